@@ -1,0 +1,3 @@
+from worktidy.cli import main
+
+main()

@@ -1,0 +1,30 @@
+"""Errors whose message is one sentence for the user."""
+
+from pathlib import Path
+
+
+class WorktidyError(Exception):
+    """A step failed."""
+
+    exit_code = 1
+
+
+class BadInput(WorktidyError):
+    """The call, or something that it depends on, is wrong. Nothing was changed."""
+
+    exit_code = 2
+
+
+class NoRepository(BadInput):
+    """The folder is not inside a git repository."""
+
+
+class DamagedFile(BadInput):
+    """A record or settings file cannot be read. Lines and columns count from 1, in code points."""
+
+    def __init__(self, path: Path, cause: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(f"{path}{f':{line}' if line else ''}: {cause}")
+        self.path = path
+        self.cause = cause
+        self.line = line
+        self.column = column

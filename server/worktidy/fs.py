@@ -1,0 +1,107 @@
+"""File system helpers that never follow a link in a path's last part."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+Stamp = tuple[int, int, int] | None
+
+
+def canonical(path: Path) -> Path:
+    """Resolve the parents of a path, so that two spellings of one place compare equal."""
+    if path.name in ("", ".."):
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def inside(path: Path | str, folder: Path | str) -> bool:
+    """Whether a canonical path is the folder, or lies under it."""
+    inner, outer = os.path.normcase(path), os.path.normcase(folder)
+    return inner == outer or inner.startswith(outer.rstrip(os.sep) + os.sep)
+
+
+def stamp(path: Path | str) -> Stamp:
+    """A value that changes when the file does, or when a folder gains or loses an entry."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def modified_at(path: Path | str) -> float | None:
+    try:
+        return os.lstat(path).st_mtime
+    except OSError:
+        return None
+
+
+def is_folder(path: Path | str) -> bool:
+    """True for a real folder: not a symlink to one, and not a Windows junction."""
+    try:
+        return is_folder_status(os.lstat(path))
+    except OSError:
+        return False
+
+
+def is_folder_status(status: os.stat_result) -> bool:
+    junction = getattr(status, "st_reparse_tag", 0) == 0xA0000003
+    return stat.S_ISDIR(status.st_mode) and not junction
+
+
+def children(folder: Path | str) -> list[os.DirEntry[str]]:
+    """A folder's entries. There are none if it is missing or cannot be listed."""
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
+    """Every entry under a folder, parents first."""
+    pending = [os.fspath(folder)]
+    while pending:
+        for entry in children(pending.pop()):
+            yield entry
+            if entry.is_dir(follow_symlinks=False) and is_folder(entry.path):
+                pending.append(entry.path)
+
+
+def disk_size(paths: Iterable[Path]) -> int:
+    """The space that these files and folders take, with hard links counted once."""
+    total = 0
+    seen: set[tuple[int, int]] = set()
+    for path in paths:
+        for member in (path, *(walk(path) if is_folder(path) else ())):
+            with contextlib.suppress(OSError):
+                status = os.lstat(member)
+                if status.st_nlink > 1:
+                    if (status.st_dev, status.st_ino) in seen:
+                        continue
+                    seen.add((status.st_dev, status.st_ino))
+                total += allocated(status)
+    return total
+
+
+def allocated(status: os.stat_result) -> int:
+    blocks: int | None = getattr(status, "st_blocks", None)
+    return status.st_size if blocks is None else blocks * 512
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file in one step, keeping its mode. Its folder must exist."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.worktidy")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        with contextlib.suppress(FileNotFoundError):
+            draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise

@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from support.repo import Repo
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Shut out the user's own settings, caches and git config."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "XDG_", "ORC_", "CODEX_", "WORKTIDY_")) or name.endswith("_COLOR"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    (folder / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.invalid\n"
+        "[init]\ndefaultBranch = main\n"
+        '[protocol "file"]\nallow = always\n'
+        "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+@pytest.fixture
+def repo(tmp_path, home):
+    return Repo.create(tmp_path / "shop")
+
+
+@pytest.fixture
+def sleeper():
+    """Start processes that stay in a folder until the test ends."""
+    started = []
+
+    def start(folder, **options):
+        wait = "import sys; print(flush=True); sys.stdin.read()"
+        process = subprocess.Popen(
+            [sys.executable, "-c", wait], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
+        )
+        process.stdout.readline()
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
