@@ -1,0 +1,84 @@
+"""Lists the objects that a worktree needs, and ties objects into one commit that a ref can hold."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.git import refs
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git, lines
+
+_HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
+_NOT_STATE = ("index", "sharedindex.", "modules", "reftable", "gitdir", "lfs", "fsmonitor")
+_STATE_FILE_LIMIT = 64 * 1024 * 1024
+_PIN_AUTHOR = "worktidy <worktidy@localhost> 0 +0000"
+
+
+def state_files(entry: Path) -> list[str]:
+    """The files of a worktree's entry that may name objects: reflogs, refs, paused operations."""
+    found = []
+    for child in fs.children(entry):
+        if not child.name.startswith(_NOT_STATE):
+            members = fs.walk(child.path) if child.is_dir(follow_symlinks=False) else (child,)
+            found += [member.path for member in members if member.is_file(follow_symlinks=False)]
+    return found
+
+
+def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]:
+    """Ids, and words that may be ids, of all that a worktree's entry refers to."""
+    git = repository.git_for(entry)
+    names = {head} if head else set()
+    for file in state_files(entry):
+        with open(file, "rb") as stream:
+            names.update(word.decode() for word in _HEX_WORD.findall(stream.read(_STATE_FILE_LIMIT)))
+    if repository.reftable:
+        names.update(private_refs(repository, entry))
+        names.update(
+            git.rows("for-each-ref", "--include-root-refs", "--format=%(objectname)", "--exclude=refs/")
+        )
+        names.update(e.new for e in refs.ask_for_reflogs(git, ["HEAD"])["HEAD"])
+    # Unlike ls-files, this includes the cache-tree and the resolve-undo data.
+    names.update(
+        git.rows(
+            *("rev-list", "--single-worktree", "--objects", "--no-object-names", "--missing=allow-any"),
+            *("--indexed-objects", *(("--not", f"{head}^{{tree}}") if head else ())),
+            patience=LONG,
+        )
+    )
+    return {name for name in names if name.strip("0")}
+
+
+def private_refs(repository: Repository, entry: Path) -> list[str]:
+    """The tips of the refs that only this worktree can see."""
+    if not repository.reftable and not any(file.is_file() for file in fs.walk(entry / "refs")):
+        return []
+    return repository.git_for(entry).rows(
+        "for-each-ref", "--format=%(objectname)", "refs/worktree/", "refs/bisect/", "refs/rewritten/"
+    )
+
+
+def identify(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """The id and type of each name that is an object here."""
+    asked = list(names)
+    if not asked:
+        return {}
+    rows = git.rows(
+        "cat-file", "--batch-check=%(objectname) %(objecttype)", input=lines(asked), patience=LONG
+    )
+    answers = zip(asked, (row.partition(" ") for row in rows), strict=True)
+    return {
+        name: (oid, kind) for name, (oid, _, kind) in answers if kind in ("commit", "tree", "blob", "tag")
+    }
+
+
+def write_pin_commit(git: Git, kinds: Mapping[str, str], message: str) -> str:
+    """A commit with the commits as its parents, and the blobs and trees in its tree."""
+    durable = git.configured("core.fsync=loose-object")
+    modes = {"blob": "100644", "tree": "040000"}
+    members = (f"{modes[kind]} {kind} {oid}\t{oid}" for oid, kind in kinds.items() if kind in modes)
+    tree = durable.text("mktree", input=lines(members), patience=LONG)
+    parents = "".join(f"parent {oid}\n" for oid, kind in kinds.items() if kind == "commit")
+    body = f"tree {tree}\n{parents}author {_PIN_AUTHOR}\ncommitter {_PIN_AUTHOR}\n\n{message}\n"
+    return durable.text("hash-object", "-t", "commit", "-w", "--stdin", input=os.fsencode(body))

@@ -1,0 +1,141 @@
+"""Reads branches and reflogs, and changes refs. Names are always full, so none is taken for an option."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git, lines
+
+HEADS = "refs/heads/"
+REMOTES = "refs/remotes/"
+_REFLOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    tip: str
+    committed_at: float
+    points_to: str  # of a symbolic ref; otherwise empty
+
+
+@dataclass(frozen=True, slots=True)
+class LogEntry:
+    old: str
+    new: str
+    who: str
+    time: int
+    zone: str
+    message: str
+
+
+def read_refs(git: Git, *prefixes: str) -> dict[str, Ref]:
+    rows = git.rows(
+        "for-each-ref", "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00%(symref)", *prefixes
+    )
+    fields = (row.split("\0") for row in rows)
+    return {name: Ref(tip, float(date or 0), target) for name, tip, date, target in fields}
+
+
+def read_reflogs(repository: Repository, names: Iterable[str]) -> dict[str, list[LogEntry]]:
+    """Entries, oldest first, of refs such as refs/heads/x and worktrees/<id>/HEAD."""
+    if repository.reftable:
+        return ask_for_reflogs(repository.git, names)
+    return {name: parse_reflog(raw_reflog(repository, name)) for name in names}
+
+
+def reflog_file(repository: Repository, name: str) -> str:
+    if name.startswith("worktrees/"):
+        return os.path.join(repository.git_dir, name.removesuffix("/HEAD"), "logs", "HEAD")
+    return os.path.join(repository.git_dir, "logs", name)
+
+
+def raw_reflog(repository: Repository, name: str) -> str:
+    try:
+        with open(reflog_file(repository, name), "rb") as file:
+            return os.fsdecode(file.read())
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return ""
+
+
+def parse_reflog(text: str) -> list[LogEntry]:
+    return [
+        LogEntry(o, n, who, int(time), zone, said)
+        for o, n, who, time, zone, said in _REFLOG_LINE.findall(text)
+    ]
+
+
+def format_reflog(entries: Iterable[LogEntry]) -> str:
+    return "".join(f"{e.old} {e.new} {e.who} {e.time} {e.zone}\t{e.message}\n" for e in entries)
+
+
+def ask_for_reflogs(git: Git, names: Iterable[str]) -> dict[str, list[LogEntry]]:
+    logs: dict[str, list[LogEntry]] = {name: [] for name in names}
+    if not logs:
+        return logs
+    rows = git.rows(
+        *("log", "--walk-reflogs", "--no-show-signature", "--no-color", "--date=raw", "--ignore-missing"),
+        *("--format=%gD%x00%H%x00%gn <%ge>%x00%gs", "--stdin"),
+        input=lines(logs),
+        patience=LONG,
+    )
+    for row in reversed(rows):
+        selector, new, who, message = row.split("\0")
+        name, _, date = selector.removesuffix("}").rpartition("@{")
+        time, zone = date.split()
+        log = logs[name]
+        log.append(LogEntry(log[-1].new if log else "0" * len(new), new, who, int(time), zone, message))
+    return logs
+
+
+def holders(git: Git, commit: str) -> list[str]:
+    """The lasting refs whose history holds a commit."""
+    return git.rows(
+        "for-each-ref",
+        "--format=%(refname)",
+        "--contains",
+        commit,
+        HEADS,
+        REMOTES,
+        "refs/tags/",
+        patience=LONG,
+    )
+
+
+def create(git: Git, tips: Mapping[str, str]) -> None:
+    """All or none, and none if one exists. No reflog is begun."""
+    _transact(git, (f"create {name}\0{tip}\0" for name, tip in tips.items()))
+
+
+def delete(git: Git, tips: Mapping[str, str]) -> None:
+    """All or none, and none if one has moved. An empty tip matches any."""
+    _transact(git, (f"delete {name}\0{tip}\0" for name, tip in tips.items()))
+
+
+def point(git: Git, tips: Mapping[str, str]) -> None:
+    _transact(git, (f"update {name}\0{tip}\0\0" for name, tip in tips.items()))
+
+
+def _transact(git: Git, commands: Iterable[str]) -> None:
+    if script := "".join(commands):
+        # With start and commit, git drops a script that was cut short.
+        git.configured("core.logAllRefUpdates=false", "core.fsync=reference").run(
+            "update-ref",
+            "--no-deref",
+            "-z",
+            "--stdin",
+            input=os.fsencode(f"start\0{script}commit\0"),
+            patience=LONG,
+        )
+
+
+def append_reflog(git: Git, name: str, entry: LogEntry) -> None:
+    """Needs git 2.52."""
+    person, _, email = entry.who.removesuffix(">").partition(" <")
+    identity = {
+        "GIT_COMMITTER_NAME": person,
+        "GIT_COMMITTER_EMAIL": email,
+        "GIT_COMMITTER_DATE": f"@{entry.time} {entry.zone}",
+    }
+    git.run("reflog", "write", "--", name, entry.old, entry.new, entry.message, env=identity)

@@ -1,0 +1,90 @@
+"""Finds the repository that a folder belongs to, and reads its config."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import wording
+from worktidy.errors import BadInput, NoRepository
+from worktidy.git import runner
+from worktidy.git.runner import Git, GitError, GitTimeout
+
+Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path  # the main checkout; of a bare repository, the git folder
+    git_dir: Path  # the one that all worktrees share
+    object_format: str
+
+    @property
+    def bare(self) -> bool:
+        return self.root == self.git_dir
+
+    @property
+    def reftable(self) -> bool:
+        return (self.git_dir / "reftable").is_dir()
+
+    @property
+    def git(self) -> Git:
+        return self.git_for(self.git_dir, None if self.bare else self.root)
+
+    def git_for(self, git_dir: Path, work_tree: Path | None = None) -> Git:
+        """Name both folders, so that git cannot discover some other repository."""
+        if work_tree is None:
+            return Git(git_dir, (f"--git-dir={git_dir}",))
+        return Git(work_tree, (f"--git-dir={git_dir}", f"--work-tree={work_tree}"))
+
+
+def discover(folder: Path) -> Repository:
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder")
+    runner.version()
+    git = Git(folder)
+    try:
+        answer = git.text("rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir")
+    except GitTimeout:
+        raise
+    except GitError as error:
+        raise _refusal(folder, str(error)) from None
+    object_format, _, common = answer.partition("\n")
+    git_dir = Path(os.path.realpath(common))
+    return Repository(_main_checkout(git, git_dir), git_dir, object_format)
+
+
+def _refusal(folder: Path, complaint: str) -> BadInput:
+    if "dubious ownership" in complaint:
+        place = complaint.partition(" at '")[2].removesuffix("'") or folder
+        allow = wording.command("git", "config", "--global", "--add", "safe.directory", place)
+        return BadInput(f"git reports dubious ownership of {place}; if you trust it, run: {allow}")
+    if "not a git repository:" in complaint:
+        return NoRepository(
+            f"{folder} is in a worktree that has lost its repository; run worktidy from the main checkout"
+        )
+    if "not a git repository" in complaint:
+        return NoRepository(f"{folder} is not inside a git repository")
+    return BadInput(complaint)
+
+
+def _main_checkout(git: Git, git_dir: Path) -> Path:
+    core = dict(parse_config(git.run("config", "-z", "--get-regexp", r"^core\.(bare|worktree)$", ok=(0, 1))))
+    if core.get("core.bare") == "true":
+        return git_dir
+    if git_dir.name == ".git":
+        return git_dir.parent
+    if work_tree := core.get("core.worktree"):  # a submodule
+        return Path(os.path.realpath(git_dir / work_tree))
+    # With --separate-git-dir, only the main checkout itself knows where it is.
+    if Path(os.path.realpath(git.text("rev-parse", "--absolute-git-dir"))) == git_dir:
+        return Path(os.path.realpath(git.text("rev-parse", "--show-toplevel", ok=(0, 128)) or git_dir))
+    return git_dir
+
+
+def read_config(git: Git, *scope: str) -> Config:
+    return parse_config(git.run("config", "-z", *scope, "--list"))
+
+
+def parse_config(output: bytes) -> Config:
+    parts = (entry.partition("\n") for entry in os.fsdecode(output).split("\0")[:-1])
+    return [(key, value if separator else None) for key, separator, value in parts]

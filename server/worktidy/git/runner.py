@@ -1,0 +1,176 @@
+"""Runs git in a named folder, offline, and shut off from the caller's repository variables."""
+
+import contextlib
+import functools
+import logging
+import math
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from worktidy.errors import BadInput, WorktidyError
+
+log = logging.getLogger(__name__)
+
+# Set in every child, so that no worktidy mistakes another's git for a process at work.
+CHILD_MARK = "WORKTIDY_CHILD"
+OLDEST_GIT = (2, 39)
+LONG = 10  # a `patience` for calls whose time grows with the history
+_DEFAULT_TIMEOUT = 60.0
+
+# A git hook passes these on, and they would override -C.
+_INHERITED = re.compile(
+    r"GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES"
+    r"|PREFIX|NAMESPACE|CONFIG|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|DIFF_OPTS|EXTERNAL_DIFF"
+    r"|REFLOG_ACTION|\w+_PATHSPECS)"
+)
+_FIXED = {
+    CHILD_MARK: "1",
+    "GIT_ALLOW_PROTOCOL": "",  # a partial clone must not fetch, on any version
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_FLUSH": "0",
+    "LANGUAGE": "en",
+}
+
+
+class GitError(WorktidyError):
+    def __init__(self, message: str, stdout: bytes = b"") -> None:
+        super().__init__(message)
+        self.stdout = stdout
+
+
+class GitTimeout(GitError):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    options: tuple[str, ...] = ()  # they go before the subcommand
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def configured(self, *settings: str) -> "Git":
+        return replace(self, options=(*self.options, *(w for s in settings for w in ("-c", s))))
+
+    def run(
+        self,
+        *args: str,
+        input: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        ok: tuple[int, ...] = (0,),
+        patience: int = 1,
+        interactive: bool = False,
+    ) -> bytes:
+        """Return git's output. An `interactive` call keeps the terminal, for a signing prompt."""
+        argv = [_program(), "-C", str(self.folder), "-c", "core.fsmonitor=false", *self.options, *args]
+        log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
+        inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not _INHERITED.fullmatch(k)}
+        timeout = _timeout() * patience
+        # In its own session, git finishes its step when the user presses Ctrl-C.
+        with subprocess.Popen(
+            argv,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**inherited, **_FIXED, **self.env, **(env or {})},
+            start_new_session=not interactive,
+            creationflags=0 if interactive else getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        ) as process:
+            try:
+                stdout, stderr = process.communicate(input, timeout)
+            except subprocess.TimeoutExpired:
+                _stop(process)
+                raise GitTimeout(
+                    f"git {args[0]} gave no answer in {timeout:g} seconds in {self.folder} "
+                    "(WORKTIDY_GIT_TIMEOUT sets the limit)"
+                ) from None
+            except BaseException:
+                _stop(process)
+                raise
+        if process.returncode not in ok:
+            raise GitError(f"git {args[0]} failed: {_complaint(stderr, process.returncode)}", stdout)
+        return stdout
+
+    def text(
+        self,
+        *args: str,
+        input: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        ok: tuple[int, ...] = (0,),
+        patience: int = 1,
+    ) -> str:
+        output = self.run(*args, input=input, env=env, ok=ok, patience=patience)
+        return os.fsdecode(output).removesuffix("\n")
+
+    def rows(self, *args: str, input: bytes = b"", patience: int = 1) -> list[str]:
+        text = self.text(*args, input=input, patience=patience)
+        return text.split("\n") if text else []
+
+
+def lines(rows: Iterable[str]) -> bytes:
+    """Rows as git reads them from standard input."""
+    return os.fsencode("".join(f"{row}\n" for row in rows))
+
+
+def quoted(path: Path | str) -> str:
+    """A path as git's line-based inputs read it, whatever it holds."""
+    escaped = re.sub(r'["\\\x00-\x1f]', lambda match: f"\\{ord(match[0]):03o}", os.fspath(path))
+    return f'"{escaped}"'
+
+
+@functools.cache
+def version() -> tuple[int, int]:
+    """The version of git, which is refused if it is too old."""
+    said = Git(Path(_program()).parent).text("version")
+    found = re.search(r"(\d+)\.(\d+)", said)
+    number = (int(found[1]), int(found[2])) if found else (0, 0)
+    if number < OLDEST_GIT:
+        needed = ".".join(map(str, OLDEST_GIT))
+        raise BadInput(f"worktidy needs git {needed} or newer, but {_program()} is {said}")
+    return number
+
+
+@functools.cache
+def _program() -> str:
+    # Not shutil.which: it also looks in the current folder, which may be a stranger's repository.
+    for folder in os.get_exec_path():
+        candidate = os.path.join(folder, "git.exe" if sys.platform == "win32" else "git")
+        if os.path.isabs(folder) and os.path.isfile(candidate) and os.access(candidate, os.X_OK):
+            return candidate
+    raise BadInput("worktidy needs git, and there is none on the PATH")
+
+
+def _timeout() -> float:
+    text = os.environ.get("WORKTIDY_GIT_TIMEOUT")
+    if not text:
+        return _DEFAULT_TIMEOUT
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return min(float(text), 86400)
+    raise BadInput(f"WORKTIDY_GIT_TIMEOUT must be a positive number of seconds, not {text!r}")
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Ask first, so that git removes its lock files."""
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGTERM)
+    process.terminate()
+    try:
+        process.wait(2)
+    except subprocess.TimeoutExpired:
+        process.kill()
+
+
+def _complaint(stderr: bytes, code: int) -> str:
+    rows = [row for row in os.fsdecode(stderr).splitlines() if row.strip()]
+    errors = [row.partition(": ")[2] for row in rows if row.startswith(("fatal: ", "error: "))]
+    return (errors or rows or [f"exit code {code}"])[0]

@@ -1,0 +1,61 @@
+"""Works out which branch work lands on."""
+
+from collections.abc import Mapping, Sequence
+
+from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
+
+CONVENTIONAL = ("main", "master", "trunk", "develop")
+
+
+def default_branches(refs: Mapping[str, Ref]) -> list[str]:
+    """What the remotes call their default branch, origin first."""
+    heads = sorted(
+        (
+            name
+            for name, ref in refs.items()
+            if name.startswith(REMOTES) and name.endswith("/HEAD") and ref.points_to
+        ),
+        key=lambda name: name != f"{REMOTES}origin/HEAD",
+    )
+    return [refs[name].points_to.removeprefix(name.removesuffix("HEAD")) for name in heads]
+
+
+def guess_target(
+    refs: Mapping[str, Ref],
+    config: Mapping[str, str | None],
+    current: str | None,
+    head_log: Sequence[LogEntry],
+) -> str | None:
+    """`current` and `head_log` are the main checkout's. Its branch counts only if it was the first."""
+    first = _first_branch(current, head_log, bare=config.get("core.bare") == "true")
+    usual = [name for name in (config.get("init.defaultbranch"), *CONVENTIONAL) if name]
+    candidates = [*default_branches(refs), *([first] if first in usual else []), *usual, first]
+    return next((name for name in candidates if name and target_refs(name, refs, config)), None)
+
+
+def _first_branch(current: str | None, head_log: Sequence[LogEntry], *, bare: bool) -> str | None:
+    if bare:
+        return current
+    if not head_log or not head_log[0].message.startswith(("commit (initial)", "clone:")):
+        return None  # the start of the log has expired
+    moves = (
+        entry.message.split() for entry in head_log if entry.message.startswith("checkout: moving from ")
+    )
+    return next((words[3] for words in moves), current)
+
+
+def target_refs(branch: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
+    """The local branch and its remote-tracking branches, where they exist."""
+    remotes = {key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")}
+    names = [HEADS + branch]
+    if (remote := config.get(f"branch.{branch}.remote")) and (merge := config.get(f"branch.{branch}.merge")):
+        names.append(f"{REMOTES}{remote}/{merge.removeprefix(HEADS)}")
+    names.append(f"{REMOTES}{remotes.pop() if len(remotes) == 1 else 'origin'}/{branch}")
+    return [name for name in dict.fromkeys(names) if name in refs]
+
+
+def local_name(setting: str, refs: Mapping[str, Ref]) -> str:
+    """The branch that a user means by "main", "refs/heads/main" or "origin/main"."""
+    if HEADS + setting not in refs and REMOTES + setting in refs:
+        return setting.partition("/")[2]
+    return setting.removeprefix(HEADS)

@@ -1,0 +1,119 @@
+"""Reads git's entries for linked worktrees, and the two pointers that tie an entry to its folder."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+
+_PAUSED = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "MERGE_AUTOSTASH": "merge",
+    "BISECT_LOG": "bisect",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+}
+_POINTER_LIMIT = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Worktree:
+    path: Path
+    entry: Path  # .git/worktrees/<id>, or .git itself for the main checkout
+    head: str | None  # None before the first commit
+    branch: str | None
+    lock_reason: str | None  # empty for a lock that gives none
+    paused: str | None  # "rebase", "merge", ...
+    returns_to: frozenset[str]  # branches that a paused operation will update or check out
+    recorded_path: str  # as the entry spells it
+
+    @property
+    def branches(self) -> frozenset[str]:
+        return self.returns_to | {self.branch} if self.branch else self.returns_to
+
+    @property
+    def head_ref(self) -> str:
+        return f"worktrees/{self.entry.name}/HEAD"
+
+
+def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
+    """The main checkout, and the linked worktrees."""
+    blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
+    listed = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
+    by_path = {fs.canonical(Path(fields["worktree"])): fields for fields in listed[1:]}
+    linked = []
+    for child in sorted(fs.children(repository.git_dir / "worktrees"), key=lambda child: child.name):
+        entry = Path(child.path)
+        if recorded := first_text(entry / "gitdir"):
+            path = folder_of(entry)
+            fields = by_path.get(path) or by_path.get(fs.canonical(Path(recorded.removesuffix("/.git"))), {})
+            linked.append(_describe(path, entry, fields, recorded))
+    return _describe(repository.root, repository.git_dir, listed[0], str(repository.root)), linked
+
+
+def _describe(path: Path, entry: Path, fields: dict[str, str], recorded: str) -> Worktree:
+    head = fields.get("HEAD", "")
+    paused = paused_operation(entry)
+    return Worktree(
+        path=path,
+        entry=entry,
+        head=head if head.strip("0") else None,
+        branch=fields.get("branch", "").removeprefix(HEADS) or None,
+        lock_reason=lock_reason(entry),
+        paused=paused,
+        returns_to=_returns_to(entry) if paused else frozenset(),
+        recorded_path=recorded,
+    )
+
+
+def lock_reason(entry: Path) -> str | None:
+    return (first_text(entry / "locked") or "") if os.path.lexists(entry / "locked") else None
+
+
+def paused_operation(entry: Path) -> str | None:
+    names = {child.name for child in fs.children(entry)}
+    return next((operation for name, operation in _PAUSED.items() if name in names), None)
+
+
+def _returns_to(entry: Path) -> frozenset[str]:
+    files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
+    return frozenset(
+        row.removeprefix(HEADS) for name in files for row in (first_text(entry / name) or "").split()
+    )
+
+
+def folder_of(entry: Path) -> Path:
+    """Where an entry says that its worktree is."""
+    return fs.canonical((entry / (first_text(entry / "gitdir") or "")).parent)
+
+
+def entry_of(folder: Path | str) -> Path | None:
+    """Where a folder's .git file points, if it has one."""
+    text = first_text(os.path.join(folder, ".git"))
+    if text is None or not text.startswith("gitdir: "):
+        return None
+    return Path(os.path.realpath(os.path.join(folder, text.removeprefix("gitdir: "))))
+
+
+def is_foreign_spelling(recorded_path: str) -> bool:
+    """Whether a path was written on Windows and is read elsewhere, or the other way round."""
+    if os.name == "nt":
+        return recorded_path.startswith("/") and not recorded_path.startswith("//")
+    return re.match(r"[A-Za-z]:[/\\]|//|\\\\", recorded_path) is not None
+
+
+def first_text(path: Path | str) -> str | None:
+    """The text of one of git's small files, or None if it is no readable file."""
+    try:
+        if not os.path.isfile(path):
+            return None
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read(_POINTER_LIMIT).partition(b"\0")[0]).rstrip("\r\n")
+    except OSError:
+        return None
