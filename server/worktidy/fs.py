@@ -91,14 +91,15 @@ def allocated(status: os.stat_result) -> int:
     return status.st_size if blocks is None else blocks * 512
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace a file in one step, keeping its mode. Its folder must exist."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.worktidy")
     try:
         with draft.open("xb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
             draft.chmod(stat.S_IMODE(path.stat().st_mode))
         draft.replace(path)

@@ -27,17 +27,17 @@ def guess_target(
     head_log: Sequence[LogEntry],
 ) -> str | None:
     """`current` and `head_log` are the main checkout's. Its branch counts only if it was the first."""
-    first = _first_branch(current, head_log, bare=config.get("core.bare") == "true")
     usual = [name for name in (config.get("init.defaultbranch"), *CONVENTIONAL) if name]
-    candidates = [*default_branches(refs), *([first] if first in usual else []), *usual, first]
+    first = _first_branch(current, head_log)
+    # Nobody works in a bare repository, so its HEAD is a choice and not a feature in progress.
+    chosen = current if config.get("core.bare") == "true" else first if first in usual else None
+    candidates = [*default_branches(refs), chosen, *usual, first]
     return next((name for name in candidates if name and target_refs(name, refs, config)), None)
 
 
-def _first_branch(current: str | None, head_log: Sequence[LogEntry], *, bare: bool) -> str | None:
-    if bare:
-        return current
-    if not head_log or not head_log[0].message.startswith(("commit (initial)", "clone:")):
-        return None  # the start of the log has expired
+def _first_branch(current: str | None, head_log: Sequence[LogEntry]) -> str | None:
+    if not head_log or not head_log[0].message.startswith("commit (initial)"):
+        return None  # a clone, or the start of the log has expired
     moves = (
         entry.message.split() for entry in head_log if entry.message.startswith("checkout: moving from ")
     )

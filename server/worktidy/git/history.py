@@ -1,0 +1,112 @@
+"""What commits changed: by path for a target's first-parent line, and by line for ruling branches out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from worktidy.git.runner import LONG, Git, lines
+
+_DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
+_PATHSPEC_LIMIT = 20_000  # characters: a command line on Windows holds 32,767
+
+
+class Change(NamedTuple):
+    status: str  # A, M, D or T
+    content: str  # the mode and the blob afterwards
+
+
+def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
+    """One answer for each request, which is "commit" or "commit other-commit"."""
+    if not requests:
+        return []
+    answers: list[dict[str, Change]] = []
+    fields = iter(git.text(*_DIFF, "--raw", "-z", input=lines(requests), patience=LONG).split("\0")[:-1])
+    for field in fields:
+        if field[0] == ":":
+            _, mode, _, blob, status = field.split(" ")
+            answers[-1][next(fields)] = Change(status, mode + blob)
+        else:
+            answers.append({})
+    return answers
+
+
+def changed_lines(git: Git, requests: Sequence[str], *options: str, paths: Collection[str] = ()) -> list[list[bytes]]:
+    """For each request, its patch's added and removed lines, with their signs."""
+    pathspec = list(paths) if sum(len(path) + 3 for path in paths) < _PATHSPEC_LIMIT else []
+    output = git.run(
+        *(*_DIFF, "--patch", "--unified=0", "--format=@@@", *options, "--", *pathspec),
+        input=lines(requests),
+        env={"GIT_LITERAL_PATHSPECS": "1"},
+        patience=LONG,
+    )
+    answers: list[list[bytes]] = []
+    for row in output.split(b"\n"):
+        if row == b"@@@":
+            answers.append([])
+        elif row[:1] in (b"+", b"-") and row[:4] not in (b"+++ ", b"--- "):
+            answers[-1].append(row)
+    return answers
+
+
+def net_lines(patch: Iterable[bytes]) -> set[bytes]:
+    """The signed lines of a patch, without those that only moved."""
+    counts = Counter(patch)
+    opposite = {b"+": b"-", b"-": b"+"}
+    return {row for row, times in counts.items() if times > counts[opposite[row[:1]] + row[1:]]}
+
+
+class FirstParentLine:
+    """A commit and its first parents, newest first. A position is an index into them."""
+
+    def __init__(self, git: Git, head: str) -> None:
+        self._git = git
+        self.head = head
+        rows = [row.split() for row in git.rows("rev-list", "--first-parent", "--parents", head, "--", patience=LONG)]
+        self.commits = [row[0] for row in rows]
+        self.parents = [row[1:] for row in rows]
+        self.position = {commit: index for index, commit in enumerate(self.commits)}
+        self.changes: list[dict[str, Change]] = []
+        self._touches: dict[str, list[int]] = defaultdict(list)
+
+    def depth(self, base: str) -> int:
+        """How many of the commits are not in the history of `base`."""
+        if base in self.position:
+            return self.position[base]
+        return int(self._git.text("rev-list", "--first-parent", "--count", self.head, f"^{base}", "--"))
+
+    def request(self, position: int) -> str:
+        return " ".join([self.commits[position], *self.parents[position][:1]])
+
+    def load_changes(self, depth: int) -> None:
+        self.changes = changed_paths(self._git, [self.request(position) for position in range(depth)])
+        for position, changes in enumerate(self.changes):
+            for path in changes:
+                self._touches[path].append(position)
+
+    def touched_since(self, path: str, depth: int) -> bool:
+        return path in self._touches and self._touches[path][0] < depth
+
+    def following(self, paths: Iterable[str], depth: int) -> tuple[list[int], set[str]]:
+        """The positions that touch these paths or what they may have been renamed to, and all those paths."""
+        watched = set(paths)
+        pending = list(watched)
+        positions = set()
+        while pending:
+            path = pending.pop()
+            for position in self._touches.get(path, ()):
+                if position >= depth:
+                    break
+                positions.add(position)
+                if self.changes[position][path].status == "D":
+                    added = {name for name, change in self.changes[position].items() if change.status == "A"}
+                    pending += added - watched
+                    watched |= added
+        return sorted(positions), watched
+
+    def merged_in(self, depth: int) -> list[str]:
+        """The ordinary commits that the merges among the newest `depth` commits brought in."""
+        if all(len(parents) < 2 for parents in self.parents[:depth]):
+            return []
+        floor = [f"^{commit}" for commit in self.commits[depth : depth + 1]]
+        every = self._git.rows("rev-list", "--no-merges", self.head, *floor, "--", patience=LONG)
+        return [commit for commit in every if commit not in self.position]

@@ -1,0 +1,186 @@
+"""Finds the commit at which a squashed or rebased branch landed.
+
+Take the newest target commit into which the branch merges cleanly. The branch has landed if that merge
+changes nothing. Each branch's search is a generator that yields the merges it needs next, so one
+git process serves a round of all the searches.
+"""
+
+from collections import Counter
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from worktidy.git.history import Change, FirstParentLine, changed_lines, changed_paths, net_lines
+from worktidy.git.merges import Merge, Merger, Pair
+from worktidy.git.runner import Git, GitError, GitTimeout
+
+UNKNOWN = "unknown"  # in place of a commit: objects are missing
+_SHORT_WALK = 4
+_RECENT = 64
+_NAMING_TRIES = 32
+_SIDE_LINES = 3
+
+Found = str | None
+Search = Generator[list[Pair], list[Merge], Found]
+
+
+@dataclass
+class Branch:
+    tip: str
+    base: str
+    commits: set[str]
+    steps: dict[str, str]  # those that are no merges, each with its parent
+    net: dict[str, Change] = field(default_factory=dict)
+    touches: dict[str, dict[str, Change]] = field(default_factory=dict)  # by step
+
+    @property
+    def paths(self) -> set[str]:
+        return {*self.net, *(path for touched in self.touches.values() for path in touched)}
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A branch was proved to have landed at `commit`, when the target stood at `head`."""
+
+    head: str
+    commit: str
+
+
+class Prover:
+    def __init__(self, git: Git, merger: Merger, head: str, level: int = 0) -> None:
+        self._git = git
+        self._merger = merger
+        self._head = head
+        self._level = level
+
+    def find(self, branches: Sequence[Branch], earlier: Mapping[str, Earlier]) -> dict[str, Found]:
+        merges = self._merger.merge([(self._head, branch.tip) for branch in branches])
+        at_head = {branch.tip: merge for branch, merge in zip(branches, merges, strict=True)}
+        found: dict[str, Found] = {tip: UNKNOWN if m is Merge.UNKNOWN else None for tip, m in at_head.items()}
+        candidates = [b for b in branches if at_head[b.tip] in (Merge.CHANGES_NOTHING, Merge.CONFLICTS)]
+        if not candidates:
+            return found
+        line = FirstParentLine(self._git, self._head)
+        searches: dict[str, Search] = {}
+        for branch in candidates:
+            known = earlier.get(branch.tip)
+            if known and line.position.get(known.head, _RECENT) < _RECENT:
+                searches[branch.tip] = self._confirm(line, branch, at_head[branch.tip], known)
+        walks = self._walks(line, [b for b in candidates if b.tip not in searches], at_head)
+        searches |= {b.tip: self._search(line, b, at_head[b.tip], positions) for b, positions in walks}
+        return found | self._run(searches)
+
+    def _run(self, searches: dict[str, Search]) -> dict[str, Found]:
+        found: dict[str, Found] = {}
+        answers: dict[str, list[Merge]] = {}
+        while searches:
+            asked = {}
+            for tip, search in searches.items():
+                try:
+                    asked[tip] = search.send(answers[tip]) if tip in answers else next(search)
+                except StopIteration as end:
+                    found[tip] = end.value
+            merges = iter(self._merger.merge([pair for pairs in asked.values() for pair in pairs]))
+            answers = {tip: [next(merges) for _ in pairs] for tip, pairs in asked.items()}
+            searches = {tip: searches[tip] for tip in asked}
+        return found
+
+    def _walks(
+        self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, Merge]
+    ) -> list[tuple[Branch, list[int]]]:
+        """The branches that may have landed, each with the positions that touch its paths."""
+        if not branches:
+            return []
+        self._describe(branches)
+        depths = {base: line.depth(base) for base in {branch.base for branch in branches}}
+        line.load_changes(max(depths.values()))
+        walks = []
+        costly = []
+        watched: set[str] = set()
+        for branch in branches:
+            depth = depths[branch.base]
+            # With no net change, nothing shows that its commits were ever taken.
+            if branch.net and all(line.touched_since(path, depth) for path in branch.net):
+                positions, names = line.following(branch.paths, depth)
+                if at_head[branch.tip] is Merge.CONFLICTS and len(positions) > _SHORT_WALK:
+                    costly.append((branch, positions))
+                    watched |= names
+                else:
+                    walks.append((branch, positions))
+        return walks + self._whose_lines_were_seen(line, costly, watched)
+
+    def _describe(self, branches: Sequence[Branch]) -> None:
+        steps = list({step for branch in branches if len(branch.steps) > 1 for step in branch.steps})
+        answers = changed_paths(self._git, [*steps, *(f"{b.tip} {b.base}" for b in branches)])
+        by_step = dict(zip(steps, answers, strict=False))
+        for branch, net in zip(branches, answers[len(steps) :], strict=True):
+            branch.net = net
+            branch.touches = {step: by_step[step] for step in branch.steps if step in by_step}
+
+    def _whose_lines_were_seen(
+        self, line: FirstParentLine, walks: list[tuple[Branch, list[int]]], paths: set[str]
+    ) -> list[tuple[Branch, list[int]]]:
+        """Spare the walk for a branch that adds or removes a line which the target never did."""
+        if not walks:
+            return []
+        positions = {position for _, walk in walks for position in walk}
+        requests = [*map(line.request, positions), *line.merged_in(len(line.changes))]
+        try:
+            seen = {row for patch in changed_lines(self._git, requests, paths=paths) for row in patch}
+            patches = changed_lines(self._git, [f"{b.tip} {b.base}" for b, _ in walks], "--diff-filter=M")
+        except GitTimeout:
+            raise
+        except GitError:  # a partial clone lacks the blobs
+            return walks
+        return [walk for walk, patch in zip(walks, patches, strict=True) if net_lines(patch) <= seen]
+
+    def _confirm(self, line: FirstParentLine, branch: Branch, at_head: Merge, known: Earlier) -> Search:
+        """Only the commits that are new since an earlier proof can overturn it."""
+        merges = [at_head]
+        if at_head is Merge.CONFLICTS:
+            merges += yield [(commit, branch.tip) for commit in line.commits[1 : line.position[known.head]]]
+        newest = next((merge for merge in merges if merge is not Merge.CONFLICTS), Merge.CHANGES_NOTHING)
+        return {Merge.CHANGES_NOTHING: known.commit, Merge.UNKNOWN: UNKNOWN}.get(newest)
+
+    def _search(self, line: FirstParentLine, branch: Branch, at_head: Merge, positions: list[int]) -> Search:
+        merges = [at_head]  # nothing newer than the first position touches the branch's paths
+        while merges[-1] is Merge.CONFLICTS and len(merges) < len(positions):
+            batch = positions[len(merges) : len(merges) * 4]
+            answers = yield [(line.commits[position], branch.tip) for position in batch]
+            clean = next((i for i, merge in enumerate(answers) if merge is not Merge.CONFLICTS), len(answers))
+            merges += answers[: clean + 1]
+        if merges[-1] is Merge.UNKNOWN:
+            return UNKNOWN
+        if merges[-1] is Merge.CHANGES_NOTHING:
+            return (yield from self._name(line, branch, positions[len(merges) - 1 :]))
+        conflicts = merges.count(Merge.CONFLICTS)
+        return self._search_side(line, branch, positions[conflicts - 1])
+
+    def _search_side(self, line: FirstParentLine, branch: Branch, position: int) -> Found:
+        """The merge that brought the conflict may have brought the landing, under later edits, too."""
+        parents = line.parents[position]
+        if len(parents) < 2 or self._level == _SIDE_LINES or not branch.net.keys() <= line.changes[position].keys():
+            return None
+        return Prover(self._git, self._merger, parents[1], self._level + 1).find([branch], {})[branch.tip]
+
+    def _name(self, line: FirstParentLine, branch: Branch, positions: list[int]) -> Search:
+        """Name the landing among `positions`, the first of which is known to contain the branch."""
+        state: dict[str, Change] = {}
+        paths = branch.paths
+        for position in reversed(positions):
+            state |= {path: change for path, change in line.changes[position].items() if path in paths}
+            if state.keys() == branch.net.keys() and all(c.content == branch.net[p].content for p, c in state.items()):
+                return line.commits[position]
+        newest = line.commits[positions[0]]
+        oldest_first = [line.commits[position] for position in reversed(positions[1:])][:_NAMING_TRIES]
+        merges = yield [(commit, branch.tip) for commit in oldest_first]
+        pairs = zip(oldest_first, merges, strict=True)
+        oldest = next((commit for commit, merge in pairs if merge is Merge.CHANGES_NOTHING), newest)
+        # A commit that undoes an earlier one leaves no net change, so check it from its own parent.
+        times_touched = Counter(path for touched in branch.touches.values() for path in touched)
+        rework = [step for step, touched in branch.touches.items() if any(times_touched[p] > 1 for p in touched)]
+        starts = {branch.steps[step] for step in rework} & branch.commits
+        for commit in dict.fromkeys((oldest, newest)):
+            merges = yield [(self._merger.graft(commit, start), branch.tip) for start in starts]
+            if all(merge is Merge.CHANGES_NOTHING for merge in merges):
+                return commit
+        return None
