@@ -1,0 +1,56 @@
+"""Claude Code: `.claude/worktrees/<name>` on the branch `worktree-<name>`, locked while an agent runs."""
+
+import re
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.harnesses.harness import Findings, Harness
+from worktidy.harnesses.paths import is_direct, real
+from worktidy.model import Checkout, Owner, Records, Scene
+
+_NAME = "claude-code"
+_FOLDER = ".claude/worktrees"
+_LOCK = re.compile(r"claude (?:agent|session) .+? \(pid ([0-9]{1,9})\b[^)]*\)")
+_SUBAGENT = r"agent-[0-9a-f]{6,}"
+_SUBAGENT_BRANCH = re.compile(rf"worktree-({_SUBAGENT})")
+
+
+def lock_holder(reason: str) -> int | None:
+    """The process that an agent's git lock names. None for a lock that was made by hand."""
+    match = _LOCK.match(reason.strip())
+    return int(match[1]) if match else None
+
+
+def _read(scene: Scene) -> Records:
+    found = Findings()
+    folder = real(scene.root / _FOLDER)
+    for checkout in scene.checkouts:
+        if checkout.path != folder and fs.inside(checkout.path, folder):
+            # An agent that runs in a worktree makes its own worktrees inside that one.
+            name = checkout.path.relative_to(folder).as_posix().rpartition(f"/{_FOLDER}/")[2]
+            _claim_worktree(found, scene, checkout, name)
+    claimed = {claim.branch for claim in found.claims}
+    for match in filter(None, map(_SUBAGENT_BRANCH.fullmatch, sorted(scene.branches - claimed))):
+        _add(found, match[1], None, match[0])
+    return found.records()
+
+
+def _claim_worktree(found: Findings, scene: Scene, checkout: Checkout, name: str) -> None:
+    generated = (f"worktree-{name}", f"worktree-{name.replace('/', '+')}", f"claude/{name}")
+    branch = next(
+        (each for each in (checkout.branch, *generated) if each in generated and each in scene.branches), None
+    )
+    is_marked = re.fullmatch(_SUBAGENT, name) or lock_holder(checkout.lock_reason or "")
+    if is_marked or (branch and checkout.branch in (branch, None)):
+        _add(found, name, checkout.path, branch)
+
+
+def _add(found: Findings, name: str, worktree: Path | None, branch: str | None) -> None:
+    found.add_session(Owner(_NAME, name), f"Claude Code session {name}", worktree, branch, shows_life=True)
+
+
+def _worktree_folders(root: Path) -> list[Path]:
+    return [root / _FOLDER] if is_direct(root / _FOLDER) else []
+
+
+HARNESS = Harness(_NAME, _read, _worktree_folders)

@@ -1,0 +1,140 @@
+"""claude-pilot: Markdown plans that name their worktree, and that move to `done/` when they are closed."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.harnesses.claude_pilot import sections
+from worktidy.harnesses.claude_pilot.marks import find_marks, marked_plan, pointer_path
+from worktidy.harnesses.claude_pilot.plans import DONE, IN_PROGRESS, Plan, find_plans, plan_at
+from worktidy.harnesses.claude_pilot.sections import Section
+from worktidy.harnesses.harness import Findings, Harness
+from worktidy.harnesses.paths import is_direct, real
+from worktidy.model import Anchor, Claim, Litter, Owner, Records, Scene, Stage, StateFiles, StateRole, Unit
+from worktidy.textfile import Document
+
+NAME = "claude-pilot"
+_ACTIVE_FILE = ".pilot/worktree_active.txt"
+_ACTIVE_OWNER = Owner(NAME, "worktree_active")
+_LITTER = Litter(untracked=(".pilot/plan/active/*", ".pilot/plan/.locks/*", _ACTIVE_FILE))
+
+
+def _read(scene: Scene) -> Records:
+    found = Findings()
+    # Marks first: a plan is there before its marks are, so a fresh mark never looks stale.
+    marks = find_marks(found, scene.root)
+    plans = find_plans(scene.root, found.sources)
+    for plan in plans:
+        _add_plan(found, plan, found.read(plan.file, lambda text: sections.parse(text, scene.root)), scene)
+    marks_by_owner = _add_marks(found, marks, plans)
+    _add_active_worktree(found, scene, plans, marks_by_owner)
+    in_use = {claim.owner for claim in found.claims} | {state.owner for state in found.state}
+    found.units = {owner: unit for owner, unit in found.units.items() if owner in in_use}
+    return found.records()
+
+
+def _claims_in(document: Document, root: Path) -> Records:
+    found = Findings()
+    if plan := plan_at(document.path, root):
+        _add_plan(found, plan, sections.parse(document, root), None)
+    return found.records()
+
+
+def _add_plan(found: Findings, plan: Plan, parsed: Sequence[Section] | None, scene: Scene | None) -> None:
+    owner, label = Owner(NAME, plan.name), f"plan {plan.name}"
+    for section in parsed or ():
+        _add_claim(found, owner, section, plan.file, scene)
+    if owner in found.units and found.units[owner].stage is Stage.UNFINISHED:
+        return  # a plan can be in two states at once
+    if parsed is None:
+        stage, note = Stage.UNFINISHED, f"{label} cannot be read"
+    else:
+        stage = Stage.FINISHED if plan.state == DONE else Stage.UNFINISHED
+        note = f"{label} is {'a ' if plan.state == 'draft' else ''}{plan.state.replace('_', ' ')}"
+    last = parsed[-1] if parsed else None
+    anchor = Anchor(plan.file, last.line if last else 1)
+    found.units[owner] = Unit(owner, label, stage, note, anchor, target_branch=_base(last), litter=_LITTER)
+
+
+def _base(section: Section | None) -> str | None:
+    return section.base if section and section.base != section.branch else None
+
+
+def _add_claim(found: Findings, owner: Owner, section: Section, file: Path, scene: Scene | None) -> None:
+    worktree, branch = present(section, scene) if scene else (section.worktree, section.branch)
+    if worktree or branch:
+        found.claims.append(Claim(owner, worktree, branch, Anchor(file, section.line)))
+
+
+def present(section: Section, scene: Scene) -> tuple[Path | None, str | None]:
+    """Those of a section's worktree and branch that still exist. Done plans pile up for years."""
+    places = (section.worktree, real(section.worktree)) if section.worktree else ()
+    checkout = next((each for each in scene.checkouts if each.entry and each.path in places), None)
+    branch = section.branch
+    # One script makes wt_123 and records wt/123.
+    if checkout and branch and branch.replace("/", "_") == checkout.branch:
+        branch = checkout.branch
+    is_own = branch in scene.branches and branch != section.base
+    return checkout.path if checkout else None, branch if is_own else None
+
+
+def _add_marks(
+    found: Findings, marks: Mapping[Path, Path | None], plans: Sequence[Plan]
+) -> dict[Owner, list[Path]]:
+    by_owner: dict[Owner, list[Path]] = defaultdict(list)
+    for mark, target in marks.items():
+        if name := marked_plan(target, plans) if target else mark.name:
+            by_owner[Owner(NAME, name)].append(mark)
+    for owner, paths in by_owner.items():
+        gone = Unit(owner, f"plan {owner.unit}", Stage.FINISHED, f"plan {owner.unit} is gone")
+        unit = found.units.setdefault(owner, gone)
+        role = StateRole.STALE if unit.stage is Stage.FINISHED else StateRole.FOLLOWS_UNIT
+        pointers = [path for path in paths if path.suffix == ".txt"]
+        kinds = ["lock"] * (len(paths) > len(pointers)) + ["pointer" + "s" * (len(pointers) > 1)] * bool(
+            pointers
+        )
+        anchor = Anchor(pointers[0]) if pointers else unit.anchor
+        label = f"{' and '.join(kinds)} of {unit.label}"
+        found.state.append(StateFiles(owner, "marks", label, role, tuple(paths), anchor))
+    return by_owner
+
+
+def _add_active_worktree(
+    found: Findings, scene: Scene, plans: Sequence[Plan], marks: Mapping[Owner, Sequence[Path]]
+) -> None:
+    file = scene.root / _ACTIVE_FILE
+    section = found.read(file, lambda document: sections.parse_active_worktree(document, scene.root))
+    if section is None:
+        return
+    worktree, branch = present(section, scene)
+    is_stale = not worktree and not branch
+    pointer = pointer_path(file.parent / "plan", section.branch or "")
+    owners = [claim.owner for claim in found.claims if worktree and claim.worktree == worktree]
+    owners += [owner for owner, paths in marks.items() if pointer in paths and not is_stale]
+    owner = next(iter(owners), _ACTIVE_OWNER)
+    if owner == _ACTIVE_OWNER:
+        found.units[owner] = _unit_without_a_plan(found, section, plans, Anchor(file), is_stale=is_stale)
+    _add_claim(found, owner, section, file, scene)
+    if is_direct(file.parent) and not fs.is_folder(file):
+        role = StateRole.STALE if is_stale else StateRole.FOLLOWS_UNIT
+        found.state.append(StateFiles(owner, "active", _ACTIVE_FILE, role, (file,), Anchor(file)))
+
+
+def _unit_without_a_plan(
+    found: Findings, section: Section, plans: Sequence[Plan], anchor: Anchor, *, is_stale: bool
+) -> Unit:
+    """The file names no plan, so it may serve any that is in progress and has no worktree of its own."""
+    placed = {claim.owner.unit for claim in found.claims}
+    unplaced = [plan.name for plan in plans if plan.state == IN_PROGRESS and plan.name not in placed]
+    if is_stale:
+        stage, note = Stage.FINISHED, "the worktree that it names is gone"
+    elif unplaced:
+        stage, note = Stage.UNFINISHED, f"plan {unplaced[0]} is in progress"
+    else:
+        stage, note = Stage.SILENT, "no plan in progress uses it"
+    label = "claude-pilot's active worktree"
+    return Unit(_ACTIVE_OWNER, label, stage, note, anchor, target_branch=_base(section), litter=_LITTER)
+
+
+HARNESS = Harness(NAME, _read, claims_in=_claims_in)

@@ -1,0 +1,82 @@
+"""Finds claude-pilot's plans. The folder that a plan lies in is its state."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.harnesses.paths import listing
+
+HOMES = (".pilot/plan", ".cgcode/plan", ".claude-pilot/.pilot/plan")
+PENDING, IN_PROGRESS, DONE = "pending", "in_progress", "done"
+# In the order in which plans move, so that one that moves during a scan is not missed.
+STATES = ("draft", PENDING, IN_PROGRESS, DONE)
+
+_FOLDER_PLAN = "plan.md"
+_NOT_PLANS = ("readme.md", "test-scenarios.md", "ralph-loop-log.md", "coverage-report.md", "summary.md")
+
+
+@dataclass(frozen=True)
+class Plan:
+    home: Path  # holds the states' folders
+    state: str
+    file: Path
+
+    @property
+    def name(self) -> str:
+        return name_of(self.file)
+
+    @property
+    def path(self) -> Path:
+        """What moves when its state changes: the file, or the folder of an `<id>/plan.md`."""
+        return self.file.parent if _is_folder_plan(self.file) else self.file
+
+    def moved_to(self, state: str) -> "Plan":
+        return Plan(self.home, state, self.home / state / self.file.relative_to(self.path.parent))
+
+
+def name_of(path: Path) -> str:
+    """The name that a plan keeps in every state, from the path of its file or folder."""
+    name = path.parent.name if _is_folder_plan(path) else re.sub(r"(?i)\.md$", "", path.name)
+    return re.sub(r"(?<=.)_closed_[0-9_-]+$", "", name)
+
+
+def _is_folder_plan(path: Path) -> bool:
+    return path.name.lower() == _FOLDER_PLAN and path.parent.name not in STATES
+
+
+def find_plans(root: Path, sources: list[Path] | None = None) -> list[Plan]:
+    """Every plan. The folders that were listed are added to `sources`. Raises DamagedFile."""
+    listed = [] if sources is None else sources
+    plans: list[Plan] = []
+    for home in (root / name for name in HOMES):
+        listed.append(home)
+        for state in STATES if fs.stamp(home) else ():
+            plans += (Plan(home, state, file) for file in _plan_files(home / state, listed))
+    return plans
+
+
+def _plan_files(folder: Path, listed: list[Path]) -> Iterator[Path]:
+    listed.append(folder)
+    for entry in listing(folder):
+        if entry.is_dir(follow_symlinks=False):
+            listed.append(Path(entry.path))
+            files = [Path(each.path) for each in listing(Path(entry.path)) if _may_be_plan(each.name)]
+            yield from list(filter(_is_folder_plan, files)) or files
+        elif _may_be_plan(entry.name):
+            yield Path(entry.path)
+
+
+def _may_be_plan(name: str) -> bool:
+    return name.lower().endswith(".md") and not name.startswith(".") and name.lower() not in _NOT_PLANS
+
+
+def plan_at(path: Path, root: Path) -> Plan | None:
+    """The plan that a file would be, judged by its place alone."""
+    for home in (root / name for name in HOMES):
+        if path.is_relative_to(home) and _may_be_plan(path.name):
+            parts = path.relative_to(home).parts
+            if len(parts) in (2, 3) and parts[0] in STATES:
+                return Plan(home, parts[0], path)
+    return None

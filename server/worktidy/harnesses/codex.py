@@ -1,0 +1,38 @@
+"""The Codex app: detached worktrees at `$CODEX_HOME/worktrees/<4 hex digits>/<repository>`."""
+
+import os
+import re
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.harnesses.harness import Findings, Harness
+from worktidy.harnesses.paths import home, real
+from worktidy.model import Owner, Records, Scene
+
+_NAME = "codex"
+
+
+def _folder() -> Path:
+    return real(Path(os.path.expanduser(os.environ.get("CODEX_HOME") or home() / ".codex"), "worktrees"))
+
+
+def _read(scene: Scene) -> Records:
+    found = Findings()
+    folder = _folder()
+    for checkout in scene.checkouts:
+        if not fs.inside(checkout.path.parent, folder):
+            continue
+        bucket = checkout.path.relative_to(folder).parts[0]
+        is_named = checkout.path.parent.parent == folder and re.fullmatch("[0-9a-f]{4}", bucket)
+        if is_named or (checkout.entry and os.path.exists(checkout.entry / "codex-thread.json")):
+            branch = checkout.branch if (checkout.branch or "").startswith("codex/") else None
+            found.add_session(Owner(_NAME, bucket), f"Codex thread {bucket}", checkout.path, branch)
+    return found.records()
+
+
+def _worktree_folders(root: Path) -> list[Path]:
+    buckets = (Path(entry.path) for entry in fs.children(_folder()) if fs.is_folder(entry.path))
+    return [bucket for bucket in buckets if fs.is_folder(bucket / root.name)]
+
+
+HARNESS = Harness(_NAME, _read, _worktree_folders)

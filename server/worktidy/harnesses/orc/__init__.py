@@ -1,0 +1,94 @@
+"""orc: tasks with a status, each of which may have a branch and worktrees."""
+
+from pathlib import Path
+
+from worktidy.errors import DamagedFile
+from worktidy.harnesses.harness import Findings, Harness
+from worktidy.harnesses.orc.matching import Matcher
+from worktidy.harnesses.orc.project import Config, Project, find_project, projects_file, read_config
+from worktidy.harnesses.orc.tasks import Task, read_tasks, task_unit
+from worktidy.harnesses.paths import real
+from worktidy.model import Claim, Litter, Owner, Problem, Records, Scene, Stage, Unit
+
+__all__ = ["HARNESS", "NAME", "task_unit"]
+
+NAME = "orc"
+_TERMINAL = ("completed", "closed", "finished", "resolved")
+_LITTER = Litter(untracked=(".orc-hooks/*", ".claude/hooks/orc-*"))
+
+
+def _read(scene: Scene) -> Records:
+    found = Findings(sources=[scene.root / ".orc", projects_file()])
+    project = find_project(scene.root)
+    if project is None:
+        return found.records()
+    config = read_config(found, project)
+    tasks = _read_store(found, project, config)
+    _claim(found, scene, project, config, tasks or {})
+    for owner in dict.fromkeys(claim.owner for claim in found.claims):
+        task = Task(owner.unit, None) if tasks is None else tasks.get(owner.unit)
+        found.units[owner] = _unit(owner, task, config)
+    return found.records()
+
+
+def _read_store(found: Findings, project: Project, config: Config) -> dict[str, Task] | None:
+    try:
+        if config.remote_store:
+            raise config.remote_store
+        return read_tasks(found, project)
+    except DamagedFile as error:
+        found.problems.append(Problem.of(error))
+        return None
+
+
+def _claim(found: Findings, scene: Scene, project: Project, config: Config, tasks: dict[str, Task]) -> None:
+    configured = [real(config.folder)] if config.folder else []
+    matcher = Matcher(tasks, scene.root, [*project.own_folders, *configured])
+    for checkout in scene.checkouts:
+        if checkout.entry is None and checkout.path.parent not in project.own_folders:
+            continue
+        for name in matcher.owners(checkout):
+            task, branch = tasks.get(name, Task(name, None)), checkout.branch
+            if branch not in task.branches and name not in matcher.ids_in(branch or ""):
+                branch = None  # someone switched to a branch of their own
+            found.claims.append(Claim(Owner(NAME, name), checkout.path, branch, task.anchor))
+    claimed = {(claim.owner.unit, claim.branch) for claim in found.claims}
+    found.claims += [
+        Claim(Owner(NAME, task.id), None, branch, task.anchor)
+        for task in tasks.values()
+        for branch in task.branches
+        if branch in scene.branches and (task.id, branch) not in claimed
+    ]
+
+
+def _unit(owner: Owner, task: Task | None, config: Config) -> Unit:
+    label = f"task {owner.unit}"
+    if task is None:
+        return Unit(owner, label, Stage.SILENT, f"orc has no {label}", litter=_LITTER)
+    if task.status in _TERMINAL:
+        stage, cleans_up = Stage.FINISHED, config.cleanup_on_complete
+    elif task.status == "failed":
+        stage, cleans_up = Stage.FINISHED if config.cleanup_on_fail else Stage.FAILED, config.cleanup_on_fail
+    else:
+        stage, cleans_up = Stage.UNFINISHED, False
+    verb = "has" if task.status == "failed" else "is"
+    target = task.target_branch or config.target_branch
+    return Unit(
+        owner,
+        label,
+        stage,
+        f"{label} {verb} {task.status}" if task.status else f"the status of {label} cannot be read",
+        task.anchor,
+        executor_pid=task.pid if task.pid or task.status == "running" else None,
+        target_branch=None if target in task.branches else target,
+        litter=_LITTER,
+        cleans_up_when_finished=cleans_up,
+    )
+
+
+def _worktree_folders(root: Path) -> list[Path]:
+    project = find_project(root)
+    return project.own_folders if project else []
+
+
+HARNESS = Harness(NAME, _read, _worktree_folders)
