@@ -1,0 +1,37 @@
+import * as vscode from "vscode";
+
+import { registerCommands } from "./commands";
+import { reportMissingPython } from "./failure";
+import { LossDocuments } from "./loss";
+import { Session } from "./session";
+import { reportUnsaved } from "./unsaved";
+import { registerViews } from "./views";
+
+let running: Session | undefined;
+
+/** Never called in an untrusted workspace, where git's configuration could start programs: see package.json. */
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("Worktidy", { log: true });
+  const session = (running = new Session(context.asAbsolutePath("server/launch.py"), log));
+  const losses = new LossDocuments(session);
+  context.subscriptions.push(
+    log,
+    losses.register(),
+    registerViews(session),
+    registerCommands(session, losses),
+    reportUnsaved(session),
+    reportMissingPython(session, context.globalState),
+    vscode.workspace.onDidChangeConfiguration((event) => {
+      if (event.affectsConfiguration("worktidy.pythonPath")) void session.restart();
+    }),
+    vscode.workspace.onDidChangeWorkspaceFolders(() => {
+      // A running server follows the folders by itself, but none is started for an empty workspace.
+      if (session.repositories.length === 0) void session.restart();
+    }),
+  );
+  void session.restart();
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return running?.stop();
+}

@@ -1,0 +1,96 @@
+// The server's commands and custom messages, as docs/protocol.md defines them.
+
+export const Method = {
+  confirm: "worktidy/confirm",
+  inventory: "worktidy/inventory",
+  wantSizes: "worktidy/wantSizes",
+  unsaved: "worktidy/unsaved",
+  loss: "worktidy/loss",
+  logFile: "worktidy/logFile",
+} as const;
+
+export const Command = {
+  status: "worktidy.status",
+  refresh: "worktidy.refresh",
+  cleanupPhase: "worktidy.cleanupPhase",
+  cleanup: "worktidy.cleanup",
+  cleanupState: "worktidy.cleanupState",
+  remove: "worktidy.remove",
+  undo: "worktidy.undo",
+  start: "worktidy.start",
+  close: "worktidy.close",
+  slim: "worktidy.slim",
+  trashList: "worktidy.trash.list",
+  trashEmpty: "worktidy.trash.empty",
+  registryList: "worktidy.registry.list",
+  registryAdd: "worktidy.registry.add",
+  registryRemove: "worktidy.registry.remove",
+  registryRepair: "worktidy.registry.repair",
+  answer: "worktidy.answer",
+} as const;
+export type Command = (typeof Command)[keyof typeof Command];
+
+/** The files that hold records, and so get hovers, lenses and quick fixes. */
+export const RECORD_FILES = [
+  "**/{.git,*.git,.ralph,.pilot,.cgcode,.claude-pilot}/**",
+  "**/.orc/{tasks/**,*.yaml}",
+  "**/.worktidy.toml",
+];
+
+export interface ConfirmParams {
+  title: string;
+  summary: string;
+  details: string | null;
+  actions: { id: string; title: string }[];
+  choices: { id: string; label: string; description: string; picked: boolean }[] | null;
+}
+
+export type ConfirmResult = { action: string; choices?: string[] } | null;
+
+export interface InventoryParams {
+  repositories: Repository[];
+}
+
+export interface Repository {
+  root: string;
+  name: string;
+  cleanable: number;
+  summary: string;
+  groups: Group[];
+  trash: Operation[];
+  problems: { path: string; line: number | null; message: string }[];
+}
+
+export interface Group {
+  id: string;
+  label: string;
+  description: string;
+  owner: { harness: string; unit: string } | null;
+  phase: string | null;
+  actions: ("cleanup" | "cleanupState")[];
+  items: Item[];
+}
+
+export interface Item {
+  id: string;
+  kind: "worktree" | "branch" | "folder" | "state";
+  name: string;
+  verdict: "safe" | "has-work" | "active" | "in-use" | "protected";
+  path: string | null;
+  branch: string | null;
+  touched: string | null;
+  size: number | null;
+  anchor: { path: string; line: number } | null;
+  reason: string;
+  tooltip: string;
+  actions: ("remove" | "forceRemove" | "open" | "diff" | "close")[];
+}
+
+export interface Operation {
+  id: string;
+  title: string;
+  time: string;
+  automatic: boolean;
+  held: number | null;
+  items: { id: string; kind: string; name: string }[];
+}

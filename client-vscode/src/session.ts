@@ -1,0 +1,156 @@
+// The language server's life, and the last inventory that it sent.
+import path from "node:path";
+import * as vscode from "vscode";
+import { LanguageClient, RevealOutputChannelOn, State } from "vscode-languageclient/node";
+
+import { confirm } from "./confirm";
+import { Command, type InventoryParams, Method, RECORD_FILES, type Repository } from "./protocol";
+import { findPython, ISOLATED, NoPython } from "./python";
+
+/** After this the server is killed. It is long, so that a running cleanup can end first. */
+const STOP_TIMEOUT_MS = 5 * 60_000;
+
+export type Status =
+  | { state: "starting" }
+  | { state: "ready"; repositories: Repository[] }
+  | { state: "noPython" | "failed"; reason: string };
+
+const STOPPED: Status = { state: "failed", reason: "Worktidy's server has stopped. The log says why." };
+
+export class Session {
+  status: Status = { state: "starting" };
+  private readonly changed = new vscode.EventEmitter<Status>();
+  readonly onDidChange = this.changed.event;
+
+  private client?: LanguageClient;
+  private queue = Promise.resolve();
+  private restartIsQueued = false;
+  /** The latest of each notification that describes the editor, for a server that starts later. */
+  private readonly announced = new Map<string, object>();
+
+  constructor(
+    private readonly launcher: string,
+    readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  get repositories(): Repository[] {
+    return this.status.state === "ready" ? this.status.repositories : [];
+  }
+
+  /** Calls that overlap collapse into one more run. */
+  restart(): Promise<void> {
+    if (!this.restartIsQueued) {
+      this.restartIsQueued = true;
+      this.queue = this.queue.then(async () => {
+        this.restartIsQueued = false;
+        this.set({ state: "starting" });
+        await this.stopClient();
+        await this.startClient();
+      });
+    }
+    return this.queue;
+  }
+
+  stop(): Promise<void> {
+    return (this.queue = this.queue.then(() => this.stopClient()));
+  }
+
+  /** Waits for the first inventory, or for the reason why none will come. */
+  async settled(): Promise<Exclude<Status, { state: "starting" }>> {
+    while (this.status.state === "starting") {
+      await new Promise<void>((resolve) => {
+        const listener = this.onDidChange(() => {
+          listener.dispose();
+          resolve();
+        });
+      });
+    }
+    return this.status;
+  }
+
+  async execute(command: Command, argument: { root: string } & Record<string, unknown>): Promise<void> {
+    await vscode.commands.executeCommand(command, argument);
+  }
+
+  async loss(root: string, id: string): Promise<string | undefined> {
+    return (await this.client?.sendRequest<{ text: string }>(Method.loss, { root, id }))?.text;
+  }
+
+  async logFile(): Promise<vscode.Uri | undefined> {
+    if (!this.client?.isRunning()) return undefined;
+    return vscode.Uri.parse((await this.client.sendRequest<{ uri: string }>(Method.logFile)).uri);
+  }
+
+  announce(method: typeof Method.unsaved | typeof Method.wantSizes, params: object): void {
+    if (JSON.stringify(params) === JSON.stringify(this.announced.get(method))) return;
+    this.announced.set(method, params);
+    this.notify(method, params);
+  }
+
+  private notify(method: string, params: object): void {
+    if (!this.client?.isRunning()) return;
+    this.client.sendNotification(method, params).catch((error: Error) => this.log.warn(error.message));
+  }
+
+  private set(status: Status): void {
+    this.status = status;
+    if ("reason" in status) this.log.error(status.reason);
+    this.changed.fire(status);
+  }
+
+  private async startClient(): Promise<void> {
+    const folders = vscode.workspace.workspaceFolders?.filter(({ uri }) => uri.scheme === "file") ?? [];
+    if (folders.length === 0) return this.set({ state: "ready", repositories: [] });
+    try {
+      const python = await findPython({
+        launcher: this.launcher,
+        setting: String(vscode.workspace.getConfiguration("worktidy").get<string>("pythonPath") ?? ""),
+        searchPath: process.env.PATH ?? "",
+        workspaceFolders: folders.map(({ uri }) => uri.fsPath),
+      });
+      this.log.info(`Starting the server with ${python}`);
+      this.client = this.createClient(python);
+      await this.client.start();
+    } catch (error) {
+      if (error instanceof NoPython) return this.set({ state: "noPython", reason: error.message });
+      this.log.error(String(error));
+      this.set(STOPPED);
+    }
+  }
+
+  private async stopClient(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await client?.dispose(STOP_TIMEOUT_MS).catch((error: Error) => this.log.warn(error.message));
+  }
+
+  private createClient(python: string): LanguageClient {
+    const client = new LanguageClient(
+      "worktidy",
+      "Worktidy",
+      // A server whose working directory lay in a worktree would keep it in use.
+      { command: python, args: [...ISOLATED, this.launcher], options: { cwd: path.dirname(this.launcher) } },
+      {
+        documentSelector: RECORD_FILES.map((pattern) => ({ scheme: "file", pattern })),
+        initializationOptions: { customMessages: true },
+        synchronize: { configurationSection: "worktidy" },
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        middleware: {
+          // The server has told the user of a failure, and VS Code would do so again.
+          executeCommand: (command, args, next) => Promise.resolve(next(command, args)).catch(() => null),
+        },
+      },
+    );
+    client.onRequest(Method.confirm, confirm);
+    client.onNotification(Method.inventory, ({ repositories }: InventoryParams) => {
+      if (client === this.client) this.set({ state: "ready", repositories });
+    });
+    client.onDidChangeState(({ newState }) => {
+      if (client !== this.client) return;
+      if (newState === State.Running) this.announced.forEach((params, method) => this.notify(method, params));
+      else this.set(newState === State.Starting ? { state: "starting" } : STOPPED);
+    });
+    return client;
+  }
+}
