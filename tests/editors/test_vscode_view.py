@@ -1,0 +1,134 @@
+"""The Orphaned Worktrees and Trash views."""
+
+import re
+from urllib.parse import unquote
+
+from playwright.sync_api import expect
+
+
+def test_inspect_remove_restore_and_free_space(vscode, repo):
+    one, two, dirty = (
+        repo.worktree(f"shop-p3-0{n}", f"phase/3/plan-0{n}", phase=3, merged="squash") for n in "123"
+    )
+    one.write("node_modules/big.js", "x" * 2_000_000)
+    notes = dirty.write("notes.md", "only-here\n")
+    code = vscode(repo.path)
+    code.expect_warnings(3)
+    expect(code.icon.locator(".badge")).to_have_text(re.compile("[1-9]"))
+    code.show_view()
+
+    expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"(now|min) · 2 MB"))
+    code.hover(code.row("shop-p3-03"), "notes.md")
+    code.screenshot("view-tooltip")
+    code.act(code.row("shop-p3-03"), "Show what would be lost")
+    expect(code.editor).to_contain_text("+only-here")
+    code.screenshot("view-loss")
+
+    code.act(code.row("shop-p3-03"), "Force remove")
+    expect(code.dialog).to_contain_text("notes.md")
+    code.press("Cancel")
+
+    code.row("shop-p3-01").click(position={"x": 60, "y": 10})
+    expect(code.page.locator(".tab.active")).to_contain_text("worktree-registry.json")
+    code.row("shop-p3-02").click(position={"x": 60, "y": 10}, modifiers=["Control"])
+    code.act(code.row("shop-p3-02"), "Remove")
+    expect(code.dialog).to_contain_text("shop-p3-01")
+    code.press("Remove")
+    code.expect_warnings(1)
+    assert (one.path.exists(), two.path.exists(), notes.exists()) == (False, False, True)
+
+    operation = code.trash.get_by_role("treeitem").first
+    expect(operation).to_contain_text("2 MB")
+    operation.click(position={"x": 60, "y": 10})
+    expect(code.row("shop-p3-02", code.trash)).to_be_visible()
+    code.screenshot("view-trash")
+
+    code.run("Worktidy: Free space")
+    expect(code.choices).to_have_count(3)
+    code.screenshot("free-space")
+    code.choice("Delete rebuildable folders").click()
+    expect(code.dialog).to_contain_text("cannot be undone")
+    code.press("Delete for good")
+    expect(operation).not_to_contain_text("2 MB")
+
+    code.act(operation, "Restore")
+    code.expect_warnings(3)
+    expect(code.trash).to_contain_text("The trash is empty")
+    assert (one.path / "shop-p3-01.txt").exists()
+    assert not (one.path / "node_modules").exists()
+
+    code.notifications()
+    code.act(code.row("phase 3"), "Clean up")
+    code.press("Remove")
+    code.expect_warnings(1)
+    code.act(operation, "Delete for good")
+    code.press("Delete for good")
+    expect(code.trash).to_contain_text("The trash is empty")
+    assert not one.path.exists()
+
+    with code.page.context.expect_page() as opened:
+        code.act(code.row("shop-p3-03"), "Open in new window")
+    opened.value.wait_for_url(re.compile("folder="), wait_until="commit")
+    assert unquote(opened.value.url).endswith(f"folder={dirty.path}")
+
+
+def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
+    merged = repo.worktree("shop-p3-01", "phase/3/plan-01", phase=3, merged="squash")
+    running = repo.worktree("shop-p4-01", "phase/4/plan-01", phase=4)
+    code = vscode(repo.path, dark=False)
+    code.expect_warnings(1)
+    code.show_view()
+
+    code.open_file(merged.path / "README.md")
+    code.line("shop").click()
+    code.page.keyboard.type("draft")
+    code.expect_warnings(0)
+    expect(code.row("phase 3")).to_contain_text("in use")
+    code.run("File: Revert File")
+    code.expect_verdict("shop-p3-01", "safe to remove")
+
+    repo.land(running.branch)
+    code.expect_warnings(2)
+
+    code.server.configure({"worktidy.protect": ["phase/3/*"]})
+    expect(code.row("phase 3")).to_contain_text("protected")
+
+    repo.registry_file.write_text(repo.registry_file.read_text()[:-3])
+    code.row("worktree-registry.json").click(position={"x": 60, "y": 10})
+    expect(code.page.locator(".tab.active")).to_contain_text("worktree-registry.json")
+    code.screenshot("view-damaged")
+    code.notifications()
+    code.run("Worktidy: Clean up all")
+    code.toast("worktree-registry.json")
+    assert len(code.notifications()) == 1
+
+
+def test_names_stay_plain_text(vscode, repo):
+    name = "$(bug)[x](command:workbench.action.openSettings)**b**"
+    tree = repo.worktree("odd", "phase/3/$(bug)", phase=3, merged="squash", at=repo.path.parent / name)
+    code = vscode(repo.path)
+    code.expect_warnings(1)
+    code.show_view()
+
+    def expect_plain(place):
+        expect(place).to_contain_text(re.compile(r"\$\W?\(bug\)\[x\] ?\(command:.*\*\*b\*\*"))
+        expect(
+            place.locator(".codicon-bug, strong, a[href*=openSettings], a[data-href*=openSettings]")
+        ).to_have_count(0)
+
+    row = code.view.get_by_role("treeitem").filter(has_text="[x]").first
+    expect_plain(row)
+    expect_plain(code.hover(row, "Owner"))
+    code.open_file(repo.registry_file)
+    expect_plain(code.hover(code.line("worktree_path"), "Landed"))
+    code.screenshot("editor-hover")
+
+    code.run("Worktidy: Remove")
+    choice = code.choices.filter(has_text="[x]").first
+    expect_plain(choice)
+    choice.click()
+    code.press("OK", code.picker)
+    expect_plain(code.dialog)
+    code.press("Remove")
+    expect_plain(code.toast("Removed"))
+    assert not tree.path.exists()
