@@ -7,6 +7,24 @@ import pytest
 from support.repo import Repo
 
 
+def pytest_addoption(parser):
+    parser.addoption("--run-reftable", action="store_true", help="also test reftable; needs git 2.52")
+
+
+def pytest_generate_tests(metafunc):
+    if "init_options" in metafunc.fixturenames:
+        formats = {"files": (), "sha256": ("--object-format=sha256",)}
+        if metafunc.config.getoption("--run-reftable"):
+            formats["reftable"] = ("--ref-format=reftable",)
+        metafunc.parametrize("init_options", formats.values(), ids=formats.keys())
+
+
+@pytest.fixture
+def any_repo(tmp_path, home, init_options):
+    """A repository in each of git's storage formats."""
+    return Repo.create(tmp_path / "shop", *init_options)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Shut out the user's own settings, caches and git config."""

@@ -3,10 +3,10 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from worktidy.model import Anchor, Claim, Kind, Landing, Owner, Problem, Reason, StateFiles, Unit
+from worktidy.model import Anchor, Claim, Kind, Landing, Litter, Owner, Problem, Reason, StateFiles, Unit
 
 
 def item_id(kind: Kind, identity: Path | str) -> str:
@@ -41,8 +41,10 @@ class Facts:
     anchor: Anchor | None = None
     protections: tuple[Obstacle, ...] = ()
     uses: tuple[Obstacle, ...] = ()
+    examined: bool = False  # its work and landing have been looked for
     work: tuple[Reason, ...] = ()
     remarks: tuple[Reason, ...] = ()
+    targets: tuple[str, ...] = ()  # where its owners land their work, besides the target branch
     landing: Landing | None = None
     made_commits: bool = False  # its tip was committed here, not just checked out
     touched: float | None = None
@@ -51,8 +53,11 @@ class Facts:
     # Of a worktree or folder:
     entry: Path | None = None
     holds_branches: frozenset[str] = frozenset()
+    loose_tips: tuple[str, ...] = ()  # commits that its branch does not account for
     held_commits: tuple[HeldCommit, ...] = ()
+    work_files: tuple[str, ...] = ()
     rebuildable: tuple[str, ...] = ()
+    litter: Litter = field(default_factory=Litter)
     fingerprint: int = 0  # changes when its work does
     # Of a state item:
     state: StateFiles | None = None

@@ -123,6 +123,7 @@ class StateFiles:
     entries: tuple[RegistryEntry, ...] = ()
     destination: Path | None = None  # the one path moves here, not to the trash
     replacement: bytes | None = None  # written in place of the one path
+    holds: str | None = None  # a clause, if it holds work: then it needs force, and never expires
 
 
 @dataclass(frozen=True)
@@ -219,6 +220,11 @@ class Selection:
     even_if_in_use: bool = False
     spare_caller: bool = False  # the calling shell or agent does not make a worktree in-use
     automatic: bool = False  # nobody asked: skips what was restored or is owned by location only
+    lookalikes: frozenset[str] = frozenset()  # ids of branches that are only named like the phase's
+
+    @property
+    def names_something(self) -> bool:
+        return bool(self.phase is not None or self.task is not None or self.owner or self.ids or self.state)
 
 
 @dataclass(frozen=True)
@@ -233,6 +239,31 @@ class Outcome:
     named_kept: bool = False
     cancelled: bool = False
     notes: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True)
+class UndoOutcome:
+    operation: str | None = None
+    restored: tuple[Item, ...] = ()
+    kept: tuple[Item, ...] = ()  # still in the trash, because something newer is in the way
+    failed: tuple[Item, ...] = ()
+    notes: tuple[str, ...] = ()
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class DiskOutcome:
+    """What would be deleted for good, or was."""
+
+    removed: tuple[Item, ...] = ()
+    kept: tuple[Item, ...] = ()
+    failed: tuple[Item, ...] = ()
+    freed: int = 0
+    held: int = 0  # what the trash still holds for undo
+    dry_run: bool = False
+    named_kept: bool = False
+    cancelled: bool = False
 
 
 @dataclass(frozen=True)

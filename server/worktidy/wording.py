@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # Control characters, direction overrides, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -46,3 +46,17 @@ def size(length: int) -> str:
         if length >= scale:
             return f"{length / scale:.1f} {unit}"
     return f"{length} B"
+
+
+def cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror + (f" ({error.filename})" if error.filename else "")
+    return str(error)
+
+
+def suggestion(text: str, known: Iterable[str]) -> str:
+    """A clause to append to a refusal, or nothing."""
+    import difflib
+
+    close = difflib.get_close_matches(text, list(known), 1, 0.5)
+    return f"; did you mean {close[0]}?" if close else ""

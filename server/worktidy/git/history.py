@@ -30,7 +30,9 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
     return answers
 
 
-def changed_lines(git: Git, requests: Sequence[str], *options: str, paths: Collection[str] = ()) -> list[list[bytes]]:
+def changed_lines(
+    git: Git, requests: Sequence[str], *options: str, paths: Collection[str] = ()
+) -> list[list[bytes]]:
     """For each request, its patch's added and removed lines, with their signs."""
     pathspec = list(paths) if sum(len(path) + 3 for path in paths) < _PATHSPEC_LIMIT else []
     output = git.run(
@@ -61,7 +63,10 @@ class FirstParentLine:
     def __init__(self, git: Git, head: str) -> None:
         self._git = git
         self.head = head
-        rows = [row.split() for row in git.rows("rev-list", "--first-parent", "--parents", head, "--", patience=LONG)]
+        rows = [
+            row.split()
+            for row in git.rows("rev-list", "--first-parent", "--parents", head, "--", patience=LONG)
+        ]
         self.commits = [row[0] for row in rows]
         self.parents = [row[1:] for row in rows]
         self.position = {commit: index for index, commit in enumerate(self.commits)}

@@ -158,7 +158,11 @@ class Prover:
     def _search_side(self, line: FirstParentLine, branch: Branch, position: int) -> Found:
         """The merge that brought the conflict may have brought the landing, under later edits, too."""
         parents = line.parents[position]
-        if len(parents) < 2 or self._level == _SIDE_LINES or not branch.net.keys() <= line.changes[position].keys():
+        if (
+            len(parents) < 2
+            or self._level == _SIDE_LINES
+            or not branch.net.keys() <= line.changes[position].keys()
+        ):
             return None
         return Prover(self._git, self._merger, parents[1], self._level + 1).find([branch], {})[branch.tip]
 
@@ -168,7 +172,9 @@ class Prover:
         paths = branch.paths
         for position in reversed(positions):
             state |= {path: change for path, change in line.changes[position].items() if path in paths}
-            if state.keys() == branch.net.keys() and all(c.content == branch.net[p].content for p, c in state.items()):
+            if state.keys() == branch.net.keys() and all(
+                c.content == branch.net[p].content for p, c in state.items()
+            ):
                 return line.commits[position]
         newest = line.commits[positions[0]]
         oldest_first = [line.commits[position] for position in reversed(positions[1:])][:_NAMING_TRIES]
@@ -177,7 +183,9 @@ class Prover:
         oldest = next((commit for commit, merge in pairs if merge is Merge.CHANGES_NOTHING), newest)
         # A commit that undoes an earlier one leaves no net change, so check it from its own parent.
         times_touched = Counter(path for touched in branch.touches.values() for path in touched)
-        rework = [step for step, touched in branch.touches.items() if any(times_touched[p] > 1 for p in touched)]
+        rework = [
+            step for step, touched in branch.touches.items() if any(times_touched[p] > 1 for p in touched)
+        ]
         starts = {branch.steps[step] for step in rework} & branch.commits
         for commit in dict.fromkeys((oldest, newest)):
             merges = yield [(self._merger.graft(commit, start), branch.tip) for start in starts]

@@ -48,10 +48,12 @@ class Merger:
         return [shares[index % workers][index // workers] for index in range(len(pairs))]
 
     def graft(self, commit: str, parent: str) -> str:
-        """A copy of a commit on another parent, which then is the merge base. Git 2.39 has no --merge-base."""
+        """A copy of a commit on a parent that then is the merge base. Git 2.39 has no --merge-base."""
         self._learn_trees({commit})
         author = "worktidy <worktidy@localhost> 4000000000 +0000"
-        body = f"tree {self._trees[commit]}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n".encode()
+        body = (
+            f"tree {self._trees[commit]}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n".encode()
+        )
         stored = b"commit %d\0%s" % (len(body), body)
         oid = hashlib.new(self._object_format, stored).hexdigest()
         (self._scratch / oid[:2]).mkdir(exist_ok=True)

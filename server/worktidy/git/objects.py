@@ -13,7 +13,7 @@ from worktidy.git.runner import LONG, Git, lines
 _HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
 _NOT_STATE = ("index", "sharedindex.", "modules", "reftable", "gitdir", "lfs", "fsmonitor")
 _STATE_FILE_LIMIT = 64 * 1024 * 1024
-_PIN_AUTHOR = "worktidy <worktidy@localhost> 0 +0000"
+_PIN_AUTHOR = "worktidy <worktidy@localhost> 1 +0000"  # old, so that `log --all` shows it last
 
 
 def state_files(entry: Path) -> list[str]:

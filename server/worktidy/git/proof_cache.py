@@ -36,7 +36,9 @@ class ProofCache:
             return {}
         if checksum != _checksum(body):
             return {}
-        return {head: {tip: Proof(*row) for tip, row in rows.items()} for head, rows in json.loads(body).items()}
+        return {
+            head: {tip: Proof(*row) for tip, row in rows.items()} for head, rows in json.loads(body).items()
+        }
 
     def add(self, head: str, proofs: Mapping[str, Proof]) -> None:
         self.by_head[head] = self.by_head.pop(head, {}) | {t: p for t, p in proofs.items() if p.certain}

@@ -60,7 +60,9 @@ class Proofs:
             if proof.landed_at and proof.landed_at != tip
         }
         with merges.merger(self._repository, self._drivers) as merger:
-            for tip, found in landing.Prover(self._repository.git, merger, head).find(branches, earlier).items():
+            for tip, found in (
+                landing.Prover(self._repository.git, merger, head).find(branches, earlier).items()
+            ):
                 if found == landing.UNKNOWN:
                     proofs[tip] = proofs[tip]._replace(certain=False)
                 elif found:

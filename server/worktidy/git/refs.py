@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, lines
+from worktidy.git.runner import LONG, Git, GitError, lines
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
@@ -103,6 +103,13 @@ def holders(git: Git, commit: str) -> list[str]:
     )
 
 
+def unheld_commits(git: Git, commit: str) -> list[str]:
+    """The commits in its history that no lasting ref holds, as "id subject"."""
+    return git.rows(
+        "rev-list", "--oneline", "--no-color", commit, "--not", "--branches", "--tags", "--remotes", "--"
+    )
+
+
 def create(git: Git, tips: Mapping[str, str]) -> None:
     """All or none, and none if one exists. No reflog is begun."""
     _transact(git, (f"create {name}\0{tip}\0" for name, tip in tips.items()))
@@ -115,6 +122,23 @@ def delete(git: Git, tips: Mapping[str, str]) -> None:
 
 def point(git: Git, tips: Mapping[str, str]) -> None:
     _transact(git, (f"update {name}\0{tip}\0\0" for name, tip in tips.items()))
+
+
+def each_that_can(
+    change: Callable[[Git, Mapping[str, str]], None], git: Git, tips: Mapping[str, str]
+) -> dict[str, str]:
+    """Make a change to as many of the refs as allow it, and return git's complaint about each of the rest."""
+    try:
+        change(git, tips)
+    except GitError as error:
+        names = list(tips)
+        # A complaint that names none of the refs, such as one about a full disk, holds for them all.
+        if len(names) == 1 or not any(name in str(error) for name in names):
+            return dict.fromkeys(names, str(error))
+        halves = names[: len(names) // 2], names[len(names) // 2 :]
+        first, second = (each_that_can(change, git, {name: tips[name] for name in half}) for half in halves)
+        return first | second
+    return {}
 
 
 def _transact(git: Git, commands: Iterable[str]) -> None:

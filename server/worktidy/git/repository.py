@@ -47,10 +47,28 @@ def discover(folder: Path) -> Repository:
     except GitTimeout:
         raise
     except GitError as error:
+        if "not a git repository:" in str(error) and (former := _former_repository(folder)):
+            return discover(former)
         raise _refusal(folder, str(error)) from None
     object_format, _, common = answer.partition("\n")
     git_dir = Path(os.path.realpath(common))
     return Repository(_main_checkout(git, git_dir), git_dir, object_format)
+
+
+def _former_repository(folder: Path) -> Path | None:
+    """A shell that stood in a worktree when it went to the trash is still in it, and may want to undo."""
+    real = Path(os.path.realpath(folder))
+    for git_file in (each / ".git" for each in (real, *real.parents) if (each / ".git").is_file()):
+        entry = git_file.parent / os.fsdecode(git_file.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+        candidates = (Path(os.path.normpath(entry)).parent.parent, git_file.parent.parent.parent.parent)
+        for git_dir in candidates:
+            if (git_dir / "HEAD").is_file() and (git_dir / "objects").is_dir():
+                return (
+                    git_dir.parent
+                    if git_dir.name == ".git" and git_dir.parent != git_file.parent
+                    else git_dir
+                )
+    return None
 
 
 def _refusal(folder: Path, complaint: str) -> BadInput:

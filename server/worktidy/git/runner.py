@@ -30,7 +30,7 @@ _INHERITED = re.compile(
     r"|REFLOG_ACTION|\w+_PATHSPECS)"
 )
 _FIXED = {
-    CHILD_MARK: "1",
+    CHILD_MARK: str(os.getpid()),
     "GIT_ALLOW_PROTOCOL": "",  # a partial clone must not fetch, on any version
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_NO_REPLACE_OBJECTS": "1",
@@ -68,6 +68,7 @@ class Git:
         ok: tuple[int, ...] = (0,),
         patience: int = 1,
         interactive: bool = False,
+        fatal_warning: bytes | None = None,
     ) -> bytes:
         """Return git's output. An `interactive` call keeps the terminal, for a signing prompt."""
         argv = [_program(), "-C", str(self.folder), "-c", "core.fsmonitor=false", *self.options, *args]
@@ -97,6 +98,8 @@ class Git:
                 raise
         if process.returncode not in ok:
             raise GitError(f"git {args[0]} failed: {_complaint(stderr, process.returncode)}", stdout)
+        if fatal_warning and fatal_warning in stderr:
+            raise GitError(os.fsdecode(stderr[stderr.index(fatal_warning) :].splitlines()[0]), stdout)
         return stdout
 
     def text(

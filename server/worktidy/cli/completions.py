@@ -1,0 +1,41 @@
+"""What a shell offers for an argument. A repository that cannot be read offers nothing."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from worktidy.cli.session import Session
+from worktidy.errors import WorktidyError
+from worktidy.model import Kind
+from worktidy.wording import printable
+
+if TYPE_CHECKING:
+    from worktidy.service.project import Project
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+
+def _offering(candidates: "Callable[[Project], Iterable[str]]") -> Completer:
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+        try:
+            names = candidates(Session(context.find_root().params.get("folder")).project())
+            return sorted({name for name in names if name.startswith(typed) and name == printable(name)})
+        except (WorktidyError, OSError):
+            return []
+
+    return complete
+
+
+def _units(harness: str) -> Completer:
+    return _offering(lambda project: (o.unit for o in project.outline().units if o.harness == harness))
+
+
+phases = _units("gsd-ralph")
+tasks = _units("orc")
+operations = _offering(lambda project: project.store.ids())
+items = _offering(
+    lambda project: (
+        f.name for f in project.outline().facts if f.kind is not Kind.STATE and not f.protections
+    )
+)

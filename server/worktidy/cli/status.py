@@ -1,0 +1,122 @@
+"""`worktidy status`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import click
+
+from worktidy import wording
+from worktidy.cli import table, terminal
+from worktidy.cli.session import Session, common_options, pass_session
+from worktidy.cli.terminal import styled
+from worktidy.model import Inventory, Item, Kind, Owner, Stage, StateRole, Unit, Verdict
+from worktidy.service import report
+
+_ALWAYS_THERE = ("main-checkout", "target-branch", "default-branch")
+_TALLY = {
+    Verdict.SAFE: "safe to remove",
+    Verdict.HAS_WORK: "with work",
+    Verdict.ACTIVE: "active",
+    Verdict.IN_USE: "in use",
+    Verdict.PROTECTED: "protected",
+}
+
+
+@click.command()
+@click.option("--sizes", is_flag=True, help="Measure each item. This walks every folder.")
+@click.option("--all", "everything", is_flag=True, help="List every item, however many.")
+@common_options
+@pass_session
+def status(session: Session, sizes: bool = False, everything: bool = False) -> None:
+    """Show what is there, and what can go.
+
+    It writes nothing in the repository.
+
+    \b
+    Examples:
+      worktidy status --sizes
+      worktidy status --json
+    """
+    with terminal.working("Scanning", stoppable=False):
+        inventory = session.project().status(sizes)
+    if session.json:
+        terminal.print_json(report.status(inventory))
+    else:
+        terminal.write(lines(inventory, everything=everything))
+
+
+def lines(inventory: Inventory, *, everything: bool = False, prefix: str = "worktidy") -> Iterator[str]:
+    items = [item for item in inventory.items if everything or not _is_always_there(item)]
+    lands = f"work lands on {inventory.target}" if inventory.target else "no target branch was found"
+    yield f"{table.heading(str(inventory.root))} {styled(f'({lands})', dim=True)}"
+    layout = table.Table(items, fold=not everything)
+    for title, unit, members in _groups(inventory, items):
+        yield ""
+        yield from map(table.heading, table.wrapped(title))
+        yield from layout.rows(members, partial(_why, unit))
+        yield from _repairs(members)
+    for problem in inventory.problems:
+        yield ""
+        yield from (
+            styled(row, fg="red") for row in table.wrapped(f"Problem: {table.place_and_cause(problem)}")
+        )
+    yield ""
+    counts = Counter(item.verdict for item in items)
+    tally = ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in _TALLY.items() if counts[verdict])
+    measured = [item.size for item in items if item.size and item.verdict is Verdict.SAFE]
+    size = f" What is safe takes {wording.size(sum(measured))}." if measured else ""
+    yield from table.wrapped(f"{tally}.{size}" if tally else "There are no other worktrees or branches.")
+    if command := _next_command(inventory, items):
+        yield f"Next: {table.heading(prefix + command.removeprefix('worktidy'))}"
+    else:
+        yield "Nothing to clean."
+
+
+def _is_always_there(item: Item) -> bool:
+    is_linked = item.kind is Kind.WORKTREE and item.reasons[0].code != "main-checkout"
+    return item.owner is None and not is_linked and item.reasons[0].code in _ALWAYS_THERE
+
+
+def _groups(inventory: Inventory, items: Sequence[Item]) -> Iterator[tuple[str, Unit | None, list[Item]]]:
+    """An agent app has a unit for each worktree, so those share a heading."""
+    units = {unit.owner: unit for unit in inventory.units}
+    grouped: dict[Unit | str, list[Item]] = defaultdict(list)
+    for item in items:
+        unit = units.get(item.owner) if item.owner else None
+        grouped["No owner" if unit is None else unit.owner.harness if unit.by_location else unit].append(item)
+    order: dict[Owner | None, int] = {owner: index for index, owner in enumerate(units)}
+    for key, members in sorted(grouped.items(), key=lambda group: order.get(group[1][0].owner, len(order))):
+        if isinstance(key, str):
+            yield key, None, members
+        else:
+            yield f"{key.owner.harness}: {key.note or key.label}", key, members
+
+
+def _why(unit: Unit | None, item: Item) -> str:
+    """Without what the heading has said."""
+    return "; ".join(reason.message for reason in item.reasons if not (unit and reason.message == unit.note))
+
+
+def _repairs(items: Sequence[Item]) -> Iterator[str]:
+    for item in items:
+        if item.next_command and item.reasons[0].code in ("moved", "not-this-repository"):
+            yield styled(f"  To repair {item.name}: {item.next_command}", dim=True)
+
+
+def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
+    if any(problem.path.name == "worktree-registry.json" for problem in inventory.problems):
+        return "worktidy registry repair"
+    safe = [item for item in items if item.verdict is Verdict.SAFE]
+    if any(item.owner and item.role not in (StateRole.CYCLE, StateRole.MEMORY) for item in safe):
+        return "worktidy cleanup"
+    if any(item.role is StateRole.CYCLE for item in safe):
+        return "worktidy cleanup --state"
+    if any(item.owner is None for item in safe):
+        return "worktidy cleanup --unowned"
+    if any(unit.stage is Stage.FAILED and unit.owner in {i.owner for i in items} for unit in inventory.units):
+        return "worktidy cleanup --failed"
+    with_work = (
+        item.next_command for item in items if item.verdict is Verdict.HAS_WORK and item.next_command
+    )
+    return next((f"{command} --dry-run" for command in with_work), None)

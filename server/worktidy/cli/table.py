@@ -1,0 +1,121 @@
+"""Lays items out in columns that fit the terminal."""
+
+import textwrap
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from worktidy import wording
+from worktidy.cli import terminal
+from worktidy.cli.terminal import styled
+from worktidy.model import Item, Kind, Problem, Verdict
+from worktidy.wording import printable
+
+_COLOURS = {
+    Verdict.SAFE: "green",
+    Verdict.HAS_WORK: "yellow",
+    Verdict.ACTIVE: "cyan",
+    Verdict.IN_USE: "blue",
+    Verdict.PROTECTED: "magenta",
+}
+_ALIKE_SHOWN = 8
+_LEAST_FOLDED = 5
+
+
+class Table:
+    """Columns: verdict, kind, name, size where known, and why."""
+
+    def __init__(self, items: Sequence[Item], *, verdicts: bool = True, fold: bool = True) -> None:
+        self._fold = fold
+        self._width = terminal.width()
+        self._verdict = max((len(item.verdict) + 2 for item in items), default=0) if verdicts else 0
+        self._size = 10 if any(item.size is not None for item in items) else 0
+        self._lead = 2 + self._verdict + 9
+        room = (self._width - self._lead - self._size) * 2 // 5
+        self._name = (
+            max((n for item in items if (n := _cells(printable(item.name))) <= room), default=room) + 2
+        )
+
+    def rows(
+        self, items: Sequence[Item], why: Callable[[Item], str] | None = None, *, commands: bool = False
+    ) -> Iterator[str]:
+        """Long runs of branches with one verdict are cut short. With `commands`, rows say what to try."""
+        totals = Counter(item.verdict for item in items if item.kind is Kind.BRANCH)
+        shown: Counter[Verdict] = Counter()
+        for item in items:
+            if (
+                item.kind is Kind.BRANCH
+                and self._fold
+                and totals[item.verdict] >= _ALIKE_SHOWN + _LEAST_FOLDED
+            ):
+                shown[item.verdict] += 1
+                if shown[item.verdict] > _ALIKE_SHOWN:
+                    continue
+            yield from self._row(item, (why or reasons)(item))
+            if commands and item.next_command:
+                yield " " * self._lead + styled(f"try: {item.next_command}", dim=True)
+        for verdict in shown:
+            rest = wording.count(totals[verdict] - _ALIKE_SHOWN, "more branch", "more branches")
+            yield self._label(verdict) + styled(f"and {rest} (--all lists them)", dim=True)
+
+    def _label(self, verdict: Verdict) -> str:
+        return "  " + (styled(verdict.ljust(self._verdict), fg=_COLOURS[verdict]) if self._verdict else "")
+
+    def _row(self, item: Item, why: str) -> Iterator[str]:
+        name = printable(item.name)
+        start = self._label(item.verdict) + styled(item.kind.ljust(9), dim=True) + styled(name, bold=True)
+        size = (wording.size(item.size) if item.size is not None else "").rjust(8).ljust(10)[: self._size]
+        column = self._lead + self._name + self._size
+        lines = textwrap.wrap(
+            printable(why), self._width - column, break_on_hyphens=False, break_long_words=False
+        )
+        if (
+            _cells(name) + 2 <= self._name
+            and len(lines) <= 2
+            and all(len(row) <= self._width - column for row in lines)
+        ):
+            yield (start + " " * (self._name - _cells(name)) + size + "".join(lines[:1])).rstrip()
+            yield from (" " * column + row for row in lines[1:])
+        else:
+            yield (start + " " * max(self._name - _cells(name), 1) + size).rstrip()
+            yield from wrapped(why, self._lead + 2)
+
+
+def reasons(item: Item) -> str:
+    return "; ".join(reason.message for reason in item.reasons)
+
+
+def wrapped(text: str, indent: int = 0) -> list[str]:
+    margin = " " * indent
+    return textwrap.wrap(
+        printable(text),
+        terminal.width(),
+        initial_indent=margin,
+        subsequent_indent=margin,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
+def heading(text: str) -> str:
+    return styled(text, bold=True)
+
+
+def counted(items: Iterable[Item]) -> str:
+    """Such as "2 worktrees and 1 branch"."""
+    kinds = Counter(item.kind for item in items)
+    nouns = {Kind.BRANCH: ("branch", "branches"), Kind.STATE: ("state item",)}
+    parts = [wording.count(kinds[kind], *nouns.get(kind, (kind.value,))) for kind in Kind if kinds[kind]]
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:]))) or "nothing"
+
+
+def place_and_cause(problem: Problem) -> str:
+    return f"{problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}"
+
+
+def _cells(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
+    )

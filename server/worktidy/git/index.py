@@ -1,0 +1,106 @@
+"""What a checkout's index says that `git status` does not."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.git.runner import Git, lines, quoted
+
+_UNUSUAL_ENTRY = re.compile(rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)")
+_GITLINK = "160000"
+_SYMLINK = "120000"
+_SPARSE_FOLDER = "040000"
+
+# An entry of index version 2 with SHA-1, as gitformat-index describes it: stat data with the mode of a file
+# or a link, the id, flags without assume-valid, and a name that NULs pad to a multiple of eight bytes.
+_PLAIN_ENTRIES = re.compile(
+    rb"(?:.{24}\0\0(?:\x81[\xa4\xed]|\xa0\0).{32}[\0-\x3f].(?:[^\0]\0|[^\0]{2}(?:[^\0]{8})*+.{8}))*+",
+    re.DOTALL,
+)
+_PLAIN_HEADER = b"DIRC\0\0\0\2"
+_CHECKSUM_LENGTH = 20
+_PLAIN_EXTENSIONS = (b"TREE", b"REUC", b"UNTR", b"FSMN", b"EOIE", b"IEOT")
+
+
+@dataclass(frozen=True, slots=True)
+class UnwatchedFile:
+    """An index entry that status skips: assume-unchanged or skip-worktree."""
+
+    name: str
+    mode: str
+    oid: str
+    may_be_absent: bool
+
+
+@dataclass(frozen=True)
+class IndexOddities:
+    submodules: tuple[str, ...]
+    unwatched: tuple[UnwatchedFile, ...]
+
+
+def read_oddities(git: Git, entry: Path) -> IndexOddities:
+    if _plain_entries(entry) is not None:
+        return IndexOddities((), ())
+    submodules = []
+    unwatched = []
+    for match in _UNUSUAL_ENTRY.finditer(b"\0" + git.run("ls-files", "-z", "-v", "--stage", "--sparse")):
+        tag, mode, oid, name = map(os.fsdecode, match.groups())
+        if mode == _GITLINK:
+            submodules.append(name)
+        elif mode != _SPARSE_FOLDER and tag in "hsS":
+            unwatched.append(UnwatchedFile(name, mode, oid, may_be_absent=tag != "h"))
+    return IndexOddities(tuple(dict.fromkeys(submodules)), tuple(unwatched))
+
+
+def hidden_edits(git: Git, files: tuple[UnwatchedFile, ...]) -> list[str]:
+    edited = []
+    to_hash = []
+    for file in files:
+        path = os.path.join(git.folder, file.name)
+        if os.path.islink(path):
+            if file.mode != _SYMLINK or _blob_id(os.fsencode(os.readlink(path)), len(file.oid)) != file.oid:
+                edited.append(file.name)
+        elif os.path.isfile(path):
+            to_hash.append(file)
+        elif os.path.lexists(path) or not file.may_be_absent:
+            edited.append(file.name)
+    if to_hash:
+        oids = git.rows("hash-object", "--stdin-paths", input=lines(quoted(file.name) for file in to_hash))
+        edited += [file.name for file, oid in zip(to_hash, oids, strict=True) if oid != file.oid]
+    return edited
+
+
+def _blob_id(content: bytes, digits: int) -> str:
+    return hashlib.new(
+        "sha1" if digits == 40 else "sha256", b"blob %d\0%s" % (len(content), content)
+    ).hexdigest()
+
+
+def tracked(git: Git, *names: str) -> list[str]:
+    """The tracked files at or under these paths."""
+    return git.text("ls-files", "-z", "--", *names, env={"GIT_LITERAL_PATHSPECS": "1"}).split("\0")[:-1]
+
+
+def tracks(git: Git, entry: Path, name: str) -> bool:
+    plain = _plain_entries(entry)
+    return (plain is None or os.fsencode(name) in plain) and bool(tracked(git, name))
+
+
+def _plain_entries(entry: Path) -> bytes | None:
+    """The entries of an index that holds nothing but ordinary files. It saves a git process per worktree."""
+    try:
+        index = (entry / "index").read_bytes()
+    except OSError:
+        return None
+    if not index.startswith(_PLAIN_HEADER) or any(
+        c.name.startswith("sharedindex.") for c in fs.children(entry)
+    ):
+        return None
+    match = _PLAIN_ENTRIES.match(index, 12, len(index) - _CHECKSUM_LENGTH)
+    position = match.end() if match else 0
+    while index[position : position + 4] in _PLAIN_EXTENSIONS:
+        position += 8 + int.from_bytes(index[position + 4 : position + 8])
+    return match[0] if match and position == len(index) - _CHECKSUM_LENGTH else None

@@ -1,0 +1,148 @@
+"""The three things that delete for good: emptying the trash, slimming, and expiry."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from worktidy import fs, wording
+from worktidy.errors import WorktidyError
+from worktidy.git.runner import CHILD_MARK
+from worktidy.model import Control, DiskOutcome, Item, Kind, Reason, Selection, Verdict
+from worktidy.service.project import Project
+from worktidy.trash import erase, purge, slim, undo
+from worktidy.trash.second_look import SecondLook
+
+_UNWATCHED = Control()
+
+
+@dataclass(frozen=True)
+class DiskPlan:
+    preview: DiskOutcome
+    by_operation: Mapping[str, list[Item]] | None = None  # None when it slims
+
+
+def plan_empty(project: Project, operation: str | None = None, force: bool = False) -> DiskPlan:
+    """What holds work stays, unless forced."""
+    store = project.store
+    look = SecondLook(project.repository, project.settings())
+    doomed: dict[str, list[Item]] = {}
+    kept = []
+    for each in [undo.find(store, operation)] if operation is not None else store.operations()[0]:
+        records = [record for record in each.trashed if not store.is_anothers(each, record)]
+        for record, item in zip(records, look.judge(records), strict=True):
+            item = replace(item, size=purge.size_of([record]))
+            if item.work and not force:
+                kept.append(replace(item, next_command=f"worktidy trash empty --force {each.id}"))
+            else:
+                doomed.setdefault(each.id, []).append(item)
+    removed = tuple(item for items in doomed.values() for item in items)
+    freed = sum(item.size or 0 for item in removed)
+    held = purge.held(store) - freed if operation else sum(item.size or 0 for item in kept)
+    named_kept = operation is not None and bool(kept)
+    return DiskPlan(DiskOutcome(removed, tuple(kept), (), freed, max(held, 0), True, named_kept), doomed)
+
+
+def plan_slim(project: Project) -> DiskPlan:
+    folders = [folder for checkout in _slimmable(project) for folder in slim.folders_in(checkout)]
+    removed = tuple(item for item in folders if item.verdict is Verdict.SAFE)
+    kept = tuple(item for item in folders if item.verdict is not Verdict.SAFE)
+    trees = [checkout.git.folder for checkout in slim.trashed_checkouts(project.store)]
+    from_trash = (i for i in removed if i.path and any(fs.inside(i.path, tree) for tree in trees))
+    held = purge.held(project.store) - sum(item.size or 0 for item in from_trash)
+    return DiskPlan(
+        DiskOutcome(removed, kept, (), sum(i.size or 0 for i in removed), max(held, 0), dry_run=True)
+    )
+
+
+def free(project: Project, approved: DiskPlan, control: Control = _UNWATCHED) -> DiskOutcome:
+    preview = approved.preview
+    if not preview.removed:
+        done = DiskOutcome(held=preview.held)
+    elif approved.by_operation is None:
+        done = _slim(project, preview.removed, control)
+    else:
+        with project.locked(control):  # an interrupted operation comes first
+            pass
+        done = purge.delete(project.store, approved.by_operation, control)
+    purge.sweep(project.store)
+    return replace(done, kept=(*preview.kept, *done.kept), named_kept=preview.named_kept)
+
+
+def expire(project: Project, control: Control = _UNWATCHED) -> DiskOutcome:
+    """Delete what has lain in the trash long enough, and still holds no work."""
+    store, settings = project.store, project.settings()
+    look = SecondLook(project.repository, settings)
+    doomed = {}
+    for operation in store.operations()[0]:
+        if due := {record.item.id for record in purge.expired(store, operation, settings.trash_days)}:
+            # Those that are not due still decide whether a branch is needed.
+            waiting = [r for r in operation.trashed if r.item.id in due or r.item.work]
+            items = [item for item in look.judge(waiting) if item.id in due]
+            doomed[operation.id] = [item for item in items if not item.work]
+            passing = ("unreadable", "out-of-reach")
+            if found := [item for item in items if item.work and item.work[0].code not in passing]:
+                purge.hold(store, operation.id, found)
+    if not any(doomed.values()):
+        return DiskOutcome()
+    done = purge.delete(store, doomed, control)
+    purge.sweep(store)
+    return done
+
+
+def expire_in_background(project: Project) -> None:
+    """Leave expiry to a process of its own, if anything is due, so that no command waits for it."""
+    store, days = project.store, project.settings().trash_days
+    if any(purge.expired(store, operation, days) for operation in store.operations()[0]):
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, project.root],
+            cwd=project.git_dir,
+            env={**os.environ, CHILD_MARK: str(os.getpid())},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        )
+
+
+def _slimmable(project: Project) -> list[slim.Checkout]:
+    """Finished worktrees are those that a forced cleanup of everything would take."""
+    steps = project.plan(Selection(unowned=True, force=True, keep_branches=True), recover=False).steps
+    finished = [
+        slim.Checkout(
+            step.item, project.repository.git_for(entry, path), step.facts.rebuildable, is_trashed=False
+        )
+        for step in steps
+        if step.item.kind is Kind.WORKTREE and (entry := step.facts.entry) and (path := step.facts.path)
+    ]
+    return [*slim.trashed_checkouts(project.store), *finished]
+
+
+def _slim(project: Project, approved: tuple[Item, ...], control: Control) -> DiskOutcome:
+    removed: list[Item] = []
+    failed: list[Item] = []
+    with project.locked(control):
+        checkouts = _slimmable(project)
+        still = {item.id for checkout in checkouts for item in slim.folders_in(checkout) if not item.work}
+        changed = (Reason("changed", "it or its worktree changed after the preview"),)
+        kept = [replace(i, verdict=Verdict.ACTIVE, reasons=changed) for i in approved if i.id not in still]
+        aside = [(i, slim.set_aside(project.store, i.path)) for i in approved if i.id in still and i.path]
+    for done, (item, path) in enumerate(aside):
+        try:
+            erase.erase(path, partial(control.progress, f"Deleting {item.name}", done, len(aside)))
+            removed.append(item)
+        except OSError as error:
+            failed.append(replace(item, reasons=(Reason("failed", wording.cause(error)),)))
+    freed = sum(item.size or 0 for item in removed)
+    return DiskOutcome(tuple(removed), tuple(kept), tuple(failed), freed, purge.held(project.store))
+
+
+if __name__ == "__main__":
+    try:
+        expire(Project.open(Path(sys.argv[1])))
+    except WorktidyError as refusal:
+        sys.exit(str(refusal))

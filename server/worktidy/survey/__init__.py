@@ -1,0 +1,1 @@
+"""Gathers the facts. It writes nothing in the repository, and decides nothing."""

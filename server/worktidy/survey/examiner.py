@@ -1,0 +1,184 @@
+"""The costly facts: the work in each checkout, and whether commits have landed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from worktidy import fs, wording
+from worktidy.facts import Facts, HeldCommit, Obstacle
+from worktidy.git import objects
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.runner import GitError
+from worktidy.model import Kind, Reason
+from worktidy.survey import activity, contents
+from worktidy.survey.contents import Contents
+from worktidy.survey.git_state import GitState
+from worktidy.survey.landings import Fate, Landings
+from worktidy.survey.strays import Rules
+from worktidy.survey.watch import Memo, Watch
+
+_FILES_WATCHED = 20
+
+
+@dataclass(frozen=True)
+class Reading:
+    contents: Contents
+    private_tips: tuple[str, ...] = ()
+    failure: str | None = None
+
+
+def workers() -> int:
+    return min(max(os.cpu_count() or 1, 2), 8)
+
+
+class Examiner:
+    """Remembers each checkout's contents from scan to scan."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._memos: dict[Path, Memo[Reading]] = {}
+
+    def forget(self, changed: Iterable[Path]) -> None:
+        for path in changed:
+            memos = (self._memos.get(folder) for folder in (path, *path.parents))
+            if memo := next(filter(None, memos), None):
+                memo.forget()
+
+    def keep_only(self, paths: Iterable[Path]) -> None:
+        self._memos = {path: self._memos.get(path) or Memo() for path in paths}
+
+    def rules_for(self, facts: Facts, rebuildable: tuple[str, ...]) -> Rules:
+        assert facts.path
+        prefix = f"{facts.path}{os.sep}"
+        inner = frozenset(path for path in self._memos if str(path).startswith(prefix))
+        main = None if self._repository.bare else self._repository.root
+        return Rules(facts.path, main, facts.litter, rebuildable, inner)
+
+    def read(self, facts: Facts, rules: Rules) -> Reading:
+        try:
+            if facts.entry is None:
+                return Reading(contents.of_leftover(rules.home))
+            if facts.gone:
+                found = contents.of_deleted_worktree(self._repository, facts.entry, facts.tip)
+            else:
+                found = contents.of_worktree(self._repository, facts.entry, rules.home, rules)
+            return Reading(found, tuple(objects.private_refs(self._repository, facts.entry)))
+        except (GitError, OSError) as error:
+            return Reading(Contents(), failure=str(error))
+
+    def examine(
+        self,
+        wanted: Sequence[Facts],
+        state: GitState,
+        landings: Landings,
+        rebuildable: tuple[str, ...],
+        *,
+        reuse: bool,
+    ) -> tuple[list[Facts], list[Watch]]:
+        checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
+        pool = ThreadPoolExecutor(workers())
+        try:
+            pending = {f.id: pool.submit(self._recall, f, rebuildable, reuse) for f in checkouts}
+            fates = _fates(landings, [(facts, facts.tip) for facts in wanted if facts.tip])
+            readings = {identity: future.result() for identity, future in pending.items()}
+        finally:
+            pool.shutdown(cancel_futures=True)
+        examined = []
+        for facts in wanted:
+            fate = fates.get(facts.tip or "", Fate())
+            facts = _with_fate(facts, fate, state)
+            if facts.kind is not Kind.BRANCH:
+                facts = _with_reading(facts, readings[facts.id][0])
+                facts = _with_loose_commits(facts, readings[facts.id][0], state, landings)
+            examined.append(facts)
+        return examined, [watch for _, watch in readings.values()]
+
+    def _recall(self, facts: Facts, rebuildable: tuple[str, ...], reuse: bool) -> tuple[Reading, Watch]:
+        rules = self.rules_for(facts, rebuildable)
+        return self._memos.get(rules.home, Memo()).get(
+            (rules, facts.entry, facts.tip, facts.gone),
+            lambda: self.read(facts, rules),
+            lambda reading: _sources(rules.home, facts.entry, reading),
+            reuse=reuse,
+        )
+
+
+def _sources(folder: Path, entry: Path | None, reading: Reading) -> Iterator[Path]:
+    yield folder
+    yield from (folder / name for name in reading.contents.files[:_FILES_WATCHED])
+    if entry:
+        yield entry
+
+
+def _fates(landings: Landings, asked: Iterable[tuple[Facts, str]]) -> dict[str, Fate]:
+    targets: dict[str, list[str]] = defaultdict(list)
+    for facts, tip in asked:
+        targets[tip] += facts.targets
+    try:
+        return landings.fates(targets)
+    except GitError as error:
+        return dict.fromkeys(targets, Fate(work=(Reason("no-proof", f"no proof of a merge: {error}"),)))
+
+
+def _with_fate(facts: Facts, fate: Fate, state: GitState) -> Facts:
+    # With no reflog to tell, a squash or a rebase still shows that there were commits to land.
+    is_unlogged = facts.branch is not None and not state.logs.get(HEADS + facts.branch)
+    was_squashed = fate.landing is not None and not fate.landing.by_ancestry
+    return replace(
+        facts,
+        examined=True,
+        landing=fate.landing,
+        made_commits=facts.made_commits or (is_unlogged and was_squashed),
+        work=fate.work if facts.kind is Kind.BRANCH else (),
+    )
+
+
+def _with_reading(facts: Facts, reading: Reading) -> Facts:
+    if reading.failure:
+        return _unreadable(facts, reading.failure)
+    return replace(
+        facts,
+        work=reading.contents.work,
+        work_files=reading.contents.files,
+        rebuildable=reading.contents.rebuildable,
+        touched=max(filter(None, (facts.touched, reading.contents.touched)), default=None),
+        fingerprint=reading.contents.fingerprint,
+    )
+
+
+def _with_loose_commits(facts: Facts, reading: Reading, state: GitState, landings: Landings) -> Facts:
+    """Add the commits that only the worktree's HEAD, its reflog or its private refs lead to."""
+    if facts.entry is None:
+        return facts
+    branch = state.refs.get(f"{HEADS}{facts.branch}")
+    detached = [facts.tip] if facts.tip and (branch is None or branch.tip != facts.tip) else []
+    abandoned = activity.abandoned_commits(state.logs[f"worktrees/{facts.entry.name}/HEAD"])
+    tips = list(dict.fromkeys([*detached, *reading.private_tips, *abandoned]))
+    fates = _fates(landings, [(facts, tip) for tip in tips])
+    held = []
+    unheld: dict[str, None] = {}
+    for tip in (tip for tip in tips if not fates[tip].landing):
+        try:
+            holders, commits = landings.holders(tip)
+        except GitError as error:
+            return _unreadable(facts, str(error))
+        unheld |= dict.fromkeys(commits)
+        if holders:
+            held.append(HeldCommit(tip[:7], holders))
+    said = f"{wording.count(len(unheld), 'commit')} on no branch: {wording.listing(list(unheld))}"
+    work = (Reason("detached-commits", said), *facts.work) if unheld else facts.work
+    return replace(facts, work=work, held_commits=tuple(held), loose_tips=tuple(tips))
+
+
+def _unreadable(facts: Facts, cause: str) -> Facts:
+    look = (
+        wording.command("git", "-C", facts.path, "status")
+        if facts.path and fs.is_folder(facts.path)
+        else None
+    )
+    obstacle = Obstacle(Reason("unreadable", f"it could not be read: {cause}"), look)
+    return replace(facts, protections=(*facts.protections, obstacle))

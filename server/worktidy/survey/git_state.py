@@ -1,0 +1,52 @@
+"""One reading of a repository's config, refs, worktrees and reflogs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.git import refs, worktrees
+from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
+from worktidy.git.repository import Repository, read_config
+from worktidy.git.worktrees import Worktree
+
+_SHARED_FILES = ("HEAD", "config", "packed-refs", "shallow", "worktrees", "reftable", "info/exclude")
+_PAUSED_FILES = ("rebase-merge", "rebase-apply", "BISECT_START")
+
+
+@dataclass(frozen=True, eq=False)
+class GitState:
+    config: Mapping[str, str | None]
+    refs: Mapping[str, Ref]
+    main: Worktree
+    linked: list[Worktree]
+    logs: Mapping[str, list[LogEntry]]  # of HEAD, each branch, and each linked worktree's HEAD
+
+    @property
+    def branches(self) -> dict[str, Ref]:
+        return {name.removeprefix(HEADS): ref for name, ref in self.refs.items() if name.startswith(HEADS)}
+
+
+def read(repository: Repository) -> GitState:
+    known = refs.read_refs(repository.git, HEADS, REMOTES)
+    main, linked = worktrees.list_worktrees(repository)
+    logged = [
+        "HEAD",
+        *(name for name in known if name.startswith(HEADS)),
+        *(each.head_ref for each in linked),
+    ]
+    logs = refs.read_reflogs(repository, logged)
+    return GitState(dict(read_config(repository.git)), known, main, linked, logs)
+
+
+def sources(repository: Repository, state: GitState) -> Iterator[Path | str]:
+    """Git replaces a file by a rename, so a folder's stamp covers all the refs in it."""
+    yield from (repository.git_dir / name for name in (*_SHARED_FILES, *_PAUSED_FILES))
+    for kind in ("heads", "remotes", "tags"):
+        top = repository.git_dir / "refs" / kind
+        yield top
+        yield from (entry.path for entry in fs.walk(top) if entry.is_dir())
+    for entry in fs.children(repository.git_dir / "worktrees"):
+        yield entry.path
+        yield from (os.path.join(entry.path, name) for name in ("gitdir", "reftable"))

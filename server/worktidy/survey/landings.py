@@ -1,0 +1,106 @@
+"""Which branches work lands on, and whether given commits have landed there."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from worktidy import wording
+from worktidy.git import refs, target
+from worktidy.git.proof_cache import Proof
+from worktidy.git.proofs import Proofs
+from worktidy.git.refs import HEADS, REMOTES
+from worktidy.git.repository import Repository
+from worktidy.model import Landing, Reason
+from worktidy.survey.git_state import GitState
+
+
+@dataclass(frozen=True)
+class Fate:
+    """Where a commit has landed, or why it counts as work."""
+
+    landing: Landing | None = None
+    work: tuple[Reason, ...] = ()
+
+
+class Landings:
+    """Good for one state of the refs, and asks git nothing twice."""
+
+    def __init__(self, repository: Repository, state: GitState, setting: str | None) -> None:
+        self._git = repository.git
+        self._state = state
+        self._proofs = Proofs(repository, state.config)
+        self._lock = threading.Lock()
+        self._heads: dict[str, dict[str, str]] = {}
+        self._fates: dict[tuple[str, str], Fate] = {}
+        self._holders: dict[str, tuple[frozenset[str], list[str]]] = {}
+        self.target = (
+            target.local_name(setting, state.refs)
+            if setting
+            else target.guess_target(state.refs, state.config, state.main.branch, state.logs["HEAD"])
+        )
+
+    def exists(self, branch: str) -> bool:
+        return bool(target.target_refs(branch, self._state.refs, self._state.config))
+
+    def fates(self, tips: Mapping[str, Iterable[str]]) -> dict[str, Fate]:
+        """`tips` gives, for each commit, the branches on which it may land besides the target."""
+        wanted = {
+            tip: [target.local_name(name, self._state.refs) for name in (self.target, *others) if name]
+            for tip, others in tips.items()
+        }
+        with self._lock:
+            by_branch = defaultdict(list)
+            for tip, branches in wanted.items():
+                for branch in branches:
+                    if (tip, branch) not in self._fates:
+                        by_branch[branch].append(tip)
+            for branch, missing in by_branch.items():
+                self._prove(branch, missing)
+        found = {tip: [self._fates[tip, branch] for branch in branches] for tip, branches in wanted.items()}
+        return {
+            tip: next((fate for fate in fates if fate.landing), fates[0] if fates else _NO_TARGET)
+            for tip, fates in found.items()
+        }
+
+    def holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
+        """The refs that hold a commit. If none does, also the commits that only it leads to."""
+        if commit not in self._holders:
+            names = frozenset(refs.holders(self._git, commit))
+            self._holders[commit] = names, [] if names else refs.unheld_commits(self._git, commit)
+        return self._holders[commit]
+
+    def _prove(self, branch: str, tips: list[str]) -> None:
+        fates = dict.fromkeys(tips, _NO_TARGET)
+        for head, name in self._heads_of(branch).items():
+            open_tips = [tip for tip, fate in fates.items() if not fate.landing]
+            for tip, proof in self._proofs.prove(open_tips, head).items():
+                if proof.landed_at:
+                    fates[tip] = Fate(Landing(name, proof.landed_at, by_ancestry=proof.landed_at == tip))
+                elif fates[tip] is _NO_TARGET:
+                    fates[tip] = Fate(work=_unlanded(proof, name))
+        self._fates.update(((tip, branch), fate) for tip, fate in fates.items())
+
+    def _heads_of(self, branch: str) -> dict[str, str]:
+        """A head that another one contains is left out: a revert in the newer one would not show in it."""
+        if branch not in self._heads:
+            names = target.target_refs(branch, self._state.refs, self._state.config)
+            newest = self._proofs.newest([self._state.refs[name].tip for name in names])
+            heads: dict[str, str] = {}
+            for name in names:
+                if (tip := self._state.refs[name].tip) in newest:
+                    heads.setdefault(tip, name.removeprefix(HEADS).removeprefix(REMOTES))
+            self._heads[branch] = heads
+        return self._heads[branch]
+
+
+_NO_TARGET = Fate(
+    work=(Reason("no-proof", "there is no target branch to compare it with; set target_branch"),)
+)
+
+
+def _unlanded(proof: Proof, name: str) -> tuple[Reason, ...]:
+    commits = f"{wording.count(proof.unlanded, 'commit')} not on {name}"
+    work = Reason("unmerged-commits", f"{commits}: {wording.listing(proof.examples, proof.unlanded)}")
+    doubt = Reason("no-proof", "no proof of a merge is possible in this shallow or partial clone")
+    return (work,) if proof.certain else (work, doubt)

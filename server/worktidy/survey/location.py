@@ -1,0 +1,113 @@
+"""Whether a worktree is provably where git says, and which folders git has forgotten."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import fs, harnesses, wording
+from worktidy.facts import Obstacle
+from worktidy.git import worktrees
+from worktidy.git.repository import Repository
+from worktidy.git.worktrees import Worktree
+from worktidy.model import Reason
+
+_MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
+
+
+@dataclass(frozen=True)
+class Place:
+    gone: bool = False
+    doubt: Obstacle | None = None
+
+
+class Neighbourhood:
+    """The folders near the repository's worktrees that have a .git file, and are not on git's list."""
+
+    def __init__(self, repository: Repository, linked: Sequence[Worktree]) -> None:
+        self._repository = repository
+        self._seen = {os.fspath(worktree.path) for worktree in linked}
+        self._pointers: dict[Path, Path] = {}
+        root = repository.root
+        self.folders = harnesses.worktree_folders(root)
+        usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
+        parents = set(map(os.path.realpath, {*usual, *self.folders, *(w.path.parent for w in linked)}))
+        self.include(child.path for parent in parents for child in fs.children(parent))
+
+    def include(self, folders: Iterable[Path | str]) -> None:
+        for folder in sorted({os.fspath(folder) for folder in folders} - self._seen):
+            self._seen.add(folder)
+            if (entry := worktrees.entry_of(folder)) and fs.is_folder(folder):
+                self._pointers[Path(folder)] = entry
+
+    def leftovers(self) -> list[Path]:
+        """Their entry is gone, or now belongs to another folder. A moved worktree is not among them."""
+        entries = self._repository.git_dir / "worktrees"
+        return [
+            folder
+            for folder, entry in self._pointers.items()
+            if entry.parent == entries
+            and (not entry.exists() or worktrees.entry_of(worktrees.folder_of(entry)) == entry)
+        ]
+
+    def place_of(self, worktree: Worktree) -> Place:
+        path = worktree.path
+        if worktrees.is_foreign_spelling(worktree.recorded_path):
+            spelled = worktree.recorded_path.removesuffix("/.git")
+            return _doubt("out-of-reach", f"its path is spelled for another system: {spelled}")
+        if fs.inside(self._repository.git_dir, path):
+            return _doubt("holds-repository", "the repository itself lies inside it")
+        if is_in_place(path, worktree.entry):
+            return Place()
+        if moved := self._new_place(worktree):
+            return _doubt("moved", f"it was moved to {moved}", self._repair(moved))
+        try:
+            os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return self._missing(path)
+        except OSError as error:
+            return _doubt("unreadable", f"it cannot be read: {error.strerror}")
+        if not fs.is_folder(path):
+            return _doubt(
+                "moved", "a link or a file stands in its place", self._repair(Path(os.path.realpath(path)))
+            )
+        points_at = worktrees.entry_of(path)
+        if points_at is None and not os.path.lexists(path / ".git"):
+            return _doubt("not-this-repository", "its .git file is missing", self._repair())
+        if points_at is None or points_at.exists():
+            # No repair is offered: in a copy of a repository, it would take over the original's worktrees.
+            return _doubt("not-this-repository", f"its .git leads to {points_at or 'another repository'}")
+        return _doubt(
+            "moved", "the project was moved, and this still points at its old place", self._repair(path)
+        )
+
+    def _new_place(self, worktree: Worktree) -> Path | None:
+        for folder, entry in self._pointers.items():
+            moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
+            if entry == worktree.entry or (moved_with_project and not entry.parent.parent.exists()):
+                return folder
+        return None
+
+    def _missing(self, path: Path) -> Place:
+        parent = path.parent
+        if fs.inside(path, self._repository.root):
+            return Place(gone=True)
+        if not parent.is_dir():
+            said = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
+            return _doubt("out-of-reach", said, wording.command("mkdir", "-p", parent))
+        if parent == parent.parent or (_MOUNT_POINT.match(str(parent)) and not fs.children(parent)):
+            return _doubt("out-of-reach", f"{path} is missing: it may be unmounted, or in a container")
+        return Place(gone=True)
+
+    def _repair(self, *folder: Path) -> str:
+        return wording.command("git", "-C", self._repository.root, "worktree", "repair", *folder)
+
+
+def is_in_place(path: Path, entry: Path) -> bool:
+    """Whether a real folder and an entry of this repository point at each other."""
+    return fs.is_folder(path) and worktrees.entry_of(path) == entry and worktrees.folder_of(entry) == path
+
+
+def _doubt(code: str, message: str, next_command: str | None = None) -> Place:
+    return Place(doubt=Obstacle(Reason(code, message), next_command))

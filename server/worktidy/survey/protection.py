@@ -1,0 +1,56 @@
+"""What must stay, whatever is asked."""
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from worktidy.facts import Obstacle
+from worktidy.git import target
+from worktidy.git.refs import HEADS
+from worktidy.model import Reason, Unit
+from worktidy.survey.git_state import GitState
+
+
+class Protection:
+    def __init__(
+        self,
+        root: Path,
+        state: GitState,
+        main_target: str | None,
+        units: Iterable[Unit],
+        patterns: Iterable[str],
+    ) -> None:
+        self._root = root
+        self._patterns = {pattern: _spelled_in_full(pattern, root) for pattern in patterns}
+        defaults = [*target.CONVENTIONAL, *target.default_branches(state.refs)]
+        if state.config.get("core.bare") == "true" and state.main.branch:
+            defaults.append(state.main.branch)
+        self._branches = {name: Reason("default-branch", f"{name} is a default branch") for name in defaults}
+        for name, ref in state.branches.items():
+            if ref.points_to:
+                other = ref.points_to.removeprefix(HEADS)
+                self._branches[name] = Reason("symbolic-branch", f"{name} is another name for {other}")
+                self._branches.setdefault(other, self._branches[name])
+        for name in filter(None, (*(unit.target_branch for unit in units), main_target)):
+            self._branches[name] = Reason("target-branch", f"work lands on {name}")
+
+    def of(self, branch: str | None, path: Path | None = None) -> list[Obstacle]:
+        """A worktree shares the protection of its branch."""
+        if branch in self._branches:
+            return [Obstacle(self._branches[branch])]
+        names = [branch] if branch else []
+        if path and self._patterns:
+            names += [path.name, *(folder.as_posix() for folder in (path, *path.parents))]
+        return [
+            Obstacle(Reason("protected-by-setting", f"it matches the protect pattern {pattern}"))
+            for pattern, spellings in self._patterns.items()
+            if any(name == each or fnmatchcase(name, each) for name in names for each in spellings)
+        ][:1]
+
+
+def _spelled_in_full(pattern: str, root: Path) -> tuple[str, ...]:
+    """A pattern may mean a branch, a folder's name, or a path from the main checkout."""
+    path = os.path.join(root, os.path.expanduser(pattern))
+    paths = (os.path.normpath(path), os.path.realpath(path)) if "/" in pattern or os.sep in pattern else ()
+    return pattern.removeprefix(HEADS).rstrip("/"), *(Path(each).as_posix() for each in paths)

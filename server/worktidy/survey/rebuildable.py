@@ -1,0 +1,84 @@
+"""Which ignored folders and files a build or an install would make again."""
+
+import os
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from worktidy import fs
+from worktidy.git import worktrees
+
+# Nobody keeps their own files under these names.
+_TOOL_FOLDERS = frozenset(
+    {
+        *("node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".astro"),
+        *(".angular", ".turbo", ".parcel-cache", ".vite", ".docusaurus", ".nyc_output", ".sass-cache"),
+        *(".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".eggs"),
+        *(".hypothesis", "htmlcov", ".gradle", ".dart_tool", "DerivedData", ".stack-work", "dist-newstyle"),
+        *(".zig-cache", "zig-out", "elm-stuff"),
+    }
+)
+# These may also be source folders, so they count only when git ignores them whole.
+_OUTPUT_FOLDERS = frozenset(
+    {"build", "_build", ".build", "dist", "target", "obj", "venv", "vendor", "Pods", "coverage", ".cache"}
+)
+_OUTPUT_SUFFIXES = (".pyc", ".pyo", ".class", ".o", ".tsbuildinfo", ".eslintcache", ".coverage")
+_CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
+_PACKAGE_FOLDERS = ("src", "checkouts")
+
+
+def has_name(name: str, patterns: Sequence[str]) -> bool:
+    """`name` is relative to the worktree, and `patterns` are the user's."""
+    last = name.rpartition("/")[2]
+    return last in _OUTPUT_FOLDERS or _is_tool_folder(name, patterns)
+
+
+def is_output_file(name: str) -> bool:
+    return name.endswith(_OUTPUT_SUFFIXES)
+
+
+def is_folder(top: str, name: str, patterns: Sequence[str]) -> bool:
+    """Of a folder that git ignores whole."""
+    path = os.path.join(top, name)
+    is_dotnet_output = name.rpartition("/")[2] == "bin" and os.path.isdir(os.path.join(path, "..", "obj"))
+    return has_name(name, patterns) or is_dotnet_output or _is_marked(path)
+
+
+def holds_only_output(top: str, name: str, patterns: Sequence[str]) -> bool:
+    """Of a folder whose members git ignores one by one, as when it has its own .gitignore."""
+    path = os.path.join(top, name)
+    if _is_tool_folder(name, patterns) or _is_marked(path):
+        return True
+    return (
+        has_name(name, ()) and "*" in (worktrees.first_text(os.path.join(path, ".gitignore")) or "").split()
+    )
+
+
+def repositories_near_top(path: str) -> Iterator[str]:
+    """Where a checkout of a dependency would be. Walking the whole folder would take too long."""
+    if is_repository(path):
+        yield path
+        return
+    for child in fs.children(path):
+        if child.is_dir(follow_symlinks=False):
+            holds_packages = child.name in _PACKAGE_FOLDERS or child.name.startswith("@")
+            members = [child, *(fs.children(child.path) if holds_packages else ())]
+            yield from (each.path for each in members if not each.is_symlink() and is_repository(each.path))
+
+
+def is_repository(path: str) -> bool:
+    marker = os.path.join(path, ".git")
+    if not os.access(marker, os.F_OK):
+        return False
+    return os.path.lexists(os.path.join(marker, "HEAD")) or worktrees.entry_of(path) is not None
+
+
+def _is_tool_folder(name: str, patterns: Sequence[str]) -> bool:
+    last = name.rpartition("/")[2]
+    if last in _TOOL_FOLDERS or last.endswith(".egg-info") or last.startswith("cmake-build-"):
+        return True
+    return any(fnmatchcase(each, pattern.strip("/")) for pattern in patterns for each in (name, last))
+
+
+def _is_marked(path: str) -> bool:
+    tag = worktrees.first_text(os.path.join(path, "CACHEDIR.TAG")) or ""
+    return tag.startswith(_CACHE_SIGNATURE) or os.path.isfile(os.path.join(path, "pyvenv.cfg"))

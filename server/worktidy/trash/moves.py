@@ -1,0 +1,62 @@
+"""Renames into and out of the trash. Nothing is ever copied, and nothing is replaced."""
+
+import contextlib
+import errno
+import os
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.trash.journal import SIDE_TRASH, Move
+
+
+def place_of(move: Move) -> Path | None:
+    return next((place for place in move.places if os.path.lexists(place)), None)
+
+
+def take(move: Move) -> Path:
+    *first, last = move.places
+    for place in first:
+        try:
+            return rename(move.origin, place)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+    try:
+        if last.parent.name == SIDE_TRASH:
+            _make_side_trash(last.parent)
+        return rename(move.origin, last)
+    except OSError:
+        tidy(last)
+        raise
+
+
+def put_back(move: Move) -> None:
+    if place := place_of(move):
+        rename(place, move.origin)
+        tidy(place)
+
+
+def rename(source: Path, target: Path) -> Path:
+    # A rename would silently replace a file or an empty folder.
+    if os.path.lexists(target):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(target))
+    if not target.parent.is_dir():
+        target.parent.mkdir(parents=True)
+    return source.rename(target)
+
+
+def tidy(place: Path) -> None:
+    """Remove a side trash that has become empty."""
+    folder = place.parent
+    if folder.name == SIDE_TRASH and {child.name for child in fs.children(folder)} <= {".gitignore"}:
+        with contextlib.suppress(OSError):
+            (folder / ".gitignore").unlink(missing_ok=True)
+            folder.rmdir()
+
+
+def _make_side_trash(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    if not fs.is_folder(folder):
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), os.fspath(folder))
+    with contextlib.suppress(OSError), (folder / ".gitignore").open("x") as file:
+        file.write("*\n")

@@ -1,0 +1,83 @@
+"""Judges a trashed item again before it is deleted for good."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy import wording
+from worktidy.git.repository import Repository
+from worktidy.git.runner import GitError
+from worktidy.model import Item, Kind, Reason, Verdict
+from worktidy.settings import Settings
+from worktidy.survey import contents, git_state
+from worktidy.survey.landings import Landings
+from worktidy.survey.strays import Rules
+from worktidy.trash import erase, moves
+from worktidy.trash.journal import Record
+
+
+class SecondLook:
+    def __init__(self, repository: Repository, settings: Settings) -> None:
+        self._repository = repository
+        self._settings = settings
+
+    @functools.cached_property
+    def _landings(self) -> Landings:
+        return Landings(self._repository, git_state.read(self._repository), self._settings.target_branch)
+
+    def judge(self, records: Sequence[Record]) -> list[Item]:
+        """Of one operation's records. A branch stays for as long as its worktree does."""
+        safe = [record for record in records if not record.item.work]
+        if tips := {tip: record.targets for record in safe for tip in self._commits(record)}:
+            self._landings.fates(tips)  # in one batch
+        items = [_with_work(record.item, record.item.work or self._new_work(record)) for record in records]
+        needed = {item.branch: item.name for item in items if item.kind is Kind.WORKTREE and item.work}
+        return [
+            _with_work(item, (Reason("waiting", f"it stays with its worktree {needed[item.branch]}"),))
+            if item.kind is Kind.BRANCH and item.branch in needed and not item.work
+            else item
+            for item in items
+        ]
+
+    def _new_work(self, record: Record) -> tuple[Reason, ...]:
+        try:
+            return (*self._unlanded(record), *self._in_files(record))
+        except (GitError, OSError) as error:
+            return (Reason("unreadable", f"it could not be read: {wording.cause(error)}"),)
+
+    def _commits(self, record: Record) -> list[str]:
+        return [record.tip] if record.item.kind is Kind.BRANCH and record.tip else record.loose_tips
+
+    def _unlanded(self, record: Record) -> list[Reason]:
+        work: list[Reason] = []
+        for tip in self._commits(record):
+            fate = self._landings.fates({tip: record.targets})[tip]
+            if record.item.kind is Kind.BRANCH or not (fate.landing or self._landings.holders(tip)[0]):
+                work += fate.work
+        return work
+
+    def _in_files(self, record: Record) -> tuple[Reason, ...]:
+        if not (record.entry and record.moves and record.item.path):
+            return ()
+        tree, entry = moves.place_of(record.moves[0]), moves.place_of(record.entry)
+        if tree is None and entry is None:
+            return ()  # it was never moved, or was deleted by hand
+        if tree is None or entry is None:
+            return (Reason("out-of-reach", "a part of it is missing from the trash; is a disk unmounted?"),)
+        main = None if self._repository.bare else self._repository.root
+        rules = Rules(record.item.path, main, record.litter, self._settings.rebuildable)
+        found = contents.of_trashed_worktree(self._repository, entry, tree, rules)
+        return found.work or _deep_repositories(tree, entry)
+
+
+def _deep_repositories(tree: Path, entry: Path) -> tuple[Reason, ...]:
+    """A scan looks only near the top of a rebuildable folder. Here there is time for all of it."""
+    nested = (path for path in erase.repositories_in(tree) if path != tree)
+    has_modules = (entry / "modules").is_dir()
+    names = [str(p.relative_to(tree)) for p in nested if (p / ".git").is_dir() or not has_modules]
+    return (Reason("nested-repository", f"a nested repository: {wording.listing(names)}"),) if names else ()
+
+
+def _with_work(item: Item, work: tuple[Reason, ...]) -> Item:
+    return replace(item, verdict=Verdict.HAS_WORK, reasons=work, work=work) if work else item

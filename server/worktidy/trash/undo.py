@@ -1,0 +1,181 @@
+"""Undoes an operation, and rolls back one that was interrupted. The caller holds the lock."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy import fs, wording
+from worktidy.errors import BadInput, WorktidyError
+from worktidy.git import worktrees
+from worktidy.git.runner import GitError
+from worktidy.model import Control, Item, Kind, Reason, UndoOutcome
+from worktidy.survey import processes
+from worktidy.trash import pins, registry_edits
+from worktidy.trash.journal import Operation, Record, State
+from worktidy.trash.restore_branches import Branches, Clash
+from worktidy.trash.restore_files import restore_files, restore_worktree
+from worktidy.trash.store import Store
+
+_SECONDS_FOR_ORPHANED_GIT = 60
+
+
+def undo(store: Store, identity: str | None, control: Control) -> UndoOutcome:
+    operation = find(store, identity) if identity is not None else _last(store)
+    if isinstance(operation, str):
+        return UndoOutcome(notes=(operation,))
+    deleted = [record.item for record in operation.records if record.state is State.DELETED]
+    lost = f"deleted for good before: {wording.listing([item.name for item in deleted])}"
+    if not operation.trashed and deleted:
+        failed = (replace(i, reasons=(Reason("deleted", "it was deleted for good"),)) for i in deleted)
+        return UndoOutcome(operation.id, failed=tuple(failed))
+    if not operation.trashed:
+        return UndoOutcome(notes=(f"operation {operation.id} has been undone already",))
+    pending = store.begin_undo(operation)
+    outcome = _Restore(store, operation, control, rolling_back=False).everything()
+    _finish(store, operation, pending)
+    return replace(outcome, notes=(*outcome.notes, lost)) if deleted else outcome
+
+
+def recover(store: Store) -> UndoOutcome | None:
+    """Put back what an interrupted cleanup took, or finish an interrupted undo."""
+    outcome = None
+    for pending in store.pending():
+        processes.wait_for_children_of(pending.pid, _SECONDS_FOR_ORPHANED_GIT)
+        operation = store.read(pending.path)
+        outcome = _Restore(store, operation, Control(), rolling_back=not pending.is_undo).everything()
+        if pending.is_undo:
+            _finish(store, operation, pending.path)
+            note = f"finished the interrupted undo of operation {operation.id}"
+        else:
+            operation.records = operation.trashed
+            _finish(store, operation, pending.path)
+            note = f'rolled back the interrupted "{operation.title}"'
+        outcome = replace(outcome, notes=(note, *outcome.notes))
+    return outcome
+
+
+def find(store: Store, identity: str) -> Operation:
+    if identity not in store.ids():
+        raise BadInput(f"there is no operation {identity}; `worktidy trash list` shows them all")
+    return store.read(store.journal_of(identity))
+
+
+def _last(store: Store) -> Operation | str:
+    """The user's last operation that has something to restore, or why there is none."""
+    automatic = None
+    for operation in (store.read(store.journal_of(identity)) for identity in store.ids()):
+        if operation.automatic:
+            automatic = automatic or (operation if operation.trashed else None)
+        elif operation.trashed or all(record.state is State.DELETED for record in operation.records):
+            return operation
+    if automatic:
+        return f"nothing of yours to undo; `worktidy undo {automatic.id}` restores the last automatic cleanup"
+    return "nothing to undo"
+
+
+def _finish(store: Store, operation: Operation, pending: Path) -> None:
+    with contextlib.suppress(GitError):  # the old pin holds more than is needed, which is harmless
+        pins.update(store.repository.git, operation)
+    if operation.records:
+        store.finish(operation, pending)
+    else:
+        pending.unlink()
+
+
+class _Restore:
+    def __init__(self, store: Store, operation: Operation, control: Control, *, rolling_back: bool) -> None:
+        self._store = store
+        self._operation = operation
+        self._control = control
+        self._rolling_back = rolling_back
+        self._kept: dict[str, Item] = {}
+        self._failed: dict[str, Item] = {}
+        self._cancelled = False
+
+    def everything(self) -> UndoOutcome:
+        repository = self._store.repository
+        records = self._operation.trashed
+        for record in records:
+            if self._store.is_anothers(self._operation, record):
+                said = f"it belongs to {self._operation.git_dir}, of which this repository is a copy"
+                self._stop(record, Clash(said))
+        branches = Branches(repository)
+        of_branches = [record for record in records if record.item.kind is Kind.BRANCH]
+        errors = branches.restore(of_branches, never_left=self._rolling_back)
+        for record in (record for record in of_branches if record.item.id in errors):
+            self._stop(record, errors[record.item.id])
+        main, linked = worktrees.list_worktrees(repository)
+        others = [each for each in self._store.operations()[0] if each.id != self._operation.id]
+        elsewhere = [(each.id, record) for each in others for record in each.trashed if record.moves]
+        # In reverse, so that an outer worktree is back before those that were inside it.
+        for record in self._turns(
+            [record for record in reversed(records) if record.item.kind is not Kind.BRANCH]
+        ):
+            try:
+                self._require_parent(record, elsewhere)
+                if record.entry:
+                    restore_worktree(record, None if self._rolling_back else branches, [main, *linked])
+                else:
+                    restore_files(record)
+            except (Clash, WorktidyError, OSError) as error:
+                self._stop(record, error)
+        self._restore_entries([record for record in records if self._is_back(record)])
+        restored = [record for record in records if self._is_back(record)]
+        for record in restored:
+            record.state = State.RESTORED
+        return UndoOutcome(
+            self._operation.id,
+            tuple(record.item for record in restored),
+            tuple(self._kept.values()),
+            tuple(self._failed.values()),
+            cancelled=self._cancelled,
+        )
+
+    def _turns(self, records: Sequence[Record]) -> Iterator[Record]:
+        for done, record in enumerate(filter(self._is_back, records)):
+            self._cancelled = self._cancelled or self._control.cancelled()
+            if self._cancelled:
+                reason = Reason("cancelled", "the undo was stopped before its turn")
+                self._kept[record.item.id] = replace(record.item, reasons=(reason,), next_command=self._again)
+            else:
+                self._control.progress(f"Restoring {record.item.name}", done, len(records))
+                yield record
+
+    def _require_parent(self, record: Record, elsewhere: Sequence[tuple[str, Record]]) -> None:
+        """Making the missing parents would put a folder in the way of a worktree that is still trashed."""
+        stuck = self._kept.keys() | self._failed.keys()
+        here = [(self._operation.id, each) for each in self._operation.trashed if each.item.id in stuck]
+        for move in record.moves:
+            for identity, outer in (*here, *elsewhere):
+                path = outer.item.path
+                if outer.moves and path and fs.inside(move.origin.parent, path) and not path.exists():
+                    raise Clash(f"it was inside {path}, which is in the trash", f"worktidy undo {identity}")
+
+    def _restore_entries(self, records: Sequence[Record]) -> None:
+        whole = all(r.state is not State.DELETED and self._is_back(r) for r in self._operation.records)
+        try:
+            if entries := [entry for record in records for entry in record.entries]:
+                registry_edits.put_back(self._store.repository, self._operation, entries, whole)
+        except (WorktidyError, OSError) as error:
+            for record in (record for record in records if record.entries):
+                self._stop(
+                    record, WorktidyError(f"its registry entry could not be put back: {wording.cause(error)}")
+                )
+
+    def _is_back(self, record: Record) -> bool:
+        return record.item.id not in self._kept and record.item.id not in self._failed
+
+    def _stop(self, record: Record, error: Exception) -> None:
+        if isinstance(error, Clash):
+            way_on = " && ".join(dict.fromkeys(filter(None, (error.obstacle.next_command, self._again))))
+            self._kept[record.item.id] = replace(
+                record.item, reasons=(error.obstacle.reason,), next_command=way_on
+            )
+        else:
+            reason = Reason("failed", wording.cause(error))
+            self._failed[record.item.id] = replace(record.item, reasons=(reason,), next_command=self._again)
+
+    @property
+    def _again(self) -> str:
+        return f"worktidy undo {self._operation.id}"
