@@ -1,0 +1,122 @@
+"""Generates the repositories that the benchmark measures. The same arguments give the same history."""
+
+import json
+import os
+import random
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+_START = 1_700_000_000
+
+
+def git(folder: Path, *args: object, input: str = "", env: dict[str, str] | None = None) -> str:
+    argv = ["git", "-C", str(folder), *map(str, args)]
+    environment = {**os.environ, **(env or {})}
+    return subprocess.run(
+        argv, input=input, env=environment, check=True, capture_output=True, text=True
+    ).stdout
+
+
+class History:
+    """A script for `git fast-import`."""
+
+    def __init__(self) -> None:
+        self._script: list[str] = []
+        self._marks = 0
+
+    def commit(self, branch: str, files: dict[str, str], parent: int | None = None) -> int:
+        self._marks += 1
+        message = f"Change {self._marks}"
+        self._script += [
+            f"commit refs/heads/{branch}\nmark :{self._marks}\n",
+            f"committer Bench <bench@example.invalid> {_START + 60 * self._marks} +0000\n",
+            f"data {len(message)}\n{message}\n" + (f"from :{parent}\n" if parent else ""),
+            *(f"M 100644 inline {name}\ndata {len(text)}\n{text}\n" for name, text in files.items()),
+        ]
+        return self._marks
+
+    def write(self, root: Path) -> Path:
+        root.mkdir(parents=True)
+        git(root, "init", "--quiet", "--initial-branch=main")
+        git(
+            root,
+            "fast-import",
+            "--quiet",
+            input="".join(self._script),
+            env={"GIT_COMMITTER_DATE": f"{_START} +0000"},
+        )
+        git(root, "reset", "--quiet", "--hard")
+        # The peer finds the target through a remote. Nothing is ever fetched from it.
+        git(root, "remote", "add", "origin", root)
+        git(root, "update-ref", "refs/remotes/origin/main", "main")
+        git(root, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
+        return root
+
+
+def _source(seed: object, lines: int = 20) -> str:
+    return "".join(f"value_{line} = '{seed} {line}'\n" for line in range(lines))
+
+
+def fleet(folder: Path, count: int, *, refreshed: bool = True) -> tuple[Path, dict[Path, str]]:
+    """Phase 3: squash-merged worktrees of 5,000 files, a third of them with 3,000 more in node_modules."""
+    history = History()
+    files = {f"src/part{number // 50}/file{number}.py": _source(number) for number in range(4999)}
+    base = history.commit("main", {**files, ".gitignore": "node_modules/\n.ralph/\n"})
+    worktrees = {folder / f"shop-p3-{n:03}": f"phase/3/plan-{n:03}" for n in range(count)}
+    for name, branch in zip(files, worktrees.values(), strict=False):
+        history.commit(branch, {name: _source(branch)}, base)
+        history.commit("main", {name: _source(branch)})
+    root = history.write(folder / "shop")
+    for path, branch in worktrees.items():
+        git(root, "worktree", "add", "--quiet", "--no-checkout", path, branch)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda path: git(path, "reset", "--quiet", "--hard"), worktrees))
+    for path in list(worktrees)[::3]:
+        for package in range(150):
+            (path / f"node_modules/package{package}").mkdir(parents=True)
+            for number in range(20):
+                (path / f"node_modules/package{package}/file{number}.js").write_text("export {};\n")
+    entries = [{"worktree_path": str(path), "branch": branch} for path, branch in worktrees.items()]
+    (root / ".ralph/merge-signals").mkdir(parents=True)
+    (root / ".ralph/merge-signals/phase-3-complete").write_text('{"phase": 3}\n')
+    (root / ".ralph/worktree-registry.json").write_text(json.dumps({"version": 1, "3": entries}, indent=2))
+    if refreshed:
+        time.sleep(1.1)  # git distrusts a file from the same second as the index
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda path: git(path, "status"), worktrees))
+    return root, worktrees
+
+
+def loose_branches(folder: Path, count: int, commits: int, *, conflicting: bool = False) -> Path:
+    """Branches of two commits, spread over the history. Every other one is squash-merged.
+
+    With `conflicting`, each rewrites a line of one of 20 files that the target keeps rewriting.
+    """
+    chance = random.Random(1)
+    history = History()
+    files = {f"src/part{number // 20}/file{number}.py": _source(number) for number in range(200)}
+    busy = list(files)[:20] if conflicting else list(files)
+    head = history.commit("main", files)
+
+    def edit(name: str, line: int, text: str) -> dict[str, str]:
+        rows = files[name].splitlines(keepends=True)
+        return {name: "".join([*rows[:line], f"{text}\n", *rows[line + 1 :]])}
+
+    for number in range(commits - count // 2):
+        change = edit(chance.choice(busy), chance.randrange(20), f"edited = {number}")
+        files |= change
+        head = history.commit("main", change)
+        branch, is_due = divmod(number, (commits - count // 2) // count)
+        if is_due == 0 and branch < count:
+            own = f"features/group{branch // 50}/feature{branch}.py"
+            first = {own: _source(own)}
+            second = {own: _source(own, 25)}
+            if conflicting:
+                second |= edit(chance.choice(busy), chance.randrange(20), f"feature = {branch}")
+            history.commit(f"topic/{branch}", second, history.commit(f"topic/{branch}", first, head))
+            if branch % 2 == 0:
+                files |= second
+                head = history.commit("main", second)
+    return history.write(folder / "shop")
