@@ -8,7 +8,9 @@ from worktidy.harnesses.paths import is_direct, real
 from worktidy.model import Owner, Records, Scene
 
 _NAME = "copilot"
-_DATED = re.compile(r"copilot-worktree-[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}-[0-9]{2}-[0-9]{2}")
+_STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}-[0-9]{2}-[0-9]{2}"
+_DATED_BRANCH = re.compile(rf"copilot[-/]worktree-{_STAMP}")
+_DATED_FOLDER = re.compile(rf"(copilot-)?worktree-{_STAMP}")
 
 
 def _folder(root: Path) -> Path:
@@ -21,13 +23,15 @@ def _read(scene: Scene) -> Records:
     for checkout in scene.checkouts:
         if checkout.path.parent != folder:
             continue
-        name, branch = checkout.path.name, checkout.branch
-        # The user's `git.branchPrefix` may come first.
-        is_generated = (branch or "").endswith((f"agents/{name.removeprefix('agents-')}", f"agents/{name}"))
-        if is_generated or _DATED.fullmatch(name):
-            _add(found, name, checkout.path, branch if is_generated else None)
-    for branch in sorted(filter(_DATED.fullmatch, scene.branches)):
-        _add(found, branch, None, branch)
+        name, branch = checkout.path.name, checkout.branch or ""
+        # A folder is named after its branch, before which the user's `git.branchPrefix` may come.
+        is_dated = _DATED_FOLDER.fullmatch(name)
+        has_its_name = branch.replace("/", "-").endswith(name)
+        if is_dated or (has_its_name and re.search("(agents|copilot)/", branch)):
+            _add(found, name, checkout.path, branch if has_its_name else None)
+    claimed = {claim.branch for claim in found.claims}
+    for branch in sorted(filter(_DATED_BRANCH.fullmatch, scene.branches - claimed)):
+        _add(found, branch.replace("/", "-"), None, branch)
     return found.records()
 
 

@@ -16,7 +16,7 @@ from worktidy.textfile import Document
 
 NAME = "claude-pilot"
 _ACTIVE_FILE = ".pilot/worktree_active.txt"
-_ACTIVE_OWNER = Owner(NAME, "worktree_active")
+ACTIVE_OWNER = Owner(NAME, "worktree_active")
 _LITTER = Litter(untracked=(".pilot/plan/active/*", ".pilot/plan/.locks/*", _ACTIVE_FILE))
 
 
@@ -62,12 +62,12 @@ def _base(section: Section | None) -> str | None:
 
 
 def _add_claim(found: Findings, owner: Owner, section: Section, file: Path, scene: Scene | None) -> None:
-    worktree, branch = present(section, scene) if scene else (section.worktree, section.branch)
+    worktree, branch = _present(section, scene) if scene else (section.worktree, section.branch)
     if worktree or branch:
         found.claims.append(Claim(owner, worktree, branch, Anchor(file, section.line)))
 
 
-def present(section: Section, scene: Scene) -> tuple[Path | None, str | None]:
+def _present(section: Section, scene: Scene) -> tuple[Path | None, str | None]:
     """Those of a section's worktree and branch that still exist. Done plans pile up for years."""
     places = (section.worktree, real(section.worktree)) if section.worktree else ()
     checkout = next((each for each in scene.checkouts if each.entry and each.path in places), None)
@@ -107,13 +107,13 @@ def _add_active_worktree(
     section = found.read(file, lambda document: sections.parse_active_worktree(document, scene.root))
     if section is None:
         return
-    worktree, branch = present(section, scene)
+    worktree, branch = _present(section, scene)
     is_stale = not worktree and not branch
     pointer = pointer_path(file.parent / "plan", section.branch or "")
     owners = [claim.owner for claim in found.claims if worktree and claim.worktree == worktree]
     owners += [owner for owner, paths in marks.items() if pointer in paths and not is_stale]
-    owner = next(iter(owners), _ACTIVE_OWNER)
-    if owner == _ACTIVE_OWNER:
+    owner = next(iter(owners), ACTIVE_OWNER)
+    if owner == ACTIVE_OWNER:
         found.units[owner] = _unit_without_a_plan(found, section, plans, Anchor(file), is_stale=is_stale)
     _add_claim(found, owner, section, file, scene)
     if is_direct(file.parent) and not fs.is_folder(file):
@@ -134,7 +134,7 @@ def _unit_without_a_plan(
     else:
         stage, note = Stage.SILENT, "no plan in progress uses it"
     label = "claude-pilot's active worktree"
-    return Unit(_ACTIVE_OWNER, label, stage, note, anchor, target_branch=_base(section), litter=_LITTER)
+    return Unit(ACTIVE_OWNER, label, stage, note, anchor, target_branch=_base(section), litter=_LITTER)
 
 
 HARNESS = Harness(NAME, _read, claims_in=_claims_in)

@@ -1,12 +1,13 @@
 """Finds claude-pilot's plans. The folder that a plan lies in is its state."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy import fs
-from worktidy.harnesses.paths import listing
+from worktidy.harnesses.paths import is_path, listing
 
 HOMES = (".pilot/plan", ".cgcode/plan", ".claude-pilot/.pilot/plan")
 PENDING, IN_PROGRESS, DONE = "pending", "in_progress", "done"
@@ -80,3 +81,15 @@ def plan_at(path: Path, root: Path) -> Plan | None:
             if len(parts) in (2, 3) and parts[0] in STATES:
                 return Plan(home, parts[0], path)
     return None
+
+
+def plans_named(text: str, cwd: Path, root: Path, plans: Sequence[Plan]) -> list[Plan]:
+    """The plans that a user means by a path or a name. The path may be from before the plan moved."""
+    if not is_path(text):
+        return []
+    places = {fs.canonical(folder / os.path.expanduser(text)) for folder in (cwd, root)}
+    if exact := [plan for plan in plans if places & {fs.canonical(plan.file), fs.canonical(plan.path)}]:
+        return exact
+    path = Path(text)
+    is_plans_place = len(path.parts) == 1 or any(part in STATES for part in path.parts[-3:-1])
+    return [plan for plan in plans if is_plans_place and plan.name == name_of(path)]

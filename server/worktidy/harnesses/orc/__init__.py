@@ -1,5 +1,7 @@
 """orc: tasks with a status, each of which may have a branch and worktrees."""
 
+import contextlib
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.errors import DamagedFile
@@ -9,12 +11,14 @@ from worktidy.harnesses.orc.project import Config, Project, find_project, projec
 from worktidy.harnesses.orc.tasks import Task, read_tasks, task_unit
 from worktidy.harnesses.paths import real
 from worktidy.model import Claim, Litter, Owner, Problem, Records, Scene, Stage, Unit
+from worktidy.textfile import read_bytes
 
 __all__ = ["HARNESS", "NAME", "task_unit"]
 
 NAME = "orc"
 _TERMINAL = ("completed", "closed", "finished", "resolved")
-_LITTER = Litter(untracked=(".orc-hooks/*", ".claude/hooks/orc-*"))
+_HOOKS = ".claude/hooks/orc-*"
+_AGENT_SETTINGS = ".claude/settings.json"
 
 
 def _read(scene: Scene) -> Records:
@@ -25,9 +29,12 @@ def _read(scene: Scene) -> Records:
     config = read_config(found, project)
     tasks = _read_store(found, project, config)
     _claim(found, scene, project, config, tasks or {})
-    for owner in dict.fromkeys(claim.owner for claim in found.claims):
+    worktrees: dict[Owner, list[Path]] = {}
+    for claim in found.claims:
+        worktrees.setdefault(claim.owner, []).extend(filter(None, [claim.worktree]))
+    for owner, paths in worktrees.items():
         task = Task(owner.unit, None) if tasks is None else tasks.get(owner.unit)
-        found.units[owner] = _unit(owner, task, config)
+        found.units[owner] = replace(_unit(owner, task, config), litter=_litter(found, paths))
     return found.records()
 
 
@@ -64,7 +71,7 @@ def _claim(found: Findings, scene: Scene, project: Project, config: Config, task
 def _unit(owner: Owner, task: Task | None, config: Config) -> Unit:
     label = f"task {owner.unit}"
     if task is None:
-        return Unit(owner, label, Stage.SILENT, f"orc has no {label}", litter=_LITTER)
+        return Unit(owner, label, Stage.SILENT, f"orc has no {label}")
     if task.status in _TERMINAL:
         stage, cleans_up = Stage.FINISHED, config.cleanup_on_complete
     elif task.status == "failed":
@@ -81,9 +88,18 @@ def _unit(owner: Owner, task: Task | None, config: Config) -> Unit:
         task.anchor,
         executor_pid=task.pid if task.pid or task.status == "running" else None,
         target_branch=None if target in task.branches else target,
-        litter=_LITTER,
         cleans_up_when_finished=cleans_up,
     )
+
+
+def _litter(found: Findings, worktrees: list[Path]) -> Litter:
+    """orc writes its hook into the agent's settings. A settings file without that hook is someone's work."""
+    files = [worktree / _AGENT_SETTINGS for worktree in worktrees]
+    found.sources += files
+    with contextlib.suppress(DamagedFile):
+        if all(b"orc-worktree-isolation" in (read_bytes(file) or b"") for file in files):
+            return Litter((_HOOKS, _AGENT_SETTINGS), (_AGENT_SETTINGS,))
+    return Litter((_HOOKS,))
 
 
 def _worktree_folders(root: Path) -> list[Path]:

@@ -1,0 +1,149 @@
+"""Builds a squash commit off to the side, and advances a branch to it without disturbing local edits."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from worktidy import fs
+from worktidy.git import status
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git, GitError, quoted
+from worktidy.git.worktrees import Worktree
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a squash would do."""
+
+    changed: frozenset[str] = frozenset()
+    conflicts: tuple[str, ...] = ()
+    in_the_way: tuple[str, ...] = ()  # uncommitted files in the base branch's checkout
+
+
+@dataclass(frozen=True)
+class Commit:
+    author: str
+    message: str
+
+
+def commits_between(git: Git, base: str, tip: str) -> list[Commit]:
+    """Oldest first, without merges."""
+    options = ("--reverse", "--no-merges", "--no-commit-header", "--encoding=UTF-8")
+    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", tip, f"^{base}", "--", patience=LONG)
+    entries = (entry.strip().partition("\n") for entry in text.split("\0")[:-1])
+    return [Commit(author, message.strip()) for author, _, message in entries]
+
+
+def own_identity(git: Git) -> str:
+    """Who would author a commit, as "name <email>". Empty if git does not know."""
+    name, bracket, _ = git.text("var", "GIT_AUTHOR_IDENT", ok=(0, 128)).rpartition(">")
+    return name + bracket
+
+
+def try_out(repository: Repository, base: str, tip: str, checkout: Worktree | None) -> Trial:
+    """Writes nothing in the repository. `checkout` is where the base branch is checked out."""
+    with tempfile.TemporaryDirectory(prefix="worktidy-", ignore_cleanup_errors=True) as scratch:
+        objects = {
+            "GIT_OBJECT_DIRECTORY": scratch,
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(repository.git_dir / "objects"),
+        }
+        git = replace(_git_in(repository, checkout), env=objects)
+        tree, conflicts = _merge(git, base, tip)
+        if conflicts:
+            return Trial(conflicts=conflicts)
+        changed = _names(git, "diff-tree", "-r", base, tree)
+        return Trial(changed, in_the_way=_in_the_way(git, base, tree, changed) if checkout else ())
+
+
+def land(
+    repository: Repository, branch: str, base: str, tip: str, checkout: Worktree | None, message: str
+) -> str:
+    """Put one commit with `tip`'s changes on a branch that is at `base`. If it fails, nothing moves."""
+    git = _git_in(repository, checkout)
+    tree, conflicts = _merge(git, base, tip)
+    if conflicts:
+        raise GitError(f"the merge conflicts in {conflicts[0]}")
+    # Unlike `git commit`, commit-tree does not look at this setting.
+    signs = git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
+    output = git.configured("i18n.commitEncoding=UTF-8").run(
+        *("commit-tree", *(["-S"] if signs else []), "-p", base, tree),
+        input=os.fsencode(f"{message}\n"),
+        patience=LONG,
+        interactive=signs,
+    )
+    commit = output.decode().strip()
+    if checkout:
+        _switch_files(git, base, commit)
+    try:
+        subject = message.partition("\n")[0]
+        git.run("update-ref", "-m", f"commit (squash): {subject}", HEADS + branch, commit, base)
+    except BaseException:
+        if checkout and git.text("rev-parse", HEADS + branch) != commit:
+            _switch_files(git, commit, base)
+        raise
+    return commit
+
+
+def merge_into(repository: Repository, worktree: Worktree, branch: str) -> None:
+    """Merge a branch as the user would, and leave any conflicts in the worktree's files."""
+    message = f"Merge branch '{branch}'"
+    git = _git_in(repository, worktree)
+    git.run("merge", "--ff", "--no-overwrite-ignore", "-m", message, HEADS + branch, ok=(0, 1), patience=LONG)
+
+
+def _git_in(repository: Repository, checkout: Worktree | None) -> Git:
+    return repository.git_for(checkout.entry, checkout.path) if checkout else repository.git
+
+
+def _merge(git: Git, base: str, tip: str) -> tuple[str, tuple[str, ...]]:
+    options = ("--write-tree", "-z", "--name-only", "--no-messages")
+    try:
+        return git.text("merge-tree", *options, base, tip, patience=LONG).rstrip("\0"), ()
+    except GitError as error:
+        if not error.stdout:
+            raise
+        tree, *names = os.fsdecode(error.stdout).rstrip("\0").split("\0")
+        return tree, tuple(dict.fromkeys(names)) or ("a renamed folder",)
+
+
+def _names(git: Git, command: str, *args: str) -> frozenset[str]:
+    listed = git.text(command, "-z", "--name-only", "--no-renames", *args, "--", patience=LONG)
+    return frozenset(listed.split("\0")[:-1])
+
+
+def _in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tuple[str, ...]:
+    """Git would refuse most of these itself, but it overwrites ignored files without a word."""
+    local = status.read_status(git, submodules=False)
+    # What is staged exactly as it would be committed is left from a close that was cut short.
+    pending = changed & _names(git, "diff-index", "--cached", tree)
+    added = pending & _names(git, "diff-tree", "-r", "--diff-filter=A", base, tree)
+    edited = (name for name in local.modified if os.path.lexists(git.folder / name))
+    strays = (name.rstrip("/") for name in (*local.untracked, *local.ignored))
+    needed = added | (_parents(added) - changed)
+    found = {
+        *pending.intersection((*local.staged, *edited)),
+        *(name for name in strays if _parents([name]) & added),
+        *(
+            name
+            for name in needed
+            if os.path.lexists(git.folder / name) and _is_file(git.folder, name, changed)
+        ),
+    }
+    return tuple(sorted(found))
+
+
+def _is_file(top: Path, name: str, changed: frozenset[str]) -> bool:
+    """Not a folder, and not merely seen through a tracked link that gives way to a folder."""
+    return not fs.is_folder(top / name) and not _parents([name]) & changed
+
+
+def _parents(names: Iterable[str]) -> set[str]:
+    return {str(parent) for name in names for parent in PurePosixPath(name).parents[:-1]}
+
+
+def _switch_files(git: Git, old: str, new: str) -> None:
+    git.run("update-index", "-q", "--refresh", ok=(0, 1), patience=LONG)
+    git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new, patience=LONG)

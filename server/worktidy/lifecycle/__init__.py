@@ -1,0 +1,1 @@
+"""Starts work in a new worktree, and closes it with a squash commit."""

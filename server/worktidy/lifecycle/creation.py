@@ -1,0 +1,104 @@
+"""Creates a branch and its worktree as one step of something that succeeds whole or not at all."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import fs, wording
+from worktidy.errors import BadInput, WorktidyError
+from worktidy.git import refs
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git
+from worktidy.model import Owner
+
+
+@dataclass(frozen=True)
+class Started:
+    path: Path
+    branch: str
+    base: str
+    owner: Owner
+    plan: Path | None = None
+
+
+class Rollback(contextlib.ExitStack):
+    """The steps that take back what has been done so far."""
+
+    def __init__(self, discard_worktree: Callable[[Path], None]) -> None:
+        super().__init__()
+        self.discard_worktree = discard_worktree
+
+    def add(self, step: Callable[[], object]) -> None:
+        self.callback(_attempt, step)
+
+    def make_folder(self, folder: Path) -> None:
+        if not folder.is_dir():
+            folder.mkdir()
+            self.add(folder.rmdir)
+
+    def keep_content(self, file: Path) -> None:
+        """Call this before a file is written."""
+        target = Path(os.path.realpath(file))
+        if target.exists():
+            content = target.read_bytes()
+            self.add(lambda: fs.write_atomically(target, content))
+        else:
+            self.add(lambda: target.unlink(missing_ok=True))
+
+
+def _attempt(step: Callable[[], object]) -> None:
+    try:
+        step()
+    except (OSError, WorktidyError) as error:
+        logging.getLogger(__name__).warning("a step could not be taken back: %s", wording.cause(error))
+
+
+@contextlib.contextmanager
+def all_or_nothing(discard_worktree: Callable[[Path], None]) -> Iterator[Rollback]:
+    try:
+        with Rollback(discard_worktree) as rollback:
+            yield rollback
+            rollback.pop_all()
+    except OSError as error:
+        raise WorktidyError(f"nothing was started: {wording.cause(error)}") from None
+
+
+def beside(root: Path, suffix: str) -> Path:
+    return root.parent / f"{root.name.removesuffix('.git')}-{suffix}"
+
+
+def check(repository: Repository, new: Started) -> str:
+    """Refuse what cannot be created, and return the commit to start from."""
+    git = repository.git
+    if "\0" in new.branch or not git.text("check-ref-format", "--normalize", HEADS + new.branch, ok=(0, 1)):
+        raise BadInput(f"git does not allow the branch name {new.branch}")
+    branches = refs.read_refs(git, HEADS)
+    if HEADS + new.base not in branches:
+        raise BadInput(f"there is no commit on a local branch {new.base} to start from")
+    for name in (name.removeprefix(HEADS) for name in branches):
+        if f"{name}/".startswith(f"{new.branch}/") or new.branch.startswith(f"{name}/"):
+            clash = "" if name == new.branch else f", which rules out {new.branch}"
+            raise BadInput(f"there is a branch {name} already{clash}")
+    if os.path.lexists(new.path):
+        raise BadInput(f"{new.path} exists already")
+    return branches[HEADS + new.base].tip
+
+
+def create(repository: Repository, new: Started, commit: str, rollback: Rollback) -> None:
+    git = repository.git
+    git.run("update-ref", "-m", f"branch: Created from {new.base}", HEADS + new.branch, commit, "")
+
+    def take_back() -> None:
+        # Git clears a checkout that failed, but not one whose hook did. The hook may have made files there.
+        if os.path.lexists(new.path / ".git"):
+            rollback.discard_worktree(new.path)
+        if HEADS + new.branch in refs.read_refs(git, HEADS + new.branch):
+            refs.delete(git, {HEADS + new.branch: commit})
+
+    rollback.add(take_back)
+    # Without --git-dir, which a post-checkout hook would inherit.
+    Git(repository.root).run("worktree", "add", "--quiet", "--", str(new.path), new.branch, patience=LONG)
