@@ -12,7 +12,7 @@ from worktidy.errors import BadInput, WorktidyError
 from worktidy.git import refs
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git
+from worktidy.git.runner import LONG, Git, GitError
 from worktidy.model import Owner
 
 
@@ -25,15 +25,22 @@ class Started:
     plan: Path | None = None
 
 
-class Rollback(contextlib.ExitStack):
+class Rollback:
     """The steps that take back what has been done so far."""
 
     def __init__(self, discard_worktree: Callable[[Path], None]) -> None:
-        super().__init__()
         self.discard_worktree = discard_worktree
+        self._steps: list[Callable[[], object]] = []
 
     def add(self, step: Callable[[], object]) -> None:
-        self.callback(_attempt, step)
+        self._steps.append(step)
+
+    def run(self) -> None:
+        for step in reversed(self._steps):
+            try:
+                step()
+            except (OSError, WorktidyError) as error:
+                logging.getLogger(__name__).warning("a step was not taken back: %s", wording.cause(error))
 
     def make_folder(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -50,21 +57,16 @@ class Rollback(contextlib.ExitStack):
             self.add(lambda: target.unlink(missing_ok=True))
 
 
-def _attempt(step: Callable[[], object]) -> None:
-    try:
-        step()
-    except (OSError, WorktidyError) as error:
-        logging.getLogger(__name__).warning("a step could not be taken back: %s", wording.cause(error))
-
-
 @contextlib.contextmanager
 def all_or_nothing(discard_worktree: Callable[[Path], None]) -> Iterator[Rollback]:
+    rollback = Rollback(discard_worktree)
     try:
-        with Rollback(discard_worktree) as rollback:
-            yield rollback
-            rollback.pop_all()
-    except OSError as error:
-        raise WorktidyError(f"nothing was started: {wording.cause(error)}") from None
+        yield rollback
+    except BaseException as error:
+        rollback.run()
+        if isinstance(error, OSError | GitError):
+            raise WorktidyError(f"nothing was started: {wording.cause(error)}") from None
+        raise
 
 
 def beside(root: Path, suffix: str) -> Path:
