@@ -1,0 +1,96 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from support.repo import WORKTIDY
+
+
+@pytest.mark.parametrize("name", ["../login", "../login/", "{path}", "login", "../link", "{id}"])
+def test_a_worktree_is_named_by_path_name_or_id_and_brings_its_branch(repo, name):
+    tree = repo.worktree("login", "feature/login", merged="merge")
+    (repo.path.parent / "link").symlink_to(tree.path)
+
+    run = repo.run("remove", "--yes", "--json", name.format(path=tree.path, id=repo.item(tree)["id"]))
+
+    assert (run.code, run.names("removed")) == (0, ["feature/login", "login"])
+
+
+def test_a_branch_alone_does_not_take_its_worktree(repo):
+    tree = repo.worktree("login", "feature/login", merged="merge")
+    run = repo.run("remove", "--force", "--json", "feature/login")
+    assert (run.code, run.json["kept"][0]["next_command"]) == (3, f"worktidy remove {tree.path}")
+
+
+def test_an_unknown_name_changes_nothing_and_suggests_one(repo):
+    tree = repo.worktree("login", merged="merge")
+    run = repo.run("remove", "--force", tree.path, "logni")
+    assert run.code == 2 and "did you mean login?" in run.err
+    assert tree.path.exists()
+
+
+def test_an_ambiguous_name_is_refused(repo):
+    repo.worktree("login", "other", at=repo.path / "login")
+    repo.git("branch", "login")
+    run = repo.run("remove", "--force", "login")
+    assert run.code == 2 and "more than one" in run.err
+
+
+@pytest.mark.parametrize("name", [".", "main"])
+def test_the_main_checkout_and_the_target_are_never_removed(repo, name):
+    run = repo.run("remove", "--force", "--even-if-in-use", "--json", name)
+    assert (run.code, run.json["removed"], run.json["kept"][0]["verdict"]) == (3, [], "protected")
+
+
+def test_a_shell_can_remove_the_worktree_it_stands_in_and_undo_from_there(repo):
+    tree = repo.worktree("login", merged="merge")
+    script = '"$@" remove --yes . | cat && test ! -e "$TREE" && "$@" undo'
+    env = {**os.environ, "TREE": str(tree.path)}
+    done = subprocess.run(["sh", "-c", script, "sh", *WORKTIDY], cwd=tree.path, env=env, capture_output=True)
+    assert done.returncode == 0, done
+    assert b"Restored 1 worktree and 1 branch" in done.stdout
+
+
+def test_it_runs_from_any_folder_of_any_worktree_or_with_dash_c(repo, tmp_path):
+    tree = repo.worktree("login")
+    deep = tree.write("src/deep/file.txt").parent
+    runs = [repo.run("status", "--json", cwd=deep), repo.run("-C", "login/src", "--json", cwd=tmp_path)]
+    assert [run.json["repository"] for run in runs] == [str(repo.path)] * 2
+
+
+def test_undo_goes_back_one_operation_at_a_time_or_to_the_one_named(repo):
+    trees = [repo.worktree(name) for name in ("one", "two", "three")]
+    first, *_ = (repo.run("remove", "--force", "--json", tree.path).json["operation"] for tree in trees)
+
+    assert repo.run("undo", "--json").names("restored") == ["three", "three"]
+    assert repo.run("undo", first, "--json").names("restored") == ["one", "one"]
+    listed = repo.run("trash", "list", "--json").json["operations"]
+    assert [each["items"][0]["state"] for each in listed] == ["restored", "trashed", "restored"]
+    assert "remove --force two" in repo.run("trash", "list").out
+    assert repo.run("undo", "--json").names("restored") == ["two", "two"]
+    assert repo.run("undo").out == "Nothing to undo.\n"
+    assert repo.run("undo", "99").code == 2
+
+
+def test_json_has_the_promised_fields(repo):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    tree.write("notes.md")
+    status = repo.run("status", "--json").json
+
+    assert (status["schema"], status["repository"], status["problems"]) == (1, str(repo.path), [])
+    [item] = [each for each in status["items"] if each["path"] == str(tree.path)]
+    assert (item["kind"], item["branch"], item["verdict"]) == ("worktree", "login", "has-work")
+    assert item["owner"] == {"harness": "gsd-ralph", "unit": "3"}
+    assert item["reasons"][0] == {"code": "untracked-files", "message": "1 untracked file: notes.md"}
+    assert item["landed"] == {"target": "main", "commit": repo.git("rev-parse", "main")}
+    assert item["id"] == repo.item(tree)["id"]
+
+
+def test_status_does_not_load_what_it_does_not_use(repo):
+    script = "import sys, worktidy.cli\ntry: worktidy.cli.main()\nfinally: print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], cwd=repo.path, capture_output=True, text=True
+    ).stdout.split()
+    assert "worktidy.judge" in loaded
+    assert not {"pygls", "rich", "yaml", "sqlite3", "markdown_it", "filelock", "asyncio"} & set(loaded)
