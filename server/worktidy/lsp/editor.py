@@ -1,0 +1,180 @@
+"""Talks to the user through whatever the client offers: messages, offers and questions."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
+from pygls.lsp.server import LanguageServer
+
+from worktidy.errors import BadInput
+from worktidy.lsp import phrases
+from worktidy.lsp.protocol import Method
+
+log = logging.getLogger(__name__)
+
+_PARKED_SECONDS = 120
+_CANCEL = "Cancel"
+_ONE_BY_ONE = "Choose file by file"
+_LOG_LEVELS = {types.MessageType.Error: logging.ERROR, types.MessageType.Warning: logging.WARNING}
+
+
+@dataclass(frozen=True)
+class Choice:
+    id: str
+    label: str
+    description: str
+    picked: bool
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    summary: Sequence[str]
+    actions: dict[str, str]  # titles by id; the first goes ahead
+    details: Sequence[str] = ()
+    choices: Sequence[Choice] = ()
+
+
+@dataclass(frozen=True)
+class Answer:
+    action: str
+    choices: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Parked:
+    """A question that the client could not show. Code actions answer it instead."""
+
+    title: str
+    actions: Sequence[str]
+    answer: asyncio.Future[str] = field(default_factory=asyncio.Future)
+
+
+class Editor:
+    def __init__(self, server: LanguageServer) -> None:
+        self.server = server
+        self.custom_messages = False
+        self.parked: dict[str, Parked] = {}
+        self._said: set[str] = set()
+
+    def supports(self, capability: str) -> bool:
+        found: object = self.server.client_capabilities
+        for name in capability.split("."):
+            found = getattr(found, name, None)
+        return bool(found)
+
+    def tell(self, message: str, level: types.MessageType = types.MessageType.Info) -> None:
+        log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))
+        self.server.window_show_message(types.ShowMessageParams(type=level, message=phrases.plain(message)))
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.tell(message, types.MessageType.Warning)
+
+    async def offer(self, message: str, actions: Sequence[str], level: types.MessageType) -> str | None:
+        log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))
+        return await self._pick([message], actions, level, lambda: None)
+
+    async def ask(self, question: Question, on_parked: Callable[[], None]) -> Answer | None:
+        """None is no."""
+        if self.custom_messages:
+            return await self._ask_in_dialog(question)
+        if question.details:
+            whole = phrases.plain_lines([question.title, *question.details])
+            self.server.window_log_message(types.LogMessageParams(type=types.MessageType.Info, message=whole))
+        ids = {title: action for action, title in question.actions.items()}
+        titles = [*ids, *([_ONE_BY_ONE] if question.choices else []), _CANCEL]
+        title = await self._pick(
+            [question.title, *question.summary], titles, types.MessageType.Warning, on_parked
+        )
+        if title == _ONE_BY_ONE:
+            return await self._ask_one_by_one(question, on_parked)
+        picked = frozenset(choice.id for choice in question.choices if choice.picked)
+        return Answer(ids[title], picked) if title in ids else None
+
+    def answer(self, question: str, action: str) -> None:
+        parked = self.parked.get(question)
+        if parked is None or parked.answer.done() or action not in parked.actions:
+            raise BadInput("that question is no longer open; run the command again")
+        parked.answer.set_result(action)
+
+    async def _ask_in_dialog(self, question: Question) -> Answer | None:
+        params = {
+            "title": phrases.plain(question.title),
+            "summary": phrases.plain_lines(question.summary),
+            "details": phrases.plain_lines(question.details) or None,
+            "actions": [{"id": action, "title": title} for action, title in question.actions.items()],
+            "choices": [
+                asdict(c) | {"label": phrases.plain(c.label), "description": phrases.plain(c.description)}
+                for c in question.choices
+            ]
+            or None,
+        }
+        try:
+            result = await self.server.protocol.send_request_async(Method.CONFIRM.value, params)
+        except JsonRpcException as error:
+            log.warning("The client could not ask: %s", error)
+            return None
+        if not isinstance(result, dict) or result.get("action") not in list(question.actions):
+            return None
+        picked = result["choices"] if isinstance(result.get("choices"), list) else []
+        return Answer(result["action"], frozenset(c.id for c in question.choices if c.id in picked))
+
+    async def _ask_one_by_one(self, question: Question, on_parked: Callable[[], None]) -> Answer | None:
+        picked = set()
+        for choice in question.choices:
+            lines = [f"Remove {choice.label}?", choice.description]
+            title = await self._pick(lines, ["Remove", "Keep", _CANCEL], types.MessageType.Warning, on_parked)
+            if title == "Remove":
+                picked.add(choice.id)
+            elif title != "Keep":
+                return None
+        return Answer(next(iter(question.actions)), frozenset(picked))
+
+    async def _pick(
+        self,
+        lines: Sequence[str],
+        titles: Sequence[str],
+        level: types.MessageType,
+        on_parked: Callable[[], None],
+    ) -> str | None:
+        params = types.ShowMessageRequestParams(
+            type=level,
+            message=phrases.plain_lines(lines),
+            actions=[types.MessageActionItem(title=title) for title in titles],
+        )
+        try:
+            picked = await self.server.window_show_message_request_async(params)
+        except JsonRpcMethodNotFound:
+            on_parked()
+            return await self._park(lines, titles, level)
+        except JsonRpcException as error:
+            log.warning("The client could not ask: %s", error)
+            return None
+        return picked.title if picked and picked.title in titles else None
+
+    async def _park(
+        self, lines: Sequence[str], titles: Sequence[str], level: types.MessageType
+    ) -> str | None:
+        """Helix 25.07, for one, has no `window/showMessageRequest`."""
+        key = uuid.uuid4().hex
+        parked = self.parked[key] = Parked(lines[0], titles)
+        words = [
+            lines[0],
+            f'(Pick "{titles[0]}" in the code actions.)',
+            *map(str.strip, filter(None, lines[1:])),
+        ]
+        self.server.window_show_message(
+            types.ShowMessageParams(type=level, message=phrases.plain(" ".join(words)))
+        )
+        try:
+            return await asyncio.wait_for(parked.answer, _PARKED_SECONDS)
+        except TimeoutError:
+            return None
+        finally:
+            del self.parked[key]

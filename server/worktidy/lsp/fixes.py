@@ -1,0 +1,179 @@
+"""Quick fixes and code lenses. Each runs one of the server's commands."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+
+from lsprotocol import types
+from pygls.workspace import PositionCodec
+
+from worktidy import wording
+from worktidy.harnesses import claude_pilot, gsd_ralph
+from worktidy.lsp import diagnostics, phrases, uris
+from worktidy.lsp.editor import Parked
+from worktidy.lsp.findings import Finding, is_cleanable
+from worktidy.lsp.protocol import Code, Command
+from worktidy.lsp.snapshot import Page
+from worktidy.model import Inventory, Item, Kind, Owner, StateRole, Unit, Verdict
+
+PHASES = gsd_ralph.NAME
+PLANS = claude_pilot.NAME
+REGISTRY = ".ralph/worktree-registry.json"
+_PHASE_BRANCH = re.compile(r"phase[-/](\d+(?:\.\d+)*)/")
+
+
+def quick_fixes(
+    page: Page, rows: range, inventory: Inventory, codec: PositionCodec
+) -> list[types.CodeAction]:
+    offered: list[tuple[types.Command, types.Diagnostic | None]] = []
+    for problem in page.problems:
+        # The error's place is often far from its cause, so the whole file offers the repair.
+        if problem.path == inventory.root / REGISTRY:
+            repair = _command("Repair the registry", Command.REGISTRY_REPAIR, inventory)
+            offered.append((repair, diagnostics.of_problem(problem, page, codec)))
+    for finding in page.findings:
+        if page.row(finding.anchor.line) in rows:
+            diagnostic = diagnostics.of_finding(finding, page, codec)
+            offered += [(command, diagnostic) for command in _for_finding(finding, inventory)]
+    # Not every editor shows lenses.
+    offered += [(command, None) for line, command in _lenses(page, inventory) if page.row(line) in rows]
+
+    actions: list[types.CodeAction] = []
+    for command, cause in offered:
+        if not any(_same(command, action.command) for action in actions):
+            actions.append(_action(command, cause))
+    return actions
+
+
+def answers(parked: Mapping[str, Parked]) -> list[types.CodeAction]:
+    return [
+        _action(
+            types.Command(
+                title=phrases.plain(f"{action}: {question.title}"),
+                command=Command.ANSWER.value,
+                arguments=[{"question": key, "action": action}],
+            )
+        )
+        for key, question in reversed(list(parked.items()))
+        for action in question.actions
+    ]
+
+
+def lenses(page: Page, inventory: Inventory, codec: PositionCodec) -> list[types.CodeLens]:
+    return [
+        types.CodeLens(range=diagnostics.line_range(page, line, codec), command=command)
+        for line, command in _lenses(page, inventory)
+    ]
+
+
+def is_closable(item: Item) -> bool:
+    return (
+        item.kind is Kind.WORKTREE
+        and item.owner is not None
+        and item.owner.harness in (PHASES, PLANS)
+        and item.verdict is not Verdict.PROTECTED
+        and item.branch is not None
+        and not item.gone
+    )
+
+
+def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
+    subject = finding.items[0]
+    if subject.role is StateRole.CYCLE:
+        yield _command("Remove the cycle's state files", Command.CLEANUP_STATE, inventory)
+        return
+    safe = [item for item in finding.items if item.verdict is Verdict.SAFE]
+    if safe and (subject in safe or finding.code is Code.ORPHANED_BRANCH):
+        yield _command(f"Remove {phrases.these(safe)}", Command.REMOVE, inventory, ids=_ids(safe, inventory))
+    if len(safe) < len(finding.items):
+        title = f"Force remove {phrases.these(finding.items)}"
+        yield _command(title, Command.REMOVE, inventory, ids=_ids(finding.items, inventory), force=True)
+    if all(item.owner == finding.owner for item in finding.items):
+        yield from _for_unit_of(finding, inventory)
+    if phase := _phase_to_register(subject, inventory):
+        name = uris.reference(subject.path or inventory.root)
+        yield _command(f"Register in phase {phase}", Command.REGISTRY_ADD, inventory, phase=phase, item=name)
+
+
+def _for_unit_of(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
+    for unit in inventory.units:
+        if unit.owner == finding.owner and (
+            unit.owner.harness == PHASES or len(_items_of(unit.owner, inventory)) > len(finding.items)
+        ):
+            yield _cleanup(f"Clean up {unit.label}", unit, inventory)
+
+
+def _phase_to_register(item: Item, inventory: Inventory) -> str | None:
+    if item.kind is not Kind.WORKTREE or item.gone:
+        return None
+    if item.owner:
+        registered = item.anchor and item.anchor.path == inventory.root / REGISTRY
+        return item.owner.unit if item.owner.harness == PHASES and not registered else None
+    if named := _PHASE_BRANCH.match(item.branch or ""):
+        return named[1]
+    return next((unit.owner.unit for unit in reversed(inventory.units) if unit.owner.harness == PHASES), None)
+
+
+def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Command]]:
+    for unit in page.units:
+        if unit.anchor and unit.anchor.path == inventory.root / REGISTRY:
+            items = [item for item in _items_of(unit.owner, inventory) if item.kind is not Kind.STATE]
+            title = f"Clean up {unit.label}" + (f" ({phrases.tally(items)})" if items else "")
+            yield unit.anchor.line, _cleanup(title, unit, inventory)
+    for unit in (unit for unit in inventory.units if unit.owner.harness == PLANS):
+        items = [item for item in page.items if item.owner == unit.owner and item.kind is not Kind.STATE]
+        if not items or not items[0].anchor:
+            continue
+        line = items[0].anchor.line
+        if any(map(is_cleanable, items)):
+            yield line, _cleanup(f"Clean up this plan ({phrases.tally(items)})", unit, inventory)
+        if not all(item.verdict is Verdict.SAFE for item in items):
+            for item in filter(is_closable, items):
+                title = "Close this plan: squash-merge and clean up"
+                yield (
+                    line,
+                    _command(
+                        title, Command.CLOSE, inventory, subject=uris.reference(item.path or inventory.root)
+                    ),
+                )
+
+
+def _cleanup(title: str, unit: Unit, inventory: Inventory) -> types.Command:
+    if unit.owner.harness == PHASES:
+        return _command(title, Command.CLEANUP_PHASE, inventory, phase=unit.owner.unit)
+    return _command(title, Command.CLEANUP, inventory, owner=asdict(unit.owner))
+
+
+def _items_of(owner: Owner, inventory: Inventory) -> list[Item]:
+    return [item for item in inventory.items if item.owner == owner]
+
+
+def _ids(items: Sequence[Item], inventory: Inventory) -> list[str]:
+    """A unit's last worktree takes its signals along, or they would be the next warning."""
+    ids = [item.id for item in items]
+    owner = items[0].owner
+    rest = [item for item in _items_of(owner, inventory) if item.id not in ids] if owner else []
+    if items[0].kind is not Kind.STATE and all(item.role is StateRole.FOLLOWS_UNIT for item in rest):
+        ids += [item.id for item in rest]
+    return ids
+
+
+def _command(title: str, command: Command, inventory: Inventory, **values: object) -> types.Command:
+    # VS Code draws `$(name)` in a lens as an icon.
+    text = wording.printable(title).replace("$(", "$ (")
+    return types.Command(
+        title=text, command=command.value, arguments=[{"root": uris.reference(inventory.root), **values}]
+    )
+
+
+def _same(command: types.Command, other: types.Command | None) -> bool:
+    return other is not None and (command.command, command.arguments) == (other.command, other.arguments)
+
+
+def _action(command: types.Command, cause: types.Diagnostic | None = None) -> types.CodeAction:
+    return types.CodeAction(
+        title=command.title,
+        kind=types.CodeActionKind.QuickFix,
+        diagnostics=[cause] if cause else None,
+        command=command,
+    )

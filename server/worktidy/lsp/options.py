@@ -1,0 +1,44 @@
+"""The editor's settings, spelt as the service reads them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import fields
+
+from worktidy.model import Json
+from worktidy.settings import Settings
+
+SECTION = "worktidy"
+_KEYS = frozenset(field.name for field in fields(Settings))
+_CLIENTS_OWN = frozenset({"python_path", "trace"})
+
+
+def read(given: object) -> Json:
+    """The keys that are set, in snake case. The service checks their values."""
+    if not isinstance(given, dict):
+        return {}
+    values = {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): value for key, value in given.items()}
+    return {key: value for key, value in values.items() if value is not None and key not in _CLIENTS_OWN}
+
+
+def section(given: object) -> object:
+    """Clients differ on whether settings come inside their section's name."""
+    return given[SECTION] if isinstance(given, dict) and SECTION in given else given
+
+
+def complaints(settings: Json) -> list[str]:
+    known = ", ".join(sorted(_KEYS))
+    return [f"{key} is not a setting of worktidy; there are {known}." for key in settings if key not in _KEYS]
+
+
+def merged(of_folders: Iterable[Json]) -> Json:
+    """For folders that share a repository: the first one's values, and what any of them protects."""
+    settings: Json = {}
+    for each in of_folders:
+        if "protect" in each and "protect" in settings and each["protect"] != settings["protect"]:
+            settings["protect"] = [*_as_list(settings["protect"]), *_as_list(each["protect"])]
+        settings = each | settings
+    return settings
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]

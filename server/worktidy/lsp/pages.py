@@ -1,0 +1,60 @@
+"""What each file holds, with the editor's unsaved changes applied."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import fs
+from worktidy.lsp import snapshot
+from worktidy.lsp.buffers import Buffers
+from worktidy.lsp.live import Live
+from worktidy.lsp.snapshot import Page
+from worktidy.model import Inventory
+
+_BLANK = Page()
+
+
+@dataclass(frozen=True)
+class Shown:
+    page: Page
+    inventory: Inventory
+    live: Live
+
+
+class Pages:
+    """Parses edited records, so call it from a thread. It never waits for a scan."""
+
+    def __init__(self, buffers: Buffers) -> None:
+        self._buffers = buffers
+        self._parsed: dict[tuple[Path, Path], tuple[Page, str, Page]] = {}
+
+    def at(self, path: Path, lives: list[Live]) -> list[Shown]:
+        """One page per repository: several can share a file, such as the user's settings."""
+        found = []
+        for live in lives:
+            taken = live.snapshot
+            if taken and (path in taken.pages or is_record(path, live)):
+                page = self._edited(taken.pages.get(path, _BLANK), path, taken.inventory.root)
+                found.append(Shown(page, taken.inventory, live))
+        return found
+
+    def forget(self, path: Path) -> None:
+        self._parsed = {key: value for key, value in self._parsed.copy().items() if key[0] != path}
+
+    def _edited(self, page: Page, path: Path, root: Path) -> Page:
+        buffer = self._buffers.get(path)
+        if buffer is None:
+            return page
+        known = self._parsed.get((path, root))
+        if not (known and known[0] is page and known[1] == buffer.text):
+            known = self._parsed[path, root] = (
+                page,
+                buffer.text,
+                snapshot.edited(page, path, buffer.text, root),
+            )
+        return known[2]
+
+
+def is_record(path: Path, live: Live) -> bool:
+    """Whether typing in this file can change what is shown."""
+    anchored = live.snapshot is not None and path in live.snapshot.pages
+    return anchored or fs.inside(path, live.project.root / ".ralph")

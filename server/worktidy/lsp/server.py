@@ -1,0 +1,194 @@
+"""The handlers. Each translates a message, and hands it to the part whose job it is."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+
+from worktidy.errors import WorktidyError
+from worktidy.lsp import arguments, fixes, hover, log, options, phrases, uris
+from worktidy.lsp.arguments import FLAG, ROOT, TEXT, TEXTS, BadArgument, required
+from worktidy.lsp.commands import HANDLERS
+from worktidy.lsp.commands.call import Call
+from worktidy.lsp.diagnostics import line_range
+from worktidy.lsp.pages import Shown, is_record
+from worktidy.lsp.protocol import Command, Method
+from worktidy.lsp.session import Session
+from worktidy.lsp.wire import Server
+from worktidy.model import Json
+
+_SECONDS_FOR_SIZES = 0.3
+
+
+def create_server() -> tuple[Server, Session]:
+    server = Server()
+    session = Session(server)
+    for add_handlers in (_life, _changes, _documents, _features, _requests):
+        add_handlers(server, session)
+    return server, session
+
+
+def _life(server: Server, session: Session) -> None:
+    @server.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        given = params.initialization_options if isinstance(params.initialization_options, dict) else {}
+        session.editor.custom_messages = given.get("customMessages") is True
+        session.workspace.initial_settings = options.read(options.section(given.get("settings")))
+        folders = [folder.uri for folder in params.workspace_folders or ()]
+        session.workspace.change_folders(folders or filter(None, [server.workspace.root_uri]))
+
+    @server.feature(types.INITIALIZED)
+    def initialized(params: types.InitializedParams) -> None:
+        session.start()
+        with contextlib.suppress(NotImplementedError):  # Windows
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminate)
+
+    @server.feature(types.SHUTDOWN)
+    async def shutdown(params: None) -> None:
+        await session.close()
+
+    def terminate() -> None:
+        """Editors that tire of waiting send this. The thread that reads stdin would block a normal exit."""
+        asyncio.create_task(session.close()).add_done_callback(lambda _: os._exit(128 + signal.SIGTERM))
+
+
+def _changes(server: Server, session: Session) -> None:
+    @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None:
+        event = params.event
+        session.workspace.change_folders([f.uri for f in event.added], [f.uri for f in event.removed])
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    def settings_changed(params: types.DidChangeConfigurationParams) -> None:
+        session.workspace.change_settings(params.settings)
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+    def files_changed(params: types.DidChangeWatchedFilesParams) -> None:
+        paths = list(filter(None, (uris.to_file(change.uri) for change in params.changes)))
+        for live in session.workspace.lives:
+            live.touch(paths)
+
+    @server.feature(Method.WANT_SIZES.value)
+    def want_sizes(params: Any) -> None:
+        session.want_sizes(arguments.checked(Method.WANT_SIZES, params, {"wanted": required(FLAG)})["wanted"])
+
+    @server.feature(Method.UNSAVED.value)
+    def unsaved(params: Any) -> None:
+        session.buffers.report(arguments.checked(Method.UNSAVED, params, {"uris": required(TEXTS)})["uris"])
+        for live in session.workspace.lives:
+            live.hint()
+
+
+def _documents(server: Server, session: Session) -> None:
+    def redraw(uri: str) -> None:
+        path = uris.to_file(uri)
+        if path and any(is_record(path, live) for live in session.workspace.lives):
+            session.publisher.outdate()
+
+    @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+    def opened(params: types.DidOpenTextDocumentParams) -> None:
+        document = params.text_document
+        if path := uris.to_file(document.uri):
+            session.buffers.opened(path, document.uri, document.text)
+            redraw(document.uri)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+    def changed(params: types.DidChangeTextDocumentParams) -> None:
+        uri = params.text_document.uri
+        if path := uris.to_file(uri):
+            session.buffers.changed(path, uri, params.content_changes, server.workspace.position_codec)
+            redraw(uri)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    def saved(params: types.DidSaveTextDocumentParams) -> None:
+        if path := uris.to_file(params.text_document.uri):
+            session.buffers.saved(path)
+            for live in session.workspace.lives:
+                live.touch([path])
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+    def closed(params: types.DidCloseTextDocumentParams) -> None:
+        if path := uris.to_file(params.text_document.uri):
+            session.buffers.closed(path)
+            session.pages.forget(path)
+            redraw(params.text_document.uri)
+
+
+def _features(server: Server, session: Session) -> None:
+    async def pages_of(document: types.TextDocumentIdentifier) -> list[Shown]:
+        path = uris.to_file(document.uri)
+        return await asyncio.to_thread(session.pages.at, path, session.workspace.lives) if path else []
+
+    @server.feature(types.TEXT_DOCUMENT_HOVER)
+    async def describe(params: types.HoverParams) -> types.Hover | None:
+        row = params.position.line
+        for shown in await pages_of(params.text_document):
+            if items := hover.items_at(shown.page, row, shown.inventory):
+                await shown.live.sizes.measure(items[: hover.ITEMS_SHOWN], _SECONDS_FOR_SIZES)
+                text = hover.text(items, shown.inventory, shown.live.sizes)
+                contents = hover.contents(text, server.client_capabilities)
+                return types.Hover(contents, line_range(shown.page, row + 1, server.workspace.position_codec))
+        return None
+
+    kinds = types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix])
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)
+    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+        if params.context.only and not {"", types.CodeActionKind.QuickFix} & set(params.context.only):
+            return []
+        start, end = params.range.start, params.range.end
+        # A selection of whole lines ends at the start of the next.
+        rows = range(start.line, end.line + (end.character > 0 or end.line == start.line))
+        actions = fixes.answers(session.editor.parked)
+        for shown in await pages_of(params.text_document):
+            actions += fixes.quick_fixes(shown.page, rows, shown.inventory, server.workspace.position_codec)
+        return actions
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+    async def code_lenses(params: types.CodeLensParams) -> list[types.CodeLens]:
+        pages, codec = await pages_of(params.text_document), server.workspace.position_codec
+        return [lens for shown in pages for lens in fixes.lenses(shown.page, shown.inventory, codec)]
+
+
+def _requests(server: Server, session: Session) -> None:
+    @server.feature(types.WORKSPACE_EXECUTE_COMMAND)
+    async def execute(params: types.ExecuteCommandParams) -> Json | None:
+        try:
+            command, values = arguments.of_command(params.command, params.arguments)
+            if command is Command.ANSWER:
+                session.editor.answer(values["question"], values["action"])
+                return None
+            live = await session.workspace.find(values.get("root"))
+        except (WorktidyError, OSError) as error:
+            raise _refusal(session.runner.fail(error)) from None
+        folder = session.workspace.folder_of(live, values.get("root"))
+        call = Call(session.editor, live, values, params.work_done_token, folder)
+        reply = await session.runner.run(HANDLERS[command], call)
+        if isinstance(reply, WorktidyError):
+            raise _refusal(reply)
+        return reply
+
+    @server.feature(Method.LOSS.value)
+    async def loss(params: Any) -> Json:
+        try:
+            values = arguments.checked(Method.LOSS, params, {"root": ROOT, "id": required(TEXT)})
+            live = await session.workspace.find(values.get("root"))
+            text = await live.call(live.project.loss, values["id"])
+        except (WorktidyError, OSError) as error:
+            raise _refusal(session.runner.fail(error)) from None
+        return {"text": text}
+
+    @server.feature(Method.LOG_FILE.value)
+    def log_file(params: Any) -> Json:
+        return {"uri": log.file().as_uri()}
+
+
+def _refusal(error: WorktidyError) -> JsonRpcException:
+    message = phrases.plain(phrases.sentence(str(error)))
+    if isinstance(error, BadArgument):
+        return JsonRpcInvalidParams(message)
+    return JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value)

@@ -1,0 +1,60 @@
+"""The parts of a running server, joined together."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from pygls.lsp.server import LanguageServer
+
+from worktidy.lsp import phrases
+from worktidy.lsp.buffers import Buffers
+from worktidy.lsp.caretaker import Caretaker
+from worktidy.lsp.commands import Runner
+from worktidy.lsp.editor import Editor
+from worktidy.lsp.live import Live
+from worktidy.lsp.pages import Pages
+from worktidy.lsp.publisher import Publisher
+from worktidy.lsp.tasks import Tasks
+from worktidy.lsp.workspace import Workspace
+
+# Threads start only when needed. With too few, a hover could queue behind slow work.
+_THREADS = 64
+
+
+class Session:
+    def __init__(self, server: LanguageServer) -> None:
+        self.closing = threading.Event()
+        self.editor = Editor(server)
+        self.buffers = Buffers()
+        self.pages = Pages(self.buffers)
+        self.workspace = Workspace(self.editor, self.buffers, self._open, lambda: self.publisher.outdate())
+        self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers, self.pages)
+        self.runner = Runner(self.editor, self.publisher.flush)
+        self.tasks = Tasks()
+        self._wants_sizes = False
+
+    def start(self) -> None:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+        self.tasks.spawn(self.workspace.follow())
+        self.tasks.spawn(self.publisher.follow())
+
+    async def close(self) -> None:
+        self.closing.set()
+        await self.runner.close()
+        self.tasks.cancel()
+        await asyncio.gather(*(live.close() for live in self.workspace.lives))
+
+    def want_sizes(self, wanted: bool) -> None:
+        self._wants_sizes = wanted
+        for live in self.workspace.lives:
+            live.sizes.want(wanted)
+
+    def _open(self, live: Live) -> None:
+        caretaker = Caretaker(live, self.editor, self.runner, self.workspace.is_open)
+        live.on_scan = caretaker.scanned
+        live.on_failure = lambda cause: self.editor.warn_once(
+            phrases.sentence(f"worktidy cannot read {live.project.root.name}: {cause}")
+        )
+        live.sizes.want(self._wants_sizes)
+        live.tasks.spawn(live.follow())
+        live.tasks.spawn(caretaker.follow())

@@ -1,0 +1,206 @@
+"""The workspace's folders, and the repositories that they lie in."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from worktidy import fs
+from worktidy.errors import BadInput, NoRepository, WorktidyError
+from worktidy.lsp import options, phrases, uris, watchers
+from worktidy.lsp.arguments import BadArgument
+from worktidy.lsp.buffers import Buffers
+from worktidy.lsp.editor import Editor
+from worktidy.lsp.live import Live
+from worktidy.lsp.tasks import Tasks, wait_at_most
+from worktidy.model import Json
+from worktidy.service.project import Project
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 2
+
+
+@dataclass
+class _Folder:
+    uri: str
+    spelt: Path
+    real: Path
+    git_dir: Path | None = None
+    refusal: str | None = None
+    marker: object = None  # the state of its .git when it was last looked at
+    settings: Json = field(default_factory=dict)
+
+    def read_marker(self) -> object:
+        marker = self.real / ".git"
+        # A half-made repository is refused, so watch it until git accepts it.
+        if self.git_dir is None:
+            return fs.stamp(marker), fs.stamp(marker / "HEAD"), self.real.is_dir()
+        return self.git_dir.is_dir()
+
+
+class Workspace:
+    def __init__(
+        self, editor: Editor, buffers: Buffers, on_open: Callable[[Live], None], on_change: Callable[[], None]
+    ) -> None:
+        self.initial_settings: Json = {}
+        self.ready = asyncio.Event()  # clear while folders or settings are being read
+        self._editor = editor
+        self._buffers = buffers
+        self._on_change = on_change
+        self._on_open = on_open
+        self._folders: dict[Path, _Folder] = {}
+        self._lives: dict[Path, Live] = {}  # by git folder
+        self._pushed_settings: Json = {}
+        self._outdated = asyncio.Event()
+        self._tasks = Tasks()
+
+    @property
+    def lives(self) -> list[Live]:
+        return list(self._lives.values())
+
+    def change_folders(self, added: Iterable[str], removed: Iterable[str] = ()) -> None:
+        for path in filter(None, map(uris.to_path, removed)):
+            self._folders.pop(path, None)
+        for uri in added:
+            if (spelt := uris.to_path(uri)) and spelt not in self._folders:
+                self._folders[spelt] = _Folder(uri, spelt, Path(os.path.realpath(spelt)))
+        self._outdate()
+
+    def change_settings(self, pushed: object) -> None:
+        if pushed is not None:
+            self._pushed_settings = options.read(
+                pushed.get(options.SECTION) if isinstance(pushed, dict) else None
+            )
+        self._outdate()
+
+    def is_open(self, checkout: Path) -> bool:
+        return any(fs.inside(folder.real, checkout) for folder in self._folders.values())
+
+    def folder_of(self, live: Live, root: str | None) -> Path | None:
+        """What stands for a terminal's current folder."""
+        if root is not None:
+            return Path(uris.dereference(root))
+        folders = [folder.real for folder in self._folders.values() if folder.git_dir == live.project.git_dir]
+        return folders[0] if len(folders) == 1 and folders[0].is_dir() else None
+
+    def uri_of(self, path: Path) -> str:
+        """A file's URI as the client spells it, which may be through a symlink."""
+        if buffer := self._buffers.get(path):
+            return buffer.uri
+        for folder in list(self._folders.values()):
+            if fs.inside(path, folder.real):
+                return (folder.spelt / path.relative_to(folder.real)).as_uri()
+        return path.as_uri()
+
+    async def find(self, root: str | None) -> Live:
+        """The repository that a command's `root` names."""
+        while not self.ready.is_set():
+            await self.ready.wait()
+        if root is None:
+            return self._only_repository()
+        path = Path(uris.dereference(root))
+        if not path.is_absolute():
+            raise BadArgument(f"root must be an absolute path or a file: URI, not {root}")
+        for live in self.lives:
+            if live.project.root == path:
+                return live
+        git_dir = (await asyncio.to_thread(Project.open, path)).git_dir
+        if git_dir not in self._lives:
+            raise BadInput(f"{path} is not in a repository of this workspace")
+        return self._lives[git_dir]
+
+    async def follow(self) -> None:
+        while True:
+            if self._outdated.is_set() or await asyncio.to_thread(self._has_changed):
+                self._outdated.clear()
+                try:
+                    await self._update()
+                finally:
+                    if not self._outdated.is_set():
+                        self.ready.set()
+                self._on_change()
+            await wait_at_most(_POLL_SECONDS, self._outdated)
+
+    def _outdate(self) -> None:
+        self.ready.clear()
+        self._outdated.set()
+
+    def _has_changed(self) -> bool:
+        return any(folder.read_marker() != folder.marker for folder in list(self._folders.values()))
+
+    def _only_repository(self) -> Live:
+        if len(self._lives) > 1:
+            names = ", ".join(str(live.project.root) for live in self.lives)
+            raise BadArgument(f"the workspace has several repositories, so root must name one of {names}")
+        if not self._lives:
+            refusals = (folder.refusal for folder in self._folders.values() if folder.refusal)
+            raise BadInput(next(refusals, "no folder of this workspace is in a git repository"))
+        return self.lives[0]
+
+    async def _update(self) -> None:
+        folders = list(self._folders.values())
+        projects = {}
+        for folder in folders:
+            if folder.read_marker() != folder.marker and (project := await self._open(folder)):
+                projects[project.git_dir] = project
+        # Before the first scan, since they may protect something or stop what is automatic.
+        await self._read_settings([folder for folder in folders if folder.git_dir])
+        for git_dir in self._lives.keys() - {folder.git_dir for folder in folders}:
+            self._lives.pop(git_dir).tasks.cancel()
+            self._tasks.spawn(watchers.unregister(self._editor, git_dir))
+        for git_dir, project in projects.items():
+            if git_dir not in self._lives:
+                live = self._lives[git_dir] = Live(project, self._buffers, self._on_change)
+                self._tasks.spawn(watchers.register(self._editor, project.root, git_dir))
+                self._on_open(live)
+        for git_dir, live in self._lives.items():
+            live.configure(options.merged(f.settings for f in folders if f.git_dir == git_dir))
+
+    async def _open(self, folder: _Folder) -> Project | None:
+        folder.git_dir = None
+        folder.marker = folder.read_marker()
+        try:
+            project = await asyncio.to_thread(Project.open, folder.real, busy=self._busy)
+        except (WorktidyError, OSError) as error:
+            folder.refusal = str(error)
+            if isinstance(error, NoRepository) or not folder.real.is_dir():
+                log.info("%s", error)
+            else:
+                self._editor.warn_once(
+                    phrases.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}")
+                )
+            return None
+        folder.git_dir, folder.refusal, folder.marker = project.git_dir, None, True
+        return project
+
+    def _busy(self) -> dict[Path, str]:
+        return {
+            path: f"{path.name} has unsaved changes in the editor" for path in sorted(self._buffers.unsaved())
+        }
+
+    async def _read_settings(self, folders: list[_Folder]) -> None:
+        answers: list[object] = []
+        if folders and self._editor.supports("workspace.configuration"):
+            items = [
+                types.ConfigurationItem(scope_uri=folder.uri, section=options.SECTION) for folder in folders
+            ]
+            try:
+                answers += (
+                    await self._editor.server.workspace_configuration_async(types.ConfigurationParams(items))
+                    or ()
+                )
+            except JsonRpcException as error:
+                log.warning("The client gave no settings: %s", error)
+        for index, folder in enumerate(folders):
+            answer = answers[index] if index < len(answers) else None
+            folder.settings = self.initial_settings | (
+                self._pushed_settings if answer is None else options.read(answer)
+            )
+            for complaint in options.complaints(folder.settings):
+                self._editor.warn_once(complaint)
