@@ -1,10 +1,11 @@
 """Builds a squash commit off to the side, and advances a branch to it without disturbing local edits."""
 
+import contextlib
 import os
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from worktidy import fs
 from worktidy.git import status
@@ -123,21 +124,15 @@ def _in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tupl
     edited = (name for name in local.modified if os.path.lexists(git.folder / name))
     strays = (name.rstrip("/") for name in (*local.untracked, *local.ignored))
     needed = added | (_parents(added) - changed)
+    # A tracked folder may give way to a file, and a tracked file or link to a folder.
+    emptied = _parents(changed)
+    taken = (name for name in needed if not _parents([name]) & changed and os.path.lexists(git.folder / name))
     found = {
         *pending.intersection((*local.staged, *edited)),
         *(name for name in strays if _parents([name]) & added),
-        *(
-            name
-            for name in needed
-            if os.path.lexists(git.folder / name) and _is_file(git.folder, name, changed)
-        ),
+        *(name for name in taken if not (name in emptied and fs.is_folder(git.folder / name))),
     }
     return tuple(sorted(found))
-
-
-def _is_file(top: Path, name: str, changed: frozenset[str]) -> bool:
-    """Not a folder, and not merely seen through a tracked link that gives way to a folder."""
-    return not fs.is_folder(top / name) and not _parents([name]) & changed
 
 
 def _parents(names: Iterable[str]) -> set[str]:
@@ -146,4 +141,11 @@ def _parents(names: Iterable[str]) -> set[str]:
 
 def _switch_files(git: Git, old: str, new: str) -> None:
     git.run("update-index", "-q", "--refresh", ok=(0, 1), patience=LONG)
+    missing = _names(git, "diff-files", "--diff-filter=D")
+    absent = [git.folder / name for name in missing if not os.path.lexists(git.folder / name)]
     git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new, patience=LONG)
+    # Git writes a deleted file anew if it changed. A plan that has left `pending/` must not reappear there.
+    for path in absent:
+        if fs.canonical(path) == path and path.is_file():
+            with contextlib.suppress(OSError):
+                path.unlink()

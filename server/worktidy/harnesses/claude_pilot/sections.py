@@ -1,25 +1,17 @@
 """The part of a plan that names its worktree. A model writes it, so it comes in many forms."""
 
 import contextlib
-import functools
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from worktidy.errors import DamagedFile
+from worktidy.harnesses.claude_pilot.markdown import LONGEST_LINE, outline
 from worktidy.harnesses.paths import branch_name, recorded_worktree
 from worktidy.textfile import Document
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
-
-MAX_LINES = 50_000
-_LONGEST_LINE = 5_000  # what follows is of no account to the structure, and longer than any path
 _HEADING = re.compile(r"worktree[ \t\xa0]{1,9}(?:info|metadata)", re.IGNORECASE)
 _WHOLE_HEADING = re.compile(r"[\W\d_]*+worktree\s++(?:info(?:rmation)?|metadata)[\W_]*+", re.IGNORECASE)
 _BULLET = re.compile(r"\s*+(?:[-*+•]|[0-9]{1,3}[.)])\s++")
@@ -45,68 +37,38 @@ def parse(document: Document, root: Path) -> list[Section]:
     """The sections outside code blocks and comments, in the order of the file."""
     if not _HEADING.search(document.source):
         return []
-    lines, tokens = _blocks(document)
-    bodies: list[dict[int, str]] = []
-    is_inside = False
-    for previous, token in pairwise(tokens):
-        if previous.type == "heading_open":
-            if is_inside := bool(_WHOLE_HEADING.fullmatch(token.content)):
-                bodies.append({})
-        elif is_inside and token.type == "inline" and token.map:
-            bodies[-1].update((index + 1, lines[index]) for index in range(*token.map))
-    return list(filter(None, (_section(body, root) for body in bodies)))
+    chapters = (each for each in outline(document).chapters if _WHOLE_HEADING.fullmatch(each.heading))
+    return list(filter(None, (_section(chapter.lines, root) for chapter in chapters)))
 
 
 def parse_active_worktree(document: Document, root: Path) -> Section | None:
     """`worktree_active.txt`: a path, and then the same fields as in a plan."""
     lines = document.text.strip().split("\n", 20)[:20]
     lines[0] = f"Worktree Path: {lines[0]}"
-    return _section({number: line[:_LONGEST_LINE] for number, line in enumerate(lines, 1)}, root)
+    return _section({number: line[:LONGEST_LINE] for number, line in enumerate(lines, 1)}, root)
 
 
 def title(document: Document) -> str | None:
     """The text of a plan's top heading."""
-    _, tokens = _blocks(document)
-    pairs = pairwise(tokens)
-    return next(
-        (text.content for start, text in pairs if (start.type, start.tag) == ("heading_open", "h1")), None
-    )
+    return next((each.heading for each in outline(document).chapters if each.level == 1), None) or None
 
 
 def appended(document: Document, fields: Mapping[str, str]) -> bytes:
     """The plan with a new section at its end, saved as it was before."""
     lines = ["", "## Worktree Info", "", *(f"- {key}: {_spelled(value)}" for key, value in fields.items())]
-    source = document.source
-    if source and not source.endswith(("\n", "\r")):
-        source += document.newline
-    # A code block or a comment that the plan leaves open would swallow the section.
-    last = _blocks(Document(document.path, f"{source}\n# end\n"))[1][-1]
-    if last.type == "fence":
-        lines.insert(0, last.markup)
-    elif last.type == "html_block":
-        tag = re.match(r"\s*<(\w+)", last.content)
-        lines.insert(0, f"</{tag[1]}>" if tag else "-->")
-    return document.encode(source + "".join(line + document.newline for line in lines))
+    if closer := outline(document).closer:
+        lines.insert(0, closer)
+    if document.source and not document.source.endswith("\n"):
+        lines.insert(0, "")
+    source = document.source + "".join(line + document.newline for line in lines)
+    written = parse(Document(document.path, source), document.path.parent)
+    if not written or written[-1].branch != fields["Branch"]:
+        raise DamagedFile(document.path, "its lists are nested so deeply that a new section would be lost")
+    return document.encode(source)
 
 
 def _spelled(value: str) -> str:
     return value if value.isprintable() and _value(value) == value else json.dumps(value)
-
-
-def _blocks(document: Document) -> tuple[list[str], list["Token"]]:
-    lines = [line[:_LONGEST_LINE] for line in document.text.split("\n", MAX_LINES)]
-    if len(lines) > MAX_LINES:
-        raise DamagedFile(document.path, f"it is longer than the limit of {MAX_LINES:,} lines", MAX_LINES)
-    return lines, _markdown().parse("\n".join(lines))
-
-
-@functools.cache
-def _markdown() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    # Lists and quotes stay plain lines: their nesting is what makes a Markdown parser slow.
-    unwanted = ["inline", "text_join", "reference", "lheading", "list", "blockquote", "code"]
-    return MarkdownIt("commonmark").disable(unwanted)
 
 
 def _section(body: Mapping[int, str], root: Path) -> Section | None:

@@ -1,0 +1,111 @@
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support.dialogue import converse
+from support.files import picture, settled
+from support.repo import WORKTIDY
+
+CYCLE = ["implementation_plan.json", "injections.json", "progress.txt", "state.json"]
+
+
+def cycle(repo, tasks=("complete", "complete"), **changes):
+    state = {
+        "project_root": str(repo.path),
+        "current_phase": "validation",
+        "last_activity_at": "2026-03-01T09:00:00.123456",
+        "completion_signals": {"validation": {"complete": True}},
+    }
+    repo.write(".ralph/state.json", json.dumps(state | changes)).chmod(0o600)
+    repo.write(".ralph/implementation_plan.json", json.dumps({"tasks": [{"status": each} for each in tasks]}))
+    repo.write(".ralph/injections.json", '{"content": "a"}\n{"content": "b"}\n')
+    for name in ("progress.txt", "MEMORY.md", "memory/phases/building.md"):
+        repo.write(f".ralph/{name}")
+
+
+def test_state_goes_on_request_memory_on_a_further_one_and_nothing_else_ever(repo):
+    for name in ("progress.txt", ".ralph/config.yaml", ".ralph/session_history/s.jsonl", ".ralph/PROMPT.md"):
+        repo.write(name)
+    repo.register(3, "__MAIN_WORKTREE__", "main")
+    without = picture(repo.path)
+    cycle(repo)
+    before = picture(repo.path)
+
+    assert "the Ralph cycle is complete" in repo.run("status").out
+    assert repo.run("cleanup", "--force", "--json").json["removed"] == []
+    assert repo.run("cleanup", "--state", "--yes", "--json").names("removed") == CYCLE
+    assert repo.run("undo").code == 0
+    assert picture(repo.path) == before
+    assert repo.run("cleanup", "--state", "--memory", "--yes").code == 0
+    assert picture(repo.path) == without
+    assert "MEMORY.md" in repo.run("trash", "list", "--json").out
+    assert repo.run("undo").code == 0
+    assert picture(repo.path) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "why"),
+    [
+        ({"current_phase": "building"}, "building phase"),
+        ({"paused": True}, "paused"),
+        ({"tasks": ()}, "no tasks"),
+        ({"tasks": ("complete", "blocked")}, "1 task is open"),
+        ({"completion_signals": {}}, "validation has not passed"),
+        ({"completion_signals": {"validation": {"complete": "false"}}}, "validation has not passed"),
+    ],
+)
+def test_an_incomplete_cycle_is_kept_unless_forced(repo, changes, why):
+    cycle(repo, **changes)
+
+    run = repo.run("cleanup", "--state", "--yes", "--json")
+
+    assert (run.code, run.names("kept")) == (3, CYCLE)
+    assert why in run.json["kept"][0]["reasons"][0]["message"]
+    assert repo.run("cleanup", "--state", "--force", "--json").names("removed") == CYCLE
+
+
+def test_damaged_state_finishes_nothing(repo):
+    cycle(repo)
+    settled(repo.write(".ralph/implementation_plan.json", '{"tasks": [\n{"status": "complete"},\n'))
+
+    run = repo.run("cleanup", "--state", "--yes", "--json")
+
+    assert (run.code, run.json["removed"], run.json["problems"][0]["line"]) == (3, [], 3)
+
+
+def test_the_user_chooses_file_by_file(repo):
+    cycle(repo)
+
+    run = converse(repo, "cleanup", "--state", "--json", answers=["c", "y", "n", "n", "y"])
+
+    assert run.names("removed") == ["progress.txt", "state.json"]
+    assert (repo.path / ".ralph/injections.json").exists()
+
+
+def test_a_tracked_file_is_pointed_out(repo):
+    cycle(repo)
+    repo.commit({".ralph/progress.txt": "tracked\n"})
+
+    assert repo.run("cleanup", "--state", "--dry-run").out.count("tracked by git") == 1
+
+
+def test_a_file_that_cannot_be_removed_is_reported_and_the_rest_go(repo):
+    cycle(repo)
+    stuck = repo.path / ".ralph/memory"
+    # Moving a folder rewrites its "..", which takes write permission. Root needs a stronger obstacle.
+    stuck.chmod(0o500)
+    is_root = os.name == "posix" and os.geteuid() == 0
+    if os.name != "posix" or (is_root and not shutil.which("setpriv")):
+        pytest.skip("no way to make a folder immovable here")
+
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if is_root else []
+    command = [*unprivileged, *WORKTIDY, "cleanup", "--state", "--memory", "--yes", "--json"]
+    done = subprocess.run(command, cwd=repo.path, capture_output=True)
+    stuck.chmod(0o700)
+
+    assert done.returncode == 1, done.stderr
+    assert [item["path"] for item in json.loads(done.stdout)["failed"]] == [str(stuck)]
+    assert os.listdir(repo.path / ".ralph") == ["memory"]
