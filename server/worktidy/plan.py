@@ -108,10 +108,11 @@ def waiting(step: Step) -> Item:
 def _differs(approved: Step, now: Step) -> bool:
     before, after = approved.facts, now.facts
     has_new_work = bool(now.item.work) and not approved.item.work
-    return has_new_work or (before.tip, before.fingerprint, before.gone) != (
-        after.tip,
-        after.fingerprint,
-        after.gone,
+    has_new_commits = (before.tip, before.loose_tips) != (after.tip, after.loose_tips)
+    return (
+        has_new_work
+        or has_new_commits
+        or (before.fingerprint, before.gone) != (after.fingerprint, after.gone)
     )
 
 

@@ -36,6 +36,13 @@ class Branch:
     def paths(self) -> set[str]:
         return {*self.net, *(path for touched in self.touches.values() for path in touched)}
 
+    @property
+    def before_rework(self) -> set[str]:
+        """The parents of the commits that may undo earlier ones, which leaves no net change."""
+        times = Counter(path for touched in self.touches.values() for path in touched)
+        rework = (step for step, touched in self.touches.items() if any(times[p] > 1 for p in touched))
+        return {self.steps[step] for step in rework} & self.commits
+
 
 @dataclass(frozen=True)
 class Earlier:
@@ -167,28 +174,40 @@ class Prover:
         return Prover(self._git, self._merger, parents[1], self._level + 1).find([branch], {})[branch.tip]
 
     def _name(self, line: FirstParentLine, branch: Branch, positions: list[int]) -> Search:
-        """Name the landing among `positions`, the first of which is known to contain the branch."""
-        state: dict[str, Change] = {}
-        paths = branch.paths
-        for position in reversed(positions):
-            state |= {path: change for path, change in line.changes[position].items() if path in paths}
-            if state.keys() == branch.net.keys() and all(
-                c.content == branch.net[p].content for p, c in state.items()
-            ):
-                return line.commits[position]
+        """Name the landing among `positions`, the first of which is known to contain the net change."""
         newest = line.commits[positions[0]]
-        oldest_first = [line.commits[position] for position in reversed(positions[1:])][:_NAMING_TRIES]
-        merges = yield [(commit, branch.tip) for commit in oldest_first]
-        pairs = zip(oldest_first, merges, strict=True)
-        oldest = next((commit for commit, merge in pairs if merge is Merge.CHANGES_NOTHING), newest)
-        # A commit that undoes an earlier one leaves no net change, so check it from its own parent.
-        times_touched = Counter(path for touched in branch.touches.values() for path in touched)
-        rework = [
-            step for step, touched in branch.touches.items() if any(times_touched[p] > 1 for p in touched)
-        ]
-        starts = {branch.steps[step] for step in rework} & branch.commits
-        for commit in dict.fromkeys((oldest, newest)):
-            merges = yield [(self._merger.graft(commit, start), branch.tip) for start in starts]
-            if all(merge is Merge.CHANGES_NOTHING for merge in merges):
-                return commit
-        return None
+        landing = _exact_copy(line, branch, positions)
+        if landing is None:
+            oldest_first = [line.commits[position] for position in reversed(positions[1:])][:_NAMING_TRIES]
+            merges = yield [(commit, branch.tip) for commit in oldest_first]
+            pairs = zip(oldest_first, merges, strict=True)
+            landing = next((commit for commit, merge in pairs if merge is Merge.CHANGES_NOTHING), newest)
+            for commit in dict.fromkeys((landing, newest)):
+                merges = yield self._rework_merges(branch, commit)
+                if all(merge is Merge.CHANGES_NOTHING for merge in merges):
+                    landing = commit
+                    break
+            else:
+                return None
+        # The target may have gone on to pick a commit, but not the one that undoes it. On a branch with
+        # merges, this test would blame the branch for what the target has since undone of its own.
+        is_linear = len(branch.steps) == len(branch.commits)
+        if landing != newest and is_linear:
+            merges = yield self._rework_merges(branch, newest)
+            return None if Merge.CHANGES_SOMETHING in merges else landing
+        return landing
+
+    def _rework_merges(self, branch: Branch, commit: str) -> list[Pair]:
+        return [(self._merger.graft(commit, start), branch.tip) for start in branch.before_rework]
+
+
+def _exact_copy(line: FirstParentLine, branch: Branch, positions: list[int]) -> Found:
+    """The oldest commit by which the target had made the branch's net change, and no other, to its paths."""
+    state: dict[str, str] = {}
+    paths = branch.paths
+    net = {path: change.content for path, change in branch.net.items()}
+    for position in reversed(positions):
+        state |= {path: change.content for path, change in line.changes[position].items() if path in paths}
+        if state == net:
+            return line.commits[position]
+    return None

@@ -30,9 +30,10 @@ class Merger:
         self._scratch = scratch
         self._object_format = repository.object_format
         self._trees: dict[str, str] = {}
-        # A custom driver could call any conflict clean, so each is made to fail.
-        git = repository.git.configured(
-            *(f"{key}=false" for key in drivers),
+        # A driver could call any conflict clean. An empty work tree has no .gitattributes to ask for one,
+        # and takes the temporary files of those that are asked for elsewhere, which are made to fail.
+        git = repository.git_for(repository.git_dir, scratch).configured(
+            *(f"{key}=false" for key in (*drivers, "merge.union.driver")),
             *("merge.default=text", "merge.renormalize=false", "core.fsync=none", "core.looseCompression=0"),
         )
         alternates = quoted(repository.git_dir / "objects")

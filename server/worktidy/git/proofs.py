@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from worktidy.git.proof_cache import Proof, ProofCache
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, lines
+from worktidy.git.runner import LONG, GitError, GitTimeout, lines
 
 _EXAMPLES = 3
 _SUBJECT_LENGTH = 60
@@ -22,6 +22,7 @@ class Proofs:
         self._drivers = sorted(key for key in config if key.startswith("merge.") and key.endswith(".driver"))
         self._cache = ProofCache(repository.git_dir, self._drivers)
         self._shallow = (repository.git_dir / "shallow").exists()
+        self._partial = any(key.endswith((".promisor", ".partialclone")) for key in config)
 
     def prove(self, tips: Collection[str], head: str) -> dict[str, Proof]:
         cached = self._cache.by_head.get(head, {})
@@ -59,14 +60,18 @@ class Proofs:
             for tip, proof in cached.items()
             if proof.landed_at and proof.landed_at != tip
         }
-        with merges.merger(self._repository, self._drivers) as merger:
-            for tip, found in (
-                landing.Prover(self._repository.git, merger, head).find(branches, earlier).items()
-            ):
-                if found == landing.UNKNOWN:
-                    proofs[tip] = proofs[tip]._replace(certain=False)
-                elif found:
-                    proofs[tip] = Proof(found)
+        try:
+            with merges.merger(self._repository, self._drivers) as merger:
+                landings = landing.Prover(self._repository.git, merger, head).find(branches, earlier)
+        except GitError as error:
+            if isinstance(error, GitTimeout) or not self._partial:
+                raise
+            landings = {branch.tip: landing.UNKNOWN for branch in branches}  # trees are missing
+        for tip, found in landings.items():
+            if found == landing.UNKNOWN:
+                proofs[tip] = proofs[tip]._replace(certain=False)
+            elif found:
+                proofs[tip] = Proof(found)
         return proofs
 
     def _commits_outside(self, tips: Sequence[str], head: str) -> dict[str, _Commit]:

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -66,13 +67,12 @@ def staged_without_folder(git: Git, head: str) -> list[str]:
     return git.text("diff-index", "--cached", "--name-only", "-z", head, "--").split("\0")[:-1]
 
 
-def unpushed_commits(module: Path) -> list[str]:
+def unpushed_commits(git: Git, other_tips: Iterable[str]) -> list[str]:
     """Commits in a submodule's git folder that came from none of its remotes, as "id subject"."""
-    git = Git(module, (f"--git-dir={module}", f"--work-tree={module}"))
     # A commit that was fetched by its id, as in a shallow submodule, is on no remote-tracking branch.
-    fetched = re.findall(r"^([0-9a-f]+)\t", first_text(module / "FETCH_HEAD") or "", re.MULTILINE)
+    fetched = re.findall(r"^([0-9a-f]+)\t", first_text(git.folder / "FETCH_HEAD") or "", re.MULTILINE)
     return git.rows(
         *("rev-list", "--oneline", "--no-color", "--ignore-missing", "--stdin", "HEAD", "refs/stash"),
         *("--branches", "--not", "--remotes", "--"),
-        input=lines(f"^{oid}" for oid in fetched),
+        input=lines([*other_tips, *(f"^{oid}" for oid in fetched)]),
     )

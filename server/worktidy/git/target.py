@@ -44,10 +44,11 @@ def _first_branch(current: str | None, head_log: Sequence[LogEntry]) -> str | No
     return next((words[3] for words in moves), current)
 
 
-def target_refs(branch: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
+def target_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
     """The local branch and its remote-tracking branches, where they exist."""
+    branch = local_name(setting, refs)
     remotes = {key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")}
-    names = [HEADS + branch]
+    names = [HEADS + branch, *filter(None, [_remote_ref(setting, refs)])]
     if (remote := config.get(f"branch.{branch}.remote")) and (merge := config.get(f"branch.{branch}.merge")):
         names.append(f"{REMOTES}{remote}/{merge.removeprefix(HEADS)}")
     names.append(f"{REMOTES}{remotes.pop() if len(remotes) == 1 else 'origin'}/{branch}")
@@ -56,6 +57,11 @@ def target_refs(branch: str, refs: Mapping[str, Ref], config: Mapping[str, str |
 
 def local_name(setting: str, refs: Mapping[str, Ref]) -> str:
     """The branch that a user means by "main", "refs/heads/main" or "origin/main"."""
-    if HEADS + setting not in refs and REMOTES + setting in refs:
-        return setting.partition("/")[2]
+    if remote := _remote_ref(setting, refs):
+        return remote.removeprefix(REMOTES).partition("/")[2]
     return setting.removeprefix(HEADS)
+
+
+def _remote_ref(setting: str, refs: Mapping[str, Ref]) -> str | None:
+    name = REMOTES + setting.removeprefix(REMOTES)
+    return (refs[name].points_to or name) if HEADS + setting not in refs and name in refs else None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,15 +47,27 @@ def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
     """The main checkout, and the linked worktrees."""
     blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
     listed = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
-    by_path = {fs.canonical(Path(fields["worktree"])): fields for fields in listed[1:]}
+    by_path = defaultdict(list)
+    for fields in listed[1:]:
+        by_path[fs.canonical(Path(fields["worktree"]))].append(fields)
     linked = []
     for child in sorted(fs.children(repository.git_dir / "worktrees"), key=lambda child: child.name):
         entry = Path(child.path)
         if recorded := first_text(entry / "gitdir"):
             path = folder_of(entry)
-            fields = by_path.get(path) or by_path.get(fs.canonical(Path(recorded.removesuffix("/.git"))), {})
+            fields = by_path[path][0] if len(by_path[path]) == 1 else _ask_for_head(repository, entry)
             linked.append(_describe(path, entry, fields, recorded))
-    return _describe(repository.root, repository.git_dir, listed[0], str(repository.root)), linked
+    main = _ask_for_head(repository, repository.git_dir) if "bare" in listed[0] else listed[0]
+    return _describe(repository.root, repository.git_dir, main, str(repository.root)), linked
+
+
+def _ask_for_head(repository: Repository, entry: Path) -> dict[str, str]:
+    """Git's list gives no HEAD for a bare repository, and tells entries apart only by their paths."""
+    git = repository.git_for(entry)
+    return {
+        "HEAD": git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1, 128)),
+        "branch": git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1, 128)),
+    }
 
 
 def _describe(path: Path, entry: Path, fields: dict[str, str], recorded: str) -> Worktree:

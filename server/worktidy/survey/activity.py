@@ -7,7 +7,8 @@ from worktidy.git.refs import LogEntry
 
 _MAKES_A_COMMIT = re.compile(r"(commit|cherry-pick|revert|am)\b(?!: fast-forward$)")
 _KEEPS_COMMITS = re.compile(r"(rebase|pull|merge)\b|[bB]ranch: (renamed|copied)")
-_LEAVES_DETACHED_HEAD = re.compile(r"checkout: moving from ([0-9a-f]{40,64}) to ")
+_CHECKOUT = "checkout: moving from "
+_LEAVES_DETACHED_HEAD = re.compile(_CHECKOUT + r"([0-9a-f]{40,64}) to ")
 _REPLACES_COMMITS = re.compile(r"commit \(amend\)|rebase|reset|pull")
 
 
@@ -25,13 +26,28 @@ def own_tips(log: Sequence[LogEntry]) -> set[str]:
     return tips
 
 
+def own_tips_on(branch: str | None, head_log: Sequence[LogEntry]) -> set[str]:
+    """A branch inherits the commits of the detached HEAD that it was made of, but not another branch's."""
+    for index in reversed(range(len(head_log) if branch else 0)):
+        message = head_log[index].message
+        if message.startswith(_CHECKOUT) and not _LEAVES_DETACHED_HEAD.match(message):
+            return own_tips(head_log[index:])
+    return own_tips(head_log)
+
+
 def abandoned_commits(head_log: Sequence[LogEntry]) -> list[str]:
     """Commits made on a detached HEAD and left by a checkout. Those replaced on purpose do not count."""
     own = own_tips(head_log)
     abandoned: dict[str, None] = {}
+    arrived_at = None
     for entry in head_log:
-        if (match := _LEAVES_DETACHED_HEAD.match(entry.message)) and match[1] in own:
-            abandoned[match[1]] = None
+        if entry.message.startswith(_CHECKOUT):
+            match = _LEAVES_DETACHED_HEAD.match(entry.message)
+            # It was not left if a branch was made of it, and not made here if it was only visited.
+            if match and match[1] in own and match[1] not in (entry.new, arrived_at):
+                abandoned[match[1]] = None
+            if not match or match[1] != entry.new:
+                arrived_at = entry.new
         elif _REPLACES_COMMITS.match(entry.message) and entry.old != entry.new:
             abandoned.pop(entry.old, None)
     return list(abandoned)

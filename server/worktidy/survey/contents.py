@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy import fs, wording
-from worktidy.git import index, status, worktrees
+from worktidy.git import index, refs, status, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git
 from worktidy.model import Reason
-from worktidy.survey import rebuildable
+from worktidy.survey import activity, rebuildable
 from worktidy.survey.strays import Rules, Strays, matches
 
 _FILES_OF_A_LEFTOVER = 20_000
@@ -23,6 +23,7 @@ class Contents:
     files: tuple[str, ...] = ()  # those that hold the work, relative to the checkout
     rebuildable: tuple[str, ...] = ()
     head: str | None = None
+    compared: tuple[str, ...] = ()  # ignored files whose verdict depends on the main checkout's
     touched: float | None = None
     fingerprint: int = 0
 
@@ -84,8 +85,11 @@ def _of_files(git: Git, listed: status.Status, oddities: index.IndexOddities, ru
         *_named("ignored-files", "ignored file", strays.ignored, " found only here", strays.is_cut_short),
         *(Reason("nested-repository", f"a nested repository: {name}") for name in strays.repositories),
     )
-    files = (*listed.staged, *modified, *hidden, *strays.untracked, *strays.ignored, *strays.repositories)
-    return Contents(work, tuple(dict.fromkeys(files)), tuple(strays.rebuildable), listed.head)
+    edits = (*listed.staged, *modified, *hidden, *strays.untracked)
+    files = (*edits, *strays.ignored, *strays.repositories)
+    # `slim` deletes these for good, so none may hold a file that is work.
+    output = (name for name in strays.rebuildable if not any(file.startswith(f"{name}/") for file in edits))
+    return Contents(work, tuple(dict.fromkeys(files)), tuple(output), listed.head, tuple(strays.compared))
 
 
 def _of_submodule(folder: Path, rules: Rules) -> Contents:
@@ -99,7 +103,7 @@ def _of_submodule(folder: Path, rules: Rules) -> Contents:
     module = worktrees.entry_of(folder) or folder / ".git"
     found = _of_checkout(Git(folder, (f"--git-dir={module}", f"--work-tree={folder}")), module, rules)
     if module == folder / ".git":  # any other is under the worktree's entry, and is checked there
-        found = replace(found, work=(*found.work, *_unpushed(module)))
+        found = replace(found, work=(*found.work, *_unpushed(module), *_of_entry(module)))
     return found
 
 
@@ -126,7 +130,14 @@ def _modules(folder: Path) -> Iterator[Path]:
 
 
 def _unpushed(module: Path) -> tuple[Reason, ...]:
-    return _named("submodule-work", "unpushed commit", status.unpushed_commits(module))
+    # `git submodule update` leaves a commit that was made on the detached HEAD in the reflog alone.
+    abandoned = activity.abandoned_commits(refs.ask_for_reflogs(_git_in(module), ["HEAD"])["HEAD"])
+    return _named("submodule-work", "unpushed commit", status.unpushed_commits(_git_in(module), abandoned))
+
+
+def _git_in(module: Path) -> Git:
+    """With a work tree of its own, since the one in its config may be gone."""
+    return Git(module, (f"--git-dir={module}", f"--work-tree={module}"))
 
 
 def _named(
@@ -157,11 +168,12 @@ def _stamped(found: Contents, folder: Path) -> Contents:
 
 
 def _stamp_or_parents(path: str) -> tuple[int, int] | None:
-    """A deletion leaves its time on the folder."""
-    for candidate in (path, os.path.dirname(path)):
+    """A deletion leaves its time on the nearest folder that is still there."""
+    while path != os.path.dirname(path):
         try:
-            found = os.lstat(candidate)
+            found = os.lstat(path)
         except OSError:
-            continue
-        return found.st_mtime_ns, found.st_size
+            path = os.path.dirname(path)
+        else:
+            return found.st_mtime_ns, found.st_size
     return None

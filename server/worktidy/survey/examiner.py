@@ -100,18 +100,19 @@ class Examiner:
     def _recall(self, facts: Facts, rebuildable: tuple[str, ...], reuse: bool) -> tuple[Reading, Watch]:
         rules = self.rules_for(facts, rebuildable)
         return self._memos.get(rules.home, Memo()).get(
-            (rules, facts.entry, facts.tip, facts.gone),
+            # Whoever was at work in it may have edited files that nothing watches.
+            (rules, facts.entry, facts.tip, facts.gone, facts.uses),
             lambda: self.read(facts, rules),
-            lambda reading: _sources(rules.home, facts.entry, reading),
+            lambda reading: self._sources(rules, facts.entry, reading.contents),
             reuse=reuse,
         )
 
-
-def _sources(folder: Path, entry: Path | None, reading: Reading) -> Iterator[Path]:
-    yield folder
-    yield from (folder / name for name in reading.contents.files[:_FILES_WATCHED])
-    if entry:
-        yield entry
+    def _sources(self, rules: Rules, entry: Path | None, found: Contents) -> Iterator[Path]:
+        yield from filter(None, (rules.home, entry, self._repository.git_dir / "info" / "exclude"))
+        for name in (*found.files[:_FILES_WATCHED], *found.compared[:_FILES_WATCHED]):
+            yield rules.home / name
+        if rules.main:
+            yield from (rules.main / name for name in found.compared[:_FILES_WATCHED])
 
 
 def _fates(landings: Landings, asked: Iterable[tuple[Facts, str]]) -> dict[str, Fate]:

@@ -34,21 +34,17 @@ class Landings:
         self._heads: dict[str, dict[str, str]] = {}
         self._fates: dict[tuple[str, str], Fate] = {}
         self._holders: dict[str, tuple[frozenset[str], list[str]]] = {}
-        self.target = (
-            target.local_name(setting, state.refs)
-            if setting
-            else target.guess_target(state.refs, state.config, state.main.branch, state.logs["HEAD"])
+        self._spelled = setting or target.guess_target(
+            state.refs, state.config, state.main.branch, state.logs["HEAD"]
         )
+        self.target = self._spelled and target.local_name(self._spelled, state.refs)
 
-    def exists(self, branch: str) -> bool:
-        return bool(target.target_refs(branch, self._state.refs, self._state.config))
+    def target_exists(self) -> bool:
+        return bool(self._spelled and target.target_refs(self._spelled, self._state.refs, self._state.config))
 
     def fates(self, tips: Mapping[str, Iterable[str]]) -> dict[str, Fate]:
         """`tips` gives, for each commit, the branches on which it may land besides the target."""
-        wanted = {
-            tip: [target.local_name(name, self._state.refs) for name in (self.target, *others) if name]
-            for tip, others in tips.items()
-        }
+        wanted = {tip: [name for name in (self._spelled, *others) if name] for tip, others in tips.items()}
         with self._lock:
             by_branch = defaultdict(list)
             for tip, branches in wanted.items():

@@ -65,7 +65,7 @@ class Outline:
         place = self.neighbourhood.place_of(worktree)
         head_log = self.state.logs[worktree.head_ref]
         branch_log = self.state.logs.get(f"{HEADS}{worktree.branch}", [])
-        made = activity.own_tips(head_log) | activity.own_tips(branch_log)
+        made = activity.own_tips_on(worktree.branch, head_log) | activity.own_tips(branch_log)
         # Git writes a worktree's .git file once, so it dates one that has no reflog.
         born = None if head_log else fs.modified_at(worktree.path / ".git")
         returns_to = (name for name in sorted(worktree.returns_to) if HEADS + name in self.state.refs)
@@ -126,7 +126,7 @@ class Outline:
         made_in_worktrees = {
             (worktree.branch, tip)
             for worktree in self.state.linked
-            for tip in activity.own_tips(self.state.logs[worktree.head_ref])
+            for tip in activity.own_tips_on(worktree.branch, self.state.logs[worktree.head_ref])
         }
         for name, ref in self.state.branches.items():
             claims = tuple(self._claims_on.get(name, ()))

@@ -80,8 +80,12 @@ def _counts(pid: int) -> bool:
         process = psutil.Process(pid)
         if any(word.endswith("fsmonitor--daemon") for word in process.cmdline()[:4]):
             return False
+        # What a git hook launches inherits the mark, and may outlive the worktidy that set it.
+        mark = process.environ().get(CHILD_MARK)
+        if mark and any(str(parent.pid) == mark for parent in process.parents()):
+            return False
         # A process that is ending has lost its environment, and its command line with it.
-        return CHILD_MARK not in process.environ() and bool(process.cmdline())
+        return bool(process.cmdline())
     except psutil.AccessDenied:
         return True
     except psutil.Error:

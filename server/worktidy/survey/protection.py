@@ -24,15 +24,16 @@ class Protection:
         self._root = root
         self._patterns = {pattern: _spelled_in_full(pattern, root) for pattern in patterns}
         defaults = [*target.CONVENTIONAL, *target.default_branches(state.refs)]
-        if state.config.get("core.bare") == "true" and state.main.branch:
-            defaults.append(state.main.branch)
+        if root == state.main.entry:  # bare, or its main checkout cannot be found: no item holds its HEAD
+            defaults += state.main.branches
         self._branches = {name: Reason("default-branch", f"{name} is a default branch") for name in defaults}
         for name, ref in state.branches.items():
             if ref.points_to:
                 other = ref.points_to.removeprefix(HEADS)
                 self._branches[name] = Reason("symbolic-branch", f"{name} is another name for {other}")
                 self._branches.setdefault(other, self._branches[name])
-        for name in filter(None, (*(unit.target_branch for unit in units), main_target)):
+        for spelled in filter(None, (*(unit.target_branch for unit in units), main_target)):
+            name = target.local_name(spelled, state.refs)
             self._branches[name] = Reason("target-branch", f"work lands on {name}")
 
     def of(self, branch: str | None, path: Path | None = None) -> list[Obstacle]:

@@ -45,6 +45,7 @@ class Strays:
         self.ignored: list[str] = []
         self.repositories: list[str] = []
         self.rebuildable: list[str] = []
+        self.compared: list[str] = []
         self.is_cut_short = False
         for name in untracked:
             if name.endswith("/"):
@@ -97,8 +98,7 @@ class Strays:
     def _add_rebuildable(self, name: str) -> None:
         for path in rebuildable.repositories_near_top(os.path.join(self._top, name)):
             self._add_repository(Path(path).relative_to(self._top).as_posix())
-        if not any(each.startswith(f"{name}/") for each in self.untracked):
-            self.rebuildable.append(name)
+        self.rebuildable.append(name)
 
     def _add_repository(self, name: str) -> None:
         if self._rules.home / name not in self._rules.inner:
@@ -119,6 +119,7 @@ class Strays:
             mode = os.lstat(path).st_mode
             if not stat.S_ISREG(mode):
                 return stat.S_ISLNK(mode)  # sockets and pipes hold nothing
+            self.compared.append(name)
             return not (self._rules.main and _is_copy(path, self._rules.main / name))
         except (FileNotFoundError, NotADirectoryError):
             return os.path.lexists(path)

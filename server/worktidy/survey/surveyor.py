@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from worktidy import fs, harnesses
+from worktidy import fs, harnesses, textfile
 from worktidy.facts import Facts, Survey
 from worktidy.git import index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.model import Checkout, Kind, Problem, Reason, Records, Scene, StateFiles
 from worktidy.settings import Settings
+from worktidy.settings import files as settings_files
 from worktidy.survey import examiner, git_state, location, processes, state_files
 from worktidy.survey.examiner import Examiner
 from worktidy.survey.git_state import GitState
@@ -85,9 +86,8 @@ class Surveyor:
         facts += [state_files.describe(group, root, tracked, liveness) for group in groups]
 
         problems = records.problems
-        if settings.target_branch and landings.target and not landings.exists(landings.target):
-            said = f"target_branch is set to {settings.target_branch}, and there is no such branch"
-            problems += (Problem(root / ".worktidy.toml", said),)
+        if settings.target_branch and not landings.target_exists():
+            problems += (_missing_target(root, settings.target_branch),)
         executors = [
             (unit.owner, unit.executor_pid) for unit in records.units if unit.executor_pid is not None
         ]
@@ -182,3 +182,13 @@ class Surveyor:
             lambda _: [self._repository.git_dir / "index"],
             reuse=reuse,
         )[0]
+
+
+def _missing_target(root: Path, branch: str) -> Problem:
+    """It points at the line that sets it. The editor's settings have none."""
+    said = f"target_branch is set to {branch}, and there is no such branch"
+    for file in reversed(settings_files(root)):
+        for number, row in enumerate((textfile.read_text(file) or "").split("\n"), 1):
+            if row.lstrip(" \t\"'").startswith("target_branch") and branch in row:
+                return Problem(file, said, number)
+    return Problem(root, said)

@@ -1,0 +1,184 @@
+"""What is not work does not stop a cleanup."""
+
+import os
+import shutil
+
+import pytest
+
+from support.verdicts import cases, clean_up, exclude, find, finished
+
+NOT_WORK = {}
+not_work = cases(NOT_WORK)()
+
+
+@not_work
+def nothing_at_all(repo, tree):
+    pass
+
+
+@not_work
+def ignored_rebuildable_folders(repo, tree):
+    exclude(repo, ".venv/", "__pycache__/", "build/", "target/", "*.egg-info/")
+    for folder in ("node_modules/a", "web/node_modules", ".venv", "src/__pycache__", "build", "a.egg-info"):
+        tree.write(f"{folder}/output")
+
+
+@not_work
+def folder_with_a_cache_tag(repo, tree):
+    exclude(repo, "odd-name/")
+    tree.write("odd-name/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
+    tree.write("odd-name/blob")
+
+
+@not_work
+def cache_that_ignores_itself(repo, tree):
+    tree.write(".pytest_cache/.gitignore", "*\n")
+    tree.write(".pytest_cache/v/cache/lastfailed")
+
+
+@not_work
+def ignored_compiled_files(repo, tree):
+    exclude(repo, "*.pyc", "*.o")
+    tree.write("src/app.pyc")
+    tree.write("main.o")
+
+
+@not_work
+def ignored_copies_of_the_main_checkouts_files(repo, tree):
+    exclude(repo, "certs/")
+    for checkout in (repo, tree):
+        checkout.write(".env", "KEY=1\n")
+        checkout.write("certs/dev.pem", "key\n")
+
+
+@not_work
+def symlinks_in_place_of_either(repo, tree):
+    for name in (".env", "node_modules"):
+        (tree.path / name).symlink_to(repo.path / name)
+    repo.write(".env")
+    repo.write("node_modules/a/index.js")
+
+
+@not_work
+def known_litter(repo, tree):
+    for name in (".claude/settings.local.json", "docs/.DS_Store", ".ralph/logs/loop.log", ".ralph_session"):
+        tree.write(name)
+
+
+@not_work
+def commit_replaced_by_an_amend(repo, tree):
+    tree.commit({"more.py": "draft\n"})
+    tree.write("more.py", "final\n")
+    tree.git("commit", "-qam", "More", "--amend")
+    repo.land(tree.branch)
+
+
+@not_work
+def commits_replaced_by_a_rebase(repo, tree):
+    tree.commit({"more.py": "more\n"})
+    repo.commit({"other.py": "other\n"})
+    tree.git("rebase", "-q", "main")
+    repo.land(tree.branch)
+
+
+@not_work
+def commit_that_was_visited_and_later_rebased(repo, tree):
+    tree.commit({"more.py": "draft\n"})
+    tree.commit({"more.py": "final\n"})
+    tree.git("switch", "-q", "--detach", "HEAD~")
+    tree.git("switch", "-q", tree.branch)
+    commits_replaced_by_a_rebase(repo, tree)
+
+
+@not_work
+def detached_commit_that_became_the_branch_and_was_squashed(repo, tree):
+    tree.git("switch", "-q", "--detach")
+    tree.commit({"more.py": "draft\n"})
+    tree.git("switch", "-qC", tree.branch)
+    tree.commit({"more.py": "final\n"})
+    repo.land(tree.branch)
+
+
+@not_work
+def detached_commit_that_was_squashed(repo, tree):
+    tree.git("switch", "-q", "--detach")
+    repo.land(tree.commit({"more.py": "more\n"}))
+
+
+@not_work
+def detached_commit_that_a_tag_holds(repo, tree):
+    tree.git("switch", "-q", "--detach")
+    tree.git("tag", "kept", tree.commit({"more.py": "more\n"}))
+
+
+@not_work
+def ordinary_stash(repo, tree):
+    tree.write("README.md", "edited\n")
+    tree.git("stash", "-q")
+
+
+@not_work
+def sparse_checkout(repo, tree, *options):
+    tree.commit({"web/app.js": "app\n", "docs/guide.md": "guide\n"})
+    repo.land(tree.branch)
+    tree.git("sparse-checkout", "set", *options, "web")
+    assert not (tree.path / "docs").exists()
+
+
+@not_work
+def sparse_index(repo, tree):
+    sparse_checkout(repo, tree, "--sparse-index")
+
+
+@not_work
+def unwatched_files_that_are_unchanged(repo, tree):
+    tree.git("update-index", "--assume-unchanged", "README.md")
+    tree.git("update-index", "--skip-worktree", ".gitignore")
+
+
+@not_work
+def file_that_was_only_touched(repo, tree):
+    os.utime(tree.path / "README.md", (1e9, 1e9))
+
+
+@not_work
+def deleted_folder(repo, tree):
+    shutil.rmtree(tree.path)
+
+
+@pytest.mark.parametrize("name", NOT_WORK)
+def test_it_goes_without_force(repo, name):
+    tree = finished(repo)
+    NOT_WORK[name][0](repo, tree)
+    run = clean_up(repo)
+    assert run.json["kept"] == []
+    assert find(run.json["removed"], tree)["verdict"] == "safe"
+    assert not tree.path.exists()
+    assert repo.branches() == ["main"]
+
+
+def test_what_lies_outside_or_is_shared_stays(repo):
+    tree = finished(repo)
+    symlinks_in_place_of_either(repo, tree)
+    ordinary_stash(repo, tree)
+    assert find(clean_up(repo).json["removed"], tree)
+    assert (repo.path / "node_modules/a/index.js").exists()
+    assert repo.git("show", "stash:README.md") == "edited"
+
+
+def test_bytes_that_git_cannot_see_go_to_the_trash_all_the_same(repo):
+    repo.git("config", "filter.strip.clean", "grep -v secret")
+    repo.git("config", "core.autocrlf", "input")
+    repo.write(".git/info/attributes", "README.md filter=strip\n")
+    tree = finished(repo)
+    unseen = {"README.md": b"shop\nsecret\n", "done.txt": b"done\r\n"}
+    for name, content in unseen.items():
+        tree.write(name, content)
+    tree.git("add", *unseen)
+    (tree.path / "empty").mkdir()
+    os.mkfifo(tree.path / "pipe")
+    assert find(clean_up(repo).json["removed"], tree)["verdict"] == "safe"
+    assert repo.run("undo").code == 0
+    assert {name: (tree.path / name).read_bytes() for name in unseen} == unseen
+    assert (tree.path / "empty").is_dir()
+    assert (tree.path / "pipe").is_fifo()
