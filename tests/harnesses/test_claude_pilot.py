@@ -2,7 +2,9 @@ import pytest
 
 from support import pilot
 from support.files import picture, settled
+from support.repo import Tree
 from worktidy import harnesses
+from worktidy.model import Checkout, Scene
 
 DECOY = "## Worktree Info\n\n- Branch: decoy\n- Worktree Path: ../decoy\n"
 PROGRESS = (
@@ -39,10 +41,15 @@ SURROUNDINGS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_the_section_is_read_and_no_decoy(tmp_path, form):
     root, path = tmp_path / "shop", tmp_path / "shop-wt"
+    checkouts = tuple(Checkout(folder, None, root / "entry") for folder in (path, tmp_path / "decoy"))
+    scene = Scene(root, checkouts, frozenset(["feature/a", "decoy", "other"]), lambda *_: False)
     for name, around in SURROUNDINGS.items():
         text = around.format(FORMS[form].format(root=root, path=path))
 
-        [claim] = harnesses.claims_in(root / ".pilot/plan/done/a.md", text, root).claims
+        file = pilot.plan(Tree(root), "a", "done", text)
+
+        [claim] = harnesses.read_all(scene).claims
+        assert harnesses.claims_in(file, text, root).claims == (claim,)
 
         assert (claim.worktree, claim.branch) == (path, "feature/a"), name
         assert "shop-wt" in text.split("\n")[claim.anchor.line - 1]

@@ -1,13 +1,11 @@
 import json
 import os
-import shutil
-import subprocess
 
 import pytest
 
 from support.dialogue import converse
+from support.faults import run_bound_by_permissions
 from support.files import picture, settled
-from support.repo import WORKTIDY
 
 CYCLE = ["implementation_plan.json", "injections.json", "progress.txt", "state.json"]
 
@@ -95,17 +93,10 @@ def test_a_tracked_file_is_pointed_out(repo):
 def test_a_file_that_cannot_be_removed_is_reported_and_the_rest_go(repo):
     cycle(repo)
     stuck = repo.path / ".ralph/memory"
-    # Moving a folder rewrites its "..", which takes write permission. Root needs a stronger obstacle.
-    stuck.chmod(0o500)
-    is_root = os.name == "posix" and os.geteuid() == 0
-    if os.name != "posix" or (is_root and not shutil.which("setpriv")):
-        pytest.skip("no way to make a folder immovable here")
+    stuck.chmod(0o500)  # moving a folder rewrites its ".."
 
-    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if is_root else []
-    command = [*unprivileged, *WORKTIDY, "cleanup", "--state", "--memory", "--yes", "--json"]
-    done = subprocess.run(command, cwd=repo.path, capture_output=True)
+    run = run_bound_by_permissions(repo, "cleanup", "--state", "--memory", "--yes", "--json")
+
     stuck.chmod(0o700)
-
-    assert done.returncode == 1, done.stderr
-    assert [item["path"] for item in json.loads(done.stdout)["failed"]] == [str(stuck)]
+    assert (run.code, run.names("failed")) == (1, ["memory"])
     assert os.listdir(repo.path / ".ralph") == ["memory"]

@@ -3,7 +3,8 @@
 import codecs
 import os
 import time
-from pathlib import Path
+
+from support.snapshot import contents
 
 SAVED_AS = {
     "plain": lambda text: text.encode(),
@@ -19,14 +20,7 @@ SAVED_AS = {
 
 def picture(*folders):
     """The content and mode of all that is under these folders, but for git's own."""
-    seen = {}
-    for top in folders:
-        for folder, inner, files in os.walk(top):
-            inner[:] = [name for name in inner if name != ".git"]
-            for path in (Path(folder, name) for name in (*inner, *files)):
-                content = path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
-                seen[path] = content, path.lstat().st_mode
-    return seen
+    return {top: contents(top, skip=[top / ".git"]) for top in folders}
 
 
 def settled(path):

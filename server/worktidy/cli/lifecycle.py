@@ -23,7 +23,9 @@ from worktidy.service.project import Project
 @common_options
 @pass_session
 def start(session: Session, words: tuple[str, ...], of_plan: bool) -> None:
-    """Create a branch and a worktree, record them, and print the path.
+    """Start work in a new worktree.
+
+    It creates a branch and a worktree, records them, and prints only the path.
 
     \b
     Examples:

@@ -24,7 +24,9 @@ def _read(scene: Scene) -> Records:
             continue
         bucket = checkout.path.relative_to(folder).parts[0]
         is_named = checkout.path.parent.parent == folder and re.fullmatch("[0-9a-f]{4}", bucket)
-        if is_named or (checkout.entry and os.path.exists(checkout.entry / "codex-thread.json")):
+        marks = [checkout.entry / "codex-thread.json"] if checkout.entry else []
+        found.sources += marks
+        if is_named or any(map(os.path.exists, marks)):
             branch = checkout.branch if (checkout.branch or "").startswith("codex/") else None
             found.add_session(Owner(_NAME, bucket), f"Codex thread {bucket}", checkout.path, branch)
     return found.records()

@@ -126,9 +126,7 @@ def plan_close(
     """`subject` is a plan, worktree or branch. Without `merge`, the branch stays as it is."""
     if message is not None and (not message.strip() or "\0" in message):
         raise BadInput("the commit message is empty, or is not text")
-    if recover and project.store.pending():
-        with project.locked():
-            pass  # an interrupted cleanup may hold the very worktree
+    notes = project.recover() if recover else ()
     cwd = cwd or project.root
     survey = project.outline()
     named = None if subject is None else str(subject)
@@ -142,7 +140,7 @@ def plan_close(
     planned = merging.prepare(project.repository, found, base, wanted) if merge and not has_landed else None
     if planned and found.plan and _done_path(found.plan, planned.trial.changed) != _done_path(found.plan, ()):
         cleanup = _plan_cleanup(project, survey, found, planned.trial.changed, keep_branch=False)
-    return Closing(found, base, merge, wanted, planned, cleanup)
+    return Closing(found, base, merge, wanted, planned, replace(cleanup, notes=(*notes, *cleanup.notes)))
 
 
 def close(project: Project, approved: Closing, control: Control = _UNWATCHED) -> Closed:

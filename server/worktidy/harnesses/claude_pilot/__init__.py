@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from worktidy import fs
@@ -26,12 +27,18 @@ def _read(scene: Scene) -> Records:
     marks = find_marks(found, scene.root)
     plans = find_plans(scene.root, found.sources)
     for plan in plans:
-        _add_plan(found, plan, found.read(plan.file, lambda text: sections.parse(text, scene.root)), scene)
+        _add_plan(found, plan, found.read(plan.file, partial(_sections, plan, scene)), scene)
     marks_by_owner = _add_marks(found, marks, plans)
     _add_active_worktree(found, scene, plans, marks_by_owner)
     in_use = {claim.owner for claim in found.claims} | {state.owner for state in found.state}
     found.units = {owner: unit for owner, unit in found.units.items() if owner in in_use}
     return found.records()
+
+
+def _sections(plan: Plan, scene: Scene, document: Document) -> list[Section]:
+    """Done plans pile up for years, and most name nothing that still exists."""
+    mentioned = (any(_present(each, scene)) for each in sections.mentions(document, scene.root))
+    return sections.parse(document, scene.root) if plan.state != DONE or any(mentioned) else []
 
 
 def _claims_in(document: Document, root: Path) -> Records:
@@ -68,7 +75,7 @@ def _add_claim(found: Findings, owner: Owner, section: Section, file: Path, scen
 
 
 def _present(section: Section, scene: Scene) -> tuple[Path | None, str | None]:
-    """Those of a section's worktree and branch that still exist. Done plans pile up for years."""
+    """Those of a section's worktree and branch that still exist."""
     places = (section.worktree, real(section.worktree)) if section.worktree else ()
     checkout = next((each for each in scene.checkouts if each.entry and each.path in places), None)
     branch = section.branch

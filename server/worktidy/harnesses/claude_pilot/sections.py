@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.errors import DamagedFile
-from worktidy.harnesses.claude_pilot.markdown import LONGEST_LINE, outline
+from worktidy.harnesses.claude_pilot.markdown import LONGEST_LINE, MAX_LINES, outline
 from worktidy.harnesses.paths import branch_name, recorded_worktree
 from worktidy.textfile import Document
 
@@ -39,6 +39,17 @@ def parse(document: Document, root: Path) -> list[Section]:
         return []
     chapters = (each for each in outline(document).chapters if _WHOLE_HEADING.fullmatch(each.heading))
     return list(filter(None, (_section(chapter.lines, root) for chapter in chapters)))
+
+
+def mentions(document: Document, root: Path) -> Iterator[Section]:
+    """All that `parse` could find, and decoys too, one name at a time. It is far quicker."""
+    if heading := _HEADING.search(document.text):
+        lines = document.text[heading.end() :].split("\n", MAX_LINES)
+        for key, number, text in _fields({n: line[:LONGEST_LINE] for n, line in enumerate(lines) if line}):
+            if key == "path":
+                yield Section(recorded_worktree(_value(text), root), None, None, number)
+            elif key == "branch":
+                yield Section(None, _first_word(_value(text)), None, number)
 
 
 def parse_active_worktree(document: Document, root: Path) -> Section | None:
