@@ -12,6 +12,8 @@ from worktidy.git.runner import LONG, Git, lines
 
 _HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
 _NOT_STATE = ("index", "sharedindex.", "modules", "reftable", "gitdir", "lfs", "fsmonitor")
+_ID_LENGTHS = (40, 64)
+_KINDS = ("commit", "tree", "blob", "tag")
 _STATE_FILE_LIMIT = 64 * 1024 * 1024
 _PIN_AUTHOR = "worktidy <worktidy@localhost> 1 +0000"  # old, so that `log --all` shows it last
 
@@ -64,13 +66,13 @@ def identify(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
     asked = list(names)
     if not asked:
         return {}
+    # Old git dies on a full id that a partial clone has yet to fetch. A prefix is only looked up.
+    prefixes = (name[:-1] if len(name) in _ID_LENGTHS else name for name in asked)
     rows = git.rows(
-        "cat-file", "--batch-check=%(objectname) %(objecttype)", input=lines(asked), patience=LONG
+        "cat-file", "--batch-check=%(objectname) %(objecttype)", input=lines(prefixes), patience=LONG
     )
     answers = zip(asked, (row.partition(" ") for row in rows), strict=True)
-    return {
-        name: (oid, kind) for name, (oid, _, kind) in answers if kind in ("commit", "tree", "blob", "tag")
-    }
+    return {name: (oid, kind) for name, (oid, _, kind) in answers if kind in _KINDS and oid.startswith(name)}
 
 
 def write_pin_commit(git: Git, kinds: Mapping[str, str], message: str) -> str:

@@ -1,5 +1,6 @@
 """The three things that delete for good: emptying the trash, slimming, and expiry."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -14,9 +15,11 @@ from worktidy.git.runner import CHILD_MARK
 from worktidy.model import Control, DiskOutcome, Item, Kind, Reason, Selection, Verdict
 from worktidy.service.project import Project
 from worktidy.trash import erase, purge, slim, undo
+from worktidy.trash.journal import State
 from worktidy.trash.second_look import SecondLook
 
 _UNWATCHED = Control()
+_PASSING_DOUBTS = ("unreadable", "out-of-reach", "no-proof", "waiting")  # judged anew each time
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,15 @@ def plan_empty(project: Project, operation: str | None = None, force: bool = Fal
     look = SecondLook(project.repository, project.settings())
     doomed: dict[str, list[Item]] = {}
     kept = []
-    for each in [undo.find(store, operation)] if operation is not None else store.operations()[0]:
-        records = [record for record in each.trashed if not store.is_anothers(each, record)]
-        for record, item in zip(records, look.judge(records), strict=True):
-            item = replace(item, size=purge.size_of([record]))
-            if item.work and not force:
+    operations, problems = store.operations() if operation is None else ([undo.find(store, operation)], [])
+    for problem in problems:
+        logging.getLogger(__name__).warning("%s: %s; what it lists stays", problem.path, problem.message)
+    for each in operations:
+        unfinished = purge.half_deleted(store, each)
+        items = [*look.judge(each.trashed), *(record.item for record in unfinished)]
+        for record, item in zip((*each.trashed, *unfinished), items, strict=True):
+            item = replace(item, size=fs.disk_size(store.places_of(each, record)))
+            if item.work and not force and record.state is State.TRASHED:
                 kept.append(replace(item, next_command=f"worktidy trash empty --force {each.id}"))
             else:
                 doomed.setdefault(each.id, []).append(item)
@@ -68,7 +75,8 @@ def free(project: Project, approved: DiskPlan, control: Control = _UNWATCHED) ->
         with project.locked(control):  # an interrupted operation comes first
             pass
         done = purge.delete(project.store, approved.by_operation, control)
-    purge.sweep(project.store)
+    if not (done.cancelled or done.failed):
+        purge.sweep(project.store)
     return replace(done, kept=(*preview.kept, *done.kept), named_kept=preview.named_kept)
 
 
@@ -77,26 +85,30 @@ def expire(project: Project, control: Control = _UNWATCHED) -> DiskOutcome:
     store, settings = project.store, project.settings()
     look = SecondLook(project.repository, settings)
     doomed = {}
-    for operation in store.operations()[0]:
-        if due := {record.item.id for record in purge.expired(store, operation, settings.trash_days)}:
+    operations = store.operations()[0]
+    for operation in operations:
+        if due := {record.item.id for record in purge.expired(operation, settings.trash_days)}:
             # Those that are not due still decide whether a branch is needed.
             waiting = [r for r in operation.trashed if r.item.id in due or r.item.work]
             items = [item for item in look.judge(waiting) if item.id in due]
             doomed[operation.id] = [item for item in items if not item.work]
-            passing = ("unreadable", "out-of-reach")
-            if found := [item for item in items if item.work and item.work[0].code not in passing]:
+            if found := [item for item in items if item.work and item.work[0].code not in _PASSING_DOUBTS]:
                 purge.hold(store, operation.id, found)
-    if not any(doomed.values()):
+    if not any(doomed.values()) and not purge.has_remains(store, operations):
         return DiskOutcome()
     done = purge.delete(store, doomed, control)
-    purge.sweep(store)
+    if not done.cancelled:
+        purge.sweep(store)
     return done
 
 
 def expire_in_background(project: Project) -> None:
     """Leave expiry to a process of its own, if anything is due, so that no command waits for it."""
     store, days = project.store, project.settings().trash_days
-    if any(purge.expired(store, operation, days) for operation in store.operations()[0]):
+    operations = store.operations()[0]
+    if any(purge.expired(operation, days) for operation in operations) or purge.has_remains(
+        store, operations
+    ):
         subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, project.root],
             cwd=project.git_dir,
@@ -130,18 +142,27 @@ def _slim(project: Project, approved: tuple[Item, ...], control: Control) -> Dis
         still = {item.id for checkout in checkouts for item in slim.folders_in(checkout) if not item.work}
         changed = (Reason("changed", "it or its worktree changed after the preview"),)
         kept = [replace(i, verdict=Verdict.ACTIVE, reasons=changed) for i in approved if i.id not in still]
-        aside = [(i, slim.set_aside(project.store, i.path)) for i in approved if i.id in still and i.path]
-    for done, (item, path) in enumerate(aside):
+    going = [(item, item.path) for item in approved if item.id in still and item.path]
+    for done, (item, path) in enumerate(going):
+        if control.cancelled():
+            break
+        with project.locked(control):
+            if not slim.is_reached_directly(path):  # its worktree was removed or restored just now
+                kept.append(replace(item, verdict=Verdict.ACTIVE, reasons=changed))
+                continue
+            path = slim.set_aside(project.store, path)
         try:
-            erase.erase(path, partial(control.progress, f"Deleting {item.name}", done, len(aside)))
+            erase.erase(path, partial(control.progress, f"Deleting {item.name}", done, len(going)))
             removed.append(item)
         except OSError as error:
             failed.append(replace(item, reasons=(Reason("failed", wording.cause(error)),)))
     freed = sum(item.size or 0 for item in removed)
-    return DiskOutcome(tuple(removed), tuple(kept), tuple(failed), freed, purge.held(project.store))
+    held = purge.held(project.store)
+    return DiskOutcome(tuple(removed), tuple(kept), tuple(failed), freed, held, cancelled=control.cancelled())
 
 
 if __name__ == "__main__":
+    os.environ.pop(CHILD_MARK, None)  # its parent does not wait for it, so it may wait for the lock
     try:
         expire(Project.open(Path(sys.argv[1])))
     except WorktidyError as refusal:

@@ -6,16 +6,15 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from worktidy import fs
 from worktidy.errors import WorktidyError
 from worktidy.facts import Facts, item_id
-from worktidy.git import branch_config, objects, refs, worktrees
+from worktidy.git import branch_config, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
 from worktidy.harnesses.registry import registry_path
 from worktidy.model import Control, Item, Kind, Outcome, Reason, RegistryEntry, Verdict
 from worktidy.plan import Plan, Step, stopped_by, waiting
-from worktidy.trash import moves, pins, records, registry_edits
+from worktidy.trash import drafts, moves, pins, records, registry_edits
 from worktidy.trash.journal import Record
 from worktidy.trash.store import Store
 from worktidy.wording import cause
@@ -41,6 +40,7 @@ class _Run:
         self._control = control
         self._recheck = recheck
         self._operation = store.new_operation(title, plan.selection.automatic)
+        self._pending = store.pending_path("apply", self._operation)
         self._records: dict[str, Record] = {}
         self._signatures: dict[str, object] = {}
         self._taken: set[str] = set()  # in the trash, or partly so
@@ -64,11 +64,9 @@ class _Run:
 
     def all_steps(self) -> None:
         operation, steps = self._operation, self._plan.steps
-        pending = None
         try:
             self._prepare()
-            pending = self._store.begin_apply(operation)
-            pins.update(self._repository.git, operation)
+            self._save_way_back()
         except (WorktidyError, OSError) as error:
             for step in steps:
                 self._fail(step, f"no way back could be saved, so it was left: {cause(error)}")
@@ -78,16 +76,12 @@ class _Run:
             self._move_state([step for step in steps if step.item.kind is Kind.STATE])
             self._release_entries()
             self._verify()
-        if pending is None:
+        if not self._pending.exists():
             return
         operation.records = [record for record in operation.records if record.item.id in self._taken]
         if len(operation.records) < len(self._records):
-            with contextlib.suppress(GitError):  # the old pin holds more than is needed, which is harmless
-                pins.update(self._repository.git, operation)
-        if self._taken:
-            self._store.finish(operation, pending)
-        else:
-            pending.unlink()
+            pins.narrow(self._repository.git, operation)
+        self._store.finish(operation, self._pending)
 
     def _prepare(self) -> None:
         steps = self._plan.steps
@@ -96,9 +90,8 @@ class _Run:
         self._operation.records = list(self._records.values())
         for step in (step for step in steps if step.item.id in failures):
             self._fail(step, failures[step.item.id])
-        with contextlib.suppress(WorktidyError, OSError):  # the write itself will report it
-            released = self._released(self._records.__contains__)
-            registry_edits.note_outcome(self._repository.root, self._operation, released)
+        if any(record.entries for record in self._records.values()):
+            registry_edits.remember(self._operation)
 
     def _ready(self, steps: Iterable[Step]) -> Iterator[Step]:
         """The steps whose turn has come, each as late as possible."""
@@ -139,14 +132,12 @@ class _Run:
     def _pin_late_writes(self, record: Record) -> None:
         entry = record.entry and record.entry.places[0]
         if entry and records.signature(entry) != self._signatures[record.item.id]:
-            git = self._repository.git
-            head = self._repository.git_for(entry).text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))
-            needed = objects.identify(git, objects.needed_by(self._repository, entry, head or None))
-            record.objects = sorted({*record.objects, *(oid for oid, _ in needed.values())})
-            if branch := refs.read_refs(git, HEADS).get(f"{HEADS}{record.item.branch}"):
-                record.tip = branch.tip
-                record.objects.append(branch.tip)
-            pins.update(git, self._operation)
+            records.note_late_writes(self._repository, record, entry)
+            self._save_way_back()
+
+    def _save_way_back(self) -> None:
+        self._store.save(self._operation, self._pending)
+        pins.update(self._repository.git, self._operation)
 
     def _move_state(self, steps: Sequence[Step]) -> None:
         for step in self._unchanged(steps):
@@ -155,7 +146,7 @@ class _Run:
                 for move in record.moves:
                     moves.take(move)
                 if state and state.replacement is not None:
-                    fs.write_atomically(state.paths[0], state.replacement)
+                    drafts.write(state.paths[0], state.replacement)
 
     @contextlib.contextmanager
     def _moving(self, step: Step, record: Record) -> Iterator[None]:
@@ -179,8 +170,10 @@ class _Run:
         if not steps:
             return
         git = self._repository.git
-        errors: dict[str, str] = {}
+        tips: dict[str, str] = {}
         try:
+            if records.note_branches(self._repository, [self._records[step.item.id] for step in steps]):
+                self._save_way_back()
             # update-ref deletes a branch that is checked out, so look again now.
             main, linked = worktrees.list_worktrees(self._repository)
             holders = {name: each for each in (main, *linked) for name in each.branches}
@@ -188,14 +181,14 @@ class _Run:
                 holder = holders[step.item.branch or ""]
                 self._keep(step, Reason("checked-out", f"checked out in {holder.path} after the preview"))
             steps = [step for step in steps if step.item.id not in self._kept]
-            errors = refs.each_that_can(
-                refs.delete, git, {_ref(step): step.facts.tip or "" for step in steps}
-            )
+            tips = {_ref(step): step.facts.tip or "" for step in steps}
+            errors = refs.each_that_can(refs.delete, git, tips)
             left = refs.read_refs(git, HEADS)
-        except GitError as error:
+        except (GitError, OSError) as error:
             for step in steps:
-                self._fail(step, str(error))
-            self._taken.update(step.item.id for step in steps)  # they may be gone, so undo must know them
+                self._fail(step, cause(error))
+            if tips:  # they may be gone, so undo must know them
+                self._taken.update(step.item.id for step in steps)
             return
         for step in steps:
             if _ref(step) not in left:
@@ -210,11 +203,12 @@ class _Run:
         try:
             if record.config and record.item.branch:
                 branch_config.drop_section(self._repository, record.item.branch)
-        except GitError as error:
-            self._notes.append(f"the config of {record.item.branch} was left: {error}")
+        except (GitError, OSError) as error:
+            self._notes.append(f"the config of {record.item.branch} was left: {cause(error)}")
 
-    def _released(self, has_gone: Callable[[str], bool]) -> list[RegistryEntry]:
+    def _released(self) -> list[RegistryEntry]:
         """The registry entries for which nothing is left."""
+        has_gone = self._has_gone
         going = [e for s in self._plan.steps if has_gone(s.item.id) for e in self._records[s.item.id].entries]
         staying = {c.entry for facts in self._plan.claimed if not has_gone(facts.id) for c in facts.claims}
         asked = {e for s in self._plan.steps if s.facts.state for e in s.facts.state.entries}
@@ -223,8 +217,8 @@ class _Run:
     def _release_entries(self) -> None:
         root = self._repository.root
         try:
-            if entries := self._released(self._has_gone):
-                registry_edits.drop(root, self._operation, entries)
+            if entries := self._released():
+                registry_edits.drop(self._operation, entries)
         except (WorktidyError, OSError) as error:
             said = f"the registry could not be written: {cause(error)}"
             only_entries = [s for s in self._plan.steps if s.facts.state and not s.facts.state.paths]

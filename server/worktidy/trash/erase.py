@@ -16,9 +16,19 @@ _LEVELS_REPORTED = 3
 
 
 def repositories_in(folder: Path) -> list[Path]:
-    """Every repository under a folder, however deep."""
-    parents = (os.path.dirname(entry.path) for entry in fs.walk(folder) if entry.name == ".git")
-    return [Path(parent) for parent in parents if rebuildable.is_repository(parent)]
+    """Every repository under a folder, however deep, and bare ones too."""
+    found = []
+    for entry in fs.walk(folder):
+        if entry.name in (".git", "HEAD"):
+            parent = Path(entry.path).parent
+            is_bare = ".git" not in parent.relative_to(folder).parts and _is_git_folder(parent)
+            if is_bare if entry.name == "HEAD" else rebuildable.is_repository(os.fspath(parent)):
+                found.append(parent)
+    return found
+
+
+def _is_git_folder(path: Path) -> bool:
+    return (path / "objects").is_dir() and (path / "refs").is_dir()
 
 
 def erase(path: Path, on_progress: Callable[[], None]) -> None:

@@ -1,7 +1,8 @@
 """What one operation took, and its stored form. docs/stored-formats.md describes the format."""
 
+import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from worktidy import fs
 from worktidy.errors import DamagedFile
 from worktidy.git.branch_config import Section
+from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.model import Item, Json, Kind, Landing, Litter, Owner, Reason, RegistryEntry, StateRole, Verdict
 
@@ -49,6 +51,10 @@ class Record:
     relocated: bool = False  # its place is among the user's files, not in the trash
 
     @property
+    def ref(self) -> str | None:
+        return self.item.branch and f"{HEADS}{self.item.branch}"
+
+    @property
     def all_moves(self) -> list[Move]:
         return [*self.moves, *filter(None, [self.entry])]
 
@@ -65,9 +71,9 @@ class Operation:
     title: str
     automatic: bool
     git_dir: Path  # where the repository was at the time
+    root: Path  # where its main checkout is
     records: list[Record] = field(default_factory=list)
     registry_before: bytes | None = None
-    registry_after: str | None = None  # a SHA-256
 
     @property
     def name(self) -> str:
@@ -78,16 +84,44 @@ class Operation:
         return [record for record in self.records if record.state is State.TRASHED]
 
 
-class Codec:
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def encode(operation: Operation, repository: Repository) -> bytes:
+    return json.dumps(_Codec(repository.git_dir, operation.root).encode(operation)).encode() + b"\n"
+
+
+def decode(content: bytes, path: Path, repository: Repository) -> Operation:
+    try:
+        stored = json.loads(content)
+        if stored["version"] != VERSION:
+            raise DamagedFile(
+                path, f"it has format version {stored['version']}, so it needs a newer worktidy"
+            )
+        # Under --separate-git-dir, a linked worktree cannot tell where the main checkout is.
+        is_root_unknown = repository.bare and stored["root"] != stored["git_dir"]
+        root = Path(stored["root"]) if is_root_unknown else repository.root
+        operation = _Codec(repository.git_dir, root).decode(stored)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise DamagedFile(path, f"this journal is damaged ({type(error).__name__}: {error})") from None
+    own = repository.git_dir / "worktidy"
+    for place in (place for record in operation.records for place in record.trash_places):
+        is_trash = place.parent in (own, own / "files") or place.parent.name == SIDE_TRASH
+        if not is_trash or operation.name not in place.name:
+            raise DamagedFile(path, f"this journal is damaged ({place} is not in a trash folder)")
+    return operation
+
+
+class _Codec:
     """Paths inside the repository are stored relative to it, so that the trash survives a move."""
 
-    def __init__(self, repository: Repository) -> None:
-        self._bases = {"git:": repository.git_dir, "root:": repository.root}
-        self._trash_folders = (repository.git_dir / "worktidy", repository.git_dir / "worktidy" / "files")
+    def __init__(self, git_dir: Path, root: Path) -> None:
+        self._bases = {"git:": git_dir, "root:": root}
 
-    def encode(self, operation: Operation) -> bytes:
-        before = operation.registry_before
-        stored = {
+    def encode(self, operation: Operation) -> Json:
+        before = operation.registry_before if operation.trashed else None
+        return {
             "version": VERSION,
             "id": operation.id,
             "token": operation.token,
@@ -95,40 +129,28 @@ class Codec:
             "title": operation.title,
             "automatic": operation.automatic,
             "git_dir": str(operation.git_dir),
+            "root": str(operation.git_dir if operation.root == self._bases["git:"] else operation.root),
             "registry_before": None if before is None else before.decode("latin-1"),
-            "registry_after": operation.registry_after,
             "records": [self._record_json(record) for record in operation.records],
         }
-        return json.dumps(stored).encode() + b"\n"
 
-    def decode(self, content: bytes, path: Path) -> Operation:
-        try:
-            stored = json.loads(content)
-            if stored["version"] != VERSION:
-                raise DamagedFile(
-                    path, f"it has format version {stored['version']}, so it needs a newer worktidy"
-                )
-            before = stored["registry_before"]
-            operation = Operation(
-                str(int(stored["id"])),
-                bytes.fromhex(stored["token"]).hex(),
-                float(stored["time"]),
-                str(stored["title"]),
-                bool(stored["automatic"]),
-                Path(stored["git_dir"]),
-                [self._record(record) for record in stored["records"]],
-                None if before is None else before.encode("latin-1"),
-                stored["registry_after"],
-            )
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise DamagedFile(path, f"this journal is damaged ({type(error).__name__}: {error})") from None
-        for place in (place for record in operation.records for place in record.trash_places):
-            is_trash = place.parent in self._trash_folders or place.parent.name == SIDE_TRASH
-            if not is_trash or operation.name not in place.name:
-                raise DamagedFile(path, f"this journal is damaged ({place} is not in a trash folder)")
-        return operation
+    def decode(self, stored: Json) -> Operation:
+        before = stored["registry_before"]
+        return Operation(
+            str(int(stored["id"])),
+            bytes.fromhex(stored["token"]).hex(),
+            float(stored["time"]),
+            str(stored["title"]),
+            bool(stored["automatic"]),
+            Path(stored["git_dir"]),
+            self._bases["root:"],
+            [self._record(record) for record in stored["records"]],
+            None if before is None else before.encode("latin-1"),
+        )
 
     def _record_json(self, record: Record) -> Json:
+        if record.state is not State.TRASHED:  # what only its return would need can be large
+            record = replace(record, objects=[], reflog="", config=[])
         return {
             "item": self._item_json(record.item),
             "state": record.state,

@@ -1,12 +1,17 @@
 """Refs that keep `git gc` from the objects which an operation's trashed items need."""
 
+import contextlib
+from collections.abc import Iterable
+
 from worktidy.git import objects, refs
-from worktidy.git.runner import Git
+from worktidy.git.runner import Git, GitError
 from worktidy.trash.journal import Operation
+
+_PINS = "refs/worktidy/"
 
 
 def _prefix(operation: Operation) -> str:
-    return f"refs/worktidy/{operation.name}/"
+    return f"{_PINS}{operation.name}/"
 
 
 def update(git: Git, operation: Operation) -> None:
@@ -20,3 +25,15 @@ def update(git: Git, operation: Operation) -> None:
         wanted[f"{prefix}pin"] = objects.write_pin_commit(git, kinds, message)
     refs.point(git, wanted)
     refs.delete(git, {name: "" for name in refs.read_refs(git, prefix) if name not in wanted})
+
+
+def narrow(git: Git, operation: Operation) -> None:
+    """After items have left the trash. If this fails, the old pin holds too much, which is harmless."""
+    with contextlib.suppress(GitError, OSError):
+        update(git, operation)
+
+
+def release(git: Git, operations: Iterable[Operation]) -> None:
+    """Drop the pins of those that hold nothing any more. A pin with no journal here may be a mirror's."""
+    if prefixes := tuple(_prefix(operation) for operation in operations if not operation.trashed):
+        refs.delete(git, {name: "" for name in refs.read_refs(git, _PINS) if name.startswith(prefixes)})

@@ -3,17 +3,18 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy import fs
 from worktidy.git import branch_config, objects, refs, worktrees
 from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.model import Kind
+from worktidy.model import Kind, Reason, Verdict
 from worktidy.plan import Step
 from worktidy.survey.examiner import workers
-from worktidy.trash.journal import SIDE_TRASH, Move, Operation, Record
-from worktidy.trash.registry_edits import digest
+from worktidy.trash.journal import SIDE_TRASH, Move, Operation, Record, digest
 from worktidy.trash.store import Store
 
 
@@ -26,10 +27,8 @@ def prepare(
     records = {}
     for number, step in enumerate(steps, 1):
         record = records[step.item.id] = _record(store, f"{operation.name}-{number}", step)
-        record.tip = (
-            step.facts.tip if step.item.kind is Kind.BRANCH else tips.get(f"{HEADS}{step.item.branch}")
-        )
-    _save_branches(store, [record for record in records.values() if record.item.kind is Kind.BRANCH])
+        record.tip = step.facts.tip if step.item.kind is Kind.BRANCH else tips.get(record.ref or "")
+    note_branches(repository, [record for record in records.values() if record.item.kind is Kind.BRANCH])
     failures = {}
     with ThreadPoolExecutor(workers()) as pool:
         needs = {
@@ -53,6 +52,20 @@ def signature(entry: Path) -> list[tuple[str, fs.Stamp]]:
     """Changes when git writes in a worktree's entry, and not when the entry is moved."""
     files = [*objects.state_files(entry), *(os.path.join(entry, name) for name in ("index", "reftable"))]
     return sorted((os.path.relpath(file, entry), fs.stamp(file)) for file in files)
+
+
+def note_late_writes(repository: Repository, record: Record, entry: Path) -> None:
+    """Add what git wrote in a worktree between the last look at it and its move to the trash."""
+    head = repository.git_for(entry).text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)) or None
+    found = objects.identify(repository.git, objects.needed_by(repository, entry, head))
+    new = {oid for oid, _ in found.values()} - {*record.objects}
+    record.objects = sorted({*record.objects, *new})
+    ref = repository.git_for(entry).text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+    record.item = replace(record.item, branch=ref.removeprefix(HEADS) or None)
+    record.tip = head if ref else None
+    if new:  # nobody has judged these, so it must not expire
+        late = Reason("changed", "git wrote in it while it was being removed")
+        record.item = replace(record.item, verdict=Verdict.HAS_WORK, work=(*record.item.work, late))
 
 
 def _record(store: Store, name: str, step: Step) -> Record:
@@ -88,14 +101,19 @@ def _to_trash(store: Store, path: Path, name: str) -> Move:
     return Move(path, (store.folder / "files" / name, next(around, path).parent / SIDE_TRASH / name))
 
 
-def _save_branches(store: Store, records: Sequence[Record]) -> None:
+def note_branches(repository: Repository, records: Sequence[Record]) -> bool:
+    """Note the reflogs and config that go with these branches. Returns whether any of it is news."""
     if not records:
-        return
-    sections = branch_config.read_sections(store.repository)
-    logs = refs.read_reflogs(store.repository, [f"{HEADS}{record.item.branch}" for record in records])
+        return False
+    sections = branch_config.read_sections(repository)
+    logs = refs.read_reflogs(repository, [record.ref or "" for record in records])
+    is_news = False
     for record in records:
-        name = f"{HEADS}{record.item.branch}"
-        record.reflog = refs.raw_reflog(store.repository, name) or refs.format_reflog(logs[name])
-        record.config = sections.get(record.item.branch or "", [])
-        logged = (oid for entry in logs[name] for oid in (entry.old, entry.new) if oid.strip("0"))
-        record.objects = [*filter(None, [record.tip]), *logged]
+        name = record.ref or ""
+        reflog = refs.raw_reflog(repository, name) or refs.format_reflog(logs[name])
+        config = sections.get(record.item.branch or "", [])
+        if not record.objects or (reflog, config) != (record.reflog, record.config):
+            logged = (oid for entry in logs[name] for oid in (entry.old, entry.new) if oid.strip("0"))
+            record.objects = sorted({*record.objects, *filter(None, [record.tip]), *logged})
+            record.reflog, record.config, is_news = reflog, config, True
+    return is_news

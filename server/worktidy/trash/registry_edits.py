@@ -1,19 +1,16 @@
 """Writes to gsd-ralph's registry. The caller holds the repository's lock."""
 
-import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from worktidy import fs, textfile
+from worktidy import textfile
 from worktidy.git.repository import Repository
 from worktidy.harnesses import registry
 from worktidy.model import RegistryEntry
+from worktidy.trash import drafts
 from worktidy.trash.journal import Operation
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def add(repository: Repository, entries: Sequence[RegistryEntry]) -> None:
@@ -25,32 +22,35 @@ def add(repository: Repository, entries: Sequence[RegistryEntry]) -> None:
     _write(path, content)
 
 
-def note_outcome(root: Path, operation: Operation, entries: Sequence[RegistryEntry]) -> bytes | None:
-    """The registry without these entries. The operation remembers both texts, for an exact undo."""
-    before = textfile.read_bytes(registry.registry_path(root))
-    if before is None or not entries:
-        operation.registry_before = operation.registry_after = None
-        return None
-    after = registry.load(root).without_entries(entries)
-    operation.registry_before, operation.registry_after = before, digest(after)
-    return after
+def remember(operation: Operation) -> None:
+    """Keep the registry's bytes in the operation, for an exact undo."""
+    operation.registry_before = textfile.read_bytes(registry.registry_path(operation.root))
 
 
-def drop(root: Path, operation: Operation, entries: Sequence[RegistryEntry]) -> None:
-    if (content := note_outcome(root, operation, entries)) is not None:
-        _write(registry.registry_path(root), content)
+def drop(operation: Operation, entries: Sequence[RegistryEntry]) -> None:
+    remember(operation)
+    if operation.registry_before is not None:
+        content = registry.load(operation.root).without_entries(entries)
+        _write(registry.registry_path(operation.root), content)
 
 
-def put_back(
-    repository: Repository, operation: Operation, entries: Sequence[RegistryEntry], whole: bool
-) -> None:
-    """Byte for byte, if the whole operation is undone and nobody has written since. Else one by one."""
-    path = registry.registry_path(repository.root)
-    is_untouched = digest(textfile.read_bytes(path) or b"") == operation.registry_after
-    if whole and is_untouched and operation.registry_before is not None:
-        _write(path, operation.registry_before)
-    else:
-        add(repository, entries)
+def put_back(repository: Repository, operation: Operation, entries: Sequence[RegistryEntry]) -> None:
+    """Each to its old place, if entries have only been dropped since. Otherwise to the end of its phase."""
+    root = operation.root
+    path = registry.registry_path(root)
+    drafts.clear(Path(os.path.realpath(path)).parent)
+    present = [known.entry for known in registry.load(root).entries]
+    if not (wanted := [entry for entry in entries if entry not in present]):
+        return
+    if operation.registry_before is not None:
+        before = registry.parse(textfile.decode(operation.registry_before, path), root)
+        dropped = [known.entry for known in before.entries if known.entry not in present]
+        if before.without_entries(dropped) == textfile.read_bytes(path):
+            staying_out = [entry for entry in dropped if entry not in wanted]
+            _write(path, before.without_entries(staying_out) if staying_out else operation.registry_before)
+            wanted = [entry for entry in wanted if entry not in dropped]
+    if wanted:
+        add(replace(repository, root=root), wanted)
 
 
 def hide_from_status(repository: Repository, path: Path) -> None:
@@ -67,6 +67,4 @@ def hide_from_status(repository: Repository, path: Path) -> None:
 
 
 def _write(path: Path, content: bytes) -> None:
-    real = Path(os.path.realpath(path))  # a link stays a link
-    if not real.exists() or real.read_bytes() != content:
-        fs.write_atomically(real, content)
+    drafts.write(Path(os.path.realpath(path)), content)  # a link stays a link

@@ -1,16 +1,18 @@
 """Puts branches back, with their reflogs and config. Doing so twice changes nothing."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from worktidy import fs, wording
+from worktidy import wording
 from worktidy.facts import Obstacle
 from worktidy.git import branch_config, refs, runner
-from worktidy.git.refs import HEADS
+from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.model import Reason
+from worktidy.trash import drafts
 from worktidy.trash.journal import Record
 
 _WRITES_REFLOGS = (2, 52)
@@ -25,12 +27,14 @@ class Clash(Exception):
 
 
 class Branches:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, lost: Collection[str]) -> None:
+        """`lost` are objects that git has pruned, for want of a pin."""
         self._repository = repository
+        self._lost = lost
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
 
-    def restore(self, records: Sequence[Record], *, never_left: bool) -> dict[str, Exception]:
-        """Returns why some were not. With `never_left`, one that has moved on may never have gone."""
+    def restore(self, records: Sequence[Record], *, recovering: bool) -> dict[str, Exception]:
+        """Returns why some were not. After a crash, one that has moved on may never have been away."""
         missing = {_ref(record): record.tip or "" for record in records if _ref(record) not in self._tips}
         complaints = refs.each_that_can(refs.create, self._repository.git, missing)
         self._tips |= {name: tip for name, tip in missing.items() if name not in complaints}
@@ -41,9 +45,8 @@ class Branches:
             try:
                 if _ref(record) in complaints:
                     raise self._in_the_way(_ref(record)) or GitError(complaints[_ref(record)])
-                if never_left and self._grew_from(record):
-                    continue
-                self.require(record)
+                if not (recovering and self._grew_from(record)):
+                    self.require(record)
                 self._restore_reflog(record)
                 branch_config.restore_section(
                     self._repository, branch, record.config, sections.get(branch, [])
@@ -54,17 +57,28 @@ class Branches:
 
     def require(self, record: Record) -> None:
         """Have the branch at the recorded commit. At another, its worktree would show false changes."""
-        name = _ref(record)
-        if record.tip is None or self._tips.get(name) == record.tip:
+        name = record.ref
+        if name is None or self._tips.get(name) == record.tip:
             return
         if name in self._tips:
-            now, then = self._tips[name][:7], record.tip[:7]
-            said = f"the branch {record.item.branch} is now at {now}, and was at {then}"
+            if self._index_matches(record, self._tips[name]):
+                return
+            then = f"was at {record.tip[:7]}" if record.tip else "had no commit"
+            said = f"the branch {record.item.branch} is now at {self._tips[name][:7]}, and {then}"
             raise Clash(said, _rename_command(name))
         if clash := self._in_the_way(name):
             raise clash
+        assert record.tip
         refs.create(self._repository.git, {name: record.tip})
         self._tips[name] = record.tip
+
+    def _index_matches(self, record: Record, tip: str) -> bool:
+        """As it does when a commit that was under way reached the branch just after its worktree left."""
+        if not (record.entry and record.tip):
+            return False
+        git = self._repository.git_for(record.entry.places[0])
+        parents = git.text("rev-parse", f"{tip}^@").split()
+        return record.tip in parents and not git.text("diff-index", "--cached", "--name-only", tip, "--")
 
     def _in_the_way(self, name: str) -> Clash | None:
         for other in self._tips:
@@ -81,20 +95,28 @@ class Branches:
 
     def _restore_reflog(self, record: Record) -> None:
         name = _ref(record)
+        # An entry that names a missing object would make `git fsck` fail.
+        rows = [
+            row for row in record.reflog.split("\n") if not any(oid in self._lost for oid in row.split()[:2])
+        ]
         if not self._repository.reftable:
             current = refs.raw_reflog(self._repository, name)
             present = set(current.split("\n"))
-            if lost := "".join(f"{row}\n" for row in record.reflog.split("\n") if row and row not in present):
+            if older := "".join(f"{row}\n" for row in rows if row and row not in present):
                 file = Path(refs.reflog_file(self._repository, name))
                 file.parent.mkdir(parents=True, exist_ok=True)
-                fs.write_atomically(file, os.fsencode(lost + current), durable=False)
+                drafts.write(file, os.fsencode(older + current))
         elif runner.version() >= _WRITES_REFLOGS:
-            saved, written = (
-                refs.parse_reflog(record.reflog),
-                refs.read_reflogs(self._repository, [name])[name],
-            )
-            for entry in saved[len(written) :] if saved[: len(written)] == written else ():
-                refs.append_reflog(self._repository.git, name, entry)
+            # Here a reflog can only be appended to.
+            written = Counter(map(_event, refs.read_reflogs(self._repository, [name])[name]))
+            for entry in refs.parse_reflog("\n".join(rows)):
+                written[_event(entry)] -= 1
+                if written[_event(entry)] < 0:
+                    refs.append_reflog(self._repository.git, name, entry)
+
+
+def _event(entry: LogEntry) -> tuple[str, int, str]:
+    return entry.new, entry.time, entry.message
 
 
 def _ref(record: Record) -> str:

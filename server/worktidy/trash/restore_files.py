@@ -10,42 +10,52 @@ from worktidy import fs, wording
 from worktidy.errors import WorktidyError
 from worktidy.git import worktrees
 from worktidy.git.worktrees import Worktree
-from worktidy.trash import moves
-from worktidy.trash.journal import Move, Record
-from worktidy.trash.registry_edits import digest
+from worktidy.trash import drafts, moves
+from worktidy.trash.journal import Move, Record, digest
 from worktidy.trash.restore_branches import Branches, Clash
 
-_MODULE_OF_A_WORKTREE = re.compile(r"gitdir: .*/worktrees/[^/]+/modules/(.+)")
+_MODULE_OF_A_WORKTREE = re.compile(r".*?/worktrees/[^/]+/modules/(.+)")
 
 
-def restore_files(record: Record) -> None:
+def restore_files(record: Record, *, recovering: bool) -> None:
     """Of a leftover folder or a state item."""
-    away = [move for move in record.moves if _is_away(move)]
+    away = [move for move in record.moves if moves.place_of(move)]
+    for move in record.moves:
+        # After a crash it may never have been moved, and have been deleted since.
+        was_left_alone = recovering and move.origin.parent.is_dir()
+        if move not in away and not os.path.lexists(move.origin) and not was_left_alone:
+            raise _missing(move)
+    replaced = [move.origin for move in away if _is_replacement(move.origin, record)]
     for move in away:
-        if (
-            record.replacement
-            and move.origin.is_file()
-            and digest(move.origin.read_bytes()) == record.replacement
-        ):
-            move.origin.unlink()
-        _require_free(move.origin)
+        if move.origin not in replaced:
+            _require_free(move.origin)
+    for path in replaced:
+        path.unlink()
     for move in away:
         moves.put_back(move)
+        if record.replacement:
+            drafts.clear(move.origin.parent)
 
 
-def restore_worktree(record: Record, branches: Branches | None, checkouts: Sequence[Worktree]) -> None:
+def restore_worktree(
+    record: Record, branches: Branches | None, checkouts: Sequence[Worktree], *, recovering: bool
+) -> None:
     """`branches` is None when a crash is rolled back: then it belongs where it was, whatever has changed."""
     assert record.entry and record.item.path
     path, entry = record.item.path, moves.place_of(record.entry)
-    tree = next((move for move in record.moves if _is_away(move)), None)
-    if entry is None:
-        if tree or not (record.moves or record.entry.origin.exists()):
-            raise WorktidyError(f"git's entry for it is missing from the trash ({record.entry.places[0]})")
+    tree = moves.place_of(record.moves[0]) if record.moves else None
+    if entry is None:  # it is the first to leave and the last to return, so all should be in place
+        if tree:
+            raise WorktidyError(f"git's entry for it is missing from the trash; its files are in {tree}")
+        if not recovering and not any(other.path == path for other in checkouts):
+            raise _missing(record.entry)
         return
-    if tree or not record.moves:
+    # After a crash, or when a folder that seemed deleted has come back.
+    is_waiting = tree is None and _lacks_entry(path)
+    if record.moves and not tree and not is_waiting:
+        raise _missing(record.moves[0])
+    if not is_waiting:
         _require_free(path)
-    elif not _lacks_entry(path):
-        raise WorktidyError(f"its folder is missing from the trash ({record.moves[0].places[-1]})")
     for other in checkouts:
         if other.path == path:
             raise Clash(f"git has a newer entry for {path}", wording.command("worktidy", "remove", path))
@@ -54,25 +64,27 @@ def restore_worktree(record: Record, branches: Branches | None, checkouts: Seque
             raise Clash(f"its branch {record.item.branch} is now checked out in {other.path}", leave)
     if branches:
         branches.require(record)
+    home = _free_id(record.entry.origin)
+    if tree or is_waiting:
+        # First, so that the folder never stands in its place while it points at another's entry.
+        _relink(tree or path, path, entry, home)
     if tree:
-        moves.put_back(tree)
+        moves.put_back(record.moves[0])
     try:
-        home = _free_id(record.entry.origin)
-        if record.moves:
-            _relink(path, entry, home)
         moves.rename(entry, home)
     except OSError:
         if tree:
-            moves.take(tree)
+            moves.take(record.moves[0])
         raise
 
 
-def _is_away(move: Move) -> bool:
-    if moves.place_of(move):
-        return True
-    if not os.path.lexists(move.origin):
-        raise WorktidyError(f"it is no longer at {' or '.join(map(str, move.places))}; is a disk unmounted?")
-    return False
+def _is_replacement(path: Path, record: Record) -> bool:
+    return bool(record.replacement) and path.is_file() and digest(path.read_bytes()) == record.replacement
+
+
+def _missing(move: Move) -> WorktidyError:
+    places = " or ".join(map(str, move.places))
+    return WorktidyError(f"it is no longer at {places}: was it deleted, or is a disk unmounted?")
 
 
 def _require_free(path: Path) -> None:
@@ -91,26 +103,27 @@ def _free_id(wanted: Path) -> Path:
     return next(each for each in itertools.chain([wanted], numbered) if not os.path.lexists(each))
 
 
-def _relink(tree: Path, entry: Path, home: Path) -> None:
-    """Make the pointers right for an entry that is about to move to `home`.
+def _relink(tree: Path, path: Path, entry: Path, home: Path) -> None:
+    """Make the pointers right for a `tree` that is about to move to `path`, and an `entry` to `home`.
 
     `git worktree repair` would rewrite the pointer of whichever worktree has taken the old id.
     """
-    recorded = worktrees.first_text(entry / "gitdir") or ""
-    if fs.canonical((home / recorded).parent) != tree:
-        fs.write_atomically(entry / "gitdir", os.fsencode(f"{(tree / '.git').as_posix()}\n"))
-    if worktrees.entry_of(tree) == home:
+    if fs.canonical((home / (worktrees.first_text(entry / "gitdir") or "")).parent) != path:
+        drafts.write(entry / "gitdir", os.fsencode(f"{(path / '.git').as_posix()}\n"))
+    if Path(os.path.realpath(path / _pointer_in(tree / ".git"))) == home:
         return
     for file in fs.walk(tree) if (entry / "modules").is_dir() else ():
         if file.name == ".git" and not file.is_symlink():
-            match = _MODULE_OF_A_WORKTREE.fullmatch(worktrees.first_text(file.path) or "")
+            match = _MODULE_OF_A_WORKTREE.fullmatch(_pointer_in(Path(file.path)))
             if match and (entry / "modules" / match[1]).is_dir():
-                _point(
-                    Path(file.path),
-                    Path(os.path.relpath(home / "modules" / match[1], Path(file.path).parent)),
-                )
+                folder = path / Path(file.path).parent.relative_to(tree)
+                _point(Path(file.path), Path(os.path.relpath(home / "modules" / match[1], folder)))
     _point(tree / ".git", home)
 
 
+def _pointer_in(git_file: Path) -> str:
+    return (worktrees.first_text(git_file) or "").removeprefix("gitdir: ")
+
+
 def _point(git_file: Path, target: Path) -> None:
-    fs.write_atomically(git_file, os.fsencode(f"gitdir: {target.as_posix()}\n"))
+    drafts.write(git_file, os.fsencode(f"gitdir: {target.as_posix()}\n"))

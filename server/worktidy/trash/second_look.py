@@ -1,5 +1,6 @@
 """Judges a trashed item again before it is deleted for good."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +31,8 @@ class SecondLook:
         """Of one operation's records. A branch stays for as long as its worktree does."""
         safe = [record for record in records if not record.item.work]
         if tips := {tip: record.targets for record in safe for tip in self._commits(record)}:
-            self._landings.fates(tips)  # in one batch
+            with contextlib.suppress(GitError):  # then each is asked about alone
+                self._landings.fates(tips)
         items = [_with_work(record.item, record.item.work or self._new_work(record)) for record in records]
         needed = {item.branch: item.name for item in items if item.kind is Kind.WORKTREE and item.work}
         return [
@@ -68,14 +70,14 @@ class SecondLook:
         main = None if self._repository.bare else self._repository.root
         rules = Rules(record.item.path, main, record.litter, self._settings.rebuildable)
         found = contents.of_trashed_worktree(self._repository, entry, tree, rules)
-        return found.work or _deep_repositories(tree, entry)
+        return found.work or _deep_repositories(tree, found.rebuildable)
 
 
-def _deep_repositories(tree: Path, entry: Path) -> tuple[Reason, ...]:
+def _deep_repositories(tree: Path, rebuildable: Sequence[str]) -> tuple[Reason, ...]:
     """A scan looks only near the top of a rebuildable folder. Here there is time for all of it."""
-    nested = (path for path in erase.repositories_in(tree) if path != tree)
-    has_modules = (entry / "modules").is_dir()
-    names = [str(p.relative_to(tree)) for p in nested if (p / ".git").is_dir() or not has_modules]
+    names = [
+        str(path.relative_to(tree)) for name in rebuildable for path in erase.repositories_in(tree / name)
+    ]
     return (Reason("nested-repository", f"a nested repository: {wording.listing(names)}"),) if names else ()
 
 

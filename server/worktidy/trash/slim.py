@@ -63,9 +63,9 @@ def is_reached_directly(path: Path) -> bool:
 def set_aside(store: Store, path: Path) -> Path:
     """Move a folder out of sight, so that an interrupted delete leaves no half of it in use."""
     try:
-        return moves.rename(path, store.folder / "slimmed" / os.urandom(8).hex())
+        return moves.rename(path, store.slimmed / os.urandom(8).hex())
     except OSError:
-        return path  # on another file system
+        return path  # on another file system, or on a full disk
 
 
 def _work_in(git: Git, name: str) -> Reason | None:

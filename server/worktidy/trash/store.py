@@ -8,17 +8,20 @@ import contextlib
 import functools
 import os
 import re
+import stat
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from worktidy import fs
 from worktidy.errors import DamagedFile, WorktidyError
 from worktidy.git.repository import Repository
+from worktidy.git.runner import CHILD_MARK
 from worktidy.model import Control, Problem
-from worktidy.trash.journal import Codec, Operation, Record
+from worktidy.trash import drafts, journal
+from worktidy.trash.journal import Operation, Record
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -41,7 +44,7 @@ class Store:
         self.folder = repository.git_dir / "worktidy"
         self.journals = self.folder / "journal"
         self.pending_folder = self.folder / "pending"
-        self._codec = Codec(repository)
+        self.slimmed = self.folder / "slimmed"
 
     @functools.cached_property
     def _lock(self) -> "BaseFileLock":
@@ -55,12 +58,20 @@ class Store:
         import filelock
 
         try:
-            for folder in (self.folder, self.journals, self.pending_folder, self.folder / "files"):
+            for folder in (self.folder, self.journals, self.pending_folder):
                 folder.mkdir(exist_ok=True)
+            # A worktree may come from a folder that is more private than the repository.
+            is_shared = self.folder.stat().st_mode & stat.S_ISGID
+            (self.folder / "files").mkdir(0o770 if is_shared else 0o700, exist_ok=True)
             while True:
                 with contextlib.suppress(filelock.Timeout):
                     self._lock.acquire(timeout=0.25, poll_interval=0.01)
                     break
+                if _is_under_a_worktidy():
+                    raise WorktidyError(
+                        "a git hook ran worktidy while the worktidy that ran the hook holds the lock; "
+                        "nothing was changed"
+                    )
                 if control.cancelled():
                     raise WorktidyError("stopped while waiting for another cleanup; nothing was changed")
                 control.progress("Waiting for another cleanup", 0, 0)
@@ -75,9 +86,8 @@ class Store:
 
     def new_operation(self, title: str, automatic: bool) -> Operation:
         number = max(map(int, self.ids()), default=0) + 1
-        return Operation(
-            str(number), os.urandom(4).hex(), time.time(), title, automatic, self.repository.git_dir
-        )
+        git_dir, root = self.repository.git_dir, self.repository.root
+        return Operation(str(number), os.urandom(4).hex(), time.time(), title, automatic, git_dir, root)
 
     def ids(self) -> list[str]:
         """Newest first."""
@@ -89,7 +99,7 @@ class Store:
 
     def read(self, path: Path) -> Operation:
         try:
-            return self._codec.decode(path.read_bytes(), path)
+            return journal.decode(path.read_bytes(), path, self.repository)
         except OSError as error:
             raise DamagedFile(path, f"it cannot be read ({error.strerror})") from None
 
@@ -105,23 +115,23 @@ class Store:
         return operations, problems
 
     def save(self, operation: Operation, path: Path | None = None) -> None:
-        fs.write_atomically(path or self.journal_of(operation.id), self._codec.encode(operation))
+        drafts.write(path or self.journal_of(operation.id), journal.encode(operation, self.repository))
 
     def pending(self) -> list[Pending]:
         matches = (_PENDING.fullmatch(child.name) for child in fs.children(self.pending_folder))
         return [Pending(self.pending_folder / m[0], m[1] == "undo", m[2], int(m[3])) for m in matches if m]
 
-    def begin_apply(self, operation: Operation) -> Path:
-        path = self.pending_folder / f"apply-{operation.id}-{os.getpid()}.json"
-        self.save(operation, path)
-        return path
+    def pending_path(self, action: Literal["apply", "undo"], operation: Operation) -> Path:
+        return self.pending_folder / f"{action}-{operation.id}-{os.getpid()}.json"
 
     def begin_undo(self, operation: Operation) -> Path:
-        return self.journal_of(operation.id).rename(
-            self.pending_folder / f"undo-{operation.id}-{os.getpid()}.json"
-        )
+        return self.journal_of(operation.id).rename(self.pending_path("undo", operation))
 
     def finish(self, operation: Operation, pending: Path) -> None:
+        """One that took nothing is no operation. A journal that stays pending is rolled back later."""
+        if not operation.records:
+            pending.unlink()
+            return
         # If this write fails, the journal lists more as trashed than is, and undo finds those in place.
         with contextlib.suppress(OSError):
             self.save(operation, pending)
@@ -129,9 +139,36 @@ class Store:
 
     def is_anothers(self, operation: Operation, record: Record) -> bool:
         """In a copy of a repository, what lies outside the copy is still the original's."""
-        here = self.repository
-        original = operation.git_dir / "worktidy" / "journal" / f"{operation.id}.json"
-        if operation.git_dir == here.git_dir or not original.exists():
+        if operation.git_dir == self.repository.git_dir:
             return False
         origins = (move.origin for move in record.moves)
-        return not all(fs.inside(path, here.root) or fs.inside(path, here.git_dir) for path in origins)
+        is_within = all(fs.inside(path, self.repository.root) for path in origins)
+        return not is_within and _has_journal(operation.git_dir / "worktidy", operation)
+
+    def places_of(self, operation: Operation, record: Record) -> list[Path]:
+        """Where this repository's trash holds something of an item."""
+        places = [place for place in record.trash_places if os.path.lexists(place)]
+        if places and self.is_anothers(operation, record):
+            return [place for place in places if fs.inside(place, self.folder)]
+        return places
+
+
+def _is_under_a_worktidy() -> bool:
+    """Then the lock's holder waits for this process, and waiting for it would never end."""
+    import psutil
+
+    return any(str(parent.pid) == os.environ.get(CHILD_MARK) for parent in psutil.Process().parents())
+
+
+def _has_journal(folder: Path, operation: Operation) -> bool:
+    """The token tells the original from a new repository in the place of one that was moved."""
+    pending = (Path(child.path) for child in fs.children(folder / "pending"))
+    for path in (folder / "journal" / f"{operation.id}.json", *pending):
+        try:
+            if operation.token.encode() in path.read_bytes():
+                return True
+        except PermissionError:
+            return True
+        except OSError:
+            continue
+    return False

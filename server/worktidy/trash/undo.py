@@ -1,21 +1,19 @@
 """Undoes an operation, and rolls back one that was interrupted. The caller holds the lock."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy import fs, wording
 from worktidy.errors import BadInput, WorktidyError
-from worktidy.git import worktrees
-from worktidy.git.runner import GitError
+from worktidy.git import objects, worktrees
 from worktidy.model import Control, Item, Kind, Reason, UndoOutcome
 from worktidy.survey import processes
-from worktidy.trash import pins, registry_edits
+from worktidy.trash import moves, pins, registry_edits
 from worktidy.trash.journal import Operation, Record, State
 from worktidy.trash.restore_branches import Branches, Clash
 from worktidy.trash.restore_files import restore_files, restore_worktree
-from worktidy.trash.store import Store
+from worktidy.trash.store import Pending, Store
 
 _SECONDS_FOR_ORPHANED_GIT = 60
 
@@ -32,7 +30,7 @@ def undo(store: Store, identity: str | None, control: Control) -> UndoOutcome:
     if not operation.trashed:
         return UndoOutcome(notes=(f"operation {operation.id} has been undone already",))
     pending = store.begin_undo(operation)
-    outcome = _Restore(store, operation, control, rolling_back=False).everything()
+    outcome = _Restore(store, operation, control, None).everything()
     _finish(store, operation, pending)
     return replace(outcome, notes=(*outcome.notes, lost)) if deleted else outcome
 
@@ -43,7 +41,7 @@ def recover(store: Store) -> UndoOutcome | None:
     for pending in store.pending():
         processes.wait_for_children_of(pending.pid, _SECONDS_FOR_ORPHANED_GIT)
         operation = store.read(pending.path)
-        outcome = _Restore(store, operation, Control(), rolling_back=not pending.is_undo).everything()
+        outcome = _Restore(store, operation, Control(), pending).everything()
         if pending.is_undo:
             _finish(store, operation, pending.path)
             note = f"finished the interrupted undo of operation {operation.id}"
@@ -75,20 +73,27 @@ def _last(store: Store) -> Operation | str:
 
 
 def _finish(store: Store, operation: Operation, pending: Path) -> None:
-    with contextlib.suppress(GitError):  # the old pin holds more than is needed, which is harmless
-        pins.update(store.repository.git, operation)
-    if operation.records:
-        store.finish(operation, pending)
-    else:
-        pending.unlink()
+    pins.narrow(store.repository.git, operation)
+    store.finish(operation, pending)
+
+
+def _loss_note(record: Record) -> str:
+    said = f"git has pruned objects of {record.item.name}, because its pin under refs/worktidy/ was deleted"
+    if not record.entry:
+        return said
+    git = wording.command("git", "-C", record.item.path)
+    repair = f"{git} read-tree HEAD && {git} reflog expire --stale-fix --expire=never HEAD"
+    where = moves.place_of(record.moves[0]) if record.moves else None
+    return f"{said}; its files are in {where}" if where else f"{said}; to mend its index and reflog: {repair}"
 
 
 class _Restore:
-    def __init__(self, store: Store, operation: Operation, control: Control, *, rolling_back: bool) -> None:
+    def __init__(self, store: Store, operation: Operation, control: Control, crash: Pending | None) -> None:
         self._store = store
         self._operation = operation
         self._control = control
-        self._rolling_back = rolling_back
+        self._recovering = crash is not None
+        self._rolling_back = crash is not None and not crash.is_undo
         self._kept: dict[str, Item] = {}
         self._failed: dict[str, Item] = {}
         self._cancelled = False
@@ -100,9 +105,12 @@ class _Restore:
             if self._store.is_anothers(self._operation, record):
                 said = f"it belongs to {self._operation.git_dir}, of which this repository is a copy"
                 self._stop(record, Clash(said))
-        branches = Branches(repository)
+        pinned = {name for record in records for name in record.objects}
+        lost = pinned - objects.identify(repository.git, pinned).keys()
+        harmed = [r for r in records if lost.intersection(r.objects) and self._may_have_left(r)]
+        branches = Branches(repository, lost)
         of_branches = [record for record in records if record.item.kind is Kind.BRANCH]
-        errors = branches.restore(of_branches, never_left=self._rolling_back)
+        errors = branches.restore(of_branches, recovering=self._recovering)
         for record in (record for record in of_branches if record.item.id in errors):
             self._stop(record, errors[record.item.id])
         main, linked = worktrees.list_worktrees(repository)
@@ -115,9 +123,10 @@ class _Restore:
             try:
                 self._require_parent(record, elsewhere)
                 if record.entry:
-                    restore_worktree(record, None if self._rolling_back else branches, [main, *linked])
+                    required = None if self._rolling_back else branches
+                    restore_worktree(record, required, [main, *linked], recovering=self._recovering)
                 else:
-                    restore_files(record)
+                    restore_files(record, recovering=self._recovering)
             except (Clash, WorktidyError, OSError) as error:
                 self._stop(record, error)
         self._restore_entries([record for record in records if self._is_back(record)])
@@ -129,8 +138,12 @@ class _Restore:
             tuple(record.item for record in restored),
             tuple(self._kept.values()),
             tuple(self._failed.values()),
-            cancelled=self._cancelled,
+            tuple(map(_loss_note, harmed)),
+            self._cancelled,
         )
+
+    def _may_have_left(self, record: Record) -> bool:
+        return not self._rolling_back or any(map(moves.place_of, record.all_moves))
 
     def _turns(self, records: Sequence[Record]) -> Iterator[Record]:
         for done, record in enumerate(filter(self._is_back, records)):
@@ -153,10 +166,9 @@ class _Restore:
                     raise Clash(f"it was inside {path}, which is in the trash", f"worktidy undo {identity}")
 
     def _restore_entries(self, records: Sequence[Record]) -> None:
-        whole = all(r.state is not State.DELETED and self._is_back(r) for r in self._operation.records)
         try:
             if entries := [entry for record in records for entry in record.entries]:
-                registry_edits.put_back(self._store.repository, self._operation, entries, whole)
+                registry_edits.put_back(self._store.repository, self._operation, entries)
         except (WorktidyError, OSError) as error:
             for record in (record for record in records if record.entries):
                 self._stop(
