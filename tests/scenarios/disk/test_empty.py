@@ -1,0 +1,145 @@
+"""`trash empty` deletes for good what the trash holds, and nothing else."""
+
+import os
+
+from support import faults, snapshot, trash
+from worktidy.model import Control
+from worktidy.service import disk
+from worktidy.service.project import Project
+
+
+def empty(repo, operation=None, force=False, **options):
+    project = Project.open(repo.path)
+    return disk.free(project, disk.plan_empty(project, operation, force), **options)
+
+
+def test_work_stays_until_forced_and_freed_is_told_apart_from_held(repo):
+    cart, login = trash.add_work(repo.worktree("cart")), repo.worktree("login", merged="squash")
+    cart.write("data.bin", os.urandom(2_000_000))
+    login.write("node_modules/big.bin", os.urandom(1_000_000))
+    staged = cart.git("rev-parse", ":README.md")
+    trash.remove_all(repo, cart, login)
+
+    first = repo.run("trash", "empty", "--yes", "--json")
+    assert (first.code, first.names("removed"), first.names("kept")) == (0, ["login"] * 2, ["cart"] * 2)
+    assert (first.json["freed"] // 10**6, first.json["held"] // 10**6) == (1, 2)
+
+    second = repo.run("trash", "empty", "--force", "--json")
+    assert (second.json["freed"], second.json["held"]) == (first.json["held"], 0)
+    snapshot.collect_garbage(repo)
+    assert not snapshot.has_object(repo, staged)
+
+
+def test_nothing_goes_without_a_yes(repo):
+    trash.remove_all(repo, repo.worktree("cart", merged="squash"))
+    assert repo.run("trash", "empty").code == 2
+    trash.undo_all(repo)
+
+
+def test_one_operation_is_emptied_by_its_number(repo):
+    first = trash.remove_all(repo, repo.worktree("cart"))
+    trash.remove_all(repo, repo.worktree("login"))
+    assert empty(repo, first).named_kept
+    empty(repo, first, force=True)
+    assert trash.names(trash.undo_all(repo).restored) == ["branch login", "worktree login"]
+
+
+def test_what_was_restored_or_added_after_the_preview_stays(repo):
+    cart, login = repo.worktree("cart"), repo.worktree("login")
+    trash.remove_all(repo, cart)
+    project = Project.open(repo.path)
+    approved = disk.plan_empty(project, force=True)
+    trash.undo_all(repo)
+    trash.remove_all(repo, cart, login)
+
+    assert disk.free(project, approved).removed == ()
+    assert len(trash.undo_all(repo).restored) == 4
+
+
+def test_links_are_never_followed(repo, tmp_path):
+    outside = tmp_path / "outside"
+    (outside / "folder").mkdir(parents=True)
+    (outside / "folder/precious.txt").write_text("precious\n")
+    (outside / "folder").chmod(0o555)
+    tree = repo.worktree("cart")
+    for place in (tree.path, tree.write("a/b/c/d/e/deep.txt").parent, tree.entry):
+        (place / "to-folder").symlink_to(outside)
+        (place / "to-file").symlink_to(outside / "folder/precious.txt")
+        os.link(outside / "folder/precious.txt", place / "hard-link")
+    before = snapshot.files(outside)
+    trash.remove_all(repo, tree)
+
+    assert len(empty(repo, force=True).removed) == 2
+
+    assert snapshot.files(outside) == before
+    assert os.listdir(trash.folder(repo) / "files") == []
+
+
+def test_link_in_the_place_of_a_trashed_folder_is_not_followed(repo, tmp_path):
+    trash.remove_all(repo, repo.worktree("cart"))
+    place = trash.trashed_tree(repo)
+    place.symlink_to(place.rename(tmp_path / "rescued"))
+    empty(repo, force=True)
+    assert not place.is_symlink()
+    assert (tmp_path / "rescued/cart.txt").exists()
+
+
+def test_read_only_folders_are_deleted(repo):
+    tree = repo.worktree("cart", merged="squash")
+    file = tree.write("node_modules/a/b/c/d/index.js")
+    file.chmod(0o444)
+    for folder in file.parents[:5]:
+        folder.chmod(0o555)
+    trash.remove_all(repo, tree)
+    assert faults.run_bound_by_permissions(repo, "trash", "empty", "--yes").code == 0
+    assert os.listdir(trash.folder(repo) / "files") == []
+
+
+def test_failed_delete_is_reported_and_offered_again(repo):
+    trash.remove_all(repo, repo.worktree("cart"))
+    project = Project.open(repo.path)
+    approved = disk.plan_empty(project, force=True)
+    with faults.refusal_at("cart.txt"):
+        outcome = disk.free(project, approved)
+    assert (trash.names(outcome.failed), outcome.freed) == (["worktree cart"], 0)
+
+    assert trash.names(empty(repo).removed) == ["worktree cart"]
+    assert os.listdir(trash.folder(repo) / "files") == []
+
+
+def test_room_is_made_on_a_full_disk(repo):
+    trash.remove_all(repo, repo.worktree("cart"))
+    with faults.no_room_at("journal/.1.json") as hit:
+        outcome = empty(repo, force=True)
+    assert hit and len(outcome.removed) == 2
+    assert set(trash.states(repo).values()) == {"deleted"}
+
+
+def test_journal_that_may_not_be_written_keeps_the_item_whole(repo):
+    tree = repo.worktree("cart")
+    trash.remove_all(repo, tree)
+    (trash.folder(repo) / "journal").chmod(0o555)
+    run = faults.run_bound_by_permissions(repo, "trash", "empty", "--force")
+    (trash.folder(repo) / "journal").chmod(0o755)
+    assert run.code == 1
+    trash.undo_all(repo)
+    assert (tree.path / "cart.txt").exists()
+
+
+def test_pin_left_by_a_crash_is_dropped_and_a_mirrored_one_is_not(repo):
+    trash.remove_all(repo, repo.worktree("cart"))
+    assert faults.killed_at(repo, "update-ref", "trash", "empty", "--force")
+    repo.git("update-ref", "refs/worktidy/1-00000000/pin", "main")
+    assert len(snapshot.pins(repo)) == 2
+    empty(repo)
+    assert snapshot.pins(repo) == ["refs/worktidy/1-00000000/pin"]
+
+
+def test_progress_is_told_while_a_folder_is_deleted(repo):
+    tree = repo.worktree("cart", merged="squash")
+    for number in range(20):
+        tree.write(f"node_modules/package-{number}/index.js")
+    trash.remove_all(repo, tree)
+    told = []
+    empty(repo, control=Control(lambda *progress: told.append(progress)))
+    assert told.count(("Deleting cart", 0, 2)) > 20

@@ -1,0 +1,139 @@
+"""Wherever a cleanup or an undo is killed, the next undo leaves all as it was."""
+
+import itertools
+import random
+import signal
+import time
+
+from support import faults, snapshot, trash
+from support.repo import Repo
+
+CLEANUP = ("cleanup", "3", "--force")
+
+
+def assert_undo_restores(repo, trees, before):
+    # The pins must do without the entry, which git prunes if it can.
+    snapshot.collect_garbage(repo, expire_reflogs=False)
+    outcome = trash.undo(repo)
+    assert (outcome.kept, outcome.failed) == ((), ())
+    assert snapshot.project(repo, *trees) == before
+    snapshot.assert_sound(trees[0])
+
+
+def test_cleanup_killed_before_each_step(repo):
+    trees = trash.finished_phase(repo)
+    before = snapshot.project(repo, *trees)
+    for step in itertools.count(1):
+        was_killed = faults.killed_at(repo, step, *CLEANUP)
+        assert_undo_restores(repo, trees, before)
+        if not was_killed:
+            break
+    assert step > 15
+
+
+def test_undo_killed_before_each_step(tmp_path, pytestconfig):
+    # Reftable has steps of its own for reflogs. The run on old git covers files.
+    options = ["--ref-format=reftable"] if pytestconfig.getoption("--run-reftable") else []
+    repo = Repo.create(tmp_path / "shop", *options)
+    trees = trash.finished_phase(repo)
+    before = snapshot.project(repo, *trees)
+    for step in itertools.count(1):
+        trash.cleanup(repo, 3)
+        was_killed = faults.killed_at(repo, step, "undo")
+        assert_undo_restores(repo, trees, before)
+        if not was_killed:
+            break
+    assert step > 15
+
+
+def test_registry_repair_killed_before_each_step(repo):
+    repo.write(repo.registry_file, '{"version": 1, "3": [{"branch": "cart"},')
+    trash.backdate(repo.registry_file)
+    before = snapshot.project(repo)
+    for step in itertools.count(1):
+        was_killed = faults.killed_at(repo, step, "registry", "repair", "--yes")
+        trash.undo(repo)
+        assert snapshot.project(repo) == before
+        if not was_killed:
+            break
+    assert step > 5
+
+
+def test_killed_at_random_moments_even_while_git_runs(any_repo):
+    trees = trash.finished_phase(any_repo)
+    before = snapshot.project(any_repo, *trees)
+    chance = random.Random(3)
+    for command in (CLEANUP, ("undo",)) * 2:
+        if command != CLEANUP:
+            trash.cleanup(any_repo, 3)
+        process = faults.paused_at(any_repo, chance.randint(1, 10), *command)
+        process.send_signal(signal.SIGCONT)
+        time.sleep(chance.uniform(0, 0.02))  # any moment must do
+        process.kill()
+        faults.finish(process)
+        trash.undo(any_repo)
+        assert snapshot.project(any_repo, *trees) == before
+
+
+def test_rollback_can_be_killed_too(repo):
+    trees = trash.finished_phase(repo)
+    before = snapshot.project(repo, *trees)
+    assert faults.killed_at(repo, "merge-signals", *CLEANUP)
+    for step in (2, 3, 3):
+        assert faults.killed_at(repo, step, "undo")
+    assert_undo_restores(repo, trees, before)
+
+
+def test_status_tells_of_the_interruption_and_the_next_cleanup_rolls_it_back(repo):
+    trees = trash.finished_phase(repo)
+    before = snapshot.project(repo, *trees)
+    assert faults.killed_at(repo, "merge-signals", *CLEANUP)
+
+    [problem] = repo.run("status", "--json").json["problems"]
+    run = repo.run("cleanup", "9", "--yes")
+
+    assert "interrupted" in problem["message"]
+    assert (run.code, "Rolled back" in run.err) == (0, True)
+    assert snapshot.project(repo, *trees) == before
+
+
+def test_rollback_leaves_alone_what_was_never_moved_and_has_changed_since(repo):
+    cart, login = trash.finished_phase(repo)
+    assert faults.killed_at(repo, "worktrees/cart ->", *CLEANUP)
+    newer = cart.commit({"newer.txt": "newer\n"})
+    repo.git("worktree", "remove", login.path)
+    repo.complete(3).unlink()
+
+    trash.undo_all(repo)
+
+    assert cart.git("rev-parse", "HEAD") == newer
+    assert trash.undo(repo).notes == ("nothing to undo",)
+
+
+def test_kill_before_the_pin_brings_back_no_reflog_entry_for_a_pruned_commit(repo):
+    tree = trash.add_work(repo.worktree("cart"))
+    assert faults.killed_at(repo, "mktree", "remove", "--force", tree.path)
+    snapshot.collect_garbage(repo)
+    assert len(trash.undo_all(repo).notes) == 1  # that it was rolled back, and no alarm
+    snapshot.assert_sound(repo, tree)
+
+
+def test_work_on_a_branch_that_a_killed_undo_had_restored_is_no_clash(repo):
+    tree = repo.worktree("cart")
+    trash.remove_all(repo, tree)
+    assert faults.killed_at(repo, "pending/.undo", "undo")
+    newer = tree.commit({"newer.txt": "newer\n"})
+    trash.undo_all(repo)
+    assert repo.git("rev-parse", "cart") == newer
+
+
+def test_folder_never_points_at_the_entry_of_another_worktree(repo, tmp_path):
+    tree = trash.add_work(repo.worktree("cart"))
+    trash.remove_all(repo, tree)
+    newer = repo.worktree("other", at=tmp_path / "elsewhere/cart")
+
+    assert faults.killed_at(repo, f"-> {newer.entry}1", "undo")
+
+    assert tree.git("branch", "--show-current", check=False) == ""
+    trash.undo_all(repo)
+    assert tree.git("show", ":README.md") == "staged in cart"

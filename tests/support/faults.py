@@ -1,0 +1,136 @@
+"""Kills, signals and errors at a chosen step of worktidy's work. The product has no hooks for them.
+
+A step is anything that changes the disk: a rename, a write, a delete, or the start of a git that writes.
+Run as a script, `faults.py SIGNAL STEP ARGS...` is the command line, which signals itself before that step.
+STEP is a number, or text to look for in the step.
+"""
+
+import contextlib
+import errno
+import itertools
+import os
+import resource
+import runpy
+import signal
+import subprocess
+import sys
+
+_CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
+_WRITING_GIT = {"update-ref", "mktree", "hash-object", "--add", "--remove-section", "write"}
+_BESIDE_THE_POINT = ("__pycache__", "/home/.cache", "/worktidy/lock", os.devnull)
+_listeners = []
+
+
+def _step(event, args):
+    if event == "subprocess.Popen":
+        return " ".join(map(str, args[1])) if _WRITING_GIT.intersection(args[1]) else None
+    is_write = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(args[0], int)
+    if not (is_write or event in _CHANGES) or any(word in str(args[0]) for word in _BESIDE_THE_POINT):
+        return None
+    if event == "os.mkdir" and os.path.isdir(args[0]):
+        return None
+    return f"{event} {args[0]} -> {args[1]}" if event == "os.rename" else f"{event} {args[0]}"
+
+
+def _audit(event, args):
+    if _listeners and (step := _step(event, args)):
+        _listeners[-1](step)
+
+
+sys.addaudithook(_audit)
+
+
+@contextlib.contextmanager
+def before_step(which, action):
+    """Call `action(step)` once, before the step with this number or text. Yields a list that will hold it."""
+    hit = []
+    numbers = itertools.count(1)
+
+    def listen(step):
+        if not hit and (which in step if isinstance(which, str) else next(numbers) == which):
+            hit.append(step)
+            action(step)
+
+    _listeners.append(listen)
+    try:
+        yield hit
+    finally:
+        _listeners.pop()
+
+
+def _error_at(number, which):
+    def fail(step):
+        raise OSError(number, os.strerror(number))
+
+    return before_step(which, fail)
+
+
+def refusal_at(which):
+    return _error_at(errno.EACCES, which)
+
+
+def no_room_at(which):
+    return _error_at(errno.ENOSPC, which)
+
+
+@contextlib.contextmanager
+def full_disk_from(which):
+    """From that step on, no file can grow: the kernel refuses each write, and git's too."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    # Blocked, the signal does not end git, which gets an error as it would on a full disk.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGXFSZ])
+    try:
+        with before_step(
+            which, lambda step: resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+        ) as hit:
+            yield hit
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGXFSZ])
+
+
+def start(repo, number, which, *args):
+    """Start the command line, which sends itself the signal before that step."""
+    command = [sys.executable, "-P", __file__, int(number), which, *args]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(list(map(str, command)), cwd=repo.path, text=True, **pipes)
+
+
+def finish(process):
+    from support.repo import Run
+
+    out, err = process.communicate(timeout=120)
+    assert "Traceback" not in err, err
+    return Run(process.returncode, out, err)
+
+
+def killed_at(repo, which, *args):
+    """Whether the command came as far as that step, and was killed there."""
+    run = finish(start(repo, signal.SIGKILL, which, *args))
+    assert run.code in (0, -signal.SIGKILL), run
+    return run.code != 0
+
+
+def paused_at(repo, which, *args):
+    """A command that stands still before that step, until it gets SIGCONT."""
+    process = start(repo, signal.SIGSTOP, which, *args)
+    stopped = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    assert stopped.si_code == os.CLD_STOPPED, finish(process)
+    return process
+
+
+def run_bound_by_permissions(repo, *args):
+    """Run the command line. Root first gives up its right to ignore file modes."""
+    from support.repo import WORKTIDY
+
+    rights = "-dac_override,-dac_read_search,-fowner"
+    prefix = ["setpriv", f"--bounding-set={rights}", f"--inh-caps={rights}"] if os.geteuid() == 0 else []
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return finish(subprocess.Popen([*prefix, *WORKTIDY, *map(str, args)], cwd=repo.path, text=True, **pipes))
+
+
+if __name__ == "__main__":
+    _, number, which, *sys.argv[1:] = sys.argv
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+    with before_step(int(which) if which.isdigit() else which, lambda _: os.kill(os.getpid(), int(number))):
+        runpy.run_module("worktidy", run_name="__main__")
