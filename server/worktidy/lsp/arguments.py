@@ -56,7 +56,7 @@ KEYS: Mapping[Command, Mapping[str, Key]] = {
     Command.CLEANUP_PHASE: {"phase": required(_PHASE), **_REMOVAL},
     Command.CLEANUP: {"task": TEXT, "owner": _OWNER, "failed": FLAG, "unowned": FLAG, **_REMOVAL},
     Command.CLEANUP_STATE: {"memory": FLAG, **_REMOVAL},
-    Command.REMOVE: {"ids": _IDS, "evenIfInUse": FLAG, **_REMOVAL},
+    Command.REMOVE: {"ids": _IDS, "force": FLAG, "evenIfInUse": FLAG, "dryRun": FLAG},
     Command.UNDO: {"operation": TEXT},
     Command.START: {"phase": _PHASE, "name": TEXT, "plan": FLAG, "file": TEXT},
     Command.CLOSE: {"subject": TEXT, "message": TEXT, "merge": FLAG, "dryRun": FLAG},

@@ -115,7 +115,7 @@ class Caretaker:
                 handler = partial(cleanup, preface=news)
             elif not await self._editor.offer(f"{news} {benefit}", [_CLEAN_UP], types.MessageType.Info):
                 return
-            await self._runner.run(handler, Call(self._editor, self._live))
+            await self._runner.run(handler, Call(self._editor, self._live, was_asked_for=False))
 
         self._live.tasks.spawn(offer())
 

@@ -9,7 +9,7 @@ from worktidy.lsp.editor import Choice, Question
 from worktidy.model import Item, Outcome, StateRole
 
 _LINES_PER_SECTION = 8
-_UNDO = "Undo brings it all back."
+_UNDO = "What is removed goes to the trash, and Undo brings it back."
 Section = tuple[str, Sequence[str]]
 
 
@@ -37,8 +37,8 @@ def sections(preview: Outcome) -> list[Section]:
             "Work that exists nowhere else:",
             [f"{phrases.named(item)}: {phrases.clauses(item.work)}" for item in preview.removed if item.work],
         ),
-        ("To the trash:", [phrases.named(item) for item in preview.removed]),
-        ("Kept:", [phrases.explained(item) for item in phrases.leading(preview.kept)]),
+        ("To remove:", [phrases.named(item) for item in preview.removed]),
+        ("To keep:", [phrases.explained(item) for item in phrases.leading(preview.kept)]),
     ]
 
 
@@ -61,8 +61,8 @@ def state_files(preview: Outcome, with_memory: bool, preface: str | None = None)
         for item in preview.removed
     ]
     lists = [
-        ("To the trash:", [f"{c.label}: {c.description}" for c in choices if c.picked]),
-        ("Kept, unless you choose it:", [c.label for c in choices if not c.picked]),
+        ("To remove:", [f"{c.label}: {c.description}" for c in choices if c.picked]),
+        ("To keep, unless you choose it:", [c.label for c in choices if not c.picked]),
     ]
     title = " ".join(filter(None, (preface, "Remove Ralph's state files?")))
     return question(title, {"remove": "Remove"}, lists, [*preview.notes, _UNDO], choices)
@@ -89,10 +89,10 @@ def deletion(removed: Sequence[Item], kept: Sequence[Item], title: str) -> Quest
             [f"{phrases.named(item)}: {phrases.clauses(item.work)}" for item in removed if item.work],
         ),
         (
-            "To be deleted:",
+            "To delete:",
             [phrases.named(i) + (f" ({wording.size(i.size)})" if i.size else "") for i in removed],
         ),
-        ("Kept:", [phrases.explained(item) for item in kept]),
+        ("To keep:", [phrases.explained(item) for item in kept]),
     ]
     return question(title, {"delete": "Delete for good"}, lists, ["This cannot be undone."])
 

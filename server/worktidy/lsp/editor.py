@@ -16,6 +16,9 @@ from worktidy.lsp.protocol import Method
 
 log = logging.getLogger(__name__)
 
+# Only a question that the user's own command raised has one.
+OnParked = Callable[[], None] | None
+
 _PARKED_SECONDS = 120
 _CANCEL = "Cancel"
 _ONE_BY_ONE = "Choose file by file"
@@ -51,6 +54,7 @@ class Parked:
 
     title: str
     actions: Sequence[str]
+    was_asked_for: bool
     answer: asyncio.Future[str] = field(default_factory=asyncio.Future)
 
 
@@ -78,9 +82,9 @@ class Editor:
 
     async def offer(self, message: str, actions: Sequence[str], level: types.MessageType) -> str | None:
         log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))
-        return await self._pick([message], actions, level, lambda: None)
+        return await self._pick([message], actions, level, None)
 
-    async def ask(self, question: Question, on_parked: Callable[[], None]) -> Answer | None:
+    async def ask(self, question: Question, on_parked: OnParked) -> Answer | None:
         """None is no."""
         if self.custom_messages:
             return await self._ask_in_dialog(question)
@@ -125,7 +129,7 @@ class Editor:
         picked = result["choices"] if isinstance(result.get("choices"), list) else []
         return Answer(result["action"], frozenset(c.id for c in question.choices if c.id in picked))
 
-    async def _ask_one_by_one(self, question: Question, on_parked: Callable[[], None]) -> Answer | None:
+    async def _ask_one_by_one(self, question: Question, on_parked: OnParked) -> Answer | None:
         picked = set()
         for choice in question.choices:
             lines = [f"Remove {choice.label}?", choice.description]
@@ -141,7 +145,7 @@ class Editor:
         lines: Sequence[str],
         titles: Sequence[str],
         level: types.MessageType,
-        on_parked: Callable[[], None],
+        on_parked: OnParked,
     ) -> str | None:
         params = types.ShowMessageRequestParams(
             type=level,
@@ -151,27 +155,24 @@ class Editor:
         try:
             picked = await self.server.window_show_message_request_async(params)
         except JsonRpcMethodNotFound:
-            on_parked()
-            return await self._park(lines, titles, level)
+            if on_parked:
+                on_parked()
+            return await self._park(Parked(lines[0], titles, on_parked is not None), lines[1:], level)
         except JsonRpcException as error:
             log.warning("The client could not ask: %s", error)
             return None
         return picked.title if picked and picked.title in titles else None
 
-    async def _park(
-        self, lines: Sequence[str], titles: Sequence[str], level: types.MessageType
-    ) -> str | None:
+    async def _park(self, parked: Parked, rest: Sequence[str], level: types.MessageType) -> str | None:
         """Helix 25.07, for one, has no `window/showMessageRequest`."""
+        for older in self.parked.values():
+            if parked.was_asked_for and older.was_asked_for and not older.answer.done():
+                older.answer.set_result(_CANCEL)
         key = uuid.uuid4().hex
-        parked = self.parked[key] = Parked(lines[0], titles)
-        words = [
-            lines[0],
-            f'(Pick "{titles[0]}" in the code actions.)',
-            *map(str.strip, filter(None, lines[1:])),
-        ]
-        self.server.window_show_message(
-            types.ShowMessageParams(type=level, message=phrases.plain(" ".join(words)))
-        )
+        self.parked[key] = parked
+        words = [parked.title, "(Answer in the code actions.)", *map(str.strip, filter(None, rest))]
+        message = phrases.plain(" ".join(words))
+        self.server.window_show_message(types.ShowMessageParams(type=level, message=message))
         try:
             return await asyncio.wait_for(parked.answer, _PARKED_SECONDS)
         except TimeoutError:

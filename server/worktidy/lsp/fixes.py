@@ -45,7 +45,7 @@ def quick_fixes(
     return actions
 
 
-def answers(parked: Mapping[str, Parked]) -> list[types.CodeAction]:
+def answers(parked: Mapping[str, Parked], *, asked_for: bool) -> list[types.CodeAction]:
     return [
         _action(
             types.Command(
@@ -55,6 +55,7 @@ def answers(parked: Mapping[str, Parked]) -> list[types.CodeAction]:
             )
         )
         for key, question in reversed(list(parked.items()))
+        if question.was_asked_for == asked_for
         for action in question.actions
     ]
 

@@ -8,7 +8,7 @@ from lsprotocol import types
 
 from worktidy import wording
 from worktidy.lsp import phrases
-from worktidy.lsp.sizes import Sizes, has_size
+from worktidy.lsp.sizes import Sizes
 from worktidy.lsp.snapshot import Page
 from worktidy.model import Inventory, Item, Kind, Unit, Verdict
 
@@ -32,7 +32,13 @@ def text(items: Sequence[Item], inventory: Inventory, sizes: Sizes) -> str:
     parts = []
     for item in items[:ITEMS_SHOWN]:
         known = sizes.of(item)
-        size = wording.size(known) if known is not None else "being measured" if has_size(item) else None
+        size = (
+            wording.size(known)
+            if known is not None
+            else "being measured"
+            if sizes.is_measuring(item)
+            else None
+        )
         parts.append(describe(item, units.get(item.owner) if item.owner else None, size))
     if len(items) > ITEMS_SHOWN:
         parts.append(f"and {len(items) - ITEMS_SHOWN:,} more")
@@ -51,7 +57,9 @@ def contents(plain: str, client: types.ClientCapabilities) -> types.MarkupConten
 def describe(item: Item, unit: Unit | None, size: str | None) -> str:
     landing = item.landing
     rows = {
-        "Why": phrases.clauses(reason for reason in item.reasons if reason not in item.work),
+        "Why": phrases.clauses(
+            reason for reason in item.reasons if reason not in item.work and reason.code != "landed"
+        ),
         "Owner": f"{item.owner.harness}, {unit.label if unit else item.owner.unit}" if item.owner else "none",
         "Path": item.path,
         "Branch": item.branch if item.kind is not Kind.BRANCH else None,

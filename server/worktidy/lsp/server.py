@@ -143,10 +143,14 @@ def _features(server: Server, session: Session) -> None:
         start, end = params.range.start, params.range.end
         # A selection of whole lines ends at the start of the next.
         rows = range(start.line, end.line + (end.character > 0 or end.line == start.line))
-        actions = fixes.answers(session.editor.parked)
+        # Alone, since editors sort fixes for a diagnostic to the top.
+        if answers := fixes.answers(session.editor.parked, asked_for=True):
+            return answers
+        actions = []
         for shown in await pages_of(params.text_document):
             actions += fixes.quick_fixes(shown.page, rows, shown.inventory, server.workspace.position_codec)
-        return actions
+        # Last, so that nobody accepts an offer when they reach for a quick fix.
+        return actions + fixes.answers(session.editor.parked, asked_for=False)
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
     async def code_lenses(params: types.CodeLensParams) -> list[types.CodeLens]:

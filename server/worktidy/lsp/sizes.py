@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_MEASURES = 60  # of an item that keeps changing
 _SECONDS_BETWEEN_UPDATES = 1
 
 
-def has_size(item: Item) -> bool:
+def _has_size(item: Item) -> bool:
     return item.kind is not Kind.BRANCH and not item.gone
 
 
@@ -45,7 +45,10 @@ class Sizes:
 
     def of(self, item: Item) -> int | None:
         measure = self._measures.get(item.id)
-        return measure.size if measure and has_size(item) else None
+        return measure.size if measure and _has_size(item) else None
+
+    def is_measuring(self, item: Item) -> bool:
+        return item.id in self._measuring
 
     def want(self, wanted: bool) -> None:
         self._wanted = wanted
@@ -72,8 +75,9 @@ class Sizes:
     def _is_due(self, item: Item) -> bool:
         last = self._measures.get(item.id)
         if last is None:
-            return has_size(item)
-        return last.item != item and time.monotonic() - last.time > _SECONDS_BETWEEN_MEASURES
+            return _has_size(item)
+        has_changed = (last.item.touched, last.item.work) != (item.touched, item.work)
+        return has_changed and time.monotonic() - last.time > _SECONDS_BETWEEN_MEASURES
 
     async def _measure(self, item: Item) -> None:
         size = None

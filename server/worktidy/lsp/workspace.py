@@ -121,9 +121,10 @@ class Workspace:
                 self._outdated.clear()
                 try:
                     await self._update()
-                finally:
-                    if not self._outdated.is_set():
-                        self.ready.set()
+                except Exception:
+                    log.exception("Reading the workspace failed")
+                if not self._outdated.is_set():
+                    self.ready.set()
                 self._on_change()
             await wait_at_most(_POLL_SECONDS, self._outdated)
 

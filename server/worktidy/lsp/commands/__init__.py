@@ -102,7 +102,7 @@ class Runner:
             reply = self.fail(error)
         self._calls.remove(call)
         # So that the client's diagnostics are current by the time it has the reply.
-        if call.has_changed_things and not self._is_closed:
+        if call.outdates_the_scan and not self._is_closed:
             await call.live.catch_up()
         await self._publish()
         return reply

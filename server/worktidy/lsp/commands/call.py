@@ -35,7 +35,8 @@ class Call:
     values: Json = field(default_factory=dict)
     token: types.ProgressToken | None = None
     folder: Path | None = None  # where in the repository the user is
-    has_changed_things: bool = False
+    was_asked_for: bool = True
+    outdates_the_scan: bool = False  # it changed something, or read what the poll cannot see
     # For the client, which should not be kept waiting on a question that it could not show.
     early_reply: asyncio.Future[Json] = field(default_factory=asyncio.Future)
     _stop: threading.Event = field(default_factory=threading.Event)
@@ -58,6 +59,7 @@ class Call:
         self._stop.set()
 
     async def look(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        self.outdates_the_scan = True
         async with progress.shown(self.editor, f"Checking {self.project.root.name}", None):
             return await self.live.call(work, *args, **kwargs)
 
@@ -68,7 +70,7 @@ class Call:
 
         if self._withdrawn.done():
             return None
-        asking = asyncio.create_task(self.editor.ask(question, reply_early))
+        asking = asyncio.create_task(self.editor.ask(question, reply_early if self.was_asked_for else None))
         try:
             await first_of(asking, self._withdrawn)
             return None if self._withdrawn.done() else asking.result()
@@ -76,7 +78,7 @@ class Call:
             asking.cancel()
 
     async def change(self, title: str, work: Callable[[Control], T], *, cancellable: bool = True) -> T:
-        self.has_changed_things = True
+        self.outdates_the_scan = True
         # A client's token serves once, and only while its request is open.
         token, self.token = None if self.early_reply.done() else self.token, None
         async with progress.shown(self.editor, title, self._stop if cancellable else None, token) as control:

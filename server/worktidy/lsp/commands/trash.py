@@ -15,8 +15,8 @@ async def listing(call: Call) -> Result:
 
 async def undo(call: Call) -> Result:
     done = await call.change("Undo", partial(call.project.undo, call.values.get("operation")))
-    parts = dialogs.result("Restored", done.restored, done.kept, done.failed) or ["Nothing to undo."]
-    message = dialogs.told([*["Cancelled."] * done.cancelled, *parts], done.notes)
+    parts = dialogs.result("Restored", done.restored, done.kept, done.failed)
+    message = dialogs.told([*["Cancelled."] * done.cancelled, *parts], done.notes) or "Nothing to undo."
     return Result(report.undo(done), message, warning=bool(done.kept or done.failed))
 
 

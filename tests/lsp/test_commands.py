@@ -1,0 +1,221 @@
+"""Each command, its question, and its answer to bad input."""
+
+import pytest
+from pygls.exceptions import JsonRpcException
+
+from lsp import records
+from lsp.client import FIRST, UNABLE, names, until
+
+INVALID_PARAMS, REQUEST_FAILED = -32602, -32803
+
+
+async def refusal(request):
+    with pytest.raises(JsonRpcException) as caught:
+        await request
+    return caught.value.code, caught.value.message
+
+
+async def test_results_are_the_command_lines_json(repo, phase, editor):
+    user = await editor(repo)
+
+    assert await user.execute("worktidy.status") == repo.run("status", "--json").json
+    assert await user.run("status", sizes=True) == repo.run("status", "--sizes", "--json").json
+    assert (
+        await user.run("cleanupPhase", phase="03", dryRun=True)
+        == repo.run("cleanup", 3, "--dry-run", "--json").json
+    )
+    assert await user.run("registry.list") == repo.run("registry", "list", "--json").json
+    assert (user.questions, user.messages) == ([], [])
+    assert not (repo.path / ".git/worktidy").exists()
+    await user.run("cleanup")
+    assert await user.run("trash.list") == repo.run("trash", "list", "--json").json
+
+
+async def test_bad_arguments_are_refused_with_their_cause(repo, phase, editor):
+    user = await editor(repo)
+    cases = [
+        ("cleanupPhase", [{"phase": 3, "force": "false"}], 'force must be true or false, not "false"'),
+        ("cleanupPhase", [{"phase": 3, "dryRun": 1}], "dryRun must be true or false"),
+        ("cleanupPhase", [{"phase": 3, "dry_run": True}], "did you mean dryRun?"),
+        ("cleanupPhase", [{"phase": True}], "phase must be a string or a whole number"),
+        ("cleanupPhase", [{"phase": 3.1}], "phase must be a string or a whole number"),
+        ("cleanupPhase", [], "needs phase"),
+        ("cleanupPhase", [3], "takes an object, not 3"),
+        ("cleanupPhase", [{"phase": 3}, {}], "not 2 arguments"),
+        ("cleanup", [False], "takes an object, not false"),
+        ("cleanup", [{"task": ""}], "task must be a string that is not empty"),
+        ("cleanup", [{"owner": {"harness": "orc"}}], "owner must be an object"),
+        ("cleanup", [{"task": "TASK-001", "owner": {"harness": "orc", "unit": "x"}}], "not both"),
+        ("remove", [{"ids": "login"}], "ids must be a list"),
+        ("remove", [{"ids": []}], "one or more"),
+        ("remove", [{"ids": ["login"], "evenIfInUse": True}], "only together with force"),
+        ("status", [{"root": "shop"}], "absolute path"),
+        ("cleanUp", [], "did you mean worktidy.cleanup?"),
+    ]
+    for name, arguments, cause in cases:
+        code, message = await refusal(user.execute(f"worktidy.{name}", *arguments))
+        assert (code, cause in message, user.messages[-1]) == (INVALID_PARAMS, True, message)
+
+    assert user.questions == []
+    assert all(tree.path.exists() for tree in phase)
+
+
+async def test_a_null_does_not_widen_a_cleanup(repo, phase, editor):
+    user = await editor(repo)
+
+    code, message = await refusal(user.run("cleanup", task=None))
+
+    assert (code, user.questions) == (INVALID_PARAMS, [])
+    assert "task must be a string" in message
+    assert (await user.run("cleanup", root=None, force=None, dryRun=True))["dry_run"]
+
+
+async def test_other_failures_name_their_cause(repo, phase, editor):
+    user = await editor(repo)
+
+    code, message = await refusal(user.run("remove", ids=["logn"]))
+    assert (code, "did you mean login?" in message) == (REQUEST_FAILED, True)
+    repo.registry_file.write_text("{oops")
+    code, message = await refusal(user.run("cleanupPhase", phase=3))
+    assert (code, "worktree-registry.json:1" in message) == (REQUEST_FAILED, True)
+    assert user.messages[-1] == message
+    assert repo.registry_file.read_text() == "{oops"
+
+
+@pytest.mark.parametrize(
+    ("custom", "answers"),
+    [(False, [None, "Cancel", "Never offered"]), (True, [None, {}, {"action": "other"}, True, "remove"])],
+)
+async def test_no_answer_is_no_even_with_force(repo, phase, editor, custom, answers):
+    user = await editor(repo, custom=custom)
+
+    for user.answer in answers:
+        result = await user.run("cleanupPhase", phase=3, force=True)
+        assert (result["declined"], result["removed"], result["operation"]) == (True, [], None)
+
+    assert len(user.questions) == len(answers)
+    assert all(tree.path.exists() for tree in phase)
+    assert user.messages == []
+
+
+async def test_a_client_that_cannot_ask_answers_through_code_actions(repo, phase, editor):
+    login, _ = phase
+    user = await editor(repo, answer=UNABLE)
+
+    row = user.warns_of("login")[0].range.start.line
+    await user.run("cleanupPhase", phase=3, force=True)  # the next question takes its place
+
+    result = await user.run("remove", ids=[login.path.as_uri()])
+
+    assert result["declined"]
+    assert "code actions" in user.messages[0]
+    assert login.path.exists()
+    go_ahead, cancel = (await user.fixes(repo.registry_file, row)).values()
+    assert (go_ahead.title[:7], cancel.title[:7]) == ("Remove:", "Cancel:")
+    await user.take(go_ahead)
+    await until(lambda: "Removed worktree login" in user.messages[-1])
+    assert not login.path.exists()
+    assert "no longer open" in (await refusal(user.take(go_ahead)))[1]
+
+
+async def test_what_changes_while_the_question_is_open_is_kept(repo, editor):
+    edited, typed_in, untouched = (repo.worktree(name, phase=3, merged="squash") for name in ("a", "b", "c"))
+    later = []
+
+    def dither(question):
+        edited.write("idea.md")
+        user.open(typed_in.path / "b.txt")
+        user.type(typed_in.path / "b.txt", "unsaved")
+        later.append(repo.worktree("later", phase=3, merged="squash"))
+        return FIRST
+
+    user = await editor(repo, answer=dither, settings={"autoCleanup": False})
+
+    result = await user.run("cleanupPhase", phase=3, force=True)
+
+    assert names(result) == ["branch c", "worktree c"]
+    assert [tree.path.exists() for tree in (edited, typed_in, *later, untouched)] == [True, True, True, False]
+
+
+async def test_nothing_to_do_asks_nothing(repo, editor):
+    user = await editor(repo)
+
+    for name, values in [("cleanupPhase", {"phase": 9}), ("cleanup", {}), ("cleanupState", {}), ("slim", {})]:
+        assert (await user.run(name, **values))["removed"] == []
+    await user.run("trash.empty")
+    await user.run("undo")
+    await user.run("registry.repair")
+
+    assert user.questions == []
+    assert user.messages[0] == "Nothing to clean in phase 9."
+    assert user.messages[-2:] == ["Nothing to undo.", "The registry needs no repair."]
+
+
+async def test_cleanup_takes_a_task_an_owner_failed_tasks_and_the_unowned(repo, editor):
+    for task, status in [("TASK-001", "completed"), ("TASK-002", "completed"), ("TASK-003", "failed")]:
+        records.orc_worktree(repo, task, status)
+    repo.worktree("mine", merged="squash")
+    user = await editor(repo)
+
+    assert names(await user.run("cleanup", task="TASK-001")) == ["worktree orc-TASK-001"]
+    owner = {"harness": "orc", "unit": "TASK-002"}
+    assert names(await user.run("cleanup", owner=owner)) == ["worktree orc-TASK-002"]
+    assert names(await user.run("cleanup")) == []
+    assert names(await user.run("cleanup", failed=True)) == ["worktree orc-TASK-003"]
+    assert names(await user.run("cleanup", unowned=True)) == ["branch mine", "worktree mine"]
+
+
+async def test_what_is_in_use_goes_only_on_express_request(repo, editor, sleeper):
+    tree = repo.worktree("busy", merged="squash")
+    sleeper(tree.path)
+    user = await editor(repo)
+
+    assert names(await user.run("remove", ids=["busy"], force=True)) == []
+    assert "in use by" in user.messages[-1]
+    assert "worktree busy" in names(await user.run("remove", ids=["busy"], force=True, evenIfInUse=True))
+
+
+async def test_undo_takes_the_named_operation(repo, editor):
+    first, second = (repo.worktree(name, merged="squash") for name in ("first", "second"))
+    user = await editor(repo)
+    operation = (await user.run("remove", ids=["first"]))["operation"]
+    await user.run("remove", ids=["second"])
+
+    result = await user.run("undo", operation=operation)
+
+    assert names(result, "restored") == ["branch first", "worktree first"]
+    assert (first.path.exists(), second.path.exists()) == (True, False)
+
+
+async def test_the_registry_is_edited_without_touching_what_it_names(repo, editor):
+    tree = repo.worktree("login")
+    user = await editor(repo)
+
+    assert (await user.run("registry.add", phase=3, item=str(tree.path)))["added"]
+    assert not (await user.run("registry.add", phase="3", item="login"))["added"]
+    assert [entry["branch"] for entry in (await user.run("registry.list"))["entries"]] == ["login"]
+    await user.run("registry.remove", phase=3, item="login")
+
+    assert repo.registry == {"version": 1}
+    assert tree.path.exists()
+
+
+async def test_slim_and_empty_ask_before_they_delete_for_good(repo, phase, editor):
+    login, search = phase
+    login.write("node_modules/left-pad/index.js", "x" * 100_000)
+    user = await editor(repo, custom=True, answer=None)
+
+    assert (await user.run("slim"))["declined"]
+    assert "cannot be undone" in user.questions[0]["summary"]
+    assert (await user.run("slim", dryRun=True))["freed"] >= 100_000
+    assert (login.path / "node_modules").exists()
+    user.answer = FIRST
+    assert (await user.run("slim"))["freed"] >= 100_000
+    assert not (login.path / "node_modules").exists()
+
+    await user.run("cleanupPhase", phase=3, force=True)
+    assert "worktree search" in names(await user.run("trash.empty"), "kept")
+    assert "worktree search" in names(await user.run("trash.empty", force=True))
+    assert "notes.md" in user.questions[-1]["summary"]
+    assert user.repositories[0]["trash"] == []
+    assert not search.path.exists()

@@ -1,0 +1,67 @@
+"""docs/protocol.md, the server and the VS Code client name the same things."""
+
+import re
+from pathlib import Path
+
+from lsp.client import until
+from worktidy.lsp import arguments
+from worktidy.lsp.protocol import Code, Command, Method
+
+ROOT = Path(__file__).parents[2]
+DOC = (ROOT / "docs/protocol.md").read_text()
+CLIENT = (ROOT / "client-vscode/src/protocol.ts").read_text()
+
+
+def table(heading):
+    """The rows of the first table under a heading, by the name in their first cell."""
+    rows = re.search(rf"^## {heading}\n.*?^\|---.*?\n(.*?)\n\n", DOC, re.MULTILINE | re.DOTALL)[1]
+    cells = [row.strip("|").split("|") for row in rows.splitlines()]
+    return {first.strip(" `"): rest for first, *rest in cells}
+
+
+def interfaces(source):
+    """Each TypeScript interface's fields, with their types."""
+    source = re.sub(r" *//.*|/\*\*.*\*/", "", source)
+    return {
+        name: dict(re.findall(r"^  (\w+): (.*);$", body, re.MULTILINE))
+        for name, body in re.findall(r"interface (\w+) \{\n(.*?)^\}", source, re.MULTILINE | re.DOTALL)
+    }
+
+
+def test_commands_and_their_arguments():
+    documented = {name: re.findall(r"`(\w+\??)`", row[0]) for name, row in table("Commands").items()}
+
+    assert documented == {
+        command: [name + "?" * (not key.required) for name, key in arguments.KEYS[command].items()]
+        for command in Command
+    }
+    assert set(re.findall(r'"(worktidy\.[\w.]+)"', CLIENT)) == set(Command)
+
+
+def test_codes_and_custom_messages():
+    assert set(table("Diagnostics")) == set(Code)
+    assert set(table("Custom messages")) == set(Method)
+    assert set(re.findall(r"^### `(.+)`$", DOC, re.MULTILINE)) == set(Method)
+    assert set(re.findall(r'"(worktidy/\w+)"', CLIENT)) == set(Method)
+
+
+def test_the_client_has_the_documented_types_and_files():
+    assert interfaces(CLIENT) == interfaces(DOC)
+    globs = re.search(r"### Documents to sync.*?```\n(.*?)```", DOC, re.DOTALL)[1].split()
+    assert re.findall(r'"(.+)"', re.search(r"RECORD_FILES = \[(.*?)\];", CLIENT, re.DOTALL)[1]) == globs
+
+
+async def test_a_running_server_sends_what_is_documented(repo, phase, editor):
+    user = await editor(repo, custom=True)
+    await user.run("cleanup")
+    [repository] = await until(lambda: user.repositories)
+    [group], [operation] = repository["groups"], repository["trash"]
+    documented = interfaces(DOC)
+
+    assert set(user.initialized.capabilities.execute_command_provider.commands) == set(Command)
+    assert set(user.questions[0]) == set(documented["ConfirmParams"])
+    assert set(user.inventories[-1]) == set(documented["InventoryParams"])
+    assert set(repository) == set(documented["Repository"])
+    assert set(group) == set(documented["Group"])
+    assert set(operation) == set(documented["Operation"])
+    assert set(group["items"][0]) >= set(documented["Item"])
