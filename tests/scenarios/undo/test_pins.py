@@ -208,6 +208,15 @@ def test_deleted_pin_is_named_and_the_advice_mends_the_worktree(any_repo):
     any_repo.git("gc", "--quiet")
 
 
+def test_files_are_pointed_out_when_the_pin_and_the_branch_tip_are_gone(repo):
+    trash.remove_all(repo, repo.worktree("cart"))
+    repo.git("update-ref", "-d", *snapshot.pins(repo))
+    snapshot.collect_garbage(repo)
+    outcome = trash.undo(repo)
+    assert len(outcome.failed) == 2
+    assert outcome.notes[0].endswith(f"its files are in {trash.trashed_tree(repo)}")
+
+
 def test_number_of_git_processes_that_write_does_not_grow_with_the_items(repo, tmp_path, monkeypatch):
     def writes(count):
         trees = [repo.worktree(f"of-{count}-{number}") for number in range(count)]

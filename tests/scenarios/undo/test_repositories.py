@@ -60,6 +60,11 @@ def test_partial_clone_fetches_nothing(repo, tmp_path, kind):
     assert tree.git("show", ":README.md") == "staged in cart"
 
 
+def test_relative_pointers_stay_as_they_are(repo):
+    repo.git("config", "worktree.useRelativePaths", "true")  # older git ignores it
+    assert_round_trip(repo, trash.add_work(repo.worktree("cart")))
+
+
 def test_git_folder_kept_apart_is_undone_from_any_worktree(tmp_path):
     repo = Repo.create(tmp_path / "shop", f"--separate-git-dir={tmp_path / 'store'}")
     tree = repo.worktree("cart", at=repo.path / ".worktrees/cart", phase=3)
