@@ -165,7 +165,7 @@ async function freeSpace(session: Session): Promise<void> {
   const way = await pickOne(title, [
     {
       label: "Delete rebuildable folders",
-      detail: "node_modules, .venv and the like, in the trash and in finished worktrees. Undo still works.",
+      detail: "Such as node_modules, in the trash and in finished worktrees.",
       run: () => session.execute(Command.slim, { root }),
     },
     {

@@ -19,7 +19,7 @@ const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 const MOST_ROWS_EXPANDED = 30;
 
 const VERDICTS: Record<Item["verdict"], { icon: string; color: string; words: string }> = {
-  safe: { icon: "pass", color: "testing.iconPassed", words: "safe to remove" },
+  safe: { icon: "pass", color: "charts.green", words: "safe to remove" },
   "has-work": { icon: "warning", color: "problemsWarningIcon.foreground", words: "holds work" },
   active: { icon: "circle-large-outline", color: "descriptionForeground", words: "active" },
   "in-use": { icon: "play-circle", color: "problemsInfoIcon.foreground", words: "in use" },
@@ -92,8 +92,9 @@ function groupRow(root: string, group: Group): Row {
     group,
     id: JSON.stringify([root, group.id]),
     label: group.label,
-    description: group.description,
-    tooltip: dotted(group.owner?.harness, group.label, group.description),
+    description: dotted(group.description, group.owner?.harness),
+    tooltip: dotted(group.label, group.description, group.owner?.harness),
+    iconPath: new vscode.ThemeIcon(group.owner ? "hubot" : "question"),
     contextValue: words(group.actions),
     collapsibleState: finished && group.items.length <= MOST_ROWS_EXPANDED ? Expanded : Collapsed,
     children: () => group.items.map((item) => itemRow(root, group, item)),
@@ -101,14 +102,18 @@ function groupRow(root: string, group: Group): Row {
 }
 
 function itemRow(root: string, group: Group, item: Item): Row {
-  const description = dotted(item.kind, age(item.touched), size(item.size), item.reason);
+  const measures = dotted(age(item.touched), size(item.size));
+  // A side bar cuts off the end. What may go leads with its size, and what stays with the reason why.
+  const facts = item.verdict === "safe" ? [measures, item.reason] : [item.reason, measures];
+  const description = dotted((item.kind === "branch" || item.kind === "folder") && item.kind, ...facts);
   return {
     root,
     item,
     id: JSON.stringify([root, group.id, item.id]),
     label: item.name,
     description,
-    tooltip: item.tooltip,
+    // Its columns are padded for a fixed-width font.
+    tooltip: item.tooltip.replace(/^([\w ]+:) +/gm, "$1 "),
     iconPath: verdictIcon(item),
     accessibilityInformation: { label: `${item.name}, ${VERDICTS[item.verdict].words}, ${description}` },
     contextValue: words(item.actions),

@@ -1,11 +1,18 @@
 // The language server's life, and the last inventory that it sent.
 import path from "node:path";
 import * as vscode from "vscode";
-import { LanguageClient, RevealOutputChannelOn, State } from "vscode-languageclient/node";
+import {
+  ErrorCodes,
+  LanguageClient,
+  LSPErrorCodes,
+  RevealOutputChannelOn,
+  State,
+} from "vscode-languageclient/node";
 
 import { confirm } from "./confirm";
 import { Command, type InventoryParams, Method, RECORD_FILES, type Repository } from "./protocol";
 import { findPython, ISOLATED, NoPython } from "./python";
+import { withoutLinks } from "./text";
 
 /** After this the server is killed. It is long, so that a running cleanup can end first. */
 const STOP_TIMEOUT_MS = 5 * 60_000;
@@ -16,6 +23,15 @@ export type Status =
   | { state: "noPython" | "failed"; reason: string };
 
 const STOPPED: Status = { state: "failed", reason: "Worktidy's server has stopped. The log says why." };
+
+/** The server reports the failures that it foresees, and VS Code would do so a second time. */
+function tellUnlessTold(error: Error & { code?: number }): null {
+  const told = error.code === ErrorCodes.InvalidParams || error.code === LSPErrorCodes.RequestFailed;
+  if (!told && !(error instanceof vscode.CancellationError)) {
+    void vscode.window.showErrorMessage(withoutLinks(`The command failed: ${error.message}`));
+  }
+  return null;
+}
 
 export class Session {
   status: Status = { state: "starting" };
@@ -137,8 +153,7 @@ export class Session {
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
         middleware: {
-          // The server has told the user of a failure, and VS Code would do so again.
-          executeCommand: (command, args, next) => Promise.resolve(next(command, args)).catch(() => null),
+          executeCommand: (command, args, next) => Promise.resolve(next(command, args)).catch(tellUnlessTold),
         },
       },
     );
