@@ -33,6 +33,7 @@ def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("GIT_", "XDG_", "ORC_", "CODEX_", "WORKTIDY_")) or name.endswith("_COLOR"):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each command would compile anew
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -93,7 +93,7 @@ def allocated(status: os.stat_result) -> int:
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace a file in one step, keeping its mode. Its folder must exist."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.worktidy")
+    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
     try:
         with draft.open("xb") as file:
             file.write(content)

@@ -1,6 +1,7 @@
 """Finds the repository that a folder belongs to, and reads its config."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
+_DANGLING = re.compile("not a git repository:|gitfile does not point to")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def discover(folder: Path) -> Repository:
     except GitTimeout:
         raise
     except GitError as error:
-        if "not a git repository:" in str(error) and (former := _former_repository(folder)):
+        if _DANGLING.search(str(error)) and (former := _former_repository(folder)):
             return discover(former)
         raise _refusal(folder, str(error)) from None
     object_format, _, common = answer.partition("\n")
@@ -58,16 +60,14 @@ def discover(folder: Path) -> Repository:
 def _former_repository(folder: Path) -> Path | None:
     """A shell that stood in a worktree when it went to the trash is still in it, and may want to undo."""
     real = Path(os.path.realpath(folder))
-    for git_file in (each / ".git" for each in (real, *real.parents) if (each / ".git").is_file()):
-        entry = git_file.parent / os.fsdecode(git_file.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
-        candidates = (Path(os.path.normpath(entry)).parent.parent, git_file.parent.parent.parent.parent)
-        for git_dir in candidates:
-            if (git_dir / "HEAD").is_file() and (git_dir / "objects").is_dir():
-                return (
-                    git_dir.parent
-                    if git_dir.name == ".git" and git_dir.parent != git_file.parent
-                    else git_dir
-                )
+    tree = next((each for each in (real, *real.parents) if (each / ".git").is_file()), None)
+    if tree is None:
+        return None
+    entry = tree / os.fsdecode((tree / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+    # A relative pointer leads nowhere from the trash, but the trash lies inside the git folder.
+    for git_dir in (Path(os.path.normpath(entry)).parent.parent, tree.parent.parent.parent):
+        if (git_dir / "HEAD").is_file() and (git_dir / "objects").is_dir():
+            return git_dir.parent if git_dir.name == ".git" else git_dir
     return None
 
 
@@ -76,7 +76,7 @@ def _refusal(folder: Path, complaint: str) -> BadInput:
         place = complaint.partition(" at '")[2].removesuffix("'") or folder
         allow = wording.command("git", "config", "--global", "--add", "safe.directory", place)
         return BadInput(f"git reports dubious ownership of {place}; if you trust it, run: {allow}")
-    if "not a git repository:" in complaint:
+    if _DANGLING.search(complaint):
         return NoRepository(
             f"{folder} is in a worktree that has lost its repository; run worktidy from the main checkout"
         )
