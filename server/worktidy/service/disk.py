@@ -26,6 +26,7 @@ _PASSING_DOUBTS = ("unreadable", "out-of-reach", "no-proof", "waiting")  # judge
 class DiskPlan:
     preview: DiskOutcome
     by_operation: Mapping[str, list[Item]] | None = None  # None when it slims
+    force: bool = False
 
 
 def plan_empty(project: Project, operation: str | None = None, force: bool = False) -> DiskPlan:
@@ -43,21 +44,23 @@ def plan_empty(project: Project, operation: str | None = None, force: bool = Fal
         for record, item in zip((*each.trashed, *unfinished), items, strict=True):
             item = replace(item, size=fs.disk_size(store.places_of(each, record)))
             if item.work and not force and record.state is State.TRASHED:
-                kept.append(replace(item, next_command=f"worktidy trash empty --force {each.id}"))
+                kept.append(_kept(item, each.id))
             else:
                 doomed.setdefault(each.id, []).append(item)
     removed = tuple(item for items in doomed.values() for item in items)
     freed = sum(item.size or 0 for item in removed)
     held = purge.held(store) - freed if operation else sum(item.size or 0 for item in kept)
     named_kept = operation is not None and bool(kept)
-    return DiskPlan(DiskOutcome(removed, tuple(kept), (), freed, max(held, 0), True, named_kept), doomed)
+    preview = DiskOutcome(removed, tuple(kept), (), freed, max(held, 0), True, named_kept)
+    return DiskPlan(preview, doomed, force)
 
 
 def plan_slim(project: Project) -> DiskPlan:
-    folders = [folder for checkout in _slimmable(project) for folder in slim.folders_in(checkout)]
+    checkouts = _slimmable(project)
+    folders = [folder for checkout in checkouts for folder in slim.folders_in(checkout)]
     removed = tuple(item for item in folders if item.verdict is Verdict.SAFE)
     kept = tuple(item for item in folders if item.verdict is not Verdict.SAFE)
-    trees = [checkout.git.folder for checkout in slim.trashed_checkouts(project.store)]
+    trees = [checkout.git.folder for checkout in checkouts if checkout.is_trashed]
     from_trash = (i for i in removed if i.path and any(fs.inside(i.path, tree) for tree in trees))
     held = purge.held(project.store) - sum(item.size or 0 for item in from_trash)
     return DiskPlan(
@@ -72,9 +75,7 @@ def free(project: Project, approved: DiskPlan, control: Control = _UNWATCHED) ->
     elif approved.by_operation is None:
         done = _slim(project, preview.removed, control)
     else:
-        with project.locked(control):  # an interrupted operation comes first
-            pass
-        done = purge.delete(project.store, approved.by_operation, control)
+        done = _empty(project, approved.by_operation, approved.force, control)
     if not (done.cancelled or done.failed):
         purge.sweep(project.store)
     return replace(done, kept=(*preview.kept, *done.kept), named_kept=preview.named_kept)
@@ -121,6 +122,25 @@ def expire_in_background(project: Project) -> None:
         )
 
 
+def _empty(
+    project: Project, approved: Mapping[str, list[Item]], force: bool, control: Control
+) -> DiskOutcome:
+    project.recover()
+    look = SecondLook(project.repository, project.settings())
+    doomed = dict(approved)
+    kept: list[Item] = []
+    # The question may have stood open for hours.
+    for operation in (each for each in project.store.operations()[0] if each.id in approved and not force):
+        with_work = {item.id: item for item in look.judge(operation.trashed) if item.work}
+        kept += [_kept(with_work[i.id], operation.id) for i in approved[operation.id] if i.id in with_work]
+        doomed[operation.id] = [item for item in approved[operation.id] if item.id not in with_work]
+    return replace(purge.delete(project.store, doomed, control), kept=tuple(kept))
+
+
+def _kept(item: Item, operation: str) -> Item:
+    return replace(item, next_command=f"worktidy trash empty --force {operation}")
+
+
 def _slimmable(project: Project) -> list[slim.Checkout]:
     """Finished worktrees are those that a forced cleanup of everything would take."""
     steps = project.plan(Selection(unowned=True, force=True, keep_branches=True), recover=False).steps
@@ -131,7 +151,8 @@ def _slimmable(project: Project) -> list[slim.Checkout]:
         for step in steps
         if step.item.kind is Kind.WORKTREE and (entry := step.facts.entry) and (path := step.facts.path)
     ]
-    return [*slim.trashed_checkouts(project.store), *finished]
+    look = SecondLook(project.repository, project.settings())
+    return [*slim.trashed_checkouts(project.store, look), *finished]
 
 
 def _slim(project: Project, approved: tuple[Item, ...], control: Control) -> DiskOutcome:

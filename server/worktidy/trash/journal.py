@@ -46,7 +46,6 @@ class Record:
     config: Section = field(default_factory=list)
     entries: list[RegistryEntry] = field(default_factory=list)
     litter: Litter = field(default_factory=Litter)
-    rebuildable: list[str] = field(default_factory=list)
     replacement: str | None = None  # the SHA-256 of what was written in the place of its one file
     relocated: bool = False  # its place is among the user's files, not in the trash
 
@@ -164,7 +163,6 @@ class _Codec:
             "config": record.config,
             "entries": [[entry.key, entry.fields] for entry in record.entries],
             "litter": [record.litter.untracked, record.litter.modified],
-            "rebuildable": record.rebuildable,
             "replacement": record.replacement,
             "relocated": record.relocated,
         }
@@ -183,7 +181,6 @@ class _Codec:
             [(variable, value) for variable, value in stored["config"]],
             [RegistryEntry(key, fields) for key, fields in stored["entries"]],
             Litter(*map(tuple, stored["litter"])),
-            list(stored["rebuildable"]),
             stored["replacement"],
             stored["relocated"],
         )

@@ -88,7 +88,6 @@ def _record(store: Store, name: str, step: Step) -> Record:
         record.entry = Move(facts.entry, (store.folder / f"entry-{name}",)) if facts.entry else None
         record.loose_tips = list(facts.loose_tips)
         record.litter = facts.litter
-        record.rebuildable = list(facts.rebuildable)
     return record
 
 

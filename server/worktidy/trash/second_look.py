@@ -60,17 +60,21 @@ class SecondLook:
         return work
 
     def _in_files(self, record: Record) -> tuple[Reason, ...]:
-        if not (record.entry and record.moves and record.item.path):
+        if not (record.entry and record.moves):
             return ()
         tree, entry = moves.place_of(record.moves[0]), moves.place_of(record.entry)
         if tree is None and entry is None:
             return ()  # it was never moved, or was deleted by hand
         if tree is None or entry is None:
             return (Reason("out-of-reach", "a part of it is missing from the trash; is a disk unmounted?"),)
-        main = None if self._repository.bare else self._repository.root
-        rules = Rules(record.item.path, main, record.litter, self._settings.rebuildable)
-        found = contents.of_trashed_worktree(self._repository, entry, tree, rules)
+        found = self.read(record, entry, tree)
         return found.work or _deep_repositories(tree, found.rebuildable)
+
+    def read(self, record: Record, entry: Path, tree: Path) -> contents.Contents:
+        """A trashed worktree's files, by today's settings."""
+        main = None if self._repository.bare else self._repository.root
+        rules = Rules(record.moves[0].origin, main, record.litter, self._settings.rebuildable)
+        return contents.of_trashed_worktree(self._repository, entry, tree, rules)
 
 
 def _deep_repositories(tree: Path, rebuildable: Sequence[str]) -> tuple[Reason, ...]:

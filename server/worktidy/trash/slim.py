@@ -1,5 +1,6 @@
 """Deletes rebuildable folders for good, from finished worktrees and from the trash."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +12,10 @@ from worktidy.git import index
 from worktidy.git.runner import Git, GitError
 from worktidy.model import Item, Kind, Reason, Verdict
 from worktidy.trash import erase, moves
+from worktidy.trash.second_look import SecondLook
 from worktidy.trash.store import Store
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,19 @@ class Checkout:
     is_trashed: bool
 
 
-def trashed_checkouts(store: Store) -> Iterator[Checkout]:
+def trashed_checkouts(store: Store, look: SecondLook) -> Iterator[Checkout]:
     for operation in store.operations()[0]:
         for record in operation.trashed:
             if record.entry and record.moves and not store.is_anothers(operation, record):
                 tree, entry = moves.place_of(record.moves[0]), moves.place_of(record.entry)
                 if tree and entry:
-                    git = store.repository.git_for(entry, tree)
-                    yield Checkout(record.item, git, record.rebuildable, is_trashed=True)
+                    try:
+                        names = look.read(record, entry, tree).rebuildable
+                    except (GitError, OSError) as error:
+                        log.warning("%s cannot be read in the trash, so it stays whole: %s", tree, error)
+                    else:
+                        git = store.repository.git_for(entry, tree)
+                        yield Checkout(record.item, git, names, is_trashed=True)
 
 
 def folders_in(checkout: Checkout) -> Iterator[Item]:

@@ -56,6 +56,18 @@ def test_what_was_restored_or_added_after_the_preview_stays(repo):
     assert len(trash.undo_all(repo).restored) == 4
 
 
+def test_work_that_arrives_after_the_preview_stays(repo):
+    tree = repo.worktree("cart", merged="squash")
+    trash.remove_all(repo, tree)
+    project = Project.open(repo.path)
+    approved = disk.plan_empty(project)
+    (trash.trashed_tree(repo) / "late.txt").write_text("late\n")
+
+    assert trash.names(disk.free(project, approved).kept) == ["branch cart", "worktree cart"]
+    trash.undo_all(repo)
+    assert (tree.path / "late.txt").exists()
+
+
 def test_links_are_never_followed(repo, tmp_path):
     outside = tmp_path / "outside"
     (outside / "folder").mkdir(parents=True)

@@ -67,6 +67,15 @@ def test_tracked_and_merely_untracked_folders_stay(repo):
     assert snapshot.files(tree.path) == before
 
 
+def test_todays_settings_say_what_is_rebuildable_in_the_trash(repo):
+    tree = repo.worktree("cart")
+    tree.commit({".gitignore": "results/\n"})
+    tree.write("results/run.csv")
+    trash.remove_all(repo, tree)
+    assert disk.plan_slim(Project.open(repo.path, {"rebuildable": ["results"]})).preview.removed
+    assert slim(repo).removed == ()
+
+
 def test_links_are_never_followed(repo):
     with_modules(repo)
     linked, holder = repo.worktree("linked", phase=3), with_modules(repo.worktree("holder", phase=3))
