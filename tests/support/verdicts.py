@@ -6,6 +6,7 @@ import sys
 import time
 
 from support.repo import Repo, Tree
+from worktidy.model import Selection
 from worktidy.service import report
 from worktidy.service.project import Project
 
@@ -38,6 +39,12 @@ def clean_up(repo, *flags, **options):
 def scan(repo):
     """The items of `status --json`, without the cost of starting Python: for long tables."""
     return report.status(Project.open(repo.path).status())["items"]
+
+
+def sweep(repo):
+    """The result of `cleanup --yes --json`, likewise."""
+    project = Project.open(repo.path)
+    return report.outcome(project.apply(project.plan(Selection()), "cleanup"))
 
 
 def find(items, subject):

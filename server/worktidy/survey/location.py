@@ -27,6 +27,7 @@ class Neighbourhood:
 
     def __init__(self, repository: Repository, linked: Sequence[Worktree]) -> None:
         self._repository = repository
+        self._linked = linked
         self._seen = {os.fspath(worktree.path) for worktree in linked}
         self._pointers: dict[Path, Path] = {}
         root = repository.root
@@ -76,7 +77,6 @@ class Neighbourhood:
         if points_at is None and not os.path.lexists(path / ".git"):
             return _doubt("not-this-repository", "its .git file is missing", self._repair())
         if points_at is None or points_at.exists():
-            # No repair is offered: in a copy of a repository, it would take over the original's worktrees.
             return _doubt("not-this-repository", f"its .git leads to {points_at or 'another repository'}")
         return _doubt(
             "moved", "the project was moved, and this still points at its old place", self._repair(path)
@@ -100,7 +100,11 @@ class Neighbourhood:
             return _doubt("out-of-reach", f"{path} is missing: it may be unmounted, or in a container")
         return Place(gone=True)
 
-    def _repair(self, *folder: Path) -> str:
+    def _repair(self, *folder: Path) -> str | None:
+        """None in a copy of a repository, where a repair would take over the original's worktrees."""
+        for entry in filter(None, (worktrees.entry_of(worktree.path) for worktree in self._linked)):
+            if entry.exists() and not fs.inside(entry, self._repository.git_dir):
+                return None
         return wording.command("git", "-C", self._repository.root, "worktree", "repair", *folder)
 
 

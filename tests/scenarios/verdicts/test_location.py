@@ -99,6 +99,14 @@ def test_a_copy_of_a_repository_never_touches_the_originals_worktrees(repo, tmp_
     assert {"done", "inner"} <= set(clean_up(repo).names("removed"))
 
 
+def test_no_repair_is_offered_in_a_copy(repo, tmp_path):
+    finished(repo, "sound")
+    broken = finished(repo)
+    (broken.path / ".git").unlink()
+    copy = Repo(shutil.copytree(repo.path, tmp_path / "copy", symlinks=True))
+    assert assert_protected(copy, broken, "not-this-repository")["next_command"] is None
+
+
 @pytest.mark.parametrize("id_is_reused", [False, True])
 def test_a_folder_that_git_has_forgotten_holds_work(repo, tmp_path, id_is_reused):
     tree = finished(repo)

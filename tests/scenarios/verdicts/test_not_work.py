@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.verdicts import cases, clean_up, exclude, find, finished
+from support.verdicts import cases, clean_up, exclude, find, finished, sweep
 
 NOT_WORK = {}
 not_work = cases(NOT_WORK)()
@@ -150,9 +150,9 @@ def deleted_folder(repo, tree):
 def test_it_goes_without_force(repo, name):
     tree = finished(repo)
     NOT_WORK[name][0](repo, tree)
-    run = clean_up(repo)
-    assert run.json["kept"] == []
-    assert find(run.json["removed"], tree)["verdict"] == "safe"
+    result = sweep(repo)
+    assert result["kept"] == []
+    assert find(result["removed"], tree)["verdict"] == "safe"
     assert not tree.path.exists()
     assert repo.branches() == ["main"]
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support.repo import Repo, Tree, days_ago
-from support.verdicts import backdate, cases, clean_up, exclude, find, finished, reasons, verdict
+from support.verdicts import backdate, cases, clean_up, exclude, find, finished, reasons, sweep, verdict
 
 WORK = {}
 work = cases(WORK)
@@ -251,12 +251,12 @@ def assert_kept(repo, name):
     arrange, code, named = WORK[name]
     tree = finished(repo)
     arrange(repo, tree)
-    run = clean_up(repo)
-    item = find(run.json["kept"], tree)
+    result = sweep(repo)
+    item = find(result["kept"], tree)
     assert item["verdict"] == "has-work"
     assert named in reasons(item)[code]
     assert "--force" in item["next_command"]
-    assert all(item["kind"] == "branch" for item in run.json["removed"])
+    assert all(item["kind"] == "branch" for item in result["removed"])
     assert str(tree.path) in repo.git("worktree", "list")
 
 
