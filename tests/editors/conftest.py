@@ -34,7 +34,7 @@ def vscode(request, tmp_path_factory, extensions, home):
 
     with contextlib.ExitStack() as stack:
 
-        def start(path, *, dark=True, settings=None, **options):
+        def start(path, *, dark=True, settings=None, scale=1, **options):
             server = code_server.CodeServer(tmp_path_factory.mktemp("code"), extensions, **options)
             stack.callback(server.stop)
             server.configure(
@@ -42,7 +42,9 @@ def vscode(request, tmp_path_factory, extensions, home):
             )
             playwright = stack.enter_context(sync_playwright())
             browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-            page = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
+            page = browser.new_context(
+                viewport={"width": 1280, "height": 800}, device_scale_factor=scale
+            ).new_page()
             page.context.set_default_timeout(PATIENCE_MS)
             workbench = Workbench(page, server, screenshots)
             stack.callback(workbench.screenshot, f"{request.node.name}-end")

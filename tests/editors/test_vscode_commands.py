@@ -27,11 +27,11 @@ def test_a_long_plan_is_summarised_and_can_be_read_whole(vscode, repo):
     code.page.keyboard.press("Escape")
     assert len(repo.branches()) == 13
     code.press("Remove")
-    code.toast("Removed 12 worktrees")
+    code.expect_told("Removed 12 worktrees")
     assert repo.branches() == ["main"]
 
     code.run("Worktidy: Undo last cleanup")
-    code.toast("Restored 12 worktrees")
+    code.expect_told("Restored 12 worktrees")
     assert len(repo.branches()) == 13
 
 
@@ -54,15 +54,26 @@ def test_start_and_close(vscode, repo):
     code.choice(tree.path.name).click()
     expect(code.dialog).to_contain_text(entry["branch"])
     code.screenshot("close")
-    code.page.keyboard.press("Enter")
+    code.dialog.locator(".monaco-button:not(.secondary)").click()
     expect(code.view).to_contain_text("Nothing to clean")
     assert repo.git("show", "main:login.py") == "print()"
     assert not tree.path.exists()
 
     code.run("Worktidy: Start worktree")
     code.choice("For the oldest pending plan").click()
-    wait_for(lambda: list(repo.path.glob(".pilot/plan/in_progress/*add_cart.md")))
-    expect(code.view.get_by_role("treeitem").first).to_contain_text("cart")
+    expect(code.view).to_contain_text("cart")
+    [plan] = wait_for(lambda: list(repo.path.glob(".pilot/plan/in_progress/*add_cart.md")))
+    [started] = repo.path.parent.glob("*cart")
+    Tree(started).commit({"login.py": "theirs\n"})
+    before = repo.commit({"login.py": "ours\n"})
+
+    code.open_file(plan)
+    code.page.locator(".codelens-decoration a", has_text="Close this plan").click()
+    expect(code.dialog).to_contain_text("login.py")
+    code.screenshot("conflict")
+    code.dialog.get_by_role("button", name="Resolve").click()
+    wait_for(lambda: Tree(started).git("ls-files", "--unmerged"))
+    assert repo.git("rev-parse", "main") == before
 
 
 def test_state_files_are_chosen_one_by_one(vscode, repo):
@@ -80,5 +91,5 @@ def test_state_files_are_chosen_one_by_one(vscode, repo):
     code.screenshot("state")
     code.choices.filter(has_text="implementation_plan.json").click()
     code.press("OK", code.picker)
-    code.toast("Removed")
+    code.expect_told("Removed")
     assert (state.exists(), plan.exists(), memory.exists()) == (False, True, True)

@@ -13,7 +13,7 @@ def test_a_missing_python_is_named_once_and_the_setting_mends_it(vscode, repo, t
     repo.worktree("shop-p3-01", phase=3, merged="squash")
     code = vscode(repo.path, settings={"worktidy.pythonPath": str(tmp_path / "python3")})
 
-    code.toast(f"needs Python 3.11 or newer, but {tmp_path}/python3 does not exist")
+    code.expect_told(f"needs Python 3.11 or newer, but {tmp_path}/python3 does not exist")
     code.show_view()
     expect(code.view).to_contain_text("found none that works")
     code.screenshot("no-python")
@@ -22,9 +22,9 @@ def test_a_missing_python_is_named_once_and_the_setting_mends_it(vscode, repo, t
     expect(code.page.locator(".panel .view-lines")).to_contain_text("does not exist")
     assert len(code.notifications()) == 1
     code.run("Worktidy: Clean up phase")
-    code.toast("does not exist")
+    code.expect_told("does not exist")
 
-    code.run("Notifications: Clear All Notifications")
+    assert len(code.notifications()) == 1
     with code.page.expect_event("load"):
         code.run("Developer: Reload Window")
     expect(code.view).to_contain_text("found none that works")

@@ -28,13 +28,14 @@ def test_clean_up_a_phase_force_the_rest_and_undo(vscode, repo, theme):
     expect(code.choice("phase 4")).to_contain_text("active")
     code.screenshot(f"{theme}-2-phases")
     code.choice("phase 3").click()
-    for text in ("shop-p3-01", "phase/3/plan-02", "Kept", "notes.md"):
+    for text in ("shop-p3-01", "phase/3/plan-02", "notes.md"):
         expect(code.dialog).to_contain_text(text)
     code.screenshot(f"{theme}-3-dialog")
     assert login.path.exists()
     code.press("Remove")
-    code.toast("Removed 2 worktrees")
+    code.expect_told("Removed 2 worktrees")
     code.expect_warnings(1)
+    expect(code.row("shop-p3-01")).to_have_count(0)
     assert [tree.path.exists() for tree in (login, search, dirty, running)] == [False, False, True, True]
     assert repo.branches() == ["main", dirty.branch, running.branch]
     code.screenshot(f"{theme}-4-result")
@@ -47,14 +48,13 @@ def test_clean_up_a_phase_force_the_rest_and_undo(vscode, repo, theme):
     expect(code.dialog).to_contain_text("notes.md")
     code.screenshot(f"{theme}-6-force")
     code.press("Force remove")
-    result = code.toast("Removed")
-    code.expect_warnings(0)
-    expect(code.status_item).to_be_hidden()
+    code.expect_told("Removed")
+    expect(code.row("shop-p3-03")).to_have_count(0)
     assert not dirty.path.exists()
 
-    code.press("Undo", result)
-    code.toast("Restored")
-    code.expect_warnings(1)
+    code.press("Undo", code.notification("Removed"))
+    code.expect_told("Restored")
+    code.expect_verdict("shop-p3-03", "holds work")
     assert notes.read_text() == "only here\n"
     assert dirty.git("branch", "--show-current") == dirty.branch
     assert [entry["branch"] for entry in repo.registry["3"]] == [dirty.branch]

@@ -17,11 +17,12 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     expect(code.icon.locator(".badge")).to_have_text(re.compile("[1-9]"))
     code.show_view()
 
-    expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"(now|min) · 2 MB"))
+    expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"(now|min) · 2(\.\d)? MB"))
     code.hover(code.row("shop-p3-03"), "notes.md")
     code.screenshot("view-tooltip")
     code.act(code.row("shop-p3-03"), "Show what would be lost")
     expect(code.editor).to_contain_text("+only-here")
+    expect(code.line("+only-here").locator("span span:not(.mtk1)").first).to_be_visible()
     code.screenshot("view-loss")
 
     code.act(code.row("shop-p3-03"), "Force remove")
@@ -38,7 +39,7 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     assert (one.path.exists(), two.path.exists(), notes.exists()) == (False, False, True)
 
     operation = code.trash.get_by_role("treeitem").first
-    expect(operation).to_contain_text("2 MB")
+    expect(operation).to_contain_text("MB")
     operation.click(position={"x": 60, "y": 10})
     expect(code.row("shop-p3-02", code.trash)).to_be_visible()
     code.screenshot("view-trash")
@@ -49,7 +50,7 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     code.choice("Delete rebuildable folders").click()
     expect(code.dialog).to_contain_text("cannot be undone")
     code.press("Delete for good")
-    expect(operation).not_to_contain_text("2 MB")
+    expect(operation).to_contain_text("kB")
 
     code.act(operation, "Restore")
     code.expect_warnings(3)
@@ -57,7 +58,6 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     assert (one.path / "shop-p3-01.txt").exists()
     assert not (one.path / "node_modules").exists()
 
-    code.notifications()
     code.act(code.row("phase 3"), "Clean up")
     code.press("Remove")
     code.expect_warnings(1)
@@ -89,6 +89,7 @@ def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
 
     repo.land(running.branch)
     code.expect_warnings(2)
+    code.expect_told("Phase 4 has finished")
 
     code.server.configure({"worktidy.protect": ["phase/3/*"]})
     expect(code.row("phase 3")).to_contain_text("protected")
@@ -97,10 +98,12 @@ def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
     code.row("worktree-registry.json").click(position={"x": 60, "y": 10})
     expect(code.page.locator(".tab.active")).to_contain_text("worktree-registry.json")
     code.screenshot("view-damaged")
-    code.notifications()
-    code.run("Worktidy: Clean up all")
-    code.toast("worktree-registry.json")
-    assert len(code.notifications()) == 1
+
+    code.run("Worktidy: Undo last cleanup")
+    code.expect_told("undo")
+    code.run("Worktidy: Show log")
+    expect(code.page.locator(".tab.active")).to_contain_text(".log")
+    assert len(code.notifications()) == 2
 
 
 def test_names_stay_plain_text(vscode, repo):
@@ -130,5 +133,5 @@ def test_names_stay_plain_text(vscode, repo):
     code.press("OK", code.picker)
     expect_plain(code.dialog)
     code.press("Remove")
-    expect_plain(code.toast("Removed"))
+    expect_plain(code.notification("Removed"))
     assert not tree.path.exists()

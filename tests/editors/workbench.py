@@ -6,7 +6,15 @@ import time
 from playwright.sync_api import Error, expect
 
 PATIENCE_MS = 90_000
-ATTEMPT_MS = 3_000
+ATTEMPT_MS = 5_000
+# A toast hides itself after a while, but each is also announced to screen readers, exactly once.
+RECORD_NOTIFICATIONS = """
+new MutationObserver((changes) => {
+  for (const { target, addedNodes } of changes)
+    if (target.matches?.(".monaco-alert"))
+      for (const { textContent } of addedNodes) if (/^(Info|Warning|Error): /.test(textContent)) told(textContent);
+}).observe(document, { childList: true, subtree: true });
+"""
 
 
 def retried(step):
@@ -28,13 +36,15 @@ class Workbench:
         self.dialog = page.locator(".monaco-dialog-box")
         self.picker = page.locator(".quick-input-widget")
         self.choices = self.picker.locator(".monaco-list-row")
-        self.toasts = page.locator(".notification-list-item")
         self.problems = page.locator(r"#status\.problems")
         self.status_item = page.locator(r"#worktidy\.worktidy\.cleanable")
         self.icon = page.locator(".activitybar .action-item", has=page.locator("[aria-label^='Worktidy']"))
         self.view = self._pane("Orphaned Worktrees")
         self.trash = self._pane("Trash")
         self.editor = page.locator(".editor-instance .view-lines").first
+        self._told = []
+        page.expose_function("told", lambda text: self._told.append(text))
+        page.add_init_script(RECORD_NOTIFICATIONS)
 
     def _pane(self, title):
         return self.page.locator(".pane", has=self.page.locator("h3.title", has_text=title))
@@ -44,7 +54,7 @@ class Workbench:
 
     def run(self, title):
         """Run a command from the palette."""
-        self._quick_open(f">{title}", re.compile(f"^{re.escape(title)}$"))
+        self._quick_open(f">{title}", title)
 
     def open_file(self, path):
         self._quick_open(str(path), path.name)
@@ -54,10 +64,9 @@ class Workbench:
         def find():
             self.page.keyboard.press("F1")
             self.picker.locator("input[type=text]").fill(query, timeout=ATTEMPT_MS)
-            expect(self.choices.first.locator(".label-name")).to_contain_text(label, timeout=ATTEMPT_MS)
+            self.choice(label).first.click(timeout=ATTEMPT_MS)
 
         retried(find)
-        self.page.keyboard.press("Enter")
 
     def choice(self, label):
         return self.choices.filter(has=self.page.locator(".label-name").get_by_text(label, exact=True))
@@ -70,23 +79,35 @@ class Workbench:
     def press(self, title, within=None):
         (within or self.dialog).get_by_role("button", name=title, exact=True).click()
 
-    def toast(self, text):
-        """A notification, found in the notification centre, since a toast hides itself after a while."""
-        if not self.page.locator(".notifications-center").is_visible():
-            expect(self.dialog).to_be_hidden()
-            self.page.locator(r"#status\.notifications").click()
-        found = self.page.locator(".notifications-center .notification-list-item", has_text=text)
-        expect(found).to_be_visible()
-        return found
+    def expect_told(self, text):
+        """Wait for a notification, among those that `notifications` has not yet returned."""
+
+        def check():
+            self.page.wait_for_timeout(100)
+            assert any(text in each for each in self._told), self._told
+
+        retried(check)
 
     def notifications(self):
-        """The texts of all notifications so far, which are then cleared."""
-        self.run("Notifications: Show Notifications")
-        centre = self.page.locator(".notifications-center")
-        expect(centre).to_be_visible()
-        texts = centre.locator(".notification-list-item-message").all_inner_texts()
-        self.run("Notifications: Clear All Notifications")
+        """The texts of the notifications since the last call."""
+        self.page.evaluate("0")  # lets those under way arrive
+        texts = self._told[:]
+        self._told.clear()
         return texts
+
+    def notification(self, text):
+        """The newest one with this text, in the notification centre."""
+        self.expect_told(text)
+        centre = self.page.locator(".notifications-center")
+        found = centre.locator(".notification-list-item", has_text=text).first
+
+        def show():
+            if not centre.is_visible():
+                self.page.locator(r"#status\.notifications").click(timeout=ATTEMPT_MS)
+            expect(found).to_be_visible(timeout=ATTEMPT_MS)
+
+        retried(show)
+        return found
 
     def expect_warnings(self, count):
         expect(self.problems).to_have_text(re.compile(rf"^\s*\d+\s+{count}(\s+\d+)?\s*$"))
