@@ -29,7 +29,7 @@ def test_cleanup_takes_terminal_tasks_under_any_prefix_and_undo_restores_them(re
     ]
     staying = [orc.task("TASK-0021", "paused"), orc.task("TASK-005", "failed")]
     orc.record("TASK-006", "completed", branch="orc/TASK-006")
-    before = picture(repo.path, home / ".orc")
+    before = picture(repo.path, orc.store, orc.folder)
 
     run = repo.run("cleanup", "--yes", "--json")
 
@@ -38,7 +38,7 @@ def test_cleanup_takes_terminal_tasks_under_any_prefix_and_undo_restores_them(re
     assert repo.branches() == ["main", "orc/TASK-0021", "orc/TASK-005"]
     assert repo.run("cleanup", "--dry-run", "--json").json["removed"] == []
     assert repo.run("undo").code == 0
-    assert picture(repo.path, home / ".orc") == before
+    assert picture(repo.path, orc.store, orc.folder) == before
     assert all(tree.git("branch", "--show-current") == tree.branch for tree in done)
 
 

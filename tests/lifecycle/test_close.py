@@ -5,6 +5,7 @@ import pytest
 
 from support import pilot
 from support.dialogue import converse
+from support.faults import killed_at
 from support.files import picture
 
 
@@ -174,6 +175,32 @@ def test_a_tracked_plan_that_the_branch_ticked_off_ends_up_only_in_done(repo):
     assert repo.run("close", "--yes").code == 0
     assert plans(repo) == ["done/a.md"]
     assert "[x]" in repo.git("show", f"main:{name}")
+
+
+@pytest.mark.parametrize("state", ["in_progress", "done"])
+def test_the_branch_may_edit_or_move_a_tracked_plan_in_progress(repo, state):
+    tree = pilot.started(repo, "a")
+    name = ".pilot/plan/in_progress/a.md"
+    text = (repo.path / name).read_text()
+    repo.commit({name: text})
+    tree.git("merge", "main")
+    tree.commit({name: None} | {f".pilot/plan/{state}/a.md": f"{text}\nAll ticked off.\n"})
+
+    assert repo.run("close", "--yes").code == 0
+
+    assert (plans(repo), pilot.marks(repo), repo.branches()) == (["done/a.md"], [], ["main"])
+    assert "All ticked off" in (repo.path / ".pilot/plan/done/a.md").read_text()
+
+
+@pytest.mark.parametrize("step", ["commit (squash)", "shop-wt-a ->", "in_progress/a.md ->"])
+def test_a_close_that_was_killed_can_be_repeated(repo, step):
+    pilot.started(repo, "a")
+    assert killed_at(repo, step, "close", "--yes")
+
+    assert repo.run("close", "--yes").code == 0
+
+    assert (repo.git("rev-list", "--count", "main"), repo.git("status", "--porcelain", "-uno")) == ("2", "")
+    assert (plans(repo), pilot.marks(repo), repo.branches()) == (["done/a.md"], [], ["main"])
 
 
 def test_what_is_unclear_is_refused(repo):

@@ -105,14 +105,6 @@ def test_a_step_that_git_refuses_changes_nothing(repo, lock):
     assert everything(repo, tree) == before
 
 
-def test_a_close_that_died_between_the_files_and_the_branch_can_be_repeated(repo):
-    tree = pilot.started(repo, files={"new.txt": "new\n", "README.md": "changed\n"})
-    repo.git("read-tree", "-m", "-u", "main", tree.branch)
-
-    assert repo.run("close", "--yes").code == 0
-    assert (repo.git("status", "--porcelain", "-uno"), repo.git("show", "main:new.txt")) == ("", "new")
-
-
 @pytest.mark.parametrize("is_checked_out", [False, True])
 def test_the_plans_base_advances_wherever_the_main_checkout_is(repo, tmp_path, is_checked_out):
     repo.git("switch", "-c", "release")

@@ -3,7 +3,6 @@
 import functools
 import os
 import time
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -127,19 +126,13 @@ def plan_close(
     if message is not None and (not message.strip() or "\0" in message):
         raise BadInput("the commit message is empty, or is not text")
     notes = project.recover() if recover else ()
-    cwd = cwd or project.root
-    survey = project.outline()
     named = None if subject is None else str(subject)
-    found = subjects.find(survey, named, cwd, lambda name: naming.resolve(survey, name, cwd))
-    base = next((target for facts in found.items for target in facts.targets), survey.target)
-    cleanup = _plan_cleanup(project, survey, found, (), keep_branch=not merge)
+    found, base, cleanup = _look_up(project, named, cwd or project.root, keep_branch=not merge)
     # Once it has landed, later edits on the base could make the same merge conflict.
     items = (*cleanup.preview.removed, *cleanup.kept)
     has_landed = any(item.landing and item.landing.target == base for item in items)
     wanted = message and message.strip()
     planned = merging.prepare(project.repository, found, base, wanted) if merge and not has_landed else None
-    if planned and found.plan and _done_path(found.plan, planned.trial.changed) != _done_path(found.plan, ()):
-        cleanup = _plan_cleanup(project, survey, found, planned.trial.changed, keep_branch=False)
     return Closing(found, base, merge, wanted, planned, replace(cleanup, notes=(*notes, *cleanup.notes)))
 
 
@@ -154,8 +147,12 @@ def close(project: Project, approved: Closing, control: Control = _UNWATCHED) ->
             raise WorktidyError("stopped before the merge; nothing was changed")
         if now.merge and now.merge.trial.conflicts:
             return _result(now, Outcome(), None)
-        commit = now.merge.make(project.repository) if now.merge else None
-        cleanup = _with_current_state(approved.cleanup, now.cleanup)
+        commit, current = None, now.cleanup
+        if now.merge:
+            commit = now.merge.make(project.repository)
+            # If git tracks the plan, the merge may have edited or moved it.
+            current = _look_up(project, subject.argument, project.root, keep_branch=False)[2]
+        cleanup = _with_current_state(approved.cleanup, current)
         return _result(now, project.apply(cleanup, f"close {subject.name}", control), commit)
 
 
@@ -184,15 +181,23 @@ def to_json(result: Started | Closed) -> Json:
     }
 
 
-def _plan_cleanup(
-    project: Project, survey: Survey, subject: Subject, arriving: Collection[str], *, keep_branch: bool
-) -> Plan:
+def _look_up(
+    project: Project, named: str | None, cwd: Path, *, keep_branch: bool
+) -> tuple[Subject, str | None, Plan]:
+    """What is to be closed, the branch on which it lands, and its cleanup."""
+    survey = project.outline()
+    subject = subjects.find(survey, named, cwd, lambda name: naming.resolve(survey, name, cwd))
+    base = next((target for facts in subject.items for target in facts.targets), survey.target)
+    return subject, base, _plan_cleanup(project, survey, subject, keep_branch=keep_branch)
+
+
+def _plan_cleanup(project: Project, survey: Survey, subject: Subject, *, keep_branch: bool) -> Plan:
     ids = [facts.id for facts in subject.items if not (keep_branch and facts.kind is Kind.BRANCH)]
     owners = {claim.owner for facts in subject.items for claim in facts.claims}
     extra = []
     if plan := subject.plan:
         owners.add(subjects.owner_of(plan))
-        extra = [] if plan.state == DONE else [_move_to_done(plan, arriving)]
+        extra = [] if plan.state == DONE else [_move_to_done(plan)]
     # A phase's signals are for all of its worktrees, so they are left to `cleanup PHASE`.
     pilots = {owner for owner in owners if owner.harness == claude_pilot.NAME}
     ids += [facts.id for facts in survey.facts if facts.state and facts.owner in pilots]
@@ -200,8 +205,8 @@ def _plan_cleanup(
     return project.plan(selection, False, extra) if ids or extra else Plan(selection)
 
 
-def _move_to_done(plan: PlanFile, arriving: Collection[str]) -> StateFiles:
-    destination = _done_path(plan, arriving)
+def _move_to_done(plan: PlanFile) -> StateFiles:
+    destination = _done_path(plan)
     if not is_direct(plan.path.parent) or not is_direct(destination.parent):
         raise BadInput(
             f"{plan.file} or {destination.parent} is reached through a link, so the plan cannot move"
@@ -217,10 +222,9 @@ def _move_to_done(plan: PlanFile, arriving: Collection[str]) -> StateFiles:
     )
 
 
-def _done_path(plan: PlanFile, arriving: Collection[str]) -> Path:
-    """`arriving` are the files that the merge changes: the branch may bring its own copy of the plan."""
+def _done_path(plan: PlanFile) -> Path:
     done = plan.moved_to(DONE)
-    if os.path.lexists(done.path) or any(done.file.as_posix().endswith(f"/{name}") for name in arriving):
+    if os.path.lexists(done.path):
         suffix = done.path.suffix if done.path == done.file else ""
         return done.path.with_name(f"{plan.name}_closed_{time.strftime('%Y%m%d_%H%M%S')}{suffix}")
     return done.path
