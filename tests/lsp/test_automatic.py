@@ -77,7 +77,7 @@ async def test_a_completed_task_loses_its_worktree_and_undo_is_for_keeps(repo, e
 async def test_a_completed_task_waits_for_its_last_process_and_keeps_its_work(repo, editor, sleeper):
     busy, dirty = (records.orc_worktree(repo, task, "running") for task in ("TASK-001", "TASK-002"))
     process = sleeper(busy.path)
-    dirty.write("notes.md")
+    notes = dirty.write("notes.md")
     user = await editor(repo, custom=True)
 
     for task in ("TASK-001", "TASK-002"):
@@ -85,6 +85,8 @@ async def test_a_completed_task_waits_for_its_last_process_and_keeps_its_work(re
     assert await settled(repo, user) == []
     assert busy.path.exists()
 
+    notes.unlink()
+    await until(lambda: user.warns_of("orc-TASK-002 can go"))
     process.kill()
     process.wait()
     await user.offer("TASK-001")

@@ -1,6 +1,7 @@
 """The server keeps up by itself, stays responsive, and is quiet when nothing happens."""
 
 import asyncio
+import itertools
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ from pygls.exceptions import JsonRpcRequestCancelled
 
 from lsp import records
 from lsp.client import FIRST, until
+from worktidy import fs
 
 QUIET = {"autoCleanup": False}
 
@@ -75,23 +77,21 @@ async def test_what_a_command_finds_deep_in_a_worktree_reaches_the_diagnostics(r
 async def test_an_idle_server_runs_no_git_and_says_nothing(repo, phase, editor, git_spy):
     records.orc_worktree(repo, "TASK-001", "running")
     user = await editor(repo, custom=True, env=git_spy.env)
-    # An unsaved buffer shows up at a poll and needs no git, so it marks the polls as they pass.
-    file = phase[0].path / "login.txt"
 
     async def pass_two_polls():
-        user.open(file, "unsaved")
-        await until(lambda: user.row("login")["verdict"] == "in-use")
-        user.close(file)
-        await until(lambda: user.row("login")["verdict"] == "safe")
+        """A changed setting shows up at a poll and needs no git, so it marks the polls as they pass."""
+        for protected, verdict in [("phase-3/login", "protected"), ("nothing", "safe")]:
+            fs.write_atomically(repo.path / ".worktidy.toml", f'protect = ["{protected}"]'.encode())
+            await until(lambda verdict=verdict: user.row("phase-3/login", "branch")["verdict"] == verdict)
 
     await pass_two_polls()
-    calls, inventories = git_spy.calls, len(user.inventories)
+    calls = git_spy.calls
     user.report_change(repo.path / ".git/HEAD", repo.path / ".orc/orc.db-wal", repo.registry_file)
     user.open(repo.path / "README.md", "typing in the main checkout")
     await pass_two_polls()
 
     assert git_spy.calls == calls
-    assert len(user.inventories) == inventories + 2
+    assert all(one != next_one for one, next_one in itertools.pairwise(user.inventories))
     assert (user.messages, user.offers) == ([], [])
 
 

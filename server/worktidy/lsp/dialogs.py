@@ -68,15 +68,16 @@ def state_files(preview: Outcome, with_memory: bool, preface: str | None = None)
     return question(title, {"remove": "Remove"}, lists, [*preview.notes, _UNDO], choices)
 
 
-def closing(name: str, merge: str, preview: Outcome) -> Question:
+def closing(name: str, merge: str, preview: Outcome, *, merges: bool) -> Question:
     ending = "Uncommitted files are not merged. Undo brings everything back, but keeps a squash commit."
-    asked = question(f"Close {name}?", {"close": "Close"}, sections(preview), [*preview.notes, ending])
+    action = "Merge and clean up" if merges else "Clean up"
+    asked = question(f"Close {name}?", {"close": action}, sections(preview), [*preview.notes, ending])
     lead = [merge, ""]
     return replace(asked, summary=[*lead, *asked.summary], details=asked.details and [*lead, *asked.details])
 
 
 def conflict(branch: str, base: str, files: Sequence[str]) -> Question:
-    actions = {"resolve": "Resolve in the worktree", "keep": "Close and keep the branch"}
+    actions = {"resolve": "Resolve in the worktree", "keep": "Clean up, and keep the branch"}
     return question(
         f"{branch} conflicts with {base}.", actions, [("Conflicts:", files)], ["Nothing was changed."]
     )

@@ -40,6 +40,8 @@ class Finishing:
                 self._unfinished.remove(unit.owner)
                 self._due |= ids - self._settled
             self._settled |= ids - self._due
+            # What held work is the user's to deal with, and must not vanish as they tidy it.
+            self.settle(item for item in items if item.work or phrases.is_held_back(item))
             if any(item.verdict is Verdict.SAFE and item.id in self._due for item in items):
                 found.append(Finished(unit, items))
         return found

@@ -50,7 +50,9 @@ async def _carry_out(call: Call, closing: Closing) -> Result:
     preview = closing.preview
     closed = replace(preview, outcome=Outcome(kept=preview.outcome.kept), message=None)
     if not preview.conflicts and (closing.merge or preview.outcome.removed):
-        question = dialogs.closing(closing.subject.name, preview.summary, preview.outcome)
+        question = dialogs.closing(
+            closing.subject.name, preview.summary, preview.outcome, merges=bool(closing.merge)
+        )
         if not await call.ask(question, lifecycle.to_json(closed)):
             return declined(lifecycle.to_json(closed))
         closed = await call.change(
