@@ -8,7 +8,7 @@ from pathlib import Path
 
 from worktidy import fs, wording
 from worktidy.errors import WorktidyError
-from worktidy.git import worktrees
+from worktidy.git import objects, worktrees
 from worktidy.git.worktrees import Worktree
 from worktidy.trash import drafts, moves
 from worktidy.trash.journal import Move, Record, digest
@@ -64,6 +64,7 @@ def restore_worktree(
             raise Clash(f"its branch {record.item.branch} is now checked out in {other.path}", leave)
     if branches:
         branches.require(record)
+    _drop_ref_locks(entry)
     home = _free_id(record.entry.origin)
     if tree or is_waiting:
         # First, so that the folder never stands in its place while it points at another's entry.
@@ -96,6 +97,16 @@ def _require_free(path: Path) -> None:
 def _lacks_entry(path: Path) -> bool:
     entry = worktrees.entry_of(path)
     return entry is not None and not (entry.exists() and worktrees.folder_of(entry) == path)
+
+
+def _drop_ref_locks(entry: Path) -> None:
+    """A git that held one when the entry moved could not release it, and it would make `git gc` fail.
+
+    The index's lock stays: a commit that waits for its editor still needs it.
+    """
+    for file in (*objects.state_files(entry), *(child.path for child in fs.children(entry / "reftable"))):
+        if file.endswith(".lock"):
+            os.unlink(file)
 
 
 def _free_id(wanted: Path) -> Path:

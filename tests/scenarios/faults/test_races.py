@@ -109,6 +109,16 @@ def test_commit_that_reaches_the_branch_after_its_worktree_has_left_is_no_clash(
     assert (tree.git("rev-parse", "HEAD"), tree.git("status", "--porcelain")) == (late, "")
 
 
+def test_ref_lock_that_the_move_took_from_a_running_git_does_not_come_back(any_repo):
+    tree = any_repo.worktree("cart")
+    lock = tree.entry / ("reftable/tables.list.lock" if (tree.entry / "reftable").exists() else "HEAD.lock")
+    with faults.before_step("worktrees/cart ->", lambda _: lock.touch()):
+        trash.remove_all(any_repo, tree)
+    trash.undo_all(any_repo)
+    tree.commit({"next.txt": "next\n"})
+    snapshot.collect_garbage(any_repo)
+
+
 def test_commit_made_and_reset_away_during_the_cleanup_stays_in_the_reflog(repo):
     tree = repo.worktree("cart")
     repo.git("branch", "spare")
