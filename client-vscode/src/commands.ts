@@ -72,10 +72,10 @@ function tell(message: string): void {
   void vscode.window.showInformationMessage(message);
 }
 
-/** A click outside the selection means only the clicked row. */
-function selected(row?: Row, selection: Row[] = []): Subject[] {
-  const rows = selection.some(({ id }) => id === row?.id) ? selection : row ? [row] : [];
-  return rows.flatMap(({ root, item }) => (item ? [{ root, item }] : []));
+/** A click outside the selection means only the clicked row. Rows are missing while the view is redrawn. */
+function selected(row?: Row, selection: (Row | undefined)[] = []): Subject[] {
+  const rows = row && selection.some((each) => each?.id === row.id) ? selection : [row];
+  return rows.flatMap((each) => (each?.item ? [{ root: each.root, item: each.item }] : []));
 }
 
 /** Picker rows for the items that offer one of these actions. */

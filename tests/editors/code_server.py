@@ -23,6 +23,8 @@ QUIET = {
     "chat.disableAIFeatures": True,
     "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,
+    "editor.scrollBeyondLastLine": False,
+    "editor.stickyScroll.enabled": False,
     "extensions.autoCheckUpdates": False,
     "extensions.autoUpdate": False,
     "extensions.ignoreRecommendations": True,
@@ -32,9 +34,11 @@ QUIET = {
     "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
     "workbench.enableExperiments": False,
+    "workbench.quickOpen.closeOnFocusLost": False,
     "workbench.reduceMotion": "on",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
+    "workbench.tree.enableStickyScroll": False,
 }
 
 

@@ -5,6 +5,8 @@ from urllib.parse import unquote
 
 from playwright.sync_api import expect
 
+from editors.workbench import PATIENCE_MS, retried
+
 
 def test_inspect_remove_restore_and_free_space(vscode, repo):
     one, two, dirty = (
@@ -20,19 +22,19 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"(now|min) · 2(\.\d)? MB"))
     code.hover(code.row("shop-p3-03"), "notes.md")
     code.screenshot("view-tooltip")
-    code.act(code.row("shop-p3-03"), "Show what would be lost")
+    code.act(code.row("shop-p3-03"), "Show what would be lost", code.editor)
     expect(code.editor).to_contain_text("+only-here")
     expect(code.line("+only-here").locator("span span:not(.mtk1)").first).to_be_visible()
     code.screenshot("view-loss")
 
-    code.act(code.row("shop-p3-03"), "Force remove")
+    code.act(code.row("shop-p3-03"), "Force remove", code.dialog)
     expect(code.dialog).to_contain_text("notes.md")
     code.press("Cancel")
 
     code.row("shop-p3-01").click(position={"x": 60, "y": 10})
     expect(code.page.locator(".tab.active")).to_contain_text("worktree-registry.json")
     code.row("shop-p3-02").click(position={"x": 60, "y": 10}, modifiers=["Control"])
-    code.act(code.row("shop-p3-02"), "Remove")
+    code.act(code.row("shop-p3-02"), "Remove", code.dialog)
     expect(code.dialog).to_contain_text("shop-p3-01")
     code.press("Remove")
     code.expect_warnings(1)
@@ -52,24 +54,28 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     code.press("Delete for good")
     expect(operation).to_contain_text("kB")
 
-    code.act(operation, "Restore")
+    code.act(operation, "Restore", code.trash.get_by_text("The trash is empty"))
     code.expect_warnings(3)
-    expect(code.trash).to_contain_text("The trash is empty")
     assert (one.path / "shop-p3-01.txt").exists()
     assert not (one.path / "node_modules").exists()
 
-    code.act(code.row("phase 3"), "Clean up")
+    code.act(code.row("phase 3"), "Clean up", code.dialog)
     code.press("Remove")
     code.expect_warnings(1)
-    code.act(operation, "Delete for good")
+    code.act(operation, "Delete for good", code.dialog)
     code.press("Delete for good")
     expect(code.trash).to_contain_text("The trash is empty")
     assert not one.path.exists()
 
-    with code.page.context.expect_page() as opened:
-        code.act(code.row("shop-p3-03"), "Open in new window")
-    opened.value.wait_for_url(re.compile("folder="), wait_until="commit")
-    assert unquote(opened.value.url).endswith(f"folder={dirty.path}")
+    def open_window():
+        code.row("shop-p3-03").hover(position={"x": 60, "y": 10})
+        with code.page.context.expect_page(timeout=PATIENCE_MS / 3) as opened:
+            code.press("Open in new window", code.row("shop-p3-03"))
+        return opened.value
+
+    window = retried(open_window)
+    window.wait_for_url(re.compile("folder="), wait_until="commit")
+    assert unquote(window.url).endswith(f"folder={dirty.path}")
 
 
 def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):

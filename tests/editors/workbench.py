@@ -12,7 +12,8 @@ RECORD_NOTIFICATIONS = """
 new MutationObserver((changes) => {
   for (const { target, addedNodes } of changes)
     if (target.matches?.(".monaco-alert"))
-      for (const { textContent } of addedNodes) if (/^(Info|Warning|Error): /.test(textContent)) told(textContent);
+      for (const { textContent } of addedNodes)
+        if (/^(Info|Warning|Error): /.test(textContent)) told(textContent);
 }).observe(document, { childList: true, subtree: true });
 """
 
@@ -123,13 +124,16 @@ class Workbench:
     def expect_verdict(self, label, words):
         expect(self.row(label)).to_have_attribute("aria-label", re.compile(f", {words}, "))
 
-    def act(self, row, title):
-        """Click one of a row's inline buttons."""
+    def act(self, row, title, until):
+        """Click a row's inline button. VS Code loses a click that comes while the view is being redrawn."""
 
         def click():
-            row.hover(position={"x": 60, "y": 10}, timeout=ATTEMPT_MS)
-            row.get_by_role("button", name=title, exact=True).click(timeout=ATTEMPT_MS, no_wait_after=True)
+            if not until.is_visible():
+                row.hover(position={"x": 60, "y": 10}, timeout=ATTEMPT_MS)
+                row.get_by_role("button", name=title, exact=True).click(timeout=ATTEMPT_MS)
+            expect(until).to_be_visible(timeout=PATIENCE_MS / 3)
 
+        expect(self.dialog).to_be_hidden()
         retried(click)
 
     def line(self, text):
