@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,8 @@ from worktidy.git.runner import LONG, GitError, GitTimeout, lines, quoted
 
 Pair = tuple[str, str]  # the commit merged into, and the commit merged
 _WORTH_A_PROCESS = 40
+_SHARED_MEMORY = "/dev/shm"
+_ROOM_FOR_MERGES = 2 * 2**30  # a container often has far less
 
 
 class Merge(Enum):
@@ -97,5 +100,14 @@ class Merger:
 
 @contextlib.contextmanager
 def merger(repository: Repository, drivers: Sequence[str]) -> Iterator[Merger]:
-    with tempfile.TemporaryDirectory(prefix="worktidy-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix="worktidy-", dir=_memory(), ignore_cleanup_errors=True
+    ) as scratch:
         yield Merger(repository, drivers, Path(scratch))
+
+
+def _memory() -> str | None:
+    """On a disk, writing the merges' objects takes longer than merging."""
+    if "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
+        return None
+    return _SHARED_MEMORY if shutil.disk_usage(_SHARED_MEMORY).free > _ROOM_FOR_MERGES else None
