@@ -1,6 +1,6 @@
 """What commits changed: by path for a target's first-parent line, and by line for ruling branches out."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from worktidy.git.runner import LONG, Git, lines
 
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
 _PATHSPEC_LIMIT = 20_000  # characters: a command line on Windows holds 32,767
+
+Hunk = list[bytes]  # its removed and added lines, with their signs
 
 
 class Change(NamedTuple):
@@ -30,31 +32,26 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
     return answers
 
 
-def changed_lines(
+def changed_hunks(
     git: Git, requests: Sequence[str], *options: str, paths: Collection[str] = ()
-) -> list[list[bytes]]:
-    """For each request, its patch's added and removed lines, with their signs."""
+) -> list[list[Hunk]]:
+    """The hunks of each request's patch. A change that lines cannot show is an empty one."""
     pathspec = list(paths) if sum(len(path) + 3 for path in paths) < _PATHSPEC_LIMIT else []
     output = git.run(
-        *(*_DIFF, "--patch", "--unified=0", "--format=@@@", *options, "--", *pathspec),
+        *(*_DIFF, "--patch", "--unified=0", "--format=tformat:@@@", *options, "--", *pathspec),
         input=lines(requests),
         env={"GIT_LITERAL_PATHSPECS": "1"},
         patience=LONG,
     )
-    answers: list[list[bytes]] = []
+    answers: list[list[Hunk]] = []
     for row in output.split(b"\n"):
         if row == b"@@@":
             answers.append([])
+        elif row.startswith((b"@@ ", b"Binary files ", b"old mode ")):
+            answers[-1].append([])
         elif row[:1] in (b"+", b"-") and row[:4] not in (b"+++ ", b"--- "):
-            answers[-1].append(row)
+            answers[-1][-1].append(row)
     return answers
-
-
-def net_lines(patch: Iterable[bytes]) -> set[bytes]:
-    """The signed lines of a patch, without those that only moved."""
-    counts = Counter(patch)
-    opposite = {b"+": b"-", b"-": b"+"}
-    return {row for row, times in counts.items() if times > counts[opposite[row[:1]] + row[1:]]}
 
 
 class FirstParentLine:

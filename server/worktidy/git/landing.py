@@ -9,7 +9,8 @@ from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from worktidy.git.history import Change, FirstParentLine, changed_lines, changed_paths, net_lines
+from worktidy.git.history import Change, FirstParentLine, changed_hunks, changed_paths
+from worktidy.git.line_evidence import LineEvidence
 from worktidy.git.merges import Merge, Merger, Pair
 from worktidy.git.runner import Git, GitError, GitTimeout
 
@@ -72,8 +73,7 @@ class Prover:
             known = earlier.get(branch.tip)
             if known and line.position.get(known.head, _RECENT) < _RECENT:
                 searches[branch.tip] = self._confirm(line, branch, at_head[branch.tip], known)
-        walks = self._walks(line, [b for b in candidates if b.tip not in searches], at_head)
-        searches |= {b.tip: self._search(line, b, at_head[b.tip], positions) for b, positions in walks}
+        searches |= self._searches(line, [b for b in candidates if b.tip not in searches], at_head)
         return found | self._run(searches)
 
     def _run(self, searches: dict[str, Search]) -> dict[str, Found]:
@@ -91,16 +91,16 @@ class Prover:
             searches = {tip: searches[tip] for tip in asked}
         return found
 
-    def _walks(
+    def _searches(
         self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, Merge]
-    ) -> list[tuple[Branch, list[int]]]:
-        """The branches that may have landed, each with the positions that touch its paths."""
+    ) -> dict[str, Search]:
+        """One for each branch that may have landed, over the positions that touch its paths."""
         if not branches:
-            return []
+            return {}
         self._describe(branches)
         depths = {base: line.depth(base) for base in {branch.base for branch in branches}}
         line.load_changes(max(depths.values()))
-        walks = []
+        searches = {}
         costly = []
         watched: set[str] = set()
         for branch in branches:
@@ -112,8 +112,8 @@ class Prover:
                     costly.append((branch, positions))
                     watched |= names
                 else:
-                    walks.append((branch, positions))
-        return walks + self._whose_lines_were_seen(line, costly, watched)
+                    searches[branch.tip] = self._search(line, branch, at_head[branch.tip], positions)
+        return searches | self._long_searches(line, costly, watched) if costly else searches
 
     def _describe(self, branches: Sequence[Branch]) -> None:
         steps = list({step for branch in branches if len(branch.steps) > 1 for step in branch.steps})
@@ -123,22 +123,37 @@ class Prover:
             branch.net = net
             branch.touches = {step: by_step[step] for step in branch.steps if step in by_step}
 
-    def _whose_lines_were_seen(
+    def _long_searches(
         self, line: FirstParentLine, walks: list[tuple[Branch, list[int]]], paths: set[str]
-    ) -> list[tuple[Branch, list[int]]]:
-        """Spare the walk for a branch that adds or removes a line which the target never did."""
-        if not walks:
-            return []
-        positions = {position for _, walk in walks for position in walk}
-        requests = [*map(line.request, positions), *line.merged_in(len(line.changes))]
+    ) -> dict[str, Search]:
         try:
-            seen = {row for patch in changed_lines(self._git, requests, paths=paths) for row in patch}
-            patches = changed_lines(self._git, [f"{b.tip} {b.base}" for b, _ in walks], "--diff-filter=M")
+            evidence = LineEvidence(
+                self._git, line, {position for _, walk in walks for position in walk}, paths
+            )
+            requests = [f"{branch.tip} {branch.base}" for branch, _ in walks]
+            patches = changed_hunks(self._git, requests, "--diff-filter=M", "--histogram")  # as a merge does
         except GitTimeout:
             raise
         except GitError:  # a partial clone lacks the blobs
-            return walks
-        return [walk for walk, patch in zip(walks, patches, strict=True) if net_lines(patch) <= seen]
+            return {branch.tip: self._search(line, branch, Merge.CONFLICTS, walk) for branch, walk in walks}
+        return {
+            branch.tip: self._jump(line, branch, walk, evidence.lasting_landing(hunks, branch.net, walk))
+            for (branch, walk), hunks in zip(walks, patches, strict=True)
+            if evidence.may_have_landed(hunks)
+        }
+
+    def _jump(
+        self, line: FirstParentLine, branch: Branch, positions: list[int], landing: int | None
+    ) -> Search:
+        """Try a landing that nothing has undone, with the commits that a rebase would put after it."""
+        if landing is not None:
+            tried = range(max(landing - len(branch.steps), 0), landing + 1)
+            merges = yield [(line.commits[positions[index]], branch.tip) for index in tried]
+            if merges[-1] is Merge.CHANGES_NOTHING and {*merges} <= {Merge.CHANGES_NOTHING, Merge.CONFLICTS}:
+                newest = tried[merges.index(Merge.CHANGES_NOTHING)]
+                if found := (yield from self._name(line, branch, positions[newest:])):
+                    return found
+        return (yield from self._search(line, branch, Merge.CONFLICTS, positions))
 
     def _confirm(self, line: FirstParentLine, branch: Branch, at_head: Merge, known: Earlier) -> Search:
         """Only the commits that are new since an earlier proof can overturn it."""

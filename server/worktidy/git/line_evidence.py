@@ -1,0 +1,66 @@
+"""What the lines that a target added and removed say about a branch. It spares most long walks of merges.
+
+A row is a line of a patch with its sign. Files are not told apart, which can only make a walk longer.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from worktidy.git.history import Change, FirstParentLine, Hunk, changed_hunks
+from worktidy.git.runner import Git
+
+
+class LineEvidence:
+    def __init__(
+        self, git: Git, line: FirstParentLine, positions: Collection[int], paths: Collection[str]
+    ) -> None:
+        self._line = line
+        oldest_first = sorted(positions, reverse=True)
+        requests = [*map(line.request, oldest_first), *line.merged_in(len(line.changes))]
+        patches = [
+            {row for hunk in hunks for row in hunk} for hunks in changed_hunks(git, requests, paths=paths)
+        ]
+        self._rows_at = dict(zip(oldest_first, patches, strict=False))
+        self._newest = {row: position for position, rows in self._rows_at.items() for row in rows}
+        self._seen = set().union(*patches)
+
+    def may_have_landed(self, hunks: Sequence[Hunk]) -> bool:
+        """Not if the branch adds or removes a line which the target never did."""
+        return _net_rows(hunks) <= self._seen
+
+    def lasting_landing(
+        self, hunks: Sequence[Hunk], net: Mapping[str, Change], positions: Sequence[int]
+    ) -> int | None:
+        """The index in `positions` at which the branch seems to have landed, if no newer commit undid it.
+
+        A merge can be clean and still change something only where one of the branch's changes was undone
+        whole. So if the merge at that index changes nothing, neither does the newest clean one.
+        """
+        rows, paths = _net_rows(hunks), set(net)
+        for index in reversed(range(len(positions))):
+            rows -= self._rows_at[positions[index]]
+            paths -= self._line.changes[positions[index]].keys()
+            if not rows and not paths:
+                files_last = not any(self._undoes_a_file(net, position) for position in positions[:index])
+                hunks_last = all(self._lasts(hunk, positions[index]) for hunk in hunks)
+                return index if files_last and hunks_last else None
+        return None
+
+    def _lasts(self, hunk: Hunk, landing: int) -> bool:
+        return any(self._newest.get(_opposite(row), landing) >= landing for row in _net_rows([hunk]))
+
+    def _undoes_a_file(self, net: Mapping[str, Change], position: int) -> bool:
+        later = self._line.changes[position]
+        return any(
+            net[path].status in "DT" or later[path].status != "M" for path in net.keys() & later.keys()
+        )
+
+
+def _net_rows(hunks: Iterable[Hunk]) -> set[bytes]:
+    """Without the lines that only moved."""
+    counts = Counter(row for hunk in hunks for row in hunk)
+    return {row for row, times in counts.items() if times > counts[_opposite(row)]}
+
+
+def _opposite(row: bytes) -> bytes:
+    return (b"-" if row[:1] == b"+" else b"+") + row[1:]
