@@ -158,3 +158,21 @@ def test_any_folder_name_survives_start_and_close(tmp_path, name):
 
     assert (repo.branches(), repo.registry, pilot.marks(repo)) == (["main"], {"version": 1}, [])
     assert (repo.path / ".pilot/plan/done/a.md").exists()
+
+
+def test_a_start_in_a_complete_phase_warns_of_its_cleanup(repo):
+    repo.complete(3)
+
+    assert "phase 3 is complete, so a cleanup takes" in repo.run("start", "3", "fix").err
+    assert repo.run("start", "4", "next", "--json").json["notes"] == []
+
+
+@pytest.mark.parametrize("named", [(), ("fix.md",)])
+def test_a_pending_plan_with_a_done_ones_name_is_explained(repo, named):
+    pilot.plan(repo, "fix", "done")
+    pending = pilot.plan(repo, "fix")
+
+    run = repo.run("start", "--plan", *named)
+
+    assert (run.code, repo.branches()) == (2, ["main"])
+    assert f"if {pending} is a new plan, rename it" in run.err

@@ -80,3 +80,15 @@ async def test_arguments_that_do_not_go_together_are_refused(repo, editor):
         await user.run("close", merge=False, message="Add login")
 
     assert repo.branches() == ["main"]
+
+
+async def test_a_second_close_in_a_worktrees_window_takes_no_other_plan(repo, editor):
+    mine, other = repo.worktree("mine"), repo.worktree("other")
+    records.plan(repo, "in_progress", "other", other)
+    user = await editor(mine, answer=FIRST)
+    await user.run("close")
+
+    with pytest.raises(JsonRpcException, match="name the one to close"):
+        await user.run("close")
+
+    assert (mine.path.exists(), other.path.exists()) == (False, True)

@@ -48,6 +48,8 @@ def start(session: Session, words: tuple[str, ...], of_plan: bool) -> None:
     else:
         click.echo(os.fsencode(started.path))  # `cd` needs the very bytes
     terminal.hint(f"Started {started.branch} from {started.base}. `worktidy close` merges it back.")
+    for note in started.notes:
+        terminal.hint(f"Note: {note}.")
 
 
 @click.command()

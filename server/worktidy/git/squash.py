@@ -38,6 +38,12 @@ def commits_between(git: Git, base: str, tip: str) -> list[Commit]:
     return [Commit(author, message.strip()) for author, _, message in entries]
 
 
+def count_shared(git: Git, one: str, other: str, base: str) -> int:
+    """How many commits the two have in common that `base` lacks."""
+    forks = git.text("merge-base", "--all", one, other, ok=(0, 1), patience=LONG).split()
+    return int(git.text("rev-list", "--count", *forks, f"^{base}", "--", patience=LONG)) if forks else 0
+
+
 def own_identity(git: Git) -> str:
     """Who would author a commit, as "name <email>". Empty if git does not know."""
     name, bracket, _ = git.text("var", "GIT_AUTHOR_IDENT", ok=(0, 128)).rpartition(">")

@@ -23,6 +23,7 @@ class Started:
     base: str
     owner: Owner
     plan: Path | None = None
+    notes: tuple[str, ...] = ()
 
 
 class Rollback:

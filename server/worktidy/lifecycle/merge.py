@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from worktidy import wording
 from worktidy.errors import BadInput, WorktidyError
-from worktidy.git import refs, squash, worktrees
-from worktidy.git.refs import HEADS
-from worktidy.git.repository import Repository
+from worktidy.git import refs, squash, target, worktrees
+from worktidy.git.refs import HEADS, REMOTES
+from worktidy.git.repository import Repository, read_config
 from worktidy.git.squash import Trial
 from worktidy.git.worktrees import Worktree
 from worktidy.lifecycle import message
@@ -41,23 +41,46 @@ def prepare(repository: Repository, subject: Subject, base: str | None, wanted: 
             raise BadInput(f"a {each.paused} is paused in {each.path}; finish or abort it, and close again")
     require_recorded_branch(subject)
     ref = refs.read_refs(repository.git, f"{HEADS}{base}").get(f"{HEADS}{base}")
-    if base is None or ref is None:
-        missing = f"there is no local branch {base}" if base else "no target_branch is set"
-        raise BadInput(f"{subject.name} cannot be merged: {missing}")
+    if base is None:
+        raise BadInput(f"{subject.name} cannot be merged: no target_branch is set")
+    if ref is None:
+        change = f", change the base branch in {subject.plan.file}," if subject.plan else ""
+        raise BadInput(
+            f"{subject.name} cannot be merged: there is no local branch {base}; "
+            f"create it{change} or close with --no-merge"
+        )
 
     checkouts = [*([] if repository.bare else [main]), *linked]
     checkout = next((each for each in checkouts if each.branch == base and each.path.is_dir()), None)
     trial = squash.try_out(repository, ref.tip, subject.tip, checkout)
+    if not trial.changed and not trial.conflicts:
+        return None
+    _require_pulled(repository, subject.name, subject.tip, base)
     if checkout and trial.in_the_way:
         raise WorktidyError(
             f"the merge would overwrite uncommitted files in {checkout.path}: "
             f"{wording.listing(trial.in_the_way)}; commit or move them, and close again"
         )
-    if not trial.changed and not trial.conflicts:
-        return None
     commits = squash.commits_between(repository.git, ref.tip, subject.tip)
     text = wanted or message.compose(subject, commits, squash.own_identity(repository.git))
     return Merge(base, ref.tip, checkout, subject.tip, trial, len(commits), text)
+
+
+def upstreams(repository: Repository, base: str) -> list[str]:
+    """The base branch's remote-tracking branches, such as origin/main."""
+    known = refs.read_refs(repository.git, REMOTES)
+    names = target.target_refs(HEADS + base, known, dict(read_config(repository.git)))
+    return [name.removeprefix(REMOTES) for name in names]
+
+
+def _require_pulled(repository: Repository, name: str, tip: str, base: str) -> None:
+    """The squash would take in other people's commits, and part the base branch from its upstream."""
+    for upstream in upstreams(repository, base):
+        if unpulled := squash.count_shared(repository.git, tip, REMOTES + upstream, HEADS + base):
+            raise BadInput(
+                f"{name} builds on {wording.count(unpulled, 'commit')} of {upstream} that {base} lacks; "
+                f"pull {base} first, and close again"
+            )
 
 
 def begin_resolving(repository: Repository, subject: Subject, base: str) -> None:

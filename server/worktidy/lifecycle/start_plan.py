@@ -60,16 +60,19 @@ def _candidates(root: Path, named: str | None, cwd: Path) -> list[Plan]:
     plans = find_plans(root)
     begun = {plan.name: plan for plan in plans if plan.state in (IN_PROGRESS, DONE)}
     if named is None:
-        pending = [plan for plan in plans if plan.state == PENDING and plan.name not in begun]
-        if not pending:
+        pending = [plan for plan in plans if plan.state == PENDING]
+        found = sorted(pending, key=lambda plan: (_written_at(plan), plan.name))
+        if not found:
             raise BadInput(f"there is no plan to start in {root / '.pilot' / 'plan' / PENDING}")
-        return sorted(pending, key=lambda plan: (_written_at(plan), plan.name))
-    found = plans_named(named, cwd, root, plans)
-    if not found:
-        raise BadInput(f"{named} is no plan under {root / '.pilot' / 'plan'}")
-    if twin := begun.get(found[0].name):
-        raise BadInput(f"plan {twin.name} is {twin.state.replace('_', ' ')} already: {twin.file}")
-    return found[-1:]
+    elif matching := plans_named(named, cwd, root, plans):
+        found = [min(matching, key=lambda plan: plan.state != PENDING)]
+    else:
+        raise BadInput(f"{named or 'an empty name'} is no plan under {root / '.pilot' / 'plan'}")
+    if free := [plan for plan in found if plan.name not in begun]:
+        return free
+    twin = begun[found[0].name]
+    way_on = "" if found[0].state in (IN_PROGRESS, DONE) else f"; if {found[0].file} is a new plan, rename it"
+    raise BadInput(f"plan {twin.name} is {twin.state.replace('_', ' ')} already: {twin.file}{way_on}")
 
 
 def _written_at(plan: Plan) -> float:

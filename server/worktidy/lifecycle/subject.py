@@ -1,5 +1,6 @@
 """Works out what `close` is about, from the records and never from the current folder alone."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,9 +49,8 @@ def owner_of(plan: Plan) -> Owner:
 def find(survey: Survey, named: str | None, cwd: Path, resolve: Callable[[str], Facts]) -> Subject:
     plans = find_plans(survey.root)
     if named is None:
-        around = [facts for facts in _worktrees(survey) if facts.path and fs.inside(real(cwd), facts.path)]
-        if around:
-            return _of_item(survey, max(around, key=lambda facts: len(str(facts.path))), plans)
+        if worktree := _worktree_around(survey, real(cwd)):
+            return _of_item(survey, worktree, plans)
         return _of_plan(survey, _only_one_in_progress(plans))
     if matching := plans_named(named, cwd, survey.root, plans):
         return _of_plan(survey, _current([plan for plan in plans if plan.name == matching[0].name]))
@@ -59,6 +59,21 @@ def find(survey: Survey, named: str | None, cwd: Path, resolve: Callable[[str], 
 
 def _worktrees(survey: Survey) -> list[Facts]:
     return [facts for facts in survey.facts if facts.kind is Kind.WORKTREE and facts.entry]
+
+
+def _worktree_around(survey: Survey, cwd: Path) -> Facts | None:
+    """Whoever stands in a former worktree means that one, so a second `close` must not find another."""
+    worktrees = {facts.path: facts for facts in _worktrees(survey)}
+    for folder in (cwd, *cwd.parents):
+        if folder in worktrees:
+            return worktrees[folder]
+        if fs.inside(survey.root, folder):
+            break
+        if os.path.lexists(folder / ".git") or not folder.is_dir():
+            raise BadInput(
+                f"{folder} was closed, removed or moved, and is no worktree now: name the one to close"
+            )
+    return None
 
 
 def _only_one_in_progress(plans: Sequence[Plan]) -> Plan:

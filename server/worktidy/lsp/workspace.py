@@ -87,7 +87,7 @@ class Workspace:
         if root is not None:
             return Path(uris.dereference(root))
         folders = [folder.real for folder in self._folders.values() if folder.git_dir == live.project.git_dir]
-        return folders[0] if len(folders) == 1 and folders[0].is_dir() else None
+        return folders[0] if len(folders) == 1 else None
 
     def uri_of(self, path: Path) -> str:
         """A file's URI as the client spells it, which may be through a symlink."""

@@ -29,6 +29,7 @@ from worktidy.model import (
     Outcome,
     Reason,
     Selection,
+    Stage,
     StateFiles,
     StateRole,
     Verdict,
@@ -54,7 +55,13 @@ _UNWATCHED = Control()
 
 def start(project: Project, phase: str, name: str) -> Started:
     with project.locked(), all_or_nothing(functools.partial(_discard, project)) as rollback:
-        return start_phase(project.repository, phase, name, _base(project.outline().target), rollback)
+        survey = project.outline()
+        started = start_phase(project.repository, phase, name, _base(survey.target), rollback)
+    unit = survey.units.get(started.owner)
+    if unit and unit.stage is Stage.FINISHED:
+        warning = f"{unit.note}, so a cleanup takes this worktree whenever it is unused and holds no work"
+        return replace(started, notes=(warning,))
+    return started
 
 
 def start_plan(project: Project, file: Path | str | None = None, cwd: Path | None = None) -> Started:
@@ -98,6 +105,7 @@ class Closing:
 
     subject: Subject
     base: str | None
+    landed_on: str | None  # the base branch or its remote-tracking branch, if it has the work already
     wants_merge: bool
     wanted_message: str | None
     merge: Merge | None
@@ -128,12 +136,11 @@ def plan_close(
     notes = project.recover() if recover else ()
     named = None if subject is None else str(subject)
     found, base, cleanup = _look_up(project, named, cwd or project.root, keep_branch=not merge)
-    # Once it has landed, later edits on the base could make the same merge conflict.
-    items = (*cleanup.preview.removed, *cleanup.kept)
-    has_landed = any(item.landing and item.landing.target == base for item in items)
     wanted = message and message.strip()
-    planned = merging.prepare(project.repository, found, base, wanted) if merge and not has_landed else None
-    return Closing(found, base, merge, wanted, planned, replace(cleanup, notes=(*notes, *cleanup.notes)))
+    landed_on = _landed_on(project, found, base, cleanup.preview)
+    planned = merging.prepare(project.repository, found, base, wanted) if merge and not landed_on else None
+    cleanup = replace(cleanup, notes=(*notes, *cleanup.notes))
+    return Closing(found, base, landed_on, merge, wanted, planned, cleanup)
 
 
 def close(project: Project, approved: Closing, control: Control = _UNWATCHED) -> Closed:
@@ -153,7 +160,10 @@ def close(project: Project, approved: Closing, control: Control = _UNWATCHED) ->
             # If git tracks the plan, the merge may have edited or moved it.
             current = _look_up(project, subject.argument, project.root, keep_branch=False)[2]
         cleanup = _with_current_state(approved.cleanup, current)
-        return _result(now, project.apply(cleanup, f"close {subject.name}", control), commit)
+        outcome = project.apply(cleanup, f"close {subject.name}", control)
+    if any(item.kind is Kind.WORKTREE and item.verdict is Verdict.IN_USE for item in outcome.kept):
+        outcome = replace(outcome, notes=(*outcome.notes, "close it again once it is no longer in use"))
+    return _result(now, outcome, commit)
 
 
 def begin_resolving(project: Project, closing: Closing) -> str:
@@ -178,6 +188,7 @@ def to_json(result: Started | Closed) -> Json:
         "base": result.base,
         "owner": {"harness": result.owner.harness, "unit": result.owner.unit},
         "plan": result.plan and str(result.plan),
+        "notes": list(result.notes),
     }
 
 
@@ -189,6 +200,15 @@ def _look_up(
     subject = subjects.find(survey, named, cwd, lambda name: naming.resolve(survey, name, cwd))
     base = next((target for facts in subject.items for target in facts.targets), survey.target)
     return subject, base, _plan_cleanup(project, survey, subject, keep_branch=keep_branch)
+
+
+def _landed_on(project: Project, subject: Subject, base: str | None, preview: Outcome) -> str | None:
+    """Merged again, it would conflict with later edits, or repeat a pull request that is not pulled yet."""
+    source = subject.items[-1].id if subject.items else None
+    landing = next((item.landing for item in (*preview.removed, *preview.kept) if item.id == source), None)
+    if landing and base and landing.target in (base, *merging.upstreams(project.repository, base)):
+        return landing.target
+    return None
 
 
 def _plan_cleanup(project: Project, survey: Survey, subject: Subject, *, keep_branch: bool) -> Plan:
@@ -257,7 +277,8 @@ def _result(closing: Closing, outcome: Outcome, commit: str | None) -> Closed:
         if subject.tip is None:
             summary = f"There is nothing to merge: {source} has no worktree or branch."
         elif closing.wants_merge:
-            summary = f"There is nothing to merge: {closing.base} has all that is committed in {source}."
+            holder = closing.landed_on or closing.base
+            summary = f"There is nothing to merge: {holder} has all that is committed in {source}."
         else:
             summary = f"{source} is not merged{', and stays' if branch else ''}."
         return Closed(outcome, summary, closing.base, branch)

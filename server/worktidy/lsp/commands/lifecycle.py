@@ -22,9 +22,8 @@ async def start(call: Call) -> Result:
     else:
         raise BadArgument("worktidy.start takes phase and name, or plan: true with an optional file")
     started = await call.change("Start a worktree", lambda _: work(), cancellable=False)
-    return Result(
-        lifecycle.to_json(started), f"Started {started.branch} from {started.base} in {started.path}."
-    )
+    news = f"Started {started.branch} from {started.base} in {started.path}."
+    return Result(lifecycle.to_json(started), dialogs.told([news], started.notes))
 
 
 async def close(call: Call) -> Result:
