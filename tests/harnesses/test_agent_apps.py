@@ -13,6 +13,7 @@ GENERATED = [
     ("copilot", f"shop.worktrees/copilot-worktree-{STAMP}", f"copilot-worktree-{STAMP}"),
     ("copilot", f"shop.worktrees/copilot-worktree-{STAMP}", f"copilot/worktree-{STAMP}"),
     ("copilot", "shop.worktrees/agents-fix-login", "agents/fix-login"),
+    ("copilot", "shop.worktrees/fix-login", "team/agents/fix-login"),
 ]
 
 
@@ -39,6 +40,8 @@ def test_what_the_user_made_stays_unowned(repo, tmp_path):
             ("agent-a1b2c3d4", "worktree-elsewhere"),
             ("shop.worktrees/hotfix", "hotfix"),
             ("shop.worktrees/agents-page", "agents-page"),
+            ("shop.worktrees/feature-agents-ui", "feature/agents/ui"),
+            ("shop.worktrees/subagents-ui", "subagents/ui"),
             ("home/.codex/worktrees/mine/shop", "codex/mine"),
         ]
     ):

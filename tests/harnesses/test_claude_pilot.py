@@ -155,3 +155,23 @@ def test_a_plan_that_cannot_be_read_is_a_problem_and_keeps_its_lock(repo):
 
     assert (problem["path"], problem["line"]) == (str(file), 2)
     assert lock.exists()
+
+
+def test_a_done_plan_does_not_own_a_later_worktree_in_the_same_place(repo, tmp_path):
+    renamed = repo.worktree("renamed")
+    pilot.plan(repo, "earlier", "done", tree=Tree(renamed.path, "its-first-name"))
+    pilot.plan(repo, "old", "done", tree=Tree(tmp_path / "scratch", "feature/old"))
+    mine = repo.worktree("mine", at=tmp_path / "scratch", commit=False)
+
+    assert repo.run("cleanup", "--yes").code == 0
+
+    assert (mine.path.exists(), renamed.path.exists()) == (True, False)
+
+
+def test_a_plan_may_be_named_like_a_report(repo):
+    pilot.plan(repo, "summary", "in_progress")
+    lock = pilot.lock(repo, "summary")
+
+    assert repo.run("cleanup", "--yes").code == 0
+
+    assert lock.exists()

@@ -100,3 +100,13 @@ def test_a_file_that_cannot_be_removed_is_reported_and_the_rest_go(repo):
     stuck.chmod(0o700)
     assert (run.code, run.names("failed")) == (1, ["memory"])
     assert os.listdir(repo.path / ".ralph") == ["memory"]
+
+
+def test_memory_that_outlives_its_cycle_is_no_incomplete_cycle(repo):
+    cycle(repo)
+    repo.run("cleanup", "--state", "--yes")
+
+    shown = repo.run("status").out
+
+    assert "no Ralph cycle is under way" in shown
+    assert "Nothing to clean" in shown

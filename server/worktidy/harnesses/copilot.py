@@ -11,6 +11,7 @@ _NAME = "copilot"
 _STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}-[0-9]{2}-[0-9]{2}"
 _DATED_BRANCH = re.compile(rf"copilot[-/]worktree-{_STAMP}")
 _DATED_FOLDER = re.compile(rf"(copilot-)?worktree-{_STAMP}")
+_BRANCH = re.compile(r"\b(?:agents|copilot)/(?P<topic>[^/]+)$")  # the user's `git.branchPrefix` may lead
 
 
 def _folder(root: Path) -> Path:
@@ -24,11 +25,11 @@ def _read(scene: Scene) -> Records:
         if checkout.path.parent != folder:
             continue
         name, branch = checkout.path.name, checkout.branch or ""
-        # A folder is named after its branch, before which the user's `git.branchPrefix` may come.
-        is_dated = _DATED_FOLDER.fullmatch(name)
-        has_its_name = branch.replace("/", "-").endswith(name)
-        if is_dated or (has_its_name and re.search("(agents|copilot)/", branch)):
-            _add(found, name, checkout.path, branch if has_its_name else None)
+        generated = _BRANCH.search(branch)
+        if generated and name in (generated["topic"], generated[0].replace("/", "-")):
+            _add(found, name, checkout.path, branch)
+        elif _DATED_FOLDER.fullmatch(name):
+            _add(found, name, checkout.path, branch if branch.replace("/", "-").endswith(name) else None)
     claimed = {claim.branch for claim in found.claims}
     for branch in sorted(filter(_DATED_BRANCH.fullmatch, scene.branches - claimed)):
         _add(found, branch.replace("/", "-"), None, branch)

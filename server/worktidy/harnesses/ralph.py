@@ -38,6 +38,8 @@ def _read(scene: Scene) -> Records:
     lack = "its state cannot be read" if found.problems else _what_is_lacking(state, statuses or [])
     stage = Stage.UNFINISHED if lack else Stage.FINISHED
     note = f"the Ralph cycle is not complete: {lack}" if lack else "the Ralph cycle is complete"
+    if all(group.role is StateRole.MEMORY for group in found.state):
+        note = "no Ralph cycle is under way, and its memory is kept for the next"
     found.units[_OWNER] = Unit(_OWNER, "the Ralph cycle", stage, note, found.state[0].anchor)
     return found.records()
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,19 @@ from worktidy.harnesses.claude_pilot.plans import DONE, IN_PROGRESS, Plan, find_
 from worktidy.harnesses.claude_pilot.sections import Section
 from worktidy.harnesses.harness import Findings, Harness
 from worktidy.harnesses.paths import is_direct, real
-from worktidy.model import Anchor, Claim, Litter, Owner, Records, Scene, Stage, StateFiles, StateRole, Unit
+from worktidy.model import (
+    Anchor,
+    Checkout,
+    Claim,
+    Litter,
+    Owner,
+    Records,
+    Scene,
+    Stage,
+    StateFiles,
+    StateRole,
+    Unit,
+)
 from worktidy.textfile import Document
 
 NAME = "claude-pilot"
@@ -36,9 +49,28 @@ def _read(scene: Scene) -> Records:
 
 
 def _sections(plan: Plan, scene: Scene, document: Document) -> list[Section]:
-    """Done plans pile up for years, and most name nothing that still exists."""
-    mentioned = (any(_present(each, scene)) for each in sections.mentions(document, scene.root))
-    return sections.parse(document, scene.root) if plan.state != DONE or any(mentioned) else []
+    if plan.state != DONE:
+        return sections.parse(document, scene.root)
+    # Done plans pile up for years, and most name nothing that still exists.
+    if not any(any(_present(each, scene)) for each in sections.mentions(document, scene.root)):
+        return []
+    return [
+        replace(section, worktree=None) if _is_reused(section, plan, scene) else section
+        for section in sections.parse(document, scene.root)
+    ]
+
+
+def _is_reused(section: Section, plan: Plan, scene: Scene) -> bool:
+    """Whether someone has since made another worktree in the same place, on another branch."""
+    checkout = _checkout(section, scene)
+    if not (checkout and checkout.branch and section.branch) or _is_on(checkout, section.branch):
+        return False
+    try:
+        # Git writes a worktree's .git file once, and the move to done/ sets a plan's ctime.
+        moved = plan.path.stat()
+        return (checkout.path / ".git").stat().st_mtime > max(moved.st_mtime, moved.st_ctime)
+    except OSError:
+        return False
 
 
 def _claims_in(document: Document, root: Path) -> Records:
@@ -76,14 +108,21 @@ def _add_claim(found: Findings, owner: Owner, section: Section, file: Path, scen
 
 def _present(section: Section, scene: Scene) -> tuple[Path | None, str | None]:
     """Those of a section's worktree and branch that still exist."""
-    places = (section.worktree, real(section.worktree)) if section.worktree else ()
-    checkout = next((each for each in scene.checkouts if each.entry and each.path in places), None)
-    branch = section.branch
-    # One script makes wt_123 and records wt/123.
-    if checkout and branch and branch.replace("/", "_") == checkout.branch:
+    checkout, branch = _checkout(section, scene), section.branch
+    if checkout and branch and _is_on(checkout, branch):
         branch = checkout.branch
     is_own = branch in scene.branches and branch != section.base
     return checkout.path if checkout else None, branch if is_own else None
+
+
+def _checkout(section: Section, scene: Scene) -> Checkout | None:
+    places = (section.worktree, real(section.worktree)) if section.worktree else ()
+    return next((each for each in scene.checkouts if each.entry and each.path in places), None)
+
+
+def _is_on(checkout: Checkout, branch: str) -> bool:
+    """One script makes wt_123 and records wt/123."""
+    return checkout.branch in (branch, branch.replace("/", "_"))
 
 
 def _add_marks(

@@ -15,7 +15,7 @@ PENDING, IN_PROGRESS, DONE = "pending", "in_progress", "done"
 STATES = ("draft", PENDING, IN_PROGRESS, DONE)
 
 _FOLDER_PLAN = "plan.md"
-_NOT_PLANS = ("readme.md", "test-scenarios.md", "ralph-loop-log.md", "coverage-report.md", "summary.md")
+_REPORTS = ("test-scenarios.md", "ralph-loop-log.md", "coverage-report.md", "summary.md")
 
 
 @dataclass(frozen=True)
@@ -63,20 +63,23 @@ def _plan_files(folder: Path, listed: list[Path]) -> Iterator[Path]:
     for entry in listing(folder):
         if entry.is_dir(follow_symlinks=False):
             listed.append(Path(entry.path))
-            files = [Path(each.path) for each in listing(Path(entry.path)) if _may_be_plan(each.name)]
+            files = list(filter(_may_be_plan, (Path(each.path) for each in listing(Path(entry.path)))))
             yield from list(filter(_is_folder_plan, files)) or files
-        elif _may_be_plan(entry.name):
+        elif _may_be_plan(Path(entry.path)):
             yield Path(entry.path)
 
 
-def _may_be_plan(name: str) -> bool:
-    return name.lower().endswith(".md") and not name.startswith(".") and name.lower() not in _NOT_PLANS
+def _may_be_plan(path: Path) -> bool:
+    """Reports lie in a plan's own folder. Elsewhere, a plan may have such a name."""
+    name = path.name.lower()
+    is_report = name in _REPORTS and path.parent.name not in STATES
+    return name.endswith(".md") and not name.startswith(".") and name != "readme.md" and not is_report
 
 
 def plan_at(path: Path, root: Path) -> Plan | None:
     """The plan that a file would be, judged by its place alone."""
     for home in (root / name for name in HOMES):
-        if path.is_relative_to(home) and _may_be_plan(path.name):
+        if path.is_relative_to(home) and _may_be_plan(path):
             parts = path.relative_to(home).parts
             if len(parts) in (2, 3) and parts[0] in STATES:
                 return Plan(home, parts[0], path)
