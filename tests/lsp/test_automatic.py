@@ -198,3 +198,33 @@ async def test_a_task_that_runs_again_finishes_again(repo, editor):
 
     await user.offer("TASK-007")
     assert not tree.path.exists()
+
+
+async def test_a_task_has_not_just_finished_when_its_record_becomes_readable(repo, editor):
+    old = repo.worktree("old", "orc/TASK-001", at=repo.path / ".orc/worktrees/orc-TASK-001")
+    repo.write(".orc/tasks/TASK-001/task.yaml", "status: [")
+    repo.write(".ralph/state.json", "damaged, and of no account to orc")
+    user = await editor(repo, custom=True)
+
+    repo.write(".orc/tasks/TASK-001/task.yaml", "status: completed")
+
+    assert await settled(repo, user) == []
+    assert old.path.exists()
+
+
+async def test_a_worktree_that_held_work_does_not_go_unasked_with_its_sibling(repo, editor, sleeper):
+    busy = records.orc_worktree(repo, "TASK-001", "running")
+    dirty = repo.worktree("retry", "retry/TASK-001", at=repo.path / ".orc/worktrees/retry-TASK-001")
+    process, notes = sleeper(busy.path), dirty.write("notes.md")
+    user = await editor(repo, custom=True)
+    records.orc_task(repo, "TASK-001", "completed")
+    assert await settled(repo, user) == []
+
+    notes.unlink()
+    await until(lambda: user.warns_of("retry-TASK-001 can go"))
+    process.kill()
+    process.wait()
+    offer, _ = await user.offer("TASK-001")
+
+    assert "can go" in offer.message
+    assert (busy.path.exists(), dirty.path.exists()) == (True, True)

@@ -93,6 +93,8 @@ class Caretaker:
             self._offer(_news(to_offer), f"{phrases.capital(phrases.these(safe))} can go.", cleanup)
 
     async def _may_clean(self, finished: Finished) -> bool:
+        if finished.needs_consent:
+            return False
         if any(item.path and self._is_open(item.path) for item in finished.items):
             return False  # the user is looking at it
         return await asyncio.to_thread(automatic.may_clean, self._live.project, finished.unit)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from worktidy.lsp import phrases
 from worktidy.lsp.findings import is_cleanable
@@ -12,11 +13,13 @@ from worktidy.model import Inventory, Item, Kind, Owner, Stage, StateRole, Unit,
 class Finished:
     unit: Unit
     items: Sequence[Item]
+    needs_consent: bool  # one of its safe worktrees held work when it finished, or came later
 
 
 class Finishing:
     def __init__(self) -> None:
-        self._unfinished: set[Owner] = set()
+        # Each with the files that were unreadable all the while: with those, it may only look unfinished.
+        self._unfinished: dict[Owner, set[Path]] = {}
         self._due: set[str] = set()  # the items that a unit had when it finished
         self._settled: set[str] = set()  # those dealt with, or finished from the start
 
@@ -26,24 +29,26 @@ class Finishing:
         for item in inventory.items:
             if item.role not in (StateRole.CYCLE, StateRole.MEMORY) and item.verdict is not Verdict.PROTECTED:
                 by_owner.setdefault(item.owner, []).append(item)
+        unreadable = {problem.path for problem in inventory.problems}
         found = []
         for unit in (unit for unit in inventory.units if not unit.by_location):
             items = by_owner.get(unit.owner, [])
             ids = {item.id for item in items if item.kind is not Kind.STATE}
             if not _is_finished(unit, items):
-                self._unfinished.add(unit.owner)
+                self._unfinished[unit.owner] = unreadable & self._unfinished.get(unit.owner, unreadable)
                 # A task that runs again can finish again. A damaged record only looks like that.
-                if unit.stage is not Stage.SILENT and not inventory.problems:
+                if unit.stage is not Stage.SILENT and not unreadable:
                     self._settled -= ids
                 continue
-            if unit.owner in self._unfinished:
-                self._unfinished.remove(unit.owner)
+            if unit.owner in self._unfinished and self._unfinished.pop(unit.owner) <= unreadable:
                 self._due |= ids - self._settled
             self._settled |= ids - self._due
             # What held work is the user's to deal with, and must not vanish as they tidy it.
             self.settle(item for item in items if item.work or phrases.is_held_back(item))
-            if any(item.verdict is Verdict.SAFE and item.id in self._due for item in items):
-                found.append(Finished(unit, items))
+            safe = [item for item in items if item.verdict is Verdict.SAFE]
+            if any(item.id in self._due for item in safe):
+                needs_consent = any(item.kind is Kind.WORKTREE and item.id not in self._due for item in safe)
+                found.append(Finished(unit, items, needs_consent))
         return found
 
     def settle(self, items: Iterable[Item]) -> None:
