@@ -223,3 +223,13 @@ def test_what_is_unclear_is_refused(repo):
     repo.write(".pilot/worktree_active.txt", f"{repo.worktree('active').path}\n")
     assert "worktree_active.txt" in refusal("d")
     assert repo.git("rev-list", "--count", "main") == "1"
+
+
+@pytest.mark.parametrize("flag", ["--yes", "--dry-run"])
+def test_a_conflict_is_a_dry_run_only_if_one_was_asked_for(repo, flag):
+    pilot.started(repo, files={"README.md": "theirs\n"})
+    repo.commit({"README.md": "ours\n"})
+
+    run = repo.run("close", flag, "--json")
+
+    assert (run.code, run.json["conflicts"], run.json["dry_run"]) == (1, ["README.md"], flag == "--dry-run")

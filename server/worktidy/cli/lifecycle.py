@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -83,7 +84,8 @@ def close(session: Session, subject: str | None, message: str | None, no_merge: 
 def _carry_out(session: Session, project: Project, closing: Closing, cwd: Path) -> int:
     preview = closing.preview
     if preview.conflicts:
-        return _after_conflict(session, project, closing, preview, cwd)
+        unchanged = replace(preview, outcome=Outcome(dry_run=session.dry_run))
+        return _after_conflict(session, project, closing, unchanged, cwd)
     if session.dry_run:
         return _tell(session, preview)
     asked = removal.must_ask(session) and bool(closing.merge or preview.outcome.removed)
