@@ -64,7 +64,7 @@ export function registerCommands(session: Session, losses: LossDocuments): vscod
 async function isReady(session: Session): Promise<boolean> {
   const status = await session.settled();
   if (status.state !== "ready") void showFailure(status);
-  else if (status.repositories.length === 0) tell("No folder of this workspace is in a git repository.");
+  else if (status.repositories.length === 0) tell("No folder here is in a git repository that can be read.");
   return session.repositories.length > 0;
 }
 

@@ -49,7 +49,8 @@ def test_clean_up_a_phase_force_the_rest_and_undo(vscode, repo, theme):
     code.screenshot(f"{theme}-6-force")
     code.press("Force remove")
     code.expect_told("Removed")
-    expect(code.row("shop-p3-03")).to_have_count(0)
+    code.expect_warnings(0)
+    expect(code.status_item).to_be_hidden()
     assert not dirty.path.exists()
 
     code.press("Undo", code.notification("Removed"))
