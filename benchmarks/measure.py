@@ -70,7 +70,8 @@ def peak_megabytes(root: Path, *args: str) -> float:
     """Of worktidy or its largest child. A fresh launcher keeps this script out of the figure."""
     forget_proofs()
     launcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
+        "import resource, subprocess, sys; "
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     used = int(subprocess.check_output([sys.executable, "-c", launcher, *WORKTIDY, *args], cwd=root))

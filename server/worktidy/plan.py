@@ -154,7 +154,11 @@ def make(survey: Survey, idle_days: float, selection: Selection) -> Plan:
         for facts in sorted(chosen, key=_order_of_removal)
         if _goes(items[facts.id], selection.force)
     ]
-    left = tuple(item for item in items.values() if not _goes(item, selection.force))
+    left = tuple(
+        replace(items[facts.id], next_command=items[facts.id].next_command or _last_resort(facts))
+        for facts in chosen
+        if not _goes(items[facts.id], selection.force)
+    )
     claimed = tuple(facts for facts in survey.facts if any(claim.entry for claim in facts.claims))
     return Plan(selection, tuple(steps), left, problems=survey.problems, claimed=claimed)
 
@@ -172,6 +176,14 @@ def _ruling(judge: Judge, facts: Facts, selection: Selection) -> Item:
         force = wording.command("worktidy", "cleanup", selection.phase, "--force")
         return replace(item, verdict=Verdict.ACTIVE, reasons=(said, *item.work), next_command=force)
     return item
+
+
+def _last_resort(facts: Facts) -> str:
+    """For what cannot be removed at all: a registry that names it can at least let go of it."""
+    claim = next((claim for claim in facts.claims if claim.entry), None)
+    if claim and facts.protections:
+        return wording.command("worktidy", "registry", "remove", claim.owner.unit, facts.id)
+    return "worktidy status"
 
 
 def _goes(item: Item, force: bool) -> bool:
@@ -258,10 +270,11 @@ def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) 
     if item.kind is Kind.BRANCH:
         is_main = staying[0].entry is None
         where = "the main checkout" if is_main else names
-        way_on = "git switch --detach" if is_main else way_on
-        return kept(
-            item, Verdict.IN_USE, [Obstacle(Reason("checked-out", f"checked out in {where}"), way_on)]
-        )
+        if is_main:  # in a paused rebase it is on no branch, and must not be switched
+            leave = ("switch", "--detach") if staying[0].branch == item.branch else ("status",)
+            way_on = wording.command("git", "-C", staying[0].path, *leave)
+        reasons = (Reason("checked-out", f"checked out in {where}"), *item.work)
+        return replace(item, verdict=Verdict.IN_USE, reasons=reasons, next_command=way_on)
     if item.kind is Kind.STATE:
         return kept(item, Verdict.ACTIVE, [Obstacle(Reason("waiting", f"it stays with {names}"), way_on)])
     return kept(
@@ -272,5 +285,10 @@ def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) 
 
 
 def _way_on(staying: Iterable[Facts], items: Mapping[str, Item]) -> str | None:
-    commands = (items[f.id].next_command if f.id in items else remove_command(f) for f in staying)
-    return next(filter(None, commands), None)
+    def command(facts: Facts) -> str | None:
+        if facts.id in items:
+            return items[facts.id].next_command
+        obstacles = (*facts.protections, *facts.uses)
+        return obstacles[0].next_command if obstacles else remove_command(facts)
+
+    return next(filter(None, map(command, staying)), None)

@@ -107,6 +107,8 @@ def test_a_plain_folder_and_the_default_branch_are_never_touched(repo, folder):
     assert (run.code, run.json["removed"]) == (3, [])
     assert [item["verdict"] for item in run.json["kept"]] == ["protected", "protected"]
     assert file.exists() and repo.branches() == ["main"]
+    assert repo.run(*run.json["kept"][0]["next_command"].split()[1:]).code == 0
+    assert repo.registry == {"version": 1}
 
 
 def test_runtime_files_do_not_make_a_worktree_dirty(repo, phase):

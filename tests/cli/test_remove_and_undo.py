@@ -73,6 +73,14 @@ def test_undo_goes_back_one_operation_at_a_time_or_to_the_one_named(repo):
     assert repo.run("undo", "99").code == 2
 
 
+def test_undo_of_an_emptied_operation_names_one_that_can_still_be_restored(repo):
+    repo.run("remove", "--force", repo.worktree("unmerged").path)
+    repo.run("remove", "--yes", repo.worktree("merged", merged="merge").path)
+    repo.run("trash", "empty", "--yes")
+    run = repo.run("undo", "--yes")
+    assert run.code == 1 and "`worktidy undo 1` can still restore" in run.err
+
+
 def test_json_has_the_promised_fields(repo):
     tree = repo.worktree("login", phase=3, merged="squash")
     tree.write("notes.md")

@@ -39,6 +39,14 @@ def test_the_bare_command_fits_80_columns_and_ends_with_the_next_command(repo):
     assert repo.run("status", "--all").out.count("worktree-agent-") == 2000
 
 
+def test_it_says_what_a_bare_cleanup_leaves(repo):
+    repo.worktree("owned", phase=3, merged="merge")
+    repo.worktree("mine", merged="merge")
+    assert "cleanup takes 2 only with --unowned" in repo.run(env={"COLUMNS": "200"}).out
+    repo.run("cleanup", "--yes")
+    assert "2 items have no owner" in repo.run("cleanup").err
+
+
 def test_colour_is_for_terminals_without_no_color(repo):
     repo.worktree("login")
     assert "\x1b[36mactive" in at_terminal(cwd=repo.path).out

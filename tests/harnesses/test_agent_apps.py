@@ -99,3 +99,13 @@ def test_thousands_of_loose_agent_branches_go_and_come_back(repo):
     assert repo.branches() == ["main", f"worktree-agent-a{2000:07x}"]
     assert repo.run("undo").code == 0
     assert len(repo.branches()) == 2002
+
+
+def test_a_claude_worktree_keeps_its_owner_when_the_agent_names_a_branch(repo):
+    tree = repo.worktree("login", "worktree-login", commit=False, at=repo.path / ".claude/worktrees/login")
+    tree.git("switch", "-qc", "feat/login")
+    tree.commit({"login.py": "login\n"})
+    repo.land("feat/login")
+
+    assert repo.run("cleanup", "--yes").code == 0
+    assert not tree.path.exists() and "feat/login" in repo.branches()

@@ -9,6 +9,7 @@ from worktidy.cli import completions, removal, table, terminal
 from worktidy.cli.session import Session, common_options, pass_session, removal_options
 from worktidy.model import Outcome, Selection
 from worktidy.service import report
+from worktidy.service.project import Project
 
 
 @click.command()
@@ -67,9 +68,23 @@ def cleanup(
         *(f for f, on in flags.items() if on),
     ]
     subject = f" in phase {phase}" if phase else f" for task {task}" if task else ""
-    return removal.carry_out(
-        session, project, plan, wording.command("cleanup", *words), subject=subject, fold=not everything
+    code = removal.carry_out(
+        session,
+        project,
+        plan,
+        wording.command("cleanup", *words),
+        if_nothing=f"Nothing to clean{subject}.",
+        fold=not everything,
     )
+    if not (given or plan.steps or session.json):
+        _mention_unowned(project)
+    return code
+
+
+def _mention_unowned(project: Project) -> None:
+    if number := sum(not facts.owner and not facts.protections for facts in project.outline().facts):
+        have = wording.count(number, "item has", "items have")
+        terminal.hint(f"{have} no owner: `worktidy cleanup --unowned` takes those that are safe.")
 
 
 @click.command()
@@ -103,6 +118,7 @@ def remove(session: Session, names: tuple[str, ...], even_if_in_use: bool) -> in
 
 @click.command()
 @click.argument("operation", required=False, shell_complete=completions.operations)
+@click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)  # it never asks
 @common_options
 @pass_session
 def undo(session: Session, operation: str | None) -> int:

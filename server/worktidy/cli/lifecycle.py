@@ -90,8 +90,8 @@ def _carry_out(session: Session, project: Project, closing: Closing, cwd: Path) 
         return _tell(session, preview)
     asked = removal.must_ask(session) and bool(closing.merge or preview.outcome.removed)
     if asked:
-        terminal.write([wording.printable(preview.summary), ""], err=session.json)
-        terminal.write(removal.sections("Will go to the trash:", preview.outcome), err=session.json)
+        going = removal.sections("Will go to the trash:", preview.outcome)
+        removal.show_preview(session, [wording.printable(preview.summary), "", *going])
         if not removal.confirm(f"Close {closing.subject.name}?"):
             unchanged = Closed(Outcome(kept=preview.outcome.kept), "", preview.base, preview.branch)
             return removal.declined(session, lifecycle.to_json(unchanged))

@@ -67,7 +67,9 @@ def remove(session: Session, phase: str, item: str | None) -> int:
     project = session.project()
     plan = service.plan_remove(project, phase, item, session.cwd, recover=not session.dry_run)
     session.yes = True
-    return removal.carry_out(session, project, plan, f"registry remove {phase}")
+    return removal.carry_out(
+        session, project, plan, f"registry remove {phase}", if_nothing="Nothing to drop."
+    )
 
 
 @registry.command()
@@ -80,7 +82,7 @@ def repair(session: Session) -> int:
     """
     project = session.project()
     plan = service.plan_repair(project, recover=not session.dry_run)
-    return removal.carry_out(session, project, plan, "registry repair")
+    return removal.carry_out(session, project, plan, "registry repair", if_nothing="Nothing to repair.")
 
 
 def _line(entry: Json) -> str:

@@ -1,7 +1,8 @@
 """What every command that removes does: preview, ask, act, report, and choose the exit code."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 
 from worktidy.cli import table, terminal
 from worktidy.cli.session import Session
@@ -13,18 +14,24 @@ from worktidy.service.project import Project
 
 FAILED = 1
 NAMED_ITEM_KEPT = 3
+_NOTHING = "Nothing to clean."
 
 
 def carry_out(
-    session: Session, project: Project, plan: Plan, title: str, *, subject: str = "", fold: bool = True
+    session: Session,
+    project: Project,
+    plan: Plan,
+    title: str,
+    *,
+    if_nothing: str = _NOTHING,
+    fold: bool = True,
 ) -> int:
-    """`subject` completes "Nothing to clean"."""
     preview = plan.preview
     asked = bool(plan.steps) and must_ask(session)
     if session.dry_run:
-        return tell(session, preview, subject, fold=fold)
+        return tell(session, preview, if_nothing, fold=fold)
     if asked:
-        terminal.write(sections("Will go to the trash:", preview, fold=fold), err=session.json)
+        show_preview(session, sections("Will go to the trash:", preview, fold=fold))
         for note in preview.notes:
             terminal.hint(sentence(note))
         chosen = (
@@ -35,21 +42,21 @@ def carry_out(
         plan = plan if chosen is True else plan.narrowed(chosen)
     with terminal.working("Checking") as control:
         outcome = project.apply(plan, title, control)
-    return finish(session, project, outcome, subject, fold=fold, shown=preview if asked else None)
+    return finish(session, project, outcome, if_nothing, fold=fold, shown=preview if asked else None)
 
 
 def finish(
     session: Session,
     project: Project,
     outcome: Outcome,
-    subject: str = "",
+    if_nothing: str = _NOTHING,
     *,
     fold: bool = True,
     shown: Outcome | None = None,
 ) -> int:
-    from worktidy.service import disk
+    from worktidy.service import expiry
 
-    code = tell(session, outcome, subject, fold=fold, shown=shown)
+    code = tell(session, outcome, if_nothing, fold=fold, shown=shown)
     if outcome.operation:
         terminal.hint("`worktidy undo` puts it back.")
         if any(item.path and not item.gone and item.role is None for item in outcome.removed):
@@ -58,23 +65,27 @@ def finish(
             terminal.hint(f"The space is still held: `{empty}` frees it for good,")
             terminal.hint("and `worktidy slim` frees only what can be rebuilt.")
     with contextlib.suppress(BadInput, OSError):
-        disk.expire_in_background(project)
+        expiry.expire_in_background(project)
     return code
 
 
 def tell(
-    session: Session, outcome: Outcome, subject: str = "", *, fold: bool = True, shown: Outcome | None = None
+    session: Session,
+    outcome: Outcome,
+    if_nothing: str = _NOTHING,
+    *,
+    fold: bool = True,
+    shown: Outcome | None = None,
 ) -> int:
     """`shown` is a preview that the user has just read, and need not read again."""
     if session.json:
         terminal.print_json(report.outcome(outcome))
     else:
-        if not (shown and (shown.removed, shown.kept) == (outcome.removed, outcome.kept)):
+        is_known = shown and (shown.removed, shown.kept) == (outcome.removed, outcome.kept)
+        if not (is_known and sys.stdout.isatty()):
             terminal.write(sections("Would remove:" if outcome.dry_run else "Removed:", outcome, fold=fold))
         verb = "Would remove" if outcome.dry_run else "Removed"
-        terminal.say(
-            summary(verb, outcome.removed, outcome.kept, outcome.failed) or f"Nothing to clean{subject}."
-        )
+        terminal.say(summary(verb, outcome.removed, outcome.kept, outcome.failed) or if_nothing)
     for problem in outcome.problems:
         terminal.warn(table.place_and_cause(problem))
     for note in outcome.notes:
@@ -96,6 +107,11 @@ def summary(verb: str, done: Sequence[Item], kept: Sequence[Item], failed: Seque
     parts += [f"kept {table.counted(kept)}"] if kept else []
     parts += [f"failed on {table.counted(failed)}"] if failed else []
     return "; ".join(parts) + "." * bool(parts)
+
+
+def show_preview(session: Session, lines: Iterable[str]) -> None:
+    """Where the person who is asked will see it."""
+    terminal.write(lines, err=session.json or (terminal.can_ask() and not sys.stdout.isatty()))
 
 
 def must_ask(session: Session) -> bool:

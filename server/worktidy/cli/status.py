@@ -62,15 +62,34 @@ def lines(inventory: Inventory, *, everything: bool = False, prefix: str = "work
             styled(row, fg="red") for row in table.wrapped(f"Problem: {table.place_and_cause(problem)}")
         )
     yield ""
-    counts = Counter(item.verdict for item in items)
-    tally = ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in _TALLY.items() if counts[verdict])
-    measured = [item.size for item in items if item.size and item.verdict is Verdict.SAFE]
-    size = f" What is safe takes {wording.size(sum(measured))}." if measured else ""
-    yield from table.wrapped(f"{tally}.{size}" if tally else "There are no other worktrees or branches.")
+    yield from table.wrapped(" ".join(_summary(items)))
     if command := _next_command(inventory, items):
         yield f"Next: {table.heading(prefix + command.removeprefix('worktidy'))}"
-    else:
+    elif not inventory.problems:
         yield "Nothing to clean."
+
+
+def _summary(items: Sequence[Item]) -> Iterator[str]:
+    # A branch that only waits for its worktree is counted with it.
+    counts = Counter(item.verdict for item in items if item.reasons[0].code != "checked-out")
+    tally = ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in _TALLY.items() if counts[verdict])
+    if tally or not items:
+        yield f"{tally}." if tally else "There are no other worktrees or branches."
+    safe = [item for item in items if item.verdict is Verdict.SAFE]
+    flags = Counter(map(_flag_needed, safe))
+    if len(flags) > 1:
+        needs = (f"{number:,} only with{flag}" for flag, number in sorted(flags.items()) if flag)
+        yield f"Of the safe ones, cleanup takes {', '.join(needs)}."
+    if size := sum(item.size or 0 for item in safe):
+        yield f"What is safe takes {wording.size(size)}."
+    if any(item.verdict is Verdict.HAS_WORK and item.reasons[0].code == "ignored-files" for item in items):
+        yield "Ignored files that do not matter can be listed under `litter` in .worktidy.toml."
+
+
+def _flag_needed(item: Item) -> str:
+    if item.role in (StateRole.CYCLE, StateRole.MEMORY):
+        return " --state" if item.role is StateRole.CYCLE else " --state --memory"
+    return "" if item.owner else " --unowned"
 
 
 def _is_always_there(item: Item) -> bool:
@@ -107,13 +126,9 @@ def _repairs(items: Sequence[Item]) -> Iterator[str]:
 def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
     if any(problem.path.name == "worktree-registry.json" for problem in inventory.problems):
         return "worktidy registry repair"
-    safe = [item for item in items if item.verdict is Verdict.SAFE]
-    if any(item.owner and item.role not in (StateRole.CYCLE, StateRole.MEMORY) for item in safe):
-        return "worktidy cleanup"
-    if any(item.role is StateRole.CYCLE for item in safe):
-        return "worktidy cleanup --state"
-    if any(item.owner is None for item in safe):
-        return "worktidy cleanup --unowned"
+    flags = {_flag_needed(item) for item in items if item.verdict is Verdict.SAFE}
+    if flags := flags - {" --state --memory"}:
+        return f"worktidy cleanup{min(flags)}"
     if any(unit.stage is Stage.FAILED and unit.owner in {i.owner for i in items} for unit in inventory.units):
         return "worktidy cleanup --failed"
     with_work = (

@@ -42,6 +42,7 @@ class Table:
         """Long runs of branches with one verdict are cut short. With `commands`, rows say what to try."""
         totals = Counter(item.verdict for item in items if item.kind is Kind.BRANCH)
         shown: Counter[Verdict] = Counter()
+        advised: set[str] = set()
         for item in items:
             if (
                 item.kind is Kind.BRANCH
@@ -52,8 +53,9 @@ class Table:
                 if shown[item.verdict] > _ALIKE_SHOWN:
                     continue
             yield from self._row(item, (why or reasons)(item))
-            if commands and item.next_command:
-                yield " " * self._lead + styled(f"try: {item.next_command}", dim=True)
+            if commands and item.next_command and item.next_command not in advised:
+                advised.add(item.next_command)
+                yield " " * 4 + styled(f"try: {item.next_command}", dim=True)
         for verdict in shown:
             rest = wording.count(totals[verdict] - _ALIKE_SHOWN, "more branch", "more branches")
             yield self._label(verdict) + styled(f"and {rest} (--all lists them)", dim=True)
@@ -69,16 +71,14 @@ class Table:
         lines = textwrap.wrap(
             printable(why), self._width - column, break_on_hyphens=False, break_long_words=False
         )
-        if (
-            _cells(name) + 2 <= self._name
-            and len(lines) <= 2
-            and all(len(row) <= self._width - column for row in lines)
-        ):
-            yield (start + " " * (self._name - _cells(name)) + size + "".join(lines[:1])).rstrip()
-            yield from (" " * column + row for row in lines[1:])
+        gap = self._name - _cells(name)
+        if any(len(row) > self._width - column for row in lines):  # a long path needs the room
+            yield (start + " " * max(gap, 1) + size).rstrip()
+            yield from wrapped(why, self._lead)
         else:
-            yield (start + " " * max(self._name - _cells(name), 1) + size).rstrip()
-            yield from wrapped(why, self._lead + 2)
+            beside = lines.pop(0) if lines and gap >= 2 else ""
+            yield (start + " " * max(gap, 1) + size + beside).rstrip()
+            yield from (" " * column + row for row in lines)
 
 
 def reasons(item: Item) -> str:

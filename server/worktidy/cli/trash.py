@@ -110,7 +110,7 @@ def _free(session: Session, project: Project, plan: disk.DiskPlan, if_nothing: s
     result = plan.preview
     asked = bool(result.removed) and removal.must_ask(session)
     if asked:
-        terminal.write(removal.sections("Will be deleted for good:", _as_outcome(result)), err=session.json)
+        removal.show_preview(session, removal.sections("Will be deleted for good:", _as_outcome(result)))
         if not removal.confirm(f"Free {wording.size(result.freed)}? This cannot be undone."):
             return removal.declined(session, report.disk(DiskOutcome(held=result.held + result.freed)))
     if not session.dry_run:

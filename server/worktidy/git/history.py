@@ -80,9 +80,10 @@ class FirstParentLine:
         return " ".join([self.commits[position], *self.parents[position][:1]])
 
     def load_changes(self, depth: int) -> None:
-        self.changes = changed_paths(self._git, [self.request(position) for position in range(depth)])
-        for position, changes in enumerate(self.changes):
-            for path in changes:
+        missing = range(len(self.changes), depth)
+        self.changes += changed_paths(self._git, [self.request(position) for position in missing])
+        for position in missing:
+            for path in self.changes[position]:
                 self._touches[path].append(position)
 
     def touched_since(self, path: str, depth: int) -> bool:

@@ -15,7 +15,6 @@ from worktidy.git.merges import Merge, Merger, Pair
 from worktidy.git.runner import Git, GitError, GitTimeout
 
 UNKNOWN = "unknown"  # in place of a commit: objects are missing
-_SHORT_WALK = 4
 _RECENT = 64
 _NAMING_TRIES = 32
 _SIDE_LINES = 3
@@ -68,11 +67,8 @@ class Prover:
         if not candidates:
             return found
         line = FirstParentLine(self._git, self._head)
-        searches: dict[str, Search] = {}
-        for branch in candidates:
-            known = earlier.get(branch.tip)
-            if known and line.position.get(known.head, _RECENT) < _RECENT:
-                searches[branch.tip] = self._confirm(line, branch, at_head[branch.tip], known)
+        self._describe(candidates)
+        searches = self._confirmations(line, candidates, at_head, earlier)
         searches |= self._searches(line, [b for b in candidates if b.tip not in searches], at_head)
         return found | self._run(searches)
 
@@ -91,29 +87,46 @@ class Prover:
             searches = {tip: searches[tip] for tip in asked}
         return found
 
+    def _confirmations(
+        self,
+        line: FirstParentLine,
+        branches: Sequence[Branch],
+        at_head: Mapping[str, Merge],
+        earlier: Mapping[str, Earlier],
+    ) -> dict[str, Search]:
+        """For the branches that were proved a few commits ago, unless those may hide a revert."""
+        ages = {tip: line.position.get(known.head, _RECENT) for tip, known in earlier.items()}
+        recent = [branch for branch in branches if ages.get(branch.tip, _RECENT) < _RECENT]
+        line.load_changes(max((ages[branch.tip] for branch in recent), default=0))
+        return {
+            branch.tip: self._confirm(line, branch, at_head[branch.tip], earlier[branch.tip])
+            for branch in recent
+            if at_head[branch.tip] is Merge.CHANGES_NOTHING
+            or not any(line.touched_since(path, ages[branch.tip]) for path in branch.net)
+        }
+
     def _searches(
         self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, Merge]
     ) -> dict[str, Search]:
         """One for each branch that may have landed, over the positions that touch its paths."""
         if not branches:
             return {}
-        self._describe(branches)
         depths = {base: line.depth(base) for base in {branch.base for branch in branches}}
         line.load_changes(max(depths.values()))
         searches = {}
-        costly = []
+        conflicting = []
         watched: set[str] = set()
         for branch in branches:
             depth = depths[branch.base]
             # With no net change, nothing shows that its commits were ever taken.
             if branch.net and all(line.touched_since(path, depth) for path in branch.net):
                 positions, names = line.following(branch.paths, depth)
-                if at_head[branch.tip] is Merge.CONFLICTS and len(positions) > _SHORT_WALK:
-                    costly.append((branch, positions))
+                if at_head[branch.tip] is Merge.CONFLICTS:
+                    conflicting.append((branch, positions))
                     watched |= names
                 else:
                     searches[branch.tip] = self._search(line, branch, at_head[branch.tip], positions)
-        return searches | self._long_searches(line, costly, watched) if costly else searches
+        return searches | self._conflict_searches(line, conflicting, watched) if conflicting else searches
 
     def _describe(self, branches: Sequence[Branch]) -> None:
         steps = list({step for branch in branches if len(branch.steps) > 1 for step in branch.steps})
@@ -123,7 +136,7 @@ class Prover:
             branch.net = net
             branch.touches = {step: by_step[step] for step in branch.steps if step in by_step}
 
-    def _long_searches(
+    def _conflict_searches(
         self, line: FirstParentLine, walks: list[tuple[Branch, list[int]]], paths: set[str]
     ) -> dict[str, Search]:
         try:
@@ -139,7 +152,7 @@ class Prover:
         return {
             branch.tip: self._jump(line, branch, walk, evidence.lasting_landing(hunks, branch.net, walk))
             for (branch, walk), hunks in zip(walks, patches, strict=True)
-            if evidence.may_have_landed(hunks)
+            if evidence.may_have_landed(hunks) and not evidence.was_reverted(hunks, walk)
         }
 
     def _jump(

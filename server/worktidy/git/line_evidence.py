@@ -1,6 +1,6 @@
 """What the lines that a target added and removed say about a branch. It spares most long walks of merges.
 
-A row is a line of a patch with its sign. Files are not told apart, which can only make a walk longer.
+A row is a line of a patch with its sign. Files are not told apart, which errs on the side of keeping.
 """
 
 from collections import Counter
@@ -17,9 +17,11 @@ class LineEvidence:
         self._line = line
         oldest_first = sorted(positions, reverse=True)
         requests = [*map(line.request, oldest_first), *line.merged_in(len(line.changes))]
-        patches = [
-            {row for hunk in hunks for row in hunk} for hunks in changed_hunks(git, requests, paths=paths)
-        ]
+        changes = changed_hunks(git, requests, "--histogram", paths=paths)
+        patches = [{row for hunk in hunks for row in hunk} for hunks in changes]
+        self._hunks_at = {
+            p: set(map(frozenset, hunks)) for p, hunks in zip(oldest_first, changes, strict=False)
+        }
         self._rows_at = dict(zip(oldest_first, patches, strict=False))
         self._newest = {row: position for position, rows in self._rows_at.items() for row in rows}
         self._seen = set().union(*patches)
@@ -27,6 +29,21 @@ class LineEvidence:
     def may_have_landed(self, hunks: Sequence[Hunk]) -> bool:
         """Not if the branch adds or removes a line which the target never did."""
         return _net_rows(hunks) <= self._seen
+
+    def was_reverted(self, hunks: Sequence[Hunk], positions: Sequence[int]) -> bool:
+        """Whether the target undid each hunk exactly, and did not make it again.
+
+        Merges cannot see a revert that met a conflict, since the branch conflicts with it too.
+        """
+        open_hunks = {frozenset(hunk): frozenset(map(_opposite, hunk)) for hunk in hunks if hunk}
+        for position in positions if open_hunks else ():
+            made = self._hunks_at[position]
+            if not made.isdisjoint(open_hunks):
+                return False
+            open_hunks = {hunk: undone for hunk, undone in open_hunks.items() if undone not in made}
+            if not open_hunks:
+                return True
+        return False
 
     def lasting_landing(
         self, hunks: Sequence[Hunk], net: Mapping[str, Change], positions: Sequence[int]

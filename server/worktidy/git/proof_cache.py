@@ -12,7 +12,7 @@ import platformdirs
 
 from worktidy import fs
 
-_VERSION = 2  # raise it whenever a proof could come out differently
+_VERSION = 3  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 4
 
 

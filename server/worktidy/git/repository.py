@@ -19,6 +19,7 @@ class Repository:
     root: Path  # the main checkout; of a bare repository, the git folder
     git_dir: Path  # the one that all worktrees share
     object_format: str
+    found_from: Path
 
     @property
     def bare(self) -> bool:
@@ -54,7 +55,7 @@ def discover(folder: Path) -> Repository:
         raise _refusal(folder, str(error)) from None
     object_format, _, common = answer.partition("\n")
     git_dir = Path(os.path.realpath(common))
-    return Repository(_main_checkout(git, git_dir), git_dir, object_format)
+    return Repository(_main_checkout(git, git_dir), git_dir, object_format, Path(os.path.realpath(folder)))
 
 
 def _former_repository(folder: Path) -> Path | None:

@@ -41,7 +41,7 @@ def _claim_worktree(found: Findings, scene: Scene, checkout: Checkout, name: str
         (each for each in (checkout.branch, *generated) if each in generated and each in scene.branches), None
     )
     is_marked = re.fullmatch(_SUBAGENT, name) or lock_holder(checkout.lock_reason or "")
-    if is_marked or (branch and checkout.branch in (branch, None)):
+    if is_marked or branch:  # an agent often goes on in a branch that it names itself
         _add(found, name, checkout.path, branch)
 
 

@@ -20,7 +20,7 @@ from worktidy.lsp.findings import is_cleanable
 from worktidy.lsp.finishing import Finished, Finishing
 from worktidy.lsp.live import Live
 from worktidy.model import Control, Inventory, Outcome, Selection, Stage, StateRole, Verdict
-from worktidy.service import automatic, disk
+from worktidy.service import automatic, expiry
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +137,7 @@ class Caretaker:
                 if await self._is_allowed():
                     with _only_a_warning("Deleting what has expired in the trash"):
                         await asyncio.to_thread(
-                            disk.expire, self._live.project, Control(cancelled=stop.is_set)
+                            expiry.expire, self._live.project, Control(cancelled=stop.is_set)
                         )
                 await asyncio.sleep(_SECONDS_BETWEEN_EXPIRIES)
         finally:

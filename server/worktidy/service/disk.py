@@ -1,17 +1,11 @@
-"""The three things that delete for good: emptying the trash, slimming, and expiry."""
+"""The two commands that free space: emptying the trash, and slimming."""
 
 import logging
-import os
-import subprocess
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from worktidy import fs, wording
-from worktidy.errors import WorktidyError
-from worktidy.git.runner import CHILD_MARK
 from worktidy.model import Control, DiskOutcome, Item, Kind, Reason, Selection, Verdict
 from worktidy.service.project import Project
 from worktidy.trash import erase, purge, slim, undo
@@ -19,7 +13,6 @@ from worktidy.trash.journal import State
 from worktidy.trash.second_look import SecondLook
 
 _UNWATCHED = Control()
-_PASSING_DOUBTS = ("unreadable", "out-of-reach", "no-proof", "waiting")  # judged anew each time
 
 
 @dataclass(frozen=True)
@@ -81,47 +74,6 @@ def free(project: Project, approved: DiskPlan, control: Control = _UNWATCHED) ->
     return replace(done, kept=(*preview.kept, *done.kept), named_kept=preview.named_kept)
 
 
-def expire(project: Project, control: Control = _UNWATCHED) -> DiskOutcome:
-    """Delete what has lain in the trash long enough, and still holds no work."""
-    store, settings = project.store, project.settings()
-    look = SecondLook(project.repository, settings)
-    doomed = {}
-    operations = store.operations()[0]
-    for operation in operations:
-        if due := {record.item.id for record in purge.expired(operation, settings.trash_days)}:
-            # Those that are not due still decide whether a branch is needed.
-            waiting = [r for r in operation.trashed if r.item.id in due or r.item.work]
-            items = [item for item in look.judge(waiting) if item.id in due]
-            doomed[operation.id] = [item for item in items if not item.work]
-            if found := [item for item in items if item.work and item.work[0].code not in _PASSING_DOUBTS]:
-                purge.hold(store, operation.id, found)
-    if not any(doomed.values()) and not purge.has_remains(store, operations):
-        return DiskOutcome()
-    done = purge.delete(store, doomed, control)
-    if not done.cancelled:
-        purge.sweep(store)
-    return done
-
-
-def expire_in_background(project: Project) -> None:
-    """Leave expiry to a process of its own, if anything is due, so that no command waits for it."""
-    store, days = project.store, project.settings().trash_days
-    operations = store.operations()[0]
-    if any(purge.expired(operation, days) for operation in operations) or purge.has_remains(
-        store, operations
-    ):
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, project.root],
-            cwd=project.git_dir,
-            env={**os.environ, CHILD_MARK: str(os.getpid())},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        )
-
-
 def _empty(
     project: Project, approved: Mapping[str, list[Item]], force: bool, control: Control
 ) -> DiskOutcome:
@@ -180,11 +132,3 @@ def _slim(project: Project, approved: tuple[Item, ...], control: Control) -> Dis
     freed = sum(item.size or 0 for item in removed)
     held = purge.held(project.store)
     return DiskOutcome(tuple(removed), tuple(kept), tuple(failed), freed, held, cancelled=control.cancelled())
-
-
-if __name__ == "__main__":
-    os.environ.pop(CHILD_MARK, None)  # its parent does not wait for it, so it may wait for the lock
-    try:
-        expire(Project.open(Path(sys.argv[1])))
-    except WorktidyError as refusal:
-        sys.exit(str(refusal))

@@ -7,6 +7,7 @@ from pathlib import Path
 from worktidy import fs, wording
 from worktidy.errors import BadInput, DamagedFile
 from worktidy.facts import Facts, Survey, item_id
+from worktidy.git import worktrees
 from worktidy.git.refs import HEADS
 from worktidy.harnesses import gsd_ralph, orc, registry
 from worktidy.model import Kind, Owner, Selection
@@ -20,6 +21,8 @@ def resolve(survey: Survey, name: str, cwd: Path) -> Facts:
     path = cwd / os.path.expanduser(name)
     at_path = [f for f in checkouts if f.path == fs.canonical(path)]
     at_path = at_path or [f for f in checkouts if f.path == Path(os.path.realpath(path))]
+    if not at_path and (entry := worktrees.entry_of(path)):  # it was moved there
+        at_path = [f for f in checkouts if f.entry == entry and f.protections]
     branches = [f for f in survey.facts if f.kind is Kind.BRANCH and f.branch == name.removeprefix(HEADS)]
     by_name = [f for f in checkouts if f.name == name and (not branches or f.branch == name)]
     found = [f for f in survey.facts if f.id == name] or at_path or by_name

@@ -41,6 +41,7 @@ class Examiner:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._memos: dict[Path, Memo[Reading]] = {}
+        self._main: Path | None = None
 
     def forget(self, changed: Iterable[Path]) -> None:
         for path in changed:
@@ -48,15 +49,15 @@ class Examiner:
             if memo := next(filter(None, memos), None):
                 memo.forget()
 
-    def keep_only(self, paths: Iterable[Path]) -> None:
+    def set_checkouts(self, main: Path | None, paths: Iterable[Path]) -> None:
+        self._main = main
         self._memos = {path: self._memos.get(path) or Memo() for path in paths}
 
     def rules_for(self, facts: Facts, rebuildable: tuple[str, ...]) -> Rules:
         assert facts.path
         prefix = f"{facts.path}{os.sep}"
         inner = frozenset(path for path in self._memos if str(path).startswith(prefix))
-        main = None if self._repository.bare else self._repository.root
-        return Rules(facts.path, main, facts.litter, rebuildable, inner)
+        return Rules(facts.path, self._main, facts.litter, rebuildable, inner)
 
     def read(self, facts: Facts, rules: Rules) -> Reading:
         try:

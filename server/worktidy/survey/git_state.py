@@ -27,6 +27,12 @@ class GitState:
     def branches(self) -> dict[str, Ref]:
         return {name.removeprefix(HEADS): ref for name, ref in self.refs.items() if name.startswith(HEADS)}
 
+    def reference_checkout(self, target: str | None) -> Path | None:
+        """Where a worktree's ignored files may have their originals. It is protected, so they stay."""
+        if self.main.path != self.main.entry:
+            return self.main.path
+        return next((each.path for each in self.linked if target and each.branch == target), None)
+
 
 def read(repository: Repository) -> GitState:
     known = refs.read_refs(repository.git, HEADS, REMOTES)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from worktidy.git import worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.worktrees import Worktree
 from worktidy.model import Reason
+from worktidy.survey import processes
 
 _MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
 
@@ -34,7 +35,16 @@ class Neighbourhood:
         self.folders = harnesses.worktree_folders(root)
         usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
         parents = set(map(os.path.realpath, {*usual, *self.folders, *(w.path.parent for w in linked)}))
-        self.include(child.path for parent in parents for child in fs.children(parent))
+        nearby = [child.path for parent in parents for child in fs.children(parent) if child.is_dir()]
+        self.include(nearby)
+        if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
+            self._look_further(nearby, missing)
+
+    def _look_further(self, nearby: Sequence[str], names: Set[str]) -> None:
+        """For worktrees that seem deleted: one level deeper, and wherever somebody stands."""
+        self.include(child.path for folder in nearby for child in fs.children(folder) if child.name in names)
+        occupied = (self._repository.found_from, *map(Path, processes.working_folders()))
+        self.include(folder for place in occupied for folder in (place, *place.parents))
 
     def include(self, folders: Iterable[Path | str]) -> None:
         for folder in sorted({os.fspath(folder) for folder in folders} - self._seen):

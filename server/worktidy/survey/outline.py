@@ -65,7 +65,8 @@ class Outline:
         place = self.neighbourhood.place_of(worktree)
         head_log = self.state.logs[worktree.head_ref]
         branch_log = self.state.logs.get(f"{HEADS}{worktree.branch}", [])
-        made = activity.own_tips_on(worktree.branch, head_log) | activity.own_tips(branch_log)
+        # Commits that its branch had before it was made are not its own.
+        made = activity.own_tips_on(worktree.branch, head_log) if head_log else activity.own_tips(branch_log)
         # Git writes a worktree's .git file once, so it dates one that has no reflog.
         born = None if head_log else fs.modified_at(worktree.path / ".git")
         returns_to = (name for name in sorted(worktree.returns_to) if HEADS + name in self.state.refs)

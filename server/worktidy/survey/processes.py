@@ -5,12 +5,13 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from worktidy.git.runner import CHILD_MARK
 
 _HAS_PROC = sys.platform == "linux"
+_COMMAND_LIMIT = 8192
 
 
 def inside(folders: Collection[Path]) -> dict[Path, list[int]]:
@@ -30,6 +31,14 @@ def inside(folders: Collection[Path]) -> dict[Path, list[int]]:
             for folder in filter(None, hits):
                 found[folder].append(pid)
     return dict(found)
+
+
+def working_folders() -> set[str]:
+    if _HAS_PROC:
+        return {_link(f"/proc/{pid}/cwd") for pid in _linux_pids()} - {""}
+    import psutil
+
+    return {process.info["cwd"] for process in psutil.process_iter(["cwd"]) if process.info["cwd"]}
 
 
 def is_alive(pid: int) -> bool:
@@ -102,8 +111,15 @@ def _linux_paths() -> Iterator[tuple[int, list[str]]]:
         if folder := _link(f"/proc/{pid}/cwd"):
             paths = [folder, _link(f"/proc/{pid}/exe")]
             with contextlib.suppress(OSError):
+                with open(f"/proc/{pid}/cmdline", "rb") as file:
+                    paths += _programs(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
                 paths += [_link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
             yield pid, paths
+
+
+def _programs(command: Sequence[str]) -> list[str]:
+    """A virtual environment's Python is a link out of it, and a script is not held open."""
+    return [os.path.normpath(word) for word in command[:2] if os.path.isabs(word)]
 
 
 def _link(path: str) -> str:
@@ -117,9 +133,10 @@ def _portable_paths() -> Iterator[tuple[int, list[str]]]:
     import psutil
 
     # Windows itself refuses to move a folder with open files, and listing them there is very slow.
-    wanted = ["cwd", "exe", *(() if sys.platform == "win32" else ("open_files",))]
+    wanted = ["cwd", "exe", "cmdline", *(() if sys.platform == "win32" else ("open_files",))]
     for process in psutil.process_iter(wanted):
         files = [file.path for file in process.info.get("open_files") or ()]
+        files += _programs(process.info["cmdline"] or ())
         yield process.pid, [path for path in (process.info["cwd"], process.info["exe"], *files) if path]
 
 

@@ -1,6 +1,7 @@
 """Which ignored folders and files a build or an install would make again."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -14,14 +15,29 @@ _TOOL_FOLDERS = frozenset(
         *(".angular", ".turbo", ".parcel-cache", ".vite", ".docusaurus", ".nyc_output", ".sass-cache"),
         *(".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".eggs"),
         *(".hypothesis", "htmlcov", ".gradle", ".dart_tool", "DerivedData", ".stack-work", "dist-newstyle"),
-        *(".zig-cache", "zig-out", "elm-stuff"),
+        *(".zig-cache", "zig-out", "elm-stuff", "storybook-static", "playwright-report", ".vscode-test"),
+        *(".terraform", ".expo", ".nx", ".direnv", ".swc", ".import_linter_cache"),
     }
 )
-# These may also be source folders, so they count only when git ignores them whole.
+# These may also be source or data, so they count only where an ignore rule names them.
 _OUTPUT_FOLDERS = frozenset(
     {"build", "_build", ".build", "dist", "target", "obj", "venv", "vendor", "Pods", "coverage", ".cache"}
 )
-_OUTPUT_SUFFIXES = (".pyc", ".pyo", ".class", ".o", ".tsbuildinfo", ".eslintcache", ".coverage")
+# And these only beside a file that shows which tool makes them.
+_OUTPUT_BESIDE = {
+    "bin": ("obj",),
+    "out": ("tsconfig.json", "next.config.js", "next.config.mjs", "next.config.ts"),
+    ".output": ("package.json",),
+    "test-results": ("package.json",),
+}
+_OUTPUT_FILE = re.compile(
+    r"\.(pyc|pyo|class|o|tsbuildinfo|eslintcache|coverage)$|\.(cpython-[^./]+|abi3)\.so$|\.cp3[^./]+\.pyd$"
+    r"|(^|/)(next-env\.d\.ts|coverage\.xml|lcov\.info|npm-debug\.log|yarn-error\.log|\.yarn/install-state\.gz)$"
+)
+_OF_A_VENV = frozenset(
+    {"bin", "scripts", "lib", "lib64", "include", "share", "etc", "man", "src"}
+    | {"pyvenv.cfg", ".gitignore", "cachedir.tag", ".lock"}
+)
 _CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 _PACKAGE_FOLDERS = ("src", "checkouts")
 
@@ -33,18 +49,18 @@ def has_name(name: str, patterns: Sequence[str]) -> bool:
 
 
 def is_output_file(name: str) -> bool:
-    return name.endswith(_OUTPUT_SUFFIXES)
+    return _OUTPUT_FILE.search(name) is not None
 
 
 def is_folder(top: str, name: str, patterns: Sequence[str]) -> bool:
-    """Of a folder that git ignores whole."""
+    """Of a folder that an ignore rule names."""
     path = os.path.join(top, name)
-    is_dotnet_output = name.rpartition("/")[2] == "bin" and os.path.isdir(os.path.join(path, "..", "obj"))
-    return has_name(name, patterns) or is_dotnet_output or _is_marked(path)
+    makers = (os.path.join(path, "..", maker) for maker in _OUTPUT_BESIDE.get(os.path.basename(path), ()))
+    return has_name(name, patterns) or any(map(os.path.exists, makers)) or _is_marked(path)
 
 
 def holds_only_output(top: str, name: str, patterns: Sequence[str]) -> bool:
-    """Of a folder whose members git ignores one by one, as when it has its own .gitignore."""
+    """Of a folder that no rule names: one inside an ignored folder, or one whose members are ignored."""
     path = os.path.join(top, name)
     if _is_tool_folder(name, patterns) or _is_marked(path):
         return True
@@ -76,9 +92,12 @@ def _is_tool_folder(name: str, patterns: Sequence[str]) -> bool:
     last = name.rpartition("/")[2]
     if last in _TOOL_FOLDERS or last.endswith(".egg-info") or last.startswith("cmake-build-"):
         return True
+    if f"/{name}".endswith("/.husky/_"):
+        return True
     return any(fnmatchcase(each, pattern.strip("/")) for pattern in patterns for each in (name, last))
 
 
 def _is_marked(path: str) -> bool:
-    tag = worktrees.first_text(os.path.join(path, "CACHEDIR.TAG")) or ""
-    return tag.startswith(_CACHE_SIGNATURE) or os.path.isfile(os.path.join(path, "pyvenv.cfg"))
+    if os.path.isfile(os.path.join(path, "pyvenv.cfg")):  # people make one in a folder of their own too
+        return all(child.name.lower() in _OF_A_VENV for child in fs.children(path))
+    return (worktrees.first_text(os.path.join(path, "CACHEDIR.TAG")) or "").startswith(_CACHE_SIGNATURE)

@@ -80,11 +80,12 @@ class Strays:
         while pending:
             name = pending.pop()
             path = os.path.join(self._top, name)
+            is_output = rebuildable.is_folder if name == start else rebuildable.holds_only_output
             if self._rules.home / name in self._rules.inner:
                 continue
             if rebuildable.is_repository(path):
                 self._add_repository(name)
-            elif rebuildable.is_folder(self._top, name, self._rules.rebuildable):
+            elif is_output(self._top, name, self._rules.rebuildable):
                 self._add_rebuildable(name)
             elif len(self.ignored) >= _ENOUGH_FILES:
                 self.is_cut_short = True
@@ -98,7 +99,9 @@ class Strays:
     def _add_rebuildable(self, name: str) -> None:
         for path in rebuildable.repositories_near_top(os.path.join(self._top, name)):
             self._add_repository(Path(path).relative_to(self._top).as_posix())
-        self.rebuildable.append(name)
+        twin = self._rules.main and self._rules.main / name
+        is_shared = twin and twin.is_symlink() and fs.inside(os.path.realpath(twin), self._rules.home)
+        (self.ignored if is_shared else self.rebuildable).append(name)  # the main checkout has no other
 
     def _add_repository(self, name: str) -> None:
         if self._rules.home / name not in self._rules.inner:

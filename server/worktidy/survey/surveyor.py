@@ -74,7 +74,7 @@ class Surveyor:
         neighbourhood, records, records_watch = self._read_records(state, reuse)
         units = {unit.owner: unit for unit in records.units}
         folders = [*(worktree.path for worktree in state.linked), *neighbourhood.leftovers()]
-        self._examiner.keep_only(folders)
+        self._examiner.set_checkouts(state.reference_checkout(landings.target), folders)
         liveness = Liveness(folders, self._busy(), spare_caller=spare_caller)
         protection = Protection(root, state, landings.target, records.units, settings.protect)
         facts = Outline(

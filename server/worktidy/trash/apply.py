@@ -190,9 +190,10 @@ class _Run:
             if tips:  # they may be gone, so undo must know them
                 self._taken.update(step.item.id for step in steps)
             return
-        for step in steps:
+        for done, step in enumerate(steps):
             if _ref(step) not in left:
                 self._taken.add(step.item.id)
+                self._control.progress(f"Removing the config of {step.item.name}", done, len(steps))
                 self._drop_config(self._records[step.item.id])
             elif left[_ref(step)].tip != step.facts.tip:
                 self._keep(step, Reason("changed", "it is at another commit than in the preview"))

@@ -24,8 +24,12 @@ class SecondLook:
         self._settings = settings
 
     @functools.cached_property
+    def _state(self) -> git_state.GitState:
+        return git_state.read(self._repository)
+
+    @functools.cached_property
     def _landings(self) -> Landings:
-        return Landings(self._repository, git_state.read(self._repository), self._settings.target_branch)
+        return Landings(self._repository, self._state, self._settings.target_branch)
 
     def judge(self, records: Sequence[Record]) -> list[Item]:
         """Of one operation's records. A branch stays for as long as its worktree does."""
@@ -72,7 +76,7 @@ class SecondLook:
 
     def read(self, record: Record, entry: Path, tree: Path) -> contents.Contents:
         """A trashed worktree's files, by today's settings."""
-        main = None if self._repository.bare else self._repository.root
+        main = self._state.reference_checkout(self._landings.target)
         rules = Rules(record.moves[0].origin, main, record.litter, self._settings.rebuildable)
         return contents.of_trashed_worktree(self._repository, entry, tree, rules)
 

@@ -23,10 +23,12 @@ def undo(store: Store, identity: str | None, control: Control) -> UndoOutcome:
     if isinstance(operation, str):
         return UndoOutcome(notes=(operation,))
     deleted = [record.item for record in operation.records if record.state is State.DELETED]
-    lost = f"deleted for good before: {wording.listing([item.name for item in deleted])}"
+    lost = f"deleted for good before: {wording.listing(list(dict.fromkeys(i.name for i in deleted)))}"
     if not operation.trashed and deleted:
         failed = (replace(i, reasons=(Reason("deleted", "it was deleted for good"),)) for i in deleted)
-        return UndoOutcome(operation.id, failed=tuple(failed))
+        others = [each for each in store.operations()[0] if each.trashed]
+        notes = (f'`worktidy undo {each.id}` can still restore "{each.title}"' for each in others[:1])
+        return UndoOutcome(operation.id, failed=tuple(failed), notes=tuple(notes))
     if not operation.trashed:
         return UndoOutcome(notes=(f"operation {operation.id} has been undone already",))
     pending = store.begin_undo(operation)

@@ -9,13 +9,13 @@ import pytest
 from support import faults, snapshot, trash
 from support.repo import Repo
 from worktidy.model import Control
-from worktidy.service import disk
+from worktidy.service import disk, expiry
 from worktidy.service.project import Project
 
 
 def expire(repo, days, **settings):
     trash.age(repo, days)
-    return trash.names(disk.expire(Project.open(repo.path, settings)).removed)
+    return trash.names(expiry.expire(Project.open(repo.path, settings)).removed)
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_worktree_on_a_disk_that_is_away_expires_once_it_is_back(repo):
 def test_interrupted_delete_is_finished_and_never_restored_in_part(repo, landed):
     assert faults.killed_at(repo, "cart.txt", "trash", "empty", "--yes")
     assert trash.names(trash.undo_all(repo).restored) == ["branch cart"]
-    disk.expire(Project.open(repo.path))
+    expiry.expire(Project.open(repo.path))
     assert os.listdir(trash.folder(repo) / "files") == []
 
 
@@ -131,7 +131,7 @@ def test_long_delete_holds_no_lock(repo, landed):
             done_meanwhile.append(repo.run("remove", "--yes", "spare").code)
 
     trash.age(repo, 3)
-    disk.expire(Project.open(repo.path, {"trash_days": 2}), Control(clean_up_meanwhile))
+    expiry.expire(Project.open(repo.path, {"trash_days": 2}), Control(clean_up_meanwhile))
     assert done_meanwhile == [0]
 
 

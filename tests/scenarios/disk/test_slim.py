@@ -7,7 +7,7 @@ import pytest
 
 from support import faults, snapshot, trash
 from support.repo import Repo
-from worktidy.service import disk
+from worktidy.service import disk, expiry
 from worktidy.service.project import Project
 
 
@@ -115,7 +115,7 @@ def test_killed_slim_leaves_no_half_of_a_folder_in_use(repo):
     tree = with_modules(repo.worktree("cart", merged="squash"))
     assert faults.killed_at(repo, "index.js", "slim", "--yes")
     assert not (tree.path / "node_modules").exists()
-    disk.expire(Project.open(repo.path))
+    expiry.expire(Project.open(repo.path))
     assert os.listdir(trash.folder(repo) / "slimmed") == []
 
 

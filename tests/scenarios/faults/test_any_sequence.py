@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from support import faults, snapshot, trash
 from support.repo import Repo
-from worktidy.service import disk
+from worktidy.service import expiry
 from worktidy.service.project import Project
 
 NAMES = ("cart", "login")
@@ -110,7 +110,7 @@ class Sequence(RuleBasedStateMachine):
         """Every branch here has unmerged commits, so none may go, and no worktree that holds work."""
         if self.removed:
             trash.age(self.repo, 100)
-            expired = disk.expire(Project.open(self.repo.path)).removed
+            expired = expiry.expire(Project.open(self.repo.path)).removed
             assert all(item.kind == "worktree" for item in expired)
             for name, was in [(item.branch, self.removed.pop(item.branch)) for item in expired]:
                 self.remake(name, was)

@@ -7,7 +7,7 @@ import subprocess
 from support import faults, snapshot, trash
 from support.repo import WORKTIDY, Tree
 from worktidy.model import Control, Selection
-from worktidy.service import disk
+from worktidy.service import expiry
 from worktidy.service.project import Project
 
 
@@ -84,7 +84,7 @@ def test_work_that_git_wrote_after_the_last_check_never_expires(repo):
     with faults.before_step("worktrees/cart ->", commit_detached):
         trash.remove_all(repo, tree, force=False)
     trash.age(repo, 100)
-    disk.expire(Project.open(repo.path))
+    expiry.expire(Project.open(repo.path))
     snapshot.collect_garbage(repo)
 
     trash.undo_all(repo)
@@ -96,7 +96,7 @@ def test_index_refreshed_after_the_last_check_is_no_work(repo):
     with faults.before_step("worktrees/cart ->", lambda _: tree.git("update-index", "--force-write-index")):
         trash.remove_all(repo, tree, force=False)
     trash.age(repo, 8)
-    assert len(disk.expire(Project.open(repo.path)).removed) == 2
+    assert len(expiry.expire(Project.open(repo.path)).removed) == 2
 
 
 def test_commit_that_reaches_the_branch_after_its_worktree_has_left_is_no_clash(repo):

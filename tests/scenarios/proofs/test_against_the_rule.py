@@ -1,8 +1,8 @@
 """The prover, with its batches, shortcuts and cache, against the plain rule on random histories.
 
 The rule: take the newest target commit into which the branch merges cleanly. The branch has landed if
-that merge changes nothing. It is wrong about a branch that undoes a part of its own work, so there the
-prover may say no where the rule says yes.
+that merge changes nothing. It is wrong about a branch that undoes a part of its own work, and about a
+revert behind a conflict, so there the prover may say no where the rule says yes.
 """
 
 import os
@@ -38,6 +38,7 @@ class History:
         self.line = [self.commit("main", self.main)]
         self.topics = []
         self.reverts = []
+        self.edits = set()  # each is (place, old line, new line)
         events = [self.branch] * 4 + [self.squash, self.pick, self.edit] * 2 + [self.revert, self.side_line]
         self.branch()
         for _ in range(45):
@@ -62,6 +63,7 @@ class History:
 
     def advance(self, changes, *merged):
         self.reverts.append({place: self.main.get(place) for place in changes})
+        self.edits |= {(place, self.main.get(place), line) for place, line in changes.items()}
         self.main = self.main | changes
         self.line.append(self.commit("main", self.main, self.line[-1], *merged))
 
@@ -81,6 +83,12 @@ class History:
             state = state | step
             parent = self.commit(topic.name, state, parent)
         self.topics.append(topic)
+
+    def undid(self, topic):
+        net = {place: line for step in topic.steps for place, line in step.items() if place in topic.base}
+        return bool(net) and all(
+            (place, line, topic.base[place]) in self.edits for place, line in net.items()
+        )
 
     def recent_topic(self):
         return self.random.choice(self.topics[-3:])
@@ -139,4 +147,4 @@ def test_the_prover_agrees_with_the_rule(repo, home, seed):
                 assert expected, topic
                 assert merged_tree(repo, commit, tip) == repo.git("rev-parse", f"{commit}^{{tree}}"), topic
             else:
-                assert not expected or topic.undoes_itself, topic
+                assert not expected or topic.undoes_itself or history.undid(topic), topic

@@ -84,3 +84,18 @@ def test_a_reverted_mode_is_seen(repo, prove):
     repo.git("commit", "-qam", "Make it text again")
     keep_editing(repo)
     assert prove()[0] is None
+
+
+@pytest.mark.parametrize("content", BRANCHES.values(), ids=BRANCHES)
+def test_a_revert_that_met_a_conflict_is_seen_and_so_is_a_second_landing(repo, prove, content):
+    branch_off(repo, content)
+    squash = repo.land("topic")
+    edited = (repo.path / "busy").read_text().replace("second", "edited")
+    repo.commit({"busy": edited})
+    assert prove()[0] == squash
+
+    repo.commit({"busy": BASE.replace("last", "end").replace("second", "edited")}, "Take it back")
+    assert prove()[0] is None
+
+    repo.commit({"busy": edited}, "Bring it back")
+    assert prove()[0] == squash

@@ -26,6 +26,14 @@ def test_a_worktree_with_no_commit_is_not_merged(repo, catch_up):
     assert "no-commits" in reasons(item)
 
 
+def test_a_new_worktree_on_a_landed_branch_is_not_merged(repo):
+    tree = repo.worktree("resumed", phase=1, merged="squash")
+    repo.git("worktree", "remove", tree.path)
+    repo.git("worktree", "add", tree.path, tree.branch)
+    assert verdict(find(clean_up(repo).json["kept"], tree)) == ("active", "recently-touched")
+    assert tree.branch in repo.branches()
+
+
 def test_a_new_branch_does_not_inherit_the_landing_of_the_one_before(any_repo):
     reused = any_repo.worktree("reused", merged="squash")
     reused.git("switch", "-qc", "next-task")

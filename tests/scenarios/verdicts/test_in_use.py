@@ -1,6 +1,8 @@
 """Processes, locks, executors and unsaved buffers keep an item, with --force too."""
 
 import os
+import shutil
+import subprocess
 
 import pytest
 
@@ -21,6 +23,15 @@ def assert_in_use(repo, tree, code, named):
 
 def lock_as_agent(repo, tree, pid):
     repo.git("worktree", "lock", "--reason", f"claude agent agent-a1b2c3 (pid {pid})", tree.path)
+
+
+def test_a_program_that_was_started_through_a_link_inside(repo):
+    tree = finished(repo)
+    program = tree.path / "node_modules/.bin/cat"
+    program.parent.mkdir(parents=True)
+    program.symlink_to(shutil.which("cat"))
+    with subprocess.Popen([program], stdin=subprocess.PIPE) as process:
+        assert_in_use(repo, tree, "live-process", f"pid {process.pid}")
 
 
 @pytest.mark.parametrize("folder", [".", "node_modules/deep/inside"])

@@ -26,6 +26,20 @@ def follow_advice(repo, item):
     repo.git(*args, check=False)  # git 2.39 exits 1 after it has restored a .git file
 
 
+@pytest.mark.parametrize("sign", ["its name", "a process", "the caller"])
+def test_a_worktree_that_was_moved_further_away_is_found(repo, tmp_path, sleeper, sign):
+    tree = finished(repo, at=repo.path / ".claude/worktrees/x")
+    moved = tmp_path.resolve() / ("keep/x" if sign == "its name" else "far/away/renamed")
+    deep = moved / "src"
+    moved.parent.mkdir(parents=True)
+    tree.path.rename(moved)
+    deep.mkdir()
+    if sign == "a process":
+        sleeper(deep)
+    run = repo.run("-C", deep if sign == "the caller" else repo.path, "remove", "--force", "--json", moved)
+    assert verdict(find(run.json["kept"], tree)) == ("protected", "moved")
+
+
 def test_a_moved_worktree_comes_with_its_repair(repo):
     tree = finished(repo)
     moved = tree.path.rename(tree.path.with_name("elsewhere"))
@@ -52,7 +66,8 @@ def test_a_missing_git_file_comes_with_its_repair(repo):
 
 def test_an_unmounted_disk(repo, tmp_path):
     tree = finished(repo, at=tmp_path / "disk/done")
-    (tmp_path / "disk").rename(tmp_path / "unplugged")
+    (tmp_path / "drawer").mkdir()
+    (tmp_path / "disk").rename(tmp_path / "drawer/unplugged")
     assert_protected(repo, tree, "out-of-reach")
 
 
@@ -94,7 +109,7 @@ def test_another_repository_in_place_of_the_folder(repo):
 def test_a_copy_of_a_repository_never_touches_the_originals_worktrees(repo, tmp_path):
     outside, inside = finished(repo), finished(repo, "inner", at=repo.path / ".claude/worktrees/inner")
     copy = Repo(shutil.copytree(repo.path, tmp_path / "copy", symlinks=True))
-    assert assert_protected(copy, outside, "not-this-repository")["next_command"] is None
+    assert "repair" not in assert_protected(copy, outside, "not-this-repository")["next_command"]
     assert copy.run("remove", "--force", "--even-if-in-use", outside.path, inside.path).code == 3
     assert {"done", "inner"} <= set(clean_up(repo).names("removed"))
 
@@ -104,7 +119,7 @@ def test_no_repair_is_offered_in_a_copy(repo, tmp_path):
     broken = finished(repo)
     (broken.path / ".git").unlink()
     copy = Repo(shutil.copytree(repo.path, tmp_path / "copy", symlinks=True))
-    assert assert_protected(copy, broken, "not-this-repository")["next_command"] is None
+    assert "repair" not in assert_protected(copy, broken, "not-this-repository")["next_command"]
 
 
 @pytest.mark.parametrize("id_is_reused", [False, True])

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support.verdicts import cases, clean_up, exclude, find, finished, sweep
+from support.repo import Tree, days_ago
+from support.verdicts import cases, clean_up, clone, exclude, find, finished, sweep
 
 NOT_WORK = {}
 not_work = cases(NOT_WORK)()
@@ -21,6 +22,19 @@ def ignored_rebuildable_folders(repo, tree):
     exclude(repo, ".venv/", "__pycache__/", "build/", "target/", "*.egg-info/")
     for folder in ("node_modules/a", "web/node_modules", ".venv", "src/__pycache__", "build", "a.egg-info"):
         tree.write(f"{folder}/output")
+
+
+@not_work
+def ignored_output_of_common_tools(repo, tree):
+    tree.commit({"package.json": "{}", "tsconfig.json": "{}"})
+    repo.land(tree.branch)
+    folders = ("out/", ".output/", "test-results/", "playwright-report/", ".terraform/", ".husky/_/")
+    files = ("next-env.d.ts", "coverage.xml", "fast.cpython-311-x86_64-linux-gnu.so", "npm-debug.log")
+    exclude(repo, *folders, *files, "env/", "tools/")
+    for name in (*(f"{folder}file" for folder in folders), *files, "tools/node_modules/a.js"):
+        tree.write(name)
+    for name in ("pyvenv.cfg", "bin/activate", "lib/site.py"):
+        tree.write(f"env/{name}")
 
 
 @not_work
@@ -182,3 +196,13 @@ def test_bytes_that_git_cannot_see_go_to_the_trash_all_the_same(repo):
     assert {name: (tree.path / name).read_bytes() for name in unseen} == unseen
     assert (tree.path / "empty").is_dir()
     assert (tree.path / "pipe").is_fifo()
+
+
+def test_in_a_bare_repository_ignored_files_are_compared_with_the_targets_worktree(repo, tmp_path):
+    bare = clone(repo, "shop.git", "--bare")
+    main = Tree(tmp_path.resolve() / "main")
+    bare.git("worktree", "add", main.path, "main")
+    trees = [bare.worktree(name, env=days_ago(9)) for name in ("same", "other")]
+    for tree, content in zip((main, *trees), ("KEY=1", "KEY=1", "KEY=2"), strict=True):
+        tree.write(".env", content)
+    assert [bool(bare.item(tree)["work"]) for tree in trees] == [False, True]

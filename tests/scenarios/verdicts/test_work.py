@@ -30,6 +30,31 @@ def untracked_source_folder_called_build(repo, tree):
     tree.write("build/rules.py")
 
 
+@work("ignored-files", "data/coverage/a.csv, data/target/labels.csv")
+def ignored_data_in_folders_with_build_names(repo, tree):
+    exclude(repo, "data/")
+    tree.write("data/target/labels.csv")
+    tree.write("data/coverage/a.csv")
+
+
+@work("ignored-files", "scratch/analysis.py")
+def own_file_in_a_folder_that_was_made_a_venv(repo, tree):
+    exclude(repo, "scratch/")
+    for name in ("pyvenv.cfg", "bin/activate", "analysis.py"):
+        tree.write(f"scratch/{name}")
+
+
+@work("ignored-files", "out/results.csv")
+def ignored_out_folder_with_no_build_that_makes_it(repo, tree):
+    exclude(repo, "out/")
+    tree.write("out/results.csv")
+
+
+@work("ignored-files", "node_modules")
+def rebuildable_folder_that_the_main_checkout_links_to(repo, tree):
+    (repo.path / "node_modules").symlink_to(tree.write("node_modules/a.js").parent)
+
+
 @work("untracked-files", "two\nlines é.md")
 def untracked_file_with_an_odd_name(repo, tree):
     tree.write("two\nlines é.md")
