@@ -4,10 +4,8 @@ import os
 import statistics
 import subprocess
 import time
-from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import psutil
 import repos
@@ -32,7 +30,7 @@ def status(folder: Path, peer: Peer, *, refreshed: bool = True) -> None:
         report("status / peer", taken["ours"], taken["peer"], "under 1x")
 
 
-def cleanup(folder: Path, peer: Peer) -> None:
+def cleanup(folder: Path, peer: Peer, target: str = "") -> None:
     def loop(root: Path, worktrees: dict[Path, str]) -> None:
         for path, branch in worktrees.items():
             git(root, "worktree", "remove", "--force", path)
@@ -53,7 +51,7 @@ def cleanup(folder: Path, peer: Peer) -> None:
             if name == "ours":
                 times["empty"].append(seconds(partial(worktidy, root, "trash", "empty", "--yes")))
     taken = {name: statistics.median(each) for name, each in times.items()}
-    report("cleanup 3 --yes / plain loop", taken["ours"], taken["loop"], "under 1x on tmpfs")
+    report("cleanup 3 --yes / plain loop", taken["ours"], taken["loop"], target)
     report("trash empty, afterwards / plain loop", taken["empty"], taken["loop"])
     report("peer / plain loop", taken["peer"], taken["loop"])
 
@@ -138,16 +136,21 @@ def server(folder: Path, peer: Peer) -> None:
     print(
         f"  idle for {_IDLE_SECONDS} s: {calls} git processes, {share:.2%} of a core; target: none, under 1%"
     )
+    registry = root / ".ralph/worktree-registry.json"
+    _answer_times(client, registry)  # the first request of a kind sets up its parsing
     for command, argument in (("worktidy.status", {}), ("worktidy.cleanupPhase", {"phase": "3"})):
         started = time.perf_counter()
         work = client.request("workspace/executeCommand", {"command": command, "arguments": [argument]})
-        slowest = _slowest_answer(client, root / ".ralph/worktree-registry.json", work)
+        slowest = 0.0
+        while not work.done():
+            slowest = max(slowest, *_answer_times(client, registry))
+            time.sleep(0.02)
         report(f"slowest hover or action / {command}", slowest, time.perf_counter() - started, "no waiting")
     require(len(work.result()["removed"]) > 60, "the server to clean up the phase")
     client.close()
 
 
-def _slowest_answer(client: Client, file: Path, work: Future[Any]) -> float:
+def _answer_times(client: Client, file: Path) -> list[float]:
     document, position = {"uri": file.as_uri()}, {"line": 4, "character": 8}
     requests = {
         "textDocument/hover": {"textDocument": document, "position": position},
@@ -157,11 +160,4 @@ def _slowest_answer(client: Client, file: Path, work: Future[Any]) -> float:
             "context": {"diagnostics": []},
         },
     }
-    times = []
-    while not work.done():
-        for method, params in requests.items():
-            started = time.perf_counter()
-            client.request(method, params).result()
-            times.append(time.perf_counter() - started)
-        time.sleep(0.02)
-    return max(times)
+    return [seconds(lambda asked=asked: client.request(*asked).result()) for asked in requests.items()]

@@ -15,7 +15,7 @@ _CHECKOUT = Path(__file__).resolve().parent.parent
 _CASES = {
     "status": ("30 squash-merged worktrees of 5,000 files", cases.status),
     "fresh": ("The same, with indexes that were never refreshed", partial(cases.status, refreshed=False)),
-    "cleanup": ("Cleaning up those 30", cases.cleanup),
+    "cleanup": ("Cleaning up those 30", partial(cases.cleanup, target="under 1x")),
     "cleanup-on-disk": ("Cleaning up those 30, on disk", cases.cleanup),
     "branches": (
         "200 loose branches over 1,200 commits",

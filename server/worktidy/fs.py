@@ -1,6 +1,7 @@
 """File system helpers that never follow a link in a path's last part."""
 
 import contextlib
+import itertools
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -75,14 +76,16 @@ def disk_size(paths: Iterable[Path]) -> int:
     total = 0
     seen: set[tuple[int, int]] = set()
     for path in paths:
-        for member in (path, *(walk(path) if is_folder(path) else ())):
-            with contextlib.suppress(OSError):
+        for member in itertools.chain([path], walk(path) if is_folder(path) else ()):
+            try:
                 status = os.lstat(member)
-                if status.st_nlink > 1:
-                    if (status.st_dev, status.st_ino) in seen:
-                        continue
-                    seen.add((status.st_dev, status.st_ino))
-                total += allocated(status)
+            except OSError:
+                continue
+            if status.st_nlink > 1:
+                if (status.st_dev, status.st_ino) in seen:
+                    continue
+                seen.add((status.st_dev, status.st_ino))
+            total += allocated(status)
     return total
 
 

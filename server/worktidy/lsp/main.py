@@ -1,5 +1,6 @@
 """Runs the language server on stdio."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -19,6 +20,7 @@ def serve() -> None:
     os.chdir(Path(sys.executable).anchor or os.sep)
     log.start()
     server, session = create_server()
+    gc.freeze()  # or each full collection would stall a request to walk the protocol's many types
     server.start_io(requests, replies)
     if not session.closing.is_set():
         sys.exit(1)  # as the protocol asks, where no `shutdown` came first

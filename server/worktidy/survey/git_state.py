@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,15 +36,18 @@ class GitState:
 
 
 def read(repository: Repository) -> GitState:
-    known = refs.read_refs(repository.git, HEADS, REMOTES)
-    main, linked = worktrees.list_worktrees(repository)
+    with ThreadPoolExecutor(2) as pool:
+        reading_refs = pool.submit(refs.read_refs, repository.git, HEADS, REMOTES)
+        config = pool.submit(read_config, repository.git)
+        main, linked = worktrees.list_worktrees(repository)
+    known = reading_refs.result()
     logged = [
         "HEAD",
         *(name for name in known if name.startswith(HEADS)),
         *(each.head_ref for each in linked),
     ]
     logs = refs.read_reflogs(repository, logged)
-    return GitState(dict(read_config(repository.git)), known, main, linked, logs)
+    return GitState(dict(config.result()), known, main, linked, logs)
 
 
 def sources(repository: Repository, state: GitState) -> Iterator[Path | str]:

@@ -120,7 +120,12 @@ class Neighbourhood:
 
 def is_in_place(path: Path, entry: Path) -> bool:
     """Whether a real folder and an entry of this repository point at each other."""
-    return fs.is_folder(path) and worktrees.entry_of(path) == entry and worktrees.folder_of(entry) == path
+    if not fs.is_folder(path):
+        return False
+    pointers = worktrees.first_text(f"{path}/.git"), worktrees.first_text(f"{entry}/gitdir")
+    if pointers == (f"gitdir: {entry}", f"{path}/.git"):  # as git writes them; resolving is slower
+        return True
+    return worktrees.entry_of(path) == entry and worktrees.folder_of(entry) == path
 
 
 def _doubt(code: str, message: str, next_command: str | None = None) -> Place:

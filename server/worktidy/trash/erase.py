@@ -12,7 +12,7 @@ from pathlib import Path
 from worktidy import fs
 from worktidy.survey import rebuildable
 
-_LEVELS_REPORTED = 3
+_LEVELS_REPORTED = 2
 
 
 def repositories_in(folder: Path) -> list[Path]:

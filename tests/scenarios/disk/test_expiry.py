@@ -9,7 +9,7 @@ import pytest
 from support import faults, snapshot, trash
 from support.repo import Repo
 from worktidy.model import Control
-from worktidy.service import disk, expiry
+from worktidy.service import expiry
 from worktidy.service.project import Project
 
 
@@ -138,7 +138,7 @@ def test_long_delete_holds_no_lock(repo, landed):
 def test_cleanup_starts_expiry_in_the_background_and_does_not_wait_for_it(repo, landed):
     def expirers():
         everyone = psutil.process_iter(["cmdline"])
-        return [p for p in everyone if (p.info["cmdline"] or [])[-2:] == [disk.__name__, str(repo.path)]]
+        return [p for p in everyone if (p.info["cmdline"] or [])[-2:] == [expiry.__name__, str(repo.path)]]
 
     trash.age(repo, 8)
     # Expiry cannot finish while the lock is held, and a cleanup with nothing to do does not need it.

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from support.faults import run_bound_by_permissions
 from support.repo import Repo, Tree
 from support.verdicts import clean_up, exclude, find, finished, reasons, verdict
 
@@ -161,7 +162,6 @@ def test_a_damaged_index_protects_only_its_worktree(repo):
     assert find(run.json["removed"], sound)
 
 
-@pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="root can list any folder")
 @pytest.mark.parametrize("folder", ["untracked", "ignored"])
 def test_a_folder_that_cannot_be_listed_does_not_pass_as_empty(repo, folder):
     exclude(repo, "ignored/")
@@ -169,9 +169,10 @@ def test_a_folder_that_cannot_be_listed_does_not_pass_as_empty(repo, folder):
     closed = tree.write(f"{folder}/notes.md").parent
     closed.chmod(0)
     try:
-        assert_protected(repo, tree, "unreadable")
+        run = run_bound_by_permissions(repo, "cleanup", "1", "--force", "--json")
     finally:
         closed.chmod(0o700)
+    assert verdict(find(run.json["kept"], tree)) == ("protected", "unreadable")
 
 
 def test_a_newline_in_a_path(repo, tmp_path):
