@@ -1,5 +1,14 @@
 """The command line. It parses, asks and prints; the service does the rest."""
 
-from worktidy.cli.app import main
+import gc
 
-__all__ = ["main"]
+
+def main() -> None:
+    # A command is short-lived. Collecting, above all at exit, would take a tenth of a small scan's time.
+    gc.disable()
+    from worktidy.cli.app import run
+
+    try:
+        run()
+    finally:
+        gc.freeze()

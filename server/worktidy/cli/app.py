@@ -78,7 +78,7 @@ def worktidy(session: Session, folder: Path | None) -> None:
         context.invoke(status)
 
 
-def main() -> None:
+def run() -> None:
     terminal.prepare()
     session = Session()
     try:

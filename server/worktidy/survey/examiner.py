@@ -32,7 +32,8 @@ class Reading:
 
 
 def workers() -> int:
-    return min(max(os.cpu_count() or 1, 2), 8)
+    """One more than the cores, so that none is idle while Python reads an answer."""
+    return min((os.cpu_count() or 1) + 1, 8)
 
 
 class Examiner:
