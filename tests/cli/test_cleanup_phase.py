@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -212,3 +213,8 @@ def test_it_says_how_to_undo_and_how_to_free_the_space(repo, phase):
     run = repo.run("cleanup", "3", "--yes")
     assert "Removed 2 worktrees, 2 branches and 1 state item." in run.out
     assert all(words in run.err for words in ("worktidy undo", "still held", "worktidy trash empty 1"))
+
+
+def test_the_plan_is_shown_before_the_question_when_stdout_is_redirected(repo, phase):
+    run = at_terminal("cleanup", "3", cwd=repo.path, typed="n\n", stdout=subprocess.DEVNULL)
+    assert run.out.index("shop-p3-01") < run.out.index("[y/N]")

@@ -8,7 +8,7 @@ import subprocess
 from support.repo import WORKTIDY, Run
 
 
-def at_terminal(*args, cwd, typed="", env=None):
+def at_terminal(*args, cwd, typed="", env=None, stdout=None):
     """All that the terminal showed is in `out`."""
     ours, theirs = pty.openpty()
     process = subprocess.Popen(
@@ -16,7 +16,7 @@ def at_terminal(*args, cwd, typed="", env=None):
         cwd=cwd,
         env={**os.environ, "TERM": "xterm", "COLUMNS": "80", **(env or {})},
         stdin=theirs,
-        stdout=theirs,
+        stdout=stdout or theirs,
         stderr=theirs,
     )
     os.close(theirs)

@@ -1,7 +1,6 @@
 """What every command that removes does: preview, ask, act, report, and choose the exit code."""
 
 import contextlib
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from worktidy.cli import table, terminal
@@ -82,7 +81,7 @@ def tell(
         terminal.print_json(report.outcome(outcome))
     else:
         is_known = shown and (shown.removed, shown.kept) == (outcome.removed, outcome.kept)
-        if not (is_known and sys.stdout.isatty()):
+        if not is_known or terminal.is_redirected():
             terminal.write(sections("Would remove:" if outcome.dry_run else "Removed:", outcome, fold=fold))
         verb = "Would remove" if outcome.dry_run else "Removed"
         terminal.say(summary(verb, outcome.removed, outcome.kept, outcome.failed) or if_nothing)
@@ -111,7 +110,7 @@ def summary(verb: str, done: Sequence[Item], kept: Sequence[Item], failed: Seque
 
 def show_preview(session: Session, lines: Iterable[str]) -> None:
     """Where the person who is asked will see it."""
-    terminal.write(lines, err=session.json or (terminal.can_ask() and not sys.stdout.isatty()))
+    terminal.write(lines, err=session.json or terminal.is_redirected())
 
 
 def must_ask(session: Session) -> bool:

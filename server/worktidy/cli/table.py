@@ -1,5 +1,6 @@
 """Lays items out in columns that fit the terminal."""
 
+import re
 import textwrap
 import unicodedata
 from collections import Counter
@@ -68,9 +69,7 @@ class Table:
         start = self._label(item.verdict) + styled(item.kind.ljust(9), dim=True) + styled(name, bold=True)
         size = (wording.size(item.size) if item.size is not None else "").rjust(8).ljust(10)[: self._size]
         column = self._lead + self._name + self._size
-        lines = textwrap.wrap(
-            printable(why), self._width - column, break_on_hyphens=False, break_long_words=False
-        )
+        lines = _by_clause(printable(why), self._width - column)
         gap = self._name - _cells(name)
         if any(len(row) > self._width - column for row in lines):  # a long path needs the room
             yield (start + " " * max(gap, 1) + size).rstrip()
@@ -79,6 +78,17 @@ class Table:
             beside = lines.pop(0) if lines and gap >= 2 else ""
             yield (start + " " * max(gap, 1) + size + beside).rstrip()
             yield from (" " * column + row for row in lines)
+
+
+def _by_clause(text: str, width: int) -> list[str]:
+    """A clause that does not fit on the line begins the next."""
+    lines: list[str] = []
+    for clause in re.split("(?<=;) ", text):
+        if lines and len(lines[-1]) + len(clause) < width:
+            lines[-1] += f" {clause}"
+        else:
+            lines += textwrap.wrap(clause, width, break_on_hyphens=False, break_long_words=False)
+    return lines
 
 
 def reasons(item: Item) -> str:

@@ -82,6 +82,11 @@ def can_ask() -> bool:
     return _is_terminal(sys.stdin)
 
 
+def is_redirected() -> bool:
+    """Whether a person at the terminal sees stderr, and not stdout."""
+    return can_ask() and _is_terminal(sys.stderr) and not _is_terminal(sys.stdout)
+
+
 def ask(question: str) -> str:
     """The answer in lower case. The end of input is an empty one."""
     click.echo(f"{printable(question)} ", nl=False, err=True)
