@@ -29,6 +29,18 @@ def listing(names: Sequence[str], total: int | None = None) -> str:
     return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
 def command(*words: object) -> str:
     """A command line that can be pasted into a shell."""
     return shlex.join(str(word) for word in words)

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
+from worktidy import wording
 from worktidy.cli import table, terminal
 from worktidy.cli.session import Session
 from worktidy.errors import BadInput
@@ -41,21 +42,14 @@ def carry_out(
         plan = plan if chosen is True else plan.narrowed(chosen)
     with terminal.working("Checking") as control:
         outcome = project.apply(plan, title, control)
-    return finish(session, project, outcome, if_nothing, fold=fold, shown=preview if asked else None)
+    code = tell(session, outcome, if_nothing, fold=fold, shown=preview if asked else None)
+    _follow_up(project, outcome)
+    return code
 
 
-def finish(
-    session: Session,
-    project: Project,
-    outcome: Outcome,
-    if_nothing: str = _NOTHING,
-    *,
-    fold: bool = True,
-    shown: Outcome | None = None,
-) -> int:
+def _follow_up(project: Project, outcome: Outcome) -> None:
     from worktidy.service import expiry
 
-    code = tell(session, outcome, if_nothing, fold=fold, shown=shown)
     if outcome.operation:
         terminal.hint("`worktidy undo` puts it back.")
         if any(item.path and not item.gone and item.role is None for item in outcome.removed):
@@ -65,7 +59,6 @@ def finish(
             terminal.hint("and `worktidy slim` frees only what can be rebuilt.")
     with contextlib.suppress(BadInput, OSError):
         expiry.expire_in_background(project)
-    return code
 
 
 def tell(
@@ -138,7 +131,7 @@ def exit_code(cancelled: bool, failed: bool, named_kept: bool) -> int:
 
 
 def sentence(note: str) -> str:
-    return note[:1].upper() + note[1:] + ("" if note.endswith((".", "?")) else ".")
+    return wording.sentence(wording.capital(note))
 
 
 def _choose(plan: Plan) -> bool | set[str]:

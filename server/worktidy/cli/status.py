@@ -129,7 +129,8 @@ def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
     flags = {_flag_needed(item) for item in items if item.verdict is Verdict.SAFE}
     if flags := flags - {" --state --memory"}:
         return f"worktidy cleanup{min(flags)}"
-    if any(unit.stage is Stage.FAILED and unit.owner in {i.owner for i in items} for unit in inventory.units):
+    owners = {item.owner for item in items}
+    if any(unit.stage is Stage.FAILED and unit.owner in owners for unit in inventory.units):
         return "worktidy cleanup --failed"
     with_work = (
         item.next_command for item in items if item.verdict is Verdict.HAS_WORK and item.next_command

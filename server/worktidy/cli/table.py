@@ -116,7 +116,7 @@ def counted(items: Iterable[Item]) -> str:
     kinds = Counter(item.kind for item in items)
     nouns = {Kind.BRANCH: ("branch", "branches"), Kind.STATE: ("state item",)}
     parts = [wording.count(kinds[kind], *nouns.get(kind, (kind.value,))) for kind in Kind if kinds[kind]]
-    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:]))) or "nothing"
+    return wording.joined(parts) or "nothing"
 
 
 def place_and_cause(problem: Problem) -> str:

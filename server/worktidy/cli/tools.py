@@ -25,7 +25,7 @@ def serve() -> None:
 def demo(session: Session, folder: Path | None) -> None:
     """Build a sample repository to try things on.
 
-    It holds every harness's leftovers. DIR must be new or empty; by default it is a temporary folder.
+    It holds leftovers of most harnesses. DIR must be new or empty; by default it is a temporary folder.
 
     \b
     Example:

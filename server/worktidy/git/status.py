@@ -14,7 +14,6 @@ from worktidy.git.worktrees import first_text
 @dataclass
 class Status:
     head: str | None = None
-    branch: str | None = None
     staged: list[str] = field(default_factory=list)
     modified: list[str] = field(default_factory=list)
     untracked: list[str] = field(default_factory=list)  # a nested repository ends in "/"
@@ -50,8 +49,6 @@ def read_status(git: Git, *, submodules: bool = True) -> Status:
                 status.modified.append(name)
         elif row.startswith("# branch.oid ") and row != "# branch.oid (initial)":
             status.head = row.split(" ")[2]
-        elif row.startswith("# branch.head ") and row != "# branch.head (detached)":
-            status.branch = row.split(" ")[2]
     return status
 
 

@@ -90,7 +90,7 @@ class Caretaker:
             selection = Selection(only=frozenset(item.id for item in items))
             subject = to_offer[0].unit.label if len(to_offer) == 1 else None
             cleanup = partial(removal.remove_selection, selection=selection, subject=subject)
-            self._offer(_news(to_offer), f"{phrases.capital(phrases.these(safe))} can go.", cleanup)
+            self._offer(_news(to_offer), f"{wording.capital(phrases.these(safe))} can go.", cleanup)
 
     async def _may_clean(self, finished: Finished) -> bool:
         if finished.needs_consent:
@@ -146,7 +146,7 @@ class Caretaker:
 
 def _news(finished: Sequence[Finished]) -> str:
     labels = [each.unit.label for each in finished]
-    return f"{phrases.capital(wording.listing(labels))} {'has' if len(labels) == 1 else 'have'} finished."
+    return f"{wording.capital(wording.listing(labels))} {'has' if len(labels) == 1 else 'have'} finished."
 
 
 @contextlib.contextmanager

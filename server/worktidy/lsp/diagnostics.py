@@ -4,7 +4,6 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from worktidy import wording
-from worktidy.lsp import phrases
 from worktidy.lsp.findings import Finding
 from worktidy.lsp.protocol import SOURCE, Code
 from worktidy.lsp.snapshot import Page
@@ -33,7 +32,7 @@ def of_finding(finding: Finding, page: Page, codec: PositionCodec) -> types.Diag
 def of_problem(problem: Problem, page: Page, codec: PositionCodec) -> types.Diagnostic:
     return types.Diagnostic(
         range=line_range(page, problem.line, codec, problem.column),
-        message=wording.printable(phrases.sentence(problem.message)),
+        message=wording.printable(wording.sentence(problem.message)),
         severity=_Severity.Error,
         code=Code.DAMAGED_RECORD.value,
         source=SOURCE,

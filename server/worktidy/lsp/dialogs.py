@@ -27,16 +27,18 @@ def question(
         rest = len(lines) - _LINES_PER_SECTION
         summary += [heading, *bullets[:_LINES_PER_SECTION], *([f"  and {rest:,} more"] * (rest > 0)), ""]
         whole += [heading, *bullets, ""]
-    ending = [phrases.sentence(phrases.capital(note)) for note in notes]
+    ending = [wording.sentence(wording.capital(note)) for note in notes]
     return Question(title, summary + ending, actions, whole + ending if whole != summary else (), choices)
+
+
+def _work_in(items: Sequence[Item]) -> Section:
+    lines = [f"{phrases.named(item)}: {phrases.clauses(item.work)}" for item in items if item.work]
+    return "Work that exists nowhere else:", lines
 
 
 def sections(preview: Outcome) -> list[Section]:
     return [
-        (
-            "Work that exists nowhere else:",
-            [f"{phrases.named(item)}: {phrases.clauses(item.work)}" for item in preview.removed if item.work],
-        ),
+        _work_in(preview.removed),
         ("To remove:", [phrases.named(item) for item in preview.removed]),
         ("To keep:", [phrases.explained(item) for item in phrases.leading(preview.kept)]),
     ]
@@ -85,10 +87,7 @@ def conflict(branch: str, base: str, files: Sequence[str]) -> Question:
 
 def deletion(removed: Sequence[Item], kept: Sequence[Item], title: str) -> Question:
     lists = [
-        (
-            "Work that exists nowhere else:",
-            [f"{phrases.named(item)}: {phrases.clauses(item.work)}" for item in removed if item.work],
-        ),
+        _work_in(removed),
         (
             "To delete:",
             [phrases.named(i) + (f" ({wording.size(i.size)})" if i.size else "") for i in removed],
@@ -116,7 +115,7 @@ def outcome(done: Outcome, subject: str | None = None) -> str:
 
 
 def told(parts: Sequence[str], notes: Sequence[str]) -> str:
-    return " ".join([*parts, *(phrases.sentence(phrases.capital(note)) for note in notes[:3])])
+    return " ".join([*parts, *(wording.sentence(wording.capital(note)) for note in notes[:3])])
 
 
 def _exceptions(verb: str, items: Sequence[Item]) -> list[str]:

@@ -34,7 +34,7 @@ def of(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
 
     def finding(code: Code, items: Sequence[Item], claim: str) -> Finding:
         owner = items[0].owner
-        prefix = f"{phrases.capital(labels.get(owner, owner.unit))}: " if owner else "No owner: "
+        prefix = f"{wording.capital(labels.get(owner, owner.unit))}: " if owner else "No owner: "
         return Finding(code, prefix + claim, tuple(items), items[0].anchor or fallback)
 
     cleanable = [item for item in inventory.items if is_cleanable(item)]

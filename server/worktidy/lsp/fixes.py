@@ -9,6 +9,7 @@ from pygls.workspace import PositionCodec
 
 from worktidy import wording
 from worktidy.harnesses import claude_pilot, gsd_ralph
+from worktidy.harnesses.registry import registry_path
 from worktidy.lsp import diagnostics, phrases, uris
 from worktidy.lsp.editor import Parked
 from worktidy.lsp.findings import Finding, is_cleanable
@@ -18,7 +19,6 @@ from worktidy.model import Inventory, Item, Kind, Owner, StateRole, Unit, Verdic
 
 PHASES = gsd_ralph.NAME
 PLANS = claude_pilot.NAME
-REGISTRY = ".ralph/worktree-registry.json"
 _PHASE_BRANCH = re.compile(r"phase[-/](\d+(?:\.\d+)*)/")
 
 
@@ -28,7 +28,7 @@ def quick_fixes(
     offered: list[tuple[types.Command, types.Diagnostic | None]] = []
     for problem in page.problems:
         # The error's place is often far from its cause, so the whole file offers the repair.
-        if problem.path == inventory.root / REGISTRY:
+        if problem.path == registry_path(inventory.root):
             repair = _command("Repair the registry", Command.REGISTRY_REPAIR, inventory)
             offered.append((repair, diagnostics.of_problem(problem, page, codec)))
     for finding in page.findings:
@@ -108,7 +108,7 @@ def _phase_to_register(item: Item, inventory: Inventory) -> str | None:
     if item.kind is not Kind.WORKTREE or item.gone:
         return None
     if item.owner:
-        registered = item.anchor and item.anchor.path == inventory.root / REGISTRY
+        registered = item.anchor and item.anchor.path == registry_path(inventory.root)
         return item.owner.unit if item.owner.harness == PHASES and not registered else None
     if named := _PHASE_BRANCH.match(item.branch or ""):
         return named[1]
@@ -117,7 +117,7 @@ def _phase_to_register(item: Item, inventory: Inventory) -> str | None:
 
 def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Command]]:
     for unit in page.units:
-        if unit.anchor and unit.anchor.path == inventory.root / REGISTRY:
+        if unit.anchor and unit.anchor.path == registry_path(inventory.root):
             items = [item for item in _items_of(unit.owner, inventory) if item.kind is not Kind.STATE]
             title = f"Clean up {unit.label}" + (f" ({phrases.tally(items)})" if items else "")
             yield unit.anchor.line, _cleanup(title, unit, inventory)

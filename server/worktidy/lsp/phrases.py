@@ -30,14 +30,6 @@ def plain_lines(lines: Iterable[str]) -> str:
     return "\n".join(map(plain, lines))
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def sentence(text: str) -> str:
-    return text if text.endswith((".", "?", "!")) else f"{text}."
-
-
 def named(item: Item) -> str:
     if item.kind is Kind.STATE:
         return item.name
@@ -55,16 +47,12 @@ def explained(item: Item) -> str:
     return f"{named(item)}: {clauses(reasons)}" if reasons else named(item)
 
 
-def joined(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
-
-
 def these(items: Sequence[Item]) -> str:
     """One or two items by name, more by number."""
     if len(items) <= 2:
-        return joined([named(item) for item in items])
+        return wording.joined([named(item) for item in items])
     kinds = Counter(item.kind for item in items)
-    return joined([wording.count(kinds[kind], *_NOUNS[kind]) for kind in Kind if kinds[kind]])
+    return wording.joined([wording.count(kinds[kind], *_NOUNS[kind]) for kind in Kind if kinds[kind]])
 
 
 def is_held_back(item: Item) -> bool:

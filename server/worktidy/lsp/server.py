@@ -9,6 +9,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
+from worktidy import wording
 from worktidy.errors import WorktidyError
 from worktidy.lsp import arguments, fixes, hover, log, options, phrases, uris
 from worktidy.lsp.arguments import FLAG, ROOT, TEXT, TEXTS, BadArgument, required
@@ -192,7 +193,7 @@ def _requests(server: Server, session: Session) -> None:
 
 
 def _refusal(error: WorktidyError) -> JsonRpcException:
-    message = phrases.plain(phrases.sentence(str(error)))
+    message = phrases.plain(wording.sentence(str(error)))
     if isinstance(error, BadArgument):
         return JsonRpcInvalidParams(message)
     return JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value)

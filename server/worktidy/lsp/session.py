@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pygls.lsp.server import LanguageServer
 
-from worktidy.lsp import phrases
+from worktidy import wording
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.caretaker import Caretaker
 from worktidy.lsp.commands import Runner
@@ -53,7 +53,7 @@ class Session:
         caretaker = Caretaker(live, self.editor, self.runner, self.workspace.is_open)
         live.on_scan = caretaker.scanned
         live.on_failure = lambda cause: self.editor.warn_once(
-            phrases.sentence(f"worktidy cannot read {live.project.root.name}: {cause}")
+            wording.sentence(f"worktidy cannot read {live.project.root.name}: {cause}")
         )
         live.sizes.want(self._wants_sizes)
         live.tasks.spawn(live.follow())

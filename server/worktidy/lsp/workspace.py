@@ -10,9 +10,9 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from worktidy import fs
+from worktidy import fs, wording
 from worktidy.errors import BadInput, NoRepository, WorktidyError
-from worktidy.lsp import options, phrases, uris, watchers
+from worktidy.lsp import options, uris, watchers
 from worktidy.lsp.arguments import BadArgument
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
@@ -174,7 +174,7 @@ class Workspace:
                 log.info("%s", error)
             else:
                 self._editor.warn_once(
-                    phrases.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}")
+                    wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}")
                 )
             return None
         folder.git_dir, folder.refusal, folder.marker = project.git_dir, None, True

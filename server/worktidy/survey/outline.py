@@ -32,8 +32,7 @@ class Outline:
 
     def __post_init__(self) -> None:
         self._claims_on: dict[Path | str | None, list[Claim]] = defaultdict(list)
-        # A harness that keeps records knows more than one that is recognised by location.
-        for claim in sorted(self.claims, key=lambda claim: self.units[claim.owner].by_location):
+        for claim in self.claims:  # they come in order of precedence
             self._claims_on[claim.worktree].append(claim)
             self._claims_on[claim.branch].append(claim)
 

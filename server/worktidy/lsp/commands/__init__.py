@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from lsprotocol import types
 
+from worktidy import wording
 from worktidy.errors import WorktidyError
-from worktidy.lsp import phrases
 from worktidy.lsp.commands import inventory, lifecycle, registry, removal, trash
 from worktidy.lsp.commands.call import Call, Result
 from worktidy.lsp.editor import Editor
@@ -89,7 +89,7 @@ class Runner:
         if not isinstance(error, WorktidyError | OSError):
             log.error("A command failed", exc_info=error)
             error = WorktidyError(f"worktidy met an unexpected error, which is in its log: {error!r}")
-        self._editor.tell(phrases.sentence(str(error)), types.MessageType.Error)
+        self._editor.tell(wording.sentence(str(error)), types.MessageType.Error)
         return error if isinstance(error, WorktidyError) else WorktidyError(str(error))
 
     async def _run(self, handler: Handler, call: Call) -> Json | WorktidyError | None:
