@@ -9,7 +9,7 @@ import click
 import pytest
 
 from worktidy.cli.app import worktidy
-from worktidy.settings import Settings
+from worktidy.core.settings import Settings
 
 CHECKOUT = Path(__file__).parent.parent
 COMMANDS = (CHECKOUT / "docs/commands.md").read_text()

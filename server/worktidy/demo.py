@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from worktidy import wording
-from worktidy.errors import BadInput, WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.git.runner import Git
 
 _HOUR = 3600

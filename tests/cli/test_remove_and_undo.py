@@ -100,5 +100,5 @@ def test_status_does_not_load_what_it_does_not_use(repo):
     loaded = subprocess.run(
         [sys.executable, "-c", script], cwd=repo.path, capture_output=True, text=True
     ).stdout.split()
-    assert "worktidy.judge" in loaded
+    assert "worktidy.core.judge" in loaded
     assert not {"pygls", "rich", "yaml", "sqlite3", "markdown_it", "filelock", "asyncio"} & set(loaded)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from worktidy import settings as module
-from worktidy.errors import DamagedFile
+from worktidy.core.errors import DamagedFile
+from worktidy.scan import settings_files as module
 
 PROTECT = '# Ours\nprotect = ["keep/*"]\n'
 

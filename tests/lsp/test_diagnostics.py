@@ -30,7 +30,7 @@ async def test_only_finished_items_get_a_warning(repo, editor, sleeper):
         "orphaned-worktree",
         Severity.Warning,
     )
-    assert warning.message.startswith("Phase 3: worktree done can go (landed on main as ")
+    assert warning.message.startswith("Phase 3: worktree done can go (merged into main as ")
     assert line_of(repo.registry_file, '"3"') < warning.range.start.line < line_of(repo.registry_file, '"4"')
 
 

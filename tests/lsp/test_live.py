@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcRequestCancelled
 
 from lsp import records
 from lsp.client import FIRST, until
-from worktidy import fs
+from worktidy.system import fs
 
 QUIET = {"autoCleanup": False}
 

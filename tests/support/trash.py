@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from worktidy.model import Selection
+from worktidy.core.model import Selection
 from worktidy.service.project import Project
 
 

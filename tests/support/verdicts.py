@@ -6,7 +6,7 @@ import sys
 import time
 
 from support.repo import Repo, Tree
-from worktidy.model import Selection
+from worktidy.core.model import Selection
 from worktidy.service import report
 from worktidy.service.project import Project
 

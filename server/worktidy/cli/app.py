@@ -7,10 +7,11 @@ from pathlib import Path
 
 import click
 
-from worktidy import __version__, wording
+from worktidy import __version__
 from worktidy.cli import terminal
 from worktidy.cli.session import Session, common_options, pass_session
-from worktidy.errors import WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
 
 # Each command's module is imported only when it is called.
 _MODULES = {

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import click
 
-from worktidy import wording
 from worktidy.cli import completions, removal, table, terminal
 from worktidy.cli.session import Session, common_options, pass_session, removal_options
-from worktidy.model import Outcome, Selection
+from worktidy.core import wording
+from worktidy.core.model import Outcome, Selection
 from worktidy.service import report
 from worktidy.service.project import Project
+from worktidy.system import shell
 
 
 @click.command()
@@ -72,7 +73,7 @@ def cleanup(
         session,
         project,
         plan,
-        wording.command("cleanup", *words),
+        shell.command("cleanup", *words),
         if_nothing=f"Nothing to clean{subject}.",
         fold=not everything,
     )
@@ -82,7 +83,7 @@ def cleanup(
 
 
 def _mention_unowned(project: Project) -> None:
-    if number := sum(not facts.owner and not facts.protections for facts in project.outline().facts):
+    if number := sum(not facts.owner and not facts.protections for facts in project.list_items().facts):
         have = wording.count(number, "item has", "items have")
         terminal.hint(f"{have} no owner: `worktidy cleanup --unowned` takes those that are safe.")
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from worktidy.cli.session import Session
-from worktidy.errors import WorktidyError
-from worktidy.model import Kind
-from worktidy.wording import printable
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Kind
+from worktidy.core.wording import printable
 
 if TYPE_CHECKING:
     from worktidy.service.project import Project
@@ -28,7 +28,7 @@ def _offering(candidates: "Callable[[Project], Iterable[str]]") -> Completer:
 
 
 def _units(harness: str) -> Completer:
-    return _offering(lambda project: (o.unit for o in project.outline().units if o.harness == harness))
+    return _offering(lambda project: (o.unit for o in project.list_items().units if o.tool == harness))
 
 
 phases = _units("gsd-ralph")
@@ -36,6 +36,6 @@ tasks = _units("orc")
 operations = _offering(lambda project: project.store.ids())
 items = _offering(
     lambda project: (
-        f.name for f in project.outline().facts if f.kind is not Kind.STATE and not f.protections
+        f.name for f in project.list_items().facts if f.kind is not Kind.STATE and not f.protections
     )
 )

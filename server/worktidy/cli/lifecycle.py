@@ -7,13 +7,14 @@ from pathlib import Path
 
 import click
 
-from worktidy import fs, wording
 from worktidy.cli import completions, removal, terminal
 from worktidy.cli.session import Session, common_options, pass_session, removal_options
-from worktidy.model import Kind, Outcome
+from worktidy.core import wording
+from worktidy.core.model import Kind, Outcome
 from worktidy.service import lifecycle
 from worktidy.service.lifecycle import Closed, Closing
 from worktidy.service.project import Project
+from worktidy.system import fs, shell
 
 
 @click.command(options_metavar="[OPTIONS] PHASE NAME | --plan [FILE]")
@@ -104,7 +105,7 @@ def _carry_out(session: Session, project: Project, closing: Closing, cwd: Path) 
     if closed.outcome.operation:
         terminal.hint(f"`worktidy undo` puts it back{'; the squash commit stays' if closed.commit else ''}.")
     if any(i.kind is Kind.WORKTREE and i.path and fs.inside(cwd, i.path) for i in closed.outcome.removed):
-        terminal.hint(f"This folder is in the trash now: {wording.command('cd', project.root)}")
+        terminal.hint(f"This folder is in the trash now: {shell.command('cd', project.root)}")
     return code
 
 
@@ -133,11 +134,11 @@ def _after_conflict(session: Session, project: Project, closing: Closing, closed
             terminal.hint(lifecycle.begin_resolving(project, closing))
     else:
         place = ("-C", subject.argument) if subject.worktree else ()
-        switch = "" if place else f"{wording.command('git', 'switch', subject.argument)} && "
+        switch = "" if place else f"{shell.command('git', 'switch', subject.argument)} && "
         terminal.hint("To resolve it, merge and commit there, and close again:")
-        terminal.hint(f"  {switch}{wording.command('git', *place, 'merge', closed.base)}")
+        terminal.hint(f"  {switch}{shell.command('git', *place, 'merge', closed.base)}")
         terminal.hint("Or close, and keep the branch unmerged:")
-        terminal.hint(f"  {wording.command('worktidy', 'close', '--no-merge', subject.argument)}")
+        terminal.hint(f"  {shell.command('worktidy', 'close', '--no-merge', subject.argument)}")
     if session.json:
         terminal.print_json(lifecycle.to_json(closed))
     return removal.FAILED

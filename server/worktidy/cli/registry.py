@@ -2,10 +2,10 @@
 
 import click
 
-from worktidy import wording
 from worktidy.cli import completions, removal, terminal
 from worktidy.cli.session import Session, common_options, pass_session, removal_options
-from worktidy.model import Json
+from worktidy.core import wording
+from worktidy.core.model import Json
 from worktidy.service import registry as service
 
 

@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from worktidy import wording
 from worktidy.cli import table, terminal
 from worktidy.cli.session import Session
-from worktidy.errors import BadInput
-from worktidy.model import Item, Json, Outcome
-from worktidy.plan import Plan
+from worktidy.core import wording
+from worktidy.core.errors import BadInput
+from worktidy.core.model import Item, Json, Outcome
+from worktidy.core.plan import Plan
 from worktidy.service import report
 from worktidy.service.project import Project
 

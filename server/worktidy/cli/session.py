@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from worktidy.errors import BadInput
+from worktidy.core.errors import BadInput
 
 if TYPE_CHECKING:
     from worktidy.service.project import Project

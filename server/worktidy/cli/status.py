@@ -6,11 +6,13 @@ from functools import partial
 
 import click
 
-from worktidy import wording
 from worktidy.cli import table, terminal
 from worktidy.cli.session import Session, common_options, pass_session
 from worktidy.cli.terminal import styled
-from worktidy.model import Inventory, Item, Kind, Owner, Stage, StateRole, Unit, Verdict
+from worktidy.core import wording
+from worktidy.core.model import Inventory, Item, Kind, Owner, Stage, StateRole, Unit, Verdict
+from worktidy.core.reasons import Why
+from worktidy.present import hints
 from worktidy.service import report
 
 _ALWAYS_THERE = ("main-checkout", "target-branch", "default-branch")
@@ -48,7 +50,7 @@ def status(session: Session, sizes: bool = False, everything: bool = False) -> N
 
 def lines(inventory: Inventory, *, everything: bool = False, prefix: str = "worktidy") -> Iterator[str]:
     items = [item for item in inventory.items if everything or not _is_always_there(item)]
-    lands = f"work lands on {inventory.target}" if inventory.target else "no target branch was found"
+    lands = f"work is merged into {inventory.target}" if inventory.target else "no target branch was found"
     yield f"{table.heading(str(inventory.root))} {styled(f'({lands})', dim=True)}"
     layout = table.Table(items, fold=not everything)
     for title, unit, members in _groups(inventory, items):
@@ -71,7 +73,7 @@ def lines(inventory: Inventory, *, everything: bool = False, prefix: str = "work
 
 def _summary(items: Sequence[Item]) -> Iterator[str]:
     # A branch that only waits for its worktree is counted with it.
-    counts = Counter(item.verdict for item in items if item.reasons[0].code != "checked-out")
+    counts = Counter(item.verdict for item in items if item.reasons[0].code != Why.CHECKED_OUT)
     tally = ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in _TALLY.items() if counts[verdict])
     if tally or not items:
         yield f"{tally}." if tally else "There are no other worktrees or branches."
@@ -82,7 +84,7 @@ def _summary(items: Sequence[Item]) -> Iterator[str]:
         yield f"Of the safe ones, cleanup takes {', '.join(needs)}."
     if size := sum(item.size or 0 for item in safe):
         yield f"What is safe takes {wording.size(size)}."
-    if any(item.verdict is Verdict.HAS_WORK and item.reasons[0].code == "ignored-files" for item in items):
+    if any(item.verdict is Verdict.HAS_WORK and item.reasons[0].code == Why.IGNORED_FILES for item in items):
         yield "Ignored files that do not matter can be listed under `litter` in .worktidy.toml."
 
 
@@ -93,7 +95,7 @@ def _flag_needed(item: Item) -> str:
 
 
 def _is_always_there(item: Item) -> bool:
-    is_linked = item.kind is Kind.WORKTREE and item.reasons[0].code != "main-checkout"
+    is_linked = item.kind is Kind.WORKTREE and item.reasons[0].code != Why.MAIN_CHECKOUT
     return item.owner is None and not is_linked and item.reasons[0].code in _ALWAYS_THERE
 
 
@@ -103,13 +105,13 @@ def _groups(inventory: Inventory, items: Sequence[Item]) -> Iterator[tuple[str, 
     grouped: dict[Unit | str, list[Item]] = defaultdict(list)
     for item in items:
         unit = units.get(item.owner) if item.owner else None
-        grouped["No owner" if unit is None else unit.owner.harness if unit.by_location else unit].append(item)
+        grouped["No owner" if unit is None else unit.owner.tool if unit.by_location else unit].append(item)
     order: dict[Owner | None, int] = {owner: index for index, owner in enumerate(units)}
     for key, members in sorted(grouped.items(), key=lambda group: order.get(group[1][0].owner, len(order))):
         if isinstance(key, str):
             yield key, None, members
         else:
-            yield f"{key.owner.harness}: {key.note or key.label}", key, members
+            yield f"{key.owner.tool}: {key.note or key.label}", key, members
 
 
 def _why(unit: Unit | None, item: Item) -> str:
@@ -119,8 +121,8 @@ def _why(unit: Unit | None, item: Item) -> str:
 
 def _repairs(items: Sequence[Item]) -> Iterator[str]:
     for item in items:
-        if item.next_command and item.reasons[0].code in ("moved", "not-this-repository"):
-            yield styled(f"  To repair {item.name}: {item.next_command}", dim=True)
+        if item.hint and item.reasons[0].code in (Why.MOVED, Why.NOT_THIS_REPOSITORY):
+            yield styled(f"  To repair {item.name}: {hints.command(item.hint)}", dim=True)
 
 
 def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
@@ -132,7 +134,5 @@ def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
     owners = {item.owner for item in items}
     if any(unit.stage is Stage.FAILED and unit.owner in owners for unit in inventory.units):
         return "worktidy cleanup --failed"
-    with_work = (
-        item.next_command for item in items if item.verdict is Verdict.HAS_WORK and item.next_command
-    )
+    with_work = (hints.command(item.hint) for item in items if item.verdict is Verdict.HAS_WORK and item.hint)
     return next((f"{command} --dry-run" for command in with_work), None)

@@ -6,11 +6,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from worktidy import wording
 from worktidy.cli import terminal
 from worktidy.cli.terminal import styled
-from worktidy.model import Item, Kind, Problem, Verdict
-from worktidy.wording import printable
+from worktidy.core import wording
+from worktidy.core.model import Item, Kind, Problem, Verdict
+from worktidy.core.wording import printable
+from worktidy.present import hints
 
 _COLOURS = {
     Verdict.SAFE: "green",
@@ -43,7 +44,7 @@ class Table:
         """Long runs of branches with one verdict are cut short. With `commands`, rows say what to try."""
         totals = Counter(item.verdict for item in items if item.kind is Kind.BRANCH)
         shown: Counter[Verdict] = Counter()
-        advised: set[str] = set()
+        advised: set[object] = set()
         for item in items:
             if (
                 item.kind is Kind.BRANCH
@@ -54,9 +55,9 @@ class Table:
                 if shown[item.verdict] > _ALIKE_SHOWN:
                     continue
             yield from self._row(item, (why or reasons)(item))
-            if commands and item.next_command and item.next_command not in advised:
-                advised.add(item.next_command)
-                yield " " * 4 + styled(f"try: {item.next_command}", dim=True)
+            if commands and item.hint and item.hint not in advised:
+                advised.add(item.hint)
+                yield " " * 4 + styled(f"try: {hints.command(item.hint)}", dim=True)
         for verdict in shown:
             rest = wording.count(totals[verdict] - _ALIKE_SHOWN, "more branch", "more branches")
             yield self._label(verdict) + styled(f"and {rest} (--all lists them)", dim=True)

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from worktidy.model import Control, Json
-from worktidy.wording import printable
+from worktidy.core.model import Control, Json
+from worktidy.core.wording import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from worktidy import wording
 from worktidy.cli import terminal
 from worktidy.cli.session import Session, common_options, pass_session
+from worktidy.system import shell
 
 
 @click.command()
@@ -44,7 +44,7 @@ def demo(session: Session, folder: Path | None) -> None:
     if session.json:
         terminal.print_json(report.status(inventory))
     else:
-        terminal.write(status.lines(inventory, prefix=wording.command("worktidy", "-C", root)))
+        terminal.write(status.lines(inventory, prefix=shell.command("worktidy", "-C", root)))
 
 
 @click.command()

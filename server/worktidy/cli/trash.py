@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import click
 
-from worktidy import wording
 from worktidy.cli import completions, removal, table, terminal
 from worktidy.cli.session import Session, common_options, pass_session, removal_options
 from worktidy.cli.terminal import styled
-from worktidy.model import DiskOutcome, Outcome
+from worktidy.core import wording
+from worktidy.core.model import DiskOutcome, Outcome
 from worktidy.service import disk, report
 from worktidy.service.history import Entry
 from worktidy.service.project import Project

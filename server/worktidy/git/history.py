@@ -17,6 +17,36 @@ class Change(NamedTuple):
     content: str  # the mode and the blob afterwards
 
 
+class GraphNode(NamedTuple):
+    parents: list[str]
+    subject: str
+
+
+def commits_outside(git: Git, tips: Sequence[str], head: str) -> dict[str, GraphNode]:
+    """The commits that lead to these tips, and not to `head`."""
+    rows = git.rows(
+        *("rev-list", "--no-commit-header", "--format=%H %P%x00%s", "--stdin"),
+        input=lines([*tips, f"^{head}"]),
+        patience=LONG,
+    )
+    graph = {}
+    for ids, _, subject in (row.partition("\0") for row in rows):
+        oid, *parents = ids.split()
+        graph[oid] = GraphNode(parents, subject)
+    return graph
+
+
+def merge_base(git: Git, one: str, other: str) -> str:
+    return git.text("merge-base", one, other, patience=LONG)
+
+
+def independent(git: Git, heads: Sequence[str]) -> set[str]:
+    """Those of the heads that no other one contains."""
+    if len(set(heads)) < 2:
+        return set(heads)
+    return set(git.rows("merge-base", "--independent", *heads, patience=LONG))
+
+
 def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
     """One answer for each request, which is "commit" or "commit other-commit"."""
     if not requests:

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktidy import fs
 from worktidy.git.runner import Git, lines, quoted
+from worktidy.system import fs
 
 _UNUSUAL_ENTRY = re.compile(rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)")
 _GITLINK = "160000"

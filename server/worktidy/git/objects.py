@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from worktidy import fs
 from worktidy.git import refs
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, lines
+from worktidy.system import fs
 
 _HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
 _NOT_STATE = ("index", "sharedindex.", "modules", "reftable", "gitdir", "lfs", "fsmonitor")

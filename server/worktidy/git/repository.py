@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktidy import wording
-from worktidy.errors import BadInput, NoRepository
+from worktidy.core.errors import BadInput, NoRepository
 from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
+from worktidy.system import shell
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
 _DANGLING = re.compile("not a git repository:|gitfile does not point to")
@@ -75,7 +75,7 @@ def _former_repository(folder: Path) -> Path | None:
 def _refusal(folder: Path, complaint: str) -> BadInput:
     if "dubious ownership" in complaint:
         place = complaint.partition(" at '")[2].removesuffix("'") or folder
-        allow = wording.command("git", "config", "--global", "--add", "safe.directory", place)
+        allow = shell.command("git", "config", "--global", "--add", "safe.directory", place)
         return BadInput(f"git reports dubious ownership of {place}; if you trust it, run: {allow}")
     if _DANGLING.search(complaint):
         return NoRepository(

@@ -13,12 +13,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from worktidy.errors import BadInput, WorktidyError
+from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.system.processes import CHILD_MARK
 
 log = logging.getLogger(__name__)
 
-# Set in every child, so that no worktidy mistakes another's git for a process at work.
-CHILD_MARK = "WORKTIDY_CHILD"
 OLDEST_GIT = (2, 39)
 LONG = 10  # a `patience` for calls whose time grows with the history
 _DEFAULT_TIMEOUT = 60.0

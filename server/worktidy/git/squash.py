@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from worktidy import fs
 from worktidy.git import status
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, quoted
 from worktidy.git.worktrees import Worktree
+from worktidy.system import fs
 
 
 @dataclass(frozen=True)

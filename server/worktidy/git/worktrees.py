@@ -6,9 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktidy import fs
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
+from worktidy.system import fs
 
 _PAUSED = {
     "rebase-merge": "rebase",

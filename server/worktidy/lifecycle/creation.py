@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktidy import fs, wording
-from worktidy.errors import BadInput, WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.model import Owner
 from worktidy.git import refs
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError
-from worktidy.model import Owner
+from worktidy.system import fs
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from worktidy import wording
-from worktidy.errors import BadInput, WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.git import refs, squash, target, worktrees
 from worktidy.git.refs import HEADS, REMOTES
 from worktidy.git.repository import Repository, read_config
@@ -11,6 +11,7 @@ from worktidy.git.squash import Trial
 from worktidy.git.worktrees import Worktree
 from worktidy.lifecycle import message
 from worktidy.lifecycle.subject import Subject, require_recorded_branch
+from worktidy.system import shell
 
 
 @dataclass(frozen=True)
@@ -93,5 +94,5 @@ def begin_resolving(repository: Repository, subject: Subject, base: str) -> None
         raise BadInput(f"{subject.name} has no worktree; check its branch out, and merge {base} into it")
     squash.merge_into(repository, worktree, base)
     if worktrees.paused_operation(worktree.entry) is None:
-        merge = wording.command("git", "-C", worktree.path, "merge", base)
+        merge = shell.command("git", "-C", worktree.path, "merge", base)
         raise WorktidyError(f"no merge is waiting in {worktree.path}; see what `{merge}` says")

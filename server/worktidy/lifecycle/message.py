@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from worktidy import textfile
+from worktidy.agents.claude_pilot import sections
 from worktidy.git.squash import Commit
-from worktidy.harnesses.claude_pilot import sections
 from worktidy.lifecycle.subject import Subject
+from worktidy.system import textfile
 
 _CO_AUTHOR = re.compile(r"^co-authored-by:[ \t]*(.+>)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 

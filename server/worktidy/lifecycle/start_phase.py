@@ -2,12 +2,13 @@
 
 import re
 
-from worktidy.errors import BadInput
+from worktidy.agents import gsd_ralph
+from worktidy.agents.gsd_ralph import registry_file as registry
+from worktidy.core.errors import BadInput
+from worktidy.core.model import Owner
 from worktidy.git.repository import Repository
-from worktidy.harnesses import gsd_ralph, registry
 from worktidy.lifecycle import creation
 from worktidy.lifecycle.creation import Rollback, Started
-from worktidy.model import Owner
 from worktidy.trash import registry_edits
 
 

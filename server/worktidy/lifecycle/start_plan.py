@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from worktidy import fs, textfile, wording
-from worktidy.errors import BadInput
+from worktidy.agents import claude_pilot
+from worktidy.agents.claude_pilot import marks, sections
+from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PENDING, Plan, find_plans, plans_named
+from worktidy.agents.paths import is_direct
+from worktidy.core.errors import BadInput
+from worktidy.core.model import Owner
 from worktidy.git.repository import Repository
-from worktidy.harnesses import claude_pilot
-from worktidy.harnesses.claude_pilot import marks, sections
-from worktidy.harnesses.claude_pilot.plans import DONE, IN_PROGRESS, PENDING, Plan, find_plans, plans_named
-from worktidy.harnesses.paths import is_direct
 from worktidy.lifecycle import creation
 from worktidy.lifecycle.creation import Rollback, Started
-from worktidy.model import Owner
+from worktidy.system import fs, shell, textfile
 from worktidy.trash import moves, registry_edits
 
 _DATE_IN_NAME = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[_T-](\d\d)-?(\d\d)-?(\d\d)?)?(?!\d)")
@@ -94,7 +94,7 @@ def _take_first_free(plans: Sequence[Plan], rollback: Rollback) -> Plan:
             lock.mkdir()
             rollback.add(lock.rmdir)
             return plan
-    unlock = wording.command("rmdir", marks.lock_path(plans[0]))
+    unlock = shell.command("rmdir", marks.lock_path(plans[0]))
     locked = f"plan {plans[0].name} is" if len(plans) == 1 else "every pending plan is"
     raise BadInput(f"{locked} locked by another session; if that has ended, run: {unlock}")
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktidy import fs, wording
-from worktidy.errors import BadInput, DamagedFile
-from worktidy.facts import Facts, Survey
-from worktidy.harnesses import claude_pilot
-from worktidy.harnesses.claude_pilot.plans import DONE, IN_PROGRESS, Plan, find_plans, plans_named
-from worktidy.harnesses.paths import real
-from worktidy.model import Kind, Owner, Stage
+from worktidy.agents import claude_pilot
+from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, Plan, find_plans, plans_named
+from worktidy.agents.paths import real
+from worktidy.core import wording
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.model import Kind, Owner, Stage
+from worktidy.system import fs, shell
 
 
 @dataclass(frozen=True)
@@ -46,28 +47,28 @@ def owner_of(plan: Plan) -> Owner:
     return Owner(claude_pilot.NAME, plan.name)
 
 
-def find(survey: Survey, named: str | None, cwd: Path, resolve: Callable[[str], Facts]) -> Subject:
-    plans = find_plans(survey.root)
+def find(scan: Scan, named: str | None, cwd: Path, resolve: Callable[[str], Facts]) -> Subject:
+    plans = find_plans(scan.root)
     if named is None:
-        if worktree := _worktree_around(survey, real(cwd)):
-            return _of_item(survey, worktree, plans)
-        return _of_plan(survey, _only_one_in_progress(plans))
-    if matching := plans_named(named, cwd, survey.root, plans):
-        return _of_plan(survey, _current([plan for plan in plans if plan.name == matching[0].name]))
-    return _of_item(survey, resolve(named), plans)
+        if worktree := _worktree_around(scan, real(cwd)):
+            return _of_item(scan, worktree, plans)
+        return _of_plan(scan, _only_one_in_progress(plans))
+    if matching := plans_named(named, cwd, scan.root, plans):
+        return _of_plan(scan, _current([plan for plan in plans if plan.name == matching[0].name]))
+    return _of_item(scan, resolve(named), plans)
 
 
-def _worktrees(survey: Survey) -> list[Facts]:
-    return [facts for facts in survey.facts if facts.kind is Kind.WORKTREE and facts.entry]
+def _worktrees(scan: Scan) -> list[Facts]:
+    return [facts for facts in scan.facts if facts.kind is Kind.WORKTREE and facts.entry]
 
 
-def _worktree_around(survey: Survey, cwd: Path) -> Facts | None:
+def _worktree_around(scan: Scan, cwd: Path) -> Facts | None:
     """Whoever stands in a former worktree means that one, so a second `close` must not find another."""
-    worktrees = {facts.path: facts for facts in _worktrees(survey)}
+    worktrees = {facts.path: facts for facts in _worktrees(scan)}
     for folder in (cwd, *cwd.parents):
         if folder in worktrees:
             return worktrees[folder]
-        if fs.inside(survey.root, folder):
+        if fs.inside(scan.root, folder):
             break
         if os.path.lexists(folder / ".git") or not folder.is_dir():
             raise BadInput(
@@ -91,20 +92,20 @@ def _current(copies: Sequence[Plan]) -> Plan:
     return min(copies, key=lambda plan: (plan.state != IN_PROGRESS, plan.state != DONE))
 
 
-def _of_plan(survey: Survey, plan: Plan) -> Subject:
-    for problem in survey.problems:
+def _of_plan(scan: Scan, plan: Plan) -> Subject:
+    for problem in scan.problems:
         if problem.path == plan.file:
             raise DamagedFile(problem.path, problem.message, problem.line, problem.column)
-    claimed = [facts for facts in survey.facts if any(c.owner == owner_of(plan) for c in facts.claims)]
+    claimed = [facts for facts in scan.facts if any(c.owner == owner_of(plan) for c in facts.claims)]
     worktrees = [facts for facts in claimed if facts.kind is Kind.WORKTREE]
     if len(choices := worktrees or claimed) > 1:
         names = wording.listing([str(facts.path or facts.branch) for facts in choices])
         raise BadInput(f"plan {plan.name} names more than one, so name the one to close: {names}")
     if choices:
-        return _of_item(survey, choices[0], [plan])
+        return _of_item(scan, choices[0], [plan])
     if plan.state not in (IN_PROGRESS, DONE):
         raise BadInput(f"plan {plan.name} has not been started, so there is nothing to close")
-    active = survey.units.get(claude_pilot.ACTIVE_OWNER)
+    active = scan.units.get(claude_pilot.ACTIVE_OWNER)
     if plan.state == IN_PROGRESS and active and active.stage is Stage.UNFINISHED:
         raise BadInput(
             f"plan {plan.name} names no worktree, but .pilot/worktree_active.txt does: close that one first"
@@ -112,12 +113,12 @@ def _of_plan(survey: Survey, plan: Plan) -> Subject:
     return Subject(plan, None, None)
 
 
-def _of_item(survey: Survey, item: Facts, plans: Sequence[Plan]) -> Subject:
+def _of_item(scan: Scan, item: Facts, plans: Sequence[Plan]) -> Subject:
     if item.kind not in (Kind.WORKTREE, Kind.BRANCH):
         raise BadInput(f"{item.name} is no worktree, branch or plan, so it cannot be closed")
-    holders = (facts for facts in _worktrees(survey) if facts.branch == item.branch)
+    holders = (facts for facts in _worktrees(scan) if facts.branch == item.branch)
     worktree = item if item.kind is Kind.WORKTREE else next(holders, None)
-    branch = next((f for f in survey.facts if f.kind is Kind.BRANCH and f.branch == item.branch), None)
+    branch = next((f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == item.branch), None)
     claims = [claim for facts in (worktree, branch) if facts for claim in facts.claims]
     copies = [plan for plan in plans if any(claim.owner == owner_of(plan) for claim in claims)]
     subject = Subject(_current(copies) if copies else None, worktree, branch)
@@ -134,7 +135,7 @@ def require_recorded_branch(subject: Subject) -> None:
         [claim.branch for claim in worktree.claims if claim.branch and claim.anchor] if worktree else []
     )
     if worktree and recorded and worktree.branch not in recorded:
-        switch = wording.command("git", "-C", worktree.path, "switch", recorded[-1])
+        switch = shell.command("git", "-C", worktree.path, "switch", recorded[-1])
         raise BadInput(
             f"{worktree.name} is on {worktree.branch or 'no branch'}, but was started on {recorded[-1]}; "
             f"bring the work there ({switch}), or close it with --no-merge"

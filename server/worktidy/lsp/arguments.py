@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from worktidy.errors import BadInput
+from worktidy.core.errors import BadInput
+from worktidy.core.model import Json
 from worktidy.lsp.protocol import Command
-from worktidy.model import Json
 
 
 class BadArgument(BadInput):

@@ -9,9 +9,9 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from worktidy import fs, textfile
-from worktidy.errors import DamagedFile
+from worktidy.core.errors import DamagedFile
 from worktidy.lsp import uris
+from worktidy.system import fs, textfile
 
 _LINE_STARTS = re.compile("(?<=\n)|(?<=\r)(?!\n)")
 

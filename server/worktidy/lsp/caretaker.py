@@ -10,8 +10,9 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from worktidy import wording
-from worktidy.errors import WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Control, Inventory, Outcome, Selection, Stage, StateRole, Verdict
 from worktidy.lsp import dialogs, offered, phrases
 from worktidy.lsp.commands import Handler, Runner, removal
 from worktidy.lsp.commands.call import Call, Result
@@ -19,7 +20,6 @@ from worktidy.lsp.editor import Editor
 from worktidy.lsp.findings import is_cleanable
 from worktidy.lsp.finishing import Finished, Finishing
 from worktidy.lsp.live import Live
-from worktidy.model import Control, Inventory, Outcome, Selection, Stage, StateRole, Verdict
 from worktidy.service import automatic, expiry
 
 log = logging.getLogger(__name__)

@@ -3,11 +3,11 @@
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from worktidy import wording
+from worktidy.core import wording
+from worktidy.core.model import Problem
 from worktidy.lsp.findings import Finding
 from worktidy.lsp.protocol import SOURCE, Code
 from worktidy.lsp.snapshot import Page
-from worktidy.model import Problem
 
 _Severity = types.DiagnosticSeverity
 

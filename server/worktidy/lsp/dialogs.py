@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from worktidy import wording
+from worktidy.core import wording
+from worktidy.core.model import Item, Outcome, StateRole
 from worktidy.lsp import phrases
 from worktidy.lsp.editor import Choice, Question
-from worktidy.model import Item, Outcome, StateRole
 
 _LINES_PER_SECTION = 8
 _UNDO = "What is removed goes to the trash, and Undo brings it back."

@@ -10,7 +10,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from pygls.lsp.server import LanguageServer
 
-from worktidy.errors import BadInput
+from worktidy.core.errors import BadInput
 from worktidy.lsp import phrases
 from worktidy.lsp.protocol import Method
 

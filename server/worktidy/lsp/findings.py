@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktidy import fs, wording
+from worktidy.core import wording
+from worktidy.core.model import Anchor, Inventory, Item, Kind, Owner, StateRole, Verdict
 from worktidy.lsp import phrases
 from worktidy.lsp.protocol import Code
-from worktidy.model import Anchor, Inventory, Item, Kind, Owner, StateRole, Verdict
+from worktidy.system import fs
 
 _CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
 

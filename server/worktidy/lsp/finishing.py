@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from worktidy.core.model import Inventory, Item, Kind, Owner, Stage, StateRole, Unit, Verdict
 from worktidy.lsp import phrases
 from worktidy.lsp.findings import is_cleanable
-from worktidy.model import Inventory, Item, Kind, Owner, Stage, StateRole, Unit, Verdict
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from worktidy import wording
-from worktidy.harnesses import claude_pilot, gsd_ralph
-from worktidy.harnesses.registry import registry_path
+from worktidy.agents import claude_pilot, gsd_ralph
+from worktidy.agents.gsd_ralph.registry_file import registry_path
+from worktidy.core import wording
+from worktidy.core.model import Inventory, Item, Kind, Owner, StateRole, Unit, Verdict
 from worktidy.lsp import diagnostics, phrases, uris
 from worktidy.lsp.editor import Parked
 from worktidy.lsp.findings import Finding, is_cleanable
 from worktidy.lsp.protocol import Code, Command
 from worktidy.lsp.snapshot import Page
-from worktidy.model import Inventory, Item, Kind, Owner, StateRole, Unit, Verdict
 
 PHASES = gsd_ralph.NAME
 PLANS = claude_pilot.NAME
@@ -71,7 +70,7 @@ def is_closable(item: Item) -> bool:
     return (
         item.kind is Kind.WORKTREE
         and item.owner is not None
-        and item.owner.harness in (PHASES, PLANS)
+        and item.owner.tool in (PHASES, PLANS)
         and item.verdict is not Verdict.PROTECTED
         and item.branch is not None
         and not item.gone
@@ -99,7 +98,7 @@ def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Comma
 def _for_unit_of(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
     for unit in inventory.units:
         if unit.owner == finding.owner and (
-            unit.owner.harness == PHASES or len(_items_of(unit.owner, inventory)) > len(finding.items)
+            unit.owner.tool == PHASES or len(_items_of(unit.owner, inventory)) > len(finding.items)
         ):
             yield _cleanup(f"Clean up {unit.label}", unit, inventory)
 
@@ -109,10 +108,10 @@ def _phase_to_register(item: Item, inventory: Inventory) -> str | None:
         return None
     if item.owner:
         registered = item.anchor and item.anchor.path == registry_path(inventory.root)
-        return item.owner.unit if item.owner.harness == PHASES and not registered else None
+        return item.owner.unit if item.owner.tool == PHASES and not registered else None
     if named := _PHASE_BRANCH.match(item.branch or ""):
         return named[1]
-    return next((unit.owner.unit for unit in reversed(inventory.units) if unit.owner.harness == PHASES), None)
+    return next((unit.owner.unit for unit in reversed(inventory.units) if unit.owner.tool == PHASES), None)
 
 
 def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Command]]:
@@ -121,7 +120,7 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
             items = [item for item in _items_of(unit.owner, inventory) if item.kind is not Kind.STATE]
             title = f"Clean up {unit.label}" + (f" ({phrases.tally(items)})" if items else "")
             yield unit.anchor.line, _cleanup(title, unit, inventory)
-    for unit in (unit for unit in inventory.units if unit.owner.harness == PLANS):
+    for unit in (unit for unit in inventory.units if unit.owner.tool == PLANS):
         items = [item for item in page.items if item.owner == unit.owner and item.kind is not Kind.STATE]
         if not items or not items[0].anchor:
             continue
@@ -140,9 +139,11 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
 
 
 def _cleanup(title: str, unit: Unit, inventory: Inventory) -> types.Command:
-    if unit.owner.harness == PHASES:
+    if unit.owner.tool == PHASES:
         return _command(title, Command.CLEANUP_PHASE, inventory, phase=unit.owner.unit)
-    return _command(title, Command.CLEANUP, inventory, owner=asdict(unit.owner))
+    return _command(
+        title, Command.CLEANUP, inventory, owner={"harness": unit.owner.tool, "unit": unit.owner.unit}
+    )
 
 
 def _items_of(owner: Owner, inventory: Inventory) -> list[Item]:

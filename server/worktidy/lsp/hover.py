@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from worktidy import wording
+from worktidy.core import wording
+from worktidy.core.model import Inventory, Item, Kind, Unit, Verdict
+from worktidy.core.reasons import Why
 from worktidy.lsp import phrases
 from worktidy.lsp.sizes import Sizes
 from worktidy.lsp.snapshot import Page
-from worktidy.model import Inventory, Item, Kind, Unit, Verdict
 
 ITEMS_SHOWN = 8
 
@@ -55,12 +56,12 @@ def contents(plain: str, client: types.ClientCapabilities) -> types.MarkupConten
 
 
 def describe(item: Item, unit: Unit | None, size: str | None) -> str:
-    landing = item.landing
+    landing = item.merged
     rows = {
         "Why": phrases.clauses(
-            reason for reason in item.reasons if reason not in item.work and reason.code != "landed"
+            reason for reason in item.reasons if reason not in item.work and reason.code != Why.MERGED
         ),
-        "Owner": f"{item.owner.harness}, {unit.label if unit else item.owner.unit}" if item.owner else "none",
+        "Owner": f"{item.owner.tool}, {unit.label if unit else item.owner.unit}" if item.owner else "none",
         "Path": item.path,
         "Branch": item.branch if item.kind is not Kind.BRANCH else None,
         "Landed": f"in {landing.target} at {landing.commit[:7]}" if landing else None,

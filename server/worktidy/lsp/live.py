@@ -9,15 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from worktidy import fs, wording
-from worktidy.errors import WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Inventory
 from worktidy.lsp import snapshot
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.sizes import Sizes
 from worktidy.lsp.snapshot import Snapshot
 from worktidy.lsp.tasks import Tasks, wait_at_most
-from worktidy.model import Inventory
 from worktidy.service.project import Project
+from worktidy.system import fs
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +134,7 @@ class Live:
         return taken.inventory
 
     async def catch_up(self) -> None:
-        """Scan after a change of our own. A failure is left to the next round."""
+        """WatchedScan after a change of our own. A failure is left to the next round."""
         try:
             await self.scan()
         except (WorktidyError, OSError):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import fields
 
-from worktidy.model import Json
-from worktidy.settings import Settings
+from worktidy.core.model import Json
+from worktidy.core.settings import Settings
 
 SECTION = "worktidy"
 _KEYS = frozenset(field.name for field in fields(Settings))

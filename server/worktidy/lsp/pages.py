@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktidy import fs
+from worktidy.core.model import Inventory
 from worktidy.lsp import snapshot
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.live import Live
 from worktidy.lsp.snapshot import Page
-from worktidy.model import Inventory
+from worktidy.system import fs
 
 _BLANK = Page()
 

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from worktidy import wording
-from worktidy.model import Item, Kind, Reason, Verdict
+from worktidy.core import wording
+from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.reasons import Reason, Why
 
 VERDICTS = {
     Verdict.SAFE: "safe to remove",
@@ -57,7 +58,7 @@ def these(items: Sequence[Item]) -> str:
 
 def is_held_back(item: Item) -> bool:
     """It stays only because something else does."""
-    return any(reason.code in ("checked-out", "waiting") for reason in item.reasons)
+    return any(reason.code in (Why.CHECKED_OUT, Why.WAITING) for reason in item.reasons)
 
 
 def leading(items: Sequence[Item]) -> list[Item]:

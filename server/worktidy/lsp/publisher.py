@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from worktidy.core.model import Json
 from worktidy.lsp import diagnostics, fixes, view
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
@@ -16,7 +17,6 @@ from worktidy.lsp.pages import Pages
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.tasks import Tasks
 from worktidy.lsp.workspace import Workspace
-from worktidy.model import Json
 
 log = logging.getLogger(__name__)
 

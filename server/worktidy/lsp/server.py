@@ -9,8 +9,9 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
-from worktidy import wording
-from worktidy.errors import WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Json
 from worktidy.lsp import arguments, fixes, hover, log, options, phrases, uris
 from worktidy.lsp.arguments import FLAG, ROOT, TEXT, TEXTS, BadArgument, required
 from worktidy.lsp.commands import HANDLERS
@@ -20,7 +21,6 @@ from worktidy.lsp.pages import Shown, is_record
 from worktidy.lsp.protocol import Command, Method
 from worktidy.lsp.session import Session
 from worktidy.lsp.wire import Server
-from worktidy.model import Json
 
 _SECONDS_FOR_SIZES = 0.3
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pygls.lsp.server import LanguageServer
 
-from worktidy import wording
+from worktidy.core import wording
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.caretaker import Caretaker
 from worktidy.lsp.commands import Runner

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from worktidy.errors import WorktidyError
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Item, Json, Kind
 from worktidy.lsp.snapshot import Snapshot
 from worktidy.lsp.tasks import Tasks
-from worktidy.model import Item, Json, Kind
 from worktidy.service import report
 from worktidy.service.project import Project
 

@@ -7,14 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from worktidy import harnesses, textfile
-from worktidy.errors import DamagedFile
-from worktidy.harnesses import claude_pilot, registry
+from worktidy import agents
+from worktidy.agents import claude_pilot
+from worktidy.agents.gsd_ralph import registry_file as registry
+from worktidy.core.errors import DamagedFile
+from worktidy.core.model import Anchor, Inventory, Item, Json, Kind, Problem, Records, Unit
 from worktidy.lsp import findings
 from worktidy.lsp.findings import Finding
-from worktidy.model import Anchor, Inventory, Item, Json, Kind, Problem, Records, Unit
 from worktidy.service import report
 from worktidy.service.project import Project
+from worktidy.system import textfile
 
 _PHASE_KEY = re.compile(rf'"({registry.PHASE})"\s*:')
 
@@ -85,7 +87,7 @@ def edited(page: Page, path: Path, text: str, root: Path) -> Page:
     # Only a registry and plans are read from a buffer. In other files all stays on its line.
     if not is_registry and not (path.suffix == ".md" and _is_of_a_plan(page)):
         return replace(page, lines=lines)
-    records = harnesses.claims_in(path, "\n".join(lines), root)
+    records = agents.claims_in(path, "\n".join(lines), root)
     units = {unit.owner: unit.anchor for unit in records.units if unit.anchor and unit.anchor.path == path}
     items = {item.id: anchor for item in page.items if (anchor := _anchor_of(item, records, path))}
     moved = Page(
@@ -122,7 +124,7 @@ def _with_phases_on_their_keys(page: Page) -> Page:
 
 
 def _is_of_a_plan(page: Page) -> bool:
-    return any(item.owner and item.owner.harness == claude_pilot.NAME for item in page.items)
+    return any(item.owner and item.owner.tool == claude_pilot.NAME for item in page.items)
 
 
 def _anchor_of(item: Item, records: Records, path: Path) -> Anchor | None:

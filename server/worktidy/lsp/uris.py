@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from worktidy import fs, wording
+from worktidy.core import wording
+from worktidy.system import fs
 
 
 def to_path(uri: str) -> Path | None:

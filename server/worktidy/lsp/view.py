@@ -1,14 +1,14 @@
 """A snapshot as the rows of `worktidy/inventory`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
-from worktidy import wording
+from worktidy.core import wording
+from worktidy.core.model import Inventory, Item, Json, Kind, Owner, Problem, StateRole, Unit, Verdict
+from worktidy.core.reasons import Why
 from worktidy.lsp import fixes, hover, phrases, uris
 from worktidy.lsp.findings import is_cleanable
 from worktidy.lsp.sizes import Sizes
 from worktidy.lsp.snapshot import Snapshot
-from worktidy.model import Inventory, Item, Json, Kind, Owner, Problem, StateRole, Unit, Verdict
 from worktidy.service import report
 from worktidy.service.project import Project
 
@@ -52,11 +52,11 @@ def _group(owner: Owner | None, unit: Unit | None, items: Sequence[Item], sizes:
     is_cycle = all(item.role in _CYCLE_ROLES for item in items)
     action = "cleanupState" if is_cycle else "cleanup"
     return {
-        "id": wording.printable(f"{owner.harness}/{owner.unit}") if owner else "unowned",
+        "id": wording.printable(f"{owner.tool}/{owner.unit}") if owner else "unowned",
         "label": wording.printable(unit.label if unit else owner.unit if owner else "No owner"),
         "description": phrases.tally(items),
-        "owner": asdict(owner) if owner else None,
-        "phase": owner.unit if owner and owner.harness == fixes.PHASES else None,
+        "owner": {"harness": owner.tool, "unit": owner.unit} if owner else None,
+        "phase": owner.unit if owner and owner.tool == fixes.PHASES else None,
         "actions": [action] if owner and any(map(is_cleanable, items)) else [],
         "items": [_item(item, unit, sizes.of(item)) for item in items],
     }
@@ -75,7 +75,7 @@ def _item(item: Item, unit: Unit | None, size: int | None) -> Json:
 
 
 def _actions(item: Item) -> list[str]:
-    if any(reason.code == "not-checked" for reason in item.reasons):
+    if any(reason.code == Why.NOT_CHECKED for reason in item.reasons):
         return []
     may_go = item.verdict not in (Verdict.PROTECTED, Verdict.IN_USE)
     offered = {

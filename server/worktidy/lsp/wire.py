@@ -17,7 +17,8 @@ from pygls.protocol import (
     lsp_method,
 )
 
-from worktidy import __version__, wording
+from worktidy import __version__
+from worktidy.core import wording
 from worktidy.lsp.protocol import SOURCE, Command
 
 log = logging.getLogger(__name__)

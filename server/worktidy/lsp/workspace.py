@@ -10,16 +10,17 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from worktidy import fs, wording
-from worktidy.errors import BadInput, NoRepository, WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import BadInput, NoRepository, WorktidyError
+from worktidy.core.model import Json
 from worktidy.lsp import options, uris, watchers
 from worktidy.lsp.arguments import BadArgument
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.tasks import Tasks, wait_at_most
-from worktidy.model import Json
 from worktidy.service.project import Project
+from worktidy.system import fs
 
 log = logging.getLogger(__name__)
 

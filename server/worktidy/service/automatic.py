@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterable
 
-from worktidy.facts import Facts
-from worktidy.model import Kind, Outcome, Owner, Selection, Stage, Unit
+from worktidy.core.facts import Facts
+from worktidy.core.model import Kind, Outcome, Owner, Selection, Stage, Unit
 from worktidy.service.project import Project
 from worktidy.trash.journal import State
 
@@ -25,7 +25,7 @@ def clear_deleted(project: Project) -> Outcome:
             and (bool(facts.claims) or is_idle)
         )
 
-    deleted = [f for f in project.outline().facts if f.kind is Kind.WORKTREE and f.gone and is_due(f)]
+    deleted = [f for f in project.list_items().facts if f.kind is Kind.WORKTREE and f.gone and is_due(f)]
     if not (only := _never_restored(project, deleted)):
         return Outcome()
     plan = project.plan(Selection(only=only, unowned=True, automatic=True))
@@ -40,11 +40,11 @@ def may_clean(project: Project, unit: Unit) -> bool:
 
 
 def clean(project: Project, owner: Owner) -> Outcome:
-    survey = project.outline()
-    if owner not in survey.units or not may_clean(project, survey.units[owner]):
+    scan = project.list_items()
+    if owner not in scan.units or not may_clean(project, scan.units[owner]):
         return Outcome()
-    plan = project.plan(Selection(owner=owner, only=_never_restored(project, survey.facts), automatic=True))
-    return project.apply(plan, survey.units[owner].label)
+    plan = project.plan(Selection(owner=owner, only=_never_restored(project, scan.facts), automatic=True))
+    return project.apply(plan, scan.units[owner].label)
 
 
 def _never_restored(project: Project, candidates: Iterable[Facts]) -> frozenset[str]:

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from worktidy import fs, wording
-from worktidy.model import Control, DiskOutcome, Item, Kind, Reason, Selection, Verdict
+from worktidy.core import wording
+from worktidy.core.hints import EmptyHint
+from worktidy.core.model import Control, DiskOutcome, Item, Kind, Selection, Verdict
+from worktidy.core.reasons import Reason, Why
 from worktidy.service.project import Project
+from worktidy.system import fs
 from worktidy.trash import erase, purge, slim, undo
 from worktidy.trash.journal import State
 from worktidy.trash.second_look import SecondLook
@@ -90,7 +93,7 @@ def _empty(
 
 
 def _kept(item: Item, operation: str) -> Item:
-    return replace(item, next_command=f"worktidy trash empty --force {operation}")
+    return replace(item, hint=EmptyHint(operation, force=True))
 
 
 def _slimmable(project: Project) -> list[slim.Checkout]:
@@ -113,7 +116,7 @@ def _slim(project: Project, approved: tuple[Item, ...], control: Control) -> Dis
     with project.locked(control):
         checkouts = _slimmable(project)
         still = {item.id for checkout in checkouts for item in slim.folders_in(checkout) if not item.work}
-        changed = (Reason("changed", "it or its worktree changed after the preview"),)
+        changed = (Reason(Why.CHANGED, "it or its worktree changed after the preview"),)
         kept = [replace(i, verdict=Verdict.ACTIVE, reasons=changed) for i in approved if i.id not in still]
     going = [(item, item.path) for item in approved if item.id in still and item.path]
     for done, (item, path) in enumerate(going):
@@ -128,7 +131,7 @@ def _slim(project: Project, approved: tuple[Item, ...], control: Control) -> Dis
             erase.erase(path, partial(control.progress, f"Deleting {item.name}", done, len(going)))
             removed.append(item)
         except OSError as error:
-            failed.append(replace(item, reasons=(Reason("failed", wording.cause(error)),)))
+            failed.append(replace(item, reasons=(Reason(Why.FAILED, wording.cause(error)),)))
     freed = sum(item.size or 0 for item in removed)
     held = purge.held(project.store)
     return DiskOutcome(tuple(removed), tuple(kept), tuple(failed), freed, held, cancelled=control.cancelled())

@@ -5,10 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from worktidy.errors import WorktidyError
-from worktidy.git.runner import CHILD_MARK
-from worktidy.model import Control, DiskOutcome
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Control, DiskOutcome
 from worktidy.service.project import Project
+from worktidy.system.processes import CHILD_MARK
 from worktidy.trash import purge
 from worktidy.trash.second_look import SecondLook
 

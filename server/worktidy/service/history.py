@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 
-from worktidy.model import Item
+from worktidy.core.model import Item
 from worktidy.trash import purge
 from worktidy.trash.journal import State
 from worktidy.trash.store import Store

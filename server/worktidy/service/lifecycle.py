@@ -6,13 +6,28 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from worktidy import wording
-from worktidy.errors import BadInput, WorktidyError
-from worktidy.facts import Survey, item_id
-from worktidy.harnesses import claude_pilot
-from worktidy.harnesses.claude_pilot.plans import DONE
-from worktidy.harnesses.claude_pilot.plans import Plan as PlanFile
-from worktidy.harnesses.paths import is_direct
+from worktidy.agents import claude_pilot
+from worktidy.agents.claude_pilot.plans import DONE
+from worktidy.agents.claude_pilot.plans import Plan as PlanFile
+from worktidy.agents.paths import is_direct
+from worktidy.core import wording
+from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.facts import Scan, item_id
+from worktidy.core.model import (
+    Anchor,
+    Control,
+    Item,
+    Json,
+    Kind,
+    Outcome,
+    Selection,
+    Stage,
+    StateFiles,
+    StateRole,
+    Verdict,
+)
+from worktidy.core.plan import Plan
+from worktidy.core.reasons import Reason, Why
 from worktidy.lifecycle import merge as merging
 from worktidy.lifecycle import subject as subjects
 from worktidy.lifecycle.creation import Started, all_or_nothing
@@ -20,21 +35,6 @@ from worktidy.lifecycle.merge import Merge
 from worktidy.lifecycle.start_phase import start_phase
 from worktidy.lifecycle.start_plan import start_plan as start_plan_file
 from worktidy.lifecycle.subject import Subject
-from worktidy.model import (
-    Anchor,
-    Control,
-    Item,
-    Json,
-    Kind,
-    Outcome,
-    Reason,
-    Selection,
-    Stage,
-    StateFiles,
-    StateRole,
-    Verdict,
-)
-from worktidy.plan import Plan
 from worktidy.service import naming, report
 from worktidy.service.project import Project
 
@@ -55,9 +55,9 @@ _UNWATCHED = Control()
 
 def start(project: Project, phase: str, name: str) -> Started:
     with project.locked(), all_or_nothing(functools.partial(_discard, project)) as rollback:
-        survey = project.outline()
-        started = start_phase(project.repository, phase, name, _base(survey.target), rollback)
-    unit = survey.units.get(started.owner)
+        scan = project.list_items()
+        started = start_phase(project.repository, phase, name, _base(scan.target), rollback)
+    unit = scan.units.get(started.owner)
     if unit and unit.stage is Stage.FINISHED:
         warning = f"{unit.note}, so a cleanup takes this worktree whenever it is unused and holds no work"
         return replace(started, notes=(warning,))
@@ -67,10 +67,10 @@ def start(project: Project, phase: str, name: str) -> Started:
 def start_plan(project: Project, file: Path | str | None = None, cwd: Path | None = None) -> Started:
     """Like claude-pilot, it starts from the branch that the main checkout is on."""
     with project.locked(), all_or_nothing(functools.partial(_discard, project)) as rollback:
-        survey = project.outline()
-        current = next((facts.branch for facts in survey.facts if facts.path == project.root), None)
+        scan = project.list_items()
+        current = next((facts.branch for facts in scan.facts if facts.path == project.root), None)
         named = None if file is None else str(file)
-        base = _base(current or survey.target)
+        base = _base(current or scan.target)
         return start_plan_file(project.repository, named, cwd or project.root, base, rollback)
 
 
@@ -186,7 +186,7 @@ def to_json(result: Started | Closed) -> Json:
         "path": str(result.path),
         "branch": result.branch,
         "base": result.base,
-        "owner": {"harness": result.owner.harness, "unit": result.owner.unit},
+        "owner": {"harness": result.owner.tool, "unit": result.owner.unit},
         "plan": result.plan and str(result.plan),
         "notes": list(result.notes),
     }
@@ -196,22 +196,22 @@ def _look_up(
     project: Project, named: str | None, cwd: Path, *, keep_branch: bool
 ) -> tuple[Subject, str | None, Plan]:
     """What is to be closed, the branch on which it lands, and its cleanup."""
-    survey = project.outline()
-    subject = subjects.find(survey, named, cwd, lambda name: naming.resolve(survey, name, cwd))
-    base = next((target for facts in subject.items for target in facts.targets), survey.target)
-    return subject, base, _plan_cleanup(project, survey, subject, keep_branch=keep_branch)
+    scan = project.list_items()
+    subject = subjects.find(scan, named, cwd, lambda name: naming.resolve(scan, name, cwd))
+    base = next((target for facts in subject.items for target in facts.targets), scan.target)
+    return subject, base, _plan_cleanup(project, scan, subject, keep_branch=keep_branch)
 
 
 def _landed_on(project: Project, subject: Subject, base: str | None, preview: Outcome) -> str | None:
     """Merged again, it would conflict with later edits, or repeat a pull request that is not pulled yet."""
     source = subject.items[-1].id if subject.items else None
-    landing = next((item.landing for item in (*preview.removed, *preview.kept) if item.id == source), None)
+    landing = next((item.merged for item in (*preview.removed, *preview.kept) if item.id == source), None)
     if landing and base and landing.target in (base, *merging.upstreams(project.repository, base)):
         return landing.target
     return None
 
 
-def _plan_cleanup(project: Project, survey: Survey, subject: Subject, *, keep_branch: bool) -> Plan:
+def _plan_cleanup(project: Project, scan: Scan, subject: Subject, *, keep_branch: bool) -> Plan:
     ids = [facts.id for facts in subject.items if not (keep_branch and facts.kind is Kind.BRANCH)]
     owners = {claim.owner for facts in subject.items for claim in facts.claims}
     extra = []
@@ -219,8 +219,8 @@ def _plan_cleanup(project: Project, survey: Survey, subject: Subject, *, keep_br
         owners.add(subjects.owner_of(plan))
         extra = [] if plan.state == DONE else [_move_to_done(plan)]
     # A phase's signals are for all of its worktrees, so they are left to `cleanup PHASE`.
-    pilots = {owner for owner in owners if owner.harness == claude_pilot.NAME}
-    ids += [facts.id for facts in survey.facts if facts.state and facts.owner in pilots]
+    pilots = {owner for owner in owners if owner.tool == claude_pilot.NAME}
+    ids += [facts.id for facts in scan.facts if facts.state and facts.owner in pilots]
     selection = Selection(ids=tuple(ids), keep_branches=keep_branch, force=True, spare_caller=True)
     return project.plan(selection, False, extra) if ids or extra else Plan(selection)
 
@@ -265,7 +265,7 @@ def _as_if_merged(item: Item, merge: Merge) -> Item:
         item,
         verdict=Verdict.SAFE,
         work=(),
-        reasons=(Reason("to-be-merged", f"squashed into {merge.base} first"),),
+        reasons=(Reason(Why.TO_BE_MERGED, f"squashed into {merge.base} first"),),
     )
 
 

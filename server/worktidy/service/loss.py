@@ -4,33 +4,33 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy import plan
-from worktidy.errors import BadInput
-from worktidy.facts import Facts, Survey
+from worktidy.core import plan
+from worktidy.core.errors import BadInput
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.model import Kind, Selection
 from worktidy.git import index, patches
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.model import Kind, Selection
 
 _FILES_SHOWN = 200
 _BYTES_OF_A_FILE = 200_000
 _LONGEST_TEXT = 4_000_000
 
 
-def describe(repository: Repository, survey: Survey, identity: str) -> str:
-    items = plan.selected(survey, Selection(ids=(identity,)))
+def describe(repository: Repository, scan: Scan, identity: str) -> str:
+    items = plan.selected(scan, Selection(ids=(identity,)))
     if not items:
         raise BadInput("that item is gone")
     summary = [f"# {facts.kind} {facts.name}: {reason.message}" for facts in items for reason in facts.work]
-    parts = [part for facts in items if facts.work for part in _patches(repository, survey, facts) if part]
+    parts = [part for facts in items if facts.work for part in _patches(repository, scan, facts) if part]
     text = "\n\n".join(["\n".join(summary) or "# Nothing exists only here.", *parts])
     cut = "\n# The rest is too long to show." if len(text) > _LONGEST_TEXT else ""
     return os.fsencode(text[:_LONGEST_TEXT]).decode(errors="replace") + cut + "\n"
 
 
-def _patches(repository: Repository, survey: Survey, facts: Facts) -> Iterator[str]:
+def _patches(repository: Repository, scan: Scan, facts: Facts) -> Iterator[str]:
     if facts.kind is Kind.BRANCH and facts.tip:
-        target = [f"{HEADS}{survey.target}", f"--remotes=*/{survey.target}"] if survey.target else []
+        target = [f"{HEADS}{scan.target}", f"--remotes=*/{scan.target}"] if scan.target else []
         yield patches.of_commits(repository.git, facts.tip, *target)
     for tip in facts.loose_tips:
         yield patches.of_commits(repository.git, tip, "--branches", "--tags", "--remotes")

@@ -1,4 +1,4 @@
-"""One repository, and the pipeline over it: survey, judge, plan, apply, undo."""
+"""One repository, and the pipeline over it: scan, judge, plan, apply, undo."""
 
 import contextlib
 import functools
@@ -8,28 +8,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from worktidy import fs, plan, settings
-from worktidy.errors import BadInput, DamagedFile
-from worktidy.facts import Obstacle, Survey
-from worktidy.git.repository import Repository, discover
-from worktidy.model import (
+from worktidy.core import plan
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.facts import Obstacle, Scan
+from worktidy.core.model import (
     Control,
     Inventory,
     Item,
     Kind,
     Outcome,
     Problem,
-    Reason,
     Selection,
     StateFiles,
     UndoOutcome,
 )
-from worktidy.plan import Plan
+from worktidy.core.plan import Plan
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.settings import Settings
+from worktidy.git.repository import Repository, discover
+from worktidy.scan import settings_files as settings
+from worktidy.scan import state_files
+from worktidy.scan.scanner import Scanner, WatchedScan
+from worktidy.scan.watch import Watch
 from worktidy.service import naming
-from worktidy.settings import Settings
-from worktidy.survey import processes, state_files
-from worktidy.survey.surveyor import Scan, Surveyor
-from worktidy.survey.watch import Watch
+from worktidy.system import fs, processes
 from worktidy.trash.store import Store
 
 if TYPE_CHECKING:
@@ -51,8 +53,8 @@ class Project:
         self.git_dir = repository.git_dir
         self.editor_settings = editor_settings
         self.store = Store(repository)
-        self._surveyor = Surveyor(repository, busy)
-        self._shown: tuple[Scan, Watch] | None = None
+        self._scanner = Scanner(repository, busy)
+        self._shown: tuple[WatchedScan, Watch] | None = None
 
     @classmethod
     def open(
@@ -78,20 +80,20 @@ class Project:
         self, changed: Iterable[Path] = (), on_cheap_facts: Callable[[Inventory], None] | None = None
     ) -> Inventory:
         """Like `status`, but it reads again only what has changed, or holds one of these paths."""
-        self._surveyor.forget(changed)
+        self._scanner.forget(changed)
         started = time.time_ns()
-        inventory, scan = self._scan(reuse=True, on_cheap_facts=on_cheap_facts)
+        inventory, watched = self._scan(reuse=True, on_cheap_facts=on_cheap_facts)
         own_files = (*settings.files(self.root), self.store.journals, self.store.pending_folder)
-        self._shown = scan, Watch(own_files, started)
+        self._shown = watched, Watch(own_files, started)
         return inventory
 
     def has_changed(self) -> bool:
         """Whether the last `refresh` is outdated. It runs no git."""
         if self._shown is None:
             return True
-        scan, own_files = self._shown
-        is_old = time.time() - scan.survey.time > _SECONDS_BETWEEN_JUDGINGS
-        return is_old or own_files.changed() or scan.is_outdated()
+        watched, own_files = self._shown
+        is_old = time.time() - watched.result.time > _SECONDS_BETWEEN_JUDGINGS
+        return is_old or own_files.changed() or watched.is_outdated()
 
     def sizes(self, items: Iterable[Item]) -> dict[str, int]:
         """Of what could be cleaned: the main checkout and folders that are no worktrees are left out."""
@@ -100,29 +102,29 @@ class Project:
             for item in items
             if item.kind is not Kind.BRANCH
             and item.path
-            and not any(reason.code in ("main-checkout", "not-a-worktree") for reason in item.reasons)
+            and not any(reason.code in (Why.MAIN_CHECKOUT, Why.NOT_A_WORKTREE) for reason in item.reasons)
         )
         return {item.id: fs.disk_size(item.files or filter(None, [item.path])) for item in measurable}
 
-    def outline(self) -> Survey:
+    def list_items(self) -> Scan:
         """The cheap facts alone."""
-        return self._surveyor.outline(self.settings(), reuse=True).survey
+        return self._scanner.list_items(self.settings(), reuse=True).result
 
     def resolve(self, names: Iterable[str], cwd: Path) -> tuple[str, ...]:
         """The ids of the items that these paths, branches or ids name."""
-        survey = self.outline()
-        return tuple(naming.resolve(survey, name, cwd).id for name in names)
+        scan = self.list_items()
+        return tuple(naming.resolve(scan, name, cwd).id for name in names)
 
     def loss(self, identity: str) -> str:
         """What exists only in an item, as text to read."""
         from worktidy.service import loss
 
         current = self.settings()
-        scan = self._surveyor.outline(current, reuse=True)
-        survey = self._surveyor.examine(
-            scan, current, plan.selected(scan.survey, Selection(ids=(identity,))), reuse=False
-        ).survey
-        return loss.describe(self.repository, survey, identity)
+        watched = self._scanner.list_items(current, reuse=True)
+        scan = self._scanner.examine(
+            watched, current, plan.selected(watched.result, Selection(ids=(identity,))), reuse=False
+        ).result
+        return loss.describe(self.repository, scan, identity)
 
     def plan(self, selection: Selection, recover: bool = True, extra: Sequence[StateFiles] = ()) -> Plan:
         """`extra` is state that goes too. Without `recover`, nothing is written."""
@@ -146,7 +148,7 @@ class Project:
         with self.locked(control) as recovered:
             confirmed = approved.confirmed_by(self._plan(selection, approved.extra, reuse=True))
             recheck = functools.partial(
-                self._surveyor.changes,
+                self._scanner.changes,
                 settings=self.settings(),
                 spare_caller=selection.spare_caller,
                 even_if_in_use=selection.even_if_in_use,
@@ -180,44 +182,46 @@ class Project:
 
     def _plan(self, selection: Selection, extra: tuple[StateFiles, ...], *, reuse: bool) -> Plan:
         current = self.settings()
-        scan = self._surveyor.outline(current, reuse=reuse, spare_caller=selection.spare_caller, extra=extra)
-        selection, notes = naming.complete(scan.survey, selection)
+        watched = self._scanner.list_items(
+            current, reuse=reuse, spare_caller=selection.spare_caller, extra=extra
+        )
+        selection, notes = naming.complete(watched.result, selection)
         selection = replace(
             selection, ids=tuple(dict.fromkeys((*selection.ids, *map(state_files.id_of, extra))))
         )
-        survey = self._surveyor.examine(
-            scan, current, plan.selected(scan.survey, selection), reuse=reuse
-        ).survey
-        made = plan.make(survey, current.idle_days, selection)
+        scan = self._scanner.examine(
+            watched, current, plan.selected(watched.result, selection), reuse=reuse
+        ).result
+        made = plan.make(scan, current.idle_days, selection)
         return replace(made, notes=notes, extra=extra)
 
     def _scan(
         self, *, reuse: bool, on_cheap_facts: Callable[[Inventory], None] | None = None
-    ) -> tuple[Inventory, Scan]:
+    ) -> tuple[Inventory, WatchedScan]:
         try:
             current, fault = self.settings(), None
         except BadInput as error:
             current = Settings()
             fault = Problem.of(error) if isinstance(error, DamagedFile) else Problem(self.root, str(error))
-        scan = self._surveyor.outline(current, reuse=reuse)
+        watched = self._scanner.list_items(current, reuse=reuse)
         if on_cheap_facts:
-            on_cheap_facts(self._inventory(scan.survey, current, fault))
-        scan = self._surveyor.examine(scan, current, scan.survey.facts, reuse=reuse)
-        return self._inventory(scan.survey, current, fault), scan
+            on_cheap_facts(self._inventory(watched.result, current, fault))
+        watched = self._scanner.examine(watched, current, watched.result.facts, reuse=reuse)
+        return self._inventory(watched.result, current, fault), watched
 
-    def _inventory(self, survey: Survey, current: Settings, fault: Problem | None) -> Inventory:
-        problems = [*filter(None, [fault]), *survey.problems]
+    def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:
+        problems = [*filter(None, [fault]), *scan.problems]
         if fault:
-            blocked = Obstacle(Reason("unreadable", "the settings cannot be read, and may protect it"))
-            survey = replace(
-                survey, facts=tuple(replace(f, protections=f.protections or (blocked,)) for f in survey.facts)
+            blocked = Obstacle(Reason(Why.UNREADABLE, "the settings cannot be read, and may protect it"))
+            scan = replace(
+                scan, facts=tuple(replace(f, protections=f.protections or (blocked,)) for f in scan.facts)
             )
         for pending in self.store.pending():
             if not processes.is_alive(pending.pid):
                 said = f"{'an undo' if pending.is_undo else 'a cleanup'} was interrupted; run `worktidy undo`"
                 problems.append(Problem(pending.path, said))
-        items = tuple(plan.assess(survey, current.idle_days))
-        return Inventory(self.root, survey.target, items, tuple(survey.units.values()), tuple(problems))
+        items = tuple(plan.assess(scan, current.idle_days))
+        return Inventory(self.root, scan.target, items, tuple(scan.units.values()), tuple(problems))
 
 
 def _told(recovered: UndoOutcome | None) -> tuple[str, ...]:

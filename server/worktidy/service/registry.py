@@ -4,15 +4,16 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy import fs, textfile
-from worktidy.errors import BadInput, DamagedFile
+from worktidy.agents import gsd_ralph
+from worktidy.agents.gsd_ralph import registry_file as registry
+from worktidy.agents.gsd_ralph.registry_file import Registered
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.model import Anchor, Json, Kind, Outcome, Owner, Selection, StateFiles, StateRole
+from worktidy.core.plan import Plan
 from worktidy.git.refs import HEADS
-from worktidy.harnesses import gsd_ralph, registry
-from worktidy.harnesses.registry import Registered
-from worktidy.model import Anchor, Json, Kind, Outcome, Owner, Selection, StateFiles, StateRole
-from worktidy.plan import Plan
 from worktidy.service import naming, report
 from worktidy.service.project import Project
+from worktidy.system import fs, textfile
 from worktidy.trash import registry_edits
 
 
@@ -24,7 +25,7 @@ def entries(project: Project) -> Json:
 def add(project: Project, phase: str, item: str, cwd: Path) -> Json:
     """Register a worktree with its branch, or a branch alone. An existing entry stays as it is."""
     unit = registry.phase_unit(phase)
-    facts = naming.resolve(project.outline(), item, cwd)
+    facts = naming.resolve(project.list_items(), item, cwd)
     if facts.kind not in (Kind.WORKTREE, Kind.BRANCH):
         raise BadInput(f"{item} is no worktree or branch, so it cannot be registered")
     worktree = facts.path if facts.entry else None
@@ -110,7 +111,7 @@ def _naming(project: Project, candidates: list[Registered], item: str, cwd: Path
     if found := [e for e in candidates if e.branch == branch or (e.worktree and e.worktree == path)]:
         return found
     try:
-        facts = naming.resolve(project.outline(), item, cwd)
+        facts = naming.resolve(project.list_items(), item, cwd)
     except BadInput:
         return []
     named = [*(claim.entry for claim in facts.claims), *(facts.state.entries if facts.state else ())]

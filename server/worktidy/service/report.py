@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from worktidy.model import (
+from worktidy.core.model import (
     Anchor,
     DiskOutcome,
     Inventory,
@@ -14,9 +14,10 @@ from worktidy.model import (
     Outcome,
     Owner,
     Problem,
-    Reason,
     UndoOutcome,
 )
+from worktidy.core.reasons import Reason
+from worktidy.present import hints
 
 if TYPE_CHECKING:
     from worktidy.service.history import Entry
@@ -105,8 +106,8 @@ def item(subject: Item) -> Json:
         "verdict": subject.verdict.value,
         "reasons": _reasons(subject.reasons),
         "work": _reasons(subject.work),
-        "next_command": subject.next_command,
-        "landed": subject.landing and {"target": subject.landing.target, "commit": subject.landing.commit},
+        "next_command": subject.hint and hints.command(subject.hint),
+        "landed": subject.merged and {"target": subject.merged.target, "commit": subject.merged.commit},
         "touched": _time(subject.touched),
         "size": subject.size,
         "gone": subject.gone,
@@ -129,7 +130,7 @@ def _reasons(reasons: Iterable[Reason]) -> list[Json]:
 
 
 def _owner(owner: Owner | None) -> Json | None:
-    return {"harness": owner.harness, "unit": owner.unit} if owner else None
+    return {"harness": owner.tool, "unit": owner.unit} if owner else None
 
 
 def _anchor(anchor: Anchor | None) -> Json | None:

@@ -6,18 +6,20 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from worktidy.errors import WorktidyError
-from worktidy.facts import Facts, item_id
+from worktidy.agents.gsd_ralph.registry_file import registry_path
+from worktidy.core.errors import WorktidyError
+from worktidy.core.facts import Facts, item_id
+from worktidy.core.hints import CleanupHint
+from worktidy.core.model import Control, Item, Kind, Outcome, RegistryEntry, Verdict
+from worktidy.core.plan import Plan, Step, stopped_by, waiting
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.wording import cause
 from worktidy.git import branch_config, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
-from worktidy.harnesses.registry import registry_path
-from worktidy.model import Control, Item, Kind, Outcome, Reason, RegistryEntry, Verdict
-from worktidy.plan import Plan, Step, stopped_by, waiting
 from worktidy.trash import drafts, moves, pins, records, registry_edits
 from worktidy.trash.journal import Record
 from worktidy.trash.store import Store
-from worktidy.wording import cause
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +102,7 @@ class _Run:
             if step.item.id in self._failed:
                 continue
             if self._cancelled:
-                self._keep(step, Reason("cancelled", "the cleanup was stopped before its turn"))
+                self._keep(step, Reason(Why.CANCELLED, "the cleanup was stopped before its turn"))
             elif not all(map(self._has_gone, step.needs)):
                 self._kept[step.item.id] = waiting(step)
             else:
@@ -179,7 +181,7 @@ class _Run:
             holders = {name: each for each in (main, *linked) for name in each.branches}
             for step in (step for step in steps if step.item.branch in holders):
                 holder = holders[step.item.branch or ""]
-                self._keep(step, Reason("checked-out", f"checked out in {holder.path} after the preview"))
+                self._keep(step, Reason(Why.CHECKED_OUT, f"checked out in {holder.path} after the preview"))
             steps = [step for step in steps if step.item.id not in self._kept]
             tips = {_ref(step): step.facts.tip or "" for step in steps}
             errors = refs.each_that_can(refs.delete, git, tips)
@@ -196,7 +198,7 @@ class _Run:
                 self._control.progress(f"Removing the config of {step.item.name}", done, len(steps))
                 self._drop_config(self._records[step.item.id])
             elif left[_ref(step)].tip != step.facts.tip:
-                self._keep(step, Reason("changed", "it is at another commit than in the preview"))
+                self._keep(step, Reason(Why.CHANGED, "it is at another commit than in the preview"))
             else:
                 self._fail(step, errors.get(_ref(step), "it was created again at once"))
 
@@ -228,11 +230,11 @@ class _Run:
                 self._fail(step, said)
             if not only_entries:
                 path = registry_path(root)
-                reasons = (Reason("failed", said),)
+                reasons = (Reason(Why.FAILED, said),)
                 item = Item(
                     item_id(Kind.STATE, path), Kind.STATE, "registry entries", Verdict.SAFE, reasons, path
                 )
-                self._failed[item.id] = replace(item, next_command="worktidy cleanup")
+                self._failed[item.id] = replace(item, hint=CleanupHint())
 
     def _verify(self) -> None:
         for step in (step for step in self._plan.steps if self._has_gone(step.item.id)):
@@ -247,7 +249,7 @@ class _Run:
         self._kept[step.item.id] = stopped_by(step, reason)
 
     def _fail(self, step: Step, message: str) -> None:
-        self._failed[step.item.id] = stopped_by(step, Reason("failed", message))
+        self._failed[step.item.id] = stopped_by(step, Reason(Why.FAILED, message))
 
 
 def _ref(step: Step) -> str:

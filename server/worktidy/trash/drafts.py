@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from worktidy import fs
+from worktidy.system import fs
 
 _DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.worktidy", re.DOTALL)
 

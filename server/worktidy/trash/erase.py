@@ -9,8 +9,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from worktidy import fs
-from worktidy.survey import rebuildable
+from worktidy.scan import rebuildable
+from worktidy.system import fs
 
 _LEVELS_REPORTED = 2
 

@@ -7,12 +7,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from worktidy import fs
-from worktidy.errors import DamagedFile
+from worktidy.core.errors import DamagedFile
+from worktidy.core.model import Item, Json, Kind, Litter, Merged, Owner, RegistryEntry, StateRole, Verdict
+from worktidy.core.reasons import Reason, Why
 from worktidy.git.branch_config import Section
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.model import Item, Json, Kind, Landing, Litter, Owner, Reason, RegistryEntry, StateRole, Verdict
+from worktidy.system import fs
 
 VERSION = 1
 SIDE_TRASH = ".worktidy-trash"  # for what is on another file system than the repository
@@ -186,7 +187,7 @@ class _Codec:
         )
 
     def _item_json(self, item: Item) -> Json:
-        landing = item.landing
+        landing = item.merged
         return {
             "id": item.id,
             "kind": item.kind,
@@ -196,7 +197,7 @@ class _Codec:
             "work": [[reason.code, reason.message] for reason in item.work],
             "path": item.path and self._spell(item.path),
             "branch": item.branch,
-            "owner": item.owner and [item.owner.harness, item.owner.unit],
+            "owner": item.owner and [item.owner.tool, item.owner.unit],
             "landing": landing and [landing.target, landing.commit, landing.by_ancestry],
             "touched": item.touched,
             "gone": item.gone,
@@ -210,12 +211,12 @@ class _Codec:
             Kind(stored["kind"]),
             stored["name"],
             Verdict(stored["verdict"]),
-            tuple(Reason(*reason) for reason in stored["reasons"]),
+            tuple(Reason(Why(code), said) for code, said in stored["reasons"]),
             stored["path"] and self._path(stored["path"]),
             stored["branch"],
             stored["owner"] and Owner(*stored["owner"]),
-            work=tuple(Reason(*reason) for reason in stored["work"]),
-            landing=stored["landing"] and Landing(*stored["landing"]),
+            work=tuple(Reason(Why(code), said) for code, said in stored["work"]),
+            merged=stored["landing"] and Merged(*stored["landing"]),
             touched=stored["touched"],
             gone=stored["gone"],
             files=tuple(map(self._path, stored["files"])),

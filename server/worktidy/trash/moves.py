@@ -5,7 +5,7 @@ import errno
 import os
 from pathlib import Path
 
-from worktidy import fs
+from worktidy.system import fs
 from worktidy.trash.journal import SIDE_TRASH, Move
 
 

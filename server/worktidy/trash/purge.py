@@ -8,10 +8,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from worktidy import fs, wording
-from worktidy.errors import DamagedFile
+from worktidy.core import wording
+from worktidy.core.errors import DamagedFile
+from worktidy.core.model import Control, DiskOutcome, Item, Kind
+from worktidy.core.reasons import Reason, Why
 from worktidy.git.runner import GitError
-from worktidy.model import Control, DiskOutcome, Item, Kind, Reason
+from worktidy.system import fs
 from worktidy.trash import erase, moves, pins
 from worktidy.trash.journal import Operation, Record, State
 from worktidy.trash.store import Store
@@ -138,4 +140,4 @@ def _erase(places: Iterable[Path], on_progress: Callable[[], None]) -> None:
 
 
 def _failed(item: Item, error: OSError) -> Item:
-    return replace(item, reasons=(Reason("failed", wording.cause(error)),))
+    return replace(item, reasons=(Reason(Why.FAILED, wording.cause(error)),))

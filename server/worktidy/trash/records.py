@@ -6,14 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy import fs
+from worktidy.core.model import Kind, Verdict
+from worktidy.core.plan import Step
+from worktidy.core.reasons import Reason, Why
 from worktidy.git import branch_config, objects, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.model import Kind, Reason, Verdict
-from worktidy.plan import Step
-from worktidy.survey.examiner import workers
+from worktidy.scan.examiner import workers
+from worktidy.system import fs
 from worktidy.trash.journal import SIDE_TRASH, Move, Operation, Record, digest
 from worktidy.trash.store import Store
 
@@ -64,7 +65,7 @@ def note_late_writes(repository: Repository, record: Record, entry: Path) -> Non
     record.item = replace(record.item, branch=ref.removeprefix(HEADS) or None)
     record.tip = head if ref else None
     if new:  # nobody has judged these, so it must not expire
-        late = Reason("changed", "git wrote in it while it was being removed")
+        late = Reason(Why.CHANGED, "git wrote in it while it was being removed")
         record.item = replace(record.item, verdict=Verdict.HAS_WORK, work=(*record.item.work, late))
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy import textfile
+from worktidy.agents.gsd_ralph import registry_file as registry
+from worktidy.core.model import RegistryEntry
 from worktidy.git.repository import Repository
-from worktidy.harnesses import registry
-from worktidy.model import RegistryEntry
+from worktidy.system import textfile
 from worktidy.trash import drafts
 from worktidy.trash.journal import Operation
 

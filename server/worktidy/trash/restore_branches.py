@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from worktidy import wording
-from worktidy.facts import Obstacle
+from worktidy.core.facts import Obstacle
+from worktidy.core.hints import Hint, ShellHint
+from worktidy.core.reasons import Reason, Why
 from worktidy.git import branch_config, refs, runner
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.model import Reason
 from worktidy.trash import drafts
 from worktidy.trash.journal import Record
 
@@ -21,9 +21,9 @@ _WRITES_REFLOGS = (2, 52)
 class Clash(Exception):
     """Something newer is in the way."""
 
-    def __init__(self, message: str, next_command: str | None = None) -> None:
+    def __init__(self, message: str, hint: Hint | None = None) -> None:
         super().__init__(message)
-        self.obstacle = Obstacle(Reason("clash", message), next_command)
+        self.obstacle = Obstacle(Reason(Why.CLASH, message), hint)
 
 
 class Branches:
@@ -65,7 +65,7 @@ class Branches:
                 return
             then = f"was at {record.tip[:7]}" if record.tip else "had no commit"
             said = f"the branch {record.item.branch} is now at {self._tips[name][:7]}, and {then}"
-            raise Clash(said, _rename_command(name))
+            raise Clash(said, _rename_hint(name))
         if clash := self._in_the_way(name):
             raise clash
         assert record.tip
@@ -84,7 +84,7 @@ class Branches:
         for other in self._tips:
             if other.startswith(f"{name}/") or name.startswith(f"{other}/"):
                 said = f"git cannot have both it and the newer branch {other.removeprefix(HEADS)}"
-                return Clash(said, _rename_command(other))
+                return Clash(said, _rename_hint(other))
         return None
 
     def _grew_from(self, record: Record) -> bool:
@@ -123,6 +123,6 @@ def _ref(record: Record) -> str:
     return f"{HEADS}{record.item.branch}"
 
 
-def _rename_command(ref: str) -> str:
+def _rename_hint(ref: str) -> Hint:
     name = ref.removeprefix(HEADS)
-    return wording.command("git", "branch", "--move", "--", name, f"{name.replace('/', '-')}-new")
+    return ShellHint.of("git", "branch", "--move", "--", name, f"{name.replace('/', '-')}-new")

@@ -6,10 +6,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from worktidy import fs, wording
-from worktidy.errors import WorktidyError
+from worktidy.core.errors import WorktidyError
+from worktidy.core.hints import RemoveHint, ShellHint
 from worktidy.git import objects, worktrees
 from worktidy.git.worktrees import Worktree
+from worktidy.system import fs
 from worktidy.trash import drafts, moves
 from worktidy.trash.journal import Move, Record, digest
 from worktidy.trash.restore_branches import Branches, Clash
@@ -58,9 +59,9 @@ def restore_worktree(
         _require_free(path)
     for other in checkouts:
         if other.path == path:
-            raise Clash(f"git has a newer entry for {path}", wording.command("worktidy", "remove", path))
+            raise Clash(f"git has a newer entry for {path}", RemoveHint(record.item.id, str(path)))
         if branches and record.item.branch in other.branches:
-            leave = wording.command("git", "-C", other.path, "switch", "--detach")
+            leave = ShellHint.of("git", "-C", other.path, "switch", "--detach")
             raise Clash(f"its branch {record.item.branch} is now checked out in {other.path}", leave)
     if branches:
         branches.require(record)
@@ -91,7 +92,7 @@ def _missing(move: Move) -> WorktidyError:
 def _require_free(path: Path) -> None:
     if os.path.lexists(path):
         mover = ("git", "worktree", "move") if worktrees.entry_of(path) else ("mv",)
-        raise Clash(f"{path} exists again", wording.command(*mover, path, f"{path}-new"))
+        raise Clash(f"{path} exists again", ShellHint.of(*mover, path, f"{path}-new"))
 
 
 def _lacks_entry(path: Path) -> bool:

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy import wording
+from worktidy.core import wording
+from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.settings import Settings
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.model import Item, Kind, Reason, Verdict
-from worktidy.settings import Settings
-from worktidy.survey import contents, git_state
-from worktidy.survey.landings import Landings
-from worktidy.survey.strays import Rules
+from worktidy.scan import contents, git_state
+from worktidy.scan.merges import MergeFinder
+from worktidy.scan.untracked import Rules
 from worktidy.trash import erase, moves
 from worktidy.trash.journal import Record
 
@@ -28,19 +29,19 @@ class SecondLook:
         return git_state.read(self._repository)
 
     @functools.cached_property
-    def _landings(self) -> Landings:
-        return Landings(self._repository, self._state, self._settings.target_branch)
+    def _merges(self) -> MergeFinder:
+        return MergeFinder(self._repository, self._state, self._settings.target_branch)
 
     def judge(self, records: Sequence[Record]) -> list[Item]:
         """Of one operation's records. A branch stays for as long as its worktree does."""
         safe = [record for record in records if not record.item.work]
         if tips := {tip: record.targets for record in safe for tip in self._commits(record)}:
             with contextlib.suppress(GitError):  # then each is asked about alone
-                self._landings.fates(tips)
+                self._merges.fates(tips)
         items = [_with_work(record.item, record.item.work or self._new_work(record)) for record in records]
         needed = {item.branch: item.name for item in items if item.kind is Kind.WORKTREE and item.work}
         return [
-            _with_work(item, (Reason("waiting", f"it stays with its worktree {needed[item.branch]}"),))
+            _with_work(item, (Reason(Why.WAITING, f"it stays with its worktree {needed[item.branch]}"),))
             if item.kind is Kind.BRANCH and item.branch in needed and not item.work
             else item
             for item in items
@@ -48,18 +49,18 @@ class SecondLook:
 
     def _new_work(self, record: Record) -> tuple[Reason, ...]:
         try:
-            return (*self._unlanded(record), *self._in_files(record))
+            return (*self._unmerged(record), *self._in_files(record))
         except (GitError, OSError) as error:
-            return (Reason("unreadable", f"it could not be read: {wording.cause(error)}"),)
+            return (Reason(Why.UNREADABLE, f"it could not be read: {wording.cause(error)}"),)
 
     def _commits(self, record: Record) -> list[str]:
         return [record.tip] if record.item.kind is Kind.BRANCH and record.tip else record.loose_tips
 
-    def _unlanded(self, record: Record) -> list[Reason]:
+    def _unmerged(self, record: Record) -> list[Reason]:
         work: list[Reason] = []
         for tip in self._commits(record):
-            fate = self._landings.fates({tip: record.targets})[tip]
-            if record.item.kind is Kind.BRANCH or not (fate.landing or self._landings.holders(tip)[0]):
+            fate = self._merges.fates({tip: record.targets})[tip]
+            if record.item.kind is Kind.BRANCH or not (fate.merged or self._merges.holders(tip)[0]):
                 work += fate.work
         return work
 
@@ -70,13 +71,13 @@ class SecondLook:
         if tree is None and entry is None:
             return ()  # it was never moved, or was deleted by hand
         if tree is None or entry is None:
-            return (Reason("out-of-reach", "a part of it is missing from the trash; is a disk unmounted?"),)
+            return (Reason(Why.OUT_OF_REACH, "a part of it is missing from the trash; is a disk unmounted?"),)
         found = self.read(record, entry, tree)
         return found.work or _deep_repositories(tree, found.rebuildable)
 
     def read(self, record: Record, entry: Path, tree: Path) -> contents.Contents:
         """A trashed worktree's files, by today's settings."""
-        main = self._state.reference_checkout(self._landings.target)
+        main = self._state.reference_checkout(self._merges.target)
         rules = Rules(record.moves[0].origin, main, record.litter, self._settings.rebuildable)
         return contents.of_trashed_worktree(self._repository, entry, tree, rules)
 
@@ -86,7 +87,7 @@ def _deep_repositories(tree: Path, rebuildable: Sequence[str]) -> tuple[Reason, 
     names = [
         str(path.relative_to(tree)) for name in rebuildable for path in erase.repositories_in(tree / name)
     ]
-    return (Reason("nested-repository", f"a nested repository: {wording.listing(names)}"),) if names else ()
+    return (Reason(Why.NESTED_REPOSITORY, f"a nested repository: {wording.listing(names)}"),) if names else ()
 
 
 def _with_work(item: Item, work: tuple[Reason, ...]) -> Item:

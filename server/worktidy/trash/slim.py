@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from worktidy import fs, wording
-from worktidy.facts import item_id
+from worktidy.core import wording
+from worktidy.core.facts import item_id
+from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.reasons import Reason, Why
 from worktidy.git import index
 from worktidy.git.runner import Git, GitError
-from worktidy.model import Item, Kind, Reason, Verdict
+from worktidy.system import fs
 from worktidy.trash import erase, moves
 from worktidy.trash.second_look import SecondLook
 from worktidy.trash.store import Store
@@ -55,7 +57,7 @@ def folders_in(checkout: Checkout) -> Iterator[Item]:
             Kind.FOLDER,
             f"{checkout.item.name}/{name}",
             Verdict.SAFE,
-            (Reason("rebuildable", f"ignored and rebuildable, {where}"),),
+            (Reason(Why.REBUILDABLE, f"ignored and rebuildable, {where}"),),
             path,
             owner=checkout.item.owner,
         )
@@ -80,10 +82,10 @@ def set_aside(store: Store, path: Path) -> Path:
 def _work_in(git: Git, name: str) -> Reason | None:
     try:
         if tracked := index.tracked(git, name):
-            return Reason("tracked-by-git", f"git tracks {wording.listing(tracked)}")
+            return Reason(Why.TRACKED_BY_GIT, f"git tracks {wording.listing(tracked)}")
     except GitError as error:
-        return Reason("unreadable", f"it could not be read: {error}")
+        return Reason(Why.UNREADABLE, f"it could not be read: {error}")
     nested = [str(path.relative_to(git.folder)) for path in erase.repositories_in(git.folder / name)]
     return (
-        Reason("nested-repository", f"it holds a repository: {wording.listing(nested)}") if nested else None
+        Reason(Why.NESTED_REPOSITORY, f"it holds a repository: {wording.listing(nested)}") if nested else None
     )

@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from worktidy import fs
-from worktidy.errors import DamagedFile, WorktidyError
+from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.model import Control, Problem
 from worktidy.git.repository import Repository
-from worktidy.git.runner import CHILD_MARK
-from worktidy.model import Control, Problem
+from worktidy.system import fs
+from worktidy.system.processes import CHILD_MARK
 from worktidy.trash import drafts, journal
 from worktidy.trash.journal import Operation, Record
 

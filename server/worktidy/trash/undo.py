@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy import fs, wording
-from worktidy.errors import BadInput, WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.hints import Hint, UndoHint
+from worktidy.core.model import Control, Item, Kind, UndoOutcome
+from worktidy.core.reasons import Reason, Why
 from worktidy.git import objects, worktrees
-from worktidy.model import Control, Item, Kind, Reason, UndoOutcome
-from worktidy.survey import processes
+from worktidy.system import fs, processes, shell
 from worktidy.trash import moves, pins, registry_edits
 from worktidy.trash.journal import Operation, Record, State
 from worktidy.trash.restore_branches import Branches, Clash
@@ -25,7 +27,7 @@ def undo(store: Store, identity: str | None, control: Control) -> UndoOutcome:
     deleted = [record.item for record in operation.records if record.state is State.DELETED]
     lost = f"deleted for good before: {wording.listing(list(dict.fromkeys(i.name for i in deleted)))}"
     if not operation.trashed and deleted:
-        failed = (replace(i, reasons=(Reason("deleted", "it was deleted for good"),)) for i in deleted)
+        failed = (replace(i, reasons=(Reason(Why.DELETED, "it was deleted for good"),)) for i in deleted)
         others = [each for each in store.operations()[0] if each.trashed]
         notes = (f'`worktidy undo {each.id}` can still restore "{each.title}"' for each in others[:1])
         return UndoOutcome(operation.id, failed=tuple(failed), notes=tuple(notes))
@@ -83,7 +85,7 @@ def _loss_note(record: Record) -> str:
     said = f"git has pruned objects of {record.item.name}, because its pin under refs/worktidy/ was deleted"
     if not record.entry:
         return said
-    git = wording.command("git", "-C", record.item.path)
+    git = shell.command("git", "-C", record.item.path)
     repair = f"{git} read-tree HEAD && {git} reflog expire --stale-fix --expire=never HEAD"
     where = moves.place_of(record.moves[0]) if record.moves else None
     return f"{said}; its files are in {where}" if where else f"{said}; to mend its index and reflog: {repair}"
@@ -151,8 +153,8 @@ class _Restore:
         for done, record in enumerate(filter(self._is_back, records)):
             self._cancelled = self._cancelled or self._control.cancelled()
             if self._cancelled:
-                reason = Reason("cancelled", "the undo was stopped before its turn")
-                self._kept[record.item.id] = replace(record.item, reasons=(reason,), next_command=self._again)
+                reason = Reason(Why.CANCELLED, "the undo was stopped before its turn")
+                self._kept[record.item.id] = replace(record.item, reasons=(reason,), hint=self._again)
             else:
                 self._control.progress(f"Restoring {record.item.name}", done, len(records))
                 yield record
@@ -165,7 +167,7 @@ class _Restore:
             for identity, outer in (*here, *elsewhere):
                 path = outer.item.path
                 if outer.moves and path and fs.inside(move.origin.parent, path) and not path.exists():
-                    raise Clash(f"it was inside {path}, which is in the trash", f"worktidy undo {identity}")
+                    raise Clash(f"it was inside {path}, which is in the trash", UndoHint(identity))
 
     def _restore_entries(self, records: Sequence[Record]) -> None:
         try:
@@ -182,14 +184,13 @@ class _Restore:
 
     def _stop(self, record: Record, error: Exception) -> None:
         if isinstance(error, Clash):
-            way_on = " && ".join(dict.fromkeys(filter(None, (error.obstacle.next_command, self._again))))
-            self._kept[record.item.id] = replace(
-                record.item, reasons=(error.obstacle.reason,), next_command=way_on
-            )
+            first = error.obstacle.hint
+            way_on = UndoHint(self._operation.id, None if first == self._again else first)
+            self._kept[record.item.id] = replace(record.item, reasons=(error.obstacle.reason,), hint=way_on)
         else:
-            reason = Reason("failed", wording.cause(error))
-            self._failed[record.item.id] = replace(record.item, reasons=(reason,), next_command=self._again)
+            reason = Reason(Why.FAILED, wording.cause(error))
+            self._failed[record.item.id] = replace(record.item, reasons=(reason,), hint=self._again)
 
     @property
-    def _again(self) -> str:
-        return f"worktidy undo {self._operation.id}"
+    def _again(self) -> Hint:
+        return UndoHint(self._operation.id)

@@ -3,7 +3,7 @@
 import os
 
 from support import faults, snapshot, trash
-from worktidy.model import Control
+from worktidy.core.model import Control
 from worktidy.service import disk
 from worktidy.service.project import Project
 

@@ -8,7 +8,7 @@ import pytest
 
 from support import faults, snapshot, trash
 from support.repo import Repo
-from worktidy.model import Control
+from worktidy.core.model import Control
 from worktidy.service import expiry
 from worktidy.service.project import Project
 

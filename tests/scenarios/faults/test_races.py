@@ -6,7 +6,7 @@ import subprocess
 
 from support import faults, snapshot, trash
 from support.repo import WORKTIDY, Tree
-from worktidy.model import Control, Selection
+from worktidy.core.model import Control, Selection
 from worktidy.service import expiry
 from worktidy.service.project import Project
 

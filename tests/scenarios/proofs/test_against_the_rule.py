@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from worktidy.git.proofs import Proofs
 from worktidy.git.repository import discover
+from worktidy.proofs.offline import OfflineProofs
 
 SEEDS = range(int(os.environ.get("PROOF_SEEDS", "5")))
 PLACES = [(file, slot) for file in "abcd" for slot in range(3)]
@@ -134,7 +134,7 @@ def test_the_prover_agrees_with_the_rule(repo, home, seed):
     older, head = repo.git("rev-parse", "main~6", "main").split()
 
     def prove(at):
-        return Proofs(discover(repo.path), {}).prove(tips, at)
+        return OfflineProofs(discover(repo.path), {}).prove(tips, at)
 
     prove(older)
     updated = prove(head)
@@ -142,7 +142,7 @@ def test_the_prover_agrees_with_the_rule(repo, home, seed):
     fresh = prove(head)
     for topic, tip in zip(history.topics, tips, strict=True):
         expected = by_the_rule(repo, tip, head)
-        for commit in (fresh[tip].landed_at, updated[tip].landed_at):
+        for commit in (fresh[tip].merged_at, updated[tip].merged_at):
             if commit:
                 assert expected, topic
                 assert merged_tree(repo, commit, tip) == repo.git("rev-parse", f"{commit}^{{tree}}"), topic

@@ -2,9 +2,9 @@
 
 import pytest
 
-from worktidy.git.merges import Merger
-from worktidy.git.proofs import Proofs
 from worktidy.git.repository import discover
+from worktidy.git.trial_merges import Merger
+from worktidy.proofs.offline import OfflineProofs
 
 EDITS = 30
 BASE = "first\nsecond\n\n\n\nlast\n"
@@ -24,7 +24,7 @@ def prove(repo, monkeypatch):
 
     def prove():
         tip, head = repo.git("rev-parse", "topic", "main").split()
-        return Proofs(discover(repo.path), {}).prove([tip], head)[tip].landed_at, len(pairs)
+        return OfflineProofs(discover(repo.path), {}).prove([tip], head)[tip].merged_at, len(pairs)
 
     return prove
 

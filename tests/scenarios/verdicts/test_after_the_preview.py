@@ -3,7 +3,7 @@
 import pytest
 
 from support.verdicts import cases, finished
-from worktidy.model import Selection
+from worktidy.core.model import Selection
 from worktidy.service.project import Project
 
 CHANGES = {}

@@ -8,7 +8,7 @@ import pytest
 
 from support.repo import days_ago
 from support.verdicts import backdate, clean_up, dead_pid, find, finished, reasons, verdict
-from worktidy.model import Selection
+from worktidy.core.model import Selection
 from worktidy.service.project import Project
 
 

@@ -19,7 +19,7 @@ def summary(inventory):
             item.verdict,
             item.owner,
             item.work,
-            item.landing,
+            item.merged,
             [r.code for r in item.reasons],
         )
         for item in inventory.items

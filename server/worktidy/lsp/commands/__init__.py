@@ -6,15 +6,15 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from lsprotocol import types
 
-from worktidy import wording
-from worktidy.errors import WorktidyError
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Json
 from worktidy.lsp.commands import inventory, lifecycle, registry, removal, trash
 from worktidy.lsp.commands.call import Call, Result
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.protocol import Command
 from worktidy.lsp.tasks import Tasks, first_of
-from worktidy.model import Json
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from typing import ParamSpec, TypeVar
 
 from lsprotocol import types
 
+from worktidy.core.model import Control, Json
 from worktidy.lsp import progress
 from worktidy.lsp.editor import Answer, Editor, Question
 from worktidy.lsp.live import Live
 from worktidy.lsp.tasks import first_of
-from worktidy.model import Control, Json
 from worktidy.service.project import Project
 
 P = ParamSpec("P")

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
+from worktidy.core.model import Outcome
 from worktidy.lsp import dialogs, uris
 from worktidy.lsp.arguments import BadArgument
 from worktidy.lsp.commands import removal
 from worktidy.lsp.commands.call import Call, Result, declined
-from worktidy.model import Outcome
 from worktidy.service import lifecycle
 from worktidy.service.lifecycle import Closed, Closing
 

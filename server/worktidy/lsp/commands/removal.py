@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
+from worktidy.core.model import Outcome, Owner, Selection, StateRole
+from worktidy.core.plan import Plan
 from worktidy.lsp import dialogs, phrases, uris
 from worktidy.lsp.arguments import BadArgument
 from worktidy.lsp.commands.call import Call, Result, declined
 from worktidy.lsp.editor import Question
-from worktidy.model import Outcome, Owner, Selection, StateRole
-from worktidy.plan import Plan
 from worktidy.service import report
 
 
@@ -21,7 +21,7 @@ async def cleanup(call: Call) -> Result:
     task, given = call.values.get("task"), call.values.get("owner")
     if task and given:
         raise BadArgument("worktidy.cleanup takes a task or an owner, not both")
-    owner = Owner(**given) if given else None
+    owner = Owner(given["harness"], given["unit"]) if given else None
     selection = Selection(
         task=task,
         owner=owner,

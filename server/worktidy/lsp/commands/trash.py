@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from worktidy import wording
+from worktidy.core import wording
 from worktidy.lsp import dialogs, phrases
 from worktidy.lsp.commands.call import Call, Result, declined
 from worktidy.service import disk, report

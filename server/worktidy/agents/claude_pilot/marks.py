@@ -1,0 +1,60 @@
+"""The locks and pointers with which claude-pilot marks a plan as taken."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from worktidy.agents.claude_pilot.plans import DONE, HOMES, Plan, name_of
+from worktidy.agents.paths import is_direct, listing, recorded_path
+from worktidy.agents.tool import RecordsBuilder
+from worktidy.system import fs
+from worktidy.system.textfile import Document
+
+
+def lock_path(plan: Plan) -> Path:
+    return plan.home / ".locks" / f"{plan.path.name}.lock"
+
+
+def pointer_path(home: Path, branch: str) -> Path:
+    return home / "active" / f"{re.sub(r'[^A-Za-z0-9._-]+', '_', branch)}.txt"
+
+
+def find_marks(found: RecordsBuilder, root: Path) -> dict[Path, Path | None]:
+    """Each pointer and lock, with the path or the file name of the plan that it names."""
+    marks: dict[Path, Path | None] = {}
+    for home in (root / name for name in HOMES if fs.stamp(root / name)):
+        for pointer in _files(found, home / "active", ".txt"):
+            if (text := found.read(pointer, _pointed_at)) is not None:
+                marks[pointer] = recorded_path(text, root)
+        for lock in _files(found, home / ".locks", ".lock"):
+            marks[lock] = Path(lock.stem)
+    return marks
+
+
+def _files(found: RecordsBuilder, folder: Path, suffix: str) -> list[Path]:
+    found.sources.append(folder)
+    paths = (Path(entry.path) for entry in listing(folder)) if is_direct(folder) else ()
+    return [path for path in paths if path.suffix == suffix]
+
+
+def _pointed_at(document: Document) -> str:
+    text = document.text.strip()
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] in "\"'" else text
+
+
+def marked_plan(target: Path, plans: Sequence[Plan]) -> str | None:
+    """The name of the plan that a mark is for. None if it names a live file that is no known plan."""
+    # A lock for `<id>/plan.md` may bear just that file's name.
+    open_plans = [plan for plan in plans if plan.state != DONE]
+    if name := next((plan.name for plan in open_plans if Path(plan.file.name) == target), None):
+        return name
+    name = name_of(target)
+    is_elsewhere = target.is_absolute() and os.path.lexists(target)
+    if is_elsewhere and not any(plan.name == name and _is_same(plan, target) for plan in plans):
+        return None
+    return name
+
+
+def _is_same(plan: Plan, target: Path) -> bool:
+    return plan.state != DONE or target in (fs.canonical(plan.file), fs.canonical(plan.path))

@@ -1,0 +1,124 @@
+"""Where orc keeps a project's tasks and worktrees, and how it is configured."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from worktidy.agents.paths import branch_name, home, is_direct, real, recorded_path
+from worktidy.agents.structured import Scalar, lookup, yaml_mapping
+from worktidy.agents.tool import RecordsBuilder
+from worktidy.core.errors import DamagedFile
+from worktidy.system import fs
+from worktidy.system.textfile import Document, read_parsed
+
+_SWITCHES = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+_KEYS = {
+    "dir": ("worktree", "dir"),
+    "cleanup_on_complete": ("worktree", "cleanup_on_complete"),
+    "cleanup_on_fail": ("worktree", "cleanup_on_fail"),
+    "target_branch": ("completion", "target_branch"),
+    "driver": ("database", "driver"),
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    id: str | None  # None unless it is registered in the user's home
+
+    @property
+    def databases(self) -> list[Path]:
+        """The first that exists counts."""
+        in_home = [home() / ".orc" / "projects" / self.id / "orc.db"] if self.id else []
+        return [*in_home, self.root / ".orc" / "orc.db"]
+
+    @property
+    def own_folders(self) -> list[Path]:
+        """Where orc puts worktrees by default. A repository's config cannot add to these."""
+        in_repository = self.root / ".orc" / "worktrees"
+        in_home = [real(home() / ".orc" / "worktrees") / self.id] if self.id else []
+        return [folder for folder in (in_repository, *in_home) if is_direct(folder)]
+
+
+@dataclass(frozen=True)
+class Config:
+    folder: Path | None
+    cleanup_on_complete: bool
+    cleanup_on_fail: bool
+    target_branch: str | None
+    remote_store: DamagedFile | None  # says why the tasks are out of reach
+
+
+def projects_file() -> Path:
+    return home() / ".orc" / "projects.yaml"
+
+
+def find_project(root: Path) -> Project | None:
+    """None if orc was never used here. Raises DamagedFile."""
+    has_folder = fs.stamp(root / ".orc") is not None and root != real(home())
+    try:
+        registered = read_parsed(projects_file(), lambda document: _registered_id(document, root))
+    except DamagedFile:
+        # The list serves all of the user's repositories, and most have nothing to do with orc.
+        usual_id = hashlib.sha256(os.fsencode(root)).hexdigest()[:8]
+        if has_folder or fs.stamp(home() / ".orc" / "projects" / usual_id):
+            raise
+        return None
+    return Project(root, registered) if registered or has_folder else None
+
+
+def _registered_id(document: Document, root: Path) -> str | None:
+    projects = yaml_mapping(document).get("projects") or []
+    if not isinstance(projects, list):
+        raise DamagedFile(document.path, "its projects should be a list", 1)
+    for project in projects:
+        path, name = lookup(project, "path"), lookup(project, "id")
+        place = recorded_path(path, home()) if isinstance(path, Scalar) else None
+        if place and real(place) == root:
+            if not isinstance(name, Scalar) or not re.fullmatch(r"\w[\w.-]{0,99}", name):
+                raise DamagedFile(document.path, "this project's id is not a plain name", path.line)
+            return str(name)
+    return None
+
+
+def read_config(found: RecordsBuilder, project: Project) -> Config:
+    """Later files override earlier ones. With one of them damaged, nothing is cleaned unasked."""
+    files = [project.root / ".orc" / "config.yaml", home() / ".orc" / "config.yaml"]
+    files += [home() / ".orc" / "projects" / project.id / "config.yaml"] if project.id else []
+    problems_before = len(found.problems)
+    values: dict[str, Any] = {}
+    for file in files:
+        values |= found.read(file, _settings) or {}
+    is_sound = len(found.problems) == problems_before
+    return Config(
+        folder=recorded_path(values.get("dir", ""), project.root),
+        cleanup_on_complete=is_sound and values.get("cleanup_on_complete", True),
+        cleanup_on_fail=is_sound and values.get("cleanup_on_fail", False),
+        target_branch=branch_name(values.get("target_branch", "")),
+        remote_store=values.get("driver"),
+    )
+
+
+def _settings(document: Document) -> dict[str, Any]:
+    config = yaml_mapping(document)
+    values: dict[str, Any] = {}
+    for name, keys in _KEYS.items():
+        value = lookup(config, *keys)
+        if value is None:
+            continue
+        if not isinstance(value, Scalar):
+            raise DamagedFile(document.path, f"{'.'.join(keys)} should be a single value")
+        word = value.strip().lower()
+        if name.startswith("cleanup_"):
+            if word not in _SWITCHES:
+                raise DamagedFile(document.path, f"{'.'.join(keys)} should be true or false", value.line)
+            values[name] = _SWITCHES[word]
+        elif name == "driver":
+            cause = f"orc keeps its tasks in {value}, and worktidy reads only SQLite"
+            values[name] = None if word in ("", "sqlite") else DamagedFile(document.path, cause, value.line)
+        else:
+            values[name] = str(value)
+    return values

@@ -1,0 +1,92 @@
+"""What a scan found, before any of it is judged."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from worktidy.core.hints import Hint
+from worktidy.core.model import Anchor, Claim, Kind, Litter, Merged, Owner, Problem, StateFiles, Unit
+from worktidy.core.reasons import Reason
+
+
+def item_id(kind: Kind, identity: Path | str) -> str:
+    """Opaque, so that it survives JSON and shells whatever the name holds."""
+    return f"{kind}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why an item stays, and the command that may clear the way."""
+
+    reason: Reason
+    hint: Hint | None = None
+
+
+@dataclass(frozen=True)
+class HeldCommit:
+    """A detached commit that is not work for as long as one of these refs stays."""
+
+    label: str
+    refs: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Dependent:
+    """Another item that would break without this one."""
+
+    id: str
+    clause: str  # "shop's node_modules/@shop/lib links into it"
+
+
+@dataclass(frozen=True)
+class Facts:
+    id: str
+    kind: Kind
+    name: str
+    path: Path | None = None
+    branch: str | None = None
+    claims: tuple[Claim, ...] = ()  # the first is its owner's
+    anchor: Anchor | None = None
+    protections: tuple[Obstacle, ...] = ()
+    uses: tuple[Obstacle, ...] = ()
+    dependents: tuple[Dependent, ...] = ()
+    only_when_named: Reason | None = None  # no sweep takes it, however finished it is
+    examined: bool = False  # its work and landing have been looked for
+    work: tuple[Reason, ...] = ()
+    remarks: tuple[Reason, ...] = ()
+    targets: tuple[str, ...] = ()  # where its owners land their work, besides the target branch
+    merged: Merged | None = None
+    made_commits: bool = False  # its tip was committed here, not just checked out
+    touched: float | None = None
+    tip: str | None = None
+    gone: bool = False
+    # Of a worktree or folder:
+    entry: Path | None = None
+    holds_branches: frozenset[str] = frozenset()
+    loose_tips: tuple[str, ...] = ()  # commits that its branch does not account for
+    held_commits: tuple[HeldCommit, ...] = ()
+    work_files: tuple[str, ...] = ()
+    rebuildable: tuple[str, ...] = ()
+    litter: Litter = field(default_factory=Litter)
+    fingerprint: int = 0  # changes when its work does
+    # Of a state item:
+    state: StateFiles | None = None
+
+    @property
+    def owner(self) -> Owner | None:
+        if self.state:
+            return self.state.owner
+        return self.claims[0].owner if self.claims else None
+
+
+@dataclass(frozen=True)
+class Scan:
+    root: Path
+    time: float
+    target: str | None
+    facts: tuple[Facts, ...]
+    units: Mapping[Owner, Unit]
+    dead_executors: frozenset[Owner]
+    problems: tuple[Problem, ...]

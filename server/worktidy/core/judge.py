@@ -1,0 +1,174 @@
+"""Facts to verdicts, one item at a time. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from worktidy.core import wording
+from worktidy.core.facts import Facts, Obstacle, Scan
+from worktidy.core.hints import CleanupHint, Hint, RemoveHint
+from worktidy.core.model import Item, Kind, Owner, Stage, StateRole, Unit, Verdict
+from worktidy.core.reasons import Reason, Why
+
+_DAY = 86400
+_QUIET_SECONDS = 15 * 60
+_NOT_CHECKED = Obstacle(Reason(Why.NOT_CHECKED, "it is still being checked"))
+
+
+@dataclass(frozen=True)
+class _Progress:
+    finished: bool
+    reasons: tuple[Reason, ...]
+    hint: Hint | None = None
+
+
+@dataclass(frozen=True)
+class Judge:
+    scan: Scan
+    idle_days: float
+    failed_is_finished: bool = False
+
+    def judge(self, facts: Facts, named: Owner | bool = False) -> Item:
+        """`named` says that the user named the item itself, or this one of its owners."""
+        item = _unjudged(facts, self._work(facts))
+        if facts.protections:
+            return kept(item, Verdict.PROTECTED, facts.protections)
+        if facts.uses:
+            return kept(item, Verdict.IN_USE, facts.uses)
+        if not facts.examined:
+            return kept(item, Verdict.ACTIVE, [_NOT_CHECKED])
+        progress = self._of_state(facts, named) if facts.state else self._of_claims(facts, named)
+        if facts.only_when_named and not named:
+            progress = _Progress(False, (facts.only_when_named, *_merged(facts)))
+        if not progress.finished:
+            reasons = tuple(dict.fromkeys((*progress.reasons, *item.work, *facts.remarks)))
+            hint = progress.hint or remove_hint(facts, force=bool(item.work))
+            return replace(item, verdict=Verdict.ACTIVE, reasons=reasons, hint=hint)
+        reasons = (*_merged(facts), *progress.reasons, *facts.remarks)
+        if item.work:
+            force = remove_hint(facts, force=True)
+            return replace(item, verdict=Verdict.HAS_WORK, reasons=(*item.work, *reasons), hint=force)
+        nothing = Reason(Why.NOTHING_UNIQUE, "it holds nothing that exists only here")
+        return replace(item, reasons=tuple(dict.fromkeys(reasons)) or (nothing,), hint=remove_hint(facts))
+
+    def _work(self, facts: Facts) -> tuple[Reason, ...]:
+        if facts.state and facts.state.role in (StateRole.CYCLE, StateRole.MEMORY):
+            unit = self.scan.units[facts.state.owner]
+            return () if unit.stage is Stage.FINISHED else (Reason(Why.UNFINISHED, unit.note),)
+        return facts.work
+
+    def _of_state(self, facts: Facts, named: Owner | bool) -> _Progress:
+        assert facts.state
+        unit = self.scan.units.get(facts.state.owner)
+        if facts.gone:
+            return _Progress(True, (Reason(Why.STALE_ENTRY, "what it names is gone"),))
+        if unit is None:
+            return _Progress(True, (Reason(Why.NAMED, "it was asked for"),))
+        note = Reason(
+            Why.FINISHED if unit.stage is Stage.FINISHED else Why.UNFINISHED, unit.note or unit.label
+        )
+        if facts.state.role is StateRole.STALE:
+            if facts.state.entries:
+                return _Progress(True, (Reason(Why.NAMED, "it was asked for"),))
+            return _Progress(True, (replace(note, code=Why.STALE_STATE),))
+        if unit.stage is Stage.FINISHED:
+            return _Progress(True, (note,))
+        if named:
+            return _Progress(True, ())
+        if facts.state.role is StateRole.FOLLOWS_UNIT and unit.stage is Stage.SILENT:
+            has_items = any(claim.owner == unit.owner for other in self.scan.facts for claim in other.claims)
+            return _Progress(True, ()) if has_items else self._of_silence(facts, unit)
+        return _Progress(False, (note,))
+
+    def _of_claims(self, facts: Facts, named: Owner | bool) -> _Progress:
+        """An item is finished only when each of its owners is done with it."""
+        units = [self.scan.units[owner] for owner in dict.fromkeys(claim.owner for claim in facts.claims)]
+        deleted = (Reason(Why.FOLDER_DELETED, "its folder was deleted"),) if facts.gone else ()
+        if facts.gone and units:
+            return _Progress(True, deleted)
+        found = [self._of_unit(facts, unit) for unit in units] or [self._of_silence(facts, None)]
+        waived = [named is True or (named and (u.owner == named or u.by_location)) for u in units] or [named]
+        for progress, is_waived in zip(found, waived, strict=True):
+            if not progress.finished and not is_waived:
+                return replace(progress, reasons=(*deleted, *progress.reasons))
+        return _Progress(True, (*deleted, *(reason for p in found if p.finished for reason in p.reasons)))
+
+    def _of_unit(self, facts: Facts, unit: Unit) -> _Progress:
+        if unit.stage is Stage.SILENT:
+            return self._of_silence(facts, unit)
+        if unit.stage is Stage.FINISHED or (unit.stage is Stage.FAILED and self.failed_is_finished):
+            return _Progress(True, (Reason(Why.FINISHED, unit.note),))
+        reasons = [Reason(Why.UNFINISHED, unit.note)]
+        if unit.owner in self.scan.dead_executors:
+            reasons.append(Reason(Why.DEAD_EXECUTOR, "but the process that ran it has ended"))
+        elif self._is_idle(facts):
+            reasons.append(self._idle(facts))
+        return _Progress(
+            False, tuple(reasons), CleanupHint(failed=True) if unit.stage is Stage.FAILED else None
+        )
+
+    def _of_silence(self, facts: Facts, unit: Unit | None) -> _Progress:
+        quiet = self._quiet_seconds(facts)
+        recent = Reason(Why.RECENTLY_TOUCHED, f"touched {wording.age(quiet)} ago")
+        if unit and unit.gives_no_sign_of_life and quiet < _QUIET_SECONDS:
+            return _Progress(False, (recent, Reason(Why.MAY_BE_RUNNING, "its agent may still be running")))
+        if (facts.merged and facts.made_commits) or facts.kind is Kind.FOLDER:
+            return _Progress(True, ())
+        if self._is_idle(facts):
+            return _Progress(True, (self._idle(facts),))
+        fresh = (Reason(Why.NO_COMMITS, "no commit has been made on it"),) if facts.merged else ()
+        return _Progress(False, (recent, *fresh))
+
+    def _quiet_seconds(self, facts: Facts) -> float:
+        """An item of unknown age counts as new."""
+        return max(self.scan.time - facts.touched, 0) if facts.touched else 0
+
+    def _is_idle(self, facts: Facts) -> bool:
+        return self._quiet_seconds(facts) >= self.idle_days * _DAY
+
+    def _idle(self, facts: Facts) -> Reason:
+        return Reason(Why.IDLE, f"untouched for {wording.age(self._quiet_seconds(facts))}")
+
+
+def kept(item: Item, verdict: Verdict, obstacles: Sequence[Obstacle]) -> Item:
+    hint = next((each.hint for each in obstacles if each.hint), None)
+    return replace(item, verdict=verdict, reasons=tuple(o.reason for o in obstacles), hint=hint)
+
+
+def remove_hint(facts: Facts, *, force: bool = False) -> Hint:
+    if facts.state and facts.state.role in (StateRole.CYCLE, StateRole.MEMORY):
+        return CleanupHint(state=True, opt_in=facts.state.role is StateRole.MEMORY, force=force)
+    return RemoveHint(facts.id, None if facts.state else str(facts.path or facts.branch), force)
+
+
+def _unjudged(facts: Facts, work: tuple[Reason, ...]) -> Item:
+    return Item(
+        facts.id,
+        facts.kind,
+        facts.name,
+        Verdict.SAFE,
+        (),
+        facts.path,
+        facts.branch,
+        facts.owner,
+        facts.anchor,
+        work=work,
+        merged=facts.merged if facts.made_commits else None,
+        touched=facts.touched,
+        gone=facts.gone,
+        files=facts.state.paths if facts.state else (),
+        role=facts.state.role if facts.state else None,
+    )
+
+
+def _merged(facts: Facts) -> tuple[Reason, ...]:
+    if facts.merged is None:
+        return ()
+    target, commit = facts.merged.target, facts.merged.commit[:7]
+    if not facts.made_commits:
+        return (Reason(Why.NOTHING_UNIQUE, f"it has no commit that {target} lacks"),)
+    said = (
+        f"merged into {target} ({commit})"
+        if facts.merged.by_ancestry
+        else f"merged into {target} as {commit}"
+    )
+    return (Reason(Why.MERGED, said),)

@@ -1,0 +1,86 @@
+"""Why an item has its verdict. Decisions read the code, and people the message."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Why(StrEnum):
+    """The values are public, and are only ever added to."""
+
+    # Protection
+    MAIN_CHECKOUT = "main-checkout"
+    DEFAULT_BRANCH = "default-branch"
+    TARGET_BRANCH = "target-branch"
+    SYMBOLIC_BRANCH = "symbolic-branch"
+    PROTECTED_BY_SETTING = "protected-by-setting"
+    HOLDS_WORKTREE = "holds-worktree"
+    HOLDS_REPOSITORY = "holds-repository"
+    MOVED = "moved"
+    OUT_OF_REACH = "out-of-reach"
+    NOT_THIS_REPOSITORY = "not-this-repository"
+    NOT_A_WORKTREE = "not-a-worktree"
+    UNREADABLE = "unreadable"
+
+    # Use
+    LIVE_PROCESS = "live-process"
+    LIVE_EXECUTOR = "live-executor"
+    LIVE_LOCK = "live-lock"
+    LOCKED = "locked"
+    INDEX_LOCK = "index-lock"
+    UNSAVED_BUFFER = "unsaved-buffer"
+    CHECKED_OUT = "checked-out"
+    NEEDED = "needed"
+
+    # Not finished
+    UNFINISHED = "unfinished"
+    RECENTLY_TOUCHED = "recently-touched"
+    NO_COMMITS = "no-commits"
+    MAY_BE_RUNNING = "may-be-running"
+    DEAD_EXECUTOR = "dead-executor"
+    NOT_REGISTERED = "not-registered"
+    NOT_CHECKED = "not-checked"
+    WAITING = "waiting"
+
+    # Work
+    UNMERGED_COMMITS = "unmerged-commits"
+    NO_PROOF = "no-proof"
+    DETACHED_COMMITS = "detached-commits"
+    STAGED_FILES = "staged-files"
+    MODIFIED_FILES = "modified-files"
+    HIDDEN_EDITS = "hidden-edits"
+    UNTRACKED_FILES = "untracked-files"
+    IGNORED_FILES = "ignored-files"
+    PAUSED_OPERATION = "paused-operation"
+    NESTED_REPOSITORY = "nested-repository"
+    SUBMODULE_WORK = "submodule-work"
+    LEFTOVER_FOLDER = "leftover-folder"
+    UNIQUE_RECORD = "unique-record"
+
+    # Finished
+    FINISHED = "finished"
+    MERGED = "landed"
+    IDLE = "idle"
+    NOTHING_UNIQUE = "nothing-unique"
+    FOLDER_DELETED = "folder-deleted"
+    STALE_ENTRY = "stale-entry"
+    STALE_STATE = "stale-state"
+    NAMED = "named"
+    TO_BE_MERGED = "to-be-merged"
+    REBUILDABLE = "rebuildable"
+
+    # Remarks
+    STALE_LOCK = "stale-lock"
+    TRACKED_BY_GIT = "tracked-by-git"
+
+    # A step not taken
+    CHANGED = "changed"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+    CLASH = "clash"
+    DELETED = "deleted"
+
+
+@dataclass(frozen=True)
+class Reason:
+    code: Why
+    message: str

@@ -1,0 +1,14 @@
+"""What users can set. docs/settings.md explains each."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    target_branch: str | None = None
+    protect: tuple[str, ...] = ()
+    litter: tuple[str, ...] = ()
+    rebuildable: tuple[str, ...] = ()
+    idle_days: float = 3
+    trash_days: float = 7
+    auto_cleanup: bool | None = None

@@ -1,0 +1,113 @@
+"""Trial merges, in batches, whose objects never reach the repository."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from enum import Enum, auto
+from pathlib import Path
+
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, GitError, GitTimeout, lines, quoted
+
+Pair = tuple[str, str]  # the commit merged into, and the commit merged
+_WORTH_A_PROCESS = 40
+_SHARED_MEMORY = "/dev/shm"
+_ROOM_FOR_MERGES = 2 * 2**30  # a container often has far less
+
+
+class Effect(Enum):
+    CHANGES_NOTHING = auto()
+    CHANGES_SOMETHING = auto()
+    CONFLICTS = auto()
+    UNKNOWN = auto()  # objects are missing
+
+
+class Merger:
+    def __init__(self, repository: Repository, drivers: Sequence[str], scratch: Path) -> None:
+        self._scratch = scratch
+        self._object_format = repository.object_format
+        self._trees: dict[str, str] = {}
+        # A driver could call any conflict clean. An empty work tree has no .gitattributes to ask for one,
+        # and takes the temporary files of those that are asked for elsewhere, which are made to fail.
+        git = repository.git_for(repository.git_dir, scratch).configured(
+            *(f"{key}=false" for key in (*drivers, "merge.union.driver")),
+            *("merge.default=text", "merge.renormalize=false", "core.fsync=none", "core.looseCompression=0"),
+        )
+        alternates = quoted(repository.git_dir / "objects")
+        self._git = replace(
+            git, env={"GIT_OBJECT_DIRECTORY": str(scratch), "GIT_ALTERNATE_OBJECT_DIRECTORIES": alternates}
+        )
+
+    def merge(self, pairs: Sequence[Pair]) -> list[Effect]:
+        self._learn_trees({ours for ours, _ in pairs})
+        workers = max(1, min(os.cpu_count() or 1, 8, len(pairs) // _WORTH_A_PROCESS))
+        with ThreadPoolExecutor(workers) as pool:
+            shares = list(pool.map(self._merge_in_order, (pairs[start::workers] for start in range(workers))))
+        return [shares[index % workers][index // workers] for index in range(len(pairs))]
+
+    def graft(self, commit: str, parent: str) -> str:
+        """A copy of a commit on a parent that then is the merge base. Git 2.39 has no --merge-base."""
+        self._learn_trees({commit})
+        author = "worktidy <worktidy@localhost> 4000000000 +0000"
+        body = (
+            f"tree {self._trees[commit]}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n".encode()
+        )
+        stored = b"commit %d\0%s" % (len(body), body)
+        oid = hashlib.new(self._object_format, stored).hexdigest()
+        (self._scratch / oid[:2]).mkdir(exist_ok=True)
+        (self._scratch / oid[:2] / oid[2:]).write_bytes(zlib.compress(stored))
+        self._trees[oid] = self._trees[commit]
+        return oid
+
+    def _learn_trees(self, commits: set[str]) -> None:
+        if unknown := list(commits - self._trees.keys()):
+            trees = self._git.rows(
+                "cat-file", "--batch-check=%(objectname)", input=lines(f"{c}^{{tree}}" for c in unknown)
+            )
+            self._trees.update(zip(unknown, trees, strict=True))
+
+    def _merge_in_order(self, pairs: Sequence[Pair]) -> list[Effect]:
+        results: list[Effect] = []
+        while rest := pairs[len(results) :]:
+            try:
+                output = self._git.run(
+                    *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
+                    input=lines(f"{ours} {theirs}" for ours, theirs in rest),
+                    patience=LONG,
+                )
+            except GitTimeout:
+                raise
+            except GitError as error:
+                output = error.stdout  # git stops at the first merge that lacks an object
+            answers = output.split(b"\0\0")[:-1]
+            for (ours, _), answer in zip(rest, answers, strict=False):
+                clean, tree = answer.split(b"\0")[:2]
+                if clean != b"1":
+                    results.append(Effect.CONFLICTS)
+                else:
+                    same = tree.decode() == self._trees[ours]
+                    results.append(Effect.CHANGES_NOTHING if same else Effect.CHANGES_SOMETHING)
+            if len(answers) < len(rest):
+                results.append(Effect.UNKNOWN)
+        return results
+
+
+@contextlib.contextmanager
+def merger(repository: Repository, drivers: Sequence[str]) -> Iterator[Merger]:
+    with tempfile.TemporaryDirectory(
+        prefix="worktidy-", dir=_memory(), ignore_cleanup_errors=True
+    ) as scratch:
+        yield Merger(repository, drivers, Path(scratch))
+
+
+def _memory() -> str | None:
+    """On a disk, writing the merges' objects takes longer than merging."""
+    if "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
+        return None
+    return _SHARED_MEMORY if shutil.disk_usage(_SHARED_MEMORY).free > _ROOM_FOR_MERGES else None

@@ -1,0 +1,1 @@
+"""Results as JSON, rows, phrases and hints. It decides nothing."""

@@ -1,0 +1,39 @@
+"""Hints as commands that can be pasted into a shell."""
+
+from typing import assert_never
+
+from worktidy.core import hints, wording
+from worktidy.core.hints import Hint
+from worktidy.system import shell
+
+
+def command(hint: Hint) -> str:
+    match hint:
+        case hints.ShellHint(words):
+            return shell.command(*words)
+        case hints.RemoveHint(identity, name, force):
+            can_be_typed = name and name == wording.printable(name) and not name.startswith("-")
+            return _worktidy("remove", *_flags(force=force), name if can_be_typed else identity)
+        case hints.CleanupHint(unit, failed, unowned, state, opt_in, force):
+            flags = _flags(failed=failed, unowned=unowned, state=state, memory=opt_in, force=force)
+            return _worktidy("cleanup", unit, *flags)
+        case hints.UnregisterHint(unit, identity):
+            return _worktidy("registry", "remove", unit, identity)
+        case hints.RepairHint():
+            return _worktidy("registry", "repair")
+        case hints.StatusHint():
+            return _worktidy("status")
+        case hints.UndoHint(operation, first):
+            undo = _worktidy("undo", operation)
+            return f"{command(first)} && {undo}" if first else undo
+        case hints.EmptyHint(operation, force):
+            return _worktidy("trash", "empty", *_flags(force=force), operation)
+    assert_never(hint)
+
+
+def _worktidy(*words: str | None) -> str:
+    return shell.command("worktidy", *filter(None, words))
+
+
+def _flags(**given: bool) -> list[str]:
+    return [f"--{name}" for name, is_given in given.items() if is_given]

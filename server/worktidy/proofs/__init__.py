@@ -1,0 +1,1 @@
+"""Has it been merged? The offline prover and its cache."""

@@ -1,0 +1,248 @@
+"""Finds the commit at which a squashed or rebased branch landed.
+
+Take the newest target commit into which the branch merges cleanly. The branch has landed if that merge
+changes nothing. Each branch's search is a generator that yields the merges it needs next, so one
+git process serves a round of all the searches.
+"""
+
+from collections import Counter
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from worktidy.git.history import Change, FirstParentLine, changed_hunks, changed_paths
+from worktidy.git.runner import Git, GitError, GitTimeout
+from worktidy.git.trial_merges import Effect, Merger, Pair
+from worktidy.proofs.line_evidence import LineEvidence
+
+UNKNOWN = "unknown"  # in place of a commit: objects are missing
+_RECENT = 64
+_NAMING_TRIES = 32
+_SIDE_LINES = 3
+
+Found = str | None
+Search = Generator[list[Pair], list[Effect], Found]
+
+
+@dataclass
+class Branch:
+    tip: str
+    base: str
+    commits: set[str]
+    steps: dict[str, str]  # those that are no merges, each with its parent
+    net: dict[str, Change] = field(default_factory=dict)
+    touches: dict[str, dict[str, Change]] = field(default_factory=dict)  # by step
+
+    @property
+    def paths(self) -> set[str]:
+        return {*self.net, *(path for touched in self.touches.values() for path in touched)}
+
+    @property
+    def before_rework(self) -> set[str]:
+        """The parents of the commits that may undo earlier ones, which leaves no net change."""
+        times = Counter(path for touched in self.touches.values() for path in touched)
+        rework = (step for step, touched in self.touches.items() if any(times[p] > 1 for p in touched))
+        return {self.steps[step] for step in rework} & self.commits
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A branch was proved to have landed at `commit`, when the target stood at `head`."""
+
+    head: str
+    commit: str
+
+
+class Prover:
+    def __init__(self, git: Git, merger: Merger, head: str, level: int = 0) -> None:
+        self._git = git
+        self._merger = merger
+        self._head = head
+        self._level = level
+
+    def find(self, branches: Sequence[Branch], earlier: Mapping[str, Earlier]) -> dict[str, Found]:
+        merges = self._merger.merge([(self._head, branch.tip) for branch in branches])
+        at_head = {branch.tip: merge for branch, merge in zip(branches, merges, strict=True)}
+        found: dict[str, Found] = {
+            tip: UNKNOWN if m is Effect.UNKNOWN else None for tip, m in at_head.items()
+        }
+        candidates = [b for b in branches if at_head[b.tip] in (Effect.CHANGES_NOTHING, Effect.CONFLICTS)]
+        if not candidates:
+            return found
+        line = FirstParentLine(self._git, self._head)
+        self._describe(candidates)
+        searches = self._confirmations(line, candidates, at_head, earlier)
+        searches |= self._searches(line, [b for b in candidates if b.tip not in searches], at_head)
+        return found | self._run(searches)
+
+    def _run(self, searches: dict[str, Search]) -> dict[str, Found]:
+        found: dict[str, Found] = {}
+        answers: dict[str, list[Effect]] = {}
+        while searches:
+            asked = {}
+            for tip, search in searches.items():
+                try:
+                    asked[tip] = search.send(answers[tip]) if tip in answers else next(search)
+                except StopIteration as end:
+                    found[tip] = end.value
+            merges = iter(self._merger.merge([pair for pairs in asked.values() for pair in pairs]))
+            answers = {tip: [next(merges) for _ in pairs] for tip, pairs in asked.items()}
+            searches = {tip: searches[tip] for tip in asked}
+        return found
+
+    def _confirmations(
+        self,
+        line: FirstParentLine,
+        branches: Sequence[Branch],
+        at_head: Mapping[str, Effect],
+        earlier: Mapping[str, Earlier],
+    ) -> dict[str, Search]:
+        """For the branches that were proved a few commits ago, unless those may hide a revert."""
+        ages = {tip: line.position.get(known.head, _RECENT) for tip, known in earlier.items()}
+        recent = [branch for branch in branches if ages.get(branch.tip, _RECENT) < _RECENT]
+        line.load_changes(max((ages[branch.tip] for branch in recent), default=0))
+        return {
+            branch.tip: self._confirm(line, branch, at_head[branch.tip], earlier[branch.tip])
+            for branch in recent
+            if at_head[branch.tip] is Effect.CHANGES_NOTHING
+            or not any(line.touched_since(path, ages[branch.tip]) for path in branch.net)
+        }
+
+    def _searches(
+        self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, Effect]
+    ) -> dict[str, Search]:
+        """One for each branch that may have landed, over the positions that touch its paths."""
+        if not branches:
+            return {}
+        depths = {base: line.depth(base) for base in {branch.base for branch in branches}}
+        line.load_changes(max(depths.values()))
+        searches = {}
+        conflicting = []
+        watched: set[str] = set()
+        for branch in branches:
+            depth = depths[branch.base]
+            # With no net change, nothing shows that its commits were ever taken.
+            if branch.net and all(line.touched_since(path, depth) for path in branch.net):
+                positions, names = line.following(branch.paths, depth)
+                if at_head[branch.tip] is Effect.CONFLICTS:
+                    conflicting.append((branch, positions))
+                    watched |= names
+                else:
+                    searches[branch.tip] = self._search(line, branch, at_head[branch.tip], positions)
+        return searches | self._conflict_searches(line, conflicting, watched) if conflicting else searches
+
+    def _describe(self, branches: Sequence[Branch]) -> None:
+        steps = list({step for branch in branches if len(branch.steps) > 1 for step in branch.steps})
+        answers = changed_paths(self._git, [*steps, *(f"{b.tip} {b.base}" for b in branches)])
+        by_step = dict(zip(steps, answers, strict=False))
+        for branch, net in zip(branches, answers[len(steps) :], strict=True):
+            branch.net = net
+            branch.touches = {step: by_step[step] for step in branch.steps if step in by_step}
+
+    def _conflict_searches(
+        self, line: FirstParentLine, walks: list[tuple[Branch, list[int]]], paths: set[str]
+    ) -> dict[str, Search]:
+        try:
+            evidence = LineEvidence(
+                self._git, line, {position for _, walk in walks for position in walk}, paths
+            )
+            requests = [f"{branch.tip} {branch.base}" for branch, _ in walks]
+            patches = changed_hunks(self._git, requests, "--diff-filter=M", "--histogram")  # as a merge does
+        except GitTimeout:
+            raise
+        except GitError:  # a partial clone lacks the blobs
+            return {branch.tip: self._search(line, branch, Effect.CONFLICTS, walk) for branch, walk in walks}
+        return {
+            branch.tip: self._jump(line, branch, walk, evidence.lasting_landing(hunks, branch.net, walk))
+            for (branch, walk), hunks in zip(walks, patches, strict=True)
+            if evidence.may_have_landed(hunks) and not evidence.was_reverted(hunks, walk)
+        }
+
+    def _jump(
+        self, line: FirstParentLine, branch: Branch, positions: list[int], landing: int | None
+    ) -> Search:
+        """Try a landing that nothing has undone, with the commits that a rebase would put after it."""
+        if landing is not None:
+            tried = range(max(landing - len(branch.steps), 0), landing + 1)
+            merges = yield [(line.commits[positions[index]], branch.tip) for index in tried]
+            if merges[-1] is Effect.CHANGES_NOTHING and {*merges} <= {
+                Effect.CHANGES_NOTHING,
+                Effect.CONFLICTS,
+            }:
+                newest = tried[merges.index(Effect.CHANGES_NOTHING)]
+                if found := (yield from self._name(line, branch, positions[newest:])):
+                    return found
+        return (yield from self._search(line, branch, Effect.CONFLICTS, positions))
+
+    def _confirm(self, line: FirstParentLine, branch: Branch, at_head: Effect, known: Earlier) -> Search:
+        """Only the commits that are new since an earlier proof can overturn it."""
+        merges = [at_head]
+        if at_head is Effect.CONFLICTS:
+            merges += yield [(commit, branch.tip) for commit in line.commits[1 : line.position[known.head]]]
+        newest = next((merge for merge in merges if merge is not Effect.CONFLICTS), Effect.CHANGES_NOTHING)
+        return {Effect.CHANGES_NOTHING: known.commit, Effect.UNKNOWN: UNKNOWN}.get(newest)
+
+    def _search(self, line: FirstParentLine, branch: Branch, at_head: Effect, positions: list[int]) -> Search:
+        merges = [at_head]  # nothing newer than the first position touches the branch's paths
+        while merges[-1] is Effect.CONFLICTS and len(merges) < len(positions):
+            batch = positions[len(merges) : len(merges) * 4]
+            answers = yield [(line.commits[position], branch.tip) for position in batch]
+            clean = next(
+                (i for i, merge in enumerate(answers) if merge is not Effect.CONFLICTS), len(answers)
+            )
+            merges += answers[: clean + 1]
+        if merges[-1] is Effect.UNKNOWN:
+            return UNKNOWN
+        if merges[-1] is Effect.CHANGES_NOTHING:
+            return (yield from self._name(line, branch, positions[len(merges) - 1 :]))
+        conflicts = merges.count(Effect.CONFLICTS)
+        return self._search_side(line, branch, positions[conflicts - 1])
+
+    def _search_side(self, line: FirstParentLine, branch: Branch, position: int) -> Found:
+        """The merge that brought the conflict may have brought the landing, under later edits, too."""
+        parents = line.parents[position]
+        if (
+            len(parents) < 2
+            or self._level == _SIDE_LINES
+            or not branch.net.keys() <= line.changes[position].keys()
+        ):
+            return None
+        return Prover(self._git, self._merger, parents[1], self._level + 1).find([branch], {})[branch.tip]
+
+    def _name(self, line: FirstParentLine, branch: Branch, positions: list[int]) -> Search:
+        """Name the landing among `positions`, the first of which is known to contain the net change."""
+        newest = line.commits[positions[0]]
+        landing = _exact_copy(line, branch, positions)
+        if landing is None:
+            oldest_first = [line.commits[position] for position in reversed(positions[1:])][:_NAMING_TRIES]
+            merges = yield [(commit, branch.tip) for commit in oldest_first]
+            pairs = zip(oldest_first, merges, strict=True)
+            landing = next((commit for commit, merge in pairs if merge is Effect.CHANGES_NOTHING), newest)
+            for commit in dict.fromkeys((landing, newest)):
+                merges = yield self._rework_merges(branch, commit)
+                if all(merge is Effect.CHANGES_NOTHING for merge in merges):
+                    landing = commit
+                    break
+            else:
+                return None
+        # The target may have gone on to pick a commit, but not the one that undoes it. On a branch with
+        # merges, this test would blame the branch for what the target has since undone of its own.
+        is_linear = len(branch.steps) == len(branch.commits)
+        if landing != newest and is_linear:
+            merges = yield self._rework_merges(branch, newest)
+            return None if Effect.CHANGES_SOMETHING in merges else landing
+        return landing
+
+    def _rework_merges(self, branch: Branch, commit: str) -> list[Pair]:
+        return [(self._merger.graft(commit, start), branch.tip) for start in branch.before_rework]
+
+
+def _exact_copy(line: FirstParentLine, branch: Branch, positions: list[int]) -> Found:
+    """The oldest commit by which the target had made the branch's net change, and no other, to its paths."""
+    state: dict[str, str] = {}
+    paths = branch.paths
+    net = {path: change.content for path, change in branch.net.items()}
+    for position in reversed(positions):
+        state |= {path: change.content for path, change in line.changes[position].items() if path in paths}
+        if state == net:
+            return line.commits[position]
+    return None

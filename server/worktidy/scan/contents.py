@@ -1,0 +1,180 @@
+"""Finds the work in a checkout's files."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.reasons import Reason, Why
+from worktidy.git import index, refs, status, worktrees
+from worktidy.git.repository import Repository
+from worktidy.git.runner import Git
+from worktidy.scan import activity, rebuildable
+from worktidy.scan.untracked import Rules, Strays, matches
+from worktidy.system import fs
+
+_FILES_OF_A_LEFTOVER = 20_000
+
+
+@dataclass(frozen=True)
+class Contents:
+    work: tuple[Reason, ...] = ()
+    files: tuple[str, ...] = ()  # those that hold the work, relative to the checkout
+    rebuildable: tuple[str, ...] = ()
+    head: str | None = None
+    compared: tuple[str, ...] = ()  # ignored files whose verdict depends on the main checkout's
+    touched: float | None = None
+    fingerprint: int = 0
+
+
+def of_worktree(repository: Repository, entry: Path, folder: Path, rules: Rules) -> Contents:
+    found = _of_checkout(repository.git_for(entry, folder), entry, rules)
+    return _stamped(replace(found, work=(*found.work, *_of_entry(entry))), folder)
+
+
+def of_trashed_worktree(repository: Repository, entry: Path, folder: Path, rules: Rules) -> Contents:
+    """Only its files can have changed. Its branch may be gone, and its submodules cannot be reached."""
+    git = repository.git_for(entry, folder)
+    listed = status.read_status(git, submodules=False)
+    listed.staged.clear()
+    return _of_files(git, listed, index.read_oddities(git, entry), rules)
+
+
+def of_deleted_worktree(repository: Repository, entry: Path, head: str | None) -> Contents:
+    has_index = head and (entry / "index").exists()
+    staged = status.staged_without_folder(repository.git_for(entry), head) if head and has_index else []
+    work = (*_named(Why.STAGED_FILES, "staged file", staged), *_of_entry(entry))
+    return Contents(work, head=head, fingerprint=hash(work))
+
+
+def of_leftover(folder: Path) -> Contents:
+    files = sorted(itertools.islice(_files_outside_output(folder), _FILES_OF_A_LEFTOVER))
+    held = f"; it holds {wording.listing(files)}" if files else ""
+    work = Reason(Why.LEFTOVER_FOLDER, f"git has forgotten it, so its files cannot be compared{held}")
+    return _stamped(Contents((work,), tuple(files)), folder)
+
+
+def _of_checkout(git: Git, entry: Path, rules: Rules) -> Contents:
+    oddities = index.read_oddities(git, entry)
+    found = _of_files(git, status.read_status(git), oddities, rules)
+    for name in oddities.submodules:
+        inner = _of_submodule(git.folder / name, _rules_inside(rules, name))
+        found = replace(
+            found,
+            work=(
+                *found.work,
+                *(Reason(Why.SUBMODULE_WORK, f"submodule {name}: {r.message}") for r in inner.work),
+            ),
+            files=(*found.files, *(f"{name}/{file}" for file in inner.files)),
+        )
+    return found
+
+
+def _of_files(git: Git, listed: status.Status, oddities: index.IndexOddities, rules: Rules) -> Contents:
+    strays = Strays(git.folder, rules, listed.untracked, listed.ignored)
+    modified, hidden = (
+        [name for name in names if not matches(name, rules.litter.modified)]
+        for names in (listed.modified, index.hidden_edits(git, oddities.unwatched))
+    )
+    work = (
+        *_named(Why.STAGED_FILES, "staged file", listed.staged),
+        *_named(Why.MODIFIED_FILES, "modified file", modified),
+        *_named(Why.HIDDEN_EDITS, "edit", hidden, " that git status hides"),
+        *_named(Why.UNTRACKED_FILES, "untracked file", strays.untracked),
+        *_named(Why.IGNORED_FILES, "ignored file", strays.ignored, " found only here", strays.is_cut_short),
+        *(Reason(Why.NESTED_REPOSITORY, f"a nested repository: {name}") for name in strays.repositories),
+    )
+    edits = (*listed.staged, *modified, *hidden, *strays.untracked)
+    files = (*edits, *strays.ignored, *strays.repositories)
+    # `slim` deletes these for good, so none may hold a file that is work.
+    output = (name for name in strays.rebuildable if not any(file.startswith(f"{name}/") for file in edits))
+    return Contents(work, tuple(dict.fromkeys(files)), tuple(output), listed.head, tuple(strays.compared))
+
+
+def _of_submodule(folder: Path, rules: Rules) -> Contents:
+    if not fs.is_folder(folder):
+        return Contents()
+    if not os.path.lexists(folder / ".git"):
+        names = sorted(child.name for child in fs.children(folder))
+        return Contents(
+            _named(Why.UNTRACKED_FILES, "file", names, " in its uninitialised folder"), tuple(names)
+        )
+    module = worktrees.entry_of(folder) or folder / ".git"
+    found = _of_checkout(Git(folder, (f"--git-dir={module}", f"--work-tree={folder}")), module, rules)
+    if module == folder / ".git":  # any other is under the worktree's entry, and is checked there
+        found = replace(found, work=(*found.work, *_unpushed(module), *_of_entry(module)))
+    return found
+
+
+def _rules_inside(rules: Rules, name: str) -> Rules:
+    return replace(rules, home=rules.home / name, main=rules.main and rules.main / name)
+
+
+def _of_entry(entry: Path) -> Iterator[Reason]:
+    if paused := worktrees.paused_operation(entry):
+        yield Reason(Why.PAUSED_OPERATION, f"a {paused} is under way")
+    for module in _modules(entry / "modules"):
+        for reason in _unpushed(module):
+            name = module.relative_to(entry / "modules").as_posix().replace("/modules/", "/")
+            yield Reason(Why.SUBMODULE_WORK, f"submodule {name}: {reason.message}")
+
+
+def _modules(folder: Path) -> Iterator[Path]:
+    for child in sorted(Path(child.path) for child in fs.children(folder) if child.is_dir()):
+        if (child / "HEAD").is_file():
+            yield child
+            yield from _modules(child / "modules")
+        else:
+            yield from _modules(child)
+
+
+def _unpushed(module: Path) -> tuple[Reason, ...]:
+    # `git submodule update` leaves a commit that was made on the detached HEAD in the reflog alone.
+    abandoned = activity.abandoned_commits(refs.ask_for_reflogs(_git_in(module), ["HEAD"])["HEAD"])
+    return _named(Why.SUBMODULE_WORK, "unpushed commit", status.unpushed_commits(_git_in(module), abandoned))
+
+
+def _git_in(module: Path) -> Git:
+    """With a work tree of its own, since the one in its config may be gone."""
+    return Git(module, (f"--git-dir={module}", f"--work-tree={module}"))
+
+
+def _named(
+    code: Why, noun: str, names: Sequence[str], rest: str = "", more: bool = False
+) -> tuple[Reason, ...]:
+    amount = f"{'at least ' if more else ''}{wording.count(len(names), noun)}"
+    return (Reason(code, f"{amount}{rest}: {wording.listing(names)}"),) if names else ()
+
+
+def _files_outside_output(folder: Path) -> Iterator[str]:
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        for child in fs.children(folder / prefix):
+            name = prefix + child.name
+            if child.name == ".git" or rebuildable.has_name(name, ()):
+                continue
+            if child.is_dir(follow_symlinks=False):
+                pending.append(f"{name}/")
+            else:
+                yield name
+
+
+def _stamped(found: Contents, folder: Path) -> Contents:
+    stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
+    touched = max((stamp[0] / 1e9 for _, stamp in stamps if stamp), default=None)
+    return replace(found, touched=touched, fingerprint=hash((found.work, *stamps)))
+
+
+def _stamp_or_parents(path: str) -> tuple[int, int] | None:
+    """A deletion leaves its time on the nearest folder that is still there."""
+    while path != os.path.dirname(path):
+        try:
+            found = os.lstat(path)
+        except OSError:
+            path = os.path.dirname(path)
+        else:
+            return found.st_mtime_ns, found.st_size
+    return None

@@ -1,0 +1,190 @@
+"""The costly facts: the work in each checkout, and whether commits have landed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.facts import Facts, HeldCommit, Obstacle
+from worktidy.core.hints import ShellHint
+from worktidy.core.model import Kind
+from worktidy.core.reasons import Reason, Why
+from worktidy.git import objects
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.runner import GitError
+from worktidy.scan import activity, contents
+from worktidy.scan.contents import Contents
+from worktidy.scan.git_state import GitState
+from worktidy.scan.merges import MergeFinder, MergeStatus
+from worktidy.scan.untracked import Rules
+from worktidy.scan.watch import Memo, Watch
+from worktidy.system import fs
+
+_FILES_WATCHED = 20
+
+
+@dataclass(frozen=True)
+class Reading:
+    contents: Contents
+    private_tips: tuple[str, ...] = ()
+    failure: str | None = None
+
+
+def workers() -> int:
+    """One more than the cores, so that none is idle while Python reads an answer."""
+    return min((os.cpu_count() or 1) + 1, 8)
+
+
+class Examiner:
+    """Remembers each checkout's contents from scan to scan."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._memos: dict[Path, Memo[Reading]] = {}
+        self._main: Path | None = None
+
+    def forget(self, changed: Iterable[Path]) -> None:
+        for path in changed:
+            memos = (self._memos.get(folder) for folder in (path, *path.parents))
+            if memo := next(filter(None, memos), None):
+                memo.forget()
+
+    def set_checkouts(self, main: Path | None, paths: Iterable[Path]) -> None:
+        self._main = main
+        self._memos = {path: self._memos.get(path) or Memo() for path in paths}
+
+    def rules_for(self, facts: Facts, rebuildable: tuple[str, ...]) -> Rules:
+        assert facts.path
+        prefix = f"{facts.path}{os.sep}"
+        inner = frozenset(path for path in self._memos if str(path).startswith(prefix))
+        return Rules(facts.path, self._main, facts.litter, rebuildable, inner)
+
+    def read(self, facts: Facts, rules: Rules) -> Reading:
+        try:
+            if facts.entry is None:
+                return Reading(contents.of_leftover(rules.home))
+            if facts.gone:
+                found = contents.of_deleted_worktree(self._repository, facts.entry, facts.tip)
+            else:
+                found = contents.of_worktree(self._repository, facts.entry, rules.home, rules)
+            return Reading(found, tuple(objects.private_refs(self._repository, facts.entry)))
+        except (GitError, OSError) as error:
+            return Reading(Contents(), failure=str(error))
+
+    def examine(
+        self,
+        wanted: Sequence[Facts],
+        state: GitState,
+        merges: MergeFinder,
+        rebuildable: tuple[str, ...],
+        *,
+        reuse: bool,
+    ) -> tuple[list[Facts], list[Watch]]:
+        checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
+        pool = ThreadPoolExecutor(workers())
+        try:
+            pending = {f.id: pool.submit(self._recall, f, rebuildable, reuse) for f in checkouts}
+            fates = _fates(merges, [(facts, facts.tip) for facts in wanted if facts.tip])
+            readings = {identity: future.result() for identity, future in pending.items()}
+        finally:
+            pool.shutdown(cancel_futures=True)
+        examined = []
+        for facts in wanted:
+            fate = fates.get(facts.tip or "", MergeStatus())
+            facts = _with_fate(facts, fate, state)
+            if facts.kind is not Kind.BRANCH:
+                facts = _with_reading(facts, readings[facts.id][0])
+                facts = _with_loose_commits(facts, readings[facts.id][0], state, merges)
+            examined.append(facts)
+        return examined, [watch for _, watch in readings.values()]
+
+    def _recall(self, facts: Facts, rebuildable: tuple[str, ...], reuse: bool) -> tuple[Reading, Watch]:
+        rules = self.rules_for(facts, rebuildable)
+        return self._memos.get(rules.home, Memo()).get(
+            # Whoever was at work in it may have edited files that nothing watches.
+            (rules, facts.entry, facts.tip, facts.gone, facts.uses),
+            lambda: self.read(facts, rules),
+            lambda reading: self._sources(rules, facts.entry, reading.contents),
+            reuse=reuse,
+        )
+
+    def _sources(self, rules: Rules, entry: Path | None, found: Contents) -> Iterator[Path]:
+        yield from filter(None, (rules.home, entry, self._repository.git_dir / "info" / "exclude"))
+        for name in (*found.files[:_FILES_WATCHED], *found.compared[:_FILES_WATCHED]):
+            yield rules.home / name
+        if rules.main:
+            yield from (rules.main / name for name in found.compared[:_FILES_WATCHED])
+
+
+def _fates(merges: MergeFinder, asked: Iterable[tuple[Facts, str]]) -> dict[str, MergeStatus]:
+    targets: dict[str, list[str]] = defaultdict(list)
+    for facts, tip in asked:
+        targets[tip] += facts.targets
+    try:
+        return merges.fates(targets)
+    except GitError as error:
+        return dict.fromkeys(
+            targets, MergeStatus(work=(Reason(Why.NO_PROOF, f"no proof of a merge: {error}"),))
+        )
+
+
+def _with_fate(facts: Facts, fate: MergeStatus, state: GitState) -> Facts:
+    # With no reflog to tell, a squash or a rebase still shows that there were commits to land.
+    is_unlogged = facts.branch is not None and not state.logs.get(HEADS + facts.branch)
+    was_squashed = fate.merged is not None and not fate.merged.by_ancestry
+    return replace(
+        facts,
+        examined=True,
+        merged=fate.merged,
+        made_commits=facts.made_commits or (is_unlogged and was_squashed),
+        work=fate.work if facts.kind is Kind.BRANCH else (),
+    )
+
+
+def _with_reading(facts: Facts, reading: Reading) -> Facts:
+    if reading.failure:
+        return _unreadable(facts, reading.failure)
+    return replace(
+        facts,
+        work=reading.contents.work,
+        work_files=reading.contents.files,
+        rebuildable=reading.contents.rebuildable,
+        touched=max(filter(None, (facts.touched, reading.contents.touched)), default=None),
+        fingerprint=reading.contents.fingerprint,
+    )
+
+
+def _with_loose_commits(facts: Facts, reading: Reading, state: GitState, merges: MergeFinder) -> Facts:
+    """Add the commits that only the worktree's HEAD, its reflog or its private refs lead to."""
+    if facts.entry is None:
+        return facts
+    branch = state.refs.get(f"{HEADS}{facts.branch}")
+    detached = [facts.tip] if facts.tip and (branch is None or branch.tip != facts.tip) else []
+    abandoned = activity.abandoned_commits(state.logs[f"worktrees/{facts.entry.name}/HEAD"])
+    tips = list(dict.fromkeys([*detached, *reading.private_tips, *abandoned]))
+    fates = _fates(merges, [(facts, tip) for tip in tips])
+    held = []
+    unheld: dict[str, None] = {}
+    for tip in (tip for tip in tips if not fates[tip].merged):
+        try:
+            holders, commits = merges.holders(tip)
+        except GitError as error:
+            return _unreadable(facts, str(error))
+        unheld |= dict.fromkeys(commits)
+        if holders:
+            held.append(HeldCommit(tip[:7], holders))
+    said = f"{wording.count(len(unheld), 'commit')} on no branch: {wording.listing(list(unheld))}"
+    work = (Reason(Why.DETACHED_COMMITS, said), *facts.work) if unheld else facts.work
+    return replace(facts, work=work, held_commits=tuple(held), loose_tips=tuple(tips))
+
+
+def _unreadable(facts: Facts, cause: str) -> Facts:
+    look = (
+        ShellHint.of("git", "-C", facts.path, "status") if facts.path and fs.is_folder(facts.path) else None
+    )
+    obstacle = Obstacle(Reason(Why.UNREADABLE, f"it could not be read: {cause}"), look)
+    return replace(facts, protections=(*facts.protections, obstacle))

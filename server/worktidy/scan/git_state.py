@@ -1,0 +1,62 @@
+"""One reading of a repository's config, refs, worktrees and reflogs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy.git import refs, worktrees
+from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
+from worktidy.git.repository import Repository, read_config
+from worktidy.git.worktrees import Worktree
+from worktidy.system import fs
+
+_SHARED_FILES = ("HEAD", "config", "packed-refs", "shallow", "worktrees", "reftable", "info/exclude")
+_PAUSED_FILES = ("rebase-merge", "rebase-apply", "BISECT_START")
+
+
+@dataclass(frozen=True, eq=False)
+class GitState:
+    config: Mapping[str, str | None]
+    refs: Mapping[str, Ref]
+    main: Worktree
+    linked: list[Worktree]
+    logs: Mapping[str, list[LogEntry]]  # of HEAD, each branch, and each linked worktree's HEAD
+
+    @property
+    def branches(self) -> dict[str, Ref]:
+        return {name.removeprefix(HEADS): ref for name, ref in self.refs.items() if name.startswith(HEADS)}
+
+    def reference_checkout(self, target: str | None) -> Path | None:
+        """Where a worktree's ignored files may have their originals. It is protected, so they stay."""
+        if self.main.path != self.main.entry:
+            return self.main.path
+        return next((each.path for each in self.linked if target and each.branch == target), None)
+
+
+def read(repository: Repository) -> GitState:
+    with ThreadPoolExecutor(2) as pool:
+        reading_refs = pool.submit(refs.read_refs, repository.git, HEADS, REMOTES)
+        config = pool.submit(read_config, repository.git)
+        main, linked = worktrees.list_worktrees(repository)
+    known = reading_refs.result()
+    logged = [
+        "HEAD",
+        *(name for name in known if name.startswith(HEADS)),
+        *(each.head_ref for each in linked),
+    ]
+    logs = refs.read_reflogs(repository, logged)
+    return GitState(dict(config.result()), known, main, linked, logs)
+
+
+def sources(repository: Repository, state: GitState) -> Iterator[Path | str]:
+    """Git replaces a file by a rename, so a folder's stamp covers all the refs in it."""
+    yield from (repository.git_dir / name for name in (*_SHARED_FILES, *_PAUSED_FILES))
+    for kind in ("heads", "remotes", "tags"):
+        top = repository.git_dir / "refs" / kind
+        yield top
+        yield from (entry.path for entry in fs.walk(top) if entry.is_dir())
+    for entry in fs.children(repository.git_dir / "worktrees"):
+        yield entry.path
+        yield from (os.path.join(entry.path, name) for name in ("gitdir", "reftable"))

@@ -1,0 +1,180 @@
+"""The cheap facts: what exists, who owns it, and what protects or uses it."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.core.facts import Facts, Obstacle, item_id
+from worktidy.core.model import Anchor, Claim, Kind, Litter, Owner, Unit
+from worktidy.core.reasons import Reason, Why
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.worktrees import Worktree
+from worktidy.scan import activity
+from worktidy.scan.git_state import GitState
+from worktidy.scan.liveness import Liveness
+from worktidy.scan.location import Neighbourhood
+from worktidy.scan.protection import Protection
+from worktidy.system import fs
+
+
+@dataclass
+class Listing:
+    repository: Repository
+    state: GitState
+    neighbourhood: Neighbourhood
+    claims: Sequence[Claim]
+    units: Mapping[Owner, Unit]
+    protection: Protection
+    liveness: Liveness
+    litter: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        self._claims_on: dict[Path | str | None, list[Claim]] = defaultdict(list)
+        for claim in self.claims:  # they come in order of precedence
+            self._claims_on[claim.worktree].append(claim)
+            self._claims_on[claim.branch].append(claim)
+
+    def facts(self) -> list[Facts]:
+        leftovers = self.neighbourhood.leftovers()
+        checkouts = [
+            *self._main(),
+            *map(self._worktree, self.state.linked),
+            *map(self._leftover, leftovers),
+            *self._plain_folders({self.repository.root, *leftovers, *(w.path for w in self.state.linked)}),
+        ]
+        return [*_told_apart(checkouts), *self._branches()]
+
+    def _main(self) -> Iterator[Facts]:
+        main = self.state.main
+        if not self.repository.bare:
+            yield Facts(
+                item_id(Kind.WORKTREE, main.path),
+                Kind.WORKTREE,
+                main.path.name,
+                main.path,
+                main.branch,
+                protections=(Obstacle(Reason(Why.MAIN_CHECKOUT, "it is the main checkout")),),
+                touched=activity.last_time(self.state.logs["HEAD"]),
+                holds_branches=main.branches,
+            )
+
+    def _worktree(self, worktree: Worktree) -> Facts:
+        place = self.neighbourhood.place_of(worktree)
+        head_log = self.state.logs[worktree.head_ref]
+        branch_log = self.state.logs.get(f"{HEADS}{worktree.branch}", [])
+        # Commits that its branch had before it was made are not its own.
+        made = activity.own_tips_on(worktree.branch, head_log) if head_log else activity.own_tips(branch_log)
+        # Git writes a worktree's .git file once, so it dates one that has no reflog.
+        born = None if head_log else fs.modified_at(worktree.path / ".git")
+        returns_to = (name for name in sorted(worktree.returns_to) if HEADS + name in self.state.refs)
+        branch = worktree.branch or next(returns_to, None)
+        facts = self._checkout(Kind.WORKTREE, worktree.path, branch, worktree.entry)
+        return replace(
+            facts,
+            anchor=facts.anchor or Anchor(worktree.entry / "gitdir"),
+            protections=(*filter(None, [place.doubt]), *facts.protections),
+            made_commits=worktree.head in made,
+            touched=max(filter(None, (activity.last_time(head_log, branch_log), born)), default=None),
+            tip=worktree.head,
+            gone=place.gone,
+            holds_branches=worktree.branches,
+        )
+
+    def _leftover(self, folder: Path) -> Facts:
+        facts = self._checkout(Kind.FOLDER, folder, None, None)
+        return replace(facts, anchor=facts.anchor or Anchor(folder / ".git"))
+
+    def _checkout(self, kind: Kind, path: Path, branch: str | None, entry: Path | None) -> Facts:
+        claims = tuple(self._claims_on.get(path, ()))
+        units = self._units_of(claims)
+        uses, remarks = self.liveness.in_checkout(path, entry)
+        litters = [agents.COMMON_LITTER, *(unit.litter for unit in units), _anywhere(self.litter)]
+        return Facts(
+            item_id(kind, path),
+            kind,
+            path.name,
+            path,
+            branch,
+            claims,
+            _anchor(claims),
+            protections=tuple(self.protection.of(branch, path)),
+            uses=(*self.liveness.executors(units), *uses),
+            remarks=tuple(remarks),
+            targets=_targets(units),
+            entry=entry,
+            litter=Litter(
+                tuple(pattern for litter in litters for pattern in litter.untracked),
+                tuple(pattern for litter in litters for pattern in litter.modified),
+            ),
+        )
+
+    def _plain_folders(self, known: set[Path]) -> Iterator[Facts]:
+        refusal = Obstacle(
+            Reason(Why.NOT_A_WORKTREE, "a record names it, but it is no worktree of this repository")
+        )
+        for path, claims in self._claims_on.items():
+            if isinstance(path, Path) and path not in known and os.path.lexists(path):
+                name = path.name or str(path)
+                identity = item_id(Kind.FOLDER, path)
+                yield Facts(
+                    identity, Kind.FOLDER, name, path, None, tuple(claims), _anchor(claims), (refusal,)
+                )
+
+    def _branches(self) -> Iterator[Facts]:
+        made_in_worktrees = {
+            (worktree.branch, tip)
+            for worktree in self.state.linked
+            for tip in activity.own_tips_on(worktree.branch, self.state.logs[worktree.head_ref])
+        }
+        for name, ref in self.state.branches.items():
+            claims = tuple(self._claims_on.get(name, ()))
+            log = self.state.logs[HEADS + name]
+            yield Facts(
+                item_id(Kind.BRANCH, name),
+                Kind.BRANCH,
+                name,
+                branch=name,
+                claims=claims,
+                anchor=_anchor(claims),
+                protections=tuple(self.protection.of(name)),
+                uses=tuple(self.liveness.executors(self._units_of(claims))),
+                targets=_targets(self._units_of(claims)),
+                made_commits=(name, ref.tip) in made_in_worktrees or ref.tip in activity.own_tips(log),
+                touched=activity.last_time(log) or ref.committed_at,
+                tip=ref.tip,
+            )
+
+    def _units_of(self, claims: Sequence[Claim]) -> list[Unit]:
+        return [self.units[owner] for owner in dict.fromkeys(claim.owner for claim in claims)]
+
+
+def _anchor(claims: Sequence[Claim]) -> Anchor | None:
+    return next((claim.anchor for claim in claims if claim.anchor), None)
+
+
+def _targets(units: Sequence[Unit]) -> tuple[str, ...]:
+    return tuple(unit.target_branch for unit in units if unit.target_branch)
+
+
+def _anywhere(patterns: tuple[str, ...]) -> Litter:
+    """As in a .gitignore, a user's pattern with no folder in it applies at any depth."""
+    deeper = (f"*/{pattern}" for pattern in patterns if "/" not in pattern.rstrip("/"))
+    spelled = (*(pattern.lstrip("/") for pattern in patterns), *deeper)
+    return Litter(spelled, spelled)
+
+
+def _told_apart(checkouts: list[Facts]) -> Iterator[Facts]:
+    """Some apps name every worktree after the repository. Two of git's entries may also name one folder."""
+    names = Counter(facts.name for facts in checkouts)
+    seen = set()
+    for facts in checkouts:
+        if facts.id in seen:
+            facts = replace(facts, id=item_id(facts.kind, f"{facts.path}\0{facts.entry}"))
+        seen.add(facts.id)
+        if names[facts.name] > 1 and facts.path and (facts.entry or facts.kind is Kind.FOLDER):
+            facts = replace(facts, name=f"{facts.path.parent.name}/{facts.name}")
+        yield facts

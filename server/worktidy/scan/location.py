@@ -1,0 +1,133 @@
+"""Whether a worktree is provably where git says, and which folders git has forgotten."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.core.facts import Obstacle
+from worktidy.core.hints import Hint, ShellHint
+from worktidy.core.reasons import Reason, Why
+from worktidy.git import worktrees
+from worktidy.git.repository import Repository
+from worktidy.git.worktrees import Worktree
+from worktidy.system import fs, processes
+
+_MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
+
+
+@dataclass(frozen=True)
+class Place:
+    gone: bool = False
+    doubt: Obstacle | None = None
+
+
+class Neighbourhood:
+    """The folders near the repository's worktrees that have a .git file, and are not on git's list."""
+
+    def __init__(self, repository: Repository, linked: Sequence[Worktree]) -> None:
+        self._repository = repository
+        self._linked = linked
+        self._seen = {os.fspath(worktree.path) for worktree in linked}
+        self._pointers: dict[Path, Path] = {}
+        root = repository.root
+        self.folders = agents.worktree_folders(root)
+        usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
+        parents = set(map(os.path.realpath, {*usual, *self.folders, *(w.path.parent for w in linked)}))
+        nearby = [child.path for parent in parents for child in fs.children(parent) if child.is_dir()]
+        self.include(nearby)
+        if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
+            self._look_further(nearby, missing)
+
+    def _look_further(self, nearby: Sequence[str], names: Set[str]) -> None:
+        """For worktrees that seem deleted: one level deeper, and wherever somebody stands."""
+        self.include(child.path for folder in nearby for child in fs.children(folder) if child.name in names)
+        occupied = (self._repository.found_from, *map(Path, processes.working_folders()))
+        self.include(folder for place in occupied for folder in (place, *place.parents))
+
+    def include(self, folders: Iterable[Path | str]) -> None:
+        for folder in sorted({os.fspath(folder) for folder in folders} - self._seen):
+            self._seen.add(folder)
+            if (entry := worktrees.entry_of(folder)) and fs.is_folder(folder):
+                self._pointers[Path(folder)] = entry
+
+    def leftovers(self) -> list[Path]:
+        """Their entry is gone, or now belongs to another folder. A moved worktree is not among them."""
+        entries = self._repository.git_dir / "worktrees"
+        return [
+            folder
+            for folder, entry in self._pointers.items()
+            if entry.parent == entries
+            and (not entry.exists() or worktrees.entry_of(worktrees.folder_of(entry)) == entry)
+        ]
+
+    def place_of(self, worktree: Worktree) -> Place:
+        path = worktree.path
+        if worktrees.is_foreign_spelling(worktree.recorded_path):
+            spelled = worktree.recorded_path.removesuffix("/.git")
+            return _doubt(Why.OUT_OF_REACH, f"its path is spelled for another system: {spelled}")
+        if fs.inside(self._repository.git_dir, path):
+            return _doubt(Why.HOLDS_REPOSITORY, "the repository itself lies inside it")
+        if is_in_place(path, worktree.entry):
+            return Place()
+        if moved := self._new_place(worktree):
+            return _doubt(Why.MOVED, f"it was moved to {moved}", self._repair(moved))
+        try:
+            os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return self._missing(path)
+        except OSError as error:
+            return _doubt(Why.UNREADABLE, f"it cannot be read: {error.strerror}")
+        if not fs.is_folder(path):
+            return _doubt(
+                Why.MOVED, "a link or a file stands in its place", self._repair(Path(os.path.realpath(path)))
+            )
+        points_at = worktrees.entry_of(path)
+        if points_at is None and not os.path.lexists(path / ".git"):
+            return _doubt(Why.NOT_THIS_REPOSITORY, "its .git file is missing", self._repair())
+        if points_at is None or points_at.exists():
+            return _doubt(Why.NOT_THIS_REPOSITORY, f"its .git leads to {points_at or 'another repository'}")
+        return _doubt(
+            Why.MOVED, "the project was moved, and this still points at its old place", self._repair(path)
+        )
+
+    def _new_place(self, worktree: Worktree) -> Path | None:
+        for folder, entry in self._pointers.items():
+            moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
+            if entry == worktree.entry or (moved_with_project and not entry.parent.parent.exists()):
+                return folder
+        return None
+
+    def _missing(self, path: Path) -> Place:
+        parent = path.parent
+        if fs.inside(path, self._repository.root):
+            return Place(gone=True)
+        if not parent.is_dir():
+            said = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
+            return _doubt(Why.OUT_OF_REACH, said, ShellHint.of("mkdir", "-p", parent))
+        if parent == parent.parent or (_MOUNT_POINT.match(str(parent)) and not fs.children(parent)):
+            return _doubt(Why.OUT_OF_REACH, f"{path} is missing: it may be unmounted, or in a container")
+        return Place(gone=True)
+
+    def _repair(self, *folder: Path) -> Hint | None:
+        """None in a copy of a repository, where a repair would take over the original's worktrees."""
+        for entry in filter(None, (worktrees.entry_of(worktree.path) for worktree in self._linked)):
+            if entry.exists() and not fs.inside(entry, self._repository.git_dir):
+                return None
+        return ShellHint.of("git", "-C", self._repository.root, "worktree", "repair", *folder)
+
+
+def is_in_place(path: Path, entry: Path) -> bool:
+    """Whether a real folder and an entry of this repository point at each other."""
+    if not fs.is_folder(path):
+        return False
+    pointers = worktrees.first_text(f"{path}/.git"), worktrees.first_text(f"{entry}/gitdir")
+    if pointers == (f"gitdir: {entry}", f"{path}/.git"):  # as git writes them; resolving is slower
+        return True
+    return worktrees.entry_of(path) == entry and worktrees.folder_of(entry) == path
+
+
+def _doubt(code: Why, message: str, hint: Hint | None = None) -> Place:
+    return Place(doubt=Obstacle(Reason(code, message), hint))

@@ -1,0 +1,200 @@
+"""Runs a scan of one repository, and remembers enough to make the next one cheap."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.model import Checkout, Kind, Layout, Problem, Records, StateFiles
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.settings import Settings
+from worktidy.git import index, worktrees
+from worktidy.git.repository import Repository
+from worktidy.git.runner import GitError
+from worktidy.scan import examiner, git_state, location, state_files
+from worktidy.scan.examiner import Examiner
+from worktidy.scan.git_state import GitState
+from worktidy.scan.listing import Listing
+from worktidy.scan.liveness import Liveness
+from worktidy.scan.location import Neighbourhood
+from worktidy.scan.merges import MergeFinder
+from worktidy.scan.protection import Protection
+from worktidy.scan.settings_files import files as settings_files
+from worktidy.scan.watch import Memo, Watch
+from worktidy.system import fs, processes, textfile
+
+
+@dataclass(frozen=True)
+class WatchedScan:
+    """A scan, and what would outdate it."""
+
+    result: Scan
+    state: GitState
+    merges: MergeFinder
+    watches: tuple[Watch, ...]
+    pids: frozenset[int]
+
+    def is_outdated(self) -> bool:
+        return any(watch.changed() for watch in self.watches) or not all(map(processes.is_alive, self.pids))
+
+
+class Scanner:
+    def __init__(self, repository: Repository, busy: Callable[[], Mapping[Path, str]]) -> None:
+        self._repository = repository
+        self._busy = busy
+        self._examiner = Examiner(repository)
+        self._state: Memo[GitState] = Memo()
+        self._merges: Memo[MergeFinder] = Memo()
+        self._records: Memo[Records] = Memo()
+        self._tracked: Memo[list[str]] = Memo()
+
+    def forget(self, changed: Iterable[Path]) -> None:
+        self._examiner.forget(changed)
+
+    def list_items(
+        self, settings: Settings, *, reuse: bool, spare_caller: bool = False, extra: Sequence[StateFiles] = ()
+    ) -> WatchedScan:
+        """The cheap facts. With `reuse`, what seems unchanged is not read again."""
+        repository, root = self._repository, self._repository.root
+        started = time.time_ns()
+        state, state_watch = self._state.get(
+            None,
+            lambda: git_state.read(repository),
+            lambda read: git_state.sources(repository, read),
+            reuse=reuse,
+        )
+        merges, _ = self._merges.get(
+            (state, settings.target_branch),
+            lambda: MergeFinder(repository, state, settings.target_branch),
+            lambda _: (),
+            reuse=True,
+        )
+        neighbourhood, records, records_watch = self._read_records(state, reuse)
+        units = {unit.owner: unit for unit in records.units}
+        folders = [*(worktree.path for worktree in state.linked), *neighbourhood.leftovers()]
+        self._examiner.set_checkouts(state.reference_checkout(merges.target), folders)
+        liveness = Liveness(folders, self._busy(), spare_caller=spare_caller)
+        protection = Protection(root, state, merges.target, records.units, settings.protect)
+        facts = Listing(
+            repository, state, neighbourhood, records.claims, units, protection, liveness, settings.litter
+        ).facts()
+        facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
+        groups = list({state_files.id_of(group): group for group in (*records.state, *extra)}.values())
+        tracked = self._tracked_among([path for group in groups for path in group.paths], reuse)
+        facts += [state_files.describe(group, root, tracked, liveness) for group in groups]
+
+        problems = records.problems
+        if settings.target_branch and not merges.target_exists():
+            problems += (_missing_target(root, settings.target_branch),)
+        executors = [
+            (unit.owner, unit.executor_pid) for unit in records.units if unit.executor_pid is not None
+        ]
+        dead = frozenset(owner for owner, pid in executors if not processes.is_alive(pid))
+        scan = Scan(root, time.time(), merges.target, tuple(facts), units, dead, problems)
+        places = Watch((*neighbourhood.folders, *(os.path.join(f, ".git") for f in folders)), started)
+        return WatchedScan(
+            scan, state, merges, (state_watch, records_watch, places), frozenset(liveness.alive)
+        )
+
+    def examine(
+        self, watched: WatchedScan, settings: Settings, wanted: Iterable[Facts], *, reuse: bool
+    ) -> WatchedScan:
+        """Add the costly facts of the wanted items. What is protected needs none."""
+        scan = watched.result
+        needed = [facts for facts in wanted if not facts.examined and not facts.protections]
+        examined, watches = self._examiner.examine(
+            needed, watched.state, watched.merges, settings.rebuildable, reuse=reuse
+        )
+        by_id = {facts.id: facts for facts in examined}
+        scan = replace(scan, facts=tuple(by_id.get(facts.id, facts) for facts in scan.facts))
+        return replace(watched, result=scan, watches=(*watched.watches, *watches))
+
+    def changes(
+        self, items: Sequence[Facts], settings: Settings, *, spare_caller: bool, even_if_in_use: bool
+    ) -> dict[str, Reason]:
+        """Why each of these checkouts or state items is no longer as it was scanned."""
+        checkouts = [facts for facts in items if facts.kind is not Kind.STATE]
+        with ThreadPoolExecutor(examiner.workers()) as pool:
+            found = list(pool.map(lambda facts: self._change_in(facts, settings, even_if_in_use), items))
+        changes = {facts.id: reason for facts, reason in zip(items, found, strict=True) if reason}
+        if checkouts and not even_if_in_use:
+            paths = [facts.path for facts in checkouts if facts.path]
+            liveness = Liveness(paths, self._busy(), spare_caller=spare_caller)
+            for facts, path in zip(checkouts, paths, strict=True):
+                if uses := liveness.in_checkout(path, facts.entry)[0]:
+                    changes[facts.id] = uses[0].reason
+        return changes
+
+    def _change_in(self, facts: Facts, settings: Settings, even_if_in_use: bool) -> Reason | None:
+        if facts.state:
+            same = state_files.fingerprint(facts.state) == facts.fingerprint
+            return None if same else Reason(Why.CHANGED, "it changed after the preview")
+        assert facts.path
+        if facts.gone:
+            in_place = not os.path.lexists(facts.path)
+        else:
+            in_place = (
+                location.is_in_place(facts.path, facts.entry) if facts.entry else fs.is_folder(facts.path)
+            )
+        if not in_place:
+            return Reason(Why.CHANGED, "its folder was moved or replaced after the preview")
+        if even_if_in_use and facts.uses:
+            return None  # it never stands still
+        reading = self._examiner.read(facts, self._examiner.rules_for(facts, settings.rebuildable))
+        if reading.failure:
+            return Reason(Why.UNREADABLE, f"it could not be read: {reading.failure}")
+        if reading.contents.head != facts.tip:
+            return Reason(Why.CHANGED, "it is at another commit than in the preview")
+        if reading.contents.fingerprint != facts.fingerprint:
+            now = "".join(f"; {reason.message}" for reason in reading.contents.work)
+            return Reason(Why.CHANGED, f"its files changed after the preview{now}")
+        return None
+
+    def _read_records(self, state: GitState, reuse: bool) -> tuple[Neighbourhood, Records, Watch]:
+        """Harnesses claim forgotten folders too, and their records may point to more of them."""
+        branches = frozenset(state.branches)
+        linked = [Checkout(w.path, w.branch, w.entry, w.lock_reason) for w in state.linked]
+        neighbourhood = Neighbourhood(self._repository, state.linked)
+        checkouts = (*linked, *(Checkout(path, None, None) for path in neighbourhood.leftovers()))
+        layout = Layout(self._repository.root, checkouts, branches, self._tracks)
+        records, watch = self._records.get(
+            (checkouts, branches), lambda: agents.read_all(layout), lambda read: read.sources, reuse=reuse
+        )
+        neighbourhood.include(claim.worktree for claim in records.claims if claim.worktree)
+        return neighbourhood, records, watch
+
+    def _tracks(self, checkout: Path, name: str) -> bool:
+        entry = (
+            self._repository.git_dir if checkout == self._repository.root else worktrees.entry_of(checkout)
+        )
+        try:
+            return entry is not None and index.tracks(self._repository.git_for(entry, checkout), entry, name)
+        except GitError:
+            return False
+
+    def _tracked_among(self, paths: Sequence[Path], reuse: bool) -> list[str]:
+        root = self._repository.root
+        # By top folder, since a command line cannot hold every path.
+        tops = sorted({path.relative_to(root).parts[0] for path in paths if fs.inside(path, root)})
+        if not tops or self._repository.bare:
+            return []
+        return self._tracked.get(
+            tuple(tops),
+            lambda: index.tracked(self._repository.git, *tops),
+            lambda _: [self._repository.git_dir / "index"],
+            reuse=reuse,
+        )[0]
+
+
+def _missing_target(root: Path, branch: str) -> Problem:
+    """It points at the line that sets it. The editor's settings have none."""
+    said = f"target_branch is set to {branch}, and there is no such branch"
+    for file in reversed(settings_files(root)):
+        for number, row in enumerate((textfile.read_text(file) or "").split("\n"), 1):
+            if row.lstrip(" \t\"'").startswith("target_branch") and branch in row:
+                return Problem(file, said, number)
+    return Problem(root, said)

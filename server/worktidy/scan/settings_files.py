@@ -1,0 +1,99 @@
+"""Settings from the user's config.toml, the editor, and the repository's .worktidy.toml."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.settings import Settings
+from worktidy.system import textfile
+
+_ALL_KEYS = tuple(field.name for field in fields(Settings))
+# A repository may come from a stranger, so it cannot turn on or hasten what is automatic.
+_REPOSITORY_KEYS = ("target_branch", "idle_days", "protect", "litter")
+
+
+class _BadSetting(Exception):
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(cause)
+        self.key = key
+
+
+def files(root: Path) -> tuple[Path, Path]:
+    return platformdirs.user_config_path("worktidy", appauthor=False) / "config.toml", root / ".worktidy.toml"
+
+
+def load(root: Path, editor: Mapping[str, Any]) -> Settings:
+    """Later sources override single values, and add to lists."""
+    user_file, repository_file = files(root)
+    settings = _with_file(Settings(), user_file, _ALL_KEYS)
+    try:
+        settings = _with_values(settings, {k: v for k, v in editor.items() if k in _ALL_KEYS}, _ALL_KEYS)
+    except _BadSetting as error:
+        raise BadInput(f"in the editor's settings, {error}") from None
+    return _with_file(settings, repository_file, _REPOSITORY_KEYS)
+
+
+def _with_file(settings: Settings, path: Path, allowed: tuple[str, ...]) -> Settings:
+    text = textfile.read_text(path)
+    if not text:
+        return settings
+    import tomllib
+
+    try:
+        return _with_values(settings, tomllib.loads(text), allowed)
+    except RecursionError:
+        raise DamagedFile(path, "it is nested too deeply") from None
+    except ValueError as error:
+        cause, _, place = str(error).partition(" (at ")
+        line, column = map(int, re.findall(r"\d+", place) or (len(text.splitlines()), 1))
+        raise DamagedFile(path, f"not valid TOML: {cause}", line, column) from None
+    except _BadSetting as error:
+        rows = enumerate(text.split("\n"), 1)
+        key_line = next((n for n, row in rows if row.lstrip(" \t[\"'").startswith(error.key)), None)
+        raise DamagedFile(path, str(error), key_line) from None
+
+
+def _with_values(settings: Settings, values: Mapping[str, Any], allowed: tuple[str, ...]) -> Settings:
+    changes: dict[str, Any] = {}
+    for key, value in values.items():
+        if key not in allowed:
+            raise _BadSetting(key, _unknown(key, allowed))
+        if value is None or value == "":
+            continue
+        if key in ("protect", "litter", "rebuildable"):
+            patterns = [value] if isinstance(value, str) else value
+            valid = isinstance(patterns, list | tuple) and all(isinstance(p, str) for p in patterns)
+            _require(valid, key, "a list of patterns", value)
+            value = (*getattr(settings, key), *patterns)
+        elif key == "target_branch":
+            _require(isinstance(value, str), key, "a branch name", value)
+        elif key == "auto_cleanup":
+            _require(isinstance(value, bool), key, "true or false", value)
+        else:
+            valid = type(value) in (int, float) and 0 <= value <= math.inf
+            _require(valid, key, "a number of days, 0 or more", value)
+            value = min(value, 10**6)
+        changes[key] = value
+    return replace(settings, **changes)
+
+
+def _require(valid: bool, key: str, expected: str, value: object) -> None:
+    if not valid:
+        raise _BadSetting(key, f"{key} must be {expected}, not {value!r:.80}")
+
+
+def _unknown(key: str, allowed: tuple[str, ...]) -> str:
+    import difflib
+
+    if key in _ALL_KEYS:
+        return f"{key} can be set in your own config.toml, but not by a repository"
+    close = difflib.get_close_matches(key.lower(), allowed, 1)
+    return f"{key} is not a setting; " + (
+        f"did you mean {close[0]}?" if close else f"there are {', '.join(allowed)}"
+    )

@@ -1,0 +1,1 @@
+"""Files, processes and shell quoting: all that differs between operating systems."""
