@@ -13,7 +13,7 @@ from client import Client
 from measure import Peer, floor, peak_megabytes, report, require, seconds, side_by_side, verdicts, worktidy
 from repos import git
 
-from worktidy.service.project import Project
+from worktidy.app.project import Project
 
 _PEERS_PATIENCE = 45
 _IDLE_SECONDS = 40

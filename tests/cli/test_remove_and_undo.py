@@ -98,7 +98,17 @@ def test_json_has_the_promised_fields(repo):
 def test_status_does_not_load_what_it_does_not_use(repo):
     script = "import sys, worktidy.cli\ntry: worktidy.cli.main()\nfinally: print(*sys.modules)"
     loaded = subprocess.run(
-        [sys.executable, "-c", script], cwd=repo.path, capture_output=True, text=True
+        [sys.executable, "-c", script, "--json"], cwd=repo.path, capture_output=True, text=True
     ).stdout.split()
     assert "worktidy.core.judge" in loaded
-    assert not {"pygls", "rich", "yaml", "sqlite3", "markdown_it", "filelock", "asyncio"} & set(loaded)
+    assert not {
+        "pygls",
+        "rich",
+        "yaml",
+        "sqlite3",
+        "markdown_it",
+        "filelock",
+        "asyncio",
+        "cattrs",
+        "git",
+    } & set(loaded)

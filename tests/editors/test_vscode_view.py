@@ -129,7 +129,7 @@ def test_names_stay_plain_text(vscode, repo):
     expect_plain(row)
     expect_plain(code.hover(row, "Owner"))
     code.open_file(repo.registry_file)
-    expect_plain(code.hover(code.line("worktree_path"), "Landed"))
+    expect_plain(code.hover(code.line("worktree_path"), "Merged"))
     code.screenshot("editor-hover")
 
     code.run("Worktidy: Remove")

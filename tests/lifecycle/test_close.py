@@ -217,7 +217,7 @@ def test_what_is_unclear_is_refused(repo):
     assert "was started on feature/a" in refusal("a")
     assert "has not been started" in refusal("c")
     assert "main checkout" in refusal(".")
-    assert "work lands on main" in refusal("main")
+    assert "work is merged into main" in refusal("main")
     assert "message is empty" in refusal("b", "-m", " ")
     pilot.plan(repo, "d", "in_progress")
     repo.write(".pilot/worktree_active.txt", f"{repo.worktree('active').path}\n")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from lsp.client import until
 from worktidy.lsp import arguments
-from worktidy.lsp.protocol import Code, Command, Method
+from worktidy.lsp.commands import COMMANDS
+from worktidy.lsp.protocol import Code, Method
 
 ROOT = Path(__file__).parents[2]
 DOC = (ROOT / "docs/protocol.md").read_text()
@@ -32,10 +33,10 @@ def test_commands_and_their_arguments():
     documented = {name: re.findall(r"`(\w+\??)`", row[0]) for name, row in table("Commands").items()}
 
     assert documented == {
-        command: [name + "?" * (not key.required) for name, key in arguments.KEYS[command].items()]
-        for command in Command
+        name: [key + "?" * (p.default is not p.empty) for key, p in arguments.keys_of(command.make).items()]
+        for name, command in COMMANDS.items()
     }
-    assert set(re.findall(r'"(worktidy\.[\w.]+)"', CLIENT)) == set(Command)
+    assert set(re.findall(r'"(worktidy\.[\w.]+)"', CLIENT)) == set(COMMANDS)
 
 
 def test_codes_and_custom_messages():
@@ -58,7 +59,7 @@ async def test_a_running_server_sends_what_is_documented(repo, phase, editor):
     [group], [operation] = repository["groups"], repository["trash"]
     documented = interfaces(DOC)
 
-    assert set(user.initialized.capabilities.execute_command_provider.commands) == set(Command)
+    assert set(user.initialized.capabilities.execute_command_provider.commands) == set(COMMANDS)
     assert set(user.questions[0]) == set(documented["ConfirmParams"])
     assert set(user.inventories[-1]) == set(documented["InventoryParams"])
     assert set(repository) == set(documented["Repository"])

@@ -11,7 +11,7 @@ from support.repo import WORKTIDY
 # A library that prints, as any may.
 NOISY = """
 import os, sys
-from worktidy.service.project import Project
+from worktidy.app.project import Project
 status = Project.status
 def noisy(*args, **options):
     print("stray", flush=True)

@@ -10,15 +10,34 @@ from pathlib import Path
 
 import pytest
 
-from worktidy.core.model import Selection
-from worktidy.service.project import Project
+from worktidy.app.cleanup import CleanUp, Remove, wanted
+from worktidy.app.flow import Answer, Proposal
+from worktidy.app.history import ListTrash
+from worktidy.app.project import Project
+from worktidy.app.undo import Undo
+from worktidy.core.model import Control
+from worktidy.core.results import Result
+
+
+def perform(repo, request, settings=None, *, meanwhile=None, control=None):
+    """Take a request to its result, saying yes. `meanwhile` is called while the question is open."""
+    stage = request.begin(Project.open(repo.path, settings))
+    while not isinstance(stage, Result):
+        if isinstance(stage, Proposal):
+            if meanwhile:
+                meanwhile()
+            stage = stage.accept(Answer())
+        stage = stage.run(control or Control())
+    return stage
+
+
+def names_of(subjects):
+    return [str(getattr(each, "path", each)) for each in subjects]
 
 
 def remove(repo, *subjects, force=True, **options):
     """Remove worktrees (each a Tree or a Path) and branches (each a name)."""
-    project = Project.open(repo.path)
-    ids = project.resolve([str(getattr(each, "path", each)) for each in subjects], repo.path)
-    return project.apply(project.plan(Selection(ids=ids, force=force, **options)), "remove")
+    return perform(repo, Remove(names_of(subjects), repo.path, force, **options))
 
 
 def remove_all(repo, *subjects, **options):
@@ -28,12 +47,15 @@ def remove_all(repo, *subjects, **options):
 
 
 def cleanup(repo, phase, force=True):
-    project = Project.open(repo.path)
-    return project.apply(project.plan(Selection(phase=str(phase), force=force)), "cleanup")
+    return perform(repo, CleanUp(wanted(phase=str(phase)), force))
+
+
+def operations(repo):
+    return perform(repo, ListTrash()).operations
 
 
 def undo(repo, operation=None):
-    return Project.open(repo.path).undo(operation)
+    return perform(repo, Undo(operation))
 
 
 def undo_all(repo, operation=None):
@@ -48,8 +70,8 @@ def names(items):
 
 def states(repo):
     """The state of each item that was ever removed. The newest operation counts."""
-    operations = reversed(Project.open(repo.path).operations())
-    return {f"{item.kind} {item.branch or item.name}": state for o in operations for item, state in o.items}
+    members = (each for operation in reversed(operations(repo)) for each in operation.items)
+    return {f"{each.item.kind} {each.item.branch or each.item.name}": each.state for each in members}
 
 
 def folder(repo):

@@ -6,9 +6,11 @@ import sys
 import time
 
 from support.repo import Repo, Tree
-from worktidy.core.model import Selection
-from worktidy.service import report
-from worktidy.service.project import Project
+from support.trash import perform
+from worktidy.app.cleanup import CleanUp
+from worktidy.app.project import Project
+from worktidy.core.selection import AllOwned
+from worktidy.present import json_output
 
 
 def cases(table):
@@ -38,13 +40,12 @@ def clean_up(repo, *flags, **options):
 
 def scan(repo):
     """The items of `status --json`, without the cost of starting Python: for long tables."""
-    return report.status(Project.open(repo.path).status())["items"]
+    return json_output.of(Project.open(repo.path).status())["items"]
 
 
 def sweep(repo):
     """The result of `cleanup --yes --json`, likewise."""
-    project = Project.open(repo.path)
-    return report.outcome(project.apply(project.plan(Selection()), "cleanup"))
+    return json_output.of(perform(repo, CleanUp(AllOwned())))
 
 
 def find(items, subject):

@@ -1,4 +1,7 @@
-"""Reads what each harness has recorded. Nothing here writes a file or runs git."""
+"""Reads what each agent tool has recorded, and plans its own actions. Nothing here writes or runs git.
+
+The rest of worktidy uses this module and `tool`, and knows no tool by name.
+"""
 
 import contextlib
 import logging
@@ -6,16 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.agents import claude_code, claude_pilot, codex, copilot, cursor, gsd_ralph, orc, ralph
-from worktidy.agents.claude_code import lock_holder
 from worktidy.agents.paths import real
-from worktidy.agents.tool import RecordsBuilder
+from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.tool import AgentTool, Registry
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Layout, Litter, Problem, Records, Stage, Unit
 from worktidy.system.textfile import Document, check_size
 
-__all__ = ["COMMON_LITTER", "claims_in", "lock_holder", "read_all", "worktree_folders"]
-
-_TOOLS = (
+TOOLS = (
     gsd_ralph.TOOL,
     claude_pilot.TOOL,
     orc.TOOL,
@@ -26,22 +27,34 @@ _TOOLS = (
     copilot.TOOL,
 )
 
-COMMON_LITTER = Litter(
-    untracked=(
-        ".claude/settings.local.json",
-        ".claude/scheduled_tasks.lock",
-        ".DS_Store",
-        "*/.DS_Store",
-        "Thumbs.db",
-        "*/Thumbs.db",
-    )
-)
+COMMON_LITTER = Litter(untracked=tuple(pattern for tool in TOOLS for pattern in tool.litter.untracked))
+ASSIGNMENTS = tuple(tool.assignments for tool in TOOLS if tool.assignments)
+WATCHED = tuple(glob for tool in TOOLS for glob in tool.watched)
+
+
+def named(name: str) -> AgentTool:
+    """A tool that is not known owns nothing."""
+    return next((tool for tool in TOOLS if tool.name == name), AgentTool(name, lambda layout: Records()))
+
+
+def with_noun(noun: str) -> AgentTool:
+    """The tool whose units commands call by this word."""
+    return next(tool for tool in TOOLS if tool.noun == noun)
+
+
+def registry(root: Path) -> Registry:
+    return next(tool.registry(root) for tool in TOOLS if tool.registry)
+
+
+def lock_holder(reason: str) -> int | None:
+    """The process that an agent's git lock names. None for a lock that was made by hand."""
+    return next((pid for tool in TOOLS if (pid := tool.lock_holder(reason)) is not None), None)
 
 
 def read_all(layout: Layout) -> Records:
-    """Every harness's records. One that fails is a problem, and does not stop the others."""
+    """Every tool's records. One that fails is a problem, and does not stop the others."""
     found = RecordsBuilder()
-    for tool in _TOOLS:
+    for tool in TOOLS:
         try:
             found.add(tool.read(layout))
         except DamagedFile as error:
@@ -72,20 +85,17 @@ def _follow_links_to_worktrees(found: RecordsBuilder, layout: Layout) -> None:
 def worktree_folders(root: Path) -> list[Path]:
     """The folders whose direct children may be agents' worktrees."""
     folders: list[Path] = []
-    for tool in _TOOLS:
+    for tool in TOOLS:
         with contextlib.suppress(DamagedFile, OSError):  # read_all reports it
             folders += tool.worktree_folders(root)
     return list(dict.fromkeys(folders))
 
 
-def claims_in(path: Path, text: str, root: Path) -> Records:
-    """What the unsaved text of a registry or plan claims, anchored in that text."""
+def claims_in(path: Path, text: str, root: Path) -> Records | None:
+    """What the unsaved text of a record claims, anchored in that text. None if no tool reads it so."""
     document = Document(path, text.removeprefix("\ufeff"))
-    found = RecordsBuilder()
     try:
         check_size(len(text), path)
-        for tool in _TOOLS:
-            found.add(tool.claims_in(document, root))
+        return next((found for tool in TOOLS if (found := tool.claims_in(document, root))), None)
     except DamagedFile as error:
-        found.problems.append(Problem.of(error))
-    return found.records()
+        return Records(problems=(Problem.of(error),))

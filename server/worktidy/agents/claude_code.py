@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from worktidy.agents.paths import is_direct, real
-from worktidy.agents.tool import AgentTool, RecordsBuilder
-from worktidy.core.model import Checkout, Layout, Owner, Records
+from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.tool import AgentTool
+from worktidy.core.model import Checkout, Layout, Litter, Owner, Records
 from worktidy.system import fs
 
 _NAME = "claude-code"
@@ -15,8 +16,7 @@ _SUBAGENT = r"agent-[0-9a-f]{6,}"
 _SUBAGENT_BRANCH = re.compile(rf"worktree-({_SUBAGENT})")
 
 
-def lock_holder(reason: str) -> int | None:
-    """The process that an agent's git lock names. None for a lock that was made by hand."""
+def _lock_holder(reason: str) -> int | None:
     match = _LOCK.match(reason.strip())
     return int(match[1]) if match else None
 
@@ -41,7 +41,7 @@ def _claim_worktree(found: RecordsBuilder, layout: Layout, checkout: Checkout, n
         (each for each in (checkout.branch, *generated) if each in generated and each in layout.branches),
         None,
     )
-    is_marked = re.fullmatch(_SUBAGENT, name) or lock_holder(checkout.lock_reason or "")
+    is_marked = re.fullmatch(_SUBAGENT, name) or _lock_holder(checkout.lock_reason or "")
     if is_marked or branch:  # an agent often goes on in a branch that it names itself
         _add(found, name, checkout.path, branch)
 
@@ -54,4 +54,19 @@ def _worktree_folders(root: Path) -> list[Path]:
     return [root / _FOLDER] if is_direct(root / _FOLDER) else []
 
 
-TOOL = AgentTool(_NAME, _read, _worktree_folders)
+TOOL = AgentTool(
+    _NAME,
+    _read,
+    worktree_folders=_worktree_folders,
+    lock_holder=_lock_holder,
+    litter=Litter(
+        untracked=(
+            ".claude/settings.local.json",
+            ".claude/scheduled_tasks.lock",
+            ".DS_Store",
+            "*/.DS_Store",
+            "Thumbs.db",
+            "*/Thumbs.db",
+        )
+    ),
+)

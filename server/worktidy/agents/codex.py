@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from worktidy.agents.paths import home, real
-from worktidy.agents.tool import AgentTool, RecordsBuilder
+from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.tool import AgentTool
 from worktidy.core.model import Layout, Owner, Records
 from worktidy.system import fs
 
@@ -37,4 +38,4 @@ def _worktree_folders(root: Path) -> list[Path]:
     return [bucket for bucket in buckets if fs.is_folder(bucket / root.name)]
 
 
-TOOL = AgentTool(_NAME, _read, _worktree_folders)
+TOOL = AgentTool(_NAME, _read, worktree_folders=_worktree_folders)

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from worktidy.agents.paths import is_direct, real
-from worktidy.agents.tool import AgentTool, RecordsBuilder
+from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.tool import AgentTool
 from worktidy.core.model import Layout, Owner, Records
 
 _NAME = "copilot"
@@ -40,4 +41,6 @@ def _add(found: RecordsBuilder, name: str, worktree: Path | None, branch: str | 
     found.add_session(Owner(_NAME, name), f"Copilot session {name}", worktree, branch)
 
 
-TOOL = AgentTool(_NAME, _read, lambda root: [_folder(root)] if is_direct(_folder(root)) else [])
+TOOL = AgentTool(
+    _NAME, _read, worktree_folders=lambda root: [_folder(root)] if is_direct(_folder(root)) else []
+)

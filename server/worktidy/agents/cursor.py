@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from worktidy.agents.paths import home, real
-from worktidy.agents.tool import AgentTool, RecordsBuilder
+from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.tool import AgentTool
 from worktidy.core.model import Layout, Owner, Records
 
 _NAME = "cursor"
@@ -25,4 +26,4 @@ def _read(layout: Layout) -> Records:
     return found.records()
 
 
-TOOL = AgentTool(_NAME, _read, lambda root: [_folder() / root.name])
+TOOL = AgentTool(_NAME, _read, worktree_folders=lambda root: [_folder() / root.name])

@@ -42,6 +42,11 @@ def home() -> Path:
     return Path(os.path.expanduser("~"))
 
 
+def beside(root: Path, suffix: str) -> Path:
+    """The place for a new worktree."""
+    return root.parent / f"{root.name.removesuffix('.git')}-{suffix}"
+
+
 def is_direct(folder: Path) -> bool:
     """Whether no symlink leads a folder of the main checkout elsewhere. Only then may its files go."""
     return real(folder) == folder

@@ -4,8 +4,9 @@ import os
 from typing import Any
 
 from worktidy.agents.paths import is_direct
+from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import json_object, lookup
-from worktidy.agents.tool import AgentTool, RecordsBuilder
+from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Anchor, Layout, Owner, Records, Stage, StateFiles, StateRole, Unit
 from worktidy.core.wording import count
@@ -13,12 +14,12 @@ from worktidy.system.textfile import Document
 
 _OWNER = Owner("ralph", "cycle")
 _FILES = {
-    "state.json": StateRole.CYCLE,
-    "implementation_plan.json": StateRole.CYCLE,
-    "injections.json": StateRole.CYCLE,
-    "progress.txt": StateRole.CYCLE,
-    "MEMORY.md": StateRole.MEMORY,
-    "memory": StateRole.MEMORY,
+    "state.json": StateRole.ON_REQUEST,
+    "implementation_plan.json": StateRole.ON_REQUEST,
+    "injections.json": StateRole.ON_REQUEST,
+    "progress.txt": StateRole.ON_REQUEST,
+    "MEMORY.md": StateRole.OPT_IN,
+    "memory": StateRole.OPT_IN,
 }
 
 
@@ -38,9 +39,9 @@ def _read(layout: Layout) -> Records:
     lack = "its state cannot be read" if found.problems else _what_is_lacking(state, statuses or [])
     stage = Stage.UNFINISHED if lack else Stage.FINISHED
     note = f"the Ralph cycle is not complete: {lack}" if lack else "the Ralph cycle is complete"
-    if all(group.role is StateRole.MEMORY for group in found.state):
+    if all(group.role is StateRole.OPT_IN for group in found.state):
         note = "no Ralph cycle is under way, and its memory is kept for the next"
-    found.units[_OWNER] = Unit(_OWNER, "the Ralph cycle", stage, note, found.state[0].anchor)
+    found.units[_OWNER] = Unit(_OWNER, "the Ralph cycle", stage, note, found.state[0].anchor, noun="cycle")
     return found.records()
 
 
@@ -79,4 +80,4 @@ def _word(value: object) -> str:
     return str(value).strip().lower()
 
 
-TOOL = AgentTool(_OWNER.tool, _read)
+TOOL = AgentTool(_OWNER.tool, _read, watched=(".ralph/*",))

@@ -1,65 +1,108 @@
-"""What a harness module provides, and the means to collect its findings."""
+"""What an agent tool's module provides. Only `name` and `read` are required."""
 
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
-from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, Layout, Owner, Problem, Records, Stage, StateFiles, Unit
-from worktidy.system.textfile import Document, read_parsed
+from worktidy.core.changes import Change
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.model import (
+    EntryDrop,
+    FileMove,
+    FileRewrite,
+    Layout,
+    Litter,
+    Owner,
+    Records,
+    Registered,
+    RegistryEntry,
+    Unit,
+)
+from worktidy.core.results import Started
+from worktidy.core.selection import OfUnit
+from worktidy.system.textfile import Document
 
-T = TypeVar("T")
+
+class Registry(ABC):
+    """A file that says which worktrees and branches each unit has. Edits are returned, not written."""
+
+    path: Path
+    noun: str  # what its units are called
+
+    @abstractmethod
+    def entries(self, unit: str | None = None) -> Sequence[Registered]:
+        """All, or those of the unit that a user means. Like most of these, it raises DamagedFile."""
+
+    @abstractmethod
+    def new_entry(self, unit: str, worktree: Path | None, branch: str | None) -> RegistryEntry: ...
+
+    @abstractmethod
+    def with_entries(self, entries: Sequence[RegistryEntry], before: bytes | None = None) -> bytes:
+        """Each returns to its place in `before`, if entries have only been dropped since."""
+
+    @abstractmethod
+    def without_entries(self, entries: Sequence[RegistryEntry]) -> bytes: ...
+
+    @abstractmethod
+    def drop(self, registered: Registered) -> EntryDrop: ...
+
+    @abstractmethod
+    def repair(self) -> tuple[FileRewrite, Sequence[str]] | None:
+        """What can be salvaged, with notes for the user. None if it is not damaged."""
+
+    @abstractmethod
+    def unit_for(self, worktree: Facts, units: Collection[Unit]) -> Unit | None:
+        """Where a worktree that is not registered seems to belong."""
+
+
+@dataclass(frozen=True)
+class Beginning:
+    """How a tool starts work: the worktree to create, and what to write in its records first."""
+
+    started: Started
+    changes: Sequence[Change]
+    unshared: Sequence[Path]  # what `git status` should not show
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A record of one piece of work, which `close` marks as done."""
+
+    owner: Owner
+    label: str
+    file: Path
+    title: str | None  # for the squash commit, like the trailer
+    trailer: str
+    mark_done: FileMove | None
+    item: Facts | None = None  # its worktree or branch, where the assignment was looked up first
+
+
+class Assignments(ABC):
+    @abstractmethod
+    def named(self, scan: Scan, name: str | None, cwd: Path) -> Assignment | None:
+        """With no name, the only one in progress."""
+
+    @abstractmethod
+    def of(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None: ...
 
 
 @dataclass(frozen=True)
 class AgentTool:
     name: str
     read: Callable[[Layout], Records]
+    noun: str | None = None  # what commands call its units
+
+    # Where to look
     worktree_folders: Callable[[Path], Iterable[Path]] = lambda root: ()
-    claims_in: Callable[[Document, Path], Records] = lambda document, root: Records()
+    watched: tuple[str, ...] = ()  # globs of its records, from the main checkout
+    claims_in: Callable[[Document, Path], Records | None] = lambda document, root: None  # of unsaved text
+    lock_holder: Callable[[str], int | None] = lambda reason: None  # the process behind a git lock
+    litter: Litter = field(default_factory=Litter)  # its runtime files in any worktree, whoever owns it
 
-
-@dataclass
-class RecordsBuilder:
-    """Records in the making."""
-
-    units: dict[Owner, Unit] = field(default_factory=dict)
-    claims: list[Claim] = field(default_factory=list)
-    state: list[StateFiles] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    sources: list[Path] = field(default_factory=list)
-
-    def read(self, path: Path, parse: Callable[[Document], T]) -> T | None:
-        """Parse a record and note it as a source. A damaged one becomes a problem, and gives None."""
-        self.sources.append(path)
-        try:
-            return read_parsed(path, parse)
-        except DamagedFile as error:
-            self.problems.append(Problem.of(error))
-            return None
-
-    def add(self, records: Records) -> None:
-        self.units.update((unit.owner, unit) for unit in records.units)
-        self.claims += records.claims
-        self.state += records.state
-        self.problems += records.problems
-        self.sources += records.sources
-
-    def add_session(
-        self, owner: Owner, label: str, worktree: Path | None, branch: str | None, *, shows_life: bool = False
-    ) -> None:
-        """Claim what an agent app made. It keeps no record, so place and naming are all there is."""
-        self.units[owner] = Unit(
-            owner, label, Stage.SILENT, by_location=True, gives_no_sign_of_life=not shows_life
-        )
-        self.claims.append(Claim(owner, worktree, branch))
-
-    def records(self) -> Records:
-        return Records(
-            tuple(self.units.values()),
-            tuple(self.claims),
-            tuple(self.state),
-            tuple(dict.fromkeys(self.problems)),
-            tuple(dict.fromkeys(self.sources)),
-        )
+    # Its own actions
+    unit_name: Callable[[str], str] | None = None  # the one spelling of what a user gave `cleanup`
+    select: Callable[[Scan, Owner], OfUnit] = lambda scan, owner: OfUnit(owner)
+    registry: Callable[[Path], Registry] | None = None
+    start: Callable[[Scan, Sequence[str], Path], Beginning] | None = None  # with the user's words and folder
+    assignments: Assignments | None = None

@@ -1,4 +1,4 @@
-"""The command line. It parses, asks and prints; the service does the rest."""
+"""The command line. It parses, asks and prints; `app/` does the rest."""
 
 import gc
 

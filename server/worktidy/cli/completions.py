@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from worktidy.cli.session import Session
+from worktidy.cli.invocation import Invocation
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Kind
 from worktidy.core.wording import printable
 
 if TYPE_CHECKING:
-    from worktidy.service.project import Project
+    from worktidy.app.project import Project
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
@@ -19,7 +19,7 @@ Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 def _offering(candidates: "Callable[[Project], Iterable[str]]") -> Completer:
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
         try:
-            names = candidates(Session(context.find_root().params.get("folder")).project())
+            names = candidates(Invocation(context.find_root().params.get("folder")).project())
             return sorted({name for name in names if name.startswith(typed) and name == printable(name)})
         except (WorktidyError, OSError):
             return []
@@ -27,12 +27,12 @@ def _offering(candidates: "Callable[[Project], Iterable[str]]") -> Completer:
     return complete
 
 
-def _units(harness: str) -> Completer:
-    return _offering(lambda project: (o.unit for o in project.list_items().units if o.tool == harness))
+def units(noun: str) -> Completer:
+    return _offering(
+        lambda project: (u.owner.unit for u in project.list_items().units.values() if u.noun == noun)
+    )
 
 
-phases = _units("gsd-ralph")
-tasks = _units("orc")
 operations = _offering(lambda project: project.store.ids())
 items = _offering(
     lambda project: (

@@ -1,5 +1,6 @@
 """Errors whose message is one sentence for the user."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -13,6 +14,18 @@ class BadInput(WorktidyError):
     """The call, or something that it depends on, is wrong. Nothing was changed."""
 
     exit_code = 2
+
+
+class BadRequest(BadInput):
+    """The options do not go together. Each `{}` is one of them, which a front end spells in its own way."""
+
+    def __init__(self, template: str, *options: str) -> None:
+        super().__init__(template.format(*options) if options else template)
+        self.template = template
+        self.options = options
+
+    def spelled(self, spell: Callable[[str], str]) -> str:
+        return self.template.format(*map(spell, self.options)) if self.options else self.template
 
 
 class NoRepository(BadInput):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from worktidy.core.errors import BadInput
 from worktidy.core.hints import Hint
 from worktidy.core.model import Anchor, Claim, Kind, Litter, Merged, Owner, Problem, StateFiles, Unit
 from worktidy.core.reasons import Reason
@@ -14,6 +15,10 @@ from worktidy.core.reasons import Reason
 def item_id(kind: Kind, identity: Path | str) -> str:
     """Opaque, so that it survives JSON and shells whatever the name holds."""
     return f"{kind}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
+
+
+def state_id(state: StateFiles) -> str:
+    return item_id(Kind.STATE, ascii((state.owner.tool, state.owner.unit, state.key)))
 
 
 @dataclass(frozen=True)
@@ -53,10 +58,10 @@ class Facts:
     uses: tuple[Obstacle, ...] = ()
     dependents: tuple[Dependent, ...] = ()
     only_when_named: Reason | None = None  # no sweep takes it, however finished it is
-    examined: bool = False  # its work and landing have been looked for
+    examined: bool = False  # its work and merges have been looked for
     work: tuple[Reason, ...] = ()
     remarks: tuple[Reason, ...] = ()
-    targets: tuple[str, ...] = ()  # where its owners land their work, besides the target branch
+    targets: tuple[str, ...] = ()  # where its owners merge their work, besides the target branch
     merged: Merged | None = None
     made_commits: bool = False  # its tip was committed here, not just checked out
     touched: float | None = None
@@ -80,6 +85,14 @@ class Facts:
             return self.state.owner
         return self.claims[0].owner if self.claims else None
 
+    @property
+    def owners(self) -> list[Owner]:
+        return [self.state.owner] if self.state else list(dict.fromkeys(each.owner for each in self.claims))
+
+    @property
+    def needs_request(self) -> bool:
+        return self.state is not None and self.state.role.needs_request
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -90,3 +103,8 @@ class Scan:
     units: Mapping[Owner, Unit]
     dead_executors: frozenset[Owner]
     problems: tuple[Problem, ...]
+
+    def base_for_new_work(self, preferred: str | None = None) -> str:
+        if base := preferred or self.target:
+            return base
+        raise BadInput("there is no branch to start from: make a first commit, or set target_branch")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan
 from worktidy.core.hints import CleanupHint, Hint, RemoveHint
-from worktidy.core.model import Item, Kind, Owner, Stage, StateRole, Unit, Verdict
+from worktidy.core.model import EntryDrop, Item, Kind, Owner, Stage, StateRole, Unit, Verdict
 from worktidy.core.reasons import Reason, Why
 
 _DAY = 86400
@@ -51,7 +51,7 @@ class Judge:
         return replace(item, reasons=tuple(dict.fromkeys(reasons)) or (nothing,), hint=remove_hint(facts))
 
     def _work(self, facts: Facts) -> tuple[Reason, ...]:
-        if facts.state and facts.state.role in (StateRole.CYCLE, StateRole.MEMORY):
+        if facts.state and facts.needs_request:
             unit = self.scan.units[facts.state.owner]
             return () if unit.stage is Stage.FINISHED else (Reason(Why.UNFINISHED, unit.note),)
         return facts.work
@@ -67,7 +67,7 @@ class Judge:
             Why.FINISHED if unit.stage is Stage.FINISHED else Why.UNFINISHED, unit.note or unit.label
         )
         if facts.state.role is StateRole.STALE:
-            if facts.state.entries:
+            if isinstance(facts.state, EntryDrop):
                 return _Progress(True, (Reason(Why.NAMED, "it was asked for"),))
             return _Progress(True, (replace(note, code=Why.STALE_STATE),))
         if unit.stage is Stage.FINISHED:
@@ -81,7 +81,7 @@ class Judge:
 
     def _of_claims(self, facts: Facts, named: Owner | bool) -> _Progress:
         """An item is finished only when each of its owners is done with it."""
-        units = [self.scan.units[owner] for owner in dict.fromkeys(claim.owner for claim in facts.claims)]
+        units = [self.scan.units[owner] for owner in facts.owners]
         deleted = (Reason(Why.FOLDER_DELETED, "its folder was deleted"),) if facts.gone else ()
         if facts.gone and units:
             return _Progress(True, deleted)
@@ -135,8 +135,8 @@ def kept(item: Item, verdict: Verdict, obstacles: Sequence[Obstacle]) -> Item:
 
 
 def remove_hint(facts: Facts, *, force: bool = False) -> Hint:
-    if facts.state and facts.state.role in (StateRole.CYCLE, StateRole.MEMORY):
-        return CleanupHint(state=True, opt_in=facts.state.role is StateRole.MEMORY, force=force)
+    if facts.state and facts.needs_request:
+        return CleanupHint(state=True, opt_in=facts.state.role is StateRole.OPT_IN, force=force)
     return RemoveHint(facts.id, None if facts.state else str(facts.path or facts.branch), force)
 
 

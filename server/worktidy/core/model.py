@@ -1,4 +1,4 @@
-"""The vocabulary that every layer shares: what harnesses record, and what users are shown."""
+"""The vocabulary that every layer shares: what agent tools record, and what users are shown."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Any
 
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import Hint
-from worktidy.core.reasons import Reason
+from worktidy.core.reasons import Reason, Why
 
 Json = dict[str, Any]
 
@@ -50,17 +50,18 @@ class Problem:
     message: str
     line: int | None = None
     column: int | None = None
+    hint: Hint | None = None
 
     @classmethod
-    def of(cls, error: DamagedFile) -> "Problem":
-        return cls(error.path, error.cause, error.line, error.column)
+    def of(cls, error: DamagedFile, hint: Hint | None = None) -> "Problem":
+        return cls(error.path, error.cause, error.line, error.column, hint)
 
 
 class Stage(StrEnum):
     FINISHED = "finished"
     FAILED = "failed"  # counts as finished only with --failed
     UNFINISHED = "unfinished"
-    SILENT = "silent"  # the harness does not say: landing or idleness decides
+    SILENT = "silent"  # the tool does not say: a merge or idleness decides
 
 
 @dataclass(frozen=True)
@@ -81,17 +82,32 @@ class Unit:
     note: str = ""  # a clause that explains the stage: "task TASK-007 is running"
     anchor: Anchor | None = None
     executor_pid: int | None = None  # 0 where there should be an executor and none is recorded
-    target_branch: str | None = None  # where its work lands, besides the repository's target
+    target_branch: str | None = None  # where its work is merged, besides the repository's target
     litter: Litter = Litter()
     by_location: bool = False  # owned by place and naming alone: never removed automatically
     gives_no_sign_of_life: bool = False  # needs quiet minutes before it counts as finished
-    cleans_up_when_finished: bool = False  # the harness's own config asks for it
+    cleans_up_when_finished: bool = False  # the tool's own config asks for it
+    noun: str = "session"  # what its tool calls it
+    is_group: bool = False  # it has several pieces of work, which share its state files
+    is_closable: bool = False  # its worktrees are meant to end in a `close`
 
 
 @dataclass(frozen=True)
 class RegistryEntry:
-    key: str  # the phase as the file spells it
+    key: str  # the unit as the file spells it
     fields: Mapping[str, Any] = field(hash=False)  # the whole entry, unknown fields too
+
+
+@dataclass(frozen=True)
+class Registered:
+    """What a registry entry says."""
+
+    unit: str
+    worktree: Path | None  # None for the main checkout
+    branch: str | None
+    created_at: object
+    line: int
+    entry: RegistryEntry
 
 
 @dataclass(frozen=True)
@@ -106,31 +122,55 @@ class Claim:
 
 
 class StateRole(StrEnum):
-    FOLLOWS_UNIT = "follows-unit"  # goes when all of its unit's worktrees and branches go
-    STALE = "stale"  # its unit is done or gone
-    CYCLE = "cycle"  # goes only with `cleanup --state`
-    MEMORY = "memory"  # goes only with `cleanup --state --memory`
+    """When state files go. The values are public."""
+
+    FOLLOWS_UNIT = "follows-unit"  # with the last of its unit's worktrees and branches
+    STALE = "stale"  # at any time, since its unit is done or gone
+    ON_REQUEST = "cycle"  # only when state is asked for
+    OPT_IN = "memory"  # only when, besides, it is asked for in particular
+
+    @property
+    def needs_request(self) -> bool:
+        return self in (StateRole.ON_REQUEST, StateRole.OPT_IN)
 
 
 @dataclass(frozen=True)
 class StateFiles:
-    """A harness's own files or folders, which go together."""
+    """An agent tool's own files or folders, which go together."""
 
     owner: Owner
     key: str  # tells it from the unit's other groups, and stays the same from scan to scan
     label: str  # "merge signals of phase 3"
     role: StateRole
-    paths: tuple[Path, ...] = ()  # they exist, and their parents resolve inside the harness's folder
+    paths: tuple[Path, ...] = ()  # they exist, and their parents resolve inside the tool's folder
     anchor: Anchor | None = None
-    entries: tuple[RegistryEntry, ...] = ()
-    destination: Path | None = None  # the one path moves here, not to the trash
-    replacement: bytes | None = None  # written in place of the one path
-    holds: str | None = None  # a clause, if it holds work: then it needs force, and never expires
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileMove(StateFiles):
+    """Its one path is to move among the user's files."""
+
+    destination: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileRewrite(StateFiles):
+    """Its one path is to get new content. The old file is held as work."""
+
+    content: bytes
+    loss: str  # what the old file may hold that the new one does not
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntryDrop(StateFiles):
+    """An entry is to leave the registry."""
+
+    entry: RegistryEntry
 
 
 @dataclass(frozen=True)
 class Records:
-    """All that a harness has recorded. Each claim and state group has its unit here."""
+    """All that an agent tool has recorded. Each claim and state group has its unit here."""
 
     units: tuple[Unit, ...] = ()
     claims: tuple[Claim, ...] = ()
@@ -141,7 +181,7 @@ class Records:
 
 @dataclass(frozen=True)
 class Checkout:
-    """What a harness may know of a linked worktree, or of a folder that git has forgotten."""
+    """What an agent tool may know of a linked worktree, or of a folder that git has forgotten."""
 
     path: Path
     branch: str | None
@@ -151,7 +191,7 @@ class Checkout:
 
 @dataclass(frozen=True)
 class Layout:
-    """What a harness matches its records against."""
+    """What an agent tool matches its records against."""
 
     root: Path
     checkouts: tuple[Checkout, ...]
@@ -188,78 +228,21 @@ class Item:
     files: tuple[Path, ...] = ()  # of a state item
     role: StateRole | None = None  # of a state item
 
-
-@dataclass(frozen=True)
-class Inventory:
-    root: Path
-    target: str | None
-    items: tuple[Item, ...]
-    units: tuple[Unit, ...]
-    problems: tuple[Problem, ...]
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What a cleanup asks for. With nothing named, it asks for every owned item."""
-
-    phase: str | None = None
-    task: str | None = None
-    owner: Owner | None = None  # any harness's unit, named
-    ids: tuple[str, ...] = ()  # named items; a worktree brings its branch
-    only: frozenset[str] | None = None  # narrows the rest to these ids, and names nothing
-    keep_branches: bool = False
-    failed: bool = False
-    unowned: bool = False
-    state: bool = False
-    memory: bool = False
-    force: bool = False
-    even_if_in_use: bool = False
-    spare_caller: bool = False  # the calling shell or agent does not make a worktree in-use
-    automatic: bool = False  # nobody asked: skips what was restored or is owned by location only
-    lookalikes: frozenset[str] = frozenset()  # ids of branches that are only named like the phase's
+    def has(self, *codes: Why) -> bool:
+        return any(reason.code in codes for reason in self.reasons)
 
     @property
-    def names_something(self) -> bool:
-        return bool(self.phase is not None or self.task is not None or self.owner or self.ids or self.state)
+    def is_cleanable(self) -> bool:
+        return self.verdict in (Verdict.SAFE, Verdict.HAS_WORK)
 
+    @property
+    def is_held_back(self) -> bool:
+        """It stays only because something else does."""
+        return self.has(Why.CHECKED_OUT, Why.WAITING)
 
-@dataclass(frozen=True)
-class Outcome:
-    """What a plan would do, or did."""
-
-    removed: tuple[Item, ...] = ()
-    kept: tuple[Item, ...] = ()
-    failed: tuple[Item, ...] = ()
-    operation: str | None = None
-    dry_run: bool = False
-    named_kept: bool = False
-    cancelled: bool = False
-    notes: tuple[str, ...] = ()
-    problems: tuple[Problem, ...] = ()
-
-
-@dataclass(frozen=True)
-class UndoOutcome:
-    operation: str | None = None
-    restored: tuple[Item, ...] = ()
-    kept: tuple[Item, ...] = ()  # still in the trash, because something newer is in the way
-    failed: tuple[Item, ...] = ()
-    notes: tuple[str, ...] = ()
-    cancelled: bool = False
-
-
-@dataclass(frozen=True)
-class DiskOutcome:
-    """What would be deleted for good, or was."""
-
-    removed: tuple[Item, ...] = ()
-    kept: tuple[Item, ...] = ()
-    failed: tuple[Item, ...] = ()
-    freed: int = 0
-    held: int = 0  # what the trash still holds for undo
-    dry_run: bool = False
-    named_kept: bool = False
-    cancelled: bool = False
+    @property
+    def needs_request(self) -> bool:
+        return self.role is not None and self.role.needs_request
 
 
 @dataclass(frozen=True)

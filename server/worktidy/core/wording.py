@@ -54,7 +54,7 @@ def size(length: int) -> str:
     return f"{length} B"
 
 
-def cause(error: Exception) -> str:
+def cause(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror + (f" ({error.filename})" if error.filename else "")
     return str(error)

@@ -36,6 +36,10 @@ def commits_outside(git: Git, tips: Sequence[str], head: str) -> dict[str, Graph
     return graph
 
 
+def parents(git: Git, commit: str) -> list[str]:
+    return git.text("rev-parse", f"{commit}^@").split()
+
+
 def merge_base(git: Git, one: str, other: str) -> str:
     return git.text("merge-base", one, other, patience=LONG)
 

@@ -38,6 +38,15 @@ def read_refs(git: Git, *prefixes: str) -> dict[str, Ref]:
     return {name: Ref(tip, float(date or 0), target) for name, tip, date, target in fields}
 
 
+def resolve(git: Git, name: str) -> str | None:
+    return git.text("rev-parse", "--quiet", "--verify", name, ok=(0, 1)) or None
+
+
+def current(git: Git) -> str:
+    """The ref that HEAD names. Empty if it is detached."""
+    return git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+
+
 def read_reflogs(repository: Repository, names: Iterable[str]) -> dict[str, list[LogEntry]]:
     """Entries, oldest first, of refs such as refs/heads/x and worktrees/<id>/HEAD."""
     if repository.reftable:

@@ -23,15 +23,14 @@ LONG = 10  # a `patience` for calls whose time grows with the history
 _DEFAULT_TIMEOUT = 60.0
 
 # A git hook passes these on, and they would override -C.
-_INHERITED = re.compile(
+INHERITED = re.compile(
     r"GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES"
     r"|PREFIX|NAMESPACE|CONFIG|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|DIFF_OPTS|EXTERNAL_DIFF"
     r"|REFLOG_ACTION|\w+_PATHSPECS)"
 )
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}  # a partial clone must not fetch
 _FIXED = {
     CHILD_MARK: str(os.getpid()),
-    "GIT_ALLOW_PROTOCOL": "",  # a partial clone must not fetch, on any version
-    "GIT_NO_LAZY_FETCH": "1",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
@@ -55,6 +54,11 @@ class Git:
     folder: Path
     options: tuple[str, ...] = ()  # they go before the subcommand
     env: Mapping[str, str] = field(default_factory=dict)
+    is_offline: bool = True
+
+    def as_the_user(self) -> "Git":
+        """Without the variables that keep git offline, for a call that runs the user's hooks."""
+        return replace(self, is_offline=False)
 
     def configured(self, *settings: str) -> "Git":
         return replace(self, options=(*self.options, *(w for s in settings for w in ("-c", s))))
@@ -70,9 +74,9 @@ class Git:
         fatal_warning: bytes | None = None,
     ) -> bytes:
         """Return git's output. An `interactive` call keeps the terminal, for a signing prompt."""
-        argv = [_program(), "-C", str(self.folder), "-c", "core.fsmonitor=false", *self.options, *args]
+        argv = [program(), "-C", str(self.folder), "-c", "core.fsmonitor=false", *self.options, *args]
         log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
-        inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not _INHERITED.fullmatch(k)}
+        inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not INHERITED.fullmatch(k)}
         timeout = _timeout() * patience
         # In its own session, git finishes its step when the user presses Ctrl-C.
         with subprocess.Popen(
@@ -80,7 +84,7 @@ class Git:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={**inherited, **_FIXED, **self.env, **(env or {})},
+            env={**inherited, **_FIXED, **(_OFFLINE if self.is_offline else {}), **self.env, **(env or {})},
             start_new_session=not interactive,
             creationflags=0 if interactive else getattr(subprocess, "CREATE_NO_WINDOW", 0),
         ) as process:
@@ -131,17 +135,17 @@ def quoted(path: Path | str) -> str:
 @functools.cache
 def version() -> tuple[int, int]:
     """The version of git, which is refused if it is too old."""
-    said = Git(Path(_program()).parent).text("version")
+    said = Git(Path(program()).parent).text("version")
     found = re.search(r"(\d+)\.(\d+)", said)
     number = (int(found[1]), int(found[2])) if found else (0, 0)
     if number < OLDEST_GIT:
         needed = ".".join(map(str, OLDEST_GIT))
-        raise BadInput(f"worktidy needs git {needed} or newer, but {_program()} is {said}")
+        raise BadInput(f"worktidy needs git {needed} or newer, but {program()} is {said}")
     return number
 
 
 @functools.cache
-def _program() -> str:
+def program() -> str:
     # Not shutil.which: it also looks in the current folder, which may be a stranger's repository.
     for folder in os.get_exec_path():
         candidate = os.path.join(folder, "git.exe" if sys.platform == "win32" else "git")

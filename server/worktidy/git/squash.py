@@ -1,16 +1,17 @@
-"""Builds a squash commit off to the side, and advances a branch to it without disturbing local edits."""
+"""Builds a squash commit off to the side, and tells what is in its way."""
 
-import contextlib
 import os
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from worktidy.core.changes import AdvanceBranch
 from worktidy.git import status
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, quoted
+from worktidy.git.switching import deleted_files, differing
 from worktidy.git.worktrees import Worktree
 from worktidy.system import fs
 
@@ -61,14 +62,14 @@ def try_out(repository: Repository, base: str, tip: str, checkout: Worktree | No
         tree, conflicts = _merge(git, base, tip)
         if conflicts:
             return Trial(conflicts=conflicts)
-        changed = _names(git, "diff-tree", "-r", base, tree)
+        changed = differing(git, "diff-tree", "-r", base, tree)
         return Trial(changed, in_the_way=_in_the_way(git, base, tree, changed) if checkout else ())
 
 
-def land(
+def commit(
     repository: Repository, branch: str, base: str, tip: str, checkout: Worktree | None, message: str
-) -> str:
-    """Put one commit with `tip`'s changes on a branch that is at `base`. If it fails, nothing moves."""
+) -> AdvanceBranch:
+    """Write one commit with `tip`'s changes on top of `base`. No branch has it yet."""
     git = _git_in(repository, checkout)
     tree, conflicts = _merge(git, base, tip)
     if conflicts:
@@ -81,17 +82,15 @@ def land(
         patience=LONG,
         interactive=signs,
     )
-    commit = output.decode().strip()
-    if checkout:
-        _switch_files(git, base, commit)
-    try:
-        subject = message.partition("\n")[0]
-        git.run("update-ref", "-m", f"commit (squash): {subject}", HEADS + branch, commit, base)
-    except BaseException:
-        if checkout and git.text("rev-parse", HEADS + branch) != commit:
-            _switch_files(git, commit, base)
-        raise
-    return commit
+    new, subject = output.decode().strip(), message.partition("\n")[0]
+    if checkout is None:
+        return AdvanceBranch(branch, base, new, subject, None, None, ())
+    return AdvanceBranch(branch, base, new, subject, checkout.path, checkout.entry, deleted_files(git))
+
+
+def move_branch(git: Git, change: AdvanceBranch) -> None:
+    said = f"commit (squash): {change.subject}"
+    git.run("update-ref", "-m", said, HEADS + change.branch, change.new, change.old)
 
 
 def merge_into(repository: Repository, worktree: Worktree, branch: str) -> None:
@@ -116,17 +115,12 @@ def _merge(git: Git, base: str, tip: str) -> tuple[str, tuple[str, ...]]:
         return tree, tuple(dict.fromkeys(names)) or ("a renamed folder",)
 
 
-def _names(git: Git, command: str, *args: str) -> frozenset[str]:
-    listed = git.text(command, "-z", "--name-only", "--no-renames", *args, "--", patience=LONG)
-    return frozenset(listed.split("\0")[:-1])
-
-
 def _in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tuple[str, ...]:
     """Git would refuse most of these itself, but it overwrites ignored files without a word."""
     local = status.read_status(git, submodules=False)
     # What is staged exactly as it would be committed is left from a close that was cut short.
-    pending = changed & _names(git, "diff-index", "--cached", tree)
-    added = pending & _names(git, "diff-tree", "-r", "--diff-filter=A", base, tree)
+    pending = changed & differing(git, "diff-index", "--cached", tree)
+    added = pending & differing(git, "diff-tree", "-r", "--diff-filter=A", base, tree)
     edited = (name for name in local.modified if os.path.lexists(git.folder / name))
     strays = (name.rstrip("/") for name in (*local.untracked, *local.ignored))
     needed = added | (_parents(added) - changed)
@@ -143,15 +137,3 @@ def _in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tupl
 
 def _parents(names: Iterable[str]) -> set[str]:
     return {str(parent) for name in names for parent in PurePosixPath(name).parents[:-1]}
-
-
-def _switch_files(git: Git, old: str, new: str) -> None:
-    git.run("update-index", "-q", "--refresh", ok=(0, 1), patience=LONG)
-    missing = _names(git, "diff-files", "--diff-filter=D")
-    absent = [git.folder / name for name in missing if not os.path.lexists(git.folder / name)]
-    git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new, patience=LONG)
-    # Git writes a deleted file anew if it changed. A plan that has left `pending/` must not reappear there.
-    for path in absent:
-        if fs.canonical(path) == path and path.is_file():
-            with contextlib.suppress(OSError):
-                path.unlink()

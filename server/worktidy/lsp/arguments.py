@@ -1,110 +1,107 @@
-"""Checks the arguments of commands and custom messages. Nothing is coerced: "false" is not a flag."""
+"""Checks a client's arguments against a function's keyword parameters. Nothing is coerced."""
 
-import difflib
+import inspect
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NewType
 
-from worktidy.core.errors import BadInput
-from worktidy.core.model import Json
-from worktidy.lsp.protocol import Command
+from cattrs import Converter
 
+from worktidy.core import wording
+from worktidy.core.errors import BadRequest
+from worktidy.core.model import Json, Owner
+from worktidy.lsp import uris
 
-class BadArgument(BadInput):
-    """The client's message is malformed."""
+Name = NewType("Name", str)  # a path may come as a URI
+Number = NewType("Number", str)  # "3" or 3
+Names = NewType("Names", tuple[Name, ...])
 
-
-@dataclass(frozen=True)
-class Key:
-    expected: str
-    accepts: Callable[[Any], bool]
-    required: bool = False
-    nullable: bool = False  # where leaving it out cannot widen what a command takes
-
-
-def required(key: Key) -> Key:
-    return replace(key, required=True)
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip()) and "\0" not in value
-
-
-def _is_texts(value: object) -> bool:
-    return isinstance(value, list) and all(map(_is_text, value))
-
-
-def _is_owner(value: object) -> bool:
-    return isinstance(value, dict) and set(value) == {"harness", "unit"} and _is_texts([*value.values()])
-
-
-FLAG = Key("true or false", lambda value: isinstance(value, bool), nullable=True)
-TEXT = Key("a string that is not empty", _is_text)
-ROOT = replace(TEXT, nullable=True)
-TEXTS = Key("a list of strings", _is_texts)
-_IDS = Key("a list of one or more strings", lambda value: _is_texts(value) and bool(value), required=True)
-_PHASE = Key(
-    "a string or a whole number", lambda value: _is_text(value) or (type(value) is int and value >= 0)
-)
-_OWNER = Key("an object with the strings harness and unit", _is_owner)
-_REMOVAL = {"force": FLAG, "dryRun": FLAG}
-
-KEYS: Mapping[Command, Mapping[str, Key]] = {
-    Command.STATUS: {"sizes": FLAG},
-    Command.REFRESH: {},
-    Command.CLEANUP_PHASE: {"phase": required(_PHASE), **_REMOVAL},
-    Command.CLEANUP: {"task": TEXT, "owner": _OWNER, "failed": FLAG, "unowned": FLAG, **_REMOVAL},
-    Command.CLEANUP_STATE: {"memory": FLAG, **_REMOVAL},
-    Command.REMOVE: {"ids": _IDS, "force": FLAG, "evenIfInUse": FLAG, "dryRun": FLAG},
-    Command.UNDO: {"operation": TEXT},
-    Command.START: {"phase": _PHASE, "name": TEXT, "plan": FLAG, "file": TEXT},
-    Command.CLOSE: {"subject": TEXT, "message": TEXT, "merge": FLAG, "dryRun": FLAG},
-    Command.SLIM: {"dryRun": FLAG},
-    Command.TRASH_LIST: {"sizes": FLAG},
-    Command.TRASH_EMPTY: {"operation": TEXT, **_REMOVAL},
-    Command.REGISTRY_LIST: {},
-    Command.REGISTRY_ADD: {"phase": required(_PHASE), "item": required(TEXT)},
-    Command.REGISTRY_REMOVE: {"phase": required(_PHASE), "item": TEXT},
-    Command.REGISTRY_REPAIR: {"dryRun": FLAG},
-    Command.ANSWER: {"question": required(TEXT), "action": required(TEXT)},
+_EXPECTED: Mapping[object, str] = {
+    bool: "true or false",
+    Number: "a string or a whole number",
+    Names: "a list of one or more strings",
+    list[str]: "a list of strings",
+    Owner | None: "an object with the strings harness and unit",
+    Number | None: "a string or a whole number",
 }
 
 
-def of_command(name: str, arguments: Sequence[object] | None) -> tuple[Command, Json]:
-    if name not in KEYS:
-        raise BadArgument(f"{name} is not a command; {_suggestion(name, list(KEYS))}")
-    if arguments and len(arguments) > 1:
-        raise BadArgument(f"{name} takes one object, not {len(arguments)} arguments")
-    command = Command(name)
-    values = checked(name, arguments[0] if arguments else None, {"root": ROOT, **KEYS[command]})
-    if "phase" in values:
-        values["phase"] = str(values["phase"])
-    return command, values
+def keys_of(function: Callable[..., object]) -> dict[str, inspect.Parameter]:
+    parameters = inspect.signature(function).parameters.values()
+    return {camel_case(each.name): each for each in parameters if each.kind is each.KEYWORD_ONLY}
 
 
-def checked(name: str, given: object, keys: Mapping[str, Key]) -> Json:
-    """The given object, without its nulls."""
+def camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda match: match[1].upper(), name)
+
+
+def checked(name: str, given: object, *functions: Callable[..., object]) -> Json:
+    """The values to call the functions with."""
+    keys = {key: parameter for function in functions for key, parameter in keys_of(function).items()}
     # Lua cannot tell an empty object from an empty list.
     given = {} if given in (None, []) else given
     if not isinstance(given, dict):
-        raise BadArgument(f"{name} takes an object, not {_shown(given)}")
+        raise BadRequest(f"{name} takes an object, not {_shown(given)}")
+    values = {}
     for key, value in given.items():
         if key not in keys:
-            raise BadArgument(f"{name} has no key {_shown(key)}; {_suggestion(key, list(keys))}")
-        if not (keys[key].accepts(value) or (value is None and keys[key].nullable)):
-            raise BadArgument(f"{name}: {key} must be {keys[key].expected}, not {_shown(value)}")
-    values = {key: value for key, value in given.items() if value is not None}
-    for key, rule in keys.items():
-        if rule.required and key not in values:
-            raise BadArgument(f"{name} needs {key}: {rule.expected}")
+            raise BadRequest(f"{name} has no key {_shown(key)}{alternatives(key, list(keys))}")
+        kind = keys[key].annotation
+        # Leaving out any other key could widen what a command takes.
+        if value is None and (kind is bool or key == "root"):
+            continue
+        try:
+            values[keys[key].name] = _CONVERTER.structure(_require(value, value is not None), kind)
+        except ValueError:
+            raise BadRequest(f"{name}: {key} must be {_expected(kind)}, not {_shown(value)}") from None
+    for key, parameter in keys.items():
+        if parameter.default is parameter.empty and parameter.name not in values:
+            raise BadRequest(f"{name} needs {key}: {_expected(parameter.annotation)}")
     return values
+
+
+def alternatives(word: str, known: list[str]) -> str:
+    return wording.suggestion(word, known) or f"; there are {', '.join(known)}"
+
+
+def _expected(kind: object) -> str:
+    return _EXPECTED.get(kind, "a string that is not empty")
 
 
 def _shown(value: object) -> str:
     return f"{json.dumps(value):.80}"
 
 
-def _suggestion(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word, known, 1)
-    return f"did you mean {close[0]}?" if close else f"there are {', '.join(known)}"
+def _require(value: Any, is_valid: object) -> Any:
+    if not is_valid:
+        raise ValueError(value)
+    return value
+
+
+def _text(value: object, _: object = None) -> str:
+    return str(_require(value, isinstance(value, str) and value.strip() and "\0" not in value))
+
+
+def _texts(value: object, _: object = None) -> list[str]:
+    return list(map(_text, _require(value, isinstance(value, list))))
+
+
+def _owner(value: Any, _: object) -> Owner:
+    _require(value, isinstance(value, dict) and set(value) == {"harness", "unit"})
+    return Owner(_text(value["harness"]), _text(value["unit"]))
+
+
+_CONVERTER = Converter(detailed_validation=False)
+_HOOKS: Mapping[object, Callable[[Any, Any], object]] = {
+    bool: lambda value, _: _require(value, isinstance(value, bool)),
+    str: _text,
+    list[str]: _texts,
+    Owner: _owner,
+    Name: lambda value, _: uris.dereference(_text(value)),
+    Names: lambda value, _: tuple(map(uris.dereference, _texts(_require(value, value)))),
+    Number: lambda value, _: str(value) if type(value) is int and value >= 0 else _text(value),
+}
+_CONVERTER.register_structure_hook_factory(lambda kind: kind in _HOOKS, lambda kind: _HOOKS[kind])
+_CONVERTER.register_structure_hook(bool, _HOOKS[bool])
+_CONVERTER.register_structure_hook(str, _text)

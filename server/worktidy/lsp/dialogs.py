@@ -1,19 +1,22 @@
-"""The words of questions and results."""
+"""The words of questions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from worktidy.app.flow import Proposal
 from worktidy.core import wording
-from worktidy.core.model import Item, Outcome, StateRole
-from worktidy.lsp import phrases
+from worktidy.core.dependencies import leading
+from worktidy.core.model import Item
+from worktidy.core.results import Closed, DiskOutcome, Outcome, Repaired, Slimmed
 from worktidy.lsp.editor import Choice, Question
+from worktidy.present import phrases
 
 _LINES_PER_SECTION = 8
 _UNDO = "What is removed goes to the trash, and Undo brings it back."
 Section = tuple[str, Sequence[str]]
 
 
-def question(
+def _question(
     title: str,
     actions: dict[str, str],
     sections: Sequence[Section],
@@ -27,7 +30,7 @@ def question(
         rest = len(lines) - _LINES_PER_SECTION
         summary += [heading, *bullets[:_LINES_PER_SECTION], *([f"  and {rest:,} more"] * (rest > 0)), ""]
         whole += [heading, *bullets, ""]
-    ending = [wording.sentence(wording.capital(note)) for note in notes]
+    ending = [phrases.note(note) for note in notes]
     return Question(title, summary + ending, actions, whole + ending if whole != summary else (), choices)
 
 
@@ -36,89 +39,72 @@ def _work_in(items: Sequence[Item]) -> Section:
     return "Work that exists nowhere else:", lines
 
 
-def sections(preview: Outcome) -> list[Section]:
+def _sections(preview: Outcome) -> list[Section]:
     return [
         _work_in(preview.removed),
         ("To remove:", [phrases.named(item) for item in preview.removed]),
-        ("To keep:", [phrases.explained(item) for item in phrases.leading(preview.kept)]),
+        ("To keep:", [phrases.explained(item) for item in leading(preview.kept)]),
     ]
 
 
-def removal(preview: Outcome, subject: str | None, preface: str | None = None) -> Question:
+def question_of(proposal: Proposal, preface: str | None) -> Question:
+    preview = proposal.preview
+    assert isinstance(preview, Outcome | DiskOutcome)
+    match preview:
+        case DiskOutcome():
+            return _deletion(preview)
+        case Closed():
+            return _conflict(preview) if preview.conflicts else _closing(preview)
+        case Repaired():
+            ending = "The damaged file goes to the trash, and Undo brings it back."
+            return _question("Repair the registry?", {"repair": "Repair"}, [], [*preview.notes, ending])
+    return _choice(preview, proposal.choices, preface) if proposal.choices else _removal(preview, preface)
+
+
+def _removal(preview: Outcome, preface: str | None) -> Question:
     verb = "Force remove" if any(item.work for item in preview.removed) else "Remove"
     what = f"{phrases.these(preview.removed)}?"
-    title = f"Clean up {subject}: {verb.lower()} {what}" if subject else f"{verb} {what}"
+    title = f"Clean up {preview.subject}: {verb.lower()} {what}" if preview.subject else f"{verb} {what}"
     title = f"{preface} {verb} {what}" if preface else title
-    return question(title, {"remove": verb}, sections(preview), [*preview.notes, _UNDO])
+    return _question(title, {"remove": verb}, _sections(preview), [*preview.notes, _UNDO])
 
 
-def state_files(preview: Outcome, with_memory: bool, preface: str | None = None) -> Question:
-    choices = [
-        Choice(
-            item.id,
-            item.name,
-            phrases.clauses(item.reasons),
-            with_memory or item.role is not StateRole.MEMORY,
-        )
-        for item in preview.removed
-    ]
+def _choice(preview: Outcome, items: Sequence[Item], preface: str | None) -> Question:
+    choices = [Choice(i.id, i.name, phrases.clauses(i.reasons), i in preview.removed) for i in items]
     lists = [
         ("To remove:", [f"{c.label}: {c.description}" for c in choices if c.picked]),
         ("To keep, unless you choose it:", [c.label for c in choices if not c.picked]),
     ]
-    title = " ".join(filter(None, (preface, "Remove Ralph's state files?")))
-    return question(title, {"remove": "Remove"}, lists, [*preview.notes, _UNDO], choices)
+    title = " ".join(filter(None, (preface, "Remove the state files?")))
+    return _question(title, {"remove": "Remove"}, lists, [*preview.notes, _UNDO], choices)
 
 
-def closing(name: str, merge: str, preview: Outcome, *, merges: bool) -> Question:
+def _closing(preview: Closed) -> Question:
     ending = "Uncommitted files are not merged. Undo brings everything back, but keeps a squash commit."
-    action = "Merge and clean up" if merges else "Clean up"
-    asked = question(f"Close {name}?", {"close": action}, sections(preview), [*preview.notes, ending])
-    lead = [merge, ""]
+    action = "Merge and clean up" if preview.squash else "Clean up"
+    asked = _question(
+        f"Close {preview.name}?", {"close": action}, _sections(preview), [*preview.notes, ending]
+    )
+    lead = [phrases.merge_of(preview), ""]
     return replace(asked, summary=[*lead, *asked.summary], details=asked.details and [*lead, *asked.details])
 
 
-def conflict(branch: str, base: str, files: Sequence[str]) -> Question:
+def _conflict(closed: Closed) -> Question:
+    title = f"{closed.branch or closed.name} conflicts with {closed.base}."
     actions = {"resolve": "Resolve in the worktree", "keep": "Clean up, and keep the branch"}
-    return question(
-        f"{branch} conflicts with {base}.", actions, [("Conflicts:", files)], ["Nothing was changed."]
-    )
+    return _question(title, actions, [("Conflicts:", closed.conflicts)], ["Nothing was changed."])
 
 
-def deletion(removed: Sequence[Item], kept: Sequence[Item], title: str) -> Question:
+def _deletion(preview: DiskOutcome) -> Question:
+    title = f"Delete {phrases.these(preview.removed)} from the trash?"
+    if isinstance(preview, Slimmed):
+        title = f"Delete {wording.count(len(preview.removed), 'rebuildable folder')}?"
     lists = [
-        _work_in(removed),
+        _work_in(preview.removed),
         (
             "To delete:",
-            [phrases.named(i) + (f" ({wording.size(i.size)})" if i.size else "") for i in removed],
+            [phrases.named(i) + (f" ({wording.size(i.size)})" if i.size else "") for i in preview.removed],
         ),
-        ("To keep:", [phrases.explained(item) for item in kept]),
+        ("To keep:", [phrases.explained(item) for item in preview.kept]),
     ]
-    return question(title, {"delete": "Delete for good"}, lists, ["This cannot be undone."])
-
-
-def result(verb: str, done: Sequence[Item], kept: Sequence[Item], failed: Sequence[Item]) -> list[str]:
-    return [
-        *([f"{verb} {phrases.these(done)}."] if done else []),
-        *_exceptions("Failed on", failed),
-        *_exceptions("Kept", phrases.leading(kept)),
-    ]
-
-
-def outcome(done: Outcome, subject: str | None = None) -> str:
-    parts = result("Removed", done.removed, done.kept, done.failed)
-    if done.cancelled:
-        parts.insert(0, "Cancelled.")
-    parts = parts or [f"Nothing to clean{f' in {subject}' if subject else ''}."]
-    unread = [f"{problem.path.name} cannot be read: {problem.message}" for problem in done.problems]
-    return told(parts, [*done.notes, *unread])
-
-
-def told(parts: Sequence[str], notes: Sequence[str]) -> str:
-    return " ".join([*parts, *(wording.sentence(wording.capital(note)) for note in notes[:3])])
-
-
-def _exceptions(verb: str, items: Sequence[Item]) -> list[str]:
-    if len(items) <= 2:
-        return [f"{verb} {phrases.explained(item)}." for item in items]
-    return [f"{verb} {phrases.these(items)}, such as {phrases.explained(items[0])}."]
+    return _question(title, {"delete": "Delete for good"}, lists, ["This cannot be undone."])

@@ -11,8 +11,8 @@ from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from pygls.lsp.server import LanguageServer
 
 from worktidy.core.errors import BadInput
-from worktidy.lsp import phrases
 from worktidy.lsp.protocol import Method
+from worktidy.present import phrases
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Pressed:
     action: str
     choices: frozenset[str] = frozenset()
 
@@ -84,7 +84,7 @@ class Editor:
         log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))
         return await self._pick([message], actions, level, None)
 
-    async def ask(self, question: Question, on_parked: OnParked) -> Answer | None:
+    async def ask(self, question: Question, on_parked: OnParked) -> Pressed | None:
         """None is no."""
         if self.custom_messages:
             return await self._ask_in_dialog(question)
@@ -99,7 +99,7 @@ class Editor:
         if title == _ONE_BY_ONE:
             return await self._ask_one_by_one(question, on_parked)
         picked = frozenset(choice.id for choice in question.choices if choice.picked)
-        return Answer(ids[title], picked) if title in ids else None
+        return Pressed(ids[title], picked) if title in ids else None
 
     def answer(self, question: str, action: str) -> None:
         parked = self.parked.get(question)
@@ -107,7 +107,7 @@ class Editor:
             raise BadInput("that question is no longer open; run the command again")
         parked.answer.set_result(action)
 
-    async def _ask_in_dialog(self, question: Question) -> Answer | None:
+    async def _ask_in_dialog(self, question: Question) -> Pressed | None:
         params = {
             "title": phrases.plain(question.title),
             "summary": phrases.plain_lines(question.summary),
@@ -127,9 +127,9 @@ class Editor:
         if not isinstance(result, dict) or result.get("action") not in list(question.actions):
             return None
         picked = result["choices"] if isinstance(result.get("choices"), list) else []
-        return Answer(result["action"], frozenset(c.id for c in question.choices if c.id in picked))
+        return Pressed(result["action"], frozenset(c.id for c in question.choices if c.id in picked))
 
-    async def _ask_one_by_one(self, question: Question, on_parked: OnParked) -> Answer | None:
+    async def _ask_one_by_one(self, question: Question, on_parked: OnParked) -> Pressed | None:
         picked = set()
         for choice in question.choices:
             lines = [f"Remove {choice.label}?", choice.description]
@@ -138,7 +138,7 @@ class Editor:
                 picked.add(choice.id)
             elif title != "Keep":
                 return None
-        return Answer(next(iter(question.actions)), frozenset(picked))
+        return Pressed(next(iter(question.actions)), frozenset(picked))
 
     async def _pick(
         self,

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.model import Anchor, Inventory, Item, Kind, Owner, StateRole, Verdict
-from worktidy.lsp import phrases
+from worktidy.core.model import Anchor, Item, Kind, Owner, StateRole, Verdict
+from worktidy.core.results import Inventory
 from worktidy.lsp.protocol import Code
+from worktidy.present import phrases
 from worktidy.system import fs
 
 _CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
@@ -25,10 +26,6 @@ class Finding:
         return self.items[0].owner
 
 
-def is_cleanable(item: Item) -> bool:
-    return item.verdict in (Verdict.SAFE, Verdict.HAS_WORK)
-
-
 def of(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
     labels = {unit.owner: unit.label for unit in inventory.units}
     fallback = Anchor(git_dir / "HEAD")
@@ -38,9 +35,9 @@ def of(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
         prefix = f"{wording.capital(labels.get(owner, owner.unit))}: " if owner else "No owner: "
         return Finding(code, prefix + claim, tuple(items), items[0].anchor or fallback)
 
-    cleanable = [item for item in inventory.items if is_cleanable(item)]
+    cleanable = [item for item in inventory.items if item.is_cleanable]
     branches = {item.branch: item for item in cleanable if item.kind is Kind.BRANCH}
-    held = {i.branch: i for i in inventory.items if i.kind is Kind.BRANCH and phrases.is_held_back(i)}
+    held = {i.branch: i for i in inventory.items if i.kind is Kind.BRANCH and i.is_held_back}
     found = []
     for item in (item for item in cleanable if item.kind in _CHECKOUTS):
         code = _code(item)
@@ -73,10 +70,10 @@ def of(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
 def _state_groups(cleanable: Sequence[Item], reported: set[Owner | None]) -> Iterator[list[Item]]:
     cycles: dict[Owner | None, list[Item]] = {}
     for item in (item for item in cleanable if item.kind is Kind.STATE):
-        if item.role is StateRole.CYCLE:
+        if item.role is StateRole.ON_REQUEST:
             cycles.setdefault(item.owner, []).append(item)
         # Files that follow their unit go with the worktrees that already have a warning.
-        elif item.role is not StateRole.MEMORY and (
+        elif item.role is not StateRole.OPT_IN and (
             item.role is not StateRole.FOLLOWS_UNIT or item.owner not in reported
         ):
             yield [item]

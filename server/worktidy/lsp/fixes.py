@@ -1,24 +1,20 @@
 """Quick fixes and code lenses. Each runs one of the server's commands."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from worktidy.agents import claude_pilot, gsd_ralph
-from worktidy.agents.gsd_ralph.registry_file import registry_path
 from worktidy.core import wording
-from worktidy.core.model import Inventory, Item, Kind, Owner, StateRole, Unit, Verdict
-from worktidy.lsp import diagnostics, phrases, uris
+from worktidy.core.hints import RepairHint
+from worktidy.core.model import Item, Kind, Owner, StateRole, Unit, Verdict
+from worktidy.core.results import Inventory
+from worktidy.lsp import commands, diagnostics, uris
 from worktidy.lsp.editor import Parked
-from worktidy.lsp.findings import Finding, is_cleanable
-from worktidy.lsp.protocol import Code, Command
+from worktidy.lsp.findings import Finding
+from worktidy.lsp.protocol import PHASE, Code
 from worktidy.lsp.snapshot import Page
-
-PHASES = gsd_ralph.NAME
-PLANS = claude_pilot.NAME
-_PHASE_BRANCH = re.compile(r"phase[-/](\d+(?:\.\d+)*)/")
+from worktidy.present import json_output, phrases
 
 
 def quick_fixes(
@@ -27,8 +23,8 @@ def quick_fixes(
     offered: list[tuple[types.Command, types.Diagnostic | None]] = []
     for problem in page.problems:
         # The error's place is often far from its cause, so the whole file offers the repair.
-        if problem.path == registry_path(inventory.root):
-            repair = _command("Repair the registry", Command.REGISTRY_REPAIR, inventory)
+        if isinstance(problem.hint, RepairHint):
+            repair = _command("Repair the registry", commands.registry_repair, inventory)
             offered.append((repair, diagnostics.of_problem(problem, page, codec)))
     for finding in page.findings:
         if page.row(finding.anchor.line) in rows:
@@ -49,7 +45,7 @@ def answers(parked: Mapping[str, Parked], *, asked_for: bool) -> list[types.Code
         _action(
             types.Command(
                 title=phrases.plain(f"{action}: {question.title}"),
-                command=Command.ANSWER.value,
+                command=commands.answer.name,
                 arguments=[{"question": key, "action": action}],
             )
         )
@@ -66,11 +62,11 @@ def lenses(page: Page, inventory: Inventory, codec: PositionCodec) -> list[types
     ]
 
 
-def is_closable(item: Item) -> bool:
+def is_closable(item: Item, unit: Unit | None) -> bool:
     return (
         item.kind is Kind.WORKTREE
-        and item.owner is not None
-        and item.owner.tool in (PHASES, PLANS)
+        and unit is not None
+        and unit.is_closable
         and item.verdict is not Verdict.PROTECTED
         and item.branch is not None
         and not item.gone
@@ -79,71 +75,61 @@ def is_closable(item: Item) -> bool:
 
 def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
     subject = finding.items[0]
-    if subject.role is StateRole.CYCLE:
-        yield _command("Remove the cycle's state files", Command.CLEANUP_STATE, inventory)
+    if subject.role is StateRole.ON_REQUEST:
+        noun = next(unit.noun for unit in inventory.units if unit.owner == subject.owner)
+        yield _command(f"Remove the {noun}'s state files", commands.cleanup_state, inventory)
         return
     safe = [item for item in finding.items if item.verdict is Verdict.SAFE]
     if safe and (subject in safe or finding.code is Code.ORPHANED_BRANCH):
-        yield _command(f"Remove {phrases.these(safe)}", Command.REMOVE, inventory, ids=_ids(safe, inventory))
+        yield _command(f"Remove {phrases.these(safe)}", commands.remove, inventory, ids=_ids(safe, inventory))
     if len(safe) < len(finding.items):
         title = f"Force remove {phrases.these(finding.items)}"
-        yield _command(title, Command.REMOVE, inventory, ids=_ids(finding.items, inventory), force=True)
+        yield _command(title, commands.remove, inventory, ids=_ids(finding.items, inventory), force=True)
     if all(item.owner == finding.owner for item in finding.items):
         yield from _for_unit_of(finding, inventory)
-    if phase := _phase_to_register(subject, inventory):
+    if unit := inventory.registrable.get(subject.id):
         name = uris.reference(subject.path or inventory.root)
-        yield _command(f"Register in phase {phase}", Command.REGISTRY_ADD, inventory, phase=phase, item=name)
+        yield _command(
+            f"Register in {unit.label}", commands.registry_add, inventory, phase=unit.owner.unit, item=name
+        )
 
 
 def _for_unit_of(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
     for unit in inventory.units:
         if unit.owner == finding.owner and (
-            unit.owner.tool == PHASES or len(_items_of(unit.owner, inventory)) > len(finding.items)
+            unit.is_group or len(_items_of(unit.owner, inventory)) > len(finding.items)
         ):
             yield _cleanup(f"Clean up {unit.label}", unit, inventory)
 
 
-def _phase_to_register(item: Item, inventory: Inventory) -> str | None:
-    if item.kind is not Kind.WORKTREE or item.gone:
-        return None
-    if item.owner:
-        registered = item.anchor and item.anchor.path == registry_path(inventory.root)
-        return item.owner.unit if item.owner.tool == PHASES and not registered else None
-    if named := _PHASE_BRANCH.match(item.branch or ""):
-        return named[1]
-    return next((unit.owner.unit for unit in reversed(inventory.units) if unit.owner.tool == PHASES), None)
-
-
 def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Command]]:
     for unit in page.units:
-        if unit.anchor and unit.anchor.path == registry_path(inventory.root):
+        if unit.anchor and unit.is_group:
             items = [item for item in _items_of(unit.owner, inventory) if item.kind is not Kind.STATE]
             title = f"Clean up {unit.label}" + (f" ({phrases.tally(items)})" if items else "")
             yield unit.anchor.line, _cleanup(title, unit, inventory)
-    for unit in (unit for unit in inventory.units if unit.owner.tool == PLANS):
+    for unit in (unit for unit in inventory.units if unit.is_closable and not unit.is_group):
         items = [item for item in page.items if item.owner == unit.owner and item.kind is not Kind.STATE]
         if not items or not items[0].anchor:
             continue
         line = items[0].anchor.line
-        if any(map(is_cleanable, items)):
-            yield line, _cleanup(f"Clean up this plan ({phrases.tally(items)})", unit, inventory)
+        if any(item.is_cleanable for item in items):
+            yield line, _cleanup(f"Clean up this {unit.noun} ({phrases.tally(items)})", unit, inventory)
         if not all(item.verdict is Verdict.SAFE for item in items):
-            for item in filter(is_closable, items):
-                title = "Close this plan: squash-merge and clean up"
+            for item in (item for item in items if is_closable(item, unit)):
+                title = f"Close this {unit.noun}: squash-merge and clean up"
                 yield (
                     line,
                     _command(
-                        title, Command.CLOSE, inventory, subject=uris.reference(item.path or inventory.root)
+                        title, commands.close, inventory, subject=uris.reference(item.path or inventory.root)
                     ),
                 )
 
 
 def _cleanup(title: str, unit: Unit, inventory: Inventory) -> types.Command:
-    if unit.owner.tool == PHASES:
-        return _command(title, Command.CLEANUP_PHASE, inventory, phase=unit.owner.unit)
-    return _command(
-        title, Command.CLEANUP, inventory, owner={"harness": unit.owner.tool, "unit": unit.owner.unit}
-    )
+    if unit.noun == PHASE:
+        return _command(title, commands.cleanup_phase, inventory, phase=unit.owner.unit)
+    return _command(title, commands.cleanup, inventory, owner=json_output.owner(unit.owner))
 
 
 def _items_of(owner: Owner, inventory: Inventory) -> list[Item]:
@@ -160,11 +146,11 @@ def _ids(items: Sequence[Item], inventory: Inventory) -> list[str]:
     return ids
 
 
-def _command(title: str, command: Command, inventory: Inventory, **values: object) -> types.Command:
+def _command(title: str, command: commands.Command, inventory: Inventory, **values: object) -> types.Command:
     # VS Code draws `$(name)` in a lens as an icon.
     text = wording.printable(title).replace("$(", "$ (")
     return types.Command(
-        title=text, command=command.value, arguments=[{"root": uris.reference(inventory.root), **values}]
+        title=text, command=command.name, arguments=[{"root": uris.reference(inventory.root), **values}]
     )
 
 

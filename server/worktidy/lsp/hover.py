@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from lsprotocol import types
 
 from worktidy.core import wording
-from worktidy.core.model import Inventory, Item, Kind, Unit, Verdict
+from worktidy.core.model import Item, Kind, Unit, Verdict
 from worktidy.core.reasons import Why
-from worktidy.lsp import phrases
+from worktidy.core.results import Inventory
 from worktidy.lsp.sizes import Sizes
 from worktidy.lsp.snapshot import Page
+from worktidy.present import phrases
 
 ITEMS_SHOWN = 8
 
@@ -56,7 +57,7 @@ def contents(plain: str, client: types.ClientCapabilities) -> types.MarkupConten
 
 
 def describe(item: Item, unit: Unit | None, size: str | None) -> str:
-    landing = item.merged
+    merged = item.merged
     rows = {
         "Why": phrases.clauses(
             reason for reason in item.reasons if reason not in item.work and reason.code != Why.MERGED
@@ -64,7 +65,7 @@ def describe(item: Item, unit: Unit | None, size: str | None) -> str:
         "Owner": f"{item.owner.tool}, {unit.label if unit else item.owner.unit}" if item.owner else "none",
         "Path": item.path,
         "Branch": item.branch if item.kind is not Kind.BRANCH else None,
-        "Landed": f"in {landing.target} at {landing.commit[:7]}" if landing else None,
+        "Merged": f"into {merged.target} at {merged.commit[:7]}" if merged else None,
         "Touched": _ago(item.touched) if item.touched else None,
         "Size": size,
         "Would lose": phrases.clauses(item.work) or "nothing",

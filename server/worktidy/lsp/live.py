@@ -9,15 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
-from worktidy.core.model import Inventory
+from worktidy.core.results import Inventory
 from worktidy.lsp import snapshot
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.sizes import Sizes
 from worktidy.lsp.snapshot import Snapshot
 from worktidy.lsp.tasks import Tasks, wait_at_most
-from worktidy.service.project import Project
 from worktidy.system import fs
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""The editor's settings, spelt as the service reads them."""
+"""The editor's settings, spelt as `app/` reads them."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _CLIENTS_OWN = frozenset({"python_path", "trace"})
 
 
 def read(given: object) -> Json:
-    """The keys that are set, in snake case. The service checks their values."""
+    """The keys that are set, in snake case. `app/` checks their values."""
     if not isinstance(given, dict):
         return {}
     values = {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): value for key, value in given.items()}

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktidy.core.model import Inventory
+from worktidy.app.project import Project
+from worktidy.core.results import Inventory
 from worktidy.lsp import snapshot
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.live import Live
 from worktidy.lsp.snapshot import Page
-from worktidy.system import fs
 
 _BLANK = Page()
 
@@ -33,23 +33,23 @@ class Pages:
         for live in lives:
             taken = live.snapshot
             if taken and (path in taken.pages or is_record(path, live)):
-                page = self._edited(taken.pages.get(path, _BLANK), path, taken.inventory.root)
+                page = self._edited(taken.pages.get(path, _BLANK), path, live.project)
                 found.append(Shown(page, taken.inventory, live))
         return found
 
     def forget(self, path: Path) -> None:
         self._parsed = {key: value for key, value in self._parsed.copy().items() if key[0] != path}
 
-    def _edited(self, page: Page, path: Path, root: Path) -> Page:
+    def _edited(self, page: Page, path: Path, project: Project) -> Page:
         buffer = self._buffers.get(path)
         if buffer is None:
             return page
-        known = self._parsed.get((path, root))
+        known = self._parsed.get((path, project.root))
         if not (known and known[0] is page and known[1] == buffer.text):
-            known = self._parsed[path, root] = (
+            known = self._parsed[path, project.root] = (
                 page,
                 buffer.text,
-                snapshot.edited(page, path, buffer.text, root),
+                snapshot.edited(page, path, buffer.text, project),
             )
         return known[2]
 
@@ -57,4 +57,5 @@ class Pages:
 def is_record(path: Path, live: Live) -> bool:
     """Whether typing in this file can change what is shown."""
     anchored = live.snapshot is not None and path in live.snapshot.pages
-    return anchored or fs.inside(path, live.project.root / ".ralph")
+    folders = {live.project.root / glob.partition("/")[0] for glob in live.project.watched_records}
+    return anchored or not folders.isdisjoint(path.parents)

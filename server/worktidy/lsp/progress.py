@@ -11,8 +11,8 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from worktidy.core.model import Control
-from worktidy.lsp import phrases
 from worktidy.lsp.editor import Editor
+from worktidy.present import phrases
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 _SECONDS_TO_CREATE = 2

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 SOURCE = "worktidy"
+PHASE = "phase"  # the units that have a command and a picker of their own
 
 
 class Method(StrEnum):
@@ -12,26 +13,6 @@ class Method(StrEnum):
     UNSAVED = "worktidy/unsaved"
     LOSS = "worktidy/loss"
     LOG_FILE = "worktidy/logFile"
-
-
-class Command(StrEnum):
-    STATUS = "worktidy.status"
-    REFRESH = "worktidy.refresh"
-    CLEANUP_PHASE = "worktidy.cleanupPhase"
-    CLEANUP = "worktidy.cleanup"
-    CLEANUP_STATE = "worktidy.cleanupState"
-    REMOVE = "worktidy.remove"
-    UNDO = "worktidy.undo"
-    START = "worktidy.start"
-    CLOSE = "worktidy.close"
-    SLIM = "worktidy.slim"
-    TRASH_LIST = "worktidy.trash.list"
-    TRASH_EMPTY = "worktidy.trash.empty"
-    REGISTRY_LIST = "worktidy.registry.list"
-    REGISTRY_ADD = "worktidy.registry.add"
-    REGISTRY_REMOVE = "worktidy.registry.remove"
-    REGISTRY_REPAIR = "worktidy.registry.repair"
-    ANSWER = "worktidy.answer"
 
 
 class Code(StrEnum):

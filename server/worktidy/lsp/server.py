@@ -4,23 +4,26 @@ import asyncio
 import contextlib
 import os
 import signal
+from collections.abc import Callable
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
+from worktidy.app.flow import Request
+from worktidy.app.loss import ShowLoss
 from worktidy.core import wording
-from worktidy.core.errors import WorktidyError
+from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp import arguments, fixes, hover, log, options, phrases, uris
-from worktidy.lsp.arguments import FLAG, ROOT, TEXT, TEXTS, BadArgument, required
-from worktidy.lsp.commands import HANDLERS
-from worktidy.lsp.commands.call import Call
+from worktidy.lsp import arguments, commands, fixes, hover, log, options, progress, uris
+from worktidy.lsp.call import Call
 from worktidy.lsp.diagnostics import line_range
+from worktidy.lsp.live import Live
 from worktidy.lsp.pages import Shown, is_record
-from worktidy.lsp.protocol import Command, Method
+from worktidy.lsp.protocol import Method
 from worktidy.lsp.session import Session
 from worktidy.lsp.wire import Server
+from worktidy.present import phrases
 
 _SECONDS_FOR_SIZES = 0.3
 
@@ -74,12 +77,14 @@ def _changes(server: Server, session: Session) -> None:
             live.touch(paths)
 
     @server.feature(Method.WANT_SIZES.value)
-    def want_sizes(params: Any) -> None:
-        session.want_sizes(arguments.checked(Method.WANT_SIZES, params, {"wanted": required(FLAG)})["wanted"])
+    @_with_keys(Method.WANT_SIZES)
+    def want_sizes(*, wanted: bool) -> None:
+        session.want_sizes(wanted)
 
     @server.feature(Method.UNSAVED.value)
-    def unsaved(params: Any) -> None:
-        session.buffers.report(arguments.checked(Method.UNSAVED, params, {"uris": required(TEXTS)})["uris"])
+    @_with_keys(Method.UNSAVED)
+    def unsaved(*, uris: list[str]) -> None:
+        session.buffers.report(uris)
         for live in session.workspace.lives:
             live.hint()
 
@@ -163,37 +168,54 @@ def _requests(server: Server, session: Session) -> None:
     @server.feature(types.WORKSPACE_EXECUTE_COMMAND)
     async def execute(params: types.ExecuteCommandParams) -> Json | None:
         try:
-            command, values = arguments.of_command(params.command, params.arguments)
-            if command is Command.ANSWER:
-                session.editor.answer(values["question"], values["action"])
+            command, values = commands.parse(params.command, params.arguments)
+            root = values.pop("root", None)
+            if command is commands.answer:
+                session.editor.answer(**values)
                 return None
-            live = await session.workspace.find(values.get("root"))
+            live = await session.workspace.find(root)
+            places = commands.Places(
+                live.project.root, session.workspace.folder_of(live, root) or live.project.root
+            )
+            request = command.make(places, **values)
+            if not isinstance(request, Request):
+                await refresh(live, params.work_done_token)
+                return None
         except (WorktidyError, OSError) as error:
             raise _refusal(session.runner.fail(error)) from None
-        folder = session.workspace.folder_of(live, values.get("root"))
-        call = Call(session.editor, live, values, params.work_done_token, folder)
-        reply = await session.runner.run(HANDLERS[command], call)
+        reply = await session.runner.run(Call(session.editor, live, request, params.work_done_token))
         if isinstance(reply, WorktidyError):
             raise _refusal(reply)
         return reply
 
+    async def refresh(live: Live, token: types.ProgressToken | None) -> None:
+        live.sizes.forget()
+        async with progress.shown(session.editor, f"Checking {live.project.root.name}", None, token):
+            await live.scan(everything=True)
+        await session.publisher.flush()
+
+    async def show_loss(*, id: str, root: str | None = None) -> Json:
+        live = await session.workspace.find(root)
+        return {"text": (await live.call(ShowLoss(id).begin, live.project)).text}
+
     @server.feature(Method.LOSS.value)
     async def loss(params: Any) -> Json:
         try:
-            values = arguments.checked(Method.LOSS, params, {"root": ROOT, "id": required(TEXT)})
-            live = await session.workspace.find(values.get("root"))
-            text = await live.call(live.project.loss, values["id"])
+            return await show_loss(**arguments.checked(Method.LOSS, params, show_loss))
         except (WorktidyError, OSError) as error:
             raise _refusal(session.runner.fail(error)) from None
-        return {"text": text}
 
     @server.feature(Method.LOG_FILE.value)
     def log_file(params: Any) -> Json:
         return {"uri": log.file().as_uri()}
 
 
+def _with_keys(method: Method) -> Callable[[Callable[..., None]], Callable[[Any], None]]:
+    return lambda handle: lambda params: handle(**arguments.checked(method, params, handle))
+
+
 def _refusal(error: WorktidyError) -> JsonRpcException:
     message = phrases.plain(wording.sentence(str(error)))
-    if isinstance(error, BadArgument):
+    if isinstance(error, BadRequest):
         return JsonRpcInvalidParams(message)
     return JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value)

@@ -8,13 +8,13 @@ from pygls.lsp.server import LanguageServer
 
 from worktidy.core import wording
 from worktidy.lsp.buffers import Buffers
-from worktidy.lsp.caretaker import Caretaker
-from worktidy.lsp.commands import Runner
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.pages import Pages
 from worktidy.lsp.publisher import Publisher
+from worktidy.lsp.runner import Runner
 from worktidy.lsp.tasks import Tasks
+from worktidy.lsp.unasked import UnaskedWork
 from worktidy.lsp.workspace import Workspace
 
 # Threads start only when needed. With too few, a hover could queue behind slow work.
@@ -50,11 +50,11 @@ class Session:
             live.sizes.want(wanted)
 
     def _open(self, live: Live) -> None:
-        caretaker = Caretaker(live, self.editor, self.runner, self.workspace.is_open)
-        live.on_scan = caretaker.scanned
+        unasked = UnaskedWork(live, self.editor, self.runner, self.workspace.is_open)
+        live.on_scan = unasked.scanned
         live.on_failure = lambda cause: self.editor.warn_once(
             wording.sentence(f"worktidy cannot read {live.project.root.name}: {cause}")
         )
         live.sizes.want(self._wants_sizes)
         live.tasks.spawn(live.follow())
-        live.tasks.spawn(caretaker.follow())
+        live.tasks.spawn(unasked.follow())

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from worktidy.app import status
+from worktidy.app.history import ListTrash
+from worktidy.app.project import Project
 from worktidy.core.errors import WorktidyError
-from worktidy.core.model import Item, Json, Kind
+from worktidy.core.model import Item, Kind
+from worktidy.core.results import PastOperation
 from worktidy.lsp.snapshot import Snapshot
 from worktidy.lsp.tasks import Tasks
-from worktidy.service import report
-from worktidy.service.project import Project
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +42,7 @@ class Sizes:
         self._snapshot: Snapshot | None = None
         self._measures: dict[str, _Measure] = {}
         self._measuring: dict[str, asyncio.Task[None]] = {}
-        self._weighed: Sequence[Json] = ()
+        self._weighed: Sequence[PastOperation] = ()
         self._sweep: asyncio.Task[None] | None = None
 
     def of(self, item: Item) -> int | None:
@@ -82,7 +84,7 @@ class Sizes:
     async def _measure(self, item: Item) -> None:
         size = None
         try:
-            size = (await asyncio.to_thread(self._project.sizes, [item])).get(item.id)
+            size = (await asyncio.to_thread(status.sizes, [item])).get(item.id)
         except (WorktidyError, OSError) as error:
             log.warning("%s cannot be measured: %s", item.name, error)
         finally:
@@ -106,5 +108,4 @@ class Sizes:
             done = snapshot
 
     def _weigh_trash(self) -> dict[str, int | None]:
-        operations = report.trash(self._project.operations(sizes=True))["operations"]
-        return {operation["id"]: operation["held"] for operation in operations}
+        return {each.id: each.held for each in ListTrash(sizes=True).begin(self._project).operations}

@@ -7,18 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from worktidy import agents
-from worktidy.agents import claude_pilot
-from worktidy.agents.gsd_ralph import registry_file as registry
+from worktidy.app.history import ListTrash
+from worktidy.app.project import Project
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Anchor, Inventory, Item, Json, Kind, Problem, Records, Unit
+from worktidy.core.model import Anchor, Item, Kind, Problem, Records, Unit
+from worktidy.core.results import Inventory, PastOperation
 from worktidy.lsp import findings
 from worktidy.lsp.findings import Finding
-from worktidy.service import report
-from worktidy.service.project import Project
 from worktidy.system import textfile
-
-_PHASE_KEY = re.compile(rf'"({registry.PHASE})"\s*:')
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Snapshot:
     inventory: Inventory
     findings: tuple[Finding, ...] = ()
     pages: Mapping[Path, Page] = field(default_factory=dict)
-    operations: Sequence[Json] = ()
+    operations: Sequence[PastOperation] = ()
 
     @property
     def items(self) -> list[Item]:
@@ -73,24 +69,20 @@ def take(project: Project, inventory: Inventory) -> Snapshot:
             problem = Problem(git_dir / "HEAD", f"{problem.path}: {problem.message}")
         pages[problem.path].problems.append(problem)
     read = {path: replace(page, lines=_read(path)) for path, page in pages.items()}
-    if (path := registry.registry_path(inventory.root)) in read:
-        read[path] = _with_phases_on_their_keys(read[path])
-    return Snapshot(inventory, found, read, report.trash(project.operations())["operations"])
+    return Snapshot(inventory, found, read, ListTrash().begin(project).operations)
 
 
-def edited(page: Page, path: Path, text: str, root: Path) -> Page:
+def edited(page: Page, path: Path, text: str, project: Project) -> Page:
     """The page, moved to where its claims now are in an open buffer."""
     lines = split(text)
     if lines == page.lines:
         return page
-    is_registry = path == registry.registry_path(root)
-    # Only a registry and plans are read from a buffer. In other files all stays on its line.
-    if not is_registry and not (path.suffix == ".md" and _is_of_a_plan(page)):
+    records = project.claims_in(path, "\n".join(lines))
+    if records is None:  # no tool reads this file from a buffer, so all stays on its line
         return replace(page, lines=lines)
-    records = agents.claims_in(path, "\n".join(lines), root)
     units = {unit.owner: unit.anchor for unit in records.units if unit.anchor and unit.anchor.path == path}
     items = {item.id: anchor for item in page.items if (anchor := _anchor_of(item, records, path))}
-    moved = Page(
+    return Page(
         lines,
         [
             replace(each, anchor=items[each.items[0].id])
@@ -101,30 +93,11 @@ def edited(page: Page, path: Path, text: str, root: Path) -> Page:
         [replace(unit, anchor=units[unit.owner]) for unit in page.units if unit.owner in units],
         list(records.problems),
     )
-    return _with_phases_on_their_keys(moved) if is_registry else moved
 
 
 def split(text: str) -> list[str]:
     """Only these three end a line in LSP."""
     return re.split("\r\n|\r|\n", text.removeprefix("\ufeff"))
-
-
-def _with_phases_on_their_keys(page: Page) -> Page:
-    """A phase's own anchor is its first entry."""
-    keys: dict[str | None, int] = {}
-    for line, text in enumerate(page.lines, 1):
-        for key in _PHASE_KEY.findall(text):
-            keys.setdefault(registry.as_phase(key), line)
-    units = [
-        replace(unit, anchor=replace(unit.anchor, line=keys.get(unit.owner.unit, unit.anchor.line)))
-        for unit in page.units
-        if unit.anchor
-    ]
-    return replace(page, units=units)
-
-
-def _is_of_a_plan(page: Page) -> bool:
-    return any(item.owner and item.owner.tool == claude_pilot.NAME for item in page.items)
 
 
 def _anchor_of(item: Item, records: Records, path: Path) -> Anchor | None:

@@ -7,30 +7,29 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from worktidy.app.project import Project
 from worktidy.lsp.editor import Editor
 
 log = logging.getLogger(__name__)
 
 _METHOD = types.WORKSPACE_DID_CHANGE_WATCHED_FILES
 _IN_GIT_DIR = "{HEAD,packed-refs,refs/**,reftable/*,worktrees,worktrees/*,worktrees/*/*}"
-_IN_ROOT = (
-    "{.worktidy.toml,.ralph/*,.ralph/merge-signals/*,.pilot/*,.pilot/plan/**,.cgcode/plan/**,"
-    ".orc/*.yaml,.orc/orc.db,.orc/orc.db-wal,.orc/tasks/**}"
-)
 
 
-async def register(editor: Editor, root: Path, git_dir: Path) -> None:
+async def register(editor: Editor, project: Project) -> None:
     if not editor.supports("workspace.did_change_watched_files.dynamic_registration"):
         return
+    root, git_dir = project.root, project.git_dir
+    in_root = f"{{{','.join(dict.fromkeys(('.worktidy.toml', *project.watched_records)))}}}"
     patterns: Sequence[types.GlobPattern]
     if editor.supports("workspace.did_change_watched_files.relative_pattern_support"):
         # Only these fire outside the workspace, where a linked worktree's repository lies.
         patterns = [
             types.RelativePattern(base_uri=git_dir.as_uri(), pattern=_IN_GIT_DIR),
-            types.RelativePattern(base_uri=root.as_uri(), pattern=_IN_ROOT),
+            types.RelativePattern(base_uri=root.as_uri(), pattern=in_root),
         ]
     else:
-        patterns = [f"**/.git/{_IN_GIT_DIR}", f"**/{_IN_ROOT}"]
+        patterns = [f"**/.git/{_IN_GIT_DIR}", f"**/{in_root}"]
     options = types.DidChangeWatchedFilesRegistrationOptions(
         watchers=[types.FileSystemWatcher(glob_pattern=pattern) for pattern in patterns]
     )

@@ -19,7 +19,8 @@ from pygls.protocol import (
 
 from worktidy import __version__
 from worktidy.core import wording
-from worktidy.lsp.protocol import SOURCE, Command
+from worktidy.lsp.commands import COMMANDS
+from worktidy.lsp.protocol import SOURCE
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class _Protocol(LanguageServerProtocol):
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
         result = yield from super().lsp_initialize(params)
-        commands = [command.value for command in Command]
+        commands = list(COMMANDS)
         result.capabilities.execute_command_provider = types.ExecuteCommandOptions(
             commands=commands, work_done_progress=True
         )

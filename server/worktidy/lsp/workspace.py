@@ -10,16 +10,15 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from worktidy.app.project import Project
 from worktidy.core import wording
-from worktidy.core.errors import BadInput, NoRepository, WorktidyError
+from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
 from worktidy.core.model import Json
 from worktidy.lsp import options, uris, watchers
-from worktidy.lsp.arguments import BadArgument
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.tasks import Tasks, wait_at_most
-from worktidy.service.project import Project
 from worktidy.system import fs
 
 log = logging.getLogger(__name__)
@@ -107,7 +106,7 @@ class Workspace:
             return self._only_repository()
         path = Path(uris.dereference(root))
         if not path.is_absolute():
-            raise BadArgument(f"root must be an absolute path or a file: URI, not {root}")
+            raise BadRequest(f"root must be an absolute path or a file: URI, not {root}")
         for live in self.lives:
             if live.project.root == path:
                 return live
@@ -139,7 +138,7 @@ class Workspace:
     def _only_repository(self) -> Live:
         if len(self._lives) > 1:
             names = ", ".join(str(live.project.root) for live in self.lives)
-            raise BadArgument(f"the workspace has several repositories, so root must name one of {names}")
+            raise BadRequest(f"the workspace has several repositories, so root must name one of {names}")
         if not self._lives:
             refusals = (folder.refusal for folder in self._folders.values() if folder.refusal)
             raise BadInput(next(refusals, "no folder of this workspace is in a git repository"))
@@ -159,7 +158,7 @@ class Workspace:
         for git_dir, project in projects.items():
             if git_dir not in self._lives:
                 live = self._lives[git_dir] = Live(project, self._buffers, self._on_change)
-                self._tasks.spawn(watchers.register(self._editor, project.root, git_dir))
+                self._tasks.spawn(watchers.register(self._editor, project))
                 self._on_open(live)
         for git_dir, live in self._lives.items():
             live.configure(options.merged(f.settings for f in folders if f.git_dir == git_dir))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.core.facts import Facts, Scan
+from worktidy.core.facts import Facts, Scan, state_id
 from worktidy.core.model import Checkout, Kind, Layout, Problem, Records, StateFiles
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
@@ -83,7 +83,7 @@ class Scanner:
             repository, state, neighbourhood, records.claims, units, protection, liveness, settings.litter
         ).facts()
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
-        groups = list({state_files.id_of(group): group for group in (*records.state, *extra)}.values())
+        groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
         tracked = self._tracked_among([path for group in groups for path in group.paths], reuse)
         facts += [state_files.describe(group, root, tracked, liveness) for group in groups]
 
@@ -155,7 +155,7 @@ class Scanner:
         return None
 
     def _read_records(self, state: GitState, reuse: bool) -> tuple[Neighbourhood, Records, Watch]:
-        """Harnesses claim forgotten folders too, and their records may point to more of them."""
+        """Agent tools claim forgotten folders too, and their records may point to more of them."""
         branches = frozenset(state.branches)
         linked = [Checkout(w.path, w.branch, w.entry, w.lock_reason) for w in state.linked]
         neighbourhood = Neighbourhood(self._repository, state.linked)

@@ -1,20 +1,16 @@
-"""The facts about harnesses' own files, and about registry entries that name nothing any more."""
+"""The facts about agent tools' own files, and about registry entries that name nothing any more."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from worktidy.agents.records import entry_drop
 from worktidy.core import wording
-from worktidy.core.facts import Facts, Obstacle, item_id
-from worktidy.core.model import Claim, Kind, StateFiles, StateRole
+from worktidy.core.facts import Facts, Obstacle, state_id
+from worktidy.core.model import Claim, FileRewrite, Kind, StateFiles
 from worktidy.core.reasons import Reason, Why
 from worktidy.scan.liveness import Liveness
 from worktidy.system import fs
-
-
-def id_of(state: StateFiles) -> str:
-    return item_id(Kind.STATE, ascii((state.owner.tool, state.owner.unit, state.key)))
 
 
 def fingerprint(state: StateFiles) -> int:
@@ -28,14 +24,14 @@ def describe(state: StateFiles, root: Path, tracked: Collection[str], liveness: 
         Why.TRACKED_BY_GIT, f"tracked by git, which will show the change: {wording.listing(in_git)}"
     )
     return Facts(
-        id_of(state),
+        state_id(state),
         Kind.STATE,
         state.label,
         path=state.paths[0] if state.paths else None,
         anchor=state.anchor,
         uses=tuple(map(Obstacle, liveness.unsaved(state.paths))),
         examined=True,
-        work=(Reason(Why.UNIQUE_RECORD, state.holds),) if state.holds else (),
+        work=(Reason(Why.UNIQUE_RECORD, state.loss),) if isinstance(state, FileRewrite) else (),
         remarks=(remark,) if in_git else (),
         touched=max(filter(None, map(fs.modified_at, state.paths)), default=None),
         fingerprint=fingerprint(state),
@@ -50,13 +46,10 @@ def stale_entries(
     seen = set()
     for claim in claims:
         if claim.entry and id(claim) not in in_force:
-            key = json.dumps(dict(claim.entry.fields), sort_keys=True)
             worktree = claim.worktree if claim.worktree != root else None
-            label = (
-                f"registry entry for {claim.branch or (worktree.name if worktree else 'the main checkout')}"
-            )
-            state = StateFiles(claim.owner, key, label, StateRole.STALE, (), claim.anchor, (claim.entry,))
-            if (identity := id_of(state)) not in seen:
+            name = claim.branch or (worktree.name if worktree else "the main checkout")
+            state = entry_drop(claim.owner, claim.entry, name, claim.anchor)
+            if (identity := state_id(state)) not in seen:
                 seen.add(identity)
                 yield replace(
                     describe(state, root, (), liveness), path=worktree, branch=claim.branch, gone=True

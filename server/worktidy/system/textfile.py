@@ -63,7 +63,7 @@ def read_text(path: Path) -> str | None:
 def read_parsed(path: Path, parse: Callable[[Document], T]) -> T | None:
     """Parse a file, or return None if it is missing. `parse` raises DamagedFile.
 
-    Harnesses write in place, so a fresh file that is empty or damaged is read again until it settles.
+    Agent tools write in place, so a fresh file that is empty or damaged is read again until it settles.
     """
     deadline = time.monotonic() + 2 * _SETTLE_SECONDS
     while (raw := read_bytes(path)) is not None:

@@ -10,12 +10,18 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Control, DiskOutcome, Item, Kind
+from worktidy.core.model import Control, Item, Kind
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.results import DiskOutcome
 from worktidy.git.runner import GitError
 from worktidy.system import fs
 from worktidy.trash import erase, moves, pins
-from worktidy.trash.journal import Operation, Record, State
+from worktidy.trash.journal import (
+    Operation,
+    Record,
+    RecordedItem,
+    State,
+)
 from worktidy.trash.store import Store
 
 _DAY = 86400
@@ -33,7 +39,7 @@ def held(store: Store) -> int:
 
 
 def expired(operation: Operation, trash_days: float) -> list[Record]:
-    def is_due(item: Item) -> bool:
+    def is_due(item: RecordedItem) -> bool:
         is_bare_entry = item.gone and item.kind is Kind.WORKTREE
         days = max(_ENTRY_DAYS, trash_days) if is_bare_entry else trash_days
         return not item.work and time.time() - operation.time >= days * _DAY
@@ -78,12 +84,18 @@ def delete(store: Store, doomed: Mapping[str, Sequence[Item]], control: Control)
             with store.locked(Control()), contextlib.suppress(DamagedFile):
                 pins.narrow(store.repository.git, store.read(store.journal_of(identity)))
     freed = sum(item.size or 0 for item in removed)
-    return DiskOutcome(tuple(removed), (), tuple(failed), freed, held(store), cancelled=control.cancelled())
+    return DiskOutcome(
+        removed=tuple(removed),
+        failed=tuple(failed),
+        freed=freed,
+        held=held(store),
+        cancelled=control.cancelled(),
+    )
 
 
 def hold(store: Store, identity: str, items: Iterable[Item]) -> None:
     """Record that these have turned out to hold work, so that they never expire."""
-    by_id = {item.id: item for item in items}
+    by_id = {item.id: RecordedItem.of(item) for item in items}
     with store.locked(Control()), contextlib.suppress(DamagedFile):
         operation = store.read(store.journal_of(identity))
         for record in operation.trashed:

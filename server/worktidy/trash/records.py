@@ -6,16 +6,37 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.core.model import Kind, Verdict
-from worktidy.core.plan import Step
+from worktidy.core.model import Verdict
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.steps import (
+    DeleteBranch,
+    DropEntry,
+    MoveFile,
+    RewriteFile,
+    Step,
+    TrashFiles,
+    TrashWorktree,
+)
 from worktidy.git import branch_config, objects, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.examiner import workers
 from worktidy.system import fs
-from worktidy.trash.journal import SIDE_TRASH, Move, Operation, Record, digest
+from worktidy.trash.journal import (
+    SIDE_TRASH,
+    BranchRecord,
+    EntryRecord,
+    FilesRecord,
+    Move,
+    MoveRecord,
+    Operation,
+    Record,
+    RecordedItem,
+    RewriteRecord,
+    WorktreeRecord,
+    digest,
+)
 from worktidy.trash.store import Store
 
 
@@ -25,21 +46,21 @@ def prepare(
     """The records by item id, and why the other items have none."""
     repository = store.repository
     tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
-    records = {}
-    for number, step in enumerate(steps, 1):
-        record = records[step.item.id] = _record(store, f"{operation.name}-{number}", step)
-        record.tip = step.facts.tip if step.item.kind is Kind.BRANCH else tips.get(record.ref or "")
-    note_branches(repository, [record for record in records.values() if record.item.kind is Kind.BRANCH])
+    records = {step.id: _record(store, f"{operation.name}-{n}", step) for n, step in enumerate(steps, 1)}
+    note_branches(repository, [record for record in records.values() if isinstance(record, BranchRecord)])
     failures = {}
     with ThreadPoolExecutor(workers()) as pool:
         needs = {
-            step.item.id: pool.submit(objects.needed_by, repository, step.facts.entry, step.facts.tip)
+            step.id: pool.submit(objects.needed_by, repository, step.entry, step.facts.tip)
             for step in steps
-            if step.facts.entry
+            if isinstance(step, TrashWorktree)
         }
     for identity, future in needs.items():
+        record = records[identity]
+        assert isinstance(record, WorktreeRecord)
+        record.tip = tips.get(record.ref or "")
         try:
-            records[identity].objects = [*future.result(), *filter(None, [records[identity].tip])]
+            record.objects = [*future.result(), *filter(None, [record.tip])]
         except (GitError, OSError) as error:
             failures[identity] = f"its commits could not be saved: {error}"
             del records[identity]
@@ -55,13 +76,13 @@ def signature(entry: Path) -> list[tuple[str, fs.Stamp]]:
     return sorted((os.path.relpath(file, entry), fs.stamp(file)) for file in files)
 
 
-def note_late_writes(repository: Repository, record: Record, entry: Path) -> None:
+def note_late_writes(repository: Repository, record: WorktreeRecord, entry: Path) -> None:
     """Add what git wrote in a worktree between the last look at it and its move to the trash."""
-    head = repository.git_for(entry).text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)) or None
+    head = refs.resolve(repository.git_for(entry), "HEAD")
     found = objects.identify(repository.git, objects.needed_by(repository, entry, head))
     new = {oid for oid, _ in found.values()} - {*record.objects}
     record.objects = sorted({*record.objects, *new})
-    ref = repository.git_for(entry).text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+    ref = refs.current(repository.git_for(entry))
     record.item = replace(record.item, branch=ref.removeprefix(HEADS) or None)
     record.tip = head if ref else None
     if new:  # nobody has judged these, so it must not expire
@@ -70,26 +91,34 @@ def note_late_writes(repository: Repository, record: Record, entry: Path) -> Non
 
 
 def _record(store: Store, name: str, step: Step) -> Record:
-    facts = step.facts
-    record = Record(step.item, entries=[claim.entry for claim in facts.claims if claim.entry])
-    record.targets = list(facts.targets)
-    if state := facts.state:
-        record.entries = list(state.entries)
-        record.relocated = state.destination is not None
-        record.replacement = None if state.replacement is None else digest(state.replacement)
-        record.moves = [
-            Move(path, (state.destination,))
-            if state.destination
-            else _to_trash(store, path, f"{name}-{index}")
-            for index, path in enumerate(state.paths)
-        ]
-    elif facts.path:
-        record.moves = [] if facts.gone else [_to_trash(store, facts.path, name)]
-        # Two levels below .git, its `commondir` still resolves, so git can read it there.
-        record.entry = Move(facts.entry, (store.folder / f"entry-{name}",)) if facts.entry else None
-        record.loose_tips = list(facts.loose_tips)
-        record.litter = facts.litter
-    return record
+    facts, item = step.facts, RecordedItem.of(step.item)
+    entries = [claim.entry for claim in facts.claims if claim.entry]
+    match step:
+        case TrashWorktree():
+            return WorktreeRecord(
+                item=item,
+                entries=entries,
+                moves=[] if facts.gone else [_to_trash(store, step.path, name)],
+                # Two levels below .git, its `commondir` still resolves, so git can read it there.
+                entry=Move(step.entry, (store.folder / f"entry-{name}",)),
+                loose_tips=list(facts.loose_tips),
+                targets=list(facts.targets),
+                litter=facts.litter,
+                sharers=list(step.sharers),
+            )
+        case DeleteBranch():
+            return BranchRecord(item=item, entries=entries, tip=step.tip, targets=list(facts.targets))
+        case TrashFiles():
+            moves = [_to_trash(store, path, f"{name}-{index}") for index, path in enumerate(step.paths)]
+            return FilesRecord(item=item, entries=entries, moves=moves)
+        case MoveFile():
+            return MoveRecord(item=item, moves=[Move(step.source, (step.destination,))])
+        case RewriteFile():
+            moves = [_to_trash(store, step.path, f"{name}-0")]
+            return RewriteRecord(item=item, moves=moves, replacement=digest(step.content))
+        case DropEntry():
+            return EntryRecord(item=item, entries=[step.entry])
+    raise TypeError(step)
 
 
 def _to_trash(store: Store, path: Path, name: str) -> Move:
@@ -101,19 +130,19 @@ def _to_trash(store: Store, path: Path, name: str) -> Move:
     return Move(path, (store.folder / "files" / name, next(around, path).parent / SIDE_TRASH / name))
 
 
-def note_branches(repository: Repository, records: Sequence[Record]) -> bool:
+def note_branches(repository: Repository, records: Sequence[BranchRecord]) -> bool:
     """Note the reflogs and config that go with these branches. Returns whether any of it is news."""
     if not records:
         return False
     sections = branch_config.read_sections(repository)
-    logs = refs.read_reflogs(repository, [record.ref or "" for record in records])
+    logs = refs.read_reflogs(repository, [record.ref for record in records])
     is_news = False
     for record in records:
-        name = record.ref or ""
+        name = record.ref
         reflog = refs.raw_reflog(repository, name) or refs.format_reflog(logs[name])
         config = sections.get(record.item.branch or "", [])
         if not record.objects or (reflog, config) != (record.reflog, record.config):
             logged = (oid for entry in logs[name] for oid in (entry.old, entry.new) if oid.strip("0"))
-            record.objects = sorted({*record.objects, *filter(None, [record.tip]), *logged})
+            record.objects = sorted({*record.objects, record.tip, *logged})
             record.reflog, record.config, is_news = reflog, config, True
     return is_news

@@ -1,5 +1,6 @@
 """Puts branches back, with their reflogs and config. Doing so twice changes nothing."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,12 +9,12 @@ from pathlib import Path
 from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.core.reasons import Reason, Why
-from worktidy.git import branch_config, refs, runner
+from worktidy.git import branch_config, history, refs, runner, status
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.trash import drafts
-from worktidy.trash.journal import Record
+from worktidy.trash.journal import BranchRecord, WorktreeRecord
 
 _WRITES_REFLOGS = (2, 52)
 
@@ -33,29 +34,32 @@ class Branches:
         self._lost = lost
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
 
-    def restore(self, records: Sequence[Record], *, recovering: bool) -> dict[str, Exception]:
+    @functools.cached_property
+    def _sections(self) -> dict[str, branch_config.Section]:
+        return branch_config.read_sections(self._repository)
+
+    def restore(self, records: Sequence[BranchRecord], *, recovering: bool) -> dict[str, Exception]:
         """Returns why some were not. After a crash, one that has moved on may never have been away."""
-        missing = {_ref(record): record.tip or "" for record in records if _ref(record) not in self._tips}
+        missing = {record.ref: record.tip for record in records if record.ref not in self._tips}
         complaints = refs.each_that_can(refs.create, self._repository.git, missing)
         self._tips |= {name: tip for name, tip in missing.items() if name not in complaints}
-        sections = branch_config.read_sections(self._repository) if records else {}
         errors: dict[str, Exception] = {}
         for record in records:
             branch = record.item.branch or ""
             try:
-                if _ref(record) in complaints:
-                    raise self._in_the_way(_ref(record)) or GitError(complaints[_ref(record)])
+                if record.ref in complaints:
+                    raise self._in_the_way(record.ref) or GitError(complaints[record.ref])
                 if not (recovering and self._grew_from(record)):
                     self.require(record)
                 self._restore_reflog(record)
                 branch_config.restore_section(
-                    self._repository, branch, record.config, sections.get(branch, [])
+                    self._repository, branch, record.config, self._sections.get(branch, [])
                 )
             except (Clash, GitError, OSError) as error:
-                errors[record.item.id] = error
+                errors[record.id] = error
         return errors
 
-    def require(self, record: Record) -> None:
+    def require(self, record: BranchRecord | WorktreeRecord) -> None:
         """Have the branch at the recorded commit. At another, its worktree would show false changes."""
         name = record.ref
         if name is None or self._tips.get(name) == record.tip:
@@ -72,13 +76,12 @@ class Branches:
         refs.create(self._repository.git, {name: record.tip})
         self._tips[name] = record.tip
 
-    def _index_matches(self, record: Record, tip: str) -> bool:
+    def _index_matches(self, record: BranchRecord | WorktreeRecord, tip: str) -> bool:
         """As it does when a commit that was under way reached the branch just after its worktree left."""
-        if not (record.entry and record.tip):
+        if not (isinstance(record, WorktreeRecord) and record.tip):
             return False
         git = self._repository.git_for(record.entry.places[0])
-        parents = git.text("rev-parse", f"{tip}^@").split()
-        return record.tip in parents and not git.text("diff-index", "--cached", "--name-only", tip, "--")
+        return record.tip in history.parents(git, tip) and not status.staged_without_folder(git, tip)
 
     def _in_the_way(self, name: str) -> Clash | None:
         for other in self._tips:
@@ -87,14 +90,14 @@ class Branches:
                 return Clash(said, _rename_hint(other))
         return None
 
-    def _grew_from(self, record: Record) -> bool:
-        name = _ref(record)
+    def _grew_from(self, record: BranchRecord) -> bool:
+        name = record.ref
         if self._tips[name] == record.tip:
             return False
         return any(entry.old == record.tip for entry in refs.read_reflogs(self._repository, [name])[name])
 
-    def _restore_reflog(self, record: Record) -> None:
-        name = _ref(record)
+    def _restore_reflog(self, record: BranchRecord) -> None:
+        name = record.ref
         # An entry that names a missing object would make `git fsck` fail.
         rows = [
             row for row in record.reflog.split("\n") if not any(oid in self._lost for oid in row.split()[:2])
@@ -117,10 +120,6 @@ class Branches:
 
 def _event(entry: LogEntry) -> tuple[str, int, str]:
     return entry.new, entry.time, entry.message
-
-
-def _ref(record: Record) -> str:
-    return f"{HEADS}{record.item.branch}"
 
 
 def _rename_hint(ref: str) -> Hint:

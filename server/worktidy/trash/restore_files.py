@@ -12,7 +12,7 @@ from worktidy.git import objects, worktrees
 from worktidy.git.worktrees import Worktree
 from worktidy.system import fs
 from worktidy.trash import drafts, moves
-from worktidy.trash.journal import Move, Record, digest
+from worktidy.trash.journal import Move, Record, RewriteRecord, WorktreeRecord, digest
 from worktidy.trash.restore_branches import Branches, Clash
 
 _MODULE_OF_A_WORKTREE = re.compile(r".*?/worktrees/[^/]+/modules/(.+)")
@@ -34,15 +34,15 @@ def restore_files(record: Record, *, recovering: bool) -> None:
         path.unlink()
     for move in away:
         moves.put_back(move)
-        if record.replacement:
+        if isinstance(record, RewriteRecord):
             drafts.clear(move.origin.parent)
 
 
 def restore_worktree(
-    record: Record, branches: Branches | None, checkouts: Sequence[Worktree], *, recovering: bool
+    record: WorktreeRecord, branches: Branches | None, checkouts: Sequence[Worktree], *, recovering: bool
 ) -> None:
     """`branches` is None when a crash is rolled back: then it belongs where it was, whatever has changed."""
-    assert record.entry and record.item.path
+    assert record.item.path
     path, entry = record.item.path, moves.place_of(record.entry)
     tree = moves.place_of(record.moves[0]) if record.moves else None
     if entry is None:  # it is the first to leave and the last to return, so all should be in place
@@ -60,7 +60,7 @@ def restore_worktree(
     for other in checkouts:
         if other.path == path:
             raise Clash(f"git has a newer entry for {path}", RemoveHint(record.item.id, str(path)))
-        if branches and record.item.branch in other.branches:
+        if branches and record.item.branch in other.branches and other.path not in record.sharers:
             leave = ShellHint.of("git", "-C", other.path, "switch", "--detach")
             raise Clash(f"its branch {record.item.branch} is now checked out in {other.path}", leave)
     if branches:
@@ -81,7 +81,11 @@ def restore_worktree(
 
 
 def _is_replacement(path: Path, record: Record) -> bool:
-    return bool(record.replacement) and path.is_file() and digest(path.read_bytes()) == record.replacement
+    return (
+        isinstance(record, RewriteRecord)
+        and path.is_file()
+        and digest(path.read_bytes()) == record.replacement
+    )
 
 
 def _missing(move: Move) -> WorktidyError:

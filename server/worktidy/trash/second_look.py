@@ -16,7 +16,7 @@ from worktidy.scan import contents, git_state
 from worktidy.scan.merges import MergeFinder
 from worktidy.scan.untracked import Rules
 from worktidy.trash import erase, moves
-from worktidy.trash.journal import Record
+from worktidy.trash.journal import BranchRecord, Record, WorktreeRecord
 
 
 class SecondLook:
@@ -34,11 +34,13 @@ class SecondLook:
 
     def judge(self, records: Sequence[Record]) -> list[Item]:
         """Of one operation's records. A branch stays for as long as its worktree does."""
-        safe = [record for record in records if not record.item.work]
-        if tips := {tip: record.targets for record in safe for tip in self._commits(record)}:
+        safe = [r for r in records if isinstance(r, BranchRecord | WorktreeRecord) and not r.item.work]
+        if tips := {tip: record.targets for record in safe for tip in _commits(record)}:
             with contextlib.suppress(GitError):  # then each is asked about alone
                 self._merges.fates(tips)
-        items = [_with_work(record.item, record.item.work or self._new_work(record)) for record in records]
+        items = [
+            _with_work(record.item.shown(), record.item.work or self._new_work(record)) for record in records
+        ]
         needed = {item.branch: item.name for item in items if item.kind is Kind.WORKTREE and item.work}
         return [
             _with_work(item, (Reason(Why.WAITING, f"it stays with its worktree {needed[item.branch]}"),))
@@ -48,24 +50,23 @@ class SecondLook:
         ]
 
     def _new_work(self, record: Record) -> tuple[Reason, ...]:
+        if not isinstance(record, BranchRecord | WorktreeRecord):
+            return ()
         try:
             return (*self._unmerged(record), *self._in_files(record))
         except (GitError, OSError) as error:
             return (Reason(Why.UNREADABLE, f"it could not be read: {wording.cause(error)}"),)
 
-    def _commits(self, record: Record) -> list[str]:
-        return [record.tip] if record.item.kind is Kind.BRANCH and record.tip else record.loose_tips
-
-    def _unmerged(self, record: Record) -> list[Reason]:
+    def _unmerged(self, record: BranchRecord | WorktreeRecord) -> list[Reason]:
         work: list[Reason] = []
-        for tip in self._commits(record):
+        for tip in _commits(record):
             fate = self._merges.fates({tip: record.targets})[tip]
-            if record.item.kind is Kind.BRANCH or not (fate.merged or self._merges.holders(tip)[0]):
+            if isinstance(record, BranchRecord) or not (fate.merged or self._merges.holders(tip)[0]):
                 work += fate.work
         return work
 
     def _in_files(self, record: Record) -> tuple[Reason, ...]:
-        if not (record.entry and record.moves):
+        if not (isinstance(record, WorktreeRecord) and record.moves):
             return ()
         tree, entry = moves.place_of(record.moves[0]), moves.place_of(record.entry)
         if tree is None and entry is None:
@@ -75,11 +76,15 @@ class SecondLook:
         found = self.read(record, entry, tree)
         return found.work or _deep_repositories(tree, found.rebuildable)
 
-    def read(self, record: Record, entry: Path, tree: Path) -> contents.Contents:
+    def read(self, record: WorktreeRecord, entry: Path, tree: Path) -> contents.Contents:
         """A trashed worktree's files, by today's settings."""
         main = self._state.reference_checkout(self._merges.target)
         rules = Rules(record.moves[0].origin, main, record.litter, self._settings.rebuildable)
         return contents.of_trashed_worktree(self._repository, entry, tree, rules)
+
+
+def _commits(record: BranchRecord | WorktreeRecord) -> list[str]:
+    return [record.tip] if isinstance(record, BranchRecord) else record.loose_tips
 
 
 def _deep_repositories(tree: Path, rebuildable: Sequence[str]) -> tuple[Reason, ...]:

@@ -14,6 +14,7 @@ from worktidy.git import index
 from worktidy.git.runner import Git, GitError
 from worktidy.system import fs
 from worktidy.trash import erase, moves
+from worktidy.trash.journal import WorktreeRecord
 from worktidy.trash.second_look import SecondLook
 from worktidy.trash.store import Store
 
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Checkout:
+class Slimmable:
     """A worktree, in place or in the trash."""
 
     item: Item
@@ -30,10 +31,14 @@ class Checkout:
     is_trashed: bool
 
 
-def trashed_checkouts(store: Store, look: SecondLook) -> Iterator[Checkout]:
+def trashed_checkouts(store: Store, look: SecondLook) -> Iterator[Slimmable]:
     for operation in store.operations()[0]:
         for record in operation.trashed:
-            if record.entry and record.moves and not store.is_anothers(operation, record):
+            if (
+                isinstance(record, WorktreeRecord)
+                and record.moves
+                and not store.is_anothers(operation, record)
+            ):
                 tree, entry = moves.place_of(record.moves[0]), moves.place_of(record.entry)
                 if tree and entry:
                     try:
@@ -42,10 +47,10 @@ def trashed_checkouts(store: Store, look: SecondLook) -> Iterator[Checkout]:
                         log.warning("%s cannot be read in the trash, so it stays whole: %s", tree, error)
                     else:
                         git = store.repository.git_for(entry, tree)
-                        yield Checkout(record.item, git, names, is_trashed=True)
+                        yield Slimmable(record.item.shown(), git, names, is_trashed=True)
 
 
-def folders_in(checkout: Checkout) -> Iterator[Item]:
+def folders_in(checkout: Slimmable) -> Iterator[Item]:
     """Each rebuildable folder, as `safe`, or as `has-work` with the reason why it stays."""
     for name in checkout.rebuildable:
         path = checkout.git.folder / name

@@ -12,28 +12,36 @@ import stat
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.git.repository import Repository
 from worktidy.system import fs
 from worktidy.system.processes import CHILD_MARK
-from worktidy.trash import drafts, journal
+from worktidy.trash import codec, drafts
 from worktidy.trash.journal import Operation, Record
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-_PENDING = re.compile(r"(apply|undo)-([0-9]+)-([0-9]+)\.json")
+_PENDING = re.compile(r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
 _JOURNAL = re.compile(r"([0-9]+)\.json")
+
+
+class Action(StrEnum):
+    APPLY = "apply"
+    UNDO = "undo"
+    START = "start"
+    CLOSE = "close"
 
 
 @dataclass(frozen=True)
 class Pending:
     path: Path
-    is_undo: bool
+    action: Action
     id: str
     pid: int
 
@@ -84,10 +92,17 @@ class Store:
         finally:
             self._lock.release()
 
-    def new_operation(self, title: str, automatic: bool) -> Operation:
-        number = max(map(int, self.ids()), default=0) + 1
+    def new_operation(self, title: str, automatic: bool, not_before: float) -> Operation:
+        number = max(map(int, (*self.ids(), *(each.id for each in self.pending()))), default=0) + 1
         git_dir, root = self.repository.git_dir, self.repository.root
-        return Operation(str(number), os.urandom(4).hex(), time.time(), title, automatic, git_dir, root)
+        return Operation(
+            str(number), os.urandom(4).hex(), self._now(not_before), title, automatic, git_dir, root
+        )
+
+    def _now(self, not_before: float) -> float:
+        """A clock that is behind would shorten the time in the trash, so trust any sign that it is later."""
+        written = (fs.modified_at(child.path) or 0 for child in fs.children(self.repository.git_dir))
+        return max(time.time(), not_before, *written)
 
     def ids(self) -> list[str]:
         """Newest first."""
@@ -98,10 +113,12 @@ class Store:
         return self.journals / f"{identity}.json"
 
     def read(self, path: Path) -> Operation:
-        try:
-            return journal.decode(path.read_bytes(), path, self.repository)
-        except OSError as error:
-            raise DamagedFile(path, f"it cannot be read ({error.strerror})") from None
+        return codec.decode(read_journal(path), path, self.repository)
+
+    def find(self, identity: str) -> Operation:
+        if identity not in self.ids():
+            raise BadInput(f"there is no operation {identity}; `worktidy trash list` shows them all")
+        return self.read(self.journal_of(identity))
 
     def operations(self) -> tuple[list[Operation], list[Problem]]:
         """Newest first, and the journals that cannot be read."""
@@ -115,17 +132,17 @@ class Store:
         return operations, problems
 
     def save(self, operation: Operation, path: Path | None = None) -> None:
-        drafts.write(path or self.journal_of(operation.id), journal.encode(operation, self.repository))
+        drafts.write(path or self.journal_of(operation.id), codec.encode(operation, self.repository))
 
     def pending(self) -> list[Pending]:
         matches = (_PENDING.fullmatch(child.name) for child in fs.children(self.pending_folder))
-        return [Pending(self.pending_folder / m[0], m[1] == "undo", m[2], int(m[3])) for m in matches if m]
+        return [Pending(self.pending_folder / m[0], Action(m[1]), m[2], int(m[3])) for m in matches if m]
 
-    def pending_path(self, action: Literal["apply", "undo"], operation: Operation) -> Path:
-        return self.pending_folder / f"{action}-{operation.id}-{os.getpid()}.json"
+    def pending_path(self, action: Action, identity: str = "0") -> Path:
+        return self.pending_folder / f"{action}-{identity}-{os.getpid()}.json"
 
     def begin_undo(self, operation: Operation) -> Path:
-        return self.journal_of(operation.id).rename(self.pending_path("undo", operation))
+        return self.journal_of(operation.id).rename(self.pending_path(Action.UNDO, operation.id))
 
     def finish(self, operation: Operation, pending: Path) -> None:
         """One that took nothing is no operation. A journal that stays pending is rolled back later."""
@@ -151,6 +168,13 @@ class Store:
         if places and self.is_anothers(operation, record):
             return [place for place in places if fs.inside(place, self.folder)]
         return places
+
+
+def read_journal(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise DamagedFile(path, f"it cannot be read ({error.strerror})") from None
 
 
 def _is_under_a_worktidy() -> bool:

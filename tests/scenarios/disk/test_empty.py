@@ -3,9 +3,9 @@
 import os
 
 from support import faults, snapshot, trash
+from worktidy.app import disk
+from worktidy.app.project import Project
 from worktidy.core.model import Control
-from worktidy.service import disk
-from worktidy.service.project import Project
 
 
 def empty(repo, operation=None, force=False, **options):

@@ -8,9 +8,9 @@ import pytest
 
 from support import faults, snapshot, trash
 from support.repo import Repo
+from worktidy.app import expiry
+from worktidy.app.project import Project
 from worktidy.core.model import Control
-from worktidy.service import expiry
-from worktidy.service.project import Project
 
 
 def expire(repo, days, **settings):
@@ -119,7 +119,7 @@ def test_old_history_is_forgotten_but_not_what_was_restored(repo, landed):
     trash.undo_all(repo)
     trash.remove_all(repo, repo.worktree("login", merged="squash"))
     expire(repo, 91)
-    assert [operation.id for operation in Project.open(repo.path).operations()] == ["3", "2"]
+    assert [operation.id for operation in trash.operations(repo)] == ["3", "2"]
 
 
 def test_long_delete_holds_no_lock(repo, landed):

@@ -7,8 +7,8 @@ import pytest
 
 from support import faults, snapshot, trash
 from support.repo import Repo
-from worktidy.service import disk, expiry
-from worktidy.service.project import Project
+from worktidy.app import disk, expiry
+from worktidy.app.project import Project
 
 
 def slim(repo):

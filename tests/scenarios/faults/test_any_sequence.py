@@ -11,8 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from support import faults, snapshot, trash
 from support.repo import Repo
-from worktidy.service import expiry
-from worktidy.service.project import Project
+from worktidy.app import expiry
+from worktidy.app.project import Project
 
 NAMES = ("cart", "login")
 any_tree = st.sampled_from(NAMES)
@@ -45,7 +45,7 @@ class Sequence(RuleBasedStateMachine):
     def restore(self, name):
         operations = Project.open(self.repo.path).operations()
         [holder] = {
-            o.id for o in operations for i, state in o.items if (i.branch, state) == (name, "trashed")
+            o.id for o in operations for i in o.items if (i.item.branch, i.state) == (name, "trashed")
         }
         trash.undo_all(self.repo, holder)
         self.note_returns()

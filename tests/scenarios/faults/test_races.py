@@ -6,16 +6,17 @@ import subprocess
 
 from support import faults, snapshot, trash
 from support.repo import WORKTIDY, Tree
-from worktidy.core.model import Control, Selection
-from worktidy.service import expiry
-from worktidy.service.project import Project
+from worktidy.app import expiry
+from worktidy.app.project import Project
+from worktidy.core.model import Control, Owner
+from worktidy.core.selection import OfUnit, Selection
 
 
 def test_second_cleanup_queues_up_and_finds_nothing_left(repo):
     trees = trash.finished_phase(repo)
     before = snapshot.project(repo, *trees)
     second = Project.open(repo.path)
-    plan = second.plan(Selection(phase="3", force=True))
+    plan = second.plan(Selection(OfUnit(Owner("gsd-ralph", "3")), force=True))
     first = faults.paused_at(repo, "worktrees/login ->", "cleanup", "3", "--force", "--json")
     told = []
 
@@ -23,7 +24,7 @@ def test_second_cleanup_queues_up_and_finds_nothing_left(repo):
         told.append(message)
         first.send_signal(signal.SIGCONT)
 
-    outcome = second.apply(plan, "second", Control(let_the_first_go_on))
+    outcome = second.apply(plan, lambda _: "second", Control(let_the_first_go_on))
     first.send_signal(signal.SIGCONT)
 
     assert len(faults.finish(first).json["removed"]) == 5

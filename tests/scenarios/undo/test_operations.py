@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from support import snapshot, trash
-from worktidy.service import automatic
-from worktidy.service.project import Project
+from worktidy.app import automatic
+from worktidy.app.project import Project
 
 
 def test_undos_go_back_one_operation_at_a_time(repo):

@@ -3,8 +3,8 @@
 import pytest
 
 from support.verdicts import cases, finished
-from worktidy.core.model import Selection
-from worktidy.service.project import Project
+from worktidy.app.project import Project
+from worktidy.core.selection import AllOwned, Selection
 
 CHANGES = {}
 change = cases(CHANGES)()
@@ -71,10 +71,10 @@ def test_a_change_keeps_that_item_alone(repo, sleeper, name, force):
     if force:
         tree.write("src/deep/app.py", "edited\n")
     project = Project.open(repo.path)
-    plan = project.plan(Selection(force=force))
+    plan = project.plan(Selection(AllOwned(), force=force))
     assert plan.kept == ()
     CHANGES[name][0](repo, tree, sleeper)
-    outcome = project.apply(plan, "cleanup")
+    outcome = project.apply(plan, lambda _: "cleanup")
     assert names(outcome.kept) == ["branch done", "worktree done"]
     assert names(outcome.removed) == ["branch other", "worktree other"]
     assert tree.git("branch", "--show-current") == "done"
@@ -85,7 +85,7 @@ def test_a_change_keeps_a_loose_branch(repo, what):
     tree = finished(repo)
     repo.git("worktree", "remove", tree.path)
     project = Project.open(repo.path)
-    plan = project.plan(Selection())
+    plan = project.plan(Selection(AllOwned()))
     assert names(plan.preview.removed) == ["branch done"]
     if what == "moved":
         repo.git("branch", "-f", "done", repo.git("commit-tree", "-p", "done", "-m", "Late", "done~^{tree}"))
@@ -93,7 +93,7 @@ def test_a_change_keeps_a_loose_branch(repo, what):
         repo.git("switch", "-q", "done")
     else:
         repo.git("reset", "-q", "--hard", "HEAD~")
-    assert names(project.apply(plan, "cleanup").kept) == ["branch done"]
+    assert names(project.apply(plan, lambda _: "cleanup").kept) == ["branch done"]
     assert "done" in repo.branches()
 
 
@@ -101,7 +101,7 @@ def test_what_becomes_safe_after_the_preview_is_not_taken(repo):
     finished(repo)
     notes = finished(repo, "later").write("notes.md")
     project = Project.open(repo.path)
-    plan = project.plan(Selection())
+    plan = project.plan(Selection(AllOwned()))
     notes.unlink()
     finished(repo, "new")
-    assert names(project.apply(plan, "cleanup").removed) == ["branch done", "worktree done"]
+    assert names(project.apply(plan, lambda _: "cleanup").removed) == ["branch done", "worktree done"]

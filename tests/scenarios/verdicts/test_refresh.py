@@ -6,7 +6,7 @@ import time
 import pytest
 
 from support.verdicts import cases, exclude, finished
-from worktidy.service.project import Project
+from worktidy.app.project import Project
 
 CHANGES = {}
 change = cases(CHANGES)()

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support.verdicts import add_submodule, check_out_submodule, find, finished, text
-from worktidy.service.project import Project
+from worktidy.app.project import Project
 
 
 def footprint(folder):

@@ -26,12 +26,12 @@ class Chapter:
 
 
 @dataclass(frozen=True)
-class Outline:
+class MarkdownOutline:
     chapters: list[Chapter]
     closer: str | None  # what would end the code block or comment in which the file ends
 
 
-def outline(document: Document) -> Outline:
+def outline(document: Document) -> MarkdownOutline:
     lines = [line[:LONGEST_LINE] for line in document.text.split("\n", MAX_LINES)]
     if len(lines) > MAX_LINES:
         raise DamagedFile(document.path, f"it is longer than the limit of {MAX_LINES:,} lines", MAX_LINES)
@@ -43,7 +43,7 @@ def outline(document: Document) -> Outline:
         elif chapters and token.map and token.type in ("inline", "code_block"):
             chapters[-1].lines.update((index + 1, lines[index]) for index in range(*token.map))
     # The heading that was added above is the last token, unless something swallowed it.
-    return Outline(chapters, {"fence": tokens[-1].markup, "html_block": "-->"}.get(tokens[-1].type))
+    return MarkdownOutline(chapters, {"fence": tokens[-1].markup, "html_block": "-->"}.get(tokens[-1].type))
 
 
 @functools.cache

@@ -5,14 +5,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from worktidy.agents.claude_pilot.plans import DONE, HOMES, Plan, name_of
+from worktidy.agents.claude_pilot.plans import DONE, HOMES, PlanFile, name_of
 from worktidy.agents.paths import is_direct, listing, recorded_path
-from worktidy.agents.tool import RecordsBuilder
+from worktidy.agents.records import RecordsBuilder
 from worktidy.system import fs
 from worktidy.system.textfile import Document
 
 
-def lock_path(plan: Plan) -> Path:
+def lock_path(plan: PlanFile) -> Path:
     return plan.home / ".locks" / f"{plan.path.name}.lock"
 
 
@@ -43,7 +43,7 @@ def _pointed_at(document: Document) -> str:
     return text[1:-1] if len(text) > 2 and text[0] == text[-1] in "\"'" else text
 
 
-def marked_plan(target: Path, plans: Sequence[Plan]) -> str | None:
+def marked_plan(target: Path, plans: Sequence[PlanFile]) -> str | None:
     """The name of the plan that a mark is for. None if it names a live file that is no known plan."""
     # A lock for `<id>/plan.md` may bear just that file's name.
     open_plans = [plan for plan in plans if plan.state != DONE]
@@ -56,5 +56,5 @@ def marked_plan(target: Path, plans: Sequence[Plan]) -> str | None:
     return name
 
 
-def _is_same(plan: Plan, target: Path) -> bool:
+def _is_same(plan: PlanFile, target: Path) -> bool:
     return plan.state != DONE or target in (fs.canonical(plan.file), fs.canonical(plan.path))

@@ -19,7 +19,7 @@ _REPORTS = ("test-scenarios.md", "ralph-loop-log.md", "coverage-report.md", "sum
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlanFile:
     home: Path  # holds the states' folders
     state: str
     file: Path
@@ -33,8 +33,8 @@ class Plan:
         """What moves when its state changes: the file, or the folder of an `<id>/plan.md`."""
         return self.file.parent if _is_folder_plan(self.file) else self.file
 
-    def moved_to(self, state: str) -> "Plan":
-        return Plan(self.home, state, self.home / state / self.file.relative_to(self.path.parent))
+    def moved_to(self, state: str) -> "PlanFile":
+        return PlanFile(self.home, state, self.home / state / self.file.relative_to(self.path.parent))
 
 
 def name_of(path: Path) -> str:
@@ -47,14 +47,14 @@ def _is_folder_plan(path: Path) -> bool:
     return path.name.lower() == _FOLDER_PLAN and path.parent.name not in STATES
 
 
-def find_plans(root: Path, sources: list[Path] | None = None) -> list[Plan]:
+def find_plans(root: Path, sources: list[Path] | None = None) -> list[PlanFile]:
     """Every plan. The folders that were listed are added to `sources`. Raises DamagedFile."""
     listed = [] if sources is None else sources
-    plans: list[Plan] = []
+    plans: list[PlanFile] = []
     for home in (root / name for name in HOMES):
         listed.append(home)
         for state in STATES if fs.stamp(home) else ():
-            plans += (Plan(home, state, file) for file in _plan_files(home / state, listed))
+            plans += (PlanFile(home, state, file) for file in _plan_files(home / state, listed))
     return plans
 
 
@@ -76,17 +76,17 @@ def _may_be_plan(path: Path) -> bool:
     return name.endswith(".md") and not name.startswith(".") and name != "readme.md" and not is_report
 
 
-def plan_at(path: Path, root: Path) -> Plan | None:
+def plan_at(path: Path, root: Path) -> PlanFile | None:
     """The plan that a file would be, judged by its place alone."""
     for home in (root / name for name in HOMES):
         if path.is_relative_to(home) and _may_be_plan(path):
             parts = path.relative_to(home).parts
             if len(parts) in (2, 3) and parts[0] in STATES:
-                return Plan(home, parts[0], path)
+                return PlanFile(home, parts[0], path)
     return None
 
 
-def plans_named(text: str, cwd: Path, root: Path, plans: Sequence[Plan]) -> list[Plan]:
+def plans_named(text: str, cwd: Path, root: Path, plans: Sequence[PlanFile]) -> list[PlanFile]:
     """The plans that a user means by a path or a name. The path may be from before the plan moved."""
     if not is_path(text):
         return []

@@ -1,146 +1,16 @@
 """gsd-ralph: phases, with a registry of worktrees and branches, and a signal file once they are merged."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
+from worktidy.agents.gsd_ralph import actions, phases, registry_file
+from worktidy.agents.tool import AgentTool
 
-from worktidy.agents.gsd_ralph import registry_file as registry
-from worktidy.agents.paths import is_direct, listing
-from worktidy.agents.structured import json_object
-from worktidy.agents.tool import AgentTool, RecordsBuilder
-from worktidy.core.errors import DamagedFile
-from worktidy.core.model import (
-    Anchor,
-    Claim,
-    Layout,
-    Litter,
-    Owner,
-    Records,
-    Stage,
-    StateFiles,
-    StateRole,
-    Unit,
+TOOL = AgentTool(
+    phases.NAME,
+    phases.read,
+    noun="phase",
+    watched=(".ralph/*", ".ralph/merge-signals/*"),
+    claims_in=phases.claims_in,
+    unit_name=registry_file.phase_unit,
+    select=actions.select,
+    registry=actions.PhaseRegistry,
+    start=actions.start,
 )
-from worktidy.system.textfile import Document
-
-NAME = "gsd-ralph"
-_STATUS_FILE = ".ralph/status.json"
-_SIGNAL = re.compile(rf"phase-({registry.PHASE})-(.+)")
-_PHASE_BRANCH = re.compile(rf"phase[-/]({registry.PHASE})/.+")
-_BARE_PHASE = re.compile(rf'("phase"\s*:\s*)({registry.PHASE})(?=\s*[,}}])')
-
-_LOOP_FILES = (".ralph_session", "live.log", "progress.json")
-_LITTER = Litter(
-    untracked=(
-        _STATUS_FILE,
-        *_LOOP_FILES,
-        *(f".ralph/{name}" for name in (*_LOOP_FILES, "PROMPT.md", "fix_plan.md", ".stop", "audit.log")),
-        ".ralph/logs/*.log",
-        "@fix_plan.md",
-    ),
-    modified=(".ralph/PROMPT.md", ".ralph/fix_plan.md"),
-)
-
-
-def lookalike_branches(phase: str, branches: Iterable[str]) -> list[str]:
-    """The branches that are named like a phase's. The name alone does not make them its own."""
-    unit = registry.phase_unit(phase)
-    named = (_PHASE_BRANCH.fullmatch(branch) for branch in branches)
-    return sorted(match[0] for match in named if match and registry.as_phase(match[1]) == unit)
-
-
-def _read(layout: Layout) -> Records:
-    found = RecordsBuilder()
-    path = registry.registry_path(layout.root)
-    if known := found.read(path, lambda document: registry.parse(document, layout.root)):
-        found.claims += _registered(known)
-    registry_is_damaged = bool(found.problems)
-    _claim_unregistered(found, layout)
-    complete = _read_merge_state(found, layout.root)
-    _add_units(found, complete)
-    if registry_is_damaged:
-        for owner, unit in found.units.items():
-            found.units[owner] = replace(unit, stage=Stage.UNFINISHED, note="the registry cannot be read")
-    return found.records()
-
-
-def _claims_in(document: Document, root: Path) -> Records:
-    if document.path != registry.registry_path(root):
-        return Records()
-    found = RecordsBuilder(claims=_registered(registry.parse(document, root)))
-    _add_units(found, _read_merge_state(RecordsBuilder(), root))
-    return found.records()
-
-
-def _registered(known: registry.Registry) -> list[Claim]:
-    path = known.document.path
-    return [
-        Claim(Owner(NAME, each.phase), each.worktree, each.branch, Anchor(path, each.line), each.entry)
-        for each in known.entries
-    ]
-
-
-def _claim_unregistered(found: RecordsBuilder, layout: Layout) -> None:
-    """Its worktree script registers nothing, but leaves a status file in each worktree."""
-    for checkout in layout.checkouts:
-        path = checkout.path / _STATUS_FILE
-        found.sources.append(path)
-        # A committed status file is in every checkout, and says nothing about this one.
-        if not path.exists() or not is_direct(path.parent) or layout.tracks(checkout.path, _STATUS_FILE):
-            continue
-        if phase := found.read(path, _named_phase):
-            branch = checkout.branch if lookalike_branches(phase, [checkout.branch or ""]) else None
-            found.claims.append(Claim(Owner(NAME, phase), checkout.path, branch))
-
-
-def _named_phase(document: Document) -> str | None:
-    # The phase is written unquoted: 03 is not JSON, and 3.10 would be read as 3.1.
-    fields = json_object(replace(document, source=_BARE_PHASE.sub(r'\1"\2"', document.source)))
-    return registry.as_phase(str(fields.get("phase")))
-
-
-def _read_merge_state(found: RecordsBuilder, root: Path) -> set[str]:
-    """Add the signals and the rollback file, and return the complete phases."""
-    folder = root / ".ralph" / "merge-signals"
-    found.sources.append(folder)
-    signals: dict[str, list[Path]] = {}
-    complete = set()
-    for entry in listing(folder):
-        if (match := _SIGNAL.fullmatch(entry.name)) and not entry.is_dir(follow_symlinks=False):
-            phase = registry.phase_unit(match[1])
-            signals.setdefault(phase, []).append(Path(entry.path))
-            if match[2] == "complete":
-                complete.add(phase)
-    for phase, paths in signals.items():
-        _add_state(found, phase, "signals", f"merge signals of phase {phase}", paths)
-    rollback = root / ".ralph" / "merge-rollback.json"
-    if merged := found.read(rollback, _rollback_phase):
-        _add_state(found, merged, "rollback", f"rollback file of phase {merged}", [rollback])
-    return complete
-
-
-def _rollback_phase(document: Document) -> str:
-    if phase := _named_phase(document):
-        return phase
-    raise DamagedFile(document.path, "it names no phase", 1)
-
-
-def _add_state(found: RecordsBuilder, phase: str, key: str, label: str, paths: list[Path]) -> None:
-    if is_direct(paths[0].parent):
-        role = StateRole.FOLLOWS_UNIT
-        found.state.append(StateFiles(Owner(NAME, phase), key, label, role, tuple(paths), Anchor(paths[0])))
-
-
-def _add_units(found: RecordsBuilder, complete: set[str]) -> None:
-    records: list[Claim | StateFiles] = [*found.claims, *found.state]
-    for record in records:
-        if record.owner not in found.units:
-            label = f"phase {record.owner.unit}"
-            is_complete = record.owner.unit in complete
-            stage = Stage.FINISHED if is_complete else Stage.SILENT
-            note = f"{label} is complete" if is_complete else f"{label} is not marked complete"
-            found.units[record.owner] = Unit(record.owner, label, stage, note, record.anchor, litter=_LITTER)
-
-
-TOOL = AgentTool(NAME, _read, claims_in=_claims_in)

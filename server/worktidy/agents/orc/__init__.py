@@ -5,15 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.agents.orc.matching import Matcher
-from worktidy.agents.orc.project import Config, Project, find_project, projects_file, read_config
+from worktidy.agents.orc.project import OrcConfig, OrcProject, find_project, projects_file, read_config
 from worktidy.agents.orc.tasks import Task, read_tasks, task_unit
 from worktidy.agents.paths import real
-from worktidy.agents.tool import AgentTool, RecordsBuilder
+from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
 from worktidy.system.textfile import read_bytes
-
-__all__ = ["NAME", "TOOL", "task_unit"]
 
 NAME = "orc"
 _TERMINAL = ("completed", "closed", "finished", "resolved")
@@ -34,11 +33,11 @@ def _read(layout: Layout) -> Records:
         worktrees.setdefault(claim.owner, []).extend(filter(None, [claim.worktree]))
     for owner, paths in worktrees.items():
         task = Task(owner.unit, None) if tasks is None else tasks.get(owner.unit)
-        found.units[owner] = replace(_unit(owner, task, config), litter=_litter(found, paths))
+        found.units[owner] = replace(_unit(owner, task, config), noun="task", litter=_litter(found, paths))
     return found.records()
 
 
-def _read_store(found: RecordsBuilder, project: Project, config: Config) -> dict[str, Task] | None:
+def _read_store(found: RecordsBuilder, project: OrcProject, config: OrcConfig) -> dict[str, Task] | None:
     try:
         if config.remote_store:
             raise config.remote_store
@@ -49,7 +48,7 @@ def _read_store(found: RecordsBuilder, project: Project, config: Config) -> dict
 
 
 def _claim(
-    found: RecordsBuilder, layout: Layout, project: Project, config: Config, tasks: dict[str, Task]
+    found: RecordsBuilder, layout: Layout, project: OrcProject, config: OrcConfig, tasks: dict[str, Task]
 ) -> None:
     configured = [real(config.folder)] if config.folder else []
     matcher = Matcher(tasks, layout.root, [*project.own_folders, *configured])
@@ -70,7 +69,7 @@ def _claim(
     ]
 
 
-def _unit(owner: Owner, task: Task | None, config: Config) -> Unit:
+def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
     label = f"task {owner.unit}"
     if task is None:
         return Unit(owner, label, Stage.SILENT, f"orc has no {label}")
@@ -109,4 +108,11 @@ def _worktree_folders(root: Path) -> list[Path]:
     return project.own_folders if project else []
 
 
-TOOL = AgentTool(NAME, _read, _worktree_folders)
+TOOL = AgentTool(
+    NAME,
+    _read,
+    noun="task",
+    worktree_folders=_worktree_folders,
+    watched=(".orc/*.yaml", ".orc/orc.db", ".orc/orc.db-wal", ".orc/tasks/**"),
+    unit_name=task_unit,
+)

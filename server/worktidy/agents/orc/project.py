@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from worktidy.agents.paths import branch_name, home, is_direct, real, recorded_path
+from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import Scalar, lookup, yaml_mapping
-from worktidy.agents.tool import RecordsBuilder
 from worktidy.core.errors import DamagedFile
 from worktidy.system import fs
 from worktidy.system.textfile import Document, read_parsed
@@ -25,7 +25,7 @@ _KEYS = {
 
 
 @dataclass(frozen=True)
-class Project:
+class OrcProject:
     root: Path
     id: str | None  # None unless it is registered in the user's home
 
@@ -44,7 +44,7 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Config:
+class OrcConfig:
     folder: Path | None
     cleanup_on_complete: bool
     cleanup_on_fail: bool
@@ -56,7 +56,7 @@ def projects_file() -> Path:
     return home() / ".orc" / "projects.yaml"
 
 
-def find_project(root: Path) -> Project | None:
+def find_project(root: Path) -> OrcProject | None:
     """None if orc was never used here. Raises DamagedFile."""
     has_folder = fs.stamp(root / ".orc") is not None and root != real(home())
     try:
@@ -67,7 +67,7 @@ def find_project(root: Path) -> Project | None:
         if has_folder or fs.stamp(home() / ".orc" / "projects" / usual_id):
             raise
         return None
-    return Project(root, registered) if registered or has_folder else None
+    return OrcProject(root, registered) if registered or has_folder else None
 
 
 def _registered_id(document: Document, root: Path) -> str | None:
@@ -84,7 +84,7 @@ def _registered_id(document: Document, root: Path) -> str | None:
     return None
 
 
-def read_config(found: RecordsBuilder, project: Project) -> Config:
+def read_config(found: RecordsBuilder, project: OrcProject) -> OrcConfig:
     """Later files override earlier ones. With one of them damaged, nothing is cleaned unasked."""
     files = [project.root / ".orc" / "config.yaml", home() / ".orc" / "config.yaml"]
     files += [home() / ".orc" / "projects" / project.id / "config.yaml"] if project.id else []
@@ -93,7 +93,7 @@ def read_config(found: RecordsBuilder, project: Project) -> Config:
     for file in files:
         values |= found.read(file, _settings) or {}
     is_sound = len(found.problems) == problems_before
-    return Config(
+    return OrcConfig(
         folder=recorded_path(values.get("dir", ""), project.root),
         cleanup_on_complete=is_sound and values.get("cleanup_on_complete", True),
         cleanup_on_fail=is_sound and values.get("cleanup_on_fail", False),

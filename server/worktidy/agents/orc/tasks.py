@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from worktidy.agents.orc.project import Project
+from worktidy.agents.orc.project import OrcProject
 from worktidy.agents.paths import branch_name, listing, real
+from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import Scalar, lookup, yaml_mapping
-from worktidy.agents.tool import RecordsBuilder
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.model import Anchor
 from worktidy.system.textfile import Document
@@ -34,7 +34,7 @@ def task_unit(text: str) -> str:
     return f"TASK-{name.zfill(3)}" if re.fullmatch("[0-9]+", name) else name
 
 
-def read_tasks(found: RecordsBuilder, project: Project) -> dict[str, Task]:
+def read_tasks(found: RecordsBuilder, project: OrcProject) -> dict[str, Task]:
     """Raises DamagedFile if the store as a whole cannot be read."""
     found.sources += [file for path in project.databases for file in (path, Path(f"{real(path)}-wal"))]
     tasks = {}

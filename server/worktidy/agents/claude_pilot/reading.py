@@ -1,0 +1,192 @@
+"""What each plan owns, and whether it is done."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from worktidy.agents.claude_pilot import sections
+from worktidy.agents.claude_pilot.marks import find_marks, marked_plan, pointer_path
+from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PlanFile, find_plans, plan_at
+from worktidy.agents.claude_pilot.sections import Section
+from worktidy.agents.paths import is_direct, real
+from worktidy.agents.records import RecordsBuilder
+from worktidy.core.model import (
+    Anchor,
+    Checkout,
+    Claim,
+    Layout,
+    Litter,
+    Owner,
+    Records,
+    Stage,
+    StateFiles,
+    StateRole,
+    Unit,
+)
+from worktidy.system import fs
+from worktidy.system.textfile import Document
+
+NAME = "claude-pilot"
+_ACTIVE_FILE = ".pilot/worktree_active.txt"
+ACTIVE_OWNER = Owner(NAME, "worktree_active")
+_LITTER = Litter(untracked=(".pilot/plan/active/*", ".pilot/plan/.locks/*", _ACTIVE_FILE))
+
+
+def read(layout: Layout) -> Records:
+    found = RecordsBuilder()
+    # Marks first: a plan is there before its marks are, so a fresh mark never looks stale.
+    marks = find_marks(found, layout.root)
+    plans = find_plans(layout.root, found.sources)
+    for plan in plans:
+        _add_plan(found, plan, found.read(plan.file, partial(_sections, plan, layout)), layout)
+    marks_by_owner = _add_marks(found, marks, plans)
+    _add_active_worktree(found, layout, plans, marks_by_owner)
+    in_use = {claim.owner for claim in found.claims} | {state.owner for state in found.state}
+    found.units = {
+        owner: replace(unit, noun="plan", is_closable=True)
+        for owner, unit in found.units.items()
+        if owner in in_use
+    }
+    return found.records()
+
+
+def _sections(plan: PlanFile, layout: Layout, document: Document) -> list[Section]:
+    if plan.state != DONE:
+        return sections.parse(document, layout.root)
+    # Done plans pile up for years, and most name nothing that still exists.
+    if not any(any(_present(each, layout)) for each in sections.mentions(document, layout.root)):
+        return []
+    return [
+        replace(section, worktree=None) if _is_reused(section, plan, layout) else section
+        for section in sections.parse(document, layout.root)
+    ]
+
+
+def _is_reused(section: Section, plan: PlanFile, layout: Layout) -> bool:
+    """Whether someone has since made another worktree in the same place, on another branch."""
+    checkout = _checkout(section, layout)
+    if not (checkout and checkout.branch and section.branch) or _is_on(checkout, section.branch):
+        return False
+    try:
+        # Git writes a worktree's .git file once, and the move to done/ sets a plan's ctime.
+        moved = plan.path.stat()
+        return (checkout.path / ".git").stat().st_mtime > max(moved.st_mtime, moved.st_ctime)
+    except OSError:
+        return False
+
+
+def claims_in(document: Document, root: Path) -> Records | None:
+    if not (plan := plan_at(document.path, root)):
+        return None
+    found = RecordsBuilder()
+    _add_plan(found, plan, sections.parse(document, root), None)
+    return found.records()
+
+
+def _add_plan(
+    found: RecordsBuilder, plan: PlanFile, parsed: Sequence[Section] | None, layout: Layout | None
+) -> None:
+    owner, label = Owner(NAME, plan.name), f"plan {plan.name}"
+    for section in parsed or ():
+        _add_claim(found, owner, section, plan.file, layout)
+    if owner in found.units and found.units[owner].stage is Stage.UNFINISHED:
+        return  # a plan can be in two states at once
+    if parsed is None:
+        stage, note = Stage.UNFINISHED, f"{label} cannot be read"
+    else:
+        stage = Stage.FINISHED if plan.state == DONE else Stage.UNFINISHED
+        note = f"{label} is {'a ' if plan.state == 'draft' else ''}{plan.state.replace('_', ' ')}"
+    last = parsed[-1] if parsed else None
+    anchor = Anchor(plan.file, last.line if last else 1)
+    found.units[owner] = Unit(owner, label, stage, note, anchor, target_branch=_base(last), litter=_LITTER)
+
+
+def _base(section: Section | None) -> str | None:
+    return section.base if section and section.base != section.branch else None
+
+
+def _add_claim(
+    found: RecordsBuilder, owner: Owner, section: Section, file: Path, layout: Layout | None
+) -> None:
+    worktree, branch = _present(section, layout) if layout else (section.worktree, section.branch)
+    if worktree or branch:
+        found.claims.append(Claim(owner, worktree, branch, Anchor(file, section.line)))
+
+
+def _present(section: Section, layout: Layout) -> tuple[Path | None, str | None]:
+    """Those of a section's worktree and branch that still exist."""
+    checkout, branch = _checkout(section, layout), section.branch
+    if checkout and branch and _is_on(checkout, branch):
+        branch = checkout.branch
+    is_own = branch in layout.branches and branch != section.base
+    return checkout.path if checkout else None, branch if is_own else None
+
+
+def _checkout(section: Section, layout: Layout) -> Checkout | None:
+    places = (section.worktree, real(section.worktree)) if section.worktree else ()
+    return next((each for each in layout.checkouts if each.entry and each.path in places), None)
+
+
+def _is_on(checkout: Checkout, branch: str) -> bool:
+    """One script makes wt_123 and records wt/123."""
+    return checkout.branch in (branch, branch.replace("/", "_"))
+
+
+def _add_marks(
+    found: RecordsBuilder, marks: Mapping[Path, Path | None], plans: Sequence[PlanFile]
+) -> dict[Owner, list[Path]]:
+    by_owner: dict[Owner, list[Path]] = defaultdict(list)
+    for mark, target in marks.items():
+        if name := marked_plan(target, plans) if target else mark.name:
+            by_owner[Owner(NAME, name)].append(mark)
+    for owner, paths in by_owner.items():
+        gone = Unit(owner, f"plan {owner.unit}", Stage.FINISHED, f"plan {owner.unit} is gone")
+        unit = found.units.setdefault(owner, gone)
+        role = StateRole.STALE if unit.stage is Stage.FINISHED else StateRole.FOLLOWS_UNIT
+        pointers = [path for path in paths if path.suffix == ".txt"]
+        kinds = ["lock"] * (len(paths) > len(pointers)) + ["pointer" + "s" * (len(pointers) > 1)] * bool(
+            pointers
+        )
+        anchor = Anchor(pointers[0]) if pointers else unit.anchor
+        label = f"{' and '.join(kinds)} of {unit.label}"
+        found.state.append(StateFiles(owner, "marks", label, role, tuple(paths), anchor))
+    return by_owner
+
+
+def _add_active_worktree(
+    found: RecordsBuilder, layout: Layout, plans: Sequence[PlanFile], marks: Mapping[Owner, Sequence[Path]]
+) -> None:
+    file = layout.root / _ACTIVE_FILE
+    section = found.read(file, lambda document: sections.parse_active_worktree(document, layout.root))
+    if section is None:
+        return
+    worktree, branch = _present(section, layout)
+    is_stale = not worktree and not branch
+    pointer = pointer_path(file.parent / "plan", section.branch or "")
+    owners = [claim.owner for claim in found.claims if worktree and claim.worktree == worktree]
+    owners += [owner for owner, paths in marks.items() if pointer in paths and not is_stale]
+    owner = next(iter(owners), ACTIVE_OWNER)
+    if owner == ACTIVE_OWNER:
+        found.units[owner] = _unit_without_a_plan(found, section, plans, Anchor(file), is_stale=is_stale)
+    _add_claim(found, owner, section, file, layout)
+    if is_direct(file.parent) and not fs.is_folder(file):
+        role = StateRole.STALE if is_stale else StateRole.FOLLOWS_UNIT
+        found.state.append(StateFiles(owner, "active", _ACTIVE_FILE, role, (file,), Anchor(file)))
+
+
+def _unit_without_a_plan(
+    found: RecordsBuilder, section: Section, plans: Sequence[PlanFile], anchor: Anchor, *, is_stale: bool
+) -> Unit:
+    """The file names no plan, so it may serve any that is in progress and has no worktree of its own."""
+    placed = {claim.owner.unit for claim in found.claims}
+    unplaced = [plan.name for plan in plans if plan.state == IN_PROGRESS and plan.name not in placed]
+    if is_stale:
+        stage, note = Stage.FINISHED, "the worktree that it names is gone"
+    elif unplaced:
+        stage, note = Stage.UNFINISHED, f"plan {unplaced[0]} is in progress"
+    else:
+        stage, note = Stage.SILENT, "no plan in progress uses it"
+    label = "claude-pilot's active worktree"
+    return Unit(ACTIVE_OWNER, label, stage, note, anchor, target_branch=_base(section), litter=_LITTER)

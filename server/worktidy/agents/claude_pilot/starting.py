@@ -1,0 +1,92 @@
+"""Starts a plan: locks it, moves it to `in_progress/`, and points at it."""
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from worktidy.agents.claude_pilot import marks, sections
+from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PENDING, PlanFile, find_plans, plans_named
+from worktidy.agents.claude_pilot.reading import NAME
+from worktidy.agents.paths import beside, is_direct
+from worktidy.agents.tool import Beginning
+from worktidy.core.changes import Change, MakeFolder, Rename, WriteFile
+from worktidy.core.errors import BadInput
+from worktidy.core.facts import Scan
+from worktidy.core.model import Owner
+from worktidy.core.results import Started
+from worktidy.system import fs, shell, textfile
+
+_DATE_IN_NAME = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[_T-](\d\d)-?(\d\d)-?(\d\d)?)?(?!\d)")
+
+
+def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
+    """Like claude-pilot, it starts from the branch that the main checkout is on."""
+    root = scan.root
+    base = scan.base_for_new_work(next((facts.branch for facts in scan.facts if facts.path == root), None))
+    waiting = _first_free(_candidates(root, next(iter(words), None), cwd))
+    plan = waiting.moved_to(IN_PROGRESS)
+    slug = re.sub(r"[\W_]+", "-", plan.name).strip("-") or "plan"
+    new = Started(beside(root, f"wt-{slug}"), f"feature/{slug}", base, Owner(NAME, plan.name), plan.file)
+    fields = {
+        "Branch": new.branch,
+        "Worktree Path": str(new.path),
+        "Main Branch": base,
+        "Main Project": str(root),
+        "Lock File": str(marks.lock_path(plan)),
+        "Created At": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    }
+    content = textfile.read_parsed(waiting.file, lambda document: sections.appended(document, fields))
+    if content is None:
+        raise BadInput(f"{waiting.file} is gone")
+    pointers = [marks.pointer_path(plan.home, branch) for branch in (base, new.branch)]
+    for path in (waiting.file, plan.file, marks.lock_path(plan), *pointers):
+        if not is_direct(path):
+            raise BadInput(
+                f"{path} is reached through a link, and worktidy writes only inside the plans' folder"
+            )
+    changes: list[Change] = [
+        MakeFolder(marks.lock_path(plan)),  # it keeps claude-pilot out
+        Rename(waiting.path, plan.path),
+        WriteFile(plan.file, content),
+        *(WriteFile(pointer, os.fsencode(plan.file)) for pointer in pointers),
+    ]
+    return Beginning(new, changes, [pointers[0].parent])
+
+
+def _candidates(root: Path, named: str | None, cwd: Path) -> list[PlanFile]:
+    plans = find_plans(root)
+    begun = {plan.name: plan for plan in plans if plan.state in (IN_PROGRESS, DONE)}
+    if named is None:
+        pending = [plan for plan in plans if plan.state == PENDING]
+        found = sorted(pending, key=lambda plan: (_written_at(plan), plan.name))
+        if not found:
+            raise BadInput(f"there is no plan to start in {root / '.pilot' / 'plan' / PENDING}")
+    elif matching := plans_named(named, cwd, root, plans):
+        found = [min(matching, key=lambda plan: plan.state != PENDING)]
+    else:
+        raise BadInput(f"{named or 'an empty name'} is no plan under {root / '.pilot' / 'plan'}")
+    if free := [plan for plan in found if plan.name not in begun]:
+        return free
+    twin = begun[found[0].name]
+    way_on = "" if found[0].state in (IN_PROGRESS, DONE) else f"; if {found[0].file} is a new plan, rename it"
+    raise BadInput(f"plan {twin.name} is {twin.state.replace('_', ' ')} already: {twin.file}{way_on}")
+
+
+def _written_at(plan: PlanFile) -> float:
+    """The date in its name outlasts edits and clones."""
+    if date := _DATE_IN_NAME.match(plan.name):
+        year, month, day, hour, minute, second = (int(part or 0) for part in date.groups())
+        with contextlib.suppress(ValueError, OverflowError, OSError):
+            return datetime(year, month, day, hour, minute, second).timestamp()
+    return fs.modified_at(plan.file) or 0
+
+
+def _first_free(plans: Sequence[PlanFile]) -> PlanFile:
+    if free := next((plan for plan in plans if not os.path.lexists(marks.lock_path(plan))), None):
+        return free
+    unlock = shell.command("rmdir", marks.lock_path(plans[0]))
+    locked = f"plan {plans[0].name} is" if len(plans) == 1 else "every pending plan is"
+    raise BadInput(f"{locked} locked by another session; if that has ended, run: {unlock}")

@@ -1,0 +1,136 @@
+"""Cleaning up a phase, starting a worktree in one, and editing the registry."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from worktidy.agents.gsd_ralph import registry_file
+from worktidy.agents.gsd_ralph.phases import NAME, phase_named, phase_of_branch
+from worktidy.agents.paths import beside
+from worktidy.agents.records import entry_drop
+from worktidy.agents.tool import Beginning, Registry
+from worktidy.core import wording
+from worktidy.core.changes import WriteFile
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.model import (
+    Anchor,
+    EntryDrop,
+    FileRewrite,
+    Kind,
+    Owner,
+    Registered,
+    RegistryEntry,
+    Stage,
+    StateRole,
+    Unit,
+)
+from worktidy.core.results import Started
+from worktidy.core.selection import OfUnit
+from worktidy.system import fs, textfile
+
+
+def select(scan: Scan, owner: Owner) -> OfUnit:
+    """A phase with no entries names the branches that look like its own."""
+    try:
+        if PhaseRegistry(scan.root).entries(owner.unit):
+            return OfUnit(owner)
+    except DamagedFile as error:
+        cause = f"{error.cause}; `worktidy registry repair` salvages what it can"
+        raise DamagedFile(error.path, cause, error.line, error.column) from None
+    loose = (facts for facts in scan.facts if facts.kind is Kind.BRANCH and not facts.claims)
+    return OfUnit(owner, frozenset(facts.id for facts in loose if phase_of_branch(facts.name) == owner.unit))
+
+
+def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
+    base = scan.base_for_new_work()
+    owner = Owner(NAME, registry_file.phase_unit(words[0]))
+    slug = re.sub(r"[\s/\\]+", "-", words[1].strip())
+    if not slug.strip("-"):
+        raise BadInput("the name is empty: give one such as login")
+    path, branch = beside(scan.root, f"p{owner.unit}-{slug}"), f"phase-{owner.unit}/{slug}"
+    notes = []
+    if (unit := scan.units.get(owner)) and unit.stage is Stage.FINISHED:
+        notes.append(f"{unit.note}, so a cleanup takes this worktree whenever it is unused and holds no work")
+    registry = PhaseRegistry(scan.root)
+    content = registry.with_entries([registry.new_entry(owner.unit, path, branch)])
+    return Beginning(
+        Started(path, branch, base, owner, notes=tuple(notes)),
+        [WriteFile(registry.path, content)],
+        [] if os.path.lexists(registry.path) else [registry.path],
+    )
+
+
+class PhaseRegistry(Registry):
+    noun = "phase"
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.path = registry_file.registry_path(root)
+
+    def entries(self, unit: str | None = None) -> Sequence[Registered]:
+        phase = None if unit is None else registry_file.phase_unit(unit)
+        return [each for each in registry_file.load(self._root).entries if phase in (None, each.unit)]
+
+    def new_entry(self, unit: str, worktree: Path | None, branch: str | None) -> RegistryEntry:
+        return registry_file.new_entry(registry_file.load(self._root), unit, worktree, branch)
+
+    def with_entries(self, entries: Sequence[RegistryEntry], before: bytes | None = None) -> bytes:
+        now = registry_file.load(self._root)
+        if before is not None:
+            old = registry_file.parse(textfile.decode(before, self.path), self._root)
+            present = [known.entry for known in now.entries]
+            dropped = [known.entry for known in old.entries if known.entry not in present]
+            if old.without_entries(dropped) == textfile.read_bytes(self.path):
+                staying_out = [entry for entry in dropped if entry not in entries]
+                content = old.without_entries(staying_out) if staying_out else before
+                if all(entry in dropped or entry in present for entry in entries):
+                    return content
+                now = registry_file.parse(textfile.decode(content, self.path), self._root)
+        return now.with_entries(entries)
+
+    def without_entries(self, entries: Sequence[RegistryEntry]) -> bytes:
+        return registry_file.load(self._root).without_entries(entries)
+
+    def drop(self, registered: Registered) -> EntryDrop:
+        name = registered.branch or str(registered.worktree)
+        return entry_drop(
+            Owner(NAME, registered.unit), registered.entry, name, Anchor(self.path, registered.line)
+        )
+
+    def repair(self) -> tuple[FileRewrite, Sequence[str]] | None:
+        from worktidy.agents.gsd_ralph.salvage import salvage
+
+        path = self.path
+        try:
+            registry_file.load(self._root)
+            return None
+        except DamagedFile as error:
+            damage = error
+        if path.is_symlink() or fs.canonical(path) != path:
+            raise BadInput(
+                f"{path} is reached through a link, so it is left for you to repair: {damage.cause}"
+            )
+        salvaged = salvage(textfile.read_bytes(path) or b"", path)
+        saved = len(registry_file.parse(textfile.decode(salvaged, path), self._root).entries)
+        rewrite = FileRewrite(
+            Owner(NAME, "registry"),
+            "damaged",
+            "the damaged registry",
+            StateRole.STALE,
+            (path,),
+            Anchor(path, damage.line or 1),
+            content=salvaged,
+            loss=f"it is damaged ({damage.cause}), and may hold more than could be salvaged",
+        )
+        entries = wording.count(saved, "salvaged entry", "salvaged entries")
+        return rewrite, [f"a registry with the {entries} takes its place"]
+
+    def unit_for(self, worktree: Facts, units: Collection[Unit]) -> Unit | None:
+        if worktree.owner:
+            return phase_named(worktree.owner.unit) if worktree.owner.tool == NAME else None
+        if named := phase_of_branch(worktree.branch or ""):
+            return phase_named(named)
+        phases = [unit for unit in units if unit.owner.tool == NAME]
+        return phases[-1] if phases else None

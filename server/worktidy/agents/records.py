@@ -1,0 +1,76 @@
+"""Collects what a tool has recorded."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from worktidy.core.errors import DamagedFile
+from worktidy.core.hints import Hint
+from worktidy.core.model import (
+    Anchor,
+    Claim,
+    EntryDrop,
+    Owner,
+    Problem,
+    Records,
+    RegistryEntry,
+    Stage,
+    StateFiles,
+    StateRole,
+    Unit,
+)
+from worktidy.system.textfile import Document, read_parsed
+
+T = TypeVar("T")
+
+
+@dataclass
+class RecordsBuilder:
+    """Records in the making."""
+
+    units: dict[Owner, Unit] = field(default_factory=dict)
+    claims: list[Claim] = field(default_factory=list)
+    state: list[StateFiles] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)
+
+    def read(self, path: Path, parse: Callable[[Document], T], remedy: Hint | None = None) -> T | None:
+        """Parse a record and note it as a source. A damaged one becomes a problem, and gives None."""
+        self.sources.append(path)
+        try:
+            return read_parsed(path, parse)
+        except DamagedFile as error:
+            self.problems.append(Problem.of(error, remedy))
+            return None
+
+    def add(self, records: Records) -> None:
+        self.units.update((unit.owner, unit) for unit in records.units)
+        self.claims += records.claims
+        self.state += records.state
+        self.problems += records.problems
+        self.sources += records.sources
+
+    def add_session(
+        self, owner: Owner, label: str, worktree: Path | None, branch: str | None, *, shows_life: bool = False
+    ) -> None:
+        """Claim what an agent app made. It keeps no record, so place and naming are all there is."""
+        self.units[owner] = Unit(
+            owner, label, Stage.SILENT, by_location=True, gives_no_sign_of_life=not shows_life
+        )
+        self.claims.append(Claim(owner, worktree, branch))
+
+    def records(self) -> Records:
+        return Records(
+            tuple(self.units.values()),
+            tuple(self.claims),
+            tuple(self.state),
+            tuple(dict.fromkeys(self.problems)),
+            tuple(dict.fromkeys(self.sources)),
+        )
+
+
+def entry_drop(owner: Owner, entry: RegistryEntry, name: str, anchor: Anchor | None) -> EntryDrop:
+    key = json.dumps(dict(entry.fields), sort_keys=True)
+    return EntryDrop(owner, key, f"registry entry for {name}", StateRole.STALE, (), anchor, entry=entry)

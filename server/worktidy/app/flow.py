@@ -1,0 +1,56 @@
+"""How every use case runs: Request -> Proposal -> Job -> Result.
+
+A front end begins a request, and then handles each stage until it has a result: it asks about a proposal, and
+shows the progress of a job. A stage that is not needed is left out.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+from worktidy.core.model import Control, Item
+from worktidy.core.results import Result
+
+if TYPE_CHECKING:
+    from worktidy.app.project import Project
+
+
+class Way(Enum):
+    GO_AHEAD = auto()
+    RESOLVE = auto()  # these two follow a conflict
+    KEEP_BRANCH = auto()
+
+
+@dataclass(frozen=True)
+class Answer:
+    way: Way = Way.GO_AHEAD
+    picked: frozenset[str] | None = None  # ids among the choices; None for those of the preview
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    run: "Callable[[Control], Stage]"
+    stoppable: bool = True
+
+
+@dataclass(frozen=True)
+class Proposal:
+    preview: Result
+    unchanged: Result  # the result if the user declines
+    accept: Callable[[Answer], Job]
+    choices: tuple[Item, ...] = ()  # what the user may pick from, one by one
+    ways: tuple[Way, ...] = (Way.GO_AHEAD,)
+
+
+Stage = Proposal | Job | Result
+
+
+class Request(ABC):
+    """It refuses options that do not go together when it is made."""
+
+    @abstractmethod
+    def begin(self, project: "Project") -> Stage:
+        """Changes nothing, except that it deals with an interrupted command unless it is a dry run."""

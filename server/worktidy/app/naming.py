@@ -1,0 +1,64 @@
+"""Turns the names that users type into items and units."""
+
+import os
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.core import wording
+from worktidy.core.errors import BadInput
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.model import Kind, Owner
+from worktidy.git import worktrees
+from worktidy.git.refs import HEADS
+from worktidy.system import fs, shell
+
+
+def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
+    """By id, path or branch, or else by the short name that the status shows."""
+    if not name or "\0" in name:
+        raise BadInput(f"{name!r} is not the name of a worktree or branch")
+    checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
+    path = cwd / os.path.expanduser(name)
+    at_path = [f for f in checkouts if f.path == fs.canonical(path)]
+    at_path = at_path or [f for f in checkouts if f.path == Path(os.path.realpath(path))]
+    if not at_path and (entry := worktrees.entry_of(path)):  # it was moved there
+        at_path = [f for f in checkouts if f.entry == entry and f.protections]
+    branches = [f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == name.removeprefix(HEADS)]
+    by_name = [f for f in checkouts if f.name == name and (not branches or f.branch == name)]
+    found = [f for f in scan.facts if f.id == name] or at_path or by_name
+    found += [branch for branch in branches if not any(each.branch == branch.branch for each in found)]
+    if len(found) > 1:
+        choices = " or ".join(f"{f.id} for the {f.kind} {f.path or f.branch}" for f in found)
+        raise BadInput(f"{name} could mean more than one item: use {choices}")
+    if not found:
+        known = (each for f in scan.facts if f.kind is not Kind.STATE for each in (f.name, f.branch) if each)
+        hint = wording.suggestion(os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name, known)
+        raise BadInput(f"{name} is no worktree, branch or item id of this repository{hint}")
+    return found[0]
+
+
+def owner_of(scan: Scan, noun: str, text: str) -> Owner:
+    """The unit that a user means, such as phase 3 by "phase" and "03"."""
+    tool = agents.with_noun(noun)
+    try:
+        return Owner(tool.name, tool.unit_name(text) if tool.unit_name else text)
+    except BadInput as error:
+        raise BadInput(str(error).removesuffix(".") + _meant_instead(scan, noun, text)) from None
+
+
+def on_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[str, ...]:
+    known = [each.unit for each in scan.units if each.tool == owner.tool]
+    if owner in scan.units or not known:
+        return ()
+    hint = wording.suggestion(owner.unit, known) or f"; there is something of {wording.listing(known)}"
+    return (f"nothing is recorded for {noun} {owner.unit}{hint}",)
+
+
+def _meant_instead(scan: Scan, noun: str, text: str) -> str:
+    for unit in scan.units.values():
+        if unit.noun != noun and unit.owner.unit == text.upper() and agents.named(unit.owner.tool).unit_name:
+            return f"; did you mean `{shell.command('worktidy', 'cleanup', f'--{unit.noun}', text)}`?"
+    if any(text in (facts.name, facts.branch) for facts in scan.facts):
+        return f"; did you mean `{shell.command('worktidy', 'remove', text)}`?"
+    known = [unit.owner.unit for unit in scan.units.values() if unit.noun == noun]
+    return wording.suggestion(text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", "."), known)

@@ -1,0 +1,185 @@
+"""One repository, and the pipeline over it: scan, judge, plan, apply."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from worktidy import agents
+from worktidy.core import plan
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.facts import Obstacle, Scan, item_id
+from worktidy.core.model import Control, Kind, Problem, Records, Unit
+from worktidy.core.plan import Plan
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.results import Inventory, Outcome, UndoOutcome
+from worktidy.core.selection import Items, Selection
+from worktidy.core.settings import Settings
+from worktidy.git.repository import Repository, discover
+from worktidy.scan import settings_files
+from worktidy.scan.scanner import Scanner, WatchedScan
+from worktidy.scan.watch import Watch
+from worktidy.trash.store import Store
+
+if TYPE_CHECKING:
+    from worktidy.trash.apply import Title
+
+_SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
+_UNWATCHED = Control()
+
+
+class Project:
+    def __init__(
+        self,
+        repository: Repository,
+        editor_settings: Mapping[str, Any],
+        busy: Callable[[], Mapping[Path, str]],
+    ) -> None:
+        self.repository = repository
+        self.root = repository.root
+        self.git_dir = repository.git_dir
+        self.editor_settings = editor_settings
+        self.store = Store(repository)
+        # Called after each cleanup. A front end sets it, since only it knows how to work in the background.
+        self.start_expiry: Callable[[], object] = lambda: None
+        self.watched_records = agents.WATCHED
+        self._scanner = Scanner(repository, busy)
+        self._shown: tuple[WatchedScan, Watch] | None = None
+
+    @classmethod
+    def open(
+        cls,
+        folder: Path,
+        editor_settings: Mapping[str, Any] | None = None,
+        busy: Callable[[], Mapping[Path, str]] = dict,
+    ) -> "Project":
+        """`busy` gives the files with unsaved changes, each with a clause that says so."""
+        return cls(discover(folder), editor_settings or {}, busy)
+
+    def settings(self) -> Settings:
+        return settings_files.load(self.root, self.editor_settings)
+
+    def status(self) -> Inventory:
+        return self._scan(reuse=False)[0]
+
+    def refresh(
+        self, changed: Iterable[Path] = (), on_cheap_facts: Callable[[Inventory], None] | None = None
+    ) -> Inventory:
+        """Like `status`, but it reads again only what has changed, or holds one of these paths."""
+        self._scanner.forget(changed)
+        started = time.time_ns()
+        inventory, watched = self._scan(reuse=True, on_cheap_facts=on_cheap_facts)
+        own_files = (*settings_files.files(self.root), self.store.journals, self.store.pending_folder)
+        self._shown = watched, Watch(own_files, started)
+        return inventory
+
+    def has_changed(self) -> bool:
+        """Whether the last `refresh` is outdated. It runs no git."""
+        if self._shown is None:
+            return True
+        watched, own_files = self._shown
+        is_old = time.time() - watched.result.time > _SECONDS_BETWEEN_JUDGINGS
+        return is_old or own_files.changed() or watched.is_outdated()
+
+    def claims_in(self, path: Path, unsaved_text: str) -> Records | None:
+        return agents.claims_in(path, unsaved_text, self.root)
+
+    def list_items(self) -> Scan:
+        """The cheap facts alone."""
+        return self._scanner.list_items(self.settings(), reuse=True).result
+
+    def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
+        """The cheap facts, and the costly ones of what is selected."""
+        settings = self.settings()
+        watched = self._scanner.list_items(
+            settings, reuse=reuse, spare_caller=selection.spare_caller, extra=selection.edits
+        )
+        return self._scanner.examine(watched, settings, selection.among(watched.result), reuse=reuse).result
+
+    def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
+        return plan.make(self.examine(selection, reuse=reuse), self.settings().idle_days, selection)
+
+    def apply(
+        self, approved: Plan, title: "Title", control: Control = _UNWATCHED, *, automatic: bool = False
+    ) -> Outcome:
+        from worktidy.trash.apply import apply
+
+        if not approved.steps:
+            return replace(approved.preview, dry_run=False)
+        selection = approved.selection
+        with self.locked(control) as recovered:
+            confirmed = approved.confirmed_by(self.plan(selection, reuse=True)).with_notes(*told(recovered))
+            recheck = functools.partial(
+                self._scanner.changes,
+                settings=self.settings(),
+                spare_caller=selection.spare_caller,
+                even_if_in_use=selection.even_if_in_use,
+            )
+            return apply(self.store, confirmed, title, control, recheck, automatic=automatic)
+
+    def recover(self, dry_run: bool = False) -> tuple[str, ...]:
+        """Deal with an interrupted command, if there is one, and say what was done."""
+        if dry_run or not self.store.pending():
+            return ()
+        with self.locked() as recovered:
+            return told(recovered)
+
+    @contextlib.contextmanager
+    def locked(self, control: Control = _UNWATCHED) -> Iterator[UndoOutcome | None]:
+        """Hold the repository's lock, which a thread may take again. It yields what it had to recover."""
+        from worktidy.trash.undo import recover
+
+        with self.store.locked(control) as is_outermost:
+            yield recover(self.store, self.discard) if is_outermost else None
+
+    def discard(self, worktree: Path, force: bool) -> bool:
+        """Take back the worktree of a `start` that failed."""
+        scope = Items((item_id(Kind.WORKTREE, worktree),))
+        made = self.plan(Selection(scope, force, keep_branches=True, even_if_in_use=force))
+        return bool(self.apply(made, lambda _: f"Failed start of {worktree.name}", automatic=True).removed)
+
+    def _scan(
+        self, *, reuse: bool, on_cheap_facts: Callable[[Inventory], None] | None = None
+    ) -> tuple[Inventory, WatchedScan]:
+        try:
+            current, fault = self.settings(), None
+        except BadInput as error:
+            current = Settings()
+            fault = Problem.of(error) if isinstance(error, DamagedFile) else Problem(self.root, str(error))
+        watched = self._scanner.list_items(current, reuse=reuse)
+        if on_cheap_facts:
+            on_cheap_facts(self._inventory(watched.result, current, fault))
+        watched = self._scanner.examine(watched, current, watched.result.facts, reuse=reuse)
+        return self._inventory(watched.result, current, fault), watched
+
+    def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:
+        problems = [*filter(None, [fault]), *scan.problems]
+        if fault:
+            blocked = Obstacle(Reason(Why.UNREADABLE, "the settings cannot be read, and may protect it"))
+            scan = replace(
+                scan, facts=tuple(replace(f, protections=f.protections or (blocked,)) for f in scan.facts)
+            )
+        if self.store.folder.exists():
+            from worktidy.trash import damage
+
+            problems += damage.problems(self.store)
+        items, units = tuple(plan.assess(scan, current.idle_days)), tuple(scan.units.values())
+        return Inventory(self.root, scan.target, items, units, tuple(problems), _registrable(scan))
+
+
+def _registrable(scan: Scan) -> dict[str, Unit]:
+    registry = agents.registry(scan.root)
+    unregistered = (f for f in scan.facts if f.entry and not f.gone and not any(c.entry for c in f.claims))
+    return {
+        facts.id: unit for facts in unregistered if (unit := registry.unit_for(facts, scan.units.values()))
+    }
+
+
+def told(recovered: UndoOutcome | None) -> tuple[str, ...]:
+    if recovered and (recovered.kept or recovered.failed):
+        rest = f"a part of it is still in the trash: see `worktidy undo {recovered.operation}`"
+        return (*recovered.notes, rest)
+    return recovered.notes if recovered else ()

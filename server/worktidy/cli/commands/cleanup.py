@@ -1,0 +1,43 @@
+"""`worktidy cleanup`."""
+
+import click
+
+from worktidy.app.cleanup import CleanUp, wanted
+from worktidy.cli import completions
+from worktidy.cli.invocation import Invocation, all_option, pass_invocation, removal_options
+from worktidy.cli.running import carry_out
+
+
+@click.command()
+@click.argument("phase", required=False, shell_complete=completions.units("phase"))
+@click.option("--task", metavar="ID", shell_complete=completions.units("task"), help="Clean up one orc task.")
+@click.option("--failed", is_flag=True, help="Count failed tasks as finished.")
+@click.option("--unowned", is_flag=True, help="Also take what no agent tool owns.")
+@click.option("--state", is_flag=True, help="Clear a finished Ralph cycle's state files.")
+@click.option("--memory", is_flag=True, help="With --state: Ralph's memory too.")
+@all_option("item")
+@removal_options()
+@pass_invocation
+def cleanup(
+    call: Invocation,
+    phase: str | None,
+    task: str | None,
+    failed: bool,
+    unowned: bool,
+    state: bool,
+    memory: bool,
+) -> int:
+    """Move what is finished to the trash.
+
+    It takes one phase, one task, or every safe item that an agent tool owns.
+
+    \b
+    Examples:
+      worktidy cleanup --dry-run
+      worktidy cleanup 3
+      worktidy cleanup --task TASK-007 --yes
+      worktidy cleanup --unowned
+      worktidy cleanup --state --memory
+    """
+    scope = wanted(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
+    return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run))

@@ -1,0 +1,33 @@
+"""`worktidy completion`."""
+
+import click
+from click import shell_completion
+
+from worktidy.cli import terminal
+from worktidy.cli.invocation import Invocation, common_options, pass_invocation
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@common_options
+@pass_invocation
+def completion(call: Invocation, shell: str) -> None:
+    """Print a shell's completion script.
+
+    \b
+    Examples:
+      eval "$(worktidy completion bash)"    in ~/.bashrc
+      eval "$(worktidy completion zsh)"     in ~/.zshrc
+      worktidy completion fish | source     in ~/.config/fish/config.fish
+    """
+    shells = {
+        "bash": shell_completion.BashComplete,
+        "zsh": shell_completion.ZshComplete,
+        "fish": shell_completion.FishComplete,
+    }
+    root = click.get_current_context().find_root().command
+    script = shells[shell](root, {}, "worktidy", "_WORKTIDY_COMPLETE").source()
+    if call.json:
+        terminal.print_json({"schema": 1, "shell": shell, "script": script})
+    else:
+        terminal.write([script])

@@ -1,0 +1,35 @@
+"""`worktidy demo`."""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+from worktidy.app.demo import build
+from worktidy.app.project import Project
+from worktidy.cli import inventory, terminal
+from worktidy.cli.invocation import Invocation, common_options, pass_invocation
+from worktidy.present import json_output
+from worktidy.system import shell
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@common_options
+@pass_invocation
+def demo(call: Invocation, folder: Path | None) -> None:
+    """Build a sample repository to try things on.
+
+    It holds leftovers of most agent tools. DIR must be new or empty; by default it is a temporary folder.
+
+    \b
+    Example:
+      worktidy demo ~/worktidy-demo
+    """
+    with terminal.working("Building the sample", stoppable=False):
+        root = build(call.cwd / folder if folder else Path(tempfile.mkdtemp(prefix="worktidy-demo-")))
+        found = Project.open(root).status()
+    if call.json:
+        terminal.print_json(json_output.of(found))
+    else:
+        terminal.write(inventory.lines(found, prefix=shell.command("worktidy", "-C", root)))

@@ -1,0 +1,29 @@
+"""`worktidy remove`."""
+
+import click
+
+from worktidy.app.cleanup import Remove
+from worktidy.cli import completions
+from worktidy.cli.invocation import Invocation, pass_invocation, removal_options
+from worktidy.cli.running import carry_out
+
+
+@click.command()
+@click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=completions.items)
+@click.option("--even-if-in-use", is_flag=True, help="With --force: take a worktree that is in use.")
+@removal_options()
+@pass_invocation
+def remove(call: Invocation, names: tuple[str, ...], even_if_in_use: bool) -> int:
+    """Move the named items to the trash.
+
+    An ITEM is a worktree's path or name, a branch, or an id from `status --json`. A worktree brings its
+    branch.
+
+    \b
+    Examples:
+      worktidy remove ../shop-login
+      worktidy remove --force old-experiment
+    """
+    call.lists_all = True
+    request = Remove(names, call.cwd, call.force, even_if_in_use, spare_caller=True, dry_run=call.dry_run)
+    return carry_out(call, request)

@@ -1,0 +1,25 @@
+"""`worktidy status`."""
+
+import click
+
+from worktidy.app.status import ShowStatus
+from worktidy.cli.invocation import Invocation, all_option, common_options, pass_invocation
+from worktidy.cli.running import carry_out
+
+
+@click.command()
+@click.option("--sizes", is_flag=True, help="Measure each item. This walks every folder.")
+@all_option("item")
+@common_options
+@pass_invocation
+def status(call: Invocation, sizes: bool = False) -> int:
+    """Show what is there, and what can go.
+
+    It writes nothing in the repository.
+
+    \b
+    Examples:
+      worktidy status --sizes
+      worktidy status --json
+    """
+    return carry_out(call, ShowStatus(sizes))

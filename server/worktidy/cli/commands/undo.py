@@ -1,0 +1,27 @@
+"""`worktidy undo`."""
+
+import click
+
+from worktidy.app.undo import Undo
+from worktidy.cli import completions
+from worktidy.cli.invocation import Invocation, common_options, pass_invocation
+from worktidy.cli.running import carry_out
+
+
+@click.command()
+@click.argument("operation", required=False, shell_complete=completions.operations)
+@click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)  # it never asks
+@common_options
+@pass_invocation
+def undo(call: Invocation, operation: str | None) -> int:
+    """Put back what a cleanup took.
+
+    It restores your last operation, or the one named, and overwrites nothing newer.
+
+    \b
+    Examples:
+      worktidy undo
+      worktidy undo 7    (`worktidy trash list` shows the numbers)
+    """
+    call.lists_all = True
+    return carry_out(call, Undo(operation))

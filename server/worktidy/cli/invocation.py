@@ -1,0 +1,82 @@
+"""What all commands share: the folder, the output mode, and their options."""
+
+import functools
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from worktidy.core.errors import BadInput
+
+if TYPE_CHECKING:
+    from worktidy.app.project import Project
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass
+class Invocation:
+    folder: Path | None = None
+    json: bool = False
+    dry_run: bool = False
+    yes: bool = False
+    force: bool = False
+    lists_all: bool = False
+
+    @functools.cached_property
+    def cwd(self) -> Path:
+        try:
+            return Path(os.path.abspath(self.folder or os.curdir))
+        except FileNotFoundError:
+            raise BadInput("the current folder has been deleted; name the repository with -C") from None
+
+    def project(self) -> "Project":
+        from worktidy.app.project import Project
+
+        project = Project.open(self.cwd)
+        project.start_expiry = functools.partial(_expire_in_background, project)
+        return project
+
+
+def _expire_in_background(project: "Project") -> None:
+    if project.store.folder.exists():
+        from worktidy.app import expiry
+
+        expiry.expire_in_background(project)
+
+
+pass_invocation = click.make_pass_decorator(Invocation, ensure=True)
+
+
+def _flag(*names: str, help: str) -> Callable[[F], F]:
+    """A flag that is kept in the invocation."""
+
+    def keep(context: click.Context, option: click.Parameter, given: bool) -> None:
+        if given and option.name == "verbose":
+            logging.getLogger("worktidy").setLevel(logging.DEBUG)
+        elif given and option.name:
+            setattr(context.ensure_object(Invocation), option.name, True)
+
+    return click.option(*names, is_flag=True, expose_value=False, callback=keep, help=help)
+
+
+def all_option(what: str) -> Callable[[F], F]:
+    return _flag("--all", "lists_all", help=f"List every {what}, however many.")
+
+
+def common_options(command: F) -> F:
+    command = _flag("-v", "--verbose", help="Log each step and git call to stderr.")(command)
+    return _flag("--json", help="Print the result as JSON.")(command)
+
+
+def removal_options(force_help: str = "Also take what holds work. Implies --yes.") -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        command = _flag("-f", "--force", help=force_help)(common_options(command))
+        command = _flag("-y", "--yes", help="Do not ask.")(command)
+        return _flag("-n", "--dry-run", help="Show what would happen, and change nothing.")(command)
+
+    return decorate

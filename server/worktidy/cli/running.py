@@ -1,0 +1,87 @@
+"""Takes a request through its stages, asking at the terminal."""
+
+import os
+
+from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
+from worktidy.cli import terminal
+from worktidy.cli.invocation import Invocation
+from worktidy.core.errors import BadInput
+from worktidy.core.results import Closed, Report, Result
+from worktidy.present import json_output
+
+FAILED = 1
+NAMED_ITEM_KEPT = 3
+
+
+def carry_out(call: Invocation, request: Request) -> int:
+    """Returns the exit code."""
+    shown = None
+    with terminal.working("Scanning", stoppable=False):
+        project = call.project()
+        stage: Stage = request.begin(project)
+    while not isinstance(stage, Result):
+        if isinstance(stage, Job):
+            os.chdir(project.root)  # Windows cannot move a folder that a process stands in
+            with terminal.working(stage.title, stoppable=stage.stoppable) as control:
+                stage = stage.run(control)
+        elif Way.GO_AHEAD not in stage.ways:
+            answer = _choose_a_way(call, stage)
+            stage = stage.accept(answer) if answer else stage.unchanged
+        elif call.yes or call.force:
+            stage = stage.accept(Answer())
+        elif answer := _confirm(call, stage):
+            shown, stage = stage.preview, stage.accept(answer)
+        else:
+            return _declined(call, stage)
+    if call.json:
+        terminal.print_json(json_output.of(stage))
+    if not call.json or isinstance(stage, Report):
+        from worktidy.cli import telling
+
+        telling.tell(stage, call, shown)
+    return _exit_code(stage)
+
+
+def _confirm(call: Invocation, proposal: Proposal) -> Answer | None:
+    from worktidy.cli import telling
+
+    question = telling.preview(proposal.preview, call)
+    if not terminal.can_ask():
+        raise BadInput("nothing was changed, since there is no terminal to ask in; pass --yes to go ahead")
+    said = terminal.ask(f"{question} [y/N{', or c to choose' if proposal.choices else ''}]")
+    if not (proposal.choices and said in ("c", "choose")):
+        return Answer() if terminal.is_yes(said) else None
+    listed = (item for item in proposal.choices if item in getattr(proposal.preview, "removed", ()))
+    picked = frozenset(
+        item.id for item in listed if terminal.is_yes(terminal.ask(f"Remove {item.name}? [y/N]"))
+    )
+    return Answer(picked=picked) if picked else None
+
+
+def _choose_a_way(call: Invocation, proposal: Proposal) -> Answer | None:
+    if call.yes or call.force or not terminal.can_ask():
+        return None
+    from worktidy.cli import telling
+
+    said = terminal.ask(telling.preview(proposal.preview, call))
+    way = {"r": Way.RESOLVE, "resolve": Way.RESOLVE, "k": Way.KEEP_BRANCH, "keep": Way.KEEP_BRANCH}.get(said)
+    return way and Answer(way)
+
+
+def _declined(call: Invocation, proposal: Proposal) -> int:
+    if call.json:
+        terminal.print_json(json_output.of(proposal.unchanged, declined=True))
+    else:
+        terminal.say("Nothing was changed.")
+    return 0
+
+
+def _exit_code(result: Result) -> int:
+    if not isinstance(result, Report):
+        return 0
+    if result.cancelled:
+        terminal.hint("Stopped early, as you asked.")
+        return terminal.INTERRUPTED
+    if result.failed or (isinstance(result, Closed) and result.conflicts):
+        return FAILED
+    return NAMED_ITEM_KEPT if result.named_kept else 0

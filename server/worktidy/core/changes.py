@@ -1,0 +1,48 @@
+"""The steps of a `start`, and the squash of a `close`. They happen whole or not at all."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class MakeFolder:
+    """It fails if the folder exists, so it can serve as a lock."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Rename:
+    source: Path
+    destination: Path
+
+
+@dataclass(frozen=True)
+class WriteFile:
+    path: Path
+    content: bytes
+    before: bytes | None = None  # filled in when it is journalled
+
+
+@dataclass(frozen=True)
+class CreateWorktree:
+    path: Path
+    branch: str
+    base: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class AdvanceBranch:
+    """Move a branch to a new commit, and the files of the checkout that it is in."""
+
+    branch: str
+    old: str
+    new: str
+    subject: str
+    checkout: Path | None
+    entry: Path | None
+    absent: tuple[str, ...]  # tracked files that the user had deleted there
+
+
+Change = MakeFolder | Rename | WriteFile | CreateWorktree | AdvanceBranch

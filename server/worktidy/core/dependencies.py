@@ -1,0 +1,140 @@
+"""What cannot go because of what else stays, or what else goes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from worktidy.core import wording
+from worktidy.core.facts import Facts, Obstacle, Scan
+from worktidy.core.hints import Hint, ShellHint
+from worktidy.core.judge import kept, remove_hint
+from worktidy.core.model import Item, Kind, StateRole, Verdict
+from worktidy.core.reasons import Reason, Why
+
+_CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
+
+
+def goes(item: Item, force: bool) -> bool:
+    return item.verdict is Verdict.SAFE or (force and item.verdict is Verdict.HAS_WORK)
+
+
+def order_of_removal(facts: Facts) -> tuple[int, int]:
+    """Inner checkouts, outer ones, branches, state."""
+    if facts.kind in _CHECKOUTS and facts.path:
+        return 0, -len(facts.path.parts)
+    return (1 if facts.kind is Kind.BRANCH else 2), 0
+
+
+def leading(items: Sequence[Item]) -> list[Item]:
+    """Without the branches and state that merely stay with others of these items."""
+    checked_out = {item.branch for item in items if item.kind is Kind.WORKTREE}
+    follows = (
+        item.is_held_back
+        and (item.kind is Kind.STATE or (item.kind is Kind.BRANCH and item.branch in checked_out))
+        for item in items
+    )
+    return [item for item, is_follower in zip(items, follows, strict=True) if not is_follower] or list(items)
+
+
+class Dependencies:
+    def __init__(self, scan: Scan, keep_branches: bool) -> None:
+        self._facts = {facts.id: facts for facts in scan.facts}
+        self._needs: dict[str, list[str]] = defaultdict(list)
+        checkouts = [facts for facts in scan.facts if facts.kind in _CHECKOUTS and facts.path]
+        by_path = {facts.path: facts for facts in checkouts if not facts.gone}
+        branches = {facts.branch: facts for facts in scan.facts if facts.kind is Kind.BRANCH}
+        for inner in checkouts:
+            for parent in inner.path.parents if inner.path and not inner.gone else ():
+                if parent in by_path:
+                    self._needs[by_path[parent].id].append(inner.id)
+            for name in inner.holds_branches & branches.keys():
+                self._needs[branches[name].id].append(inner.id)
+        by_owner = defaultdict(list)
+        for facts in scan.facts:
+            if not (keep_branches and facts.kind is Kind.BRANCH):
+                for claim in facts.claims:
+                    by_owner[claim.owner].append(facts.id)
+        for facts in scan.facts:
+            if facts.state and facts.state.role is StateRole.FOLLOWS_UNIT:
+                self._needs[facts.id] += by_owner[facts.state.owner]
+
+    def of(self, facts: Facts) -> Sequence[str]:
+        return self._needs.get(facts.id, ())
+
+    def resolve(self, items: Mapping[str, Item], force: bool) -> dict[str, Item]:
+        """Revise the verdicts of what cannot go because of what else stays, or what else goes."""
+        settled = self._settle(items, force)
+        going = [item for item in settled.values() if goes(item, force)]
+        doomed_refs = {f"refs/heads/{item.branch}" for item in going if item.kind is Kind.BRANCH}
+        orphaned = {
+            item.id: self._with_orphans(item, doomed_refs) for item in going if item.kind is Kind.WORKTREE
+        }
+        if all(item is settled[identity] for identity, item in orphaned.items()):
+            return settled
+        return self._settle({**items, **orphaned}, force)
+
+    def _settle(self, items: Mapping[str, Item], force: bool) -> dict[str, Item]:
+        settled = self._hold_back(items, force)
+        needed = {}
+        for identity in (identity for identity in items if goes(settled[identity], force)):
+            dependents = self._facts[identity].dependents
+            if staying := [d for d in dependents if d.id not in settled or not goes(settled[d.id], force)]:
+                reason = Reason(Why.NEEDED, wording.listing([each.clause for each in staying]))
+                needed[identity] = kept(items[identity], Verdict.IN_USE, [Obstacle(reason)])
+        return self._settle({**items, **needed}, force) if needed else settled
+
+    def _hold_back(self, items: Mapping[str, Item], force: bool) -> dict[str, Item]:
+        settled = dict(items)
+        for facts in sorted((self._facts[i] for i in items if i in self._needs), key=order_of_removal):
+            staying = [
+                self._facts[i] for i in self.of(facts) if i not in settled or not goes(settled[i], force)
+            ]
+            if staying:
+                settled[facts.id] = _held_back(settled[facts.id], staying, settled)
+        return settled
+
+    def _with_orphans(self, item: Item, doomed_refs: set[str]) -> Item:
+        facts = self._facts[item.id]
+        labels = [commit.label for commit in facts.held_commits if commit.refs <= doomed_refs]
+        if not labels:
+            return item
+        work = Reason(Why.DETACHED_COMMITS, f"only a branch that goes too holds {wording.listing(labels)}")
+        return replace(
+            item,
+            verdict=Verdict.HAS_WORK,
+            reasons=(work, *item.reasons),
+            work=(work, *item.work),
+            hint=remove_hint(facts, force=True),
+        )
+
+
+def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) -> Item:
+    names = wording.listing(list(dict.fromkeys(facts.name for facts in staying)))
+    way_on = _way_on(staying, items)
+    if item.verdict is Verdict.PROTECTED:
+        return item
+    if item.kind is Kind.BRANCH:
+        is_main = staying[0].entry is None
+        where = "the main checkout" if is_main else names
+        if is_main:  # in a paused rebase it is on no branch, and must not be switched
+            leave = ("switch", "--detach") if staying[0].branch == item.branch else ("status",)
+            way_on = ShellHint.of("git", "-C", staying[0].path, *leave)
+        reasons = (Reason(Why.CHECKED_OUT, f"checked out in {where}"), *item.work)
+        return replace(item, verdict=Verdict.IN_USE, reasons=reasons, hint=way_on)
+    if item.kind is Kind.STATE:
+        return kept(item, Verdict.ACTIVE, [Obstacle(Reason(Why.WAITING, f"it stays with {names}"), way_on)])
+    return kept(
+        item,
+        Verdict.PROTECTED,
+        [Obstacle(Reason(Why.HOLDS_WORKTREE, f"it holds {names}, which stays"), way_on)],
+    )
+
+
+def _way_on(staying: Iterable[Facts], items: Mapping[str, Item]) -> Hint | None:
+    def command(facts: Facts) -> Hint | None:
+        if facts.id in items:
+            return items[facts.id].hint
+        obstacles = (*facts.protections, *facts.uses)
+        return obstacles[0].hint if obstacles else remove_hint(facts)
+
+    return next(filter(None, map(command, staying)), None)

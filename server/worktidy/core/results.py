@@ -1,0 +1,159 @@
+"""What each use case gives back, for every front end to show."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from worktidy.core.model import Item, Owner, Problem, Registered, Unit
+
+
+@dataclass(frozen=True)
+class Result:
+    pass
+
+
+@dataclass(frozen=True)
+class Inventory(Result):
+    root: Path
+    target: str | None
+    items: tuple[Item, ...]
+    units: tuple[Unit, ...]
+    problems: tuple[Problem, ...]
+    registrable: Mapping[str, Unit] = field(
+        default_factory=dict
+    )  # where each of these ids could be registered
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Result):
+    """What a command would do to some items, or did."""
+
+    kept: tuple[Item, ...] = ()
+    failed: tuple[Item, ...] = ()
+    operation: str | None = None
+    dry_run: bool = False
+    named_kept: bool = False
+    cancelled: bool = False
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Report):
+    removed: tuple[Item, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    subject: str | None = None  # "phase 3"
+    unowned: int = 0  # how many items a sweep that found nothing passed over, for having no owner
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unregistered(Outcome):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repaired(Outcome):
+    pass
+
+
+@dataclass(frozen=True)
+class Squashing:
+    commits: int
+    message: str
+    commit: str | None = None  # once it is made
+
+
+@dataclass(frozen=True, kw_only=True)
+class Closed(Outcome):
+    """With conflicts, a close does nothing."""
+
+    name: str  # of the plan, worktree or branch
+    argument: str  # what names it in a command
+    worktree: Path | None
+    base: str | None
+    branch: str | None
+    has_commits: bool
+    wants_merge: bool
+    merged_into: str | None  # the base branch or its remote-tracking branch, if it has the work already
+    squash: Squashing | None = None
+    conflicts: tuple[str, ...] = ()
+    is_resolving: bool = False  # the conflicts now show in the worktree's files
+
+
+@dataclass(frozen=True, kw_only=True)
+class UndoOutcome(Report):
+    """What is `kept` is still in the trash, because something newer is in the way."""
+
+    restored: tuple[Item, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiskOutcome(Report):
+    """What would be deleted for good, or was."""
+
+    removed: tuple[Item, ...] = ()
+    freed: int = 0
+    held: int = 0  # what the trash still holds for undo
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slimmed(DiskOutcome):
+    pass
+
+
+@dataclass(frozen=True)
+class Started(Result):
+    path: Path
+    branch: str
+    base: str
+    owner: Owner
+    plan: Path | None = None  # the file that says what to do there
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TrashedItem:
+    item: Item
+    state: str  # "trashed", "restored" or "deleted"
+
+
+@dataclass(frozen=True)
+class PastOperation:
+    id: str
+    title: str
+    time: float
+    automatic: bool
+    held: int | None
+    items: tuple[TrashedItem, ...]
+
+
+@dataclass(frozen=True)
+class TrashListing(Result):
+    operations: tuple[PastOperation, ...]
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True)
+class RegistryListing(Result):
+    path: Path
+    entries: tuple[Registered, ...]
+
+
+@dataclass(frozen=True)
+class Registration(Result):
+    entry: Registered
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class Loss(Result):
+    """What exists only in one item, as commits and a unified diff."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Several(Result):
+    """Where repositories meet, an item is its repository and its id."""
+
+    by_repository: Mapping[Path, Result]
+    problems: tuple[Problem, ...] = ()

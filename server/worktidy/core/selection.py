@@ -1,0 +1,86 @@
+"""What a cleanup asks for. The type says what is wanted, and an empty list selects nothing."""
+
+from dataclasses import dataclass
+from typing import assert_never
+
+from worktidy.core.facts import Facts, Scan, state_id
+from worktidy.core.model import Kind, Owner, StateFiles, StateRole
+
+
+@dataclass(frozen=True)
+class AllOwned:
+    unowned_too: bool = False
+
+
+@dataclass(frozen=True)
+class Among:
+    """A sweep of just these items. It names none of them."""
+
+    ids: frozenset[str]
+
+
+@dataclass(frozen=True)
+class OfUnit:
+    owner: Owner
+    lookalikes: frozenset[str] = frozenset()  # branches that are only named like the unit's, and need force
+
+
+@dataclass(frozen=True)
+class Items:
+    """A worktree brings its branch."""
+
+    ids: tuple[str, ...] = ()
+    edits: tuple[StateFiles, ...] = ()  # changes to records, which no scan would find by itself
+
+
+@dataclass(frozen=True)
+class StateOnRequest:
+    opt_in: bool = False
+
+
+Scope = AllOwned | Among | OfUnit | Items | StateOnRequest
+
+
+@dataclass(frozen=True)
+class Selection:
+    scope: Scope
+    force: bool = False
+    failed: bool = False  # failed units count as finished
+    keep_branches: bool = False
+    even_if_in_use: bool = False
+    spare_caller: bool = False  # the calling shell or agent does not make a worktree in-use
+
+    @property
+    def names_something(self) -> bool:
+        return not isinstance(self.scope, AllOwned | Among)
+
+    @property
+    def edits(self) -> tuple[StateFiles, ...]:
+        return self.scope.edits if isinstance(self.scope, Items) else ()
+
+    def among(self, scan: Scan) -> list[Facts]:
+        """What it asks for, whatever the verdicts. It needs only the cheap facts."""
+        if not isinstance(self.scope, Items):
+            found = (facts for facts in scan.facts if _covers(self.scope, facts))
+            return [facts for facts in found if not (self.keep_branches and facts.kind is Kind.BRANCH)]
+        ids = {*self.scope.ids, *map(state_id, self.scope.edits)}
+        worktrees = (f for f in scan.facts if f.id in ids and f.kind is Kind.WORKTREE and f.entry)
+        brought = set() if self.keep_branches else {facts.branch for facts in worktrees}
+        return [f for f in scan.facts if f.id in ids or (f.kind is Kind.BRANCH and f.branch in brought)]
+
+
+def _covers(scope: AllOwned | Among | OfUnit | StateOnRequest, facts: Facts) -> bool:
+    if facts.state and facts.needs_request:
+        return isinstance(scope, StateOnRequest) and (
+            scope.opt_in or facts.state.role is not StateRole.OPT_IN
+        )
+    match scope:
+        case AllOwned():
+            return facts.owner is not None or (scope.unowned_too and not facts.protections)
+        case Among():
+            return facts.id in scope.ids
+        case OfUnit():
+            return scope.owner in facts.owners or facts.id in scope.lookalikes
+        case StateOnRequest():
+            return False
+    assert_never(scope)

@@ -1,0 +1,37 @@
+"""Creates a branch and its worktree."""
+
+import os
+
+from worktidy.core.changes import CreateWorktree
+from worktidy.core.errors import BadInput
+from worktidy.core.results import Started
+from worktidy.git import refs
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git
+
+
+def check(repository: Repository, new: Started) -> CreateWorktree:
+    """Refuse what cannot be created."""
+    git = repository.git
+    if "\0" in new.branch or not git.text("check-ref-format", "--normalize", HEADS + new.branch, ok=(0, 1)):
+        raise BadInput(f"git does not allow the branch name {new.branch}")
+    branches = refs.read_refs(git, HEADS)
+    if HEADS + new.base not in branches:
+        raise BadInput(f"there is no commit on a local branch {new.base} to start from")
+    for name in (name.removeprefix(HEADS) for name in branches):
+        if f"{name}/".startswith(f"{new.branch}/") or new.branch.startswith(f"{name}/"):
+            clash = "" if name == new.branch else f", which rules out {new.branch}"
+            raise BadInput(f"there is a branch {name} already{clash}")
+    if os.path.lexists(new.path):
+        raise BadInput(f"{new.path} exists already")
+    return CreateWorktree(new.path, new.branch, new.base, branches[HEADS + new.base].tip)
+
+
+def create(repository: Repository, new: CreateWorktree) -> None:
+    repository.git.run(
+        "update-ref", "-m", f"branch: Created from {new.base}", HEADS + new.branch, new.commit, ""
+    )
+    # A post-checkout hook is the user's, and may fetch submodules. It would also inherit a --git-dir.
+    git = repository.git if repository.bare else Git(repository.root)
+    git.as_the_user().run("worktree", "add", "--quiet", "--", str(new.path), new.branch, patience=LONG)

@@ -1,1 +1,0 @@
-"""Starts work in a new worktree, and closes it with a squash commit."""

@@ -1,0 +1,81 @@
+"""Takes one request through its stages, asking in the editor."""
+
+import asyncio
+import threading
+from dataclasses import dataclass, field
+
+from lsprotocol import types
+
+from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
+from worktidy.core.model import Json
+from worktidy.core.results import Result
+from worktidy.lsp import dialogs, progress
+from worktidy.lsp.editor import Editor
+from worktidy.lsp.live import Live
+from worktidy.lsp.tasks import first_of
+from worktidy.present import json_output
+
+_WAYS = {"resolve": Way.RESOLVE, "keep": Way.KEEP_BRANCH}
+
+
+@dataclass(eq=False)
+class Call:
+    editor: Editor
+    live: Live
+    request: Request
+    token: types.ProgressToken | None = None
+    was_asked_for: bool = True
+    preface: str | None = None  # news to put before the question
+    was_declined: bool = False
+    # For the client, which should not be kept waiting on a question that it could not show.
+    early_reply: asyncio.Future[Json] = field(default_factory=asyncio.Future)
+    _stop: threading.Event = field(default_factory=threading.Event)
+    _withdrawn: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    def withdraw(self) -> None:
+        """Take any open question, and every later one, as answered with no."""
+        if not self._withdrawn.done():
+            self._withdrawn.set_result(None)
+
+    def cancel(self) -> None:
+        self.withdraw()
+        self._stop.set()
+
+    async def run(self) -> Result:
+        project = self.live.project
+        async with progress.shown(self.editor, f"Checking {project.root.name}", None):
+            stage: Stage = await self.live.call(self.request.begin, project)
+        while not isinstance(stage, Result):
+            if isinstance(stage, Job):
+                stage = await self._work(stage)
+            elif answer := await self._ask(stage):
+                stage = stage.accept(answer)
+            else:
+                stage, self.was_declined = stage.unchanged, True
+        return stage
+
+    async def _ask(self, proposal: Proposal) -> Answer | None:
+        def reply_early() -> None:
+            if not self.early_reply.done():
+                self.early_reply.set_result(json_output.of(proposal.unchanged, declined=True))
+
+        if self._withdrawn.done():
+            return None
+        question = dialogs.question_of(proposal, self.preface)
+        asking = asyncio.create_task(self.editor.ask(question, reply_early if self.was_asked_for else None))
+        try:
+            await first_of(asking, self._withdrawn)
+            pressed = None if self._withdrawn.done() else asking.result()
+        finally:
+            asking.cancel()
+        if pressed is None or (question.choices and not pressed.choices):
+            return None
+        return Answer(_WAYS.get(pressed.action, Way.GO_AHEAD), pressed.choices if question.choices else None)
+
+    async def _work(self, job: Job) -> Stage:
+        # A client's token serves once, and only while its request is open.
+        token, self.token = None if self.early_reply.done() else self.token, None
+        async with progress.shown(
+            self.editor, job.title, self._stop if job.stoppable else None, token
+        ) as control:
+            return await self.live.call(job.run, control)

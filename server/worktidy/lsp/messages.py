@@ -1,0 +1,68 @@
+"""The words of results."""
+
+from collections.abc import Sequence
+
+from worktidy.core import results, wording
+from worktidy.core.dependencies import leading
+from worktidy.core.model import Item
+from worktidy.core.results import DiskOutcome, Outcome, Report, Result
+from worktidy.present import phrases
+
+_NOTES_SHOWN = 3
+
+
+def of(result: Result) -> str | None:
+    """None for a dry run, and for what only looks."""
+    match result:
+        case Report(dry_run=True):
+            return None
+        case results.Closed():
+            merge = phrases.merge_of(result).removesuffix(".")
+            return f"{merge}." if result.conflicts else f"{merge}. {_of_outcome(result)}"
+        case results.Repaired() if result.removed:
+            return _told(["Repaired the registry."], result.notes)
+        case Outcome():
+            return _of_outcome(result)
+        case results.UndoOutcome():
+            return _told(_summary("Restored", result.restored, result), result.notes) or "Nothing to undo."
+        case DiskOutcome():
+            freed = f"Freed {wording.size(result.freed)}." if result.removed else "Nothing was deleted."
+            held = [f"{wording.size(result.held)} is held for undo."] if result.held else []
+            return _told([freed, *held, *_summary("Deleted", (), result)], result.notes)
+        case results.Started():
+            return _told([f"Started {result.branch} from {result.base} in {result.path}."], result.notes)
+        case results.Registration(entry, is_new):
+            state = "is now" if is_new else "was already"
+            return f"{entry.branch or entry.worktree} {state} registered in phase {entry.unit}."
+    return None
+
+
+def is_warning(result: Result) -> bool:
+    did_some = isinstance(result, Outcome | DiskOutcome) and result.removed
+    return isinstance(result, Report) and bool(result.failed or (result.named_kept and not did_some))
+
+
+def _of_outcome(done: Outcome) -> str:
+    unread = [f"{problem.path.name} cannot be read: {problem.message}" for problem in done.problems]
+    return _told(
+        _summary("Removed", done.removed, done) or [phrases.nothing_to_do(done)], [*done.notes, *unread]
+    )
+
+
+def _summary(verb: str, done: Sequence[Item], report: Report) -> list[str]:
+    return [
+        *["Cancelled."] * report.cancelled,
+        *([f"{verb} {phrases.these(done)}."] if done else []),
+        *_exceptions("Failed on", report.failed),
+        *_exceptions("Kept", leading(report.kept)),
+    ]
+
+
+def _told(parts: Sequence[str], notes: Sequence[str]) -> str:
+    return " ".join([*parts, *map(phrases.note, notes[:_NOTES_SHOWN])])
+
+
+def _exceptions(verb: str, items: Sequence[Item]) -> list[str]:
+    if len(items) <= 2:
+        return [f"{verb} {phrases.explained(item)}." for item in items]
+    return [f"{verb} {phrases.these(items)}, such as {phrases.explained(items[0])}."]

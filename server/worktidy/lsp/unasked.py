@@ -1,0 +1,166 @@
+"""What the server does in a repository without being asked."""
+
+import asyncio
+import contextlib
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from lsprotocol import types
+
+from worktidy.app import asked_once, automatic, expiry
+from worktidy.app.cleanup import CleanUp
+from worktidy.app.finish_tracker import Finished, FinishTracker
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Control, Stage, StateRole, Verdict
+from worktidy.core.results import Inventory, Outcome
+from worktidy.core.selection import Among, StateOnRequest
+from worktidy.lsp.call import Call
+from worktidy.lsp.editor import Editor
+from worktidy.lsp.live import Live
+from worktidy.lsp.runner import Runner
+from worktidy.lsp.tasks import wait_at_most
+from worktidy.present import phrases
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_EXPIRIES = 3600
+_CLEAN_UP = "Clean up…"
+
+
+class UnaskedWork:
+    def __init__(self, live: Live, editor: Editor, runner: Runner, is_open: Callable[[Path], bool]) -> None:
+        self._live = live
+        self._editor = editor
+        self._runner = runner
+        self._is_open = is_open
+        self._tracker = FinishTracker()
+        self._scans: asyncio.Queue[Inventory] = asyncio.Queue()
+        self._state_was_offered = False
+        self._expiry_is_wanted = asyncio.Event()
+        loop = asyncio.get_running_loop()
+        live.project.start_expiry = partial(loop.call_soon_threadsafe, self._expiry_is_wanted.set)
+
+    def scanned(self, inventory: Inventory) -> None:
+        self._scans.put_nowait(inventory)
+
+    async def follow(self) -> None:
+        has_started = False
+        while True:
+            inventory = await self._scans.get()
+            finished = self._tracker.newly_finished(inventory)
+            if not await self._is_allowed():
+                self._tracker.settle(item for each in finished for item in each.items)
+                continue
+            if not has_started:
+                has_started = True
+                with _only_a_warning("Clearing the entries of deleted worktrees"):
+                    await self._clear_deleted(inventory)
+                self._live.tasks.spawn(self._expire_now_and_then())
+            await self._react(finished)
+            await self._offer_state(inventory)
+
+    async def _is_allowed(self) -> bool:
+        try:
+            return (await asyncio.to_thread(self._live.project.settings)).auto_cleanup is not False
+        except WorktidyError:
+            return False  # the scan reports it
+
+    async def _clear_deleted(self, inventory: Inventory) -> None:
+        if any(item.gone for item in inventory.items):
+            outcome = await self._live.call(automatic.clear_deleted, self._live.project)
+            await self._announce("Some worktrees had been deleted by hand.", [outcome])
+
+    async def _react(self, finished: Sequence[Finished]) -> None:
+        cleaned, outcomes, to_offer = [], [], []
+        for each in finished:
+            # What is still in use gets its turn later.
+            self._tracker.settle(item for item in each.items if item.is_cleanable)
+            with _only_a_warning(f"Cleaning up {each.unit.label}"):
+                if await self._may_clean(each):
+                    outcomes.append(
+                        await self._live.call(automatic.clean, self._live.project, each.unit.owner)
+                    )
+                    cleaned.append(each)
+                else:
+                    self._tracker.settle(each.items)
+                    to_offer.append(each)
+        if cleaned:
+            await self._announce(_news(cleaned), outcomes)
+        if to_offer:
+            items = [item for each in to_offer for item in each.items]
+            safe = [item for item in items if item.verdict is Verdict.SAFE]
+            subject = to_offer[0].unit.label if len(to_offer) == 1 else None
+            cleanup = CleanUp(Among(frozenset(item.id for item in items)), subject=subject)
+            self._offer(_news(to_offer), f"{wording.capital(phrases.these(safe))} can go.", cleanup)
+
+    async def _may_clean(self, finished: Finished) -> bool:
+        if finished.needs_consent:
+            return False
+        if any(item.path and self._is_open(item.path) for item in finished.items):
+            return False  # the user is looking at it
+        return await asyncio.to_thread(automatic.may_clean, self._live.project, finished.unit)
+
+    async def _offer_state(self, inventory: Inventory) -> None:
+        files = [item for item in inventory.items if item.role is StateRole.ON_REQUEST]
+        unit = next((unit for unit in inventory.units if files and unit.owner == files[0].owner), None)
+        if unit and unit.stage is not Stage.FINISHED:
+            self._state_was_offered = False
+        elif (
+            unit and unit.anchor and not self._state_was_offered and any(item.is_cleanable for item in files)
+        ):
+            self._state_was_offered = True
+            if await asyncio.to_thread(asked_once.is_first_time, unit.anchor.path):
+                self._offer(phrases.note(unit.note), "Its state files can go.", CleanUp(StateOnRequest()))
+
+    def _offer(self, news: str, benefit: str, cleanup: CleanUp) -> None:
+        async def offer() -> None:
+            call = Call(self._editor, self._live, cleanup, was_asked_for=False)
+            if not self._editor.custom_messages:
+                call.preface = (
+                    news  # the question is itself no more than a message, so it serves as the offer
+                )
+            elif not await self._editor.offer(f"{news} {benefit}", [_CLEAN_UP], types.MessageType.Info):
+                return
+            await self._runner.run(call)
+
+        self._live.tasks.spawn(offer())
+
+    async def _announce(self, news: str, outcomes: Sequence[Outcome]) -> None:
+        for item in (item for outcome in outcomes for item in outcome.failed):
+            log.warning("Could not remove %s", wording.printable(phrases.explained(item)))
+        if removed := [item for outcome in outcomes for item in outcome.removed]:
+            operations = [outcome.operation for outcome in outcomes if outcome.operation and outcome.removed]
+            message = f"{news} Removed {phrases.these(removed)}."
+            self._runner.announce(self._live, message, operations, was_asked_for=False)
+            await self._live.catch_up()
+
+    async def _expire_now_and_then(self) -> None:
+        stop = threading.Event()
+        try:
+            while True:
+                self._expiry_is_wanted.clear()
+                with _only_a_warning("Deleting what has expired in the trash"):
+                    await asyncio.to_thread(expiry.expire, self._live.project, Control(cancelled=stop.is_set))
+                await wait_at_most(_SECONDS_BETWEEN_EXPIRIES, self._expiry_is_wanted)
+        finally:
+            stop.set()
+
+
+def _news(finished: Sequence[Finished]) -> str:
+    labels = [each.unit.label for each in finished]
+    return f"{wording.capital(wording.listing(labels))} {'has' if len(labels) == 1 else 'have'} finished."
+
+
+@contextlib.contextmanager
+def _only_a_warning(step: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        is_a_bug = not isinstance(error, WorktidyError | OSError)
+        log.warning(
+            "%s failed: %s", wording.printable(step), wording.printable(str(error)), exc_info=is_a_bug
+        )

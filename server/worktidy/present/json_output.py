@@ -1,0 +1,181 @@
+"""The JSON that every front end gives. docs/commands.md describes it."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import singledispatch
+from pathlib import Path
+
+from worktidy.core import results
+from worktidy.core.model import Anchor, Item, Json, Owner, Problem, Registered
+from worktidy.core.reasons import Reason
+from worktidy.present import hints
+
+SCHEMA = 1
+_LAST_DATE = 253402300799
+
+
+def of(result: results.Result, *, declined: bool = False) -> Json:
+    return {"schema": SCHEMA, **_fields(result), **({"declined": True} if declined else {})}
+
+
+@singledispatch
+def _fields(result: results.Result) -> Json:
+    raise TypeError(result)
+
+
+@_fields.register
+def _inventory(result: results.Inventory) -> Json:
+    return {
+        "repository": str(result.root),
+        "target": result.target,
+        "items": _items(result.items),
+        "units": [
+            {"owner": owner(unit.owner), "label": unit.label, "stage": unit.stage.value, "note": unit.note}
+            for unit in result.units
+        ],
+        "problems": _problems(result.problems),
+    }
+
+
+def _report(result: results.Report, done: Json) -> Json:
+    return {
+        "operation": result.operation,
+        "dry_run": result.dry_run,
+        **done,
+        "kept": _items(result.kept),
+        "failed": _items(result.failed),
+        "cancelled": result.cancelled,
+        "notes": list(result.notes),
+    }
+
+
+@_fields.register
+def _outcome(result: results.Outcome) -> Json:
+    return _report(result, {"removed": _items(result.removed)}) | {"problems": _problems(result.problems)}
+
+
+@_fields.register
+def _closed(result: results.Closed) -> Json:
+    return _outcome(result) | {
+        "base": result.base,
+        "branch": result.branch,
+        "commit": result.squash and result.squash.commit,
+        "message": result.squash and result.squash.message,
+        "conflicts": list(result.conflicts),
+    }
+
+
+@_fields.register
+def _undone(result: results.UndoOutcome) -> Json:
+    return _report(result, {"restored": _items(result.restored)})
+
+
+@_fields.register
+def _deleted(result: results.DiskOutcome) -> Json:
+    return _report(result, {"removed": _items(result.removed)}) | {"freed": result.freed, "held": result.held}
+
+
+@_fields.register
+def _started(result: results.Started) -> Json:
+    return {
+        "path": str(result.path),
+        "branch": result.branch,
+        "base": result.base,
+        "owner": owner(result.owner),
+        "plan": _path(result.plan),
+        "notes": list(result.notes),
+    }
+
+
+@_fields.register
+def _trash(result: results.TrashListing) -> Json:
+    listed = [
+        {
+            "id": each.id,
+            "title": each.title,
+            "time": moment(each.time),
+            "automatic": each.automatic,
+            "held": each.held,
+            "items": [item(member.item) | {"state": member.state} for member in each.items],
+        }
+        for each in result.operations
+    ]
+    return {"operations": listed, "problems": _problems(result.problems)}
+
+
+@_fields.register
+def _registry(result: results.RegistryListing) -> Json:
+    return {"path": str(result.path), "entries": list(map(_registered, result.entries))}
+
+
+@_fields.register
+def _registration(result: results.Registration) -> Json:
+    return {"added": result.is_new, "entry": _registered(result.entry)}
+
+
+@_fields.register
+def _several(result: results.Several) -> Json:
+    each = [{**of(member), "repository": str(root)} for root, member in result.by_repository.items()]
+    return {"repositories": each, "problems": _problems(result.problems)}
+
+
+def _registered(each: Registered) -> Json:
+    return {
+        "phase": each.unit,
+        "path": _path(each.worktree),
+        "branch": each.branch,
+        "created_at": each.created_at,
+        "line": each.line,
+    }
+
+
+def item(subject: Item) -> Json:
+    return {
+        "id": subject.id,
+        "kind": subject.kind.value,
+        "name": subject.name,
+        "path": _path(subject.path),
+        "branch": subject.branch,
+        "owner": owner(subject.owner),
+        "verdict": subject.verdict.value,
+        "reasons": _reasons(subject.reasons),
+        "work": _reasons(subject.work),
+        "next_command": subject.hint and hints.command(subject.hint),
+        "landed": subject.merged and {"target": subject.merged.target, "commit": subject.merged.commit},
+        "touched": moment(subject.touched),
+        "size": subject.size,
+        "gone": subject.gone,
+        "files": [str(file) for file in subject.files],
+        "role": subject.role and subject.role.value,
+        "anchor": _anchor(subject.anchor),
+    }
+
+
+def _items(items: Iterable[Item]) -> list[Json]:
+    return [item(each) for each in items]
+
+
+def _problems(problems: Iterable[Problem]) -> list[Json]:
+    return [{"path": str(each.path), "line": each.line, "message": each.message} for each in problems]
+
+
+def _reasons(reasons: Iterable[Reason]) -> list[Json]:
+    return [{"code": reason.code.value, "message": reason.message} for reason in reasons]
+
+
+def owner(of_item: Owner | None) -> Json | None:
+    return {"harness": of_item.tool, "unit": of_item.unit} if of_item else None
+
+
+def _anchor(anchor: Anchor | None) -> Json | None:
+    return {"path": str(anchor.path), "line": anchor.line} if anchor else None
+
+
+def _path(path: Path | None) -> str | None:
+    return str(path) if path else None
+
+
+def moment(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(min(max(seconds, 0), _LAST_DATE), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,113 @@
+"""How items are named to people."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from worktidy.core import wording
+from worktidy.core.dependencies import leading
+from worktidy.core.model import Item, Kind, Problem, Verdict
+from worktidy.core.reasons import Reason
+from worktidy.core.results import Closed, Outcome, Repaired, Unregistered
+
+VERDICTS = {
+    Verdict.SAFE: "safe to remove",
+    Verdict.HAS_WORK: "holds work",
+    Verdict.ACTIVE: "active",
+    Verdict.IN_USE: "in use",
+    Verdict.PROTECTED: "protected",
+}
+_NOUNS = {
+    Kind.WORKTREE: ("worktree", "worktrees"),
+    Kind.BRANCH: ("branch", "branches"),
+    Kind.FOLDER: ("folder", "folders"),
+    Kind.STATE: ("state item", "state items"),
+}
+
+
+def plain(text: str) -> str:
+    """One line that no client can turn into a link: VS Code does so with `[a](b)` in notifications."""
+    return wording.printable(text).replace("](", "] (")
+
+
+def plain_lines(lines: Iterable[str]) -> str:
+    return "\n".join(map(plain, lines))
+
+
+def named(item: Item) -> str:
+    if item.kind is Kind.STATE:
+        return item.name
+    return f"{'the entry for ' if item.gone else ''}{item.kind} {item.name}"
+
+
+def clauses(reasons: Iterable[Reason]) -> str:
+    return "; ".join(reason.message for reason in reasons)
+
+
+def explained(item: Item) -> str:
+    reasons = item.reasons
+    if item.verdict is Verdict.HAS_WORK:
+        reasons = tuple(reason for reason in reasons if reason in item.work) or reasons
+    return f"{named(item)}: {clauses(reasons)}" if reasons else named(item)
+
+
+def these(items: Sequence[Item]) -> str:
+    """One or two items by name, more by number."""
+    return wording.joined([named(item) for item in items]) if len(items) <= 2 else counted(items)
+
+
+def counted(items: Iterable[Item]) -> str:
+    """Such as "2 worktrees and 1 branch"."""
+    kinds = Counter(item.kind for item in items)
+    return (
+        wording.joined([wording.count(kinds[kind], *_NOUNS[kind]) for kind in Kind if kinds[kind]])
+        or "nothing"
+    )
+
+
+def tally(items: Iterable[Item]) -> str:
+    """Such as "4 safe to remove, 1 holds work"."""
+    counts = Counter(item.verdict for item in leading(list(items)))
+    words = VERDICTS | ({Verdict.HAS_WORK: "hold work"} if counts[Verdict.HAS_WORK] > 1 else {})
+    return ", ".join(f"{counts[verdict]:,} {word}" for verdict, word in words.items() if counts[verdict])
+
+
+def beside_its_branch(item: Item) -> tuple[bool, str, bool]:
+    """A sort key: each worktree, then its branch, and state last."""
+    return item.kind is Kind.STATE, item.branch or item.name, item.kind is Kind.BRANCH
+
+
+def note(clause: str) -> str:
+    return wording.sentence(wording.capital(clause))
+
+
+def located(problem: Problem) -> str:
+    return f"{problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}"
+
+
+def merge_of(closed: Closed) -> str:
+    """One sentence on what a close merges."""
+    source, squash = closed.branch or closed.name, closed.squash
+    if closed.is_resolving:
+        return f"Resolve the conflicts in {closed.argument}, commit, and close again."
+    if closed.conflicts:
+        files = wording.listing(closed.conflicts)
+        return f"{source} conflicts with {closed.base} in {files}; nothing was changed."
+    if squash:
+        what = f"{wording.count(squash.commits, 'commit')} of {source} into {closed.base}"
+        title = squash.message.partition("\n")[0]
+        return (
+            f"Squashed {what} as {squash.commit[:7]}: {title}" if squash.commit else f"Squash {what}: {title}"
+        )
+    if not closed.has_commits:
+        return f"There is nothing to merge: {source} has no worktree or branch."
+    if closed.wants_merge:
+        holder = closed.merged_into or closed.base
+        return f"There is nothing to merge: {holder} has all that is committed in {source}."
+    return f"{source} is not merged{', and stays' if closed.branch else ''}."
+
+
+def nothing_to_do(outcome: Outcome) -> str:
+    if isinstance(outcome, Repaired):
+        return "The registry needs no repair."
+    verb = "drop" if isinstance(outcome, Unregistered) else "clean"
+    return f"Nothing to {verb}{f' in {outcome.subject}' if outcome.subject else ''}."

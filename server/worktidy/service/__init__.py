@@ -1,1 +1,0 @@
-"""What both front ends call. Every function blocks."""
