@@ -1,0 +1,143 @@
+"""The release's JSON. A dict names the least fields, a list its members' shape, and a tuple alternatives."""
+
+import re
+
+TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+PATH = re.compile(r"/.*")
+COMMIT = re.compile(r"[0-9a-f]{40}")
+
+OWNER = {"harness": str, "unit": str}
+REASON = {"code": str, "message": str}
+PROBLEM = {"path": PATH, "line": (int, None), "message": str}
+ITEM = {
+    "id": str,
+    "kind": str,
+    "name": str,
+    "path": (PATH, None),
+    "branch": (str, None),
+    "owner": (OWNER, None),
+    "verdict": str,
+    "reasons": [REASON],
+    "work": [REASON],
+    "next_command": (str, None),
+    "landed": ({"target": str, "commit": COMMIT}, None),
+    "touched": (TIME, None),
+    "size": (int, None),
+    "gone": bool,
+    "files": [PATH],
+    "role": (str, None),
+    "anchor": ({"path": PATH, "line": int}, None),
+}
+STATUS = {
+    "schema": 1,
+    "repository": PATH,
+    "target": (str, None),
+    "items": [ITEM],
+    "units": [{"owner": OWNER, "label": str, "stage": str, "note": str}],
+    "problems": [PROBLEM],
+}
+_CHANGE = {"schema": 1, "operation": (str, None), "kept": [ITEM], "failed": [ITEM], "cancelled": bool}
+REMOVAL = _CHANGE | {"dry_run": bool, "removed": [ITEM], "notes": [str], "problems": [PROBLEM]}
+CLOSE = REMOVAL | {
+    "base": (str, None),
+    "branch": (str, None),
+    "commit": (COMMIT, None),
+    "message": (str, None),
+    "conflicts": [str],
+}
+UNDO = _CHANGE | {"restored": [ITEM], "notes": [str]}
+DISK = _CHANGE | {"dry_run": bool, "removed": [ITEM], "freed": int, "held": int}
+_OPERATION = {"id": str, "title": str, "time": TIME, "automatic": bool, "held": (int, None)}
+TRASH = {"schema": 1, "operations": [_OPERATION | {"items": [ITEM | {"state": str}]}]}
+START = {
+    "schema": 1,
+    "path": PATH,
+    "branch": str,
+    "base": str,
+    "owner": OWNER,
+    "plan": (PATH, None),
+    "notes": [str],
+}
+_ENTRY = {"phase": str, "path": (PATH, None), "branch": (str, None), "created_at": (str, None), "line": int}
+REGISTRY = {"schema": 1, "path": PATH, "entries": [_ENTRY]}
+REGISTERED = {"schema": 1, "added": bool, "entry": _ENTRY}
+COMPLETION = {"schema": 1, "shell": str, "script": str}
+ERROR = {"schema": 1, "error": {"message": str}}
+
+CONFIRM = {
+    "title": str,
+    "summary": str,
+    "details": (str, None),
+    "actions": [{"id": str, "title": str}],
+    "choices": ([{"id": str, "label": str, "description": str, "picked": bool}], None),
+}
+_GROUP = {
+    "id": str,
+    "label": str,
+    "description": str,
+    "owner": (OWNER, None),
+    "phase": (str, None),
+    "actions": [str],
+    "items": [ITEM | {"reason": str, "tooltip": str, "actions": [str]}],
+}
+_REPOSITORY = {
+    "root": str,
+    "name": str,
+    "cleanable": int,
+    "summary": str,
+    "groups": [_GROUP],
+    "trash": [_OPERATION | {"items": [{"id": str, "kind": str, "name": str}]}],
+    "problems": [PROBLEM],
+}
+INVENTORY = {"repositories": [_REPOSITORY]}
+
+
+def misfits(value, shape, place="result"):
+    if isinstance(shape, tuple):
+        found = [misfits(value, each, place) for each in shape]
+        return found[0] if all(found) else []
+    if isinstance(shape, dict) and isinstance(value, dict):
+        missing = [f"{place}.{key} is missing" for key in shape if key not in value]
+        present = (key for key in shape if key in value)
+        return missing + [m for key in present for m in misfits(value[key], shape[key], f"{place}.{key}")]
+    if isinstance(shape, list) and isinstance(value, list):
+        return [m for at, each in enumerate(value) for m in misfits(each, shape[0], f"{place}[{at}]")]
+    if isinstance(shape, re.Pattern):
+        fits = isinstance(value, str) and shape.fullmatch(value)
+    else:
+        fits = type(value) is shape or (type(value) is type(shape) and value == shape)
+    return [] if fits else [f"{place} is {value!r}, not {shape}"]
+
+
+def checked(value, shape, **exactly):
+    """The value, once it is known to have this shape and these fields."""
+    assert misfits(value, shape) == []
+    assert {key: value.get(key) for key in exactly} == exactly
+    return value
+
+
+def printed(run, shape, code=0, **exactly):
+    assert run.code == code, run
+    return checked(run.json, shape, **exactly)
+
+
+def label(item):
+    """Tells an item by its fields, since its name is wording."""
+    if item["kind"] == "branch":
+        return f"branch {item['branch']}"
+    if item["kind"] == "state" and not item["files"]:
+        return f"entry of {item['owner']['unit']}"
+    return f"{item['kind']} {item['path'].rpartition('/')[2]}"
+
+
+def labels(items):
+    return set(map(label, items))
+
+
+def codes(item, key="reasons"):
+    return {reason["code"] for reason in item[key]}
+
+
+def find(items, wanted):
+    [found] = [item for item in items if label(item) == wanted]
+    return found
