@@ -1,0 +1,1 @@
+from lsp.conftest import editor  # noqa: F401
