@@ -23,11 +23,17 @@ def leaves(group, prefix=""):
         )
 
 
+def flags_of(command):
+    options = (each for each in command.params if isinstance(each, click.Option) and not each.hidden)
+    return {spelling for option in options for spelling in (*option.opts, *option.secondary_opts)}
+
+
 def test_every_command_and_flag_is_documented():
+    documented = set(re.findall(r"(?<![\w-])--?\w[\w-]*", COMMANDS))
+    assert {*flags_of(worktidy), *worktidy.context_settings["help_option_names"]} - documented == set()
     for name, command in leaves(worktidy):
-        assert f"`{name}" in COMMANDS
-        for option in (each for each in command.params if isinstance(each, click.Option) and not each.hidden):
-            assert any(spelling in COMMANDS for spelling in option.opts), (name, option.opts)
+        assert re.search(rf"`{name}[ `]", COMMANDS), name
+        assert flags_of(command) - documented == set(), name
 
 
 def test_every_reason_code_is_documented():
