@@ -9,6 +9,7 @@ import click
 import pytest
 
 from worktidy.cli.app import worktidy
+from worktidy.core.reasons import Why
 from worktidy.core.settings import Settings
 
 CHECKOUT = Path(__file__).parent.parent
@@ -37,10 +38,7 @@ def test_every_command_and_flag_is_documented():
 
 
 def test_every_reason_code_is_documented():
-    source = "".join(file.read_text() for file in (CHECKOUT / "server").rglob("*.py"))
-    codes = set(re.findall(r'(?:Reason|_named|_doubt)\(\s*"([a-z-]+)"', source))
-    assert "landed" in codes
-    assert codes <= set(re.findall(r"`([a-z-]+)`", COMMANDS.partition("### Reason codes")[2]))
+    assert set(Why) <= set(re.findall(r"`([a-z-]+)`", COMMANDS.partition("### Reason codes")[2]))
 
 
 def test_the_sample_item_has_the_fields_of_a_real_one(repo):

@@ -98,7 +98,7 @@ def test_repair_salvages_and_keeps_the_damaged_file_for_undo(repo, damaged):
 
 
 def test_repair_leaves_a_sound_or_newer_registry_alone(repo):
-    assert "not damaged" in repo.run("registry", "repair").err
+    assert "needs no repair" in repo.run("registry", "repair").out
     newer = json.dumps({"version": 2, "3": []})
     repo.write(repo.registry_file, newer)
     run = repo.run("registry", "repair", "--force")

@@ -67,7 +67,7 @@ def test_undo_goes_back_one_operation_at_a_time_or_to_the_one_named(repo):
     assert repo.run("undo", first, "--json").names("restored") == ["one", "one"]
     listed = repo.run("trash", "list", "--json").json["operations"]
     assert [each["items"][0]["state"] for each in listed] == ["restored", "trashed", "restored"]
-    assert "remove --force two" in repo.run("trash", "list").out
+    assert "Force remove two" in repo.run("trash", "list").out
     assert repo.run("undo", "--json").names("restored") == ["two", "two"]
     assert repo.run("undo").out == "Nothing to undo.\n"
     assert repo.run("undo", "99").code == 2

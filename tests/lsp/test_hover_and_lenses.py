@@ -26,7 +26,7 @@ async def test_a_hover_tells_all_about_a_claim(repo, editor):
     assert facts["Size"] == "2.0 MB"
     assert "notes.md" in facts["Would lose"]
     assert "Touched" in facts
-    assert f"in main at {commit[:7]}" in branch
+    assert f"into main at {commit[:7]}" in branch
     assert await user.hover(repo.registry_file, 0) == ""
 
 

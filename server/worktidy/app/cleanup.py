@@ -107,7 +107,7 @@ class Remove(Request):
 
     def __post_init__(self) -> None:
         if self.even_if_in_use and not self.force:
-            raise BadRequest("{} works only together with {}", "even_if_in_use", "force")
+            raise BadRequest("{0} needs {1}: it works only together with {1}", "even_if_in_use", "force")
 
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)

@@ -11,6 +11,7 @@ from worktidy.git.runner import GitError
 _NO_OUTSIDE_CONFIG = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_TEMPLATE_DIR": "",
     "GIT_CONFIG_COUNT": "0",
     "GIT_CONFIG_PARAMETERS": "",
 }
@@ -31,7 +32,7 @@ class SampleRepository:
         import git
 
         self.clock = clock  # the time of what is done next
-        self._repo = git.Repo.init(root, template="", initial_branch="main")
+        self._repo = git.Repo.init(root, initial_branch="main")
         with self._repo.config_writer() as config:
             for key, value in _CONFIG.items():
                 section, _, option = key.partition(".")
