@@ -9,9 +9,13 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import IO
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.system.processes import CHILD_MARK
@@ -50,6 +54,28 @@ class GitTimeout(GitError):
     pass
 
 
+class GitOutput:
+    """What a running git prints. If git fails, the read that reaches the end raises."""
+
+    def __init__(self, pipe: IO[bytes], check_end: Callable[[], None]) -> None:
+        self._pipe = pipe
+        self._check_end = check_end
+        self.waiting_since = math.inf
+
+    def read(self, size: int) -> bytes:
+        return self._wait(lambda: self._pipe.read(size), lambda data: len(data) == size)
+
+    def line(self) -> bytes:
+        return self._wait(self._pipe.readline, lambda data: data.endswith(b"\n"))
+
+    def _wait(self, read: Callable[[], bytes], is_whole: Callable[[bytes], bool]) -> bytes:
+        self.waiting_since = time.monotonic()
+        if not is_whole(data := read()):
+            self._check_end()
+        self.waiting_since = math.inf
+        return data
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path
@@ -70,28 +96,13 @@ class Git:
         fatal_warning: bytes | None = None,
     ) -> bytes:
         """Return git's output. An `interactive` call keeps the terminal, for a signing prompt."""
-        argv = [_program(), "-C", str(self.folder), "-c", "core.fsmonitor=false", *self.options, *args]
-        log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
-        inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not _INHERITED.fullmatch(k)}
         timeout = _timeout() * patience
-        # In its own session, git finishes its step when the user presses Ctrl-C.
-        with subprocess.Popen(
-            argv,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={**inherited, **_FIXED, **self.env, **(env or {})},
-            start_new_session=not interactive,
-            creationflags=0 if interactive else getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        ) as process:
+        with self._start(args, env, interactive) as process:
             try:
                 stdout, stderr = process.communicate(input, timeout)
             except subprocess.TimeoutExpired:
                 _stop(process)
-                raise GitTimeout(
-                    f"git {args[0]} gave no answer in {timeout:g} seconds in {self.folder} "
-                    "(WORKTIDY_GIT_TIMEOUT sets the limit)"
-                ) from None
+                raise self._no_answer(args, timeout) from None
             except BaseException:
                 _stop(process)
                 raise
@@ -100,6 +111,61 @@ class Git:
         if fatal_warning and fatal_warning in stderr:
             raise GitError(os.fsdecode(stderr[stderr.index(fatal_warning) :].splitlines()[0]), stdout)
         return stdout
+
+    @contextlib.contextmanager
+    def stream(self, *args: str, input: Iterable[bytes] = (), patience: int = 1) -> Iterator["GitOutput"]:
+        """Git's output, to read in pieces and to its end. The timeout counts only while a read waits."""
+        timeout = _timeout() * patience
+        finished = threading.Event()
+        with self._start(args, None, False) as process, ThreadPoolExecutor(3) as pool:
+            assert process.stdin and process.stdout and process.stderr
+
+            def check_end() -> None:
+                code = process.wait()
+                finished.set()
+                if timed_out.result():
+                    raise self._no_answer(args, timeout)
+                if code:
+                    raise GitError(f"git {args[0]} failed: {_complaint(stderr.result(), code)}")
+                fed.result()
+
+            output = GitOutput(process.stdout, check_end)
+            try:
+                timed_out = pool.submit(_stop_if_silent, process, output, timeout, finished)
+                stderr = pool.submit(process.stderr.read)
+                fed = pool.submit(_feed, process.stdin, input)
+                yield output
+                while output.line():
+                    pass
+            except BaseException:
+                if process.poll() is None:
+                    _stop(process)
+                raise
+            finally:
+                finished.set()
+
+    def _start(
+        self, args: tuple[str, ...], env: Mapping[str, str] | None, interactive: bool
+    ) -> subprocess.Popen[bytes]:
+        argv = [_program(), "-C", str(self.folder), "-c", "core.fsmonitor=false", *self.options, *args]
+        log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
+        inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not _INHERITED.fullmatch(k)}
+        # In its own session, git finishes its step when the user presses Ctrl-C.
+        return subprocess.Popen(
+            argv,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**inherited, **_FIXED, **self.env, **(env or {})},
+            start_new_session=not interactive,
+            creationflags=0 if interactive else getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+    def _no_answer(self, args: tuple[str, ...], timeout: float) -> GitTimeout:
+        return GitTimeout(
+            f"git {args[0]} gave no answer in {timeout:g} seconds in {self.folder} "
+            "(WORKTIDY_GIT_TIMEOUT sets the limit)"
+        )
 
     def text(
         self,
@@ -158,6 +224,21 @@ def _timeout() -> float:
         if 0 < float(text) < math.inf:
             return min(float(text), 86400)
     raise BadInput(f"WORKTIDY_GIT_TIMEOUT must be a positive number of seconds, not {text!r}")
+
+
+def _feed(pipe: IO[bytes], pieces: Iterable[bytes]) -> None:
+    with contextlib.suppress(OSError), pipe:  # git has ended, and its exit code says why
+        pipe.writelines(pieces)
+
+
+def _stop_if_silent(
+    process: subprocess.Popen[bytes], output: GitOutput, timeout: float, finished: threading.Event
+) -> bool:
+    while not finished.wait(timeout / 10):
+        if time.monotonic() - output.waiting_since > timeout:
+            _stop(process)
+            return True
+    return False
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

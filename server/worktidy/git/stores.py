@@ -1,0 +1,77 @@
+"""Reads and writes raw objects, in the repository's store or in another folder of objects."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git, GitError, GitOutput, lines, quoted
+
+_PIECE = 256 * 1024
+# Without these, git holds a blob of up to 512 MB in memory, and maps a whole pack.
+_FRUGAL = ("core.bigFileThreshold=8m", "core.packedGitWindowSize=8m", "core.packedGitLimit=32m")
+
+
+def own(repository: Repository) -> Path:
+    return repository.git_dir / "objects"
+
+
+def view(repository: Repository, store: Path, *others: Path) -> Git:
+    """A git that writes objects to `store`, and reads them from there and from `others`."""
+    env = {
+        "GIT_OBJECT_DIRECTORY": os.path.abspath(store),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted(os.path.abspath(o)) for o in others),
+    }
+    return replace(repository.git_for(repository.git_dir), env=env).configured(*_FRUGAL)
+
+
+def contents(git: Git, ids: Iterable[str]) -> Iterator[Iterator[bytes] | None]:
+    """Each object's bytes, with no filter, or None if it is missing. Read each before asking for the next."""
+    # Old git dies on a full id that a partial clone has yet to fetch. A prefix is only looked up.
+    asked = (f"{oid[:-1]}\n".encode() for oid in ids)
+    with git.stream("cat-file", "--batch", "--buffer", input=asked, patience=LONG) as output:
+        while header := output.line().split():
+            yield _pieces(output, int(header[2])) if len(header) == 3 else None
+
+
+def _pieces(output: GitOutput, left: int) -> Iterator[bytes]:
+    while left:
+        if not (piece := output.read(min(left, _PIECE))):
+            raise GitError("git cat-file stopped in the middle of an object")
+        left -= len(piece)
+        yield piece
+    output.line()
+
+
+def inventory(git: Git) -> dict[str, str]:
+    """The type of every object that this git sees."""
+    rows = git.rows("cat-file", "--batch-all-objects", "--batch-check", patience=LONG)
+    return {oid: kind for oid, kind, *_ in map(str.split, rows)}
+
+
+def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
+    """Exactly these objects, as a pack that needs no other. `store` is the one that `git` writes to."""
+    git.configured("core.fsync=pack,pack-metadata", "pack.windowMemory=32m").run(
+        *("pack-objects", "--quiet", "--delta-base-offset", os.path.abspath(store / "pack" / "pack")),
+        input=lines(ids),
+        patience=LONG,
+    )
+
+
+def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> str:
+    """Into a scratch store. Git would take a process for each."""
+    whole = b"%s %d\0%s" % (kind.encode(), len(body), body)
+    oid = hashlib.new(repository.object_format, whole).hexdigest()
+    (store / oid[:2]).mkdir(exist_ok=True)
+    (store / oid[:2] / oid[2:]).write_bytes(zlib.compress(whole, 1))
+    return oid
+
+
+def tree_entries(git: Git, commit: str) -> dict[bytes, tuple[bytes, str]]:
+    """The mode and id at every path of a commit, folders too."""
+    rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit, patience=LONG).split(b"\0")[:-1]
+    split = ((facts.split(), path) for facts, _, path in (row.partition(b"\t") for row in rows))
+    return {path: (mode.lstrip(b"0"), oid.decode()) for (mode, _, oid), path in split}

@@ -1,0 +1,81 @@
+"""What differs between systems when files are saved and made again: holes, times, pipes, syncing."""
+
+import errno
+import os
+import stat
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from worktidy.system import fs
+
+Region = tuple[int, int]  # offset and length
+
+
+def open_plain(path: str) -> BinaryIO:
+    """For reading. It neither follows a link nor waits on a pipe that has taken the file's place."""
+    more = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    return open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | more))
+
+
+def create_private(path: Path | str) -> BinaryIO:
+    """A new file that only its owner may read."""
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def data_regions(file: BinaryIO, status: os.stat_result) -> list[Region] | None:
+    """Where a sparse file has data. None if it has no holes, or the system cannot tell."""
+    if fs.allocated(status) >= status.st_size or not hasattr(os, "SEEK_DATA"):
+        return None
+    regions = []
+    end = 0
+    try:
+        while end < status.st_size:
+            start = file.seek(end, os.SEEK_DATA)
+            end = file.seek(start, os.SEEK_HOLE)
+            regions.append((start, end - start))
+    except OSError as error:
+        if error.errno != errno.ENXIO:  # which says that the rest is a hole
+            return None
+    return None if regions == [(0, status.st_size)] else regions
+
+
+def make_pipe(path: str) -> None:
+    if sys.platform == "win32":
+        raise OSError(errno.ENOTSUP, "Windows has no named pipes in folders", path)
+    os.mkfifo(path, 0o600)
+
+
+def set_mode_and_time(path: str, mode: int, mtime_ns: int) -> None:
+    """`mode` includes the type. A link's target is never touched."""
+    if not stat.S_ISLNK(mode):
+        os.utime(path, ns=(mtime_ns, mtime_ns))
+        os.chmod(path, stat.S_IMODE(mode))
+    elif os.utime in os.supports_follow_symlinks:
+        os.utime(path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether it names one entry of a folder on this system, and nothing else."""
+    forbidden = "/\0\\:" if sys.platform == "win32" else "/\0"
+    return name not in ("", ".", "..") and not any(each in name for each in forbidden)
+
+
+def sync(path: Path) -> None:
+    """Bring a file, or a folder's list of names, onto the disk. Windows cannot, through a reader."""
+    if sys.platform == "win32":
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def forget_cached(file: BinaryIO) -> None:
+    """So that the next read of a synced file comes from the disk, where the system allows it."""
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -1,0 +1,42 @@
+"""The names and rows in a pack. docs/stored-formats.md describes them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
+
+VERSION = 1
+VERSION_FILE = "worktidy-pack-version"  # the first member
+ENTRY = "git-entry"
+TREE = "worktree"
+MANIFEST = "manifest.jsonl"  # the last member
+
+PIECE = 256 * 1024
+
+
+class GitFile(NamedTuple):
+    """A file or link whose bytes git holds."""
+
+    name: str
+    mode: int
+    mtime_ns: int
+    size: int
+    blob: str
+    module: str
+
+
+class DroppedOutput(TypedDict):
+    folder: str
+    remake: str | None
+    count: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Plain values only, so `Summary(**fields)` reads back what `asdict` gave to JSON."""
+
+    sha256: str
+    size: int  # of the archive
+    counts: dict[str, int]  # of all but folders, for "work", "incidental", "git", "dropped" and "entry"
+    sizes: dict[str, int]  # their bytes, for the same keys
+    first_work: list[str]
+    outputs: list[DroppedOutput]  # those with a command first, then by size; the manifest has them all

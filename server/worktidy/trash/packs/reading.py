@@ -1,0 +1,132 @@
+"""Looks into a pack without unpacking it."""
+
+import contextlib
+import json
+import os
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.files import FileKind
+from worktidy.git.repository import Repository
+from worktidy.trash.packs import archive
+from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile
+from worktidy.trash.packs.unpacking import Builder, blobs, git_file
+
+
+@dataclass(frozen=True, slots=True)
+class KeptFile:
+    name: str  # ".git/NAME" for one of git's entry; "" where the pack is of a single file
+    kind: FileKind | None  # None for one of git's entry
+    size: int
+    from_git: bool = False
+
+
+@dataclass(frozen=True)
+class PackListing:
+    files: list[KeptFile] = field(default_factory=list)  # all but folders
+    outputs: list[DroppedOutput] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)  # outside any output
+
+
+def listing(path: Path) -> PackListing:
+    """It reads the whole pack, so it also checks it."""
+    found = PackListing()
+    sizes: dict[str, int] = {}
+    with archive.read(path) as pack:
+        for member in pack.members():
+            if not member.isdir():
+                size = sizes[member.linkname] if member.islnk() else member.size
+                sizes[member.name] = size = size or len(os.fsencode(member.linkname * member.issym()))
+                is_entry = member.name.startswith(f"{ENTRY}/")
+                kind = None if is_entry else FileKind(member.pax_headers["comment"])
+                found.files.append(KeptFile(_shown(member), kind, size))
+        for row in pack.manifest():
+            if file := git_file(row):
+                found.files.append(KeptFile(file.name, FileKind.RECREATABLE, file.size, from_git=True))
+            elif "output" in (fields := json.loads(row)):
+                found.outputs.append(fields["output"])
+            else:
+                found.dropped.append(fields["dropped"])
+    return found
+
+
+def stream(path: Path, name: str, repository: Repository) -> Iterator[bytes]:
+    """The bytes of a file that `listing` names, or a link's target. Damage may show only at the end."""
+    with archive.read(path) as pack:
+        member = next((each for each in pack.members() if _shown(each) == name), None)
+        if member is None:
+            file = _in_manifest(pack, name)
+        elif not member.islnk():
+            yield from _saved_bytes(pack, member)
+            return
+    if member is None:
+        yield from _from_git(path, file, repository)
+        return
+    with archive.read(path) as pack:  # a hard link's bytes came earlier
+        first = next((each for each in pack.members() if each.name == member.linkname), None)
+        if first is None or not first.isreg():
+            raise ValueError(f"{name!r} is a hard link to no file of the pack")
+        yield from _saved_bytes(pack, first)
+
+
+def _shown(member: tarfile.TarInfo) -> str:
+    part, _, name = member.name.partition("/")
+    return f".git/{name}" if part == ENTRY else name
+
+
+def _saved_bytes(pack: archive.ArchiveReader, member: tarfile.TarInfo) -> Iterator[bytes]:
+    if member.issym():
+        yield os.fsencode(member.linkname)
+    elif not member.isreg():
+        raise BadInput(f"{_shown(member) or 'it'} is a {'folder' if member.isdir() else 'pipe'}, not a file")
+    else:
+        end = 0
+        for offset, piece in pack.pieces(member):
+            yield from _zeros(offset - end)
+            yield piece
+            end = offset + len(piece)
+        yield from _zeros(member.size - end)
+    pack.check_rest()
+
+
+def _zeros(count: int) -> Iterator[bytes]:
+    return (bytes(min(PIECE, count - done)) for done in range(0, count, PIECE))
+
+
+def _in_manifest(pack: archive.ArchiveReader, name: str) -> GitFile:
+    why = f"no file named {name} was kept"
+    for row in pack.manifest():
+        if file := git_file(row):
+            if file.name == name:
+                pack.check_rest()
+                return file
+        elif "output" not in (fields := json.loads(row)):
+            if fields["dropped"] == name:
+                why = f"{name} was dropped, since it can be made again"
+        elif f"{name}/".startswith(f"{fields['output']['folder']}/"):
+            folder, remake = fields["output"]["folder"], fields["output"]["remake"]
+            why = f"{name} was not kept: {folder} was dropped, and " + (
+                f"`{remake}` makes it again" if remake else "it refills itself"
+            )
+    raise BadInput(why)
+
+
+def _from_git(path: Path, file: GitFile, repository: Repository) -> Iterator[bytes]:
+    with contextlib.ExitStack() as stack:
+        builder = Builder({}, lambda: None)
+        if file.module:  # a submodule's objects are inside the pack
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="worktidy-")))
+            builder = Builder({TREE: None, ENTRY: scratch / ENTRY}, lambda: None)
+            with archive.read(path) as pack:
+                for member in pack.members():
+                    builder.add(member, pack)
+        for pieces in stack.enter_context(
+            contextlib.closing(blobs(repository, builder, file.module, [file.blob]))
+        ):
+            if pieces is None:
+                raise WorktidyError(f"git no longer has the content of {file.name} (blob {file.blob})")
+            yield from pieces

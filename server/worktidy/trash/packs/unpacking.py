@@ -1,0 +1,170 @@
+"""Makes a worktree and its entry again. It trusts no name in the pack."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import stat
+import tarfile
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from decimal import Decimal
+from pathlib import Path
+
+from worktidy.core.errors import DamagedFile
+from worktidy.git import stores
+from worktidy.git.repository import Repository
+from worktidy.system import storage
+from worktidy.trash.packs import archive
+from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, GitFile
+
+_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_ZEROS = bytes(PIECE)
+
+
+def unpack(
+    path: Path,
+    tree: Path,
+    entry: Path | None,
+    repository: Repository,
+    on_progress: Callable[[], None],
+    sha256: str | None = None,
+) -> list[str]:
+    """Neither `tree` nor `entry` may exist yet. Returns the files whose blobs git no longer has."""
+    builder = Builder({TREE: tree, ENTRY: entry}, on_progress)
+    by_module: dict[str, list[bytes]] = {}  # rows take less memory unparsed
+    lost: list[str] = []
+    with archive.read(path) as pack:
+        if sha256:
+            with path.open("rb") as whole:
+                if hashlib.file_digest(whole, "sha256").hexdigest() != sha256:
+                    raise DamagedFile(path, "this pack is damaged: it is not the one that was written")
+        for member in pack.members():
+            builder.add(member, pack)
+        for row in pack.manifest():
+            if file := git_file(row):
+                by_module.setdefault(file.module, []).append(row)
+        for module, rows in by_module.items():
+            found = blobs(repository, builder, module, (file.blob for file in _git_files(rows)))
+            with contextlib.closing(found):
+                for file, pieces in zip(_git_files(rows), found, strict=True):
+                    if pieces is None:
+                        lost.append(file.name)
+                    else:
+                        builder.add_from_git(file, pieces)
+        builder.finish()
+    return lost
+
+
+def git_file(row: bytes) -> GitFile | None:
+    if not (fields := json.loads(row).get("git") if row.startswith(b"{") else None):
+        return None
+    file = GitFile(**fields)
+    if not _ID.fullmatch(file.blob):
+        raise ValueError(f"{file.blob!r} is not an object id")
+    return file
+
+
+def _git_files(rows: Iterable[bytes]) -> Iterator[GitFile]:
+    return filter(None, map(git_file, rows))
+
+
+def blobs(
+    repository: Repository, builder: "Builder", module: str, ids: Iterable[str]
+) -> Generator[Iterator[bytes] | None, None, None]:
+    """Only a submodule's objects are used: its config names a checkout that is not there yet."""
+    store = builder.folder(f"{ENTRY}/{module}/objects") if module else stores.own(repository)
+    if store is None:
+        yield from (None for _ in ids)
+    else:
+        yield from stores.contents(stores.view(repository, store), ids)
+
+
+class Builder:
+    """It creates only what does not exist, and only in folders that it made. So no link is ever followed."""
+
+    def __init__(self, tops: Mapping[str, Path | None], on_progress: Callable[[], None]) -> None:
+        """The members of a part whose top is None are passed over."""
+        for top in filter(None, tops.values()):
+            if os.path.lexists(top):
+                raise FileExistsError(f"{top} exists already")
+        self._tops = tops
+        self._on_progress = on_progress
+        self._folders: dict[str, tuple[str, int, int]] = {}
+
+    def folder(self, name: str) -> Path | None:
+        return Path(self._folders[name][0]) if name in self._folders else None
+
+    def add(self, member: tarfile.TarInfo, pack: archive.ArchiveReader) -> None:
+        part = member.name.partition("/")[0]
+        if part in self._tops and not self._tops[part]:
+            return
+        path = self._new(member.name)
+        mtime_ns = int(Decimal(member.pax_headers.get("mtime", member.mtime)).scaleb(9))
+        mode = stat.S_IMODE(member.mode)
+        if member.isdir():
+            os.mkdir(path, 0o700)
+            self._folders[member.name] = path, mode, mtime_ns
+            return
+        if member.isreg():
+            self._write(path, pack.pieces(member), member.size)
+        elif member.issym():
+            os.symlink(member.linkname, path)
+            mode |= stat.S_IFLNK
+        elif member.isfifo():
+            storage.make_pipe(path)
+        elif member.islnk():
+            first = self._place(member.linkname)
+            if os.path.islink(first) or not os.path.isfile(first):
+                raise ValueError(f"{member.name!r} is a hard link to no file of the pack")
+            os.link(first, path)
+        else:
+            raise ValueError(f"{member.name!r} is a device, or of an unknown type")
+        storage.set_mode_and_time(path, mode, mtime_ns)
+
+    def add_from_git(self, file: GitFile, pieces: Iterator[bytes]) -> None:
+        path = self._new(f"{TREE}/{file.name}")
+        if stat.S_ISLNK(file.mode):
+            os.symlink(os.fsdecode(b"".join(pieces)), path)
+        elif self._write(path, _with_offsets(pieces), file.size) != file.size:
+            raise ValueError(f"git's copy of {file.name!r} has another size")
+        storage.set_mode_and_time(path, file.mode, file.mtime_ns)
+
+    def finish(self) -> None:
+        """Last, and children first: a folder may be read-only, and each new child changes its time."""
+        for facts in reversed(self._folders.values()):
+            storage.set_mode_and_time(*facts)
+
+    def _place(self, name: str) -> str:
+        if top := self._tops.get(name):
+            return os.fspath(top)
+        parent, _, last = name.rpartition("/")
+        if parent not in self._folders or not storage.is_plain_name(last):
+            raise ValueError(f"{name!r} lies outside the pack's own folders")
+        return os.path.join(self._folders[parent][0], last)
+
+    def _new(self, name: str) -> str:
+        self._on_progress()
+        if os.path.lexists(path := self._place(name)):
+            raise ValueError(f"it holds {name!r} twice")
+        return path
+
+    def _write(self, path: str, pieces: Iterable[tuple[int, bytes]], size: int) -> int:
+        """Whole pieces of zeros become holes. Returns where the data ended."""
+        end = 0
+        with storage.create_private(path) as file:
+            for offset, piece in pieces:
+                if piece != _ZEROS:
+                    file.seek(offset)
+                    file.write(piece)
+                end = offset + len(piece)
+                self._on_progress()
+            file.truncate(size)
+        return end
+
+
+def _with_offsets(pieces: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    offset = 0
+    for piece in pieces:
+        yield offset, piece
+        offset += len(piece)

@@ -1,0 +1,229 @@
+"""Writes a pack, and proves that it can be read before it takes its name."""
+
+import gzip
+import hashlib
+import itertools
+import json
+import os
+import stat
+import tarfile
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import IO, BinaryIO
+
+from worktidy.core.errors import WorktidyError
+from worktidy.core.files import FileKind, SortedFile
+from worktidy.system import fs, storage
+from worktidy.trash.packs import layout
+from worktidy.trash.packs.archive import ArchiveWriter
+from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile, Summary
+from worktidy.trash.packs.sameness import ChangedMeanwhile, has_pointer, names_under, require_same
+
+_WORK_NAMED = 20
+_OUTPUTS_NAMED = 50
+_LARGEST_SPARSE_DATA = 7 * 1024**3  # tarfile misreads a sparse member whose size needs a PAX field
+
+
+def write(
+    path: Path, tree: Path, files: Iterable[SortedFile], entry: Path | None, on_progress: Callable[[], None]
+) -> Summary:
+    """`files` is gone through once. `on_progress` is called often, and may raise to stop."""
+    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
+    try:
+        with (
+            storage.create_private(draft) as file,
+            tempfile.SpooledTemporaryFile(16 * PIECE, dir=path.parent) as manifest,
+        ):
+            archive = ArchiveWriter(file)
+            packer = _Packer(archive, manifest, on_progress)
+            packer.everything(tree, files, entry)
+            file.flush()
+            os.fsync(file.fileno())
+            storage.forget_cached(file)
+        if _read_back(draft, on_progress) != archive.digest.digest():
+            raise WorktidyError(f"{path} did not read back as it was written; is the disk failing?")
+        with draft.open("rb") as written:
+            summary = packer.summary(hashlib.file_digest(written, "sha256").hexdigest(), draft.stat().st_size)
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    storage.sync(path.parent)
+    return summary
+
+
+def _read_back(draft: Path, on_progress: Callable[[], None]) -> bytes | None:
+    digest = hashlib.sha256()
+    try:
+        with gzip.open(draft) as file:
+            while piece := file.read(PIECE):
+                digest.update(piece)
+                on_progress()
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        return None
+    return digest.digest()
+
+
+class _Packer:
+    def __init__(self, archive: ArchiveWriter, manifest: IO[bytes], on_progress: Callable[[], None]) -> None:
+        self._archive = archive
+        self._manifest = manifest
+        self._on_progress = on_progress
+        self._folders: set[str] = set()
+        self._first_links: dict[tuple[str, int, int], str] = {}
+        self._counts = dict.fromkeys(("work", "incidental", "git", "dropped", "entry"), 0)
+        self._sizes = dict(self._counts)
+        self._first_work: list[str] = []
+        self._outputs: dict[str, DroppedOutput] = {}
+
+    def everything(self, tree: Path, files: Iterable[SortedFile], entry: Path | None) -> None:
+        version = b"%d\n" % layout.VERSION
+        self._archive.add(_own_member(layout.VERSION_FILE, len(version)), [version])
+        for name in itertools.chain([""], names_under(entry)) if entry else ():
+            assert entry
+            self._save(ENTRY, entry, name, os.lstat(_join(entry, name)), "entry")
+        if fs.is_folder(tree):
+            self._folder(tree, files)
+        elif only := next(iter(files), None):
+            kind = FileKind.WORK if only.kind is FileKind.WORK else FileKind.INCIDENTAL
+            self._save(TREE, tree, "", only.status, kind.value)
+        elif os.path.lexists(tree):
+            self._save(TREE, tree, "", os.lstat(tree), "work")
+        for output in self._outputs.values():
+            self._note("output", output)
+        member = _own_member(layout.MANIFEST, self._manifest.tell())
+        self._manifest.seek(0)
+        self._archive.add(member, self._manifest)
+        self._archive.finish()
+
+    def summary(self, sha256: str, size: int) -> Summary:
+        outputs = sorted(self._outputs.values(), key=lambda each: (not each["remake"], -each["bytes"]))
+        return Summary(sha256, size, self._counts, self._sizes, self._first_work, outputs[:_OUTPUTS_NAMED])
+
+    def _folder(self, tree: Path, files: Iterable[SortedFile]) -> None:
+        self._save(TREE, tree, "", os.lstat(tree), "incidental")
+        if pointer := has_pointer(tree):
+            self._save(TREE, tree, ".git", os.lstat(tree / ".git"), "incidental")
+        for file in files:
+            self._on_progress()
+            name, status = file.name, file.status
+            if pointer and name == ".git":
+                continue
+            if file.kind is not FileKind.RECREATABLE:
+                self._save(TREE, tree, name, status, file.kind.value)
+            elif file.blob:
+                require_same(_join(tree, name), status)
+                self._save_parents(TREE, tree, name)
+                held = GitFile(
+                    name, status.st_mode, status.st_mtime_ns, status.st_size, file.blob, file.module
+                )
+                self._note("git", held._asdict())
+                self._count("git", status)
+            elif not stat.S_ISDIR(status.st_mode):
+                self._drop(file)
+            elif not file.output:  # such as the empty folder of a submodule
+                self._save(TREE, tree, name, status, "incidental")
+
+    def _drop(self, file: SortedFile) -> None:
+        self._count("dropped", file.status)
+        if not (output := file.output):
+            self._note("dropped", file.name)
+            return
+        empty = DroppedOutput(folder=output.folder, remake=output.remake, count=0, bytes=0)
+        total = self._outputs.setdefault(output.folder, empty)
+        total["count"] += 1
+        total["bytes"] += file.status.st_size
+
+    def _note(self, key: str, value: object) -> None:
+        self._manifest.write(json.dumps({key: value}, separators=(",", ":")).encode() + b"\n")
+
+    def _count(self, label: str, status: os.stat_result) -> None:
+        self._counts[label] += 1
+        self._sizes[label] += status.st_size
+
+    def _save_parents(self, part: str, top: Path, name: str) -> None:
+        if f"{part}/{name}".rpartition("/")[0] in self._folders:
+            return
+        for parent in itertools.accumulate(name.split("/")[:-1], "{}/{}".format):
+            if not fs.is_folder_status(status := os.lstat(_join(top, parent))):
+                raise ChangedMeanwhile(_join(top, parent))
+            self._save(part, top, parent, status, "incidental")
+
+    def _save(self, part: str, top: Path, name: str, status: os.stat_result, label: str) -> None:
+        source, mode = _join(top, name), status.st_mode
+        member = tarfile.TarInfo(f"{part}/{name}" if name else part)
+        if stat.S_ISSOCK(mode) or member.name in self._folders:
+            return
+        require_same(source, status)
+        self._save_parents(part, top, name)
+        member.mode, member.uid, member.gid = stat.S_IMODE(mode), status.st_uid, status.st_gid
+        member.mtime = status.st_mtime_ns // 10**9
+        member.pax_headers = {"mtime": f"{Decimal(status.st_mtime_ns).scaleb(-9):f}", "comment": label}
+        if fs.is_folder_status(status):
+            os.scandir(source).close()  # one that cannot be listed may hold anything
+            member.type = tarfile.DIRTYPE
+            self._folders.add(member.name)
+            self._archive.add(member)
+            return
+        if stat.S_ISREG(mode):
+            self._save_file(part, member, source, status)
+        elif stat.S_ISLNK(mode):
+            member.type, member.linkname = tarfile.SYMTYPE, os.readlink(source)
+            self._archive.add(member)
+        elif stat.S_ISFIFO(mode):
+            member.type = tarfile.FIFOTYPE
+            self._archive.add(member)
+        else:
+            raise WorktidyError(f"{source} is a device or a junction, which a pack cannot hold")
+        require_same(source, status)
+        self._count(label, status)
+        if label == "work" and len(self._first_work) < _WORK_NAMED:
+            self._first_work.append(name or top.name)
+
+    def _save_file(self, part: str, member: tarfile.TarInfo, source: str, status: os.stat_result) -> None:
+        if status.st_nlink > 1:
+            first = self._first_links.setdefault((part, status.st_dev, status.st_ino), member.name)
+            if first != member.name:
+                member.type, member.linkname = tarfile.LNKTYPE, first
+                self._archive.add(member)
+                return
+        with storage.open_plain(source) as file:
+            regions = storage.data_regions(file, status)
+            if regions is None or sum(length for _, length in regions) > _LARGEST_SPARSE_DATA:
+                regions, table = [(0, status.st_size)], b""
+            else:
+                table = _mark_sparse(member, regions, status.st_size)
+            member.size = len(table) + sum(length for _, length in regions)
+            self._archive.add(member, itertools.chain([table], self._read(file, source, regions)))
+
+    def _read(self, file: BinaryIO, source: str, regions: list[storage.Region]) -> Iterator[bytes]:
+        for start, left in regions:
+            file.seek(start)
+            while left:
+                if not (piece := file.read(min(left, PIECE))):
+                    raise ChangedMeanwhile(source)
+                left -= len(piece)
+                self._on_progress()
+                yield piece
+
+
+def _mark_sparse(member: tarfile.TarInfo, regions: list[storage.Region], size: int) -> bytes:
+    """GNU's sparse format 1.0, which bsdtar reads too. Returns the table that precedes the data."""
+    fields = {"major": "1", "minor": "0", "name": member.name, "realsize": str(size)}
+    member.pax_headers = {**member.pax_headers, **{f"GNU.sparse.{k}": v for k, v in fields.items()}}
+    table = b"%d\n" % (len(regions) + 1) + b"".join(b"%d\n%d\n" % each for each in (*regions, (size, 0)))
+    return table + bytes(-len(table) % tarfile.BLOCKSIZE)
+
+
+def _own_member(name: str, size: int) -> tarfile.TarInfo:
+    member = tarfile.TarInfo(name)
+    member.size, member.mode, member.mtime = size, 0o600, int(time.time())
+    return member
+
+
+def _join(top: Path, name: str) -> str:
+    return os.path.join(top, name) if name else os.fspath(top)
