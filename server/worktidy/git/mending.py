@@ -26,9 +26,13 @@ def mend_reftable(git: Git, stand_ins: Mapping[str, str], lost: Collection[str])
     git.run("reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never", "HEAD")
 
 
-def mend_index(git: Git) -> list[str]:
-    """Returns the files whose staged content is gone. Each is now staged as in HEAD, or not at all."""
-    if _is_sound(git):
+def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
+    """Returns the files whose content left the index. Each is now as in HEAD there, or absent.
+
+    If HEAD was rewritten, `staged` has the blobs that the index held beyond the old HEAD. Any other that the
+    new HEAD lacks was taken out on purpose, such as a secret, and the next commit must not bring it back.
+    """
+    if staged is None and _is_sound(git):
         return []
     entries = _entries(git, "--stage")
     undone = _entries(git, "--resolve-undo")
@@ -36,6 +40,8 @@ def mend_index(git: Git) -> list[str]:
     missing = ids - objects.identify(git, ids).keys()
     commit = head(git)
     in_head = stores.tree_entries(git, commit) if commit else {}
+    if staged is not None:
+        missing |= ids.difference(staged, (oid for _, oid in in_head.values()))
     script, harmed = [], []
     nothing = b"0" * max(map(len, ids), default=0)
     for _, oid, stage, name in entries:
@@ -54,7 +60,11 @@ def mend_index(git: Git) -> list[str]:
     script += [b"0 %s\t%s%s" % (nothing, folder, unused) for folder in folders]
     forget = ["--clear-resolve-undo"] if any(oid in missing for _, oid, _, _ in undone) else []
     rows = b"".join(row + b"\0" for row in script)
+    tagged = git.run("ls-files", "-z", "-t").split(b"\0") if harmed else []
     git.run("update-index", "--force-write-index", *forget, "-z", "--index-info", input=rows, patience=LONG)
+    # A replaced entry has lost its mark, so a sparse checkout would show the file as deleted.
+    if skipped := {row[2:] for row in tagged if row[:1] == b"S"}.intersection(harmed, in_head):
+        git.run("update-index", "--skip-worktree", "-z", "--stdin", input=b"\0".join([*skipped, b""]))
     return list(dict.fromkeys(map(os.fsdecode, harmed)))
 
 

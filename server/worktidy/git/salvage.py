@@ -71,7 +71,7 @@ class Salvage:
     def _rewritten(self, commits: Collection[str]) -> dict[str, str]:
         """What git-filter-repo made of them. It keeps its map in the entry of the checkout where it ran."""
         git_dir = self._repository.git_dir
-        found = {}
+        found: dict[str, str] = {}
         for file in (
             *git_dir.glob("worktrees/*/filter-repo/commit-map"),
             *git_dir.glob("filter-repo/commit-map"),

@@ -129,10 +129,13 @@ def _restore_lfs(repository: Repository, folder: Path) -> frozenset[str]:
     return frozenset(damaged)
 
 
-def mend_entry(repository: Repository, entry: Path, restored: Restored) -> list[str]:
+def mend_entry(
+    repository: Repository, entry: Path, objects: Collection[str], restored: Restored
+) -> list[str]:
     """Make a worktree's entry name no missing object. Its branch must be back. It can be repeated.
 
-    Returns the files whose staged content is gone. The worktree's own files are not touched.
+    `objects` are those that were pinned for it. Returns the files whose content left the index. The
+    worktree's own files are not touched.
     """
     git = repository.git_for(entry)
     if repository.reftable:
@@ -152,4 +155,5 @@ def mend_entry(repository: Repository, entry: Path, restored: Restored) -> list[
                 mending.mend_reftable(git, {}, ())
             else:  # git would log the move from the lost commit
                 drafts.write(entry / "HEAD", lines([main]))
-    return mending.mend_index(git)
+    was_rewritten = bool(restored.stand_ins) and mending.head(git) in restored.stand_ins.values()
+    return mending.mend_index(git, objects if was_rewritten else None)

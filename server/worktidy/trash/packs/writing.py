@@ -36,7 +36,7 @@ def write(
     try:
         with (
             storage.create_private(draft) as file,
-            tempfile.SpooledTemporaryFile(16 * PIECE, dir=path.parent) as manifest,
+            tempfile.SpooledTemporaryFile(16 * PIECE, dir=os.fspath(path.parent)) as manifest,
         ):
             archive = ArchiveWriter(file)
             packer = _Packer(archive, manifest, on_progress)

@@ -1,0 +1,137 @@
+"""An operation's own copy of its objects, for when the pins are gone."""
+
+import hashlib
+import shutil
+import subprocess
+
+import pytest
+
+from support import snapshot, trash
+from support.packs import Removed
+from support.repo import Repo
+from worktidy.git import stores
+from worktidy.git.repository import discover
+from worktidy.trash import copies
+
+
+def copied(repo, folder):
+    return set(stores.inventory(stores.view(discover(repo.path), folder)))
+
+
+def returns_exactly(repo, tree):
+    trash.add_work(tree).git("write-tree")
+    tip, before = tree.git("rev-parse", "HEAD"), snapshot.files(tree.path)
+    facts = [("ls-files", "--stage"), ("log", "--format=%H %T"), ("diff", "--cached")]
+    state = [tree.git(*each) for each in facts]
+    removed = Removed(repo, tree)
+    removed.drop_pins()
+    assert not snapshot.has_object(repo, tip)
+    assert removed.undo() == copies.Restored() and not removed.unstaged
+    assert snapshot.files(tree.path) == before and [tree.git(*each) for each in facts] == state
+
+
+def test_pins_deleted_and_collected(any_repo):
+    returns_exactly(any_repo, any_repo.worktree("cart"))
+
+
+@pytest.mark.parametrize("options", [["--depth=1"], ["--filter=blob:none", "--sparse"]])
+def test_shallow_and_partial_clones(repo, tmp_path, options):
+    repo.commit({"far/away.txt": "never fetched\n", "far/other.txt": "other\n"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", *options, repo.path.as_uri(), tmp_path / "clone")
+    clone = Repo(tmp_path / "clone")
+    tree = clone.worktree("cart")
+    tree.git("update-index", "--force-remove", "far/other.txt")
+    tree.git("commit", "-qm", "A new tree around a blob that may be absent")
+    returns_exactly(clone, tree)
+
+
+def test_only_what_no_lasting_ref_holds_is_copied(repo, tmp_path):
+    repository, folder = discover(repo.path), tmp_path / "copy"
+    tree = repo.worktree("cart")
+    tip = tree.git("rev-parse", "HEAD")
+    copies.save(repository, folder, [tip], [])
+    assert not folder.exists()
+
+    tree.write("new.txt")
+    tree.git("add", "new.txt")
+    staged = {tree.git("write-tree"), tree.git("rev-parse", ":new.txt")}
+    copies.save(repository, folder, [tip, *staged], [])
+    assert copied(repo, folder) == staged
+
+    repo.git("symbolic-ref", "refs/heads/alias", "refs/heads/cart")
+    repo.git("tag", "-am", "Tag", "gone", tip)
+    tag = repo.git("rev-parse", "gone")
+    repo.git("tag", "-d", "gone")
+    copies.save(repository, folder, [tip, tag], ["refs/heads/cart"])
+    assert copied(repo, folder) == {tip, tag, *staged, *tree.git("rev-parse", "@:", "@:cart.txt").split()}
+
+
+def test_many_branches_take_no_more_processes(repo, tmp_path, monkeypatch):
+    script = "".join(
+        f"commit refs/heads/b{n}\ncommitter T <t@example.invalid> {n} +0000\ndata 0\nfrom refs/heads/main\n"
+        for n in range(4000)
+    )
+    repo.git("fast-import", "--quiet", input=script)
+    tips = dict(
+        map(
+            str.split,
+            repo.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/b*").split("\n"),
+        )
+    )
+    repository, started, start = discover(repo.path), [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(a) or start(*a, **k))
+    copies.save(repository, tmp_path / "copy", tips.values(), tips.keys())
+    assert len(started) < 10 and copied(repo, tmp_path / "copy") == set(tips.values())
+
+
+@pytest.mark.parametrize("orphan", [False, True])
+def test_base_that_was_pruned_gives_way_to_the_nearest_that_was_not(any_repo, orphan):
+    repo = any_repo
+    root = repo.git("rev-parse", "HEAD")
+    base = repo.commit({"base/only.txt": "only in the base\n"})
+    tree = repo.worktree("cart")
+    tree.git("update-ref", "refs/worktree/mark", base)
+    tip = trash.add_work(tree).git("rev-parse", "HEAD")
+    removed = Removed(repo, tree)
+    repo.git("reset", "-q", "--hard", root)
+    if orphan:
+        repo.git("commit", "-q", "--amend", "-m", "Another beginning")
+    removed.drop_pins()
+
+    restored = removed.undo()
+
+    assert tree.git("log", "--format=%s").split("\n") == ["Add cart"] + ["Begin"] * (not orphan)
+    assert tree.git("rev-parse", "HEAD") == restored.stand_ins[tip]
+    assert restored.current(base) == (None if orphan else root) and (base in restored.lost) == orphan
+    assert tree.git("show", "HEAD:cart.txt", ":README.md") == "cart\nstaged in cart"
+    assert removed.unstaged == ["base/only.txt"] and (tree.path / "base/only.txt").exists()
+
+
+def test_detached_head_that_is_lost_for_good(any_repo):
+    tree = any_repo.worktree("cart", commit=False)
+    tree.git("switch", "-q", "--detach")
+    tip = tree.commit({"lost.txt": "lost\n"})
+    removed = Removed(any_repo, tree)
+    shutil.rmtree(removed.folder)
+    removed.drop_pins()
+    assert removed.undo().lost >= {tip}
+    assert tree.git("status", "--short") == "?? lost.txt"
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_lfs_objects_are_kept_without_git_lfs(repo, tmp_path, elsewhere):
+    with trash.other_file_system(tmp_path) as far:
+        repo.git("config", "lfs.storage", far if elsewhere else "big")
+        tree, places = repo.worktree("cart"), []
+        for content in (b"good", b"spoilt"):
+            oid = hashlib.sha256(content).hexdigest()
+            place = (far if elsewhere else repo.path / ".git/big") / "objects" / oid[:2] / oid[2:4] / oid
+            places.append(repo.write(place, content))
+            tree.commit({oid: f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 4\n"})
+        removed = Removed(repo, tree)
+        assert places[0].stat().st_nlink == (1 if elsewhere else 2)
+        shutil.rmtree(places[0].parents[2])
+        (removed.folder / "lfs" / places[1].name).write_text("other")
+        assert removed.restore().lost_lfs == {places[1].name}
+        assert places[0].read_bytes() == b"good" and not places[1].exists()

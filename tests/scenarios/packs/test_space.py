@@ -1,0 +1,24 @@
+import os
+from types import SimpleNamespace
+
+import psutil
+
+from worktidy.system import fs, space
+
+
+def test_file_counts_once_and_only_with_all_its_links(tmp_path):
+    one, two = tmp_path / "one", tmp_path / "two"
+    one.mkdir(), two.mkdir()
+    (one / "big").write_bytes(os.urandom(100_000))
+    os.link(one / "big", two / "big")
+    folder, big = fs.allocated(one.stat()), fs.allocated((one / "big").stat())
+    assert space.of_paths([one]) == space.of_paths([one, one, one / "big", tmp_path / "none"]) == folder
+    assert space.of_paths([one, two]) == 2 * folder + big and big >= 100_000
+
+
+def test_innermost_mount_decides_whether_blocks_may_be_shared(tmp_path, monkeypatch):
+    kinds = {tmp_path.anchor: "ext4", tmp_path / "pool": "ZFS", tmp_path / "pool/tmp": "tmpfs"}
+    mounts = [SimpleNamespace(mountpoint=str(place), fstype=kind) for place, kind in kinds.items()]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    answers = [space.may_share_blocks(tmp_path / name) for name in ("pool/a", "pool/tmp/a", "pool2")]
+    assert answers == [True, False, False]
