@@ -84,8 +84,9 @@ def test_paused_rebase_goes_on_after_a_rewrite(repo, feat, tmp_path):
     assert feat.git("log", "--format=%s", "main..feat").split("\n") == ["Go on", "Add feat"]
 
 
-def test_staged_rename_and_sparse_checkout_outlast_a_rewrite(repo, feat, tmp_path):
-    feat.git("sparse-checkout", "set", "--no-sparse-index", "lib")
+@pytest.mark.parametrize("index", ["--no-sparse-index", "--sparse-index"])
+def test_staged_rename_and_sparse_checkout_outlast_a_rewrite(repo, feat, tmp_path, index):
+    feat.git("sparse-checkout", "set", index, "lib")
     feat.git("mv", "lib/util.py", "lib/tools.py")
     feat.write("lib/planned.py")
     feat.git("add", "--intent-to-add", "lib/planned.py")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from support import snapshot, trash
 from worktidy.core.files import FileKind, Output, SortedFile
+from worktidy.git import refs
 from worktidy.git.repository import discover
 from worktidy.system import fs
 from worktidy.trash import copies, packs
@@ -84,8 +85,12 @@ class Removed:
             record["objects"] = list(filter(None, map(restored.current, record["objects"])))
             record["reflog"] = restored.reflog(record["reflog"])
         self.journal.write_text(json.dumps(journal))
+        [tip] = [record["tip"] for record in journal["records"] if record["item"]["kind"] == "branch"]
+        refs.create(self.repository.git, {f"refs/heads/{self.tree.branch}": tip})
+        [entry] = trash.folder(self.repo).glob("entry-*")
+        self.unstaged = copies.mend_entry(self.repository, entry, self.objects, restored)
+        assert not copies.mend_entry(self.repository, entry, self.objects, restored)
         trash.undo_all(self.repo)
-        self.unstaged = copies.mend_entry(self.repository, self.tree.entry, self.objects, restored)
         snapshot.assert_sound(self.repo, self.tree)
         self.repo.git("gc", "--quiet", "--prune=now")
         snapshot.assert_sound(self.repo, self.tree)

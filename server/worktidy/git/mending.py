@@ -2,11 +2,20 @@
 
 import os
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from worktidy.git import objects, refs, stores
 from worktidy.git.runner import LONG, Git, GitError, GitTimeout
 
 _PRIVATE = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
+_FOLDER, _GITLINK = b"40000", b"160000"
+
+
+class _IndexEntry(NamedTuple):
+    mode: bytes
+    oid: str
+    stage: bytes
+    name: bytes
 
 
 def head(git: Git) -> str | None:
@@ -34,44 +43,52 @@ def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
     """
     if staged is None and _is_sound(git):
         return []
-    entries = _entries(git, "--stage")
-    undone = _entries(git, "--resolve-undo")
-    ids = {oid for mode, oid, _, _ in (*entries, *undone) if mode != b"160000"}
-    missing = ids - objects.identify(git, ids).keys()
     commit = head(git)
     in_head = stores.tree_entries(git, commit) if commit else {}
+    files = {name: facts for name, facts in in_head.items() if facts[0] != _FOLDER}
+    vanished = _lost_sparse_folders(git)
+    # Git now spells out a sparse index, but for the folders whose tree it lacks.
+    git = git.configured("index.sparse=false")
+    entries, undone = _entries(git, "--stage"), _entries(git, "--resolve-undo")
+    ids = {entry.oid for entry in (*entries, *undone) if entry.mode != _GITLINK}
+    missing = ids - objects.identify(git, ids).keys()
     if staged is not None:
-        missing |= ids.difference(staged, (oid for _, oid in in_head.values()))
-    script, harmed = [], []
-    nothing = b"0" * max(map(len, ids), default=0)
-    for _, oid, stage, name in entries:
-        mode, other = in_head.get(name, (b"40000", ""))
-        if oid in missing and oid != other:  # HEAD's own may be one that a partial clone has yet to fetch
-            harmed.append(name)
-            script.append(b"0 %s\t%s" % (nothing, name))
-            if stage != b"0":  # that took the other sides of the conflict too
-                sides = (e for e in entries if e[3] == name and e[1] not in missing)
-                script += [b"%s %s %s\t%s" % (m, o.encode(), s, name) for m, o, s, _ in sides]
-            elif mode != b"40000":
-                script.append(b"%s %s 0\t%s" % (mode, other.encode(), name))
+        missing |= ids.difference(staged, (oid for _, oid in files.values()))
+    # HEAD's own blob may be one that a partial clone has yet to fetch.
+    bad = {e for e in entries if e.oid in missing and files.get(e.name) != (e.mode, e.oid)}
+    harmed = {entry.name for entry in bad}
+    refilled = {name for name in files if name.startswith(vanished)}
+    reset = refilled | {entry.name for entry in bad if entry.stage == b"0" and entry.name in files}
+    tagged = git.run("ls-files", "-z", "-t").split(b"\0") if reset else []
+    skipped = refilled | reset.intersection(row[2:] for row in tagged if row[:1] == b"S")
+
     # Removing a name, though there is none such, makes git forget the cached trees of the folders above it.
     unused = os.urandom(8).hex().encode()
-    folders = {name[: name.rfind(b"/") + 1] for *_, name in entries}
-    script += [b"0 %s\t%s%s" % (nothing, folder, unused) for folder in folders]
-    forget = ["--clear-resolve-undo"] if any(oid in missing for _, oid, _, _ in undone) else []
-    rows = b"".join(row + b"\0" for row in script)
-    tagged = git.run("ls-files", "-z", "-t").split(b"\0") if harmed else []
+    folders = {b"", *vanished, *(entry.name[: entry.name.rfind(b"/") + 1] for entry in entries)}
+    nothing = "0" * len(git.text("hash-object", "--stdin"))
+    changes = [
+        *(_IndexEntry(b"0", nothing, b"0", name) for name in (*harmed, *(f + unused for f in folders))),
+        *(entry for entry in entries if entry.name in harmed and entry not in bad),  # sides of a conflict
+        *(_IndexEntry(*files[name], b"0", name) for name in sorted(reset)),
+    ]
+    rows = b"".join(b"%s %s %s\t%s\0" % (e.mode, e.oid.encode(), e.stage, e.name) for e in changes)
+    forget = ["--clear-resolve-undo"] if any(entry.oid in missing for entry in undone) else []
     git.run("update-index", "--force-write-index", *forget, "-z", "--index-info", input=rows, patience=LONG)
-    # A replaced entry has lost its mark, so a sparse checkout would show the file as deleted.
-    if skipped := {row[2:] for row in tagged if row[:1] == b"S"}.intersection(harmed, in_head):
+    if skipped:  # or a sparse checkout would show them as deleted
         git.run("update-index", "--skip-worktree", "-z", "--stdin", input=b"\0".join([*skipped, b""]))
-    return list(dict.fromkeys(map(os.fsdecode, harmed)))
+    return sorted(map(os.fsdecode, harmed))
 
 
-def _entries(git: Git, which: str) -> list[tuple[bytes, str, bytes, bytes]]:
-    rows = (row.partition(b"\t") for row in git.run("ls-files", "-z", which).split(b"\0")[:-1])
+def _lost_sparse_folders(git: Git) -> tuple[bytes, ...]:
+    folders = [entry for entry in _entries(git, "--stage", "--sparse") if entry.name.endswith(b"/")]
+    present = objects.identify(git, {folder.oid for folder in folders})
+    return tuple(folder.name for folder in folders if folder.oid not in present)
+
+
+def _entries(git: Git, *options: str) -> list[_IndexEntry]:
+    rows = (row.partition(b"\t") for row in git.run("ls-files", "-z", *options).split(b"\0")[:-1])
     split = ((facts.split(), name) for facts, _, name in rows)
-    return [(mode, oid.decode(), stage, name) for (mode, oid, stage), name in split]
+    return [_IndexEntry(mode, oid.decode(), stage, name) for (mode, oid, stage), name in split]
 
 
 def _is_sound(git: Git) -> bool:

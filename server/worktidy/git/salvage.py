@@ -33,6 +33,7 @@ class Salvage:
         self._bodies: dict[str, bytes] = {}
         if copy:
             git = stores.view(repository, copy)
+            stores.verify(git, copy)
             self._kinds = stores.inventory(git)
             linking = [oid for oid, kind in self._kinds.items() if kind != "blob"]
             bodies = (b"".join(pieces or ()) for pieces in stores.contents(git, linking))

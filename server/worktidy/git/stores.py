@@ -61,6 +61,12 @@ def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
     )
 
 
+def verify(git: Git, store: Path) -> None:
+    """Raises if a pack there is damaged. Other commands would pass over it, and call its objects missing."""
+    for index in (store / "pack").glob("*.idx"):
+        git.run("verify-pack", os.path.abspath(index), patience=LONG)
+
+
 def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> str:
     """Into a scratch store. Git would take a process for each."""
     whole = b"%s %d\0%s" % (kind.encode(), len(body), body)

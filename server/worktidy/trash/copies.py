@@ -132,12 +132,20 @@ def _restore_lfs(repository: Repository, folder: Path) -> frozenset[str]:
 def mend_entry(
     repository: Repository, entry: Path, objects: Collection[str], restored: Restored
 ) -> list[str]:
-    """Make a worktree's entry name no missing object. Its branch must be back. It can be repeated.
+    """Make a worktree's entry name no missing object. It can be repeated.
 
+    Its branch must be back, and the entry still two levels below .git, where it cannot trouble git.
     `objects` are those that were pinned for it. Returns the files whose content left the index. The
     worktree's own files are not touched.
     """
     git = repository.git_for(entry)
+    is_detached = not git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+    is_adrift = is_detached and git.text("rev-parse", "HEAD") in restored.lost
+    if is_adrift and (main := mending.head(repository.git)):
+        if repository.reftable:
+            refs.point(git, {"HEAD": main})
+        else:  # git would log the move from the lost commit
+            drafts.write(entry / "HEAD", lines([main]))
     if repository.reftable:
         mending.mend_reftable(git, restored.stand_ins, restored.lost)
     for file in map(Path, state_files(entry)):
@@ -147,13 +155,5 @@ def mend_entry(
             file.unlink()
         elif (mended := restored.reflog(text) if top == "logs" else restored.renamed(text)) != text:
             drafts.write(file, os.fsencode(mended))
-    if git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)) in restored.lost:
-        is_detached = not git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
-        if is_detached and (main := mending.head(repository.git)):
-            if repository.reftable:
-                refs.point(git, {"HEAD": main})
-                mending.mend_reftable(git, {}, ())
-            else:  # git would log the move from the lost commit
-                drafts.write(entry / "HEAD", lines([main]))
     was_rewritten = bool(restored.stand_ins) and mending.head(git) in restored.stand_ins.values()
     return mending.mend_index(git, objects if was_rewritten else None)

@@ -1,6 +1,7 @@
 """An operation's own copy of its objects, for when the pins are gone."""
 
 import hashlib
+import os
 import shutil
 import subprocess
 
@@ -9,6 +10,7 @@ import pytest
 from support import snapshot, trash
 from support.packs import Removed
 from support.repo import Repo
+from worktidy.core.errors import DamagedFile
 from worktidy.git import stores
 from worktidy.git.repository import discover
 from worktidy.trash import copies
@@ -135,3 +137,22 @@ def test_lfs_objects_are_kept_without_git_lfs(repo, tmp_path, elsewhere):
         (removed.folder / "lfs" / places[1].name).write_text("other")
         assert removed.restore().lost_lfs == {places[1].name}
         assert places[0].read_bytes() == b"good" and not places[1].exists()
+
+
+def test_damaged_copy_raises_and_harms_nothing(repo):
+    tree = repo.worktree("cart")
+    tree.commit({"noise": os.urandom(50_000)})
+    removed = Removed(repo, tree)
+    removed.drop_pins()
+    [pack] = (removed.folder / "pack").glob("*.pack")
+    whole = pack.read_bytes()
+    pack.chmod(0o600)
+    for damaged in (
+        whole[:20_000] + b"flip" + whole[20_004:],
+        whole[:20_000],
+        whole[:30] + bytes(9) + whole[39:],
+    ):
+        pack.write_bytes(damaged)
+        with pytest.raises(DamagedFile, match="copy"):
+            removed.restore()
+        snapshot.assert_sound(repo)
