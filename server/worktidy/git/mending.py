@@ -46,7 +46,9 @@ def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
     commit = head(git)
     in_head = stores.tree_entries(git, commit) if commit else {}
     files = {name: facts for name, facts in in_head.items() if facts[0] != _FOLDER}
-    vanished = _lost_sparse_folders(git)
+    sparse = [entry for entry in _entries(git, "--stage", "--sparse") if entry.name.endswith(b"/")]
+    present = objects.identify(git, {folder.oid for folder in sparse})
+    vanished = tuple(folder.name for folder in sparse if folder.oid not in present)
     # Git now spells out a sparse index, but for the folders whose tree it lacks.
     git = git.configured("index.sparse=false")
     entries, undone = _entries(git, "--stage"), _entries(git, "--resolve-undo")
@@ -65,9 +67,13 @@ def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
     # Removing a name, though there is none such, makes git forget the cached trees of the folders above it.
     unused = os.urandom(8).hex().encode()
     folders = {b"", *vanished, *(entry.name[: entry.name.rfind(b"/") + 1] for entry in entries)}
-    nothing = "0" * len(git.text("hash-object", "--stdin"))
+    empty_tree = git.text("hash-object", "-t", "tree", "--stdin")
+    removed = harmed | {folder + unused for folder in folders}
+    if sparse:  # git 2.39 garbles an index that it makes sparse again while a file is marked by `add -N`
+        added = git.run("diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", empty_tree)
+        removed |= {entry.name for entry in entries}.difference(added.split(b"\0"))
     changes = [
-        *(_IndexEntry(b"0", nothing, b"0", name) for name in (*harmed, *(f + unused for f in folders))),
+        *(_IndexEntry(b"0", "0" * len(empty_tree), b"0", name) for name in removed),
         *(entry for entry in entries if entry.name in harmed and entry not in bad),  # sides of a conflict
         *(_IndexEntry(*files[name], b"0", name) for name in sorted(reset)),
     ]
@@ -77,12 +83,6 @@ def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
     if skipped:  # or a sparse checkout would show them as deleted
         git.run("update-index", "--skip-worktree", "-z", "--stdin", input=b"\0".join([*skipped, b""]))
     return sorted(map(os.fsdecode, harmed))
-
-
-def _lost_sparse_folders(git: Git) -> tuple[bytes, ...]:
-    folders = [entry for entry in _entries(git, "--stage", "--sparse") if entry.name.endswith(b"/")]
-    present = objects.identify(git, {folder.oid for folder in folders})
-    return tuple(folder.name for folder in folders if folder.oid not in present)
 
 
 def _entries(git: Git, *options: str) -> list[_IndexEntry]:
