@@ -69,6 +69,7 @@ class Litter:
 
     untracked: tuple[str, ...] = ()
     modified: tuple[str, ...] = ()
+    by_repository: tuple[str, ...] = ()  # these quieten a verdict, but are work when space is freed
 
 
 @dataclass(frozen=True)

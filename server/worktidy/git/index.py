@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from worktidy.git.runner import Git, lines, quoted
 from worktidy.system import fs
@@ -23,6 +24,11 @@ _PLAIN_ENTRIES = re.compile(
 _PLAIN_HEADER = b"DIRC\0\0\0\2"
 _CHECKSUM_LENGTH = 20
 _PLAIN_EXTENSIONS = (b"TREE", b"REUC", b"UNTR", b"FSMN", b"EOIE", b"IEOT")
+
+
+class Blob(NamedTuple):
+    mode: str
+    oid: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +83,26 @@ def _blob_id(content: bytes, digits: int) -> str:
     return hashlib.new(
         "sha1" if digits == 40 else "sha256", b"blob %d\0%s" % (len(content), content)
     ).hexdigest()
+
+
+def files_of_index(git: Git) -> dict[str, Blob]:
+    """Its files and links. One that is in conflict has no id."""
+    files = {}
+    for row in os.fsdecode(git.run("ls-files", "-z", "--stage", "--sparse")).split("\0")[:-1]:
+        details, _, name = row.partition("\t")
+        mode, oid, stage = details.split(" ")
+        if mode not in (_GITLINK, _SPARSE_FOLDER):
+            files[name] = Blob(mode, oid if stage == "0" else "")
+    return files
+
+
+def files_of(git: Git, commit: str) -> dict[str, Blob]:
+    files = {}
+    for row in os.fsdecode(git.run("ls-tree", "-r", "-z", "--full-tree", commit)).split("\0")[:-1]:
+        details, _, name = row.partition("\t")
+        mode, _, oid = details.split(" ")
+        files[name] = Blob(mode, oid)
+    return files
 
 
 def tracked(git: Git, *names: str) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from worktidy.git.index import Blob
 from worktidy.git.runner import Git, lines
 from worktidy.git.worktrees import first_text
 
@@ -15,6 +16,7 @@ from worktidy.git.worktrees import first_text
 class Status:
     head: str | None = None
     staged: list[str] = field(default_factory=list)
+    staged_blobs: dict[str, Blob] = field(default_factory=dict)
     modified: list[str] = field(default_factory=list)
     untracked: list[str] = field(default_factory=list)  # a nested repository ends in "/"
     ignored: list[str] = field(default_factory=list)  # a folder ends in "/"
@@ -42,14 +44,21 @@ def read_status(git: Git, *, submodules: bool = True) -> Status:
         elif row[0] == "u":
             status.modified.append(row.split(" ", 10)[10])
         elif row[0] == "1":
-            name = row.split(" ", 8)[8]
+            _, _, _, _, mode, _, _, oid, name = row.split(" ", 8)
             if row[2] != ".":
                 status.staged.append(name)
+                status.staged_blobs[name] = Blob(mode, oid)
             if row[3] != ".":
                 status.modified.append(name)
         elif row.startswith("# branch.oid ") and row != "# branch.oid (initial)":
             status.head = row.split(" ")[2]
     return status
+
+
+def is_ignored(git: Git, name: str) -> bool:
+    """By the rules alone: it need not exist. A folder ends in "/"."""
+    asked = os.fsencode(f"./{name}\0")
+    return bool(git.run("check-ignore", "--no-index", "-z", "--stdin", input=asked, ok=(0, 1)))
 
 
 def _keeps_modes(folder: Path) -> bool:

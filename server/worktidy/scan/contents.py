@@ -11,8 +11,10 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.git import index, refs, status, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git
-from worktidy.scan import activity, rebuildable
-from worktidy.scan.untracked import Rules, Strays, matches
+from worktidy.scan import activity
+from worktidy.scan.files.glance import Glance
+from worktidy.scan.files.names import look_up
+from worktidy.scan.files.rules import Rules
 from worktidy.system import fs
 
 _FILES_OF_A_LEFTOVER = 20_000
@@ -22,9 +24,9 @@ _FILES_OF_A_LEFTOVER = 20_000
 class Contents:
     work: tuple[Reason, ...] = ()
     files: tuple[str, ...] = ()  # those that hold the work, relative to the checkout
-    rebuildable: tuple[str, ...] = ()
+    rebuildable: tuple[str, ...] = ()  # the folders of tools' output that have a sign
     head: str | None = None
-    compared: tuple[str, ...] = ()  # ignored files whose verdict depends on the main checkout's
+    compared: tuple[str, ...] = ()  # files whose verdict depends on the main checkout or the target branch
     touched: float | None = None
     fingerprint: int = 0
 
@@ -60,7 +62,7 @@ def _of_checkout(git: Git, entry: Path, rules: Rules) -> Contents:
     oddities = index.read_oddities(git, entry)
     found = _of_files(git, status.read_status(git), oddities, rules)
     for name in oddities.submodules:
-        inner = _of_submodule(git.folder / name, _rules_inside(rules, name))
+        inner = _of_submodule(git.folder / name, rules.inside(name))
         found = replace(
             found,
             work=(
@@ -68,29 +70,31 @@ def _of_checkout(git: Git, entry: Path, rules: Rules) -> Contents:
                 *(Reason(Why.SUBMODULE_WORK, f"submodule {name}: {r.message}") for r in inner.work),
             ),
             files=(*found.files, *(f"{name}/{file}" for file in inner.files)),
+            touched=max(filter(None, (found.touched, inner.touched)), default=None),
         )
     return found
 
 
 def _of_files(git: Git, listed: status.Status, oddities: index.IndexOddities, rules: Rules) -> Contents:
-    strays = Strays(git.folder, rules, listed.untracked, listed.ignored)
-    modified, hidden = (
-        [name for name in names if not matches(name, rules.litter.modified)]
-        for names in (listed.modified, index.hidden_edits(git, oddities.unwatched))
-    )
+    glance = Glance(git, rules, listed)
+    staged = [name for name in listed.staged if not glance.copies.has_staged(name, listed.staged_blobs[name])]
+    modified = glance.edits_among(listed.modified)
+    hidden = glance.edits_among(index.hidden_edits(git, oddities.unwatched))
     work = (
-        *_named(Why.STAGED_FILES, "staged file", listed.staged),
+        *_named(Why.STAGED_FILES, "staged file", staged),
         *_named(Why.MODIFIED_FILES, "modified file", modified),
         *_named(Why.HIDDEN_EDITS, "edit", hidden, " that git status hides"),
-        *_named(Why.UNTRACKED_FILES, "untracked file", strays.untracked),
-        *_named(Why.IGNORED_FILES, "ignored file", strays.ignored, " found only here", strays.is_cut_short),
-        *(Reason(Why.NESTED_REPOSITORY, f"a nested repository: {name}") for name in strays.repositories),
+        *_named(Why.UNTRACKED_FILES, "untracked file", glance.untracked),
+        *_named(Why.IGNORED_FILES, "ignored file", glance.ignored, " found only here", glance.is_cut_short),
+        *(Reason(Why.NESTED_REPOSITORY, f"a nested repository: {name}") for name in glance.repositories),
     )
-    edits = (*listed.staged, *modified, *hidden, *strays.untracked)
-    files = (*edits, *strays.ignored, *strays.repositories)
-    # `slim` deletes these for good, so none may hold a file that is work.
-    output = (name for name in strays.rebuildable if not any(file.startswith(f"{name}/") for file in edits))
-    return Contents(work, tuple(dict.fromkeys(files)), tuple(output), listed.head, tuple(strays.compared))
+    edits = (*staged, *modified, *hidden, *glance.untracked)
+    files = tuple(dict.fromkeys((*edits, *glance.ignored, *glance.repositories)))
+    outputs = sorted(name for name in glance.outputs if not any(f.startswith(f"{name}/") for f in edits))
+    # These date the worktree, but stay out of its fingerprint.
+    times = (glance.built_at, *(fs.modified_at(git.folder / name) for name in glance.excused))
+    touched = max(filter(None, times), default=None)
+    return Contents(work, files, tuple(outputs), listed.head, tuple(glance.copies.compared), touched)
 
 
 def _of_submodule(folder: Path, rules: Rules) -> Contents:
@@ -106,10 +110,6 @@ def _of_submodule(folder: Path, rules: Rules) -> Contents:
     if module == folder / ".git":  # any other is under the worktree's entry, and is checked there
         found = replace(found, work=(*found.work, *_unpushed(module), *_of_entry(module)))
     return found
-
-
-def _rules_inside(rules: Rules, name: str) -> Rules:
-    return replace(rules, home=rules.home / name, main=rules.main and rules.main / name)
 
 
 def _of_entry(entry: Path) -> Iterator[Reason]:
@@ -154,7 +154,7 @@ def _files_outside_output(folder: Path) -> Iterator[str]:
         prefix = pending.pop()
         for child in fs.children(folder / prefix):
             name = prefix + child.name
-            if child.name == ".git" or rebuildable.has_name(name, ()):
+            if child.name == ".git" or any(row.is_exclusive for row, _ in look_up(name, is_folder=True)):
                 continue
             if child.is_dir(follow_symlinks=False):
                 pending.append(f"{name}/")
@@ -164,7 +164,8 @@ def _files_outside_output(folder: Path) -> Iterator[str]:
 
 def _stamped(found: Contents, folder: Path) -> Contents:
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
-    touched = max((stamp[0] / 1e9 for _, stamp in stamps if stamp), default=None)
+    times = (found.touched, *(stamp[0] / 1e9 for _, stamp in stamps if stamp))
+    touched = max(filter(None, times), default=None)
     return replace(found, touched=touched, fingerprint=hash((found.work, *stamps)))
 
 

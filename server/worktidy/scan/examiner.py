@@ -18,9 +18,9 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import activity, contents
 from worktidy.scan.contents import Contents
+from worktidy.scan.files.rules import Rules, target_tips
 from worktidy.scan.git_state import GitState
 from worktidy.scan.merges import MergeFinder, MergeStatus
-from worktidy.scan.untracked import Rules
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import fs
 
@@ -46,6 +46,7 @@ class Examiner:
         self._repository = repository
         self._memos: dict[Path, Memo[Reading]] = {}
         self._main: Path | None = None
+        self._targets: dict[str, str] = {}
 
     def forget(self, changed: Iterable[Path]) -> None:
         for path in changed:
@@ -61,7 +62,7 @@ class Examiner:
         assert facts.path
         prefix = f"{facts.path}{os.sep}"
         inner = frozenset(path for path in self._memos if str(path).startswith(prefix))
-        return Rules(facts.path, self._main, facts.litter, rebuildable, inner)
+        return Rules(facts.path, self._main, facts.litter, rebuildable, inner, tuple(self._targets.values()))
 
     def read(self, facts: Facts, rules: Rules) -> Reading:
         try:
@@ -85,6 +86,7 @@ class Examiner:
         reuse: bool,
     ) -> tuple[list[Facts], list[Watch]]:
         checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
+        self._targets = target_tips(state.refs, merges.target)
         pool = ThreadPoolExecutor(workers())
         try:
             pending = {f.id: pool.submit(self._recall, f, rebuildable, reuse) for f in checkouts}
@@ -116,6 +118,9 @@ class Examiner:
         yield from filter(None, (rules.home, entry, self._repository.git_dir / "info" / "exclude"))
         for name in (*found.files[:_FILES_WATCHED], *found.compared[:_FILES_WATCHED]):
             yield rules.home / name
+        if found.compared:
+            tips = (*self._targets, "packed-refs", "reftable/tables.list")
+            yield from (self._repository.git_dir / name for name in tips)
         if rules.main:
             yield from (rules.main / name for name in found.compared[:_FILES_WATCHED])
 

@@ -30,7 +30,7 @@ class Listing:
     units: Mapping[Owner, Unit]
     protection: Protection
     liveness: Liveness
-    litter: tuple[str, ...]
+    litter: Litter  # from the settings
 
     def __post_init__(self) -> None:
         self._claims_on: dict[Path | str | None, list[Claim]] = defaultdict(list)
@@ -92,7 +92,7 @@ class Listing:
         claims = tuple(self._claims_on.get(path, ()))
         units = self._units_of(claims)
         uses, remarks = self.liveness.in_checkout(path, entry)
-        litters = [agents.COMMON_LITTER, *(unit.litter for unit in units), _anywhere(self.litter)]
+        litters = [agents.COMMON_LITTER, *(unit.litter for unit in units), self.litter]
         return Facts(
             item_id(kind, path),
             kind,
@@ -109,6 +109,7 @@ class Listing:
             litter=Litter(
                 tuple(pattern for litter in litters for pattern in litter.untracked),
                 tuple(pattern for litter in litters for pattern in litter.modified),
+                self.litter.by_repository,
             ),
         )
 
@@ -158,13 +159,6 @@ def _anchor(claims: Sequence[Claim]) -> Anchor | None:
 
 def _targets(units: Sequence[Unit]) -> tuple[str, ...]:
     return tuple(unit.target_branch for unit in units if unit.target_branch)
-
-
-def _anywhere(patterns: tuple[str, ...]) -> Litter:
-    """As in a .gitignore, a user's pattern with no folder in it applies at any depth."""
-    deeper = (f"*/{pattern}" for pattern in patterns if "/" not in pattern.rstrip("/"))
-    spelled = (*(pattern.lstrip("/") for pattern in patterns), *deeper)
-    return Litter(spelled, spelled)
 
 
 def _told_apart(checkouts: list[Facts]) -> Iterator[Facts]:

@@ -17,6 +17,7 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import examiner, git_state, location, state_files
 from worktidy.scan.examiner import Examiner
+from worktidy.scan.files.rules import litter_of
 from worktidy.scan.git_state import GitState
 from worktidy.scan.listing import Listing
 from worktidy.scan.liveness import Liveness
@@ -80,7 +81,7 @@ class Scanner:
         liveness = Liveness(folders, self._busy(), spare_caller=spare_caller)
         protection = Protection(root, state, merges.target, records.units, settings.protect)
         facts = Listing(
-            repository, state, neighbourhood, records.claims, units, protection, liveness, settings.litter
+            repository, state, neighbourhood, records.claims, units, protection, liveness, litter_of(settings)
         ).facts()
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_files.id_of(group): group for group in (*records.state, *extra)}.values())

@@ -11,9 +11,10 @@ import platformdirs
 
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.settings import Settings
+from worktidy.scan.files.rules import is_catch_all
 from worktidy.system import textfile
 
-_ALL_KEYS = tuple(field.name for field in fields(Settings))
+_ALL_KEYS = tuple(field.name for field in fields(Settings) if field.name != "repository_litter")
 # A repository may come from a stranger, so it cannot turn on or hasten what is automatic.
 _REPOSITORY_KEYS = ("target_branch", "idle_days", "protect", "litter")
 
@@ -36,7 +37,14 @@ def load(root: Path, editor: Mapping[str, Any]) -> Settings:
         settings = _with_values(settings, {k: v for k, v in editor.items() if k in _ALL_KEYS}, _ALL_KEYS)
     except _BadSetting as error:
         raise BadInput(f"in the editor's settings, {error}") from None
-    return _with_file(settings, repository_file, _REPOSITORY_KEYS)
+    return _limited(_with_file(replace(settings, litter=()), repository_file, _REPOSITORY_KEYS), settings)
+
+
+def _limited(shared: Settings, own: Settings) -> Settings:
+    """A repository cannot call all work litter, nor call some of it litter and new work idle as well."""
+    litter = tuple(pattern for pattern in shared.litter if not is_catch_all(pattern))
+    idle_days = max(shared.idle_days, min(own.idle_days, 1)) if shared.litter else shared.idle_days
+    return replace(shared, litter=own.litter, repository_litter=litter, idle_days=idle_days)
 
 
 def _with_file(settings: Settings, path: Path, allowed: tuple[str, ...]) -> Settings:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from worktidy.scan import rebuildable
+from worktidy.scan.files import nested
 from worktidy.system import fs
 
 _LEVELS_REPORTED = 2
@@ -22,7 +22,7 @@ def repositories_in(folder: Path) -> list[Path]:
         if entry.name in (".git", "HEAD"):
             parent = Path(entry.path).parent
             is_bare = ".git" not in parent.relative_to(folder).parts and _is_git_folder(parent)
-            if is_bare if entry.name == "HEAD" else rebuildable.is_repository(os.fspath(parent)):
+            if is_bare if entry.name == "HEAD" else nested.is_repository(os.fspath(parent)):
                 found.append(parent)
     return found
 

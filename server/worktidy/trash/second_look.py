@@ -13,8 +13,8 @@ from worktidy.core.settings import Settings
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import contents, git_state
+from worktidy.scan.files.rules import Rules
 from worktidy.scan.merges import MergeFinder
-from worktidy.scan.untracked import Rules
 from worktidy.trash import erase, moves
 from worktidy.trash.journal import Record
 

@@ -1,0 +1,200 @@
+"""The quick look at the files that git does not track. It walks no dependencies, and no more than the
+top of a build's output."""
+
+import contextlib
+import functools
+import os
+from collections import deque
+from collections.abc import Iterable
+
+from worktidy.git import index
+from worktidy.git.runner import Git
+from worktidy.git.status import Status
+from worktidy.scan.files import nested
+from worktidy.scan.files.copies import Copies
+from worktidy.scan.files.names import Purpose, matches
+from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.survey import Survey, ToolFolder, ancestors, folders_of, is_source
+from worktidy.system import fs
+
+_ENOUGH_FILES = 5000  # more would not change the verdict
+_ENOUGH_TO_COMPARE = 200  # nor would a copy among so much work
+_FOLDERS_OPENED = {Purpose.BUILD: 24, Purpose.INCIDENTAL: 100}  # of others, only the top
+_NAMES_READ = 500  # in each folder below the top
+_TIMES_READ = {Purpose.BUILD: 8, Purpose.CACHE: 1}  # of the files in each folder
+_PACKAGE_FOLDERS = ("src", "checkouts")
+
+
+class Glance:
+    """Names are relative to the checkout, and use "/"."""
+
+    def __init__(self, git: Git, rules: Rules, listed: Status) -> None:
+        self._git, self._rules = git, rules
+        self._top = os.fspath(git.folder)
+        self._ignored_folders = {name[:-1] for name in listed.ignored if name.endswith("/")}
+        self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
+        self._owners: dict[str, ToolFolder | None] = {"": None}
+        self._unignored = folders_of(listed.untracked)
+        self._misses = 0
+        self.copies = Copies(git, rules)
+        self._survey = Survey(
+            rules, self.copies, self._path, self._members, self._unignored.__contains__, self._holds_sources
+        )
+        self.untracked: list[str] = []
+        self.ignored: list[str] = []
+        self.repositories: list[str] = []
+        self.outputs: list[str] = []
+        self.excused: list[str] = []  # not work by the repository's word alone
+        self.built_at = 0.0
+        self.is_cut_short = False
+        for name in listed.untracked:
+            if name.endswith("/"):
+                self._add_repository(name[:-1])
+            else:
+                self._add_file(name, is_ignored=False)
+        for name in listed.ignored:
+            if name.endswith("/"):
+                self._walk(name[:-1])
+            else:
+                self._add_file(name, is_ignored=True)
+
+    def edits_among(self, names: Iterable[str]) -> list[str]:
+        """Those changes to tracked files that are work."""
+        edits: list[str] = []
+        for name in names:
+            compare = len(edits) < _ENOUGH_TO_COMPARE
+            if not self._survey.explains_edit(name, compare=compare) and not self._is_excused(name):
+                edits.append(name)
+        return edits
+
+    def _path(self, name: str) -> str:
+        return f"{self._top}/{name}"
+
+    def _members(self, folder: str) -> dict[str, os.DirEntry[str]]:
+        if folder not in self._listings:
+            with os.scandir(
+                self._path(folder)
+            ) as entries:  # one that cannot be listed must not pass as empty
+                self._listings[folder] = {entry.name: entry for entry in entries}
+        return self._listings[folder]
+
+    def _is_ignored(self, name: str) -> bool:
+        return name in self._ignored_folders or not self._ignored_folders.isdisjoint(ancestors(name))
+
+    def _holds_sources(self, folder: str) -> bool:
+        return not self._is_ignored(folder) and folder in self._source_folders
+
+    @functools.cached_property
+    def _source_folders(self) -> set[str]:
+        return folders_of(filter(is_source, index.tracked(self._git)))
+
+    def _owner_above(self, name: str) -> ToolFolder | None:
+        outer = self._owner(name.rpartition("/")[0])
+        return outer if outer and outer.covers(name) else None
+
+    def _owner(self, folder: str) -> ToolFolder | None:
+        """The tool's folder that this one is, or lies in."""
+        if folder not in self._owners:
+            outer = self._owner_above(folder)
+            found = self._owners[folder] = outer or self._survey.tool_folder(folder)
+            if found and not outer:
+                self._look_into(found)
+        return self._owners[folder]
+
+    def _add_file(self, name: str, *, is_ignored: bool) -> None:
+        owner = self._owner_above(name)
+        if owner and not owner.is_precious(name):
+            return
+        if owner and owner.purpose is Purpose.DEPENDENCIES and name.rpartition("/")[0] != owner.name:
+            return  # packages bring such files along
+        try:
+            status = os.lstat(self._path(name))
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        if owner:
+            is_explained = self._survey.explains_precious(name, status)
+        else:
+            compare = self._misses < _ENOUGH_TO_COMPARE
+            is_explained = self._survey.explains(name, status, is_ignored=is_ignored, compare=compare)
+        if not is_explained and not self._is_excused(name):
+            self._misses += 1
+            (self.ignored if is_ignored else self.untracked).append(name)
+
+    def _is_excused(self, name: str) -> bool:
+        if is_excused := matches(name, self._rules.litter.by_repository):
+            self.excused.append(name)
+        return is_excused
+
+    def _walk(self, start: str) -> None:
+        pending = [start]
+        while pending:
+            name = pending.pop()
+            if self._rules.home / name in self._rules.inner:
+                continue
+            if nested.is_repository(self._path(name)):
+                self._add_repository(name)
+            elif len(self.ignored) >= _ENOUGH_FILES:
+                self.is_cut_short = True
+            elif not self._owner(name):
+                members = [f"{name}/{member}" for member in sorted(self._members(name))]
+                folders = dict.fromkeys(m for m in reversed(members) if fs.is_folder(self._path(m)))
+                pending += folders
+                for member in members:
+                    if member not in folders:
+                        self._add_file(member, is_ignored=True)
+
+    def _look_into(self, owner: ToolFolder) -> None:
+        """Look near its top for what a person left, and for when the tool last wrote."""
+        if self._survey.is_shared(owner.name):
+            self.ignored.append(owner.name)
+            return
+        if owner.output:
+            self.outputs.append(owner.name)
+        pending = deque([owner.name])
+        for _ in range(_FOLDERS_OPENED.get(owner.purpose, 1)):
+            if pending:
+                pending += self._look_at(pending.popleft(), owner)
+
+    def _look_at(self, folder: str, owner: ToolFolder) -> list[str]:
+        """Returns the folders in it that are the tool's too."""
+        is_top = folder == owner.name
+        entries = list(self._members(folder).values()) if is_top else fs.children(self._path(folder))
+        if not is_top:
+            del entries[_NAMES_READ:]
+        self._note_times(folder, entries, owner)
+        is_ignored = self._is_ignored(folder)  # otherwise git has listed its members
+        is_selective = bool(owner.members or owner.tool.state)
+        below = []
+        for entry in entries:
+            name = f"{folder}/{entry.name}"
+            if not entry.is_dir(follow_symlinks=False):
+                if is_ignored:
+                    self._owners[folder] = owner
+                    self._add_file(name, is_ignored=True)
+            elif is_selective and not owner.covers(name):
+                if is_ignored:
+                    self._owners[folder] = owner
+                    self._walk(name)
+            elif nested.is_repository(entry.path):
+                self._add_repository(name)
+            else:
+                below.append(name)
+                if is_top and (entry.name in _PACKAGE_FOLDERS or entry.name[0] == "@"):
+                    self._add_checkouts_in(name)
+        return sorted(below)
+
+    def _add_checkouts_in(self, folder: str) -> None:
+        for entry in fs.children(self._path(folder)):
+            if not entry.is_symlink() and nested.is_repository(entry.path):
+                self._add_repository(f"{folder}/{entry.name}")
+
+    def _note_times(self, folder: str, entries: list[os.DirEntry[str]], owner: ToolFolder) -> None:
+        if owner.purpose is not Purpose.INCIDENTAL:
+            self.built_at = max(self.built_at, fs.modified_at(self._path(folder)) or 0)
+            for entry in entries[: _TIMES_READ.get(owner.purpose, 0)]:
+                with contextlib.suppress(OSError):
+                    self.built_at = max(self.built_at, entry.stat(follow_symlinks=False).st_mtime)
+
+    def _add_repository(self, name: str) -> None:
+        if self._rules.home / name not in self._rules.inner and name not in self.repositories:
+            self.repositories.append(name)

@@ -1,0 +1,103 @@
+"""Looks names up in the table of tools."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from enum import Enum
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from worktidy.scan.files.tools import TOOLS, Tool
+
+
+class Purpose(Enum):
+    """Each value names a field of `Tool`."""
+
+    DEPENDENCIES = "dependencies"
+    BUILD = "build"
+    CACHE = "cache"
+    INCIDENTAL = "incidental"
+    UNIGNORED = "unignored"
+    REWRITES = "rewrites"
+
+
+class ToolName(NamedTuple):
+    order: int
+    tool: Tool
+    purpose: Purpose
+    parts: list[str]
+    is_exclusive: bool  # no person uses it
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """As in a .gitignore: a pattern that names a folder covers what is in it."""
+    return any(
+        fnmatchcase(name, pattern) or fnmatchcase(name, pattern.rstrip("/") + "/*") for pattern in patterns
+    )
+
+
+def any_among(globs: str, names: Collection[str]) -> bool:
+    return any(
+        any(_fits(name, glob) for name in names) if _is_glob(glob) else glob in names
+        for glob in globs.split()
+    )
+
+
+def look_up(name: str, *, is_folder: bool) -> Iterator[tuple[ToolName, str]]:
+    """The rows that name this path, each with the folder in which its manifest would be."""
+    rows, parts = _index(is_folder), name.split("/")
+    last = parts[-1]
+    keys = {last, f"{last[0]}*", f"*{last[-1]}", "*"}
+    for row in sorted(row for key in keys for row in rows.get(key, ())):
+        depth = len(row.parts)
+        if depth <= len(parts) and all(map(_fits, parts[-depth:], row.parts)):
+            yield row, "/".join(parts[:-depth])
+
+
+@functools.cache
+def marks() -> dict[str, tuple[Tool, Purpose]]:
+    return {
+        mark: (tool, next(purpose for purpose in Purpose if getattr(tool, purpose.value)))
+        for tool in TOOLS
+        for mark in tool.marks.split()
+    }
+
+
+@functools.cache
+def compiler_manifests() -> str:
+    return " ".join(tool.beside for tool in TOOLS if tool.compiles)
+
+
+@functools.cache
+def _index(is_folder: bool) -> dict[str, list[ToolName]]:
+    """By name, or by a glob's first or last letter, so that a name is tried against few globs."""
+    rows = defaultdict(list)
+    fields = [(purpose, purpose.value) for purpose in Purpose]
+    words = ((t, purpose, word) for t in TOOLS for purpose, key in fields for word in getattr(t, key).split())
+    for order, (tool, purpose, word) in enumerate(words):
+        if word.endswith(("/", "/!")) == is_folder:
+            parts = word.rstrip("/!").split("/")
+            rows[_key(parts[-1])].append(ToolName(order, tool, purpose, parts, word.endswith("!")))
+    return rows
+
+
+def _key(glob: str) -> str:
+    if not _is_glob(glob):
+        return glob
+    if glob[0] not in "*[":
+        return f"{glob[0]}*"
+    return "*" if glob[-1] in "*]" else f"*{glob[-1]}"
+
+
+def _is_glob(word: str) -> bool:
+    return "*" in word or "[" in word
+
+
+def _fits(name: str, glob: str) -> bool:
+    """The usual shapes need no pattern to be compiled."""
+    if not _is_glob(glob):
+        return name == glob
+    start, _, end = glob.partition("*")
+    if _is_glob(start + end):
+        return fnmatchcase(name, glob)
+    return len(name) >= len(glob) - 1 and name.startswith(start) and name.endswith(end)

@@ -1,0 +1,194 @@
+"""The rules that the quick verdict and the deep sort share, so that the two agree."""
+
+import os
+import stat
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from worktidy.core.files import Output
+from worktidy.git import worktrees
+from worktidy.scan.files import names, shapes
+from worktidy.scan.files.copies import Copies
+from worktidy.scan.files.names import Purpose, any_among, matches
+from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.tools import Tool
+from worktidy.system import fs
+
+USERS_TOOL = Tool("rebuildable", remake="the project's build")
+_CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
+_PLACEHOLDERS = (".gitignore", ".gitkeep", ".keep")
+
+
+@dataclass(frozen=True)
+class ToolFolder:
+    name: str
+    tool: Tool
+    purpose: Purpose
+    has_sign: bool
+    is_exclusive: bool  # no person uses its name
+    members: tuple[str, ...] = ()  # if there are any, anything else at its top is a person's
+
+    @property
+    def output(self) -> Output | None:
+        if not self.has_sign or self.purpose is Purpose.INCIDENTAL:
+            return None
+        return Output(self.name, None if self.purpose is Purpose.CACHE else self.tool.remake)
+
+    def covers(self, member: str) -> bool:
+        """Of a file or folder directly inside a folder that it covers."""
+        parent, _, last = member.rpartition("/")
+        if self.members and parent == self.name and last not in self.members:
+            return False
+        return not (self.tool.state and matches(member, (f"*{p}" for p in self.tool.state.split())))
+
+    def is_precious(self, name: str, start: bytes = b"") -> bool:
+        """A key, a database or notes, which the tool would not make again. `start` is its first bytes."""
+        return (
+            shapes.is_precious(name, start)
+            and not self.is_own_database(name)
+            and not shapes.is_among_samples(name[len(self.name) + 1 :])
+        )
+
+    def is_own_database(self, name: str) -> bool:
+        patterns = (f"*{pattern}" for pattern in self.tool.databases.split())
+        return matches(name, patterns) and not shapes.is_key_or_notes(name)
+
+
+@dataclass
+class Survey:
+    """Names are relative to the checkout, and use "/"."""
+
+    rules: Rules
+    copies: Copies
+    path_of: Callable[[str], str]
+    members_of: Callable[[str], Collection[str]]
+    holds_unignored: Callable[[str], bool]  # of a folder: files that git neither tracks nor ignores
+    holds_sources: Callable[[str], bool]  # of a folder: tracked files
+
+    def tool_folder(self, name: str) -> ToolFolder | None:
+        """The tool whose folder this is, by the best sign."""
+        members = self.members_of(name)
+        rows = list(names.look_up(name, is_folder=True))
+        mark = next((mark for mark in names.marks() if mark in members and self._is_true(name, mark)), None)
+        is_users = self.rules.calls_rebuildable(name)
+        if not (rows or mark or is_users):
+            return None
+        is_exclusive = any(row.is_exclusive for row, _ in rows)
+        by_marker = [(row.tool, row.purpose) for row, _ in rows if any_among(row.tool.inside, members)]
+        if mark and not any_among(names.marks()[mark][0].beside, members):  # or it was built in place
+            by_marker.append(names.marks()[mark])
+        else:
+            mark = None
+        if self.holds_unignored(name):
+            if not (is_exclusive or by_marker) or self.holds_sources(name):
+                return None
+            is_users = False
+        by_manifest = (
+            (row.tool, row.purpose)
+            for row, base in rows
+            if any_among(row.tool.beside, self.members_of(base))
+            or (row.purpose is Purpose.INCIDENTAL and not row.tool.beside)
+        )
+        if mark == "CACHEDIR.TAG" and len(by_marker) == 1:  # it does not say which tool left it
+            by_marker = [*by_manifest, *by_marker]
+        signed = by_marker[0] if by_marker else next(by_manifest, None)
+        if is_users and (signed is None or signed[1] is Purpose.INCIDENTAL):
+            signed = USERS_TOOL, Purpose.BUILD
+        if signed is None:
+            row = next((row for row, _ in reversed(rows) if row.is_exclusive), None)
+            return row and ToolFolder(name, row.tool, row.purpose, has_sign=False, is_exclusive=True)
+        if not (is_exclusive or is_users) and self.holds_sources(name):
+            return None
+        tool, purpose = signed
+        own_members = tuple(tool.members.split())
+        if own_members:  # the marker shows what it is, and a lock file what would make it again
+            tool = next(by_manifest, signed)[0]
+        return ToolFolder(name, tool, purpose, True, is_exclusive, own_members)
+
+    def is_shared(self, folder: str) -> bool:
+        """Whether the main checkout has only a link to this folder."""
+        twin = self.rules.main and os.path.join(self.rules.main, folder)
+        return bool(twin and os.path.islink(twin) and fs.inside(os.path.realpath(twin), self.rules.home))
+
+    def explains(self, name: str, status: os.stat_result, *, is_ignored: bool, compare: bool = True) -> bool:
+        """Whether an untracked file outside the tools' folders is not work."""
+        is_link = stat.S_ISLNK(status.st_mode)
+        if not (is_link or stat.S_ISREG(status.st_mode)):
+            return True  # sockets and pipes hold nothing
+        if matches(name, self.rules.litter.untracked) or (is_ignored and self.rules.calls_rebuildable(name)):
+            return True
+        for row, base in names.look_up(name, is_folder=False):
+            if row.is_exclusive:
+                return True
+            may_count = is_ignored or row.purpose is Purpose.UNIGNORED
+            is_plain_glob = row.parts[-1].endswith("-*") and not is_link  # `bazel-*` and `result-*` are links
+            if may_count and not is_plain_glob and row.purpose is not Purpose.REWRITES:
+                places = ancestors(name) if row.parts[0].startswith("*.") and row.tool.compiles else (base,)
+                if not row.tool.beside or self._has_manifest(row.tool.beside, places):
+                    return True
+        path = self.path_of(name)
+        if is_link:
+            stands_in = self.rules.calls_rebuildable(name) or any(names.look_up(name, is_folder=True))
+            return stands_in or self.copies.has_link(name, path)
+        return self._is_compiled(name, status, is_ignored) or (
+            compare and self.copies.has_file(name, path, status)
+        )
+
+    def explains_precious(self, name: str, status: os.stat_result) -> bool:
+        """Whether a key, a database or notes in a tool's folder are not work after all."""
+        return (
+            not stat.S_ISREG(status.st_mode)
+            or matches(name, self.rules.litter.untracked)
+            or self.copies.has_file(name, self.path_of(name), status)
+        )
+
+    def explains_edit(self, name: str, *, compare: bool = True) -> bool:
+        """Whether a change to a tracked file is not work."""
+        rows = names.look_up(name, is_folder=False)
+        if matches(name, self.rules.litter.modified) or any(r.purpose is Purpose.REWRITES for r, _ in rows):
+            return True
+        try:
+            status = os.lstat(path := self.path_of(name))
+        except OSError:
+            return False
+        return compare and stat.S_ISREG(status.st_mode) and self.copies.has_edit(name, path, status)
+
+    def _is_compiled(self, name: str, status: os.stat_result, is_ignored: bool) -> bool:
+        if not (status.st_mode & stat.S_IXUSR or name.endswith(".exe")):
+            return False
+        places = ancestors(name) if is_ignored else (name.rpartition("/")[0],)
+        try:
+            has_compiler = self._has_manifest(names.compiler_manifests(), places)
+            return has_compiler and shapes.is_program(self.path_of(name))
+        except OSError:
+            return False
+
+    def _has_manifest(self, manifests: str, folders: Iterable[str]) -> bool:
+        return any(any_among(manifests, self.members_of(folder)) for folder in folders)
+
+    def _is_true(self, folder: str, mark: str) -> bool:
+        if mark != "CACHEDIR.TAG":
+            return True
+        return (worktrees.first_text(self.path_of(f"{folder}/{mark}")) or "").startswith(_CACHE_SIGNATURE)
+
+
+def ancestors(name: str) -> Iterator[str]:
+    """The nearest first, and the checkout itself, "", last."""
+    while name:
+        name = name.rpartition("/")[0]
+        yield name
+
+
+def folders_of(files: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for file in files:
+        for folder in ancestors(file):
+            if folder in found:
+                break
+            found.add(folder)
+    return found
+
+
+def is_source(tracked_file: str) -> bool:
+    """A placeholder only keeps a tool's empty folder in git."""
+    return tracked_file.rpartition("/")[2] not in _PLACEHOLDERS

@@ -1,0 +1,63 @@
+"""What git says of a checkout's files, for the deep sort. It needs the index, and no HEAD."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from worktidy.git import index, objects, status, worktrees
+from worktidy.git.runner import Git, GitError
+from worktidy.scan.files.survey import ancestors, folders_of, is_source
+
+
+@dataclass(frozen=True)
+class GitView:
+    blobs: dict[str, str] = field(default_factory=dict)  # of each tracked file, or "" if git lacks the object
+    submodules: frozenset[str] = frozenset()
+    edited: frozenset[str] = frozenset()
+    ignored: frozenset[str] = frozenset()  # files and folders that a rule names
+    unignored_folders: set[str] = field(default_factory=set)
+    source_folders: set[str] = field(default_factory=set)
+
+    def ignores(self, name: str) -> bool:
+        return name in self.ignored or not self.ignored.isdisjoint(ancestors(name))
+
+
+def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -> GitView:
+    try:
+        listed = status.read_status(git, submodules=False)
+    except GitError as error:
+        if "could not open directory" in str(error):
+            raise OSError(str(error)) from None
+        raise
+    oddities = index.read_oddities(git, entry)
+    files = index.files_of_index(git)
+    wanted = {blob.oid for name, blob in files.items() if not under or name.startswith(f"{under}/")}
+    present = objects.identify(git, wanted - {""})
+    edited = {*listed.modified, *index.hidden_edits(git, oddities.unwatched)}
+    ignored = {name.removesuffix("/") for name in listed.ignored}
+    untracked = listed.untracked
+    if moved_to:  # git sees only that it is gone
+        if status.is_ignored(git, f"{under}/") or _ignores_itself(moved_to):
+            ignored.add(under)
+        else:
+            untracked = [*untracked, f"{under}/"]
+    return GitView(
+        {name: blob.oid if blob.oid in present else "" for name, blob in files.items()},
+        frozenset(oddities.submodules),
+        frozenset(edited),
+        frozenset(ignored),
+        folders_of(untracked),
+        folders_of(filter(is_source, files)),
+    )
+
+
+def module_of(folder: str, entry: Path) -> str | None:
+    """A submodule's git folder, relative to the worktree's entry. Its .git file may name an old place."""
+    pointer = (worktrees.first_text(os.path.join(folder, ".git")) or "").replace("\\", "/")
+    tails = (pointer[match.start() + 1 :] for match in re.finditer("/(?=modules/)", pointer))
+    return next((t for t in tails if ".." not in t.split("/") and (entry / t / "HEAD").is_file()), None)
+
+
+def _ignores_itself(folder: Path) -> bool:
+    return "*" in (worktrees.first_text(folder / ".gitignore") or "").split()
