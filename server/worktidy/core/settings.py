@@ -12,4 +12,4 @@ class Settings:
     idle_days: float = 3
     trash_days: float = 7
     auto_cleanup: bool | None = None
-    repository_litter: tuple[str, ...] = ()  # `litter` in .worktidy.toml, which has less say than the user's
+    repository_litter: tuple[str, ...] = ()  # `litter` from .worktidy.toml or an editor: it has less say

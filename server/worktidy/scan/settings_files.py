@@ -32,12 +32,14 @@ def files(root: Path) -> tuple[Path, Path]:
 def load(root: Path, editor: Mapping[str, Any]) -> Settings:
     """Later sources override single values, and add to lists."""
     user_file, repository_file = files(root)
-    settings = _with_file(Settings(), user_file, _ALL_KEYS)
+    own = _with_file(Settings(), user_file, _ALL_KEYS)
+    # An editor's `litter` may come from the repository's workspace settings, so it has no more say.
+    settings = replace(own, litter=())
     try:
         settings = _with_values(settings, {k: v for k, v in editor.items() if k in _ALL_KEYS}, _ALL_KEYS)
     except _BadSetting as error:
         raise BadInput(f"in the editor's settings, {error}") from None
-    return _limited(_with_file(replace(settings, litter=()), repository_file, _REPOSITORY_KEYS), settings)
+    return _limited(_with_file(settings, repository_file, _REPOSITORY_KEYS), own)
 
 
 def _limited(shared: Settings, own: Settings) -> Settings:

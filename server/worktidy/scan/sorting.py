@@ -13,7 +13,7 @@ from worktidy.git.runner import Git
 from worktidy.scan.files import nested, shapes, tracked
 from worktidy.scan.files.copies import Copies
 from worktidy.scan.files.installs import Install
-from worktidy.scan.files.names import Purpose
+from worktidy.scan.files.names import Purpose, any_among
 from worktidy.scan.files.rules import Rules
 from worktidy.scan.files.survey import USERS_TOOL, Survey, ToolFolder
 from worktidy.scan.files.tracked import GitView
@@ -215,13 +215,20 @@ class _Sorter:
         if not stat.S_ISREG(status.st_mode):
             return FileKind.INCIDENTAL
         start = shapes.first_bytes(self._path(name))
-        if owner.is_precious(name, start):
-            return FileKind.INCIDENTAL if self._survey.explains_precious(name, status) else FileKind.WORK
+        # What an install is known not to have written is a person's, however deep among packages it lies.
+        in_package = name.rpartition("/site-packages/")[2].rpartition("/node_modules/")[2]
+        is_added = install is not None and install.has_evidence and not shapes.is_among_samples(in_package)
+        if owner.is_precious(name, start) or (is_added and shapes.is_precious(name, start)):
+            return (
+                FileKind.INCIDENTAL if self._survey.explains_precious(owner, name, status) else FileKind.WORK
+            )
         if owner.output is None or shapes.is_document(name):
             return FileKind.INCIDENTAL
         if shapes.is_precious(name, start) and not owner.is_own_database(name):
             return FileKind.INCIDENTAL  # probably a sample, but that is no proof
-        if status.st_size > shapes.LARGE:
+        if owner.tool.entries:
+            may_go = any_among(owner.tool.entries, (name,))
+        elif status.st_size > shapes.LARGE:
             may_go = install is None or install.may_drop_large(status)
         else:
             may_go = owner.purpose is Purpose.CACHE and shapes.is_cache_entry(name)

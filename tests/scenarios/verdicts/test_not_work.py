@@ -20,6 +20,8 @@ def nothing_at_all(repo, tree):
 @not_work
 def ignored_rebuildable_folders(repo, tree):
     exclude(repo, ".venv/", "__pycache__/", "build/", "target/", "*.egg-info/")
+    tree.commit({"pyproject.toml": ""})
+    repo.land(tree.branch)
     for folder in ("node_modules/a", "web/node_modules", ".venv", "src/__pycache__", "build", "a.egg-info"):
         tree.write(f"{folder}/output")
 

@@ -39,7 +39,7 @@ class Copies:
 
     def has_file(self, name: str, path: str, status: os.stat_result) -> bool:
         self.compared.append(name)
-        if status.st_size == 0 or self._is_in_main(name, path):
+        if status.st_size == 0 or self.is_in_main(name, path):
             return True
         oid = self._id(path, status) if self._targets else None
         return any(oid in ids for _, ids in self._targets)
@@ -52,7 +52,7 @@ class Copies:
         same_target = os.path.realpath((self._rules.home / name).parent / link) == os.path.realpath(twin)
         return same_target or (twin.is_symlink() and os.readlink(twin) == link)
 
-    def _is_in_main(self, name: str, path: str) -> bool:
+    def is_in_main(self, name: str, path: str) -> bool:
         if self._rules.main is None or not os.path.isfile(twin := os.path.join(self._rules.main, name)):
             return False
         real = os.path.realpath(twin)

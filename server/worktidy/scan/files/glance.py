@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from worktidy.git import index
 from worktidy.git.runner import Git
 from worktidy.git.status import Status
-from worktidy.scan.files import nested
+from worktidy.scan.files import nested, shapes
 from worktidy.scan.files.copies import Copies
 from worktidy.scan.files.names import Purpose, matches
 from worktidy.scan.files.rules import Rules
@@ -21,7 +21,7 @@ _ENOUGH_FILES = 5000  # more would not change the verdict
 _ENOUGH_TO_COMPARE = 200  # nor would a copy among so much work
 _FOLDERS_OPENED = {Purpose.BUILD: 24, Purpose.INCIDENTAL: 100}  # of others, only the top
 _NAMES_READ = 500  # in each folder below the top
-_TIMES_READ = {Purpose.BUILD: 8, Purpose.CACHE: 1}  # of the files in each folder
+_TIMES_READ = {Purpose.BUILD: 32, Purpose.CACHE: 1}  # of the files in each folder
 _PACKAGE_FOLDERS = ("src", "checkouts")
 
 
@@ -112,7 +112,7 @@ class Glance:
         except (FileNotFoundError, NotADirectoryError):
             return
         if owner:
-            is_explained = self._survey.explains_precious(name, status)
+            is_explained = self._survey.explains_precious(owner, name, status)
         else:
             compare = self._misses < _ENOUGH_TO_COMPARE
             is_explained = self._survey.explains(name, status, is_ignored=is_ignored, compare=compare)
@@ -181,7 +181,9 @@ class Glance:
                 below.append(name)
                 if is_top and (entry.name in _PACKAGE_FOLDERS or entry.name[0] == "@"):
                     self._add_checkouts_in(name)
-        return sorted(below)
+        if owner.purpose not in _FOLDERS_OPENED:
+            return []
+        return sorted(name for name in below if not shapes.is_among_samples(f"{name[len(owner.name) :]}/"))
 
     def _add_checkouts_in(self, folder: str) -> None:
         for entry in fs.children(self._path(folder)):

@@ -38,8 +38,8 @@ class Install:
         self._markers = {m: s for m in tool.installed.split() if (s := _regular(f"{path}/{m}"))}
         self._recorded = {} if self._is_node else dict(_records(path))
         self._untouched = self._by_time() if self._markers else {}
-        self._has_evidence = bool(self._markers or self._recorded)
-        self._lost_evidence = not self._has_evidence and bool(tool.installed or not tool.beside)
+        self.has_evidence = bool(self._markers or self._recorded)
+        self._lost_evidence = not self.has_evidence and bool(tool.installed or not tool.beside)
 
     def wrote(self, name: str, status: os.stat_result) -> bool:
         """Whether there is proof that it is as the install left it."""
@@ -52,7 +52,7 @@ class Install:
     def may_drop_large(self, status: os.stat_result) -> bool:
         """With no evidence, size decides. But an undo brings a saved edit back without the evidence."""
         was_put_back = status.st_ctime_ns - status.st_mtime_ns > _PAUSE
-        return not self._has_evidence and not (self._lost_evidence and was_put_back)
+        return not self.has_evidence and not (self._lost_evidence and was_put_back)
 
     def _is_as_recorded(self, name: str, status: os.stat_result) -> bool:
         checksum, size, recorded_at = self._recorded[name]

@@ -12,7 +12,7 @@ _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0", 
 
 _ENVIRONMENT = r"\.env(\..*|rc)?|.*\.env|\.dev\.vars"
 _KEY = (
-    r".*\.(pem|key|p8|p12|pfx|jks|keystore|ppk|gpg|kdbx)|id_(rsa|dsa|ecdsa|ed25519)|\.netrc"
+    r"(?!(cacert|roots|ca-bundle)\.pem).*\.(pem|key|p8|p12|pfx|jks|keystore|ppk|gpg|kdbx)|id_(rsa|dsa|ecdsa|ed25519)|\.netrc"
     r"|(.*[-_.])?(keypair|credentials|secrets?|service[-_]account|wallet)\.(json|ya?ml|toml|txt)"
 )
 _NOTES = r"(?!release)(.*[-_. ])?(notes?|todo|ideas?|plan|findings)([-_. ].*)?\.(md|txt|org)|notes|todo"

@@ -1,6 +1,7 @@
 """The rules that the quick verdict and the deep sort share, so that the two agree."""
 
 import os
+import posixpath
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -134,12 +135,15 @@ class Survey:
             compare and self.copies.has_file(name, path, status)
         )
 
-    def explains_precious(self, name: str, status: os.stat_result) -> bool:
+    def explains_precious(self, owner: ToolFolder, name: str, status: os.stat_result) -> bool:
         """Whether a key, a database or notes in a tool's folder are not work after all."""
+        # A build copies files such as .env from beside its manifest.
+        original = posixpath.join(posixpath.dirname(owner.name), posixpath.basename(name))
         return (
             not stat.S_ISREG(status.st_mode)
             or matches(name, self.rules.litter.untracked)
             or self.copies.has_file(name, self.path_of(name), status)
+            or self.copies.is_in_main(original, self.path_of(name))
         )
 
     def explains_edit(self, name: str, *, compare: bool = True) -> bool:

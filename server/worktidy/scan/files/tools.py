@@ -22,6 +22,7 @@ class Tool(NamedTuple):
     installed: str = ""  # what it writes into its dependencies when an install ends
     unignored: str = ""  # files and links that need its sign, but no ignore rule
     rewrites: str = ""  # files that are not work even where git tracks them
+    entries: str = ""  # all that its cache holds, where that is known
     databases: str = ""  # those in its folders that are its own
     state: str = ""  # paths in its folders that nothing would make again
     compiles: bool = False  # it leaves programs among the sources
@@ -79,7 +80,7 @@ TOOLS = (
     Tool("conda", remake="conda env create", dependencies=".conda/", marks="conda-meta",
          installed="conda-meta/history"),
     Tool("Pixi", "pixi.toml pixi.lock", remake="pixi install", build=".pixi/!"),
-    Tool("Python", "*.py", "*.pyc", cache="__pycache__/!",
+    Tool("Python", "*.py", "*.pyc", cache="__pycache__/!", entries="*.pyc *.pyo *.nbi *.nbc",
          incidental="*.pyc! *.pyo! *.cpython-*.so! *.abi3.so *.cp3*.pyd!"),
     Tool("Python packaging", _PYTHON, "*.whl PKG-INFO bdist.*", "python -m build",
          build="build/ dist/ *.egg-info/! .eggs/! .pdm-build/!", incidental=".pdm-python!",

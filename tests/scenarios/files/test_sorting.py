@@ -1,0 +1,248 @@
+"""Nothing is re-creatable without proof."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support.kinds import (
+    BIG,
+    INCIDENTAL,
+    RECREATABLE,
+    SITE,
+    WORK,
+    date,
+    glance,
+    kinds,
+    npm_install,
+    pip_install,
+    pnpm_install,
+    rules_for,
+    sort,
+    work_in,
+)
+from support.repo import Repo, Tree
+from support.verdicts import add_submodule, check_out_submodule, exclude
+from worktidy.core.files import Output
+from worktidy.core.settings import Settings
+from worktidy.git.repository import discover
+from worktidy.scan.sorting import sort_files, sort_leftover
+
+
+@pytest.fixture
+def tree(repo):
+    repo.commit({"package.json": "{}", "Cargo.toml": "[package]", "src/a.py": "a = 1\n"})
+    exclude(repo, "target/", "dist/")
+    return repo.worktree("topic")
+
+
+def test_every_entry_comes_once_and_after_its_folder(repo, tree):
+    npm_install(tree, "a")
+    Repo.create(tree.path / "node_modules/a/deep/fork")
+    tree.git("init", "-q", "--bare", "target/x/y/backup.git")
+    (tree.path / "outside").symlink_to(repo.path)
+    (tree.path / "empty").mkdir()
+    os.mkfifo(tree.path / "pipe")
+    entry = tree.entry
+    git = discover(repo.path).git_for(entry, tree.path)
+    names = [file.name for file in sort_files(git, entry, rules_for(repo, tree))]
+    on_disk = [f"{top}/{name}" for top, folders, files in os.walk(tree.path) for name in folders + files]
+    assert sorted(names) == sorted(os.path.relpath(path, tree.path) for path in on_disk)
+    assert all(names.index(os.path.dirname(name)) < at for at, name in enumerate(names) if "/" in name)
+    found = sort(repo, tree)
+    assert kinds(found, ".git", "pipe", "empty", "outside") == [INCIDENTAL, INCIDENTAL, INCIDENTAL, WORK]
+    assert work_in(found) == {n for n in names if "/fork" in n or "backup.git" in n} | {"outside"}
+
+
+def test_a_tracked_file_goes_only_if_git_holds_its_very_bytes(any_repo):
+    repo = any_repo
+    repo.git("config", "filter.strip.clean", "grep -v output")
+    repo.git("config", "core.autocrlf", "input")
+    repo.write(".git/info/attributes", "*.ipynb filter=strip\n")
+    tree = repo.worktree("topic")
+    files = {
+        "a.ipynb": "cell\noutput\n",
+        "crlf": "a\r\n",
+        "edited": "1",
+        "hidden": "2",
+        "lost": "3",
+        "ok": "4",
+    }
+    tree.commit(files)
+    for name in files:
+        date(tree.path / name, 60)
+    tree.git("update-index", "--refresh")
+    tree.git("update-index", "--assume-unchanged", "hidden")
+    tree.write("edited", "5")
+    tree.write("hidden", "6")
+    lost = tree.git("rev-parse", ":lost")
+    (repo.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    found = sort(repo, tree)
+    assert kinds(found, *files) == [INCIDENTAL, INCIDENTAL, WORK, WORK, INCIDENTAL, RECREATABLE]
+    assert [found[name].blob for name in files] == [None] * 5 + [tree.git("rev-parse", ":ok")]
+
+
+def test_in_the_trash_the_index_is_the_guide_in_submodules_too(repo, tmp_path):
+    add_submodule(repo)
+    tree = repo.worktree("topic")
+    library = check_out_submodule(tree)
+    library.write("notes.md")
+    library.write("node_modules/.package-lock.json")
+    blob, rules = library.git("rev-parse", ":README.md"), rules_for(repo, tree)
+    entry = tree.entry.rename(repo.path / ".git/entry")
+    (entry / "commondir").write_text(f"{repo.path}/.git\n")
+    folder = tree.path.rename(tmp_path / "trashed")
+    repo.git("branch", "-D", "topic")
+    git = discover(repo.path).git_for(entry, folder)
+    found = {file.name: file for file in sort_files(git, entry, rules)}
+    assert work_in(found) == {"lib/notes.md"}
+    assert (found["lib/README.md"].blob, found["lib/README.md"].module) == (blob, "modules/lib")
+    assert kinds(found, "topic.txt", "lib/.git") == [RECREATABLE, INCIDENTAL]
+    inner = list(sort_files(git, entry, rules, "lib/node_modules"))
+    assert [file.output for file in inner] == [Output("lib/node_modules", "npm install")] * 2
+
+
+def test_a_patch_is_saved_even_after_a_later_install(repo, tree):
+    npm_install(tree, "a", "@shop/b", seconds_ago=90)
+    mine = ["node_modules/a/dist/bundle.js", "node_modules/@shop/b/package.json", "node_modules/a/added.js"]
+    mine += ["node_modules/mine/package.json", "node_modules/a/moved-in.js"]
+    for name in mine:
+        date(tree.write(name, BIG), 5000 if "moved" in name else 80)
+    npm_install(tree, "c", seconds_ago=70)
+    found = sort(repo, tree)
+    assert {n for n, f in found.items() if f.output and f.kind != RECREATABLE} == set(mine)
+    assert work_in(found) == set()
+
+
+def test_files_linked_from_a_store(repo, tree, tmp_path):
+    store = tmp_path / "store"
+    home = pnpm_install(tree, store, "a")
+    tree.write(f"{home}/dist/bundle.js", BIG + b"patched in place")
+    (tree.path / home / "index.js").unlink()
+    tree.write(f"{home}/index.js", "replaced")
+    pnpm_install(tree, store, "b")
+    os.link(store / "b1", tmp_path / "another-worktrees-link")
+    found = sort(repo, tree)
+    saved = {name for name, file in found.items() if file.output and file.kind != RECREATABLE}
+    assert saved == {f"{home}/dist/bundle.js", f"{home}/index.js"}
+    assert found["node_modules"].output == Output("node_modules", "pnpm install")
+
+
+def test_a_venv_is_checked_against_its_records(repo, tree):
+    pip_install(tree, "a")
+    date(tree.write(f"{SITE}/a/__init__.py", "edit"), 5000)  # of the same size
+    tree.write(f"{SITE}/a/model.bin", BIG)
+    tree.write(f"{SITE}/a/id_rsa")
+    pip_install(tree, "b")
+    found = sort(repo, tree)
+    assert kinds(
+        found, *(f"{SITE}/a/{name}" for name in ("__init__.py", "model.bin", "id_rsa", "core.so"))
+    ) == [INCIDENTAL, INCIDENTAL, WORK, RECREATABLE]
+    assert kinds(found, ".venv/bin/a", f"{SITE}/a-1.dist-info/RECORD") == [RECREATABLE] * 2
+
+
+def test_a_real_venv_is_not_work(repo, tree):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tree.path / "tools"], check=True)
+    assert glance(repo, tree).rebuildable == ("tools",)
+    assert work_in(sort(repo, tree)) == set()
+
+
+def test_a_saved_patch_that_came_back_alone_is_saved_again(repo, tree):
+    date(tree.write("node_modules/a/bundle.js", BIG), 60)
+    assert kinds(sort(repo, tree), "node_modules/a/bundle.js") == [INCIDENTAL]
+
+
+def test_in_a_build_only_large_files_of_no_value_go(repo, tree):
+    files = {
+        "target/debug/shop": (BIG, RECREATABLE),
+        "target/debug/try.rs": (b"small", INCIDENTAL),
+        "target/results.csv": (BIG, INCIDENTAL),
+        "target/tests/sample.db": (BIG, INCIDENTAL),
+        "target/a/store": (b"SQLite format 3\0" + BIG, WORK),
+        "target/a/signer": (b"-----BEGIN EC PRIVATE KEY-----\n", WORK),
+        "dist/tracked.js": (BIG + b"edited", WORK),
+        "src/node_modules/a/big.js": (BIG, INCIDENTAL),  # no sign
+    }
+    tree.commit({"dist/tracked.js": BIG})
+    for name, (content, _) in files.items():
+        tree.write(name, content)
+    found = sort(repo, tree)
+    assert {name: found[name].kind for name in files} == {name: kind for name, (_, kind) in files.items()}
+    assert found["src/node_modules"].output is None
+
+
+def test_the_users_rebuildable_is_a_sign(repo, tree):
+    exclude(repo, "generated/", "*.bundle")
+    names = ("generated/big", "a.bundle", "generated/big.key")
+    for name in names:
+        tree.write(name, BIG)
+    assert kinds(sort(repo, tree), *names) == [WORK] * 3
+    found = sort(repo, tree, Settings(rebuildable=("generated/", "*.bundle")))
+    assert kinds(found, *names) == [RECREATABLE, RECREATABLE, WORK]
+
+
+@pytest.mark.parametrize("under", ["node_modules", "web/dist", ".venv"])
+def test_a_folder_that_was_moved_out_sorts_as_it_did_in_place(repo, tree, tmp_path, under):
+    tree.commit({"web/package.json": "{}"})
+    npm_install(tree, "a")
+    pip_install(tree, "a")
+    tree.write("web/dist/app.js", BIG)
+    tree.write(f"{under}/mine.js")
+    whole = {n: (f.kind, f.output) for n, f in sort(repo, tree).items() if f"{n}/".startswith(f"{under}/")}
+    assert whole[under][0] == RECREATABLE != whole[f"{under}/mine.js"][0]
+    assert {n: (f.kind, f.output) for n, f in sort(repo, tree, under=under).items()} == whole
+    moved = (tree.path / under).rename(tmp_path / "aside")
+    assert {n: (f.kind, f.output) for n, f in sort(repo, tree, under=under, folder=moved).items()} == whole
+
+
+def test_a_link_on_the_way_is_not_followed(repo, tree):
+    repo.write("dist/app.js", BIG)
+    (tree.path / "web").symlink_to(repo.path)
+    for under in ("web/dist", "../shop/dist"):
+        with pytest.raises(OSError, match="not a folder"):
+            sort(repo, tree, under=under)
+
+
+def test_in_a_forgotten_folder_only_proved_output_is_not_work(repo, tree):
+    npm_install(tree, "a")
+    tree.write("dist/maybe-tracked.js", BIG)
+    tree.write("src/node_modules/a.js")
+    rules = rules_for(repo, tree)
+    shutil.rmtree(tree.entry)
+    found = {file.name: file for file in sort_leftover(tree.path, rules)}
+    assert kinds(found, "README.md", "dist/maybe-tracked.js", "src/node_modules/a.js") == [WORK] * 3
+    assert kinds(found, "node_modules/a/index.js") == [RECREATABLE]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_planted_files_are_never_dropped(repo, tree, tmp_path, seed):
+    chance = random.Random(seed)
+    npm_install(tree, "a", "@shop/b")
+    pnpm_install(Tree(tree.path / "web"), tmp_path / "store", "c")
+    pip_install(tree, "d")
+    for name in ("target/debug/deps/shop", "src/__pycache__/a.pyc", ".turbo/cache/0123456789abcdef.tar"):
+        tree.write(name, BIG)
+    before = sort(repo, tree)
+    folders = [name for name in before if (tree.path / name).is_dir() and not (tree.path / name).is_symlink()]
+    installed = [n for n in before if n.endswith((".js", ".so", "__init__.py")) and before[n].output]
+    planted = chance.sample(installed, 4)
+    for name in planted:
+        tree.write(name, (tree.path / name).read_bytes() + b"patch")
+    for number in range(40):
+        name = chance.choice(
+            ["fix{}.js", "try{}.py", "notes-{}.md", "{}.key", "shop{}.db", "data{}", "{}.log"]
+        )
+        folder = chance.choice(folders)
+        may_be_large = name.endswith(("md", "key", "db")) or "node_modules" in folder or ".venv" in folder
+        planted.append(f"{folder}/{name.format(number)}")
+        size = 300_000 if may_be_large and "log" not in name and chance.random() < 0.3 else 200
+        file = tree.write(planted[-1], chance.randbytes(size))
+        if chance.random() < 0.3:
+            date(file, 5000)
+    after = sort(repo, tree)
+    assert [name for name in planted if after[name].kind == RECREATABLE] == []
+    assert set(glance(repo, tree).files) <= work_in(after)
+    assert {after[name].kind for name in installed if name not in planted} == {RECREATABLE}

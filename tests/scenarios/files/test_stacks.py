@@ -1,0 +1,184 @@
+"""What tools write is not work, what people leave is, and the quick look and the deep sort agree."""
+
+import pytest
+
+from support.kinds import BIG, RECREATABLE, glance, sort, work_in
+from support.repo import days_ago
+from support.verdicts import backdate, exclude, find, scan, user_settings, verdict
+from worktidy.scan import settings_files
+
+# The tracked manifests, the ignore rules, and what is written. "+" marks a large file that can be dropped.
+STACKS = {
+    "logs": ("", "*.log *.out *.swp", "test.log +log/dev.log nohup.out src/.a.py.swp"),
+    "editors": ("", ".idea/ .vs/ *~", ".idea/workspace.xml .vs/shop/v17/Browse.VC.db a.c~"),
+    "forgotten": ("", "", "coverage.xml junit.xml .eslintcache tsconfig.tsbuildinfo .coverage.host.12"),
+    "agents": ("", "", ".claude/ralph-loop.local.md .playwright-mcp/page.png .aider.input.history"),
+    "no sign": ("", "", "node_modules/a/index.js src/__pycache__/a .dmypy.json .pytest_cache/v/nodeids"),
+    "python": (
+        "pyproject.toml",
+        "dist/ build/",
+        "+dist/shop.whl build/lib/a.py shop.egg-info/PKG-INFO uv.lock",
+    ),
+    "mypy": ("", "", ".mypy_cache/CACHEDIR.TAG +.mypy_cache/3.11/cache.1.db"),
+    "next": ("package.json next.config.js", ".next/ out/", "+.next/cache/0.pack out/index.html"),
+    "wrangler": ("wrangler.toml", ".wrangler/", ".wrangler/tmp/a.js .wrangler/state/v3/cache/a.sqlite"),
+    "cargo": ("Cargo.toml", "/target", "+target/debug/shop target/debug/shop.d Cargo.lock"),
+    "go": ("go.mod", "bin/", "+bin/shop coverage.out"),
+    "maven": ("api/pom.xml", "target/", "+api/target/api.jar api/target/test-classes/test.jks"),
+    "gradle": ("app/build.gradle.kts", "build/ .gradle/", "+app/build/app.apk app/.gradle/8/a.bin"),
+    "dotnet": ("Shop/Shop.csproj", "bin/ obj/", "+Shop/bin/Debug/Shop.dll Shop/obj/project.assets.json"),
+    "cmake": ("CMakeLists.txt", "", "build-debug/CMakeCache.txt +build-debug/shop"),
+    "cmake by marker": ("", "rel/", "rel/CMakeCache.txt +rel/shop rel/_deps/ssl-src/server.pem"),
+    "make": ("Makefile", "*.o *.a", "+src/a.o src/liba.a"),
+    "rails": ("Gemfile tmp/.keep log/.keep", "/tmp/* /log/*", "+tmp/cache/bootsnap/a tmp/pids/a log/a.log"),
+    "laravel": ("artisan bootstrap/cache/.gitignore", "bootstrap/cache/*", "bootstrap/cache/services.php"),
+    "composer": ("composer.json", "vendor/", "+vendor/a/b/big.phar vendor/autoload.php"),
+    "mix": ("mix.exs", "_build/ deps/", "+_build/dev/a.beam deps/plug/mix.exs"),
+    "xcode": ("Shop.xcodeproj/project.pbxproj", "xcuserdata/", "Shop.xcodeproj/xcuserdata/a/b.plist"),
+    "swift": ("Package.swift", ".build/", "+.build/debug/Shop .build/build.db"),
+    "flutter": ("pubspec.yaml", "build/ .dart_tool/", "+build/app.apk .dart_tool/a.json .flutter-plugins"),
+    "unity": ("ProjectSettings/a.asset", "Library/ Logs/ *.sln", "+Library/ArtifactDB Logs/a.txt Shop.sln"),
+    "unreal": ("Shop.uproject", "Binaries/* Saved/*", "+Binaries/Win64/a.dll Saved/Logs/a.txt"),
+    "godot": ("project.godot", ".godot/", "+.godot/imported/a.ctex"),
+    "devenv": ("devenv.nix", ".devenv*", ".devenv/nix-eval-cache.db .devenv/tasks.db .devenv.flake.nix"),
+    "terraform": ("main.tf", ".terraform/", "+.terraform/providers/aws .terraform/terraform.tfstate"),
+}
+
+# Likewise. The last file is a person's, and large.
+LEFT = {
+    "source called build": ("pyproject.toml", "build/", "src/app/build/plan.py"),
+    "no manifest": ("", "target/ vendor/", "target/labels.bin"),
+    "not ignored": ("package.json", "", "dist/by-hand.js"),
+    "among tracked sources": ("package.json build/rules.js", "*.bin", "build/data.bin"),
+    "built in place": ("", "try/", "try/CMakeCache.txt try/CMakeLists.txt try/main.c"),
+    "key": ("Cargo.toml", "target/", "target/debug/shop target/deploy/pay-keypair.json"),
+    "database": ("package.json", "dist/", "dist/data/shop.sqlite3"),
+    "database in a cache": ("", "", ".mypy_cache/CACHEDIR.TAG .mypy_cache/shop.db"),
+    "notes": ("package.json", "", "node_modules/NOTES.md"),
+    "state": ("main.tf", "*.tfstate", "terraform.tfstate"),
+    "wrangler's data": ("wrangler.toml", ".wrangler/", ".wrangler/state/v3/d1/a/1.sqlite"),
+    "devenv's data": ("devenv.nix", ".devenv*", ".devenv/state/postgres/base/1"),
+    "shelf": ("", ".idea/", ".idea/shelf/try/shelved.patch"),
+    "autosave": ("Shop.uproject", "Saved/", "Saved/Autosaves/Map.umap"),
+    "beside a venv": ("", "lab/", "lab/pyvenv.cfg lab/data/run.bin"),
+    "unignored log": ("", "", "experiment.log"),
+    "named like a link": ("MODULE.bazel", "", "bazel-notes"),
+}
+
+
+def lay_out(repo, manifests, rules, written):
+    tree = repo.worktree("topic", commit=False)
+    if manifests:
+        tree.commit(dict.fromkeys(manifests.split(), "# manifest\n"))
+    exclude(repo, *rules.split())
+    for name in written.split():
+        tree.write(name.lstrip("+"), BIG if name[0] == "+" else name)
+    return tree
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_what_a_tool_writes_is_not_work(repo, name):
+    tree = lay_out(repo, *STACKS[name])
+    assert glance(repo, tree).work == ()
+    found = sort(repo, tree)
+    assert work_in(found) == set()
+    written = STACKS[name][2].split()
+    dropped = {each for each in written if found[each.lstrip("+")].kind == RECREATABLE}
+    assert {each for each in dropped if "CACHEDIR" not in each} == {e for e in written if e[0] == "+"}
+
+
+@pytest.mark.parametrize("name", LEFT)
+def test_what_a_person_leaves_is_work(repo, name):
+    tree = lay_out(repo, *LEFT[name])
+    left = LEFT[name][2].split()[-1]
+    tree.write(left, BIG)
+    files = glance(repo, tree).files
+    assert left in files
+    assert work_in(sort(repo, tree)) == set(files)
+
+
+def test_a_new_file_among_committed_dependencies_is_work(repo):
+    repo.commit({".gitignore": ""})
+    tree = lay_out(repo, "package.json node_modules/a/a.js", "", "node_modules/a/b.js")
+    assert set(glance(repo, tree).files) == work_in(sort(repo, tree)) == {"node_modules/a/b.js"}
+
+
+def test_links_and_programs_count_only_with_their_tool(repo):
+    tree = repo.worktree("topic")
+    (tree.path / "bazel-out").symlink_to("/nowhere")
+    tree.write("shop", b"\x7fELF" + BIG).chmod(0o755)
+    assert set(glance(repo, tree).files) == work_in(sort(repo, tree)) == {"bazel-out", "shop"}
+    tree.commit({"MODULE.bazel": "", "go.mod": ""})
+    tree.write("deploy", "#!/bin/sh\n").chmod(0o755)
+    assert set(glance(repo, tree).files) == work_in(sort(repo, tree)) == {"deploy"}
+
+
+def test_bytes_that_exist_elsewhere_are_not_work(repo):
+    lock = ".claude/scheduled_tasks.lock"
+    repo.commit({"a.py": "1", "b.py": "1", "c.py": "1", "package.json": "{}", lock: "pid 1"})
+    exclude(repo, "dist/", ".env.*")
+    tree = repo.worktree("topic")
+    repo.commit({"a.py": "new a", "b.py": "new b"})
+    for name, content in {
+        ".env": "A=1\nB=2\n",
+        ".env.test": "A=1\n",
+        "try.py": "try",
+        "dev.key": "k",
+    }.items():
+        repo.write(name, content)
+    copies = {
+        "a.py": "new a",
+        "b.py": "new b",
+        "try.py": "try",
+        ".env": "A=1\n",
+        "empty.py": "",
+        lock: "pid 2",
+    }
+    copies |= {"README.old": "shop\n", "dist/server/dev.key": "k"}
+    for name, content in {**copies, "c.py": "new a", ".env.test": "A=1\nC=3\n"}.items():
+        tree.write(name, content)
+    tree.git("add", "b.py")
+    assert set(glance(repo, tree).files) == work_in(sort(repo, tree)) == {"c.py", ".env.test"}
+
+
+def test_a_scan_compares_with_the_target_branch(repo):
+    tree = repo.worktree("topic", merged="merge")
+    tree.write("README.md", "newer\n")
+    assert find(scan(repo), tree)["verdict"] == "has-work"
+    repo.commit({"README.md": "newer\n"})
+    assert find(scan(repo), tree)["verdict"] == "safe"
+
+
+def test_a_build_is_a_touch_but_no_change_of_work(repo):
+    repo.commit({"Cargo.toml": "", ".gitignore": "target/\n"}, env=days_ago(30))
+    tree = repo.worktree("topic", env=days_ago(30))
+    program = tree.write("target/debug/shop")
+    for path in (program, *program.parents[:2]):
+        backdate(path, 30)
+    before = glance(repo, tree)
+    assert before.rebuildable == ("target",)
+    assert verdict(find(scan(repo), tree)) == ("safe", "idle")
+    program.write_text("built again")
+    assert verdict(find(scan(repo), tree)) == ("active", "recently-touched")
+    assert glance(repo, tree).fingerprint == before.fingerprint
+
+
+@pytest.mark.parametrize("pattern", ["*", "**", "*.*", "?*", "[a-z]*", "/*", "*.py"])
+def test_a_repository_cannot_make_new_work_safe(repo, pattern):
+    repo.commit({".worktidy.toml": f"litter = ['{pattern}']\nidle_days = 0\n"})
+    tree = repo.worktree("topic", commit=False, env=days_ago(9))
+    tree.write("feature.py")
+    assert find(scan(repo), tree)["verdict"] == "active"
+    assert work_in(sort(repo, tree, settings_files.load(repo.path, {}))) == {"feature.py"}
+
+
+def test_only_the_users_own_litter_can_expire(repo, home):
+    user_settings(home, "litter = ['*.mine']\n")
+    repo.write(".worktidy.toml", "litter = ['*.theirs', '*.log']\n")
+    exclude(repo, "*.log")
+    tree = repo.worktree("topic")
+    for name in ("a.mine", "a.theirs", "a.editors", "a.log"):
+        tree.write(name)
+    settings = settings_files.load(repo.path, {"litter": ["*.editors"]})
+    assert glance(repo, tree, settings).work == ()
+    assert work_in(sort(repo, tree, settings)) == {"a.theirs", "a.editors"}
