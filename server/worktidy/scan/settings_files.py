@@ -11,9 +11,10 @@ import platformdirs
 
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.settings import Settings
+from worktidy.scan.files.rules import is_catch_all
 from worktidy.system import textfile
 
-_ALL_KEYS = tuple(field.name for field in fields(Settings))
+_ALL_KEYS = tuple(field.name for field in fields(Settings) if field.name != "repository_litter")
 # A repository may come from a stranger, so it cannot turn on or hasten what is automatic.
 _REPOSITORY_KEYS = ("target_branch", "idle_days", "protect", "litter")
 
@@ -31,12 +32,21 @@ def files(root: Path) -> tuple[Path, Path]:
 def load(root: Path, editor: Mapping[str, Any]) -> Settings:
     """Later sources override single values, and add to lists."""
     user_file, repository_file = files(root)
-    settings = _with_file(Settings(), user_file, _ALL_KEYS)
+    own = _with_file(Settings(), user_file, _ALL_KEYS)
+    # An editor's `litter` may come from the repository's workspace settings, so it has no more say.
+    settings = replace(own, litter=())
     try:
         settings = _with_values(settings, {k: v for k, v in editor.items() if k in _ALL_KEYS}, _ALL_KEYS)
     except _BadSetting as error:
         raise BadInput(f"in the editor's settings, {error}") from None
-    return _with_file(settings, repository_file, _REPOSITORY_KEYS)
+    return _limited(_with_file(settings, repository_file, _REPOSITORY_KEYS), own)
+
+
+def _limited(shared: Settings, own: Settings) -> Settings:
+    """A repository cannot call all work litter, nor call some of it litter and new work idle as well."""
+    litter = tuple(pattern for pattern in shared.litter if not is_catch_all(pattern))
+    idle_days = max(shared.idle_days, min(own.idle_days, 1)) if shared.litter else shared.idle_days
+    return replace(shared, litter=own.litter, repository_litter=litter, idle_days=idle_days)
 
 
 def _with_file(settings: Settings, path: Path, allowed: tuple[str, ...]) -> Settings:
