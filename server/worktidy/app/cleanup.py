@@ -12,7 +12,7 @@ from worktidy.core import wording
 from worktidy.core.errors import BadRequest
 from worktidy.core.model import Item, Owner, StateRole
 from worktidy.core.results import Outcome
-from worktidy.core.selection import AllOwned, Among, Items, Selection, StateOnRequest
+from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection, StateOnRequest
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class CleanUp(Request):
     force: bool = False
     failed: bool = False
     dry_run: bool = False
+    free: bool = False
+    archive: bool = False  # what is finished but holds work; it frees the space too
     subject: str | None = None  # what to call a scope that has no name of its own
 
     def begin(self, project: Project) -> Stage:
@@ -74,6 +76,7 @@ class CleanUp(Request):
             selection = Selection(scope, self.force, self.failed)
         else:
             selection = Selection(self.wanted, self.force, self.failed)
+        selection = replace(selection, archiving=Archiving.WITH_WORK) if self.archive else selection
         plan = project.plan(selection).with_notes(*notes)
         is_fruitless = self.wanted == AllOwned() and not plan.steps
         unowned = plan.unowned if is_fruitless else 0
@@ -83,6 +86,7 @@ class CleanUp(Request):
             lambda items: f"Clean up {subject or _names(items)}",
             lambda outcome: replace(outcome, subject=subject, unowned=unowned),
             dry_run=self.dry_run,
+            free=self.free or self.archive,
         )
 
     def _of_state(self, project: Project, scope: StateOnRequest, notes: Sequence[str]) -> Stage:
@@ -104,6 +108,8 @@ class Remove(Request):
     even_if_in_use: bool = False
     spare_caller: bool = False
     dry_run: bool = False
+    free: bool = False
+    keep_branch: bool = False
 
     def __post_init__(self) -> None:
         if self.even_if_in_use and not self.force:
@@ -112,9 +118,14 @@ class Remove(Request):
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)
         scan = project.list_items()
-        ids = tuple(naming.resolve(scan, name, self.cwd).id for name in self.names)
+        resolve = naming.worktree if self.keep_branch else naming.resolve
+        ids = tuple(resolve(scan, name, self.cwd).id for name in self.names)
         selection = Selection(
-            Items(ids), self.force, even_if_in_use=self.even_if_in_use, spare_caller=self.spare_caller
+            Items(ids),
+            self.force,
+            keep_branches=self.keep_branch,
+            even_if_in_use=self.even_if_in_use,
+            spare_caller=self.spare_caller,
         )
 
         def title(items: Sequence[Item]) -> str:
@@ -122,7 +133,34 @@ class Remove(Request):
             return f"{verb} {_names([item for item in items if item.id in ids] or items)}"
 
         plan = project.plan(selection).with_notes(*notes)
-        return removal.propose(project, plan, title, _as_it_is, dry_run=self.dry_run)
+        return removal.propose(project, plan, title, _as_it_is, dry_run=self.dry_run, free=self.free)
+
+
+@dataclass(frozen=True)
+class Archive(Request):
+    """Packs worktrees, whatever they hold, to be kept. Their branches stay."""
+
+    names: Sequence[str]
+    cwd: Path
+    spare_caller: bool = False
+    dry_run: bool = False
+
+    def begin(self, project: Project) -> Stage:
+        notes = project.recover(self.dry_run)
+        scan = project.list_items()
+        scope = Items(tuple(naming.worktree(scan, name, self.cwd).id for name in self.names))
+        selection = Selection(
+            scope, keep_branches=True, spare_caller=self.spare_caller, archiving=Archiving.ALL
+        )
+        plan = project.plan(selection).with_notes(*notes)
+        return removal.propose(
+            project,
+            plan,
+            lambda items: f"Archive {_names(items)}",
+            _as_it_is,
+            dry_run=self.dry_run,
+            free=True,
+        )
 
 
 def _names(items: Sequence[Item]) -> str:

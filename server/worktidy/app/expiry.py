@@ -3,54 +3,49 @@
 import contextlib
 import os
 import sys
+import time
 from pathlib import Path
 
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.model import Control
-from worktidy.core.reasons import Why
 from worktidy.core.results import DiskOutcome
 from worktidy.system import detached
 from worktidy.system.processes import CHILD_MARK
-from worktidy.trash import purge
-from worktidy.trash.second_look import SecondLook
-
-_UNWATCHED = Control()
-_PASSING_DOUBTS = (Why.UNREADABLE, Why.OUT_OF_REACH, Why.NO_PROOF, Why.WAITING)  # judged anew each time
+from worktidy.trash import retention, sweep
 
 
-def expire(project: Project, control: Control = _UNWATCHED) -> DiskOutcome:
+def expire(project: Project, control: Control | None = None) -> DiskOutcome:
     """Only what still holds no work goes."""
-    store, settings = project.store, project.settings()
-    if settings.auto_cleanup is False:
+    if not _is_due(project):
         return DiskOutcome()
-    look = SecondLook(project.repository, settings)
-    doomed = {}
-    operations = store.operations()[0]
-    for operation in operations:
-        if due := {record.item.id for record in purge.expired(operation, settings.trash_days)}:
-            # Those that are not due still decide whether a branch is needed.
-            waiting = [r for r in operation.trashed if r.item.id in due or r.item.work]
-            items = [item for item in look.judge(waiting) if item.id in due]
-            doomed[operation.id] = [item for item in items if not item.work]
-            if found := [item for item in items if item.work and item.work[0].code not in _PASSING_DOUBTS]:
-                purge.hold(store, operation.id, found)
-    if not any(doomed.values()) and not purge.has_remains(store, operations):
-        return DiskOutcome()
-    done = purge.delete(store, doomed, control)
-    if not done.cancelled:
-        purge.sweep(store)
-    return done
+    from worktidy.app.freeing import new_packer
+    from worktidy.trash.purge import Purge
+
+    packer, store = new_packer(project, control), project.store
+    with store.freeing(packer.control):
+        for operation in store.operations()[0]:
+            if due := retention.due(operation, project.settings().trash_days, time.time()):
+                Purge(packer, operation).unforced(due)
+        if not packer.control.cancelled():
+            sweep.sweep(packer)
+    return packer.outcome(0)
 
 
 def expire_in_background(project: Project) -> None:
     """Leave expiry to a process of its own, if anything is due, so that no command waits for it."""
     with contextlib.suppress(BadInput, OSError):
-        store, settings = project.store, project.settings()
-        operations = store.operations()[0] if settings.auto_cleanup is not False else []
-        is_due = any(purge.expired(operation, settings.trash_days) for operation in operations)
-        if is_due or (operations and purge.has_remains(store, operations)):
+        if _is_due(project):
             detached.run_module(__name__, [project.root], project.git_dir)
+
+
+def _is_due(project: Project) -> bool:
+    settings = project.settings()
+    if settings.auto_cleanup is False:
+        return False
+    operations = project.store.operations()[0]
+    has_expired = any(retention.due(each, settings.trash_days, time.time()) for each in operations)
+    return has_expired or sweep.is_wanted(project.store, operations)
 
 
 if __name__ == "__main__":

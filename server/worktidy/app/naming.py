@@ -37,6 +37,17 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
     return found[0]
 
 
+def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
+    """A worktree or a forgotten folder. A branch stands for the worktree that it is checked out in."""
+    found = resolve(scan, name, cwd)
+    if found.kind in (Kind.WORKTREE, Kind.FOLDER):
+        return found
+    holders = [f for f in scan.facts if f.kind is Kind.WORKTREE and found.branch and f.branch == found.branch]
+    if len(holders) != 1 or found.kind is not Kind.BRANCH:
+        raise BadInput(f"{name} is no worktree, nor the branch of exactly one")
+    return holders[0]
+
+
 def owner_of(scan: Scan, noun: str, text: str) -> Owner:
     """The unit that a user means, such as phase 3 by "phase" and "03"."""
     tool = agents.with_noun(noun)

@@ -1,9 +1,8 @@
 """One repository, and the pipeline over it: scan, judge, plan, apply."""
 
 import contextlib
-import functools
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from worktidy import agents
 from worktidy.core import plan
 from worktidy.core.errors import BadInput, DamagedFile
-from worktidy.core.facts import Obstacle, Scan, item_id
+from worktidy.core.facts import Facts, Obstacle, Scan, item_id
 from worktidy.core.model import Control, Kind, Problem, Records, Unit
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
@@ -103,22 +102,43 @@ class Project:
         return plan.make(self.examine(selection, reuse=reuse), self.settings().idle_days, selection)
 
     def apply(
-        self, approved: Plan, title: "Title", control: Control = _UNWATCHED, *, automatic: bool = False
+        self,
+        approved: Plan,
+        title: "Title",
+        control: Control = _UNWATCHED,
+        *,
+        automatic: bool = False,
+        just_confirmed: Set[str] = frozenset(),
     ) -> Outcome:
+        """`just_confirmed` are items that the caller checked a moment ago, and has since taken files from."""
         from worktidy.trash.apply import apply
 
         if not approved.steps:
             return replace(approved.preview, dry_run=False)
         selection = approved.selection
         with self.locked(control) as recovered:
-            confirmed = approved.confirmed_by(self.plan(selection, reuse=True)).with_notes(*told(recovered))
-            recheck = functools.partial(
-                self._scanner.changes,
-                settings=self.settings(),
-                spare_caller=selection.spare_caller,
-                even_if_in_use=selection.even_if_in_use,
+            confirmed = (
+                approved if just_confirmed else approved.confirmed_by(self.plan(selection, reuse=True))
             )
-            return apply(self.store, confirmed, title, control, recheck, automatic=automatic)
+            settings = self.settings()
+
+            def recheck(items: Sequence[Facts]) -> Mapping[str, Reason]:
+                others = [facts for facts in items if facts.id not in just_confirmed]
+                return self._scanner.changes(
+                    others,
+                    settings,
+                    spare_caller=selection.spare_caller,
+                    even_if_in_use=selection.even_if_in_use,
+                )
+
+            return apply(
+                self.store,
+                confirmed.with_notes(*told(recovered)),
+                title,
+                control,
+                recheck,
+                automatic=automatic,
+            )
 
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""

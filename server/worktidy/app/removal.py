@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from worktidy.app.flow import Answer, Job, Proposal, Stage
@@ -27,13 +28,18 @@ def propose(
     shape: Callable[[Outcome], Outcome],
     *,
     dry_run: bool,
+    free: bool = False,
     menu: Plan | None = None,
 ) -> Stage:
     """`shape` adds what the use case knows to each outcome. The user may pick among the steps of `menu`."""
     preview = shape(plan.preview)
     unchanged = replace(preview, removed=(), dry_run=False)
+    if free:
+        from worktidy.app import freeing
+
+        preview, unchanged = replace(preview, freed=0), replace(unchanged, freed=0)
     if dry_run:
-        return preview
+        return freeing.foresee(project, plan, preview) if free else preview
     if not plan.steps:
         project.start_expiry()
         return unchanged
@@ -42,7 +48,8 @@ def propose(
         approved = menu.narrowed(answer.picked) if menu and answer.picked is not None else plan
 
         def run(control: Control) -> Outcome:
-            outcome = project.apply(approved, title, control)
+            apply = partial(freeing.apply_and_pack, project) if free else project.apply
+            outcome = apply(approved, title, control)
             project.start_expiry()
             return shape(outcome)
 

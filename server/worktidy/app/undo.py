@@ -1,27 +1,57 @@
 """Puts back what a cleanup took."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
-from worktidy.app.flow import Job, Request
+from worktidy.app.flow import Job, Request, Stage
 from worktidy.app.project import Project, told
+from worktidy.core.errors import BadInput
 from worktidy.core.model import Control
 from worktidy.core.results import UndoOutcome
+from worktidy.trash import lookup
+from worktidy.trash.journal import BranchRecord, WorktreeRecord
 from worktidy.trash.undo import undo
 
 
 @dataclass(frozen=True)
 class Undo(Request):
-    operation: str | None = None  # by default the user's last
+    operation: str | None = None  # by default the user's last, or the last that holds the first of `only`
+    only: Sequence[str] = ()
+    cwd: Path = Path()
+    dry_run: bool = False
 
-    def begin(self, project: Project) -> Job:
-        return Job("Undo", partial(self._run, project))
+    def begin(self, project: Project) -> Stage:
+        if not self.dry_run:
+            return Job("Undo", partial(self._run, project))
+        if project.store.pending():
+            return UndoOutcome(
+                dry_run=True, notes=("a command is under way or was interrupted, and comes first",)
+            )
+        return replace(self._undo(project, Control()), dry_run=True)
 
     def _run(self, project: Project, control: Control) -> UndoOutcome:
         if not project.store.folder.exists():
-            return undo(project.store, self.operation, control)
+            return self._undo(project, control)
         with project.locked(control) as recovered:
-            if recovered and self.operation in (None, recovered.operation):
+            if recovered and not self.only and self.operation in (None, recovered.operation):
                 return recovered
-            outcome = undo(project.store, self.operation, control)
-            return replace(outcome, notes=(*told(recovered), *outcome.notes))
+            outcome = self._undo(project, control)
+        project.store.forget_interrupted_freeing()
+        return replace(outcome, notes=(*told(recovered), *outcome.notes))
+
+    def _undo(self, project: Project, control: Control) -> UndoOutcome:
+        identity, ids = self.operation, []
+        for name in self.only:
+            try:
+                operation, record = lookup.find(project.store, name, self.cwd, identity, restorable=True)[0]
+            except BadInput as error:
+                raise BadInput(f"nothing was restored: {error}") from None
+            identity = operation.id
+            ids.append(record.id)
+            if isinstance(record, WorktreeRecord):  # it brings its branch
+                ids += [
+                    r.id for r in operation.trashed if isinstance(r, BranchRecord) and r.ref == record.ref
+                ]
+        return undo(project.store, identity, control, ids, dry_run=self.dry_run)

@@ -34,6 +34,9 @@ def units(noun: str) -> Completer:
 
 
 operations = _offering(lambda project: project.store.ids())
+trashed = _offering(
+    lambda project: (r.item.name for each in project.store.operations()[0] for r in each.trashed)
+)
 items = _offering(
     lambda project: (
         f.name for f in project.list_items().facts if f.kind is not Kind.STATE and not f.protections

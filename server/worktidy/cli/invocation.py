@@ -73,10 +73,14 @@ def common_options(command: F) -> F:
     return _flag("--json", help="Print the result as JSON.")(command)
 
 
+def dry_run_option(command: F) -> F:
+    return _flag("-n", "--dry-run", help="Show what would happen, and change nothing.")(command)
+
+
 def removal_options(force_help: str = "Also take what holds work. Implies --yes.") -> Callable[[F], F]:
     def decorate(command: F) -> F:
         command = _flag("-f", "--force", help=force_help)(common_options(command))
         command = _flag("-y", "--yes", help="Do not ask.")(command)
-        return _flag("-n", "--dry-run", help="Show what would happen, and change nothing.")(command)
+        return dry_run_option(command)
 
     return decorate

@@ -22,7 +22,12 @@ def preview(result: Result, call: Invocation) -> str:
     assert isinstance(result, Outcome | DiskOutcome)
     lines: Iterable[str] = _sections("Will go to the trash:", result.removed, result, call)
     question = f"Remove {phrases.counted(result.removed)}?"
-    if isinstance(result, DiskOutcome):
+    if isinstance(result, results.Slimmed):
+        lines = _sections("Will be packed:", result.removed, result, call)
+        question = (
+            f"Free {wording.size(result.freed)}? What can be made again is dropped, and the rest is kept."
+        )
+    elif isinstance(result, DiskOutcome):
         lines = _sections("Will be deleted for good:", result.removed, result, call)
         question = f"Free {wording.size(result.freed)}? This cannot be undone."
     elif isinstance(result, Closed) and result.conflicts:
@@ -31,6 +36,9 @@ def preview(result: Result, call: Invocation) -> str:
     elif isinstance(result, Closed):
         lines = [wording.printable(phrases.merge_of(result)), "", *lines]
         question = f"Close {result.name}?"
+    elif result.freed is not None:
+        lines = _sections("Will be packed into the trash:", result.removed, result, call)
+        question = f"Remove {phrases.counted(result.removed)}, and drop what can be made again?"
     terminal.write(lines, err=call.json or terminal.is_redirected())
     _notes(result.notes)
     return question
@@ -52,16 +60,21 @@ def _outcome(result: Outcome, call: Invocation, shown: Result | None) -> None:
     verb = "Would remove" if result.dry_run else "Removed"
     if not call.json:
         _list_and_sum_up(verb, result, call, shown, phrases.nothing_to_do(result))
+        if result.freed is not None and result.removed:
+            terminal.say(phrases.space(result.freed, result.held, dry_run=result.dry_run))
     for problem in result.problems:
         terminal.warn(phrases.located(problem))
     _notes(result.notes)
+    _to_remake(result, call)
     if result.unowned and not call.json:
         have = wording.count(result.unowned, "item has", "items have")
         terminal.hint(f"{have} no owner: `worktidy cleanup --unowned` takes those that are safe.")
     if result.operation:
         stays = "; the squash commit stays" if isinstance(result, Closed) and result.squash else ""
         terminal.hint(f"`worktidy undo` puts it back{stays}.")
-        if any(item.path and not item.gone and item.role is None for item in result.removed):
+        if result.freed is None and any(
+            item.path and not item.gone and item.role is None for item in result.removed
+        ):
             terminal.hint("The space is still held: `worktidy slim` frees it, and keeps the undo.")
 
 
@@ -89,23 +102,32 @@ def _closed(result: Closed, call: Invocation, shown: Result | None) -> None:
 @tell.register
 def _undone(result: results.UndoOutcome, call: Invocation, shown: Result | None) -> None:
     notes = list(result.notes)
-    said = _summary("Restored", result.restored, result)
+    verb = "Would restore" if result.dry_run else "Restored"
+    said = _summary(verb, result.restored, result)
     if said and not call.json:
         restored = [replace(item, reasons=()) for item in result.restored]
-        terminal.write(_sections("Restored:", restored, result, call, verdicts=False))
+        terminal.write(_sections(f"{verb}:", restored, result, call, verdicts=False))
         terminal.say(said)
     elif notes and not call.json:
         terminal.say(phrases.note(notes.pop()))
     _notes(notes)
+    _to_remake(result, call)
 
 
 @tell.register
 def _deleted(result: DiskOutcome, call: Invocation, shown: Result | None) -> None:
-    verb, freed = ("Would delete", "Would free") if result.dry_run else ("Deleted", "Freed")
-    nothing = "Nothing to slim." if isinstance(result, results.Slimmed) else "The trash is empty."
+    verb = "Would delete" if result.dry_run else "Deleted"
+    nothing = (
+        f"Nothing to delete. Held in the trash: {wording.size(result.held)}."
+        if result.held
+        else "The trash is empty."
+    )
+    if isinstance(result, results.Slimmed):
+        verb, nothing = "Would pack" if result.dry_run else "Packed", "Nothing to slim."
     if not call.json and _list_and_sum_up(verb, result, call, shown, nothing):
-        terminal.say(f"{freed} {wording.size(result.freed)}. Held for undo: {wording.size(result.held)}.")
+        terminal.say(phrases.space(result.freed, result.held, dry_run=result.dry_run))
     _notes(result.notes)
+    _to_remake(result, call)
 
 
 @tell.register
@@ -125,6 +147,16 @@ def _trash(result: results.TrashListing, call: Invocation, shown: Result | None)
 
 
 @tell.register
+def _contents(result: results.TrashContents, call: Invocation, shown: Result | None) -> None:
+    terminal.write(trash_listing.contents(result, everything=call.lists_all))
+
+
+@tell.register
+def _file(result: results.FileContent, call: Invocation, shown: Result | None) -> None:
+    terminal.write_bytes(result.pieces)
+
+
+@tell.register
 def _registry(result: results.RegistryListing, call: Invocation, shown: Result | None) -> None:
     terminal.write([wording.printable(_entry(each)) for each in result.entries] or ["The registry is empty."])
 
@@ -138,15 +170,18 @@ def _list_and_sum_up(
     verb: str, result: Outcome | DiskOutcome, call: Invocation, shown: Result | None, nothing: str
 ) -> bool:
     """Returns whether there was anything to list."""
-    is_known = isinstance(shown, Outcome | DiskOutcome) and (shown.removed, shown.kept) == (
-        result.removed,
-        result.kept,
-    )
+    is_known = isinstance(shown, Outcome | DiskOutcome) and _listed(shown) == _listed(result)
     if not is_known or terminal.is_redirected():
         terminal.write(_sections(f"{verb}:", result.removed, result, call))
     said = _summary(verb, result.removed, result)
     terminal.say(said or nothing)
     return bool(said)
+
+
+def _listed(result: Outcome | DiskOutcome) -> list[list[Item]]:
+    return [
+        [replace(item, size=None) for item in items] for items in (result.removed, result.kept, result.failed)
+    ]
 
 
 def _sections(
@@ -172,6 +207,11 @@ def _summary(verb: str, done: Sequence[Item], report: Report) -> str:
 def _conflicts(closed: Closed) -> Iterable[str]:
     heading = f"{closed.branch or closed.name} conflicts with {closed.base}, so nothing was changed:"
     return map(wording.printable, [heading, *(f"  {name}" for name in closed.conflicts)])
+
+
+def _to_remake(result: Report, call: Invocation) -> None:
+    if not call.json:
+        terminal.write(row for said in phrases.to_remake(result.dropped) for row in table.wrapped(said))
 
 
 def _notes(notes: Iterable[str]) -> None:

@@ -1,10 +1,12 @@
 """Writing to the terminal, and reading from it. Names reach it only as printable text."""
 
+import codecs
 import contextlib
 import io
 import json
 import logging
 import os
+import re
 import shutil
 import signal
 import sys
@@ -56,6 +58,22 @@ def write(lines: Iterable[str], *, err: bool = False) -> None:
     except BrokenPipeError:
         # The reader has seen enough. The work goes on, and the exit code stays its own.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def write_bytes(pieces: Iterable[bytes]) -> None:
+    """Exactly, unless they would go to a terminal, which would act on control characters."""
+    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+    try:
+        for piece in pieces:
+            if _is_terminal(sys.stdout):
+                parts = re.split(r"(\r?\n|\t)", decoder.decode(piece))
+                piece = "".join(
+                    part if odd % 2 else printable(part) for odd, part in enumerate(parts)
+                ).encode()
+            sys.stdout.buffer.write(piece)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def say(text: str) -> None:

@@ -1,7 +1,7 @@
 """What cannot go because of what else stays, or what else goes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from worktidy.core import wording
@@ -12,10 +12,6 @@ from worktidy.core.model import Item, Kind, StateRole, Verdict
 from worktidy.core.reasons import Reason, Why
 
 _CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
-
-
-def goes(item: Item, force: bool) -> bool:
-    return item.verdict is Verdict.SAFE or (force and item.verdict is Verdict.HAS_WORK)
 
 
 def order_of_removal(facts: Facts) -> tuple[int, int]:
@@ -37,7 +33,9 @@ def leading(items: Sequence[Item]) -> list[Item]:
 
 
 class Dependencies:
-    def __init__(self, scan: Scan, keep_branches: bool) -> None:
+    def __init__(self, scan: Scan, goes: Callable[[Item], bool], spared: Set[str] = frozenset()) -> None:
+        """`spared` are branches that stay by the user's wish, so that no state waits for them."""
+        self._goes = goes
         self._facts = {facts.id: facts for facts in scan.facts}
         self._needs: dict[str, list[str]] = defaultdict(list)
         checkouts = [facts for facts in scan.facts if facts.kind in _CHECKOUTS and facts.path]
@@ -51,7 +49,7 @@ class Dependencies:
                 self._needs[branches[name].id].append(inner.id)
         by_owner = defaultdict(list)
         for facts in scan.facts:
-            if not (keep_branches and facts.kind is Kind.BRANCH):
+            if facts.id not in spared:
                 for claim in facts.claims:
                     by_owner[claim.owner].append(facts.id)
         for facts in scan.facts:
@@ -61,33 +59,33 @@ class Dependencies:
     def of(self, facts: Facts) -> Sequence[str]:
         return self._needs.get(facts.id, ())
 
-    def resolve(self, items: Mapping[str, Item], force: bool) -> dict[str, Item]:
+    def resolve(self, items: Mapping[str, Item]) -> dict[str, Item]:
         """Revise the verdicts of what cannot go because of what else stays, or what else goes."""
-        settled = self._settle(items, force)
-        going = [item for item in settled.values() if goes(item, force)]
+        settled = self._settle(items)
+        going = [item for item in settled.values() if self._goes(item)]
         doomed_refs = {f"refs/heads/{item.branch}" for item in going if item.kind is Kind.BRANCH}
         orphaned = {
             item.id: self._with_orphans(item, doomed_refs) for item in going if item.kind is Kind.WORKTREE
         }
         if all(item is settled[identity] for identity, item in orphaned.items()):
             return settled
-        return self._settle({**items, **orphaned}, force)
+        return self._settle({**items, **orphaned})
 
-    def _settle(self, items: Mapping[str, Item], force: bool) -> dict[str, Item]:
-        settled = self._hold_back(items, force)
+    def _settle(self, items: Mapping[str, Item]) -> dict[str, Item]:
+        settled = self._hold_back(items)
         needed = {}
-        for identity in (identity for identity in items if goes(settled[identity], force)):
+        for identity in (identity for identity in items if self._goes(settled[identity])):
             dependents = self._facts[identity].dependents
-            if staying := [d for d in dependents if d.id not in settled or not goes(settled[d.id], force)]:
+            if staying := [d for d in dependents if d.id not in settled or not self._goes(settled[d.id])]:
                 reason = Reason(Why.NEEDED, wording.listing([each.clause for each in staying]))
                 needed[identity] = kept(items[identity], Verdict.IN_USE, [Obstacle(reason)])
-        return self._settle({**items, **needed}, force) if needed else settled
+        return self._settle({**items, **needed}) if needed else settled
 
-    def _hold_back(self, items: Mapping[str, Item], force: bool) -> dict[str, Item]:
+    def _hold_back(self, items: Mapping[str, Item]) -> dict[str, Item]:
         settled = dict(items)
         for facts in sorted((self._facts[i] for i in items if i in self._needs), key=order_of_removal):
             staying = [
-                self._facts[i] for i in self.of(facts) if i not in settled or not goes(settled[i], force)
+                self._facts[i] for i in self.of(facts) if i not in settled or not self._goes(settled[i])
             ]
             if staying:
                 settled[facts.id] = _held_back(settled[facts.id], staying, settled)

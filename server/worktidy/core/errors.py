@@ -41,3 +41,7 @@ class DamagedFile(BadInput):
         self.cause = cause
         self.line = line
         self.column = column
+
+
+class NewerFormat(DamagedFile):
+    """A later worktidy wrote it."""

@@ -48,6 +48,11 @@ class StatusHint:
 
 
 @dataclass(frozen=True)
+class SlimHint:
+    pass
+
+
+@dataclass(frozen=True)
 class UndoHint:
     operation: str | None = None
     first: "Hint | None" = None  # what clears the way
@@ -59,4 +64,14 @@ class EmptyHint:
     force: bool = False
 
 
-Hint = ShellHint | RemoveHint | CleanupHint | UnregisterHint | RepairHint | StatusHint | UndoHint | EmptyHint
+Hint = (
+    ShellHint
+    | RemoveHint
+    | CleanupHint
+    | UnregisterHint
+    | RepairHint
+    | StatusHint
+    | SlimHint
+    | UndoHint
+    | EmptyHint
+)

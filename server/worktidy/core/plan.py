@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from worktidy.core.dependencies import Dependencies, goes, order_of_removal
+from worktidy.core.dependencies import Dependencies, order_of_removal
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.hints import CleanupHint, Hint, StatusHint, UnregisterHint
 from worktidy.core.judge import Judge
 from worktidy.core.model import Item, Kind, Owner, Problem, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
-from worktidy.core.selection import OfUnit, Selection
+from worktidy.core.selection import AllOwned, OfUnit, Selection
 from worktidy.core.steps import Step, step_for
 
 
@@ -90,28 +90,48 @@ def assess(scan: Scan, idle_days: float) -> list[Item]:
     """Every item's verdict, if all that is safe were to go."""
     judge = Judge(scan, idle_days)
     items = {facts.id: judge.judge(facts) for facts in scan.facts}
-    return list(Dependencies(scan, keep_branches=False).resolve(items, force=False).values())
+    return list(Dependencies(scan, Selection(AllOwned()).takes).resolve(items).values())
 
 
 def make(scan: Scan, idle_days: float, selection: Selection) -> Plan:
     judge = Judge(scan, idle_days, selection.failed)
-    chosen = selection.among(scan)
-    dependencies = Dependencies(scan, selection.keep_branches)
-    items = dependencies.resolve({f.id: _ruling(judge, f, selection) for f in chosen}, selection.force)
+    rulings = {facts.id: _ruling(judge, facts, selection) for facts in selection.among(scan)}
+    branches = {facts.branch: facts.id for facts in scan.facts if facts.kind is Kind.BRANCH}
+    spared = set(branches.values()) - rulings.keys() if selection.keep_branches else set()
+    while True:  # a branch that goes can leave a worktree with work, which then spares its own branch
+        dependencies = Dependencies(scan, selection.takes, spared)
+        items = dependencies.resolve({key: item for key, item in rulings.items() if key not in spared})
+        of_archives = {
+            branches[i.branch] for i in items.values() if selection.archives(i) and i.branch in branches
+        }
+        if of_archives <= spared:
+            break
+        spared |= of_archives
+    chosen = [facts for facts in scan.facts if facts.id in items]
     checkouts = [facts for facts in scan.facts if facts.kind is Kind.WORKTREE]
     steps = tuple(
-        step_for(facts, replace(items[facts.id], hint=None), frozenset(dependencies.of(facts)), checkouts)
+        _step(facts, items[facts.id], frozenset(dependencies.of(facts)), checkouts, selection)
         for facts in sorted(chosen, key=order_of_removal)
-        if goes(items[facts.id], selection.force)
+        if selection.takes(items[facts.id])
     )
     left = tuple(
         replace(items[facts.id], hint=items[facts.id].hint or _last_resort(facts))
         for facts in chosen
-        if not goes(items[facts.id], selection.force)
+        if not selection.takes(items[facts.id])
     )
     claimed = tuple(facts for facts in scan.facts if any(claim.entry for claim in facts.claims))
     unowned = sum(not facts.owner and not facts.protections for facts in scan.facts)
     return Plan(selection, steps, left, problems=scan.problems, claimed=claimed, unowned=unowned)
+
+
+def _step(
+    facts: Facts, item: Item, needs: frozenset[str], checkouts: list[Facts], selection: Selection
+) -> Step:
+    if not selection.archives(item):
+        return step_for(facts, replace(item, hint=None), needs, checkouts)
+    said = Reason(Why.ARCHIVED, "kept as an archive" + (f", and {item.branch} stays" if item.branch else ""))
+    shown = replace(item, hint=None, reasons=(said, *item.reasons))
+    return replace(step_for(facts, shown, needs, checkouts), is_archive=True)
 
 
 def _ruling(judge: Judge, facts: Facts, selection: Selection) -> Item:
@@ -127,7 +147,7 @@ def _ruling(judge: Judge, facts: Facts, selection: Selection) -> Item:
         isinstance(scope, OfUnit)
         and facts.id in scope.lookalikes
         and not selection.force
-        and goes(item, True)
+        and item.is_cleanable
     ):
         said = Reason(Why.NOT_REGISTERED, "only its name ties it to what was asked for: it is not registered")
         hint = CleanupHint(scope.owner.unit, force=True)

@@ -67,6 +67,8 @@ class Why(StrEnum):
     NAMED = "named"
     TO_BE_MERGED = "to-be-merged"
     REBUILDABLE = "rebuildable"
+    ARCHIVED = "archived"
+    PACKED = "packed"
 
     # Remarks
     STALE_LOCK = "stale-lock"

@@ -1,9 +1,10 @@
 """What each use case gives back, for every front end to show."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from worktidy.core.files import FileKind
 from worktidy.core.model import Item, Owner, Problem, Registered, Unit
 
 
@@ -24,6 +25,16 @@ class Inventory(Result):
     )  # where each of these ids could be registered
 
 
+@dataclass(frozen=True)
+class Dropped:
+    """A tool's output that an undo does not bring back."""
+
+    item: str  # the name of its worktree
+    folder: str
+    path: Path
+    remake: str | None  # None for a cache that refills itself
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report(Result):
     """What a command would do to some items, or did."""
@@ -35,10 +46,13 @@ class Report(Result):
     named_kept: bool = False
     cancelled: bool = False
     notes: tuple[str, ...] = ()
+    dropped: tuple[Dropped, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome(Report):
+    freed: int | None = None  # None unless space was to be freed
+    held: int | None = None
     removed: tuple[Item, ...] = ()
     problems: tuple[Problem, ...] = ()
     subject: str | None = None  # "phase 3"
@@ -92,7 +106,7 @@ class DiskOutcome(Report):
 
     removed: tuple[Item, ...] = ()
     freed: int = 0
-    held: int = 0  # what the trash still holds for undo
+    held: int = 0  # what the trash still holds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +128,11 @@ class Started(Result):
 class TrashedItem:
     item: Item
     state: str  # "trashed", "restored" or "deleted"
+    packed: bool = False
+    archived: bool = False
+    expires: float | None = None  # when it can no longer be restored; None for never
+    kept_until: float | None = None  # of a deleted one, when its incidental files go
+    remains: tuple[Path, ...] = ()  # what could not be deleted
 
 
 @dataclass(frozen=True)
@@ -130,6 +149,30 @@ class PastOperation:
 class TrashListing(Result):
     operations: tuple[PastOperation, ...]
     problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class KeptFile:
+    name: str  # ".git/NAME" for one of git's entry
+    kind: FileKind | None  # None for one of git's entry
+    size: int
+    from_git: bool = False
+
+
+@dataclass(frozen=True)
+class TrashContents(Result):
+    operation: str
+    subject: TrashedItem
+    files: tuple[KeptFile, ...]
+    dropped: tuple[Dropped, ...]
+    pack: Path | None
+    commit: str | None
+
+
+@dataclass(frozen=True)
+class FileContent(Result):
+    name: str
+    pieces: Iterator[bytes]  # it may be of any size, so it is read as it is shown
 
 
 @dataclass(frozen=True)

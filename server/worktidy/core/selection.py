@@ -1,10 +1,11 @@
 """What a cleanup asks for. The type says what is wanted, and an empty list selects nothing."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import assert_never
 
 from worktidy.core.facts import Facts, Scan, state_id
-from worktidy.core.model import Kind, Owner, StateFiles, StateRole
+from worktidy.core.model import Item, Kind, Owner, StateFiles, StateRole, Verdict
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,14 @@ class StateOnRequest:
 Scope = AllOwned | Among | OfUnit | Items | StateOnRequest
 
 
+class Archiving(Enum):
+    """Which worktrees become archives: they go whatever they hold, and their branches stay."""
+
+    NONE = auto()
+    WITH_WORK = auto()
+    ALL = auto()
+
+
 @dataclass(frozen=True)
 class Selection:
     scope: Scope
@@ -49,6 +58,14 @@ class Selection:
     keep_branches: bool = False
     even_if_in_use: bool = False
     spare_caller: bool = False  # the calling shell or agent does not make a worktree in-use
+    archiving: Archiving = Archiving.NONE
+
+    def takes(self, item: Item) -> bool:
+        return item.verdict is Verdict.SAFE or (item.is_cleanable and (self.force or self.archives(item)))
+
+    def archives(self, item: Item) -> bool:
+        is_wanted = self.archiving is Archiving.ALL or (self.archiving is Archiving.WITH_WORK and item.work)
+        return bool(is_wanted) and item.is_cleanable and item.kind in (Kind.WORKTREE, Kind.FOLDER)
 
     @property
     def names_something(self) -> bool:

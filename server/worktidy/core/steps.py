@@ -1,7 +1,7 @@
 """The steps of a cleanup. `trash/` does and undoes each kind."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from worktidy.core.facts import Facts
@@ -17,6 +17,7 @@ class Step:
     facts: Facts
     item: Item
     needs: frozenset[str]  # the items that must have gone before it
+    is_archive: bool = field(default=False, kw_only=True)
 
     @property
     def id(self) -> str:

@@ -16,11 +16,14 @@ from worktidy.lsp import uris
 Name = NewType("Name", str)  # a path may come as a URI
 Number = NewType("Number", str)  # "3" or 3
 Names = NewType("Names", tuple[Name, ...])
+OneOrMore = NewType("OneOrMore", tuple[Name, ...])
 
 _EXPECTED: Mapping[object, str] = {
     bool: "true or false",
     Number: "a string or a whole number",
     Names: "a list of one or more strings",
+    Names | None: "a list of one or more strings",
+    OneOrMore | None: "a string, or a list of one or more",
     list[str]: "a list of strings",
     Owner | None: "an object with the strings harness and unit",
     Number | None: "a string or a whole number",
@@ -100,6 +103,7 @@ _HOOKS: Mapping[object, Callable[[Any, Any], object]] = {
     Owner: _owner,
     Name: lambda value, _: uris.dereference(_text(value)),
     Names: lambda value, _: tuple(map(uris.dereference, _texts(_require(value, value)))),
+    OneOrMore: lambda value, _: _HOOKS[Names](value if isinstance(value, list) else [value], Names),
     Number: lambda value, _: str(value) if type(value) is int and value >= 0 else _text(value),
 }
 _CONVERTER.register_structure_hook_factory(lambda kind: kind in _HOOKS, lambda kind: _HOOKS[kind])

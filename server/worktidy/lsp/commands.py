@@ -7,16 +7,17 @@ from pathlib import Path
 from worktidy.app import cleanup as cleaning
 from worktidy.app import registry
 from worktidy.app.close import Close
-from worktidy.app.disk import EmptyTrash, Slim
+from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Request
-from worktidy.app.history import ListTrash
+from worktidy.app.freeing import Slim
+from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
 from worktidy.app.start import Start
 from worktidy.app.status import ShowStatus
 from worktidy.app.undo import Undo
 from worktidy.core.errors import BadRequest
 from worktidy.core.model import Json, Owner
 from worktidy.lsp import arguments
-from worktidy.lsp.arguments import Name, Names, Number
+from worktidy.lsp.arguments import Name, Names, Number, OneOrMore
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,16 @@ def refresh(at: Places) -> None:
 
 
 @_command("cleanupPhase")
-def cleanup_phase(at: Places, *, phase: Number, force: bool = False, dry_run: bool = False) -> Request:
-    return cleaning.CleanUp(cleaning.wanted(phase=phase), force, dry_run=dry_run)
+def cleanup_phase(
+    at: Places,
+    *,
+    phase: Number,
+    force: bool = False,
+    free: bool = False,
+    archive: bool = False,
+    dry_run: bool = False,
+) -> Request:
+    return cleaning.CleanUp(cleaning.wanted(phase=phase), force, dry_run=dry_run, free=free, archive=archive)
 
 
 @_command("cleanup")
@@ -75,9 +84,13 @@ def cleanup(
     failed: bool = False,
     unowned: bool = False,
     force: bool = False,
+    free: bool = False,
+    archive: bool = False,
     dry_run: bool = False,
 ) -> Request:
-    return cleaning.CleanUp(cleaning.wanted(task=task, owner=owner, unowned=unowned), force, failed, dry_run)
+    return cleaning.CleanUp(
+        cleaning.wanted(task=task, owner=owner, unowned=unowned), force, failed, dry_run, free, archive
+    )
 
 
 @_command("cleanupState")
@@ -87,14 +100,30 @@ def cleanup_state(at: Places, *, memory: bool = False, force: bool = False, dry_
 
 @_command("remove")
 def remove(
-    at: Places, *, ids: Names, force: bool = False, even_if_in_use: bool = False, dry_run: bool = False
+    at: Places,
+    *,
+    ids: Names,
+    force: bool = False,
+    even_if_in_use: bool = False,
+    free: bool = False,
+    keep_branch: bool = False,
+    dry_run: bool = False,
 ) -> Request:
-    return cleaning.Remove(ids, at.root, force, even_if_in_use, dry_run=dry_run)
+    return cleaning.Remove(
+        ids, at.root, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch
+    )
+
+
+@_command("archive")
+def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
+    return cleaning.Archive(ids, at.root, dry_run=dry_run)
 
 
 @_command("undo")
-def undo(at: Places, *, operation: str | None = None) -> Request:
-    return Undo(operation)
+def undo(
+    at: Places, *, operation: str | None = None, only: OneOrMore | None = None, dry_run: bool = False
+) -> Request:
+    return Undo(operation, only or (), at.root, dry_run)
 
 
 @_command("start")
@@ -126,13 +155,23 @@ def close(
 
 
 @_command("slim")
-def slim(at: Places, *, dry_run: bool = False) -> Request:
-    return Slim(dry_run)
+def slim(at: Places, *, ids: Names | None = None, dry_run: bool = False) -> Request:
+    return Slim(ids, at.root, dry_run=dry_run)
 
 
 @_command("trash.list")
 def trash_list(at: Places, *, sizes: bool = False) -> Request:
     return ListTrash(sizes)
+
+
+@_command("trash.show")
+def trash_show(at: Places, *, item: Name, operation: str | None = None) -> Request:
+    return ShowTrashed(item, at.root, operation)
+
+
+@_command("trash.get")
+def trash_get(at: Places, *, item: Name, file: str, operation: str | None = None) -> Request:
+    return GetTrashed(item, file, at.root, operation)
 
 
 @_command("trash.empty")

@@ -7,12 +7,14 @@ from worktidy.app.flow import Proposal
 from worktidy.core import wording
 from worktidy.core.dependencies import leading
 from worktidy.core.model import Item
+from worktidy.core.reasons import Why
 from worktidy.core.results import Closed, DiskOutcome, Outcome, Repaired, Slimmed
 from worktidy.lsp.editor import Choice, Question
 from worktidy.present import phrases
 
 _LINES_PER_SECTION = 8
 _UNDO = "What is removed goes to the trash, and Undo brings it back."
+_PACKED = "What can be made again, such as dependencies, is dropped at once. Undo brings back all the rest."
 Section = tuple[str, Sequence[str]]
 
 
@@ -41,8 +43,9 @@ def _work_in(items: Sequence[Item]) -> Section:
 
 def _sections(preview: Outcome) -> list[Section]:
     return [
-        _work_in(preview.removed),
-        ("To remove:", [phrases.named(item) for item in preview.removed]),
+        _work_in([item for item in preview.removed if not item.has(Why.ARCHIVED)]),
+        ("To archive:", [phrases.named(item) for item in preview.removed if item.has(Why.ARCHIVED)]),
+        ("To remove:", [phrases.named(item) for item in preview.removed if not item.has(Why.ARCHIVED)]),
         ("To keep:", [phrases.explained(item) for item in leading(preview.kept)]),
     ]
 
@@ -51,6 +54,8 @@ def question_of(proposal: Proposal, preface: str | None) -> Question:
     preview = proposal.preview
     assert isinstance(preview, Outcome | DiskOutcome)
     match preview:
+        case Slimmed():
+            return _slimming(preview)
         case DiskOutcome():
             return _deletion(preview)
         case Closed():
@@ -62,11 +67,17 @@ def question_of(proposal: Proposal, preface: str | None) -> Question:
 
 
 def _removal(preview: Outcome, preface: str | None) -> Question:
-    verb = "Force remove" if any(item.work for item in preview.removed) else "Remove"
+    others = [item for item in preview.removed if not item.has(Why.ARCHIVED)]
+    verb = "Force remove" if any(item.work for item in others) else "Remove" if others else "Archive"
     what = f"{phrases.these(preview.removed)}?"
     title = f"Clean up {preview.subject}: {verb.lower()} {what}" if preview.subject else f"{verb} {what}"
     title = f"{preface} {verb} {what}" if preface else title
-    return _question(title, {"remove": verb}, _sections(preview), [*preview.notes, _UNDO])
+    return _question(
+        title,
+        {"remove": verb},
+        _sections(preview),
+        [*preview.notes, _UNDO if preview.freed is None else _PACKED],
+    )
 
 
 def _choice(preview: Outcome, items: Sequence[Item], preface: str | None) -> Question:
@@ -95,15 +106,27 @@ def _conflict(closed: Closed) -> Question:
     return _question(title, actions, [("Conflicts:", closed.conflicts)], ["Nothing was changed."])
 
 
+def _slimming(preview: Slimmed) -> Question:
+    lists = [
+        ("To pack:", _sized(preview.removed)),
+        ("To keep:", [phrases.explained(item) for item in preview.kept]),
+    ]
+    ending = "What can be made again is dropped, which cannot be undone. All else is saved in the trash."
+    notes = [*preview.notes, *phrases.to_remake(preview.dropped), ending]
+    return _question(f"Free {wording.size(preview.freed)}?", {"delete": "Free the space"}, lists, notes)
+
+
+def _sized(items: Sequence[Item]) -> list[str]:
+    return [phrases.named(item) + (f" ({wording.size(item.size)})" if item.size else "") for item in items]
+
+
 def _deletion(preview: DiskOutcome) -> Question:
     title = f"Delete {phrases.these(preview.removed)} from the trash?"
-    if isinstance(preview, Slimmed):
-        title = f"Delete {wording.count(len(preview.removed), 'rebuildable folder')}?"
     lists = [
         _work_in(preview.removed),
         (
             "To delete:",
-            [phrases.named(i) + (f" ({wording.size(i.size)})" if i.size else "") for i in preview.removed],
+            _sized(preview.removed),
         ),
         ("To keep:", [phrases.explained(item) for item in preview.kept]),
     ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from worktidy.core import results, wording
 from worktidy.core.dependencies import leading
 from worktidy.core.model import Item
+from worktidy.core.reasons import Why
 from worktidy.core.results import DiskOutcome, Outcome, Report, Result
 from worktidy.present import phrases
 
@@ -24,11 +25,20 @@ def of(result: Result) -> str | None:
         case Outcome():
             return _of_outcome(result)
         case results.UndoOutcome():
-            return _told(_summary("Restored", result.restored, result), result.notes) or "Nothing to undo."
+            return (
+                _told(
+                    _summary("Restored", result.restored, result),
+                    [*phrases.to_remake(result.dropped), *result.notes],
+                )
+                or "Nothing to undo."
+            )
         case DiskOutcome():
-            freed = f"Freed {wording.size(result.freed)}." if result.removed else "Nothing was deleted."
-            held = [f"{wording.size(result.held)} is held for undo."] if result.held else []
-            return _told([freed, *held, *_summary("Deleted", (), result)], result.notes)
+            freed = f"Freed {wording.size(result.freed)}." if result.removed else "Nothing was freed."
+            held = [f"{wording.size(result.held)} is held in the trash."] if result.held else []
+            return _told(
+                [freed, *held, *_summary("Deleted", (), result)],
+                [*phrases.to_remake(result.dropped), *result.notes],
+            )
         case results.Started():
             return _told([f"Started {result.branch} from {result.base} in {result.path}."], result.notes)
         case results.Registration(entry, is_new):
@@ -44,9 +54,11 @@ def is_warning(result: Result) -> bool:
 
 def _of_outcome(done: Outcome) -> str:
     unread = [f"{problem.path.name} cannot be read: {problem.message}" for problem in done.problems]
-    return _told(
-        _summary("Removed", done.removed, done) or [phrases.nothing_to_do(done)], [*done.notes, *unread]
-    )
+    verb = "Archived" if done.removed and all(item.has(Why.ARCHIVED) for item in done.removed) else "Removed"
+    parts = _summary(verb, done.removed, done) or [phrases.nothing_to_do(done)]
+    if done.freed is not None and done.removed:
+        parts.append(phrases.space(done.freed, done.held, dry_run=False))
+    return _told(parts, [*done.notes, *unread, *phrases.to_remake(done.dropped)])
 
 
 def _summary(verb: str, done: Sequence[Item], report: Report) -> list[str]:

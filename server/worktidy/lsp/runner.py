@@ -96,9 +96,9 @@ class Runner:
                     else []
                 )
                 self.announce(call.live, message, operations, warning=messages.is_warning(result))
-            if isinstance(result, DiskOutcome):
+            if isinstance(result, DiskOutcome) or (isinstance(result, Outcome) and result.freed):
                 call.live.sizes.forget()
-            reply = json_output.of(result, declined=call.was_declined)
+            reply = await asyncio.to_thread(json_output.of, result, declined=call.was_declined)
         except Exception as error:
             reply = self.fail(error)
         self._calls.remove(call)

@@ -23,6 +23,8 @@ def command(hint: Hint) -> str:
             return _worktidy("registry", "repair")
         case hints.StatusHint():
             return _worktidy("status")
+        case hints.SlimHint():
+            return _worktidy("slim")
         case hints.UndoHint(operation, first):
             undo = _worktidy("undo", operation)
             return f"{command(first)} && {undo}" if first else undo

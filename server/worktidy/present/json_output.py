@@ -1,16 +1,19 @@
 """The JSON that every front end gives. docs/commands.md describes it."""
 
+import base64
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import singledispatch
 from pathlib import Path
 
 from worktidy.core import results
+from worktidy.core.errors import BadInput
 from worktidy.core.model import Anchor, Item, Json, Owner, Problem, Registered
 from worktidy.core.reasons import Reason
 from worktidy.present import hints
 
 SCHEMA = 1
+_LARGEST_FILE = 16 * 2**20
 _LAST_DATE = 253402300799
 
 
@@ -46,12 +49,17 @@ def _report(result: results.Report, done: Json) -> Json:
         "failed": _items(result.failed),
         "cancelled": result.cancelled,
         "notes": list(result.notes),
+        "dropped": _dropped(result.dropped),
     }
 
 
 @_fields.register
 def _outcome(result: results.Outcome) -> Json:
-    return _report(result, {"removed": _items(result.removed)}) | {"problems": _problems(result.problems)}
+    return _report(result, {"removed": _items(result.removed)}) | {
+        "problems": _problems(result.problems),
+        "freed": result.freed,
+        "held": result.held,
+    }
 
 
 @_fields.register
@@ -96,11 +104,47 @@ def _trash(result: results.TrashListing) -> Json:
             "time": moment(each.time),
             "automatic": each.automatic,
             "held": each.held,
-            "items": [item(member.item) | {"state": member.state} for member in each.items],
+            "items": list(map(_trashed, each.items)),
         }
         for each in result.operations
     ]
     return {"operations": listed, "problems": _problems(result.problems)}
+
+
+@_fields.register
+def _contents(result: results.TrashContents) -> Json:
+    files = [
+        {
+            "name": file.name,
+            "kind": file.kind.value if file.kind else "git-entry",
+            "size": file.size,
+            "from_git": file.from_git,
+        }
+        for file in result.files
+    ]
+    return {
+        "operation": result.operation,
+        "item": _trashed(result.subject),
+        "commit": result.commit,
+        "pack": _path(result.pack),
+        "files": files,
+        "dropped": _dropped(result.dropped),
+    }
+
+
+@_fields.register
+def _file(result: results.FileContent) -> Json:
+    content = bytearray()
+    for piece in result.pieces:
+        content += piece
+        if len(content) > _LARGEST_FILE:
+            raise BadInput(
+                f"{result.name} is too large for JSON; `worktidy trash get` prints a file of any size"
+            )
+    try:
+        return {"name": result.name, "encoding": "utf-8", "content": content.decode()}
+    except UnicodeDecodeError:
+        return {"name": result.name, "encoding": "base64", "content": base64.b64encode(content).decode()}
 
 
 @_fields.register
@@ -117,6 +161,21 @@ def _registration(result: results.Registration) -> Json:
 def _several(result: results.Several) -> Json:
     each = [{**of(member), "repository": str(root)} for root, member in result.by_repository.items()]
     return {"repositories": each, "problems": _problems(result.problems)}
+
+
+def _trashed(each: results.TrashedItem) -> Json:
+    return item(each.item) | {
+        "state": each.state,
+        "packed": each.packed,
+        "archived": each.archived,
+        "expires": moment(each.expires),
+        "kept_until": moment(each.kept_until),
+        "remains": list(map(str, each.remains)),
+    }
+
+
+def _dropped(outputs: Iterable[results.Dropped]) -> list[Json]:
+    return [{"path": str(each.path), "remake": each.remake} for each in outputs]
 
 
 def _registered(each: Registered) -> Json:

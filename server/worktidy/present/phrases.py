@@ -7,7 +7,7 @@ from worktidy.core import wording
 from worktidy.core.dependencies import leading
 from worktidy.core.model import Item, Kind, Problem, Verdict
 from worktidy.core.reasons import Reason
-from worktidy.core.results import Closed, Outcome, Repaired, Unregistered
+from worktidy.core.results import Closed, Dropped, Outcome, Repaired, TrashedItem, Unregistered
 
 VERDICTS = {
     Verdict.SAFE: "safe to remove",
@@ -111,3 +111,38 @@ def nothing_to_do(outcome: Outcome) -> str:
         return "The registry needs no repair."
     verb = "drop" if isinstance(outcome, Unregistered) else "clean"
     return f"Nothing to {verb}{f' in {outcome.subject}' if outcome.subject else ''}."
+
+
+def to_remake(dropped: Sequence[Dropped]) -> list[str]:
+    """A sentence for each command that must be run again, and one for the caches."""
+    by_command: dict[str | None, list[Dropped]] = {}
+    for each in sorted(dropped, key=lambda each: each.remake is None):
+        by_command.setdefault(each.remake, []).append(each)
+    sentences = []
+    for command, outputs in by_command.items():
+        folders = wording.listing(list(dict.fromkeys(each.folder for each in outputs)))
+        places = wording.listing(list(dict.fromkeys(each.item for each in outputs)))
+        way = f"Make again with `{command}`" if command else "Caches that refill themselves"
+        sentences.append(f"{way}: {folders}, in {places}.")
+    return sentences
+
+
+def stage(trashed: TrashedItem, now: float) -> str:
+    """Where an item of the trash stands, and for how long."""
+    if trashed.state == "restored":
+        return "restored"
+    if trashed.state == "deleted":
+        rest = (
+            trashed.kept_until and f"; incidental files stay for {wording.age(trashed.kept_until - now + 60)}"
+        )
+        return f"deleted{rest or ' for good'}"
+    place = "archived" if trashed.archived else "packed" if trashed.packed else "in the trash"
+    if trashed.expires is None:
+        return f"{place}; {'holds work, so it ' if trashed.item.work else ''}never expires"
+    left = trashed.expires - now
+    return f"{place}; expires {f'in {wording.age(left + 60)}' if left > 0 else 'at the next cleanup'}"
+
+
+def space(freed: int, held: int | None, *, dry_run: bool) -> str:
+    said = f"{'Would free' if dry_run else 'Freed'} {wording.size(freed)}."
+    return said if held is None else f"{said} Held in the trash: {wording.size(held)}."

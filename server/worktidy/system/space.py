@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,24 +13,36 @@ from worktidy.system import fs
 _COPY_ON_WRITE = {"apfs", "bcachefs", "btrfs", "refs", "xfs", "zfs"}
 
 
-def freeable(statuses: Iterable[os.stat_result]) -> int:
-    """Give each name once. A file counts only when all of its hard links are among them."""
-    total = 0
-    links_seen: dict[tuple[int, int], int] = {}
-    for status in statuses:
-        if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
-            inode = status.st_dev, status.st_ino
-            if (seen := links_seen.pop(inode, 0) + 1) < status.st_nlink:
-                links_seen[inode] = seen
-                continue
-        total += fs.allocated(status)
-    return total
+class Meter:
+    """Give it each name once. A file counts only once all of its hard links have been given."""
+
+    def __init__(self) -> None:
+        self._links_seen: dict[tuple[int, int], int] = {}
+
+    def add(self, statuses: Iterable[os.stat_result]) -> int:
+        """What deleting these as well would free."""
+        total = 0
+        for status in statuses:
+            if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
+                inode = status.st_dev, status.st_ino
+                if (seen := self._links_seen.pop(inode, 0) + 1) < status.st_nlink:
+                    self._links_seen[inode] = seen
+                    continue
+            total += fs.allocated(status)
+        return total
+
+    def add_paths(self, paths: Iterable[Path]) -> int:
+        """They may overlap, or be missing."""
+        given = {fs.canonical(path) for path in paths}
+        return self.add(_statuses(path for path in given if given.isdisjoint(path.parents)))
 
 
 def of_paths(paths: Iterable[Path]) -> int:
-    """For these files and folders together. They may overlap, or be missing."""
-    given = {fs.canonical(path) for path in paths}
-    return freeable(_statuses(path for path in given if given.isdisjoint(path.parents)))
+    return Meter().add_paths(paths)
+
+
+def available(folder: Path) -> int:
+    return shutil.disk_usage(folder).free
 
 
 def _statuses(tops: Iterable[Path]) -> Iterator[os.stat_result]:

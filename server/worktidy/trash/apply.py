@@ -20,7 +20,7 @@ from worktidy.core.wording import cause
 from worktidy.git import branch_config, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
-from worktidy.trash import drafts, moves, pins, records, registry_edits
+from worktidy.trash import copies, drafts, garbage, moves, pins, records, registry_edits
 from worktidy.trash.journal import BranchRecord, MoveRecord, Operation, Record, WorktreeRecord
 from worktidy.trash.store import Action, Store
 
@@ -96,6 +96,8 @@ class _Run:
         if len(operation.records) < len(self._records):
             pins.narrow(self._repository.git, operation)
         operation.title = self._title([step.item for step in steps if step.id in self._taken])
+        if not operation.records:
+            garbage.discard(self._store.copy_of(operation))
         self._store.finish(operation, self._pending)
 
     def _prepare(self) -> None:
@@ -142,6 +144,7 @@ class _Run:
                     moves.take(move)
                 if isinstance(record, WorktreeRecord):
                     self._pin_late_writes(record)
+                    refs.create(self._repository.git, record.new_branches)
                 if isinstance(step, RewriteFile):
                     drafts.write(step.path, step.content)
 
@@ -154,6 +157,11 @@ class _Run:
     def _save_way_back(self) -> None:
         self._store.save(self._operation, self._pending)
         pins.update(self._repository.git, self._operation)
+        records = self._operation.records
+        if precious := {oid for record in records if record.item.work for oid in record.objects}:
+            doomed = [record.ref for record in records if isinstance(record, BranchRecord)]
+            self._store.make_private(self._store.packs)
+            copies.save(self._repository, self._store.copy_of(self._operation), precious, doomed)
 
     @contextlib.contextmanager
     def _moving(self, step: Step, record: Record) -> Iterator[None]:

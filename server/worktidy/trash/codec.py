@@ -2,14 +2,16 @@
 
 import contextlib
 import functools
+import itertools
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from worktidy.core.changes import Change
-from worktidy.core.errors import DamagedFile
+from worktidy.core.errors import DamagedFile, NewerFormat
 from worktidy.core.model import Json, Kind, Litter, Merged, Owner, RegistryEntry
 from worktidy.core.reasons import Reason
 from worktidy.git.repository import Repository
@@ -80,7 +82,7 @@ def parse(content: bytes, path: Path) -> Json:
     with _as_damage(path):
         stored: Json = json.loads(content)
         if stored["version"] not in (1, VERSION):
-            raise DamagedFile(
+            raise NewerFormat(
                 path, f"it has format version {stored['version']}, so it needs a newer worktidy"
             )
         return stored
@@ -97,7 +99,20 @@ def _from_version_1(record: Json) -> Json:
         "files": record["moves"],
     }
     tag = next((tag for tag, sign in signs.items() if sign), "entry")
-    return record | {"type": tag, "item": item | {"merged": item["landing"]}}
+    return record | {
+        "type": tag,
+        "item": item | {"merged": item["landing"]},
+        "litter": _sourced(*record["litter"]),
+    }
+
+
+def _sourced(untracked: list[str], modified: list[str]) -> list[list[str]]:
+    """Version 1 put the settings' patterns at the end of both lists, and a repository may have set them."""
+    pairs = zip(reversed(untracked), reversed(modified), strict=False)
+    doubtful = [one for one, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    # One agent tool's list ends alike too, with a settings file that it rewrites.
+    doubtful = [pattern for pattern in doubtful if not re.fullmatch(r"\.[\w-]+/[\w-]+\.json", pattern)]
+    return [*([p for p in patterns if p not in doubtful] for patterns in (untracked, modified)), doubtful]
 
 
 def _tagged(value: Record | Change, converter: "Converter") -> Json:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.core.errors import DamagedFile
-from worktidy.core.hints import UndoHint
+from worktidy.core.errors import DamagedFile, NewerFormat
+from worktidy.core.hints import SlimHint, UndoHint
 from worktidy.core.model import Problem
-from worktidy.system import processes
+from worktidy.system import fs, processes
 from worktidy.trash import codec
 from worktidy.trash.store import Action, Store, read_journal
 
@@ -17,16 +17,55 @@ def problems(store: Store) -> Iterator[Problem]:
     for identity in store.ids():
         if problem := _unreadable(store, identity, store.journal_of(identity)):
             yield problem
+    for pid, mark in store.freeing_marks().items():
+        if not processes.is_alive(pid):
+            yield Problem(
+                mark,
+                "freeing space was interrupted, and nothing was lost; `worktidy slim` finishes it",
+                hint=SlimHint(),
+            )
     for pending in (each for each in store.pending() if not processes.is_alive(each.pid)):
         said = f"{_NAMES[pending.action]} was interrupted; run `worktidy undo`"
         yield _unreadable(store, pending.id, pending.path) or Problem(pending.path, said, hint=UndoHint())
 
 
 def explained(store: Store, identity: str, error: DamagedFile) -> str:
+    if isinstance(error, NewerFormat):
+        return error.cause
     return (
-        f"{error.cause}. What it took stays in {store.folder / 'files'}, under names that begin with "
+        f"{error.cause}. What it took stays in {store.folder}, under names that begin with "
         f"{identity}-; take what you need, and then `worktidy trash empty --force {identity}` clears the rest"
     )
+
+
+def remains_of_unreadable(store: Store, identity: str) -> list[Path]:
+    """The journal with this number, if it is damaged, and all in the trash's own folders that bears it."""
+    pending = (
+        each.path for each in store.pending() if each.id == identity and not processes.is_alive(each.pid)
+    )
+    for journal in filter(Path.exists, (store.journal_of(identity), *pending)):
+        try:
+            if identity == "0":  # of a start or a close
+                codec.decode_changes(read_journal(journal), journal, store.repository)
+            else:
+                store.read(journal)
+        except NewerFormat:
+            raise
+        except DamagedFile:
+            children = (
+                child
+                for top in (store.folder, store.folder / "files", store.packs)
+                for child in fs.children(top)
+            )
+            return [
+                *(
+                    Path(c.path)
+                    for c in children
+                    if c.name.startswith((f"{identity}-", f"entry-{identity}-"))
+                ),
+                journal,
+            ]
+    return []
 
 
 def _unreadable(store: Store, identity: str, path: Path) -> Problem | None:

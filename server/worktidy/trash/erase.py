@@ -9,26 +9,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from worktidy.scan.files import nested
 from worktidy.system import fs
 
 _LEVELS_REPORTED = 2
-
-
-def repositories_in(folder: Path) -> list[Path]:
-    """Every repository under a folder, however deep, and bare ones too."""
-    found = []
-    for entry in fs.walk(folder):
-        if entry.name in (".git", "HEAD"):
-            parent = Path(entry.path).parent
-            is_bare = ".git" not in parent.relative_to(folder).parts and _is_git_folder(parent)
-            if is_bare if entry.name == "HEAD" else nested.is_repository(os.fspath(parent)):
-                found.append(parent)
-    return found
-
-
-def _is_git_folder(path: Path) -> bool:
-    return (path / "objects").is_dir() and (path / "refs").is_dir()
 
 
 def erase(path: Path, on_progress: Callable[[], None]) -> None:

@@ -53,6 +53,25 @@ class RecordedItem:
         return Item(**vars(self))
 
 
+@dataclass(frozen=True)
+class Part:
+    """What goes into one pack: a file or folder, git's entry for a worktree, or both."""
+
+    files: Move | None
+    entry: Move | None = None
+
+    @property
+    def moves(self) -> list[Move]:
+        return list(filter(None, (self.files, self.entry)))
+
+
+@dataclass(frozen=True)
+class Packed:
+    sha256: str
+    place: int  # the one of its move's places that it was packed from
+    dropped: tuple[tuple[str, str | None], ...]  # folders, each with the command that makes it again
+
+
 @dataclass(kw_only=True)
 class Record:
     item: RecordedItem
@@ -60,6 +79,9 @@ class Record:
     moves: list[Move] = field(default_factory=list)
     entries: list[RegistryEntry] = field(default_factory=list)
     objects: list[str] = field(default_factory=list)  # all that its pin must hold
+    # One for each part, or none. Once there are packs, whatever is still at its places is garbage.
+    packs: list[Packed] = field(default_factory=list)
+    archived: bool = False
 
     @property
     def id(self) -> str:
@@ -68,6 +90,10 @@ class Record:
     @property
     def all_moves(self) -> list[Move]:
         return self.moves
+
+    @property
+    def parts(self) -> list[Part]:
+        return [Part(move) for move in self.moves]
 
     @property
     def trash_places(self) -> list[Path]:
@@ -84,6 +110,7 @@ class WorktreeRecord(Record):
     targets: list[str] = field(default_factory=list)  # where its owners merge their work
     litter: Litter = field(default_factory=Litter)
     sharers: list[Path] = field(default_factory=list)  # other checkouts that had its branch
+    new_branches: dict[str, str] = field(default_factory=dict)  # refs for an archive's detached commits
 
     @property
     def ref(self) -> str | None:
@@ -92,6 +119,10 @@ class WorktreeRecord(Record):
     @property
     def all_moves(self) -> list[Move]:
         return [*self.moves, self.entry]
+
+    @property
+    def parts(self) -> list[Part]:
+        return [Part(next(iter(self.moves), None), self.entry)]
 
 
 @dataclass(kw_only=True)
@@ -114,6 +145,10 @@ class FilesRecord(Record):
 @dataclass(kw_only=True)
 class MoveRecord(Record):
     """Its place is among the user's files, so it is never deleted."""
+
+    @property
+    def parts(self) -> list[Part]:
+        return []
 
     @property
     def trash_places(self) -> list[Path]:
@@ -141,6 +176,8 @@ class Operation:
     root: Path  # where its main checkout is
     records: list[Record] = field(default_factory=list)
     registry_before: bytes | None = None
+    is_slim: bool = False  # it holds what was saved from worktrees that are still in place
+    only: list[str] = field(default_factory=list)  # the ids that an undo under way is limited to
 
     @property
     def name(self) -> str:
@@ -149,6 +186,9 @@ class Operation:
     @property
     def trashed(self) -> list[Record]:
         return [record for record in self.records if record.state is State.TRASHED]
+
+    def record(self, identity: str) -> Record:
+        return next(record for record in self.records if record.id == identity)
 
 
 def digest(content: bytes) -> str:

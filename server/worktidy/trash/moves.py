@@ -9,8 +9,8 @@ from worktidy.system import fs
 from worktidy.trash.journal import SIDE_TRASH, Move
 
 
-def place_of(move: Move) -> Path | None:
-    return next((place for place in move.places if os.path.lexists(place)), None)
+def place_of(move: Move | None) -> Path | None:
+    return next((place for place in move.places if os.path.lexists(place)), None) if move else None
 
 
 def take(move: Move) -> Path:
@@ -23,7 +23,7 @@ def take(move: Move) -> Path:
                 raise
     try:
         if last.parent.name == SIDE_TRASH:
-            _make_side_trash(last.parent)
+            make_side_trash(last.parent)
         return rename(move.origin, last)
     except OSError:
         tidy(last)
@@ -54,7 +54,7 @@ def tidy(place: Path) -> None:
             folder.rmdir()
 
 
-def _make_side_trash(folder: Path) -> None:
+def make_side_trash(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     if not fs.is_folder(folder):
         raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), os.fspath(folder))

@@ -17,8 +17,11 @@ def _prefix(operation: Operation) -> str:
 def update(git: Git, operation: Operation) -> None:
     """Pin just what is still in the trash. The old pin goes only once the new one stands."""
     names = {name for record in operation.trashed for name in record.objects}
-    kinds = dict(sorted(objects.identify(git, names).values()))
+    found = objects.identify(git, names)
+    kinds = dict(sorted(found.values()))
     prefix = _prefix(operation)
+    if len(found) < len(names) and (old := refs.resolve(git, f"{prefix}pin")):
+        kinds[old] = "commit"  # history was rewritten, and the pin with it: it holds what stands for them
     wanted = {f"{prefix}tag-{oid}": oid for oid, kind in kinds.items() if kind == "tag"}
     if kinds:
         message = f"worktidy keeps these objects for `worktidy undo {operation.id}`"
@@ -37,3 +40,10 @@ def release(git: Git, operations: Iterable[Operation]) -> None:
     """Drop the pins of those that hold nothing any more. A pin with no journal here may be a mirror's."""
     if prefixes := tuple(_prefix(operation) for operation in operations if not operation.trashed):
         refs.delete(git, {name: "" for name in refs.read_refs(git, _PINS) if name.startswith(prefixes)})
+
+
+def release_by_number(git: Git, identity: str) -> None:
+    """For an operation whose journal cannot be read."""
+    refs.delete(
+        git, {name: "" for name in refs.read_refs(git, _PINS) if name.startswith(f"{_PINS}{identity}-")}
+    )

@@ -1,155 +1,188 @@
-"""Deletes trashed items for good. The lock is held only to mark them, so no command waits for a delete."""
+"""Ends the undo of trashed items. Without force, only what is proved re-creatable is destroyed at once."""
 
 import contextlib
 import errno
-import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Control, Item, Kind
+from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
+from worktidy.core.hints import EmptyHint
+from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.results import DiskOutcome
-from worktidy.git.runner import GitError
-from worktidy.system import fs
-from worktidy.trash import erase, moves, pins
-from worktidy.trash.journal import (
-    Operation,
-    Record,
-    RecordedItem,
-    State,
-)
-from worktidy.trash.store import Store
+from worktidy.trash import garbage, packing, pins, second_look
+from worktidy.trash.journal import BranchRecord, MoveRecord, Operation, Record, State, WorktreeRecord
+from worktidy.trash.packing import Packer, Stays
 
-_DAY = 86400
-_ENTRY_DAYS = 90  # the folder may only have been moved, and its entry is all that ties it to git
-_HISTORY_DAYS = 90
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_PASSING_DOUBTS = (Why.UNREADABLE, Why.NO_PROOF)  # judged anew each time
 
 
-def size_of(records: Iterable[Record]) -> int:
-    return fs.disk_size(place for record in records for place in record.trash_places)
+class Purge:
+    """Of one operation. A dry run lists and counts the same, and changes nothing."""
 
+    def __init__(self, packer: Packer, operation: Operation, *, dry_run: bool = False) -> None:
+        self._packer = packer
+        self._store = packer.store
+        self._operation = operation
+        self._dry_run = dry_run
 
-def held(store: Store) -> int:
-    return size_of(record for operation in store.operations()[0] for record in operation.trashed)
-
-
-def expired(operation: Operation, trash_days: float) -> list[Record]:
-    def is_due(item: RecordedItem) -> bool:
-        is_bare_entry = item.gone and item.kind is Kind.WORKTREE
-        days = max(_ENTRY_DAYS, trash_days) if is_bare_entry else trash_days
-        return not item.work and time.time() - operation.time >= days * _DAY
-
-    return [record for record in operation.trashed if is_due(record.item)]
-
-
-def half_deleted(store: Store, operation: Operation) -> list[Record]:
-    """Those whose delete failed, or was interrupted."""
-    return [r for r in operation.records if r.state is State.DELETED and store.places_of(operation, r)]
-
-
-def has_remains(store: Store, operations: Iterable[Operation]) -> bool:
-    return bool(fs.children(store.slimmed)) or any(half_deleted(store, each) for each in operations)
-
-
-def delete(store: Store, doomed: Mapping[str, Sequence[Item]], control: Control) -> DiskOutcome:
-    """`doomed` holds the items to delete, by operation."""
-    removed: list[Item] = []
-    failed: list[Item] = []
-    total = sum(map(len, doomed.values()))
-    for identity, items in doomed.items():
-        # A folder is condemned only when its turn comes, so that stopping leaves the others whole.
-        slow = [[item] for item in items if item.kind in (Kind.WORKTREE, Kind.FOLDER)]
-        quick = [item for item in items if item.kind in (Kind.BRANCH, Kind.STATE)]
-        for group in filter(None, (*slow, quick)):
-            if control.cancelled():
-                break
-            try:
-                places = _condemn(store, identity, {item.id for item in group}, control)
-            except OSError as error:
-                failed += [_failed(item, error) for item in group]
-                continue
-            for item in (item for item in group if item.id in places):
-                report = partial(control.progress, f"Deleting {item.name}", len(removed) + len(failed), total)
-                try:
-                    _erase(places[item.id], report)
-                    removed.append(item)
-                except OSError as error:
-                    failed.append(_failed(item, error))
-        if items:
-            with store.locked(Control()), contextlib.suppress(DamagedFile):
-                pins.narrow(store.repository.git, store.read(store.journal_of(identity)))
-    freed = sum(item.size or 0 for item in removed)
-    return DiskOutcome(
-        removed=tuple(removed),
-        failed=tuple(failed),
-        freed=freed,
-        held=held(store),
-        cancelled=control.cancelled(),
-    )
-
-
-def hold(store: Store, identity: str, items: Iterable[Item]) -> None:
-    """Record that these have turned out to hold work, so that they never expire."""
-    by_id = {item.id: RecordedItem.of(item) for item in items}
-    with store.locked(Control()), contextlib.suppress(DamagedFile):
-        operation = store.read(store.journal_of(identity))
-        for record in operation.trashed:
-            record.item = by_id.get(record.item.id, record.item)
-        store.save(operation)
-
-
-def sweep(store: Store) -> None:
-    """Finish deletes that were interrupted, and forget old operations of which nothing is left."""
-    remains = [Path(child.path) for child in fs.children(store.slimmed)]
-    operations = store.operations()[0]
-    remains += [p for each in operations for r in half_deleted(store, each) for p in store.places_of(each, r)]
-    for place in remains:
-        with contextlib.suppress(OSError):
-            _erase([place], lambda: None)
-    # An operation never returns to the trash once it has left, so none of this needs the lock.
-    with contextlib.suppress(GitError, OSError):
-        pins.release(store.repository.git, operations)
-        for operation in operations[1:]:  # the newest stays, so that its number is not given out again
-            is_old = time.time() - operation.time > _HISTORY_DAYS * _DAY
-            # The record of what was restored keeps it from being removed automatically again.
-            is_void = all(record.state is State.DELETED for record in operation.records)
-            if is_old and is_void and not half_deleted(store, operation):
-                store.journal_of(operation.id).unlink(missing_ok=True)
-
-
-def _condemn(store: Store, identity: str, ids: Collection[str], control: Control) -> dict[str, list[Path]]:
-    """Mark these items as deleted, unless they were restored in the meantime. Returns their places."""
-    with store.locked(control):
-        if not store.journal_of(identity).exists():
-            return {}
-        operation = store.read(store.journal_of(identity))
-        records = [r for r in operation.records if r.item.id in ids and r.state is not State.RESTORED]
-        places = {record.item.id: store.places_of(operation, record) for record in records}
-        for record in records:
-            record.state = State.DELETED
-            if store.is_anothers(operation, record):  # forget the places that only the original may empty
-                record.moves = [replace(move, places=move.places[:1]) for move in record.moves]
+    def unforced(self, ids: Collection[str]) -> None:
+        """Each item is packed first. Its incidental files and its commits then stay for their 90 days."""
+        packer, operation = self._packer, self._operation
+        records = [record for record in operation.trashed if record.id in ids]
+        unmerged = packer.look.unmerged([record for record in records if not record.archived])
+        going: dict[str, int] = {}
+        for record in sorted(records, key=lambda record: isinstance(record, BranchRecord)):
+            work = partial(self._ready, record, unmerged.get(record.id, ()), ids, going)
+            if (freed := packer.attempt(record.item.shown(), work)) is not None:
+                going[record.id] = freed
+            elif packer.kept and packer.kept[-1].id == record.id:
+                packer.kept[-1] = _kept(packer.kept[-1], record, operation)
+        records = [record for record in records if record.id in going]
         try:
-            store.save(operation)
-        except OSError as error:
-            if error.errno not in _NO_ROOM:
-                raise
-            for each in places.values():  # on a full disk, room has to be made first
-                _erase(each, lambda: None)
-            store.save(operation)
-        return places
+            if records and not self._dry_run:
+                packer.save_objects(operation, records)
+                records = self._condemn(records, force=False)[0]
+        except (WorktidyError, OSError) as error:
+            packer.failed += [_failed(record.item.shown(), error) for record in records]
+        else:
+            packer.removed += [replace(r.item.shown(), size=going[r.id]) for r in records if _is_listed(r)]
+        self._narrow_pins()
+
+    def forced(self, ids: Collection[str], *, archives_too: bool) -> None:
+        packer, operation = self._packer, self._operation
+        records = [r for r in operation.records if r.id in ids and r.state is not State.RESTORED]
+        spared = [r for r in records if r.archived and r.state is State.TRASHED and not archives_too]
+        packer.kept += [_kept(replace(r.item.shown(), reasons=(_ARCHIVE,)), r, operation) for r in spared]
+        records = [r for r in records if r not in spared and (r.state is State.TRASHED or r.packs)]
+        # A folder is condemned only when its turn comes, so that stopping leaves the others whole.
+        groups = [*([record] for record in records if record.parts), [r for r in records if not r.parts]]
+        for group in filter(None, groups):
+            done: list[Record] = []
+            if (
+                freed := packer.attempt(group[0].item.shown(), partial(self._destroy, group, done))
+            ) is not None:
+                packer.removed += [replace(r.item.shown(), size=freed) for r in done if _is_listed(r)]
+        self._narrow_pins()
+        if not (spared if self._dry_run else self._current_trash()):
+            copy = self._store.copy_of(operation)
+            with contextlib.suppress(OSError):
+                if self._dry_run:
+                    packer.estimate_whole([copy])
+                else:
+                    packer.erase(operation.title, [copy])
+
+    def _ready(
+        self, record: Record, unmerged: tuple[Reason, ...], asked: Collection[str], going: Collection[str]
+    ) -> None:
+        """Raises unless the item may be marked as deleted."""
+        if record.archived:
+            raise Stays(_ARCHIVE)
+        if record.item.work:
+            raise Stays(*record.item.work)
+        if unmerged:
+            self._hold(record, unmerged)
+        if isinstance(record, BranchRecord):
+            for holder in self._operation.trashed:
+                is_its = isinstance(holder, WorktreeRecord) and holder.item.branch == record.item.branch
+                if is_its and holder.id not in going and (holder.id in asked or holder.item.work):
+                    raise Stays(Reason(Why.WAITING, f"it stays with its worktree {holder.item.name}"))
+        elif record.packs:
+            try:
+                packing.require_sound_packs(self._store, record)
+            except DamagedFile as error:
+                raise Stays(second_look.unreadable(error)) from None
+        elif self._is_here(record):
+            by_part = self._packer.sort(record)
+            if work := second_look.work_among(file for files in by_part for file in files):
+                self._hold(record, work)
+            if not self._dry_run:
+                self._packer.pack(self._operation, record, by_part)
+            for files in by_part if self._dry_run else ():
+                self._packer.estimate(record.item.shown(), files)
+
+    def _is_here(self, record: Record) -> bool:
+        """In a copy of a repository, files that lie outside the copy are the original's."""
+        if not self._store.is_anothers(self._operation, record):
+            return True
+        return all(move.places[0].exists() for move in record.all_moves)
+
+    def _hold(self, record: Record, work: tuple[Reason, ...]) -> None:
+        """It has turned out to hold work, so it never expires."""
+        if not self._dry_run and work[0].code not in _PASSING_DOUBTS:
+            with contextlib.suppress(OSError), self._store.editing(self._operation.id) as operation:
+                packing.hold_as_work(operation.record(record.id), work)
+        packing.hold_as_work(record, work)
+        raise Stays(*work)
+
+    def _destroy(self, records: Sequence[Record], done: list[Record]) -> None:
+        if self._dry_run:
+            places = [
+                p
+                for r in records
+                for p in (*self._store.places_of(self._operation, r), *self._store.packs_of(r))
+            ]
+            self._packer.estimate_whole(places)
+            done += records
+            return
+        condemned, places = self._condemn(records, force=True)
+        self._packer.erase(records[0].item.name, places)
+        done += condemned
+
+    def _condemn(self, wanted: Sequence[Record], *, force: bool) -> tuple[list[Record], list[Path]]:
+        """Mark them as deleted, unless they were restored meanwhile. Also returns what is to be erased."""
+        store, ids = self._store, {record.id: record for record in wanted}
+        with store.locked(Control()):
+            operation = store.find(self._operation.id)
+            records = [r for r in operation.records if r.id in ids and r.state is not State.RESTORED]
+            # An undo that met a clash has unpacked it again.
+            records = [record for record in records if force or record.packs == ids[record.id].packs]
+            places = [place for record in records for place in store.places_of(operation, record)]
+            doomed_packs = [pack for record in records for pack in store.packs_of(record)] if force else []
+            for record in records:
+                record.state, record.packs = State.DELETED, [] if force else record.packs
+                if store.is_anothers(operation, record):  # forget the places that only the original may empty
+                    record.moves = [replace(move, places=move.places[:1]) for move in record.moves]
+            try:
+                store.save(operation)
+            except OSError as error:
+                if not force or error.errno not in _NO_ROOM:
+                    raise
+                self._packer.erase(
+                    records[0].item.name, [*places, *doomed_packs]
+                )  # room has to be made first
+                store.save(operation)
+                return records, []
+            return records, [*garbage.set_aside(places), *doomed_packs]
+
+    def _current_trash(self) -> list[Record]:
+        try:
+            return self._store.find(self._operation.id).trashed
+        except BadInput:  # it is being undone
+            return self._operation.records
+
+    def _narrow_pins(self) -> None:
+        if not self._dry_run:
+            with self._store.locked(Control()), contextlib.suppress(BadInput):
+                pins.narrow(self._store.repository.git, self._store.find(self._operation.id))
 
 
-def _erase(places: Iterable[Path], on_progress: Callable[[], None]) -> None:
-    for place in places:
-        erase.erase(place, on_progress)
-        moves.tidy(place)
+_ARCHIVE = Reason(Why.ARCHIVED, "it is an archive, which goes only when its operation is named")
 
 
-def _failed(item: Item, error: OSError) -> Item:
+def _is_listed(record: Record) -> bool:
+    """A file that was only moved is not deleted with its undo."""
+    return not isinstance(record, MoveRecord)
+
+
+def _kept(item: Item, record: Record, operation: Operation) -> Item:
+    verdict = Verdict.HAS_WORK if record.item.work or item.has(Why.WAITING) else item.verdict
+    hint = None if item.has(Why.LIVE_PROCESS, Why.CANCELLED) else EmptyHint(operation.id, force=True)
+    return replace(item, verdict=verdict, work=record.item.work, hint=hint)
+
+
+def _failed(item: Item, error: Exception) -> Item:
     return replace(item, reasons=(Reason(Why.FAILED, wording.cause(error)),))

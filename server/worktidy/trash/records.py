@@ -1,6 +1,8 @@
 """Writes down, before anything moves, where each item will go and all that its return will need."""
 
+import itertools
 import os
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -47,6 +49,12 @@ def prepare(
     repository = store.repository
     tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
     records = {step.id: _record(store, f"{operation.name}-{n}", step) for n, step in enumerate(steps, 1)}
+    for step in (step for step in steps if step.is_archive):
+        records[step.id].archived = True
+    doomed = {HEADS + step.branch for step in steps if isinstance(step, DeleteBranch)}
+    for record in records.values():
+        if isinstance(record, WorktreeRecord) and record.archived:
+            _name_loose_commits(repository, record, tips, doomed)
     note_branches(repository, [record for record in records.values() if isinstance(record, BranchRecord)])
     failures = {}
     with ThreadPoolExecutor(workers()) as pool:
@@ -68,6 +76,19 @@ def prepare(
     for record in records.values():
         record.objects = sorted({found[name][0] for name in record.objects if name in found})
     return records, failures
+
+
+def _name_loose_commits(
+    repository: Repository, record: WorktreeRecord, taken: dict[str, str], doomed: set[str]
+) -> None:
+    """`taken` holds the branches' tips by ref, and gains the new ones."""
+    folder = "archive-" if f"{HEADS}archive" in taken else "archive/"
+    stem = HEADS + folder + (re.sub(r"[^\w-]+", "-", record.item.name).strip("-") or "worktree")
+    for tip in record.loose_tips:
+        if doomed.issuperset(refs.holders(repository.git, tip)):
+            names = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
+            name = next(n for n in names if not any(f"{other}/".startswith(f"{n}/") for other in taken))
+            taken[name] = record.new_branches[name] = tip
 
 
 def signature(entry: Path) -> list[tuple[str, fs.Stamp]]:
@@ -98,7 +119,7 @@ def _record(store: Store, name: str, step: Step) -> Record:
             return WorktreeRecord(
                 item=item,
                 entries=entries,
-                moves=[] if facts.gone else [_to_trash(store, step.path, name)],
+                moves=[] if facts.gone else [to_trash(store, step.path, name)],
                 # Two levels below .git, its `commondir` still resolves, so git can read it there.
                 entry=Move(step.entry, (store.folder / f"entry-{name}",)),
                 loose_tips=list(facts.loose_tips),
@@ -109,19 +130,19 @@ def _record(store: Store, name: str, step: Step) -> Record:
         case DeleteBranch():
             return BranchRecord(item=item, entries=entries, tip=step.tip, targets=list(facts.targets))
         case TrashFiles():
-            moves = [_to_trash(store, path, f"{name}-{index}") for index, path in enumerate(step.paths)]
+            moves = [to_trash(store, path, f"{name}-{index}") for index, path in enumerate(step.paths)]
             return FilesRecord(item=item, entries=entries, moves=moves)
         case MoveFile():
             return MoveRecord(item=item, moves=[Move(step.source, (step.destination,))])
         case RewriteFile():
-            moves = [_to_trash(store, step.path, f"{name}-0")]
+            moves = [to_trash(store, step.path, f"{name}-0")]
             return RewriteRecord(item=item, moves=moves, replacement=digest(step.content))
         case DropEntry():
             return EntryRecord(item=item, entries=[step.entry])
     raise TypeError(step)
 
 
-def _to_trash(store: Store, path: Path, name: str) -> Move:
+def to_trash(store: Store, path: Path, name: str) -> Move:
     # A side trash inside another worktree would go wherever that one goes.
     entries = store.repository.git_dir / "worktrees"
     around = (

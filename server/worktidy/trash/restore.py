@@ -1,8 +1,10 @@
 """Puts an operation's items back. Doing so twice changes nothing, so it also recovers from a kill."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from worktidy.core import wording
@@ -11,90 +13,164 @@ from worktidy.core.hints import Hint, UndoHint
 from worktidy.core.model import Control, Item
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
-from worktidy.git import objects, worktrees
-from worktidy.system import fs, shell
-from worktidy.trash import moves, registry_edits
+from worktidy.git import refs, worktrees
+from worktidy.git.objects import identify
+from worktidy.git.refs import HEADS
+from worktidy.git.runner import GitError
+from worktidy.git.worktrees import Worktree
+from worktidy.system import fs
+from worktidy.trash import copies, moves, packing, registry_edits
+from worktidy.trash.copies import Restored
 from worktidy.trash.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.restore_branches import Branches, Clash
-from worktidy.trash.restore_files import restore_files, restore_worktree
+from worktidy.trash.restore_files import require_free_places, restore_files, restore_worktree
 from worktidy.trash.store import Action, Pending, Store
+from worktidy.trash.unpack import unpack
 
 R = TypeVar("R", bound=Record)
 _BRANCHES_AT_ONCE = 50
 
 
-def _loss_note(record: Record) -> str:
-    said = f"git has pruned objects of {record.item.name}, because its pin under refs/worktidy/ was deleted"
-    if not isinstance(record, WorktreeRecord):
-        return said
-    git = shell.command("git", "-C", record.item.path)
-    repair = f"{git} read-tree HEAD && {git} reflog expire --stale-fix --expire=never HEAD"
-    where = moves.place_of(record.moves[0]) if record.moves else None
-    return f"{said}; its files are in {where}" if where else f"{said}; to mend its index and reflog: {repair}"
-
-
 class Restore:
-    def __init__(self, store: Store, operation: Operation, control: Control, crash: Pending | None) -> None:
+    def __init__(
+        self, store: Store, operation: Operation, control: Control, crash: Pending | None = None
+    ) -> None:
         self._store = store
+        self._repository = store.repository
         self._operation = operation
+        self._records = [r for r in operation.trashed if not operation.only or r.id in operation.only]
         self._control = control
         self._recovering = crash is not None
         self._rolling_back = crash is not None and crash.action is Action.APPLY
         self._kept: dict[str, Item] = {}
         self._failed: dict[str, Item] = {}
+        self._notes: list[str] = []
+        self._dropped = {record.id: packing.dropped_of(record) for record in self._records}
         self._cancelled = False
+        for record in self._records:
+            if store.is_anothers(operation, record):
+                self._stop(
+                    record, Clash(f"it belongs to {operation.git_dir}, of which this repository is a copy")
+                )
 
-    def everything(self) -> UndoOutcome:
-        repository = self._store.repository
-        records = self._operation.trashed
-        for record in records:
-            if self._store.is_anothers(self._operation, record):
-                said = f"it belongs to {self._operation.git_dir}, of which this repository is a copy"
-                self._stop(record, Clash(said))
-        pinned = {name for record in records for name in record.objects}
-        lost = pinned - objects.identify(repository.git, pinned).keys()
-        harmed = [r for r in records if lost.intersection(r.objects) and self._may_have_left(r)]
-        branches = Branches(repository, lost)
-        self._restore_branches(branches, [record for record in records if isinstance(record, BranchRecord)])
-        main, linked = worktrees.list_worktrees(repository)
-        others = [each for each in self._store.operations()[0] if each.id != self._operation.id]
-        elsewhere = [(each.id, record) for each in others for record in each.trashed if record.moves]
-        # In reverse, so that an outer worktree is back before those that were inside it.
-        for record in self._turns(
-            [record for record in reversed(records) if not isinstance(record, BranchRecord)]
-        ):
+    def foresee(self) -> UndoOutcome:
+        """It changes nothing."""
+        branches = Branches(self._repository)
+        main, linked = worktrees.list_worktrees(self._repository)
+        for record in filter(self._is_back, reversed(self._records)):
             try:
-                self._require_parent(record, elsewhere)
+                self._require_a_free_way(record, branches, [main, *linked])
+                packing.require_sound_packs(self._store, record)
+            except (Clash, WorktidyError, OSError) as error:
+                self._stop(record, error)
+        return replace(self._outcome(), dry_run=True)
+
+    def everything(self, journal: Path) -> UndoOutcome:
+        """`journal` is where the operation's is pending."""
+        objects = self._bring_back_objects()
+        branches = Branches(self._repository)
+        self._restore_branches(branches, objects)
+        main, linked = worktrees.list_worktrees(self._repository)
+        # In reverse, so that an outer worktree is back before those that were inside it.
+        for record in self._turns([r for r in reversed(self._records) if not isinstance(r, BranchRecord)]):
+            try:
+                self._require_parent(record)
+                if record.packs:
+                    self._require_a_free_way(_following(record, objects), branches, [main, *linked])
+                    self._unpack(record, journal)
                 if isinstance(record, WorktreeRecord):
-                    required = None if self._rolling_back else branches
-                    restore_worktree(record, required, [main, *linked], recovering=self._recovering)
+                    self._restore_worktree(record, objects, branches, [main, *linked])
                 else:
                     restore_files(record, recovering=self._recovering)
             except (Clash, WorktidyError, OSError) as error:
                 self._stop(record, error)
-        self._restore_entries([record for record in records if self._is_back(record)])
-        restored = [record for record in records if self._is_back(record)]
-        for record in restored:
+        self._restore_entries(list(filter(self._is_back, self._records)))
+        for record in filter(self._is_back, self._records):
             record.state = State.RESTORED
+        return self._outcome()
+
+    def _outcome(self) -> UndoOutcome:
+        restored = list(filter(self._is_back, self._records))
         return UndoOutcome(
             operation=self._operation.id,
             restored=tuple(record.item.shown() for record in restored),
             kept=tuple(self._kept.values()),
             failed=tuple(self._failed.values()),
             named_kept=bool(self._kept),
-            notes=tuple(map(_loss_note, harmed)),
+            notes=tuple(self._notes),
+            dropped=tuple(each for record in restored for each in self._dropped[record.id]),
             cancelled=self._cancelled,
         )
 
-    def _restore_branches(self, branches: Branches, records: Sequence[BranchRecord]) -> None:
-        turns = self._turns(records)
+    def _bring_back_objects(self) -> Restored:
+        """From the operation's own copy, where another tool has deleted or rewritten the pins."""
+        pinned = {name for record in self._records for name in record.objects}
+        try:
+            objects = copies.restore(self._repository, self._store.copy_of(self._operation), pinned)
+        except (WorktidyError, OSError) as error:
+            self._notes.append(wording.cause(error))
+            objects = Restored(lost=frozenset(pinned - identify(self._repository.git, pinned).keys()))
+        if objects.lost_lfs:
+            self._notes.append(f"the copy of {wording.count(len(objects.lost_lfs), 'LFS file')} is damaged")
+        for record in self._records:
+            has_left = not self._rolling_back or any(map(moves.place_of, record.all_moves))
+            if has_left and not objects.lost.isdisjoint(record.objects):
+                self._notes.append(
+                    f"git has pruned objects of {record.item.name}: its pin was deleted or rewritten"
+                )
+            elif has_left and not objects.stand_ins.keys().isdisjoint(record.objects):
+                self._notes.append(f"history was rewritten, so {record.item.name} returns on the new commits")
+        return objects
+
+    def _restore_branches(self, branches: Branches, objects: Restored) -> None:
+        turns = self._turns([record for record in self._records if isinstance(record, BranchRecord)])
         while batch := list(itertools.islice(turns, _BRANCHES_AT_ONCE)):
-            errors = branches.restore(batch, recovering=self._recovering)
+            errors = branches.restore(
+                [_following(record, objects) for record in batch], recovering=self._recovering
+            )
             for record in (record for record in batch if record.id in errors):
                 self._stop(record, errors[record.id])
 
-    def _may_have_left(self, record: Record) -> bool:
-        return not self._rolling_back or any(map(moves.place_of, record.all_moves))
+    def _unpack(self, record: Record, journal: Path) -> None:
+        if lost := unpack(
+            self._store, record, lambda: self._store.save(self._operation, journal), lambda: None
+        ):
+            self._notes.append(
+                f"git no longer has these files of {record.item.name}: {wording.listing(lost)}"
+            )
+
+    def _restore_worktree(
+        self, record: WorktreeRecord, objects: Restored, branches: Branches, checkouts: Sequence[Worktree]
+    ) -> None:
+        def mend(entry: Path) -> None:
+            if any(objects.current(oid) != oid for oid in record.objects) and (
+                unstaged := copies.mend_entry(self._repository, entry, record.objects, objects)
+            ):
+                self._notes.append(
+                    f"{record.item.name} has lost what was staged of {wording.listing(unstaged)}"
+                )
+
+        required = None if self._rolling_back else branches
+        try:
+            restore_worktree(
+                _following(record, objects), required, checkouts, mend, recovering=self._recovering
+            )
+        except GitError as error:
+            tree = moves.place_of(record.moves[0]) if record.moves else None
+            raise GitError(f"{error}; its files are in {tree}" if tree else str(error)) from None
+        in_use = {HEADS + name for checkout in checkouts for name in checkout.branches}
+        spare = {name: tip for name, tip in record.new_branches.items() if name not in in_use}
+        refs.each_that_can(refs.delete, self._repository.git, spare)
+
+    def _require_a_free_way(self, record: Record, branches: Branches, checkouts: Sequence[Worktree]) -> None:
+        if isinstance(record, BranchRecord | WorktreeRecord):
+            branches.check(record)
+        require_free_places(record, checkouts)
+
+    @functools.cached_property
+    def _elsewhere(self) -> list[tuple[str, Record]]:
+        others = (each for each in self._store.operations()[0] if each.id != self._operation.id)
+        return [(each.id, record) for each in others for record in each.trashed if record.moves]
 
     def _turns(self, records: Sequence[R]) -> Iterator[R]:
         for done, record in enumerate(filter(self._is_back, records)):
@@ -106,12 +182,12 @@ class Restore:
                 self._control.progress(f"Restoring {record.item.name}", done, len(records))
                 yield record
 
-    def _require_parent(self, record: Record, elsewhere: Sequence[tuple[str, Record]]) -> None:
+    def _require_parent(self, record: Record) -> None:
         """Making the missing parents would put a folder in the way of a worktree that is still trashed."""
-        stuck = self._kept.keys() | self._failed.keys()
-        here = [(self._operation.id, each) for each in self._operation.trashed if each.id in stuck]
+        coming = {each.id for each in self._records if self._is_back(each)}
+        here = [(self._operation.id, each) for each in self._operation.trashed if each.id not in coming]
         for move in record.moves:
-            for identity, outer in (*here, *elsewhere):
+            for identity, outer in (*here, *self._elsewhere):
                 path = outer.item.path
                 if outer.moves and path and fs.inside(move.origin.parent, path) and not path.exists():
                     raise Clash(f"it was inside {path}, which is in the trash", UndoHint(identity))
@@ -143,3 +219,14 @@ class Restore:
     @property
     def _again(self) -> Hint:
         return UndoHint(self._operation.id)
+
+
+def _following(record: R, objects: Restored) -> R:
+    """With the commits that stand for its own after a rewrite of history. The journal keeps the old ones."""
+    if isinstance(record, BranchRecord) and (objects.stand_ins or objects.lost):
+        return replace(
+            record, tip=objects.stand_ins.get(record.tip, record.tip), reflog=objects.reflog(record.reflog)
+        )
+    if isinstance(record, WorktreeRecord) and record.tip and record.tip in objects.stand_ins:
+        return replace(record, tip=objects.stand_ins[record.tip])
+    return record

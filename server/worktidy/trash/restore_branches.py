@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from worktidy.core.facts import Obstacle
@@ -28,10 +28,8 @@ class Clash(Exception):
 
 
 class Branches:
-    def __init__(self, repository: Repository, lost: Collection[str]) -> None:
-        """`lost` are objects that git has pruned, for want of a pin."""
+    def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._lost = lost
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
 
     @functools.cached_property
@@ -60,7 +58,13 @@ class Branches:
         return errors
 
     def require(self, record: BranchRecord | WorktreeRecord) -> None:
-        """Have the branch at the recorded commit. At another, its worktree would show false changes."""
+        self.check(record)
+        if record.ref and record.tip and record.ref not in self._tips:
+            refs.create(self._repository.git, {record.ref: record.tip})
+            self._tips[record.ref] = record.tip
+
+    def check(self, record: BranchRecord | WorktreeRecord) -> None:
+        """The branch must be at the recorded commit. At another, its worktree would show false changes."""
         name = record.ref
         if name is None or self._tips.get(name) == record.tip:
             return
@@ -72,13 +76,10 @@ class Branches:
             raise Clash(said, _rename_hint(name))
         if clash := self._in_the_way(name):
             raise clash
-        assert record.tip
-        refs.create(self._repository.git, {name: record.tip})
-        self._tips[name] = record.tip
 
     def _index_matches(self, record: BranchRecord | WorktreeRecord, tip: str) -> bool:
         """As it does when a commit that was under way reached the branch just after its worktree left."""
-        if not (isinstance(record, WorktreeRecord) and record.tip):
+        if not (isinstance(record, WorktreeRecord) and record.tip and record.entry.places[0].exists()):
             return False
         git = self._repository.git_for(record.entry.places[0])
         return record.tip in history.parents(git, tip) and not status.staged_without_folder(git, tip)
@@ -98,10 +99,7 @@ class Branches:
 
     def _restore_reflog(self, record: BranchRecord) -> None:
         name = record.ref
-        # An entry that names a missing object would make `git fsck` fail.
-        rows = [
-            row for row in record.reflog.split("\n") if not any(oid in self._lost for oid in row.split()[:2])
-        ]
+        rows = record.reflog.split("\n")
         if not self._repository.reftable:
             current = refs.raw_reflog(self._repository, name)
             present = set(current.split("\n"))

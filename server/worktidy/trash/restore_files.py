@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from worktidy.core.errors import WorktidyError
@@ -39,7 +39,12 @@ def restore_files(record: Record, *, recovering: bool) -> None:
 
 
 def restore_worktree(
-    record: WorktreeRecord, branches: Branches | None, checkouts: Sequence[Worktree], *, recovering: bool
+    record: WorktreeRecord,
+    branches: Branches | None,
+    checkouts: Sequence[Worktree],
+    mend_entry: Callable[[Path], None],
+    *,
+    recovering: bool,
 ) -> None:
     """`branches` is None when a crash is rolled back: then it belongs where it was, whatever has changed."""
     assert record.item.path
@@ -57,15 +62,11 @@ def restore_worktree(
         raise _missing(record.moves[0])
     if not is_waiting:
         _require_free(path)
-    for other in checkouts:
-        if other.path == path:
-            raise Clash(f"git has a newer entry for {path}", RemoveHint(record.item.id, str(path)))
-        if branches and record.item.branch in other.branches and other.path not in record.sharers:
-            leave = ShellHint.of("git", "-C", other.path, "switch", "--detach")
-            raise Clash(f"its branch {record.item.branch} is now checked out in {other.path}", leave)
+    _require_no_rival(record, checkouts, for_its_branch=branches is not None)
     if branches:
         branches.require(record)
     _drop_ref_locks(entry)
+    mend_entry(entry)
     home = _free_id(record.entry.origin)
     if tree or is_waiting:
         # First, so that the folder never stands in its place while it points at another's entry.
@@ -78,6 +79,24 @@ def restore_worktree(
         if tree:
             moves.take(record.moves[0])
         raise
+
+
+def require_free_places(record: Record, checkouts: Sequence[Worktree]) -> None:
+    """What can be told before anything is unpacked or moved."""
+    for move in record.moves:
+        if not _is_replacement(move.origin, record):
+            _require_free(move.origin)
+    if isinstance(record, WorktreeRecord):
+        _require_no_rival(record, checkouts, for_its_branch=True)
+
+
+def _require_no_rival(record: WorktreeRecord, checkouts: Sequence[Worktree], *, for_its_branch: bool) -> None:
+    for other in checkouts:
+        if other.path == record.item.path:
+            raise Clash(f"git has a newer entry for {other.path}", RemoveHint(record.id, str(other.path)))
+        if for_its_branch and record.item.branch in other.branches and other.path not in record.sharers:
+            leave = ShellHint.of("git", "-C", other.path, "switch", "--detach")
+            raise Clash(f"its branch {record.item.branch} is now checked out in {other.path}", leave)
 
 
 def _is_replacement(path: Path, record: Record) -> bool:

@@ -1,22 +1,25 @@
-"""Judges a trashed item again before it is deleted for good."""
+"""Judges a trashed item again, by today's settings, before any of its bytes are destroyed."""
 
 import contextlib
 import functools
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.model import Kind, Litter
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan import contents, git_state
-from worktidy.scan.files.rules import Rules
+from worktidy.scan import git_state, sorting
+from worktidy.scan.files.rules import Rules, litter_of, target_tips
 from worktidy.scan.merges import MergeFinder
-from worktidy.trash import erase, moves
-from worktidy.trash.journal import BranchRecord, Record, WorktreeRecord
+from worktidy.system import fs
+from worktidy.trash import moves
+from worktidy.trash.journal import BranchRecord, Part, Record, WorktreeRecord
 
 
 class SecondLook:
@@ -32,68 +35,68 @@ class SecondLook:
     def _merges(self) -> MergeFinder:
         return MergeFinder(self._repository, self._state, self._settings.target_branch)
 
-    def judge(self, records: Sequence[Record]) -> list[Item]:
-        """Of one operation's records. A branch stays for as long as its worktree does."""
+    def unmerged(self, records: Sequence[Record]) -> dict[str, tuple[Reason, ...]]:
+        """By id, the commits that were merged when they were removed, and are no longer."""
         safe = [r for r in records if isinstance(r, BranchRecord | WorktreeRecord) and not r.item.work]
         if tips := {tip: record.targets for record in safe for tip in _commits(record)}:
             with contextlib.suppress(GitError):  # then each is asked about alone
                 self._merges.fates(tips)
-        items = [
-            _with_work(record.item.shown(), record.item.work or self._new_work(record)) for record in records
-        ]
-        needed = {item.branch: item.name for item in items if item.kind is Kind.WORKTREE and item.work}
-        return [
-            _with_work(item, (Reason(Why.WAITING, f"it stays with its worktree {needed[item.branch]}"),))
-            if item.kind is Kind.BRANCH and item.branch in needed and not item.work
-            else item
-            for item in items
-        ]
+        return {record.id: work for record in safe if (work := tuple(self._unmerged(record)))}
 
-    def _new_work(self, record: Record) -> tuple[Reason, ...]:
-        if not isinstance(record, BranchRecord | WorktreeRecord):
-            return ()
+    def _unmerged(self, record: BranchRecord | WorktreeRecord) -> Iterator[Reason]:
         try:
-            return (*self._unmerged(record), *self._in_files(record))
-        except (GitError, OSError) as error:
-            return (Reason(Why.UNREADABLE, f"it could not be read: {wording.cause(error)}"),)
+            for tip in _commits(record):
+                found = self._merges.fates({tip: record.targets})[tip]
+                if isinstance(record, BranchRecord) or not (found.merged or self._merges.holders(tip)[0]):
+                    yield from found.work
+        except GitError as error:
+            yield unreadable(error)
 
-    def _unmerged(self, record: BranchRecord | WorktreeRecord) -> list[Reason]:
-        work: list[Reason] = []
-        for tip in _commits(record):
-            fate = self._merges.fates({tip: record.targets})[tip]
-            if isinstance(record, BranchRecord) or not (fate.merged or self._merges.holders(tip)[0]):
-                work += fate.work
-        return work
+    def sorted_files(self, record: Record, part: Part) -> Iterator[SortedFile]:
+        """Of a part that is in the trash, and not packed."""
+        tree, entry = moves.place_of(part.files), moves.place_of(part.entry)
+        if not (tree and part.files):
+            return iter(())
+        if isinstance(record, WorktreeRecord) and entry:
+            return self.of_worktree(part.files.origin, tree, entry, record.litter)
+        if record.item.kind is Kind.FOLDER and record.item.work:
+            return sorting.sort_leftover(tree, self._rules(part.files.origin, Litter()))
+        return _all_as(FileKind.WORK if record.item.work else FileKind.INCIDENTAL, tree)
 
-    def _in_files(self, record: Record) -> tuple[Reason, ...]:
-        if not (isinstance(record, WorktreeRecord) and record.moves):
-            return ()
-        tree, entry = moves.place_of(record.moves[0]), moves.place_of(record.entry)
-        if tree is None and entry is None:
-            return ()  # it was never moved, or was deleted by hand
-        if tree is None or entry is None:
-            return (Reason(Why.OUT_OF_REACH, "a part of it is missing from the trash; is a disk unmounted?"),)
-        found = self.read(record, entry, tree)
-        return found.work or _deep_repositories(tree, found.rebuildable)
+    def of_worktree(
+        self, home: Path, tree: Path, entry: Path, litter: Litter, under: str = ""
+    ) -> Iterator[SortedFile]:
+        return sorting.sort_files(
+            self._repository.git_for(entry, tree), entry, self._rules(home, litter), under
+        )
 
-    def read(self, record: WorktreeRecord, entry: Path, tree: Path) -> contents.Contents:
-        """A trashed worktree's files, by today's settings."""
+    def _rules(self, home: Path, litter: Litter) -> Rules:
+        own = litter_of(self._settings).untracked
+        litter = replace(litter, untracked=(*litter.untracked, *own), modified=(*litter.modified, *own))
         main = self._state.reference_checkout(self._merges.target)
-        rules = Rules(record.moves[0].origin, main, record.litter, self._settings.rebuildable)
-        return contents.of_trashed_worktree(self._repository, entry, tree, rules)
+        targets = tuple(target_tips(self._state.refs, self._merges.target).values())
+        return Rules(home, main, litter, self._settings.rebuildable, targets=targets)
+
+
+def work_among(files: Iterable[SortedFile]) -> tuple[Reason, ...]:
+    names = [file.name for file in files if file.kind is FileKind.WORK]
+    if repositories := [name.rpartition("/")[0] for name in names if name.endswith(("/.git", "/HEAD"))]:
+        return (Reason(Why.NESTED_REPOSITORY, f"a nested repository: {repositories[0]}"),)
+    said = f"{wording.count(len(names), 'file')} found only here: {wording.listing(names)}"
+    return (Reason(Why.UNTRACKED_FILES, said),) if names else ()
+
+
+def unreadable(error: Exception) -> Reason:
+    return Reason(Why.UNREADABLE, f"it could not be read: {wording.cause(error)}")
 
 
 def _commits(record: BranchRecord | WorktreeRecord) -> list[str]:
     return [record.tip] if isinstance(record, BranchRecord) else record.loose_tips
 
 
-def _deep_repositories(tree: Path, rebuildable: Sequence[str]) -> tuple[Reason, ...]:
-    """A scan looks only near the top of a rebuildable folder. Here there is time for all of it."""
-    names = [
-        str(path.relative_to(tree)) for name in rebuildable for path in erase.repositories_in(tree / name)
-    ]
-    return (Reason(Why.NESTED_REPOSITORY, f"a nested repository: {wording.listing(names)}"),) if names else ()
-
-
-def _with_work(item: Item, work: tuple[Reason, ...]) -> Item:
-    return replace(item, verdict=Verdict.HAS_WORK, reasons=work, work=work) if work else item
+def _all_as(kind: FileKind, top: Path) -> Iterator[SortedFile]:
+    if not fs.is_folder(top):
+        yield SortedFile("", os.lstat(top), kind)
+        return
+    for member in fs.walk(top):
+        yield SortedFile(Path(member).relative_to(top).as_posix(), os.lstat(member), kind)

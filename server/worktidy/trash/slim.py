@@ -1,96 +1,133 @@
-"""Deletes rebuildable folders for good, from finished worktrees and from the trash."""
+"""Frees the space of tools' output in worktrees that stay in place. The rest of it is packed first."""
 
-import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import item_id
-from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.files import SortedFile
+from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.steps import TrashWorktree
 from worktidy.git import index
-from worktidy.git.runner import Git, GitError
-from worktidy.system import fs
-from worktidy.trash import erase, moves
-from worktidy.trash.journal import WorktreeRecord
-from worktidy.trash.second_look import SecondLook
-from worktidy.trash.store import Store
+from worktidy.system import fs, processes, space
+from worktidy.trash import garbage, moves, packing, packs, records, second_look
+from worktidy.trash.journal import FilesRecord, Move, Operation, RecordedItem
+from worktidy.trash.packing import Packer, Stays
 
-log = logging.getLogger(__name__)
+CHANGED = Reason(Why.CHANGED, "it or its worktree changed after the preview")
 
 
 @dataclass(frozen=True)
-class Slimmable:
-    """A worktree, in place or in the trash."""
+class OutputFolder:
+    worktree: TrashWorktree
+    name: str
 
-    item: Item
-    git: Git
-    rebuildable: Iterable[str]
-    is_trashed: bool
+    @property
+    def path(self) -> Path:
+        return self.worktree.path / self.name
 
-
-def trashed_checkouts(store: Store, look: SecondLook) -> Iterator[Slimmable]:
-    for operation in store.operations()[0]:
-        for record in operation.trashed:
-            if (
-                isinstance(record, WorktreeRecord)
-                and record.moves
-                and not store.is_anothers(operation, record)
-            ):
-                tree, entry = moves.place_of(record.moves[0]), moves.place_of(record.entry)
-                if tree and entry:
-                    try:
-                        names = look.read(record, entry, tree).rebuildable
-                    except (GitError, OSError) as error:
-                        log.warning("%s cannot be read in the trash, so it stays whole: %s", tree, error)
-                    else:
-                        git = store.repository.git_for(entry, tree)
-                        yield Slimmable(record.item.shown(), git, names, is_trashed=True)
-
-
-def folders_in(checkout: Slimmable) -> Iterator[Item]:
-    """Each rebuildable folder, as `safe`, or as `has-work` with the reason why it stays."""
-    for name in checkout.rebuildable:
-        path = checkout.git.folder / name
-        if not is_reached_directly(path):
-            continue
-        where = "in the trash" if checkout.is_trashed else "in a finished worktree"
-        item = Item(
-            item_id(Kind.FOLDER, path),
-            Kind.FOLDER,
-            f"{checkout.item.name}/{name}",
-            Verdict.SAFE,
-            (Reason(Why.REBUILDABLE, f"ignored and rebuildable, {where}"),),
-            path,
-            owner=checkout.item.owner,
+    @property
+    def item(self) -> Item:
+        name, owner = f"{self.worktree.item.name}/{self.name}", self.worktree.item.owner
+        why = (Reason(Why.REBUILDABLE, "a tool wrote it, and can write it again"),)
+        return Item(
+            item_id(Kind.FOLDER, self.path), Kind.FOLDER, name, Verdict.SAFE, why, self.path, owner=owner
         )
-        if work := _work_in(checkout.git, name):
-            yield replace(item, verdict=Verdict.HAS_WORK, reasons=(work,), work=(work,))
-        else:
-            yield replace(item, size=fs.disk_size([path]))
+
+    @property
+    def is_reached_directly(self) -> bool:
+        return fs.is_folder(self.path) and Path(os.path.realpath(self.path)) == self.path
 
 
-def is_reached_directly(path: Path) -> bool:
-    return fs.is_folder(path) and Path(os.path.realpath(path)) == path
+def folders_in(worktree: TrashWorktree) -> list[OutputFolder]:
+    folders = (OutputFolder(worktree, name) for name in worktree.facts.rebuildable)
+    return [folder for folder in folders if folder.is_reached_directly]
 
 
-def set_aside(store: Store, path: Path) -> Path:
-    """Move a folder out of sight, so that an interrupted delete leaves no half of it in use."""
-    try:
-        return moves.rename(path, store.slimmed / os.urandom(8).hex())
-    except OSError:
-        return path  # on another file system, or on a full disk
+class Slimming:
+    """One run. What it saves becomes one operation."""
 
+    def __init__(self, packer: Packer, *, spare_caller: bool) -> None:
+        self._packer = packer
+        self._store = packer.store
+        self._spare_caller = spare_caller
+        self._operation: Operation | None = None
 
-def _work_in(git: Git, name: str) -> Reason | None:
-    try:
-        if tracked := index.tracked(git, name):
-            return Reason(Why.TRACKED_BY_GIT, f"git tracks {wording.listing(tracked)}")
-    except GitError as error:
-        return Reason(Why.UNREADABLE, f"it could not be read: {error}")
-    nested = [str(path.relative_to(git.folder)) for path in erase.repositories_in(git.folder / name)]
-    return (
-        Reason(Why.NESTED_REPOSITORY, f"it holds a repository: {wording.listing(nested)}") if nested else None
-    )
+    def sort(self, folder: OutputFolder) -> list[SortedFile]:
+        """Raises unless it may go."""
+        worktree = folder.worktree
+        if clauses := [each.clause for each in worktree.facts.dependents]:
+            raise Stays(Reason(Why.NEEDED, wording.listing(clauses)))
+        if tracked := index.tracked(
+            self._store.repository.git_for(worktree.entry, worktree.path), folder.name
+        ):
+            raise Stays(Reason(Why.TRACKED_BY_GIT, f"git tracks {wording.listing(tracked)}"))
+        look = self._packer.look
+        files = list(
+            look.of_worktree(worktree.path, worktree.path, worktree.entry, worktree.facts.litter, folder.name)
+        )
+        if work := second_look.work_among(files):
+            raise Stays(*work)
+        return files
+
+    def slim(self, folder: OutputFolder) -> None:
+        if not folder.is_reached_directly:
+            raise Stays(CHANGED)
+        packer, item = self._packer, folder.item
+        files = [replace(file, name=file.name[len(folder.name) + 1 :]) for file in self.sort(folder)[1:]]
+        packer.room.make(item.id, folder.path, files)
+        files, operation = packer.room.without_dropped(item.id, files), self._begin()
+        move = records.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
+        record = FilesRecord(item=RecordedItem.of(item), moves=[move])
+        pack = self._store.pack_of(record.parts[0])
+        try:
+            record.packs = [packer.write_pack(item, pack, folder.path, files, None)]
+            aside = self._take(folder, files, record, operation)
+        except (WorktidyError, OSError):
+            if folder.is_reached_directly:
+                garbage.discard(pack)
+            raise
+        packer.freed -= space.of_paths([pack])
+        packer.dropped += packing.dropped_of(record)
+        packer.erase(item.name, [aside])
+
+    def _begin(self) -> Operation:
+        if self._operation is None:
+            with self._store.locked(Control()):
+                operation = replace(self._store.new_operation("Slim", False, 0), is_slim=True)
+                self._store.save(operation)
+            self._operation = operation
+        return self._operation
+
+    def _take(
+        self, folder: OutputFolder, files: Sequence[SortedFile], record: FilesRecord, begun: Operation
+    ) -> Path:
+        """Out of sight in one step, so that an interrupted delete leaves no half of it in use."""
+        store, tree = self._store, folder.worktree.path
+        with store.locked(Control()):
+            users = set(processes.inside([tree]).get(tree, ())) - (
+                processes.callers() if self._spare_caller else set()
+            )
+            present = self._packer.room.without_dropped(record.id, files)
+            if users or not folder.is_reached_directly or not packs.unchanged(folder.path, present):
+                raise Stays(CHANGED)
+            operation = store.find(begun.id)
+            operation.records.append(record)
+            worktrees = dict.fromkeys(each.item.name.partition("/")[0] for each in operation.records)
+            operation.title = f"Slim {wording.listing(list(worktrees))}"
+            store.save(operation)
+            try:
+                places = tuple(map(garbage.name_for, record.moves[0].places))
+                aside = moves.take(Move(folder.path, places))
+            except OSError:
+                operation.records.pop()
+                store.save(operation)
+                raise
+            if place := places.index(aside):
+                record.packs = [replace(record.packs[0], place=place)]
+                store.save(operation)
+            return aside

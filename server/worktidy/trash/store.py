@@ -5,7 +5,6 @@ A journal is one file. It lies in `pending/` while its operation is applied or u
 """
 
 import contextlib
-import functools
 import os
 import re
 import stat
@@ -19,15 +18,16 @@ from typing import TYPE_CHECKING
 from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.git.repository import Repository
-from worktidy.system import fs
+from worktidy.system import fs, processes
 from worktidy.system.processes import CHILD_MARK
 from worktidy.trash import codec, drafts
-from worktidy.trash.journal import Operation, Record
+from worktidy.trash.journal import Operation, Part, Record
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _PENDING = re.compile(r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
+_FREEING = re.compile(r"free-([0-9]+)")
 _JOURNAL = re.compile(r"([0-9]+)\.json")
 
 
@@ -52,28 +52,62 @@ class Store:
         self.folder = repository.git_dir / "worktidy"
         self.journals = self.folder / "journal"
         self.pending_folder = self.folder / "pending"
-        self.slimmed = self.folder / "slimmed"
-
-    @functools.cached_property
-    def _lock(self) -> "BaseFileLock":
-        import filelock
-
-        return filelock.FileLock(self.folder / "lock")
+        self.packs = self.folder / "packs"
+        self._locks: dict[str, BaseFileLock] = {}
 
     @contextlib.contextmanager
     def locked(self, control: Control) -> Iterator[bool]:
-        """Yields whether this is the thread's outermost hold."""
+        """For a change to a journal or the repository. Yields whether this is the thread's outermost hold."""
+        with self._holding("lock", control) as is_outermost:
+            yield is_outermost
+
+    @contextlib.contextmanager
+    def freeing(self, control: Control) -> Iterator[None]:
+        """For packing and deleting, which must keep no cleanup waiting. Take it before the other lock."""
+        with self._holding("lock-freeing", control) as is_outermost:
+            if not is_outermost:
+                yield
+                return
+            self.forget_interrupted_freeing()
+            mark = self.pending_folder / f"free-{os.getpid()}"  # empty, so that it fits on a full disk
+            mark.touch()
+            try:
+                yield
+            except Exception:
+                mark.unlink()
+                raise
+            mark.unlink()
+
+    def forget_interrupted_freeing(self) -> None:
+        for pid, mark in self.freeing_marks().items():
+            if not processes.is_alive(pid):
+                mark.unlink(missing_ok=True)
+
+    def freeing_marks(self) -> dict[int, Path]:
+        """By the process that is freeing space, or was when it was killed."""
+        matches = (_FREEING.fullmatch(child.name) for child in fs.children(self.pending_folder))
+        return {int(match[1]): self.pending_folder / match[0] for match in matches if match}
+
+    @contextlib.contextmanager
+    def editing(self, identity: str) -> Iterator[Operation]:
+        """The operation as it is now, under the lock. It is saved unless the block raises."""
+        with self.locked(Control()):
+            operation = self.find(identity)
+            yield operation
+            self.save(operation)
+
+    @contextlib.contextmanager
+    def _holding(self, name: str, control: Control) -> Iterator[bool]:
         import filelock
 
+        lock = self._locks.setdefault(name, filelock.FileLock(self.folder / name))
         try:
             for folder in (self.folder, self.journals, self.pending_folder):
                 folder.mkdir(exist_ok=True)
-            # A worktree may come from a folder that is more private than the repository.
-            is_shared = self.folder.stat().st_mode & stat.S_ISGID
-            (self.folder / "files").mkdir(0o770 if is_shared else 0o700, exist_ok=True)
+            self.make_private(self.folder / "files")
             while True:
                 with contextlib.suppress(filelock.Timeout):
-                    self._lock.acquire(timeout=0.25, poll_interval=0.01)
+                    lock.acquire(timeout=0.25, poll_interval=0.01)
                     break
                 if _is_under_a_worktidy():
                     raise WorktidyError(
@@ -88,9 +122,24 @@ class Store:
                 f"cannot write in {self.folder}: {error.strerror}; nothing was changed"
             ) from None
         try:
-            yield self._lock.lock_counter == 1
+            yield lock.lock_counter == 1
         finally:
-            self._lock.release()
+            lock.release()
+
+    def make_private(self, folder: Path) -> None:
+        """A worktree may come from a folder that is more private than the repository."""
+        is_shared = self.folder.stat().st_mode & stat.S_ISGID
+        folder.mkdir(0o770 if is_shared else 0o700, exist_ok=True)
+
+    def pack_of(self, part: Part) -> Path:
+        return self.packs / f"{part.moves[0].places[0].name}.tar.gz"
+
+    def packs_of(self, record: Record) -> list[Path]:
+        return [self.pack_of(part) for part in record.parts] if record.packs else []
+
+    def copy_of(self, operation: Operation) -> Path:
+        """Its own copy of git's objects."""
+        return self.packs / f"{operation.name}-objects"
 
     def new_operation(self, title: str, automatic: bool, not_before: float) -> Operation:
         number = max(map(int, (*self.ids(), *(each.id for each in self.pending()))), default=0) + 1
@@ -142,10 +191,13 @@ class Store:
         return self.pending_folder / f"{action}-{identity}-{os.getpid()}.json"
 
     def begin_undo(self, operation: Operation) -> Path:
+        if operation.only:
+            self.save(operation)
         return self.journal_of(operation.id).rename(self.pending_path(Action.UNDO, operation.id))
 
     def finish(self, operation: Operation, pending: Path) -> None:
         """One that took nothing is no operation. A journal that stays pending is rolled back later."""
+        operation.only = []
         if not operation.records:
             pending.unlink()
             return

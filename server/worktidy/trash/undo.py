@@ -1,5 +1,6 @@
-"""Undoes an operation, and deals with those that were interrupted. The caller holds the lock."""
+"""Undoes an operation, and deals with those that were interrupted."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,29 +10,40 @@ from worktidy.core.model import Control
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
 from worktidy.system import processes
-from worktidy.trash import changes, damage, pins
-from worktidy.trash.journal import Operation, State
+from worktidy.trash import changes, damage, garbage, pins
+from worktidy.trash.journal import MoveRecord, Operation, State
 from worktidy.trash.restore import Restore
 from worktidy.trash.store import Action, Pending, Store
 
 _SECONDS_FOR_ORPHANED_GIT = 60
 
 
-def undo(store: Store, identity: str | None, control: Control) -> UndoOutcome:
+def undo(
+    store: Store, identity: str | None, control: Control, only: Collection[str] = (), *, dry_run: bool = False
+) -> UndoOutcome:
+    """`only` are ids. Without `dry_run`, the caller holds the lock."""
     operation = store.find(identity) if identity is not None else _last(store)
     if isinstance(operation, str):
-        return UndoOutcome(notes=(operation,))
-    deleted = [record.item.shown() for record in operation.records if record.state is State.DELETED]
+        return UndoOutcome(notes=(operation,), dry_run=dry_run)
+    operation.only = list(only)
+    deleted = [
+        record.item.shown()
+        for record in operation.records
+        if record.state is State.DELETED and not isinstance(record, MoveRecord)
+    ]
     lost = f"deleted for good before: {wording.listing(list(dict.fromkeys(i.name for i in deleted)))}"
     if not operation.trashed and deleted:
         failed = (replace(i, reasons=(Reason(Why.DELETED, "it was deleted for good"),)) for i in deleted)
         return UndoOutcome(operation=operation.id, failed=tuple(failed), notes=_still_restorable(store))
     if not operation.trashed:
         return UndoOutcome(notes=(f"operation {operation.id} has been undone already",))
-    pending = store.begin_undo(operation)
-    outcome = Restore(store, operation, control, None).everything()
-    _finish(store, operation, pending)
-    return replace(outcome, notes=(*outcome.notes, lost)) if deleted else outcome
+    if dry_run:
+        outcome = Restore(store, operation, control).foresee()
+    else:
+        pending = store.begin_undo(operation)
+        outcome = Restore(store, operation, control).everything(pending)
+        _finish(store, operation, pending)
+    return replace(outcome, notes=(*outcome.notes, lost)) if deleted and not only else outcome
 
 
 def recover(store: Store, discard: changes.Discard) -> UndoOutcome | None:
@@ -51,7 +63,7 @@ def _recover(store: Store, pending: Pending, discard: changes.Discard) -> UndoOu
     if pending.action in (Action.START, Action.CLOSE):
         return UndoOutcome(notes=(changes.recover(store, pending, discard),))
     operation = store.read(pending.path)
-    outcome = Restore(store, operation, Control(), pending).everything()
+    outcome = Restore(store, operation, Control(), pending).everything(pending.path)
     if pending.action is Action.UNDO:
         note = f"finished the interrupted undo of operation {operation.id}"
     else:
@@ -63,22 +75,24 @@ def _recover(store: Store, pending: Pending, discard: changes.Discard) -> UndoOu
 
 def _last(store: Store) -> Operation | str:
     """The user's last operation that has something to restore, or why there is none."""
-    automatic = deleted = None
+    automatic = deleted = slim = None
     for identity in store.ids():
         try:
             operation = store.find(identity)
         except DamagedFile as error:
             said = [f"{error.path}: {damage.explained(store, identity, error)}", *_still_restorable(store)]
             raise BadInput("; ".join(said)) from None
-        if operation.automatic:
+        if operation.is_slim:  # it took nothing that the user would miss first
+            slim = slim or (operation if operation.trashed else None)
+        elif operation.automatic:
             automatic = automatic or (operation if operation.trashed else None)
         elif operation.trashed:
             return operation
         elif all(record.state is State.DELETED for record in operation.records):
             deleted = deleted or operation
-    if automatic and not deleted:
+    if automatic and not (slim or deleted):
         return f"nothing of yours to undo; `worktidy undo {automatic.id}` restores the last automatic cleanup"
-    return deleted or "nothing to undo"
+    return slim or deleted or "nothing to undo"
 
 
 def _still_restorable(store: Store) -> tuple[str, ...]:
@@ -88,4 +102,6 @@ def _still_restorable(store: Store) -> tuple[str, ...]:
 
 def _finish(store: Store, operation: Operation, pending: Path) -> None:
     pins.narrow(store.repository.git, operation)
+    if all(record.state is State.RESTORED for record in operation.records):
+        garbage.discard(store.copy_of(operation))
     store.finish(operation, pending)

@@ -15,6 +15,10 @@ from worktidy.cli.running import carry_out
 @click.option("--unowned", is_flag=True, help="Also take what no agent tool owns.")
 @click.option("--state", is_flag=True, help="Clear a finished Ralph cycle's state files.")
 @click.option("--memory", is_flag=True, help="With --state: Ralph's memory too.")
+@click.option("--free", is_flag=True, help="Give the space back at once, and keep the undo.")
+@click.option(
+    "--archive", is_flag=True, help="Also archive finished worktrees that hold work. Implies --free."
+)
 @all_option("item")
 @removal_options()
 @pass_invocation
@@ -26,6 +30,8 @@ def cleanup(
     unowned: bool,
     state: bool,
     memory: bool,
+    free: bool,
+    archive: bool,
 ) -> int:
     """Move what is finished to the trash.
 
@@ -36,8 +42,8 @@ def cleanup(
       worktidy cleanup --dry-run
       worktidy cleanup 3
       worktidy cleanup --task TASK-007 --yes
-      worktidy cleanup --unowned
+      worktidy cleanup --unowned --free
       worktidy cleanup --state --memory
     """
     scope = wanted(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
-    return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run))
+    return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run, free, archive))

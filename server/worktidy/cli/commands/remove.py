@@ -11,9 +11,13 @@ from worktidy.cli.running import carry_out
 @click.command()
 @click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=completions.items)
 @click.option("--even-if-in-use", is_flag=True, help="With --force: take a worktree that is in use.")
+@click.option("--free", is_flag=True, help="Give the space back at once, and keep the undo.")
+@click.option("--keep-branch", is_flag=True, help="Take the worktree alone.")
 @removal_options()
 @pass_invocation
-def remove(call: Invocation, names: tuple[str, ...], even_if_in_use: bool) -> int:
+def remove(
+    call: Invocation, names: tuple[str, ...], even_if_in_use: bool, free: bool, keep_branch: bool
+) -> int:
     """Move the named items to the trash.
 
     An ITEM is a worktree's path or name, a branch, or an id from `status --json`. A worktree brings its
@@ -25,5 +29,14 @@ def remove(call: Invocation, names: tuple[str, ...], even_if_in_use: bool) -> in
       worktidy remove --force old-experiment
     """
     call.lists_all = True
-    request = Remove(names, call.cwd, call.force, even_if_in_use, spare_caller=True, dry_run=call.dry_run)
+    request = Remove(
+        names,
+        call.cwd,
+        call.force,
+        even_if_in_use,
+        spare_caller=True,
+        dry_run=call.dry_run,
+        free=free,
+        keep_branch=keep_branch,
+    )
     return carry_out(call, request)

@@ -2,22 +2,26 @@
 
 import click
 
-from worktidy.app.disk import Slim
+from worktidy.app.freeing import Slim
+from worktidy.cli import completions
 from worktidy.cli.invocation import Invocation, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
+@click.argument("names", metavar="[ITEM]...", nargs=-1, shell_complete=completions.items)
 @removal_options("The same as --yes.")
 @pass_invocation
-def slim(call: Invocation) -> int:
-    """Delete what can be rebuilt, for good.
+def slim(call: Invocation, names: tuple[str, ...]) -> int:
+    """Give the space back, and keep the undo.
 
-    It takes ignored folders such as node_modules, from the trash and from finished worktrees. Everything
-    else stays, and can still be restored.
+    It packs the trash, and takes dependencies, caches and build output from finished worktrees. With an ITEM
+    it slims that worktree, finished or not. All that a person could have made is saved.
 
     \b
-    Example:
+    Examples:
       worktidy slim --dry-run
+      worktidy slim ../shop-login
     """
-    return carry_out(call, Slim(call.dry_run))
+    approved = call.yes or call.force
+    return carry_out(call, Slim(names or None, call.cwd, True, call.dry_run, approved))

@@ -2,8 +2,8 @@
 
 import click
 
-from worktidy.app.disk import EmptyTrash
-from worktidy.app.history import ListTrash
+from worktidy.app.emptying import EmptyTrash
+from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
 from worktidy.cli import completions
 from worktidy.cli.invocation import Invocation, all_option, common_options, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
@@ -11,7 +11,7 @@ from worktidy.cli.running import carry_out
 
 @click.group()
 def trash() -> None:
-    """List past cleanups, or delete them for good."""
+    """Look into past cleanups, or delete them for good."""
 
 
 @trash.command("list")
@@ -36,11 +36,56 @@ def list_operations(call: Invocation, sizes: bool) -> int:
 def empty(call: Invocation, operation: str | None) -> int:
     """Delete what is in the trash, for good.
 
-    What holds work stays, unless you pass --force.
+    Without --force, what holds work stays, and incidental files such as logs stay for 90 days. An archive
+    goes only with --force and its OPERATION.
 
     \b
     Examples:
       worktidy trash empty --dry-run
       worktidy trash empty --force 7
     """
-    return carry_out(call, EmptyTrash(operation, call.force, call.dry_run))
+    return carry_out(call, EmptyTrash(operation, call.force, call.dry_run, call.yes or call.force))
+
+
+_operation_option = click.option(
+    "--operation",
+    metavar="NUMBER",
+    shell_complete=completions.operations,
+    help="Look only in this operation.",
+)
+
+
+@trash.command()
+@click.argument("item", shell_complete=completions.trashed)
+@_operation_option
+@all_option("file")
+@common_options
+@pass_invocation
+def show(call: Invocation, item: str, operation: str | None) -> int:
+    """List what is kept of an item.
+
+    ITEM is its name, its branch, its id or its old path.
+
+    \b
+    Example:
+      worktidy trash show ../shop-login
+    """
+    return carry_out(call, ShowTrashed(item, call.cwd, operation))
+
+
+@trash.command()
+@click.argument("item", shell_complete=completions.trashed)
+@click.argument("file")
+@_operation_option
+@common_options
+@pass_invocation
+def get(call: Invocation, item: str, file: str, operation: str | None) -> int:
+    """Print one file of an item, at any stage.
+
+    FILE is a name that `trash show` lists. .git/NAME is a file of git's entry.
+
+    \b
+    Example:
+      worktidy trash get shop-login notes.md > notes.md
+    """
+    return carry_out(call, GetTrashed(item, file, call.cwd, operation))

@@ -4,16 +4,24 @@ import click
 
 from worktidy.app.undo import Undo
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, common_options, pass_invocation
+from worktidy.cli.invocation import Invocation, common_options, dry_run_option, pass_invocation
 from worktidy.cli.running import carry_out
 
 
 @click.command()
 @click.argument("operation", required=False, shell_complete=completions.operations)
+@click.option(
+    "--only",
+    metavar="ITEM",
+    multiple=True,
+    shell_complete=completions.trashed,
+    help="Restore just this item.",
+)
+@dry_run_option
 @click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)  # it never asks
 @common_options
 @pass_invocation
-def undo(call: Invocation, operation: str | None) -> int:
+def undo(call: Invocation, operation: str | None, only: tuple[str, ...]) -> int:
     """Put back what a cleanup took.
 
     It restores your last operation, or the one named, and overwrites nothing newer.
@@ -22,6 +30,7 @@ def undo(call: Invocation, operation: str | None) -> int:
     Examples:
       worktidy undo
       worktidy undo 7    (`worktidy trash list` shows the numbers)
+      worktidy undo --only ../shop-login
     """
     call.lists_all = True
-    return carry_out(call, Undo(operation))
+    return carry_out(call, Undo(operation, only, call.cwd, call.dry_run))

@@ -1,7 +1,7 @@
 """A pack: one tar.gz with all of a worktree that cannot be made again, and a list of the rest."""
 
 from worktidy.trash.packs.layout import DroppedOutput, Summary
-from worktidy.trash.packs.reading import KeptFile, PackListing, listing, stream
+from worktidy.trash.packs.reading import PackListing, listing, stream
 from worktidy.trash.packs.sameness import ChangedMeanwhile, unchanged
 from worktidy.trash.packs.unpacking import unpack
 from worktidy.trash.packs.writing import write
@@ -9,7 +9,6 @@ from worktidy.trash.packs.writing import write
 __all__ = [
     "ChangedMeanwhile",
     "DroppedOutput",
-    "KeptFile",
     "PackListing",
     "Summary",
     "listing",

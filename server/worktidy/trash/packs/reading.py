@@ -11,18 +11,11 @@ from pathlib import Path
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.files import FileKind
+from worktidy.core.results import KeptFile
 from worktidy.git.repository import Repository
 from worktidy.trash.packs import archive
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile
 from worktidy.trash.packs.unpacking import Builder, blobs, git_file
-
-
-@dataclass(frozen=True, slots=True)
-class KeptFile:
-    name: str  # ".git/NAME" for one of git's entry; "" where the pack is of a single file
-    kind: FileKind | None  # None for one of git's entry
-    size: int
-    from_git: bool = False
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,8 @@ class Builder:
             return
         if member.isreg():
             self._write(path, pack.pieces(member), member.size)
+            if member.pax_headers.get("comment") in ("work", "entry"):  # the pack is about to go
+                storage.sync(Path(path))
         elif member.issym():
             os.symlink(member.linkname, path)
             mode |= stat.S_IFLNK

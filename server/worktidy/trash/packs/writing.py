@@ -116,7 +116,6 @@ class _Packer:
             if file.kind is not FileKind.RECREATABLE:
                 self._save(TREE, tree, name, status, file.kind.value)
             elif file.blob:
-                require_same(_join(tree, name), status)
                 self._save_parents(TREE, tree, name)
                 held = GitFile(
                     name, status.st_mode, status.st_mtime_ns, status.st_size, file.blob, file.module

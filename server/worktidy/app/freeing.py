@@ -1,0 +1,225 @@
+"""Gives the space back and keeps the undo: `slim`, and the packing behind `--free` and `archive`."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from worktidy.app import naming
+from worktidy.app.flow import Job, Proposal, Request, Stage
+from worktidy.app.project import Project
+from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.model import Control, Item, Kind, Verdict
+from worktidy.core.plan import Plan
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.results import Outcome, Slimmed
+from worktidy.core.selection import AllOwned, Items, Selection
+from worktidy.core.steps import TrashWorktree
+from worktidy.trash import lookup, slim, sweep
+from worktidy.trash.journal import Operation, Record
+from worktidy.trash.packing import Packer
+from worktidy.trash.room import Room
+from worktidy.trash.second_look import SecondLook
+from worktidy.trash.slim import OutputFolder, Slimming
+
+if TYPE_CHECKING:
+    from worktidy.trash.apply import Title
+
+_PACKED = Reason(Why.PACKED, "in the trash; an undo still restores its work")
+
+
+def new_packer(project: Project, control: Control | None = None) -> Packer:
+    repository = project.repository
+    return Packer(
+        project.store, SecondLook(repository, project.settings()), Room(repository), control or Control()
+    )
+
+
+def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
+    """The preview of a cleanup, with what packing it would free."""
+    packer = new_packer(project)
+    for step in _worktrees(plan):
+        with contextlib.suppress(WorktidyError, OSError):
+            packer.estimate(
+                step.item, list(packer.look.of_worktree(step.path, step.path, step.entry, step.facts.litter))
+            )
+    found = packer.outcome(0)
+    return replace(preview, freed=found.freed, dropped=found.dropped, notes=(*preview.notes, *found.notes))
+
+
+def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Control) -> Outcome:
+    packer = new_packer(project, control)
+    room, store = packer.room, project.store
+    if room.is_short():
+        approved = approved.confirmed_by(project.plan(approved.selection))
+        for step in _worktrees(approved):
+            with contextlib.suppress(WorktidyError, OSError):
+                room.make(
+                    step.id,
+                    step.path,
+                    packer.look.of_worktree(step.path, step.path, step.entry, step.facts.litter),
+                )
+    try:
+        with store.freeing(control):
+            outcome = project.apply(approved, title, control, just_confirmed=set(room.dropped))
+            if outcome.operation:
+                operation = store.find(outcome.operation)
+                _pack(packer, [(operation, record) for record in _packable(project, operation)])
+    finally:
+        for step in (step for step in _worktrees(approved) if step.path.exists()):
+            if note := room.give_back(step.id, step.path):
+                packer.notes.append(f"{step.item.name}: {note}")
+    done = packer.outcome(sweep.held(store))
+    unpacked = [
+        f"{item.name} is in the trash, but was not packed: {item.reasons[0].message}" for item in done.kept
+    ]
+    return replace(
+        outcome,
+        freed=done.freed,
+        held=done.held,
+        dropped=done.dropped,
+        failed=(*outcome.failed, *done.failed),
+        cancelled=outcome.cancelled or done.cancelled,
+        notes=(*outcome.notes, *unpacked, *done.notes),
+    )
+
+
+@dataclass(frozen=True)
+class _Targets:
+    trashed: list[lookup.Found]
+    folders: list[OutputFolder]
+    refused: list[Item]
+
+
+@dataclass(frozen=True)
+class Slim(Request):
+    """Packs the trash and slims finished worktrees; or slims the named ones, finished or not."""
+
+    names: Sequence[str] | None
+    cwd: Path
+    spare_caller: bool = False
+    dry_run: bool = False
+    is_approved: bool = False  # then no preview is worked out, which takes as long as the work
+
+    def begin(self, project: Project) -> Stage:
+        notes = project.recover(self.dry_run)
+        targets = self._targets(project)
+        if self.is_approved and not self.dry_run:
+            return Job("Free space", partial(self._run, project, targets, notes, None))
+        packer = new_packer(project)
+        for _, record in targets.trashed:
+            _count(packer, _as_packed(record), partial(_estimate, packer, record))
+        from_trash, slimming = packer.freed, Slimming(packer, spare_caller=self.spare_caller)
+        for folder in targets.folders:
+            _count(packer, folder.item, partial(_estimate_folder, packer, slimming, folder))
+        held = sweep.held(project.store)
+        preview = self._result(packer, targets, notes, held - from_trash)
+        if self.dry_run:
+            return replace(preview, dry_run=True)
+        job = Job("Free space", partial(self._run, project, targets, notes, preview))
+        unchanged = Slimmed(kept=preview.kept, held=held, notes=notes)
+        return Proposal(replace(preview, dry_run=True), unchanged, lambda _: job) if preview.removed else job
+
+    def _targets(self, project: Project) -> _Targets:
+        """Finished worktrees are those that a forced cleanup of everything would take."""
+        if self.names is None:
+            operations = project.store.operations()[0]
+            trashed = [(each, record) for each in operations for record in _packable(project, each)]
+            plan = project.plan(Selection(AllOwned(unowned_too=True), force=True, keep_branches=True))
+            return _Targets(
+                trashed, [folder for step in _worktrees(plan) for folder in slim.folders_in(step)], []
+            )
+        scan, ids, trashed = project.list_items(), [], []
+        for name in self.names:
+            try:
+                ids.append(naming.worktree(scan, name, self.cwd).id)
+            except BadInput as refusal:
+                try:
+                    operation, record = lookup.find(project.store, name, self.cwd, restorable=True)[0]
+                except BadInput:
+                    raise refusal from None
+                trashed += [(operation, record)] * (record in _packable(project, operation))
+        selection = Selection(
+            Items(tuple(ids)), force=True, keep_branches=True, spare_caller=self.spare_caller
+        )
+        plan = project.plan(selection)
+        return _Targets(
+            trashed, [f for step in _worktrees(plan) for f in slim.folders_in(step)], list(plan.kept)
+        )
+
+    def _run(
+        self,
+        project: Project,
+        targets: _Targets,
+        notes: Sequence[str],
+        shown: Slimmed | None,
+        control: Control,
+    ) -> Slimmed:
+        packer = new_packer(project, control)
+        store, folders = project.store, targets.folders
+        if shown is not None and shown.removed:  # the question may have stood open for hours
+            approved = {item.id for item in shown.removed}
+            now = {folder.path: folder for folder in self._targets(project).folders}
+            folders = [now[each.path] for each in folders if each.path in now and each.item.id in approved]
+            lapsed = [
+                each.item for each in targets.folders if each.path not in now and each.item.id in approved
+            ]
+            packer.kept += [
+                item for item in shown.kept if item.kind is Kind.FOLDER and item not in targets.refused
+            ]
+            packer.kept += [replace(item, verdict=Verdict.ACTIVE, reasons=(slim.CHANGED,)) for item in lapsed]
+        if folders or store.folder.exists():
+            slimming = Slimming(packer, spare_caller=self.spare_caller)
+            with store.freeing(control):
+                packer.total = len(folders)
+                _pack(packer, targets.trashed)
+                for folder in folders:
+                    _count(packer, folder.item, partial(slimming.slim, folder))
+                if not control.cancelled():
+                    sweep.sweep(packer, expire=False)
+        return self._result(packer, targets, notes, sweep.held(store))
+
+    def _result(self, packer: Packer, targets: _Targets, notes: Sequence[str], held: int) -> Slimmed:
+        done = packer.outcome(held)
+        kept = (*targets.refused, *done.kept)
+        named_kept = self.names is not None and bool(kept)
+        return Slimmed(**vars(replace(done, kept=kept, named_kept=named_kept, notes=(*notes, *done.notes))))
+
+
+def _worktrees(plan: Plan) -> list[TrashWorktree]:
+    return [step for step in plan.steps if isinstance(step, TrashWorktree) and not step.facts.gone]
+
+
+def _packable(project: Project, operation: Operation) -> list[Record]:
+    """State files and bare entries are too small to gain by it."""
+    checkouts = (r for r in operation.trashed if r.item.kind in (Kind.WORKTREE, Kind.FOLDER) and r.moves)
+    return [r for r in checkouts if not r.packs and not project.store.is_anothers(operation, r)]
+
+
+def _pack(packer: Packer, trashed: Sequence[lookup.Found]) -> None:
+    def pack(operation: Operation, record: Record) -> None:
+        packer.pack(operation, record, packer.sort(record))
+
+    packer.total += len(trashed)
+    for operation, record in trashed:
+        _count(packer, _as_packed(record), partial(pack, operation, record))
+
+
+def _count(packer: Packer, item: Item, work: Callable[[], None]) -> None:
+    if (freed := packer.attempt(item, work)) is not None:
+        packer.removed.append(replace(item, size=freed))
+
+
+def _as_packed(record: Record) -> Item:
+    return replace(record.item.shown(), reasons=(_PACKED,))
+
+
+def _estimate(packer: Packer, record: Record) -> None:
+    for files in packer.sort(record):
+        packer.estimate(record.item.shown(), files)
+
+
+def _estimate_folder(packer: Packer, slimming: Slimming, folder: OutputFolder) -> None:
+    packer.estimate(folder.item, slimming.sort(folder))

@@ -1,0 +1,25 @@
+"""`worktidy archive`."""
+
+import click
+
+from worktidy.app.cleanup import Archive
+from worktidy.cli import completions
+from worktidy.cli.invocation import Invocation, pass_invocation, removal_options
+from worktidy.cli.running import carry_out
+
+
+@click.command()
+@click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=completions.items)
+@removal_options("The same as --yes: an archive loses nothing.")
+@pass_invocation
+def archive(call: Invocation, names: tuple[str, ...]) -> int:
+    """Take worktrees off the disk, and keep their work.
+
+    Each is packed, whatever it holds, and never expires. Its branch stays, and detached commits get a branch
+    archive/NAME. `worktidy undo --only ITEM` brings one back.
+
+    \b
+    Example:
+      worktidy archive ../shop-login
+    """
+    return carry_out(call, Archive(names, call.cwd, spare_caller=True, dry_run=call.dry_run))

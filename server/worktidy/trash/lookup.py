@@ -1,0 +1,116 @@
+"""Finds an item in the trash, and reads its files at any stage. It changes nothing."""
+
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.errors import BadInput
+from worktidy.core.model import Kind
+from worktidy.core.results import KeptFile
+from worktidy.system import fs, storage
+from worktidy.trash import moves, packs
+from worktidy.trash.journal import BranchRecord, Operation, Part, Record, State
+from worktidy.trash.packs.layout import PIECE
+from worktidy.trash.second_look import SecondLook
+from worktidy.trash.store import Store
+
+Found = tuple[Operation, Record]
+
+
+def find(
+    store: Store, name: str, cwd: Path, identity: str | None = None, *, restorable: bool = False
+) -> list[Found]:
+    """By id, old path, name or branch. The newest comes first, and a worktree before its branch."""
+    operations = store.operations()[0] if identity is None else [store.find(identity)]
+    states = (State.TRASHED,) if restorable else (State.TRASHED, State.DELETED)
+    everything = [(each, record) for each in operations for record in each.records if record.state in states]
+    paths = _meant_paths(name, cwd)
+
+    def is_meant(operation: Operation, record: Record) -> bool:
+        item = record.item
+        if name in (item.id, item.name, item.branch) or not paths.isdisjoint((item.path, *item.files)):
+            return True
+        # What was slimmed out of a worktree goes by that worktree's names too.
+        inside = item.path and not paths.isdisjoint(item.path.parents) and store.repository.root not in paths
+        return operation.is_slim and bool(inside or item.name.startswith(f"{name}/"))
+
+    if found := [each for each in everything if is_meant(*each)]:
+        return sorted(found, key=lambda each: (isinstance(each[1], BranchRecord), each[0].is_slim))
+    hint = wording.suggestion(os.path.basename(name), (record.item.name for _, record in everything))
+    where = "the trash" if identity is None else f"operation {identity}"
+    raise BadInput(f"{name} is not in {where}{hint or '; `worktidy trash list` shows what is'}")
+
+
+def _meant_paths(name: str, cwd: Path) -> set[Path]:
+    return {fs.canonical(cwd / os.path.expanduser(name))} if name and "\0" not in name else set()
+
+
+def files_of(store: Store, look: SecondLook, record: Record) -> Iterator[KeptFile]:
+    for part in record.parts:
+        if record.packs:
+            found = iter(packs.listing(store.pack_of(part)).files)
+        else:
+            found = _unpacked_files(look, record, part) if record.state is State.TRASHED else iter(())
+        prefix = _prefix(record, part)
+        yield from (replace(file, name=f"{prefix}/{file.name}".strip("/")) for file in found)
+
+
+def read(store: Store, operation: Operation, record: Record, name: str) -> Iterator[bytes]:
+    """`name` is one that `files_of` gives. A link gives its target, and is never followed."""
+    for part in record.parts:
+        inner = _inner_name(operation, record, part, name)
+        if inner is not None and record.packs:
+            return packs.stream(store.pack_of(part), inner, store.repository)
+        if inner is not None and record.state is State.TRASHED:
+            return _read_unpacked(part, inner, name)
+    if record.state is State.DELETED and not record.packs:
+        raise BadInput(f"{record.item.name} was deleted for good, and none of its files is left")
+    raise BadInput(f"no file named {name} was kept of {record.item.name}")
+
+
+def _prefix(record: Record, part: Part) -> str:
+    """A state item may have several files, so each goes by its own name."""
+    return part.files.origin.name if part.files and record.item.kind is Kind.STATE else ""
+
+
+def _inner_name(operation: Operation, record: Record, part: Part, name: str) -> str | None:
+    """The name may also count from a folder above the part, such as its worktree or the main checkout."""
+    words = Path(name).parts
+    if ".." in words or not words:
+        return None
+    if part.files and (operation.is_slim or record.item.kind is Kind.STATE or Path(name).is_absolute()):
+        origin = part.files.origin.parts
+        for length in range(min(len(words), len(origin)), 0, -1):
+            if words[:length] == origin[-length:]:
+                return "/".join(words[length:])
+    return None if record.item.kind is Kind.STATE or Path(name).is_absolute() else "/".join(words)
+
+
+def _unpacked_files(look: SecondLook, record: Record, part: Part) -> Iterator[KeptFile]:
+    for file in look.sorted_files(record, part):
+        if not stat.S_ISDIR(file.status.st_mode):
+            yield KeptFile(file.name, file.kind, file.status.st_size, from_git=file.blob is not None)
+    if entry := moves.place_of(part.entry):
+        for member in (each for each in fs.walk(entry) if not each.is_dir(follow_symlinks=False)):
+            yield KeptFile(
+                f".git/{Path(member).relative_to(entry).as_posix()}", None, os.lstat(member).st_size
+            )
+
+
+def _read_unpacked(part: Part, inner: str, shown: str) -> Iterator[bytes]:
+    move = part.files
+    if part.entry and inner.startswith(".git/"):
+        move, inner = part.entry, inner.removeprefix(".git/")
+    top = moves.place_of(move)
+    if top is None or not os.path.lexists(path := top / inner) or fs.canonical(path) != path:
+        raise BadInput(f"no file named {shown} was kept")
+    if path.is_symlink():
+        yield os.fsencode(os.readlink(path))
+    elif not path.is_file():
+        raise BadInput(f"{shown} is not a file")
+    else:
+        with storage.open_plain(os.fspath(path)) as file:
+            yield from iter(lambda: file.read(PIECE), b"")

@@ -1,0 +1,223 @@
+"""Frees a trashed item's space: sort, pack, read back, write it down, and only then erase."""
+
+import hashlib
+import itertools
+import stat
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.model import Control, Item, Verdict
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.results import DiskOutcome, Dropped
+from worktidy.system import fs, processes, space
+from worktidy.trash import copies, drafts, garbage, moves, packs, second_look
+from worktidy.trash.journal import Operation, Packed, Part, Record, State
+from worktidy.trash.room import Room
+from worktidy.trash.second_look import SecondLook
+from worktidy.trash.store import Store
+
+_VERDICTS = {
+    **dict.fromkeys((Why.UNTRACKED_FILES, Why.NESTED_REPOSITORY, Why.TRACKED_BY_GIT), Verdict.HAS_WORK),
+    **dict.fromkeys((Why.LIVE_PROCESS, Why.NEEDED), Verdict.IN_USE),
+    Why.CHANGED: Verdict.ACTIVE,
+}
+
+
+class Stays(WorktidyError):
+    """The item stays as it is, and that is no failure."""
+
+    def __init__(self, *reasons: Reason) -> None:
+        super().__init__(reasons[0].message)
+        self.reasons = reasons
+        self.verdict = _VERDICTS.get(reasons[0].code)
+
+
+@dataclass
+class Packer:
+    """One run of freeing space, and its tally. The caller holds `Store.freeing`, unless it only estimates."""
+
+    store: Store
+    look: SecondLook
+    room: Room
+    control: Control = field(default_factory=Control)
+    total: int = 0
+    removed: list[Item] = field(default_factory=list)
+    kept: list[Item] = field(default_factory=list)
+    failed: list[Item] = field(default_factory=list)
+    dropped: list[Dropped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    freed: int = 0
+    _meter: space.Meter = field(default_factory=space.Meter)
+
+    def attempt(self, item: Item, work: Callable[[], object]) -> int | None:
+        """What it freed, or None once it is listed as kept or failed."""
+        before = self.freed
+        try:
+            self._check_for_stop()
+            work()
+        except Stays as reason:
+            self.kept.append(replace(item, verdict=reason.verdict or item.verdict, reasons=reason.reasons))
+        except (WorktidyError, OSError) as error:
+            self.failed.append(replace(item, reasons=(Reason(Why.FAILED, wording.cause(error)),)))
+        else:
+            return max(self.freed - before, 0)
+        return None
+
+    def outcome(self, held: int, *, dry_run: bool = False) -> DiskOutcome:
+        freed = max(self.freed + self.room.freed, 0)
+        if freed and space.may_share_blocks(self.store.repository.git_dir):
+            self.notes.append(
+                "this file system lets copies share their blocks, so the disk may get back less"
+            )
+        return DiskOutcome(
+            removed=tuple(self.removed),
+            kept=tuple(self.kept),
+            failed=tuple(self.failed),
+            freed=freed,
+            held=max(held, 0),
+            dry_run=dry_run,
+            cancelled=self.control.cancelled(),
+            notes=tuple(self.notes),
+            dropped=tuple(self.dropped),
+        )
+
+    def estimate(self, item: Item, files: Sequence[SortedFile]) -> None:
+        """Count what packing would free. What is saved counts at its full size."""
+        saved = (f for f in files if f.kind is not FileKind.RECREATABLE and stat.S_ISREG(f.status.st_mode))
+        kept = sum(min(file.status.st_size, fs.allocated(file.status)) for file in saved)
+        self.freed += max(self._meter.add(file.status for file in files) - kept, 0)
+        outputs = {f.output for f in files if f.output and f.kind is FileKind.RECREATABLE and not f.blob}
+        self.dropped += dropped_from(item, sorted({each.folder: each.remake for each in outputs}.items()))
+
+    def estimate_whole(self, places: Sequence[Path]) -> None:
+        self.freed += self._meter.add_paths(places)
+
+    def sort(self, record: Record) -> list[list[SortedFile]]:
+        """By part. There are none if nothing of it is in the trash."""
+        places = [moves.place_of(move) for part in record.parts for move in part.moves]
+        if not any(places):
+            return []
+        if not all(places):
+            raise Stays(
+                Reason(Why.OUT_OF_REACH, "a part of it is missing from the trash; is a disk unmounted?")
+            )
+        inside = processes.inside([place for place in places if place and fs.is_folder(place)])
+        if inside and (users := {pid for pids in inside.values() for pid in pids} - processes.callers()):
+            raise Stays(
+                Reason(Why.LIVE_PROCESS, f"{processes.describe(min(users))} still uses it in the trash")
+            )
+        return [list(self.look.sorted_files(record, part)) for part in record.parts]
+
+    def pack(self, operation: Operation, record: Record, by_part: list[list[SortedFile]]) -> None:
+        """`by_part` is from `sort`. Work that it shows is written down, so that the item never expires."""
+        if not by_part:
+            return
+        trees = [moves.place_of(part.files) or self.store.packs / "none" for part in record.parts]
+        try:
+            packed = [self._write(record, *each) for each in zip(record.parts, trees, by_part, strict=True)]
+            self.save_objects(operation, [record])
+            with self.store.locked(Control()):
+                now = self.store.find(operation.id)
+                current = now.record(record.id)
+                present = (self.room.without_dropped(record.id, files) for files in by_part)
+                if current.state is not State.TRASHED or not all(map(packs.unchanged, trees, present)):
+                    raise Stays(Reason(Why.CHANGED, "it changed while it was being packed"))
+                current.packs = record.packs = packed
+                if work := () if current.item.work else second_look.work_among(itertools.chain(*by_part)):
+                    hold_as_work(current, work)
+                    self.notes.append(
+                        f"{record.item.name} turned out to hold work, so it never expires: {work[0].message}"
+                    )
+                self.store.save(now)
+                aside = garbage.set_aside(self.store.places_of(now, current))
+        except (WorktidyError, OSError):
+            record.packs = []
+            for part in record.parts:
+                garbage.discard(self.store.pack_of(part))
+            if note := self.room.give_back(record.id, trees[0]):
+                self.notes.append(f"{record.item.name}: {note}")
+            raise
+        self.freed -= space.of_paths(self.store.packs_of(record))
+        self.dropped += dropped_of(record)
+        self.erase(record.item.name, aside)
+
+    def save_objects(self, operation: Operation, records: Sequence[Record]) -> None:
+        """A pack counts on git for tracked files, and a deleted item's commits lose their pin."""
+        if objects := {oid for record in records for oid in record.objects}:
+            copy = self.store.copy_of(operation)
+            self.store.make_private(self.store.packs)
+            self.freed += space.of_paths([copy])
+            try:
+                copies.save(self.store.repository, copy, objects, ())
+            finally:
+                self.freed -= space.of_paths([copy])
+
+    def write_pack(
+        self, item: Item, pack: Path, tree: Path, files: list[SortedFile], entry: Path | None
+    ) -> Packed:
+        """Its `place` is left at 0."""
+
+        def on_progress() -> None:
+            self._check_for_stop()
+            self._report(f"Packing {item.name}")
+
+        entry_size = space.of_paths([entry]) if entry else 0
+        saved = sum(fs.allocated(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
+        early = list(self.room.dropped.get(item.id, ()))
+        if fs.is_folder(tree):
+            self.room.make(item.id, tree, files, saved + entry_size + 100 * len(files))
+        self.store.make_private(self.store.packs)
+        drafts.clear(self.store.packs)
+        summary = packs.write(pack, tree, [*files, *early], entry, on_progress)
+        return Packed(summary.sha256, 0, tuple((each["folder"], each["remake"]) for each in summary.outputs))
+
+    def erase(self, name: str, places: Sequence[Path]) -> None:
+        freed, failure = garbage.collect(places, lambda: self._report(f"Deleting {name}"))
+        self.freed += freed
+        if failure:
+            raise failure
+
+    def _write(self, record: Record, part: Part, tree: Path, files: list[SortedFile]) -> Packed:
+        entry = moves.place_of(part.entry)
+        packed = self.write_pack(record.item.shown(), self.store.pack_of(part), tree, files, entry)
+        return replace(packed, place=part.files.places.index(tree) if part.files else 0)
+
+    def _report(self, message: str) -> None:
+        self.control.progress(message, len(self.removed) + len(self.kept) + len(self.failed), self.total)
+
+    def _check_for_stop(self) -> None:
+        if self.control.cancelled():
+            raise Stays(Reason(Why.CANCELLED, "freeing space was stopped before it was done"))
+
+
+def hold_as_work(record: Record, work: tuple[Reason, ...]) -> None:
+    record.item = replace(record.item, verdict=Verdict.HAS_WORK, reasons=work, work=work)
+
+
+def dropped_of(record: Record) -> list[Dropped]:
+    return dropped_from(record.item.shown(), [each for packed in record.packs for each in packed.dropped])
+
+
+def dropped_from(item: Item, outputs: Sequence[tuple[str, str | None]]) -> list[Dropped]:
+    if item.path is None:
+        return []
+    if item.has(Why.REBUILDABLE):  # a folder that was slimmed by itself, and is named after its worktree
+        return [
+            Dropped(item.name.removesuffix(f"/{name}"), name, item.path, remake) for name, remake in outputs
+        ]
+    return [Dropped(item.name, name, item.path / name, remake) for name, remake in outputs]
+
+
+def require_sound_packs(store: Store, record: Record) -> None:
+    for path, packed in zip(store.packs_of(record), record.packs, strict=True):
+        try:
+            with path.open("rb") as file:
+                is_sound = hashlib.file_digest(file, "sha256").hexdigest() == packed.sha256
+        except OSError as error:
+            raise DamagedFile(path, f"this pack cannot be read ({error.strerror})") from None
+        if not is_sound:
+            raise DamagedFile(path, "this pack is damaged; `tar -xzf` may still get some files out of it")

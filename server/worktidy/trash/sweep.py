@@ -1,0 +1,124 @@
+"""Finishes what freeing space left undone, and lets go of what has been held for its 90 days."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.model import Control
+from worktidy.system import fs, processes, space
+from worktidy.trash import drafts, garbage, packing, pins, retention
+from worktidy.trash.journal import Operation, Record, State
+from worktidy.trash.packing import Packer
+from worktidy.trash.store import Store
+
+_SET_ASIDE_BY_VERSION_1 = "slimmed"
+
+
+def held(store: Store) -> int:
+    """What the disk would get back if all of the trash went."""
+    operations = store.operations()[0]
+    places = [
+        place for each in operations for record in each.records for place in store.places_of(each, record)
+    ]
+    aside = (place for places in garbage.by_record(store, operations).values() for place in places)
+    return space.of_paths([store.packs, store.folder / "files", *places, *aside]) - _of_folders(store)
+
+
+def _of_folders(store: Store) -> int:
+    folders = (store.packs, store.folder / "files")
+    return sum(fs.allocated(folder.stat()) for folder in folders if folder.exists())
+
+
+def is_wanted(store: Store, operations: Sequence[Operation]) -> bool:
+    return bool(
+        any(not processes.is_alive(pid) for pid in store.freeing_marks())
+        or garbage.by_record(store, operations)
+        or fs.children(store.folder / _SET_ASIDE_BY_VERSION_1)
+        or any(_left_over(store, each) or _outlived(each) for each in operations)
+        or _unneeded(store, operations)
+    )
+
+
+def sweep(packer: Packer, *, expire: bool = True) -> None:
+    """What cannot be erased is listed as failed. The caller holds `Store.freeing`."""
+    store = packer.store
+    with store.locked(Control()):
+        operations = store.operations()[0]
+        for operation in operations:
+            with contextlib.suppress(OSError):
+                _let_go(store, operation, expire)
+        unneeded = _unneeded(store, operations, expire)
+        drafts.clear(store.packs)
+    reported = {item.id for item in packer.failed}
+    by_id = {operation.id: operation for operation in operations}
+    for (number, identity), places in garbage.by_record(store, operations).items():
+        item = by_id[number].record(identity).item.shown()
+        if (
+            identity not in reported
+            and (freed := packer.attempt(item, partial(packer.erase, item.name, places))) is not None
+        ):
+            packer.removed += [replace(item, size=freed)] * all(
+                each.id != identity for each in packer.removed
+            )
+    old = (Path(child.path) for child in fs.children(store.folder / _SET_ASIDE_BY_VERSION_1))
+    packer.freed += garbage.collect([*unneeded, *old], lambda: None)[0]
+    # An operation never returns to the trash once it has left, so none of this needs the lock.
+    with contextlib.suppress(WorktidyError, OSError):
+        pins.release(store.repository.git, operations)
+        remaining = {number for number, _ in garbage.by_record(store, operations)}
+        for operation in operations[1:]:  # the newest stays, so that its number is not given out again
+            # The record of what was restored keeps it from being removed automatically again.
+            is_void = all(record.state is State.DELETED and not record.packs for record in operation.records)
+            if is_void and _is_old(operation) and expire and operation.id not in remaining:
+                store.journal_of(operation.id).unlink(missing_ok=True)
+
+
+def _let_go(store: Store, operation: Operation, expire: bool) -> None:
+    for record in _sound(store, _left_over(store, operation)):
+        garbage.set_aside(store.places_of(operation, record))
+    if expire and (outlived := _sound(store, _outlived(operation))):
+        for record in outlived:
+            record.packs = []
+        store.save(operation)
+
+
+def _sound(store: Store, records: Iterable[Record]) -> list[Record]:
+    sound = []
+    for record in records:
+        with contextlib.suppress(DamagedFile):
+            packing.require_sound_packs(store, record)
+            sound.append(record)
+    return sound
+
+
+def _left_over(store: Store, operation: Operation) -> list[Record]:
+    return [r for r in operation.records if garbage.is_left_over(r) and store.places_of(operation, r)]
+
+
+def _outlived(operation: Operation) -> list[Record]:
+    return [r for r in operation.records if r.state is State.DELETED and r.packs and _is_old(operation)]
+
+
+def _is_old(operation: Operation) -> bool:
+    return time.time() >= retention.incidentals_end(operation)
+
+
+def _unneeded(store: Store, operations: Iterable[Operation], expire: bool = True) -> list[Path]:
+    """Packs and copies that their own journal no longer counts on. Those of an unreadable one are left."""
+    present = {Path(child.path) for child in fs.children(store.packs)}
+    by_operation = defaultdict(list)
+    for pack in (path for path in present if path.suffix == ".gz"):
+        by_operation["-".join(pack.name.removeprefix("entry-").split("-")[:2])].append(pack)
+    found = []
+    for operation in operations:
+        needed = {pack for record in operation.records for pack in store.packs_of(record)}
+        found += [pack for pack in by_operation[operation.name] if pack not in needed]
+        has_deleted = any(record.state is State.DELETED for record in operation.records)
+        if not operation.trashed and (not has_deleted or (expire and _is_old(operation))):
+            found.append(store.copy_of(operation))
+    return [path for path in found if path in present]
