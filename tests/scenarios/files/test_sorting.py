@@ -206,6 +206,27 @@ def test_a_link_on_the_way_is_not_followed(repo, tree):
             sort(repo, tree, under=under)
 
 
+def test_another_file_system_is_not_entered(repo, tree):
+    (tree.path / "data").mkdir()
+    mount = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        'mount -t tmpfs tmpfs data && exec "$@"',
+        "-",
+    ]
+    if not shutil.which("unshare") or subprocess.run([*mount, "true"], cwd=tree.path).returncode:
+        pytest.skip("this user may not mount in a private namespace")
+    code = (
+        "from pathlib import Path; from worktidy.scan.sorting import Rules, sort_leftover;"
+        "list(sort_leftover(Path.cwd(), Rules(Path.cwd(), None, None, ())))"
+    )
+    done = subprocess.run([*mount, sys.executable, "-c", code], cwd=tree.path, capture_output=True, text=True)
+    assert "another file system is mounted there" in done.stderr
+
+
 def test_in_a_forgotten_folder_only_proved_output_is_not_work(repo, tree):
     npm_install(tree, "a")
     tree.write("dist/maybe-tracked.js", BIG)

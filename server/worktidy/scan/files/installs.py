@@ -70,19 +70,19 @@ class Install:
         """The marker dates only the last install, so a file must also be as old as its own package."""
         marker = min(self._markers.values(), key=lambda status: status.st_mtime_ns)
         # A copy of the whole folder keeps each mtime, and sets each ctime in no particular order.
-        is_copy = abs(marker.st_ctime_ns - marker.st_mtime_ns) > 2 * _SECOND
+        is_copy = marker.st_nlink > 1 or abs(marker.st_ctime_ns - marker.st_mtime_ns) > 2 * _SECOND
         last_change = marker.st_ctime_ns + (_LONGEST_STALL if is_copy else 0)
         files, folders = _tree(self._path)
         packages = self._packages(files)
         found = {n for n, s in files.items() if stat.S_ISLNK(s.st_mode) and self._is_installers_link(n)}
         links_here = Counter(status.st_ino for status in files.values() if status.st_nlink > 1)
+
+        def is_in_a_store(status: os.stat_result) -> bool:
+            return marker.st_nlink == 1 and status.st_nlink > max(links_here[status.st_ino], 1)
+
         written: list[_Files] = []
         for package, members in packages.items():
-            linked = {
-                name: status
-                for name, status in members.items()
-                if status.st_nlink > max(links_here[status.st_ino], 1)
-            }
+            linked = {n: s for n, s in members.items() if is_in_a_store(s)}
             found.update(name for name in linked if _predates_its_link(name, package, linked[name], folders))
             if len(linked) * 2 <= len(members) or not self._is_node:  # else the others have replaced links
                 written.append({name: status for name, status in members.items() if name not in linked})
