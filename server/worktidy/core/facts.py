@@ -58,6 +58,7 @@ class Facts:
     remarks: tuple[Reason, ...] = ()
     targets: tuple[str, ...] = ()  # where its owners land their work, besides the target branch
     merged: Merged | None = None
+    merged_with: tuple[str, ...] = ()  # later commits that prove its merge, and that the trash must keep too
     made_commits: bool = False  # its tip was committed here, not just checked out
     touched: float | None = None
     tip: str | None = None

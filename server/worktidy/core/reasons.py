@@ -40,6 +40,9 @@ class Why(StrEnum):
     NOT_REGISTERED = "not-registered"
     NOT_CHECKED = "not-checked"
     WAITING = "waiting"
+    LONG_LIVED = "long-lived"
+    TOOL_BRANCH = "tool-branch"
+    HOME_CHECKOUT = "home-checkout"
 
     # Work
     UNMERGED_COMMITS = "unmerged-commits"
@@ -71,6 +74,11 @@ class Why(StrEnum):
     # Remarks
     STALE_LOCK = "stale-lock"
     TRACKED_BY_GIT = "tracked-by-git"
+    PUSHED = "pushed"
+    NOT_PUSHED = "not-pushed"
+    UPSTREAM_DELETED = "upstream-deleted"
+    MERGED_LOCALLY = "merged-locally"
+    PART_OF_MERGED = "part-of-merged"
 
     # A step not taken
     CHANGED = "changed"

@@ -1,9 +1,11 @@
 """What commits changed: by path for a target's first-parent line, and by line for ruling branches out."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from worktidy.git.output import object_ids, parsing, require
 from worktidy.git.runner import LONG, Git, lines
 
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
@@ -22,29 +24,33 @@ class GraphNode(NamedTuple):
     subject: str
 
 
-def commits_outside(git: Git, tips: Sequence[str], head: str) -> dict[str, GraphNode]:
-    """The commits that lead to these tips, and not to `head`."""
-    rows = git.rows(
+def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> dict[str, GraphNode]:
+    """The commits that lead to these tips, and to none of the heads."""
+    text = git.text(
         *("rev-list", "--no-commit-header", "--format=%H %P%x00%s", "--stdin"),
-        input=lines([*tips, f"^{head}"]),
+        input=lines([*tips, *(f"^{head}" for head in heads)]),
+        env={"GIT_GRAFT_FILE": os.devnull},  # like a replace ref, a graft can make up ancestry
         patience=LONG,
     )
     graph = {}
-    for ids, _, subject in (row.partition("\0") for row in rows):
-        oid, *parents = ids.split()
+    for ids, separator, subject in (row.partition("\0") for row in text.split("\n") if text):
+        require(bool(separator), "rev-list")
+        oid, *parents = object_ids(ids, "rev-list")
         graph[oid] = GraphNode(parents, subject)
     return graph
 
 
-def merge_base(git: Git, one: str, other: str) -> str:
-    return git.text("merge-base", one, other, patience=LONG)
+def merge_base(git: Git, one: str, *others: str) -> str:
+    return object_ids(git.text("merge-base", one, *others, patience=LONG), "merge-base")[0]
 
 
 def independent(git: Git, heads: Sequence[str]) -> set[str]:
     """Those of the heads that no other one contains."""
     if len(set(heads)) < 2:
         return set(heads)
-    return set(git.rows("merge-base", "--independent", *heads, patience=LONG))
+    newest = set(git.rows("merge-base", "--independent", *heads, patience=LONG))
+    require(bool(newest) and newest <= set(heads), "merge-base")
+    return newest
 
 
 def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
@@ -53,12 +59,15 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
         return []
     answers: list[dict[str, Change]] = []
     fields = iter(git.text(*_DIFF, "--raw", "-z", input=lines(requests), patience=LONG).split("\0")[:-1])
-    for field in fields:
-        if field[0] == ":":
-            _, mode, _, blob, status = field.split(" ")
-            answers[-1][next(fields)] = Change(status, mode + blob)
-        else:
-            answers.append({})
+    with parsing("diff-tree"):
+        for field in fields:
+            if field[0] == ":":
+                _, mode, _, blob, status = field.split(" ")
+                answers[-1][next(fields)] = Change(status, mode + blob)
+            else:
+                require(requests[len(answers)].startswith(field), "diff-tree")
+                answers.append({})
+    require(len(answers) == len(requests), "diff-tree")
     return answers
 
 
@@ -74,13 +83,15 @@ def changed_hunks(
         patience=LONG,
     )
     answers: list[list[Hunk]] = []
-    for row in output.split(b"\n"):
-        if row == b"@@@":
-            answers.append([])
-        elif row.startswith((b"@@ ", b"Binary files ", b"old mode ")):
-            answers[-1].append([])
-        elif row[:1] in (b"+", b"-") and row[:4] not in (b"+++ ", b"--- "):
-            answers[-1][-1].append(row)
+    with parsing("diff-tree"):
+        for row in output.split(b"\n"):
+            if row == b"@@@":
+                answers.append([])
+            elif row.startswith((b"@@ ", b"Binary files ", b"old mode ")):
+                answers[-1].append([])
+            elif row[:1] in (b"+", b"-") and row[:4] not in (b"+++ ", b"--- "):
+                answers[-1][-1].append(row)
+    require(len(answers) == len(requests), "diff-tree")
     return answers
 
 
@@ -94,6 +105,7 @@ class FirstParentLine:
             row.split()
             for row in git.rows("rev-list", "--first-parent", "--parents", head, "--", patience=LONG)
         ]
+        require(bool(rows) and all(rows) and rows[0][0] == head, "rev-list")
         self.commits = [row[0] for row in rows]
         self.parents = [row[1:] for row in rows]
         self.position = {commit: index for index, commit in enumerate(self.commits)}
@@ -104,7 +116,8 @@ class FirstParentLine:
         """How many of the commits are not in the history of `base`."""
         if base in self.position:
             return self.position[base]
-        return int(self._git.text("rev-list", "--first-parent", "--count", self.head, f"^{base}", "--"))
+        with parsing("rev-list"):
+            return int(self._git.text("rev-list", "--first-parent", "--count", self.head, f"^{base}", "--"))
 
     def request(self, position: int) -> str:
         return " ".join([self.commits[position], *self.parents[position][:1]])

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from worktidy.git.output import parsing, require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, lines
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
+PINS = "refs/worktidy/"
 _REFLOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$", re.MULTILINE)
 
 
@@ -30,12 +32,17 @@ class LogEntry:
     message: str
 
 
+def short_name(name: str) -> str:
+    return name.removeprefix(HEADS if name.startswith(HEADS) else REMOTES)
+
+
 def read_refs(git: Git, *prefixes: str) -> dict[str, Ref]:
     rows = git.rows(
         "for-each-ref", "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00%(symref)", *prefixes
     )
     fields = (row.split("\0") for row in rows)
-    return {name: Ref(tip, float(date or 0), target) for name, tip, date, target in fields}
+    with parsing("for-each-ref"):
+        return {name: Ref(tip, float(date or 0), target) for name, tip, date, target in fields}
 
 
 def read_reflogs(repository: Repository, names: Iterable[str]) -> dict[str, list[LogEntry]]:
@@ -80,12 +87,13 @@ def ask_for_reflogs(git: Git, names: Iterable[str]) -> dict[str, list[LogEntry]]
         input=lines(logs),
         patience=LONG,
     )
-    for row in reversed(rows):
-        selector, new, who, message = row.split("\0")
-        name, _, date = selector.removesuffix("}").rpartition("@{")
-        time, zone = date.split()
-        log = logs[name]
-        log.append(LogEntry(log[-1].new if log else "0" * len(new), new, who, int(time), zone, message))
+    with parsing("log"):
+        for row in reversed(rows):
+            selector, new, who, message = row.split("\0")
+            name, _, date = selector.removesuffix("}").rpartition("@{")
+            time, zone = date.split()
+            log = logs[name]
+            log.append(LogEntry(log[-1].new if log else "0" * len(new), new, who, int(time), zone, message))
     return logs
 
 
@@ -104,10 +112,12 @@ def holders(git: Git, commit: str) -> list[str]:
 
 
 def unheld_commits(git: Git, commit: str) -> list[str]:
-    """The commits in its history that no lasting ref holds, as "id subject"."""
-    return git.rows(
+    """Of a commit that no lasting ref holds: all such commits in its history, as "id subject"."""
+    rows = git.rows(
         "rev-list", "--oneline", "--no-color", commit, "--not", "--branches", "--tags", "--remotes", "--"
     )
+    require(bool(rows), "rev-list")
+    return rows
 
 
 def create(git: Git, tips: Mapping[str, str]) -> None:

@@ -2,13 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
-from worktidy.system import shell
+from worktidy.system import fs, shell
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
 _DANGLING = re.compile("not a git repository:|gitfile does not point to")
@@ -33,6 +33,11 @@ class Repository:
     def git(self) -> Git:
         return self.git_for(self.git_dir, None if self.bare else self.root)
 
+    @property
+    def git_by_discovery(self) -> Git:
+        """Without --git-dir, which a hook would inherit. `safe.bareRepository` may forbid a bare root."""
+        return Git((_way_into(self.git_dir) if self.bare else None) or self.root)
+
     def git_for(self, git_dir: Path, work_tree: Path | None = None) -> Git:
         """Name both folders, so that git cannot discover some other repository."""
         if work_tree is None:
@@ -52,10 +57,28 @@ def discover(folder: Path) -> Repository:
     except GitError as error:
         if _DANGLING.search(str(error)) and (former := _former_repository(folder)):
             return discover(former)
+        if "safe.bareRepository" in str(error) and (way_in := _way_into(Path(os.path.realpath(folder)))):
+            return replace(discover(way_in), found_from=Path(os.path.realpath(folder)))
         raise _refusal(folder, str(error)) from None
     object_format, _, common = answer.partition("\n")
     git_dir = Path(os.path.realpath(common))
     return Repository(_main_checkout(git, git_dir), git_dir, object_format, Path(os.path.realpath(folder)))
+
+
+def _way_into(git_dir: Path) -> Path | None:
+    """A folder whose .git file leads to a bare repository. No clone brings one, so the user has made it."""
+    entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
+    pairs = [(git_dir.parent, git_dir), *((_pointer(entry / "gitdir").parent, entry) for entry in entries)]
+    return next((folder for folder, expected in pairs if _pointer(folder / ".git") == expected), None)
+
+
+def _pointer(file: Path) -> Path:
+    """Where a .git or gitdir file leads; the file itself, if it is no such file."""
+    try:
+        text = os.fsdecode(file.read_bytes()) if file.is_file() else file.name
+        return Path(os.path.realpath(file.parent / text.removeprefix("gitdir: ").rstrip("\r\n")))
+    except (OSError, ValueError):
+        return file
 
 
 def _former_repository(folder: Path) -> Path | None:
@@ -88,8 +111,8 @@ def _refusal(folder: Path, complaint: str) -> BadInput:
 
 def _main_checkout(git: Git, git_dir: Path) -> Path:
     core = dict(parse_config(git.run("config", "-z", "--get-regexp", r"^core\.(bare|worktree)$", ok=(0, 1))))
-    if core.get("core.bare") == "true":
-        return git_dir
+    if (core.get("core.bare", "false") or "true").lower() not in ("false", "no", "off", "0"):
+        return git_dir.parent if git_dir.name == ".git" and _is_checked_out(git_dir) else git_dir
     if git_dir.name == ".git":
         return git_dir.parent
     if work_tree := core.get("core.worktree"):  # a submodule
@@ -98,6 +121,15 @@ def _main_checkout(git: Git, git_dir: Path) -> Path:
     if Path(os.path.realpath(git.text("rev-parse", "--absolute-git-dir"))) == git_dir:
         return Path(os.path.realpath(git.text("rev-parse", "--show-toplevel", ok=(0, 128)) or git_dir))
     return git_dir
+
+
+def _is_checked_out(git_dir: Path) -> bool:
+    """Tools leave a stray `core.bare = true` in ordinary checkouts, whose settings and records still hold."""
+    if not (git_dir / "index").is_file():
+        return False
+    folder = git_dir.parent
+    names = Git(folder, (f"--git-dir={git_dir}", f"--work-tree={folder}")).text("ls-files", "-z").split("\0")
+    return any(os.path.isfile(folder / name) for name in names)
 
 
 def read_config(git: Git, *scope: str) -> Config:

@@ -71,6 +71,7 @@ class Git:
     ) -> bytes:
         """Return git's output. An `interactive` call keeps the terminal, for a signing prompt."""
         argv = [_program(), "-C", str(self.folder), "-c", "core.fsmonitor=false", *self.options, *args]
+        argv[3:3] = "-c", "i18n.logOutputEncoding=UTF-8"  # or config could make commits' ids unreadable
         log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
         inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not _INHERITED.fullmatch(k)}
         timeout = _timeout() * patience

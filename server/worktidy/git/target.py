@@ -1,4 +1,4 @@
-"""Works out which branch work lands on."""
+"""Works out which branch work is merged into."""
 
 from collections.abc import Mapping, Sequence
 
@@ -25,12 +25,14 @@ def guess_target(
     config: Mapping[str, str | None],
     current: str | None,
     head_log: Sequence[LogEntry],
+    *,
+    bare: bool,
 ) -> str | None:
     """`current` and `head_log` are the main checkout's. Its branch counts only if it was the first."""
     usual = [name for name in (config.get("init.defaultbranch"), *CONVENTIONAL) if name]
     first = _first_branch(current, head_log)
     # Nobody works in a bare repository, so its HEAD is a choice and not a feature in progress.
-    chosen = current if config.get("core.bare") == "true" else first if first in usual else None
+    chosen = current if bare else first if first in usual else None
     candidates = [*default_branches(refs), chosen, *usual, first]
     return next((name for name in candidates if name and target_refs(name, refs, config)), None)
 

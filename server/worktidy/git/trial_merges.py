@@ -12,6 +12,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 
+from worktidy.git.output import require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, GitError, GitTimeout, lines, quoted
 
@@ -70,6 +71,7 @@ class Merger:
             trees = self._git.rows(
                 "cat-file", "--batch-check=%(objectname)", input=lines(f"{c}^{{tree}}" for c in unknown)
             )
+            require(len(trees) == len(unknown), "cat-file")
             self._trees.update(zip(unknown, trees, strict=True))
 
     def _merge_in_order(self, pairs: Sequence[Pair]) -> list[Effect]:
@@ -87,11 +89,13 @@ class Merger:
                 output = error.stdout  # git stops at the first merge that lacks an object
             answers = output.split(b"\0\0")[:-1]
             for (ours, _), answer in zip(rest, answers, strict=False):
-                clean, tree = answer.split(b"\0")[:2]
-                if clean != b"1":
+                clean, _, rest_of_answer = answer.partition(b"\0")
+                tree = os.fsdecode(rest_of_answer.partition(b"\0")[0])
+                require(clean in (b"0", b"1") and len(tree) == len(ours), "merge-tree")
+                if clean == b"0":
                     results.append(Effect.CONFLICTS)
                 else:
-                    same = tree.decode() == self._trees[ours]
+                    same = tree == self._trees[ours]
                     results.append(Effect.CHANGES_NOTHING if same else Effect.CHANGES_SOMETHING)
             if len(answers) < len(rest):
                 results.append(Effect.UNKNOWN)

@@ -3,11 +3,14 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from worktidy.git.output import require
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
+from worktidy.git.runner import Git, lines
 from worktidy.system import fs
 
 _PAUSED = {
@@ -20,6 +23,7 @@ _PAUSED = {
     "REVERT_HEAD": "revert",
     "sequencer": "cherry-pick or revert",
 }
+_PSEUDO_REFS = ("MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")  # with reftable, these are no files
 _POINTER_LIMIT = 64 * 1024
 
 
@@ -50,15 +54,19 @@ def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
     by_path = defaultdict(list)
     for fields in listed[1:]:
         by_path[fs.canonical(Path(fields["worktree"]))].append(fields)
+    entries = sorted(Path(child.path) for child in fs.children(repository.git_dir / "worktrees"))
+    prefixes = {repository.git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in entries}}
+    pseudo_refs = _pseudo_refs(repository.git, prefixes.values()) if repository.reftable else set()
+    paused = {entry: _paused(entry, pseudo_refs, prefix) for entry, prefix in prefixes.items()}
     linked = []
-    for child in sorted(fs.children(repository.git_dir / "worktrees"), key=lambda child: child.name):
-        entry = Path(child.path)
+    for entry in entries:
         if recorded := first_text(entry / "gitdir"):
             path = folder_of(entry)
             fields = by_path[path][0] if len(by_path[path]) == 1 else _ask_for_head(repository, entry)
-            linked.append(_describe(path, entry, fields, recorded))
+            linked.append(_describe(path, entry, fields, recorded, paused[entry]))
     main = _ask_for_head(repository, repository.git_dir) if "bare" in listed[0] else listed[0]
-    return _describe(repository.root, repository.git_dir, main, str(repository.root)), linked
+    root, git_dir = repository.root, repository.git_dir
+    return _describe(root, git_dir, main, str(root), paused[git_dir]), linked
 
 
 def _ask_for_head(repository: Repository, entry: Path) -> dict[str, str]:
@@ -70,9 +78,8 @@ def _ask_for_head(repository: Repository, entry: Path) -> dict[str, str]:
     }
 
 
-def _describe(path: Path, entry: Path, fields: dict[str, str], recorded: str) -> Worktree:
+def _describe(path: Path, entry: Path, fields: dict[str, str], recorded: str, paused: str | None) -> Worktree:
     head = fields.get("HEAD", "")
-    paused = paused_operation(entry)
     return Worktree(
         path=path,
         entry=entry,
@@ -90,8 +97,24 @@ def lock_reason(entry: Path) -> str | None:
 
 
 def paused_operation(entry: Path) -> str | None:
-    names = {child.name for child in fs.children(entry)}
-    return next((operation for name, operation in _PAUSED.items() if name in names), None)
+    """Of a worktree's entry, or of any git folder."""
+    git = Git(entry, (f"--git-dir={entry}", f"--work-tree={entry}"))  # the one in its config may be gone
+    return _paused(entry, _pseudo_refs(git, [""]) if os.path.isdir(entry / "reftable") else set(), "")
+
+
+def _paused(entry: Path, pseudo_refs: set[str], prefix: str) -> str | None:
+    files = {child.name for child in fs.children(entry)}
+    return next(
+        (what for name, what in _PAUSED.items() if name in files or prefix + name in pseudo_refs), None
+    )
+
+
+def _pseudo_refs(git: Git, prefixes: Iterable[str]) -> set[str]:
+    """Those that exist. A prefix selects another worktree's."""
+    names = [prefix + name for prefix in prefixes if "\n" not in prefix for name in _PSEUDO_REFS]
+    rows = git.rows("cat-file", "--batch-check=%(objectname)", input=lines(names))
+    require(len(rows) == len(names), "cat-file")
+    return {name for name, row in zip(names, rows, strict=True) if row != f"{name} missing"}
 
 
 def _returns_to(entry: Path) -> frozenset[str]:

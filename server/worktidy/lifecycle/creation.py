@@ -13,7 +13,7 @@ from worktidy.core.model import Owner
 from worktidy.git import refs
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError
+from worktidy.git.runner import LONG, GitError
 from worktidy.system import fs
 
 
@@ -105,4 +105,6 @@ def create(repository: Repository, new: Started, commit: str, rollback: Rollback
 
     rollback.add(take_back)
     # Without --git-dir, which a post-checkout hook would inherit.
-    Git(repository.root).run("worktree", "add", "--quiet", "--", str(new.path), new.branch, patience=LONG)
+    repository.git_by_discovery.run(
+        "worktree", "add", "--quiet", "--", str(new.path), new.branch, patience=LONG
+    )

@@ -5,15 +5,17 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import platformdirs
 
 from worktidy.system import fs
 
-_VERSION = 3  # raise it whenever a proof could come out differently
-_HEADS_KEPT = 4
+_VERSION = 4  # raise it whenever a proof could come out differently
+_HEADS_KEPT = 128
+_FULL_HEADS_KEPT = 4  # the target's have a row for every branch, and would make the file slow to read
 
 
 class Proof(NamedTuple):
@@ -23,30 +25,65 @@ class Proof(NamedTuple):
     certain: bool = True  # False if the history needed for a proof is not here
 
 
+@dataclass
+class Survey:
+    """The commits that a search found for each tip."""
+
+    key: list[str]  # the commits on which all the answers depend
+    among: list[str] = field(default_factory=list)
+    found: dict[str, list[str]] = field(default_factory=dict)
+
+
 class ProofCache:
     def __init__(self, git_dir: Path, drivers: Sequence[str]) -> None:
         name = hashlib.sha256(os.fsencode(repr((_VERSION, str(git_dir), list(drivers))))).hexdigest()[:32]
         self._file = platformdirs.user_cache_path("worktidy", appauthor=False) / "proofs" / name
-        self.by_head = self._load()
+        stored = self._load()
+        self.by_head: dict[str, dict[str, Proof]] = {
+            head: {tip: Proof(*row) for tip, row in rows.items()}
+            for head, rows in stored.get("proofs", {}).items()
+        }
+        self._surveys = {name: Survey(**survey) for name, survey in stored.get("surveys", {}).items()}
+        self._is_saved = True
 
-    def _load(self) -> dict[str, dict[str, Proof]]:
+    def _load(self) -> dict[str, Any]:
         try:
             checksum, _, body = self._file.read_bytes().partition(b"\n")
         except OSError:
             return {}
-        if checksum != _checksum(body):
-            return {}
-        return {
-            head: {tip: Proof(*row) for tip, row in rows.items()} for head, rows in json.loads(body).items()
-        }
+        return dict(json.loads(body)) if checksum == _checksum(body) else {}
 
     def add(self, head: str, proofs: Mapping[str, Proof]) -> None:
         self.by_head[head] = self.by_head.pop(head, {}) | {t: p for t, p in proofs.items() if p.certain}
-        self.by_head = dict(list(self.by_head.items())[-_HEADS_KEPT:])
-        body = json.dumps(self.by_head).encode()
+        self._is_saved = False
+
+    def survey(self, name: str, key: list[str]) -> Survey:
+        """The last one of that name, or an empty one if that had another key."""
+        last = self._surveys.get(name)
+        return last if last and last.key == key else Survey(key)
+
+    def set_survey(self, name: str, survey: Survey) -> None:
+        self._surveys[name] = survey
+        self._is_saved = False
+
+    def save(self) -> None:
+        if self._is_saved:
+            return
+        self._is_saved = True
+        self._drop_old_heads()
+        surveys = {name: vars(survey) for name, survey in self._surveys.items()}
+        body = json.dumps({"proofs": self.by_head, "surveys": surveys}).encode()
         with contextlib.suppress(OSError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
             fs.write_atomically(self._file, _checksum(body) + b"\n" + body, durable=False)
+
+    def _drop_old_heads(self) -> None:
+        room = _HEADS_KEPT + _FULL_HEADS_KEPT * max(map(len, self.by_head.values()), default=0)
+        for age, head in enumerate(reversed(list(self.by_head))):
+            if age < _HEADS_KEPT and len(self.by_head[head]) <= room:
+                room -= len(self.by_head[head])
+            else:
+                del self.by_head[head]
 
 
 def _checksum(body: bytes) -> bytes:

@@ -26,9 +26,9 @@ class LineEvidence:
         self._newest = {row: position for position, rows in self._rows_at.items() for row in rows}
         self._seen = set().union(*patches)
 
-    def may_have_landed(self, hunks: Sequence[Hunk]) -> bool:
+    def may_be_merged(self, hunks: Sequence[Hunk]) -> bool:
         """Not if the branch adds or removes a line which the target never did."""
-        return _net_rows(hunks) <= self._seen
+        return net_rows(hunks) <= self._seen
 
     def was_reverted(self, hunks: Sequence[Hunk], positions: Sequence[int]) -> bool:
         """Whether the target undid each hunk exactly, and did not make it again.
@@ -45,15 +45,15 @@ class LineEvidence:
                 return True
         return False
 
-    def lasting_landing(
+    def lasting_merge(
         self, hunks: Sequence[Hunk], net: Mapping[str, Change], positions: Sequence[int]
     ) -> int | None:
-        """The index in `positions` at which the branch seems to have landed, if no newer commit undid it.
+        """The index in `positions` at which the branch seems to be merged, if no newer commit undid it.
 
         A merge can be clean and still change something only where one of the branch's changes was undone
         whole. So if the merge at that index changes nothing, neither does the newest clean one.
         """
-        rows, paths = _net_rows(hunks), set(net)
+        rows, paths = net_rows(hunks), set(net)
         for index in reversed(range(len(positions))):
             rows -= self._rows_at[positions[index]]
             paths -= self._line.changes[positions[index]].keys()
@@ -63,8 +63,8 @@ class LineEvidence:
                 return index if files_last and hunks_last else None
         return None
 
-    def _lasts(self, hunk: Hunk, landing: int) -> bool:
-        return any(self._newest.get(_opposite(row), landing) >= landing for row in _net_rows([hunk]))
+    def _lasts(self, hunk: Hunk, merged_at: int) -> bool:
+        return any(self._newest.get(_opposite(row), merged_at) >= merged_at for row in net_rows([hunk]))
 
     def _undoes_a_file(self, net: Mapping[str, Change], position: int) -> bool:
         later = self._line.changes[position]
@@ -73,7 +73,7 @@ class LineEvidence:
         )
 
 
-def _net_rows(hunks: Iterable[Hunk]) -> set[bytes]:
+def net_rows(hunks: Iterable[Hunk]) -> set[bytes]:
     """Without the lines that only moved."""
     counts = Counter(row for hunk in hunks for row in hunk)
     return {row for row, times in counts.items() if times > counts[_opposite(row)]}

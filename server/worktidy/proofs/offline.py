@@ -1,11 +1,13 @@
-"""Proves, offline, whether commits have landed on a target."""
+"""Proves, offline, whether commits have been merged into a branch."""
 
-from collections.abc import Collection, Mapping, Sequence
+import contextlib
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
 from worktidy.git import history
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError, GitTimeout
-from worktidy.proofs.cache import Proof, ProofCache
+from worktidy.proofs import ancestry
+from worktidy.proofs.cache import Proof, ProofCache, Survey
 
 _EXAMPLES = 3
 _SUBJECT_LENGTH = 60
@@ -18,6 +20,19 @@ class OfflineProofs:
         self._cache = ProofCache(repository.git_dir, self._drivers)
         self._shallow = (repository.git_dir / "shallow").exists()
         self._partial = any(key.endswith((".promisor", ".partialclone")) for key in config)
+        self._in_batch = False
+        self._graphs: dict[str, tuple[Set[str], ancestry.Graph]] = {}
+
+    @contextlib.contextmanager
+    def batch(self) -> Iterator[None]:
+        """The questions inside share one reading of the graph, and one writing of the cache."""
+        self._in_batch = True
+        try:
+            yield
+        finally:
+            self._in_batch = False
+            self._graphs.clear()
+            self._cache.save()
 
     def prove(self, tips: Collection[str], head: str) -> dict[str, Proof]:
         cached = self._cache.by_head.get(head, {})
@@ -25,14 +40,64 @@ class OfflineProofs:
         if missing := [tip for tip in tips if tip not in proofs]:
             proofs |= self._work_out(missing, head)
             self._cache.add(head, proofs)
+            if not self._in_batch:
+                self._cache.save()
         return proofs
 
-    def newest(self, heads: Sequence[str]) -> set[str]:
-        """Those of the heads that no other one contains."""
-        return history.independent(self._repository.git, heads)
+    def containers(
+        self, tips: Set[str], head: str, *, branches: Set[str], pins: Set[str], lasting: Set[str]
+    ) -> dict[str, list[str]]:
+        """For the tips that `head` may lack: the tips of branches, also of trashed ones, that contain them.
+
+        A tip that a lasting branch contains needs none, and might have thousands.
+        """
+        cached = self._cache.by_head.get(head, {})
+        asked = [tip for tip in sorted(tips) if not (tip in cached and cached[tip].merged_at)]
+        survey = self._cache.survey("containers", [*sorted(pins), *sorted(lasting)])
+        among = set(survey.among)
+        if asked and not (branches <= among and survey.found.keys() >= set(asked)):
+            if branches != among:
+                survey, among = Survey(survey.key, sorted(branches)), set(branches)
+            graph = self._outside({*asked, *branches, *pins}, head)
+            trashed = {oid for pin in pins if pin in graph for oid in graph[pin].parents}
+            settled = set(ancestry.reach(graph, lasting)[0])
+            open_tips = [tip for tip in asked if tip in graph and tip not in settled]
+            survey.found |= {tip: [] for tip in asked if tip in settled}
+            survey.found |= ancestry.descendants(graph, open_tips, {*branches, *trashed})
+            if not self._shallow:
+                self._cache.set_survey("containers", survey)
+        deleted = among - branches
+        return {tip: [oid for oid in survey.found.get(tip, ()) if oid not in deleted] for tip in asked}
+
+    def shortlist(self, tips: Set[str], target: str, heads: Sequence[str]) -> dict[str, list[str]]:
+        """For each tip that `target` lacks, those of the other heads that are worth a proof."""
+        heads = sorted(set(heads))
+        survey = self._cache.survey("shortlist", [target, *heads])
+        if missing := sorted(tips - survey.found.keys()):
+            from worktidy.proofs.shortlist import possible_heads
+
+            graph = self._outside({*missing, *heads}, target)
+            try:
+                survey.found |= possible_heads(self._repository.git, graph, target, missing, list(heads))
+            except GitError as error:
+                if isinstance(error, GitTimeout) or not self._partial:
+                    raise
+                return dict.fromkeys(tips, list(heads))  # trees are missing, but ancestry can be proved
+            if not self._shallow:
+                self._cache.set_survey("shortlist", survey)
+        return survey.found
+
+    def _outside(self, tips: Set[str], head: str) -> ancestry.Graph:
+        """A graph with at least these tips' commits that `head` lacks."""
+        known, graph = self._graphs.get(head, (frozenset[str](), {}))
+        if not tips <= known | graph.keys():
+            graph = history.commits_outside(self._repository.git, sorted(tips), head)
+            if self._in_batch:
+                self._graphs[head] = tips, graph
+        return graph
 
     def _work_out(self, tips: Sequence[str], head: str) -> dict[str, Proof]:
-        graph = history.commits_outside(self._repository.git, tips, head)
+        graph = self._outside(set(tips), head)
         proofs = {tip: Proof(tip) for tip in tips if tip not in graph}
         if len(proofs) == len(tips):
             return proofs
@@ -41,7 +106,7 @@ class OfflineProofs:
 
         branches = []
         for tip in (tip for tip in tips if tip in graph):
-            commits, boundary = _reach(graph, tip)
+            commits, boundary = ancestry.reach(graph, [tip])
             examples = [f"{oid[:7]} {graph[oid].subject[:_SUBJECT_LENGTH]}" for oid in commits[:_EXAMPLES]]
             proofs[tip] = Proof(None, len(commits), examples, certain=not self._shallow)
             if boundary:
@@ -71,16 +136,3 @@ class OfflineProofs:
             elif found:
                 proofs[tip] = Proof(found)
         return proofs
-
-
-def _reach(graph: Mapping[str, history.GraphNode], tip: str) -> tuple[list[str], set[str]]:
-    """A tip's commits outside the target, and the target's commits that they stand on."""
-    commits = [tip]
-    seen = {tip}
-    for oid in commits:
-        for parent in graph[oid].parents:
-            if parent not in seen:
-                seen.add(parent)
-                if parent in graph:
-                    commits.append(parent)
-    return commits, seen.difference(commits)

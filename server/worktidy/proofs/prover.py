@@ -1,6 +1,6 @@
-"""Finds the commit at which a squashed or rebased branch landed.
+"""Finds the commit at which a squashed or rebased branch was merged.
 
-Take the newest target commit into which the branch merges cleanly. The branch has landed if that merge
+Take the newest target commit into which the branch merges cleanly. The branch is merged if that merge
 changes nothing. Each branch's search is a generator that yields the merges it needs next, so one
 git process serves a round of all the searches.
 """
@@ -46,7 +46,7 @@ class Branch:
 
 @dataclass(frozen=True)
 class Earlier:
-    """A branch was proved to have landed at `commit`, when the target stood at `head`."""
+    """A branch was proved to be merged at `commit`, when the target stood at `head`."""
 
     head: str
     commit: str
@@ -110,7 +110,7 @@ class Prover:
     def _searches(
         self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, Effect]
     ) -> dict[str, Search]:
-        """One for each branch that may have landed, over the positions that touch its paths."""
+        """One for each branch that may be merged, over the positions that touch its paths."""
         if not branches:
             return {}
         depths = {base: line.depth(base) for base in {branch.base for branch in branches}}
@@ -152,17 +152,17 @@ class Prover:
         except GitError:  # a partial clone lacks the blobs
             return {branch.tip: self._search(line, branch, Effect.CONFLICTS, walk) for branch, walk in walks}
         return {
-            branch.tip: self._jump(line, branch, walk, evidence.lasting_landing(hunks, branch.net, walk))
+            branch.tip: self._jump(line, branch, walk, evidence.lasting_merge(hunks, branch.net, walk))
             for (branch, walk), hunks in zip(walks, patches, strict=True)
-            if evidence.may_have_landed(hunks) and not evidence.was_reverted(hunks, walk)
+            if evidence.may_be_merged(hunks) and not evidence.was_reverted(hunks, walk)
         }
 
     def _jump(
-        self, line: FirstParentLine, branch: Branch, positions: list[int], landing: int | None
+        self, line: FirstParentLine, branch: Branch, positions: list[int], merged_at: int | None
     ) -> Search:
-        """Try a landing that nothing has undone, with the commits that a rebase would put after it."""
-        if landing is not None:
-            tried = range(max(landing - len(branch.steps), 0), landing + 1)
+        """Try a squash that nothing has undone, with the commits that a rebase would put after it."""
+        if merged_at is not None:
+            tried = range(max(merged_at - len(branch.steps), 0), merged_at + 1)
             merges = yield [(line.commits[positions[index]], branch.tip) for index in tried]
             if merges[-1] is Effect.CHANGES_NOTHING and {*merges} <= {
                 Effect.CHANGES_NOTHING,
@@ -198,7 +198,7 @@ class Prover:
         return self._search_side(line, branch, positions[conflicts - 1])
 
     def _search_side(self, line: FirstParentLine, branch: Branch, position: int) -> Found:
-        """The merge that brought the conflict may have brought the landing, under later edits, too."""
+        """The merge that brought the conflict may have brought the squash, under later edits, too."""
         parents = line.parents[position]
         if (
             len(parents) < 2
@@ -209,28 +209,28 @@ class Prover:
         return Prover(self._git, self._merger, parents[1], self._level + 1).find([branch], {})[branch.tip]
 
     def _name(self, line: FirstParentLine, branch: Branch, positions: list[int]) -> Search:
-        """Name the landing among `positions`, the first of which is known to contain the net change."""
+        """Name the squash among `positions`, the first of which is known to contain the net change."""
         newest = line.commits[positions[0]]
-        landing = _exact_copy(line, branch, positions)
-        if landing is None:
+        merged_at = _exact_copy(line, branch, positions)
+        if merged_at is None:
             oldest_first = [line.commits[position] for position in reversed(positions[1:])][:_NAMING_TRIES]
             merges = yield [(commit, branch.tip) for commit in oldest_first]
             pairs = zip(oldest_first, merges, strict=True)
-            landing = next((commit for commit, merge in pairs if merge is Effect.CHANGES_NOTHING), newest)
-            for commit in dict.fromkeys((landing, newest)):
+            merged_at = next((commit for commit, merge in pairs if merge is Effect.CHANGES_NOTHING), newest)
+            for commit in dict.fromkeys((merged_at, newest)):
                 merges = yield self._rework_merges(branch, commit)
                 if all(merge is Effect.CHANGES_NOTHING for merge in merges):
-                    landing = commit
+                    merged_at = commit
                     break
             else:
                 return None
         # The target may have gone on to pick a commit, but not the one that undoes it. On a branch with
         # merges, this test would blame the branch for what the target has since undone of its own.
         is_linear = len(branch.steps) == len(branch.commits)
-        if landing != newest and is_linear:
+        if merged_at != newest and is_linear:
             merges = yield self._rework_merges(branch, newest)
-            return None if Effect.CHANGES_SOMETHING in merges else landing
-        return landing
+            return None if Effect.CHANGES_SOMETHING in merges else merged_at
+        return merged_at
 
     def _rework_merges(self, branch: Branch, commit: str) -> list[Pair]:
         return [(self._merger.graft(commit, start), branch.tip) for start in branch.before_rework]

@@ -1,15 +1,19 @@
 """What reflogs say about who made which commits. Pure."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from worktidy.git.refs import LogEntry
+from worktidy.git.refs import HEADS, LogEntry
 
 _MAKES_A_COMMIT = re.compile(r"(commit|cherry-pick|revert|am)\b(?!: fast-forward$)")
 _KEEPS_COMMITS = re.compile(r"(rebase|pull|merge)\b|[bB]ranch: (renamed|copied)")
 _CHECKOUT = "checkout: moving from "
 _LEAVES_DETACHED_HEAD = re.compile(_CHECKOUT + r"([0-9a-f]{40,64}) to ")
 _REPLACES_COMMITS = re.compile(r"commit \(amend\)|rebase|reset|pull")
+_REBASE_STARTS = re.compile(r"rebase[^:]*: checkout ")
+_REBASE_ENDS_ON = re.compile(r"rebase(?:[^:]*: returning to refs/heads/|: checkout )(\S+)$")
+_CREATED = "branch: Created from "
 
 
 def own_tips(log: Sequence[LogEntry]) -> set[str]:
@@ -35,11 +39,17 @@ def own_tips_on(branch: str | None, head_log: Sequence[LogEntry]) -> set[str]:
     return own_tips(head_log)
 
 
-def abandoned_commits(head_log: Sequence[LogEntry]) -> list[str]:
-    """Commits made on a detached HEAD and left by a checkout. Those replaced on purpose do not count."""
+def abandoned_commits(
+    head_log: Sequence[LogEntry], logs: Mapping[str, Sequence[LogEntry]] | None = None
+) -> list[str]:
+    """Commits made on a detached HEAD and left for a branch. Those replaced on purpose do not count.
+
+    `logs` has the branches' reflogs, by full name.
+    """
     own = own_tips(head_log)
     abandoned: dict[str, None] = {}
-    arrived_at = None
+    arrived_at = went_to = None
+    left: LogEntry | None = None  # the start of a rebase that left such a commit
     for entry in head_log:
         if entry.message.startswith(_CHECKOUT):
             match = _LEAVES_DETACHED_HEAD.match(entry.message)
@@ -48,9 +58,44 @@ def abandoned_commits(head_log: Sequence[LogEntry]) -> list[str]:
                 abandoned[match[1]] = None
             if not match or match[1] != entry.new:
                 arrived_at = entry.new
-        elif _REPLACES_COMMITS.match(entry.message) and entry.old != entry.new:
+            went_to, left = entry.message.rpartition(" ")[2], None
+            continue
+        if _REBASE_STARTS.match(entry.message):
+            is_own = entry.old in abandoned or (entry.old in own and entry.old != arrived_at)
+            left = entry if is_own else None
+        if _REPLACES_COMMITS.match(entry.message) and entry.old != entry.new:
             abandoned.pop(entry.old, None)
+        # `git rebase main feat` switches to feat, and logs no checkout.
+        if match := _REBASE_ENDS_ON.match(entry.message):
+            if left and not _was_on_branch(left, match[1], went_to, logs or {}):
+                abandoned[left.old] = None
+            went_to, left = match[1], None
     return list(abandoned)
+
+
+def _was_on_branch(
+    start: LogEntry, branch: str, went_to: str | None, logs: Mapping[str, Sequence[LogEntry]]
+) -> bool:
+    """Whether a branch held the commit at which a rebase of `branch` started."""
+    own_log = logs.get(HEADS + branch, ())
+    others = (log for name, log in logs.items() if name.startswith(HEADS))
+    if any(start.old in (e.old, e.new) for log in itertools.chain([own_log], others) for e in log):
+        return True
+    # Where its reflog does not go back that far, only the last checkout tells.
+    return not (own_log and own_log[0].time <= start.time) and went_to in (None, branch)
+
+
+def was_fetched(log: Sequence[LogEntry]) -> bool:
+    """Whether a fetch or a pull brought the branch's commits, as in the checkout of a pull request."""
+    messages = (entry.message for entry in log)
+    return created_from(log) == "FETCH_HEAD" or any(
+        m.startswith(("fetch", "pull", "clone")) for m in messages
+    )
+
+
+def created_from(log: Sequence[LogEntry]) -> str | None:
+    """The start of a branch, as it was spelled."""
+    return log[0].message.removeprefix(_CREATED) if log[0].message.startswith(_CREATED) else None
 
 
 def last_time(*logs: Sequence[LogEntry]) -> float | None:

@@ -1,8 +1,7 @@
-"""The costly facts: the work in each checkout, and whether commits have landed."""
+"""The costly facts: the work in each checkout, and whether commits have been merged."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +18,8 @@ from worktidy.git.runner import GitError
 from worktidy.scan import activity, contents
 from worktidy.scan.contents import Contents
 from worktidy.scan.git_state import GitState
-from worktidy.scan.merges import MergeFinder, MergeStatus
+from worktidy.scan.merge_facts import MergeFacts
+from worktidy.scan.merges import MergeFinder, MergeQuery, MergeStatus
 from worktidy.scan.untracked import Rules
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import fs
@@ -88,17 +88,19 @@ class Examiner:
         pool = ThreadPoolExecutor(workers())
         try:
             pending = {f.id: pool.submit(self._recall, f, rebuildable, reuse) for f in checkouts}
-            fates = _fates(merges, [(facts, facts.tip) for facts in wanted if facts.tip])
+            statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
             readings = {identity: future.result() for identity, future in pending.items()}
         finally:
             pool.shutdown(cancel_futures=True)
+        loose = {facts.id: _loose_tips(facts, readings[facts.id][0], state) for facts in checkouts}
+        statuses |= _statuses(merges, [q for queries in loose.values() for q in queries if q not in statuses])
+        merge_facts = MergeFacts(state, merges.remotes)
         examined = []
         for facts in wanted:
-            fate = fates.get(facts.tip or "", MergeStatus())
-            facts = _with_fate(facts, fate, state)
+            facts = merge_facts.add(facts, statuses.get(_query(facts), MergeStatus()))
             if facts.kind is not Kind.BRANCH:
                 facts = _with_reading(facts, readings[facts.id][0])
-                facts = _with_loose_commits(facts, readings[facts.id][0], state, merges)
+                facts = _with_loose_commits(facts, {q.tip: statuses[q] for q in loose[facts.id]}, merges)
             examined.append(facts)
         return examined, [watch for _, watch in readings.values()]
 
@@ -120,29 +122,17 @@ class Examiner:
             yield from (rules.main / name for name in found.compared[:_FILES_WATCHED])
 
 
-def _fates(merges: MergeFinder, asked: Iterable[tuple[Facts, str]]) -> dict[str, MergeStatus]:
-    targets: dict[str, list[str]] = defaultdict(list)
-    for facts, tip in asked:
-        targets[tip] += facts.targets
+def _query(facts: Facts) -> MergeQuery:
+    return MergeQuery(facts.tip or "", facts.branch, facts.targets)
+
+
+def _statuses(merges: MergeFinder, queries: Sequence[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
     try:
-        return merges.fates(targets)
+        return merges.statuses(queries)
     except GitError as error:
         return dict.fromkeys(
-            targets, MergeStatus(work=(Reason(Why.NO_PROOF, f"no proof of a merge: {error}"),))
+            queries, MergeStatus(work=(Reason(Why.NO_PROOF, f"no proof of a merge: {error}"),))
         )
-
-
-def _with_fate(facts: Facts, fate: MergeStatus, state: GitState) -> Facts:
-    # With no reflog to tell, a squash or a rebase still shows that there were commits to land.
-    is_unlogged = facts.branch is not None and not state.logs.get(HEADS + facts.branch)
-    was_squashed = fate.merged is not None and not fate.merged.by_ancestry
-    return replace(
-        facts,
-        examined=True,
-        merged=fate.merged,
-        made_commits=facts.made_commits or (is_unlogged and was_squashed),
-        work=fate.work if facts.kind is Kind.BRANCH else (),
-    )
 
 
 def _with_reading(facts: Facts, reading: Reading) -> Facts:
@@ -158,18 +148,21 @@ def _with_reading(facts: Facts, reading: Reading) -> Facts:
     )
 
 
-def _with_loose_commits(facts: Facts, reading: Reading, state: GitState, merges: MergeFinder) -> Facts:
-    """Add the commits that only the worktree's HEAD, its reflog or its private refs lead to."""
+def _loose_tips(facts: Facts, reading: Reading, state: GitState) -> list[MergeQuery]:
+    """The commits that only the worktree's HEAD, its reflog or its private refs may lead to."""
     if facts.entry is None:
-        return facts
+        return []
     branch = state.refs.get(f"{HEADS}{facts.branch}")
     detached = [facts.tip] if facts.tip and (branch is None or branch.tip != facts.tip) else []
-    abandoned = activity.abandoned_commits(state.logs[f"worktrees/{facts.entry.name}/HEAD"])
-    tips = list(dict.fromkeys([*detached, *reading.private_tips, *abandoned]))
-    fates = _fates(merges, [(facts, tip) for tip in tips])
+    abandoned = activity.abandoned_commits(state.logs[f"worktrees/{facts.entry.name}/HEAD"], state.logs)
+    tips = dict.fromkeys([*detached, *reading.private_tips, *abandoned])
+    return [MergeQuery(tip, None, facts.targets) for tip in tips]
+
+
+def _with_loose_commits(facts: Facts, statuses: Mapping[str, MergeStatus], merges: MergeFinder) -> Facts:
     held = []
     unheld: dict[str, None] = {}
-    for tip in (tip for tip in tips if not fates[tip].merged):
+    for tip in (tip for tip, status in statuses.items() if not status.merged):
         try:
             holders, commits = merges.holders(tip)
         except GitError as error:
@@ -179,7 +172,8 @@ def _with_loose_commits(facts: Facts, reading: Reading, state: GitState, merges:
             held.append(HeldCommit(tip[:7], holders))
     said = f"{wording.count(len(unheld), 'commit')} on no branch: {wording.listing(list(unheld))}"
     work = (Reason(Why.DETACHED_COMMITS, said), *facts.work) if unheld else facts.work
-    return replace(facts, work=work, held_commits=tuple(held), loose_tips=tuple(tips))
+    wholes = (*facts.merged_with, *(status.part_of for status in statuses.values() if status.part_of))
+    return replace(facts, work=work, held_commits=tuple(held), loose_tips=tuple(statuses), merged_with=wholes)
 
 
 def _unreadable(facts: Facts, cause: str) -> Facts:

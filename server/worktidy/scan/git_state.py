@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.git import refs, worktrees
-from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
-from worktidy.git.repository import Repository, read_config
+from worktidy.git.refs import HEADS, PINS, REMOTES, LogEntry, Ref
+from worktidy.git.repository import Config, Repository, read_config
 from worktidy.git.worktrees import Worktree
 from worktidy.system import fs
 
@@ -23,6 +23,8 @@ class GitState:
     main: Worktree
     linked: list[Worktree]
     logs: Mapping[str, list[LogEntry]]  # of HEAD, each branch, and each linked worktree's HEAD
+    config_rows: Config  # with every value of a key that has several
+    pins: frozenset[str]  # the commits whose parents are what the trash holds
 
     @property
     def branches(self) -> dict[str, Ref]:
@@ -37,26 +39,28 @@ class GitState:
 
 def read(repository: Repository) -> GitState:
     with ThreadPoolExecutor(2) as pool:
-        reading_refs = pool.submit(refs.read_refs, repository.git, HEADS, REMOTES)
+        reading_refs = pool.submit(refs.read_refs, repository.git, HEADS, REMOTES, PINS)
         config = pool.submit(read_config, repository.git)
         main, linked = worktrees.list_worktrees(repository)
-    known = reading_refs.result()
+    every = reading_refs.result()
+    known = {name: ref for name, ref in every.items() if not name.startswith(PINS)}
+    pins = frozenset(ref.tip for name, ref in every.items() if name not in known and name.endswith("/pin"))
     logged = [
         "HEAD",
         *(name for name in known if name.startswith(HEADS)),
         *(each.head_ref for each in linked),
     ]
     logs = refs.read_reflogs(repository, logged)
-    return GitState(dict(config.result()), known, main, linked, logs)
+    return GitState(dict(config.result()), known, main, linked, logs, config.result(), pins)
 
 
 def sources(repository: Repository, state: GitState) -> Iterator[Path | str]:
     """Git replaces a file by a rename, so a folder's stamp covers all the refs in it."""
     yield from (repository.git_dir / name for name in (*_SHARED_FILES, *_PAUSED_FILES))
-    for kind in ("heads", "remotes", "tags"):
+    for kind in ("heads", "remotes", "tags", "worktidy"):
         top = repository.git_dir / "refs" / kind
         yield top
-        yield from (entry.path for entry in fs.walk(top) if entry.is_dir())
+        yield from (entry.path for entry in fs.walk(top) if entry.is_dir(follow_symlinks=False))
     for entry in fs.children(repository.git_dir / "worktrees"):
         yield entry.path
         yield from (os.path.join(entry.path, name) for name in ("gitdir", "reftable"))

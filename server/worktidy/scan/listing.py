@@ -16,7 +16,7 @@ from worktidy.git.worktrees import Worktree
 from worktidy.scan import activity
 from worktidy.scan.git_state import GitState
 from worktidy.scan.liveness import Liveness
-from worktidy.scan.location import Neighbourhood
+from worktidy.scan.location import NearbyFolders
 from worktidy.scan.protection import Protection
 from worktidy.system import fs
 
@@ -25,7 +25,7 @@ from worktidy.system import fs
 class Listing:
     repository: Repository
     state: GitState
-    neighbourhood: Neighbourhood
+    nearby: NearbyFolders
     claims: Sequence[Claim]
     units: Mapping[Owner, Unit]
     protection: Protection
@@ -39,7 +39,7 @@ class Listing:
             self._claims_on[claim.branch].append(claim)
 
     def facts(self) -> list[Facts]:
-        leftovers = self.neighbourhood.leftovers()
+        leftovers = self.nearby.leftovers()
         checkouts = [
             *self._main(),
             *map(self._worktree, self.state.linked),
@@ -63,7 +63,7 @@ class Listing:
             )
 
     def _worktree(self, worktree: Worktree) -> Facts:
-        place = self.neighbourhood.place_of(worktree)
+        location = self.nearby.locate(worktree)
         head_log = self.state.logs[worktree.head_ref]
         branch_log = self.state.logs.get(f"{HEADS}{worktree.branch}", [])
         # Commits that its branch had before it was made are not its own.
@@ -76,17 +76,18 @@ class Listing:
         return replace(
             facts,
             anchor=facts.anchor or Anchor(worktree.entry / "gitdir"),
-            protections=(*filter(None, [place.doubt]), *facts.protections),
+            protections=(*filter(None, [location.doubt]), *facts.protections),
             made_commits=worktree.head in made,
             touched=max(filter(None, (activity.last_time(head_log, branch_log), born)), default=None),
             tip=worktree.head,
-            gone=place.gone,
+            gone=location.gone,
             holds_branches=worktree.branches,
         )
 
     def _leftover(self, folder: Path) -> Facts:
         facts = self._checkout(Kind.FOLDER, folder, None, None)
-        return replace(facts, anchor=facts.anchor or Anchor(folder / ".git"))
+        pointer = Anchor(folder / ".git") if os.path.isfile(folder / ".git") else None
+        return replace(facts, anchor=facts.anchor or pointer)
 
     def _checkout(self, kind: Kind, path: Path, branch: str | None, entry: Path | None) -> Facts:
         claims = tuple(self._claims_on.get(path, ()))

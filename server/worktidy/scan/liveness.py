@@ -7,7 +7,6 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.core import wording
 from worktidy.core.facts import Obstacle
-from worktidy.core.hints import ShellHint
 from worktidy.core.model import Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import worktrees
@@ -23,6 +22,8 @@ class Liveness:
         self._inside = processes.inside(folders)
         self._busy = busy
         self._spared = processes.callers() if spare_caller else frozenset()
+        # `bash -c 'cd TREE && worktidy ...'` leaves no shell behind, but whoever ran it is at work there.
+        self._called_from = None if spare_caller else processes.own_folder_among(folders)
         self.alive: set[int] = set()  # the processes that were found to keep something
 
     def in_checkout(self, path: Path, entry: Path | None) -> tuple[list[Obstacle], list[Reason]]:
@@ -32,6 +33,8 @@ class Liveness:
             self.alive.update(pids)
             names = wording.listing([processes.describe(pid) for pid in pids[:5]], len(pids))
             uses.append(Obstacle(Reason(Why.LIVE_PROCESS, f"in use by {names}")))
+        elif path == self._called_from:
+            uses.append(Obstacle(Reason(Why.LIVE_PROCESS, "in use: worktidy was called from it")))
         if entry is None:
             return uses, []
         locked_at = fs.modified_at(entry / "index.lock")
@@ -45,7 +48,7 @@ class Liveness:
             said = Reason(
                 Why.LOCKED, f"locked by hand: {lock}" if lock else "locked by hand, with no reason given"
             )
-            uses.append(Obstacle(said, ShellHint.of("git", "worktree", "unlock", path)))
+            uses.append(Obstacle(said))  # with no hint to unlock it: agents run hints
         elif self._keeps(holder):
             uses.append(Obstacle(Reason(Why.LIVE_LOCK, f"locked by a running agent: {lock}")))
         elif holder not in self._spared:

@@ -13,19 +13,20 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.git import worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.worktrees import Worktree
+from worktidy.scan import lost_folders
 from worktidy.system import fs, processes
 
 _MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     gone: bool = False
     doubt: Obstacle | None = None
 
 
-class Neighbourhood:
-    """The folders near the repository's worktrees that have a .git file, and are not on git's list."""
+class NearbyFolders:
+    """The folders near the repository's worktrees that are not on git's list, and may once have been."""
 
     def __init__(self, repository: Repository, linked: Sequence[Worktree]) -> None:
         self._repository = repository
@@ -36,8 +37,11 @@ class Neighbourhood:
         self.folders = agents.worktree_folders(root)
         usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
         parents = set(map(os.path.realpath, {*usual, *self.folders, *(w.path.parent for w in linked)}))
-        nearby = [child.path for parent in parents for child in fs.children(parent) if child.is_dir()]
+        nearby = [
+            child.path for parent in parents for child in fs.children(parent) if _leads_to_folder(child)
+        ]
         self.include(nearby)
+        self._lost = lost_folders.find(repository, self.folders, {worktree.path for worktree in linked})
         if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
             self._look_further(nearby, missing)
 
@@ -56,14 +60,15 @@ class Neighbourhood:
     def leftovers(self) -> list[Path]:
         """Their entry is gone, or now belongs to another folder. A moved worktree is not among them."""
         entries = self._repository.git_dir / "worktrees"
-        return [
+        pointing_here = [
             folder
             for folder, entry in self._pointers.items()
             if entry.parent == entries
-            and (not entry.exists() or worktrees.entry_of(worktrees.folder_of(entry)) == entry)
+            and (not _may_exist(entry) or worktrees.entry_of(worktrees.folder_of(entry)) == entry)
         ]
+        return [*pointing_here, *self._lost]
 
-    def place_of(self, worktree: Worktree) -> Place:
+    def locate(self, worktree: Worktree) -> Location:
         path = worktree.path
         if worktrees.is_foreign_spelling(worktree.recorded_path):
             spelled = worktree.recorded_path.removesuffix("/.git")
@@ -71,8 +76,8 @@ class Neighbourhood:
         if fs.inside(self._repository.git_dir, path):
             return _doubt(Why.HOLDS_REPOSITORY, "the repository itself lies inside it")
         if is_in_place(path, worktree.entry):
-            return Place()
-        if moved := self._new_place(worktree):
+            return Location()
+        if moved := self._moved_to(worktree):
             return _doubt(Why.MOVED, f"it was moved to {moved}", self._repair(moved))
         try:
             os.lstat(path)
@@ -87,34 +92,36 @@ class Neighbourhood:
         points_at = worktrees.entry_of(path)
         if points_at is None and not os.path.lexists(path / ".git"):
             return _doubt(Why.NOT_THIS_REPOSITORY, "its .git file is missing", self._repair())
-        if points_at is None or points_at.exists():
+        if points_at is None or _may_exist(points_at):
             return _doubt(Why.NOT_THIS_REPOSITORY, f"its .git leads to {points_at or 'another repository'}")
         return _doubt(
             Why.MOVED, "the project was moved, and this still points at its old place", self._repair(path)
         )
 
-    def _new_place(self, worktree: Worktree) -> Path | None:
+    def _moved_to(self, worktree: Worktree) -> Path | None:
         for folder, entry in self._pointers.items():
             moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
-            if entry == worktree.entry or (moved_with_project and not entry.parent.parent.exists()):
+            if entry == worktree.entry or (moved_with_project and not _may_exist(entry.parent.parent)):
                 return folder
         return None
 
-    def _missing(self, path: Path) -> Place:
+    def _missing(self, path: Path) -> Location:
         parent = path.parent
         if fs.inside(path, self._repository.root):
-            return Place(gone=True)
-        if not parent.is_dir():
+            return Location(gone=True)
+        if not os.path.isdir(parent):
             said = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
-            return _doubt(Why.OUT_OF_REACH, said, ShellHint.of("mkdir", "-p", parent))
+            return _doubt(
+                Why.OUT_OF_REACH, said
+            )  # no hint: on an unmounted disk, it would lift the protection
         if parent == parent.parent or (_MOUNT_POINT.match(str(parent)) and not fs.children(parent)):
             return _doubt(Why.OUT_OF_REACH, f"{path} is missing: it may be unmounted, or in a container")
-        return Place(gone=True)
+        return Location(gone=True)
 
     def _repair(self, *folder: Path) -> Hint | None:
         """None in a copy of a repository, where a repair would take over the original's worktrees."""
         for entry in filter(None, (worktrees.entry_of(worktree.path) for worktree in self._linked)):
-            if entry.exists() and not fs.inside(entry, self._repository.git_dir):
+            if _may_exist(entry) and not fs.inside(entry, self._repository.git_dir):
                 return None
         return ShellHint.of("git", "-C", self._repository.root, "worktree", "repair", *folder)
 
@@ -129,5 +136,20 @@ def is_in_place(path: Path, entry: Path) -> bool:
     return worktrees.entry_of(path) == entry and worktrees.folder_of(entry) == path
 
 
-def _doubt(code: Why, message: str, hint: Hint | None = None) -> Place:
-    return Place(doubt=Obstacle(Reason(code, message), hint))
+def _leads_to_folder(child: os.DirEntry[str]) -> bool:
+    try:
+        return child.is_dir()
+    except OSError:  # a link in a loop, or into a forbidden folder
+        return False
+
+
+def _may_exist(path: Path) -> bool:
+    try:
+        os.stat(path)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
+def _doubt(code: Why, message: str, hint: Hint | None = None) -> Location:
+    return Location(doubt=Obstacle(Reason(code, message), hint))

@@ -1,27 +1,44 @@
-"""Which branches work lands on, and whether given commits have landed there."""
+"""Whether commits have been merged into a branch that lasts."""
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from worktidy.core import wording
 from worktidy.core.model import Merged
 from worktidy.core.reasons import Reason, Why
-from worktidy.git import refs, target
-from worktidy.git.refs import HEADS, REMOTES
+from worktidy.git import history, refs, target
+from worktidy.git.lasting import RemoteBranches
+from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.git.repository import Repository
 from worktidy.proofs.cache import Proof
 from worktidy.proofs.offline import OfflineProofs
 from worktidy.scan.git_state import GitState
 
 
+class MergeQuery(NamedTuple):
+    tip: str
+    branch: str | None = None  # whose tip it is: a branch is never merged into its own remote copy
+    targets: tuple[str, ...] = ()  # the branches that its owners merge into, besides the target
+
+
 @dataclass(frozen=True)
 class MergeStatus:
-    """Where a commit has landed, or why it counts as work."""
+    """Where a commit was merged, or why it counts as work."""
 
     merged: Merged | None = None
     work: tuple[Reason, ...] = ()
+    part_of: str | None = None  # the later commit that was merged, if this one was not by itself
+    is_only_local: bool = False  # the branch that it was merged into has not been pushed since
+    contained_in: tuple[str, ...] | None = None  # the tips that contain an unmerged commit, if that is known
+
+
+class _Head(NamedTuple):
+    tip: str
+    ref: str
+    branch: str  # its name without the remote's
 
 
 class MergeFinder:
@@ -32,33 +49,33 @@ class MergeFinder:
         self._state = state
         self._proofs = OfflineProofs(repository, state.config)
         self._lock = threading.Lock()
-        self._heads: dict[str, dict[str, str]] = {}
-        self._fates: dict[tuple[str, str], MergeStatus] = {}
+        self._heads: dict[str, list[_Head]] = {}
+        self._statuses: dict[MergeQuery, MergeStatus] = {}
+        self._unpushed: dict[str, Collection[str]] = {}
         self._holders: dict[str, tuple[frozenset[str], list[str]]] = {}
         self._spelled = setting or target.guess_target(
-            state.refs, state.config, state.main.branch, state.logs["HEAD"]
+            state.refs, state.config, state.main.branch, state.logs["HEAD"], bare=repository.bare
         )
         self.target = self._spelled and target.local_name(self._spelled, state.refs)
+        self.remotes = RemoteBranches(state.refs, state.config_rows, self.target)
+        self._lasting = [
+            _Head(state.refs[name].tip, name, branch)
+            for branch in self.remotes.lasting
+            for name in (*self.remotes.copies_of(branch), HEADS + branch)
+            if name in state.refs
+        ]
 
     def target_exists(self) -> bool:
         return bool(self._spelled and target.target_refs(self._spelled, self._state.refs, self._state.config))
 
-    def fates(self, tips: Mapping[str, Iterable[str]]) -> dict[str, MergeStatus]:
-        """`tips` gives, for each commit, the branches on which it may land besides the target."""
-        wanted = {tip: [name for name in (self._spelled, *others) if name] for tip, others in tips.items()}
+    def statuses(self, queries: Iterable[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
+        """Ask about many commits at once: they share the git processes."""
+        asked = dict.fromkeys(queries)
         with self._lock:
-            by_branch = defaultdict(list)
-            for tip, branches in wanted.items():
-                for branch in branches:
-                    if (tip, branch) not in self._fates:
-                        by_branch[branch].append(tip)
-            for branch, missing in by_branch.items():
-                self._prove(branch, missing)
-        found = {tip: [self._fates[tip, branch] for branch in branches] for tip, branches in wanted.items()}
-        return {
-            tip: next((fate for fate in fates if fate.merged), fates[0] if fates else _NO_TARGET)
-            for tip, fates in found.items()
-        }
+            if new := [query for query in asked if query not in self._statuses]:
+                with self._proofs.batch():
+                    self._statuses |= self._find(new)
+            return {query: self._statuses[query] for query in asked}
 
     def holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
         """The refs that hold a commit. If none does, also the commits that only it leads to."""
@@ -67,30 +84,109 @@ class MergeFinder:
             self._holders[commit] = names, [] if names else refs.unheld_commits(self._git, commit)
         return self._holders[commit]
 
-    def _prove(self, branch: str, tips: list[str]) -> None:
-        fates = dict.fromkeys(tips, _NO_TARGET)
-        for head, name in self._heads_of(branch).items():
-            open_tips = [tip for tip, fate in fates.items() if not fate.merged]
-            for tip, proof in self._proofs.prove(open_tips, head).items():
-                if proof.merged_at:
-                    fates[tip] = MergeStatus(
-                        Merged(name, proof.merged_at, by_ancestry=proof.merged_at == tip)
-                    )
-                elif fates[tip] is _NO_TARGET:
-                    fates[tip] = MergeStatus(work=_unmerged(proof, name))
-        self._fates.update(((tip, branch), fate) for tip, fate in fates.items())
+    def _find(self, queries: Sequence[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
+        by_head = defaultdict(list)
+        for query in queries:
+            for branch in dict.fromkeys(filter(None, (self._spelled, *query.targets))):
+                for head in self._heads_of(branch):
+                    by_head[head].append(query)
+        found = dict.fromkeys(queries, _NO_TARGET)
+        if not by_head:
+            return found
+        first = next(iter(by_head))
+        containers = self._proofs.containers(
+            {query.tip for query in queries},
+            first.tip,
+            branches={ref.tip for ref in self._state.refs.values()},
+            pins=self._state.pins,
+            lasting={head.tip for head in self._lasting},
+        )
+        for head, asking in by_head.items():
+            self._prove(head, {q: [q.tip, *containers.get(q.tip, ())] for q in asking}, found)
+        # With a mistyped target nothing counts as merged, since the user meant some other branch.
+        if self.target_exists():
+            self._prove_elsewhere(containers, found)
+        return found
 
-    def _heads_of(self, branch: str) -> dict[str, str]:
-        """A head that another one contains is left out: a revert in the newer one would not show in it."""
-        if branch not in self._heads:
-            names = target.target_refs(branch, self._state.refs, self._state.config)
-            newest = self._proofs.newest([self._state.refs[name].tip for name in names])
-            heads: dict[str, str] = {}
-            for name in names:
-                if (tip := self._state.refs[name].tip) in newest:
-                    heads.setdefault(tip, name.removeprefix(HEADS).removeprefix(REMOTES))
-            self._heads[branch] = heads
-        return self._heads[branch]
+    def _prove_elsewhere(
+        self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
+    ) -> None:
+        """Try the other branches that last, for what the targets lack."""
+        targets = self._heads_of(self._spelled or "")
+        tried = target.target_refs(self._spelled or "", self._state.refs, self._state.config)
+        heads = [head for head in self._lasting if head.ref not in tried]
+        chains = {q: [q.tip, *containers.get(q.tip, ())] for q, status in found.items() if not status.merged}
+        if not heads or not chains:
+            return
+        tips = {tip for chain in chains.values() for tip in chain}
+        possible = self._proofs.shortlist(tips, targets[0].tip, [head.tip for head in heads])
+        by_head: dict[str, dict[MergeQuery, list[str]]] = defaultdict(dict)
+        for query, chain in chains.items():
+            for tip in chain:
+                for head_tip in possible[tip]:
+                    by_head[head_tip].setdefault(query, []).append(tip)
+        heads = [head for head in heads if head.tip in by_head]
+        for head in self._newest_of_each_branch(heads, self._lasting):
+            asking = {q: chain for q, chain in by_head[head.tip].items() if self._counts_for(q, head)}
+            self._prove(head, asking, found)
+
+    def _counts_for(self, query: MergeQuery, head: _Head) -> bool:
+        """Two local branches that last must not vouch for each other, since both could then go."""
+        is_mutual = head.ref.startswith(HEADS) and query.branch in self.remotes.lasting
+        return head.branch != query.branch and not is_mutual
+
+    def _prove(
+        self, head: _Head, chains: Mapping[MergeQuery, Sequence[str]], found: dict[MergeQuery, MergeStatus]
+    ) -> None:
+        """A query is merged if a commit of its chain is: its tip, or one that contains the tip."""
+        chains = {q: chain for q, chain in chains.items() if not found[q].merged or found[q].is_only_local}
+        tips = dict.fromkeys(tip for chain in chains.values() for tip in chain)
+        proofs = self._proofs.prove(tips, head.tip)
+        name = short_name(head.ref)
+        for query, chain in chains.items():
+            for tip in chain:
+                if commit := proofs[tip].merged_at:
+                    is_only_local = commit in self._unpushed_on(head)
+                    if not (is_only_local and found[query].merged):
+                        merged = Merged(name, commit, by_ancestry=commit == query.tip)
+                        part_of = None if tip == query.tip else tip
+                        found[query] = MergeStatus(merged, (), part_of, is_only_local)
+                    break
+            if found[query] is _NO_TARGET:
+                work = _unmerged(proofs[chain[0]], name)
+                is_known = query.branch not in self.remotes.lasting
+                found[query] = MergeStatus(work=work, contained_in=tuple(chain[1:]) if is_known else None)
+
+    def _unpushed_on(self, head: _Head) -> Collection[str]:
+        """The commits of a local branch that its remote copies lack. None, if it has no such copy."""
+        if head.ref not in self._unpushed:
+            names = [*self.remotes.copies_of(head.branch), self.remotes.upstream_of(head.branch)]
+            copies = [self._state.refs[name].tip for name in names if name in self._state.refs and name]
+            is_pushed = head.ref.startswith(REMOTES) or not copies or head.tip in copies
+            self._unpushed[head.ref] = (
+                () if is_pushed else history.commits_outside(self._git, [head.tip], *copies).keys()
+            )
+        return self._unpushed[head.ref]
+
+    def _heads_of(self, spelled: str) -> list[_Head]:
+        if spelled not in self._heads:
+            branch = target.local_name(spelled, self._state.refs)
+            names = target.target_refs(spelled, self._state.refs, self._state.config)
+            heads = [_Head(self._state.refs[name].tip, name, branch) for name in names]
+            self._heads[spelled] = self._newest_of_each_branch(heads)
+        return self._heads[spelled]
+
+    def _newest_of_each_branch(self, heads: Sequence[_Head], rivals: Sequence[_Head] = ()) -> list[_Head]:
+        """A head that another copy contains is left out: a revert in the newer one would not show in it."""
+        kept: dict[tuple[str, str], _Head] = {}
+        for branch in dict.fromkeys(head.branch for head in heads):
+            copies = [head for head in heads if head.branch == branch]
+            known = [head.tip for head in rivals if head.branch == branch]
+            newest = history.independent(self._git, [*known, *(head.tip for head in copies)])
+            for head in copies:
+                if head.tip in newest:
+                    kept.setdefault((branch, head.tip), head)
+        return list(kept.values())
 
 
 _NO_TARGET = MergeStatus(

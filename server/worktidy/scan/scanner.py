@@ -16,12 +16,14 @@ from worktidy.git import index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import examiner, git_state, location, state_files
+from worktidy.scan.dependents import DependentFinder
 from worktidy.scan.examiner import Examiner
 from worktidy.scan.git_state import GitState
 from worktidy.scan.listing import Listing
 from worktidy.scan.liveness import Liveness
-from worktidy.scan.location import Neighbourhood
+from worktidy.scan.location import NearbyFolders
 from worktidy.scan.merges import MergeFinder
+from worktidy.scan.only_when_named import NamedOnly
 from worktidy.scan.protection import Protection
 from worktidy.scan.settings_files import files as settings_files
 from worktidy.scan.watch import Memo, Watch
@@ -47,6 +49,7 @@ class Scanner:
         self._repository = repository
         self._busy = busy
         self._examiner = Examiner(repository)
+        self._dependents = DependentFinder(repository)
         self._state: Memo[GitState] = Memo()
         self._merges: Memo[MergeFinder] = Memo()
         self._records: Memo[Records] = Memo()
@@ -82,6 +85,7 @@ class Scanner:
         facts = Listing(
             repository, state, neighbourhood, records.claims, units, protection, liveness, settings.litter
         ).facts()
+        facts = NamedOnly(repository, state, merges.remotes, merges.target).mark(facts)
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_files.id_of(group): group for group in (*records.state, *extra)}.values())
         tracked = self._tracked_among([path for group in groups for path in group.paths], reuse)
@@ -109,6 +113,7 @@ class Scanner:
         examined, watches = self._examiner.examine(
             needed, watched.state, watched.merges, settings.rebuildable, reuse=reuse
         )
+        examined = self._dependents.add(examined, scan.facts, watched.state, reuse=reuse)
         by_id = {facts.id: facts for facts in examined}
         scan = replace(scan, facts=tuple(by_id.get(facts.id, facts) for facts in scan.facts))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
@@ -154,11 +159,11 @@ class Scanner:
             return Reason(Why.CHANGED, f"its files changed after the preview{now}")
         return None
 
-    def _read_records(self, state: GitState, reuse: bool) -> tuple[Neighbourhood, Records, Watch]:
+    def _read_records(self, state: GitState, reuse: bool) -> tuple[NearbyFolders, Records, Watch]:
         """Harnesses claim forgotten folders too, and their records may point to more of them."""
         branches = frozenset(state.branches)
         linked = [Checkout(w.path, w.branch, w.entry, w.lock_reason) for w in state.linked]
-        neighbourhood = Neighbourhood(self._repository, state.linked)
+        neighbourhood = NearbyFolders(self._repository, state.linked)
         checkouts = (*linked, *(Checkout(path, None, None) for path in neighbourhood.leftovers()))
         layout = Layout(self._repository.root, checkouts, branches, self._tracks)
         records, watch = self._records.get(

@@ -33,6 +33,15 @@ def inside(folders: Collection[Path]) -> dict[Path, list[int]]:
     return dict(found)
 
 
+def own_folder_among(folders: Collection[Path]) -> Path | None:
+    """The innermost of the folders in which this process stands."""
+    try:
+        here = Path(os.path.realpath(os.getcwd()))
+    except OSError:
+        return None
+    return next((folder for folder in (here, *here.parents) if folder in folders), None)
+
+
 def working_folders() -> set[str]:
     if _HAS_PROC:
         return {_link(f"/proc/{pid}/cwd") for pid in _linux_pids()} - {""}

@@ -43,6 +43,8 @@ def prepare(
         except (GitError, OSError) as error:
             failures[identity] = f"its commits could not be saved: {error}"
             del records[identity]
+    for step in (step for step in steps if step.item.id in records):
+        records[step.item.id].objects += step.facts.merged_with  # the second look needs them
     found = objects.identify(repository.git, {name for record in records.values() for name in record.objects})
     for record in records.values():
         record.objects = sorted({found[name][0] for name in record.objects if name in found})

@@ -13,7 +13,7 @@ from worktidy.core.settings import Settings
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import contents, git_state
-from worktidy.scan.merges import MergeFinder
+from worktidy.scan.merges import MergeFinder, MergeQuery
 from worktidy.scan.untracked import Rules
 from worktidy.trash import erase, moves
 from worktidy.trash.journal import Record
@@ -35,9 +35,9 @@ class SecondLook:
     def judge(self, records: Sequence[Record]) -> list[Item]:
         """Of one operation's records. A branch stays for as long as its worktree does."""
         safe = [record for record in records if not record.item.work]
-        if tips := {tip: record.targets for record in safe for tip in self._commits(record)}:
+        if queries := [query for record in safe for query in self._queries(record)]:
             with contextlib.suppress(GitError):  # then each is asked about alone
-                self._merges.fates(tips)
+                self._merges.statuses(queries)
         items = [_with_work(record.item, record.item.work or self._new_work(record)) for record in records]
         needed = {item.branch: item.name for item in items if item.kind is Kind.WORKTREE and item.work}
         return [
@@ -53,15 +53,16 @@ class SecondLook:
         except (GitError, OSError) as error:
             return (Reason(Why.UNREADABLE, f"it could not be read: {wording.cause(error)}"),)
 
-    def _commits(self, record: Record) -> list[str]:
-        return [record.tip] if record.item.kind is Kind.BRANCH and record.tip else record.loose_tips
+    def _queries(self, record: Record) -> list[MergeQuery]:
+        if record.item.kind is Kind.BRANCH and record.tip:
+            return [MergeQuery(record.tip, record.item.branch, tuple(record.targets))]
+        return [MergeQuery(tip, None, tuple(record.targets)) for tip in record.loose_tips]
 
     def _unmerged(self, record: Record) -> list[Reason]:
         work: list[Reason] = []
-        for tip in self._commits(record):
-            fate = self._merges.fates({tip: record.targets})[tip]
-            if record.item.kind is Kind.BRANCH or not (fate.merged or self._merges.holders(tip)[0]):
-                work += fate.work
+        for query, status in self._merges.statuses(self._queries(record)).items():
+            if record.item.kind is Kind.BRANCH or not (status.merged or self._merges.holders(query.tip)[0]):
+                work += status.work
         return work
 
     def _in_files(self, record: Record) -> tuple[Reason, ...]:

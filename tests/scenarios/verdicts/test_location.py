@@ -179,3 +179,45 @@ def test_a_newline_in_a_path(repo, tmp_path):
     tree = repo.worktree("odd", at=tmp_path / "two\nlines", merged="merge")
     assert find(clean_up(repo, "--unowned").json["removed"], tree)["branch"] == "odd"
     assert not tree.path.exists()
+
+
+def test_odd_links_beside_the_repository_are_skipped(repo, tmp_path):
+    tree, gone = finished(repo), finished(repo, "gone")
+    shutil.rmtree(gone.path)
+    closed = Tree(tmp_path).write("closed/inner/file").parent.parent
+    (tmp_path / "loop").symlink_to("loop")
+    (tmp_path / "forbidden").symlink_to(closed / "inner")
+    Tree(tmp_path).write("stranger/.git", f"gitdir: {closed}/inner/.git/worktrees/gone\n").parent.rename(
+        Tree(tmp_path).write("far/file").with_name("gone")
+    )
+    closed.chmod(0)
+    try:
+        run = run_bound_by_permissions(repo, "status", "--json")
+    finally:
+        closed.chmod(0o700)
+    assert find(run.json["items"], tree)["verdict"] == "safe"
+
+
+def test_folders_in_an_agents_place_that_git_does_not_know(repo, tmp_path):
+    place = repo.path / ".claude/worktrees"
+    for name in ("lost", "team/lost", "deep/er/lost"):
+        tree = repo.worktree(name.replace("/", "-"), at=place / name)
+        shutil.rmtree(tree.entry)
+        (tree.path / ".git").unlink()
+    repo.worktree("known", at=place / "team/known")
+    Tree(place).write("remains/src/notes.md")
+    (place / "empty/inner").mkdir(parents=True)
+    other = Repo.create(place / "clones/other")
+    other.worktree("theirs", at=place / "theirs")
+    repo.commit({".claude/worktrees/docs/how.md": "ours\n"})
+    (place / "link").symlink_to(other.path.parent)
+    for shared in ("shop.worktrees/notes", "home/.cursor/worktrees/shop/abc"):
+        Tree(tmp_path / shared).write("README.md")
+    folders = [item for item in repo.items() if item["kind"] == "folder"]
+    names = sorted(os.path.relpath(item["path"], place) for item in folders)
+    assert names == ["deep/er/lost", "lost", "remains", "team/lost"]
+    assert {item["work"][0]["code"] for item in folders} == {"leftover-folder"}
+    assert clean_up(repo, "--unowned").json["removed"] == []
+    assert repo.run("remove", "--force", place / "lost").code == 0
+    assert repo.run("undo").code == 0
+    assert (place / "lost/lost.txt").exists()

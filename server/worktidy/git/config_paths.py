@@ -1,0 +1,53 @@
+"""The files, folders and programs that git's config names."""
+
+import contextlib
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from worktidy.git.repository import Config, Repository, read_config
+from worktidy.git.worktrees import first_text
+
+# Not every value that is a path is a need: safe.directory and maintenance.repo only mention one.
+_INCLUDE = re.compile(r"include\.path|includeif\..*\.path")
+_PATH = re.compile(
+    r"core\.(hookspath|excludesfile|attributesfile)|commit\.template|init\.templatedir|lfs\.(storage|url)"
+    r"|(remote|submodule)\..*\.(url|pushurl)|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile"
+    r"|user\.signingkey|gpg\.ssh\.(allowedsigners|revocation)file|http\.(.*\.)?ssl(cainfo|capath|cert|key)"
+)
+_COMMAND = re.compile(
+    r"core\.(editor|pager|sshcommand|askpass|fsmonitor)|sequence\.editor|diff\.external|(alias|pager)\..*"
+    r"|(filter|diff|merge|difftool|mergetool|hook|gpg|credential)\.(.*\.)?"
+    r"(clean|smudge|process|command|textconv|driver|cmd|path|program|helper)"
+)
+
+
+def named_in(config: Config, checkout: Path, config_folder: Path) -> Iterator[tuple[str, str]]:
+    """Each key with a path that it needs. The path may be a `file:` URL, and need not exist."""
+    for key, value in config:
+        if not value or key.startswith("branch."):
+            continue
+        if _INCLUDE.fullmatch(key):
+            yield key, os.path.join(config_folder, os.path.expanduser(value))
+        elif _PATH.fullmatch(key):
+            yield key, value if "://" in value else os.path.join(checkout, os.path.expanduser(value))
+        elif _COMMAND.fullmatch(key):
+            with contextlib.suppress(ValueError):
+                for word in shlex.split(value.removeprefix("!")):
+                    if "/" in word:
+                        yield key, os.path.join(checkout, os.path.expanduser(word))
+
+
+def of_worktree(repository: Repository, entry: Path) -> Config:
+    """A worktree's own config. Most have none, or one that names no path, and need no git process."""
+    file = entry / "config.worktree"
+    return read_config(repository.git, f"--file={file}") if "/" in (first_text(file) or "") else []
+
+
+def alternates(repository: Repository) -> list[str]:
+    """The other object stores that the repository borrows from."""
+    objects = repository.git_dir / "objects"
+    rows = (first_text(objects / "info" / "alternates") or "").splitlines()
+    return [os.path.join(objects, row.strip('"')) for row in rows if row and not row.startswith("#")]

@@ -1,0 +1,32 @@
+"""Output that cannot be parsed is an error, and never an empty answer: silence often means "merged"."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from worktidy.git.runner import GitError
+
+_OBJECT_IDS = re.compile(r"(?:[0-9a-f]{40}(?:[0-9a-f]{24})?(?: |$))+")
+
+
+def require(is_as_expected: bool, command: str) -> None:
+    if not is_as_expected:
+        raise _unreadable(command)
+
+
+@contextlib.contextmanager
+def parsing(command: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, StopIteration):
+        raise _unreadable(command) from None
+
+
+def object_ids(row: str, command: str) -> list[str]:
+    """The one or more full ids that make up a row."""
+    require(_OBJECT_IDS.fullmatch(row) is not None, command)
+    return row.split()
+
+
+def _unreadable(command: str) -> GitError:
+    return GitError(f"git {command} gave an answer that cannot be read")

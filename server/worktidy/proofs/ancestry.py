@@ -1,0 +1,38 @@
+"""Questions about the graph of the commits that lie outside a target. Pure."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from worktidy.git.history import GraphNode
+
+Graph = Mapping[str, GraphNode]
+
+
+def reach(graph: Graph, tips: Iterable[str], stop: Collection[str] = ()) -> tuple[list[str], set[str]]:
+    """The tips' commits in the graph, short of `stop`, and the commits that those stand on."""
+    commits = [tip for tip in dict.fromkeys(tips) if tip in graph]
+    seen = set(commits)
+    for oid in commits:
+        for parent in graph[oid].parents:
+            if parent not in seen:
+                seen.add(parent)
+                if parent in graph and parent not in stop:
+                    commits.append(parent)
+    return commits, seen.difference(commits)
+
+
+def descendants(graph: Graph, tips: Iterable[str], among: Collection[str]) -> dict[str, list[str]]:
+    """For each tip, those of `among` that contain it, nearest first."""
+    children = defaultdict(list)
+    for oid, node in graph.items():
+        for parent in node.parents:
+            children[parent].append(oid)
+    found = {}
+    for tip in tips:
+        above, seen = [tip], {tip}
+        for oid in above:
+            new = [child for child in children.get(oid, ()) if child not in seen]
+            seen.update(new)
+            above += new
+        found[tip] = [oid for oid in above[1:] if oid in among]
+    return found

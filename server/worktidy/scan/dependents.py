@@ -1,0 +1,143 @@
+"""What would break without a worktree or a branch: links into it, git's config, tracking branches."""
+
+import contextlib
+import functools
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core.facts import Dependent, Facts, item_id
+from worktidy.core.model import Kind
+from worktidy.core.reasons import Why
+from worktidy.git import config_paths
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.runner import GitError
+from worktidy.scan.git_state import GitState
+from worktidy.scan.links import Link, LinkSearch, path_of_url
+from worktidy.scan.watch import Memo
+from worktidy.system import fs
+
+_NO_ITEM = "outside"  # the id of a dependent that no cleanup can take
+_LINK_HOPS = 40
+
+
+class DependentFinder:
+    """Remembers each checkout's links from scan to scan."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._searches: dict[str, Memo[LinkSearch]] = defaultdict(Memo)
+
+    def add(
+        self, wanted: Sequence[Facts], every: Sequence[Facts], state: GitState, *, reuse: bool
+    ) -> list[Facts]:
+        """The wanted items, with their dependents among all the items and outside them."""
+        found: dict[str, list[Dependent]] = defaultdict(list)
+        for identity, dependent in _tracking_branches(state):
+            found[identity].append(dependent)
+        checkouts = {str(facts.path): facts for facts in every if _is_checkout(facts)}
+        if needed := {facts.id for facts in wanted if _is_checkout(facts)}:
+            for target, dependent in self._pointers(checkouts, needed, state, reuse):
+                for facts in _checkouts_on_the_way(target, checkouts):
+                    if facts.id != dependent.id:
+                        found[facts.id].append(dependent)
+        return [
+            replace(facts, dependents=tuple(dict.fromkeys(found[facts.id]))) if facts.id in found else facts
+            for facts in wanted
+        ]
+
+    def _pointers(
+        self, checkouts: Mapping[str, Facts], needed: set[str], state: GitState, reuse: bool
+    ) -> Iterator[tuple[str, Dependent]]:
+        """Each path that something needs."""
+        repository, folders = self._repository, frozenset(checkouts)
+
+        def links(key: str, search: Callable[[], LinkSearch]) -> list[Link]:
+            return self._searches[key].get(folders, search, lambda done: done.read, reuse=reuse)[0].links
+
+        for folder in self._searches.keys() - folders - {_NO_ITEM}:
+            del self._searches[folder]
+        for folder, facts in checkouts.items():
+            if needed == {facts.id} or any(o.reason.code == Why.NOT_A_WORKTREE for o in facts.protections):
+                continue
+            search = functools.partial(LinkSearch(folders).in_checkout, folder)
+            for link in links(folder, search):
+                if not _stays_in_its_install(link):
+                    name = Path(link.source).relative_to(folder).as_posix()
+                    yield link.target, Dependent(facts.id, f"{facts.name}'s {name} {_verb(link)} into it")
+            if facts.entry:
+                with contextlib.suppress(GitError):  # then the worktree cannot be read either
+                    own = config_paths.of_worktree(repository, facts.entry)
+                    for key, path in config_paths.named_in(own, Path(folder), facts.entry):
+                        yield path_of_url(path), Dependent(facts.id, f"{facts.name}'s {key} points into it")
+        for link in links(_NO_ITEM, self._search_outside):
+            # An environment that lies in a checkout goes with that checkout.
+            holder = _innermost(os.path.realpath(os.path.dirname(link.source)), checkouts)
+            if not (holder and holder.entry):
+                yield link.target, Dependent(_NO_ITEM, f"{link.source} {_verb(link)} into it")
+        for key, path in config_paths.named_in(state.config_rows, repository.root, repository.git_dir):
+            yield path_of_url(path), Dependent(_NO_ITEM, f"git's {key} points into it")
+        for path in config_paths.alternates(repository):
+            yield (
+                path,
+                Dependent(_NO_ITEM, "the repository borrows objects from it (objects/info/alternates)"),
+            )
+
+    def _search_outside(self) -> LinkSearch:
+        search = LinkSearch().in_installs_of_user()
+        hooks = self._repository.git_dir / "hooks"
+        search.in_folder(str(hooks))
+        if hooks.is_symlink():
+            search.links.append(Link(str(hooks), str(hooks)))
+        return search
+
+
+def _is_checkout(facts: Facts) -> bool:
+    return facts.kind in (Kind.WORKTREE, Kind.FOLDER) and facts.path is not None and not facts.gone
+
+
+def _verb(link: Link) -> str:
+    return "points" if link.source.endswith((".pth", ".egg-link", ".dist-info")) else "links"
+
+
+def _stays_in_its_install(link: Link) -> bool:
+    """pnpm makes a link to its own store for every package, and resolving them all would be slow."""
+    install, found, _ = link.source.rpartition(f"{os.sep}node_modules{os.sep}")
+    return bool(found) and fs.inside(os.path.normpath(link.target), f"{install}{found}.pnpm")
+
+
+def _tracking_branches(state: GitState) -> Iterator[tuple[str, Dependent]]:
+    for key, remote in state.config.items():
+        if remote == "." and key.startswith("branch.") and key.endswith(".remote"):
+            branch = key.removeprefix("branch.").removesuffix(".remote")
+            tracked = (state.config.get(f"branch.{branch}.merge") or branch).removeprefix(HEADS)
+            if HEADS + branch in state.refs and tracked != branch:
+                dependent = Dependent(item_id(Kind.BRANCH, branch), f"the branch {branch} tracks it")
+                yield item_id(Kind.BRANCH, tracked), dependent
+
+
+def _checkouts_on_the_way(path: str, checkouts: Mapping[str, Facts]) -> Iterator[Facts]:
+    """Those that hold what a path leads to, or a link that it passes. None, if it leads nowhere."""
+    if not os.path.isabs(path) or not os.path.exists(path):
+        return
+    here, *rest = Path(path).parts
+    stops: list[str] = []
+    while rest and len(stops) < _LINK_HOPS:
+        step = os.path.normpath(os.path.join(here, rest.pop(0)))
+        try:
+            here, *ahead = Path(here, os.readlink(step)).parts
+        except OSError:
+            here = step
+        else:
+            stops.append(step)
+            rest = [*ahead, *rest]
+    yield from filter(None, (_innermost(stop, checkouts) for stop in (*stops, here)))
+
+
+def _innermost(path: str, checkouts: Mapping[str, Facts]) -> Facts | None:
+    while path not in checkouts and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    return checkouts.get(path)

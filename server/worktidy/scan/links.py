@@ -1,0 +1,150 @@
+"""Where a checkout's links and editable installs lead, by a bounded look that walks no dependency folder."""
+
+import contextlib
+import glob
+import itertools
+import json
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from worktidy.git.worktrees import first_text
+
+_ENTRIES_OF_A_FOLDER = 5000
+_FOLDERS_OF_A_KIND = 200
+_PACKAGE_PARENTS = ("packages", "apps", "libs", "services", "plugins", "modules", "crates", "vendor")
+_LISTED_PACKAGE = re.compile(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
+_PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every environment has one
+
+
+class Link(NamedTuple):
+    source: str  # the link, or the file that names a path
+    target: str  # absolute, and not yet resolved
+
+
+class LinkSearch:
+    def __init__(self, checkouts: Collection[str] = ()) -> None:
+        self._checkouts = checkouts  # each gets a search of its own
+        self.links: list[Link] = []
+        self.read: dict[str, None] = {}  # the files and folders whose change outdates the links
+
+    def in_checkout(self, root: str) -> "LinkSearch":
+        """Its top two levels, and its monorepo packages."""
+        tops = self._in_project(root)
+        packages = [*self._workspaces(root)]
+        for top in tops[:_FOLDERS_OF_A_KIND]:
+            inner = self._in_project(top)
+            if os.path.basename(top) in _PACKAGE_PARENTS:
+                packages += inner
+        for package in list(dict.fromkeys(packages))[:_FOLDERS_OF_A_KIND]:
+            self._in_project(package)
+        return self
+
+    def in_installs_of_user(self) -> "LinkSearch":
+        """Where `npm link` and its relatives register a package, and the active virtual environment."""
+        home = os.path.expanduser("~")
+        prefixes = [os.environ.get(name) for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix")]
+        prefixes += re.findall(r"(?m)^prefix\s*=\s*(.+?)\s*$", first_text(os.path.join(home, ".npmrc")) or "")
+        prefixes += [
+            os.path.dirname(p) for p in os.get_exec_path() if os.path.lexists(os.path.join(p, "npm"))
+        ]
+        folders = [os.path.join(os.path.expanduser(p), "lib", "node_modules") for p in prefixes if p]
+        folders += [os.path.join(home, p) for p in (".config/yarn/link", ".bun/install/global/node_modules")]
+        for folder in filter(os.path.isabs, folders):
+            self._in_node_modules(folder)
+        if os.path.isabs(environment := os.environ.get("VIRTUAL_ENV", "")):
+            self._in_environment(environment)
+        return self
+
+    def in_folder(self, folder: str) -> list[os.DirEntry[str]]:
+        """Note the links among a folder's entries, and return the entries. None are read twice."""
+        if folder in self.read:
+            return []
+        self.read[folder] = None
+        try:
+            with os.scandir(folder) as listing:
+                entries = list(itertools.islice(listing, _ENTRIES_OF_A_FOLDER))
+        except OSError:
+            return []
+        for entry in entries:
+            with contextlib.suppress(OSError):
+                if entry.is_symlink():
+                    self.links.append(Link(entry.path, os.path.join(folder, os.readlink(entry.path))))
+        return entries
+
+    def _in_project(self, folder: str) -> list[str]:
+        """Look at a folder and the installs in it, and return its other subfolders."""
+        if os.path.basename(folder) == "node_modules":
+            return []
+        entries = self.in_folder(folder)
+        if any(entry.name == "pyvenv.cfg" for entry in entries):
+            self._in_environment(folder)
+            return []
+        others = []
+        for entry in entries:
+            if entry.name == "node_modules":
+                self._in_node_modules(entry.path)
+            elif "env" in entry.name and os.path.isfile(os.path.join(entry.path, "pyvenv.cfg")):
+                self._in_environment(entry.path)
+            elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
+                others.append(entry.path)
+        return sorted(path for path in others if path not in self._checkouts)
+
+    def _in_node_modules(self, folder: str) -> None:
+        for entry in self.in_folder(folder):
+            if entry.name.startswith("@"):
+                self.in_folder(entry.path)
+
+    def _in_environment(self, folder: str) -> None:
+        pattern = os.path.join(glob.escape(folder), "lib", "*", "site-packages")
+        for site in (*glob.glob(pattern), os.path.join(folder, "Lib", "site-packages")):
+            entries = self.in_folder(site)
+            has_import_hook = False
+            for entry in entries:
+                if entry.name.endswith((".pth", ".egg-link")) and entry.name not in _PLAIN_PTH_FILES:
+                    for row in self._text(entry.path).splitlines():
+                        if row.startswith(("import ", "import\t")):
+                            has_import_hook = True
+                        elif row.strip() and not row.startswith("#"):
+                            self.links.append(Link(entry.path, os.path.join(site, row.rstrip())))
+            # Such an install says where its source is only in its metadata.
+            for entry in entries if has_import_hook else ():
+                if entry.name.endswith(".dist-info") and (source := _editable_source(entry.path)):
+                    self.links.append(Link(entry.path, source))
+
+    def _workspaces(self, root: str) -> Iterator[str]:
+        patterns = _LISTED_PACKAGE.findall(self._text(os.path.join(root, "pnpm-workspace.yaml")))
+        with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
+            listed = json.loads(self._text(os.path.join(root, "package.json")))["workspaces"]
+            patterns += map(str, listed["packages"] if isinstance(listed, dict) else listed)
+        for pattern in patterns[:_FOLDERS_OF_A_KIND]:
+            if os.path.isabs(pattern) or ".." in pattern or "\0" in pattern or pattern.count("*") > 3:
+                continue
+            for spelled in dict.fromkeys(pattern.replace("**", stars) for stars in ("*", "*/*")):
+                for name in itertools.islice(glob.iglob(f"{spelled}/", root_dir=root), _FOLDERS_OF_A_KIND):
+                    path = os.path.normpath(os.path.join(root, name))
+                    if "node_modules" not in Path(name).parts and path not in self._checkouts:
+                        yield path
+
+    def _text(self, file: str) -> str:
+        self.read[file] = None
+        return first_text(file) or ""
+
+
+def _editable_source(metadata: str) -> str | None:
+    with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        origin = json.loads(first_text(os.path.join(metadata, "direct_url.json")) or "")
+        if origin["dir_info"]["editable"]:
+            return path_of_url(origin["url"])
+    return None
+
+
+def path_of_url(url: str) -> str:
+    """A `file:` URL's path. Any other text stays as it is."""
+    if not url.startswith("file://"):
+        return url
+    path = unquote(url.removeprefix("file://").removeprefix("localhost"), errors="surrogateescape")
+    return path.removeprefix("/") if os.name == "nt" else path

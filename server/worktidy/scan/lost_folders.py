@@ -1,0 +1,72 @@
+"""Finds the folders in an agent tool's own place that have lost both their .git file and git's entry."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from worktidy.git import index
+from worktidy.git.repository import Repository
+from worktidy.git.runner import GitError
+from worktidy.system import fs
+
+_NESTING = 3  # a worktree may be named team/topic/name
+_SAYS_NOTHING = {".DS_Store", "Thumbs.db", ".git"}
+
+
+def find(repository: Repository, places: Iterable[Path], worktrees: Collection[Path]) -> list[Path]:
+    """Only in places inside the repository: any other may hold a namesake's folders, or the user's."""
+    root = repository.root
+    own = [place for place in places if place != root and fs.inside(os.path.realpath(place), root)]
+    search = _Search(root, worktrees)
+    lost = [folder for place in own for folder in search.under(Path(os.path.realpath(place)), _NESTING)]
+    if not lost or repository.bare:
+        return lost
+    try:
+        tracked = index.tracked(repository.git, *{str(place.relative_to(root)) for place in own})
+    except (GitError, ValueError):
+        return []
+    return [folder for folder in lost if not any(fs.inside(root / name, folder) for name in tracked)]
+
+
+class _Search:
+    def __init__(self, root: Path, worktrees: Collection[Path]) -> None:
+        self._root = root
+        self._worktrees = worktrees
+
+    def under(self, parent: Path, depth: int) -> Iterator[Path]:
+        for folder in _subfolders(parent):
+            if self._is_checkout(folder):
+                continue
+            if not self._has_project_files(folder) and self._leads_to_checkout(folder, depth):
+                yield from self.under(folder, depth - 1)
+            elif any(
+                not e.is_dir(follow_symlinks=False) and e.name not in _SAYS_NOTHING for e in fs.walk(folder)
+            ):
+                yield folder
+
+    def _is_checkout(self, folder: Path) -> bool:
+        return folder in self._worktrees or os.path.lexists(folder / ".git") or _is_git_folder(folder)
+
+    def _has_project_files(self, folder: Path) -> bool:
+        """Whether it has a file that the top of the main checkout has too."""
+        names = (child.name for child in fs.children(folder) if child.name not in _SAYS_NOTHING)
+        return any(os.path.isfile(self._root / name) for name in names)
+
+    def _leads_to_checkout(self, folder: Path, depth: int) -> bool:
+        return depth > 0 and any(
+            self._is_checkout(child)
+            or self._has_project_files(child)
+            or self._leads_to_checkout(child, depth - 1)
+            for child in _subfolders(folder)
+            if child.name != "node_modules"
+        )
+
+
+def _subfolders(parent: Path) -> list[Path]:
+    """Not the hidden ones, which are a tool's own, such as a trash."""
+    children = (child for child in fs.children(parent) if not child.name.startswith("."))
+    return sorted(Path(child.path) for child in children if fs.is_folder(child.path))
+
+
+def _is_git_folder(folder: Path) -> bool:
+    return os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")

@@ -1,0 +1,84 @@
+"""Turns a commit's merge status into an item's facts: its work, and remarks on where its commits are."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from worktidy.core.facts import Facts
+from worktidy.core.model import Kind
+from worktidy.core.reasons import Reason, Why
+from worktidy.git.lasting import RemoteBranches
+from worktidy.git.refs import HEADS, REMOTES, short_name
+from worktidy.scan import activity
+from worktidy.scan.git_state import GitState
+from worktidy.scan.merges import MergeStatus
+
+
+class MergeFacts:
+    def __init__(self, state: GitState, remotes: RemoteBranches) -> None:
+        self._state = state
+        self._remotes = remotes
+        self._refs_at: dict[str, list[str]] = {}
+        for name, ref in state.refs.items():
+            if not ref.points_to:
+                self._refs_at.setdefault(ref.tip, []).append(name)
+
+    def add(self, facts: Facts, status: MergeStatus) -> Facts:
+        was_squashed = status.merged is not None and not status.merged.by_ancestry
+        has_commits = facts.made_commits or (was_squashed and self._was_made_elsewhere(facts))
+        remarks = [*self._about_merge(status, has_commits), *self._about_remote(facts, status, has_commits)]
+        return replace(
+            facts,
+            examined=True,
+            merged=status.merged,
+            made_commits=has_commits,
+            work=status.work if facts.kind is Kind.BRANCH else (),
+            remarks=(*facts.remarks, *remarks),
+            merged_with=(status.part_of,) if status.part_of else (),
+        )
+
+    def _was_made_elsewhere(self, facts: Facts) -> bool:
+        """Whether it is there for the commits that it came with, and is no fresh start on top of them."""
+        if facts.branch is None:
+            on_branch = any(name.startswith(HEADS) for name in self._refs_at.get(facts.tip or "", ()))
+            return not facts.claims and not on_branch
+        log = self._state.logs.get(HEADS + facts.branch)
+        if not log or activity.was_fetched(log):
+            return True
+        source = activity.created_from(log) or ""
+        full = REMOTES + source.removeprefix("refs/").removeprefix("remotes/")
+        if not full.startswith(self._remotes.prefixes):
+            return False
+        # An agent's own branch that starts from a remote one is yet to get its commits.
+        return not facts.claims or full.endswith(f"/{facts.branch}")
+
+    def _about_merge(self, status: MergeStatus, has_commits: bool) -> Iterator[Reason]:
+        if status.merged is None:
+            return
+        target, commit = status.merged.target, status.merged.commit[:7]
+        if not has_commits and not status.merged.by_ancestry:
+            yield Reason(Why.PART_OF_MERGED, f"what it starts from was merged into {target} as {commit}")
+        elif status.part_of:
+            names = self._refs_at.get(status.part_of)
+            whole = short_name(names[0]) if names else status.part_of[:7]
+            yield Reason(Why.PART_OF_MERGED, f"it is part of {whole}, which was merged")
+        if status.is_only_local and has_commits:
+            yield Reason(Why.MERGED_LOCALLY, f"the merge is only local: {target} has not been pushed")
+
+    def _about_remote(self, facts: Facts, status: MergeStatus, has_commits: bool) -> Iterator[Reason]:
+        if not (facts.branch and facts.tip and self._remotes.names) or (status.merged and not has_commits):
+            return
+        upstream = self._remotes.upstream_of(facts.branch)
+        is_deleted = upstream is not None and upstream not in self._remotes.names
+        if upstream and is_deleted:
+            yield Reason(Why.UPSTREAM_DELETED, f"its upstream {short_name(upstream)} was deleted")
+        holders = [
+            name
+            for tip in (facts.tip, *filter(None, [status.part_of]), *(status.contained_in or ()))
+            for name in self._refs_at.get(tip, ())
+            if name in self._remotes.names
+        ]
+        own = [name for name in holders if self._remotes.names[name] == facts.branch]
+        if pushed := own or ([] if status.merged else holders):
+            yield Reason(Why.PUSHED, f"it is pushed to {short_name(pushed[0])}")
+        elif has_commits and not is_deleted and status.contained_in is not None:
+            yield Reason(Why.NOT_PUSHED, "its newest commit is not pushed")
