@@ -8,6 +8,7 @@ from typing import NamedTuple
 from worktidy.git.output import object_ids, parsing, require
 from worktidy.git.runner import LONG, Git, lines
 
+NO_GRAFTS = {"GIT_GRAFT_FILE": os.devnull}  # like a replace ref, a graft can make up ancestry
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
 _PATHSPEC_LIMIT = 20_000  # characters: a command line on Windows holds 32,767
 
@@ -29,7 +30,7 @@ def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> dict[str, Gra
     text = git.text(
         *("rev-list", "--no-commit-header", "--format=%H %P%x00%s", "--stdin"),
         input=lines([*tips, *(f"^{head}" for head in heads)]),
-        env={"GIT_GRAFT_FILE": os.devnull},  # like a replace ref, a graft can make up ancestry
+        env=NO_GRAFTS,
         patience=LONG,
     )
     graph = {}

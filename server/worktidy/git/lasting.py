@@ -85,6 +85,11 @@ class RemoteBranches:
         """The remote-tracking refs of that name."""
         return self._copies.get(branch, [])
 
+    def would_show_a_push(self, branch: str) -> bool:
+        """Not in a single-branch or a bare clone, which keeps no copy of what it pushes."""
+        remote = self._config.get(f"branch.{branch}.remote")
+        return remote in self._mirrored if remote not in (None, ".") else bool(self._mirrored)
+
     def upstream_of(self, branch: str) -> str | None:
         """The remote-tracking ref that a branch follows, whether or not it still exists."""
         remote = self._config.get(f"branch.{branch}.remote")

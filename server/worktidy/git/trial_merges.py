@@ -12,6 +12,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 
+from worktidy.git.history import NO_GRAFTS
 from worktidy.git.output import require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, GitError, GitTimeout, lines, quoted
@@ -42,7 +43,12 @@ class Merger:
         )
         alternates = quoted(repository.git_dir / "objects")
         self._git = replace(
-            git, env={"GIT_OBJECT_DIRECTORY": str(scratch), "GIT_ALTERNATE_OBJECT_DIRECTORIES": alternates}
+            git,
+            env={
+                "GIT_OBJECT_DIRECTORY": str(scratch),
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": alternates,
+                **NO_GRAFTS,
+            },
         )
 
     def merge(self, pairs: Sequence[Pair]) -> list[Effect]:

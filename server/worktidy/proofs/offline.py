@@ -82,7 +82,7 @@ class OfflineProofs:
             except GitError as error:
                 if isinstance(error, GitTimeout) or not self._partial:
                     raise
-                return dict.fromkeys(tips, list(heads))  # trees are missing, but ancestry can be proved
+                return {tip: list(heads) for tip in tips}  # trees are missing, but ancestry can be proved
             if not self._shallow:
                 self._cache.set_survey("shortlist", survey)
         return survey.found

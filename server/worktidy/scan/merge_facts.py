@@ -78,7 +78,8 @@ class MergeFacts:
             if name in self._remotes.names
         ]
         own = [name for name in holders if self._remotes.names[name] == facts.branch]
+        is_known = status.contained_in is not None and self._remotes.would_show_a_push(facts.branch)
         if pushed := own or ([] if status.merged else holders):
             yield Reason(Why.PUSHED, f"it is pushed to {short_name(pushed[0])}")
-        elif has_commits and not is_deleted and status.contained_in is not None:
+        elif has_commits and is_known and not is_deleted:
             yield Reason(Why.NOT_PUSHED, "its newest commit is not pushed")

@@ -1,4 +1,4 @@
-"""Which branch work lands on."""
+"""Which branch work is merged into."""
 
 import pytest
 

@@ -99,10 +99,10 @@ def test_the_caller_keeps_a_worktree_from_cleanup_but_not_from_remove(repo, monk
     assert not tree.path.exists()
 
 
-def test_worktidy_and_its_children_keep_nothing(repo, sleeper):
+def test_worktidys_children_keep_nothing(repo, sleeper):
     tree = finished(repo)
     sleeper(tree.path, env={**os.environ, "WORKTIDY_CHILD": str(os.getpid())})
-    assert find(clean_up(repo, cwd=tree.path).json["removed"], tree)
+    assert find(clean_up(repo).json["removed"], tree)
 
 
 def test_a_process_that_has_outlived_the_worktidy_that_started_it(repo, sleeper):
