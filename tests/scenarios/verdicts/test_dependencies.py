@@ -30,11 +30,12 @@ def test_a_detached_commit_is_work_once_its_only_branch_goes_too(repo):
     holder, viewer = finished(repo, "holder", merged=None), finished(repo, "viewer")
     viewer.git("switch", "-q", "--detach", "holder")
     assert repo.item(viewer)["verdict"] == "safe"
+    run = clean_up(repo, "--force", "--dry-run")
+    assert find(run.json["removed"], "holder")
+    assert verdict(find(run.json["removed"], viewer)) == ("has-work", "detached-commits")
     holder.commit({"holder.txt": "rewritten\n"})
     repo.land("holder")
-    run = clean_up(repo)
-    assert find(run.json["removed"], "holder")
-    assert verdict(find(run.json["kept"], viewer)) == ("has-work", "detached-commits")
+    assert find(clean_up(repo).json["removed"], viewer)["work"] == []  # it is part of what was merged
 
 
 def test_a_branch_stays_while_the_main_checkout_has_it(repo):

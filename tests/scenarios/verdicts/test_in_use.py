@@ -58,7 +58,7 @@ def test_a_process_in_a_folder_with_a_longer_name_keeps_nothing(repo, sleeper):
 def test_a_hand_made_lock(repo, reason):
     tree = finished(repo)
     repo.git("worktree", "lock", "--reason", reason, tree.path)
-    assert "worktree unlock" in assert_in_use(repo, tree, "locked", reason)["next_command"]
+    assert "unlock" not in assert_in_use(repo, tree, "locked", reason)["next_command"]
 
 
 def test_the_lock_of_a_live_agent(repo, sleeper, tmp_path):

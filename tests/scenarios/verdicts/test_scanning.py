@@ -68,8 +68,9 @@ def test_a_worktree_costs_one_git_process_and_a_branch_none(repo, caplog, home):
 def test_a_scan_does_not_walk_a_rebuildable_folder(repo, monkeypatch, folder):
     tree = finished(repo)
     tree.write(f"{folder}/package/lib/deep/index.js")
+    finished(repo, "other")
     listed = []
     scandir = os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
     Project.open(repo.path).status()
-    assert [path for path in listed if "node_modules" in path] == [str(tree.path / folder)]
+    assert {path for path in listed if path.startswith(str(tree.path / folder))} == {str(tree.path / folder)}
