@@ -18,7 +18,6 @@ from worktidy.git.runner import GitError
 from worktidy.scan.git_state import GitState
 from worktidy.scan.links import Link, LinkSearch, path_of_url
 from worktidy.scan.watch import Memo
-from worktidy.system import fs
 
 _NO_ITEM = "outside"  # the id of a dependent that no cleanup can take
 _LINK_HOPS = 40
@@ -65,9 +64,8 @@ class DependentFinder:
                 continue
             search = functools.partial(LinkSearch(folders).in_checkout, folder)
             for link in links(folder, search):
-                if not _stays_in_its_install(link):
-                    name = Path(link.source).relative_to(folder).as_posix()
-                    yield link.target, Dependent(facts.id, f"{facts.name}'s {name} {_verb(link)} into it")
+                name = link.source.removeprefix(folder + os.sep)
+                yield link.target, Dependent(facts.id, f"{facts.name}'s {name} {_verb(link)} into it")
             if facts.entry:
                 with contextlib.suppress(GitError):  # then the worktree cannot be read either
                     own = config_paths.of_worktree(repository, facts.entry)
@@ -101,12 +99,6 @@ def _is_checkout(facts: Facts) -> bool:
 
 def _verb(link: Link) -> str:
     return "points" if link.source.endswith((".pth", ".egg-link", ".dist-info")) else "links"
-
-
-def _stays_in_its_install(link: Link) -> bool:
-    """pnpm makes a link to its own store for every package, and resolving them all would be slow."""
-    install, found, _ = link.source.rpartition(f"{os.sep}node_modules{os.sep}")
-    return bool(found) and fs.inside(os.path.normpath(link.target), f"{install}{found}.pnpm")
 
 
 def _tracking_branches(state: GitState) -> Iterator[tuple[str, Dependent]]:

@@ -17,6 +17,8 @@ _ENTRIES_OF_A_FOLDER = 5000
 _FOLDERS_OF_A_KIND = 200
 _PACKAGE_PARENTS = ("packages", "apps", "libs", "services", "plugins", "modules", "crates", "vendor")
 _LISTED_PACKAGE = re.compile(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
+# pnpm and its relatives link every package to a store in the same install. Following them all would be slow.
+_INTO_OWN_STORE = re.compile(r"(\.\./)*(node_modules/)?\.(pnpm|bun|deno|store)/")
 _PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every environment has one
 
 
@@ -70,9 +72,11 @@ class LinkSearch:
         except OSError:
             return []
         for entry in entries:
-            with contextlib.suppress(OSError):
-                if entry.is_symlink():
-                    self.links.append(Link(entry.path, os.path.join(folder, os.readlink(entry.path))))
+            try:
+                if entry.is_symlink() and not _INTO_OWN_STORE.match(target := os.readlink(entry.path)):
+                    self.links.append(Link(entry.path, os.path.join(folder, target)))
+            except OSError:  # it has just gone
+                continue
         return entries
 
     def _in_project(self, folder: str) -> list[str]:

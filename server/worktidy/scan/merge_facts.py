@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from worktidy.core.facts import Facts
-from worktidy.core.model import Kind
+from worktidy.core.model import Kind, Merged
 from worktidy.core.reasons import Reason, Why
 from worktidy.git.lasting import RemoteBranches
 from worktidy.git.refs import HEADS, REMOTES, short_name
@@ -23,8 +23,9 @@ class MergeFacts:
                 self._refs_at.setdefault(ref.tip, []).append(name)
 
     def add(self, facts: Facts, status: MergeStatus) -> Facts:
-        was_squashed = status.merged is not None and not status.merged.by_ancestry
-        has_commits = facts.made_commits or (was_squashed and self._was_made_elsewhere(facts))
+        has_commits = facts.made_commits
+        if not has_commits and status.merged and not status.merged.by_ancestry:
+            has_commits = self._was_made_elsewhere(facts) or self._awaited_squash(facts, status.merged)
         remarks = [*self._about_merge(status, has_commits), *self._about_remote(facts, status, has_commits)]
         return replace(
             facts,
@@ -44,12 +45,24 @@ class MergeFacts:
         log = self._state.logs.get(HEADS + facts.branch)
         if not log or activity.was_fetched(log):
             return True
-        source = activity.created_from(log) or ""
+        source = activity.created_from(log)
+        if source is None:  # it was pushed here, or imported
+            return not activity.own_tips(log)
         full = REMOTES + source.removeprefix("refs/").removeprefix("remotes/")
         if not full.startswith(self._remotes.prefixes):
             return False
         # An agent's own branch that starts from a remote one is yet to get its commits.
         return not facts.claims or full.endswith(f"/{facts.branch}")
+
+    def _awaited_squash(self, facts: Facts, merged: Merged) -> bool:
+        """Whether a worktree stood on another checkout's commits before they were squashed."""
+        log = self._state.logs.get(f"{HEADS}{facts.branch}", ())
+        if facts.touched is None or facts.tip not in activity.own_tips(log):
+            return False
+        times = [self._state.refs[name].committed_at for name in self._refs_at.get(merged.commit, ())]
+        times += [e.time for e in self._state.logs.get(HEADS + merged.target, ()) if e.new == merged.commit]
+        # Git's clock counts seconds. An agent may have resumed the branch within the same one.
+        return bool(times) and facts.touched + bool(facts.claims) <= min(times)
 
     def _about_merge(self, status: MergeStatus, has_commits: bool) -> Iterator[Reason]:
         if status.merged is None:

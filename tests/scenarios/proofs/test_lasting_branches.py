@@ -218,6 +218,19 @@ def test_a_branch_that_was_checked_out_for_review_has_its_squash_named(repo, loc
     assert commit[:7] in reasons(found)["landed"]
 
 
+@pytest.mark.parametrize(("squashed_days_ago", "expected"), [(0, "safe"), (1, "active")])
+def test_a_local_branch_under_review_is_finished_by_a_later_squash(
+    repo, tmp_path, squashed_days_ago, expected
+):
+    repo.git("switch", "-qc", "theirs", env=days_ago(2))
+    repo.commit({"theirs.txt": "theirs\n"}, env=days_ago(2))
+    repo.git("switch", "-q", "main")
+    repo.git("worktree", "add", "-q", tmp_path / "review", "theirs", env=days_ago(0.5))
+    repo.git("merge", "-q", "--squash", "theirs")
+    repo.git("commit", "-qm", "Squash", env=days_ago(squashed_days_ago))
+    assert item(repo, tmp_path / "review")["verdict"] == expected
+
+
 def test_a_fresh_start_on_a_squashed_branch_is_not_finished(repo, tmp_path):
     topic(repo, "first", "main")
     repo.git("worktree", "add", "-q", "-b", "second", tmp_path / "second", "first")
@@ -238,7 +251,7 @@ def test_many_release_lines_cost_no_more_git_processes_than_a_few(repo, caplog):
             topic(repo, f"release/{number}.0", "main", {"app.txt": text(l5=f"release {number}")})
         if numbers[0] == 1:
             merge_upstream(repo, local, "fix", "release/2.0")
-        local.git("fetch", "-q", env=days_ago(0))
+        local.git("fetch", "-q")
         return [calls() for _ in range(2)]
 
     def calls():
