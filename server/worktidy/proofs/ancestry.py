@@ -21,6 +21,13 @@ def reach(graph: Graph, tips: Iterable[str], stop: Collection[str] = ()) -> tupl
     return commits, seen.difference(commits)
 
 
+def fork_point(graph: Graph, tip: str) -> str:
+    """Where a tip's first parents leave the graph, or else end."""
+    while tip in graph and graph[tip].parents:
+        tip = graph[tip].parents[0]
+    return tip
+
+
 def descendants(graph: Graph, tips: Iterable[str], among: Collection[str]) -> dict[str, list[str]]:
     """For each tip, those of `among` that contain it, nearest first."""
     children = defaultdict(list)

@@ -18,20 +18,21 @@ def possible_heads(
     git: Git, graph: ancestry.Graph, target: str, tips: Collection[str], heads: Sequence[str]
 ) -> dict[str, list[str]]:
     """`graph` holds the tips' and the heads' commits outside `target`."""
-    lines = {head: ancestry.reach(graph, [head]) for head in heads if head in graph}
-    commits = {head: set(line[0]) for head, line in lines.items()}
+    commits = {head: set(ancestry.reach(graph, [head])[0]) for head in heads if head in graph}
     lasting = set().union(*commits.values())
-    found = {tip: [head for head in lines if tip in commits[head]] if tip in lasting else [] for tip in tips}
+    found = {
+        tip: [head for head in commits if tip in commits[head]] if tip in lasting else [] for tip in tips
+    }
 
-    def fork(tip: str, boundary: set[str], others: Sequence[str]) -> str:
-        return next(iter(boundary)) if len(boundary) == 1 else history.merge_base(git, tip, *others)
+    def base(tip: str, boundary: set[str]) -> str:
+        return boundary.pop() if len(boundary) == 1 else history.merge_base(git, tip, target, *commits)
 
     own = {
-        tip: f"{tip} {fork(tip, boundary, [target, *lines])}"
+        tip: f"{tip} {base(tip, boundary)}"
         for tip in tips
         if tip not in lasting and (boundary := ancestry.reach(graph, [tip], lasting)[1])
     }
-    theirs = {head: f"{head} {fork(head, line[1], [target])}" for head, line in lines.items() if line[1]}
+    theirs = {head: f"{head} {ancestry.fork_point(graph, head)}" for head in commits}
     if not own or not theirs:
         return found
     changes = history.changed_paths(git, [*own.values(), *theirs.values()])

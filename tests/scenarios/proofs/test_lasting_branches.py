@@ -71,6 +71,22 @@ def test_a_merge_into_a_long_lived_branch_says_where(repo, local, line, how):
     assert local.run("trash", "empty", "--yes", "--json").names("removed") == ["fix"]
 
 
+def test_a_squash_into_develop_outlasts_a_squashed_release_and_its_merge_back(repo, local):
+    repo.commit({"app.txt": text()})
+    start_line(repo, "develop")
+    local.git("fetch", "-q")
+    topic(local, "fix", "origin/develop", {"app.txt": text(l5="fix")})
+    commit = merge_upstream(repo, local, "fix", "develop")
+    repo.git("switch", "-q", "develop")
+    repo.commit({"app.txt": text(l5="later")})
+    repo.git("switch", "-q", "main")
+    repo.land("develop")
+    repo.git("switch", "-q", "develop")
+    repo.land("main", "merge")
+    local.git("fetch", "-q")
+    assert item(local, "fix")["landed"] == {"target": "origin/develop", "commit": commit}
+
+
 def test_a_scratch_branch_never_counts(repo, local):
     start_line(repo, "try-all")
     topic(local, "fix", "main")
