@@ -11,8 +11,10 @@ from pathlib import Path
 import pytest
 
 from worktidy.app.cleanup import CleanUp, Remove, wanted
+from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Answer, Proposal
-from worktidy.app.history import ListTrash
+from worktidy.app.freeing import Slim
+from worktidy.app.history import GetTrashed, ListTrash
 from worktidy.app.project import Project
 from worktidy.app.undo import Undo
 from worktidy.core.model import Control
@@ -48,6 +50,18 @@ def remove_all(repo, *subjects, **options):
 
 def cleanup(repo, phase, force=True):
     return perform(repo, CleanUp(wanted(phase=str(phase)), force))
+
+
+def empty(repo, operation=None, force=False, **options):
+    return perform(repo, EmptyTrash(operation, force), **options)
+
+
+def slim(repo, *subjects, **options):
+    return perform(repo, Slim(names_of(subjects) or None, repo.path), **options)
+
+
+def get(repo, subject, name):
+    return b"".join(perform(repo, GetTrashed(*names_of([subject]), name, repo.path)).pieces)
 
 
 def operations(repo):
@@ -89,6 +103,14 @@ def age(repo, days):
     for file in (folder(repo) / "journal").iterdir():
         journal = json.loads(file.read_bytes())
         file.write_text(json.dumps(journal | {"time": journal["time"] - days * 86400}))
+
+
+def with_modules(tree, size=1_000_000):
+    """A node_modules as npm leaves it: its record is written last."""
+    tree.write("node_modules/left-pad/package.json", '{"name": "left-pad"}')
+    tree.write("node_modules/left-pad/index.js", os.urandom(size))
+    tree.write("node_modules/.package-lock.json", '{"packages": {"node_modules/left-pad": {}}}')
+    return tree
 
 
 def add_work(tree):

@@ -8,7 +8,7 @@ from worktidy.core.results import Started
 from worktidy.git import refs
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git
+from worktidy.git.runner import LONG
 
 
 def check(repository: Repository, new: Started) -> CreateWorktree:
@@ -32,6 +32,7 @@ def create(repository: Repository, new: CreateWorktree) -> None:
     repository.git.run(
         "update-ref", "-m", f"branch: Created from {new.base}", HEADS + new.branch, new.commit, ""
     )
-    # A post-checkout hook is the user's, and may fetch submodules. It would also inherit a --git-dir.
-    git = repository.git if repository.bare else Git(repository.root)
-    git.as_the_user().run("worktree", "add", "--quiet", "--", str(new.path), new.branch, patience=LONG)
+    # A post-checkout hook is the user's, and may fetch submodules.
+    repository.git_by_discovery.as_the_user().run(
+        "worktree", "add", "--quiet", "--", str(new.path), new.branch, patience=LONG
+    )

@@ -32,6 +32,8 @@ INHERITED = re.compile(
     r"|PREFIX|NAMESPACE|CONFIG|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|DIFF_OPTS|EXTERNAL_DIFF"
     r"|REFLOG_ACTION|\w+_PATHSPECS)"
 )
+# Another encoding would make even the ids of commits unreadable.
+_SETTINGS = ("-c", "core.fsmonitor=false", "-c", "i18n.logOutputEncoding=UTF-8")
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}  # a partial clone must not fetch
 _FIXED = {
     CHILD_MARK: str(os.getpid()),
@@ -151,7 +153,7 @@ class Git:
     def _start(
         self, args: tuple[str, ...], env: Mapping[str, str] | None, interactive: bool
     ) -> subprocess.Popen[bytes]:
-        argv = [program(), "-C", str(self.folder), "-c", "core.fsmonitor=false", *self.options, *args]
+        argv = [program(), "-C", str(self.folder), *_SETTINGS, *self.options, *args]
         log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
         inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not INHERITED.fullmatch(k)}
         # In its own session, git finishes its step when the user presses Ctrl-C.

@@ -36,14 +36,6 @@ def of_worktree(repository: Repository, entry: Path, folder: Path, rules: Rules)
     return _stamped(replace(found, work=(*found.work, *_of_entry(entry))), folder)
 
 
-def of_trashed_worktree(repository: Repository, entry: Path, folder: Path, rules: Rules) -> Contents:
-    """Only its files can have changed. Its branch may be gone, and its submodules cannot be reached."""
-    git = repository.git_for(entry, folder)
-    listed = status.read_status(git, submodules=False)
-    listed.staged.clear()
-    return _of_files(git, listed, index.read_oddities(git, entry), rules)
-
-
 def of_deleted_worktree(repository: Repository, entry: Path, head: str | None) -> Contents:
     has_index = head and (entry / "index").exists()
     staged = status.staged_without_folder(repository.git_for(entry), head) if head and has_index else []

@@ -16,7 +16,7 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import git_state, sorting
 from worktidy.scan.files.rules import Rules, litter_of, target_tips
-from worktidy.scan.merges import MergeFinder
+from worktidy.scan.merges import MergeFinder, MergeQuery
 from worktidy.system import fs
 from worktidy.trash import moves
 from worktidy.trash.journal import BranchRecord, Part, Record, WorktreeRecord
@@ -38,16 +38,17 @@ class SecondLook:
     def unmerged(self, records: Sequence[Record]) -> dict[str, tuple[Reason, ...]]:
         """By id, the commits that were merged when they were removed, and are no longer."""
         safe = [r for r in records if isinstance(r, BranchRecord | WorktreeRecord) and not r.item.work]
-        if tips := {tip: record.targets for record in safe for tip in _commits(record)}:
+        if queries := [query for record in safe for query in _queries(record)]:
             with contextlib.suppress(GitError):  # then each is asked about alone
-                self._merges.fates(tips)
+                self._merges.statuses(queries)
         return {record.id: work for record in safe if (work := tuple(self._unmerged(record)))}
 
     def _unmerged(self, record: BranchRecord | WorktreeRecord) -> Iterator[Reason]:
         try:
-            for tip in _commits(record):
-                found = self._merges.fates({tip: record.targets})[tip]
-                if isinstance(record, BranchRecord) or not (found.merged or self._merges.holders(tip)[0]):
+            for query, found in self._merges.statuses(_queries(record)).items():
+                if isinstance(record, BranchRecord) or not (
+                    found.merged or self._merges.holders(query.tip)[0]
+                ):
                     yield from found.work
         except GitError as error:
             yield unreadable(error)
@@ -90,8 +91,10 @@ def unreadable(error: Exception) -> Reason:
     return Reason(Why.UNREADABLE, f"it could not be read: {wording.cause(error)}")
 
 
-def _commits(record: BranchRecord | WorktreeRecord) -> list[str]:
-    return [record.tip] if isinstance(record, BranchRecord) else record.loose_tips
+def _queries(record: BranchRecord | WorktreeRecord) -> list[MergeQuery]:
+    if isinstance(record, BranchRecord):
+        return [MergeQuery(record.tip, record.item.branch, tuple(record.targets))]
+    return [MergeQuery(tip, None, tuple(record.targets)) for tip in record.loose_tips]
 
 
 def _all_as(kind: FileKind, top: Path) -> Iterator[SortedFile]:

@@ -3,20 +3,14 @@
 import os
 
 from support import faults, snapshot, trash
-from worktidy.app import disk
-from worktidy.app.project import Project
+from support.trash import empty
 from worktidy.core.model import Control
-
-
-def empty(repo, operation=None, force=False, **options):
-    project = Project.open(repo.path)
-    return disk.free(project, disk.plan_empty(project, operation, force), **options)
 
 
 def test_work_stays_until_forced_and_freed_is_told_apart_from_held(repo):
     cart, login = trash.add_work(repo.worktree("cart")), repo.worktree("login", merged="squash")
     cart.write("data.bin", os.urandom(2_000_000))
-    login.write("node_modules/big.bin", os.urandom(1_000_000))
+    trash.with_modules(login)
     staged = cart.git("rev-parse", ":README.md")
     trash.remove_all(repo, cart, login)
 
@@ -47,23 +41,22 @@ def test_one_operation_is_emptied_by_its_number(repo):
 def test_what_was_restored_or_added_after_the_preview_stays(repo):
     cart, login = repo.worktree("cart"), repo.worktree("login")
     trash.remove_all(repo, cart)
-    project = Project.open(repo.path)
-    approved = disk.plan_empty(project, force=True)
-    trash.undo_all(repo)
-    trash.remove_all(repo, cart, login)
 
-    assert disk.free(project, approved).removed == ()
+    def meanwhile():
+        trash.undo_all(repo)
+        trash.remove_all(repo, cart, login)
+
+    assert empty(repo, force=True, meanwhile=meanwhile).removed == ()
     assert len(trash.undo_all(repo).restored) == 4
 
 
 def test_work_that_arrives_after_the_preview_stays(repo):
     tree = repo.worktree("cart", merged="squash")
     trash.remove_all(repo, tree)
-    project = Project.open(repo.path)
-    approved = disk.plan_empty(project)
-    (trash.trashed_tree(repo) / "late.txt").write_text("late\n")
 
-    assert trash.names(disk.free(project, approved).kept) == ["branch cart", "worktree cart"]
+    outcome = empty(repo, meanwhile=lambda: (trash.trashed_tree(repo) / "late.txt").write_text("late\n"))
+
+    assert trash.names(outcome.kept) == ["branch cart", "worktree cart"]
     trash.undo_all(repo)
     assert (tree.path / "late.txt").exists()
 
@@ -109,10 +102,8 @@ def test_read_only_folders_are_deleted(repo):
 
 def test_failed_delete_is_reported_and_offered_again(repo):
     trash.remove_all(repo, repo.worktree("cart"))
-    project = Project.open(repo.path)
-    approved = disk.plan_empty(project, force=True)
     with faults.refusal_at("cart.txt"):
-        outcome = disk.free(project, approved)
+        outcome = empty(repo, force=True)
     assert (trash.names(outcome.failed), outcome.freed) == (["worktree cart"], 0)
 
     assert trash.names(empty(repo).removed) == ["worktree cart"]
