@@ -4,11 +4,16 @@ import sys
 
 import pytest
 
+from support import forked
 from support.repo import Repo
 
 
 def pytest_addoption(parser):
     parser.addoption("--run-reftable", action="store_true", help="also test reftable; needs git 2.52")
+
+
+def pytest_sessionstart():
+    forked.start_server()
 
 
 def pytest_generate_tests(metafunc):

@@ -2,7 +2,7 @@ import pytest
 
 from contract import sample
 from lsp.conftest import editor  # noqa: F401
-from support.repo import Repo
+from support.repo import AFRESH, Repo
 
 
 @pytest.fixture
@@ -21,3 +21,8 @@ def shared_shop(shared_folder, home):
     if not shared_folder.exists():
         sample.everything(Repo.create(shared_folder))
     return Repo(shared_folder, "main")
+
+
+@pytest.fixture(autouse=True)
+def afresh(monkeypatch):
+    monkeypatch.setenv(AFRESH, "1")

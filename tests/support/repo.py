@@ -8,7 +8,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from support import forked
+
 WORKTIDY = [sys.executable, "-m", "worktidy"]
+AFRESH = "TEST_STARTS_PYTHON_AFRESH"  # set it to do without `forked`
 
 
 @dataclass
@@ -29,6 +32,16 @@ class Run:
 
 
 def worktidy(*args, cwd, env=None):
+    run = (
+        _afresh(args, cwd, env)
+        if env or AFRESH in os.environ
+        else Run(*forked.run(list(map(str, args)), cwd))
+    )
+    assert "Traceback" not in run.err, run.err
+    return run
+
+
+def _afresh(args, cwd, env):
     done = subprocess.run(
         [*WORKTIDY, *map(str, args)],
         cwd=cwd,
@@ -37,7 +50,6 @@ def worktidy(*args, cwd, env=None):
         capture_output=True,
         text=True,
     )
-    assert "Traceback" not in done.stderr, done.stderr
     return Run(done.returncode, done.stdout, done.stderr)
 
 

@@ -8,12 +8,11 @@ from worktidy.core.files import FileKind
 from worktidy.core.model import Item, Owner, Problem, Registered, Unit
 
 
-@dataclass(frozen=True)
 class Result:
-    pass
+    """Its kinds are neither frozen nor comparable, which would slow the start of every command."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Inventory(Result):
     root: Path
     target: str | None
@@ -35,7 +34,7 @@ class Dropped:
     remake: str | None  # None for a cache that refills itself
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Report(Result):
     """What a command would do to some items, or did."""
 
@@ -49,7 +48,7 @@ class Report(Result):
     dropped: tuple[Dropped, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Outcome(Report):
     freed: int | None = None  # None unless space was to be freed
     held: int | None = None
@@ -59,12 +58,10 @@ class Outcome(Report):
     unowned: int = 0  # how many items a sweep that found nothing passed over, for having no owner
 
 
-@dataclass(frozen=True, kw_only=True)
 class Unregistered(Outcome):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
 class Repaired(Outcome):
     pass
 
@@ -76,7 +73,7 @@ class Squashing:
     commit: str | None = None  # once it is made
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Closed(Outcome):
     """With conflicts, a close does nothing."""
 
@@ -93,14 +90,14 @@ class Closed(Outcome):
     is_resolving: bool = False  # the conflicts now show in the worktree's files
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class UndoOutcome(Report):
     """What is `kept` is still in the trash, because something newer is in the way."""
 
     restored: tuple[Item, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class DiskOutcome(Report):
     """What would be deleted for good, or was."""
 
@@ -109,12 +106,11 @@ class DiskOutcome(Report):
     held: int = 0  # what the trash still holds
 
 
-@dataclass(frozen=True, kw_only=True)
 class Slimmed(DiskOutcome):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Started(Result):
     path: Path
     branch: str
@@ -145,7 +141,7 @@ class PastOperation:
     items: tuple[TrashedItem, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class TrashListing(Result):
     operations: tuple[PastOperation, ...]
     problems: tuple[Problem, ...] = ()
@@ -159,7 +155,7 @@ class KeptFile:
     from_git: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class TrashContents(Result):
     operation: str
     subject: TrashedItem
@@ -169,32 +165,32 @@ class TrashContents(Result):
     commit: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class FileContent(Result):
     name: str
     pieces: Iterator[bytes]  # it may be of any size, so it is read as it is shown
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class RegistryListing(Result):
     path: Path
     entries: tuple[Registered, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Registration(Result):
     entry: Registered
     is_new: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Loss(Result):
     """What exists only in one item, as commits and a unified diff."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Several(Result):
     """Where repositories meet, an item is its repository and its id."""
 

@@ -36,7 +36,6 @@ INHERITED = re.compile(
 _SETTINGS = ("-c", "core.fsmonitor=false", "-c", "i18n.logOutputEncoding=UTF-8")
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}  # a partial clone must not fetch
 _FIXED = {
-    CHILD_MARK: str(os.getpid()),
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
@@ -162,7 +161,14 @@ class Git:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={**inherited, **_FIXED, **(_OFFLINE if self.is_offline else {}), **self.env, **(env or {})},
+            env={
+                **inherited,
+                **_FIXED,
+                CHILD_MARK: str(os.getpid()),
+                **(_OFFLINE if self.is_offline else {}),
+                **self.env,
+                **(env or {}),
+            },
             start_new_session=not interactive,
             creationflags=0 if interactive else getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )

@@ -1,0 +1,53 @@
+"""Runs the command line in a real process that is forked with its modules already imported.
+
+Starting Python takes longer than most commands do. tests/contract starts it afresh, so it covers the imports.
+"""
+
+import multiprocessing
+import multiprocessing.forkserver
+import os
+import pkgutil
+import sys
+import tempfile
+import traceback
+
+import worktidy
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_LIBRARIES = ("cattrs", "filelock", "psutil", "rich.console", "rich.table", "yaml", "markdown_it", "tomllib")
+
+
+def start_server():
+    """Call it before any test changes the folder or the environment."""
+    own = (module.name for module in pkgutil.walk_packages(worktidy.__path__, "worktidy."))
+    wanted = [name for name in own if not name.startswith(("worktidy.lsp", "worktidy.__main__"))]
+    _CONTEXT.set_forkserver_preload([*wanted, *_LIBRARIES, __name__])
+    multiprocessing.forkserver.ensure_running()
+
+
+def run(arguments, cwd):
+    """The exit code, stdout and stderr."""
+    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+        given = (arguments, os.fspath(cwd), dict(os.environ), out.name, err.name)
+        process = _CONTEXT.Process(target=_command, args=given)
+        process.start()
+        process.join()
+        return process.exitcode, out.read(), err.read()
+
+
+def _command(arguments, cwd, environment, out, err):
+    from worktidy.cli import main
+
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment)
+    for number, (name, mode) in enumerate(
+        [(os.devnull, os.O_RDONLY), (out, os.O_WRONLY), (err, os.O_WRONLY)]
+    ):
+        os.dup2(os.open(name, mode), number)
+    sys.argv = ["worktidy", *arguments]
+    try:
+        main()
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)

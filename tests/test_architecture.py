@@ -1,0 +1,85 @@
+"""What docs/architecture.md promises, and the check of the imports cannot see."""
+
+import ast
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from worktidy import agents
+
+SOURCE = Path(__file__).parent.parent / "server/worktidy"
+TREES = {file.relative_to(SOURCE).as_posix(): ast.parse(file.read_text()) for file in SOURCE.rglob("*.py")}
+
+
+def offenders(is_offence, *allowed):
+    return [
+        f"{name}:{node.lineno}"
+        for name, tree in TREES.items()
+        if not name.startswith(allowed)
+        for node in ast.walk(tree)
+        if is_offence(node)
+    ]
+
+
+def called(node):
+    return ast.unparse(node.func) if isinstance(node, ast.Call) else ""
+
+
+def runs_git(node):
+    if re.search(r"\.(run|text|rows|stream)$", called(node)) and node.args:
+        first = node.args[0]
+        return isinstance(first, ast.Starred) or isinstance(getattr(first, "value", None), str)
+    return False
+
+
+def removes(node):
+    name = called(node)
+    is_path_replace = name.endswith(".replace") and len(node.args) == 1 and not node.keywords
+    pattern = r"\.(unlink|rmdir|rmtree|removedirs|renames?|truncate)$|^(os\.(remove|replace)|shutil\.move)$"
+    deletes_in_git = re.search(r"^(refs\.delete|branch_config\.drop_section)$", name)
+    return bool(is_path_replace or re.search(pattern, name) or deletes_in_git)
+
+
+def names_a_tool(node):
+    texts = [node.value] if isinstance(node, ast.Constant) and isinstance(node.value, str) else []
+    records = {glob.partition("/")[0] for glob in agents.WATCHED}
+    return any(
+        text in {tool.name for tool in agents.TOOLS} or text.partition("/")[0] in records for text in texts
+    )
+
+
+@pytest.mark.parametrize(
+    ("is_offence", "home", "exceptions"),
+    [
+        (runs_git, "git/", ()),
+        (removes, "trash/", ("system/fs.py",)),  # it replaces a file through a draft of its own
+        (names_a_tool, "agents/", ("app/demo.py",)),  # the sample is made of their files
+    ],
+    ids=["only git/ spells a git command", "only trash/ removes", "only agents/ knows a tool"],
+)
+def test_one_package_does_it(is_offence, home, exceptions):
+    assert any(place.startswith(home) for place in offenders(is_offence))
+    assert offenders(is_offence, home, *exceptions) == []
+
+
+def test_no_two_classes_have_one_name():
+    classes = (node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    assert [
+        name for name, times in Counter(each.name.lstrip("_") for each in classes).items() if times > 1
+    ] == []
+
+
+def test_no_message_or_page_uses_the_old_words():
+    def says_them(node):
+        is_prose = isinstance(node, ast.Constant) and isinstance(node.value, str) and " " in node.value
+        return is_prose and re.search(
+            r"\b(landed|lands|harness(es)?)\b(?! and unit)", node.value, re.IGNORECASE
+        )
+
+    assert offenders(says_them) == []
+    top = SOURCE.parent.parent
+    for page in (top / "README.md", top / "client-vscode/README.md", *top.glob("docs/*.md")):
+        prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
+        assert not re.search(r"\b(landed|lands|landing|harness(es)?)\b", prose, re.IGNORECASE), page
