@@ -17,16 +17,16 @@ GENERATED = [
 ]
 
 
-@pytest.mark.parametrize(("harness", "place", "branch"), GENERATED)
-def test_a_generated_worktree_and_branch_go_once_landed(repo, tmp_path, harness, place, branch):
+@pytest.mark.parametrize(("tool", "place", "branch"), GENERATED)
+def test_a_generated_worktree_and_branch_go_once_merged(repo, tmp_path, tool, place, branch):
     tree = repo.worktree("work", branch, at=tmp_path / place, merged="squash", env=days_ago(1))
     before = picture(tree.path)
 
     removed = repo.run("cleanup", "--yes", "--json").json["removed"]
 
     assert [(item["kind"], item["owner"]["harness"]) for item in removed] == [
-        ("worktree", harness),
-        ("branch", harness),
+        ("worktree", tool),
+        ("branch", tool),
     ]
     assert (tree.path.exists(), repo.branches()) == (False, ["main"])
     assert repo.run("undo").code == 0

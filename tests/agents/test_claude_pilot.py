@@ -140,6 +140,17 @@ def test_the_active_worktree_stays_while_a_plan_may_be_using_it(repo):
     assert repo.run("cleanup", "--yes", "--json").names("removed") == [tree.path.name, file.name, "wt_17"]
 
 
+def test_a_stale_pointer_that_git_tracks_goes_only_when_named(repo):
+    repo.commit({".pilot/plan/active/main.txt": ".pilot/plan/in_progress/gone.md"})
+
+    [kept] = repo.run("cleanup", "--force", "--json").json["kept"]
+
+    assert [reason["code"] for reason in kept["reasons"]] == ["tracked-by-git"]
+    assert repo.git("status", "--porcelain") == ""
+    assert repo.run("remove", "--yes", ".pilot/plan/active/main.txt").code == 0
+    assert pilot.marks(repo) == []
+
+
 def test_an_active_file_whose_worktree_is_gone_is_stale(repo):
     file = repo.write(".pilot/worktree_active.txt", "../gone\n  Branch: wt/17\n")
     pilot.plan(repo, "a", "in_progress")

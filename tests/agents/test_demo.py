@@ -2,7 +2,7 @@ from support.files import picture
 from support.repo import Repo, worktidy
 
 
-def test_the_sample_shows_each_harness_and_its_readme_works(tmp_path, home):
+def test_the_sample_shows_each_agent_tool_and_its_readme_works(tmp_path, home):
     (home / ".gitconfig").write_text(
         "[commit]\ngpgSign = true\n[gpg]\nprogram = false\n[core]\nautocrlf = true\n"
     )

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import shutil
 import sqlite3
 
@@ -7,6 +8,7 @@ import pytest
 from support.files import picture, settled
 from support.orc import LAYOUTS, Orc
 from support.repo import days_ago
+from support.verdicts import exclude, find, scan
 
 
 @pytest.fixture
@@ -131,13 +133,55 @@ def test_an_open_pull_request_keeps_its_branch(repo, orc):
     assert tree.branch in repo.branches()
 
 
-def test_work_may_land_on_the_tasks_own_target(repo, orc):
+def test_work_may_be_merged_into_the_tasks_own_target(repo, orc):
     repo.git("switch", "-c", "initiative")
     tree = orc.task("TASK-001", "completed", target_branch="initiative")
     repo.git("switch", "main")
 
     assert repo.item(tree.branch)["landed"]["target"] == "initiative"
     assert repo.item("initiative")["verdict"] == "protected"
+
+
+@pytest.mark.parametrize("first", range(4), ids=["workflow", "initiative", "staging", "config"])
+def test_a_task_inherits_its_target_in_orcs_order(repo, orc, first):
+    targets = ["flow", "epic", "dev/staging", "next"]
+    flow, epic = ("" if index < first else targets[index] for index in range(2))
+    for table, column, value in (("workflows", "target_branch", flow), ("initiatives", "branch_base", epic)):
+        orc.sql(f"ALTER TABLE tasks ADD COLUMN {table[:-1]}_id TEXT DEFAULT 'a'")
+        orc.sql(f"CREATE TABLE {table} (id TEXT, {column} TEXT)")
+        orc.sql(f"INSERT INTO {table} VALUES ('a', ?), ('b', 'elsewhere')", value)
+    staging = f"developer:\n  staging_branch: dev/staging\n  staging_enabled: {first < 3}\n"
+    repo.write(".orc/config.yaml", f"{staging}completion:\n  target_branch: next\n")
+    repo.git("switch", "-c", targets[first])
+    tree = orc.task("TASK-001", "completed")
+    repo.git("switch", "main")
+
+    item = find(scan(repo), tree.branch)
+
+    assert (item["verdict"], item["landed"]["target"]) == ("safe", targets[first])
+
+
+def test_what_early_versions_write_into_a_worktree_is_not_work(repo, orc):
+    exclude(repo, ".mcp.json")
+    repo.write(".mcp.json", '{"mcpServers": {"docs": {"type": "stdio", "command": "docs"}}}')
+    servers = {"docs": {"command": "docs"}, "playwright": {"command": "npx", "args": ["--isolated"]}}
+    early, unnamed, added = (orc.task(f"TASK-00{number}", "completed") for number in (1, 2, 3))
+    for tree in (early, unnamed, added):
+        tree.write(".mcp.json", json.dumps({"mcpServers": servers}))
+        tree.write(".claude/hooks/worktree-isolation.py")
+        tree.write(
+            ".claude/settings.json", f'{{"hooks": "python3 {tree.path}/.claude/hooks/worktree-isolation.py"}}'
+        )
+    (unnamed.path / ".claude/settings.json").unlink()
+    added.write(".mcp.json", json.dumps({"mcpServers": servers | {"mine": {"command": "mine"}}}))
+
+    items = scan(repo)
+
+    assert [find(items, tree)["verdict"] for tree in (early, unnamed, added)] == [
+        "safe",
+        "has-work",
+        "has-work",
+    ]
 
 
 def test_only_orcs_own_edit_of_the_agents_settings_is_not_work(repo, orc):
@@ -220,7 +264,7 @@ def test_a_damaged_project_list_concerns_only_orcs_projects(repo, home):
     assert len(repo.run("status", "--json").json["problems"]) == 1
 
 
-def test_a_task_that_is_gone_is_finished_by_landing_or_idleness(repo, orc):
+def test_a_task_that_is_gone_is_finished_by_a_merge_or_idleness(repo, orc):
     orc.worktree("orc/TASK-001", merged="squash")
     orc.worktree("orc/TASK-002")
     orc.worktree("orc/TASK-003", env=days_ago(9))

@@ -1,11 +1,13 @@
 import json
 import os
+import shlex
 
 import pytest
 
 from support.dialogue import converse
 from support.faults import run_bound_by_permissions
 from support.files import picture, settled
+from support.repo import Tree
 
 CYCLE = ["implementation_plan.json", "injections.json", "progress.txt", "state.json"]
 
@@ -50,7 +52,8 @@ def test_state_goes_on_request_memory_on_a_further_one_and_nothing_else_ever(rep
         ({"current_phase": "building"}, "building phase"),
         ({"paused": True}, "paused"),
         ({"tasks": ()}, "no tasks"),
-        ({"tasks": ("complete", "blocked")}, "1 task is open"),
+        ({"tasks": ("complete", "blocked", "pending")}, "1 task is open"),
+        ({"circuit_breaker": {"state": "closed", "failure_count": 1}}, "last iteration failed"),
         ({"completion_signals": {}}, "validation has not passed"),
         ({"completion_signals": {"validation": {"complete": "false"}}}, "validation has not passed"),
     ],
@@ -63,6 +66,48 @@ def test_an_incomplete_cycle_is_kept_unless_forced(repo, changes, why):
     assert (run.code, run.names("kept")) == (3, CYCLE)
     assert why in run.json["kept"][0]["reasons"][0]["message"]
     assert repo.run("cleanup", "--state", "--force", "--json").names("removed") == CYCLE
+
+
+def test_a_skipped_task_does_not_hold_up_a_validated_cycle(repo):
+    cycle(repo, ("complete", "blocked"), circuit_breaker={"failure_count": 0})
+
+    assert repo.run("cleanup", "--state", "--yes", "--json").names("removed") == CYCLE
+
+
+@pytest.mark.parametrize("text", ['{"iteration": 3, "active": true}', '{"project_root": ".", "loops": 2}'])
+def test_another_tools_state_is_not_claimed(repo, text):
+    repo.write(".ralph/state.json", text)
+    repo.write(".ralph/progress.txt")
+
+    status = repo.run("status", "--json").json
+
+    assert (status["problems"], [item for item in status["items"] if item["owner"]]) == ([], [])
+    assert repo.run("cleanup", "--state", "--force", "--json").json["removed"] == []
+
+
+@pytest.mark.parametrize("place", ["worktree", "subfolder"])
+def test_the_cycle_of_the_callers_folder_is_meant(repo, place):
+    cycle(repo, current_phase="building")
+    own = repo.worktree("shop-api") if place == "worktree" else Tree(repo.path / "apps/api")
+    cycle(own)
+    inside = own.write("src/a.py").parent
+    before = picture(repo.path / ".ralph"), picture(own.path)
+
+    assert repo.run("cleanup", "--state", "--yes", "--json", cwd=inside).names("removed") == CYCLE
+    for _ in range(2):  # once it is cleared, the main checkout's is still not meant
+        assert repo.run("cleanup", "--state", "--memory", "--force", cwd=inside).code == 0
+
+    assert os.listdir(own.path / ".ralph") == []
+    assert [repo.run("undo").code for _ in range(2)] == [0, 0]
+    assert (picture(repo.path / ".ralph"), picture(own.path)) == before
+
+
+def test_a_folder_without_a_cycle_means_the_main_checkouts(repo):
+    cycle(repo)
+
+    run = repo.run("cleanup", "--state", "--yes", "--json", cwd=repo.worktree("other").path)
+
+    assert run.names("removed") == CYCLE
 
 
 def test_damaged_state_finishes_nothing(repo):
@@ -100,6 +145,8 @@ def test_a_file_that_cannot_be_removed_is_reported_and_the_rest_go(repo):
     stuck.chmod(0o700)
     assert (run.code, run.names("failed")) == (1, ["memory"])
     assert os.listdir(repo.path / ".ralph") == ["memory"]
+    assert repo.run(*shlex.split(run.json["failed"][0]["next_command"])[1:]).code == 0
+    assert os.listdir(repo.path / ".ralph") == []
 
 
 def test_memory_that_outlives_its_cycle_is_no_incomplete_cycle(repo):

@@ -1,8 +1,11 @@
 import json
+import re
 
 import pytest
 
 from support.files import SAVED_AS, settled
+from support.verdicts import find, scan
+from worktidy.agents.gsd_ralph.salvage import salvage
 
 HAND_WRITTEN = """\
 {
@@ -82,6 +85,55 @@ def test_each_kind_of_damage_is_located_and_salvaged(repo, text, line, saved):
     assert repo.registry_file.read_text() == text
 
 
+@pytest.mark.parametrize("indent", [2, None])
+def test_no_entry_is_lost_with_one_bracket_quote_or_colon_and_what_is_lost_is_named(tmp_path, indent):
+    def entry(name):
+        return {"worktree_path": f"/src/{name}", "branch": name, "created_at": "2026-03-01T09:00:00Z"}
+
+    whole = {"version": 1, "3": [entry("cart"), entry("login")], "4.1": [entry("tax"), entry("vat")]}
+    text = json.dumps(whole, indent=indent)
+    in_values = {index for match in re.finditer(r'(?<=: )"[^"]*"', text) for index in range(*match.span())}
+    for index in (index for index, character in enumerate(text) if character in '{}[]":,'):
+        content, dropped = salvage((text[:index] + text[index + 1 :]).encode(), tmp_path)
+        saved = json.loads(content)
+        if index not in in_values:
+            assert saved == whole, index
+        else:
+            intact = [each for key in ("3", "4.1") for each in saved[key] if each in whole[key]]
+            assert (len(intact), bool(dropped) or text[index] == ":") == (3, True), index
+
+
+def test_a_repair_names_what_it_drops(repo):
+    settled(
+        repo.write(repo.registry_file, '{"3": [\n{"branch": "a"},\n{"branch": 7}],\nx: [{"branch": "b"}]}')
+    )
+
+    said = repo.run("registry", "repair", "--yes").err
+
+    assert 'line 3: {"branch": 7}' in said and 'line 4: "branch": "b"' in said
+    assert listed(repo) == [("3", "a")]
+
+
+def test_an_empty_registry_is_a_warning_that_stops_nothing(repo):
+    settled(repo.write(repo.registry_file, ""))
+
+    run = repo.run("cleanup", "3", "--yes", "--json")
+
+    assert (run.code, ["is empty" in problem["message"] for problem in run.json["problems"]]) == (0, [True])
+    assert repo.run("registry", "repair", "--yes").code == 0
+    assert (repo.registry, repo.run("status", "--json").json["problems"]) == ({"version": 1}, [])
+
+
+@pytest.mark.parametrize("value", ["null", "[]"])
+def test_a_phase_that_holds_nothing_can_gain_an_entry(repo, value):
+    repo.write(repo.registry_file, f'{{"4": {value}, "5": {value}}}')
+
+    assert repo.run("start", "4", "api").code == 0
+    assert listed(repo) == [("4", "phase-4/api")]
+    assert repo.run("cleanup", "4", "--yes").code == 0
+    assert listed(repo) == []
+
+
 def test_a_newer_version_is_refused_and_left_untouched(repo):
     text = '{"version": 2, "3": [{"branch": "a"}]}'
     settled(repo.write(repo.registry_file, text))
@@ -100,3 +152,21 @@ def test_an_unregistered_worktree_is_known_by_its_own_status_file(repo):
     inherited.commit({".ralph/status.json": '{"phase": 3}'})
 
     assert repo.run("cleanup", "3", "--yes", "--json").names("removed") == [own.branch, own.path.name]
+
+
+def test_a_scripts_worktree_stays_its_phases_after_the_loop_has_run_in_it(repo):
+    copied = {".ralphrc": "MAX_CALLS=100\n", ".ralph/AGENT.md": "# Build\n"}
+    tree = repo.worktree("shop-p3-01", "phase/3/plan-01", merged="merge")
+    mere_name = repo.worktree("shop-p3-02", "phase/3/plan-02", merged="merge")
+    for name, text in copied.items():
+        repo.write(name, text)
+        tree.write(name, text)
+    for name in (".call_count", ".last_reset", ".exit_signals", ".ralph_session_history"):
+        tree.write(f".ralph/{name}")
+    tree.write(".ralph/status.json", '{"loop_count": 3}')
+    items = scan(repo)
+    assert (find(items, tree)["owner"]["unit"], find(items, tree)["verdict"]) == ("3", "safe")
+    assert (find(items, tree.branch)["owner"]["unit"], find(items, mere_name)["owner"]) == ("3", None)
+
+    tree.write(".ralph/AGENT.md", "# Build\nRun make first.\n")
+    assert find(scan(repo), tree)["verdict"] == "has-work"

@@ -79,7 +79,6 @@ def test_a_file_caught_half_written_is_read_again(tmp_path, so_far):
 
 def test_an_empty_registry_or_plan_is_no_problem(repo):
     for name in (
-        repo.registry_file,
         ".pilot/plan/done/a.md",
         ".pilot/worktree_active.txt",
         ".orc/config.yaml",

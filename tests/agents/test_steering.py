@@ -1,4 +1,4 @@
-"""Records are data: nothing in one leads a removal or a write outside its harness's folder."""
+"""Records are data: nothing in one leads a removal or a write outside its agent tool's folder."""
 
 import pytest
 
@@ -10,7 +10,7 @@ from support.repo import Repo, Tree
 
 @pytest.fixture
 def outside(tmp_path):
-    """Someone else's files, with names that a harness might use."""
+    """Someone else's files, with names that an agent tool might use."""
     folder = Tree(tmp_path / "outside")
     for name in (
         "state.json",
@@ -70,7 +70,7 @@ def test_a_recorded_path_that_is_no_worktree_of_this_repository(repo, home, outs
         [".ralph/merge-signals", ".ralph/memory", ".pilot/plan/active", ".pilot/plan/.locks"],
     ],
 )
-def test_a_harnesss_folder_that_is_a_link(repo, outside, links):
+def test_an_agent_tools_folder_that_is_a_link(repo, outside, links):
     for link in (repo.path / name for name in links):
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(outside)

@@ -1,12 +1,14 @@
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support import pilot
 from support.dialogue import converse
-from support.faults import killed_at
 from support.files import picture
+from support.repo import Repo
+from support.verdicts import backdate
 
 
 def plans(repo):
@@ -42,7 +44,8 @@ def test_a_dirty_worktree_is_squashed_and_cleaned_and_undo_restores_all_but_the_
 
 
 @pytest.mark.parametrize(
-    "how", ["only-plan", "name", "file", "old-file", "path", "branch", "subfolder", "-C"]
+    "how",
+    ["only-plan", "name", "file", "old-file", "path", "branch", "subfolder", "-C", "outside", "file-outside"],
 )
 def test_it_works_from_any_folder(repo, home, how):
     tree = pilot.started(repo, files={"src/a.py": "pass\n"})
@@ -56,6 +59,8 @@ def test_it_works_from_any_folder(repo, home, how):
         "branch": (["close", tree.branch], repo.path),
         "subfolder": (["close"], tree.path / "src"),
         "-C": (["-C", tree.path, "close"], home),
+        "outside": (["close", tree.path], home),
+        "file-outside": (["close", repo.path / ".pilot/plan/pending/add_login.md"], home),
     }[how]
 
     assert repo.run(*args, "--yes", cwd=cwd).code == 0
@@ -192,15 +197,36 @@ def test_the_branch_may_edit_or_move_a_tracked_plan_in_progress(repo, state):
     assert "All ticked off" in (repo.path / ".pilot/plan/done/a.md").read_text()
 
 
-@pytest.mark.parametrize("step", ["commit (squash)", "shop-wt-a ->", "in_progress/a.md ->"])
-def test_a_close_that_was_killed_can_be_repeated(repo, step):
-    pilot.started(repo, "a")
-    assert killed_at(repo, step, "close", "--yes")
+def test_an_absolute_path_means_its_own_repository_and_not_the_callers(repo, tmp_path):
+    other = Repo.create(tmp_path / "blog")
+    for each in (repo, other):
+        pilot.started(each)
 
-    assert repo.run("close", "--yes").code == 0
+    assert other.run("close", repo.path / ".pilot/plan/in_progress/add_login.md", "--yes").code == 0
 
-    assert (repo.git("rev-list", "--count", "main"), repo.git("status", "--porcelain", "-uno")) == ("2", "")
-    assert (plans(repo), pilot.marks(repo), repo.branches()) == (["done/a.md"], [], ["main"])
+    assert (plans(repo), plans(other)) == (["done/add_login.md"], ["in_progress/add_login.md"])
+
+
+@pytest.mark.parametrize("from_worktree", [False, True])
+def test_the_only_plan_in_progress_is_closed_with_the_active_worktree(repo, from_worktree):
+    repo.git("branch", "next")
+    tree = repo.worktree("claude-pilot-wt-wt_17", "wt_17")
+    active = repo.write(".pilot/worktree_active.txt", f"{tree.path}\n  Branch: wt/17\n  Main Branch: next\n")
+    pilot.plan(repo, "add_login", "in_progress")
+
+    assert repo.run("close", "--yes", cwd=(tree if from_worktree else repo).path).code == 0
+
+    assert repo.git("log", "-1", "--format=%s", "next") == "Add login"
+    assert (plans(repo), repo.branches(), active.exists()) == (["done/add_login.md"], ["main", "next"], False)
+
+
+def test_an_active_worktree_from_before_the_plan_is_not_merged_for_it(repo):
+    backdate(repo.write(".pilot/worktree_active.txt", f"{repo.worktree('abandoned').path}\n"), 9)
+    pilot.plan(repo, f"{time.strftime('%Y%m%d')}_login", "in_progress")
+
+    run = repo.run("close", "--yes")
+
+    assert (run.code, "worktree_active.txt" in run.err) == (2, True)
 
 
 def test_what_is_unclear_is_refused(repo):
@@ -220,6 +246,7 @@ def test_what_is_unclear_is_refused(repo):
     assert "work is merged into main" in refusal("main")
     assert "message is empty" in refusal("b", "-m", " ")
     pilot.plan(repo, "d", "in_progress")
+    pilot.plan(repo, "e", "in_progress")
     repo.write(".pilot/worktree_active.txt", f"{repo.worktree('active').path}\n")
     assert "worktree_active.txt" in refusal("d")
     assert repo.git("rev-list", "--count", "main") == "1"

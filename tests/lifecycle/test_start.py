@@ -7,6 +7,7 @@ import pytest
 from support import pilot
 from support.files import SAVED_AS, picture, settled
 from support.repo import WORKTIDY, Repo
+from support.verdicts import add_submodule
 
 
 def test_a_phase_gets_a_registered_worktree_that_git_status_does_not_show(any_repo):
@@ -176,3 +177,29 @@ def test_a_pending_plan_with_a_done_ones_name_is_explained(repo, named):
 
     assert (run.code, repo.branches()) == (2, ["main"])
     assert f"if {pending} is a new plan, rename it" in run.err
+
+
+@pytest.mark.parametrize(
+    ("words", "warning"),
+    [
+        (["4", "api"], "looks for phase-4/public-api"),
+        (["04", "public-api"], None),
+        (["5", "api"], "phases/05-*"),
+    ],
+)
+def test_a_branch_that_gsd_ralph_will_not_merge_is_pointed_out(repo, words, warning):
+    repo.commit({".planning/phases/04-public-api/04-01-PLAN.md": "# Plan\n"})
+
+    run = repo.run("start", *words)
+
+    assert (run.code, "will not find" in run.err) == (0, bool(warning))
+    assert warning is None or warning in run.err
+
+
+def test_a_post_checkout_hook_may_fetch_submodules(repo):
+    add_submodule(repo)
+    repo.write(".git/hooks/post-checkout", "#!/bin/sh\nexec git submodule update --init\n").chmod(0o755)
+
+    tree = pilot.start(repo, "3", "login")
+
+    assert (tree.path / "lib/README.md").exists()

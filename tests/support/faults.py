@@ -16,7 +16,10 @@ import subprocess
 import sys
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
-_WRITING_GIT = {"update-ref", "mktree", "hash-object", "--add", "--remove-section", "write"}
+_WRITING_GIT = {
+    *("update-ref", "mktree", "hash-object", "--add", "--remove-section", "write"),
+    *("add", "commit-tree", "update-index", "read-tree", "reset", "checkout-index", "merge"),
+}
 _BESIDE_THE_POINT = ("__pycache__", "/home/.cache", "/worktidy/lock", os.devnull)
 _listeners = []
 

@@ -5,6 +5,7 @@ The rest of worktidy uses this module and `tool`, and knows no tool by name.
 
 import contextlib
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Registry
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Layout, Litter, Problem, Records, Stage, Unit
+from worktidy.core.model import Claim, FormerWorktree, Layout, Litter, Problem, Records, Stage, Unit
 from worktidy.system.textfile import Document, check_size
 
 TOOLS = (
@@ -54,6 +55,7 @@ def lock_holder(reason: str) -> int | None:
 def read_all(layout: Layout) -> Records:
     """Every tool's records. One that fails is a problem, and does not stop the others."""
     found = RecordsBuilder()
+    layout = replace(layout, branches=layout.branches.union(layout.renamed))
     for tool in TOOLS:
         try:
             found.add(tool.read(layout))
@@ -64,7 +66,24 @@ def read_all(layout: Layout) -> Records:
             logging.getLogger(__name__).debug("Reading %s failed", tool.name, exc_info=True)
             found.problems.append(Problem(layout.root, f"{tool.name}'s records cannot be read: {error!r}"))
     _follow_links_to_worktrees(found, layout)
+    found.claims = [
+        replace(claim, branch=layout.renamed.get(claim.branch or "", claim.branch)) for claim in found.claims
+    ]
     found.claims.sort(key=lambda claim: _precedence(found.units[claim.owner]))
+    return found.records()
+
+
+def with_left_branches(records: Records, left: Iterable[tuple[FormerWorktree, str]]) -> Records:
+    """A branch that was known only by its worktree keeps its owner. Each comes with its name today."""
+    found = RecordsBuilder()
+    found.add(records)
+    claimed = {claim.branch for claim in records.claims}
+    for former, branch in left:
+        unit = named(former.owner.tool).left_branch(former.owner.unit, former.branch)
+        if unit and branch not in claimed:
+            claimed.add(branch)
+            found.units.setdefault(unit.owner, unit)
+            found.claims.append(Claim(unit.owner, None, branch))
     return found.records()
 
 

@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+from worktidy.agents import ralph_loop
 from worktidy.agents.paths import is_direct, real
-from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.tool import AgentTool
-from worktidy.core.model import Checkout, Layout, Litter, Owner, Records
+from worktidy.core.model import Checkout, Layout, Litter, Owner, Records, Unit
 from worktidy.system import fs
 
 _NAME = "claude-code"
@@ -23,31 +24,49 @@ def _lock_holder(reason: str) -> int | None:
 
 def _read(layout: Layout) -> Records:
     found = RecordsBuilder()
-    folder = real(layout.root / _FOLDER)
+    usual = real(layout.root / _FOLDER)  # it may be a link to another disk
     for checkout in layout.checkouts:
-        if checkout.path != folder and fs.inside(checkout.path, folder):
-            # An agent that runs in a worktree makes its own worktrees inside that one.
-            name = checkout.path.relative_to(folder).as_posix().rpartition(f"/{_FOLDER}/")[2]
+        if name := _name_of(checkout.path, layout.root, usual):
             _claim_worktree(found, layout, checkout, name)
-    claimed = {claim.branch for claim in found.claims}
-    for match in filter(None, map(_SUBAGENT_BRANCH.fullmatch, sorted(layout.branches - claimed))):
-        _add(found, match[1], None, match[0])
+    claimed = {layout.renamed.get(claim.branch or "", claim.branch) for claim in found.claims}
+    for match in filter(None, map(_SUBAGENT_BRANCH.fullmatch, sorted(layout.branches))):
+        if layout.renamed.get(match[0], match[0]) not in claimed:
+            found.claim(_session(match[1]), None, match[0])
+    ralph_loop.add(found, layout, _NAME)
     return found.records()
 
 
+def _name_of(worktree: Path, root: Path, usual: Path) -> str | None:
+    """A session that runs in a subfolder or in another worktree makes its worktrees there."""
+    above, marker, name = worktree.as_posix().rpartition(f"/{_FOLDER}/")
+    if marker and not fs.inside(root, Path(above + marker)):
+        return name
+    return worktree.relative_to(usual).as_posix() if fs.inside(worktree.parent, usual) else None
+
+
 def _claim_worktree(found: RecordsBuilder, layout: Layout, checkout: Checkout, name: str) -> None:
-    generated = (f"worktree-{name}", f"worktree-{name.replace('/', '+')}", f"claude/{name}")
-    branch = next(
-        (each for each in (checkout.branch, *generated) if each in generated and each in layout.branches),
-        None,
-    )
+    """An agent may rename its branch or go on in another, and the desktop app reuses folders."""
+    generated = [each for each in (*checkout.visited, *_named_after(name)) if _left_branch(name, each)]
+    branches = [each for each in generated if each in layout.branches]
+    if checkout.branch and any(_left_branch(name, each) for each in checkout.branch_names):
+        branches.insert(0, checkout.branch)
     is_marked = re.fullmatch(_SUBAGENT, name) or _lock_holder(checkout.lock_reason or "")
-    if is_marked or branch:  # an agent often goes on in a branch that it names itself
-        _add(found, name, checkout.path, branch)
+    if is_marked or branches or any(each in generated for each in checkout.visited):
+        found.claim(_session(name), checkout.path, None)
+        for branch in dict.fromkeys(branches):
+            found.claim(_session(name), None, branch)
 
 
-def _add(found: RecordsBuilder, name: str, worktree: Path | None, branch: str | None) -> None:
-    found.add_session(Owner(_NAME, name), f"Claude Code session {name}", worktree, branch, shows_life=True)
+def _named_after(name: str) -> tuple[str, ...]:
+    return f"worktree-{name}", f"worktree-{name.replace('/', '+')}", f"claude/{name}"
+
+
+def _left_branch(name: str, branch: str) -> Unit | None:
+    return _session(name) if branch in _named_after(name) or branch.startswith("claude/") else None
+
+
+def _session(name: str) -> Unit:
+    return session(Owner(_NAME, name), f"Claude Code session {name}", shows_life=True)
 
 
 def _worktree_folders(root: Path) -> list[Path]:
@@ -58,7 +77,9 @@ TOOL = AgentTool(
     _NAME,
     _read,
     worktree_folders=_worktree_folders,
+    watched=(ralph_loop.FILE,),
     lock_holder=_lock_holder,
+    left_branch=_left_branch,
     litter=Litter(
         untracked=(
             ".claude/settings.local.json",

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from worktidy.agents.paths import home, real
-from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.tool import AgentTool
-from worktidy.core.model import Layout, Owner, Records
+from worktidy.core.model import Layout, Owner, Records, Unit
 from worktidy.system import fs
 
 _NAME = "codex"
@@ -28,9 +28,17 @@ def _read(layout: Layout) -> Records:
         marks = [checkout.entry / "codex-thread.json"] if checkout.entry else []
         found.sources += marks
         if is_named or any(map(os.path.exists, marks)):
-            branch = checkout.branch if (checkout.branch or "").startswith("codex/") else None
-            found.add_session(Owner(_NAME, bucket), f"Codex thread {bucket}", checkout.path, branch)
+            is_own = any(_left_branch(bucket, branch) for branch in checkout.branch_names)
+            found.claim(_session(bucket), checkout.path, checkout.branch if is_own else None)
     return found.records()
+
+
+def _session(bucket: str) -> Unit:
+    return session(Owner(_NAME, bucket), f"Codex thread {bucket}")
+
+
+def _left_branch(bucket: str, branch: str) -> Unit | None:
+    return _session(bucket) if branch.startswith("codex/") else None
 
 
 def _worktree_folders(root: Path) -> list[Path]:
@@ -38,4 +46,4 @@ def _worktree_folders(root: Path) -> list[Path]:
     return [bucket for bucket in buckets if fs.is_folder(bucket / root.name)]
 
 
-TOOL = AgentTool(_NAME, _read, worktree_folders=_worktree_folders)
+TOOL = AgentTool(_NAME, _read, worktree_folders=_worktree_folders, left_branch=_left_branch)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from worktidy.agents.paths import home, real
-from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.tool import AgentTool
-from worktidy.core.model import Layout, Owner, Records
+from worktidy.core.model import Layout, Owner, Records, Unit
 
 _NAME = "cursor"
 
@@ -19,11 +19,20 @@ def _read(layout: Layout) -> Records:
     folder = _folder()
     for checkout in layout.checkouts:
         if checkout.path.parent.parent == folder:
-            name, branch = checkout.path.name, checkout.branch or ""
-            is_generated = branch.startswith("cursor/") or branch.endswith(f"-{name}")
-            label = f"Cursor agent {name}"
-            found.add_session(Owner(_NAME, name), label, checkout.path, branch if is_generated else None)
+            name = checkout.path.name
+            is_own = any(_left_branch(name, branch) for branch in checkout.branch_names)
+            found.claim(_session(name), checkout.path, checkout.branch if is_own else None)
     return found.records()
 
 
-TOOL = AgentTool(_NAME, _read, worktree_folders=lambda root: [_folder() / root.name])
+def _session(name: str) -> Unit:
+    return session(Owner(_NAME, name), f"Cursor agent {name}")
+
+
+def _left_branch(name: str, branch: str) -> Unit | None:
+    return _session(name) if branch.startswith("cursor/") or branch.endswith(f"-{name}") else None
+
+
+TOOL = AgentTool(
+    _NAME, _read, worktree_folders=lambda root: [_folder() / root.name], left_branch=_left_branch
+)

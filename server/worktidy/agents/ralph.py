@@ -1,6 +1,7 @@
 """Ralph: one cycle's state files in `.ralph/`, a folder that it shares with gsd-ralph."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from worktidy.agents.paths import is_direct
@@ -10,9 +11,10 @@ from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Anchor, Layout, Owner, Records, Stage, StateFiles, StateRole, Unit
 from worktidy.core.wording import count
+from worktidy.system import fs
 from worktidy.system.textfile import Document
 
-_OWNER = Owner("ralph", "cycle")
+_NAME = "ralph"
 _FILES = {
     "state.json": StateRole.ON_REQUEST,
     "implementation_plan.json": StateRole.ON_REQUEST,
@@ -21,35 +23,56 @@ _FILES = {
     "MEMORY.md": StateRole.OPT_IN,
     "memory": StateRole.OPT_IN,
 }
+_OUTLASTING = ("config.yaml", "session_history")
+_USUAL_KEYS = {"current_phase", "iteration_count", "circuit_breaker", "completion_signals", "paused"}
 
 
 def _read(layout: Layout) -> Records:
-    folder = layout.root / ".ralph"
-    found = RecordsBuilder(sources=[folder / name for name in _FILES])
-    present = [path for path in found.sources if os.path.lexists(path)]
+    found = RecordsBuilder()
+    project = _project_of_caller(found, layout)
+    folder = project / ".ralph"
+    found.sources += [folder / name for name in _FILES]
+    present = [folder / name for name in _FILES if os.path.lexists(folder / name)]
     if not present or not is_direct(folder):
         return found.records()
+    state = found.read(folder / "state.json", json_object)
+    if state is not None and not _is_ralphs(state):
+        return found.records()
+
+    is_main = project == layout.root
+    owner = Owner(_NAME, "cycle" if is_main else f"cycle in {project}")
+    cycle = "the Ralph cycle" if is_main else f"the Ralph cycle in {project.name}"
     for path in present:
         anchor = Anchor(path) if os.path.isfile(path) else None
-        label = f".ralph/{path.name}"
-        found.state.append(StateFiles(_OWNER, path.name, label, _FILES[path.name], (path,), anchor))
+        label = path.relative_to(project if is_main else project.parent).as_posix()
+        found.state.append(StateFiles(owner, path.name, label, _FILES[path.name], (path,), anchor))
 
-    state = found.read(folder / "state.json", _parse_state)
     statuses = found.read(folder / "implementation_plan.json", _parse_task_statuses)
     lack = "its state cannot be read" if found.problems else _what_is_lacking(state, statuses or [])
     stage = Stage.UNFINISHED if lack else Stage.FINISHED
-    note = f"the Ralph cycle is not complete: {lack}" if lack else "the Ralph cycle is complete"
+    note = f"{cycle} is not complete: {lack}" if lack else f"{cycle} is complete"
     if all(group.role is StateRole.OPT_IN for group in found.state):
         note = "no Ralph cycle is under way, and its memory is kept for the next"
-    found.units[_OWNER] = Unit(_OWNER, "the Ralph cycle", stage, note, found.state[0].anchor, noun="cycle")
+    found.units[owner] = Unit(owner, cycle, stage, note, found.state[0].anchor, noun="cycle")
     return found.records()
 
 
-def _parse_state(document: Document) -> dict[str, Any]:
-    state = json_object(document)
-    if "project_root" not in state:
-        raise DamagedFile(document.path, "it has no project_root, which Ralph's state always has", 1)
-    return state
+def _project_of_caller(found: RecordsBuilder, layout: Layout) -> Path:
+    """Ralph works in the folder that it is run in. One that was cleaned must not lead on to another cycle."""
+    around = [layout.caller, *layout.caller.parents] if layout.caller else []
+    tops = {layout.root, *(checkout.path for checkout in layout.checkouts)}
+    depth = next((index + 1 for index, folder in enumerate(around) if folder in tops), 0)
+    for project in around[:depth]:
+        found.sources.append(folder := project / ".ralph")
+        names = {entry.name for entry in fs.children(folder)}
+        if names.intersection((*_FILES, *_OUTLASTING)) or (not names and fs.is_folder(folder)):
+            return project
+    return layout.root
+
+
+def _is_ralphs(state: dict[str, Any]) -> bool:
+    """Several other tools keep a `.ralph/state.json`."""
+    return "project_root" in state and (len(state) == 1 or not _USUAL_KEYS.isdisjoint(state))
 
 
 def _parse_task_statuses(document: Document) -> list[str]:
@@ -69,10 +92,12 @@ def _what_is_lacking(state: dict[str, Any] | None, statuses: list[str]) -> str |
         return f"it is in its {phase} phase"
     if not statuses:
         return "its plan has no tasks"
-    if unfinished := sum(status != "complete" for status in statuses):
+    if unfinished := sum(status not in ("complete", "blocked") for status in statuses):  # Ralph skips those
         return f"{count(unfinished, 'task is', 'tasks are')} open"
     if lookup(state, "completion_signals", "validation", "complete") is not True:
         return "validation has not passed"
+    if lookup(state, "circuit_breaker", "failure_count") not in (None, 0, "0"):  # each success resets it
+        return "its last iteration failed"
     return None
 
 
@@ -80,4 +105,4 @@ def _word(value: object) -> str:
     return str(value).strip().lower()
 
 
-TOOL = AgentTool(_OWNER.tool, _read, watched=(".ralph/*",))
+TOOL = AgentTool(_NAME, _read, watched=(".ralph/*",))

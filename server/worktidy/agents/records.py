@@ -52,14 +52,9 @@ class RecordsBuilder:
         self.problems += records.problems
         self.sources += records.sources
 
-    def add_session(
-        self, owner: Owner, label: str, worktree: Path | None, branch: str | None, *, shows_life: bool = False
-    ) -> None:
-        """Claim what an agent app made. It keeps no record, so place and naming are all there is."""
-        self.units[owner] = Unit(
-            owner, label, Stage.SILENT, by_location=True, gives_no_sign_of_life=not shows_life
-        )
-        self.claims.append(Claim(owner, worktree, branch))
+    def claim(self, unit: Unit, worktree: Path | None, branch: str | None) -> None:
+        self.units[unit.owner] = unit
+        self.claims.append(Claim(unit.owner, worktree, branch))
 
     def records(self) -> Records:
         return Records(
@@ -69,6 +64,11 @@ class RecordsBuilder:
             tuple(dict.fromkeys(self.problems)),
             tuple(dict.fromkeys(self.sources)),
         )
+
+
+def session(owner: Owner, label: str, *, shows_life: bool = False) -> Unit:
+    """The unit of an agent app. It keeps no record, so place and naming are all there is."""
+    return Unit(owner, label, Stage.SILENT, by_location=True, gives_no_sign_of_life=not shows_life)
 
 
 def entry_drop(owner: Owner, entry: RegistryEntry, name: str, anchor: Anchor | None) -> EntryDrop:

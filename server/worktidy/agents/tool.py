@@ -99,6 +99,8 @@ class AgentTool:
     claims_in: Callable[[Document, Path], Records | None] = lambda document, root: None  # of unsaved text
     lock_holder: Callable[[str], int | None] = lambda reason: None  # the process behind a git lock
     litter: Litter = field(default_factory=Litter)  # its runtime files in any worktree, whoever owns it
+    # Given a unit's name and the branch of its removed worktree: the unit, if the tool made that branch
+    left_branch: Callable[[str, str], Unit | None] = lambda unit, branch: None
 
     # Its own actions
     unit_name: Callable[[str], str] | None = None  # the one spelling of what a user gave `cleanup`

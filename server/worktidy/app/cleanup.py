@@ -56,6 +56,11 @@ class CleanUp(Request):
     failed: bool = False
     dry_run: bool = False
     subject: str | None = None  # what to call a scope that has no name of its own
+    finished: bool = False  # narrow to the unit without naming it, so that it stays unless it is finished
+
+    def __post_init__(self) -> None:
+        if self.finished and not isinstance(self.wanted, UnitName | Owner):
+            raise BadRequest("{} needs a phase or {}", "finished", "task")
 
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)
@@ -71,7 +76,8 @@ class CleanUp(Request):
                 scan.units[owner].label if owner in scan.units else f"{tool.noun or owner.tool} {owner.unit}"
             )
             notes += () if scope.lookalikes else naming.on_unknown(scan, owner, tool.noun or owner.tool)
-            selection = Selection(scope, self.force, self.failed)
+            own = Among(frozenset(facts.id for facts in scan.facts if owner in facts.owners))
+            selection = Selection(own if self.finished else scope, self.force, self.failed)
         else:
             selection = Selection(self.wanted, self.force, self.failed)
         plan = project.plan(selection).with_notes(*notes)

@@ -23,6 +23,7 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
     at_path = at_path or [f for f in checkouts if f.path == Path(os.path.realpath(path))]
     if not at_path and (entry := worktrees.entry_of(path)):  # it was moved there
         at_path = [f for f in checkouts if f.entry == entry and f.protections]
+    at_path = at_path or [f for f in scan.facts if f.state and fs.canonical(path) in f.state.paths]
     branches = [f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == name.removeprefix(HEADS)]
     by_name = [f for f in checkouts if f.name == name and (not branches or f.branch == name)]
     found = [f for f in scan.facts if f.id == name] or at_path or by_name

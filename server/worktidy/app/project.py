@@ -22,6 +22,7 @@ from worktidy.git.repository import Repository, discover
 from worktidy.scan import settings_files
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
+from worktidy.trash.former import FormerWorktrees
 from worktidy.trash.store import Store
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Project:
         # Called after each cleanup. A front end sets it, since only it knows how to work in the background.
         self.start_expiry: Callable[[], object] = lambda: None
         self.watched_records = agents.WATCHED
-        self._scanner = Scanner(repository, busy)
+        self._scanner = Scanner(repository, busy, FormerWorktrees(self.store))
         self._shown: tuple[WatchedScan, Watch] | None = None
 
     @classmethod

@@ -21,6 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 @dataclass
 class Invocation:
     folder: Path | None = None
+    found_in: Path | None = None  # where the repository is, if an argument says so
     json: bool = False
     dry_run: bool = False
     yes: bool = False
@@ -37,7 +38,7 @@ class Invocation:
     def project(self) -> "Project":
         from worktidy.app.project import Project
 
-        project = Project.open(self.cwd)
+        project = Project.open(self.found_in or self.cwd)
         project.start_expiry = functools.partial(_expire_in_background, project)
         return project
 

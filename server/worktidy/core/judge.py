@@ -140,6 +140,15 @@ def remove_hint(facts: Facts, *, force: bool = False) -> Hint:
     return RemoveHint(facts.id, None if facts.state else str(facts.path or facts.branch), force)
 
 
+def retry_hint(facts: Facts, item: Item, stopped_by: Reason) -> Hint:
+    """For a step that was approved and not taken."""
+    if stopped_by.code not in (Why.FAILED, Why.CANCELLED):
+        return remove_hint(facts)
+    if facts.needs_request:  # the files that showed its unit to be finished may have gone without it
+        return RemoveHint(facts.id, None, force=True)
+    return remove_hint(facts, force=bool(item.work))
+
+
 def _unjudged(facts: Facts, work: tuple[Reason, ...]) -> Item:
     return Item(
         facts.id,

@@ -188,6 +188,22 @@ class Checkout:
     branch: str | None
     entry: Path | None  # .git/worktrees/<id>; None for a forgotten folder
     lock_reason: str | None = None
+    former_names: tuple[str, ...] = ()  # of its branch, before that was renamed
+    visited: tuple[str, ...] = ()  # the branches and commits that it was switched from or to
+
+    @property
+    def branch_names(self) -> tuple[str, ...]:
+        return (self.branch, *self.former_names) if self.branch else ()
+
+
+@dataclass(frozen=True)
+class FormerWorktree:
+    """One that an earlier cleanup took, and the branch that it was on."""
+
+    owner: Owner
+    branch: str
+    tip: str
+    removed_at: float
 
 
 @dataclass(frozen=True)
@@ -198,6 +214,8 @@ class Layout:
     checkouts: tuple[Checkout, ...]
     branches: frozenset[str]
     tracks: Callable[[Path, str], bool]  # whether git tracks this relative path in that checkout
+    renamed: Mapping[str, str] = field(default_factory=dict)  # from a branch's former name to today's
+    caller: Path | None = None  # the folder that worktidy was called from
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy.core.facts import Facts
-from worktidy.core.judge import remove_hint
+from worktidy.core.judge import retry_hint
 from worktidy.core.model import EntryDrop, FileMove, FileRewrite, Item, Kind, RegistryEntry, Verdict
 from worktidy.core.reasons import Reason, Why
 
@@ -26,7 +26,9 @@ class Step:
         """Its item, when the step was not taken after all."""
         verdict = self.item.verdict if reason.code in _NO_SIGN_OF_USE else Verdict.IN_USE
         verdict = Verdict.ACTIVE if reason.code is Why.CHANGED else verdict
-        return replace(self.item, verdict=verdict, reasons=(reason,), hint=remove_hint(self.facts))
+        return replace(
+            self.item, verdict=verdict, reasons=(reason,), hint=retry_hint(self.facts, self.item, reason)
+        )
 
     def waiting(self) -> Item:
         said = {Kind.BRANCH: "its worktree was kept", Kind.STATE: "it stays with what was kept"}

@@ -62,8 +62,10 @@ def refresh(at: Places) -> None:
 
 
 @_command("cleanupPhase")
-def cleanup_phase(at: Places, *, phase: Number, force: bool = False, dry_run: bool = False) -> Request:
-    return cleaning.CleanUp(cleaning.wanted(phase=phase), force, dry_run=dry_run)
+def cleanup_phase(
+    at: Places, *, phase: Number, finished: bool = False, force: bool = False, dry_run: bool = False
+) -> Request:
+    return cleaning.CleanUp(cleaning.wanted(phase=phase), force, dry_run=dry_run, finished=finished)
 
 
 @_command("cleanup")
@@ -72,12 +74,14 @@ def cleanup(
     *,
     task: str | None = None,
     owner: Owner | None = None,
+    finished: bool = False,
     failed: bool = False,
     unowned: bool = False,
     force: bool = False,
     dry_run: bool = False,
 ) -> Request:
-    return cleaning.CleanUp(cleaning.wanted(task=task, owner=owner, unowned=unowned), force, failed, dry_run)
+    wanted = cleaning.wanted(task=task, owner=owner, unowned=unowned)
+    return cleaning.CleanUp(wanted, force, failed, dry_run, finished=finished)
 
 
 @_command("cleanupState")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.core.facts import Facts, Scan, state_id
-from worktidy.core.model import Checkout, Kind, Layout, Problem, Records, StateFiles
+from worktidy.core.model import Checkout, FormerWorktree, Kind, Layout, Problem, Records, StateFiles
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.git import index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan import examiner, git_state, location, state_files
+from worktidy.scan import examiner, git_state, lineage, location, state_files
 from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import litter_of
 from worktidy.scan.git_state import GitState
@@ -44,7 +44,13 @@ class WatchedScan:
 
 
 class Scanner:
-    def __init__(self, repository: Repository, busy: Callable[[], Mapping[Path, str]]) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        busy: Callable[[], Mapping[Path, str]],
+        former_worktrees: Callable[[], Iterable[FormerWorktree]] = tuple,
+    ) -> None:
+        self._former_worktrees = former_worktrees
         self._repository = repository
         self._busy = busy
         self._examiner = Examiner(repository)
@@ -86,7 +92,9 @@ class Scanner:
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
         tracked = self._tracked_among([path for group in groups for path in group.paths], reuse)
-        facts += [state_files.describe(group, root, tracked, liveness) for group in groups]
+        facts += [
+            state_files.describe(group, root, tracked, liveness, units.get(group.owner)) for group in groups
+        ]
 
         problems = records.problems
         if settings.target_branch and not merges.target_exists():
@@ -158,13 +166,19 @@ class Scanner:
     def _read_records(self, state: GitState, reuse: bool) -> tuple[Neighbourhood, Records, Watch]:
         """Agent tools claim forgotten folders too, and their records may point to more of them."""
         branches = frozenset(state.branches)
-        linked = [Checkout(w.path, w.branch, w.entry, w.lock_reason) for w in state.linked]
+        linked = [lineage.checkout(worktree, state) for worktree in state.linked]
         neighbourhood = Neighbourhood(self._repository, state.linked)
         checkouts = (*linked, *(Checkout(path, None, None) for path in neighbourhood.leftovers()))
-        layout = Layout(self._repository.root, checkouts, branches, self._tracks)
+        renamed, caller = lineage.renames(state), self._repository.found_from
+        layout = Layout(self._repository.root, checkouts, branches, self._tracks, renamed, caller)
         records, watch = self._records.get(
-            (checkouts, branches), lambda: agents.read_all(layout), lambda read: read.sources, reuse=reuse
+            (checkouts, branches, tuple(renamed.items())),
+            lambda: agents.read_all(layout),
+            lambda read: read.sources,
+            reuse=reuse,
         )
+        if branches - {state.main.branch} - {claim.branch for claim in records.claims}:
+            records = agents.with_left_branches(records, lineage.survivors(self._former_worktrees(), state))
         neighbourhood.include(claim.worktree for claim in records.claims if claim.worktree)
         return neighbourhood, records, watch
 

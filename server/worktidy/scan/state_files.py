@@ -7,7 +7,7 @@ from pathlib import Path
 from worktidy.agents.records import entry_drop
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, state_id
-from worktidy.core.model import Claim, FileRewrite, Kind, StateFiles
+from worktidy.core.model import Claim, FileRewrite, Kind, StateFiles, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.scan.liveness import Liveness
 from worktidy.system import fs
@@ -18,7 +18,9 @@ def fingerprint(state: StateFiles) -> int:
     return hash(tuple(fs.stamp(path) for path in (*map(str, state.paths), *sorted(members))))
 
 
-def describe(state: StateFiles, root: Path, tracked: Collection[str], liveness: Liveness) -> Facts:
+def describe(
+    state: StateFiles, root: Path, tracked: Collection[str], liveness: Liveness, unit: Unit | None = None
+) -> Facts:
     in_git = [name for name in tracked if any(fs.inside(root / name, path) for path in state.paths)]
     remark = Reason(
         Why.TRACKED_BY_GIT, f"tracked by git, which will show the change: {wording.listing(in_git)}"
@@ -29,7 +31,9 @@ def describe(state: StateFiles, root: Path, tracked: Collection[str], liveness: 
         state.label,
         path=state.paths[0] if state.paths else None,
         anchor=state.anchor,
-        uses=tuple(map(Obstacle, liveness.unsaved(state.paths))),
+        uses=(*map(Obstacle, liveness.unsaved(state.paths)), *liveness.executors([unit] if unit else [])),
+        # Its removal would leave the checkout dirty. What needs a request is never swept anyway.
+        only_when_named=remark if in_git and not state.role.needs_request else None,
         examined=True,
         work=(Reason(Why.UNIQUE_RECORD, state.loss),) if isinstance(state, FileRewrite) else (),
         remarks=(remark,) if in_git else (),

@@ -9,6 +9,7 @@ TOOL = AgentTool(
     noun="plan",
     watched=(".pilot/*", ".pilot/plan/**", ".cgcode/plan/**"),
     claims_in=reading.claims_in,
+    left_branch=reading.left_branch,
     start=starting.start,
     assignments=closing.Plans(),
 )

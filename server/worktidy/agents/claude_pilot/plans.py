@@ -1,9 +1,11 @@
 """Finds claude-pilot's plans. The folder that a plan lies in is its state."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from worktidy.agents.paths import is_path, listing
@@ -14,6 +16,7 @@ PENDING, IN_PROGRESS, DONE = "pending", "in_progress", "done"
 # In the order in which plans move, so that one that moves during a scan is not missed.
 STATES = ("draft", PENDING, IN_PROGRESS, DONE)
 
+_DATE_IN_NAME = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[_T-](\d\d)-?(\d\d)-?(\d\d)?)?(?!\d)")
 _FOLDER_PLAN = "plan.md"
 _REPORTS = ("test-scenarios.md", "ralph-loop-log.md", "coverage-report.md", "summary.md")
 
@@ -32,6 +35,15 @@ class PlanFile:
     def path(self) -> Path:
         """What moves when its state changes: the file, or the folder of an `<id>/plan.md`."""
         return self.file.parent if _is_folder_plan(self.file) else self.file
+
+    @property
+    def dated(self) -> float | None:
+        """The date in its name, which outlasts edits and clones."""
+        if date := _DATE_IN_NAME.match(self.name):
+            year, month, day, hour, minute, second = (int(part or 0) for part in date.groups())
+            with contextlib.suppress(ValueError, OverflowError, OSError):
+                return datetime(year, month, day, hour, minute, second).timestamp()
+        return None
 
     def moved_to(self, state: str) -> "PlanFile":
         return PlanFile(self.home, state, self.home / state / self.file.relative_to(self.path.parent))

@@ -1,7 +1,8 @@
 """What each plan owns, and whether it is done."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,7 @@ from worktidy.system.textfile import Document
 NAME = "claude-pilot"
 _ACTIVE_FILE = ".pilot/worktree_active.txt"
 ACTIVE_OWNER = Owner(NAME, "worktree_active")
+_ACTIVE_LABEL = "claude-pilot's active worktree"
 _LITTER = Litter(untracked=(".pilot/plan/active/*", ".pilot/plan/.locks/*", _ACTIVE_FILE))
 
 
@@ -39,10 +41,14 @@ def read(layout: Layout) -> Records:
     # Marks first: a plan is there before its marks are, so a fresh mark never looks stale.
     marks = find_marks(found, layout.root)
     plans = find_plans(layout.root, found.sources)
+    placed = set()
     for plan in plans:
-        _add_plan(found, plan, found.read(plan.file, partial(_sections, plan, layout)), layout)
+        parsed = found.read(plan.file, partial(_sections, plan, layout))
+        _add_plan(found, plan, parsed, layout)
+        if parsed != []:
+            placed.add(plan.name)
     marks_by_owner = _add_marks(found, marks, plans)
-    _add_active_worktree(found, layout, plans, marks_by_owner)
+    _add_active_worktree(found, layout, plans, marks_by_owner, placed)
     in_use = {claim.owner for claim in found.claims} | {state.owner for state in found.state}
     found.units = {
         owner: replace(unit, noun="plan", is_closable=True)
@@ -156,7 +162,11 @@ def _add_marks(
 
 
 def _add_active_worktree(
-    found: RecordsBuilder, layout: Layout, plans: Sequence[PlanFile], marks: Mapping[Owner, Sequence[Path]]
+    found: RecordsBuilder,
+    layout: Layout,
+    plans: Sequence[PlanFile],
+    marks: Mapping[Owner, Sequence[Path]],
+    placed: Collection[str],
 ) -> None:
     file = layout.root / _ACTIVE_FILE
     section = found.read(file, lambda document: sections.parse_active_worktree(document, layout.root))
@@ -167,13 +177,31 @@ def _add_active_worktree(
     pointer = pointer_path(file.parent / "plan", section.branch or "")
     owners = [claim.owner for claim in found.claims if worktree and claim.worktree == worktree]
     owners += [owner for owner, paths in marks.items() if pointer in paths and not is_stale]
+    unplaced = [plan for plan in plans if plan.state == IN_PROGRESS and plan.name not in placed]
+    if len(unplaced) == 1 and not is_stale and not _is_from_before(file, unplaced[0]):
+        owners.append(Owner(NAME, unplaced[0].name))
     owner = next(iter(owners), ACTIVE_OWNER)
     if owner == ACTIVE_OWNER:
         found.units[owner] = _unit_without_a_plan(found, section, plans, Anchor(file), is_stale=is_stale)
+    elif not found.units[owner].target_branch:
+        found.units[owner] = replace(found.units[owner], target_branch=_base(section))
     _add_claim(found, owner, section, file, layout)
     if is_direct(file.parent) and not fs.is_folder(file):
         role = StateRole.STALE if is_stale else StateRole.FOLLOWS_UNIT
         found.state.append(StateFiles(owner, "active", _ACTIVE_FILE, role, (file,), Anchor(file)))
+
+
+def _is_from_before(file: Path, plan: PlanFile) -> bool:
+    """Nothing deletes the file, so it may be an earlier plan's. A day allows for time zones."""
+    return (plan.dated or 0) > (fs.modified_at(file) or 0) + 86400
+
+
+def left_branch(plan: str, branch: str) -> Unit | None:
+    """For the branches that only `worktree_active.txt` named."""
+    if not re.fullmatch(r"wt[/_][0-9][0-9_-]*", branch):
+        return None
+    owner = Owner(NAME, plan)
+    return Unit(owner, _ACTIVE_LABEL if owner == ACTIVE_OWNER else f"plan {plan}", Stage.SILENT, noun="plan")
 
 
 def _unit_without_a_plan(
@@ -188,5 +216,6 @@ def _unit_without_a_plan(
         stage, note = Stage.UNFINISHED, f"plan {unplaced[0]} is in progress"
     else:
         stage, note = Stage.SILENT, "no plan in progress uses it"
-    label = "claude-pilot's active worktree"
-    return Unit(ACTIVE_OWNER, label, stage, note, anchor, target_branch=_base(section), litter=_LITTER)
+    return Unit(
+        ACTIVE_OWNER, _ACTIVE_LABEL, stage, note, anchor, target_branch=_base(section), litter=_LITTER
+    )

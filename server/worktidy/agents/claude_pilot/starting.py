@@ -1,6 +1,5 @@
 """Starts a plan: locks it, moves it to `in_progress/`, and points at it."""
 
-import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -18,8 +17,6 @@ from worktidy.core.facts import Scan
 from worktidy.core.model import Owner
 from worktidy.core.results import Started
 from worktidy.system import fs, shell, textfile
-
-_DATE_IN_NAME = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[_T-](\d\d)-?(\d\d)-?(\d\d)?)?(?!\d)")
 
 
 def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
@@ -61,7 +58,7 @@ def _candidates(root: Path, named: str | None, cwd: Path) -> list[PlanFile]:
     begun = {plan.name: plan for plan in plans if plan.state in (IN_PROGRESS, DONE)}
     if named is None:
         pending = [plan for plan in plans if plan.state == PENDING]
-        found = sorted(pending, key=lambda plan: (_written_at(plan), plan.name))
+        found = sorted(pending, key=lambda plan: (plan.dated or fs.modified_at(plan.file) or 0, plan.name))
         if not found:
             raise BadInput(f"there is no plan to start in {root / '.pilot' / 'plan' / PENDING}")
     elif matching := plans_named(named, cwd, root, plans):
@@ -73,15 +70,6 @@ def _candidates(root: Path, named: str | None, cwd: Path) -> list[PlanFile]:
     twin = begun[found[0].name]
     way_on = "" if found[0].state in (IN_PROGRESS, DONE) else f"; if {found[0].file} is a new plan, rename it"
     raise BadInput(f"plan {twin.name} is {twin.state.replace('_', ' ')} already: {twin.file}{way_on}")
-
-
-def _written_at(plan: PlanFile) -> float:
-    """The date in its name outlasts edits and clones."""
-    if date := _DATE_IN_NAME.match(plan.name):
-        year, month, day, hour, minute, second = (int(part or 0) for part in date.groups())
-        with contextlib.suppress(ValueError, OverflowError, OSError):
-            return datetime(year, month, day, hour, minute, second).timestamp()
-    return fs.modified_at(plan.file) or 0
 
 
 def _first_free(plans: Sequence[PlanFile]) -> PlanFile:

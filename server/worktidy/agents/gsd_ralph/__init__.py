@@ -9,6 +9,7 @@ TOOL = AgentTool(
     noun="phase",
     watched=(".ralph/*", ".ralph/merge-signals/*"),
     claims_in=phases.claims_in,
+    left_branch=phases.left_branch,
     unit_name=registry_file.phase_unit,
     select=actions.select,
     registry=actions.PhaseRegistry,

@@ -50,7 +50,7 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
     if not slug.strip("-"):
         raise BadInput("the name is empty: give one such as login")
     path, branch = beside(scan.root, f"p{owner.unit}-{slug}"), f"phase-{owner.unit}/{slug}"
-    notes = []
+    notes = list(filter(None, [_missed_by_merge(scan.root, owner.unit, branch)]))
     if (unit := scan.units.get(owner)) and unit.stage is Stage.FINISHED:
         notes.append(f"{unit.note}, so a cleanup takes this worktree whenever it is unused and holds no work")
     registry = PhaseRegistry(scan.root)
@@ -60,6 +60,21 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
         [WriteFile(registry.path, content)],
         [] if os.path.lexists(registry.path) else [registry.path],
     )
+
+
+def _missed_by_merge(root: Path, phase: str, branch: str) -> str | None:
+    """Besides `phase/N/*`, gsd-ralph merges only the branch that is named after the phase's folder."""
+    if not os.path.isdir(root / ".planning"):
+        return None
+    prefix = f"{int(re.split('[^0-9]', phase)[0]):02d}-"
+    folders = sorted(entry.name for entry in fs.children(root / ".planning" / "phases") if entry.is_dir())
+    slug = next((name.removeprefix(prefix) for name in folders if name.startswith(prefix)), None)
+    if branch == f"phase-{phase}/{slug}":
+        return None
+    cause = f"it looks for phase-{phase}/{slug} and phase/{phase}/*"
+    if slug is None:
+        cause = f"there is no folder .planning/phases/{prefix}*"
+    return f"`gsd-ralph merge {phase}` will not find {branch}, since {cause}"
 
 
 class PhaseRegistry(Registry):
@@ -104,15 +119,16 @@ class PhaseRegistry(Registry):
 
         path = self.path
         try:
-            registry_file.load(self._root)
-            return None
+            if not (registry_file.load(self._root).is_blank and path.exists()):
+                return None
+            damage = DamagedFile(path, registry_file.BLANK)
         except DamagedFile as error:
             damage = error
         if path.is_symlink() or fs.canonical(path) != path:
             raise BadInput(
                 f"{path} is reached through a link, so it is left for you to repair: {damage.cause}"
             )
-        salvaged = salvage(textfile.read_bytes(path) or b"", path)
+        salvaged, dropped = salvage(textfile.read_bytes(path) or b"", path)
         saved = len(registry_file.parse(textfile.decode(salvaged, path), self._root).entries)
         rewrite = FileRewrite(
             Owner(NAME, "registry"),
@@ -125,7 +141,8 @@ class PhaseRegistry(Registry):
             loss=f"it is damaged ({damage.cause}), and may hold more than could be salvaged",
         )
         entries = wording.count(saved, "salvaged entry", "salvaged entries")
-        return rewrite, [f"a registry with the {entries} takes its place"]
+        left_out = (f"left out, since it cannot be made out: {piece}" for piece in dropped)
+        return rewrite, [f"a registry with the {entries} takes its place", *left_out]
 
     def unit_for(self, worktree: Facts, units: Collection[Unit]) -> Unit | None:
         if worktree.owner:

@@ -1,7 +1,11 @@
 """What each phase owns, and whether it is complete."""
 
+import contextlib
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from worktidy.agents.gsd_ralph import registry_file as registry
@@ -12,6 +16,7 @@ from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import RepairHint
 from worktidy.core.model import (
     Anchor,
+    Checkout,
     Claim,
     Layout,
     Litter,
@@ -23,25 +28,29 @@ from worktidy.core.model import (
     StateRole,
     Unit,
 )
-from worktidy.system.textfile import Document
+from worktidy.system.textfile import Document, read_bytes, read_text
 
 NAME = "gsd-ralph"
 _STATUS_FILE = ".ralph/status.json"
 _SIGNAL = re.compile(rf"phase-({registry.PHASE})-(.+)")
 _PHASE_BRANCH = re.compile(rf"phase[-/]({registry.PHASE})/.+")
+_SCRIPT_BRANCH = re.compile(rf"phase/({registry.PHASE})/plan-[0-9]+")
+_SCRIPT_FOLDER = re.compile(rf".+-p({registry.PHASE})-([0-9]+)")
 _BARE_PHASE = re.compile(rf'("phase"\s*:\s*)({registry.PHASE})(?=\s*[,}}])')
 
 _LOOP_FILES = (".ralph_session", "live.log", "progress.json")
-_LITTER = Litter(
-    untracked=(
-        _STATUS_FILE,
-        *_LOOP_FILES,
-        *(f".ralph/{name}" for name in (*_LOOP_FILES, "PROMPT.md", "fix_plan.md", ".stop", "audit.log")),
-        ".ralph/logs/*.log",
-        "@fix_plan.md",
-    ),
-    modified=(".ralph/PROMPT.md", ".ralph/fix_plan.md"),
+_LOOP_STATE = (
+    *("status.json", "PROMPT.md", "fix_plan.md", ".stop", "audit.log", "logs/*.log"),
+    *(".call_count", ".last_reset", ".exit_signals", ".ralph_session_history"),
 )
+_COPIED = (".ralphrc", ".ralph/AGENT.md")  # from the main checkout; people and agents also edit them
+_RUNTIME_FILES = (*_LOOP_FILES, *(f".ralph/{name}" for name in (*_LOOP_FILES, *_LOOP_STATE)), "@fix_plan.md")
+_LITTER = Litter(_RUNTIME_FILES, tuple(f".ralph/{name}" for name in _LOOP_STATE))
+_NOTES = {
+    Stage.FINISHED: "{} is complete",
+    Stage.SILENT: "{} is not marked complete",
+    Stage.UNFINISHED: "the merge of {} has begun, and is not complete",
+}
 
 
 def phase_of_branch(branch: str) -> str | None:
@@ -50,15 +59,13 @@ def phase_of_branch(branch: str) -> str | None:
     return registry.as_phase(match[1]) if match else None
 
 
-def phase_named(name: str, *, is_complete: bool = False, anchor: Anchor | None = None) -> Unit:
+def phase_named(name: str, stage: Stage = Stage.SILENT, anchor: Anchor | None = None) -> Unit:
     label = f"phase {name}"
-    stage = Stage.FINISHED if is_complete else Stage.SILENT
-    note = f"{label} is complete" if is_complete else f"{label} is not marked complete"
     return Unit(
         Owner(NAME, name),
         label,
         stage,
-        note,
+        _NOTES[stage].format(label),
         anchor,
         litter=_LITTER,
         noun="phase",
@@ -67,15 +74,23 @@ def phase_named(name: str, *, is_complete: bool = False, anchor: Anchor | None =
     )
 
 
+def left_branch(phase: str, branch: str) -> Unit | None:
+    """Only the worktree script's branches: the registry says which others are a phase's."""
+    is_own = _SCRIPT_BRANCH.fullmatch(branch) and phase_of_branch(branch) == phase
+    return phase_named(phase) if is_own else None
+
+
 def read(layout: Layout) -> Records:
     found = RecordsBuilder()
     path = registry.registry_path(layout.root)
     if known := found.read(path, lambda document: registry.parse(document, layout.root), RepairHint()):
         found.claims += _registered(known)
     registry_is_damaged = bool(found.problems)
+    if known and known.is_blank:
+        found.problems.append(Problem(path, registry.BLANK, 1, hint=RepairHint()))
     _claim_unregistered(found, layout)
-    complete = _read_merge_state(found, layout.root)
-    _add_units(found, complete, known)
+    _add_units(found, _read_merge_state(found, layout.root), known)
+    _add_copies(found, layout.root)
     if registry_is_damaged:
         for owner, unit in found.units.items():
             found.units[owner] = replace(unit, stage=Stage.UNFINISHED, note="the registry cannot be read")
@@ -107,12 +122,24 @@ def _claim_unregistered(found: RecordsBuilder, layout: Layout) -> None:
     for checkout in layout.checkouts:
         path = checkout.path / _STATUS_FILE
         found.sources.append(path)
-        # A committed status file is in every checkout, and says nothing about this one.
-        if not path.exists() or not is_direct(path.parent) or layout.tracks(checkout.path, _STATUS_FILE):
+        if not os.path.exists(path) or not is_direct(path.parent):
             continue
-        if phase := found.read(path, _named_phase):
-            branch = checkout.branch if phase_of_branch(checkout.branch or "") == phase else None
-            found.claims.append(Claim(Owner(NAME, phase), checkout.path, branch))
+        # A committed status file is in every checkout, and says nothing about this one.
+        phase = None if layout.tracks(checkout.path, _STATUS_FILE) else found.read(path, _named_phase)
+        if phase:
+            is_own = phase in map(phase_of_branch, checkout.branch_names)
+            found.claims.append(Claim(Owner(NAME, phase), checkout.path, checkout.branch if is_own else None))
+        elif claim := _claim_by_names(checkout):
+            found.claims.append(claim)
+
+
+def _claim_by_names(checkout: Checkout) -> Claim | None:
+    """The loop replaces the status file with one that names no phase. The script's two names still agree."""
+    folder = _SCRIPT_FOLDER.fullmatch(checkout.path.name)
+    branch = folder and f"phase/{folder[1]}/plan-{folder[2]}"
+    if folder and branch in (*checkout.branch_names, *checkout.visited):
+        return Claim(Owner(NAME, registry.phase_unit(folder[1])), checkout.path, branch)
+    return None
 
 
 def _named_phase(document: Document) -> str | None:
@@ -121,24 +148,42 @@ def _named_phase(document: Document) -> str | None:
     return registry.as_phase(str(fields.get("phase")))
 
 
-def _read_merge_state(found: RecordsBuilder, root: Path) -> set[str]:
-    """Add the signals and the rollback file, and return the complete phases."""
+def _read_merge_state(found: RecordsBuilder, root: Path) -> dict[str, Stage]:
+    """Add the signals and the rollback file, and return the stages that they show."""
     folder = root / ".ralph" / "merge-signals"
     found.sources.append(folder)
     signals: dict[str, list[Path]] = {}
-    complete = set()
+    complete: dict[str, Path] = {}
     for entry in listing(folder):
         if (match := _SIGNAL.fullmatch(entry.name)) and not entry.is_dir(follow_symlinks=False):
             phase = registry.phase_unit(match[1])
             signals.setdefault(phase, []).append(Path(entry.path))
             if match[2] == "complete":
-                complete.add(phase)
+                complete[phase] = Path(entry.path)
     for phase, paths in signals.items():
         _add_state(found, phase, "signals", f"merge signals of phase {phase}", paths)
     rollback = root / ".ralph" / "merge-rollback.json"
+    found.sources += complete.values()
+    stages = dict.fromkeys(complete, Stage.FINISHED)
     if merged := found.read(rollback, _rollback_phase):
         _add_state(found, merged, "rollback", f"rollback file of phase {merged}", [rollback])
-    return complete
+        # gsd-ralph writes it first, and needs it and the branches until it gives the signal.
+        if merged not in complete or _has_begun_again(rollback, complete[merged]):
+            stages[merged] = Stage.UNFINISHED
+    return stages
+
+
+def _has_begun_again(rollback: Path, signal: Path) -> bool:
+    """A signal outlives a rollback. The files' own times say nothing, since a stash rewrites them."""
+    began, completed = _time_in(rollback, "timestamp"), _time_in(signal, "completed_at")
+    return began is not None and completed is not None and began > completed
+
+
+def _time_in(file: Path, key: str) -> float | None:
+    with contextlib.suppress(DamagedFile, ValueError, OverflowError, OSError):
+        if match := re.search(rf'"{key}"\s*:\s*"([^"]+)"', read_text(file) or ""):
+            return datetime.fromisoformat(match[1]).timestamp()
+    return None
 
 
 def _rollback_phase(document: Document) -> str:
@@ -153,7 +198,9 @@ def _add_state(found: RecordsBuilder, phase: str, key: str, label: str, paths: l
         found.state.append(StateFiles(Owner(NAME, phase), key, label, role, tuple(paths), Anchor(paths[0])))
 
 
-def _add_units(found: RecordsBuilder, complete: set[str], known: registry.RegistryFile | None) -> None:
+def _add_units(
+    found: RecordsBuilder, stages: Mapping[str, Stage], known: registry.RegistryFile | None
+) -> None:
     keys = (
         {name: Anchor(known.document.path, line) for name, line in known.phase_lines().items()}
         if known
@@ -164,4 +211,21 @@ def _add_units(found: RecordsBuilder, complete: set[str], known: registry.Regist
         if record.owner not in found.units:
             name = record.owner.unit
             anchor = keys.get(name, record.anchor)
-            found.units[record.owner] = phase_named(name, is_complete=name in complete, anchor=anchor)
+            found.units[record.owner] = phase_named(name, stages.get(name, Stage.SILENT), anchor)
+
+
+def _add_copies(found: RecordsBuilder, root: Path) -> None:
+    """A copy is no work for as long as the main checkout has the same bytes."""
+    for owner, unit in found.units.items():
+        worktrees = [claim.worktree for claim in found.claims if claim.owner == owner and claim.worktree]
+        found.sources += [folder / name for folder in (root, *worktrees) for name in _COPIED]
+        copies = [name for name in _COPIED if worktrees and _is_copied(name, root, worktrees)]
+        litter = Litter((*unit.litter.untracked, *copies), (*unit.litter.modified, *copies))
+        found.units[owner] = replace(unit, litter=litter)
+
+
+def _is_copied(name: str, root: Path, worktrees: list[Path]) -> bool:
+    with contextlib.suppress(DamagedFile):
+        original = read_bytes(root / name) if is_direct(root / name) else None
+        return original is not None and all(read_bytes(each / name) in (original, None) for each in worktrees)
+    return False

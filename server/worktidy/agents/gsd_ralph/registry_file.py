@@ -17,6 +17,7 @@ from worktidy.system.textfile import Document, read_parsed
 
 MAIN_WORKTREE = "__MAIN_WORKTREE__"
 PHASE = r"[0-9]{1,9}[A-Za-z]?(?:\.[0-9]{1,9}){0,9}"
+BLANK = "it is empty, so any entries that it had are lost"
 _EMPTY = '{\n  "version": 1\n}\n'
 
 
@@ -43,6 +44,11 @@ class RegistryFile:
     top: Container
     entries: tuple[Registered, ...]
 
+    @property
+    def is_blank(self) -> bool:
+        """A write that was cut short leaves such a file. It can still be used."""
+        return not self.document.source.strip()
+
     def with_entries(self, entries: Iterable[RegistryEntry]) -> bytes:
         """The file with those of the entries added that it lacks."""
         present = {entry_identity(known.entry) for known in self.entries}
@@ -56,10 +62,11 @@ class RegistryFile:
         # Of two equal keys, gsd-ralph sees the last.
         for index, member in reversed(list(enumerate(self.top.members))):
             if added := missing.pop(member.key, None):
-                array = Container.at(self.top.source, member.value_start)
-                old = [array.text_of(element) for element in array.members]
-                new = [self._dump(fields, array.lead) for fields in added]
-                value = array.rewritten(old, new) if old else self._dump(added, self.top.lead)
+                value = self._dump(added, self.top.lead)
+                if member.value:
+                    array = Container.at(self.top.source, member.value_start)
+                    old = [array.text_of(element) for element in array.members]
+                    value = array.rewritten(old, [self._dump(fields, array.lead) for fields in added])
                 texts[index] = self.top.source[member.start : member.value_start] + value
         phases = [f"{json.dumps(key)}: {self._dump(added, self.top.lead)}" for key, added in missing.items()]
         return self._file(self.top.rewritten(texts, phases))

@@ -1,4 +1,4 @@
-"""Makes out what it can in a damaged registry."""
+"""Makes out what it can in a damaged registry, and says what it cannot."""
 
 import json
 import re
@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from worktidy.agents.gsd_ralph.registry_file import (
-    as_phase,
+    MAIN_WORKTREE,
+    PHASE,
     entry_fault,
     entry_identity,
     is_newer,
@@ -19,48 +20,113 @@ from worktidy.core.errors import BadInput
 from worktidy.core.model import RegistryEntry
 from worktidy.system.textfile import Document, check_size, detect_encoding
 
+_FIELDS = ("worktree_path", "branch_name", "branch", "created_at")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_LANDMARK = re.compile(rf"(?P<key>{_STRING})\s*+:\s*+(?P<array>\[)?|{_STRING}|[][{{]")
-_TEXT_FIELD = re.compile(rf"({_STRING})\s*+:\s*+({_STRING})")
-_UP_TO_A_BRACKET = re.compile(rf"(?:{_STRING}|[^][{{}}])*+")
+# The keys that gsd-ralph writes are known even without a quote or the colon.
+_LANDMARK = re.compile(
+    rf'(?<![\w./-])"?(?P<phase>{PHASE})(?:"?\s*+:?\s*+\[|"\s*+:(?:\s*+null)?)'
+    rf'|"?\b(?P<field>{"|".join(_FIELDS)})"?\s*+:?\s*+(?P<text>{_STRING})(?![^\s,}}\]])'
+    rf"|(?P<key>{_STRING})\s*+:\s*+"
+    rf"|(?P<bracket>[][{{}}])|{_STRING}"
+)
+_WORD = re.compile(r"\w")
 _LONGEST_VALUE = 2**14
+_MOST_NAMED = 20
 
 
-def salvage(raw: bytes, path: Path) -> bytes:
-    """A valid registry with all that can still be made out in a damaged one."""
+def salvage(raw: bytes, path: Path) -> tuple[bytes, list[str]]:
+    """A valid registry with all that can still be made out in a damaged one, and the pieces left out."""
     check_size(len(raw), path)
     mark, encoding = detect_encoding(raw)
     errors = "surrogateescape" if encoding == "utf-8" else "ignore"
     document = Document(path, raw[len(mark) :].decode(encoding, errors).replace("\0", ""))
-    source = document.source
-    unknown: dict[str, Any] = {}
-    entries: dict[object, RegistryEntry] = {}
-    key: str | None = None  # of the phase whose list is open
-    position = 0
-    for _ in range(MAX_VALUES):
-        if not (landmark := _LANDMARK.search(source, position)):
-            break
-        position = landmark.end()
-        if landmark["key"]:
-            name = str(_whole_value(landmark["key"], 0)[0])
-            key = name if as_phase(name) else None
-            if key is None:
-                start = landmark.start("array") if landmark["array"] else position
-                value, position = _whole_value(source, start)
-                if name == "version" and is_newer(value):
-                    raise document.damaged(f"{version_fault(value)}, so it is left as it is", start)
-                if value is not None and name not in ("version", "worktree_path", "branch", "created_at"):
-                    unknown[name] = value
-        elif landmark[0] in "[]":
-            key = None
-        elif landmark[0] == "{" and key:
-            fields, position = _salvage_entry(source, landmark.start())
-            if not entry_fault(fields):
-                entries.setdefault(entry_identity(RegistryEntry(key, fields)), RegistryEntry(key, fields))
+    found = _Salvage(document)
     phases: dict[str, list[Mapping[str, Any]]] = {}
-    for entry in entries.values():
+    for entry in found.entries.values():
         phases.setdefault(entry.key, []).append(entry.fields)
-    return document.encode(to_json({"version": 1, **unknown, **phases}, "  ") + "\n")
+    content = document.encode(to_json({"version": 1, **found.unknown, **phases}, "  ") + "\n")
+    return content, _described(document.source, found.dropped)
+
+
+class _Salvage:
+    """One pass from landmark to landmark."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._source = source = document.source
+        self.entries: dict[object, RegistryEntry] = {}
+        self.unknown: dict[str, Any] = {}
+        self.dropped: list[tuple[int, int]] = []
+        self._phase: str | None = None  # whose list is open
+        self._fields: dict[str, Any] = {}  # of a broken entry, read one by one
+        self._span = 0, 0  # of those fields
+        position = 0
+        for _ in range(MAX_VALUES):
+            if not (landmark := _LANDMARK.search(source, position)):
+                break
+            self._drop(position, landmark.start())
+            position = self._read(landmark)
+        self._end_entry()
+        self._drop(position, len(source))
+
+    def _read(self, landmark: re.Match[str]) -> int:
+        """Returns where to go on."""
+        start, end = landmark.span()
+        if landmark["field"]:
+            self._add_field(landmark["field"], _whole_value(landmark["text"], 0)[0], start, end)
+        elif landmark["key"]:
+            return self._read_other_key(str(_whole_value(landmark["key"], 0)[0]), start, end)
+        elif landmark["bracket"] == "{" and self._phase:
+            self._end_entry()
+            fields, after = _whole_value(self._source, start)
+            if fields is not None:
+                self._add_entry(fields, start, after)
+                return after
+        elif landmark["phase"] or landmark["bracket"]:
+            self._end_entry()
+            if landmark["phase"] or landmark["bracket"] == "]":
+                self._phase = landmark["phase"]
+        else:
+            self._drop(start, end)
+        return end
+
+    def _read_other_key(self, name: str, start: int, value_start: int) -> int:
+        value, end = _whole_value(self._source, value_start)
+        if name in _FIELDS or value is None:
+            self._drop(start, value_start)
+            return value_start
+        if name == "version" and not self._fields:
+            if is_newer(value):
+                raise self._document.damaged(f"{version_fault(value)}, so it is left as it is", value_start)
+        elif self._phase:
+            self._add_field(name, value, start, end)
+        else:
+            self.unknown[name] = value
+        return end
+
+    def _add_field(self, name: str, value: object, start: int, end: int) -> None:
+        if name in self._fields:
+            self._end_entry()
+        self._span = self._span[0] if self._fields else start, end
+        self._fields[name] = value
+
+    def _end_entry(self) -> None:
+        fields, self._fields = self._fields, {}
+        if fields.get("worktree_path") == MAIN_WORKTREE and not fields.keys() & {"branch", "branch_name"}:
+            self._drop(*self._span)
+        elif fields:
+            self._add_entry(fields, *self._span)
+
+    def _add_entry(self, fields: dict[str, Any], start: int, end: int) -> None:
+        if self._phase is None or entry_fault(fields):
+            self._drop(start, end)
+        else:
+            entry = RegistryEntry(self._phase, fields)
+            self.entries.setdefault(entry_identity(entry), entry)
+
+    def _drop(self, start: int, end: int) -> None:
+        if _WORD.search(self._source, start, end):
+            self.dropped.append((start, end))
 
 
 def _whole_value(source: str, start: int) -> tuple[Any, int]:
@@ -73,11 +139,16 @@ def _whole_value(source: str, start: int) -> tuple[Any, int]:
     return value, start + length
 
 
-def _salvage_entry(source: str, start: int) -> tuple[dict[str, Any], int]:
-    fields, end = _whole_value(source, start)
-    if fields is not None:
-        return fields, end
-    body = _UP_TO_A_BRACKET.match(source, start + 1, start + _LONGEST_VALUE)
-    pairs = list(_TEXT_FIELD.finditer(source, start, body.end() if body else start))
-    fields = {str(_whole_value(pair[1], 0)[0]): _whole_value(pair[2], 0)[0] for pair in pairs}
-    return fields, pairs[-1].end() if pairs else start + 1
+def _described(source: str, spans: list[tuple[int, int]]) -> list[str]:
+    joined: list[list[int]] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1][1] = max(end, joined[-1][1])
+        else:
+            joined.append([start, end])
+    pieces = []
+    for start, end in joined[:_MOST_NAMED]:
+        text = source[start:end].lstrip(", \t\r\n")
+        line = source.count("\n", 0, end - len(text)) + 1
+        pieces.append(f"line {line}: {' '.join(text[:1000].split()).rstrip(','):.200}")
+    return pieces + [f"{len(joined) - _MOST_NAMED:,} more pieces"] * (len(joined) > _MOST_NAMED)

@@ -1,9 +1,9 @@
 """orc: tasks with a status, each of which may have a branch and worktrees."""
 
-import contextlib
 from dataclasses import replace
 from pathlib import Path
 
+from worktidy.agents.orc import litter
 from worktidy.agents.orc.matching import Matcher
 from worktidy.agents.orc.project import OrcConfig, OrcProject, find_project, projects_file, read_config
 from worktidy.agents.orc.tasks import Task, read_tasks, task_unit
@@ -11,13 +11,10 @@ from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
-from worktidy.system.textfile import read_bytes
+from worktidy.core.model import Claim, Layout, Owner, Problem, Records, Stage, Unit
 
 NAME = "orc"
 _TERMINAL = ("completed", "closed", "finished", "resolved")
-_HOOKS = ".claude/hooks/orc-*"
-_AGENT_SETTINGS = ".claude/settings.json"
 
 
 def _read(layout: Layout) -> Records:
@@ -33,7 +30,8 @@ def _read(layout: Layout) -> Records:
         worktrees.setdefault(claim.owner, []).extend(filter(None, [claim.worktree]))
     for owner, paths in worktrees.items():
         task = Task(owner.unit, None) if tasks is None else tasks.get(owner.unit)
-        found.units[owner] = replace(_unit(owner, task, config), noun="task", litter=_litter(found, paths))
+        own_files = litter.of(found, layout.root, paths)
+        found.units[owner] = replace(_unit(owner, task, config), noun="task", litter=own_files)
     return found.records()
 
 
@@ -57,7 +55,9 @@ def _claim(
             continue
         for name in matcher.owners(checkout):
             task, branch = tasks.get(name, Task(name, None)), checkout.branch
-            if branch not in task.branches and name not in matcher.ids_in(branch or ""):
+            if not any(
+                each in task.branches or name in matcher.ids_in(each) for each in checkout.branch_names
+            ):
                 branch = None  # someone switched to a branch of their own
             found.claims.append(Claim(Owner(NAME, name), checkout.path, branch, task.anchor))
     claimed = {(claim.owner.unit, claim.branch) for claim in found.claims}
@@ -69,10 +69,14 @@ def _claim(
     ]
 
 
+def _unknown(owner: Owner) -> Unit:
+    return Unit(owner, f"task {owner.unit}", Stage.SILENT, f"orc has no task {owner.unit}")
+
+
 def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
     label = f"task {owner.unit}"
     if task is None:
-        return Unit(owner, label, Stage.SILENT, f"orc has no {label}")
+        return _unknown(owner)
     if task.status in _TERMINAL:
         stage, cleans_up = Stage.FINISHED, config.cleanup_on_complete
     elif task.status == "failed":
@@ -93,14 +97,10 @@ def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
     )
 
 
-def _litter(found: RecordsBuilder, worktrees: list[Path]) -> Litter:
-    """orc writes its hook into the agent's settings. A settings file without that hook is someone's work."""
-    files = [worktree / _AGENT_SETTINGS for worktree in worktrees]
-    found.sources += files
-    with contextlib.suppress(DamagedFile):
-        if all(b"orc-worktree-isolation" in (read_bytes(file) or b"") for file in files):
-            return Litter((_HOOKS, _AGENT_SETTINGS), (_AGENT_SETTINGS,))
-    return Litter((_HOOKS,))
+def _left_branch(task: str, branch: str) -> Unit | None:
+    """For a task that orc has forgotten. Any other names its branch itself."""
+    is_own = task in Matcher({}, Path(), ()).ids_in(branch)
+    return replace(_unknown(Owner(NAME, task)), noun="task") if is_own else None
 
 
 def _worktree_folders(root: Path) -> list[Path]:
@@ -114,5 +114,6 @@ TOOL = AgentTool(
     noun="task",
     worktree_folders=_worktree_folders,
     watched=(".orc/*.yaml", ".orc/orc.db", ".orc/orc.db-wal", ".orc/tasks/**"),
+    left_branch=_left_branch,
     unit_name=task_unit,
 )

@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from worktidy.agents.paths import real
@@ -14,7 +15,15 @@ from worktidy.system import fs
 
 Row = dict[str, str]
 
-_COLUMNS = ("id", "status", "branch", "branch_name", "target_branch", "worktree_path", "executor_pid")
+# A task with no target branch of its own inherits one, in this order.
+_INHERITED_TARGETS = (
+    ("workflow_id", "workflows", "target_branch"),
+    ("initiative_id", "initiatives", "branch_base"),
+)
+_COLUMNS = (
+    *("id", "status", "branch", "branch_name", "target_branch", "worktree_path", "executor_pid"),
+    *(link for link, _, _ in _INHERITED_TARGETS),
+)
 _LONGEST_VALUE = 4097  # one more than a path may have
 _BUSY_SECONDS = 2
 _ATTEMPTS = 3
@@ -75,14 +84,31 @@ def _query(path: Path, options: str) -> list[Row]:
     connection = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_BUSY_SECONDS)
     with contextlib.closing(connection):
         connection.text_factory = os.fsdecode
-        # A view could compute for ever.
-        is_table = connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = 'tasks'")
-        known = {row[1].lower() for row in connection.execute("PRAGMA table_info(tasks)")}
-        if not is_table.fetchone() or not known >= {"id", "status"}:
+        tasks = _rows(connection, "tasks", _COLUMNS, required="status")
+        if tasks is None:
             raise sqlite3.DatabaseError("it has no table of tasks")
-        columns = [column for column in _COLUMNS if column in known]
-        values = ", ".join(f"ifnull(substr(CAST({c} AS TEXT), 1, {_LONGEST_VALUE}), '')" for c in columns)
-        rows = connection.execute(f"SELECT {values} FROM tasks LIMIT {MAX_VALUES + 1}").fetchall()
+        for link, table, column in _INHERITED_TARGETS:
+            rows = _rows(connection, table, ("id", column), required=column) or ()
+            targets = {row["id"]: row[column] for row in rows if row["id"]}
+            for task in tasks:
+                inherited = targets.get(task.get(link, ""), "")
+                task["target_branch"] = task.get("target_branch", "").strip() or inherited
+    return tasks
+
+
+def _rows(
+    connection: sqlite3.Connection, table: str, wanted: Sequence[str], required: str
+) -> list[Row] | None:
+    """None unless it is a table with ids and the required column. A view could compute for ever."""
+    is_table = connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", (table,))
+    if not is_table.fetchone():
+        return None
+    known = {row[1].lower() for row in connection.execute(f"PRAGMA table_info({table})")}
+    if not known >= {"id", required}:
+        return None
+    columns = [column for column in wanted if column in known]
+    values = ", ".join(f"ifnull(substr(CAST({c} AS TEXT), 1, {_LONGEST_VALUE}), '')" for c in columns)
+    rows = connection.execute(f"SELECT {values} FROM {table} LIMIT {MAX_VALUES + 1}").fetchall()
     if len(rows) > MAX_VALUES:
-        raise sqlite3.DataError(f"it holds more than the limit of {MAX_VALUES:,} tasks")
+        raise sqlite3.DataError(f"it holds more than the limit of {MAX_VALUES:,} {table}")
     return [dict(zip(columns, row, strict=True)) for row in rows]

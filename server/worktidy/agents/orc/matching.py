@@ -35,7 +35,8 @@ class Matcher:
     def owners(self, checkout: Checkout) -> list[str]:
         """The ids of its tasks. A task that the store does not hold may be among them."""
         is_in_orcs_folder = any(fs.inside(checkout.path.parent, folder) for folder in self._folders)
-        recorded = [*self._by_path.get(checkout.path, ()), *self._by_branch.get(checkout.branch or "", ())]
+        recorded = list(self._by_path.get(checkout.path, ()))
+        recorded += (task for name in checkout.branch_names for task in self._by_branch.get(name, ()))
         if is_in_orcs_folder:
             recorded += self._by_folder_name.get(checkout.path.name, ())
         if recorded or not is_in_orcs_folder:

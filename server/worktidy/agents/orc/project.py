@@ -20,6 +20,8 @@ _KEYS = {
     "cleanup_on_complete": ("worktree", "cleanup_on_complete"),
     "cleanup_on_fail": ("worktree", "cleanup_on_fail"),
     "target_branch": ("completion", "target_branch"),
+    "staging_branch": ("developer", "staging_branch"),
+    "staging_enabled": ("developer", "staging_enabled"),
     "driver": ("database", "driver"),
 }
 
@@ -93,11 +95,12 @@ def read_config(found: RecordsBuilder, project: OrcProject) -> OrcConfig:
     for file in files:
         values |= found.read(file, _settings) or {}
     is_sound = len(found.problems) == problems_before
+    staging = values.get("staging_branch", "") if values.get("staging_enabled") else ""
     return OrcConfig(
         folder=recorded_path(values.get("dir", ""), project.root),
         cleanup_on_complete=is_sound and values.get("cleanup_on_complete", True),
         cleanup_on_fail=is_sound and values.get("cleanup_on_fail", False),
-        target_branch=branch_name(values.get("target_branch", "")),
+        target_branch=branch_name(staging) or branch_name(values.get("target_branch", "")),
         remote_store=values.get("driver"),
     )
 
@@ -112,7 +115,7 @@ def _settings(document: Document) -> dict[str, Any]:
         if not isinstance(value, Scalar):
             raise DamagedFile(document.path, f"{'.'.join(keys)} should be a single value")
         word = value.strip().lower()
-        if name.startswith("cleanup_"):
+        if name in ("cleanup_on_complete", "cleanup_on_fail", "staging_enabled"):
             if word not in _SWITCHES:
                 raise DamagedFile(document.path, f"{'.'.join(keys)} should be true or false", value.line)
             values[name] = _SWITCHES[word]

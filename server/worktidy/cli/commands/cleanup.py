@@ -11,6 +11,7 @@ from worktidy.cli.running import carry_out
 @click.command()
 @click.argument("phase", required=False, shell_complete=completions.units("phase"))
 @click.option("--task", metavar="ID", shell_complete=completions.units("task"), help="Clean up one orc task.")
+@click.option("--finished", is_flag=True, help="With a phase or --task: take only what is finished.")
 @click.option("--failed", is_flag=True, help="Count failed tasks as finished.")
 @click.option("--unowned", is_flag=True, help="Also take what no agent tool owns.")
 @click.option("--state", is_flag=True, help="Clear a finished Ralph cycle's state files.")
@@ -22,6 +23,7 @@ def cleanup(
     call: Invocation,
     phase: str | None,
     task: str | None,
+    finished: bool,
     failed: bool,
     unowned: bool,
     state: bool,
@@ -40,4 +42,4 @@ def cleanup(
       worktidy cleanup --state --memory
     """
     scope = wanted(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
-    return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run))
+    return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run, finished=finished))

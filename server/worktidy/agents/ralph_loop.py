@@ -1,0 +1,53 @@
+"""Claude Code's Ralph loop, which is unrelated to Ralph. Its file holds a prompt to repeat, and no pid."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from worktidy.agents.paths import home, is_direct, real, recorded_path
+from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.structured import json_object
+from worktidy.core.errors import DamagedFile
+from worktidy.core.model import Anchor, Layout, Owner, Stage, StateFiles, StateRole, Unit
+from worktidy.system import fs, processes, textfile
+
+FILE = ".claude/ralph-loop.local.md"
+
+
+def add(found: RecordsBuilder, layout: Layout, tool: str) -> None:
+    """Not every session can be seen, so the loop never counts as finished."""
+    file = layout.root / FILE
+    found.sources.append(file)
+    if not os.path.isfile(file) or not is_direct(file.parent):
+        return
+    owner = Owner(tool, "ralph-loop")
+    pid = next(filter(processes.is_alive, _sessions_in_main_checkout(found, layout)), None)
+    found.units[owner] = Unit(
+        owner,
+        "Claude Code's Ralph loop",
+        Stage.UNFINISHED,
+        "its loop may still be running, so it goes only when named",
+        Anchor(file),
+        executor_pid=pid,
+        by_location=True,
+        noun="loop",
+    )
+    found.state.append(StateFiles(owner, "loop", FILE, StateRole.FOLLOWS_UNIT, (file,), Anchor(file)))
+
+
+def _sessions_in_main_checkout(found: RecordsBuilder, layout: Layout) -> Iterator[int]:
+    folder = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or home() / ".claude"), "sessions")
+    found.sources.append(folder)
+    for file in (Path(entry.path) for entry in fs.children(folder) if entry.name.endswith(".json")):
+        with contextlib.suppress(DamagedFile):  # it may be any project's
+            session = json_object(textfile.decode(textfile.read_bytes(file) or b"", file))
+            pid, cwd = session.get("pid"), recorded_path(str(session.get("cwd") or ""), home())
+            if isinstance(pid, int) and cwd and _is_in_main_checkout(real(cwd), layout):
+                yield pid
+
+
+def _is_in_main_checkout(folder: Path, layout: Layout) -> bool:
+    return fs.inside(folder, layout.root) and not any(
+        fs.inside(folder, each.path) for each in layout.checkouts
+    )
