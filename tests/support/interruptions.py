@@ -148,7 +148,8 @@ def fill_the_disk(repo, command, kilobytes):
 
         echo "it failed"
         rm ../.git
-        if git cat-file -e main:added.txt; then git diff --exit-code HEAD; else test "$(state)" = "$before"; fi
+        if git cat-file -e main:added.txt; then git diff --exit-code HEAD
+        else test "$(state)" = "$before"; fi
         worktidy {command}
         git diff --exit-code HEAD && git fsck --no-dangling
         """,

@@ -5,7 +5,7 @@ The rest of worktidy uses this module and `tool`, and knows no tool by name.
 
 import contextlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Registry
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, FormerWorktree, Layout, Litter, Problem, Records, Stage, Unit
+from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
 from worktidy.system.textfile import Document, check_size
 
 TOOLS = (
@@ -73,17 +73,17 @@ def read_all(layout: Layout) -> Records:
     return found.records()
 
 
-def with_left_branches(records: Records, left: Iterable[tuple[FormerWorktree, str]]) -> Records:
-    """A branch that was known only by its worktree keeps its owner. Each comes with its name today."""
+def with_left_branches(records: Records, left: Iterable[tuple[Owner, Sequence[str]]]) -> Records:
+    """A branch that was known only by its worktree keeps its owner. Its name today comes first."""
     found = RecordsBuilder()
     found.add(records)
     claimed = {claim.branch for claim in records.claims}
-    for former, branch in left:
-        unit = named(former.owner.tool).left_branch(former.owner.unit, former.branch)
-        if unit and branch not in claimed:
-            claimed.add(branch)
-            found.units.setdefault(unit.owner, unit)
-            found.claims.append(Claim(unit.owner, None, branch))
+    for owner, names in left:
+        units = (named(owner.tool).left_branch(owner.unit, name) for name in names)
+        if names[0] not in claimed and (unit := next(filter(None, units), None)):
+            claimed.add(names[0])
+            found.units.setdefault(owner, unit)
+            found.claims.append(Claim(owner, None, names[0]))
     return found.records()
 
 

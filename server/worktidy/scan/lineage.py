@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from worktidy.core.model import Checkout, FormerWorktree
+from worktidy.core.model import Checkout, FormerWorktree, Owner
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.worktrees import Worktree
 from worktidy.scan.git_state import GitState
@@ -31,8 +31,11 @@ def renames(state: GitState) -> dict[str, str]:
     }
 
 
-def survivors(removed: Iterable[FormerWorktree], state: GitState) -> Iterator[tuple[FormerWorktree, str]]:
-    """Those whose branch is still there, with its name today. A later one of the same name is another."""
+def survivors(removed: Iterable[FormerWorktree], state: GitState) -> Iterator[tuple[Owner, list[str]]]:
+    """The owners of those whose branch is still there, each with that branch's names, today's first.
+
+    A later branch of the same name is another: its reflog does not reach back to the removal.
+    """
     renamed = renames(state)
     for former in removed:
         name = renamed.get(former.branch, former.branch)
@@ -40,7 +43,7 @@ def survivors(removed: Iterable[FormerWorktree], state: GitState) -> Iterator[tu
             log = state.logs[HEADS + name]
             tips = {entry.new for entry in log if entry.time <= former.removed_at} if log else {ref.tip}
             if former.tip in tips:
-                yield former, name
+                yield former.owner, [name, *_former_names(log)]
 
 
 def _former_names(log: Sequence[LogEntry]) -> Iterator[str]:

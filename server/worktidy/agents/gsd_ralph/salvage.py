@@ -25,7 +25,7 @@ _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 # The keys that gsd-ralph writes are known even without a quote or the colon.
 _LANDMARK = re.compile(
     rf'(?<![\w./-])"?(?P<phase>{PHASE})(?:"?\s*+:?\s*+\[|"\s*+:(?:\s*+null)?)'
-    rf'|"?\b(?P<field>{"|".join(_FIELDS)})"?\s*+:?\s*+(?P<text>{_STRING})(?![^\s,}}\]])'
+    rf'|"?\b(?P<field>{"|".join(_FIELDS)})"?+\s*+:?\s*+(?P<text>{_STRING})(?![^\s,}}\]])'
     rf"|(?P<key>{_STRING})\s*+:\s*+"
     rf"|(?P<bracket>[][{{}}])|{_STRING}"
 )
