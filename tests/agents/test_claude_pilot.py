@@ -23,6 +23,7 @@ FORMS = {
     "bold": "### WORKTREE INFO:\n* **branch**: `feature/a` (new)\n* **Worktree path:** `{path}`\n",
     "no-bullets": "## 7. Worktree Info\nBranch: feature/a\nWorktree Path: {path}\nMain Branch: main\n",
     "indented": '## Worktree Info\n\n    Branch:\tfeature/a\n    Worktree Path: "{path}"  \n',
+    "pasted": (START + "{path}\n").replace(" ", "\xa0"),
     "table": "## Worktree Info\n| | |\n|---|---|\n| Branch | feature/a |\n| **Worktree** | {path} |\n",
 }
 SURROUNDINGS = {

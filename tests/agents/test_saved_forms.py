@@ -98,3 +98,13 @@ def test_names_in_records_reach_the_terminal_as_text(repo, home):
     assert [run.code for run in runs] == [0, 0, 0]
     assert not any("\x1b" in run.out + run.err for run in runs)
     assert all("[bold]x\\x1b[2J" in run.out for run in runs[1:])
+
+
+def test_names_in_records_are_matched_in_an_ascii_locale(repo):
+    repo.worktree("café", phase=3)
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    status = repo.run("status", "--json", env=ascii_only).json
+
+    assert status["problems"] == []
+    assert sorted(item["kind"] for item in status["items"] if item["owner"]) == ["branch", "worktree"]

@@ -16,6 +16,8 @@ MAX_LINES = 20_000
 LONGEST_LINE = 5_000  # more than any path; the rest of a line is of no account to the outline
 # A tag would hide the heading that follows it, and a pile of bullets would cost much memory.
 _PLAIN_AFTER_ALL = re.compile(r"^(\s*+)(?:<(?!!--)|(?:(?:[-*+]|[0-9]++[.)])\s++){3})")
+# Pasted text has no-break spaces, with which a heading or a bullet would be none.
+_LEAD = re.compile(r"[\s#*+-]*+")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class MarkdownOutline:
 
 
 def outline(document: Document) -> MarkdownOutline:
-    lines = [line[:LONGEST_LINE] for line in document.text.split("\n", MAX_LINES)]
+    lines = [_plain_lead(line[:LONGEST_LINE]) for line in document.text.split("\n", MAX_LINES)]
     if len(lines) > MAX_LINES:
         raise DamagedFile(document.path, f"it is longer than the limit of {MAX_LINES:,} lines", MAX_LINES)
     tokens = _parser().parse("\n".join((*(_PLAIN_AFTER_ALL.sub(r"\1x", line) for line in lines), "", "#")))
@@ -44,6 +46,10 @@ def outline(document: Document) -> MarkdownOutline:
             chapters[-1].lines.update((index + 1, lines[index]) for index in range(*token.map))
     # The heading that was added above is the last token, unless something swallowed it.
     return MarkdownOutline(chapters, {"fence": tokens[-1].markup, "html_block": "-->"}.get(tokens[-1].type))
+
+
+def _plain_lead(line: str) -> str:
+    return _LEAD.sub(lambda lead: lead[0].replace("\xa0", " "), line, count=1) if "\xa0" in line else line
 
 
 @functools.cache
