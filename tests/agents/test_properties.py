@@ -160,7 +160,7 @@ def test_adding_an_entry_and_dropping_it_again_changes_no_byte(known, indent):
 def test_salvage_saves_every_entry_that_was_written_whole(known, length):
     raw = saved(known, None)[:length]
 
-    salvaged = [each.entry for each in parsed(salvage(raw, FILE)).entries]
+    salvaged = [each.entry for each in parsed(salvage(raw, FILE)[0]).entries]
 
     assert all(entry in salvaged for entry in known if json.dumps(entry.fields).encode() in raw)
     assert {each.fields["branch"] for each in salvaged} <= {entry.fields["branch"] for entry in known}
@@ -169,7 +169,7 @@ def test_salvage_saves_every_entry_that_was_written_whole(known, length):
 @seeded
 @given(spoiled(RECORDS[".ralph/worktree-registry.json"].replace('"version": 1', '"note": [1]')))
 def test_salvage_always_gives_a_registry_that_can_be_read(raw):
-    assert json.loads(parsed(salvage(raw, FILE)).document.source)["version"] == 1
+    assert json.loads(parsed(salvage(raw, FILE)[0]).document.source)["version"] == 1
 
 
 markdown = st.lists(

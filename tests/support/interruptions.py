@@ -94,7 +94,9 @@ def kill_close(repo, step, *, undo_first):
             FEATURE if is_merged else {name: BEFORE.get(name) for name in FEATURE}
         )
         assert repo.git("status", "--porcelain", "-uno") == "M mine.py"
-        assert (tree.path.exists(), interruptions(repo)) == (True, [])
+        assert interruptions(repo) == []
+        if not tree.path.exists():  # only its journal was left to delete
+            _assert_closed(repo, tree)
 
     _close(repo)
 

@@ -67,7 +67,7 @@ def recover(store: Store, pending: Pending, discard: Discard) -> str:
                 said = f"the interrupted start had made {new.path}, which is in use and stays"
             case AdvanceBranch() as last if advance.is_made(repository, last):
                 advance.settle(repository, last)
-                said = f"the interrupted close had merged into {last.branch}; close again to clean up"
+                said = f"the interrupted close had merged into {last.branch}; close again if anything is left"
             case _:
                 _take_back(repository, changes, discard)
                 said = f"rolled back the interrupted {pending.action}"
