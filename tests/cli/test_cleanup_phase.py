@@ -212,7 +212,7 @@ def test_bare_cleanup_takes_every_owned_safe_item(repo, phase):
 def test_it_says_how_to_undo_and_how_to_free_the_space(repo, phase):
     run = repo.run("cleanup", "3", "--yes")
     assert "Removed 2 worktrees, 2 branches and 1 state item." in run.out
-    assert all(words in run.err for words in ("worktidy undo", "still held", "worktidy trash empty 1"))
+    assert all(words in run.err for words in ("worktidy undo", "still held", "worktidy slim"))
 
 
 def test_the_plan_is_shown_before_the_question_when_stdout_is_redirected(repo, phase):

@@ -16,13 +16,15 @@ from worktidy.git import index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import examiner, git_state, lineage, location, state_files
+from worktidy.scan.dependents import DependentFinder
 from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import litter_of
 from worktidy.scan.git_state import GitState
 from worktidy.scan.listing import Listing
 from worktidy.scan.liveness import Liveness
-from worktidy.scan.location import Neighbourhood
+from worktidy.scan.location import NearbyFolders
 from worktidy.scan.merges import MergeFinder
+from worktidy.scan.only_when_named import NamedOnly
 from worktidy.scan.protection import Protection
 from worktidy.scan.settings_files import files as settings_files
 from worktidy.scan.watch import Memo, Watch
@@ -54,6 +56,7 @@ class Scanner:
         self._repository = repository
         self._busy = busy
         self._examiner = Examiner(repository)
+        self._dependents = DependentFinder(repository)
         self._state: Memo[GitState] = Memo()
         self._merges: Memo[MergeFinder] = Memo()
         self._records: Memo[Records] = Memo()
@@ -80,15 +83,16 @@ class Scanner:
             lambda _: (),
             reuse=True,
         )
-        neighbourhood, records, records_watch = self._read_records(state, reuse)
+        nearby, records, records_watch = self._read_records(state, reuse)
         units = {unit.owner: unit for unit in records.units}
-        folders = [*(worktree.path for worktree in state.linked), *neighbourhood.leftovers()]
+        folders = [*(worktree.path for worktree in state.linked), *nearby.leftovers()]
         self._examiner.set_checkouts(state.reference_checkout(merges.target), folders)
         liveness = Liveness(folders, self._busy(), spare_caller=spare_caller)
         protection = Protection(root, state, merges.target, records.units, settings.protect)
         facts = Listing(
-            repository, state, neighbourhood, records.claims, units, protection, liveness, litter_of(settings)
+            repository, state, nearby, records.claims, units, protection, liveness, litter_of(settings)
         ).facts()
+        facts = NamedOnly(repository, state, merges.remotes, merges.target).mark(facts)
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
         tracked = self._tracked_among([path for group in groups for path in group.paths], reuse)
@@ -104,7 +108,7 @@ class Scanner:
         ]
         dead = frozenset(owner for owner, pid in executors if not processes.is_alive(pid))
         scan = Scan(root, time.time(), merges.target, tuple(facts), units, dead, problems)
-        places = Watch((*neighbourhood.folders, *(os.path.join(f, ".git") for f in folders)), started)
+        places = Watch((*nearby.folders, *(os.path.join(f, ".git") for f in folders)), started)
         return WatchedScan(
             scan, state, merges, (state_watch, records_watch, places), frozenset(liveness.alive)
         )
@@ -118,6 +122,7 @@ class Scanner:
         examined, watches = self._examiner.examine(
             needed, watched.state, watched.merges, settings.rebuildable, reuse=reuse
         )
+        examined = self._dependents.add(examined, scan.facts, watched.state, reuse=reuse)
         by_id = {facts.id: facts for facts in examined}
         scan = replace(scan, facts=tuple(by_id.get(facts.id, facts) for facts in scan.facts))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
@@ -163,12 +168,12 @@ class Scanner:
             return Reason(Why.CHANGED, f"its files changed after the preview{now}")
         return None
 
-    def _read_records(self, state: GitState, reuse: bool) -> tuple[Neighbourhood, Records, Watch]:
+    def _read_records(self, state: GitState, reuse: bool) -> tuple[NearbyFolders, Records, Watch]:
         """Agent tools claim forgotten folders too, and their records may point to more of them."""
         branches = frozenset(state.branches)
         linked = [lineage.checkout(worktree, state) for worktree in state.linked]
-        neighbourhood = Neighbourhood(self._repository, state.linked)
-        checkouts = (*linked, *(Checkout(path, None, None) for path in neighbourhood.leftovers()))
+        nearby = NearbyFolders(self._repository, state.linked)
+        checkouts = (*linked, *(Checkout(path, None, None) for path in nearby.leftovers()))
         renamed, caller = lineage.renames(state), self._repository.found_from
         layout = Layout(self._repository.root, checkouts, branches, self._tracks, renamed, caller)
         records, watch = self._records.get(
@@ -179,8 +184,8 @@ class Scanner:
         )
         if branches - {state.main.branch} - {claim.branch for claim in records.claims}:
             records = agents.with_left_branches(records, lineage.survivors(self._former_worktrees(), state))
-        neighbourhood.include(claim.worktree for claim in records.claims if claim.worktree)
-        return neighbourhood, records, watch
+        nearby.include(claim.worktree for claim in records.claims if claim.worktree)
+        return nearby, records, watch
 
     def _tracks(self, checkout: Path, name: str) -> bool:
         entry = (

@@ -1,4 +1,4 @@
-"""`slim` deletes ignored rebuildable folders from the trash and from finished worktrees, and no more."""
+"""`slim` packs the trash, and takes tools' output from finished worktrees, and no more."""
 
 import os
 import shutil
@@ -7,18 +7,10 @@ import pytest
 
 from support import faults, snapshot, trash
 from support.repo import Repo
-from worktidy.app import disk, expiry
+from support.trash import slim, with_modules
+from worktidy.app import expiry
+from worktidy.app.freeing import Slim
 from worktidy.app.project import Project
-
-
-def slim(repo):
-    project = Project.open(repo.path)
-    return disk.free(project, disk.plan_slim(project))
-
-
-def with_modules(tree):
-    tree.write("node_modules/left-pad/index.js", os.urandom(1_000_000))
-    return tree
 
 
 def test_trashed_worktree_comes_back_whole_but_for_its_modules(any_repo):
@@ -70,10 +62,11 @@ def test_tracked_and_merely_untracked_folders_stay(repo):
 def test_todays_settings_say_what_is_rebuildable_in_the_trash(repo):
     tree = repo.worktree("cart")
     tree.commit({".gitignore": "results/\n"})
-    tree.write("results/run.csv")
+    tree.write("results/run.bin", os.urandom(1_000_000))
     trash.remove_all(repo, tree)
-    assert disk.plan_slim(Project.open(repo.path, {"rebuildable": ["results"]})).preview.removed
-    assert slim(repo).removed == ()
+    dry_run = Slim(None, repo.path, dry_run=True)
+    assert trash.perform(repo, dry_run, {"rebuildable": ["results"]}).freed > 1_000_000
+    assert trash.perform(repo, dry_run).freed < 100_000
 
 
 def test_links_are_never_followed(repo):
@@ -101,11 +94,8 @@ def gain_a_repository(repo, tree):
 @pytest.mark.parametrize("change", [become_a_link, gain_a_repository])
 def test_folder_that_changed_after_the_preview_stays(repo, change):
     tree = with_modules(repo.worktree("cart", merged="squash"))
-    project = Project.open(repo.path)
-    approved = disk.plan_slim(project)
-    change(repo, tree)
 
-    outcome = disk.free(project, approved)
+    outcome = slim(repo, meanwhile=lambda: change(repo, tree))
 
     assert (outcome.removed, outcome.kept[0].reasons[0].code) == ((), "changed")
     assert (tree.path / "node_modules/left-pad/index.js").exists()
