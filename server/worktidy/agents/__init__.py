@@ -5,6 +5,7 @@ The rest of worktidy uses this module and `tool`, and knows no tool by name.
 
 import contextlib
 import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Registry
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Layout, Litter, Problem, Records, Stage, Unit
+from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
 from worktidy.system.textfile import Document, check_size
 
 TOOLS = (
@@ -54,6 +55,7 @@ def lock_holder(reason: str) -> int | None:
 def read_all(layout: Layout) -> Records:
     """Every tool's records. One that fails is a problem, and does not stop the others."""
     found = RecordsBuilder()
+    layout = replace(layout, branches=layout.branches.union(layout.renamed))
     for tool in TOOLS:
         try:
             found.add(tool.read(layout))
@@ -64,7 +66,24 @@ def read_all(layout: Layout) -> Records:
             logging.getLogger(__name__).debug("Reading %s failed", tool.name, exc_info=True)
             found.problems.append(Problem(layout.root, f"{tool.name}'s records cannot be read: {error!r}"))
     _follow_links_to_worktrees(found, layout)
+    found.claims = [
+        replace(claim, branch=layout.renamed.get(claim.branch or "", claim.branch)) for claim in found.claims
+    ]
     found.claims.sort(key=lambda claim: _precedence(found.units[claim.owner]))
+    return found.records()
+
+
+def with_left_branches(records: Records, left: Iterable[tuple[Owner, Sequence[str]]]) -> Records:
+    """A branch that was known only by its worktree keeps its owner. Its name today comes first."""
+    found = RecordsBuilder()
+    found.add(records)
+    claimed = {claim.branch for claim in records.claims}
+    for owner, names in left:
+        units = (named(owner.tool).left_branch(owner.unit, name) for name in names)
+        if names[0] not in claimed and (unit := next(filter(None, units), None)):
+            claimed.add(names[0])
+            found.units.setdefault(owner, unit)
+            found.claims.append(Claim(owner, None, names[0]))
     return found.records()
 
 

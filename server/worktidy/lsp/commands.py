@@ -67,12 +67,14 @@ def cleanup_phase(
     at: Places,
     *,
     phase: Number,
+    finished: bool = False,
     force: bool = False,
     free: bool = False,
     archive: bool = False,
     dry_run: bool = False,
 ) -> Request:
-    return cleaning.CleanUp(cleaning.wanted(phase=phase), force, dry_run=dry_run, free=free, archive=archive)
+    wanted = cleaning.wanted(phase=phase)
+    return cleaning.CleanUp(wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished)
 
 
 @_command("cleanup")
@@ -81,6 +83,7 @@ def cleanup(
     *,
     task: str | None = None,
     owner: Owner | None = None,
+    finished: bool = False,
     failed: bool = False,
     unowned: bool = False,
     force: bool = False,
@@ -88,9 +91,8 @@ def cleanup(
     archive: bool = False,
     dry_run: bool = False,
 ) -> Request:
-    return cleaning.CleanUp(
-        cleaning.wanted(task=task, owner=owner, unowned=unowned), force, failed, dry_run, free, archive
-    )
+    wanted = cleaning.wanted(task=task, owner=owner, unowned=unowned)
+    return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, finished=finished)
 
 
 @_command("cleanupState")
