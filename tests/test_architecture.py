@@ -54,7 +54,8 @@ def names_a_tool(node):
     ("is_offence", "home", "exceptions"),
     [
         (runs_git, "git/", ()),
-        (removes, "trash/", ("system/fs.py",)),  # it replaces a file through a draft of its own
+        # One replaces a file through a draft of its own; the other drops refs to objects that are gone.
+        (removes, "trash/", ("system/fs.py", "git/mending.py")),
         (names_a_tool, "agents/", ("app/demo.py",)),  # the sample is made of their files
     ],
     ids=["only git/ spells a git command", "only trash/ removes", "only agents/ knows a tool"],

@@ -30,7 +30,8 @@ SHOP = (
     worktree("busy", UNFINISHED), branch("busy", UNFINISHED, **UNMERGED),
     worktree("mine", **MERGED), branch("mine", **MERGED),
     worktree("main", **PROTECTED),
-    state("signal", FINISHED), state("cycle", FINISHED, StateRole.ON_REQUEST), state("memory", FINISHED, StateRole.OPT_IN),
+    state("signal", FINISHED),
+    state("cycle", FINISHED, StateRole.ON_REQUEST), state("memory", FINISHED, StateRole.OPT_IN),
 )  # fmt: skip
 PHASE = OfUnit(FINISHED.owner)
 

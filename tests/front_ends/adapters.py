@@ -19,7 +19,7 @@ from support.dialogue import converse
 class Terminal:
     REFUSALS: ClassVar = {Refusal.MALFORMED: 2, Refusal.IMPOSSIBLE: 2}
     _POSITIONAL = ("phase", "name", "items", "item", "operation", "subject", "file")
-    _ASKING = ("cleanup", "remove", "close", "slim", "trash empty", "registry repair")
+    _ASKING = ("cleanup", "remove", "archive", "close", "slim", "trash empty", "registry repair")
 
     async def open(self, repo, editor):
         self._repo = repo
@@ -52,7 +52,12 @@ class Terminal:
 
 class LanguageServer:
     REFUSALS: ClassVar = {Refusal.MALFORMED: -32602, Refusal.IMPOSSIBLE: -32803}
-    _KEYS: ClassVar = {"items": "ids", "dry_run": "dryRun", "even_if_in_use": "evenIfInUse"}
+    _KEYS: ClassVar = {
+        "items": "ids",
+        "dry_run": "dryRun",
+        "even_if_in_use": "evenIfInUse",
+        "keep_branch": "keepBranch",
+    }
 
     async def open(self, repo, editor):
         self._editor = await editor(repo, custom=True, answer=self._answer)

@@ -20,6 +20,7 @@ from support.repo import Tree
 MALFORMED, IMPOSSIBLE = Refusal.MALFORMED, Refusal.IMPOSSIBLE
 NOTHING = set()
 OLD = {"branch old"}
+WEB = {"worktree web", "branch phase-1/web"}
 
 
 def commit_in(name):
@@ -118,6 +119,40 @@ SCENARIOS = {
             do("slim", dry_run=True).gives(removed={"folder node_modules"}, dry_run=True),
             do("slim").declined(),
             do("slim").gives(removed={"folder node_modules"}),
+        ],
+    ),
+    "freeing space, and looking into the trash": Scenario(
+        [sample.installed_packages, sample.running_phase, write_in("cart")],
+        [
+            do("cleanup", free=True, dry_run=True).gives(removed=WEB),
+            do("cleanup", free=True).gives(removed=WEB, operation="1"),
+            do("remove", items=["../cart"], force=True, free=True).gives(removed=CART),
+            do("trash show", item="../web").gives(operation="1"),
+            do("trash get", item="../cart", file="notes.md").gives(content="only here\n"),
+            do("trash get", item="../cart", file="other.md").refused(IMPOSSIBLE),
+            do("undo", operation="1", dry_run=True).gives(restored=WEB, dry_run=True),
+            do("undo", operation="1", only="phase-1/web").gives(restored=WEB),
+        ],
+        trashed=CART,
+    ),
+    "archives, and a branch that is kept": Scenario(
+        [sample.complete_phase, sample.running_phase, sample.unowned],
+        [
+            do("cleanup", phase="3", archive=True).gives(removed=LOGIN | {"worktree search"} | SIGNAL),
+            do("archive", items=["../cart"], dry_run=True).gives(removed={"worktree cart"}),
+            do("archive", items=["../cart"]).declined(),
+            do("archive", items=["../cart"]).gives(removed={"worktree cart"}),
+            do("archive", items=[]).refused(MALFORMED),
+            do("remove", items=["../spike"], keep_branch=True).gives(removed={"worktree spike"}),
+            do("trash empty", force=True).gives(kept={"worktree search", "worktree cart"}),
+        ],
+        trashed={"worktree search", "worktree cart"},
+    ),
+    "slim of a named worktree": Scenario(
+        [sample.installed_packages, sample.running_phase],
+        [
+            do("slim", items=["../cart"]).gives(removed=NOTHING),
+            do("slim", items=["../web"]).gives(removed={"folder node_modules"}),
         ],
     ),
     "start and close a phase and a plan": Scenario(

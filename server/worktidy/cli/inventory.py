@@ -106,5 +106,7 @@ def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
     owners = {item.owner for item in items}
     if any(unit.stage is Stage.FAILED and unit.owner in owners for unit in inventory.units):
         return "worktidy cleanup --failed"
-    with_work = (hints.command(item.hint) for item in items if item.verdict is Verdict.HAS_WORK and item.hint)
-    return next((f"{command} --dry-run" for command in with_work), None)
+    with_work = [item for item in items if item.verdict is Verdict.HAS_WORK]
+    if flags := {_flag_needed(item) for item in with_work if item.kind is Kind.WORKTREE and not item.gone}:
+        return f"worktidy cleanup{min(flags)} --archive"
+    return next((f"{hints.command(item.hint)} --dry-run" for item in with_work if item.hint), None)

@@ -12,10 +12,10 @@ from worktidy.core.files import FileKind, Output, SortedFile
 from worktidy.git.runner import Git
 from worktidy.scan.files import nested, shapes, tracked
 from worktidy.scan.files.copies import Copies
+from worktidy.scan.files.explaining import USERS_TOOL, Explainer, ToolFolder
 from worktidy.scan.files.installs import Install
 from worktidy.scan.files.names import Purpose, any_among
 from worktidy.scan.files.rules import Rules
-from worktidy.scan.files.survey import USERS_TOOL, Survey, ToolFolder
 from worktidy.scan.files.tracked import GitView
 from worktidy.system import fs
 
@@ -67,7 +67,7 @@ class _Sorter:
         self._under, self._moved_to = under, moved_to
         self._view = view = tracked.read(git, entry / module, under, moved_to) if entry else GitView()
         self._members = functools.lru_cache(_LISTINGS_KEPT)(self._list)
-        self._survey = Survey(
+        self._explainer = Explainer(
             rules,
             Copies(git, rules),
             self._path,
@@ -151,12 +151,12 @@ class _Sorter:
             return _Region(is_work=True, output=outer.output)
         if outer.owner and not outer.owner.covers(name):
             outer = _Region(output=outer.output)
-        found = self._survey.tool_folder(name)
+        found = self._explainer.tool_folder(name)
         if found is None or (outer.owner and not _refines(found, outer.owner)):
             return outer
         if self._entry is None and found.output is None:
             return outer
-        if outer.owner is None and self._survey.is_shared(name):
+        if outer.owner is None and self._explainer.is_shared(name):
             return _Region(is_work=True)
         is_install = found.has_sign and found.purpose is Purpose.DEPENDENCIES
         install = Install(self._path(name), name, found.tool) if is_install else None
@@ -189,7 +189,7 @@ class _Sorter:
     def _sort_tracked(self, name: str, status: os.stat_result, output: Output | None) -> SortedFile:
         blob, is_edited = self._view.blobs[name], name in self._view.edited
         if is_edited and not self._moved_to:
-            kind = FileKind.INCIDENTAL if self._survey.explains_edit(name) else FileKind.WORK
+            kind = FileKind.INCIDENTAL if self._explainer.explains_edit(name) else FileKind.WORK
             return SortedFile(name, status, kind, output=output)
         is_regular = stat.S_ISREG(status.st_mode)
         if blob and is_regular and shapes.blob_id(self._path(name), status.st_size, blob) == blob:
@@ -198,7 +198,7 @@ class _Sorter:
 
     def _kind_of_stray(self, name: str, status: os.stat_result) -> FileKind:
         is_ignored = self._view.ignores(name)
-        if not self._survey.explains(name, status, is_ignored=is_ignored):
+        if not self._explainer.explains(name, status, is_ignored=is_ignored):
             return FileKind.WORK
         if is_ignored and stat.S_ISREG(status.st_mode) and status.st_size > shapes.LARGE:
             path = self._path(name)
@@ -220,7 +220,9 @@ class _Sorter:
         is_added = install is not None and install.has_evidence and not shapes.is_among_samples(in_package)
         if owner.is_precious(name, start) or (is_added and shapes.is_precious(name, start)):
             return (
-                FileKind.INCIDENTAL if self._survey.explains_precious(owner, name, status) else FileKind.WORK
+                FileKind.INCIDENTAL
+                if self._explainer.explains_precious(owner, name, status)
+                else FileKind.WORK
             )
         if owner.output is None or shapes.is_document(name):
             return FileKind.INCIDENTAL

@@ -139,8 +139,7 @@ def mend_entry(
     worktree's own files are not touched.
     """
     git = repository.git_for(entry)
-    is_detached = not git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
-    is_adrift = is_detached and git.text("rev-parse", "HEAD") in restored.lost
+    is_adrift = not refs.current(git) and refs.resolve(git, "HEAD") in restored.lost
     if is_adrift and (main := mending.head(repository.git)):
         if repository.reftable:
             refs.point(git, {"HEAD": main})

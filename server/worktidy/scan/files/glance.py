@@ -12,9 +12,9 @@ from worktidy.git.runner import Git
 from worktidy.git.status import Status
 from worktidy.scan.files import nested, shapes
 from worktidy.scan.files.copies import Copies
+from worktidy.scan.files.explaining import Explainer, ToolFolder, ancestors, folders_of, is_source
 from worktidy.scan.files.names import Purpose, matches
 from worktidy.scan.files.rules import Rules
-from worktidy.scan.files.survey import Survey, ToolFolder, ancestors, folders_of, is_source
 from worktidy.system import fs
 
 _ENOUGH_FILES = 5000  # more would not change the verdict
@@ -37,7 +37,7 @@ class Glance:
         self._unignored = folders_of(listed.untracked)
         self._misses = 0
         self.copies = Copies(git, rules)
-        self._survey = Survey(
+        self._explainer = Explainer(
             rules, self.copies, self._path, self._members, self._unignored.__contains__, self._holds_sources
         )
         self.untracked: list[str] = []
@@ -63,7 +63,7 @@ class Glance:
         edits: list[str] = []
         for name in names:
             compare = len(edits) < _ENOUGH_TO_COMPARE
-            if not self._survey.explains_edit(name, compare=compare) and not self._is_excused(name):
+            if not self._explainer.explains_edit(name, compare=compare) and not self._is_excused(name):
                 edits.append(name)
         return edits
 
@@ -96,7 +96,7 @@ class Glance:
         """The tool's folder that this one is, or lies in."""
         if folder not in self._owners:
             outer = self._owner_above(folder)
-            found = self._owners[folder] = outer or self._survey.tool_folder(folder)
+            found = self._owners[folder] = outer or self._explainer.tool_folder(folder)
             if found and not outer:
                 self._look_into(found)
         return self._owners[folder]
@@ -112,10 +112,10 @@ class Glance:
         except (FileNotFoundError, NotADirectoryError):
             return
         if owner:
-            is_explained = self._survey.explains_precious(owner, name, status)
+            is_explained = self._explainer.explains_precious(owner, name, status)
         else:
             compare = self._misses < _ENOUGH_TO_COMPARE
-            is_explained = self._survey.explains(name, status, is_ignored=is_ignored, compare=compare)
+            is_explained = self._explainer.explains(name, status, is_ignored=is_ignored, compare=compare)
         if not is_explained and not self._is_excused(name):
             self._misses += 1
             (self.ignored if is_ignored else self.untracked).append(name)
@@ -145,7 +145,7 @@ class Glance:
 
     def _look_into(self, owner: ToolFolder) -> None:
         """Look near its top for what a person left, and for when the tool last wrote."""
-        if self._survey.is_shared(owner.name):
+        if self._explainer.is_shared(owner.name):
             self.ignored.append(owner.name)
             return
         if owner.output:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktidy.git import index, objects, status, worktrees
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.files.survey import ancestors, folders_of, is_source
+from worktidy.scan.files.explaining import ancestors, folders_of, is_source
 
 
 @dataclass(frozen=True)

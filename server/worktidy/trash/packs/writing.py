@@ -39,15 +39,15 @@ def write(
             tempfile.SpooledTemporaryFile(16 * PIECE, dir=os.fspath(path.parent)) as manifest,
         ):
             archive = ArchiveWriter(file)
-            packer = _Packer(archive, manifest, on_progress)
-            packer.everything(tree, files, entry)
+            writer = _ArchiveWriter(archive, manifest, on_progress)
+            writer.everything(tree, files, entry)
             file.flush()
             os.fsync(file.fileno())
             storage.forget_cached(file)
         if _read_back(draft, on_progress) != archive.digest.digest():
             raise WorktidyError(f"{path} did not read back as it was written; is the disk failing?")
         with draft.open("rb") as written:
-            summary = packer.summary(hashlib.file_digest(written, "sha256").hexdigest(), draft.stat().st_size)
+            summary = writer.summary(hashlib.file_digest(written, "sha256").hexdigest(), draft.stat().st_size)
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
@@ -68,7 +68,7 @@ def _read_back(draft: Path, on_progress: Callable[[], None]) -> bytes | None:
     return digest.digest()
 
 
-class _Packer:
+class _ArchiveWriter:
     def __init__(self, archive: ArchiveWriter, manifest: IO[bytes], on_progress: Callable[[], None]) -> None:
         self._archive = archive
         self._manifest = manifest

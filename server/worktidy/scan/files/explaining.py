@@ -56,7 +56,7 @@ class ToolFolder:
 
 
 @dataclass
-class Survey:
+class Explainer:
     """Names are relative to the checkout, and use "/"."""
 
     rules: Rules
