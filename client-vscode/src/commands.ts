@@ -164,18 +164,18 @@ async function freeSpace(session: Session): Promise<void> {
   if (!root) return;
   const way = await pickOne(title, [
     {
-      label: "Delete rebuildable folders",
-      detail: "Such as node_modules, in the trash and in finished worktrees.",
+      label: "Pack the trash, and slim finished worktrees",
+      detail: "Drops only what can be made again, such as node_modules. Undo still works.",
       run: () => session.execute(Command.slim, { root }),
     },
     {
       label: "Empty the trash, but keep work",
-      detail: "Deletes for good what holds nothing unique.",
+      detail: "Ends the undo of what holds no work.",
       run: () => session.execute(Command.trashEmpty, { root }),
     },
     {
       label: "Empty the whole trash",
-      detail: "Also deletes work that exists nowhere else.",
+      detail: "Also deletes work that exists nowhere else. Archives stay.",
       run: () => session.execute(Command.trashEmpty, { root, force: true }),
     },
   ]);

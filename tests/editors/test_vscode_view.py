@@ -49,7 +49,7 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     code.run("Worktidy: Free space")
     expect(code.choices).to_have_count(3)
     code.screenshot("free-space")
-    code.choice("Delete rebuildable folders").click()
+    code.choice("Pack the trash, and slim finished worktrees").click()
     expect(code.dialog).to_contain_text("cannot be undone")
     code.press("Delete for good")
     expect(operation).to_contain_text("kB")
