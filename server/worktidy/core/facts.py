@@ -65,6 +65,7 @@ class Facts:
     merged: Merged | None = None
     merged_with: tuple[str, ...] = ()  # later commits that prove its merge, and that the trash must keep too
     made_commits: bool = False  # its tip was committed here, not just checked out
+    first_subject: str | None = None  # of its own first commit
     touched: float | None = None
     tip: str | None = None
     gone: bool = False

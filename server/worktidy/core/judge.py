@@ -29,7 +29,7 @@ class Judge:
 
     def judge(self, facts: Facts, named: Owner | bool = False) -> Item:
         """`named` says that the user named the item itself, or this one of its owners."""
-        item = _unjudged(facts, self._work(facts))
+        item = _unjudged(facts, self._work(facts), self._title(facts))
         if facts.protections:
             return kept(item, Verdict.PROTECTED, facts.protections)
         if facts.uses:
@@ -50,6 +50,12 @@ class Judge:
             return replace(item, verdict=Verdict.HAS_WORK, reasons=(*item.work, *reasons), hint=force)
         nothing = Reason(Why.NOTHING_UNIQUE, "it holds nothing that exists only here")
         return replace(item, reasons=tuple(dict.fromkeys(reasons)) or (nothing,), hint=remove_hint(facts))
+
+    def _title(self, facts: Facts) -> str | None:
+        if facts.state:
+            return None
+        units = sorted((self.scan.units[owner] for owner in facts.owners), key=lambda u: not u.by_location)
+        return wording.title(next((unit.title for unit in units if unit.title), facts.first_subject))
 
     def _work(self, facts: Facts) -> tuple[Reason, ...]:
         if facts.state and facts.needs_request:
@@ -150,7 +156,7 @@ def retry_hint(facts: Facts, item: Item, stopped_by: Reason) -> Hint:
     return remove_hint(facts, force=bool(item.work))
 
 
-def _unjudged(facts: Facts, work: tuple[Reason, ...]) -> Item:
+def _unjudged(facts: Facts, work: tuple[Reason, ...], title: str | None) -> Item:
     return Item(
         facts.id,
         facts.kind,
@@ -167,6 +173,7 @@ def _unjudged(facts: Facts, work: tuple[Reason, ...]) -> Item:
         gone=facts.gone,
         files=facts.state.paths if facts.state else (),
         role=facts.state.role if facts.state else None,
+        title=title,
     )
 
 

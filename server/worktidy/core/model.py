@@ -91,6 +91,7 @@ class Unit:
     noun: str = "session"  # what its tool calls it
     is_group: bool = False  # it has several pieces of work, which share its state files
     is_closable: bool = False  # its worktrees are meant to end in a `close`
+    title: str | None = None  # of the session, task or plan: someone else's text
 
 
 @dataclass(frozen=True)
@@ -246,6 +247,7 @@ class Item:
     gone: bool = False  # only git's entry or a registry entry is left
     files: tuple[Path, ...] = ()  # of a state item
     role: StateRole | None = None  # of a state item
+    title: str | None = None  # what it was for, where that is known
 
     def has(self, *codes: Why) -> bool:
         return any(reason.code in codes for reason in self.reasons)

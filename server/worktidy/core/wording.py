@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 # Control characters, direction overrides, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NAMES_SHOWN = 5
+_LONGEST_TITLE = 200
 
 
 def printable(text: str) -> str:
@@ -66,3 +67,9 @@ def suggestion(text: str, known: Iterable[str]) -> str:
 
     close = difflib.get_close_matches(text, list(known), 1, 0.5)
     return f"; did you mean {close[0]}?" if close else ""
+
+
+def title(text: str | None) -> str | None:
+    """Someone else's text, as one line of a bounded length."""
+    line = " ".join((text or "")[: _LONGEST_TITLE * 10].split())
+    return (line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 3]}...") or None

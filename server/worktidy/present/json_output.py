@@ -193,6 +193,7 @@ def item(subject: Item) -> Json:
         "id": subject.id,
         "kind": subject.kind.value,
         "name": subject.name,
+        "title": subject.title or subject.name,
         "path": _path(subject.path),
         "branch": subject.branch,
         "owner": owner(subject.owner),
