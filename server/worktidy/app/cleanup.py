@@ -10,7 +10,8 @@ from worktidy.app.flow import Request, Stage
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest
-from worktidy.core.model import Item, Owner, StateRole
+from worktidy.core.facts import Facts
+from worktidy.core.model import Item, Kind, Owner, StateRole
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection, StateOnRequest
 
@@ -108,7 +109,7 @@ class CleanUp(Request):
 
 @dataclass(frozen=True)
 class Remove(Request):
-    names: Sequence[str]  # ids, paths or branches
+    names: Sequence[str]  # ids, paths, branches or patterns
     cwd: Path
     force: bool = False
     even_if_in_use: bool = False
@@ -125,7 +126,15 @@ class Remove(Request):
         notes = project.recover(self.dry_run)
         scan = project.list_items()
         resolve = naming.worktree if self.keep_branch else naming.resolve
-        ids = tuple(resolve(scan, name, self.cwd).id for name in self.names)
+        named: list[Facts] = []
+        for name in self.names:
+            if naming.is_pattern(scan, name, self.cwd):
+                found, spared = naming.matching(scan, name, self.cwd)
+                named += [facts for facts in found if not (self.keep_branch and facts.kind is Kind.BRANCH)]
+                notes += spared
+            else:
+                named.append(resolve(scan, name, self.cwd))
+        ids = tuple(dict.fromkeys(facts.id for facts in named))
         selection = Selection(
             Items(ids),
             self.force,

@@ -1,6 +1,8 @@
 """Turns the names that users type into items and units."""
 
+import glob
 import os
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from worktidy import agents
@@ -17,6 +19,18 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
     """By id, path or branch, or else by the short name that the status shows."""
     if not name or "\0" in name:
         raise BadInput(f"{name!r} is not the name of a worktree or branch")
+    found = _called(scan, name, cwd)
+    if len(found) > 1:
+        choices = " or ".join(f"{f.id} for the {f.kind} {f.path or f.branch}" for f in found)
+        raise BadInput(f"{name} could mean more than one item: use {choices}")
+    if not found:
+        known = (each for f in scan.facts if f.kind is not Kind.STATE for each in (f.name, f.branch) if each)
+        hint = wording.suggestion(os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name, known)
+        raise BadInput(f"{name} is no worktree, branch or item id of this repository{hint}")
+    return found[0]
+
+
+def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
     checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
     path = cwd / os.path.expanduser(name)
     at_path = [f for f in checkouts if f.path == fs.canonical(path)]
@@ -28,14 +42,32 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
     by_name = [f for f in checkouts if f.name == name and (not branches or f.branch == name)]
     found = [f for f in scan.facts if f.id == name] or at_path or by_name
     found += [branch for branch in branches if not any(each.branch == branch.branch for each in found)]
-    if len(found) > 1:
-        choices = " or ".join(f"{f.id} for the {f.kind} {f.path or f.branch}" for f in found)
-        raise BadInput(f"{name} could mean more than one item: use {choices}")
+    return found
+
+
+def is_pattern(scan: Scan, name: str, cwd: Path) -> bool:
+    """A folder may really be called `[id]`."""
+    return any(sign in name for sign in "*?[") and not _called(scan, name, cwd)
+
+
+def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[str, ...]]:
+    """The items whose name, branch or path fits, and a note on those that only their own name can take."""
+    as_path = os.path.normpath(os.path.join(glob.escape(os.path.realpath(cwd)), os.path.expanduser(pattern)))
+    is_path = os.path.isabs(pattern) or pattern.startswith(("~", "."))
+    found = [
+        facts
+        for facts in scan.facts
+        if facts.kind is not Kind.STATE
+        and (
+            any(fnmatchcase(name, pattern) for name in (facts.name, facts.branch) if name)
+            or (is_path and facts.path and fnmatchcase(str(facts.path), as_path))
+        )
+    ]
     if not found:
-        known = (each for f in scan.facts if f.kind is not Kind.STATE for each in (f.name, f.branch) if each)
-        hint = wording.suggestion(os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name, known)
-        raise BadInput(f"{name} is no worktree, branch or item id of this repository{hint}")
-    return found[0]
+        raise BadInput(f"no worktree or branch of this repository fits the pattern {pattern}")
+    spared = {facts.id: facts.name for facts in found if facts.protections or facts.only_when_named}
+    note = f"a pattern does not take what is protected or long-lived: {wording.listing([*spared.values()])}"
+    return [facts for facts in found if facts.id not in spared], (note,) if spared else ()
 
 
 def worktree(scan: Scan, name: str, cwd: Path) -> Facts:

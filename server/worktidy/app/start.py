@@ -1,14 +1,18 @@
 """Starts work in a new worktree."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy import agents
+from worktidy.agents.paths import beside
+from worktidy.agents.tool import Beginning
 from worktidy.app.flow import Job, Request
 from worktidy.app.project import Project, told
 from worktidy.core import wording
-from worktidy.core.errors import WorktidyError
+from worktidy.core.errors import BadInput, BadRequest, WorktidyError
+from worktidy.core.facts import Scan
 from worktidy.core.results import Started
 from worktidy.git import creation, exclude
 from worktidy.git.runner import GitError
@@ -18,15 +22,20 @@ from worktidy.trash.store import Action
 
 @dataclass(frozen=True)
 class Start(Request):
-    noun: str  # of the unit that the work belongs to
+    noun: str | None  # of the unit that the work belongs to, if it belongs to one
     words: Sequence[str]  # what its agent tool needs to know
     cwd: Path
+
+    def __post_init__(self) -> None:
+        if self.noun is None and re.fullmatch(r"[0-9.]+[A-Za-z]?", self.words[0].strip()):
+            raise BadRequest("a number stands for a {}, which needs a name beside it", "phase")
 
     def begin(self, project: Project) -> Job:
         return Job("Start a worktree", lambda _: self._run(project), stoppable=False)
 
     def _run(self, project: Project) -> Started:
-        repository, start = project.repository, agents.with_noun(self.noun).start
+        repository = project.repository
+        start = agents.with_noun(self.noun).start if self.noun else _of_no_unit
         assert start
         try:
             with project.locked() as recovered:
@@ -37,3 +46,11 @@ class Start(Request):
                     return replace(beginning.started, notes=(*told(recovered), *beginning.started.notes))
         except (OSError, GitError) as error:
             raise WorktidyError(f"nothing was started: {wording.cause(error)}") from None
+
+
+def _of_no_unit(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
+    branch = re.sub(r"\s+", "-", words[0].strip())
+    if not branch.strip("-/") or branch.startswith("-") or branch == "HEAD":
+        raise BadInput(f"{words[0]!r} cannot name a branch: give a name such as login")
+    path = beside(scan.root, re.sub(r"[/\\]+", "-", branch))
+    return Beginning(Started(path, branch, scan.base_for_new_work(), None), [], [])

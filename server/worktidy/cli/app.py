@@ -15,6 +15,13 @@ from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.system import fs
 
+_SECTIONS = {
+    "Look and clean up": ("status", "show", "pick", "cleanup", "remove", "archive", "undo"),
+    "Space and the trash": ("slim", "trash"),
+    "Start and finish work": ("start", "close"),
+    "For gsd-ralph": ("registry",),
+}
+
 
 class _Commands(click.Group):
     """Each module of `commands` is one command, and is imported only when it is called."""
@@ -30,6 +37,22 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(importlib.import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        known = self.list_commands(ctx)
+        others = [name for name in known if not any(name in names for names in _SECTIONS.values())]
+        width = max(map(len, known))
+        for title, names in (*_SECTIONS.items(), ("Set up and try out", others)):
+            found = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{c.name:<{width}}", c.get_short_help_str(formatter.width)) for c in found]
+                )
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The commands come first."""
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -56,10 +79,10 @@ def worktidy(call: Invocation, folder: Path | None) -> None:
 
     \b
     Examples:
-      worktidy                    what is there, and what can go
-      worktidy cleanup --dry-run  what a cleanup would take
-      worktidy cleanup 3          clean up phase 3
-      worktidy undo               put it all back
+      worktidy                      what is there, and what can go
+      worktidy status --everywhere  the same for the whole machine
+      worktidy cleanup              preview, ask, and move it to the trash
+      worktidy undo                 put it all back
     """
     call.folder = folder
     context = click.get_current_context()

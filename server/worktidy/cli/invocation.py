@@ -27,6 +27,7 @@ class Invocation:
     yes: bool = False
     force: bool = False
     lists_all: bool = False
+    names_items: bool = False  # each item was asked for, so each gets a row
 
     @functools.cached_property
     def cwd(self) -> Path:

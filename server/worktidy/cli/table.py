@@ -1,17 +1,17 @@
-"""Lays items out in columns that fit the terminal. `--json` never waits for the import of rich."""
+"""Lays rows out in columns that fit the terminal. `--json` never waits for the import of rich."""
 
-import io
-import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from worktidy.cli import terminal
 from worktidy.cli.terminal import styled
 from worktidy.core import wording
-from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.model import Kind, Verdict
+from worktidy.core.reasons import Why
 from worktidy.core.wording import printable
-from worktidy.present import hints, phrases
+from worktidy.present import hints
+from worktidy.present.rows import Row
 
 _COLOURS = {
     Verdict.SAFE: "green",
@@ -20,101 +20,124 @@ _COLOURS = {
     Verdict.IN_USE: "blue",
     Verdict.PROTECTED: "magenta",
 }
-_ALIKE_SHOWN = 8
-_LEAST_FOLDED = 5
-_KIND_WIDTH = 9
-_SIZE_WIDTH = 10
+_GAP = 2
+_INDENT = 4
+_SIZE_WIDTH = 8
+_WIDE = 110  # from this width on there is room to name the agent tool
+_LEAST_FOLDED = 3
+_LEAST_SHARED = 3
+# Of a row that can go, these are said only if they fit on its line.
+_MINOR = (Why.FINISHED, Why.IDLE, Why.PUSHED, Why.NOT_PUSHED, Why.UPSTREAM_DELETED)
 
 
-class ItemTable:
-    """Columns: verdict, kind, name, size where known, and why."""
+class RowTable:
+    """Columns: title, name, agent tool and size where there is room or need, and why.
 
-    def __init__(self, items: Sequence[Item], *, verdicts: bool = True, fold: bool = True) -> None:
+    A name is never cut, so that it can be copied. Reasons that do not fit go below their row.
+    """
+
+    def __init__(self, rows: Sequence[Row], *, in_full: bool = False) -> None:
         from rich.cells import cell_len
-        from rich.console import Console
 
-        self._fold = fold
-        self._console = Console(
-            file=io.StringIO(), width=terminal.width(), color_system="standard", no_color=False
+        self._in_full = in_full
+        self._width = terminal.width()
+        self._has_sizes = any(row.size is not None for row in rows)
+        room = self._width - self._has_sizes * (_SIZE_WIDTH + _GAP)
+        titled = [row for row in rows if row.title != row.lead.name]
+        titles = (cell_len(printable(row.title)) for row in titled)
+        self._title = min(max(titles, default=0), room * 3 // 10)
+        names = (cell_len(_handle(row)) for row in titled or rows)
+        self._name = max((width for width in names if width <= room * 3 // 10), default=0)
+        tools = (len(row.lead.owner.tool) for row in rows if row.lead.owner)
+        self._tool = max(tools, default=0) if self._width >= _WIDE else 0
+
+    def lines(self, rows: Sequence[Row], *, fold: bool = True, commands: bool = False) -> Iterator[str]:
+        """With `fold`, loose branches share one row. With `commands`, rows say what to try."""
+        loose = [row for row in rows if row.is_loose_branch]
+        is_folded = fold and not self._in_full and len(loose) >= _LEAST_FOLDED
+        laid_out = [(row, *self._line(row)) for row in rows if not (is_folded and row.is_loose_branch)]
+        repeats = Counter(
+            clause for row, _, rest in laid_out for clause in rest if row.verdict is Verdict.SAFE
         )
-        self._verdict = max((len(item.verdict) + 2 for item in items), default=0) if verdicts else 0
-        self._size = _SIZE_WIDTH if any(item.size is not None for item in items) else 0
-        self._lead = 2 + self._verdict + _KIND_WIDTH
-        room = terminal.width() - self._lead - self._size
-        widths = (cell_len(printable(item.name)) for item in items)
-        self._name = max((width for width in widths if width <= room * 2 // 5), default=room * 2 // 5) + 2
-        self._why = room - self._name
-
-    def rows(
-        self, items: Sequence[Item], why: Callable[[Item], str] | None = None, *, commands: bool = False
-    ) -> Iterator[str]:
-        """Long runs of branches with one verdict are cut short. With `commands`, rows say what to try."""
-        totals = Counter(item.verdict for item in items if item.kind is Kind.BRANCH)
-        folded = [
-            verdict for verdict, n in totals.items() if self._fold and n >= _ALIKE_SHOWN + _LEAST_FOLDED
-        ]
-        shown: Counter[Verdict] = Counter()
+        shared = {} if self._in_full else {clause: n for clause, n in repeats.items() if n >= _LEAST_SHARED}
         advised = set()
-        for item in items:
-            shown[item.verdict] += item.kind is Kind.BRANCH
-            if item.kind is Kind.BRANCH and item.verdict in folded and shown[item.verdict] > _ALIKE_SHOWN:
-                continue
-            yield from self._row(item, why(item) if why else phrases.clauses(item.reasons))
-            if commands and item.hint and item.hint not in advised:
-                advised.add(item.hint)
-                yield " " * 4 + styled(f"try: {hints.command(item.hint)}", dim=True)
-        for verdict in folded:
-            rest = wording.count(totals[verdict] - _ALIKE_SHOWN, "more branch", "more branches")
-            yield self._label(verdict) + styled(f"and {rest} (--all lists them)", dim=True)
+        for row, line, rest in laid_out:
+            yield line
+            own = [clause for clause in rest if row.verdict is not Verdict.SAFE or clause not in shared]
+            yield from wrapped("; ".join(own), _INDENT)
+            hint = row.hint if commands or row.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY) else None
+            if hint and hint not in advised:
+                advised.add(hint)
+                yield " " * _INDENT + styled(f"try: {hints.command(hint)}", dim=True)
+        if is_folded:
+            yield from self._folded(loose)
+        for clause, number in shared.items():
+            yield from (
+                styled(line, dim=True) for line in wrapped(f"For {number:,} of these, {clause}.", _GAP)
+            )
 
-    def _label(self, verdict: Verdict) -> str:
-        return "  " + (styled(verdict.ljust(self._verdict), fg=_COLOURS[verdict]) if self._verdict else "")
+    def _line(self, row: Row) -> tuple[str, list[str]]:
+        """With the clauses that did not fit on it."""
+        from rich.cells import cell_len, set_cell_size
 
-    def _row(self, item: Item, why: str) -> Iterator[str]:
-        """A name or a path is never cut, so that it can be copied: one that is too long gets more room."""
-        from rich.cells import cell_len
-        from rich.table import Column, Table
-        from rich.text import Text
-
-        name, size = printable(item.name), "" if item.size is None else f"{wording.size(item.size):>8}"
-        start = (
-            self._label(item.verdict)
-            + styled(item.kind.ljust(_KIND_WIDTH), dim=True)
-            + styled(name, bold=True)
-        )
-        start += " " * max(self._name - cell_len(name), 1) + size
-        clauses = _by_clause(printable(why), self._why)
-        if any(len(row) > self._why for row in clauses):
-            yield from (start.rstrip(), *wrapped(why, self._lead))
-            return
-        if cell_len(name) + 2 > self._name:
-            yield start.rstrip()
-            start = ""
-        grid = Table.grid(Column(width=self._lead + self._name + self._size), Column(overflow="fold"))
-        grid.add_row(Text.from_ansi(start), Text("\n".join(clauses)))
-        with self._console.capture() as captured:
-            self._console.print(grid)
-        yield from filter(None, (row.rstrip() for row in captured.get().split("\n")))
-
-
-def _by_clause(text: str, width: int) -> list[str]:
-    """A clause that does not fit on the line begins the next."""
-    lines: list[str] = []
-    for clause in re.split("(?<=;) ", text):
-        if lines and len(lines[-1]) + len(clause) < width:
-            lines[-1] += f" {clause}"
+        title, name, colour = printable(row.title), _handle(row), _COLOURS[row.verdict]
+        if row.title == row.lead.name:
+            cells = [(name, self._title + _GAP + self._name if self._title else self._name, colour)]
         else:
-            lines += textwrap.wrap(clause, width, break_on_hyphens=False, break_long_words=False)
-    return lines
+            if cell_len(title) > self._title:
+                title = f"{set_cell_size(title, self._title - 3).rstrip()}..."
+            cells = [(title, self._title, colour), (name, self._name, "")]
+        if self._tool:
+            cells.append((row.lead.owner.tool if row.lead.owner else "", self._tool, ""))
+        if self._has_sizes:
+            cells.append(
+                (("" if row.size is None else wording.size(row.size)).rjust(_SIZE_WIDTH), _SIZE_WIDTH, "")
+            )
+        line, used, edge = "", 0, 0
+        for text, width, tint in cells:
+            start = max(edge, used) + _GAP
+            line += " " * (start - used) + (styled(text, fg=tint, bold=True) if tint else text)
+            used, edge = start + cell_len(text), edge + _GAP + width
+        start = max(edge, used) + _GAP
+        clauses, said = self._clauses(row), ""
+        while (
+            clauses and start + cell_len(longer := "; ".join(filter(None, (said, clauses[0])))) <= self._width
+        ):
+            said, clauses = longer, clauses[1:]
+        if row.verdict is Verdict.SAFE and not self._in_full:
+            minor = {printable(reason.message) for reason in row.reasons[1:] if reason.code in _MINOR}
+            clauses = [clause for clause in clauses if clause not in minor]
+        return (line + " " * (start - used) + said).rstrip(), clauses
+
+    def _clauses(self, row: Row) -> list[str]:
+        clauses = [reason.message for reason in row.reasons]
+        if clauses and row.verdict is not Verdict.SAFE:
+            clauses[0] = f"{row.verdict}: {clauses[0]}"
+        if row.branch and self._in_full:
+            clauses.append(f"with branch {row.branch.name}")
+        return [printable(clause) for clause in clauses]
+
+    def _folded(self, rows: Sequence[Row]) -> Iterator[str]:
+        worst = min((row.verdict for row in rows), key=list(Verdict).index)
+        label = wording.count(len(rows), "branch", "branches")
+        names = wording.listing([row.lead.name for row in rows])
+        first, *rest = wrapped(f"{label}: {names} (--all says more)", _GAP, hanging=_INDENT)
+        yield first.replace(label, styled(label, fg=_COLOURS[worst], bold=True), 1)
+        yield from rest
 
 
-def wrapped(text: str, indent: int = 0) -> list[str]:
-    margin = " " * indent
+def _handle(row: Row) -> str:
+    """What names it in a command, and its kind where that is not the usual one."""
+    kind = row.lead.kind
+    return printable(f"{kind} {row.lead.name}" if kind in (Kind.BRANCH, Kind.FOLDER) else row.lead.name)
+
+
+def wrapped(text: str, indent: int = 0, *, hanging: int | None = None) -> list[str]:
     return textwrap.wrap(
         printable(text),
         terminal.width(),
-        initial_indent=margin,
-        subsequent_indent=margin,
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (hanging or indent),
         break_on_hyphens=False,
         break_long_words=False,
     )

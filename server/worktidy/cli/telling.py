@@ -11,9 +11,9 @@ import click
 from worktidy.cli import inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
 from worktidy.core import results, wording
-from worktidy.core.model import Item, Kind, Registered
+from worktidy.core.model import Item, Kind, Registered, Verdict
 from worktidy.core.results import Closed, DiskOutcome, Outcome, Report, Result
-from worktidy.present import phrases
+from worktidy.present import phrases, rows
 from worktidy.system import fs, shell
 
 
@@ -105,8 +105,8 @@ def _undone(result: results.UndoOutcome, call: Invocation, shown: Result | None)
     verb = "Would restore" if result.dry_run else "Restored"
     said = _summary(verb, result.restored, result)
     if said and not call.json:
-        restored = [replace(item, reasons=()) for item in result.restored]
-        terminal.write(_sections(f"{verb}:", restored, result, call, verdicts=False))
+        restored = [replace(item, verdict=Verdict.SAFE, reasons=(), work=()) for item in result.restored]
+        terminal.write(_sections(f"{verb}:", restored, result, call))
         terminal.say(said)
     elif notes and not call.json:
         terminal.say(phrases.note(notes.pop()))
@@ -184,16 +184,18 @@ def _listed(result: Outcome | DiskOutcome) -> list[list[Item]]:
     ]
 
 
-def _sections(
-    heading: str, done: Sequence[Item], report: Report, call: Invocation, *, verdicts: bool = True
-) -> Iterator[str]:
-    layout = table.ItemTable(
-        [*done, *report.kept, *report.failed], fold=not call.lists_all, verdicts=verdicts
-    )
-    for title, items in ((heading, done), ("Kept:", report.kept), ("Failed:", report.failed)):
-        if items:
+def _sections(heading: str, done: Sequence[Item], report: Report, call: Invocation) -> Iterator[str]:
+    """What is taken comes after what stays, so that on a small screen it stands beside the question."""
+    kept, taken, failed = rows.of(report.kept), rows.of(done), rows.of(report.failed)
+    layout = table.RowTable([*kept, *taken, *failed], in_full=call.lists_all)
+    taken.sort(key=lambda row: any(item.work for item in row.items))
+    # Branches are not folded where each one's reason is news.
+    is_plain = not (call.names_items or any(item.work for item in done if item.kind is Kind.BRANCH))
+    sections = (("Kept:", kept, not call.names_items), (heading, taken, is_plain), ("Failed:", failed, False))
+    for title, members, fold in sections:
+        if members:
             yield table.heading(title)
-            yield from layout.rows(items, commands=items is not done)
+            yield from layout.lines(members, fold=fold, commands=members is not taken)
             yield ""
 
 

@@ -115,7 +115,7 @@ class Started(Result):
     path: Path
     branch: str
     base: str
-    owner: Owner
+    owner: Owner | None
     plan: Path | None = None  # the file that says what to do there
     notes: tuple[str, ...] = ()
 

@@ -139,9 +139,9 @@ def start(
 ) -> Request:
     if plan and not (phase or name):
         return Start("plan", [file] if file else [], at.root)
-    if phase and name and not (plan or file):
-        return Start("phase", [phase, name], at.root)
-    raise BadRequest("worktidy.start takes phase and name, or plan: true with an optional file")
+    if name and not (plan or file):
+        return Start("phase", [phase, name], at.root) if phase else Start(None, [name], at.root)
+    raise BadRequest("worktidy.start takes name, phase and name, or plan: true with an optional file")
 
 
 @_command("close")

@@ -1,6 +1,6 @@
 """The words of questions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from worktidy.app.flow import Proposal
@@ -10,7 +10,7 @@ from worktidy.core.model import Item
 from worktidy.core.reasons import Why
 from worktidy.core.results import Closed, DiskOutcome, Outcome, Repaired, Slimmed
 from worktidy.lsp.editor import Choice, Question
-from worktidy.present import phrases
+from worktidy.present import phrases, rows
 
 _LINES_PER_SECTION = 8
 _UNDO = "What is removed goes to the trash, and Undo brings it back."
@@ -41,11 +41,19 @@ def _work_in(items: Sequence[Item]) -> Section:
     return "Work that exists nowhere else:", lines
 
 
+def _listed(items: Iterable[Item]) -> list[str]:
+    lines = []
+    for row in rows.of(items):
+        names = wording.joined([phrases.named(item) for item in row.items])
+        lines.append(names if row.title == row.lead.name else f"{row.title} ({names})")
+    return lines
+
+
 def _sections(preview: Outcome) -> list[Section]:
     return [
         _work_in([item for item in preview.removed if not item.has(Why.ARCHIVED)]),
-        ("To archive:", [phrases.named(item) for item in preview.removed if item.has(Why.ARCHIVED)]),
-        ("To remove:", [phrases.named(item) for item in preview.removed if not item.has(Why.ARCHIVED)]),
+        ("To archive:", _listed(item for item in preview.removed if item.has(Why.ARCHIVED))),
+        ("To remove:", _listed(item for item in preview.removed if not item.has(Why.ARCHIVED))),
         ("To keep:", [phrases.explained(item) for item in leading(preview.kept)]),
     ]
 

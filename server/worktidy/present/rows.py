@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
+from worktidy.core.hints import Hint
 from worktidy.core.model import Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 
@@ -46,6 +47,10 @@ class Row:
         if self.verdict is not self.lead.verdict:
             return tuple(dict.fromkeys((*of_branch, *self.lead.reasons)))
         return tuple(dict.fromkeys((*self.lead.reasons, *of_branch)))
+
+    @property
+    def hint(self) -> Hint | None:
+        return next((item.hint for item in self.items if item.verdict is self.verdict), None)
 
     @property
     def size(self) -> int | None:

@@ -21,6 +21,7 @@ from worktidy.scan.files.rules import Rules, target_tips
 from worktidy.scan.git_state import GitState
 from worktidy.scan.merge_facts import MergeFacts
 from worktidy.scan.merges import MergeFinder, MergeQuery, MergeStatus
+from worktidy.scan.titles import FirstSubjects
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import fs
 
@@ -47,6 +48,7 @@ class Examiner:
         self._memos: dict[Path, Memo[Reading]] = {}
         self._main: Path | None = None
         self._targets: dict[str, str] = {}
+        self._subjects = FirstSubjects(repository.git)
 
     def forget(self, changed: Iterable[Path]) -> None:
         for path in changed:
@@ -89,9 +91,11 @@ class Examiner:
         self._targets = target_tips(state.refs, merges.target)
         pool = ThreadPoolExecutor(workers())
         try:
+            subjects = pool.submit(self._subjects.of, wanted, state, merges.lasting_tips())
             pending = {f.id: pool.submit(self._recall, f, rebuildable, reuse) for f in checkouts}
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
             readings = {identity: future.result() for identity, future in pending.items()}
+            first_subjects = subjects.result()
         finally:
             pool.shutdown(cancel_futures=True)
         loose = {facts.id: _loose_tips(facts, readings[facts.id][0], state) for facts in checkouts}
@@ -100,6 +104,8 @@ class Examiner:
         examined = []
         for facts in wanted:
             facts = merge_facts.add(facts, statuses.get(_query(facts), MergeStatus()))
+            if facts.made_commits or not facts.merged:
+                facts = replace(facts, first_subject=first_subjects.get(facts.id))
             if facts.kind is not Kind.BRANCH:
                 facts = _with_reading(facts, readings[facts.id][0])
                 facts = _with_loose_commits(facts, {q.tip: statuses[q] for q in loose[facts.id]}, merges)

@@ -68,6 +68,10 @@ class MergeFinder:
     def target_exists(self) -> bool:
         return bool(self._spelled and target.target_refs(self._spelled, self._state.refs, self._state.config))
 
+    def lasting_tips(self) -> set[str]:
+        names = target.target_refs(self._spelled or "", self._state.refs, self._state.config)
+        return {*(self._state.refs[name].tip for name in names), *(head.tip for head in self._lasting)}
+
     def statuses(self, queries: Iterable[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
         """Ask about many commits at once: they share the git processes."""
         asked = dict.fromkeys(queries)

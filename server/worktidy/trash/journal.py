@@ -44,6 +44,7 @@ class RecordedItem:
     gone: bool
     files: tuple[Path, ...]
     role: StateRole | None
+    title: str | None = None
 
     @classmethod
     def of(cls, item: Item) -> "RecordedItem":

@@ -20,15 +20,16 @@ def remove(
 ) -> int:
     """Move the named items to the trash.
 
-    An ITEM is a worktree's path or name, a branch, or an id from `status --json`. A worktree brings its
-    branch.
+    An ITEM is a worktree's path or name, a branch, an id from `status --json`, or a pattern in quotes.
+    A worktree brings its branch.
 
     \b
     Examples:
       worktidy remove ../shop-login
+      worktidy remove 'cursor/*'
       worktidy remove --force old-experiment
     """
-    call.lists_all = True
+    call.names_items = True
     request = Remove(
         names,
         call.cwd,

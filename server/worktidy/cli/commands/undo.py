@@ -32,5 +32,5 @@ def undo(call: Invocation, operation: str | None, only: tuple[str, ...]) -> int:
       worktidy undo 7    (`worktidy trash list` shows the numbers)
       worktidy undo --only ../shop-login
     """
-    call.lists_all = True
+    call.names_items = True
     return carry_out(call, Undo(operation, only, call.cwd, call.dry_run))

@@ -1,0 +1,70 @@
+"""The subject of each item's own first commit, which names work that no agent tool has a title for."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from worktidy.core.facts import Facts
+from worktidy.git import history
+from worktidy.git.refs import HEADS, LogEntry
+from worktidy.git.runner import Git, GitError
+from worktidy.scan.git_state import GitState
+
+_COMMITS = re.compile(r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)")
+_STARTS_OVER = re.compile(r"reset: |branch: (Reset|Created)|checkout: ")
+
+
+class FirstSubjects:
+    """A reflog tells for nothing, and knows what was made here. The history tells of the rest."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._key: object = None
+        self._by_tip: dict[str, str | None] = {}
+
+    def of(self, items: Sequence[Facts], state: GitState, lasting: Collection[str]) -> dict[str, str | None]:
+        """By id. `lasting` are the tips of the branches that work is merged into."""
+        logged = {facts.id: _logged(_log_of(facts, state)) for facts in items if facts.tip}
+        if self._key != (key := frozenset(lasting)):
+            self._key, self._by_tip = key, {}
+        tips = {f.tip for f in items if f.tip and not logged[f.id]} - self._by_tip.keys() - key
+        if tips and lasting:
+            self._by_tip |= self._from_history(tips, lasting, state)
+        return {f.id: logged[f.id] or self._by_tip.get(f.tip) for f in items if f.tip}
+
+    def _from_history(
+        self, tips: Collection[str], lasting: Collection[str], state: GitState
+    ) -> dict[str, str | None]:
+        try:
+            graph = history.commits_outside(self._git, tips, *lasting)
+        except GitError:
+            return {}  # a title is not worth a failure
+        others = {ref.tip for ref in state.branches.values()}
+        return {tip: _oldest(graph, tip, others) for tip in tips}
+
+
+def _log_of(facts: Facts, state: GitState) -> Sequence[LogEntry]:
+    if facts.branch or facts.entry is None:
+        return state.logs.get(f"{HEADS}{facts.branch}", ())
+    return state.logs.get(f"worktrees/{facts.entry.name}/HEAD", ())
+
+
+def _logged(log: Sequence[LogEntry]) -> str | None:
+    subjects: dict[str, str] = {}  # for each tip of its own, the subject of the first commit below it
+    first = subject = None
+    for entry in log:
+        if made := _COMMITS.match(entry.message):
+            if subject is None or (made[1] == "amend" and entry.old == first):
+                first, subject = entry.new, made[2]
+        elif _STARTS_OVER.match(entry.message):
+            subject = subjects.get(entry.new)
+        if subject:
+            subjects[entry.new] = subject
+    return subject
+
+
+def _oldest(graph: Mapping[str, history.GraphNode], tip: str, others: Collection[str]) -> str | None:
+    """Down to the branch that it is stacked on, if there is one."""
+    node = graph.get(tip)
+    while node and node.parents and node.parents[0] in graph and node.parents[0] not in others:
+        node = graph[node.parents[0]]
+    return node.subject if node else None
