@@ -37,7 +37,7 @@ def runs_git(node):
 def removes(node):
     name = called(node)
     is_path_replace = name.endswith(".replace") and len(node.args) == 1 and not node.keywords
-    pattern = r"\.(unlink|rmdir|rmtree|removedirs|renames?|truncate)$|^(os\.(remove|replace)|shutil\.move)$"
+    pattern = r"\.(unlink|rmdir|rmtree|removedirs|rename|truncate)$|^(os\.(remove|replace|renames)|shutil\.move)$"
     deletes_in_git = re.search(r"^(refs\.delete|branch_config\.drop_section)$", name)
     return bool(is_path_replace or re.search(pattern, name) or deletes_in_git)
 
@@ -56,7 +56,8 @@ def names_a_tool(node):
         (runs_git, "git/", ()),
         # One replaces a file through a draft of its own; the other drops refs to objects that are gone.
         (removes, "trash/", ("system/fs.py", "git/mending.py")),
-        (names_a_tool, "agents/", ("app/demo.py",)),  # the sample is made of their files
+        # The sample is made of their files, and the table of all tools' junk has rows for theirs.
+        (names_a_tool, "agents/", ("app/demo.py", "scan/files/tools.py")),
     ],
     ids=["only git/ spells a git command", "only trash/ removes", "only agents/ knows a tool"],
 )

@@ -40,7 +40,7 @@ def salvage(raw: bytes, path: Path) -> tuple[bytes, list[str]]:
     mark, encoding = detect_encoding(raw)
     errors = "surrogateescape" if encoding == "utf-8" else "ignore"
     document = Document(path, raw[len(mark) :].decode(encoding, errors).replace("\0", ""))
-    found = _Salvage(document)
+    found = _Recovery(document)
     phases: dict[str, list[Mapping[str, Any]]] = {}
     for entry in found.entries.values():
         phases.setdefault(entry.key, []).append(entry.fields)
@@ -48,7 +48,7 @@ def salvage(raw: bytes, path: Path) -> tuple[bytes, list[str]]:
     return content, _described(document.source, found.dropped)
 
 
-class _Salvage:
+class _Recovery:
     """One pass from landmark to landmark."""
 
     def __init__(self, document: Document) -> None:

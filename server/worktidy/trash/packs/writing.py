@@ -39,7 +39,7 @@ def write(
             tempfile.SpooledTemporaryFile(16 * PIECE, dir=os.fspath(path.parent)) as manifest,
         ):
             archive = ArchiveWriter(file)
-            writer = _ArchiveWriter(archive, manifest, on_progress)
+            writer = _FileAdder(archive, manifest, on_progress)
             writer.everything(tree, files, entry)
             file.flush()
             os.fsync(file.fileno())
@@ -68,7 +68,7 @@ def _read_back(draft: Path, on_progress: Callable[[], None]) -> bytes | None:
     return digest.digest()
 
 
-class _ArchiveWriter:
+class _FileAdder:
     def __init__(self, archive: ArchiveWriter, manifest: IO[bytes], on_progress: Callable[[], None]) -> None:
         self._archive = archive
         self._manifest = manifest
