@@ -5,9 +5,12 @@ import shlex
 import pytest
 
 from support.dialogue import converse
-from support.faults import run_bound_by_permissions
+from support.faults import refusal_at, run_bound_by_permissions
 from support.files import picture, settled
 from support.repo import Tree
+from support.trash import perform
+from worktidy.app.cleanup import CleanUp, wanted
+from worktidy.present import hints
 
 CYCLE = ["implementation_plan.json", "injections.json", "progress.txt", "state.json"]
 
@@ -147,6 +150,15 @@ def test_a_file_that_cannot_be_removed_is_reported_and_the_rest_go(repo):
     assert os.listdir(repo.path / ".ralph") == ["memory"]
     assert repo.run(*shlex.split(run.json["failed"][0]["next_command"])[1:]).code == 0
     assert os.listdir(repo.path / ".ralph") == []
+
+
+def test_the_retry_hint_works_whichever_file_failed(repo):
+    cycle(repo)
+    with refusal_at("implementation_plan.json ->"):
+        [failed] = perform(repo, CleanUp(wanted(state=True))).failed
+
+    assert repo.run(*shlex.split(hints.command(failed.hint))[1:]).code == 0
+    assert sorted(os.listdir(repo.path / ".ralph")) == ["MEMORY.md", "memory"]
 
 
 def test_memory_that_outlives_its_cycle_is_no_incomplete_cycle(repo):

@@ -219,3 +219,15 @@ async def test_slim_and_empty_ask_before_they_delete_for_good(repo, phase, edito
     assert "notes.md" in user.questions[-1]["summary"]
     assert user.repositories[0]["trash"] == []
     assert not search.path.exists()
+
+
+async def test_finished_narrows_to_a_unit_without_naming_it(repo, editor):
+    running = repo.worktree("cart", phase=3, commit=False)
+    user = await editor(repo)
+
+    for command, unit in (
+        ("cleanupPhase", {"phase": 3}),
+        ("cleanup", {"owner": {"harness": "gsd-ralph", "unit": "3"}}),
+    ):
+        assert (await user.run(command, finished=True, dryRun=True, **unit))["removed"] == []
+        assert running.path.name in names(await user.run(command, dryRun=True, **unit))

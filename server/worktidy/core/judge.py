@@ -140,13 +140,13 @@ def remove_hint(facts: Facts, *, force: bool = False) -> Hint:
     return RemoveHint(facts.id, None if facts.state else str(facts.path or facts.branch), force)
 
 
-def retry_hint(facts: Facts, item: Item, stopped_by: Reason) -> Hint:
+def retry_hint(facts: Facts, stopped_by: Reason, *, was_forced: bool) -> Hint:
     """For a step that was approved and not taken."""
     if stopped_by.code not in (Why.FAILED, Why.CANCELLED):
         return remove_hint(facts)
     if facts.needs_request:  # the files that showed its unit to be finished may have gone without it
         return RemoveHint(facts.id, None, force=True)
-    return remove_hint(facts, force=bool(item.work))
+    return remove_hint(facts, force=was_forced)
 
 
 def _unjudged(facts: Facts, work: tuple[Reason, ...]) -> Item:

@@ -27,9 +27,8 @@ class Step:
         """Its item, when the step was not taken after all."""
         verdict = self.item.verdict if reason.code in _NO_SIGN_OF_USE else Verdict.IN_USE
         verdict = Verdict.ACTIVE if reason.code is Why.CHANGED else verdict
-        return replace(
-            self.item, verdict=verdict, reasons=(reason,), hint=retry_hint(self.facts, self.item, reason)
-        )
+        hint = retry_hint(self.facts, reason, was_forced=bool(self.item.work) and not self.is_archive)
+        return replace(self.item, verdict=verdict, reasons=(reason,), hint=hint)
 
     def waiting(self) -> Item:
         said = {Kind.BRANCH: "its worktree was kept", Kind.STATE: "it stays with what was kept"}
