@@ -230,4 +230,4 @@ async def test_finished_narrows_to_a_unit_without_naming_it(repo, editor):
         ("cleanup", {"owner": {"harness": "gsd-ralph", "unit": "3"}}),
     ):
         assert (await user.run(command, finished=True, dryRun=True, **unit))["removed"] == []
-        assert running.path.name in names(await user.run(command, dryRun=True, **unit))
+        assert f"worktree {running.path.name}" in names(await user.run(command, dryRun=True, **unit))
