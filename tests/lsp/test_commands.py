@@ -5,7 +5,7 @@ from pygls.exceptions import JsonRpcException
 
 from lsp import records
 from lsp.client import FIRST, UNABLE, names, until
-from support.verdicts import backdate
+from support.trash import with_modules
 
 INVALID_PARAMS, REQUEST_FAILED = -32602, -32803
 
@@ -203,9 +203,7 @@ async def test_the_registry_is_edited_without_touching_what_it_names(repo, edito
 
 async def test_slim_and_empty_ask_before_they_delete_for_good(repo, phase, editor):
     login, search = phase
-    login.write("node_modules/left-pad/index.js", "x" * 400_000)
-    login.write("node_modules/.package-lock.json", "{}")
-    backdate(login.path / "node_modules", 30)
+    with_modules(login)
     user = await editor(repo, custom=True, answer=None)
 
     assert (await user.run("slim"))["declined"]
