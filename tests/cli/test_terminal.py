@@ -11,6 +11,7 @@ COMMANDS = [
     "status",
     "cleanup",
     "remove",
+    "archive",
     "undo",
     "trash list",
     "trash empty",
@@ -34,7 +35,7 @@ def test_the_bare_command_fits_80_columns_and_ends_with_the_next_command(repo):
 
     assert str(repo.path) in title
     assert len(rows) < 40 and max(map(len, rows)) <= 80
-    assert any("1,992 more branches" in row for row in rows)
+    assert [row for row in rows if row.startswith("  2,000 branches: ")]
     assert rows[-1] == "Next: worktidy cleanup"
     assert repo.run("status", "--all").out.count("worktree-agent-") == 2000
 
@@ -42,14 +43,15 @@ def test_the_bare_command_fits_80_columns_and_ends_with_the_next_command(repo):
 def test_it_says_what_a_bare_cleanup_leaves(repo):
     repo.worktree("owned", phase=3, merged="merge")
     repo.worktree("mine", merged="merge")
-    assert "cleanup takes 2 only with --unowned" in repo.run(env={"COLUMNS": "200"}).out
+    owned, unowned = repo.run().out.split("Ready to remove, with cleanup --unowned")
+    assert "Add owned" in owned and "Add mine" in unowned
     repo.run("cleanup", "--yes")
     assert "2 items have no owner" in repo.run("cleanup").err
 
 
 def test_colour_is_for_terminals_without_no_color(repo):
     repo.worktree("login")
-    assert "\x1b[36mactive" in at_terminal(cwd=repo.path).out
+    assert "\x1b[36m\x1b[1mAdd login" in at_terminal(cwd=repo.path).out
     assert "\x1b[36m" not in at_terminal(cwd=repo.path, env={"NO_COLOR": "1"}).out
     assert "\x1b" not in repo.run().out
 

@@ -167,6 +167,15 @@ SCENARIOS = {
             do("close", merge=False).gives(commit=None, branch="feature/add-wishlist"),
         ],
     ),
+    "start without a phase, and remove by pattern": Scenario(
+        [sample.unowned],
+        [
+            do("start", name="try/vat").gives(branch="try/vat", base="main", owner=None),
+            do("start", name="try/vat").refused(IMPOSSIBLE),
+            do("remove", items=["fix/*"]).refused(IMPOSSIBLE),
+            do("remove", items=["try/*"]).gives(removed={"worktree shop-try-vat", "branch try/vat"}),
+        ],
+    ),
     "a conflict, after which the branch is kept": Scenario(
         [sample.conflicting_phase],
         [
