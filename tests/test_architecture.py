@@ -37,7 +37,9 @@ def runs_git(node):
 def removes(node):
     name = called(node)
     is_path_replace = name.endswith(".replace") and len(node.args) == 1 and not node.keywords
-    pattern = r"\.(unlink|rmdir|rmtree|removedirs|rename|truncate)$|^(os\.(remove|replace|renames)|shutil\.move)$"
+    pattern = (
+        r"\.(unlink|rmdir|rmtree|removedirs|rename|truncate)$|^(os\.(remove|replace|renames)|shutil\.move)$"
+    )
     deletes_in_git = re.search(r"^(refs\.delete|branch_config\.drop_section)$", name)
     return bool(is_path_replace or re.search(pattern, name) or deletes_in_git)
 

@@ -21,6 +21,7 @@ MALFORMED, IMPOSSIBLE = Refusal.MALFORMED, Refusal.IMPOSSIBLE
 NOTHING = set()
 OLD = {"branch old"}
 WEB = {"worktree web", "branch phase-1/web"}
+WEB_SIGNAL = {"state phase-1-complete"}
 
 
 def commit_in(name):
@@ -124,16 +125,16 @@ SCENARIOS = {
     "freeing space, and looking into the trash": Scenario(
         [sample.installed_packages, sample.running_phase, write_in("cart")],
         [
-            do("cleanup", free=True, dry_run=True).gives(removed=WEB),
-            do("cleanup", free=True).gives(removed=WEB, operation="1"),
+            do("cleanup", free=True, dry_run=True).gives(removed=WEB | WEB_SIGNAL),
+            do("cleanup", free=True).gives(removed=WEB | WEB_SIGNAL, operation="1"),
             do("remove", items=["../cart"], force=True, free=True).gives(removed=CART),
             do("trash show", item="../web").gives(operation="1"),
             do("trash get", item="../cart", file="notes.md").gives(content="only here\n"),
             do("trash get", item="../cart", file="other.md").refused(IMPOSSIBLE),
-            do("undo", operation="1", dry_run=True).gives(restored=WEB, dry_run=True),
+            do("undo", operation="1", dry_run=True).gives(restored=WEB | WEB_SIGNAL, dry_run=True),
             do("undo", operation="1", only="phase-1/web").gives(restored=WEB),
         ],
-        trashed=CART,
+        trashed=CART | WEB_SIGNAL,
     ),
     "archives, and a branch that is kept": Scenario(
         [sample.complete_phase, sample.running_phase, sample.unowned],

@@ -21,6 +21,7 @@ from worktidy.core.model import (
 )
 from worktidy.core.results import Started
 from worktidy.core.selection import OfUnit
+from worktidy.core.value import Value
 from worktidy.system.textfile import Document
 
 
@@ -56,8 +57,7 @@ class Registry(ABC):
         """Where a worktree that is not registered seems to belong."""
 
 
-@dataclass(frozen=True)
-class Beginning:
+class Beginning(Value):
     """How a tool starts work: the worktree to create, and what to write in its records first."""
 
     started: Started
@@ -65,8 +65,7 @@ class Beginning:
     unshared: Sequence[Path]  # what `git status` should not show
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Value):
     """A record of one piece of work, which `close` marks as done."""
 
     owner: Owner

@@ -6,12 +6,12 @@ shows the progress of a job. A stage that is not needed is left out.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from worktidy.core.model import Control, Item
 from worktidy.core.results import Result
+from worktidy.core.value import Value
 
 if TYPE_CHECKING:
     from worktidy.app.project import Project
@@ -23,21 +23,18 @@ class Way(Enum):
     KEEP_BRANCH = auto()
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Value):
     way: Way = Way.GO_AHEAD
     picked: frozenset[str] | None = None  # ids among the choices; None for those of the preview
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Value):
     title: str
     run: "Callable[[Control], Stage]"
     stoppable: bool = True
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(Value):
     preview: Result
     unchanged: Result  # the result if the user declines
     accept: Callable[[Answer], Job]

@@ -1,6 +1,8 @@
 """One repository, and the pipeline over it: scan, judge, plan, apply."""
 
 import contextlib
+import os
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
@@ -11,7 +13,7 @@ from worktidy import agents
 from worktidy.core import plan
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Facts, Obstacle, Scan, item_id
-from worktidy.core.model import Control, Kind, Problem, Records, Unit
+from worktidy.core.model import Control, FormerWorktree, Kind, Problem, Records, Unit
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory, Outcome, UndoOutcome
@@ -21,11 +23,12 @@ from worktidy.git.repository import Repository, discover
 from worktidy.scan import settings_files
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
-from worktidy.trash.former import FormerWorktrees
-from worktidy.trash.store import Store
+from worktidy.trash import FOLDER
 
 if TYPE_CHECKING:
     from worktidy.trash.apply import Title
+    from worktidy.trash.former import FormerWorktrees
+    from worktidy.trash.store import Store
 
 _SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
 _UNWATCHED = Control()
@@ -42,11 +45,13 @@ class Project:
         self.root = repository.root
         self.git_dir = repository.git_dir
         self.editor_settings = editor_settings
-        self.store = Store(repository)
         # Called after each cleanup. A front end sets it, since only it knows how to work in the background.
         self.start_expiry: Callable[[], object] = lambda: None
         self.watched_records = agents.WATCHED
-        self._scanner = Scanner(repository, busy, FormerWorktrees(self.store))
+        self._scanner = Scanner(repository, busy, self._former_worktrees)
+        self._opening = threading.Lock()
+        self._store: Store | None = None
+        self._former: FormerWorktrees | None = None
         self._shown: tuple[WatchedScan, Watch] | None = None
 
     @classmethod
@@ -58,6 +63,19 @@ class Project:
     ) -> "Project":
         """`busy` gives the files with unsaved changes, each with a clause that says so."""
         return cls(discover(folder), editor_settings or {}, busy)
+
+    @property
+    def has_trash(self) -> bool:
+        """Without one, a status need not import the trash's code."""
+        return os.path.exists(self.git_dir / FOLDER)
+
+    @property
+    def store(self) -> "Store":
+        from worktidy.trash.store import Store
+
+        with self._opening:  # two stores would not share their locks
+            self._store = self._store or Store(self.repository)
+        return self._store
 
     def settings(self) -> Settings:
         return settings_files.load(self.root, self.editor_settings)
@@ -162,6 +180,14 @@ class Project:
         made = self.plan(Selection(scope, force, keep_branches=True, even_if_in_use=force))
         return bool(self.apply(made, lambda _: f"Failed start of {worktree.name}", automatic=True).removed)
 
+    def _former_worktrees(self) -> list[FormerWorktree]:
+        if not self.has_trash:
+            return []
+        from worktidy.trash.former import FormerWorktrees
+
+        self._former = self._former or FormerWorktrees(self.store)
+        return self._former()
+
     def _scan(
         self, *, reuse: bool, on_cheap_facts: Callable[[Inventory], None] | None = None
     ) -> tuple[Inventory, WatchedScan]:
@@ -183,7 +209,7 @@ class Project:
             scan = replace(
                 scan, facts=tuple(replace(f, protections=f.protections or (blocked,)) for f in scan.facts)
             )
-        if self.store.folder.exists():
+        if self.has_trash:
             from worktidy.trash import damage
 
             problems += damage.problems(self.store)

@@ -1,10 +1,9 @@
 """What a user could do next. `present/hints.py` spells each as a command."""
 
-from dataclasses import dataclass
+from worktidy.core.value import Value
 
 
-@dataclass(frozen=True)
-class ShellHint:
+class ShellHint(Value):
     """Run another program."""
 
     words: tuple[str, ...]
@@ -14,15 +13,13 @@ class ShellHint:
         return cls(tuple(map(str, words)))
 
 
-@dataclass(frozen=True)
-class RemoveHint:
+class RemoveHint(Value):
     id: str
     name: str | None  # its path or branch
     force: bool = False
 
 
-@dataclass(frozen=True)
-class CleanupHint:
+class CleanupHint(Value):
     unit: str | None = None
     failed: bool = False
     unowned: bool = False
@@ -31,35 +28,29 @@ class CleanupHint:
     force: bool = False
 
 
-@dataclass(frozen=True)
-class UnregisterHint:
+class UnregisterHint(Value):
     unit: str
     id: str
 
 
-@dataclass(frozen=True)
-class RepairHint:
+class RepairHint(Value):
     pass
 
 
-@dataclass(frozen=True)
-class StatusHint:
+class StatusHint(Value):
     pass
 
 
-@dataclass(frozen=True)
-class SlimHint:
+class SlimHint(Value):
     pass
 
 
-@dataclass(frozen=True)
-class UndoHint:
+class UndoHint(Value):
     operation: str | None = None
     first: "Hint | None" = None  # what clears the way
 
 
-@dataclass(frozen=True)
-class EmptyHint:
+class EmptyHint(Value):
     operation: str
     force: bool = False
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from worktidy.core.files import FileKind
 from worktidy.core.model import Item, Owner, Problem, Registered, Unit
+from worktidy.core.value import Value
 
 
-class Result:
-    """Its kinds are neither frozen nor comparable, which would slow the start of every command."""
+class Result(Value):
+    pass
 
 
-@dataclass(eq=False)
 class Inventory(Result):
     root: Path
     target: str | None
@@ -24,8 +24,7 @@ class Inventory(Result):
     )  # where each of these ids could be registered
 
 
-@dataclass(frozen=True)
-class Dropped:
+class Dropped(Value):
     """A tool's output that an undo does not bring back."""
 
     item: str  # the name of its worktree
@@ -34,8 +33,7 @@ class Dropped:
     remake: str | None  # None for a cache that refills itself
 
 
-@dataclass(eq=False, kw_only=True)
-class Report(Result):
+class Report(Result, kw_only=True):
     """What a command would do to some items, or did."""
 
     kept: tuple[Item, ...] = ()
@@ -48,8 +46,7 @@ class Report(Result):
     dropped: tuple[Dropped, ...] = ()
 
 
-@dataclass(eq=False, kw_only=True)
-class Outcome(Report):
+class Outcome(Report, kw_only=True):
     freed: int | None = None  # None unless space was to be freed
     held: int | None = None
     removed: tuple[Item, ...] = ()
@@ -66,15 +63,13 @@ class Repaired(Outcome):
     pass
 
 
-@dataclass(frozen=True)
-class Squashing:
+class Squashing(Value):
     commits: int
     message: str
     commit: str | None = None  # once it is made
 
 
-@dataclass(eq=False, kw_only=True)
-class Closed(Outcome):
+class Closed(Outcome, kw_only=True):
     """With conflicts, a close does nothing."""
 
     name: str  # of the plan, worktree or branch
@@ -90,15 +85,13 @@ class Closed(Outcome):
     is_resolving: bool = False  # the conflicts now show in the worktree's files
 
 
-@dataclass(eq=False, kw_only=True)
-class UndoOutcome(Report):
+class UndoOutcome(Report, kw_only=True):
     """What is `kept` is still in the trash, because something newer is in the way."""
 
     restored: tuple[Item, ...] = ()
 
 
-@dataclass(eq=False, kw_only=True)
-class DiskOutcome(Report):
+class DiskOutcome(Report, kw_only=True):
     """What would be deleted for good, or was."""
 
     removed: tuple[Item, ...] = ()
@@ -110,7 +103,6 @@ class Slimmed(DiskOutcome):
     pass
 
 
-@dataclass(eq=False)
 class Started(Result):
     path: Path
     branch: str
@@ -120,8 +112,7 @@ class Started(Result):
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class TrashedItem:
+class TrashedItem(Value):
     item: Item
     state: str  # "trashed", "restored" or "deleted"
     packed: bool = False
@@ -131,8 +122,7 @@ class TrashedItem:
     remains: tuple[Path, ...] = ()  # what could not be deleted
 
 
-@dataclass(frozen=True)
-class PastOperation:
+class PastOperation(Value):
     id: str
     title: str
     time: float
@@ -141,7 +131,6 @@ class PastOperation:
     items: tuple[TrashedItem, ...]
 
 
-@dataclass(eq=False)
 class TrashListing(Result):
     operations: tuple[PastOperation, ...]
     problems: tuple[Problem, ...] = ()
@@ -155,7 +144,6 @@ class KeptFile:
     from_git: bool = False
 
 
-@dataclass(eq=False)
 class TrashContents(Result):
     operation: str
     subject: TrashedItem
@@ -165,32 +153,27 @@ class TrashContents(Result):
     commit: str | None
 
 
-@dataclass(eq=False)
 class FileContent(Result):
     name: str
     pieces: Iterator[bytes]  # it may be of any size, so it is read as it is shown
 
 
-@dataclass(eq=False)
 class RegistryListing(Result):
     path: Path
     entries: tuple[Registered, ...]
 
 
-@dataclass(eq=False)
 class Registration(Result):
     entry: Registered
     is_new: bool
 
 
-@dataclass(eq=False)
 class Loss(Result):
     """What exists only in one item, as commits and a unified diff."""
 
     text: str
 
 
-@dataclass(eq=False)
 class Several(Result):
     """Where repositories meet, an item is its repository and its id."""
 

@@ -1,41 +1,36 @@
 """What a cleanup asks for. The type says what is wanted, and an empty list selects nothing."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import assert_never
 
 from worktidy.core.facts import Facts, Scan, state_id
 from worktidy.core.model import Item, Kind, Owner, StateFiles, StateRole, Verdict
+from worktidy.core.value import Value
 
 
-@dataclass(frozen=True)
-class AllOwned:
+class AllOwned(Value):
     unowned_too: bool = False
 
 
-@dataclass(frozen=True)
-class Among:
+class Among(Value):
     """A sweep of just these items. It names none of them."""
 
     ids: frozenset[str]
 
 
-@dataclass(frozen=True)
-class OfUnit:
+class OfUnit(Value):
     owner: Owner
     lookalikes: frozenset[str] = frozenset()  # branches that are only named like the unit's, and need force
 
 
-@dataclass(frozen=True)
-class Items:
+class Items(Value):
     """A worktree brings its branch."""
 
     ids: tuple[str, ...] = ()
     edits: tuple[StateFiles, ...] = ()  # changes to records, which no scan would find by itself
 
 
-@dataclass(frozen=True)
-class StateOnRequest:
+class StateOnRequest(Value):
     opt_in: bool = False
 
 
@@ -50,8 +45,7 @@ class Archiving(Enum):
     ALL = auto()
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Value):
     scope: Scope
     force: bool = False
     failed: bool = False  # failed units count as finished

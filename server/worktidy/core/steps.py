@@ -1,19 +1,19 @@
 """The steps of a cleanup. `trash/` does and undoes each kind."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from worktidy.core.facts import Facts
 from worktidy.core.judge import retry_hint
 from worktidy.core.model import EntryDrop, FileMove, FileRewrite, Item, Kind, RegistryEntry, Verdict
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 
 _NO_SIGN_OF_USE = (Why.CANCELLED, Why.FAILED, Why.WAITING, Why.UNREADABLE)
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Value):
     facts: Facts
     item: Item
     needs: frozenset[str]  # the items that must have gone before it
@@ -37,39 +37,33 @@ class Step:
         )
 
 
-@dataclass(frozen=True)
 class TrashWorktree(Step):
     path: Path
     entry: Path
     sharers: tuple[Path, ...]  # other checkouts that have its branch
 
 
-@dataclass(frozen=True)
 class TrashFiles(Step):
     """A folder that git has forgotten, or an agent tool's state files."""
 
     paths: tuple[Path, ...]
 
 
-@dataclass(frozen=True)
 class DeleteBranch(Step):
     branch: str
     tip: str
 
 
-@dataclass(frozen=True)
 class MoveFile(Step):
     source: Path
     destination: Path
 
 
-@dataclass(frozen=True)
 class RewriteFile(Step):
     path: Path
     content: bytes
 
 
-@dataclass(frozen=True)
 class DropEntry(Step):
     entry: RegistryEntry
 

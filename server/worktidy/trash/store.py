@@ -20,7 +20,7 @@ from worktidy.core.model import Control, Problem
 from worktidy.git.repository import Repository
 from worktidy.system import fs, processes
 from worktidy.system.processes import CHILD_MARK
-from worktidy.trash import codec, drafts
+from worktidy.trash import FOLDER, codec, drafts
 from worktidy.trash.journal import Operation, Part, Record
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Pending:
 class Store:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
-        self.folder = repository.git_dir / "worktidy"
+        self.folder = repository.git_dir / FOLDER
         self.journals = self.folder / "journal"
         self.pending_folder = self.folder / "pending"
         self.packs = self.folder / "packs"
