@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.dialogue import converse
 from support.repo import Tree, days_ago
+from support.terminal import at_terminal
 
 
 def row_of(repo, name, *args):
@@ -81,7 +81,7 @@ def test_what_will_be_removed_stands_beside_the_question(repo):
     for number in range(3):
         repo.worktree(f"done{number}", phase=3, merged="squash")
 
-    lines = converse(repo, "cleanup", answers=["n"]).err.splitlines()
+    lines = at_terminal("cleanup", cwd=repo.path, typed="n\n", env={"NO_COLOR": "1"}).out.splitlines()
 
     question = next(index for index, line in enumerate(lines) if "[y/N]" in line)
     assert question > 24
@@ -105,7 +105,7 @@ def test_a_pattern_takes_branches_and_their_worktrees_but_not_work(repo):
     run = repo.run("remove", "cursor/*", "--yes")
 
     assert run.code == 3
-    assert set(repo.branches) == {"main", "cursory", "cursor/two", "cursor/dirty"}
+    assert set(repo.branches()) == {"main", "cursory", "cursor/two", "cursor/dirty"}
 
 
 def test_a_pattern_spares_what_lasts_and_a_real_name_is_no_pattern(repo):
@@ -115,7 +115,7 @@ def test_a_pattern_spares_what_lasts_and_a_real_name_is_no_pattern(repo):
     assert repo.run("remove", "../w[1]", "--yes").code == 0
     assert (literal.path.exists(), other.path.exists()) == (False, True)
     run = repo.run("remove", "*", "--force")
-    assert (run.code, set(repo.branches)) == (0, {"main", "develop"})
+    assert (run.code, set(repo.branches())) == (0, {"main", "develop"})
     assert "develop" in run.err
 
 
