@@ -14,6 +14,8 @@ from support.repo import Repo, days_ago
 
 # A reason's message may say how long ago something was, and each front end titles its own operations.
 _INCIDENTAL = {"reasons": "message", "operations": "title"}
+# A pack has a random name, and the times in it change its size.
+_VARYING = ("pack", "freed", "held", "size")
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -81,6 +83,8 @@ def fields(result, expected):
 
 
 def normalised(value, within=None):
+    if within in _VARYING:
+        return bool(value)
     if isinstance(value, list):
         return [normalised(each, within) for each in value]
     if isinstance(value, dict):
