@@ -3,8 +3,9 @@
 import pytest
 
 from support import snapshot, trash
-from support.packs import Removed
-from worktidy.trash import copies
+from support.packs import Removed, files_for
+
+each_stage = pytest.mark.parametrize("stage", trash.STAGES)
 
 
 @pytest.fixture
@@ -30,50 +31,63 @@ def rewrite(repo, tmp_path, how):
         repo.git("filter-repo", "--force", *options[each])
 
 
+@each_stage
 @pytest.mark.parametrize("pinned", [True, False])
 @pytest.mark.parametrize("how", ["path", "mailmap", "text", "path+mailmap"])
-def test_all_of_history_is_rewritten(repo, feat, tmp_path, how, pinned):
-    tip, files = feat.git("rev-parse", "HEAD"), snapshot.files(feat.path)
+def test_all_of_history_is_rewritten(repo, feat, tmp_path, how, pinned, stage):
+    tip, files = feat.git("rev-parse", "HEAD"), files_for(stage, feat)
     secret = repo.git("rev-parse", "HEAD:conf/secret")
-    removed = Removed(repo, feat)
+    removed = Removed(repo, feat, stage)
     if not pinned:
         removed.drop_pins()
     rewrite(repo, tmp_path, how)
     assert not snapshot.has_object(repo, tip)
-    first = removed.restore()
-    snapshot.assert_sound(repo)
 
-    restored = removed.undo()
+    notes = removed.undo()
 
-    assert feat.git("rev-parse", "HEAD") == restored.stand_ins[tip] == first.stand_ins[tip]
+    assert "history was rewritten" in notes[0]
     assert feat.git("rev-parse", "HEAD~2") == repo.git("rev-parse", "main")
-    assert feat.git("diff", "--name-only", "main", "HEAD").split() == [
-        "feat.txt",
-        "lib/draft.txt",
-        "lib/feat.py",
-    ]
+    changed = feat.git("diff", "--name-only", "main", "HEAD").split()
+    assert changed == ["feat.txt", "lib/draft.txt", "lib/feat.py"]
     assert feat.git("diff", "--cached", "--name-only") == "README.md"
     assert feat.git("show", ":README.md", "ORIG_HEAD:dropped.txt") == "staged in feat\ndropped in feat"
-    assert snapshot.files(feat.path) == files
     assert snapshot.has_object(repo, secret) == ("path" not in how)
-    assert removed.unstaged == {"mailmap": [], "text": ["conf/db.ini"]}.get(how, ["conf/secret"])
+    purged = {"mailmap": [], "text": ["conf/db.ini"]}.get(how, ["conf/secret"])
+    assert [note.rpartition(" ")[2] for note in notes if "what was staged" in note] == purged
+    # A pack counts on git for tracked files, so one that was purged from history may be gone.
+    gone = [note.rpartition(" ")[2] for note in notes if "no longer has" in note]
+    assert gone in ([], purged if stage != "trashed" else [])
+    assert files_for(stage, feat) == {name: facts for name, facts in files.items() if name not in gone}
     feat.git("commit", "-qm", "Carry on")
 
 
-def test_only_its_own_commits_are_rewritten(repo, feat):
+@pytest.mark.parametrize("stage", ["trashed", "packed"])
+def test_only_its_own_commits_are_rewritten(repo, feat, stage):
     tip = feat.git("rev-parse", "HEAD")
-    removed = Removed(repo, feat)
+    removed = Removed(repo, feat, stage)
     repo.git("filter-repo", "--force", "--invert-paths", "--path", "lib/draft.txt")
     assert not snapshot.has_object(repo, tip)
-    assert removed.undo() == copies.Restored()
+    assert removed.undo() == ()
     assert feat.git("rev-parse", "HEAD") == tip and feat.git("show", ":README.md") == "staged in feat"
 
 
-def test_paused_rebase_goes_on_after_a_rewrite(repo, feat, tmp_path):
+def test_failed_undo_drops_nothing(repo, feat, tmp_path):
+    removed = Removed(repo, feat)
+    rewrite(repo, tmp_path, "path")
+    feat.path.mkdir()
+    assert trash.undo(repo).kept
+    snapshot.collect_garbage(repo)
+    feat.path.rmdir()
+    removed.undo()
+    assert feat.git("show", ":README.md", "HEAD:lib/feat.py") == "staged in feat\nfeat"
+
+
+@each_stage
+def test_paused_rebase_goes_on_after_a_rewrite(repo, feat, tmp_path, stage):
     feat.git("reset", "-q", "--hard")
     repo.commit({"feat.txt": "theirs\n"})
     feat.git("rebase", "main", check=False)
-    removed = Removed(repo, feat)
+    removed = Removed(repo, feat, stage)
     rewrite(repo, tmp_path, "path")
     removed.undo()
 

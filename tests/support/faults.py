@@ -14,6 +14,7 @@ import runpy
 import signal
 import subprocess
 import sys
+import traceback
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 _WRITING_GIT = {"update-ref", "mktree", "hash-object", "--add", "--remove-section", "write"}
@@ -109,6 +110,31 @@ def killed_at(repo, which, *args):
     run = finish(start(repo, signal.SIGKILL, which, *args))
     assert run.code in (0, -signal.SIGKILL), run
     return run.code != 0
+
+
+def died_at(which, action):
+    """Like `killed_at` for a call, in a fork, which is far quicker. No `finally` runs."""
+    if (pid := os.fork()) == 0:
+        try:
+            with before_step(which, lambda _: os.kill(os.getpid(), signal.SIGKILL)):
+                action()
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    assert code in (0, -signal.SIGKILL)
+    return code != 0
+
+
+def steps_of(action):
+    steps = []
+    _listeners.append(steps.append)
+    try:
+        action()
+    finally:
+        _listeners.pop()
+    return steps
 
 
 def paused_at(repo, which, *args):

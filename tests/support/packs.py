@@ -1,16 +1,14 @@
-"""Sorted files made by hand, and a cleanup and undo with a copy of the objects around them."""
+"""Sorted files made by hand, and a removal whose pins other tools then tamper with."""
 
-import json
 import os
 import subprocess
 from pathlib import Path
 
 from support import snapshot, trash
 from worktidy.core.files import FileKind, Output, SortedFile
-from worktidy.git import refs
 from worktidy.git.repository import discover
 from worktidy.system import fs
-from worktidy.trash import copies, packs
+from worktidy.trash import packs
 
 MODULES = Output("node_modules", "npm install")
 
@@ -57,41 +55,33 @@ def tar(*args):
 
 
 class Removed:
-    """A forced removal of a worktree and its branch, with a copy of what the pins hold."""
+    """A worktree that the real commands took to a stage."""
 
-    def __init__(self, repo, tree):
-        self.repo, self.tree, self.repository = repo, tree, discover(repo.path)
-        self.folder = trash.folder(repo) / "copy"
-        self.journal = trash.folder(repo) / "journal" / f"{trash.remove_all(repo, tree, tree.branch)}.json"
-        self.objects = {
-            o for record in json.loads(self.journal.read_text())["records"] for o in record["objects"]
-        }
-        copies.save(self.repository, self.folder, self.objects, [f"refs/heads/{tree.branch}"])
+    def __init__(self, repo, tree, stage="trashed"):
+        self.repo, self.tree, self.stage = repo, tree, stage
+        self.operation = trash.take_to(stage, repo, tree)
+
+    @property
+    def copy(self):
+        [folder] = trash.folder(self.repo).glob("packs/*-objects")
+        return folder
 
     def drop_pins(self):
         for pin in snapshot.pins(self.repo):
             self.repo.git("update-ref", "-d", pin)
         snapshot.collect_garbage(self.repo)
 
-    def restore(self):
-        return copies.restore(self.repository, self.folder, self.objects)
-
     def undo(self):
-        """Afterwards, and after a collection, git must find nothing amiss."""
-        restored = self.restore()
-        journal = json.loads(self.journal.read_text())
-        for record in journal["records"]:
-            record["tip"] = record["tip"] and restored.current(record["tip"])
-            record["objects"] = list(filter(None, map(restored.current, record["objects"])))
-            record["reflog"] = restored.reflog(record["reflog"])
-        self.journal.write_text(json.dumps(journal))
-        [tip] = [record["tip"] for record in journal["records"] if record["item"]["kind"] == "branch"]
-        refs.create(self.repository.git, {f"refs/heads/{self.tree.branch}": tip})
-        [entry] = trash.folder(self.repo).glob("entry-*")
-        self.unstaged = copies.mend_entry(self.repository, entry, self.objects, restored)
-        assert not copies.mend_entry(self.repository, entry, self.objects, restored)
-        trash.undo_all(self.repo)
+        """Returns its notes. Afterwards, and after a collection, git must find nothing amiss."""
+        notes = trash.undo_all(self.repo).notes
         snapshot.assert_sound(self.repo, self.tree)
         self.repo.git("gc", "--quiet", "--prune=now")
         snapshot.assert_sound(self.repo, self.tree)
-        return restored
+        return notes
+
+
+def files_for(stage, tree):
+    """To compare before a removal and after its undo. Unpacking keeps all but the inodes."""
+    return {
+        name: facts[: 4 if stage == "trashed" else 3] for name, facts in snapshot.files(tree.path).items()
+    }

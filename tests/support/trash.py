@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from worktidy.app.cleanup import CleanUp, Remove, wanted
+from worktidy.app import expiry
+from worktidy.app.cleanup import Archive, CleanUp, Remove, wanted
 from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Answer, Proposal
 from worktidy.app.freeing import Slim
-from worktidy.app.history import GetTrashed, ListTrash
+from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
 from worktidy.app.project import Project
 from worktidy.app.undo import Undo
 from worktidy.core.model import Control
@@ -48,6 +49,35 @@ def remove_all(repo, *subjects, **options):
     return outcome.operation
 
 
+def archive(repo, *subjects):
+    outcome = perform(repo, Archive(names_of(subjects), repo.path))
+    assert outcome.removed and not outcome.kept and not outcome.failed, outcome
+    return outcome.operation
+
+
+STAGES = ("trashed", "packed", "archived")
+
+
+def take_to(stage, repo, tree):
+    """Returns the operation. Only what holds no work can be "deleted"."""
+    if stage == "archived":
+        return archive(repo, tree)
+    operation = remove_all(repo, tree, free=stage == "packed")
+    if stage == "deleted":
+        assert not empty(repo, operation).kept
+    return operation
+
+
+def expire(repo, days=0, **settings):
+    """Let that many days pass first."""
+    age(repo, days)
+    return expiry.expire(Project.open(repo.path, settings))
+
+
+def problems(repo):
+    return [problem.message for problem in Project.open(repo.path).status().problems]
+
+
 def cleanup(repo, phase, force=True):
     return perform(repo, CleanUp(wanted(phase=str(phase)), force))
 
@@ -64,16 +94,23 @@ def get(repo, subject, name):
     return b"".join(perform(repo, GetTrashed(*names_of([subject]), name, repo.path)).pieces)
 
 
+def show(repo, subject):
+    """The kind of each file that is kept of it."""
+    return {
+        file.name: file.kind for file in perform(repo, ShowTrashed(*names_of([subject]), repo.path)).files
+    }
+
+
 def operations(repo):
     return perform(repo, ListTrash()).operations
 
 
-def undo(repo, operation=None):
-    return perform(repo, Undo(operation))
+def undo(repo, operation=None, only=(), dry_run=False):
+    return perform(repo, Undo(operation, names_of(only), repo.path, dry_run))
 
 
-def undo_all(repo, operation=None):
-    outcome = undo(repo, operation)
+def undo_all(repo, operation=None, only=()):
+    outcome = undo(repo, operation, only)
     assert outcome.restored and not outcome.kept and not outcome.failed, outcome
     return outcome
 
@@ -92,6 +129,14 @@ def folder(repo):
     return Path(repo.git("rev-parse", "--path-format=absolute", "--git-common-dir")) / "worktidy"
 
 
+def stored(repo):
+    """The names of all that the trash holds, but for journals and locks."""
+    found = (
+        path.name for pattern in ("files/*", "packs/*", "entry-*") for path in folder(repo).glob(pattern)
+    )
+    return sorted(found)
+
+
 def trashed_tree(repo):
     """Where the one trashed worktree is."""
     [tree] = [path for path in (folder(repo) / "files").iterdir() if (path / ".git").exists()]
@@ -100,7 +145,7 @@ def trashed_tree(repo):
 
 def age(repo, days):
     """Date every operation so far that many days earlier."""
-    for file in (folder(repo) / "journal").iterdir():
+    for file in folder(repo).glob("journal/*.json"):
         journal = json.loads(file.read_bytes())
         file.write_text(json.dumps(journal | {"time": journal["time"] - days * 86400}))
 
@@ -110,6 +155,14 @@ def with_modules(tree, size=1_000_000):
     tree.write("node_modules/left-pad/package.json", '{"name": "left-pad"}')
     tree.write("node_modules/left-pad/index.js", os.urandom(size))
     tree.write("node_modules/.package-lock.json", '{"packages": {"node_modules/left-pad": {}}}')
+    return tree
+
+
+def with_build(tree, size=1_000_000):
+    """A target/ as cargo leaves it, with a large file that can be made again."""
+    tree.write("target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
+    tree.write("target/.gitignore", "*\n")
+    tree.write("target/debug/app", os.urandom(size))
     return tree
 
 

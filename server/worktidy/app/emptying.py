@@ -13,9 +13,13 @@ from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome
 from worktidy.trash import damage, garbage, pins, sweep
-from worktidy.trash.journal import Operation
+from worktidy.trash.journal import Operation, State
 from worktidy.trash.packing import Packer
 from worktidy.trash.purge import Purge
+
+_INCIDENTALS_STAY = (
+    "logs and other incidental files stay for 90 days from their cleanup: see `worktidy trash show ITEM`"
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class EmptyTrash(Request):
         )
         if self.operation is None:
             operations, problems = store.operations()
-            notes += tuple(f"{problem.path}: {problem.message}; what it lists stays" for problem in problems)
+            notes += damage.notes_on(problems)
         else:
             operations = [] if unreadable else [store.find(self.operation)]
         # Only what is in the trash now is asked about.
@@ -48,7 +52,8 @@ class EmptyTrash(Request):
         for (number, identity), places in garbage.by_record(store, operations).items():
             packer.estimate_whole(places)
             record = next(each for each in operations if each.id == number).record(identity)
-            packer.removed += [record.item.shown()] * all(item.id != identity for item in packer.removed)
+            if all(item.id != identity for item in packer.removed):
+                packer.removed.append(record.item.shown())
         if unreadable:
             packer.estimate_whole(unreadable)
             packer.removed.append(_unreadable_item(unreadable[-1]))
@@ -68,7 +73,9 @@ class EmptyTrash(Request):
         control: Control,
     ) -> DiskOutcome:
         packer, store = new_packer(project, control), project.store
-        if store.folder.exists():
+        operations = store.operations()[0]
+        states = {record.state for each in operations if each.id in asked for record in each.records}
+        if unreadable or states - {State.RESTORED} or sweep.is_wanted(store, operations):
             with store.freeing(control):
                 project.recover()
                 operations = [each for each in store.operations()[0] if each.id in asked]
@@ -94,10 +101,7 @@ class EmptyTrash(Request):
     def _result(self, packer: Packer, notes: Sequence[str], held: int) -> DiskOutcome:
         done = packer.outcome(held)
         if done.removed and done.held and not self.force:
-            notes = (
-                *notes,
-                "logs and other incidental files stay for 90 days: see `worktidy trash show ITEM`",
-            )
+            notes = (*notes, _INCIDENTALS_STAY)
         named_kept = self.operation is not None and bool(done.kept)
         return replace(done, named_kept=named_kept, dropped=(), notes=(*notes, *done.notes))
 

@@ -11,13 +11,16 @@ from worktidy.app import naming
 from worktidy.app.flow import Job, Proposal, Request, Stage
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.files import SortedFile
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome, Slimmed
 from worktidy.core.selection import AllOwned, Items, Selection
-from worktidy.core.steps import TrashWorktree
-from worktidy.trash import lookup, slim, sweep
+from worktidy.core.steps import DeleteBranch, TrashWorktree
+from worktidy.git.refs import HEADS
+from worktidy.system import space
+from worktidy.trash import copies, damage, lookup, moves, slim, sweep
 from worktidy.trash.journal import Operation, Record
 from worktidy.trash.packing import Packer
 from worktidy.trash.room import Room
@@ -42,9 +45,8 @@ def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
     packer = new_packer(project)
     for step in _worktrees(plan):
         with contextlib.suppress(WorktidyError, OSError):
-            packer.estimate(
-                step.item, list(packer.look.of_worktree(step.path, step.path, step.entry, step.facts.litter))
-            )
+            packer.estimate(step.item, _sorted(packer, step))
+    packer.freed -= _size_of_copy(project, plan)
     found = packer.outcome(0)
     return replace(preview, freed=found.freed, dropped=found.dropped, notes=(*preview.notes, *found.notes))
 
@@ -52,25 +54,24 @@ def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
 def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Control) -> Outcome:
     packer = new_packer(project, control)
     room, store = packer.room, project.store
-    if room.is_short():
+    if room.is_short(needed := _size_of_copy(project, approved)):
         approved = approved.confirmed_by(project.plan(approved.selection))
         for step in _worktrees(approved):
             with contextlib.suppress(WorktidyError, OSError):
-                room.make(
-                    step.id,
-                    step.path,
-                    packer.look.of_worktree(step.path, step.path, step.entry, step.facts.litter),
-                )
+                if room.is_short(needed):
+                    room.make(step.id, step.path, _sorted(packer, step), needed)
+    trees = {step.id: step.path for step in _worktrees(approved)}
     try:
         with store.freeing(control):
             outcome = project.apply(approved, title, control, just_confirmed=set(room.dropped))
             if outcome.operation:
                 operation = store.find(outcome.operation)
+                trees |= {r.id: at for r in operation.records for at in map(moves.place_of, r.moves) if at}
+                packer.freed -= space.of_paths([store.copy_of(operation)])
                 _pack(packer, [(operation, record) for record in _packable(project, operation)])
     finally:
-        for step in (step for step in _worktrees(approved) if step.path.exists()):
-            if note := room.give_back(step.id, step.path):
-                packer.notes.append(f"{step.item.name}: {note}")
+        for step in (step for step in _worktrees(approved) if step.id in room.dropped):
+            packer.give_back(step.item, trees[step.id])
     done = packer.outcome(sweep.held(store))
     unpacked = [
         f"{item.name} is in the trash, but was not packed: {item.reasons[0].message}" for item in done.kept
@@ -105,6 +106,8 @@ class Slim(Request):
 
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)
+        if self.names is None:
+            notes += damage.notes_on(project.store.operations()[1])
         targets = self._targets(project)
         if self.is_approved and not self.dry_run:
             return Job("Free space", partial(self._run, project, targets, notes, None))
@@ -125,12 +128,8 @@ class Slim(Request):
     def _targets(self, project: Project) -> _Targets:
         """Finished worktrees are those that a forced cleanup of everything would take."""
         if self.names is None:
-            operations = project.store.operations()[0]
-            trashed = [(each, record) for each in operations for record in _packable(project, each)]
             plan = project.plan(Selection(AllOwned(unowned_too=True), force=True, keep_branches=True))
-            return _Targets(
-                trashed, [folder for step in _worktrees(plan) for folder in slim.folders_in(step)], []
-            )
+            return _Targets(_all_packable(project), _output_folders(plan), [])
         scan, ids, trashed = project.list_items(), [], []
         for name in self.names:
             try:
@@ -140,14 +139,13 @@ class Slim(Request):
                     operation, record = lookup.find(project.store, name, self.cwd, restorable=True)[0]
                 except BadInput:
                     raise refusal from None
-                trashed += [(operation, record)] * (record in _packable(project, operation))
+                if record in _packable(project, operation):
+                    trashed.append((operation, record))
         selection = Selection(
             Items(tuple(ids)), force=True, keep_branches=True, spare_caller=self.spare_caller
         )
         plan = project.plan(selection)
-        return _Targets(
-            trashed, [f for step in _worktrees(plan) for f in slim.folders_in(step)], list(plan.kept)
-        )
+        return _Targets(trashed, _output_folders(plan), list(plan.kept))
 
     def _run(
         self,
@@ -170,11 +168,15 @@ class Slim(Request):
                 item for item in shown.kept if item.kind is Kind.FOLDER and item not in targets.refused
             ]
             packer.kept += [replace(item, verdict=Verdict.ACTIVE, reasons=(slim.CHANGED,)) for item in lapsed]
-        if folders or store.folder.exists():
+        if folders or targets.trashed or sweep.is_wanted(store, store.operations()[0]):
             slimming = Slimming(packer, spare_caller=self.spare_caller)
+            for folder in folders if not store.folder.exists() else ():
+                slimming.make_room(folder)
             with store.freeing(control):
                 packer.total = len(folders)
-                _pack(packer, targets.trashed)
+                # Another process may have packed or restored them since.
+                asked = {(operation.id, record.id) for operation, record in targets.trashed}
+                _pack(packer, [(each, r) for each, r in _all_packable(project) if (each.id, r.id) in asked])
                 for folder in folders:
                     _count(packer, folder.item, partial(slimming.slim, folder))
                 if not control.cancelled():
@@ -192,6 +194,27 @@ def _worktrees(plan: Plan) -> list[TrashWorktree]:
     return [step for step in plan.steps if isinstance(step, TrashWorktree) and not step.facts.gone]
 
 
+def _output_folders(plan: Plan) -> list[OutputFolder]:
+    return [folder for step in _worktrees(plan) for folder in slim.folders_in(step)]
+
+
+def _sorted(packer: Packer, step: TrashWorktree) -> list[SortedFile]:
+    return list(packer.look.of_worktree(step.path, step.path, step.entry, step.facts.litter))
+
+
+def _size_of_copy(project: Project, plan: Plan) -> int:
+    """Of the unmerged commits, which the cleanup copies before it moves anything."""
+    tips = {step.facts.tip for step in plan.steps if step.facts.tip and step.item.work}
+    doomed = [HEADS + step.branch for step in plan.steps if isinstance(step, DeleteBranch)]
+    with contextlib.suppress(WorktidyError):
+        return copies.size(project.repository, tips, doomed) if tips else 0
+    return 0
+
+
+def _all_packable(project: Project) -> list[lookup.Found]:
+    return [(each, record) for each in project.store.operations()[0] for record in _packable(project, each)]
+
+
 def _packable(project: Project, operation: Operation) -> list[Record]:
     """State files and bare entries are too small to gain by it."""
     checkouts = (r for r in operation.trashed if r.item.kind in (Kind.WORKTREE, Kind.FOLDER) and r.moves)
@@ -204,7 +227,8 @@ def _pack(packer: Packer, trashed: Sequence[lookup.Found]) -> None:
 
     packer.total += len(trashed)
     for operation, record in trashed:
-        _count(packer, _as_packed(record), partial(pack, operation, record))
+        if (freed := packer.attempt_on(operation, record, partial(pack, operation, record))) is not None:
+            packer.removed.append(replace(_as_packed(record), size=freed))
 
 
 def _count(packer: Packer, item: Item, work: Callable[[], None]) -> None:

@@ -50,13 +50,14 @@ class ShowTrashed(Request):
 
     def begin(self, project: Project) -> TrashContents:
         store, settings = project.store, _settings(project)
-        operation, record = lookup.find(store, self.name, self.cwd, self.operation)[0]
-        files = lookup.files_of(store, SecondLook(project.repository, settings), record)
+        operation, records = lookup.together(lookup.find(store, self.name, self.cwd, self.operation))
+        record, look = records[0], SecondLook(project.repository, settings)
+        files = (file for each in records for file in lookup.files_of(store, look, operation, each))
         return TrashContents(
             operation.id,
             _described(operation, record, settings),
             tuple(sorted(files, key=lambda file: file.name)),
-            tuple(packing.dropped_of(record)),
+            tuple(dropped for each in records for dropped in packing.dropped_of(each)),
             next(iter(store.packs_of(record)), None),
             record.tip if isinstance(record, BranchRecord | WorktreeRecord) else None,
         )

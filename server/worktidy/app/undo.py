@@ -35,23 +35,23 @@ class Undo(Request):
         if not project.store.folder.exists():
             return self._undo(project, control)
         with project.locked(control) as recovered:
+            project.store.forget_interrupted_freeing()
             if recovered and not self.only and self.operation in (None, recovered.operation):
                 return recovered
             outcome = self._undo(project, control)
-        project.store.forget_interrupted_freeing()
         return replace(outcome, notes=(*told(recovered), *outcome.notes))
 
     def _undo(self, project: Project, control: Control) -> UndoOutcome:
         identity, ids = self.operation, []
         for name in self.only:
             try:
-                operation, record = lookup.find(project.store, name, self.cwd, identity, restorable=True)[0]
+                found = lookup.find(project.store, name, self.cwd, identity, restorable=True)
             except BadInput as error:
                 raise BadInput(f"nothing was restored: {error}") from None
+            operation, records = lookup.together(found)
             identity = operation.id
-            ids.append(record.id)
-            if isinstance(record, WorktreeRecord):  # it brings its branch
-                ids += [
-                    r.id for r in operation.trashed if isinstance(r, BranchRecord) and r.ref == record.ref
-                ]
+            # A worktree brings its branch.
+            refs = {record.ref for record in records if isinstance(record, WorktreeRecord)}
+            records += [r for r in operation.trashed if isinstance(r, BranchRecord) and r.ref in refs]
+            ids += [record.id for record in records]
         return undo(project.store, identity, control, ids, dry_run=self.dry_run)

@@ -52,6 +52,11 @@ def inventory(git: Git) -> dict[str, str]:
     return {oid: kind for oid, kind, *_ in map(str.split, rows)}
 
 
+def disk_size(git: Git, ids: Iterable[str]) -> int:
+    rows = git.rows("cat-file", "--batch-check=%(objectsize:disk)", input=lines(ids), patience=LONG)
+    return sum(int(row) for row in rows if row.isdigit())
+
+
 def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
     """Exactly these objects, as a pack that needs no other. `store` is the one that `git` writes to."""
     git.configured("core.fsync=pack,pack-metadata", "pack.windowMemory=32m").run(

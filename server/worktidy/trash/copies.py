@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,8 +40,18 @@ class Restored:
         return "\n".join(row for row in rows if self.lost.isdisjoint(row.split(" ")[:2]))
 
 
+def size(repository: Repository, objects: Collection[str], doomed_refs: Collection[str]) -> int:
+    """About how much a new copy would take."""
+    unheld = reach.unheld(repository.git, objects, doomed_refs).objects
+    return stores.disk_size(repository.git, unheld) if unheld else 0
+
+
 def save(
-    repository: Repository, folder: Path, objects: Collection[str], doomed_refs: Collection[str]
+    repository: Repository,
+    folder: Path,
+    objects: Collection[str],
+    doomed_refs: Collection[str],
+    make_room: Callable[[int], None] | None = None,
 ) -> None:
     """`doomed_refs` are full names. It adds to what `folder` holds, and makes it only if it is needed."""
     unheld = reach.unheld(repository.git, objects, doomed_refs)
@@ -49,6 +59,8 @@ def save(
         return
     held = stores.inventory(stores.view(repository, folder)) if (folder / "pack").is_dir() else {}
     if new := [oid for oid in unheld.objects if oid not in held]:
+        if make_room:
+            make_room(stores.disk_size(repository.git, new))
         folder.mkdir(0o700, parents=True, exist_ok=True)
         known = [" ".join([commit, *parents]) for commit, parents in _ancestry(folder).items()]
         rows = dict.fromkeys([*known, *reach.ancestry(repository.git, unheld.bases)])

@@ -1,6 +1,6 @@
 """What is wrong in the trash: journals that cannot be read, and commands that were interrupted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile, NewerFormat
@@ -27,6 +27,10 @@ def problems(store: Store) -> Iterator[Problem]:
     for pending in (each for each in store.pending() if not processes.is_alive(each.pid)):
         said = f"{_NAMES[pending.action]} was interrupted; run `worktidy undo`"
         yield _unreadable(store, pending.id, pending.path) or Problem(pending.path, said, hint=UndoHint())
+
+
+def notes_on(journals: Iterable[Problem]) -> tuple[str, ...]:
+    return tuple(f"{problem.path}: {problem.message}; what it lists stays" for problem in journals)
 
 
 def explained(store: Store, identity: str, error: DamagedFile) -> str:

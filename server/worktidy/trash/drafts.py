@@ -17,8 +17,11 @@ def write(path: Path, content: bytes) -> None:
         fs.write_atomically(path, content)
 
 
+def left_in(folder: Path) -> list[str]:
+    return [child.path for child in fs.children(folder) if _DRAFT.fullmatch(child.name)]
+
+
 def clear(folder: Path) -> None:
-    for child in fs.children(folder):
-        if _DRAFT.fullmatch(child.name):
-            with contextlib.suppress(OSError):
-                os.unlink(child.path)
+    for draft in left_in(folder):
+        with contextlib.suppress(OSError):
+            os.unlink(draft)

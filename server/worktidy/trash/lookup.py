@@ -44,17 +44,23 @@ def find(
     raise BadInput(f"{name} is not in {where}{hint or '; `worktidy trash list` shows what is'}")
 
 
+def together(found: list[Found]) -> tuple[Operation, list[Record]]:
+    """The best of what `find` gives. All that one `slim` took from a worktree counts as one."""
+    operation, record = found[0]
+    return operation, [r for each, r in found if each is operation] if operation.is_slim else [record]
+
+
 def _meant_paths(name: str, cwd: Path) -> set[Path]:
     return {fs.canonical(cwd / os.path.expanduser(name))} if name and "\0" not in name else set()
 
 
-def files_of(store: Store, look: SecondLook, record: Record) -> Iterator[KeptFile]:
+def files_of(store: Store, look: SecondLook, operation: Operation, record: Record) -> Iterator[KeptFile]:
     for part in record.parts:
         if record.packs:
             found = iter(packs.listing(store.pack_of(part)).files)
         else:
             found = _unpacked_files(look, record, part) if record.state is State.TRASHED else iter(())
-        prefix = _prefix(record, part)
+        prefix = _prefix(operation, record, part)
         yield from (replace(file, name=f"{prefix}/{file.name}".strip("/")) for file in found)
 
 
@@ -63,7 +69,8 @@ def read(store: Store, operation: Operation, record: Record, name: str) -> Itera
     for part in record.parts:
         inner = _inner_name(operation, record, part, name)
         if inner is not None and record.packs:
-            return packs.stream(store.pack_of(part), inner, store.repository)
+            copies = filter(Path.is_dir, [store.copy_of(operation)])
+            return packs.stream(store.pack_of(part), inner, store.repository, *copies)
         if inner is not None and record.state is State.TRASHED:
             return _read_unpacked(part, inner, name)
     if record.state is State.DELETED and not record.packs:
@@ -71,19 +78,22 @@ def read(store: Store, operation: Operation, record: Record, name: str) -> Itera
     raise BadInput(f"no file named {name} was kept of {record.item.name}")
 
 
-def _prefix(record: Record, part: Part) -> str:
-    """A state item may have several files, so each goes by its own name."""
+def _prefix(operation: Operation, record: Record, part: Part) -> str:
+    """A slimmed folder goes by its name in its worktree, and each file of a state item by its own."""
+    if operation.is_slim:
+        return record.item.name.partition("/")[2]
     return part.files.origin.name if part.files and record.item.kind is Kind.STATE else ""
 
 
 def _inner_name(operation: Operation, record: Record, part: Part, name: str) -> str | None:
-    """The name may also count from a folder above the part, such as its worktree or the main checkout."""
+    """The name may also count from a folder above the part, such as the main checkout."""
     words = Path(name).parts
     if ".." in words or not words:
         return None
-    if part.files and (operation.is_slim or record.item.kind is Kind.STATE or Path(name).is_absolute()):
+    shortest = len(Path(_prefix(operation, record, part)).parts)
+    if part.files and (shortest or Path(name).is_absolute()):
         origin = part.files.origin.parts
-        for length in range(min(len(words), len(origin)), 0, -1):
+        for length in range(min(len(words), len(origin)), max(shortest, 1) - 1, -1):
             if words[:length] == origin[-length:]:
                 return "/".join(words[length:])
     return None if record.item.kind is Kind.STATE or Path(name).is_absolute() else "/".join(words)

@@ -5,6 +5,7 @@ import itertools
 import stat
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from worktidy.core import wording
@@ -67,6 +68,20 @@ class Packer:
             return max(self.freed - before, 0)
         return None
 
+    def attempt_on(self, operation: Operation, record: Record, work: Callable[[], object]) -> int | None:
+        """Like `attempt`. An undo may take the item away under its hands, and that is no failure."""
+
+        def unless_restored() -> None:
+            try:
+                work()
+            except (WorktidyError, OSError):
+                with self.store.locked(Control()):
+                    if self.store.find(operation.id).record(record.id).state is State.RESTORED:
+                        raise Stays(Reason(Why.CHANGED, "it was restored meanwhile")) from None
+                raise
+
+        return self.attempt(record.item.shown(), unless_restored)
+
     def outcome(self, held: int, *, dry_run: bool = False) -> DiskOutcome:
         freed = max(self.freed + self.room.freed, 0)
         if freed and space.may_share_blocks(self.store.repository.git_dir):
@@ -117,9 +132,10 @@ class Packer:
         if not by_part:
             return
         trees = [moves.place_of(part.files) or self.store.packs / "none" for part in record.parts]
+        make_room = partial(self.room.make, record.id, trees[0], by_part[0])
         try:
+            self.save_objects(operation, [record], make_room)
             packed = [self._write(record, *each) for each in zip(record.parts, trees, by_part, strict=True)]
-            self.save_objects(operation, [record])
             with self.store.locked(Control()):
                 now = self.store.find(operation.id)
                 current = now.record(record.id)
@@ -138,21 +154,30 @@ class Packer:
             record.packs = []
             for part in record.parts:
                 garbage.discard(self.store.pack_of(part))
-            if note := self.room.give_back(record.id, trees[0]):
-                self.notes.append(f"{record.item.name}: {note}")
+            self.give_back(record.item.shown(), trees[0])
             raise
+        self.room.dropped.pop(record.id, None)
         self.freed -= space.of_paths(self.store.packs_of(record))
         self.dropped += dropped_of(record)
         self.erase(record.item.name, aside)
 
-    def save_objects(self, operation: Operation, records: Sequence[Record]) -> None:
+    def give_back(self, item: Item, tree: Path) -> None:
+        """What was dropped to make room for an item that is not packed after all."""
+        if note := self.room.give_back(item.id, tree):
+            self.notes.append(f"{item.name}: {note}")
+
+    def save_objects(
+        self, operation: Operation, records: Sequence[Record], make_room: Callable[[int], None] | None = None
+    ) -> None:
         """A pack counts on git for tracked files, and a deleted item's commits lose their pin."""
         if objects := {oid for record in records for oid in record.objects}:
             copy = self.store.copy_of(operation)
+            if make_room:
+                make_room(0)
             self.store.make_private(self.store.packs)
             self.freed += space.of_paths([copy])
             try:
-                copies.save(self.store.repository, copy, objects, ())
+                copies.save(self.store.repository, copy, objects, (), make_room)
             finally:
                 self.freed -= space.of_paths([copy])
 
@@ -167,12 +192,11 @@ class Packer:
 
         entry_size = space.of_paths([entry]) if entry else 0
         saved = sum(fs.allocated(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
-        early = list(self.room.dropped.get(item.id, ()))
-        if fs.is_folder(tree):
-            self.room.make(item.id, tree, files, saved + entry_size + 100 * len(files))
+        self.room.make(item.id, tree, files, saved + entry_size + 100 * len(files))
+        everything = [*self.room.without_dropped(item.id, files), *self.room.dropped.get(item.id, ())]
         self.store.make_private(self.store.packs)
         drafts.clear(self.store.packs)
-        summary = packs.write(pack, tree, [*files, *early], entry, on_progress)
+        summary = packs.write(pack, tree, everything, entry, on_progress)
         return Packed(summary.sha256, 0, tuple((each["folder"], each["remake"]) for each in summary.outputs))
 
     def erase(self, name: str, places: Sequence[Path]) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -37,10 +38,10 @@ class Purge:
         going: dict[str, int] = {}
         for record in sorted(records, key=lambda record: isinstance(record, BranchRecord)):
             work = partial(self._ready, record, unmerged.get(record.id, ()), ids, going)
-            if (freed := packer.attempt(record.item.shown(), work)) is not None:
+            known = len(packer.kept)
+            if (freed := packer.attempt_on(operation, record, work)) is not None:
                 going[record.id] = freed
-            elif packer.kept and packer.kept[-1].id == record.id:
-                packer.kept[-1] = _kept(packer.kept[-1], record, operation)
+            packer.kept[known:] = [_kept(item, record, operation) for item in packer.kept[known:]]
         records = [record for record in records if record.id in going]
         try:
             if records and not self._dry_run:
@@ -99,10 +100,10 @@ class Purge:
             by_part = self._packer.sort(record)
             if work := second_look.work_among(file for files in by_part for file in files):
                 self._hold(record, work)
-            if not self._dry_run:
+            if self._dry_run:
+                self._packer.estimate(record.item.shown(), list(itertools.chain(*by_part)))
+            else:
                 self._packer.pack(self._operation, record, by_part)
-            for files in by_part if self._dry_run else ():
-                self._packer.estimate(record.item.shown(), files)
 
     def _is_here(self, record: Record) -> bool:
         """In a copy of a repository, files that lie outside the copy are the original's."""
@@ -144,16 +145,15 @@ class Purge:
             doomed_packs = [pack for record in records for pack in store.packs_of(record)] if force else []
             for record in records:
                 record.state, record.packs = State.DELETED, [] if force else record.packs
-                if store.is_anothers(operation, record):  # forget the places that only the original may empty
+                # Forget a side trash that only the original may empty, or that was not there to be looked at.
+                if store.is_anothers(operation, record) or (record.parts and not force and not record.packs):
                     record.moves = [replace(move, places=move.places[:1]) for move in record.moves]
             try:
                 store.save(operation)
             except OSError as error:
                 if not force or error.errno not in _NO_ROOM:
                     raise
-                self._packer.erase(
-                    records[0].item.name, [*places, *doomed_packs]
-                )  # room has to be made first
+                self._packer.erase(records[0].item.name, [*places, *doomed_packs])  # to make room
                 store.save(operation)
                 return records, []
             return records, [*garbage.set_aside(places), *doomed_packs]
@@ -180,7 +180,11 @@ def _is_listed(record: Record) -> bool:
 
 def _kept(item: Item, record: Record, operation: Operation) -> Item:
     verdict = Verdict.HAS_WORK if record.item.work or item.has(Why.WAITING) else item.verdict
-    hint = None if item.has(Why.LIVE_PROCESS, Why.CANCELLED) else EmptyHint(operation.id, force=True)
+    hint = (
+        None
+        if item.has(Why.LIVE_PROCESS, Why.CANCELLED, Why.CHANGED)
+        else EmptyHint(operation.id, force=True)
+    )
     return replace(item, verdict=verdict, work=record.item.work, hint=hint)
 
 

@@ -114,12 +114,13 @@ class Restore:
             self._notes.append(f"the copy of {wording.count(len(objects.lost_lfs), 'LFS file')} is damaged")
         for record in self._records:
             has_left = not self._rolling_back or any(map(moves.place_of, record.all_moves))
+            if has_left and not objects.stand_ins.keys().isdisjoint(record.objects):
+                self._notes.append(f"history was rewritten, so {record.item.name} returns on the new commits")
             if has_left and not objects.lost.isdisjoint(record.objects):
                 self._notes.append(
                     f"git has pruned objects of {record.item.name}: its pin was deleted or rewritten"
                 )
-            elif has_left and not objects.stand_ins.keys().isdisjoint(record.objects):
-                self._notes.append(f"history was rewritten, so {record.item.name} returns on the new commits")
+        self._notes = list(dict.fromkeys(self._notes))  # a worktree and its branch may share a name
         return objects
 
     def _restore_branches(self, branches: Branches, objects: Restored) -> None:

@@ -28,7 +28,9 @@ class Room:
 
     def make(self, identity: str, tree: Path, files: Iterable[SortedFile], needed: int = 0) -> None:
         """Tools' output goes first, since what git holds may have to be written back."""
-        if not self.is_short(needed) or os.lstat(tree).st_dev != os.lstat(self._repository.git_dir).st_dev:
+        if not self.is_short(needed) or not fs.is_folder(tree):
+            return
+        if os.lstat(tree).st_dev != os.lstat(self._repository.git_dir).st_dev:
             return
         droppable = [
             file

@@ -1,5 +1,6 @@
 """Frees the space of tools' output in worktrees that stay in place. The rest of it is packed first."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from worktidy.core.steps import TrashWorktree
 from worktidy.git import index
 from worktidy.system import fs, processes, space
 from worktidy.trash import garbage, moves, packing, packs, records, second_look
-from worktidy.trash.journal import FilesRecord, Move, Operation, RecordedItem
+from worktidy.trash.journal import FilesRecord, Operation, Packed, RecordedItem
 from worktidy.trash.packing import Packer, Stays
 
 CHANGED = Reason(Why.CHANGED, "it or its worktree changed after the preview")
@@ -74,26 +75,34 @@ class Slimming:
             raise Stays(*work)
         return files
 
+    def make_room(self, folder: OutputFolder) -> None:
+        """On a full disk even the lock's folder needs some."""
+        with contextlib.suppress(WorktidyError, OSError):
+            if self._packer.room.is_short():
+                self._packer.room.make(folder.item.id, folder.path, self._members(folder))
+
     def slim(self, folder: OutputFolder) -> None:
-        if not folder.is_reached_directly:
-            raise Stays(CHANGED)
         packer, item = self._packer, folder.item
-        files = [replace(file, name=file.name[len(folder.name) + 1 :]) for file in self.sort(folder)[1:]]
-        packer.room.make(item.id, folder.path, files)
-        files, operation = packer.room.without_dropped(item.id, files), self._begin()
-        move = records.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
-        record = FilesRecord(item=RecordedItem.of(item), moves=[move])
-        pack = self._store.pack_of(record.parts[0])
         try:
-            record.packs = [packer.write_pack(item, pack, folder.path, files, None)]
-            aside = self._take(folder, files, record, operation)
-        except (WorktidyError, OSError):
-            if folder.is_reached_directly:
-                garbage.discard(pack)
+            files = self._members(folder)
+            packer.room.make(item.id, folder.path, files)
+            operation = self._begin()
+            move = records.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
+            record = FilesRecord(item=RecordedItem.of(item), moves=[move])
+            pack = self._store.pack_of(record.parts[0])
+            packed = packer.write_pack(item, pack, folder.path, files, None)
+            aside = self._take(folder, packer.room.without_dropped(item.id, files), record, packed)
+        except (WorktidyError, OSError):  # the sweep clears a pack that no journal counts on
+            packer.give_back(item, folder.path)
             raise
         packer.freed -= space.of_paths([pack])
         packer.dropped += packing.dropped_of(record)
-        packer.erase(item.name, [aside])
+        packer.erase(item.name, aside)
+
+    def _members(self, folder: OutputFolder) -> list[SortedFile]:
+        if not folder.is_reached_directly:
+            raise Stays(CHANGED)
+        return [replace(file, name=file.name[len(folder.name) + 1 :]) for file in self.sort(folder)[1:]]
 
     def _begin(self) -> Operation:
         if self._operation is None:
@@ -104,30 +113,26 @@ class Slimming:
         return self._operation
 
     def _take(
-        self, folder: OutputFolder, files: Sequence[SortedFile], record: FilesRecord, begun: Operation
-    ) -> Path:
-        """Out of sight in one step, so that an interrupted delete leaves no half of it in use."""
-        store, tree = self._store, folder.worktree.path
+        self, folder: OutputFolder, files: Sequence[SortedFile], record: FilesRecord, packed: Packed
+    ) -> list[Path]:
+        """It counts as packed only once it has left, so that after a kill it is in one place or the other."""
+        store, tree, [move] = self._store, folder.worktree.path, record.moves
         with store.locked(Control()):
-            users = set(processes.inside([tree]).get(tree, ())) - (
-                processes.callers() if self._spare_caller else set()
-            )
-            present = self._packer.room.without_dropped(record.id, files)
-            if users or not folder.is_reached_directly or not packs.unchanged(folder.path, present):
+            spared = processes.callers() if self._spare_caller else set()
+            users = set(processes.inside([tree]).get(tree, ())) - spared
+            if users or not folder.is_reached_directly or not packs.unchanged(folder.path, files):
                 raise Stays(CHANGED)
-            operation = store.find(begun.id)
-            operation.records.append(record)
+            before = store.find(self._begin().id)
+            operation = replace(before, records=[*before.records, record])
             worktrees = dict.fromkeys(each.item.name.partition("/")[0] for each in operation.records)
             operation.title = f"Slim {wording.listing(list(worktrees))}"
             store.save(operation)
             try:
-                places = tuple(map(garbage.name_for, record.moves[0].places))
-                aside = moves.take(Move(folder.path, places))
+                place = moves.take(move)
+                record.packs = [replace(packed, place=move.places.index(place))]
+                store.save(operation)
             except OSError:
-                operation.records.pop()
-                store.save(operation)
+                moves.put_back(move)
+                store.save(before)
                 raise
-            if place := places.index(aside):
-                record.packs = [replace(record.packs[0], place=place)]
-                store.save(operation)
-            return aside
+            return garbage.set_aside([place])

@@ -191,7 +191,7 @@ class Store:
         return self.pending_folder / f"{action}-{identity}-{os.getpid()}.json"
 
     def begin_undo(self, operation: Operation) -> Path:
-        if operation.only:
+        if operation.only != self.find(operation.id).only:  # also one that a kill left there
             self.save(operation)
         return self.journal_of(operation.id).rename(self.pending_path(Action.UNDO, operation.id))
 

@@ -38,6 +38,7 @@ def is_wanted(store: Store, operations: Sequence[Operation]) -> bool:
     return bool(
         any(not processes.is_alive(pid) for pid in store.freeing_marks())
         or garbage.by_record(store, operations)
+        or drafts.left_in(store.packs)
         or fs.children(store.folder / _SET_ASIDE_BY_VERSION_1)
         or any(_left_over(store, each) or _outlived(each) for each in operations)
         or _unneeded(store, operations)
@@ -51,20 +52,18 @@ def sweep(packer: Packer, *, expire: bool = True) -> None:
         operations = store.operations()[0]
         for operation in operations:
             with contextlib.suppress(OSError):
-                _let_go(store, operation, expire)
+                _let_go(packer, operation, expire)
         unneeded = _unneeded(store, operations, expire)
         drafts.clear(store.packs)
     reported = {item.id for item in packer.failed}
     by_id = {operation.id: operation for operation in operations}
     for (number, identity), places in garbage.by_record(store, operations).items():
         item = by_id[number].record(identity).item.shown()
-        if (
-            identity not in reported
-            and (freed := packer.attempt(item, partial(packer.erase, item.name, places))) is not None
-        ):
-            packer.removed += [replace(item, size=freed)] * all(
-                each.id != identity for each in packer.removed
-            )
+        freed = (
+            None if identity in reported else packer.attempt(item, partial(packer.erase, item.name, places))
+        )
+        if freed is not None and all(each.id != identity for each in packer.removed):
+            packer.removed.append(replace(item, size=freed))
     old = (Path(child.path) for child in fs.children(store.folder / _SET_ASIDE_BY_VERSION_1))
     packer.freed += garbage.collect([*unneeded, *old], lambda: None)[0]
     # An operation never returns to the trash once it has left, so none of this needs the lock.
@@ -78,21 +77,24 @@ def sweep(packer: Packer, *, expire: bool = True) -> None:
                 store.journal_of(operation.id).unlink(missing_ok=True)
 
 
-def _let_go(store: Store, operation: Operation, expire: bool) -> None:
-    for record in _sound(store, _left_over(store, operation)):
+def _let_go(packer: Packer, operation: Operation, expire: bool) -> None:
+    store = packer.store
+    for record in _sound(packer, _left_over(store, operation)):
         garbage.set_aside(store.places_of(operation, record))
-    if expire and (outlived := _sound(store, _outlived(operation))):
+    if expire and (outlived := _sound(packer, _outlived(operation))):
         for record in outlived:
             record.packs = []
         store.save(operation)
 
 
-def _sound(store: Store, records: Iterable[Record]) -> list[Record]:
+def _sound(packer: Packer, records: Iterable[Record]) -> list[Record]:
     sound = []
     for record in records:
-        with contextlib.suppress(DamagedFile):
-            packing.require_sound_packs(store, record)
+        try:
+            packing.require_sound_packs(packer.store, record)
             sound.append(record)
+        except DamagedFile as error:
+            packer.notes.append(f"{error}. It stays until `worktidy trash empty --force`")
     return sound
 
 

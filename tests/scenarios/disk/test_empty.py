@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from support import faults, snapshot, trash
 from support.trash import empty
 from worktidy.core.model import Control
@@ -101,10 +103,14 @@ def test_read_only_folders_are_deleted(repo):
 
 
 def test_failed_delete_is_reported_and_offered_again(repo):
-    trash.remove_all(repo, repo.worktree("cart"))
-    with faults.refusal_at("cart.txt"):
+    tree = repo.worktree("cart")
+    tree.write("data.bin", os.urandom(1_000_000))
+    trash.remove_all(repo, tree)
+    with faults.refusal_at("data.bin"):
         outcome = empty(repo, force=True)
-    assert (trash.names(outcome.failed), outcome.freed) == (["worktree cart"], 0)
+    assert trash.names(outcome.failed) == ["worktree cart"]
+    assert outcome.freed < 1_000_000 < outcome.held
+    assert trash.operations(repo)[0].items[0].remains
 
     assert trash.names(empty(repo).removed) == ["worktree cart"]
     assert os.listdir(trash.folder(repo) / "files") == []
@@ -146,3 +152,19 @@ def test_progress_is_told_while_a_folder_is_deleted(repo):
     told = []
     empty(repo, control=Control(lambda *progress: told.append(progress)))
     assert told.count(("Deleting cart", 0, 2)) > 20
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("command", ["slim --yes", "trash empty --yes", "trash empty --force"])
+def test_another_users_files_are_listed_until_they_are_gone(repo, command):
+    tree = trash.with_modules(repo.worktree("cart", merged="squash"))
+    os.chown(tree.path / "node_modules/left-pad", 12345, 12345)
+    trash.remove_all(repo, tree)
+
+    for _ in range(2):
+        run = faults.run_bound_by_permissions(repo, *command.split(), "--json")
+        assert (run.code, run.names("failed"), run.json["held"] // 10**6) == (1, ["cart"], 1)
+    [remains] = trash.operations(repo)[0].items[0].remains
+    assert "remain" in repo.run("trash", "list").out
+
+    assert trash.slim(repo).freed > 10**6 and not remains.exists()

@@ -14,8 +14,7 @@ from worktidy.core.model import Control
 
 
 def expire(repo, days, **settings):
-    trash.age(repo, days)
-    return trash.names(expiry.expire(Project.open(repo.path, settings)).removed)
+    return trash.names(trash.expire(repo, days, **settings).removed)
 
 
 @pytest.fixture
@@ -108,10 +107,10 @@ def test_worktree_on_a_disk_that_is_away_expires_once_it_is_back(repo):
 
 
 def test_interrupted_delete_is_finished_and_never_restored_in_part(repo, landed):
-    assert faults.killed_at(repo, "cart.txt", "trash", "empty", "--yes")
+    assert faults.killed_at(repo, "cart.txt", "trash", "empty", "--force")
     assert trash.names(trash.undo_all(repo).restored) == ["branch cart"]
     expiry.expire(Project.open(repo.path))
-    assert os.listdir(trash.folder(repo) / "files") == []
+    assert trash.stored(repo) == []
 
 
 def test_old_history_is_forgotten_but_not_what_was_restored(repo, landed):

@@ -1,8 +1,10 @@
 """Real mounts, in a namespace that only the test's own shell sees."""
 
+import os
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -59,3 +61,85 @@ def test_on_a_full_disk_nothing_moves_and_the_trash_can_be_emptied(repo, in_name
     """)
 
     assert "No space left on device" in said and "exit 1\n## login" in said
+
+
+FULL = """
+    mkdir small && mount -t tmpfs -o size=12m tmpfs small
+    git clone -q --no-hardlinks shop small/shop && cd small/shop
+    git worktree add -q ../cart
+    fill() { cat /dev/zero >>../filler || true; }
+    room() { test "$(df --output=avail -k . | tail -1)" -gt 1500; }
+    build() {
+        mkdir ../cart/target && echo '*' >../cart/target/.gitignore
+        echo 'Signature: 8a477f597d28d172789f06886806bc55' >../cart/target/CACHEDIR.TAG
+        head -c 2000000 /dev/urandom >../cart/target/app && echo mine >../cart/target/by-hand.txt
+    }
+    work() { echo notes >../cart/notes.md; git -C ../cart commit -q --allow-empty -m Unmerged; }
+"""
+EXPIRY = f"{shlex.quote(sys.executable)} -m worktidy.app.expiry ."
+
+
+@pytest.mark.parametrize(
+    ("before", "command"),
+    [
+        ("work", "worktidy remove --force --free cart"),
+        ("work", "worktidy archive --yes cart"),
+        ("work", "worktidy slim --yes cart"),
+        ("work; worktidy remove --force cart", "worktidy slim --yes"),
+        ("worktidy remove --force cart", "worktidy trash empty --yes"),
+        (
+            """worktidy remove -f cart; sed -i 's/"time": [0-9]*/"time": '$(date -d -8days +%s)/ .git/*/journal/*""",
+            EXPIRY,
+        ),
+    ],
+    ids=["remove", "archive", "slim in place", "slim the trash", "trash empty", "expiry"],
+)
+def test_space_is_freed_on_a_disk_that_is_full(repo, in_namespace, before, command):
+    check = (
+        "worktidy undo; test -s ../cart/notes.md"
+        if "work;" in f"{before};"
+        else "worktidy undo || test $? = 1"
+    )
+    in_namespace(f"""{FULL}
+        build; {before}; fill
+        {command}
+        room
+        test "$(worktidy trash get cart target/by-hand.txt)" = mine
+        {check}
+    """)
+
+
+@pytest.mark.parametrize(
+    "command", ["worktidy archive --yes cart", "worktidy remove --force --free cart", "worktidy slim --yes"]
+)
+def test_tracked_files_make_room_and_an_undo_that_does_not_fit_leaves_it_packed(repo, in_namespace, command):
+    repo.commit({"film.bin": os.urandom(2_000_000)})
+    said = in_namespace(f"""{FULL}
+        work; {"worktidy remove --force cart" if "slim" in command else ":"}; fill
+        {command}
+        room; fill; truncate -s -500000 ../filler
+        worktidy undo || echo "exit $?"
+        test ! -e ../cart; test -z "$(ls .git/worktidy/files)"
+        rm ../filler; worktidy undo
+        cmp film.bin ../cart/film.bin; git -C ../cart status --short
+    """)
+    assert "No space left" in said and "exit 1" in said and said.endswith("\n?? notes.md\n")
+
+
+def test_room_is_made_for_the_copy_of_large_unmerged_commits(repo, in_namespace):
+    in_namespace(f"""{FULL}
+        head -c 3000000 /dev/urandom >../cart/film.bin; cp ../cart/film.bin ../../film.bin
+        git -C ../cart add film.bin; git -C ../cart commit -qm Film; build; fill
+        worktidy remove --force --free cart
+        room; rm ../filler; worktidy undo; cmp ../../film.bin ../cart/film.bin
+    """)
+
+
+def test_tracked_files_are_written_back_when_the_pack_does_not_fit(repo, in_namespace):
+    repo.commit({"film.bin": os.urandom(1_000_000)})
+    said = in_namespace(f"""{FULL}
+        head -c 3000000 /dev/urandom >../cart/data.bin; fill
+        worktidy remove --force --free cart || echo "exit $?"
+        rm ../filler; worktidy undo; git -C ../cart status --short
+    """)
+    assert "exit 1" in said and said.endswith("\n?? data.bin\n") and " D " not in said

@@ -19,15 +19,15 @@ def test_status_counts_hard_links_once_and_follows_no_link(repo):
 
 
 def test_cleanup_says_that_the_space_is_held_and_its_advice_frees_it(repo):
-    tree = repo.worktree("cart")
-    tree.write("data.bin", os.urandom(1_000_000))
+    tree = trash.with_build(repo.worktree("cart"))
 
     said = repo.run("remove", "--force", tree.path).err
     [operation] = repo.run("trash", "list", "--sizes", "--json").json["operations"]
     advice = said.partition("still held: `worktidy ")[2].partition("`")[0]
+    done = repo.run(*advice.split(), "--yes", "--json").json
 
-    assert operation["held"] // 10**6 == 1
-    assert repo.run(*advice.split(), "--json").json["freed"] == operation["held"]
+    assert operation["held"] // 10**6 == done["freed"] // 10**6 == 1
+    assert done["freed"] + done["held"] == operation["held"]
 
 
 def test_trashed_files_are_closed_to_other_users(repo):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support import faults, snapshot, trash
+from support.packs import files_for
 from support.repo import Repo
 from support.trash import slim, with_modules
 from worktidy.app import expiry
@@ -15,15 +16,18 @@ from worktidy.app.project import Project
 
 def test_trashed_worktree_comes_back_whole_but_for_its_modules(any_repo):
     tree = with_modules(trash.add_work(any_repo.worktree("cart")))
-    before = snapshot.files(tree.path, skip=[tree.path / "node_modules"])
+    before = {n: facts for n, facts in files_for("packed", tree).items() if "node_modules" not in n}
     trash.remove_all(any_repo, tree)
 
     run = any_repo.run("slim", "--yes", "--json")
 
     assert (run.code, run.json["freed"] // 10**6) == (0, 1)
     assert 0 < run.json["held"] < 10**6
-    trash.undo_all(any_repo)
-    assert snapshot.files(tree.path) == before
+    assert [(each.folder, each.remake) for each in trash.undo_all(any_repo).dropped] == [
+        ("node_modules", "npm install")
+    ]
+    assert {n: facts for n, facts in files_for("packed", tree).items() if "node_modules" not in n} == before
+    assert not (tree.path / "node_modules/left-pad/index.js").exists()
 
 
 def test_only_finished_worktrees_that_nobody_uses_are_slimmed(repo, sleeper):
@@ -41,12 +45,18 @@ def test_only_finished_worktrees_that_nobody_uses_are_slimmed(repo, sleeper):
 
 
 @pytest.mark.parametrize("options", [(), ("--bare",)], ids=["checkout", "bare"])
-def test_folder_that_holds_a_repository_stays(repo, options):
-    tree = with_modules(repo.worktree("cart"))
-    tree.git("init", "-q", *options, "node_modules/a/b/c/fork")
-    trash.remove_all(repo, tree)
-    outcome = slim(repo)
+def test_folder_that_holds_a_repository_stays_or_is_packed_as_work(repo, options):
+    tree = with_modules(repo.worktree("cart", merged="squash"))
+    tree.git("init", "-q", *options, fork := tree.path / "node_modules/a/b/c/fork")
+    before = snapshot.contents(fork)
+    outcome = slim(repo, tree)
     assert (outcome.removed, outcome.kept[0].reasons[0].code) == ((), "nested-repository")
+
+    trash.remove_all(repo, tree)
+    assert slim(repo).freed > 1_000_000
+    trash.expire(repo, 1000)
+    trash.undo_all(repo)
+    assert snapshot.contents(fork) == before
 
 
 def test_tracked_and_merely_untracked_folders_stay(repo):
@@ -91,13 +101,15 @@ def gain_a_repository(repo, tree):
     Repo.create(tree.path / "node_modules/a/b/fork")
 
 
-@pytest.mark.parametrize("change", [become_a_link, gain_a_repository])
-def test_folder_that_changed_after_the_preview_stays(repo, change):
+@pytest.mark.parametrize(
+    ("change", "code"), [(become_a_link, "changed"), (gain_a_repository, "nested-repository")]
+)
+def test_folder_that_changed_after_the_preview_stays(repo, change, code):
     tree = with_modules(repo.worktree("cart", merged="squash"))
 
     outcome = slim(repo, meanwhile=lambda: change(repo, tree))
 
-    assert (outcome.removed, outcome.kept[0].reasons[0].code) == ((), "changed")
+    assert (outcome.removed, outcome.kept[0].reasons[0].code) == ((), code)
     assert (tree.path / "node_modules/left-pad/index.js").exists()
 
 
@@ -106,7 +118,7 @@ def test_killed_slim_leaves_no_half_of_a_folder_in_use(repo):
     assert faults.killed_at(repo, "index.js", "slim", "--yes")
     assert not (tree.path / "node_modules").exists()
     expiry.expire(Project.open(repo.path))
-    assert os.listdir(trash.folder(repo) / "slimmed") == []
+    assert os.listdir(trash.folder(repo) / "files") == []
 
 
 def test_worktree_on_another_file_system(repo):

@@ -1,11 +1,9 @@
 """A refused write or a full disk fails an item, leaves it whole, and loses nothing."""
 
-import contextlib
-import itertools
-
 import pytest
 
 from support import faults, snapshot, trash
+from support.interruptions import Freeing, Phase
 
 each_fault = pytest.mark.parametrize(
     "fault", [faults.refusal_at, faults.full_disk_from], ids=["refusal", "full disk"]
@@ -13,48 +11,18 @@ each_fault = pytest.mark.parametrize(
 
 
 @each_fault
-def test_cleanup_fails_at_each_step(repo, fault):
-    trees = trash.finished_phase(repo)
-    trash.cleanup(repo, 3)
-    trash.undo_all(repo)  # the trash's own folders exist from here on
-    before = snapshot.project(repo, *trees)
-    failures = 0
-    for step in itertools.count(1):
-        outcome = None
-        # Only putting the finished journal in its place can fail the whole command.
-        with fault(step) as hit, contextlib.suppress(PermissionError):
-            outcome = trash.cleanup(repo, 3)
-        assert outcome or "/journal/" in hit[0]
-        for tree in trees if outcome else ():
-            if any(item.path == tree.path for item in outcome.removed):
-                assert not tree.path.exists()
-            else:
-                assert snapshot.worktree(repo, tree) == before[str(tree.path)], hit
-        failures += bool(outcome and outcome.failed)
-        trash.undo(repo)
-        assert snapshot.project(repo, *trees) == before, hit
-        if not hit:
-            break
-    assert failures > 10
+def test_cleanup_and_undo_fail_midway(repo, fault):
+    """tests/sweeps tries every step."""
+    phase = Phase(repo)
+    assert phase.fail_cleanup(fault, "worktrees/login ->") == (True, True)
+    assert phase.fail_undo(fault, "update-ref") == (True, True)
 
 
 @each_fault
-def test_undo_fails_at_each_step_and_a_second_one_finishes(repo, fault):
-    trees = trash.finished_phase(repo)
-    before = snapshot.project(repo, *trees)
-    failures = 0
-    for step in itertools.count(1):
-        operation = trash.cleanup(repo, 3).operation
-        with fault(step) as hit, contextlib.suppress(PermissionError):
-            failures += bool(trash.undo(repo).failed)
-        trash.undo(repo, operation)
-        after = snapshot.project(repo, *trees)
-        # A pin that could not be dropped goes at the next sweep.
-        after["refs"] = "\n".join(row for row in after["refs"].split("\n") if "refs/worktidy/" not in row)
-        assert after == before, hit
-        if not hit:
-            break
-    assert failures > 8
+@pytest.mark.parametrize("command", ["slim in place", "remove --free", "undo"])
+def test_freeing_space_fails_midway(repo, command, fault):
+    freeing = Freeing(repo, command)
+    freeing.fail(fault, freeing.number_of("by-hand.txt" if command == "undo" else ".tar.gz"))
 
 
 def test_folder_that_may_not_be_moved_fails_alone(repo, tmp_path):

@@ -50,7 +50,19 @@ def test_emptying_the_trash_leaves_the_other_worktrees_whole(repo):
 
 def test_slim_leaves_the_other_folders_whole(repo):
     trees = [repo.worktree(name, merged="squash") for name in ("cart", "login")]
-    modules = [tree.write("node_modules/left-pad/index.js") for tree in trees]
+    modules = [trash.with_modules(tree).path / "node_modules/left-pad/index.js" for tree in trees]
     run = faults.finish(faults.start(repo, signal.SIGINT, "index.js", "slim", "--yes", "--json"))
     assert (run.code, len(run.json["removed"])) == (130, 1)
     assert sorted(module.exists() for module in modules) == [False, True]
+
+
+def test_undo_of_many_branches_stops_between_items(repo):
+    branches = [f"spare-{number}" for number in range(120)]
+    repo.git("update-ref", "--stdin", input="".join(f"create refs/heads/{name} main\n" for name in branches))
+    trash.remove_all(repo, *branches)
+
+    run = faults.finish(faults.start(repo, signal.SIGTERM, "update-ref", "undo", "--json"))
+
+    assert run.code == 130 and 1 < len(repo.branches()) < 100
+    trash.undo_all(repo)
+    assert len(repo.branches()) == 121

@@ -1,12 +1,13 @@
 """Wherever a cleanup or an undo is killed, the next undo leaves all as it was."""
 
-import itertools
 import random
 import signal
 import time
 
+import pytest
+
 from support import faults, snapshot, trash
-from support.repo import Repo
+from support.interruptions import FREEING, Freeing, Phase
 
 CLEANUP = ("cleanup", "3", "--force")
 
@@ -20,43 +21,21 @@ def assert_undo_restores(repo, trees, before):
     snapshot.assert_sound(trees[0])
 
 
-def test_cleanup_killed_before_each_step(repo):
-    trees = trash.finished_phase(repo)
-    before = snapshot.project(repo, *trees)
-    for step in itertools.count(1):
-        was_killed = faults.killed_at(repo, step, *CLEANUP)
-        assert_undo_restores(repo, trees, before)
-        if not was_killed:
-            break
-    assert step > 15
+def test_cleanup_and_undo_killed_midway(repo):
+    """tests/sweeps tries every step."""
+    phase = Phase(repo)
+    assert phase.kill_cleanup("/files/") and phase.kill_cleanup("--remove-section")
+    assert phase.kill_undo(f"-> {phase.trees[0].entry}")
 
 
-def test_undo_killed_before_each_step(tmp_path, pytestconfig):
-    # Reftable has steps of its own for reflogs. The run on old git covers files.
-    options = ["--ref-format=reftable"] if pytestconfig.getoption("--run-reftable") else []
-    repo = Repo.create(tmp_path / "shop", *options)
-    trees = trash.finished_phase(repo)
-    before = snapshot.project(repo, *trees)
-    for step in itertools.count(1):
-        trash.cleanup(repo, 3)
-        was_killed = faults.killed_at(repo, step, "undo")
-        assert_undo_restores(repo, trees, before)
-        if not was_killed:
-            break
-    assert step > 15
-
-
-def test_registry_repair_killed_before_each_step(repo):
-    repo.write(repo.registry_file, '{"version": 1, "3": [{"branch": "cart"},')
-    trash.backdate(repo.registry_file)
-    before = snapshot.project(repo)
-    for step in itertools.count(1):
-        was_killed = faults.killed_at(repo, step, "registry", "repair", "--yes")
-        trash.undo(repo)
-        assert snapshot.project(repo) == before
-        if not was_killed:
-            break
-    assert step > 5
+@pytest.mark.parametrize("command", FREEING)
+def test_freeing_space_killed_midway(repo, command):
+    freeing = Freeing(repo, command)
+    if command == "undo":
+        freeing.kill(freeing.number_of("by-hand.txt"))
+    else:
+        freeing.kill(freeing.number_of(".gone-") - 1)
+        freeing.kill(freeing.number_of(".gone-"), then_slim=True)
 
 
 def test_killed_at_random_moments_even_while_git_runs(any_repo):

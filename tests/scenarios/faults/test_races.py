@@ -173,3 +173,32 @@ def test_process_that_commits_without_pause(repo):
         assert restored.git("branch", "--show-current") == tree.branch
         assert int(restored.git("show", ":count.txt")) - int(restored.git("show", "HEAD:count.txt")) in (0, 1)
         snapshot.assert_sound(restored)
+
+
+@pytest.mark.parametrize("moment", ["-objects", ".tar.gz", "os.rmdir"])
+@pytest.mark.parametrize("command", ["slim", "expiry"])
+def test_undo_while_space_is_being_freed(repo, command, moment):
+    tree = trash.with_build(repo.worktree("cart", merged="squash"))
+    tree.write("target/by-hand.txt")
+    before = snapshot.contents(tree.path, skip=[tree.path / "target/debug"])
+    trash.remove_all(repo, tree)
+    undos = []
+
+    with faults.before_step(moment, lambda _: undos.append(repo.run("undo").code)):
+        outcome = trash.slim(repo) if command == "slim" else trash.expire(repo, 8)
+
+    assert (undos, outcome.failed) == ([0], ())
+    assert snapshot.contents(tree.path, skip=[tree.path / "target/debug"]) == before
+    assert set(trash.states(repo).values()) == {"restored"} and trash.stored(repo) == []
+    snapshot.assert_sound(tree)
+
+
+def test_file_written_while_it_is_being_packed_is_not_lost(repo):
+    tree = repo.worktree("cart", merged="squash")
+    trash.remove_all(repo, tree)
+    with faults.before_step(
+        ".tar.gz", lambda _: (trash.trashed_tree(repo) / "late.txt").write_text("late\n")
+    ):
+        assert trash.empty(repo).removed == ()
+    trash.undo_all(repo)
+    assert (tree.path / "late.txt").exists()

@@ -8,9 +8,8 @@ import subprocess
 import pytest
 
 from support import snapshot, trash
-from support.packs import Removed
+from support.packs import Removed, files_for
 from support.repo import Repo
-from worktidy.core.errors import DamagedFile
 from worktidy.git import stores
 from worktidy.git.repository import discover
 from worktidy.trash import copies
@@ -20,20 +19,22 @@ def copied(repo, folder):
     return set(stores.inventory(stores.view(discover(repo.path), folder)))
 
 
-def returns_exactly(repo, tree):
+def returns_exactly(repo, tree, stage="packed"):
     trash.add_work(tree).git("write-tree")
-    tip, before = tree.git("rev-parse", "HEAD"), snapshot.files(tree.path)
-    facts = [("ls-files", "--stage"), ("log", "--format=%H %T"), ("diff", "--cached")]
+    reset_away, before = tree.git("rev-parse", "ORIG_HEAD"), files_for(stage, tree)
+    facts = [("ls-files", "--stage"), ("log", "--format=%H %T"), ("diff", "--cached"), ("show", "ORIG_HEAD")]
     state = [tree.git(*each) for each in facts]
-    removed = Removed(repo, tree)
+    removed = Removed(repo, tree, stage)
     removed.drop_pins()
-    assert not snapshot.has_object(repo, tip)
-    assert removed.undo() == copies.Restored() and not removed.unstaged
-    assert snapshot.files(tree.path) == before and [tree.git(*each) for each in facts] == state
+    assert not snapshot.has_object(repo, reset_away)
+    assert trash.get(repo, tree, "cart.txt") == b"cart\n"
+    assert removed.undo() == ()
+    assert files_for(stage, tree) == before and [tree.git(*each) for each in facts] == state
 
 
-def test_pins_deleted_and_collected(any_repo):
-    returns_exactly(any_repo, any_repo.worktree("cart"))
+@pytest.mark.parametrize("stage", trash.STAGES)
+def test_pins_deleted_and_collected(any_repo, stage):
+    returns_exactly(any_repo, any_repo.worktree("cart"), stage)
 
 
 @pytest.mark.parametrize("options", [["--depth=1"], ["--filter=blob:none", "--sparse"]])
@@ -101,23 +102,26 @@ def test_base_that_was_pruned_gives_way_to_the_nearest_that_was_not(any_repo, or
         repo.git("commit", "-q", "--amend", "-m", "Another beginning")
     removed.drop_pins()
 
-    restored = removed.undo()
+    notes = removed.undo()
 
     assert tree.git("log", "--format=%s").split("\n") == ["Add cart"] + ["Begin"] * (not orphan)
-    assert tree.git("rev-parse", "HEAD") == restored.stand_ins[tip]
-    assert restored.current(base) == (None if orphan else root) and (base in restored.lost) == orphan
+    assert tree.git("rev-parse", "HEAD") != tip
+    assert tree.git("rev-parse", "-q", "--verify", "refs/worktree/mark", check=False) == (
+        "" if orphan else root
+    )
+    assert "was rewritten, so" in notes[0] and ("has pruned" in notes[1] or not orphan)
     assert tree.git("show", "HEAD:cart.txt", ":README.md") == "cart\nstaged in cart"
-    assert removed.unstaged == ["base/only.txt"] and (tree.path / "base/only.txt").exists()
+    assert notes[-1].endswith("staged of base/only.txt") and (tree.path / "base/only.txt").exists()
 
 
 def test_detached_head_that_is_lost_for_good(any_repo):
     tree = any_repo.worktree("cart", commit=False)
     tree.git("switch", "-q", "--detach")
-    tip = tree.commit({"lost.txt": "lost\n"})
+    tree.commit({"lost.txt": "lost\n"})
     removed = Removed(any_repo, tree)
-    shutil.rmtree(removed.folder)
+    shutil.rmtree(removed.copy)
     removed.drop_pins()
-    assert removed.undo().lost >= {tip}
+    assert "has pruned" in removed.undo()[0]
     assert tree.git("status", "--short") == "?? lost.txt"
 
 
@@ -134,17 +138,17 @@ def test_lfs_objects_are_kept_without_git_lfs(repo, tmp_path, elsewhere):
         removed = Removed(repo, tree)
         assert places[0].stat().st_nlink == (1 if elsewhere else 2)
         shutil.rmtree(places[0].parents[2])
-        (removed.folder / "lfs" / places[1].name).write_text("other")
-        assert removed.restore().lost_lfs == {places[1].name}
+        (removed.copy / "lfs" / places[1].name).write_text("other")
+        assert removed.undo() == ("the copy of 1 LFS file is damaged",)
         assert places[0].read_bytes() == b"good" and not places[1].exists()
 
 
-def test_damaged_copy_raises_and_harms_nothing(repo):
+def test_damaged_copy_is_named_and_harms_nothing(repo):
     tree = repo.worktree("cart")
     tree.commit({"noise": os.urandom(50_000)})
     removed = Removed(repo, tree)
     removed.drop_pins()
-    [pack] = (removed.folder / "pack").glob("*.pack")
+    [pack] = (removed.copy / "pack").glob("*.pack")
     whole = pack.read_bytes()
     pack.chmod(0o600)
     for damaged in (
@@ -153,6 +157,8 @@ def test_damaged_copy_raises_and_harms_nothing(repo):
         whole[:30] + bytes(9) + whole[39:],
     ):
         pack.write_bytes(damaged)
-        with pytest.raises(DamagedFile, match="copy"):
-            removed.restore()
+        outcome = trash.undo(repo)
+        assert len(outcome.failed) == 2 and f"{removed.copy}: this copy" in outcome.notes[0]
         snapshot.assert_sound(repo)
+    pack.write_bytes(whole)
+    assert removed.undo() == ()

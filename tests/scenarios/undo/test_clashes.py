@@ -7,10 +7,11 @@ import pytest
 
 from support import snapshot, trash
 from support.repo import WORKTIDY, Repo, Tree
+from worktidy.present import hints
 
 
 def follow_advice(repo, item):
-    script = f'worktidy() {{ {shlex.join(WORKTIDY)} "$@"; }}; {item.next_command}'
+    script = f'worktidy() {{ {shlex.join(WORKTIDY)} "$@"; }}; {hints.command(item.hint)}'
     done = subprocess.run(["sh", "-c", script], cwd=repo.path, capture_output=True, text=True)
     assert done.returncode == 0, done
 

@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
-from support import snapshot, trash
+from support import faults, snapshot, trash
 from worktidy.app import automatic
+from worktidy.app.cleanup import CleanUp, Remove, wanted
 from worktidy.app.project import Project
+from worktidy.core.model import Control
 
 
 def test_undos_go_back_one_operation_at_a_time(repo):
@@ -72,7 +74,7 @@ def lead_out_of_the_trash(journal):
     [
         (lambda journal: json.dumps(journal)[:200], "damaged"),
         (lambda journal: json.dumps(journal | {"records": [None]}), "damaged"),
-        (lambda journal: json.dumps(journal | {"version": 2}), "needs a newer worktidy"),
+        (lambda journal: json.dumps(journal | {"version": 3}), "needs a newer worktidy"),
         (lead_out_of_the_trash, "not in a trash folder"),
     ],
     ids=["cut short", "wrong shape", "newer", "leads outside"],
@@ -101,3 +103,46 @@ def test_what_was_restored_is_not_removed_automatically_again(repo):
 
     assert automatic.clear_deleted(Project.open(repo.path)).removed == ()
     assert str(tree.path) in repo.git("worktree", "list")
+
+
+def test_undo_passes_over_what_was_deleted(repo):
+    cart = repo.worktree("cart")
+    trash.remove_all(repo, cart)
+    trash.take_to("deleted", repo, repo.worktree("login", merged="squash"))
+    assert repo.run("undo").code == 0 and cart.path.exists()
+
+
+@pytest.mark.parametrize("free", [False, True])
+def test_one_branch_in_two_worktrees_of_which_one_stays(repo, tmp_path, free):
+    clean = repo.worktree("cart", merged="squash")
+    repo.git("worktree", "add", "-q", "--force", tmp_path / "twin", "cart")
+    (tmp_path / "twin/notes.md").write_text("notes\n")
+    assert trash.perform(repo, CleanUp(wanted(unowned=True), free=free)).removed
+    assert repo.run("undo").code == 0
+    assert clean.git("status", "--porcelain", "--branch") == "## cart"
+
+
+def test_cancelled_cleanup_is_called_by_what_really_went(repo):
+    trees = [repo.worktree(name) for name in ("one", "two", "three")]
+    control = Control(cancelled=lambda: not all(tree.path.exists() for tree in trees))
+    trash.perform(repo, Remove(trash.names_of(trees), repo.path, True), control=control)
+    [gone] = [tree.branch for tree in trees if not tree.path.exists()]
+    assert trash.operations(repo)[0].title == f"Force remove {gone}"
+
+
+def test_plan_that_was_only_moved_is_not_called_deleted(repo):
+    repo.write(".pilot/plan/pending/add_cart.md", "# Add cart\n")
+    assert repo.run("start", "--plan", "add_cart").code == 0
+    assert repo.run("close", "add_cart", "--yes").code == 0
+    [plan] = (repo.path / ".pilot/plan/done").iterdir()
+    for force in (False, True):
+        assert not [item for item in trash.empty(repo, force=force).removed if item.name == plan.name]
+    assert plan.exists() and "deleted" in trash.states(repo).values()
+
+
+def test_undo_of_one_item_that_was_killed_at_once_does_not_narrow_the_next(repo):
+    cart, login = repo.worktree("cart"), repo.worktree("login")
+    trash.remove_all(repo, cart, login)
+    assert faults.died_at("pending/undo", lambda: trash.undo(repo, only=[cart]))
+    assert faults.died_at("update-ref", lambda: trash.undo(repo))
+    assert len(trash.undo_all(repo).restored) == 4

@@ -1,6 +1,6 @@
 """Each kind of object that only a worktree or branch holds survives `git gc` in the trash."""
 
-import subprocess
+import shutil
 
 import pytest
 
@@ -193,28 +193,31 @@ def test_pins_show_in_log_all_and_travel_with_a_mirror_push(repo, tmp_path):
     assert snapshot.pins(Repo(tmp_path / "mirror")) == snapshot.pins(repo) != []
 
 
-def test_deleted_pin_is_named_and_the_advice_mends_the_worktree(any_repo):
+def lose_pin_and_copy(repo):
+    repo.git("update-ref", "-d", *snapshot.pins(repo))  # as `fetch --prune '+refs/*:refs/*'` does
+    shutil.rmtree(trash.folder(repo) / "packs")
+    snapshot.collect_garbage(repo)
+
+
+def test_loss_of_the_pin_and_the_copy_is_named_and_the_worktree_is_mended(any_repo):
     tree = trash.add_work(any_repo.worktree("cart", merged="merge"))
     files = snapshot.files(tree.path)
     trash.remove_all(any_repo, tree)
-    any_repo.git("update-ref", "-d", *snapshot.pins(any_repo))  # as `fetch --prune '+refs/*:refs/*'` does
-    snapshot.collect_garbage(any_repo)
+    lose_pin_and_copy(any_repo)
 
-    [note] = [note for note in trash.undo_all(any_repo).notes if "to mend" in note]
+    assert "git has pruned objects of cart" in trash.undo_all(any_repo).notes[0]
 
     assert snapshot.files(tree.path) == files
-    subprocess.run(note.partition("reflog: ")[2], shell=True, check=True)
     snapshot.assert_sound(any_repo, tree)
     any_repo.git("gc", "--quiet")
 
 
-def test_files_are_pointed_out_when_the_pin_and_the_branch_tip_are_gone(repo):
+def test_files_are_pointed_out_when_the_branch_tip_is_gone_for_good(repo):
     trash.remove_all(repo, repo.worktree("cart"))
-    repo.git("update-ref", "-d", *snapshot.pins(repo))
-    snapshot.collect_garbage(repo)
+    lose_pin_and_copy(repo)
     outcome = trash.undo(repo)
     assert len(outcome.failed) == 2
-    assert outcome.notes[0].endswith(f"its files are in {trash.trashed_tree(repo)}")
+    assert outcome.failed[1].reasons[0].message.endswith(f"its files are in {trash.trashed_tree(repo)}")
 
 
 def test_number_of_git_processes_that_write_does_not_grow_with_the_items(repo, tmp_path, monkeypatch):

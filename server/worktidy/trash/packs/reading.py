@@ -47,8 +47,11 @@ def listing(path: Path) -> PackListing:
     return found
 
 
-def stream(path: Path, name: str, repository: Repository) -> Iterator[bytes]:
-    """The bytes of a file that `listing` names, or a link's target. Damage may show only at the end."""
+def stream(path: Path, name: str, repository: Repository, *copies: Path) -> Iterator[bytes]:
+    """The bytes of a file that `listing` names, or a link's target. Damage may show only at the end.
+
+    `copies` are further folders of git objects.
+    """
     with archive.read(path) as pack:
         member = next((each for each in pack.members() if _shown(each) == name), None)
         if member is None:
@@ -57,7 +60,7 @@ def stream(path: Path, name: str, repository: Repository) -> Iterator[bytes]:
             yield from _saved_bytes(pack, member)
             return
     if member is None:
-        yield from _from_git(path, file, repository)
+        yield from _from_git(path, file, repository, *copies)
         return
     with archive.read(path) as pack:  # a hard link's bytes came earlier
         first = next((each for each in pack.members() if each.name == member.linkname), None)
@@ -108,7 +111,7 @@ def _in_manifest(pack: archive.ArchiveReader, name: str) -> GitFile:
     raise BadInput(why)
 
 
-def _from_git(path: Path, file: GitFile, repository: Repository) -> Iterator[bytes]:
+def _from_git(path: Path, file: GitFile, repository: Repository, *copies: Path) -> Iterator[bytes]:
     with contextlib.ExitStack() as stack:
         builder = Builder({}, lambda: None)
         if file.module:  # a submodule's objects are inside the pack
@@ -118,7 +121,7 @@ def _from_git(path: Path, file: GitFile, repository: Repository) -> Iterator[byt
                 for member in pack.members():
                     builder.add(member, pack)
         for pieces in stack.enter_context(
-            contextlib.closing(blobs(repository, builder, file.module, [file.blob]))
+            contextlib.closing(blobs(repository, builder, file.module, [file.blob], *copies))
         ):
             if pieces is None:
                 raise WorktidyError(f"git no longer has the content of {file.name} (blob {file.blob})")

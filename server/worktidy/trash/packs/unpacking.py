@@ -70,14 +70,14 @@ def _git_files(rows: Iterable[bytes]) -> Iterator[GitFile]:
 
 
 def blobs(
-    repository: Repository, builder: "Builder", module: str, ids: Iterable[str]
+    repository: Repository, builder: "Builder", module: str, ids: Iterable[str], *copies: Path
 ) -> Generator[Iterator[bytes] | None, None, None]:
     """Only a submodule's objects are used: its config names a checkout that is not there yet."""
     store = builder.folder(f"{ENTRY}/{module}/objects") if module else stores.own(repository)
     if store is None:
         yield from (None for _ in ids)
     else:
-        yield from stores.contents(stores.view(repository, store), ids)
+        yield from stores.contents(stores.view(repository, store, *copies), ids)
 
 
 class Builder:

@@ -1,0 +1,144 @@
+"""`trash list`, `show` and `get` at every stage, and undoing a part or nothing."""
+
+import shutil
+
+import pytest
+
+from support import snapshot, trash
+from support.repo import Tree
+from worktidy.core.errors import BadInput
+
+each_stage = pytest.mark.parametrize("stage", [*trash.STAGES, "deleted"])
+
+
+@each_stage
+def test_files_are_listed_and_read(repo, tmp_path, stage):
+    repo.git("clone", "-q", repo.path, tmp_path / "library")
+    repo.git("submodule", "add", "-q", tmp_path / "library", "library")
+    repo.commit({".gitignore": "*.log\n"})
+    tree = trash.with_build(repo.worktree("cart", "feature/cart", merged="squash"))
+    tree.git("submodule", "update", "-q", "--init")
+    tree.write("debug.log", b"\xff\0\r\n")
+    (tree.path / "link.log").symlink_to(repo.path / "README.md")
+    (tree.entry / "NOTE").write_text("in the entry\n")
+    trash.take_to(stage, repo, tree)
+
+    kinds = trash.show(repo, tree)
+    assert [kinds[name] for name in ("debug.log", "cart.txt", ".git/NOTE")] == [
+        "incidental",
+        "re-creatable",
+        None,
+    ]
+    assert ("target/debug/app" in kinds) == (stage == "trashed")
+    for name in (tree.path, "../cart", "cart", "feature/cart"):
+        assert trash.get(repo, name, "debug.log") == b"\xff\0\r\n"
+    assert trash.get(repo, tree, str(tree.path / "cart.txt")) == b"cart\n"
+    assert trash.get(repo, tree, "library/README.md") == b"shop\n"
+    assert trash.get(repo, tree, ".git/NOTE") == b"in the entry\n"
+    assert trash.get(repo, tree, "link.log") == bytes(repo.path / "README.md")
+    for name in ("missing", "library", "../shop/README.md", "link.log/x", str(repo.path / "README.md"), ""):
+        with pytest.raises(BadInput):
+            trash.get(repo, tree, name)
+
+    listed = trash.operations(repo)[0].items[0]
+    assert (listed.state == "deleted", listed.packed, listed.expires is None, listed.kept_until is None) == {
+        "trashed": (False, False, False, True),
+        "packed": (False, True, False, True),
+        "archived": (False, True, True, True),
+        "deleted": (True, False, True, False),
+    }[stage]
+
+
+def test_through_the_command_line(repo):
+    tree = trash.with_modules(trash.add_work(repo.worktree("cart")))
+    trash.take_to("packed", repo, tree)
+    shown, dropped = (
+        repo.run("trash", "show", "cart"),
+        repo.run("trash", "get", "cart", "node_modules/left-pad/index.js"),
+    )
+    assert "notes.md" in shown.out and "npm install" in shown.out
+    assert repo.run("trash", "get", tree.path, ".env").out == "SECRET=cart\n"
+    assert (dropped.code, dropped.out, "npm install" in dropped.err) == (2, "", True)
+    assert "cart" in repo.run("trash", "show", "crat").err
+
+
+def test_state_file_before_and_after_its_deletion(repo):
+    signal = repo.complete(3)
+    content = signal.read_bytes()
+    trash.cleanup(repo, 3)
+    for _ in range(2):
+        assert list(trash.show(repo, signal)) == [signal.name]
+        for name in (signal.name, f".ralph/merge-signals/{signal.name}"):
+            assert trash.get(repo, signal, name) == content
+        trash.empty(repo)
+    assert set(trash.states(repo).values()) == {"deleted"}
+    trash.empty(repo, force=True)
+    with pytest.raises(BadInput, match="for good"):
+        trash.get(repo, signal, signal.name)
+
+
+def test_slimmed_folders_of_one_name_are_told_apart(repo):
+    repo.commit({"web/package.json": "{}"})
+    tree = trash.with_modules(repo.worktree("cart"))
+    for top in (tree, trash.with_modules(Tree(tree.path / "web"))):
+        top.write("node_modules/mine.txt", top.path.name)
+    trash.slim(repo, tree)
+    assert trash.get(repo, tree, "node_modules/mine.txt") == b"cart"
+    assert trash.get(repo, tree, "web/node_modules/mine.txt") == b"web"
+
+
+def test_forgotten_folder_is_packed_and_restored(repo):
+    tree = trash.with_modules(repo.worktree("cart", at=repo.path / ".worktrees/cart"))
+    tree.write("notes.md", "notes\n")
+    shutil.rmtree(tree.entry)
+    assert trash.remove(repo, tree, free=True).freed > 900_000
+    assert trash.show(repo, tree)["cart.txt"] == "work"
+    assert trash.get(repo, tree, "notes.md") == b"notes\n"
+    trash.expire(repo, 1000)
+    trash.undo_all(repo)
+    assert (tree.path / "cart.txt").read_text() == "cart\n"
+
+
+@pytest.mark.parametrize("stage", ["trashed", "packed"])
+def test_worktree_on_another_file_system(repo, stage):
+    with trash.other_file_system(repo.path) as top:
+        tree = trash.add_work(repo.worktree("cart", at=top / "cart"))
+        before = snapshot.contents(top)
+        trash.take_to(stage, repo, tree)
+        assert bool(list(top.iterdir())) == (stage == "trashed")
+        assert trash.get(repo, tree, "notes.md") == b"notes of cart\n"
+        trash.undo_all(repo)
+        assert snapshot.contents(top) == before
+
+
+@pytest.mark.parametrize("free", [False, True])
+def test_one_item_is_undone_with_its_branch(repo, free):
+    cart, login = trash.add_work(repo.worktree("cart")), trash.add_work(repo.worktree("login"))
+    trash.remove_all(repo, cart, login, free=free)
+    trash.remove_all(repo, repo.worktree("later"))
+
+    run = repo.run("undo", "--only", "../cart", "--json")
+
+    assert (run.code, run.names("restored"), login.path.exists()) == (0, ["cart", "cart"], False)
+    with pytest.raises(BadInput, match="nothing was restored"):
+        trash.undo(repo, only=[login, "later"])
+    snapshot.collect_garbage(repo)
+    trash.undo_all(repo, "1")
+    assert login.git("show", ":README.md") == "staged in login"
+
+
+def test_dry_run_foresees_a_clash_and_changes_nothing(repo, tmp_path):
+    cart, login = repo.worktree("cart"), trash.with_modules(repo.worktree("login"))
+    trash.remove_all(repo, cart, login, free=True)
+    cart.path.mkdir()
+    before = snapshot.files(tmp_path, skip=[tmp_path / "home"])
+
+    foreseen = repo.run("undo", "--dry-run", "--json")
+
+    assert snapshot.files(tmp_path, skip=[tmp_path / "home"]) == before
+    done = repo.run("undo", "--json")
+    assert foreseen.names("kept") == ["cart"] and foreseen.json["dry_run"]
+    assert [foreseen.json[key] for key in ("restored", "dropped")] == [
+        done.json["restored"],
+        done.json["dropped"],
+    ]
