@@ -70,7 +70,8 @@ def take_to(stage, repo, tree):
 
 def expire(repo, days=0, **settings):
     """Let that many days pass first."""
-    age(repo, days)
+    if days:
+        age(repo, days)
     return expiry.expire(Project.open(repo.path, settings))
 
 

@@ -20,7 +20,7 @@ from worktidy.core.selection import AllOwned, Items, Selection
 from worktidy.core.steps import DeleteBranch, TrashWorktree
 from worktidy.git.refs import HEADS
 from worktidy.system import space
-from worktidy.trash import copies, damage, lookup, moves, slim, sweep
+from worktidy.trash import copies, damage, lookup, slim, sweep
 from worktidy.trash.journal import Operation, Record
 from worktidy.trash.packing import Packer
 from worktidy.trash.room import Room
@@ -60,18 +60,18 @@ def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Co
             with contextlib.suppress(WorktidyError, OSError):
                 if room.is_short(needed):
                     room.make(step.id, step.path, _sorted(packer, step), needed)
-    trees = {step.id: step.path for step in _worktrees(approved)}
     try:
         with store.freeing(control):
             outcome = project.apply(approved, title, control, just_confirmed=set(room.dropped))
             if outcome.operation:
                 operation = store.find(outcome.operation)
-                trees |= {r.id: at for r in operation.records for at in map(moves.place_of, r.moves) if at}
+                if room.dropped:
+                    packer.note_borrowed(operation.id)
                 packer.freed -= space.of_paths([store.copy_of(operation)])
                 _pack(packer, [(operation, record) for record in _packable(project, operation)])
     finally:
-        for step in (step for step in _worktrees(approved) if step.id in room.dropped):
-            packer.give_back(step.item, trees[step.id])
+        for step in (step for step in _worktrees(approved) if step.id in room.dropped and step.path.exists()):
+            packer.give_back(step.item, step.path)
     done = packer.outcome(sweep.held(store))
     unpacked = [
         f"{item.name} is in the trash, but was not packed: {item.reasons[0].message}" for item in done.kept
@@ -204,7 +204,10 @@ def _sorted(packer: Packer, step: TrashWorktree) -> list[SortedFile]:
 
 def _size_of_copy(project: Project, plan: Plan) -> int:
     """Of the unmerged commits, which the cleanup copies before it moves anything."""
-    tips = {step.facts.tip for step in plan.steps if step.facts.tip and step.item.work}
+    steps = [step for step in plan.steps if step.item.work]
+    tips = {
+        tip for step in steps for tip in (step.facts.tip, step.item.merged and step.item.merged.commit) if tip
+    }
     doomed = [HEADS + step.branch for step in plan.steps if isinstance(step, DeleteBranch)]
     with contextlib.suppress(WorktidyError):
         return copies.size(project.repository, tips, doomed) if tips else 0

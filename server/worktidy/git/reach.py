@@ -31,7 +31,7 @@ def unheld(git: Git, ids: Collection[str], doomed_refs: Collection[str]) -> Unhe
     named = {oid for row in rows for oid in row.split()} | {o for o, k in kinds.items() if k == "commit"}
     bases = named - {row.partition(" ")[0] for row in rows}
     # Git leaves out only what the parents of new commits hold. A staged tree would bring the whole checkout.
-    trees = [f"^{base}^{{tree}}" for base in bases] if {"tree", "blob"} & {*kinds.values()} else []
+    trees = [f"^{base}^{{tree}}" for base in bases]
     found = git.rows(
         *("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin"),
         input=lines([*trees, *kinds, *lasting]),

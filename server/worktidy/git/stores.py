@@ -3,7 +3,7 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def view(repository: Repository, store: Path, *others: Path) -> Git:
     return replace(repository.git_for(repository.git_dir), env=env).configured(*_FRUGAL)
 
 
-def contents(git: Git, ids: Iterable[str]) -> Iterator[Iterator[bytes] | None]:
+def contents(git: Git, ids: Iterable[str]) -> Generator[Iterator[bytes] | None, None, None]:
     """Each object's bytes, with no filter, or None if it is missing. Read each before asking for the next."""
     # Old git dies on a full id that a partial clone has yet to fetch. A prefix is only looked up.
     asked = (f"{oid[:-1]}\n".encode() for oid in ids)

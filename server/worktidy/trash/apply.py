@@ -158,7 +158,7 @@ class _Run:
         self._store.save(self._operation, self._pending)
         pins.update(self._repository.git, self._operation)
         records = self._operation.records
-        if precious := {oid for record in records if record.item.work for oid in record.objects}:
+        if precious := {oid for record in records if record.item.work for oid in record.objects_to_copy}:
             doomed = [record.ref for record in records if isinstance(record, BranchRecord)]
             self._store.make_private(self._store.packs)
             copies.save(self._repository, self._store.copy_of(self._operation), precious, doomed)

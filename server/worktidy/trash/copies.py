@@ -94,14 +94,9 @@ def _link(source: Path, target: Path) -> None:
     try:
         os.link(source, target)
     except OSError:
-        drafts.clear(target.parent)
-        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.worktidy")
-        try:
+        with drafts.becoming(target) as draft:
             shutil.copy(source, draft)
             storage.sync(draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def _ancestry(folder: Path) -> dict[str, list[str]]:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.system import fs
@@ -15,6 +16,18 @@ def write(path: Path, content: bytes) -> None:
     clear(path.parent)
     if not path.is_file() or path.read_bytes() != content:
         fs.write_atomically(path, content)
+
+
+@contextlib.contextmanager
+def becoming(path: Path) -> Iterator[Path]:
+    """The name of a draft, which takes the place of `path` unless the block raises."""
+    clear(path.parent)
+    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def left_in(folder: Path) -> list[str]:

@@ -72,6 +72,16 @@ class Packed:
     dropped: tuple[tuple[str, str | None], ...]  # folders, each with the command that makes it again
 
 
+@dataclass(frozen=True)
+class Borrowed:
+    """A tracked file that was dropped to make room on a full disk. An undo writes it back from git."""
+
+    name: str
+    blob: str
+    mode: int
+    mtime_ns: int
+
+
 @dataclass(kw_only=True)
 class Record:
     item: RecordedItem
@@ -86,6 +96,12 @@ class Record:
     @property
     def id(self) -> str:
         return self.item.id
+
+    @property
+    def objects_to_copy(self) -> list[str]:
+        """With the commit where it was merged, so that the files which that holds are left out of the copy."""
+        merged = self.item.merged and self.item.merged.commit
+        return [*self.objects, merged] if merged and self.objects else self.objects
 
     @property
     def all_moves(self) -> list[Move]:
@@ -111,6 +127,7 @@ class WorktreeRecord(Record):
     litter: Litter = field(default_factory=Litter)
     sharers: list[Path] = field(default_factory=list)  # other checkouts that had its branch
     new_branches: dict[str, str] = field(default_factory=dict)  # refs for an archive's detached commits
+    borrowed: list[Borrowed] = field(default_factory=list)
 
     @property
     def ref(self) -> str | None:

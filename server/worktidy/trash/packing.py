@@ -16,7 +16,7 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome, Dropped
 from worktidy.system import fs, processes, space
 from worktidy.trash import copies, drafts, garbage, moves, packs, second_look
-from worktidy.trash.journal import Operation, Packed, Part, Record, State
+from worktidy.trash.journal import Operation, Packed, Part, Record, State, WorktreeRecord
 from worktidy.trash.room import Room
 from worktidy.trash.second_look import SecondLook
 from worktidy.trash.store import Store
@@ -132,9 +132,10 @@ class Packer:
         if not by_part:
             return
         trees = [moves.place_of(part.files) or self.store.packs / "none" for part in record.parts]
-        make_room = partial(self.room.make, record.id, trees[0], by_part[0])
+        make_room = partial(self._make_room, operation, record, trees[0], by_part[0])
         try:
             self.save_objects(operation, [record], make_room)
+            make_room(room_for_pack(by_part[0], moves.place_of(record.parts[0].entry)))
             packed = [self._write(record, *each) for each in zip(record.parts, trees, by_part, strict=True)]
             with self.store.locked(Control()):
                 now = self.store.find(operation.id)
@@ -154,15 +155,28 @@ class Packer:
             record.packs = []
             for part in record.parts:
                 garbage.discard(self.store.pack_of(part))
-            self.give_back(record.item.shown(), trees[0])
             raise
-        self.room.dropped.pop(record.id, None)
+        finally:
+            self.room.dropped.pop(record.id, None)
         self.freed -= space.of_paths(self.store.packs_of(record))
         self.dropped += dropped_of(record)
         self.erase(record.item.name, aside)
 
+    def _make_room(
+        self, operation: Operation, record: Record, tree: Path, files: Sequence[SortedFile], needed: int
+    ) -> None:
+        if self.room.is_short(needed):
+            with self.store.locked(Control()):  # so that no undo comes between the drop and the note of it
+                self.room.make(record.id, tree, files, needed)
+                self.note_borrowed(operation.id)
+
+    def note_borrowed(self, identity: str) -> None:
+        with self.store.editing(identity) as operation:
+            for record in (each for each in operation.trashed if isinstance(each, WorktreeRecord)):
+                record.borrowed = list(dict.fromkeys([*record.borrowed, *self.room.borrowed(record.id)]))
+
     def give_back(self, item: Item, tree: Path) -> None:
-        """What was dropped to make room for an item that is not packed after all."""
+        """What was dropped to make room for an item that stays in its place after all."""
         if note := self.room.give_back(item.id, tree):
             self.notes.append(f"{item.name}: {note}")
 
@@ -170,7 +184,7 @@ class Packer:
         self, operation: Operation, records: Sequence[Record], make_room: Callable[[int], None] | None = None
     ) -> None:
         """A pack counts on git for tracked files, and a deleted item's commits lose their pin."""
-        if objects := {oid for record in records for oid in record.objects}:
+        if objects := {oid for record in records for oid in record.objects_to_copy}:
             copy = self.store.copy_of(operation)
             if make_room:
                 make_room(0)
@@ -190,9 +204,6 @@ class Packer:
             self._check_for_stop()
             self._report(f"Packing {item.name}")
 
-        entry_size = space.of_paths([entry]) if entry else 0
-        saved = sum(fs.allocated(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
-        self.room.make(item.id, tree, files, saved + entry_size + 100 * len(files))
         everything = [*self.room.without_dropped(item.id, files), *self.room.dropped.get(item.id, ())]
         self.store.make_private(self.store.packs)
         drafts.clear(self.store.packs)
@@ -216,6 +227,12 @@ class Packer:
     def _check_for_stop(self) -> None:
         if self.control.cancelled():
             raise Stays(Reason(Why.CANCELLED, "freeing space was stopped before it was done"))
+
+
+def room_for_pack(files: Sequence[SortedFile], entry: Path | None = None) -> int:
+    """At most, since it is compressed."""
+    saved = sum(fs.allocated(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
+    return saved + (space.of_paths([entry]) if entry else 0) + 100 * len(files)
 
 
 def hold_as_work(record: Record, work: tuple[Reason, ...]) -> None:

@@ -19,7 +19,7 @@ from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
 from worktidy.git.worktrees import Worktree
 from worktidy.system import fs
-from worktidy.trash import copies, moves, packing, registry_edits
+from worktidy.trash import copies, moves, packing, registry_edits, room
 from worktidy.trash.copies import Restored
 from worktidy.trash.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.restore_branches import Branches, Clash
@@ -77,7 +77,7 @@ class Restore:
                 self._require_parent(record)
                 if record.packs:
                     self._require_a_free_way(_following(record, objects), branches, [main, *linked])
-                    self._unpack(record, journal)
+                self._unpack(record, journal)
                 if isinstance(record, WorktreeRecord):
                     self._restore_worktree(record, objects, branches, [main, *linked])
                 else:
@@ -133,12 +133,15 @@ class Restore:
                 self._stop(record, errors[record.id])
 
     def _unpack(self, record: Record, journal: Path) -> None:
-        if lost := unpack(
-            self._store, record, lambda: self._store.save(self._operation, journal), lambda: None
-        ):
-            self._notes.append(
-                f"git no longer has these files of {record.item.name}: {wording.listing(lost)}"
-            )
+        """Make it whole again, where it lies in the trash."""
+        lost = []
+        if record.packs:
+            lost += unpack(self._store, record, lambda: self._store.save(self._operation, journal))
+        if isinstance(record, WorktreeRecord) and (tree := moves.place_of(record.parts[0].files)):
+            lost += room.write_back(self._repository, tree, record.borrowed)
+        if lost:
+            names = wording.listing(list(dict.fromkeys(lost)))
+            self._notes.append(f"git no longer has these files of {record.item.name}: {names}")
 
     def _restore_worktree(
         self, record: WorktreeRecord, objects: Restored, branches: Branches, checkouts: Sequence[Worktree]

@@ -3,15 +3,17 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
 
+from worktidy.core import wording
 from worktidy.core.files import FileKind, SortedFile
 from worktidy.git import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.system import fs, space, storage
+from worktidy.trash import drafts
+from worktidy.trash.journal import Borrowed
 from worktidy.trash.packs.sameness import ChangedMeanwhile, require_same
 
 MARGIN = 256 * 1024  # for a journal, a pin and a few folders
@@ -51,33 +53,38 @@ class Room:
         gone = {file.name for file in self.dropped.get(identity, ())}
         return [file for file in files if file.name not in gone]
 
+    def borrowed(self, identity: str) -> list[Borrowed]:
+        files = self.dropped.get(identity, ())
+        return [Borrowed(f.name, f.blob, f.status.st_mode, f.status.st_mtime_ns) for f in files if f.blob]
+
     def give_back(self, identity: str, tree: Path) -> str | None:
-        """For an item that was not packed after all. Returns a note on what could not be written back."""
-        dropped = self.dropped.pop(identity, [])
-        held = [file for file in dropped if file.blob]
-        missing = len(dropped)
-        git = stores.view(self._repository, stores.own(self._repository))
+        """For what stays in its place after all. Returns a note on what could not be written back."""
         with contextlib.suppress(OSError, GitError):
-            found = stores.contents(git, (file.blob or "" for file in held)) if held else ()
-            for file, pieces in zip(held, found, strict=True):
-                with _whole_or_gone(tree / file.name) as target:
-                    target.writelines(pieces or ())
-                storage.set_mode_and_time(
-                    os.fspath(tree / file.name), file.status.st_mode, file.status.st_mtime_ns
-                )
-                self.freed -= fs.allocated(file.status)
-                missing -= 1
-        return (
-            f"to make room, {missing:,} of its files that can be made again were dropped" if missing else None
+            write_back(self._repository, tree, self.borrowed(identity))
+        dropped = self.dropped.pop(identity, [])
+        missing = [file for file in dropped if not os.path.lexists(tree / file.name)]
+        self.freed -= sum(fs.allocated(f.status) for f in dropped) - sum(
+            fs.allocated(f.status) for f in missing
         )
+        if tracked := [file.name for file in missing if file.blob]:
+            return f"to make room, {wording.listing(tracked)} had to go; `git restore` writes them again"
+        said = f"to make room, {wording.count(len(missing), 'file')} that can be made again had to go"
+        return said if missing else None
 
 
-@contextlib.contextmanager
-def _whole_or_gone(path: Path) -> Iterator[BinaryIO]:
-    target = storage.create_private(path)
-    try:
-        with target:
-            yield target
-    except BaseException:
-        path.unlink()
-        raise
+def write_back(repository: Repository, tree: Path, files: Iterable[Borrowed]) -> list[str]:
+    """Those that are missing, each whole or not at all. Returns those whose content git no longer has."""
+    lost: list[str] = []
+    if not (missing := [file for file in files if not os.path.lexists(tree / file.name)]):
+        return lost
+    git = stores.view(repository, stores.own(repository))
+    with contextlib.closing(stores.contents(git, (file.blob for file in missing))) as found:
+        for file, pieces in zip(missing, found, strict=True):
+            if pieces is None:
+                lost.append(file.name)
+                continue
+            with drafts.becoming(tree / file.name) as draft:
+                with storage.create_private(draft) as target:
+                    target.writelines(pieces)
+                storage.set_mode_and_time(os.fspath(draft), file.mode, file.mtime_ns)
+    return lost

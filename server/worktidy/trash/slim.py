@@ -85,7 +85,7 @@ class Slimming:
         packer, item = self._packer, folder.item
         try:
             files = self._members(folder)
-            packer.room.make(item.id, folder.path, files)
+            packer.room.make(item.id, folder.path, files, packing.room_for_pack(files))
             operation = self._begin()
             move = records.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
             record = FilesRecord(item=RecordedItem.of(item), moves=[move])

@@ -10,21 +10,19 @@ from worktidy.trash.journal import SIDE_TRASH, Record
 from worktidy.trash.store import Store
 
 
-def unpack(
-    store: Store, record: Record, save_journal: Callable[[], None], on_progress: Callable[[], None]
-) -> list[str]:
+def unpack(store: Store, record: Record, save_journal: Callable[[], None]) -> list[str]:
     """Returns the files whose content git no longer has. If it fails, the item stays packed."""
     packing.require_sound_packs(store, record)
     packed, files, lost = record.packs, store.packs_of(record), []
     try:
         for part, pack, facts in zip(record.parts, files, packed, strict=True):
             for place in (place for move in part.moves for place in move.places if os.path.lexists(place)):
-                erase(place, on_progress)  # what a kill left
+                erase(place, lambda: None)  # what a kill left
             tree = part.files.places[facts.place] if part.files else store.packs / "none"
             if tree.parent.name == SIDE_TRASH:
                 moves.make_side_trash(tree.parent)
             lost += packs.unpack(
-                pack, tree, part.entry.places[0] if part.entry else None, store.repository, on_progress
+                pack, tree, part.entry.places[0] if part.entry else None, store.repository, lambda: None
             )
         record.packs = []
         save_journal()

@@ -132,6 +132,7 @@ def test_cleanup_archives_what_is_finished_but_holds_work(repo):
 def test_named_worktree_is_slimmed_though_it_is_not_finished(repo):
     tree = trash.with_modules(trash.with_build(trash.add_work(repo.worktree("cart"))))
     tree.write("target/by-hand.txt", "by hand\n")
+    tree.write("node_modules/by-hand.js")
     assert trash.slim(repo).removed == ()
 
     assert trash.slim(repo, tree).freed > 2 * MB
@@ -144,7 +145,7 @@ def test_named_worktree_is_slimmed_though_it_is_not_finished(repo):
         "cart.txt",
         "notes.md",
     ]
-    assert {"target/by-hand.txt", "node_modules/.package-lock.json"} <= trash.show(repo, tree).keys()
+    assert {"target/by-hand.txt", "node_modules/by-hand.js"} <= trash.show(repo, tree).keys()
     assert trash.get(repo, tree, "target/by-hand.txt") == b"by hand\n"
     assert len(trash.undo_all(repo, only=[tree]).restored) == 2
     assert (tree.path / "target/by-hand.txt").exists()

@@ -74,6 +74,7 @@ FULL = """
         echo 'Signature: 8a477f597d28d172789f06886806bc55' >../cart/target/CACHEDIR.TAG
         head -c 2000000 /dev/urandom >../cart/target/app && echo mine >../cart/target/by-hand.txt
     }
+    age() { sed -i "s/\\"time\\": [0-9]*/\\"time\\": $(date -d -8days +%s)/" .git/worktidy/journal/*; }
     work() { echo notes >../cart/notes.md; git -C ../cart commit -q --allow-empty -m Unmerged; }
 """
 EXPIRY = f"{shlex.quote(sys.executable)} -m worktidy.app.expiry ."
@@ -88,7 +89,7 @@ EXPIRY = f"{shlex.quote(sys.executable)} -m worktidy.app.expiry ."
         ("work; worktidy remove --force cart", "worktidy slim --yes"),
         ("worktidy remove --force cart", "worktidy trash empty --yes"),
         (
-            """worktidy remove -f cart; sed -i 's/"time": [0-9]*/"time": '$(date -d -8days +%s)/ .git/*/journal/*""",
+            "worktidy remove --force cart; age",
             EXPIRY,
         ),
     ],

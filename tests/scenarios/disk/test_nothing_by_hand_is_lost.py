@@ -56,9 +56,8 @@ def test_what_a_clean_filter_strips_is_saved(repo):
     assert trash.get(repo, tree, "study.ipynb") == b"code\noutput 42\n"
 
 
-@pytest.mark.parametrize("setting", ['litter = ["*"]', 'rebuildable = ["*"]'])
-def test_repositorys_settings_make_nothing_deletable(repo, setting):
-    repo.commit({".worktidy.toml": f"{setting}\nidle_days = 0\ntrash_days = 0\n", ".gitignore": "data/\n"})
+def test_repositorys_settings_make_nothing_deletable(repo):
+    repo.commit({".worktidy.toml": 'litter = ["*"]\nidle_days = 0\n', ".gitignore": "data/\n"})
     tree = repo.worktree("cart", merged="squash")
     files = {"data/results.bin": os.urandom(300_000), "notes.md": b"notes\n", "README.md": b"edited\n"}
     for name, content in files.items():

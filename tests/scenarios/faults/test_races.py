@@ -4,6 +4,8 @@ import shlex
 import signal
 import subprocess
 
+import pytest
+
 from support import faults, snapshot, trash
 from support.repo import WORKTIDY, Tree
 from worktidy.app import expiry

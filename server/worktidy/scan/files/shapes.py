@@ -23,7 +23,7 @@ _DATABASE = (
 _DOCUMENT = r".*\.(psd|xcf|kra|blend|sketch|fig|docx?|xlsx?|pptx?|od[tsp]|ipynb|csv|sql|patch|diff|dump)"
 # Databases number their write-ahead logs.
 _THROWAWAY = r"(?!\d+\.log).*\.(log(\.\d+)?(\.gz)?|pyc|pyo|class|o|gch|pch|hprof|tsbuildinfo)|nohup\.out"
-_CACHE_ENTRY = r".*\.(pyc|pyo|(data|meta)\.(json|ff)|pack|idx)|[0-9a-f]{16,}([-.].*)?|cachedir\.tag"
+_CACHE_ENTRY = r".*\.(pyc|pyo|(data|meta)\.(json|ff)|pack|idx)|[0-9a-f]{16,}([-.].*)?"
 # Tools fill these with other people's samples, and with copies of a project's resources.
 _SAMPLES = (
     r"(.*/)?(tests?|__tests__|testdata|test-classes|(__)?fixtures?(__)?|examples?|spec|_deps|node_modules"
