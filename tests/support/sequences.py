@@ -17,13 +17,15 @@ from worktidy.core.errors import BadInput
 
 WORK_PLACES = ("src/{}.py", "src/app/build/{}.py", "target/deploy/{}-keypair.json", "library/{}.c")
 OTHER_PLACES = ("target/{}.bin", "node_modules/left-pad/{}.js", "{}.log", "library/{}.log", ".git/{}")
-PLAIN = ("edit", "stage", "commit", "merge", "gc")
+HIDDEN_WORK = "node_modules/left-pad/lib/{}-keypair.json"  # too deep for a scan, so its worktree seems safe
+PLAIN = ("edit", "hide_work", "stage", "commit", "merge", "gc")
 CHANGING = ("remove", "remove_free", "archive", "slim", "undo", "undo_only", "trash_empty", "expiry")
 EVERYTHING = {
     *PLAIN,
     *CHANGING,
     *(f"crash in {name}" for name in CHANGING),
     *WORK_PLACES,
+    HIDDEN_WORK,
     *OTHER_PLACES,
     "read from the trash",
     "read after its deletion",
@@ -160,10 +162,12 @@ class Sequence:
 
     def _plant(self, subject, place):
         if not (subject.tree.path / "target").exists():
-            trash.with_modules(trash.with_build(subject.tree, 300_000), 10)
+            trash.with_build(subject.tree, 300_000)
+        if not (subject.tree.path / "node_modules").exists():
+            trash.with_modules(subject.tree, 10)
         name = place.format(f"hand{next(self.numbers)}")
         subject.files[name] = file = Planted(
-            f"{name} {self.chance.random()}\n".encode(), place in WORK_PLACES
+            f"{name} {self.chance.random()}\n".encode(), place not in OTHER_PLACES
         )
         subject.tree.write(subject.place(name), file.content)
         self.reached[place] += 1
@@ -174,6 +178,12 @@ class Sequence:
         self._plant(subject, next(self.work_places))
         self._plant(subject, next(self.work_places))
         self._plant(subject, next(self.other_places))
+
+    def hide_work(self):
+        subject = self._new()
+        self._plant(subject, HIDDEN_WORK)
+        trash.remove_all(self.repo, subject.tree, force=False, free=self.chance.random() < 0.5)
+        self.check()
 
     def stage(self):
         subject = self._present()

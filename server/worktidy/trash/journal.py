@@ -99,7 +99,7 @@ class Record:
 
     @property
     def objects_to_copy(self) -> list[str]:
-        """With the commit where it was merged, so that the files which that holds are left out of the copy."""
+        """With the commit where it was merged, so that what that holds is left out of the copy."""
         merged = self.item.merged and self.item.merged.commit
         return [*self.objects, merged] if merged and self.objects else self.objects
 

@@ -171,12 +171,21 @@ class Packer:
                 self.note_borrowed(operation.id)
 
     def note_borrowed(self, identity: str) -> None:
-        with self.store.editing(identity) as operation:
-            for record in (each for each in operation.trashed if isinstance(each, WorktreeRecord)):
+        """If there is no room even for the note, the files are written back."""
+        with self.store.locked(Control()):
+            operation = self.store.find(identity)
+            worktrees = [each for each in operation.trashed if isinstance(each, WorktreeRecord)]
+            for record in worktrees:
                 record.borrowed = list(dict.fromkeys([*record.borrowed, *self.room.borrowed(record.id)]))
+            try:
+                self.store.save(operation)
+            except OSError:
+                for record in worktrees:
+                    if (tree := moves.place_of(record.parts[0].files)) and self.room.borrowed(record.id):
+                        self.give_back(record.item.shown(), tree)
 
     def give_back(self, item: Item, tree: Path) -> None:
-        """What was dropped to make room for an item that stays in its place after all."""
+        """What was dropped to make room for an item that is not packed after all."""
         if note := self.room.give_back(item.id, tree):
             self.notes.append(f"{item.name}: {note}")
 

@@ -165,6 +165,6 @@ def test_another_users_files_are_listed_until_they_are_gone(repo, command):
         run = faults.run_bound_by_permissions(repo, *command.split(), "--json")
         assert (run.code, run.names("failed"), run.json["held"] // 10**6) == (1, ["cart"], 1)
     [remains] = trash.operations(repo)[0].items[0].remains
-    assert "remain" in repo.run("trash", "list").out
+    assert str(remains) in repo.run("trash", "list").out
 
     assert trash.slim(repo).freed > 10**6 and not remains.exists()

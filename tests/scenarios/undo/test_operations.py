@@ -127,7 +127,7 @@ def test_cancelled_cleanup_is_called_by_what_really_went(repo):
     control = Control(cancelled=lambda: not all(tree.path.exists() for tree in trees))
     trash.perform(repo, Remove(trash.names_of(trees), repo.path, True), control=control)
     [gone] = [tree.branch for tree in trees if not tree.path.exists()]
-    assert trash.operations(repo)[0].title == f"Force remove {gone}"
+    assert trash.operations(repo)[0].title == f"Remove {gone}"
 
 
 def test_plan_that_was_only_moved_is_not_called_deleted(repo):

@@ -69,7 +69,7 @@ def test_what_is_safe_in_it_is_emptied(old):
 def test_what_is_safe_in_it_expires(old):
     assert trash.expire(old, 6).removed == ()
     expired = trash.names(trash.expire(old, 2).removed)
-    assert expired == ["branch login", "state phase-3-complete", "worktree login"]
+    assert expired == ["branch login", "state merge signals of phase 3", "worktree login"]
     assert trash.get(old, "login", ".git/HEAD") == b"ref: refs/heads/login\n"
     trash.expire(old, 1000)
     assert trash.names(trash.undo_all(old).restored) == ["branch cart", "worktree cart"]
@@ -88,7 +88,7 @@ def test_every_kind_of_version_1_is_packed_and_expires_but_for_its_work(tmp_path
     assert trash.expire(old, 91).failed == ()
 
     assert sorted(name for name, state in trash.states(old).items() if state == "trashed") == [
-        *("branch cart", "folder forgotten", "state worktree-registry.json", "worktree cart"),
+        *("branch cart", "folder forgotten", "state the damaged registry", "worktree cart"),
     ]
     snapshot.collect_garbage(old)
     trash.undo_all(old, "4"), trash.undo_all(old, "3")
