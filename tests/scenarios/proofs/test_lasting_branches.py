@@ -4,7 +4,7 @@ import logging
 import shutil
 
 import pytest
-from worktidy.app.project import Project
+from worktidy.service.project import Project
 
 from support.repo import Repo, Tree, days_ago
 from support.verdicts import clean_up, clone, find, reasons, scan, text, verdict

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 
 import pytest
-from worktidy.app.project import Project
+from worktidy.service.project import Project
 
 from support.repo import WORKTIDY, Repo, Tree, days_ago
 from support.verdicts import cases, clean_up, clone, find, finished, reasons, scan, sweep, verdict
