@@ -1,159 +1,156 @@
-"""`start` and `close`, disturbed before one step. Each function says whether the command came that far."""
+"""Each command that changes the trash, and what must hold after it was killed or failed at one step."""
 
-import os
+import contextlib
+import shutil
+import subprocess
 
-from support import faults, pilot, trash
-from support.files import picture
-from support.mounts import in_namespace
-from worktidy.app.close import Close
-from worktidy.app.project import Project
-from worktidy.app.start import Start
+from support import faults, snapshot, trash
 from worktidy.core.errors import WorktidyError
 
-STARTS = {"plan": ("--plan", "login"), "phase": ("3", "login")}
-ON_A_FULL_DISK = ("close login --yes", "start --plan cart", "start 3 cart")
-BEFORE = {"edited.py": "old\n", "deleted.py": "old\n", "mine.py": "old\n"}
-FEATURE = {"edited.py": "new\n", "deleted.py": None, "src/added.py": "new\n"}
+
+def _without_pins(picture):
+    """One that could not be dropped goes at the next sweep."""
+    return picture | {"refs": [row for row in picture["refs"].split("\n") if "refs/worktidy/" not in row]}
 
 
-def interruptions(repo):
-    return [
-        each.message for each in Project.open(repo.path).status().problems if "interrupted" in each.message
-    ]
+class Phase:
+    """A cleanup with every kind of step, and its undo. Each check leaves all as it was."""
+
+    def __init__(self, repo):
+        self.repo, self.trees = repo, trash.finished_phase(repo)
+        self.cleanup()
+        trash.undo_all(repo)  # the trash's own folders exist from here on
+        self.before = self.picture()
+
+    def cleanup(self):
+        return trash.cleanup(self.repo, 3)
+
+    def picture(self):
+        return snapshot.project(self.repo, *self.trees)
+
+    def assert_undo_restores(self):
+        # The pins must do without the entry, which git prunes if it can.
+        snapshot.collect_garbage(self.repo, expire_reflogs=False)
+        outcome = trash.undo(self.repo)
+        assert (outcome.kept, outcome.failed) == ((), ())
+        assert self.picture() == self.before
+        snapshot.assert_sound(self.trees[0])
+
+    def kill_cleanup(self, step):
+        """Returns whether it came that far."""
+        was_killed = faults.died_at(step, self.cleanup)
+        self.assert_undo_restores()
+        return was_killed
+
+    def kill_undo(self, step):
+        self.cleanup()
+        was_killed = faults.died_at(step, lambda: trash.undo(self.repo))
+        self.assert_undo_restores()
+        return was_killed
+
+    def fail_cleanup(self, fault, step):
+        """Returns whether it came that far, and whether an item failed."""
+        outcome = None
+        # Only putting the finished journal in its place can fail the whole command.
+        with fault(step) as hit, contextlib.suppress(PermissionError):
+            outcome = self.cleanup()
+        assert outcome or "/journal/" in hit[0]
+        for tree in self.trees if outcome else ():
+            if any(item.path == tree.path for item in outcome.removed):
+                assert not tree.path.exists()
+            else:
+                assert snapshot.worktree(self.repo, tree) == self.before[str(tree.path)], hit
+        trash.undo(self.repo)
+        assert _without_pins(self.picture()) == _without_pins(self.before), hit
+        return bool(hit), bool(outcome and outcome.failed)
+
+    def fail_undo(self, fault, step):
+        operation, outcome = self.cleanup().operation, None
+        with fault(step) as hit, contextlib.suppress(PermissionError):
+            outcome = trash.undo(self.repo)
+        trash.undo(self.repo, operation)
+        assert _without_pins(self.picture()) == _without_pins(self.before), hit
+        return bool(hit), bool(outcome and outcome.failed)
 
 
-def assert_reported(repo, command, has_changed):
-    """A kill before the journal is written has changed nothing, and leaves nothing to report."""
-    said = interruptions(repo)
-    assert any(f"a {command} was interrupted" in each for each in said) or not (said or has_changed), said
+# By name: whether the worktree holds work, what is done to it beforehand, and the command.
+FREEING = {
+    "slim in place": (True, None, lambda repo, tree: trash.slim(repo, tree)),
+    "slim the trash": (True, "trashed", lambda repo, tree: trash.slim(repo)),
+    "remove --free": (True, None, lambda repo, tree: trash.remove(repo, tree, free=True)),
+    "archive": (True, None, trash.archive),
+    "trash empty": (False, "trashed", lambda repo, tree: trash.empty(repo)),
+    "expiry": (False, "trashed", lambda repo, tree: trash.expire(repo, trash_days=0)),
+    "undo": (True, "packed", lambda repo, tree: trash.undo(repo)),
+}
 
 
-def kill_start(repo, noun, step):
-    """It is reported, `undo` takes it back whole, and a retry works with or without that."""
-    pilot.plan(repo, "login")
-    pilot.pointer(repo, "main", pilot.plan(repo, "other", "in_progress"))
+class Freeing:
+    """One of `FREEING`. Each check starts from a copy of the same repository."""
 
-    def state():
-        return picture(repo.path), repo.branches(), repo.git("worktree", "list"), os.listdir(repo.path.parent)
+    def __init__(self, repo, name):
+        has_work, stage, command = FREEING[name]
+        self.repo, self.top = repo, repo.path.parent / "trees"
+        self.tree = tree = trash.with_build(repo.worktree("cart", at=self.top / "cart"), 300_000)
+        tree.write("target/by-hand.txt", "by hand\n")
+        if has_work:
+            trash.add_work(tree)
+            if name == "archive":
+                tree.git("switch", "-q", "--detach")
+                tree.git("commit", "-qm", "Detached")
+        else:
+            repo.land("cart")
+        self.may_go, self.before = not has_work, self.picture()
+        if stage:
+            trash.take_to(stage, repo, tree)
+        self.run = lambda: command(repo, tree)
+        self.saved = repo.path.parent / "saved"
+        self.saved.mkdir()
+        subprocess.run(["cp", "-a", repo.path, self.top, self.saved], check=True)
+        self.steps = faults.steps_of(self.run)
 
-    before = state()
-    if not faults.killed_at(repo, step, "start", *STARTS[noun]):
-        return False
-    assert_reported(repo, "start", state() != before)
-    trash.undo(repo)
-    assert (state(), interruptions(repo)) == (before, [])
+    def picture(self):
+        tree = self.tree
+        files = snapshot.contents(tree.path, skip=[tree.path / "target/debug"])
+        return files, snapshot.contents(tree.entry), snapshot.branch(self.repo, "cart"), self.repo.branches()
 
-    faults.killed_at(repo, step, "start", *STARTS[noun])  # a second run has fewer steps
-    if interruptions(repo) or state() == before:
-        trash.perform(repo, Start(noun, [word for word in STARTS[noun] if word != "--plan"], repo.path))
-    [tree] = [
-        item for item in Project.open(repo.path).status().items if item.kind == "worktree" and item.owner
-    ]
-    assert (tree.path / "README.md").exists() and repo.branches() == sorted([tree.branch, "main"])
-    assert (interruptions(repo), list(repo.path.rglob("*.worktidy"))) == ([], [])
-    return True
+    def reset(self):
+        for folder in (self.repo.path, self.top):
+            shutil.rmtree(folder)
+        subprocess.run(["cp", "-a", *self.saved.iterdir(), self.top.parent], check=True)
 
+    def number_of(self, text):
+        return next(number for number, step in enumerate(self.steps, 1) if text in step)
 
-def _with_feature(repo):
-    repo.commit(BEFORE)
-    tree = pilot.started(repo, "login", FEATURE)
-    repo.write("mine.py", "edited\n")
-    return tree
+    def kill(self, number, *, then_slim=False):
+        self.reset()
+        assert faults.died_at(number, self.run)
+        if number > self.number_of("/pending/"):
+            assert any("interrupted" in message for message in trash.problems(self.repo))
+        if then_slim:
+            assert not trash.slim(self.repo).failed
+            assert not trash.problems(self.repo)
+            assert not [
+                name for name in trash.stored(self.repo) if not name.endswith((".tar.gz", "-objects"))
+            ]
+        self.assert_undo_restores()
 
+    def fail(self, fault, number):
+        self.reset()
+        with fault(number), contextlib.suppress(OSError, WorktidyError, AssertionError):
+            self.run()
+        self.assert_undo_restores()
 
-def _held(repo, names, commit=None):
-    """What a commit holds, or else the main checkout's files."""
-    if commit:
-        texts = {name: repo.git("show", f"{commit}:{name}", check=False) for name in names}
-        return {name: f"{text}\n" if text else None for name, text in texts.items()}
-    return {name: (repo.path / name).read_text() if (repo.path / name).exists() else None for name in names}
-
-
-def _close(repo):
-    return trash.perform(repo, Close("login", repo.path))
-
-
-def _assert_closed(repo, tree):
-    assert _held(repo, FEATURE, "main") == _held(repo, FEATURE) == FEATURE
-    assert (repo.path / "mine.py").read_text() == "edited\n"
-    assert (tree.path.exists(), repo.branches(), pilot.marks(repo)) == (False, ["main"], [])
-    assert [path.parent.name for path in repo.path.glob(".pilot/plan/*/*.md")] == ["done"]
-    assert interruptions(repo) == []
-
-
-def kill_close(repo, step, *, undo_first):
-    tree = _with_feature(repo)
-    base, before = repo.git("rev-parse", "main"), picture(repo.path)
-    if not faults.killed_at(repo, step, "close", "--yes"):
-        return False
-    assert_reported(repo, "close", picture(repo.path) != before)
-    if undo_first:
-        trash.undo(repo)
-        is_merged = repo.git("rev-parse", "main") != base
-        assert _held(repo, FEATURE) == (
-            FEATURE if is_merged else {name: BEFORE.get(name) for name in FEATURE}
-        )
-        assert repo.git("status", "--porcelain", "-uno") == "M mine.py"
-        assert interruptions(repo) == []
-        if not tree.path.exists():  # only its journal was left to delete
-            _assert_closed(repo, tree)
-
-    _close(repo)
-
-    _assert_closed(repo, tree)
-    assert (repo.git("rev-parse", "main~"), repo.git("status", "--porcelain", "-uno")) == (base, "M mine.py")
-    return True
-
-
-def commit_during_close(repo, step):
-    """A `git commit -a` in main, a second close and a second commit never revert the feature."""
-    tree = _with_feature(repo)
-    with faults.before_step(step, lambda _: repo.git("commit", "-qam", "Meanwhile")) as hit:
-        try:
-            _close(repo)
-        except WorktidyError as error:
-            assert "nothing was merged" in str(error)
-    if not hit:
-        return False
-    assert repo.git("status", "--porcelain", "-uno") == ""
-
-    _close(repo)
-    repo.write("README.md", "later\n")
-    repo.git("commit", "-qam", "Later")
-
-    _assert_closed(repo, tree)
-    return True
-
-
-def fill_the_disk(repo, command, kilobytes):
-    """Run a command with this little room. If it fails, all is as it was, and it works once there is room."""
-    repo.commit({"big.txt": "old\n" * 40_000})
-    said = in_namespace(
-        repo.path.parent,
-        f"""
-        mkdir small && mount -t tmpfs -o size=3m tmpfs small
-        git clone -q shop small/shop && cd small/shop
-        mkdir -p .pilot/plan/pending
-        for plan in login cart; do seq 3000 >.pilot/plan/pending/$plan.md; done
-        worktidy start 2 search && tree=$(worktidy start --plan login)
-        yes new | head -n 100000 | tee "$tree/big.txt" >"$tree/added.txt"
-        git -C "$tree" add . && git -C "$tree" commit -qm Feature
-        state() {{
-            git for-each-ref refs/heads && git worktree list && git --no-optional-locks status --porcelain
-            find .. -name .git -prune -o -type f -exec cksum {{}} + | sort && cksum .git/info/exclude
-        }}
-        before=$(state)
-        cat /dev/zero >../.git || true  # `state` skips this name
-        truncate -s -{kilobytes}K ../.git
-
-        if worktidy {command}; then exit; fi
-
-        echo "it failed"
-        rm ../.git
-        if git cat-file -e main:added.txt; then git diff --exit-code HEAD
-        else test "$(state)" = "$before"; fi
-        worktidy {command}
-        git diff --exit-code HEAD && git fsck --no-dangling
-        """,
-    )
-    return "it failed" in said
+    def assert_undo_restores(self):
+        repo, tree = self.repo, self.tree
+        snapshot.collect_garbage(repo, expire_reflogs=False)
+        outcome = trash.undo(repo)
+        if self.may_go and not tree.path.exists():
+            assert trash.states(repo)["worktree cart"] == "deleted"
+            assert trash.get(repo, tree, "target/by-hand.txt") == b"by hand\n"
+        else:
+            assert (outcome.kept, outcome.failed) == ((), ())
+            assert self.picture() == self.before
+        assert not trash.problems(repo)
+        assert not trash.expire(repo, 91).failed
+        assert trash.stored(repo) == []
