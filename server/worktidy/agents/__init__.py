@@ -9,12 +9,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.agents import claude_code, claude_pilot, codex, copilot, cursor, gsd_ralph, orc, ralph
+from worktidy.agents import claude_code, claude_pilot, codex, copilot, cursor, gsd_ralph, homes, orc, ralph
 from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Registry
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
+from worktidy.system import fs
 from worktidy.system.textfile import Document, check_size
 
 TOOLS = (
@@ -108,6 +109,18 @@ def worktree_folders(root: Path) -> list[Path]:
         with contextlib.suppress(DamagedFile, OSError):  # read_all reports it
             folders += tool.worktree_folders(root)
     return list(dict.fromkeys(folders))
+
+
+def home_worktree_folders() -> list[Path]:
+    """The folders outside any repository in which agent apps keep worktrees, present or not."""
+    return list(dict.fromkeys(real(folder()) for folder in homes.WORKTREE_FOLDERS.values()))
+
+
+def tool_at(path: Path) -> str | None:
+    """The tool in whose home folder of worktrees this path lies."""
+    path = real(path)
+    folders = homes.WORKTREE_FOLDERS.items()
+    return next((name for name, folder in folders if fs.inside(path, real(folder()))), None)
 
 
 def claims_in(path: Path, text: str, root: Path) -> Records | None:
