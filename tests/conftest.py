@@ -7,6 +7,11 @@ import pytest
 from support import forked
 from support.repo import Repo
 
+APP_VARIABLES = (
+    *("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "OPENCODE_DB", "T3CODE_HOME"),
+    *("VSCODE_PORTABLE", "VSCODE_APPDATA", "APPDATA", "LOCALAPPDATA"),
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--run-reftable", action="store_true", help="also test reftable; needs git 2.52")
@@ -38,6 +43,8 @@ def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("GIT_", "XDG_", "ORC_", "CODEX_", "WORKTIDY_")) or name.endswith("_COLOR"):
             monkeypatch.delenv(name)
+    for name in APP_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each command would compile anew
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.agents import claude_code, claude_pilot, codex, copilot, cursor, gsd_ralph, homes, orc, ralph
+from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph, orc, ralph
 from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Registry
@@ -24,9 +24,8 @@ TOOLS = (
     orc.TOOL,
     ralph.TOOL,
     claude_code.TOOL,
-    codex.TOOL,
-    cursor.TOOL,
     copilot.TOOL,
+    *(app.tool() for app in apps.APPS),
 )
 
 COMMON_LITTER = Litter(untracked=tuple(pattern for tool in TOOLS for pattern in tool.litter.untracked))
@@ -113,14 +112,15 @@ def worktree_folders(root: Path) -> list[Path]:
 
 def home_worktree_folders() -> list[Path]:
     """The folders outside any repository in which agent apps keep worktrees, present or not."""
-    return list(dict.fromkeys(real(folder()) for folder in homes.WORKTREE_FOLDERS.values()))
+    return list(dict.fromkeys(real(folder) for tool in TOOLS for folder in tool.home_folders()))
 
 
 def tool_at(path: Path) -> str | None:
     """The tool in whose home folder of worktrees this path lies."""
     path = real(path)
-    folders = homes.WORKTREE_FOLDERS.items()
-    return next((name for name, folder in folders if fs.inside(path, real(folder()))), None)
+    folders = ((real(folder), tool.name) for tool in TOOLS for folder in tool.home_folders())
+    around = [(len(folder.parts), name) for folder, name in folders if fs.inside(path, folder)]
+    return max(around)[1] if around else None
 
 
 def claims_in(path: Path, text: str, root: Path) -> Records | None:

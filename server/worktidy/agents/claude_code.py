@@ -1,11 +1,13 @@
 """Claude Code: `.claude/worktrees/<name>` on the branch `worktree-<name>`, locked while an agent runs."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from worktidy.agents import ralph_loop
+from worktidy.agents import claude_desktop, claude_sessions, ralph_loop, sessions
 from worktidy.agents.paths import is_direct, real
 from worktidy.agents.records import RecordsBuilder, session
+from worktidy.agents.sessions import Naming
 from worktidy.agents.tool import AgentTool
 from worktidy.core.model import Checkout, Layout, Litter, Owner, Records, Unit
 from worktidy.system import fs
@@ -25,15 +27,28 @@ def _lock_holder(reason: str) -> int | None:
 def _read(layout: Layout) -> Records:
     found = RecordsBuilder()
     usual = real(layout.root / _FOLDER)  # it may be a link to another disk
+    chosen = [real(folder / layout.root.name) for folder in claude_desktop.folders() if layout.checkouts]
     for checkout in layout.checkouts:
-        if name := _name_of(checkout.path, layout.root, usual):
+        moved = checkout.path.name if checkout.path.parent in chosen else None
+        if name := _name_of(checkout.path, layout.root, usual) or moved:
             _claim_worktree(found, layout, checkout, name)
     claimed = {layout.renamed.get(claim.branch or "", claim.branch) for claim in found.claims}
     for match in filter(None, map(_SUBAGENT_BRANCH.fullmatch, sorted(layout.branches))):
         if layout.renamed.get(match[0], match[0]) not in claimed:
             found.claim(_session(match[1]), None, match[0])
+    if layout.has_side_work:
+        _add_sessions(found, layout)
     ralph_loop.add(found, layout, _NAME)
     return found.records()
+
+
+def _add_sessions(found: RecordsBuilder, layout: Layout) -> None:
+    naming = Naming("Claude Desktop", _session, lambda name, branch: bool(_left_branch(name, branch)))
+    sessions.add(found, layout, naming, claude_desktop.read, may_keep=True)
+    subagents = [owner.unit for owner in found.units if re.fullmatch(_SUBAGENT, owner.unit)]
+    for name, title in claude_sessions.subagent_titles(layout.root, subagents).items():
+        found.units[Owner(_NAME, name)] = replace(found.units[Owner(_NAME, name)], title=title)
+    sessions.add(found, layout, naming._replace(product="Claude Code"), claude_sessions.read, may_keep=False)
 
 
 def _name_of(worktree: Path, root: Path, usual: Path) -> str | None:
@@ -77,6 +92,7 @@ TOOL = AgentTool(
     _NAME,
     _read,
     worktree_folders=_worktree_folders,
+    home_folders=claude_desktop.folders,
     watched=(ralph_loop.FILE,),
     lock_holder=_lock_holder,
     left_branch=_left_branch,

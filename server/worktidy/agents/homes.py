@@ -1,34 +1,43 @@
-"""Where agent apps keep their data and their worktrees outside any repository, after their settings."""
+"""The folders in which applications keep their settings and data, on each system."""
 
 import os
-import sys
-from collections.abc import Callable
 from pathlib import Path
 
-from worktidy.agents.paths import home
+from worktidy.agents.paths import home, is_path
+
+
+def chosen(value: object) -> Path | None:
+    """The folder that a setting names. A relative one depends on where the app ran, so it says nothing."""
+    if not isinstance(value, str) or not is_path(value):
+        return None
+    path = Path(os.path.expanduser(value.strip()))
+    return path if path.is_absolute() else None
 
 
 def moved_by(variable: str, usual: Path) -> Path:
-    """A relative value depends on where the app was started, so it says nothing here."""
-    value = Path(os.path.expanduser(os.environ.get(variable, "")))
-    return value if value.is_absolute() else usual
+    return chosen(os.environ.get(variable)) or usual
+
+
+def config_home() -> Path:
+    return moved_by("XDG_CONFIG_HOME", home() / ".config")
 
 
 def data_home() -> Path:
     return moved_by("XDG_DATA_HOME", home() / ".local/share")
 
 
-def _vibe_kanban() -> Path:
-    return Path("/var/tmp" if sys.platform == "linux" else os.environ.get("TMPDIR", "/tmp"), "vibe-kanban")
+def mac_support() -> Path:
+    return home() / "Library/Application Support"
 
 
-WORKTREE_FOLDERS: dict[str, Callable[[], Path]] = {
-    "codex": lambda: moved_by("CODEX_HOME", home() / ".codex") / "worktrees",
-    "cursor": lambda: home() / ".cursor/worktrees",
-    "opencode": lambda: data_home() / "opencode/worktree",
-    "conductor": lambda: home() / "conductor/workspaces",
-    "claude-squad": lambda: home() / ".claude-squad/worktrees",
-    "vibe-kanban": lambda: _vibe_kanban() / "worktrees",
-    "t3-code": lambda: moved_by("T3CODE_HOME", home() / ".t3") / "worktrees",
-    "windsurf": lambda: home() / ".windsurf/worktrees",
-}
+def roaming() -> Path:
+    return moved_by("APPDATA", home() / "AppData/Roaming")
+
+
+def existing(*folders: Path) -> list[Path]:
+    return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
+
+
+def electron_data(name: str) -> list[Path]:
+    """Those that exist of an Electron app's folders on Linux, macOS and Windows."""
+    return existing(config_home() / name, mac_support() / name, roaming() / name)

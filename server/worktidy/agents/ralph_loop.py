@@ -1,16 +1,14 @@
 """Claude Code's Ralph loop, which is unrelated to Ralph. Its file holds a prompt to repeat, and no pid."""
 
-import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from worktidy.agents import claude_sessions
 from worktidy.agents.paths import home, is_direct, real, recorded_path
 from worktidy.agents.records import RecordsBuilder
-from worktidy.agents.structured import json_object
-from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Anchor, Layout, Owner, Stage, StateFiles, StateRole, Unit
-from worktidy.system import fs, processes, textfile
+from worktidy.system import fs, processes
 
 FILE = ".claude/ralph-loop.local.md"
 
@@ -37,14 +35,10 @@ def add(found: RecordsBuilder, layout: Layout, tool: str) -> None:
 
 
 def _sessions_in_main_checkout(found: RecordsBuilder, layout: Layout) -> Iterator[int]:
-    folder = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or home() / ".claude"), "sessions")
-    found.sources.append(folder)
-    for file in (Path(entry.path) for entry in fs.children(folder) if entry.name.endswith(".json")):
-        with contextlib.suppress(DamagedFile):  # it may be any project's
-            session = json_object(textfile.decode(textfile.read_bytes(file) or b"", file))
-            pid, cwd = session.get("pid"), recorded_path(str(session.get("cwd") or ""), home())
-            if isinstance(pid, int) and cwd and _is_in_main_checkout(real(cwd), layout):
-                yield pid
+    for session in claude_sessions.running(found.sources):
+        cwd = recorded_path(session.folder, home())
+        if session.pid and cwd and _is_in_main_checkout(real(cwd), layout):
+            yield session.pid
 
 
 def _is_in_main_checkout(folder: Path, layout: Layout) -> bool:

@@ -16,6 +16,7 @@ from worktidy.core.model import (
     Problem,
     Records,
     RegistryEntry,
+    Sighting,
     Stage,
     StateFiles,
     StateRole,
@@ -35,6 +36,7 @@ class RecordsBuilder:
     state: list[StateFiles] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
 
     def read(self, path: Path, parse: Callable[[Document], T], remedy: Hint | None = None) -> T | None:
         """Parse a record and note it as a source. A damaged one becomes a problem, and gives None."""
@@ -51,6 +53,7 @@ class RecordsBuilder:
         self.state += records.state
         self.problems += records.problems
         self.sources += records.sources
+        self.sightings += records.sightings
 
     def claim(self, unit: Unit, worktree: Path | None, branch: str | None) -> None:
         self.units[unit.owner] = unit
@@ -63,11 +66,12 @@ class RecordsBuilder:
             tuple(self.state),
             tuple(dict.fromkeys(self.problems)),
             tuple(dict.fromkeys(self.sources)),
+            tuple(self.sightings),
         )
 
 
 def session(owner: Owner, label: str, *, shows_life: bool = False) -> Unit:
-    """The unit of an agent app. It keeps no record, so place and naming are all there is."""
+    """The unit of an agent app. Its records never say that the work is done."""
     return Unit(owner, label, Stage.SILENT, by_location=True, gives_no_sign_of_life=not shows_life)
 
 

@@ -95,6 +95,7 @@ class AgentTool:
 
     # Where to look
     worktree_folders: Callable[[Path], Iterable[Path]] = lambda root: ()
+    home_folders: Callable[[], Iterable[Path]] = tuple  # of worktrees, outside any repository
     watched: tuple[str, ...] = ()  # globs of its records, from the main checkout
     claims_in: Callable[[Document, Path], Records | None] = lambda document, root: None  # of unsaved text
     lock_holder: Callable[[str], int | None] = lambda reason: None  # the process behind a git lock

@@ -61,6 +61,7 @@ class Facts:
     examined: bool = False  # its work and merges have been looked for
     work: tuple[Reason, ...] = ()
     remarks: tuple[Reason, ...] = ()
+    sighted_title: str | None = None  # of a session or plan that does not own it
     targets: tuple[str, ...] = ()  # where its owners merge their work, besides the target branch
     merged: Merged | None = None
     merged_with: tuple[str, ...] = ()  # later commits that prove its merge, and that the trash must keep too

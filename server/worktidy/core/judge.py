@@ -54,8 +54,10 @@ class Judge:
     def _title(self, facts: Facts) -> str | None:
         if facts.state:
             return None
-        units = sorted((self.scan.units[owner] for owner in facts.owners), key=lambda u: not u.by_location)
-        return wording.title(next((unit.title for unit in units if unit.title), facts.first_subject))
+        units = [self.scan.units[owner] for owner in facts.owners]
+        of_apps = (unit.title for unit in units if unit.by_location)
+        titles = (*of_apps, facts.sighted_title, *(unit.title for unit in units), facts.first_subject)
+        return next(filter(None, map(wording.title, titles)), None)
 
     def _work(self, facts: Facts) -> tuple[Reason, ...]:
         if facts.state and facts.needs_request:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import Hint
@@ -123,6 +123,17 @@ class Claim:
     entry: RegistryEntry | None = None  # dropped once the worktree and the branch are both gone
 
 
+class Sighting(NamedTuple):
+    """What a record says of a worktree or a branch, whoever owns it."""
+
+    subject: Path | str
+    hold: Reason | None = None  # why it is in use
+    pid: int | None = None  # the hold ends with this process
+    active_at: float = 0
+    title: str | None = None  # someone else's text
+    remark: Reason | None = None
+
+
 class StateRole(StrEnum):
     """When state files go. The values are public."""
 
@@ -179,6 +190,7 @@ class Records:
     state: tuple[StateFiles, ...] = ()
     problems: tuple[Problem, ...] = ()
     sources: tuple[Path, ...] = ()  # files and folders, present or not, whose change outdates this
+    sightings: tuple[Sighting, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -217,6 +229,11 @@ class Layout:
     tracks: Callable[[Path, str], bool]  # whether git tracks this relative path in that checkout
     renamed: Mapping[str, str] = field(default_factory=dict)  # from a branch's former name to today's
     caller: Path | None = None  # the folder that worktidy was called from
+
+    @property
+    def has_side_work(self) -> bool:
+        """Whether there is more than the main checkout and one branch."""
+        return bool(self.checkouts) or len(self.branches) > 1
 
 
 @dataclass(frozen=True)

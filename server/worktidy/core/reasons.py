@@ -24,6 +24,9 @@ class Why(StrEnum):
     # Use
     LIVE_PROCESS = "live-process"
     LIVE_EXECUTOR = "live-executor"
+    LIVE_SESSION = "live-session"
+    PINNED = "pinned"
+    PAUSED_SESSION = "paused-session"
     LIVE_LOCK = "live-lock"
     LOCKED = "locked"
     INDEX_LOCK = "index-lock"
@@ -81,6 +84,7 @@ class Why(StrEnum):
     UPSTREAM_DELETED = "upstream-deleted"
     MERGED_LOCALLY = "merged-locally"
     PART_OF_MERGED = "part-of-merged"
+    NEEDED_TO_RESUME = "needed-to-resume"
 
     # A step not taken
     CHANGED = "changed"

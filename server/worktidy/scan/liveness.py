@@ -7,7 +7,7 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.core import wording
 from worktidy.core.facts import Obstacle
-from worktidy.core.model import Unit
+from worktidy.core.model import Sighting, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import worktrees
 from worktidy.system import fs, processes
@@ -65,6 +65,10 @@ class Liveness:
             for unit in units
             if (pid := unit.executor_pid) and self._keeps(pid)
         ]
+
+    def holds(self, sightings: Iterable[Sighting]) -> list[Obstacle]:
+        held = (each.hold for each in sightings if each.hold and (each.pid is None or self._keeps(each.pid)))
+        return [Obstacle(reason) for reason in dict.fromkeys(held)]
 
     def _keeps(self, pid: int) -> bool:
         if pid in self._spared or not processes.is_alive(pid):

@@ -15,7 +15,7 @@ from worktidy.core.settings import Settings
 from worktidy.git import index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan import examiner, git_state, lineage, location, state_files
+from worktidy.scan import examiner, git_state, lineage, location, sightings, state_files
 from worktidy.scan.dependents import DependentFinder
 from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import litter_of
@@ -92,6 +92,7 @@ class Scanner:
         facts = Listing(
             repository, state, nearby, records.claims, units, protection, liveness, litter_of(settings)
         ).facts()
+        facts = sightings.add(facts, records.sightings, liveness)
         facts = NamedOnly(repository, state, merges.remotes, merges.target).mark(facts)
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())

@@ -61,6 +61,13 @@ def is_alive(pid: int) -> bool:
         return False
 
 
+def start_tick(pid: int) -> str | None:
+    """When Linux says that it started, which tells it from an earlier process with the same pid."""
+    with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
+        return file.read().rpartition(b")")[2].split()[19].decode()
+    return None
+
+
 def describe(pid: int) -> str:
     import psutil
 

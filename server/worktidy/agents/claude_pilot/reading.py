@@ -1,5 +1,6 @@
 """What each plan owns, and whether it is done."""
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -13,6 +14,7 @@ from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PlanFile, find
 from worktidy.agents.claude_pilot.sections import Section
 from worktidy.agents.paths import is_direct, real
 from worktidy.agents.records import RecordsBuilder
+from worktidy.core.errors import DamagedFile
 from worktidy.core.model import (
     Anchor,
     Checkout,
@@ -26,7 +28,7 @@ from worktidy.core.model import (
     StateRole,
     Unit,
 )
-from worktidy.system import fs
+from worktidy.system import fs, textfile
 from worktidy.system.textfile import Document
 
 NAME = "claude-pilot"
@@ -50,12 +52,20 @@ def read(layout: Layout) -> Records:
     marks_by_owner = _add_marks(found, marks, plans)
     _add_active_worktree(found, layout, plans, marks_by_owner, placed)
     in_use = {claim.owner for claim in found.claims} | {state.owner for state in found.state}
+    claiming = {claim.owner.unit for claim in found.claims}
+    titles = {plan.name: _title(plan) for plan in plans if plan.name in claiming}
     found.units = {
-        owner: replace(unit, noun="plan", is_closable=True)
+        owner: replace(unit, noun="plan", is_closable=True, title=titles.get(owner.unit))
         for owner, unit in found.units.items()
         if owner in in_use
     }
     return found.records()
+
+
+def _title(plan: PlanFile) -> str | None:
+    with contextlib.suppress(DamagedFile):  # it is a problem already
+        return sections.title(textfile.decode(textfile.read_bytes(plan.file) or b"", plan.file))
+    return None
 
 
 def _sections(plan: PlanFile, layout: Layout, document: Document) -> list[Section]:

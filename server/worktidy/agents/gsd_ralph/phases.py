@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from worktidy.agents.gsd_ralph import registry_file as registry
+from worktidy.agents.gsd_ralph import titles
 from worktidy.agents.paths import is_direct, listing
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import json_object
@@ -91,6 +92,7 @@ def read(layout: Layout) -> Records:
     _claim_unregistered(found, layout)
     _add_units(found, _read_merge_state(found, layout.root), known)
     _add_copies(found, layout.root)
+    found.sightings += titles.of_plans(found.claims, layout.root, _STATUS_FILE)
     if registry_is_damaged:
         for owner, unit in found.units.items():
             found.units[owner] = replace(unit, stage=Stage.UNFINISHED, note="the registry cannot be read")

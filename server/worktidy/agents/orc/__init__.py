@@ -94,6 +94,7 @@ def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
         executor_pid=task.pid if task.pid or task.status == "running" else None,
         target_branch=None if target in task.branches else target,
         cleans_up_when_finished=cleans_up,
+        title=task.title,
     )
 
 

@@ -24,6 +24,7 @@ class Task:
     target_branch: str | None = None
     pid: int = 0
     anchor: Anchor | None = None
+    title: str | None = None
 
 
 def task_unit(text: str) -> str:
@@ -84,6 +85,7 @@ def _task(fields: Mapping[str, str]) -> Task:
         stored_path=str(fields.get("worktree_path", "")),
         target_branch=branch_name(fields.get("target_branch", "")),
         pid=_pid(fields.get("executor_pid")),
+        title=str(fields.get("title", "")) or None,
     )
 
 

@@ -1,0 +1,116 @@
+"""Codex: detached worktrees at `<4 hex digits>/<repository>`, and threads in SQLite."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from worktidy.agents import homes, private
+from worktidy.agents.paths import home, real
+from worktidy.agents.private import Table, is_set, text
+from worktidy.agents.sessions import OPEN, PINNED, AppSession, Lookup
+from worktidy.agents.structured import json_object, lookup
+from worktidy.core.errors import DamagedFile
+from worktidy.core.model import Checkout, Json, Layout
+from worktidy.system import fs, processes, textfile
+
+_MARK = "codex-thread.json"
+_PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"
+_THREADS = Table("threads", "id cwd", "name title archived is_pinned thread_section_id updated_at")
+_INDEX_BYTES = 2**20
+
+
+def _home() -> Path:
+    return homes.moved_by("CODEX_HOME", home() / ".codex")
+
+
+def _setting(*keys: str) -> Path | None:
+    with contextlib.suppress(DamagedFile, ValueError, RecursionError):
+        raw = textfile.read_bytes(_home() / "config.toml") or b""
+        if keys[-1].encode() in raw:
+            import tomllib
+
+            return homes.chosen(lookup(tomllib.loads(raw.decode("utf-8-sig")), *keys))
+    return None
+
+
+def folders() -> list[Path]:
+    """Older worktrees stay in the usual one."""
+    return [*filter(None, [_setting("desktop", "git-worktree-root")]), _home() / "worktrees"]
+
+
+def confirms(checkout: Checkout, bucket: str, layout: Layout) -> bool:
+    is_named = checkout.path.parent.name == bucket and re.fullmatch("[0-9a-f]{4}", bucket)
+    return bool(is_named or (checkout.entry and os.path.exists(checkout.entry / _MARK)))
+
+
+def threads(repository: Lookup) -> Iterator[AppSession]:
+    if not repository.layout.checkouts or not os.path.isdir(_home()):
+        return
+    rows = _marked(repository)
+    try:
+        for row in _stored(repository):
+            rows[row["id"]] = row | {"cwd": rows.get(row["id"], row)["cwd"]}
+        pinned = _pinned(repository)
+    except DamagedFile:
+        yield from _described(repository, rows, [])
+        raise
+    yield from _described(repository, rows, pinned)
+
+
+def _marked(repository: Lookup) -> dict[str, dict[str, str]]:
+    """The threads that worktrees were made for. They come first, so their titles count."""
+    marks = {each.entry / _MARK: each.path for each in repository.layout.checkouts if each.entry}
+    repository.sources += marks
+    owners = (
+        (text(private.json_or_nothing(mark).get("ownerThreadId")), path) for mark, path in marks.items()
+    )
+    return {thread: {"cwd": str(path)} for thread, path in owners if thread}
+
+
+def _stored(repository: Lookup) -> list[dict[str, str]]:
+    folder = _setting("sqlite_home") or homes.moved_by("CODEX_SQLITE_HOME", _home())
+    names = (re.fullmatch(r"state_([0-9]+)\.sqlite", entry.name) for entry in fs.children(folder))
+    database = folder / f"state_{max((int(name[1]) for name in names if name), default=5)}.sqlite"
+    repository.sources += private.with_log(database)
+    [rows] = private.tables(database, _THREADS)
+    return sorted(rows, key=lambda row: -private.moment(row.get("updated_at")))
+
+
+def _pinned(repository: Lookup) -> list[object]:
+    file = _home() / ".codex-global-state.json"
+    repository.sources.append(file)
+    state: Json = textfile.read_parsed(file, json_object) or {}
+    pinned = state.get("pinned-thread-ids")
+    return pinned if isinstance(pinned, list) else []
+
+
+def _described(
+    repository: Lookup, rows: dict[str, dict[str, str]], pinned: list[object]
+) -> Iterator[AppSession]:
+    rows = {thread: row for thread, row in rows.items() if repository.checkout_at(row["cwd"])}
+    if not rows:
+        return
+    index = private.ends(_home() / "session_index.jsonl", 0, _INDEX_BYTES)
+    names = {
+        text(line.get("id")): line.get("thread_name") for line in private.json_lines(index, b"thread_name")
+    }
+    writers = _writers(repository, set(rows))
+    for thread, row in rows.items():
+        session = AppSession(row["cwd"], text(row.get("name"), names.get(thread), row.get("title")))
+        if not is_set(row.get("archived")):
+            in_section = row.get("thread_section_id") == _PINNED_SECTION
+            is_pinned = thread in pinned or is_set(row.get("is_pinned")) or in_section
+            active_at = private.moment(row.get("updated_at"))
+            session = session._replace(state=PINNED if is_pinned else None, active_at=active_at)
+        yield session
+        yield from (session._replace(state=OPEN, pid=pid) for pid in writers.get(thread, ()))
+
+
+def _writers(repository: Lookup, threads: set[str]) -> dict[str, list[int]]:
+    """Who has each thread's lock file open. Trying the lock could make Codex refuse the thread."""
+    folder = real(_home() / "thread-writer-locks")
+    repository.sources.append(folder)
+    locks = [Path(entry.path) for entry in fs.children(folder) if entry.name.removesuffix(".lock") in threads]
+    return {lock.stem: pids for lock, pids in processes.inside(locks).items()}

@@ -1,0 +1,56 @@
+"""vibe-kanban: a workspace is a folder with a worktree for each of its repositories."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from worktidy.agents import homes, private
+from worktidy.agents.private import Table, is_set
+from worktidy.agents.sessions import PINNED, RUNNING, AppSession, Lookup
+
+_TABLES = (
+    Table("workspaces", "container_ref branch", "id name archived pinned"),
+    Table("sessions", "id workspace_id"),
+    Table("execution_processes", "session_id completed_at", where="completed_at IS NULL"),
+)
+
+
+def _data() -> list[Path]:
+    return homes.existing(
+        homes.data_home() / "vibe-kanban",
+        homes.mac_support() / "ai.bloop.vibe-kanban",
+        homes.roaming() / "bloop/vibe-kanban/data",
+    )
+
+
+def folders() -> list[Path]:
+    moved = (
+        homes.chosen(private.json_or_nothing(data / "config.json").get("workspace_dir")) for data in _data()
+    )
+    usual = (
+        "/var/tmp" if sys.platform == "linux" else os.environ.get("TMPDIR") or os.environ.get("TEMP", "/tmp")
+    )
+    return [
+        *(each / ".vibe-kanban-workspaces" for each in moved if each),
+        Path(usual, "vibe-kanban/worktrees"),
+    ]
+
+
+def workspaces(repository: Lookup) -> Iterator[AppSession]:
+    for database in (data / "db.v2.sqlite" for data in _data()):
+        repository.sources += private.with_log(database)
+        rows, sessions, processes = private.tables(database, *_TABLES)
+        at_work = {process["session_id"] for process in processes}
+        busy = {session["workspace_id"] for session in sessions if session["id"] in at_work}
+        for row in (row for row in rows if row["container_ref"]):
+            is_pinned = is_set(row.get("pinned")) and not is_set(row.get("archived"))
+            yield AppSession(
+                os.path.join(row["container_ref"], repository.layout.root.name),
+                row.get("name", ""),
+                row["branch"],
+                state=RUNNING if row.get("id") in busy else PINNED if is_pinned else None,
+                made_worktree=True,
+                made_branch=True,
+                needs_branch=True,
+            )

@@ -1,0 +1,71 @@
+"""Zed: detached worktrees in a folder beside the repository, where people put their own too."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from worktidy.agents import homes, private
+from worktidy.agents.paths import home, is_path
+from worktidy.agents.private import Table, is_set
+from worktidy.agents.sessions import AppSession, Lookup
+from worktidy.agents.structured import json_object, lookup
+from worktidy.core.errors import DamagedFile
+from worktidy.core.model import Checkout, Layout
+from worktidy.system import fs, textfile
+
+_THREADS = Table("sidebar_threads", "folder_paths", "title title_override archived updated_at")
+_STRING = r'("(?:[^"\\]++|\\.)*+"?)'
+
+
+def _data() -> list[Path]:
+    local = homes.moved_by("LOCALAPPDATA", home() / "AppData/Local")
+    return homes.existing(homes.data_home() / "zed", homes.mac_support() / "Zed", local / "Zed")
+
+
+def _user_settings() -> list[Path]:
+    return homes.existing(homes.config_home() / "zed", homes.roaming() / "Zed")
+
+
+def folders(root: Path) -> list[Path]:
+    """Outside the repository, Zed adds the repository's name."""
+    settings = (_setting(folder / "settings.json") for folder in (root / ".zed", *_user_settings()))
+    folder = Path(os.path.normpath(root / next(filter(None, settings), "../worktrees")))
+    return [folder if fs.inside(folder, root) else folder / root.name]
+
+
+def _setting(file: Path) -> str | None:
+    with contextlib.suppress(DamagedFile):
+        raw = textfile.read_bytes(file) or b""
+        if b"worktree_directory" in raw:
+            source = textfile.decode(raw, file).source
+            for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[]}])"):  # comments, then trailing commas
+                source = re.sub(f"{_STRING}|{extra}", r"\1", source, flags=re.DOTALL)
+            value = private.text(
+                lookup(json_object(textfile.Document(file, source)), "git", "worktree_directory")
+            )
+            # Zed refuses an absolute path.
+            return value if is_path(value) and not os.path.isabs(value) else None
+    return None
+
+
+def confirms(checkout: Checkout, name: str, layout: Layout) -> bool:
+    """It was made detached, and either has Zed's `<name>/<repository>` form, or Zed is in use here."""
+    first = checkout.visited[0] if checkout.visited else ""
+    was_detached = re.fullmatch("[0-9a-f]{40,64}", first) if first else checkout.entry and not checkout.branch
+    if checkout.path.name != name:
+        return bool(was_detached) and checkout.path.name == layout.root.name
+    return bool(was_detached and (_data() or _user_settings() or os.path.isdir(layout.root / ".zed")))
+
+
+def threads(repository: Lookup) -> Iterator[AppSession]:
+    channels = (channel for data in _data() for channel in private.newest_first(data / "db", "0-"))
+    for database in (channel / "db.sqlite" for channel in channels):
+        [rows] = private.tables(database, _THREADS)
+        for row in sorted(rows, key=lambda row: -private.moment(row.get("updated_at"))):
+            title = private.text(row.get("title_override"), row.get("title"))
+            active_at = 0 if is_set(row.get("archived")) else private.moment(row.get("updated_at"))
+            yield from (
+                AppSession(each, title, active_at=active_at) for each in row["folder_paths"].split("\n")
+            )

@@ -1,0 +1,29 @@
+"""Adds what agent tools' sessions say of worktrees and branches to their facts."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core.facts import Facts
+from worktidy.core.model import Sighting
+from worktidy.scan.liveness import Liveness
+
+
+def add(items: Iterable[Facts], sightings: Iterable[Sighting], liveness: Liveness) -> list[Facts]:
+    of: dict[Path | str | None, list[Sighting]] = defaultdict(list)
+    for sighting in sightings:
+        of[sighting.subject].append(sighting)
+    return [
+        _with(each, seen, liveness) if (seen := of.get(each.path or each.branch)) else each for each in items
+    ]
+
+
+def _with(facts: Facts, seen: Sequence[Sighting], liveness: Liveness) -> Facts:
+    return replace(
+        facts,
+        uses=(*facts.uses, *liveness.holds(seen)),
+        remarks=(*facts.remarks, *dict.fromkeys(each.remark for each in seen if each.remark)),
+        touched=facts.touched and max(facts.touched, *(each.active_at for each in seen)),
+        sighted_title=next((each.title for each in seen if each.title), None),
+    )
