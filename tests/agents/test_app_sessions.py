@@ -12,6 +12,7 @@ import pytest
 
 from support import apps
 from support.apps import merged_worktree, record
+from support.dialogue import converse
 from support.files import picture
 from support.repo import days_ago
 from worktidy import agents
@@ -132,6 +133,35 @@ def test_a_session_in_the_users_own_worktree_names_and_keeps_it_but_owns_nothing
     assert (item["owner"], item["title"], codes(item)) == (None, TITLE, ["pinned"])
 
 
+def test_a_gone_worktree_inside_the_users_own_does_not_give_that_away(repo):
+    mine = repo.worktree("mine", merged="squash", env=days_ago(9))
+    inner = merged_worktree(repo, "claude-desktop", mine.path / ".claude/worktrees/calm-owl")
+    repo.git("worktree", "remove", inner.path)
+    record("claude-desktop", repo.path, inner, TITLE, "paused")
+
+    assert [(item["name"], codes(item)) for item in owned(repo)] == [(inner.branch, ["paused-session"])]
+    assert repo.item(mine)["title"] != TITLE
+
+
+def test_a_pin_that_is_set_while_the_question_waits_counts(repo):
+    tree = merged_worktree(repo, "codex")
+    record("codex", repo.path, tree, TITLE)
+
+    run = converse(
+        repo, "cleanup", answers=["y"], meanwhile=lambda: record("codex", repo.path, tree, TITLE, "pinned")
+    )
+
+    assert tree.path.exists() and "pinned" in run.out + run.err
+
+
+def test_a_gemini_chat_without_a_summary_has_its_first_prompt(repo):
+    tree = merged_worktree(repo, "gemini-cli")
+    said = ({"type": "user", "content": [{"text": text}]} for text in ("<session_context>", "Typed", "Later"))
+    apps.write(record("gemini-cli", repo.path, tree, TITLE), *said)
+
+    assert repo.item(tree)["title"] == "Typed"
+
+
 def test_a_recent_turn_counts_as_a_touch(repo, home):
     tree = merged_worktree(repo, "opencode")
     row = {"directory": str(tree.path), "title": TITLE, "time_updated": int(time.time() * 1000)}
@@ -145,7 +175,9 @@ def test_codex_is_read_from_its_mark_index_pins_and_open_lock(repo, home, sleepe
     apps.write(tree.entry / "codex-thread.json", {"ownerThreadId": "t1"})
     names = ({"id": "t1", "thread_name": name} for name in ("Earlier", TITLE))
     apps.write(home / ".codex/session_index.jsonl", *names)
-    pins = apps.write(home / ".codex/.codex-global-state.json", {"pinned-thread-ids": ["t1"]})
+    pins = apps.write(
+        home / ".codex/.codex-global-state.json", {"history": [0] * 300_000, "pinned-thread-ids": ["t1"]}
+    )
     with apps.write(home / ".codex/thread-writer-locks/t1.lock").open() as lock:
         writer = sleeper(home, pass_fds=[lock.fileno()])
     item = repo.item(tree)
@@ -192,8 +224,8 @@ def test_which_line_of_a_transcript_is_the_title(repo):
         ([apps.prompt(tree.path, "<command-name>/clear</command-name>"), typed], "Typed"),
         ([typed, {"customTitle": "Old"}, {"customTitle": "New"}, {"aiTitle": "Made up"}], "New"),
         ([typed, {"toolUseResult": {"customTitle": "Nested"}}, {"aiTitle": 7}, ["aiTitle"]], "Typed"),
-        ([typed | {"isSidechain": True}], "Add vat"),
-        ([apps.prompt(f"{tree.path.parent}-vat", "Of a path that is spelled alike")], "Add vat"),
+        ([typed | {"isSidechain": True}], "vat"),
+        ([apps.prompt(f"{tree.path.parent}-vat", "Of a path that is spelled alike")], "vat"),
         ([typed, {"aiTitle": "Two\nlines " + "x" * 9000}], "Two lines xxx"),
     ]:
         apps.transcript(tree.path, *lines)

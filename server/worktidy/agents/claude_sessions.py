@@ -95,9 +95,5 @@ def _title(file: Path, worktree: Path, repository: Lookup) -> str:
 
 
 def _prompt(line: Json) -> str:
-    """What the user typed. Text that Claude Code adds begins with a tag or a bracket."""
-    if line.get("type") != "user" or line.get("isMeta") or line.get("isCompactSummary"):
-        return ""
-    content = lookup(line, "message", "content")
-    texts = (text(content), *(text(block.get("text")) for block in private.objects(content)))
-    return text(*(each for each in texts if not each.lstrip().startswith(("<", "[Request interrupted"))))
+    is_users = line.get("type") == "user" and not (line.get("isMeta") or line.get("isCompactSummary"))
+    return private.typed(lookup(line, "message", "content")) if is_users else ""

@@ -94,6 +94,12 @@ def text(*values: object) -> str:
     return next((value for value in values if isinstance(value, str) and value.strip()), "")
 
 
+def typed(content: object) -> str:
+    """What the user wrote in a message. Text that the app adds begins with a tag or a bracket."""
+    texts = (text(content), *(text(block.get("text")) for block in objects(content)))
+    return text(*(each for each in texts if not each.lstrip().startswith(("<", "[Request interrupted"))))
+
+
 def is_set(value: str | None) -> bool:
     """For a column that holds a flag or a date."""
     return (value or "").lower() not in ("", "0", "false")

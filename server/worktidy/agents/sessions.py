@@ -39,14 +39,17 @@ class Lookup:
         self.sources = found.sources
         self.owners = {claim.worktree: claim.owner for claim in found.claims if claim.worktree}
         self._checkouts = {checkout.path: checkout for checkout in layout.checkouts}
+        self._found: dict[str, Checkout | None] = {}
         self._names = {os.path.normcase(path.name) for path in self._checkouts}
 
     def checkout_at(self, folder: str) -> Checkout | None:
         """The innermost. Most records are other projects', and their paths are never resolved."""
         if self._names.isdisjoint(os.path.normcase(folder).split(os.sep)) or not (path := self.path(folder)):
             return None
-        path = real(path)
-        return next(filter(None, map(self._checkouts.get, (path, *path.parents))), None)
+        if folder not in self._found:
+            path = real(path)
+            self._found[folder] = next(filter(None, map(self._checkouts.get, (path, *path.parents))), None)
+        return self._found[folder]
 
     def is_root(self, folder: str) -> bool:
         path = self.path(folder)
@@ -84,7 +87,7 @@ def add(found: RecordsBuilder, layout: Layout, naming: Naming, read: Reader, *, 
 
 def _add_session(found: RecordsBuilder, lookup: Lookup, naming: Naming, session: AppSession) -> None:
     layout = lookup.layout
-    checkout = lookup.checkout_at(session.folder)
+    checkout = _checkout_of(lookup, session)
     branch = branch_name(session.branch)
     branch = layout.renamed.get(branch, branch) if branch and branch in layout.branches else None
     if not (checkout or branch):
@@ -115,6 +118,15 @@ def _add_session(found: RecordsBuilder, lookup: Lookup, naming: Naming, session:
         if session.title and not found.units[owner].title:
             found.units[owner] = replace(found.units[owner], title=session.title)
     found.sightings += _sightings(found, naming.product, session, owner, worktree, branch)
+
+
+def _checkout_of(lookup: Lookup, session: AppSession) -> Checkout | None:
+    """A worktree that lay inside another, and is gone, says nothing of that other."""
+    checkout = lookup.checkout_at(session.folder)
+    path = checkout and lookup.path(session.folder)
+    if not checkout or not path or real(path) == checkout.path:
+        return checkout
+    return None if session.made_worktree or (session.branch and not os.path.isdir(path)) else checkout
 
 
 def _is_generated(layout: Layout, naming: Naming, name: str, branch: str) -> bool:

@@ -3,22 +3,23 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from worktidy.agents import homes, private
 from worktidy.agents.paths import home, real
 from worktidy.agents.private import Table, is_set, text
 from worktidy.agents.sessions import OPEN, PINNED, AppSession, Lookup
-from worktidy.agents.structured import json_object, lookup
+from worktidy.agents.structured import lookup
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Checkout, Json, Layout
+from worktidy.core.model import Checkout, Layout
 from worktidy.system import fs, processes, textfile
 
 _MARK = "codex-thread.json"
 _PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"
 _THREADS = Table("threads", "id cwd", "name title archived is_pinned thread_section_id updated_at")
 _INDEX_BYTES = 2**20
+_STATE_BYTES = 64 * 2**20
 
 
 def _home() -> Path:
@@ -50,9 +51,9 @@ def threads(repository: Lookup) -> Iterator[AppSession]:
         return
     rows = _marked(repository)
     try:
-        for row in _stored(repository):
+        for row in _stored(repository, rows):
             rows[row["id"]] = row | {"cwd": rows.get(row["id"], row)["cwd"]}
-        pinned = _pinned(repository)
+        pinned = _pinned(repository) if rows else []
     except DamagedFile:
         yield from _described(repository, rows, [])
         raise
@@ -69,27 +70,33 @@ def _marked(repository: Lookup) -> dict[str, dict[str, str]]:
     return {thread: {"cwd": str(path)} for thread, path in owners if thread}
 
 
-def _stored(repository: Lookup) -> list[dict[str, str]]:
+def _stored(repository: Lookup, marked: Container[str]) -> list[dict[str, str]]:
     folder = _setting("sqlite_home") or homes.moved_by("CODEX_SQLITE_HOME", _home())
     names = (re.fullmatch(r"state_([0-9]+)\.sqlite", entry.name) for entry in fs.children(folder))
     database = folder / f"state_{max((int(name[1]) for name in names if name), default=5)}.sqlite"
     repository.sources += private.with_log(database)
     [rows] = private.tables(database, _THREADS)
+    rows = [row for row in rows if row["id"] in marked or repository.checkout_at(row["cwd"])]
     return sorted(rows, key=lambda row: -private.moment(row.get("updated_at")))
 
 
-def _pinned(repository: Lookup) -> list[object]:
+def _pinned(repository: Lookup) -> list[str]:
+    """The file holds all of the app's state and may be huge, so it is searched and not parsed."""
     file = _home() / ".codex-global-state.json"
     repository.sources.append(file)
-    state: Json = textfile.read_parsed(file, json_object) or {}
-    pinned = state.get("pinned-thread-ids")
-    return pinned if isinstance(pinned, list) else []
+    if not os.path.lexists(file):
+        return []
+    state = b"".join(private.ends(file, _STATE_BYTES, 0))
+    if listed := re.search(rb'"pinned-thread-ids"\s*:\s*\[([^]]*)]', state):
+        return re.findall('"([^"]*)"', os.fsdecode(listed[1]))
+    if not state.rstrip().endswith(b"}"):
+        raise DamagedFile(file, "it cannot be read to its end")
+    return []
 
 
 def _described(
-    repository: Lookup, rows: dict[str, dict[str, str]], pinned: list[object]
+    repository: Lookup, rows: dict[str, dict[str, str]], pinned: list[str]
 ) -> Iterator[AppSession]:
-    rows = {thread: row for thread, row in rows.items() if repository.checkout_at(row["cwd"])}
     if not rows:
         return
     index = private.ends(_home() / "session_index.jsonl", 0, _INDEX_BYTES)

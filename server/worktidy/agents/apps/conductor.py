@@ -1,6 +1,7 @@
 """Conductor: workspaces, and the setting that moves them, in one database."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from worktidy.agents.paths import home
 from worktidy.agents.private import Table
 from worktidy.agents.sessions import PINNED, RUNNING, AppSession, Lookup
 from worktidy.core.errors import DamagedFile
+from worktidy.system import fs
 
 _ROOT = Table("settings", "key value", where="key = 'conductor_root_path'")
 _TABLES = (
@@ -23,10 +25,16 @@ def _database() -> Path:
 
 
 def folders() -> list[Path]:
-    roots: list[Path | None] = []
-    with contextlib.suppress(DamagedFile):  # `workspaces` reports it
-        roots += (homes.chosen(row["value"]) for row in private.tables(_database(), _ROOT)[0])
+    database = _database()
+    roots = _chosen_roots(database, *map(fs.stamp, private.with_log(database)))
     return [root / "workspaces" for root in (*roots, home() / "conductor") if root]
+
+
+@functools.lru_cache(maxsize=1)
+def _chosen_roots(database: Path, *version: fs.Stamp) -> list[Path | None]:
+    with contextlib.suppress(DamagedFile):  # `workspaces` reports it
+        return [homes.chosen(row["value"]) for row in private.tables(database, _ROOT)[0]]
+    return []
 
 
 def workspaces(repository: Lookup) -> Iterator[AppSession]:

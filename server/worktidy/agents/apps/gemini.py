@@ -31,9 +31,13 @@ def chats(repository: Lookup) -> Iterator[AppSession]:
 
 
 def _chat(folder: str, file: Path) -> AppSession:
-    lines = private.json_lines(private.ends(file), b'"summary"', b'"lastUpdated"')[::-1]
+    parts = private.ends(file)
+    said = (line for line in private.json_lines(parts[:1], b'"user"') if line.get("type") == "user")
+    prompts = (private.typed(line.get("content")) for line in said)
+    lines = private.json_lines(parts, b'"summary"', b'"lastUpdated"')[::-1]
 
     def latest(key: str) -> str:
         return private.text(*(lookup(line, "$set", key) or line.get(key) for line in lines))
 
-    return AppSession(folder, latest("summary"), active_at=private.moment(latest("lastUpdated")))
+    title = private.text(latest("summary"), *prompts)
+    return AppSession(folder, title, active_at=private.moment(latest("lastUpdated")))

@@ -1,4 +1,4 @@
-"""vibe-kanban: a workspace is a folder with a worktree for each of its repositories."""
+"""vibe-kanban: a workspace is a folder with a worktree for each repository, or once was the worktree."""
 
 import os
 import sys
@@ -45,8 +45,10 @@ def workspaces(repository: Lookup) -> Iterator[AppSession]:
         busy = {session["workspace_id"] for session in sessions if session["id"] in at_work}
         for row in (row for row in rows if row["container_ref"]):
             is_pinned = is_set(row.get("pinned")) and not is_set(row.get("archived"))
+            folder = row["container_ref"]
+            is_worktree = repository.checkout_at(folder) and os.path.isfile(os.path.join(folder, ".git"))
             yield AppSession(
-                os.path.join(row["container_ref"], repository.layout.root.name),
+                folder if is_worktree else os.path.join(folder, repository.layout.root.name),
                 row.get("name", ""),
                 row["branch"],
                 state=RUNNING if row.get("id") in busy else PINNED if is_pinned else None,
