@@ -5,6 +5,7 @@ from pathlib import Path
 
 from worktidy.agents import homes, private
 from worktidy.agents.paths import home, is_path
+from worktidy.agents.private import text
 from worktidy.agents.sessions import AppSession, Lookup
 from worktidy.agents.structured import lookup
 from worktidy.core.model import Checkout, Layout
@@ -25,7 +26,7 @@ def chats(repository: Lookup) -> Iterator[AppSession]:
     data = homes.moved_by("GEMINI_CLI_HOME", home()) / ".gemini"
     projects = private.json_or_nothing(data / "projects.json").get("projects")
     for folder, slug in projects.items() if isinstance(projects, dict) else ():
-        if repository.checkout_at(folder) and is_path(private.text(slug)) and Path(slug).name == slug:
+        if repository.checkout_at(folder) and is_path(text(slug)) and Path(slug).name == slug:
             files = private.newest_first(data / "tmp" / slug / "chats", "session-", ".jsonl")
             yield from (_chat(folder, file) for file in files[:_MOST_CHATS])
 
@@ -37,7 +38,7 @@ def _chat(folder: str, file: Path) -> AppSession:
     lines = private.json_lines(parts, b'"summary"', b'"lastUpdated"')[::-1]
 
     def latest(key: str) -> str:
-        return private.text(*(lookup(line, "$set", key) or line.get(key) for line in lines))
+        return text(*(lookup(line, "$set", key) or line.get(key) for line in lines))
 
-    title = private.text(latest("summary"), *prompts)
+    title = text(latest("summary"), *prompts)
     return AppSession(folder, title, active_at=private.moment(latest("lastUpdated")))
