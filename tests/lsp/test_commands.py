@@ -5,6 +5,7 @@ from pygls.exceptions import JsonRpcException
 
 from lsp import records
 from lsp.client import FIRST, UNABLE, names, until
+from support import apps
 from support.trash import with_modules
 
 INVALID_PARAMS, REQUEST_FAILED = -32602, -32803
@@ -232,3 +233,14 @@ async def test_finished_narrows_to_a_unit_without_naming_it(repo, editor):
     ):
         assert (await user.run(command, finished=True, dryRun=True, **unit))["removed"] == []
         assert f"worktree {running.path.name}" in names(await user.run(command, dryRun=True, **unit))
+
+
+async def test_a_question_leads_with_titles_and_says_what_an_app_would_miss(repo, editor):
+    tree = apps.merged_worktree(repo, "vibe-kanban")
+    repo.git("worktree", "remove", tree.path)
+    apps.record("vibe-kanban", repo.path, tree, "Fix the VAT", "archived")
+    user = await editor(repo, custom=True, answer=None)
+
+    assert (await user.run("cleanup"))["declined"]
+    assert f"• Fix the VAT (branch {tree.branch}): " in user.questions[0]["summary"]
+    assert "without this branch" in user.questions[0]["summary"]

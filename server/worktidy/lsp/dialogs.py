@@ -45,7 +45,9 @@ def _listed(items: Iterable[Item]) -> list[str]:
     lines = []
     for row in rows.of(items):
         names = wording.joined([phrases.named(item) for item in row.items])
-        lines.append(names if row.title == row.lead.name else f"{row.title} ({names})")
+        what = names if row.title == row.lead.name else f"{row.title} ({names})"
+        warning = phrases.clauses(reason for reason in row.reasons if reason.code is Why.NEEDED_TO_RESUME)
+        lines.append(f"{what}: {warning}" if warning else what)
     return lines
 
 
