@@ -159,7 +159,8 @@ def test_in_a_build_only_large_files_of_no_value_go(repo, tree):
     files = {
         "target/debug/shop": (BIG, RECREATABLE),
         "target/debug/try.rs": (b"small", INCIDENTAL),
-        "target/results.csv": (BIG, INCIDENTAL),
+        "target/results.csv": (BIG, WORK),
+        "target/debug/results.csv": (BIG, INCIDENTAL),
         "target/tests/sample.db": (BIG, INCIDENTAL),
         "target/a/store": (b"SQLite format 3\0" + BIG, WORK),
         "target/a/signer": (b"-----BEGIN EC PRIVATE KEY-----\n", WORK),

@@ -1,5 +1,6 @@
 """Finds out whether a file's bytes exist outside its checkout."""
 
+import contextlib
 import filecmp
 import functools
 import os
@@ -39,7 +40,7 @@ class Copies:
 
     def has_file(self, name: str, path: str, status: os.stat_result) -> bool:
         self.compared.append(name)
-        if status.st_size == 0 or self.is_in_main(name, path):
+        if status.st_size == 0 or self.is_in_main(name, path) or _equals_its_original(path):
             return True
         oid = self._id(path, status) if self._targets else None
         return any(oid in ids for _, ids in self._targets)
@@ -89,6 +90,22 @@ def _tree(git: Git, commit: str) -> tuple[dict[str, Blob], frozenset[str]]:
                 del _trees[next(iter(_trees))]
             _trees[commit] = files, frozenset(blob.oid for blob in files.values())
         return _trees[commit]
+
+
+def _equals_its_original(path: str) -> bool:
+    """A template or a backup's file beside it, which is judged in its own right."""
+    stem, ending = os.path.splitext(path)
+    originals = [stem] if ending in (".bak", ".orig", ".old") else []
+    for word in ("example", "sample", "template", "dist"):
+        originals += [f"{path}.{word}", f"{stem}.{word}{ending}"]
+        if ending == ".local":
+            originals.append(f"{stem}.{word}")
+    with contextlib.suppress(OSError):
+        return any(
+            os.path.isfile(each) and not os.path.islink(each) and filecmp.cmp(path, each, shallow=False)
+            for each in originals
+        )
+    return False
 
 
 def _has_only_lines_of(path: str, twin: str) -> bool:

@@ -1,5 +1,6 @@
 """The rules that the quick verdict and the deep sort share, so that the two agree."""
 
+import contextlib
 import os
 import posixpath
 import stat
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 
 from worktidy.core.files import Output
 from worktidy.git import worktrees
-from worktidy.scan.files import names, shapes
+from worktidy.scan.files import generated, names, shapes
 from worktidy.scan.files.copies import Copies
 from worktidy.scan.files.names import Purpose, any_among, matches
 from worktidy.scan.files.rules import Rules
@@ -43,7 +44,13 @@ class ToolFolder:
         return not (self.tool.state and matches(member, (f"*{p}" for p in self.tool.state.split())))
 
     def is_precious(self, name: str, start: bytes = b"") -> bool:
-        """A key, a database or notes, which the tool would not make again. `start` is its first bytes."""
+        """What the tool would not make again: a key, a database, notes, or a script or document at its top.
+
+        `start` is its first bytes.
+        """
+        is_at_top = name.rpartition("/")[0] == self.name
+        if is_at_top and self.purpose is not Purpose.INCIDENTAL and shapes.is_written_by_hand(name):
+            return True
         return (
             shapes.is_precious(name, start)
             and not self.is_own_database(name)
@@ -83,6 +90,8 @@ class Explainer:
         if self.holds_unignored(name):
             if not (is_exclusive or by_marker) or self.holds_sources(name):
                 return None
+            if shapes.is_fixture(name) and not any(row.purpose is Purpose.CACHE for row, _ in rows):
+                return None
             is_users = False
         by_manifest = (
             (row.tool, row.purpose)
@@ -118,32 +127,34 @@ class Explainer:
             return True  # sockets and pipes hold nothing
         if matches(name, self.rules.litter.untracked) or (is_ignored and self.rules.calls_rebuildable(name)):
             return True
-        for row, base in names.look_up(name, is_folder=False):
-            if row.is_exclusive:
-                return True
-            may_count = is_ignored or row.purpose is Purpose.UNIGNORED
-            is_plain_glob = row.parts[-1].endswith("-*") and not is_link  # `bazel-*` and `result-*` are links
-            if may_count and not is_plain_glob and row.purpose is not Purpose.REWRITES:
-                places = ancestors(name) if row.parts[0].startswith("*.") and row.tool.compiles else (base,)
-                if not row.tool.beside or self._has_manifest(row.tool.beside, places):
-                    return True
         path = self.path_of(name)
-        if is_link:
-            stands_in = self.rules.calls_rebuildable(name) or any(names.look_up(name, is_folder=True))
-            return stands_in or self.copies.has_link(name, path)
-        return self._is_compiled(name, status, is_ignored) or (
-            compare and self.copies.has_file(name, path, status)
-        )
+        with contextlib.suppress(OSError):  # what cannot be read is not explained
+            if self._is_in_the_table(name, is_link, is_ignored):
+                return True
+            if is_link:
+                stands_in = self.rules.calls_rebuildable(name) or any(names.look_up(name, is_folder=True))
+                return (
+                    stands_in
+                    or (is_ignored and self._leads_outside(name))
+                    or self.copies.has_link(name, path)
+                )
+            if self._is_compiled(name, status, is_ignored):
+                return True
+            if compare and is_ignored and self._is_generated(name):
+                return True
+        return compare and not is_link and self.copies.has_file(name, path, status)
 
     def explains_precious(self, owner: ToolFolder, name: str, status: os.stat_result) -> bool:
         """Whether a key, a database or notes in a tool's folder are not work after all."""
-        # A build copies files such as .env from beside its manifest.
+        # A build copies .env and the like from beside its manifest, and fills in templates such as run.sh.in.
         original = posixpath.join(posixpath.dirname(owner.name), posixpath.basename(name))
         return (
             not stat.S_ISREG(status.st_mode)
             or matches(name, self.rules.litter.untracked)
             or self.copies.has_file(name, self.path_of(name), status)
             or self.copies.is_in_main(original, self.path_of(name))
+            or self._is_generated(name)
+            or (not shapes.is_precious(name) and os.path.isfile(self.path_of(f"{original}.in")))
         )
 
     def explains_edit(self, name: str, *, compare: bool = True) -> bool:
@@ -157,6 +168,26 @@ class Explainer:
             return False
         return compare and stat.S_ISREG(status.st_mode) and self.copies.has_edit(name, path, status)
 
+    def _is_in_the_table(self, name: str, is_link: bool, is_ignored: bool) -> bool:
+        rows = list(names.look_up(name, is_folder=False))
+        if rows and not is_ignored and shapes.is_fixture(name):
+            return any(row.purpose is Purpose.REWRITES for row, _ in rows) or name.endswith((".pyc", ".swp"))
+        for row, base in rows:
+            if row.is_exclusive:
+                return True
+            may_count = is_ignored or row.purpose is Purpose.UNIGNORED
+            is_plain_glob = row.parts[-1].endswith("-*") and not is_link  # `bazel-*` and `result-*` are links
+            if may_count and not is_plain_glob and row.purpose is not Purpose.REWRITES:
+                places = ancestors(name) if row.parts[0].startswith("*.") and row.tool.compiles else (base,)
+                if not row.tool.beside or self._has_manifest(row.tool.beside, places):
+                    return is_link or not shapes.belies_its_name(name, self.path_of(name))
+        return False
+
+    def _leads_outside(self, link: str) -> bool:
+        """Such a link, as to a shared .env, only sets the checkout up."""
+        target = os.path.normpath((self.rules.home / link).parent / os.readlink(self.path_of(link)))
+        return not fs.inside(target, self.rules.home) and os.path.exists(target)
+
     def _is_compiled(self, name: str, status: os.stat_result, is_ignored: bool) -> bool:
         if not (status.st_mode & stat.S_IXUSR or name.endswith(".exe")):
             return False
@@ -164,6 +195,12 @@ class Explainer:
         try:
             has_compiler = self._has_manifest(names.compiler_manifests(), places)
             return has_compiler and shapes.is_program(self.path_of(name))
+        except OSError:
+            return False
+
+    def _is_generated(self, name: str) -> bool:
+        try:
+            return generated.is_generated(name, self.path_of)
         except OSError:
             return False
 

@@ -10,24 +10,32 @@ LARGE = 256 * 1024  # what people write by hand is smaller
 _CHUNK = 1024 * 1024
 _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0", b"MZx\0")
 
-_ENVIRONMENT = r"\.env(\..*|rc)?|.*\.env|\.dev\.vars"
+_ENVIRONMENT = r"(?!.*\.(example|sample|template)$)(\.env(\..*|rc)?|.*\.env|\.dev\.vars)"
 _KEY = (
-    r"(?!(cacert|roots|ca-bundle)\.pem).*\.(pem|key|p8|p12|pfx|jks|keystore|ppk|gpg|kdbx)|id_(rsa|dsa|ecdsa|ed25519)|\.netrc"
+    r"(?!(cacert|roots|ca-bundle)\.pem).*\.(pem|key|p8|p12|pfx|jks|keystore|ppk|gpg|kdbx|tfvars|ovpn)"
+    r"|id_(rsa|dsa|ecdsa|ed25519)([-_][^.]*)?|\.(netrc|npmrc|pypirc|pgpass)|(.*\.)?kubeconfig"
+    r"|(client_secret.*|.*-adminsdk-.*|token|id)\.json"
     r"|(.*[-_.])?(keypair|credentials|secrets?|service[-_]account|wallet)\.(json|ya?ml|toml|txt)"
 )
 _NOTES = r"(?!release)(.*[-_. ])?(notes?|todo|ideas?|plan|findings)([-_. ].*)?\.(md|txt|org)|notes|todo"
 _DATABASE = (
-    r"(?!thumbs\.db|.*cache).*\.((db|db3|sqlite3?|duckdb)(-wal|-shm|-journal)?|rdb|ibd|tfstate(\..*)?)"
+    r"(?!thumbs\.db|.*cache).*\.((db|db3|sqlite3?|duckdb)(-wal|-shm|-journal)?|rdb|ibd|mdf|tfstate(\..*)?)"
     r"|pg_version"
 )
 _DOCUMENT = r".*\.(psd|xcf|kra|blend|sketch|fig|docx?|xlsx?|pptx?|od[tsp]|ipynb|csv|sql|patch|diff|dump)"
+# Builds put these deeper, if they write any.
+_BY_HAND = rf"(?!readme|change|licen[sc]e|.*notice|.*conan)({_DOCUMENT}|.*\.(sh|bash|zsh|py|rb|md|http))"
+_LOCAL_CONFIG = r"local\.properties|config"
+_SECRET = rb"(?im)^(?![ \t]*#).*((key|token|secret|password)\w*\W?[ \t]*[=:]|^BUNDLE_\w+__\w+: .*\w:\w)"
+_FIXTURES = r"(.*/)?(testdata|(__)?fixtures?(__)?|tests?/(data|resources))/.*"
 # Databases number their write-ahead logs.
 _THROWAWAY = r"(?!\d+\.log).*\.(log(\.\d+)?(\.gz)?|pyc|pyo|class|o|gch|pch|hprof|tsbuildinfo)|nohup\.out"
+_CORE = r"core(\.\d.*)?"
 _CACHE_ENTRY = r".*\.(pyc|pyo|(data|meta)\.(json|ff)|pack|idx)|[0-9a-f]{16,}([-.].*)?|cachedir\.tag"
 # Tools fill these with other people's samples, and with copies of a project's resources.
 _SAMPLES = (
     r"(.*/)?(tests?|__tests__|testdata|test-classes|(__)?fixtures?(__)?|examples?|spec|_deps|node_modules"
-    r"|site-packages|gems|intermediates)/.*"
+    r"|site-packages|gems|intermediates|(debug|release)/build)/.*"
 )
 
 
@@ -62,6 +70,25 @@ def is_document(name: str) -> bool:
     return _is(_DOCUMENT, name)
 
 
+def is_written_by_hand(name: str) -> bool:
+    """A script or a document."""
+    return _is(_BY_HAND, name)
+
+
+def is_fixture(name: str) -> bool:
+    """People put tools' files there on purpose. A folder ends in "/"."""
+    return _compiled(_FIXTURES).fullmatch(name) is not None
+
+
+def belies_its_name(name: str, path: str) -> bool:
+    """Whether a file that is named like a tool's is something else, or has had a secret added."""
+    if _is(_CORE, name):
+        return not is_throwaway(name, path)
+    if _is(_LOCAL_CONFIG, name):
+        return re.search(_SECRET, first_bytes(path, LARGE)) is not None
+    return is_precious(name)
+
+
 def is_cache_entry(name: str) -> bool:
     return _is(_CACHE_ENTRY, name)
 
@@ -71,7 +98,7 @@ def is_among_samples(name: str) -> bool:
 
 
 def is_throwaway(name: str, path: str) -> bool:
-    if _is(r"core(\.\d+)?", name):
+    if _is(_CORE, name):
         start = first_bytes(path)
         return start.startswith(b"\x7fELF") and start[16:18] in (b"\4\0", b"\0\4")  # of type ET_CORE
     return _is(_THROWAWAY, name)
@@ -81,9 +108,9 @@ def is_program(path: str) -> bool:
     return first_bytes(path).startswith(_PROGRAMS)
 
 
-def first_bytes(path: str) -> bytes:
+def first_bytes(path: str, count: int = 64) -> bytes:
     with opened(path) as file:
-        return file.read(64)
+        return file.read(count)
 
 
 def opened(path: str) -> BinaryIO:
