@@ -62,7 +62,12 @@ class DependentFinder:
         for folder, facts in checkouts.items():
             if needed == {facts.id} or any(o.reason.code == Why.NOT_A_WORKTREE for o in facts.protections):
                 continue
-            search = functools.partial(LinkSearch(folders).in_checkout, folder)
+            look = (
+                LinkSearch.in_checkout
+                if facts.entry or facts.kind is Kind.FOLDER
+                else LinkSearch.in_main_checkout
+            )
+            search = functools.partial(look, LinkSearch(folders), folder)
             for link in links(folder, search):
                 name = link.source.removeprefix(folder + os.sep)
                 yield link.target, Dependent(facts.id, f"{facts.name}'s {name} {_verb(link)} into it")
@@ -86,10 +91,7 @@ class DependentFinder:
 
     def _search_outside(self) -> LinkSearch:
         search = LinkSearch().in_installs_of_user()
-        hooks = self._repository.git_dir / "hooks"
-        search.in_folder(str(hooks))
-        if hooks.is_symlink():
-            search.links.append(Link(str(hooks), str(hooks)))
+        search.in_hooks(str(self._repository.git_dir / "hooks"), str(self._repository.root))
         return search
 
 
@@ -98,7 +100,7 @@ def _is_checkout(facts: Facts) -> bool:
 
 
 def _verb(link: Link) -> str:
-    return "points" if link.source.endswith((".pth", ".egg-link", ".dist-info")) else "links"
+    return "points" if link.is_text else "links"
 
 
 def _tracking_branches(state: GitState) -> Iterator[tuple[str, Dependent]]:

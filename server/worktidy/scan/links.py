@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -21,15 +22,26 @@ _LISTED_PACKAGE = re.compile(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", 
 _INTO_OWN_STORE = re.compile(r"(\.\./)*(node_modules/)?\.(pnpm|bun|deno|store)/")
 _PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every environment has one
 
+# Where a person points the main checkout at a local copy of something.
+_FILES_WITH_PATHS = (
+    "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml package.json .mcp.json .envrc"
+)
+_PATH_IN_TEXT = re.compile(r"""(?<![\w./}$)])(?:(?<=")\.{0,2}/[^"\n]+(?=")|\.{0,2}/[^\s"'`;,:()]+)""")
+_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
+_USERS_FOLDERS = "bin .local/bin .config .claude .claude/skills .claude/agents .claude/commands .codex/skills"
+_USERS_ENVIRONMENTS = ".local/share/uv/tools .local/share/pipx/venvs .local/pipx/venvs .virtualenvs"
+
 
 class Link(NamedTuple):
     source: str  # the link, or the file that names a path
     target: str  # absolute, and not yet resolved
+    is_text: bool = False
 
 
 class LinkSearch:
     def __init__(self, checkouts: Collection[str] = ()) -> None:
         self._checkouts = checkouts  # each gets a search of its own
+        self._subfolders: list[str] = []
         self.links: list[Link] = []
         self.read: dict[str, None] = {}  # the files and folders whose change outdates the links
 
@@ -45,9 +57,37 @@ class LinkSearch:
             self._in_project(package)
         return self
 
+    def in_main_checkout(self, root: str) -> "LinkSearch":
+        """It outlasts every worktree, so it gets a deeper look, and its manifests are read."""
+        self.in_checkout(root)
+        pending = deque(folder for folder in self._subfolders if folder not in self.read)
+        for _ in range(_FOLDERS_OF_A_KIND):
+            if pending:
+                pending += self._in_project(pending.popleft())
+        for name in _FILES_WITH_PATHS.split():
+            self._in_text(os.path.join(root, name), root)
+        return self
+
+    def in_hooks(self, folder: str, root: str) -> None:
+        if os.path.islink(folder):
+            self.links.append(Link(folder, folder))
+        for entry in self.in_folder(folder):
+            # Lefthook names the checkout that installed it last, but finds itself without that.
+            if "." not in entry.name and "lefthook" not in self._text(entry.path):
+                self._in_text(entry.path, root)
+
     def in_installs_of_user(self) -> "LinkSearch":
-        """Where `npm link` and its relatives register a package, and the active virtual environment."""
+        """The user's dotfiles, programs and Python environments, and the packages of `npm link`."""
         home = os.path.expanduser("~")
+        self.in_folder(home)
+        # Any other link there is only a short cut.
+        self.links = [link for link in self.links if os.path.basename(link.source).startswith(".")]
+        for name in _USERS_FOLDERS.split():
+            self.in_folder(os.path.join(home, name))
+        self._in_environment(os.path.join(home, ".local"))
+        for name in _USERS_ENVIRONMENTS.split():
+            for entry in self.in_folder(os.path.join(home, name))[:_FOLDERS_OF_A_KIND]:
+                self._in_environment(entry.path)
         prefixes = [os.environ.get(name) for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix")]
         prefixes += re.findall(r"(?m)^prefix\s*=\s*(.+?)\s*$", first_text(os.path.join(home, ".npmrc")) or "")
         prefixes += [
@@ -95,7 +135,13 @@ class LinkSearch:
                 self._in_environment(entry.path)
             elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
                 others.append(entry.path)
-        return sorted(path for path in others if path not in self._checkouts)
+        others = sorted(path for path in others if path not in self._checkouts)
+        self._subfolders += others
+        return others
+
+    def _in_text(self, file: str, base: str) -> None:
+        for path in dict.fromkeys(_PATH_IN_TEXT.findall(_COMMENT.sub("", self._text(file)))):
+            self.links.append(Link(file, os.path.join(base, path), is_text=True))
 
     def _in_node_modules(self, folder: str) -> None:
         for entry in self.in_folder(folder):
@@ -113,11 +159,13 @@ class LinkSearch:
                         if row.startswith(("import ", "import\t")):
                             has_import_hook = True
                         elif row.strip() and not row.startswith("#"):
-                            self.links.append(Link(entry.path, os.path.join(site, row.rstrip())))
+                            self.links.append(
+                                Link(entry.path, os.path.join(site, row.rstrip()), is_text=True)
+                            )
             # Such an install says where its source is only in its metadata.
             for entry in entries if has_import_hook else ():
                 if entry.name.endswith(".dist-info") and (source := _editable_source(entry.path)):
-                    self.links.append(Link(entry.path, source))
+                    self.links.append(Link(entry.path, source, is_text=True))
 
     def _workspaces(self, root: str) -> Iterator[str]:
         patterns = _LISTED_PACKAGE.findall(self._text(os.path.join(root, "pnpm-workspace.yaml")))

@@ -40,7 +40,10 @@ class MergeFacts:
     def _was_made_elsewhere(self, facts: Facts) -> bool:
         """Whether it is there for the commits that it came with, and is no fresh start on top of them."""
         if facts.branch is None:
-            on_branch = any(name.startswith(HEADS) for name in self._refs_at.get(facts.tip or "", ()))
+            on_branch = any(
+                name.startswith(HEADS) or self._remotes.names.get(name) in self._remotes.lasting
+                for name in self._refs_at.get(facts.tip or "", ())
+            )
             return not facts.claims and not on_branch
         log = self._state.logs.get(HEADS + facts.branch)
         if not log or activity.was_fetched(log):

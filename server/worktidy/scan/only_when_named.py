@@ -1,5 +1,6 @@
 """What no sweep takes, however finished it looks: long-lived branches, tools' branches, a home checkout."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,13 @@ from worktidy.git.refs import HEADS, short_name
 from worktidy.git.repository import Repository
 from worktidy.scan import activity
 from worktidy.scan.git_state import GitState
+
+# Too vague for a merge into them to count, but while a remote has one, it may well be meant to last.
+_MAY_LAST = re.compile(
+    r"integration|test|testing|sandbox|preview|demo|edge|alpha|experimental|(env|environments?|deploy)/[a-z]+"
+    r"|(debian|upstream)/(latest|master|main|sid|unstable)"
+    r"|releases?[-/]([a-z]+[-/])?v?\d+((\.\d+)+|\.x|(\.\d+)*-(rc|beta|alpha).*)"
+)
 
 
 class NamedOnly:
@@ -43,6 +51,8 @@ class NamedOnly:
             return _reason(Why.TOOL_BRANCH, f"{name} belongs to {tool}")
         if lasting.is_long_lived(name) or name in self._remotes.lasting:
             return _reason(Why.LONG_LIVED, f"{name} is a long-lived branch")
+        if self._remotes.copies_of(name) and _MAY_LAST.fullmatch(name) and not facts.claims:
+            return _reason(Why.LONG_LIVED, f"{name} looks like a long-lived branch")
         upstream = self._remotes.upstream_of(name)
         followed = self._remotes.names.get(upstream or "")
         if not upstream or not followed or followed not in self._remotes.lasting or facts.claims:

@@ -256,6 +256,14 @@ def test_a_fresh_start_on_a_squashed_branch_is_not_finished(repo, tmp_path):
     assert commit[:7] in reasons(found)["part-of-merged"]
 
 
+def test_a_fresh_detached_start_on_a_released_develop_is_not_finished(repo, local, tmp_path):
+    start_line(repo, "develop")
+    repo.land("develop")
+    local.git("fetch", "-q")
+    local.git("worktree", "add", "-q", "--detach", tmp_path / "fresh", "origin/develop")
+    assert item(local, tmp_path / "fresh")["verdict"] == "active"
+
+
 def test_many_release_lines_cost_no_more_git_processes_than_a_few(repo, caplog):
     repo.commit({"app.txt": text()})
     local = clone(repo, "local")

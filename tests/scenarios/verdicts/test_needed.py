@@ -79,6 +79,42 @@ def editable_install_with_an_import_hook(repo, tree):
     repo.write(f"{SITE}/shop-1.dist-info/direct_url.json", json.dumps(origin))
 
 
+@needs("shop's src/a/b/c/data")
+def deep_link_in_the_main_checkout(repo, tree):
+    link(repo.path / "src/a/b/c/data", tree.path / "done.txt", relative=True)
+
+
+@needs("shop's go.work points")
+def go_workspace(repo, tree):
+    repo.write("go.work", "use (\n\t.\n\t../done\n)\n")
+
+
+@needs("shop's .mcp.json points")
+def server_of_an_agent(repo, tree):
+    repo.write(".mcp.json", json.dumps({"args": [str(tree.path / "done.txt")]}))
+
+
+@needs("hooks/pre-commit points")
+def hook_that_was_installed_from_it(repo, tree):
+    repo.write(".git/hooks/pre-commit", f"#!/bin/sh\nINSTALL_PYTHON={tree.write('.venv/bin/python')}\n")
+
+
+@needs(".local/bin/shop")
+def program_of_the_user(repo, tree):
+    link(repo.path.parent / "home/.local/bin/shop", tree.path / "done.txt")
+
+
+@needs("home/.vimrc")
+def dotfile(repo, tree):
+    link(repo.path.parent / "home/.vimrc", tree.path / "done.txt")
+
+
+@needs("site-packages/_shop.pth")
+def editable_tool_of_the_user(repo, tree):
+    site = "home/.local/share/uv/tools/shop/lib/python3.12/site-packages"
+    Tree(repo.path.parent).write(f"{site}/_shop.pth", f"{tree.path}\n")
+
+
 @needs("core.hookspath")
 def hooks_path(repo, tree):
     repo.git("config", "core.hooksPath", "../done")
@@ -136,6 +172,13 @@ def mention_in_config(repo, tree):
 
 
 @harmless
+def short_cut_comment_and_hook_that_finds_itself(repo, tree):
+    link(repo.path.parent / "home/current", tree.path)
+    repo.write("go.work", "// use ../done\nuse ./other/../done\n")
+    repo.write(".git/hooks/pre-commit", f"lefthook || {tree.path}/done.txt\n")
+
+
+@harmless
 def damaged_manifests(repo, tree):
     repo.write("package.json", '{"workspaces": 3}')
     repo.write(".venv/pyvenv.cfg")
@@ -187,7 +230,8 @@ def test_a_branch_stays_while_another_tracks_it(repo):
 
 
 def test_long_lived_and_tool_owned_branches_go_only_when_named(repo, tmp_path):
-    for name in ("dev", "release/8.1"):
+    vague = ("testing", "env/prod", "release/2.0-rc1")
+    for name in ("dev", "release/8.1", *vague):
         repo.git("branch", name)
     local, old = clone(repo, "local"), days_ago(9)
     lasting = {
@@ -195,6 +239,7 @@ def test_long_lived_and_tool_owned_branches_go_only_when_named(repo, tmp_path):
         "eight": "origin/release/8.1",
         "stable": "main",
         "their-main": "origin/main",
+        **{name: f"origin/{name}" for name in vague},
     }
     tools = dict.fromkeys(("gitbutler/target", "gh-pages", "entire/checkpoints/v1"), "main")
     for name, start in {**lasting, **tools, "topic": "origin/main", "dev-notes": "main"}.items():
