@@ -76,6 +76,12 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
     return answers
 
 
+def deleted_paths(git: Git, old: str, new: str) -> list[str]:
+    """Not those that were renamed."""
+    options = ("-r", "-z", "--name-only", "--find-renames", "--diff-filter=D")
+    return git.text("diff-tree", *options, old, new, patience=LONG).split("\0")[:-1]
+
+
 def changed_hunks(
     git: Git, requests: Sequence[str], *options: str, paths: Collection[str] = ()
 ) -> list[list[Hunk]]:

@@ -13,7 +13,7 @@ import platformdirs
 
 from worktidy.system import fs
 
-_VERSION = 4  # raise it whenever a proof could come out differently
+_VERSION = 5  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 128
 _FULL_HEADS_KEPT = 4  # the target's have a row for every branch, and would make the file slow to read
 

@@ -35,7 +35,7 @@ class LineEvidence:
 
         Merges cannot see a revert that met a conflict, since the branch conflicts with it too.
         """
-        open_hunks = {frozenset(hunk): frozenset(map(_opposite, hunk)) for hunk in hunks if hunk}
+        open_hunks = {frozenset(hunk): frozenset(map(opposite, hunk)) for hunk in hunks if hunk}
         for position in positions if open_hunks else ():
             made = self._hunks_at[position]
             if not made.isdisjoint(open_hunks):
@@ -64,7 +64,7 @@ class LineEvidence:
         return None
 
     def _lasts(self, hunk: Hunk, merged_at: int) -> bool:
-        return any(self._newest.get(_opposite(row), merged_at) >= merged_at for row in net_rows([hunk]))
+        return any(self._newest.get(opposite(row), merged_at) >= merged_at for row in net_rows([hunk]))
 
     def _undoes_a_file(self, net: Mapping[str, Change], position: int) -> bool:
         later = self._line.changes[position]
@@ -76,8 +76,8 @@ class LineEvidence:
 def net_rows(hunks: Iterable[Hunk]) -> set[bytes]:
     """Without the lines that only moved."""
     counts = Counter(row for hunk in hunks for row in hunk)
-    return {row for row, times in counts.items() if times > counts[_opposite(row)]}
+    return {row for row, times in counts.items() if times > counts[opposite(row)]}
 
 
-def _opposite(row: bytes) -> bytes:
+def opposite(row: bytes) -> bytes:
     return (b"-" if row[:1] == b"+" else b"+") + row[1:]

@@ -5,19 +5,22 @@ changes nothing. Each branch's search is a generator that yields the merges it n
 git process serves a round of all the searches.
 """
 
+import functools
 from collections import Counter
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from worktidy.git.history import Change, FirstParentLine, changed_hunks, changed_paths
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.git.trial_merges import Effect, Merger, Pair
+from worktidy.proofs import moves
 from worktidy.proofs.line_evidence import LineEvidence
 
 UNKNOWN = "unknown"  # in place of a commit: objects are missing
 _RECENT = 64
 _NAMING_TRIES = 32
 _SIDE_LINES = 3
+_MOVES_FOLLOWED = 300  # commits: every open branch pays for reading them
 
 Found = str | None
 Search = Generator[list[Pair], list[Effect], Found]
@@ -60,6 +63,43 @@ class Prover:
         self._level = level
 
     def find(self, branches: Sequence[Branch], earlier: Mapping[str, Earlier]) -> dict[str, Found]:
+        line = functools.cache(lambda: FirstParentLine(self._git, self._head))
+        found = self._by_merges(branches, earlier, line)
+        unproved = [branch for branch in branches if found[branch.tip] is None and branch.base != self._head]
+        if unproved and self._level == 0:
+            found |= self._before_moves(line(), unproved)
+        return found
+
+    def _before_moves(self, line: FirstParentLine, branches: Sequence[Branch]) -> dict[str, Found]:
+        """To a merge, a file that the branch added and the target has since moved looks reverted."""
+        depths = {branch.tip: line.position.get(branch.base, len(line.commits) - 1) for branch in branches}
+        depths = {tip: min(depth, _MOVES_FOLLOWED) for tip, depth in depths.items()}
+        depth = max(depths.values())
+        line.load_changes(depth)
+        moved_at = moves.possible_moves(line, depth)
+        if not moved_at:
+            return {}
+        unread = [branch for branch in branches if not branch.net]
+        nets = changed_paths(self._git, [f"{branch.tip} {branch.base}" for branch in unread])
+        for branch, net in zip(unread, nets, strict=True):
+            branch.net = net
+        found = {}
+        for branch in branches:
+            added = (path for path, change in branch.net.items() if change.status == "A")
+            if positions := [
+                moved_at[path] for path in added if moved_at.get(path, depth) < depths[branch.tip]
+            ]:
+                before = line.parents[max(positions)][0]
+                if moves.only_moved(self._git, branch.net, f"{branch.tip} {branch.base}", before, self._head):
+                    found |= Prover(self._git, self._merger, before, 1).find([branch], {})
+        return found
+
+    def _by_merges(
+        self,
+        branches: Sequence[Branch],
+        earlier: Mapping[str, Earlier],
+        read_line: Callable[[], FirstParentLine],
+    ) -> dict[str, Found]:
         merges = self._merger.merge([(self._head, branch.tip) for branch in branches])
         at_head = {branch.tip: merge for branch, merge in zip(branches, merges, strict=True)}
         found: dict[str, Found] = {
@@ -68,7 +108,7 @@ class Prover:
         candidates = [b for b in branches if at_head[b.tip] in (Effect.CHANGES_NOTHING, Effect.CONFLICTS)]
         if not candidates:
             return found
-        line = FirstParentLine(self._git, self._head)
+        line = read_line()
         self._describe(candidates)
         searches = self._confirmations(line, candidates, at_head, earlier)
         searches |= self._searches(line, [b for b in candidates if b.tip not in searches], at_head)

@@ -112,6 +112,23 @@ def squash_then_the_file_is_renamed_and_edited(repo, topic):
 
 
 @landed
+def squash_then_its_new_file_is_moved(repo, topic):
+    commit = squash(repo, topic)
+    repo.commit({"new.txt": None, "src/new.txt": "new\n"})
+    return commit
+
+
+@landed
+def squash_then_its_new_file_is_moved_under_later_edits(repo, topic):
+    commit = squash(repo, topic)
+    repo.commit({"app.txt": text(l5="later")})
+    repo.commit({"app.txt": text(l5="topic")})
+    repo.commit({"new.txt": None, "src/new.txt": "new\n"})
+    repo.commit({"app.txt": text(l5="last"), "src/new.txt": None, "lib/new.txt": "new\n"})
+    return commit
+
+
+@landed
 def squash_then_the_file_is_deleted(repo, topic):
     commit = squash(repo, topic)
     repo.commit({"app.txt": None})
@@ -205,6 +222,37 @@ def squash_then_revert_under_later_edits(repo, topic):
 def squash_then_partial_revert(repo, topic):
     squash(repo, topic)
     repo.commit({"app.txt": text()})
+
+
+@not_landed
+def squash_then_a_move_then_the_file_is_deleted(repo, topic):
+    squash_then_its_new_file_is_moved(repo, topic)
+    repo.commit({"src/new.txt": None})
+
+
+@not_landed
+def squash_then_a_move_then_a_partial_revert(repo, topic):
+    squash_then_its_new_file_is_moved(repo, topic)
+    repo.commit({"app.txt": text()})
+
+
+@not_landed
+def squash_then_its_new_file_is_replaced(repo, topic):
+    squash(repo, topic)
+    repo.commit({"new.txt": None, "better.txt": "something else\n"})
+
+
+@not_landed
+def squash_of_a_rename_then_revert(repo, topic):
+    topic.commit({"old.txt": None, "new.txt": "old\n"})
+    revert(repo, repo.land("topic"))
+
+
+@not_landed
+def target_moved_its_own_file_of_that_name(repo, topic):
+    two_commits(topic)
+    repo.commit({"app.txt": text(l5="topic"), "new.txt": "other\n"})
+    repo.commit({"new.txt": None, "src/new.txt": "other\n"})
 
 
 @not_landed

@@ -1,0 +1,33 @@
+"""Tells a target that moved a branch's new files from one that took them out again."""
+
+from collections.abc import Mapping
+
+from worktidy.git.history import Change, FirstParentLine, changed_hunks, changed_paths, deleted_paths
+from worktidy.git.runner import Git, GitError, GitTimeout
+from worktidy.proofs.line_evidence import opposite
+
+
+def possible_moves(line: FirstParentLine, depth: int) -> dict[str, int]:
+    """Each path that one of the newest commits deleted while adding another, with that commit's position."""
+    found: dict[str, int] = {}
+    for position, changes in enumerate(line.changes[:depth]):
+        if any(change.status == "A" for change in changes.values()):
+            found = {path: position for path, change in changes.items() if change.status == "D"} | found
+    return found
+
+
+def only_moved(git: Git, net: Mapping[str, Change], request: str, before: str, head: str) -> bool:
+    """Whether the target has undone nothing of a branch's since `before`. `request` gives its patch."""
+    [since] = changed_paths(git, [f"{head} {before}"])
+    if any(change.status == "D" and path in since for path, change in net.items()):
+        return False
+    try:
+        if not net.keys().isdisjoint(deleted_paths(git, before, head)):
+            return False
+        requests = [request, f"{head} {before}"]
+        ours, theirs = changed_hunks(git, requests, "--histogram", "--diff-filter=M", paths=net)
+    except GitTimeout:
+        raise
+    except GitError:  # a partial clone lacks the blobs
+        return False
+    return {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))
