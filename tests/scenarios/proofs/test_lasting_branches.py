@@ -4,11 +4,9 @@ import logging
 import shutil
 
 import pytest
-from worktidy.service.project import Project
 
 from support.repo import Repo, Tree, days_ago
 from support.verdicts import clean_up, clone, find, reasons, scan, text, verdict
-from worktidy.core.model import Selection
 from worktidy.git.lasting import is_long_lived
 
 
@@ -164,8 +162,7 @@ def test_a_stack_is_merged_with_its_top_and_judged_so_in_the_trash(repo, is_lost
     topic(repo, "upper", "lower", {"app.txt": text(l5="final")})
     assert item(repo, "lower")["work"]
     commit = repo.land("upper")
-    project = Project.open(repo.path)
-    assert project.plan(Selection(ids=project.resolve(["lower"], repo.path))).steps
+    assert repo.run("remove", "--dry-run", "--json", "lower").json["kept"] == []
     assert item(repo, "lower")["landed"]["commit"] == commit
     assert clean_up(repo, "--unowned").names("removed") == ["lower", "upper"]
     if is_lost:

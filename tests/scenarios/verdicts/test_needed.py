@@ -6,11 +6,13 @@ import shlex
 import subprocess
 
 import pytest
-from worktidy.service.project import Project
 
 from support.repo import WORKTIDY, Repo, Tree, days_ago
+from support.trash import perform
 from support.verdicts import cases, clean_up, clone, find, finished, reasons, scan, sweep, verdict
-from worktidy.core.model import Selection
+from worktidy.app.cleanup import CleanUp
+from worktidy.app.project import Project
+from worktidy.core.selection import AllOwned
 
 NEEDS = {}
 needs = cases(NEEDS)
@@ -215,10 +217,10 @@ def test_worktrees_that_need_each_other_go_together_but_not_alone(repo):
 def test_a_link_that_is_made_after_the_preview(repo):
     tree = finished(repo)
     (repo.path / "node_modules").mkdir()
-    project = Project.open(repo.path)
-    plan = project.plan(Selection())
-    link(repo.path / "node_modules/lib", tree.path)
-    assert project.apply(plan, "cleanup").removed == ()
+    late = perform(
+        repo, CleanUp(AllOwned()), meanwhile=lambda: link(repo.path / "node_modules/lib", tree.path)
+    )
+    assert late.removed == ()
 
 
 def test_a_branch_stays_while_another_tracks_it(repo):
