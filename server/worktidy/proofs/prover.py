@@ -83,7 +83,7 @@ class Prover:
         nets = changed_paths(self._git, [f"{branch.tip} {branch.base}" for branch in unread])
         for branch, net in zip(unread, nets, strict=True):
             branch.net = net
-        found = {}
+        found: dict[str, Found] = {}
         for branch in branches:
             added = (path for path, change in branch.net.items() if change.status == "A")
             if positions := [

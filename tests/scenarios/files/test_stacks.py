@@ -222,6 +222,17 @@ def test_a_build_is_a_touch_but_no_change_of_work(repo):
     assert glance(repo, tree).fingerprint == before.fingerprint
 
 
+@pytest.mark.parametrize("name", ["log/dev.log", ".README.md.swp"])
+def test_a_log_or_a_swap_file_is_a_touch(repo, name):
+    exclude(repo, "log/")
+    tree = repo.worktree("topic", env=days_ago(30))
+    backdate(tree.write(name), 30)
+    tree.write(".DS_Store")
+    assert verdict(find(scan(repo), tree)) == ("safe", "idle")
+    tree.write(name, "more")
+    assert verdict(find(scan(repo), tree)) == ("active", "recently-touched")
+
+
 @pytest.mark.parametrize("pattern", ["*", "**", "*.*", "?*", "[a-z]*", "/*", "*.py"])
 def test_a_repository_cannot_make_new_work_safe(repo, pattern):
     repo.commit({".worktidy.toml": f"litter = ['{pattern}']\nidle_days = 0\n"})

@@ -148,13 +148,16 @@ class Explainer:
         """Whether a key, a database or notes in a tool's folder are not work after all."""
         # A build copies .env and the like from beside its manifest, and fills in templates such as run.sh.in.
         original = posixpath.join(posixpath.dirname(owner.name), posixpath.basename(name))
+        is_output = shapes.is_written_by_hand(name) and (
+            self.rules.calls_rebuildable(owner.name) or os.path.isfile(self.path_of(f"{original}.in"))
+        )
         return (
             not stat.S_ISREG(status.st_mode)
             or matches(name, self.rules.litter.untracked)
             or self.copies.has_file(name, self.path_of(name), status)
             or self.copies.is_in_main(original, self.path_of(name))
             or self._is_generated(name)
-            or (not shapes.is_precious(name) and os.path.isfile(self.path_of(f"{original}.in")))
+            or (is_output and not shapes.is_precious(name))
         )
 
     def explains_edit(self, name: str, *, compare: bool = True) -> bool:

@@ -116,6 +116,8 @@ class Glance:
         else:
             compare = self._misses < _ENOUGH_TO_COMPARE
             is_explained = self._explainer.explains(name, status, is_ignored=is_ignored, compare=compare)
+        if is_explained and shapes.shows_activity(name):
+            self.built_at = max(self.built_at, status.st_mtime)
         if not is_explained and not self._is_excused(name):
             self._misses += 1
             (self.ignored if is_ignored else self.untracked).append(name)

@@ -89,6 +89,11 @@ def belies_its_name(name: str, path: str) -> bool:
     return is_precious(name)
 
 
+def shows_activity(name: str) -> bool:
+    """A log or a swap file: whatever writes it may run elsewhere, as in a container."""
+    return _is(r".*\.(log|sw[m-p])|nohup\.out", name)
+
+
 def is_cache_entry(name: str) -> bool:
     return _is(_CACHE_ENTRY, name)
 
