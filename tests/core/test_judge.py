@@ -87,8 +87,7 @@ def test_verdict(facts, verdict, code, if_named):
 @pytest.mark.parametrize("facts", [row[0] for row in TABLE.values()], ids=TABLE)
 def test_no_hint_takes_what_is_live_or_protected(facts):
     item = judge(facts)
-    may_be_offered = item.is_cleanable or facts.only_when_named is not None
-    assert isinstance(item.hint, RemoveHint) == may_be_offered
+    assert isinstance(item.hint, RemoveHint) == item.is_cleanable
 
 
 def test_failed_units_finish_on_request():

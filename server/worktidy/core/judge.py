@@ -41,9 +41,8 @@ class Judge:
             progress = _Progress(False, (facts.only_when_named, *_merged(facts)))
         if not progress.finished:
             reasons = tuple(dict.fromkeys((*progress.reasons, *item.work, *facts.remarks)))
-            # Agents run hints, so none may take what another is still working on.
-            hint = remove_hint(facts) if facts.only_when_named and not item.work else progress.hint
-            return replace(item, verdict=Verdict.ACTIVE, reasons=reasons, hint=hint)
+            # Agents run hints, so none may take what is unfinished, or meant to last.
+            return replace(item, verdict=Verdict.ACTIVE, reasons=reasons, hint=progress.hint)
         reasons = (*_merged(facts), *progress.reasons, *facts.remarks)
         if item.work:
             force = remove_hint(facts, force=True)
