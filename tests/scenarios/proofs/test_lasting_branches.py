@@ -4,11 +4,9 @@ import logging
 import shutil
 
 import pytest
-from worktidy.service.project import Project
 
 from support.repo import Repo, Tree, days_ago
 from support.verdicts import clean_up, clone, find, reasons, scan, text, verdict
-from worktidy.core.model import Selection
 from worktidy.git.lasting import is_long_lived
 
 
@@ -164,8 +162,7 @@ def test_a_stack_is_merged_with_its_top_and_judged_so_in_the_trash(repo, is_lost
     topic(repo, "upper", "lower", {"app.txt": text(l5="final")})
     assert item(repo, "lower")["work"]
     commit = repo.land("upper")
-    project = Project.open(repo.path)
-    assert project.plan(Selection(ids=project.resolve(["lower"], repo.path))).steps
+    assert repo.run("remove", "--dry-run", "--json", "lower").json["kept"] == []
     assert item(repo, "lower")["landed"]["commit"] == commit
     assert clean_up(repo, "--unowned").names("removed") == ["lower", "upper"]
     if is_lost:
@@ -254,6 +251,14 @@ def test_a_fresh_start_on_a_squashed_branch_is_not_finished(repo, tmp_path):
     found = item(repo, tmp_path / "second")
     assert found["verdict"] == "active"
     assert commit[:7] in reasons(found)["part-of-merged"]
+
+
+def test_a_fresh_detached_start_on_a_released_develop_is_not_finished(repo, local, tmp_path):
+    start_line(repo, "develop")
+    repo.land("develop")
+    local.git("fetch", "-q")
+    local.git("worktree", "add", "-q", "--detach", tmp_path / "fresh", "origin/develop")
+    assert item(local, tmp_path / "fresh")["verdict"] == "active"
 
 
 def test_many_release_lines_cost_no_more_git_processes_than_a_few(repo, caplog):
