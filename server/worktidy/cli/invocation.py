@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from worktidy.core.errors import BadInput
+from worktidy.core.errors import BadInput, NoRepository
 
 if TYPE_CHECKING:
+    from worktidy.app.machine import Reach
     from worktidy.app.project import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,6 +28,21 @@ class Invocation:
     yes: bool = False
     force: bool = False
     lists_all: bool = False
+    everywhere: bool = False
+    under: Path | None = None
+
+    @functools.cached_property
+    def reach(self) -> "Reach | None":
+        """None for the current repository alone."""
+        if not (self.everywhere or self.under):
+            return None
+        from worktidy.app.machine import Reach
+
+        return Reach.of(self.everywhere, self.under and self.path_of(self.under))
+
+    def path_of(self, given: Path | str) -> Path:
+        path = Path(os.path.expanduser(given))
+        return path if path.is_absolute() else self.cwd / path
 
     @functools.cached_property
     def cwd(self) -> Path:
@@ -36,9 +52,17 @@ class Invocation:
             raise BadInput("the current folder has been deleted; name the repository with -C") from None
 
     def project(self) -> "Project":
+        from worktidy.app import known
         from worktidy.app.project import Project
 
-        project = Project.open(self.found_in or self.cwd)
+        try:
+            project = Project.open(self.found_in or self.cwd)
+        except NoRepository as error:
+            flags = (
+                "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
+            )
+            raise NoRepository(f"{error}; {flags}") from None
+        known.note_use(project.root)
         project.start_expiry = functools.partial(_expire_in_background, project)
         return project
 
@@ -72,6 +96,24 @@ def all_option(what: str) -> Callable[[F], F]:
 def common_options(command: F) -> F:
     command = _flag("-v", "--verbose", help="Log each step and git call to stderr.")(command)
     return _flag("--json", help="Print the result as JSON.")(command)
+
+
+def reach_options(command: F) -> F:
+    def keep(context: click.Context, _: click.Parameter, given: str | None) -> None:
+        if given == "":  # an unset shell variable must not mean the current folder
+            raise click.BadParameter("it is empty")
+        if given:
+            context.ensure_object(Invocation).under = Path(given)
+
+    under = click.option(
+        "--under",
+        metavar="DIR",
+        type=click.Path(readable=False),
+        expose_value=False,
+        callback=keep,
+        help="In every repository below DIR.",
+    )
+    return _flag("--everywhere", help="In every repository that worktidy can find.")(under(command))
 
 
 def dry_run_option(command: F) -> F:

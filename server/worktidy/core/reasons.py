@@ -57,6 +57,7 @@ class Why(StrEnum):
     NESTED_REPOSITORY = "nested-repository"
     SUBMODULE_WORK = "submodule-work"
     LEFTOVER_FOLDER = "leftover-folder"
+    STRAY = "stray"
     UNIQUE_RECORD = "unique-record"
 
     # Finished

@@ -22,6 +22,7 @@ class Inventory(Result):
     registrable: Mapping[str, Unit] = field(
         default_factory=dict
     )  # where each of these ids could be registered
+    of_strays: bool = False  # its root is no repository of the user's
 
 
 @dataclass(frozen=True)

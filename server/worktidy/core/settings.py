@@ -12,4 +12,5 @@ class Settings:
     idle_days: float = 3
     trash_days: float = 7
     auto_cleanup: bool | None = None
+    roots: tuple[str, ...] | None = None  # None for the usual folders
     repository_litter: tuple[str, ...] = ()  # `litter` from .worktidy.toml or an editor: it has less say

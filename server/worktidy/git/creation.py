@@ -1,6 +1,7 @@
 """Creates a branch and its worktree."""
 
 import os
+from pathlib import Path
 
 from worktidy.core.changes import CreateWorktree
 from worktidy.core.errors import BadInput
@@ -8,7 +9,7 @@ from worktidy.core.results import Started
 from worktidy.git import refs
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG
+from worktidy.git.runner import LONG, Git
 
 
 def check(repository: Repository, new: Started) -> CreateWorktree:
@@ -36,3 +37,9 @@ def create(repository: Repository, new: CreateWorktree) -> None:
     repository.git_by_discovery.as_the_user().run(
         "worktree", "add", "--quiet", "--", str(new.path), new.branch, patience=LONG
     )
+
+
+def create_bare(git_dir: Path) -> None:
+    """An empty repository that only its owner may read. Making it again does no harm."""
+    git_dir.mkdir(0o700, parents=True, exist_ok=True)
+    Git(git_dir).run("init", "--quiet", "--bare", "--template=", "--object-format=sha1", "-b", "main")

@@ -136,6 +136,14 @@ def is_in_place(path: Path, entry: Path) -> bool:
     return worktrees.entry_of(path) == entry and worktrees.folder_of(entry) == path
 
 
+def may_be_unmounted(missing: Path) -> bool:
+    """Whether a folder may be on a disk that is not here, or in a container, and not deleted."""
+    nearest = next((parent for parent in missing.parents if os.path.isdir(parent)), missing)
+    if fs.inside(nearest, os.path.realpath(Path.home())):
+        return nearest != missing.parent and not fs.children(nearest)  # as a mount point would be
+    return nearest != missing.parent or nearest == nearest.parent or bool(_MOUNT_POINT.match(str(nearest)))
+
+
 def _leads_to_folder(child: os.DirEntry[str]) -> bool:
     try:
         return child.is_dir()

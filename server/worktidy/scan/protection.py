@@ -1,7 +1,7 @@
 """What must stay, whatever is asked."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -43,14 +43,25 @@ class Protection:
         """A worktree shares the protection of its branch."""
         if branch in self._branches:
             return [Obstacle(self._branches[branch])]
-        names = [branch] if branch else []
-        if path and self._patterns:
-            names += [path.name, *(folder.as_posix() for folder in (path, *path.parents))]
-        return [
-            Obstacle(Reason(Why.PROTECTED_BY_SETTING, f"it matches the protect pattern {pattern}"))
-            for pattern, spellings in self._patterns.items()
-            if any(name == each or fnmatchcase(name, each) for name in names for each in spellings)
-        ][:1]
+        return _matched(self._patterns, branch, path)
+
+
+def by_pattern(patterns: Iterable[str], path: Path) -> list[Obstacle]:
+    """For a folder that has no repository."""
+    return _matched({pattern: _spelled_in_full(pattern, path.parent) for pattern in patterns}, None, path)
+
+
+def _matched(
+    patterns: Mapping[str, tuple[str, ...]], branch: str | None, path: Path | None
+) -> list[Obstacle]:
+    names = [branch] if branch else []
+    if path and patterns:
+        names += [path.name, *(folder.as_posix() for folder in (path, *path.parents))]
+    return [
+        Obstacle(Reason(Why.PROTECTED_BY_SETTING, f"it matches the protect pattern {pattern}"))
+        for pattern, spellings in patterns.items()
+        if any(name == each or fnmatchcase(name, each) for name in names for each in spellings)
+    ][:1]
 
 
 def _spelled_in_full(pattern: str, root: Path) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Settings from the user's config.toml, the editor, and the repository's .worktidy.toml."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import fields, replace
@@ -29,12 +30,18 @@ def files(root: Path) -> tuple[Path, Path]:
     return platformdirs.user_config_path("worktidy", appauthor=False) / "config.toml", root / ".worktidy.toml"
 
 
+def own() -> Settings:
+    """The user's alone, for what concerns no one repository."""
+    return _with_file(Settings(), files(Path())[0], _ALL_KEYS)
+
+
 def load(root: Path, editor: Mapping[str, Any]) -> Settings:
     """Later sources override single values, and add to lists."""
     user_file, repository_file = files(root)
     own = _with_file(Settings(), user_file, _ALL_KEYS)
     # An editor's `litter` may come from the repository's workspace settings, so it has no more say.
     settings = replace(own, litter=())
+    editor = {key: value for key, value in editor.items() if key != "roots"}
     try:
         settings = _with_values(settings, {k: v for k, v in editor.items() if k in _ALL_KEYS}, _ALL_KEYS)
     except _BadSetting as error:
@@ -81,6 +88,11 @@ def _with_values(settings: Settings, values: Mapping[str, Any], allowed: tuple[s
             valid = isinstance(patterns, list | tuple) and all(isinstance(p, str) for p in patterns)
             _require(valid, key, "a list of patterns", value)
             value = (*getattr(settings, key), *patterns)
+        elif key == "roots":
+            is_list = isinstance(value, list) and all(isinstance(p, str) and "\0" not in p for p in value)
+            valid = is_list and all(os.path.isabs(os.path.expanduser(folder)) for folder in value)
+            _require(valid, key, "a list of folders, each absolute or starting with ~", value)
+            value = tuple(value)
         elif key == "target_branch":
             _require(isinstance(value, str), key, "a branch name", value)
         elif key == "auto_cleanup":

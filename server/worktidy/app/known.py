@@ -1,0 +1,91 @@
+"""What worktidy remembers across repositories: where it has been used, and its last sweeps."""
+
+import contextlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from worktidy.core.errors import DamagedFile, NewerFormat
+from worktidy.system import fs
+
+_VERSION = 1
+_REPOSITORIES = "repositories.json"
+_SWEEPS = "sweeps.json"
+_SWEEPS_KEPT = 20
+
+Sweep = Mapping[Path, str]  # by repository, the name of its operation, which no other repository's has
+
+
+def repositories() -> list[Path]:
+    with contextlib.suppress(DamagedFile):
+        return [Path(root) for root in _read(_REPOSITORIES, "repositories") if isinstance(root, str)]
+    return []
+
+
+def note_use(root: Path) -> None:
+    """It writes only for a new repository. One that is lost in a race is noted at its next use."""
+    with contextlib.suppress(OSError, NewerFormat):
+        known = _read_or_begin_anew(_REPOSITORIES, "repositories")
+        if str(root) not in known:
+            # A repository whose parent is missing too may be on a disk that is not mounted.
+            kept = [
+                r for r in known if isinstance(r, str) and (os.path.exists(r) or not Path(r).parent.exists())
+            ]
+            _write(_REPOSITORIES, "repositories", [*kept[-999:], str(root)])
+
+
+def sweeps() -> list[Sweep]:
+    """Newest first."""
+    stored = _read(_SWEEPS, "sweeps")
+    if not all(isinstance(each, dict) and all(isinstance(v, str) for v in each.values()) for each in stored):
+        raise DamagedFile(_path(_SWEEPS), "it is no list of sweeps")
+    return [{Path(root): name for root, name in each.items()} for each in stored]
+
+
+def note_sweep(sweep: Sweep) -> None:
+    """It replaces the part of the same sweep that was noted before."""
+    new = {str(root): name for root, name in sweep.items()}
+    _path(_SWEEPS).parent.mkdir(0o700, parents=True, exist_ok=True)
+    import filelock
+
+    with filelock.FileLock(_path("lock")):
+        before = (each for each in _read_or_begin_anew(_SWEEPS, "sweeps") if isinstance(each, dict))
+        others = [each for each in before if not each.items() <= new.items()]
+        _write(_SWEEPS, "sweeps", [new, *others][:_SWEEPS_KEPT])
+
+
+def _path(name: str) -> Path:
+    return platformdirs.user_state_path("worktidy", appauthor=False) / name
+
+
+def _read(name: str, key: str) -> list[Any]:
+    path = _path(name)
+    if not os.path.isfile(path):
+        return []
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["version"] > _VERSION:
+            raise NewerFormat(path, "a later worktidy wrote it")
+        return [*stored[key]]
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
+        raise DamagedFile(path, "it cannot be read") from None
+
+
+def _read_or_begin_anew(name: str, key: str) -> list[Any]:
+    try:
+        return _read(name, key)
+    except NewerFormat:
+        raise
+    except DamagedFile:
+        return []
+
+
+def _write(name: str, key: str, values: list[Any]) -> None:
+    path = _path(name)
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    content = json.dumps({"version": _VERSION, key: values}, indent=1) + "\n"
+    fs.write_atomically(path, content.encode(), durable=name == _SWEEPS)

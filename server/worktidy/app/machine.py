@@ -1,0 +1,201 @@
+"""Every repository within reach, and the strays among their worktrees."""
+
+import math
+import os
+import queue
+import re
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from worktidy import agents
+from worktidy.app import expiry, known, strays
+from worktidy.app.project import Project
+from worktidy.app.status import ShowStatus
+from worktidy.app.strays import Strays
+from worktidy.core import wording
+from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
+from worktidy.core.model import Control, Problem
+from worktidy.core.results import Inventory
+from worktidy.git import runner, worktrees
+from worktidy.scan import search, settings_files
+from worktidy.scan.search import Sighting
+from worktidy.system import fs
+
+T = TypeVar("T")
+Opener = Callable[[Path], Project]
+
+_USUAL_ROOTS = re.compile(
+    r"src|sources?|code|dev(eloper|elopment)?|git(hub|lab)?|ghq|"
+    r"repos(itories)?|\w*projects?|work(spaces?)?|sites"
+)
+_USUAL_SUBFOLDERS = ("Documents/GitHub", "Documents/code", "Documents/projects", "go/src")
+_LEVELS = 4  # enough for ROOT/host/owner/group/name
+_AT_ONCE = 4
+_UNWATCHED = Control()
+_strays_seen: dict[Path, None] = {}  # by this process, so that `project_at` needs no search of its own
+
+
+@dataclass(frozen=True)
+class Reach:
+    under: Path | None = None  # None for everywhere
+
+    @classmethod
+    def of(cls, everywhere: bool, under: Path | None) -> "Reach":
+        if everywhere and under:
+            raise BadRequest("{} and {} cannot be used together: give one, not both", "everywhere", "under")
+        return cls(under)
+
+    def covers(self, path: Path) -> bool:
+        return self.under is None or fs.inside(path, os.path.realpath(self.under))
+
+
+def project_at(root: Path, busy: Callable[[], Mapping[Path, str]] = dict) -> Project:
+    """For any root that a survey gave, the strays' too."""
+    if root == strays.root():
+        return Strays(list(_strays_seen), busy)
+    project = Project.open(root, busy=busy)
+    project.start_expiry = partial(expiry.expire_in_background, project)
+    return project
+
+
+def inventories(
+    reach: Reach, *, sizes: bool = False, control: Control = _UNWATCHED
+) -> Iterator[Inventory | Problem]:
+    """Each repository as it is ready. The strays, if there are any, come last."""
+    for _, found in Survey(reach).each(ShowStatus(sizes).begin, control):
+        if isinstance(found, Problem) or not found.of_strays or found.items or found.problems:
+            yield found
+
+
+@dataclass
+class Survey:
+    """One search, with some work done in each repository that it finds."""
+
+    reach: Reach
+    open: Opener = project_at
+    busy: Callable[[], Mapping[Path, str]] = dict
+    outside: set[Path] = field(default_factory=set)  # repositories out of reach, with worktrees within it
+
+    def __post_init__(self) -> None:
+        if self.reach.under and not os.path.isdir(self.reach.under):
+            raise BadInput(f"{self.reach.under} is not a folder")
+        runner.version()
+
+    def each(
+        self, work: Callable[[Project], T], control: Control = _UNWATCHED
+    ) -> Iterator[tuple[Path, T | Problem]]:
+        """By root, as they end. One that fails is a problem, and a slow one keeps no other waiting."""
+        ended: queue.SimpleQueue[tuple[Path, T | Problem | BaseException]] = queue.SimpleQueue()
+        running: dict[Path, None] = {}
+        orphans: list[Sighting] = []
+        git_dirs: dict[Path, None] = {}
+        done = 0
+        pool = ThreadPoolExecutor(_AT_ONCE)
+
+        def attempt(found: Sighting) -> None:
+            root = found.folder
+            try:
+                project = self._opened(found)
+                root = project.root
+                ended.put((root, guarded(root, partial(work, project))))
+            except (WorktidyError, OSError) as error:
+                ended.put((root, Problem(root, wording.cause(error))))
+            except BaseException as error:
+                ended.put((root, error))
+            finally:
+                del running[found.folder]
+
+        def take(wait: bool) -> Iterator[tuple[Path, T | Problem]]:
+            nonlocal done
+            while done < len(git_dirs) and not control.cancelled() and (wait or not ended.empty()):
+                names = wording.listing([folder.name for folder in list(running)])
+                control.progress(f"Scanning {names}", done, len(git_dirs))
+                try:
+                    root, result = ended.get(timeout=0.2)
+                except queue.Empty:
+                    continue
+                done += 1
+                if isinstance(result, BaseException):
+                    raise result
+                yield root, result
+
+        try:
+            control.progress("Looking for repositories", 0, 0)
+            for found in self._sightings(control.cancelled):
+                if found.is_orphaned:
+                    orphans.append(found)
+                elif found.git_dir not in git_dirs and (main := self._main_of(found)):
+                    git_dirs[found.git_dir] = running[main.folder] = None
+                    pool.submit(attempt, main)
+                yield from take(wait=False)
+            yield from take(wait=True)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        if not control.cancelled():
+            every = [*git_dirs, *(each.git_dir for each in map(search.at, known.repositories()) if each)]
+            folders = list(dict.fromkeys(each.folder for each in orphans if not _was_moved(each, every)))
+            _strays_seen.update(dict.fromkeys(folders))
+            if folders or strays.root().exists():
+                yield strays.root(), guarded(strays.root(), lambda: work(Strays(folders, self.busy)))
+
+    def _opened(self, found: Sighting) -> Project:
+        """Git passes over a broken .git, and would answer for whatever repository lies around it."""
+        try:
+            project = self.open(found.folder)
+            if project.git_dir == found.git_dir:
+                return project
+        except NoRepository:
+            pass
+        raise BadInput("git cannot read it as a repository")
+
+    def _main_of(self, found: Sighting) -> Sighting | None:
+        if found.entry:
+            beside = search.at(found.git_dir.parent)
+            is_main = beside and beside.git_dir == found.git_dir
+            found = beside if beside and is_main else Sighting(found.git_dir, found.git_dir)
+        if not self.reach.covers(found.folder):
+            self.outside.add(found.folder)
+            return None
+        return None if found.git_dir == strays.root() else found
+
+    def _sightings(self, cancelled: Callable[[], bool]) -> Iterator[Sighting]:
+        under = self.reach.under
+        places = [(under, math.inf)] if under else _roots()
+        places += [(folder, _LEVELS) for folder in agents.home_worktree_folders()]
+        for folder, levels in places:
+            if self.reach.covers(top := Path(os.path.realpath(folder))):
+                yield from search.below(top, levels, cancelled)
+        yield from filter(None, map(search.at, filter(self.reach.covers, known.repositories())))
+
+
+def guarded(root: Path, work: Callable[[], T]) -> T | Problem:
+    try:
+        return work()
+    except (WorktidyError, OSError) as error:
+        return Problem(root, wording.cause(error))
+
+
+def _roots() -> list[tuple[Path, float]]:
+    if (chosen := settings_files.own().roots) is not None:
+        return [(Path(os.path.expanduser(root)), _LEVELS) for root in chosen]
+    home = Path.home()
+    usual = sorted(
+        Path(child.path) for child in fs.children(home) if _USUAL_ROOTS.fullmatch(child.name.lower())
+    )
+    return [*((root, _LEVELS) for root in (*usual, *(home / name for name in _USUAL_SUBFOLDERS))), (home, 1)]
+
+
+def _was_moved(orphan: Sighting, git_dirs: list[Path]) -> bool:
+    """Whether its repository lives on in another place. That one lists it, and says how to repair it."""
+    assert orphan.entry
+    for entry in (git_dir / "worktrees" / orphan.entry.name for git_dir in git_dirs):
+        if os.path.isdir(entry):
+            listed = worktrees.folder_of(entry)
+            moved_along = fs.inside(orphan.folder, entry.parents[2].parent) and not os.path.lexists(listed)
+            if listed == orphan.folder or (moved_along and listed.name == orphan.folder.name):
+                return True
+    return False

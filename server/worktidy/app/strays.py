@@ -1,0 +1,129 @@
+"""Worktrees whose repository is gone. An empty repository in the user's data folder holds their trash."""
+
+import contextlib
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import platformdirs
+
+from worktidy import agents
+from worktidy.app.project import Project
+from worktidy.core import plan
+from worktidy.core.facts import Facts, Scan, item_id
+from worktidy.core.model import Anchor, Claim, Control, Kind, Owner, Stage, Unit
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.results import Inventory
+from worktidy.core.selection import AllOwned, Selection
+from worktidy.git import creation, worktrees
+from worktidy.git.repository import Repository
+from worktidy.scan import contents, location, search
+from worktidy.scan.liveness import Liveness
+from worktidy.scan.protection import by_pattern
+from worktidy.scan.search import Sighting
+from worktidy.system import fs
+from worktidy.trash import damage
+from worktidy.trash.store import Store
+
+
+def root() -> Path:
+    return Path(os.path.realpath(platformdirs.user_data_path("worktidy", appauthor=False) / "strays.git"))
+
+
+def is_stray(folder: Path) -> bool:
+    found = search.at(folder) if fs.is_folder(folder) else None
+    return found is not None and found.is_orphaned
+
+
+class _StoreMadeOnDemand(Store):
+    @contextlib.contextmanager
+    def _holding(self, name: str, control: Control) -> Iterator[bool]:
+        if not self.folder.exists():
+            creation.create_bare(self.repository.git_dir)
+        with super()._holding(name, control) as is_outermost:
+            yield is_outermost
+
+
+class Strays(Project):
+    """Its items are those of these folders that are strays when it looks."""
+
+    def __init__(self, folders: Sequence[Path], busy: Callable[[], Mapping[Path, str]] = dict) -> None:
+        super().__init__(Repository(root(), root(), "sha1", root()), {}, busy)
+        self.store = _StoreMadeOnDemand(self.repository)
+        self.folders = folders
+        self._busy = busy
+
+    def status(self) -> Inventory:
+        scan = self.examine(Selection(AllOwned(unowned_too=True)))
+        items = tuple(plan.assess(scan, self.settings().idle_days))
+        problems = tuple(damage.problems(self.store)) if self.store.folder.exists() else ()
+        return Inventory(self.root, None, items, tuple(scan.units.values()), problems, of_strays=True)
+
+    def list_items(self) -> Scan:
+        return self._listed(spare_caller=False)
+
+    def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
+        scan = self._listed(selection.spare_caller)
+        wanted = {facts.id for facts in selection.among(scan) if not facts.protections}
+        return replace(scan, facts=tuple(_examined(f) if f.id in wanted else f for f in scan.facts))
+
+    def plan(self, selection: Selection, *, reuse: bool = False) -> plan.Plan:
+        """A stray is a leftover, whoever made it."""
+        if isinstance(selection.scope, AllOwned):
+            selection = replace(selection, scope=AllOwned(unowned_too=True))
+        return super().plan(selection)
+
+    def _listed(self, spare_caller: bool) -> Scan:
+        found = [each for each in map(search.at, self.folders) if each and each.is_orphaned]
+        liveness = Liveness([each.folder for each in found], self._busy(), spare_caller=spare_caller)
+        names, protect = Counter(each.folder.name for each in found), self.settings().protect
+        facts = []
+        units: dict[Owner, Unit] = {}
+        for each in found:
+            path = each.folder
+            name = path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}"
+            owners = [Owner(tool, name) for tool in [agents.tool_at(path)] if tool]
+            units |= {owner: Unit(owner, name, Stage.SILENT, by_location=True) for owner in owners}
+            facts.append(
+                Facts(
+                    item_id(Kind.FOLDER, path),
+                    Kind.FOLDER,
+                    name,
+                    path,
+                    claims=tuple(Claim(owner, path) for owner in owners),
+                    anchor=Anchor(path / ".git"),
+                    protections=tuple(by_pattern(protect, path)),
+                    uses=tuple(liveness.in_checkout(path, None)[0]),
+                    only_when_named=_doubt(each),
+                    remarks=(Reason(Why.STRAY, f"its repository is gone: {_former_root(each)}"),),
+                )
+            )
+        return Scan(self.root, time.time(), None, tuple(facts), units, frozenset(), ())
+
+
+def _examined(facts: Facts) -> Facts:
+    assert facts.path
+    found = contents.of_leftover(facts.path)
+    return replace(
+        facts,
+        examined=True,
+        work=(*facts.remarks, *found.work),
+        remarks=(),
+        work_files=found.files,
+        touched=found.touched,
+        fingerprint=found.fingerprint,
+    )
+
+
+def _former_root(stray: Sighting) -> Path:
+    return stray.git_dir.parent if stray.git_dir.name == ".git" else stray.git_dir
+
+
+def _doubt(stray: Sighting) -> Reason | None:
+    pointer = (worktrees.first_text(stray.folder / ".git") or "").removeprefix("gitdir: ")
+    if worktrees.is_foreign_spelling(pointer) or location.may_be_unmounted(_former_root(stray)):
+        return Reason(Why.OUT_OF_REACH, "its repository may be unmounted, or in a container")
+    return None
