@@ -117,6 +117,7 @@ class Remove(Request):
     dry_run: bool = False
     free: bool = False
     keep_branch: bool = False
+    may_name_strays = True
 
     def __post_init__(self) -> None:
         if self.even_if_in_use and not self.force:
@@ -159,6 +160,7 @@ class Archive(Request):
     cwd: Path
     spare_caller: bool = False
     dry_run: bool = False
+    may_name_strays = True
 
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)

@@ -1,4 +1,4 @@
-"""Builds a sample repository with what each agent tool leaves behind."""
+"""Builds sample repositories with what each agent tool leaves behind."""
 
 import json
 import os
@@ -25,10 +25,19 @@ A sample for worktidy. Coding agents have left worktrees, branches and state fil
 
 In an editor, open .ralph/worktree-registry.json.
 """
+_SECOND_README = """\
+# blog
+
+A second sample for worktidy, to try several repositories at once.
+
+    worktidy status --under .. --sizes
+    worktidy cleanup --under ..
+    worktidy undo --under ..
+"""
 
 
 def build(folder: Path) -> Path:
-    """Fill a new or empty folder, and return the repository inside it."""
+    """Fill a new or empty folder, and return the first repository inside it."""
     try:
         if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
             raise BadInput(f"{folder} is not an empty folder; name a new one for the sample")
@@ -37,18 +46,19 @@ def build(folder: Path) -> Path:
             sample = _Sample(folder.resolve() / "shop")
             for add in (_claude_code, _copilot, _orc, _gsd_ralph, _claude_pilot, _ralph):
                 add(sample)
+            _second_repository(_Sample(folder.resolve() / "blog", _SECOND_README))
     except OSError as error:
         raise WorktidyError(f"the sample could not be built in {folder}: {wording.cause(error)}") from None
     return sample.root
 
 
 class _Sample(SampleRepository):
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, readme: str = _README) -> None:
         self.root = root
         super().__init__(root, time.time() - 240 * _HOUR)
         ignored = "node_modules/\n.claude/worktrees/\n.orc/\n.pilot/\n.ralph/\n"
-        self.write({"README.md": _README, ".gitignore": ignored})
-        self.commit(root, "Open the shop")
+        self.write({"README.md": readme, ".gitignore": ignored})
+        self.commit(root, f"Open the {root.name}")
 
     def set_clock(self, hours_ago: float) -> None:
         self.clock = time.time() - hours_ago * _HOUR
@@ -69,7 +79,7 @@ class _Sample(SampleRepository):
         """A worktree with one commit. `place` is relative to the main checkout."""
         path = Path(os.path.normpath(self.root / place))
         self.add_worktree(path, branch)
-        self.write({f"src/{feature}.py": f'"""The shop\'s {feature}."""\n'}, path)
+        self.write({f"src/{feature}.py": f'"""The {self.root.name}\'s {feature}."""\n'}, path)
         self.commit(path, f"Add {feature}")
         if merged:
             self.squash(branch, f"Add {feature} ({branch})")
@@ -148,3 +158,10 @@ def _ralph(sample: _Sample) -> None:
             ".ralph/MEMORY.md": "Prices are whole cents.\n",
         }
     )
+
+
+def _second_repository(sample: _Sample) -> None:
+    for hours_ago, name, feature in ((120, "agent-b52e90c4", "comments"), (96, "agent-c08d1f37", "feeds")):
+        sample.set_clock(hours_ago)
+        path = sample.worktree(f".claude/worktrees/{name}", f"worktree-{name}", feature, merged=True)
+    sample.write({"draft.md": "Why the feed has full posts.\n"}, path)

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from worktidy.core.model import Control, Item
 from worktidy.core.results import Result
@@ -50,6 +50,8 @@ Stage = Proposal | Job | Result
 
 class Request(ABC):
     """It refuses options that do not go together when it is made."""
+
+    may_name_strays: ClassVar[bool] = False  # which lie in no repository
 
     @abstractmethod
     def begin(self, project: "Project") -> Stage:

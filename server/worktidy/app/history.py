@@ -47,6 +47,7 @@ class ShowTrashed(Request):
     name: str
     cwd: Path
     operation: str | None = None
+    may_name_strays = True
 
     def begin(self, project: Project) -> TrashContents:
         store, settings = project.store, _settings(project)
@@ -68,6 +69,7 @@ class GetTrashed(Request):
     file: str
     cwd: Path
     operation: str | None = None
+    may_name_strays = True
 
     def begin(self, project: Project) -> FileContent:
         """Of several items by that name, the newest that has the file."""

@@ -4,7 +4,7 @@ import math
 import os
 import queue
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +14,7 @@ from typing import TypeVar
 from worktidy import agents
 from worktidy.app import expiry, known, strays
 from worktidy.app.project import Project
+from worktidy.app.several import guarded
 from worktidy.app.status import ShowStatus
 from worktidy.app.strays import Strays
 from worktidy.core import wording
@@ -35,6 +36,7 @@ _USUAL_ROOTS = re.compile(
 _USUAL_SUBFOLDERS = ("Documents/GitHub", "Documents/code", "Documents/projects", "go/src")
 _LEVELS = 4  # enough for ROOT/host/owner/group/name
 _AT_ONCE = 4
+_SECONDS_FOR_A_LOCK = 3
 _UNWATCHED = Control()
 _strays_seen: dict[Path, None] = {}  # by this process, so that `project_at` needs no search of its own
 
@@ -55,11 +57,26 @@ class Reach:
 
 def project_at(root: Path, busy: Callable[[], Mapping[Path, str]] = dict) -> Project:
     """For any root that a survey gave, the strays' too."""
-    if root == strays.root():
-        return Strays(list(_strays_seen), busy)
-    project = Project.open(root, busy=busy)
-    project.start_expiry = partial(expiry.expire_in_background, project)
+    is_strays = root == strays.root()
+    project = Strays(list(_strays_seen), busy) if is_strays else Project.open(root, busy=busy)
+    project.store.patience = _SECONDS_FOR_A_LOCK
+    if not is_strays:  # a stray holds work, and never expires
+        project.start_expiry = partial(expiry.expire_in_background, project)
     return project
+
+
+def strays_among(folders: Iterable[Path]) -> list[Path]:
+    """Those that are strays, as far as one can tell without a search."""
+    found = (search.at(folder) for folder in folders if fs.is_folder(folder))
+    return _strays([each for each in found if each and each.is_orphaned], ())
+
+
+def _strays(orphans: Sequence[Sighting], git_dirs: Iterable[Path]) -> list[Path]:
+    used = map(search.at, known.repositories()) if orphans else ()
+    every = [*git_dirs, *(each.git_dir for each in used if each)]
+    folders = dict.fromkeys(each.folder for each in orphans if not _was_moved(each, every))
+    _strays_seen.update(folders)
+    return list(folders)
 
 
 def inventories(
@@ -77,13 +94,13 @@ class Survey:
 
     reach: Reach
     open: Opener = project_at
-    busy: Callable[[], Mapping[Path, str]] = dict
     outside: set[Path] = field(default_factory=set)  # repositories out of reach, with worktrees within it
 
     def __post_init__(self) -> None:
         if self.reach.under and not os.path.isdir(self.reach.under):
             raise BadInput(f"{self.reach.under} is not a folder")
         runner.version()
+        settings_files.own()  # a fault in them is one error, and not one for each repository
 
     def each(
         self, work: Callable[[Project], T], control: Control = _UNWATCHED
@@ -136,11 +153,15 @@ class Survey:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         if not control.cancelled():
-            every = [*git_dirs, *(each.git_dir for each in map(search.at, known.repositories()) if each)]
-            folders = list(dict.fromkeys(each.folder for each in orphans if not _was_moved(each, every)))
-            _strays_seen.update(dict.fromkeys(folders))
+            folders = _strays(orphans, git_dirs)
             if folders or strays.root().exists():
-                yield strays.root(), guarded(strays.root(), lambda: work(Strays(folders, self.busy)))
+                yield strays.root(), guarded(strays.root(), lambda: work(self._strays_at(folders)))
+
+    def _strays_at(self, folders: Sequence[Path]) -> Project:
+        project = self.open(strays.root())
+        assert isinstance(project, Strays)
+        project.folders = folders  # an earlier survey may have reached further
+        return project
 
     def _opened(self, found: Sighting) -> Project:
         """Git passes over a broken .git, and would answer for whatever repository lies around it."""
@@ -170,13 +191,6 @@ class Survey:
             if self.reach.covers(top := Path(os.path.realpath(folder))):
                 yield from search.below(top, levels, cancelled)
         yield from filter(None, map(search.at, filter(self.reach.covers, known.repositories())))
-
-
-def guarded(root: Path, work: Callable[[], T]) -> T | Problem:
-    try:
-        return work()
-    except (WorktidyError, OSError) as error:
-        return Problem(root, wording.cause(error))
 
 
 def _roots() -> list[tuple[Path, float]]:

@@ -45,6 +45,8 @@ class Project:
         self.store = Store(repository)
         # Called after each cleanup. A front end sets it, since only it knows how to work in the background.
         self.start_expiry: Callable[[], object] = lambda: None
+        # Hears the number of each new operation, and returns notes for the user.
+        self.on_operation: Callable[[str], tuple[str, ...]] = lambda _: ()
         self.watched_records = agents.WATCHED
         self._scanner = Scanner(repository, busy, FormerWorktrees(self.store))
         self._shown: tuple[WatchedScan, Watch] | None = None
@@ -132,13 +134,18 @@ class Project:
                     even_if_in_use=selection.even_if_in_use,
                 )
 
-            return apply(
+            done = apply(
                 self.store,
                 confirmed.with_notes(*told(recovered)),
                 title,
                 control,
                 recheck,
                 automatic=automatic,
+            )
+            return (
+                replace(done, notes=(*done.notes, *self.on_operation(done.operation)))
+                if done.operation
+                else done
             )
 
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:

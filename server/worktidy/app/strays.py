@@ -1,10 +1,9 @@
 """Worktrees whose repository is gone. An empty repository in the user's data folder holds their trash."""
 
-import contextlib
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +11,9 @@ import platformdirs
 
 from worktidy import agents
 from worktidy.app.project import Project
-from worktidy.core import plan
-from worktidy.core.facts import Facts, Scan, item_id
-from worktidy.core.model import Anchor, Claim, Control, Kind, Owner, Stage, Unit
+from worktidy.core import plan, wording
+from worktidy.core.facts import Facts, Obstacle, Scan, item_id
+from worktidy.core.model import Anchor, Claim, Kind, Owner, Stage, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory
 from worktidy.core.selection import AllOwned, Selection
@@ -26,25 +25,12 @@ from worktidy.scan.protection import by_pattern
 from worktidy.scan.search import Sighting
 from worktidy.system import fs
 from worktidy.trash import damage
-from worktidy.trash.store import Store
+
+_ANOTHERS = Obstacle(Reason(Why.OUT_OF_REACH, "it belongs to another user"))
 
 
 def root() -> Path:
     return Path(os.path.realpath(platformdirs.user_data_path("worktidy", appauthor=False) / "strays.git"))
-
-
-def is_stray(folder: Path) -> bool:
-    found = search.at(folder) if fs.is_folder(folder) else None
-    return found is not None and found.is_orphaned
-
-
-class _StoreMadeOnDemand(Store):
-    @contextlib.contextmanager
-    def _holding(self, name: str, control: Control) -> Iterator[bool]:
-        if not self.folder.exists():
-            creation.create_bare(self.repository.git_dir)
-        with super()._holding(name, control) as is_outermost:
-            yield is_outermost
 
 
 class Strays(Project):
@@ -52,7 +38,6 @@ class Strays(Project):
 
     def __init__(self, folders: Sequence[Path], busy: Callable[[], Mapping[Path, str]] = dict) -> None:
         super().__init__(Repository(root(), root(), "sha1", root()), {}, busy)
-        self.store = _StoreMadeOnDemand(self.repository)
         self.folders = folders
         self._busy = busy
 
@@ -61,6 +46,12 @@ class Strays(Project):
         items = tuple(plan.assess(scan, self.settings().idle_days))
         problems = tuple(damage.problems(self.store)) if self.store.folder.exists() else ()
         return Inventory(self.root, None, items, tuple(scan.units.values()), problems, of_strays=True)
+
+    def recover(self, dry_run: bool = False) -> tuple[str, ...]:
+        """Every request that changes something begins with this."""
+        if not dry_run and not self.store.folder.exists():
+            creation.create_bare(self.git_dir)
+        return super().recover(dry_run)
 
     def list_items(self) -> Scan:
         return self._listed(spare_caller=False)
@@ -95,7 +86,7 @@ class Strays(Project):
                     path,
                     claims=tuple(Claim(owner, path) for owner in owners),
                     anchor=Anchor(path / ".git"),
-                    protections=tuple(by_pattern(protect, path)),
+                    protections=tuple(by_pattern(protect, path)) if fs.is_own(path) else (_ANOTHERS,),
                     uses=tuple(liveness.in_checkout(path, None)[0]),
                     only_when_named=_doubt(each),
                     remarks=(Reason(Why.STRAY, f"its repository is gone: {_former_root(each)}"),),
@@ -107,10 +98,11 @@ class Strays(Project):
 def _examined(facts: Facts) -> Facts:
     assert facts.path
     found = contents.of_leftover(facts.path)
+    stray, held = facts.remarks[0], f"; it holds {wording.listing(found.files)}" if found.files else ""
     return replace(
         facts,
         examined=True,
-        work=(*facts.remarks, *found.work),
+        work=(replace(stray, message=stray.message + held),),
         remarks=(),
         work_files=found.files,
         touched=found.touched,

@@ -21,6 +21,7 @@ class Undo(Request):
     only: Sequence[str] = ()
     cwd: Path = Path()
     dry_run: bool = False
+    may_name_strays = True
 
     def begin(self, project: Project) -> Stage:
         if not self.dry_run:

@@ -13,7 +13,7 @@ from worktidy.present import hints, phrases, rows
 from worktidy.present.rows import Group, Row
 
 _ALWAYS_THERE = (Why.MAIN_CHECKOUT, Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
-_TALLY = {
+TALLY = {
     Verdict.SAFE: "safe to remove",
     Verdict.HAS_WORK: "with work",
     Verdict.ACTIVE: "active",
@@ -58,7 +58,7 @@ def groups(items: Sequence[Item], *, everything: bool) -> Iterator[str]:
 
 def summary(items: Sequence[Item]) -> Iterator[str]:
     counts = Counter(row.verdict for row in rows.of(items))
-    tally = ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in _TALLY.items() if counts[verdict])
+    tally = ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in TALLY.items() if counts[verdict])
     yield f"{tally}." if tally else "There are no other worktrees or branches."
     safe = [item for item in items if item.verdict is Verdict.SAFE]
     if size := sum(item.size or 0 for item in safe):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from worktidy.core.errors import BadInput, NoRepository
+from worktidy.system import shell
 
 if TYPE_CHECKING:
     from worktidy.app.machine import Reach
@@ -31,6 +32,7 @@ class Invocation:
     names_items: bool = False  # each item was asked for, so each gets a row
     everywhere: bool = False
     under: Path | None = None
+    is_on_strays: bool = False
 
     @functools.cached_property
     def reach(self) -> "Reach | None":
@@ -40,6 +42,18 @@ class Invocation:
         from worktidy.app.machine import Reach
 
         return Reach.of(self.everywhere, self.under and self.path_of(self.under))
+
+    @property
+    def reach_flags(self) -> str:
+        """What a suggested command needs in order to reach as far, with a space before it."""
+        if self.under:
+            return f" {shell.command('--under', self.path_of(self.under))}"
+        return " --everywhere" * (self.everywhere or self.is_on_strays)
+
+    @property
+    def is_approved(self) -> bool:
+        """Across repositories, --force is too much to do unseen."""
+        return self.yes or (self.force and not (self.everywhere or self.under))
 
     def path_of(self, given: Path | str) -> Path:
         path = Path(os.path.expanduser(given))

@@ -1,12 +1,13 @@
 """Takes a request through its stages, asking at the terminal."""
 
 import os
+from pathlib import Path
 
 from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
 from worktidy.cli import terminal
 from worktidy.cli.invocation import Invocation
 from worktidy.core.errors import BadInput
-from worktidy.core.results import Closed, Report, Result
+from worktidy.core.results import Closed, Report, Result, Several
 from worktidy.present import json_output
 
 FAILED = 1
@@ -16,18 +17,17 @@ NAMED_ITEM_KEPT = 3
 def carry_out(call: Invocation, request: Request) -> int:
     """Returns the exit code."""
     shown = None
-    with terminal.working("Scanning", stoppable=False):
-        project = call.project()
-        stage: Stage = request.begin(project)
+    stage, root = _begin(call, request)
     while not isinstance(stage, Result):
         if isinstance(stage, Job):
-            os.chdir(project.root)  # Windows cannot move a folder that a process stands in
+            if root:
+                os.chdir(root)  # Windows cannot move a folder that a process stands in
             with terminal.working(stage.title, stoppable=stage.stoppable) as control:
                 stage = stage.run(control)
         elif Way.GO_AHEAD not in stage.ways:
             answer = _choose_a_way(call, stage)
             stage = stage.accept(answer) if answer else stage.unchanged
-        elif call.yes or call.force:
+        elif call.is_approved:
             stage = stage.accept(Answer())
         elif answer := _confirm(call, stage):
             shown, stage = stage.preview, stage.accept(answer)
@@ -35,17 +35,44 @@ def carry_out(call: Invocation, request: Request) -> int:
             return _declined(call, stage)
     if call.json:
         terminal.print_json(json_output.of(stage))
-    if not call.json or isinstance(stage, Report):
+    if isinstance(stage, Several):
+        from worktidy.cli import machine
+
+        machine.tell(stage, call, shown)
+    elif not call.json or isinstance(stage, Report):
         from worktidy.cli import telling
 
         telling.tell(stage, call, shown)
-    return _exit_code(stage)
+    return _exit_code_of_all(stage, request) if isinstance(stage, Several) else _exit_code(stage)
+
+
+def _begin(call: Invocation, request: Request) -> tuple[Stage, Path | None]:
+    """With the repository's root, if there is one repository."""
+    if call.reach:
+        from worktidy.app.across import Across
+        from worktidy.cli import machine
+
+        return machine.begin(call, Across(request, call.reach)), None
+    with terminal.working("Scanning", stoppable=False):
+        if request.may_name_strays:
+            from worktidy.app.named_strays import strays_meant
+
+            if strays := strays_meant(request, call.project):
+                call.is_on_strays = True
+                return request.begin(strays), None
+        project = call.project()
+        return request.begin(project), project.root
 
 
 def _confirm(call: Invocation, proposal: Proposal) -> Answer | None:
     from worktidy.cli import telling
 
-    question = telling.preview(proposal.preview, call)
+    if isinstance(proposal.preview, Several):
+        from worktidy.cli import machine
+
+        question = machine.preview(proposal.preview, call)
+    else:
+        question = telling.preview(proposal.preview, call)
     if not terminal.can_ask():
         raise BadInput("nothing was changed, since there is no terminal to ask in; pass --yes to go ahead")
     said = terminal.ask(f"{question} [y/N{', or c to choose' if proposal.choices else ''}]")
@@ -85,3 +112,12 @@ def _exit_code(result: Result) -> int:
     if result.failed or (isinstance(result, Closed) and result.conflicts):
         return FAILED
     return NAMED_ITEM_KEPT if result.named_kept else 0
+
+
+def _exit_code_of_all(several: Several, request: Request) -> int:
+    """A repository that was skipped is a failure of what was to change something."""
+    if several.cancelled:
+        return _exit_code(Report(cancelled=True))
+    codes = {_exit_code(each) for each in several.members.values()}
+    was_to_change = not getattr(request, "dry_run", True)  # what only looks has no dry run
+    return FAILED if FAILED in codes or (several.problems and was_to_change) else max(codes, default=0)

@@ -71,11 +71,13 @@ def _outcome(result: Outcome, call: Invocation, shown: Result | None) -> None:
         terminal.hint(f"{have} no owner: `worktidy cleanup --unowned` takes those that are safe.")
     if result.operation:
         stays = "; the squash commit stays" if isinstance(result, Closed) and result.squash else ""
-        terminal.hint(f"`worktidy undo` puts it back{stays}.")
+        terminal.hint(f"`worktidy undo{call.reach_flags}` puts it back{stays}.")
         if result.freed is None and any(
             item.path and not item.gone and item.role is None for item in result.removed
         ):
-            terminal.hint("The space is still held: `worktidy slim` frees it, and keeps the undo.")
+            terminal.hint(
+                f"The space is still held: `worktidy slim{call.reach_flags}` frees it, and keeps the undo."
+            )
 
 
 @tell.register

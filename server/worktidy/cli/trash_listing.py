@@ -16,7 +16,7 @@ _FILES_SHOWN = 40
 
 def tell(listing: TrashListing, *, everything: bool) -> None:
     shown = listing.operations if everything else listing.operations[:_OPERATIONS_SHOWN]
-    terminal.write(line for operation in shown for line in _lines(operation))
+    terminal.write(line for operation in shown for line in lines(operation))
     if rest := len(listing.operations) - len(shown):
         terminal.say(f"and {wording.count(rest, 'older operation')} (--all lists them)")
     for problem in listing.problems:
@@ -27,7 +27,7 @@ def tell(listing: TrashListing, *, everything: bool) -> None:
         terminal.say("The trash is empty.")
 
 
-def _lines(operation: PastOperation) -> Iterator[str]:
+def lines(operation: PastOperation) -> Iterator[str]:
     by = ", automatic" if operation.automatic else ""
     when = f"({wording.age(time.time() - operation.time)} ago{by})"
     yield f"{table.heading(operation.id.rjust(3))}  {table.heading(operation.title)} {styled(when, dim=True)}"

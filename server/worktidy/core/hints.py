@@ -1,6 +1,7 @@
 """What a user could do next. `present/hints.py` spells each as a command."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,17 @@ class EmptyHint:
     force: bool = False
 
 
+@dataclass(frozen=True)
+class AtRoot:
+    """A hint for someone who stands outside its repository."""
+
+    root: Path
+    hint: "Hint"
+
+
 Hint = (
     ShellHint
+    | AtRoot
     | RemoveHint
     | CleanupHint
     | UnregisterHint

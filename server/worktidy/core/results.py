@@ -22,6 +22,7 @@ class Inventory(Result):
     registrable: Mapping[str, Unit] = field(
         default_factory=dict
     )  # where each of these ids could be registered
+    freeable: int | None = None  # what a cleanup that frees space would give back, if that was asked
     of_strays: bool = False  # its root is no repository of the user's
 
 
@@ -197,3 +198,11 @@ class Several(Result):
 
     by_repository: Mapping[Path, Result]
     problems: tuple[Problem, ...] = ()
+    strays: Result | None = None
+    strays_root: Path = Path()
+    notes: tuple[str, ...] = ()
+    cancelled: bool = False
+
+    @property
+    def members(self) -> dict[Path, Result]:
+        return {**self.by_repository, **({self.strays_root: self.strays} if self.strays else {})}

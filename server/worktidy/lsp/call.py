@@ -2,11 +2,14 @@
 
 import asyncio
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lsprotocol import types
 
+from worktidy.app.across import Across
 from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
+from worktidy.app.named_strays import OnStrays
 from worktidy.core.model import Json
 from worktidy.core.results import Result
 from worktidy.lsp import dialogs, progress
@@ -21,16 +24,21 @@ _WAYS = {"resolve": Way.RESOLVE, "keep": Way.KEEP_BRANCH}
 @dataclass(eq=False)
 class Call:
     editor: Editor
-    live: Live
-    request: Request
+    live: Live | None  # None for a request that finds its own repositories
+    request: Request | Across | OnStrays
     token: types.ProgressToken | None = None
     was_asked_for: bool = True
     preface: str | None = None  # news to put before the question
+    bystanders: Sequence[Live] = ()  # other repositories of the workspace that it may change
     was_declined: bool = False
     # For the client, which should not be kept waiting on a question that it could not show.
     early_reply: asyncio.Future[Json] = field(default_factory=asyncio.Future)
     _stop: threading.Event = field(default_factory=threading.Event)
     _withdrawn: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    @property
+    def lives(self) -> Sequence[Live]:
+        return [self.live] if self.live else self.bystanders
 
     def withdraw(self) -> None:
         """Take any open question, and every later one, as answered with no."""
@@ -42,9 +50,7 @@ class Call:
         self._stop.set()
 
     async def run(self) -> Result:
-        project = self.live.project
-        async with progress.shown(self.editor, f"Checking {project.root.name}", None):
-            stage: Stage = await self.live.call(self.request.begin, project)
+        stage = await self._begin()
         while not isinstance(stage, Result):
             if isinstance(stage, Job):
                 stage = await self._work(stage)
@@ -53,6 +59,14 @@ class Call:
             else:
                 stage, self.was_declined = stage.unchanged, True
         return stage
+
+    async def _begin(self) -> Stage:
+        if not isinstance(self.request, Request):
+            async with progress.shown(self.editor, "Looking for repositories", self._stop) as control:
+                return await asyncio.to_thread(self.request.begin, control)
+        assert self.live
+        async with progress.shown(self.editor, f"Checking {self.live.project.root.name}", None):
+            return await self.live.call(self.request.begin, self.live.project)
 
     async def _ask(self, proposal: Proposal) -> Answer | None:
         def reply_early() -> None:
@@ -78,4 +92,6 @@ class Call:
         async with progress.shown(
             self.editor, job.title, self._stop if job.stoppable else None, token
         ) as control:
-            return await self.live.call(job.run, control)
+            return await (
+                self.live.call(job.run, control) if self.live else asyncio.to_thread(job.run, control)
+            )

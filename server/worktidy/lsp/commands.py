@@ -1,4 +1,7 @@
-"""The server's commands. Each turns its arguments into a request; docs/protocol.md lists them."""
+"""The server's commands. Each turns its arguments into a request; docs/protocol.md lists them.
+
+A command that has the keys `everywhere` and `under` leaves them to `lsp/machine.py`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -53,7 +56,9 @@ def _command(name: str) -> Callable[[Callable[..., Request | None]], Command]:
 
 
 @_command("status")
-def status(at: Places, *, sizes: bool = False) -> Request:
+def status(
+    at: Places, *, sizes: bool = False, everywhere: bool = False, under: Name | None = None
+) -> Request:
     return ShowStatus(sizes)
 
 
@@ -90,6 +95,8 @@ def cleanup(
     free: bool = False,
     archive: bool = False,
     dry_run: bool = False,
+    everywhere: bool = False,
+    under: Name | None = None,
 ) -> Request:
     wanted = cleaning.wanted(task=task, owner=owner, unowned=unowned)
     return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, finished=finished)
@@ -123,7 +130,13 @@ def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
 
 @_command("undo")
 def undo(
-    at: Places, *, operation: str | None = None, only: OneOrMore | None = None, dry_run: bool = False
+    at: Places,
+    *,
+    operation: str | None = None,
+    only: OneOrMore | None = None,
+    dry_run: bool = False,
+    everywhere: bool = False,
+    under: Name | None = None,
 ) -> Request:
     return Undo(operation, only or (), at.root, dry_run)
 
@@ -157,28 +170,58 @@ def close(
 
 
 @_command("slim")
-def slim(at: Places, *, ids: Names | None = None, dry_run: bool = False) -> Request:
+def slim(
+    at: Places,
+    *,
+    ids: Names | None = None,
+    dry_run: bool = False,
+    everywhere: bool = False,
+    under: Name | None = None,
+) -> Request:
     return Slim(ids, at.root, dry_run=dry_run)
 
 
 @_command("trash.list")
-def trash_list(at: Places, *, sizes: bool = False) -> Request:
+def trash_list(
+    at: Places, *, sizes: bool = False, everywhere: bool = False, under: Name | None = None
+) -> Request:
     return ListTrash(sizes)
 
 
 @_command("trash.show")
-def trash_show(at: Places, *, item: Name, operation: str | None = None) -> Request:
+def trash_show(
+    at: Places,
+    *,
+    item: Name,
+    operation: str | None = None,
+    everywhere: bool = False,
+    under: Name | None = None,
+) -> Request:
     return ShowTrashed(item, at.root, operation)
 
 
 @_command("trash.get")
-def trash_get(at: Places, *, item: Name, file: str, operation: str | None = None) -> Request:
+def trash_get(
+    at: Places,
+    *,
+    item: Name,
+    file: str,
+    operation: str | None = None,
+    everywhere: bool = False,
+    under: Name | None = None,
+) -> Request:
     return GetTrashed(item, file, at.root, operation)
 
 
 @_command("trash.empty")
 def trash_empty(
-    at: Places, *, operation: str | None = None, force: bool = False, dry_run: bool = False
+    at: Places,
+    *,
+    operation: str | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    everywhere: bool = False,
+    under: Name | None = None,
 ) -> Request:
     return EmptyTrash(operation, force, dry_run)
 

@@ -8,9 +8,9 @@ from worktidy.core import wording
 from worktidy.core.dependencies import leading
 from worktidy.core.model import Item
 from worktidy.core.reasons import Why
-from worktidy.core.results import Closed, DiskOutcome, Outcome, Repaired, Slimmed
+from worktidy.core.results import Closed, DiskOutcome, Outcome, Repaired, Several, Slimmed
 from worktidy.lsp.editor import Choice, Question
-from worktidy.present import phrases, rows
+from worktidy.present import phrases, rows, sweeps
 
 _LINES_PER_SECTION = 8
 _UNDO = "What is removed goes to the trash, and Undo brings it back."
@@ -59,7 +59,7 @@ def _sections(preview: Outcome) -> list[Section]:
 
 
 def question_of(proposal: Proposal, preface: str | None) -> Question:
-    preview = proposal.preview
+    preview = sweeps.summed(proposal.preview) if isinstance(proposal.preview, Several) else proposal.preview
     assert isinstance(preview, Outcome | DiskOutcome)
     match preview:
         case Slimmed():

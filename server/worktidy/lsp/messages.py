@@ -7,7 +7,7 @@ from worktidy.core.dependencies import leading
 from worktidy.core.model import Item
 from worktidy.core.reasons import Why
 from worktidy.core.results import DiskOutcome, Outcome, Report, Result
-from worktidy.present import phrases
+from worktidy.present import phrases, sweeps
 
 _NOTES_SHOWN = 3
 
@@ -15,6 +15,11 @@ _NOTES_SHOWN = 3
 def of(result: Result) -> str | None:
     """None for a dry run, and for what only looks."""
     match result:
+        case results.Several():
+            total = sweeps.summed(result)
+            skipped = [phrases.note(f"skipped {phrases.located(each)}") for each in result.problems]
+            said = of(total) if total else _told([], result.notes)
+            return " ".join([said, *skipped[:_NOTES_SHOWN]]) if said else None
         case Report(dry_run=True):
             return None
         case results.Closed():
@@ -48,6 +53,8 @@ def of(result: Result) -> str | None:
 
 
 def is_warning(result: Result) -> bool:
+    if isinstance(result, results.Several):
+        return bool(result.problems) or any(map(is_warning, result.members.values()))
     did_some = isinstance(result, Outcome | DiskOutcome) and result.removed
     return isinstance(result, Report) and bool(result.failed or (result.named_kept and not did_some))
 

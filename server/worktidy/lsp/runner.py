@@ -10,7 +10,7 @@ from worktidy.app.undo import Undo
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.core.results import DiskOutcome, Outcome
+from worktidy.core.results import DiskOutcome, Outcome, Several
 from worktidy.lsp import commands, messages
 from worktidy.lsp.arguments import camel_case
 from worktidy.lsp.call import Call
@@ -56,7 +56,7 @@ class Runner:
 
     def announce(
         self,
-        live: Live,
+        live: Live | None,
         message: str,
         undoable: Sequence[str],
         *,
@@ -66,6 +66,8 @@ class Runner:
         level = types.MessageType.Warning if warning else types.MessageType.Info
         if not undoable:
             self._editor.tell(message, level)
+        elif live is None:
+            self._editor.tell(f"{message} To bring it back, run {commands.undo.name} with everywhere.", level)
         elif self._editor.custom_messages:
             self._offers.spawn(self._offer_undo(live, message, [_UNDO], level, undoable))
         elif was_asked_for:
@@ -89,22 +91,24 @@ class Runner:
         reply: Json | WorktidyError | None
         try:
             result = await call.run()
+            members = list(result.members.values()) if isinstance(result, Several) else [result]
             if not call.was_declined and (message := messages.of(result)):
-                operations = (
-                    [result.operation]
-                    if isinstance(result, Outcome) and result.operation and result.removed
-                    else []
-                )
+                operations = [
+                    each.operation
+                    for each in members
+                    if isinstance(each, Outcome) and each.operation and each.removed
+                ]
                 self.announce(call.live, message, operations, warning=messages.is_warning(result))
-            if isinstance(result, DiskOutcome) or (isinstance(result, Outcome) and result.freed):
-                call.live.sizes.forget()
+            if any(isinstance(e, DiskOutcome) or (isinstance(e, Outcome) and e.freed) for e in members):
+                for live in call.lives:
+                    live.sizes.forget()
             reply = await asyncio.to_thread(json_output.of, result, declined=call.was_declined)
         except Exception as error:
             reply = self.fail(error)
         self._calls.remove(call)
         # So that the client's diagnostics are current by the time it has the reply.
-        if not self._is_closed:
-            await call.live.catch_up()
+        for live in () if self._is_closed else call.lives:
+            await live.catch_up()
         await self._publish()
         return reply
 

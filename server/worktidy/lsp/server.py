@@ -15,7 +15,7 @@ from worktidy.app.loss import ShowLoss
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp import arguments, commands, fixes, hover, log, options, progress, uris
+from worktidy.lsp import arguments, commands, fixes, hover, log, machine, options, progress, uris
 from worktidy.lsp.call import Call
 from worktidy.lsp.diagnostics import line_range
 from worktidy.lsp.live import Live
@@ -173,20 +173,28 @@ def _requests(server: Server, session: Session) -> None:
             if command is commands.answer:
                 session.editor.answer(**values)
                 return None
-            live = await session.workspace.find(root)
-            places = commands.Places(
-                live.project.root, session.workspace.folder_of(live, root) or live.project.root
-            )
-            request = command.make(places, **values)
-            if not isinstance(request, Request):
-                await refresh(live, params.work_done_token)
+            call = await call_of(command, values, root, params.work_done_token)
+            if call is None:
                 return None
         except (WorktidyError, OSError) as error:
             raise _refusal(session.runner.fail(error)) from None
-        reply = await session.runner.run(Call(session.editor, live, request, params.work_done_token))
+        reply = await session.runner.run(call)
         if isinstance(reply, WorktidyError):
             raise _refusal(reply)
         return reply
+
+    async def call_of(
+        command: commands.Command, values: Json, root: str | None, token: types.ProgressToken | None
+    ) -> Call | None:
+        workspace = session.workspace
+        if beyond := await machine.request_of(command, values, root, workspace):
+            return Call(session.editor, None, beyond, token, bystanders=workspace.lives)
+        live = await workspace.find(root)
+        places = commands.Places(live.project.root, workspace.folder_of(live, root) or live.project.root)
+        if isinstance(request := command.make(places, **values), Request):
+            return Call(session.editor, live, request, token)
+        await refresh(live, token)
+        return None
 
     async def refresh(live: Live, token: types.ProgressToken | None) -> None:
         live.sizes.forget()

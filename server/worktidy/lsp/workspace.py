@@ -10,6 +10,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from worktidy.app import known
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
@@ -167,7 +168,7 @@ class Workspace:
         folder.git_dir = None
         folder.marker = folder.read_marker()
         try:
-            project = await asyncio.to_thread(Project.open, folder.real, busy=self._busy)
+            project = await asyncio.to_thread(Project.open, folder.real, busy=self.busy)
         except (WorktidyError, OSError) as error:
             folder.refusal = str(error)
             if isinstance(error, NoRepository) or not folder.real.is_dir():
@@ -177,10 +178,11 @@ class Workspace:
                     wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}")
                 )
             return None
+        await asyncio.to_thread(known.note_use, project.root)
         folder.git_dir, folder.refusal, folder.marker = project.git_dir, None, True
         return project
 
-    def _busy(self) -> dict[Path, str]:
+    def busy(self) -> dict[Path, str]:
         return {
             path: f"{path.name} has unsaved changes in the editor" for path in sorted(self._buffers.unsaved())
         }

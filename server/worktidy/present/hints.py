@@ -7,8 +7,13 @@ from worktidy.core.hints import Hint
 from worktidy.system import shell
 
 
-def command(hint: Hint) -> str:
+def command(hint: Hint, *options: str) -> str:
+    def _worktidy(*words: str | None) -> str:
+        return shell.command("worktidy", *options, *filter(None, words))
+
     match hint:
+        case hints.AtRoot(root, inner):
+            return command(inner, "-C", str(root))
         case hints.ShellHint(words):
             return shell.command(*words)
         case hints.RemoveHint(identity, name, force):
@@ -27,14 +32,10 @@ def command(hint: Hint) -> str:
             return _worktidy("slim")
         case hints.UndoHint(operation, first):
             undo = _worktidy("undo", operation)
-            return f"{command(first)} && {undo}" if first else undo
+            return f"{command(first, *options)} && {undo}" if first else undo
         case hints.EmptyHint(operation, force):
             return _worktidy("trash", "empty", *_flags(force=force), operation)
     assert_never(hint)
-
-
-def _worktidy(*words: str | None) -> str:
-    return shell.command("worktidy", *filter(None, words))
 
 
 def _flags(**given: bool) -> list[str]:

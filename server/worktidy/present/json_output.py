@@ -10,7 +10,7 @@ from worktidy.core import results
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Anchor, Item, Json, Owner, Problem, Registered
 from worktidy.core.reasons import Reason
-from worktidy.present import hints
+from worktidy.present import hints, sweeps
 
 SCHEMA = 1
 _LARGEST_FILE = 16 * 2**20
@@ -159,8 +159,28 @@ def _registration(result: results.Registration) -> Json:
 
 @_fields.register
 def _several(result: results.Several) -> Json:
-    each = [{**of(member), "repository": str(root)} for root, member in result.by_repository.items()]
-    return {"repositories": each, "problems": _problems(result.problems)}
+    each = {root: of(member) for root, member in sweeps.members(result).items()}
+    strays = each.pop(result.strays_root, {})
+    for root, member in result.by_repository.items():
+        if isinstance(member, results.Inventory) and member.freeable is not None:
+            each[root]["freeable"] = member.freeable
+    return {
+        "repositories": [member | {"repository": str(root)} for root, member in each.items()],
+        "strays": _strays(strays),
+        "problems": _problems(result.problems) + strays.get("problems", []),
+    }
+
+
+def _strays(usual: Json) -> list[Json]:
+    """The items of a usual result, each with what that says of it."""
+    if "item" in usual:
+        return [usual["item"] | {"contents": usual}]
+    outcomes = ("removed", "restored", "kept", "failed")
+    return [
+        *usual.get("items", ()),
+        *(each | {"outcome": key} for key in outcomes for each in usual.get(key, ())),
+        *(each | {"operation": past["id"]} for past in usual.get("operations", ()) for each in past["items"]),
+    ]
 
 
 def _trashed(each: results.TrashedItem) -> Json:

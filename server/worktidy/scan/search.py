@@ -52,7 +52,8 @@ def at(folder: Path) -> Sighting | None:
 
 def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Iterator[Sighting]:
     """`top` has its links resolved, and no link below it is followed."""
-    pending: list[tuple[str, float, Sighting | None]] = [(os.fspath(top), levels, None)]
+    around = next((parent for parent in top.parents if os.path.lexists(parent / ".git")), None)
+    pending = [(os.fspath(top), levels, around)]
     while pending and not cancelled():
         folder, left, outer = pending.pop()
         # At the last level nothing is listed, since macOS asks before a program may list some folders.
@@ -60,12 +61,12 @@ def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Ite
         names = {child.name for child in children}
         found = at(Path(folder)) if left <= 0 or ".git" in names or "HEAD" in names else None
         if found:
-            if outer and not found.entry and _is_part_of(outer, found):
+            if outer and found.folder != top and not found.entry and _is_part_of(outer, found):
                 continue
             yield found
             if found.entry or found.git_dir == found.folder:
                 continue
-            outer, left = found, min(left, _LEVELS_IN_A_CHECKOUT)
+            outer, left = found.folder, min(left, _LEVELS_IN_A_CHECKOUT)
         elif folder != os.fspath(top) and _is_not_the_users(os.path.basename(folder), names):
             continue
         for child in sorted(children, key=lambda child: child.name, reverse=True):
@@ -89,10 +90,9 @@ def _is_not_the_users(name: str, names: set[str]) -> bool:
     return is_git_folder or bool(_NOT_ENTERED.fullmatch(name)) or not names.isdisjoint(marks())
 
 
-def _is_part_of(outer: Sighting, inner: Sighting) -> bool:
+def _is_part_of(outer: Path, inner: Sighting) -> bool:
     """A submodule, or a fixture among the outer checkout's tracked files."""
-    git = Git(outer.folder, (f"--git-dir={outer.git_dir}", f"--work-tree={outer.folder}"))
     try:
-        return bool(index.tracked(git, inner.folder.relative_to(outer.folder).as_posix()))
+        return bool(index.tracked(Git(outer), inner.folder.relative_to(outer).as_posix()))
     except GitError:
         return not os.path.isdir(inner.folder / ".git")  # which no clone can bring

@@ -47,6 +47,14 @@ def is_folder(path: Path | str) -> bool:
         return False
 
 
+def is_own(path: Path) -> bool:
+    """Whether the user owns it. Windows does not say."""
+    try:
+        return not hasattr(os, "geteuid") or os.lstat(path).st_uid == os.geteuid()
+    except OSError:
+        return False
+
+
 def is_folder_status(status: os.stat_result) -> bool:
     junction = getattr(status, "st_reparse_tag", 0) == 0xA0000003
     return stat.S_ISDIR(status.st_mode) and not junction

@@ -159,3 +159,13 @@ def wait_for_children_of(pid: int, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while any(map(is_alive, orphans)) and time.monotonic() < deadline:
         time.sleep(0.02)
+
+
+def exit_with_children(code: int) -> None:
+    """End at once, whatever other threads are doing, and ask each running git to end."""
+    import psutil
+
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.Error):
+            child.terminate()
+    os._exit(code)

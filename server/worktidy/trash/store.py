@@ -53,6 +53,9 @@ class Store:
         self.journals = self.folder / "journal"
         self.pending_folder = self.folder / "pending"
         self.packs = self.folder / "packs"
+        self.patience: float | None = (
+            None  # how many seconds to wait for a lock; None for as long as it takes
+        )
         self._locks: dict[str, BaseFileLock] = {}
 
     @contextlib.contextmanager
@@ -105,6 +108,7 @@ class Store:
             for folder in (self.folder, self.journals, self.pending_folder):
                 folder.mkdir(exist_ok=True)
             self.make_private(self.folder / "files")
+            began = time.monotonic()
             while True:
                 with contextlib.suppress(filelock.Timeout):
                     lock.acquire(timeout=0.25, poll_interval=0.01)
@@ -114,6 +118,8 @@ class Store:
                         "a git hook ran worktidy while the worktidy that ran the hook holds the lock; "
                         "nothing was changed"
                     )
+                if self.patience is not None and time.monotonic() - began > self.patience:
+                    raise WorktidyError("another cleanup holds its lock")
                 if control.cancelled():
                     raise WorktidyError("stopped while waiting for another cleanup; nothing was changed")
                 control.progress("Waiting for another cleanup", 0, 0)

@@ -4,7 +4,7 @@ import click
 
 from worktidy.app.cleanup import CleanUp, wanted
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, all_option, pass_invocation, removal_options
+from worktidy.cli.invocation import Invocation, all_option, pass_invocation, reach_options, removal_options
 from worktidy.cli.running import carry_out
 
 
@@ -21,6 +21,7 @@ from worktidy.cli.running import carry_out
     "--archive", is_flag=True, help="Also archive finished worktrees that hold work. Implies --free."
 )
 @all_option("item")
+@reach_options
 @removal_options()
 @pass_invocation
 def cleanup(
@@ -37,7 +38,8 @@ def cleanup(
 ) -> int:
     """Move what is finished to the trash.
 
-    It takes one phase, one task, or every safe item that an agent tool owns.
+    It takes one phase, one task, or every safe item that an agent tool owns. With --everywhere or
+    --under, --force does not imply --yes.
 
     \b
     Examples:
@@ -45,6 +47,7 @@ def cleanup(
       worktidy cleanup 3
       worktidy cleanup --task TASK-007 --yes
       worktidy cleanup --unowned --free
+      worktidy cleanup --everywhere --free
       worktidy cleanup --state --memory
     """
     scope = wanted(phase=phase, task=task, state=state, memory=memory, unowned=unowned)

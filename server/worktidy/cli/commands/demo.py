@@ -20,7 +20,8 @@ from worktidy.system import shell
 def demo(call: Invocation, folder: Path | None) -> None:
     """Build a sample repository to try things on.
 
-    It holds leftovers of most agent tools. DIR must be new or empty; by default it is a temporary folder.
+    It holds leftovers of most agent tools, and a second one lies beside it. DIR must be new or empty; by
+    default it is a temporary folder.
 
     \b
     Example:
@@ -33,3 +34,5 @@ def demo(call: Invocation, folder: Path | None) -> None:
         terminal.print_json(json_output.of(found))
     else:
         terminal.write(inventory.lines(found, prefix=shell.command("worktidy", "-C", root)))
+        both = shell.command("worktidy", "status", "--under", root.parent)
+        terminal.hint(f"A second repository lies beside it: {both}")

@@ -4,12 +4,13 @@ import click
 
 from worktidy.app.freeing import Slim
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, pass_invocation, removal_options
+from worktidy.cli.invocation import Invocation, pass_invocation, reach_options, removal_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
 @click.argument("names", metavar="[ITEM]...", nargs=-1, shell_complete=completions.items)
+@reach_options
 @removal_options("The same as --yes.")
 @pass_invocation
 def slim(call: Invocation, names: tuple[str, ...]) -> int:
@@ -23,5 +24,4 @@ def slim(call: Invocation, names: tuple[str, ...]) -> int:
       worktidy slim --dry-run
       worktidy slim ../shop-login
     """
-    approved = call.yes or call.force
-    return carry_out(call, Slim(names or None, call.cwd, True, call.dry_run, approved))
+    return carry_out(call, Slim(names or None, call.cwd, True, call.dry_run, call.is_approved))

@@ -3,13 +3,14 @@
 import click
 
 from worktidy.app.status import ShowStatus
-from worktidy.cli.invocation import Invocation, all_option, common_options, pass_invocation
+from worktidy.cli.invocation import Invocation, all_option, common_options, pass_invocation, reach_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
 @click.option("--sizes", is_flag=True, help="Measure each item. This walks every folder.")
 @all_option("item")
+@reach_options
 @common_options
 @pass_invocation
 def status(call: Invocation, sizes: bool = False) -> int:
@@ -20,6 +21,7 @@ def status(call: Invocation, sizes: bool = False) -> int:
     \b
     Examples:
       worktidy status --sizes
+      worktidy status --everywhere
       worktidy status --json
     """
     return carry_out(call, ShowStatus(sizes))

@@ -5,7 +5,14 @@ import click
 from worktidy.app.emptying import EmptyTrash
 from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, all_option, common_options, pass_invocation, removal_options
+from worktidy.cli.invocation import (
+    Invocation,
+    all_option,
+    common_options,
+    pass_invocation,
+    reach_options,
+    removal_options,
+)
 from worktidy.cli.running import carry_out
 
 
@@ -17,6 +24,7 @@ def trash() -> None:
 @trash.command("list")
 @click.option("--sizes", is_flag=True, help="Measure what each operation holds.")
 @all_option("operation")
+@reach_options
 @common_options
 @pass_invocation
 def list_operations(call: Invocation, sizes: bool) -> int:
@@ -31,6 +39,7 @@ def list_operations(call: Invocation, sizes: bool) -> int:
 
 @trash.command()
 @click.argument("operation", required=False, shell_complete=completions.operations)
+@reach_options
 @removal_options("Also delete what holds work. Implies --yes.")
 @pass_invocation
 def empty(call: Invocation, operation: str | None) -> int:
@@ -44,7 +53,7 @@ def empty(call: Invocation, operation: str | None) -> int:
       worktidy trash empty --dry-run
       worktidy trash empty --force 7
     """
-    return carry_out(call, EmptyTrash(operation, call.force, call.dry_run, call.yes or call.force))
+    return carry_out(call, EmptyTrash(operation, call.force, call.dry_run, call.is_approved))
 
 
 _operation_option = click.option(
@@ -59,6 +68,7 @@ _operation_option = click.option(
 @click.argument("item", shell_complete=completions.trashed)
 @_operation_option
 @all_option("file")
+@reach_options
 @common_options
 @pass_invocation
 def show(call: Invocation, item: str, operation: str | None) -> int:
@@ -77,6 +87,7 @@ def show(call: Invocation, item: str, operation: str | None) -> int:
 @click.argument("item", shell_complete=completions.trashed)
 @click.argument("file")
 @_operation_option
+@reach_options
 @common_options
 @pass_invocation
 def get(call: Invocation, item: str, file: str, operation: str | None) -> int:

@@ -4,7 +4,7 @@ import click
 
 from worktidy.app.undo import Undo
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, common_options, dry_run_option, pass_invocation
+from worktidy.cli.invocation import Invocation, common_options, dry_run_option, pass_invocation, reach_options
 from worktidy.cli.running import carry_out
 
 
@@ -19,12 +19,14 @@ from worktidy.cli.running import carry_out
 )
 @dry_run_option
 @click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)  # it never asks
+@reach_options
 @common_options
 @pass_invocation
 def undo(call: Invocation, operation: str | None, only: tuple[str, ...]) -> int:
     """Put back what a cleanup took.
 
-    It restores your last operation, or the one named, and overwrites nothing newer.
+    It restores your last operation, or the one named, and overwrites nothing newer. With --everywhere or
+    --under, it restores the last cleanup that was made with one of them.
 
     \b
     Examples:

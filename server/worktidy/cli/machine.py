@@ -1,0 +1,254 @@
+"""Several repositories, as text."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.app.across import Across
+from worktidy.app.flow import Stage
+from worktidy.app.status import ShowStatus
+from worktidy.cli import inventory, table, terminal, trash_listing
+from worktidy.cli.invocation import Invocation
+from worktidy.cli.terminal import styled
+from worktidy.core import results, wording
+from worktidy.core.model import Control, Item, Verdict
+from worktidy.core.reasons import Why
+from worktidy.core.results import DiskOutcome, Inventory, Outcome, Report, Several, Slimmed, UndoOutcome
+from worktidy.present import phrases, rows, sweeps
+from worktidy.system import processes, shell
+
+_LATE = (Why.CHANGED, Why.CANCELLED)
+
+
+def begin(call: Invocation, request: Across) -> Stage:
+    try:
+        return _survey(call, request)
+    except KeyboardInterrupt:
+        processes.exit_with_children(terminal.INTERRUPTED)  # a normal exit would wait for the slowest scan
+        raise
+
+
+def _survey(call: Invocation, request: Across) -> Stage:
+    """A status is printed as it comes, unless it has to be sorted by size."""
+    with contextlib.ExitStack() as bar:
+        control = bar.enter_context(terminal.working("Looking for repositories", stoppable=False))
+
+        def show(found: Inventory) -> None:
+            nonlocal control
+            if request.request == ShowStatus() and not call.json and (lines := list(_status_of(found, call))):
+                bar.close()  # it would draw over them
+                terminal.write(lines)
+                control = bar.enter_context(terminal.working("Scanning", stoppable=False))
+
+        return request.begin(Control(lambda *state: control.progress(*state)), show)
+
+
+def preview(several: Several, call: Invocation) -> str:
+    """Show it where the person who is asked will see it, and return the question."""
+    total = sweeps.summed(several)
+    assert isinstance(total, Outcome | DiskOutcome)
+    what = f"{phrases.counted(total.removed)}{_in_how_many(several)}"
+    heading, question = "Will go to the trash:", f"Remove {what}?"
+    if isinstance(total, Slimmed):
+        heading = "Will be packed:"
+        question = (
+            f"Free {wording.size(total.freed)}? What can be made again is dropped, and the rest is kept."
+        )
+    elif isinstance(total, DiskOutcome):
+        heading = "Will be deleted for good:"
+        question = f"Delete {what}, and free {wording.size(total.freed)}? This cannot be undone."
+    elif total.freed is not None:
+        heading, question = (
+            "Will be packed into the trash:",
+            f"Remove {what}, and drop what can be made again?",
+        )
+    if with_work := sum(any(item.work for item in row.items) for row in rows.of(total.removed)):
+        question = f"{wording.count(with_work, 'holds', 'hold')} work. {question}"
+    _warn(several, total.notes)
+    terminal.write(_sections(heading, several, call), err=call.json or terminal.is_redirected())
+    return question
+
+
+def tell(several: Several, call: Invocation, shown: results.Result | None) -> None:
+    """`shown` is a preview that the user has just read, and need not read again."""
+    total, first = sweeps.summed(several), next(iter(several.members.values()), None)
+    if call.json:
+        _warn(several, total.notes if total else several.notes)
+    elif total:
+        _report(several, total, call, shown if isinstance(shown, Several) else None)
+    elif isinstance(first, Inventory):
+        _status(several, call)
+    elif first:
+        terminal.write(_trash(several, call))
+        _warn(several, several.notes)
+    else:
+        _warn(several, several.notes)
+        if not (several.notes or several.problems or several.cancelled):
+            terminal.say(f"No repository was found{f' under {call.under}' if call.under else ''}.")
+            if not call.under:
+                terminal.hint("Name their folder with --under DIR, or with `roots` in your config.toml.")
+
+
+def _status_of(found: Inventory, call: Invocation) -> Iterator[str]:
+    items = inventory.shown(sweeps.with_root(found.root, found), everything=call.lists_all)
+    if every := [row for group in rows.grouped(rows.of(items)).values() for row in group]:
+        yield table.heading(sweeps.STRAYS if found.of_strays else sweeps.place(found.root))
+        layout = table.RowTable(every, in_full=call.lists_all)
+        for group in rows.grouped(every).values():
+            yield from layout.lines(group)
+        yield ""
+
+
+def _status(several: Several, call: Invocation) -> None:
+    found = [each for each in several.members.values() if isinstance(each, Inventory)]
+    if any(each.freeable is not None for each in found):
+        largest_first = sorted(found, key=lambda each: -sum(item.size or 0 for item in each.items))
+        terminal.write(line for each in largest_first for line in _status_of(each, call))
+        terminal.write(_space(sweeps.space(several)))
+    _warn(several, several.notes)
+    shown = [inventory.shown(each, everything=False) for each in found]
+    every = [row for items in shown for row in rows.of(items)]
+    tidy = sum(not items for items, each in zip(shown, found, strict=True) if not each.of_strays)
+    counts = Counter(row.verdict for row in every)
+    tally = ", ".join(f"{counts[v]:,} {words}" for v, words in inventory.TALLY.items() if counts[v])
+    where = wording.count(len(several.by_repository), "repository", "repositories")
+    rest = f" ({tidy:,} with nothing to show)" if tidy and tally else ""
+    terminal.write(table.wrapped(f"In {where}{rest}: {tally or 'no other worktrees or branches'}."))
+    safe = [row.lead for row in every if row.verdict is Verdict.SAFE and not row.lead.needs_request]
+    unowned = sum(item.owner is None for item in safe)
+    if 0 < unowned < len(safe):
+        terminal.say(f"Of the safe ones, {wording.count(unowned, 'has', 'have')} no owner: add --unowned.")
+    has_strays = isinstance(several.strays, Inventory) and any(i.is_cleanable for i in several.strays.items)
+    if safe:
+        more = " --unowned" if unowned == len(safe) else " --free" * any(each.freeable for each in found)
+    elif has_strays or any(r.verdict is Verdict.HAS_WORK and r.lead.owner and r.lead.path for r in every):
+        more = " --archive"
+    else:
+        return
+    terminal.write([f"Next: {table.heading(f'worktidy cleanup{call.reach_flags}{more}')}"])
+
+
+def _space(uses: Sequence[sweeps.SpaceUse]) -> Iterator[str]:
+    def line(size: int, freeable: int | None, label: str) -> str:
+        back = "" if freeable is None else wording.size(freeable)
+        return wording.printable(f"{wording.size(size):>9}  {back:>12}  {label}")
+
+    if not uses:
+        return
+    yield table.heading(f"{'Takes':>9}  {'--free gives':>12}  Where")
+    tools: Counter[str] = Counter()
+    for use in uses:
+        tools.update(dict(use.by_tool))
+        yield line(use.size, use.freeable, use.place + f" ({use.by_tool[0][0]})" * (len(use.by_tool) == 1))
+        if len(use.by_tool) > 1:
+            yield from (styled(line(size, None, f"  {tool}"), dim=True) for tool, size in use.by_tool)
+    yield table.heading(line(tools.total(), sum(use.freeable for use in uses), "in all"))
+    yield from (line(size, None, f"  {tool}") for tool, size in tools.most_common())
+    yield ""
+
+
+def _report(several: Several, total: Report, call: Invocation, shown: Several | None) -> None:
+    verbs = {
+        Slimmed: ("pack", "Packed"),
+        DiskOutcome: ("delete", "Deleted"),
+        UndoOutcome: ("restore", "Restored"),
+    }
+    to_do, did = verbs.get(type(total), ("remove", "Removed"))
+    verb, done = f"Would {to_do}" if total.dry_run else did, sweeps.done_in(total)
+    before = shown and sweeps.summed(shown)
+    if not before or _ids(before) != _ids(total) or terminal.is_redirected():
+        terminal.write(_sections(f"{verb}:", several, call, shown))
+    _warn(several, total.notes, shown)
+    parts = [f"{verb} {phrases.counted(done)}{_in_how_many(several)}" if done else f"Nothing to {to_do}"]
+    if total.kept:
+        is_abridged = isinstance(total, Outcome) and not call.lists_all
+        parts.append(f"kept {phrases.counted(total.kept)}{' (--all says why)' * is_abridged}")
+    parts += [f"failed on {phrases.counted(total.failed)}"] if total.failed else []
+    if several.problems:
+        parts.append(f"skipped {wording.count(len(several.problems), 'repository', 'repositories')}")
+    terminal.write(table.wrapped(f"{'; '.join(parts)}."))
+    if isinstance(total, Outcome | DiskOutcome) and done and total.freed is not None:
+        terminal.say(phrases.space(total.freed, total.held, dry_run=total.dry_run))
+    terminal.write(row for said in phrases.to_remake(total.dropped) for row in table.wrapped(said))
+    if isinstance(total, Outcome) and done and not total.dry_run:
+        terminal.hint(f"`worktidy undo{call.reach_flags}` puts it back.")
+        if total.freed is None and any(item.path and not item.gone and item.role is None for item in done):
+            terminal.hint(f"The space is still held: `worktidy slim{call.reach_flags}` frees it.")
+
+
+def _ids(report: Report) -> list[set[str]]:
+    return [{item.id for item in items} for items in (sweeps.done_in(report), report.kept, report.failed)]
+
+
+def _in_how_many(several: Several) -> str:
+    number = sum(bool(sweeps.done_in(each)) for each in several.by_repository.values())
+    return f" in {number:,} repositories" if number > 1 else ""
+
+
+def _sections(
+    heading: str, several: Several, call: Invocation, shown: Several | None = None
+) -> Iterator[str]:
+    """What is taken comes after what stays, so that on a small screen it stands beside the question.
+
+    Of what stays, a cleanup lists only what is news: the status has the rest.
+    """
+    reports = {root: each for root, each in sweeps.members(several).items() if isinstance(each, Report)}
+
+    def kept(root: Path, report: Report) -> Sequence[Item]:
+        if call.lists_all or not isinstance(report, Outcome):
+            return report.kept
+        meant = {item.id for item in sweeps.done_in(shown.members.get(root, report))} if shown else set()
+        return [i for i in report.kept if i.id in meant or i.verdict is Verdict.HAS_WORK or i.has(*_LATE)]
+
+    def done(report: Report) -> Sequence[Item]:
+        if isinstance(report, UndoOutcome):
+            return [replace(item, verdict=Verdict.SAFE, reasons=(), work=()) for item in report.restored]
+        return sweeps.done_in(report)
+
+    sections: Mapping[str, Mapping[Path, list[rows.Row]]] = {
+        "Kept:": {root: rows.of(kept(root, each)) for root, each in reports.items()},
+        heading: {root: rows.of(done(each)) for root, each in reports.items()},
+        "Failed:": {root: rows.of(each.failed) for root, each in reports.items()},
+    }
+    every = [row for section in sections.values() for listed in section.values() for row in listed]
+    layout = table.RowTable(every, in_full=call.lists_all)
+    for title, section in sections.items():
+        if not any(section.values()):
+            continue
+        yield table.heading(title)
+        for root, listed in section.items():
+            if listed:
+                fold = title != "Failed:" and not any(row.is_loose_branch and row.lead.work for row in listed)
+                yield f" {styled(sweeps.place(root, several), underline=True)}"
+                yield from layout.lines(listed, fold=fold, commands=title != heading)
+        yield ""
+
+
+def _trash(several: Several, call: Invocation) -> Iterator[str]:
+    is_empty = True
+    for root, each in several.members.items():
+        if isinstance(each, results.TrashContents):
+            lines = list(trash_listing.contents(each, everything=call.lists_all))
+        else:
+            assert isinstance(each, results.TrashListing)
+            held = [
+                o for o in each.operations if call.lists_all or any(i.state == "trashed" for i in o.items)
+            ]
+            lines = [line for operation in held for line in trash_listing.lines(operation)]
+        if lines:
+            is_empty = False
+            way_in = f" ({shell.command('worktidy', '-C', root)} ...)" * (root == several.strays_root)
+            yield from (table.heading(sweeps.place(root, several)) + styled(way_in, dim=True), *lines, "")
+    if is_empty:
+        yield "There is nothing to restore in any trash."
+
+
+def _warn(several: Several, notes: Sequence[str], shown: Several | None = None) -> None:
+    told = sweeps.problems(shown) if shown else ()
+    for problem in sweeps.problems(several):
+        if problem not in told:
+            terminal.warn(phrases.located(problem))
+    for note in notes:
+        terminal.hint(wording.sentence(note) if note.startswith(("~", "/")) else phrases.note(note))

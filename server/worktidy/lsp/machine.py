@@ -1,0 +1,60 @@
+"""Commands that reach past the workspace's repositories."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from worktidy.app import machine
+from worktidy.app.across import Across
+from worktidy.app.flow import Request
+from worktidy.app.machine import Reach
+from worktidy.app.named_strays import OnStrays, strays_meant
+from worktidy.app.project import Project
+from worktidy.core.errors import BadInput, BadRequest, NoRepository
+from worktidy.core.model import Json
+from worktidy.lsp.commands import Command, Places
+from worktidy.lsp.workspace import Workspace
+
+
+async def request_of(
+    command: Command, values: Json, root: str | None, workspace: Workspace
+) -> Across | OnStrays | None:
+    """None if the command is for one repository of the workspace."""
+    await workspace.ready.wait()
+    everywhere, under = values.get("everywhere", False), values.get("under")
+    if not (everywhere or under or values.keys() & {"ids", "only", "item"}):
+        return None
+    # With no one repository to count from, only an absolute path is a path.
+    request = command.make(Places(Path(Path.home().anchor), Path(Path.home().anchor)), **values)
+    assert isinstance(request, Request)
+    if under and not Path(under).is_absolute():
+        raise BadRequest(f"under must be an absolute path or a file: URI, not {under}")
+    if everywhere or under:
+        return Across(request, Reach.of(everywhere, under and Path(under)), _opener(workspace))
+    try:
+        own = (await workspace.find(root)).project.root
+    except BadInput:
+        own = None
+
+    def current() -> Project:
+        if own is None:
+            raise NoRepository("no repository is meant")
+        return Project.open(own)
+
+    strays = await asyncio.to_thread(strays_meant, request, current, _opener(workspace))
+    return OnStrays(request, strays) if strays else None
+
+
+def _opener(workspace: Workspace) -> Callable[[Path], Project]:
+    """Unsaved files count everywhere, and so does what the editor protects."""
+    settings = {live.project.git_dir: live.project.editor_settings for live in workspace.lives}
+    patterns = [each.get("protect") or () for each in (workspace.initial_settings, *settings.values())]
+    lists = [[each] if isinstance(each, str) else each for each in patterns]
+    protect = [pattern for each in lists if isinstance(each, list | tuple) for pattern in each]
+
+    def open_at(root: Path) -> Project:
+        project = machine.project_at(root, workspace.busy)
+        project.editor_settings = settings.get(project.git_dir, {"protect": protect})
+        return project
+
+    return open_at

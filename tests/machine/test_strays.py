@@ -1,0 +1,90 @@
+"""Worktrees whose repository is gone."""
+
+import shlex
+
+import pytest
+
+from support.repo import Repo
+
+
+def files(folder):
+    return {path: (path.read_bytes(), path.stat().st_mode) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_stray_holds_work_and_a_status_makes_no_store(home, run, stray):
+    path = stray(".codex/worktrees/a1b2/shop")
+
+    (item,) = run("status", "--everywhere", "--json").json["strays"]
+    assert (item["path"], item["verdict"], item["owner"]["harness"]) == (str(path), "has-work", "codex")
+    assert run("cleanup", "--everywhere", "--archive", "--dry-run").code == 0
+    assert not (home / ".local/share").exists()
+
+    assert run("cleanup", "--everywhere", "--yes", "--json").json["strays"][0]["outcome"] == "kept"
+    assert run("remove", "--yes", path).code == 3
+    assert run(*shlex.split(item["next_command"])[1:]).code == 0
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("take", "restore"),
+    [
+        ("archive -y PATH", "undo"),
+        ("remove --force PATH", "undo --only PATH"),
+        ("remove --force --free PATH", "undo --everywhere"),
+        ("cleanup --everywhere --archive -y", "undo --everywhere"),
+        ("cleanup --under src --force -y", "undo --under src"),
+    ],
+)
+def test_it_goes_and_comes_back(run, stray, take, restore):
+    path = stray("src/shop-idea")
+    before = files(path)
+
+    assert run(*(path if word == "PATH" else word for word in take.split())).code == 0
+    assert not path.exists()
+    run("trash", "empty", "--everywhere", "--yes")
+    assert run("trash", "get", path, "notes.md").out == "only here\n"
+    assert run(*(path if word == "PATH" else word for word in restore.split())).code == 0
+    assert files(path) == before
+
+
+def test_named_from_a_repository_it_is_not_that_ones_to_undo(repo, run, stray):
+    path = stray("src/shop-idea")
+    assert repo.run("remove", "--force", path, "main").code == 2
+
+    assert "undo --everywhere" in repo.run("archive", "--yes", path).err
+    repo.run("undo")
+    assert not path.exists()
+    repo.run("undo", "--only", path)
+    assert path.exists()
+
+
+def test_under_reaches_only_its_own_part_of_their_trash(run, stray):
+    inside, outside = stray("src/one"), stray("code/two")
+    run("cleanup", "--everywhere", "--force", "--yes")
+
+    run("trash", "empty", "--under", "src", "--force", "--yes")
+    run("undo", "--under", "src")
+    assert (inside.exists(), outside.exists()) == (True, False)
+    assert run("undo", "--under", "src").code == 0
+    assert not outside.exists()
+    run("undo", "--everywhere")
+    assert outside.exists()
+
+
+def test_no_sweep_takes_what_may_be_alive(home, run, stray, sleeper):
+    busy, protected, mounted = stray("src/busy"), stray("src/keep-me"), stray("src/mounted")
+    sleeper(busy)
+    (home / ".config/worktidy").mkdir(parents=True)
+    (home / ".config/worktidy/config.toml").write_text('protect = ["keep-*"]')
+    (mounted / ".git").write_text("gitdir: /no-such-disk/shop/.git/worktrees/idea\n")
+    repo = Repo.create(home / "src/shop")
+    of_moved = repo.worktree("login").path
+    repo.path.rename(home / "src/renamed")
+
+    kept = run("cleanup", "--everywhere", "--force", "--yes", "--json").json["strays"]
+
+    assert {i["name"]: i["verdict"] for i in kept} == {
+        "busy": "in-use",
+        "mounted": "active",
+    }
+    assert all(path.exists() for path in (busy, protected, mounted, of_moved))
