@@ -5,6 +5,7 @@ from pygls.exceptions import JsonRpcException
 
 from lsp import records
 from lsp.client import FIRST, UNABLE, names, until
+from support.trash import with_modules
 
 INVALID_PARAMS, REQUEST_FAILED = -32602, -32803
 
@@ -202,7 +203,7 @@ async def test_the_registry_is_edited_without_touching_what_it_names(repo, edito
 
 async def test_slim_and_empty_ask_before_they_delete_for_good(repo, phase, editor):
     login, search = phase
-    login.write("node_modules/left-pad/index.js", "x" * 100_000)
+    with_modules(login)
     user = await editor(repo, custom=True, answer=None)
 
     assert (await user.run("slim"))["declined"]
@@ -219,3 +220,15 @@ async def test_slim_and_empty_ask_before_they_delete_for_good(repo, phase, edito
     assert "notes.md" in user.questions[-1]["summary"]
     assert user.repositories[0]["trash"] == []
     assert not search.path.exists()
+
+
+async def test_finished_narrows_to_a_unit_without_naming_it(repo, editor):
+    running = repo.worktree("cart", phase=3, commit=False)
+    user = await editor(repo)
+
+    for command, unit in (
+        ("cleanupPhase", {"phase": 3}),
+        ("cleanup", {"owner": {"harness": "gsd-ralph", "unit": "3"}}),
+    ):
+        assert (await user.run(command, finished=True, dryRun=True, **unit))["removed"] == []
+        assert f"worktree {running.path.name}" in names(await user.run(command, dryRun=True, **unit))
