@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.system import fs
@@ -17,8 +18,23 @@ def write(path: Path, content: bytes) -> None:
         fs.write_atomically(path, content)
 
 
+@contextlib.contextmanager
+def becoming(path: Path) -> Iterator[Path]:
+    """The name of a draft, which takes the place of `path` unless the block raises."""
+    clear(path.parent)
+    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def left_in(folder: Path) -> list[str]:
+    return [child.path for child in fs.children(folder) if _DRAFT.fullmatch(child.name)]
+
+
 def clear(folder: Path) -> None:
-    for child in fs.children(folder):
-        if _DRAFT.fullmatch(child.name):
-            with contextlib.suppress(OSError):
-                os.unlink(child.path)
+    for draft in left_in(folder):
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
