@@ -51,3 +51,13 @@ def test_a_repository_that_fails_stops_no_other(repos):
 
     assert counts(result, "removed") == {"blog": 2, "tidy": 0}
     assert [problem.path for problem in result.problems] == [repos[0].path]
+
+
+def test_a_stop_spares_the_repositories_whose_turn_has_not_come(repos):
+    shop, blog, _ = repos
+    control = Control(cancelled=lambda: "login" not in blog.branches())
+
+    result = begin(CleanUp(AllOwned()), repos).accept(Answer()).run(control)
+
+    assert counts(result, "removed") == {"blog": 2, "shop": 0, "tidy": 0}
+    assert (result.cancelled, result.by_repository[shop.path].cancelled) == (True, True)

@@ -12,7 +12,7 @@ from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Request, Stage
 from worktidy.app.freeing import Slim, foresee
 from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
-from worktidy.app.machine import Opener, Reach, Survey
+from worktidy.app.machine import Opener, Reach, Tour
 from worktidy.app.named_strays import trashed_as
 from worktidy.app.project import Project
 from worktidy.app.status import ShowStatus
@@ -51,12 +51,12 @@ class Across:
 
     def begin(self, control: Control, on_status: Callable[[Inventory], None] = lambda _: None) -> Stage:
         """`on_status` hears of each repository's status as soon as it is ready."""
-        request, survey = self.request, Survey(self.reach, self.open)
+        request, tour = self.request, Tour(self.reach, self.open)
         if isinstance(request, Undo):
             return sweep_undo.begin(request, self.reach, self.open)
         found: Found = {}
         notes: list[str] = []
-        for root, stage in survey.each(partial(self._begin_in, several.Sweep(), notes), control):
+        for root, stage in tour.each(partial(self._begin_in, several.Sweep(), notes), control):
             if stage is not None:
                 found[root] = stage
             if isinstance(stage, Inventory):
@@ -67,8 +67,8 @@ class Across:
             holders = _holders(request.name, found)
             if isinstance(request, GetTrashed):
                 return _only(request.name, holders)
-        if survey.outside:
-            names = wording.listing(sorted(map(str, survey.outside)))
+        if tour.outside:
+            names = wording.listing(sorted(map(str, tour.outside)))
             notes.append(f"some worktrees there were left out, since their repository is elsewhere: {names}")
         return several.joined(found, notes)
 

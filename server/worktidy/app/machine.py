@@ -14,7 +14,7 @@ from typing import TypeVar
 from worktidy import agents
 from worktidy.app import expiry, known, strays
 from worktidy.app.project import Project
-from worktidy.app.several import guarded
+from worktidy.app.several import guarded as guarded
 from worktidy.app.status import ShowStatus
 from worktidy.app.strays import Strays
 from worktidy.core import wording
@@ -56,7 +56,7 @@ class Reach:
 
 
 def project_at(root: Path, busy: Callable[[], Mapping[Path, str]] = dict) -> Project:
-    """For any root that a survey gave, the strays' too."""
+    """For any root that a tour gave, the strays' too."""
     is_strays = root == strays.root()
     project = Strays(list(_strays_seen), busy) if is_strays else Project.open(root, busy=busy)
     project.store.patience = _SECONDS_FOR_A_LOCK
@@ -83,13 +83,13 @@ def inventories(
     reach: Reach, *, sizes: bool = False, control: Control = _UNWATCHED
 ) -> Iterator[Inventory | Problem]:
     """Each repository as it is ready. The strays, if there are any, come last."""
-    for _, found in Survey(reach).each(ShowStatus(sizes).begin, control):
+    for _, found in Tour(reach).each(ShowStatus(sizes).begin, control):
         if isinstance(found, Problem) or not found.of_strays or found.items or found.problems:
             yield found
 
 
 @dataclass
-class Survey:
+class Tour:
     """One search, with some work done in each repository that it finds."""
 
     reach: Reach
@@ -160,7 +160,7 @@ class Survey:
     def _strays_at(self, folders: Sequence[Path]) -> Project:
         project = self.open(strays.root())
         assert isinstance(project, Strays)
-        project.folders = folders  # an earlier survey may have reached further
+        project.folders = folders  # an earlier tour may have reached further
         return project
 
     def _opened(self, found: Sighting) -> Project:

@@ -12,7 +12,7 @@ from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Control, Problem
-from worktidy.core.results import Result, Several
+from worktidy.core.results import Report, Result, Several
 
 T = TypeVar("T")
 
@@ -68,17 +68,17 @@ def joined(found: Mapping[Path, Stage | Problem], notes: Iterable[str] = ()) -> 
 
     def several(members: Mapping[Path, Result | Problem]) -> Several:
         results = {root: each for root, each in members.items() if isinstance(each, Result)}
-        of_strays = results.pop(strays.root(), None)
         problems = tuple(each for each in members.values() if isinstance(each, Problem))
-        return Several(results, problems, of_strays, strays.root(), notes)
+        return Several(results, problems, strays.root(), notes)
 
     def job(approved: Mapping[Path, Job]) -> Job:
         def run(control: Control) -> Stage:
             after: dict[Path, Stage | Problem] = dict(settled)
             for root, each in approved.items():
-                if control.cancelled():
-                    break
-                after[root] = guarded(root, partial(each.run, _within(root, control)))
+                if not control.cancelled():
+                    after[root] = guarded(root, partial(each.run, _within(root, control)))
+                elif isinstance(untouched := after.get(root), Report):
+                    after[root] = replace(untouched, cancelled=True)
             stage = joined(after, notes)
             return replace(stage, cancelled=control.cancelled()) if isinstance(stage, Several) else stage
 

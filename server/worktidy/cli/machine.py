@@ -24,13 +24,13 @@ _LATE = (Why.CHANGED, Why.CANCELLED)
 
 def begin(call: Invocation, request: Across) -> Stage:
     try:
-        return _survey(call, request)
+        return _tour(call, request)
     except KeyboardInterrupt:
         processes.exit_with_children(terminal.INTERRUPTED)  # a normal exit would wait for the slowest scan
         raise
 
 
-def _survey(call: Invocation, request: Across) -> Stage:
+def _tour(call: Invocation, request: Across) -> Stage:
     """A status is printed as it comes, unless it has to be sorted by size."""
     with contextlib.ExitStack() as bar:
         control = bar.enter_context(terminal.working("Looking for repositories", stoppable=False))
@@ -73,7 +73,7 @@ def preview(several: Several, call: Invocation) -> str:
 
 def tell(several: Several, call: Invocation, shown: results.Result | None) -> None:
     """`shown` is a preview that the user has just read, and need not read again."""
-    total, first = sweeps.summed(several), next(iter(several.members.values()), None)
+    total, first = sweeps.summed(several), next(iter(several.by_repository.values()), None)
     if call.json:
         _warn(several, total.notes if total else several.notes)
     elif total:
@@ -102,7 +102,7 @@ def _status_of(found: Inventory, call: Invocation) -> Iterator[str]:
 
 
 def _status(several: Several, call: Invocation) -> None:
-    found = [each for each in several.members.values() if isinstance(each, Inventory)]
+    found = [each for each in several.by_repository.values() if isinstance(each, Inventory)]
     if any(each.freeable is not None for each in found):
         largest_first = sorted(found, key=lambda each: -sum(item.size or 0 for item in each.items))
         terminal.write(line for each in largest_first for line in _status_of(each, call))
@@ -113,14 +113,14 @@ def _status(several: Several, call: Invocation) -> None:
     tidy = sum(not items for items, each in zip(shown, found, strict=True) if not each.of_strays)
     counts = Counter(row.verdict for row in every)
     tally = ", ".join(f"{counts[v]:,} {words}" for v, words in inventory.TALLY.items() if counts[v])
-    where = wording.count(len(several.by_repository), "repository", "repositories")
+    where = wording.count(len(several.repositories), "repository", "repositories")
     rest = f" ({tidy:,} with nothing to show)" if tidy and tally else ""
     terminal.write(table.wrapped(f"In {where}{rest}: {tally or 'no other worktrees or branches'}."))
     safe = [row.lead for row in every if row.verdict is Verdict.SAFE and not row.lead.needs_request]
     unowned = sum(item.owner is None for item in safe)
     if 0 < unowned < len(safe):
         terminal.say(f"Of the safe ones, {wording.count(unowned, 'has', 'have')} no owner: add --unowned.")
-    has_strays = isinstance(several.strays, Inventory) and any(i.is_cleanable for i in several.strays.items)
+    has_strays = any(item.is_cleanable for each in found if each.of_strays for item in each.items)
     if safe:
         more = " --unowned" if unowned == len(safe) else " --free" * any(each.freeable for each in found)
     elif has_strays or any(r.verdict is Verdict.HAS_WORK and r.lead.owner and r.lead.path for r in every):
@@ -183,7 +183,7 @@ def _ids(report: Report) -> list[set[str]]:
 
 
 def _in_how_many(several: Several) -> str:
-    number = sum(bool(sweeps.done_in(each)) for each in several.by_repository.values())
+    number = sum(bool(sweeps.done_in(each)) for each in several.repositories)
     return f" in {number:,} repositories" if number > 1 else ""
 
 
@@ -199,7 +199,9 @@ def _sections(
     def kept(root: Path, report: Report) -> Sequence[Item]:
         if call.lists_all or not isinstance(report, Outcome):
             return report.kept
-        meant = {item.id for item in sweeps.done_in(shown.members.get(root, report))} if shown else set()
+        meant = (
+            {item.id for item in sweeps.done_in(shown.by_repository.get(root, report))} if shown else set()
+        )
         return [i for i in report.kept if i.id in meant or i.verdict is Verdict.HAS_WORK or i.has(*_LATE)]
 
     def done(report: Report) -> Sequence[Item]:
@@ -228,7 +230,7 @@ def _sections(
 
 def _trash(several: Several, call: Invocation) -> Iterator[str]:
     is_empty = True
-    for root, each in several.members.items():
+    for root, each in several.by_repository.items():
         if isinstance(each, results.TrashContents):
             lines = list(trash_listing.contents(each, everything=call.lists_all))
         else:

@@ -118,6 +118,6 @@ def _exit_code_of_all(several: Several, request: Request) -> int:
     """A repository that was skipped is a failure of what was to change something."""
     if several.cancelled:
         return _exit_code(Report(cancelled=True))
-    codes = {_exit_code(each) for each in several.members.values()}
+    codes = {_exit_code(each) for each in several.by_repository.values()}
     was_to_change = not getattr(request, "dry_run", True)  # what only looks has no dry run
     return FAILED if FAILED in codes or (several.problems and was_to_change) else max(codes, default=0)

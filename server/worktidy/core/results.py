@@ -181,11 +181,10 @@ class Several(Result):
 
     by_repository: Mapping[Path, Result]
     problems: tuple[Problem, ...] = ()
-    strays: Result | None = None
-    strays_root: Path = Path()
+    strays_root: Path | None = None  # the key of the strays' result, which stands for no repository
     notes: tuple[str, ...] = ()
     cancelled: bool = False
 
     @property
-    def members(self) -> dict[Path, Result]:
-        return {**self.by_repository, **({self.strays_root: self.strays} if self.strays else {})}
+    def repositories(self) -> list[Result]:
+        return [each for root, each in self.by_repository.items() if root != self.strays_root]

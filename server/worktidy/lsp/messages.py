@@ -54,7 +54,7 @@ def of(result: Result) -> str | None:
 
 def is_warning(result: Result) -> bool:
     if isinstance(result, results.Several):
-        return bool(result.problems) or any(map(is_warning, result.members.values()))
+        return bool(result.problems) or any(map(is_warning, result.by_repository.values()))
     did_some = isinstance(result, Outcome | DiskOutcome) and result.removed
     return isinstance(result, Report) and bool(result.failed or (result.named_kept and not did_some))
 

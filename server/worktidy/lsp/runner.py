@@ -91,7 +91,7 @@ class Runner:
         reply: Json | WorktidyError | None
         try:
             result = await call.run()
-            members = list(result.members.values()) if isinstance(result, Several) else [result]
+            members = list(result.by_repository.values()) if isinstance(result, Several) else [result]
             if not call.was_declined and (message := messages.of(result)):
                 operations = [
                     each.operation

@@ -10,7 +10,7 @@ from worktidy.core import results
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Anchor, Item, Json, Owner, Problem, Registered
 from worktidy.core.reasons import Reason
-from worktidy.present import hints, sweeps
+from worktidy.present import hints
 
 SCHEMA = 1
 _LARGEST_FILE = 16 * 2**20
@@ -159,11 +159,13 @@ def _registration(result: results.Registration) -> Json:
 
 @_fields.register
 def _several(result: results.Several) -> Json:
+    from worktidy.present import sweeps
+
     each = {root: of(member) for root, member in sweeps.members(result).items()}
-    strays = each.pop(result.strays_root, {})
     for root, member in result.by_repository.items():
         if isinstance(member, results.Inventory) and member.freeable is not None:
             each[root]["freeable"] = member.freeable
+    strays = each.pop(result.strays_root, {}) if result.strays_root else {}
     return {
         "repositories": [member | {"repository": str(root)} for root, member in each.items()],
         "strays": _strays(strays),

@@ -18,8 +18,7 @@ STRAYS = "Strays, whose repository is gone"
 
 
 def members(several: Several) -> dict[Path, Result]:
-    """With the strays last."""
-    return {root: with_root(root, each) for root, each in several.members.items()}
+    return {root: with_root(root, each) for root, each in several.by_repository.items()}
 
 
 def with_root(root: Path, result: R) -> R:
@@ -45,7 +44,7 @@ def done_in(result: Result) -> tuple[Item, ...]:
 
 def problems(several: Several) -> list[Problem]:
     """Those that kept a repository out, then those within one. A file of the user's own is named once."""
-    reading = (e for e in several.members.values() if isinstance(e, Inventory | Outcome | TrashListing))
+    reading = (e for e in several.by_repository.values() if isinstance(e, Inventory | Outcome | TrashListing))
     return list(
         dict.fromkeys([*several.problems, *(problem for each in reading for problem in each.problems)])
     )
@@ -53,7 +52,7 @@ def problems(several: Several) -> list[Problem]:
 
 def summed(several: Several) -> Report | None:
     """One report of the members' kind. Its items are named with their repository."""
-    reports = {root: each for root, each in several.members.items() if isinstance(each, Report)}
+    reports = {root: each for root, each in several.by_repository.items() if isinstance(each, Report)}
     if not reports:
         return None
     first = next(iter(reports.values()))
@@ -103,7 +102,7 @@ class SpaceUse:
 def space(several: Several) -> list[SpaceUse]:
     """The largest first, and within each the largest tool first."""
     uses = []
-    for root, each in several.members.items():
+    for root, each in several.by_repository.items():
         assert isinstance(each, Inventory)
         tools: Counter[str] = Counter()
         checkouts = {item.path for item in each.items if item.size and item.kind is not Kind.STATE}
