@@ -46,7 +46,7 @@ def empty(call: Invocation, operation: str | None) -> int:
     """Delete what is in the trash, for good.
 
     Without --force, what holds work stays, and incidental files such as logs stay for 90 days. An archive
-    goes only with --force and its OPERATION.
+    goes only with --force and its OPERATION. With --everywhere or --under, --force does not imply --yes.
 
     \b
     Examples:
