@@ -107,6 +107,8 @@ class Freeing:
         self.saved = repo.path.parent / "saved"
         self.saved.mkdir()
         subprocess.run(["cp", "-a", repo.path, self.top, self.saved], check=True)
+        self.run()  # it fills the proof cache, which takes steps that later runs lack
+        self.reset()
         self.steps = faults.steps_of(self.run)
 
     def picture(self):
