@@ -23,7 +23,7 @@ from worktidy.core.model import Control, Problem
 from worktidy.core.results import Inventory
 from worktidy.git import runner, worktrees
 from worktidy.scan import search, settings_files
-from worktidy.scan.search import Sighting
+from worktidy.scan.search import GitPlace
 from worktidy.system import fs
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ def strays_among(folders: Iterable[Path]) -> list[Path]:
     return _strays([each for each in found if each and each.is_orphaned], ())
 
 
-def _strays(orphans: Sequence[Sighting], git_dirs: Iterable[Path]) -> list[Path]:
+def _strays(orphans: Sequence[GitPlace], git_dirs: Iterable[Path]) -> list[Path]:
     used = map(search.at, known.repositories()) if orphans else ()
     every = [*git_dirs, *(each.git_dir for each in used if each)]
     folders = dict.fromkeys(each.folder for each in orphans if not _was_moved(each, every))
@@ -108,12 +108,12 @@ class Tour:
         """By root, as they end. One that fails is a problem, and a slow one keeps no other waiting."""
         ended: queue.SimpleQueue[tuple[Path, T | Problem | BaseException]] = queue.SimpleQueue()
         running: dict[Path, None] = {}
-        orphans: list[Sighting] = []
+        orphans: list[GitPlace] = []
         git_dirs: dict[Path, None] = {}
         done = 0
         pool = ThreadPoolExecutor(_AT_ONCE)
 
-        def attempt(found: Sighting) -> None:
+        def attempt(found: GitPlace) -> None:
             root = found.folder
             try:
                 project = self._opened(found)
@@ -142,7 +142,7 @@ class Tour:
 
         try:
             control.progress("Looking for repositories", 0, 0)
-            for found in self._sightings(control.cancelled):
+            for found in self._places(control.cancelled):
                 if found.is_orphaned:
                     orphans.append(found)
                 elif found.git_dir not in git_dirs and (main := self._main_of(found)):
@@ -163,7 +163,7 @@ class Tour:
         project.folders = folders  # an earlier tour may have reached further
         return project
 
-    def _opened(self, found: Sighting) -> Project:
+    def _opened(self, found: GitPlace) -> Project:
         """Git passes over a broken .git, and would answer for whatever repository lies around it."""
         try:
             project = self.open(found.folder)
@@ -173,17 +173,17 @@ class Tour:
             pass
         raise BadInput("git cannot read it as a repository")
 
-    def _main_of(self, found: Sighting) -> Sighting | None:
+    def _main_of(self, found: GitPlace) -> GitPlace | None:
         if found.entry:
             beside = search.at(found.git_dir.parent)
             is_main = beside and beside.git_dir == found.git_dir
-            found = beside if beside and is_main else Sighting(found.git_dir, found.git_dir)
+            found = beside if beside and is_main else GitPlace(found.git_dir, found.git_dir)
         if not self.reach.covers(found.folder):
             self.outside.add(found.folder)
             return None
         return None if found.git_dir == strays.root() else found
 
-    def _sightings(self, cancelled: Callable[[], bool]) -> Iterator[Sighting]:
+    def _places(self, cancelled: Callable[[], bool]) -> Iterator[GitPlace]:
         under = self.reach.under
         places = [(under, math.inf)] if under else _roots()
         places += [(folder, _LEVELS) for folder in agents.home_worktree_folders()]
@@ -203,7 +203,7 @@ def _roots() -> list[tuple[Path, float]]:
     return [*((root, _LEVELS) for root in (*usual, *(home / name for name in _USUAL_SUBFOLDERS))), (home, 1)]
 
 
-def _was_moved(orphan: Sighting, git_dirs: list[Path]) -> bool:
+def _was_moved(orphan: GitPlace, git_dirs: list[Path]) -> bool:
     """Whether its repository lives on in another place. That one lists it, and says how to repair it."""
     assert orphan.entry
     for entry in (git_dir / "worktrees" / orphan.entry.name for git_dir in git_dirs):

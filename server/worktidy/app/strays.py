@@ -22,7 +22,7 @@ from worktidy.git.repository import Repository
 from worktidy.scan import contents, location, search
 from worktidy.scan.liveness import Liveness
 from worktidy.scan.protection import by_pattern
-from worktidy.scan.search import Sighting
+from worktidy.scan.search import GitPlace
 from worktidy.system import fs
 from worktidy.trash import damage
 
@@ -110,11 +110,11 @@ def _examined(facts: Facts) -> Facts:
     )
 
 
-def _former_root(stray: Sighting) -> Path:
+def _former_root(stray: GitPlace) -> Path:
     return stray.git_dir.parent if stray.git_dir.name == ".git" else stray.git_dir
 
 
-def _doubt(stray: Sighting) -> Reason | None:
+def _doubt(stray: GitPlace) -> Reason | None:
     pointer = (worktrees.first_text(stray.folder / ".git") or "").removeprefix("gitdir: ")
     if worktrees.is_foreign_spelling(pointer) or location.may_be_unmounted(_former_root(stray)):
         return Reason(Why.OUT_OF_REACH, "its repository may be unmounted, or in a container")

@@ -20,7 +20,7 @@ _NOT_ENTERED = re.compile(
 
 
 @dataclass(frozen=True)
-class Sighting:
+class GitPlace:
     folder: Path
     git_dir: Path  # the one that all of its repository's worktrees share; it may be gone
     entry: Path | None = None  # of a linked worktree
@@ -36,21 +36,21 @@ class Sighting:
         return False
 
 
-def at(folder: Path) -> Sighting | None:
+def at(folder: Path) -> GitPlace | None:
     """The checkout or bare repository whose top this folder is."""
     if entry := worktrees.entry_of(folder):
         if entry.parent.name == "worktrees" and not (entry / "objects").is_dir():
-            return Sighting(folder, entry.parent.parent, entry)
-        return Sighting(folder, entry)
+            return GitPlace(folder, entry.parent.parent, entry)
+        return GitPlace(folder, entry)
     if os.path.isdir(folder / ".git"):
-        return Sighting(folder, Path(os.path.realpath(folder / ".git")))
+        return GitPlace(folder, Path(os.path.realpath(folder / ".git")))
     # Without worktrees, a bare repository is a remote or a mirror, whose branches are other people's.
     is_bare = os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
     is_worked_in = is_bare and any(os.path.isdir(folder / name) for name in ("worktrees", "worktidy"))
-    return Sighting(folder, folder) if is_worked_in else None
+    return GitPlace(folder, folder) if is_worked_in else None
 
 
-def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Iterator[Sighting]:
+def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Iterator[GitPlace]:
     """`top` has its links resolved, and no link below it is followed."""
     around = next((parent for parent in top.parents if os.path.lexists(parent / ".git")), None)
     pending = [(os.fspath(top), levels, around)]
@@ -90,7 +90,7 @@ def _is_not_the_users(name: str, names: set[str]) -> bool:
     return is_git_folder or bool(_NOT_ENTERED.fullmatch(name)) or not names.isdisjoint(marks())
 
 
-def _is_part_of(outer: Path, inner: Sighting) -> bool:
+def _is_part_of(outer: Path, inner: GitPlace) -> bool:
     """A submodule, or a fixture among the outer checkout's tracked files."""
     try:
         return bool(index.tracked(Git(outer), inner.folder.relative_to(outer).as_posix()))
