@@ -7,7 +7,7 @@ shows the progress of a job. A stage that is not needed is left out.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from worktidy.core.model import Control, Item
 from worktidy.core.results import Result
@@ -47,6 +47,8 @@ Stage = Proposal | Job | Result
 
 class Request(ABC):
     """It refuses options that do not go together when it is made."""
+
+    may_name_strays: ClassVar[bool] = False  # which lie in no repository
 
     @abstractmethod
     def begin(self, project: "Project") -> Stage:

@@ -1,5 +1,7 @@
 """What a user could do next. `present/hints.py` spells each as a command."""
 
+from pathlib import Path
+
 from worktidy.core.value import Value
 
 
@@ -55,8 +57,16 @@ class EmptyHint(Value):
     force: bool = False
 
 
+class AtRoot(Value):
+    """A hint for someone who stands outside its repository."""
+
+    root: Path
+    hint: "Hint"
+
+
 Hint = (
     ShellHint
+    | AtRoot
     | RemoveHint
     | CleanupHint
     | UnregisterHint

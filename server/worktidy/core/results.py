@@ -22,6 +22,8 @@ class Inventory(Result):
     registrable: Mapping[str, Unit] = field(
         default_factory=dict
     )  # where each of these ids could be registered
+    freeable: int | None = None  # what a cleanup that frees space would give back, if that was asked
+    of_strays: bool = False  # its root is no repository of the user's
 
 
 class Dropped(Value):
@@ -179,3 +181,10 @@ class Several(Result):
 
     by_repository: Mapping[Path, Result]
     problems: tuple[Problem, ...] = ()
+    strays_root: Path | None = None  # the key of the strays' result, which stands for no repository
+    notes: tuple[str, ...] = ()
+    cancelled: bool = False
+
+    @property
+    def repositories(self) -> list[Result]:
+        return [each for root, each in self.by_repository.items() if root != self.strays_root]
