@@ -13,5 +13,6 @@ function compile(file, ...options) {
 
 setUpPython();
 compile("dev.txt", "--extra=dev");
-// The extension ships the very versions that the tests ran on.
-compile("bundle.txt", "--constraint=requirements/dev.txt", "--generate-hashes");
+// The extension ships the very versions that the tests ran on, without those that only `pick` needs.
+const pickerOnly = ["textual", "mdit-py-plugins", "linkify-it-py"].map((name) => `--no-emit-package=${name}`);
+compile("bundle.txt", "--constraint=requirements/dev.txt", "--generate-hashes", ...pickerOnly);

@@ -11,6 +11,7 @@ export const Method = {
 
 export const Command = {
   status: "worktidy.status",
+  show: "worktidy.show",
   refresh: "worktidy.refresh",
   cleanupPhase: "worktidy.cleanupPhase",
   cleanup: "worktidy.cleanup",

@@ -46,6 +46,8 @@ SCENARIOS = {
         [
             do("status").gives(target="main", problems=[]),
             do("status", sizes=True).gives(target="main"),
+            do("show", item="../search", diff=True).gives(verdict="has-work", pushed=False, gaps=[]),
+            do("show", item="nothing").refused(IMPOSSIBLE),
             do("trash list").gives(operations=[]),
             do("undo").gives(operation=None, restored=NOTHING),
             do("cleanup", dry_run=True).gives(removed=OWNED_AND_SAFE, dry_run=True),

@@ -20,6 +20,8 @@ def test_every_dependency_is_locked(root, lock, extras):
         line for extra in extras for line in project["optional-dependencies"][extra]
     ]
     locked = pins(root, lock)
+    if lock == "bundle.txt":
+        wanted = [line for line in wanted if Requirement(line).name != "textual"]
     for requirement in map(Requirement, wanted):
         version = locked.get(canonicalize_name(requirement.name))
         assert version and version in requirement.specifier, (
@@ -29,6 +31,11 @@ def test_every_dependency_is_locked(root, lock, extras):
 
 def test_the_extension_ships_the_versions_that_are_tested(root):
     assert pins(root, "bundle.txt").items() <= pins(root, "dev.txt").items()
+
+
+def test_the_extension_ships_nothing_that_only_the_picker_needs(root):
+    picker_only = {"textual", "mdit-py-plugins", "linkify-it-py"}
+    assert picker_only <= pins(root, "dev.txt").keys() - pins(root, "bundle.txt").keys()
 
 
 def test_no_lock_names_a_registry(root):

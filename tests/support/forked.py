@@ -20,7 +20,8 @@ _LIBRARIES = ("cattrs", "filelock", "psutil", "rich.console", "rich.table", "yam
 def start_server():
     """Call it before any test changes the folder or the environment."""
     own = (module.name for module in pkgutil.walk_packages(worktidy.__path__, "worktidy."))
-    wanted = [name for name in own if not name.startswith(("worktidy.lsp", "worktidy.__main__"))]
+    unwanted = ("worktidy.lsp", "worktidy.cli.picker", "worktidy.__main__")
+    wanted = [name for name in own if not name.startswith(unwanted)]
     _CONTEXT.set_forkserver_preload([*wanted, *_LIBRARIES, __name__])
     multiprocessing.forkserver.ensure_running()
 

@@ -17,6 +17,8 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
     """By id, path or branch, or else by the short name that the status shows."""
     if not name or "\0" in name:
         raise BadInput(f"{name!r} is not the name of a worktree or branch")
+    if by_id := next((facts for facts in scan.facts if facts.id == name), None):
+        return by_id
     checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
     path = cwd / os.path.expanduser(name)
     at_path = [f for f in checkouts if f.path == fs.canonical(path)]
@@ -26,7 +28,7 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
     at_path = at_path or [f for f in scan.facts if f.state and fs.canonical(path) in f.state.paths]
     branches = [f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == name.removeprefix(HEADS)]
     by_name = [f for f in checkouts if f.name == name and (not branches or f.branch == name)]
-    found = [f for f in scan.facts if f.id == name] or at_path or by_name
+    found = at_path or by_name
     found += [branch for branch in branches if not any(each.branch == branch.branch for each in found)]
     if len(found) > 1:
         choices = " or ".join(f"{f.id} for the {f.kind} {f.path or f.branch}" for f in found)

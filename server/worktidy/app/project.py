@@ -25,6 +25,7 @@ from worktidy.trash.former import FormerWorktrees
 from worktidy.trash.store import Store
 
 if TYPE_CHECKING:
+    from worktidy.scan.close_look import CloseLook
     from worktidy.trash.apply import Title
 
 _SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
@@ -98,6 +99,11 @@ class Project:
             settings, reuse=reuse, spare_caller=selection.spare_caller, extra=selection.edits
         )
         return self._scanner.examine(watched, settings, selection.among(watched.result), reuse=reuse).result
+
+    def close_look(self) -> "CloseLook":
+        from worktidy.scan.close_look import CloseLook
+
+        return CloseLook(self.repository, self._scanner, self.settings())
 
     def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
         return plan.make(self.examine(selection, reuse=reuse), self.settings().idle_days, selection)

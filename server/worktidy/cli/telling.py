@@ -47,7 +47,12 @@ def preview(result: Result, call: Invocation) -> str:
 @singledispatch
 def tell(result: Result, call: Invocation, shown: Result | None) -> None:
     """`shown` is a preview that the user has just read, and need not read again."""
-    raise TypeError(result)
+    from worktidy.cli import details  # only `show` waits for these imports
+    from worktidy.core.details import Details
+
+    if not isinstance(result, Details):
+        raise TypeError(result)
+    terminal.write(details.lines(result))
 
 
 @tell.register

@@ -1,23 +1,19 @@
 """Patches for people to read, whatever the user's diff config."""
 
-from worktidy.git.runner import LONG, Git
+from collections.abc import Sequence
+
+from worktidy.git.runner import LONG, Git, lines
 
 _PLAIN = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
-_COMMITS_SHOWN = 50
 
 
-def of_commits(git: Git, tip: str, *known: str) -> str:
-    """The commits that lead to `tip`, and to none of `known`."""
+def of_commits(git: Git, commits: Sequence[str]) -> str:
+    if not commits:
+        return ""
     return git.text(
-        *(
-            "log",
-            "--patch",
-            "--format=medium",
-            "--no-show-signature",
-            *_PLAIN,
-            f"--max-count={_COMMITS_SHOWN}",
-        ),
-        *("--ignore-missing", tip, "--not", *known, "--"),
+        *("log", "--no-walk=unsorted", "--patch", "--root", "--format=medium", "--no-show-signature"),
+        *(*_PLAIN, "--stdin", "--"),
+        input=lines(commits),
         patience=LONG,
     )
 

@@ -11,6 +11,7 @@ from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Request
 from worktidy.app.freeing import Slim
 from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
+from worktidy.app.showing import ShowItem
 from worktidy.app.start import Start
 from worktidy.app.status import ShowStatus
 from worktidy.app.undo import Undo
@@ -55,6 +56,11 @@ def _command(name: str) -> Callable[[Callable[..., Request | None]], Command]:
 @_command("status")
 def status(at: Places, *, sizes: bool = False) -> Request:
     return ShowStatus(sizes)
+
+
+@_command("show")
+def show(at: Places, *, item: Name, diff: bool = False) -> Request:
+    return ShowItem(item, at.root, diff)
 
 
 @_command("refresh")

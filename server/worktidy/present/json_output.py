@@ -23,6 +23,11 @@ def of(result: results.Result, *, declined: bool = False) -> Json:
 
 @singledispatch
 def _fields(result: results.Result) -> Json:
+    from worktidy.core.details import Details  # only `show` waits for these imports
+    from worktidy.present import details_json
+
+    if isinstance(result, Details):
+        return details_json.fields(result)
     raise TypeError(result)
 
 

@@ -18,7 +18,7 @@ from worktidy.git.runner import GitError
 from worktidy.scan import examiner, git_state, lineage, location, state_files
 from worktidy.scan.dependents import DependentFinder
 from worktidy.scan.examiner import Examiner
-from worktidy.scan.files.rules import litter_of
+from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.git_state import GitState
 from worktidy.scan.listing import Listing
 from worktidy.scan.liveness import Liveness
@@ -126,6 +126,10 @@ class Scanner:
         by_id = {facts.id: facts for facts in examined}
         scan = replace(scan, facts=tuple(by_id.get(facts.id, facts) for facts in scan.facts))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
+
+    def rules_for(self, facts: Facts, settings: Settings) -> Rules:
+        """Of a checkout that has been examined."""
+        return self._examiner.rules_for(facts, settings.rebuildable)
 
     def changes(
         self, items: Sequence[Facts], settings: Settings, *, spare_caller: bool, even_if_in_use: bool

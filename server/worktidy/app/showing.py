@@ -1,0 +1,89 @@
+"""All about one piece of work: what it was, and whether anything in it is worth keeping."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from worktidy.app import naming, status
+from worktidy.app.diffs import Diff
+from worktidy.app.flow import Request
+from worktidy.app.project import Project
+from worktidy.core import checks, plan, wording
+from worktidy.core.details import Details
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.judge import Judge
+from worktidy.core.model import Item, Kind
+from worktidy.git.runner import GitError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ShowItem(Request):
+    name: str  # an id, a path or a branch
+    cwd: Path
+    diff: bool = False
+
+    def begin(self, project: Project) -> Details:
+        look = project.close_look()
+        named = naming.resolve(look.scan, self.name, self.cwd)
+        ids = _with_its_partner(look.scan, named)
+        look.examine(ids)
+        scan, idle_days = look.scan, look.settings.idle_days
+        verdicts = {item.id: item for item in plan.assess(scan, idle_days)}
+        if not _go_together(ids, verdicts):
+            ids = [named.id]
+        parts = [(look.facts_of(identity), verdicts[identity]) for identity in ids]
+        facts, item = parts[0]
+        # A branch may have had its commits before this worktree was made for it.
+        made_commits = any(each.made_commits for each, _ in parts)
+        history, risks = look.history(replace(facts, made_commits=made_commits)), look.risks(facts)
+        gaps = list(risks.gaps)
+
+        def read(what: str, ask: Callable[[], Iterable[T]]) -> tuple[T, ...] | None:
+            try:
+                return tuple(ask())
+            except GitError as error:
+                gaps.append(f"{what} could not be read: {error}")
+                return None
+
+        commits = read("its commits", history.commits) or ()
+        diffstat = read("its diffstat", history.diffstat) or ()
+        pushed_to = read("the remote branches", history.pushed_to) if facts.tip else None
+        stashes = read("the stashes", history.stashes) or ()
+        diff = Diff(project.repository, facts, commits, risks) if self.diff else None
+        if diff and diff.left_out:
+            gaps.append(f"the diff leaves out {wording.listing(diff.left_out)}")
+        return Details(
+            root=project.root,
+            time=scan.time,
+            item=replace(item, size=status.sizes([item]).get(item.id)),
+            branch=parts[1][1] if len(parts) > 1 else None,
+            units=tuple(scan.units[owner] for owner in facts.owners if owner in scan.units),
+            checks=tuple(checks.behind(Judge(scan, idle_days), parts)),
+            remarks=tuple(dict.fromkeys(remark for each, _ in parts for remark in each.remarks)),
+            commits=commits,
+            diffstat=diffstat,
+            pushed_to=pushed_to,
+            stashes=stashes,
+            files=risks.files,
+            diff=diff.text if diff else None,
+            gaps=tuple(gaps),
+        )
+
+
+def _with_its_partner(scan: Scan, named: Facts) -> list[str]:
+    """A worktree and then its branch, whichever of them was named."""
+    same = [facts for facts in scan.facts if named.branch and facts.branch == named.branch]
+    worktrees = [named] if named.kind is Kind.WORKTREE else [f for f in same if f.kind is Kind.WORKTREE]
+    branches = [facts for facts in same if facts.kind is Kind.BRANCH]
+    if named.kind in (Kind.WORKTREE, Kind.BRANCH) and len(worktrees) == 1 and branches:
+        return [worktrees[0].id, branches[0].id]
+    return [named.id]
+
+
+def _go_together(ids: list[str], verdicts: Mapping[str, Item]) -> bool:
+    """A branch that stays while its worktree may go is a piece of work of its own."""
+    worktree, branch = verdicts[ids[0]], verdicts[ids[-1]]
+    return branch.is_cleanable or branch.is_held_back or not worktree.is_cleanable

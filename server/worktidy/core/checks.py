@@ -1,0 +1,73 @@
+"""The checks behind a verdict, with those that passed. Pure."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from worktidy.core.details import Check, Topic
+from worktidy.core.facts import Facts
+from worktidy.core.judge import Judge
+from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.reasons import Reason, Why
+
+_TOPIC_OF_WORK = {
+    Why.UNMERGED_COMMITS: Topic.COMMITS,
+    Why.NO_PROOF: Topic.COMMITS,
+    Why.DETACHED_COMMITS: Topic.COMMITS,
+    Why.STAGED_FILES: Topic.EDITS,
+    Why.MODIFIED_FILES: Topic.EDITS,
+    Why.HIDDEN_EDITS: Topic.EDITS,
+    Why.UNTRACKED_FILES: Topic.NEW_FILES,
+    Why.IGNORED_FILES: Topic.NEW_FILES,
+    Why.LEFTOVER_FOLDER: Topic.NEW_FILES,
+    Why.NESTED_REPOSITORY: Topic.NESTED,
+    Why.SUBMODULE_WORK: Topic.NESTED,
+    Why.PAUSED_OPERATION: Topic.PAUSED,
+}
+_WORK_TOPICS = {
+    Kind.WORKTREE: (Topic.COMMITS, Topic.EDITS, Topic.NEW_FILES, Topic.NESTED, Topic.PAUSED),
+    Kind.BRANCH: (Topic.COMMITS,),
+    Kind.FOLDER: (Topic.NEW_FILES,),
+    Kind.STATE: (Topic.OTHER_WORK,),
+}
+_ABOUT_COMMITS = (Why.MERGED, Why.NOTHING_UNIQUE)
+
+
+def behind(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[Check]:
+    """`parts` are an item, and the branch that goes with it."""
+    lead, lead_item = parts[0]
+    protections = [each.reason for facts, _ in parts for each in facts.protections]
+    uses = [each.reason for facts, _ in parts for each in facts.uses]
+    yield _without(Topic.PROTECTION, [*protections, *_among(lead_item.reasons, Why.HOLDS_WORKTREE)])
+    yield _without(Topic.USE, [*uses, *_among(lead_item.reasons, Why.NEEDED, Why.CHECKED_OUT)])
+    if not lead.examined:
+        yield from (Check(topic, None) for topic in (Topic.FINISHED, *_WORK_TOPICS[lead.kind]))
+        return
+
+    unhindered = [judge.judge(replace(facts, protections=(), uses=())) for facts, _ in parts]
+    work = [reason for item in (*unhindered, *(item for _, item in parts)) for reason in item.work]
+    told_elsewhere = {*work, *(remark for facts, _ in parts for remark in facts.remarks)}
+    active = [item for item in unhindered if item.verdict is Verdict.ACTIVE]
+    waiting = _among(lead_item.reasons, Why.WAITING)
+    progress = [r for r in (active or unhindered)[0].reasons if r not in told_elsewhere]
+    if waiting or active:
+        yield Check(Topic.FINISHED, False, tuple(waiting or progress or active[0].reasons))
+    else:
+        yield Check(Topic.FINISHED, True, tuple(r for r in progress if r.code is not Why.NOTHING_UNIQUE))
+
+    topics = {reason: _TOPIC_OF_WORK.get(reason.code, Topic.OTHER_WORK) for reason in work}
+    for topic in dict.fromkeys((*_WORK_TOPICS[lead.kind], *topics.values())):
+        check = _without(topic, (reason for reason, each in topics.items() if each is topic))
+        if check.passed and topic is Topic.COMMITS:
+            # An item that is named counts as finished, and only then does the judge speak of its merge.
+            named = judge.judge(replace(parts[-1][0], protections=(), uses=()), named=True)
+            check = replace(check, reasons=tuple(_among(named.reasons, *_ABOUT_COMMITS)))
+        yield check
+
+
+def _without(topic: Topic, faults: Iterable[Reason]) -> Check:
+    found = tuple(dict.fromkeys(faults))
+    return Check(topic, not found, found)
+
+
+def _among(reasons: Iterable[Reason], *codes: Why) -> list[Reason]:
+    return [reason for reason in reasons if reason.code in codes]

@@ -1,0 +1,94 @@
+"""All that `show` tells of one piece of work. Only that command loads it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from worktidy.core.model import Item, Unit
+from worktidy.core.reasons import Reason
+from worktidy.core.results import Result
+
+
+class FileState(StrEnum):
+    """The values are public."""
+
+    STAGED = "staged"
+    MODIFIED = "modified"
+    DELETED = "deleted"
+    HIDDEN_EDIT = "hidden-edit"
+    UNTRACKED = "untracked"
+    IGNORED = "ignored"
+    NESTED = "nested"  # in a submodule, or in another repository inside it
+    FORGOTTEN = "forgotten"  # in a folder that git no longer knows
+    STATE = "state"
+
+
+@dataclass(frozen=True, slots=True)
+class FileAtRisk:
+    name: str  # relative to the checkout, with "/". A nested repository's git folder is one, and ends in "/"
+    state: FileState
+    size: int | None  # None if it is not on the disk
+
+
+@dataclass(frozen=True, slots=True)
+class OwnCommit:
+    id: str
+    subject: str
+    author: str
+    time: float
+    is_loose: bool = False  # no branch, tag or remote holds it
+
+
+@dataclass(frozen=True, slots=True)
+class FileStat:
+    name: str
+    added: int | None  # lines; None for a binary file
+    removed: int | None
+
+
+@dataclass(frozen=True)
+class Stash:
+    name: str  # "stash@{0}"
+    commit: str
+    parent: str
+    message: str
+    time: float
+
+
+class Topic(StrEnum):
+    """What a check is about. The values are public."""
+
+    PROTECTION = "protection"
+    USE = "use"
+    FINISHED = "finished"
+    COMMITS = "commits"
+    EDITS = "edits"
+    NEW_FILES = "new-files"
+    NESTED = "nested-repositories"
+    PAUSED = "paused-operation"
+    OTHER_WORK = "other-work"
+
+
+@dataclass(frozen=True)
+class Check:
+    topic: Topic
+    passed: bool | None  # None if it could not be made
+    reasons: tuple[Reason, ...] = ()
+
+
+@dataclass(eq=False, kw_only=True)
+class Details(Result):
+    root: Path
+    time: float
+    item: Item
+    branch: Item | None  # that of the worktree, where the two go together
+    units: tuple[Unit, ...]
+    checks: tuple[Check, ...]
+    remarks: tuple[Reason, ...]
+    commits: tuple[OwnCommit, ...]
+    diffstat: tuple[FileStat, ...]
+    pushed_to: tuple[str, ...] | None  # the remote branches that hold its tip; None if it has no tip
+    stashes: tuple[Stash, ...]
+    files: tuple[FileAtRisk, ...]
+    diff: str | None
+    gaps: tuple[str, ...]  # a clause for each thing that could not be read, or that the diff leaves out

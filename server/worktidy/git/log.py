@@ -1,0 +1,65 @@
+"""Commits, diffstats and stashes, for people to read."""
+
+from collections.abc import Collection, Iterable
+
+from worktidy.core.details import FileStat, OwnCommit, Stash
+from worktidy.git.output import parsing
+from worktidy.git.runner import LONG, Git, lines
+
+_LIST = ("rev-list", "--no-commit-header", "--format=%H%x00%an%x00%at%x00%s", "--topo-order", "--stdin")
+
+
+def commits(git: Git, tip: str, known: Iterable[str]) -> list[OwnCommit]:
+    """Those that lead to `tip`, and to none of `known`. The newest comes first."""
+    return _listed(git, [tip, *(f"^{each}" for each in known)])
+
+
+def first_parents(git: Git, tip: str, most: int) -> list[OwnCommit]:
+    return _listed(git, [tip], "--first-parent", f"--max-count={most}")
+
+
+def unheld(git: Git, tips: Iterable[str]) -> list[OwnCommit]:
+    """Those that lead to these tips, and to no branch, tag or remote."""
+    return _listed(git, tips, "--not", "--branches", "--tags", "--remotes", is_loose=True)
+
+
+def _listed(git: Git, revisions: Iterable[str], *options: str, is_loose: bool = False) -> list[OwnCommit]:
+    rows = git.rows(*_LIST, *options, "--", input=lines(revisions), patience=LONG)
+    with parsing("rev-list"):
+        return [
+            OwnCommit(oid, subject, author, float(time or 0), is_loose)
+            for oid, author, time, subject in (row.split("\0", 3) for row in rows)
+        ]
+
+
+def before_merge(git: Git, tip: str, head: str) -> str | None:
+    """Where `head` stood before a merge commit brought `tip` in. None after a fast-forward."""
+    later = set(git.rows("rev-list", "--ancestry-path", head, f"^{tip}", "--", patience=LONG))
+    line = git.rows("rev-list", "--first-parent", "--parents", head, f"^{tip}", "--", patience=LONG)
+    parents = [ids[1] for ids in map(str.split, line) if ids[0] in later]
+    return parents[-1] if parents and parents[-1] != tip else None
+
+
+def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
+    """What `tip` has changed since it parted from `known`."""
+    base = git.text("merge-base", tip, *known, ok=(0, 1), patience=LONG) if known else ""
+    base = base or git.text("hash-object", "-t", "tree", "--stdin")
+    text = git.text("diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, "--", patience=LONG)
+    with parsing("diff-tree"):
+        return [
+            FileStat(name, None, None) if added == "-" else FileStat(name, int(added), int(removed))
+            for added, removed, name in (row.split("\t", 2) for row in text.split("\0")[:-1])
+        ]
+
+
+def stashes(git: Git) -> list[Stash]:
+    """Those of every checkout: git keeps one list."""
+    rows = git.rows(
+        *("log", "--walk-reflogs", "--no-show-signature", "--no-color", "--ignore-missing"),
+        *("--format=%H%x00%P%x00%ct%x00%gs", "refs/stash", "--"),
+    )
+    with parsing("log"):
+        return [
+            Stash(f"stash@{{{number}}}", oid, parents.partition(" ")[0], message, float(time))
+            for number, (oid, parents, time, message) in enumerate(row.split("\0", 3) for row in rows)
+        ]

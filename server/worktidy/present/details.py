@@ -1,0 +1,164 @@
+"""What `show` says, as lines that each front end colours and wraps in its own way."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from worktidy.core import wording
+from worktidy.core.details import Check, Details, FileStat, Topic
+from worktidy.core.hints import RemoveHint
+from worktidy.core.model import Kind, Verdict
+from worktidy.core.reasons import Why
+from worktidy.present import hints, phrases
+from worktidy.present.rows import Row
+
+_IF_PASSED = {
+    Topic.PROTECTION: "nothing protects it",
+    Topic.USE: "nothing is using it",
+    Topic.FINISHED: "it is finished",
+    Topic.COMMITS: "no commit exists only here",
+    Topic.EDITS: "no uncommitted edit exists only here",
+    Topic.NEW_FILES: "no untracked or ignored file is work",
+    Topic.NESTED: "no submodule or nested repository holds work",
+    Topic.PAUSED: "no merge, rebase or bisect is under way",
+    Topic.OTHER_WORK: "it holds no unfinished work",
+}
+_IF_FAILED = {Topic.PROTECTION: "protected: ", Topic.FINISHED: "not finished: "}
+_ABOUT_PUSHING = (Why.PUSHED, Why.NOT_PUSHED)
+
+
+class Tone(Enum):
+    PLAIN = auto()
+    HEADING = auto()
+    FAINT = auto()
+    GOOD = auto()
+    CAUTION = auto()
+    BAD = auto()
+
+
+class Line(NamedTuple):
+    """Its texts may be anyone's, and are not yet printable."""
+
+    text: str = ""
+    label: str = ""  # what goes before the text, which wraps beside it
+    tone: Tone = Tone.PLAIN  # of the label, if there is one
+    is_prose: bool = False  # it may be wrapped between words, which a name or a diff must not be
+
+
+def finding(check: Check) -> str:
+    said = phrases.clauses(check.reasons)
+    if check.passed is None:
+        return f"not checked whether {_IF_PASSED[check.topic]}"
+    if check.passed:
+        return _IF_PASSED[check.topic] + (f": {said}" if said else "")
+    return _IF_FAILED.get(check.topic, "") + said
+
+
+def lines(shown: Details) -> Iterator[Line]:
+    row = Row(shown.item, shown.branch)
+    yield Line(row.title, tone=Tone.HEADING, is_prose=True)
+    yield from _facts(shown, row)
+    for section in (_checks, _files, _commits, _diffstat, _stashes, _gaps, _diff):
+        if members := list(section(shown)):
+            yield Line()
+            yield from members
+
+
+def _facts(shown: Details, row: Row) -> Iterator[Line]:
+    item = shown.item
+    owners = "; ".join(f"{unit.owner.tool}, {unit.label}" for unit in shown.units)
+    remarks = phrases.clauses(remark for remark in shown.remarks if remark.code not in _ABOUT_PUSHING)
+    decisive = next((each for each in row.items if each.verdict is row.verdict), item)
+    hint = decisive.hint
+    if isinstance(hint, RemoveHint) and decisive is not item and item.path:  # the worktree brings its branch
+        hint = RemoveHint(item.id, str(item.path), hint.force)
+    facts = (
+        ("verdict", phrases.VERDICTS[row.verdict], True),
+        ("item", phrases.named(item), False),
+        ("owner", owners or "none", True),
+        ("path", item.path and str(item.path), False),
+        ("branch", item.kind is Kind.WORKTREE and (item.branch or "none: its HEAD is detached"), False),
+        ("size", item.size is not None and not item.gone and wording.size(item.size), False),
+        ("touched", item.touched and f"{wording.age(shown.time - item.touched)} ago", False),
+        ("pushed", _pushed(shown), True),
+        ("note", remarks, True),
+        ("next", hint and hints.command(hint), False),
+    )
+    yield from (Line(text, f"  {name:<9}", Tone.FAINT, is_prose) for name, text, is_prose in facts if text)
+
+
+def _pushed(shown: Details) -> str | None:
+    if shown.pushed_to is None:
+        return None
+    return f"yes, to {wording.listing(shown.pushed_to)}" if shown.pushed_to else "no"
+
+
+def _checks(shown: Details) -> Iterator[Line]:
+    marks = {True: ("ok", Tone.GOOD), False: ("no", Tone.CAUTION), None: ("?", Tone.FAINT)}
+    yield _heading("Checks")
+    for check in shown.checks:
+        mark, tone = marks[check.passed]
+        yield Line(finding(check), f"  {mark:<4}", tone, is_prose=True)
+
+
+def _files(shown: Details) -> Iterator[Line]:
+    if shown.item.kind is Kind.BRANCH:
+        return
+    is_plain_state = shown.item.kind is Kind.STATE and not shown.item.work
+    name = "Files" if is_plain_state else "Files at risk"
+    yield _heading(f"{name} ({len(shown.files):,})" if shown.files else f"{name}: none found")
+    if shown.files and not is_plain_state and shown.item.verdict is Verdict.SAFE:
+        said = "The quick look behind a verdict passes over these. The trash keeps them as work."
+        yield Line(said, "  ", is_prose=True)
+    width = max((len(file.state) for file in shown.files), default=0)
+    for file in shown.files:
+        size = "" if file.size is None else f"  ({wording.size(file.size)})"
+        yield Line(
+            file.name + size, f"  {file.state:<{width}}  ", Tone.FAINT if is_plain_state else Tone.CAUTION
+        )
+
+
+def _commits(shown: Details) -> Iterator[Line]:
+    if shown.commits:
+        yield _heading(f"Commits ({len(shown.commits):,})")
+    for commit in shown.commits:
+        about = f"{commit.author}, {wording.age(shown.time - commit.time)} ago"
+        about += ", on no branch" if commit.is_loose else ""
+        tone = Tone.CAUTION if commit.is_loose else Tone.FAINT
+        yield Line(f"{commit.subject} ({about})", f"  {commit.id[:7]}  ", tone, is_prose=True)
+
+
+def _diffstat(shown: Details) -> Iterator[Line]:
+    if not shown.diffstat:
+        return
+    added, removed = sum(f.added or 0 for f in shown.diffstat), sum(f.removed or 0 for f in shown.diffstat)
+    yield _heading(f"Committed: {wording.count(len(shown.diffstat), 'file')}, +{added:,} -{removed:,}")
+    width = max(len(_amount(file)) for file in shown.diffstat)
+    yield from (Line(f.name, f"  {_amount(f):<{width}}  ", Tone.FAINT) for f in shown.diffstat)
+
+
+def _amount(file: FileStat) -> str:
+    return "binary" if file.added is None else f"+{file.added} -{file.removed}"
+
+
+def _stashes(shown: Details) -> Iterator[Line]:
+    if shown.stashes:
+        yield _heading(f"Stashes made here ({len(shown.stashes):,}), which stay when it goes")
+    yield from (Line(s.message, f"  {s.name}  ", Tone.FAINT, is_prose=True) for s in shown.stashes)
+
+
+def _gaps(shown: Details) -> Iterator[Line]:
+    return (Line(phrases.note(gap), tone=Tone.CAUTION, is_prose=True) for gap in shown.gaps)
+
+
+def _diff(shown: Details) -> Iterator[Line]:
+    if shown.diff == "":
+        yield Line("There is no diff to show.", tone=Tone.FAINT)
+    tones = {"+": Tone.GOOD, "-": Tone.BAD, "@": Tone.FAINT, "#": Tone.CAUTION}
+    for text in (shown.diff or "").split("\n")[:-1]:
+        is_heading = text.startswith(("diff ", "commit "))
+        yield Line(text.expandtabs(), tone=Tone.HEADING if is_heading else tones.get(text[:1], Tone.PLAIN))
+
+
+def _heading(text: str) -> Line:
+    return Line(text, tone=Tone.HEADING, is_prose=True)

@@ -1,0 +1,47 @@
+"""The JSON of `show`."""
+
+from worktidy.core.details import Details
+from worktidy.core.model import Json
+from worktidy.present import details, json_output
+from worktidy.present.json_output import moment
+from worktidy.present.rows import Row
+
+
+def fields(shown: Details) -> Json:
+    row = Row(shown.item, shown.branch)
+    return {
+        "repository": str(shown.root),
+        "title": row.title,
+        "verdict": row.verdict.value,
+        "item": json_output.item(shown.item),
+        "branch": shown.branch and json_output.item(shown.branch),
+        "checks": [
+            {
+                "check": check.topic.value,
+                "passed": check.passed,
+                "codes": [reason.code.value for reason in check.reasons],
+                "message": details.finding(check),
+            }
+            for check in shown.checks
+        ],
+        "commits": [
+            {
+                "id": each.id,
+                "subject": each.subject,
+                "author": each.author,
+                "time": moment(each.time),
+                "on_no_branch": each.is_loose,
+            }
+            for each in shown.commits
+        ],
+        "diffstat": [{"name": f.name, "added": f.added, "removed": f.removed} for f in shown.diffstat],
+        "pushed": None if shown.pushed_to is None else bool(shown.pushed_to),
+        "pushed_to": list(shown.pushed_to or ()),
+        "stashes": [
+            {"name": each.name, "commit": each.commit, "message": each.message, "time": moment(each.time)}
+            for each in shown.stashes
+        ],
+        "files_at_risk": [{"name": f.name, "state": f.state.value, "size": f.size} for f in shown.files],
+        "diff": shown.diff,
+        "gaps": list(shown.gaps),
+    }

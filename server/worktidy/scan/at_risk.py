@@ -1,0 +1,119 @@
+"""Every file that exists only in one item: those behind its verdict, and those that the deep sort finds."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.details import FileAtRisk, FileState
+from worktidy.core.facts import Facts
+from worktidy.core.files import FileKind, SortedFile
+from worktidy.git import index, status
+from worktidy.git.repository import Repository
+from worktidy.git.runner import Git, GitError
+from worktidy.scan import sorting
+from worktidy.scan.files.explaining import ancestors, folders_of
+from worktidy.scan.files.rules import Rules
+from worktidy.system import fs
+
+
+@dataclass(frozen=True)
+class Risks:
+    folder: Path | None = None  # what the names are relative to
+    files: tuple[FileAtRisk, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+
+def of_state(paths: Iterable[Path], root: Path) -> Risks:
+    files = (
+        FileAtRisk(
+            (file.relative_to(root) if fs.inside(file, root) else file).as_posix(),
+            FileState.STATE,
+            _size(file),
+        )
+        for path in paths
+        for file in _files_at(path)
+    )
+    return Risks(root, tuple(sorted(files, key=lambda file: file.name)))
+
+
+def of_checkout(repository: Repository, facts: Facts, rules: Rules) -> Risks:
+    folder, entry = rules.home, facts.entry
+    gaps = []
+    names = dict.fromkeys(facts.work_files)
+    usual = FileState.FORGOTTEN if entry is None else FileState.STAGED
+    states = None
+    try:
+        if entry is None:
+            _add_work(names, sorting.sort_leftover(folder, rules), rules)
+        elif facts.gone:
+            if facts.tip and (entry / "index").exists():
+                names = dict.fromkeys(status.staged_without_folder(repository.git_for(entry), facts.tip))
+        else:
+            git = repository.git_for(entry, folder)
+            usual = FileState.UNTRACKED
+            states = _States(git, entry)
+            if entry == repository.git_dir:  # the deep sort would walk the git folder, and the trash in it
+                gaps.append("the main checkout is never removed, so its files had only the quick look")
+            else:
+                _add_work(names, sorting.sort_files(git, entry, rules), rules)
+    except (GitError, OSError) as error:
+        gaps.append(f"there may be more files at risk: {wording.cause(error)}")
+    opened = folders_of(names)  # the quick look names a nested repository, and not its files
+    sizes: dict[str, int | None] = {}
+    for name in sorted(names.keys() - opened):
+        outer, separator, _ = f"/{name}".partition("/.git/")
+        shown, size = f"{outer}{separator}"[1:], _size(folder / name)
+        sizes[shown] = (sizes.get(shown) or 0) + (size or 0) if separator else size
+    files = tuple(
+        FileAtRisk(name, states.of(name) if states else usual, size) for name, size in sizes.items()
+    )
+    return Risks(folder, files, tuple(gaps))
+
+
+def _add_work(names: dict[str, None], files: Iterable[SortedFile], rules: Rules) -> None:
+    """What was found before an error stays. Worktrees inside it are items of their own."""
+    inner = tuple(f"{path.relative_to(rules.home).as_posix()}/" for path in rules.inner)
+    for file in files:
+        is_file = not fs.is_folder_status(file.status)
+        if file.kind is FileKind.WORK and is_file and not file.name.startswith(inner):
+            names[file.name] = None
+
+
+class _States:
+    def __init__(self, git: Git, entry: Path) -> None:
+        self._folder = git.folder
+        listed, oddities = status.read_status(git), index.read_oddities(git, entry)
+        self._known = {
+            **dict.fromkeys((file.name for file in oddities.unwatched), FileState.HIDDEN_EDIT),
+            **dict.fromkeys(listed.staged, FileState.STAGED),
+            **dict.fromkeys(listed.modified, FileState.MODIFIED),
+            **dict.fromkeys(listed.ignored, FileState.IGNORED),
+            **dict.fromkeys(listed.untracked, FileState.UNTRACKED),
+        }
+        nested = (*oddities.submodules, *(name[:-1] for name in listed.untracked if name.endswith("/")))
+        self._nested = set(nested)
+
+    def of(self, name: str) -> FileState:
+        state = self._known.get(name)
+        if state is FileState.MODIFIED and not os.path.lexists(self._folder / name):
+            return FileState.DELETED
+        if state:
+            return state
+        is_nested = name in self._nested or not self._nested.isdisjoint(ancestors(name))
+        return FileState.NESTED if is_nested else FileState.IGNORED
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    if not fs.is_folder(path):
+        yield path
+        return
+    yield from (Path(entry) for entry in fs.walk(path) if not entry.is_dir(follow_symlinks=False))
+
+
+def _size(path: Path) -> int | None:
+    with contextlib.suppress(OSError):
+        return os.lstat(path).st_size
+    return None
