@@ -63,11 +63,11 @@ def test_a_worktree_and_its_branch_are_one_and_nothing_changes(repo, tmp_path):
     repo.git("remote", "add", "origin", tmp_path / "origin.git")
     tree = repo.worktree("vat", "fix/vat", env=days_ago(20))
     tree.commit({"README.md": "a\nb\n", "logo.bin": b"\0"}, "Round the VAT", days_ago(20))
-    before = snapshot.files(repo.path), snapshot.files(tree.path)
+    before = snapshot.contents(repo.path), snapshot.files(tree.path)
 
     result = shown(repo, "fix/vat", diff=True)
 
-    assert (snapshot.files(repo.path), snapshot.files(tree.path)) == before
+    assert (snapshot.contents(repo.path), snapshot.files(tree.path)) == before
     assert (result["item"]["path"], result["branch"]["branch"]) == (str(tree.path), "fix/vat")
     assert subjects(result) == ["Round the VAT", "Add vat"]
     stat = {file["name"]: (file["added"], file["removed"]) for file in result["diffstat"]}

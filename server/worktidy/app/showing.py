@@ -13,7 +13,11 @@ from worktidy.core import checks, plan, wording
 from worktidy.core.details import Details
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.judge import Judge
-from worktidy.core.model import Item, Kind
+from worktidy.core.model import Item, Kind, Litter
+from worktidy.core.selection import Items, Selection
+from worktidy.app.strays import Strays
+from worktidy.scan import at_risk
+from worktidy.scan.files.rules import Rules
 from worktidy.git.runner import GitError
 
 T = TypeVar("T")
@@ -26,6 +30,8 @@ class ShowItem(Request):
     diff: bool = False
 
     def begin(self, project: Project) -> Details:
+        if isinstance(project, Strays):
+            return self._of_stray(project)
         look = project.close_look()
         named = naming.resolve(look.scan, self.name, self.cwd)
         ids = _with_its_partner(look.scan, named)
@@ -53,12 +59,10 @@ class ShowItem(Request):
         pushed_to = read("the remote branches", history.pushed_to) if facts.tip else None
         stashes = read("the stashes", history.stashes) or ()
         diff = Diff(project.repository, facts, commits, risks) if self.diff else None
-        if diff and diff.left_out:
-            gaps.append(f"the diff leaves out {wording.listing(diff.left_out)}")
         return Details(
             root=project.root,
             time=scan.time,
-            item=replace(item, size=status.sizes([item]).get(item.id)),
+            item=_measured(item),
             branch=parts[1][1] if len(parts) > 1 else None,
             units=tuple(scan.units[owner] for owner in facts.owners if owner in scan.units),
             checks=tuple(checks.behind(Judge(scan, idle_days), parts)),
@@ -69,8 +73,37 @@ class ShowItem(Request):
             stashes=stashes,
             files=risks.files,
             diff=diff.text if diff else None,
-            gaps=tuple(gaps),
+            gaps=(*gaps, *_left_out(diff)),
         )
+
+    def _of_stray(self, project: Strays) -> Details:
+        """Its repository is gone, so it has only its files."""
+        identity = naming.resolve(project.list_items(), self.name, self.cwd).id
+        scan, settings = project.examine(Selection(Items((identity,)))), project.settings()
+        facts, judge = naming.resolve(scan, identity, self.cwd), Judge(scan, settings.idle_days)
+        assert facts.path
+        item = judge.judge(facts)
+        rules = Rules(facts.path, None, Litter(), settings.rebuildable)
+        risks = at_risk.of_checkout(project.repository, facts, rules)
+        diff = Diff(project.repository, facts, (), risks) if self.diff else None
+        return Details(
+            root=project.root,
+            time=scan.time,
+            item=_measured(item),
+            units=tuple(scan.units[owner] for owner in facts.owners),
+            checks=tuple(checks.behind(judge, [(facts, item)])),
+            files=risks.files,
+            diff=diff.text if diff else None,
+            gaps=(*risks.gaps, *_left_out(diff)),
+        )
+
+
+def _measured(item: Item) -> Item:
+    return replace(item, size=status.sizes([item]).get(item.id))
+
+
+def _left_out(diff: Diff | None) -> list[str]:
+    return [f"the diff leaves out {wording.listing(diff.left_out)}"] if diff and diff.left_out else []
 
 
 def _with_its_partner(scan: Scan, named: Facts) -> list[str]:

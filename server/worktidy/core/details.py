@@ -81,14 +81,14 @@ class Details(Result):
     root: Path
     time: float
     item: Item
-    branch: Item | None  # that of the worktree, where the two go together
+    branch: Item | None  = None # that of the worktree, where the two go together
     units: tuple[Unit, ...]
     checks: tuple[Check, ...]
-    remarks: tuple[Reason, ...]
-    commits: tuple[OwnCommit, ...]
-    diffstat: tuple[FileStat, ...]
-    pushed_to: tuple[str, ...] | None  # the remote branches that hold its tip; None if it has no tip
-    stashes: tuple[Stash, ...]
+    remarks: tuple[Reason, ...] = ()
+    commits: tuple[OwnCommit, ...] = ()
+    diffstat: tuple[FileStat, ...] = ()
+    pushed_to: tuple[str, ...] | None  = None # the remote branches that hold its tip, if it has one
+    stashes: tuple[Stash, ...] = ()
     files: tuple[FileAtRisk, ...]
     diff: str | None
     gaps: tuple[str, ...]  # a clause for each thing that could not be read, or that the diff leaves out

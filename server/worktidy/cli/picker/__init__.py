@@ -1,0 +1,1 @@
+"""`pick`: the full-screen picker. Only this package imports Textual."""

@@ -1,0 +1,142 @@
+"""The picker's rows: which are there, which are shown in what order, and which are ticked."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from worktidy.core.model import Kind, Problem, Verdict
+from worktidy.core.reasons import Why
+from worktidy.core.results import Inventory
+from worktidy.present import phrases, rows
+from worktidy.present.rows import Row
+
+_BEST_FIRST = list(reversed(Verdict))
+
+
+class RowKey(NamedTuple):
+    root: Path
+    id: str
+
+
+class Order(Enum):
+    VERDICT = "verdict"
+    SIZE = "size"
+    AGE = "age"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    root: Path
+    place: str  # what to call its repository
+    row: Row
+
+    @cached_property
+    def key(self) -> RowKey:
+        return RowKey(self.root, self.row.lead.id)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.row.verdict
+
+    @property
+    def may_go(self) -> bool:
+        return self.verdict not in (Verdict.IN_USE, Verdict.PROTECTED)
+
+    @property
+    def comes_ticked(self) -> bool:
+        """Not an agent's memory or a cycle's files, which a cleanup too takes only on request."""
+        return self.verdict is Verdict.SAFE and not self.row.lead.needs_request
+
+    @property
+    def touched(self) -> float | None:
+        return max(filter(None, (item.touched for item in self.row.items)), default=None)
+
+    @cached_property
+    def words(self) -> str:
+        """What a search looks through."""
+        lead = self.row.lead
+        owner = f"{lead.owner.tool} {lead.owner.unit}" if lead.owner else None
+        verdicts = (self.verdict, phrases.VERDICTS[self.verdict])
+        parts = (self.row.title, lead.name, lead.branch, lead.kind, owner, self.place, *verdicts)
+        return "\n".join(filter(None, parts)).casefold()
+
+
+def candidates(inventory: Inventory) -> dict[RowKey, Candidate]:
+    place = "strays" if inventory.of_strays else inventory.root.name
+    listed = (row for row in rows.of(inventory.items) if not _is_always_there(row))
+    return {each.key: each for each in (Candidate(inventory.root, place, row) for row in listed)}
+
+
+def _is_always_there(row: Row) -> bool:
+    is_trunk = row.lead.kind is Kind.BRANCH and row.lead.has(Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
+    return is_trunk or row.lead.has(Why.MAIN_CHECKOUT)
+
+
+class Board:
+    def __init__(self) -> None:
+        self.order = Order.VERDICT
+        self.search = ""
+        self.sizes: dict[RowKey, int] = {}
+        self.shown: list[Candidate] = []
+        self._by_root: dict[Path, dict[RowKey, Candidate]] = {}
+        self._problems: dict[Path, tuple[Problem, ...]] = {}
+        self._choices: dict[RowKey, bool] = {}  # the user's own
+
+    @property
+    def every(self) -> list[Candidate]:
+        return [each for root in sorted(self._by_root) for each in self._by_root[root].values()]
+
+    @property
+    def repositories(self) -> int:
+        return len(self._by_root)
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for problems in self._problems.values() for problem in problems]
+
+    def load(self, found: Inventory | Problem) -> None:
+        """It takes the place of what was known of that repository."""
+        if isinstance(found, Problem):
+            self._by_root.pop(found.path, None)
+            self._problems[found.path] = (found,)
+        else:
+            self._by_root[found.root] = candidates(found)
+            self._problems[found.root] = found.problems
+        self.arrange()
+
+    def arrange(self) -> None:
+        words = self.search.casefold().split()
+        found = (each for each in self.every if all(word in each.words for word in words))
+        self.shown = sorted(found, key=self._rank)
+
+    def _rank(self, each: Candidate) -> tuple[float, ...]:
+        """The largest or the oldest first. By verdict, no row moves when its size arrives."""
+        if self.order is Order.SIZE:
+            return (-self.sizes.get(each.key, -1),)
+        if self.order is Order.AGE:
+            return (each.touched or math.inf,)
+        return _BEST_FIRST.index(each.verdict), each.row.is_loose_branch, each.row.lead.kind is Kind.STATE
+
+    def is_ticked(self, each: Candidate) -> bool:
+        return each.may_go and self._choices.get(each.key, each.comes_ticked)
+
+    def set_ticks(self, keys: Iterable[RowKey], is_ticked: bool) -> None:
+        self._choices |= dict.fromkeys(keys, is_ticked)
+
+    def tick_the_safe(self) -> None:
+        """As at the start. It is no tick by hand, so it can never lead to force."""
+        for each in self.shown:
+            self._choices.pop(each.key, None)
+
+    @property
+    def ticked(self) -> list[Candidate]:
+        """Only rows that are shown: what a search hides is left alone."""
+        return [each for each in self.shown if self.is_ticked(each)]
+
+    @property
+    def ticked_by_hand(self) -> frozenset[RowKey]:
+        return frozenset(key for key, is_ticked in self._choices.items() if is_ticked)

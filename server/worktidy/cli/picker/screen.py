@@ -1,0 +1,344 @@
+"""The picker's screen, and what each key does."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Input, Static
+
+from worktidy.app import machine, status
+from worktidy.app.showing import ShowItem
+from worktidy.cli.picker import words
+from worktidy.cli.picker.actions import Actions, Verb
+from worktidy.cli.picker.board import Board, Candidate, Order, RowKey
+from worktidy.cli.picker.pages import QuestionPage, ReadingPage
+from worktidy.cli.picker.threads import aside
+from worktidy.cli.picker.views import RowList, TextPane
+from worktidy.core import wording
+from worktidy.core.model import Control, Kind, Problem
+from worktidy.core.results import Inventory, Several
+from worktidy.present import details, phrases
+from worktidy.present.details import Line, Tone
+
+T = TypeVar("T")
+Source = Callable[[Control], Iterable[Inventory | Problem]]
+
+_KEYS = "space tick  / search  s sort  r remove  a archive  u undo  ? keys  q quit"
+_SECONDS_BEFORE_DETAILS = 0.15  # the cursor passes over most rows
+_SECONDS_BETWEEN_UPDATES = 0.2
+
+
+class Picker(App[None]):
+    ENABLE_COMMAND_PALETTE = False
+    CSS = """
+    RowList { width: 3fr; scrollbar-size: 0 1; overflow-x: hidden; }
+    TextPane { height: 1fr; padding: 0 1; scrollbar-size: 0 1; overflow-x: hidden; }
+    Horizontal { height: 1fr; }
+    Horizontal > TextPane { width: 2fr; padding: 0; border-left: solid $panel; }
+    Horizontal > TextPane:focus { border-left: heavy $primary; }
+    ModalScreen { background: $background; }
+    Input { display: none; }
+    .bar, .keys, .news { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    .bar, .question { background: $panel; text-style: bold; }
+    .question { height: auto; padding: 0 1; }
+    .news { height: auto; max-height: 2; text-wrap: wrap; }
+    .keys { color: $text-muted; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "tick"),
+        Binding("t", "tick_the_safe"),
+        Binding("n", "tick_none"),
+        Binding("slash", "search"),
+        Binding("escape", "escape"),
+        Binding("s", "sort"),
+        Binding("enter", "open_row"),
+        Binding("p", "toggle_pane"),
+        Binding("r", "remove"),
+        Binding("a", "archive"),
+        Binding("u", "undo"),
+        Binding("g", "scan"),
+        Binding("exclamation_mark", "problems"),
+        Binding("question_mark", "keys"),
+        Binding("q,ctrl+c", "quit"),
+    ]
+
+    def __init__(self, source: Source, actions: Actions, place: str) -> None:
+        super().__init__()
+        self.animation_level = "none"
+        self.board, self.actions = Board(), actions
+        self.rows, self.pane = RowList(self.board), TextPane()
+        self.news = ""
+        self.is_scanning = self.is_busy = False
+        self._source, self._place = source, place
+        self._bar = Static(markup=False, classes="bar")
+        self._news = Static(markup=False, classes="news")
+        self._search = Input(placeholder="Search", compact=True, select_on_focus=False)
+        self._activity = ""  # written from threads
+        self._stop_job, self._leaving = threading.Event(), threading.Event()
+        self._has_new_sizes = self._is_measuring = self._is_describing = False
+        self._described: Candidate | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._bar
+        yield Horizontal(self.rows, self.pane)
+        yield self._search
+        yield self._news
+        yield Static(_KEYS, markup=False, classes="keys")
+
+    def on_mount(self) -> None:
+        self.rows.focus()
+        self.set_interval(_SECONDS_BETWEEN_UPDATES, self._catch_up)
+        self.action_scan()
+
+    # What is shown
+
+    def _say(self, news: str) -> None:
+        self.news = news
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        if self._has_new_sizes:
+            self._has_new_sizes = False
+            self._arrange()
+        said = wording.printable(self._activity if self.is_busy else self.news)
+        if said != self._news.content:
+            self._news.update(said)
+
+    def _arrange(self, *, to_top: bool = False) -> None:
+        board = self.board
+        board.arrange()
+        nothing = "No row matches." if board.search else "There is nothing to pick."
+        self.rows.if_empty = "Scanning..." if self.is_scanning else nothing
+        self.rows.follow_board(to_top=to_top)
+        ticked, total = board.ticked, len(board.every)
+        size = sum(board.sizes.get(each.key, 0) for each in ticked)
+        parts = (
+            self._place,
+            (f"{len(board.shown):,} of " if board.search else "") + wording.count(total, "row"),
+            f"{len(ticked):,} ticked" + (f" ({wording.size(size)})" if size else ""),
+            f"by {board.order.value}",
+            f"! {wording.count(len(board.problems), 'problem')}" if board.problems else "",
+            "scanning..." if self.is_scanning else "",
+        )
+        self._bar.update(wording.printable("   ".join(filter(None, parts))))
+
+    def _load(self, found: Inventory | Problem) -> None:
+        self.board.load(found)
+        self._arrange()
+        if not self._is_measuring:
+            self._is_measuring = True
+            self.run_worker(self._measure())
+
+    async def _measure(self) -> None:
+        sizes = self.board.sizes
+        tried: set[RowKey] = set()
+        while pending := [
+            each
+            for each in self.board.every
+            if each.key not in sizes and each.key not in tried and each.row.lead.kind is not Kind.BRANCH
+        ]:
+            for each in pending:
+                tried.add(each.key)
+                measured = await aside(partial(status.sizes, [each.row.lead]))
+                sizes |= {RowKey(each.root, identity): size for identity, size in measured.items()}
+                self._has_new_sizes = True
+        self._is_measuring = False
+
+    def on_row_list_moved(self) -> None:
+        current = self.rows.current
+        if current is not self._described:
+            self._described = current
+            self.pane.show(_at_a_glance(current) if current else ())
+            if not self._is_describing:
+                self._is_describing = True
+                self.run_worker(self._describe())
+
+    async def _describe(self) -> None:
+        """One row at a time, so that a held key does not start a walk of every worktree."""
+        done = None
+        while (wanted := self._described) and wanted is not done and self.pane.display:
+            await asyncio.sleep(_SECONDS_BEFORE_DETAILS)
+            done = None
+            if wanted is self._described:
+                lines = await aside(partial(self._details, wanted, diff=False))
+                if wanted is self._described:
+                    self.pane.show(lines)
+                    done = wanted
+        self._is_describing = False
+
+    def _details(self, each: Candidate, *, diff: bool) -> list[Line]:
+        request = ShowItem(each.key.id, each.root, diff)
+        found = machine.guarded(each.root, lambda: request.begin(self.actions.open(each.root)))
+        if isinstance(found, Problem):
+            return [*_at_a_glance(each), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
+        return list(details.lines(found))
+
+    # Keys that change nothing on the disk
+
+    def action_scan(self) -> None:
+        if not self.is_scanning and not self.is_busy:
+            self.is_scanning = True
+            self.board.sizes.clear()
+            self._arrange()
+            self.run_worker(self._scan())
+
+    async def _scan(self) -> None:
+        results = await aside(lambda: iter(self._source(Control(cancelled=self._leaving.is_set))))
+        while found := await aside(lambda: next(results, None)):
+            self._load(found)
+        self.is_scanning = False
+        self._arrange()
+
+    def action_tick(self) -> None:
+        if (each := self.rows.current) is None:
+            return
+        if not each.may_go:
+            self._say(f"It is {phrases.VERDICTS[each.verdict]}: {phrases.clauses(each.row.reasons)}.")
+            return
+        self.board.set_ticks([each.key], not self.board.is_ticked(each))
+        self._say("")
+        self._arrange()
+
+    def action_tick_the_safe(self) -> None:
+        self.board.tick_the_safe()
+        self._arrange()
+
+    def action_tick_none(self) -> None:
+        self.board.set_ticks((each.key for each in self.board.shown), False)
+        self._arrange()
+
+    def action_sort(self) -> None:
+        orders = list(Order)
+        self.board.order = orders[(orders.index(self.board.order) + 1) % len(orders)]
+        self._arrange(to_top=True)
+
+    def action_search(self) -> None:
+        self._search.display = True
+        self.screen.set_focus(self._search)  # at once, or the next key could be taken for a command
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self.board.search = event.value.strip()
+        self._arrange(to_top=True)
+
+    def on_input_submitted(self) -> None:
+        self._search.display = bool(self.board.search)
+        self.screen.set_focus(self.rows)
+
+    def action_escape(self) -> None:
+        if self.is_busy:
+            self._stop_job.set()
+            return
+        self._search.value, self._search.display = "", False
+        self.screen.set_focus(self.rows)
+
+    def action_toggle_pane(self) -> None:
+        self.pane.display = not self.pane.display
+        self.screen.set_focus(self.rows)
+        self._described = None
+        self.on_row_list_moved()
+
+    def action_open_row(self) -> None:
+        async def show(each: Candidate) -> None:
+            page = ReadingPage(each.row.lead.name, [Line("Reading...", tone=Tone.FAINT)])
+            await self.push_screen(page)
+            lines = await aside(partial(self._details, each, diff=True))
+            if page.is_attached:
+                page.pane.show(lines)
+
+        if self.rows.current and not self.is_busy:
+            self.run_worker(show(self.rows.current))
+
+    def action_keys(self) -> None:
+        self.push_screen(ReadingPage("Keys", words.keys()))
+
+    def action_problems(self) -> None:
+        self.push_screen(ReadingPage("Problems", words.problems(self.board.problems) or [Line("None.")]))
+
+    async def action_quit(self) -> None:
+        """A job stops between items, and is waited for."""
+        self._leaving.set()
+        self._stop_job.set()
+        if isinstance(self.screen, ReadingPage):
+            self.screen.dismiss(False)
+        if not self.is_busy:
+            self.exit()
+
+    # Keys that do
+
+    def action_remove(self) -> None:
+        self._one_at_a_time(partial(self._act, Verb.REMOVE, self.board.ticked, self.board.ticked_by_hand))
+
+    def action_archive(self) -> None:
+        self._one_at_a_time(partial(self._act, Verb.ARCHIVE, self.board.ticked, self.board.ticked_by_hand))
+
+    def action_undo(self) -> None:
+        self._one_at_a_time(self._undo)
+
+    def _one_at_a_time(self, action: Callable[[], Awaitable[None]]) -> None:
+        async def run() -> None:
+            await action()
+            self.is_busy = False
+            if self._leaving.is_set():
+                self.exit()
+            self._catch_up()
+
+        if not self.is_busy:
+            self.is_busy, self._activity = True, ""
+            self._stop_job.clear()
+            self.run_worker(run())
+
+    async def _act(self, verb: Verb, ticked: list[Candidate], by_hand: frozenset[RowKey]) -> None:
+        if not ticked:
+            self._say("No row that is shown is ticked. Space ticks one.")
+            return
+        self._activity = "Checking the ticked rows again..."
+        offer = await aside(partial(self.actions.offer, verb, ticked, by_hand))
+        for scan in offer.scans:
+            self._load(scan)
+        self._say("Nothing was changed.")
+        if self._stop_job.is_set():
+            return
+        preview = words.Preview(offer, names_places=self.board.repositories > 1)
+        if offer.proposal is None:
+            self.push_screen(ReadingPage(f"Nothing to {verb.value.lower()}", preview.lines()))
+            return
+        question = QuestionPage(preview.question, preview.lines(), needs_force=preview.needs_force)
+        if await self.push_screen_wait(question):
+            deed = await self._job(partial(self.actions.accept, offer))
+            self.board.set_ticks(offer.chosen, False)  # so that what an undo brings back is not ticked
+            await self._report(deed.result, words.of_deed(deed) + " u undoes it." * bool(deed.undoable))
+
+    async def _undo(self) -> None:
+        if (deed := self.actions.last_undoable) is None:
+            self._say("Nothing that was done here is left to undo. `worktidy undo` reaches further back.")
+            return
+        result = await self._job(partial(self.actions.undo, deed))
+        await self._report(result, " ".join([words.of_undo(result), *words.remakes(result)]))
+
+    async def _job(self, work: Callable[[Control], T]) -> T:
+        def progress(message: str, done: int, total: int) -> None:
+            self._activity = message + (f" ({done + 1:,} of {total:,})" if total > 1 else "") + "; esc stops"
+
+        self._activity = "Working..."
+        return await aside(partial(work, Control(progress, self._stop_job.is_set)), must_finish=True)
+
+    async def _report(self, result: Several, summary: str) -> None:
+        self.news = self._activity = summary
+        changed: list[Path] = [*result.by_repository, *(problem.path for problem in result.problems)]
+        for root in changed:
+            if not self._leaving.is_set():
+                self._load(await aside(partial(self.actions.scan, root)))
+        if (lines := words.surprises(result)) and not self._leaving.is_set():
+            self.push_screen(ReadingPage(summary, lines))
+
+
+def _at_a_glance(each: Candidate) -> list[Line]:
+    """What the scan knows, until the details are read."""
+    reasons = (Line(reason.message, "  - ", Tone.FAINT, is_prose=True) for reason in each.row.reasons)
+    return [Line(each.row.title, tone=Tone.HEADING, is_prose=True), *reasons]
