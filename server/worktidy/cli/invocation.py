@@ -28,6 +28,7 @@ class Invocation:
     yes: bool = False
     force: bool = False
     lists_all: bool = False
+    names_items: bool = False  # each item was asked for, so each gets a row
     everywhere: bool = False
     under: Path | None = None
 

@@ -116,7 +116,7 @@ class Started(Result):
     path: Path
     branch: str
     base: str
-    owner: Owner
+    owner: Owner | None
     plan: Path | None = None  # the file that says what to do there
     notes: tuple[str, ...] = ()
 
