@@ -21,7 +21,7 @@ from worktidy.cli.picker import actions, launch, words
 from worktidy.cli.picker.board import candidates
 from worktidy.cli.picker.pages import QuestionPage
 
-PATIENCE = 120
+PATIENCE = 25
 
 
 class User:
@@ -122,7 +122,14 @@ async def test_force_is_for_rows_ticked_by_hand_and_has_its_own_key(repo, sleepe
         edited.write("late.md")
         sleeper(entered.path)
         await user.ask("r")
-        for said in ("db/migration.sql", "not finished", "Left out", "late.md", "in use by", "Force remove 2"):
+        for said in (
+            "db/migration.sql",
+            "not finished",
+            "Left out",
+            "late.md",
+            "in use by",
+            "Force remove 2",
+        ):
             assert said in user.screen
         await user.press("y", "enter")
         assert isinstance(user.app.screen, QuestionPage)
@@ -225,7 +232,9 @@ def test_on_a_real_terminal(repo):
     ours, theirs = pty.openpty()
     fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    process = subprocess.Popen([*WORKTIDY, "pick"], cwd=repo.path, env={**os.environ, "TERM": "xterm"}, **streams)
+    process = subprocess.Popen(
+        [*WORKTIDY, "pick"], cwd=repo.path, env={**os.environ, "TERM": "xterm"}, **streams
+    )
     os.close(theirs)
 
     def read_until(text):

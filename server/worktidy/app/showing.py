@@ -9,16 +9,16 @@ from worktidy.app import naming, status
 from worktidy.app.diffs import Diff
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
+from worktidy.app.strays import Strays
 from worktidy.core import checks, plan, wording
 from worktidy.core.details import Details
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.judge import Judge
 from worktidy.core.model import Item, Kind, Litter
 from worktidy.core.selection import Items, Selection
-from worktidy.app.strays import Strays
+from worktidy.git.runner import GitError
 from worktidy.scan import at_risk
 from worktidy.scan.files.rules import Rules
-from worktidy.git.runner import GitError
 
 T = TypeVar("T")
 

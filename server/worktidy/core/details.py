@@ -76,18 +76,17 @@ class Check:
     reasons: tuple[Reason, ...] = ()
 
 
-@dataclass(eq=False, kw_only=True)
-class Details(Result):
+class Details(Result, kw_only=True):
     root: Path
     time: float
     item: Item
-    branch: Item | None  = None # that of the worktree, where the two go together
+    branch: Item | None = None  # that of the worktree, where the two go together
     units: tuple[Unit, ...]
     checks: tuple[Check, ...]
     remarks: tuple[Reason, ...] = ()
     commits: tuple[OwnCommit, ...] = ()
     diffstat: tuple[FileStat, ...] = ()
-    pushed_to: tuple[str, ...] | None  = None # the remote branches that hold its tip, if it has one
+    pushed_to: tuple[str, ...] | None = None  # the remote branches that hold its tip, if it has one
     stashes: tuple[Stash, ...] = ()
     files: tuple[FileAtRisk, ...]
     diff: str | None

@@ -124,7 +124,9 @@ class Actions:
         """Also gives the repositories that can no longer be opened."""
         opened = [machine.guarded(root, partial(self.open, root)) for root in requests]
         projects = [each for each in opened if isinstance(each, Project) and each.root in requests]
-        return several.begin(_ByRepository(requests), projects), tuple(each for each in opened if isinstance(each, Problem))
+        return several.begin(_ByRepository(requests), projects), tuple(
+            each for each in opened if isinstance(each, Problem)
+        )
 
 
 def _finish(stage: Stage, control: Control) -> Several:

@@ -6,6 +6,7 @@ import logging
 import logging.handlers
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from worktidy.app import machine
 from worktidy.cli import terminal
@@ -15,7 +16,6 @@ from worktidy.cli.picker.actions import Actions
 from worktidy.cli.picker.screen import Picker
 from worktidy.cli.running import FAILED
 from worktidy.core import wording
-from pathlib import Path
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import Inventory

@@ -112,7 +112,9 @@ class RowList(ScrollView, can_focus=True):
         name_room = room * 2 // 5 if room >= _ROOM_FOR_NAMES else 0
         yield Segment(_fitted(each.row.title, room - name_room), Style())
         if name_room:
-            yield Segment(" " + _fitted("" if lead.name == each.row.title else lead.name, name_room - 1), faint)
+            yield Segment(
+                " " + _fitted("" if lead.name == each.row.title else lead.name, name_room - 1), faint
+            )
         size = board.sizes.get(each.key)
         unmeasured = "branch" if lead.kind is Kind.BRANCH else ""
         amount = "gone" if lead.gone else unmeasured if size is None else wording.size(size)
@@ -152,7 +154,9 @@ class TextPane(ScrollView, can_focus=True):
 
     def _wrap(self) -> None:
         self._width = self.scrollable_content_region.width
-        self._rows = [row for line in self.lines for row in _wrapped(line, self._width)] if self._width else []
+        self._rows = (
+            [row for line in self.lines for row in _wrapped(line, self._width)] if self._width else []
+        )
         self.virtual_size = Size(0, len(self._rows))
         self.refresh()
 

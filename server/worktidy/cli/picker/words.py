@@ -67,9 +67,13 @@ class Preview:
     def lines(self) -> list[Line]:
         is_archive = self._offer.verb is Verb.ARCHIVE
         fate = "be archived" if is_archive else "go to the trash"
-        grave = (line for root, row in self._grave for line in self._told(root, row, self._warnings(root, row)))
+        grave = (
+            line for root, row in self._grave for line in self._told(root, row, self._warnings(root, row))
+        )
         left_out = (
-            line for each, why in self._offer.left_out for line in self._told(each.root, each.row, [why], each)
+            line
+            for each, why in self._offer.left_out
+            for line in self._told(each.root, each.row, [why], each)
         )
         return _sections(
             (f"Will {fate}, with this work:", grave),
@@ -88,7 +92,9 @@ class Preview:
     def _warnings(self, root: Path, row: Row) -> list[str]:
         return [*self._unfinished(root, row), *(reason.message for item in row.items for reason in item.work)]
 
-    def _told(self, root: Path, row: Row, clauses: Sequence[str], each: Candidate | None = None) -> list[Line]:
+    def _told(
+        self, root: Path, row: Row, clauses: Sequence[str], each: Candidate | None = None
+    ) -> list[Line]:
         said = (Line(clause, "    - ", Tone.CAUTION, is_prose=True) for clause in clauses)
         return [self._named(root, row, each), *said]
 
@@ -184,5 +190,7 @@ def farewell(deeds: Sequence[Deed], here: Path | None) -> Iterator[str]:
 
 
 def _held_space(deed: Deed) -> bool:
-    removed = (item for root, o in outcomes(deed.result).items() if root in deed.undoable for item in o.removed)
+    removed = (
+        item for root, o in outcomes(deed.result).items() if root in deed.undoable for item in o.removed
+    )
     return any(item.path and not item.gone and item.role is None for item in removed)
