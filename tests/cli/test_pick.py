@@ -245,7 +245,14 @@ def test_on_a_real_terminal(repo):
         return shown
 
     try:
-        for awaited, key in ((b"1 ticked", b"r"), (b"n no", b"y"), (b"u undoes it.", b"q")):
+        # The search comes in one burst, as over a slow line. Its q and n are no commands.
+        for awaited, key in (
+            (b"1 ticked", b"/qn"),
+            (b"No row matches", b"\x1b"),
+            (b"1 ticked", b"r"),
+            (b"n no", b"y"),
+            (b"u undoes it.", b"q"),
+        ):
             read_until(awaited)
             os.write(ours, key)
         after = read_until(b"keeps the undo.").rpartition(b"\x1b[?1049l")[2].decode()

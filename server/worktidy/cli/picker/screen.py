@@ -54,7 +54,7 @@ class Picker(App[None]):
         Binding("space", "tick"),
         Binding("t", "tick_the_safe"),
         Binding("n", "tick_none"),
-        Binding("slash", "search"),
+        Binding("slash", "search", priority=True),  # or what is typed right after it would be commands
         Binding("escape", "escape"),
         Binding("s", "sort"),
         Binding("enter", "open_row"),
@@ -95,6 +95,9 @@ class Picker(App[None]):
         self.rows.focus()
         self.set_interval(_SECONDS_BETWEEN_UPDATES, self._catch_up)
         self.action_scan()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "search" or self.focused in (self.rows, self.pane)
 
     # What is shown
 
@@ -220,7 +223,7 @@ class Picker(App[None]):
 
     def action_search(self) -> None:
         self._search.display = True
-        self.screen.set_focus(self._search)  # at once, or the next key could be taken for a command
+        self.screen.set_focus(self._search)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self.board.search = event.value.strip()
