@@ -128,7 +128,7 @@ async def test_force_is_for_rows_ticked_by_hand_and_has_its_own_key(repo, sleepe
             "Left out",
             "late.md",
             "in use by",
-            "Force remove 2",
+            "2 rows need",
         ):
             assert said in user.screen
         await user.press("y", "enter")

@@ -52,7 +52,8 @@ def behind(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[Check]
     if waiting or active:
         yield Check(Topic.FINISHED, False, tuple(waiting or progress or active[0].reasons))
     else:
-        yield Check(Topic.FINISHED, True, tuple(r for r in progress if r.code is not Why.NOTHING_UNIQUE))
+        signs = [reason for reason in progress if reason.code not in _ABOUT_COMMITS]
+        yield Check(Topic.FINISHED, True, tuple(signs or _among(progress, Why.MERGED)))
 
     topics = {reason: _TOPIC_OF_WORK.get(reason.code, Topic.OTHER_WORK) for reason in work}
     for topic in dict.fromkeys((*_WORK_TOPICS[lead.kind], *topics.values())):

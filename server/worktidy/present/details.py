@@ -1,6 +1,6 @@
 """What `show` says, as lines that each front end colours and wraps in its own way."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -57,15 +57,31 @@ def finding(check: Check) -> str:
 def lines(shown: Details) -> Iterator[Line]:
     row = Row(shown.item, shown.branch)
     yield Line(row.title, tone=Tone.HEADING, is_prose=True)
-    yield from _facts(shown, row)
-    for section in (_checks, _files, _commits, _diffstat, _stashes, _gaps, _diff):
+    yield from _facts(shown)
+    yield from _sections(shown, _checks, _files, _commits, _diffstat, _stashes, _gaps, _diff)
+
+
+def for_a_pane(shown: Details) -> Iterator[Line]:
+    """The same for a narrow space, where what decides must come first."""
+    row = Row(shown.item, shown.branch)
+    yield Line(row.title, tone=Tone.HEADING, is_prose=True)
+    yield Line(phrases.VERDICTS[row.verdict], tone=Tone.GOOD if row.verdict is Verdict.SAFE else Tone.CAUTION)
+    deciding = [check for check in shown.checks if check.passed is False]
+    for check in deciding or [check for check in shown.checks if check.topic is Topic.FINISHED]:
+        yield Line(finding(check), is_prose=True)
+    for line in _sections(shown, _gaps, _files, _commits, _diffstat, _stashes, _facts, _checks):
+        yield line._replace(label=line.label.removeprefix("  "))
+
+
+def _sections(shown: Details, *sections: Callable[[Details], Iterator[Line]]) -> Iterator[Line]:
+    for section in sections:
         if members := list(section(shown)):
             yield Line()
             yield from members
 
 
-def _facts(shown: Details, row: Row) -> Iterator[Line]:
-    item = shown.item
+def _facts(shown: Details) -> Iterator[Line]:
+    item, row = shown.item, Row(shown.item, shown.branch)
     owners = "; ".join(f"{unit.owner.tool}, {unit.label}" for unit in shown.units)
     remarks = phrases.clauses(remark for remark in shown.remarks if remark.code not in _ABOUT_PUSHING)
     decisive = next((each for each in row.items if each.verdict is row.verdict), item)
@@ -94,7 +110,7 @@ def _pushed(shown: Details) -> str | None:
 
 
 def _checks(shown: Details) -> Iterator[Line]:
-    marks = {True: ("ok", Tone.GOOD), False: ("no", Tone.CAUTION), None: ("?", Tone.FAINT)}
+    marks = {True: ("ok", Tone.GOOD), False: ("!", Tone.CAUTION), None: ("?", Tone.FAINT)}
     yield _heading("Checks")
     for check in shown.checks:
         mark, tone = marks[check.passed]

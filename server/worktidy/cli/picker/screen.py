@@ -37,10 +37,10 @@ _SECONDS_BETWEEN_UPDATES = 0.2
 class Picker(App[None]):
     ENABLE_COMMAND_PALETTE = False
     CSS = """
-    RowList { width: 3fr; scrollbar-size: 0 1; overflow-x: hidden; }
-    TextPane { height: 1fr; padding: 0 1; scrollbar-size: 0 1; overflow-x: hidden; }
+    RowList { width: 4fr; scrollbar-size: 0 1; overflow-x: hidden; }
+    TextPane { height: 1fr; padding: 0 1; scrollbar-gutter: stable; scrollbar-size: 0 1; overflow-x: hidden; }
     Horizontal { height: 1fr; }
-    Horizontal > TextPane { width: 2fr; padding: 0; border-left: solid $panel; }
+    Horizontal > TextPane { width: 3fr; padding: 0; border-left: solid $panel; }
     Horizontal > TextPane:focus { border-left: heavy $primary; }
     ModalScreen { background: $background; }
     Input { display: none; }
@@ -180,7 +180,7 @@ class Picker(App[None]):
         found = machine.guarded(each.root, lambda: request.begin(self.actions.open(each.root)))
         if isinstance(found, Problem):
             return [*_at_a_glance(each), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
-        return list(details.lines(found))
+        return list(details.lines(found) if diff else details.for_a_pane(found))
 
     # Keys that change nothing on the disk
 

@@ -59,10 +59,9 @@ class Preview:
     @property
     def question(self) -> str:
         going = phrases.counted(i for each in outcomes(self._offer.preview).values() for i in each.removed)
-        if not self.needs_force:
-            return f"{self._offer.verb.value} {going}?"
-        grave = wording.count(len(self._grave), "row holds work or is", "rows hold work or are")
-        return f"Force {self._offer.verb.value.lower()} {going}? {grave} not finished."
+        asked = f"{self._offer.verb.value} {going}?"
+        grave = wording.count(len(self._grave), "row needs", "rows need")
+        return f"{asked} {grave} force, for the reasons at the top." if self.needs_force else asked
 
     def lines(self) -> list[Line]:
         is_archive = self._offer.verb is Verb.ARCHIVE
@@ -76,7 +75,7 @@ class Preview:
             for line in self._told(each.root, each.row, [why], each)
         )
         return _sections(
-            (f"Will {fate}, with this work:", grave),
+            (f"Will {fate}, with work or unfinished:", grave),
             (f"Will {fate}:", (self._named(root, row) for root, row in self._plain)),
             ("Left out:", left_out),
             *_exceptions(self._offer.preview),
