@@ -6,6 +6,7 @@ import fcntl
 import os
 import pty
 import select
+import shlex
 import shutil
 import struct
 import subprocess
@@ -15,7 +16,7 @@ import termios
 import pytest
 
 from support import snapshot
-from support.repo import WORKTIDY, Repo, days_ago
+from support.repo import WORKTIDY, Repo, days_ago, worktidy
 from worktidy.cli.invocation import Invocation
 from worktidy.cli.picker import actions, launch, words
 from worktidy.cli.picker.board import candidates
@@ -199,12 +200,21 @@ async def test_one_question_and_one_undo_for_several_repositories(tmp_path):
         await user.finish("f")
         assert [repo.branches() for repo in repos[:2]] == [["main", "twin"], ["main"]]
         assert not stray.path.exists()
-        assert f"  worktidy -C {repos[1].path} undo 1" in words.farewell(user.app.actions.deeds, None)
 
         await user.finish("u")
+        assert [repo.branches() for repo in repos[:2]] == [["done", "main", "twin"]] * 2
+        assert (stray.path / "stray.txt").exists()
 
-    assert [repo.branches() for repo in repos[:2]] == [["done", "main", "twin"]] * 2
-    assert (stray.path / "stray.txt").exists()
+        await user.press("t")
+        await user.tick("stray")
+        await user.ask("a")
+        await user.finish("y")
+        assert not stray.path.exists()
+
+    farewell = words.farewell(user.app.actions.deeds, None)
+    commands = [shlex.split(line)[1:] for line in farewell if line.startswith("  worktidy ")]
+    assert [worktidy(*command, cwd=tmp_path).code for command in commands] == [0, 0, 0]
+    assert all((top / name).is_dir() for name in ("blog/done", "shop/done", "lost/stray"))
 
 
 async def test_two_thousand_rows(repo):

@@ -168,6 +168,16 @@ def test_a_nested_repository_gives_its_files_and_one_line_for_its_git_folder(rep
     )
 
 
+def test_a_stray_is_shown_by_its_path(repo, tmp_path):
+    tree = repo.worktree("vat")
+    shutil.rmtree(repo.path)
+
+    result = repo.run("show", tree.path, "--json", "--diff", cwd=tmp_path).json
+
+    assert files(result)["vat.txt"] == "forgotten" and "+vat" in result["diff"]
+    assert (result["verdict"], failed(result)) == ("has-work", {"new-files"})
+
+
 def test_the_diff_names_what_it_leaves_out(repo, monkeypatch):
     tree = repo.worktree("vat")
     tree.write("a.bin", b"\0\1")

@@ -12,6 +12,7 @@ from worktidy.app.flow import Request, Stage
 from worktidy.app.history import GetTrashed, ShowTrashed
 from worktidy.app.machine import Opener
 from worktidy.app.project import Project
+from worktidy.app.showing import ShowItem
 from worktidy.app.undo import Undo
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Control
@@ -34,8 +35,9 @@ def strays_meant(
 ) -> Project | None:
     """The strays, if a request without a reach names some by their paths, or can mean nothing else."""
     match request:
-        case Remove() | Archive():
-            paths = [_path(name, request.cwd) for name in request.names]
+        case Remove() | Archive() | ShowItem():
+            names = [request.name] if isinstance(request, ShowItem) else request.names
+            paths = [_path(name, request.cwd) for name in names]
             if not (meant := machine.strays_among(filter(None, paths))):
                 return None
             if (own := _opened(current)) and any(facts.path in meant for facts in own.list_items().facts):

@@ -29,6 +29,8 @@ class ShowItem(Request):
     cwd: Path
     diff: bool = False
 
+    may_name_strays = True
+
     def begin(self, project: Project) -> Details:
         if isinstance(project, Strays):
             return self._of_stray(project)

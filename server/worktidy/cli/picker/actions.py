@@ -1,7 +1,7 @@
 """Turns ticked rows into the commands' own requests, and remembers what was done. Its calls are slow."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial
 from pathlib import Path
@@ -48,20 +48,12 @@ class Deed:
     undos: list[Several] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _ByRepository(Request):
-    requests: Mapping[Path, Request]
-
-    def begin(self, project: Project) -> Stage:
-        return self.requests[project.root].begin(project)
-
-
 def reports(result: Several) -> dict[Path, Report]:
-    return {root: each for root, each in result.by_repository.items() if isinstance(each, Report)}
+    return {root: each for root, each in result.members.items() if isinstance(each, Report)}
 
 
 def outcomes(result: Several) -> dict[Path, Outcome]:
-    return {root: each for root, each in result.by_repository.items() if isinstance(each, Outcome)}
+    return {root: each for root, each in result.members.items() if isinstance(each, Outcome)}
 
 
 class Actions:
@@ -72,7 +64,7 @@ class Actions:
         self.deeds: list[Deed] = []
 
     def scan(self, root: Path) -> Inventory | Problem:
-        return machine.guarded(root, lambda: self.open(root).status())
+        return several.guarded(root, lambda: self.open(root).status())
 
     def offer(self, verb: Verb, ticked: Sequence[Candidate], by_hand: Collection[RowKey]) -> Offer:
         """A request names its items, which waives "not finished". So each tick is first checked afresh."""
@@ -88,11 +80,11 @@ class Actions:
             else:
                 offer.chosen[each.key] = now
         while True:
-            stage, problems = self._begin(dict(_requests(verb, offer.chosen.values(), by_hand)))
+            stage = self._begin(dict(_requests(verb, offer.chosen.values(), by_hand)))
             offer.proposal = stage if isinstance(stage, Proposal) else None
             preview = stage.preview if isinstance(stage, Proposal) else stage
             assert isinstance(preview, Several)
-            offer.preview = replace(preview, problems=(*preview.problems, *problems))
+            offer.preview = preview
             if not (unapproved := dict(_unapproved(offer, by_hand))):
                 return offer
             for key, why in unapproved.items():
@@ -111,22 +103,21 @@ class Actions:
 
     def undo(self, deed: Deed, control: Control) -> Several:
         """By number, so that it never takes back what another command has done since."""
-        stage, problems = self._begin({root: Undo(each) for root, each in deed.undoable.items()})
+        stage = self._begin({root: Undo(each) for root, each in deed.undoable.items()})
         result = _finish(stage, control)
-        result = replace(result, problems=(*result.problems, *problems))
         for root, report in reports(result).items():
             if not (report.kept or report.failed or report.cancelled):
                 del deed.undoable[root]
         deed.undos.append(result)
         return result
 
-    def _begin(self, requests: Mapping[Path, Request]) -> tuple[Stage, tuple[Problem, ...]]:
-        """Also gives the repositories that can no longer be opened."""
-        opened = [machine.guarded(root, partial(self.open, root)) for root in requests]
-        projects = [each for each in opened if isinstance(each, Project) and each.root in requests]
-        return several.begin(_ByRepository(requests), projects), tuple(
-            each for each in opened if isinstance(each, Problem)
-        )
+    def _begin(self, requests: Mapping[Path, Request]) -> Stage:
+        sweep = several.Sweep()
+
+        def begin(root: Path) -> Stage:
+            return requests[root].begin(sweep.join(self.open(root)))
+
+        return several.joined({root: several.guarded(root, partial(begin, root)) for root in requests})
 
 
 def _finish(stage: Stage, control: Control) -> Several:

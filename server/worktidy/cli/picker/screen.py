@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from worktidy.app import machine, status
+from worktidy.app import several, status
 from worktidy.app.showing import ShowItem
 from worktidy.cli.picker import words
 from worktidy.cli.picker.actions import Actions, Verb
@@ -177,7 +177,7 @@ class Picker(App[None]):
 
     def _details(self, each: Candidate, *, diff: bool) -> list[Line]:
         request = ShowItem(each.key.id, each.root, diff)
-        found = machine.guarded(each.root, lambda: request.begin(self.actions.open(each.root)))
+        found = several.guarded(each.root, lambda: request.begin(self.actions.open(each.root)))
         if isinstance(found, Problem):
             return [*_at_a_glance(each), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
         return list(details.lines(found) if diff else details.for_a_pane(found))
@@ -333,7 +333,7 @@ class Picker(App[None]):
 
     async def _report(self, result: Several, summary: str) -> None:
         self.news = self._activity = summary
-        changed: list[Path] = [*result.by_repository, *(problem.path for problem in result.problems)]
+        changed: list[Path] = [*result.members, *(problem.path for problem in result.problems)]
         for root in changed:
             if not self._leaving.is_set():
                 self._load(await aside(partial(self.actions.scan, root)))

@@ -147,7 +147,7 @@ def of_deed(deed: Deed) -> str:
 
 
 def of_undo(result: Several) -> str:
-    undone = (each for each in result.by_repository.values() if isinstance(each, UndoOutcome))
+    undone = (each for each in result.members.values() if isinstance(each, UndoOutcome))
     return _summary("Restored", [item for each in undone for item in each.restored], result)
 
 
@@ -160,7 +160,7 @@ def _summary(verb: str, done: Sequence[Item], result: Several) -> str:
     others = {"kept": [i for r in every for i in r.kept], "failed on": [i for r in every for i in r.failed]}
     parts = [f"{verb} {phrases.counted(done)}"]
     parts += [f"{word} {phrases.counted(items)}" for word, items in others.items() if items]
-    parts += ["stopped early"] * any(report.cancelled for report in every)
+    parts += ["stopped early"] * (result.cancelled or any(report.cancelled for report in every))
     return "; ".join(parts) + "."
 
 
