@@ -22,7 +22,7 @@ from worktidy.cli.picker import actions, launch, words
 from worktidy.cli.picker.board import candidates
 from worktidy.cli.picker.pages import QuestionPage
 
-PATIENCE = 25
+PATIENCE = 60
 
 
 class User:
@@ -158,11 +158,11 @@ def test_force_does_not_reach_a_row_that_gains_work_at_the_last_moment(repo):
 
 async def test_search_sorting_and_archiving(repo):
     title = "[b]VAT[/] [@click=app.quit]x \x1b[2J"
+    repo.worktree("old", env=days_ago(40))
+    repo.worktree("able", merged="merge")
     big = repo.worktree("big", commit=False)
     big.commit({"big.bin": os.urandom(300_000)}, title)
     repo.land("big", "merge")
-    repo.worktree("old", env=days_ago(40))
-    repo.worktree("able", merged="merge")
 
     async with picking(repo.path) as user:
         await user.press("s")

@@ -83,6 +83,7 @@ class Picker(App[None]):
         self._stop_job, self._leaving = threading.Event(), threading.Event()
         self._has_new_sizes = self._is_measuring = self._is_describing = False
         self._described: Candidate | None = None
+        self._measured: set[RowKey] = set()
 
     def compose(self) -> ComposeResult:
         yield self._bar
@@ -139,12 +140,11 @@ class Picker(App[None]):
             self.run_worker(self._measure())
 
     async def _measure(self) -> None:
-        sizes = self.board.sizes
-        tried: set[RowKey] = set()
+        sizes, tried = self.board.sizes, self._measured
         while pending := [
             each
             for each in self.board.every
-            if each.key not in sizes and each.key not in tried and each.row.lead.kind is not Kind.BRANCH
+            if each.key not in tried and each.row.lead.kind is not Kind.BRANCH
         ]:
             for each in pending:
                 tried.add(each.key)
@@ -187,7 +187,7 @@ class Picker(App[None]):
     def action_scan(self) -> None:
         if not self.is_scanning and not self.is_busy:
             self.is_scanning = True
-            self.board.sizes.clear()
+            self._measured.clear()
             self._arrange()
             self.run_worker(self._scan())
 
