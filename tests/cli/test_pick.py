@@ -217,6 +217,24 @@ async def test_one_question_and_one_undo_for_several_repositories(tmp_path):
     assert all((top / name).is_dir() for name in ("blog/done", "shop/done", "lost/stray"))
 
 
+async def test_everywhere_goes_on_past_a_broken_repository_and_leaving_is_no_yes(home):
+    tree = Repo.create(home / "code/shop").worktree("done", merged="merge")
+    Repo.create(home / "code/broken").write(".git/config", "[")
+
+    async with picking(home, everywhere=True) as user:
+        assert user.ticked == ["done"]
+        await user.sees("! 1 problem")
+        await user.press("exclamation_mark")
+        await user.sees("Problems")
+        assert "broken" in user.app.screen.pane.lines[0].text
+        await user.press("escape")
+        await user.ask("r")
+        await user.finish("ctrl+q")
+        assert user.app.return_code == 0
+
+    assert tree.path.exists() and user.app.actions.deeds == []
+
+
 async def test_two_thousand_rows(repo):
     script = "".join(f"create refs/heads/old/{number:04} HEAD\n" for number in range(2000))
     repo.git("update-ref", "--stdin", input=script, env=days_ago(30))

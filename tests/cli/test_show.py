@@ -101,6 +101,17 @@ def test_a_merged_branch_still_shows_its_own_commits(repo, how):
     assert subjects(shown(repo, "fresh")) == []
 
 
+def test_a_paused_rebase_hides_no_commit(repo):
+    tree = repo.worktree("vat")
+    repo.commit({"vat.txt": "another\n"})
+    tree.git("rebase", "main", check=False)
+
+    result = shown(repo, tree)
+
+    assert (subjects(result), files(result)) == (["Add vat"], {"vat.txt": "modified"})
+    assert "paused-operation" in failed(result)
+
+
 def test_stashes_and_loose_commits_belong_to_the_worktree_that_made_them(repo):
     tree, detached = repo.worktree("vat"), repo.worktree("try")
     detached.git("switch", "-q", "--detach")

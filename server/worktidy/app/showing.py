@@ -44,9 +44,13 @@ class ShowItem(Request):
             ids = [named.id]
         parts = [(look.facts_of(identity), verdicts[identity]) for identity in ids]
         facts, item = parts[0]
-        # A branch may have had its commits before this worktree was made for it.
-        made_commits = any(each.made_commits for each, _ in parts)
-        history, risks = look.history(replace(facts, made_commits=made_commits)), look.risks(facts)
+        # The branch has the commits that are older than its worktree, and those that a rebase has set aside.
+        branch = parts[-1][0]
+        made_commits = facts.made_commits or branch.made_commits
+        history = look.history(
+            replace(facts, tip=branch.tip, merged=branch.merged, made_commits=made_commits)
+        )
+        risks = look.risks(facts)
         gaps = list(risks.gaps)
 
         def read(what: str, ask: Callable[[], Iterable[T]]) -> tuple[T, ...] | None:

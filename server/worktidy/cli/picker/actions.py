@@ -49,11 +49,11 @@ class Deed:
 
 
 def reports(result: Several) -> dict[Path, Report]:
-    return {root: each for root, each in result.members.items() if isinstance(each, Report)}
+    return {root: each for root, each in result.by_repository.items() if isinstance(each, Report)}
 
 
 def outcomes(result: Several) -> dict[Path, Outcome]:
-    return {root: each for root, each in result.members.items() if isinstance(each, Outcome)}
+    return {root: each for root, each in result.by_repository.items() if isinstance(each, Outcome)}
 
 
 class Actions:

@@ -333,7 +333,7 @@ class Picker(App[None]):
 
     async def _report(self, result: Several, summary: str) -> None:
         self.news = self._activity = summary
-        changed: list[Path] = [*result.members, *(problem.path for problem in result.problems)]
+        changed: list[Path] = [*result.by_repository, *(problem.path for problem in result.problems)]
         for root in changed:
             if not self._leaving.is_set():
                 self._load(await aside(partial(self.actions.scan, root)))

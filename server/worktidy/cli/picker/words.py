@@ -147,7 +147,7 @@ def of_deed(deed: Deed) -> str:
 
 
 def of_undo(result: Several) -> str:
-    undone = (each for each in result.members.values() if isinstance(each, UndoOutcome))
+    undone = (each for each in result.by_repository.values() if isinstance(each, UndoOutcome))
     return _summary("Restored", [item for each in undone for item in each.restored], result)
 
 
