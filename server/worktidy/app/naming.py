@@ -31,6 +31,8 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
 
 
 def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
+    if by_id := [facts for facts in scan.facts if facts.id == name]:
+        return by_id
     checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
     path = cwd / os.path.expanduser(name)
     at_path = [f for f in checkouts if f.path == fs.canonical(path)]
@@ -40,7 +42,7 @@ def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
     at_path = at_path or [f for f in scan.facts if f.state and fs.canonical(path) in f.state.paths]
     branches = [f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == name.removeprefix(HEADS)]
     by_name = [f for f in checkouts if f.name == name and (not branches or f.branch == name)]
-    found = [f for f in scan.facts if f.id == name] or at_path or by_name
+    found = at_path or by_name
     found += [branch for branch in branches if not any(each.branch == branch.branch for each in found)]
     return found
 

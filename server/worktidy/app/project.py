@@ -26,6 +26,7 @@ from worktidy.scan.watch import Watch
 from worktidy.trash import FOLDER
 
 if TYPE_CHECKING:
+    from worktidy.scan.close_look import CloseLook
     from worktidy.trash.apply import Title
     from worktidy.trash.former import FormerWorktrees
     from worktidy.trash.store import Store
@@ -118,6 +119,11 @@ class Project:
             settings, reuse=reuse, spare_caller=selection.spare_caller, extra=selection.edits
         )
         return self._scanner.examine(watched, settings, selection.among(watched.result), reuse=reuse).result
+
+    def close_look(self) -> "CloseLook":
+        from worktidy.scan.close_look import CloseLook
+
+        return CloseLook(self.repository, self._scanner, self.settings())
 
     def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
         return plan.make(self.examine(selection, reuse=reuse), self.settings().idle_days, selection)

@@ -14,6 +14,7 @@ from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Request
 from worktidy.app.freeing import Slim
 from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
+from worktidy.app.showing import ShowItem
 from worktidy.app.start import Start
 from worktidy.app.status import ShowStatus
 from worktidy.app.undo import Undo
@@ -60,6 +61,11 @@ def status(
     at: Places, *, sizes: bool = False, everywhere: bool = False, under: Name | None = None
 ) -> Request:
     return ShowStatus(sizes)
+
+
+@_command("show")
+def show(at: Places, *, item: Name, diff: bool = False) -> Request:
+    return ShowItem(item, at.root, diff)
 
 
 @_command("refresh")
