@@ -15,7 +15,7 @@ def test_cleanup_and_undo_fail_midway(repo, fault):
     """tests/sweeps tries every step."""
     phase = Phase(repo)
     assert phase.fail_cleanup(fault, "worktrees/login ->") == (True, True)
-    assert phase.fail_undo(fault, "update-ref") == (True, True)
+    assert phase.fail_undo(fault, ".worktree-registry") == (True, True)
 
 
 @each_fault
