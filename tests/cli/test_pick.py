@@ -105,6 +105,7 @@ async def test_safe_rows_come_ticked_and_go_and_come_back(repo, sleeper):
         assert "worktree login" in user.screen and "Remove 1 worktree and 1 branch?" in user.screen
         await user.finish("y")
         assert (user.names, repo.branches()) == (["vat", "busy"], ["busy", "main", "vat"])
+        assert repo.run("undo", "--under", repo.path.parent).code == 0 and not safe.path.exists()  # no sweep
 
         await user.finish("u")
         assert (len(user.names), user.ticked) == (3, [])

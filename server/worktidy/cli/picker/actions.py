@@ -1,6 +1,6 @@
 """Turns ticked rows into the commands' own requests, and remembers what was done. Its calls are slow."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial
@@ -9,7 +9,6 @@ from pathlib import Path
 from worktidy.app import machine, several
 from worktidy.app.cleanup import Archive, Remove
 from worktidy.app.flow import Answer, Job, Proposal, Request, Stage
-from worktidy.app.project import Project
 from worktidy.app.undo import Undo
 from worktidy.cli.picker.board import Candidate, RowKey, candidates
 from worktidy.core.model import Control, Kind, Problem, Verdict
@@ -59,8 +58,9 @@ def outcomes(result: Several) -> dict[Path, Outcome]:
 class Actions:
     """Each call opens its repositories anew, so that threads share nothing."""
 
-    def __init__(self, open_project: Callable[[Path], Project] = machine.project_at) -> None:
-        self.open = open_project
+    def __init__(self, *, is_sweep: bool = False) -> None:
+        self.open = machine.project_at
+        self._is_sweep = is_sweep
         self.deeds: list[Deed] = []
 
     def scan(self, root: Path) -> Inventory | Problem:
@@ -115,7 +115,8 @@ class Actions:
         sweep = several.Sweep()
 
         def begin(root: Path) -> Stage:
-            return requests[root].begin(sweep.join(self.open(root)))
+            project = self.open(root)
+            return requests[root].begin(sweep.join(project) if self._is_sweep else project)
 
         return several.joined({root: several.guarded(root, partial(begin, root)) for root in requests})
 

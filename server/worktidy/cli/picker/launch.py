@@ -24,7 +24,7 @@ from worktidy.present import phrases
 
 def picker_for(call: Invocation) -> Picker:
     """What is wrong with the call is refused here, before the screen is taken."""
-    actions = Actions()
+    actions = Actions(is_sweep=call.reach is not None)
     if (reach := call.reach) is None:
         root = call.project().root
         return Picker(lambda _: [actions.scan(root)], actions, root.name)
