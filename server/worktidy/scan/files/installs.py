@@ -3,6 +3,7 @@
 import base64
 import bisect
 import csv
+import functools
 import glob
 import json
 import os
@@ -51,8 +52,16 @@ class Install:
 
     def may_drop_large(self, status: os.stat_result) -> bool:
         """With no evidence, size decides. But an undo brings a saved edit back without the evidence."""
-        was_put_back = status.st_ctime_ns - status.st_mtime_ns > _PAUSE
-        return not self.has_evidence and not (self._lost_evidence and was_put_back)
+        if self._lost_evidence:
+            return not (_was_put_back(status) or self._is_unpacked)
+        return not self.has_evidence
+
+    @functools.cached_property
+    def _is_unpacked(self) -> bool:
+        """A file that is edited again no longer shows it, but the folders do."""
+        with os.scandir(self._path) as members:
+            folders = [self._path, *(each.path for each in members if each.is_dir(follow_symlinks=False))]
+        return any(_was_put_back(os.lstat(folder)) for folder in folders)
 
     def _is_as_recorded(self, name: str, status: os.stat_result) -> bool:
         checksum, size, recorded_at = self._recorded[name]
@@ -126,6 +135,10 @@ class Install:
                 return {str(key).partition("node_modules/")[2] for key in json.load(file)["packages"]}
         except (ValueError, LookupError, TypeError, RecursionError):
             return set()
+
+
+def _was_put_back(status: os.stat_result) -> bool:
+    return status.st_ctime_ns - status.st_mtime_ns > _PAUSE
 
 
 def _is_before(moment: int, end: int, status: os.stat_result) -> bool:
