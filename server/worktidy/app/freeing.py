@@ -74,7 +74,8 @@ def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Co
             packer.give_back(step.item, step.path)
     done = packer.outcome(sweep.held(store))
     unpacked = [
-        f"{item.name} is in the trash, but was not packed: {item.reasons[0].message}" for item in done.kept
+        f"{item.kind} {item.name} is in the trash, but was not packed: {item.reasons[0].message}"
+        for item in done.kept
     ]
     return replace(
         outcome,

@@ -1,17 +1,18 @@
 """Looking into the trash. It changes nothing."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.files import FileKind
 from worktidy.core.results import FileContent, PastOperation, TrashContents, TrashedItem, TrashListing
 from worktidy.core.settings import Settings
 from worktidy.system import space
-from worktidy.trash import damage, garbage, lookup, packing, retention
+from worktidy.trash import damage, garbage, lookup, packing, retention, second_look
 from worktidy.trash.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.second_look import SecondLook
 
@@ -26,9 +27,9 @@ class ListTrash(Request):
         remains = garbage.by_record(store, operations)
         listed = []
         for each in (operation for operation in operations if operation.records):
-            meter, items = space.Meter(), []
+            meter, items, times = space.Meter(), [], _expiry_times(each, settings)
             for record in each.records:
-                described = _described(each, record, settings, remains.get((each.id, record.id), ()))
+                described = _described(each, record, times, remains.get((each.id, record.id), ()))
                 if self.sizes and (record.state is State.TRASHED or record.packs or described.remains):
                     size = meter.add_paths(
                         [*record.trash_places, *store.packs_of(record), *described.remains]
@@ -52,14 +53,17 @@ class ShowTrashed(Request):
         store, settings = project.store, _settings(project)
         operation, records = lookup.together(lookup.find(store, self.name, self.cwd, self.operation))
         record, look = records[0], SecondLook(project.repository, settings)
-        files = (file for each in records for file in lookup.files_of(store, look, operation, each))
+        files = [file for each in records for file in lookup.files_of(store, look, operation, each)]
+        work = sorted(file.name for file in files if file.kind is FileKind.WORK)
+        if work and record.state is State.TRASHED and not record.item.work:
+            packing.hold_as_work(record, second_look.work_in(work))  # as expiry will; nothing is saved here
         return TrashContents(
             operation.id,
-            _described(operation, record, settings),
+            _described(operation, record, _expiry_times(operation, settings)),
             tuple(sorted(files, key=lambda file: file.name)),
             tuple(dropped for each in records for dropped in packing.dropped_of(each)),
             next(iter(store.packs_of(record)), None),
-            record.tip if isinstance(record, BranchRecord | WorktreeRecord) else None,
+            _commit_of(record),
         )
 
 
@@ -84,8 +88,18 @@ class GetTrashed(Request):
         raise refusals[0]
 
 
+def _commit_of(record: Record) -> str | None:
+    if isinstance(record, WorktreeRecord):
+        return record.tip or next(iter(record.loose_tips), None)
+    return record.tip if isinstance(record, BranchRecord) else None
+
+
+def _expiry_times(operation: Operation, settings: Settings) -> Mapping[str, float]:
+    return {} if settings.auto_cleanup is False else retention.expiry_times(operation, settings.trash_days)
+
+
 def _described(
-    operation: Operation, record: Record, settings: Settings, remains: Sequence[Path] = ()
+    operation: Operation, record: Record, times: Mapping[str, float], remains: Sequence[Path] = ()
 ) -> TrashedItem:
     has_incidentals = record.state is State.DELETED and record.packs
     return TrashedItem(
@@ -93,9 +107,7 @@ def _described(
         record.state.value,
         packed=record.state is State.TRASHED and bool(record.packs),
         archived=record.archived,
-        expires=None
-        if settings.auto_cleanup is False
-        else retention.expires(operation, record, settings.trash_days),
+        expires=times.get(record.id),
         kept_until=retention.incidentals_end(operation) if has_incidentals else None,
         remains=tuple(remains),
     )

@@ -30,7 +30,13 @@ def tell(listing: TrashListing, *, everything: bool) -> None:
 def _lines(operation: PastOperation) -> Iterator[str]:
     by = ", automatic" if operation.automatic else ""
     when = f"({wording.age(time.time() - operation.time)} ago{by})"
-    yield f"{table.heading(operation.id.rjust(3))}  {table.heading(operation.title)} {styled(when, dim=True)}"
+    rows = table.wrapped(operation.title, 5) or [""]
+    rows[0] = f"{operation.id:>3}  {rows[0].lstrip()}"
+    yield from map(table.heading, rows[:-1])
+    if len(rows[-1]) + len(when) < terminal.width():
+        yield f"{table.heading(rows[-1])} {styled(when, dim=True)}"
+    else:
+        yield from (table.heading(rows[-1]), " " * 5 + styled(when, dim=True))
     by_stage: dict[str, list[TrashedItem]] = {}
     for each in operation.items:
         by_stage.setdefault(phrases.stage(each, time.time()), []).append(each)
@@ -53,6 +59,7 @@ def contents(found: TrashContents, *, everything: bool) -> Iterator[str]:
         "Stage": phrases.stage(found.subject, time.time()),
         "Was at": item.path,
         "Branch": item.branch and f"{item.branch}{f' at {found.commit[:7]}' if found.commit else ''}",
+        "Commit": None if item.branch or not found.commit else f"{found.commit[:7]}, on a detached HEAD",
         "Work": phrases.clauses(item.work),
         "Pack": found.pack,
     }
@@ -60,7 +67,7 @@ def contents(found: TrashContents, *, everything: bool) -> Iterator[str]:
     groups = {
         "Work": [file for file in found.files if file.kind is FileKind.WORK],
         "Incidental": [file for file in found.files if file.kind is FileKind.INCIDENTAL],
-        "Held by git": [file for file in found.files if file.from_git],
+        "Held by git": [file for file in found.files if file.from_git and file.kind is not FileKind.WORK],
         "Re-creatable": [f for f in found.files if f.kind is FileKind.RECREATABLE and not f.from_git],
         "Git's entry": [file for file in found.files if file.kind is None],
     }

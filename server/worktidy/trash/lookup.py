@@ -8,6 +8,7 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
+from worktidy.core.files import FileKind
 from worktidy.core.model import Kind
 from worktidy.core.results import KeptFile
 from worktidy.system import fs, storage
@@ -39,6 +40,11 @@ def find(
 
     if found := [each for each in everything if is_meant(*each)]:
         return sorted(found, key=lambda each: (isinstance(each[1], BranchRecord), each[0].is_slim))
+    past = ((each, record) for each in operations for record in each.records if is_meant(each, record))
+    if last := next(past, None):
+        was = "restored already" if last[1].state is State.RESTORED else "deleted"
+        look = "; `worktidy trash show` lists what is left of it" if last[1].packs else ""
+        raise BadInput(f"{name} has been {was}, from operation {last[0].id}{look}")
     hint = wording.suggestion(os.path.basename(name), (record.item.name for _, record in everything))
     where = "the trash" if identity is None else f"operation {identity}"
     raise BadInput(f"{name} is not in {where}{hint or '; `worktidy trash list` shows what is'}")
@@ -55,11 +61,13 @@ def _meant_paths(name: str, cwd: Path) -> set[Path]:
 
 
 def files_of(store: Store, look: SecondLook, operation: Operation, record: Record) -> Iterator[KeptFile]:
+    # The blobs among its objects are those that its index held beyond HEAD.
+    staged = set(record.objects) if record.item.work else set()
     for part in record.parts:
         if record.packs:
-            found = iter(packs.listing(store.pack_of(part)).files)
+            found = iter(packs.listing(store.pack_of(part), staged).files)
         else:
-            found = _unpacked_files(look, record, part) if record.state is State.TRASHED else iter(())
+            found = _unpacked_files(look, record, part, staged) if record.state is State.TRASHED else iter(())
         prefix = _prefix(operation, record, part)
         yield from (replace(file, name=f"{prefix}/{file.name}".strip("/")) for file in found)
 
@@ -99,10 +107,11 @@ def _inner_name(operation: Operation, record: Record, part: Part, name: str) -> 
     return None if record.item.kind is Kind.STATE or Path(name).is_absolute() else "/".join(words)
 
 
-def _unpacked_files(look: SecondLook, record: Record, part: Part) -> Iterator[KeptFile]:
+def _unpacked_files(look: SecondLook, record: Record, part: Part, staged: set[str]) -> Iterator[KeptFile]:
     for file in look.sorted_files(record, part):
         if not stat.S_ISDIR(file.status.st_mode):
-            yield KeptFile(file.name, file.kind, file.status.st_size, from_git=file.blob is not None)
+            kind = FileKind.WORK if file.blob in staged else file.kind
+            yield KeptFile(file.name, kind, file.status.st_size, from_git=file.blob is not None)
     if entry := moves.place_of(part.entry):
         for member in (each for each in fs.walk(entry) if not each.is_dir(follow_symlinks=False)):
             yield KeptFile(

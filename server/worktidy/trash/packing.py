@@ -147,7 +147,7 @@ class Packer:
                 if work := () if current.item.work else second_look.work_among(itertools.chain(*by_part)):
                     hold_as_work(current, work)
                     self.notes.append(
-                        f"{record.item.name} turned out to hold work, so it never expires: {work[0].message}"
+                        f"work turned up in {record.item.name}, so it never expires: {work[0].message}"
                     )
                 self.store.save(now)
                 aside = garbage.set_aside(self.store.places_of(now, current))
@@ -187,7 +187,7 @@ class Packer:
     def give_back(self, item: Item, tree: Path) -> None:
         """What was dropped to make room for an item that is not packed after all."""
         if note := self.room.give_back(item.id, tree):
-            self.notes.append(f"{item.name}: {note}")
+            self.notes.append(f"in {item.name}, {note}")
 
     def save_objects(
         self, operation: Operation, records: Sequence[Record], make_room: Callable[[int], None] | None = None

@@ -25,7 +25,7 @@ from worktidy.trash.journal import BranchRecord, Operation, Record, State, Workt
 from worktidy.trash.restore_branches import Branches, Clash
 from worktidy.trash.restore_files import require_free_places, restore_files, restore_worktree
 from worktidy.trash.store import Action, Pending, Store
-from worktidy.trash.unpack import unpack
+from worktidy.trash.unpack import saved_in_packages, unpack
 
 R = TypeVar("R", bound=Record)
 _BRANCHES_AT_ONCE = 50
@@ -59,6 +59,7 @@ class Restore:
         main, linked = worktrees.list_worktrees(self._repository)
         for record in filter(self._is_back, reversed(self._records)):
             try:
+                self._require_parent(record)
                 self._require_a_free_way(record, branches, [main, *linked])
                 packing.require_sound_packs(self._store, record)
             except (Clash, WorktidyError, OSError) as error:
@@ -87,6 +88,11 @@ class Restore:
         self._restore_entries(list(filter(self._is_back, self._records)))
         for record in filter(self._is_back, self._records):
             record.state = State.RESTORED
+            if saved := saved_in_packages(self._dropped[record.id]):
+                self._notes.append(
+                    f"before you install again in {self._dropped[record.id][0].item}, copy what you edited, "
+                    f"or it may be overwritten: {wording.listing(saved)}"
+                )
         return self._outcome()
 
     def _outcome(self) -> UndoOutcome:
@@ -151,7 +157,7 @@ class Restore:
                 unstaged := copies.mend_entry(self._repository, entry, record.objects, objects)
             ):
                 self._notes.append(
-                    f"{record.item.name} has lost what was staged of {wording.listing(unstaged)}"
+                    f"worktree {record.item.name} has lost what was staged of {wording.listing(unstaged)}"
                 )
 
         required = None if self._rolling_back else branches

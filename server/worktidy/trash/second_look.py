@@ -80,7 +80,10 @@ class SecondLook:
 
 
 def work_among(files: Iterable[SortedFile]) -> tuple[Reason, ...]:
-    names = [file.name for file in files if file.kind is FileKind.WORK]
+    return work_in([file.name for file in files if file.kind is FileKind.WORK])
+
+
+def work_in(names: Sequence[str]) -> tuple[Reason, ...]:
     if repositories := [name.rpartition("/")[0] for name in names if name.endswith(("/.git", "/HEAD"))]:
         return (Reason(Why.NESTED_REPOSITORY, f"a nested repository: {repositories[0]}"),)
     said = f"{wording.count(len(names), 'file')} found only here: {wording.listing(names)}"

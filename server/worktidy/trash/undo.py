@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, DamagedFile
-from worktidy.core.model import Control
+from worktidy.core.model import Control, Kind
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
 from worktidy.system import processes
@@ -31,7 +31,6 @@ def undo(
         for record in operation.records
         if record.state is State.DELETED and not isinstance(record, MoveRecord)
     ]
-    lost = f"deleted for good before: {wording.listing(list(dict.fromkeys(i.name for i in deleted)))}"
     if not operation.trashed and deleted:
         failed = (replace(i, reasons=(Reason(Why.DELETED, "it was deleted for good"),)) for i in deleted)
         return UndoOutcome(operation=operation.id, failed=tuple(failed), notes=_still_restorable(store))
@@ -43,7 +42,10 @@ def undo(
         pending = store.begin_undo(operation)
         outcome = Restore(store, operation, control).everything(pending)
         _finish(store, operation, pending)
-    return replace(outcome, notes=(*outcome.notes, lost)) if deleted and not only else outcome
+    back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
+    names = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)
+    lost = f"deleted for good before: {wording.listing(list(names))}"
+    return replace(outcome, notes=(*outcome.notes, lost)) if names and not only else outcome
 
 
 def recover(store: Store, discard: changes.Discard) -> UndoOutcome | None:

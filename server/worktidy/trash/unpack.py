@@ -1,13 +1,19 @@
 """Turns a packed item into a trashed one again, as the first step of its undo. The caller holds the lock."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from worktidy.core.errors import WorktidyError
+from worktidy.core.results import Dropped
+from worktidy.system import fs
 from worktidy.trash import garbage, moves, packing, packs
 from worktidy.trash.erase import erase
 from worktidy.trash.journal import SIDE_TRASH, Record
 from worktidy.trash.store import Store
+
+_IN_A_PACKAGE = re.compile(r"(?:.*/)?(?:node_modules|site-packages)/[^./][^/]*/(?!.*\.bin/).*", re.DOTALL)
 
 
 def unpack(store: Store, record: Record, save_journal: Callable[[], None]) -> list[str]:
@@ -35,3 +41,14 @@ def unpack(store: Store, record: Record, save_journal: Callable[[], None]) -> li
     for pack in files:
         garbage.discard(pack)
     return lost
+
+
+def saved_in_packages(dropped: Iterable[Dropped]) -> list[str]:
+    """The files that came back without the rest of their package. Its installer will overwrite them."""
+    names = (
+        f"{each.folder}/{Path(member).relative_to(each.path).as_posix()}"
+        for each in dropped
+        for member in fs.walk(each.path)
+        if member.is_file(follow_symlinks=False)
+    )
+    return sorted(filter(_IN_A_PACKAGE.fullmatch, names))

@@ -157,3 +157,12 @@ def test_status_and_dry_runs_expire_nothing(repo, landed):
     for command in ("status", "cleanup -n", "trash empty -n", "slim -n", "trash list --sizes"):
         assert repo.run(*command.split()).code == 0
     assert snapshot.files(repo.path) == before
+
+
+def test_branch_that_returns_with_its_worktree_is_not_called_lost(repo):
+    tree = repo.worktree("cart", merged="squash")
+    shutil.rmtree(tree.path)
+    trash.remove_all(repo, tree, force=False)
+    assert expire(repo, 8) == ["branch cart"]
+    assert trash.undo_all(repo).notes == ()
+    assert repo.git("branch", "--list", "cart")

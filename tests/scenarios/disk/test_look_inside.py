@@ -142,3 +142,47 @@ def test_dry_run_foresees_a_clash_and_changes_nothing(repo, tmp_path):
         done.json["restored"],
         done.json["dropped"],
     ]
+
+
+def test_dry_run_foresees_that_the_outer_worktree_must_come_first(repo):
+    outer = repo.worktree("cart")
+    inner = repo.worktree("login", at=outer.path / "login")
+    trash.remove_all(repo, outer, inner)
+    foreseen, done = (trash.undo(repo, only=[inner], dry_run=dry_run) for dry_run in (True, False))
+    assert foreseen.kept == done.kept != ()
+
+
+@pytest.mark.parametrize("stage", ["trashed", "archived"])
+def test_staged_file_and_detached_commit_are_shown(repo, stage):
+    tree = repo.worktree("cart")
+    tree.git("switch", "-q", "--detach")
+    tip = tree.commit({"alone.txt": "on no branch\n"})
+    tree.write("new.py", "only staged\n")
+    tree.git("add", "new.py")
+    trash.take_to(stage, repo, tree)
+    assert [name for name, kind in trash.show(repo, tree).items() if kind == "work"] == ["new.py"]
+    assert f"Commit: {tip[:7]}" in repo.run("trash", "show", tree.path).out
+
+
+def test_what_will_not_expire_is_not_said_to(repo):
+    cart, login = (repo.worktree(name, merged="squash") for name in ("cart", "login"))
+    trash.remove_all(repo, cart)
+    (trash.trashed_tree(repo) / "late.py").write_text("written in the trash\n")
+    login.write("draft.py", "a draft\n")
+    trash.remove_all(repo, login)
+    assert "never expires" in repo.run("trash", "show", "cart").out
+    assert [each.expires for each in trash.operations(repo)[0].items] == [None, None]
+
+
+def test_undo_of_one_item_says_what_became_of_it(repo):
+    cart, login = (repo.worktree(name, merged="squash") for name in ("cart", "login"))
+    trash.remove_all(repo, cart, login)
+    trash.undo_all(repo, only=[cart]), trash.empty(repo)
+    for tree, said in ((cart, "restored already"), (login, "deleted")):
+        with pytest.raises(BadInput, match=f"has been {said}"):
+            trash.undo(repo, only=[tree])
+
+
+def test_list_fits_the_terminal(repo):
+    trash.remove_all(repo, *(repo.worktree(f"a-branch-with-a-rather-long-name-{n}") for n in range(3)))
+    assert max(map(len, repo.run("trash", "list", env={"COLUMNS": "80"}).out.splitlines())) <= 80

@@ -84,3 +84,17 @@ def test_clock_that_is_behind_does_not_shorten_the_stay(repo, monkeypatch):
         trash.remove_all(repo, tree)
     assert trash.expire(repo, 6).removed == ()
     assert trash.expire(repo, 2).removed
+
+
+def test_patch_that_is_edited_again_after_an_undo_is_saved_again(repo):
+    tree, name = repo.worktree("cart", merged="squash"), "node_modules/left-pad/dist/bundle.js"
+    kinds.npm_install(tree, "left-pad")
+    tree.write(name, kinds.BIG + b"patched")
+    trash.slim(repo, tree)
+
+    [warning] = trash.undo_all(repo).notes
+    tree.write(name, patched := kinds.BIG + b"patched twice")
+    free_all(repo)
+
+    assert warning.endswith(f"overwritten: {name}")
+    assert trash.get(repo, tree, name) == patched

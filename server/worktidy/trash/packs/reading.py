@@ -5,7 +5,7 @@ import json
 import os
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,8 +25,8 @@ class PackListing:
     dropped: list[str] = field(default_factory=list)  # outside any output
 
 
-def listing(path: Path) -> PackListing:
-    """It reads the whole pack, so it also checks it."""
+def listing(path: Path, staged: Container[str] = ()) -> PackListing:
+    """It reads the whole pack, so it also checks it. A file with a `staged` blob counts as work."""
     found = PackListing()
     sizes: dict[str, int] = {}
     with archive.read(path) as pack:
@@ -39,7 +39,8 @@ def listing(path: Path) -> PackListing:
                 found.files.append(KeptFile(_shown(member), kind, size))
         for row in pack.manifest():
             if file := git_file(row):
-                found.files.append(KeptFile(file.name, FileKind.RECREATABLE, file.size, from_git=True))
+                kind = FileKind.WORK if file.blob in staged else FileKind.RECREATABLE
+                found.files.append(KeptFile(file.name, kind, file.size, from_git=True))
             elif "output" in (fields := json.loads(row)):
                 found.outputs.append(fields["output"])
             else:
