@@ -78,7 +78,8 @@ def read(store: Store, operation: Operation, record: Record, name: str) -> Itera
         inner = _inner_name(operation, record, part, name)
         if inner is not None and record.packs:
             copies = filter(Path.is_dir, [store.copy_of(operation)])
-            return packs.stream(store.pack_of(part), inner, store.repository, *copies)
+            prefix = _prefix(operation, record, part)
+            return packs.stream(store.pack_of(part), inner, store.repository, *copies, prefix=prefix)
         if inner is not None and record.state is State.TRASHED:
             return _read_unpacked(part, inner, name)
     if record.state is State.DELETED and not record.packs:

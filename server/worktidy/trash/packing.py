@@ -52,6 +52,7 @@ class Packer:
     dropped: list[Dropped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     freed: int = 0
+    _thrown_away: list[str] = field(default_factory=list)
     _meter: space.Meter = field(default_factory=space.Meter)
 
     def attempt(self, item: Item, work: Callable[[], object]) -> int | None:
@@ -96,7 +97,7 @@ class Packer:
             held=max(held, 0),
             dry_run=dry_run,
             cancelled=self.control.cancelled(),
-            notes=tuple(self.notes),
+            notes=(*self.notes, *notes_on_thrown_away(self._thrown_away)),
             dropped=tuple(self.dropped),
         )
 
@@ -105,6 +106,7 @@ class Packer:
         saved = (f for f in files if f.kind is not FileKind.RECREATABLE and stat.S_ISREG(f.status.st_mode))
         kept = sum(min(file.status.st_size, fs.allocated(file.status)) for file in saved)
         self.freed += max(self._meter.add(file.status for file in files) - kept, 0)
+        self._note_thrown_away(item.name, files)
         outputs = {f.output for f in files if f.output and f.kind is FileKind.RECREATABLE and not f.blob}
         self.dropped += dropped_from(item, sorted({each.folder: each.remake for each in outputs}.items()))
 
@@ -160,6 +162,7 @@ class Packer:
             self.room.dropped.pop(record.id, None)
         self.freed -= space.of_paths(self.store.packs_of(record))
         self.dropped += dropped_of(record)
+        self._note_thrown_away(record.item.name, by_part[0])
         self.erase(record.item.name, aside)
 
     def _make_room(
@@ -230,6 +233,10 @@ class Packer:
         packed = self.write_pack(record.item.shown(), self.store.pack_of(part), tree, files, entry)
         return replace(packed, place=part.files.places.index(tree) if part.files else 0)
 
+    def _note_thrown_away(self, name: str, files: Sequence[SortedFile]) -> None:
+        gone = (f for f in files if f.kind is FileKind.RECREATABLE and not (f.blob or f.output))
+        self._thrown_away += [f"{name}/{f.name}" for f in gone if stat.S_ISREG(f.status.st_mode)]
+
     def _report(self, message: str) -> None:
         self.control.progress(message, len(self.removed) + len(self.kept) + len(self.failed), self.total)
 
@@ -242,6 +249,11 @@ def room_for_pack(files: Sequence[SortedFile], entry: Path | None = None) -> int
     """At most, since it is compressed."""
     saved = sum(fs.allocated(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
     return saved + (space.of_paths([entry]) if entry else 0) + 100 * len(files)
+
+
+def notes_on_thrown_away(names: Sequence[str]) -> list[str]:
+    """They lie in no tool's folder, so no command that makes things again stands for them."""
+    return [f"not kept, as large logs, dumps or compiled files: {wording.listing(names)}"] if names else []
 
 
 def hold_as_work(record: Record, work: tuple[Reason, ...]) -> None:

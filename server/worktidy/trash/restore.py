@@ -45,6 +45,7 @@ class Restore:
         self._kept: dict[str, Item] = {}
         self._failed: dict[str, Item] = {}
         self._notes: list[str] = []
+        self._thrown_away: list[str] = []
         self._dropped = {record.id: packing.dropped_of(record) for record in self._records}
         self._cancelled = False
         for record in self._records:
@@ -103,7 +104,7 @@ class Restore:
             kept=tuple(self._kept.values()),
             failed=tuple(self._failed.values()),
             named_kept=bool(self._kept),
-            notes=tuple(self._notes),
+            notes=(*self._notes, *packing.notes_on_thrown_away(self._thrown_away)),
             dropped=tuple(each for record in restored for each in self._dropped[record.id]),
             cancelled=self._cancelled,
         )
@@ -142,7 +143,12 @@ class Restore:
         """Make it whole again, where it lies in the trash."""
         lost = []
         if record.packs:
-            lost += unpack(self._store, record, lambda: self._store.save(self._operation, journal))
+            lost += unpack(
+                self._store,
+                record,
+                lambda: self._store.save(self._operation, journal),
+                lambda name: self._thrown_away.append(f"{record.item.name}/{name}"),
+            )
         if isinstance(record, WorktreeRecord) and (tree := moves.place_of(record.parts[0].files)):
             lost += room.write_back(self._repository, tree, record.borrowed)
         if lost:

@@ -16,7 +16,9 @@ from worktidy.trash.store import Store
 _IN_A_PACKAGE = re.compile(r"(?:.*/)?(?:node_modules|site-packages)/[^./][^/]*/(?!.*\.bin/).*", re.DOTALL)
 
 
-def unpack(store: Store, record: Record, save_journal: Callable[[], None]) -> list[str]:
+def unpack(
+    store: Store, record: Record, save_journal: Callable[[], None], on_dropped: Callable[[str], None]
+) -> list[str]:
     """Returns the files whose content git no longer has. If it fails, the item stays packed."""
     packing.require_sound_packs(store, record)
     packed, files, lost = record.packs, store.packs_of(record), []
@@ -27,9 +29,8 @@ def unpack(store: Store, record: Record, save_journal: Callable[[], None]) -> li
             tree = part.files.places[facts.place] if part.files else store.packs / "none"
             if tree.parent.name == SIDE_TRASH:
                 moves.make_side_trash(tree.parent)
-            lost += packs.unpack(
-                pack, tree, part.entry.places[0] if part.entry else None, store.repository, lambda: None
-            )
+            entry = part.entry.places[0] if part.entry else None
+            lost += packs.unpack(pack, tree, entry, store.repository, lambda: None, on_dropped=on_dropped)
         record.packs = []
         save_journal()
     except (WorktidyError, OSError):

@@ -186,3 +186,21 @@ def test_undo_of_one_item_says_what_became_of_it(repo):
 def test_list_fits_the_terminal(repo):
     trash.remove_all(repo, *(repo.worktree(f"a-branch-with-a-rather-long-name-{n}") for n in range(3)))
     assert max(map(len, repo.run("trash", "list", env={"COLUMNS": "80"}).out.splitlines())) <= 80
+
+
+def test_large_log_is_not_dropped_in_silence(repo):
+    repo.commit({".gitignore": "*.log\n"})
+    tree = repo.worktree("cart")
+    tree.write("train.log", "loss 0.1\n" * 50_000)
+    foreseen, done = (repo.run("archive", "cart", flag, "--json") for flag in ("--dry-run", "--yes"))
+    with pytest.raises(BadInput, match="large log"):
+        trash.get(repo, tree, "train.log")
+    for notes in (foreseen.json["notes"], done.json["notes"], trash.undo_all(repo).notes):
+        assert any(note.endswith(": cart/train.log") for note in notes)
+
+
+def test_file_that_slim_dropped_is_called_by_the_name_that_was_asked_for(repo):
+    tree = trash.with_modules(repo.worktree("cart"))
+    trash.slim(repo, tree)
+    with pytest.raises(BadInput, match=r"^node_modules/left-pad/index\.js was not kept.*npm install"):
+        trash.get(repo, tree, "node_modules/left-pad/index.js")

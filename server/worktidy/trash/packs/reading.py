@@ -48,15 +48,15 @@ def listing(path: Path, staged: Container[str] = ()) -> PackListing:
     return found
 
 
-def stream(path: Path, name: str, repository: Repository, *copies: Path) -> Iterator[bytes]:
+def stream(path: Path, name: str, repository: Repository, *copies: Path, prefix: str = "") -> Iterator[bytes]:
     """The bytes of a file that `listing` names, or a link's target. Damage may show only at the end.
 
-    `copies` are further folders of git objects.
+    `copies` are further folders of git objects. `prefix` is where a slimmed folder lay in its worktree.
     """
     with archive.read(path) as pack:
         member = next((each for each in pack.members() if _shown(each) == name), None)
         if member is None:
-            file = _in_manifest(pack, name)
+            file = _in_manifest(pack, name, f"{prefix}/{name}".strip("/"))
         elif not member.islnk():
             yield from _saved_bytes(pack, member)
             return
@@ -94,8 +94,8 @@ def _zeros(count: int) -> Iterator[bytes]:
     return (bytes(min(PIECE, count - done)) for done in range(0, count, PIECE))
 
 
-def _in_manifest(pack: archive.ArchiveReader, name: str) -> GitFile:
-    why = f"no file named {name} was kept"
+def _in_manifest(pack: archive.ArchiveReader, name: str, shown: str) -> GitFile:
+    why = f"no file named {shown} was kept"
     for row in pack.manifest():
         if file := git_file(row):
             if file.name == name:
@@ -103,10 +103,10 @@ def _in_manifest(pack: archive.ArchiveReader, name: str) -> GitFile:
                 return file
         elif "output" not in (fields := json.loads(row)):
             if fields["dropped"] == name:
-                why = f"{name} was dropped, since it can be made again"
-        elif f"{name}/".startswith(f"{fields['output']['folder']}/"):
+                why = f"{shown} was dropped: it is a large log, dump or compiled file"
+        elif f"{shown}/".startswith(f"{fields['output']['folder']}/"):
             folder, remake = fields["output"]["folder"], fields["output"]["remake"]
-            why = f"{name} was not kept: {folder} was dropped, and " + (
+            why = f"{shown} was not kept: {folder} was dropped, and " + (
                 f"`{remake}` makes it again" if remake else "it refills itself"
             )
     raise BadInput(why)

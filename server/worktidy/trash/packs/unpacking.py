@@ -29,8 +29,12 @@ def unpack(
     repository: Repository,
     on_progress: Callable[[], None],
     sha256: str | None = None,
+    on_dropped: Callable[[str], None] = lambda _: None,
 ) -> list[str]:
-    """Neither `tree` nor `entry` may exist yet. Returns the files whose blobs git no longer has."""
+    """Neither `tree` nor `entry` may exist yet. Returns the files whose blobs git no longer has.
+
+    `on_dropped` is told each file that was dropped outside the tools' folders.
+    """
     builder = Builder({TREE: tree, ENTRY: entry}, on_progress)
     by_module: dict[str, list[bytes]] = {}  # rows take less memory unparsed
     lost: list[str] = []
@@ -44,6 +48,8 @@ def unpack(
         for row in pack.manifest():
             if file := git_file(row):
                 by_module.setdefault(file.module, []).append(row)
+            elif row.startswith(b'{"dropped":'):
+                on_dropped(json.loads(row)["dropped"])
         for module, rows in by_module.items():
             found = blobs(repository, builder, module, (file.blob for file in _git_files(rows)))
             with contextlib.closing(found):
