@@ -1,16 +1,24 @@
 """Turns a packed item into a trashed one again, as the first step of its undo. The caller holds the lock."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from worktidy.core.errors import WorktidyError
+from worktidy.core.results import Dropped
+from worktidy.system import fs
 from worktidy.trash import garbage, moves, packing, packs
 from worktidy.trash.erase import erase
 from worktidy.trash.journal import SIDE_TRASH, Record
 from worktidy.trash.store import Store
 
+_IN_A_PACKAGE = re.compile(r"(?:.*/)?(?:node_modules|site-packages)/[^./][^/]*/(?!.*\.bin/).*", re.DOTALL)
 
-def unpack(store: Store, record: Record, save_journal: Callable[[], None]) -> list[str]:
+
+def unpack(
+    store: Store, record: Record, save_journal: Callable[[], None], on_dropped: Callable[[str], None]
+) -> list[str]:
     """Returns the files whose content git no longer has. If it fails, the item stays packed."""
     packing.require_sound_packs(store, record)
     packed, files, lost = record.packs, store.packs_of(record), []
@@ -21,9 +29,8 @@ def unpack(store: Store, record: Record, save_journal: Callable[[], None]) -> li
             tree = part.files.places[facts.place] if part.files else store.packs / "none"
             if tree.parent.name == SIDE_TRASH:
                 moves.make_side_trash(tree.parent)
-            lost += packs.unpack(
-                pack, tree, part.entry.places[0] if part.entry else None, store.repository, lambda: None
-            )
+            entry = part.entry.places[0] if part.entry else None
+            lost += packs.unpack(pack, tree, entry, store.repository, lambda: None, on_dropped=on_dropped)
         record.packs = []
         save_journal()
     except (WorktidyError, OSError):
@@ -35,3 +42,14 @@ def unpack(store: Store, record: Record, save_journal: Callable[[], None]) -> li
     for pack in files:
         garbage.discard(pack)
     return lost
+
+
+def saved_in_packages(dropped: Iterable[Dropped]) -> list[str]:
+    """The files that came back without the rest of their package. Its installer will overwrite them."""
+    names = (
+        f"{each.folder}/{Path(member).relative_to(each.path).as_posix()}"
+        for each in dropped
+        for member in fs.walk(each.path)
+        if member.is_file(follow_symlinks=False)
+    )
+    return sorted(filter(_IN_A_PACKAGE.fullmatch, names))
