@@ -25,7 +25,7 @@ from worktidy.trash.journal import BranchRecord, Operation, Record, State, Workt
 from worktidy.trash.restore_branches import Branches, Clash
 from worktidy.trash.restore_files import require_free_places, restore_files, restore_worktree
 from worktidy.trash.store import Action, Pending, Store
-from worktidy.trash.unpack import unpack
+from worktidy.trash.unpack import saved_in_packages, unpack
 
 R = TypeVar("R", bound=Record)
 _BRANCHES_AT_ONCE = 50
@@ -45,6 +45,7 @@ class Restore:
         self._kept: dict[str, Item] = {}
         self._failed: dict[str, Item] = {}
         self._notes: list[str] = []
+        self._thrown_away: list[str] = []
         self._dropped = {record.id: packing.dropped_of(record) for record in self._records}
         self._cancelled = False
         for record in self._records:
@@ -59,6 +60,7 @@ class Restore:
         main, linked = worktrees.list_worktrees(self._repository)
         for record in filter(self._is_back, reversed(self._records)):
             try:
+                self._require_parent(record)
                 self._require_a_free_way(record, branches, [main, *linked])
                 packing.require_sound_packs(self._store, record)
             except (Clash, WorktidyError, OSError) as error:
@@ -87,6 +89,11 @@ class Restore:
         self._restore_entries(list(filter(self._is_back, self._records)))
         for record in filter(self._is_back, self._records):
             record.state = State.RESTORED
+            if saved := saved_in_packages(self._dropped[record.id]):
+                self._notes.append(
+                    f"before you install again in {self._dropped[record.id][0].item}, copy what you edited, "
+                    f"or it may be overwritten: {wording.listing(saved)}"
+                )
         return self._outcome()
 
     def _outcome(self) -> UndoOutcome:
@@ -97,7 +104,7 @@ class Restore:
             kept=tuple(self._kept.values()),
             failed=tuple(self._failed.values()),
             named_kept=bool(self._kept),
-            notes=tuple(self._notes),
+            notes=(*self._notes, *packing.notes_on_thrown_away(self._thrown_away)),
             dropped=tuple(each for record in restored for each in self._dropped[record.id]),
             cancelled=self._cancelled,
         )
@@ -136,7 +143,12 @@ class Restore:
         """Make it whole again, where it lies in the trash."""
         lost = []
         if record.packs:
-            lost += unpack(self._store, record, lambda: self._store.save(self._operation, journal))
+            lost += unpack(
+                self._store,
+                record,
+                lambda: self._store.save(self._operation, journal),
+                lambda name: self._thrown_away.append(f"{record.item.name}/{name}"),
+            )
         if isinstance(record, WorktreeRecord) and (tree := moves.place_of(record.parts[0].files)):
             lost += room.write_back(self._repository, tree, record.borrowed)
         if lost:
@@ -151,7 +163,7 @@ class Restore:
                 unstaged := copies.mend_entry(self._repository, entry, record.objects, objects)
             ):
                 self._notes.append(
-                    f"{record.item.name} has lost what was staged of {wording.listing(unstaged)}"
+                    f"worktree {record.item.name} has lost what was staged of {wording.listing(unstaged)}"
                 )
 
         required = None if self._rolling_back else branches
