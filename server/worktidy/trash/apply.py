@@ -145,6 +145,8 @@ class _Run:
                 if isinstance(record, WorktreeRecord):
                     self._pin_late_writes(record)
                     refs.create(self._repository.git, record.new_branches)
+                    for name in map(refs.short_name, record.new_branches):
+                        self._notes.append(f"the new branch {name} holds the commits of {step.item.name}")
                 if isinstance(step, RewriteFile):
                     drafts.write(step.path, step.content)
 

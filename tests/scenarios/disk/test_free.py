@@ -89,7 +89,10 @@ def test_archive_keeps_branches_and_goes_only_when_forced_by_number(repo):
     dirty, loose = trash.add_work(repo.worktree("cart")), repo.worktree("spike", merged="squash")
     loose.git("switch", "-q", "--detach")
     tip = loose.commit({"idea.txt": "idea\n"})
-    operation = trash.archive(repo, dirty, loose, repo.worktree("clean", merged="squash"))
+    clean = repo.worktree("clean", merged="squash")
+    result = repo.run("archive", "--yes", "--json", dirty.path, loose.path, clean.path).json
+    operation = result["operation"]
+    assert "the new branch archive/spike holds the commits of spike" in result["notes"]
     assert repo.branches() == ["archive/spike", "cart", "clean", "main", "spike"]
     assert repo.git("rev-parse", "archive/spike") == tip
 
