@@ -44,6 +44,7 @@ def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
     if found.kind in (Kind.WORKTREE, Kind.FOLDER):
         return found
     holders = [f for f in scan.facts if f.kind is Kind.WORKTREE and found.branch and f.branch == found.branch]
+    holders = holders or [f for f in scan.facts if f.kind is Kind.WORKTREE and f.name == name]
     if len(holders) != 1 or found.kind is not Kind.BRANCH:
         raise BadInput(f"{name} is no worktree, nor the branch of exactly one")
     return holders[0]

@@ -90,7 +90,7 @@ def test_archive_keeps_branches_and_goes_only_when_forced_by_number(repo):
     loose.git("switch", "-q", "--detach")
     tip = loose.commit({"idea.txt": "idea\n"})
     clean = repo.worktree("clean", merged="squash")
-    result = repo.run("archive", "--yes", "--json", dirty.path, loose.path, clean.path).json
+    result = repo.run("archive", "--yes", "--json", dirty.path, "spike", clean.path).json
     operation = result["operation"]
     assert "the new branch archive/spike holds the commits of spike" in result["notes"]
     assert repo.branches() == ["archive/spike", "cart", "clean", "main", "spike"]
