@@ -1,5 +1,6 @@
 """Worktrees whose repository is gone."""
 
+import os
 import shlex
 
 import pytest
@@ -45,6 +46,17 @@ def test_it_goes_and_comes_back(run, stray, take, restore):
     assert run("trash", "get", path, "notes.md").out == "only here\n"
     assert run(*(path if word == "PATH" else word for word in restore.split())).code == 0
     assert files(path) == before
+
+
+def test_a_dry_run_foresees_what_packing_it_frees(run, stray):
+    path = stray("src/shop-idea")
+    (path / "__pycache__").mkdir()
+    (path / "__pycache__/idea.cpython-311.pyc").write_bytes(os.urandom(2_000_000))
+
+    foreseen, done = (run("archive", path, flag, "--json").json for flag in ("--dry-run", "--yes"))
+
+    assert foreseen["freed"] == pytest.approx(done["freed"], rel=0.03)
+    assert foreseen["freed"] > 1_900_000 and foreseen["dropped"] == done["dropped"]
 
 
 def test_named_from_a_repository_it_is_not_that_ones_to_undo(repo, run, stray):

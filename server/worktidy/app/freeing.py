@@ -46,6 +46,10 @@ def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
     for step in _worktrees(plan):
         with contextlib.suppress(WorktidyError, OSError):
             packer.estimate(step.item, _sorted(packer, step))
+    for item in plan.preview.removed:
+        if item.kind is Kind.FOLDER and item.work and item.path:
+            with contextlib.suppress(WorktidyError, OSError):
+                packer.estimate(item, list(packer.look.of_leftover(item.path)))
     packer.freed -= _size_of_copy(project, plan)
     found = packer.outcome(0)
     return replace(preview, freed=found.freed, dropped=found.dropped, notes=(*preview.notes, *found.notes))
