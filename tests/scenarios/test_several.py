@@ -4,10 +4,10 @@ import pytest
 
 from support import trash
 from support.repo import Repo
-from worktidy.app import several
+from worktidy.app.across import Across
 from worktidy.app.cleanup import CleanUp
 from worktidy.app.flow import Answer
-from worktidy.app.project import Project
+from worktidy.app.machine import Reach
 from worktidy.app.undo import Undo
 from worktidy.core.model import Control
 from worktidy.core.selection import AllOwned
@@ -24,7 +24,7 @@ def repos(tmp_path):
 
 
 def begin(request, repos):
-    return several.begin(request, [Project.open(repo.path) for repo in repos])
+    return Across(request, Reach(repos[0].path.parents[1])).begin(Control())
 
 
 def counts(result, key):
@@ -41,7 +41,7 @@ def test_one_question_one_result_and_one_undo(repos):
     assert counts(proposal.accept(Answer()).run(Control()), "removed") == {"shop": 2, "blog": 2, "tidy": 0}
 
     assert [len(trash.operations(repo)) for repo in repos] == [1, 1, 0]
-    assert counts(begin(Undo(), repos).run(Control()), "restored") == {"shop": 2, "blog": 2, "tidy": 0}
+    assert counts(begin(Undo(), repos).run(Control()), "restored") == {"shop": 2, "blog": 2}
 
 
 def test_a_repository_that_fails_stops_no_other(repos):

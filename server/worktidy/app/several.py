@@ -1,13 +1,13 @@
 """Any request, for several repositories at once: one question, one result, and one undo."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from worktidy.app import known, strays
-from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
+from worktidy.app.flow import Answer, Job, Proposal, Stage, Way
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
@@ -17,15 +17,8 @@ from worktidy.core.results import Report, Result, Several
 T = TypeVar("T")
 
 
-def begin(request: Request, projects: Sequence[Project]) -> Stage:
-    """A repository that fails is a problem in the result, and stops no other."""
-    sweep = Sweep()
-    return joined(
-        {each.root: guarded(each.root, partial(request.begin, sweep.join(each))) for each in projects}
-    )
-
-
 def guarded(root: Path, work: Callable[[], T]) -> T | Problem:
+    """A repository that fails is a problem in the result, and stops no other."""
     try:
         return work()
     except (WorktidyError, OSError) as error:
