@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from worktidy.app import naming
+from worktidy.app import naming, strays
 from worktidy.app.flow import Job, Proposal, Request, Stage
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
@@ -49,7 +49,7 @@ def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
     for item in plan.preview.removed:
         if item.kind is Kind.FOLDER and item.work and item.path:
             with contextlib.suppress(WorktidyError, OSError):
-                packer.estimate(item, list(packer.look.of_leftover(item.path)))
+                packer.estimate(item, strays.sorted_files(item.path, project.settings()))
     packer.freed -= _size_of_copy(project, plan)
     found = packer.outcome(0)
     return replace(preview, freed=found.freed, dropped=found.dropped, notes=(*preview.notes, *found.notes))

@@ -13,13 +13,16 @@ from worktidy import agents
 from worktidy.app.project import Project
 from worktidy.core import plan, wording
 from worktidy.core.facts import Facts, Obstacle, Scan, item_id
+from worktidy.core.files import SortedFile
 from worktidy.core.model import Anchor, Claim, Kind, Owner, Stage, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory
 from worktidy.core.selection import AllOwned, Selection
+from worktidy.core.settings import Settings
 from worktidy.git import creation, worktrees
 from worktidy.git.repository import Repository
 from worktidy.scan import contents, location, search
+from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.liveness import Liveness
 from worktidy.scan.protection import by_pattern
 from worktidy.scan.search import GitPlace
@@ -93,6 +96,13 @@ class Strays(Project):
                 )
             )
         return Scan(self.root, time.time(), None, tuple(facts), units, frozenset(), ())
+
+
+def sorted_files(folder: Path, settings: Settings) -> list[SortedFile]:
+    """Of a folder that git has forgotten. It needs no repository, since a dry run makes none for strays."""
+    from worktidy.scan import sorting
+
+    return list(sorting.sort_leftover(folder, Rules(folder, None, litter_of(settings), settings.rebuildable)))
 
 
 def _examined(facts: Facts) -> Facts:
