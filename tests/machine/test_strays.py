@@ -2,9 +2,11 @@
 
 import os
 import shlex
+import shutil
 
 import pytest
 
+from support import apps
 from support.repo import Repo
 
 
@@ -57,6 +59,30 @@ def test_a_dry_run_foresees_what_packing_it_frees(run, stray):
 
     assert foreseen["freed"] == pytest.approx(done["freed"], rel=0.03)
     assert foreseen["freed"] > 1_900_000 and foreseen["dropped"] == done["dropped"]
+
+
+@pytest.mark.parametrize(
+    ("app", "state", "verdict"),
+    [
+        ("codex", None, "has-work"),
+        ("codex", "pinned", "in-use"),
+        ("claude-squad", "running", "in-use"),
+        ("t3-code", "running", "in-use"),
+        ("claude-squad", "half-written", "active"),
+    ],
+)
+def test_its_session_still_names_it_and_keeps_it(home, run, app, state, verdict):
+    repo = Repo.create(home.resolve() / "shop")
+    tree = apps.merged_worktree(repo, app, at=home.resolve() / apps.PLACES[app][0].removeprefix("home/"))
+    record = apps.record(app, repo.path, tree, "Fix the VAT", state)
+    if state == "half-written":
+        record.write_text('{"instances": [')
+    shutil.rmtree(repo.path)
+
+    (item,) = run("cleanup", "--everywhere", "--force", "--yes", "--json").json["strays"]
+
+    assert (item["verdict"], tree.path.exists()) == (verdict, state is not None)
+    assert (item["title"] == "Fix the VAT") == (state != "half-written")
 
 
 def test_named_from_a_repository_it_is_not_that_ones_to_undo(repo, run, stray):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +14,14 @@ from worktidy.app.project import Project
 from worktidy.core import plan, wording
 from worktidy.core.facts import Facts, Obstacle, Scan, item_id
 from worktidy.core.files import SortedFile
-from worktidy.core.model import Anchor, Claim, Kind, Owner, Stage, Unit
+from worktidy.core.model import Anchor, Checkout, Claim, Kind, Layout, Owner, Records, Stage, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory
 from worktidy.core.selection import AllOwned, Selection
 from worktidy.core.settings import Settings
 from worktidy.git import creation, worktrees
 from worktidy.git.repository import Repository
-from worktidy.scan import contents, location, search
+from worktidy.scan import contents, location, search, sightings
 from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.liveness import Liveness
 from worktidy.scan.protection import by_pattern
@@ -47,7 +47,7 @@ class Strays(Project):
     def status(self) -> Inventory:
         scan = self.examine(Selection(AllOwned(unowned_too=True)))
         items = tuple(plan.assess(scan, self.settings().idle_days))
-        problems = tuple(damage.problems(self.store)) if self.store.folder.exists() else ()
+        problems = (*scan.problems, *(damage.problems(self.store) if self.store.folder.exists() else ()))
         return Inventory(self.root, None, items, tuple(scan.units.values()), problems, of_strays=True)
 
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
@@ -74,13 +74,15 @@ class Strays(Project):
         found = [each for each in map(search.at, self.folders) if each and each.is_orphaned]
         liveness = Liveness([each.folder for each in found], self._busy(), spare_caller=spare_caller)
         names, protect = Counter(each.folder.name for each in found), self.settings().protect
+        recorded = _records_by_former_root(found)
         facts = []
         units: dict[Owner, Unit] = {}
         for each in found:
             path = each.folder
             name = path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}"
+            records = recorded[_former_root(each)]
             owners = [Owner(tool, name) for tool in [agents.tool_at(path)] if tool]
-            units |= {owner: Unit(owner, name, Stage.SILENT, by_location=True) for owner in owners}
+            units |= {owner: _unit(owner, path, records) for owner in owners}
             facts.append(
                 Facts(
                     item_id(Kind.FOLDER, path),
@@ -95,7 +97,27 @@ class Strays(Project):
                     remarks=(Reason(Why.STRAY, f"its repository is gone: {_former_root(each)}"),),
                 )
             )
-        return Scan(self.root, time.time(), None, tuple(facts), units, frozenset(), ())
+        facts = sightings.add(facts, (seen for r in recorded.values() for seen in r.sightings), liveness)
+        problems = tuple(dict.fromkeys(problem for r in recorded.values() for problem in r.problems))
+        return Scan(self.root, time.time(), None, tuple(facts), units, frozenset(), problems)
+
+
+def _records_by_former_root(found: Sequence[GitPlace]) -> dict[Path, Records]:
+    """A session outlives its repository, which may only have been moved."""
+    checkouts: dict[Path, list[Checkout]] = defaultdict(list)
+    for each in found:
+        checkouts[_former_root(each)].append(Checkout(each.folder, None, None))
+    return {
+        root: agents.read_all(Layout(root, tuple(its), frozenset(), lambda checkout, name: False))
+        for root, its in checkouts.items()
+    }
+
+
+def _unit(owner: Owner, path: Path, records: Records) -> Unit:
+    claimants = {claim.owner for claim in records.claims if claim.worktree == path}
+    unknown = Unit(owner, owner.unit, Stage.SILENT, by_location=True)
+    unit = next((each for each in records.units if each.owner in claimants), unknown)
+    return replace(unknown, label=unit.label, stage=unit.stage, note=unit.note, title=unit.title)
 
 
 def sorted_files(folder: Path, settings: Settings) -> list[SortedFile]:
