@@ -85,6 +85,19 @@ def test_its_session_still_names_it_and_keeps_it(home, run, app, state, verdict)
     assert (item["title"] == "Fix the VAT") == (state != "half-written")
 
 
+@pytest.mark.parametrize("place", ["inner", ".claude/worktrees/inner", "a/b/inner"])
+def test_it_stays_while_it_holds_a_worktree_of_a_repository_that_lives(repo, run, stray, place):
+    path = stray("src/shop-idea")
+    inner = repo.worktree("inner", at=path / place)
+
+    run("cleanup", "--under", "src", "--force", "--yes")
+    (item,) = run("status", "--under", "src", "--json").json["strays"]
+    assert (item["verdict"], inner.path.exists()) == ("protected", True)
+
+    shutil.rmtree(repo.path)
+    assert run("remove", "--force", path).code == 0
+
+
 def test_named_from_a_repository_it_is_not_that_ones_to_undo(repo, run, stray):
     path = stray("src/shop-idea")
     assert repo.run("remove", "--force", path, "main").code == 2

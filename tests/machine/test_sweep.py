@@ -6,6 +6,7 @@ import shlex
 import filelock
 import pytest
 
+from support import apps
 from support.terminal import at_terminal
 
 
@@ -131,3 +132,17 @@ def test_a_next_command_works_from_anywhere(run, finished):
 
     assert run(*shlex.split(command)[1:], "--yes").code == 0
     assert not tree.path.exists()
+
+
+@pytest.mark.parametrize("hold", ["locked", "pinned", None])
+def test_a_worktree_stays_while_another_repositorys_worktree_in_it_is_in_use(run, finished, hold):
+    (_, outer), (blog, _) = finished("src/shop"), finished("src/blog")
+    inner = blog.worktree("inner", at=outer.path / "libs/blog")
+    if hold == "locked":
+        blog.git("worktree", "lock", inner.path)
+    elif hold:
+        apps.record("codex", blog.path, inner, "Fix the feed", hold)
+
+    run("cleanup", "--everywhere", "--archive", "--yes")
+
+    assert inner.path.exists() == bool(hold)

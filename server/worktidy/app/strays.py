@@ -80,7 +80,7 @@ class Strays(Project):
         for each in found:
             path = each.folder
             name = path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}"
-            records = recorded[_former_root(each)]
+            records = recorded[each.root]
             owners = [Owner(tool, name) for tool in [agents.tool_at(path)] if tool]
             units |= {owner: _unit(owner, path, records) for owner in owners}
             facts.append(
@@ -91,10 +91,10 @@ class Strays(Project):
                     path,
                     claims=tuple(Claim(owner, path) for owner in owners),
                     anchor=Anchor(path / ".git"),
-                    protections=tuple(by_pattern(protect, path)) if fs.is_own(path) else (_ANOTHERS,),
+                    protections=_protections(path, protect),
                     uses=tuple(liveness.in_checkout(path, None)[0]),
                     only_when_named=_doubt(each),
-                    remarks=(Reason(Why.STRAY, f"its repository is gone: {_former_root(each)}"),),
+                    remarks=(Reason(Why.STRAY, f"its repository is gone: {each.root}"),),
                 )
             )
         facts = sightings.add(facts, (seen for r in recorded.values() for seen in r.sightings), liveness)
@@ -102,11 +102,18 @@ class Strays(Project):
         return Scan(self.root, time.time(), None, tuple(facts), units, frozenset(), problems)
 
 
+def _protections(path: Path, protect: Sequence[str]) -> tuple[Obstacle, ...]:
+    if not fs.is_own(path):
+        return (_ANOTHERS,)
+    guests = (f"it holds another repository's worktree: {each.folder}" for each in search.guests_in(path))
+    return (*by_pattern(protect, path), *(Obstacle(Reason(Why.HOLDS_WORKTREE, said)) for said in guests))
+
+
 def _records_by_former_root(found: Sequence[GitPlace]) -> dict[Path, Records]:
     """A session outlives its repository, which may only have been moved."""
     checkouts: dict[Path, list[Checkout]] = defaultdict(list)
     for each in found:
-        checkouts[_former_root(each)].append(Checkout(each.folder, None, None))
+        checkouts[each.root].append(Checkout(each.folder, None, None))
     return {
         root: agents.read_all(Layout(root, tuple(its), frozenset(), lambda checkout, name: False))
         for root, its in checkouts.items()
@@ -142,12 +149,8 @@ def _examined(facts: Facts) -> Facts:
     )
 
 
-def _former_root(stray: GitPlace) -> Path:
-    return stray.git_dir.parent if stray.git_dir.name == ".git" else stray.git_dir
-
-
 def _doubt(stray: GitPlace) -> Reason | None:
     pointer = (worktrees.first_text(stray.folder / ".git") or "").removeprefix("gitdir: ")
-    if worktrees.is_foreign_spelling(pointer) or location.may_be_unmounted(_former_root(stray)):
+    if worktrees.is_foreign_spelling(pointer) or location.may_be_unmounted(stray.root):
         return Reason(Why.OUT_OF_REACH, "its repository may be unmounted, or in a container")
     return None

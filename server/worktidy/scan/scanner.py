@@ -15,7 +15,7 @@ from worktidy.core.settings import Settings
 from worktidy.git import index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan import examiner, git_state, lineage, location, sightings, state_files
+from worktidy.scan import examiner, git_state, guests, lineage, location, sightings, state_files
 from worktidy.scan.dependents import DependentFinder
 from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import Rules, litter_of
@@ -124,7 +124,7 @@ class Scanner:
             needed, watched.state, watched.merges, settings.rebuildable, reuse=reuse
         )
         examined = self._dependents.add(examined, scan.facts, watched.state, reuse=reuse)
-        by_id = {facts.id: facts for facts in examined}
+        by_id = {facts.id: guests.add(facts, self._repository.git_dir) for facts in examined}
         scan = replace(scan, facts=tuple(by_id.get(facts.id, facts) for facts in scan.facts))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
 

@@ -26,6 +26,11 @@ class GitPlace:
     entry: Path | None = None  # of a linked worktree
 
     @property
+    def root(self) -> Path:
+        """Of its repository, as far as the path tells."""
+        return self.git_dir.parent if self.git_dir.name == ".git" else self.git_dir
+
+    @property
     def is_orphaned(self) -> bool:
         """Only a worktree whose repository is provably not there: one that cannot be read may be."""
         try:
@@ -72,6 +77,21 @@ def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Ite
         for child in sorted(children, key=lambda child: child.name, reverse=True):
             if child.is_dir(follow_symlinks=False) and (way := _way_on(child)):
                 pending.append((way, left - 1, outer))
+
+
+def guests_in(folder: Path) -> list[GitPlace]:
+    """The worktrees inside a checkout that a repository outside it still has."""
+    ways = (_way_on(child) for child in fs.children(folder) if child.is_dir(follow_symlinks=False))
+    found = (each for way in ways if way for each in below(Path(way), _LEVELS_IN_A_CHECKOUT))
+    return [
+        each
+        for each in found
+        if each.entry and not fs.inside(each.entry, folder) and _lists(each.entry, each.folder)
+    ]
+
+
+def _lists(entry: Path, folder: Path) -> bool:
+    return os.path.isdir(entry) and worktrees.folder_of(entry) == folder
 
 
 def _way_on(child: os.DirEntry[str]) -> str | None:
