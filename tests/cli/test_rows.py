@@ -66,6 +66,27 @@ def test_a_title_stays_text_and_is_kept_in_the_trash(repo):
     assert repo.run("trash", "list", "--json").json["operations"][0]["items"][0]["title"] == title
 
 
+def test_a_title_takes_the_room_that_its_row_leaves(repo):
+    title = "Fix the VAT rounding in credit notes"
+    tree = repo.worktree("w", commit=False)
+    tree.commit({"a.txt": "a\n"}, title)
+    repo.land("w")
+
+    row = row_of(repo, "w")
+    assert title in row and "merged into main" in row and len(row) <= 80
+
+
+def test_a_title_that_cannot_be_seen_is_none(repo):
+    repo.worktree("w", commit=False).commit({"a.txt": "a\n"}, "\u200b \u2060")
+    assert {item["title"] for item in repo.items() if item["branch"] == "w"} == {"w"}
+
+
+def test_a_kept_row_does_not_point_to_the_status(repo):
+    repo.git("worktree", "lock", repo.worktree("w", phase=3, merged="squash").path)
+    text = repo.run("cleanup", "--dry-run").out
+    assert "locked by hand" in text and "try:" not in text
+
+
 def test_a_worktree_and_its_branch_share_the_worse_verdict(repo):
     repo.worktree("w", "feat/unmerged", env=days_ago(9), phase=3)
     repo.complete(3)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from worktidy.cli import terminal
 from worktidy.cli.terminal import styled
 from worktidy.core import wording
+from worktidy.core.hints import AtRoot, Hint, StatusHint
 from worktidy.core.model import Kind, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.wording import printable
@@ -45,11 +46,17 @@ class RowTable:
         room = self._width - self._has_sizes * (_SIZE_WIDTH + _GAP)
         titled = [row for row in rows if row.title != row.lead.name]
         titles = (cell_len(printable(row.title)) for row in titled)
-        self._title = min(max(titles, default=0), room * 3 // 10)
-        names = (cell_len(_handle(row)) for row in titled or rows)
+        longest = max(titles, default=0)
+        self._title = min(longest, room * 3 // 10)
+        names = [cell_len(_handle(row)) for row in titled or rows]
         self._name = max((width for width in names if width <= room * 3 // 10), default=0)
         tools = (len(row.lead.owner.tool) for row in rows if row.lead.owner)
         self._tool = max(tools, default=0) if self._width >= _WIDE else 0
+        # What the reasons leave unused goes to the titles. That is all of it, if they go below anyway.
+        spare = room - self._title - max(names, default=0) - 2 * _GAP - (self._tool and self._tool + _GAP)
+        leading = (cell_len(clause) + _GAP for row in rows for clause in self._clauses(row)[:1])
+        needed = max((width for width in leading if width <= spare), default=0)
+        self._title = min(longest, self._title + max(spare - needed, 0))
 
     def lines(self, rows: Sequence[Row], *, fold: bool = True, commands: bool = False) -> Iterator[str]:
         """With `fold`, loose branches share one row. With `commands`, rows say what to try."""
@@ -66,7 +73,7 @@ class RowTable:
             own = [clause for clause in rest if row.verdict is not Verdict.SAFE or clause not in shared]
             yield from wrapped("; ".join(own), _INDENT)
             hint = row.hint if commands or row.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY) else None
-            if hint and hint not in advised:
+            if hint and hint not in advised and not _is_only_a_look(hint):
                 advised.add(hint)
                 yield " " * _INDENT + styled(f"try: {hints.command(hint)}", dim=True)
         if is_folded:
@@ -124,6 +131,11 @@ class RowTable:
         first, *rest = wrapped(f"{label}: {names} (--all says more)", _GAP, hanging=_INDENT)
         yield first.replace(label, styled(label, fg=_COLOURS[worst], bold=True), 1)
         yield from rest
+
+
+def _is_only_a_look(hint: Hint) -> bool:
+    """The status would say no more than the row has."""
+    return isinstance(hint.hint if isinstance(hint, AtRoot) else hint, StatusHint)
 
 
 def _handle(row: Row) -> str:

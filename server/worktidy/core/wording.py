@@ -1,6 +1,7 @@
 """Small helpers for messages."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 # Control characters, direction overrides, and the surrogates that stand for undecodable bytes.
@@ -72,4 +73,6 @@ def suggestion(text: str, known: Iterable[str]) -> str:
 def title(text: str | None) -> str | None:
     """Someone else's text, as one line of a bounded length."""
     line = " ".join((text or "")[: _LONGEST_TITLE * 10].split())
-    return (line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 3]}...") or None
+    if all(unicodedata.category(each) in ("Cf", "Mn", "Zs") for each in line):  # nothing of it would be seen
+        return None
+    return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 3]}..."
