@@ -218,3 +218,10 @@ def test_no_escape_sequence_reaches_the_terminal(repo):
     assert run.code == 0, run.out
     assert not set(run.out) & set("\x1b\x07\x9b\r")
     assert run.out.count("\\x1b]0;owned") >= 8
+
+
+def test_files_that_were_not_read_are_not_called_none(repo):
+    tree = repo.worktree("w")
+    tree.write("notes.md")
+    tree.path.rename(tree.path.with_name("elsewhere"))
+    assert "Files at risk: not known" in repo.run("show", "w").out

@@ -80,6 +80,7 @@ class ShowItem(Request):
             files=risks.files,
             diff=diff.text if diff else None,
             gaps=(*gaps, *_left_out(diff)),
+            has_unread_files=bool(risks.gaps),
         )
 
     def _of_stray(self, project: Strays) -> Details:
@@ -101,6 +102,7 @@ class ShowItem(Request):
             files=risks.files,
             diff=diff.text if diff else None,
             gaps=(*risks.gaps, *_left_out(diff)),
+            has_unread_files=bool(risks.gaps),
         )
 
 

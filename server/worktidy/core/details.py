@@ -91,3 +91,4 @@ class Details(Result, kw_only=True):
     files: tuple[FileAtRisk, ...]
     diff: str | None
     gaps: tuple[str, ...]  # a clause for each thing that could not be read, or that the diff leaves out
+    has_unread_files: bool = False

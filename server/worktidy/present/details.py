@@ -122,7 +122,8 @@ def _files(shown: Details) -> Iterator[Line]:
         return
     is_plain_state = shown.item.kind is Kind.STATE and not shown.item.work
     name = "Files" if is_plain_state else "Files at risk"
-    yield _heading(f"{name} ({len(shown.files):,})" if shown.files else f"{name}: none found")
+    nothing = "not known" if shown.has_unread_files else "none found"
+    yield _heading(f"{name} ({len(shown.files):,})" if shown.files else f"{name}: {nothing}")
     if shown.files and not is_plain_state and shown.item.verdict is Verdict.SAFE:
         said = "The quick look behind a verdict passes over these. The trash keeps them as work."
         yield Line(said, "  ", is_prose=True)
