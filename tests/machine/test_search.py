@@ -91,3 +91,13 @@ def test_outside_a_repository_the_error_names_the_flags(run):
 def test_the_demo_has_two_repositories(run):
     run("demo", "sample")
     assert found(run("status", "--under", "sample", "--json")) == ["blog", "shop"]
+
+
+def test_a_status_with_little_to_show_says_why(home, run, finished):
+    shop, _ = finished("src/shop")
+    shop.worktree("idea", at=home / ".codex/worktrees/a1b2/shop")
+    (home / "src/broken/.git").mkdir(parents=True)
+
+    assert "skipped 1 repository" in run("status", "--everywhere").out
+    assert "--everywhere also" in run("status", "--under", ".codex/worktrees").err
+    assert "`worktidy status --everywhere`" in run("--everywhere").err

@@ -146,3 +146,14 @@ def test_a_worktree_stays_while_another_repositorys_worktree_in_it_is_in_use(run
     run("cleanup", "--everywhere", "--archive", "--yes")
 
     assert inner.path.exists() == bool(hold)
+
+
+def test_a_repository_that_was_moved_since_is_named_once_with_the_way_on(home, run, finished):
+    shop, _ = finished("src/shop")
+    run("cleanup", "--everywhere", "--yes")
+    shop.path.rename(home / "src/store")
+
+    result = run("undo", "--everywhere")
+
+    assert (result.code, result.err.count(str(shop.path))) == (1, 1)
+    assert "moved or deleted" in result.err

@@ -1,5 +1,6 @@
 """Undoes the last sweep that came within a reach: the part of it that did, and nothing else."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -43,6 +44,8 @@ def begin(request: Undo, reach: Reach, open: Opener) -> Stage:
 
 
 def _part(root: Path, name: str, reach: Reach, open: Opener) -> _Part | None:
+    if not os.path.lexists(root):
+        raise BadInput("it was moved or deleted; run a plain undo wherever it is now")
     project, identity = open(root), name.partition("-")[0]
     store = project.store
     interrupted = (each.path for each in store.pending() if each.id == identity)

@@ -102,7 +102,7 @@ def run() -> None:
         code = error.exit_code
     except click.UsageError as error:
         code = _fail(call, error.format_message(), error.exit_code)
-        terminal.hint(f"See `{error.ctx.command_path if error.ctx else 'worktidy'} --help`.")
+        terminal.hint(_way_on(error))
     except BadRequest as error:
         code = _fail(call, error.spelled(_spelled), error.exit_code)
     except WorktidyError as error:
@@ -114,6 +114,13 @@ def run() -> None:
     except click.Abort:
         code = terminal.INTERRUPTED
     sys.exit(code or 0)
+
+
+def _way_on(error: click.UsageError) -> str:
+    option = error.option_name if isinstance(error, click.NoSuchOption) else None
+    if error.ctx and not error.ctx.parent and option in ("--everywhere", "--under", "--sizes", "--all"):
+        return f"It goes after a command, as in `worktidy status {option}{' DIR' * (option == '--under')}`."
+    return f"See `{error.ctx.command_path if error.ctx else 'worktidy'} --help`."
 
 
 def _spelled(option: str) -> str:

@@ -89,6 +89,8 @@ def tell(several: Several, call: Invocation, shown: results.Result | None) -> No
             terminal.say(f"No repository was found{f' under {call.under}' if call.under else ''}.")
             if not call.under:
                 terminal.hint("Name their folder with --under DIR, or with `roots` in your config.toml.")
+    if call.under and several.notes and not (several.repositories or several.problems or call.json):
+        terminal.hint("--under goes by where a repository is; --everywhere also follows apps' worktrees.")
 
 
 def _status_of(found: Inventory, call: Invocation) -> Iterator[str]:
@@ -115,7 +117,11 @@ def _status(several: Several, call: Invocation) -> None:
     tally = ", ".join(f"{counts[v]:,} {words}" for v, words in inventory.TALLY.items() if counts[v])
     where = wording.count(len(several.repositories), "repository", "repositories")
     rest = f" ({tidy:,} with nothing to show)" if tidy and tally else ""
-    terminal.write(table.wrapped(f"In {where}{rest}: {tally or 'no other worktrees or branches'}."))
+    if several.repositories:
+        said = f"In {where}{rest}: {tally or 'no other worktrees or branches'}"
+    else:
+        said = f"Only strays were found: {tally}" if tally else "No repository was found"
+    terminal.write(table.wrapped(f"{'; '.join([said, *_skipped(several)])}."))
     safe = [row.lead for row in every if row.verdict is Verdict.SAFE and not row.lead.needs_request]
     unowned = sum(item.owner is None for item in safe)
     if 0 < unowned < len(safe):
@@ -166,8 +172,7 @@ def _report(several: Several, total: Report, call: Invocation, shown: Several | 
         is_abridged = isinstance(total, Outcome) and not call.lists_all
         parts.append(f"kept {phrases.counted(total.kept)}{' (--all says why)' * is_abridged}")
     parts += [f"failed on {phrases.counted(total.failed)}"] if total.failed else []
-    if several.problems:
-        parts.append(f"skipped {wording.count(len(several.problems), 'repository', 'repositories')}")
+    parts += _skipped(several)
     terminal.write(table.wrapped(f"{'; '.join(parts)}."))
     if isinstance(total, Outcome | DiskOutcome) and done and total.freed is not None:
         terminal.say(phrases.space(total.freed, total.held, dry_run=total.dry_run))
@@ -176,6 +181,11 @@ def _report(several: Several, total: Report, call: Invocation, shown: Several | 
         terminal.hint(f"`worktidy undo{call.reach_flags}` puts it back.")
         if total.freed is None and any(item.path and not item.gone and item.role is None for item in done):
             terminal.hint(f"The space is still held: `worktidy slim{call.reach_flags}` frees it.")
+
+
+def _skipped(several: Several) -> list[str]:
+    number = len(several.problems)
+    return [f"skipped {wording.count(number, 'repository', 'repositories')}"] if number else []
 
 
 def _ids(report: Report) -> list[set[str]]:

@@ -1,5 +1,6 @@
 """How items are named to people."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -81,6 +82,8 @@ def note(clause: str) -> str:
 
 
 def located(problem: Problem) -> str:
+    if not problem.line and problem.message.startswith((f"{problem.path} ", f"{problem.path}{os.sep}")):
+        return problem.message
     return f"{problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}"
 
 
