@@ -71,9 +71,6 @@ class SecondLook:
             self._repository.git_for(entry, tree), entry, self._rules(home, litter), under
         )
 
-    def of_leftover(self, folder: Path) -> Iterator[SortedFile]:
-        return sorting.sort_leftover(folder, self._rules(folder, Litter()))
-
     def _rules(self, home: Path, litter: Litter) -> Rules:
         own = litter_of(self._settings).untracked
         litter = replace(litter, untracked=(*litter.untracked, *own), modified=(*litter.modified, *own))
