@@ -1,9 +1,12 @@
 """Worktrees whose repository is gone."""
 
+import os
 import shlex
+import shutil
 
 import pytest
 
+from support import apps
 from support.repo import Repo
 
 
@@ -45,6 +48,54 @@ def test_it_goes_and_comes_back(run, stray, take, restore):
     assert run("trash", "get", path, "notes.md").out == "only here\n"
     assert run(*(path if word == "PATH" else word for word in restore.split())).code == 0
     assert files(path) == before
+
+
+def test_a_dry_run_foresees_what_packing_it_frees(run, stray):
+    path = stray("src/shop-idea")
+    (path / "__pycache__").mkdir()
+    (path / "__pycache__/idea.cpython-311.pyc").write_bytes(os.urandom(2_000_000))
+
+    foreseen, done = (run("archive", path, flag, "--json").json for flag in ("--dry-run", "--yes"))
+
+    assert foreseen["freed"] == pytest.approx(done["freed"], rel=0.03)
+    assert foreseen["freed"] > 1_900_000 and foreseen["dropped"] == done["dropped"]
+
+
+@pytest.mark.parametrize(
+    ("app", "state", "verdict"),
+    [
+        ("codex", None, "has-work"),
+        ("codex", "pinned", "in-use"),
+        ("claude-squad", "running", "in-use"),
+        ("t3-code", "running", "in-use"),
+        ("claude-squad", "half-written", "active"),
+    ],
+)
+def test_its_session_still_names_it_and_keeps_it(home, run, app, state, verdict):
+    repo = Repo.create(home.resolve() / "shop")
+    tree = apps.merged_worktree(repo, app, at=home.resolve() / apps.PLACES[app][0].removeprefix("home/"))
+    record = apps.record(app, repo.path, tree, "Fix the VAT", state)
+    if state == "half-written":
+        record.write_text('{"instances": [')
+    shutil.rmtree(repo.path)
+
+    (item,) = run("cleanup", "--everywhere", "--force", "--yes", "--json").json["strays"]
+
+    assert (item["verdict"], tree.path.exists()) == (verdict, state is not None)
+    assert (item["title"] == "Fix the VAT") == (state != "half-written")
+
+
+@pytest.mark.parametrize("place", ["inner", ".claude/worktrees/inner", "a/b/inner"])
+def test_it_stays_while_it_holds_a_worktree_of_a_repository_that_lives(repo, run, stray, place):
+    path = stray("src/shop-idea")
+    inner = repo.worktree("inner", at=path / place)
+
+    run("cleanup", "--under", "src", "--force", "--yes")
+    (item,) = run("status", "--under", "src", "--json").json["strays"]
+    assert (item["verdict"], inner.path.exists()) == ("protected", True)
+
+    shutil.rmtree(repo.path)
+    assert run("remove", "--force", path).code == 0
 
 
 def test_named_from_a_repository_it_is_not_that_ones_to_undo(repo, run, stray):

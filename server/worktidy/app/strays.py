@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +13,16 @@ from worktidy import agents
 from worktidy.app.project import Project
 from worktidy.core import plan, wording
 from worktidy.core.facts import Facts, Obstacle, Scan, item_id
-from worktidy.core.model import Anchor, Claim, Kind, Owner, Stage, Unit
+from worktidy.core.files import SortedFile
+from worktidy.core.model import Anchor, Checkout, Claim, Kind, Layout, Owner, Records, Stage, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory
 from worktidy.core.selection import AllOwned, Selection
+from worktidy.core.settings import Settings
 from worktidy.git import creation, worktrees
 from worktidy.git.repository import Repository
-from worktidy.scan import contents, location, search
+from worktidy.scan import contents, location, search, sightings
+from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.liveness import Liveness
 from worktidy.scan.protection import by_pattern
 from worktidy.scan.search import GitPlace
@@ -44,7 +47,7 @@ class Strays(Project):
     def status(self) -> Inventory:
         scan = self.examine(Selection(AllOwned(unowned_too=True)))
         items = tuple(plan.assess(scan, self.settings().idle_days))
-        problems = tuple(damage.problems(self.store)) if self.store.folder.exists() else ()
+        problems = (*scan.problems, *(damage.problems(self.store) if self.store.folder.exists() else ()))
         return Inventory(self.root, None, items, tuple(scan.units.values()), problems, of_strays=True)
 
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
@@ -71,13 +74,15 @@ class Strays(Project):
         found = [each for each in map(search.at, self.folders) if each and each.is_orphaned]
         liveness = Liveness([each.folder for each in found], self._busy(), spare_caller=spare_caller)
         names, protect = Counter(each.folder.name for each in found), self.settings().protect
+        recorded = _records_by_former_root(found)
         facts = []
         units: dict[Owner, Unit] = {}
         for each in found:
             path = each.folder
             name = path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}"
+            records = recorded[each.root]
             owners = [Owner(tool, name) for tool in [agents.tool_at(path)] if tool]
-            units |= {owner: Unit(owner, name, Stage.SILENT, by_location=True) for owner in owners}
+            units |= {owner: _unit(owner, path, records) for owner in owners}
             facts.append(
                 Facts(
                     item_id(Kind.FOLDER, path),
@@ -86,13 +91,47 @@ class Strays(Project):
                     path,
                     claims=tuple(Claim(owner, path) for owner in owners),
                     anchor=Anchor(path / ".git"),
-                    protections=tuple(by_pattern(protect, path)) if fs.is_own(path) else (_ANOTHERS,),
+                    protections=_protections(path, protect),
                     uses=tuple(liveness.in_checkout(path, None)[0]),
                     only_when_named=_doubt(each),
-                    remarks=(Reason(Why.STRAY, f"its repository is gone: {_former_root(each)}"),),
+                    remarks=(Reason(Why.STRAY, f"its repository is gone: {each.root}"),),
                 )
             )
-        return Scan(self.root, time.time(), None, tuple(facts), units, frozenset(), ())
+        facts = sightings.add(facts, (seen for r in recorded.values() for seen in r.sightings), liveness)
+        problems = tuple(dict.fromkeys(problem for r in recorded.values() for problem in r.problems))
+        return Scan(self.root, time.time(), None, tuple(facts), units, frozenset(), problems)
+
+
+def _protections(path: Path, protect: Sequence[str]) -> tuple[Obstacle, ...]:
+    if not fs.is_own(path):
+        return (_ANOTHERS,)
+    guests = (f"it holds another repository's worktree: {each.folder}" for each in search.guests_in(path))
+    return (*by_pattern(protect, path), *(Obstacle(Reason(Why.HOLDS_WORKTREE, said)) for said in guests))
+
+
+def _records_by_former_root(found: Sequence[GitPlace]) -> dict[Path, Records]:
+    """A session outlives its repository, which may only have been moved."""
+    checkouts: dict[Path, list[Checkout]] = defaultdict(list)
+    for each in found:
+        checkouts[each.root].append(Checkout(each.folder, None, None))
+    return {
+        root: agents.read_all(Layout(root, tuple(its), frozenset(), lambda checkout, name: False))
+        for root, its in checkouts.items()
+    }
+
+
+def _unit(owner: Owner, path: Path, records: Records) -> Unit:
+    claimants = {claim.owner for claim in records.claims if claim.worktree == path}
+    unknown = Unit(owner, owner.unit, Stage.SILENT, by_location=True)
+    unit = next((each for each in records.units if each.owner in claimants), unknown)
+    return replace(unknown, label=unit.label, stage=unit.stage, note=unit.note, title=unit.title)
+
+
+def sorted_files(folder: Path, settings: Settings) -> list[SortedFile]:
+    """Of a folder that git has forgotten. It needs no repository, since a dry run makes none for strays."""
+    from worktidy.scan import sorting
+
+    return list(sorting.sort_leftover(folder, Rules(folder, None, litter_of(settings), settings.rebuildable)))
 
 
 def _examined(facts: Facts) -> Facts:
@@ -110,12 +149,8 @@ def _examined(facts: Facts) -> Facts:
     )
 
 
-def _former_root(stray: GitPlace) -> Path:
-    return stray.git_dir.parent if stray.git_dir.name == ".git" else stray.git_dir
-
-
 def _doubt(stray: GitPlace) -> Reason | None:
     pointer = (worktrees.first_text(stray.folder / ".git") or "").removeprefix("gitdir: ")
-    if worktrees.is_foreign_spelling(pointer) or location.may_be_unmounted(_former_root(stray)):
+    if worktrees.is_foreign_spelling(pointer) or location.may_be_unmounted(stray.root):
         return Reason(Why.OUT_OF_REACH, "its repository may be unmounted, or in a container")
     return None
