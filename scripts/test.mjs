@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import path from "node:path";
 
 import { bundle } from "./lib/extension.mjs";
+import { pytest } from "./lib/pytest.mjs";
 import { root, run } from "./lib/run.mjs";
 import { setUpPython } from "./lib/setup.mjs";
 
@@ -16,4 +17,4 @@ if (args.length === 0) {
   const built = sources.map((name) => path.join(outdir, name.replace(/\.ts$/, ".js")));
   run(process.execPath, ["--test", "--test-reporter=spec", ...built]);
 }
-run(python, ["-m", "pytest", "--numprocesses=auto", ...args]);
+pytest(python, args);

@@ -224,8 +224,8 @@ def test_which_line_of_a_transcript_is_the_title(repo):
         ([apps.prompt(tree.path, "<command-name>/clear</command-name>"), typed], "Typed"),
         ([typed, {"customTitle": "Old"}, {"customTitle": "New"}, {"aiTitle": "Made up"}], "New"),
         ([typed, {"toolUseResult": {"customTitle": "Nested"}}, {"aiTitle": 7}, ["aiTitle"]], "Typed"),
-        ([typed | {"isSidechain": True}], "vat"),
-        ([apps.prompt(f"{tree.path.parent}-vat", "Of a path that is spelled alike")], "vat"),
+        ([typed | {"isSidechain": True}], "Add vat"),
+        ([apps.prompt(f"{tree.path.parent}-vat", "Of a path that is spelled alike")], "Add vat"),
         ([typed, {"aiTitle": "Two\nlines " + "x" * 9000}], "Two lines xxx"),
     ]:
         apps.transcript(tree.path, *lines)

@@ -55,6 +55,7 @@ def test_a_recorded_path_that_is_no_worktree_of_this_repository(repo, home, outs
         pilot.plan(repo, f"p{number}", "done", pilot.section(repo, place))
         pilot.pointer(repo, f"p{number}", place)
         orc.record(f"TASK-{number:03}", "completed", worktree_path=str(place), branch="main")
+    repo.items()  # which notes the repository in the user's state folder
     before = picture(outside, home, repo.path / "src")
 
     clean_all(repo)

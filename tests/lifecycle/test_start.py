@@ -43,7 +43,7 @@ def test_ten_starts_at_once_lose_no_entry(repo):
         (["3", "taken"], "branch phase-3/taken already"),
         (["4", "login"], "rules out phase-4/login"),
         (["3", "folder"], "exists already"),
-        (["3"], "give a PHASE and a NAME"),
+        (["3"], "a PHASE, which needs a name"),
         (["--plan"], "no plan to start"),
         (["--plan", "README.md"], "is no plan"),
     ],

@@ -74,7 +74,7 @@ async def test_arguments_that_do_not_go_together_are_refused(repo, editor):
     user = await editor(repo)
 
     for values in ({}, {"phase": 3}, {"plan": True, "name": "x"}, {"phase": 3, "name": "x", "file": "y"}):
-        with pytest.raises(JsonRpcException, match="takes phase and name"):
+        with pytest.raises(JsonRpcException, match="takes name, phase and name"):
             await user.run("start", **values)
     with pytest.raises(JsonRpcException, match="no message"):
         await user.run("close", merge=False, message="Add login")

@@ -191,9 +191,11 @@ def finished_phase(repo):
 
 @contextlib.contextmanager
 def other_file_system(near):
-    if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == os.stat(near).st_dev:
-        pytest.skip("there is no second file system at /dev/shm")
-    top = Path(tempfile.mkdtemp(dir="/dev/shm")).resolve()
+    places = filter(os.path.isdir, ("/dev/shm", tempfile.gettempdir()))
+    others = [place for place in places if os.stat(place).st_dev != os.stat(near).st_dev]
+    if not others:
+        pytest.skip("there is no second file system")
+    top = Path(tempfile.mkdtemp(dir=others[0])).resolve()
     try:
         yield top
     finally:

@@ -1,0 +1,25 @@
+// Runs pytest on every core, with its repositories in memory where that is possible.
+import { readFileSync, statfsSync } from "node:fs";
+import { availableParallelism } from "node:os";
+
+import { run } from "./run.mjs";
+
+const MEMORY = "/dev/shm";
+const BYTES_NEEDED = 4e9;
+
+function hasRoomInMemory() {
+  if (process.platform !== "linux") return false;
+  const mount = readFileSync("/proc/mounts", "utf8")
+    .split("\n")
+    .findLast((row) => row.split(" ")[1] === MEMORY);
+  if (!mount || mount.includes("noexec")) return false; // tests run git hooks
+  const { bavail, bsize } = statfsSync(MEMORY);
+  return bavail * bsize > BYTES_NEEDED;
+}
+
+export function pytest(python, args) {
+  // Syncing to a disk can take longer than all the rest of a test.
+  if (hasRoomInMemory()) process.env.PYTEST_DEBUG_TEMPROOT ??= MEMORY;
+  // The server's tests spend much of their time waiting.
+  run(python, ["-m", "pytest", `--numprocesses=${availableParallelism() + 1}`, ...args]);
+}
