@@ -30,7 +30,7 @@ from worktidy.trash.slim import OutputFolder, Slimming
 if TYPE_CHECKING:
     from worktidy.trash.apply import Title
 
-_PACKED = Reason(Why.PACKED, "in the trash; an undo still restores its work")
+_PACKED = Reason(Why.PACKED, "it is in the trash, and an undo still restores its work")
 
 
 def new_packer(project: Project, control: Control | None = None) -> Packer:

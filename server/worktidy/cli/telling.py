@@ -12,6 +12,7 @@ from worktidy.cli import inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
 from worktidy.core import results, wording
 from worktidy.core.model import Item, Kind, Registered, Verdict
+from worktidy.core.reasons import Why
 from worktidy.core.results import Closed, DiskOutcome, Outcome, Report, Result
 from worktidy.present import phrases, rows
 from worktidy.system import fs, shell
@@ -36,6 +37,9 @@ def preview(result: Result, call: Invocation) -> str:
     elif isinstance(result, Closed):
         lines = [wording.printable(phrases.merge_of(result)), "", *lines]
         question = f"Close {result.name}?"
+    elif _only_archives(result):
+        lines = _sections("Will be archived:", result.removed, result, call)
+        question = f"Archive {phrases.counted(result.removed)}, and drop what can be made again?"
     elif result.freed is not None:
         lines = _sections("Will be packed into the trash:", result.removed, result, call)
         question = f"Remove {phrases.counted(result.removed)}, and drop what can be made again?"
@@ -63,6 +67,8 @@ def _inventory(result: results.Inventory, call: Invocation, shown: Result | None
 @tell.register
 def _outcome(result: Outcome, call: Invocation, shown: Result | None) -> None:
     verb = "Would remove" if result.dry_run else "Removed"
+    if _only_archives(result):
+        verb = "Would archive" if result.dry_run else "Archived"
     if not call.json:
         _list_and_sum_up(verb, result, call, shown, phrases.nothing_to_do(result))
         if result.freed is not None and result.removed:
@@ -183,6 +189,10 @@ def _list_and_sum_up(
     said = _summary(verb, result.removed, result)
     terminal.say(said or nothing)
     return bool(said)
+
+
+def _only_archives(result: Outcome) -> bool:
+    return bool(result.removed) and all(item.has(Why.ARCHIVED) for item in result.removed)
 
 
 def _listed(result: Outcome | DiskOutcome) -> list[list[Item]]:

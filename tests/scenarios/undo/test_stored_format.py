@@ -143,7 +143,9 @@ FIELDS_OF_VERSION_2 = {
     "MoveRecord": RECORD,
     "RewriteRecord": f"{RECORD} replacement",
     "EntryRecord": RECORD,
-    "RecordedItem": "id kind name verdict reasons work path branch owner merged touched gone files role title",
+    "RecordedItem": (
+        "id kind name verdict reasons work path branch owner merged touched gone files role title"
+    ),
     "Move": "origin places",
     "Packed": "sha256 place dropped",
     "Borrowed": "name blob mode mtime_ns",
