@@ -10,6 +10,7 @@ from worktidy.core.errors import BadInput
 from worktidy.core.hints import Hint
 from worktidy.core.model import Anchor, Claim, Kind, Litter, Merged, Owner, Problem, StateFiles, Unit
 from worktidy.core.reasons import Reason
+from worktidy.core.value import Value
 
 
 def item_id(kind: Kind, identity: Path | str) -> str:
@@ -29,16 +30,14 @@ class Obstacle:
     hint: Hint | None = None
 
 
-@dataclass(frozen=True)
-class HeldCommit:
+class HeldCommit(Value):
     """A detached commit that is not work for as long as one of these refs stays."""
 
     label: str
     refs: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Dependent:
+class Dependent(Value):
     """Another item that would break without this one."""
 
     id: str

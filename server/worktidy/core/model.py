@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import Hint
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 
 Json = dict[str, Any]
 
@@ -42,8 +43,7 @@ class Anchor:
     line: int = 1
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Value):
     """Something that could not be read."""
 
     path: Path
@@ -147,8 +147,7 @@ class StateRole(StrEnum):
         return self in (StateRole.ON_REQUEST, StateRole.OPT_IN)
 
 
-@dataclass(frozen=True)
-class StateFiles:
+class StateFiles(Value):
     """An agent tool's own files or folders, which go together."""
 
     owner: Owner
@@ -159,23 +158,20 @@ class StateFiles:
     anchor: Anchor | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class FileMove(StateFiles):
+class FileMove(StateFiles, kw_only=True):
     """Its one path is to move among the user's files."""
 
     destination: Path
 
 
-@dataclass(frozen=True, kw_only=True)
-class FileRewrite(StateFiles):
+class FileRewrite(StateFiles, kw_only=True):
     """Its one path is to get new content. The old file is held as work."""
 
     content: bytes
     loss: str  # what the old file may hold that the new one does not
 
 
-@dataclass(frozen=True, kw_only=True)
-class EntryDrop(StateFiles):
+class EntryDrop(StateFiles, kw_only=True):
     """An entry is to leave the registry."""
 
     entry: RegistryEntry
@@ -209,8 +205,7 @@ class Checkout:
         return (self.branch, *self.former_names) if self.branch else ()
 
 
-@dataclass(frozen=True)
-class FormerWorktree:
+class FormerWorktree(Value):
     """One that an earlier cleanup took, and the branch that it was on."""
 
     owner: Owner

@@ -5,7 +5,6 @@ import functools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.facts import Dependent, Facts, item_id
@@ -30,10 +29,10 @@ class DependentFinder:
         self._repository = repository
         self._searches: dict[str, Memo[LinkSearch]] = defaultdict(Memo)
 
-    def add(
+    def find(
         self, wanted: Sequence[Facts], every: Sequence[Facts], state: GitState, *, reuse: bool
-    ) -> list[Facts]:
-        """The wanted items, with their dependents among all the items and outside them."""
+    ) -> dict[str, tuple[Dependent, ...]]:
+        """By id, what depends on the wanted items, among all the items and outside them."""
         found: dict[str, list[Dependent]] = defaultdict(list)
         for identity, dependent in _tracking_branches(state):
             found[identity].append(dependent)
@@ -43,10 +42,7 @@ class DependentFinder:
                 for facts in _checkouts_on_the_way(target, checkouts):
                     if facts.id != dependent.id:
                         found[facts.id].append(dependent)
-        return [
-            replace(facts, dependents=tuple(dict.fromkeys(found[facts.id]))) if facts.id in found else facts
-            for facts in wanted
-        ]
+        return {identity: tuple(dict.fromkeys(each)) for identity, each in found.items()}
 
     def _pointers(
         self, checkouts: Mapping[str, Facts], needed: set[str], state: GitState, reuse: bool

@@ -120,10 +120,13 @@ class Scanner:
         """Add the costly facts of the wanted items. What is protected needs none."""
         scan = watched.result
         needed = [facts for facts in wanted if not facts.examined and not facts.protections]
-        examined, watches = self._examiner.examine(
-            needed, watched.state, watched.merges, settings.rebuildable, reuse=reuse
-        )
-        examined = self._dependents.add(examined, scan.facts, watched.state, reuse=reuse)
+        with ThreadPoolExecutor(1) as pool:  # links are looked for while git is at work
+            finding = pool.submit(self._dependents.find, needed, scan.facts, watched.state, reuse=reuse)
+            examined, watches = self._examiner.examine(
+                needed, watched.state, watched.merges, settings.rebuildable, reuse=reuse
+            )
+        dependents = finding.result()
+        examined = [replace(f, dependents=dependents[f.id]) if f.id in dependents else f for f in examined]
         by_id = {facts.id: guests.add(facts, self._repository.git_dir) for facts in examined}
         scan = replace(scan, facts=tuple(by_id.get(facts.id, facts) for facts in scan.facts))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))

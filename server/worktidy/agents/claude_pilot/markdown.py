@@ -2,11 +2,11 @@
 
 import functools
 import re
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from worktidy.core.errors import DamagedFile
+from worktidy.core.value import Value
 from worktidy.system.textfile import Document
 
 if TYPE_CHECKING:
@@ -20,15 +20,13 @@ _PLAIN_AFTER_ALL = re.compile(r"^(\s*+)(?:<(?!!--)|(?:(?:[-*+]|[0-9]++[.)])\s++)
 _LEAD = re.compile(r"[\s#*+-]*+")
 
 
-@dataclass(frozen=True)
-class Chapter:
+class Chapter(Value):
     level: int
     heading: str
     lines: dict[int, str]  # by number, up to the next heading, without blank and quoted ones
 
 
-@dataclass(frozen=True)
-class MarkdownOutline:
+class MarkdownOutline(Value):
     chapters: list[Chapter]
     closer: str | None  # what would end the code block or comment in which the file ends
 

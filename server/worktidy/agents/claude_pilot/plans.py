@@ -4,11 +4,11 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from worktidy.agents.paths import is_path, listing
+from worktidy.core.value import Value
 from worktidy.system import fs
 
 HOMES = (".pilot/plan", ".cgcode/plan", ".claude-pilot/.pilot/plan")
@@ -21,8 +21,7 @@ _FOLDER_PLAN = "plan.md"
 _REPORTS = ("test-scenarios.md", "ralph-loop-log.md", "coverage-report.md", "summary.md")
 
 
-@dataclass(frozen=True)
-class PlanFile:
+class PlanFile(Value):
     home: Path  # holds the states' folders
     state: str
     file: Path

@@ -4,12 +4,12 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.agents.claude_pilot.markdown import LONGEST_LINE, MAX_LINES, outline
 from worktidy.agents.paths import branch_name, recorded_worktree
 from worktidy.core.errors import DamagedFile
+from worktidy.core.value import Value
 from worktidy.system.textfile import Document
 
 _HEADING = re.compile(r"worktree[ \t\xa0]{1,9}(?:info|metadata)", re.IGNORECASE)
@@ -25,8 +25,7 @@ _KEYS = {
 }
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Value):
     worktree: Path | None
     branch: str | None
     base: str | None

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from worktidy.agents.paths import branch_name, home, is_direct, real, recorded_p
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import Scalar, lookup, yaml_mapping
 from worktidy.core.errors import DamagedFile
+from worktidy.core.value import Value
 from worktidy.system import fs
 from worktidy.system.textfile import Document, read_parsed
 
@@ -26,8 +26,7 @@ _KEYS = {
 }
 
 
-@dataclass(frozen=True)
-class OrcProject:
+class OrcProject(Value):
     root: Path
     id: str | None  # None unless it is registered in the user's home
 
@@ -45,8 +44,7 @@ class OrcProject:
         return [folder for folder in (in_repository, *in_home) if is_direct(folder)]
 
 
-@dataclass(frozen=True)
-class OrcConfig:
+class OrcConfig(Value):
     folder: Path | None
     cleanup_on_complete: bool
     cleanup_on_fail: bool

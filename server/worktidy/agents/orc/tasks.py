@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.agents.orc.project import OrcProject
@@ -12,11 +12,11 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import Scalar, lookup, yaml_mapping
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.model import Anchor
+from worktidy.core.value import Value
 from worktidy.system.textfile import Document
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Value):
     id: str
     status: str | None  # None if its record cannot be read
     branches: tuple[str, ...] = ()
