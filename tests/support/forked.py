@@ -10,11 +10,12 @@ import pkgutil
 import sys
 import tempfile
 import traceback
+from unittest import mock
 
 import worktidy
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_LIBRARIES = ("cattrs", "filelock", "psutil", "rich.console", "rich.table", "yaml", "markdown_it", "tomllib")
+_LIBRARIES = ("cattrs", "filelock", "psutil", "rich.cells", "yaml", "markdown_it", "tomllib")
 
 
 def start_server():
@@ -23,7 +24,10 @@ def start_server():
     unwanted = ("worktidy.lsp", "worktidy.cli.picker", "worktidy.__main__")
     wanted = [name for name in own if not name.startswith(unwanted)]
     _CONTEXT.set_forkserver_preload([*wanted, *_LIBRARIES, __name__])
-    multiprocessing.forkserver.ensure_running()
+    # The server does not inherit sys.path, and says nothing of a module that it cannot find.
+    with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        multiprocessing.forkserver.ensure_running()
 
 
 def run(arguments, cwd):
