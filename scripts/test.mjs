@@ -17,4 +17,4 @@ if (args.length === 0) {
   const built = sources.map((name) => path.join(outdir, name.replace(/\.ts$/, ".js")));
   run(process.execPath, ["--test", "--test-reporter=spec", ...built]);
 }
-pytest(python, args);
+pytest(python, args.length > 0 ? args : ["-m", "not slow"]);

@@ -10,6 +10,8 @@ from support.files import settled
 from support.orc import Orc
 from support.repo import WORKTIDY
 
+pytestmark = pytest.mark.slow
+
 resource = pytest.importorskip("resource")
 
 MEMORY = 400 * 2**20

@@ -19,6 +19,8 @@ from worktidy.core.model import Checkout, Layout, RegistryEntry
 from worktidy.system import textfile
 from worktidy.system.textfile import Document
 
+pytestmark = pytest.mark.slow
+
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )

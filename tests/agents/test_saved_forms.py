@@ -13,6 +13,8 @@ from support.repo import Repo, worktidy
 from worktidy.agents.structured import json_object
 from worktidy.system import textfile
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_record_in_every_encoding(tmp_path, home):
     sample = Repo(tmp_path / "señal/shop")

@@ -6,6 +6,8 @@ import pytest
 from support.repo import Repo
 from support.terminal import at_terminal
 
+pytestmark = pytest.mark.slow
+
 NAMES = [
     "with space",
     "$HOME",

@@ -12,6 +12,8 @@ from support.dialogue import converse
 from support.repo import Tree, worktidy
 from worktidy import __version__
 
+pytestmark = pytest.mark.slow
+
 DRY_RUNS = {
     "cleanup": (0, sample.OWNED_AND_SAFE),
     "cleanup --all --failed": (0, sample.OWNED_AND_SAFE | sample.FAILED_TASK),

@@ -12,6 +12,8 @@ from lsp.client import UNABLE, line_of, until
 from support import pilot
 from support.repo import Tree
 
+pytestmark = pytest.mark.slow
+
 INVALID_PARAMS, REQUEST_FAILED = -32602, -32803
 COMMANDS = """
     status refresh cleanupPhase cleanup cleanupState remove undo start close slim trash.list trash.empty

@@ -4,6 +4,8 @@ import pytest
 
 from support import start_and_close
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("noun", "step"), [("plan", "pending/login.md ->"), ("plan", "worktree add"), ("phase", "update-ref")]

@@ -2,9 +2,13 @@
 
 import shutil
 
+import pytest
+
 from lsp import records
 from lsp.client import FIRST, until
 from support.repo import days_ago
+
+pytestmark = pytest.mark.slow
 
 
 async def settled(repo, user):

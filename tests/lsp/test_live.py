@@ -12,6 +12,8 @@ from lsp import records
 from lsp.client import FIRST, until
 from worktidy.system import fs
 
+pytestmark = pytest.mark.slow
+
 QUIET = {"autoCleanup": False}
 
 

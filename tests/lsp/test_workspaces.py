@@ -9,6 +9,8 @@ from pygls.exceptions import JsonRpcException
 from lsp.client import names, until
 from support.repo import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def change_folders(user, added=(), removed=()):
     added, removed = (

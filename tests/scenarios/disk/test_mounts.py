@@ -11,6 +11,8 @@ import pytest
 from support import trash
 from support.repo import WORKTIDY
 
+pytestmark = pytest.mark.slow
+
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
 
 

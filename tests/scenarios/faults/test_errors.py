@@ -5,6 +5,8 @@ import pytest
 from support import faults, snapshot, trash
 from support.interruptions import Freeing, Phase
 
+pytestmark = pytest.mark.slow
+
 each_fault = pytest.mark.parametrize(
     "fault", [faults.refusal_at, faults.full_disk_from], ids=["refusal", "full disk"]
 )

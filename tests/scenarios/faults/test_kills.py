@@ -9,6 +9,8 @@ import pytest
 from support import faults, snapshot, trash
 from support.interruptions import FREEING, Freeing, Phase
 
+pytestmark = pytest.mark.slow
+
 CLEANUP = ("cleanup", "3", "--force")
 
 

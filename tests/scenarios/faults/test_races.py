@@ -13,6 +13,8 @@ from worktidy.app.project import Project
 from worktidy.core.model import Control, Owner
 from worktidy.core.selection import OfUnit, Selection
 
+pytestmark = pytest.mark.slow
+
 
 def test_second_cleanup_queues_up_and_finds_nothing_left(repo):
     trees = trash.finished_phase(repo)

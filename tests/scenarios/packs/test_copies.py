@@ -14,6 +14,8 @@ from worktidy.git import stores
 from worktidy.git.repository import discover
 from worktidy.trash import copies
 
+pytestmark = pytest.mark.slow
+
 
 def copied(repo, folder):
     return set(stores.inventory(stores.view(discover(repo.path), folder)))

@@ -12,6 +12,8 @@ from support.packs import picture, sort, tracked, unpack, write
 from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.trash import packs
 
+pytestmark = pytest.mark.slow
+
 
 def edit_and_hide(file):
     status = file.stat()

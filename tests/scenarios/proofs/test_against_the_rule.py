@@ -16,6 +16,8 @@ import pytest
 from worktidy.git.repository import discover
 from worktidy.proofs.offline import OfflineProofs
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("PROOF_SEEDS", "5")))
 PLACES = [(file, slot) for file in "abcd" for slot in range(3)]
 

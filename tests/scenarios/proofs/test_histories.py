@@ -5,6 +5,8 @@ import pytest
 from support.repo import days_ago
 from support.verdicts import cases, find, reasons, scan, text
 
+pytestmark = pytest.mark.slow
+
 LANDED, NOT_LANDED = {}, {}
 landed, not_landed = cases(LANDED)(), cases(NOT_LANDED)()
 

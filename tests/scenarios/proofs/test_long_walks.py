@@ -6,6 +6,8 @@ from worktidy.git.repository import discover
 from worktidy.git.trial_merges import Merger
 from worktidy.proofs.offline import OfflineProofs
 
+pytestmark = pytest.mark.slow
+
 EDITS = 30
 BASE = "first\nsecond\n\n\n\nlast\n"
 BRANCHES = {

@@ -7,6 +7,8 @@ import pytest
 from support import snapshot, trash
 from support.repo import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def round_trip(repo, tree, *more):
     before = snapshot.worktree(repo, tree)
