@@ -101,3 +101,16 @@ def test_a_status_with_little_to_show_says_why(home, run, finished):
     assert "skipped 1 repository" in run("status", "--everywhere").out
     assert "--everywhere also" in run("status", "--under", ".codex/worktrees").err
     assert "`worktidy status --everywhere`" in run("--everywhere").err
+
+
+def test_names_in_settings_are_matched_in_an_ascii_locale(home, run):
+    repo = Repo.create(home / "café/shop")
+    repo.worktree("crème", merged="merge")
+    config = home / ".config/worktidy/config.toml"
+    config.parent.mkdir(parents=True)
+    config.write_text('roots = ["~/café"]\nprotect = ["crème"]\n', encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    (status,) = run("status", "--everywhere", "--json", env=ascii_only).json["repositories"]
+
+    assert {item["verdict"] for item in status["items"]} == {"protected"}

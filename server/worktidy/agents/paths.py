@@ -1,8 +1,6 @@
 """Paths that records name, and the bounds on what a record may point at."""
 
-import contextlib
 import os
-import sys
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile
@@ -11,18 +9,10 @@ from worktidy.system import fs
 _LONGEST_PATH = 4096
 
 
-def as_name(text: str) -> str:
-    """A record's text as Python spells names. In an ASCII locale, those hold the bytes of their UTF-8."""
-    if sys.getfilesystemencoding() == "ascii":
-        with contextlib.suppress(UnicodeError):
-            return os.fsdecode(text.encode("utf-8", "surrogateescape"))
-    return text
-
-
 def is_path(text: str) -> bool:
     """Whether the file system could hold such a name."""
     try:
-        return 0 < len(os.fsencode(as_name(text))) <= _LONGEST_PATH and "\0" not in text
+        return 0 < len(os.fsencode(fs.as_name(text))) <= _LONGEST_PATH and "\0" not in text
     except UnicodeError:
         return False
 
@@ -31,7 +21,7 @@ def recorded_path(text: str, root: Path) -> Path | None:
     """The place that a record means: absolute, relative to the main checkout, or under `~`."""
     if not is_path(text):
         return None
-    text = as_name(text)
+    text = fs.as_name(text)
     return fs.canonical(root / (os.path.expanduser(text) if text.startswith(("~/", "~\\")) else text))
 
 
@@ -42,7 +32,7 @@ def recorded_worktree(text: str, root: Path) -> Path | None:
 
 
 def branch_name(text: str) -> str | None:
-    return as_name(text).strip().removeprefix("refs/heads/") or None
+    return fs.as_name(text).strip().removeprefix("refs/heads/") or None
 
 
 def real(path: Path) -> Path:

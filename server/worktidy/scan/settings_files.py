@@ -13,7 +13,7 @@ import platformdirs
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.settings import Settings
 from worktidy.scan.files.rules import is_catch_all
-from worktidy.system import textfile
+from worktidy.system import fs, textfile
 
 _ALL_KEYS = tuple(field.name for field in fields(Settings) if field.name != "repository_litter")
 # A repository may come from a stranger, so it cannot turn on or hasten what is automatic.
@@ -87,14 +87,15 @@ def _with_values(settings: Settings, values: Mapping[str, Any], allowed: tuple[s
             patterns = [value] if isinstance(value, str) else value
             valid = isinstance(patterns, list | tuple) and all(isinstance(p, str) for p in patterns)
             _require(valid, key, "a list of patterns", value)
-            value = (*getattr(settings, key), *patterns)
+            value = (*getattr(settings, key), *map(fs.as_name, patterns))
         elif key == "roots":
             is_list = isinstance(value, list) and all(isinstance(p, str) and "\0" not in p for p in value)
             valid = is_list and all(os.path.isabs(os.path.expanduser(folder)) for folder in value)
             _require(valid, key, "a list of folders, each absolute or starting with ~", value)
-            value = tuple(value)
+            value = tuple(map(fs.as_name, value))
         elif key == "target_branch":
             _require(isinstance(value, str), key, "a branch name", value)
+            value = fs.as_name(value)
         elif key == "auto_cleanup":
             _require(isinstance(value, bool), key, "true or false", value)
         else:

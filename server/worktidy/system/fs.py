@@ -4,10 +4,19 @@ import contextlib
 import itertools
 import os
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 Stamp = tuple[int, int, int] | None
+
+
+def as_name(text: str) -> str:
+    """Text from a file as Python spells names. In an ASCII locale, those hold the bytes of their UTF-8."""
+    if sys.getfilesystemencoding() == "ascii":
+        with contextlib.suppress(UnicodeError):
+            return os.fsdecode(text.encode("utf-8", "surrogateescape"))
+    return text
 
 
 def canonical(path: Path) -> Path:
