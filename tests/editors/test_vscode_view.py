@@ -6,13 +6,14 @@ from urllib.parse import unquote
 from playwright.sync_api import expect
 
 from editors.workbench import PATIENCE_MS, retried
+from support.trash import with_modules
 
 
 def test_inspect_remove_restore_and_free_space(vscode, repo):
     one, two, dirty = (
         repo.worktree(f"shop-p3-0{n}", f"phase/3/plan-0{n}", phase=3, merged="squash") for n in "123"
     )
-    one.write("node_modules/big.js", "x" * 2_000_000)
+    with_modules(one, 2_000_000)
     notes = dirty.write("notes.md", "only-here\n")
     code = vscode(repo.path)
     code.expect_warnings(3)
@@ -51,13 +52,13 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     code.screenshot("free-space")
     code.choice("Pack the trash, and slim finished worktrees").click()
     expect(code.dialog).to_contain_text("cannot be undone")
-    code.press("Delete for good")
+    code.press("Free the space")
     expect(operation).to_contain_text("kB")
 
     code.act(operation, "Restore", code.trash.get_by_text("The trash is empty"))
     code.expect_warnings(3)
     assert (one.path / "shop-p3-01.txt").exists()
-    assert not (one.path / "node_modules").exists()
+    assert not (one.path / "node_modules/left-pad/index.js").exists()
 
     code.act(code.row("phase 3"), "Clean up", code.dialog)
     code.press("Remove")
