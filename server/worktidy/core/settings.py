@@ -13,4 +13,7 @@ class Settings:
     trash_days: float = 7
     auto_cleanup: bool | None = None
     roots: tuple[str, ...] | None = None  # None for the usual folders
+    fetch: bool = False
+    pull_requests: bool = False
+    before_remove: str | None = None  # a shell command
     repository_litter: tuple[str, ...] = ()  # `litter` from .worktidy.toml or an editor: it has less say

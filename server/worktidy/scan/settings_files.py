@@ -18,6 +18,9 @@ from worktidy.system import fs, textfile
 _ALL_KEYS = tuple(field.name for field in fields(Settings) if field.name != "repository_litter")
 # A repository may come from a stranger, so it cannot turn on or hasten what is automatic.
 _REPOSITORY_KEYS = ("target_branch", "idle_days", "protect", "litter")
+# These reach the network or run a command. An editor does not say whether a value is the user's or a
+# workspace's, so they count only if whoever started the server, and so runs code already, vouches for it.
+_USERS_KEYS = ("fetch", "pull_requests", "before_remove")
 
 
 class _BadSetting(Exception):
@@ -41,7 +44,8 @@ def load(root: Path, editor: Mapping[str, Any]) -> Settings:
     own = _with_file(Settings(), user_file, _ALL_KEYS)
     # An editor's `litter` may come from the repository's workspace settings, so it has no more say.
     settings = replace(own, litter=())
-    editor = {key: value for key, value in editor.items() if key != "roots"}
+    barred = ("roots", *(() if os.environ.get("WORKTIDY_TRUST_EDITOR") == "1" else _USERS_KEYS))
+    editor = {key: value for key, value in editor.items() if key not in barred}
     try:
         settings = _with_values(settings, {k: v for k, v in editor.items() if k in _ALL_KEYS}, _ALL_KEYS)
     except _BadSetting as error:
@@ -96,7 +100,10 @@ def _with_values(settings: Settings, values: Mapping[str, Any], allowed: tuple[s
         elif key == "target_branch":
             _require(isinstance(value, str), key, "a branch name", value)
             value = fs.as_name(value)
-        elif key == "auto_cleanup":
+        elif key == "before_remove":
+            _require(isinstance(value, str) and "\0" not in value, key, "a command, as one string", value)
+            value = fs.as_name(value)
+        elif key in ("auto_cleanup", "fetch", "pull_requests"):
             _require(isinstance(value, bool), key, "true or false", value)
         else:
             valid = type(value) in (int, float) and 0 <= value <= math.inf
