@@ -49,7 +49,9 @@ class NearbyFolders:
         """For worktrees that seem deleted: one level deeper, and wherever somebody stands."""
         self.include(child.path for folder in nearby for child in fs.children(folder) if child.name in names)
         occupied = (self._repository.found_from, *map(Path, processes.working_folders()))
-        self.include(folder for place in occupied for folder in (place, *place.parents))
+        around = {folder for place in occupied for folder in (place, *place.parents)}
+        # So far away, the same name is no sign: it may be the stray of any deleted repository.
+        self.include(f for f in around if fs.inside(worktrees.entry_of(f) or f, self._repository.git_dir))
 
     def include(self, folders: Iterable[Path | str]) -> None:
         for folder in sorted({os.fspath(folder) for folder in folders} - self._seen):

@@ -41,6 +41,14 @@ def test_a_worktree_that_was_moved_further_away_is_found(repo, tmp_path, sleeper
     assert verdict(find(run.json["kept"], tree)) == ("protected", "moved")
 
 
+def test_a_distant_stray_of_the_same_name_is_not_taken_for_it(repo, tmp_path, sleeper):
+    tree = finished(repo)
+    shutil.rmtree(tree.path)
+    stray = Tree(tmp_path).write("far/away/done/.git", f"gitdir: {tmp_path}/deleted/.git/worktrees/done\n")
+    sleeper(stray.parent)
+    assert repo.item(tree)["verdict"] == "safe"
+
+
 def test_a_moved_worktree_comes_with_its_repair(repo):
     tree = finished(repo)
     moved = tree.path.rename(tree.path.with_name("elsewhere"))
