@@ -29,7 +29,7 @@ QUIET = {
     "extensions.autoUpdate": False,
     "extensions.ignoreRecommendations": True,
     "files.autoSave": "off",
-    "git.enabled": False,
+    "git.openRepositoryInParentFolders": "never",
     "json.schemaDownload.enable": False,
     "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
