@@ -2,51 +2,47 @@
 import * as vscode from "vscode";
 
 import { showFailure } from "./failure";
-import type { LossDocuments } from "./loss";
+import { openFolder } from "./offers";
 import { pickMany, pickOne, pickRoot } from "./pickers";
-import { Command, type Item } from "./protocol";
-import { type Row, verdictIcon } from "./rows";
+import { Command, type Row } from "./protocol";
+import { type Node, rowIcon, type Subject } from "./rows";
 import type { Session } from "./session";
-import { dotted } from "./text";
+import { age, dotted, size } from "./text";
 
-/** From a view, a command gets the clicked row and the selection. From the palette it gets neither. */
-type Handler = (row?: Row, selection?: Row[]) => Promise<unknown>;
-type Subject = { root: string; item: Item };
+/** From a row, a command gets that row and the selection. From the palette it gets neither. */
+type Handler = (node?: Node, selection?: Node[]) => Promise<unknown>;
 
-export function registerCommands(session: Session, losses: LossDocuments): vscode.Disposable {
-  const inRepository =
-    (title: string, command: Command): Handler =>
-    async (row) => {
-      const root = row?.root ?? (await pickRoot(title, session.repositories));
-      if (root) await session.execute(command, { root });
-    };
+export function registerCommands(session: Session): vscode.Disposable {
+  const cleanUp: Handler = (node, selection) => remove(session, selected(node, selection), true);
+  const refresh = () =>
+    Promise.all(session.repositories.map(({ root }) => session.execute(Command.refresh, { root })));
 
+  // A view's title button gets the row that was clicked last, so those commands take no argument.
   const jobs: Record<string, Handler> = {
     cleanupPhase: () => cleanupPhase(session),
-    cleanupAll: inRepository("Clean up all", Command.cleanup),
-    cleanupState: inRepository("Clean up state", Command.cleanupState),
-    undo: inRepository("Undo last cleanup", Command.undo),
-    remove: (row, selection) =>
-      row ? remove(session, selected(row, selection), false) : pickAndRemove(session),
-    forceRemove: (row, selection) => remove(session, selected(row, selection), true),
-    close: (row) => close(session, row),
+    cleanupAll: () => cleanupAll(session),
+    undo: () => undo(session),
     start: () => start(session),
     freeSpace: () => freeSpace(session),
-    refresh: () =>
-      Promise.all(session.repositories.map(({ root }) => session.execute(Command.refresh, { root }))),
-    cleanupGroup: async (row) =>
-      row?.group && session.execute(Command.cleanup, { root: row.root, owner: row.group.owner }),
-    restore: async (row) =>
-      row?.operation && session.execute(Command.undo, { root: row.root, operation: row.operation.id }),
-    deleteForGood: async (row) =>
-      row?.operation &&
-      session.execute(Command.trashEmpty, { root: row.root, operation: row.operation.id, force: true }),
-    showLoss: async (row) => row?.item && losses.show(row.root, row.item),
-    open: async (row) =>
-      row?.item?.path &&
-      vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(row.item.path), {
-        forceNewWindow: true,
-      }),
+    refresh,
+    checkAgain: refresh,
+    cleanupState: async (node) => {
+      const root = node?.root ?? (await pickRoot("Clean up state", session.repositories));
+      if (root) await session.execute(Command.cleanupState, { root });
+    },
+    cleanupGroup: cleanUp,
+    choose: (node, selection) => pickAndRemove(session, "Remove", selected(node, selection)),
+    remove: (node, selection) => removeSelection(session, node, selection, "remove"),
+    forceRemove: (node, selection) => removeSelection(session, node, selection, "forceRemove"),
+    archive: (node, selection) => archive(session, node, selection),
+    close: (node) => close(session, node),
+    open: async (node) => node?.row?.path && openFolder(node.row.path),
+    restore: async (node) =>
+      node?.operation &&
+      session.execute(Command.undo, { root: node.root, operation: node.operation.id, only: node.trashed?.id }),
+    deleteForGood: async (node) =>
+      node?.operation &&
+      session.execute(Command.trashEmpty, { root: node.root, operation: node.operation.id, force: true }),
   };
 
   // The server's own commands take the names without "ui".
@@ -54,7 +50,7 @@ export function registerCommands(session: Session, losses: LossDocuments): vscod
     vscode.commands.registerCommand(`worktidy.ui.${name}`, handler);
   return vscode.Disposable.from(
     ...Object.entries(jobs).map(([name, job]) =>
-      register(name, async (row, selection) => (await isReady(session)) && job(row, selection)),
+      register(name, async (node, selection) => (await isReady(session)) && job(node, selection)),
     ),
     register("showLog", () => showLog(session)),
     register("restart", () => restart(session)),
@@ -73,29 +69,90 @@ function tell(message: string): void {
 }
 
 /** A click outside the selection means only the clicked row. Rows are missing while the view is redrawn. */
-function selected(row?: Row, selection: (Row | undefined)[] = []): Subject[] {
-  const rows = row && selection.some((each) => each?.id === row.id) ? selection : [row];
-  return rows.flatMap((each) => (each?.item ? [{ root: each.root, item: each.item }] : []));
+function selectedNodes(node?: Node, selection: (Node | undefined)[] = []): Node[] {
+  const nodes = node && selection.some((each) => each?.id === node.id) ? selection : [node];
+  return nodes.filter((each) => each !== undefined);
 }
 
-/** Picker rows for the items that offer one of these actions. */
-function offering(
-  { repositories }: Session,
-  ...actions: Item["actions"]
-): (Subject & vscode.QuickPickItem)[] {
-  return repositories.flatMap(({ root, name, groups }) =>
-    groups.flatMap((group) =>
-      group.items
-        .filter((item) => actions.some((action) => item.actions.includes(action)))
-        .map((item) => ({
-          root,
-          item,
-          label: item.name,
-          description: dotted(repositories.length > 1 && name, item.kind, group.label, item.reason),
-          iconPath: verdictIcon(item),
-        })),
-    ),
+function selected(node?: Node, selection?: Node[]): Subject[] {
+  return distinct(selectedNodes(node, selection).flatMap((each) => each.subjects?.() ?? []));
+}
+
+function distinct(subjects: Subject[]): Subject[] {
+  return [...new Map(subjects.map((subject) => [subject.row.ticket, subject])).values()];
+}
+
+function everything({ repositories }: Session): Subject[] {
+  return repositories.flatMap(({ root, rows }) => rows.map((row) => ({ root, row })));
+}
+
+function offering(subjects: Subject[], ...actions: Row["actions"]): Subject[] {
+  return subjects.filter(({ row }) => actions.some((action) => row.actions.includes(action)));
+}
+
+/** Worktrees come before the many branches. */
+function choices({ repositories }: Session, subjects: Subject[]): (Subject & vscode.QuickPickItem)[] {
+  const names = new Map(repositories.length > 1 ? repositories.map(({ root, name }) => [root, name]) : []);
+  const rank = ({ row }: Subject) => 2 * Number(row.kind === "branch") + Number(!row.isReady);
+  return [...subjects]
+    .sort((one, other) => rank(one) - rank(other))
+    .map(({ root, row }) => ({
+      root,
+      row,
+      label: row.title,
+      description: dotted(names.get(root), row.name !== row.title && row.name, size(row.size), row.reason),
+      iconPath: rowIcon(row),
+      picked: row.isReady,
+    }));
+}
+
+async function remove(session: Session, subjects: Subject[], onlySafe = false): Promise<void> {
+  const rows = subjects.map(({ row }) => row.ticket);
+  if (rows.length > 0) await session.execute(Command.rowsRemove, { root: subjects[0]?.root, rows, onlySafe });
+}
+
+async function pickAndRemove(session: Session, title: string, subjects: Subject[]): Promise<void> {
+  if (subjects.length === 0) return tell("Nothing to clean.");
+  const removable = offering(subjects, "remove", "forceRemove");
+  // The server says why each one stays.
+  if (removable.length === 0) return remove(session, subjects, true);
+  const hint = "What is safe comes ticked. You will see the plan before anything goes.";
+  await remove(session, await pickMany(title, choices(session, removable), hint));
+}
+
+/** Force and "not finished" are never waived for a row that was only swept up in a selection. */
+async function removeSelection(
+  session: Session,
+  node: Node | undefined,
+  selection: Node[] | undefined,
+  action: "remove" | "forceRemove",
+): Promise<void> {
+  const subjects = node ? selected(node, selection) : everything(session);
+  const areAlike = subjects.every(({ row }) => row.isReady);
+  const isOneRow = subjects.length === 1 && offering(subjects, action).length === 1;
+  if (node && (areAlike || isOneRow)) await remove(session, subjects);
+  else await pickAndRemove(session, "Remove", subjects);
+}
+
+async function cleanupAll(session: Session): Promise<void> {
+  const all = everything(session);
+  const safe = all.filter(({ row }) => row.verdict === "safe");
+  if (safe.length === 0 && all.length > 0) await remove(session, all, true);
+  else await pickAndRemove(session, "Clean up all", safe);
+}
+
+async function archive(session: Session, node?: Node, selection?: Node[]): Promise<void> {
+  const meant = selectedNodes(node, selection).flatMap(({ section, subjects }) =>
+    (subjects?.() ?? []).filter(({ row }) => section?.action !== "archive" || row.verdict === "has-work"),
   );
+  let subjects = offering(node ? distinct(meant) : everything(session), "archive");
+  if (subjects.length === 0) return tell("Only a worktree or folder that is not in use can be archived.");
+  if (!node) {
+    const rows = choices(session, subjects).map((choice) => ({ ...choice, picked: false }));
+    subjects = await pickMany("Archive", rows, "Each is packed with all its work, and its branch stays.");
+  }
+  const rows = subjects.map(({ row }) => row.ticket);
+  if (rows.length > 0) await session.execute(Command.rowsArchive, { root: subjects[0]?.root, rows });
 }
 
 async function cleanupPhase(session: Session): Promise<void> {
@@ -116,45 +173,45 @@ async function cleanupPhase(session: Session): Promise<void> {
   if (picked) await session.execute(Command.cleanupPhase, { root: picked.root, phase: picked.phase });
 }
 
-async function pickAndRemove(session: Session): Promise<void> {
-  const rows = offering(session, "remove", "forceRemove");
-  if (rows.length === 0) return tell("There is nothing to remove.");
-  const picked = await pickMany("Remove", rows, "Tick what should go. You will see the plan before it does.");
-  await remove(
-    session,
-    picked,
-    picked.some(({ item }) => !item.actions.includes("remove")),
-  );
-}
-
-async function remove(session: Session, subjects: Subject[], force: boolean): Promise<void> {
-  for (const root of new Set(subjects.map((subject) => subject.root))) {
-    const ids = subjects.filter((subject) => subject.root === root).map(({ item }) => item.id);
-    await session.execute(Command.remove, { root, ids, force });
+/** Asks only if several repositories have something to restore, and then offers the newest first. */
+async function undo(session: Session): Promise<void> {
+  const rows = session.repositories
+    .flatMap(({ root, name, trash }) => {
+      const last = trash.find(({ automatic }) => !automatic);
+      return last ? [{ root, last, label: name, description: dotted(age(last.time), last.title) }] : [];
+    })
+    .sort((one, other) => other.last.time.localeCompare(one.last.time));
+  if (rows.length < 2) {
+    await session.execute(Command.undo, { root: (rows[0] ?? session.repositories[0])?.root });
+    return;
   }
+  const picked = await pickOne("Undo last cleanup", rows, "In which repository?");
+  if (picked) await session.execute(Command.undo, { root: picked.root, operation: picked.last.id });
 }
 
-async function close(session: Session, row?: Row): Promise<void> {
-  const rows = offering(session, "close");
+async function close(session: Session, node?: Node): Promise<void> {
+  const rows = choices(session, offering(everything(session), "close"));
   if (rows.length === 0) return tell("There is no worktree to close.");
   const picked =
-    row ?? (await pickOne("Close worktree", rows, "Which one should be squash-merged and cleaned up?"));
-  if (picked?.item) await session.execute(Command.close, { root: picked.root, subject: picked.item.path });
+    node ?? (await pickOne("Close worktree", rows, "Which one should be squash-merged and cleaned up?"));
+  if (picked?.row) await session.execute(Command.close, { root: picked.root, subject: picked.row.path });
 }
 
 async function start(session: Session): Promise<void> {
   const title = "Start worktree";
   const root = await pickRoot(title, session.repositories);
-  if (!root) return;
-  const kind = await pickOne(title, [
-    { label: "For a phase", description: "registered in gsd-ralph's registry", plan: false },
-    { label: "For the oldest pending plan", description: "recorded in claude-pilot's plan", plan: true },
+  const plans = session.repositories.find((each) => each.root === root)?.plans;
+  if (!plans) return;
+  const way = await pickOne<vscode.QuickPickItem & { file?: string; inPhase?: boolean }>(title, [
+    ...plans.map(({ title, file }) => ({ label: title, description: "a pending plan", file })),
+    { label: "For a phase", description: "registered in gsd-ralph's registry", inPhase: true },
+    { label: "For something else", description: "a worktree and a branch, beside the repository" },
   ]);
-  if (!kind) return;
-  if (kind.plan) return session.execute(Command.start, { root, plan: true });
-  const phase = (await vscode.window.showInputBox({ title, prompt: "The phase, such as 3 or 3.1" }))?.trim();
-  const name =
-    phase && (await vscode.window.showInputBox({ title, prompt: "A name, such as login" }))?.trim();
+  if (!way) return;
+  if (way.file) return void (await session.execute(Command.start, { root, plan: true, file: way.file }));
+  const ask = async (prompt: string) => (await vscode.window.showInputBox({ title, prompt }))?.trim();
+  const phase = way.inPhase ? await ask("The phase, such as 3 or 3.1") : undefined;
+  const name = (phase || !way.inPhase) && (await ask("A name, such as login"));
   if (name) await session.execute(Command.start, { root, phase, name });
 }
 

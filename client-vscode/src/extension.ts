@@ -1,8 +1,10 @@
 import * as vscode from "vscode";
 
 import { registerCommands } from "./commands";
+import { registerDetails } from "./details";
+import { Documents } from "./documents";
+import { offerExclusion } from "./exclusion";
 import { reportMissingPython } from "./failure";
-import { LossDocuments } from "./loss";
 import { Session } from "./session";
 import { reportUnsaved } from "./unsaved";
 import { registerViews } from "./views";
@@ -13,12 +15,14 @@ let running: Session | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Worktidy", { log: true });
   const session = (running = new Session(context.asAbsolutePath("server/launch.py"), log));
-  const losses = new LossDocuments(session);
+  const documents = new Documents();
   context.subscriptions.push(
     log,
-    losses.register(),
-    registerViews(session),
-    registerCommands(session, losses),
+    documents.register(),
+    registerDetails(session, documents),
+    registerViews(session, documents, context.workspaceState),
+    registerCommands(session),
+    offerExclusion(session, context.workspaceState),
     reportUnsaved(session),
     reportMissingPython(session, context.globalState),
     vscode.workspace.onDidChangeConfiguration((event) => {

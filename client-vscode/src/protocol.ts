@@ -18,6 +18,8 @@ export const Command = {
   cleanupState: "worktidy.cleanupState",
   remove: "worktidy.remove",
   archive: "worktidy.archive",
+  rowsRemove: "worktidy.rows.remove",
+  rowsArchive: "worktidy.rows.archive",
   undo: "worktidy.undo",
   start: "worktidy.start",
   close: "worktidy.close",
@@ -47,6 +49,8 @@ export interface ConfirmParams {
   details: string | null;
   actions: { id: string; title: string }[];
   choices: { id: string; label: string; description: string; picked: boolean }[] | null;
+  atRisk: { root: string; id: string; title: string }[];
+  isFinal: boolean;
 }
 
 export type ConfirmResult = { action: string; choices?: string[] } | null;
@@ -60,9 +64,43 @@ export interface Repository {
   name: string;
   cleanable: number;
   summary: string;
+  isElsewhere: boolean;
+  rows: Row[];
+  byAction: Section[];
+  byOwner: Section[];
   groups: Group[];
+  plans: { file: string; title: string }[];
+  nests: string[];
   trash: Operation[];
   problems: { path: string; line: number | null; message: string }[];
+}
+
+export interface Row {
+  id: string;
+  ticket: string;
+  title: string;
+  name: string;
+  kind: "worktree" | "branch" | "folder" | "state";
+  verdict: "safe" | "has-work" | "active" | "in-use" | "protected";
+  reason: string;
+  path: string | null;
+  size: number | null;
+  touched: string | null;
+  tooltip: string;
+  isReady: boolean;
+  actions: ("remove" | "forceRemove" | "archive" | "open" | "close")[];
+}
+
+export interface Section {
+  id: string;
+  kind: "ready" | "needsALook" | "inUse" | "owner" | "unit" | "branches";
+  label: string;
+  count: number;
+  size: number | null;
+  tally: string;
+  action: "cleanup" | "cleanupState" | "archive" | "choose" | "refresh";
+  isOpen: boolean;
+  children: (Section | string)[];
 }
 
 export interface Group {
@@ -97,4 +135,26 @@ export interface Operation {
   automatic: boolean;
   held: number | null;
   items: { id: string; kind: string; name: string }[];
+  rows: TrashRow[];
+}
+
+export interface TrashRow {
+  id: string;
+  title: string;
+  name: string;
+  kind: "worktree" | "branch" | "folder" | "state";
+  work: string | null;
+  stage: "trashed" | "packed" | "archived";
+  hasFiles: boolean;
+}
+
+export interface Loss {
+  text: string;
+  changes: { layer: string; name: string; before: string | null; after: string | null }[];
+}
+
+export interface Button {
+  title: string;
+  commands: { command: string; argument: object }[];
+  folder: string | null;
 }

@@ -1,155 +1,157 @@
-// Turns the inventory into the rows of the two views.
+// Turns the inventory into the nodes of the Orphaned Worktrees view.
 import path from "node:path";
 import * as vscode from "vscode";
 
-import type { Group, Item, Operation, Repository } from "./protocol";
-import { age, count, dotted, size } from "./text";
+import type { Operation, Repository, Row, Section, TrashRow } from "./protocol";
+import { age, dotted, size } from "./text";
 
-/** What a row stands for. Commands get the row as their argument. */
-export interface Row extends vscode.TreeItem {
+export type Subject = { root: string; row: Row };
+
+/** A line of either view, and what it stands for. Commands get it as their argument. */
+export interface Node extends vscode.TreeItem {
   root: string;
-  group?: Group;
-  item?: Item;
+  row?: Row;
+  section?: Section;
   operation?: Operation;
-  /** Built on demand, since a group may hold thousands of branches. */
-  children?: () => Row[];
+  trashed?: TrashRow;
+  /** All the rows at or below it. */
+  subjects?: () => Subject[];
+  /** Built on demand, since a section may hold thousands of branches. */
+  children?: () => Node[] | Promise<Node[]>;
 }
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
-const MOST_ROWS_EXPANDED = 30;
-
-const VERDICTS: Record<Item["verdict"], { icon: string; color: string; words: string }> = {
-  safe: { icon: "pass", color: "charts.green", words: "safe to remove" },
-  "has-work": { icon: "warning", color: "problemsWarningIcon.foreground", words: "holds work" },
-  active: { icon: "circle-large-outline", color: "descriptionForeground", words: "active" },
-  "in-use": { icon: "play-circle", color: "problemsInfoIcon.foreground", words: "in use" },
-  protected: { icon: "lock", color: "descriptionForeground", words: "protected" },
+const MOST_REPOSITORIES_EXPANDED = 3;
+const MARK_SCHEME = "worktidy-work";
+/** A mark at the right edge is never cut off, and needs no eye for colour. */
+export const HOLDS_WORK = vscode.Uri.from({ scheme: MARK_SCHEME, path: "/" });
+export const workMarks: vscode.FileDecorationProvider = {
+  provideFileDecoration: ({ scheme }) => (scheme === MARK_SCHEME ? { badge: "!", tooltip: "Holds work" } : undefined),
 };
-const KIND_ICONS: Record<string, string> = {
+
+const VERDICTS: Record<Row["verdict"], { color: string; words: string }> = {
+  safe: { color: "charts.green", words: "safe to remove" },
+  "has-work": { color: "problemsWarningIcon.foreground", words: "holds work" },
+  active: { color: "descriptionForeground", words: "active" },
+  "in-use": { color: "problemsInfoIcon.foreground", words: "in use" },
+  protected: { color: "descriptionForeground", words: "protected" },
+};
+const KIND_ICONS: Record<Row["kind"], string> = {
   worktree: "root-folder",
   branch: "git-branch",
   folder: "folder",
+  state: "files",
+};
+const SECTION_ICONS: Record<Section["kind"], [string, Row["verdict"]?]> = {
+  ready: ["pass", "safe"],
+  needsALook: ["warning", "has-work"],
+  inUse: ["play-circle", "in-use"],
+  owner: ["hubot"],
+  unit: ["layers"],
+  branches: ["git-branch"],
 };
 
-export function verdictIcon({ verdict }: Item): vscode.ThemeIcon {
-  return new vscode.ThemeIcon(VERDICTS[verdict].icon, new vscode.ThemeColor(VERDICTS[verdict].color));
+export function rowIcon({ kind, verdict }: { kind: Row["kind"]; verdict?: Row["verdict"] }): vscode.ThemeIcon {
+  return icon(KIND_ICONS[kind], verdict);
 }
 
-export function inventoryRows(repositories: Repository[]): Row[] {
+function icon(name: string, verdict?: Row["verdict"]): vscode.ThemeIcon {
+  return new vscode.ThemeIcon(name, verdict && new vscode.ThemeColor(VERDICTS[verdict].color));
+}
+
+export function inventoryNodes(repositories: Repository[], byOwner: boolean): Node[] {
   return byRepository(
     repositories,
-    ({ root, problems, groups }) => [
-      ...problems.map((problem) => problemRow(root, problem)),
-      ...groups.map((group) => groupRow(root, group)),
-    ],
-    ({ summary }) => summary,
+    (repository) => {
+      const { root, problems } = repository;
+      const rows = new Map(repository.rows.map((row) => [row.id, row]));
+      const sections = byOwner ? repository.byOwner : repository.byAction;
+      return [
+        ...problems.map((problem) => problemNode(root, problem)),
+        ...sections.map((section) => sectionNode(root, section, rows)),
+      ];
+    },
+    ({ root, rows, summary }) => ({
+      description: dotted(size(rows.reduce((sum, row) => sum + (row.size ?? 0), 0) || null), summary),
+      contextValue: rows.some((row) => row.isReady) ? "section cleanup" : "section",
+      subjects: () => rows.map((row) => ({ root, row })),
+    }),
   );
 }
 
-export function trashRows(repositories: Repository[]): Row[] {
-  return byRepository(
-    repositories,
-    ({ root, trash }) => trash.map((operation) => operationRow(root, operation)),
-    ({ trash }) => count(trash.length, "cleanup"),
-  );
-}
-
-function byRepository(
+export function byRepository(
   repositories: Repository[],
-  rowsOf: (repository: Repository) => Row[],
-  describe: (repository: Repository) => string,
-): Row[] {
-  if (repositories.length === 1) return repositories.flatMap(rowsOf);
-  return repositories
-    .map((repository) => ({
-      root: repository.root,
-      id: repository.root,
-      label: repository.name,
-      description: describe(repository),
-      tooltip: repository.root,
-      iconPath: new vscode.ThemeIcon("repo"),
-      collapsibleState: Expanded,
-      children: () => rowsOf(repository),
-    }))
-    .filter((row) => row.children().length > 0);
+  nodesOf: (repository: Repository) => Node[],
+  describe: (repository: Repository) => Partial<Node>,
+): Node[] {
+  if (repositories.length === 1) return repositories.flatMap(nodesOf);
+  const listed = repositories.filter((repository) => nodesOf(repository).length > 0);
+  return listed.map((repository) => ({
+    root: repository.root,
+    id: repository.root,
+    label: repository.name,
+    tooltip: repository.root,
+    iconPath: new vscode.ThemeIcon("repo"),
+    collapsibleState: listed.length <= MOST_REPOSITORIES_EXPANDED ? Expanded : Collapsed,
+    children: () => nodesOf(repository),
+    ...describe(repository),
+  }));
 }
 
-function problemRow(root: string, problem: Repository["problems"][number]): Row {
+function problemNode(root: string, problem: Repository["problems"][number]): Node {
+  const line = (problem.line ?? 1) - 1;
+  const options = { selection: new vscode.Range(line, 0, line, 0) };
   return {
     root,
     label: path.basename(problem.path),
     description: problem.message,
     tooltip: `${problem.path}\n${problem.message}`,
     iconPath: new vscode.ThemeIcon("error", new vscode.ThemeColor("problemsErrorIcon.foreground")),
-    command: reveal(problem.path, problem.line),
+    command: { command: "vscode.open", title: "Open", arguments: [vscode.Uri.file(problem.path), options] },
   };
 }
 
-function groupRow(root: string, group: Group): Row {
-  const finished = group.items.some(({ verdict }) => verdict === "safe" || verdict === "has-work");
+function sectionNode(root: string, section: Section, rows: Map<string, Row>): Node {
+  const rowsIn = (child: Section | string): Row[] =>
+    typeof child === "string" ? [rows.get(child) ?? []].flat() : child.children.flatMap(rowsIn);
+  const amount = section.kind !== "branches" && section.count.toLocaleString("en");
   return {
     root,
-    group,
-    id: JSON.stringify([root, group.id]),
-    label: group.label,
-    description: dotted(group.description, group.owner?.harness),
-    tooltip: dotted(group.label, group.description, group.owner?.harness),
-    iconPath: new vscode.ThemeIcon(group.owner ? "hubot" : "question"),
-    contextValue: words(group.actions),
-    collapsibleState: finished && group.items.length <= MOST_ROWS_EXPANDED ? Expanded : Collapsed,
-    children: () => group.items.map((item) => itemRow(root, group, item)),
+    section,
+    id: JSON.stringify([root, section.id]),
+    label: section.label,
+    description: dotted(amount, size(section.size), ["unit", "owner"].includes(section.kind) && section.tally),
+    tooltip: `${section.label}\n${section.tally}`,
+    iconPath: icon(...SECTION_ICONS[section.kind]),
+    // The menus in package.json match whole words of this.
+    contextValue: `section ${section.action}`,
+    collapsibleState: section.isOpen ? Expanded : Collapsed,
+    subjects: () => rowsIn(section).map((row) => ({ root, row })),
+    children: () =>
+      section.children.flatMap((child) =>
+        typeof child === "string" ? rowsIn(child).map((row) => rowNode(root, row)) : sectionNode(root, child, rows),
+      ),
   };
 }
 
-function itemRow(root: string, group: Group, item: Item): Row {
-  const measures = dotted(age(item.touched), size(item.size));
+function rowNode(root: string, row: Row): Node {
+  const measures = dotted(size(row.size), age(row.touched));
   // A side bar cuts off the end. What may go leads with its size, and what stays with the reason why.
-  const facts = item.verdict === "safe" ? [measures, item.reason] : [item.reason, measures];
-  const description = dotted((item.kind === "branch" || item.kind === "folder") && item.kind, ...facts);
+  const facts = row.verdict === "safe" ? [measures, row.reason] : [row.reason, measures];
+  const description = dotted(...facts, row.name !== row.title && row.name);
   return {
     root,
-    item,
-    id: JSON.stringify([root, group.id, item.id]),
-    label: item.name,
+    row,
+    id: JSON.stringify([root, "row", row.id]),
+    label: row.title,
     description,
     // Its columns are padded for a fixed-width font.
-    tooltip: item.tooltip.replace(/^([\w ]+:) +/gm, "$1 "),
-    iconPath: verdictIcon(item),
-    accessibilityInformation: { label: `${item.name}, ${VERDICTS[item.verdict].words}, ${description}` },
-    contextValue: words(item.actions),
-    command: item.anchor ? reveal(item.anchor.path, item.anchor.line) : undefined,
+    tooltip: row.tooltip.replace(/^([\w ]+:) +/gm, "$1 "),
+    iconPath: rowIcon(row),
+    resourceUri: row.verdict === "has-work" ? HOLDS_WORK : undefined,
+    accessibilityInformation: { label: `${row.title}, ${VERDICTS[row.verdict].words}, ${row.kind}, ${description}` },
+    contextValue: ["row", ...row.actions].join(" "),
+    subjects: () => [{ root, row }],
+    command: { command: "worktidy.ui.show", title: "Show", arguments: [{ root, id: row.id }, true] },
   };
-}
-
-function operationRow(root: string, operation: Operation): Row {
-  const { id, title, time, held, automatic, items } = operation;
-  return {
-    root,
-    operation,
-    id: JSON.stringify([root, id]),
-    label: title,
-    description: dotted(count(items.length, "item"), age(time), size(held), automatic && "automatic"),
-    tooltip: `${title}\n${new Date(time).toLocaleString()}`,
-    iconPath: new vscode.ThemeIcon("history"),
-    contextValue: words(["operation"]),
-    collapsibleState: Collapsed,
-    children: () =>
-      items.map(({ name, kind }) => ({
-        root,
-        label: name,
-        description: kind,
-        iconPath: new vscode.ThemeIcon(KIND_ICONS[kind] ?? "files"),
-      })),
-  };
-}
-
-/** The menus in package.json match whole words of this. */
-function words(actions: string[]): string {
-  return actions.join(" ");
-}
-
-function reveal(file: string, line: number | null): vscode.Command {
-  const row = (line ?? 1) - 1;
-  const options = { selection: new vscode.Range(row, 0, row, 0) };
-  return { command: "vscode.open", title: "Open", arguments: [vscode.Uri.file(file), options] };
 }

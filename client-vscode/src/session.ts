@@ -6,11 +6,16 @@ import {
   LanguageClient,
   LSPErrorCodes,
   RevealOutputChannelOn,
+  ShowMessageRequest,
   State,
+  WorkDoneProgressCancelNotification,
 } from "vscode-languageclient/node";
 
 import { confirm } from "./confirm";
-import { Command, type InventoryParams, Method, RECORD_FILES, type Repository } from "./protocol";
+import { showDetails } from "./details";
+import { offer } from "./offers";
+import { ProgressToasts } from "./progress";
+import { Command, type ConfirmParams, type InventoryParams, type Loss, Method, RECORD_FILES, type Repository } from "./protocol";
 import { findPython, ISOLATED, NoPython } from "./python";
 import { withoutLinks } from "./text";
 
@@ -84,12 +89,23 @@ export class Session {
     return this.status;
   }
 
-  async execute(command: Command, argument: { root: string } & Record<string, unknown>): Promise<void> {
-    await vscode.commands.executeCommand(command, argument);
+  /** Null if it failed, which the user has then been told. */
+  async execute<T = unknown>(command: string, argument: object): Promise<T | null> {
+    return (await this.running()) ? vscode.commands.executeCommand<T | null>(command, argument) : null;
   }
 
-  async loss(root: string, id: string): Promise<string | undefined> {
-    return (await this.client?.sendRequest<{ text: string }>(Method.loss, { root, id }))?.text;
+  async loss(root: string, id: string): Promise<Loss | null> {
+    const client = await this.running();
+    const asked = client?.sendRequest<Loss>(Method.loss, { root, id, compare: true });
+    return (await asked?.catch(tellUnlessTold)) ?? null;
+  }
+
+  /** A dialog or a button may be older than the server. */
+  private async running(): Promise<LanguageClient | undefined> {
+    const status = await this.settled();
+    if (status.state === "ready") return this.client;
+    void vscode.window.showErrorMessage(withoutLinks(`Nothing was done. ${status.reason}`));
+    return undefined;
   }
 
   async logFile(): Promise<vscode.Uri | undefined> {
@@ -141,7 +157,13 @@ export class Session {
   }
 
   private createClient(python: string): LanguageClient {
-    const client = new LanguageClient(
+    const progress = new ProgressToasts(
+      (token) => void client.sendNotification(WorkDoneProgressCancelNotification.type, { token }),
+    );
+    let runs = 0;
+    /** Tells later whether the server that is running now still is. */
+    const thisRun = (began = runs) => () => client === this.client && runs === began;
+    const client: LanguageClient = new LanguageClient(
       "worktidy",
       "Worktidy",
       // A server whose working directory lay in a worktree would keep it in use.
@@ -153,15 +175,28 @@ export class Session {
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
         middleware: {
-          executeCommand: (command, args, next) => Promise.resolve(next(command, args)).catch(tellUnlessTold),
+          executeCommand: (command, args, next) => {
+            const { root, item, open } = (args[0] ?? {}) as { root?: string; item?: string; open?: boolean };
+            if (command === Command.show && open && root && item) return showDetails({ root, id: item });
+            return Promise.resolve(next(command, args)).catch(tellUnlessTold);
+          },
+          handleWorkDoneProgress: (token, report, next) => {
+            progress.follow(token, report);
+            next(token, report);
+          },
         },
       },
     );
-    client.onRequest(Method.confirm, confirm);
+    client.onRequest(Method.confirm, (question: ConfirmParams) => confirm(question, thisRun()));
+    client.onRequest(ShowMessageRequest.type, (params) =>
+      offer(params, thisRun(), (command, argument) => this.execute(command, argument)),
+    );
     client.onNotification(Method.inventory, ({ repositories }: InventoryParams) => {
       if (client === this.client) this.set({ state: "ready", repositories });
     });
     client.onDidChangeState(({ newState }) => {
+      runs += newState === State.Running ? 0 : 1;
+      progress.endAll();
       if (client !== this.client) return;
       if (newState === State.Running) this.announced.forEach((params, method) => this.notify(method, params));
       else this.set(newState === State.Starting ? { state: "starting" } : STOPPED);

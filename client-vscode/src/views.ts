@@ -1,26 +1,30 @@
 // Keeps the two views, the badge and the status bar item in step with the session.
 import * as vscode from "vscode";
 
+import type { Documents } from "./documents";
 import { Method, type Repository } from "./protocol";
-import { inventoryRows, type Row, trashRows } from "./rows";
+import { inventoryNodes, type Node, workMarks } from "./rows";
 import type { Session } from "./session";
 import { count, size } from "./text";
+import { OPEN_FILE, Trash } from "./trash";
 
 const AGE_TICK_MS = 60_000;
 
-export function registerViews(session: Session): vscode.Disposable {
+export function registerViews(session: Session, documents: Documents, memory: vscode.Memento): vscode.Disposable {
   const redraw = new vscode.EventEmitter<void>();
-  const createView = (id: string, rowsOf: (repositories: Repository[]) => Row[], canSelectMany: boolean) =>
-    vscode.window.createTreeView<Row>(id, {
+  const toggles = { byOwner: memory.get("byOwner", false), everywhere: memory.get("everywhere", false) };
+  const trashed = new Trash(session, documents);
+  const createView = (id: string, nodesOf: (repositories: Repository[]) => Node[], canSelectMany: boolean) =>
+    vscode.window.createTreeView<Node>(id, {
       canSelectMany,
       treeDataProvider: {
         onDidChangeTreeData: redraw.event,
-        getTreeItem: (row) => row,
-        getChildren: (row) => (row ? row.children?.() : rowsOf(session.repositories)),
+        getTreeItem: (node) => node,
+        getChildren: (node) => (node ? node.children?.() : nodesOf(session.repositories)),
       },
     });
-  const inventory = createView("worktidy.inventory", inventoryRows, true);
-  const trash = createView("worktidy.trash", trashRows, false);
+  const inventory = createView("worktidy.inventory", (all) => inventoryNodes(all, toggles.byOwner), true);
+  const trash = createView("worktidy.trash", (all) => trashed.nodes(all), false);
 
   const statusBar = vscode.window.createStatusBarItem("cleanable", vscode.StatusBarAlignment.Left);
   statusBar.name = "Worktidy";
@@ -28,27 +32,40 @@ export function registerViews(session: Session): vscode.Disposable {
 
   function update() {
     const { repositories, status } = session;
-    const cleanable = sum(repositories.map((repository) => repository.cleanable));
+    const near = repositories.filter(({ isElsewhere }) => !isElsewhere);
+    const cleanable = sum(near.map((repository) => repository.cleanable));
     const toClean = `${count(cleanable, "item")} to clean`;
     const held = sum(repositories.flatMap(({ trash }) => trash.map(({ held }) => held ?? 0)));
 
     inventory.badge = { value: cleanable, tooltip: cleanable > 0 ? toClean : "" };
+    inventory.description = toggles.everywhere ? "whole machine" : "";
     trash.description = held > 0 ? size(held) : "";
     statusBar.text = `$(trash) ${cleanable.toLocaleString("en")} to clean`;
     statusBar.accessibilityInformation = { label: `Worktidy: ${toClean}` };
-    statusBar.tooltip = repositories.map(({ name, summary }) => `${name}: ${summary}`).join("\n");
+    statusBar.tooltip = near.map(({ name, summary }) => `${name}: ${summary}`).join("\n");
     if (cleanable > 0) statusBar.show();
     else statusBar.hide();
 
     const state = status.state === "ready" && repositories.length === 0 ? "noRepository" : status.state;
     void vscode.commands.executeCommand("setContext", "worktidy.state", state);
+    for (const [name, isOn] of Object.entries(toggles)) {
+      void vscode.commands.executeCommand("setContext", `worktidy.${name}`, isOn);
+    }
     redraw.fire();
   }
 
   const isVisible = () => inventory.visible || trash.visible;
   function onVisibility() {
-    session.announce(Method.wantSizes, { wanted: isVisible() });
+    session.announce(Method.wantSizes, { wanted: isVisible(), everywhere: isVisible() && toggles.everywhere });
   }
+  const toggle = (command: string, name: keyof typeof toggles, isOn: boolean) =>
+    vscode.commands.registerCommand(`worktidy.ui.${command}`, async () => {
+      toggles[name] = isOn;
+      update();
+      onVisibility();
+      await memory.update(name, isOn);
+      await vscode.commands.executeCommand("worktidy.inventory.focus");
+    });
   const ticker = setInterval(() => redraw.fire(), AGE_TICK_MS);
 
   update();
@@ -58,6 +75,12 @@ export function registerViews(session: Session): vscode.Disposable {
     trash,
     statusBar,
     redraw,
+    toggle("groupByOwner", "byOwner", true),
+    toggle("groupByAction", "byOwner", false),
+    toggle("showMachine", "everywhere", true),
+    toggle("showWorkspace", "everywhere", false),
+    vscode.commands.registerCommand(OPEN_FILE, trashed.open.bind(trashed)),
+    vscode.window.registerFileDecorationProvider(workMarks),
     session.onDidChange(update),
     inventory.onDidChangeVisibility(onVisibility),
     trash.onDidChangeVisibility(onVisibility),

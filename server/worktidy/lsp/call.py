@@ -3,11 +3,12 @@
 import asyncio
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lsprotocol import types
 
 from worktidy.app.across import Across
+from worktidy.app.chosen import InEach
 from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
 from worktidy.app.named_strays import OnStrays
 from worktidy.core.model import Json
@@ -25,7 +26,7 @@ _WAYS = {"resolve": Way.RESOLVE, "keep": Way.KEEP_BRANCH}
 class Call:
     editor: Editor
     live: Live | None  # None for a request that finds its own repositories
-    request: Request | Across | OnStrays
+    request: Request | Across | OnStrays | InEach
     token: types.ProgressToken | None = None
     was_asked_for: bool = True
     preface: str | None = None  # news to put before the question
@@ -39,6 +40,11 @@ class Call:
     @property
     def lives(self) -> Sequence[Live]:
         return [self.live] if self.live else self.bystanders
+
+    @property
+    def place(self) -> str | None:
+        """What to call its repository, if the user could take it for another."""
+        return self.editor.places.get(self.live.project.root) if self.live else None
 
     def withdraw(self) -> None:
         """Take any open question, and every later one, as answered with no."""
@@ -75,7 +81,11 @@ class Call:
 
         if self._withdrawn.done():
             return None
-        question = dialogs.question_of(proposal, self.preface)
+        shown = [live.snapshot.inventory for live in self.lives if live.snapshot]
+        root = self.live.project.root if self.live else None
+        question = dialogs.question_of(proposal, self.preface, root, shown)
+        if self.place:
+            question = replace(question, title=f"{self.place}: {question.title}")
         asking = asyncio.create_task(self.editor.ask(question, reply_early if self.was_asked_for else None))
         try:
             await first_of(asking, self._withdrawn)

@@ -20,7 +20,7 @@ from worktidy.app.status import ShowStatus
 from worktidy.app.undo import Undo
 from worktidy.core.errors import BadRequest
 from worktidy.core.model import Json, Owner
-from worktidy.lsp import arguments
+from worktidy.lsp import arguments, tickets
 from worktidy.lsp.arguments import Name, Names, Number, OneOrMore
 
 
@@ -34,6 +34,10 @@ class Places:
 class Command:
     name: str
     make: Callable[..., Request | None]  # None for what concerns the server itself
+
+
+class ShowInEditor(ShowItem):
+    """Its result is also opened as a document."""
 
 
 COMMANDS: dict[str, Command] = {}
@@ -64,8 +68,8 @@ def status(
 
 
 @_command("show")
-def show(at: Places, *, item: Name, diff: bool = False) -> Request:
-    return ShowItem(item, at.root, diff)
+def show(at: Places, *, item: Name, diff: bool = False, open: bool = False) -> Request:
+    return (ShowInEditor if open else ShowItem)(item, at.root, diff or open)
 
 
 @_command("refresh")
@@ -132,6 +136,16 @@ def remove(
 @_command("archive")
 def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
     return cleaning.Archive(ids, at.root, dry_run=dry_run)
+
+
+@_command("rows.remove")
+def rows_remove(at: Places, *, rows: list[str], only_safe: bool = False) -> Request:
+    return tickets.removal(rows, only_safe)
+
+
+@_command("rows.archive")
+def rows_archive(at: Places, *, rows: list[str]) -> Request:
+    return tickets.archiving(rows)
 
 
 @_command("undo")

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from worktidy.app.flow import Proposal
 from worktidy.core import wording
 from worktidy.core.dependencies import leading
-from worktidy.core.model import Item
+from worktidy.core.model import Item, Kind, Stage, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import Closed, DiskOutcome, Outcome, Repaired, Several, Slimmed
-from worktidy.lsp.editor import Choice, Question
+from worktidy.core.results import Closed, DiskOutcome, Inventory, Outcome, Repaired, Several, Slimmed
+from worktidy.lsp import uris
+from worktidy.lsp.editor import Choice, Inspectable, Question
 from worktidy.present import phrases, rows, sweeps
 
 _LINES_PER_SECTION = 8
@@ -60,7 +62,39 @@ def _sections(preview: Outcome) -> list[Section]:
     ]
 
 
-def question_of(proposal: Proposal, preface: str | None) -> Question:
+def question_of(
+    proposal: Proposal, preface: str | None, root: Path | None, shown: Sequence[Inventory]
+) -> Question:
+    """`shown` is what the user has been told. Naming an item makes the plan forget that it is not finished."""
+    members = proposal.preview.by_repository if isinstance(proposal.preview, Several) else {root: proposal.preview}
+    outcomes = {place: each for place, each in members.items() if place and isinstance(each, Outcome)}
+    asked = _worded(proposal, preface)
+    for inventory in shown:
+        if (outcome := outcomes.get(inventory.root)) and not isinstance(outcome, Closed):
+            asked = _with_unfinished(asked, outcome, inventory)
+    at_risk = [
+        Inspectable(uris.reference(place), row.lead.id, row.title)
+        for place, outcome in outcomes.items()
+        for row in rows.of(outcome.removed)
+        if row.work and row.lead.kind is not Kind.STATE and not row.lead.has(Why.ARCHIVED)
+    ]
+    return replace(asked, at_risk=at_risk)
+
+
+def _with_unfinished(asked: Question, preview: Outcome, inventory: Inventory) -> Question:
+    going, staying = ({item.id for item in each} for each in (preview.removed, preview.kept))
+    active = [row for row in rows.pieces_of_work(inventory.items) if row.verdict is Verdict.ACTIVE]
+    lines = [f"{row.title}: {phrases.clauses(row.reasons)}" for row in active if row.lead.id in going]
+    is_running = any(unit.label == preview.subject and unit.stage is Stage.UNFINISHED for unit in inventory.units)
+    if preview.subject and (lines or is_running or any(row.lead.id in staying for row in active)):
+        asked = replace(asked, title=f"{wording.capital(preview.subject)} is still running. {asked.title}")
+    lead = _question("", {}, [("Not finished, so an agent may still need it:", lines)])
+    summary = [*lead.summary, *asked.summary]
+    whole = [*(lead.details or lead.summary), *(asked.details or asked.summary)]
+    return replace(asked, summary=summary, details=whole if whole != summary else ())
+
+
+def _worded(proposal: Proposal, preface: str | None) -> Question:
     preview = sweeps.summed(proposal.preview) if isinstance(proposal.preview, Several) else proposal.preview
     assert isinstance(preview, Outcome | DiskOutcome)
     match preview:
@@ -118,12 +152,17 @@ def _conflict(closed: Closed) -> Question:
 
 def _slimming(preview: Slimmed) -> Question:
     lists = [
-        ("To pack:", _sized(preview.removed)),
+        ("In the trash, to pack:", _sized([item for item in preview.removed if item.has(Why.PACKED)])),
+        (
+            "In worktrees that stay in place, to take out:",
+            _sized([item for item in preview.removed if not item.has(Why.PACKED)]),
+        ),
         ("To keep:", [phrases.explained(item) for item in preview.kept]),
     ]
     ending = "What can be made again is dropped, which cannot be undone. All else is saved in the trash."
     notes = [*preview.notes, *phrases.to_remake(preview.dropped), ending]
-    return _question(f"Free {wording.size(preview.freed)}?", {"delete": "Free the space"}, lists, notes)
+    asked = _question(f"Free {wording.size(preview.freed)}?", {"delete": "Free the space"}, lists, notes)
+    return replace(asked, is_final=True)
 
 
 def _sized(items: Sequence[Item]) -> list[str]:
@@ -134,10 +173,7 @@ def _deletion(preview: DiskOutcome) -> Question:
     title = f"Delete {phrases.these(preview.removed)} from the trash?"
     lists = [
         _work_in(preview.removed),
-        (
-            "To delete:",
-            _sized(preview.removed),
-        ),
+        ("To delete:", _sized(preview.removed)),
         ("To keep:", [phrases.explained(item) for item in preview.kept]),
     ]
-    return _question(title, {"delete": "Delete for good"}, lists, ["This cannot be undone."])
+    return replace(_question(title, {"delete": "Delete for good"}, lists, ["This cannot be undone."]), is_final=True)

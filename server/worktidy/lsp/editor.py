@@ -1,16 +1,20 @@
 """Talks to the user through whatever the client offers: messages, offers and questions."""
 
 import asyncio
+import contextlib
 import logging
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from pygls.lsp.server import LanguageServer
 
 from worktidy.core.errors import BadInput
+from worktidy.core.model import Json
+from worktidy.lsp import scratch
 from worktidy.lsp.protocol import Method
 from worktidy.present import phrases
 
@@ -34,12 +38,21 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Inspectable:
+    root: str
+    id: str
+    title: str
+
+
+@dataclass(frozen=True)
 class Question:
     title: str
     summary: Sequence[str]
     actions: dict[str, str]  # titles by id; the first goes ahead
     details: Sequence[str] = ()
     choices: Sequence[Choice] = ()
+    at_risk: Sequence[Inspectable] = ()  # what holds work, for the user to look at first
+    is_final: bool = False  # it cannot be undone
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,8 @@ class Editor:
         self.server = server
         self.custom_messages = False
         self.parked: dict[str, Parked] = {}
+        self.places: Mapping[Path, str] = {}  # the repositories' names, while there are several
+        self.visited: Set[Path] = set()  # repositories that are shown but not open: nothing there is automatic
         self._said: set[str] = set()
 
     def supports(self, capability: str) -> bool:
@@ -80,9 +95,22 @@ class Editor:
             self._said.add(message)
             self.tell(message, types.MessageType.Warning)
 
-    async def offer(self, message: str, actions: Sequence[str], level: types.MessageType) -> str | None:
+    async def offer(
+        self, message: str, actions: Sequence[str], level: types.MessageType, more: Mapping[str, Json] | None = None
+    ) -> str | None:
+        """`more` has further fields for some actions, which only a client with the custom messages gets."""
         log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))
-        return await self._pick([message], actions, level, None)
+        return await self._pick([message], actions, level, None, more if self.custom_messages else None)
+
+    async def show_text(self, name: str, text: str) -> None:
+        """Standard LSP can only open a file."""
+        path = await asyncio.to_thread(scratch.write, name, text)
+        if self.supports("window.show_document.support"):
+            with contextlib.suppress(JsonRpcException):
+                params = types.ShowDocumentParams(uri=path.as_uri(), take_focus=True)
+                if (await self.server.window_show_document_async(params)).success:
+                    return
+        self.tell(f"This editor cannot be asked to open a file. The text is in {path}")
 
     async def ask(self, question: Question, on_parked: OnParked) -> Pressed | None:
         """None is no."""
@@ -118,6 +146,8 @@ class Editor:
                 for c in question.choices
             ]
             or None,
+            "atRisk": [asdict(each) | {"title": phrases.plain(each.title)} for each in question.at_risk],
+            "isFinal": question.is_final,
         }
         try:
             result = await self.server.protocol.send_request_async(Method.CONFIRM.value, params)
@@ -146,14 +176,12 @@ class Editor:
         titles: Sequence[str],
         level: types.MessageType,
         on_parked: OnParked,
+        more: Mapping[str, Json] | None = None,
     ) -> str | None:
-        params = types.ShowMessageRequestParams(
-            type=level,
-            message=phrases.plain_lines(lines),
-            actions=[types.MessageActionItem(title=title) for title in titles],
-        )
+        actions = [{"title": title, **(more or {}).get(title, {})} for title in titles]
+        params = {"type": level.value, "message": phrases.plain_lines(lines), "actions": actions}
         try:
-            picked = await self.server.window_show_message_request_async(params)
+            picked = await self.server.protocol.send_request_async(types.WINDOW_SHOW_MESSAGE_REQUEST, params)
         except JsonRpcMethodNotFound:
             if on_parked:
                 on_parked()

@@ -9,16 +9,16 @@ from worktidy.core import wording
 from worktidy.core.hints import RepairHint
 from worktidy.core.model import Item, Kind, Owner, StateRole, Unit, Verdict
 from worktidy.core.results import Inventory
-from worktidy.lsp import commands, diagnostics, uris
+from worktidy.lsp import commands, diagnostics, next_steps, uris
 from worktidy.lsp.editor import Parked
 from worktidy.lsp.findings import Finding
 from worktidy.lsp.protocol import PHASE, Code
 from worktidy.lsp.snapshot import Page
-from worktidy.present import json_output, phrases
+from worktidy.present import json_output, phrases, rows
 
 
 def quick_fixes(
-    page: Page, rows: range, inventory: Inventory, codec: PositionCodec
+    page: Page, lines: range, inventory: Inventory, codec: PositionCodec
 ) -> list[types.CodeAction]:
     offered: list[tuple[types.Command, types.Diagnostic | None]] = []
     for problem in page.problems:
@@ -26,12 +26,16 @@ def quick_fixes(
         if isinstance(problem.hint, RepairHint):
             repair = _command("Repair the registry", commands.registry_repair, inventory)
             offered.append((repair, diagnostics.of_problem(problem, page, codec)))
+        for button in next_steps.in_place_of_commands(problem.message, inventory.root)[1]:
+            for step in button.steps:
+                fix = _command(button.title, step.command, inventory, **step.values)
+                offered.append((fix, diagnostics.of_problem(problem, page, codec)))
     for finding in page.findings:
-        if page.row(finding.anchor.line) in rows:
+        if page.row(finding.anchor.line) in lines:
             diagnostic = diagnostics.of_finding(finding, page, codec)
             offered += [(command, diagnostic) for command in _for_finding(finding, inventory)]
     # Not every editor shows lenses.
-    offered += [(command, None) for line, command in _lenses(page, inventory) if page.row(line) in rows]
+    offered += [(command, None) for line, command in _lenses(page, inventory) if page.row(line) in lines]
 
     actions: list[types.CodeAction] = []
     for command, cause in offered:
@@ -73,6 +77,10 @@ def is_closable(item: Item, unit: Unit | None) -> bool:
     )
 
 
+def is_archivable(item: Item) -> bool:
+    return item.kind in (Kind.WORKTREE, Kind.FOLDER) and not item.gone
+
+
 def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
     subject = finding.items[0]
     if subject.role is StateRole.ON_REQUEST:
@@ -85,6 +93,11 @@ def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Comma
     if len(safe) < len(finding.items):
         title = f"Force remove {phrases.these(finding.items)}"
         yield _command(title, commands.remove, inventory, ids=_ids(finding.items, inventory), force=True)
+        if is_archivable(subject):
+            yield _command(f"Archive {phrases.named(subject)}", commands.archive, inventory, ids=[subject.id])
+    if subject.kind is not Kind.STATE and len(rows.of(finding.items)) == 1:
+        what = "what would be lost in" if any(item.work for item in finding.items) else "all about"
+        yield _command(f"Show {what} {subject.name}", commands.show, inventory, item=subject.id, open=True)
     if all(item.owner == finding.owner for item in finding.items):
         yield from _for_unit_of(finding, inventory)
     if unit := inventory.registrable.get(subject.id):
@@ -105,8 +118,8 @@ def _for_unit_of(finding: Finding, inventory: Inventory) -> Iterator[types.Comma
 def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Command]]:
     for unit in page.units:
         if unit.anchor and unit.is_group:
-            items = [item for item in _items_of(unit.owner, inventory) if item.kind is not Kind.STATE]
-            title = f"Clean up {unit.label}" + (f" ({phrases.tally(items)})" if items else "")
+            items = _items_of(unit.owner, inventory)
+            title = f"Clean up {unit.label}" + (f" ({rows.tally(items)})" if items else "")
             yield unit.anchor.line, _cleanup(title, unit, inventory)
     for unit in (unit for unit in inventory.units if unit.is_closable and not unit.is_group):
         items = [item for item in page.items if item.owner == unit.owner and item.kind is not Kind.STATE]
@@ -114,7 +127,7 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
             continue
         line = items[0].anchor.line
         if any(item.is_cleanable for item in items):
-            yield line, _cleanup(f"Clean up this {unit.noun} ({phrases.tally(items)})", unit, inventory)
+            yield line, _cleanup(f"Clean up this {unit.noun} ({rows.tally(items)})", unit, inventory)
         if not all(item.verdict is Verdict.SAFE for item in items):
             for item in (item for item in items if is_closable(item, unit)):
                 title = f"Close this {unit.noun}: squash-merge and clean up"

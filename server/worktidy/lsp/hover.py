@@ -59,6 +59,7 @@ def contents(plain: str, client: types.ClientCapabilities) -> types.MarkupConten
 def describe(item: Item, unit: Unit | None, size: str | None) -> str:
     merged = item.merged
     rows = {
+        "Title": item.title,
         "Why": phrases.clauses(
             reason for reason in item.reasons if reason not in item.work and reason.code != Why.MERGED
         ),

@@ -1,26 +1,31 @@
 """Commands that reach past the workspace's repositories."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
 from worktidy.app import machine
 from worktidy.app.across import Across
+from worktidy.app.chosen import InEach
 from worktidy.app.flow import Request
 from worktidy.app.machine import Reach
 from worktidy.app.named_strays import OnStrays, strays_meant
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, BadRequest, NoRepository
 from worktidy.core.model import Json
+from worktidy.lsp import tickets
 from worktidy.lsp.commands import Command, Places
 from worktidy.lsp.workspace import Workspace
 
 
 async def request_of(
     command: Command, values: Json, root: str | None, workspace: Workspace
-) -> Across | OnStrays | None:
+) -> Across | OnStrays | InEach | None:
     """None if the command is for one repository of the workspace."""
     await workspace.ready.wait()
+    if "rows" in values:
+        return await _of_rows(command, values, root, workspace)
     everywhere, under = values.get("everywhere", False), values.get("under")
     if not (everywhere or under or values.keys() & {"ids", "only", "item"}):
         return None
@@ -43,6 +48,19 @@ async def request_of(
 
     strays = await asyncio.to_thread(strays_meant, request, current, _opener(workspace))
     return OnStrays(request, strays) if strays else None
+
+
+async def _of_rows(command: Command, values: Json, root: str | None, workspace: Workspace) -> InEach | None:
+    requests = {}
+    for place, rows in tickets.by_root(values["rows"]).items():
+        home = (await workspace.find(place)).project.root
+        request = command.make(Places(home, home), **values | {"rows": rows})
+        assert request
+        requests[home] = request
+    with contextlib.suppress(BadInput):
+        if list(requests) == [(await workspace.find(root)).project.root]:
+            return None
+    return InEach(requests, _opener(workspace))
 
 
 def _opener(workspace: Workspace) -> Callable[[Path], Project]:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from worktidy.core import results, wording
 from worktidy.core.dependencies import leading
+from worktidy.core.details import Details
 from worktidy.core.model import Item
 from worktidy.core.reasons import Why
 from worktidy.core.results import DiskOutcome, Outcome, Report, Result
-from worktidy.present import phrases, sweeps
+from worktidy.present import details, phrases, sweeps
 
 _NOTES_SHOWN = 3
+_ITEMS_SHOWN = 2
 
 
 def of(result: Result) -> str | None:
@@ -24,6 +26,8 @@ def of(result: Result) -> str | None:
             return None
         case results.Closed():
             merge = phrases.merge_of(result).removesuffix(".")
+            if result.is_resolving and result.worktree:
+                return f"Resolve the conflicts in {result.worktree.name}, commit, and close again."
             return f"{merge}." if result.conflicts else f"{merge}. {_of_outcome(result)}"
         case results.Repaired() if result.removed:
             return _told(["Repaired the registry."], result.notes)
@@ -59,10 +63,40 @@ def is_warning(result: Result) -> bool:
     return isinstance(result, Report) and bool(result.failed or (result.named_kept and not did_some))
 
 
+def in_full(result: Result) -> str | None:
+    """Every reason and note, if the message had to leave some out."""
+    report = sweeps.summed(result) if isinstance(result, results.Several) else result
+    if not isinstance(report, Report):
+        return None
+    kept = leading(report.kept)
+    if max(len(kept), len(report.failed)) <= _ITEMS_SHOWN and len(report.notes) <= _NOTES_SHOWN:
+        return None
+    lines = []
+    for heading, items in (("Failed", report.failed), ("Kept", kept)):
+        lines += [f"{heading}:", ""] if items else []
+        for item in items:
+            name = f"{item.title} ({phrases.named(item)})" if item.title else phrases.named(item)
+            lines += [name, *(f"  - {reason.message}" for reason in item.reasons), ""]
+    return "".join(f"{wording.printable(line)}\n" for line in (*lines, *map(phrases.note, report.notes)))
+
+
+def report_of(shown: Details) -> str:
+    """What `show` prints, without its command for a terminal."""
+    lines = (line for line in details.lines(shown) if line.label.strip() != "next")
+    return "".join(f"{wording.printable(line.label + line.text)}\n" for line in lines)
+
+
+def document_of(shown: Details) -> tuple[str, str]:
+    """A file name, and its text."""
+    return f"{shown.item.name}.diff", report_of(shown)
+
+
 def _of_outcome(done: Outcome) -> str:
     unread = [f"{problem.path.name} cannot be read: {problem.message}" for problem in done.problems]
     verb = "Archived" if done.removed and all(item.has(Why.ARCHIVED) for item in done.removed) else "Removed"
     parts = _summary(verb, done.removed, done) or [phrases.nothing_to_do(done)]
+    if done.unowned:
+        parts.append("What has no owner was left alone; a cleanup with `unowned` offers it too.")
     if done.freed is not None and done.removed:
         parts.append(phrases.space(done.freed, done.held, dry_run=False))
     return _told(parts, [*done.notes, *unread, *phrases.to_remake(done.dropped)])
@@ -82,6 +116,6 @@ def _told(parts: Sequence[str], notes: Sequence[str]) -> str:
 
 
 def _exceptions(verb: str, items: Sequence[Item]) -> list[str]:
-    if len(items) <= 2:
+    if len(items) <= _ITEMS_SHOWN:
         return [f"{verb} {phrases.explained(item)}." for item in items]
     return [f"{verb} {phrases.these(items)}, such as {phrases.explained(items[0])}."]

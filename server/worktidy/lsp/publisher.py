@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from worktidy.core.model import Json
-from worktidy.lsp import diagnostics, fixes, view
+from worktidy.core import wording
+from worktidy.core.model import Json, Kind
+from worktidy.lsp import diagnostics, fixes, next_steps, view
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
@@ -64,16 +65,21 @@ class Publisher:
     def _draw(self, lives: list[Live], is_ready: bool) -> _Picture:
         picture = _Picture(repositories=self._sent.repositories)
         codec = self._editor.server.workspace.position_codec
-        anchored = [path for live in lives if (taken := live.snapshot) for path in taken.pages]
+        near = [live for live in lives if not self._workspace.is_elsewhere(live)]
+        anchored = [path for live in near if (taken := live.snapshot) for path in taken.pages]
         for path in dict.fromkeys((*anchored, *self._buffers.paths())):
             uri = self._workspace.uri_of(path)
-            for shown in self._pages.at(path, lives):
+            for shown in self._pages.at(path, near):
                 known = picture.diagnostics.get(uri, [])
-                if new := [each for each in diagnostics.of_page(shown.page, codec) if each not in known]:
+                found = diagnostics.of_page(shown.page, codec)
+                if self._editor.custom_messages:
+                    for each in found:
+                        each.message = next_steps.reworded(each.message)
+                if new := [each for each in found if each not in known]:
                     picture.diagnostics[uri] = known + new
                 if self._buffers.get(path) and (lenses := fixes.lenses(shown.page, shown.inventory, codec)):
                     picture.lenses[uri] = [lens.command for lens in lenses]
-        rows = [_row(live) for live in lives] if self._editor.custom_messages else [None]
+        rows = [self._row(live) for live in lives] if self._editor.custom_messages else [None]
         # Until a repository is read, an empty list would say that there is none.
         if any(rows) or (is_ready and not rows):
             picture.repositories = list(filter(None, rows))
@@ -97,8 +103,16 @@ class Publisher:
         with contextlib.suppress(JsonRpcException):
             await self._editor.server.workspace_code_lens_refresh_async(None)
 
-
-def _row(live: Live) -> Json | None:
-    if taken := live.snapshot:
-        return view.repository(taken, live.sizes)
-    return view.unreadable(live.project, cause, live.sizes) if (cause := live.failure) else None
+    def _row(self, live: Live) -> Json | None:
+        if taken := live.snapshot:
+            row = view.repository(taken, live.sizes)
+        elif cause := live.failure:
+            row = view.unreadable(live.project, cause, live.sizes)
+        else:
+            return None
+        paths = [i.path for i in taken.items if i.kind is Kind.WORKTREE and i.path and not i.gone] if taken else []
+        return row | {
+            "name": wording.printable(self._editor.places.get(live.project.root, row["name"])),
+            "isElsewhere": self._workspace.is_elsewhere(live),
+            "nests": self._workspace.nests(paths),
+        }

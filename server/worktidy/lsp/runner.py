@@ -3,25 +3,29 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from lsprotocol import types
 
-from worktidy.app.undo import Undo
+from worktidy.app.across import Across
+from worktidy.app.chosen import InEach
+from worktidy.app.named_strays import OnStrays
 from worktidy.core import wording
+from worktidy.core.details import Details
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.core.results import DiskOutcome, Outcome, Several
-from worktidy.lsp import commands, messages
+from worktidy.core.results import DiskOutcome, FileContent, Outcome, Several, TrashContents
+from worktidy.lsp import commands, messages, next_steps
 from worktidy.lsp.arguments import camel_case
 from worktidy.lsp.call import Call
 from worktidy.lsp.editor import Editor
-from worktidy.lsp.live import Live
+from worktidy.lsp.next_steps import Button
 from worktidy.lsp.tasks import Tasks, first_of
 from worktidy.present import json_output
 
 log = logging.getLogger(__name__)
 
-_UNDO = "Undo"
 
 
 class Runner:
@@ -55,28 +59,27 @@ class Runner:
         self._offers.cancel()
 
     def announce(
-        self,
-        live: Live | None,
-        message: str,
-        undoable: Sequence[str],
-        *,
-        warning: bool = False,
-        was_asked_for: bool = True,
+        self, call: Call, message: str, buttons: Sequence[Button], level: types.MessageType = types.MessageType.Info
     ) -> None:
-        level = types.MessageType.Warning if warning else types.MessageType.Info
-        if not undoable:
-            self._editor.tell(message, level)
-        elif live is None:
-            self._editor.tell(f"{message} To bring it back, run {commands.undo.name} with everywhere.", level)
-        elif self._editor.custom_messages:
-            self._offers.spawn(self._offer_undo(live, message, [_UNDO], level, undoable))
-        elif was_asked_for:
-            # In other editors an offer is a prompt that blocks, right after the one just answered.
-            self._editor.tell(f"{message} To bring it back, run {commands.undo.name}.", level)
+        """The call says where the buttons act."""
+        message = f"{call.place}: {message}" if call.place else message
+        undo = next((button for button in buttons if button.title == next_steps.UNDO), None)
+        if self._editor.custom_messages:
+            message, named = next_steps.in_place_of_commands(message, call.live and call.live.project.root)
+            buttons = list({button.title: button for button in (*named, *buttons)}.values())
+        elif undo and not call.was_asked_for:
+            buttons = [Button("OK"), undo]
         else:
-            self._offers.spawn(self._offer_undo(live, message, ["OK", _UNDO], level, undoable))
+            # In other editors an offer is a prompt that blocks, right after the one just answered.
+            where = "" if call.live else " with everywhere"
+            message += f" To bring it back, run {commands.undo.name}{where}." if undo else ""
+            buttons = []
+        if buttons:
+            self._offers.spawn(self._offer(call, message, buttons, level))
+        else:
+            self._editor.tell(message, level)
 
-    def fail(self, error: Exception) -> WorktidyError:
+    def fail(self, error: Exception, call: Call | None = None) -> WorktidyError:
         if not isinstance(error, WorktidyError | OSError):
             log.error("A command failed", exc_info=error)
             error = WorktidyError(f"worktidy met an unexpected error, which is in its log: {error!r}")
@@ -84,37 +87,57 @@ class Runner:
             error = BadRequest(
                 error.spelled(lambda name: "merge: false" if name == "no_merge" else camel_case(name))
             )
-        self._editor.tell(wording.sentence(str(error)), types.MessageType.Error)
+        said = wording.sentence(str(error))
+        if call:
+            self.announce(call, said, [], types.MessageType.Error)
+        else:
+            self._editor.tell(said, types.MessageType.Error)
         return error if isinstance(error, WorktidyError) else WorktidyError(str(error))
 
     async def _run(self, call: Call) -> Json | WorktidyError | None:
         reply: Json | WorktidyError | None
+        only_looked = False
         try:
             result = await call.run()
+            only_looked = isinstance(result, Details | TrashContents | FileContent)
             members = list(result.by_repository.values()) if isinstance(result, Several) else [result]
             if not call.was_declined and (message := messages.of(result)):
-                operations = [
-                    each.operation
-                    for each in members
-                    if isinstance(each, Outcome) and each.operation and each.removed
-                ]
-                self.announce(call.live, message, operations, warning=messages.is_warning(result))
+                level = types.MessageType.Warning if messages.is_warning(result) else types.MessageType.Info
+                self.announce(call, message, next_steps.after(result, _root_of(call)), level)
+            if isinstance(call.request, commands.ShowInEditor) and isinstance(result, Details):
+                await self._editor.show_text(*messages.document_of(result))
             if any(isinstance(e, DiskOutcome) or (isinstance(e, Outcome) and e.freed) for e in members):
                 for live in call.lives:
                     live.sizes.forget()
             reply = await asyncio.to_thread(json_output.of, result, declined=call.was_declined)
         except Exception as error:
-            reply = self.fail(error)
+            reply = self.fail(error, call)
         self._calls.remove(call)
         # So that the client's diagnostics are current by the time it has the reply.
-        for live in () if self._is_closed else call.lives:
+        for live in () if self._is_closed or only_looked else call.lives:
             await live.catch_up()
         await self._publish()
         return reply
 
-    async def _offer_undo(
-        self, live: Live, message: str, titles: list[str], level: types.MessageType, operations: Sequence[str]
-    ) -> None:
-        if await self._editor.offer(message, titles, level) == _UNDO:
-            for operation in reversed(operations):
-                await self.run(Call(self._editor, live, Undo(operation)))
+    async def _offer(self, call: Call, message: str, buttons: Sequence[Button], level: types.MessageType) -> None:
+        by_title = {button.title: button for button in buttons}
+        more = {title: button.for_the_client for title, button in by_title.items()}
+        pressed = by_title.get(await self._editor.offer(message, list(by_title), level, more) or "")
+        if pressed is None:
+            return
+        if pressed.text:
+            await self._editor.show_text("What was kept.txt", pressed.text)
+        requests = [(step.root, step.request) for step in pressed.steps]
+        if isinstance(call.request, Across | InEach) and requests:
+            each = InEach(dict(requests), call.request.open)
+            await self.run(Call(self._editor, None, each, bystanders=call.bystanders))
+            return
+        for _, request in requests:
+            again = replace(call.request, request=request) if isinstance(call.request, OnStrays) else request
+            await self.run(Call(self._editor, call.live, again, bystanders=call.bystanders))
+
+
+def _root_of(call: Call) -> Path | None:
+    if isinstance(call.request, OnStrays):
+        return call.request.project.root
+    return call.live.project.root if call.live else None

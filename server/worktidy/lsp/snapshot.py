@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from worktidy.app import start
 from worktidy.app.history import ListTrash
 from worktidy.app.project import Project
 from worktidy.core.errors import DamagedFile
@@ -38,6 +39,7 @@ class Snapshot:
     findings: tuple[Finding, ...] = ()
     pages: Mapping[Path, Page] = field(default_factory=dict)
     operations: Sequence[PastOperation] = ()
+    plans: Sequence[tuple[Path, str]] = ()  # the file and title of each that waits to be started
 
     @property
     def items(self) -> list[Item]:
@@ -69,7 +71,7 @@ def take(project: Project, inventory: Inventory) -> Snapshot:
             problem = Problem(git_dir / "HEAD", f"{problem.path}: {problem.message}")
         pages[problem.path].problems.append(problem)
     read = {path: replace(page, lines=_read(path)) for path, page in pages.items()}
-    return Snapshot(inventory, found, read, ListTrash().begin(project).operations)
+    return Snapshot(inventory, found, read, ListTrash().begin(project).operations, start.waiting(project))
 
 
 def edited(page: Page, path: Path, text: str, project: Project) -> Page:

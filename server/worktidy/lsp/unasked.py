@@ -13,11 +13,13 @@ from lsprotocol import types
 from worktidy.app import asked_once, automatic, expiry
 from worktidy.app.cleanup import CleanUp
 from worktidy.app.finish_tracker import Finished, FinishTracker
+from worktidy.app.undo import Undo
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Control, Stage, StateRole, Verdict
 from worktidy.core.results import Inventory, Outcome
 from worktidy.core.selection import Among, StateOnRequest
+from worktidy.lsp import next_steps
 from worktidy.lsp.call import Call
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
@@ -64,6 +66,8 @@ class UnaskedWork:
             await self._offer_state(inventory)
 
     async def _is_allowed(self) -> bool:
+        if self._live.project.root in self._editor.visited:
+            return False
         try:
             return (await asyncio.to_thread(self._live.project.settings)).auto_cleanup is not False
         except WorktidyError:
@@ -119,11 +123,12 @@ class UnaskedWork:
     def _offer(self, news: str, benefit: str, cleanup: CleanUp) -> None:
         async def offer() -> None:
             call = Call(self._editor, self._live, cleanup, was_asked_for=False)
+            said = f"{call.place}: {news} {benefit}" if call.place else f"{news} {benefit}"
             if not self._editor.custom_messages:
                 call.preface = (
                     news  # the question is itself no more than a message, so it serves as the offer
                 )
-            elif not await self._editor.offer(f"{news} {benefit}", [_CLEAN_UP], types.MessageType.Info):
+            elif not await self._editor.offer(said, [_CLEAN_UP], types.MessageType.Info):
                 return
             await self._runner.run(call)
 
@@ -135,7 +140,8 @@ class UnaskedWork:
         if removed := [item for outcome in outcomes for item in outcome.removed]:
             operations = [outcome.operation for outcome in outcomes if outcome.operation and outcome.removed]
             message = f"{news} Removed {phrases.these(removed)}."
-            self._runner.announce(self._live, message, operations, was_asked_for=False)
+            undo = next_steps.undo([(self._live.project.root, each) for each in reversed(operations)])
+            self._runner.announce(Call(self._editor, self._live, Undo(), was_asked_for=False), message, undo)
             await self._live.catch_up()
 
     async def _expire_now_and_then(self) -> None:

@@ -1,17 +1,22 @@
 """A snapshot as the rows of `worktidy/inventory`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.model import Item, Json, Kind, Owner, Problem, Unit, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import Inventory, PastOperation
-from worktidy.lsp import fixes, hover, uris
+from worktidy.core.results import Inventory, PastOperation, TrashedItem
+from worktidy.lsp import fixes, hover, next_steps, sections, tickets, uris
 from worktidy.lsp.protocol import PHASE
 from worktidy.lsp.sizes import Sizes
 from worktidy.lsp.snapshot import Snapshot
-from worktidy.present import json_output, phrases
+from worktidy.present import json_output, phrases, rows
+from worktidy.present.rows import Group, Row
+
+_FINISHED = (Verdict.SAFE, Verdict.HAS_WORK)
 
 
 def repository(snapshot: Snapshot, sizes: Sizes) -> Json:
@@ -23,21 +28,26 @@ def repository(snapshot: Snapshot, sizes: Sizes) -> Json:
     owners = sorted(
         by_owner, key=lambda owner: (owner is None, not any(item.is_cleanable for item in by_owner[owner]))
     )
-    # The user's own merged branches are listed, but are no reason for a badge.
-    cleanable = {
-        item.id: item for finding in snapshot.findings for item in finding.items if item.is_cleanable
-    }
+    pieces = rows.pieces_of_work(replace(item, size=sizes.of(item)) for item in snapshot.items)
+    # The user's own merged branches are listed, but alone they are no reason for a badge.
+    cleanable = [row for row in pieces if row.verdict in _FINISHED] if snapshot.findings else []
     return {
         "root": uris.reference(inventory.root),
         "name": wording.printable(inventory.root.name),
         "cleanable": len(cleanable),
-        "summary": phrases.tally(cleanable.values()) or "nothing to clean",
+        "summary": rows.tally(item for row in cleanable for item in row.items) or "nothing to clean",
         "groups": [
             _group(owner, units.get(owner) if owner else None, by_owner[owner], sizes) for owner in owners
         ],
+        "rows": [_row(row, units.get(row.lead.owner) if row.lead.owner else None, inventory.root) for row in pieces],
+        "byAction": sections.by_action(pieces, units),
+        "byOwner": sections.by_owner(pieces, units),
+        "plans": [
+            {"file": uris.reference(file), "title": wording.printable(title)} for file, title in snapshot.plans
+        ],
         "trash": [row for operation in snapshot.operations if (row := _operation(operation, sizes))["items"]],
         "problems": [
-            {"path": wording.printable(str(p.path)), "line": p.line, "message": wording.printable(p.message)}
+            {"path": wording.printable(str(p.path)), "line": p.line, "message": wording.printable(next_steps.reworded(p.message))}
             for p in inventory.problems
         ],
     }
@@ -54,7 +64,7 @@ def _group(owner: Owner | None, unit: Unit | None, items: Sequence[Item], sizes:
     return {
         "id": wording.printable(f"{owner.tool}/{owner.unit}") if owner else "unowned",
         "label": wording.printable(unit.label if unit else owner.unit if owner else "No owner"),
-        "description": phrases.tally(items),
+        "description": rows.tally(items),
         "owner": json_output.owner(owner),
         "phase": unit.owner.unit if unit and unit.noun == PHASE else None,
         "actions": [action] if owner and any(item.is_cleanable for item in items) else [],
@@ -88,14 +98,65 @@ def _actions(item: Item, unit: Unit | None) -> list[str]:
     return [action for action, applies in offered.items() if applies]
 
 
+def _row(row: Row, unit: Unit | None, root: Path) -> Json:
+    lead = row.lead
+    size = None if row.size is None else wording.size(row.size)
+    said = [hover.describe(lead, unit, size), *([hover.describe(row.branch, unit, None)] if row.branch and row.branch.work else [])]
+    return {
+        "id": lead.id,
+        "ticket": tickets.of(row, root),
+        "title": wording.printable(row.title),
+        "name": wording.printable(lead.name),
+        "kind": lead.kind.value,
+        "verdict": row.verdict.value,
+        "reason": wording.printable(row.reasons[0].message) if row.reasons else "",
+        "path": lead.path and uris.reference(lead.path),
+        "size": row.size,
+        "touched": json_output.moment(lead.touched),
+        "tooltip": "\n\n".join(said),
+        "isReady": sections.group_of(row) is Group.READY,
+        "actions": _row_actions(row),
+    }
+
+
+def _row_actions(row: Row) -> list[str]:
+    lead = row.lead
+    if lead.has(Why.NOT_CHECKED):
+        return []
+    may_go = row.verdict not in (Verdict.PROTECTED, Verdict.IN_USE)
+    is_there = fixes.is_archivable(lead)
+    offered = {
+        "remove": may_go and not row.work,
+        "forceRemove": may_go and bool(row.work),
+        "archive": is_there and lead.verdict not in (Verdict.PROTECTED, Verdict.IN_USE),
+        "open": is_there,
+        "close": is_there and lead.kind is Kind.WORKTREE and lead.branch and row.verdict is not Verdict.PROTECTED,
+    }
+    return [action for action, applies in offered.items() if applies]
+
+
+def _trashed(row: Row, stage: TrashedItem) -> Json:
+    return {
+        "id": row.lead.id,
+        "title": wording.printable(row.title),
+        "name": wording.printable(wording.joined([phrases.named(item) for item in row.items])),
+        "kind": row.lead.kind.value,
+        "work": wording.printable(phrases.clauses(row.work)) or None,
+        "stage": "archived" if stage.archived else "packed" if stage.packed else "trashed",
+        "hasFiles": row.lead.kind is not Kind.BRANCH and row.lead.path is not None and not row.lead.gone,
+    }
+
+
 def _operation(operation: PastOperation, sizes: Sizes) -> Json:
-    left = [each.item for each in operation.items if each.state == "trashed"]
+    stages = {each.item.id: each for each in operation.items if each.state == "trashed"}
+    left = [each.item for each in stages.values()]
     return {
         "id": operation.id,
         "title": wording.printable(operation.title),
         "time": json_output.moment(operation.time),
         "automatic": operation.automatic,
         "held": sizes.held.get(operation.id),
+        "rows": [_trashed(row, stages[row.lead.id]) for row in rows.of(left)],
         "items": [
             {"id": item.id, "kind": item.kind.value, "name": wording.printable(item.name)} for item in left
         ],

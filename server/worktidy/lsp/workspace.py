@@ -5,12 +5,13 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from worktidy.app import known
+from worktidy.app import known, nearby
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
@@ -20,6 +21,7 @@ from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.tasks import Tasks, wait_at_most
+from worktidy.present import places, sweeps
 from worktidy.system import fs
 
 log = logging.getLogger(__name__)
@@ -36,12 +38,13 @@ class _Folder:
     refusal: str | None = None
     marker: object = None  # the state of its .git when it was last looked at
     settings: Json = field(default_factory=dict)
+    below: list[Project] = field(default_factory=list)  # if it lies in no repository itself
 
     def read_marker(self) -> object:
         marker = self.real / ".git"
         # A half-made repository is refused, so watch it until git accepts it.
         if self.git_dir is None:
-            return fs.stamp(marker), fs.stamp(marker / "HEAD"), self.real.is_dir()
+            return fs.stamp(marker), fs.stamp(marker / "HEAD"), self.real.is_dir(), nearby.stamp(self.real)
         return self.git_dir.is_dir()
 
 
@@ -58,6 +61,9 @@ class Workspace:
         self._folders: dict[Path, _Folder] = {}
         self._lives: dict[Path, Live] = {}  # by git folder
         self._pushed_settings: Json = {}
+        self._wants_everywhere = False
+        self._everywhere: list[Project] | None = None
+        self._elsewhere: set[Path] = set()  # the git folders of those that only `_everywhere` has
         self._outdated = asyncio.Event()
         self._tasks = Tasks()
 
@@ -79,6 +85,24 @@ class Workspace:
                 pushed.get(options.SECTION) if isinstance(pushed, dict) else None
             )
         self._outdate()
+
+    def want_everywhere(self, wanted: bool) -> None:
+        if wanted != self._wants_everywhere:
+            self._wants_everywhere, self._everywhere = wanted, None
+            self._outdate()
+
+    def is_elsewhere(self, live: Live) -> bool:
+        return live.project.git_dir in self._elsewhere
+
+    def nests(self, worktrees: Iterable[Path]) -> list[str]:
+        """The URIs of the folders inside the workspace that are these worktrees, or are there to hold them."""
+        opened = [folder.real for folder in list(self._folders.values())]
+        places = {path.parent if path.parent.name.endswith("worktrees") else path for path in worktrees}
+        return sorted(
+            self.uri_of(place)
+            for place in places
+            if any(top in place.parents for top in opened) and not any(fs.inside(top, place) for top in opened)
+        )
 
     def is_open(self, checkout: Path) -> bool:
         return any(fs.inside(folder.real, checkout) for folder in self._folders.values())
@@ -137,13 +161,14 @@ class Workspace:
         return any(folder.read_marker() != folder.marker for folder in list(self._folders.values()))
 
     def _only_repository(self) -> Live:
-        if len(self._lives) > 1:
-            names = ", ".join(str(live.project.root) for live in self.lives)
+        lives = [live for live in self.lives if not self.is_elsewhere(live)]
+        if len(lives) > 1:
+            names = ", ".join(str(live.project.root) for live in lives)
             raise BadRequest(f"the workspace has several repositories, so root must name one of {names}")
-        if not self._lives:
+        if not lives:
             refusals = (folder.refusal for folder in self._folders.values() if folder.refusal)
             raise BadInput(next(refusals, "no folder of this workspace is in a git repository"))
-        return self.lives[0]
+        return lives[0]
 
     async def _update(self) -> None:
         folders = list(self._folders.values())
@@ -152,8 +177,15 @@ class Workspace:
             if folder.read_marker() != folder.marker and (project := await self._open(folder)):
                 projects[project.git_dir] = project
         # Before the first scan, since they may protect something or stop what is automatic.
-        await self._read_settings([folder for folder in folders if folder.git_dir])
-        for git_dir in self._lives.keys() - {folder.git_dir for folder in folders}:
+        await self._read_settings([folder for folder in folders if folder.git_dir or folder.below])
+        own = {folder.git_dir for folder in folders}
+        below = {each.git_dir: each for folder in folders for each in folder.below if each.git_dir not in own}
+        others = {each.git_dir: each for each in await self._find_everywhere() if each.git_dir not in own}
+        self._elsewhere = others.keys() - below.keys()
+        visited = others | below
+        self._editor.visited = {project.root for project in visited.values()}
+        projects |= visited
+        for git_dir in self._lives.keys() - own - visited.keys():
             self._lives.pop(git_dir).tasks.cancel()
             self._tasks.spawn(watchers.unregister(self._editor, git_dir))
         for git_dir, project in projects.items():
@@ -162,10 +194,31 @@ class Workspace:
                 self._tasks.spawn(watchers.register(self._editor, project))
                 self._on_open(live)
         for git_dir, live in self._lives.items():
-            live.configure(options.merged(f.settings for f in folders if f.git_dir == git_dir))
+            holders = [f for f in folders if git_dir in (f.git_dir, *(each.git_dir for each in f.below))]
+            live.configure(options.merged(f.settings for f in holders) if holders else self._protection())
+        roots = [live.project.root for live in self.lives]
+        names = places.told_apart(roots) if len(roots) > 1 else {}
+        self._editor.places = names | {root: sweeps.STRAYS for root in roots if nearby.is_strays(root)}
+
+    def _protection(self) -> Json:
+        """What the editor protects anywhere is protected beyond the workspace too."""
+        settings = options.merged([self.initial_settings, *(f.settings for f in self._folders.values())])
+        return {"protect": settings["protect"]} if "protect" in settings else {}
+
+    async def _find_everywhere(self) -> list[Project]:
+        if self._wants_everywhere and self._everywhere is None:
+            self._everywhere = await self._search(nearby.everywhere)
+        return (self._everywhere or []) if self._wants_everywhere else []
+
+    async def _search(self, find: Callable[[nearby.Busy], list[Project]]) -> list[Project]:
+        try:
+            return await asyncio.to_thread(find, self.busy)
+        except (WorktidyError, OSError) as error:
+            self._editor.warn_once(wording.sentence(f"worktidy cannot look for repositories: {error}"))
+            return []
 
     async def _open(self, folder: _Folder) -> Project | None:
-        folder.git_dir = None
+        folder.git_dir, folder.below = None, []
         folder.marker = folder.read_marker()
         try:
             project = await asyncio.to_thread(Project.open, folder.real, busy=self.busy)
@@ -173,6 +226,8 @@ class Workspace:
             folder.refusal = str(error)
             if isinstance(error, NoRepository) or not folder.real.is_dir():
                 log.info("%s", error)
+                if folder.real.is_dir():
+                    folder.below = await self._search(partial(nearby.below, folder.real))
             else:
                 self._editor.warn_once(
                     wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}")

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from worktidy.core.hints import Hint
-from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.model import Item, Kind, StateRole, Verdict
 from worktidy.core.reasons import Reason, Why
+from worktidy.present import phrases
 
 _WORST_FIRST = list(Verdict)
 
@@ -64,6 +65,10 @@ class Row:
         return Group.NEEDS_A_LOOK if is_broken or self.verdict is Verdict.HAS_WORK else Group.IN_USE
 
     @property
+    def work(self) -> tuple[Reason, ...]:
+        return tuple(reason for item in self.items for reason in item.work)
+
+    @property
     def is_loose_branch(self) -> bool:
         return self.lead.kind is Kind.BRANCH
 
@@ -83,6 +88,18 @@ def of(items: Iterable[Item]) -> list[Row]:
     }
     followed = {branch.id for branch in followers.values()}
     return [Row(item, followers.get(item.id)) for item in items if item.id not in followed]
+
+
+def pieces_of_work(items: Iterable[Item]) -> list[Row]:
+    """Without the state that merely follows other rows of its unit. Every count in an editor is of these."""
+    found = of(items)
+    owners = {row.lead.owner for row in found if row.lead.kind is not Kind.STATE}
+    return [r for r in found if not (r.lead.role is StateRole.FOLLOWS_UNIT and r.lead.owner in owners)]
+
+
+def tally(items: Iterable[Item]) -> str:
+    """Such as "4 safe to remove, 1 holds work", counting rows."""
+    return phrases.tally(replace(r.lead, verdict=r.verdict, reasons=()) for r in pieces_of_work(items))
 
 
 def grouped(rows: Iterable[Row]) -> dict[Group, list[Row]]:

@@ -1,0 +1,35 @@
+// Shows the server's messages that have buttons, which must work even if it has restarted since.
+import * as vscode from "vscode";
+import { type MessageActionItem, MessageType, type ShowMessageRequestParams } from "vscode-languageclient";
+
+import type { Button } from "./protocol";
+
+export async function offer(
+  { type, message, actions = [] }: ShowMessageRequestParams,
+  isStillAsked: () => boolean,
+  execute: (command: string, argument: object) => Promise<unknown>,
+): Promise<MessageActionItem | null> {
+  const { showErrorMessage, showWarningMessage, showInformationMessage } = vscode.window;
+  const show =
+    type === MessageType.Error ? showErrorMessage : type === MessageType.Warning ? showWarningMessage : showInformationMessage;
+  const pressed = await show(message, ...actions);
+  if (!pressed) return null;
+  const { commands = [], folder } = pressed as Partial<Button>;
+  if (folder) await openFolder(folder);
+  else if (!isStillAsked()) {
+    if (commands.length === 0) tellOfRestart();
+    for (const { command, argument } of commands) await execute(command, argument);
+  }
+  return { title: pressed.title };
+}
+
+export function tellOfRestart(): void {
+  void vscode.window.showWarningMessage(
+    "Nothing was done: Worktidy's server has restarted since it asked. Please run the command again.",
+  );
+}
+
+export async function openFolder(pathOrUri: string): Promise<void> {
+  const uri = pathOrUri.startsWith("file:") ? vscode.Uri.parse(pathOrUri) : vscode.Uri.file(pathOrUri);
+  await vscode.commands.executeCommand("vscode.openFolder", uri, { forceNewWindow: true });
+}

@@ -1,0 +1,17 @@
+"""Answers `worktidy/loss`."""
+
+from worktidy.app import comparing
+from worktidy.app.loss import ShowLoss
+from worktidy.app.project import Project
+from worktidy.app.showing import ShowItem
+from worktidy.core import wording
+from worktidy.core.model import Json
+from worktidy.lsp import messages
+
+
+def of(project: Project, identity: str, compare: bool) -> Json:
+    if not compare:
+        return {"text": ShowLoss(identity).begin(project).text}
+    shown = ShowItem(identity, project.root).begin(project)
+    changes = [each._asdict() | {"name": wording.printable(each.name)} for each in comparing.of(project, shown)]
+    return {"text": messages.report_of(shown), "changes": changes}
