@@ -19,7 +19,7 @@ class Output:
     remake: str | None  # what brings it back, such as "npm install"; None for a cache that refills itself
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a frozen one takes four times as long to make
 class SortedFile:
     """A file, folder, link or special file."""
 

@@ -85,14 +85,14 @@ def _blob_id(content: bytes, digits: int) -> str:
     ).hexdigest()
 
 
-def files_of_index(git: Git) -> dict[str, Blob]:
-    """Its files and links. One that is in conflict has no id."""
+def files_of_index(git: Git) -> dict[str, str]:
+    """The ids of its files and links. One that is in conflict has none."""
     files = {}
     for row in os.fsdecode(git.run("ls-files", "-z", "--stage", "--sparse")).split("\0")[:-1]:
         details, _, name = row.partition("\t")
         mode, oid, stage = details.split(" ")
         if mode not in (_GITLINK, _SPARSE_FOLDER):
-            files[name] = Blob(mode, oid if stage == "0" else "")
+            files[name] = oid if stage == "0" else ""
     return files
 
 

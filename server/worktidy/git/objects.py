@@ -69,7 +69,11 @@ def identify(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
     # Old git dies on a full id that a partial clone has yet to fetch. A prefix is only looked up.
     prefixes = (name[:-1] if len(name) in _ID_LENGTHS else name for name in asked)
     rows = git.rows(
-        "cat-file", "--batch-check=%(objectname) %(objecttype)", input=lines(prefixes), patience=LONG
+        "cat-file",
+        "--buffer",
+        "--batch-check=%(objectname) %(objecttype)",
+        input=lines(prefixes),
+        patience=LONG,
     )
     answers = zip(asked, (row.partition(" ") for row in rows), strict=True)
     return {name: (oid, kind) for name, (oid, _, kind) in answers if kind in _KINDS and oid.startswith(name)}

@@ -10,12 +10,12 @@ from typing import BinaryIO
 from worktidy.system import fs
 
 Region = tuple[int, int]  # offset and length
+PLAIN_READING = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
 def open_plain(path: str) -> BinaryIO:
     """For reading. It neither follows a link nor waits on a pipe that has taken the file's place."""
-    more = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    return open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | more))
+    return open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | PLAIN_READING))
 
 
 def create_private(path: Path | str) -> BinaryIO:

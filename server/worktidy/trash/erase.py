@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import shutil
 import stat
 import sys
 from collections.abc import Callable
@@ -11,64 +10,68 @@ from pathlib import Path
 
 from worktidy.system import fs
 
-_LEVELS_REPORTED = 2
+# Through a folder's descriptor, a link that takes the folder's place cannot lead anywhere else.
+_HAS_DESCRIPTORS = os.unlink in os.supports_dir_fd and os.scandir in os.supports_fd
 
 
 def erase(path: Path, on_progress: Callable[[], None]) -> None:
-    if fs.is_folder(path):
-        _open_up(path)
-    _erase(os.fspath(path), on_progress, _LEVELS_REPORTED)
+    Eraser(on_progress).erase(path)
 
 
-def _open_up(top: Path) -> None:
-    """Make every folder writable, as some caches are not, and refuse a mount before anything goes."""
-    device = os.lstat(top).st_dev
-    mounts = _mount_points()
-    pending = [os.fspath(top)]
-    while pending:
-        folder = pending.pop()
-        with contextlib.suppress(FileNotFoundError):
-            found = os.lstat(folder)
-            if folder in mounts or (not mounts and found.st_dev != device):
-                raise OSError(errno.EBUSY, "Another file system is mounted inside it", folder)
-            if found.st_mode & stat.S_IRWXU != stat.S_IRWXU:
-                os.chmod(folder, found.st_mode | stat.S_IRWXU)
-        pending += [
-            c.path for c in fs.children(folder) if c.is_dir(follow_symlinks=False) and fs.is_folder(c.path)
-        ]
+class Eraser:
+    """It measures in the walk that deletes, so `freed` is true after a failure too."""
+
+    def __init__(self, on_progress: Callable[[], None]) -> None:
+        self._on_progress = on_progress
+        self.freed = 0
+
+    def erase(self, path: Path) -> None:
+        if fs.is_folder(path):
+            _refuse_mounts(os.path.realpath(path))
+        try:
+            self._entry(os.fspath(path), None)
+        except RecursionError:
+            raise OSError(errno.ELOOP, "It is nested too deeply to delete", os.fspath(path)) from None
+
+    def _entry(self, name: str, parent: int | None) -> None:
+        try:
+            status = os.lstat(name, dir_fd=parent)
+            if fs.is_folder_status(status):
+                self._empty(name, parent, status)
+                os.rmdir(name, dir_fd=parent)
+                self.freed += fs.allocated(status)
+                self._on_progress()
+                return
+            if sys.platform == "win32" and stat.S_ISREG(status.st_mode):
+                os.chmod(name, stat.S_IWRITE)  # Windows will not delete a read-only file
+            os.unlink(name, dir_fd=parent)
+        except FileNotFoundError:  # another process may be deleting it too
+            return
+        if status.st_nlink <= 1:
+            self.freed += fs.allocated(status)
+
+    def _empty(self, name: str, parent: int | None, status: os.stat_result) -> None:
+        if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:  # some caches are read-only
+            with contextlib.suppress(PermissionError):  # another user's may be writable all the same
+                os.chmod(name, status.st_mode | stat.S_IRWXU, dir_fd=parent)
+        if not _HAS_DESCRIPTORS:
+            for member in os.listdir(name):
+                self._entry(os.path.join(name, member), None)
+            return
+        folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        try:
+            for member in os.listdir(folder):
+                self._entry(member, folder)
+        finally:
+            os.close(folder)
 
 
-def _mount_points() -> set[str]:
-    """A bind mount has the same device number as its surroundings, so ask the system."""
+def _refuse_mounts(top: str) -> None:
+    """Before anything goes. A bind mount has the device number of its surroundings, so ask the system."""
     import psutil
 
-    return {partition.mountpoint for partition in psutil.disk_partitions(all=True)}
-
-
-def _erase(path: str, on_progress: Callable[[], None], levels: int) -> None:
-    with contextlib.suppress(FileNotFoundError):  # another process may be deleting it too
-        if not fs.is_folder(path):
-            _unlink(path)
-        elif levels:
-            for child in fs.children(path):
-                _erase(child.path, on_progress, levels - 1)
-            os.rmdir(path)
-        else:
-            try:
-                shutil.rmtree(path, onerror=_retry)
-            except RecursionError:
-                raise OSError(errno.ELOOP, "It is nested too deeply to delete", path) from None
-        on_progress()
-
-
-def _retry(function: object, path: str, info: tuple[type[BaseException], BaseException, object]) -> None:
-    if isinstance(info[1], PermissionError) and function is os.unlink:
-        _unlink(path)
-    elif not isinstance(info[1], FileNotFoundError):
-        raise info[1]
-
-
-def _unlink(path: str) -> None:
-    if sys.platform == "win32" and not os.path.islink(path):
-        os.chmod(path, stat.S_IWRITE)  # Windows will not delete a read-only file
-    os.unlink(path)
+    mounts = [partition.mountpoint for partition in psutil.disk_partitions(all=True)]
+    if not mounts:
+        mounts = [each.path for each in fs.walk(top) if os.path.ismount(each.path)]
+    if mount := next((mount for mount in mounts if fs.inside(mount, top)), None):
+        raise OSError(errno.EBUSY, "Another file system is mounted inside it", mount)

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from worktidy.system import fs, space
+from worktidy.system import fs
 from worktidy.trash import moves
-from worktidy.trash.erase import erase
+from worktidy.trash.erase import Eraser, erase
 from worktidy.trash.journal import Operation, Record, State
 from worktidy.trash.store import Store
 
@@ -55,16 +55,14 @@ def by_record(store: Store, operations: Iterable[Operation]) -> dict[tuple[str, 
 
 def collect(places: Iterable[Path], on_progress: Callable[[], None]) -> tuple[int, OSError | None]:
     """What the disk got back, and why some of it is still there."""
-    freed, failure = 0, None
+    eraser, failure = Eraser(on_progress), None
     for place in places:
-        freed += space.of_paths([place])
         try:
-            erase(place, on_progress)
+            eraser.erase(place)
         except OSError as error:
-            freed -= space.of_paths([place])
             failure = OSError(error.errno, f"{error.strerror}, so a part of it remains", os.fspath(place))
         moves.tidy(place)
-    return freed, failure
+    return eraser.freed, failure
 
 
 def discard(path: Path) -> None:

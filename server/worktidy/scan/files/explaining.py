@@ -226,10 +226,8 @@ def ancestors(name: str) -> Iterator[str]:
 def folders_of(files: Iterable[str]) -> set[str]:
     found: set[str] = set()
     for file in files:
-        for folder in ancestors(file):
-            if folder in found:
-                break
-            found.add(folder)
+        while file and (file := file.rpartition("/")[0]) not in found:
+            found.add(file)
     return found
 
 

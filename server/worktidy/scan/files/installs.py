@@ -15,6 +15,7 @@ from collections.abc import Iterator
 
 from worktidy.scan.files import shapes
 from worktidy.scan.files.tools import Tool
+from worktidy.system import storage
 
 _SECOND = 10**9
 _PAUSE = _SECOND // 10  # an installer that is silent for longer may have ended
@@ -131,7 +132,7 @@ class Install:
         if ".package-lock.json" not in self._markers:
             return set()
         try:
-            with shapes.opened(f"{self._path}/.package-lock.json") as file:
+            with storage.open_plain(f"{self._path}/.package-lock.json") as file:
                 return {str(key).partition("node_modules/")[2] for key in json.load(file)["packages"]}
         except (ValueError, LookupError, TypeError, RecursionError):
             return set()
@@ -211,7 +212,7 @@ def _records(top: str) -> Iterator[tuple[str, tuple[str, str, int]]]:
         for record in glob.glob(f"{pattern}/*.dist-info/RECORD", root_dir=top):
             if status := _regular(f"{top}/{record}"):
                 base = record.replace(os.sep, "/").rsplit("/", 2)[0]
-                with shapes.opened(f"{top}/{record}") as file:
+                with storage.open_plain(f"{top}/{record}") as file:
                     text = os.fsdecode(file.read())
                 try:
                     rows = [row for row in csv.reader(text.splitlines()) if len(row) == 3]

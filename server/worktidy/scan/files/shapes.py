@@ -4,10 +4,11 @@ import functools
 import hashlib
 import os
 import re
-from typing import BinaryIO
+
+from worktidy.system import storage
 
 LARGE = 256 * 1024  # what people write by hand is smaller
-_CHUNK = 1024 * 1024
+_CHUNK = 64 * 1024
 _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0", b"MZx\0")
 
 _ENVIRONMENT = r"(?!.*\.(example|sample|template)$)(\.env(\..*|rc)?|.*\.env|\.dev\.vars)"
@@ -114,21 +115,18 @@ def is_program(path: str) -> bool:
 
 
 def first_bytes(path: str, count: int = 64) -> bytes:
-    with opened(path) as file:
+    with storage.open_plain(path) as file:
         return file.read(count)
-
-
-def opened(path: str) -> BinaryIO:
-    """Neither a link nor a pipe that has just taken the file's place can mislead or block the reader."""
-    guards = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    return open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | guards))
 
 
 def digest(path: str, algorithm: str, prefix: bytes = b"") -> bytes:
     hashed = hashlib.new(algorithm, prefix)
-    with opened(path) as file:
-        while chunk := file.read(_CHUNK):
+    descriptor = os.open(path, storage.PLAIN_READING)  # a file object would cost as much as the hash
+    try:
+        while chunk := os.read(descriptor, _CHUNK):
             hashed.update(chunk)
+    finally:
+        os.close(descriptor)
     return hashed.digest()
 
 

@@ -32,7 +32,7 @@ def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -
         raise
     oddities = index.read_oddities(git, entry)
     files = index.files_of_index(git)
-    wanted = {blob.oid for name, blob in files.items() if not under or name.startswith(f"{under}/")}
+    wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
     present = objects.identify(git, wanted - {""})
     edited = {*listed.modified, *index.hidden_edits(git, oddities.unwatched)}
     ignored = {name.removesuffix("/") for name in listed.ignored}
@@ -43,7 +43,7 @@ def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -
         else:
             untracked = [*untracked, f"{under}/"]
     return GitView(
-        {name: blob.oid if blob.oid in present else "" for name, blob in files.items()},
+        {name: oid if oid in present else "" for name, oid in files.items()},
         frozenset(oddities.submodules),
         frozenset(edited),
         frozenset(ignored),

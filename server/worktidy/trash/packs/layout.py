@@ -1,6 +1,7 @@
 """The names and rows in a pack. docs/stored-formats.md describes them."""
 
 from dataclasses import dataclass
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import NamedTuple, TypedDict
 
 VERSION = 1
@@ -21,6 +22,13 @@ class GitFile(NamedTuple):
     size: int
     blob: str
     module: str
+
+
+def git_row(name: str, mode: int, mtime_ns: int, size: int, blob: str, module: str) -> bytes:
+    """A GitFile in the manifest. Nearly every file has one, and `json.dumps` takes five times as long."""
+    numbers = f'"mode":{mode},"mtime_ns":{mtime_ns},"size":{size}'
+    fields = f'"name":{_quoted(name)},{numbers},"blob":"{blob}","module":{_quoted(module)}'
+    return b'{"git":{%s}}\n' % fields.encode()
 
 
 class DroppedOutput(TypedDict):

@@ -20,23 +20,30 @@ def require_same(path: str, then: os.stat_result) -> None:
         now = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         raise ChangedMeanwhile(path) from None
-    facts = ["st_mode"] if stat.S_ISDIR(then.st_mode) else ["st_mode", "st_size", "st_mtime_ns"]
-    if then.st_ino:  # a folder's listing on Windows gives none
-        facts.append("st_ino")
-    # This shows an edit whose time was put back. But it also moves when another hard link comes or goes.
-    if stat.S_ISREG(then.st_mode) and then.st_nlink == now.st_nlink == 1:
-        facts.append("st_ctime_ns")
-    if any(getattr(then, fact) != getattr(now, fact) for fact in facts):
+    if not _is_same(then, now):
         raise ChangedMeanwhile(path)
+
+
+def _is_same(then: os.stat_result, now: os.stat_result) -> bool:
+    mode = then.st_mode
+    if mode != now.st_mode or then.st_ino not in (now.st_ino, 0):  # a folder's listing on Windows gives none
+        return False
+    if then.st_size != now.st_size or then.st_mtime_ns != now.st_mtime_ns:
+        return stat.S_ISDIR(mode)
+    # This shows an edit whose time was put back. But it also moves when another hard link comes or goes.
+    return then.st_ctime_ns == now.st_ctime_ns or not (
+        stat.S_ISREG(mode) and then.st_nlink == now.st_nlink == 1
+    )
 
 
 def unchanged(tree: Path, files: Iterable[SortedFile]) -> bool:
     """Whether nothing is new, missing or changed. What cannot be looked at counts as changed."""
     is_folder = fs.is_folder(tree)
     known: set[str] = set()
+    prefix = os.path.join(tree, "")
     try:
         for file in files:
-            require_same(os.path.join(tree, file.name) if is_folder else os.fspath(tree), file.status)
+            require_same(prefix + file.name if is_folder else os.fspath(tree), file.status)
             name = file.name
             while name not in known:
                 known.add(name)

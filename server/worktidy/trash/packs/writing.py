@@ -20,9 +20,10 @@ from worktidy.core.files import FileKind, SortedFile
 from worktidy.system import fs, storage
 from worktidy.trash.packs import layout
 from worktidy.trash.packs.archive import ArchiveWriter
-from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile, Summary
+from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, Summary
 from worktidy.trash.packs.sameness import ChangedMeanwhile, has_pointer, names_under, require_same
 
+_FILES_PER_REPORT = 64
 _WORK_NAMED = 20
 _OUTPUTS_NAMED = 50
 _LARGEST_SPARSE_DATA = 7 * 1024**3  # tarfile misreads a sparse member whose size needs a PAX field
@@ -108,8 +109,9 @@ class _FileAdder:
         self._save(TREE, tree, "", os.lstat(tree), "incidental")
         if pointer := has_pointer(tree):
             self._save(TREE, tree, ".git", os.lstat(tree / ".git"), "incidental")
-        for file in files:
-            self._on_progress()
+        for number, file in enumerate(files):
+            if number % _FILES_PER_REPORT == 0:
+                self._on_progress()
             name, status = file.name, file.status
             if pointer and name == ".git":
                 continue
@@ -117,10 +119,11 @@ class _FileAdder:
                 self._save(TREE, tree, name, status, file.kind.value)
             elif file.blob:
                 self._save_parents(TREE, tree, name)
-                held = GitFile(
-                    name, status.st_mode, status.st_mtime_ns, status.st_size, file.blob, file.module
+                self._manifest.write(
+                    layout.git_row(
+                        name, status.st_mode, status.st_mtime_ns, status.st_size, file.blob, file.module
+                    )
                 )
-                self._note("git", held._asdict())
                 self._count("git", status)
             elif not stat.S_ISDIR(status.st_mode):
                 self._drop(file)
