@@ -31,6 +31,7 @@ class Why(StrEnum):
     LOCKED = "locked"
     INDEX_LOCK = "index-lock"
     UNSAVED_BUFFER = "unsaved-buffer"
+    OPEN_WINDOW = "open-window"
     CHECKED_OUT = "checked-out"
     NEEDED = "needed"
 

@@ -1,4 +1,4 @@
-"""Signs that someone is at work on an item: processes, executors, locks and unsaved buffers."""
+"""Signs that someone is at work on an item: processes, executors, locks, windows and unsaved buffers."""
 
 import time
 from collections.abc import Collection, Iterable, Mapping
@@ -10,6 +10,7 @@ from worktidy.core.facts import Obstacle
 from worktidy.core.model import Sighting, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import worktrees
+from worktidy.scan import windows
 from worktidy.system import fs, processes
 
 _INDEX_LOCK_SECONDS = 86400  # git holds it while a commit message is being written
@@ -20,7 +21,8 @@ class Liveness:
 
     def __init__(self, folders: Collection[Path], busy: Mapping[Path, str], *, spare_caller: bool) -> None:
         self._inside = processes.inside(folders)
-        self._busy = busy
+        self._windows = windows.others()
+        self._busy = {**windows.unsaved_in(self._windows), **busy}
         self._spared = processes.callers() if spare_caller else frozenset()
         # `bash -c 'cd TREE && worktidy ...'` leaves no shell behind, but whoever ran it is at work there.
         self._called_from = None if spare_caller else processes.own_folder_among(folders)
@@ -29,7 +31,9 @@ class Liveness:
     def in_checkout(self, path: Path, entry: Path | None) -> tuple[list[Obstacle], list[Reason]]:
         """What keeps a worktree or folder in use, and remarks on what only seems to."""
         uses = [Obstacle(reason) for reason in self.unsaved([path])]
-        if pids := [pid for pid in self._inside.get(path, ()) if pid not in self._spared]:
+        uses += [Obstacle(reason) for window in self._windows for reason in window.uses(path)]
+        inside = windows.own.without_helpers(self._inside.get(path, ()))
+        if pids := [pid for pid in inside if pid not in self._spared]:
             self.alive.update(pids)
             names = wording.listing([processes.describe(pid) for pid in pids[:5]], len(pids))
             uses.append(Obstacle(Reason(Why.LIVE_PROCESS, f"in use by {names}")))

@@ -14,6 +14,7 @@ from worktidy.core.files import FileKind, SortedFile
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome, Dropped
+from worktidy.scan import windows
 from worktidy.system import fs, processes, space
 from worktidy.trash import copies, drafts, garbage, moves, packs, second_look
 from worktidy.trash.journal import Operation, Packed, Part, Record, State, WorktreeRecord
@@ -123,7 +124,8 @@ class Packer:
                 Reason(Why.OUT_OF_REACH, "a part of it is missing from the trash; is a disk unmounted?")
             )
         inside = processes.inside([place for place in places if place and fs.is_folder(place)])
-        if inside and (users := {pid for pids in inside.values() for pid in pids} - processes.callers()):
+        users = set(windows.own.without_helpers(pid for pids in inside.values() for pid in pids))
+        if users and (users := users - processes.callers()):
             raise Stays(
                 Reason(Why.LIVE_PROCESS, f"{processes.describe(min(users))} still uses it in the trash")
             )

@@ -14,7 +14,8 @@ from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.steps import TrashWorktree
 from worktidy.git import index
-from worktidy.system import fs, processes, space
+from worktidy.scan.liveness import Liveness
+from worktidy.system import fs, space
 from worktidy.trash import garbage, moves, packing, packs, records, second_look
 from worktidy.trash.journal import FilesRecord, Operation, Packed, RecordedItem
 from worktidy.trash.packing import Packer, Stays
@@ -118,8 +119,7 @@ class Slimming:
         """It counts as packed only once it has left, so that after a kill it is in one place or the other."""
         store, tree, [move] = self._store, folder.worktree.path, record.moves
         with store.locked(Control()):
-            spared = processes.callers() if self._spare_caller else set()
-            users = set(processes.inside([tree]).get(tree, ())) - spared
+            users, _ = Liveness([tree], {}, spare_caller=self._spare_caller).in_checkout(tree, None)
             if users or not folder.is_reached_directly or not packs.unchanged(folder.path, files):
                 raise Stays(CHANGED)
             before = store.find(self._begin().id)

@@ -1,0 +1,89 @@
+"""What each editor window has open and unsaved. Its server records that for every other worktidy to read."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
+from worktidy.system import fs, held
+
+if TYPE_CHECKING:
+    from worktidy.system.editor_processes import EditorProcess
+
+_VERSION = 1
+_SUFFIX = ".json"
+
+
+class Window(Value):
+    editor: str  # "Neovim (pid 4242)"
+    folders: tuple[Path, ...] = ()
+    unsaved: tuple[Path, ...] = ()
+    unreadable: Path | None = None  # its record, which may then name anything
+
+    def uses(self, checkout: Path) -> list[Reason]:
+        """A window on a folder above the checkout is not on the checkout."""
+        if self.unreadable:
+            return [Reason(Why.OPEN_WINDOW, f"it may be open in an editor: {self.unreadable} cannot be read")]
+        is_open = any(fs.inside(folder, checkout) and folder.is_dir() for folder in self.folders)
+        return [Reason(Why.OPEN_WINDOW, f"open in a window of {self.editor}")] if is_open else []
+
+
+@dataclass
+class OwnWindow:
+    """The window that this process serves, if it is a language server."""
+
+    process: "EditorProcess | None" = None
+    terminals: Collection[int] = ()  # the pids of their shells
+    _record: held.HeldFile | None = None
+
+    def record(self, window: Window) -> None:
+        self._record = self._record or held.HeldFile(_folder(), _SUFFIX)
+        paths = {"folders": list(map(str, window.folders)), "unsaved": list(map(str, window.unsaved))}
+        self._record.write(json.dumps({"version": _VERSION, "editor": window.editor, **paths}).encode())
+
+    def release(self) -> None:
+        if self._record:
+            self._record.release()
+
+    def without_helpers(self, pids: Iterable[int]) -> list[int]:
+        """Its own machinery and its idle terminals keep nothing from it."""
+        if not (self.process or self.terminals):
+            return list(pids)
+        from worktidy.system.editor_processes import idle_shells
+
+        others = [pid for pid in pids if not (self.process and self.process.is_served_by(pid))]
+        idle = idle_shells([pid for pid in others if pid in self.terminals])
+        return [pid for pid in others if pid not in idle]
+
+
+own = OwnWindow()
+
+
+def others() -> list[Window]:
+    return list(filter(None, map(_read, held.of_others(_folder(), _SUFFIX, own._record))))
+
+
+def unsaved_in(windows: Iterable[Window]) -> dict[Path, str]:
+    """Each file, with a clause that says so."""
+    return {file: f"{file.name} has unsaved changes in {w.editor}" for w in windows for file in w.unsaved}
+
+
+def _folder() -> Path:
+    return platformdirs.user_state_path("worktidy", appauthor=False) / "windows"
+
+
+def _read(file: Path) -> Window | None:
+    """Later versions only add fields."""
+    try:
+        stored = json.loads(file.read_bytes())
+        folders, unsaved = (tuple(map(Path, stored[key])) for key in ("folders", "unsaved"))
+        return Window(str(stored["editor"]), folders, unsaved)
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
+        return Window("an editor", unreadable=file)

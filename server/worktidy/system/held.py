@@ -1,0 +1,91 @@
+"""Files that count only for as long as the process that wrote them lives.
+
+Each has a lock beside it. The system frees that however the process ends, and no later process can inherit it
+with a pid. It also shows from a sandbox that hides other processes.
+"""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+from worktidy.system import fs
+
+_LOCK = ".lock"
+
+
+class HeldFile:
+    def __init__(self, folder: Path, suffix: str) -> None:
+        self.path = folder / f"{os.getpid()}-{os.urandom(4).hex()}{suffix}"
+        self._lock: int | None = None
+        self._content: bytes | None = None
+
+    def write(self, content: bytes) -> None:
+        """It touches the disk only for new content, or if the file was deleted."""
+        lock = self.path.with_suffix(_LOCK)
+        if self._lock is None or not lock.exists():
+            self.release()
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            _sweep(self.path.parent, self.path.suffix)
+            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o600)
+            try:
+                _take(descriptor, exclusive=True)
+            except OSError:
+                os.close(descriptor)
+                raise
+            self._lock = descriptor
+        if content != self._content or not self.path.exists():
+            fs.write_atomically(self.path, content, durable=False)
+            self._content = content
+
+    def release(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+            _delete(self.path)
+
+
+def of_others(folder: Path, suffix: str, own: HeldFile | None) -> list[Path]:
+    """Where locks belong to a process, as on NFS, a look at its own would free it."""
+    files = (Path(entry.path) for entry in fs.children(folder) if entry.name.endswith(suffix))
+    return sorted(file for file in files if not (own and file == own.path) and _is_held(file))
+
+
+def _is_held(file: Path) -> bool:
+    try:
+        descriptor = os.open(file.with_suffix(_LOCK), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+    except OSError:
+        return False
+    try:
+        _take(descriptor, exclusive=False)
+    except OSError as error:
+        return isinstance(error, BlockingIOError | PermissionError)
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def _take(descriptor: int, *, exclusive: bool) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        if not exclusive:  # Windows has no shared kind here, and may be slow to free it on a close
+            msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+
+
+def _sweep(folder: Path, suffix: str) -> None:
+    """A file is written only once its lock is held, so one with a free lock is from a process that ended."""
+    for file in folder.glob(f"*{suffix}"):
+        if not _is_held(file):
+            _delete(file)
+
+
+def _delete(file: Path) -> None:
+    for path in (file, file.with_suffix(_LOCK)):
+        with contextlib.suppress(OSError):
+            path.unlink()
