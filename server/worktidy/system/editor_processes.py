@@ -47,7 +47,7 @@ class EditorProcess:
         return False
 
     def _is_frame(self, process: psutil.Process) -> bool:
-        """What lies around the process that speaks to us: a user interface, a file watcher, a launching shell."""
+        """What lies around it: a user interface, a file watcher, the shell that launched it."""
         is_same_program = process.exe() == self._process.exe()
         if process in self._process.parents():
             return is_same_program or _is_shell(process)
@@ -102,7 +102,7 @@ def _is_language_server(process: psutil.Process) -> bool:
         return False
     if any(word.startswith(_OF_VS_CODES_LANGUAGE_CLIENT) for word in words):
         return True
-    # The program, and the script or command that it was given. A later word may be anything, such as a prompt.
+    # The program and its script or command. A later word may be anything, such as a prompt.
     names = [_program(word) for word in words if not word.startswith("-")][:2]
     if names[1:] == ["server"]:
         return names[0] in _WITH_A_SERVER_COMMAND
