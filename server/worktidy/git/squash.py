@@ -31,12 +31,18 @@ class Commit:
     message: str
 
 
-def commits_between(git: Git, base: str, tip: str) -> list[Commit]:
+def commits_between(git: Git, base: str, tip: str, since: str | None = None) -> list[Commit]:
     """Oldest first, without merges."""
+    span = (tip, f"^{base}", f"^{since or base}")
     options = ("--reverse", "--no-merges", "--no-commit-header", "--encoding=UTF-8")
-    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", tip, f"^{base}", "--", patience=LONG)
+    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--", patience=LONG)
     entries = (entry.strip().partition("\n") for entry in text.split("\0")[:-1])
     return [Commit(author, message.strip()) for author, _, message in entries]
+
+
+def earlier_tips(git: Git, base: str, tip: str, most: int) -> list[str]:
+    """Where the branch has been since it left `base`, newest first."""
+    return git.rows("rev-list", "--first-parent", "--skip=1", f"--max-count={most}", tip, f"^{base}", "--")
 
 
 def count_shared(git: Git, one: str, other: str, base: str) -> int:
@@ -51,7 +57,9 @@ def own_identity(git: Git) -> str:
     return name + bracket
 
 
-def try_out(repository: Repository, base: str, tip: str, checkout: Worktree | None) -> Trial:
+def try_out(
+    repository: Repository, base: str, tip: str, checkout: Worktree | None, since: str | None
+) -> Trial:
     """Writes nothing in the repository. `checkout` is where the base branch is checked out."""
     with tempfile.TemporaryDirectory(prefix="worktidy-", ignore_cleanup_errors=True) as scratch:
         objects = {
@@ -59,7 +67,7 @@ def try_out(repository: Repository, base: str, tip: str, checkout: Worktree | No
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(repository.git_dir / "objects"),
         }
         git = replace(_git_in(repository, checkout), env=objects)
-        tree, conflicts = _merge(git, base, tip)
+        tree, conflicts = _merge(git, base, tip, since)
         if conflicts:
             return Trial(conflicts=conflicts)
         changed = differing(git, "diff-tree", "-r", base, tree)
@@ -67,11 +75,17 @@ def try_out(repository: Repository, base: str, tip: str, checkout: Worktree | No
 
 
 def commit(
-    repository: Repository, branch: str, base: str, tip: str, checkout: Worktree | None, message: str
+    repository: Repository,
+    branch: str,
+    base: str,
+    tip: str,
+    checkout: Worktree | None,
+    message: str,
+    since: str | None,
 ) -> AdvanceBranch:
     """Write one commit with `tip`'s changes on top of `base`. No branch has it yet."""
     git = _git_in(repository, checkout)
-    tree, conflicts = _merge(git, base, tip)
+    tree, conflicts = _merge(git, base, tip, since)
     if conflicts:
         raise GitError(f"the merge conflicts in {conflicts[0]}")
     # Unlike `git commit`, commit-tree does not look at this setting.
@@ -104,7 +118,11 @@ def _git_in(repository: Repository, checkout: Worktree | None) -> Git:
     return repository.git_for(checkout.entry, checkout.path) if checkout else repository.git
 
 
-def _merge(git: Git, base: str, tip: str) -> tuple[str, tuple[str, ...]]:
+def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple[str, ...]]:
+    """`since` is a commit that was squashed before. A stand-in for `base` has it as a parent."""
+    if since:
+        anybody = git.configured("user.name=worktidy", "user.email=worktidy@invalid")
+        base = anybody.text("commit-tree", "-m", "Stand-in", "-p", base, "-p", since, f"{base}^{{tree}}")
     options = ("--write-tree", "-z", "--name-only", "--no-messages")
     try:
         return git.text("merge-tree", *options, base, tip, patience=LONG).rstrip("\0"), ()

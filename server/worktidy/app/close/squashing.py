@@ -8,13 +8,16 @@ from worktidy.app.close.subject import Subject, require_recorded_branch
 from worktidy.core import wording
 from worktidy.core.changes import AdvanceBranch
 from worktidy.core.errors import BadInput, WorktidyError
-from worktidy.git import refs, squash, target, worktrees
+from worktidy.git import history, refs, squash, target, worktrees
 from worktidy.git.refs import HEADS, REMOTES
 from worktidy.git.repository import Repository, read_config
 from worktidy.git.squash import Trial
 from worktidy.git.worktrees import Worktree
+from worktidy.scan import git_state
+from worktidy.scan.merges import MergeFinder, MergeQuery
 from worktidy.system import shell
 
+_EARLIER_TIPS_TRIED = 100
 _CO_AUTHOR = re.compile(r"^co-authored-by:[ \t]*(.+>)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 
 
@@ -27,9 +30,12 @@ class Squash:
     trial: Trial
     commits: int
     message: str
+    since: str | None  # the part of the branch that an earlier squash took
 
     def commit(self, repository: Repository) -> AdvanceBranch:
-        return squash.commit(repository, self.base, self.base_tip, self.tip, self.checkout, self.message)
+        return squash.commit(
+            repository, self.base, self.base_tip, self.tip, self.checkout, self.message, self.since
+        )
 
 
 def prepare(repository: Repository, subject: Subject, base: str | None, wanted: str | None) -> Squash | None:
@@ -54,7 +60,8 @@ def prepare(repository: Repository, subject: Subject, base: str | None, wanted: 
 
     checkouts = [*([] if repository.bare else [main]), *linked]
     checkout = next((each for each in checkouts if each.branch == base and each.path.is_dir()), None)
-    trial = squash.try_out(repository, ref.tip, subject.tip, checkout)
+    since = _squashed_part(repository, base, ref.tip, subject.tip)
+    trial = squash.try_out(repository, ref.tip, subject.tip, checkout, since)
     if not trial.changed and not trial.conflicts:
         return None
     _require_pulled(repository, subject.name, subject.tip, base)
@@ -63,9 +70,24 @@ def prepare(repository: Repository, subject: Subject, base: str | None, wanted: 
             f"the merge would overwrite uncommitted files in {checkout.path}: "
             f"{wording.listing(trial.in_the_way)}; commit or move them, and close again"
         )
-    commits = squash.commits_between(repository.git, ref.tip, subject.tip)
+    commits = squash.commits_between(repository.git, ref.tip, subject.tip, since)
     text = wanted or _message(subject, commits, squash.own_identity(repository.git))
-    return Squash(base, ref.tip, checkout, subject.tip, trial, len(commits), text)
+    return Squash(base, ref.tip, checkout, subject.tip, trial, len(commits), text, since)
+
+
+def _squashed_part(repository: Repository, base: str, base_tip: str, tip: str) -> str | None:
+    """Git does not know of a squash, so later commits would conflict with it, or fail to undo it."""
+    tips = squash.earlier_tips(repository.git, base_tip, tip, _EARLIER_TIPS_TRIED)
+    if not tips:
+        return None
+    statuses = MergeFinder(repository, git_state.read(repository), base).statuses(map(MergeQuery, tips))
+    for query, status in statuses.items():
+        if (
+            status.merged
+            and history.merge_base(repository.git, status.merged.commit, base_tip) == status.merged.commit
+        ):
+            return query.tip
+    return None
 
 
 def _message(subject: Subject, commits: Sequence[squash.Commit], author: str) -> str:
