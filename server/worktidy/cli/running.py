@@ -6,18 +6,27 @@ from pathlib import Path
 from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
 from worktidy.cli import terminal
 from worktidy.cli.invocation import Invocation
-from worktidy.core.errors import BadInput
-from worktidy.core.results import Closed, Report, Result, Several
+from worktidy.core.errors import BadInput, NoRepository
+from worktidy.core.results import Closed, FileContent, Outcome, Report, Result, Several, Started
 from worktidy.present import json_output
 
 FAILED = 1
 NAMED_ITEM_KEPT = 3
+_NO_TERMINAL = "nothing was changed, since there is no terminal to ask in; pass --yes to go ahead"
 
 
 def carry_out(call: Invocation, request: Request) -> int:
     """Returns the exit code."""
     shown = None
-    stage, root = _begin(call, request)
+    terminal.shows_progress = not call.quiet
+    try:
+        stage, root = _begin(call, request)
+    except NoRepository:
+        from worktidy.app.cleanup import CleanUp
+
+        if not (call.quiet and isinstance(request, CleanUp)):
+            raise
+        stage, root = Outcome(dry_run=call.dry_run), None  # a hook runs in any folder
     while not isinstance(stage, Result):
         if isinstance(stage, Job):
             if root:
@@ -35,7 +44,11 @@ def carry_out(call: Invocation, request: Request) -> int:
             return _declined(call, stage)
     if call.json:
         terminal.print_json(json_output.of(stage))
-    if isinstance(stage, Several):
+    if call.quiet and not isinstance(stage, Started | FileContent):  # which scripts read
+        from worktidy.cli import failures
+
+        failures.tell(stage)
+    elif isinstance(stage, Several):
         from worktidy.cli import machine
 
         machine.tell(stage, call, shown)
@@ -67,6 +80,8 @@ def _begin(call: Invocation, request: Request) -> tuple[Stage, Path | None]:
 def _confirm(call: Invocation, proposal: Proposal) -> Answer | None:
     from worktidy.cli import telling
 
+    if call.quiet and not terminal.can_ask():
+        raise BadInput(_NO_TERMINAL)
     if isinstance(proposal.preview, Several):
         from worktidy.cli import machine
 
@@ -74,7 +89,7 @@ def _confirm(call: Invocation, proposal: Proposal) -> Answer | None:
     else:
         question = telling.preview(proposal.preview, call)
     if not terminal.can_ask():
-        raise BadInput("nothing was changed, since there is no terminal to ask in; pass --yes to go ahead")
+        raise BadInput(_NO_TERMINAL)
     said = terminal.ask(f"{question} [y/N{', or c to choose' if proposal.choices else ''}]")
     if not (proposal.choices and said in ("c", "choose")):
         return Answer() if terminal.is_yes(said) else None

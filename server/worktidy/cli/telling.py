@@ -149,6 +149,8 @@ def _started(result: results.Started, call: Invocation, shown: Result | None) ->
         terminal.say(str(result.path))
     else:
         click.echo(os.fsencode(result.path))  # `cd` needs the very bytes
+    if call.quiet:
+        return
     terminal.hint(f"Started {result.branch} from {result.base}. `worktidy close` merges it back.")
     for note in result.notes:
         terminal.hint(f"Note: {note}.")

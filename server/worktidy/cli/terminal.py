@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 _SECONDS_BEFORE_PROGRESS = 0.7
+shows_progress = True
 
 
 def prepare() -> None:
@@ -150,7 +151,8 @@ class _Bar:
         self._state: tuple[str, int, int] = message, 0, 0
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
-        if _is_terminal(sys.stderr) and not logging.getLogger("worktidy").isEnabledFor(logging.DEBUG):
+        is_logging = logging.getLogger("worktidy").isEnabledFor(logging.DEBUG)
+        if shows_progress and _is_terminal(sys.stderr) and not is_logging:
             self._thread.start()
 
     def update(self, message: str, done: int, total: int) -> None:

@@ -28,7 +28,7 @@ def tell(listing: TrashListing, *, everything: bool) -> None:
 
 
 def lines(operation: PastOperation) -> Iterator[str]:
-    by = ", automatic" if operation.automatic else ""
+    by = f", by the agent {operation.agent}" if operation.agent else ", automatic" * operation.automatic
     when = f"({wording.age(time.time() - operation.time)} ago{by})"
     rows = table.wrapped(operation.title, 5) or [""]
     rows[0] = f"{operation.id:>3}  {rows[0].lstrip()}"

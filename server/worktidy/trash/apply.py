@@ -33,10 +33,11 @@ _CHECKED_TOGETHER = 8
 
 
 def apply(
-    store: Store, plan: Plan, title: Title, control: Control, recheck: Recheck, *, automatic: bool
+    store: Store, plan: Plan, title: Title, control: Control, recheck: Recheck, *, automatic: bool, agent: str | None
 ) -> Outcome:
     touched = max((step.facts.touched or 0 for step in plan.steps), default=0)
     operation = store.new_operation(title(plan.preview.removed), automatic, touched)
+    operation.agent = agent
     run = _Run(store, plan, operation, title, control, recheck)
     if plan.steps:
         run.all_steps()
@@ -61,14 +62,15 @@ class _Run:
         self._kept: dict[str, Item] = {}
         self._failed: dict[str, Item] = {}
         self._notes = list(plan.notes)
-        self._cancelled = False
+        self._cancelled = any(item.has(Why.CANCELLED) for item in plan.kept)
 
     def outcome(self) -> Outcome:
-        kept = (*self._plan.kept, *self._kept.values())
+        hook_failed = [item for item in self._plan.kept if item.has(Why.FAILED)]
+        kept = (*(item for item in self._plan.kept if not item.has(Why.FAILED)), *self._kept.values())
         return Outcome(
             removed=tuple(step.item for step in self._plan.steps if self._has_gone(step.id)),
             kept=kept,
-            failed=tuple(self._failed.values()),
+            failed=(*hook_failed, *self._failed.values()),
             operation=self._operation.id if self._taken else None,
             named_kept=self._plan.selection.names_something and bool(kept),
             cancelled=self._cancelled,

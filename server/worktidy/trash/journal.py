@@ -196,6 +196,7 @@ class Operation:
     registry_before: bytes | None = None
     is_slim: bool = False  # it holds what was saved from worktrees that are still in place
     only: list[str] = field(default_factory=list)  # the ids that an undo under way is limited to
+    agent: str | None = None  # the agent that asked for it, by the name that it gave
 
     @property
     def name(self) -> str:

@@ -1,0 +1,64 @@
+"""A cleanup that an agent asks for. Naming an item only narrows it, and waives nothing."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from worktidy.app import naming, removal
+from worktidy.app.cleanup import names_of
+from worktidy.app.flow import Request, Stage
+from worktidy.app.project import Project
+from worktidy.core.model import Item, Verdict
+from worktidy.core.plan import Plan
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection
+from worktidy.system import fs
+
+_ASKED_FROM = Reason(Why.LIVE_PROCESS, "in use: the request came from it, and not from the main checkout")
+_FOR_A_PERSON = Reason(Why.LONG_LIVED, "it goes only when a person asks for it")
+
+
+@dataclass(frozen=True)
+class Delegated(Request):
+    names: Sequence[str] | None  # None for all that agent tools own
+    cwd: Path  # where the agent says that it is, although none of its processes may stand there
+    archive: bool = False
+    dry_run: bool = False
+
+    def begin(self, project: Project) -> Stage:
+        notes = project.recover(self.dry_run)
+        plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
+        if self.names is None and plan.unowned:
+            notes += (f"items that no agent tool owns go only by their ids, and there are {plan.unowned:,}",)
+        here = Path(os.path.realpath(self.cwd))
+        own = (step for step in plan.steps if step.item.path and fs.inside(here, step.item.path))
+        plan = plan.without({step.id: step.stopped_by(_ASKED_FROM) for step in own})
+        return removal.propose(
+            project,
+            plan.with_notes(*notes),
+            lambda items: f"{'Archive' if self.archive else 'Clean up'} {names_of(items)}",
+            lambda outcome: outcome,
+            dry_run=self.dry_run,
+            free=self.archive,
+        )
+
+    def _of(self, names: Sequence[str], project: Project) -> Plan:
+        scan = project.list_items()
+        resolve = naming.worktree if self.archive else naming.resolve
+        ids = tuple(resolve(scan, name, self.cwd).id for name in names)
+        wanted = Selection(Items(ids), keep_branches=self.archive).among(scan)
+        scope = Among(frozenset(facts.id for facts in wanted))
+        archiving = Archiving.ALL if self.archive else Archiving.NONE
+        plan = project.plan(Selection(scope, keep_branches=self.archive, archiving=archiving))
+        on_request = tuple(facts.id for facts in wanted if facts.needs_request)
+        return replace(plan, kept=(*plan.kept, *_left_to_a_person(project, on_request)))
+
+
+def _left_to_a_person(project: Project, ids: tuple[str, ...]) -> list[Item]:
+    """No sweep covers these, so no plan of one says that they stay."""
+    if not ids:
+        return []
+    preview = project.plan(Selection(Items(ids)), reuse=True).preview
+    unasked = (replace(i, verdict=Verdict.ACTIVE, reasons=(_FOR_A_PERSON,)) for i in preview.removed)
+    return [*unasked, *preview.kept]

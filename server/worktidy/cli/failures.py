@@ -1,0 +1,20 @@
+"""All that `--quiet` prints: what went wrong, a line for each."""
+
+from worktidy.cli import terminal
+from worktidy.core import wording
+from worktidy.core.results import Closed, Report, Result, Several
+from worktidy.present import phrases, sweeps
+
+
+def tell(result: Result) -> None:
+    for problem in sweeps.problems(result) if isinstance(result, Several) else getattr(result, "problems", ()):
+        terminal.warn(phrases.located(problem))
+    report = sweeps.summed(result) if isinstance(result, Several) else result
+    if not isinstance(report, Report):
+        return
+    for item in report.failed:
+        terminal.error(f"{phrases.named(item)}: {phrases.clauses(item.reasons)}")
+    for item in report.kept if report.named_kept else ():
+        terminal.warn(f"kept {phrases.named(item)}: {phrases.clauses(item.reasons)}")
+    if isinstance(report, Closed) and report.conflicts:
+        terminal.error(f"{report.name} conflicts with {report.base} in {wording.listing(report.conflicts)}")

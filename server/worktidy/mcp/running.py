@@ -1,0 +1,64 @@
+"""Takes a request through its stages. The agent's app has asked the user, so nothing is asked here."""
+
+import asyncio
+import itertools
+import os
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+
+from worktidy.app import known
+from worktidy.app.flow import Answer, Job, Request
+from worktidy.app.project import Project
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Control, Json
+from worktidy.core.results import Report, Result
+from worktidy.present import json_output
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+
+
+async def carry_out(context: Context, path: str, request_in: Callable[[Path], Request]) -> Json:
+    """The usual JSON of the result. A call that is cancelled stops between items."""
+    if not path or "\0" in path:
+        raise ToolError(f"path must be a folder in the repository, not {path!r}")
+    client = context.session.client_params
+    agent = wording.title(client and client.client_info.name) or "an agent"
+    stop = threading.Event()
+    try:
+        return await asyncio.to_thread(_run, path, request_in, agent, Control(_progress(context), stop.is_set))
+    except (WorktidyError, OSError) as error:
+        raise ToolError(wording.printable(wording.cause(error))) from None
+    finally:
+        stop.set()
+
+
+def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: Control) -> Json:
+    folder = Path(os.path.abspath(os.path.expanduser(path)))
+    project = Project.open(folder)  # with no expiry, which deletes for good
+    project.agent = agent
+    stage = request_in(folder).begin(project)
+    while not isinstance(stage, Result):
+        stage = stage.run(control) if isinstance(stage, Job) else stage.accept(Answer())
+    if isinstance(stage, Report) and stage.operation and not stage.dry_run:
+        known.note_use(project.root)
+    return {"repository": str(project.root), **json_output.of(stage)}
+
+
+def _progress(context: Context) -> Callable[[str, int, int], None]:
+    """The protocol wants a number that only grows, and each part of a job counts from 0."""
+    loop, numbers, last = asyncio.get_running_loop(), itertools.count(1), time.monotonic()
+
+    def report(message: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_REPORTS and not loop.is_closed():
+            last = time.monotonic()
+            said = context.report_progress(next(numbers), message=wording.printable(message))
+            asyncio.run_coroutine_threadsafe(said, loop)
+
+    return report

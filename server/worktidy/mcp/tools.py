@@ -1,0 +1,93 @@
+"""The five tools. An agent reads their docstrings."""
+
+from typing import Annotated
+
+from mcp.server.mcpserver import Context
+from mcp.types import CallToolResult
+from pydantic import Field
+
+from worktidy.app.delegated import Delegated
+from worktidy.app.showing import ShowItem
+from worktidy.app.status import ShowStatus
+from worktidy.app.undo import Undo
+from worktidy.core.model import Verdict
+from worktidy.mcp import replies
+from worktidy.mcp.replies import PAGE, RemovalReply, ShowReply, StatusReply, UndoReply
+from worktidy.mcp.running import carry_out
+
+Folder = Annotated[str, Field(description="The absolute path of a folder in the repository.")]
+Offset = Annotated[int, Field(ge=0, description="How many entries of each list to skip.")]
+DryRun = Annotated[bool, Field(description="Say what would happen, and change nothing.")]
+_IDS = "Ids from status, paths or branches. An empty list takes nothing."
+_THE_REST = "status lists all that is in the repository, and `worktidy trash list --json` all in the trash."
+
+
+async def status(
+    context: Context,
+    path: Folder,
+    verdict: Annotated[Verdict | None, Field(description="List only the items with this verdict.")] = None,
+    offset: Offset = 0,
+) -> Annotated[CallToolResult, StatusReply]:
+    """List a git repository's worktrees, branches and agents' state files, each with a verdict and reasons.
+
+    safe: cleanup takes it. has-work: finished, but holds something that exists nowhere else; archive takes
+    such a worktree. active, in-use and protected: it stays. Branches are listed last.
+    """
+    return replies.of_status(await carry_out(context, path, lambda _: ShowStatus()), verdict, offset)
+
+
+async def show(
+    context: Context,
+    path: Folder,
+    item: Annotated[str, Field(description="An id from status, a worktree's path or a branch.")],
+    diff: Annotated[bool, Field(description="Also give its commits and files at risk as a diff.")] = False,
+    offset: Offset = 0,
+) -> Annotated[CallToolResult, ShowReply]:
+    """Explain one item: each check behind its verdict, its commits, and the files that exist only there."""
+    usual = await carry_out(context, path, lambda cwd: ShowItem(item, cwd, diff))
+    return replies.of(ShowReply, usual, f"Call show again with offset {offset + PAGE}.", offset)
+
+
+async def cleanup(
+    context: Context,
+    path: Folder,
+    ids: Annotated[
+        list[str] | None, Field(description=f"{_IDS} Leave it out for all that agent tools own.")
+    ] = None,
+    dry_run: DryRun = False,
+) -> Annotated[CallToolResult, RemovalReply]:
+    """Move safe worktrees, branches and state files to the trash, from where undo restores them exactly.
+
+    A worktree brings its branch. All that is not safe is kept, named or not, and so is the worktree that
+    `path` lies in. The result says why. Leave what is kept to the user.
+    """
+    usual = await carry_out(context, path, lambda cwd: Delegated(ids, cwd, dry_run=dry_run))
+    return replies.of(RemovalReply, usual, _THE_REST)
+
+
+async def archive(
+    context: Context,
+    path: Folder,
+    ids: Annotated[list[str], Field(description=_IDS)],
+    dry_run: DryRun = False,
+) -> Annotated[CallToolResult, RemovalReply]:
+    """Pack finished worktrees, with any work in them, and take them off the disk. Their branches stay.
+
+    An archive never expires. undo restores it, but for dependencies, caches and large build output. What is
+    active, in use or protected is kept, and so is the worktree that `path` lies in. The result says why.
+    """
+    usual = await carry_out(context, path, lambda cwd: Delegated(ids, cwd, archive=True, dry_run=dry_run))
+    return replies.of(RemovalReply, usual, _THE_REST)
+
+
+async def undo(
+    context: Context,
+    path: Folder,
+    operation: Annotated[
+        str, Field(description="From the result of cleanup or archive. By default the last, whoever made it.")
+    ] = "",
+    dry_run: DryRun = False,
+) -> Annotated[CallToolResult, UndoReply]:
+    """Put back what a cleanup or an archive took. It overwrites nothing newer."""
+    usual = await carry_out(context, path, lambda cwd: Undo(operation or None, (), cwd, dry_run))
+    return replies.of(UndoReply, usual, _THE_REST)
