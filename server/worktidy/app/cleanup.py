@@ -90,7 +90,7 @@ class CleanUp(Request):
         return removal.propose(
             project,
             plan,
-            lambda items: f"Clean up {subject or _names(items)}",
+            lambda items: f"Clean up {subject or names_of(items)}",
             lambda outcome: replace(outcome, subject=subject, unowned=unowned),
             dry_run=self.dry_run,
             free=self.free or self.archive,
@@ -146,7 +146,7 @@ class Remove(Request):
 
         def title(items: Sequence[Item]) -> str:
             verb = "Force remove" if any(item.work for item in items) else "Remove"
-            return f"{verb} {_names([item for item in items if item.id in ids] or items)}"
+            return f"{verb} {names_of([item for item in items if item.id in ids] or items)}"
 
         plan = project.plan(selection).with_notes(*notes)
         return removal.propose(project, plan, title, _as_it_is, dry_run=self.dry_run, free=self.free)
@@ -173,14 +173,14 @@ class Archive(Request):
         return removal.propose(
             project,
             plan,
-            lambda items: f"Archive {_names(items)}",
+            lambda items: f"Archive {names_of(items)}",
             _as_it_is,
             dry_run=self.dry_run,
             free=True,
         )
 
 
-def _names(items: Sequence[Item]) -> str:
+def names_of(items: Sequence[Item]) -> str:
     branches = {item.branch for item in items if item.path}
     return wording.listing(
         [item.name for item in items if item.path or item.branch not in branches or not item.branch]

@@ -60,6 +60,8 @@ def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Co
     room, store = packer.room, project.store
     if room.is_short(needed := _size_of_copy(project, approved)):
         approved = approved.confirmed_by(project.plan(approved.selection))
+        if approved.hooked:  # it may need the files that are dropped to make room
+            approved = project.run_hook(approved, control).confirmed_by(project.plan(approved.selection))
         for step in _worktrees(approved):
             with contextlib.suppress(WorktidyError, OSError):
                 if room.is_short(needed):

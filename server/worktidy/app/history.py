@@ -38,7 +38,9 @@ class ListTrash(Request):
                 items.append(described)
             sizes = (member.item.size or 0 for member in items)
             held = sum(sizes) + meter.add_paths([store.copy_of(each)]) if self.sizes else None
-            listed.append(PastOperation(each.id, each.title, each.time, each.automatic, held, tuple(items)))
+            listed.append(
+                PastOperation(each.id, each.title, each.time, each.automatic, held, tuple(items), each.agent)
+            )
         explained = {problem.path: problem for problem in (*problems, *damage.problems(store))}
         return TrashListing(tuple(listed), tuple(explained.values()))
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from worktidy import agents
 from worktidy.core import plan
 from worktidy.core.errors import BadInput, DamagedFile
-from worktidy.core.facts import Facts, Obstacle, Scan, item_id
+from worktidy.core.facts import Obstacle, Scan, item_id
 from worktidy.core.model import Control, FormerWorktree, Kind, Problem, Records, Unit
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
@@ -27,7 +27,7 @@ from worktidy.trash import FOLDER
 
 if TYPE_CHECKING:
     from worktidy.scan.close_look import CloseLook
-    from worktidy.trash.apply import Title
+    from worktidy.trash.apply import Recheck, Title
     from worktidy.trash.former import FormerWorktrees
     from worktidy.trash.store import Store
 
@@ -50,6 +50,7 @@ class Project:
         self.start_expiry: Callable[[], object] = lambda: None
         # Hears the number of each new operation, and returns notes for the user.
         self.on_operation: Callable[[str], tuple[str, ...]] = lambda _: ()
+        self.agent: str | None = None  # the agent that is asking, which the journal records
         self.watched_records = agents.WATCHED
         self._scanner = Scanner(repository, busy, self._former_worktrees)
         self._opening = threading.Lock()
@@ -126,7 +127,25 @@ class Project:
         return CloseLook(self.repository, self._scanner, self.settings())
 
     def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
-        return plan.make(self.examine(selection, reuse=reuse), self.settings().idle_days, selection)
+        scan, settings = self.examine(selection, reuse=reuse), self.settings()
+        return replace(plan.make(scan, settings.idle_days, selection), before_remove=settings.before_remove)
+
+    def run_hook(self, approved: Plan, control: Control) -> Plan:
+        """What is left of the plan once `before_remove` has run."""
+        if not approved.hooked:
+            return approved
+        from worktidy.app import before_remove
+
+        return before_remove.run(approved, control, self._recheck(approved.selection))
+
+    def _recheck(self, selection: Selection, exempt: Set[str] = frozenset()) -> "Recheck":
+        settings = self.settings()
+        return lambda items: self._scanner.changes(
+            [facts for facts in items if facts.id not in exempt],
+            settings,
+            spare_caller=selection.spare_caller,
+            even_if_in_use=selection.even_if_in_use,
+        )
 
     def apply(
         self,
@@ -147,24 +166,14 @@ class Project:
             confirmed = (
                 approved if just_confirmed else approved.confirmed_by(self.plan(selection, reuse=True))
             )
-            settings = self.settings()
-
-            def recheck(items: Sequence[Facts]) -> Mapping[str, Reason]:
-                others = [facts for facts in items if facts.id not in just_confirmed]
-                return self._scanner.changes(
-                    others,
-                    settings,
-                    spare_caller=selection.spare_caller,
-                    even_if_in_use=selection.even_if_in_use,
-                )
-
             done = apply(
                 self.store,
-                confirmed.with_notes(*told(recovered)),
+                self.run_hook(confirmed, control).with_notes(*told(recovered)),
                 title,
                 control,
-                recheck,
+                self._recheck(selection, just_confirmed),
                 automatic=automatic,
+                agent=self.agent,
             )
             return (
                 replace(done, notes=(*done.notes, *self.on_operation(done.operation)))
@@ -191,6 +200,7 @@ class Project:
         """Take back the worktree of a `start` that failed."""
         scope = Items((item_id(Kind.WORKTREE, worktree),))
         made = self.plan(Selection(scope, force, keep_branches=True, even_if_in_use=force))
+        made = replace(made, before_remove=None)  # nothing was started in it
         return bool(self.apply(made, lambda _: f"Failed start of {worktree.name}", automatic=True).removed)
 
     def _former_worktrees(self) -> list[FormerWorktree]:

@@ -7,7 +7,9 @@ from worktidy.present import phrases, sweeps
 
 
 def tell(result: Result) -> None:
-    for problem in sweeps.problems(result) if isinstance(result, Several) else getattr(result, "problems", ()):
+    for problem in (
+        sweeps.problems(result) if isinstance(result, Several) else getattr(result, "problems", ())
+    ):
         terminal.warn(phrases.located(problem))
     report = sweeps.summed(result) if isinstance(result, Several) else result
     if not isinstance(report, Report):

@@ -25,6 +25,7 @@ class Invocation:
     folder: Path | None = None
     found_in: Path | None = None  # where the repository is, if an argument says so
     json: bool = False
+    quiet: bool = False
     dry_run: bool = False
     yes: bool = False
     force: bool = False
@@ -110,6 +111,7 @@ def all_option(what: str) -> Callable[[F], F]:
 
 def common_options(command: F) -> F:
     command = _flag("-v", "--verbose", help="Log each step and git call to stderr.")(command)
+    command = _flag("-q", "--quiet", help="Print only failures.")(command)
     return _flag("--json", help="Print the result as JSON.")(command)
 
 

@@ -11,7 +11,7 @@ from worktidy.core.model import Item, Kind, Owner, Problem, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, OfUnit, Selection
-from worktidy.core.steps import Step, step_for
+from worktidy.core.steps import Step, TrashWorktree, step_for
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,23 @@ class Plan:
     problems: tuple[Problem, ...] = ()
     claimed: tuple[Facts, ...] = ()  # all that has a registry entry, which stays until its last item goes
     unowned: int = 0  # how many of the repository's items have no owner, and are not protected
+    before_remove: str | None = None  # the user's command, while it has yet to run
+
+    @property
+    def hooked(self) -> list[TrashWorktree]:
+        """The steps before which that command runs."""
+        worktrees = (step for step in self.steps if isinstance(step, TrashWorktree) and not step.facts.gone)
+        return list(worktrees) if self.before_remove else []
 
     @property
     def preview(self) -> Outcome:
+        hook = f"a worktree goes only after `{self.before_remove}` (before_remove), which no undo reverses"
         return Outcome(
             removed=tuple(step.item for step in self.steps),
             kept=self.kept,
             dry_run=True,
             named_kept=self.selection.names_something and bool(self.kept),
-            notes=self.notes,
+            notes=(*self.notes, hook) if self.hooked else self.notes,
             problems=self.problems,
         )
 
@@ -40,7 +48,7 @@ class Plan:
 
     def narrowed(self, ids: Collection[str]) -> "Plan":
         """The plan with only these steps. The others are no longer asked for."""
-        return replace(self, steps=tuple(step for step in self.steps if step.id in ids))._without({})
+        return replace(self, steps=tuple(step for step in self.steps if step.id in ids)).without({})
 
     def confirmed_by(self, current: "Plan") -> "Plan":
         """What is left of an approved plan, given the same plan made just now. It never grows."""
@@ -58,9 +66,9 @@ class Plan:
             elif _differs(step, now) and not (self.selection.even_if_in_use and now.facts.uses):
                 since = "".join(f"; {reason.message}" for reason in now.item.work)
                 stopped[step.id] = now.stopped_by(Reason(Why.CHANGED, f"it changed after the preview{since}"))
-        return replace(self, steps=tuple(remaining), claimed=current.claimed)._without(stopped)
+        return replace(self, steps=tuple(remaining), claimed=current.claimed).without(stopped)
 
-    def _without(self, stopped: Mapping[str, Item]) -> "Plan":
+    def without(self, stopped: Mapping[str, Item]) -> "Plan":
         steps: list[Step] = []
         left = list(self.kept)
         going: set[str] = set()

@@ -131,6 +131,7 @@ class PastOperation(Value):
     automatic: bool
     held: int | None
     items: tuple[TrashedItem, ...]
+    agent: str | None = None
 
 
 class TrashListing(Result):

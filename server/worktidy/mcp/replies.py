@@ -1,4 +1,4 @@
-"""What the tools give back: a part of the usual JSON, with each list and text cut to a size that an agent can read.
+"""What the tools give back: a part of the usual JSON, cut to a size that an agent can read.
 
 No hint is passed on, since a hint may force.
 """

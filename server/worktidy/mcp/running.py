@@ -31,7 +31,9 @@ async def carry_out(context: Context, path: str, request_in: Callable[[Path], Re
     agent = wording.title(client and client.client_info.name) or "an agent"
     stop = threading.Event()
     try:
-        return await asyncio.to_thread(_run, path, request_in, agent, Control(_progress(context), stop.is_set))
+        return await asyncio.to_thread(
+            _run, path, request_in, agent, Control(_progress(context), stop.is_set)
+        )
     except (WorktidyError, OSError) as error:
         raise ToolError(wording.printable(wording.cause(error))) from None
     finally:

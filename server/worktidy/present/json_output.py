@@ -108,6 +108,7 @@ def _trash(result: results.TrashListing) -> Json:
             "title": each.title,
             "time": moment(each.time),
             "automatic": each.automatic,
+            "agent": each.agent,
             "held": each.held,
             "items": list(map(_trashed, each.items)),
         }

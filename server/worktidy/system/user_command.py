@@ -54,7 +54,9 @@ def complaint(
     reader.join(_SECONDS_OF_GRACE)
     ending = f"did not end within {seconds:g} s" if code is None else f"failed with exit code {code}"
     said = " ".join(tail.decode(errors="replace").split())
-    return ending + (f": {'...' * (len(said) > _CHARACTERS_SHOWN)}{said[-_CHARACTERS_SHOWN:]}" if said else "")
+    return ending + (
+        f": {'...' * (len(said) > _CHARACTERS_SHOWN)}{said[-_CHARACTERS_SHOWN:]}" if said else ""
+    )
 
 
 def _keep_tail(process: subprocess.Popen[bytes], tail: bytearray) -> None:

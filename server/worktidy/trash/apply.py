@@ -33,7 +33,14 @@ _CHECKED_TOGETHER = 8
 
 
 def apply(
-    store: Store, plan: Plan, title: Title, control: Control, recheck: Recheck, *, automatic: bool, agent: str | None
+    store: Store,
+    plan: Plan,
+    title: Title,
+    control: Control,
+    recheck: Recheck,
+    *,
+    automatic: bool,
+    agent: str | None,
 ) -> Outcome:
     touched = max((step.facts.touched or 0 for step in plan.steps), default=0)
     operation = store.new_operation(title(plan.preview.removed), automatic, touched)
