@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from support import forked
+from support import forked, systems
 from support.repo import Repo
 
 APP_VARIABLES = (
@@ -15,6 +15,15 @@ APP_VARIABLES = (
 
 def pytest_addoption(parser):
     parser.addoption("--run-reftable", action="store_true", help="also test reftable; needs git 2.52")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*features): what some systems lack; see support/systems.py")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        systems.require(*mark.args)
 
 
 def pytest_sessionstart():

@@ -17,9 +17,13 @@ function hasRoomInMemory() {
   return bavail * bsize > BYTES_NEEDED;
 }
 
+/** Syncing to a disk can take longer than all the rest of a test. */
+export function temporaryRoot() {
+  return process.env.PYTEST_DEBUG_TEMPROOT ?? (hasRoomInMemory() ? MEMORY : undefined);
+}
+
 export function pytest(python, args) {
-  // Syncing to a disk can take longer than all the rest of a test.
-  if (hasRoomInMemory()) process.env.PYTEST_DEBUG_TEMPROOT ??= MEMORY;
+  const env = { ...process.env, PYTEST_DEBUG_TEMPROOT: temporaryRoot() };
   // The server's tests spend much of their time waiting.
-  run(python, ["-m", "pytest", `--numprocesses=${availableParallelism() + 1}`, ...args]);
+  run(python, ["-m", "pytest", `--numprocesses=${availableParallelism() + 1}`, ...args], { env });
 }

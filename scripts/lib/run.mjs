@@ -26,6 +26,15 @@ export function run(program, args, options = {}) {
   return result;
 }
 
+/** Like `run`, for a download, which may fail for a moment. */
+export function retry(program, args, options = {}) {
+  for (const seconds of [10, 30]) {
+    if (attempt(program, args, options).status === 0) return;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, seconds * 1000);
+  }
+  run(program, args, options);
+}
+
 export function output(program, args) {
   return run(program, args, { stdio: ["ignore", "pipe", "inherit"] }).stdout;
 }

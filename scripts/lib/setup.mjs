@@ -1,7 +1,7 @@
 // Installs the locked dependencies into .venv and node_modules. A stamp in each makes a second call free.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 
 import { attempt, fail, output, root, run, windows } from "./run.mjs";
@@ -27,6 +27,18 @@ export function once(stamp, key, make) {
   if (existsSync(stamp) && read(stamp) === key) return;
   make();
   writeFileSync(stamp, key);
+}
+
+/** Returns the folder .tools/NAME, which `make` creates anew whenever the key changes. */
+export function tool(name, key, make) {
+  const folder = path.join(root, ".tools", name);
+  once(path.join(folder, "worktidy.stamp"), key, () => {
+    console.error(`Setting up .tools/${name}`);
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(path.dirname(folder), { recursive: true });
+    make(folder);
+  });
+  return folder;
 }
 
 export function venvProgram(name) {

@@ -14,12 +14,15 @@ from unittest import mock
 
 import worktidy
 
-_CONTEXT = multiprocessing.get_context("forkserver")
+IS_POSSIBLE = hasattr(os, "fork")
+_CONTEXT = multiprocessing.get_context("forkserver" if IS_POSSIBLE else "spawn")
 _LIBRARIES = ("cattrs", "filelock", "psutil", "rich.cells", "yaml", "markdown_it", "tomllib")
 
 
 def start_server():
     """Call it before any test changes the folder or the environment."""
+    if not IS_POSSIBLE:
+        return
     own = (module.name for module in pkgutil.walk_packages(worktidy.__path__, "worktidy."))
     unwanted = ("worktidy.lsp", "worktidy.cli.picker", "worktidy.__main__")
     wanted = [name for name in own if not name.startswith(unwanted)]

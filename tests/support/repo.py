@@ -34,7 +34,7 @@ class Run:
 def worktidy(*args, cwd, env=None):
     run = (
         _afresh(args, cwd, env)
-        if env or AFRESH in os.environ
+        if env or AFRESH in os.environ or not forked.IS_POSSIBLE
         else Run(*forked.run(list(map(str, args)), cwd))
     )
     assert "Traceback" not in run.err, run.err

@@ -2,15 +2,16 @@
 
 import contextlib
 import os
-import pty
 import subprocess
 
 from support.repo import WORKTIDY, Run
+from support.systems import require
 
 
 def at_terminal(*args, cwd, typed="", env=None, stdout=None):
     """All that the terminal showed is in `out`."""
-    ours, theirs = pty.openpty()
+    require("terminal")
+    ours, theirs = os.openpty()
     process = subprocess.Popen(
         [*WORKTIDY, *map(str, args)],
         cwd=cwd,

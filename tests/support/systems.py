@@ -1,0 +1,41 @@
+"""What some systems lack. A test that needs one of these is skipped there, with the reason.
+
+Mark a test with `@pytest.mark.needs("sh")`, call `require("sh")` in a helper, or list it in `needs.py`.
+"""
+
+import os
+import sys
+
+import pytest
+
+STAND_IN = os.environ.get("TEST_STAND_IN")  # "fuse" or "wine", from `npm run test:platforms`
+WINDOWS = sys.platform == "win32"
+MAC = sys.platform == "darwin"
+WINE = STAND_IN == "wine"
+LIKE_A_MAC = MAC or STAND_IN == "fuse"
+
+# name: (whether this system lacks it, the reason)
+_FEATURES = {
+    "linux": (sys.platform != "linux", "it uses a feature that only Linux has"),
+    "proc": (WINDOWS or LIKE_A_MAC, "it is about what Linux shows in /proc"),
+    "posix": (WINDOWS, "Windows has no signals, forks, named pipes in folders or resource limits"),
+    "terminal": (WINDOWS, "Windows has no pseudo-terminal that Python can open"),
+    "modes": (WINDOWS, "Windows has no file modes"),
+    "scripts": (WINDOWS, "Windows cannot start a shell script as a program"),
+    "any-name": (WINDOWS, "Windows forbids a character in this file name"),
+    "byte-names": (WINDOWS or LIKE_A_MAC, "this file system refuses a name that is not Unicode"),
+    "case": (WINDOWS or LIKE_A_MAC, "this file system cannot hold two names that differ only in case or form"),
+    "sh": (WINE, "the git built for Wine has no shell, which hooks, filters, clones and submodules need"),
+    "symlinks": (WINE, "Wine cannot make symbolic links or junctions"),
+}
+
+
+def lacks(feature):
+    """The reason, if this system lacks it."""
+    is_lacking, reason = _FEATURES[feature]
+    return reason if is_lacking else None
+
+
+def require(*features):
+    for reason in filter(None, map(lacks, features)):
+        pytest.skip(reason)
