@@ -39,7 +39,11 @@ export function registerCommands(session: Session): vscode.Disposable {
     open: async (node) => node?.row?.path && openFolder(node.row.path),
     restore: async (node) =>
       node?.operation &&
-      session.execute(Command.undo, { root: node.root, operation: node.operation.id, only: node.trashed?.id }),
+      session.execute(Command.undo, {
+        root: node.root,
+        operation: node.operation.id,
+        only: node.trashed?.id,
+      }),
     deleteForGood: async (node) =>
       node?.operation &&
       session.execute(Command.trashEmpty, { root: node.root, operation: node.operation.id, force: true }),

@@ -46,7 +46,9 @@ export function registerDetails(session: Session, documents: Documents): vscode.
     await vscode.window.showTextDocument(report, { viewColumn: vscode.ViewColumn.One, preview: true });
     if (loss.changes.length > 0) {
       const files = loss.changes.map(({ layer, name, before, after }) => {
-        const sides = [before, after].map((text) => (text === null ? undefined : put(`${layer}/${name}`, text)));
+        const sides = [before, after].map((text) =>
+          text === null ? undefined : put(`${layer}/${name}`, text),
+        );
         return [sides[1] ?? sides[0], ...sides];
       });
       await vscode.commands.executeCommand("workbench.action.focusSecondEditorGroup");

@@ -30,7 +30,9 @@ function unexcluded(nest: string) {
   const glob = name.replace(/[*?[{}]/g, "[$&]");
   const spellings = [glob, `**/${glob}`].flatMap((each) => [each, `${each}/**`]);
   const settings = vscode.workspace.getConfiguration(undefined, folder);
-  const lacking = SETTINGS.filter((key) => !spellings.some((each) => each in settings.get<Patterns>(key, {})));
+  const lacking = SETTINGS.filter(
+    (key) => !spellings.some((each) => each in settings.get<Patterns>(key, {})),
+  );
   return lacking.map((key) => ({ folder, name, key, pattern: `${glob}/**` }));
 }
 
@@ -38,7 +40,8 @@ async function offer(missing: ReturnType<typeof unexcluded>): Promise<void> {
   const names = [...new Set(missing.map(({ name }) => name))];
   const where = names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
   const message = `Worktrees lie inside this workspace, in ${where}. Exclude them from search and file watching, in the workspace's settings?`;
-  if ((await vscode.window.showInformationMessage(withoutLinks(message), "Exclude", "No")) !== "Exclude") return;
+  if ((await vscode.window.showInformationMessage(withoutLinks(message), "Exclude", "No")) !== "Exclude")
+    return;
   for (const { folder, key, pattern } of missing) {
     const settings = vscode.workspace.getConfiguration(undefined, folder);
     const patterns = { ...settings.inspect<Patterns>(key)?.workspaceFolderValue, [pattern]: true };

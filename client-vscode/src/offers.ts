@@ -11,7 +11,11 @@ export async function offer(
 ): Promise<MessageActionItem | null> {
   const { showErrorMessage, showWarningMessage, showInformationMessage } = vscode.window;
   const show =
-    type === MessageType.Error ? showErrorMessage : type === MessageType.Warning ? showWarningMessage : showInformationMessage;
+    type === MessageType.Error
+      ? showErrorMessage
+      : type === MessageType.Warning
+        ? showWarningMessage
+        : showInformationMessage;
   const pressed = await show(message, ...actions);
   if (!pressed) return null;
   const { commands = [], folder } = pressed as Partial<Button>;

@@ -23,7 +23,10 @@ export class ProgressToasts {
 
   constructor(private readonly cancel: (token: ProgressToken) => void) {}
 
-  follow(token: ProgressToken, news: WorkDoneProgressBegin | WorkDoneProgressReport | WorkDoneProgressEnd): void {
+  follow(
+    token: ProgressToken,
+    news: WorkDoneProgressBegin | WorkDoneProgressReport | WorkDoneProgressEnd,
+  ): void {
     const work = this.works.get(token);
     if (news.kind === "begin" && news.cancellable) this.begin(token, news.title);
     else if (news.kind === "report" && work) {
@@ -42,7 +45,11 @@ export class ProgressToasts {
   }
 
   private begin(token: ProgressToken, title: string): void {
-    const options = { location: vscode.ProgressLocation.Notification, title: withoutLinks(title), cancellable: true };
+    const options = {
+      location: vscode.ProgressLocation.Notification,
+      title: withoutLinks(title),
+      cancellable: true,
+    };
     const timer = setTimeout(() => {
       const ended = new Promise<void>((resolve) => (work.end = resolve));
       void vscode.window.withProgress(options, (bar, cancellation) => {

@@ -26,7 +26,8 @@ const MARK_SCHEME = "worktidy-work";
 /** A mark at the right edge is never cut off, and needs no eye for colour. */
 export const HOLDS_WORK = vscode.Uri.from({ scheme: MARK_SCHEME, path: "/" });
 export const workMarks: vscode.FileDecorationProvider = {
-  provideFileDecoration: ({ scheme }) => (scheme === MARK_SCHEME ? { badge: "!", tooltip: "Holds work" } : undefined),
+  provideFileDecoration: ({ scheme }) =>
+    scheme === MARK_SCHEME ? { badge: "!", tooltip: "Holds work" } : undefined,
 };
 
 const VERDICTS: Record<Row["verdict"], { color: string; words: string }> = {
@@ -51,7 +52,13 @@ const SECTION_ICONS: Record<Section["kind"], [string, Row["verdict"]?]> = {
   branches: ["git-branch"],
 };
 
-export function rowIcon({ kind, verdict }: { kind: Row["kind"]; verdict?: Row["verdict"] }): vscode.ThemeIcon {
+export function rowIcon({
+  kind,
+  verdict,
+}: {
+  kind: Row["kind"];
+  verdict?: Row["verdict"];
+}): vscode.ThemeIcon {
   return icon(KIND_ICONS[kind], verdict);
 }
 
@@ -120,7 +127,11 @@ function sectionNode(root: string, section: Section, rows: Map<string, Row>): No
     section,
     id: JSON.stringify([root, section.id]),
     label: section.label,
-    description: dotted(amount, size(section.size), ["unit", "owner"].includes(section.kind) && section.tally),
+    description: dotted(
+      amount,
+      size(section.size),
+      ["unit", "owner"].includes(section.kind) && section.tally,
+    ),
     tooltip: `${section.label}\n${section.tally}`,
     iconPath: icon(...SECTION_ICONS[section.kind]),
     // The menus in package.json match whole words of this.
@@ -129,7 +140,9 @@ function sectionNode(root: string, section: Section, rows: Map<string, Row>): No
     subjects: () => rowsIn(section).map((row) => ({ root, row })),
     children: () =>
       section.children.flatMap((child) =>
-        typeof child === "string" ? rowsIn(child).map((row) => rowNode(root, row)) : sectionNode(root, child, rows),
+        typeof child === "string"
+          ? rowsIn(child).map((row) => rowNode(root, row))
+          : sectionNode(root, child, rows),
       ),
   };
 }
@@ -149,7 +162,9 @@ function rowNode(root: string, row: Row): Node {
     tooltip: row.tooltip.replace(/^([\w ]+:) +/gm, "$1 "),
     iconPath: rowIcon(row),
     resourceUri: row.verdict === "has-work" ? HOLDS_WORK : undefined,
-    accessibilityInformation: { label: `${row.title}, ${VERDICTS[row.verdict].words}, ${row.kind}, ${description}` },
+    accessibilityInformation: {
+      label: `${row.title}, ${VERDICTS[row.verdict].words}, ${row.kind}, ${description}`,
+    },
     contextValue: ["row", ...row.actions].join(" "),
     subjects: () => [{ root, row }],
     command: { command: "worktidy.ui.show", title: "Show", arguments: [{ root, id: row.id }, true] },

@@ -15,7 +15,15 @@ import { confirm } from "./confirm";
 import { showDetails } from "./details";
 import { offer } from "./offers";
 import { ProgressToasts } from "./progress";
-import { Command, type ConfirmParams, type InventoryParams, type Loss, Method, RECORD_FILES, type Repository } from "./protocol";
+import {
+  Command,
+  type ConfirmParams,
+  type InventoryParams,
+  type Loss,
+  Method,
+  RECORD_FILES,
+  type Repository,
+} from "./protocol";
 import { findPython, ISOLATED, NoPython } from "./python";
 import { withoutLinks } from "./text";
 
@@ -162,7 +170,10 @@ export class Session {
     );
     let runs = 0;
     /** Tells later whether the server that is running now still is. */
-    const thisRun = (began = runs) => () => client === this.client && runs === began;
+    const thisRun =
+      (began = runs) =>
+      () =>
+        client === this.client && runs === began;
     const client: LanguageClient = new LanguageClient(
       "worktidy",
       "Worktidy",

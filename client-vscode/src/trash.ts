@@ -36,14 +36,20 @@ export class Trash {
     type Content = { encoding: string; content: string };
     const got = await this.session.execute<Content>(Command.trashGet, { ...address, file });
     if (!got) return;
-    const text = got.encoding === "utf-8" ? got.content : "This file is binary. Restore its item to get it back.";
+    const text =
+      got.encoding === "utf-8" ? got.content : "This file is binary. Restore its item to get it back.";
     await vscode.window.showTextDocument(this.documents.shelf("trash")(file, text), { preserveFocus: true });
   }
 
   private operationNode(root: string, operation: Operation): Node {
     const { id, title, time, held, automatic, rows } = operation;
     const withWork = rows.filter(({ work }) => work).length;
-    const facts = dotted(withWork > 0 && `${withWork} with work`, count(rows.length, "item"), size(held), age(time));
+    const facts = dotted(
+      withWork > 0 && `${withWork} with work`,
+      count(rows.length, "item"),
+      size(held),
+      age(time),
+    );
     return {
       root,
       operation,

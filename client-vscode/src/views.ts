@@ -10,7 +10,11 @@ import { OPEN_FILE, Trash } from "./trash";
 
 const AGE_TICK_MS = 60_000;
 
-export function registerViews(session: Session, documents: Documents, memory: vscode.Memento): vscode.Disposable {
+export function registerViews(
+  session: Session,
+  documents: Documents,
+  memory: vscode.Memento,
+): vscode.Disposable {
   const redraw = new vscode.EventEmitter<void>();
   const toggles = { byOwner: memory.get("byOwner", false), everywhere: memory.get("everywhere", false) };
   const trashed = new Trash(session, documents);
@@ -56,7 +60,10 @@ export function registerViews(session: Session, documents: Documents, memory: vs
 
   const isVisible = () => inventory.visible || trash.visible;
   function onVisibility() {
-    session.announce(Method.wantSizes, { wanted: isVisible(), everywhere: isVisible() && toggles.everywhere });
+    session.announce(Method.wantSizes, {
+      wanted: isVisible(),
+      everywhere: isVisible() && toggles.everywhere,
+    });
   }
   const toggle = (command: string, name: keyof typeof toggles, isOn: boolean) =>
     vscode.commands.registerCommand(`worktidy.ui.${command}`, async () => {

@@ -108,3 +108,6 @@ class AgentTool:
     registry: Callable[[Path], Registry] | None = None
     start: Callable[[Scan, Sequence[str], Path], Beginning] | None = None  # with the user's words and folder
     assignments: Assignments | None = None
+    waiting: Callable[[Path], Iterable[tuple[Path, str]]] = (
+        lambda root: ()
+    )  # files to start, with their titles

@@ -36,7 +36,7 @@ class RemoveChosen(Request):
         return removal.propose(project, plan.with_notes(*notes), _title, lambda done: done, dry_run=False)
 
     def _plan(self, project: Project, if_safe: frozenset[str]) -> Plan:
-        """A selection's terms hold for all of it, so the most lenient plan is cut down by the stricter ones."""
+        """A selection's terms hold for all of it, so stricter plans cut down the most lenient."""
         terms = [
             (if_safe, Selection(Among(if_safe | self.named | self.forced))),
             (self.named, Selection(Items((*if_safe, *self.named, *self.forced)))),

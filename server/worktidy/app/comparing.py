@@ -58,8 +58,8 @@ def _pairs(project: Project, shown: Details) -> Iterator[tuple[str, str, _Versio
 class _Texts:
     def __init__(self, git: Git, wanted: list[_Version]) -> None:
         blobs = {each for each in wanted if isinstance(each, str)}
-        self._sizes: dict[_Version, int] = {**(versions.sizes(git, blobs) if blobs else {})}
-        self._sizes |= {each: _size(each) for each in wanted if isinstance(each, Path)}
+        self._sizes: dict[_Version, int] = {each: _size(each) for each in wanted if isinstance(each, Path)}
+        self._sizes.update(versions.sizes(git, blobs).items() if blobs else ())
         self._fitting: set[_Version] = set()
         room = _BYTES_IN_ALL
         for version, size in sorted(self._sizes.items(), key=lambda each: each[1]):

@@ -48,6 +48,11 @@ class Start(Request):
             raise WorktidyError(f"nothing was started: {wording.cause(error)}") from None
 
 
+def waiting(project: Project) -> list[tuple[Path, str]]:
+    """The file and title of each plan that could be started."""
+    return [each for tool in agents.TOOLS for each in tool.waiting(project.root)]
+
+
 def _of_no_unit(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
     branch = re.sub(r"\s+", "-", words[0].strip())
     if not branch.strip("-/") or branch.startswith("-") or branch == "HEAD":

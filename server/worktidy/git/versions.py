@@ -36,7 +36,9 @@ def staged(git: Git) -> list[BlobPair]:
 
 def in_index(git: Git) -> dict[str, str]:
     """Of a file in conflict, the first of its versions."""
-    rows = (row.split("\t", 1) for row in git.text("ls-files", "--stage", "-z", patience=LONG).split("\0")[-2::-1])
+    rows = (
+        row.split("\t", 1) for row in git.text("ls-files", "--stage", "-z", patience=LONG).split("\0")[-2::-1]
+    )
     return {name: about.split()[1] for about, name in rows}
 
 

@@ -65,8 +65,10 @@ def _sections(preview: Outcome) -> list[Section]:
 def question_of(
     proposal: Proposal, preface: str | None, root: Path | None, shown: Sequence[Inventory]
 ) -> Question:
-    """`shown` is what the user has been told. Naming an item makes the plan forget that it is not finished."""
-    members = proposal.preview.by_repository if isinstance(proposal.preview, Several) else {root: proposal.preview}
+    """`shown` is what the user has been told. Naming an item makes a plan forget that it is unfinished."""
+    members = (
+        proposal.preview.by_repository if isinstance(proposal.preview, Several) else {root: proposal.preview}
+    )
     outcomes = {place: each for place, each in members.items() if place and isinstance(each, Outcome)}
     asked = _worded(proposal, preface)
     for inventory in shown:
@@ -85,7 +87,9 @@ def _with_unfinished(asked: Question, preview: Outcome, inventory: Inventory) ->
     going, staying = ({item.id for item in each} for each in (preview.removed, preview.kept))
     active = [row for row in rows.pieces_of_work(inventory.items) if row.verdict is Verdict.ACTIVE]
     lines = [f"{row.title}: {phrases.clauses(row.reasons)}" for row in active if row.lead.id in going]
-    is_running = any(unit.label == preview.subject and unit.stage is Stage.UNFINISHED for unit in inventory.units)
+    is_running = any(
+        unit.label == preview.subject and unit.stage is Stage.UNFINISHED for unit in inventory.units
+    )
     if preview.subject and (lines or is_running or any(row.lead.id in staying for row in active)):
         asked = replace(asked, title=f"{wording.capital(preview.subject)} is still running. {asked.title}")
     lead = _question("", {}, [("Not finished, so an agent may still need it:", lines)])
@@ -176,4 +180,6 @@ def _deletion(preview: DiskOutcome) -> Question:
         ("To delete:", _sized(preview.removed)),
         ("To keep:", [phrases.explained(item) for item in preview.kept]),
     ]
-    return replace(_question(title, {"delete": "Delete for good"}, lists, ["This cannot be undone."]), is_final=True)
+    return replace(
+        _question(title, {"delete": "Delete for good"}, lists, ["This cannot be undone."]), is_final=True
+    )

@@ -77,7 +77,9 @@ class Editor:
         self.custom_messages = False
         self.parked: dict[str, Parked] = {}
         self.places: Mapping[Path, str] = {}  # the repositories' names, while there are several
-        self.visited: Set[Path] = set()  # repositories that are shown but not open: nothing there is automatic
+        self.visited: Set[Path] = (
+            set()
+        )  # repositories that are shown but not open: nothing there is automatic
         self._said: set[str] = set()
 
     def supports(self, capability: str) -> bool:
@@ -96,7 +98,11 @@ class Editor:
             self.tell(message, types.MessageType.Warning)
 
     async def offer(
-        self, message: str, actions: Sequence[str], level: types.MessageType, more: Mapping[str, Json] | None = None
+        self,
+        message: str,
+        actions: Sequence[str],
+        level: types.MessageType,
+        more: Mapping[str, Json] | None = None,
     ) -> str | None:
         """`more` has further fields for some actions, which only a client with the custom messages gets."""
         log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))

@@ -34,7 +34,12 @@ def of(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
         owner = items[0].owner
         prefix = wording.capital(labels.get(owner, owner.unit)) if owner else "No owner"
         title = next((item.title for item in items if item.title), None)
-        return Finding(code, f'"{title}" · {prefix}: {claim}' if title else f"{prefix}: {claim}", tuple(items), items[0].anchor or fallback)
+        return Finding(
+            code,
+            f'"{title}" · {prefix}: {claim}' if title else f"{prefix}: {claim}",
+            tuple(items),
+            items[0].anchor or fallback,
+        )
 
     cleanable = [item for item in inventory.items if item.is_cleanable]
     branches = {item.branch: item for item in cleanable if item.kind is Kind.BRANCH}

@@ -12,7 +12,7 @@ from worktidy.lsp import arguments, commands, messages, uris
 
 UNDO = "Undo"
 _COMMAND = re.compile("`worktidy ([^`]+)`")
-# By the words that a terminal command begins with: what the editor calls it, and the command that it has for it.
+# By the words that a terminal command begins with: its name in the editor, and its command there.
 _IN_THE_EDITOR = {
     "undo": (UNDO, commands.undo),
     "slim": ("Free space", commands.slim),
@@ -73,7 +73,7 @@ def after(result: Result, root: Path | None) -> list[Button]:
 
 
 def in_place_of_commands(message: str, root: Path | None) -> tuple[str, list[Button]]:
-    """For an extension, which installs no command line. A button only offers; what it starts asks as usual."""
+    """For an extension, which installs no command line. What a button starts asks as usual."""
     buttons = []
 
     def reword(match: re.Match[str]) -> str:

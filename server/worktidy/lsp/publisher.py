@@ -110,7 +110,11 @@ class Publisher:
             row = view.unreadable(live.project, cause, live.sizes)
         else:
             return None
-        paths = [i.path for i in taken.items if i.kind is Kind.WORKTREE and i.path and not i.gone] if taken else []
+        paths = (
+            [i.path for i in taken.items if i.kind is Kind.WORKTREE and i.path and not i.gone]
+            if taken
+            else []
+        )
         return row | {
             "name": wording.printable(self._editor.places.get(live.project.root, row["name"])),
             "isElsewhere": self._workspace.is_elsewhere(live),

@@ -27,7 +27,6 @@ from worktidy.present import json_output
 log = logging.getLogger(__name__)
 
 
-
 class Runner:
     def __init__(self, editor: Editor, publish: Callable[[], Awaitable[None]]) -> None:
         self._editor = editor
@@ -59,13 +58,17 @@ class Runner:
         self._offers.cancel()
 
     def announce(
-        self, call: Call, message: str, buttons: Sequence[Button], level: types.MessageType = types.MessageType.Info
+        self,
+        call: Call,
+        message: str,
+        buttons: Sequence[Button],
+        level: types.MessageType = types.MessageType.Info,
     ) -> None:
         """The call says where the buttons act."""
         message = f"{call.place}: {message}" if call.place else message
         undo = next((button for button in buttons if button.title == next_steps.UNDO), None)
         if self._editor.custom_messages:
-            message, named = next_steps.in_place_of_commands(message, call.live and call.live.project.root)
+            message, named = next_steps.in_place_of_commands(message, _root_of(call))
             buttons = list({button.title: button for button in (*named, *buttons)}.values())
         elif undo and not call.was_asked_for:
             buttons = [Button("OK"), undo]
@@ -119,7 +122,9 @@ class Runner:
         await self._publish()
         return reply
 
-    async def _offer(self, call: Call, message: str, buttons: Sequence[Button], level: types.MessageType) -> None:
+    async def _offer(
+        self, call: Call, message: str, buttons: Sequence[Button], level: types.MessageType
+    ) -> None:
         by_title = {button.title: button for button in buttons}
         more = {title: button.for_the_client for title, button in by_title.items()}
         pressed = by_title.get(await self._editor.offer(message, list(by_title), level, more) or "")

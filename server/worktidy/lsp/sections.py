@@ -25,7 +25,8 @@ def by_action(pieces: Sequence[Row], units: Units) -> list[Json]:
     """A unit stays together, in the most pressing group of its rows."""
     together = _of_units(pieces, units)
     homes = {
-        owner: min(map(group_of, members), key=_MOST_PRESSING_FIRST.index) for owner, members in together.items()
+        owner: min(map(group_of, members), key=_MOST_PRESSING_FIRST.index)
+        for owner, members in together.items()
     }
     groups: dict[Group, list[Row]] = {group: [] for group in Group}
     for row in pieces:
@@ -42,7 +43,9 @@ def by_owner(pieces: Sequence[Row], units: Units) -> list[Json]:
     for row in sorted(pieces, key=lambda row: row.lead.owner is None):
         tools.setdefault(row.lead.owner.tool if row.lead.owner else "", []).append(row)
     return [
-        _section(f"owner/{tool}", "owner", tool or "No owner", members, _nested(f"owner/{tool}", members, units))
+        _section(
+            f"owner/{tool}", "owner", tool or "No owner", members, _nested(f"owner/{tool}", members, units)
+        )
         for tool, members in tools.items()
     ]
 
@@ -78,7 +81,9 @@ def _nested(parent: str, pieces: Sequence[Row], units: Units) -> list[Json | str
     return [*children, *(row.lead.id for row in single if not row.is_loose_branch), folded]
 
 
-def _section(identity: str, kind: str, label: str, members: Sequence[Row], children: Sequence[Json | str]) -> Json:
+def _section(
+    identity: str, kind: str, label: str, members: Sequence[Row], children: Sequence[Json | str]
+) -> Json:
     sizes = [row.size for row in members if row.size is not None]
     is_open = {"branches": False, "unit": len(members) <= _MOST_ROWS_OPEN}.get(kind, True)
     return {
@@ -97,7 +102,9 @@ def _section(identity: str, kind: str, label: str, members: Sequence[Row], child
 def _action(kind: str, members: Sequence[Row]) -> str:
     if all(row.lead.kind is Kind.STATE and row.lead.needs_request for row in members):
         return "cleanupState"
-    can_be_archived = any(row.verdict is Verdict.HAS_WORK and fixes.is_archivable(row.lead) for row in members)
+    can_be_archived = any(
+        row.verdict is Verdict.HAS_WORK and fixes.is_archivable(row.lead) for row in members
+    )
     is_ready = any(group_of(row) is Group.READY for row in members)
     if can_be_archived and (kind == "needsALook" or not is_ready):
         return "archive"

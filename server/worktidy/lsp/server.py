@@ -11,11 +11,10 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from worktidy.app.flow import Request
-from worktidy.app.loss import ShowLoss
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp import arguments, commands, fixes, hover, log, machine, options, progress, uris
+from worktidy.lsp import arguments, commands, fixes, hover, log, losses, machine, options, progress, uris
 from worktidy.lsp.call import Call
 from worktidy.lsp.diagnostics import line_range
 from worktidy.lsp.live import Live
@@ -78,8 +77,9 @@ def _changes(server: Server, session: Session) -> None:
 
     @server.feature(Method.WANT_SIZES.value)
     @_with_keys(Method.WANT_SIZES)
-    def want_sizes(*, wanted: bool) -> None:
+    def want_sizes(*, wanted: bool, everywhere: bool = False) -> None:
         session.want_sizes(wanted)
+        session.workspace.want_everywhere(everywhere)
 
     @server.feature(Method.UNSAVED.value)
     @_with_keys(Method.UNSAVED)
@@ -202,9 +202,9 @@ def _requests(server: Server, session: Session) -> None:
             await live.scan(everything=True)
         await session.publisher.flush()
 
-    async def show_loss(*, id: str, root: str | None = None) -> Json:
+    async def show_loss(*, id: str, root: str | None = None, compare: bool = False) -> Json:
         live = await session.workspace.find(root)
-        return {"text": (await live.call(ShowLoss(id).begin, live.project)).text}
+        return await live.call(losses.of, live.project, id, compare)
 
     @server.feature(Method.LOSS.value)
     async def loss(params: Any) -> Json:

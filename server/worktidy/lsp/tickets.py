@@ -47,6 +47,11 @@ def _read(ticket: str) -> list[str]:
         words = json.loads(ticket)
     except ValueError:
         words = None
-    if isinstance(words, list) and len(words) > 2 and all(isinstance(w, str) for w in words) and words[1] in _TERMS:
+    if (
+        isinstance(words, list)
+        and len(words) > 2
+        and all(isinstance(w, str) for w in words)
+        and words[1] in _TERMS
+    ):
         return words
     raise BadRequest("rows takes only the tickets of the inventory's rows")

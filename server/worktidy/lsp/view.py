@@ -39,15 +39,22 @@ def repository(snapshot: Snapshot, sizes: Sizes) -> Json:
         "groups": [
             _group(owner, units.get(owner) if owner else None, by_owner[owner], sizes) for owner in owners
         ],
-        "rows": [_row(row, units.get(row.lead.owner) if row.lead.owner else None, inventory.root) for row in pieces],
+        "rows": [
+            _row(row, units.get(row.lead.owner) if row.lead.owner else None, inventory.root) for row in pieces
+        ],
         "byAction": sections.by_action(pieces, units),
         "byOwner": sections.by_owner(pieces, units),
         "plans": [
-            {"file": uris.reference(file), "title": wording.printable(title)} for file, title in snapshot.plans
+            {"file": uris.reference(file), "title": wording.printable(title)}
+            for file, title in snapshot.plans
         ],
         "trash": [row for operation in snapshot.operations if (row := _operation(operation, sizes))["items"]],
         "problems": [
-            {"path": wording.printable(str(p.path)), "line": p.line, "message": wording.printable(next_steps.reworded(p.message))}
+            {
+                "path": wording.printable(str(p.path)),
+                "line": p.line,
+                "message": wording.printable(next_steps.reworded(p.message)),
+            }
             for p in inventory.problems
         ],
     }
@@ -101,7 +108,10 @@ def _actions(item: Item, unit: Unit | None) -> list[str]:
 def _row(row: Row, unit: Unit | None, root: Path) -> Json:
     lead = row.lead
     size = None if row.size is None else wording.size(row.size)
-    said = [hover.describe(lead, unit, size), *([hover.describe(row.branch, unit, None)] if row.branch and row.branch.work else [])]
+    said = [
+        hover.describe(lead, unit, size),
+        *([hover.describe(row.branch, unit, None)] if row.branch and row.branch.work else []),
+    ]
     return {
         "id": lead.id,
         "ticket": tickets.of(row, root),
@@ -130,7 +140,10 @@ def _row_actions(row: Row) -> list[str]:
         "forceRemove": may_go and bool(row.work),
         "archive": is_there and lead.verdict not in (Verdict.PROTECTED, Verdict.IN_USE),
         "open": is_there,
-        "close": is_there and lead.kind is Kind.WORKTREE and lead.branch and row.verdict is not Verdict.PROTECTED,
+        "close": is_there
+        and lead.kind is Kind.WORKTREE
+        and lead.branch
+        and row.verdict is not Verdict.PROTECTED,
     }
     return [action for action, applies in offered.items() if applies]
 

@@ -95,13 +95,14 @@ class Workspace:
         return live.project.git_dir in self._elsewhere
 
     def nests(self, worktrees: Iterable[Path]) -> list[str]:
-        """The URIs of the folders inside the workspace that are these worktrees, or are there to hold them."""
+        """The URIs of the folders inside the workspace that are these worktrees, or only hold them."""
         opened = [folder.real for folder in list(self._folders.values())]
         places = {path.parent if path.parent.name.endswith("worktrees") else path for path in worktrees}
         return sorted(
             self.uri_of(place)
             for place in places
-            if any(top in place.parents for top in opened) and not any(fs.inside(top, place) for top in opened)
+            if any(top in place.parents for top in opened)
+            and not any(fs.inside(top, place) for top in opened)
         )
 
     def is_open(self, checkout: Path) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from worktidy.core.hints import AtRoot
 from worktidy.core.model import Item, Kind, Problem
 from worktidy.core.results import Inventory, Outcome, Report, Result, Several, TrashListing
+from worktidy.present import places
 from worktidy.system import fs
 
 R = TypeVar("R", bound=Result)
@@ -55,11 +56,11 @@ def summed(several: Several) -> Report | None:
     reports = {root: each for root, each in several.by_repository.items() if isinstance(each, Report)}
     if not reports:
         return None
-    first = next(iter(reports.values()))
+    first, names = next(iter(reports.values())), places.told_apart(reports)
     sums: dict[str, Any] = {"operation": None, "cancelled": several.cancelled}
     for key in (key for key in _ITEM_LISTS if hasattr(first, key)):
         sums[key] = tuple(
-            _qualified(item, "stray" if root == several.strays_root else root.name, root)
+            _qualified(item, "stray" if root == several.strays_root else names[root], root)
             for root, each in reports.items()
             for item in getattr(each, key)
         )

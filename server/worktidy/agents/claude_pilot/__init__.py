@@ -11,5 +11,6 @@ TOOL = AgentTool(
     claims_in=reading.claims_in,
     left_branch=reading.left_branch,
     start=starting.start,
+    waiting=starting.pending,
     assignments=closing.Plans(),
 )

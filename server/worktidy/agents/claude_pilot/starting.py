@@ -1,8 +1,9 @@
 """Starts a plan: locks it, moves it to `in_progress/`, and points at it."""
 
+import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PENDING, PlanF
 from worktidy.agents.claude_pilot.reading import NAME
 from worktidy.agents.paths import beside, is_direct
 from worktidy.agents.tool import Beginning
+from worktidy.core import wording
 from worktidy.core.changes import Change, MakeFolder, Rename, WriteFile
 from worktidy.core.errors import BadInput
 from worktidy.core.facts import Scan
@@ -51,6 +53,16 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
         *(WriteFile(pointer, os.fsencode(plan.file)) for pointer in pointers),
     ]
     return Beginning(new, changes, [pointers[0].parent])
+
+
+def pending(root: Path) -> Iterator[tuple[Path, str]]:
+    """The oldest first. What cannot be read is left out, and a start says why."""
+    with contextlib.suppress(BadInput):
+        for plan in _candidates(root, None, root):
+            title = None
+            with contextlib.suppress(BadInput):
+                title = wording.title(textfile.read_parsed(plan.file, sections.title))
+            yield plan.file, title or plan.name
 
 
 def _candidates(root: Path, named: str | None, cwd: Path) -> list[PlanFile]:

@@ -13,5 +13,7 @@ def of(project: Project, identity: str, compare: bool) -> Json:
     if not compare:
         return {"text": ShowLoss(identity).begin(project).text}
     shown = ShowItem(identity, project.root).begin(project)
-    changes = [each._asdict() | {"name": wording.printable(each.name)} for each in comparing.of(project, shown)]
+    changes = [
+        each._asdict() | {"name": wording.printable(each.name)} for each in comparing.of(project, shown)
+    ]
     return {"text": messages.report_of(shown), "changes": changes}
