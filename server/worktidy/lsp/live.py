@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from worktidy.app import windows
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
@@ -37,6 +38,8 @@ class Live:
         self.project = project
         self.snapshot: Snapshot | None = None
         self.failure: str | None = None
+        self.outputs: Mapping[Path, Collection[str]] = {}  # the folders of tools' output, by checkout
+        self.read_since_ns = time.time_ns()  # no checkout was last read before this
         self.tasks = Tasks()
         self.sizes = Sizes(project, self.tasks, on_change)
         self.on_scan: Callable[[Inventory], None] = lambda inventory: None
@@ -49,6 +52,7 @@ class Live:
         self._outdated = True
         self._touched: set[Path] = set()
         self._unsaved: frozenset[Path] = frozenset()
+        self._windows: list[tuple[str, Path]] = []
         self._checkouts: frozenset[Path] = frozenset()
         self._poll_cost = 0.0
         self._scan_cost = 0.0
@@ -65,8 +69,11 @@ class Live:
     def configure(self, settings: Mapping[str, Any]) -> None:
         if settings != self.project.editor_settings:
             self.project.editor_settings = dict(settings)
-            self._outdated = True
-            self.hint()
+            self.outdate()
+
+    def outdate(self) -> None:
+        self._outdated = True
+        self.hint()
 
     def hint(self) -> None:
         """Poll now. A hint alone never starts a scan, so a scan's own traces cannot start the next."""
@@ -111,7 +118,7 @@ class Live:
             loop.call_soon_threadsafe(loop.call_later, _SECONDS_BEFORE_CHEAP_FACTS, self._show_early, early)
 
         def look() -> Snapshot:
-            unsaved = self._buffers.unsaved()
+            unsaved, others = self._buffers.unsaved(), windows.others()
             if everything:
                 inventory = self.project.status()
             else:
@@ -120,6 +127,7 @@ class Live:
                 i.path for i in inventory.items if i.path and i.path != inventory.root
             )
             self._unsaved = frozenset(filter(self.holds, unsaved))
+            self._windows, self.outputs = self._held_by(others), self.project.outputs
             return snapshot.take(self.project, inventory)
 
         taken = await self.call(look)
@@ -134,7 +142,7 @@ class Live:
         return taken.inventory
 
     async def catch_up(self) -> None:
-        """WatchedScan after a change of our own. A failure is left to the next round."""
+        """Scan after a change of our own. A failure is left to the next round."""
         try:
             await self.scan()
         except (WorktidyError, OSError):
@@ -142,9 +150,17 @@ class Live:
 
     def _poll(self) -> bool:
         began = time.thread_time()
-        changed = self.project.has_changed() or self._buffers.unsaved(self.holds) != self._unsaved
+        changed = (
+            self.project.has_changed()
+            or self._buffers.unsaved(self.holds) != self._unsaved
+            or self._held_by(windows.others()) != self._windows
+        )
         self._poll_cost = time.thread_time() - began
         return changed
+
+    def _held_by(self, others: Iterable[windows.Window]) -> list[tuple[str, Path]]:
+        held = ((w, path) for w in others for path in (*w.folders, *w.unsaved, w.unreadable) if path)
+        return [(w.editor, path) for w, path in held if w.unreadable or self.holds(path)]
 
     def _show_early(self, early: Snapshot) -> None:
         if self.snapshot is None and self.failure is None:

@@ -11,6 +11,8 @@ class Method(StrEnum):
     INVENTORY = "worktidy/inventory"
     WANT_SIZES = "worktidy/wantSizes"
     UNSAVED = "worktidy/unsaved"
+    TERMINALS = "worktidy/terminals"
+    LEAVE = "worktidy/leave"
     LOSS = "worktidy/loss"
     LOG_FILE = "worktidy/logFile"
 

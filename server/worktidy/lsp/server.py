@@ -2,14 +2,14 @@
 
 import asyncio
 import contextlib
-import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
+from worktidy.app import windows
 from worktidy.app.flow import Request
 from worktidy.app.loss import ShowLoss
 from worktidy.core import wording
@@ -43,28 +43,28 @@ def _life(server: Server, session: Session) -> None:
         session.editor.custom_messages = given.get("customMessages") is True
         session.workspace.initial_settings = options.read(options.section(given.get("settings")))
         folders = [folder.uri for folder in params.workspace_folders or ()]
-        session.workspace.change_folders(folders or filter(None, [server.workspace.root_uri]))
+        folders = folders or list(filter(None, [server.workspace.root_uri]))
+        session.workspace.change_folders(folders)
+        session.presence.begin(params, folders)
 
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
         session.start()
         with contextlib.suppress(NotImplementedError):  # Windows
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminate)
+            # Editors that tire of waiting send this.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, session.end, 128 + signal.SIGTERM)
 
     @server.feature(types.SHUTDOWN)
     async def shutdown(params: None) -> None:
         await session.close()
 
-    def terminate() -> None:
-        """Editors that tire of waiting send this. The thread that reads stdin would block a normal exit."""
-        asyncio.create_task(session.close()).add_done_callback(lambda _: os._exit(128 + signal.SIGTERM))
-
 
 def _changes(server: Server, session: Session) -> None:
     @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
     def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None:
-        event = params.event
-        session.workspace.change_folders([f.uri for f in event.added], [f.uri for f in event.removed])
+        added, removed = [f.uri for f in params.event.added], [f.uri for f in params.event.removed]
+        session.workspace.change_folders(added, removed)
+        session.presence.change_folders(added, removed)
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def settings_changed(params: types.DidChangeConfigurationParams) -> None:
@@ -85,12 +85,21 @@ def _changes(server: Server, session: Session) -> None:
     @_with_keys(Method.UNSAVED)
     def unsaved(*, uris: list[str]) -> None:
         session.buffers.report(uris)
+        session.presence.record()
         for live in session.workspace.lives:
             live.hint()
+
+    @server.feature(Method.TERMINALS.value)
+    @_with_keys(Method.TERMINALS)
+    def terminals(*, pids: list[int]) -> None:
+        windows.own.terminals = frozenset(pids)
+        for live in session.workspace.lives:
+            live.outdate()
 
 
 def _documents(server: Server, session: Session) -> None:
     def redraw(uri: str) -> None:
+        session.presence.outdate()
         path = uris.to_file(uri)
         if path and any(is_record(path, live) for live in session.workspace.lives):
             session.publisher.outdate()
@@ -113,6 +122,7 @@ def _documents(server: Server, session: Session) -> None:
     def saved(params: types.DidSaveTextDocumentParams) -> None:
         if path := uris.to_file(params.text_document.uri):
             session.buffers.saved(path)
+            session.presence.outdate()
             for live in session.workspace.lives:
                 live.touch([path])
 
@@ -143,7 +153,13 @@ def _features(server: Server, session: Session) -> None:
     kinds = types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix])
 
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)
-    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+    async def code_actions(params: types.CodeActionParams) -> Sequence[types.CodeAction | types.Command]:
+        actions = await actions_for(params)
+        if session.editor.supports("text_document.code_action.code_action_literal_support"):
+            return actions
+        return [action.command for action in actions if action.command]
+
+    async def actions_for(params: types.CodeActionParams) -> list[types.CodeAction]:
         if params.context.only and not {"", types.CodeActionKind.QuickFix} & set(params.context.only):
             return []
         start, end = params.range.start, params.range.end

@@ -1,16 +1,20 @@
 """The parts of a running server, joined together."""
 
 import asyncio
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from pygls.lsp.server import LanguageServer
 
 from worktidy.core import wording
+from worktidy.lsp import deep_edits
+from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.pages import Pages
+from worktidy.lsp.presence import Presence
 from worktidy.lsp.publisher import Publisher
 from worktidy.lsp.runner import Runner
 from worktidy.lsp.tasks import Tasks
@@ -29,7 +33,9 @@ class Session:
         self.pages = Pages(self.buffers)
         self.workspace = Workspace(self.editor, self.buffers, self._open, lambda: self.publisher.outdate())
         self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers, self.pages)
-        self.runner = Runner(self.editor, self.publisher.flush)
+        self.presence = Presence(self.editor, self.buffers)
+        self._window = AskingWindow(self.editor, self.presence, self.workspace)
+        self.runner = Runner(self.editor, self.publisher.flush, self._window)
         self.tasks = Tasks()
         self._wants_sizes = False
 
@@ -37,12 +43,25 @@ class Session:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         self.tasks.spawn(self.workspace.follow())
         self.tasks.spawn(self.publisher.follow())
+        self.tasks.spawn(self._end_with_the_editor())
 
     async def close(self) -> None:
         self.closing.set()
         await self.runner.close()
         self.tasks.cancel()
+        self.presence.release()
         await asyncio.gather(*(live.close() for live in self.workspace.lives))
+
+    def end(self, code: int) -> None:
+        """Close, and then exit. The thread that reads stdin would block a normal exit."""
+        asyncio.create_task(self.close()).add_done_callback(lambda _: os._exit(code))
+
+    async def _end_with_the_editor(self) -> None:
+        try:
+            await self.presence.follow()
+        finally:
+            self.presence.release()  # also when the input ends, and every task is cancelled
+        self.end(1)
 
     def want_sizes(self, wanted: bool) -> None:
         self._wants_sizes = wanted
@@ -50,7 +69,7 @@ class Session:
             live.sizes.want(wanted)
 
     def _open(self, live: Live) -> None:
-        unasked = UnaskedWork(live, self.editor, self.runner, self.workspace.is_open)
+        unasked = UnaskedWork(live, self.editor, self.runner, self._window.must_be_asked(live))
         live.on_scan = unasked.scanned
         live.on_failure = lambda cause: self.editor.warn_once(
             wording.sentence(f"worktidy cannot read {live.project.root.name}: {cause}")
@@ -58,3 +77,5 @@ class Session:
         live.sizes.want(self._wants_sizes)
         live.tasks.spawn(live.follow())
         live.tasks.spawn(unasked.follow())
+        is_visible = (lambda: self._wants_sizes) if self.editor.custom_messages else None
+        live.tasks.spawn(deep_edits.follow(live, is_visible))

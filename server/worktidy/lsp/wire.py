@@ -2,12 +2,13 @@
 
 import logging
 import re
+import sys
 from collections.abc import Generator
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 from cattrs import Converter
 from lsprotocol import converters, types
-from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams, JsonRpcInvalidRequest
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import (
     JsonRPCNotification,
@@ -32,6 +33,7 @@ _HANDLED_HERE = (
     types.TEXT_DOCUMENT_DID_CLOSE,
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LENGTH = re.compile(rb"\s*content-length\s*:\s*(\d+)\s*", re.IGNORECASE)
 
 
 class Server(LanguageServer):
@@ -40,21 +42,58 @@ class Server(LanguageServer):
         for method in _HANDLED_HERE:
             del self.protocol.fm.builtin_features[method]
 
+    def start_io(self, stdin: BinaryIO | None = None, stdout: BinaryIO | None = None) -> None:
+        super().start_io(cast(BinaryIO, _AnyHeaders(stdin or sys.stdin.buffer)), stdout)
+
     def report_server_error(self, error: Exception, source: object) -> None:
         """Log it. pygls would put it in front of the user, who can do nothing about it."""
         if not isinstance(error, JsonRpcException) or error.data:
             log.error("%s %s", error, getattr(error, "data", ""))
 
 
+class _AnyHeaders:
+    """Spells the length's header in the one way that pygls reads."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.read = stream.read
+
+    def readline(self) -> bytes:
+        line = self._stream.readline()
+        return b"Content-Length: %s\r\n" % match[1] if (match := _LENGTH.fullmatch(line)) else line
+
+
 class _Protocol(LanguageServerProtocol):
+    _is_initialized = False
+
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
         result = yield from super().lsp_initialize(params)
+        self._is_initialized = True
+        documents = params.capabilities.text_document
+        if not (documents and documents.code_action and documents.code_action.code_action_literal_support):
+            result.capabilities.code_action_provider = True  # options are only for clients with literals
         commands = list(COMMANDS)
         result.capabilities.execute_command_provider = types.ExecuteCommandOptions(
             commands=commands, work_done_progress=True
         )
         return result
+
+    def handle_message(self, message: Any) -> None:
+        method = getattr(message, "method", None)
+        if method in (None, types.EXIT) or not (refusal := self._out_of_turn(method)):
+            super().handle_message(message)
+        elif hasattr(message, "id"):  # a notification is dropped
+            self._send_response(message.id, error=refusal.to_response_error())
+
+    def _out_of_turn(self, method: object) -> JsonRpcException | None:
+        if self._shutdown:
+            return JsonRpcInvalidRequest("the server has been shut down")
+        if method == types.INITIALIZE:
+            return JsonRpcInvalidRequest("the server is initialized already") if self._is_initialized else None
+        if not self._is_initialized:
+            return JsonRpcException("initialize must come first", types.ErrorCodes.ServerNotInitialized.value)
+        return None
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         try:

@@ -1,0 +1,13 @@
+"""What a language server needs to know of editor windows, its own among them."""
+
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.scan.windows import Window, others, own, unsaved_in
+
+__all__ = ["Window", "others", "own", "registry_file", "unsaved_in"]
+
+
+def registry_file(root: Path) -> Path:
+    """The one file that a cleanup edits in place."""
+    return agents.registry(root).path

@@ -1,0 +1,116 @@
+"""What a command means for the window that gives it: its unsaved registry, and the loss of its own folder."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.app import registry, windows
+from worktidy.app.flow import Proposal
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Item, Kind
+from worktidy.core.reasons import Why
+from worktidy.core.results import Outcome, Result, Several
+from worktidy.lsp import messages, uris
+from worktidy.lsp.editor import Editor, Question
+from worktidy.lsp.live import Live
+from worktidy.lsp.presence import Presence
+from worktidy.lsp.protocol import Method
+from worktidy.lsp.workspace import Workspace
+from worktidy.present import phrases
+from worktidy.system import fs, processes
+
+_EDITS_OF_THE_REGISTRY = (registry.Register, registry.Unregister, registry.RepairRegistry)
+
+
+class AskingWindow:
+    def __init__(self, editor: Editor, presence: Presence, workspace: Workspace) -> None:
+        self._editor = editor
+        self._presence = presence
+        self._workspace = workspace
+
+    def must_be_asked(self, live: Live) -> Callable[[Path], bool]:
+        """What does not block the user's own command still keeps a checkout from an automatic cleanup."""
+        return lambda checkout: bool(
+            self._folders_in([checkout])
+            or windows.registry_file(live.project.root) in self._unsaved()
+            or processes.inside([checkout])
+        )
+
+    def check(self, request: object, live: Live | None) -> None:
+        if live and isinstance(request, _EDITS_OF_THE_REGISTRY):
+            self._require_saved({windows.registry_file(live.project.root)})
+
+    def move_on(self, result: Result) -> None:
+        """Call it before the next scan, which will no longer know the folder."""
+        for outcome in _outcomes(result):
+            gone = self._folders_in(_checkouts(outcome.removed))
+            if outcome.dry_run or not gone or not (live := self._live_of(gone)):
+                continue
+            home = _home(live)
+            if self._editor.custom_messages:
+                params = {
+                    "folders": gone,
+                    "to": home and home.as_uri(),
+                    "root": uris.reference(live.project.root),
+                    "operation": outcome.operation,
+                    "message": phrases.plain(messages.of(result) or ""),
+                }
+                self._editor.server.protocol.notify(Method.LEAVE.value, params)
+            else:
+                self._editor.tell("This window's folder is gone." + (f" Go on in {home}." if home else ""))
+
+    def amended(self, question: Question, proposal: Proposal) -> Question:
+        items = [item for outcome in _outcomes(proposal.preview) for item in outcome.removed]
+        registries = {windows.registry_file(live.project.root) for live in self._workspace.lives}
+        self._require_saved(registries & {item.anchor.path for item in items if item.anchor})
+        own = [item for item in (*items, *proposal.choices) if self._folders_in(_checkouts([item]))]
+        if not own:
+            return question
+        gone = self._folders_in(_checkouts(own))
+        home = (live := self._live_of(gone)) and _home(live)
+        names = wording.listing(list(dict.fromkeys(item.name for item in own)))
+        said = f"This window's folder, {names}, will go" + (" if it is chosen." if question.choices else ".")
+        # A picker shows its title and its rows, and no summary.
+        title = f"{question.title} {said}" if question.choices and self._editor.custom_messages else question.title
+        if home and self._editor.custom_messages:
+            said += f" The window then moves to the main checkout, {home.name}."
+        elif home:
+            said += f" The main checkout is {home}."
+        details = question.details and [said, "", *question.details]
+        return replace(question, title=title, summary=[said, "", *question.summary], details=details)
+
+    def _require_saved(self, files: set[Path]) -> None:
+        """worktidy would work from the old text, and the save would then conflict with its edit."""
+        for file, clause in self._unsaved().items():
+            if file in files:
+                raise WorktidyError(f"nothing was changed, since {clause}. Save it first, and try again")
+
+    def _unsaved(self) -> dict[Path, str]:
+        return windows.unsaved_in(windows.others()) | self._workspace.busy()
+
+    def _folders_in(self, checkouts: Sequence[Path]) -> list[str]:
+        folders = self._presence.folders.items()
+        return [uri for uri, folder in folders if any(fs.inside(folder, each) for each in checkouts)]
+
+    def _live_of(self, folders: Sequence[str]) -> Live | None:
+        return next((x for x in self._workspace.lives if x.holds(self._presence.folders[folders[0]])), None)
+
+
+def _outcomes(result: Result) -> list[Outcome]:
+    members = result.by_repository.values() if isinstance(result, Several) else [result]
+    return [each for each in members if isinstance(each, Outcome)]
+
+
+def _checkouts(items: Iterable[Item]) -> list[Path]:
+    return [item.path for item in items if item.path and item.kind in (Kind.WORKTREE, Kind.FOLDER)]
+
+
+def _home(live: Live) -> Path | None:
+    """The main checkout. In a bare repository, that of the target branch."""
+    if live.snapshot is None:
+        return None
+    inventory = live.snapshot.inventory
+    checkouts = [item for item in inventory.items if item.kind is Kind.WORKTREE and not item.gone]
+    homes = [item for item in checkouts if item.has(Why.MAIN_CHECKOUT, Why.HOME_CHECKOUT)]
+    return next((item.path for item in (*homes, *(i for i in checkouts if i.branch == inventory.target))), None)

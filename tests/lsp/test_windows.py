@@ -1,0 +1,217 @@
+"""Many windows on one repository, each with a server process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from lsprotocol import types
+
+from lsp.client import until
+
+pytestmark = pytest.mark.slow
+
+QUIET = {"autoCleanup": False}
+
+
+def reasons(repo, tree):
+    return {reason["code"]: reason["message"] for reason in repo.item(tree.path)["reasons"]}
+
+
+async def test_an_unsaved_buffer_keeps_its_worktree_from_everyone_else(repo, editor):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    file = tree.path / "login.txt"
+    first = await editor(repo, custom=True, settings=QUIET)
+    second = await editor(repo.path.parent, wait=False, capabilities=types.ClientCapabilities())
+    second.open(file)
+    await second.hover(file)
+    assert repo.item(tree.path)["verdict"] == "safe"
+
+    second.type(file, "x")
+
+    await until(lambda: first.row("login")["verdict"] == "in-use")
+    assert "login.txt has unsaved changes in" in reasons(repo, tree)["unsaved-buffer"]
+    assert (await first.run("remove", ids=["login"], force=True))["removed"] == []
+    for command in (["remove", "--force", "login"], ["archive", "login"], ["cleanup", "--everywhere"]):
+        repo.run(*command, "--yes")
+        assert file.exists()
+    second.close(file)
+    await until(lambda: first.row("login")["verdict"] == "safe")
+
+
+async def test_a_finished_task_stays_while_another_window_has_it_open(repo, editor):
+    kept, other = (repo.worktree(name, phase=3) for name in ("kept", "other"))
+    first = await editor(repo, custom=True, settings={"autoCleanup": True})
+    (kept.path / "src").mkdir()
+    second = await editor(kept.path / "src", settings=QUIET)
+
+    for tree in (kept, other):
+        repo.land(tree.branch)
+    repo.complete(3)
+
+    await until(lambda: not other.path.exists())
+    assert "open-window" in reasons(repo, kept)
+    await second.stop()
+    await until(lambda: not kept.path.exists())
+    await first.run("refresh")
+
+
+async def test_a_window_that_opens_after_the_question_still_counts(repo, editor):
+    tree = repo.worktree("login", phase=3, merged="squash")
+
+    async def open_it_first(question):
+        await editor(tree, settings=QUIET)
+        return {"action": "remove"}
+
+    user = await editor(repo, custom=True, answer=open_it_first, settings=QUIET)
+
+    assert (await user.run("remove", ids=["login"]))["removed"] == []
+    assert tree.path.exists()
+
+
+@pytest.mark.parametrize("end", ["the server is killed", "the editor is killed", "the folder is closed"])
+async def test_a_window_keeps_nothing_once_it_has_gone(repo, editor, sleeper, home, end):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    window = sleeper(home)
+    user = await editor(tree, settings=QUIET, process_id=window.pid)
+    assert f"(pid {window.pid})" in reasons(repo, tree)["open-window"]
+    assert tree.git("status", "--porcelain", "--ignored") == ""
+
+    if end == "the folder is closed":
+        folder = types.WorkspaceFolder(uri=tree.path.as_uri(), name="login")
+        event = types.WorkspaceFoldersChangeEvent(added=[], removed=[folder])
+        user.client.workspace_did_change_workspace_folders(types.DidChangeWorkspaceFoldersParams(event))
+    else:
+        (user.process if "server" in end else window).kill()
+        await until(lambda: user.process.returncode is not None)
+
+    await until(lambda: repo.item(tree.path)["verdict"] == "safe")
+
+
+async def test_the_record_has_a_version_and_dead_ones_are_cleared(repo, editor, home):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    crashed = await editor(tree, settings=QUIET)
+    crashed.process.kill()
+    await until(lambda: crashed.process.returncode is not None)
+
+    user = await editor(repo, settings=QUIET)
+
+    [record] = home.rglob("windows/*.json")
+    assert json.loads(record.read_text()) | {"editor": ""} == {
+        "version": 1,
+        "editor": "",
+        "folders": [str(repo.path)],
+        "unsaved": [],
+    }
+    record.write_text("{")
+    assert "cannot be read" in reasons(repo, tree)["open-window"]
+    await user.stop()
+    assert list(record.parent.iterdir()) == []
+
+
+@pytest.fixture
+def child():
+    """This test's process stands for the editor."""
+    started = []
+
+    def start(folder, *command, children=0):
+        started.append(process := psutil.Popen(command, cwd=folder, stdin=subprocess.PIPE))
+        deadline = time.monotonic() + 60
+        while process.status() != psutil.STATUS_SLEEPING or len(process.children()) != children:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        return process
+
+    yield start
+    for process in started:
+        for each in process.children(recursive=True):
+            each.kill()
+        process.kill()
+        process.communicate()
+
+
+WAIT = (sys.executable, "-c", "input()")
+
+
+async def test_only_the_asking_windows_helpers_and_idle_terminals_are_passed_over(repo, editor, child):
+    commands = {
+        "markdown": (*WAIT, "--node-ipc"),
+        "git": ("git", "cat-file", "--batch"),
+        "idle": ("bash", "--init-file", "/dev/null"),
+        "agent": (*WAIT, "--stdio", "fix-the-language-server"),
+        "script": ("bash", "-c", "read line"),
+    }
+    trees = {name: repo.worktree(name, phase=3, merged="squash") for name in (*commands, "running")}
+    for name, command in commands.items():
+        child(trees[name].path, *command)
+    running = child(trees["running"].path, "bash")
+    running.stdin.write(b"(cd /; exec sleep 600)\n")
+    running.stdin.flush()
+    await until(running.children)
+    user = await editor(repo, settings=QUIET, process_id=os.getpid())
+
+    assert {repo.item(tree.path)["verdict"] for tree in trees.values()} == {"in-use"}
+    await user.run("cleanup", free=True)
+
+    assert [name for name, tree in trees.items() if tree.path.exists()] == ["agent", "script", "running"]
+
+
+async def test_an_idle_terminal_stops_an_automatic_cleanup_but_not_the_users(repo, editor, child):
+    tree = repo.worktree("login", phase=3)
+    shell = child(tree.path, "bash")
+    user = await editor(repo, custom=True, settings={"autoCleanup": True})
+    assert user.row("login")["verdict"] == "in-use"
+    user.notify("worktidy/terminals", {"pids": [shell.pid]})
+    await until(lambda: user.row("login")["verdict"] == "active")
+
+    repo.land(tree.branch)
+    repo.complete(3)
+
+    offer, answer = await user.offer("has finished")
+    assert tree.path.exists()
+    answer(offer.actions[0].title)
+    await until(lambda: not tree.path.exists())
+
+
+@pytest.mark.parametrize("command", ["close", "cleanup"])
+async def test_a_window_hears_that_its_folder_will_go_and_where_to_move(repo, editor, command):
+    tree = repo.worktree("login", phase=3, merged="squash" if command == "cleanup" else None)
+    user = await editor(tree, custom=True, settings=QUIET)
+    moves = []
+    user.client.feature("worktidy/leave")(lambda params: moves.append(params))
+
+    result = await user.run(command)
+
+    assert user.questions[0]["summary"].startswith("This window's folder, login, will go")
+    [move] = moves
+    assert (move["folders"], move["to"]) == ([tree.path.as_uri()], repo.path.as_uri())
+    assert move["operation"] == result["operation"]
+    await user.run("undo", root=move["root"], operation=move["operation"])
+    assert tree.path.exists()
+    assert len(moves) == 1
+
+
+async def test_an_editor_that_cannot_move_is_told_the_way(repo, editor):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    user = await editor(tree, settings=QUIET)
+
+    await user.run("cleanup")
+
+    assert "This window's folder, login, will go" in user.questions[0].message
+    assert any(f"Go on in {repo.path}." in message for message in user.messages)
+
+
+@pytest.mark.parametrize("command", ["registry.repair", "cleanup"])
+async def test_an_unsaved_registry_is_to_be_saved_first(repo, phase, editor, command):
+    user = await editor(repo, settings=QUIET)
+    user.open(repo.registry_file)
+    user.type(repo.registry_file, "{")
+    before = repo.registry_file.read_text()
+
+    with pytest.raises(Exception, match=r"has unsaved changes.*Save it first"):
+        await user.run(command)
+
+    assert (repo.registry_file.read_text(), user.questions) == (before, [])
