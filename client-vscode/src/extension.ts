@@ -6,6 +6,7 @@ import { LossDocuments } from "./loss";
 import { Session } from "./session";
 import { reportUnsaved } from "./unsaved";
 import { registerViews } from "./views";
+import { followWindow } from "./window";
 
 let running: Session | undefined;
 
@@ -20,6 +21,7 @@ export function activate(context: vscode.ExtensionContext): void {
     registerViews(session),
     registerCommands(session, losses),
     reportUnsaved(session),
+    followWindow(session, context.globalStorageUri),
     reportMissingPython(session, context.globalState),
     vscode.workspace.onDidChangeConfiguration((event) => {
       if (event.affectsConfiguration("worktidy.pythonPath")) void session.restart();

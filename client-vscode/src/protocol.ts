@@ -5,6 +5,8 @@ export const Method = {
   inventory: "worktidy/inventory",
   wantSizes: "worktidy/wantSizes",
   unsaved: "worktidy/unsaved",
+  terminals: "worktidy/terminals",
+  leave: "worktidy/leave",
   loss: "worktidy/loss",
   logFile: "worktidy/logFile",
 } as const;
@@ -50,6 +52,14 @@ export interface ConfirmParams {
 }
 
 export type ConfirmResult = { action: string; choices?: string[] } | null;
+
+export interface LeaveParams {
+  folders: string[];
+  to: string | null;
+  root: string;
+  operation: string | null;
+  message: string;
+}
 
 export interface InventoryParams {
   repositories: Repository[];

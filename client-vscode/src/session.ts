@@ -10,7 +10,14 @@ import {
 } from "vscode-languageclient/node";
 
 import { confirm } from "./confirm";
-import { Command, type InventoryParams, Method, RECORD_FILES, type Repository } from "./protocol";
+import {
+  Command,
+  type InventoryParams,
+  type LeaveParams,
+  Method,
+  RECORD_FILES,
+  type Repository,
+} from "./protocol";
 import { findPython, ISOLATED, NoPython } from "./python";
 import { withoutLinks } from "./text";
 
@@ -37,6 +44,8 @@ export class Session {
   status: Status = { state: "starting" };
   private readonly changed = new vscode.EventEmitter<Status>();
   readonly onDidChange = this.changed.event;
+  private readonly lostFolders = new vscode.EventEmitter<LeaveParams>();
+  readonly onDidLoseFolders = this.lostFolders.event;
 
   private client?: LanguageClient;
   private queue = Promise.resolve();
@@ -97,7 +106,7 @@ export class Session {
     return vscode.Uri.parse((await this.client.sendRequest<{ uri: string }>(Method.logFile)).uri);
   }
 
-  announce(method: typeof Method.unsaved | typeof Method.wantSizes, params: object): void {
+  announce(method: (typeof Method)[keyof typeof Method], params: object): void {
     if (JSON.stringify(params) === JSON.stringify(this.announced.get(method))) return;
     this.announced.set(method, params);
     this.notify(method, params);
@@ -161,6 +170,7 @@ export class Session {
     client.onNotification(Method.inventory, ({ repositories }: InventoryParams) => {
       if (client === this.client) this.set({ state: "ready", repositories });
     });
+    client.onNotification(Method.leave, (params: LeaveParams) => this.lostFolders.fire(params));
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client) return;
       if (newState === State.Running) this.announced.forEach((params, method) => this.notify(method, params));

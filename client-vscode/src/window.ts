@@ -35,7 +35,9 @@ async function leave(params: LeaveParams, note: vscode.Uri): Promise<void> {
   // Only a change of the first folder starts the extensions again.
   if (staying[0] !== folders[0]) {
     const handover: Handover = { ...params, version: 1, time: Date.now() };
-    await vscode.workspace.fs.writeFile(note, Buffer.from(JSON.stringify(handover))).then(undefined, () => {});
+    await vscode.workspace.fs
+      .writeFile(note, Buffer.from(JSON.stringify(handover)))
+      .then(undefined, () => {});
   }
   if (staying.length > 0) {
     const uris = staying.map(({ uri, name }) => ({ uri, name }));

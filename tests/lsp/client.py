@@ -71,7 +71,7 @@ class Editor:
 
         return handler
 
-    async def start(self, folders, *, capabilities, custom, settings, env, options):
+    async def start(self, folders, *, capabilities, custom, settings, env, options, process_id=None):
         self.custom = custom
         self.client.set_configuration(settings, section="worktidy")
         await self.client.start_io(
@@ -81,6 +81,7 @@ class Editor:
         self.initialized = await self.client.initialize_session(
             types.InitializeParams(
                 capabilities=capabilities,
+                process_id=process_id,
                 workspace_folders=[types.WorkspaceFolder(uri=f.as_uri(), name=f.name) for f in folders],
                 initialization_options={"customMessages": custom, **options},
             )

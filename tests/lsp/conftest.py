@@ -24,6 +24,7 @@ async def editor(home):
         settings=None,
         env=None,
         options=None,
+        process_id=None,
     ):
         folders = [getattr(folder, "path", folder) for folder in folders]
         opened = Editor()
@@ -36,6 +37,7 @@ async def editor(home):
             settings=settings,
             env=env or {},
             options=options or {},
+            process_id=process_id,
         )
         for folder in folders if wait else ():
             await opened.run("refresh", root=str(folder))

@@ -18,7 +18,9 @@ def test_the_order_of_messages_and_a_client_with_no_capabilities(repo, phase):
             send(method, params, id=1)
             while True:
                 headers = dict(line.split(b": ") for line in iter(server.stdout.readline, b"\r\n"))
-                if "method" not in (message := json.loads(server.stdout.read(int(headers[b"Content-Length"])))):
+                if "method" not in (
+                    message := json.loads(server.stdout.read(int(headers[b"Content-Length"])))
+                ):
                     return message
 
         start = {"capabilities": {}, "rootUri": repo.path.as_uri(), "processId": None}

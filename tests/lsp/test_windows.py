@@ -1,7 +1,6 @@
 """Many windows on one repository, each with a server process of its own."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -151,7 +150,7 @@ async def test_only_the_asking_windows_helpers_and_idle_terminals_are_passed_ove
     running.stdin.write(b"(cd /; exec sleep 600)\n")
     running.stdin.flush()
     await until(running.children)
-    user = await editor(repo, settings=QUIET, process_id=os.getpid())
+    user = await editor(repo, settings=QUIET)
 
     assert {repo.item(tree.path)["verdict"] for tree in trees.values()} == {"in-use"}
     await user.run("cleanup", free=True)
@@ -159,10 +158,10 @@ async def test_only_the_asking_windows_helpers_and_idle_terminals_are_passed_ove
     assert [name for name, tree in trees.items() if tree.path.exists()] == ["agent", "script", "running"]
 
 
-async def test_an_idle_terminal_stops_an_automatic_cleanup_but_not_the_users(repo, editor, child):
+async def test_an_idle_terminal_stops_an_automatic_cleanup_but_not_the_users(repo, child, editor, home):
     tree = repo.worktree("login", phase=3)
     shell = child(tree.path, "bash")
-    user = await editor(repo, custom=True, settings={"autoCleanup": True})
+    user = await editor(repo, custom=True, settings={"autoCleanup": True}, process_id=child(home, *WAIT).pid)
     assert user.row("login")["verdict"] == "in-use"
     user.notify("worktidy/terminals", {"pids": [shell.pid]})
     await until(lambda: user.row("login")["verdict"] == "active")

@@ -51,6 +51,7 @@ class Project:
         # Hears the number of each new operation, and returns notes for the user.
         self.on_operation: Callable[[str], tuple[str, ...]] = lambda _: ()
         self.agent: str | None = None  # the agent that is asking, which the journal records
+        self.outputs: Mapping[Path, tuple[str, ...]] = {}  # tools' folders, by checkout, at the last scan
         self.watched_records = agents.WATCHED
         self._scanner = Scanner(repository, busy, self._former_worktrees)
         self._opening = threading.Lock()
@@ -223,6 +224,8 @@ class Project:
         if on_cheap_facts:
             on_cheap_facts(self._inventory(watched.result, current, fault))
         watched = self._scanner.examine(watched, current, watched.result.facts, reuse=reuse)
+        checkouts = (f for f in watched.result.facts if f.kind is not Kind.STATE and not f.gone)
+        self.outputs = {f.path: f.rebuildable for f in checkouts if f.path}
         return self._inventory(watched.result, current, fault), watched
 
     def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:

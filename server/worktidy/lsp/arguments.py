@@ -25,6 +25,7 @@ _EXPECTED: Mapping[object, str] = {
     Names | None: "a list of one or more strings",
     OneOrMore | None: "a string, or a list of one or more",
     list[str]: "a list of strings",
+    list[int]: "a list of whole numbers",
     Owner | None: "an object with the strings harness and unit",
     Number | None: "a string or a whole number",
 }
@@ -100,6 +101,7 @@ _HOOKS: Mapping[object, Callable[[Any, Any], object]] = {
     bool: lambda value, _: _require(value, isinstance(value, bool)),
     str: _text,
     list[str]: _texts,
+    list[int]: lambda value, _: _require(value, isinstance(value, list) and {*map(type, value)} <= {int}),
     Owner: _owner,
     Name: lambda value, _: uris.dereference(_text(value)),
     Names: lambda value, _: tuple(map(uris.dereference, _texts(_require(value, value)))),

@@ -72,7 +72,11 @@ class AskingWindow:
         names = wording.listing(list(dict.fromkeys(item.name for item in own)))
         said = f"This window's folder, {names}, will go" + (" if it is chosen." if question.choices else ".")
         # A picker shows its title and its rows, and no summary.
-        title = f"{question.title} {said}" if question.choices and self._editor.custom_messages else question.title
+        title = (
+            f"{question.title} {said}"
+            if question.choices and self._editor.custom_messages
+            else question.title
+        )
         if home and self._editor.custom_messages:
             said += f" The window then moves to the main checkout, {home.name}."
         elif home:
@@ -113,4 +117,6 @@ def _home(live: Live) -> Path | None:
     inventory = live.snapshot.inventory
     checkouts = [item for item in inventory.items if item.kind is Kind.WORKTREE and not item.gone]
     homes = [item for item in checkouts if item.has(Why.MAIN_CHECKOUT, Why.HOME_CHECKOUT)]
-    return next((item.path for item in (*homes, *(i for i in checkouts if i.branch == inventory.target))), None)
+    return next(
+        (item.path for item in (*homes, *(i for i in checkouts if i.branch == inventory.target))), None
+    )

@@ -13,6 +13,7 @@ from worktidy.app.named_strays import OnStrays
 from worktidy.core.model import Json
 from worktidy.core.results import Result
 from worktidy.lsp import dialogs, progress
+from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.tasks import first_of
@@ -30,6 +31,7 @@ class Call:
     was_asked_for: bool = True
     preface: str | None = None  # news to put before the question
     bystanders: Sequence[Live] = ()  # other repositories of the workspace that it may change
+    window: AskingWindow | None = None
     was_declined: bool = False
     # For the client, which should not be kept waiting on a question that it could not show.
     early_reply: asyncio.Future[Json] = field(default_factory=asyncio.Future)
@@ -50,6 +52,8 @@ class Call:
         self._stop.set()
 
     async def run(self) -> Result:
+        if self.window:
+            self.window.check(self.request, self.live)
         stage = await self._begin()
         while not isinstance(stage, Result):
             if isinstance(stage, Job):
@@ -58,6 +62,8 @@ class Call:
                 stage = stage.accept(answer)
             else:
                 stage, self.was_declined = stage.unchanged, True
+        if self.window:
+            self.window.move_on(stage)
         return stage
 
     async def _begin(self) -> Stage:
@@ -76,6 +82,7 @@ class Call:
         if self._withdrawn.done():
             return None
         question = dialogs.question_of(proposal, self.preface)
+        question = self.window.amended(question, proposal) if self.window else question
         asking = asyncio.create_task(self.editor.ask(question, reply_early if self.was_asked_for else None))
         try:
             await first_of(asking, self._withdrawn)

@@ -35,9 +35,11 @@ async def follow(live: Live, is_visible: Callable[[], bool] | None) -> None:
     try:
         while True:
             if live.snapshot is not seen:
-                seen, outputs = live.snapshot, live.outputs
+                seen, outputs = live.snapshot, live.project.outputs
                 items = seen.inventory.items if seen else ()
-                finished = {i.path: outputs[i.path] for i in items if i.path in outputs and i.verdict in verdicts}
+                finished = {
+                    i.path: outputs[i.path] for i in items if i.path in outputs and i.verdict in verdicts
+                }
             before, trees = trees, finished if is_visible is None or is_visible() else {}
             if trees or before:
                 await loop.run_in_executor(worker, look, trees, live.read_since_ns)

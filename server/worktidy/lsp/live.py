@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -38,7 +38,6 @@ class Live:
         self.project = project
         self.snapshot: Snapshot | None = None
         self.failure: str | None = None
-        self.outputs: Mapping[Path, Collection[str]] = {}  # the folders of tools' output, by checkout
         self.read_since_ns = time.time_ns()  # no checkout was last read before this
         self.tasks = Tasks()
         self.sizes = Sizes(project, self.tasks, on_change)
@@ -127,7 +126,7 @@ class Live:
                 i.path for i in inventory.items if i.path and i.path != inventory.root
             )
             self._unsaved = frozenset(filter(self.holds, unsaved))
-            self._windows, self.outputs = self._held_by(others), self.project.outputs
+            self._windows = self._held_by(others)
             return snapshot.take(self.project, inventory)
 
         taken = await self.call(look)

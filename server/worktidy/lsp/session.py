@@ -8,9 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pygls.lsp.server import LanguageServer
 
 from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Json
 from worktidy.lsp import deep_edits
 from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.buffers import Buffers
+from worktidy.lsp.call import Call
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.pages import Pages
@@ -25,6 +28,14 @@ from worktidy.lsp.workspace import Workspace
 _THREADS = 64
 
 
+class _RunnerInWindow(Runner):
+    window: AskingWindow
+
+    async def run(self, call: Call) -> Json | WorktidyError | None:
+        call.window = self.window
+        return await super().run(call)
+
+
 class Session:
     def __init__(self, server: LanguageServer) -> None:
         self.closing = threading.Event()
@@ -35,7 +46,8 @@ class Session:
         self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers, self.pages)
         self.presence = Presence(self.editor, self.buffers)
         self._window = AskingWindow(self.editor, self.presence, self.workspace)
-        self.runner = Runner(self.editor, self.publisher.flush, self._window)
+        self.runner = _RunnerInWindow(self.editor, self.publisher.flush)
+        self.runner.window = self._window
         self.tasks = Tasks()
         self._wants_sizes = False
 

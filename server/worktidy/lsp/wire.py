@@ -90,7 +90,9 @@ class _Protocol(LanguageServerProtocol):
         if self._shutdown:
             return JsonRpcInvalidRequest("the server has been shut down")
         if method == types.INITIALIZE:
-            return JsonRpcInvalidRequest("the server is initialized already") if self._is_initialized else None
+            return (
+                JsonRpcInvalidRequest("the server is initialized already") if self._is_initialized else None
+            )
         if not self._is_initialized:
             return JsonRpcException("initialize must come first", types.ErrorCodes.ServerNotInitialized.value)
         return None

@@ -92,7 +92,9 @@ class TreeWatcher:
     def _survey(self, tree: _Tree, inotify: Inotify | None) -> None:
         """A folder is watched before it is listed, so that no change falls between the two."""
         before, tree.watches = tree.watches, set()
-        room = self._share * inotify.limit - sum(_watches_taken.copy().values()) + len(before) if inotify else 0
+        room = (
+            self._share * inotify.limit - sum(_watches_taken.copy().values()) + len(before) if inotify else 0
+        )
         bulk = {str(tree.path / name) for name in tree.bulk}
         left_of_bulk, is_watched = _ENTRIES_OF_BULK, True
         times = []
