@@ -51,9 +51,11 @@ async def show(
 async def cleanup(
     context: Context,
     path: Folder,
+    # Null is refused: it may be an agent's way of saying "none", and must not mean "all".
     ids: Annotated[
-        list[str] | None, Field(description=f"{_IDS} Leave it out for all that agent tools own.")
-    ] = None,
+        list[str],
+        Field(default_factory=lambda: None, description=f"{_IDS} Omit it for all that agent tools own."),
+    ],
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, RemovalReply]:
     """Move safe worktrees, branches and state files to the trash, from where undo restores them exactly.

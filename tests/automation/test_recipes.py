@@ -1,0 +1,87 @@
+"""Each recipe of docs/automation.md, taken from the page and run as it stands."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from contract import sample
+from support.repo import WORKTIDY, Repo
+
+PAGE = (Path(__file__).parents[2] / "docs/automation.md").read_text("utf-8")
+
+
+def recipe(language):
+    [text] = re.findall(f"```{language}\n(.+?)```", PAGE, re.DOTALL)
+    return text
+
+
+def in_a_shell(command, cwd, env):
+    done = subprocess.run(["sh", "-c", command], cwd=cwd, env=env, input=b"{}", capture_output=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.fixture(autouse=True)
+def programs(repo, home, monkeypatch):
+    """The folder into which pipx installs."""
+    folder = home / ".local/bin"
+    repo.write(folder / "worktidy", f'#!/bin/sh\nexec {shlex.join(WORKTIDY)} "$@"\n').chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    return folder
+
+
+def test_an_agents_hook_spares_its_own_session_and_says_nothing(repo, home):
+    old, new, resumed = (
+        repo.worktree(name, f"worktree-{name}", at=repo.path / ".claude/worktrees" / name, **options)
+        for name, options in {
+            "a": {"merged": "squash"},
+            "b": {"commit": False},
+            "c": {"merged": "squash"},
+        }.items()
+    )
+    command = json.loads(recipe("json"))["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+
+    for folder in (home, resumed.path):
+        assert in_a_shell(command, folder, {**os.environ, "CLAUDE_PROJECT_DIR": str(folder)}) == (0, b"")
+
+    assert [tree.path.exists() for tree in (old, new, resumed)] == [False, True, True]
+
+
+def test_a_pull_clears_what_was_merged_on_the_server(repo, tmp_path):
+    tree = repo.worktree("done", phase=3)
+    repo.git("clone", "-q", repo.path, tmp_path / "server")
+    Repo(tmp_path / "server").land("origin/done")
+    repo.write(".git/hooks/post-merge", recipe("sh")).chmod(0o755)
+
+    assert in_a_shell("git pull -q ../server main", repo.path, os.environ) == (0, b"")
+
+    assert (tree.path.exists(), repo.branches()) == (False, ["main"])
+
+
+def test_the_nightly_job_clears_the_machine_and_can_be_undone(home):
+    repos = [Repo.create(home / "code" / name) for name in ("shop", "blog")]
+    trees = [each.worktree(f"{each.path.name}-done", phase=3, merged="squash") for each in repos]
+    running = repos[0].worktree("running", phase=4)
+    command = recipe("crontab").split(maxsplit=5)[5]
+    assert "%" not in command  # cron would end the command there
+
+    assert in_a_shell(command, home, {"HOME": str(home), "PATH": "/usr/bin:/bin"}) == (0, b"")
+
+    assert [tree.path.exists() for tree in (*trees, running)] == [False, False, True]
+    assert repos[0].run("undo", "--everywhere").code == 0 and all(tree.path.exists() for tree in trees)
+
+
+def test_the_sample_before_remove_passes_over_a_worktree_without_containers(repo, home, programs):
+    repo.write(programs / "docker", '#!/bin/sh\necho "$WORKTIDY_BRANCH $*" >> ~/calls\n').chmod(0o755)
+    repo.worktree("plain", phase=3, merged="merge")
+    repo.commit({"compose.yaml": "services: {}\n"})
+    repo.worktree("web", phase=3, merged="merge")
+    sample.user_settings(recipe("toml"))
+
+    assert repo.run("cleanup", "--yes").code == 0
+
+    assert ((home / "calls").read_text(), repo.branches()) == ("web compose down\n", ["main"])
