@@ -58,7 +58,7 @@ async def test_naming_waives_nothing(repo, sleeper):
     trees["dirty"].write("notes.md")
     repo.worktree("fresh", commit=False)
     repo.worktree("running", phase=4)
-    repo.git("branch", "develop", "main~1", env=days_ago(30))
+    repo.git("branch", "staging", "main~1", env=days_ago(30))
     sample.complete_cycle(repo)
     before = snapshot.contents(repo.path.parent, skip=[repo.path / ".git"]), repo.branches()
     reasons = {
@@ -74,7 +74,7 @@ async def test_naming_waives_nothing(repo, sleeper):
         result = await agent("cleanup", ids=[item["id"] for item in items])
         assert (result["removed"], names(result["kept"])) == ([], names(items))
         assert why(result) == reasons | {"dirty": "untracked-files"}
-        assert why(result, "branch")["develop"] == "long-lived"
+        assert why(result, "branch")["staging"] == "long-lived"
         assert "--force" not in json.dumps([items, result])
 
         result = await agent("archive", ids=list(reasons))
