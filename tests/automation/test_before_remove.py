@@ -8,6 +8,7 @@ from contract import sample
 from lsp.client import until
 from lsp.conftest import editor  # noqa: F401
 from support.dialogue import converse
+from support.mounts import in_namespace
 
 NOTE = 'printf "%s|%s|%s\\n" "$PWD" "$WORKTIDY_PATH" "$WORKTIDY_BRANCH" >> ~/ran; echo noise'
 
@@ -107,3 +108,19 @@ async def test_an_editor_sets_it_only_if_it_is_vouched_for(repo, done, ran, edit
     assert (await user.run("cleanup"))["removed"]
 
     assert ran() == ["editor" if is_trusted else f"{done.path}|{done.path}|done"]
+
+
+@pytest.mark.slow
+def test_on_a_full_disk_it_runs_once_and_before_anything_is_dropped(repo, tmp_path, home):
+    repo.commit({"film.bin": os.urandom(2_000_000)})
+    hook("ls film.bin >> ~/ran")
+
+    in_namespace(
+        tmp_path,
+        """mkdir small && mount -t tmpfs -o size=12m tmpfs small
+        git clone -q --no-hardlinks shop small/shop && cd small/shop && git worktree add -q ../cart
+        cat /dev/zero >../filler || true
+        worktidy archive --yes cart && test ! -e ../cart""",
+    )
+
+    assert (home / "ran").read_text() == "film.bin\n"

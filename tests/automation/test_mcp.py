@@ -50,7 +50,7 @@ async def test_an_agent_looks_cleans_up_and_undoes(repo, mode):
     assert done.path.exists()
 
 
-async def test_naming_waives_nothing(repo, sleeper):
+async def test_naming_waives_nothing(repo, home, sleeper):
     trees = {
         name: repo.worktree(name, merged="merge") for name in ("busy", "started-in", "asked-from", "dirty")
     }
@@ -60,7 +60,7 @@ async def test_naming_waives_nothing(repo, sleeper):
     repo.worktree("running", phase=4)
     repo.git("branch", "staging", "main~1", env=days_ago(30))
     sample.complete_cycle(repo)
-    before = snapshot.contents(repo.path.parent, skip=[repo.path / ".git"]), repo.branches()
+    before = snapshot.contents(repo.path.parent, skip=[repo.path / ".git", home]), repo.branches()
     reasons = {
         **dict.fromkeys(["busy", "started-in", "asked-from"], "live-process"),
         "fresh": "recently-touched",
@@ -80,7 +80,7 @@ async def test_naming_waives_nothing(repo, sleeper):
         result = await agent("archive", ids=list(reasons))
         assert (result["removed"], why(result)) == ([], reasons)
 
-    assert (snapshot.contents(repo.path.parent, skip=[repo.path / ".git"]), repo.branches()) == before
+    assert (snapshot.contents(repo.path.parent, skip=[repo.path / ".git", home]), repo.branches()) == before
 
 
 async def test_what_is_empty_or_wrong_takes_nothing(repo, home):
