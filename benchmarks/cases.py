@@ -1,6 +1,7 @@
 """The measurements. docs/performance.md explains them, and holds the current results."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -21,11 +22,12 @@ _IDLE_SECONDS = 40
 
 def status(folder: Path, peer: Peer, *, refreshed: bool = True) -> None:
     root, worktrees = repos.fleet(folder, 30, refreshed=refreshed)
+    repos.transcripts(worktrees, 30)
     require(verdicts(root, "worktree").count("safe") == 30, "30 safe worktrees")
     # The peer's `git status` would refresh the indexes, so it sits out the case that needs them stale.
     peers = {"peer": partial(peer.run, root, "gws")} if refreshed else {}
     taken = side_by_side(9, floor=partial(floor, worktrees), ours=partial(worktidy, root, "status"), **peers)
-    report("status / floor", taken["ours"], taken["floor"], "under 2x" if refreshed else "")
+    report("status / floor", taken["ours"], taken["floor"], "under 1.5x" if refreshed else "")
     if refreshed:
         report("status / peer", taken["ours"], taken["peer"], "under 1x")
 
@@ -39,6 +41,7 @@ def cleanup(folder: Path, peer: Peer, target: str = "") -> None:
     ways = {
         "loop": loop,
         "ours": lambda root, _: worktidy(root, "cleanup", "3", "--yes"),
+        "free": lambda root, _: worktidy(root, "cleanup", "3", "--yes", "--free"),
         "peer": lambda root, _: peer.run(root, "gwp", "--yes", "--delete-ignored"),
     }
     times: dict[str, list[float]] = {name: [] for name in (*ways, "empty")}
@@ -50,8 +53,10 @@ def cleanup(folder: Path, peer: Peer, target: str = "") -> None:
             require(not any(path.exists() for path in worktrees), f"{name} to remove every worktree")
             if name == "ours":
                 times["empty"].append(seconds(partial(worktidy, root, "trash", "empty", "--yes")))
+            shutil.rmtree(root.parent)
     taken = {name: statistics.median(each) for name, each in times.items()}
     report("cleanup 3 --yes / plain loop", taken["ours"], taken["loop"], target)
+    report("cleanup 3 --yes --free / plain loop", taken["free"], taken["loop"], target and "under 1.5x")
     report("trash empty, afterwards / plain loop", taken["empty"], taken["loop"])
     report("peer / plain loop", taken["peer"], taken["loop"])
 

@@ -16,7 +16,7 @@ import platformdirs
 from repos import git
 
 WORKTIDY = [sys.executable, "-m", "worktidy"]
-_PEER = "git-worktrees==0.5.1"
+_PEERS = ("git-worktrees==0.5.1", "git-roost==0.10.0")
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -57,6 +57,17 @@ def worktidy(root: Path, *args: str, cold: bool = True) -> str:
     return subprocess.run([*WORKTIDY, *args], cwd=root, check=True, capture_output=True, text=True).stdout
 
 
+def seconds_to_first_row(folder: Path, *args: str) -> tuple[float, float]:
+    """And to the end."""
+    forget_proofs()
+    started = time.perf_counter()
+    with subprocess.Popen([*WORKTIDY, *args], cwd=folder, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        first = time.perf_counter() - started
+        process.stdout.read()
+    return first, time.perf_counter() - started
+
+
 def verdicts(root: Path, kind: str) -> list[str]:
     items = json.loads(worktidy(root, "status", "--json"))["items"]
     return [item["verdict"] for item in items if item["kind"] == kind]
@@ -79,17 +90,21 @@ def peak_megabytes(root: Path, *args: str) -> float:
 
 
 class Peer:
-    """git-worktrees, in an environment of its own."""
+    """git-worktrees and git-roost, in an environment of their own."""
 
     def __init__(self, folder: Path) -> None:
         self._programs = folder / "bin"
-        if not (self._programs / "gws").exists():
+        if not (self._programs / "git-roost").exists():
             subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-            subprocess.run([self._programs / "pip", "install", "--quiet", _PEER], check=True)
+            subprocess.run([self._programs / "pip", "install", "--quiet", *_PEERS], check=True)
 
     def run(self, root: Path, program: str, *args: str, timeout: float | None = None) -> None:
         argv = [str(self._programs / program), "--no-fetch", "--no-forge", *args]
         subprocess.run(argv, cwd=root, check=True, capture_output=True, timeout=timeout)
+
+    def list_below(self, folder: Path) -> list[object]:
+        argv = [self._programs / "git-roost", "--root", folder, "--depth", "5", "--json"]
+        return json.loads(subprocess.check_output(argv))["trees"]
 
 
 def isolate() -> tempfile.TemporaryDirectory[str]:

@@ -3,8 +3,10 @@
 import json
 import os
 import random
+import re
 import subprocess
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -79,14 +81,78 @@ def fleet(folder: Path, count: int, *, refreshed: bool = True) -> tuple[Path, di
             for number in range(20):
                 (path / f"node_modules/package{package}/file{number}.js").write_text("export {};\n")
     entries = [{"worktree_path": str(path), "branch": branch} for path, branch in worktrees.items()]
-    (root / ".ralph/merge-signals").mkdir(parents=True)
-    (root / ".ralph/merge-signals/phase-3-complete").write_text('{"phase": 3}\n')
-    (root / ".ralph/worktree-registry.json").write_text(json.dumps({"version": 1, "3": entries}, indent=2))
+    _complete_phase(root, entries)
     if refreshed:
         time.sleep(1.1)  # git distrusts a file from the same second as the index
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda path: git(path, "status"), worktrees))
     return root, worktrees
+
+
+def machine(folder: Path, count: int) -> None:
+    """Each has four Claude Code worktrees: two squash-merged, one edited since, and one unmerged."""
+
+    def make(number: int) -> None:
+        history = History()
+        files = {f"src/part{n // 20}/file{n}.py": _source((number, n)) for n in range(200)}
+        base = history.commit("main", {**files, ".gitignore": ".claude/\n"})
+        for task, name in enumerate(list(files)[:4]):
+            history.commit(f"worktree-task{task}", {name: _source(task)}, base)
+            if task < 3:
+                history.commit("main", {name: _source(task)})
+        root = history.write(folder / f"project{number:03}")
+        for task in range(4):
+            git(root, "worktree", "add", "--quiet", f".claude/worktrees/task{task}", f"worktree-task{task}")
+        (root / ".claude/worktrees/task2/notes.md").write_text("notes\n")
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(make, range(count)))
+        time.sleep(1.1)
+        checkouts = [*folder.iterdir(), *folder.glob("*/.claude/worktrees/*")]
+        list(pool.map(lambda path: git(path, "status"), checkouts))
+
+
+def transcripts(worktrees: Iterable[Path], count: int, *, large: int = 0) -> None:
+    """Claude Code's, in the home folder. The newest of the first `large` worktrees has 100 MB."""
+    worktrees = list(worktrees)
+    for number in range(count):
+        path = worktrees[number % len(worktrees)]
+        folder = Path.home() / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(path))
+        folder.mkdir(parents=True, exist_ok=True)
+        turn = json.dumps({"type": "user", "cwd": str(path), "message": {"content": "Go on. " * 140}}) + "\n"
+        turns = 100_000 if count - number <= large else 20
+        title = json.dumps({"type": "ai-title", "aiTitle": f"Session {number}"})
+        (folder / f"{number:08x}.jsonl").write_text(f"{turn * turns}{title}\n")
+
+
+def finished_phase(folder: Path, branches: int, *, registered: bool) -> Path:
+    """Merged branches of phase 3, with upstreams, whose worktrees are long gone."""
+    history = History()
+    history.commit("main", {".gitignore": ".ralph/\n"})
+    root = history.write(folder / "shop")
+    names = [f"phase/3/plan-{number:04}" for number in range(branches)]
+    git(root, "update-ref", "--stdin", input="".join(f"create refs/heads/{name} main\n" for name in names))
+    with (root / ".git/config").open("a") as config:
+        config.writelines(
+            f'[branch "{name}"]\nremote = origin\nmerge = refs/heads/{name}\n' for name in names
+        )
+    entries = [{"worktree_path": str(folder / name[-9:]), "branch": name} for name in names if registered]
+    _complete_phase(root, entries)
+    return root
+
+
+def one_worktree(folder: Path, ignored: str) -> tuple[Path, Path]:
+    history = History()
+    history.commit("main", {".gitignore": f"{ignored}\n", "pyproject.toml": ""})
+    root = history.write(folder / "shop")
+    git(root, "worktree", "add", "--quiet", folder / "task")
+    return root, folder / "task"
+
+
+def _complete_phase(root: Path, entries: list[dict[str, str]]) -> None:
+    (root / ".ralph/merge-signals").mkdir(parents=True)
+    (root / ".ralph/merge-signals/phase-3-complete").write_text('{"phase": 3}\n')
+    (root / ".ralph/worktree-registry.json").write_text(json.dumps({"version": 1, "3": entries}, indent=2))
 
 
 def loose_branches(folder: Path, count: int, commits: int, *, conflicting: bool = False) -> Path:

@@ -1,4 +1,4 @@
-"""Measures worktidy beside plain git and a peer: `npm run bench [-- CASE...]`."""
+"""Measures worktidy beside plain git and two peers: `npm run bench [-- CASE...]`."""
 
 import argparse
 import os
@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import cases
+import growth
 from measure import Peer, isolate
 from repos import git
 
@@ -32,6 +33,12 @@ _CASES = {
     "scale": ("300 worktrees against 30", cases.scale),
     "rescan": ("One of 30 worktrees changes", cases.rescan),
     "server": ("A running server with 30 worktrees", cases.server),
+    "machine": ("30 and 300 repositories with 4 worktrees each", growth.machine),
+    "hook": ("A cleanup with nothing to do", growth.hook),
+    "undo": ("Undoing a cleanup of many branches", growth.undo),
+    "litter": ("Many cache folders and untracked files", growth.litter),
+    "copy": ("A 2 GB ignored file that equals the main checkout's", growth.large_copy),
+    "titles": ("5,000 transcripts, five of them of 100 MB", growth.titles),
 }
 
 
@@ -47,15 +54,14 @@ def main() -> None:
         if not os.path.isdir(folder):
             parser.error(f"{folder} is not a folder; name another with {option}")
     peer = Peer(_CHECKOUT / ".tools" / "peer")
-    with isolate():
-        versions = f"Python {platform.python_version()}, {git(Path.home(), 'version').strip()}"
-        print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {versions}")
-        for name in arguments.cases or _CASES:
-            title, case = _CASES[name]
-            print(f"\n{title} ({name})", flush=True)
-            place = arguments.disk if name.endswith("on-disk") else arguments.tmpfs
-            with tempfile.TemporaryDirectory(prefix="worktidy-bench-", dir=place) as folder:
-                case(Path(folder).resolve(), peer)
+    versions = f"Python {platform.python_version()}, {git(_CHECKOUT, 'version').strip()}"
+    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {versions}")
+    for name in arguments.cases or _CASES:
+        title, case = _CASES[name]
+        print(f"\n{title} ({name})", flush=True)
+        place = arguments.disk if name.endswith("on-disk") else arguments.tmpfs
+        with isolate(), tempfile.TemporaryDirectory(prefix="worktidy-bench-", dir=place) as folder:
+            case(Path(folder).resolve(), peer)
 
 
 if __name__ == "__main__":

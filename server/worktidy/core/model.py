@@ -97,7 +97,10 @@ class Unit:
 @dataclass(frozen=True)
 class RegistryEntry:
     key: str  # the unit as the file spells it
-    fields: Mapping[str, Any] = field(hash=False)  # the whole entry, unknown fields too
+    fields: Mapping[str, Any]  # the whole entry, unknown fields too
+
+    def __hash__(self) -> int:
+        return hash((self.key, frozenset(value for value in self.fields.values() if isinstance(value, str))))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from worktidy.git import index, refs, status, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git
 from worktidy.scan import activity
+from worktidy.scan.files.explaining import folders_of
 from worktidy.scan.files.glance import Glance
 from worktidy.scan.files.names import look_up
 from worktidy.scan.files.rules import Rules
@@ -82,7 +83,7 @@ def _of_files(git: Git, listed: status.Status, oddities: index.IndexOddities, ru
     )
     edits = (*staged, *modified, *hidden, *glance.untracked)
     files = tuple(dict.fromkeys((*edits, *glance.ignored, *glance.repositories)))
-    outputs = sorted(name for name in glance.outputs if not any(f.startswith(f"{name}/") for f in edits))
+    outputs = sorted(set(glance.outputs) - folders_of(edits))
     # These date the worktree, but stay out of its fingerprint.
     times = (glance.built_at, *(fs.modified_at(git.folder / name) for name in glance.excused))
     touched = max(filter(None, times), default=None)

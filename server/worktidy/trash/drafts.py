@@ -1,19 +1,22 @@
 """Replaces files in one step, and clears the drafts that a killed process left. The caller holds the lock."""
 
 import contextlib
+import errno
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.system import fs
+from worktidy.system import fs, storage
 
 _DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.worktidy", re.DOTALL)
 
 
-def write(path: Path, content: bytes) -> None:
+def write(path: Path, content: bytes, *, is_cleared: bool = False) -> None:
     """A file that has this content already is left alone."""
-    clear(path.parent)
+    if not is_cleared:
+        clear(path.parent)
     if not path.is_file() or path.read_bytes() != content:
         fs.write_atomically(path, content)
 
@@ -22,12 +25,41 @@ def write(path: Path, content: bytes) -> None:
 def becoming(path: Path) -> Iterator[Path]:
     """The name of a draft, which takes the place of `path` unless the block raises."""
     clear(path.parent)
-    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
+    draft = _name_for(path)
     try:
         yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def append_under_gits_lock(path: Path, more: bytes) -> None:
+    """The lock is a second name of the draft, so one that a kill left can be told from git's own."""
+    lock = path.with_name(f"{path.name}.lock")
+    if lock.exists() and any(map(lock.samefile, left_in(path.parent))):
+        lock.unlink()
+    before = path.read_bytes()
+    draft = _name_for(path)
+    clear(path.parent)
+    try:
+        with storage.create_private(draft) as file:
+            file.write(before + more)
+        shutil.copymode(path, draft)
+        storage.sync(draft)
+        os.link(draft, lock)
+        try:
+            if path.read_bytes() != before:
+                raise OSError(errno.EBUSY, "It was changed meanwhile", os.fspath(path))
+            lock.replace(path)
+        except BaseException:
+            lock.unlink(missing_ok=True)
+            raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _name_for(path: Path) -> Path:
+    return path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
 
 
 def left_in(folder: Path) -> list[str]:

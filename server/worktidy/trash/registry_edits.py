@@ -40,7 +40,7 @@ def drop(operation: Operation, entries: Sequence[RegistryEntry]) -> None:
 def put_back(repository: Repository, operation: Operation, entries: Sequence[RegistryEntry]) -> None:
     registry = agents.registry(operation.root)
     drafts.clear(Path(os.path.realpath(registry.path)).parent)
-    present = [known.entry for known in registry.entries()]
+    present = {known.entry for known in registry.entries()}
     if wanted := [entry for entry in entries if entry not in present]:
         add(replace(repository, root=operation.root), wanted, operation.registry_before)
 

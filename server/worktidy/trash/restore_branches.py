@@ -1,5 +1,6 @@
 """Puts branches back, with their reflogs and config. Doing so twice changes nothing."""
 
+import contextlib
 import functools
 import os
 from collections import Counter
@@ -17,6 +18,7 @@ from worktidy.trash import drafts
 from worktidy.trash.journal import BranchRecord, WorktreeRecord
 
 _WRITES_REFLOGS = (2, 52)
+_MANY_SECTIONS = 10
 
 
 class Clash(Exception):
@@ -31,6 +33,7 @@ class Branches:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
+        self._cleared: set[Path] = set()
 
     @functools.cached_property
     def _sections(self) -> dict[str, branch_config.Section]:
@@ -41,6 +44,7 @@ class Branches:
         missing = {record.ref: record.tip for record in records if record.ref not in self._tips}
         complaints = refs.each_that_can(refs.create, self._repository.git, missing)
         self._tips |= {name: tip for name, tip in missing.items() if name not in complaints}
+        self._append_sections([record for record in records if self._tips.get(record.ref) == record.tip])
         errors: dict[str, Exception] = {}
         for record in records:
             branch = record.item.branch or ""
@@ -56,6 +60,16 @@ class Branches:
             except (Clash, GitError, OSError) as error:
                 errors[record.id] = error
         return errors
+
+    def _append_sections(self, records: Sequence[BranchRecord]) -> None:
+        """Git would rewrite its whole config for each variable. If this fails, it still does."""
+        saved = {record.item.branch or "": record.config for record in records if record.config}
+        missing = {branch: section for branch, section in saved.items() if branch not in self._sections}
+        if len(missing) >= _MANY_SECTIONS:
+            with contextlib.suppress(OSError):
+                file = Path(os.path.realpath(self._repository.git_dir / "config"))
+                drafts.append_under_gits_lock(file, branch_config.as_text(missing))
+                self._sections.update(missing)
 
     def require(self, record: BranchRecord | WorktreeRecord) -> None:
         self.check(record)
@@ -106,7 +120,8 @@ class Branches:
             if older := "".join(f"{row}\n" for row in rows if row and row not in present):
                 file = Path(refs.reflog_file(self._repository, name))
                 file.parent.mkdir(parents=True, exist_ok=True)
-                drafts.write(file, os.fsencode(older + current))
+                drafts.write(file, os.fsencode(older + current), is_cleared=file.parent in self._cleared)
+                self._cleared.add(file.parent)
         elif runner.version() >= _WRITES_REFLOGS:
             # Here a reflog can only be appended to.
             written = Counter(map(_event, refs.read_reflogs(self._repository, [name])[name]))

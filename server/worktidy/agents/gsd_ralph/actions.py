@@ -95,10 +95,10 @@ class PhaseRegistry(Registry):
         now = registry_file.load(self._root)
         if before is not None:
             old = registry_file.parse(textfile.decode(before, self.path), self._root)
-            present = [known.entry for known in now.entries]
-            dropped = [known.entry for known in old.entries if known.entry not in present]
+            present = {known.entry for known in now.entries}
+            dropped = {known.entry for known in old.entries} - present
             if old.without_entries(dropped) == textfile.read_bytes(self.path):
-                staying_out = [entry for entry in dropped if entry not in entries]
+                staying_out = dropped.difference(entries)
                 content = old.without_entries(staying_out) if staying_out else before
                 if all(entry in dropped or entry in present for entry in entries):
                     return content

@@ -1,17 +1,17 @@
 """Finds out whether a file's bytes exist outside its checkout."""
 
 import contextlib
-import filecmp
 import functools
 import os
 import stat
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from worktidy.git import index
 from worktidy.git.index import Blob
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.files import shapes
+from worktidy.scan.files import comparing, shapes
 from worktidy.scan.files.rules import Rules
 from worktidy.system import fs
 
@@ -22,7 +22,9 @@ _trees_lock = threading.Lock()
 
 
 class Copies:
-    def __init__(self, git: Git, rules: Rules) -> None:
+    def __init__(self, git: Git, rules: Rules, *, from_memory: bool = False) -> None:
+        """What is remembered of large files will do for a verdict, but not before bytes are destroyed."""
+        self._are_equal = functools.partial(comparing.are_equal, from_memory=from_memory)
         self._git = git
         self._rules = rules
         self.compared: list[str] = []
@@ -40,7 +42,7 @@ class Copies:
 
     def has_file(self, name: str, path: str, status: os.stat_result) -> bool:
         self.compared.append(name)
-        if status.st_size == 0 or self.is_in_main(name, path) or _equals_its_original(path):
+        if status.st_size == 0 or self.is_in_main(name, path) or _equals_its_original(path, self._are_equal):
             return True
         oid = self._id(path, status) if self._targets else None
         return any(oid in ids for _, ids in self._targets)
@@ -60,7 +62,7 @@ class Copies:
         if real == os.path.realpath(path) or fs.inside(real, self._rules.home):
             return False  # a link into this checkout would be left with nothing
         try:
-            return filecmp.cmp(path, twin, shallow=False) or (
+            return (os.path.isfile(path) and self._are_equal(path, twin)) or (
                 shapes.is_environment(name) and _has_only_lines_of(path, twin)
             )
         except OSError:
@@ -92,7 +94,7 @@ def _tree(git: Git, commit: str) -> tuple[dict[str, Blob], frozenset[str]]:
         return _trees[commit]
 
 
-def _equals_its_original(path: str) -> bool:
+def _equals_its_original(path: str, are_equal: Callable[[str, str], bool]) -> bool:
     """A template or a backup's file beside it, which is judged in its own right."""
     stem, ending = os.path.splitext(path)
     originals = [stem] if ending in (".bak", ".orig", ".old") else []
@@ -102,8 +104,7 @@ def _equals_its_original(path: str) -> bool:
             originals.append(f"{stem}.{word}")
     with contextlib.suppress(OSError):
         return any(
-            os.path.isfile(each) and not os.path.islink(each) and filecmp.cmp(path, each, shallow=False)
-            for each in originals
+            os.path.isfile(each) and not os.path.islink(each) and are_equal(path, each) for each in originals
         )
     return False
 

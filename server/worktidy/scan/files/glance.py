@@ -36,7 +36,7 @@ class Glance:
         self._owners: dict[str, ToolFolder | None] = {"": None}
         self._unignored = folders_of(listed.untracked)
         self._misses = 0
-        self.copies = Copies(git, rules)
+        self.copies = Copies(git, rules, from_memory=True)
         self._explainer = Explainer(
             rules, self.copies, self._path, self._members, self._unignored.__contains__, self._holds_sources
         )

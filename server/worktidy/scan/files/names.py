@@ -1,10 +1,11 @@
 """Looks names up in the table of tools."""
 
 import functools
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import Enum
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from typing import NamedTuple
 
 from worktidy.scan.files.tools import TOOLS, Tool
@@ -31,9 +32,15 @@ class ToolName(NamedTuple):
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """As in a .gitignore: a pattern that names a folder covers what is in it."""
-    return any(
-        fnmatchcase(name, pattern) or fnmatchcase(name, pattern.rstrip("/") + "/*") for pattern in patterns
-    )
+    return any(_matcher(pattern)(name) for pattern in patterns)
+
+
+@functools.lru_cache(1024)
+def _matcher(pattern: str) -> Callable[[str], object]:
+    if not re.search(r"[*?\[]", pattern):
+        folder = pattern.rstrip("/") + "/"
+        return lambda name: name == pattern or name.startswith(folder)
+    return re.compile(f"{translate(pattern)}|{translate(pattern.rstrip('/') + '/*')}").match
 
 
 def any_among(globs: str, names: Collection[str]) -> bool:
