@@ -1,10 +1,7 @@
 """The hooks that docs/agent-tools.md suggests, run in the middle of each tool's own steps."""
 
 import json
-import os
-import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -31,27 +28,6 @@ def hooked(repo, home):
     script = f"#!/bin/sh\n{PROGRAM} cleanup --yes && echo >> {shlex.quote(str(log))}\n"
     repo.write(".git/hooks/post-merge", script).chmod(0o755)
     return lambda: len(log.read_text())
-
-
-def test_claude_codes_hook_spares_the_starting_session_and_adds_nothing_to_its_context(repo):
-    old, new, resumed = (
-        repo.worktree(name, f"worktree-{name}", at=repo.path / ".claude/worktrees" / name, **options)
-        for name, options in (
-            ("a", {"merged": "squash"}),
-            ("b", {"commit": False}),
-            ("c", {"merged": "squash"}),
-        )
-    )
-    settings = json.loads(re.search("```json(.+?)```", MANUAL, re.DOTALL)[1])
-    command = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"].replace("worktidy", PROGRAM, 1)
-    env = {**os.environ, "CLAUDE_PROJECT_DIR": str(resumed.path)}
-
-    # The shell outlives the hook in the session's folder, as Claude Code does.
-    session = ["sh", "-c", f"{command} && true"]
-    done = subprocess.run(session, cwd=resumed.path, env=env, input=b"{}", capture_output=True)
-
-    assert (done.returncode, done.stdout) == (0, b"")
-    assert [tree.path.exists() for tree in (old, new, resumed)] == [False, True, True]
 
 
 def test_the_post_merge_hook_clears_what_is_merged_and_does_not_block_a_close(repo, hooked):

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import psutil
 import pytest
@@ -124,3 +125,11 @@ def test_on_a_full_disk_it_runs_once_and_before_anything_is_dropped(repo, tmp_pa
     )
 
     assert (home / "ran").read_text() == "film.bin\n"
+
+
+def test_vs_code_keeps_a_workspace_from_setting_them():
+    manifest = json.loads((Path(__file__).parents[2] / "client-vscode/package.json").read_text())
+    settings = manifest["contributes"]["configuration"]["properties"]
+
+    for key in ("fetch", "pullRequests", "beforeRemove"):
+        assert settings[f"worktidy.{key}"]["scope"] == "machine"
