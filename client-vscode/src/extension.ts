@@ -8,6 +8,7 @@ import { reportMissingPython } from "./failure";
 import { Session } from "./session";
 import { reportUnsaved } from "./unsaved";
 import { registerViews } from "./views";
+import { followWindow } from "./window";
 
 let running: Session | undefined;
 
@@ -24,6 +25,7 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommands(session),
     offerExclusion(session, context.workspaceState),
     reportUnsaved(session),
+    followWindow(session, context.globalStorageUri),
     reportMissingPython(session, context.globalState),
     vscode.workspace.onDidChangeConfiguration((event) => {
       if (event.affectsConfiguration("worktidy.pythonPath")) void session.restart();

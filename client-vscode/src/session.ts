@@ -19,6 +19,7 @@ import {
   Command,
   type ConfirmParams,
   type InventoryParams,
+  type LeaveParams,
   type Loss,
   Method,
   RECORD_FILES,
@@ -50,6 +51,8 @@ export class Session {
   status: Status = { state: "starting" };
   private readonly changed = new vscode.EventEmitter<Status>();
   readonly onDidChange = this.changed.event;
+  private readonly lostFolders = new vscode.EventEmitter<LeaveParams>();
+  readonly onDidLoseFolders = this.lostFolders.event;
 
   private client?: LanguageClient;
   private queue = Promise.resolve();
@@ -121,7 +124,7 @@ export class Session {
     return vscode.Uri.parse((await this.client.sendRequest<{ uri: string }>(Method.logFile)).uri);
   }
 
-  announce(method: typeof Method.unsaved | typeof Method.wantSizes, params: object): void {
+  announce(method: (typeof Method)[keyof typeof Method], params: object): void {
     if (JSON.stringify(params) === JSON.stringify(this.announced.get(method))) return;
     this.announced.set(method, params);
     this.notify(method, params);
@@ -205,6 +208,7 @@ export class Session {
     client.onNotification(Method.inventory, ({ repositories }: InventoryParams) => {
       if (client === this.client) this.set({ state: "ready", repositories });
     });
+    client.onNotification(Method.leave, (params: LeaveParams) => this.lostFolders.fire(params));
     client.onDidChangeState(({ newState }) => {
       runs += newState === State.Running ? 0 : 1;
       progress.endAll();
