@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from worktidy.app.freeing import Slim, foresee
 from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
 from worktidy.app.machine import Opener, Reach, Tour
 from worktidy.app.named_strays import trashed_as
+from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.app.status import ShowStatus
 from worktidy.app.strays import Strays
@@ -35,6 +36,7 @@ class Across:
     request: Request
     reach: Reach
     open: Opener = machine.project_at
+    online: Online = field(default_factory=Online)
 
     def __post_init__(self) -> None:
         flag = "under" if self.reach.under else "everywhere"
@@ -54,6 +56,7 @@ class Across:
         request, tour = self.request, Tour(self.reach, self.open)
         if isinstance(request, Undo):
             return sweep_undo.begin(request, self.reach, self.open)
+        self.online.control = control
         found: Found = {}
         notes: list[str] = []
         for root, stage in tour.each(partial(self._begin_in, several.Sweep(), notes), control):
@@ -76,7 +79,7 @@ class Across:
         request, is_shared = self.request, isinstance(project, Strays) and self.reach.under is not None
         match request:
             case ShowStatus(sizes=True):
-                return _with_freeable(project, request.begin(project))
+                return _with_freeable(project, request.begin(self.online.join(project)))
             case ShowTrashed() | GetTrashed():
                 records = trashed_as(project, request.name, request.cwd)
                 if not records or (is_shared and not self._covers(records)):
@@ -92,7 +95,7 @@ class Across:
                     if any(self._covers([record]) for record in held):
                         notes.append("the trash of strays was left alone, since it holds some from elsewhere")
                     return None
-        return request.begin(sweep.join(project))
+        return request.begin(sweep.join(self.online.join(project)))
 
     def _covers(self, records: Iterable[Record]) -> bool:
         return self._covers_paths(record.item.path for record in records)

@@ -69,6 +69,7 @@ class CleanUp(Request):
         notes = project.recover(self.dry_run)
         if isinstance(self.wanted, StateOnRequest):
             return self._of_state(project, self.wanted, notes)
+        project.consult()
         subject = self.subject
         if isinstance(self.wanted, UnitName | Owner):
             scan, unit = project.list_items(), self.wanted
@@ -125,6 +126,7 @@ class Remove(Request):
 
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)
+        project.consult(self.names, self.cwd)
         scan = project.list_items()
         resolve = naming.worktree if self.keep_branch else naming.resolve
         named: list[Facts] = []
@@ -164,6 +166,7 @@ class Archive(Request):
 
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)
+        project.consult(self.names, self.cwd)
         scan = project.list_items()
         scope = Items(tuple(naming.worktree(scan, name, self.cwd).id for name in self.names))
         selection = Selection(

@@ -115,6 +115,7 @@ class Slim(Request):
         notes = project.recover(self.dry_run)
         if self.names is None:
             notes += damage.notes_on(project.store.operations()[1])
+        project.consult(self.names, self.cwd)
         targets = self._targets(project)
         if self.is_approved and not self.dry_run:
             return Job("Free space", partial(self._run, project, targets, notes, None))

@@ -80,10 +80,10 @@ def _strays(orphans: Sequence[GitPlace], git_dirs: Iterable[Path]) -> list[Path]
 
 
 def inventories(
-    reach: Reach, *, sizes: bool = False, control: Control = _UNWATCHED
+    reach: Reach, open: Opener = project_at, *, sizes: bool = False, control: Control = _UNWATCHED
 ) -> Iterator[Inventory | Problem]:
     """Each repository as it is ready. The strays, if there are any, come last."""
-    for _, found in Tour(reach).each(ShowStatus(sizes).begin, control):
+    for _, found in Tour(reach, open).each(ShowStatus(sizes).begin, control):
         if isinstance(found, Problem) or not found.of_strays or found.items or found.problems:
             yield found
 

@@ -4,17 +4,19 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from worktidy import agents
+from worktidy.app.online import Online
 from worktidy.core import plan
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Obstacle, Scan, item_id
 from worktidy.core.model import Control, FormerWorktree, Kind, Problem, Records, Unit
 from worktidy.core.plan import Plan
+from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory, Outcome, UndoOutcome
 from worktidy.core.selection import Items, Selection
@@ -51,6 +53,7 @@ class Project:
         # Hears the number of each new operation, and returns notes for the user.
         self.on_operation: Callable[[str], tuple[str, ...]] = lambda _: ()
         self.agent: str | None = None  # the agent that is asking, which the journal records
+        self.online = Online()  # a front end that outlives a command sets a new one for each
         self.watched_records = agents.WATCHED
         self._scanner = Scanner(repository, busy, self._former_worktrees)
         self._opening = threading.Lock()
@@ -84,6 +87,19 @@ class Project:
     def settings(self) -> Settings:
         return settings_files.load(self.root, self.editor_settings)
 
+    def consult(self, names: Sequence[str] | None = None, cwd: Path | None = None) -> None:
+        """Go to the network, if that is asked for or set. Nothing else here does."""
+        self.online.consult(self, names, cwd)
+
+    @property
+    def pull_requests(self) -> Mapping[str, PullRequest]:
+        """The last answers, which every later scan and plan goes by."""
+        return self._scanner.pull_requests
+
+    @pull_requests.setter
+    def pull_requests(self, known: Mapping[str, PullRequest]) -> None:
+        self._scanner.pull_requests = known
+
     def status(self) -> Inventory:
         return self._scan(reuse=False)[0]
 
@@ -111,7 +127,10 @@ class Project:
 
     def list_items(self) -> Scan:
         """The cheap facts alone."""
-        return self._scanner.list_items(self.settings(), reuse=True).result
+        return self.listing().result
+
+    def listing(self) -> WatchedScan:
+        return self._scanner.list_items(self.settings(), reuse=True)
 
     def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
         """The cheap facts, and the costly ones of what is selected."""

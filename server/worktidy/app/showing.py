@@ -34,6 +34,7 @@ class ShowItem(Request):
     def begin(self, project: Project) -> Details:
         if isinstance(project, Strays):
             return self._of_stray(project)
+        project.consult([self.name], self.cwd)
         look = project.close_look()
         named = naming.resolve(look.scan, self.name, self.cwd)
         ids = _with_its_partner(look.scan, named)

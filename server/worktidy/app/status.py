@@ -16,6 +16,7 @@ class ShowStatus(Request):
     sizes: bool = False
 
     def begin(self, project: Project) -> Inventory:
+        project.consult()
         inventory = project.status()
         measured = sizes(inventory.items) if self.sizes else {}
         if not measured:

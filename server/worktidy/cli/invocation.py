@@ -15,6 +15,7 @@ from worktidy.system import shell
 
 if TYPE_CHECKING:
     from worktidy.app.machine import Reach
+    from worktidy.app.online import Online
     from worktidy.app.project import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +35,14 @@ class Invocation:
     everywhere: bool = False
     under: Path | None = None
     is_on_strays: bool = False
+    fetch: bool | None = None
+    pull_requests: bool | None = None
+
+    @functools.cached_property
+    def online(self) -> "Online":
+        from worktidy.app.online import Online
+
+        return Online(self.fetch, self.pull_requests)
 
     @functools.cached_property
     def reach(self) -> "Reach | None":
@@ -80,7 +89,7 @@ class Invocation:
             raise NoRepository(f"{error}; {flags}") from None
         known.note_use(project.root)
         project.start_expiry = functools.partial(_expire_in_background, project)
-        return project
+        return self.online.join(project)
 
 
 def _expire_in_background(project: "Project") -> None:
@@ -131,6 +140,16 @@ def reach_options(command: F) -> F:
         help="In every repository below DIR.",
     )
     return _flag("--everywhere", help="In every repository that worktidy can find.")(under(command))
+
+
+def online_options(command: F) -> F:
+    def keep(context: click.Context, option: click.Parameter, given: bool | None) -> None:
+        setattr(context.ensure_object(Invocation), option.name or "", given)
+
+    for name, help in (("pull-requests", "Ask gh about pull requests."), ("fetch", "Fetch first.")):
+        flags = f"--{name}/--no-{name}"
+        command = click.option(flags, default=None, expose_value=False, callback=keep, help=help)(command)
+    return command
 
 
 def dry_run_option(command: F) -> F:

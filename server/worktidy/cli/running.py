@@ -27,6 +27,8 @@ def carry_out(call: Invocation, request: Request) -> int:
         if not (call.quiet and isinstance(request, CleanUp)):
             raise
         stage, root = Outcome(dry_run=call.dry_run), None  # a hook runs in any folder
+    for warning in call.online.warnings():
+        terminal.warn(warning)
     while not isinstance(stage, Result):
         if isinstance(stage, Job):
             if root:
@@ -65,8 +67,8 @@ def _begin(call: Invocation, request: Request) -> tuple[Stage, Path | None]:
         from worktidy.app.across import Across
         from worktidy.cli import machine
 
-        return machine.begin(call, Across(request, call.reach)), None
-    with terminal.working("Scanning", stoppable=False):
+        return machine.begin(call, Across(request, call.reach, online=call.online)), None
+    with terminal.working("Scanning", stoppable=False) as call.online.control:
         if request.may_name_strays:
             from worktidy.app.named_strays import strays_meant
 

@@ -30,7 +30,7 @@ _WORK_TOPICS = {
     Kind.FOLDER: (Topic.NEW_FILES,),
     Kind.STATE: (Topic.OTHER_WORK,),
 }
-_ABOUT_COMMITS = (Why.MERGED, Why.NOTHING_UNIQUE)
+_ABOUT_COMMITS = (Why.PULL_REQUEST, Why.MERGED, Why.NOTHING_UNIQUE)
 
 
 def behind(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[Check]:

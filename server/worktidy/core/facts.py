@@ -9,6 +9,7 @@ from pathlib import Path
 from worktidy.core.errors import BadInput
 from worktidy.core.hints import Hint
 from worktidy.core.model import Anchor, Claim, Kind, Litter, Merged, Owner, Problem, StateFiles, Unit
+from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason
 from worktidy.core.value import Value
 
@@ -64,6 +65,8 @@ class Facts:
     targets: tuple[str, ...] = ()  # where its owners merge their work, besides the target branch
     merged: Merged | None = None
     merged_with: tuple[str, ...] = ()  # later commits that prove its merge, and that the trash must keep too
+    merged_by: tuple[PullRequest, ...] = ()  # the proofs that git alone cannot give again
+    pull_request: PullRequest | None = None
     made_commits: bool = False  # its tip was committed here, not just checked out
     first_subject: str | None = None  # of its own first commit
     touched: float | None = None

@@ -29,6 +29,16 @@ class Judge:
 
     def judge(self, facts: Facts, named: Owner | bool = False) -> Item:
         """`named` says that the user named the item itself, or this one of its owners."""
+        item = self._verdict(facts, named)
+        if item.pull_request is None:
+            return item
+        # It leads, unless something graver keeps the item.
+        said, leads = (item.pull_request.reason,), item.verdict is Verdict.SAFE
+        return replace(
+            item, reasons=tuple(dict.fromkeys(said + item.reasons if leads else item.reasons + said))
+        )
+
+    def _verdict(self, facts: Facts, named: Owner | bool) -> Item:
         item = _unjudged(facts, self._work(facts), self._title(facts))
         if facts.protections:
             return kept(item, Verdict.PROTECTED, facts.protections)
@@ -39,6 +49,11 @@ class Judge:
         progress = self._of_state(facts, named) if facts.state else self._of_claims(facts, named)
         if facts.only_when_named and not named:
             progress = _Progress(False, (facts.only_when_named, *_merged(facts)))
+        if facts.pull_request and facts.pull_request.is_open and not facts.gone:
+            if named is not True:
+                progress = _Progress(False, (facts.pull_request.reason,))
+            elif facts.kind is Kind.BRANCH:  # it takes force, even if all of its commits are merged
+                item = replace(item, work=item.work or (facts.pull_request.reason,))
         if not progress.finished:
             reasons = tuple(dict.fromkeys((*progress.reasons, *item.work, *facts.remarks)))
             # Agents run hints, so none may take what is unfinished, or meant to last.
@@ -175,6 +190,7 @@ def _unjudged(facts: Facts, work: tuple[Reason, ...], title: str | None) -> Item
         files=facts.state.paths if facts.state else (),
         role=facts.state.role if facts.state else None,
         title=title,
+        pull_request=facts.pull_request or next(iter(facts.merged_by if facts.made_commits else ()), None),
     )
 
 

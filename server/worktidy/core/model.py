@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import Hint
+from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 
@@ -260,6 +261,7 @@ class Item:
     files: tuple[Path, ...] = ()  # of a state item
     role: StateRole | None = None  # of a state item
     title: str | None = None  # what it was for, where that is known
+    pull_request: PullRequest | None = None
 
     def has(self, *codes: Why) -> bool:
         return any(reason.code in codes for reason in self.reasons)

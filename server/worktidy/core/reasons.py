@@ -44,6 +44,7 @@ class Why(StrEnum):
     NOT_REGISTERED = "not-registered"
     NOT_CHECKED = "not-checked"
     WAITING = "waiting"
+    OPEN_PULL_REQUEST = "open-pull-request"
     LONG_LIVED = "long-lived"
     TOOL_BRANCH = "tool-branch"
     HOME_CHECKOUT = "home-checkout"
@@ -86,6 +87,7 @@ class Why(StrEnum):
     UPSTREAM_DELETED = "upstream-deleted"
     MERGED_LOCALLY = "merged-locally"
     PART_OF_MERGED = "part-of-merged"
+    PULL_REQUEST = "pull-request"
     NEEDED_TO_RESUME = "needed-to-resume"
 
     # A step not taken

@@ -101,7 +101,7 @@ class Git:
         fatal_warning: bytes | None = None,
     ) -> bytes:
         """Return git's output. An `interactive` call keeps the terminal, for a signing prompt."""
-        timeout = _timeout() * patience
+        timeout = time_limit() * patience
         with self._start(args, env, interactive) as process:
             try:
                 stdout, stderr = process.communicate(input, timeout)
@@ -120,7 +120,7 @@ class Git:
     @contextlib.contextmanager
     def stream(self, *args: str, input: Iterable[bytes] = (), patience: int = 1) -> Iterator["GitOutput"]:
         """Git's output, to read in pieces and to its end. The timeout counts only while a read waits."""
-        timeout = _timeout() * patience
+        timeout = time_limit() * patience
         finished = threading.Event()
         with self._start(args, None, False) as process, ThreadPoolExecutor(3) as pool:
             assert process.stdin and process.stdout and process.stderr
@@ -228,7 +228,7 @@ def program() -> str:
     raise BadInput("worktidy needs git, and there is none on the PATH")
 
 
-def _timeout() -> float:
+def time_limit() -> float:
     text = os.environ.get("WORKTIDY_GIT_TIMEOUT")
     if not text:
         return _DEFAULT_TIMEOUT

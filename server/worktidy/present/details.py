@@ -85,7 +85,7 @@ def _facts(shown: Details) -> Iterator[Line]:
     owners = "; ".join(f"{unit.owner.tool}, {unit.label}" for unit in shown.units)
     remarks = phrases.clauses(remark for remark in shown.remarks if remark.code not in _ABOUT_PUSHING)
     decisive = next((each for each in row.items if each.verdict is row.verdict), item)
-    hint = decisive.hint
+    hint, request = decisive.hint, item.pull_request
     if isinstance(hint, RemoveHint) and decisive is not item and item.path:  # the worktree brings its branch
         hint = RemoveHint(item.id, str(item.path), hint.force)
     facts = (
@@ -97,6 +97,8 @@ def _facts(shown: Details) -> Iterator[Line]:
         ("size", item.size is not None and not item.gone and wording.size(item.size), False),
         ("touched", item.touched and f"{wording.age(shown.time - item.touched)} ago", False),
         ("pushed", _pushed(shown), True),
+        ("review", request and request.reason.message, True),
+        ("", request and request.url, False),
         ("note", remarks, True),
         ("next", hint and hints.command(hint), False),
     )

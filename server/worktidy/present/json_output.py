@@ -9,6 +9,7 @@ from pathlib import Path
 from worktidy.core import results
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Anchor, Item, Json, Owner, Problem, Registered
+from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason
 from worktidy.present import hints
 
@@ -230,6 +231,7 @@ def item(subject: Item) -> Json:
         "work": _reasons(subject.work),
         "next_command": subject.hint and hints.command(subject.hint),
         "landed": subject.merged and {"target": subject.merged.target, "commit": subject.merged.commit},
+        "pull_request": subject.pull_request and _pull_request(subject.pull_request),
         "touched": moment(subject.touched),
         "size": subject.size,
         "gone": subject.gone,
@@ -237,6 +239,10 @@ def item(subject: Item) -> Json:
         "role": subject.role and subject.role.value,
         "anchor": _anchor(subject.anchor),
     }
+
+
+def _pull_request(each: PullRequest) -> Json:
+    return {"number": each.number, "state": each.state.value, "title": each.title, "url": each.url}
 
 
 def _items(items: Iterable[Item]) -> list[Json]:

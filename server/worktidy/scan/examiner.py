@@ -184,7 +184,15 @@ def _with_loose_commits(facts: Facts, statuses: Mapping[str, MergeStatus], merge
     said = f"{wording.count(len(unheld), 'commit')} on no branch: {wording.listing(list(unheld))}"
     work = (Reason(Why.DETACHED_COMMITS, said), *facts.work) if unheld else facts.work
     wholes = (*facts.merged_with, *(status.part_of for status in statuses.values() if status.part_of))
-    return replace(facts, work=work, held_commits=tuple(held), loose_tips=tuple(statuses), merged_with=wholes)
+    proofs = (*facts.merged_by, *filter(None, (status.pull_request for status in statuses.values())))
+    return replace(
+        facts,
+        work=work,
+        held_commits=tuple(held),
+        loose_tips=tuple(statuses),
+        merged_with=wholes,
+        merged_by=proofs,
+    )
 
 
 def _unreadable(facts: Facts, cause: str) -> Facts:

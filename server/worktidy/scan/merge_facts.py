@@ -35,6 +35,7 @@ class MergeFacts:
             work=status.work if facts.kind is Kind.BRANCH else (),
             remarks=(*facts.remarks, *remarks),
             merged_with=(status.part_of,) if status.part_of else (),
+            merged_by=(status.pull_request,) if status.pull_request else (),
         )
 
     def _was_made_elsewhere(self, facts: Facts) -> bool:

@@ -3,11 +3,12 @@
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from worktidy.core import wording
 from worktidy.core.model import Merged
+from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import history, refs, target
 from worktidy.git.lasting import RemoteBranches
@@ -33,6 +34,7 @@ class MergeStatus:
     part_of: str | None = None  # the later commit that was merged, if this one was not by itself
     is_only_local: bool = False  # the branch that it was merged into has not been pushed since
     contained_in: tuple[str, ...] | None = None  # the tips that contain an unmerged commit, if that is known
+    pull_request: PullRequest | None = None  # the proof, where git alone has none
 
 
 class _Head(NamedTuple):
@@ -44,7 +46,10 @@ class _Head(NamedTuple):
 class MergeFinder:
     """Good for one state of the refs, and asks git nothing twice."""
 
-    def __init__(self, repository: Repository, state: GitState, setting: str | None) -> None:
+    def __init__(
+        self, repository: Repository, state: GitState, setting: str | None, known: Iterable[PullRequest] = ()
+    ) -> None:
+        self._pull_requests = {each.tip: each for each in known if each.is_proof}
         self._git = repository.git
         self._state = state
         self._proofs = OfflineProofs(repository, state.config)
@@ -110,7 +115,18 @@ class MergeFinder:
         # With a mistyped target nothing counts as merged, since the user meant some other branch.
         if self.target_exists():
             self._prove_elsewhere(containers, found)
+            self._prove_by_pull_requests(containers, found)
         return found
+
+    def _prove_by_pull_requests(
+        self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
+    ) -> None:
+        for query in [q for q, status in found.items() if not status.merged or status.is_only_local]:
+            chain = (query.tip, *containers.get(query.tip, ()))
+            if request := next(filter(None, map(self._pull_requests.get, chain)), None):
+                merged = Merged(request.base, request.merged_as or request.head, by_ancestry=False)
+                part_of = None if request.tip == query.tip else request.tip
+                found[query] = MergeStatus(merged, (), part_of, pull_request=replace(request, tip=query.tip))
 
     def _prove_elsewhere(
         self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from worktidy.core.details import FileStat, OwnCommit, Stash
 from worktidy.core.facts import Facts
 from worktidy.core.model import Kind
-from worktidy.git import log, refs
+from worktidy.git import log, objects, refs
 from worktidy.git.refs import HEADS, REMOTES, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.scan import activity, lineage
@@ -76,7 +76,8 @@ class OwnHistory:
         targets = filter(None, (self._target, *facts.targets))
         tips = [tip for name in targets for tip in target_tips(self._state.refs, name).values()]
         others = (ref.tip for name, ref in self._state.branches.items() if name != facts.branch)
-        return list(dict.fromkeys([*tips, *([merged.commit] if merged else [])] or others))
+        tips += objects.identify(self._git, [merged.commit] if merged else [])  # it may not have been fetched
+        return list(dict.fromkeys(tips or others))
 
     def _bases_in(self, target: str) -> list[str]:
         """The target has its commits now, so only the merge or the reflog tells where they began."""

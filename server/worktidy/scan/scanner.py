@@ -10,6 +10,7 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.core.facts import Facts, Scan, state_id
 from worktidy.core.model import Checkout, FormerWorktree, Kind, Layout, Problem, Records, StateFiles
+from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.git import index, worktrees
@@ -52,6 +53,7 @@ class Scanner:
         busy: Callable[[], Mapping[Path, str]],
         former_worktrees: Callable[[], Iterable[FormerWorktree]] = tuple,
     ) -> None:
+        self.pull_requests: Mapping[str, PullRequest] = {}  # by branch, or by a detached HEAD's commit
         self._former_worktrees = former_worktrees
         self._repository = repository
         self._busy = busy
@@ -77,9 +79,10 @@ class Scanner:
             lambda read: git_state.sources(repository, read),
             reuse=reuse,
         )
+        requests = self.pull_requests
         merges, _ = self._merges.get(
-            (state, settings.target_branch),
-            lambda: MergeFinder(repository, state, settings.target_branch),
+            (state, settings.target_branch, tuple(requests.values())),
+            lambda: MergeFinder(repository, state, settings.target_branch, requests.values()),
             lambda _: (),
             reuse=True,
         )
@@ -94,6 +97,7 @@ class Scanner:
         ).facts()
         facts = sightings.add(facts, records.sightings, liveness)
         facts = NamedOnly(repository, state, merges.remotes, merges.target).mark(facts)
+        facts = [_with_pull_request(each, requests) for each in facts]
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
         tracked = self._tracked_among([path for group in groups for path in group.paths], reuse)
@@ -216,6 +220,13 @@ class Scanner:
             lambda _: [self._repository.git_dir / "index"],
             reuse=reuse,
         )[0]
+
+
+def _with_pull_request(facts: Facts, known: Mapping[str, PullRequest]) -> Facts:
+    """An open one goes with its branch wherever that moves, and any other only with its commit."""
+    request = known.get(facts.branch or facts.tip or "")
+    applies = request and facts.tip and (request.is_open or request.tip == facts.tip)
+    return replace(facts, pull_request=request) if applies else facts
 
 
 def _missing_target(root: Path, branch: str) -> Problem:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from worktidy.core.model import Item, Kind, Litter, Merged, Owner, RegistryEntry, StateRole, Verdict
+from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason
 from worktidy.git.refs import HEADS
 
@@ -45,6 +46,7 @@ class RecordedItem:
     files: tuple[Path, ...]
     role: StateRole | None
     title: str | None = None
+    pull_request: PullRequest | None = None
 
     @classmethod
     def of(cls, item: Item) -> "RecordedItem":
@@ -93,6 +95,7 @@ class Record:
     # One for each part, or none. Once there are packs, whatever is still at its places is garbage.
     packs: list[Packed] = field(default_factory=list)
     archived: bool = False
+    merged_by: list[PullRequest] = field(default_factory=list)  # so that expiry need not ask the server
 
     @property
     def id(self) -> str:

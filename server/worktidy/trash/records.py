@@ -74,6 +74,7 @@ def prepare(
             del records[identity]
     for step in (step for step in steps if step.id in records):
         records[step.id].objects += step.facts.merged_with  # the second look needs them
+        records[step.id].merged_by += step.facts.merged_by
     found = objects.identify(repository.git, {name for record in records.values() for name in record.objects})
     for record in records.values():
         record.objects = sorted({found[name][0] for name in record.objects if name in found})

@@ -38,14 +38,18 @@ class SecondLook:
     def unmerged(self, records: Sequence[Record]) -> dict[str, tuple[Reason, ...]]:
         """By id, the commits that were merged when they were removed, and are no longer."""
         safe = [r for r in records if isinstance(r, BranchRecord | WorktreeRecord) and not r.item.work]
-        if queries := [query for record in safe for query in _queries(record)]:
+        proved = {request.tip for record in safe for request in record.merged_by if request.is_proof}
+        asked = {record.id: [q for q in _queries(record) if q.tip not in proved] for record in safe}
+        if queries := [query for each in asked.values() for query in each]:
             with contextlib.suppress(GitError):  # then each is asked about alone
                 self._merges.statuses(queries)
-        return {record.id: work for record in safe if (work := tuple(self._unmerged(record)))}
+        return {
+            record.id: work for record in safe if (work := tuple(self._unmerged(record, asked[record.id])))
+        }
 
-    def _unmerged(self, record: BranchRecord | WorktreeRecord) -> Iterator[Reason]:
+    def _unmerged(self, record: Record, queries: Sequence[MergeQuery]) -> Iterator[Reason]:
         try:
-            for query, found in self._merges.statuses(_queries(record)).items():
+            for query, found in self._merges.statuses(queries).items():
                 if isinstance(record, BranchRecord) or not (
                     found.merged or self._merges.holders(query.tip)[0]
                 ):

@@ -4,12 +4,13 @@ import click
 
 from worktidy.app.cleanup import Archive
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, pass_invocation, removal_options
+from worktidy.cli.invocation import Invocation, online_options, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
 @click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=completions.items)
+@online_options
 @removal_options("The same as --yes: an archive loses nothing.")
 @pass_invocation
 def archive(call: Invocation, names: tuple[str, ...]) -> int:

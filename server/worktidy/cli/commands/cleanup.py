@@ -4,7 +4,14 @@ import click
 
 from worktidy.app.cleanup import CleanUp, wanted
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, all_option, pass_invocation, reach_options, removal_options
+from worktidy.cli.invocation import (
+    Invocation,
+    all_option,
+    online_options,
+    pass_invocation,
+    reach_options,
+    removal_options,
+)
 from worktidy.cli.running import carry_out
 
 
@@ -22,6 +29,7 @@ from worktidy.cli.running import carry_out
 )
 @all_option("item")
 @reach_options
+@online_options
 @removal_options()
 @pass_invocation
 def cleanup(

@@ -5,12 +5,13 @@ import sys
 
 import click
 
-from worktidy.cli.invocation import Invocation, common_options, pass_invocation, reach_options
+from worktidy.cli.invocation import Invocation, common_options, online_options, pass_invocation, reach_options
 from worktidy.core.errors import BadInput
 
 
 @click.command()
 @reach_options
+@online_options
 @common_options
 @pass_invocation
 def pick(call: Invocation) -> int:

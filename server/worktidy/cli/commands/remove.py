@@ -4,7 +4,7 @@ import click
 
 from worktidy.app.cleanup import Remove
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, pass_invocation, removal_options
+from worktidy.cli.invocation import Invocation, online_options, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 
@@ -13,6 +13,7 @@ from worktidy.cli.running import carry_out
 @click.option("--even-if-in-use", is_flag=True, help="With --force: take a worktree that is in use.")
 @click.option("--free", is_flag=True, help="Give the space back at once, and keep the undo.")
 @click.option("--keep-branch", is_flag=True, help="Take the worktree alone.")
+@online_options
 @removal_options()
 @pass_invocation
 def remove(

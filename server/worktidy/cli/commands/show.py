@@ -3,13 +3,14 @@
 import click
 
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, common_options, pass_invocation
+from worktidy.cli.invocation import Invocation, common_options, online_options, pass_invocation
 from worktidy.cli.running import carry_out
 
 
 @click.command()
 @click.argument("name", metavar="ITEM", shell_complete=completions.items)
 @click.option("--diff", is_flag=True, help="Also print its files at risk and its commits, as a diff.")
+@online_options
 @common_options
 @pass_invocation
 def show(call: Invocation, name: str, diff: bool) -> int:

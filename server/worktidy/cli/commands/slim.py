@@ -4,13 +4,20 @@ import click
 
 from worktidy.app.freeing import Slim
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, pass_invocation, reach_options, removal_options
+from worktidy.cli.invocation import (
+    Invocation,
+    online_options,
+    pass_invocation,
+    reach_options,
+    removal_options,
+)
 from worktidy.cli.running import carry_out
 
 
 @click.command()
 @click.argument("names", metavar="[ITEM]...", nargs=-1, shell_complete=completions.items)
 @reach_options
+@online_options
 @removal_options("The same as --yes.")
 @pass_invocation
 def slim(call: Invocation, names: tuple[str, ...]) -> int:

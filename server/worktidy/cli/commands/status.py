@@ -3,7 +3,14 @@
 import click
 
 from worktidy.app.status import ShowStatus
-from worktidy.cli.invocation import Invocation, all_option, common_options, pass_invocation, reach_options
+from worktidy.cli.invocation import (
+    Invocation,
+    all_option,
+    common_options,
+    online_options,
+    pass_invocation,
+    reach_options,
+)
 from worktidy.cli.running import carry_out
 
 
@@ -11,6 +18,7 @@ from worktidy.cli.running import carry_out
 @click.option("--sizes", is_flag=True, help="Measure each item. This walks every folder.")
 @all_option("item")
 @reach_options
+@online_options
 @common_options
 @pass_invocation
 def status(call: Invocation, sizes: bool = False) -> int:

@@ -9,6 +9,9 @@ from pathlib import Path
 from worktidy.app import machine, several
 from worktidy.app.cleanup import Archive, Remove
 from worktidy.app.flow import Answer, Job, Proposal, Request, Stage
+from worktidy.app.online import Online
+from worktidy.app.project import Project
+from worktidy.app.status import ShowStatus
 from worktidy.app.undo import Undo
 from worktidy.cli.picker.board import Candidate, RowKey, candidates
 from worktidy.core.model import Control, Kind, Problem, Verdict
@@ -58,13 +61,16 @@ def outcomes(result: Several) -> dict[Path, Outcome]:
 class Actions:
     """Each call opens its repositories anew, so that threads share nothing."""
 
-    def __init__(self, *, is_sweep: bool = False) -> None:
-        self.open = machine.project_at
+    def __init__(self, online: Online | None = None, *, is_sweep: bool = False) -> None:
+        self._online = online or Online()
         self._is_sweep = is_sweep
         self.deeds: list[Deed] = []
 
+    def open(self, root: Path) -> Project:
+        return self._online.join(machine.project_at(root))
+
     def scan(self, root: Path) -> Inventory | Problem:
-        return several.guarded(root, lambda: self.open(root).status())
+        return several.guarded(root, lambda: ShowStatus().begin(self.open(root)))
 
     def offer(self, verb: Verb, ticked: Sequence[Candidate], by_hand: Collection[RowKey]) -> Offer:
         """A request names its items, which waives "not finished". So each tick is first checked afresh."""

@@ -24,7 +24,7 @@ from worktidy.present import phrases
 
 def picker_for(call: Invocation) -> Picker:
     """What is wrong with the call is refused here, before the screen is taken."""
-    actions = Actions(is_sweep=call.reach is not None)
+    actions = Actions(call.online, is_sweep=call.reach is not None)
     if (reach := call.reach) is None:
         root = call.project().root
         return Picker(lambda _: [actions.scan(root)], actions, root.name)
@@ -33,7 +33,8 @@ def picker_for(call: Invocation) -> Picker:
 
     def search(control: Control) -> Iterator[Inventory | Problem]:
         try:
-            yield from machine.inventories(reach, control=control)
+            call.online.control = control
+            yield from machine.inventories(reach, actions.open, control=control)
         except (WorktidyError, OSError) as error:
             yield Problem(reach.under or Path.home(), wording.cause(error))
 
@@ -50,6 +51,8 @@ def run(call: Invocation) -> int:
     finally:
         for problem in picker.board.problems:
             terminal.warn(phrases.located(problem))
+        for warning in call.online.warnings():
+            terminal.warn(warning)
         terminal.write(map(wording.printable, words.farewell(picker.actions.deeds, here)))
     results = (result for deed in picker.actions.deeds for result in (deed.result, *deed.undos))
     return FAILED if picker.return_code or any(map(words.has_failed, results)) else 0

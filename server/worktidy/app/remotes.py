@@ -1,0 +1,146 @@
+"""Fetches, and asks about pull requests, for any number of repositories. A failure is noted, and no error."""
+
+import contextlib
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from worktidy.app import naming
+from worktidy.app.project import Project
+from worktidy.core import wording
+from worktidy.core.errors import BadInput
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.model import Control
+from worktidy.core.pull_request import PullRequest
+from worktidy.git import fetch, history, network
+from worktidy.git.gh import Gh, Hosted
+from worktidy.git.network import NetworkError
+from worktidy.git.refs import HEADS
+from worktidy.git.runner import GitError
+from worktidy.proofs import pull_requests
+from worktidy.proofs.github import GitHub
+from worktidy.proofs.pull_requests import LocalWork
+from worktidy.scan.scanner import WatchedScan
+
+Failures = list[tuple[str, str]]  # what failed, and why
+
+_USUAL_BASES = ("origin", "upstream", "github")
+
+
+class Remotes:
+    def __init__(self, control: Callable[[], Control]) -> None:
+        self.unfetched: Failures = []
+        self.unasked: Failures = []
+        self.has_met_github = False
+        self._control = control
+        self._gh = Gh(lambda: control().cancelled())
+        # By host, so that fifty repositories do not each wait for one that is down.
+        self._silent: dict[str, NetworkError] = {}
+        self._refusing: dict[str, NetworkError] = {}
+
+    def fetch(self, project: Project) -> None:
+        if not os.path.isdir(project.git_dir):  # that of the strays is made on first use
+            return
+        listed = project.listing()
+        config, branches = listed.state.config_rows, listed.merges.remotes
+        lasting = {name for branch in branches.lasting for name in branches.copies_of(branch)}
+        for remote, url in fetch.remotes(config).items():
+            address = network.address(url)
+            host = address.host if address else url
+            with _noted(f"{remote} of {project.root.name}", self.unfetched, host, self._silent):
+                if host in self._silent:
+                    raise self._silent[host]
+                fetch.fetch(project.repository, config, remote, lasting, self._control())
+
+    def pull_requests(
+        self, project: Project, names: Sequence[str] | None, cwd: Path
+    ) -> dict[str, PullRequest]:
+        """By branch, or by the commit of a detached HEAD. What was known stays unless there is an answer."""
+        known = dict(project.pull_requests)
+        if not os.path.isdir(project.git_dir):
+            return known
+        with _noted(project.root.name, self.unasked, "", {}):
+            listed = project.listing()
+            urls = network.remote_urls(listed.state.config_rows).items()
+            hosted = {
+                name: at for name, url in urls if (at := self._gh.hosted(project.repository, name, url))
+            }
+            self.has_met_github |= bool(hosted)
+            works = _works(project, listed, _named(listed.result, names, cwd)) if hosted else {}
+            found, is_whole = self._find(listed, hosted, list(works.values())) if works else ({}, True)
+            for key, work in works.items():
+                if request := pull_requests.foremost(found.get(work, ())):
+                    known[key] = request
+                elif is_whole:
+                    known.pop(key, None)
+        return known
+
+    def _find(
+        self, listed: WatchedScan, hosted: Mapping[str, Hosted], works: Sequence[LocalWork]
+    ) -> tuple[dict[LocalWork, list[PullRequest]], bool]:
+        """With whether every server has answered."""
+        config, merges = listed.state.config, listed.merges
+        lasting = {*merges.remotes.lasting, *filter(None, [merges.target])} if merges.target_exists() else ()
+        of_target = config.get(f"branch.{merges.target}.remote")
+        # A maintainer may have a remote for each contributor, and no pull request goes there.
+        bases = [n for n in hosted if n in (*_USUAL_BASES, of_target) or f"remote.{n}.gh-resolved" in config]
+        queue = list(dict.fromkeys(hosted[name] for name in bases or hosted))
+        ours = {each.name for each in hosted.values()}
+        found: dict[LocalWork, list[PullRequest]] = defaultdict(list)
+        answered = 0
+        for each in queue:
+            with _noted(each.name, self.unasked, each.host, self._refusing):
+                if each.host in self._refusing:
+                    raise self._refusing[each.host]
+                server = GitHub(self._gh, each, self._control())
+                for work, requests in pull_requests.find(server, works, lasting, ours).items():
+                    found[work] += requests
+                ours |= server.names
+                if server.parent and server.parent not in queue:
+                    queue.append(server.parent)
+                if server.endless:
+                    raise NetworkError(f"the list for {wording.listing(server.endless)} is too long to read")
+                answered += 1
+        return found, answered == len(queue)
+
+
+@contextlib.contextmanager
+def _noted(what: str, failures: Failures, host: str, hosts: dict[str, NetworkError]) -> Iterator[None]:
+    try:
+        yield
+    except (NetworkError, GitError, OSError) as error:
+        failures.append((what, wording.cause(error)))
+        if isinstance(error, NetworkError) and error.is_of_host:
+            hosts[host] = error
+
+
+def _named(scan: Scan, names: Sequence[str] | None, cwd: Path) -> Sequence[Facts]:
+    with contextlib.suppress(BadInput):  # a pattern may mean any
+        if names is not None:
+            named = [naming.resolve(scan, name, cwd) for name in names]
+            branches = {facts.branch for facts in named} - {None}
+            return [*named, *(facts for facts in scan.facts if facts.branch in branches)]
+    return scan.facts
+
+
+def _works(project: Project, listed: WatchedScan, wanted: Sequence[Facts]) -> dict[str, LocalWork]:
+    state, remotes = listed.state, listed.merges.remotes
+    # Branches come after their worktrees, whose HEAD may be in the middle of a rebase.
+    by_key = {f.branch or f.tip: (f.branch, f.tip) for f in wanted if f.tip and not f.protections}
+    lasting = [state.refs[name].tip for branch in remotes.lasting for name in remotes.copies_of(branch)]
+    outside = history.commits_outside(project.repository.git, {tip for _, tip in by_key.values()}, *lasting)
+
+    def names(branch: str) -> tuple[str, ...]:
+        upstream = (state.config.get(f"branch.{branch}.merge") or "").removeprefix(HEADS)
+        # A new branch often follows the one that it started from.
+        is_other = (
+            upstream in ("", branch, listed.merges.target, *remotes.lasting) or HEADS + upstream in state.refs
+        )
+        return (branch,) if is_other else (branch, upstream)
+
+    return {
+        key: LocalWork(tip, names(branch) if branch else (), tip in outside)
+        for key, (branch, tip) in by_key.items()
+        if branch not in remotes.lasting
+    }

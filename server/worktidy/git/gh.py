@@ -1,0 +1,112 @@
+"""Runs the user's own `gh`, which has their login."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from worktidy.git import network
+from worktidy.git.network import NetworkError
+from worktidy.git.repository import Repository
+
+_GITHUB = "github.com"
+_NO_LOGIN = 4
+_QUIET = {
+    "GH_PROMPT_DISABLED": "1",
+    "GH_NO_UPDATE_NOTIFIER": "1",
+    "GH_TELEMETRY": "false",  # it is sent by a process that outlives gh
+    "GH_FORCE_TTY": "",
+    "GH_DEBUG": "0",
+    "CLICOLOR_FORCE": "0",
+    "NO_COLOR": "1",
+}
+
+
+class Hosted(NamedTuple):
+    """A repository on GitHub."""
+
+    host: str
+    name: str  # "owner/name", in lower case
+
+
+class Gh:
+    def __init__(self, cancelled: Callable[[], bool]) -> None:
+        self._cancelled = cancelled
+        self._hosts: dict[tuple[str, bool], str | None] = {}
+
+    def hosted(self, repository: Repository, remote: str, url: str) -> Hosted | None:
+        """Where a remote is, by its address as it is written or as `insteadOf` rewrites it."""
+        return self._at(url) or self._at(repository.git.text("ls-remote", "--get-url", "--", remote))
+
+    def query(self, host: str, text: str) -> Any:
+        """The data of a GraphQL reply that has no errors."""
+        body = json.dumps({"query": text}).encode()
+        ended = self._run("gh", "api", "graphql", "--hostname", host, "--input", "-", input=body)
+        complaint = os.fsdecode(ended.stderr).strip().partition("\n")[0].removeprefix("gh: ").rstrip(".")
+        if ended.code == _NO_LOGIN or "HTTP 401" in complaint:
+            raise NetworkError(f"gh is not logged in to {host}; run `gh auth login`", is_of_host=True)
+        if ended.code:
+            is_limit = re.search("rate limit|HTTP 429", complaint, re.IGNORECASE)
+            raise NetworkError(complaint or f"gh ended with code {ended.code}", is_of_host=bool(is_limit))
+        reply = json.loads(ended.stdout)
+        if reply.get("errors"):
+            raise ValueError(reply["errors"])
+        return reply["data"]
+
+    def _at(self, url: str) -> Hosted | None:
+        found = network.address(url)
+        if not found or not re.fullmatch(r"[\w.-]+/[\w.-]+", found.path):
+            return None
+        key = found.host, found.is_ssh
+        if key not in self._hosts:
+            host = self._known(found.host)
+            self._hosts[key] = host or (self._behind_alias(found.host) if found.is_ssh else None)
+        host = self._hosts[key]
+        return Hosted(host, found.path.lower()) if host else None
+
+    def _known(self, host: str) -> str | None:
+        """gh would hand a token from the environment to any host that it is told to ask."""
+        if host in (_GITHUB, f"ssh.{_GITHUB}", f"www.{_GITHUB}"):
+            return _GITHUB
+        if host == os.environ.get("GH_HOST", "").lower():
+            return host
+        if not _program("gh"):
+            return None
+        return None if self._run("gh", "config", "get", "user", "--host", host).code else host
+
+    def _behind_alias(self, alias: str) -> str | None:
+        """With -G, ssh only reads its config."""
+        with contextlib.suppress(NetworkError):
+            said = os.fsdecode(self._run("ssh", "-G", alias).stdout)
+            if (found := re.search(r"^hostname (\w\S*)", said, re.MULTILINE)) and found[1] != alias:
+                return self._known(found[1].lower())
+        return None
+
+    def _run(self, name: str, *args: str, input: bytes = b"") -> network.Ended:
+        if not (program := _program(name)):
+            raise NetworkError(f"there is no {name} on the PATH", is_of_host=True)
+        return network.run(
+            lambda stdin: subprocess.Popen(
+                [program, *args],
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=os.path.dirname(program),  # in a worktree, it would count as using it
+                env={**os.environ, **_QUIET},
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            ),
+            input,
+            self._cancelled,
+        )
+
+
+def _program(name: str) -> str | None:
+    """Never from the current folder, which may be a stranger's repository."""
+    file = f"{name}.exe" if sys.platform == "win32" else name
+    paths = (os.path.join(folder, file) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)

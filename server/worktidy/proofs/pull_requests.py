@@ -1,0 +1,66 @@
+"""Finds each branch's pull request, and whether that proves a merge. A name is only ever a lead."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from worktidy.core.pull_request import PullRequest, PullState
+from worktidy.proofs.github import GitHub, Listed
+
+_UNDECODABLE = re.compile("[\ud800-\udfff]")
+
+
+class LocalWork(NamedTuple):
+    """A branch, or a detached HEAD."""
+
+    tip: str
+    names: tuple[str, ...]  # what its branch may be called on a server
+    is_outside: bool  # no branch that lasts on a remote contains its tip
+
+
+def find(
+    server: GitHub, works: Sequence[LocalWork], lasting: Collection[str], ours: Collection[str]
+) -> dict[LocalWork, list[PullRequest]]:
+    """`ours` are the repositories that the user pushes to. A branch of the same name elsewhere is another."""
+    named = server.named(name for work in works for name in work.names if not _UNDECODABLE.search(name))
+    leads = {work: [each for name in work.names for each in named.get(name, ())] for work in works}
+    holding: dict[int, list[str]] = {}
+    sources = {*ours, *server.names}
+
+    def matches(work: LocalWork) -> Iterator[PullRequest]:
+        for request, branch, source in leads[work]:
+            if work.tip == request.head or work.tip in holding.get(request.number, ()):
+                # An open one of another branch that is further on is that branch's.
+                if branch in work.names or work.tip == request.head or not request.is_open:
+                    is_proof = request.state is PullState.MERGED and request.base in lasting
+                    yield replace(request, tip=work.tip, is_proof=is_proof)
+            elif request.is_open and branch in work.names and source in sources:
+                yield request
+
+    def unsettled() -> list[LocalWork]:
+        return [w for w in works if w.is_outside and not any(r.is_open or r.is_proof for r in matches(w))]
+
+    asked = unsettled()
+    with_commit = server.with_commit(work.tip for work in asked)
+    for work in asked:
+        leads[work] += with_commit[work.tip]
+    # Only the server can say what a head contains, since it may never have been fetched.
+    holding |= server.commits_of(
+        each.request.number
+        for work in unsettled()
+        for each in leads[work]
+        if _may_hold(each, work, with_commit[work.tip])
+    )
+    return {work: list(matches(work)) for work in works}
+
+
+def _may_hold(lead: Listed, work: LocalWork, associated: Collection[Listed]) -> bool:
+    if lead.request.head == work.tip:
+        return False
+    return lead.request.state is PullState.MERGED or (lead in associated and lead.branch in work.names)
+
+
+def foremost(requests: Iterable[PullRequest]) -> PullRequest | None:
+    """An open one, else a proof, else the newest."""
+    return max(requests, key=lambda each: (each.is_open, each.is_proof, each.number), default=None)
