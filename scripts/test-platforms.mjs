@@ -12,7 +12,7 @@ import { setUpPython } from "./lib/setup.mjs";
 import { wine } from "./lib/wine.mjs";
 
 const STAND_INS = { fuse, wine };
-const IMPORT_PATH = [path.join(root, "tests", "platforms", "stand_ins")];
+const IMPORT_PATH = [path.join(root, "tests", "platforms", "stand_ins"), path.join(root, "tests")];
 
 async function passes(name, args) {
   const scratch = mkdtempSync(path.join(temporaryRoot() ?? tmpdir(), `${name}-`));

@@ -4,13 +4,14 @@ import sys
 
 import pytest
 
-from support import forked, systems
+from support import forked, needs, systems
 from support.repo import Repo
 
 APP_VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "OPENCODE_DB", "T3CODE_HOME"),
     *("VSCODE_PORTABLE", "VSCODE_APPDATA", "APPDATA", "LOCALAPPDATA"),
 )
+XDG_FOLDERS = {"CONFIG": ".config", "CACHE": ".cache", "DATA": ".local/share", "STATE": ".local/state"}
 
 
 def pytest_addoption(parser):
@@ -21,12 +22,17 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*features): what some systems lack; see support/systems.py")
 
 
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.needs(*needs.of(item.nodeid)))
+
+
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):
         systems.require(*mark.args)
 
 
 def pytest_sessionstart():
+    systems.skip_at_calls_that_cannot_work()
     forked.start_server()
 
 
@@ -57,6 +63,13 @@ def home(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each command would compile anew
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
+    # Windows finds these folders without the home. On each system, the settings are then in .config/worktidy.
+    if systems.WINDOWS:
+        for name in ("APPDATA", "LOCAL_APPDATA"):
+            monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", str(folder / ".config"))
+    if systems.MAC:
+        for name, place in XDG_FOLDERS.items():
+            monkeypatch.setenv(f"XDG_{name}_HOME", str(folder / place))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     (folder / ".gitconfig").write_text(

@@ -9,12 +9,15 @@ import { fingerprint, nodeProgram, once, pip, read, setUpNode, setUpPython } fro
 export const TARGETS = {
   "linux-x64": ["manylinux_2_28_x86_64", "manylinux2014_x86_64"],
   "linux-arm64": ["manylinux_2_28_aarch64", "manylinux2014_aarch64"],
+  "alpine-x64": ["musllinux_1_2_x86_64"],
+  "alpine-arm64": ["musllinux_1_2_aarch64"],
   "darwin-x64": ["macosx_11_0_x86_64"],
   "darwin-arm64": ["macosx_11_0_arm64"],
   "win32-x64": ["win_amd64"],
   "win32-arm64": ["win_arm64"],
 };
-export const HOST = `${process.platform}-${process.arch}`;
+const musl = process.platform === "linux" && !process.report.getReport().header.glibcVersionRuntime;
+export const HOST = `${musl ? "alpine" : process.platform}-${process.arch}`;
 
 const client = path.join(root, "client-vscode");
 const remove = (target) => rmSync(target, { recursive: true, force: true });

@@ -25,5 +25,5 @@ export function temporaryRoot() {
 export function pytest(python, args) {
   const env = { ...process.env, PYTEST_DEBUG_TEMPROOT: temporaryRoot() };
   // The server's tests spend much of their time waiting.
-  run(python, ["-m", "pytest", `--numprocesses=${availableParallelism() + 1}`, ...args], { env });
+  run(python, ["-m", "pytest", `--numprocesses=${availableParallelism() + 1}`, "-rfEs", ...args], { env });
 }

@@ -8,9 +8,9 @@ import { attempt, fail, output, root, run, windows } from "./run.mjs";
 
 const venv = path.join(root, ".venv");
 const PYTHONS = [
-  ...(windows ? [["py", "-3"]] : []),
   ["python3"],
   ["python"],
+  ...(windows ? [["py", "-3"]] : []),
   ...[15, 14, 13, 12, 11].map((minor) => [`python3.${minor}`]),
 ];
 

@@ -16,6 +16,8 @@ from installs.handshake import first_warning
 NATIVE = {
     "linux-x64": ("_psutil_linux.abi3.so", b"\x03\x00\x3e\x00"),
     "linux-arm64": ("_psutil_linux.abi3.so", b"\x03\x00\xb7\x00"),
+    "alpine-x64": ("_psutil_linux.abi3.so", b"\x03\x00\x3e\x00"),
+    "alpine-arm64": ("_psutil_linux.abi3.so", b"\x03\x00\xb7\x00"),
     "darwin-x64": ("_psutil_osx.abi3.so", b"\xcf\xfa\xed\xfe\x07\x00\x00\x01"),
     "darwin-arm64": ("_psutil_osx.abi3.so", b"\xcf\xfa\xed\xfe\x0c\x00\x00\x01"),
     "win32-x64": ("_psutil_windows.pyd", b"PE\x00\x00\x64\x86"),
@@ -34,6 +36,7 @@ def test_a_package_holds_the_server_and_its_locked_libraries(target, root, sourc
             f"{LIBS}psutil/{library}"
         ]
         assert processor in vsix.read(f"{LIBS}psutil/{library}")[:512]
+        assert (b"libc.musl" in vsix.read(f"{LIBS}psutil/{library}")) == target.startswith("alpine")
         assert f'TargetPlatform="{target}"' in vsix.read("extension.vsixmanifest").decode()
         assert json.loads(vsix.read("extension/package.json"))["version"] == worktidy.__version__
         assert b"vscode-languageclient" in vsix.read("extension/ThirdPartyNotices.txt")

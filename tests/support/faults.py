@@ -9,7 +9,6 @@ import contextlib
 import errno
 import itertools
 import os
-import resource
 import runpy
 import signal
 import subprocess
@@ -21,17 +20,24 @@ _WRITING_GIT = {
     *("update-ref", "mktree", "hash-object", "--add", "--remove-section", "write"),
     *("add", "commit-tree", "update-index", "read-tree", "reset", "checkout-index", "merge"),
 }
-_BESIDE_THE_POINT = ("__pycache__", "/home/.cache", "/worktidy/lock", os.devnull)
+_BESIDE_THE_POINT = ("__pycache__", "/home/.cache", "/worktidy/Cache", "/worktidy/lock")
 _listeners = []
+
+
+def _require(feature):
+    from support.systems import require  # as a script, this file cannot import its neighbours
+
+    require(feature)
 
 
 def _step(event, args):
     if event == "subprocess.Popen":
-        return " ".join(map(str, args[1])) if _WRITING_GIT.intersection(args[1]) else None
+        words = args[1].split() if isinstance(args[1], str) else args[1]  # Windows has joined them
+        return " ".join(map(str, words)) if _WRITING_GIT.intersection(words) else None
     is_write = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(args[0], int)
-    if not (is_write or event in _CHANGES) or any(word in str(args[0]) for word in _BESIDE_THE_POINT):
+    if not (is_write or event in _CHANGES) or any(word in str(args[0]).replace(os.sep, "/") for word in _BESIDE_THE_POINT):
         return None
-    if event == "os.mkdir" and os.path.isdir(args[0]):
+    if args[0] == os.devnull or (event == "os.mkdir" and os.path.isdir(args[0])):
         return None
     return f"{event} {args[0]} -> {args[1]}" if event == "os.rename" else f"{event} {args[0]}"
 
@@ -80,6 +86,9 @@ def no_room_at(which):
 @contextlib.contextmanager
 def full_disk_from(which):
     """From that step on, no file can grow: the kernel refuses each write, and git's too."""
+    _require("posix")
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     # Blocked, the signal does not end git, which gets an error as it would on a full disk.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGXFSZ])
@@ -95,6 +104,7 @@ def full_disk_from(which):
 
 def start(repo, number, which, *args):
     """Start the command line, which sends itself the signal before that step."""
+    _require("posix")
     command = [sys.executable, "-P", __file__, int(number), which, *args]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(list(map(str, command)), cwd=repo.path, text=True, **pipes)
@@ -110,6 +120,7 @@ def finish(process):
 
 def killed_at(repo, which, *args):
     """Whether the command came as far as that step, and was killed there."""
+    _require("posix")
     run = finish(start(repo, signal.SIGKILL, which, *args))
     assert run.code in (0, -signal.SIGKILL), run
     return run.code != 0
@@ -117,6 +128,7 @@ def killed_at(repo, which, *args):
 
 def died_at(which, action):
     """Like `killed_at` for a call, in a fork, which is far quicker. No `finally` runs."""
+    _require("posix")
     if (pid := os.fork()) == 0:
         try:
             with before_step(which, lambda _: os.kill(os.getpid(), signal.SIGKILL)):
@@ -142,9 +154,9 @@ def steps_of(action):
 
 def paused_at(repo, which, *args):
     """A command that stands still before that step, until it gets SIGCONT."""
+    _require("posix")
     process = start(repo, signal.SIGSTOP, which, *args)
-    stopped = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-    assert stopped.si_code == os.CLD_STOPPED, finish(process)
+    assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1]), finish(process)
     return process
 
 
@@ -152,6 +164,7 @@ def run_bound_by_permissions(repo, *args):
     """Run the command line. Root first gives up its right to ignore file modes."""
     from support.repo import WORKTIDY
 
+    _require("modes")
     rights = "-dac_override,-dac_read_search,-fowner"
     prefix = ["setpriv", f"--bounding-set={rights}", f"--inh-caps={rights}"] if os.geteuid() == 0 else []
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

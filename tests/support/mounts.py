@@ -7,12 +7,14 @@ import subprocess
 import pytest
 
 from support.repo import WORKTIDY
+from support.systems import require
 
 _UNSHARE = ["unshare", "--map-root-user", "--mount"]
 
 
 def in_namespace(folder, script):
     """Run a shell script that may mount, and may call `worktidy`. Returns its output."""
+    require("linux")
     probe = [*_UNSHARE, "mount", "-t", "tmpfs", "tmpfs", folder]
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("this user may not mount in a private namespace")

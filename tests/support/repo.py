@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from support import forked
+from support.systems import require, require_name
 
 WORKTIDY = [sys.executable, "-m", "worktidy"]
 AFRESH = "TEST_STARTS_PYTHON_AFRESH"  # set it to do without `forked`
@@ -70,15 +71,16 @@ class Tree:
         done = subprocess.run(
             ["git", "-C", str(self.path), *map(str, args)],
             env={**os.environ, "GIT_EDITOR": "true", **(env or {})},
-            input=input or "",
+            input=(input or "").encode(errors="surrogateescape"),  # as text, Windows would change the line ends
             capture_output=True,
-            errors="surrogateescape",
         )
         assert not check or done.returncode == 0, done.stdout + done.stderr
-        return done.stdout.strip()
+        return done.stdout.decode(errors="surrogateescape").replace("\r\n", "\n").strip()
 
     def write(self, name, content="text\n"):
-        file = self.path / name
+        file = require_name(self.path / name)
+        if file.parent.name == "hooks":
+            require("sh")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
         return file
@@ -102,7 +104,7 @@ class Tree:
 class Repo(Tree):
     @classmethod
     def create(cls, path, *init_options):
-        path.mkdir(parents=True)
+        require_name(path).mkdir(parents=True)
         repo = cls(path.resolve())
         repo.git("init", "-q", *init_options)
         repo.commit({"README.md": "shop\n", ".gitignore": "node_modules/\n.env\n"}, "Begin", days_ago(30))
@@ -111,7 +113,7 @@ class Repo(Tree):
 
     def worktree(self, name, branch=None, *, phase=None, merged=None, commit=True, at=None, env=None):
         """Add a worktree beside the repository, with one commit. `merged` is "merge" or "squash"."""
-        tree = Tree(at or self.path.parent / name, branch or name)
+        tree = Tree(require_name(at or self.path.parent / name), branch or name)
         self.git("worktree", "add", "-q", "-b", tree.branch, tree.path, env=env)
         if commit:
             tree.commit({f"{name}.txt": f"{name}\n"}, f"Add {name}", env)

@@ -4,7 +4,9 @@ Mark a test with `@pytest.mark.needs("sh")`, call `require("sh")` in a helper, o
 """
 
 import os
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -39,3 +41,20 @@ def lacks(feature):
 def require(*features):
     for reason in filter(None, map(lacks, features)):
         pytest.skip(reason)
+
+
+def require_name(path):
+    """Returns the path, if this system can hold a file of that name."""
+    for name in Path(path).relative_to(Path(path).anchor).parts:
+        if re.search("[\udc80-\udcff]", name):
+            require("byte-names")
+        if name != ".." and re.search(r'[\0-\x1f<>:"|?*]|[ .]$', name):
+            require("any-name")
+    return path
+
+
+def skip_at_calls_that_cannot_work():
+    if WINDOWS:
+        os.mkfifo = lambda *_, **__: require("posix")
+    if WINE:  # it reports success, and makes nothing
+        os.symlink = lambda *_, **__: require("symlinks")

@@ -6,6 +6,7 @@ import sys
 import time
 
 from support.repo import Repo, Tree
+from support.systems import require
 from support.trash import perform
 from worktidy.app.cleanup import CleanUp
 from worktidy.app.project import Project
@@ -83,11 +84,11 @@ def exclude(repo, *patterns):
 
 
 def user_settings(home, text):
-    folder = "Library/Application Support" if sys.platform == "darwin" else ".config"
-    return Tree(home).write(f"{folder}/worktidy/config.toml", text)
+    return Tree(home).write(".config/worktidy/config.toml", text)
 
 
 def add_submodule(repo):
+    require("sh")
     object_format = repo.git("rev-parse", "--show-object-format")
     library = Repo.create(repo.path.parent / "library", f"--object-format={object_format}")
     repo.git("submodule", "add", "-q", library.path, "lib")
@@ -100,6 +101,7 @@ def check_out_submodule(tree):
 
 
 def clone(repo, name, *options):
+    require("sh")
     path = repo.path.parent / name
     repo.git("clone", "-q", *options, repo.path.as_uri(), path)
     return Repo(path, "main")

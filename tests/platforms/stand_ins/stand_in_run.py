@@ -1,0 +1,57 @@
+"""A pytest plug-in for a run on a stand-in: it picks the scenarios, and says what it did not run and why."""
+
+import zlib
+from collections import defaultdict
+
+import pytest
+
+from support.systems import STAND_IN, lacks
+
+# These always run whole: the main story in the terminal and through the server, and the systems' own tests.
+WHOLE = ("tests/agents/test_demo.py", "tests/lsp/test_story.py", "tests/platforms")
+SAMPLED = (
+    *("tests/scenarios/verdicts", "tests/scenarios/undo", "tests/scenarios/packs"),
+    *("tests/lifecycle/test_start.py", "tests/lifecycle/test_close.py"),
+)
+ONE_IN = {"fuse": 1, "wine": 8}[STAND_IN]  # what fits in the time: Wine is slow to start a process
+
+
+def pytest_addoption(parser):
+    parser.addoption("--scenarios", action="store_true", help="run the scenarios that fit in the time")
+    parser.addoption("--one-in", type=int, default=ONE_IN, help="with --scenarios: 1 runs them all")
+
+
+def pytest_configure(config):
+    if config.getoption("--scenarios"):
+        config.args = [*WHOLE, *SAMPLED]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """A checksum decides, so a new test never changes which of the others run."""
+    if not config.getoption("--scenarios"):
+        return
+    firsts = {item.path: item for item in reversed(items)}.values()
+    items[:] = [
+        item
+        for item in items
+        if item.nodeid.startswith(WHOLE)
+        or item in firsts
+        or any(lacks(feature) for mark in item.iter_markers("needs") for feature in mark.args)  # to be listed
+        or zlib.crc32(item.nodeid.encode()) % config.getoption("--one-in") == 0
+    ]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    by_reason = defaultdict(list)
+    for report in terminalreporter.stats.get("skipped", ()):
+        by_reason[report.longrepr[2].removeprefix("Skipped: ")].append(report.nodeid)
+    terminalreporter.section(f"not run on {STAND_IN}")
+    for reason, tests in sorted(by_reason.items()):
+        terminalreporter.line("\n    ".join([f"{reason}:", *sorted(tests)]))
+    if config.getoption("--scenarios") and (one_in := config.getoption("--one-in")) > 1:
+        terminalreporter.line(
+            f"For time, a sample ran of {', '.join(SAMPLED)}: the first test of each file, and each test "
+            f"whose name's CRC-32 divides by {one_in}. For all of them:\n"
+            f"    npm run test:platforms -- {STAND_IN} --scenarios --one-in=1"
+        )
