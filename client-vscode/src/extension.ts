@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { registerCommands } from "./commands";
 import { reportMissingPython } from "./failure";
 import { LossDocuments } from "./loss";
+import { PROGRAM_SETTINGS } from "./programs";
 import { Session } from "./session";
 import { reportUnsaved } from "./unsaved";
 import { registerViews } from "./views";
@@ -24,7 +25,7 @@ export function activate(context: vscode.ExtensionContext): void {
     followWindow(session, context.globalStorageUri),
     reportMissingPython(session, context.globalState),
     vscode.workspace.onDidChangeConfiguration((event) => {
-      if (event.affectsConfiguration("worktidy.pythonPath")) void session.restart();
+      if (PROGRAM_SETTINGS.some((name) => event.affectsConfiguration(name))) void session.restart();
     }),
     vscode.workspace.onDidChangeWorkspaceFolders(() => {
       // A running server follows the folders by itself, but none is started for an empty workspace.

@@ -10,6 +10,8 @@ import {
 } from "vscode-languageclient/node";
 
 import { confirm } from "./confirm";
+import { NoGit } from "./git";
+import { findPrograms, type Programs } from "./programs";
 import {
   Command,
   type InventoryParams,
@@ -18,7 +20,7 @@ import {
   RECORD_FILES,
   type Repository,
 } from "./protocol";
-import { findPython, ISOLATED, NoPython } from "./python";
+import { ISOLATED, NoPython } from "./python";
 import { withoutLinks } from "./text";
 
 /** After this the server is killed. It is long, so that a running cleanup can end first. */
@@ -127,17 +129,16 @@ export class Session {
     const folders = vscode.workspace.workspaceFolders?.filter(({ uri }) => uri.scheme === "file") ?? [];
     if (folders.length === 0) return this.set({ state: "ready", repositories: [] });
     try {
-      const python = await findPython({
-        launcher: this.launcher,
-        setting: String(vscode.workspace.getConfiguration("worktidy").get<string>("pythonPath") ?? ""),
-        searchPath: process.env.PATH ?? "",
-        workspaceFolders: folders.map(({ uri }) => uri.fsPath),
-      });
-      this.log.info(`Starting the server with ${python}`);
-      this.client = this.createClient(python);
+      const programs = await findPrograms(
+        this.launcher,
+        folders.map(({ uri }) => uri),
+      );
+      this.log.info(`Starting the server with ${programs.python}`);
+      this.client = this.createClient(programs);
       await this.client.start();
     } catch (error) {
       if (error instanceof NoPython) return this.set({ state: "noPython", reason: error.message });
+      if (error instanceof NoGit) return this.set({ state: "failed", reason: error.message });
       this.log.error(String(error));
       this.set(STOPPED);
     }
@@ -149,12 +150,16 @@ export class Session {
     await client?.dispose(STOP_TIMEOUT_MS).catch((error: Error) => this.log.warn(error.message));
   }
 
-  private createClient(python: string): LanguageClient {
+  private createClient({ python, env }: Programs): LanguageClient {
     const client = new LanguageClient(
       "worktidy",
       "Worktidy",
       // A server whose working directory lay in a worktree would keep it in use.
-      { command: python, args: [...ISOLATED, this.launcher], options: { cwd: path.dirname(this.launcher) } },
+      {
+        command: python,
+        args: [...ISOLATED, this.launcher],
+        options: { cwd: path.dirname(this.launcher), env },
+      },
       {
         documentSelector: RECORD_FILES.map((pattern) => ({ scheme: "file", pattern })),
         initializationOptions: { customMessages: true },

@@ -2,16 +2,13 @@
 
 import asyncio
 import contextlib
-import fcntl
 import os
-import pty
 import select
 import shlex
 import shutil
 import struct
 import subprocess
 import sys
-import termios
 
 import pytest
 
@@ -256,9 +253,13 @@ async def test_two_thousand_rows(repo):
     assert len(repo.branches()) == 1991
 
 
+@pytest.mark.needs("terminal")
 def test_on_a_real_terminal(repo):
+    import fcntl
+    import termios
+
     tree = repo.worktree("login", merged="squash")
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     process = subprocess.Popen(

@@ -35,7 +35,9 @@ def _step(event, args):
         words = args[1].split() if isinstance(args[1], str) else args[1]  # Windows has joined them
         return " ".join(map(str, words)) if _WRITING_GIT.intersection(words) else None
     is_write = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(args[0], int)
-    if not (is_write or event in _CHANGES) or any(word in str(args[0]).replace(os.sep, "/") for word in _BESIDE_THE_POINT):
+    if not (is_write or event in _CHANGES) or any(
+        word in str(args[0]).replace(os.sep, "/") for word in _BESIDE_THE_POINT
+    ):
         return None
     if args[0] == os.devnull or (event == "os.mkdir" and os.path.isdir(args[0])):
         return None

@@ -12,7 +12,9 @@ NEEDS = {
 }
 
 _PATTERNS = {
-    feature: re.compile("|".join(re.escape(row.strip()).replace(r"\*", ".*") for row in rows.strip().splitlines()))
+    feature: re.compile(
+        "|".join(re.escape(row.strip()).replace(r"\*", ".*") for row in rows.strip().splitlines())
+    )
     for feature, rows in NEEDS.items()
 }
 

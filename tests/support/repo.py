@@ -71,7 +71,9 @@ class Tree:
         done = subprocess.run(
             ["git", "-C", str(self.path), *map(str, args)],
             env={**os.environ, "GIT_EDITOR": "true", **(env or {})},
-            input=(input or "").encode(errors="surrogateescape"),  # as text, Windows would change the line ends
+            input=(input or "").encode(
+                errors="surrogateescape"
+            ),  # as text, Windows would change the line ends
             capture_output=True,
         )
         assert not check or done.returncode == 0, done.stdout + done.stderr

@@ -26,7 +26,10 @@ _FEATURES = {
     "scripts": (WINDOWS, "Windows cannot start a shell script as a program"),
     "any-name": (WINDOWS, "Windows forbids a character in this file name"),
     "byte-names": (WINDOWS or LIKE_A_MAC, "this file system refuses a name that is not Unicode"),
-    "case": (WINDOWS or LIKE_A_MAC, "this file system cannot hold two names that differ only in case or form"),
+    "case": (
+        WINDOWS or LIKE_A_MAC,
+        "this file system cannot hold two names that differ only in case or form",
+    ),
     "sh": (WINE, "the git built for Wine has no shell, which hooks, filters, clones and submodules need"),
     "symlinks": (WINE, "Wine cannot make symbolic links or junctions"),
 }

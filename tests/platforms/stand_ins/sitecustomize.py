@@ -26,3 +26,6 @@ class WithoutProc:
 
 if os.environ.get("TEST_STAND_IN") == "fuse":
     sys.meta_path.insert(0, WithoutProc)
+elif sys.platform == "win32":
+    # Wine finds Linux's /dev/shm, which worktidy then prefers to the temporary folder.
+    os.environ.setdefault("TMPDIR", os.environ["PYTEST_DEBUG_TEMPROOT"])

@@ -154,7 +154,7 @@ def test_progress_is_told_while_a_folder_is_deleted(repo):
     assert told.count(("Deleting cart", 0, 2)) > 20
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a file away")
 @pytest.mark.parametrize("command", ["slim --yes", "trash empty --yes", "trash empty --force"])
 def test_another_users_files_are_listed_until_they_are_gone(repo, command):
     tree = trash.with_modules(repo.worktree("cart", merged="squash"))

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import resource
 import tarfile
 
 import pytest
@@ -45,7 +44,10 @@ def test_new_file_among_dropped_ones_is_a_change(repo):
     assert not packs.unchanged(tree.path, files)
 
 
+@pytest.mark.needs("posix")
 def test_write_that_fails_leaves_no_draft(repo, tmp_path):
+    import resource
+
     tree = repo.worktree("cart")
     tree.write("noise", os.urandom(600_000))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
