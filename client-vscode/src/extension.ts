@@ -3,9 +3,11 @@ import * as vscode from "vscode";
 import { registerCommands } from "./commands";
 import { reportMissingPython } from "./failure";
 import { LossDocuments } from "./loss";
+import { PROGRAM_SETTINGS } from "./programs";
 import { Session } from "./session";
 import { reportUnsaved } from "./unsaved";
 import { registerViews } from "./views";
+import { followWindow } from "./window";
 
 let running: Session | undefined;
 
@@ -20,9 +22,10 @@ export function activate(context: vscode.ExtensionContext): void {
     registerViews(session),
     registerCommands(session, losses),
     reportUnsaved(session),
+    followWindow(session, context.globalStorageUri),
     reportMissingPython(session, context.globalState),
     vscode.workspace.onDidChangeConfiguration((event) => {
-      if (event.affectsConfiguration("worktidy.pythonPath")) void session.restart();
+      if (PROGRAM_SETTINGS.some((name) => event.affectsConfiguration(name))) void session.restart();
     }),
     vscode.workspace.onDidChangeWorkspaceFolders(() => {
       // A running server follows the folders by itself, but none is started for an empty workspace.

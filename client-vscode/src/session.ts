@@ -10,8 +10,17 @@ import {
 } from "vscode-languageclient/node";
 
 import { confirm } from "./confirm";
-import { Command, type InventoryParams, Method, RECORD_FILES, type Repository } from "./protocol";
-import { findPython, ISOLATED, NoPython } from "./python";
+import { NoGit } from "./git";
+import { findPrograms, type Programs } from "./programs";
+import {
+  Command,
+  type InventoryParams,
+  type LeaveParams,
+  Method,
+  RECORD_FILES,
+  type Repository,
+} from "./protocol";
+import { ISOLATED, NoPython } from "./python";
 import { withoutLinks } from "./text";
 
 /** After this the server is killed. It is long, so that a running cleanup can end first. */
@@ -37,6 +46,8 @@ export class Session {
   status: Status = { state: "starting" };
   private readonly changed = new vscode.EventEmitter<Status>();
   readonly onDidChange = this.changed.event;
+  private readonly lostFolders = new vscode.EventEmitter<LeaveParams>();
+  readonly onDidLoseFolders = this.lostFolders.event;
 
   private client?: LanguageClient;
   private queue = Promise.resolve();
@@ -97,7 +108,7 @@ export class Session {
     return vscode.Uri.parse((await this.client.sendRequest<{ uri: string }>(Method.logFile)).uri);
   }
 
-  announce(method: typeof Method.unsaved | typeof Method.wantSizes, params: object): void {
+  announce(method: (typeof Method)[keyof typeof Method], params: object): void {
     if (JSON.stringify(params) === JSON.stringify(this.announced.get(method))) return;
     this.announced.set(method, params);
     this.notify(method, params);
@@ -118,17 +129,16 @@ export class Session {
     const folders = vscode.workspace.workspaceFolders?.filter(({ uri }) => uri.scheme === "file") ?? [];
     if (folders.length === 0) return this.set({ state: "ready", repositories: [] });
     try {
-      const python = await findPython({
-        launcher: this.launcher,
-        setting: String(vscode.workspace.getConfiguration("worktidy").get<string>("pythonPath") ?? ""),
-        searchPath: process.env.PATH ?? "",
-        workspaceFolders: folders.map(({ uri }) => uri.fsPath),
-      });
-      this.log.info(`Starting the server with ${python}`);
-      this.client = this.createClient(python);
+      const programs = await findPrograms(
+        this.launcher,
+        folders.map(({ uri }) => uri),
+      );
+      this.log.info(`Starting the server with ${programs.python}`);
+      this.client = this.createClient(programs);
       await this.client.start();
     } catch (error) {
       if (error instanceof NoPython) return this.set({ state: "noPython", reason: error.message });
+      if (error instanceof NoGit) return this.set({ state: "failed", reason: error.message });
       this.log.error(String(error));
       this.set(STOPPED);
     }
@@ -140,12 +150,16 @@ export class Session {
     await client?.dispose(STOP_TIMEOUT_MS).catch((error: Error) => this.log.warn(error.message));
   }
 
-  private createClient(python: string): LanguageClient {
+  private createClient({ python, env }: Programs): LanguageClient {
     const client = new LanguageClient(
       "worktidy",
       "Worktidy",
       // A server whose working directory lay in a worktree would keep it in use.
-      { command: python, args: [...ISOLATED, this.launcher], options: { cwd: path.dirname(this.launcher) } },
+      {
+        command: python,
+        args: [...ISOLATED, this.launcher],
+        options: { cwd: path.dirname(this.launcher), env },
+      },
       {
         documentSelector: RECORD_FILES.map((pattern) => ({ scheme: "file", pattern })),
         initializationOptions: { customMessages: true },
@@ -161,6 +175,7 @@ export class Session {
     client.onNotification(Method.inventory, ({ repositories }: InventoryParams) => {
       if (client === this.client) this.set({ state: "ready", repositories });
     });
+    client.onNotification(Method.leave, (params: LeaveParams) => this.lostFolders.fire(params));
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client) return;
       if (newState === State.Running) this.announced.forEach((params, method) => this.notify(method, params));
