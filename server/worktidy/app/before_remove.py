@@ -38,7 +38,7 @@ def _run_in(step: TrashWorktree, command: str, seconds: float, control: Control)
     env = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
     env |= {"WORKTIDY_PATH": str(step.path), "WORKTIDY_BRANCH": step.item.branch or ""}
     if said := user_command.complaint(command, step.path, env, seconds, control.cancelled):
-        return _CANCELLED if control.cancelled() else Reason(Why.FAILED, f"kept, since before_remove {said}")
+        return _CANCELLED if control.cancelled() else Reason(Why.FAILED, f"before_remove {said}")
     return None
 
 
