@@ -30,4 +30,6 @@ if sys.argv[1:] == ["--check"]:
 else:
     from worktidy.lsp.main import serve
 
+    # package.json gives machine scope to the settings that this unlocks, so no workspace can set them.
+    os.environ["WORKTIDY_TRUST_EDITOR"] = "1"
     serve()
