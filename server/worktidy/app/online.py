@@ -26,10 +26,26 @@ class Online:
         self._known: dict[Path, dict[str, PullRequest] | None] = {}
         self._remotes: Remotes | None = None
         self._lock = threading.Lock()
+        self._stop = threading.Event()
 
     def join(self, project: "Project") -> "Project":
         project.online = self
         return project
+
+    def stop(self) -> None:
+        """End any call that is under way, from any thread."""
+        self._stop.set()
+
+    def wishes(self, project: "Project") -> tuple[bool, bool]:
+        """Whether to fetch, and whether to ask about pull requests."""
+        try:
+            settings = project.settings()
+        except BadInput:  # the scan reports it
+            return False, False
+        return (
+            settings.fetch if self._fetch is None else self._fetch,
+            settings.pull_requests if self._pull_requests is None else self._pull_requests,
+        )
 
     def consult(
         self, project: "Project", names: Sequence[str] | None = None, cwd: Path | None = None
@@ -53,12 +69,7 @@ class Online:
         self, project: "Project", names: Sequence[str] | None, cwd: Path
     ) -> "dict[str, PullRequest] | None":
         """None leaves what the project knows as it is."""
-        try:
-            settings = project.settings()
-        except BadInput:  # the command itself reports it
-            return None
-        fetch = settings.fetch if self._fetch is None else self._fetch
-        ask = settings.pull_requests if self._pull_requests is None else self._pull_requests
+        fetch, ask = self.wishes(project)
         if fetch:
             self._reach_out().fetch(project)
         if ask:
@@ -68,8 +79,11 @@ class Online:
     def _reach_out(self) -> "Remotes":
         from worktidy.app.remotes import Remotes
 
+        control = Control(
+            lambda *state: self.control.progress(*state), lambda: self._stop.is_set() or self.control.cancelled()
+        )
         with self._lock:
-            self._remotes = self._remotes or Remotes(lambda: self.control)
+            self._remotes = self._remotes or Remotes(control)
         return self._remotes
 
 

@@ -29,12 +29,12 @@ _USUAL_BASES = ("origin", "upstream", "github")
 
 
 class Remotes:
-    def __init__(self, control: Callable[[], Control]) -> None:
+    def __init__(self, control: Control) -> None:
         self.unfetched: Failures = []
         self.unasked: Failures = []
         self.has_met_github = False
         self._control = control
-        self._gh = Gh(lambda: control().cancelled())
+        self._gh = Gh(control.cancelled)
         # By host, so that fifty repositories do not each wait for one that is down.
         self._silent: dict[str, NetworkError] = {}
         self._refusing: dict[str, NetworkError] = {}
@@ -51,7 +51,7 @@ class Remotes:
             with _noted(f"{remote} of {project.root.name}", self.unfetched, host, self._silent):
                 if host in self._silent:
                     raise self._silent[host]
-                fetch.fetch(project.repository, config, remote, lasting, self._control())
+                fetch.fetch(project.repository, config, remote, lasting, self._control)
 
     def pull_requests(
         self, project: Project, names: Sequence[str] | None, cwd: Path
@@ -93,7 +93,7 @@ class Remotes:
             with _noted(each.name, self.unasked, each.host, self._refusing):
                 if each.host in self._refusing:
                     raise self._refusing[each.host]
-                server = GitHub(self._gh, each, self._control())
+                server = GitHub(self._gh, each, self._control)
                 for work, requests in pull_requests.find(server, works, lasting, ours).items():
                     found[work] += requests
                 ours |= server.names

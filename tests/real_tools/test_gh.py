@@ -1,0 +1,239 @@
+"""Needs gh on the PATH. It talks to a stand-in on a local socket."""
+
+import os
+import shutil
+import subprocess
+
+import psutil
+import pytest
+
+from support import github as stand_in
+from support import trash
+from support.repo import WORKTIDY, Repo, Tree, days_ago, worktidy
+from support.verdicts import user_settings
+
+ASK = "--pull-requests"
+
+
+@pytest.fixture
+def github(home, monkeypatch):
+    with stand_in.serving(home, monkeypatch) as server:
+        server.pulls["acme/shop"] = []
+        yield server
+
+
+def on_github(repo, url="https://github.com/acme/shop.git"):
+    repo.git("remote", "add", "origin", url)
+    repo.git("update-ref", "refs/remotes/origin/main", "main")
+    return repo
+
+
+@pytest.fixture
+def shop(repo, github):
+    return on_github(repo)
+
+
+def branches(run):
+    assert run.code == 0, run.err
+    return {item["name"]: item for item in run.json["items"] if item["kind"] == "branch"}
+
+
+def status(repo, *flags):
+    run = repo.run("status", "--json", ASK, *flags)
+    assert run.err == ""
+    return branches(run)
+
+
+def branch(repo, name, start="main", commits=1):
+    repo.git("switch", "-qc", name, start)
+    for number in range(commits):
+        repo.commit({f"{name}-{number}.txt": name}, env=days_ago(10))
+    repo.git("switch", "-q", "main")
+    return repo.git("rev-parse", name)
+
+
+def test_only_a_head_that_holds_the_tip_and_a_base_that_lasts_prove_a_merge(shop, github):
+    shop.git("update-ref", "refs/remotes/origin/release/2", "main")
+    shop.git("update-ref", "refs/remotes/origin/feature", "main")
+    names = "exact release stacked closed reused forked renamed behind dropped ahead"
+    tips = {name: branch(shop, name) for name in names.split()}
+    branch(shop, "upper", "exact", 2)
+    shop.git("branch", "lower", "upper~")
+    for name in ("exact", "upper", "ahead"):
+        github.add(shop, name)
+    github.add(shop, "release", base="release/2")
+    github.add(shop, "stacked", base="feature")
+    github.add(shop, "closed", "CLOSED")
+    github.add(shop, "its-name-there", head="renamed", source="me/shop")
+    github.add_unknown("reused", "MERGED", "1" * 40, ["1" * 40])
+    github.add_unknown("forked", "OPEN", "2" * 40, ["2" * 40], source="stranger/shop")
+    github.add_unknown("behind", "MERGED", "3" * 40, [*(f"{n:040}" for n in range(150)), tips["behind"]])
+    github.add_unknown("dropped", "MERGED", "4" * 40, ["4" * 40], associated=[tips["dropped"]])
+    shop.git("switch", "-q", "ahead")
+    shop.commit({"late.txt": "late"})
+    shop.git("switch", "-q", "main")
+
+    found = status(shop)
+
+    merged = {name for name, item in found.items() if not item["work"] and name != "main"}
+    assert merged == {"exact", "upper", "lower", "release", "renamed", "behind"}
+    assert {name for name, item in found.items() if item["verdict"] == "safe"} == merged
+    shown = {name: item["pull_request"]["state"] for name, item in found.items() if item["pull_request"]}
+    assert shown == dict.fromkeys([*merged, "stacked"], "merged") | {"closed": "closed"}
+    assert found["release"]["landed"]["target"] == "release/2"
+
+
+def test_an_open_one_keeps_its_branch_even_if_it_is_merged_here(shop, github):
+    tree = shop.worktree("vat", merged="squash", phase=1)
+    shop.complete(1)
+    github.add_unknown("vat", "OPEN", "1" * 40)
+
+    for flags in (["--unowned"], ["1"], ["--unowned", "--force"]):
+        shop.run("cleanup", "--yes", ASK, *flags)
+        assert tree.path.is_dir() and "vat" in shop.branches()
+    assert shop.run("remove", "--yes", ASK, tree.path).code == 3
+    assert "vat" in shop.branches()
+    assert shop.run("remove", "--force", ASK, "vat").code == 0
+    assert "vat" not in shop.branches()
+
+
+@pytest.mark.parametrize("state", ["OPEN", "MERGED"])
+def test_the_row_shows_it_and_its_title_stays_text(shop, github, state, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    shop.worktree("vat")
+    github.add(shop, "vat", state, title="Fix\nthe \x1b[2J\u202eVAT")
+
+    for command in (["status"], ["show", "vat", "--diff"]):
+        run = shop.run(*command, ASK)
+        assert f"pull request #1 ({state.lower()}): Fix the " in run.out
+        assert "could not" not in run.out and "\x1b" not in run.out and "\u202e" not in run.out
+    assert "https://github.com/acme/shop/pull/1" in run.out and "Add vat" in run.out
+
+
+def test_cleanup_asks_once_and_expiry_trusts_the_journal(shop, github):
+    tree, detached = shop.worktree("vat"), shop.worktree("loose")
+    github.add(shop, "vat")
+    github.add(shop, "loose")
+    detached.git("switch", "-q", "--detach")
+    shop.git("branch", "-D", "loose")
+    shop.run("cleanup", "--unowned", "-n", ASK)
+    for_the_preview, github.requests = github.requests, []
+
+    assert shop.run("cleanup", "--unowned", "--yes", ASK).code == 0
+    assert not tree.path.exists() and not detached.path.exists() and shop.branches() == ["main"]
+    assert github.requests == for_the_preview
+
+    expired = trash.expire(shop, 8)
+    assert (len(expired.removed), expired.kept) == (3, ())
+    assert github.requests == for_the_preview
+
+
+def test_it_is_off_unless_asked_for_or_set(shop, github, home):
+    branch(shop, "vat")
+    github.add(shop, "vat")
+    assert shop.item("vat")["work"]
+    user_settings(home, "pull_requests = true\n")
+    assert branches(shop.run("status", "--json", "--no-pull-requests"))["vat"]["work"]
+    assert github.requests == []
+    assert shop.item("vat")["verdict"] == "safe"
+
+
+def test_many_branches_take_few_requests_and_a_named_one_takes_one(shop, github):
+    tip = branch(shop, "vat")
+    shop.git("update-ref", "--stdin", input="".join(f"create refs/heads/b{n} {tip}\n" for n in range(249)))
+    github.add(shop, "vat")
+    for number in range(30):
+        github.add_unknown("vat", "CLOSED", f"{number:040}", source="stranger/shop")
+
+    assert sum(bool(item["pull_request"]) for item in status(shop).values()) == 250
+    assert len(github.requests) == 5  # three of names, one second page, one of commits
+    github.requests.clear()
+    shop.run("show", "vat", ASK)
+    assert all('"b1"' not in query for _, query in github.requests)
+
+
+def test_a_forks_parent_is_asked_too(repo, github):
+    on_github(repo, "git@github.com:me/shop")
+    github.pulls["me/shop"], github.parents["me/shop"] = [], "acme/shop"
+    branch(repo, "vat")
+    branch(repo, "cart")
+    github.add(repo, "vat", source="me/shop")
+    github.add_unknown("cart", "OPEN", "1" * 40, source="me/shop")
+    found = status(repo)
+    assert (found["vat"]["verdict"], found["cart"]["verdict"]) == ("safe", "active")
+
+
+def test_only_a_host_that_gh_knows_is_asked(repo, github, home, monkeypatch):
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "not-a-token")
+    on_github(repo, "https://code.example.invalid/acme/shop")
+    branch(repo, "vat")
+    github.add(repo, "vat")
+    assert "no remote is on a GitHub" in repo.run("status", ASK).err
+    assert github.requests == []
+
+    Tree(home).write("gh/hosts.yml", "code.example.invalid:\n  user: me\n")
+    assert status(repo)["vat"]["verdict"] == "safe"
+    assert {host for host, _ in github.requests} == {"code.example.invalid"}
+
+
+def _changed(change):
+    def tamper(reply):
+        change(reply["data"]["repository"]["q0"] or {})
+        return 200, reply
+
+    return tamper
+
+
+RATE_LIMITED = {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}
+FAULTS = {
+    "bad token": (lambda _: (401, {"message": "Bad credentials"}), "gh auth login"),
+    "rate limit": (lambda _: (200, RATE_LIMITED), "rate limit"),
+    "errors beside data": (lambda reply: (200, reply | {"errors": [{"message": "Timed out"}]}), "Timed out"),
+    "bad gateway": (lambda _: (502, b"<html>"), "could not ask gh"),
+    "empty": (lambda _: (200, b""), "could not ask gh"),
+    "no data": (lambda _: (200, {"data": {"repository": None}}), "cannot be read"),
+    "cut short": (lambda _: (200, b'{"data": {"repos'), "could not ask gh"),
+    "a null node": (_changed(lambda page: page.update(nodes=[None])), "cannot be read"),
+    "no commit id": (_changed(lambda page: page["nodes"][0].update(headRefOid="--all")), "cannot be read"),
+    "endless pages": (
+        _changed(lambda page: page.get("found", page)["pageInfo"].update(hasNextPage=True)),
+        "too long",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", [*FAULTS, "no gh", "no login", "hang"])
+def test_a_failure_is_one_warning_for_all_repositories_and_proves_nothing(
+    github, tmp_path, monkeypatch, fault
+):
+    for name in ("one", "two"):
+        branch(repo := on_github(Repo.create(tmp_path / "src" / name)), "vat")
+    github.add(repo, "vat")
+    github.tamper, cause = FAULTS.get(fault, (None, None))
+    if fault == "no gh":
+        (tmp_path / "git").symlink_to(shutil.which("git"))
+        monkeypatch.setenv("PATH", str(tmp_path))
+        cause = "no gh on the PATH"
+    elif fault == "no login":
+        monkeypatch.delenv("GH_TOKEN")
+        cause = "gh auth login"
+    elif fault == "hang":
+        monkeypatch.setenv("WORKTIDY_GIT_TIMEOUT", "5")
+        github.is_hanging, cause = True, "did not finish in 5 seconds"
+
+    run = worktidy("cleanup", "--under", "src", "--unowned", "--yes", "--json", ASK, cwd=tmp_path)
+
+    assert run.code == 0 and "vat" in repo.branches()
+    [warning] = [row for row in run.err.splitlines() if row.startswith("warning: ")]
+    assert cause in warning
+
+
+def test_no_gh_outlives_a_ctrl_c(shop, github):
+    branch(shop, "vat")
+    github.is_hanging = True
+    with subprocess.Popen([*WORKTIDY, "status", ASK], cwd=shop.path, start_new_session=True) as command:
+        trash.wait_until(lambda: github.requests)
+        children = psutil.Process(command.pid).children(recursive=True)
+        os.killpg(command.pid, 2)
+    assert command.returncode == 130
+    assert children and not any(child.is_running() for child in children)
