@@ -12,10 +12,10 @@ from pathlib import Path
 from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph, orc, ralph
 from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
-from worktidy.agents.tool import AgentTool, Registry
+from worktidy.agents.tool import AgentTool, Holder, Registry
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 from worktidy.system.textfile import Document, check_size
 
 TOOLS = (
@@ -47,9 +47,9 @@ def registry(root: Path) -> Registry:
     return next(tool.registry(root) for tool in TOOLS if tool.registry)
 
 
-def lock_holder(reason: str) -> int | None:
+def lock_holder(reason: str) -> Holder | None:
     """The process that an agent's git lock names. None for a lock that was made by hand."""
-    return next((pid for tool in TOOLS if (pid := tool.lock_holder(reason)) is not None), None)
+    return next(filter(None, (tool.lock_holder(reason) for tool in TOOLS)), None)
 
 
 def read_all(layout: Layout) -> Records:
@@ -66,9 +66,9 @@ def read_all(layout: Layout) -> Records:
             logging.getLogger(__name__).debug("Reading %s failed", tool.name, exc_info=True)
             found.problems.append(Problem(layout.root, f"{tool.name}'s records cannot be read: {error!r}"))
     _follow_links_to_worktrees(found, layout)
-    found.claims = [
-        replace(claim, branch=layout.renamed.get(claim.branch or "", claim.branch)) for claim in found.claims
-    ]
+    for index, claim in enumerate(found.claims):
+        branch = claim.branch and layout.branch_as_listed(claim.branch)
+        found.claims[index] = replace(claim, branch=layout.renamed.get(branch or "", branch))
     found.claims.sort(key=lambda claim: _precedence(found.units[claim.owner]))
     return found.records()
 
@@ -93,12 +93,13 @@ def _precedence(unit: Unit) -> tuple[bool, int]:
 
 
 def _follow_links_to_worktrees(found: RecordsBuilder, layout: Layout) -> None:
-    """A record may name a worktree by a symlink to it. A link to anything else leads nowhere."""
+    """A record may name a worktree by a symlink to it, or through another mount. A link to anything else leads nowhere."""
     known = {checkout.path for checkout in layout.checkouts}
-    linked = {checkout.path for checkout in layout.checkouts if checkout.entry}
+    linked = spelling.by_name(checkout.path for checkout in layout.checkouts if checkout.entry)
     for index, claim in enumerate(found.claims):
-        if claim.worktree and claim.worktree not in known and (target := real(claim.worktree)) in linked:
-            found.claims[index] = replace(claim, worktree=target)
+        if claim.worktree and claim.worktree not in known:
+            if meant := spelling.among(real(claim.worktree), linked):
+                found.claims[index] = replace(claim, worktree=meant)
 
 
 def worktree_folders(root: Path) -> list[Path]:

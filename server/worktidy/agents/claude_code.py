@@ -8,20 +8,20 @@ from worktidy.agents import claude_desktop, claude_sessions, ralph_loop, session
 from worktidy.agents.paths import is_direct, real
 from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.sessions import Naming
-from worktidy.agents.tool import AgentTool
+from worktidy.agents.tool import AgentTool, Holder
 from worktidy.core.model import Checkout, Layout, Litter, Owner, Records, Unit
 from worktidy.system import fs
 
 _NAME = "claude-code"
 _FOLDER = ".claude/worktrees"
-_LOCK = re.compile(r"claude (?:agent|session) .+? \(pid ([0-9]{1,9})\b[^)]*\)")
+_LOCK = re.compile(r"claude (?:agent|session) .+? \(pid ([0-9]{1,9})\b(?: start ([^)]*))?[^)]*\)")
 _SUBAGENT = r"agent-[0-9a-f]{6,}"
 _SUBAGENT_BRANCH = re.compile(rf"worktree-({_SUBAGENT})")
 
 
-def _lock_holder(reason: str) -> int | None:
+def _lock_holder(reason: str) -> Holder | None:
     match = _LOCK.match(reason.strip())
-    return int(match[1]) if match else None
+    return Holder(int(match[1]), (match[2] or "").strip()) if match else None
 
 
 def _read(layout: Layout) -> Records:

@@ -12,7 +12,7 @@ from worktidy.agents.private import text
 from worktidy.agents.sessions import RUNNING, AppSession, Lookup
 from worktidy.agents.structured import lookup
 from worktidy.core.model import Json
-from worktidy.system import fs, processes
+from worktidy.system import fs
 
 _LONGEST_NAME = 200  # a longer one is cut, and gains a hash
 _MOST_TRANSCRIPTS = 5
@@ -31,9 +31,10 @@ def running(sources: list[Path]) -> Iterator[AppSession]:
     for file in private.newest_first(folder, suffix=".json"):
         sources.append(file)
         fields = private.json_or_nothing(file)
-        pid, started = fields.get("pid"), str(fields.get("procStart"))
-        if isinstance(pid, int) and (not started.isdigit() or processes.start_tick(pid) in (started, None)):
-            yield AppSession(text(fields.get("cwd")), text(fields.get("name")), state=RUNNING, pid=pid)
+        pid, started = fields.get("pid"), str(fields.get("procStart") or "")
+        if isinstance(pid, int):
+            cwd, name = text(fields.get("cwd")), text(fields.get("name"))
+            yield AppSession(cwd, name, state=RUNNING, pid=pid, started=started)
 
 
 def read(repository: Lookup) -> Iterator[AppSession]:

@@ -81,7 +81,7 @@ def _version(path: Path) -> tuple[fs.Stamp, fs.Stamp, bytes]:
 def _ask(path: Path, options: str, query: Query[T]) -> T:
     connection = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_BUSY_SECONDS)
     with contextlib.closing(connection):
-        connection.text_factory = os.fsdecode
+        connection.text_factory = fs.decode
         return query(connection)
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 _LONGEST_PATH = 4096
 
@@ -28,7 +28,7 @@ def recorded_path(text: str, root: Path) -> Path | None:
 def recorded_worktree(text: str, root: Path) -> Path | None:
     """Like `recorded_path`, but the main checkout is no one's worktree."""
     path = recorded_path(text, root)
-    return None if path is None or real(path) == root else path
+    return None if path is None or spelling.same(real(path), root) else path
 
 
 def branch_name(text: str) -> str | None:
@@ -36,7 +36,7 @@ def branch_name(text: str) -> str | None:
 
 
 def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+    return spelling.real(path)
 
 
 def home() -> Path:
@@ -50,7 +50,7 @@ def beside(root: Path, suffix: str) -> Path:
 
 def is_direct(folder: Path) -> bool:
     """Whether no symlink leads a folder of the main checkout elsewhere. Only then may its files go."""
-    return real(folder) == folder
+    return Path(os.path.realpath(folder)) == folder
 
 
 def listing(folder: Path) -> list[os.DirEntry[str]]:

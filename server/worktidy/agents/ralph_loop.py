@@ -8,7 +8,8 @@ from worktidy.agents import claude_sessions
 from worktidy.agents.paths import home, is_direct, real, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.model import Anchor, Layout, Owner, Stage, StateFiles, StateRole, Unit
-from worktidy.system import fs, processes
+from worktidy.system import fs
+from worktidy.system.lifetimes import Lifetimes
 
 FILE = ".claude/ralph-loop.local.md"
 
@@ -20,7 +21,7 @@ def add(found: RecordsBuilder, layout: Layout, tool: str) -> None:
     if not os.path.isfile(file) or not is_direct(file.parent):
         return
     owner = Owner(tool, "ralph-loop")
-    pid = next(filter(processes.is_alive, _sessions_in_main_checkout(found, layout)), None)
+    pid = next(_sessions_in_main_checkout(found, layout), None)
     found.units[owner] = Unit(
         owner,
         "Claude Code's Ralph loop",
@@ -35,10 +36,12 @@ def add(found: RecordsBuilder, layout: Layout, tool: str) -> None:
 
 
 def _sessions_in_main_checkout(found: RecordsBuilder, layout: Layout) -> Iterator[int]:
+    lifetimes = Lifetimes()
     for session in claude_sessions.running(found.sources):
         cwd = recorded_path(session.folder, home())
-        if session.pid and cwd and _is_in_main_checkout(real(cwd), layout):
-            yield session.pid
+        pid = session.pid if cwd and _is_in_main_checkout(real(cwd), layout) else None
+        if running := pid and lifetimes.find(pid, session.started):
+            yield running
 
 
 def _is_in_main_checkout(folder: Path, layout: Layout) -> bool:

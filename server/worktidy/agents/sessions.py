@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from worktidy.system import spelling
 from worktidy.agents.paths import branch_name, real, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.errors import DamagedFile
@@ -25,6 +26,7 @@ class AppSession(NamedTuple):
     repository: str = ""
     state: str | None = None  # one of the four above, each of which keeps its worktree and branch
     pid: int | None = None  # its state holds only while this lives
+    started: str = ""  # when that process began
     active_at: float = 0
     made_worktree: bool = False  # the record proves it, wherever the worktree lies
     made_branch: bool | None = None  # None leaves it to the branch's name
@@ -40,23 +42,24 @@ class Lookup:
         self.owners = {claim.worktree: claim.owner for claim in found.claims if claim.worktree}
         self._checkouts = {checkout.path: checkout for checkout in layout.checkouts}
         self._found: dict[str, Checkout | None] = {}
-        self._names = {os.path.normcase(path.name) for path in self._checkouts}
+        self._names = {spelling.fold(os.path.basename(each)) for path in self._checkouts for each in spelling.spellings(path)}
 
     def checkout_at(self, folder: str) -> Checkout | None:
         """The innermost. Most records are other projects', and their paths are never resolved."""
-        if self._names.isdisjoint(os.path.normcase(folder).split(os.sep)) or not (path := self.path(folder)):
+        names = spelling.fold(os.path.normcase(folder)).split(os.sep)
+        if self._names.isdisjoint(names) or not (path := self.path(folder)):
             return None
         if folder not in self._found:
-            path = real(path)
-            self._found[folder] = next(filter(None, map(self._checkouts.get, (path, *path.parents))), None)
+            around = spelling.innermost(real(path), self._checkouts)
+            self._found[folder] = self._checkouts[around] if around else None
         return self._found[folder]
 
     def is_root(self, folder: str) -> bool:
         path = self.path(folder)
-        return path is not None and real(path) == self.layout.root
+        return path is not None and spelling.same(real(path), self.layout.root)
 
     def path(self, folder: str) -> Path | None:
-        return recorded_path(folder.removeprefix("\\\\?\\"), self.layout.root)
+        return recorded_path(spelling.without_prefix(folder), self.layout.root)
 
 
 Reader = Callable[[Lookup], Iterable[AppSession]]  # the first title for a worktree or branch counts
@@ -88,7 +91,7 @@ def add(found: RecordsBuilder, layout: Layout, naming: Naming, read: Reader, *, 
 def _add_session(found: RecordsBuilder, lookup: Lookup, naming: Naming, session: AppSession) -> None:
     layout = lookup.layout
     checkout = _checkout_of(lookup, session)
-    branch = branch_name(session.branch)
+    branch = layout.branch_as_listed(branch_name(session.branch) or "") or None
     branch = layout.renamed.get(branch, branch) if branch and branch in layout.branches else None
     if not (checkout or branch):
         return
@@ -124,7 +127,7 @@ def _checkout_of(lookup: Lookup, session: AppSession) -> Checkout | None:
     """A worktree that lay inside another, and is gone, says nothing of that other."""
     checkout = lookup.checkout_at(session.folder)
     path = checkout and lookup.path(session.folder)
-    if not checkout or not path or real(path) == checkout.path:
+    if not checkout or not path or spelling.same(real(path), checkout.path):
         return checkout
     return None if session.made_worktree or (session.branch and not os.path.isdir(path)) else checkout
 
@@ -151,10 +154,11 @@ def _sightings(
 ) -> Iterable[Sighting]:
     state = session.state
     hold = Reason(_CODES[state], f"its session is {state} in {product}") if state else None
+    seen = Sighting("", hold, session.pid, session.active_at, started=session.started)
     if worktree:
-        yield Sighting(worktree, hold, session.pid, session.active_at, None if owner else session.title)
+        yield seen._replace(subject=worktree, title=None if owner else session.title)
     remark = Reason(Why.NEEDED_TO_RESUME, f"{product} cannot resume its session without this branch")
     kept = (claim.branch for claim in found.claims if claim.owner == owner) if hold else ()
     for name in filter(None, dict.fromkeys((branch, *kept))):
         is_needed = session.needs_branch and name == branch
-        yield Sighting(name, hold, session.pid, session.active_at, remark=remark if is_needed else None)
+        yield seen._replace(subject=name, remark=remark if is_needed else None)

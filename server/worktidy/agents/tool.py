@@ -57,6 +57,13 @@ class Registry(ABC):
         """Where a worktree that is not registered seems to belong."""
 
 
+class Holder(Value):
+    """The process that a lock names."""
+
+    pid: int
+    started: str  # in whatever form its tool wrote it; empty if it gives none
+
+
 class Beginning(Value):
     """How a tool starts work: the worktree to create, and what to write in its records first."""
 
@@ -97,7 +104,7 @@ class AgentTool:
     home_folders: Callable[[], Iterable[Path]] = tuple  # of worktrees, outside any repository
     watched: tuple[str, ...] = ()  # globs of its records, from the main checkout
     claims_in: Callable[[Document, Path], Records | None] = lambda document, root: None  # of unsaved text
-    lock_holder: Callable[[str], int | None] = lambda reason: None  # the process behind a git lock
+    lock_holder: Callable[[str], Holder | None] = lambda reason: None  # of a git lock
     litter: Litter = field(default_factory=Litter)  # its runtime files in any worktree, whoever owns it
     # Given a unit's name and the branch of its removed worktree: the unit, if the tool made that branch
     left_branch: Callable[[str, str], Unit | None] = lambda unit, branch: None

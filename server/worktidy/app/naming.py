@@ -12,7 +12,8 @@ from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import Kind, Owner
 from worktidy.git import worktrees
 from worktidy.git.refs import HEADS
-from worktidy.system import fs, shell
+from worktidy.system import fs, shell, spelling
+from worktidy.system.spelling import Key
 
 
 def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
@@ -35,16 +36,26 @@ def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
         return by_id
     checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
     path = cwd / os.path.expanduser(name)
-    at_path = [f for f in checkouts if f.path == fs.canonical(path)]
-    at_path = at_path or [f for f in checkouts if f.path == Path(os.path.realpath(path))]
+    place, known = fs.canonical(path), spelling.by_name(f.path for f in checkouts if f.path)
+    meant = spelling.among(place, known) or spelling.among(spelling.real(path), known)
+    at_path = [f for f in checkouts if meant and f.path == meant]
     if not at_path and (entry := worktrees.entry_of(path)):  # it was moved there
-        at_path = [f for f in checkouts if f.entry == entry and f.protections]
-    at_path = at_path or [f for f in scan.facts if f.state and fs.canonical(path) in f.state.paths]
-    branches = [f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == name.removeprefix(HEADS)]
-    by_name = [f for f in checkouts if f.name == name and (not branches or f.branch == name)]
+        at_path = [f for f in checkouts if spelling.same(f.entry, entry) and f.protections]
+    at_path = at_path or [f for f in scan.facts if f.state and place in f.state.paths]
+    branches, by_name = _by_name(scan, name, str)
+    if not (at_path or branches or by_name):
+        branches, by_name = _by_name(scan, name, spelling.key_at(scan.root))
     found = at_path or by_name
     found += [branch for branch in branches if not any(each.branch == branch.branch for each in found)]
     return found
+
+
+def _by_name(scan: Scan, name: str, key: Key) -> tuple[list[Facts], list[Facts]]:
+    """The branches, and the checkouts."""
+    wanted, branch = key(name), key(name.removeprefix(HEADS))
+    branches = [f for f in scan.facts if f.kind is Kind.BRANCH and key(f.name) == branch]
+    checkouts = (f for f in scan.facts if f.kind in (Kind.WORKTREE, Kind.FOLDER) and key(f.name) == wanted)
+    return branches, [f for f in checkouts if not branches or key(f.branch or "") == wanted]
 
 
 def is_pattern(scan: Scan, name: str, cwd: Path) -> bool:
@@ -54,15 +65,16 @@ def is_pattern(scan: Scan, name: str, cwd: Path) -> bool:
 
 def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[str, ...]]:
     """The items whose name, branch or path fits, and a note on those that only their own name can take."""
-    as_path = os.path.normpath(os.path.join(glob.escape(os.path.realpath(cwd)), os.path.expanduser(pattern)))
+    as_path = os.path.normpath(os.path.join(glob.escape(str(spelling.real(cwd))), os.path.expanduser(pattern)))
     is_path = os.path.isabs(pattern) or pattern.startswith(("~", "."))
+    key = spelling.key_at(scan.root)
     found = [
         facts
         for facts in scan.facts
         if facts.kind is not Kind.STATE
         and (
-            any(fnmatchcase(name, pattern) for name in (facts.name, facts.branch) if name)
-            or (is_path and facts.path and fnmatchcase(str(facts.path), as_path))
+            any(fnmatchcase(key(name), key(pattern)) for name in (facts.name, facts.branch) if name)
+            or (is_path and facts.path and any(fnmatchcase(key(way), key(as_path)) for way in spelling.spellings(facts.path)))
         )
     ]
     if not found:

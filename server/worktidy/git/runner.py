@@ -6,7 +6,6 @@ import logging
 import math
 import os
 import re
-import signal
 import subprocess
 import sys
 import threading
@@ -17,6 +16,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
+from worktidy.system import detached, fs, processes
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.system.processes import CHILD_MARK
 
@@ -34,6 +34,8 @@ INHERITED = re.compile(
 )
 # Another encoding would make even the ids of commits unreadable.
 _SETTINGS = ("-c", "core.fsmonitor=false", "-c", "i18n.logOutputEncoding=UTF-8")
+# The trash lies deeper than most worktrees, and Git for Windows stops at 260 characters unless told.
+_LONG_PATHS = ("-c", "core.longpaths=true") if sys.platform == "win32" else ()
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}  # a partial clone must not fetch
 _FIXED = {
     "GIT_NO_REPLACE_OBJECTS": "1",
@@ -106,15 +108,15 @@ class Git:
             try:
                 stdout, stderr = process.communicate(input, timeout)
             except subprocess.TimeoutExpired:
-                _stop(process)
+                detached.stop(process)
                 raise self._no_answer(args, timeout) from None
             except BaseException:
-                _stop(process)
+                detached.stop(process)
                 raise
         if process.returncode not in ok:
             raise GitError(f"git {args[0]} failed: {_complaint(stderr, process.returncode)}", stdout)
         if fatal_warning and fatal_warning in stderr:
-            raise GitError(os.fsdecode(stderr[stderr.index(fatal_warning) :].splitlines()[0]), stdout)
+            raise GitError(fs.decode(stderr[stderr.index(fatal_warning) :].splitlines()[0]), stdout)
         return stdout
 
     @contextlib.contextmanager
@@ -144,7 +146,7 @@ class Git:
                     pass
             except BaseException:
                 if process.poll() is None:
-                    _stop(process)
+                    detached.stop(process)
                 raise
             finally:
                 finished.set()
@@ -152,7 +154,7 @@ class Git:
     def _start(
         self, args: tuple[str, ...], env: Mapping[str, str] | None, interactive: bool
     ) -> subprocess.Popen[bytes]:
-        argv = [program(), "-C", str(self.folder), *_SETTINGS, *self.options, *args]
+        argv = [program(), "-C", str(self.folder), *_SETTINGS, *_LONG_PATHS, *self.options, *args]
         log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
         inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not INHERITED.fullmatch(k)}
         # In its own session, git finishes its step when the user presses Ctrl-C.
@@ -164,13 +166,12 @@ class Git:
             env={
                 **inherited,
                 **_FIXED,
-                CHILD_MARK: str(os.getpid()),
+                CHILD_MARK: str(processes.own_pid()),
                 **(_OFFLINE if self.is_offline else {}),
                 **self.env,
                 **(env or {}),
             },
-            start_new_session=not interactive,
-            creationflags=0 if interactive else getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            **({} if interactive else detached.options()),
         )
 
     def _no_answer(self, args: tuple[str, ...], timeout: float) -> GitTimeout:
@@ -188,7 +189,7 @@ class Git:
         patience: int = 1,
     ) -> str:
         output = self.run(*args, input=input, env=env, ok=ok, patience=patience)
-        return os.fsdecode(output).removesuffix("\n")
+        return fs.decode(output).removesuffix("\n")
 
     def rows(self, *args: str, input: bytes = b"", patience: int = 1) -> list[str]:
         text = self.text(*args, input=input, patience=patience)
@@ -197,7 +198,7 @@ class Git:
 
 def lines(rows: Iterable[str]) -> bytes:
     """Rows as git reads them from standard input."""
-    return os.fsencode("".join(f"{row}\n" for row in rows))
+    return fs.encode("".join(f"{row}\n" for row in rows))
 
 
 def quoted(path: Path | str) -> str:
@@ -248,24 +249,12 @@ def _stop_if_silent(
 ) -> bool:
     while not finished.wait(timeout / 10):
         if time.monotonic() - output.waiting_since > timeout:
-            _stop(process)
+            detached.stop(process)
             return True
     return False
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """Ask first, so that git removes its lock files."""
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGTERM)
-    process.terminate()
-    try:
-        process.wait(2)
-    except subprocess.TimeoutExpired:
-        process.kill()
-
-
 def _complaint(stderr: bytes, code: int) -> str:
-    rows = [row for row in os.fsdecode(stderr).splitlines() if row.strip()]
+    rows = [row for row in fs.decode(stderr).splitlines() if row.strip()]
     errors = [row.partition(": ")[2] for row in rows if row.startswith(("fatal: ", "error: "))]
     return (errors or rows or [f"exit code {code}"])[0]

@@ -18,7 +18,8 @@ def command(hint: Hint, *options: str) -> str:
             return shell.command(*words)
         case hints.RemoveHint(identity, name, force):
             can_be_typed = name and name == wording.printable(name) and not name.startswith("-")
-            return _worktidy("remove", *_flags(force=force), name if can_be_typed else identity)
+            word = name if can_be_typed and shell.suits_every_shell(name or "") else identity
+            return _worktidy("remove", *_flags(force=force), word)
         case hints.CleanupHint(unit, failed, unowned, state, opt_in, force):
             flags = _flags(failed=failed, unowned=unowned, state=state, memory=opt_in, force=force)
             return _worktidy("cleanup", unit, *flags)
@@ -32,7 +33,7 @@ def command(hint: Hint, *options: str) -> str:
             return _worktidy("slim")
         case hints.UndoHint(operation, first):
             undo = _worktidy("undo", operation)
-            return f"{command(first, *options)} && {undo}" if first else undo
+            return shell.first_then(command(first, *options), undo) if first else undo
         case hints.EmptyHint(operation, force):
             return _worktidy("trash", "empty", *_flags(force=force), operation)
     assert_never(hint)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from worktidy.system import spelling
 from worktidy.core.facts import Dependent, Facts, item_id
 from worktidy.core.model import Kind
 from worktidy.core.reasons import Why
@@ -74,7 +75,7 @@ class DependentFinder:
                         yield path_of_url(path), Dependent(facts.id, f"{facts.name}'s {key} points into it")
         for link in links(_NO_ITEM, self._search_outside):
             # An environment that lies in a checkout goes with that checkout.
-            holder = _innermost(os.path.realpath(os.path.dirname(link.source)), checkouts)
+            holder = _innermost(link.source, checkouts)
             if not (holder and holder.entry):
                 yield link.target, Dependent(_NO_ITEM, f"{link.source} {_verb(link)} into it")
         for key, path in config_paths.named_in(state.config_rows, repository.root, repository.git_dir):
@@ -118,8 +119,8 @@ def _checkouts_on_the_way(path: str, checkouts: Mapping[str, Facts]) -> Iterator
     while rest and len(stops) < _LINK_HOPS:
         step = os.path.normpath(os.path.join(here, rest.pop(0)))
         try:
-            here, *ahead = Path(here, os.readlink(step)).parts
-        except OSError:
+            here, *ahead = Path(here, spelling.without_prefix(os.readlink(step))).parts
+        except (OSError, ValueError):
             here = step
         else:
             stops.append(step)
@@ -128,6 +129,11 @@ def _checkouts_on_the_way(path: str, checkouts: Mapping[str, Facts]) -> Iterator
 
 
 def _innermost(path: str, checkouts: Mapping[str, Facts]) -> Facts | None:
-    while path not in checkouts and path != os.path.dirname(path):
-        path = os.path.dirname(path)
-    return checkouts.get(path)
+    found = []
+    for way in spelling.spellings(spelling.canonical(Path(path))):
+        folder = way
+        while folder not in checkouts and folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+        if folder in checkouts:
+            found.append((len(way) - len(folder), folder))
+    return checkouts[min(found)[1]] if found else None

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from worktidy.system import fs, privacy, spelling
 from worktidy.git.worktrees import first_text
 
 _ENTRIES_OF_A_FOLDER = 5000
@@ -26,7 +27,7 @@ _PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every envi
 _FILES_WITH_PATHS = (
     "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml package.json .mcp.json .envrc"
 )
-_PATH_IN_TEXT = re.compile(r"""(?<![\w./}$)])(?:(?<=")\.{0,2}/[^"\n]+(?=")|\.{0,2}/[^\s"'`;,:()]+)""")
+_PATH_IN_TEXT = re.compile(r"""(?<![\w./}$)])(?:(?<=")(?:\.{0,2}/|\w:[/\\])[^"\n]+(?=")|(?:\.{0,2}/|\w:[/\\](?!/))[^\s"'`;,:()]+)""")
 _COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
 _USERS_FOLDERS = "bin .local/bin .config .claude .claude/skills .claude/agents .claude/commands .codex/skills"
 _USERS_ENVIRONMENTS = ".local/share/uv/tools .local/share/pipx/venvs .local/pipx/venvs .virtualenvs"
@@ -94,6 +95,7 @@ class LinkSearch:
             os.path.dirname(p) for p in os.get_exec_path() if os.path.lexists(os.path.join(p, "npm"))
         ]
         folders = [os.path.join(os.path.expanduser(p), "lib", "node_modules") for p in prefixes if p]
+        folders.append(os.path.join(home, "AppData", "Roaming", "npm", "node_modules"))
         folders += [os.path.join(home, p) for p in (".config/yarn/link", ".bun/install/global/node_modules")]
         for folder in filter(os.path.isabs, folders):
             self._in_node_modules(folder)
@@ -103,7 +105,7 @@ class LinkSearch:
 
     def in_folder(self, folder: str) -> list[os.DirEntry[str]]:
         """Note the links among a folder's entries, and return the entries. None are read twice."""
-        if folder in self.read:
+        if folder in self.read or privacy.is_off_limits(folder):
             return []
         self.read[folder] = None
         try:
@@ -113,8 +115,8 @@ class LinkSearch:
             return []
         for entry in entries:
             try:
-                if entry.is_symlink() and not _INTO_OWN_STORE.match(target := os.readlink(entry.path)):
-                    self.links.append(Link(entry.path, os.path.join(folder, target)))
+                if fs.is_link(entry) and not _INTO_OWN_STORE.match(target := os.readlink(entry.path)):
+                    self.links.append(Link(entry.path, os.path.join(folder, spelling.without_prefix(target))))
             except OSError:  # it has just gone
                 continue
         return entries
@@ -133,7 +135,7 @@ class LinkSearch:
                 self._in_node_modules(entry.path)
             elif "env" in entry.name and os.path.isfile(os.path.join(entry.path, "pyvenv.cfg")):
                 self._in_environment(entry.path)
-            elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
+            elif entry.is_dir(follow_symlinks=False) and not fs.is_link(entry) and entry.name != ".git":
                 others.append(entry.path)
         others = sorted(path for path in others if path not in self._checkouts)
         self._subfolders += others

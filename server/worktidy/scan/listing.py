@@ -18,7 +18,7 @@ from worktidy.scan.git_state import GitState
 from worktidy.scan.liveness import Liveness
 from worktidy.scan.location import NearbyFolders
 from worktidy.scan.protection import Protection
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 
 @dataclass
@@ -75,6 +75,7 @@ class Listing:
         facts = self._checkout(Kind.WORKTREE, worktree.path, branch, worktree.entry)
         return replace(
             facts,
+            id=item_id(Kind.WORKTREE, worktree.listed_path),
             anchor=facts.anchor or Anchor(worktree.entry / "gitdir"),
             protections=(*filter(None, [location.doubt]), *facts.protections),
             made_commits=worktree.head in made,
@@ -118,8 +119,11 @@ class Listing:
         refusal = Obstacle(
             Reason(Why.NOT_A_WORKTREE, "a record names it, but it is no worktree of this repository")
         )
+        listed = spelling.by_name(known)
         for path, claims in self._claims_on.items():
-            if isinstance(path, Path) and path not in known and os.path.lexists(path):
+            if not isinstance(path, Path) or path in known:
+                continue
+            if os.path.lexists(path) and not spelling.among(path, listed):
                 name = path.name or str(path)
                 identity = item_id(Kind.FOLDER, path)
                 yield Facts(

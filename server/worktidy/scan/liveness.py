@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
 from worktidy.core import wording
-from worktidy.core.facts import Obstacle
+from worktidy.core.facts import Facts, Obstacle
 from worktidy.core.model import Sighting, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import worktrees
 from worktidy.scan import windows
-from worktidy.system import fs, processes
+from worktidy.system import fs, processes, spelling
+from worktidy.system.lifetimes import Life, Lifetimes
 
-_INDEX_LOCK_SECONDS = 86400  # git holds it while a commit message is being written
+_DAY = 86400
+_INDEX_LOCK_SECONDS = _DAY  # git holds it while a commit message is being written
 
 
 class Liveness:
@@ -22,7 +25,9 @@ class Liveness:
     def __init__(self, folders: Collection[Path], busy: Mapping[Path, str], *, spare_caller: bool) -> None:
         self._inside = processes.inside(folders)
         self._windows = windows.others()
-        self._busy = {**windows.unsaved_in(self._windows), **busy}
+        busy = {**windows.unsaved_in(self._windows), **busy}
+        self._busy = [(way, clause) for file, clause in busy.items() for way in spelling.spellings(file)]
+        self._lifetimes = Lifetimes()
         self._spared = processes.callers() if spare_caller else frozenset()
         # `bash -c 'cd TREE && worktidy ...'` leaves no shell behind, but whoever ran it is at work there.
         self._called_from = None if spare_caller else processes.own_folder_among(folders)
@@ -53,29 +58,63 @@ class Liveness:
                 Why.LOCKED, f"locked by hand: {lock}" if lock else "locked by hand, with no reason given"
             )
             uses.append(Obstacle(said))  # with no hint to unlock it: agents run hints
-        elif self._keeps(holder):
+        elif self._keeps(holder.pid, holder.started):
             uses.append(Obstacle(Reason(Why.LIVE_LOCK, f"locked by a running agent: {lock}")))
-        elif holder not in self._spared:
-            return uses, [Reason(Why.STALE_LOCK, f"its lock is from an agent that has ended (pid {holder})")]
+        elif self.has_ended(holder.pid, holder.started):
+            ended = f"its lock is from an agent that has ended (pid {holder.pid})"
+            return uses, [Reason(Why.STALE_LOCK, ended)]
+        else:
+            uses += self._unseen("its lock is from an agent", holder.pid, holder.started)
         return uses, []
 
     def unsaved(self, paths: Iterable[Path]) -> list[Reason]:
-        clauses = [clause for path in paths for file, clause in self._busy.items() if fs.inside(file, path)]
+        clauses = [clause for path in paths for file, clause in self._busy if fs.inside(file, path)]
         return [Reason(Why.UNSAVED_BUFFER, wording.listing(clauses))] if clauses else []
 
     def executors(self, units: Iterable[Unit]) -> list[Obstacle]:
-        return [
-            Obstacle(Reason(Why.LIVE_EXECUTOR, f"{unit.label} is being run by {processes.describe(pid)}"))
-            for unit in units
-            if (pid := unit.executor_pid) and self._keeps(pid)
-        ]
+        uses = []
+        for unit in units:
+            if pid := self._keeps(unit.executor_pid or 0):
+                said = f"{unit.label} is being run by {processes.describe(pid)}"
+                uses.append(Obstacle(Reason(Why.LIVE_EXECUTOR, said)))
+            else:
+                uses += self._unseen(f"{unit.label} has an executor", unit.executor_pid or 0)
+        return uses
 
     def holds(self, sightings: Iterable[Sighting]) -> list[Obstacle]:
-        held = (each.hold for each in sightings if each.hold and (each.pid is None or self._keeps(each.pid)))
-        return [Obstacle(reason) for reason in dict.fromkeys(held)]
+        uses = []
+        for each in sightings:
+            if each.hold and (each.pid is None or self._keeps(each.pid, each.started)):
+                uses.append(Obstacle(each.hold))
+            elif each.hold and each.pid:
+                uses += self._unseen("it has a session", each.pid, each.started)
+        return list(dict.fromkeys(uses))
 
-    def _keeps(self, pid: int) -> bool:
-        if pid in self._spared or not processes.is_alive(pid):
-            return False
-        self.alive.add(pid)
-        return True
+    def has_ended(self, pid: int, started: str = "") -> bool:
+        return self._lifetimes.of(pid, started) is Life.ENDED
+
+    def _keeps(self, pid: int, started: str = "") -> int | None:
+        """The running process, unless it is spared."""
+        running = self._lifetimes.find(pid, started) if pid else None
+        if running is None or running in self._spared:
+            return None
+        self.alive.add(running)
+        return running
+
+    def _unseen(self, subject: str, pid: int, started: str = "") -> list[Obstacle]:
+        if self._lifetimes.of(pid, started) is not Life.UNSEEN:
+            return []
+        said = f"{subject} that cannot be seen from this sandbox or container (pid {pid})"
+        return [Obstacle(Reason(Why.UNSEEN_PROCESS, said))]
+
+
+def after_long_quiet(facts: Facts, idle_days: float) -> Facts:
+    """A process that cannot be seen keeps an item only until that has been idle, and for a day at least."""
+    unseen = [use for use in facts.uses if use.reason.code is Why.UNSEEN_PROCESS]
+    if not (unseen and facts.examined and facts.touched):
+        return facts
+    locked_at = fs.modified_at(facts.entry / "locked") if facts.entry else None
+    if time.time() - max(facts.touched, locked_at or 0) < max(idle_days, 1) * _DAY:
+        return facts
+    uses = tuple(use for use in facts.uses if use not in unseen)
+    return replace(facts, uses=uses, remarks=(*facts.remarks, *(use.reason for use in unseen)))

@@ -14,7 +14,7 @@ from worktidy.git import worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.worktrees import Worktree
 from worktidy.scan import lost_folders
-from worktidy.system import fs, processes
+from worktidy.system import fs, privacy, processes, spelling
 
 _MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
 
@@ -32,13 +32,14 @@ class NearbyFolders:
         self._repository = repository
         self._linked = linked
         self._seen = {os.fspath(worktree.path) for worktree in linked}
+        self._known = spelling.by_name(worktree.path for worktree in linked)
         self._pointers: dict[Path, Path] = {}
         root = repository.root
         self.folders = agents.worktree_folders(root)
         usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
-        parents = set(map(os.path.realpath, {*usual, *self.folders, *(w.path.parent for w in linked)}))
+        parents = set(map(spelling.real, {*usual, *self.folders, *(w.path.parent for w in linked)}))
         nearby = [
-            child.path for parent in parents for child in fs.children(parent) if _leads_to_folder(child)
+            child.path for parent in parents if not privacy.is_off_limits(parent) for child in fs.children(parent) if _leads_to_folder(child)
         ]
         self.include(nearby)
         self._lost = lost_folders.find(repository, self.folders, {worktree.path for worktree in linked})
@@ -47,7 +48,11 @@ class NearbyFolders:
 
     def _look_further(self, nearby: Sequence[str], names: Set[str]) -> None:
         """For worktrees that seem deleted: one level deeper, and wherever somebody stands."""
-        self.include(child.path for folder in nearby for child in fs.children(folder) if child.name in names)
+        for folder in nearby:
+            if privacy.leads_off_limits(folder):
+                self.include(os.path.join(folder, name) for name in names)
+            else:
+                self.include(child.path for child in fs.children(folder) if child.name in names)
         occupied = (self._repository.found_from, *map(Path, processes.working_folders()))
         around = {folder for place in occupied for folder in (place, *place.parents)}
         # So far away, the same name is no sign: it may be the stray of any deleted repository.
@@ -57,7 +62,10 @@ class NearbyFolders:
         for folder in sorted({os.fspath(folder) for folder in folders} - self._seen):
             self._seen.add(folder)
             if (entry := worktrees.entry_of(folder)) and fs.is_folder(folder):
-                self._pointers[Path(folder)] = entry
+                path = fs.canonical(Path(folder))
+                if not spelling.among(path, self._known):
+                    self._known.setdefault(spelling.fold(path.name), []).append(path)
+                    self._pointers[path] = entry
 
     def leftovers(self) -> list[Path]:
         """Their entry is gone, or now belongs to another folder. A moved worktree is not among them."""
@@ -65,8 +73,8 @@ class NearbyFolders:
         pointing_here = [
             folder
             for folder, entry in self._pointers.items()
-            if entry.parent == entries
-            and (not _may_exist(entry) or worktrees.entry_of(worktrees.folder_of(entry)) == entry)
+            if spelling.same(entry.parent, entries)
+            and (not _may_exist(entry) or spelling.same(worktrees.entry_of(worktrees.folder_of(entry)), entry))
         ]
         return [*pointing_here, *self._lost]
 
@@ -75,7 +83,7 @@ class NearbyFolders:
         if worktrees.is_foreign_spelling(worktree.recorded_path):
             spelled = worktree.recorded_path.removesuffix("/.git")
             return _doubt(Why.OUT_OF_REACH, f"its path is spelled for another system: {spelled}")
-        if fs.inside(self._repository.git_dir, path):
+        if spelling.within(self._repository.git_dir, path):
             return _doubt(Why.HOLDS_REPOSITORY, "the repository itself lies inside it")
         if is_in_place(path, worktree.entry):
             return Location()
@@ -103,7 +111,7 @@ class NearbyFolders:
     def _moved_to(self, worktree: Worktree) -> Path | None:
         for folder, entry in self._pointers.items():
             moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
-            if entry == worktree.entry or (moved_with_project and not _may_exist(entry.parent.parent)):
+            if spelling.same(entry, worktree.entry) or (moved_with_project and not _may_exist(entry.parent.parent)):
                 return folder
         return None
 
@@ -123,7 +131,7 @@ class NearbyFolders:
     def _repair(self, *folder: Path) -> Hint | None:
         """None in a copy of a repository, where a repair would take over the original's worktrees."""
         for entry in filter(None, (worktrees.entry_of(worktree.path) for worktree in self._linked)):
-            if _may_exist(entry) and not fs.inside(entry, self._repository.git_dir):
+            if _may_exist(entry) and not spelling.within(entry, self._repository.git_dir):
                 return None
         return ShellHint.of("git", "-C", self._repository.root, "worktree", "repair", *folder)
 
@@ -133,15 +141,15 @@ def is_in_place(path: Path, entry: Path) -> bool:
     if not fs.is_folder(path):
         return False
     pointers = worktrees.first_text(f"{path}/.git"), worktrees.first_text(f"{entry}/gitdir")
-    if pointers == (f"gitdir: {entry}", f"{path}/.git"):  # as git writes them; resolving is slower
+    if pointers == (f"gitdir: {entry.as_posix()}", f"{path.as_posix()}/.git"):  # as git writes them
         return True
-    return worktrees.entry_of(path) == entry and worktrees.folder_of(entry) == path
+    return spelling.same(worktrees.entry_of(path), entry) and spelling.same(worktrees.folder_of(entry), path)
 
 
 def may_be_unmounted(missing: Path) -> bool:
     """Whether a folder may be on a disk that is not here, or in a container, and not deleted."""
     nearest = next((parent for parent in missing.parents if os.path.isdir(parent)), missing)
-    if fs.inside(nearest, os.path.realpath(Path.home())):
+    if fs.inside(nearest, spelling.real(Path.home())):
         return nearest != missing.parent and not fs.children(nearest)  # as a mount point would be
     return nearest != missing.parent or nearest == nearest.parent or bool(_MOUNT_POINT.match(str(nearest)))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from worktidy.git import index
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 _NESTING = 3  # a worktree may be named team/topic/name
 _SAYS_NOTHING = {".DS_Store", "Thumbs.db", ".git"}
@@ -16,13 +16,13 @@ _SAYS_NOTHING = {".DS_Store", "Thumbs.db", ".git"}
 def find(repository: Repository, places: Iterable[Path], worktrees: Collection[Path]) -> list[Path]:
     """Only in places inside the repository: any other may hold a namesake's folders, or the user's."""
     root = repository.root
-    own = [place for place in places if place != root and fs.inside(os.path.realpath(place), root)]
+    own = [place for place in places if place != root and fs.inside(spelling.real(place), root)]
     search = _Search(root, worktrees)
-    lost = [folder for place in own for folder in search.under(Path(os.path.realpath(place)), _NESTING)]
+    lost = [folder for place in own for folder in search.under(spelling.real(place), _NESTING)]
     if not lost or repository.bare:
         return lost
     try:
-        tracked = index.tracked(repository.git, *{str(place.relative_to(root)) for place in own})
+        tracked = index.tracked(repository.git, *{spelling.real(place).relative_to(root).as_posix() for place in own})
     except (GitError, ValueError):
         return []
     return [folder for folder in lost if not any(fs.inside(root / name, folder) for name in tracked)]

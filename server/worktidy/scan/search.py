@@ -9,7 +9,7 @@ from pathlib import Path
 from worktidy.git import index, worktrees
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files.names import look_up, marks
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 _LEVELS_IN_A_CHECKOUT = 3  # one may hold clones of others, but not deep among its sources
 # These hold other people's code or no code at all, unless they are checkouts themselves.
@@ -48,7 +48,7 @@ def at(folder: Path) -> GitPlace | None:
             return GitPlace(folder, entry.parent.parent, entry)
         return GitPlace(folder, entry)
     if os.path.isdir(folder / ".git"):
-        return GitPlace(folder, Path(os.path.realpath(folder / ".git")))
+        return GitPlace(folder, spelling.real(folder / ".git"))
     # Without worktrees, a bare repository is a remote or a mirror, whose branches are other people's.
     is_bare = os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
     is_worked_in = is_bare and any(os.path.isdir(folder / name) for name in ("worktrees", "worktidy"))
@@ -61,10 +61,11 @@ def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Ite
     pending = [(os.fspath(top), levels, around)]
     while pending and not cancelled():
         folder, left, outer = pending.pop()
-        # At the last level nothing is listed, since macOS asks before a program may list some folders.
-        children = fs.children(folder) if left > 0 else []
+        # macOS asks before a program may list some folders. Library is not among those that the user can mean.
+        is_shut = left <= 0 or (os.path.basename(folder) == "Library" and folder != os.fspath(top))
+        children = [] if is_shut else fs.children(folder)
         names = {child.name for child in children}
-        found = at(Path(folder)) if left <= 0 or ".git" in names or "HEAD" in names else None
+        found = at(Path(folder)) if is_shut or ".git" in names or "HEAD" in names else None
         if found:
             if outer and found.folder != top and not found.entry and _is_part_of(outer, found):
                 continue
@@ -86,12 +87,12 @@ def guests_in(folder: Path) -> list[GitPlace]:
     return [
         each
         for each in found
-        if each.entry and not fs.inside(each.entry, folder) and _lists(each.entry, each.folder)
+        if each.entry and not spelling.within(each.entry, folder) and _lists(each.entry, each.folder)
     ]
 
 
 def _lists(entry: Path, folder: Path) -> bool:
-    return os.path.isdir(entry) and worktrees.folder_of(entry) == folder
+    return os.path.isdir(entry) and spelling.same(worktrees.folder_of(entry), folder)
 
 
 def _way_on(child: os.DirEntry[str]) -> str | None:

@@ -8,7 +8,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from worktidy.system import sharing
+from worktidy.system.spelling import canonical as canonical
+
 Stamp = tuple[int, int, int] | None
+_SHORT_PATH = 240
+_JUNCTION = 0xA0000003
 
 
 def as_name(text: str) -> str:
@@ -19,11 +24,29 @@ def as_name(text: str) -> str:
     return text
 
 
-def canonical(path: Path) -> Path:
-    """Resolve the parents of a path, so that two spellings of one place compare equal."""
-    if path.name in ("", ".."):
-        return Path(os.path.realpath(path))
-    return Path(os.path.realpath(path.parent), path.name)
+def decode(raw: bytes) -> str:
+    """Like `os.fsdecode`, which on Windows refuses bytes that are not UTF-8."""
+    return raw.decode(sys.getfilesystemencoding(), "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    try:
+        return text.encode(sys.getfilesystemencoding(), "surrogateescape")
+    except UnicodeEncodeError:  # a name on Windows may hold half of a surrogate pair
+        return os.fsencode(text)
+
+
+def unlimited(path: Path | str) -> str:
+    """Spelled so that Windows takes it, and what lies under it, beyond 260 characters."""
+    if sys.platform != "win32" or os.fspath(path).startswith("\\\\?\\"):
+        return os.fspath(path)
+    full = os.path.abspath(path)
+    return f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}"
+
+
+def reachable(path: str) -> str:
+    """Like `unlimited`, for one file or one folder's listing. A short path stays fit for git and for users."""
+    return unlimited(path) if len(path) > _SHORT_PATH else path
 
 
 def inside(path: Path | str, folder: Path | str) -> bool:
@@ -65,8 +88,15 @@ def is_own(path: Path) -> bool:
 
 
 def is_folder_status(status: os.stat_result) -> bool:
-    junction = getattr(status, "st_reparse_tag", 0) == 0xA0000003
+    junction = getattr(status, "st_reparse_tag", 0) == _JUNCTION
     return stat.S_ISDIR(status.st_mode) and not junction
+
+
+def is_link(entry: os.DirEntry[str]) -> bool:
+    """On Windows, npm and pnpm link packages with junctions."""
+    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION:
+        return True
+    return entry.is_symlink()
 
 
 def children(folder: Path | str) -> list[os.DirEntry[str]]:
@@ -92,7 +122,7 @@ def disk_size(paths: Iterable[Path]) -> int:
     """The space that these files and folders take, with hard links counted once."""
     total = 0
     seen: set[tuple[int, int]] = set()
-    for path in paths:
+    for path in map(unlimited, paths):
         for member in itertools.chain([path], walk(path) if is_folder(path) else ()):
             try:
                 status = os.lstat(member)
@@ -122,7 +152,7 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
                 os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
             draft.chmod(stat.S_IMODE(path.stat().st_mode))
-        draft.replace(path)
+        sharing.patiently(lambda: draft.replace(path), path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise

@@ -1,7 +1,35 @@
-"""Commands as users paste them."""
+"""Commands as users paste them. On Windows, one spelling serves PowerShell, cmd and Git Bash."""
 
+import re
 import shlex
+import sys
+
+_BARE = re.compile(r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*")
+_READ_BY_POWERSHELL = re.compile('[$`"\u201c-\u201e]')  # even between double quotes
+_READ_BY_CMD = re.compile("[%!]")
+
+MOVE = "move" if sys.platform == "win32" else "mv"
 
 
 def command(*words: object) -> str:
+    if sys.platform == "win32":
+        return " ".join(_for_windows(str(word)) for word in words)
     return shlex.join(str(word) for word in words)
+
+
+def suits_every_shell(word: str) -> bool:
+    """On Windows, one that does not is quoted for PowerShell."""
+    return sys.platform != "win32" or not (_READ_BY_POWERSHELL.search(word) or _READ_BY_CMD.search(word))
+
+
+def first_then(first: str, second: str) -> str:
+    """Windows PowerShell has no `&&`, and cmd no `;`. So there, only the first is given."""
+    return first if sys.platform == "win32" else f"{first} && {second}"
+
+
+def _for_windows(word: str) -> str:
+    if _BARE.fullmatch(word):
+        return word
+    if _READ_BY_POWERSHELL.search(word):
+        return "'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'"
+    return '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"'

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import BinaryIO
 from worktidy.system import fs
 
 Region = tuple[int, int]  # offset and length
+FOLDER_ITSELF = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)  # for `os.open`
+_SHARED_MEMORY = "/dev/shm"
 PLAIN_READING = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
@@ -55,6 +58,12 @@ def set_mode_and_time(path: str, mode: int, mtime_ns: int) -> None:
         os.utime(path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
 
 
+def allow_deleting(path: str, status: os.stat_result) -> None:
+    """Windows will not delete a read-only file. What a link or a junction leads to is never touched."""
+    if sys.platform == "win32" and stat.S_ISREG(status.st_mode) and not status.st_mode & stat.S_IWRITE:
+        os.chmod(path, stat.S_IWRITE)
+
+
 def is_plain_name(name: str) -> bool:
     """Whether it names one entry of a folder on this system, and nothing else."""
     forbidden = "/\0\\:" if sys.platform == "win32" else "/\0"
@@ -62,8 +71,11 @@ def is_plain_name(name: str) -> bool:
 
 
 def sync(path: Path) -> None:
-    """Bring a file, or a folder's list of names, onto the disk. Windows cannot, through a reader."""
+    """Bring a file, or a folder's list of names, onto the disk. Windows cannot for a folder."""
     if sys.platform == "win32":
+        if not path.is_dir():
+            with open(path, "r+b") as file:
+                os.fsync(file.fileno())
         return
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -73,6 +85,13 @@ def sync(path: Path) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def folder_in_memory(room: int) -> str | None:
+    """For scratch files, unless the user has chosen a place for those. Only Linux has one."""
+    if sys.platform != "linux" or "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
+        return None
+    return _SHARED_MEMORY if shutil.disk_usage(_SHARED_MEMORY).free > room else None
 
 
 def forget_cached(file: BinaryIO) -> None:

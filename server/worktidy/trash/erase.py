@@ -4,11 +4,10 @@ import contextlib
 import errno
 import os
 import stat
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from worktidy.system import fs
+from worktidy.system import fs, sharing, spelling, storage
 
 # Through a folder's descriptor, a link that takes the folder's place cannot lead anywhere else.
 _HAS_DESCRIPTORS = os.unlink in os.supports_dir_fd and os.scandir in os.supports_fd
@@ -27,9 +26,9 @@ class Eraser:
 
     def erase(self, path: Path) -> None:
         if fs.is_folder(path):
-            _refuse_mounts(os.path.realpath(path))
+            _refuse_mounts(spelling.real(path))
         try:
-            self._entry(os.fspath(path), None)
+            self._entry(fs.unlimited(path), None)
         except RecursionError:
             raise OSError(errno.ELOOP, "It is nested too deeply to delete", os.fspath(path)) from None
 
@@ -38,13 +37,12 @@ class Eraser:
             status = os.lstat(name, dir_fd=parent)
             if fs.is_folder_status(status):
                 self._empty(name, parent, status)
-                os.rmdir(name, dir_fd=parent)
+                sharing.patiently(lambda: os.rmdir(name, dir_fd=parent), name)
                 self.freed += fs.allocated(status)
                 self._on_progress()
                 return
-            if sys.platform == "win32" and stat.S_ISREG(status.st_mode):
-                os.chmod(name, stat.S_IWRITE)  # Windows will not delete a read-only file
-            os.unlink(name, dir_fd=parent)
+            storage.allow_deleting(name, status)
+            sharing.patiently(lambda: os.unlink(name, dir_fd=parent), name)
         except FileNotFoundError:  # another process may be deleting it too
             return
         if status.st_nlink <= 1:
@@ -58,7 +56,7 @@ class Eraser:
             for member in os.listdir(name):
                 self._entry(os.path.join(name, member), None)
             return
-        folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        folder = os.open(name, storage.FOLDER_ITSELF, dir_fd=parent)
         try:
             for member in os.listdir(folder):
                 self._entry(member, folder)
@@ -66,12 +64,13 @@ class Eraser:
             os.close(folder)
 
 
-def _refuse_mounts(top: str) -> None:
+def _refuse_mounts(top: Path) -> None:
     """Before anything goes. A bind mount has the device number of its surroundings, so ask the system."""
     import psutil
 
     mounts = [partition.mountpoint for partition in psutil.disk_partitions(all=True)]
     if not mounts:
         mounts = [each.path for each in fs.walk(top) if os.path.ismount(each.path)]
-    if mount := next((mount for mount in mounts if fs.inside(mount, top)), None):
+    ways = [spelling.fold(way) for way in spelling.spellings(top)]
+    if mount := next((m for m in mounts for way in ways if fs.inside(spelling.fold(m), way)), None):
         raise OSError(errno.EBUSY, "Another file system is mounted inside it", mount)

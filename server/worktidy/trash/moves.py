@@ -5,7 +5,7 @@ import errno
 import os
 from pathlib import Path
 
-from worktidy.system import fs
+from worktidy.system import fs, sharing
 from worktidy.trash.journal import SIDE_TRASH, Move
 
 
@@ -42,7 +42,8 @@ def rename(source: Path, target: Path) -> Path:
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(target))
     if not target.parent.is_dir():
         target.parent.mkdir(parents=True)
-    return source.rename(target)
+    sharing.patiently(lambda: os.rename(fs.reachable(str(source)), fs.reachable(str(target))), source)
+    return target
 
 
 def tidy(place: Path) -> None:

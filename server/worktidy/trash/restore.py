@@ -181,7 +181,7 @@ class Restore:
     def _require_a_free_way(self, record: Record, branches: Branches, checkouts: Sequence[Worktree]) -> None:
         if isinstance(record, BranchRecord | WorktreeRecord):
             branches.check(record)
-        require_free_places(record, checkouts)
+        require_free_places(record, checkouts, branches)
 
     @functools.cached_property
     def _elsewhere(self) -> list[tuple[str, Record]]:

@@ -1,15 +1,15 @@
 """Puts branches back, with their reflogs and config. Doing so twice changes nothing."""
 
 import functools
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from worktidy.system import fs
 from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.core.reasons import Reason, Why
-from worktidy.git import branch_config, history, refs, runner, status
+from worktidy.git import branch_config, branch_names, history, refs, runner, status
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
@@ -31,6 +31,11 @@ class Branches:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
+        self._key = branch_names.key(repository)
+        self._spell = branch_names.speller(repository, self._tips)
+
+    def as_listed(self, branch: str) -> str:
+        return self._spell(HEADS + branch).removeprefix(HEADS)
 
     @functools.cached_property
     def _sections(self) -> dict[str, branch_config.Section]:
@@ -38,7 +43,7 @@ class Branches:
 
     def restore(self, records: Sequence[BranchRecord], *, recovering: bool) -> dict[str, Exception]:
         """Returns why some were not. After a crash, one that has moved on may never have been away."""
-        missing = {record.ref: record.tip for record in records if record.ref not in self._tips}
+        missing = {record.ref: record.tip for record in records if self._spell(record.ref) not in self._tips}
         complaints = refs.each_that_can(refs.create, self._repository.git, missing)
         self._tips |= {name: tip for name, tip in missing.items() if name not in complaints}
         errors: dict[str, Exception] = {}
@@ -59,13 +64,13 @@ class Branches:
 
     def require(self, record: BranchRecord | WorktreeRecord) -> None:
         self.check(record)
-        if record.ref and record.tip and record.ref not in self._tips:
+        if record.ref and record.tip and self._spell(record.ref) not in self._tips:
             refs.create(self._repository.git, {record.ref: record.tip})
             self._tips[record.ref] = record.tip
 
     def check(self, record: BranchRecord | WorktreeRecord) -> None:
         """The branch must be at the recorded commit. At another, its worktree would show false changes."""
-        name = record.ref
+        name = record.ref and self._spell(record.ref)
         if name is None or self._tips.get(name) == record.tip:
             return
         if name in self._tips:
@@ -86,13 +91,13 @@ class Branches:
 
     def _in_the_way(self, name: str) -> Clash | None:
         for other in self._tips:
-            if other.startswith(f"{name}/") or name.startswith(f"{other}/"):
+            if self._key(other).startswith(self._key(f"{name}/")) or self._key(name).startswith(self._key(f"{other}/")):
                 said = f"git cannot have both it and the newer branch {other.removeprefix(HEADS)}"
                 return Clash(said, _rename_hint(other))
         return None
 
     def _grew_from(self, record: BranchRecord) -> bool:
-        name = record.ref
+        name = self._spell(record.ref)
         if self._tips[name] == record.tip:
             return False
         return any(entry.old == record.tip for entry in refs.read_reflogs(self._repository, [name])[name])
@@ -106,7 +111,7 @@ class Branches:
             if older := "".join(f"{row}\n" for row in rows if row and row not in present):
                 file = Path(refs.reflog_file(self._repository, name))
                 file.parent.mkdir(parents=True, exist_ok=True)
-                drafts.write(file, os.fsencode(older + current))
+                drafts.write(file, fs.encode(older + current))
         elif runner.version() >= _WRITES_REFLOGS:
             # Here a reflog can only be appended to.
             written = Counter(map(_event, refs.read_reflogs(self._repository, [name])[name]))

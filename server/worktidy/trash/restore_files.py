@@ -10,7 +10,7 @@ from worktidy.core.errors import WorktidyError
 from worktidy.core.hints import RemoveHint, ShellHint
 from worktidy.git import objects, worktrees
 from worktidy.git.worktrees import Worktree
-from worktidy.system import fs
+from worktidy.system import fs, sharing, shell, spelling
 from worktidy.trash import drafts, moves
 from worktidy.trash.journal import Move, Record, RewriteRecord, WorktreeRecord, digest
 from worktidy.trash.restore_branches import Branches, Clash
@@ -31,7 +31,7 @@ def restore_files(record: Record, *, recovering: bool) -> None:
         if move.origin not in replaced:
             _require_free(move.origin)
     for path in replaced:
-        path.unlink()
+        sharing.patiently(path.unlink, path)
     for move in away:
         moves.put_back(move)
         if isinstance(record, RewriteRecord):
@@ -53,7 +53,7 @@ def restore_worktree(
     if entry is None:  # it is the first to leave and the last to return, so all should be in place
         if tree:
             raise WorktidyError(f"git's entry for it is missing from the trash; its files are in {tree}")
-        if not recovering and not any(other.path == path for other in checkouts):
+        if not recovering and not any(spelling.same(other.path, path) for other in checkouts):
             raise _missing(record.entry)
         return
     # After a crash, or when a folder that seemed deleted has come back.
@@ -62,7 +62,7 @@ def restore_worktree(
         raise _missing(record.moves[0])
     if not is_waiting:
         _require_free(path)
-    _require_no_rival(record, checkouts, for_its_branch=branches is not None)
+    _require_no_rival(record, checkouts, branches)
     if branches:
         branches.require(record)
     _drop_ref_locks(entry)
@@ -81,20 +81,21 @@ def restore_worktree(
         raise
 
 
-def require_free_places(record: Record, checkouts: Sequence[Worktree]) -> None:
+def require_free_places(record: Record, checkouts: Sequence[Worktree], branches: Branches) -> None:
     """What can be told before anything is unpacked or moved."""
     for move in record.moves:
         if not _is_replacement(move.origin, record):
             _require_free(move.origin)
     if isinstance(record, WorktreeRecord):
-        _require_no_rival(record, checkouts, for_its_branch=True)
+        _require_no_rival(record, checkouts, branches)
 
 
-def _require_no_rival(record: WorktreeRecord, checkouts: Sequence[Worktree], *, for_its_branch: bool) -> None:
+def _require_no_rival(record: WorktreeRecord, checkouts: Sequence[Worktree], branches: Branches | None) -> None:
+    branch = branches and record.item.branch and branches.as_listed(record.item.branch)
     for other in checkouts:
-        if other.path == record.item.path:
+        if spelling.same(other.path, record.item.path):
             raise Clash(f"git has a newer entry for {other.path}", RemoveHint(record.id, str(other.path)))
-        if for_its_branch and record.item.branch in other.branches and other.path not in record.sharers:
+        if branch in other.branches and other.path not in record.sharers:
             leave = ShellHint.of("git", "-C", other.path, "switch", "--detach")
             raise Clash(f"its branch {record.item.branch} is now checked out in {other.path}", leave)
 
@@ -114,13 +115,13 @@ def _missing(move: Move) -> WorktidyError:
 
 def _require_free(path: Path) -> None:
     if os.path.lexists(path):
-        mover = ("git", "worktree", "move") if worktrees.entry_of(path) else ("mv",)
+        mover = ("git", "worktree", "move") if worktrees.entry_of(path) else (shell.MOVE,)
         raise Clash(f"{path} exists again", ShellHint.of(*mover, path, f"{path}-new"))
 
 
 def _lacks_entry(path: Path) -> bool:
     entry = worktrees.entry_of(path)
-    return entry is not None and not (entry.exists() and worktrees.folder_of(entry) == path)
+    return entry is not None and not (entry.exists() and spelling.same(worktrees.folder_of(entry), path))
 
 
 def _drop_ref_locks(entry: Path) -> None:
@@ -143,9 +144,10 @@ def _relink(tree: Path, path: Path, entry: Path, home: Path) -> None:
 
     `git worktree repair` would rewrite the pointer of whichever worktree has taken the old id.
     """
-    if fs.canonical((home / (worktrees.first_text(entry / "gitdir") or "")).parent) != path:
-        drafts.write(entry / "gitdir", os.fsencode(f"{(path / '.git').as_posix()}\n"))
-    if Path(os.path.realpath(path / _pointer_in(tree / ".git"))) == home:
+    listed = fs.canonical((home / (worktrees.first_text(entry / "gitdir") or "")).parent)
+    if not spelling.same(listed, fs.canonical(path)):
+        drafts.write(entry / "gitdir", fs.encode(f"{(path / '.git').as_posix()}\n"))
+    if spelling.same(spelling.real(path / _pointer_in(tree / ".git")), home):
         return
     for file in fs.walk(tree) if (entry / "modules").is_dir() else ():
         if file.name == ".git" and not file.is_symlink():
@@ -161,4 +163,4 @@ def _pointer_in(git_file: Path) -> str:
 
 
 def _point(git_file: Path, target: Path) -> None:
-    drafts.write(git_file, os.fsencode(f"gitdir: {target.as_posix()}\n"))
+    drafts.write(git_file, fs.encode(f"gitdir: {target.as_posix()}\n"))

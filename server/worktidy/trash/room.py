@@ -45,6 +45,7 @@ class Room:
             with contextlib.suppress(OSError, ChangedMeanwhile):
                 if file.status.st_nlink == 1:
                     require_same(os.fspath(tree / file.name), file.status)
+                    storage.allow_deleting(os.fspath(tree / file.name), file.status)
                     os.unlink(tree / file.name)
                     self.dropped.setdefault(identity, []).append(file)
                     self.freed += fs.allocated(file.status)

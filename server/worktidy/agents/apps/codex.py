@@ -88,7 +88,7 @@ def _pinned(repository: Lookup) -> list[str]:
         return []
     state = b"".join(private.ends(file, _STATE_BYTES, 0))
     if listed := re.search(rb'"pinned-thread-ids"\s*:\s*\[([^]]*)]', state):
-        return re.findall('"([^"]*)"', os.fsdecode(listed[1]))
+        return re.findall('"([^"]*)"', fs.decode(listed[1]))
     if not state.rstrip().endswith(b"}"):
         raise DamagedFile(file, "it cannot be read to its end")
     return []

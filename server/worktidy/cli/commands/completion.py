@@ -8,7 +8,7 @@ from worktidy.cli.invocation import Invocation, common_options, pass_invocation
 
 
 @click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish", "powershell"]))
 @common_options
 @pass_invocation
 def completion(call: Invocation, shell: str) -> None:
@@ -19,11 +19,13 @@ def completion(call: Invocation, shell: str) -> None:
       eval "$(worktidy completion bash)"    in ~/.bashrc
       eval "$(worktidy completion zsh)"     in ~/.zshrc
       worktidy completion fish | source     in ~/.config/fish/config.fish
+      worktidy completion powershell | Out-String | Invoke-Expression    in $PROFILE
     """
     shells = {
         "bash": shell_completion.BashComplete,
         "zsh": shell_completion.ZshComplete,
         "fish": shell_completion.FishComplete,
+        "powershell": shell_completion.PowerShellComplete,
     }
     root = click.get_current_context().find_root().command
     script = shells[shell](root, {}, "worktidy", "_WORKTIDY_COMPLETE").source()

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from worktidy.system import fs
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.files import FileKind
 from worktidy.core.results import KeptFile
@@ -33,7 +34,7 @@ def listing(path: Path, staged: Container[str] = ()) -> PackListing:
         for member in pack.members():
             if not member.isdir():
                 size = sizes[member.linkname] if member.islnk() else member.size
-                sizes[member.name] = size = size or len(os.fsencode(member.linkname * member.issym()))
+                sizes[member.name] = size = size or len(fs.encode(member.linkname * member.issym()))
                 is_entry = member.name.startswith(f"{ENTRY}/")
                 kind = None if is_entry else FileKind(member.pax_headers["comment"])
                 found.files.append(KeptFile(_shown(member), kind, size))
@@ -77,7 +78,7 @@ def _shown(member: tarfile.TarInfo) -> str:
 
 def _saved_bytes(pack: archive.ArchiveReader, member: tarfile.TarInfo) -> Iterator[bytes]:
     if member.issym():
-        yield os.fsencode(member.linkname)
+        yield fs.encode(member.linkname)
     elif not member.isreg():
         raise BadInput(f"{_shown(member) or 'it'} is a {'folder' if member.isdir() else 'pipe'}, not a file")
     else:

@@ -17,7 +17,7 @@ class ChangedMeanwhile(WorktidyError):
 
 def require_same(path: str, then: os.stat_result) -> None:
     try:
-        now = os.lstat(path)
+        now = os.lstat(fs.reachable(path))
     except (FileNotFoundError, NotADirectoryError):
         raise ChangedMeanwhile(path) from None
     if not _is_same(then, now):
@@ -67,7 +67,7 @@ def names_under(top: Path) -> Iterator[str]:
     pending = [""]
     while pending:
         prefix = pending.pop()
-        with os.scandir(os.path.join(top, prefix)) as children:
+        with os.scandir(fs.unlimited(os.path.join(top, prefix))) as children:
             for child in children:
                 yield prefix + child.name
                 if child.is_dir(follow_symlinks=False) and fs.is_folder(child.path):

@@ -14,7 +14,7 @@ from pathlib import Path
 from worktidy.core.errors import DamagedFile
 from worktidy.git import stores
 from worktidy.git.repository import Repository
-from worktidy.system import storage
+from worktidy.system import fs, spelling, storage
 from worktidy.trash.packs import archive
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, GitFile
 
@@ -99,7 +99,7 @@ class Builder:
         self._folders: dict[str, tuple[str, int, int]] = {}
 
     def folder(self, name: str) -> Path | None:
-        return Path(self._folders[name][0]) if name in self._folders else None
+        return Path(spelling.without_prefix(self._folders[name][0])) if name in self._folders else None
 
     def add(self, member: tarfile.TarInfo, pack: archive.ArchiveReader) -> None:
         part = member.name.partition("/")[0]
@@ -133,7 +133,7 @@ class Builder:
     def add_from_git(self, file: GitFile, pieces: Iterator[bytes]) -> None:
         path = self._new(f"{TREE}/{file.name}")
         if stat.S_ISLNK(file.mode):
-            os.symlink(os.fsdecode(b"".join(pieces)), path)
+            os.symlink(fs.decode(b"".join(pieces)), path)
         elif self._write(path, _with_offsets(pieces), file.size) != file.size:
             raise ValueError(f"git's copy of {file.name!r} has another size")
         storage.set_mode_and_time(path, file.mode, file.mtime_ns)
@@ -145,7 +145,7 @@ class Builder:
 
     def _place(self, name: str) -> str:
         if top := self._tops.get(name):
-            return os.fspath(top)
+            return fs.unlimited(top)
         parent, _, last = name.rpartition("/")
         if parent not in self._folders or not storage.is_plain_name(last):
             raise ValueError(f"{name!r} lies outside the pack's own folders")

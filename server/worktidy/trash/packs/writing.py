@@ -17,7 +17,7 @@ from typing import IO, BinaryIO
 
 from worktidy.core.errors import WorktidyError
 from worktidy.core.files import FileKind, SortedFile
-from worktidy.system import fs, storage
+from worktidy.system import fs, sharing, storage
 from worktidy.trash.packs import layout
 from worktidy.trash.packs.archive import ArchiveWriter
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, Summary
@@ -49,7 +49,7 @@ def write(
             raise WorktidyError(f"{path} did not read back as it was written; is the disk failing?")
         with draft.open("rb") as written:
             summary = writer.summary(hashlib.file_digest(written, "sha256").hexdigest(), draft.stat().st_size)
-        draft.replace(path)
+        sharing.patiently(lambda: draft.replace(path), draft)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
@@ -228,4 +228,4 @@ def _own_member(name: str, size: int) -> tarfile.TarInfo:
 
 
 def _join(top: Path, name: str) -> str:
-    return os.path.join(top, name) if name else os.fspath(top)
+    return fs.reachable(os.path.join(top, name) if name else os.fspath(top))

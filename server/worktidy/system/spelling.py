@@ -1,0 +1,153 @@
+"""One folder has many spellings: links, letter case, Unicode forms, bind mounts and Windows's prefixes."""
+
+import functools
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from worktidy.system import mounts, privacy
+
+Key = Callable[[str], str]  # the same for two names that mean one thing
+
+_LONG_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
+_ONLY_THE_LINK = os.access in os.supports_follow_symlinks
+
+
+def fold(text: str) -> str:
+    """The same for all names that a file system may take for one."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+
+
+def ignores_case(path: Path | str) -> bool:
+    """Whether the file system does, where this file or folder lies or would lie."""
+    folder, name = os.path.split(path)
+    if name.swapcase() == name or not os.path.lexists(path):
+        return ignores_case(folder) if name else sys.platform == "win32"
+    return _is_one_entry(path, os.path.join(folder, name.swapcase()))
+
+
+def key_at(path: Path) -> Key:
+    """For names in the folder that this one lies in."""
+    return fold if ignores_case(path) else str
+
+
+def real(path: Path | str) -> Path:
+    """With no link on the way, and each name as the disk has it."""
+    resolved = os.path.realpath(path)
+    if sys.platform == "win32":  # which has looked the names up
+        return Path(without_prefix(resolved))
+    folder = "/"
+    for name in filter(None, resolved.split("/")):
+        folder = f"{folder}{_stored_name(folder, name)}/"
+    return Path(folder)
+
+
+def canonical(path: Path) -> Path:
+    """Like `real`, but a link in the last part is not followed."""
+    if path.name in ("", "..") or (sys.platform == "win32" and _is_no_link(path)):
+        return real(path)
+    folder = real(path.parent)
+    return folder / _stored_name(os.path.join(folder, ""), path.name)
+
+
+def same(one: Path | None, other: Path | None) -> bool:
+    """Whether two canonical paths are one place, even if nothing is there now."""
+    if one is None or other is None or one == other:
+        return one == other
+    if fold(one.name) != fold(other.name):  # only a mount gives a folder another name
+        return os.fspath(other) in spellings(one)
+    if os.path.lexists(one) or os.path.lexists(other) or one == one.parent:
+        return _is_one_entry(one, other)
+    return (one.name == other.name or ignores_case(one)) and same(one.parent, other.parent)
+
+
+def by_name(paths: Iterable[Path]) -> dict[str, list[Path]]:
+    """For `among`."""
+    found: dict[str, list[Path]] = {}
+    for path in paths:
+        found.setdefault(fold(path.name), []).append(path)
+    return found
+
+
+def among(path: Path, known: Mapping[str, list[Path]]) -> Path | None:
+    """The one of the known paths that is the same place."""
+    alike = [each for name in spellings(path) for each in known.get(fold(os.path.basename(name)), ())]
+    return path if path in alike else next((each for each in alike if same(path, each)), None)
+
+
+def spellings(path: Path | str) -> list[str]:
+    """A canonical path, and then the others at which mounts show the same place."""
+    table, text = mounts.own(), os.fspath(path)
+    return list(dict.fromkeys((text, *table.showing(*table.locate(text)))))
+
+
+def aliases(path: Path) -> list[Path]:
+    return list(map(Path, spellings(path)[1:]))
+
+
+def within(path: Path, folder: Path) -> bool:
+    """Whether a canonical path is the folder or lies under it, through whichever mount."""
+    outer = os.path.normcase(os.path.join(folder, ""))
+    return any(os.path.normcase(each + os.sep).startswith(outer) for each in spellings(path))
+
+
+def innermost(path: Path, folders: Collection[Path]) -> Path | None:
+    """Of the folders that hold a canonical path, through whichever mount."""
+    ways = (enumerate((each, *each.parents)) for each in (path, *aliases(path)))
+    return min((step for way in ways for step in way if step[1] in folders), default=(0, None))[1]
+
+
+def without_prefix(path: str) -> str:
+    r"""Windows's `\\?\` only lifts its limit on a path's length."""
+    prefix = _LONG_PREFIX.match(path)
+    return ("\\\\" if prefix[1] else "") + path[prefix.end() :] if prefix else path
+
+
+def _stored_name(folder: str, name: str) -> str:
+    """`folder` ends in a separator. It is listed only where it answers to a second spelling of the name."""
+    if not any(_exists(folder + other) for other in _variants(name)) or privacy.is_off_limits(folder[:-1]):
+        return name
+    try:
+        status = os.stat(folder)
+        names, by_fold = _names_in(folder, status.st_ino, status.st_mtime_ns)
+    except OSError:
+        return name
+    return name if name in names or not _exists(folder + name) else by_fold.get(fold(name), name)
+
+
+def _variants(name: str) -> Iterator[str]:
+    if name.swapcase() != name:
+        yield name.swapcase()
+    if not name.isascii():
+        forms = {unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name), name.lower()}
+        yield from forms - {name}
+
+
+@functools.lru_cache(maxsize=256)
+def _names_in(folder: str, *stamp: int) -> tuple[frozenset[str], dict[str, str]]:
+    names = os.listdir(folder)
+    return frozenset(names), {fold(name): name for name in names}
+
+
+def _exists(path: str) -> bool:
+    """Quicker than `lexists`, which raises inside for each miss."""
+    return os.access(path, os.F_OK, follow_symlinks=False) if _ONLY_THE_LINK else os.path.lexists(path)
+
+
+def _is_one_entry(one: Path | str, other: Path | str) -> bool:
+    try:
+        status = os.lstat(one)
+        return bool(status.st_ino) and os.path.samestat(status, os.lstat(other))
+    except (OSError, ValueError):
+        return False
+
+
+def _is_no_link(path: Path) -> bool:
+    try:
+        os.readlink(path)  # a junction too
+    except (OSError, ValueError):
+        return True
+    return False
