@@ -1,6 +1,8 @@
 """Puts branches back, with their reflogs and config. Doing so twice changes nothing."""
 
+import contextlib
 import functools
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +19,7 @@ from worktidy.trash import drafts
 from worktidy.trash.journal import BranchRecord, WorktreeRecord
 
 _WRITES_REFLOGS = (2, 52)
+_MANY_SECTIONS = 10
 
 
 class Clash(Exception):
@@ -31,6 +34,7 @@ class Branches:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
+        self._cleared: set[Path] = set()
         self._key = branch_names.key(repository)
         self._spell = branch_names.speller(repository, self._tips)
 
@@ -46,6 +50,7 @@ class Branches:
         missing = {record.ref: record.tip for record in records if self._spell(record.ref) not in self._tips}
         complaints = refs.each_that_can(refs.create, self._repository.git, missing)
         self._tips |= {name: tip for name, tip in missing.items() if name not in complaints}
+        self._append_sections([record for record in records if self._tips.get(record.ref) == record.tip])
         errors: dict[str, Exception] = {}
         for record in records:
             branch = record.item.branch or ""
@@ -61,6 +66,16 @@ class Branches:
             except (Clash, GitError, OSError) as error:
                 errors[record.id] = error
         return errors
+
+    def _append_sections(self, records: Sequence[BranchRecord]) -> None:
+        """Git would rewrite its whole config for each variable. If this fails, it still does."""
+        saved = {record.item.branch or "": record.config for record in records if record.config}
+        missing = {branch: section for branch, section in saved.items() if branch not in self._sections}
+        if len(missing) >= _MANY_SECTIONS:
+            with contextlib.suppress(OSError):
+                file = Path(os.path.realpath(self._repository.git_dir / "config"))
+                drafts.append_under_gits_lock(file, branch_config.as_text(missing))
+                self._sections.update(missing)
 
     def require(self, record: BranchRecord | WorktreeRecord) -> None:
         self.check(record)
@@ -91,7 +106,8 @@ class Branches:
 
     def _in_the_way(self, name: str) -> Clash | None:
         for other in self._tips:
-            if self._key(other).startswith(self._key(f"{name}/")) or self._key(name).startswith(self._key(f"{other}/")):
+            one, two = self._key(name), self._key(other)
+            if two.startswith(f"{one}/") or one.startswith(f"{two}/"):
                 said = f"git cannot have both it and the newer branch {other.removeprefix(HEADS)}"
                 return Clash(said, _rename_hint(other))
         return None
@@ -111,7 +127,8 @@ class Branches:
             if older := "".join(f"{row}\n" for row in rows if row and row not in present):
                 file = Path(refs.reflog_file(self._repository, name))
                 file.parent.mkdir(parents=True, exist_ok=True)
-                drafts.write(file, fs.encode(older + current))
+                drafts.write(file, fs.encode(older + current), is_cleared=file.parent in self._cleared)
+                self._cleared.add(file.parent)
         elif runner.version() >= _WRITES_REFLOGS:
             # Here a reflog can only be appended to.
             written = Counter(map(_event, refs.read_reflogs(self._repository, [name])[name]))
