@@ -2,6 +2,7 @@ import pytest
 
 from support.files import picture
 from support.repo import days_ago
+from worktidy.system import processes
 
 STAMP = "2026-03-01T09-00-00"
 GENERATED = [
@@ -76,12 +77,18 @@ def test_codex_is_known_by_its_mark_and_its_detached_commits_are_work(repo, tmp_
 
 
 @pytest.mark.parametrize(
-    "reason", ["claude agent agent-a1b2c3d4 (pid {})", "claude session a (pid {} start 17)"]
+    "reason", ["claude agent agent-a1b2c3d4 (pid {})", "claude session a (pid {} start {})"]
 )
 def test_claude_codes_lock_holds_only_while_its_process_lives(repo, home, sleeper, reason):
     agent = sleeper(home)
     tree = repo.worktree("a", "worktree-a", at=repo.path / ".claude/worktrees/a", merged="squash")
-    repo.git("worktree", "lock", "--reason", reason.format(agent.pid), tree.path)
+    repo.git(
+        "worktree",
+        "lock",
+        "--reason",
+        reason.format(agent.pid, processes.start_tick(agent.pid) or "soon"),
+        tree.path,
+    )
     assert repo.item(tree)["verdict"] == "in-use"
 
     agent.kill()

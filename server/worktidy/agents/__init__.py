@@ -93,13 +93,13 @@ def _precedence(unit: Unit) -> tuple[bool, int]:
 
 
 def _follow_links_to_worktrees(found: RecordsBuilder, layout: Layout) -> None:
-    """A record may name a worktree by a symlink to it, or through another mount. A link to anything else leads nowhere."""
+    """A record may name a worktree by a symlink to it, or a mount. A link to anything else leads nowhere."""
     known = {checkout.path for checkout in layout.checkouts}
     linked = spelling.by_name(checkout.path for checkout in layout.checkouts if checkout.entry)
     for index, claim in enumerate(found.claims):
-        if claim.worktree and claim.worktree not in known:
-            if meant := spelling.among(real(claim.worktree), linked):
-                found.claims[index] = replace(claim, worktree=meant)
+        path = claim.worktree
+        if path and path not in known and (meant := spelling.among(real(path), linked)):
+            found.claims[index] = replace(claim, worktree=meant)
 
 
 def worktree_folders(root: Path) -> list[Path]:

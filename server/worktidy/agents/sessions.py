@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from worktidy.system import spelling
 from worktidy.agents.paths import branch_name, real, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, Claim, Layout, Owner, Problem, Sighting, Stage, Unit
 from worktidy.core.reasons import Reason, Why
+from worktidy.system import spelling
 
 RUNNING, OPEN, PINNED, PAUSED = "running", "open", "pinned", "paused"
 _CODES = {RUNNING: Why.LIVE_SESSION, OPEN: Why.LIVE_SESSION, PINNED: Why.PINNED, PAUSED: Why.PAUSED_SESSION}
@@ -42,7 +42,11 @@ class Lookup:
         self.owners = {claim.worktree: claim.owner for claim in found.claims if claim.worktree}
         self._checkouts = {checkout.path: checkout for checkout in layout.checkouts}
         self._found: dict[str, Checkout | None] = {}
-        self._names = {spelling.fold(os.path.basename(each)) for path in self._checkouts for each in spelling.spellings(path)}
+        self._names = {
+            spelling.fold(os.path.basename(each))
+            for path in self._checkouts
+            for each in spelling.spellings(path)
+        }
 
     def checkout_at(self, folder: str) -> Checkout | None:
         """The innermost. Most records are other projects', and their paths are never resolved."""

@@ -65,7 +65,9 @@ def is_pattern(scan: Scan, name: str, cwd: Path) -> bool:
 
 def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[str, ...]]:
     """The items whose name, branch or path fits, and a note on those that only their own name can take."""
-    as_path = os.path.normpath(os.path.join(glob.escape(str(spelling.real(cwd))), os.path.expanduser(pattern)))
+    as_path = os.path.normpath(
+        os.path.join(glob.escape(str(spelling.real(cwd))), os.path.expanduser(pattern))
+    )
     is_path = os.path.isabs(pattern) or pattern.startswith(("~", "."))
     key = spelling.key_at(scan.root)
     found = [
@@ -74,7 +76,11 @@ def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[st
         if facts.kind is not Kind.STATE
         and (
             any(fnmatchcase(key(name), key(pattern)) for name in (facts.name, facts.branch) if name)
-            or (is_path and facts.path and any(fnmatchcase(key(way), key(as_path)) for way in spelling.spellings(facts.path)))
+            or (
+                is_path
+                and facts.path
+                and any(fnmatchcase(key(way), key(as_path)) for way in spelling.spellings(facts.path))
+            )
         )
     ]
     if not found:

@@ -1,11 +1,10 @@
-"""Git keeps a branch as a file. So where the disk ignores letter case and Unicode form, branch names do too."""
+"""Git keeps a branch as a file. Where the disk ignores case and Unicode form, so do branch names."""
 
 from collections.abc import Iterable
 
 from worktidy.git.repository import Repository
 from worktidy.system import spelling
 from worktidy.system.spelling import Key
-
 
 
 def are_folded(repository: Repository) -> bool:

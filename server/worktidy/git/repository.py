@@ -8,7 +8,7 @@ from pathlib import Path
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
-from worktidy.system import fs, shell
+from worktidy.system import fs, privacy, shell, spelling
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
 _DANGLING = re.compile("not a git repository:|gitfile does not point to")
@@ -49,6 +49,7 @@ def discover(folder: Path) -> Repository:
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
     runner.version()
+    privacy.note_use(os.path.realpath(folder))
     git = Git(folder)
     try:
         answer = git.text("rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir")
@@ -57,12 +58,13 @@ def discover(folder: Path) -> Repository:
     except GitError as error:
         if _DANGLING.search(str(error)) and (former := _former_repository(folder)):
             return discover(former)
-        if "safe.bareRepository" in str(error) and (way_in := _way_into(Path(os.path.realpath(folder)))):
-            return replace(discover(way_in), found_from=Path(os.path.realpath(folder)))
+        if "safe.bareRepository" in str(error) and (way_in := _way_into(spelling.real(folder))):
+            return replace(discover(way_in), found_from=spelling.real(folder))
         raise _refusal(folder, str(error)) from None
     object_format, _, common = answer.partition("\n")
-    git_dir = Path(os.path.realpath(common))
-    return Repository(_main_checkout(git, git_dir), git_dir, object_format, Path(os.path.realpath(folder)))
+    privacy.note_use(common)
+    git_dir = spelling.real(common)
+    return Repository(_main_checkout(git, git_dir), git_dir, object_format, spelling.real(folder))
 
 
 def _way_into(git_dir: Path) -> Path | None:
@@ -75,19 +77,19 @@ def _way_into(git_dir: Path) -> Path | None:
 def _pointer(file: Path) -> Path:
     """Where a .git or gitdir file leads; the file itself, if it is no such file."""
     try:
-        text = os.fsdecode(file.read_bytes()) if file.is_file() else file.name
-        return Path(os.path.realpath(file.parent / text.removeprefix("gitdir: ").rstrip("\r\n")))
+        text = fs.decode(file.read_bytes()) if file.is_file() else file.name
+        return spelling.real(file.parent / text.removeprefix("gitdir: ").rstrip("\r\n"))
     except (OSError, ValueError):
         return file
 
 
 def _former_repository(folder: Path) -> Path | None:
     """A shell that stood in a worktree when it went to the trash is still in it, and may want to undo."""
-    real = Path(os.path.realpath(folder))
+    real = spelling.real(folder)
     tree = next((each for each in (real, *real.parents) if (each / ".git").is_file()), None)
     if tree is None:
         return None
-    entry = tree / os.fsdecode((tree / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+    entry = tree / fs.decode((tree / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
     # A relative pointer leads nowhere from the trash, but the trash lies inside the git folder.
     for git_dir in (Path(os.path.normpath(entry)).parent.parent, tree.parent.parent.parent):
         if (git_dir / "HEAD").is_file() and (git_dir / "objects").is_dir():
@@ -116,10 +118,10 @@ def _main_checkout(git: Git, git_dir: Path) -> Path:
     if git_dir.name == ".git":
         return git_dir.parent
     if work_tree := core.get("core.worktree"):  # a submodule
-        return Path(os.path.realpath(git_dir / work_tree))
+        return spelling.real(git_dir / work_tree)
     # With --separate-git-dir, only the main checkout itself knows where it is.
-    if Path(os.path.realpath(git.text("rev-parse", "--absolute-git-dir"))) == git_dir:
-        return Path(os.path.realpath(git.text("rev-parse", "--show-toplevel", ok=(0, 128)) or git_dir))
+    if spelling.real(git.text("rev-parse", "--absolute-git-dir")) == git_dir:
+        return spelling.real(git.text("rev-parse", "--show-toplevel", ok=(0, 128)) or git_dir)
     return git_dir
 
 
@@ -137,5 +139,5 @@ def read_config(git: Git, *scope: str) -> Config:
 
 
 def parse_config(output: bytes) -> Config:
-    parts = (entry.partition("\n") for entry in os.fsdecode(output).split("\0")[:-1])
+    parts = (entry.partition("\n") for entry in fs.decode(output).split("\0")[:-1])
     return [(key, value if separator else None) for key, separator, value in parts]

@@ -16,8 +16,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
-from worktidy.system import detached, fs, processes
 from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.system import detached, fs, processes
 from worktidy.system.processes import CHILD_MARK
 
 log = logging.getLogger(__name__)

@@ -3,15 +3,16 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from worktidy.git import branch_names
 from worktidy.git.output import require
-from worktidy.git.refs import HEADS
+from worktidy.git.refs import HEADS, read_refs, short_name
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, lines
-from worktidy.system import fs
+from worktidy.system import fs, privacy, spelling
 
 _PAUSED = {
     "rebase-merge": "rebase",
@@ -43,6 +44,14 @@ class Worktree:
         return self.returns_to | {self.branch} if self.branch else self.returns_to
 
     @property
+    def listed_path(self) -> Path:
+        """In git's letter case, and through git's mount. Its id is made of this."""
+        path = (self.entry / self.recorded_path).parent
+        if path.name in ("", ".."):
+            return Path(os.path.realpath(path))
+        return Path(os.path.realpath(path.parent), path.name)
+
+    @property
     def head_ref(self) -> str:
         return f"worktrees/{self.entry.name}/HEAD"
 
@@ -53,6 +62,7 @@ def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
     listed = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
     by_path = defaultdict(list)
     for fields in listed[1:]:
+        privacy.note_use(fields["worktree"])
         by_path[fs.canonical(Path(fields["worktree"]))].append(fields)
     entries = sorted(Path(child.path) for child in fs.children(repository.git_dir / "worktrees"))
     prefixes = {repository.git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in entries}}
@@ -66,7 +76,30 @@ def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
             linked.append(_describe(path, entry, fields, recorded, paused[entry]))
     main = _ask_for_head(repository, repository.git_dir) if "bare" in listed[0] else listed[0]
     root, git_dir = repository.root, repository.git_dir
-    return _describe(root, git_dir, main, str(root), paused[git_dir]), linked
+    first, *others = _in_one_spelling(
+        repository, [_describe(root, git_dir, main, str(root), paused[git_dir]), *linked]
+    )
+    return first, others
+
+
+def _in_one_spelling(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
+    """Branches as git lists them. One that lies in another is named through the same mount as that."""
+    is_folded = branch_names.are_folded(repository)
+    spell = branch_names.speller(
+        repository, map(short_name, read_refs(repository.git, HEADS) if is_folded else ())
+    )
+    paths = {each.path for each in checkouts}
+    for each in checkouts:
+        ways = spelling.aliases(each.path) if each.entry != repository.git_dir else []
+        if nested := [way for way in (each.path, *ways) if ways and not paths.isdisjoint(way.parents)]:
+            each = replace(each, path=nested[0])
+        if is_folded:
+            each = replace(
+                each,
+                branch=each.branch and spell(each.branch),
+                returns_to=frozenset(map(spell, each.returns_to)),
+            )
+        yield each
 
 
 def _ask_for_head(repository: Repository, entry: Path) -> dict[str, str]:
@@ -134,7 +167,7 @@ def entry_of(folder: Path | str) -> Path | None:
     text = first_text(os.path.join(folder, ".git"))
     if text is None or not text.startswith("gitdir: "):
         return None
-    return Path(os.path.realpath(os.path.join(folder, text.removeprefix("gitdir: "))))
+    return spelling.real(os.path.join(folder, text.removeprefix("gitdir: ")))
 
 
 def is_foreign_spelling(recorded_path: str) -> bool:
@@ -150,6 +183,6 @@ def first_text(path: Path | str) -> str | None:
         if not os.path.isfile(path):
             return None
         with open(path, "rb") as file:
-            return os.fsdecode(file.read(_POINTER_LIMIT).partition(b"\0")[0]).rstrip("\r\n")
+            return fs.decode(file.read(_POINTER_LIMIT).partition(b"\0")[0]).rstrip("\r\n")
     except OSError:
         return None

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from worktidy.system import spelling
 from worktidy.core.facts import Dependent, Facts, item_id
 from worktidy.core.model import Kind
 from worktidy.core.reasons import Why
@@ -18,6 +17,7 @@ from worktidy.git.runner import GitError
 from worktidy.scan.git_state import GitState
 from worktidy.scan.links import Link, LinkSearch, path_of_url
 from worktidy.scan.watch import Memo
+from worktidy.system import spelling
 
 _NO_ITEM = "outside"  # the id of a dependent that no cleanup can take
 _LINK_HOPS = 40

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from worktidy.system import fs, privacy, spelling
 from worktidy.git.worktrees import first_text
+from worktidy.system import fs, privacy, spelling
 
 _ENTRIES_OF_A_FOLDER = 5000
 _FOLDERS_OF_A_KIND = 200
@@ -27,7 +27,9 @@ _PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every envi
 _FILES_WITH_PATHS = (
     "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml package.json .mcp.json .envrc"
 )
-_PATH_IN_TEXT = re.compile(r"""(?<![\w./}$)])(?:(?<=")(?:\.{0,2}/|\w:[/\\])[^"\n]+(?=")|(?:\.{0,2}/|\w:[/\\](?!/))[^\s"'`;,:()]+)""")
+_PATH_IN_TEXT = re.compile(
+    r"""(?<![\w./}$)])(?:(?<=")(?:\.{0,2}/|\w:[/\\])[^"\n]+(?=")|(?:\.{0,2}/|\w:[/\\](?!/))[^\s"'`;,:()]+)"""
+)
 _COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
 _USERS_FOLDERS = "bin .local/bin .config .claude .claude/skills .claude/agents .claude/commands .codex/skills"
 _USERS_ENVIRONMENTS = ".local/share/uv/tools .local/share/pipx/venvs .local/pipx/venvs .virtualenvs"

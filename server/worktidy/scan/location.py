@@ -39,7 +39,11 @@ class NearbyFolders:
         usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
         parents = set(map(spelling.real, {*usual, *self.folders, *(w.path.parent for w in linked)}))
         nearby = [
-            child.path for parent in parents if not privacy.is_off_limits(parent) for child in fs.children(parent) if _leads_to_folder(child)
+            child.path
+            for parent in parents
+            if not privacy.is_off_limits(parent)
+            for child in fs.children(parent)
+            if _leads_to_folder(child)
         ]
         self.include(nearby)
         self._lost = lost_folders.find(repository, self.folders, {worktree.path for worktree in linked})
@@ -74,7 +78,9 @@ class NearbyFolders:
             folder
             for folder, entry in self._pointers.items()
             if spelling.same(entry.parent, entries)
-            and (not _may_exist(entry) or spelling.same(worktrees.entry_of(worktrees.folder_of(entry)), entry))
+            and (
+                not _may_exist(entry) or spelling.same(worktrees.entry_of(worktrees.folder_of(entry)), entry)
+            )
         ]
         return [*pointing_here, *self._lost]
 
@@ -111,7 +117,9 @@ class NearbyFolders:
     def _moved_to(self, worktree: Worktree) -> Path | None:
         for folder, entry in self._pointers.items():
             moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
-            if spelling.same(entry, worktree.entry) or (moved_with_project and not _may_exist(entry.parent.parent)):
+            if spelling.same(entry, worktree.entry) or (
+                moved_with_project and not _may_exist(entry.parent.parent)
+            ):
                 return folder
         return None
 

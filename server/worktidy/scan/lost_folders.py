@@ -22,7 +22,9 @@ def find(repository: Repository, places: Iterable[Path], worktrees: Collection[P
     if not lost or repository.bare:
         return lost
     try:
-        tracked = index.tracked(repository.git, *{spelling.real(place).relative_to(root).as_posix() for place in own})
+        tracked = index.tracked(
+            repository.git, *{spelling.real(place).relative_to(root).as_posix() for place in own}
+        )
     except (GitError, ValueError):
         return []
     return [folder for folder in lost if not any(fs.inside(root / name, folder) for name in tracked)]

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from worktidy.system import spelling
 from worktidy.core.facts import Obstacle
 from worktidy.core.model import Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import branch_names, target
-from worktidy.git.repository import Repository
-from worktidy.system.spelling import Key
 from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
 from worktidy.scan.git_state import GitState
+from worktidy.system import spelling
+from worktidy.system.spelling import Key
 
 
 class Protection:
@@ -31,9 +31,7 @@ class Protection:
         defaults = [*target.CONVENTIONAL, *target.default_branches(state.refs)]
         if root == state.main.entry:  # bare, or its main checkout cannot be found: no item holds its HEAD
             defaults += state.main.branches
-        reasons = {
-            name: Reason(Why.DEFAULT_BRANCH, f"{name} is a default branch") for name in defaults
-        }
+        reasons = {name: Reason(Why.DEFAULT_BRANCH, f"{name} is a default branch") for name in defaults}
         first: dict[str, str] = {}
         for name, ref in state.branches.items():
             if ref.points_to:
@@ -53,7 +51,9 @@ class Protection:
         """A worktree shares the protection of its branch."""
         if branch and (reason := self._branches.get(self._key(branch))):
             return [Obstacle(reason)]
-        return _matched(self._patterns, [branch] if branch else [], self._key) or _of_path(self._patterns, path)
+        return _matched(self._patterns, [branch] if branch else [], self._key) or _of_path(
+            self._patterns, path
+        )
 
 
 def by_pattern(patterns: Iterable[str], path: Path) -> list[Obstacle]:

@@ -12,7 +12,7 @@ from worktidy.core.facts import Facts, Scan, state_id
 from worktidy.core.model import Checkout, FormerWorktree, Kind, Layout, Problem, Records, StateFiles
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
-from worktidy.git import index, worktrees
+from worktidy.git import branch_names, index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import examiner, git_state, guests, lineage, location, sightings, state_files
@@ -21,7 +21,7 @@ from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.git_state import GitState
 from worktidy.scan.listing import Listing
-from worktidy.scan.liveness import Liveness
+from worktidy.scan.liveness import Liveness, after_long_quiet
 from worktidy.scan.location import NearbyFolders
 from worktidy.scan.merges import MergeFinder
 from worktidy.scan.only_when_named import NamedOnly
@@ -88,7 +88,7 @@ class Scanner:
         folders = [*(worktree.path for worktree in state.linked), *nearby.leftovers()]
         self._examiner.set_checkouts(state.reference_checkout(merges.target), folders)
         liveness = Liveness(folders, self._busy(), spare_caller=spare_caller)
-        protection = Protection(root, state, merges.target, records.units, settings.protect)
+        protection = Protection(repository, state, merges.target, records.units, settings.protect)
         facts = Listing(
             repository, state, nearby, records.claims, units, protection, liveness, litter_of(settings)
         ).facts()
@@ -107,7 +107,7 @@ class Scanner:
         executors = [
             (unit.owner, unit.executor_pid) for unit in records.units if unit.executor_pid is not None
         ]
-        dead = frozenset(owner for owner, pid in executors if not processes.is_alive(pid))
+        dead = frozenset(owner for owner, pid in executors if liveness.has_ended(pid))
         scan = Scan(root, time.time(), merges.target, tuple(facts), units, dead, problems)
         places = Watch((*nearby.folders, *(os.path.join(f, ".git") for f in folders)), started)
         return WatchedScan(
@@ -128,7 +128,8 @@ class Scanner:
         dependents = finding.result()
         examined = [replace(f, dependents=dependents[f.id]) if f.id in dependents else f for f in examined]
         by_id = {facts.id: guests.add(facts, self._repository.git_dir) for facts in examined}
-        scan = replace(scan, facts=tuple(by_id.get(facts.id, facts) for facts in scan.facts))
+        every = (after_long_quiet(by_id.get(facts.id, facts), settings.idle_days) for facts in scan.facts)
+        scan = replace(scan, facts=tuple(every))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
 
     def rules_for(self, facts: Facts, settings: Settings) -> Rules:
@@ -147,8 +148,9 @@ class Scanner:
             paths = [facts.path for facts in checkouts if facts.path]
             liveness = Liveness(paths, self._busy(), spare_caller=spare_caller)
             for facts, path in zip(checkouts, paths, strict=True):
-                if uses := liveness.in_checkout(path, facts.entry)[0]:
-                    changes[facts.id] = uses[0].reason
+                reasons = (use.reason for use in liveness.in_checkout(path, facts.entry)[0])
+                if reason := next((each for each in reasons if each not in facts.remarks), None):
+                    changes[facts.id] = reason
         return changes
 
     def _change_in(self, facts: Facts, settings: Settings, even_if_in_use: bool) -> Reason | None:
@@ -183,7 +185,8 @@ class Scanner:
         nearby = NearbyFolders(self._repository, state.linked)
         checkouts = (*linked, *(Checkout(path, None, None) for path in nearby.leftovers()))
         renamed, caller = lineage.renames(state), self._repository.found_from
-        layout = Layout(self._repository.root, checkouts, branches, self._tracks, renamed, caller)
+        spell = branch_names.speller(self._repository, branches)
+        layout = Layout(self._repository.root, checkouts, branches, self._tracks, renamed, caller, spell)
         records, watch = self._records.get(
             (checkouts, branches, tuple(renamed.items())),
             lambda: agents.read_all(layout),

@@ -61,7 +61,7 @@ def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Ite
     pending = [(os.fspath(top), levels, around)]
     while pending and not cancelled():
         folder, left, outer = pending.pop()
-        # macOS asks before a program may list some folders. Library is not among those that the user can mean.
+        # macOS asks before a program may list some folders. Nobody who names a home means Library.
         is_shut = left <= 0 or (os.path.basename(folder) == "Library" and folder != os.fspath(top))
         children = [] if is_shut else fs.children(folder)
         names = {child.name for child in children}

@@ -35,7 +35,9 @@ def run_module(name: str, arguments: Sequence[str | Path], folder: Path) -> None
 def stop(process: subprocess.Popen[bytes]) -> None:
     """With what it has started. It is asked first, so that git removes its lock files."""
     if sys.platform == "win32":
-        processes.end_children(process.pid, recursive=True)  # the git.exe on the PATH only starts the real one
+        processes.end_children(
+            process.pid, recursive=True
+        )  # the git.exe on the PATH only starts the real one
     else:
         with contextlib.suppress(OSError):
             os.killpg(process.pid, signal.SIGTERM)

@@ -45,7 +45,7 @@ def unlimited(path: Path | str) -> str:
 
 
 def reachable(path: str) -> str:
-    """Like `unlimited`, for one file or one folder's listing. A short path stays fit for git and for users."""
+    """Like `unlimited`, for one file or listing. A short path stays fit for git and for users."""
     return unlimited(path) if len(path) > _SHORT_PATH else path
 
 

@@ -1,4 +1,4 @@
-"""The other paths at which a folder shows, through bind mounts. Only text is read, so no dead disk can hang it."""
+"""Where bind mounts show a folder. Only text is read, so no dead network disk can hang it."""
 
 import functools
 import os

@@ -1,4 +1,4 @@
-"""One pass over the process table: who is inside which folder. A process that cannot be read is passed over."""
+"""One pass over the process table: who is inside which folder. One that cannot be read is passed over."""
 
 import contextlib
 import os
@@ -48,7 +48,9 @@ class _View:
         names: dict[str, Path] = {}
         for folder in sorted(folders, key=lambda folder: len(folder.parts)):  # so that the innermost wins
             place = mounts.own().locate(os.fspath(folder))
-            names |= {mount.point.rstrip("/"): folder for mount in table.parts_of(*place) if mount.point != "/"}
+            names |= {
+                mount.point.rstrip("/"): folder for mount in table.parts_of(*place) if mount.point != "/"
+            }
             names |= dict.fromkeys((os.fspath(folder), *table.showing(*place)), folder)
         self._by_fold: dict[str, dict[str, Path]] = defaultdict(dict)
         for name, folder in names.items():
@@ -271,7 +273,7 @@ def _portable_paths() -> Iterator[tuple[int, list[str]]]:
         paths = [_ask(pid, lambda process: process.cwd()), _ask(pid, lambda process: process.exe())]
         paths += _programs(_ask(pid, lambda process: process.cmdline()) or ())
         if sys.platform == "win32":
-            # It gives paths as they were typed. It refuses to move a folder with open files, so none are listed.
+            # It gives paths as they were typed. Listing open files is slow, and it guards those itself.
             typed = (spelling.without_prefix(path) for path in paths if path)
             yield pid, [path if path.startswith("\\\\") else str(spelling.real(path)) for path in typed]
         else:

@@ -22,7 +22,7 @@ _HOLDERS_NAMED = 5
 
 
 def patiently(change: Callable[[], T], path: Path | str) -> T:
-    """Make a change to a file or folder, waiting briefly for its holder. If that stays, the error names it."""
+    """Change a file or folder, waiting briefly for its holder. If that stays, the error names it."""
     for pause in (*_PAUSES, None):
         try:
             return change()
@@ -67,7 +67,9 @@ def _having_open(files: list[str]) -> list[int]:
     try:
         names, holders = (ctypes.c_wchar_p * len(files))(*files), (Holder * 64)()
         needed, count, reasons = ctypes.c_uint32(), ctypes.c_uint32(len(holders)), ctypes.c_uint32()
-        failed = manager.RmRegisterResources(session, len(files), names, 0, None, 0, None) or manager.RmGetList(
+        failed = manager.RmRegisterResources(
+            session, len(files), names, 0, None, 0, None
+        ) or manager.RmGetList(
             session, ctypes.byref(needed), ctypes.byref(count), holders, ctypes.byref(reasons)
         )
         return [] if failed else [holder.pid for holder in holders[: count.value] if holder.pid]

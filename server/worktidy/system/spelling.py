@@ -18,7 +18,11 @@ _ONLY_THE_LINK = os.access in os.supports_follow_symlinks
 
 def fold(text: str) -> str:
     """The same for all names that a file system may take for one."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+    return (
+        text.lower()
+        if text.isascii()
+        else unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+    )
 
 
 def ignores_case(path: Path | str) -> bool:

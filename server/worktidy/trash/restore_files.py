@@ -90,7 +90,9 @@ def require_free_places(record: Record, checkouts: Sequence[Worktree], branches:
         _require_no_rival(record, checkouts, branches)
 
 
-def _require_no_rival(record: WorktreeRecord, checkouts: Sequence[Worktree], branches: Branches | None) -> None:
+def _require_no_rival(
+    record: WorktreeRecord, checkouts: Sequence[Worktree], branches: Branches | None
+) -> None:
     branch = branches and record.item.branch and branches.as_listed(record.item.branch)
     for other in checkouts:
         if spelling.same(other.path, record.item.path):

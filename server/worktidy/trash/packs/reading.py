@@ -2,18 +2,17 @@
 
 import contextlib
 import json
-import os
 import tarfile
 import tempfile
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from worktidy.system import fs
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.files import FileKind
 from worktidy.core.results import KeptFile
 from worktidy.git.repository import Repository
+from worktidy.system import fs
 from worktidy.trash.packs import archive
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile
 from worktidy.trash.packs.unpacking import Builder, blobs, git_file
