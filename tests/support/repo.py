@@ -73,7 +73,7 @@ class Tree:
             env={**os.environ, "GIT_EDITOR": "true", **(env or {})},
             input=(input or "").encode(
                 errors="surrogateescape"
-            ),  # as text, Windows would change the line ends
+            ),  # as text, Windows would add \r
             capture_output=True,
         )
         assert not check or done.returncode == 0, done.stdout + done.stderr
