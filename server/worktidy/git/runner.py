@@ -220,6 +220,10 @@ def version() -> tuple[int, int]:
 
 @functools.cache
 def program() -> str:
+    if named := os.environ.get("WORKTIDY_GIT"):
+        if not (os.path.isabs(named) and os.path.isfile(named) and os.access(named, os.X_OK)):
+            raise BadInput(f"WORKTIDY_GIT must be the absolute path of a program, not {named!r}")
+        return named
     # Not shutil.which: it also looks in the current folder, which may be a stranger's repository.
     for folder in os.get_exec_path():
         candidate = os.path.join(folder, "git.exe" if sys.platform == "win32" else "git")
