@@ -37,7 +37,8 @@ def _tour(call: Invocation, request: Across) -> Stage:
 
         def show(found: Inventory) -> None:
             nonlocal control
-            if request.request == ShowStatus() and not call.json and (lines := list(_status_of(found, call))):
+            is_streamed = request.request == ShowStatus() and not (call.json or call.quiet)
+            if is_streamed and (lines := list(_status_of(found, call))):
                 bar.close()  # it would draw over them
                 terminal.write(lines)
                 control = bar.enter_context(terminal.working("Scanning", stoppable=False))
