@@ -44,7 +44,7 @@ def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
     at_path = at_path or [f for f in scan.facts if f.state and place in f.state.paths]
     branches, by_name = _by_name(scan, name, str)
     if not (at_path or branches or by_name):
-        branches, by_name = _by_name(scan, name, spelling.key_at(scan.root))
+        branches, by_name = _by_name(scan, name, spelling.key_at(scan.root / ".git"))
     found = at_path or by_name
     found += [branch for branch in branches if not any(each.branch == branch.branch for each in found)]
     return found
@@ -69,7 +69,7 @@ def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[st
         os.path.join(glob.escape(str(spelling.real(cwd))), os.path.expanduser(pattern))
     )
     is_path = os.path.isabs(pattern) or pattern.startswith(("~", "."))
-    key = spelling.key_at(scan.root)
+    key = spelling.key_at(scan.root / ".git")
     found = [
         facts
         for facts in scan.facts

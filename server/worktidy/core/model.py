@@ -136,6 +136,7 @@ class Sighting(NamedTuple):
     active_at: float = 0
     title: str | None = None  # someone else's text
     remark: Reason | None = None
+    started: str = ""  # when that process began, as the record has it
 
 
 class StateRole(StrEnum):
@@ -228,6 +229,7 @@ class Layout:
     tracks: Callable[[Path, str], bool]  # whether git tracks this relative path in that checkout
     renamed: Mapping[str, str] = field(default_factory=dict)  # from a branch's former name to today's
     caller: Path | None = None  # the folder that worktidy was called from
+    branch_as_listed: Callable[[str], str] = str  # a record may spell it in another case
 
     @property
     def has_side_work(self) -> bool:

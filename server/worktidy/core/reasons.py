@@ -28,6 +28,7 @@ class Why(StrEnum):
     PINNED = "pinned"
     PAUSED_SESSION = "paused-session"
     LIVE_LOCK = "live-lock"
+    UNSEEN_PROCESS = "unseen-process"
     LOCKED = "locked"
     INDEX_LOCK = "index-lock"
     UNSAVED_BUFFER = "unsaved-buffer"

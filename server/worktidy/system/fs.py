@@ -123,7 +123,7 @@ def disk_size(paths: Iterable[Path]) -> int:
     total = 0
     seen: set[tuple[int, int]] = set()
     for path in map(unlimited, paths):
-        for member in itertools.chain([path], walk(path) if is_folder(path) else ()):
+        for member in itertools.chain([path], (each.path for each in walk(path)) if is_folder(path) else ()):
             try:
                 status = os.lstat(member)
             except OSError:

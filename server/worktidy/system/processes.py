@@ -143,7 +143,7 @@ def own_pid() -> int:
 
 
 def is_under_a_worktidy() -> bool:
-    return os.environ.get(CHILD_MARK) in map(str, _ancestors(own_pid()))
+    return os.environ.get(CHILD_MARK, "") in map(str, _ancestors(own_pid()))
 
 
 def callers() -> frozenset[int]:

@@ -58,14 +58,14 @@ def _having_open(files: list[str]) -> list[int]:
         return []
     import ctypes
 
-    class Holder(ctypes.Structure):  # RM_PROCESS_INFO
+    class ProcessInfo(ctypes.Structure):  # RM_PROCESS_INFO
         _fields_ = (("pid", ctypes.c_uint32), ("rest", ctypes.c_byte * 664))
 
     manager, session = ctypes.WinDLL("rstrtmgr"), ctypes.c_uint32()
     if manager.RmStartSession(ctypes.byref(session), 0, ctypes.create_unicode_buffer(64)):
         return []
     try:
-        names, holders = (ctypes.c_wchar_p * len(files))(*files), (Holder * 64)()
+        names, holders = (ctypes.c_wchar_p * len(files))(*files), (ProcessInfo * 64)()
         needed, count, reasons = ctypes.c_uint32(), ctypes.c_uint32(len(holders)), ctypes.c_uint32()
         failed = manager.RmRegisterResources(
             session, len(files), names, 0, None, 0, None

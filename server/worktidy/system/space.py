@@ -47,7 +47,9 @@ def available(folder: Path) -> int:
 
 def _statuses(tops: Iterable[Path]) -> Iterator[os.stat_result]:
     for top in map(fs.unlimited, tops):
-        for member in itertools.chain([top], fs.walk(top) if fs.is_folder(top) else ()):
+        for member in itertools.chain(
+            [top], (each.path for each in fs.walk(top)) if fs.is_folder(top) else ()
+        ):
             with contextlib.suppress(OSError):
                 yield os.lstat(member)
 

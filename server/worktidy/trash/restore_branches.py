@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from worktidy.system import fs
 from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.core.reasons import Reason, Why
@@ -15,6 +14,7 @@ from worktidy.git import branch_config, branch_names, history, refs, runner, sta
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
+from worktidy.system import fs
 from worktidy.trash import drafts
 from worktidy.trash.journal import BranchRecord, WorktreeRecord
 
