@@ -10,7 +10,7 @@ from contract import sample
 from lsp.client import until
 from support import snapshot
 from support.agent import agent_of
-from support.repo import days_ago
+from support.repo import Repo, days_ago
 
 pytestmark = pytest.mark.slow
 
@@ -121,6 +121,25 @@ async def test_results_stay_small_and_say_what_is_left_out(repo):
     assert shown["left_out"] == {"files_at_risk": 21} and "cut short" in shown["gaps"][-1]
     assert (result["left_out"], repo.branches()) == ({"removed": 1970}, ["big", "main"])
     assert max(len(json.dumps(each)) for each in (first, shown, result)) < 35_000
+
+
+async def test_it_fetches_only_if_the_user_has_set_that_and_says_so(repo, tmp_path):
+    tree = repo.worktree("done", phase=3)
+    repo.git("clone", "-q", repo.path, tmp_path / "server")
+    repo.git("remote", "add", "origin", tmp_path / "server")
+    repo.git("fetch", "-q", "origin")
+    Repo(tmp_path / "server").land("origin/done")
+
+    for is_set in (False, True):
+        async with agent_of(repo) as agent:
+            hints = (await agent.client.list_tools()).tools[0].annotations
+            assert (hints.open_world_hint, hints.read_only_hint) == (is_set, not is_set)
+            sample.user_settings("fetch = true")
+            await agent("cleanup")
+            assert tree.path.exists() != is_set
+            if is_set:
+                repo.git("remote", "set-url", "origin", tmp_path / "missing")
+                assert "could not fetch" in (await agent("status"))["warnings"][0]
 
 
 async def test_calls_at_once_take_each_item_once(repo):

@@ -1,5 +1,6 @@
 """A cleanup that an agent asks for. Naming an item only narrows it, and waives nothing."""
 
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +9,35 @@ from pathlib import Path
 from worktidy.app import naming, removal
 from worktidy.app.cleanup import names_of
 from worktidy.app.flow import Request, Stage
+from worktidy.app.online import Online
 from worktidy.app.project import Project
+from worktidy.core.errors import BadInput
 from worktidy.core.model import Item, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection
+from worktidy.core.settings import Settings
+from worktidy.scan import settings_files
 from worktidy.system import fs
 
 _ASKED_FROM = Reason(Why.LIVE_PROCESS, "in use: the request came from it, and not from the main checkout")
 _FOR_A_PERSON = Reason(Why.LONG_LIVED, "it goes only when a person asks for it")
+
+
+@functools.cache
+def first_settings() -> Settings:
+    """The user's, as they were when agents were told whether the network is used."""
+    try:
+        return settings_files.own()
+    except BadInput:  # each request reports it
+        return Settings()
+
+
+def project_for(agent: str, folder: Path) -> Project:
+    """It starts no expiry, which deletes for good."""
+    project, told = Project.open(folder), first_settings()
+    project.agent = agent
+    return Online(None if told.fetch else False, None if told.pull_requests else False).join(project)
 
 
 @dataclass(frozen=True)
@@ -28,6 +49,7 @@ class Delegated(Request):
 
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)
+        project.consult(self.names, self.cwd)
         plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
         if self.names is None and plan.unowned:
             notes += (f"items that no agent tool owns go only by their ids, and there are {plan.unowned:,}",)

@@ -11,9 +11,8 @@ from pathlib import Path
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from worktidy.app import known
+from worktidy.app import delegated, known
 from worktidy.app.flow import Answer, Job, Request
-from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Control, Json
@@ -42,14 +41,18 @@ async def carry_out(context: Context, path: str, request_in: Callable[[Path], Re
 
 def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: Control) -> Json:
     folder = Path(os.path.abspath(os.path.expanduser(path)))
-    project = Project.open(folder)  # with no expiry, which deletes for good
-    project.agent = agent
+    project = delegated.project_for(agent, folder)
+    project.online.control = control
     stage = request_in(folder).begin(project)
     while not isinstance(stage, Result):
         stage = stage.run(control) if isinstance(stage, Job) else stage.accept(Answer())
     if isinstance(stage, Report) and stage.operation and not stage.dry_run:
         known.note_use(project.root)
-    return {"repository": str(project.root), **json_output.of(stage)}
+    return {
+        "repository": str(project.root),
+        "warnings": project.online.warnings() or None,
+        **json_output.of(stage),
+    }
 
 
 def _progress(context: Context) -> Callable[[str, int, int], None]:

@@ -9,6 +9,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
 
 from worktidy import __version__
+from worktidy.app import delegated
 from worktidy.core import wording
 from worktidy.mcp import tools
 
@@ -39,13 +40,15 @@ class _StrictServer(MCPServer):
 def serve() -> None:
     gc.enable()  # a command turns it off, but this one lives long
     server = _StrictServer("worktidy", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+    settings = delegated.first_settings()
     for tool in (tools.status, tools.show, tools.cleanup, tools.archive, tools.undo):
-        only_looks = tool in (tools.status, tools.show)
+        looks, takes = tool in (tools.status, tools.show), tool in (tools.cleanup, tools.archive)
+        is_online = (looks or takes) and (settings.fetch or settings.pull_requests)
         hints = ToolAnnotations(
-            read_only_hint=only_looks,
-            destructive_hint=tool in (tools.cleanup, tools.archive),
-            idempotent_hint=only_looks,
-            open_world_hint=False,
+            read_only_hint=looks and not settings.fetch,  # a fetch moves remote-tracking branches
+            destructive_hint=takes,
+            idempotent_hint=looks,
+            open_world_hint=is_online or (takes and bool(settings.before_remove)),
         )
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     server.run()
