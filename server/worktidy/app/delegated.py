@@ -1,7 +1,6 @@
 """A cleanup that an agent asks for. Naming an item only narrows it, and waives nothing."""
 
 import functools
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection
 from worktidy.core.settings import Settings
 from worktidy.scan import settings_files
-from worktidy.system import fs
+from worktidy.system import spelling
 
 _ASKED_FROM = Reason(Why.LIVE_PROCESS, "in use: the request came from it, and not from the main checkout")
 _FOR_A_PERSON = Reason(Why.LONG_LIVED, "it goes only when a person asks for it")
@@ -53,8 +52,8 @@ class Delegated(Request):
         plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
         if self.names is None and plan.unowned:
             notes += (f"items that no agent tool owns go only by their ids, and there are {plan.unowned:,}",)
-        here = Path(os.path.realpath(self.cwd))
-        own = (step for step in plan.steps if step.item.path and fs.inside(here, step.item.path))
+        here = spelling.real(self.cwd)
+        own = (step for step in plan.steps if step.item.path and spelling.within(here, step.item.path))
         plan = plan.without({step.id: step.stopped_by(_ASKED_FROM) for step in own})
         return removal.propose(
             project,

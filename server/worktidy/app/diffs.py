@@ -13,6 +13,7 @@ from worktidy.git import patches
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.at_risk import Risks
+from worktidy.system import fs
 
 _COMMITS_SHOWN = 200
 _BYTES_OF_A_FILE = 1_000_000
@@ -45,7 +46,7 @@ class Diff:
 
     @property
     def text(self) -> str:
-        return os.fsencode("".join(f"{part}\n" for part in self._parts)).decode(errors="replace")
+        return fs.encode("".join(f"{part}\n" for part in self._parts)).decode(errors="replace")
 
     def _add(self, what: str, read: Callable[[], str]) -> None:
         try:
@@ -71,7 +72,7 @@ class _NoText(Exception):
 def _as_new(path: Path, name: str) -> str:
     mode = os.lstat(path).st_mode
     if stat.S_ISLNK(mode):
-        content = os.fsencode(os.readlink(path))
+        content = fs.encode(os.readlink(path))
     elif stat.S_ISREG(mode):
         with path.open("rb") as file:
             content = file.read(_BYTES_OF_A_FILE + 1)

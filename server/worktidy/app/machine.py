@@ -4,7 +4,7 @@ import math
 import os
 import queue
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,7 +24,7 @@ from worktidy.core.results import Inventory
 from worktidy.git import runner, worktrees
 from worktidy.scan import search, settings_files
 from worktidy.scan.search import GitPlace
-from worktidy.system import fs
+from worktidy.system import fs, privacy, spelling
 
 T = TypeVar("T")
 Opener = Callable[[Path], Project]
@@ -52,7 +52,7 @@ class Reach:
         return cls(under)
 
     def covers(self, path: Path) -> bool:
-        return self.under is None or fs.inside(path, os.path.realpath(self.under))
+        return self.under is None or spelling.within(path, spelling.real(self.under))
 
 
 def project_at(root: Path, busy: Callable[[], Mapping[Path, str]] = dict) -> Project:
@@ -69,6 +69,10 @@ def strays_among(folders: Iterable[Path]) -> list[Path]:
     """Those that are strays, as far as one can tell without a search."""
     found = (search.at(folder) for folder in folders if fs.is_folder(folder))
     return _strays([each for each in found if each and each.is_orphaned], ())
+
+
+def _is_new(path: Path, seen: Container[Path]) -> bool:
+    return not any(Path(way) in seen for way in spelling.spellings(path))
 
 
 def _strays(orphans: Sequence[GitPlace], git_dirs: Iterable[Path]) -> list[Path]:
@@ -144,8 +148,8 @@ class Tour:
             control.progress("Looking for repositories", 0, 0)
             for found in self._places(control.cancelled):
                 if found.is_orphaned:
-                    orphans.append(found)
-                elif found.git_dir not in git_dirs and (main := self._main_of(found)):
+                    orphans += [found] * _is_new(found.folder, {each.folder for each in orphans})
+                elif _is_new(found.git_dir, git_dirs) and (main := self._main_of(found)):
                     git_dirs[found.git_dir] = running[main.folder] = None
                     pool.submit(attempt, main)
                 yield from take(wait=False)
@@ -167,7 +171,7 @@ class Tour:
         """Git passes over a broken .git, and would answer for whatever repository lies around it."""
         try:
             project = self.open(found.folder)
-            if project.git_dir == found.git_dir:
+            if spelling.same(project.git_dir, found.git_dir):
                 return project
         except NoRepository:
             pass
@@ -188,7 +192,7 @@ class Tour:
         places = [(under, math.inf)] if under else _roots()
         places += [(folder, _LEVELS) for folder in agents.home_worktree_folders()]
         for folder, levels in places:
-            if self.reach.covers(top := Path(os.path.realpath(folder))):
+            if self.reach.covers(top := spelling.real(folder)):
                 yield from search.below(top, levels, cancelled)
         yield from filter(None, map(search.at, filter(self.reach.covers, known.repositories())))
 
@@ -200,7 +204,12 @@ def _roots() -> list[tuple[Path, float]]:
     usual = sorted(
         Path(child.path) for child in fs.children(home) if _USUAL_ROOTS.fullmatch(child.name.lower())
     )
-    return [*((root, _LEVELS) for root in (*usual, *(home / name for name in _USUAL_SUBFOLDERS))), (home, 1)]
+    deeper = (home / name for name in _USUAL_SUBFOLDERS)
+    # macOS would ask the user. A repository there is found once worktidy has been used in it.
+    unasked = (
+        root for root in (*usual, *deeper) if not (privacy.asks_first() and privacy.leads_off_limits(root))
+    )
+    return [*((root, _LEVELS) for root in unasked), (home, 1)]
 
 
 def _was_moved(orphan: GitPlace, git_dirs: list[Path]) -> bool:
@@ -210,6 +219,6 @@ def _was_moved(orphan: GitPlace, git_dirs: list[Path]) -> bool:
         if os.path.isdir(entry):
             listed = worktrees.folder_of(entry)
             moved_along = fs.inside(orphan.folder, entry.parents[2].parent) and not os.path.lexists(listed)
-            if listed == orphan.folder or (moved_along and listed.name == orphan.folder.name):
+            if spelling.same(listed, orphan.folder) or (moved_along and listed.name == orphan.folder.name):
                 return True
     return False

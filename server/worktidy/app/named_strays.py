@@ -16,7 +16,7 @@ from worktidy.app.showing import ShowItem
 from worktidy.app.undo import Undo
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Control
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 from worktidy.trash import lookup
 from worktidy.trash.journal import Record
 
@@ -65,7 +65,7 @@ def _trashed_strays(
     project, own = open(strays.root()), _opened(current)
     for name in names:
         records = trashed_as(project, name, cwd)
-        is_by_path = any(record.item.path == _path(name, cwd) for record in records)
+        is_by_path = any(spelling.same(record.item.path, _path(name, cwd)) for record in records)
         if not records or (own and (not is_by_path or trashed_as(own, name, cwd))):
             return None
     return project

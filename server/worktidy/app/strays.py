@@ -1,6 +1,5 @@
 """Worktrees whose repository is gone. An empty repository in the user's data folder holds their trash."""
 
-import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -26,14 +25,14 @@ from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.liveness import Liveness
 from worktidy.scan.protection import by_pattern
 from worktidy.scan.search import GitPlace
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 from worktidy.trash import damage
 
 _ANOTHERS = Obstacle(Reason(Why.OUT_OF_REACH, "it belongs to another user"))
 
 
 def root() -> Path:
-    return Path(os.path.realpath(platformdirs.user_data_path("worktidy", appauthor=False) / "strays.git"))
+    return spelling.real(platformdirs.user_data_path("worktidy", appauthor=False) / "strays.git")
 
 
 class Strays(Project):

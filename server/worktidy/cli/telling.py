@@ -98,9 +98,12 @@ def _closed(result: Closed, call: Invocation, shown: Result | None) -> None:
     elif result.conflicts:
         terminal.write(_conflicts(result), err=call.json)
         place = ("-C", result.argument) if result.worktree else ()
-        switch = "" if place else f"{shell.command('git', 'switch', result.argument)} && "
         terminal.hint("To resolve it, merge and commit there, and close again:")
-        terminal.hint(f"  {switch}{shell.command('git', *place, 'merge', result.base)}")
+        merge = shell.command("git", *place, "merge", result.base)
+        for line in (
+            [merge] if place else shell.in_turn(shell.command("git", "switch", result.argument), merge)
+        ):
+            terminal.hint(f"  {line}")
         terminal.hint("Or close, and keep the branch unmerged:")
         terminal.hint(f"  {shell.command('worktidy', 'close', '--no-merge', result.argument)}")
     else:

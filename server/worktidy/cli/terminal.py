@@ -19,6 +19,7 @@ import click
 
 from worktidy.core.model import Control, Json
 from worktidy.core.wording import printable
+from worktidy.system import console, fs
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -56,9 +57,15 @@ def write(lines: Iterable[str], *, err: bool = False) -> None:
     text = "".join(f"{line}\n" for line in lines)
     try:
         click.echo(text, file=stream, nl=False, color=_wants_colour(stream))
-    except BrokenPipeError:
-        # The reader has seen enough. The work goes on, and the exit code stays its own.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    except OSError as error:
+        _go_on_unread(stream, error)
+
+
+def _go_on_unread(stream: TextIO, error: OSError) -> None:
+    """If the reader has seen enough, the work goes on, and the exit code stays its own."""
+    if not console.has_lost_its_reader(error):
+        raise error
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def write_bytes(pieces: Iterable[bytes]) -> None:
@@ -66,15 +73,15 @@ def write_bytes(pieces: Iterable[bytes]) -> None:
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     try:
         for piece in pieces:
-            if _is_terminal(sys.stdout):
+            if console.is_terminal(sys.stdout):
                 parts = re.split(r"(\r?\n|\t)", decoder.decode(piece))
                 piece = "".join(
                     part if odd % 2 else printable(part) for odd, part in enumerate(parts)
                 ).encode()
             sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _go_on_unread(sys.stdout, error)
 
 
 def say(text: str) -> None:
@@ -94,22 +101,22 @@ def error(text: str) -> None:
 
 
 def print_json(result: Json) -> None:
-    write([json.dumps(result, indent=2 if _is_terminal(sys.stdout) else None)])
+    write([json.dumps(result, indent=2 if console.is_terminal(sys.stdout) else None)])
 
 
 def can_ask() -> bool:
-    return _is_terminal(sys.stdin)
+    return console.is_terminal(sys.stdin)
 
 
 def is_redirected() -> bool:
     """Whether a person at the terminal sees stderr, and not stdout."""
-    return can_ask() and _is_terminal(sys.stderr) and not _is_terminal(sys.stdout)
+    return can_ask() and console.is_terminal(sys.stderr) and not console.is_terminal(sys.stdout)
 
 
 def ask(question: str) -> str:
     """The answer in lower case. The end of input is an empty one."""
     click.echo(f"{printable(question)} ", nl=False, err=True)
-    answer = os.fsdecode(sys.stdin.buffer.readline())
+    answer = fs.decode(sys.stdin.buffer.readline())
     if not answer.endswith("\n"):
         click.echo(err=True)
     return answer.strip().lower()
@@ -152,7 +159,7 @@ class _Bar:
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
         is_logging = logging.getLogger("worktidy").isEnabledFor(logging.DEBUG)
-        if shows_progress and _is_terminal(sys.stderr) and not is_logging:
+        if shows_progress and console.is_terminal(sys.stderr) and not is_logging:
             self._thread.start()
 
     def update(self, message: str, done: int, total: int) -> None:
@@ -191,9 +198,5 @@ def _progress() -> "Progress":
     )
 
 
-def _is_terminal(stream: TextIO | None) -> bool:
-    return stream is not None and stream.isatty()
-
-
 def _wants_colour(stream: TextIO | None) -> bool:
-    return _is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return console.is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

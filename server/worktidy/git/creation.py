@@ -6,7 +6,7 @@ from pathlib import Path
 from worktidy.core.changes import CreateWorktree
 from worktidy.core.errors import BadInput
 from worktidy.core.results import Started
-from worktidy.git import refs
+from worktidy.git import branch_names, refs
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git
@@ -20,8 +20,9 @@ def check(repository: Repository, new: Started) -> CreateWorktree:
     branches = refs.read_refs(git, HEADS)
     if HEADS + new.base not in branches:
         raise BadInput(f"there is no commit on a local branch {new.base} to start from")
+    key = branch_names.key(repository)
     for name in (name.removeprefix(HEADS) for name in branches):
-        if f"{name}/".startswith(f"{new.branch}/") or new.branch.startswith(f"{name}/"):
+        if key(f"{name}/").startswith(key(f"{new.branch}/")) or key(new.branch).startswith(key(f"{name}/")):
             clash = "" if name == new.branch else f", which rules out {new.branch}"
             raise BadInput(f"there is a branch {name} already{clash}")
     if os.path.lexists(new.path):

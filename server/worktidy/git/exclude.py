@@ -1,11 +1,11 @@
 """The repository's own, unshared ignore list."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from worktidy.core.changes import WriteFile
 from worktidy.git.repository import Repository
+from worktidy.system import fs
 
 
 def hiding(repository: Repository, paths: Sequence[Path]) -> WriteFile | None:
@@ -14,7 +14,7 @@ def hiding(repository: Repository, paths: Sequence[Path]) -> WriteFile | None:
         return None
     file = repository.git_dir / "info" / "exclude"
     old = file.read_bytes() if file.exists() else b""
-    names = (os.fsencode(path.relative_to(repository.root).as_posix()) for path in paths)
+    names = (fs.encode(path.relative_to(repository.root).as_posix()) for path in paths)
     lines = (b"/" + b"".join(b"\\" * (byte in b"\\*?[ ") + bytes([byte]) for byte in name) for name in names)
     new = b"".join(line + b"\n" for line in lines if line not in old.splitlines())
     return WriteFile(file, old + (b"" if old[-1:] in (b"", b"\n") else b"\n") + new) if new else None

@@ -15,6 +15,7 @@ from worktidy.git.network import NetworkError
 from worktidy.git.refs import HEADS, PINS, REMOTES, Ref
 from worktidy.git.repository import Config, Repository
 from worktidy.git.runner import Git, lines
+from worktidy.system import fs
 from worktidy.system.processes import CHILD_MARK
 
 REPLACED = f"{PINS}replaced/"
@@ -108,7 +109,7 @@ def _move(git: Git, before: Mapping[str, Ref], changes: Mapping[str, str], lasti
 
     def move(git: Git, tips: Mapping[str, str]) -> None:
         script = "".join(f"update {name} {tip} {old.get(name, '')}\n" for name, tip in tips.items())
-        git.run("update-ref", "--no-deref", "-m", "fetch: worktidy", "--stdin", input=os.fsencode(script))
+        git.run("update-ref", "--no-deref", "-m", "fetch: worktidy", "--stdin", input=fs.encode(script))
 
     # Deletions first, since `fix` may have made way for `fix/vat`.
     failures = refs.each_that_can(refs.delete, git, {name: old[name] for name in going if not going[name]})
@@ -156,7 +157,7 @@ def _caller(git: Git, config: Config, remote: str, control: Control) -> Callable
     program = [*prefix, runner.program(), *git.configured(*_SETTINGS).options]
 
     def report(stderr: bytes) -> None:
-        steps = _PROGRESS.findall(os.fsdecode(stderr[-500:]))
+        steps = _PROGRESS.findall(fs.decode(stderr[-500:]))
         control.progress(", ".join([f"Fetching {remote}", *(step.lower() for step in steps[-1:])]), 0, 0)
 
     def call(*args: str, input: Iterable[str] = ()) -> str:
@@ -176,14 +177,14 @@ def _caller(git: Git, config: Config, remote: str, control: Control) -> Callable
             raise NetworkError(str(error)) from None
         if ended.code:
             raise NetworkError(_complaint(ended))
-        return os.fsdecode(ended.stdout)
+        return fs.decode(ended.stdout)
 
     return call
 
 
 def _complaint(ended: network.Ended) -> str:
     """Git's own last words about ssh say nothing of the cause."""
-    rows = [row.strip() for row in re.split("[\r\n]+", os.fsdecode(ended.stderr)) if row.strip()]
+    rows = [row.strip() for row in re.split("[\r\n]+", fs.decode(ended.stderr)) if row.strip()]
     first = next((n for n, row in enumerate(rows) if row.startswith(("fatal: ", "error: "))), len(rows) - 1)
     if first > 0 and "Could not read from remote" in rows[first]:
         first -= 1

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from worktidy.git import network
 from worktidy.git.network import NetworkError
 from worktidy.git.repository import Repository
+from worktidy.system import fs
 
 _GITHUB = "github.com"
 _NO_LOGIN = 4
@@ -46,7 +47,7 @@ class Gh:
         """The data of a GraphQL reply that has no errors."""
         body = json.dumps({"query": text}).encode()
         ended = self._run("gh", "api", "graphql", "--hostname", host, "--input", "-", input=body)
-        complaint = os.fsdecode(ended.stderr).strip().partition("\n")[0].removeprefix("gh: ").rstrip(".")
+        complaint = fs.decode(ended.stderr).strip().partition("\n")[0].removeprefix("gh: ").rstrip(".")
         if ended.code == _NO_LOGIN or "HTTP 401" in complaint:
             raise NetworkError(f"gh is not logged in to {host}; run `gh auth login`", is_of_host=True)
         if ended.code:
@@ -81,7 +82,7 @@ class Gh:
     def _behind_alias(self, alias: str) -> str | None:
         """With -G, ssh only reads its config."""
         with contextlib.suppress(NetworkError):
-            said = os.fsdecode(self._run("ssh", "-G", alias).stdout)
+            said = fs.decode(self._run("ssh", "-G", alias).stdout)
             if (found := re.search(r"^hostname (\w\S*)", said, re.MULTILINE)) and found[1] != alias:
                 return self._known(found[1].lower())
         return None

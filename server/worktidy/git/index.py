@@ -53,7 +53,7 @@ def read_oddities(git: Git, entry: Path) -> IndexOddities:
     submodules = []
     unwatched = []
     for match in _UNUSUAL_ENTRY.finditer(b"\0" + git.run("ls-files", "-z", "-v", "--stage", "--sparse")):
-        tag, mode, oid, name = map(os.fsdecode, match.groups())
+        tag, mode, oid, name = map(fs.decode, match.groups())
         if mode == _GITLINK:
             submodules.append(name)
         elif mode != _SPARSE_FOLDER and tag in "hsS":
@@ -67,7 +67,7 @@ def hidden_edits(git: Git, files: tuple[UnwatchedFile, ...]) -> list[str]:
     for file in files:
         path = os.path.join(git.folder, file.name)
         if os.path.islink(path):
-            if file.mode != _SYMLINK or _blob_id(os.fsencode(os.readlink(path)), len(file.oid)) != file.oid:
+            if file.mode != _SYMLINK or _blob_id(fs.encode(os.readlink(path)), len(file.oid)) != file.oid:
                 edited.append(file.name)
         elif os.path.isfile(path):
             to_hash.append(file)
@@ -88,7 +88,7 @@ def _blob_id(content: bytes, digits: int) -> str:
 def files_of_index(git: Git) -> dict[str, str]:
     """The ids of its files and links. One that is in conflict has none."""
     files = {}
-    for row in os.fsdecode(git.run("ls-files", "-z", "--stage", "--sparse")).split("\0")[:-1]:
+    for row in fs.decode(git.run("ls-files", "-z", "--stage", "--sparse")).split("\0")[:-1]:
         details, _, name = row.partition("\t")
         mode, oid, stage = details.split(" ")
         if mode not in (_GITLINK, _SPARSE_FOLDER):
@@ -98,7 +98,7 @@ def files_of_index(git: Git) -> dict[str, str]:
 
 def files_of(git: Git, commit: str) -> dict[str, Blob]:
     files = {}
-    for row in os.fsdecode(git.run("ls-tree", "-r", "-z", "--full-tree", commit)).split("\0")[:-1]:
+    for row in fs.decode(git.run("ls-tree", "-r", "-z", "--full-tree", commit)).split("\0")[:-1]:
         details, _, name = row.partition("\t")
         mode, _, oid = details.split(" ")
         files[name] = Blob(mode, oid)
@@ -112,7 +112,7 @@ def tracked(git: Git, *names: str) -> list[str]:
 
 def tracks(git: Git, entry: Path, name: str) -> bool:
     plain = _plain_entries(entry)
-    return (plain is None or os.fsencode(name) in plain) and bool(tracked(git, name))
+    return (plain is None or fs.encode(name) in plain) and bool(tracked(git, name))
 
 
 def _plain_entries(entry: Path) -> bytes | None:

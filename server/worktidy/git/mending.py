@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from worktidy.git import objects, refs, stores
 from worktidy.git.runner import LONG, Git, GitError, GitTimeout
+from worktidy.system import fs
 
 _PRIVATE = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
 _FOLDER, _GITLINK = b"40000", b"160000"
@@ -82,7 +83,7 @@ def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
     git.run("update-index", "--force-write-index", *forget, "-z", "--index-info", input=rows, patience=LONG)
     if skipped:  # or a sparse checkout would show them as deleted
         git.run("update-index", "--skip-worktree", "-z", "--stdin", input=b"\0".join([*skipped, b""]))
-    return sorted(map(os.fsdecode, harmed))
+    return sorted(map(fs.decode, harmed))
 
 
 def _entries(git: Git, *options: str) -> list[_IndexEntry]:

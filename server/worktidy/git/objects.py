@@ -1,6 +1,5 @@
 """Lists the objects that a worktree needs, and ties objects into one commit that a ref can hold."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -87,4 +86,4 @@ def write_pin_commit(git: Git, kinds: Mapping[str, str], message: str) -> str:
     tree = durable.text("mktree", input=lines(members), patience=LONG)
     parents = "".join(f"parent {oid}\n" for oid, kind in kinds.items() if kind == "commit")
     body = f"tree {tree}\n{parents}author {_PIN_AUTHOR}\ncommitter {_PIN_AUTHOR}\n\n{message}\n"
-    return durable.text("hash-object", "-t", "commit", "-w", "--stdin", input=os.fsencode(body))
+    return durable.text("hash-object", "-t", "commit", "-w", "--stdin", input=fs.encode(body))

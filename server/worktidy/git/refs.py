@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from worktidy.git.output import parsing, require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, lines
+from worktidy.system import fs
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
@@ -70,7 +71,7 @@ def reflog_file(repository: Repository, name: str) -> str:
 def raw_reflog(repository: Repository, name: str) -> str:
     try:
         with open(reflog_file(repository, name), "rb") as file:
-            return os.fsdecode(file.read())
+            return fs.decode(file.read())
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return ""
 
@@ -168,7 +169,7 @@ def _transact(git: Git, commands: Iterable[str]) -> None:
             "--no-deref",
             "-z",
             "--stdin",
-            input=os.fsencode(f"start\0{script}commit\0"),
+            input=fs.encode(f"start\0{script}commit\0"),
             patience=LONG,
         )
 

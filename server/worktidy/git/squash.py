@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from worktidy.core.changes import AdvanceBranch
-from worktidy.git import status
+from worktidy.git import status, switching
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, quoted
@@ -92,7 +92,7 @@ def commit(
     signs = git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
     output = git.configured("i18n.commitEncoding=UTF-8").run(
         *("commit-tree", *(["-S"] if signs else []), "-p", base, tree),
-        input=os.fsencode(f"{message}\n"),
+        input=fs.encode(f"{message}\n"),
         patience=LONG,
         interactive=signs,
     )
@@ -129,7 +129,7 @@ def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple
     except GitError as error:
         if not error.stdout:
             raise
-        tree, *names = os.fsdecode(error.stdout).rstrip("\0").split("\0")
+        tree, *names = fs.decode(error.stdout).rstrip("\0").split("\0")
         return tree, tuple(dict.fromkeys(names)) or ("a renamed folder",)
 
 
@@ -145,6 +145,7 @@ def _in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tupl
     # A tracked folder may give way to a file, and a tracked file or link to a folder.
     emptied = _parents(changed)
     taken = (name for name in needed if not _parents([name]) & changed and os.path.lexists(git.folder / name))
+    taken = (name for name in taken if switching.name_on_disk(git, name, changed) == name)
     found = {
         *pending.intersection((*local.staged, *edited)),
         *(name for name in strays if _parents([name]) & added),

@@ -10,6 +10,7 @@ from pathlib import Path
 from worktidy.git.index import Blob
 from worktidy.git.runner import Git, lines
 from worktidy.git.worktrees import first_text
+from worktidy.system import fs
 
 
 @dataclass
@@ -38,7 +39,7 @@ def read_status(git: Git, *, submodules: bool = True) -> Status:
         fatal_warning=b"could not open directory",
     )
     status = Status()
-    for row in os.fsdecode(output).split("\0")[:-1]:
+    for row in fs.decode(output).split("\0")[:-1]:
         if row[0] in "?!":
             (status.untracked if row[0] == "?" else status.ignored).append(row[2:])
         elif row[0] == "u":
@@ -57,7 +58,7 @@ def read_status(git: Git, *, submodules: bool = True) -> Status:
 
 def is_ignored(git: Git, name: str) -> bool:
     """By the rules alone: it need not exist. A folder ends in "/"."""
-    asked = os.fsencode(f"./{name}\0")
+    asked = fs.encode(f"./{name}\0")
     return bool(git.run("check-ignore", "--no-index", "-z", "--stdin", input=asked, ok=(0, 1)))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from worktidy.git import history
 from worktidy.git.runner import LONG, Git, lines, quoted
+from worktidy.system import fs, spelling
 
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
@@ -34,6 +35,13 @@ def differing(git: Git, command: str, *args: str) -> frozenset[str]:
     return frozenset(listed.split("\0")[:-1])
 
 
+def name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
+    """After a rename that changes only case, both names may lead to one file. This gives the one it has."""
+    path = fs.canonical(git.folder / name)
+    stored = path.relative_to(git.folder).as_posix() if fs.inside(path, git.folder) else name
+    return stored if stored in changed and spelling.fold(stored) == spelling.fold(name) else name
+
+
 def half_switched(git: Git, old: str, new: str, absent: Collection[str]) -> HalfSwitched:
     """`absent` files were missing before, and are to stay so."""
     changed = history.changed_paths(git, [f"{new} {old}"])[0]
@@ -42,7 +50,7 @@ def half_switched(git: Git, old: str, new: str, absent: Collection[str]) -> Half
     names = [
         name for name in changed if name not in from_head & from_old & from_new
     ]  # else the user staged it
-    on_disk = _hashes(git, names)
+    on_disk = _hashes(git, (name for name in names if name_on_disk(git, name, changed) == name))
     files = [
         name
         for name, oid in on_disk.items()
@@ -70,7 +78,7 @@ def _blobs(git: Git, commit: str, names: Collection[str]) -> dict[str, str]:
 def _hashes(git: Git, names: Iterable[str]) -> dict[str, str]:
     """Of those that are files or links, as git would store them."""
     paths = {name: git.folder / name for name in names}
-    links = {name: os.fsencode(os.readlink(path)) for name, path in paths.items() if path.is_symlink()}
+    links = {name: fs.encode(os.readlink(path)) for name, path in paths.items() if path.is_symlink()}
     files = [name for name, path in paths.items() if name not in links and path.is_file()]
     oids = git.rows("hash-object", "--stdin-paths", input=lines(map(quoted, files)), patience=LONG)
     linked = {name: git.text("hash-object", "--stdin", input=target) for name, target in links.items()}
@@ -88,4 +96,4 @@ def _is_from(git: Git, name: str, oid: str, blob: str) -> bool:
 
 
 def _zero_ended(names: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{name}\0" for name in names))
+    return fs.encode("".join(f"{name}\0" for name in names))

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,10 +15,10 @@ from worktidy.git.history import NO_GRAFTS
 from worktidy.git.output import require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, GitError, GitTimeout, lines, quoted
+from worktidy.system import fs, storage
 
 Pair = tuple[str, str]  # the commit merged into, and the commit merged
 _WORTH_A_PROCESS = 40
-_SHARED_MEMORY = "/dev/shm"
 _ROOM_FOR_MERGES = 2 * 2**30  # a container often has far less
 
 
@@ -96,7 +95,7 @@ class Merger:
             answers = output.split(b"\0\0")[:-1]
             for (ours, _), answer in zip(rest, answers, strict=False):
                 clean, _, rest_of_answer = answer.partition(b"\0")
-                tree = os.fsdecode(rest_of_answer.partition(b"\0")[0])
+                tree = fs.decode(rest_of_answer.partition(b"\0")[0])
                 require(clean in (b"0", b"1") and len(tree) == len(ours), "merge-tree")
                 if clean == b"0":
                     results.append(Effect.CONFLICTS)
@@ -110,14 +109,6 @@ class Merger:
 
 @contextlib.contextmanager
 def merger(repository: Repository, drivers: Sequence[str]) -> Iterator[Merger]:
-    with tempfile.TemporaryDirectory(
-        prefix="worktidy-", dir=_memory(), ignore_cleanup_errors=True
-    ) as scratch:
+    memory = storage.folder_in_memory(_ROOM_FOR_MERGES)  # on a disk, writing takes longer than merging
+    with tempfile.TemporaryDirectory(prefix="worktidy-", dir=memory, ignore_cleanup_errors=True) as scratch:
         yield Merger(repository, drivers, Path(scratch))
-
-
-def _memory() -> str | None:
-    """On a disk, writing the merges' objects takes longer than merging."""
-    if "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
-        return None
-    return _SHARED_MEMORY if shutil.disk_usage(_SHARED_MEMORY).free > _ROOM_FOR_MERGES else None

@@ -13,6 +13,7 @@ from worktidy.lsp import uris
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.tasks import wait_at_most
+from worktidy.system import spelling
 from worktidy.system.editor_processes import EditorProcess
 
 _POLL_SECONDS = 1.0
@@ -36,7 +37,7 @@ class Presence:
     def change_folders(self, added: Iterable[str], removed: Iterable[str] = ()) -> None:
         gone = set(map(uris.to_path, removed))
         self.folders = {uri: path for uri, path in self.folders.items() if uris.to_path(uri) not in gone}
-        self.folders |= {uri: Path(os.path.realpath(path)) for uri in added if (path := uris.to_path(uri))}
+        self.folders |= {uri: spelling.real(path) for uri in added if (path := uris.to_path(uri))}
         self.record()
 
     def outdate(self) -> None:

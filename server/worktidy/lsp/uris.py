@@ -14,7 +14,7 @@ def to_path(uri: str) -> Path | None:
         parts = urlsplit(uri)
     except ValueError:
         return None
-    name = os.fsdecode(unquote_to_bytes(parts.path.encode(errors="surrogatepass")))
+    name = fs.decode(unquote_to_bytes(parts.path.encode(errors="surrogatepass")))
     if parts.scheme != "file" or "\0" in name:
         return None
     if parts.netloc not in ("", "localhost"):

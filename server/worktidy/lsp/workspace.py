@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +19,7 @@ from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
 from worktidy.lsp.tasks import Tasks, wait_at_most
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +69,7 @@ class Workspace:
             self._folders.pop(path, None)
         for uri in added:
             if (spelt := uris.to_path(uri)) and spelt not in self._folders:
-                self._folders[spelt] = _Folder(uri, spelt, Path(os.path.realpath(spelt)))
+                self._folders[spelt] = _Folder(uri, spelt, spelling.real(spelt))
         self._outdate()
 
     def change_settings(self, pushed: object) -> None:
@@ -81,7 +80,7 @@ class Workspace:
         self._outdate()
 
     def is_open(self, checkout: Path) -> bool:
-        return any(fs.inside(folder.real, checkout) for folder in self._folders.values())
+        return any(spelling.within(folder.real, checkout) for folder in self._folders.values())
 
     def folder_of(self, live: Live, root: str | None) -> Path | None:
         """What stands for a terminal's current folder."""

@@ -33,7 +33,7 @@ def command(hint: Hint, *options: str) -> str:
             return _worktidy("slim")
         case hints.UndoHint(operation, first):
             undo = _worktidy("undo", operation)
-            return shell.first_then(command(first, *options), undo) if first else undo
+            return shell.in_turn(command(first, *options), undo)[0] if first else undo
         case hints.EmptyHint(operation, force):
             return _worktidy("trash", "empty", *_flags(force=force), operation)
     assert_never(hint)

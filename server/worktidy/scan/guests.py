@@ -10,6 +10,7 @@ from worktidy.core.model import Checkout, Layout
 from worktidy.core.reasons import Why
 from worktidy.scan import search
 from worktidy.scan.liveness import Liveness
+from worktidy.system import spelling
 
 
 def add(facts: Facts, git_dir: Path) -> Facts:
@@ -19,7 +20,7 @@ def add(facts: Facts, git_dir: Path) -> Facts:
     uses = (
         Obstacle(replace(use.reason, message=f"it holds the worktree {guest.folder}: {use.reason.message}"))
         for guest in search.guests_in(facts.path)
-        if guest.git_dir != git_dir
+        if not spelling.same(guest.git_dir, git_dir)
         for use in _uses(guest)
     )
     return replace(facts, uses=(*facts.uses, *uses))

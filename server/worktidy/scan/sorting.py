@@ -112,8 +112,8 @@ class _Sorter:
 
     def _path(self, name: str) -> str:
         if self._moved_to and f"{name}/".startswith(f"{self._under}/"):
-            return f"{self._moved_to}{name[len(self._under) :]}"
-        return f"{self._top}/{name}"
+            return fs.reachable(f"{self._moved_to}{name[len(self._under) :]}")
+        return fs.reachable(f"{self._top}/{name}")
 
     def _list(self, folder: str) -> Collection[str]:
         if (

@@ -10,7 +10,7 @@ import platformdirs
 
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
-from worktidy.system import fs, held
+from worktidy.system import held, spelling
 
 if TYPE_CHECKING:
     from worktidy.system.editor_processes import EditorProcess
@@ -29,7 +29,7 @@ class Window(Value):
         """A window on a folder above the checkout is not on the checkout."""
         if self.unreadable:
             return [Reason(Why.OPEN_WINDOW, f"it may be open in an editor: {self.unreadable} cannot be read")]
-        is_open = any(fs.inside(folder, checkout) and folder.is_dir() for folder in self.folders)
+        is_open = any(spelling.within(folder, checkout) and folder.is_dir() for folder in self.folders)
         return [Reason(Why.OPEN_WINDOW, f"open in a window of {self.editor}")] if is_open else []
 
 

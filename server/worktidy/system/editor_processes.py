@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 import psutil
 
+_UNREADABLE = (psutil.Error, OSError, SystemError, RuntimeError)
 _SHELL = re.compile(r"(ba|da|z|k|mk|a|c|tc|fi)?sh|nu|elvish|pwsh|powershell|cmd")
 _SHELL_OPTIONS_WITH_A_VALUE = {"--init-file", "--rcfile", "--init-command", "-C", "-o", "--execute"}
 _LANGUAGE_SERVER = re.compile(
@@ -27,19 +28,19 @@ class EditorProcess:
     @classmethod
     def find(cls, pid: int | None) -> "EditorProcess | None":
         """None too if it is out of sight, as from a container."""
-        with contextlib.suppress(psutil.Error, ValueError, OverflowError):
+        with contextlib.suppress(*_UNREADABLE, ValueError, OverflowError):
             return cls(psutil.Process(pid)) if pid else None
         return None
 
     def has_ended(self) -> bool:
         try:
             return not self._process.is_running() or self._process.status() == psutil.STATUS_ZOMBIE
-        except psutil.Error as error:
+        except _UNREADABLE as error:
             return isinstance(error, psutil.NoSuchProcess)
 
     def is_served_by(self, pid: int) -> bool:
         """Whether it is the editor, what launched it, one of its helpers, or an idle terminal in it."""
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*_UNREADABLE):
             # From a container, the pid that a client gives may be anybody's.
             if self._process in psutil.Process().parents():
                 process = psutil.Process(pid)
@@ -73,7 +74,7 @@ class EditorProcess:
 def idle_shells(pids: Collection[int]) -> set[int]:
     idle = set()
     for pid in pids:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*_UNREADABLE):
             if _is_idle_shell(psutil.Process(pid)):
                 idle.add(pid)
     return idle

@@ -22,9 +22,9 @@ def suits_every_shell(word: str) -> bool:
     return sys.platform != "win32" or not (_READ_BY_POWERSHELL.search(word) or _READ_BY_CMD.search(word))
 
 
-def first_then(first: str, second: str) -> str:
-    """Windows PowerShell has no `&&`, and cmd no `;`. So there, only the first is given."""
-    return first if sys.platform == "win32" else f"{first} && {second}"
+def in_turn(*commands: str) -> list[str]:
+    """The lines that run them. Windows PowerShell has no `&&`, and cmd no `;`."""
+    return list(commands) if sys.platform == "win32" else [" && ".join(commands)]
 
 
 def _for_windows(word: str) -> str:

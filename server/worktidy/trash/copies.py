@@ -155,11 +155,11 @@ def mend_entry(
     if repository.reftable:
         mending.mend_reftable(git, restored.stand_ins, restored.lost)
     for file in map(Path, state_files(entry)):
-        text = os.fsdecode(file.read_bytes())
+        text = fs.decode(file.read_bytes())
         top = file.relative_to(entry).parts[0]
         if text.strip() in restored.lost and top != "HEAD":
             file.unlink()
         elif (mended := restored.reflog(text) if top == "logs" else restored.renamed(text)) != text:
-            drafts.write(file, os.fsencode(mended))
+            drafts.write(file, fs.encode(mended))
     was_rewritten = bool(restored.stand_ins) and mending.head(git) in restored.stand_ins.values()
     return mending.mend_index(git, objects if was_rewritten else None)

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.system import fs, storage
+from worktidy.system import fs, sharing, storage
 
 _DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.worktidy", re.DOTALL)
 
@@ -28,7 +28,7 @@ def becoming(path: Path) -> Iterator[Path]:
     draft = _name_for(path)
     try:
         yield draft
-        draft.replace(path)
+        sharing.patiently(lambda: draft.replace(path), path)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -11,7 +11,7 @@ from worktidy.core.errors import BadInput
 from worktidy.core.files import FileKind
 from worktidy.core.model import Kind
 from worktidy.core.results import KeptFile
-from worktidy.system import fs, storage
+from worktidy.system import fs, spelling, storage
 from worktidy.trash import moves, packs
 from worktidy.trash.journal import BranchRecord, Operation, Part, Record, State
 from worktidy.trash.packs.layout import PIECE
@@ -29,10 +29,14 @@ def find(
     states = (State.TRASHED,) if restorable else (State.TRASHED, State.DELETED)
     everything = [(each, record) for each in operations for record in each.records if record.state in states]
     paths = _meant_paths(name, cwd)
+    is_exact = any(name in (record.item.name, record.item.branch) for _, record in everything)
+    key = str if is_exact else spelling.key_at(store.folder)
 
     def is_meant(operation: Operation, record: Record) -> bool:
         item = record.item
-        if name in (item.id, item.name, item.branch) or not paths.isdisjoint((item.path, *item.files)):
+        if key(name) in map(key, (item.id, item.name, item.branch or item.id)):
+            return True
+        if any(spelling.same(path, each) for path in paths for each in (item.path, *item.files)):
             return True
         # What was slimmed out of a worktree goes by that worktree's names too.
         inside = item.path and not paths.isdisjoint(item.path.parents) and store.repository.root not in paths
@@ -128,7 +132,7 @@ def _read_unpacked(part: Part, inner: str, shown: str) -> Iterator[bytes]:
     if top is None or not os.path.lexists(path := top / inner) or fs.canonical(path) != path:
         raise BadInput(f"no file named {shown} was kept")
     if path.is_symlink():
-        yield os.fsencode(os.readlink(path))
+        yield fs.encode(os.readlink(path))
     elif not path.is_file():
         raise BadInput(f"{shown} is not a file")
     else:

@@ -24,7 +24,7 @@ from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.examiner import workers
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 from worktidy.trash.journal import (
     SIDE_TRASH,
     BranchRecord,
@@ -149,7 +149,9 @@ def to_trash(store: Store, path: Path, name: str) -> Move:
     # A side trash inside another worktree would go wherever that one goes.
     entries = store.repository.git_dir / "worktrees"
     around = (
-        p for p in reversed(path.parents) if (entry := worktrees.entry_of(p)) and entry.parent == entries
+        p
+        for p in reversed(path.parents)
+        if (entry := worktrees.entry_of(p)) and spelling.same(entry.parent, entries)
     )
     return Move(path, (store.folder / "files" / name, next(around, path).parent / SIDE_TRASH / name))
 

@@ -18,8 +18,7 @@ from typing import TYPE_CHECKING
 from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.git.repository import Repository
-from worktidy.system import fs, processes
-from worktidy.system.processes import CHILD_MARK
+from worktidy.system import fs, processes, sharing, spelling
 from worktidy.trash import FOLDER, codec, drafts
 from worktidy.trash.journal import Operation, Part, Record
 
@@ -113,7 +112,7 @@ class Store:
                 with contextlib.suppress(filelock.Timeout):
                     lock.acquire(timeout=0.25, poll_interval=0.01)
                     break
-                if _is_under_a_worktidy():
+                if processes.is_under_a_worktidy():  # the lock's holder waits for this process
                     raise WorktidyError(
                         "a git hook ran worktidy while the worktidy that ran the hook holds the lock; "
                         "nothing was changed"
@@ -199,22 +198,23 @@ class Store:
     def begin_undo(self, operation: Operation) -> Path:
         if operation.only != self.find(operation.id).only:  # also one that a kill left there
             self.save(operation)
-        return self.journal_of(operation.id).rename(self.pending_path(Action.UNDO, operation.id))
+        journal, pending = self.journal_of(operation.id), self.pending_path(Action.UNDO, operation.id)
+        return sharing.patiently(lambda: journal.rename(pending), journal)
 
     def finish(self, operation: Operation, pending: Path) -> None:
         """One that took nothing is no operation. A journal that stays pending is rolled back later."""
         operation.only = []
         if not operation.records:
-            pending.unlink()
+            sharing.patiently(pending.unlink, pending)
             return
         # If this write fails, the journal lists more as trashed than is, and undo finds those in place.
         with contextlib.suppress(OSError):
             self.save(operation, pending)
-        pending.replace(self.journal_of(operation.id))
+        sharing.patiently(lambda: pending.replace(self.journal_of(operation.id)), pending)
 
     def is_anothers(self, operation: Operation, record: Record) -> bool:
         """In a copy of a repository, what lies outside the copy is still the original's."""
-        if operation.git_dir == self.repository.git_dir:
+        if spelling.same(operation.git_dir, self.repository.git_dir):
             return False
         origins = (move.origin for move in record.moves)
         is_within = all(fs.inside(path, self.repository.root) for path in origins)
@@ -233,13 +233,6 @@ def read_journal(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise DamagedFile(path, f"it cannot be read ({error.strerror})") from None
-
-
-def _is_under_a_worktidy() -> bool:
-    """Then the lock's holder waits for this process, and waiting for it would never end."""
-    import psutil
-
-    return any(str(parent.pid) == os.environ.get(CHILD_MARK) for parent in psutil.Process().parents())
 
 
 def _has_journal(folder: Path, operation: Operation) -> bool:

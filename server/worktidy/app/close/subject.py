@@ -12,7 +12,7 @@ from worktidy.core.errors import BadInput, NoRepository
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import Kind
 from worktidy.git.repository import discover
-from worktidy.system import fs, shell
+from worktidy.system import shell, spelling
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def repository_folder(named: str, cwd: Path) -> Path:
 
 
 def find(scan: Scan, named: str | None, cwd: Path) -> Subject:
-    if named is None and (worktree := _worktree_around(scan, Path(os.path.realpath(cwd)))):
+    if named is None and (worktree := _worktree_around(scan, spelling.real(cwd))):
         return _of_item(scan, worktree)
     for assignments in agents.ASSIGNMENTS:
         if assignment := assignments.named(scan, named, cwd):
@@ -72,10 +72,11 @@ def _worktrees(scan: Scan) -> list[Facts]:
 def _worktree_around(scan: Scan, cwd: Path) -> Facts | None:
     """Whoever stands in a former worktree means that one, so a second `close` must not find another."""
     worktrees = {facts.path: facts for facts in _worktrees(scan)}
+    known = spelling.by_name(filter(None, worktrees))
     for folder in (cwd, *cwd.parents):
-        if folder in worktrees:
-            return worktrees[folder]
-        if fs.inside(scan.root, folder):
+        if meant := spelling.among(folder, known):
+            return worktrees[meant]
+        if spelling.within(scan.root, folder):
             break
         if os.path.lexists(folder / ".git") or not folder.is_dir():
             raise BadInput(

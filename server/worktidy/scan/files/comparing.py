@@ -37,7 +37,7 @@ def are_equal(first: str, second: str, *, from_memory: bool = False) -> bool:
 
 
 def _note_on(first: str, second: str) -> Path:
-    name = hashlib.sha256(os.fsencode(f"{first}\0{second}")).hexdigest()[:32]
+    name = hashlib.sha256(fs.encode(f"{first}\0{second}")).hexdigest()[:32]
     return platformdirs.user_cache_path("worktidy", appauthor=False) / "copies" / name
 
 

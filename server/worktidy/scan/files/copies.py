@@ -13,7 +13,7 @@ from worktidy.git.index import Blob
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files import comparing, shapes
 from worktidy.scan.files.rules import Rules
-from worktidy.system import fs
+from worktidy.system import spelling
 
 _LARGEST_HASHED = 16 * 1024 * 1024
 _TREES_KEPT = 4
@@ -59,7 +59,7 @@ class Copies:
         if self._rules.main is None or not os.path.isfile(twin := os.path.join(self._rules.main, name)):
             return False
         real = os.path.realpath(twin)
-        if real == os.path.realpath(path) or fs.inside(real, self._rules.home):
+        if real == os.path.realpath(path) or spelling.within(spelling.real(real), self._rules.home):
             return False  # a link into this checkout would be left with nothing
         try:
             return (os.path.isfile(path) and self._are_equal(path, twin)) or (

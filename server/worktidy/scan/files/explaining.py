@@ -14,7 +14,7 @@ from worktidy.scan.files.copies import Copies
 from worktidy.scan.files.names import Purpose, any_among, matches
 from worktidy.scan.files.rules import Rules
 from worktidy.scan.files.tools import Tool
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 USERS_TOOL = Tool("rebuildable", remake="the project's build")
 _CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
@@ -118,7 +118,7 @@ class Explainer:
     def is_shared(self, folder: str) -> bool:
         """Whether the main checkout has only a link to this folder."""
         twin = self.rules.main and os.path.join(self.rules.main, folder)
-        return bool(twin and os.path.islink(twin) and fs.inside(os.path.realpath(twin), self.rules.home))
+        return bool(twin and os.path.islink(twin) and spelling.within(spelling.real(twin), self.rules.home))
 
     def explains(self, name: str, status: os.stat_result, *, is_ignored: bool, compare: bool = True) -> bool:
         """Whether an untracked file outside the tools' folders is not work."""

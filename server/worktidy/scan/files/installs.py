@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from worktidy.scan.files import shapes
 from worktidy.scan.files.tools import Tool
-from worktidy.system import storage
+from worktidy.system import fs, storage
 
 _SECOND = 10**9
 _PAUSE = _SECOND // 10  # an installer that is silent for longer may have ended
@@ -213,7 +213,7 @@ def _records(top: str) -> Iterator[tuple[str, tuple[str, str, int]]]:
             if status := _regular(f"{top}/{record}"):
                 base = record.replace(os.sep, "/").rsplit("/", 2)[0]
                 with storage.open_plain(f"{top}/{record}") as file:
-                    text = os.fsdecode(file.read())
+                    text = fs.decode(file.read())
                 try:
                     rows = [row for row in csv.reader(text.splitlines()) if len(row) == 3]
                 except csv.Error:
