@@ -1,0 +1,75 @@
+"""Two VS Code windows on one repository, with the built-in Git extension on."""
+
+import contextlib
+import re
+from urllib.parse import quote
+
+import psutil
+from playwright.sync_api import expect
+
+from editors.code_server import wait_for
+from editors.workbench import Workbench, retried
+
+
+def second_window(first, folder):
+    page = first.page.context.new_page()
+    window = Workbench(page, first.server, first.screenshots)
+    page.goto(f"{first.server.url}/?folder={quote(str(folder))}")
+    expect(window.problems).to_be_visible()
+    return window
+
+
+def commands_in(window, folder):
+    found = []
+    for process in window.server.process.children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if process.cwd() == str(folder):
+                found.append(" ".join(process.cmdline()))
+    return "\n".join(found)
+
+
+def expect_use(window, repo, tree, code):
+    def check():
+        window.page.wait_for_timeout(500)
+        assert code in {reason["code"] for reason in repo.item(tree.path)["reasons"]}
+
+    retried(check)
+
+
+def test_a_worktree_is_kept_from_other_windows_and_closed_from_its_own(vscode, repo):
+    repo.commit({"notes.md": "# Notes\n", "data.json": "{}\n"})
+    tree = repo.worktree("login", phase=3)
+    other = repo.worktree("search", phase=4, merged="squash")
+    main = vscode(repo.path, settings={"terminal.integrated.defaultProfile.linux": "bash"})
+    own = second_window(main, tree.path)
+    own.open_file(tree.path / "data.json")
+    wait_for(lambda: "json-language-features" in commands_in(own, tree.path))
+    own.open_file(tree.path / "notes.md")
+    wait_for(lambda: "markdown-language-features" in commands_in(own, tree.path))
+    expect_use(own, repo, tree, "open-window")
+
+    # An unsaved edit keeps another worktree from the first window, and from the terminal.
+    expect(main.status_item).to_be_visible()
+    own.open_file(other.path / "search.txt")
+    own.editor.click()
+    own.page.keyboard.type("x")
+    expect(main.status_item).to_be_hidden()
+    expect_use(own, repo, other, "unsaved-buffer")
+    own.run("File: Revert File")
+    expect(main.status_item).to_be_visible()
+    main.page.close()
+    main.page = own.page  # for the last screenshot
+
+    own.run("Terminal: Create New Terminal")
+    wait_for(lambda: "bash" in commands_in(own, tree.path))
+    own.run("Worktidy: Close worktree (squash-merge)")
+    own.choices.filter(has_text="login").first.click()
+    expect(own.dialog).to_contain_text("This window's folder, login, will go")
+    own.screenshot("close-own-window")
+    own.press("Merge and clean up")
+
+    expect(own.page).to_have_url(re.compile(f"folder={re.escape(str(repo.path))}$"))
+    assert not tree.path.exists()
+    assert (repo.path / "login.txt").exists()
+    own.press("Undo", own.page.locator(".notification-toast", has_text="Removed"))
+    wait_for((tree.path / "login.txt").exists)
