@@ -17,6 +17,11 @@ const MAKE_GIT = [
   ...["GETTEXT", "OPENSSL", "CURL", "EXPAT", "ICONV", "PERL", "TCLTK"].map((part) => `NO_${part}=1`),
   ...["USE_GETTEXT_SCHEME=", "USE_LIBPCRE=", "HAVE_LIBCHARSET_H=", "USE_NED_ALLOCATOR="],
 ];
+const NO_WINDOW_MESSAGES = `
+#define MsgWaitForMultipleObjects(count, handles, all, ms, mask) WaitForMultipleObjects(count, handles, all, ms)
+#define PeekMessageA(...) 0
+#define TranslateMessage(message)
+#define DispatchMessageA(message)`;
 const quiet = { stdio: ["ignore", "ignore", "inherit"] };
 
 /** Wine shows the whole file system as drive Z. */
@@ -57,13 +62,17 @@ function buildGit(folder) {
   const source = path.join(folder, "source");
   mkdirSync(source, { recursive: true });
   fetchGitSource(source);
-  const edit = (file, change) => writeFileSync(path.join(source, file), change(read(path.join(source, file))));
+  const edit = (file, change) =>
+    writeFileSync(path.join(source, file), change(read(path.join(source, file))));
   // MinGW's headers have lower-case names, and the test for an MSYS terminal crashes under Wine.
   const win32 = readdirSync(path.join(source, "compat/win32")).map((name) => `compat/win32/${name}`);
   for (const file of ["wrapper.c", ...win32]) {
     edit(file, (text) => text.replace(/\b(NTSecAPI|Psapi|tlHelp32)\.h/g, (name) => name.toLowerCase()));
   }
   edit("compat/winansi.c", (text) => `#undef DETECT_MSYS_TTY\n${text}`);
+  // Loading the window system and a cryptography provider would take most of each start under Wine.
+  edit("compat/poll/poll.c", (text) => text.replace(/(?=^#include <time\.h>)/m, `${NO_WINDOW_MESSAGES}\n`));
+  edit("config.mak.uname", (text) => text.replaceAll("-fstack-protector-strong", ""));
   run("make", [`-j${availableParallelism()}`, ...MAKE_GIT], { cwd: source, ...quiet });
   for (const place of ["bin", "libexec/git-core"]) {
     cpSync(path.join(source, "git.exe"), path.join(folder, "mingw64", place, "git.exe"));
@@ -87,7 +96,7 @@ function createPrefix(folder) {
 
 /** How to start Python there. */
 export function wine(scratch, importPath) {
-  const git = tool("wine/git", fingerprint(GIT, ...MAKE_GIT), buildGit);
+  const git = tool("wine/git", fingerprint(GIT, NO_WINDOW_MESSAGES, ...MAKE_GIT), buildGit);
   const python = tool("wine/python", PYTHON, installPython);
   const libraries = tool("wine/libraries", fingerprint(read("requirements/dev.txt")), installLibraries);
   const prefix = tool("wine/prefix", output(WINE, ["--version"]), createPrefix);
