@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import tarfile
 import tempfile
 from collections.abc import Container, Iterator
@@ -13,6 +12,7 @@ from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.files import FileKind
 from worktidy.core.results import KeptFile
 from worktidy.git.repository import Repository
+from worktidy.system import fs
 from worktidy.trash.packs import archive
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile
 from worktidy.trash.packs.unpacking import Builder, blobs, git_file
@@ -33,7 +33,7 @@ def listing(path: Path, staged: Container[str] = ()) -> PackListing:
         for member in pack.members():
             if not member.isdir():
                 size = sizes[member.linkname] if member.islnk() else member.size
-                sizes[member.name] = size = size or len(os.fsencode(member.linkname * member.issym()))
+                sizes[member.name] = size = size or len(fs.encode(member.linkname * member.issym()))
                 is_entry = member.name.startswith(f"{ENTRY}/")
                 kind = None if is_entry else FileKind(member.pax_headers["comment"])
                 found.files.append(KeptFile(_shown(member), kind, size))
@@ -77,7 +77,7 @@ def _shown(member: tarfile.TarInfo) -> str:
 
 def _saved_bytes(pack: archive.ArchiveReader, member: tarfile.TarInfo) -> Iterator[bytes]:
     if member.issym():
-        yield os.fsencode(member.linkname)
+        yield fs.encode(member.linkname)
     elif not member.isreg():
         raise BadInput(f"{_shown(member) or 'it'} is a {'folder' if member.isdir() else 'pipe'}, not a file")
     else:
