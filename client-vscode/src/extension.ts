@@ -5,6 +5,7 @@ import { registerDetails } from "./details";
 import { Documents } from "./documents";
 import { offerExclusion } from "./exclusion";
 import { reportMissingPython } from "./failure";
+import { PROGRAM_SETTINGS } from "./programs";
 import { Session } from "./session";
 import { reportUnsaved } from "./unsaved";
 import { registerViews } from "./views";
@@ -28,7 +29,7 @@ export function activate(context: vscode.ExtensionContext): void {
     followWindow(session, context.globalStorageUri),
     reportMissingPython(session, context.globalState),
     vscode.workspace.onDidChangeConfiguration((event) => {
-      if (event.affectsConfiguration("worktidy.pythonPath")) void session.restart();
+      if (PROGRAM_SETTINGS.some((name) => event.affectsConfiguration(name))) void session.restart();
     }),
     vscode.workspace.onDidChangeWorkspaceFolders(() => {
       // A running server follows the folders by itself, but none is started for an empty workspace.

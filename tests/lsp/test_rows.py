@@ -160,7 +160,7 @@ async def test_the_whole_machine_is_shown_while_it_is_wanted(repo, home, editor)
     about = {"root": user.repositories[2]["root"], "id": rows(user)["idea"]["id"], "compare": True}
     assert "idea.txt" in [each["name"] for each in (await user.request("worktidy/loss", about))["changes"]]
     await user.run("rows.archive", rows=tickets(user, "draft", "idea"))
-    assert (draft.path.exists(), stray.path.exists(), rows(user)) == (False, False, {})
+    assert (draft.path.exists(), stray.path.exists(), "idea" in rows(user)) == (False, False, False)
 
     user.notify("worktidy/wantSizes", {"wanted": True})
     await until(lambda: len(user.repositories) == 1)

@@ -4,7 +4,9 @@ Mark a test with `@pytest.mark.needs("sh")`, call `require("sh")` in a helper, o
 """
 
 import os
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -24,7 +26,10 @@ _FEATURES = {
     "scripts": (WINDOWS, "Windows cannot start a shell script as a program"),
     "any-name": (WINDOWS, "Windows forbids a character in this file name"),
     "byte-names": (WINDOWS or LIKE_A_MAC, "this file system refuses a name that is not Unicode"),
-    "case": (WINDOWS or LIKE_A_MAC, "this file system cannot hold two names that differ only in case or form"),
+    "case": (
+        WINDOWS or LIKE_A_MAC,
+        "this file system cannot hold two names that differ only in case or form",
+    ),
     "sh": (WINE, "the git built for Wine has no shell, which hooks, filters, clones and submodules need"),
     "symlinks": (WINE, "Wine cannot make symbolic links or junctions"),
 }
@@ -39,3 +44,20 @@ def lacks(feature):
 def require(*features):
     for reason in filter(None, map(lacks, features)):
         pytest.skip(reason)
+
+
+def require_name(path):
+    """Returns the path, if this system can hold a file of that name."""
+    for name in Path(path).relative_to(Path(path).anchor).parts:
+        if re.search("[\udc80-\udcff]", name):
+            require("byte-names")
+        if name != ".." and re.search(r'[\0-\x1f<>:"|?*]|[ .]$', name):
+            require("any-name")
+    return path
+
+
+def skip_at_calls_that_cannot_work():
+    if WINDOWS:
+        os.mkfifo = lambda *_, **__: require("posix")
+    if WINE:  # it reports success, and makes nothing
+        os.symlink = lambda *_, **__: require("symlinks")

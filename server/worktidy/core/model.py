@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import Hint
+from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 
@@ -135,6 +136,7 @@ class Sighting(NamedTuple):
     active_at: float = 0
     title: str | None = None  # someone else's text
     remark: Reason | None = None
+    started: str = ""  # when that process began, as the record has it
 
 
 class StateRole(StrEnum):
@@ -227,6 +229,7 @@ class Layout:
     tracks: Callable[[Path, str], bool]  # whether git tracks this relative path in that checkout
     renamed: Mapping[str, str] = field(default_factory=dict)  # from a branch's former name to today's
     caller: Path | None = None  # the folder that worktidy was called from
+    branch_as_listed: Callable[[str], str] = str  # a record may spell it in another case
 
     @property
     def has_side_work(self) -> bool:
@@ -263,6 +266,7 @@ class Item:
     files: tuple[Path, ...] = ()  # of a state item
     role: StateRole | None = None  # of a state item
     title: str | None = None  # what it was for, where that is known
+    pull_request: PullRequest | None = None
 
     def has(self, *codes: Why) -> bool:
         return any(reason.code in codes for reason in self.reasons)

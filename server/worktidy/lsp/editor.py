@@ -16,6 +16,7 @@ from worktidy.core.errors import BadInput
 from worktidy.core.model import Json
 from worktidy.lsp import scratch
 from worktidy.lsp.protocol import Method
+from worktidy.lsp.wire import ActionItem
 from worktidy.present import phrases
 
 log = logging.getLogger(__name__)
@@ -184,10 +185,13 @@ class Editor:
         on_parked: OnParked,
         more: Mapping[str, Json] | None = None,
     ) -> str | None:
-        actions = [{"title": title, **(more or {}).get(title, {})} for title in titles]
-        params = {"type": level.value, "message": phrases.plain_lines(lines), "actions": actions}
+        params = types.ShowMessageRequestParams(
+            type=level,
+            message=phrases.plain_lines(lines),
+            actions=[ActionItem(title, (more or {}).get(title, {})) for title in titles],
+        )
         try:
-            picked = await self.server.protocol.send_request_async(types.WINDOW_SHOW_MESSAGE_REQUEST, params)
+            picked = await self.server.window_show_message_request_async(params)
         except JsonRpcMethodNotFound:
             if on_parked:
                 on_parked()

@@ -18,6 +18,7 @@ from worktidy.core.model import Json
 from worktidy.core.results import DiskOutcome, FileContent, Outcome, Several, TrashContents
 from worktidy.lsp import commands, messages, next_steps
 from worktidy.lsp.arguments import camel_case
+from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.call import Call
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.next_steps import Button
@@ -28,7 +29,8 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, editor: Editor, publish: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, editor: Editor, publish: Callable[[], Awaitable[None]], window: AskingWindow) -> None:
+        self._window = window
         self._editor = editor
         self._publish = publish
         self._calls: list[Call] = []
@@ -38,6 +40,7 @@ class Runner:
 
     async def run(self, call: Call) -> Json | WorktidyError | None:
         """Cancelling this stops the command between items, and the user still hears what it did."""
+        call.window = self._window
         self._calls.append(call)
         if self._is_closed:
             call.withdraw()

@@ -24,7 +24,7 @@ from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.examiner import workers
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 from worktidy.trash.journal import (
     SIDE_TRASH,
     BranchRecord,
@@ -74,6 +74,7 @@ def prepare(
             del records[identity]
     for step in (step for step in steps if step.id in records):
         records[step.id].objects += step.facts.merged_with  # the second look needs them
+        records[step.id].merged_by += step.facts.merged_by
     found = objects.identify(repository.git, {name for record in records.values() for name in record.objects})
     for record in records.values():
         record.objects = sorted({found[name][0] for name in record.objects if name in found})
@@ -148,7 +149,9 @@ def to_trash(store: Store, path: Path, name: str) -> Move:
     # A side trash inside another worktree would go wherever that one goes.
     entries = store.repository.git_dir / "worktrees"
     around = (
-        p for p in reversed(path.parents) if (entry := worktrees.entry_of(p)) and entry.parent == entries
+        p
+        for p in reversed(path.parents)
+        if (entry := worktrees.entry_of(p)) and spelling.same(entry.parent, entries)
     )
     return Move(path, (store.folder / "files" / name, next(around, path).parent / SIDE_TRASH / name))
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.core.reasons import Reason, Why
-from worktidy.git import branch_config, history, refs, runner, status
+from worktidy.git import branch_config, branch_names, history, refs, runner, status
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
+from worktidy.system import fs
 from worktidy.trash import drafts
 from worktidy.trash.journal import BranchRecord, WorktreeRecord
 
@@ -34,6 +35,11 @@ class Branches:
         self._repository = repository
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
         self._cleared: set[Path] = set()
+        self._key = branch_names.key(repository)
+        self._spell = branch_names.speller(repository, self._tips)
+
+    def as_listed(self, branch: str) -> str:
+        return self._spell(HEADS + branch).removeprefix(HEADS)
 
     @functools.cached_property
     def _sections(self) -> dict[str, branch_config.Section]:
@@ -41,7 +47,7 @@ class Branches:
 
     def restore(self, records: Sequence[BranchRecord], *, recovering: bool) -> dict[str, Exception]:
         """Returns why some were not. After a crash, one that has moved on may never have been away."""
-        missing = {record.ref: record.tip for record in records if record.ref not in self._tips}
+        missing = {record.ref: record.tip for record in records if self._spell(record.ref) not in self._tips}
         complaints = refs.each_that_can(refs.create, self._repository.git, missing)
         self._tips |= {name: tip for name, tip in missing.items() if name not in complaints}
         self._append_sections([record for record in records if self._tips.get(record.ref) == record.tip])
@@ -73,13 +79,13 @@ class Branches:
 
     def require(self, record: BranchRecord | WorktreeRecord) -> None:
         self.check(record)
-        if record.ref and record.tip and record.ref not in self._tips:
+        if record.ref and record.tip and self._spell(record.ref) not in self._tips:
             refs.create(self._repository.git, {record.ref: record.tip})
             self._tips[record.ref] = record.tip
 
     def check(self, record: BranchRecord | WorktreeRecord) -> None:
         """The branch must be at the recorded commit. At another, its worktree would show false changes."""
-        name = record.ref
+        name = record.ref and self._spell(record.ref)
         if name is None or self._tips.get(name) == record.tip:
             return
         if name in self._tips:
@@ -100,13 +106,14 @@ class Branches:
 
     def _in_the_way(self, name: str) -> Clash | None:
         for other in self._tips:
-            if other.startswith(f"{name}/") or name.startswith(f"{other}/"):
+            one, two = self._key(name), self._key(other)
+            if two.startswith(f"{one}/") or one.startswith(f"{two}/"):
                 said = f"git cannot have both it and the newer branch {other.removeprefix(HEADS)}"
                 return Clash(said, _rename_hint(other))
         return None
 
     def _grew_from(self, record: BranchRecord) -> bool:
-        name = record.ref
+        name = self._spell(record.ref)
         if self._tips[name] == record.tip:
             return False
         return any(entry.old == record.tip for entry in refs.read_reflogs(self._repository, [name])[name])
@@ -120,7 +127,7 @@ class Branches:
             if older := "".join(f"{row}\n" for row in rows if row and row not in present):
                 file = Path(refs.reflog_file(self._repository, name))
                 file.parent.mkdir(parents=True, exist_ok=True)
-                drafts.write(file, os.fsencode(older + current), is_cleared=file.parent in self._cleared)
+                drafts.write(file, fs.encode(older + current), is_cleared=file.parent in self._cleared)
                 self._cleared.add(file.parent)
         elif runner.version() >= _WRITES_REFLOGS:
             # Here a reflog can only be appended to.
