@@ -39,7 +39,7 @@ def test_every_record_in_every_encoding(tmp_path, home):
 
 
 @pytest.mark.parametrize("spelling", ["../{}", "{top}/{}/", "{top}/link/{}", "~/../{}", "{top}/shortcut"])
-@pytest.mark.parametrize("name", ["my $tree [1] 木", os.fsdecode(b"caf\xe9")])
+@pytest.mark.parametrize("name", ["my $tree [1] 木", "caf\udce9"])
 def test_paths_however_they_are_spelled(repo, home, tmp_path, spelling, name):
     (tmp_path / "link").symlink_to(tmp_path)
     tree = repo.worktree("work", at=tmp_path / name, merged="squash")

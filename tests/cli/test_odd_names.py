@@ -1,4 +1,3 @@
-import os
 import shlex
 
 import pytest
@@ -14,7 +13,7 @@ NAMES = [
     "[bold red]x[1]",
     "new\nline",
     "日本語 é",
-    os.fsdecode(b"latin-\xe9"),
+    "latin-\udce9",
     "\x1b[2Jesc",
     "-f",
 ]

@@ -146,7 +146,7 @@ def test_a_plan_is_saved_as_it_was(repo, saved_as):
     assert repo.item(tree)["owner"]["unit"] == "a"
 
 
-@pytest.mark.parametrize("name", ["my $shop [v2] 店", "two\nlines `x`", os.fsdecode(b"caf\xe9")])
+@pytest.mark.parametrize("name", ["my $shop [v2] 店", "two\nlines `x`", "caf\udce9"])
 def test_any_folder_name_survives_start_and_close(tmp_path, name):
     repo = Repo.create(tmp_path / name)
     pilot.plan(repo, "a")
