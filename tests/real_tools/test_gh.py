@@ -7,6 +7,7 @@ import subprocess
 import psutil
 import pytest
 
+from cli.test_pick import picking
 from support import github as stand_in
 from support import trash
 from support.repo import WORKTIDY, Repo, Tree, days_ago, worktidy
@@ -126,6 +127,17 @@ def test_cleanup_asks_once_and_expiry_trusts_the_journal(shop, github):
     expired = trash.expire(shop, 8)
     assert (len(expired.removed), expired.kept) == (3, ())
     assert github.requests == for_the_preview
+
+
+async def test_the_picker_shows_it_and_removes_without_asking_again(shop, github):
+    tree = shop.worktree("vat")
+    github.add(shop, "vat")
+    async with picking(shop.path, pull_requests=True) as user:
+        await user.sees("#1 merged: About")
+        await user.ask("r")
+        await user.finish("y")
+        await user.until(lambda: not tree.path.exists())
+    assert len(github.requests) == 1
 
 
 def test_it_is_off_unless_asked_for_or_set(shop, github, home):

@@ -80,7 +80,8 @@ class Online:
         from worktidy.app.remotes import Remotes
 
         control = Control(
-            lambda *state: self.control.progress(*state), lambda: self._stop.is_set() or self.control.cancelled()
+            lambda *state: self.control.progress(*state),
+            lambda: self._stop.is_set() or self.control.cancelled(),
         )
         with self._lock:
             self._remotes = self._remotes or Remotes(control)

@@ -25,8 +25,10 @@ async def update(editor: Editor, live: Live, online: Online) -> None:
         online.consult(aside)
         shown.pull_requests = aside.pull_requests
 
-    if not any(await asyncio.to_thread(online.wishes, shown)):
+    fetches, asks = await asyncio.to_thread(online.wishes, shown)
+    if not asks:
         shown.pull_requests = {}  # nothing would ever bring them up to date
+    if not (fetches or asks):
         return
     async with progress.shown(editor, f"Updating {shown.root.name}", threading.Event()) as online.control:
         try:

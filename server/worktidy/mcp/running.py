@@ -43,7 +43,6 @@ def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: 
     folder = Path(os.path.abspath(os.path.expanduser(path)))
     project = delegated.project_for(agent, folder)
     project.online.control = control
-    project.online.control = control
     stage = request_in(folder).begin(project)
     while not isinstance(stage, Result):
         stage = stage.run(control) if isinstance(stage, Job) else stage.accept(Answer())

@@ -96,7 +96,8 @@ class MergeFacts:
         ]
         own = [name for name in holders if self._remotes.names[name] == facts.branch]
         is_known = status.contained_in is not None and self._remotes.would_show_a_push(facts.branch)
+        is_on_server = facts.pull_request is not None and facts.pull_request.tip == facts.tip
         if pushed := own or ([] if status.merged else holders):
             yield Reason(Why.PUSHED, f"it is pushed to {short_name(pushed[0])}")
-        elif has_commits and is_known and not is_deleted:
+        elif has_commits and is_known and not (is_deleted or is_on_server):
             yield Reason(Why.NOT_PUSHED, "its newest commit is not pushed")

@@ -24,7 +24,7 @@ from worktidy.cli.running import carry_out
 def status(call: Invocation, sizes: bool = False) -> int:
     """Show what is there, and what can go.
 
-    It writes nothing in the repository.
+    Unless it fetches, it writes nothing in the repository.
 
     \b
     Examples:

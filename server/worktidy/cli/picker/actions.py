@@ -62,12 +62,12 @@ class Actions:
     """Each call opens its repositories anew, so that threads share nothing."""
 
     def __init__(self, online: Online | None = None, *, is_sweep: bool = False) -> None:
-        self._online = online or Online()
+        self.online = online or Online()
         self._is_sweep = is_sweep
         self.deeds: list[Deed] = []
 
     def open(self, root: Path) -> Project:
-        return self._online.join(machine.project_at(root))
+        return self.online.join(machine.project_at(root))
 
     def scan(self, root: Path) -> Inventory | Problem:
         return several.guarded(root, lambda: ShowStatus().begin(self.open(root)))

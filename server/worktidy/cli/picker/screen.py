@@ -195,6 +195,8 @@ class Picker(App[None]):
         results = await aside(lambda: iter(self._source(Control(cancelled=self._leaving.is_set))))
         while found := await aside(lambda: next(results, None)):
             self._load(found)
+        if warnings := self.actions.online.warnings():
+            self._say(" ".join(map(phrases.note, warnings)))
         self.is_scanning = False
         self._arrange()
 

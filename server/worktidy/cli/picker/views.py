@@ -110,11 +110,11 @@ class RowList(ScrollView, can_focus=True):
             room -= cell_len(place)
             yield Segment(place, faint)
         name_room = room * 2 // 5 if room >= _ROOM_FOR_NAMES else 0
-        yield Segment(_fitted(each.row.title, room - name_room), Style())
+        request = lead.pull_request
+        title = f"#{request.number} {request.state}: {request.title}" if request else each.row.title
+        yield Segment(_fitted(title, room - name_room), Style())
         if name_room:
-            yield Segment(
-                " " + _fitted("" if lead.name == each.row.title else lead.name, name_room - 1), faint
-            )
+            yield Segment(" " + _fitted("" if lead.name == title else lead.name, name_room - 1), faint)
         size = board.sizes.get(each.key)
         unmeasured = "branch" if lead.kind is Kind.BRANCH else ""
         amount = "gone" if lead.gone else unmeasured if size is None else wording.size(size)
