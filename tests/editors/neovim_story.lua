@@ -43,6 +43,17 @@ local function story()
   vim.cmd("cc 2")
   assert(vim.api.nvim_get_current_line():find(dirty, 1, true), "the list should lead to the entry")
 
+  assert(warning_on("search").message:find("Add search", 1, true), "the warning should have the title")
+  local place = { vim.api.nvim_get_current_buf(), vim.api.nvim_win_get_cursor(0) }
+  picks = { "Show what would be lost" }
+  vim.lsp.buf.code_action()
+  wait_for("the diff", function()
+    return vim.bo.filetype == "diff" and vim.fn.search("notes.md") > 0
+  end)
+  vim.api.nvim_set_current_buf(place[1])
+  vim.api.nvim_win_set_cursor(0, place[2])
+  prompts = {}
+
   picks = { "Force remove worktree search", "Cancel" }
   vim.lsp.buf.code_action()
   wait_for("the question", function()

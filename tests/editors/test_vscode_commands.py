@@ -45,13 +45,13 @@ def test_start_and_close(vscode, repo):
     code.choice("For a phase").click()
     code.type_answer("The phase", "5")
     code.type_answer("A name", "login")
-    expect(code.row("phase 5")).to_be_visible()
+    expect(code.row("Still in use")).to_be_visible()
     [entry] = repo.registry["5"]
     tree = Tree(repo.path / entry["worktree_path"])
     tree.commit({"login.py": "print()\n"})
 
     code.run("Worktidy: Close worktree (squash-merge)")
-    code.choice(tree.path.name).click()
+    code.choices.filter(has_text=tree.path.name).click()
     expect(code.dialog).to_contain_text(entry["branch"])
     code.screenshot("close")
     code.dialog.locator(".monaco-button:not(.secondary)").click()
@@ -60,7 +60,7 @@ def test_start_and_close(vscode, repo):
     assert not tree.path.exists()
 
     code.run("Worktidy: Start worktree")
-    code.choice("For the oldest pending plan").click()
+    code.choice("Add a cart").click()
     expect(code.view).to_contain_text("cart")
     [plan] = wait_for(lambda: list(repo.path.glob(".pilot/plan/in_progress/*add_cart.md")))
     [started] = repo.path.parent.glob("*cart")
@@ -74,6 +74,7 @@ def test_start_and_close(vscode, repo):
     code.dialog.get_by_role("button", name="Resolve").click()
     wait_for(lambda: Tree(started).git("ls-files", "--unmerged"))
     assert repo.git("rev-parse", "main") == before
+    expect(code.notification("Resolve the conflicts")).to_contain_text("Open in new window")
 
 
 def test_state_files_are_chosen_one_by_one(vscode, repo):

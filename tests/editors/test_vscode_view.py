@@ -20,20 +20,18 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     expect(code.icon.locator(".badge")).to_have_text(re.compile("[1-9]"))
     code.show_view()
 
-    expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"(now|min) · 2(\.\d)? MB"))
+    expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"2(\.\d)? MB · (now|\d+ min)"))
     code.hover(code.row("shop-p3-03"), "notes.md")
     code.screenshot("view-tooltip")
-    code.act(code.row("shop-p3-03"), "Show what would be lost", code.editor)
-    expect(code.editor).to_contain_text("+only-here")
-    expect(code.line("+only-here").locator("span span:not(.mtk1)").first).to_be_visible()
-    code.screenshot("view-loss")
 
     code.act(code.row("shop-p3-03"), "Force remove", code.dialog)
     expect(code.dialog).to_contain_text("notes.md")
+    code.press("Show what would be lost")
+    expect(code.changes).to_contain_text("only-here")
+    code.press("Back to the question", code.notification("Force remove"))
     code.press("Cancel")
 
-    code.row("shop-p3-01").click(position={"x": 60, "y": 10})
-    expect(code.page.locator(".tab.active")).to_contain_text("worktree-registry.json")
+    code.click(code.row("shop-p3-01"), code.page.locator(".tab", has_text="Worktidy: Add shop-p3-01"))
     code.row("shop-p3-02").click(position={"x": 60, "y": 10}, modifiers=["Control"])
     code.act(code.row("shop-p3-02"), "Remove", code.dialog)
     expect(code.dialog).to_contain_text("shop-p3-01")
@@ -44,14 +42,14 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     operation = code.trash.get_by_role("treeitem").first
     expect(operation).to_contain_text("MB")
     operation.click(position={"x": 60, "y": 10})
-    expect(code.row("shop-p3-02", code.trash)).to_be_visible()
-    code.screenshot("view-trash")
+    expect(code.row("Add shop-p3-02", code.trash)).to_be_visible()
 
     code.run("Worktidy: Free space")
     expect(code.choices).to_have_count(3)
     code.screenshot("free-space")
     code.choice("Pack the trash, and slim finished worktrees").click()
     expect(code.dialog).to_contain_text("cannot be undone")
+    expect(code.dialog.locator(".monaco-button:not(.secondary)")).to_have_text("Keep everything")
     code.press("Free the space")
     expect(operation).to_contain_text("kB")
 
@@ -90,7 +88,7 @@ def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
     code.line("shop").click()
     code.page.keyboard.type("draft")
     code.expect_warnings(0)
-    expect(code.row("phase 3")).to_contain_text("in use")
+    code.expect_verdict("shop-p3-01", "in use")
     code.run("File: Revert File")
     code.expect_verdict("shop-p3-01", "safe to remove")
 
@@ -99,7 +97,7 @@ def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
     code.expect_told("Phase 4 has finished")
 
     code.server.configure({"worktidy.protect": ["phase/3/*"]})
-    expect(code.row("phase 3")).to_contain_text("protected")
+    code.expect_verdict("shop-p3-01", "protected")
 
     repo.registry_file.write_text(repo.registry_file.read_text()[:-3])
     code.row("worktree-registry.json").click(position={"x": 60, "y": 10})
@@ -136,7 +134,6 @@ def test_names_stay_plain_text(vscode, repo):
     code.run("Worktidy: Remove")
     choice = code.choices.filter(has_text="[x]").first
     expect_plain(choice)
-    choice.click()
     code.press("OK", code.picker)
     expect_plain(code.dialog)
     code.press("Remove")

@@ -43,6 +43,7 @@ class Workbench:
         self.view = self._pane("Orphaned Worktrees")
         self.trash = self._pane("Trash")
         self.editor = page.locator(".editor-instance .view-lines").first
+        self.changes = page.locator(".multiDiffEditor")
         self._told = []
         page.expose_function("told", lambda text: self._told.append(text))
         page.add_init_script(RECORD_NOTIFICATIONS)
@@ -118,8 +119,25 @@ class Workbench:
         expect(self.view).to_be_visible()
 
     def row(self, label, within=None):
+        """By its label, or by the name that follows a title."""
         name = self.page.locator(".label-name").get_by_text(label, exact=True)
-        return (within or self.view).get_by_role("treeitem").filter(has=name)
+        after = self.page.locator(".label-description").get_by_text(re.compile(f"· {re.escape(label)}$"))
+        return (within or self.view).get_by_role("treeitem").filter(has=name.or_(after))
+
+    def click(self, row, until, **options):
+        """VS Code loses a click that comes while the view is being redrawn."""
+
+        def click():
+            if not until.is_visible():
+                row.click(position={"x": 70, "y": 10}, timeout=ATTEMPT_MS, **options)
+            expect(until).to_be_visible(timeout=PATIENCE_MS / 3)
+
+        retried(click)
+
+    def use_title_button(self, title, within=None):
+        header = (within or self.view).locator(".pane-header")
+        header.hover()
+        self.press(title, header)
 
     def expect_verdict(self, label, words):
         expect(self.row(label)).to_have_attribute("aria-label", re.compile(f", {words}, "))

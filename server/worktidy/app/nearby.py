@@ -53,7 +53,8 @@ def is_strays(root: Path) -> bool:
 
 def stamp(folder: Path) -> object:
     """It changes when a repository appears directly in the folder, or leaves it. It runs no git."""
-    return {each.name for each in fs.children(folder) if fs.modified_at(Path(each, ".git", "HEAD"))}
+    folders = (each for each in fs.children(folder) if each.is_dir(follow_symlinks=False))
+    return {each.name for each in folders if fs.stamp(Path(each, ".git", "HEAD"))}
 
 
 def _opener(busy: Busy) -> Callable[[Path], Project]:

@@ -28,18 +28,17 @@ class Finding:
 
 def of(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
     labels = {unit.owner: unit.label for unit in inventory.units}
+    sessions = {unit.owner for unit in inventory.units if unit.by_location}
     fallback = Anchor(git_dir / "HEAD")
 
     def finding(code: Code, items: Sequence[Item], claim: str) -> Finding:
         owner = items[0].owner
         prefix = wording.capital(labels.get(owner, owner.unit)) if owner else "No owner"
-        title = next((item.title for item in items if item.title), None)
-        return Finding(
-            code,
-            f'"{title}" · {prefix}: {claim}' if title else f"{prefix}: {claim}",
-            tuple(items),
-            items[0].anchor or fallback,
-        )
+        message = f"{prefix}: {claim}"
+        if title := next((item.title for item in items if item.title), None):
+            # A session's name is a random one, which tells nothing.
+            message = f'"{title}". {message}' if owner in sessions else f'{message} Title: "{title}".'
+        return Finding(code, message, tuple(items), items[0].anchor or fallback)
 
     cleanable = [item for item in inventory.items if item.is_cleanable]
     branches = {item.branch: item for item in cleanable if item.kind is Kind.BRANCH}

@@ -95,9 +95,9 @@ def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Comma
         yield _command(title, commands.remove, inventory, ids=_ids(finding.items, inventory), force=True)
         if is_archivable(subject):
             yield _command(f"Archive {phrases.named(subject)}", commands.archive, inventory, ids=[subject.id])
-    if subject.kind is not Kind.STATE and len(rows.of(finding.items)) == 1:
-        what = "what would be lost in" if any(item.work for item in finding.items) else "all about"
-        yield _command(f"Show {what} {subject.name}", commands.show, inventory, item=subject.id, open=True)
+        if subject.kind is not Kind.STATE and len(rows.of(finding.items)) == 1:
+            title = f"Show what would be lost in {subject.name}"
+            yield _command(title, commands.show, inventory, item=subject.id, open=True)
     if all(item.owner == finding.owner for item in finding.items):
         yield from _for_unit_of(finding, inventory)
     if unit := inventory.registrable.get(subject.id):

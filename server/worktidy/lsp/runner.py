@@ -97,6 +97,7 @@ class Runner:
         if call:
             self.announce(call, said, [], types.MessageType.Error)
         else:
+            said = next_steps.reworded(said) if self._editor.custom_messages else said
             self._editor.tell(said, types.MessageType.Error)
         return error if isinstance(error, WorktidyError) else WorktidyError(str(error))
 
@@ -134,7 +135,7 @@ class Runner:
         if pressed is None:
             return
         if pressed.text:
-            await self._editor.show_text("What was kept.txt", pressed.text)
+            await self._editor.show_text("What was kept.txt", next_steps.reworded(pressed.text))
         requests = [(step.root, step.request) for step in pressed.steps]
         if isinstance(call.request, Across | InEach) and requests:
             each = InEach(dict(requests), call.request.open)
