@@ -2,6 +2,8 @@
 
 import json
 
+from playwright.sync_api import expect
+
 
 def test_only_the_user_sets_before_remove(vscode, repo, tmp_path):
     tree = repo.worktree("shop-p3-01", phase=3, merged="squash")
@@ -12,8 +14,8 @@ def test_only_the_user_sets_before_remove(vscode, repo, tmp_path):
 
     code.run("Worktidy: Clean up phase")
     code.choice("phase 3").click()
-    assert "before_remove" in code.dialog.inner_text()
+    expect(code.dialog).to_contain_text("before_remove")
     code.press("Remove")
-    code.expect_told("Removed 1 worktree")
+    code.expect_told("Removed worktree shop-p3-01")
 
     assert (ran.read_text(), tree.path.exists()) == ("user\n", False)
