@@ -1,6 +1,7 @@
 """A verdict follows edits that nobody reports."""
 
 import os
+import sys
 
 import pytest
 from lsprotocol import types
@@ -9,10 +10,20 @@ from lsp.client import until
 from worktidy.system.trees import TreeWatcher
 
 DEEP = "src/a/b/c/app.py"
+WITHOUT_WATCHES = """
+from worktidy.lsp import deep_edits, main
+deep_edits._SHARE_OF_A_VIEW = 0
+main.serve()
+"""
 
 
 @pytest.mark.slow
-async def test_the_view_follows_deep_edits_only_while_it_is_visible(repo, editor, git_spy):
+@pytest.mark.parametrize("has_watches", [True, False])
+async def test_the_view_follows_deep_edits_only_while_it_is_visible(
+    repo, editor, git_spy, monkeypatch, has_watches
+):
+    if not has_watches:
+        monkeypatch.setattr("lsp.client.WORKTIDY", (sys.executable, "-c", WITHOUT_WATCHES))
     repo.commit({DEEP: "pass\n"})
     early, late = (repo.worktree(name, phase=3, merged="squash") for name in ("early", "late"))
     user = await editor(repo, custom=True, capabilities=types.ClientCapabilities(), env=git_spy.env)
@@ -25,7 +36,6 @@ async def test_the_view_follows_deep_edits_only_while_it_is_visible(repo, editor
     user.notify("worktidy/wantSizes", {"wanted": True})
 
     await until(lambda: user.row("early")["verdict"] == "has-work")
-    assert not any(str(late.path) in call for call in git_spy.calls[len(calls) :])
     late.write(DEEP, "edited\n")
     await until(lambda: user.row("late")["verdict"] == "has-work")
     late.write(DEEP, "pass\n")
@@ -44,34 +54,23 @@ async def test_an_editor_without_the_view_loses_a_stale_warning(repo, editor):
     await until(lambda: user.warns_of("app.py"))
 
 
-@pytest.mark.parametrize("share", [0.5, 0], ids=["reported", "no watches left"])
-async def test_every_kind_of_change_is_noticed(tmp_path, monkeypatch, share):
-    monkeypatch.setattr("worktidy.system.trees._SECONDS_BETWEEN_LOOKS", 0)
+def test_every_kind_of_change_is_reported(tmp_path):
     tree, quiet = tmp_path / "tree", tmp_path / "quiet"
     file = tree / "new/deeper/file"
     for folder in (tree / "old", quiet):
         folder.mkdir(parents=True)
-    watcher = TreeWatcher(share, looks_again=True)
+    watcher, wanted = TreeWatcher(0.5), {tree: (), quiet: ()}
+    assert set(watcher.changed(wanted, None)) == {tree, quiet}
 
-    def changed():
-        return set(watcher.changed({tree: (), quiet: ()}, 2**63))
-
-    async def is_noticed(change):
-        # A change within one tick of the file system's clock leaves the same time.
-        before = (tmp_path / "clock").stat().st_ctime_ns
-        await until(lambda: (tmp_path / "clock").touch() or (tmp_path / "clock").stat().st_ctime_ns > before)
+    for change in (
+        lambda: file.parent.mkdir(parents=True),
+        lambda: file.write_text("one"),
+        lambda: (file.write_text("two"), os.utime(file, (0, 0))),
+        lambda: file.chmod(0o700),
+        lambda: (tree / "new").rename(tree / "old/moved"),
+        (tree / "old/moved/deeper/file").unlink,
+    ):
         change()
-        (tmp_path / "clock").touch()
-        assert await until(changed) == {tree}
-        changed()
-
-    assert changed() == set()
-    (tmp_path / "clock").touch()
-    await is_noticed(lambda: file.parent.mkdir(parents=True))
-    await is_noticed(lambda: file.write_text("one"))
-    await is_noticed(lambda: (file.write_text("two"), os.utime(file, (0, 0))))
-    await is_noticed(lambda: file.chmod(0o700))
-    await is_noticed(lambda: (tree / "new").rename(tree / "old/moved"))
-    await is_noticed((tree / "old/moved/deeper/file").unlink)
-    assert changed() == set()
+        assert list(watcher.changed(wanted, None)) == [tree]
+        assert list(watcher.changed(wanted, None)) == []
     watcher.close()

@@ -54,7 +54,7 @@ class Live:
         self._windows: list[tuple[str, Path]] = []
         self._checkouts: frozenset[Path] = frozenset()
         self._poll_cost = 0.0
-        self._scan_cost = 0.0
+        self.scan_cost = 0.0
 
     async def call(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run blocking work on the project, after what is already queued."""
@@ -104,7 +104,7 @@ class Live:
                 )
             await wait_at_most(pause, self._wake)
             if self._wake.is_set():
-                await asyncio.sleep(_within(self._scan_cost, _DEBOUNCE_SECONDS))
+                await asyncio.sleep(_within(self.scan_cost, _DEBOUNCE_SECONDS))
                 self._wake.clear()
 
     async def scan(self, *, everything: bool = False) -> Inventory:
@@ -130,10 +130,10 @@ class Live:
             return snapshot.take(self.project, inventory)
 
         taken = await self.call(look)
-        self._scan_cost = time.monotonic() - began
+        self.scan_cost = time.monotonic() - began
         if self.snapshot is None or taken.findings != self.snapshot.findings:
             found = wording.count(len(taken.findings), "finding")
-            log.info("Scanned %s in %.3f s: %s", self.project.root, self._scan_cost, found)
+            log.info("Scanned %s in %.3f s: %s", self.project.root, self.scan_cost, found)
         self.snapshot, self.failure = taken, None
         self.sizes.follow(taken)
         self._on_change()
