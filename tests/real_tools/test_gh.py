@@ -56,13 +56,13 @@ def branch(repo, name, start="main", commits=1):
 def test_only_a_head_that_holds_the_tip_and_a_base_that_lasts_prove_a_merge(shop, github):
     shop.git("update-ref", "refs/remotes/origin/release/2", "main")
     shop.git("update-ref", "refs/remotes/origin/feature", "main")
-    names = "exact release stacked closed reused forked renamed behind dropped ahead"
+    names = "exact backport stacked closed reused forked renamed behind dropped ahead"
     tips = {name: branch(shop, name) for name in names.split()}
     branch(shop, "upper", "exact", 2)
-    shop.git("branch", "lower", "upper~")
+    shop.git("branch", "lower", "upper~", env=days_ago(10))
     for name in ("exact", "upper", "ahead"):
         github.add(shop, name)
-    github.add(shop, "release", base="release/2")
+    github.add(shop, "backport", base="release/2")
     github.add(shop, "stacked", base="feature")
     github.add(shop, "closed", "CLOSED")
     github.add(shop, "its-name-there", head="renamed", source="me/shop")
@@ -77,11 +77,11 @@ def test_only_a_head_that_holds_the_tip_and_a_base_that_lasts_prove_a_merge(shop
     found = status(shop)
 
     merged = {name for name, item in found.items() if not item["work"] and name != "main"}
-    assert merged == {"exact", "upper", "lower", "release", "renamed", "behind"}
+    assert merged == {"exact", "upper", "lower", "backport", "renamed", "behind"}
     assert {name for name, item in found.items() if item["verdict"] == "safe"} == merged
     shown = {name: item["pull_request"]["state"] for name, item in found.items() if item["pull_request"]}
     assert shown == dict.fromkeys([*merged, "stacked"], "merged") | {"closed": "closed"}
-    assert found["release"]["landed"]["target"] == "release/2"
+    assert found["backport"]["landed"]["target"] == "release/2"
 
 
 def test_an_open_one_keeps_its_branch_even_if_it_is_merged_here(shop, github):

@@ -76,7 +76,6 @@ class ListedOutput(BaseModel):
 
 class ToolReply(BaseModel):
     repository: str
-    warnings: list[str] | None = Field(None, description="What could not be fetched or asked of gh.")
     warnings: list[str] | None = None
     left_out: dict[str, int] | None = Field(None, description="How many more entries each list has.")
     more: str | None = Field(None, description="How to get what is left out.")

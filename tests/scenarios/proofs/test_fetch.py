@@ -181,8 +181,8 @@ def test_it_never_asks_for_a_password(repo, tmp_path):
 def hanging(repo, tmp_path, monkeypatch):
     """Its ssh never answers, and ignores a request to end. Gives the process id of that, once it runs."""
     noted = tmp_path / "ssh.pid"
-    body = f'[ "$1" = -G ] && exit; trap "" TERM; echo $$ "$@" > {noted}.new; mv {noted}.new {noted}; exec sleep 600'
-    ssh = script(tmp_path, "ssh", body)
+    note = f'echo $$ "$@" > {noted}.new; mv {noted}.new {noted}'
+    ssh = script(tmp_path, "ssh", f'[ "$1" = -G ] && exit; trap "" TERM; {note}; exec sleep 600')
     monkeypatch.setenv("PATH", f"{ssh.parent}{os.pathsep}{os.environ['PATH']}")
     repo.git("remote", "add", "origin", "server.invalid:shop.git")
 
