@@ -123,6 +123,14 @@ def _encodable(value: object) -> object:
     return value
 
 
+class ActionItem(types.MessageActionItem):
+    """LSP allows further fields, and lsprotocol has no place for them."""
+
+    def __init__(self, title: str, more: dict[str, Any]) -> None:
+        super().__init__(title)
+        self.fields = {"title": title, **more}
+
+
 def _converter() -> Converter:
     """Leaves the JSON of custom messages as dictionaries, where pygls makes named tuples."""
     converter: Converter = converters.get_converter()
@@ -135,4 +143,5 @@ def _converter() -> Converter:
     converter.register_structure_hook(
         JsonRPCResponseMessage, lambda m, cls: cls(m["id"], m["jsonrpc"], m.get("result"))
     )
+    converter.register_unstructure_hook(types.MessageActionItem, lambda action: action.fields)
     return converter
