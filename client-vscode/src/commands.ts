@@ -94,12 +94,12 @@ function offering(subjects: Subject[], ...actions: Row["actions"]): Subject[] {
   return subjects.filter(({ row }) => actions.some((action) => row.actions.includes(action)));
 }
 
-/** Worktrees come before the many branches. */
+/** The largest worktrees come first, and the many branches last. */
 function choices({ repositories }: Session, subjects: Subject[]): (Subject & vscode.QuickPickItem)[] {
   const names = new Map(repositories.length > 1 ? repositories.map(({ root, name }) => [root, name]) : []);
   const rank = ({ row }: Subject) => 2 * Number(row.kind === "branch") + Number(!row.isReady);
   return [...subjects]
-    .sort((one, other) => rank(one) - rank(other))
+    .sort((one, other) => rank(one) - rank(other) || (other.row.size ?? 0) - (one.row.size ?? 0))
     .map(({ root, row }) => ({
       root,
       row,
@@ -120,7 +120,7 @@ async function pickAndRemove(session: Session, title: string, subjects: Subject[
   const removable = offering(subjects, "remove", "forceRemove");
   // The server says why each one stays.
   if (removable.length === 0) return remove(session, subjects, true);
-  const hint = "What is safe comes ticked. You will see the plan before anything goes.";
+  const hint = "What is safe comes ticked. You will see the plan next.";
   await remove(session, await pickMany(title, choices(session, removable), hint));
 }
 

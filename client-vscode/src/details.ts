@@ -16,7 +16,7 @@ const LENSES: Record<Row["actions"][number], string> = {
   forceRemove: "Force remove",
   archive: "Archive",
   open: "Open in new window",
-  close: "Squash-merge and close",
+  close: "Merge and close",
 };
 
 export async function showDetails(address: Address): Promise<void> {

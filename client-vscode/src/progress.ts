@@ -47,7 +47,7 @@ export class ProgressToasts {
   private begin(token: ProgressToken, title: string): void {
     const options = {
       location: vscode.ProgressLocation.Notification,
-      title: withoutLinks(title),
+      title: `In progress: ${withoutLinks(title)}`,
       cancellable: true,
     };
     const timer = setTimeout(() => {

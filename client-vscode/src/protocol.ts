@@ -103,7 +103,7 @@ export interface Row {
 
 export interface Section {
   id: string;
-  kind: "ready" | "needsALook" | "inUse" | "owner" | "unit" | "branches";
+  kind: "ready" | "needsALook" | "inUse" | "owner" | "unit" | "more" | "branches";
   label: string;
   count: number;
   size: number | null;

@@ -49,6 +49,7 @@ const SECTION_ICONS: Record<Section["kind"], [string, Row["verdict"]?]> = {
   inUse: ["play-circle", "in-use"],
   owner: ["hubot"],
   unit: ["layers"],
+  more: ["ellipsis"],
   branches: ["git-branch"],
 };
 
@@ -121,7 +122,7 @@ function problemNode(root: string, problem: Repository["problems"][number]): Nod
 function sectionNode(root: string, section: Section, rows: Map<string, Row>): Node {
   const rowsIn = (child: Section | string): Row[] =>
     typeof child === "string" ? [rows.get(child) ?? []].flat() : child.children.flatMap(rowsIn);
-  const amount = section.kind !== "branches" && section.count.toLocaleString("en");
+  const amount = !["more", "branches"].includes(section.kind) && section.count.toLocaleString("en");
   return {
     root,
     section,

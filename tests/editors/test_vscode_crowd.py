@@ -67,19 +67,18 @@ def test_dozens_of_sessions_and_hundreds_of_branches(vscode, repo, home):
     assert json.loads(settings.read_text())["search.exclude"] == {".claude/worktrees/**": True}
     code.page.keyboard.press("Escape")
     expect(code.row("Ready to remove")).to_contain_text(re.compile(r"224 · \d.* MB"))
-    code.screenshot("crowd-ready")
+    expect(code.row("Still in use")).to_be_in_viewport()
 
-    code.trash.locator(".pane-header").click()
     code.click(code.row("Fix the VAT rounding"), code.changes)
     expect(code.changes).to_contain_text("test_half_a_cent")
     expect(code.changes).to_contain_text("round(net")
     expect(code.editor).to_contain_text("holds")
     expect(code.page.locator(".codelens-decoration")).to_contain_text("Archive")
+    code.page.mouse.move(1000, 700)
     code.screenshot("crowd-dark")
     code.server.configure({"workbench.colorTheme": "Light Modern"})
     expect(code.page.locator(".monaco-workbench.vs")).to_be_visible()
     code.screenshot("crowd-light")
-    code.trash.locator(".pane-header").click()
 
     code.use_title_button("Clean up all")
     expect(code.picker).to_contain_text("224 Selected")

@@ -8,12 +8,13 @@ from playwright.sync_api import Error, expect
 PATIENCE_MS = 90_000
 ATTEMPT_MS = 5_000
 # A toast hides itself after a while, but each is also announced to screen readers, exactly once.
+# Those of progress are left out, since they depend on the speed of the machine.
 RECORD_NOTIFICATIONS = """
 new MutationObserver((changes) => {
   for (const { target, addedNodes } of changes)
     if (target.matches?.(".monaco-alert"))
       for (const { textContent } of addedNodes)
-        if (/^(Info|Warning|Error): /.test(textContent)) told(textContent);
+        if (/^(Info|Warning|Error): (?!In progress)/.test(textContent)) told(textContent);
 }).observe(document, { childList: true, subtree: true });
 """
 

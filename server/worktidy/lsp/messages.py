@@ -1,6 +1,7 @@
 """The words of results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from worktidy.core import results, wording
 from worktidy.core.dependencies import leading
@@ -82,6 +83,8 @@ def in_full(result: Result) -> str | None:
 
 def report_of(shown: Details) -> str:
     """What `show` prints, without its command for a terminal."""
+    if (path := shown.item.path) and shown.root in path.parents:
+        shown = replace(shown, item=replace(shown.item, path=path.relative_to(shown.root)))
     lines = (line for line in details.lines(shown) if line.label.strip() != "next")
     return "".join(f"{wording.printable(line.label + line.text)}\n" for line in lines)
 

@@ -12,8 +12,8 @@ Units = Mapping[Owner, Unit]
 
 _KINDS = {Group.READY: "ready", Group.NEEDS_A_LOOK: "needsALook", Group.IN_USE: "inUse"}
 _MOST_PRESSING_FIRST = (Group.NEEDS_A_LOOK, Group.IN_USE, Group.READY)
-_MOST_BRANCHES_UNFOLDED = 3
-_MOST_ROWS_OPEN = 8  # in a unit
+_FEWEST_FOLDED = 4
+_MOST_ROWS_OPEN = 10
 
 
 def group_of(row: Row) -> Group:
@@ -73,19 +73,28 @@ def _nested(parent: str, pieces: Sequence[Row], units: Units) -> list[Json | str
         ids = [row.lead.id for row in _ordered(members)]
         children.append(_section(f"{parent}/{owner.tool}/{owner.unit}", "unit", label, members, ids))
     single = _ordered([row for row in pieces if row.lead.owner not in together])
+    others = [row for row in single if not row.is_loose_branch]
+    shown = len(others) if len(others) <= _MOST_ROWS_OPEN + _FEWEST_FOLDED else _MOST_ROWS_OPEN
     branches = [row for row in single if row.is_loose_branch]
-    if len(branches) <= _MOST_BRANCHES_UNFOLDED:
-        return [*children, *(row.lead.id for row in single)]
-    label, ids = wording.count(len(branches), "branch", "branches"), [row.lead.id for row in branches]
-    folded = _section(f"{parent}/branches", "branches", label, branches, ids)
-    return [*children, *(row.lead.id for row in single if not row.is_loose_branch), folded]
+    return [
+        *children,
+        *(row.lead.id for row in others[:shown]),
+        *_folded(parent, "more", f"{len(others) - shown:,} more", others[shown:]),
+        *_folded(parent, "branches", f"{len(branches):,} branches", branches),
+    ]
+
+
+def _folded(parent: str, kind: str, label: str, members: Sequence[Row]) -> Sequence[Json | str]:
+    """So that a long group does not push the next out of sight."""
+    ids = [row.lead.id for row in members]
+    return [_section(f"{parent}/{kind}", kind, label, members, ids)] if len(ids) >= _FEWEST_FOLDED else ids
 
 
 def _section(
     identity: str, kind: str, label: str, members: Sequence[Row], children: Sequence[Json | str]
 ) -> Json:
     sizes = [row.size for row in members if row.size is not None]
-    is_open = {"branches": False, "unit": len(members) <= _MOST_ROWS_OPEN}.get(kind, True)
+    is_open = {"branches": False, "more": False, "unit": len(members) <= _MOST_ROWS_OPEN}.get(kind, True)
     return {
         "id": wording.printable(identity),
         "kind": kind,
