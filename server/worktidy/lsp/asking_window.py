@@ -34,7 +34,7 @@ class AskingWindow:
         return lambda checkout: bool(
             self._folders_in([checkout])
             or windows.registry_file(live.project.root) in self._unsaved()
-            or processes.inside([checkout])
+            or _has_only_helpers(checkout)
         )
 
     def check(self, request: object, live: Live | None) -> None:
@@ -99,6 +99,12 @@ class AskingWindow:
 
     def _live_of(self, folders: Sequence[str]) -> Live | None:
         return next((x for x in self._workspace.lives if x.holds(self._presence.folders[folders[0]])), None)
+
+
+def _has_only_helpers(checkout: Path) -> bool:
+    """With any other process it is in use, and gets its turn later."""
+    pids = processes.inside([checkout]).get(checkout, [])
+    return bool(pids) and not windows.own.without_helpers(pids)
 
 
 def _outcomes(result: Result) -> list[Outcome]:
