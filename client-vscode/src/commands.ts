@@ -14,8 +14,11 @@ type Handler = (node?: Node, selection?: Node[]) => Promise<unknown>;
 
 export function registerCommands(session: Session): vscode.Disposable {
   const cleanUp: Handler = (node, selection) => remove(session, selected(node, selection), true);
-  const refresh = () =>
-    Promise.all(session.repositories.map(({ root }) => session.execute(Command.refresh, { root })));
+  const refreshWith = (options: object) => () =>
+    Promise.all(
+      session.repositories.map(({ root }) => session.execute(Command.refresh, { root, ...options })),
+    );
+  const refresh = refreshWith({});
 
   // A view's title button gets the row that was clicked last, so those commands take no argument.
   const jobs: Record<string, Handler> = {
@@ -26,6 +29,8 @@ export function registerCommands(session: Session): vscode.Disposable {
     freeSpace: () => freeSpace(session),
     refresh,
     checkAgain: refresh,
+    fetch: refreshWith({ fetch: true }),
+    pullRequests: refreshWith({ pullRequests: true }),
     cleanupState: async (node) => {
       const root = node?.root ?? (await pickRoot("Clean up state", session.repositories));
       if (root) await session.execute(Command.cleanupState, { root });

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 
+from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.core.facts import Facts
 from worktidy.core.model import Kind, Owner, Stage, Unit
@@ -46,6 +47,7 @@ def clean(project: Project, owner: Owner) -> Outcome:
     if owner not in scan.units or not may_clean(project, scan.units[owner]):
         return Outcome()
     only = _never_restored(project, (facts for facts in scan.facts if owner in facts.owners))
+    Online(fetch=False).consult(project, sorted(only))  # an open pull request keeps its branch
     plan = project.plan(Selection(Among(only)))
     return project.apply(plan, lambda _: f"Clean up {scan.units[owner].label}", automatic=True)
 

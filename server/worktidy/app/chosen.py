@@ -1,7 +1,7 @@
 """Acts on rows that a user chose in a list, which may be out of date by now."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from worktidy.app import removal, several
 from worktidy.app.cleanup import Archive
 from worktidy.app.flow import Request, Stage
 from worktidy.app.machine import Opener
+from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.app.undo import Undo
 from worktidy.core import wording
@@ -30,6 +31,7 @@ class RemoveChosen(Request):
     def begin(self, project: Project) -> Stage:
         notes = project.recover()
         ids = self.if_safe | self.named | self.forced
+        project.consult(sorted(ids))
         followers = _followers(project.list_items(), ids)
         plan = self._plan(project, self.if_safe | followers)
         plan = replace(plan, kept=tuple(item for item in plan.kept if item.id in ids))
@@ -74,12 +76,13 @@ class InEach:
 
     requests: Mapping[Path, Request]
     open: Opener
+    online: Online = field(default_factory=Online)
 
     def begin(self, control: Control) -> Stage:
-        sweep = several.Sweep()
+        sweep, self.online.control = several.Sweep(), control
 
         def begin(root: Path) -> Stage:
-            request, project = self.requests[root], self.open(root)
+            request, project = self.requests[root], self.online.join(self.open(root))
             return request.begin(project if isinstance(request, Undo) else sweep.join(project))
 
         return several.joined({root: several.guarded(root, partial(begin, root)) for root in self.requests})

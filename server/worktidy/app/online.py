@@ -33,7 +33,7 @@ class Online:
         return project
 
     def stop(self) -> None:
-        """End any call that is under way, from any thread."""
+        """End any call that is under way, from any thread, and make no more."""
         self._stop.set()
 
     def wishes(self, project: "Project") -> tuple[bool, bool]:
@@ -51,6 +51,8 @@ class Online:
         self, project: "Project", names: Sequence[str] | None = None, cwd: Path | None = None
     ) -> None:
         """With `names`, only those items' pull requests are asked about."""
+        if self._stop.is_set():
+            return
         if project.git_dir not in self._known:
             self._known[project.git_dir] = self._ask(project, names, cwd or project.root)
         if (known := self._known[project.git_dir]) is not None:
@@ -72,9 +74,7 @@ class Online:
         fetch, ask = self.wishes(project)
         if fetch:
             self._reach_out().fetch(project)
-        if ask:
-            return self._reach_out().pull_requests(project, names, cwd)
-        return {} if self._pull_requests is False else None
+        return self._reach_out().pull_requests(project, names, cwd) if ask else None
 
     def _reach_out(self) -> "Remotes":
         from worktidy.app.remotes import Remotes

@@ -20,6 +20,7 @@ OneOrMore = NewType("OneOrMore", tuple[Name, ...])
 
 _EXPECTED: Mapping[object, str] = {
     bool: "true or false",
+    bool | None: "true or false",
     Number: "a string or a whole number",
     Names: "a list of one or more strings",
     Names | None: "a list of one or more strings",
@@ -53,7 +54,7 @@ def checked(name: str, given: object, *functions: Callable[..., object]) -> Json
             raise BadRequest(f"{name} has no key {_shown(key)}{alternatives(key, list(keys))}")
         kind = keys[key].annotation
         # Leaving out any other key could widen what a command takes.
-        if value is None and (kind is bool or key == "root"):
+        if value is None and (kind in (bool, bool | None) or key == "root"):
             continue
         try:
             values[keys[key].name] = _CONVERTER.structure(_require(value, value is not None), kind)

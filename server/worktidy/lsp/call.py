@@ -11,9 +11,10 @@ from worktidy.app.across import Across
 from worktidy.app.chosen import InEach
 from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
 from worktidy.app.named_strays import OnStrays
+from worktidy.app.online import Online
 from worktidy.core.model import Json
 from worktidy.core.results import Result
-from worktidy.lsp import dialogs, progress
+from worktidy.lsp import dialogs, online, progress
 from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
@@ -33,6 +34,7 @@ class Call:
     preface: str | None = None  # news to put before the question
     bystanders: Sequence[Live] = ()  # other repositories of the workspace that it may change
     window: AskingWindow | None = None
+    online: Online = field(default_factory=Online)
     was_declined: bool = False
     # For the client, which should not be kept waiting on a question that it could not show.
     early_reply: asyncio.Future[Json] = field(default_factory=asyncio.Future)
@@ -50,6 +52,7 @@ class Call:
 
     def withdraw(self) -> None:
         """Take any open question, and every later one, as answered with no."""
+        self.online.stop()
         if not self._withdrawn.done():
             self._withdrawn.set_result(None)
 
@@ -60,7 +63,11 @@ class Call:
     async def run(self) -> Result:
         if self.window:
             self.window.check(self.request, self.live)
-        stage = await self._begin()
+        try:
+            stage = await self._begin()
+        finally:
+            self.online.stop()  # the project outlives the command
+        online.warn(self.editor, self.online)
         while not isinstance(stage, Result):
             if isinstance(stage, Job):
                 stage = await self._work(stage)
@@ -73,12 +80,17 @@ class Call:
         return stage
 
     async def _begin(self) -> Stage:
-        if not isinstance(self.request, Request):
+        request = self.request
+        if isinstance(request, Across | InEach):
+            request = replace(request, online=self.online)
+        if not isinstance(request, Request):
             async with progress.shown(self.editor, "Looking for repositories", self._stop) as control:
-                return await asyncio.to_thread(self.request.begin, control)
+                return await asyncio.to_thread(request.begin, control)
         assert self.live
-        async with progress.shown(self.editor, f"Checking {self.live.project.root.name}", None):
-            return await self.live.call(self.request.begin, self.live.project)
+        project = self.live.project
+        stop = self._stop if any(await asyncio.to_thread(self.online.wishes, project)) else None
+        async with progress.shown(self.editor, f"Checking {project.root.name}", stop) as self.online.control:
+            return await self.live.call(lambda: request.begin(self.online.join(project)))
 
     async def _ask(self, proposal: Proposal) -> Answer | None:
         def reply_early() -> None:

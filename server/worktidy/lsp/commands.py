@@ -1,6 +1,7 @@
 """The server's commands. Each turns its arguments into a request; docs/protocol.md lists them.
 
-A command that has the keys `everywhere` and `under` leaves them to `lsp/machine.py`.
+A command that has the keys `everywhere` and `under` leaves them to `lsp/machine.py`, and `fetch` and
+`pull_requests` go to its call.
 """
 
 from collections.abc import Callable, Sequence
@@ -62,18 +63,32 @@ def _command(name: str) -> Callable[[Callable[..., Request | None]], Command]:
 
 @_command("status")
 def status(
-    at: Places, *, sizes: bool = False, everywhere: bool = False, under: Name | None = None
+    at: Places,
+    *,
+    sizes: bool = False,
+    everywhere: bool = False,
+    under: Name | None = None,
+    fetch: bool | None = None,
+    pull_requests: bool | None = None,
 ) -> Request:
     return ShowStatus(sizes)
 
 
 @_command("show")
-def show(at: Places, *, item: Name, diff: bool = False, open: bool = False) -> Request:
+def show(
+    at: Places,
+    *,
+    item: Name,
+    diff: bool = False,
+    open: bool = False,
+    fetch: bool | None = None,
+    pull_requests: bool | None = None,
+) -> Request:
     return (ShowInEditor if open else ShowItem)(item, at.root, diff or open)
 
 
 @_command("refresh")
-def refresh(at: Places) -> None:
+def refresh(at: Places, *, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
     """Reads everything again."""
 
 
@@ -87,6 +102,8 @@ def cleanup_phase(
     free: bool = False,
     archive: bool = False,
     dry_run: bool = False,
+    fetch: bool | None = None,
+    pull_requests: bool | None = None,
 ) -> Request:
     wanted = cleaning.wanted(phase=phase)
     return cleaning.CleanUp(wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished)
@@ -107,6 +124,8 @@ def cleanup(
     dry_run: bool = False,
     everywhere: bool = False,
     under: Name | None = None,
+    fetch: bool | None = None,
+    pull_requests: bool | None = None,
 ) -> Request:
     wanted = cleaning.wanted(task=task, owner=owner, unowned=unowned)
     return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, finished=finished)
@@ -127,6 +146,8 @@ def remove(
     free: bool = False,
     keep_branch: bool = False,
     dry_run: bool = False,
+    fetch: bool | None = None,
+    pull_requests: bool | None = None,
 ) -> Request:
     return cleaning.Remove(
         ids, at.root, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch
@@ -134,7 +155,14 @@ def remove(
 
 
 @_command("archive")
-def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
+def archive(
+    at: Places,
+    *,
+    ids: Names,
+    dry_run: bool = False,
+    fetch: bool | None = None,
+    pull_requests: bool | None = None,
+) -> Request:
     return cleaning.Archive(ids, at.root, dry_run=dry_run)
 
 
@@ -197,6 +225,8 @@ def slim(
     dry_run: bool = False,
     everywhere: bool = False,
     under: Name | None = None,
+    fetch: bool | None = None,
+    pull_requests: bool | None = None,
 ) -> Request:
     return Slim(ids, at.root, dry_run=dry_run)
 

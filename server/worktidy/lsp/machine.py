@@ -70,9 +70,12 @@ def _opener(workspace: Workspace) -> Callable[[Path], Project]:
     lists = [[each] if isinstance(each, str) else each for each in patterns]
     protect = [pattern for each in lists if isinstance(each, list | tuple) for pattern in each]
 
+    answers = {live.project.git_dir: live.project.pull_requests for live in workspace.lives}
+
     def open_at(root: Path) -> Project:
         project = machine.project_at(root, workspace.busy)
         project.editor_settings = settings.get(project.git_dir, {"protect": protect})
+        project.pull_requests = answers.get(project.git_dir, {})
         return project
 
     return open_at

@@ -11,10 +11,23 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from worktidy.app import windows
 from worktidy.app.flow import Request
+from worktidy.app.online import Online
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp import arguments, commands, fixes, hover, log, losses, machine, options, progress, uris
+from worktidy.lsp import (
+    arguments,
+    commands,
+    fixes,
+    hover,
+    log,
+    losses,
+    machine,
+    online,
+    options,
+    progress,
+    uris,
+)
 from worktidy.lsp.call import Call
 from worktidy.lsp.diagnostics import line_range
 from worktidy.lsp.live import Live
@@ -202,13 +215,15 @@ def _requests(server: Server, session: Session) -> None:
     async def call_of(
         command: commands.Command, values: Json, root: str | None, token: types.ProgressToken | None
     ) -> Call | None:
-        workspace = session.workspace
+        workspace, network = session.workspace, Online(values.get("fetch"), values.get("pull_requests"))
         if beyond := await machine.request_of(command, values, root, workspace):
-            return Call(session.editor, None, beyond, token, bystanders=workspace.lives)
+            return Call(session.editor, None, beyond, token, bystanders=workspace.lives, online=network)
         live = await workspace.find(root)
         places = commands.Places(live.project.root, workspace.folder_of(live, root) or live.project.root)
         if isinstance(request := command.make(places, **values), Request):
-            return Call(session.editor, live, request, token)
+            return Call(session.editor, live, request, token, online=network)
+        await online.update(session.editor, live, network)
+        online.warn(session.editor, network)
         await refresh(live, token)
         return None
 

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pygls.lsp.server import LanguageServer
 
 from worktidy.core import wording
-from worktidy.lsp import deep_edits
+from worktidy.core.results import Inventory
+from worktidy.lsp import deep_edits, online
 from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
@@ -70,12 +71,20 @@ class Session:
 
     def _open(self, live: Live) -> None:
         unasked = UnaskedWork(live, self.editor, self.runner, self._window.must_be_asked(live))
-        live.on_scan = unasked.scanned
+        live.project.online.stop()  # each command brings its own
+        scanned = asyncio.Event()
+
+        def on_scan(inventory: Inventory) -> None:
+            unasked.scanned(inventory)
+            scanned.set()
+
+        live.on_scan = on_scan
         live.on_failure = lambda cause: self.editor.warn_once(
             wording.sentence(f"worktidy cannot read {live.project.root.name}: {cause}")
         )
         live.sizes.want(self._wants_sizes)
         live.tasks.spawn(live.follow())
         live.tasks.spawn(unasked.follow())
+        live.tasks.spawn(online.follow_settings(self.editor, live, scanned))
         is_visible = (lambda: self._wants_sizes) if self.editor.custom_messages else None
         live.tasks.spawn(deep_edits.follow(live, is_visible))
