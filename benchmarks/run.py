@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cases
 import growth
+import watching
 from measure import Peer, isolate
 from repos import git
 
@@ -33,6 +34,7 @@ _CASES = {
     "scale": ("300 worktrees against 30", cases.scale),
     "rescan": ("One of 30 worktrees changes", cases.rescan),
     "server": ("A running server with 30 worktrees", cases.server),
+    "deep-edits": ("Deep edits in 30 worktrees, with the view visible", watching.deep_edits),
     "machine": ("30 and 300 repositories with 4 worktrees each", growth.machine),
     "hook": ("A cleanup with nothing to do", growth.hook),
     "undo": ("Undoing a cleanup of many branches", growth.undo),
