@@ -59,6 +59,7 @@ export class Session {
   private client?: LanguageClient;
   private queue = Promise.resolve();
   private restartIsQueued = false;
+  private isNeeded = false;
   /** The latest of each notification that describes the editor, for a server that starts later. */
   private readonly announced = new Map<string, object>();
 
@@ -83,6 +84,13 @@ export class Session {
       });
     }
     return this.queue;
+  }
+
+  /** Even a window with no folder needs a server, once it has something to tell other windows. */
+  need(): void {
+    if (this.isNeeded) return;
+    this.isNeeded = true;
+    if (!this.client && this.status.state === "ready") void this.restart();
   }
 
   stop(): Promise<void> {
@@ -145,7 +153,7 @@ export class Session {
 
   private async startClient(): Promise<void> {
     const folders = vscode.workspace.workspaceFolders?.filter(({ uri }) => uri.scheme === "file") ?? [];
-    if (folders.length === 0) return this.set({ state: "ready", repositories: [] });
+    if (folders.length === 0 && !this.isNeeded) return this.set({ state: "ready", repositories: [] });
     try {
       const programs = await findPrograms(
         this.launcher,

@@ -5,7 +5,11 @@ import { Method } from "./protocol";
 import type { Session } from "./session";
 
 export function reportUnsaved(session: Session): vscode.Disposable {
-  const report = () => session.announce(Method.unsaved, { uris: unsavedFiles() });
+  const report = () => {
+    const uris = unsavedFiles();
+    session.announce(Method.unsaved, { uris });
+    if (uris.length > 0) session.need();
+  };
   report();
   return vscode.Disposable.from(
     vscode.workspace.onDidChangeTextDocument(report),

@@ -104,9 +104,6 @@ class Workspace:
             and not any(fs.inside(top, place) for top in opened)
         )
 
-    def is_open(self, checkout: Path) -> bool:
-        return any(spelling.within(folder.real, checkout) for folder in self._folders.values())
-
     def folder_of(self, live: Live, root: str | None) -> Path | None:
         """What stands for a terminal's current folder."""
         if root is not None:
