@@ -18,7 +18,7 @@ from worktidy.lsp.presence import Presence
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.workspace import Workspace
 from worktidy.present import phrases
-from worktidy.system import fs, processes
+from worktidy.system import processes, spelling
 
 _EDITS_OF_THE_REGISTRY = (registry.Register, registry.Unregister, registry.RepairRegistry)
 
@@ -64,25 +64,19 @@ class AskingWindow:
         items = [item for outcome in _outcomes(proposal.preview) for item in outcome.removed]
         registries = {windows.registry_file(live.project.root) for live in self._workspace.lives}
         self._require_saved(registries & {item.anchor.path for item in items if item.anchor})
-        own = [item for item in (*items, *proposal.choices) if self._folders_in(_checkouts([item]))]
+        own = [item for item in items if self._folders_in(_checkouts([item]))]
         if not own:
             return question
         gone = self._folders_in(_checkouts(own))
         home = (live := self._live_of(gone)) and _home(live)
         names = wording.listing(list(dict.fromkeys(item.name for item in own)))
-        said = f"This window's folder, {names}, will go" + (" if it is chosen." if question.choices else ".")
-        # A picker shows its title and its rows, and no summary.
-        title = (
-            f"{question.title} {said}"
-            if question.choices and self._editor.custom_messages
-            else question.title
-        )
+        said = f"This window's folder, {names}, will go."
         if home and self._editor.custom_messages:
             said += f" The window then moves to the main checkout, {home.name}."
         elif home:
             said += f" The main checkout is {home}."
         details = question.details and [said, "", *question.details]
-        return replace(question, title=title, summary=[said, "", *question.summary], details=details)
+        return replace(question, summary=[said, "", *question.summary], details=details)
 
     def _require_saved(self, files: set[Path]) -> None:
         """worktidy would work from the old text, and the save would then conflict with its edit."""
@@ -95,7 +89,7 @@ class AskingWindow:
 
     def _folders_in(self, checkouts: Sequence[Path]) -> list[str]:
         folders = self._presence.folders.items()
-        return [uri for uri, folder in folders if any(fs.inside(folder, each) for each in checkouts)]
+        return [uri for uri, folder in folders if any(spelling.within(folder, each) for each in checkouts)]
 
     def _live_of(self, folders: Sequence[str]) -> Live | None:
         return next((x for x in self._workspace.lives if x.holds(self._presence.folders[folders[0]])), None)
