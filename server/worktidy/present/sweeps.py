@@ -1,6 +1,5 @@
 """The results of several repositories as one: their members, their sum, and where the space is."""
 
-import os
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from worktidy.core.hints import AtRoot
 from worktidy.core.model import Item, Kind, Problem
 from worktidy.core.results import Inventory, Outcome, Report, Result, Several, TrashListing
 from worktidy.present import places
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 R = TypeVar("R", bound=Result)
 
@@ -35,7 +34,7 @@ def with_root(root: Path, result: R) -> R:
 def place(root: Path, several: Several | None = None) -> str:
     if several and root == several.strays_root:
         return STRAYS
-    home = Path(os.path.realpath(Path.home()))
+    home = spelling.real(Path.home())
     return str(Path("~", root.relative_to(home)) if fs.inside(root, home) else root)
 
 
