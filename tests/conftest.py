@@ -23,7 +23,7 @@ def pytest_configure(config):
 
 
 def pytest_itemcollected(item):
-    item.add_marker(pytest.mark.needs(*needs.of(item.nodeid)))
+    item.add_marker(pytest.mark.needs(*needs.of(item)))
 
 
 def pytest_runtest_setup(item):

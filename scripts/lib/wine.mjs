@@ -100,6 +100,8 @@ export function wine(scratch, importPath) {
   const python = tool("wine/python", PYTHON, installPython);
   const libraries = tool("wine/libraries", fingerprint(read("requirements/dev.txt")), installLibraries);
   const prefix = tool("wine/prefix", output(WINE, ["--version"]), createPrefix);
+  // Wine hides /dev, and with it /dev/shm, so the temporary folders get a drive of their own.
+  run("ln", ["-sfn", path.dirname(scratch), path.join(prefix, "dosdevices", "t:")]);
   const list = (...folders) => folders.map(onDrive).join(";");
   return {
     python: [WINE, onDrive(path.join(python, "python.exe"))],
@@ -107,7 +109,7 @@ export function wine(scratch, importPath) {
       ...inPrefix(prefix),
       WINEPATH: list(path.join(git, "mingw64/bin"), python, path.join(python, "Library/bin")),
       PYTHONPATH: list(...importPath, path.join(root, "server"), libraries),
-      PYTEST_DEBUG_TEMPROOT: onDrive(scratch),
+      PYTEST_DEBUG_TEMPROOT: `T:\\${path.basename(scratch)}`,
     },
   };
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ from support.systems import require, require_name
 
 WORKTIDY = [sys.executable, "-m", "worktidy"]
 AFRESH = "TEST_STARTS_PYTHON_AFRESH"  # set it to do without `forked`
+_STARTS_A_SHELL = re.compile(r"clone|fetch|push|pull|submodule|--exec|filter\.\w+\.(clean|smudge)")
 
 
 @dataclass
@@ -68,12 +70,13 @@ class Tree:
     branch: str | None = None
 
     def git(self, *args, env=None, check=True, input=None):
+        words = [str(word) for word in args]
+        if words[0] != "stash" and any(_STARTS_A_SHELL.fullmatch(word) for word in words):
+            require("sh")
         done = subprocess.run(
-            ["git", "-C", str(self.path), *map(str, args)],
+            ["git", "-C", str(self.path), *words],
             env={**os.environ, "GIT_EDITOR": "true", **(env or {})},
-            input=(input or "").encode(
-                errors="surrogateescape"
-            ),  # as text, Windows would add \r
+            input=(input or "").encode(errors="surrogateescape"),  # as text, Windows would add \r
             capture_output=True,
         )
         assert not check or done.returncode == 0, done.stdout + done.stderr
@@ -83,6 +86,8 @@ class Tree:
         file = require_name(self.path / name)
         if file.parent.name == "hooks":
             require("sh")
+        if file.parent.name == "bin" and str(content).startswith("#!/bin/sh"):
+            require("scripts")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
         return file

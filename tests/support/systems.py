@@ -5,6 +5,7 @@ Mark a test with `@pytest.mark.needs("sh")`, call `require("sh")` in a helper, o
 
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -23,7 +24,7 @@ _FEATURES = {
     "posix": (WINDOWS, "Windows has no signals, forks, named pipes in folders or resource limits"),
     "terminal": (WINDOWS, "Windows has no pseudo-terminal that Python can open"),
     "modes": (WINDOWS, "Windows has no file modes"),
-    "scripts": (WINDOWS, "Windows cannot start a shell script as a program"),
+    "scripts": (WINDOWS, "it runs a POSIX shell script or tool, which Windows does not have"),
     "any-name": (WINDOWS, "Windows forbids a character in this file name"),
     "byte-names": (WINDOWS or LIKE_A_MAC, "this file system refuses a name that is not Unicode"),
     "case": (
@@ -31,6 +32,7 @@ _FEATURES = {
         "this file system cannot hold two names that differ only in case or form",
     ),
     "sh": (WINE, "the git built for Wine has no shell, which hooks, filters, clones and submodules need"),
+    "tar": (WINE, "Wine has no tar"),
     "symlinks": (WINE, "Wine cannot make symbolic links or junctions"),
 }
 
@@ -59,5 +61,26 @@ def require_name(path):
 def skip_at_calls_that_cannot_work():
     if WINDOWS:
         os.mkfifo = lambda *_, **__: require("posix")
+        subprocess.Popen.__init__ = _checking(subprocess.Popen.__init__)
     if WINE:  # it reports success, and makes nothing
-        os.symlink = lambda *_, **__: require("symlinks")
+        os.symlink = _symlink
+
+
+def _checking(start):
+    def checked(self, args, *more, **options):
+        if args[0] in ("sh", "bash", "cp", "sleep"):
+            require("scripts")
+        if args[0] == "tar":
+            require("tar")
+        if args[0] == "unshare":
+            require("linux")
+        if options.get("pass_fds") or options.get("preexec_fn"):
+            require("posix")
+        start(self, args, *more, **options)
+
+    return checked
+
+
+def _symlink(target, link, *_, **__):
+    if not os.fspath(link).endswith("current"):  # pytest's own, beside each temporary folder
+        require("symlinks")

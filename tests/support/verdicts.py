@@ -6,7 +6,6 @@ import sys
 import time
 
 from support.repo import Repo, Tree
-from support.systems import require
 from support.trash import perform
 from worktidy.app.cleanup import CleanUp
 from worktidy.app.project import Project
@@ -71,7 +70,7 @@ def verdict(item):
 
 def backdate(path, days):
     moment = time.time() - days * 86400
-    os.utime(path, (moment, moment), follow_symlinks=False)
+    os.utime(path, (moment, moment), follow_symlinks=os.utime not in os.supports_follow_symlinks)
 
 
 def dead_pid():
@@ -88,7 +87,6 @@ def user_settings(home, text):
 
 
 def add_submodule(repo):
-    require("sh")
     object_format = repo.git("rev-parse", "--show-object-format")
     library = Repo.create(repo.path.parent / "library", f"--object-format={object_format}")
     repo.git("submodule", "add", "-q", library.path, "lib")
@@ -101,7 +99,6 @@ def check_out_submodule(tree):
 
 
 def clone(repo, name, *options):
-    require("sh")
     path = repo.path.parent / name
     repo.git("clone", "-q", *options, repo.path.as_uri(), path)
     return Repo(path, "main")

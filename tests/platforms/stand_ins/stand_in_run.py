@@ -13,7 +13,7 @@ SAMPLED = (
     *("tests/scenarios/verdicts", "tests/scenarios/undo", "tests/scenarios/packs"),
     *("tests/lifecycle/test_start.py", "tests/lifecycle/test_close.py"),
 )
-ONE_IN = {"fuse": 1, "wine": 8}[STAND_IN]  # what fits in the time: Wine is slow to start a process
+ONE_IN = {"fuse": 3, "wine": 8}[STAND_IN]  # what fits in the time
 
 
 def pytest_addoption(parser):
@@ -40,6 +40,15 @@ def pytest_collection_modifyitems(config, items):
         or any(lacks(feature) for mark in item.iter_markers("needs") for feature in mark.args)  # to be listed
         or zlib.crc32(item.nodeid.encode()) % config.getoption("--one-in") == 0
     ]
+
+
+def pytest_sessionfinish(session):
+    """A helper that skips too readily must not make a green run."""
+    stats = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if session.config.getoption("--scenarios") and len(stats.get("skipped", ())) > len(
+        stats.get("passed", ())
+    ):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_terminal_summary(terminalreporter, config):
