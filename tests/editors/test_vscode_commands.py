@@ -4,11 +4,12 @@ import json
 
 from playwright.sync_api import expect
 
+from contract.sample import user_settings
 from editors.code_server import wait_for
 from support.repo import Tree
 
 
-def test_a_long_plan_is_summarised_and_can_be_read_whole(vscode, repo):
+def test_a_long_plan_is_summarised_can_be_read_whole_and_can_be_cancelled(vscode, repo):
     for number in range(12):
         repo.worktree(f"shop-p3-{number:02}", f"phase/3/plan-{number:02}", phase=3, merged="merge")
     code = vscode(repo.path, dark=False)
@@ -32,6 +33,15 @@ def test_a_long_plan_is_summarised_and_can_be_read_whole(vscode, repo):
 
     code.run("Worktidy: Undo last cleanup")
     code.expect_told("Restored 12 worktrees")
+    assert len(repo.branches()) == 13
+
+    user_settings('before_remove = "sleep 600"')
+    code.expect_warnings(12)
+    code.run("Worktidy: Clean up all")
+    code.press("OK", code.picker)
+    code.press("Remove")
+    code.press("Cancel", code.page.locator(".notification-list-item", has_text="In progress"))
+    code.expect_told("Cancelled.")
     assert len(repo.branches()) == 13
 
 

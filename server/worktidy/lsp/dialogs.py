@@ -87,10 +87,9 @@ def _with_unfinished(asked: Question, preview: Outcome, inventory: Inventory) ->
     going, staying = ({item.id for item in each} for each in (preview.removed, preview.kept))
     active = [row for row in rows.pieces_of_work(inventory.items) if row.verdict is Verdict.ACTIVE]
     lines = [f"{row.title}: {phrases.clauses(row.reasons)}" for row in active if row.lead.id in going]
-    is_running = any(
-        unit.label == preview.subject and unit.stage is Stage.UNFINISHED for unit in inventory.units
-    )
-    if preview.subject and (lines or is_running or any(row.lead.id in staying for row in active)):
+    stages = {unit.stage for unit in inventory.units if unit.label == preview.subject}
+    is_running = Stage.UNFINISHED in stages or lines or any(row.lead.id in staying for row in active)
+    if preview.subject and is_running and Stage.FAILED not in stages:
         asked = replace(asked, title=f"{wording.capital(preview.subject)} is still running. {asked.title}")
     lead = _question("", {}, [("Not finished, so an agent may still need it:", lines)])
     summary = [*lead.summary, *asked.summary]

@@ -1,10 +1,13 @@
 """Answers `worktidy/loss`."""
 
+from dataclasses import replace
+
 from worktidy.app import comparing
 from worktidy.app.loss import ShowLoss
 from worktidy.app.project import Project
 from worktidy.app.showing import ShowItem
 from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Json
 from worktidy.lsp import messages
 
@@ -13,7 +16,9 @@ def of(project: Project, identity: str, compare: bool) -> Json:
     if not compare:
         return {"text": ShowLoss(identity).begin(project).text}
     shown = ShowItem(identity, project.root).begin(project)
-    changes = [
-        each._asdict() | {"name": wording.printable(each.name)} for each in comparing.of(project, shown)
-    ]
+    try:
+        pairs = comparing.of(project, shown)
+    except WorktidyError as error:
+        pairs, shown = [], replace(shown, gaps=(*shown.gaps, f"its changes could not be read: {error}"))
+    changes = [each._asdict() | {"name": wording.printable(each.name)} for each in pairs]
     return {"text": messages.report_of(shown), "changes": changes}
