@@ -70,6 +70,7 @@ def home(tmp_path, monkeypatch):
     if systems.MAC:
         for name, place in XDG_FOLDERS.items():
             monkeypatch.setenv(f"XDG_{name}_HOME", str(folder / place))
+    monkeypatch.setenv("WORKTIDY_SEES_ALL_PROCESSES", "1")  # in a container too, a test's dead pid is dead
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     (folder / ".gitconfig").write_text(

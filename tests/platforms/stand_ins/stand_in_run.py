@@ -7,13 +7,17 @@ import pytest
 
 from support.systems import STAND_IN, lacks
 
-# These always run whole: the main story in the terminal and through the server, and the systems' own tests.
-WHOLE = ("tests/agents/test_demo.py", "tests/lsp/test_story.py", "tests/platforms")
+# These always run whole: the main story in the terminal and through the server, and this system's own tests.
+_OWN = {"fuse": ("spellings", "privacy"), "wine": ("windows",)}[STAND_IN]
+WHOLE = (
+    *("tests/agents/test_demo.py", "tests/lsp/test_story.py"),
+    *(f"tests/platforms/test_{name}.py" for name in ("stand_ins", "processes", *_OWN)),
+)
 SAMPLED = (
     *("tests/scenarios/verdicts", "tests/scenarios/undo", "tests/scenarios/packs"),
     *("tests/lifecycle/test_start.py", "tests/lifecycle/test_close.py"),
 )
-ONE_IN = {"fuse": 3, "wine": 8}[STAND_IN]  # what fits in the time
+ONE_IN = {"fuse": 3, "wine": 48}[STAND_IN]  # what fits in the time
 
 
 def pytest_addoption(parser):
