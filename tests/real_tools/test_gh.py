@@ -12,6 +12,9 @@ from support import github as stand_in
 from support import trash
 from support.repo import WORKTIDY, Repo, Tree, days_ago, worktidy
 from support.verdicts import user_settings
+from worktidy.app import automatic
+from worktidy.app.project import Project
+from worktidy.core.model import Owner
 
 ASK = "--pull-requests"
 
@@ -186,6 +189,35 @@ def test_only_a_host_that_gh_knows_is_asked(repo, github, home, monkeypatch):
     Tree(home).write("gh/hosts.yml", "code.example.invalid:\n  user: me\n")
     assert status(repo)["vat"]["verdict"] == "safe"
     assert {host for host, _ in github.requests} == {"code.example.invalid"}
+
+
+def test_an_ssh_alias_leads_to_its_host(repo, github, home, monkeypatch):
+    ssh = Tree(home).write("bin/ssh", '#!/bin/sh\n[ "$*" = "-G work" ] && echo hostname github.com\n')
+    ssh.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{ssh.parent}{os.pathsep}{os.environ['PATH']}")
+    branch(on_github(repo, "git@work:acme/shop.git"), "vat")
+    github.add(repo, "vat")
+    assert status(repo)["vat"]["verdict"] == "safe"
+
+
+def test_an_automatic_cleanup_spares_an_open_one(shop, github, home):
+    user_settings(home, "pull_requests = true\nauto_cleanup = true\n")
+    trees = [shop.worktree(name, merged="squash", phase=1) for name in ("vat", "cart")]
+    shop.complete(1)
+    github.add(shop, "vat", "OPEN")
+    automatic.clean(Project.open(shop.path), Owner("gsd-ralph", "1"))
+    assert [tree.path.exists() for tree in trees] == [True, False]
+
+
+def test_strays_have_nothing_to_ask(github, tmp_path):
+    gone = Repo.create(tmp_path / "src/gone")
+    strays = [gone.worktree(name).path for name in ("one", "two")]
+    shutil.rmtree(gone.path)
+    for stray in strays:  # the first makes the repository that holds their trash
+        assert worktidy("remove", "--force", "--fetch", ASK, stray, cwd=tmp_path).code == 0
+        run = worktidy("status", "--under", "src", "--fetch", ASK, cwd=tmp_path)
+        assert run.code == 0 and "could not" not in run.err and not stray.exists()
+    assert github.requests == []
 
 
 def _changed(change):

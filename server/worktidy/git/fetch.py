@@ -146,7 +146,10 @@ def _mapped(name: str, pattern: str, to: str) -> str | None:
 
 def _caller(git: Git, config: Config, remote: str, control: Control) -> Callable[..., str]:
     os.environ.setdefault("GIT_PYTHON_GIT_EXECUTABLE", runner.program())
-    import git as gitpython
+    try:
+        import git as gitpython
+    except ImportError as error:  # it runs git as it is imported
+        raise NetworkError(f"GitPython cannot start: {error}") from None
 
     env = {**_NO_PROMPTS, CHILD_MARK: str(os.getpid())}
     if not (os.environ.keys() & {"GIT_SSH", "GIT_SSH_COMMAND"} or "core.sshcommand" in dict(config)):
