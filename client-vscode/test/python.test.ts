@@ -56,7 +56,7 @@ function machine(platform: string, onPath: string[] = [], more: Partial<Search> 
 const find = (...args: Parameters<typeof machine>) => findPython(machine(...args));
 const choosing = (file: string) => ({ chosen: () => Promise.resolve(file) });
 
-describe("the search for Python and git", posix, () => {
+void describe("the search for Python and git", posix, () => {
   beforeEach(() => void (root = realpathSync(mkdtempSync(path.join(tmpdir(), "worktidy-")))));
   afterEach(() => {
     const ran = existsSync(at("ran"));

@@ -21,7 +21,18 @@ export function fuse(scratch, importPath) {
   [store, disk].forEach((folder) => mkdirSync(folder));
   const namespaces = ["--mount", "--pid", "--fork", "--kill-child", "--mount-proc"];
   return {
-    python: ["unshare", ...namespaces, "sh", "-c", MOUNT_AND_RUN, "sh", program, store, disk, venvProgram("python")],
+    python: [
+      "unshare",
+      ...namespaces,
+      "sh",
+      "-c",
+      MOUNT_AND_RUN,
+      "sh",
+      program,
+      store,
+      disk,
+      venvProgram("python"),
+    ],
     env: { PYTHONPATH: importPath.join(":"), PYTEST_DEBUG_TEMPROOT: disk },
   };
 }
