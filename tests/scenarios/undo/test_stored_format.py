@@ -133,9 +133,9 @@ def test_version_2_expires(tmp_path):
     assert {name[0] for name in trash.stored(repo)} == {"2", "3"}
 
 
-RECORD = "item state moves entries objects packs archived"
+RECORD = "item state moves entries objects packs archived merged_by"
 FIELDS_OF_VERSION_2 = {
-    "Operation": "id token time title automatic git_dir root records registry_before is_slim only",
+    "Operation": "id token time title automatic git_dir root records registry_before is_slim only agent",
     "Record": RECORD,
     "WorktreeRecord": f"{RECORD} entry tip loose_tips targets litter sharers new_branches borrowed",
     "BranchRecord": f"{RECORD} tip targets reflog config",
@@ -144,7 +144,7 @@ FIELDS_OF_VERSION_2 = {
     "RewriteRecord": f"{RECORD} replacement",
     "EntryRecord": RECORD,
     "RecordedItem": (
-        "id kind name verdict reasons work path branch owner merged touched gone files role title"
+        "id kind name verdict reasons work path branch owner merged touched gone files role title pull_request"
     ),
     "Move": "origin places",
     "Packed": "sha256 place dropped",
@@ -152,6 +152,7 @@ FIELDS_OF_VERSION_2 = {
     "Reason": "code message",
     "Owner": "tool unit",
     "Merged": "target commit by_ancestry",
+    "PullRequest": "number state title url base head merged_as tip is_proof",
     "RegistryEntry": "key fields",
     "Litter": "untracked modified by_repository",
     "MakeFolder": "path",
