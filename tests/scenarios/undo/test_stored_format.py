@@ -144,7 +144,8 @@ FIELDS_OF_VERSION_2 = {
     "RewriteRecord": f"{RECORD} replacement",
     "EntryRecord": RECORD,
     "RecordedItem": (
-        "id kind name verdict reasons work path branch owner merged touched gone files role title pull_request"
+        "id kind name verdict reasons work path branch owner merged touched gone files role title"
+        " pull_request"
     ),
     "Move": "origin places",
     "Packed": "sha256 place dropped",
