@@ -67,11 +67,16 @@ class CodeServer:
         options = ["--bind-addr=127.0.0.1:0", "--auth=none", "--disable-telemetry", "--disable-update-check"]
         options += ["--disable-proxy", *([] if ask_trust else ["--disable-workspace-trust"])]
         self.log = folder / "code-server.log"
+        self._command = _arguments(folder, extensions, *options, "--session-socket", folder / "s")
+        self._env = _environment(folder) | (env or {})
+        self._launch()
+
+    def _launch(self):
         with self.log.open("w") as log:
             self.process = psutil.Popen(
-                _arguments(folder, extensions, *options, "--session-socket", folder / "s"),
-                env=_environment(folder) | (env or {}),
-                cwd=folder,
+                self._command,
+                env=self._env,
+                cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -79,7 +84,14 @@ class CodeServer:
 
     @property
     def url(self):
-        return wait_for(lambda: re.search(r"listening on (http://127\.0\.0\.1:\d+)", self.log.read_text()))[1]
+        def listening():
+            said = self.log.read_text()
+            if "error timed out" in said:  # on a busy machine, it gives up on its own child
+                self.stop()
+                self._launch()
+            return re.search(r"listening on (http://127\.0\.0\.1:\d+)", said)
+
+        return wait_for(listening)[1]
 
     def configure(self, settings):
         """Change the user's settings. With a remote host, VS Code reads the machine's from a second file."""
@@ -98,7 +110,9 @@ class CodeServer:
         return found
 
     def stop(self):
-        started = [self.process, *self.process.children(recursive=True)]
+        started = [self.process]
+        with contextlib.suppress(psutil.NoSuchProcess):
+            started += self.process.children(recursive=True)
         for process in started:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
