@@ -54,7 +54,10 @@ export class Trash {
       root,
       operation,
       id: JSON.stringify([root, id]),
-      label: title,
+      // An archive's own title has only the folders' names.
+      label: rows.every(({ stage }) => stage === "archived")
+        ? `Archive ${rows.map((row) => row.title).join(", ")}`
+        : title,
       description: dotted(facts, automatic && "automatic"),
       tooltip: `${title}\n${facts}\n${new Date(time).toLocaleString()}`,
       iconPath: new vscode.ThemeIcon("history"),
