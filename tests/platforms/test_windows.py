@@ -94,7 +94,8 @@ def test_the_prefix_of_a_long_path_names_the_same_worktree(repo, sleeper):
 
 def test_long_paths_and_read_only_files_are_packed_restored_and_deleted(repo):
     tree = finished(repo)
-    deep = fs.unlimited(tree.path.joinpath("notes", *["d" * 50] * 6))
+    # In an ignored folder, since only Git for Windows, and not the git built for Wine, takes long paths.
+    deep = fs.unlimited(tree.path.joinpath(".env", *["d" * 50] * 6))
     os.makedirs(deep)
     with open(file := os.path.join(deep, "mine.txt"), "w") as notes:
         notes.write("mine")

@@ -1,5 +1,6 @@
 """Matches the sessions that an app has recorded to a repository's worktrees and branches."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -42,11 +43,11 @@ class Lookup:
         self.owners = {claim.worktree: claim.owner for claim in found.claims if claim.worktree}
         self._checkouts = {checkout.path: checkout for checkout in layout.checkouts}
         self._found: dict[str, Checkout | None] = {}
-        self._names = {
-            spelling.fold(os.path.basename(each))
-            for path in self._checkouts
-            for each in spelling.spellings(path)
-        }
+
+    @functools.cached_property
+    def _names(self) -> set[str]:
+        ways = (way for path in self._checkouts for way in spelling.spellings(path))
+        return {spelling.fold(os.path.basename(way)) for way in ways}
 
     def checkout_at(self, folder: str) -> Checkout | None:
         """The innermost. Most records are other projects', and their paths are never resolved."""

@@ -38,18 +38,11 @@ class Worktree:
     paused: str | None  # "rebase", "merge", ...
     returns_to: frozenset[str]  # branches that a paused operation will update or check out
     recorded_path: str  # as the entry spells it
+    listed_path: Path  # in git's letter case, and through git's mount; its id is made of this
 
     @property
     def branches(self) -> frozenset[str]:
         return self.returns_to | {self.branch} if self.branch else self.returns_to
-
-    @property
-    def listed_path(self) -> Path:
-        """In git's letter case, and through git's mount. Its id is made of this."""
-        path = (self.entry / self.recorded_path).parent
-        if path.name in ("", ".."):
-            return Path(os.path.realpath(path))
-        return Path(os.path.realpath(path.parent), path.name)
 
     @property
     def head_ref(self) -> str:
@@ -60,10 +53,10 @@ def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
     """The main checkout, and the linked worktrees."""
     blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
     listed = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
-    by_path = defaultdict(list)
+    by_path, resolver = defaultdict(list), spelling.Resolver()
     for fields in listed[1:]:
         privacy.note_use(fields["worktree"])
-        by_path[fs.canonical(Path(fields["worktree"]))].append(fields)
+        by_path[resolver.unlinked(Path(fields["worktree"]))].append(fields)
     entries = sorted(Path(child.path) for child in fs.children(repository.git_dir / "worktrees"))
     prefixes = {repository.git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in entries}}
     pseudo_refs = _pseudo_refs(repository.git, prefixes.values()) if repository.reftable else set()
@@ -71,13 +64,13 @@ def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
     linked = []
     for entry in entries:
         if recorded := first_text(entry / "gitdir"):
-            path = folder_of(entry)
+            path = resolver.unlinked((entry / recorded).parent)
             fields = by_path[path][0] if len(by_path[path]) == 1 else _ask_for_head(repository, entry)
-            linked.append(_describe(path, entry, fields, recorded, paused[entry]))
+            linked.append(_describe(resolver.canonical(path), path, entry, fields, recorded, paused[entry]))
     main = _ask_for_head(repository, repository.git_dir) if "bare" in listed[0] else listed[0]
     root, git_dir = repository.root, repository.git_dir
     first, *others = _in_one_spelling(
-        repository, [_describe(root, git_dir, main, str(root), paused[git_dir]), *linked]
+        repository, [_describe(root, root, git_dir, main, str(root), paused[git_dir]), *linked]
     )
     return first, others
 
@@ -111,7 +104,9 @@ def _ask_for_head(repository: Repository, entry: Path) -> dict[str, str]:
     }
 
 
-def _describe(path: Path, entry: Path, fields: dict[str, str], recorded: str, paused: str | None) -> Worktree:
+def _describe(
+    path: Path, listed: Path, entry: Path, fields: dict[str, str], recorded: str, paused: str | None
+) -> Worktree:
     head = fields.get("HEAD", "")
     return Worktree(
         path=path,
@@ -122,6 +117,7 @@ def _describe(path: Path, entry: Path, fields: dict[str, str], recorded: str, pa
         paused=paused,
         returns_to=_returns_to(entry) if paused else frozenset(),
         recorded_path=recorded,
+        listed_path=listed,
     )
 
 

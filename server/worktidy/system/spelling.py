@@ -51,10 +51,29 @@ def real(path: Path | str) -> Path:
 
 def canonical(path: Path) -> Path:
     """Like `real`, but a link in the last part is not followed."""
+    return _canonical(path, real)
+
+
+def _canonical(path: Path, resolve: Callable[[Path], Path]) -> Path:
     if path.name in ("", "..") or (sys.platform == "win32" and _is_no_link(path)):
         return real(path)
-    folder = real(path.parent)
+    folder = resolve(path.parent)
     return folder / _stored_name(os.path.join(folder, ""), path.name)
+
+
+class Resolver:
+    """For many paths at one moment. It resolves each of their folders once."""
+
+    def __init__(self) -> None:
+        self._real = functools.cache(real)
+        self._unlinked = functools.cache(lambda folder: Path(os.path.realpath(folder)))
+
+    def canonical(self, path: Path) -> Path:
+        return _canonical(path, self._real)
+
+    def unlinked(self, path: Path) -> Path:
+        """With no link among its parents, and otherwise as it is spelled."""
+        return self._unlinked(path) if path.name in ("", "..") else self._unlinked(path.parent) / path.name
 
 
 def same(one: Path | None, other: Path | None) -> bool:
@@ -82,10 +101,14 @@ def among(path: Path, known: Mapping[str, list[Path]]) -> Path | None:
     return path if path in alike else next((each for each in alike if same(path, each)), None)
 
 
-def spellings(path: Path | str) -> list[str]:
+def spellings(path: Path | str) -> tuple[str, ...]:
     """A canonical path, and then the others at which mounts show the same place."""
-    table, text = mounts.own(), os.fspath(path)
-    return list(dict.fromkeys((text, *table.showing(*table.locate(text)))))
+    return _spellings_in(mounts.own(), os.fspath(path))
+
+
+@functools.lru_cache(maxsize=4096)
+def _spellings_in(table: mounts.MountTable, path: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((path, *table.showing(*table.locate(path)))))
 
 
 def aliases(path: Path) -> list[Path]:
