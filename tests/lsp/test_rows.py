@@ -228,18 +228,19 @@ async def test_a_running_phase_is_said_first_and_all_reasons_are_a_click_away(re
     assert all(f"{name}.md" in text for name in "abc")
 
 
-async def test_a_terminal_command_becomes_a_button(repo, phase, editor):
+async def test_a_terminal_command_becomes_a_button(repo, editor):
+    deleted = repo.worktree("deleted", phase=3, merged="squash")
+    entry = deleted.entry
+    shutil.rmtree(deleted.path)
     user = await editor(repo, custom=True)
-    await user.run("remove", ids=["login"])
-    await user.run("remove", ids=["search"], force=True)
-    await user.run("undo")
+    await user.offer("deleted by hand")
 
     await user.run("undo")
 
-    offer, press = await user.offer("can still restore")
+    offer, press = await user.offer("the last automatic cleanup")
     assert "worktidy" not in offer.message
     press("Restore cleanup 1")
-    await until(phase[0].path.exists)
+    await until(entry.exists)
 
 
 async def test_plans_to_start_worktrees_to_close_and_folders_to_exclude(repo, editor):
