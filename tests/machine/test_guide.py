@@ -1,0 +1,106 @@
+"""docs/guide.md, run from top to bottom on a sample machine.
+
+With RENEW_DOCS=1, these tests write the page's output and the picker's screenshot anew, at full size.
+"""
+
+import asyncio
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import sample_machine
+from support.repo import WORKTIDY, Tree
+from worktidy.cli.invocation import Invocation
+from worktidy.cli.picker import launch
+
+pytestmark = [pytest.mark.slow, pytest.mark.needs("linux", "terminal")]
+
+DOCS = Path(__file__).parents[2] / "docs"
+RENEW = "RENEW_DOCS" in os.environ
+BLOCK = re.compile(r"(?<=```console\n).*?(?=```)", re.DOTALL)
+VARYING = {
+    "ID": r"\b[0-9a-f]{7}\b|(?<=pid )\d+",
+    "SIZE": r" *\b[\d.]+ [kMG]?B\b",
+    "TIME": r"\b(now|\d+m)\b",
+}
+
+
+@pytest.fixture(autouse=True)
+def machine(home, sleeper):
+    sample_machine.build(home, sleeper(home).pid, megabyte=10**6 if RENEW else 10**3)
+
+
+def typed(command, folder):
+    """What a user sees who answers y. Only the input is a terminal, so no progress bar is drawn."""
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\n")
+    done = subprocess.run(
+        ["sh", "-c", f"{command} 2>&1"], cwd=folder, stdin=terminal, stdout=subprocess.PIPE, text=True
+    )
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.returncode == 0, done.stdout
+    return done.stdout.replace("[y/N] ", "[y/N] y\n")
+
+
+def steady(text):
+    for name, pattern in VARYING.items():
+        text = re.sub(pattern, f" {name}", text)
+    return text
+
+
+def test_each_command_prints_what_the_guide_shows(home, monkeypatch):
+    Tree(home).write(".local/bin/worktidy", f'#!/bin/sh\nexec {shlex.join(WORKTIDY)} "$@"\n').chmod(0o755)
+    monkeypatch.setenv("PATH", str(home / ".local/bin"), prepend=os.pathsep)
+    monkeypatch.setenv("COLUMNS", "100")
+    page, folder = (DOCS / "guide.md").read_text("utf-8"), home
+
+    def run(block):
+        nonlocal folder
+        shown = ""
+        for command in re.findall(r"^\$ (.+)", block[0], re.MULTILINE):
+            shown += f"$ {command}\n"
+            if command.startswith("cd ~/"):
+                folder = home / command.removeprefix("cd ~/")
+            else:
+                shown += typed(command, folder).replace(str(home.resolve()), "/home/me")
+        return shown.rstrip("\n") + "\n"
+
+    real, blocks = BLOCK.subn(run, page)
+
+    assert blocks >= 5
+    if RENEW:
+        (DOCS / "guide.md").write_text(real, "utf-8")
+    else:
+        assert steady(real) == steady(page)
+
+
+async def test_the_picker_shows_what_its_screenshot_does(home):
+    image = DOCS / "images/pick.svg"
+    async with launch.picker_for(Invocation(home, everywhere=True)).run_test(size=(100, 16)) as pilot:
+        app = pilot.app
+
+        async def until(is_so):
+            async with asyncio.timeout(60):
+                while not is_so():
+                    await asyncio.sleep(0.05)
+
+        def words(svg):
+            return " ".join(re.findall(r">([^<]+)</text>", svg)).replace("&#160;", " ")
+
+        await until(lambda: app.board.shown and not app.is_scanning)
+        await pilot.press(*["down"] * [each.row.lead.name for each in app.board.shown].index("vat"))
+        await until(lambda: "Files at risk" in words(app.export_screenshot()))
+        await until(lambda: len(re.findall(r"\d [kM]B", words(app.export_screenshot()))) > 6)
+        # Its fonts would come from the network.
+        svg = re.sub(
+            r"@font-face \{.*?\}", "", app.export_screenshot(title="worktidy pick --everywhere"), flags=re.S
+        )
+
+    if RENEW:
+        image.write_text(svg, "utf-8")
+    assert steady(words(svg)).split() == steady(words(image.read_text("utf-8"))).split()
