@@ -11,10 +11,10 @@ from editors.code_server import wait_for
 from editors.workbench import Workbench, retried
 
 
-def second_window(first, folder):
+def second_window(first, folder=None):
     page = first.page.context.new_page()
     window = Workbench(page, first.server, first.screenshots)
-    page.goto(f"{first.server.url}/?folder={quote(str(folder))}")
+    page.goto(f"{first.server.url}/?" + (f"folder={quote(str(folder))}" if folder else "ew=true"))
     expect(window.problems).to_be_visible()
     return window
 
@@ -50,13 +50,15 @@ def test_a_worktree_is_kept_from_other_windows_and_closed_from_its_own(vscode, r
 
     # An unsaved edit keeps another worktree from the first window, and from the terminal.
     expect(main.status_item).to_be_visible()
-    own.open_file(other.path / "search.txt")
-    own.editor.click()
-    own.page.keyboard.type("x")
-    expect(main.status_item).to_be_hidden()
-    expect_use(own, repo, other, "unsaved-buffer")
-    own.run("File: Revert File")
-    expect(main.status_item).to_be_visible()
+    for window in (own, without_folder := second_window(main)):
+        window.open_file(other.path / "search.txt")
+        window.editor.click()
+        window.page.keyboard.type("x")
+        expect(main.status_item).to_be_hidden()
+        expect_use(window, repo, other, "unsaved-buffer")
+        window.run("File: Revert File")
+        expect(main.status_item).to_be_visible()
+    without_folder.page.close()
     main.page.close()
     main.page = own.page  # for the last screenshot
 
@@ -68,8 +70,18 @@ def test_a_worktree_is_kept_from_other_windows_and_closed_from_its_own(vscode, r
     own.screenshot("close-own-window")
     own.press("Merge and clean up")
 
-    expect(own.page).to_have_url(re.compile(f"folder={re.escape(str(repo.path))}$"))
+    expect(own.page).to_have_url(at_main := re.compile(f"folder={re.escape(str(repo.path))}$"))
     assert not tree.path.exists()
     assert (repo.path / "login.txt").exists()
     own.press("Undo", own.page.locator(".notification-toast", has_text="Removed"))
     wait_for((tree.path / "login.txt").exists)
+
+    own.page.goto(f"{own.server.url}/?folder={quote(str(other.path))}")
+    expect(own.status_item).to_be_visible()
+    own.run("Worktidy: Clean up all")
+    expect(own.choices.filter(has_text="search")).to_be_visible()
+    own.press("OK", own.picker)
+    expect(own.dialog).to_contain_text("This window's folder, search, will go")
+    own.press("Remove")
+    expect(own.page).to_have_url(at_main)
+    assert not other.path.exists()

@@ -41,7 +41,7 @@ async def follow(live: Live, is_visible: Callable[[], bool] | None) -> None:
             if live.snapshot is not seen:
                 seen, outputs = live.snapshot, live.project.outputs
                 paths = (i.path for i in (seen.inventory.items if seen else ()) if i.verdict in verdicts)
-                finished = {path: outputs[path] for path in paths if path in outputs}
+                finished = {path: outputs[path] for path in paths if path and path in outputs}
             before, trees = trees, finished if is_visible is None or is_visible() else {}
             if trees or before:
                 await loop.run_in_executor(worker, look, trees)

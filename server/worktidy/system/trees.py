@@ -117,7 +117,7 @@ def _add(inotify: Inotify, folder: str, watches: set[int]) -> bool:
 
 def _has_changed(tree: _Tree, since_ns: int) -> bool:
     """By the time that no program can set back."""
-    paths = (path for folder in _folders(tree) for path in (folder, *fs.children(folder)))
+    paths = (path for folder in _folders(tree) for path in (folder, *(e.path for e in fs.children(folder))))
     try:
         return any(os.lstat(path).st_ctime_ns >= since_ns - _CLOCK_TICK_NS for path in paths)
     except OSError:
