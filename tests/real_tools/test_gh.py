@@ -101,6 +101,59 @@ def test_an_open_one_keeps_its_branch_even_if_it_is_merged_here(shop, github):
     assert "vat" not in shop.branches()
 
 
+def test_an_open_one_keeps_a_branch_that_only_looks_like_a_phases(shop, github):
+    for name in ("phase/3/plan-01", "phase/3/plan-02"):
+        shop.git("branch", name, branch(shop, name[-2:]))
+    github.add(shop, "phase/3/plan-01", "OPEN")
+    run = shop.run("cleanup", "3", "--force", "--yes", "--json", ASK)
+    assert (run.names("removed"), run.names("kept")) == (["phase/3/plan-02"], ["phase/3/plan-01"])
+
+
+def merged_with_a_fix(repo, github, name):
+    """A reviewer rewrote it on the server, so git alone has no proof."""
+    branch(repo, name)
+    commit = repo.commit({f"{name}-0.txt": f"{name}, reviewed\n"})
+    github.add(repo, name, mergeCommit={"oid": commit})
+    return commit
+
+
+def test_a_merge_that_was_taken_back_proves_nothing(shop, github):
+    names = ["reverted", "rewritten", "restored", "edited", "moved"]
+    commits = {name: merged_with_a_fix(shop, github, name) for name in names}
+    shop.git("revert", "--no-edit", commits["reverted"], commits["rewritten"], commits["restored"])
+    shop.git("revert", "--no-edit", "HEAD")
+    shop.git("mv", "moved-0.txt", "elsewhere.txt")
+    shop.commit({"edited-0.txt": "edited again\n", "rewritten-0.txt": "another way\n"})
+    merged_with_a_fix(shop, github, "dropped")
+    shop.git("reset", "-q", "--hard", "HEAD~")
+    shop.git("update-ref", "refs/remotes/origin/main", shop.commit({"news.txt": "news"}))
+    merged_with_a_fix(shop, github, "ahead")
+    shop.git("reset", "-q", "--hard", "HEAD~")
+
+    found = status(shop)
+
+    assert {name for name, item in found.items() if item["work"]} == {"reverted", "rewritten", "dropped"}
+    assert found["reverted"]["reasons"][1]["message"] == "main has since undone pull request #1"
+
+
+def test_expiry_sees_a_revert_that_came_after_the_cleanup(shop, github):
+    commits = [merged_with_a_fix(shop, github, name) for name in ("vat", "cart")]
+    assert shop.run("cleanup", "--unowned", "--yes", ASK).code == 0
+    shop.git("revert", "--no-edit", commits[0])
+
+    expired = trash.expire(shop, 8)
+
+    assert ([i.name for i in expired.kept], [i.name for i in expired.removed]) == (["vat"], ["cart"])
+
+
+def test_no_branch_with_a_pull_request_is_folded_away(shop, github):
+    for name in "abc":
+        branch(shop, name)
+        github.add(shop, name, "OPEN")
+    out = shop.run("status", ASK).out
+    assert all(f"#{number} (open): About {name}" in out for number, name in enumerate("abc", 1))
+
+
 @pytest.mark.parametrize("state", ["OPEN", "MERGED"])
 def test_the_row_shows_it_and_its_title_stays_text(shop, github, state, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")

@@ -60,9 +60,9 @@ class RowTable:
 
     def lines(self, rows: Sequence[Row], *, fold: bool = True, commands: bool = False) -> Iterator[str]:
         """With `fold`, loose branches share one row. With `commands`, rows say what to try."""
-        loose = [row for row in rows if row.is_loose_branch]
+        loose = [row for row in rows if _is_foldable(row)]
         is_folded = fold and not self._in_full and len(loose) >= _LEAST_FOLDED
-        laid_out = [(row, *self._line(row)) for row in rows if not (is_folded and row.is_loose_branch)]
+        laid_out = [(row, *self._line(row)) for row in rows if not (is_folded and _is_foldable(row))]
         repeats = Counter(
             clause for row, _, rest in laid_out for clause in rest if row.verdict is Verdict.SAFE
         )
@@ -131,6 +131,11 @@ class RowTable:
         first, *rest = wrapped(f"{label}: {names} (--all says more)", _GAP, hanging=_INDENT)
         yield first.replace(label, styled(label, fg=_COLOURS[worst], bold=True), 1)
         yield from rest
+
+
+def _is_foldable(row: Row) -> bool:
+    """Whoever asks about pull requests wants to see them."""
+    return row.is_loose_branch and not row.lead.pull_request
 
 
 def _is_only_a_look(hint: Hint) -> bool:

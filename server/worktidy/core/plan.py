@@ -7,7 +7,7 @@ from worktidy.core.dependencies import Dependencies, order_of_removal
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.hints import CleanupHint, Hint, StatusHint, UnregisterHint
 from worktidy.core.judge import Judge
-from worktidy.core.model import Item, Kind, Owner, Problem, Verdict
+from worktidy.core.model import Item, Kind, Problem, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, OfUnit, Selection
@@ -33,7 +33,7 @@ class Plan:
 
     @property
     def preview(self) -> Outcome:
-        hook = f"a worktree goes only after `{self.before_remove}` (before_remove), which no undo reverses"
+        hook = f"before_remove first runs `{self.before_remove}` in each worktree. Undo cannot reverse that"
         return Outcome(
             removed=tuple(step.item for step in self.steps),
             kept=self.kept,
@@ -144,9 +144,7 @@ def _step(
 
 def _ruling(judge: Judge, facts: Facts, selection: Selection) -> Item:
     scope = selection.scope
-    named: Owner | bool = selection.names_something
-    if isinstance(scope, OfUnit) and scope.owner in facts.owners:
-        named = scope.owner
+    named = scope.owner if isinstance(scope, OfUnit) else selection.names_something
     if facts.uses and selection.even_if_in_use and selection.force and facts.kind is not Kind.STATE:
         # What is in use may gain work at any moment, so it is held like work.
         facts = replace(facts, uses=(), work=(*facts.work, *(use.reason for use in facts.uses)))

@@ -44,6 +44,17 @@ class OfflineProofs:
                 self._cache.save()
         return proofs
 
+    def undone(self, commits: Collection[str], heads: Collection[str]) -> set[str]:
+        """Those of the commits that a branch, of which `heads` are the copies, has reverted or dropped."""
+        from worktidy.proofs import reverts
+
+        try:
+            return reverts.undone(self._repository, self._drivers, commits, heads)
+        except GitError as error:
+            if isinstance(error, GitTimeout) or not self._partial:
+                raise
+            return set()  # trees are missing
+
     def containers(
         self, tips: Set[str], head: str, *, branches: Set[str], pins: Set[str], lasting: Set[str]
     ) -> dict[str, list[str]]:

@@ -121,12 +121,30 @@ class MergeFinder:
     def _prove_by_pull_requests(
         self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
     ) -> None:
-        for query in [q for q, status in found.items() if not status.merged or status.is_only_local]:
-            chain = (query.tip, *containers.get(query.tip, ()))
-            if request := next(filter(None, map(self._pull_requests.get, chain)), None):
+        leads = {
+            query: [*filter(None, map(self._pull_requests.get, (query.tip, *containers.get(query.tip, ()))))]
+            for query, status in found.items()
+            if not status.merged or status.is_only_local
+        }
+        undone = self._undone([request for requests in leads.values() for request in requests])
+        for query, requests in leads.items():
+            if request := next((each for each in requests if each.merged_as not in undone), None):
                 merged = Merged(request.base, request.merged_as or request.head, by_ancestry=False)
                 part_of = None if request.tip == query.tip else request.tip
                 found[query] = MergeStatus(merged, (), part_of, pull_request=replace(request, tip=query.tip))
+            elif requests and not found[query].merged:
+                said = f"{requests[0].base} has since undone pull request #{requests[0].number}"
+                work = (*found[query].work, Reason(Why.UNMERGED_COMMITS, said))
+                found[query] = replace(found[query], work=work)
+
+    def _undone(self, requests: Sequence[PullRequest]) -> set[str]:
+        """The merge commits that their bases have taken back."""
+        undone: set[str] = set()
+        for base in {request.base for request in requests}:
+            commits = {each.merged_as for each in requests if each.base == base and each.merged_as}
+            copies = (*self._heads_of(base), *(head for head in self._lasting if head.branch == base))
+            undone |= self._proofs.undone(commits, {head.tip for head in copies})
+        return undone
 
     def _prove_elsewhere(
         self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]

@@ -38,24 +38,16 @@ class SecondLook:
     def unmerged(self, records: Sequence[Record]) -> dict[str, tuple[Reason, ...]]:
         """By id, the commits that were merged when they were removed, and are no longer."""
         safe = [r for r in records if isinstance(r, BranchRecord | WorktreeRecord) and not r.item.work]
-        proved = {request.tip for record in safe for request in record.merged_by if request.is_proof}
-        asked = {record.id: [q for q in _queries(record) if q.tip not in proved] for record in safe}
-        if queries := [query for each in asked.values() for query in each]:
-            with contextlib.suppress(GitError):  # then each is asked about alone
-                self._merges.statuses(queries)
-        return {
-            record.id: work for record in safe if (work := tuple(self._unmerged(record, asked[record.id])))
-        }
-
-    def _unmerged(self, record: Record, queries: Sequence[MergeQuery]) -> Iterator[Reason]:
+        if not (queries := [query for record in safe for query in _queries(record)]):
+            return {}
         try:
-            for query, found in self._merges.statuses(queries).items():
-                if isinstance(record, BranchRecord) or not (
-                    found.merged or self._merges.holders(query.tip)[0]
-                ):
-                    yield from found.work
+            known = (request for record in safe for request in record.merged_by)
+            merges = MergeFinder(self._repository, self._state, self._settings.target_branch, known)
         except GitError as error:
-            yield unreadable(error)
+            return {record.id: (unreadable(error),) for record in safe}
+        with contextlib.suppress(GitError):  # then each is asked about alone
+            merges.statuses(queries)
+        return {record.id: work for record in safe if (work := tuple(_unmerged(record, merges)))}
 
     def sorted_files(self, record: Record, part: Part) -> Iterator[SortedFile]:
         """Of a part that is in the trash, and not packed."""
@@ -96,6 +88,15 @@ def work_in(names: Sequence[str]) -> tuple[Reason, ...]:
 
 def unreadable(error: Exception) -> Reason:
     return Reason(Why.UNREADABLE, f"it could not be read: {wording.cause(error)}")
+
+
+def _unmerged(record: BranchRecord | WorktreeRecord, merges: MergeFinder) -> Iterator[Reason]:
+    try:
+        for query, found in merges.statuses(_queries(record)).items():
+            if isinstance(record, BranchRecord) or not (found.merged or merges.holders(query.tip)[0]):
+                yield from found.work
+    except GitError as error:
+        yield unreadable(error)
 
 
 def _queries(record: BranchRecord | WorktreeRecord) -> list[MergeQuery]:
