@@ -51,7 +51,10 @@ class Remotes:
             with _noted(f"{remote} of {project.root.name}", self.unfetched, host, self._silent):
                 if host in self._silent:
                     raise self._silent[host]
-                fetch.fetch(project.repository, config, remote, lasting, self._control)
+                if not fetch.is_mirrored(config, remote):
+                    fetch.fetch(project.repository, config, remote, lasting, self._control)
+                elif listed.state.linked:  # one that nobody works in is a backup
+                    raise NetworkError("this is a mirror, where a fetch would change the local branches")
 
     def pull_requests(
         self, project: Project, names: Sequence[str] | None, cwd: Path

@@ -12,13 +12,12 @@ from typing import IO, Any, NamedTuple
 from worktidy.core.model import Control
 from worktidy.git import history, network, refs, runner
 from worktidy.git.network import NetworkError
-from worktidy.git.refs import HEADS, PINS, REMOTES, Ref
+from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.git.repository import Config, Repository
 from worktidy.git.runner import Git, lines
 from worktidy.system import fs
 from worktidy.system.processes import CHILD_MARK
 
-REPLACED = f"{PINS}replaced/"
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",  # empty, it also overrides core.askPass and SSH_ASKPASS
@@ -48,18 +47,22 @@ class _Refspec(NamedTuple):
 
 def remotes(config: Config) -> dict[str, str]:
     """Those that `git fetch --all` takes, with their addresses, but for mirrors that are only pushed to."""
-    values = dict(config)
-
-    def is_on(name: str, key: str) -> bool:
-        value = values.get(f"remote.{name}.{key}", "")
-        return value is None or value.lower() not in _FALSE
-
     return {
         name: url
         for name, url in network.remote_urls(config).items()
-        if not (is_on(name, "skipfetchall") or is_on(name, "skipdefaultupdate"))
-        and (is_on(name, "fetch") or not is_on(name, "mirror"))
+        if not (_is_on(config, name, "skipfetchall") or _is_on(config, name, "skipdefaultupdate"))
+        and (_is_on(config, name, "fetch") or not _is_on(config, name, "mirror"))
     }
+
+
+def is_mirrored(config: Config, remote: str) -> bool:
+    """Then every ref here is the remote's, and a push would publish any that a fetch of ours added."""
+    return "+refs/*:refs/*" in _configured(config, remote) and _is_on(config, remote, "mirror")
+
+
+def _is_on(config: Config, remote: str, key: str) -> bool:
+    value = dict(config).get(f"remote.{remote}.{key}", "")
+    return value is None or value.lower() not in _FALSE
 
 
 def fetch(
@@ -98,18 +101,19 @@ def fetch(
 
 
 def _move(git: Git, before: Mapping[str, Ref], changes: Mapping[str, str], lasting: Collection[str]) -> None:
-    """An empty tip deletes. A ref stays where it is if no other would lead to its commits."""
+    """An empty tip deletes. A ref stays where it is if no other would lead to its commits.
+
+    One that lasts moves all the same. Its reflog then holds them, as after any forced update.
+    """
     old = {name: before[name].tip for name in changes if name in before}
     after = {name: ref.tip for name, ref in before.items() if not ref.points_to} | dict(changes)
     orphans = history.commits_outside(git, old.values(), *filter(None, after.values())) if old else {}
-    staying = {name for name, tip in old.items() if tip in orphans}
-    rewritten = {name for name in staying if name in lasting and changes[name]}
-    refs.point(git, {REPLACED + old[name]: old[name] for name in rewritten})
-    going = {name: tip for name, tip in changes.items() if name not in staying or name in rewritten}
+    going = {n: tip for n, tip in changes.items() if old.get(n) not in orphans or (tip and n in lasting)}
 
     def move(git: Git, tips: Mapping[str, str]) -> None:
         script = "".join(f"update {name} {tip} {old.get(name, '')}\n" for name, tip in tips.items())
-        git.run("update-ref", "--no-deref", "-m", "fetch: worktidy", "--stdin", input=fs.encode(script))
+        logged = ("--create-reflog", "-m", "fetch: worktidy")
+        git.run("update-ref", "--no-deref", *logged, "--stdin", input=fs.encode(script))
 
     # Deletions first, since `fix` may have made way for `fix/vat`.
     failures = refs.each_that_can(refs.delete, git, {name: old[name] for name in going if not going[name]})

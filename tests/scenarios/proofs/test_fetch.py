@@ -70,7 +70,6 @@ def test_a_merge_on_the_server_is_seen_only_after_a_fetch(any_repo, home, how):
         ((), "+refs/heads/*:refs/heads/*"),
         ((), "+refs/heads/*:refs/worktidy/*"),
         (("--bare",), None),
-        (("--mirror",), None),
     ],
 )
 def test_no_config_makes_it_touch_a_branch_a_tag_or_a_pin(repo, options, refspec):
@@ -98,11 +97,25 @@ def test_no_config_makes_it_touch_a_branch_a_tag_or_a_pin(repo, options, refspec
     assert refs(mine)["refs/remotes/origin/main"] == newest
 
 
-def test_no_commit_loses_its_only_ref(repo):
+def test_a_mirror_gains_no_ref_that_a_push_would_publish(repo):
+    mirror = clone(repo, "mirror", "--mirror")
+    repo.commit({"news.txt": "news"})
+    before = refs(mirror)
+    fetch(mirror)
+    assert refs(mirror) == before
+
+    mirror.worktree("vat")
+    assert "this is a mirror" in warning_of(mirror.run("status", "--fetch"))
+    assert refs(mirror, "refs/remotes") == {}
+
+
+def test_no_commit_is_lost(repo):
     tips = {name: repo.worktree(name).git("rev-parse", "HEAD") for name in ("deleted", "rewritten", "fix")}
     tips["main"] = repo.commit({"mistake.txt": "oops"})
     mine = clone(repo, "mine")
     mine.git("reset", "-q", "--hard", "main~")
+    mine.git("config", "core.logAllRefUpdates", "false")
+    mine.git("reflog", "expire", "--expire=all", "--all")
     repo.git("update-ref", "-d", "refs/heads/deleted")
     repo.git("branch", "-m", "fix", "fix/vat")
     for name in ("main", "rewritten"):
@@ -110,7 +123,10 @@ def test_no_commit_loses_its_only_ref(repo):
 
     fetch(mine)
 
+    mine.git("gc", "-q", "--prune=now")
+    assert mine.git("log", "-1", "--format=%H", tips["main"]) == tips.pop("main")
     assert all(mine.git("for-each-ref", "--contains", tip) for tip in tips.values())
+    assert refs(mine, "refs/worktidy") == {}
     assert mine.git("rev-parse", "origin/main") == repo.git("rev-parse", "main")
     assert mine.git("rev-parse", "origin/fix/vat") == tips["fix"]
 
