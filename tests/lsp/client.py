@@ -29,7 +29,8 @@ async def until(condition):
 
 
 def line_of(file, text):
-    [row] = [row for row, line in enumerate(file.read_text().split("\n")) if text in line]
+    lines = file.read_text().replace("\\\\", "\\").split("\n")  # JSON doubles the backslashes of Windows
+    [row] = [row for row, line in enumerate(lines) if text in line]
     return row
 
 
