@@ -86,9 +86,10 @@ async def test_a_time_out_ends_all_that_it_started(repo, done, home):
 def test_the_last_check_comes_after_it(repo, done, command):
     hook(command)
 
-    kept = repo.run("cleanup", "--yes", "--json").json["kept"]
+    result = repo.run("cleanup", "--yes", "--json").json
 
-    assert (kept[0]["reasons"][0]["code"], done.path.exists()) == ("changed", True)
+    assert (result["kept"][0]["reasons"][0]["code"], done.path.exists()) == ("changed", True)
+    assert "your before_remove command had already run in done" in result["notes"]
 
 
 @pytest.mark.parametrize("line", ['before_remove = "true"', "fetch = true", "pull_requests = true"])

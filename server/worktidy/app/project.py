@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from worktidy import agents
 from worktidy.app.online import Online
-from worktidy.core import plan
+from worktidy.core import plan, wording
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Obstacle, Scan, item_id
 from worktidy.core.model import Control, FormerWorktree, Kind, Problem, Records, Unit
@@ -186,20 +186,21 @@ class Project:
             confirmed = (
                 approved if just_confirmed else approved.confirmed_by(self.plan(selection, reuse=True))
             )
+            ready = self.run_hook(confirmed, control)
             done = apply(
                 self.store,
-                self.run_hook(confirmed, control).with_notes(*told(recovered)),
+                ready.with_notes(*told(recovered)),
                 title,
                 control,
                 self._recheck(selection, just_confirmed),
                 automatic=automatic,
                 agent=self.agent,
             )
-            return (
-                replace(done, notes=(*done.notes, *self.on_operation(done.operation)))
-                if done.operation
-                else done
-            )
+            notes = [*done.notes, *(self.on_operation(done.operation) if done.operation else ())]
+            ran = {step.id for step in confirmed.hooked} & {step.id for step in ready.steps}
+            if staying := [item.name for item in (*done.kept, *done.failed) if item.id in ran]:
+                notes.append(f"your before_remove command had already run in {wording.listing(staying)}")
+            return replace(done, notes=tuple(notes))
 
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""

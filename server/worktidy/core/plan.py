@@ -33,7 +33,7 @@ class Plan:
 
     @property
     def preview(self) -> Outcome:
-        hook = f"before_remove first runs `{self.before_remove}` in each worktree. Undo cannot reverse that"
+        hook = f"first `{self.before_remove}` (before_remove) runs in each worktree. Undo cannot reverse that"
         return Outcome(
             removed=tuple(step.item for step in self.steps),
             kept=self.kept,
