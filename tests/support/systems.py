@@ -23,6 +23,7 @@ _FEATURES = {
     "proc": (WINDOWS or LIKE_A_MAC, "it is about what Linux shows in /proc"),
     "posix": (WINDOWS, "Windows has no signals, forks, named pipes in folders or resource limits"),
     "terminal": (WINDOWS, "Windows has no pseudo-terminal that Python can open"),
+    "ctime": (WINDOWS, "it waits for a file's ctime to change, which on Windows is the time of creation"),
     "modes": (WINDOWS, "Windows has no file modes"),
     "scripts": (WINDOWS, "it runs a POSIX shell script or tool, which Windows does not have"),
     "any-name": (WINDOWS, "Windows forbids a character in this file name"),
