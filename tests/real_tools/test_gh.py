@@ -12,6 +12,9 @@ from support import github as stand_in
 from support import trash
 from support.repo import WORKTIDY, Repo, Tree, days_ago, worktidy
 from support.verdicts import user_settings
+from worktidy.app import automatic
+from worktidy.app.project import Project
+from worktidy.core.model import Owner
 
 ASK = "--pull-requests"
 
@@ -96,6 +99,59 @@ def test_an_open_one_keeps_its_branch_even_if_it_is_merged_here(shop, github):
     assert "vat" in shop.branches()
     assert shop.run("remove", "--force", ASK, "vat").code == 0
     assert "vat" not in shop.branches()
+
+
+def test_an_open_one_keeps_a_branch_that_only_looks_like_a_phases(shop, github):
+    for name in ("phase/3/plan-01", "phase/3/plan-02"):
+        shop.git("branch", name, branch(shop, name[-2:]))
+    github.add(shop, "phase/3/plan-01", "OPEN")
+    run = shop.run("cleanup", "3", "--force", "--yes", "--json", ASK)
+    assert (run.names("removed"), run.names("kept")) == (["phase/3/plan-02"], ["phase/3/plan-01"])
+
+
+def merged_with_a_fix(repo, github, name):
+    """A reviewer rewrote it on the server, so git alone has no proof."""
+    branch(repo, name)
+    commit = repo.commit({f"{name}-0.txt": f"{name}, reviewed\n"})
+    github.add(repo, name, mergeCommit={"oid": commit})
+    return commit
+
+
+def test_a_merge_that_was_taken_back_proves_nothing(shop, github):
+    names = ["reverted", "rewritten", "restored", "edited", "moved"]
+    commits = {name: merged_with_a_fix(shop, github, name) for name in names}
+    shop.git("revert", "--no-edit", commits["reverted"], commits["rewritten"], commits["restored"])
+    shop.git("revert", "--no-edit", "HEAD")
+    shop.git("mv", "moved-0.txt", "elsewhere.txt")
+    shop.commit({"edited-0.txt": "edited again\n", "rewritten-0.txt": "another way\n"})
+    merged_with_a_fix(shop, github, "dropped")
+    shop.git("reset", "-q", "--hard", "HEAD~")
+    shop.git("update-ref", "refs/remotes/origin/main", shop.commit({"news.txt": "news"}))
+    merged_with_a_fix(shop, github, "ahead")
+    shop.git("reset", "-q", "--hard", "HEAD~")
+
+    found = status(shop)
+
+    assert {name for name, item in found.items() if item["work"]} == {"reverted", "rewritten", "dropped"}
+    assert found["reverted"]["reasons"][1]["message"] == "main has since undone pull request #1"
+
+
+def test_expiry_sees_a_revert_that_came_after_the_cleanup(shop, github):
+    commits = [merged_with_a_fix(shop, github, name) for name in ("vat", "cart")]
+    assert shop.run("cleanup", "--unowned", "--yes", ASK).code == 0
+    shop.git("revert", "--no-edit", commits[0])
+
+    expired = trash.expire(shop, 8)
+
+    assert ([i.name for i in expired.kept], [i.name for i in expired.removed]) == (["vat"], ["cart"])
+
+
+def test_no_branch_with_a_pull_request_is_folded_away(shop, github):
+    for name in "abc":
+        branch(shop, name)
+        github.add(shop, name, "OPEN")
+    out = shop.run("status", ASK).out
+    assert all(f"#{number} (open): About {name}" in out for number, name in enumerate("abc", 1))
 
 
 @pytest.mark.parametrize("state", ["OPEN", "MERGED"])
@@ -186,6 +242,35 @@ def test_only_a_host_that_gh_knows_is_asked(repo, github, home, monkeypatch):
     Tree(home).write("gh/hosts.yml", "code.example.invalid:\n  user: me\n")
     assert status(repo)["vat"]["verdict"] == "safe"
     assert {host for host, _ in github.requests} == {"code.example.invalid"}
+
+
+def test_an_ssh_alias_leads_to_its_host(repo, github, home, monkeypatch):
+    ssh = Tree(home).write("bin/ssh", '#!/bin/sh\n[ "$*" = "-G work" ] && echo hostname github.com\n')
+    ssh.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{ssh.parent}{os.pathsep}{os.environ['PATH']}")
+    branch(on_github(repo, "git@work:acme/shop.git"), "vat")
+    github.add(repo, "vat")
+    assert status(repo)["vat"]["verdict"] == "safe"
+
+
+def test_an_automatic_cleanup_spares_an_open_one(shop, github, home):
+    user_settings(home, "pull_requests = true\nauto_cleanup = true\n")
+    trees = [shop.worktree(name, merged="squash", phase=1) for name in ("vat", "cart")]
+    shop.complete(1)
+    github.add(shop, "vat", "OPEN")
+    automatic.clean(Project.open(shop.path), Owner("gsd-ralph", "1"))
+    assert [tree.path.exists() for tree in trees] == [True, False]
+
+
+def test_strays_have_nothing_to_ask(github, tmp_path):
+    gone = Repo.create(tmp_path / "src/gone")
+    strays = [gone.worktree(name).path for name in ("one", "two")]
+    shutil.rmtree(gone.path)
+    for stray in strays:  # the first makes the repository that holds their trash
+        assert worktidy("remove", "--force", "--fetch", ASK, stray, cwd=tmp_path).code == 0
+        run = worktidy("status", "--under", "src", "--fetch", ASK, cwd=tmp_path)
+        assert run.code == 0 and "could not" not in run.err and not stray.exists()
+    assert github.requests == []
 
 
 def _changed(change):
