@@ -13,7 +13,8 @@ from worktidy.core.reasons import Why
 from worktidy.core.settings import Settings
 
 CHECKOUT = Path(__file__).parent.parent
-COMMANDS = (CHECKOUT / "docs/commands.md").read_text()
+COMMANDS = (CHECKOUT / "docs/commands.md").read_text("utf-8")
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 
 
 def leaves(group, prefix=""):
@@ -29,12 +30,22 @@ def flags_of(command):
     return {spelling for option in options for spelling in (*option.opts, *option.secondary_opts)}
 
 
-def test_every_command_and_flag_is_documented():
-    documented = set(re.findall(r"(?<![\w-])--?\w[\w-]*", COMMANDS))
-    assert {*flags_of(worktidy), *worktidy.context_settings["help_option_names"]} - documented == set()
+def test_every_command_is_listed_and_its_help_explains_every_flag():
     for name, command in leaves(worktidy):
-        assert re.search(rf"`{name}[ `]", COMMANDS), name
-        assert flags_of(command) - documented == set(), name
+        assert f"`{name}`" in COMMANDS, name
+        assert [
+            each.name
+            for each in command.params
+            if isinstance(each, click.Option) and not each.hidden and not each.help
+        ] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_flags_in_the_manual_exist(page):
+    commands = dict(leaves(worktidy))
+    calls = re.findall(rf"(?:`|worktidy )({'|'.join(commands)})( [^`#\n]*)", page.read_text("utf-8"))
+    for name, rest in calls:
+        assert set(re.findall(r" (--[\w-]+)", rest)) <= flags_of(commands[name]), name + rest
 
 
 def test_every_reason_code_is_documented():
@@ -50,10 +61,21 @@ def test_every_setting_is_documented():
     assert sorted(rows) == sorted({field.name for field in fields(Settings)} - {"repository_litter"})
 
 
-@pytest.mark.parametrize(
-    "page", [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))], ids=lambda p: p.name
-)
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_source_points_at_pages_that_exist():
+    sources = [*CHECKOUT.glob("server/**/*.py"), *CHECKOUT.glob("client-vscode/src/*.ts")]
+    named = {name for file in sources for name in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8"))}
+    assert named and [name for name in named if not (CHECKOUT / name).exists()] == []

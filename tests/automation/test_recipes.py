@@ -1,4 +1,4 @@
-"""Each recipe of docs/automation.md, taken from the page and run as it stands."""
+"""Each recipe of the manual, taken from its page and run as it stands."""
 
 import json
 import os
@@ -12,11 +12,12 @@ import pytest
 from contract import sample
 from support.repo import WORKTIDY, Repo
 
-PAGE = (Path(__file__).parents[2] / "docs/automation.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def recipe(language):
-    [text] = re.findall(f"```{language}\n(.+?)```", PAGE, re.DOTALL)
+def recipe(language, page="guide.md", heading="Let it run by itself"):
+    section = (DOCS / page).read_text("utf-8").partition(f"## {heading}\n")[2]
+    [text] = re.findall(f"```{language}\n(.+?)```", section, re.DOTALL)
     return text
 
 
@@ -80,7 +81,7 @@ def test_the_sample_before_remove_passes_over_a_worktree_without_containers(repo
     repo.worktree("plain", phase=3, merged="merge")
     repo.commit({"compose.yaml": "services: {}\n"})
     repo.worktree("web", phase=3, merged="merge")
-    sample.user_settings(recipe("toml"))
+    sample.user_settings(recipe("toml", "settings.md", "before_remove"))
 
     assert repo.run("cleanup", "--yes").code == 0
 

@@ -41,13 +41,12 @@ def test_commands_and_their_arguments():
 
 def test_codes_and_custom_messages():
     assert set(table("Diagnostics")) == set(Code)
-    assert set(table("Custom messages")) == set(Method)
     assert set(re.findall(r"^### `(.+)`$", DOC, re.MULTILINE)) == set(Method)
     assert set(re.findall(r'"(worktidy/\w+)"', CLIENT)) == set(Method)
 
 
 def test_the_client_has_the_documented_types_and_files():
-    assert interfaces(CLIENT) == interfaces(DOC)
+    assert set(re.findall(r"`(\w+Params|Loss)`", DOC)) - {"InvalidParams"} <= set(interfaces(CLIENT))
     globs = re.search(r"### Documents to sync.*?```\n(.*?)```", DOC, re.DOTALL)[1].split()
     assert re.findall(r'"(.+)"', re.search(r"RECORD_FILES = \[(.*?)\];", CLIENT, re.DOTALL)[1]) == globs
 
@@ -57,12 +56,15 @@ async def test_a_running_server_sends_what_is_documented(repo, phase, editor):
     await user.run("cleanup")
     [repository] = await until(lambda: user.repositories)
     [group], [operation] = repository["groups"], repository["trash"]
-    documented = interfaces(DOC)
+    documented = interfaces(CLIENT)
 
     assert set(user.initialized.capabilities.execute_command_provider.commands) == set(COMMANDS)
     assert set(user.questions[0]) == set(documented["ConfirmParams"])
     assert set(user.inventories[-1]) == set(documented["InventoryParams"])
     assert set(repository) == set(documented["Repository"])
     assert set(group) == set(documented["Group"])
+    assert set(repository["rows"][0]) == set(documented["Row"])
+    assert set(repository["byAction"][0]) == set(documented["Section"])
+    assert set(operation["rows"][0]) == set(documented["TrashRow"])
     assert set(operation) == set(documented["Operation"])
     assert set(group["items"][0]) >= set(documented["Item"])

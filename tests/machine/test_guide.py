@@ -73,6 +73,8 @@ def test_each_command_prints_what_the_guide_shows(home, monkeypatch):
     real, blocks = BLOCK.subn(run, page)
 
     assert blocks >= 5
+    undone = typed("worktidy undo --everywhere", home)  # as the page says that one still can
+    assert "Restored 4 worktrees" in undone and "npm install" in undone
     if RENEW:
         (DOCS / "guide.md").write_text(real, "utf-8")
     else:

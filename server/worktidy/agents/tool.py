@@ -1,4 +1,15 @@
-"""What an agent tool's module provides. Only `name` and `read` are required."""
+"""What an agent tool's module provides. Only `name` and `read` are required.
+
+An app that is known by where it puts its worktrees needs only a row in `apps.APPS`, and for titles or pins a
+function like the one in `apps/kilo.py`. To add any other tool:
+
+1. Write a module that defines `TOOL = AgentTool(name, read)`. `ralph.py` is the smallest example.
+2. `read` gets a Layout and returns Records: a Unit for each piece of work, a Claim for what it owns, and any
+   StateFiles. It runs no git and writes nothing; actions, too, only describe their changes.
+3. Read files with `RecordsBuilder.read`, which handles encodings, limits and damage, and has them watched.
+4. Match a worktree's branch by `Checkout.branch_names`, which holds its former names too.
+5. Add it to `TOOLS` in `__init__.py`, and test it in tests/agents/.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence

@@ -1,4 +1,8 @@
-"""What worktidy remembers across repositories: where it has been used, and its last sweeps."""
+"""What worktidy remembers across repositories: where it has been used, and its last sweeps.
+
+The files are {"version": 1, "repositories": [ROOT, ...]} and {"version": 1, "sweeps": [{ROOT:
+"7-3e9439ae"}]}. One of a newer version is left alone, and a damaged one is begun anew.
+"""
 
 import contextlib
 import json

@@ -2,6 +2,10 @@
 
 `git fetch` is asked only for objects, and the refs are moved here. So no refspec and no setting of the user's
 can make it write or prune anything but a remote-tracking branch.
+
+Only refspecs that lead into `refs/remotes/` are followed, and a bare clone gets one. A mirror is not fetched,
+since its next push would publish those refs. A deleted or rewritten remote branch follows only if another ref
+holds its old commits; one that lasts always follows, and its reflog keeps them.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""What the server does in a repository without being asked."""
+"""What the server does in a repository without being asked.
+
+A unit finishes when one scan finds it unfinished and a later one finished. A worktree that held work at that
+moment never goes unasked, and one that is open as a workspace folder is only offered. Failures are logged.
+"""
 
 import asyncio
 import contextlib

@@ -1,4 +1,14 @@
-"""The JSON of `show`."""
+"""The JSON of `show`.
+
+`verdict` is the worse of `item`'s and `branch`'s, and `branch` is null unless it goes with a worktree. `diff`
+is null without --diff. `gaps` has a sentence for each thing that could not be read, or that the diff leaves
+out.
+
+A `check` is protection, use, finished, commits, edits, new-files, nested-repositories, paused-operation or
+other-work. Its `passed` is null if it could not be made. A file's `state` is staged, modified, deleted,
+hidden-edit, untracked, ignored, nested, forgotten or state, and its `size` is null if it is not on the disk.
+The diffstat's counts are null for a binary file, and `pushed` for an item with no commit.
+"""
 
 from worktidy.core.details import Details
 from worktidy.core.model import Json

@@ -125,8 +125,10 @@ def to_remake(dropped: Sequence[Dropped]) -> list[str]:
     for command, outputs in by_command.items():
         folders = wording.listing(list(dict.fromkeys(each.folder for each in outputs)))
         places = wording.listing(list(dict.fromkeys(each.item for each in outputs)))
-        way = f"Make again with `{command}`" if command else "Caches that refill themselves"
-        sentences.append(f"{way}: {folders}, in {places}.")
+        if command:
+            sentences.append(f"An undo does not bring back {folders} in {places}; `{command}` does.")
+        else:
+            sentences.append(f"Caches that refill themselves: {folders}, in {places}.")
     return sentences
 
 

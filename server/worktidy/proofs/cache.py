@@ -1,4 +1,9 @@
-"""Remembers proofs by commit pair, in the user's cache folder. A damaged cache is only a miss."""
+"""Remembers proofs by commit pair, in the user's cache folder. A damaged cache is only a miss.
+
+Each repository has one file, named by a hash of the version, the git folder and the custom merge drivers. Its
+first line is the SHA-256 of the rest, which is JSON: `proofs` is {target commit: {tip: Proof}}, and `surveys`
+holds each Survey. A result for which a shallow or partial clone lacked the history is not stored.
+"""
 
 import contextlib
 import hashlib

@@ -3,6 +3,10 @@
 Take the newest target commit into which the branch merges cleanly. The branch is merged if that merge
 changes nothing. Each branch's search is a generator that yields the merges it needs next, so one
 git process serves a round of all the searches.
+
+It accepts no difference in indentation, and no result that a custom merge driver would decide. A revert is
+seen behind a conflict too, if each change was undone exactly. A branch without a commit of its own is not
+merged, unless it was checked out for review and then squashed.
 """
 
 import functools

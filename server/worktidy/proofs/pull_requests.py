@@ -1,4 +1,10 @@
-"""Finds each branch's pull request, and whether that proves a merge. A name is only ever a lead."""
+"""Finds each branch's pull request, and whether that proves a merge. A name is only ever a lead.
+
+A merged one is a proof if the tip is its head or among its commits, its base lasts, and that base, as last
+fetched, has not reverted it whole or dropped it. An open one is a branch's if it has the tip as its head, or
+has the name of the branch or its upstream and comes from one of the user's remotes. A reply that fails,
+cannot be read or is too long proves nothing, and keeps nothing.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence

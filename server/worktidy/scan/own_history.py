@@ -1,4 +1,8 @@
-"""What was committed, pushed and stashed in one worktree or branch."""
+"""What was committed, pushed and stashed in one worktree or branch.
+
+Git records a stash's branch and commit, and not its worktree, so one made on a detached HEAD is shown for
+each worktree that stood there. After a fast-forward, only the reflog tells which commits were a branch's own.
+"""
 
 import functools
 import itertools

@@ -1,4 +1,8 @@
-"""What each editor window has open and unsaved. Its server records that for every other worktidy to read."""
+"""What each editor window has open and unsaved. Its server records that for every other worktidy to read.
+
+`windows/NAME.json` is {"version": 1, "editor", "folders", "unsaved"}, and later versions only add fields. It
+counts while the server holds `NAME.lock`. One that cannot be read keeps every worktree for that long.
+"""
 
 import json
 from collections.abc import Collection, Iterable

@@ -1,4 +1,10 @@
-"""Carries out a plan: journal, pin, then each item in turn. The caller holds the lock."""
+"""Carries out a plan: journal, pin, then each item in turn. The caller holds the lock.
+
+The order: write the journal in `pending/`; pin, and copy the objects of what holds work; move each worktree's
+entry, then its folder, and pin again if git wrote there meanwhile; delete the branches in one transaction,
+each only at its recorded tip; move the state files and drop the registry entries; file the journal. An entry
+leaves first and returns last, because `git worktree prune` would delete one that has no folder.
+"""
 
 import contextlib
 import logging

@@ -1,4 +1,10 @@
-"""An operation's own copy of what only it has. Other tools rewrite and delete pins, and LFS ignores them."""
+"""An operation's own copy of what only it has. Other tools rewrite and delete pins, and LFS ignores them.
+
+It holds what no branch, remote-tracking branch or tag does: from the cleanup on for items with work, and for
+the others once they are packed or deleted. It is a git object directory with `pack/`, `lfs/OID` (hard links
+where possible) and `ancestry`: lines of "commit parent..." with which an undo finds the new base after a
+rewrite of history. It goes when nothing of the operation is kept any more.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,14 @@
-"""What one operation took, as the journal records it. docs/stored-formats.md describes the format."""
+"""What one operation took, as the journal records it.
+
+`codec` stores an Operation as one JSON object in ASCII, with these classes' fields, a `version`, and a `type`
+in each record. A path is `git:` or `root:` plus a path inside that folder, or else absolute. Bytes are read
+as Latin-1, and a byte of a name that is not UTF-8 is a lone surrogate. A reason is [code, message], an owner
+[tool, unit], `merged` [target, commit, by ancestry], a registry entry [phase, entry], and `litter`
+[untracked, modified, the repository's own]. Times are seconds since 1970; expiry counts from the operation's.
+
+Records are in the order of removal, and one with any `work` never expires. A deleted record keeps its packs
+for 90 days. A journal of only deleted items is dropped after that, unless it is the newest.
+"""
 
 import hashlib
 from dataclasses import dataclass, field, fields

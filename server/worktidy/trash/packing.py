@@ -1,4 +1,9 @@
-"""Frees a trashed item's space: sort, pack, read back, write it down, and only then erase."""
+"""Frees a trashed item's space: sort, pack, read back, write it down, and only then erase.
+
+Saving the record's `packs` decides, under the lock and only if no file has changed. Before that the item is
+as it was. After it only garbage remains, which the next `slim` or expiry clears. Deleting without force is
+packing, and then the state `deleted`.
+"""
 
 import hashlib
 import itertools

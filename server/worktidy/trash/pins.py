@@ -1,4 +1,10 @@
-"""Refs that keep `git gc` from the objects which an operation's trashed items need."""
+"""Refs that keep `git gc` from the objects which an operation's trashed items need.
+
+`pin` is one commit: its parents are the commits to keep, and its tree holds the blobs and trees, each named
+by its id. A commit cannot hold a tag, so each gets `tag-ID`. They cover each branch's tip and reflog, and a
+worktree's HEAD, reflog, private refs, paused operation and whole index. Submodules and nested repositories
+need no pin, since they move whole.
+"""
 
 import contextlib
 from collections.abc import Iterable

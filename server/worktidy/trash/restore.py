@@ -1,4 +1,10 @@
-"""Puts an operation's items back. Doing so twice changes nothing, so it also recovers from a kill."""
+"""Puts an operation's items back. Doing so twice changes nothing, so it also recovers from a kill.
+
+The order: bring back missing objects from the copy; create the branches; move the state files back; unpack
+each worktree, mend its pointers, and move its folder, then its entry; add the registry entries; drop the
+pins. An entry whose id git has given away gets a free one. Registry entries return to their old places, or to
+the end of their phase if the file was edited since. An `index.lock` comes back too, but no ref lock does.
+"""
 
 import functools
 import itertools

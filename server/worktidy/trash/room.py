@@ -1,4 +1,7 @@
-"""Makes room on a full disk for a journal or a pack, by dropping early what the pack would drop anyway."""
+"""Makes room on a full disk for a journal or a pack, by dropping early what the pack would drop anyway.
+
+Tracked files that it drops are noted as borrowed. After a kill they may be missing: `git restore` has them.
+"""
 
 import contextlib
 import os

@@ -2,6 +2,11 @@
 
 A journal is one file. It lies in `pending/` while its operation is applied or undone, and otherwise in
 `journal/`. It changes place by a rename, which works on a full disk too.
+
+`lock` is held by the one command that changes a journal or the repository, and `lock-freeing` by the one that
+packs or deletes, so that no cleanup waits for it. A pending name is KIND-OPERATION-PID; an empty `free-PID`
+says that space is being freed. A name that ends in `.gone-XXXXXXXX` is being erased, as is all in version 1's
+`slimmed/`. Only the owner, or a shared repository's group, may enter `files/` and `packs/`.
 """
 
 import contextlib

@@ -1,4 +1,8 @@
-"""Turns a packed item into a trashed one again, as the first step of its undo. The caller holds the lock."""
+"""Turns a packed item into a trashed one again, as the first step of its undo. The caller holds the lock.
+
+It checks the pack's checksum, unpacks into the trash, saves the record, and only then deletes the pack.
+Without room for that, the item stays packed.
+"""
 
 import os
 import re

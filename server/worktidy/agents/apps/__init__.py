@@ -1,4 +1,25 @@
-"""The agent apps that are known by place, one row each. Their modules read their settings and sessions."""
+"""The agent apps that are known by place, one row each. Their modules read their settings and sessions.
+
+What each app's details rest on. "Run" was seen on Linux, "maker" is its source or documentation, and
+"reports" are users' reports and programs.
+
+Claude Code     run: folder, branch, lock, session file, a title set by the user. Maker: the other titles.
+                Reports: agent-<hex> and its description
+Claude Desktop  maker: that its folder and branch prefix are settings. Reports: its files.
+                Guess: its folder on Linux
+Codex           run: a moved folder, the thread, its title and lock file, the columns for pins.
+                Maker: codex-thread.json, session_index.jsonl. Reports: codex/..., pinned-thread-ids
+Gemini CLI      run: folder, branch, where its chats lie. Maker: the summary
+OpenCode        run: folder, branch, title. Maker: OPENCODE_DB
+Copilot         maker: folder, branch, session.db. Reports: the dated names
+claude-squad, vibe-kanban, Kilo   maker: folders, branches, records. Reports: Kilo's branchOwned
+T3 Code         maker: the table of threads. Reports: folder, branch, pins, running sessions
+Zed             maker: folder, setting, the table of threads. Reports: its database's place.
+                Guess: <name>/<repo>
+Conductor       maker: the folder. Reports: its database. Guess: pinned_at, the branch's name
+Cursor          reports: folder and chats. Guess: the branch names
+Windsurf        maker: the folder. Guess: the branch's name
+"""
 
 from worktidy.agents.apps import (
     claude_squad,

@@ -1,4 +1,9 @@
-"""What each plan owns, and whether it is done."""
+"""What each plan owns, and whether it is done.
+
+A plan that is in two states at once is unfinished. A done plan does not own a later worktree at its path.
+`worktree_active.txt` names no plan: its worktree is that of the one plan in progress without a worktree
+section, unless the file is over a day older than that plan. With several such plans, the worktree stays.
+"""
 
 import contextlib
 import re

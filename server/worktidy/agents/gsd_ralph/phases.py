@@ -1,4 +1,9 @@
-"""What each phase owns, and whether it is complete."""
+"""What each phase owns, and whether it is complete.
+
+An unregistered worktree's phase comes from its own untracked `status.json`, or from its folder and branch if
+the loop has rewritten that file. Phase 03 is 3, but 3.1 is not 3.10. With a rollback file, a phase is
+unfinished until its complete signal is no older than that file's timestamp.
+"""
 
 import contextlib
 import os

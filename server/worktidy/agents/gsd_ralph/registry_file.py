@@ -1,4 +1,9 @@
-"""gsd-ralph's worktree registry: reading it, and the bytes of an edited one."""
+"""gsd-ralph's worktree registry: reading it, and the bytes of an edited one.
+
+It is {"version": 1, PHASE: [{"worktree_path", "branch", "created_at"}]}. `version` may be missing, and
+`branch_name` may stand for `branch`. An entry for __MAIN_WORKTREE__ or the project's root claims only its
+branch. A write keeps every byte that it does not change: layout, encoding and unknown fields.
+"""
 
 import json
 import re

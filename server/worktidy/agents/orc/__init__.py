@@ -1,4 +1,10 @@
-"""orc: tasks with a status, each of which may have a branch and worktrees."""
+"""orc: tasks with a status, each of which may have a branch and worktrees.
+
+A task comes from the project's database in the home folder, or else the one in the repository, or else from
+YAML. Besides the repository's target, its work may be merged into the first that is set of: its own
+target_branch, its workflow's, its initiative's branch_base, the enabled staging branch, and
+completion.target_branch.
+"""
 
 from dataclasses import replace
 from pathlib import Path

@@ -46,8 +46,8 @@ def cleanup(
 ) -> int:
     """Move what is finished to the trash.
 
-    It takes one phase, one task, or every safe item that an agent tool owns. With --everywhere or
-    --under, --force does not imply --yes.
+    By default it takes every safe item that an agent tool owns. Give a PHASE for one gsd-ralph phase.
+    With --everywhere or --under, --force does not imply --yes.
 
     \b
     Examples:

@@ -1,4 +1,15 @@
-"""The names and rows in a pack. docs/stored-formats.md describes them."""
+"""The names and rows in a pack.
+
+A pack is a gzipped POSIX tar (PAX) of: the version file; `git-entry/`, with the submodules' repositories;
+`worktree/`, the work and the incidental files (for a state file, that file); and the manifest.
+
+Each member has its mode, its time to the nanosecond, and a PAX `comment` of work, incidental or entry. Links,
+hard links and pipes are kept, and sparse files use GNU's format 1.0. Sockets are not kept, and an item with a
+device in it is not packed. Only its owner may read a pack.
+
+The manifest has a line for what was left out: {"git": GitFile}, {"output": DroppedOutput}, or
+{"dropped": name} for a file outside a tool's folder.
+"""
 
 from dataclasses import dataclass
 from json.encoder import encode_basestring_ascii as _quoted
