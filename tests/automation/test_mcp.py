@@ -50,6 +50,20 @@ async def test_an_agent_looks_cleans_up_and_undoes(repo, mode):
     assert done.path.exists()
 
 
+async def test_an_agent_undoes_its_own_cleanup_and_not_a_later_one(repo):
+    mine, theirs = (repo.worktree(name, merged="merge") for name in ("mine", "theirs"))
+
+    async with agent_of(repo) as agent:
+        await agent("cleanup", ids=["mine"])
+        assert repo.run("remove", "--yes", "theirs").code == 0
+        await agent("undo")
+        assert "must be named" in (await agent("undo"))["notes"][0]
+        assert (mine.path.exists(), theirs.path.exists()) == (True, False)
+        await agent("undo", operation="2")
+
+    assert theirs.path.exists()
+
+
 async def test_naming_waives_nothing(repo, home, sleeper):
     trees = {
         name: repo.worktree(name, merged="merge") for name in ("busy", "started-in", "asked-from", "dirty")

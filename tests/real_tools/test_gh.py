@@ -10,6 +10,7 @@ import pytest
 from cli.test_pick import picking
 from support import github as stand_in
 from support import trash
+from support.agent import agent_of
 from support.repo import WORKTIDY, Repo, Tree, days_ago, worktidy
 from support.verdicts import user_settings
 from worktidy.app import automatic
@@ -259,6 +260,22 @@ def test_an_automatic_cleanup_spares_an_open_one(shop, github, home):
     shop.complete(1)
     github.add(shop, "vat", "OPEN")
     automatic.clean(Project.open(shop.path), Owner("gsd-ralph", "1"))
+    assert [tree.path.exists() for tree in trees] == [True, False]
+
+
+async def test_an_agent_takes_a_merged_one_and_never_an_open_one(shop, github, home):
+    user_settings(home, "pull_requests = true\n")
+    trees = shop.worktree("vat", merged="squash"), shop.worktree("cart")
+    github.add(shop, "vat", "OPEN")
+    github.add(shop, "cart")
+
+    async with agent_of(shop) as agent:
+        for tool, ids in (("cleanup", ["vat", "cart"]), ("archive", ["vat"])):
+            kept = (await agent(tool, ids=ids))["kept"]
+            assert kept[0]["reasons"][0]["message"] == "pull request #1 (open): About vat"
+        github.tamper = FAULTS["rate limit"][0]
+        assert "rate limit" in (await agent("status"))["warnings"][0]
+
     assert [tree.path.exists() for tree in trees] == [True, False]
 
 

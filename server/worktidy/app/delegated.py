@@ -10,10 +10,12 @@ from worktidy.app.cleanup import names_of
 from worktidy.app.flow import Request, Stage
 from worktidy.app.online import Online
 from worktidy.app.project import Project
+from worktidy.app.undo import Undo
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Item, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.results import Outcome, UndoOutcome
 from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection
 from worktidy.core.settings import Settings
 from worktidy.scan import settings_files
@@ -21,6 +23,9 @@ from worktidy.system import spelling
 
 _ASKED_FROM = Reason(Why.LIVE_PROCESS, "in use: the request came from it, and not from the main checkout")
 _FOR_A_PERSON = Reason(Why.LONG_LIVED, "it goes only when a person asks for it")
+_NONE_OF_ITS_OWN = "nothing of this session's is left to undo; any other operation must be named"
+# Each agent starts a process of its own. These are its operations, wherever it has asked for a removal.
+_made: dict[Path, set[str | None]] = {}
 
 
 @functools.cache
@@ -55,11 +60,17 @@ class Delegated(Request):
         here = spelling.real(self.cwd)
         own = (step for step in plan.steps if step.item.path and spelling.within(here, step.item.path))
         plan = plan.without({step.id: step.stopped_by(_ASKED_FROM) for step in own})
+        made = set() if self.dry_run else _made.setdefault(project.git_dir, set())
+
+        def noted(outcome: Outcome) -> Outcome:
+            made.add(outcome.operation)
+            return outcome
+
         return removal.propose(
             project,
             plan.with_notes(*notes),
             lambda items: f"{'Archive' if self.archive else 'Clean up'} {names_of(items)}",
-            lambda outcome: outcome,
+            noted,
             dry_run=self.dry_run,
             free=self.archive,
         )
@@ -74,6 +85,18 @@ class Delegated(Request):
         plan = project.plan(Selection(scope, keep_branches=self.archive, archiving=archiving))
         on_request = tuple(facts.id for facts in wanted if facts.needs_request)
         return replace(plan, kept=(*plan.kept, *_left_to_a_person(project, on_request)))
+
+
+class DelegatedUndo(Undo):
+    """An agent that has cleaned up means its own last operation, and not one that another has made since."""
+
+    def begin(self, project: Project) -> Stage:
+        if self.operation or project.git_dir not in _made:
+            return super().begin(project)
+        for operation in project.store.operations()[0]:
+            if operation.id in _made[project.git_dir] and operation.trashed:
+                return replace(self, operation=operation.id).begin(project)
+        return UndoOutcome(notes=(_NONE_OF_ITS_OWN,), dry_run=self.dry_run)
 
 
 def _left_to_a_person(project: Project, ids: tuple[str, ...]) -> list[Item]:

@@ -6,10 +6,9 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from worktidy.app.delegated import Delegated
+from worktidy.app.delegated import Delegated, DelegatedUndo
 from worktidy.app.showing import ShowItem
 from worktidy.app.status import ShowStatus
-from worktidy.app.undo import Undo
 from worktidy.core.model import Verdict
 from worktidy.mcp import replies
 from worktidy.mcp.replies import PAGE, RemovalReply, ShowReply, StatusReply, UndoReply
@@ -19,6 +18,9 @@ Folder = Annotated[str, Field(description="The absolute path of a folder in the 
 Offset = Annotated[int, Field(ge=0, description="How many entries of each list to skip.")]
 DryRun = Annotated[bool, Field(description="Say what would happen, and change nothing.")]
 _IDS = "Ids from status, paths or branches. An empty list takes nothing."
+_OPERATION = (
+    "From the result of cleanup or archive. By default your own last; if you have called neither, anyone's."
+)
 _THE_REST = "status lists all that is in the repository, and `worktidy trash list --json` all in the trash."
 
 
@@ -85,11 +87,9 @@ async def archive(
 async def undo(
     context: Context,
     path: Folder,
-    operation: Annotated[
-        str, Field(description="From the result of cleanup or archive. By default the last, whoever made it.")
-    ] = "",
+    operation: Annotated[str, Field(description=_OPERATION)] = "",
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, UndoReply]:
     """Put back what a cleanup or an archive took. It overwrites nothing newer."""
-    usual = await carry_out(context, path, lambda cwd: Undo(operation or None, (), cwd, dry_run))
+    usual = await carry_out(context, path, lambda cwd: DelegatedUndo(operation or None, (), cwd, dry_run))
     return replies.of(UndoReply, usual, _THE_REST)
