@@ -84,7 +84,7 @@ def test_a_plan_is_locked_moved_annotated_and_pointed_at(repo):
     assert text == (
         "# Add login\n\n## Worktree Info\n\n- Branch: feature/20260301-090000-add-login\n"
         f"- Worktree Path: {path}\n- Main Branch: release/2\n- Main Project: {repo.path}\n"
-        f"- Lock File: {home}/.locks/{plan.name}.lock\n"
+        f"- Lock File: {home / '.locks' / plan.name}.lock\n"
     )
     assert created.endswith("Z\n")
     assert (home / f".locks/{plan.name}.lock").is_dir()
