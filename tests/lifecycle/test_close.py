@@ -28,7 +28,7 @@ def test_a_dirty_worktree_is_squashed_and_cleaned_and_undo_restores_all_but_the_
 
     assert run.code == 0
     assert "notes.md" in run.out
-    assert f"cd {repo.path}" in run.err
+    assert f"cd {repo.path}" in run.err.replace('"', "")  # Windows quotes it
     assert repo.git("log", "-1", "--format=%P") == base
     assert repo.git("ls-files").split() == [".gitignore", "README.md", "add_login.py", "form.py"]
     assert repo.git("status", "--porcelain", "-uno") == ""
