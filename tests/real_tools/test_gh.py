@@ -12,7 +12,7 @@ from support import github as stand_in
 from support import trash
 from support.agent import agent_of
 from support.repo import WORKTIDY, Repo, Tree, days_ago, worktidy
-from support.verdicts import user_settings
+from support.verdicts import text, user_settings
 from worktidy.app import automatic
 from worktidy.app.project import Project
 from worktidy.core.model import Owner
@@ -135,6 +135,18 @@ def test_a_merge_that_was_taken_back_proves_nothing(shop, github):
 
     assert {name for name, item in found.items() if item["work"]} == {"reverted", "rewritten", "dropped"}
     assert found["reverted"]["reasons"][1]["message"] == "main has since undone pull request #1"
+
+
+def test_a_commit_from_before_the_merge_arrived_is_no_revert(shop, github):
+    shop.commit({"list.txt": text()})
+    branch(shop, "vat")
+    shop.git("switch", "-qc", "pulled")
+    github.add(shop, "vat", mergeCommit={"oid": shop.commit({"list.txt": "vat\n" + text()})})
+    shop.commit({"list.txt": "vat, edited\n" + text()})
+    shop.git("switch", "-q", "main")
+    shop.commit({"list.txt": text() + "mine\n"})
+    shop.land("pulled", "merge")
+    assert status(shop)["vat"]["verdict"] == "safe"
 
 
 def test_expiry_sees_a_revert_that_came_after_the_cleanup(shop, github):

@@ -130,6 +130,13 @@ class FirstParentLine:
         with parsing("rev-list"):
             return int(self._git.text("rev-list", "--first-parent", "--count", self.head, f"^{base}", "--"))
 
+    def after(self, commit: str) -> int:
+        """How many of the commits descend from one that the head contains."""
+        if commit in self.position:
+            return self.position[commit]
+        later = self._git.rows("rev-list", "--ancestry-path", self.head, f"^{commit}", "--", patience=LONG)
+        return sum(each in self.position for each in later)
+
     def request(self, position: int) -> str:
         return " ".join([self.commits[position], *self.parents[position][:1]])
 

@@ -39,7 +39,7 @@ def _reverted(git: Git, merger: Merger, commits: Sequence[str], head: str) -> se
     trials = []
     for (commit, parent), paths in zip(before.items(), changes, strict=True):
         if paths:
-            line.load_changes(depth := line.depth(commit))
+            line.load_changes(depth := line.after(commit))
             is_possible = all(line.touched_since(path, depth) for path in paths)
             positions = line.following(paths, depth)[0][1:] if is_possible else []
             revert = merger.graft(parent, commit)
