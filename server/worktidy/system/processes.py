@@ -1,12 +1,16 @@
 """One pass over the process table: who is inside which folder. One that cannot be read is passed over."""
 
+import bisect
 import contextlib
+import math
 import os
 import stat
 import sys
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -22,23 +26,58 @@ CHILD_MARK = "WORKTIDY_CHILD"
 HAS_PROC = sys.platform == "linux"
 _COMMAND_LIMIT = 8192
 _SECONDS_TO_START_A_PIPELINE = 2
+_SECONDS_SHARED = 2
+
+_Row = tuple[str, str, int]  # a path that is folded, the path itself, and a process that uses it
+_Table = list[tuple[mounts.MountTable, list[_Row]]]  # sorted rows, for each mount namespace
 
 
 def inside(folders: Collection[Path]) -> dict[Path, list[int]]:
     """The processes whose folder, program or open files lie in each folder. The innermost counts."""
     if not folders:
         return {}
-    views: dict[str, _View] = {}  # by mount namespace
+    found: dict[Path, set[int]] = defaultdict(set)
+    for table, rows in _read_table.get()():
+        view = _View(folders, table)
+        for prefix in view.prefixes:
+            first, last = (bisect.bisect_left(rows, (edge,)) for edge in (prefix, f"{prefix}\U0010ffff"))
+            for _, path, pid in rows[first:last]:
+                if folder := view.folder_of(path):
+                    found[folder].add(pid)
+    counted = set(filter(_counts, set().union(*found.values())))
+    return {folder: sorted(pids & counted) for folder, pids in found.items() if pids & counted}
+
+
+def _table() -> _Table:
     own = _link("/proc/self/ns/mnt") if HAS_PROC else ""
-    found: dict[Path, list[int]] = defaultdict(list)
+    by_space: dict[str, tuple[mounts.MountTable, list[_Row]]] = {}
     for pid, paths in _linux_paths() if HAS_PROC else _portable_paths():
         space = (own and _link(f"/proc/{pid}/ns/mnt")) or own
-        if space not in views:
-            views[space] = _View(folders, mounts.MountTable("self" if space == own else pid))
-        if (hits := set(filter(None, map(views[space].folder_of, paths)))) and _counts(pid):
-            for folder in hits:
-                found[folder].append(pid)
-    return dict(found)
+        if space not in by_space:
+            by_space[space] = mounts.MountTable("self" if space == own else pid), []
+        by_space[space][1].extend((spelling.fold(path), path, pid) for path in set(paths))
+    return [(table, sorted(rows)) for table, rows in by_space.values()]
+
+
+_read_table: ContextVar[Callable[[], _Table]] = ContextVar("read_table", default=_table)
+
+
+class SharedTable:
+    """One pass serves the scans of many repositories, for a moment. It is not for a last check."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._table: _Table = []
+        self._good_until = -math.inf
+
+    def use_in_this_thread(self) -> None:
+        _read_table.set(self._read)
+
+    def _read(self) -> _Table:
+        with self._lock:
+            if time.monotonic() > self._good_until:
+                self._table, self._good_until = _table(), time.monotonic() + _SECONDS_SHARED
+            return self._table
 
 
 class _View:
@@ -55,10 +94,10 @@ class _View:
         self._by_fold: dict[str, dict[str, Path]] = defaultdict(dict)
         for name, folder in names.items():
             self._by_fold[spelling.fold(name)][name] = folder
-        self._prefixes = tuple(self._by_fold)
+        self.prefixes = tuple(self._by_fold)
 
     def folder_of(self, path: str) -> Path | None:
-        while (folded := spelling.fold(path)).startswith(self._prefixes) and path != os.path.dirname(path):
+        while (folded := spelling.fold(path)).startswith(self.prefixes) and path != os.path.dirname(path):
             if alike := self._by_fold.get(folded):
                 twins = (each for name, each in alike.items() if spelling.same(Path(name), Path(path)))
                 if folder := alike.get(path) or next(twins, None):
