@@ -1,12 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import FrozenInstanceError, field, replace
+from dataclasses import field, fields, replace
 
 import pytest
 
 from worktidy.core.value import Value
 
 
-def test_it_is_a_frozen_dataclass_though_a_subclass_is_made_first():
+def test_it_is_a_dataclass_though_a_subclass_is_made_first():
     class Base(Value):
         name: str
 
@@ -18,7 +18,15 @@ def test_it_is_a_frozen_dataclass_though_a_subclass_is_made_first():
 
     assert (made.name, made.notes) == ("a", ())
     assert replace(made, notes=("b",)) == Derived("a", notes=("b",)) != Base("a")
-    with pytest.raises(FrozenInstanceError):
-        made.name = "b"
+    assert repr(made) == "Derived(name='a', notes=())"
     with pytest.raises(TypeError):
         Derived("a", ("b",))
+
+
+def test_its_fields_are_known_before_its_first_instance():
+    class Place(Value):
+        path: str
+        spelled: str = field(default="", compare=False)
+
+    assert [each.name for each in fields(Place)] == ["path", "spelled"]
+    assert len({Place("a", "A"), Place("a"), Place("b")}) == 2

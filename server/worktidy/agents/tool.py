@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.changes import Change
@@ -93,8 +93,7 @@ class Assignments(ABC):
     def of(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None: ...
 
 
-@dataclass(frozen=True)
-class AgentTool:
+class AgentTool(Value):
     name: str
     read: Callable[[Layout], Records]
     noun: str | None = None  # what commands call its units

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 
@@ -24,13 +24,13 @@ from worktidy.core.errors import BadInput, BadRequest, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import Inventory, TrashListing
 from worktidy.core.selection import AllOwned, Selection, StateOnRequest
+from worktidy.core.value import Value
 from worktidy.trash.journal import Record, State
 
 Found = dict[Path, Stage | Problem]
 
 
-@dataclass(frozen=True)
-class Across:
+class Across(Value):
     """Like a request, it refuses what makes no sense when it is made."""
 
     request: Request

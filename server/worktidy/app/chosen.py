@@ -1,7 +1,7 @@
 """Acts on rows that a user chose in a list, which may be out of date by now."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 
@@ -18,9 +18,9 @@ from worktidy.core.facts import Scan
 from worktidy.core.model import Control, Item, Kind, StateRole
 from worktidy.core.plan import Plan
 from worktidy.core.selection import Among, Items, Selection
+from worktidy.core.value import Value
 
 
-@dataclass(frozen=True)
 class RemoveChosen(Request):
     """Each item goes on the terms that it was chosen on, and nothing goes that was not chosen."""
 
@@ -59,7 +59,6 @@ class RemoveChosen(Request):
         return replace(plan, kept=tuple(item for item in kept.values() if item.id not in going))
 
 
-@dataclass(frozen=True)
 class ArchiveChosen(Request):
     ids: frozenset[str]
 
@@ -70,8 +69,7 @@ class ArchiveChosen(Request):
         return Archive(ids, project.root).begin(project)
 
 
-@dataclass(frozen=True)
-class InEach:
+class InEach(Value):
     """A request of its own for each repository, with one question and one result."""
 
     requests: Mapping[Path, Request]

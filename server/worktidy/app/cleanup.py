@@ -1,7 +1,7 @@
 """Moves what is finished, or what is named, to the trash."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
@@ -14,10 +14,10 @@ from worktidy.core.facts import Facts
 from worktidy.core.model import Item, Kind, Owner, StateRole
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection, StateOnRequest
+from worktidy.core.value import Value
 
 
-@dataclass(frozen=True)
-class UnitName:
+class UnitName(Value):
     """A unit as a user typed it."""
 
     noun: str
@@ -50,7 +50,6 @@ def wanted(
     return next(iter(given.values()), AllOwned())
 
 
-@dataclass(frozen=True)
 class CleanUp(Request):
     wanted: Wanted
     force: bool = False
@@ -108,7 +107,6 @@ class CleanUp(Request):
         )
 
 
-@dataclass(frozen=True)
 class Remove(Request):
     names: Sequence[str]  # ids, paths, branches or patterns
     cwd: Path
@@ -154,7 +152,6 @@ class Remove(Request):
         return removal.propose(project, plan, title, _as_it_is, dry_run=self.dry_run, free=self.free)
 
 
-@dataclass(frozen=True)
 class Archive(Request):
     """Packs worktrees, whatever they hold, to be kept. Their branches stay."""
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app import naming, removal
@@ -39,7 +39,6 @@ def project_for(agent: str, folder: Path) -> Project:
     return Online(None if told.fetch else False, None if told.pull_requests else False).join(project)
 
 
-@dataclass(frozen=True)
 class Delegated(Request):
     names: Sequence[str] | None  # None for all that agent tools own
     cwd: Path  # where the agent says that it is, although none of its processes may stand there

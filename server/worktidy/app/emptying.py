@@ -1,7 +1,7 @@
 """Empties the trash."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,6 @@ _INCIDENTALS_STAY = (
 )
 
 
-@dataclass(frozen=True)
 class EmptyTrash(Request):
     """What holds work stays, unless forced. An archive also needs its operation to be named."""
 

@@ -1,16 +1,15 @@
 """Notices, from one scan to the next, which units have finished. Pure."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.core.dependencies import leading
 from worktidy.core.model import Item, Kind, Owner, Stage, Unit, Verdict
 from worktidy.core.results import Inventory
+from worktidy.core.value import Value
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(Value):
     unit: Unit
     items: Sequence[Item]
     needs_consent: bool  # one of its safe worktrees held work when it finished, or came later

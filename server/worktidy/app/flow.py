@@ -45,7 +45,7 @@ class Proposal(Value):
 Stage = Proposal | Job | Result
 
 
-class Request(ABC):
+class Request(Value, ABC):
     """It refuses options that do not go together when it is made."""
 
     may_name_strays: ClassVar[bool] = False  # which lie in no repository

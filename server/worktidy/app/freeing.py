@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome, Slimmed
 from worktidy.core.selection import AllOwned, Items, Selection
 from worktidy.core.steps import DeleteBranch, TrashWorktree
+from worktidy.core.value import Value
 from worktidy.git.refs import HEADS
 from worktidy.system import space
 from worktidy.trash import copies, damage, lookup, slim, sweep
@@ -94,14 +95,12 @@ def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Co
     )
 
 
-@dataclass(frozen=True)
-class _Targets:
+class _Targets(Value):
     trashed: list[lookup.Found]
     folders: list[OutputFolder]
     refused: list[Item]
 
 
-@dataclass(frozen=True)
 class Slim(Request):
     """Packs the trash and slims finished worktrees; or slims the named ones, finished or not."""
 

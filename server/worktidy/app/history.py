@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app.flow import Request
@@ -17,7 +17,6 @@ from worktidy.trash.journal import BranchRecord, Operation, Record, State, Workt
 from worktidy.trash.second_look import SecondLook
 
 
-@dataclass(frozen=True)
 class ListTrash(Request):
     sizes: bool = False
 
@@ -45,7 +44,6 @@ class ListTrash(Request):
         return TrashListing(tuple(listed), tuple(explained.values()))
 
 
-@dataclass(frozen=True)
 class ShowTrashed(Request):
     name: str
     cwd: Path
@@ -70,7 +68,6 @@ class ShowTrashed(Request):
         )
 
 
-@dataclass(frozen=True)
 class GetTrashed(Request):
     name: str
     file: str

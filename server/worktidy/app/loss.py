@@ -1,7 +1,6 @@
 """What exists only in one item, as commits and a unified diff."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from worktidy.app.diffs import Diff
 from worktidy.app.flow import Request
@@ -15,7 +14,6 @@ from worktidy.core.selection import Items, Selection
 from worktidy.scan.close_look import CloseLook
 
 
-@dataclass(frozen=True)
 class ShowLoss(Request):
     id: str
 

@@ -21,6 +21,7 @@ from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import Inventory
+from worktidy.core.value import Value
 from worktidy.git import runner, worktrees
 from worktidy.scan import search, settings_files
 from worktidy.scan.search import GitPlace
@@ -41,8 +42,7 @@ _UNWATCHED = Control()
 _strays_seen: dict[Path, None] = {}  # by this process, so that `project_at` needs no search of its own
 
 
-@dataclass(frozen=True)
-class Reach:
+class Reach(Value):
     under: Path | None = None  # None for everywhere
 
     @classmethod

@@ -3,7 +3,6 @@
 import contextlib
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.app import known, machine, several, strays
@@ -16,13 +15,13 @@ from worktidy.app.showing import ShowItem
 from worktidy.app.undo import Undo
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Control
+from worktidy.core.value import Value
 from worktidy.system import fs, spelling
 from worktidy.trash import lookup
 from worktidy.trash.journal import Record
 
 
-@dataclass(frozen=True)
-class OnStrays:
+class OnStrays(Value):
     request: Request
     project: Project
 

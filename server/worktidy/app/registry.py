@@ -1,7 +1,7 @@
 """Reads and edits the registry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +27,6 @@ class ListRegistry(Request):
         return RegistryListing(registry.path, tuple(registry.entries()))
 
 
-@dataclass(frozen=True)
 class Register(Request):
     """A worktree with its branch, or a branch alone. An existing entry stays as it is."""
 
@@ -60,7 +59,6 @@ class Register(Request):
             return Registration(matching()[0], is_new)
 
 
-@dataclass(frozen=True)
 class Unregister(Request):
     """It touches nothing that the entries name, so it does not ask."""
 
@@ -102,7 +100,6 @@ class Unregister(Request):
         return [each for each in candidates if each.entry in named]
 
 
-@dataclass(frozen=True)
 class RepairRegistry(Request):
     """The damaged file goes to the trash, and what could be made out of it takes its place."""
 

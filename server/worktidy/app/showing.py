@@ -1,7 +1,7 @@
 """All about one piece of work: what it was, and whether anything in it is worth keeping."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,7 +23,6 @@ from worktidy.scan.files.rules import Rules
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
 class ShowItem(Request):
     name: str  # an id, a path or a branch
     cwd: Path

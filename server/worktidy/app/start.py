@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
@@ -20,7 +20,6 @@ from worktidy.trash import changes
 from worktidy.trash.store import Action
 
 
-@dataclass(frozen=True)
 class Start(Request):
     noun: str | None  # of the unit that the work belongs to, if it belongs to one
     words: Sequence[str]  # what its agent tool needs to know

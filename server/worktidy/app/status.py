@@ -1,7 +1,7 @@
 """What is there, and what can go."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
@@ -11,7 +11,6 @@ from worktidy.core.results import Inventory
 from worktidy.system import fs
 
 
-@dataclass(frozen=True)
 class ShowStatus(Request):
     sizes: bool = False
 

@@ -1,7 +1,7 @@
 """Puts back what a cleanup took."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from worktidy.trash.journal import BranchRecord, WorktreeRecord
 from worktidy.trash.undo import undo
 
 
-@dataclass(frozen=True)
 class Undo(Request):
     operation: str | None = None  # by default the user's last, or the last that holds the first of `only`
     only: Sequence[str] = ()

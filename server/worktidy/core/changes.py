@@ -1,39 +1,35 @@
 """The steps of a `start`, and the squash of a `close`. They happen whole or not at all."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from worktidy.core.value import Value
 
-@dataclass(frozen=True)
-class MakeFolder:
+
+class MakeFolder(Value):
     """It fails if the folder exists, so it can serve as a lock."""
 
     path: Path
 
 
-@dataclass(frozen=True)
-class Rename:
+class Rename(Value):
     source: Path
     destination: Path
 
 
-@dataclass(frozen=True)
-class WriteFile:
+class WriteFile(Value):
     path: Path
     content: bytes
     before: bytes | None = None  # filled in when it is journalled
 
 
-@dataclass(frozen=True)
-class CreateWorktree:
+class CreateWorktree(Value):
     path: Path
     branch: str
     base: str
     commit: str
 
 
-@dataclass(frozen=True)
-class AdvanceBranch:
+class AdvanceBranch(Value):
     """Move a branch to a new commit, and the files of the checkout that it is in."""
 
     branch: str

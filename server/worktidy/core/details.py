@@ -1,12 +1,12 @@
 """All that `show` tells of one piece of work. Only that command loads it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from worktidy.core.model import Item, Unit
 from worktidy.core.reasons import Reason
 from worktidy.core.results import Result
+from worktidy.core.value import Value
 
 
 class FileState(StrEnum):
@@ -23,15 +23,13 @@ class FileState(StrEnum):
     STATE = "state"
 
 
-@dataclass(frozen=True, slots=True)
-class FileAtRisk:
+class FileAtRisk(Value):
     name: str  # relative to the checkout, with "/". A nested repository's git folder is one, and ends in "/"
     state: FileState
     size: int | None  # None if it is not on the disk
 
 
-@dataclass(frozen=True, slots=True)
-class OwnCommit:
+class OwnCommit(Value):
     id: str
     subject: str
     author: str
@@ -39,15 +37,13 @@ class OwnCommit:
     is_loose: bool = False  # no branch, tag or remote holds it
 
 
-@dataclass(frozen=True, slots=True)
-class FileStat:
+class FileStat(Value):
     name: str
     added: int | None  # lines; None for a binary file
     removed: int | None
 
 
-@dataclass(frozen=True)
-class Stash:
+class Stash(Value):
     name: str  # "stash@{0}"
     commit: str
     parent: str
@@ -69,8 +65,7 @@ class Topic(StrEnum):
     OTHER_WORK = "other-work"
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Value):
     topic: Topic
     passed: bool | None  # None if it could not be made
     reasons: tuple[Reason, ...] = ()

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.errors import BadInput
@@ -23,8 +23,7 @@ def state_id(state: StateFiles) -> str:
     return item_id(Kind.STATE, ascii((state.owner.tool, state.owner.unit, state.key)))
 
 
-@dataclass(frozen=True)
-class Obstacle:
+class Obstacle(Value):
     """Why an item stays, and the command that may clear the way."""
 
     reason: Reason
@@ -45,8 +44,7 @@ class Dependent(Value):
     clause: str  # "shop's node_modules/@shop/lib links into it"
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Value):
     id: str
     kind: Kind
     name: str
@@ -99,8 +97,7 @@ class Facts:
         return self.state is not None and self.state.role.needs_request
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(Value):
     root: Path
     time: float
     target: str | None

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from enum import StrEnum
 
+from worktidy.core.value import Value
+
 
 class FileKind(StrEnum):
     WORK = "work"  # packed, and never expires
@@ -11,8 +13,7 @@ class FileKind(StrEnum):
     RECREATABLE = "re-creatable"  # dropped
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(Value):
     """A folder that a tool fills, where there is a sign of that tool."""
 
     folder: str  # relative to the worktree

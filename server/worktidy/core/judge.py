@@ -1,28 +1,27 @@
 """Facts to verdicts, one item at a time. Pure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan
 from worktidy.core.hints import CleanupHint, Hint, RemoveHint
 from worktidy.core.model import EntryDrop, Item, Kind, Owner, Stage, StateRole, Unit, Verdict
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 
 _DAY = 86400
 _QUIET_SECONDS = 15 * 60
 _NOT_CHECKED = Obstacle(Reason(Why.NOT_CHECKED, "it is still being checked"))
 
 
-@dataclass(frozen=True)
-class _Progress:
+class _Progress(Value):
     finished: bool
     reasons: tuple[Reason, ...]
     hint: Hint | None = None
 
 
-@dataclass(frozen=True)
-class Judge:
+class Judge(Value):
     scan: Scan
     idle_days: float
     failed_is_finished: bool = False

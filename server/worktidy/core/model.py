@@ -1,7 +1,7 @@
 """The vocabulary that every layer shares: what agent tools record, and what users are shown."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,14 +30,12 @@ class Verdict(StrEnum):
     SAFE = "safe"
 
 
-@dataclass(frozen=True)
-class Owner:
+class Owner(Value):
     tool: str
     unit: str
 
 
-@dataclass(frozen=True)
-class Anchor:
+class Anchor(Value):
     """A line, counted from 1, of a real text file: never a folder or a database."""
 
     path: Path
@@ -65,8 +63,7 @@ class Stage(StrEnum):
     SILENT = "silent"  # the tool does not say: a merge or idleness decides
 
 
-@dataclass(frozen=True)
-class Litter:
+class Litter(Value):
     """Runtime files that are not work, as globs relative to the worktree. `*` also matches `/`."""
 
     untracked: tuple[str, ...] = ()
@@ -74,8 +71,7 @@ class Litter:
     by_repository: tuple[str, ...] = ()  # these quieten a verdict, but are work when space is freed
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(Value):
     """A phase, task, plan, cycle or session."""
 
     owner: Owner
@@ -95,8 +91,7 @@ class Unit:
     title: str | None = None  # of the session, task or plan: someone else's text
 
 
-@dataclass(frozen=True)
-class RegistryEntry:
+class RegistryEntry(Value):
     key: str  # the unit as the file spells it
     fields: Mapping[str, Any]  # the whole entry, unknown fields too
 
@@ -104,8 +99,7 @@ class RegistryEntry:
         return hash((self.key, frozenset(value for value in self.fields.values() if isinstance(value, str))))
 
 
-@dataclass(frozen=True)
-class Registered:
+class Registered(Value):
     """What a registry entry says."""
 
     unit: str
@@ -116,8 +110,7 @@ class Registered:
     entry: RegistryEntry
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Value):
     """A record's word that a unit owns a worktree, a branch, or both. Either may be gone."""
 
     owner: Owner
@@ -182,8 +175,7 @@ class EntryDrop(StateFiles, kw_only=True):
     entry: RegistryEntry
 
 
-@dataclass(frozen=True)
-class Records:
+class Records(Value):
     """All that an agent tool has recorded. Each claim and state group has its unit here."""
 
     units: tuple[Unit, ...] = ()
@@ -194,8 +186,7 @@ class Records:
     sightings: tuple[Sighting, ...] = ()
 
 
-@dataclass(frozen=True)
-class Checkout:
+class Checkout(Value):
     """What an agent tool may know of a linked worktree, or of a folder that git has forgotten."""
 
     path: Path
@@ -219,8 +210,7 @@ class FormerWorktree(Value):
     removed_at: float
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Value):
     """What an agent tool matches its records against."""
 
     root: Path
@@ -237,15 +227,13 @@ class Layout:
         return bool(self.checkouts) or len(self.branches) > 1
 
 
-@dataclass(frozen=True)
-class Merged:
+class Merged(Value):
     target: str  # "main" or "origin/main"
     commit: str
     by_ancestry: bool
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Value):
     """One thing that could be cleaned up, with its verdict."""
 
     id: str
@@ -285,8 +273,7 @@ class Item:
         return self.role is not None and self.role.needs_request
 
 
-@dataclass(frozen=True)
-class Control:
+class Control(Value):
     """How a front end follows long work, and stops it between items. Called from any thread."""
 
     progress: Callable[[str, int, int], None] = lambda message, done, total: None

@@ -1,7 +1,7 @@
 """Verdicts and a selection to ordered steps."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from worktidy.core.dependencies import Dependencies, order_of_removal
 from worktidy.core.facts import Facts, Scan
@@ -12,10 +12,10 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, OfUnit, Selection
 from worktidy.core.steps import Step, TrashWorktree, step_for
+from worktidy.core.value import Value
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Value):
     selection: Selection
     steps: tuple[Step, ...] = ()
     kept: tuple[Item, ...] = ()

@@ -1,9 +1,9 @@
 """What a server says of a branch."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 
 
 class PullState(StrEnum):
@@ -12,8 +12,7 @@ class PullState(StrEnum):
     CLOSED = "closed"
 
 
-@dataclass(frozen=True)
-class PullRequest:
+class PullRequest(Value):
     number: int
     state: PullState
     title: str  # someone else's text

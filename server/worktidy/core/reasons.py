@@ -1,7 +1,8 @@
 """Why an item has its verdict. Decisions read the code, and people the message."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from worktidy.core.value import Value
 
 
 class Why(StrEnum):
@@ -99,7 +100,6 @@ class Why(StrEnum):
     DELETED = "deleted"
 
 
-@dataclass(frozen=True)
-class Reason:
+class Reason(Value):
     code: Why
     message: str

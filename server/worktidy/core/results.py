@@ -1,7 +1,7 @@
 """What each use case gives back, for every front end to show."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.files import FileKind
@@ -139,8 +139,7 @@ class TrashListing(Result):
     problems: tuple[Problem, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class KeptFile:
+class KeptFile(Value):
     name: str  # ".git/NAME" for one of git's entry
     kind: FileKind | None  # None for one of git's entry
     size: int

@@ -1,10 +1,9 @@
 """What users can set. docs/settings.md explains each."""
 
-from dataclasses import dataclass
+from worktidy.core.value import Value
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Value):
     target_branch: str | None = None
     protect: tuple[str, ...] = ()
     litter: tuple[str, ...] = ()

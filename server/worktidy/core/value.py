@@ -1,19 +1,28 @@
-"""Frozen dataclasses that cost nothing until one is made."""
+"""The base of immutable records: dataclasses that cost nothing until they are used."""
 
+import dataclasses
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, ClassVar, Self, dataclass_transform
 
-_COMPILING = threading.Lock()
-_COMPILED: set[type] = set()
+_COMPILING = threading.RLock()
+_KEYS: dict[type, Callable[[Any], object]] = {}  # what each compiled class compares
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class _FieldsOnDemand:
+    """`dataclasses.fields` and cattrs may ask before there is an instance."""
+
+    def __get__(self, instance: object, owner: "type[Value]") -> object:
+        _compile(owner)
+        return vars(owner)["__dataclass_fields__"]
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Value:
-    """For families of classes of which a command uses few, such as results and steps.
+    """Use it in place of `@dataclass(frozen=True)`, which would take a third of a command's start-up.
 
-    Compiling all their methods at import would take a sixth of a command's start-up. A subclass is no
-    dataclass until its first instance, so a class that cattrs must inspect needs the decorator instead.
+    Only `__init__` is compiled, on first use. It is mypy that refuses an assignment.
     """
 
     _kw_only: ClassVar[bool]
@@ -21,11 +30,29 @@ class Value:
     def __init_subclass__(cls, *, kw_only: bool = False) -> None:
         super().__init_subclass__()
         cls._kw_only = kw_only
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would work one out
+        cls.__dataclass_fields__ = _FieldsOnDemand()  # type: ignore[assignment]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        if cls not in _COMPILED:
-            with _COMPILING:
-                for each in reversed(cls.__mro__):
-                    if issubclass(each, Value) and each is not Value and each not in _COMPILED:
-                        _COMPILED.add(dataclass(frozen=True, kw_only=each._kw_only)(each))
-        return super().__new__(cls)
+        if cls not in _KEYS:
+            _compile(cls)
+        return object.__new__(cls)
+
+    def __eq__(self, other: object) -> bool:
+        key = _KEYS[type(self)]
+        return key(self) == key(other) if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(_KEYS[type(self)](self))
+
+    def __repr__(self) -> str:
+        shown = (f"{each.name}={getattr(self, each.name)!r}" for each in dataclasses.fields(self))
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _compile(cls: type[Value]) -> None:
+    with _COMPILING:
+        if cls not in _KEYS:
+            dataclasses.dataclass(eq=False, repr=False, kw_only=cls._kw_only)(cls)
+            compared = (each.name for each in dataclasses.fields(cls) if each.compare)
+            _KEYS[cls] = attrgetter("__class__", *compared)

@@ -3,10 +3,10 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from worktidy.core.value import Value
 from worktidy.git.runner import Git, lines, quoted
 from worktidy.system import fs
 
@@ -31,8 +31,7 @@ class Blob(NamedTuple):
     oid: str
 
 
-@dataclass(frozen=True, slots=True)
-class UnwatchedFile:
+class UnwatchedFile(Value):
     """An index entry that status skips: assume-unchanged or skip-worktree."""
 
     name: str
@@ -41,8 +40,7 @@ class UnwatchedFile:
     may_be_absent: bool
 
 
-@dataclass(frozen=True)
-class IndexOddities:
+class IndexOddities(Value):
     submodules: tuple[str, ...]
     unwatched: tuple[UnwatchedFile, ...]
 

@@ -1,8 +1,8 @@
 """Finds the objects that would be lost with some refs."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
+from worktidy.core.value import Value
 from worktidy.git import objects
 from worktidy.git.refs import HEADS, REMOTES
 from worktidy.git.runner import LONG, Git, lines
@@ -10,8 +10,7 @@ from worktidy.git.runner import LONG, Git, lines
 _ANCESTORS_NOTED = 200
 
 
-@dataclass(frozen=True)
-class Unheld:
+class Unheld(Value):
     objects: list[str]
     bases: set[str]  # the held commits that they build on, or that were asked about
 

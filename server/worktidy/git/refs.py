@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 
+from worktidy.core.value import Value
 from worktidy.git.output import parsing, require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, lines
@@ -16,15 +16,13 @@ PINS = "refs/worktidy/"
 _REFLOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Ref:
+class Ref(Value):
     tip: str
     committed_at: float
     points_to: str  # of a symbolic ref; otherwise empty
 
 
-@dataclass(frozen=True, slots=True)
-class LogEntry:
+class LogEntry(Value):
     old: str
     new: str
     who: str

@@ -2,10 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.errors import BadInput, NoRepository
+from worktidy.core.value import Value
 from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.system import fs, privacy, shell, spelling
@@ -14,8 +15,7 @@ Config = list[tuple[str, str | None]]  # in file order; None is a key with no "=
 _DANGLING = re.compile("not a git repository:|gitfile does not point to")
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Value):
     root: Path  # the main checkout; of a bare repository, the git folder
     git_dir: Path  # the one that all worktrees share
     object_format: str

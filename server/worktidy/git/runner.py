@@ -12,11 +12,12 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import IO
 
 from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.value import Value
 from worktidy.system import detached, fs, processes
 from worktidy.system.processes import CHILD_MARK
 
@@ -78,8 +79,7 @@ class GitOutput:
         return data
 
 
-@dataclass(frozen=True)
-class Git:
+class Git(Value):
     folder: Path
     options: tuple[str, ...] = ()  # they go before the subcommand
     env: Mapping[str, str] = field(default_factory=dict)

@@ -3,10 +3,11 @@
 import os
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from worktidy.core.changes import AdvanceBranch
+from worktidy.core.value import Value
 from worktidy.git import status, switching
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
@@ -16,8 +17,7 @@ from worktidy.git.worktrees import Worktree
 from worktidy.system import fs
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Value):
     """What a squash would do."""
 
     changed: frozenset[str] = frozenset()
@@ -25,8 +25,7 @@ class Trial:
     in_the_way: tuple[str, ...] = ()  # uncommitted files in the base branch's checkout
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(Value):
     author: str
     message: str
 

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 
+from worktidy.core.value import Value
 from worktidy.git import history
 from worktidy.git.runner import LONG, Git, lines, quoted
 from worktidy.system import fs, spelling
@@ -11,8 +11,7 @@ from worktidy.system import fs, spelling
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 
-@dataclass(frozen=True)
-class HalfSwitched:
+class HalfSwitched(Value):
     """What differs from HEAD, and holds nothing but one of the two commits' content."""
 
     staged: list[str]

@@ -4,9 +4,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from worktidy.core.value import Value
 from worktidy.git import branch_names
 from worktidy.git.output import require
 from worktidy.git.refs import HEADS, read_refs, short_name
@@ -28,8 +29,7 @@ _PSEUDO_REFS = ("MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")  # with re
 _POINTER_LIMIT = 64 * 1024
 
 
-@dataclass(frozen=True)
-class Worktree:
+class Worktree(Value):
     path: Path
     entry: Path  # .git/worktrees/<id>, or .git itself for the main checkout
     head: str | None  # None before the first commit

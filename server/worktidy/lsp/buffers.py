@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,14 +10,14 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from worktidy.core.errors import DamagedFile
+from worktidy.core.value import Value
 from worktidy.lsp import uris
 from worktidy.system import fs, textfile
 
 _LINE_STARTS = re.compile("(?<=\n)|(?<=\r)(?!\n)")
 
 
-@dataclass(frozen=True)
-class Buffer:
+class Buffer(Value):
     uri: str
     text: str
     edited: bool

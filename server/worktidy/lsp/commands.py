@@ -5,7 +5,6 @@ A command that has the keys `everywhere` and `under` leaves them to `lsp/machine
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.app import cleanup as cleaning
@@ -21,18 +20,17 @@ from worktidy.app.status import ShowStatus
 from worktidy.app.undo import Undo
 from worktidy.core.errors import BadRequest
 from worktidy.core.model import Json, Owner
+from worktidy.core.value import Value
 from worktidy.lsp import arguments, tickets
 from worktidy.lsp.arguments import Name, Names, Number, OneOrMore
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(Value):
     root: Path  # the main checkout, from which relative names count
     folder: Path  # what stands for a terminal's current folder
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Value):
     name: str
     make: Callable[..., Request | None]  # None for what concerns the server itself
 

@@ -5,7 +5,7 @@ import contextlib
 import logging
 import uuid
 from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from pathlib import Path
 
 from lsprotocol import types
@@ -14,6 +14,7 @@ from pygls.lsp.server import LanguageServer
 
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Json
+from worktidy.core.value import Value
 from worktidy.lsp import next_steps, scratch
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.wire import ActionItem
@@ -30,23 +31,20 @@ _ONE_BY_ONE = "Choose file by file"
 _LOG_LEVELS = {types.MessageType.Error: logging.ERROR, types.MessageType.Warning: logging.WARNING}
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Value):
     id: str
     label: str
     description: str
     picked: bool
 
 
-@dataclass(frozen=True)
-class Inspectable:
+class Inspectable(Value):
     root: str
     id: str
     title: str
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Value):
     title: str
     summary: Sequence[str]
     actions: dict[str, str]  # titles by id; the first goes ahead
@@ -56,14 +54,12 @@ class Question:
     is_final: bool = False  # it cannot be undone
 
 
-@dataclass(frozen=True)
-class Pressed:
+class Pressed(Value):
     action: str
     choices: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
-class Parked:
+class Parked(Value):
     """A question that the client could not show. Code actions answer it instead."""
 
     title: str

@@ -1,12 +1,12 @@
 """Which items deserve a diagnostic, and where. Pure."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.model import Anchor, Item, Kind, Owner, StateRole, Verdict
 from worktidy.core.results import Inventory
+from worktidy.core.value import Value
 from worktidy.lsp.protocol import Code
 from worktidy.present import phrases
 from worktidy.system import fs
@@ -14,8 +14,7 @@ from worktidy.system import fs
 _CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Value):
     code: Code
     message: str
     items: tuple[Item, ...]  # the first is the subject

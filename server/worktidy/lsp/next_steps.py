@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from worktidy.app.flow import Request
 from worktidy.core.model import Json
 from worktidy.core.results import Closed, Outcome, Result, Several, Started
+from worktidy.core.value import Value
 from worktidy.lsp import arguments, commands, messages, uris
 
 UNDO = "Undo"
@@ -24,8 +25,7 @@ _IN_THE_EDITOR = {
 }
 
 
-@dataclass(frozen=True)
-class NextCommand:
+class NextCommand(Value):
     command: commands.Command
     root: Path
     values: Json = field(default_factory=dict)  # with keys of one word, which a client spells the same
@@ -37,8 +37,7 @@ class NextCommand:
         return request
 
 
-@dataclass(frozen=True)
-class Button:
+class Button(Value):
     title: str
     steps: Sequence[NextCommand] = ()
     text: str | None = None  # to show

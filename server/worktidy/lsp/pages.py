@@ -1,10 +1,10 @@
 """What each file holds, with the editor's unsaved changes applied."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.app.project import Project
 from worktidy.core.results import Inventory
+from worktidy.core.value import Value
 from worktidy.lsp import snapshot
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.live import Live
@@ -13,8 +13,7 @@ from worktidy.lsp.snapshot import Page
 _BLANK = Page()
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(Value):
     page: Page
     inventory: Inventory
     live: Live

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from worktidy.app import status
 from worktidy.app.history import ListTrash
@@ -12,6 +11,7 @@ from worktidy.app.project import Project
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Item, Kind
 from worktidy.core.results import PastOperation
+from worktidy.core.value import Value
 from worktidy.lsp.snapshot import Snapshot
 from worktidy.lsp.tasks import Tasks
 
@@ -25,8 +25,7 @@ def _has_size(item: Item) -> bool:
     return item.kind is not Kind.BRANCH and not item.gone
 
 
-@dataclass(frozen=True)
-class _Measure:
+class _Measure(Value):
     item: Item
     size: int | None
     time: float

@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from worktidy.app import start
@@ -13,13 +13,13 @@ from worktidy.app.project import Project
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Anchor, Item, Kind, Problem, Records, Unit
 from worktidy.core.results import Inventory, PastOperation
+from worktidy.core.value import Value
 from worktidy.lsp import findings
 from worktidy.lsp.findings import Finding
 from worktidy.system import textfile
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Value):
     """All that is anchored in one file."""
 
     lines: Sequence[str] = ("",)
@@ -33,8 +33,7 @@ class Page:
         return max(0, min(line or 1, len(self.lines)) - 1)
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Value):
     inventory: Inventory
     findings: tuple[Finding, ...] = ()
     pages: Mapping[Path, Page] = field(default_factory=dict)

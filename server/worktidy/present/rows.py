@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 
 from worktidy.core.hints import Hint
 from worktidy.core.model import Item, Kind, StateRole, Verdict
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 from worktidy.present import phrases
 
 _WORST_FIRST = list(Verdict)
@@ -21,8 +22,7 @@ class Group(Enum):
     IN_USE = "Still in use"
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Value):
     lead: Item
     branch: Item | None = None  # that of the worktree which leads
 

@@ -1,13 +1,14 @@
 """The results of several repositories as one: their members, their sum, and where the space is."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from worktidy.core.hints import AtRoot
 from worktidy.core.model import Item, Kind, Problem
 from worktidy.core.results import Inventory, Outcome, Report, Result, Several, TrashListing
+from worktidy.core.value import Value
 from worktidy.present import places
 from worktidy.system import fs, spelling
 
@@ -91,8 +92,7 @@ def _qualified(item: Item, label: str, root: Path) -> Item:
     return replace(item, id=f"{root}:{item.id}", name=f"{item.name} ({label})", branch=branch)
 
 
-@dataclass(frozen=True)
-class SpaceUse:
+class SpaceUse(Value):
     place: str
     size: int
     freeable: int

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from worktidy.core.value import Value
 from worktidy.git.history import Change, FirstParentLine, changed_hunks, changed_paths
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.git.trial_merges import Effect, Merger, Pair
@@ -47,8 +48,7 @@ class Branch:
         return {self.steps[step] for step in rework} & self.commits
 
 
-@dataclass(frozen=True)
-class Earlier:
+class Earlier(Value):
     """A branch was proved to be merged at `commit`, when the target stood at `head`."""
 
     head: str

@@ -3,13 +3,13 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.details import FileAtRisk, FileState
 from worktidy.core.facts import Facts
 from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.value import Value
 from worktidy.git import index, status
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
@@ -19,8 +19,7 @@ from worktidy.scan.files.rules import Rules
 from worktidy.system import fs
 
 
-@dataclass(frozen=True)
-class Risks:
+class Risks(Value):
     folder: Path | None = None  # what the names are relative to
     files: tuple[FileAtRisk, ...] = ()
     gaps: tuple[str, ...] = ()

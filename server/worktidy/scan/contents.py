@@ -3,11 +3,12 @@
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 from worktidy.git import index, refs, status, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git
@@ -21,8 +22,7 @@ from worktidy.system import fs
 _FILES_OF_A_LEFTOVER = 20_000
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Value):
     work: tuple[Reason, ...] = ()
     files: tuple[str, ...] = ()  # those that hold the work, relative to the checkout
     rebuildable: tuple[str, ...] = ()  # the folders of tools' output that have a sign

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
@@ -11,6 +11,7 @@ from worktidy.core.facts import Facts, HeldCommit, Obstacle
 from worktidy.core.hints import ShellHint
 from worktidy.core.model import Kind
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 from worktidy.git import objects
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
@@ -28,8 +29,7 @@ from worktidy.system import fs
 _FILES_WATCHED = 20
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Value):
     contents: Contents
     private_tips: tuple[str, ...] = ()
     failure: str | None = None

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy import agents
 from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 from worktidy.git import worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.worktrees import Worktree
@@ -19,8 +19,7 @@ from worktidy.system import fs, privacy, processes, spelling
 _MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(Value):
     gone: bool = False
     doubt: Obstacle | None = None
 

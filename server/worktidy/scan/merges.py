@@ -3,13 +3,14 @@
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from worktidy.core import wording
 from worktidy.core.model import Merged
 from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 from worktidy.git import history, refs, target
 from worktidy.git.lasting import RemoteBranches
 from worktidy.git.refs import HEADS, REMOTES, short_name
@@ -25,8 +26,7 @@ class MergeQuery(NamedTuple):
     targets: tuple[str, ...] = ()  # the branches that its owners merge into, besides the target
 
 
-@dataclass(frozen=True)
-class MergeStatus:
+class MergeStatus(Value):
     """Where a commit was merged, or why it counts as work."""
 
     merged: Merged | None = None

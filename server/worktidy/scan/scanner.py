@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
@@ -13,6 +13,7 @@ from worktidy.core.model import Checkout, FormerWorktree, Kind, Layout, Problem,
 from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
+from worktidy.core.value import Value
 from worktidy.git import branch_names, index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
@@ -32,8 +33,7 @@ from worktidy.scan.watch import Memo, Watch
 from worktidy.system import fs, processes, textfile
 
 
-@dataclass(frozen=True)
-class WatchedScan:
+class WatchedScan(Value):
     """A scan, and what would outdate it."""
 
     result: Scan

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from worktidy.core.value import Value
 from worktidy.git import index, worktrees
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files.names import look_up, marks
@@ -19,8 +19,7 @@ _NOT_ENTERED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class GitPlace:
+class GitPlace(Value):
     folder: Path
     git_dir: Path  # the one that all of its repository's worktrees share; it may be gone
     entry: Path | None = None  # of a linked worktree

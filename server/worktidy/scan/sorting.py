@@ -5,10 +5,11 @@ import functools
 import os
 import stat
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.files import FileKind, Output, SortedFile
+from worktidy.core.value import Value
 from worktidy.git.runner import Git
 from worktidy.scan.files import nested, shapes, tracked
 from worktidy.scan.files.copies import Copies
@@ -40,8 +41,7 @@ def sort_leftover(folder: Path, rules: Rules) -> Iterator[SortedFile]:
     yield from _Sorter(Git(folder), None, replace(rules, targets=())).walk()
 
 
-@dataclass(frozen=True)
-class _Region:
+class _Region(Value):
     """What holds for everything in a folder."""
 
     is_work: bool = False

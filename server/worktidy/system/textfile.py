@@ -5,11 +5,11 @@ import os
 import stat
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from worktidy.core.errors import DamagedFile
+from worktidy.core.value import Value
 
 T = TypeVar("T")
 
@@ -27,8 +27,7 @@ _MARKS = (
 )
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Value):
     """A file's text with its own line ends, and what it takes to save it the same way."""
 
     path: Path

@@ -6,10 +6,11 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile
+from worktidy.core.value import Value
 from worktidy.git import lfs, mending, reach, refs, stores
 from worktidy.git.objects import identify, state_files
 from worktidy.git.repository import Repository
@@ -22,8 +23,7 @@ from worktidy.trash.erase import erase
 _ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
 
 
-@dataclass(frozen=True)
-class Restored:
+class Restored(Value):
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # for commits that could not return exactly
     lost: frozenset[str] = frozenset()  # git objects that are gone and have no stand-in
     lost_lfs: frozenset[str] = frozenset()  # LFS objects whose copy is damaged

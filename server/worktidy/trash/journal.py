@@ -8,6 +8,7 @@ from pathlib import Path
 from worktidy.core.model import Item, Kind, Litter, Merged, Owner, RegistryEntry, StateRole, Verdict
 from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason
+from worktidy.core.value import Value
 from worktidy.git.refs import HEADS
 
 SIDE_TRASH = ".worktidy-trash"  # for what is on another file system than the repository
@@ -19,16 +20,14 @@ class State(StrEnum):
     DELETED = "deleted"
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(Value):
     """It is planned before it is made, so the disk alone tells whether it was, and to which place."""
 
     origin: Path
     places: tuple[Path, ...]
 
 
-@dataclass(frozen=True)
-class RecordedItem:
+class RecordedItem(Value):
     """An item when it was removed. What is shown of items can change without changing the format."""
 
     id: str
@@ -56,8 +55,7 @@ class RecordedItem:
         return Item(**vars(self))
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Value):
     """What goes into one pack: a file or folder, git's entry for a worktree, or both."""
 
     files: Move | None
@@ -68,15 +66,13 @@ class Part:
         return list(filter(None, (self.files, self.entry)))
 
 
-@dataclass(frozen=True)
-class Packed:
+class Packed(Value):
     sha256: str
     place: int  # the one of its move's places that it was packed from
     dropped: tuple[tuple[str, str | None], ...]  # folders, each with the command that makes it again
 
 
-@dataclass(frozen=True)
-class Borrowed:
+class Borrowed(Value):
     """A tracked file that was dropped to make room on a full disk. An undo writes it back from git."""
 
     name: str

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
@@ -13,6 +13,7 @@ from worktidy.core.files import SortedFile
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.steps import TrashWorktree
+from worktidy.core.value import Value
 from worktidy.git import index
 from worktidy.scan.liveness import Liveness
 from worktidy.system import fs, space
@@ -23,8 +24,7 @@ from worktidy.trash.packing import Packer, Stays
 CHANGED = Reason(Why.CHANGED, "it or its worktree changed after the preview")
 
 
-@dataclass(frozen=True)
-class OutputFolder:
+class OutputFolder(Value):
     worktree: TrashWorktree
     name: str
 

@@ -10,13 +10,13 @@ import re
 import stat
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.model import Control, Problem
+from worktidy.core.value import Value
 from worktidy.git.repository import Repository
 from worktidy.system import fs, processes, sharing, spelling
 from worktidy.trash import FOLDER, codec, drafts
@@ -37,8 +37,7 @@ class Action(StrEnum):
     CLOSE = "close"
 
 
-@dataclass(frozen=True)
-class Pending:
+class Pending(Value):
     path: Path
     action: Action
     id: str

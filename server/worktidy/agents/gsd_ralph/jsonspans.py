@@ -3,15 +3,15 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from worktidy.core.value import Value
 
 _DECODER = json.JSONDecoder()
 _FILLER = re.compile(r"[ \t\r\n,:]*")
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(Value):
     key: str  # empty in an array
     value: Any
     start: int
@@ -19,8 +19,7 @@ class Member:
     end: int
 
 
-@dataclass(frozen=True)
-class Container:
+class Container(Value):
     """An object or an array."""
 
     source: str

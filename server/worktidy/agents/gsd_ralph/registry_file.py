@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from worktidy.agents.paths import branch_name, is_path, recorded_worktree
 from worktidy.agents.structured import json_object
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Registered, RegistryEntry
+from worktidy.core.value import Value
 from worktidy.system.textfile import Document, read_parsed
 
 MAIN_WORKTREE = "__MAIN_WORKTREE__"
@@ -38,8 +38,7 @@ def phase_unit(text: str) -> str:
     return phase
 
 
-@dataclass(frozen=True)
-class RegistryFile:
+class RegistryFile(Value):
     document: Document
     top: Container
     entries: tuple[Registered, ...]

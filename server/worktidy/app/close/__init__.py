@@ -1,7 +1,7 @@
 """Squash-merges a worktree's branch, and then cleans up."""
 
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,13 +19,13 @@ from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Closed, Outcome, Squashing
 from worktidy.core.selection import Items, Selection
+from worktidy.core.value import Value
 from worktidy.git.runner import GitError
 from worktidy.trash import changes
 from worktidy.trash.store import Action
 
 
-@dataclass(frozen=True)
-class _Closing:
+class _Closing(Value):
     """A close, worked out."""
 
     subject: Subject
@@ -57,7 +57,6 @@ class _Closing:
         )
 
 
-@dataclass(frozen=True)
 class Close(Request):
     name: str | None  # a plan, worktree or branch; by default the one at `cwd`
     cwd: Path

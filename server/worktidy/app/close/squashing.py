@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from worktidy.app.close.subject import Subject, require_recorded_branch
 from worktidy.core import wording
 from worktidy.core.changes import AdvanceBranch
 from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.value import Value
 from worktidy.git import history, refs, squash, target, worktrees
 from worktidy.git.refs import HEADS, REMOTES
 from worktidy.git.repository import Repository, read_config
@@ -21,8 +21,7 @@ _EARLIER_TIPS_TRIED = 100
 _CO_AUTHOR = re.compile(r"^co-authored-by:[ \t]*(.+>)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Squash:
+class Squash(Value):
     base: str
     base_tip: str
     checkout: Worktree | None  # where the base branch is checked out

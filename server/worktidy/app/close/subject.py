@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy import agents
@@ -11,12 +10,12 @@ from worktidy.app import naming
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import Kind
+from worktidy.core.value import Value
 from worktidy.git.repository import discover
 from worktidy.system import shell, spelling
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Value):
     """Any of the three may be missing, but not all."""
 
     assignment: Assignment | None

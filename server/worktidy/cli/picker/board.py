@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from worktidy.core.model import Kind, Problem, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
+from worktidy.core.value import Value
 from worktidy.present import phrases, rows
 from worktidy.present.rows import Row
 
@@ -28,8 +28,7 @@ class Order(Enum):
     AGE = "age"
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Value):
     root: Path
     place: str  # what to call its repository
     row: Row

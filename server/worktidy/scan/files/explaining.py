@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from worktidy.core.files import Output
+from worktidy.core.value import Value
 from worktidy.git import worktrees
 from worktidy.scan.files import generated, names, shapes
 from worktidy.scan.files.copies import Copies
@@ -21,8 +22,7 @@ _CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 _PLACEHOLDERS = (".gitignore", ".gitkeep", ".keep")
 
 
-@dataclass(frozen=True)
-class ToolFolder:
+class ToolFolder(Value):
     name: str
     tool: Tool
     purpose: Purpose

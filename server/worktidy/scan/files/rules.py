@@ -1,12 +1,13 @@
 """What the user, the agent tools and the repository say about one checkout's files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from worktidy.core.model import Litter
 from worktidy.core.settings import Settings
+from worktidy.core.value import Value
 from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.scan.files.names import matches
 
@@ -14,8 +15,7 @@ from worktidy.scan.files.names import matches
 _UNRELATED_FILES = ("README.md", "notes.txt", "Makefile", "src/main.py", "lib/index.js", "app/ui/Cart.java")
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Value):
     home: Path  # where the checkout belongs, even while it is in the trash
     main: Path | None  # the main checkout's matching folder
     litter: Litter

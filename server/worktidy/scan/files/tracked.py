@@ -2,16 +2,16 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from worktidy.core.value import Value
 from worktidy.git import index, objects, status, worktrees
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files.explaining import ancestors, folders_of, is_source
 
 
-@dataclass(frozen=True)
-class GitView:
+class GitView(Value):
     blobs: dict[str, str] = field(default_factory=dict)  # of each tracked file, or "" if git lacks the object
     submodules: frozenset[str] = frozenset()
     edited: frozenset[str] = frozenset()

@@ -1,8 +1,9 @@
 """The names and rows in a pack. docs/stored-formats.md describes them."""
 
-from dataclasses import dataclass
 from json.encoder import encode_basestring_ascii as _quoted
 from typing import NamedTuple, TypedDict
+
+from worktidy.core.value import Value
 
 VERSION = 1
 VERSION_FILE = "worktidy-pack-version"  # the first member
@@ -38,8 +39,7 @@ class DroppedOutput(TypedDict):
     bytes: int
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Value):
     """Plain values only, so `Summary(**fields)` reads back what `asdict` gave to JSON."""
 
     sha256: str

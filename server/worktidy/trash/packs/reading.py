@@ -5,12 +5,13 @@ import json
 import tarfile
 import tempfile
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.files import FileKind
 from worktidy.core.results import KeptFile
+from worktidy.core.value import Value
 from worktidy.git.repository import Repository
 from worktidy.system import fs
 from worktidy.trash.packs import archive
@@ -18,8 +19,7 @@ from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFi
 from worktidy.trash.packs.unpacking import Builder, blobs, git_file
 
 
-@dataclass(frozen=True)
-class PackListing:
+class PackListing(Value):
     files: list[KeptFile] = field(default_factory=list)  # all but folders
     outputs: list[DroppedOutput] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # outside any output
