@@ -6,7 +6,7 @@ In a worktree that was closed, removed or moved, it needs a name, and does not t
 """
 
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,13 +24,13 @@ from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Closed, Outcome, Squashing
 from worktidy.core.selection import Items, Selection
+from worktidy.core.value import Value
 from worktidy.git.runner import GitError
 from worktidy.trash import changes
 from worktidy.trash.store import Action
 
 
-@dataclass(frozen=True)
-class _Closing:
+class _Closing(Value):
     """A close, worked out."""
 
     subject: Subject
@@ -62,7 +62,6 @@ class _Closing:
         )
 
 
-@dataclass(frozen=True)
 class Close(Request):
     name: str | None  # a plan, worktree or branch; by default the one at `cwd`
     cwd: Path

@@ -11,9 +11,10 @@ The manifest has a line for what was left out: {"git": GitFile}, {"output": Drop
 {"dropped": name} for a file outside a tool's folder.
 """
 
-from dataclasses import dataclass
 from json.encoder import encode_basestring_ascii as _quoted
 from typing import NamedTuple, TypedDict
+
+from worktidy.core.value import Value
 
 VERSION = 1
 VERSION_FILE = "worktidy-pack-version"  # the first member
@@ -49,8 +50,7 @@ class DroppedOutput(TypedDict):
     bytes: int
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Value):
     """Plain values only, so `Summary(**fields)` reads back what `asdict` gave to JSON."""
 
     sha256: str
