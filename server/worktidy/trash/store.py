@@ -113,7 +113,7 @@ class Store:
                     break
                 if processes.is_under_a_worktidy():  # the lock's holder waits for this process
                     raise WorktidyError(
-                        "a git hook ran worktidy while the worktidy that ran the hook holds the lock; "
+                        "a hook ran worktidy while the worktidy that ran the hook holds the lock; "
                         "nothing was changed"
                     )
                 if self.patience is not None and time.monotonic() - began > self.patience:
