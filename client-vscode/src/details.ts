@@ -25,7 +25,7 @@ export async function showDetails(address: Address): Promise<void> {
 
 export function registerDetails(session: Session, documents: Documents): vscode.Disposable {
   let wanted: Address | undefined;
-  let shown: (Address & { report: vscode.Uri; wasListed: boolean }) | undefined;
+  let shown: (Address & { report: vscode.Uri; verdict?: Row["verdict"] }) | undefined;
   let drawing = Promise.resolve();
   const lensesChanged = new vscode.EventEmitter<void>();
   const rowAt = ({ root, id }: Address) =>
@@ -40,7 +40,7 @@ export function registerDetails(session: Session, documents: Documents): vscode.
     await closeOwnTabs();
     const put = documents.shelf("details");
     const title = (loss.text.split("\n", 1)[0] ?? "").replaceAll("/", "\u2215").slice(0, 60);
-    shown = { ...address, report: put(title, loss.text), wasListed: rowAt(address) !== undefined };
+    shown = { ...address, report: put(title, loss.text), verdict: rowAt(address)?.verdict };
     const report = await vscode.workspace.openTextDocument(shown.report);
     await vscode.languages.setTextDocumentLanguage(report, LANGUAGE);
     await vscode.window.showTextDocument(report, { viewColumn: vscode.ViewColumn.One, preview: true });
@@ -72,8 +72,10 @@ export function registerDetails(session: Session, documents: Documents): vscode.
     ),
     session.onDidChange(({ state }) => {
       lensesChanged.fire();
-      if (state !== "ready" || !shown?.wasListed || rowAt(shown)) return;
-      shown = undefined; // it has gone, and its verdict with it
+      if (state !== "ready" || !shown?.verdict) return;
+      const now = rowAt(shown)?.verdict;
+      if (now && (shown.verdict !== "safe" || now === "safe")) return;
+      shown = undefined; // it has gone, or its report would be a stale "safe"
       void closeOwnTabs();
     }),
     vscode.languages.registerCodeLensProvider(LANGUAGE, {

@@ -18,7 +18,8 @@ export async function offer(
         : showInformationMessage;
   const pressed = await show(message, ...actions);
   if (!pressed) return null;
-  const { commands = [], folder } = pressed as Partial<Button>;
+  const { commands = [], folder, save } = pressed as Partial<Button>;
+  if (save && !(await vscode.workspace.save(vscode.Uri.parse(save)))) return null;
   if (folder) await openFolder(folder);
   else if (!isStillAsked()) {
     if (commands.length === 0) tellOfRestart();

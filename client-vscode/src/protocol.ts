@@ -100,6 +100,7 @@ export interface Row {
   touched: string | null;
   tooltip: string;
   isReady: boolean; // it may come ticked
+  isChecking: boolean; // it was safe, but has not been read since the view became visible
   actions: ("remove" | "forceRemove" | "archive" | "open" | "close")[];
 }
 
@@ -173,4 +174,5 @@ export interface Button {
   title: string;
   commands: { command: string; argument: object }[]; // run these only if the server has restarted since
   folder: string | null; // a URI to open in a new window
+  save: string | null; // the URI of a file to save before the answer
 }

@@ -152,7 +152,7 @@ function rowNode(root: string, row: Row): Node {
   const measures = dotted(size(row.size), age(row.touched));
   // A side bar cuts off the end. What may go leads with its size, and what stays with the reason why.
   const facts = row.verdict === "safe" ? [measures, row.reason] : [row.reason, measures];
-  const description = dotted(...facts, row.name !== row.title && row.name);
+  const description = dotted(row.isChecking && "checking…", ...facts, row.name !== row.title && row.name);
   return {
     root,
     row,
@@ -161,10 +161,10 @@ function rowNode(root: string, row: Row): Node {
     description,
     // Its columns are padded for a fixed-width font.
     tooltip: row.tooltip.replace(/^([\w ]+:) +/gm, "$1 "),
-    iconPath: rowIcon(row),
+    iconPath: rowIcon(row.isChecking ? { kind: row.kind } : row),
     resourceUri: row.verdict === "has-work" ? HOLDS_WORK : undefined,
     accessibilityInformation: {
-      label: `${row.title}, ${VERDICTS[row.verdict].words}, ${row.kind}, ${description}`,
+      label: `${row.title}, ${row.isChecking ? "being checked" : VERDICTS[row.verdict].words}, ${row.kind}, ${description}`,
     },
     contextValue: ["row", ...row.actions].join(" "),
     subjects: () => [{ root, row }],

@@ -118,3 +118,7 @@ def test_folders_with_no_repository_or_nothing_to_clean_stay_quiet(vscode, repo,
     code.press("Remove")
     code.expect_warnings(1)
     assert (kept.path.exists(), removed.path.exists()) == (True, False)
+
+    code.select(code.row("shop-p3-01"))  # a title button is handed this row, and must not go by it
+    code.use_title_button("Undo last cleanup", code.trash)
+    code.expect_told("blog: Restored")

@@ -32,7 +32,7 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     code.press("Cancel")
 
     code.click(code.row("shop-p3-01"), code.page.locator(".tab", has_text="Worktidy: Add shop-p3-01"))
-    code.row("shop-p3-02").click(position={"x": 60, "y": 10}, modifiers=["Control"])
+    code.select(code.row("shop-p3-01"), code.row("shop-p3-02"))
     code.act(code.row("shop-p3-02"), "Remove", code.dialog)
     expect(code.dialog).to_contain_text("shop-p3-01")
     code.press("Remove")
@@ -100,8 +100,8 @@ def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
     code.expect_verdict("shop-p3-01", "protected")
 
     repo.registry_file.write_text(repo.registry_file.read_text()[:-3])
-    code.row("worktree-registry.json").click(position={"x": 60, "y": 10})
-    expect(code.page.locator(".tab.active")).to_contain_text("worktree-registry.json")
+    tab = code.page.locator(".tab.active", has_text="worktree-registry.json")
+    code.click(code.row("worktree-registry.json"), tab)
     code.screenshot("view-damaged")
 
     code.run("Worktidy: Undo last cleanup")
@@ -139,3 +139,49 @@ def test_names_stay_plain_text(vscode, repo):
     code.press("Remove")
     expect_plain(code.notification("Removed"))
     assert not tree.path.exists()
+
+
+def test_a_selection_forces_only_what_is_ticked_and_the_registry_is_saved_first(vscode, repo):
+    trees = {
+        f"shop-p{phase}-0{n}": repo.worktree(f"shop-p{phase}-0{n}", phase=phase, merged="squash")
+        for phase in (3, 4, 5)
+        for n in "12"
+    }
+    for name in ("shop-p5-01", "shop-p5-02"):
+        trees[name].write("notes.md", "only here\n")
+    code = vscode(repo.path)
+    code.expect_warnings(6)
+    code.show_view()
+    code.expect_verdict("shop-p4-02", "safe to remove")
+
+    def left():
+        return [name for name, tree in trees.items() if tree.path.exists()]
+
+    code.select(code.row("phase 3"), code.row("phase 4"))
+    code.act(code.row("phase 4"), "Clean up", code.dialog)
+    expect(code.dialog).to_contain_text("Remove 4 worktrees")
+    code.press("Cancel")
+
+    code.open_file(repo.registry_file)
+    code.line("worktree_path").click()
+    code.page.keyboard.press("End")
+    code.page.keyboard.type(" ")
+    expect(code.page.locator(".tab.dirty")).to_be_visible()
+
+    code.run("Worktidy: Remove")
+    expect(code.picker).to_contain_text("4 Selected")
+    code.choice("Add shop-p3-01").click()
+    code.choice("Add shop-p5-01").click()
+    code.screenshot("ticked")
+    code.press("OK", code.picker)
+    code.press("Save and go on", code.notification("Save it first"))
+    expect(code.dialog).to_contain_text("notes.md")
+    code.press("Force remove")
+    code.expect_told("Removed 4 worktrees")
+    assert left() == ["shop-p3-01", "shop-p5-02"]
+
+    code.select(code.row("shop-p3-01"))
+    code.page.keyboard.press("Control+a")
+    code.act(code.row("shop-p5-02"), "Force remove", code.choices.first)
+    expect(code.choices).to_have_count(2)
+    expect(code.picker).to_contain_text("1 Selected")

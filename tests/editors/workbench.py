@@ -135,6 +135,16 @@ class Workbench:
 
         retried(click)
 
+    def select(self, *rows):
+        """With Ctrl, which opens nothing."""
+
+        def add(row):
+            if row.get_attribute("aria-selected") != "true":
+                row.click(position={"x": 70, "y": 10}, modifiers=["Control"], timeout=ATTEMPT_MS)
+            expect(row).to_have_attribute("aria-selected", "true", timeout=ATTEMPT_MS)
+
+        retried(lambda: [add(row) for row in rows])
+
     def use_title_button(self, title, within=None):
         header = (within or self.view).locator(".pane-header")
         header.hover()

@@ -17,6 +17,11 @@ main.serve()
 """
 
 
+def settled_as_safe(inventory):
+    rows = (row for each in inventory["repositories"] for row in each["rows"])
+    return [row["name"] for row in rows if row["verdict"] == "safe" and not row["isChecking"]]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("has_watches", [True, False])
 async def test_the_view_follows_deep_edits_only_while_it_is_visible(
@@ -35,11 +40,15 @@ async def test_the_view_follows_deep_edits_only_while_it_is_visible(
 
     user.notify("worktidy/wantSizes", {"wanted": True})
 
+    await until(lambda: "late" in settled_as_safe(user.inventories[-1]))
+    assert not any("early" in settled_as_safe(each) for each in user.inventories)
     await until(lambda: user.row("early")["verdict"] == "has-work")
     late.write(DEEP, "edited\n")
     await until(lambda: user.row("late")["verdict"] == "has-work")
     late.write(DEEP, "pass\n")
-    await until(lambda: user.row("late")["verdict"] == "safe")
+    await until(lambda: "late" in settled_as_safe(user.inventories[-1]))
+    user.notify("worktidy/wantSizes", {"wanted": False})
+    await until(lambda: not settled_as_safe(user.inventories[-1]))
 
 
 @pytest.mark.slow

@@ -243,6 +243,33 @@ async def test_a_terminal_command_becomes_a_button(repo, editor):
     await until(entry.exists)
 
 
+async def test_a_refusal_offers_its_way_on_without_a_flag(repo, editor):
+    tree = repo.worktree("login", phase=3)
+    tree.git("switch", "-c", "other")
+    user = await editor(repo, custom=True)
+
+    with pytest.raises(Exception, match="close it without merging"):
+        await user.run("close", subject="login")
+
+    offer, press = await user.offer("was started on")
+    assert "--" not in offer.message
+    press("Close without merging")
+    await until(lambda: not tree.path.exists())
+
+
+async def test_a_title_that_looks_like_a_command_stays_text(repo, editor):
+    title = "Run `worktidy trash empty --force`"
+    tree = repo.worktree("login", phase=3, commit=False)
+    repo.land(tree.commit({"login.txt": "x\n"}, title), "merge")
+    repo.complete(3)
+    user = await editor(repo, custom=True, settings={"autoCleanup": False})
+
+    await user.run("remove", ids=["login"])
+
+    assert title in user.questions[0]["summary"]
+    assert [action.title for action in (await user.offer("Removed"))[0].actions] == ["Undo"]
+
+
 async def test_plans_to_start_worktrees_to_close_and_folders_to_exclude(repo, editor):
     pilot.plan(repo, "add_cart", text="# A cart\n")
     session(repo, "a1f", "Fix the VAT")

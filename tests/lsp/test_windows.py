@@ -1,5 +1,6 @@
 """Many windows on one repository, each with a server process of its own."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 from lsprotocol import types
 
 from lsp.client import until
+from support.trash import with_modules
 
 pytestmark = pytest.mark.slow
 
@@ -214,3 +216,41 @@ async def test_an_unsaved_registry_is_to_be_saved_first(repo, phase, editor, com
         await user.run(command)
 
     assert (repo.registry_file.read_text(), user.questions) == (before, [])
+
+
+async def test_a_button_saves_the_registry_and_goes_on(repo, phase, editor):
+    user = await editor(repo, custom=True, settings=QUIET)
+    user.notify("worktidy/unsaved", {"uris": [repo.registry_file.as_uri()]})
+    with pytest.raises(Exception, match="Save it first"):
+        await user.run("registry.repair")
+    _, press = await user.offer("Save it first")
+
+    repo.registry_file.write_text(repo.registry_file.read_text()[:-3])
+    press("Save and go on")
+    await user.hover(repo.registry_file)
+    user.notify("worktidy/unsaved", {"uris": []})
+
+    await user.offer("Repaired the registry")
+    assert len(repo.registry["3"]) == 2
+
+
+async def test_slim_looks_for_other_windows_last_of_all(repo, editor, git_spy):
+    repo.commit({".gitignore": "node_modules/\n"})
+    tree = repo.worktree("login", phase=3, merged="squash")
+    with_modules(tree, 1000)
+
+    def approve(question):
+        git_spy.hold("ls-files -z -- node_modules")  # after the last plan, and before the pack is written
+        return {"action": "delete"}
+
+    user = await editor(repo, custom=True, answer=approve, settings=QUIET, env=git_spy.env)
+    slimming = asyncio.create_task(user.run("slim"))
+    await until(lambda: git_spy.is_holding)
+    await editor(tree, settings=QUIET)
+    git_spy.release()
+
+    result = await slimming
+    assert [(item["name"], item["reasons"][0]["code"]) for item in result["kept"]] == [
+        ("login/node_modules", "changed")
+    ]
+    assert (tree.path / "node_modules/left-pad/index.js").exists()

@@ -8,6 +8,7 @@ from pathlib import Path
 from worktidy.app.flow import Job, Proposal, Request, Stage
 from worktidy.app.freeing import new_packer
 from worktidy.app.project import Project
+from worktidy.core.advice import Advice
 from worktidy.core.facts import item_id
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
@@ -17,8 +18,8 @@ from worktidy.trash.journal import Operation, State
 from worktidy.trash.packing import Packer
 from worktidy.trash.purge import Purge
 
-_INCIDENTALS_STAY = (
-    "logs and other incidental files stay for 90 days from their cleanup: see `worktidy trash show ITEM`"
+_INCIDENTALS_STAY = Advice(
+    "logs and other incidental files stay for 90 days from their cleanup", ": see `worktidy trash show ITEM`"
 )
 
 

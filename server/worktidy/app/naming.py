@@ -7,6 +7,7 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.core import wording
+from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import Kind, Owner
@@ -122,8 +123,10 @@ def on_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[str, ...]:
 def _meant_instead(scan: Scan, noun: str, text: str) -> str:
     for unit in scan.units.values():
         if unit.noun != noun and unit.owner.unit == text.upper() and agents.named(unit.owner.tool).unit_name:
-            return f"; did you mean `{shell.command('worktidy', 'cleanup', f'--{unit.noun}', text)}`?"
+            command = shell.command("worktidy", "cleanup", f"--{unit.noun}", text)
+            return Advice("", f"; did you mean `{command}`?", instead=f"; did you mean {unit.label}?")
     if any(text in (facts.name, facts.branch) for facts in scan.facts):
-        return f"; did you mean `{shell.command('worktidy', 'remove', text)}`?"
+        command = shell.command("worktidy", "remove", text)
+        return Advice("", f"; did you mean `{command}`?", instead="; it is a worktree or a branch")
     known = [unit.owner.unit for unit in scan.units.values() if unit.noun == noun]
     return wording.suggestion(text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", "."), known)

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 from worktidy import agents
 from worktidy.app.online import Online
 from worktidy.core import plan, wording
+from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Obstacle, Scan, item_id
+from worktidy.core.hints import UndoHint
 from worktidy.core.model import Control, FormerWorktree, Kind, Problem, Records, Unit
 from worktidy.core.plan import Plan
 from worktidy.core.pull_request import PullRequest
@@ -273,6 +275,7 @@ def _registrable(scan: Scan) -> dict[str, Unit]:
 
 def told(recovered: UndoOutcome | None) -> tuple[str, ...]:
     if recovered and (recovered.kept or recovered.failed):
-        rest = f"a part of it is still in the trash: see `worktidy undo {recovered.operation}`"
-        return (*recovered.notes, rest)
+        rest = "a part of it is still in the trash"
+        way = f": see `worktidy undo {recovered.operation}`"
+        return (*recovered.notes, Advice(rest, way, UndoHint(recovered.operation)))
     return recovered.notes if recovered else ()

@@ -9,6 +9,10 @@ class WorktidyError(Exception):
 
     exit_code = 1
 
+    def __str__(self) -> str:
+        """The message itself, which may be an `Advice`."""
+        return message if self.args and isinstance(message := self.args[0], str) else super().__str__()
+
 
 class BadInput(WorktidyError):
     """The call, or something that it depends on, is wrong. Nothing was changed."""
@@ -36,7 +40,7 @@ class DamagedFile(BadInput):
     """A record or settings file cannot be read. Lines and columns count from 1, in code points."""
 
     def __init__(self, path: Path, cause: str, line: int | None = None, column: int | None = None) -> None:
-        super().__init__(f"{path}{f':{line}' if line else ''}: {cause}")
+        super().__init__(f"{path}{f':{line}' if line else ''}: " + cause)
         self.path = path
         self.cause = cause
         self.line = line

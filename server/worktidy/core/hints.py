@@ -57,6 +57,10 @@ class EmptyHint(Value):
     force: bool = False
 
 
+class CloseUnmergedHint(Value):
+    subject: str
+
+
 class AtRoot(Value):
     """A hint for someone who stands outside its repository."""
 
@@ -75,4 +79,5 @@ Hint = (
     | SlimHint
     | UndoHint
     | EmptyHint
+    | CloseUnmergedHint
 )

@@ -1,5 +1,7 @@
 """What a command means for the window that gives it: its unsaved registry, and the loss of its own folder."""
 
+import asyncio
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +23,13 @@ from worktidy.present import phrases
 from worktidy.system import processes, spelling
 
 _EDITS_OF_THE_REGISTRY = (registry.Register, registry.Unregister, registry.RepairRegistry)
+_SECONDS_FOR_A_SAVE = 5
+
+
+class SaveFirst(WorktidyError):
+    def __init__(self, clause: str, uri: str | None) -> None:
+        super().__init__(f"nothing was changed, since {clause}. Save it first, and try again")
+        self.uri = uri  # None if another window has the changes
 
 
 class AskingWindow:
@@ -40,6 +49,12 @@ class AskingWindow:
     def check(self, request: object, live: Live | None) -> None:
         if live and isinstance(request, _EDITS_OF_THE_REGISTRY):
             self._require_saved({windows.registry_file(live.project.root)})
+
+    async def hear_of_save(self, uri: str) -> None:
+        """The client's report of it may come after its answer."""
+        deadline = time.monotonic() + _SECONDS_FOR_A_SAVE
+        while uris.to_file(uri) in self._workspace.busy() and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
 
     def move_on(self, result: Result) -> None:
         """Call it before the next scan, which will no longer know the folder."""
@@ -80,9 +95,10 @@ class AskingWindow:
 
     def _require_saved(self, files: set[Path]) -> None:
         """worktidy would work from the old text, and the save would then conflict with its edit."""
-        for file, clause in self._unsaved().items():
+        elsewhere = windows.unsaved_in(windows.others())
+        for file, clause in (self._workspace.busy() | elsewhere).items():
             if file in files:
-                raise WorktidyError(f"nothing was changed, since {clause}. Save it first, and try again")
+                raise SaveFirst(clause, None if file in elsewhere else self._workspace.uri_of(file))
 
     def _unsaved(self) -> dict[Path, str]:
         return windows.unsaved_in(windows.others()) | self._workspace.busy()

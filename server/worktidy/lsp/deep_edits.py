@@ -31,7 +31,7 @@ async def follow(live: Live, is_visible: Callable[[], bool] | None) -> None:
         for tree in watcher.changed(trees, None if is_visible else live.read_since_ns):
             if stop.is_set():
                 return
-            loop.call_soon_threadsafe(live.touch, [tree])
+            loop.call_soon_threadsafe(live.watched, tree)
 
     seen, last_reading = None, 0.0
     finished: Trees = {}
@@ -43,6 +43,7 @@ async def follow(live: Live, is_visible: Callable[[], bool] | None) -> None:
                 paths = (i.path for i in (seen.inventory.items if seen else ()) if i.verdict in verdicts)
                 finished = {path: outputs[path] for path in paths if path and path in outputs}
             before, trees = trees, finished if is_visible is None or is_visible() else {}
+            live.watch_only(trees.keys())
             if trees or before:
                 await loop.run_in_executor(worker, look, trees)
             pause = max(_SECONDS_BETWEEN_READINGS, live.scan_cost / _READINGS_SHARE_OF_THE_TIME)

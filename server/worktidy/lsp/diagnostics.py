@@ -5,6 +5,7 @@ from pygls.workspace import PositionCodec
 
 from worktidy.core import wording
 from worktidy.core.model import Problem
+from worktidy.lsp import next_steps
 from worktidy.lsp.findings import Finding
 from worktidy.lsp.protocol import SOURCE, Code
 from worktidy.lsp.snapshot import Page
@@ -32,7 +33,7 @@ def of_finding(finding: Finding, page: Page, codec: PositionCodec) -> types.Diag
 def of_problem(problem: Problem, page: Page, codec: PositionCodec) -> types.Diagnostic:
     return types.Diagnostic(
         range=line_range(page, problem.line, codec, problem.column),
-        message=wording.printable(wording.sentence(problem.message)),
+        message=wording.printable(wording.sentence(next_steps.worded(problem.message))),
         severity=_Severity.Error,
         code=Code.DAMAGED_RECORD.value,
         source=SOURCE,

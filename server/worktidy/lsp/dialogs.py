@@ -6,6 +6,7 @@ from pathlib import Path
 
 from worktidy.app.flow import Proposal
 from worktidy.core import wording
+from worktidy.core.advice import fact_of
 from worktidy.core.dependencies import leading
 from worktidy.core.model import Item, Kind, Stage, Verdict
 from worktidy.core.reasons import Why
@@ -34,7 +35,7 @@ def _question(
         rest = len(lines) - _LINES_PER_SECTION
         summary += [heading, *bullets[:_LINES_PER_SECTION], *([f"  and {rest:,} more"] * (rest > 0)), ""]
         whole += [heading, *bullets, ""]
-    ending = [phrases.note(note) for note in notes]
+    ending = [phrases.note(fact_of(note)) for note in notes]
     return Question(title, summary + ending, actions, whole + ending if whole != summary else (), choices)
 
 

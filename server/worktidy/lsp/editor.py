@@ -15,7 +15,7 @@ from pygls.lsp.server import LanguageServer
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Json
 from worktidy.core.value import Value
-from worktidy.lsp import next_steps, scratch
+from worktidy.lsp import scratch
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.wire import ActionItem
 from worktidy.present import phrases
@@ -141,8 +141,8 @@ class Editor:
     async def _ask_in_dialog(self, question: Question) -> Pressed | None:
         params = {
             "title": phrases.plain(question.title),
-            "summary": phrases.plain_lines(map(next_steps.reworded, question.summary)),
-            "details": phrases.plain_lines(map(next_steps.reworded, question.details)) or None,
+            "summary": phrases.plain_lines(question.summary),
+            "details": phrases.plain_lines(question.details) or None,
             "actions": [{"id": action, "title": title} for action, title in question.actions.items()],
             "choices": [
                 asdict(c) | {"label": phrases.plain(c.label), "description": phrases.plain(c.description)}

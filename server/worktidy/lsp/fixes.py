@@ -6,7 +6,7 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from worktidy.core import wording
-from worktidy.core.hints import RepairHint
+from worktidy.core.advice import hints_of
 from worktidy.core.model import Item, Kind, Owner, StateRole, Unit, Verdict
 from worktidy.core.results import Inventory
 from worktidy.lsp import commands, diagnostics, next_steps, uris
@@ -23,10 +23,7 @@ def quick_fixes(
     offered: list[tuple[types.Command, types.Diagnostic | None]] = []
     for problem in page.problems:
         # The error's place is often far from its cause, so the whole file offers the repair.
-        if isinstance(problem.hint, RepairHint):
-            repair = _command("Repair the registry", commands.registry_repair, inventory)
-            offered.append((repair, diagnostics.of_problem(problem, page, codec)))
-        for button in next_steps.in_place_of_commands(problem.message, inventory.root)[1]:
+        for button in next_steps.of_hints((problem.hint, *hints_of(problem.message)), inventory.root):
             for step in button.steps:
                 fix = _command(button.title, step.command, inventory, **step.values)
                 offered.append((fix, diagnostics.of_problem(problem, page, codec)))

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -44,6 +44,8 @@ class Live:
         self.on_scan: Callable[[Inventory], None] = lambda inventory: None
         self.on_failure: Callable[[str], None] = lambda cause: None
         self._buffers = buffers
+        self._watched: set[Path] = set()
+        self._settled: Set[Path] = frozenset()  # watched, and read since the watch began
         self._on_change = on_change
         # One thread, so that a scan never sees a cleanup half done.
         self._worker = ThreadPoolExecutor(1)
@@ -83,6 +85,22 @@ class Live:
         self._touched.update(filter(self.holds, paths))
         self.hint()
 
+    def watched(self, checkout: Path) -> None:
+        """It has changed, or its watch has just begun."""
+        self._watched.add(checkout)
+        self._touched.add(checkout)
+        self.hint()
+
+    def watch_only(self, checkouts: Set[Path]) -> None:
+        self._watched &= checkouts
+        if not self._settled <= checkouts:
+            self._settled &= checkouts
+            self._on_change()
+
+    def is_unsettled(self, path: Path | None) -> bool:
+        """Whether it is a checkout that may have been edited unseen."""
+        return path in self.project.outputs and path not in self._settled
+
     def holds(self, path: Path) -> bool:
         """Whether the path lies in one of the items."""
         return not self._checkouts.isdisjoint((path, *path.parents))
@@ -109,6 +127,7 @@ class Live:
 
     async def scan(self, *, everything: bool = False) -> Inventory:
         touched, self._touched, self._outdated = self._touched, set(), False
+        watched = frozenset(self._watched)
         loop = asyncio.get_running_loop()
         began = time.monotonic()
 
@@ -134,7 +153,7 @@ class Live:
         if self.snapshot is None or taken.findings != self.snapshot.findings:
             found = wording.count(len(taken.findings), "finding")
             log.info("Scanned %s in %.3f s: %s", self.project.root, self.scan_cost, found)
-        self.snapshot, self.failure = taken, None
+        self.snapshot, self.failure, self._settled = taken, None, watched & self._watched
         self.sizes.follow(taken)
         self._on_change()
         self.on_scan(taken.inventory)

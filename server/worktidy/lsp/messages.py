@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from worktidy.core import results, wording
+from worktidy.core.advice import fact_of
 from worktidy.core.dependencies import leading
 from worktidy.core.details import Details
 from worktidy.core.model import Item
@@ -20,7 +21,10 @@ def of(result: Result) -> str | None:
     match result:
         case results.Several():
             total = sweeps.summed(result)
-            skipped = [phrases.note(f"skipped {phrases.located(each)}") for each in result.problems]
+            skipped = [
+                phrases.note(f"skipped {phrases.located(replace(each, message=fact_of(each.message)))}")
+                for each in result.problems
+            ]
             said = of(total) if total else _told([], result.notes)
             return " ".join([said, *skipped[:_NOTES_SHOWN]]) if said else None
         case Report(dry_run=True):
@@ -78,7 +82,7 @@ def in_full(result: Result) -> str | None:
         for item in items:
             name = f"{item.title} ({phrases.named(item)})" if item.title else phrases.named(item)
             lines += [name, *(f"  - {reason.message}" for reason in item.reasons), ""]
-    return "".join(f"{wording.printable(line)}\n" for line in (*lines, *map(phrases.note, report.notes)))
+    return "".join(f"{wording.printable(line)}\n" for line in (*lines, *map(_note, report.notes)))
 
 
 def report_of(shown: Details) -> str:
@@ -95,7 +99,7 @@ def document_of(shown: Details) -> tuple[str, str]:
 
 
 def _of_outcome(done: Outcome) -> str:
-    unread = [f"{problem.path.name} cannot be read: {problem.message}" for problem in done.problems]
+    unread = [f"{problem.path.name} cannot be read: {fact_of(problem.message)}" for problem in done.problems]
     verb = "Archived" if done.removed and all(item.has(Why.ARCHIVED) for item in done.removed) else "Removed"
     parts = _summary(verb, done.removed, done) or [phrases.nothing_to_do(done)]
     if done.unowned:
@@ -115,7 +119,11 @@ def _summary(verb: str, done: Sequence[Item], report: Report) -> list[str]:
 
 
 def _told(parts: Sequence[str], notes: Sequence[str]) -> str:
-    return " ".join([*parts, *map(phrases.note, notes[:_NOTES_SHOWN])])
+    return " ".join([*parts, *map(_note, notes[:_NOTES_SHOWN])])
+
+
+def _note(note: str) -> str:
+    return phrases.note(fact_of(note))
 
 
 def _exceptions(verb: str, items: Sequence[Item]) -> list[str]:

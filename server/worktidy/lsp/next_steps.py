@@ -1,28 +1,20 @@
 """The buttons on a message."""
 
-import re
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import field
 from pathlib import Path
 
 from worktidy.app.flow import Request
+from worktidy.core import hints, wording
+from worktidy.core.advice import fact_of, hints_of
+from worktidy.core.hints import Hint
 from worktidy.core.model import Json
-from worktidy.core.results import Closed, Outcome, Result, Several, Started
+from worktidy.core.results import Closed, Outcome, Report, Result, Several, Started
 from worktidy.core.value import Value
-from worktidy.lsp import arguments, commands, messages, uris
+from worktidy.lsp import commands, messages, uris
 
-UNDO = "Undo"
-_COMMAND = re.compile("`worktidy ([^`]+)`")
-# By the words that a terminal command begins with: its name in the editor, and its command there.
-_IN_THE_EDITOR = {
-    "undo": (UNDO, commands.undo),
-    "slim": ("Free space", commands.slim),
-    "registry repair": ("Repair the registry", commands.registry_repair),
-    "trash empty": ("Delete for good", commands.trash_empty),
-    "trash": ("the Trash view", None),
-    "remove": ("Remove", None),
-    "cleanup": ("Clean up", None),
-}
+_UNDO = "Undo"
 
 
 class NextCommand(Value):
@@ -42,6 +34,8 @@ class Button(Value):
     steps: Sequence[NextCommand] = ()
     text: str | None = None  # to show
     folder: Path | None = None  # for the client to open
+    save: str | None = None  # the URI of a file for the client to save, after which the command runs again
+    reverses: bool = False  # what its message tells of
 
     @property
     def for_the_client(self) -> Json:
@@ -50,18 +44,31 @@ class Button(Value):
             {"command": step.command.name, "argument": {"root": uris.reference(step.root), **step.values}}
             for step in self.steps
         ]
-        return {"commands": steps, "folder": self.folder and self.folder.as_uri()}
+        return {"commands": steps, "folder": self.folder and self.folder.as_uri(), "save": self.save}
+
+    @property
+    def in_words(self) -> str:
+        """For an editor in which a button would block."""
+        calls = (
+            f"{s.command.name} {json.dumps(s.values)}" if s.values else s.command.name for s in self.steps
+        )
+        return "".join(f' For "{self.title}", run {call}.' for call in calls)
 
 
 def undo(operations: Sequence[tuple[Path, str]]) -> list[Button]:
     steps = [NextCommand(commands.undo, root, {"operation": each}) for root, each in operations]
-    return [Button(UNDO, steps)] if steps else []
+    return [Button(_UNDO, steps, reverses=True)] if steps else []
 
 
 def after(result: Result, root: Path | None) -> list[Button]:
     members = result.by_repository if isinstance(result, Several) else {root: result} if root else {}
     done = {place: each for place, each in members.items() if isinstance(each, Outcome) and each.removed}
     buttons = undo([(place, each.operation) for place, each in done.items() if each.operation])
+    for place, each in members.items():
+        notes = each.notes if isinstance(each, Report) else ()
+        problems = each.problems if isinstance(each, Outcome) else ()
+        said = (*notes, *(problem.message for problem in problems))
+        buttons += of_hints((hint for message in said for hint in hints_of(message)), place)
     if text := messages.in_full(result):
         buttons.append(Button("Show all reasons", text=text))
     if isinstance(result, Started):
@@ -71,26 +78,30 @@ def after(result: Result, root: Path | None) -> list[Button]:
     return buttons
 
 
-def in_place_of_commands(message: str, root: Path | None) -> tuple[str, list[Button]]:
-    """For an extension, which installs no command line. What a button starts asks as usual."""
-    buttons = []
-
-    def reword(match: re.Match[str]) -> str:
-        start = next((start for start in _IN_THE_EDITOR if match[1].startswith(start)), None)
-        if start is None:
-            return match[0]
-        title, command = _IN_THE_EDITOR[start]
-        values: Json = {}
-        for word in match[1].removeprefix(start).split():
-            values |= {"force": True} if word == "--force" else {"operation": word}
-        if command is commands.undo and "operation" in values:
-            title = f"Restore cleanup {values['operation']}"
-        if command and root and values.keys() <= arguments.keys_of(command.make).keys():
-            buttons.append(Button(title, [NextCommand(command, root, values)]))
-        return title if title.startswith("the ") else f'"{title}"'
-
-    return _COMMAND.sub(reword, message), buttons
+def of_hints(found: Iterable[Hint | None], root: Path | None) -> list[Button]:
+    """What a button starts asks as usual."""
+    steps = filter(None, map(_step_of, dict.fromkeys(found)))
+    return [Button(title, [NextCommand(command, root, values)]) for title, command, values in steps if root]
 
 
-def reworded(message: str) -> str:
-    return in_place_of_commands(message, None)[0]
+def worded(message: str) -> str:
+    """For where no button can stand."""
+    titles = [f'"{step[0]}"' for step in map(_step_of, hints_of(message)) if step]
+    return f"{wording.sentence(fact_of(message))} Next: {' or '.join(titles)}" if titles else fact_of(message)
+
+
+def _step_of(hint: Hint | None) -> tuple[str, commands.Command, Json] | None:
+    match hint:
+        case hints.UndoHint(None):
+            return _UNDO, commands.undo, {}
+        case hints.UndoHint(operation):
+            return f"Restore cleanup {operation}", commands.undo, {"operation": operation}
+        case hints.SlimHint():
+            return "Free space", commands.slim, {}
+        case hints.RepairHint():
+            return "Repair the registry", commands.registry_repair, {}
+        case hints.EmptyHint(operation, force):
+            return "Delete for good", commands.trash_empty, {"operation": operation, "force": force}
+        case hints.CloseUnmergedHint(subject):
+            return "Close without merging", commands.close, {"subject": subject, "merge": False}
+    return None

@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcException
 
 from worktidy.core import wording
 from worktidy.core.model import Json, Kind
-from worktidy.lsp import diagnostics, fixes, next_steps, view
+from worktidy.lsp import diagnostics, fixes, view
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.live import Live
@@ -72,9 +72,6 @@ class Publisher:
             for shown in self._pages.at(path, near):
                 known = picture.diagnostics.get(uri, [])
                 found = diagnostics.of_page(shown.page, codec)
-                if self._editor.custom_messages:
-                    for each in found:
-                        each.message = next_steps.reworded(each.message)
                 if new := [each for each in found if each not in known]:
                     picture.diagnostics[uri] = known + new
                 if self._buffers.get(path) and (lenses := fixes.lenses(shown.page, shown.inventory, codec)):
@@ -105,7 +102,7 @@ class Publisher:
 
     def _row(self, live: Live) -> Json | None:
         if taken := live.snapshot:
-            row = view.repository(taken, live.sizes)
+            row = view.repository(taken, live.sizes, live.is_unsettled)
         elif cause := live.failure:
             row = view.unreadable(live.project, cause, live.sizes)
         else:

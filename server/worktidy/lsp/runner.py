@@ -12,13 +12,14 @@ from worktidy.app.across import Across
 from worktidy.app.chosen import InEach
 from worktidy.app.named_strays import OnStrays
 from worktidy.core import wording
+from worktidy.core.advice import fact_of, hints_of
 from worktidy.core.details import Details
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
 from worktidy.core.results import DiskOutcome, FileContent, Outcome, Several, TrashContents
 from worktidy.lsp import commands, messages, next_steps
 from worktidy.lsp.arguments import camel_case
-from worktidy.lsp.asking_window import AskingWindow
+from worktidy.lsp.asking_window import AskingWindow, SaveFirst
 from worktidy.lsp.call import Call
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.next_steps import Button
@@ -69,16 +70,16 @@ class Runner:
     ) -> None:
         """The call says where the buttons act."""
         message = f"{call.place}: {message}" if call.place else message
-        undo = next((button for button in buttons if button.title == next_steps.UNDO), None)
+        undo = next((button for button in buttons if button.reverses), None)
         if self._editor.custom_messages:
-            message, named = next_steps.in_place_of_commands(message, _root_of(call))
-            buttons = list({button.title: button for button in (*named, *buttons)}.values())
+            buttons = list({button.title: button for button in (*buttons, *filter(None, [undo]))}.values())
         elif undo and not call.was_asked_for:
             buttons = [Button("OK"), undo]
         else:
             # In other editors an offer is a prompt that blocks, right after the one just answered.
             where = "" if call.live else " with everywhere"
             message += f" To bring it back, run {commands.undo.name}{where}." if undo else ""
+            message += "".join(button.in_words for button in buttons if button is not undo)
             buttons = []
         if buttons:
             self._offers.spawn(self._offer(call, message, buttons, level))
@@ -93,12 +94,14 @@ class Runner:
             error = BadRequest(
                 error.spelled(lambda name: "merge: false" if name == "no_merge" else camel_case(name))
             )
-        said = wording.sentence(str(error))
-        if call:
-            self.announce(call, said, [], types.MessageType.Error)
-        else:
-            said = next_steps.reworded(said) if self._editor.custom_messages else said
+        said = wording.sentence(fact_of(str(error)))
+        if call is None:
             self._editor.tell(said, types.MessageType.Error)
+        elif isinstance(error, SaveFirst) and error.uri:
+            self.announce(call, said, [Button("Save and go on", save=error.uri)], types.MessageType.Warning)
+        else:
+            buttons = next_steps.of_hints(hints_of(str(error)), _root_of(call))
+            self.announce(call, said, buttons, types.MessageType.Error)
         return error if isinstance(error, WorktidyError) else WorktidyError(str(error))
 
     async def _run(self, call: Call) -> Json | WorktidyError | None:
@@ -135,7 +138,10 @@ class Runner:
         if pressed is None:
             return
         if pressed.text:
-            await self._editor.show_text("What was kept.txt", next_steps.reworded(pressed.text))
+            await self._editor.show_text("What was kept.txt", pressed.text)
+        if pressed.save:
+            await self._window.hear_of_save(pressed.save)
+            await self.run(Call(self._editor, call.live, call.request, bystanders=call.bystanders))
         requests = [(step.root, step.request) for step in pressed.steps]
         if isinstance(call.request, Across | InEach) and requests:
             each = InEach(dict(requests), call.request.open)

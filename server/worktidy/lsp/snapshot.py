@@ -67,7 +67,7 @@ def take(project: Project, inventory: Inventory) -> Snapshot:
             pages[unit.anchor.path].units.append(unit)
     for problem in inventory.problems:
         if not _is_text(problem.path):
-            problem = Problem(git_dir / "HEAD", f"{problem.path}: {problem.message}")
+            problem = Problem(git_dir / "HEAD", f"{problem.path}: " + problem.message)
         pages[problem.path].problems.append(problem)
     read = {path: replace(page, lines=_read(path)) for path, page in pages.items()}
     return Snapshot(inventory, found, read, ListTrash().begin(project).operations, start.waiting(project))

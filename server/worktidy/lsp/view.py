@@ -1,6 +1,6 @@
 """A snapshot as the rows of `worktidy/inventory`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from worktidy.present.rows import Group, Row
 _FINISHED = (Verdict.SAFE, Verdict.HAS_WORK)
 
 
-def repository(snapshot: Snapshot, sizes: Sizes) -> Json:
+def repository(snapshot: Snapshot, sizes: Sizes, is_unsettled: Callable[[Path | None], bool]) -> Json:
     inventory = snapshot.inventory
     units = {unit.owner: unit for unit in inventory.units}
     by_owner: dict[Owner | None, list[Item]] = {}
@@ -40,7 +40,9 @@ def repository(snapshot: Snapshot, sizes: Sizes) -> Json:
             _group(owner, units.get(owner) if owner else None, by_owner[owner], sizes) for owner in owners
         ],
         "rows": [
-            _row(row, units.get(row.lead.owner) if row.lead.owner else None, inventory.root) for row in pieces
+            _row(row, units.get(row.lead.owner) if row.lead.owner else None, inventory.root)
+            | {"isChecking": row.verdict is Verdict.SAFE and is_unsettled(row.lead.path)}
+            for row in pieces
         ],
         "byAction": sections.by_action(pieces, units),
         "byOwner": sections.by_owner(pieces, units),
@@ -53,7 +55,7 @@ def repository(snapshot: Snapshot, sizes: Sizes) -> Json:
             {
                 "path": wording.printable(str(p.path)),
                 "line": p.line,
-                "message": wording.printable(next_steps.reworded(p.message)),
+                "message": wording.printable(next_steps.worded(p.message)),
             }
             for p in inventory.problems
         ],
@@ -63,7 +65,7 @@ def repository(snapshot: Snapshot, sizes: Sizes) -> Json:
 def unreadable(project: Project, cause: str, sizes: Sizes) -> Json:
     problem = Problem(project.git_dir / "HEAD", cause)
     inventory = Inventory(project.root, None, (), (), (problem,))
-    return repository(Snapshot(inventory), sizes) | {"summary": "cannot be read"}
+    return repository(Snapshot(inventory), sizes, lambda path: False) | {"summary": "cannot be read"}
 
 
 def _group(owner: Owner | None, unit: Unit | None, items: Sequence[Item], sizes: Sizes) -> Json:

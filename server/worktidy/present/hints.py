@@ -36,6 +36,8 @@ def command(hint: Hint, *options: str) -> str:
             return shell.in_turn(command(first, *options), undo)[0] if first else undo
         case hints.EmptyHint(operation, force):
             return _worktidy("trash", "empty", *_flags(force=force), operation)
+        case hints.CloseUnmergedHint(subject):
+            return _worktidy("close", "--no-merge", subject)
     assert_never(hint)
 
 

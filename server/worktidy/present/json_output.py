@@ -7,6 +7,7 @@ from functools import singledispatch
 from pathlib import Path
 
 from worktidy.core import results
+from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Anchor, Item, Json, Owner, Problem, Registered
 from worktidy.core.pull_request import PullRequest
@@ -146,7 +147,9 @@ def _file(result: results.FileContent) -> Json:
         content += piece
         if len(content) > _LARGEST_FILE:
             raise BadInput(
-                f"{result.name} is too large for JSON; `worktidy trash get` prints a file of any size"
+                Advice(
+                    f"{result.name} is too large for JSON", "; `worktidy trash get` prints a file of any size"
+                )
             )
     try:
         return {"name": result.name, "encoding": "utf-8", "content": content.decode()}

@@ -69,7 +69,7 @@ def summed(several: Several) -> Report | None:
             number for each in reports.values() if (number := getattr(each, key, None)) is not None
         ]:
             sums[key] = sum(numbers)
-    of_members = (f"{place(root, several)}: {note}" for root, each in reports.items() for note in each.notes)
+    of_members = (f"{place(root, several)}: " + note for root, each in reports.items() for note in each.notes)
     return replace(
         first,
         **sums,

@@ -14,9 +14,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from worktidy import agents
+from worktidy.core.advice import Advice
 from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import Facts, item_id
-from worktidy.core.hints import CleanupHint
+from worktidy.core.hints import CleanupHint, UndoHint
 from worktidy.core.model import Control, Item, Kind, RegistryEntry, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
@@ -195,7 +196,8 @@ class _Run:
                     return
             except OSError:
                 log.debug("Putting %s back failed", step.item.name, exc_info=True)
-            self._notes.append(f"a part of {step.item.name} is in the trash; `worktidy undo` puts it back")
+            fact = f"a part of {step.item.name} is in the trash"
+            self._notes.append(Advice(fact, "; `worktidy undo` puts it back", UndoHint()))
         self._taken.add(step.id)
 
     def _delete_branches(self, steps: Sequence[DeleteBranch]) -> None:

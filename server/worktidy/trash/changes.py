@@ -11,8 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
+from worktidy.core.advice import Advice
 from worktidy.core.changes import AdvanceBranch, Change, CreateWorktree, MakeFolder, Rename, WriteFile
 from worktidy.core.errors import WorktidyError
+from worktidy.core.hints import UndoHint
 from worktidy.git import creation, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
@@ -39,10 +41,8 @@ def all_or_nothing(
             try:
                 _take_back(repository, changes[: made + (not is_atomic)], discard)
             except (WorktidyError, OSError) as second:
-                raise Unfinished(
-                    f"{wording.cause(error)}; taking it back failed too ({wording.cause(second)}), "
-                    "and `worktidy undo` tries again"
-                ) from None
+                fact = f"{wording.cause(error)}; taking it back failed too ({wording.cause(second)})"
+                raise Unfinished(Advice(fact, ", and `worktidy undo` tries again", UndoHint())) from None
             journal.unlink()
             raise
     try:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from worktidy.core.advice import Advice
 from worktidy.core.errors import DamagedFile, NewerFormat
-from worktidy.core.hints import SlimHint, UndoHint
+from worktidy.core.hints import EmptyHint, SlimHint, UndoHint
 from worktidy.core.model import Problem
 from worktidy.system import fs, processes
 from worktidy.trash import codec
@@ -19,26 +20,25 @@ def problems(store: Store) -> Iterator[Problem]:
             yield problem
     for pid, mark in store.freeing_marks().items():
         if not processes.is_alive(pid):
-            yield Problem(
-                mark,
-                "freeing space was interrupted, and nothing was lost; `worktidy slim` finishes it",
-                hint=SlimHint(),
-            )
+            fact = "freeing space was interrupted, and nothing was lost"
+            yield Problem(mark, Advice(fact, "; `worktidy slim` finishes it", SlimHint()), hint=SlimHint())
     for pending in (each for each in store.pending() if not processes.is_alive(each.pid)):
-        said = f"{_NAMES[pending.action]} was interrupted; run `worktidy undo`"
+        said = Advice(f"{_NAMES[pending.action]} was interrupted", "; run `worktidy undo`", UndoHint())
         yield _unreadable(store, pending.id, pending.path) or Problem(pending.path, said, hint=UndoHint())
 
 
 def notes_on(journals: Iterable[Problem]) -> tuple[str, ...]:
-    return tuple(f"{problem.path}: {problem.message}; what it lists stays" for problem in journals)
+    return tuple(f"{problem.path}: " + problem.message + "; what it lists stays" for problem in journals)
 
 
 def explained(store: Store, identity: str, error: DamagedFile) -> str:
     if isinstance(error, NewerFormat):
         return error.cause
-    return (
+    return Advice(
         f"{error.cause}. What it took stays in {store.folder}, under names that begin with "
-        f"{identity}-; take what you need, and then `worktidy trash empty --force {identity}` clears the rest"
+        f"{identity}-; take what you need",
+        f", and then `worktidy trash empty --force {identity}` clears the rest",
+        EmptyHint(identity, force=True),
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
+from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput
 from worktidy.core.files import FileKind
 from worktidy.core.model import Kind
@@ -48,10 +49,12 @@ def find(
     if last := next(past, None):
         was = "restored already" if last[1].state is State.RESTORED else "deleted"
         look = "; `worktidy trash show` lists what is left of it" if last[1].packs else ""
-        raise BadInput(f"{name} has been {was}, from operation {last[0].id}{look}")
+        raise BadInput(Advice(f"{name} has been {was}, from operation {last[0].id}", look))
     hint = wording.suggestion(os.path.basename(name), (record.item.name for _, record in everything))
     where = "the trash" if identity is None else f"operation {identity}"
-    raise BadInput(f"{name} is not in {where}{hint or '; `worktidy trash list` shows what is'}")
+    raise BadInput(
+        f"{name} is not in {where}" + (hint or Advice("", "; `worktidy trash list` shows what is"))
+    )
 
 
 def together(found: list[Found]) -> tuple[Operation, list[Record]]:

@@ -19,6 +19,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.core.value import Value
@@ -175,7 +176,9 @@ class Store:
 
     def find(self, identity: str) -> Operation:
         if identity not in self.ids():
-            raise BadInput(f"there is no operation {identity}; `worktidy trash list` shows them all")
+            raise BadInput(
+                Advice(f"there is no operation {identity}", "; `worktidy trash list` shows them all")
+            )
         return self.read(self.journal_of(identity))
 
     def operations(self) -> tuple[list[Operation], list[Problem]]:

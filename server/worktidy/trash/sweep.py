@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from worktidy.core.advice import Advice
 from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.model import Control
 from worktidy.system import fs, processes, space
@@ -94,7 +95,10 @@ def _sound(packer: Packer, records: Iterable[Record]) -> list[Record]:
             packing.require_sound_packs(packer.store, record)
             sound.append(record)
         except DamagedFile as error:
-            packer.notes.append(f"{error}. It stays until `worktidy trash empty --force`")
+            way = " until `worktidy trash empty --force`"
+            packer.notes.append(
+                Advice(f"{error}. It stays", way, instead=" until the whole trash is emptied")
+            )
     return sound
 
 

@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
+from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.hints import UndoHint
 from worktidy.core.model import Control, Kind
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
@@ -82,8 +84,10 @@ def _last(store: Store) -> Operation | str:
         try:
             operation = store.find(identity)
         except DamagedFile as error:
-            said = [f"{error.path}: {damage.explained(store, identity, error)}", *_still_restorable(store)]
-            raise BadInput("; ".join(said)) from None
+            said = f"{error.path}: " + damage.explained(store, identity, error)
+            for other in _still_restorable(store):
+                said += "; " + other
+            raise BadInput(said) from None
         if operation.is_slim:  # it took nothing that the user would miss first
             slim = slim or (operation if operation.trashed else None)
         elif operation.automatic:
@@ -93,13 +97,27 @@ def _last(store: Store) -> Operation | str:
         elif all(record.state is State.DELETED for record in operation.records):
             deleted = deleted or operation
     if automatic and not (slim or deleted):
-        return f"nothing of yours to undo; `worktidy undo {automatic.id}` restores the last automatic cleanup"
+        way = f"; `worktidy undo {automatic.id}` restores the last automatic cleanup"
+        return Advice(
+            "nothing of yours to undo",
+            way,
+            UndoHint(automatic.id),
+            instead="; the last automatic cleanup can be restored",
+        )
     return slim or deleted or "nothing to undo"
 
 
 def _still_restorable(store: Store) -> tuple[str, ...]:
     others = [each for each in store.operations()[0] if each.trashed]
-    return tuple(f'`worktidy undo {each.id}` can still restore "{each.title}"' for each in others[:1])
+    return tuple(
+        Advice(
+            "",
+            f'`worktidy undo {each.id}` can still restore "{each.title}"',
+            UndoHint(each.id),
+            instead=f'"{each.title}" can still be restored',
+        )
+        for each in others[:1]
+    )
 
 
 def _finish(store: Store, operation: Operation, pending: Path) -> None:

@@ -11,9 +11,11 @@ from worktidy.agents.paths import beside
 from worktidy.agents.records import entry_drop
 from worktidy.agents.tool import Beginning, Registry
 from worktidy.core import wording
+from worktidy.core.advice import Advice
 from worktidy.core.changes import WriteFile
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Facts, Scan
+from worktidy.core.hints import RepairHint
 from worktidy.core.model import (
     Anchor,
     EntryDrop,
@@ -37,7 +39,7 @@ def select(scan: Scan, owner: Owner) -> OfUnit:
         if PhaseRegistry(scan.root).entries(owner.unit):
             return OfUnit(owner)
     except DamagedFile as error:
-        cause = f"{error.cause}; `worktidy registry repair` salvages what it can"
+        cause = Advice(error.cause, "; `worktidy registry repair` salvages what it can", RepairHint())
         raise DamagedFile(error.path, cause, error.line, error.column) from None
     loose = (facts for facts in scan.facts if facts.kind is Kind.BRANCH and not facts.claims)
     return OfUnit(owner, frozenset(facts.id for facts in loose if phase_of_branch(facts.name) == owner.unit))

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from worktidy.app.close.subject import Subject, require_recorded_branch
 from worktidy.core import wording
+from worktidy.core.advice import Advice
 from worktidy.core.changes import AdvanceBranch
 from worktidy.core.errors import BadInput, WorktidyError
+from worktidy.core.hints import CloseUnmergedHint
 from worktidy.core.value import Value
 from worktidy.git import history, refs, squash, target, worktrees
 from worktidy.git.refs import HEADS, REMOTES
@@ -52,9 +54,9 @@ def prepare(repository: Repository, subject: Subject, base: str | None, wanted: 
         raise BadInput(f"{subject.name} cannot be merged: no target_branch is set")
     if ref is None:
         change = f", change the base branch in {subject.assignment.file}," if subject.assignment else ""
+        fact = f"{subject.name} cannot be merged: there is no local branch {base}; create it{change} or close"
         raise BadInput(
-            f"{subject.name} cannot be merged: there is no local branch {base}; "
-            f"create it{change} or close with --no-merge"
+            Advice(fact, " with --no-merge", CloseUnmergedHint(subject.argument), instead=" without merging")
         )
 
     checkouts = [*([] if repository.bare else [main]), *linked]

@@ -7,8 +7,10 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.agents.tool import Assignment
 from worktidy.app import naming
+from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.core.facts import Facts, Scan
+from worktidy.core.hints import CloseUnmergedHint
 from worktidy.core.model import Kind
 from worktidy.core.value import Value
 from worktidy.git.repository import discover
@@ -108,6 +110,11 @@ def require_recorded_branch(subject: Subject) -> None:
     if worktree and recorded and worktree.branch not in recorded:
         switch = shell.command("git", "-C", worktree.path, "switch", recorded[-1])
         raise BadInput(
-            f"{worktree.name} is on {worktree.branch or 'no branch'}, but was started on {recorded[-1]}; "
-            f"bring the work there ({switch}), or close it with --no-merge"
+            Advice(
+                f"{worktree.name} is on {worktree.branch or 'no branch'}, but was started on {recorded[-1]}; "
+                "bring the work there",
+                f" ({switch}), or close it with --no-merge",
+                CloseUnmergedHint(subject.argument),
+                instead=", or close it without merging",
+            )
         )
