@@ -204,7 +204,7 @@ class Project:
 
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
-        if dry_run or not self.store.pending():
+        if dry_run or not (self.has_trash and self.store.pending()):
             return ()
         with self.locked() as recovered:
             return told(recovered)

@@ -93,7 +93,7 @@ class Invocation:
 
 
 def _expire_in_background(project: "Project") -> None:
-    if project.store.folder.exists():
+    if project.has_trash:
         from worktidy.app import expiry
 
         expiry.expire_in_background(project)
