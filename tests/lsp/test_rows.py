@@ -244,7 +244,7 @@ async def test_a_terminal_command_becomes_a_button(repo, editor):
 
 
 async def test_a_refusal_offers_its_way_on_without_a_flag(repo, editor):
-    tree = repo.worktree("login", phase=3)
+    tree = pilot.started(repo, "login")
     tree.git("switch", "-c", "other")
     user = await editor(repo, custom=True)
 

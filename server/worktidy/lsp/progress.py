@@ -15,7 +15,7 @@ from worktidy.lsp.editor import Editor
 from worktidy.present import phrases
 
 _SECONDS_BETWEEN_REPORTS = 0.1
-_SECONDS_TO_CREATE = 2
+_SECONDS_TO_CREATE = 10  # without its answer, the work has no Cancel
 
 
 @contextlib.asynccontextmanager
