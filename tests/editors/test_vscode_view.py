@@ -180,8 +180,8 @@ def test_a_selection_forces_only_what_is_ticked_and_the_registry_is_saved_first(
     code.expect_told("Removed 4 worktrees")
     assert left() == ["shop-p3-01", "shop-p5-02"]
 
-    code.select(code.row("shop-p3-01"))
-    code.page.keyboard.press("Control+a")
+    code.expect_warnings(2)
+    code.select(code.row("shop-p3-01"), code.row("shop-p5-02"))
     code.act(code.row("shop-p5-02"), "Force remove", code.choices.first)
     expect(code.choices).to_have_count(2)
     expect(code.picker).to_contain_text("1 Selected")
