@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph, orc, ralph
-from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Holder, Registry
 from worktidy.core.errors import DamagedFile
@@ -98,7 +97,7 @@ def _follow_links_to_worktrees(found: RecordsBuilder, layout: Layout) -> None:
     linked = spelling.by_name(checkout.path for checkout in layout.checkouts if checkout.entry)
     for index, claim in enumerate(found.claims):
         path = claim.worktree
-        if path and path not in known and (meant := spelling.among(real(path), linked)):
+        if path and path not in known and (meant := spelling.among(spelling.real(path), linked)):
             found.claims[index] = replace(claim, worktree=meant)
 
 
@@ -113,13 +112,13 @@ def worktree_folders(root: Path) -> list[Path]:
 
 def home_worktree_folders() -> list[Path]:
     """The folders outside any repository in which agent apps keep worktrees, present or not."""
-    return list(dict.fromkeys(real(folder) for tool in TOOLS for folder in tool.home_folders()))
+    return list(dict.fromkeys(spelling.real(folder) for tool in TOOLS for folder in tool.home_folders()))
 
 
 def tool_at(path: Path) -> str | None:
     """The tool in whose home folder of worktrees this path lies."""
-    path = real(path)
-    folders = ((real(folder), tool.name) for tool in TOOLS for folder in tool.home_folders())
+    path = spelling.real(path)
+    folders = ((spelling.real(folder), tool.name) for tool in TOOLS for folder in tool.home_folders())
     around = [(len(folder.parts), name) for folder, name in folders if fs.inside(path, folder)]
     return max(around)[1] if around else None
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.agents import claude_desktop, claude_sessions, ralph_loop, sessions
-from worktidy.agents.paths import is_direct, real
+from worktidy.agents.paths import is_direct
 from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.sessions import Naming
 from worktidy.agents.tool import AgentTool, Holder
 from worktidy.core.model import Checkout, Layout, Litter, Owner, Records, Unit
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 _NAME = "claude-code"
 _FOLDER = ".claude/worktrees"
@@ -26,8 +26,10 @@ def _lock_holder(reason: str) -> Holder | None:
 
 def _read(layout: Layout) -> Records:
     found = RecordsBuilder()
-    usual = real(layout.root / _FOLDER)  # it may be a link to another disk
-    chosen = [real(folder / layout.root.name) for folder in claude_desktop.folders() if layout.checkouts]
+    usual = spelling.real(layout.root / _FOLDER)  # it may be a link to another disk
+    chosen = [
+        spelling.real(folder / layout.root.name) for folder in claude_desktop.folders() if layout.checkouts
+    ]
     for checkout in layout.checkouts:
         moved = checkout.path.name if checkout.path.parent in chosen else None
         if name := _name_of(checkout.path, layout.root, usual) or moved:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.agents import homes, private, sessions
-from worktidy.agents.paths import is_direct, real
+from worktidy.agents.paths import is_direct
 from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.sessions import AppSession, Lookup, Naming
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Layout, Owner, Records, Unit
+from worktidy.system import spelling
 
 _NAME = "copilot"
 _STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}-[0-9]{2}-[0-9]{2}"
@@ -30,7 +31,7 @@ def _folder(root: Path) -> Path:
 
 def _read(layout: Layout) -> Records:
     found = RecordsBuilder()
-    folder = real(_folder(layout.root))
+    folder = spelling.real(_folder(layout.root))
     for checkout in layout.checkouts:
         if checkout.path.parent != folder:
             continue

@@ -9,10 +9,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from worktidy.agents.paths import real
 from worktidy.agents.structured import MAX_VALUES
 from worktidy.core.errors import DamagedFile
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 T = TypeVar("T")
 Row = dict[str, str]
@@ -30,7 +29,7 @@ def read(path: Path, query: Query[T], what: str, *, may_share: bool = False) -> 
     if not os.path.isfile(path):
         raise DamagedFile(path, "it is not a regular file")
     try:
-        return _read(real(path), query, may_share)
+        return _read(spelling.real(path), query, may_share)
     except (sqlite3.Error, OSError, UnicodeError, MemoryError) as error:
         raise DamagedFile(path, f"{what} cannot be read: {error or 'out of memory'}") from None
 

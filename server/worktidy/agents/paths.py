@@ -28,15 +28,11 @@ def recorded_path(text: str, root: Path) -> Path | None:
 def recorded_worktree(text: str, root: Path) -> Path | None:
     """Like `recorded_path`, but the main checkout is no one's worktree."""
     path = recorded_path(text, root)
-    return None if path is None or spelling.same(real(path), root) else path
+    return None if path is None or spelling.same(spelling.real(path), root) else path
 
 
 def branch_name(text: str) -> str | None:
     return fs.as_name(text).strip().removeprefix("refs/heads/") or None
-
-
-def real(path: Path) -> Path:
-    return spelling.real(path)
 
 
 def home() -> Path:

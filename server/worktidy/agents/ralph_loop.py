@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.agents import claude_sessions
-from worktidy.agents.paths import home, is_direct, real, recorded_path
+from worktidy.agents.paths import home, is_direct, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.model import Anchor, Layout, Owner, Stage, StateFiles, StateRole, Unit
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 from worktidy.system.lifetimes import Lifetimes
 
 FILE = ".claude/ralph-loop.local.md"
@@ -39,7 +39,7 @@ def _sessions_in_main_checkout(found: RecordsBuilder, layout: Layout) -> Iterato
     lifetimes = Lifetimes()
     for session in claude_sessions.running(found.sources):
         cwd = recorded_path(session.folder, home())
-        pid = session.pid if cwd and _is_in_main_checkout(real(cwd), layout) else None
+        pid = session.pid if cwd and _is_in_main_checkout(spelling.real(cwd), layout) else None
         if running := pid and lifetimes.find(pid, session.started):
             yield running
 

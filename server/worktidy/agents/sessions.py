@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from worktidy.agents.paths import branch_name, real, recorded_path
+from worktidy.agents.paths import branch_name, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, Claim, Layout, Owner, Problem, Sighting, Stage, Unit
@@ -55,13 +55,13 @@ class Lookup:
         if self._names.isdisjoint(names) or not (path := self.path(folder)):
             return None
         if folder not in self._found:
-            around = spelling.innermost(real(path), self._checkouts)
+            around = spelling.innermost(spelling.real(path), self._checkouts)
             self._found[folder] = self._checkouts[around] if around else None
         return self._found[folder]
 
     def is_root(self, folder: str) -> bool:
         path = self.path(folder)
-        return path is not None and spelling.same(real(path), self.layout.root)
+        return path is not None and spelling.same(spelling.real(path), self.layout.root)
 
     def path(self, folder: str) -> Path | None:
         return recorded_path(spelling.without_prefix(folder), self.layout.root)
@@ -132,7 +132,7 @@ def _checkout_of(lookup: Lookup, session: AppSession) -> Checkout | None:
     """A worktree that lay inside another, and is gone, says nothing of that other."""
     checkout = lookup.checkout_at(session.folder)
     path = checkout and lookup.path(session.folder)
-    if not checkout or not path or spelling.same(real(path), checkout.path):
+    if not checkout or not path or spelling.same(spelling.real(path), checkout.path):
         return checkout
     return None if session.made_worktree or (session.branch and not os.path.isdir(path)) else checkout
 

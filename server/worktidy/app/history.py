@@ -89,6 +89,13 @@ class GetTrashed(Request):
         raise refusals[0]
 
 
+def is_restorable(project: Project, name: str, cwd: Path) -> bool:
+    try:
+        return any(not each.is_slim for each, _ in lookup.find(project.store, name, cwd, restorable=True))
+    except BadInput:
+        return False
+
+
 def _commit_of(record: Record) -> str | None:
     if isinstance(record, WorktreeRecord):
         return record.tip or next(iter(record.loose_tips), None)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.core import wording
-from worktidy.core.errors import BadInput
+from worktidy.core.errors import BadInput, UnknownName
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import Kind, Owner
 from worktidy.git import worktrees
@@ -27,7 +27,7 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
     if not found:
         known = (each for f in scan.facts if f.kind is not Kind.STATE for each in (f.name, f.branch) if each)
         hint = wording.suggestion(os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name, known)
-        raise BadInput(f"{name} is no worktree, branch or item id of this repository{hint}")
+        raise UnknownName(name, hint)
     return found[0]
 
 
@@ -97,6 +97,10 @@ def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
         return found
     holders = [f for f in scan.facts if f.kind is Kind.WORKTREE and found.branch and f.branch == found.branch]
     holders = holders or [f for f in scan.facts if f.kind is Kind.WORKTREE and f.name == name]
+    if not holders and found.kind is Kind.BRANCH:
+        raise BadInput(
+            f"{name} is only a branch: it has no worktree, and its commits last as long as it does"
+        )
     if len(holders) != 1 or found.kind is not Kind.BRANCH:
         raise BadInput(f"{name} is no worktree, nor the branch of exactly one")
     return holders[0]

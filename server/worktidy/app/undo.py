@@ -1,5 +1,6 @@
 """Puts back what a cleanup took."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,9 +9,9 @@ from pathlib import Path
 from worktidy.app.flow import Job, Request, Stage
 from worktidy.app.project import Project, told
 from worktidy.core.errors import BadInput
-from worktidy.core.model import Control
+from worktidy.core.model import Control, Kind
 from worktidy.core.results import UndoOutcome
-from worktidy.trash import lookup
+from worktidy.trash import lookup, packing
 from worktidy.trash.journal import BranchRecord, WorktreeRecord
 from worktidy.trash.undo import undo
 
@@ -54,4 +55,21 @@ class Undo(Request):
             refs = {record.ref for record in records if isinstance(record, WorktreeRecord)}
             records += [r for r in operation.trashed if isinstance(r, BranchRecord) and r.ref in refs]
             ids += [record.id for record in records]
-        return undo(project.store, identity, control, ids, dry_run=self.dry_run)
+        outcome = undo(project.store, identity, control, ids, dry_run=self.dry_run)
+        return outcome if self.dry_run else _with_what_was_slimmed(project, outcome)
+
+
+def _with_what_was_slimmed(project: Project, outcome: UndoOutcome) -> UndoOutcome:
+    """An earlier `slim` may have taken from a worktree what its own operation knows nothing of."""
+    trees = {item.path for item in outcome.restored if item.kind is Kind.WORKTREE}
+    slims = (each for each in project.store.operations()[0] if each.is_slim) if trees else ()
+    missing = {
+        dropped.path: dropped
+        for operation in slims
+        for record in operation.records
+        for dropped in packing.dropped_of(record)
+        if not trees.isdisjoint(dropped.path.parents) and not os.path.lexists(dropped.path)
+    }
+    for dropped in outcome.dropped:
+        missing.pop(dropped.path, None)
+    return replace(outcome, dropped=(*outcome.dropped, *missing.values()))

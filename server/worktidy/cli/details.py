@@ -22,7 +22,7 @@ _STYLES: dict[Tone, dict[str, Any]] = {
 def lines(shown: Details) -> Iterator[str]:
     """A name or a path is never broken, so that it can be copied."""
     width = terminal.width()
-    for line in details.lines(shown):
+    for line in details.lines(shown, commands=True):
         rows = [printable(line.text)]
         if line.is_prose:
             room = width - len(line.label)

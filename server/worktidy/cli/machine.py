@@ -9,13 +9,13 @@ from pathlib import Path
 from worktidy.app.across import Across
 from worktidy.app.flow import Stage
 from worktidy.app.status import ShowStatus
-from worktidy.cli import inventory, table, terminal, trash_listing
+from worktidy.cli import deeds, inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
 from worktidy.cli.terminal import styled
 from worktidy.core import results, wording
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import DiskOutcome, Inventory, Outcome, Report, Several, Slimmed, UndoOutcome
+from worktidy.core.results import DiskOutcome, Inventory, Outcome, Report, Several, UndoOutcome
 from worktidy.present import phrases, rows, sweeps
 from worktidy.system import processes, shell
 
@@ -50,21 +50,7 @@ def preview(several: Several, call: Invocation) -> str:
     """Show it where the person who is asked will see it, and return the question."""
     total = sweeps.summed(several)
     assert isinstance(total, Outcome | DiskOutcome)
-    what = f"{phrases.counted(total.removed)}{_in_how_many(several)}"
-    heading, question = "Will go to the trash:", f"Remove {what}?"
-    if isinstance(total, Slimmed):
-        heading = "Will be packed:"
-        question = (
-            f"Free {wording.size(total.freed)}? What can be made again is dropped, and the rest is kept."
-        )
-    elif isinstance(total, DiskOutcome):
-        heading = "Will be deleted for good:"
-        question = f"Delete {what}, and free {wording.size(total.freed)}? This cannot be undone."
-    elif total.freed is not None:
-        heading, question = (
-            "Will be packed into the trash:",
-            f"Remove {what}, and drop what can be made again?",
-        )
+    heading, question = deeds.heading_and_question(total, _in_how_many(several))
     if with_work := sum(any(item.work for item in row.items) for row in rows.of(total.removed)):
         question = f"{wording.count(with_work, 'holds', 'hold')} work. {question}"
     _warn(several, total.notes)
@@ -157,17 +143,12 @@ def _space(uses: Sequence[sweeps.SpaceUse]) -> Iterator[str]:
 
 
 def _report(several: Several, total: Report, call: Invocation, shown: Several | None) -> None:
-    verbs = {
-        Slimmed: ("pack", "Packed"),
-        DiskOutcome: ("delete", "Deleted"),
-        UndoOutcome: ("restore", "Restored"),
-    }
-    to_do, did = verbs.get(type(total), ("remove", "Removed"))
-    verb, done = f"Would {to_do}" if total.dry_run else did, sweeps.done_in(total)
+    verb, done = deeds.verb(total), sweeps.done_in(total)
     before = shown and sweeps.summed(shown)
     if not before or _ids(before) != _ids(total) or terminal.is_redirected():
         terminal.write(_sections(f"{verb}:", several, call, shown))
     _warn(several, total.notes, shown)
+    to_do, _ = deeds.verbs(total)
     parts = [f"{verb} {phrases.counted(done)}{_in_how_many(several)}" if done else f"Nothing to {to_do}"]
     if total.kept:
         is_abridged = isinstance(total, Outcome) and not call.lists_all
@@ -222,7 +203,7 @@ def _sections(
 
     sections: Mapping[str, Mapping[Path, list[rows.Row]]] = {
         "Kept:": {root: rows.of(kept(root, each)) for root, each in reports.items()},
-        heading: {root: rows.of(done(each)) for root, each in reports.items()},
+        heading: {root: rows.of_taken(done(each), each.kept) for root, each in reports.items()},
         "Failed:": {root: rows.of(each.failed) for root, each in reports.items()},
     }
     every = [row for section in sections.values() for listed in section.values() for row in listed]

@@ -6,12 +6,14 @@ from pathlib import Path
 from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
 from worktidy.cli import terminal
 from worktidy.cli.invocation import Invocation
-from worktidy.core.errors import BadInput, NoRepository
+from worktidy.core.errors import BadInput, NoRepository, UnknownName
 from worktidy.core.results import Closed, FileContent, Outcome, Report, Result, Several, Started
 from worktidy.present import json_output
+from worktidy.system import shell
 
 FAILED = 1
 NAMED_ITEM_KEPT = 3
+_INTO_THE_TRASH = (("trash", "show"), ("undo", "--only"))
 _NO_TERMINAL = "nothing was changed, since there is no terminal to ask in; pass --yes to go ahead"
 
 
@@ -76,7 +78,17 @@ def _begin(call: Invocation, request: Request) -> tuple[Stage, Path | None]:
                 call.is_on_strays = True
                 return request.begin(strays), None
         project = call.project()
-        return request.begin(project), project.root
+        try:
+            return request.begin(project), project.root
+        except UnknownName as error:
+            from worktidy.app.history import is_restorable
+
+            if not is_restorable(project, error.name, call.cwd):
+                raise
+            look, back = (shell.command("worktidy", *words, error.name) for words in _INTO_THE_TRASH)
+            raise BadInput(
+                f"{error.name} is in the trash: `{look}` looks inside, and `{back}` restores it"
+            ) from None
 
 
 def _confirm(call: Invocation, proposal: Proposal) -> Answer | None:

@@ -11,7 +11,7 @@ from worktidy.core.hints import AtRoot, Hint, StatusHint
 from worktidy.core.model import Kind, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.wording import printable
-from worktidy.present import hints
+from worktidy.present import first_steps, hints
 from worktidy.present.rows import Row
 
 _COLOURS = {
@@ -37,10 +37,11 @@ class RowTable:
     A name is never cut, so that it can be copied. Reasons that do not fit go below their row.
     """
 
-    def __init__(self, rows: Sequence[Row], *, in_full: bool = False) -> None:
+    def __init__(self, rows: Sequence[Row], *, in_full: bool = False, were_named: bool = False) -> None:
         from rich.cells import cell_len
 
         self._in_full = in_full
+        self._were_named = were_named  # whoever names work means it, and is told how to force it
         self._width = terminal.width()
         self._has_sizes = any(row.size is not None for row in rows)
         room = self._width - self._has_sizes * (_SIZE_WIDTH + _GAP)
@@ -69,13 +70,14 @@ class RowTable:
         shared = {} if self._in_full else {clause: n for clause, n in repeats.items() if n >= _LEAST_SHARED}
         advised = set()
         for row, line, rest in laid_out:
-            yield line
+            yield from line.split("\n")
             own = [clause for clause in rest if row.verdict is not Verdict.SAFE or clause not in shared]
             yield from wrapped("; ".join(own), _INDENT)
             hint = row.hint if commands or row.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY) else None
             if hint and hint not in advised and not _is_only_a_look(hint):
                 advised.add(hint)
-                yield " " * _INDENT + styled(f"try: {hints.command(hint)}", dim=True)
+                look = None if self._were_named else first_steps.command("show", row)
+                yield " " * _INDENT + styled(f"try: {look or hints.command(hint)}", dim=True)
         if is_folded:
             yield from self._folded(loose)
         for clause, number in shared.items():
@@ -101,7 +103,9 @@ class RowTable:
                 (("" if row.size is None else wording.size(row.size)).rjust(_SIZE_WIDTH), _SIZE_WIDTH, "")
             )
         line, used, edge = "", 0, 0
-        for text, width, tint in cells:
+        for number, (text, width, tint) in enumerate(cells, 1):
+            if number == len(cells) and row.size is not None and used > edge:  # sizes stay in their column
+                line, used = f"{line}\n", 0
             start = max(edge, used) + _GAP
             line += " " * (start - used) + (styled(text, fg=tint, bold=True) if tint else text)
             used, edge = start + cell_len(text), edge + _GAP + width

@@ -8,11 +8,10 @@ from functools import singledispatch
 
 import click
 
-from worktidy.cli import inventory, table, terminal, trash_listing
+from worktidy.cli import deeds, inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
 from worktidy.core import results, wording
 from worktidy.core.model import Item, Kind, Registered, Verdict
-from worktidy.core.reasons import Why
 from worktidy.core.results import Closed, DiskOutcome, Outcome, Report, Result
 from worktidy.present import phrases, rows
 from worktidy.system import fs, shell
@@ -21,28 +20,14 @@ from worktidy.system import fs, shell
 def preview(result: Result, call: Invocation) -> str:
     """Show it where the person who is asked will see it, and return the question."""
     assert isinstance(result, Outcome | DiskOutcome)
-    lines: Iterable[str] = _sections("Will go to the trash:", result.removed, result, call)
-    question = f"Remove {phrases.counted(result.removed)}?"
-    if isinstance(result, results.Slimmed):
-        lines = _sections("Will be packed:", result.removed, result, call)
-        question = (
-            f"Free {wording.size(result.freed)}? What can be made again is dropped, and the rest is kept."
-        )
-    elif isinstance(result, DiskOutcome):
-        lines = _sections("Will be deleted for good:", result.removed, result, call)
-        question = f"Free {wording.size(result.freed)}? This cannot be undone."
-    elif isinstance(result, Closed) and result.conflicts:
+    heading, question = deeds.heading_and_question(result)
+    lines: Iterable[str] = _sections(heading, result.removed, result, call)
+    if isinstance(result, Closed) and result.conflicts:
         lines = _conflicts(result)
         question = "[r]esolve in the worktree, close and [k]eep the branch unmerged, or [C]ancel?"
     elif isinstance(result, Closed):
         lines = [wording.printable(phrases.merge_of(result)), "", *lines]
         question = f"Close {result.name}?"
-    elif _only_archives(result):
-        lines = _sections("Will be archived:", result.removed, result, call)
-        question = f"Archive {phrases.counted(result.removed)}, and drop what can be made again?"
-    elif result.freed is not None:
-        lines = _sections("Will be packed into the trash:", result.removed, result, call)
-        question = f"Remove {phrases.counted(result.removed)}, and drop what can be made again?"
     terminal.write(lines, err=call.json or terminal.is_redirected())
     _notes(result.notes)
     return question
@@ -66,11 +51,8 @@ def _inventory(result: results.Inventory, call: Invocation, shown: Result | None
 
 @tell.register
 def _outcome(result: Outcome, call: Invocation, shown: Result | None) -> None:
-    verb = "Would remove" if result.dry_run else "Removed"
-    if _only_archives(result):
-        verb = "Would archive" if result.dry_run else "Archived"
     if not call.json:
-        _list_and_sum_up(verb, result, call, shown, phrases.nothing_to_do(result))
+        _list_and_sum_up(result, call, shown, phrases.nothing_to_do(result))
         if result.freed is not None and result.removed:
             terminal.say(phrases.space(result.freed, result.held, dry_run=result.dry_run))
     for problem in result.problems:
@@ -118,7 +100,7 @@ def _closed(result: Closed, call: Invocation, shown: Result | None) -> None:
 @tell.register
 def _undone(result: results.UndoOutcome, call: Invocation, shown: Result | None) -> None:
     notes = list(result.notes)
-    verb = "Would restore" if result.dry_run else "Restored"
+    verb = deeds.verb(result)
     said = _summary(verb, result.restored, result)
     if said and not call.json:
         restored = [replace(item, verdict=Verdict.SAFE, reasons=(), work=()) for item in result.restored]
@@ -132,15 +114,14 @@ def _undone(result: results.UndoOutcome, call: Invocation, shown: Result | None)
 
 @tell.register
 def _deleted(result: DiskOutcome, call: Invocation, shown: Result | None) -> None:
-    verb = "Would delete" if result.dry_run else "Deleted"
     nothing = (
         f"Nothing to delete. Held in the trash: {wording.size(result.held)}."
         if result.held
         else "The trash is empty."
     )
     if isinstance(result, results.Slimmed):
-        verb, nothing = "Would pack" if result.dry_run else "Packed", "Nothing to slim."
-    if not call.json and _list_and_sum_up(verb, result, call, shown, nothing):
+        nothing = "Nothing to slim."
+    if not call.json and _list_and_sum_up(result, call, shown, nothing):
         terminal.say(phrases.space(result.freed, result.held, dry_run=result.dry_run))
     _notes(result.notes)
     _to_remake(result, call)
@@ -185,19 +166,16 @@ def _registration(result: results.Registration, call: Invocation, shown: Result 
 
 
 def _list_and_sum_up(
-    verb: str, result: Outcome | DiskOutcome, call: Invocation, shown: Result | None, nothing: str
+    result: Outcome | DiskOutcome, call: Invocation, shown: Result | None, nothing: str
 ) -> bool:
     """Returns whether there was anything to list."""
+    verb = deeds.verb(result)
     is_known = isinstance(shown, Outcome | DiskOutcome) and _listed(shown) == _listed(result)
     if not is_known or terminal.is_redirected():
         terminal.write(_sections(f"{verb}:", result.removed, result, call))
     said = _summary(verb, result.removed, result)
     terminal.say(said or nothing)
     return bool(said)
-
-
-def _only_archives(result: Outcome) -> bool:
-    return bool(result.removed) and all(item.has(Why.ARCHIVED) for item in result.removed)
 
 
 def _listed(result: Outcome | DiskOutcome) -> list[list[Item]]:
@@ -208,8 +186,8 @@ def _listed(result: Outcome | DiskOutcome) -> list[list[Item]]:
 
 def _sections(heading: str, done: Sequence[Item], report: Report, call: Invocation) -> Iterator[str]:
     """What is taken comes after what stays, so that on a small screen it stands beside the question."""
-    kept, taken, failed = rows.of(report.kept), rows.of(done), rows.of(report.failed)
-    layout = table.RowTable([*kept, *taken, *failed], in_full=call.lists_all)
+    kept, taken, failed = rows.of(report.kept), rows.of_taken(done, report.kept), rows.of(report.failed)
+    layout = table.RowTable([*kept, *taken, *failed], in_full=call.lists_all, were_named=report.named_kept)
     taken.sort(key=lambda row: any(item.work for item in row.items))
     # Branches are not folded where each one's reason is news.
     is_plain = not (call.names_items or any(item.work for item in done if item.kind is Kind.BRANCH))

@@ -7,6 +7,7 @@ from worktidy.cli import table, terminal
 from worktidy.cli.terminal import styled
 from worktidy.core import wording
 from worktidy.core.files import FileKind
+from worktidy.core.model import Item
 from worktidy.core.results import PastOperation, TrashContents, TrashedItem, TrashListing
 from worktidy.present import phrases
 
@@ -43,12 +44,16 @@ def lines(operation: PastOperation) -> Iterator[str]:
     for stage, members in by_stage.items():
         items = [each.item for each in members]
         size = sum(item.size or 0 for item in items)
-        names = wording.listing(list(dict.fromkeys(item.name for item in items)))
+        names = wording.listing(list(dict.fromkeys(map(_titled, items))))
         said = f"{phrases.counted(items)}{f', {wording.size(size)},' if size else ''} {stage}: {names}"
         has_work = members[0].state == "trashed" and items[0].work
         yield from (styled(row, fg="yellow") if has_work else row for row in table.wrapped(said, 5))
     for path in (path for each in operation.items for path in each.remains):
         yield from (styled(row, fg="red") for row in table.wrapped(f"not yet erased: {path}", 5))
+
+
+def _titled(item: Item) -> str:
+    return f"{item.name} ({item.title})" if item.title and item.title != item.name else item.name
 
 
 def contents(found: TrashContents, *, everything: bool) -> Iterator[str]:

@@ -32,6 +32,12 @@ class NoRepository(BadInput):
     """The folder is not inside a git repository."""
 
 
+class UnknownName(BadInput):
+    def __init__(self, name: str, suggestion: str) -> None:
+        super().__init__(f"{name} is no worktree, branch or item id of this repository{suggestion}")
+        self.name = name
+
+
 class DamagedFile(BadInput):
     """A record or settings file cannot be read. Lines and columns count from 1, in code points."""
 

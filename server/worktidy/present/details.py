@@ -7,9 +7,9 @@ from typing import NamedTuple
 from worktidy.core import wording
 from worktidy.core.details import Check, Details, FileStat, Topic
 from worktidy.core.hints import RemoveHint
-from worktidy.core.model import Kind, Verdict
+from worktidy.core.model import Kind, Unit, Verdict
 from worktidy.core.reasons import Why
-from worktidy.present import hints, phrases
+from worktidy.present import first_steps, hints, phrases
 from worktidy.present.rows import Row
 
 _IF_PASSED = {
@@ -54,10 +54,11 @@ def finding(check: Check) -> str:
     return _IF_FAILED.get(check.topic, "") + said
 
 
-def lines(shown: Details) -> Iterator[Line]:
+def lines(shown: Details, *, commands: bool = False) -> Iterator[Line]:
     row = Row(shown.item, shown.branch)
     yield Line(row.title, tone=Tone.HEADING, is_prose=True)
     yield from _facts(shown)
+    yield from _commands(shown) if commands else ()
     yield from _sections(shown, _checks, _files, _commits, _diffstat, _stashes, _gaps, _diff)
 
 
@@ -82,12 +83,9 @@ def _sections(shown: Details, *sections: Callable[[Details], Iterator[Line]]) ->
 
 def _facts(shown: Details) -> Iterator[Line]:
     item, row = shown.item, Row(shown.item, shown.branch)
-    owners = "; ".join(f"{unit.owner.tool}, {unit.label}" for unit in shown.units)
+    owners = "; ".join(map(_owner, shown.units))
     remarks = phrases.clauses(remark for remark in shown.remarks if remark.code not in _ABOUT_PUSHING)
-    decisive = next((each for each in row.items if each.verdict is row.verdict), item)
-    hint, request = decisive.hint, item.pull_request
-    if isinstance(hint, RemoveHint) and decisive is not item and item.path:  # the worktree brings its branch
-        hint = RemoveHint(item.id, str(item.path), hint.force)
+    request = item.pull_request
     facts = (
         ("verdict", phrases.VERDICTS[row.verdict], True),
         ("item", phrases.named(item), False),
@@ -100,9 +98,26 @@ def _facts(shown: Details) -> Iterator[Line]:
         ("review", request and request.reason.message, True),
         ("", request and request.url, False),
         ("note", remarks, True),
-        ("next", hint and hints.command(hint), False),
     )
     yield from (Line(text, f"  {name:<9}", Tone.FAINT, is_prose) for name, text, is_prose in facts if text)
+
+
+def _owner(unit: Unit) -> str:
+    names_its_tool = unit.label.lower().replace(" ", "").startswith(unit.owner.tool.replace("-", ""))
+    return unit.label if names_its_tool else f"{unit.owner.tool}, {unit.label}"
+
+
+def _commands(shown: Details) -> Iterator[Line]:
+    item, row = shown.item, Row(shown.item, shown.branch)
+    decisive = next((each for each in row.items if each.verdict is row.verdict), item)
+    hint = decisive.hint
+    if isinstance(hint, RemoveHint) and decisive is not item and item.path:  # the worktree brings its branch
+        hint = RemoveHint(item.id, str(item.path), hint.force)
+    is_on_disk = item.kind is Kind.WORKTREE and not item.gone
+    safer = first_steps.command("archive", row) if is_on_disk else None
+    ways = (safer, hints.command(hint) if hint else None)
+    for name, way in zip(("next", "or"), filter(None, ways), strict=False):
+        yield Line(way, f"  {name:<9}", Tone.FAINT)
 
 
 def _pushed(shown: Details) -> str | None:

@@ -17,9 +17,7 @@ def command(hint: Hint, *options: str) -> str:
         case hints.ShellHint(words):
             return shell.command(*words)
         case hints.RemoveHint(identity, name, force):
-            can_be_typed = name and name == wording.printable(name) and not name.startswith("-")
-            word = name if can_be_typed and shell.suits_every_shell(name or "") else identity
-            return _worktidy("remove", *_flags(force=force), word)
+            return _worktidy("remove", *_flags(force=force), argument(identity, name))
         case hints.CleanupHint(unit, failed, unowned, state, opt_in, force):
             flags = _flags(failed=failed, unowned=unowned, state=state, memory=opt_in, force=force)
             return _worktidy("cleanup", unit, *flags)
@@ -37,6 +35,18 @@ def command(hint: Hint, *options: str) -> str:
         case hints.EmptyHint(operation, force):
             return _worktidy("trash", "empty", *_flags(force=force), operation)
     assert_never(hint)
+
+
+def argument(identity: str, name: str | None) -> str:
+    """An item's name, unless a shell would mangle it."""
+    if (
+        name
+        and name == wording.printable(name)
+        and not name.startswith("-")
+        and shell.suits_every_shell(name)
+    ):
+        return name
+    return identity
 
 
 def _flags(**given: bool) -> list[str]:

@@ -90,6 +90,18 @@ def of(items: Iterable[Item]) -> list[Row]:
     return [Row(item, followers.get(item.id)) for item in items if item.id not in followed]
 
 
+def of_taken(taken: Iterable[Item], kept: Iterable[Item]) -> list[Row]:
+    """A worktree whose branch is listed among the kept says so, or the two would seem to contradict."""
+    staying = {item.branch for item in kept if item.kind is Kind.BRANCH and item.work}
+    said = Reason(Why.UNMERGED_COMMITS, "its branch stays")
+    return of(
+        replace(item, reasons=(*item.reasons, said))
+        if item.branch in staying and item.reasons and not item.has(Why.ARCHIVED)
+        else item
+        for item in taken
+    )
+
+
 def pieces_of_work(items: Iterable[Item]) -> list[Row]:
     """Without the state that merely follows other rows of its unit. Every count in an editor is of these."""
     found = of(items)

@@ -7,13 +7,13 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from worktidy.agents import homes, private
-from worktidy.agents.paths import home, real
+from worktidy.agents.paths import home
 from worktidy.agents.private import Table, is_set, text
 from worktidy.agents.sessions import OPEN, PINNED, AppSession, Lookup
 from worktidy.agents.structured import lookup
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, Layout
-from worktidy.system import fs, processes, textfile
+from worktidy.system import fs, processes, spelling, textfile
 
 _MARK = "codex-thread.json"
 _PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"
@@ -117,7 +117,7 @@ def _described(
 
 def _writers(repository: Lookup, threads: set[str]) -> dict[str, list[int]]:
     """Who has each thread's lock file open. Trying the lock could make Codex refuse the thread."""
-    folder = real(_home() / "thread-writer-locks")
+    folder = spelling.real(_home() / "thread-writer-locks")
     repository.sources.append(folder)
     locks = [Path(entry.path) for entry in fs.children(folder) if entry.name.removesuffix(".lock") in threads]
     return {lock.stem: pids for lock, pids in processes.inside(locks).items()}

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from worktidy.agents import sessions
-from worktidy.agents.paths import is_direct, real
+from worktidy.agents.paths import is_direct
 from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.sessions import Naming, Reader
 from worktidy.agents.tool import AgentTool
 from worktidy.core.model import Checkout, Layout, Litter, Owner, Records, Unit
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 BY_REPOSITORY = "[^/]+/([^/]+)"  # <repository>/<name>
 
@@ -49,7 +49,7 @@ class App(NamedTuple):
         if not layout.has_side_work:
             return found.records()
         inside = (layout.root / folder for folder in self.inside)
-        folders = [real(folder) for folder in (*self.homes(), *inside, *self.shared(layout.root))]
+        folders = [spelling.real(folder) for folder in (*self.homes(), *inside, *self.shared(layout.root))]
         for checkout in layout.checkouts:
             name = self._name_at(checkout.path, folders)
             if name and self.confirms(checkout, name, layout):
@@ -70,7 +70,7 @@ class App(NamedTuple):
 
     def _worktree_folders(self, root: Path) -> Iterator[Path]:
         yield from filter(is_direct, filter(fs.is_folder, (root / folder for folder in self.inside)))
-        for home in filter(fs.is_folder, map(real, self.homes())):
+        for home in filter(fs.is_folder, map(spelling.real, self.homes())):
             if self.shape == BY_REPOSITORY:
                 yield home / root.name
                 continue

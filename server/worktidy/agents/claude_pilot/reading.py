@@ -17,7 +17,7 @@ from worktidy.agents.claude_pilot import sections
 from worktidy.agents.claude_pilot.marks import find_marks, marked_plan, pointer_path
 from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PlanFile, find_plans, plan_at
 from worktidy.agents.claude_pilot.sections import Section
-from worktidy.agents.paths import is_direct, real
+from worktidy.agents.paths import is_direct
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import (
@@ -33,7 +33,7 @@ from worktidy.core.model import (
     StateRole,
     Unit,
 )
-from worktidy.system import fs, textfile
+from worktidy.system import fs, spelling, textfile
 from worktidy.system.textfile import Document
 
 NAME = "claude-pilot"
@@ -146,7 +146,7 @@ def _present(section: Section, layout: Layout) -> tuple[Path | None, str | None]
 
 
 def _checkout(section: Section, layout: Layout) -> Checkout | None:
-    places = (section.worktree, real(section.worktree)) if section.worktree else ()
+    places = (section.worktree, spelling.real(section.worktree)) if section.worktree else ()
     return next((each for each in layout.checkouts if each.entry and each.path in places), None)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.agents import private
-from worktidy.agents.paths import real, recorded_path
+from worktidy.agents.paths import recorded_path
 from worktidy.core.model import Claim, Sighting
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 _PLAN_FILE = r'"plan_file"\s*:\s*"([^"]+)"'  # the file is not JSON when its phase is 03
 _OBJECTIVE = r"<objective>\s*([^<\n]+)"
@@ -30,7 +30,7 @@ def _head(file: Path) -> str:
 def _named(status: Path, root: Path) -> Path | None:
     named = re.search(_PLAN_FILE, _head(status))
     plan = recorded_path(named[1], root) if named else None
-    return plan if plan and fs.inside(real(plan), root) and plan.is_file() else None
+    return plan if plan and fs.inside(spelling.real(plan), root) and plan.is_file() else None
 
 
 def _numbered(claim: Claim, root: Path) -> Path | None:

@@ -13,11 +13,11 @@ from worktidy.agents.orc import litter
 from worktidy.agents.orc.matching import Matcher
 from worktidy.agents.orc.project import OrcConfig, OrcProject, find_project, projects_file, read_config
 from worktidy.agents.orc.tasks import Task, read_tasks, task_unit
-from worktidy.agents.paths import real
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Layout, Owner, Problem, Records, Stage, Unit
+from worktidy.system import spelling
 
 NAME = "orc"
 _TERMINAL = ("completed", "closed", "finished", "resolved")
@@ -54,7 +54,7 @@ def _read_store(found: RecordsBuilder, project: OrcProject, config: OrcConfig) -
 def _claim(
     found: RecordsBuilder, layout: Layout, project: OrcProject, config: OrcConfig, tasks: dict[str, Task]
 ) -> None:
-    configured = [real(config.folder)] if config.folder else []
+    configured = [spelling.real(config.folder)] if config.folder else []
     matcher = Matcher(tasks, layout.root, [*project.own_folders, *configured])
     for checkout in layout.checkouts:
         if checkout.entry is None and checkout.path.parent not in project.own_folders:

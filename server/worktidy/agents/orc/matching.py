@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from worktidy.agents.orc.tasks import Task
-from worktidy.agents.paths import real, recorded_worktree
+from worktidy.agents.paths import recorded_worktree
 from worktidy.core.model import Checkout
 from worktidy.core.wording import printable
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 _USUAL_ID = re.compile(r"TASK(-[A-Z][A-Z0-9]{0,15})?-[0-9]{3,}")
 _WORD = re.compile(r"[^\W_]+")
@@ -27,7 +27,7 @@ class Matcher:
         self._by_folder_name: dict[str, list[str]] = defaultdict(list)
         for task in tasks.values():
             if path := recorded_worktree(task.stored_path, root):
-                self._by_path[real(path)].append(task.id)
+                self._by_path[spelling.real(path)].append(task.id)
             for branch in task.branches:
                 self._by_branch[branch].append(task.id)
                 self._by_folder_name[branch.replace("/", "-")].append(task.id)

@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from worktidy.agents.paths import branch_name, home, is_direct, real, recorded_path
+from worktidy.agents.paths import branch_name, home, is_direct, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import Scalar, lookup, yaml_mapping
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 from worktidy.system.textfile import Document, read_parsed
 
 _SWITCHES = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
@@ -40,7 +40,7 @@ class OrcProject(Value):
     def own_folders(self) -> list[Path]:
         """Where orc puts worktrees by default. A repository's config cannot add to these."""
         in_repository = self.root / ".orc" / "worktrees"
-        in_home = [real(home() / ".orc" / "worktrees") / self.id] if self.id else []
+        in_home = [spelling.real(home() / ".orc" / "worktrees") / self.id] if self.id else []
         return [folder for folder in (in_repository, *in_home) if is_direct(folder)]
 
 
@@ -58,7 +58,7 @@ def projects_file() -> Path:
 
 def find_project(root: Path) -> OrcProject | None:
     """None if orc was never used here. Raises DamagedFile."""
-    has_folder = fs.stamp(root / ".orc") is not None and root != real(home())
+    has_folder = fs.stamp(root / ".orc") is not None and root != spelling.real(home())
     try:
         registered = read_parsed(projects_file(), lambda document: _registered_id(document, root))
     except DamagedFile:
@@ -77,7 +77,7 @@ def _registered_id(document: Document, root: Path) -> str | None:
     for project in projects:
         path, name = lookup(project, "path"), lookup(project, "id")
         place = recorded_path(path, home()) if isinstance(path, Scalar) else None
-        if place and real(place) == root:
+        if place and spelling.real(place) == root:
             if not isinstance(name, Scalar) or not re.fullmatch(r"\w[\w.-]{0,99}", name):
                 raise DamagedFile(document.path, "this project's id is not a plain name", path.line)
             return str(name)

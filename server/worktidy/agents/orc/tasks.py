@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.agents.orc.project import OrcProject
-from worktidy.agents.paths import branch_name, listing, real
+from worktidy.agents.paths import branch_name, listing
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import Scalar, lookup, yaml_mapping
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.model import Anchor
 from worktidy.core.value import Value
+from worktidy.system import spelling
 from worktidy.system.textfile import Document
 
 
@@ -37,7 +38,9 @@ def task_unit(text: str) -> str:
 
 def read_tasks(found: RecordsBuilder, project: OrcProject) -> dict[str, Task]:
     """Raises DamagedFile if the store as a whole cannot be read."""
-    found.sources += [file for path in project.databases for file in (path, Path(f"{real(path)}-wal"))]
+    found.sources += [
+        file for path in project.databases for file in (path, Path(f"{spelling.real(path)}-wal"))
+    ]
     tasks = {}
     if path := next((path for path in project.databases if os.path.lexists(path)), None):
         from worktidy.agents.orc.database import read_rows

@@ -1,0 +1,42 @@
+"""What a command calls its deed, before and after: the same for one repository as for many."""
+
+from worktidy.core import wording
+from worktidy.core.reasons import Why
+from worktidy.core.results import DiskOutcome, Outcome, Report, Slimmed, UndoOutcome
+from worktidy.present import phrases
+
+
+def heading_and_question(preview: Outcome | DiskOutcome, where: str = "") -> tuple[str, str]:
+    what = phrases.counted(preview.removed) + where
+    if isinstance(preview, Slimmed):
+        freed = wording.size(preview.freed)
+        return "Will be packed:", f"Free {freed}? What can be made again is dropped, and the rest is kept."
+    if isinstance(preview, DiskOutcome):
+        freed = wording.size(preview.freed)
+        return "Will be deleted for good:", f"Delete {what}, and free {freed}? This cannot be undone."
+    if _only_archives(preview):
+        return "Will be archived:", f"Archive {what}, and drop what can be made again?"
+    if preview.freed is not None:
+        return "Will be packed into the trash:", f"Remove {what}, and drop what can be made again?"
+    return "Will go to the trash:", f"Remove {what}?"
+
+
+def verb(report: Report) -> str:
+    """Such as "Removed" or "Would remove"."""
+    to_do, did = verbs(report)
+    return f"Would {to_do}" if report.dry_run else did
+
+
+def verbs(report: Report) -> tuple[str, str]:
+    if isinstance(report, Slimmed):
+        return "pack", "Packed"
+    if isinstance(report, DiskOutcome):
+        return "delete", "Deleted"
+    if isinstance(report, UndoOutcome):
+        return "restore", "Restored"
+    return ("archive", "Archived") if _only_archives(report) else ("remove", "Removed")
+
+
+def _only_archives(report: Report) -> bool:
+    removed = report.removed if isinstance(report, Outcome) else ()
+    return bool(removed) and all(item.has(Why.ARCHIVED) for item in removed)

@@ -1,0 +1,58 @@
+"""What the terminal says to someone who has not read the manual."""
+
+import re
+import shlex
+
+import pytest
+
+from support.repo import days_ago
+
+
+def session(repo, name, **options):
+    at = repo.path / ".claude/worktrees" / name
+    return repo.worktree(name, f"worktree-{name}", at=at, **options)
+
+
+@pytest.fixture
+def dirty(repo):
+    tree = session(repo, "vat", merged="squash")
+    tree.write("notes.md")
+    return tree
+
+
+def test_kept_work_is_looked_at_or_archived_before_it_is_forced(repo, dirty):
+    (look,) = re.findall(r"try: worktidy (.*)", repo.run("cleanup", "--dry-run").out)
+    assert look == "show worktree-vat"
+    shown = repo.run(*shlex.split(look)).out
+    assert f"next     worktidy archive worktree-vat\n  or       worktidy remove --force {dirty.path}" in shown
+    assert "owner    Claude Code session vat\n" in shown
+    assert "try: worktidy remove --force" in repo.run("remove", "vat").out
+
+
+def test_an_abandoned_worktree_is_followed_into_the_trash(repo):
+    session(repo, "search", env=days_ago(20))
+    repo.write(".worktidy.toml", "idle_days = 0\n")
+
+    assert "its branch stays" in repo.run("cleanup", "--yes").out
+    assert "search (Add search)" in repo.run("trash", "list").out
+    for verb in ("archive", "show", "remove"):
+        assert "`worktidy undo --only search` restores it" in repo.run(verb, "search").err
+    assert "is only a branch" in repo.run("archive", "worktree-search").err
+
+
+def test_an_undo_names_what_an_earlier_slim_dropped(repo, dirty):
+    dirty.commit({"package.json": "{}", ".gitignore": "node_modules\n"})
+    dirty.write("node_modules/.package-lock.json", '{"packages": {"node_modules/a": {}}}')
+    dirty.write("node_modules/a/package.json", '{"name": "a"}')
+    repo.run("slim", "vat", "--yes")
+    assert not (dirty.path / "node_modules").exists()
+    repo.run("archive", "vat", "--yes")
+
+    assert "does not bring back node_modules in vat" in repo.run("undo", "--only", "vat").out
+
+
+def test_sizes_stay_in_their_column_beside_a_long_name(repo, dirty):
+    session(repo, "a-name-that-is-far-too-long-for-its-column")
+    sizes = [re.search(r"\d\.\d kB", line) for line in repo.run("status", "--sizes").out.splitlines()]
+    ends = [size.end() for size in sizes if size]
+    assert len(ends) == 2 and len(set(ends)) == 1
