@@ -1,6 +1,10 @@
 """What a command calls its deed, before and after: the same for one repository as for many."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from worktidy.core import wording
+from worktidy.core.model import Item, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import DiskOutcome, Outcome, Report, Slimmed, UndoOutcome
 from worktidy.present import phrases
@@ -35,6 +39,18 @@ def verbs(report: Report) -> tuple[str, str]:
     if isinstance(report, UndoOutcome):
         return "restore", "Restored"
     return ("archive", "Archived") if _only_archives(report) else ("remove", "Removed")
+
+
+def done_in(report: Report) -> Sequence[Item]:
+    """What is restored is shown without the reasons for which it once went."""
+    if isinstance(report, UndoOutcome):
+        return [replace(item, verdict=Verdict.SAFE, reasons=(), work=()) for item in report.restored]
+    return report.removed if isinstance(report, Outcome | DiskOutcome) else ()
+
+
+def still_holds_space(outcome: Outcome) -> bool:
+    has_folders = any(item.path and not item.gone and item.role is None for item in outcome.removed)
+    return outcome.freed is None and has_folders
 
 
 def _only_archives(report: Report) -> bool:

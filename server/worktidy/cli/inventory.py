@@ -1,7 +1,7 @@
 """The status, as text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from worktidy.cli import table
 from worktidy.cli.terminal import styled
@@ -13,7 +13,7 @@ from worktidy.present import hints, phrases, rows
 from worktidy.present.rows import Group, Row
 
 _ALWAYS_THERE = (Why.MAIN_CHECKOUT, Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
-TALLY = {
+_TALLY = {
     Verdict.SAFE: "safe to remove",
     Verdict.HAS_WORK: "with work",
     Verdict.ACTIVE: "active",
@@ -56,10 +56,13 @@ def groups(items: Sequence[Item], *, everything: bool) -> Iterator[str]:
             yield from layout.lines(alike)
 
 
+def tally(every: Iterable[Row]) -> str:
+    counts = Counter(row.verdict for row in every)
+    return ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in _TALLY.items() if counts[verdict])
+
+
 def summary(items: Sequence[Item]) -> Iterator[str]:
-    counts = Counter(row.verdict for row in rows.of(items))
-    tally = ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in TALLY.items() if counts[verdict])
-    yield f"{tally}." if tally else "There are no other worktrees or branches."
+    yield f"{tally(rows.of(items)) or 'There are no other worktrees or branches'}."
     safe = [item for item in items if item.verdict is Verdict.SAFE]
     if size := sum(item.size or 0 for item in safe):
         yield f"What is safe takes {wording.size(size)}."

@@ -3,7 +3,6 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app.across import Across
@@ -15,7 +14,7 @@ from worktidy.cli.terminal import styled
 from worktidy.core import results, wording
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import DiskOutcome, Inventory, Outcome, Report, Several, UndoOutcome
+from worktidy.core.results import DiskOutcome, Inventory, Outcome, Report, Several
 from worktidy.present import phrases, rows, sweeps
 from worktidy.system import processes, shell
 
@@ -100,8 +99,7 @@ def _status(several: Several, call: Invocation) -> None:
     shown = [inventory.shown(each, everything=False) for each in found]
     every = [row for items in shown for row in rows.of(items)]
     tidy = sum(not items for items, each in zip(shown, found, strict=True) if not each.of_strays)
-    counts = Counter(row.verdict for row in every)
-    tally = ", ".join(f"{counts[v]:,} {words}" for v, words in inventory.TALLY.items() if counts[v])
+    tally = inventory.tally(every)
     where = wording.count(len(several.repositories), "repository", "repositories")
     rest = f" ({tidy:,} with nothing to show)" if tidy and tally else ""
     if several.repositories:
@@ -161,7 +159,7 @@ def _report(several: Several, total: Report, call: Invocation, shown: Several | 
     terminal.write(row for said in phrases.to_remake(total.dropped) for row in table.wrapped(said))
     if isinstance(total, Outcome) and done and not total.dry_run:
         terminal.hint(f"`worktidy undo{call.reach_flags}` puts it back.")
-        if total.freed is None and any(item.path and not item.gone and item.role is None for item in done):
+        if deeds.still_holds_space(total):
             terminal.hint(f"The space is still held: `worktidy slim{call.reach_flags}` frees it.")
 
 
@@ -196,14 +194,9 @@ def _sections(
         )
         return [i for i in report.kept if i.id in meant or i.verdict is Verdict.HAS_WORK or i.has(*_LATE)]
 
-    def done(report: Report) -> Sequence[Item]:
-        if isinstance(report, UndoOutcome):
-            return [replace(item, verdict=Verdict.SAFE, reasons=(), work=()) for item in report.restored]
-        return sweeps.done_in(report)
-
     sections: Mapping[str, Mapping[Path, list[rows.Row]]] = {
         "Kept:": {root: rows.of(kept(root, each)) for root, each in reports.items()},
-        heading: {root: rows.of_taken(done(each), each.kept) for root, each in reports.items()},
+        heading: {root: rows.of_taken(deeds.done_in(each), each.kept) for root, each in reports.items()},
         "Failed:": {root: rows.of(each.failed) for root, each in reports.items()},
     }
     every = [row for section in sections.values() for listed in section.values() for row in listed]

@@ -11,7 +11,7 @@ import click
 from worktidy.cli import deeds, inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
 from worktidy.core import results, wording
-from worktidy.core.model import Item, Kind, Registered, Verdict
+from worktidy.core.model import Item, Kind, Registered
 from worktidy.core.results import Closed, DiskOutcome, Outcome, Report, Result
 from worktidy.present import phrases, rows
 from worktidy.system import fs, shell
@@ -65,9 +65,7 @@ def _outcome(result: Outcome, call: Invocation, shown: Result | None) -> None:
     if result.operation:
         stays = "; the squash commit stays" if isinstance(result, Closed) and result.squash else ""
         terminal.hint(f"`worktidy undo{call.reach_flags}` puts it back{stays}.")
-        if result.freed is None and any(
-            item.path and not item.gone and item.role is None for item in result.removed
-        ):
+        if deeds.still_holds_space(result):
             terminal.hint(
                 f"The space is still held: `worktidy slim{call.reach_flags}` frees it, and keeps the undo."
             )
@@ -103,8 +101,7 @@ def _undone(result: results.UndoOutcome, call: Invocation, shown: Result | None)
     verb = deeds.verb(result)
     said = _summary(verb, result.restored, result)
     if said and not call.json:
-        restored = [replace(item, verdict=Verdict.SAFE, reasons=(), work=()) for item in result.restored]
-        terminal.write(_sections(f"{verb}:", restored, result, call))
+        terminal.write(_sections(f"{verb}:", deeds.done_in(result), result, call))
         terminal.say(said)
     elif notes and not call.json:
         terminal.say(phrases.note(notes.pop()))

@@ -16,7 +16,7 @@ from worktidy.core.model import Json, Kind, Litter, Merged, Owner, RegistryEntry
 from worktidy.core.reasons import Reason
 from worktidy.git.repository import Repository
 from worktidy.system import fs
-from worktidy.trash import journal
+from worktidy.trash import FOLDER, journal
 from worktidy.trash.journal import SIDE_TRASH, Operation, Record, State
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def decode(content: bytes, path: Path, repository: Repository) -> Operation:
         checked = {"id": str(int(stored["id"])), "token": bytes.fromhex(stored["token"]).hex()}
         operation = converter.structure(stored | checked | {"root": str(root), "records": []}, Operation)
         operation.records = [converter.structure(each, _RECORDS[each["type"]]) for each in records]
-    own = repository.git_dir / "worktidy"
+    own = repository.git_dir / FOLDER
     for place in (place for record in operation.records for place in record.trash_places):
         is_trash = place.parent in (own, own / "files") or place.parent.name == SIDE_TRASH
         if not is_trash or operation.name not in place.name:

@@ -5,16 +5,15 @@ import threading
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 from textual.app import App, ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
 from worktidy.app import several, status
 from worktidy.app.showing import ShowItem
-from worktidy.cli.picker import words
+from worktidy.cli.picker import layout, words
 from worktidy.cli.picker.actions import Actions, Verb
 from worktidy.cli.picker.board import Board, Candidate, Order, RowKey
 from worktidy.cli.picker.pages import QuestionPage, ReadingPage
@@ -29,44 +28,14 @@ from worktidy.present.details import Line, Tone
 T = TypeVar("T")
 Source = Callable[[Control], Iterable[Inventory | Problem]]
 
-_KEYS = "space tick  / search  s sort  r remove  a archive  u undo  ? keys  q quit"
 _SECONDS_BEFORE_DETAILS = 0.15  # the cursor passes over most rows
 _SECONDS_BETWEEN_UPDATES = 0.2
 
 
 class Picker(App[None]):
     ENABLE_COMMAND_PALETTE = False
-    CSS = """
-    RowList { width: 4fr; scrollbar-size: 0 1; overflow-x: hidden; }
-    TextPane { height: 1fr; padding: 0 1; scrollbar-gutter: stable; scrollbar-size: 0 1; overflow-x: hidden; }
-    Horizontal { height: 1fr; }
-    Horizontal > TextPane { width: 3fr; padding: 0; border-left: solid $panel; }
-    Horizontal > TextPane:focus { border-left: heavy $primary; }
-    ModalScreen { background: $background; }
-    Input { display: none; }
-    .bar, .keys, .news { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    .bar, .question { background: $panel; text-style: bold; }
-    .question { height: auto; padding: 0 1; }
-    .news { height: auto; max-height: 2; text-wrap: wrap; }
-    .keys { color: $text-muted; }
-    """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "tick"),
-        Binding("t", "tick_the_safe"),
-        Binding("n", "tick_none"),
-        Binding("slash", "search", priority=True),  # or what is typed right after it would be commands
-        Binding("escape", "escape"),
-        Binding("s", "sort"),
-        Binding("enter", "open_row"),
-        Binding("p", "toggle_pane"),
-        Binding("r", "remove"),
-        Binding("a", "archive"),
-        Binding("u", "undo"),
-        Binding("g", "scan"),
-        Binding("exclamation_mark", "problems"),
-        Binding("question_mark", "keys"),
-        Binding("q,ctrl+c", "quit"),
-    ]
+    CSS = layout.CSS
+    BINDINGS = layout.BINDINGS
 
     def __init__(self, source: Source, actions: Actions, place: str) -> None:
         super().__init__()
@@ -90,7 +59,7 @@ class Picker(App[None]):
         yield Horizontal(self.rows, self.pane)
         yield self._search
         yield self._news
-        yield Static(_KEYS, markup=False, classes="keys")
+        yield Static(layout.KEY_LINE, markup=False, classes="keys")
 
     def on_mount(self) -> None:
         self.rows.focus()
@@ -120,17 +89,7 @@ class Picker(App[None]):
         nothing = "No row matches." if board.search else "There is nothing to pick."
         self.rows.if_empty = "Scanning..." if self.is_scanning else nothing
         self.rows.follow_board(to_top=to_top)
-        ticked, total = board.ticked, len(board.every)
-        size = sum(board.sizes.get(each.key, 0) for each in ticked)
-        parts = (
-            self._place,
-            (f"{len(board.shown):,} of " if board.search else "") + wording.count(total, "row"),
-            f"{len(ticked):,} ticked" + (f" ({wording.size(size)})" if size else ""),
-            f"by {board.order.value}",
-            f"! {wording.count(len(board.problems), 'problem')}" if board.problems else "",
-            "scanning..." if self.is_scanning else "",
-        )
-        self._bar.update(wording.printable("   ".join(filter(None, parts))))
+        self._bar.update(words.bar(board, self._place, is_scanning=self.is_scanning))
 
     def _load(self, found: Inventory | Problem) -> None:
         self.board.load(found)
@@ -157,7 +116,7 @@ class Picker(App[None]):
         current = self.rows.current
         if current is not self._described:
             self._described = current
-            self.pane.show(_at_a_glance(current) if current else ())
+            self.pane.show(words.at_a_glance(current) if current else ())
             if not self._is_describing:
                 self._is_describing = True
                 self.run_worker(self._describe())
@@ -179,7 +138,7 @@ class Picker(App[None]):
         request = ShowItem(each.key.id, each.root, diff)
         found = several.guarded(each.root, lambda: request.begin(self.actions.open(each.root)))
         if isinstance(found, Problem):
-            return [*_at_a_glance(each), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
+            return [*words.at_a_glance(each), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
         return list(details.lines(found) if diff else details.for_a_pane(found))
 
     # Keys that change nothing on the disk
@@ -341,9 +300,3 @@ class Picker(App[None]):
                 self._load(await aside(partial(self.actions.scan, root)))
         if (lines := words.surprises(result)) and not self._leaving.is_set():
             self.push_screen(ReadingPage(summary, lines))
-
-
-def _at_a_glance(each: Candidate) -> list[Line]:
-    """What the scan knows, until the details are read."""
-    reasons = (Line(reason.message, "  - ", Tone.FAINT, is_prose=True) for reason in each.row.reasons)
-    return [Line(each.row.title, tone=Tone.HEADING, is_prose=True), *reasons]

@@ -1,10 +1,10 @@
-"""What the picker says about an offer, a result, and all that was done."""
+"""What the picker says about its rows, an offer, a result, and all that was done."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from worktidy.cli.picker.actions import Deed, Offer, Verb, outcomes, reports
-from worktidy.cli.picker.board import Candidate, RowKey
+from worktidy.cli.picker.board import Board, Candidate, RowKey
 from worktidy.core import wording
 from worktidy.core.model import Item, Problem, Verdict
 from worktidy.core.results import Several, UndoOutcome
@@ -37,6 +37,26 @@ def keys() -> list[Line]:
 
 def problems(found: Iterable[Problem]) -> list[Line]:
     return [Line(phrases.located(problem), "  ") for problem in found]
+
+
+def at_a_glance(each: Candidate) -> list[Line]:
+    """What the scan knows, until the details are read."""
+    reasons = (Line(reason.message, "  - ", Tone.FAINT, is_prose=True) for reason in each.row.reasons)
+    return [Line(each.row.title, tone=Tone.HEADING, is_prose=True), *reasons]
+
+
+def bar(board: Board, place: str, *, is_scanning: bool) -> str:
+    ticked = board.ticked
+    size = sum(board.sizes.get(each.key, 0) for each in ticked)
+    parts = (
+        place,
+        (f"{len(board.shown):,} of " if board.search else "") + wording.count(len(board.every), "row"),
+        f"{len(ticked):,} ticked" + (f" ({wording.size(size)})" if size else ""),
+        f"by {board.order.value}",
+        f"! {wording.count(len(board.problems), 'problem')}" if board.problems else "",
+        "scanning..." if is_scanning else "",
+    )
+    return wording.printable("   ".join(filter(None, parts)))
 
 
 class Preview:
