@@ -24,9 +24,9 @@ def start_server():
     if not IS_POSSIBLE:
         return
     own = (module.name for module in pkgutil.walk_packages(worktidy.__path__, "worktidy."))
-    unwanted = ("worktidy.lsp", "worktidy.cli.picker", "worktidy.__main__")
+    unwanted = ("worktidy.lsp", "worktidy.mcp", "worktidy.cli.picker", "worktidy.__main__")
     wanted = [name for name in own if not name.startswith(unwanted)]
-    _CONTEXT.set_forkserver_preload([*wanted, *_LIBRARIES, __name__])
+    _CONTEXT.set_forkserver_preload([*wanted, *_LIBRARIES, __name__, "support.warm_up"])
     # The server does not inherit sys.path, and says nothing of a module that it cannot find.
     with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
