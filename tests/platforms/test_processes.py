@@ -9,9 +9,9 @@ import pytest
 
 from support import systems
 from support.repo import WORKTIDY
-from support.verdicts import find, finished, reasons, scan, verdict
+from support.verdicts import dead_pid, find, finished, reasons, scan, verdict
 from worktidy.system import processes
-from worktidy.system.lifetimes import Lifetimes
+from worktidy.system.lifetimes import Life, Lifetimes
 
 
 def as_ps_prints(moment):
@@ -26,13 +26,26 @@ def test_a_start_time_tells_an_agent_from_a_later_process_with_its_pid(home, sle
     pid = sleeper(home).pid
     began = psutil.Process(pid).create_time()
     same = ["", "soon", as_windows_counts(began), *(as_ps_prints(began + h * 3600) for h in (0, -8, 5.5))]
-    earlier = [as_ps_prints(began - 200_000), as_windows_counts(began - 600)]
+    unconfirmed = [str(int((began - 5) * unit)) for unit in (1, 10**3, 10**6, 10**9)]
+    earlier = [as_ps_prints(began - 10**7), as_windows_counts(began - 10**7)]
+    lately = [as_ps_prints(began - 200_000), as_windows_counts(began - 600)]
     if tick := processes.start_tick(pid):
-        same.append(tick)
+        same += [tick, *lately]  # the dates that Linux gives slip while a virtual machine sleeps
         earlier.append(str(int(tick) - 1))
+    else:
+        earlier += lately
 
-    assert {Lifetimes().find(pid, started) for started in same} == {pid}
+    assert {Lifetimes().find(pid, started) for started in (*same, *unconfirmed)} == {pid}
     assert {Lifetimes().find(pid, started) for started in earlier} == {None}
+
+
+def test_a_lock_from_a_linux_container_has_not_ended_on_another_system(home, sleeper, monkeypatch):
+    monkeypatch.setattr(processes, "HAS_PROC", False)
+    monkeypatch.delenv("WORKTIDY_SEES_ALL_PROCESSES")
+    dead, namesake = dead_pid(), sleeper(home).pid
+
+    assert {Lifetimes().of(pid, "881234") for pid in (dead, namesake)} == {Life.UNSEEN}
+    assert {Lifetimes().of(dead, started) for started in ("", as_ps_prints(10**9))} == {Life.ENDED}
 
 
 def test_a_lock_whose_pid_has_gone_to_another_process_is_stale(repo, home, sleeper):

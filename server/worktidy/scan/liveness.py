@@ -104,7 +104,7 @@ class Liveness:
     def _unseen(self, subject: str, pid: int, started: str = "") -> list[Obstacle]:
         if self._lifetimes.of(pid, started) is not Life.UNSEEN:
             return []
-        said = f"{subject} that cannot be seen from this sandbox or container (pid {pid})"
+        said = f"{subject} that a sandbox or container may hide (pid {pid})"
         return [Obstacle(Reason(Why.UNSEEN_PROCESS, said))]
 
 

@@ -4,15 +4,22 @@ import calendar
 import contextlib
 import functools
 import os
+import re
 import time
 from enum import Enum, auto
 
 from worktidy.system import processes
 
 _HOSTS_IDS = "pid:[4026531836]"  # Linux gives its first namespace this number
+_TICK = re.compile(r"[0-9]{1,11}")  # how Linux counts from its boot
+_FILETIME = re.compile(r"1[0-9]{17}")  # how Windows counts
 _WINDOWS_EPOCH = -11644473600
 _SLACK_SECONDS = 3
+_MARGIN_SECONDS = 60
 _ZONE_STEP = 900
+_DAY = 86400
+# Linux works a process's date out from its boot's, which slips for as long as a virtual machine is paused.
+_LONGEST_PAUSE = 30 * _DAY
 
 
 class Life(Enum):
@@ -29,7 +36,7 @@ class Lifetimes:
             return Life.ENDED
         if self.find(pid, started):
             return Life.RUNNING
-        return Life.ENDED if _sees_all() else Life.UNSEEN
+        return Life.ENDED if _sees_all(started) else Life.UNSEEN
 
     def find(self, pid: int, started: str = "") -> int | None:
         """Its pid as seen from here, which is another one if it runs in a container."""
@@ -43,9 +50,11 @@ class Lifetimes:
         return processes.by_inner_pid()
 
 
-def _sees_all() -> bool:
-    if not processes.HAS_PROC or os.environ.get("WORKTIDY_SEES_ALL_PROCESSES") == "1":
+def _sees_all(started: str) -> bool:
+    if os.environ.get("WORKTIDY_SEES_ALL_PROCESSES") == "1":
         return True
+    if not processes.HAS_PROC:
+        return not _TICK.fullmatch(started)  # or it was written in a virtual machine, such as Docker's
     with contextlib.suppress(OSError):
         if os.readlink("/proc/self/ns/pid") == _HOSTS_IDS:
             return True
@@ -59,16 +68,19 @@ def _is_another(pid: int, started: str) -> bool:
         return False
     if (began := processes.start_time(pid)) is None:
         return False
-    if started.isascii() and started.isdigit() and len(started) < 20:
-        number = int(started)
-        moments = (number, number / 1e3, number / 1e7 + _WINDOWS_EPOCH)
-        if any(abs(began - moment) <= _SLACK_SECONDS for moment in moments):
-            return False
-        return tick is not None or 0 < moments[-1] < began
+    if _TICK.fullmatch(started):
+        return not began - _MARGIN_SECONDS <= int(started) <= time.time()  # as it would in seconds since 1970
+    later_by = _later_by(began, started)
+    return later_by > (_MARGIN_SECONDS if tick is None else _LONGEST_PAUSE)
+
+
+def _later_by(began: float, started: str) -> float:
+    if _FILETIME.fullmatch(started):
+        return began - (int(started) / 1e7 + _WINDOWS_EPOCH)
     try:
         date = time.strptime(started, "%a %b %d %H:%M:%S %Y")  # as `ps` prints it, in a zone it does not name
         later_by = began - max(calendar.timegm(date), time.mktime(date))
     except (ValueError, OverflowError):
-        return False
-    is_in_another_zone = later_by < 86400 and (later_by + _SLACK_SECONDS) % _ZONE_STEP <= 2 * _SLACK_SECONDS
-    return later_by > 60 and not is_in_another_zone
+        return 0
+    is_in_another_zone = later_by < _DAY and (later_by + _SLACK_SECONDS) % _ZONE_STEP <= 2 * _SLACK_SECONDS
+    return 0 if is_in_another_zone else later_by

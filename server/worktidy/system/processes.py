@@ -129,7 +129,7 @@ def is_alive(pid: int) -> bool:
     except psutil.ZombieProcess:
         return False
     except psutil.NoSuchProcess:
-        return HAS_PROC and _is_hidden(pid)
+        return sys.platform != "win32" and _is_hidden(pid)
     except OverflowError:
         return False
     except (psutil.Error, OSError, SystemError, RuntimeError):
@@ -137,7 +137,7 @@ def is_alive(pid: int) -> bool:
 
 
 def _is_hidden(pid: int) -> bool:
-    """/proc can be mounted so that it leaves out other users' processes."""
+    """A sandbox, or the way in which /proc is mounted, may leave others' processes out of the table."""
     try:
         os.kill(pid, 0)
     except (OSError, OverflowError) as error:
@@ -326,6 +326,10 @@ def wait_for_children_of(pid: int, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while any(map(is_alive, orphans)) and time.monotonic() < deadline:
         time.sleep(0.02)
+
+
+def child_mark() -> dict[str, str]:
+    return {CHILD_MARK: str(own_pid())}
 
 
 def end_children(pid: int, *, recursive: bool = False) -> None:
