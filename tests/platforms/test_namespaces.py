@@ -4,10 +4,12 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 
 import pytest
 
+from support import faults
 from support.mounts import in_namespace
 from support.orc import Orc
 from support.repo import WORKTIDY, days_ago
@@ -107,6 +109,20 @@ def test_an_invisible_executor_and_session_have_not_ended(repo, home, sleeper):
     items = sandboxed(repo, "status")["items"]
 
     assert {verdict(find(items, each)) for each in (task, tree)} == {("in-use", "unseen-process")}
+
+
+@pytest.mark.parametrize("step", ["worktidy/entry-", ".tar.gz"], ids=["moving", "packing"])
+def test_a_cleanup_that_a_sandbox_hides_was_not_interrupted(repo, step):
+    finished(repo)
+    running = faults.paused_at(repo, step, "cleanup", "--yes", "--free")
+    try:
+        assert os.listdir(repo.path / ".git/worktidy/pending")
+        assert sandboxed(repo, "status")["problems"] == []
+    finally:
+        running.send_signal(signal.SIGKILL)
+        faults.finish(running)
+
+    assert {"interrupted" in each["message"] for each in sandboxed(repo, "status")["problems"]} == {True}
 
 
 def test_an_agent_in_a_container_is_found_from_the_host(repo, waiting):

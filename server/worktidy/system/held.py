@@ -52,10 +52,15 @@ def of_others(folder: Path, suffix: str, own: HeldFile | None) -> list[Path]:
 
 
 def _is_held(file: Path) -> bool:
+    return is_locked(file.with_suffix(_LOCK))
+
+
+def is_locked(lock: Path) -> bool:
+    """It creates nothing. One that may not be opened counts as locked."""
     try:
-        descriptor = os.open(file.with_suffix(_LOCK), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
-    except OSError:
-        return False
+        descriptor = os.open(lock, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+    except OSError as error:
+        return isinstance(error, PermissionError)
     try:
         _take(descriptor, exclusive=False)
     except OSError as error:

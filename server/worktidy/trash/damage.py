@@ -7,7 +7,7 @@ from worktidy.core.advice import Advice
 from worktidy.core.errors import DamagedFile, NewerFormat
 from worktidy.core.hints import EmptyHint, SlimHint, UndoHint
 from worktidy.core.model import Problem
-from worktidy.system import fs, processes
+from worktidy.system import fs
 from worktidy.trash import codec
 from worktidy.trash.store import Action, Store, read_journal
 
@@ -18,11 +18,10 @@ def problems(store: Store) -> Iterator[Problem]:
     for identity in store.ids():
         if problem := _unreadable(store, identity, store.journal_of(identity)):
             yield problem
-    for pid, mark in store.freeing_marks().items():
-        if not processes.is_alive(pid):
-            fact = "freeing space was interrupted, and nothing was lost"
-            yield Problem(mark, Advice(fact, "; `worktidy slim` finishes it", SlimHint()), hint=SlimHint())
-    for pending in (each for each in store.pending() if not processes.is_alive(each.pid)):
+    for mark in store.interrupted_freeing():
+        fact = "freeing space was interrupted, and nothing was lost"
+        yield Problem(mark, Advice(fact, "; `worktidy slim` finishes it", SlimHint()), hint=SlimHint())
+    for pending in store.interrupted():
         said = Advice(f"{_NAMES[pending.action]} was interrupted", "; run `worktidy undo`", UndoHint())
         yield _unreadable(store, pending.id, pending.path) or Problem(pending.path, said, hint=UndoHint())
 
@@ -44,9 +43,7 @@ def explained(store: Store, identity: str, error: DamagedFile) -> str:
 
 def remains_of_unreadable(store: Store, identity: str) -> list[Path]:
     """The journal with this number, if it is damaged, and all in the trash's own folders that bears it."""
-    pending = (
-        each.path for each in store.pending() if each.id == identity and not processes.is_alive(each.pid)
-    )
+    pending = (each.path for each in store.interrupted() if each.id == identity)
     for journal in filter(Path.exists, (store.journal_of(identity), *pending)):
         try:
             if identity == "0":  # of a start or a close

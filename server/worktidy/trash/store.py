@@ -24,13 +24,14 @@ from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
-from worktidy.system import fs, processes, sharing, spelling
+from worktidy.system import fs, held, processes, sharing, spelling
 from worktidy.trash import FOLDER, codec, drafts
 from worktidy.trash.journal import Operation, Part, Record
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+_LOCK, _FREEING_LOCK = "lock", "lock-freeing"
 _PENDING = re.compile(r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
 _FREEING = re.compile(r"free-([0-9]+)")
 _JOURNAL = re.compile(r"([0-9]+)\.json")
@@ -65,13 +66,13 @@ class Store:
     @contextlib.contextmanager
     def locked(self, control: Control) -> Iterator[bool]:
         """For a change to a journal or the repository. Yields whether this is the thread's outermost hold."""
-        with self._holding("lock", control) as is_outermost:
+        with self._holding(_LOCK, control) as is_outermost:
             yield is_outermost
 
     @contextlib.contextmanager
     def freeing(self, control: Control) -> Iterator[None]:
         """For packing and deleting, which must keep no cleanup waiting. Take it before the other lock."""
-        with self._holding("lock-freeing", control) as is_outermost:
+        with self._holding(_FREEING_LOCK, control) as is_outermost:
             if not is_outermost:
                 yield
                 return
@@ -86,14 +87,23 @@ class Store:
             mark.unlink()
 
     def forget_interrupted_freeing(self) -> None:
-        for pid, mark in self.freeing_marks().items():
-            if not processes.is_alive(pid):
-                mark.unlink(missing_ok=True)
+        for mark in self.interrupted_freeing():
+            mark.unlink(missing_ok=True)
 
-    def freeing_marks(self) -> dict[int, Path]:
-        """By the process that is freeing space, or was when it was killed."""
+    def interrupted_freeing(self) -> list[Path]:
         matches = (_FREEING.fullmatch(child.name) for child in fs.children(self.pending_folder))
-        return {int(match[1]): self.pending_folder / match[0] for match in matches if match}
+        marks = ((self.pending_folder / match[0], int(match[1])) for match in matches if match)
+        return [mark for mark, pid in marks if self._is_abandoned(mark, pid, _FREEING_LOCK)]
+
+    def interrupted(self) -> list[Pending]:
+        return [each for each in self.pending() if self._is_abandoned(each.path, each.pid, _LOCK)]
+
+    def _is_abandoned(self, file: Path, pid: int, lock: str) -> bool:
+        """A sandbox hides the process that is at work, but not its hold on the lock."""
+        if processes.is_alive(pid):
+            return False
+        is_ours = lock in self._locks and self._locks[lock].is_locked
+        return (is_ours or not held.is_locked(self.folder / lock)) and file.exists()
 
     @contextlib.contextmanager
     def editing(self, identity: str) -> Iterator[Operation]:

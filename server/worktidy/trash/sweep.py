@@ -11,7 +11,7 @@ from pathlib import Path
 from worktidy.core.advice import Advice
 from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.model import Control
-from worktidy.system import fs, processes, space
+from worktidy.system import fs, space
 from worktidy.trash import drafts, garbage, packing, pins, retention
 from worktidy.trash.journal import Operation, Record, State
 from worktidy.trash.packing import Packer
@@ -37,7 +37,7 @@ def _of_folders(store: Store) -> int:
 
 def is_wanted(store: Store, operations: Sequence[Operation]) -> bool:
     return bool(
-        any(not processes.is_alive(pid) for pid in store.freeing_marks())
+        store.interrupted_freeing()
         or garbage.by_record(store, operations)
         or drafts.left_in(store.packs)
         or fs.children(store.folder / _SET_ASIDE_BY_VERSION_1)
