@@ -10,7 +10,7 @@ import pytest
 from worktidy import agents
 
 SOURCE = Path(__file__).parent.parent / "server/worktidy"
-TREES = {file.relative_to(SOURCE).as_posix(): ast.parse(file.read_text()) for file in SOURCE.rglob("*.py")}
+TREES = {file.relative_to(SOURCE).as_posix(): ast.parse(file.read_bytes()) for file in SOURCE.rglob("*.py")}
 
 
 def offenders(is_offence, *allowed):
@@ -44,6 +44,11 @@ def removes(node):
     return bool(is_path_replace or re.search(pattern, name) or deletes_in_git)
 
 
+def asks_for_the_system(node):
+    asking = ("sys.platform", "os.name", "os.killpg", "platform.system")
+    return isinstance(node, ast.Attribute) and ast.unparse(node) in asking
+
+
 def names_a_tool(node):
     texts = [node.value] if isinstance(node, ast.Constant) and isinstance(node.value, str) else []
     records = {glob.partition("/")[0] for glob in agents.WATCHED}
@@ -60,8 +65,14 @@ def names_a_tool(node):
         (removes, "trash/", ("system/fs.py", "system/held.py", "git/mending.py")),
         # The sample is made of their files, and the table of all tools' junk has rows for theirs.
         (names_a_tool, "agents/", ("app/demo.py", "scan/files/tools.py")),
+        (asks_for_the_system, "system/", ()),
     ],
-    ids=["only git/ spells a git command", "only trash/ removes", "only agents/ knows a tool"],
+    ids=[
+        "only git/ spells a git command",
+        "only trash/ removes",
+        "only agents/ knows a tool",
+        "only system/ knows the system",
+    ],
 )
 def test_one_package_does_it(is_offence, home, exceptions):
     assert any(place.startswith(home) for place in offenders(is_offence))
@@ -85,5 +96,5 @@ def test_no_message_or_page_uses_the_old_words():
     assert offenders(says_them) == []
     top = SOURCE.parent.parent
     for page in (top / "README.md", top / "client-vscode/README.md", *top.glob("docs/*.md")):
-        prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
+        prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
         assert not re.search(r"\b(landed|lands|landing|harness(es)?)\b", prose, re.IGNORECASE), page

@@ -7,13 +7,14 @@ import threading
 
 import pytest
 
-from support import systems
+from support import packs, systems, trash
 from support.repo import WORKTIDY
 from support.verdicts import find, finished, reasons
 from worktidy.core.hints import RemoveHint, ShellHint, UndoHint
 from worktidy.present import hints
-from worktidy.system import fs, shell
+from worktidy.system import fs, shell, storage
 from worktidy.trash import moves
+from worktidy.trash.packs import unchanged
 
 on_windows = pytest.mark.skipif(not systems.WINDOWS, reason="only Windows behaves so")
 
@@ -29,7 +30,7 @@ on_windows = pytest.mark.skipif(not systems.WINDOWS, reason="only Windows behave
             for name in ("$(x)", "%PATH%", "a`b", 'a"b', "a\u201db")
         ),
         (ShellHint.of("git", "-C", "C:\\$it's"), r"git -C 'C:\$it''s'"),
-        (UndoHint("3", ShellHint.of("git", "-C", "D:\\")), r'git -C "D:\\"'),
+        (UndoHint("3", ShellHint.of("git", "-C", "D:\\")), 'git -C "D:\\\\"\nworktidy undo 3'),
     ],
     ids=ascii,
 )
@@ -108,6 +109,50 @@ def test_long_paths_and_read_only_files_are_packed_restored_and_deleted(repo):
     for command in (("remove", "--force", tree.path), ("trash", "empty", "--force")):
         assert (run := repo.run(*command)).code == 0, run.out + run.err
     assert os.listdir(repo.path / ".git/worktidy/files") == []
+
+
+def test_a_long_path_among_dependencies_does_not_stop_a_pack(repo):
+    tree = finished(repo)
+    tree.commit({"package.json": "{}"})
+    tree.write("node_modules/.package-lock.json", "{}")
+    deep = fs.unlimited(tree.path.joinpath("node_modules", *["d" * 50] * 6))
+    os.makedirs(deep)
+    with open(file := os.path.join(deep, "patch.js"), "w") as patch:
+        patch.write("mine")
+
+    assert (run := repo.run("remove", "--force", "--free", tree.path)).code == 0, run.out + run.err
+    assert os.listdir(repo.path / ".git/worktidy/files") == []
+    assert repo.run("undo").code == 0
+    assert os.path.getsize(file) == 4
+
+
+def test_an_edit_whose_time_was_put_back_is_seen(tmp_path):
+    (top := tmp_path / "tree").mkdir()
+    (file := top / "notes").write_bytes(b"old")
+    [sorted_file] = packs.sort(top)
+    assert unchanged(top, [sorted_file])
+
+    def edit_shows():
+        file.write_bytes(b"new")
+        os.utime(file, ns=(sorted_file.status.st_atime_ns, sorted_file.status.st_mtime_ns))
+        return not unchanged(top, [sorted_file])
+
+    trash.wait_until(edit_shows)  # until the clock has ticked
+    assert file.stat().st_mtime_ns == sorted_file.status.st_mtime_ns
+
+
+def test_a_link_to_a_folder_comes_back_as_one(repo, tmp_path, monkeypatch):
+    (top := tmp_path / "tree").mkdir()
+    os.symlink("not-there-yet", top / "link", target_is_directory=True)
+    if not systems.WINDOWS:
+        monkeypatch.setattr(storage, "is_link_for_a_folder", lambda _: True)
+    pack, _ = packs.write(top)
+    kinds, symlink = [], os.symlink
+    monkeypatch.setattr(os, "symlink", lambda *given: (kinds.append(given[2]), symlink(*given)))
+
+    packs.unpack(repo, pack)
+
+    assert kinds == [True]
 
 
 def test_bytes_that_are_not_utf_8_survive_a_cleanup_and_its_undo(repo):

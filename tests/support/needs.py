@@ -5,7 +5,6 @@ A row is any part of a test's name, `folder/file.py::test[case]`.
 
 NEEDS = {
     "byte-names": [r"\udc", "test_round_trip.py::test_sparse_files_stay_sparse"],
-    "ctime": ["test_pack_faults.py::test_change_after_sorting[edit_and_hide"],
     "modes": [
         "test_ralph.py::test_a_file_that_cannot_be_removed_is_reported",
         "test_registry.py::test_a_write_back_keeps_what_it_did_not_change",

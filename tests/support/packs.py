@@ -7,7 +7,7 @@ from pathlib import Path
 from support import snapshot, trash
 from worktidy.core.files import FileKind, Output, SortedFile
 from worktidy.git.repository import discover
-from worktidy.system import fs
+from worktidy.system import fs, storage
 from worktidy.trash import packs
 
 MODULES = Output("node_modules", "npm install")
@@ -16,7 +16,7 @@ MODULES = Output("node_modules", "npm install")
 def sort(top, held=None):
     """All is work, but logs, node_modules, *.pyc, and `held`: {name: (blob, module)}."""
     for entry in fs.walk(top):
-        name, status = Path(entry).relative_to(top).as_posix(), os.lstat(entry)
+        name, status = Path(entry).relative_to(top).as_posix(), storage.lstat(entry)
         if name in (held or {}):
             yield SortedFile(name, status, FileKind.RECREATABLE, *held[name])
         elif name.endswith(".log"):

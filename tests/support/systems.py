@@ -17,13 +17,16 @@ MAC = sys.platform == "darwin"
 WINE = STAND_IN == "wine"
 LIKE_A_MAC = MAC or STAND_IN == "fuse"
 
+# On Windows, a virtual environment's python.exe only starts the real one, and keeps its folder in use.
+if WINDOWS and sys.executable != sys._base_executable:
+    os.environ["__PYVENV_LAUNCHER__"], sys.executable = sys.executable, sys._base_executable
+
 # name: (whether this system lacks it, the reason)
 _FEATURES = {
     "linux": (sys.platform != "linux", "it uses a feature that only Linux has"),
     "proc": (WINDOWS or LIKE_A_MAC, "it is about what Linux shows in /proc"),
     "posix": (WINDOWS, "Windows has no signals, forks, named pipes in folders or resource limits"),
     "terminal": (WINDOWS, "Windows has no pseudo-terminal that Python can open"),
-    "ctime": (WINDOWS, "it waits for a file's ctime to change, which on Windows is the time of creation"),
     "modes": (WINDOWS, "Windows has no file modes"),
     "scripts": (WINDOWS, "it runs a POSIX shell script or tool, which Windows does not have"),
     "any-name": (WINDOWS, "Windows forbids a character in this file name"),

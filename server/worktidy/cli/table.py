@@ -75,7 +75,8 @@ class RowTable:
             hint = row.hint if commands or row.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY) else None
             if hint and hint not in advised and not _is_only_a_look(hint):
                 advised.add(hint)
-                yield " " * _INDENT + styled(f"try: {hints.command(hint)}", dim=True)
+                for number, step in enumerate(hints.lines(hint)):
+                    yield " " * _INDENT + styled(f"{'then' if number else 'try'}: {step}", dim=True)
         if is_folded:
             yield from self._folded(loose)
         for clause, number in shared.items():

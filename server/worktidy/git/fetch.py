@@ -19,8 +19,7 @@ from worktidy.git.network import NetworkError
 from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.git.repository import Config, Repository
 from worktidy.git.runner import Git, lines
-from worktidy.system import fs
-from worktidy.system.processes import CHILD_MARK
+from worktidy.system import fs, processes, programs
 
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -159,12 +158,12 @@ def _caller(git: Git, config: Config, remote: str, control: Control) -> Callable
     except ImportError as error:  # it runs git as it is imported
         raise NetworkError(f"GitPython cannot start: {error}") from None
 
-    env = {**_NO_PROMPTS, CHILD_MARK: str(os.getpid())}
+    env = {**_NO_PROMPTS, **processes.child_mark()}
     if not (os.environ.keys() & {"GIT_SSH", "GIT_SSH_COMMAND"} or "core.sshcommand" in dict(config)):
         env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
     # GitPython can only add to the environment. Wherever a hook has set these, there is an `env`.
     unset = [word for name in filter(runner.INHERITED.fullmatch, os.environ) for word in ("-u", name)]
-    prefix = ["/usr/bin/env" if os.name == "posix" else "env", *unset] if unset else []
+    prefix = [programs.ENV, *unset] if unset else []
     program = [*prefix, runner.program(), *git.configured(*_SETTINGS).options]
 
     def report(stderr: bytes) -> None:

@@ -5,14 +5,13 @@ import json
 import os
 import re
 import subprocess
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from worktidy.git import network
 from worktidy.git.network import NetworkError
 from worktidy.git.repository import Repository
-from worktidy.system import fs
+from worktidy.system import detached, fs, programs
 
 _GITHUB = "github.com"
 _NO_LOGIN = 4
@@ -75,7 +74,7 @@ class Gh:
             return _GITHUB
         if host == os.environ.get("GH_HOST", "").lower():
             return host
-        if not _program("gh"):
+        if not programs.on_path("gh"):
             return None
         return None if self._run("gh", "config", "get", "user", "--host", host).code else host
 
@@ -88,7 +87,7 @@ class Gh:
         return None
 
     def _run(self, name: str, *args: str, input: bytes = b"") -> network.Ended:
-        if not (program := _program(name)):
+        if not (program := programs.on_path(name)):
             raise NetworkError(f"there is no {name} on the PATH", is_of_host=True)
         return network.run(
             lambda stdin: subprocess.Popen(
@@ -98,16 +97,8 @@ class Gh:
                 stderr=subprocess.PIPE,
                 cwd=os.path.dirname(program),  # in a worktree, it would count as using it
                 env={**os.environ, **_QUIET},
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                **detached.options(),
             ),
             input,
             self._cancelled,
         )
-
-
-def _program(name: str) -> str | None:
-    """Never from the current folder, which may be a stranger's repository."""
-    file = f"{name}.exe" if sys.platform == "win32" else name
-    paths = (os.path.join(folder, file) for folder in os.get_exec_path() if os.path.isabs(folder))
-    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)

@@ -1,26 +1,20 @@
 """What fetching and `gh` share: a remote's address, and a process that must not outlive its use."""
 
-import contextlib
-import os
 import re
-import signal
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import IO, NamedTuple
 
 from worktidy.core.errors import WorktidyError
 from worktidy.git import runner
 from worktidy.git.repository import Config
+from worktidy.system import detached, traits
 
 _URL = re.compile(r"(?P<scheme>[\w+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/(?P<path>.*)")
 _SCP = re.compile(r"(?P<scheme>)(?:[^/]*@)?(?P<host>\w[\w.-]+):(?!//|:)/?(?P<path>.*)")
 _SECONDS_BETWEEN_LOOKS = 0.1
-_SECONDS_TO_END = 2
-# Its input ends when we do, however that happens.
-_WATCHDOG = 'trap "" HUP INT TERM; read -r _ || { kill -TERM -$0 && sleep 1 && kill -KILL -$0; }'
 
 
 class NetworkError(WorktidyError):
@@ -79,7 +73,7 @@ def run(
         stdin.write(input)
         stdin.seek(0)
         process = start(stdin)
-    with _ended_on_failure(process):
+    with detached.stopped_on_failure(process):
         while True:
             code = process.poll()
             try:
@@ -87,7 +81,8 @@ def run(
                 return Ended(process.returncode, stdout, stderr)
             except subprocess.TimeoutExpired as so_far:
                 stdout, stderr = so_far.stdout or b"", so_far.stderr or b""
-            if code is not None and sys.platform != "win32":  # a shared ssh connection keeps the pipes open
+            # A shared ssh connection keeps the pipes open.
+            if code is not None and traits.SHOWS_OUTPUT_SO_FAR:
                 return Ended(code, stdout, stderr)
             on_stderr(stderr)
             if cancelled():
@@ -95,44 +90,3 @@ def run(
             if time.monotonic() > deadline:
                 said = f"it did not finish in {limit:g} seconds (WORKTIDY_GIT_TIMEOUT sets the limit)"
                 raise NetworkError(said, is_of_host=not (stdout or stderr))
-
-
-@contextlib.contextmanager
-def _ended_on_failure(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """With all that it has started, such as ssh, and also if worktidy is killed."""
-    watchdog = None
-    try:
-        if sys.platform != "win32":
-            watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, str(process.pid)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                start_new_session=True,
-            )
-        yield
-    except BaseException:
-        _end(process)
-        raise
-    finally:
-        if watchdog:
-            watchdog.communicate(b"\n")
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    if sys.platform == "win32":
-        import psutil
-
-        with contextlib.suppress(psutil.Error):
-            for child in psutil.Process(process.pid).children(recursive=True):
-                with contextlib.suppress(psutil.Error):
-                    child.kill()
-        process.kill()
-    else:
-        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, signal.SIGTERM)  # first, so that git removes its temporary files
-            process.wait(_SECONDS_TO_END)
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()

@@ -7,7 +7,6 @@ import math
 import os
 import re
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,8 +17,7 @@ from typing import IO
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.value import Value
-from worktidy.system import detached, fs, processes
-from worktidy.system.processes import CHILD_MARK
+from worktidy.system import detached, fs, processes, programs, traits
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +34,7 @@ INHERITED = re.compile(
 # Another encoding would make even the ids of commits unreadable.
 _SETTINGS = ("-c", "core.fsmonitor=false", "-c", "i18n.logOutputEncoding=UTF-8")
 # The trash lies deeper than most worktrees, and Git for Windows stops at 260 characters unless told.
-_LONG_PATHS = ("-c", "core.longpaths=true") if sys.platform == "win32" else ()
+_LONG_PATHS = ("-c", "core.longpaths=true") if traits.LIMITS_PATHS else ()
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}  # a partial clone must not fetch
 _FIXED = {
     "GIT_NO_REPLACE_OBJECTS": "1",
@@ -166,7 +164,7 @@ class Git(Value):
             env={
                 **inherited,
                 **_FIXED,
-                CHILD_MARK: str(processes.own_pid()),
+                **processes.child_mark(),
                 **(_OFFLINE if self.is_offline else {}),
                 **self.env,
                 **(env or {}),
@@ -222,14 +220,11 @@ def version() -> tuple[int, int]:
 @functools.cache
 def program() -> str:
     if named := os.environ.get("WORKTIDY_GIT"):
-        if not (os.path.isabs(named) and os.path.isfile(named) and os.access(named, os.X_OK)):
+        if not programs.is_program(named):
             raise BadInput(f"WORKTIDY_GIT must be the absolute path of a program, not {named!r}")
         return named
-    # Not shutil.which: it also looks in the current folder, which may be a stranger's repository.
-    for folder in os.get_exec_path():
-        candidate = os.path.join(folder, "git.exe" if sys.platform == "win32" else "git")
-        if os.path.isabs(folder) and os.path.isfile(candidate) and os.access(candidate, os.X_OK):
-            return candidate
+    if found := programs.on_path("git"):
+        return found
     raise BadInput("worktidy needs git, and there is none on the PATH")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from worktidy.git.index import Blob
 from worktidy.git.runner import Git, lines
 from worktidy.git.worktrees import first_text
-from worktidy.system import fs
+from worktidy.system import fs, traits
 
 
 @dataclass
@@ -65,7 +65,7 @@ def is_ignored(git: Git, name: str) -> bool:
 def _keeps_modes(folder: Path) -> bool:
     """A mount that has no execute bit shows it on every file, the .git file included."""
     try:
-        return os.name != "nt" and not os.lstat(folder / ".git").st_mode & stat.S_IXUSR
+        return traits.HAS_MODES and not os.lstat(folder / ".git").st_mode & stat.S_IXUSR
     except OSError:
         return False
 

@@ -13,7 +13,7 @@ from worktidy.git.output import require
 from worktidy.git.refs import HEADS, read_refs, short_name
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, lines
-from worktidy.system import fs, privacy, spelling
+from worktidy.system import fs, privacy, spelling, traits
 
 _PAUSED = {
     "rebase-merge": "rebase",
@@ -168,7 +168,7 @@ def entry_of(folder: Path | str) -> Path | None:
 
 def is_foreign_spelling(recorded_path: str) -> bool:
     """Whether a path was written on Windows and is read elsewhere, or the other way round."""
-    if os.name == "nt":
+    if traits.HAS_DRIVES:
         return recorded_path.startswith("/") and not recorded_path.startswith("//")
     return re.match(r"[A-Za-z]:[/\\]|//|\\\\", recorded_path) is not None
 

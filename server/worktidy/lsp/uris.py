@@ -1,11 +1,10 @@
 """Between `file:` URIs and paths. pygls's own helpers corrupt names that are not UTF-8."""
 
-import os
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from worktidy.core import wording
-from worktidy.system import fs
+from worktidy.system import fs, traits
 
 
 def to_path(uri: str) -> Path | None:
@@ -19,7 +18,7 @@ def to_path(uri: str) -> Path | None:
         return None
     if parts.netloc not in ("", "localhost"):
         name = f"//{parts.netloc}{name}"
-    elif os.name == "nt" and name[2:3] == ":":
+    elif traits.HAS_DRIVES and name[2:3] == ":":
         name = name[1:]
     return Path(name) if Path(name).is_absolute() else None
 

@@ -7,6 +7,16 @@ from worktidy.core.hints import Hint
 from worktidy.system import shell
 
 
+def lines(hint: Hint, *options: str) -> list[str]:
+    """On Windows, each step takes one of its own."""
+    match hint:
+        case hints.AtRoot(root, inner):
+            return lines(inner, "-C", str(root))
+        case hints.UndoHint(operation, first) if first:
+            return shell.in_turn(*lines(first, *options), command(hints.UndoHint(operation), *options))
+    return [command(hint, *options)]
+
+
 def command(hint: Hint, *options: str) -> str:
     def _worktidy(*words: str | None) -> str:
         return shell.command("worktidy", *options, *filter(None, words))
@@ -32,8 +42,7 @@ def command(hint: Hint, *options: str) -> str:
         case hints.SlimHint():
             return _worktidy("slim")
         case hints.UndoHint(operation, first):
-            undo = _worktidy("undo", operation)
-            return shell.in_turn(command(first, *options), undo)[0] if first else undo
+            return "\n".join(lines(hint, *options)) if first else _worktidy("undo", operation)
         case hints.EmptyHint(operation, force):
             return _worktidy("trash", "empty", *_flags(force=force), operation)
         case hints.CloseUnmergedHint(subject):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from worktidy.git.worktrees import first_text
-from worktidy.system import fs, privacy, spelling
+from worktidy.system import fs, privacy, spelling, traits
 
 _ENTRIES_OF_A_FOLDER = 5000
 _FOLDERS_OF_A_KIND = 200
@@ -203,4 +203,4 @@ def path_of_url(url: str) -> str:
     if not url.startswith("file://"):
         return url
     path = unquote(url.removeprefix("file://").removeprefix("localhost"), errors="surrogateescape")
-    return path.removeprefix("/") if os.name == "nt" else path
+    return path.removeprefix("/") if traits.HAS_DRIVES else path

@@ -18,7 +18,7 @@ from worktidy.scan.files.installs import Install
 from worktidy.scan.files.names import Purpose, any_among
 from worktidy.scan.files.rules import Rules
 from worktidy.scan.files.tracked import GitView
-from worktidy.system import fs
+from worktidy.system import fs, storage
 
 _LISTINGS_KEPT = 256
 
@@ -95,7 +95,7 @@ class _Sorter:
             pending = [(self._under, region)]
         while pending:
             name, region = pending.pop()
-            status = os.lstat(self._path(name))
+            status = storage.lstat(self._path(name))
             if not fs.is_folder_status(status):
                 yield self._sort(name, status, region)
                 continue

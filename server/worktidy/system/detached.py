@@ -5,11 +5,16 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from worktidy.system import processes
+
+_SECONDS_OF_GRACE = 2
+# Its input ends when we do, however that happens.
+_WATCHDOG = 'trap "" HUP INT TERM; read -r _ || { kill -TERM -$0 && sleep 1 && kill -KILL -$0; }'
 
 
 def options() -> dict[str, Any]:
@@ -33,16 +38,45 @@ def run_module(name: str, arguments: Sequence[str | Path], folder: Path) -> None
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
-    """With what it has started. It is asked first, so that git removes its lock files."""
+    """With all that it has started. It is asked first, so that git removes its lock files."""
     if sys.platform == "win32":
-        processes.end_children(
-            process.pid, recursive=True
-        )  # the git.exe on the PATH only starts the real one
+        processes.end_children(process.pid, recursive=True)
+        process.kill()
     else:
-        with contextlib.suppress(OSError):
+        deadline = time.monotonic() + _SECONDS_OF_GRACE
+        try:
             os.killpg(process.pid, signal.SIGTERM)
-    process.terminate()
+            while time.monotonic() < deadline:
+                time.sleep(0.02)
+                process.poll()
+                os.killpg(process.pid, 0)
+            os.killpg(process.pid, signal.SIGKILL)
+        except OSError:  # its group is empty by now, or it has none of its own
+            process.terminate()
     try:
-        process.wait(2)
+        process.wait(_SECONDS_OF_GRACE)
     except subprocess.TimeoutExpired:
         process.kill()
+
+
+@contextlib.contextmanager
+def stopped_on_failure(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Except on Windows, also if this process is killed."""
+    watchdog = None
+    try:
+        if sys.platform != "win32":
+            watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, str(process.pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                **options(),
+            )
+        yield
+    except BaseException:
+        stop(process)
+        raise
+    finally:
+        if watchdog:
+            watchdog.communicate(b"\n")

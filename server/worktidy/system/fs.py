@@ -38,8 +38,10 @@ def encode(text: str) -> bytes:
 
 def unlimited(path: Path | str) -> str:
     """Spelled so that Windows takes it, and what lies under it, beyond 260 characters."""
-    if sys.platform != "win32" or os.fspath(path).startswith("\\\\?\\"):
+    if sys.platform != "win32":
         return os.fspath(path)
+    if os.fspath(path).startswith("\\\\?\\"):
+        return os.fspath(path).replace("/", "\\")
     full = os.path.abspath(path)
     return f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}"
 
@@ -90,6 +92,10 @@ def is_own(path: Path) -> bool:
 def is_folder_status(status: os.stat_result) -> bool:
     junction = getattr(status, "st_reparse_tag", 0) == _JUNCTION
     return stat.S_ISDIR(status.st_mode) and not junction
+
+
+def is_link_status(status: os.stat_result) -> bool:
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
 
 
 def is_link(entry: os.DirEntry[str]) -> bool:

@@ -1,5 +1,6 @@
 """What differs between systems when files are saved and made again: holes, times, pipes, syncing."""
 
+import contextlib
 import errno
 import os
 import shutil
@@ -8,16 +9,30 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from worktidy.system import fs
+from worktidy.system import fs, spelling
 
 Region = tuple[int, int]  # offset and length
 FOLDER_ITSELF = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)  # for `os.open`
+_NAMED_FIELDS = ("st_mtime", "st_atime_ns", "st_mtime_ns", "st_file_attributes", "st_reparse_tag")
 _SHARED_MEMORY = "/dev/shm"
 PLAIN_READING = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
+def lstat(path: Path | str) -> os.stat_result:
+    """For proofs. Its `st_ctime_ns` is the last change on Windows too, where Python gives the creation."""
+    if sys.platform != "win32":
+        return os.lstat(path)
+    from worktidy.system import ntfs
+
+    status = os.lstat(path := fs.reachable(os.fspath(path)))
+    fields = {name: getattr(status, name) for name in _NAMED_FIELDS}
+    fields["st_ctime_ns"] = ntfs.changed_at_ns(path) or status.st_mtime_ns
+    return os.stat_result(tuple(status), fields)
+
+
 def open_plain(path: str) -> BinaryIO:
     """For reading. It neither follows a link nor waits on a pipe that has taken the file's place."""
+    path = fs.reachable(path)
     return open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | PLAIN_READING))
 
 
@@ -47,6 +62,11 @@ def make_pipe(path: str) -> None:
     if sys.platform == "win32":
         raise OSError(errno.ENOTSUP, "Windows has no named pipes in folders", path)
     os.mkfifo(path, 0o600)
+
+
+def is_link_for_a_folder(status: os.stat_result) -> bool:
+    """Windows has two kinds of symbolic link, and the wrong one leads nowhere."""
+    return bool(getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_DIRECTORY)
 
 
 def set_mode_and_time(path: str, mode: int, mtime_ns: int) -> None:
@@ -80,11 +100,27 @@ def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        if sys.platform == "darwin" and path.is_dir():  # where fsync leaves it all in the drive's cache
+            import fcntl
+
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems
             raise
     finally:
         os.close(descriptor)
+
+
+def mount_inside(top: Path) -> str | None:
+    """A bind mount has the device number of its surroundings, so this asks the system."""
+    import psutil
+
+    mounts = [partition.mountpoint for partition in psutil.disk_partitions(all=True)]
+    if not mounts:
+        mounts = [each.path for each in fs.walk(top) if os.path.ismount(each.path)]
+    ways = [spelling.fold(way) for way in spelling.spellings(top)]
+    return next((m for m in mounts for way in ways if fs.inside(spelling.fold(m), way)), None)
 
 
 def folder_in_memory(room: int) -> str | None:

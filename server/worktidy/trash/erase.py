@@ -7,10 +7,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from worktidy.system import fs, sharing, spelling, storage
-
-# Through a folder's descriptor, a link that takes the folder's place cannot lead anywhere else.
-_HAS_DESCRIPTORS = os.unlink in os.supports_dir_fd and os.scandir in os.supports_fd
+from worktidy.system import fs, sharing, spelling, storage, traits
 
 
 def erase(path: Path, on_progress: Callable[[], None]) -> None:
@@ -25,8 +22,8 @@ class Eraser:
         self.freed = 0
 
     def erase(self, path: Path) -> None:
-        if fs.is_folder(path):
-            _refuse_mounts(spelling.real(path))
+        if fs.is_folder(path) and (mount := storage.mount_inside(spelling.real(path))):
+            raise OSError(errno.EBUSY, "Another file system is mounted inside it", mount)
         try:
             self._entry(fs.unlimited(path), None)
         except RecursionError:
@@ -52,7 +49,8 @@ class Eraser:
         if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:  # some caches are read-only
             with contextlib.suppress(PermissionError):  # another user's may be writable all the same
                 os.chmod(name, status.st_mode | stat.S_IRWXU, dir_fd=parent)
-        if not _HAS_DESCRIPTORS:
+        # Through a folder's descriptor, a link that takes the folder's place cannot lead anywhere else.
+        if not traits.HAS_FOLDER_DESCRIPTORS:
             for member in os.listdir(name):
                 self._entry(os.path.join(name, member), None)
             return
@@ -62,15 +60,3 @@ class Eraser:
                 self._entry(member, folder)
         finally:
             os.close(folder)
-
-
-def _refuse_mounts(top: Path) -> None:
-    """Before anything goes. A bind mount has the device number of its surroundings, so ask the system."""
-    import psutil
-
-    mounts = [partition.mountpoint for partition in psutil.disk_partitions(all=True)]
-    if not mounts:
-        mounts = [each.path for each in fs.walk(top) if os.path.ismount(each.path)]
-    ways = [spelling.fold(way) for way in spelling.spellings(top)]
-    if mount := next((m for m in mounts for way in ways if fs.inside(spelling.fold(m), way)), None):
-        raise OSError(errno.EBUSY, "Another file system is mounted inside it", mount)

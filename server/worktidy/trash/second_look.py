@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from worktidy.git.runner import GitError
 from worktidy.scan import git_state, sorting
 from worktidy.scan.files.rules import Rules, litter_of, target_tips
 from worktidy.scan.merges import MergeFinder, MergeQuery
-from worktidy.system import fs
+from worktidy.system import fs, storage
 from worktidy.trash import moves
 from worktidy.trash.journal import BranchRecord, Part, Record, WorktreeRecord
 
@@ -107,7 +106,7 @@ def _queries(record: BranchRecord | WorktreeRecord) -> list[MergeQuery]:
 
 def _all_as(kind: FileKind, top: Path) -> Iterator[SortedFile]:
     if not fs.is_folder(top):
-        yield SortedFile("", os.lstat(top), kind)
+        yield SortedFile("", storage.lstat(top), kind)
         return
     for member in fs.walk(top):
-        yield SortedFile(Path(member).relative_to(top).as_posix(), os.lstat(member), kind)
+        yield SortedFile(Path(member).relative_to(top).as_posix(), storage.lstat(member.path), kind)

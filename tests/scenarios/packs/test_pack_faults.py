@@ -9,14 +9,15 @@ import pytest
 
 from support.packs import picture, sort, tracked, unpack, write
 from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.system import storage
 from worktidy.trash import packs
 
 pytestmark = pytest.mark.slow
 
 
 def edit_and_hide(file):
-    status = file.stat()
-    while file.stat().st_ctime_ns == status.st_ctime_ns:
+    status = storage.lstat(file)
+    while storage.lstat(file).st_ctime_ns == status.st_ctime_ns:
         file.write_bytes(file.read_bytes().upper())
         os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
 

@@ -1,13 +1,13 @@
 """vibe-kanban: a workspace is a folder with a worktree for each repository, or once was the worktree."""
 
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.agents import homes, private
 from worktidy.agents.private import Table, is_set
 from worktidy.agents.sessions import PINNED, RUNNING, AppSession, Lookup
+from worktidy.system import traits
 
 _TABLES = (
     Table("workspaces", "container_ref branch", "id name archived pinned"),
@@ -28,12 +28,9 @@ def folders() -> list[Path]:
     moved = (
         homes.chosen(private.json_or_nothing(data / "config.json").get("workspace_dir")) for data in _data()
     )
-    usual = (
-        "/var/tmp" if sys.platform == "linux" else os.environ.get("TMPDIR") or os.environ.get("TEMP", "/tmp")
-    )
     return [
         *(each / ".vibe-kanban-workspaces" for each in moved if each),
-        Path(usual, "vibe-kanban/worktrees"),
+        Path(traits.lasting_temporary_folder(), "vibe-kanban/worktrees"),
     ]
 
 

@@ -62,7 +62,7 @@ class Install:
         """A file that is edited again no longer shows it, but the folders do."""
         with os.scandir(self._path) as members:
             folders = [self._path, *(each.path for each in members if each.is_dir(follow_symlinks=False))]
-        return any(_was_put_back(os.lstat(folder)) for folder in folders)
+        return any(_was_put_back(storage.lstat(folder)) for folder in folders)
 
     def _is_as_recorded(self, name: str, status: os.stat_result) -> bool:
         checksum, size, recorded_at = self._recorded[name]
@@ -84,7 +84,7 @@ class Install:
         last_change = marker.st_ctime_ns + (_LONGEST_STALL if is_copy else 0)
         files, folders = _tree(self._path)
         packages = self._packages(files)
-        found = {n for n, s in files.items() if stat.S_ISLNK(s.st_mode) and self._is_installers_link(n)}
+        found = {n for n, s in files.items() if fs.is_link_status(s) and self._is_installers_link(n)}
         links_here = Counter(status.st_ino for status in files.values() if status.st_nlink > 1)
 
         def is_in_a_store(status: os.stat_result) -> bool:
@@ -191,14 +191,14 @@ def _written_together(packages: list[_Files], is_copy: bool) -> Iterator[str]:
 
 def _tree(top: str) -> tuple[_Files, dict[str, int]]:
     """Its files and links, and each folder's mtime."""
-    start = os.lstat(top)
+    start = storage.lstat(top)
     files, folders, pending = {}, {"": start.st_mtime_ns}, [""]
     while pending:
         prefix = pending.pop()
-        with os.scandir(f"{top}/{prefix}") as entries:
+        with os.scandir(fs.reachable(f"{top}/{prefix}")) as entries:
             for entry in entries:
-                status = os.lstat(entry.path)
-                if not stat.S_ISDIR(status.st_mode):
+                status = storage.lstat(entry.path)
+                if not fs.is_folder_status(status):
                     files[prefix + entry.name] = status
                 elif status.st_dev == start.st_dev and not getattr(status, "st_reparse_tag", 0):
                     folders[prefix + entry.name] = status.st_mtime_ns
@@ -224,7 +224,7 @@ def _records(top: str) -> Iterator[tuple[str, tuple[str, str, int]]]:
 
 def _regular(path: str) -> os.stat_result | None:
     try:
-        status = os.lstat(path)
+        status = storage.lstat(path)
     except OSError:
         return None
     return status if stat.S_ISREG(status.st_mode) else None

@@ -22,6 +22,7 @@ ENTRY = "git-entry"
 TREE = "worktree"
 MANIFEST = "manifest.jsonl"  # the last member
 
+LINK_KIND = "LIBARCHIVE.symlinktype"  # "dir" for Windows's link to a folder, as its own tar writes it
 PIECE = 256 * 1024
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktidy.core.errors import WorktidyError
 from worktidy.core.files import SortedFile
-from worktidy.system import fs
+from worktidy.system import fs, storage
 
 
 class ChangedMeanwhile(WorktidyError):
@@ -17,7 +17,7 @@ class ChangedMeanwhile(WorktidyError):
 
 def require_same(path: str, then: os.stat_result) -> None:
     try:
-        now = os.lstat(fs.reachable(path))
+        now = storage.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         raise ChangedMeanwhile(path) from None
     if not _is_same(then, now):

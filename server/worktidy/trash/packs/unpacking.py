@@ -16,7 +16,7 @@ from worktidy.git import stores
 from worktidy.git.repository import Repository
 from worktidy.system import fs, spelling, storage
 from worktidy.trash.packs import archive
-from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, GitFile
+from worktidy.trash.packs.layout import ENTRY, LINK_KIND, PIECE, TREE, GitFile
 
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ZEROS = bytes(PIECE)
@@ -117,7 +117,7 @@ class Builder:
             if member.pax_headers.get("comment") in ("work", "entry"):  # the pack is about to go
                 storage.sync(Path(path))
         elif member.issym():
-            os.symlink(member.linkname, path)
+            os.symlink(member.linkname, path, member.pax_headers.get(LINK_KIND) == "dir")
             mode |= stat.S_IFLNK
         elif member.isfifo():
             storage.make_pipe(path)

@@ -86,14 +86,14 @@ class _FileAdder:
         self._archive.add(_own_member(layout.VERSION_FILE, len(version)), [version])
         for name in itertools.chain([""], names_under(entry)) if entry else ():
             assert entry
-            self._save(ENTRY, entry, name, os.lstat(_join(entry, name)), "entry")
+            self._save(ENTRY, entry, name, storage.lstat(_join(entry, name)), "entry")
         if fs.is_folder(tree):
             self._folder(tree, files)
         elif only := next(iter(files), None):
             kind = FileKind.WORK if only.kind is FileKind.WORK else FileKind.INCIDENTAL
             self._save(TREE, tree, "", only.status, kind.value)
         elif os.path.lexists(tree):
-            self._save(TREE, tree, "", os.lstat(tree), "work")
+            self._save(TREE, tree, "", storage.lstat(tree), "work")
         for output in self._outputs.values():
             self._note("output", output)
         member = _own_member(layout.MANIFEST, self._manifest.tell())
@@ -106,9 +106,9 @@ class _FileAdder:
         return Summary(sha256, size, self._counts, self._sizes, self._first_work, outputs[:_OUTPUTS_NAMED])
 
     def _folder(self, tree: Path, files: Iterable[SortedFile]) -> None:
-        self._save(TREE, tree, "", os.lstat(tree), "incidental")
+        self._save(TREE, tree, "", storage.lstat(tree), "incidental")
         if pointer := has_pointer(tree):
-            self._save(TREE, tree, ".git", os.lstat(tree / ".git"), "incidental")
+            self._save(TREE, tree, ".git", storage.lstat(tree / ".git"), "incidental")
         for number, file in enumerate(files):
             if number % _FILES_PER_REPORT == 0:
                 self._on_progress()
@@ -151,7 +151,7 @@ class _FileAdder:
         if f"{part}/{name}".rpartition("/")[0] in self._folders:
             return
         for parent in itertools.accumulate(name.split("/")[:-1], "{}/{}".format):
-            if not fs.is_folder_status(status := os.lstat(_join(top, parent))):
+            if not fs.is_folder_status(status := storage.lstat(_join(top, parent))):
                 raise ChangedMeanwhile(_join(top, parent))
             self._save(part, top, parent, status, "incidental")
 
@@ -175,6 +175,8 @@ class _FileAdder:
             self._save_file(part, member, source, status)
         elif stat.S_ISLNK(mode):
             member.type, member.linkname = tarfile.SYMTYPE, os.readlink(source)
+            if storage.is_link_for_a_folder(status):
+                member.pax_headers = {**member.pax_headers, layout.LINK_KIND: "dir"}
             self._archive.add(member)
         elif stat.S_ISFIFO(mode):
             member.type = tarfile.FIFOTYPE
