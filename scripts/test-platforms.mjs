@@ -27,6 +27,9 @@ async function passes(name, args) {
   child.stdout.pipe(process.stdout);
   child.stderr.pipe(process.stderr);
   const [code] = await once(child, "exit");
+  // A process that a test left behind holds the pipes, and must not keep this one waiting.
+  const letGo = () => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy());
+  setTimeout(letGo, 10_000).unref();
   return code === 0;
 }
 

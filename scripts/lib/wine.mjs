@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import path from "node:path";
 
-import { output, retry, root, run } from "./run.mjs";
+import { fail, output, retry, root, run } from "./run.mjs";
 import { fingerprint, read, tool, venvProgram } from "./setup.mjs";
 
 const PYTHON = "3.11.9";
@@ -47,6 +47,7 @@ function installLibraries(folder) {
 function fetchGitSource(folder) {
   const format = ["--format", "deb-src $(REPO_URI) $(RELEASE) main", "Label: Debian", "Component: main"];
   const sources = new Set(output("apt-get", ["indextargets", ...format]).split("\n"));
+  if (sources.size < 2) fail("apt knows no mirror of Debian. Run `apt-get update`, and then this again.");
   writeFileSync(path.join(folder, "sources.list"), [...sources].join("\n"));
   mkdirSync(path.join(folder, "lists", "partial"), { recursive: true });
   const options = [
