@@ -77,7 +77,8 @@ class RowTable:
             if hint and hint not in advised and not _is_only_a_look(hint):
                 advised.add(hint)
                 look = None if self._were_named else first_steps.command("show", row)
-                yield " " * _INDENT + styled(f"try: {look or hints.command(hint)}", dim=True)
+                for number, step in enumerate([look] if look else hints.lines(hint)):
+                    yield " " * _INDENT + styled(f"{'then' if number else 'try'}: {step}", dim=True)
         if is_folded:
             yield from self._folded(loose)
         for clause, number in shared.items():
