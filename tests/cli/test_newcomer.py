@@ -29,6 +29,12 @@ def test_kept_work_is_looked_at_or_archived_before_it_is_forced(repo, dirty):
     assert "try: worktidy remove --force" in repo.run("remove", "vat").out
 
 
+def test_freeing_space_says_how_to_free_that_of_kept_work(repo, dirty):
+    session(repo, "done", merged="squash")
+    said = repo.run("cleanup", "--free", "--yes").err
+    assert "1 finished worktree holds work: `worktidy cleanup --archive`" in said
+
+
 def test_an_abandoned_worktree_is_followed_into_the_trash(repo):
     session(repo, "search", env=days_ago(20))
     repo.write(".worktidy.toml", "idle_days = 0\n")

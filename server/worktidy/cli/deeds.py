@@ -1,10 +1,10 @@
 """What a command calls its deed, before and after: the same for one repository as for many."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from worktidy.core import wording
-from worktidy.core.model import Item, Verdict
+from worktidy.core.model import Item, Kind, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import DiskOutcome, Outcome, Report, Slimmed, UndoOutcome
 from worktidy.present import phrases
@@ -48,9 +48,19 @@ def done_in(report: Report) -> Sequence[Item]:
     return report.removed if isinstance(report, Outcome | DiskOutcome) else ()
 
 
-def still_holds_space(outcome: Outcome) -> bool:
-    has_folders = any(item.path and not item.gone and item.role is None for item in outcome.removed)
-    return outcome.freed is None and has_folders
+def ways_to_more_space(outcome: Outcome, reach_flags: str) -> Iterator[str]:
+    """After a cleanup that has taken something."""
+    if outcome.freed is None:
+        if any(item.path and not item.gone and item.role is None for item in outcome.removed):
+            yield f"The space is still held: `worktidy slim{reach_flags}` frees it, and keeps the undo."
+    elif not outcome.named_kept and (number := sum(map(_can_be_archived, outcome.kept))):
+        hold = wording.count(number, "finished worktree holds", "finished worktrees hold")
+        yield f"{hold} work: `worktidy cleanup{reach_flags} --archive` keeps that, and frees the rest."
+
+
+def _can_be_archived(item: Item) -> bool:
+    is_finished = item.verdict is Verdict.HAS_WORK and not item.has(Why.FAILED, Why.CANCELLED, Why.WAITING)
+    return is_finished and item.kind is Kind.WORKTREE and item.owner is not None and not item.gone
 
 
 def _only_archives(report: Report) -> bool:

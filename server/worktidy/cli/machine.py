@@ -159,8 +159,8 @@ def _report(several: Several, total: Report, call: Invocation, shown: Several | 
     terminal.write(row for said in phrases.to_remake(total.dropped) for row in table.wrapped(said))
     if isinstance(total, Outcome) and done and not total.dry_run:
         terminal.hint(f"`worktidy undo{call.reach_flags}` puts it back.")
-        if deeds.still_holds_space(total):
-            terminal.hint(f"The space is still held: `worktidy slim{call.reach_flags}` frees it.")
+        for way in deeds.ways_to_more_space(total, call.reach_flags):
+            terminal.hint(way)
 
 
 def _skipped(several: Several) -> list[str]:

@@ -65,10 +65,8 @@ def _outcome(result: Outcome, call: Invocation, shown: Result | None) -> None:
     if result.operation:
         stays = "; the squash commit stays" if isinstance(result, Closed) and result.squash else ""
         terminal.hint(f"`worktidy undo{call.reach_flags}` puts it back{stays}.")
-        if deeds.still_holds_space(result):
-            terminal.hint(
-                f"The space is still held: `worktidy slim{call.reach_flags}` frees it, and keeps the undo."
-            )
+        for way in deeds.ways_to_more_space(result, call.reach_flags):
+            terminal.hint(way)
 
 
 @tell.register

@@ -128,9 +128,8 @@ class NearbyFolders:
             return Location(gone=True)
         if not os.path.isdir(parent):
             said = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
-            return _doubt(
-                Why.OUT_OF_REACH, said
-            )  # no hint: on an unmounted disk, it would lift the protection
+            # No hint: on an unmounted disk, it would lift the protection.
+            return _doubt(Why.OUT_OF_REACH, said)
         if parent == parent.parent or (_MOUNT_POINT.match(str(parent)) and not fs.children(parent)):
             return _doubt(Why.OUT_OF_REACH, f"{path} is missing: it may be unmounted, or in a container")
         return Location(gone=True)
