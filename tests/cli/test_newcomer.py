@@ -57,6 +57,13 @@ def test_an_undo_names_what_an_earlier_slim_dropped(repo, dirty):
     assert "does not bring back node_modules in vat" in repo.run("undo", "--only", "vat").out
 
 
+def test_a_preview_does_not_call_lost_what_is_saved(repo, dirty):
+    dirty.commit({"package.json": "{}", ".gitignore": "dist\n"})
+    dirty.write("dist/assets/index-YYSiPxYq.js")
+    foreseen = repo.run("archive", "vat", "--dry-run", "--json").json["dropped"]
+    assert foreseen == repo.run("archive", "vat", "--yes", "--json").json["dropped"]
+
+
 def test_sizes_stay_in_their_column_beside_a_long_name(repo, dirty):
     session(repo, "a-name-that-is-far-too-long-for-its-column")
     sizes = [re.search(r"\d\.\d kB", line) for line in repo.run("status", "--sizes").out.splitlines()]

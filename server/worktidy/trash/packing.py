@@ -113,7 +113,8 @@ class Packer:
         kept = sum(min(file.status.st_size, fs.allocated(file.status)) for file in saved)
         self.freed += max(self._meter.add(file.status for file in files) - kept, 0)
         self._note_thrown_away(item.name, files)
-        outputs = {f.output for f in files if f.output and f.kind is FileKind.RECREATABLE and not f.blob}
+        lost = (f for f in files if f.kind is FileKind.RECREATABLE and not stat.S_ISDIR(f.status.st_mode))
+        outputs = {file.output for file in lost if file.output and not file.blob}
         self.dropped += dropped_from(item, sorted({each.folder: each.remake for each in outputs}.items()))
 
     def estimate_whole(self, places: Sequence[Path]) -> None:
