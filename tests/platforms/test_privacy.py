@@ -25,7 +25,7 @@ def listed(home, monkeypatch):
 
     def tracing(real):
         def trace(path="."):
-            if not isinstance(path, int) and Path(path).is_relative_to(home):
+            if not isinstance(path, int | bytes) and Path(path).is_relative_to(home):  # psutil lists b"/proc"
                 seen.update(Path(path).relative_to(home).parts[:1])
             return real(path)
 
