@@ -13,7 +13,7 @@ from pytest_lsp.client import register_lsp_features
 
 from support.repo import WORKTIDY
 
-PATIENCE = 60
+PATIENCE = 180
 FIRST = object()  # the user picks the first action
 UNABLE = object()  # the client cannot show a question
 

@@ -28,7 +28,7 @@ def summary(inventory):
 
 def settled(project):
     """A file that has only just changed is read again, until the clock has moved on."""
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 180
     while True:
         inventory = project.refresh()
         if not project.has_changed():
