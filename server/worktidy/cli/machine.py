@@ -3,19 +3,18 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app.across import Across
 from worktidy.app.flow import Stage
 from worktidy.app.status import ShowStatus
-from worktidy.cli import inventory, table, terminal, trash_listing
+from worktidy.cli import deeds, inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
 from worktidy.cli.terminal import styled
 from worktidy.core import results, wording
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import DiskOutcome, Inventory, Outcome, Report, Several, Slimmed, UndoOutcome
+from worktidy.core.results import DiskOutcome, Inventory, Outcome, Report, Several
 from worktidy.present import phrases, rows, sweeps
 from worktidy.system import processes, shell
 
@@ -50,21 +49,7 @@ def preview(several: Several, call: Invocation) -> str:
     """Show it where the person who is asked will see it, and return the question."""
     total = sweeps.summed(several)
     assert isinstance(total, Outcome | DiskOutcome)
-    what = f"{phrases.counted(total.removed)}{_in_how_many(several)}"
-    heading, question = "Will go to the trash:", f"Remove {what}?"
-    if isinstance(total, Slimmed):
-        heading = "Will be packed:"
-        question = (
-            f"Free {wording.size(total.freed)}? What can be made again is dropped, and the rest is kept."
-        )
-    elif isinstance(total, DiskOutcome):
-        heading = "Will be deleted for good:"
-        question = f"Delete {what}, and free {wording.size(total.freed)}? This cannot be undone."
-    elif total.freed is not None:
-        heading, question = (
-            "Will be packed into the trash:",
-            f"Remove {what}, and drop what can be made again?",
-        )
+    heading, question = deeds.heading_and_question(total, _in_how_many(several))
     if with_work := sum(any(item.work for item in row.items) for row in rows.of(total.removed)):
         question = f"{wording.count(with_work, 'holds', 'hold')} work. {question}"
     _warn(several, total.notes)
@@ -114,8 +99,7 @@ def _status(several: Several, call: Invocation) -> None:
     shown = [inventory.shown(each, everything=False) for each in found]
     every = [row for items in shown for row in rows.of(items)]
     tidy = sum(not items for items, each in zip(shown, found, strict=True) if not each.of_strays)
-    counts = Counter(row.verdict for row in every)
-    tally = ", ".join(f"{counts[v]:,} {words}" for v, words in inventory.TALLY.items() if counts[v])
+    tally = inventory.tally(every)
     where = wording.count(len(several.repositories), "repository", "repositories")
     rest = f" ({tidy:,} with nothing to show)" if tidy and tally else ""
     if several.repositories:
@@ -157,17 +141,12 @@ def _space(uses: Sequence[sweeps.SpaceUse]) -> Iterator[str]:
 
 
 def _report(several: Several, total: Report, call: Invocation, shown: Several | None) -> None:
-    verbs = {
-        Slimmed: ("pack", "Packed"),
-        DiskOutcome: ("delete", "Deleted"),
-        UndoOutcome: ("restore", "Restored"),
-    }
-    to_do, did = verbs.get(type(total), ("remove", "Removed"))
-    verb, done = f"Would {to_do}" if total.dry_run else did, sweeps.done_in(total)
+    verb, done = deeds.verb(total), sweeps.done_in(total)
     before = shown and sweeps.summed(shown)
     if not before or _ids(before) != _ids(total) or terminal.is_redirected():
         terminal.write(_sections(f"{verb}:", several, call, shown))
     _warn(several, total.notes, shown)
+    to_do, _ = deeds.verbs(total)
     parts = [f"{verb} {phrases.counted(done)}{_in_how_many(several)}" if done else f"Nothing to {to_do}"]
     if total.kept:
         is_abridged = isinstance(total, Outcome) and not call.lists_all
@@ -180,8 +159,8 @@ def _report(several: Several, total: Report, call: Invocation, shown: Several | 
     terminal.write(row for said in phrases.to_remake(total.dropped) for row in table.wrapped(said))
     if isinstance(total, Outcome) and done and not total.dry_run:
         terminal.hint(f"`worktidy undo{call.reach_flags}` puts it back.")
-        if total.freed is None and any(item.path and not item.gone and item.role is None for item in done):
-            terminal.hint(f"The space is still held: `worktidy slim{call.reach_flags}` frees it.")
+        for way in deeds.ways_to_more_space(total, call.reach_flags):
+            terminal.hint(way)
 
 
 def _skipped(several: Several) -> list[str]:
@@ -215,14 +194,9 @@ def _sections(
         )
         return [i for i in report.kept if i.id in meant or i.verdict is Verdict.HAS_WORK or i.has(*_LATE)]
 
-    def done(report: Report) -> Sequence[Item]:
-        if isinstance(report, UndoOutcome):
-            return [replace(item, verdict=Verdict.SAFE, reasons=(), work=()) for item in report.restored]
-        return sweeps.done_in(report)
-
     sections: Mapping[str, Mapping[Path, list[rows.Row]]] = {
         "Kept:": {root: rows.of(kept(root, each)) for root, each in reports.items()},
-        heading: {root: rows.of(done(each)) for root, each in reports.items()},
+        heading: {root: rows.of_taken(deeds.done_in(each), each.kept) for root, each in reports.items()},
         "Failed:": {root: rows.of(each.failed) for root, each in reports.items()},
     }
     every = [row for section in sections.values() for listed in section.values() for row in listed]

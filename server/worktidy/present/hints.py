@@ -7,6 +7,16 @@ from worktidy.core.hints import Hint
 from worktidy.system import shell
 
 
+def lines(hint: Hint, *options: str) -> list[str]:
+    """On Windows, each step takes one of its own."""
+    match hint:
+        case hints.AtRoot(root, inner):
+            return lines(inner, "-C", str(root))
+        case hints.UndoHint(operation, first) if first:
+            return shell.in_turn(*lines(first, *options), command(hints.UndoHint(operation), *options))
+    return [command(hint, *options)]
+
+
 def command(hint: Hint, *options: str) -> str:
     def _worktidy(*words: str | None) -> str:
         return shell.command("worktidy", *options, *filter(None, words))
@@ -17,9 +27,7 @@ def command(hint: Hint, *options: str) -> str:
         case hints.ShellHint(words):
             return shell.command(*words)
         case hints.RemoveHint(identity, name, force):
-            can_be_typed = name and name == wording.printable(name) and not name.startswith("-")
-            word = name if can_be_typed and shell.suits_every_shell(name or "") else identity
-            return _worktidy("remove", *_flags(force=force), word)
+            return _worktidy("remove", *_flags(force=force), argument(identity, name))
         case hints.CleanupHint(unit, failed, unowned, state, opt_in, force):
             flags = _flags(failed=failed, unowned=unowned, state=state, memory=opt_in, force=force)
             return _worktidy("cleanup", unit, *flags)
@@ -32,13 +40,24 @@ def command(hint: Hint, *options: str) -> str:
         case hints.SlimHint():
             return _worktidy("slim")
         case hints.UndoHint(operation, first):
-            undo = _worktidy("undo", operation)
-            return shell.in_turn(command(first, *options), undo)[0] if first else undo
+            return "\n".join(lines(hint, *options)) if first else _worktidy("undo", operation)
         case hints.EmptyHint(operation, force):
             return _worktidy("trash", "empty", *_flags(force=force), operation)
         case hints.CloseUnmergedHint(subject):
             return _worktidy("close", "--no-merge", subject)
     assert_never(hint)
+
+
+def argument(identity: str, name: str | None) -> str:
+    """An item's name, unless a shell would mangle it."""
+    if (
+        name
+        and name == wording.printable(name)
+        and not name.startswith("-")
+        and shell.suits_every_shell(name)
+    ):
+        return name
+    return identity
 
 
 def _flags(**given: bool) -> list[str]:
