@@ -185,7 +185,8 @@ class Workbench:
 
         def show():
             self.page.keyboard.press("Escape")
-            self.line(line).click(position={"x": 110, "y": 8}, timeout=ATTEMPT_MS)
+            # Forced, since the cursor may stand on that very spot.
+            self.line(line).click(position={"x": 110, "y": 8}, force=True, timeout=ATTEMPT_MS)
             self.page.keyboard.press("Control+.")
             expect(fix).to_be_visible(timeout=ATTEMPT_MS)
 
