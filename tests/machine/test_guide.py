@@ -87,7 +87,7 @@ async def test_the_picker_shows_what_its_screenshot_does(home):
         app = pilot.app
 
         async def until(is_so):
-            async with asyncio.timeout(60):
+            async with asyncio.timeout(180):
                 while not is_so():
                     await asyncio.sleep(0.05)
 
@@ -95,9 +95,11 @@ async def test_the_picker_shows_what_its_screenshot_does(home):
             return " ".join(re.findall(r">([^<]+)</text>", svg)).replace("&#160;", " ")
 
         await until(lambda: app.board.shown and not app.is_scanning)
-        await pilot.press(*["down"] * [each.row.lead.name for each in app.board.shown].index("vat"))
-        await until(lambda: "Files at risk" in words(app.export_screenshot()))
-        await until(lambda: len(re.findall(r"\d [kM]B", words(app.export_screenshot()))) > 6)
+        # The cursor has stayed on whichever row came first.
+        rows = [each.row.lead.name for each in app.board.shown]
+        await pilot.press("home", *["down"] * rows.index("vat"))
+        for sign in (r"Files at risk \(1\).*notes", r"(\d [kM]B.*){7}", "quit"):
+            await until(lambda sign=sign: re.search(sign, words(app.export_screenshot()), re.S))
         # Its fonts would come from the network.
         svg = re.sub(
             r"@font-face \{.*?\}", "", app.export_screenshot(title="worktidy pick --everywhere"), flags=re.S

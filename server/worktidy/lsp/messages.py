@@ -89,8 +89,7 @@ def report_of(shown: Details) -> str:
     """What `show` prints, without its command for a terminal."""
     if (path := shown.item.path) and shown.root in path.parents:
         shown = replace(shown, item=replace(shown.item, path=path.relative_to(shown.root)))
-    lines = (line for line in details.lines(shown) if line.label.strip() != "next")
-    return "".join(f"{wording.printable(line.label + line.text)}\n" for line in lines)
+    return "".join(f"{wording.printable(line.label + line.text)}\n" for line in details.lines(shown))
 
 
 def document_of(shown: Details) -> tuple[str, str]:

@@ -73,7 +73,7 @@ class Runner:
         undo = next((button for button in buttons if button.reverses), None)
         if self._editor.custom_messages:
             buttons = list({button.title: button for button in (*buttons, *filter(None, [undo]))}.values())
-        elif undo and not call.was_asked_for:
+        elif undo and not (call.was_asked_for or call.preface):
             buttons = [Button("OK"), undo]
         else:
             # In other editors an offer is a prompt that blocks, right after the one just answered.
