@@ -19,6 +19,8 @@ from worktidy import agents
 from worktidy.agents import databases, private
 from worktidy.system import processes
 
+pytestmark = pytest.mark.slow
+
 TITLE = "Fix VAT rounding"
 WITH_RECORDS = [app for app in apps.PLACES if app != "windsurf"]
 MAY_KEEP = ["claude-desktop", "codex", "conductor", "claude-squad", "vibe-kanban", "t3-code"]

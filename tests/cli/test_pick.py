@@ -19,6 +19,8 @@ from worktidy.cli.picker import actions, launch, words
 from worktidy.cli.picker.board import candidates
 from worktidy.cli.picker.pages import QuestionPage
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 60
 
 

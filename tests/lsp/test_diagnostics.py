@@ -11,6 +11,8 @@ from lsp import records
 from lsp.client import line_of, names, until
 from support.repo import days_ago
 
+pytestmark = pytest.mark.slow
+
 Severity = types.DiagnosticSeverity
 QUIET = {"autoCleanup": False}
 

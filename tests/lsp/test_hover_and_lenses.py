@@ -1,9 +1,12 @@
 import re
 
+import pytest
 from lsprotocol import types
 
 from lsp import records
 from lsp.client import line_of, until
+
+pytestmark = pytest.mark.slow
 
 
 async def test_a_hover_tells_all_about_a_claim(repo, editor):

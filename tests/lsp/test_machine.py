@@ -7,6 +7,8 @@ from pygls.exceptions import JsonRpcException
 
 from support.repo import Repo
 
+pytestmark = pytest.mark.slow
+
 
 async def test_one_question_and_one_undo_for_all_below_a_folder(repo, phase, editor, tmp_path):
     blog = Repo.create(tmp_path / "blog")

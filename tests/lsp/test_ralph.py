@@ -1,7 +1,11 @@
 """A finished Ralph cycle is offered once, and its files can be chosen one by one."""
 
+import pytest
+
 from lsp import records
 from lsp.client import UNABLE, until
+
+pytestmark = pytest.mark.slow
 
 QUIET = {"autoCleanup": False}
 EVERYTHING = ["MEMORY.md", "implementation_plan.json", "injections.json", "state.json"]

@@ -7,6 +7,8 @@ from lsp import records
 from lsp.client import FIRST, line_of
 from support.repo import Tree
 
+pytestmark = pytest.mark.slow
+
 
 async def test_a_plan_is_started_and_closed_from_its_lens(repo, editor):
     records.plan(repo, "pending", "login")

@@ -8,6 +8,8 @@ from support import snapshot, trash
 from support.repo import Tree
 from worktidy.core.errors import BadInput
 
+pytestmark = pytest.mark.slow
+
 each_stage = pytest.mark.parametrize("stage", [*trash.STAGES, "deleted"])
 
 

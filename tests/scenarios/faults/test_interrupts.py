@@ -6,6 +6,8 @@ import pytest
 
 from support import faults, snapshot, trash
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
 def test_cleanup_finishes_the_item_in_hand(repo, number):

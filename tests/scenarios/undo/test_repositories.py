@@ -8,6 +8,8 @@ import pytest
 from support import snapshot, trash
 from support.repo import Repo, Tree
 
+pytestmark = pytest.mark.slow
+
 
 def clone(source, target, *options):
     source.git("config", "uploadpack.allowFilter", "true")

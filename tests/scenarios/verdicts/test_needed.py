@@ -14,6 +14,8 @@ from worktidy.app.cleanup import CleanUp
 from worktidy.app.project import Project
 from worktidy.core.selection import AllOwned
 
+pytestmark = pytest.mark.slow
+
 NEEDS = {}
 needs = cases(NEEDS)
 HARMLESS = {}

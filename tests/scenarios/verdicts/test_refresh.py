@@ -8,6 +8,8 @@ import pytest
 from support.verdicts import cases, exclude, finished
 from worktidy.app.project import Project
 
+pytestmark = pytest.mark.slow
+
 CHANGES = {}
 change = cases(CHANGES)()
 
