@@ -120,14 +120,15 @@ export async function layOut(target) {
   return folder;
 }
 
-/** Returns the path of the .vsix. */
-export async function pack(target) {
+/** Returns the path of the .vsix. vsce's search for secrets takes ten times as long as the packing. */
+export async function pack(target, { searchForSecrets = false } = {}) {
   const folder = await layOut(target);
   const vsix = path.join(root, "dist", `worktidy-${target}.vsix`);
   mkdirSync(path.dirname(vsix), { recursive: true });
   writeFileSync(path.join(folder, ".vscodeignore"), "");
   const [node, vsce] = nodeProgram("@vscode/vsce", "vsce");
   const options = ["--no-dependencies", "--allow-missing-repository", "--skip-license"];
+  if (!searchForSecrets) options.push("--allow-package-all-secrets", "--allow-package-env-file");
   run(node, [vsce, "package", "--target", target, "--out", vsix, ...options], {
     cwd: folder,
     stdio: ["ignore", "ignore", "inherit"],
