@@ -2,20 +2,21 @@
 
 import pytest
 
-from support import faults
+from support import faults, systems
 
+FOLDER = "topic" if systems.WINDOWS else 'to"pic'
 ODD = 'a "quoted" \\ line ; # \nand\tanother '
 
 
 @pytest.fixture
 def before(repo):
     for number in range(12):
-        name = f'to"pic/{number}'
+        name = f"{FOLDER}/{number}"
         repo.git("branch", name)
         repo.git("config", f"branch.{name}.remote", "origin")
         repo.git("config", f"branch.{name}.description", ODD)
     config = settings(repo)
-    assert len(repo.run("remove", "--force", "--json", 'to"pic/*').json["removed"]) == 12
+    assert len(repo.run("remove", "--force", "--json", f"{FOLDER}/*").json["removed"]) == 12
     assert settings(repo) != config
     return config
 

@@ -282,7 +282,7 @@ def assert_kept(repo, name):
     assert named in reasons(item)[code]
     assert "--force" in item["next_command"]
     assert all(item["kind"] == "branch" for item in result["removed"])
-    assert str(tree.path) in repo.git("worktree", "list")
+    assert tree.path.as_posix() in repo.git("worktree", "list")
 
 
 @pytest.mark.parametrize("name", WORK)
