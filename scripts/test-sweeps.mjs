@@ -14,4 +14,4 @@ const tools = [
 ];
 process.env.PATH = tools.join(path.delimiter);
 pytest(python, ["-m", "slow", ...process.argv.slice(2)]);
-pytest(python, ["tests/sweeps", "tests/real_tools", ...process.argv.slice(2)]);
+pytest(python, ["tests/sweeps", "tests/real_tools", "--dist=worksteal", ...process.argv.slice(2)]);

@@ -80,7 +80,7 @@ async def test_other_failures_name_their_cause(repo, phase, editor):
     repo.registry_file.write_text("{oops")
     code, message = await refusal(user.run("cleanupPhase", phase=3))
     assert (code, "worktree-registry.json:1" in message) == (REQUEST_FAILED, True)
-    assert user.messages[-1] == message
+    assert user.messages[-1] == f'{message} For "Repair the registry", run worktidy.registry.repair.'
     assert repo.registry_file.read_text() == "{oops"
 
 
