@@ -128,7 +128,7 @@ def test_a_cleanup_that_a_sandbox_hides_was_not_interrupted(repo, step):
 def test_an_agent_in_a_container_is_found_from_the_host(repo, waiting):
     tree = finished(repo)
     container = waiting(OWN_PIDS, "cd /")
-    [agent] = [pid for pid in processes.by_inner_pid()[1] if processes._parent(pid) == container.pid]
+    [agent] = [pid for pid in processes.by_inner_pid()[1] if processes.parent(pid) == container.pid]
     lock(repo, tree, f"1 start {processes.start_tick(agent)}")
     assert verdict(repo.item(tree)) == ("in-use", "live-lock")
 

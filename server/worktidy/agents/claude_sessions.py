@@ -43,8 +43,8 @@ def read(repository: Lookup) -> Iterator[AppSession]:
         return
     live = list(running(repository.sources))
     for path in (checkout.path for checkout in repository.layout.checkouts):
-        files = (file for folder in _projects(path) for file in private.newest_first(folder, suffix=".jsonl"))
-        titles = (_title(file, path, repository) for file in list(files)[:_MOST_TRANSCRIPTS])
+        newest = (private.newest_first(folder, "", ".jsonl", _MOST_TRANSCRIPTS) for folder in _projects(path))
+        titles = (_title(file, path, repository) for files in newest for file in files)
         if title := next(filter(None, titles), None):
             yield AppSession(str(path), title)
     yield from (

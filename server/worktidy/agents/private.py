@@ -4,7 +4,8 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterable
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,11 +64,18 @@ def ends(path: Path, head: int = END_BYTES, tail: int = END_BYTES) -> list[bytes
 def json_lines(parts: Iterable[bytes], *marks: bytes) -> list[Json]:
     """The lines that hold one of the marks and are whole objects."""
     found = []
-    for line in (line for part in parts for line in part.split(b"\n")):
-        if any(mark in line for mark in marks):
+    for part in parts:
+        for start, end in sorted({span for mark in marks for span in _lines_with(mark, part)}):
             with contextlib.suppress(ValueError, RecursionError):
-                found.append(json.loads(line.decode("utf-8-sig", "replace")))
+                found.append(json.loads(part[start:end].removeprefix(BOM_UTF8).decode(errors="replace")))
     return objects(found)
+
+
+def _lines_with(mark: bytes, part: bytes) -> Iterator[tuple[int, int]]:
+    end = 0
+    while (position := part.find(mark, end)) >= 0:
+        end = part.find(b"\n", position) + 1 or len(part)
+        yield part.rfind(b"\n", 0, position) + 1, end
 
 
 def json_or_nothing(path: Path) -> Json:
@@ -78,9 +86,10 @@ def json_or_nothing(path: Path) -> Json:
     return {}
 
 
-def newest_first(folder: Path, prefix: str = "", suffix: str | tuple[str, ...] = "") -> list[Path]:
+def newest_first(folder: Path, prefix: str = "", suffix: str = "", most: int | None = None) -> list[Path]:
     files = (e.path for e in fs.children(folder) if e.name.startswith(prefix) and e.name.endswith(suffix))
-    return [Path(file) for file in sorted(files, key=lambda file: (fs.modified_at(file) or 0, file))[::-1]]
+    dated = sorted(((fs.modified_at(file) or 0, file) for file in files), reverse=True)
+    return [Path(file) for _, file in dated[:most]]
 
 
 def objects(value: Any) -> list[Json]:

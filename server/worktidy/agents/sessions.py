@@ -42,6 +42,7 @@ class Lookup:
         self.sources = found.sources
         self.owners = {claim.worktree: claim.owner for claim in found.claims if claim.worktree}
         self._checkouts = {checkout.path: checkout for checkout in layout.checkouts}
+        self._paths: dict[str, Path | None] = {}
         self._found: dict[str, Checkout | None] = {}
 
     @functools.cached_property
@@ -64,7 +65,9 @@ class Lookup:
         return path is not None and spelling.same(spelling.real(path), self.layout.root)
 
     def path(self, folder: str) -> Path | None:
-        return recorded_path(spelling.without_prefix(folder), self.layout.root)
+        if folder not in self._paths:
+            self._paths[folder] = recorded_path(spelling.without_prefix(folder), self.layout.root)
+        return self._paths[folder]
 
 
 Reader = Callable[[Lookup], Iterable[AppSession]]  # the first title for a worktree or branch counts

@@ -5,14 +5,14 @@ import logging
 import os
 from pathlib import Path
 
-import platformdirs
+from worktidy.system import own_folders
 
 log = logging.getLogger(__name__)
 
 
 def is_first_time(record: Path) -> bool:
     """True once for each content of this file."""
-    folder = platformdirs.user_state_path("worktidy", appauthor=False) / "offered"
+    folder = own_folders.of("state") / "offered"
     place = _digest(os.fsencode(record))
     try:
         mark = folder / f"{place}-{_digest(record.read_bytes())}"

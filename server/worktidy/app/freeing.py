@@ -236,6 +236,7 @@ def _pack(packer: Packer, trashed: Sequence[lookup.Found]) -> None:
         packer.pack(operation, record, packer.sort(record))
 
     packer.total += len(trashed)
+    packer.save_objects_of_all(trashed)
     for operation, record in trashed:
         if (freed := packer.attempt_on(operation, record, partial(pack, operation, record))) is not None:
             packer.removed.append(replace(_as_packed(record), size=freed))

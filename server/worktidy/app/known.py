@@ -11,10 +11,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from worktidy.core.errors import DamagedFile, NewerFormat
-from worktidy.system import fs
+from worktidy.system import fs, own_folders
 
 _VERSION = 1
 _REPOSITORIES = "repositories.json"
@@ -63,7 +61,7 @@ def note_sweep(sweep: Sweep) -> None:
 
 
 def _path(name: str) -> Path:
-    return platformdirs.user_state_path("worktidy", appauthor=False) / name
+    return own_folders.of("state") / name
 
 
 def _read(name: str, key: str) -> list[Any]:

@@ -25,7 +25,7 @@ from worktidy.core.value import Value
 from worktidy.git import runner, worktrees
 from worktidy.scan import search, settings_files
 from worktidy.scan.search import GitPlace
-from worktidy.system import fs, privacy, processes, spelling
+from worktidy.system import fs, occupants, privacy, spelling
 
 T = TypeVar("T")
 Opener = Callable[[Path], Project]
@@ -115,7 +115,7 @@ class Tour:
         orphans: list[GitPlace] = []
         git_dirs: dict[Path, None] = {}
         done = 0
-        pool = ThreadPoolExecutor(_AT_ONCE, initializer=processes.SharedTable().use_in_this_thread)
+        pool = ThreadPoolExecutor(_AT_ONCE, initializer=occupants.SharedTable().use_in_this_thread)
 
         def attempt(found: GitPlace) -> None:
             root = found.folder

@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import platformdirs
-
 from worktidy import agents
 from worktidy.app.project import Project
 from worktidy.core import plan, wording
@@ -25,14 +23,14 @@ from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.liveness import Liveness
 from worktidy.scan.protection import by_pattern
 from worktidy.scan.search import GitPlace
-from worktidy.system import fs, spelling
+from worktidy.system import fs, own_folders, spelling
 from worktidy.trash import damage
 
 _ANOTHERS = Obstacle(Reason(Why.OUT_OF_REACH, "it belongs to another user"))
 
 
 def root() -> Path:
-    return spelling.real(platformdirs.user_data_path("worktidy", appauthor=False) / "strays.git")
+    return spelling.real(own_folders.of("data") / "strays.git")
 
 
 class Strays(Project):

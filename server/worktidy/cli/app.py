@@ -1,7 +1,6 @@
 """The `worktidy` command: its subcommands, and how errors reach the user."""
 
 import importlib
-import logging
 import re
 import sys
 from pathlib import Path
@@ -13,7 +12,7 @@ from worktidy.cli import commands, terminal
 from worktidy.cli.invocation import Invocation, common_options, pass_invocation
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
-from worktidy.system import fs
+from worktidy.system import fs, log
 
 _SECTIONS = {
     "Look and clean up": ("status", "show", "pick", "cleanup", "remove", "archive", "undo"),
@@ -92,7 +91,8 @@ def worktidy(call: Invocation, folder: Path | None) -> None:
         context.invoke(status)
 
 
-def run() -> None:
+def run() -> int:
+    """Returns the exit code."""
     terminal.prepare()
     call = Invocation()
     try:
@@ -113,7 +113,7 @@ def run() -> None:
         code = _fail(call, "there is not enough memory", 1)
     except click.Abort:
         code = terminal.INTERRUPTED
-    sys.exit(code or 0)
+    return code or 0
 
 
 def _way_on(error: click.UsageError) -> str:
@@ -128,7 +128,7 @@ def _spelled(option: str) -> str:
 
 
 def _fail(call: Invocation, message: str, code: int) -> int:
-    logging.getLogger(__name__).debug("The command failed", exc_info=True)
+    log.debug(__name__, "The command failed", exc_info=True)
     if call.json or "--json" in sys.argv:
         terminal.print_json({"schema": 1, "error": {"message": message}})
     terminal.error(message)

@@ -2,11 +2,14 @@
 
 from worktidy.cli import terminal
 from worktidy.core import wording
-from worktidy.core.results import Closed, Report, Result, Several
-from worktidy.present import phrases, sweeps
+from worktidy.core.results import Closed, Outcome, Report, Result, Several
 
 
 def tell(result: Result) -> None:
+    if type(result) is Outcome and not (result.problems or result.failed or result.named_kept):
+        return  # as a hook's mostly does, without these imports
+    from worktidy.present import phrases, sweeps
+
     for problem in (
         sweeps.problems(result) if isinstance(result, Several) else getattr(result, "problems", ())
     ):

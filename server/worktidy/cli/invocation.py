@@ -1,7 +1,6 @@
 """What all commands share: the folder, the output mode, and their options."""
 
 import functools
-import logging
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,9 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from worktidy.core.errors import BadInput, NoRepository
-from worktidy.system import shell
+from worktidy.system import log, shell
 
 if TYPE_CHECKING:
+    from worktidy.app.head_start import HeadStart
     from worktidy.app.machine import Reach
     from worktidy.app.online import Online
     from worktidy.app.project import Project
@@ -37,6 +37,7 @@ class Invocation:
     is_on_strays: bool = False
     fetch: bool | None = None
     pull_requests: bool | None = None
+    _ahead: "HeadStart | None" = None
 
     @functools.cached_property
     def online(self) -> "Online":
@@ -76,12 +77,20 @@ class Invocation:
         except FileNotFoundError:
             raise BadInput("the current folder has been deleted; name the repository with -C") from None
 
+    def start_git(self, *, on_worktrees: bool = False) -> None:
+        """Call it before importing a use case, so that git works meanwhile."""
+        if not (self.everywhere or self.under):
+            from worktidy.app.head_start import HeadStart
+
+            self._ahead = HeadStart(self.cwd, of_worktrees=on_worktrees)
+
     def project(self) -> "Project":
         from worktidy.app import known
         from worktidy.app.project import Project
 
+        ahead, self._ahead = self._ahead, None
         try:
-            project = Project.open(self.found_in or self.cwd)
+            project = Project.after(ahead) if ahead else Project.open(self.found_in or self.cwd)
         except NoRepository as error:
             flags = (
                 "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
@@ -107,7 +116,7 @@ def _flag(*names: str, help: str) -> Callable[[F], F]:
 
     def keep(context: click.Context, option: click.Parameter, given: bool) -> None:
         if given and option.name == "verbose":
-            logging.getLogger("worktidy").setLevel(logging.DEBUG)
+            log.logger().setLevel("DEBUG")
         elif given and option.name:
             setattr(context.ensure_object(Invocation), option.name, True)
 

@@ -8,7 +8,6 @@ from worktidy.cli import terminal
 from worktidy.cli.invocation import Invocation
 from worktidy.core.errors import BadInput, NoRepository, UnknownName
 from worktidy.core.results import Closed, FileContent, Outcome, Report, Result, Several, Started
-from worktidy.present import json_output
 from worktidy.system import shell
 
 FAILED = 1
@@ -47,7 +46,7 @@ def carry_out(call: Invocation, request: Request) -> int:
         else:
             return _declined(call, stage)
     if call.json:
-        terminal.print_json(json_output.of(stage))
+        _print_json(stage)
     if call.quiet and not isinstance(stage, Started | FileContent):  # which scripts read
         from worktidy.cli import failures
 
@@ -126,10 +125,16 @@ def _choose_a_way(call: Invocation, proposal: Proposal) -> Answer | None:
 
 def _declined(call: Invocation, proposal: Proposal) -> int:
     if call.json:
-        terminal.print_json(json_output.of(proposal.unchanged, declined=True))
+        _print_json(proposal.unchanged, declined=True)
     else:
         terminal.say("Nothing was changed.")
     return 0
+
+
+def _print_json(result: Result, *, declined: bool = False) -> None:
+    from worktidy.present import json_output
+
+    terminal.print_json(json_output.of(result, declined=declined))
 
 
 def _exit_code(result: Result) -> int:

@@ -1,4 +1,4 @@
-"""Lays rows out in columns that fit the terminal. `--json` never waits for the import of rich."""
+"""Lays rows out in columns that fit the terminal."""
 
 import textwrap
 from collections import Counter
@@ -38,24 +38,22 @@ class RowTable:
     """
 
     def __init__(self, rows: Sequence[Row], *, in_full: bool = False, were_named: bool = False) -> None:
-        from rich.cells import cell_len
-
         self._in_full = in_full
         self._were_named = were_named  # whoever names work means it, and is told how to force it
         self._width = terminal.width()
         self._has_sizes = any(row.size is not None for row in rows)
         room = self._width - self._has_sizes * (_SIZE_WIDTH + _GAP)
         titled = [row for row in rows if row.title != row.lead.name]
-        titles = (cell_len(printable(row.title)) for row in titled)
+        titles = (_cells(printable(row.title)) for row in titled)
         longest = max(titles, default=0)
         self._title = min(longest, room * 3 // 10)
-        names = [cell_len(_handle(row)) for row in titled or rows]
+        names = [_cells(_handle(row)) for row in titled or rows]
         self._name = max((width for width in names if width <= room * 3 // 10), default=0)
         tools = (len(row.lead.owner.tool) for row in rows if row.lead.owner)
         self._tool = max(tools, default=0) if self._width >= _WIDE else 0
         # What the reasons leave unused goes to the titles. That is all of it, if they go below anyway.
         spare = room - self._title - max(names, default=0) - 2 * _GAP - (self._tool and self._tool + _GAP)
-        leading = (cell_len(clause) + _GAP for row in rows for clause in self._clauses(row)[:1])
+        leading = (_cells(clause) + _GAP for row in rows for clause in self._clauses(row)[:1])
         needed = max((width for width in leading if width <= spare), default=0)
         self._title = min(longest, self._title + max(spare - needed, 0))
 
@@ -88,14 +86,12 @@ class RowTable:
 
     def _line(self, row: Row) -> tuple[str, list[str]]:
         """With the clauses that did not fit on it."""
-        from rich.cells import cell_len, set_cell_size
-
         title, name, colour = printable(row.title), _handle(row), _COLOURS[row.verdict]
         if row.title == row.lead.name:
             cells = [(name, self._title + _GAP + self._name if self._title else self._name, colour)]
         else:
-            if cell_len(title) > self._title:
-                title = f"{set_cell_size(title, self._title - 3).rstrip()}..."
+            if _cells(title) > self._title:
+                title = f"{_cut(title, self._title - 3).rstrip()}..."
             cells = [(title, self._title, colour), (name, self._name, "")]
         if self._tool:
             cells.append((row.lead.owner.tool if row.lead.owner else "", self._tool, ""))
@@ -109,11 +105,11 @@ class RowTable:
                 line, used = f"{line}\n", 0
             start = max(edge, used) + _GAP
             line += " " * (start - used) + (styled(text, fg=tint, bold=True) if tint else text)
-            used, edge = start + cell_len(text), edge + _GAP + width
+            used, edge = start + _cells(text), edge + _GAP + width
         start = max(edge, used) + _GAP
         clauses, said = self._clauses(row), ""
         while (
-            clauses and start + cell_len(longer := "; ".join(filter(None, (said, clauses[0])))) <= self._width
+            clauses and start + _cells(longer := "; ".join(filter(None, (said, clauses[0])))) <= self._width
         ):
             said, clauses = longer, clauses[1:]
         if row.verdict is Verdict.SAFE and not self._in_full:
@@ -167,3 +163,20 @@ def wrapped(text: str, indent: int = 0, *, hanging: int | None = None) -> list[s
 
 def heading(text: str) -> str:
     return styled(text, bold=True)
+
+
+def _cells(text: str) -> int:
+    """Of printable text. Plain text never waits for the import of rich."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _cut(text: str, cells: int) -> str:
+    if text.isascii():
+        return text[: max(cells, 0)]
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, cells)

@@ -140,12 +140,15 @@ class FirstParentLine:
     def request(self, position: int) -> str:
         return " ".join([self.commits[position], *self.parents[position][:1]])
 
-    def load_changes(self, depth: int) -> None:
+    def load_changes(self, depth: int, others: Sequence[str] = ()) -> list[dict[str, Change]]:
+        """The same process answers the other requests."""
         missing = range(len(self.changes), depth)
-        self.changes += changed_paths(self._git, [self.request(position) for position in missing])
+        answers = changed_paths(self._git, [*others, *map(self.request, missing)])
+        self.changes += answers[len(others) :]
         for position in missing:
             for path in self.changes[position]:
                 self._touches[path].append(position)
+        return answers[: len(others)]
 
     def touched_since(self, path: str, depth: int) -> bool:
         return path in self._touches and self._touches[path][0] < depth

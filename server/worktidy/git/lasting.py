@@ -14,7 +14,7 @@ _CHANNELS = (
     "main|master|trunk|mainline|develop|development|devel|dev|next|canary|nightly|beta|unstable"
     "|staging|stage|qa|uat|preprod|production|prod|live"
 )
-_LINES = "releases?|rel|stable|maintenance|maint|support|lts"
+_LINES = "releases|release|rel|stable|maintenance|maint|support|lts"
 _VERSION = r"(?:v?\d+(?:\.\d+)*\.(?:\d+|[xy])|v\d+)"
 _NUMBER = r"v?\d+(?:[-_.](?:\d+|[xy]))*"  # by itself, it could be a ticket or a date
 _LINE = rf"(?:{_LINES})(?:-branch)?"
@@ -24,6 +24,7 @@ _LONG_LIVED = lazy.pattern(
     rf"|{_LINE}[-_/.]?{_NUMBER}(?:[-_/.]{_LINE})?|{_NUMBER}[-_/.]{_LINE}",
     re.IGNORECASE,
 )
+_WORDS = {*_CHANNELS.split("|"), *_LINES.split("|"), "branch", "version", "x", "y", ""}
 _TOOL_BRANCHES = {
     "gitbutler/*": "GitButler",
     "gh-pages": "GitHub Pages",
@@ -43,11 +44,17 @@ _TOOL_BRANCHES = {
 
 def is_long_lived(name: str) -> bool:
     """Whether a name says nothing but a channel or a release line: `develop`, `release/8.1`, `4.x`."""
-    return _LONG_LIVED.fullmatch(name) is not None
+    if name.lower() in _CHANNELS.split("|"):
+        return True
+    # Most names are ruled out by their words, and the pattern takes long to compile.
+    words = re.findall("[a-z]+", name.lower())
+    is_possible = all(word in _WORDS or word.removesuffix("v") in _WORDS for word in words)
+    return is_possible and _LONG_LIVED.fullmatch(name) is not None
 
 
 def tool_that_owns(name: str) -> str | None:
-    return next((tool for pattern, tool in _TOOL_BRANCHES.items() if fnmatchcase(name, pattern)), None)
+    likely = (each for each in _TOOL_BRANCHES if max(each.split("*"), key=len) in name)  # no need to compile
+    return next((_TOOL_BRANCHES[pattern] for pattern in likely if fnmatchcase(name, pattern)), None)
 
 
 class RemoteBranches:

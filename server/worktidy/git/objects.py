@@ -1,17 +1,18 @@
 """Lists the objects that a worktree needs, and ties objects into one commit that a ref can hold."""
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from worktidy.core import lazy
 from worktidy.git import refs
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, lines
 from worktidy.system import fs
 
-_HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
+_HEX_WORD = lazy.pattern(rb"\b[0-9a-f]{7,64}\b")
 _NOT_STATE = ("index", "sharedindex.", "modules", "reftable", "gitdir", "lfs", "fsmonitor")
 _ID_LENGTHS = (40, 64)
+_FEW = 40  # so many prefixes take as long as one more process
 _KINDS = ("commit", "tree", "blob", "tag")
 _STATE_FILE_LIMIT = 64 * 1024 * 1024
 _PIN_AUTHOR = "worktidy <worktidy@localhost> 1 +0000"  # old, so that `log --all` shows it last
@@ -65,17 +66,26 @@ def identify(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
     asked = list(names)
     if not asked:
         return {}
-    # Old git dies on a full id that a partial clone has yet to fetch. A prefix is only looked up.
-    prefixes = (name[:-1] if len(name) in _ID_LENGTHS else name for name in asked)
+    spelled = asked if len(asked) > _FEW and takes_full_ids(git) else map(as_prefix, asked)
     rows = git.rows(
         "cat-file",
         "--buffer",
         "--batch-check=%(objectname) %(objecttype)",
-        input=lines(prefixes),
+        input=lines(spelled),
         patience=LONG,
     )
     answers = zip(asked, (row.partition(" ") for row in rows), strict=True)
     return {name: (oid, kind) for name, (oid, _, kind) in answers if kind in _KINDS and oid.startswith(name)}
+
+
+def takes_full_ids(git: Git) -> bool:
+    """Old git dies on a full id that a partial clone has yet to fetch."""
+    return not git.text("config", "--get-regexp", r"\.(promisor|partialclone(filter)?)$", ok=(0, 1))
+
+
+def as_prefix(name: str) -> str:
+    """A prefix is only looked up, and never fetched. But git first tries it as a ref, which is slow."""
+    return name[:-1] if len(name) in _ID_LENGTHS else name
 
 
 def write_pin_commit(git: Git, kinds: Mapping[str, str], message: str) -> str:

@@ -1,18 +1,19 @@
 """Finds the repository that a folder belongs to, and reads its config."""
 
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
+from worktidy.core import lazy
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.core.value import Value
 from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.system import fs, privacy, shell, spelling
+from worktidy.system.threads import Task
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
-_DANGLING = re.compile("not a git repository:|gitfile does not point to")
+_DANGLING = lazy.pattern("not a git repository:|gitfile does not point to")
 
 
 class Repository(Value):
@@ -48,11 +49,19 @@ class Repository(Value):
 def discover(folder: Path) -> Repository:
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
-    runner.version()
+    version = Task(runner.version)
+    try:
+        return _discover(folder)
+    finally:
+        version.result()  # a git that is too old explains any other failure
+
+
+def _discover(folder: Path) -> Repository:
     privacy.note_use(os.path.realpath(folder))
     git = Git(folder)
     try:
-        answer = git.text("rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir")
+        questions = ("--show-object-format", "--is-bare-repository", "--git-common-dir")
+        answer = git.text("rev-parse", "--path-format=absolute", *questions)
     except GitTimeout:
         raise
     except GitError as error:
@@ -61,10 +70,12 @@ def discover(folder: Path) -> Repository:
         if "safe.bareRepository" in str(error) and (way_in := _way_into(spelling.real(folder))):
             return replace(discover(way_in), found_from=spelling.real(folder))
         raise _refusal(folder, str(error)) from None
-    object_format, _, common = answer.partition("\n")
+    object_format, _, rest = answer.partition("\n")
+    is_bare, _, common = rest.partition("\n")
     privacy.note_use(common)
-    git_dir = spelling.real(common)
-    return Repository(_main_checkout(git, git_dir), git_dir, object_format, spelling.real(folder))
+    git_dir, folder = spelling.real(common), spelling.real(folder)
+    is_at_top = git_dir == folder / ".git" and is_bare == "false"
+    return Repository(folder if is_at_top else _main_checkout(git, git_dir), git_dir, object_format, folder)
 
 
 def _way_into(git_dir: Path) -> Path | None:

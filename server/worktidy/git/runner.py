@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import logging
 import math
 import os
 import re
@@ -10,16 +9,13 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import field, replace
 from pathlib import Path
 from typing import IO
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.value import Value
-from worktidy.system import detached, fs, processes, programs, traits
-
-log = logging.getLogger(__name__)
+from worktidy.system import detached, fs, log, processes, programs, traits
 
 OLDEST_GIT = (2, 39)
 LONG = 10  # a `patience` for calls whose time grows with the history
@@ -120,6 +116,8 @@ class Git(Value):
     @contextlib.contextmanager
     def stream(self, *args: str, input: Iterable[bytes] = (), patience: int = 1) -> Iterator["GitOutput"]:
         """Git's output, to read in pieces and to its end. The timeout counts only while a read waits."""
+        from concurrent.futures import ThreadPoolExecutor  # these three must run at once
+
         timeout = time_limit() * patience
         finished = threading.Event()
         with self._start(args, None, False) as process, ThreadPoolExecutor(3) as pool:
@@ -153,22 +151,16 @@ class Git(Value):
         self, args: tuple[str, ...], env: Mapping[str, str] | None, interactive: bool
     ) -> subprocess.Popen[bytes]:
         argv = [program(), "-C", str(self.folder), *_SETTINGS, *_LONG_PATHS, *self.options, *args]
-        log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
-        inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or not INHERITED.fullmatch(k)}
+        log.debug(__name__, "git -C %s %s", self.folder, " ".join(args[:12]))
+        offline = _OFFLINE if self.is_offline else {}
+        own = {**_FIXED, **processes.child_mark(), **offline, **self.env, **(env or {})}
         # In its own session, git finishes its step when the user presses Ctrl-C.
-        return subprocess.Popen(
+        return detached.Quick(
             argv,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={
-                **inherited,
-                **_FIXED,
-                **processes.child_mark(),
-                **(_OFFLINE if self.is_offline else {}),
-                **self.env,
-                **(env or {}),
-            },
+            env=programs.environment(INHERITED, own),
             **({} if interactive else detached.options()),
         )
 

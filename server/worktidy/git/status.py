@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from worktidy.git.index import Blob
+from worktidy.git.index import Blob, IndexOddities, read_oddities
 from worktidy.git.runner import Git, lines
 from worktidy.git.worktrees import first_text
 from worktidy.system import fs, traits
@@ -23,8 +23,16 @@ class Status:
     ignored: list[str] = field(default_factory=list)  # a folder ends in "/"
 
 
-def read_status(git: Git, *, submodules: bool = True) -> Status:
-    """Of a submodule this tells only that it is at another commit."""
+Listed = tuple[IndexOddities, Status]
+
+
+def read_listed(git: Git, entry: Path) -> Listed:
+    """All that git can say of a checkout's files."""
+    return read_oddities(git, entry), read_status(git)
+
+
+def read_status(git: Git, *, submodules: bool = True, staged: bool = True) -> Status:
+    """Of a submodule this tells only that it is at another commit. Without a HEAD, every file is staged."""
     # Threads that preload the index only compete with the other worktrees' scans.
     settings = ["core.trustctime=true", "core.checkStat=default", "core.preloadIndex=false"]
     if _keeps_modes(git.folder):
@@ -44,9 +52,9 @@ def read_status(git: Git, *, submodules: bool = True) -> Status:
             (status.untracked if row[0] == "?" else status.ignored).append(row[2:])
         elif row[0] == "u":
             status.modified.append(row.split(" ", 10)[10])
-        elif row[0] == "1":
+        elif row[0] == "1" and (staged or row[3] != "."):
             _, _, _, _, mode, _, _, oid, name = row.split(" ", 8)
-            if row[2] != ".":
+            if staged and row[2] != ".":
                 status.staged.append(name)
                 status.staged_blobs[name] = Blob(mode, oid)
             if row[3] != ".":

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from worktidy.git import objects
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, GitOutput, lines, quoted
 
@@ -30,8 +31,8 @@ def view(repository: Repository, store: Path, *others: Path) -> Git:
 
 def contents(git: Git, ids: Iterable[str]) -> Generator[Iterator[bytes] | None, None, None]:
     """Each object's bytes, with no filter, or None if it is missing. Read each before asking for the next."""
-    # Old git dies on a full id that a partial clone has yet to fetch. A prefix is only looked up.
-    asked = (f"{oid[:-1]}\n".encode() for oid in ids)
+    spelled = ids if objects.takes_full_ids(git) else map(objects.as_prefix, ids)
+    asked = (f"{oid}\n".encode() for oid in spelled)
     with git.stream("cat-file", "--batch", "--buffer", input=asked, patience=LONG) as output:
         while header := output.line().split():
             yield _pieces(output, int(header[2])) if len(header) == 3 else None

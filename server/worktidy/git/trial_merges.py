@@ -1,21 +1,19 @@
 """Trial merges, in batches, whose objects never reach the repository."""
 
 import contextlib
-import hashlib
 import os
 import tempfile
-import zlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 
+from worktidy.git import stores
 from worktidy.git.history import NO_GRAFTS
 from worktidy.git.output import require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, GitError, GitTimeout, lines, quoted
-from worktidy.system import fs, storage
+from worktidy.system import storage, threads
 
 Pair = tuple[str, str]  # the commit merged into, and the commit merged
 _WORTH_A_PROCESS = 40
@@ -32,7 +30,7 @@ class Effect(Enum):
 class Merger:
     def __init__(self, repository: Repository, drivers: Sequence[str], scratch: Path) -> None:
         self._scratch = scratch
-        self._object_format = repository.object_format
+        self._repository = repository
         self._trees: dict[str, str] = {}
         # A driver could call any conflict clean. An empty work tree has no .gitattributes to ask for one,
         # and takes the temporary files of those that are asked for elsewhere, which are made to fail.
@@ -51,23 +49,22 @@ class Merger:
         )
 
     def merge(self, pairs: Sequence[Pair]) -> list[Effect]:
-        self._learn_trees({ours for ours, _ in pairs})
+        unknown = {ours for ours, _ in pairs} - self._trees.keys()
+        if len(unknown) == 1 and len(pairs) < _WORTH_A_PROCESS:
+            # Merged with itself, a commit gives its tree, which saves a process.
+            [ours] = unknown
+            return self._merge_in_order([(ours, ours), *pairs])[1:]
+        self._learn_trees(unknown)
         workers = max(1, min(os.cpu_count() or 1, 8, len(pairs) // _WORTH_A_PROCESS))
-        with ThreadPoolExecutor(workers) as pool:
-            shares = list(pool.map(self._merge_in_order, (pairs[start::workers] for start in range(workers))))
+        shares = threads.each(self._merge_in_order, (pairs[start::workers] for start in range(workers)))
         return [shares[index % workers][index // workers] for index in range(len(pairs))]
 
     def graft(self, commit: str, parent: str) -> str:
         """A copy of a commit on a parent that then is the merge base. Git 2.39 has no --merge-base."""
         self._learn_trees({commit})
         author = "worktidy <worktidy@localhost> 4000000000 +0000"
-        body = (
-            f"tree {self._trees[commit]}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n".encode()
-        )
-        stored = b"commit %d\0%s" % (len(body), body)
-        oid = hashlib.new(self._object_format, stored).hexdigest()
-        (self._scratch / oid[:2]).mkdir(exist_ok=True)
-        (self._scratch / oid[:2] / oid[2:]).write_bytes(zlib.compress(stored))
+        body = f"tree {self._trees[commit]}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n"
+        oid = stores.write_loose(self._repository, self._scratch, "commit", body.encode())
         self._trees[oid] = self._trees[commit]
         return oid
 
@@ -93,13 +90,16 @@ class Merger:
             except GitError as error:
                 output = error.stdout  # git stops at the first merge that lacks an object
             answers = output.split(b"\0\0")[:-1]
-            for (ours, _), answer in zip(rest, answers, strict=False):
+            for (ours, theirs), answer in zip(rest, answers, strict=False):
                 clean, _, rest_of_answer = answer.partition(b"\0")
-                tree = fs.decode(rest_of_answer.partition(b"\0")[0])
+                tree = rest_of_answer.partition(b"\0")[0].decode("latin-1")
                 require(clean in (b"0", b"1") and len(tree) == len(ours), "merge-tree")
                 if clean == b"0":
                     results.append(Effect.CONFLICTS)
                 else:
+                    if ours == theirs:
+                        self._trees[ours] = tree
+                    self._learn_trees({ours})
                     same = tree == self._trees[ours]
                     results.append(Effect.CHANGES_NOTHING if same else Effect.CHANGES_SOMETHING)
             if len(answers) < len(rest):

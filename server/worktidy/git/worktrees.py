@@ -1,5 +1,6 @@
 """Reads git's entries for linked worktrees, and the two pointers that tie an entry to its folder."""
 
+import functools
 import os
 import re
 from collections import defaultdict
@@ -49,14 +50,20 @@ class Worktree(Value):
         return f"worktrees/{self.entry.name}/HEAD"
 
 
+@spelling.at_one_moment()
 def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
     """The main checkout, and the linked worktrees."""
     blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
     listed = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
-    by_path, resolver = defaultdict(list), spelling.Resolver()
+    by_path, realpath = defaultdict(list), functools.cache(os.path.realpath)
+
+    def unlinked(path: Path) -> Path:
+        """With no link among its parents, and otherwise as it is spelled."""
+        return Path(realpath(path)) if path.name in ("", "..") else Path(realpath(path.parent), path.name)
+
     for fields in listed[1:]:
         privacy.note_use(fields["worktree"])
-        by_path[resolver.unlinked(Path(fields["worktree"]))].append(fields)
+        by_path[unlinked(Path(fields["worktree"]))].append(fields)
     entries = sorted(Path(child.path) for child in fs.children(repository.git_dir / "worktrees"))
     prefixes = {repository.git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in entries}}
     pseudo_refs = _pseudo_refs(repository.git, prefixes.values()) if repository.reftable else set()
@@ -64,9 +71,9 @@ def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
     linked = []
     for entry in entries:
         if recorded := first_text(entry / "gitdir"):
-            path = resolver.unlinked((entry / recorded).parent)
+            path = unlinked((entry / recorded).parent)
             fields = by_path[path][0] if len(by_path[path]) == 1 else _ask_for_head(repository, entry)
-            linked.append(_describe(resolver.canonical(path), path, entry, fields, recorded, paused[entry]))
+            linked.append(_describe(fs.canonical(path), path, entry, fields, recorded, paused[entry]))
     main = _ask_for_head(repository, repository.git_dir) if "bare" in listed[0] else listed[0]
     root, git_dir = repository.root, repository.git_dir
     first, *others = _in_one_spelling(
@@ -164,6 +171,16 @@ def entry_of(folder: Path | str) -> Path | None:
     if text is None or not text.startswith("gitdir: "):
         return None
     return spelling.real(os.path.join(folder, text.removeprefix("gitdir: ")))
+
+
+def is_in_place(path: Path, entry: Path) -> bool:
+    """Whether a real folder and an entry of this repository point at each other."""
+    if not fs.is_folder(path):
+        return False
+    pointers = first_text(f"{path}/.git"), first_text(f"{entry}/gitdir")
+    if pointers == (f"gitdir: {entry.as_posix()}", f"{path.as_posix()}/.git"):  # as git writes them
+        return True
+    return spelling.same(entry_of(path), entry) and spelling.same(folder_of(entry), path)
 
 
 def is_foreign_spelling(recorded_path: str) -> bool:

@@ -20,7 +20,7 @@ from worktidy.lsp.presence import Presence
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.workspace import Workspace
 from worktidy.present import phrases
-from worktidy.system import processes, spelling
+from worktidy.system import occupants, spelling
 
 _EDITS_OF_THE_REGISTRY = (registry.Register, registry.Unregister, registry.RepairRegistry)
 _SECONDS_FOR_A_SAVE = 5
@@ -113,7 +113,7 @@ class AskingWindow:
 
 def _has_only_helpers(checkout: Path) -> bool:
     """With any other process it is in use, and gets its turn later."""
-    pids = processes.inside([checkout]).get(checkout, [])
+    pids = occupants.inside([checkout]).get(checkout, [])
     return bool(pids) and not windows.own.without_helpers(pids)
 
 

@@ -4,18 +4,18 @@ import logging
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-import platformdirs
+from worktidy.system import log, own_folders
 
 
 def file() -> Path:
-    return platformdirs.user_log_path("worktidy", appauthor=False) / "server.log"
+    return own_folders.of("log") / "server.log"
 
 
 def start() -> None:
     stderr = logging.StreamHandler()
     stderr.setLevel(logging.WARNING)
     logging.basicConfig(format="%(levelname)s %(message)s", handlers=[stderr], force=True)
-    ours = logging.getLogger("worktidy")
+    ours = log.logger()
     ours.handlers.clear()  # the command line's
     ours.setLevel(min(ours.getEffectiveLevel(), logging.INFO))
     # pygls logs a traceback for each refused request. Its real errors reach `report_server_error`.

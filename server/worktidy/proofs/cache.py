@@ -14,9 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import platformdirs
-
-from worktidy.system import fs
+from worktidy.system import fs, own_folders
 
 _VERSION = 5  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 128
@@ -42,7 +40,7 @@ class Survey:
 class ProofCache:
     def __init__(self, git_dir: Path, drivers: Sequence[str]) -> None:
         name = hashlib.sha256(os.fsencode(repr((_VERSION, str(git_dir), list(drivers))))).hexdigest()[:32]
-        self._file = platformdirs.user_cache_path("worktidy", appauthor=False) / "proofs" / name
+        self._file = own_folders.of("cache") / "proofs" / name
         stored = self._load()
         self.by_head: dict[str, dict[str, Proof]] = {
             head: {tip: Proof(*row) for tip, row in rows.items()}

@@ -10,6 +10,7 @@ from worktidy.proofs import ancestry
 from worktidy.proofs.cache import Proof, ProofCache, Survey
 
 _EXAMPLES = 3
+_GRAPH_KEPT = 1000  # commits: a larger one is not worth its memory to a server
 _SUBJECT_LENGTH = 60
 
 
@@ -21,7 +22,7 @@ class OfflineProofs:
         self._shallow = (repository.git_dir / "shallow").exists()
         self._partial = any(key.endswith((".promisor", ".partialclone")) for key in config)
         self._in_batch = False
-        self._graphs: dict[str, tuple[Set[str], ancestry.Graph]] = {}
+        self._graphs: dict[tuple[str, ...], tuple[Set[str], ancestry.Graph]] = {}
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
@@ -31,7 +32,7 @@ class OfflineProofs:
             yield
         finally:
             self._in_batch = False
-            self._graphs.clear()
+            self._graphs = {heads: each for heads, each in self._graphs.items() if len(each[1]) < _GRAPH_KEPT}
             self._cache.save()
 
     def prove(self, tips: Collection[str], head: str) -> dict[str, Proof]:
@@ -69,7 +70,7 @@ class OfflineProofs:
         if asked and not (branches <= among and survey.found.keys() >= set(asked)):
             if branches != among:
                 survey, among = Survey(survey.key, sorted(branches)), set(branches)
-            graph = self._outside({*asked, *branches, *pins}, head)
+            graph = self.outside({*asked, *branches, *pins}, head)
             trashed = {oid for pin in pins if pin in graph for oid in graph[pin].parents}
             settled = set(ancestry.reach(graph, lasting)[0])
             open_tips = [tip for tip in asked if tip in graph and tip not in settled]
@@ -87,7 +88,7 @@ class OfflineProofs:
         if missing := sorted(tips - survey.found.keys()):
             from worktidy.proofs.shortlist import possible_heads
 
-            graph = self._outside({*missing, *heads}, target)
+            graph = self.outside({*missing, *heads}, target)
             try:
                 survey.found |= possible_heads(self._repository.git, graph, target, missing, list(heads))
             except GitError as error:
@@ -98,17 +99,17 @@ class OfflineProofs:
                 self._cache.set_survey("shortlist", survey)
         return survey.found
 
-    def _outside(self, tips: Set[str], head: str) -> ancestry.Graph:
-        """A graph with at least these tips' commits that `head` lacks."""
-        known, graph = self._graphs.get(head, (frozenset[str](), {}))
+    def outside(self, tips: Set[str], *heads: str) -> ancestry.Graph:
+        """A graph with at least these tips' commits that the heads lack."""
+        known, graph = self._graphs.get(heads, (frozenset[str](), {}))
         if not tips <= known | graph.keys():
-            graph = history.commits_outside(self._repository.git, sorted(tips), head)
+            graph = history.commits_outside(self._repository.git, sorted(tips), *heads)
             if self._in_batch:
-                self._graphs[head] = tips, graph
+                self._graphs[heads] = tips, graph
         return graph
 
     def _work_out(self, tips: Sequence[str], head: str) -> dict[str, Proof]:
-        graph = self._outside(set(tips), head)
+        graph = self.outside(set(tips), head)
         proofs = {tip: Proof(tip) for tip in tips if tip not in graph}
         if len(proofs) == len(tips):
             return proofs

@@ -113,7 +113,7 @@ class Prover:
         if not candidates:
             return found
         line = read_line()
-        self._describe(candidates)
+        self._describe(line, candidates)
         searches = self._confirmations(line, candidates, at_head, earlier)
         searches |= self._searches(line, [b for b in candidates if b.tip not in searches], at_head)
         return found | self._run(searches)
@@ -174,9 +174,12 @@ class Prover:
                     searches[branch.tip] = self._search(line, branch, at_head[branch.tip], positions)
         return searches | self._conflict_searches(line, conflicting, watched) if conflicting else searches
 
-    def _describe(self, branches: Sequence[Branch]) -> None:
+    def _describe(self, line: FirstParentLine, branches: Sequence[Branch]) -> None:
         steps = list({step for branch in branches if len(branch.steps) > 1 for step in branch.steps})
-        answers = changed_paths(self._git, [*steps, *(f"{b.tip} {b.base}" for b in branches)])
+        depth = max(line.position.get(branch.base, 0) for branch in branches)
+        requests = [*steps, *(f"{branch.tip} {branch.base}" for branch in branches)]
+        # A few of the target's commits cost less now, even if not needed, than a process of their own.
+        answers = line.load_changes(depth if depth < _RECENT else 0, requests)
         by_step = dict(zip(steps, answers, strict=False))
         for branch, net in zip(branches, answers[len(steps) :], strict=True):
             branch.net = net

@@ -32,8 +32,11 @@ class Contents(Value):
     fingerprint: int = 0
 
 
-def of_worktree(repository: Repository, entry: Path, folder: Path, rules: Rules) -> Contents:
-    found = _of_checkout(repository.git_for(entry, folder), entry, rules)
+def of_worktree(
+    repository: Repository, entry: Path, folder: Path, rules: Rules, listed: status.Listed | None = None
+) -> Contents:
+    git = repository.git_for(entry, folder)
+    found = _of_checkout(git, listed or status.read_listed(git, entry), rules)
     return _stamped(replace(found, work=(*found.work, *_of_entry(entry))), folder)
 
 
@@ -51,9 +54,9 @@ def of_leftover(folder: Path) -> Contents:
     return _stamped(Contents((work,), tuple(files)), folder)
 
 
-def _of_checkout(git: Git, entry: Path, rules: Rules) -> Contents:
-    oddities = index.read_oddities(git, entry)
-    found = _of_files(git, status.read_status(git), oddities, rules)
+def _of_checkout(git: Git, listed: status.Listed, rules: Rules) -> Contents:
+    oddities, changes = listed
+    found = _of_files(git, changes, oddities, rules)
     for name in oddities.submodules:
         inner = _of_submodule(git.folder / name, rules.inside(name))
         found = replace(
@@ -99,7 +102,8 @@ def _of_submodule(folder: Path, rules: Rules) -> Contents:
             _named(Why.UNTRACKED_FILES, "file", names, " in its uninitialised folder"), tuple(names)
         )
     module = worktrees.entry_of(folder) or folder / ".git"
-    found = _of_checkout(Git(folder, (f"--git-dir={module}", f"--work-tree={folder}")), module, rules)
+    git = Git(folder, (f"--git-dir={module}", f"--work-tree={folder}"))
+    found = _of_checkout(git, status.read_listed(git, module), rules)
     if module == folder / ".git":  # any other is under the worktree's entry, and is checked there
         found = replace(found, work=(*found.work, *_unpushed(module), *_of_entry(module)))
     return found

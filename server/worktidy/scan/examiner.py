@@ -1,8 +1,6 @@
 """The costly facts: the work in each checkout, and whether commits have been merged."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,69 +9,50 @@ from worktidy.core.facts import Facts, HeldCommit, Obstacle
 from worktidy.core.hints import ShellHint
 from worktidy.core.model import Kind
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.value import Value
 from worktidy.git import objects
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan import activity, contents
+from worktidy.git.status import Listed
+from worktidy.scan import activity, contents, guests
 from worktidy.scan.contents import Contents
+from worktidy.scan.dependents import DependentFinder
 from worktidy.scan.files.rules import Rules, target_tips
 from worktidy.scan.git_state import GitState
+from worktidy.scan.head_start import HeadStart
 from worktidy.scan.merge_facts import MergeFacts
 from worktidy.scan.merges import MergeFinder, MergeQuery, MergeStatus
+from worktidy.scan.readings import Reading, Readings
 from worktidy.scan.titles import FirstSubjects
-from worktidy.scan.watch import Memo, Watch
+from worktidy.scan.watch import Watch
 from worktidy.system import fs
+from worktidy.system.threads import Task, Tasks
 
 _FILES_WATCHED = 20
 
 
-class Reading(Value):
-    contents: Contents
-    private_tips: tuple[str, ...] = ()
-    failure: str | None = None
-
-
-def workers() -> int:
-    """One more than the cores, so that none is idle while Python reads an answer."""
-    return min((os.cpu_count() or 1) + 1, 8)
-
-
 class Examiner:
-    """Remembers each checkout's contents from scan to scan."""
-
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, readings: Readings) -> None:
         self._repository = repository
-        self._memos: dict[Path, Memo[Reading]] = {}
-        self._main: Path | None = None
+        self._readings = readings
         self._targets: dict[str, str] = {}
-        self._subjects = FirstSubjects(repository.git)
-
-    def forget(self, changed: Iterable[Path]) -> None:
-        for path in changed:
-            memos = (self._memos.get(folder) for folder in (path, *path.parents))
-            if memo := next(filter(None, memos), None):
-                memo.forget()
-
-    def set_checkouts(self, main: Path | None, paths: Iterable[Path]) -> None:
-        self._main = main
-        self._memos = {path: self._memos.get(path) or Memo() for path in paths}
+        self._subjects = FirstSubjects()
+        self._dependents = DependentFinder(repository)
 
     def rules_for(self, facts: Facts, rebuildable: tuple[str, ...]) -> Rules:
         assert facts.path
-        prefix = f"{facts.path}{os.sep}"
-        inner = frozenset(path for path in self._memos if str(path).startswith(prefix))
-        return Rules(facts.path, self._main, facts.litter, rebuildable, inner, tuple(self._targets.values()))
+        main, inner = self._readings.main, self._readings.checkouts_in(facts.path)
+        return Rules(facts.path, main, facts.litter, rebuildable, inner, tuple(self._targets.values()))
 
-    def read(self, facts: Facts, rules: Rules) -> Reading:
+    def read(self, facts: Facts, rules: Rules, asked: Task[Listed] | None = None) -> Reading:
         try:
             if facts.entry is None:
                 return Reading(contents.of_leftover(rules.home))
             if facts.gone:
                 found = contents.of_deleted_worktree(self._repository, facts.entry, facts.tip)
             else:
-                found = contents.of_worktree(self._repository, facts.entry, rules.home, rules)
+                listed = asked.result() if asked else None
+                found = contents.of_worktree(self._repository, facts.entry, rules.home, rules, listed)
             return Reading(found, tuple(objects.private_refs(self._repository, facts.entry)))
         except (GitError, OSError) as error:
             return Reading(Contents(), failure=str(error))
@@ -81,23 +60,24 @@ class Examiner:
     def examine(
         self,
         wanted: Sequence[Facts],
+        every: Sequence[Facts],
         state: GitState,
         merges: MergeFinder,
         rebuildable: tuple[str, ...],
         *,
         reuse: bool,
+        ahead: HeadStart | None = None,
     ) -> tuple[list[Facts], list[Watch]]:
         checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
         self._targets = target_tips(state.refs, merges.target)
-        pool = ThreadPoolExecutor(workers())
-        try:
-            subjects = pool.submit(self._subjects.of, wanted, state, merges.lasting_tips())
-            pending = {f.id: pool.submit(self._recall, f, rebuildable, reuse) for f in checkouts}
+        with Tasks() as tasks:
+            finding = tasks.begin(self._dependents.find, wanted, every, state, reuse=reuse)
+            pending = {f.id: tasks.begin(self._recall, f, rebuildable, reuse, ahead) for f in checkouts}
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
-            readings = {identity: future.result() for identity, future in pending.items()}
-            first_subjects = subjects.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+            first_subjects = self._subjects.of(wanted, state, merges)
+            tasks.finish()
+        dependents = finding.result()
+        readings = {identity: task.result() for identity, task in pending.items()}
         loose = {facts.id: _loose_tips(facts, readings[facts.id][0], state) for facts in checkouts}
         statuses |= _statuses(merges, [q for queries in loose.values() for q in queries if q not in statuses])
         merge_facts = MergeFacts(state, merges.remotes)
@@ -109,17 +89,22 @@ class Examiner:
             if facts.kind is not Kind.BRANCH:
                 facts = _with_reading(facts, readings[facts.id][0])
                 facts = _with_loose_commits(facts, {q.tip: statuses[q] for q in loose[facts.id]}, merges)
-            examined.append(facts)
+            if facts.id in dependents:
+                facts = replace(facts, dependents=dependents[facts.id])
+            examined.append(guests.add(facts, self._repository.git_dir))
         return examined, [watch for _, watch in readings.values()]
 
-    def _recall(self, facts: Facts, rebuildable: tuple[str, ...], reuse: bool) -> tuple[Reading, Watch]:
+    def _recall(
+        self, facts: Facts, rebuildable: tuple[str, ...], reuse: bool, ahead: HeadStart | None
+    ) -> tuple[Reading, Watch]:
         rules = self.rules_for(facts, rebuildable)
-        return self._memos.get(rules.home, Memo()).get(
+        return self._readings.of(rules.home).get(
             # Whoever was at work in it may have edited files that nothing watches.
             (rules, facts.entry, facts.tip, facts.gone, facts.uses),
-            lambda: self.read(facts, rules),
+            lambda: self.read(facts, rules, ahead.answers.get((rules.home, facts.entry)) if ahead else None),
             lambda reading: self._sources(rules, facts.entry, reading.contents),
             reuse=reuse,
+            since_ns=ahead.since_ns if ahead else None,
         )
 
     def _sources(self, rules: Rules, entry: Path | None, found: Contents) -> Iterator[Path]:

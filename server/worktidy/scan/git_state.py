@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,9 @@ from worktidy.git import refs, worktrees
 from worktidy.git.refs import HEADS, PINS, REMOTES, LogEntry, Ref
 from worktidy.git.repository import Config, Repository, read_config
 from worktidy.git.worktrees import Worktree
+from worktidy.scan.watch import Memo, Watch
 from worktidy.system import fs
+from worktidy.system.threads import Tasks
 
 _SHARED_FILES = ("HEAD", "config", "packed-refs", "shallow", "worktrees", "reftable", "info/exclude")
 _PAUSED_FILES = ("rebase-merge", "rebase-apply", "BISECT_START")
@@ -38,10 +39,11 @@ class GitState:
 
 
 def read(repository: Repository) -> GitState:
-    with ThreadPoolExecutor(2) as pool:
-        reading_refs = pool.submit(refs.read_refs, repository.git, HEADS, REMOTES, PINS)
-        config = pool.submit(read_config, repository.git)
+    with Tasks() as tasks:
+        reading_refs = tasks.begin(refs.read_refs, repository.git, HEADS, REMOTES, PINS)
+        config = tasks.begin(read_config, repository.git)
         main, linked = worktrees.list_worktrees(repository)
+        tasks.finish()
     every = reading_refs.result()
     known = {name: ref for name, ref in every.items() if not name.startswith(PINS)}
     pins = frozenset(ref.tip for name, ref in every.items() if name not in known and name.endswith("/pin"))
@@ -54,7 +56,11 @@ def read(repository: Repository) -> GitState:
     return GitState(dict(config.result()), known, main, linked, logs, config.result(), pins)
 
 
-def sources(repository: Repository, state: GitState) -> Iterator[Path | str]:
+def recall(memo: Memo[GitState], repository: Repository, *, reuse: bool) -> tuple[GitState, Watch]:
+    return memo.get(None, lambda: read(repository), lambda _: _sources(repository), reuse=reuse)
+
+
+def _sources(repository: Repository) -> Iterator[Path | str]:
     """Git replaces a file by a rename, so a folder's stamp covers all the refs in it."""
     yield from (repository.git_dir / name for name in (*_SHARED_FILES, *_PAUSED_FILES))
     for kind in ("heads", "remotes", "tags", "worktidy"):

@@ -12,25 +12,26 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from worktidy.core import lazy
 from worktidy.git.worktrees import first_text
 from worktidy.system import fs, privacy, spelling, traits
 
 _ENTRIES_OF_A_FOLDER = 5000
 _FOLDERS_OF_A_KIND = 200
 _PACKAGE_PARENTS = ("packages", "apps", "libs", "services", "plugins", "modules", "crates", "vendor")
-_LISTED_PACKAGE = re.compile(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
+_LISTED_PACKAGE = lazy.pattern(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
 # pnpm and its relatives link every package to a store in the same install. Following them all would be slow.
-_INTO_OWN_STORE = re.compile(r"(\.\./)*(node_modules/)?\.(pnpm|bun|deno|store)/")
+_INTO_OWN_STORE = lazy.pattern(r"(\.\./)*(node_modules/)?\.(pnpm|bun|deno|store)/")
 _PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every environment has one
 
 # Where a person points the main checkout at a local copy of something.
 _FILES_WITH_PATHS = (
     "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml package.json .mcp.json .envrc"
 )
-_PATH_IN_TEXT = re.compile(
+_PATH_IN_TEXT = lazy.pattern(
     r"""(?<![\w./}$)])(?:(?<=")(?:\.{0,2}/|\w:[/\\])[^"\n]+(?=")|(?:\.{0,2}/|\w:[/\\](?!/))[^\s"'`;,:()]+)"""
 )
-_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
+_COMMENT = lazy.pattern(r"(?m)^\s*(?:#|//).*")
 _USERS_FOLDERS = "bin .local/bin .config .claude .claude/skills .claude/agents .claude/commands .codex/skills"
 _USERS_ENVIRONMENTS = ".local/share/uv/tools .local/share/pipx/venvs .local/pipx/venvs .virtualenvs"
 
@@ -115,9 +116,9 @@ class LinkSearch:
                 entries = list(itertools.islice(listing, _ENTRIES_OF_A_FOLDER))
         except OSError:
             return []
-        for entry in entries:
+        for entry in fs.links_among(entries):
             try:
-                if fs.is_link(entry) and not _INTO_OWN_STORE.match(target := os.readlink(entry.path)):
+                if not _INTO_OWN_STORE.match(target := os.readlink(entry.path)):
                     self.links.append(Link(entry.path, os.path.join(folder, spelling.without_prefix(target))))
             except OSError:  # it has just gone
                 continue
@@ -128,18 +129,19 @@ class LinkSearch:
         if os.path.basename(folder) == "node_modules":
             return []
         entries = self.in_folder(folder)
-        if any(entry.name == "pyvenv.cfg" for entry in entries):
+        if "pyvenv.cfg" in [entry.name for entry in entries]:
             self._in_environment(folder)
             return []
-        others = []
+        folders = []
         for entry in entries:
             if entry.name == "node_modules":
                 self._in_node_modules(entry.path)
             elif "env" in entry.name and os.path.isfile(os.path.join(entry.path, "pyvenv.cfg")):
                 self._in_environment(entry.path)
-            elif entry.is_dir(follow_symlinks=False) and not fs.is_link(entry) and entry.name != ".git":
-                others.append(entry.path)
-        others = sorted(path for path in others if path not in self._checkouts)
+            elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
+                folders.append(entry)
+        junctions = fs.links_among(folders)
+        others = sorted(e.path for e in folders if e.path not in self._checkouts and e not in junctions)
         self._subfolders += others
         return others
 

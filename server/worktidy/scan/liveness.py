@@ -12,7 +12,7 @@ from worktidy.core.model import Sighting, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import worktrees
 from worktidy.scan import windows
-from worktidy.system import fs, processes, spelling
+from worktidy.system import fs, occupants, pipeline, processes, spelling
 from worktidy.system.lifetimes import Life, Lifetimes
 
 _DAY = 86400
@@ -23,14 +23,14 @@ class Liveness:
     """One look at the process table. `busy` explains each unsaved file."""
 
     def __init__(self, folders: Collection[Path], busy: Mapping[Path, str], *, spare_caller: bool) -> None:
-        self._inside = processes.inside(folders)
+        self._inside = occupants.inside(folders)
         self._windows = windows.others()
         busy = {**windows.unsaved_in(self._windows), **busy}
         self._busy = [(way, clause) for file, clause in busy.items() for way in spelling.spellings(file)]
         self._lifetimes = Lifetimes()
-        self._spared = processes.callers() if spare_caller else frozenset()
+        self._spared = pipeline.callers() if spare_caller else frozenset()
         # `bash -c 'cd TREE && worktidy ...'` leaves no shell behind, but whoever ran it is at work there.
-        self._called_from = None if spare_caller else processes.own_folder_among(folders)
+        self._called_from = None if spare_caller else occupants.own_folder_among(folders)
         self.alive: set[int] = set()  # the processes that were found to keep something
 
     def in_checkout(self, path: Path, entry: Path | None) -> tuple[list[Obstacle], list[Reason]]:

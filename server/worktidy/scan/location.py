@@ -1,11 +1,11 @@
 """Whether a worktree is provably where git says, and which folders git has forgotten."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
 from worktidy import agents
+from worktidy.core import lazy
 from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.core.reasons import Reason, Why
@@ -14,9 +14,9 @@ from worktidy.git import worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.worktrees import Worktree
 from worktidy.scan import lost_folders
-from worktidy.system import fs, privacy, processes, spelling
+from worktidy.system import fs, occupants, privacy, spelling
 
-_MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
+_MOUNT_POINT = lazy.pattern(r"/(mnt|media|run/media|Volumes|net)(/|$)")
 
 
 class Location(Value):
@@ -56,7 +56,7 @@ class NearbyFolders:
                 self.include(os.path.join(folder, name) for name in names)
             else:
                 self.include(child.path for child in fs.children(folder) if child.name in names)
-        occupied = (self._repository.found_from, *map(Path, processes.working_folders()))
+        occupied = (self._repository.found_from, *map(Path, occupants.working_folders()))
         around = {folder for place in occupied for folder in (place, *place.parents)}
         # So far away, the same name is no sign: it may be the stray of any deleted repository.
         self.include(f for f in around if fs.inside(worktrees.entry_of(f) or f, self._repository.git_dir))
@@ -90,7 +90,7 @@ class NearbyFolders:
             return _doubt(Why.OUT_OF_REACH, f"its path is spelled for another system: {spelled}")
         if spelling.within(self._repository.git_dir, path):
             return _doubt(Why.HOLDS_REPOSITORY, "the repository itself lies inside it")
-        if is_in_place(path, worktree.entry):
+        if worktrees.is_in_place(path, worktree.entry):
             return Location()
         if moved := self._moved_to(worktree):
             return _doubt(Why.MOVED, f"it was moved to {moved}", self._repair(moved))
@@ -140,16 +140,6 @@ class NearbyFolders:
             if _may_exist(entry) and not spelling.within(entry, self._repository.git_dir):
                 return None
         return ShellHint.of("git", "-C", self._repository.root, "worktree", "repair", *folder)
-
-
-def is_in_place(path: Path, entry: Path) -> bool:
-    """Whether a real folder and an entry of this repository point at each other."""
-    if not fs.is_folder(path):
-        return False
-    pointers = worktrees.first_text(f"{path}/.git"), worktrees.first_text(f"{entry}/gitdir")
-    if pointers == (f"gitdir: {entry.as_posix()}", f"{path.as_posix()}/.git"):  # as git writes them
-        return True
-    return spelling.same(worktrees.entry_of(path), entry) and spelling.same(worktrees.folder_of(entry), path)
 
 
 def may_be_unmounted(missing: Path) -> bool:

@@ -1,10 +1,11 @@
 """Whether commits have been merged into a branch that lasts."""
 
+import functools
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from worktidy.core import wording
 from worktidy.core.model import Merged
@@ -15,9 +16,11 @@ from worktidy.git import history, refs, target
 from worktidy.git.lasting import RemoteBranches
 from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.git.repository import Repository
-from worktidy.proofs.cache import Proof
-from worktidy.proofs.offline import OfflineProofs
 from worktidy.scan.git_state import GitState
+
+if TYPE_CHECKING:
+    from worktidy.proofs.cache import Proof
+    from worktidy.proofs.offline import OfflineProofs
 
 
 class MergeQuery(NamedTuple):
@@ -52,7 +55,7 @@ class MergeFinder:
         self._pull_requests = {each.tip: each for each in known if each.is_proof}
         self._git = repository.git
         self._state = state
-        self._proofs = OfflineProofs(repository, state.config)
+        self._repository = repository
         self._lock = threading.Lock()
         self._heads: dict[str, list[_Head]] = {}
         self._statuses: dict[MergeQuery, MergeStatus] = {}
@@ -70,12 +73,23 @@ class MergeFinder:
             if name in state.refs
         ]
 
+    @functools.cached_property
+    def _proofs(self) -> "OfflineProofs":
+        from worktidy.proofs.offline import OfflineProofs
+
+        return OfflineProofs(self._repository, self._state.config)
+
     def target_exists(self) -> bool:
         return bool(self._spelled and target.target_refs(self._spelled, self._state.refs, self._state.config))
 
     def lasting_tips(self) -> set[str]:
         names = target.target_refs(self._spelled or "", self._state.refs, self._state.config)
         return {*(self._state.refs[name].tip for name in names), *(head.tip for head in self._lasting)}
+
+    def commits_of(self, tips: set[str]) -> Mapping[str, history.GraphNode]:
+        """At least those that lead to these tips, and none that a lasting branch has."""
+        with self._lock:
+            return self._proofs.outside(tips, *sorted(self.lasting_tips()))
 
     def statuses(self, queries: Iterable[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
         """Ask about many commits at once: they share the git processes."""
@@ -232,7 +246,7 @@ _NO_TARGET = MergeStatus(
 )
 
 
-def _unmerged(proof: Proof, name: str) -> tuple[Reason, ...]:
+def _unmerged(proof: "Proof", name: str) -> tuple[Reason, ...]:
     commits = f"{wording.count(proof.unmerged, 'commit')} not on {name}"
     work = Reason(Why.UNMERGED_COMMITS, f"{commits}: {wording.listing(proof.examples, proof.unmerged)}")
     doubt = Reason(Why.NO_PROOF, "no proof of a merge is possible in this shallow or partial clone")

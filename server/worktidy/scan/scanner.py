@@ -1,11 +1,12 @@
 """Runs a scan of one repository, and remembers enough to make the next one cheap."""
 
+import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from worktidy import agents
 from worktidy.core.facts import Facts, Scan, state_id
@@ -17,20 +18,23 @@ from worktidy.core.value import Value
 from worktidy.git import branch_names, index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan import examiner, git_state, guests, lineage, location, sightings, state_files
-from worktidy.scan.dependents import DependentFinder
-from worktidy.scan.examiner import Examiner
+from worktidy.scan import git_state, lineage, sightings, state_files
 from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.git_state import GitState
+from worktidy.scan.head_start import HeadStart
 from worktidy.scan.listing import Listing
 from worktidy.scan.liveness import Liveness, after_long_quiet
 from worktidy.scan.location import NearbyFolders
 from worktidy.scan.merges import MergeFinder
 from worktidy.scan.only_when_named import NamedOnly
 from worktidy.scan.protection import Protection
+from worktidy.scan.readings import Readings
 from worktidy.scan.settings_files import files as settings_files
 from worktidy.scan.watch import Memo, Watch
-from worktidy.system import fs, processes, textfile
+from worktidy.system import fs, processes, spelling, textfile, threads
+
+if TYPE_CHECKING:
+    from worktidy.scan.examiner import Examiner
 
 
 class WatchedScan(Value):
@@ -52,33 +56,42 @@ class Scanner:
         repository: Repository,
         busy: Callable[[], Mapping[Path, str]],
         former_worktrees: Callable[[], Iterable[FormerWorktree]] = tuple,
+        ahead: HeadStart | None = None,
     ) -> None:
         self.pull_requests: Mapping[str, PullRequest] = {}  # by branch, or by a detached HEAD's commit
         self._former_worktrees = former_worktrees
         self._repository = repository
         self._busy = busy
-        self._examiner = Examiner(repository)
-        self._dependents = DependentFinder(repository)
+        self._ahead = ahead
+        self._readings = Readings()
         self._state: Memo[GitState] = Memo()
         self._merges: Memo[MergeFinder] = Memo()
         self._records: Memo[Records] = Memo()
         self._tracked: Memo[list[str]] = Memo()
 
     def forget(self, changed: Iterable[Path]) -> None:
-        self._examiner.forget(changed)
+        self._readings.forget(changed)
 
+    @functools.cached_property
+    def _examiner(self) -> "Examiner":
+        """A cleanup with nothing to do is spared its imports."""
+        from worktidy.scan.examiner import Examiner
+
+        return Examiner(self._repository, self._readings)
+
+    @spelling.at_one_moment()
     def list_items(
-        self, settings: Settings, *, reuse: bool, spare_caller: bool = False, extra: Sequence[StateFiles] = ()
+        self,
+        settings: Settings,
+        *,
+        reuse: bool,
+        spare_caller: bool = False,
+        extra: Sequence[StateFiles] = (),
     ) -> WatchedScan:
         """The cheap facts. With `reuse`, what seems unchanged is not read again."""
         repository, root = self._repository, self._repository.root
         started = time.time_ns()
-        state, state_watch = self._state.get(
-            None,
-            lambda: git_state.read(repository),
-            lambda read: git_state.sources(repository, read),
-            reuse=reuse,
-        )
+        state, state_watch = self._read_state(reuse)
         requests = self.pull_requests
         merges, _ = self._merges.get(
             (state, settings.target_branch, tuple(requests.values())),
@@ -89,7 +102,7 @@ class Scanner:
         nearby, records, records_watch = self._read_records(state, reuse)
         units = {unit.owner: unit for unit in records.units}
         folders = [*(worktree.path for worktree in state.linked), *nearby.leftovers()]
-        self._examiner.set_checkouts(state.reference_checkout(merges.target), folders)
+        self._readings.set_checkouts(state.reference_checkout(merges.target), folders)
         liveness = Liveness(folders, self._busy(), spare_caller=spare_caller)
         protection = Protection(repository, state, merges.target, records.units, settings.protect)
         facts = Listing(
@@ -122,16 +135,15 @@ class Scanner:
         self, watched: WatchedScan, settings: Settings, wanted: Iterable[Facts], *, reuse: bool
     ) -> WatchedScan:
         """Add the costly facts of the wanted items. What is protected needs none."""
-        scan = watched.result
-        needed = [facts for facts in wanted if not facts.examined and not facts.protections]
-        with ThreadPoolExecutor(1) as pool:  # links are looked for while git is at work
-            finding = pool.submit(self._dependents.find, needed, scan.facts, watched.state, reuse=reuse)
+        scan, state, merges = watched.result, watched.state, watched.merges
+        ahead, self._ahead = self._ahead, None
+        examined: list[Facts] = []
+        watches: list[Watch] = []
+        if needed := [facts for facts in wanted if not facts.examined and not facts.protections]:
             examined, watches = self._examiner.examine(
-                needed, watched.state, watched.merges, settings.rebuildable, reuse=reuse
+                needed, scan.facts, state, merges, settings.rebuildable, reuse=reuse, ahead=ahead
             )
-        dependents = finding.result()
-        examined = [replace(f, dependents=dependents[f.id]) if f.id in dependents else f for f in examined]
-        by_id = {facts.id: guests.add(facts, self._repository.git_dir) for facts in examined}
+        by_id = {facts.id: facts for facts in examined}
         every = (after_long_quiet(by_id.get(facts.id, facts), settings.idle_days) for facts in scan.facts)
         scan = replace(scan, facts=tuple(every))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
@@ -145,8 +157,7 @@ class Scanner:
     ) -> dict[str, Reason]:
         """Why each of these checkouts or state items is no longer as it was scanned."""
         checkouts = [facts for facts in items if facts.kind is not Kind.STATE]
-        with ThreadPoolExecutor(examiner.workers()) as pool:
-            found = list(pool.map(lambda facts: self._change_in(facts, settings, even_if_in_use), items))
+        found = threads.each(lambda facts: self._change_in(facts, settings, even_if_in_use), items)
         changes = {facts.id: reason for facts, reason in zip(items, found, strict=True) if reason}
         if checkouts and not even_if_in_use:
             paths = [facts.path for facts in checkouts if facts.path]
@@ -166,7 +177,7 @@ class Scanner:
             in_place = not os.path.lexists(facts.path)
         else:
             in_place = (
-                location.is_in_place(facts.path, facts.entry) if facts.entry else fs.is_folder(facts.path)
+                worktrees.is_in_place(facts.path, facts.entry) if facts.entry else fs.is_folder(facts.path)
             )
         if not in_place:
             return Reason(Why.CHANGED, "its folder was moved or replaced after the preview")
@@ -181,6 +192,13 @@ class Scanner:
             now = "".join(f"; {reason.message}" for reason in reading.contents.work)
             return Reason(Why.CHANGED, f"its files changed after the preview{now}")
         return None
+
+    def _read_state(self, reuse: bool) -> tuple[GitState, Watch]:
+        if self._ahead and self._state is not self._ahead.state and self._ahead.is_fresh():
+            self._state, reuse = self._ahead.state, True
+        else:
+            self._ahead = None
+        return git_state.recall(self._state, self._repository, reuse=reuse)
 
     def _read_records(self, state: GitState, reuse: bool) -> tuple[NearbyFolders, Records, Watch]:
         """Agent tools claim forgotten folders too, and their records may point to more of them."""

@@ -8,12 +8,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.settings import Settings
 from worktidy.scan.files.rules import is_catch_all
-from worktidy.system import fs, textfile
+from worktidy.system import fs, own_folders, textfile
 
 _ALL_KEYS = tuple(field.name for field in fields(Settings) if field.name != "repository_litter")
 # A repository may come from a stranger, so it cannot turn on or hasten what is automatic.
@@ -30,7 +28,7 @@ class _BadSetting(Exception):
 
 
 def files(root: Path) -> tuple[Path, Path]:
-    return platformdirs.user_config_path("worktidy", appauthor=False) / "config.toml", root / ".worktidy.toml"
+    return own_folders.of("config") / "config.toml", root / ".worktidy.toml"
 
 
 def own() -> Settings:

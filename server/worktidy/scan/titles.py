@@ -1,41 +1,39 @@
 """The subject of each item's own first commit, which names work that no agent tool has a title for."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 
+from worktidy.core import lazy
 from worktidy.core.facts import Facts
 from worktidy.git import history
 from worktidy.git.refs import HEADS, LogEntry
-from worktidy.git.runner import Git, GitError
+from worktidy.git.runner import GitError
 from worktidy.scan.git_state import GitState
+from worktidy.scan.merges import MergeFinder
 
-_COMMITS = re.compile(r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)")
-_STARTS_OVER = re.compile(r"reset: |branch: (Reset|Created)|checkout: ")
+_COMMITS = lazy.pattern(r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)")
+_STARTS_OVER = lazy.pattern(r"reset: |branch: (Reset|Created)|checkout: ")
 
 
 class FirstSubjects:
     """A reflog tells for nothing, and knows what was made here. The history tells of the rest."""
 
-    def __init__(self, git: Git) -> None:
-        self._git = git
+    def __init__(self) -> None:
         self._key: object = None
         self._by_tip: dict[str, str | None] = {}
 
-    def of(self, items: Sequence[Facts], state: GitState, lasting: Collection[str]) -> dict[str, str | None]:
-        """By id. `lasting` are the tips of the branches that work is merged into."""
+    def of(self, items: Sequence[Facts], state: GitState, merges: MergeFinder) -> dict[str, str | None]:
+        """By id."""
         logged = {facts.id: _logged(_log_of(facts, state)) for facts in items if facts.tip}
-        if self._key != (key := frozenset(lasting)):
+        if self._key != (key := frozenset(merges.lasting_tips())):
             self._key, self._by_tip = key, {}
         tips = {f.tip for f in items if f.tip and not logged[f.id]} - self._by_tip.keys() - key
-        if tips and lasting:
-            self._by_tip |= self._from_history(tips, lasting, state)
+        if tips and key:
+            self._by_tip |= self._from_history(tips, merges, state)
         return {f.id: logged[f.id] or self._by_tip.get(f.tip) for f in items if f.tip}
 
-    def _from_history(
-        self, tips: Collection[str], lasting: Collection[str], state: GitState
-    ) -> dict[str, str | None]:
+    def _from_history(self, tips: set[str], merges: MergeFinder, state: GitState) -> dict[str, str | None]:
         try:
-            graph = history.commits_outside(self._git, tips, *lasting)
+            graph = merges.commits_of(tips)
         except GitError:
             return {}  # a title is not worth a failure
         others = {ref.tip for ref in state.branches.values()}

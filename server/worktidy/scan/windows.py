@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import platformdirs
-
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
-from worktidy.system import held, spelling
+from worktidy.system import held, own_folders, spelling
 
 if TYPE_CHECKING:
     from worktidy.system.editor_processes import EditorProcess
@@ -78,7 +76,7 @@ def unsaved_in(windows: Iterable[Window]) -> dict[Path, str]:
 
 
 def _folder() -> Path:
-    return platformdirs.user_state_path("worktidy", appauthor=False) / "windows"
+    return own_folders.of("state") / "windows"
 
 
 def _read(file: Path) -> Window | None:

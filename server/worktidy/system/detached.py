@@ -13,8 +13,20 @@ from typing import Any
 from worktidy.system import processes
 
 _SECONDS_OF_GRACE = 2
+_GLANCES, _SECONDS_BETWEEN_GLANCES = 5, 0.00005
 # Its input ends when we do, however that happens.
 _WATCHDOG = 'trap "" HUP INT TERM; read -r _ || { kill -TERM -$0 && sleep 1 && kill -KILL -$0; }'
+
+
+class Quick(subprocess.Popen[bytes]):
+    """One whose pipes close as it ends. A wait with a timeout would then sleep for as long as it had run."""
+
+    def wait(self, timeout: float | None = None) -> int:
+        for _ in range(_GLANCES if timeout else 0):
+            if self.poll() is not None:
+                break
+            time.sleep(_SECONDS_BETWEEN_GLANCES)
+        return super().wait(timeout)
 
 
 def options() -> dict[str, Any]:

@@ -8,10 +8,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from worktidy.core import lazy
 from worktidy.system import sharing
 from worktidy.system.spelling import canonical as canonical
 
 Stamp = tuple[int, int, int] | None
+_DRAFT = lazy.pattern(r"(?s)\..*\.[0-9a-f]{8}\.worktidy")
 _SHORT_PATH = 240
 _JUNCTION = 0xA0000003
 
@@ -90,19 +92,21 @@ def is_own(path: Path) -> bool:
 
 
 def is_folder_status(status: os.stat_result) -> bool:
-    junction = getattr(status, "st_reparse_tag", 0) == _JUNCTION
-    return stat.S_ISDIR(status.st_mode) and not junction
+    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
 
 
 def is_link_status(status: os.stat_result) -> bool:
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
 
 
-def is_link(entry: os.DirEntry[str]) -> bool:
+def links_among(entries: Iterable[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
     """On Windows, npm and pnpm link packages with junctions."""
-    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION:
-        return True
-    return entry.is_symlink()
+    if sys.platform == "win32":  # where a listing has each entry's status
+        return [entry for entry in entries if is_link_status(entry.stat(follow_symlinks=False))]
+    try:
+        return [entry for entry in entries if entry.is_symlink()]
+    except OSError:  # the listing gives no types, and the folder may not be entered
+        return []
 
 
 def children(folder: Path | str) -> list[os.DirEntry[str]]:
@@ -147,9 +151,18 @@ def allocated(status: os.stat_result) -> int:
     return status.st_size if blocks is None else blocks * 512
 
 
+def draft_of(path: Path) -> Path:
+    """A new name beside it, for what is to take its place."""
+    return path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
+
+
+def is_draft(name: str) -> bool:
+    return _DRAFT.fullmatch(name) is not None
+
+
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace a file in one step, keeping its mode. Its folder must exist."""
-    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
+    draft = draft_of(path)
     try:
         with draft.open("xb") as file:
             file.write(content)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from worktidy.system import processes, spelling
+from worktidy.system import occupants, processes, spelling
 
 T = TypeVar("T")
 
@@ -39,14 +39,14 @@ def patiently(change: Callable[[], T], path: Path | str) -> T:
 
 
 def _step_out_of(folder: Path) -> None:
-    if processes.own_folder_among([folder]):
+    if occupants.own_folder_among([folder]):
         os.chdir(folder.anchor)
 
 
 def _holders(path: Path) -> list[int]:
     below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
     files = [os.fspath(path)] if path.is_file() else list(itertools.islice(below, _FILES_ASKED_ABOUT))
-    found = processes.inside([path]).get(path, [])
+    found = occupants.inside([path]).get(path, [])
     with contextlib.suppress(OSError, AttributeError):
         found += _having_open(files)
     return list(dict.fromkeys(found))[:_HOLDERS_NAMED]

@@ -1,19 +1,23 @@
 """One folder has many spellings: links, letter case, Unicode forms, bind mounts and Windows's prefixes."""
 
+import contextlib
 import functools
 import os
-import re
 import sys
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 
+from worktidy.core import lazy
 from worktidy.system import mounts, privacy
 
 Key = Callable[[str], str]  # the same for two names that mean one thing
 
-_LONG_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
+_LONG_PREFIX = lazy.pattern(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
 _ONLY_THE_LINK = os.access in os.supports_follow_symlinks
+_DEEPEST = 100  # a record may name a path that would exhaust the stack
+_resolved: ContextVar[dict[str, str] | None] = ContextVar("resolved", default=None)
 
 
 def fold(text: str) -> str:
@@ -38,42 +42,48 @@ def key_at(path: Path) -> Key:
     return fold if ignores_case(path) else str
 
 
+@contextlib.contextmanager
+def at_one_moment() -> Iterator[None]:
+    """In this block and thread, each folder is resolved once. It is not for a last check."""
+    token = _resolved.set({} if _resolved.get() is None else _resolved.get())
+    try:
+        yield
+    finally:
+        _resolved.reset(token)
+
+
 def real(path: Path | str) -> Path:
     """With no link on the way, and each name as the disk has it."""
-    resolved = os.path.realpath(path)
-    if sys.platform == "win32":  # which has looked the names up
-        return Path(without_prefix(resolved))
+    if sys.platform == "win32":  # which looks the names up
+        return Path(without_prefix(os.path.realpath(path)))
+    known = _resolved.get()
+    return Path(_real(os.fspath(path)) if known is None else _recalled(os.fspath(path), known))
+
+
+def _real(path: str) -> str:
+    """This and the next end in a slash."""
     folder = "/"
-    for name in filter(None, resolved.split("/")):
+    for name in filter(None, os.path.realpath(path).split("/")):
         folder = f"{folder}{_stored_name(folder, name)}/"
-    return Path(folder)
+    return folder
+
+
+def _recalled(path: str, known: dict[str, str]) -> str:
+    if path not in known:
+        parent, _, name = path.rpartition("/")
+        is_plain = parent.startswith("/") and name not in ("", ".", "..") and parent.count("/") < _DEEPEST
+        folder = _recalled(parent, known) if is_plain else ""
+        is_direct = is_plain and not (_exists(folder + name) and os.path.islink(folder + name))
+        known[path] = f"{folder}{_stored_name(folder, name)}/" if is_direct else _real(path)
+    return known[path]
 
 
 def canonical(path: Path) -> Path:
     """Like `real`, but a link in the last part is not followed."""
-    return _canonical(path, real)
-
-
-def _canonical(path: Path, resolve: Callable[[Path], Path]) -> Path:
     if path.name in ("", "..") or (sys.platform == "win32" and _is_no_link(path)):
         return real(path)
-    folder = resolve(path.parent)
+    folder = real(path.parent)
     return folder / _stored_name(os.path.join(folder, ""), path.name)
-
-
-class Resolver:
-    """For many paths at one moment. It resolves each of their folders once."""
-
-    def __init__(self) -> None:
-        self._real = functools.cache(real)
-        self._unlinked = functools.cache(lambda folder: Path(os.path.realpath(folder)))
-
-    def canonical(self, path: Path) -> Path:
-        return _canonical(path, self._real)
-
-    def unlinked(self, path: Path) -> Path:
-        """With no link among its parents, and otherwise as it is spelled."""
-        return self._unlinked(path) if path.name in ("", "..") else self._unlinked(path.parent) / path.name
 
 
 def same(one: Path | None, other: Path | None) -> bool:

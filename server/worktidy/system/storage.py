@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import shutil
 import stat
 import sys
 from pathlib import Path
@@ -127,7 +126,8 @@ def folder_in_memory(room: int) -> str | None:
     """For scratch files, unless the user has chosen a place for those. Only Linux has one."""
     if sys.platform != "linux" or "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
         return None
-    return _SHARED_MEMORY if shutil.disk_usage(_SHARED_MEMORY).free > room else None
+    usage = os.statvfs(_SHARED_MEMORY)
+    return _SHARED_MEMORY if usage.f_bavail * usage.f_frsize > room else None
 
 
 def forget_cached(file: BinaryIO) -> None:

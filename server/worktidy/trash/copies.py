@@ -83,7 +83,7 @@ def save(
 
 def _add_pack(repository: Repository, folder: Path, ids: list[str]) -> None:
     draft = folder / "draft"
-    erase(draft, lambda: None)  # what a kill left
+    erase(draft)  # what a kill left
     try:
         (draft / "pack").mkdir(parents=True)
         stores.write_pack(stores.view(repository, draft, stores.own(repository)), ids, draft)
@@ -92,7 +92,7 @@ def _add_pack(repository: Repository, folder: Path, ids: list[str]) -> None:
             for file in (draft / "pack").glob(pattern):
                 file.replace(folder / "pack" / file.name)
     finally:
-        erase(draft, lambda: None)
+        erase(draft)
 
 
 def _link(source: Path, target: Path) -> None:

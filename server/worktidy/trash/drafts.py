@@ -3,14 +3,11 @@
 import contextlib
 import errno
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.system import fs, sharing, storage
-
-_DRAFT = re.compile(r"\..*\.[0-9a-f]{8}\.worktidy", re.DOTALL)
 
 
 def write(path: Path, content: bytes, *, is_cleared: bool = False) -> None:
@@ -25,7 +22,7 @@ def write(path: Path, content: bytes, *, is_cleared: bool = False) -> None:
 def becoming(path: Path) -> Iterator[Path]:
     """The name of a draft, which takes the place of `path` unless the block raises."""
     clear(path.parent)
-    draft = _name_for(path)
+    draft = fs.draft_of(path)
     try:
         yield draft
         sharing.patiently(lambda: draft.replace(path), path)
@@ -39,7 +36,7 @@ def append_under_gits_lock(path: Path, more: bytes) -> None:
     if lock.exists() and any(map(lock.samefile, left_in(path.parent))):
         lock.unlink()
     before = path.read_bytes()
-    draft = _name_for(path)
+    draft = fs.draft_of(path)
     clear(path.parent)
     try:
         with storage.create_private(draft) as file:
@@ -58,12 +55,8 @@ def append_under_gits_lock(path: Path, more: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _name_for(path: Path) -> Path:
-    return path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
-
-
 def left_in(folder: Path) -> list[str]:
-    return [child.path for child in fs.children(folder) if _DRAFT.fullmatch(child.name)]
+    return [child.path for child in fs.children(folder) if fs.is_draft(child.name)]
 
 
 def clear(folder: Path) -> None:

@@ -4,59 +4,117 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
 from worktidy.system import fs, sharing, spelling, storage, traits
 
+_THREADS = 4
+_ENTRIES_ALONE = 1000  # fewer are gone before threads would pay
 
-def erase(path: Path, on_progress: Callable[[], None]) -> None:
-    Eraser(on_progress).erase(path)
+
+def erase(path: Path) -> None:
+    Eraser().erase(path)
 
 
 class Eraser:
     """It measures in the walk that deletes, so `freed` is true after a failure too."""
 
-    def __init__(self, on_progress: Callable[[], None]) -> None:
+    def __init__(self, on_progress: Callable[[], None] = lambda: None) -> None:
         self._on_progress = on_progress
-        self.freed = 0
+        self._pool = ThreadPoolExecutor(_THREADS)
+        self._idle = threading.Semaphore(_THREADS)
+        self._lock = threading.Lock()
+        self._entries = self._bytes = 0
+        self._links: dict[tuple[int, int], tuple[int, int, int]] = {}  # names it had, names deleted, size
+
+    @property
+    def freed(self) -> int:
+        """Threads may delete a file's last two names at once, and neither sees that its own is the last."""
+        return self._bytes + sum(size for had, deleted, size in self._links.values() if deleted >= had)
 
     def erase(self, path: Path) -> None:
         if fs.is_folder(path) and (mount := storage.mount_inside(spelling.real(path))):
             raise OSError(errno.EBUSY, "Another file system is mounted inside it", mount)
         try:
-            self._entry(fs.unlimited(path), None)
+            self._delete([fs.unlimited(path)], None)
         except RecursionError:
             raise OSError(errno.ELOOP, "It is nested too deeply to delete", os.fspath(path)) from None
 
-    def _entry(self, name: str, parent: int | None) -> None:
+    def _delete(self, names: Iterable[str], parent: int | None) -> None:
+        gone: list[os.stat_result] = []
+        handed_over: dict[Future[None], tuple[str, os.stat_result]] = {}
         try:
-            status = os.lstat(name, dir_fd=parent)
-            if fs.is_folder_status(status):
-                self._empty(name, parent, status)
-                sharing.patiently(lambda: os.rmdir(name, dir_fd=parent), name)
-                self.freed += fs.allocated(status)
-                self._on_progress()
-                return
-            storage.allow_deleting(name, status)
-            sharing.patiently(lambda: os.unlink(name, dir_fd=parent), name)
-        except FileNotFoundError:  # another process may be deleting it too
-            return
-        if status.st_nlink <= 1:
-            self.freed += fs.allocated(status)
-
-    def _empty(self, name: str, parent: int | None, status: os.stat_result) -> None:
-        if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:  # some caches are read-only
-            with contextlib.suppress(PermissionError):  # another user's may be writable all the same
-                os.chmod(name, status.st_mode | stat.S_IRWXU, dir_fd=parent)
-        # Through a folder's descriptor, a link that takes the folder's place cannot lead anywhere else.
-        if not traits.HAS_FOLDER_DESCRIPTORS:
-            for member in os.listdir(name):
-                self._entry(os.path.join(name, member), None)
-            return
-        folder = os.open(name, storage.FOLDER_ITSELF, dir_fd=parent)
-        try:
-            for member in os.listdir(folder):
-                self._entry(member, folder)
+            for name in names:
+                try:
+                    status = os.lstat(name, dir_fd=parent)
+                    if not fs.is_folder_status(status):
+                        _delete_file(name, parent, status)
+                    elif self._entries > _ENTRIES_ALONE and self._idle.acquire(blocking=False):
+                        handed_over[self._hand_over(name, parent, status)] = name, status
+                        continue
+                    else:
+                        self._empty(name, _opened(name, parent, status))
+                        _delete_folder(name, parent)
+                    gone.append(status)
+                except FileNotFoundError:  # another process may be deleting it too
+                    continue
+            for emptying, (name, status) in handed_over.items():
+                with contextlib.suppress(FileNotFoundError):
+                    emptying.result()
+                    _delete_folder(name, parent)
+                    gone.append(status)
         finally:
-            os.close(folder)
+            if handed_over:
+                wait(handed_over)
+            self._count(gone)
+
+    def _hand_over(self, name: str, parent: int | None, status: os.stat_result) -> Future[None]:
+        """The other thread gets a descriptor of its own, so none is ever closed under its hands."""
+        emptying = self._pool.submit(self._empty, name, _opened(name, parent, status))
+        emptying.add_done_callback(lambda _: self._idle.release())
+        return emptying
+
+    def _empty(self, name: str, folder: int | None) -> None:
+        if folder is None:
+            self._delete([os.path.join(name, member) for member in os.listdir(name)], None)
+        else:
+            try:
+                self._delete(os.listdir(folder), folder)
+            finally:
+                os.close(folder)
+        self._on_progress()
+
+    def _count(self, gone: list[os.stat_result]) -> None:
+        with self._lock:
+            self._entries += len(gone)
+            for status in gone:
+                if status.st_nlink <= 1 or stat.S_ISDIR(status.st_mode):
+                    self._bytes += fs.allocated(status)
+                else:
+                    inode = status.st_dev, status.st_ino
+                    had, deleted, _ = self._links.get(inode, (0, 0, 0))
+                    self._links[inode] = max(had, status.st_nlink), deleted + 1, fs.allocated(status)
+
+
+def _opened(name: str, parent: int | None, status: os.stat_result) -> int | None:
+    """Through a folder's descriptor, a link that takes the folder's place cannot lead anywhere else."""
+    if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:  # some caches are read-only
+        with contextlib.suppress(PermissionError):  # another user's may be writable all the same
+            os.chmod(name, status.st_mode | stat.S_IRWXU, dir_fd=parent)
+    return os.open(name, storage.FOLDER_ITSELF, dir_fd=parent) if traits.HAS_FOLDER_DESCRIPTORS else None
+
+
+def _delete_folder(name: str, parent: int | None) -> None:
+    sharing.patiently(partial(os.rmdir, name, dir_fd=parent), name)
+
+
+def _delete_file(name: str, parent: int | None, status: os.stat_result) -> None:
+    try:
+        os.unlink(name, dir_fd=parent)
+    except PermissionError:
+        storage.allow_deleting(name, status)
+        sharing.patiently(partial(os.unlink, name, dir_fd=parent), name)

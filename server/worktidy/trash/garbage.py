@@ -68,4 +68,4 @@ def collect(places: Iterable[Path], on_progress: Callable[[], None]) -> tuple[in
 def discard(path: Path) -> None:
     """For what nobody needs. A failure is left to the next sweep."""
     with contextlib.suppress(OSError):
-        erase(path, lambda: None)
+        erase(path)

@@ -5,8 +5,11 @@ as it was. After it only garbage remains, which the next `slim` or expiry clears
 packing, and then the state `deleted`.
 """
 
+import contextlib
+import errno
 import hashlib
 import itertools
+import os
 import stat
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,13 +23,14 @@ from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome, Dropped
 from worktidy.scan import windows
-from worktidy.system import fs, processes, space
+from worktidy.system import fs, occupants, pipeline, processes, space
 from worktidy.trash import copies, drafts, garbage, moves, packs, second_look
 from worktidy.trash.journal import Operation, Packed, Part, Record, State, WorktreeRecord
 from worktidy.trash.room import Room
 from worktidy.trash.second_look import SecondLook
 from worktidy.trash.store import Store
 
+_AMPLE_ROOM = 64 * 2**20
 _VERDICTS = {
     **dict.fromkeys((Why.UNTRACKED_FILES, Why.NESTED_REPOSITORY, Why.TRACKED_BY_GIT), Verdict.HAS_WORK),
     **dict.fromkeys((Why.LIVE_PROCESS, Why.NEEDED), Verdict.IN_USE),
@@ -59,6 +63,7 @@ class Packer:
     notes: list[str] = field(default_factory=list)
     freed: int = 0
     _thrown_away: list[str] = field(default_factory=list)
+    _copied: dict[str, set[str]] = field(default_factory=dict)  # by operation
     _meter: space.Meter = field(default_factory=space.Meter)
 
     def attempt(self, item: Item, work: Callable[[], object]) -> int | None:
@@ -129,9 +134,9 @@ class Packer:
             raise Stays(
                 Reason(Why.OUT_OF_REACH, "a part of it is missing from the trash; is a disk unmounted?")
             )
-        inside = processes.inside([place for place in places if place and fs.is_folder(place)])
+        inside = occupants.inside([place for place in places if place and fs.is_folder(place)])
         users = set(windows.own.without_helpers(pid for pids in inside.values() for pid in pids))
-        if users and (users := users - processes.callers()):
+        if users and (users := users - pipeline.callers()):
             raise Stays(
                 Reason(Why.LIVE_PROCESS, f"{processes.describe(min(users))} still uses it in the trash")
             )
@@ -204,7 +209,9 @@ class Packer:
         self, operation: Operation, records: Sequence[Record], make_room: Callable[[int], None] | None = None
     ) -> None:
         """A pack counts on git for tracked files, and a deleted item's commits lose their pin."""
-        if objects := {oid for record in records for oid in record.objects_to_copy}:
+        copied = self._copied.setdefault(operation.id, set())
+        objects = {oid for record in records for oid in record.objects_to_copy}
+        if not objects <= copied:
             copy = self.store.copy_of(operation)
             if make_room:
                 make_room(0)
@@ -214,6 +221,20 @@ class Packer:
                 copies.save(self.store.repository, copy, objects, (), make_room)
             finally:
                 self.freed -= space.of_paths([copy])
+            copied |= objects
+
+    def save_objects_of_all(self, coming: Sequence[tuple[Operation, Record]]) -> None:
+        """One copy takes no longer than each would. If it fails, or room is short, each makes its own."""
+
+        def require_room(needed: int) -> None:
+            if self.room.is_short(needed + _AMPLE_ROOM):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+        for _, group in itertools.groupby(coming, key=lambda each: each[0].id):
+            operations, records = zip(*group, strict=True)
+            with contextlib.suppress(WorktidyError, OSError):
+                if len(records) > 1:
+                    self.save_objects(operations[0], records, require_room)
 
     def write_pack(
         self, item: Item, pack: Path, tree: Path, files: list[SortedFile], entry: Path | None

@@ -36,6 +36,9 @@ class Purge:
         records = [record for record in operation.trashed if record.id in ids]
         unmerged = packer.look.unmerged([record for record in records if not record.archived])
         going: dict[str, int] = {}
+        if not self._dry_run:
+            likely = (r for r in records if r.parts and not (r.archived or r.item.work or r.id in unmerged))
+            packer.save_objects_of_all([(operation, record) for record in likely])
         for record in sorted(records, key=lambda record: isinstance(record, BranchRecord)):
             work = partial(self._ready, record, unmerged.get(record.id, ()), ids, going)
             known = len(packer.kept)

@@ -4,7 +4,6 @@ import itertools
 import os
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,8 +22,8 @@ from worktidy.git import branch_config, objects, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan.examiner import workers
 from worktidy.system import fs, spelling
+from worktidy.system.threads import Tasks
 from worktidy.trash.journal import (
     SIDE_TRASH,
     BranchRecord,
@@ -57,18 +56,19 @@ def prepare(
             _name_loose_commits(repository, record, tips, doomed)
     note_branches(repository, [record for record in records.values() if isinstance(record, BranchRecord)])
     failures = {}
-    with ThreadPoolExecutor(workers()) as pool:
+    with Tasks() as tasks:
         needs = {
-            step.id: pool.submit(objects.needed_by, repository, step.entry, step.facts.tip)
+            step.id: tasks.begin(objects.needed_by, repository, step.entry, step.facts.tip)
             for step in steps
             if isinstance(step, TrashWorktree)
         }
-    for identity, future in needs.items():
+        tasks.finish()
+    for identity, task in needs.items():
         record = records[identity]
         assert isinstance(record, WorktreeRecord)
         record.tip = tips.get(record.ref or "")
         try:
-            record.objects = [*future.result(), *filter(None, [record.tip])]
+            record.objects = [*task.result(), *filter(None, [record.tip])]
         except (GitError, OSError) as error:
             failures[identity] = f"its commits could not be saved: {error}"
             del records[identity]

@@ -29,7 +29,7 @@ def unpack(
     try:
         for part, pack, facts in zip(record.parts, files, packed, strict=True):
             for place in (place for move in part.moves for place in move.places if os.path.lexists(place)):
-                erase(place, lambda: None)  # what a kill left
+                erase(place)  # what a kill left
             tree = part.files.places[facts.place] if part.files else store.packs / "none"
             if tree.parent.name == SIDE_TRASH:
                 moves.make_side_trash(tree.parent)

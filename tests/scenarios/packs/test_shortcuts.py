@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from types import SimpleNamespace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,4 +44,6 @@ def test_a_header_is_tarfiles(name, kind, length, fields):
 @given(st.text(st.characters() | st.just("\udcff")), st.text(), st.integers())
 def test_a_row_of_the_manifest_is_json(name, module, mtime_ns):
     file = layout.GitFile(name, 0o100644, mtime_ns, 7, "ab" * 20, module)
-    assert json.loads(layout.git_row(*file)) == json.loads(json.dumps({"git": file._asdict()}))
+    status = SimpleNamespace(st_mode=file.mode, st_mtime_ns=mtime_ns, st_size=file.size)
+    row = layout.git_row(name, status, file.blob, module)
+    assert json.loads(row) == json.loads(json.dumps({"git": file._asdict()}))

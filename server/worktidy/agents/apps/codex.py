@@ -13,7 +13,7 @@ from worktidy.agents.sessions import OPEN, PINNED, AppSession, Lookup
 from worktidy.agents.structured import lookup
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, Layout
-from worktidy.system import fs, processes, spelling, textfile
+from worktidy.system import fs, occupants, spelling, textfile
 
 _MARK = "codex-thread.json"
 _PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"
@@ -120,4 +120,4 @@ def _writers(repository: Lookup, threads: set[str]) -> dict[str, list[int]]:
     folder = spelling.real(_home() / "thread-writer-locks")
     repository.sources.append(folder)
     locks = [Path(entry.path) for entry in fs.children(folder) if entry.name.removesuffix(".lock") in threads]
-    return {lock.stem: pids for lock, pids in processes.inside(locks).items()}
+    return {lock.stem: pids for lock, pids in occupants.inside(locks).items()}

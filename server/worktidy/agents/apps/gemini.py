@@ -27,8 +27,8 @@ def chats(repository: Lookup) -> Iterator[AppSession]:
     projects = private.json_or_nothing(data / "projects.json").get("projects")
     for folder, slug in projects.items() if isinstance(projects, dict) else ():
         if repository.checkout_at(folder) and is_path(text(slug)) and Path(slug).name == slug:
-            files = private.newest_first(data / "tmp" / slug / "chats", "session-", ".jsonl")
-            yield from (_chat(folder, file) for file in files[:_MOST_CHATS])
+            files = private.newest_first(data / "tmp" / slug / "chats", "session-", ".jsonl", _MOST_CHATS)
+            yield from (_chat(folder, file) for file in files)
 
 
 def _chat(folder: str, file: Path) -> AppSession:

@@ -2,7 +2,6 @@
 
 import click
 
-from worktidy.app.cleanup import CleanUp, wanted
 from worktidy.cli import completions
 from worktidy.cli.invocation import (
     Invocation,
@@ -58,5 +57,8 @@ def cleanup(
       worktidy cleanup --everywhere --free
       worktidy cleanup --state --memory
     """
+    call.start_git()
+    from worktidy.app.cleanup import CleanUp, wanted
+
     scope = wanted(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
     return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run, free, archive, finished=finished))

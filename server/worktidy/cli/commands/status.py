@@ -2,7 +2,6 @@
 
 import click
 
-from worktidy.app.status import ShowStatus
 from worktidy.cli.invocation import (
     Invocation,
     all_option,
@@ -32,4 +31,7 @@ def status(call: Invocation, sizes: bool = False) -> int:
       worktidy status --everywhere
       worktidy status --json
     """
+    call.start_git(on_worktrees=True)
+    from worktidy.app.status import ShowStatus
+
     return carry_out(call, ShowStatus(sizes))

@@ -20,6 +20,7 @@ from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import Inventory
 from worktidy.present import phrases
+from worktidy.system import log
 
 
 def picker_for(call: Invocation) -> Picker:
@@ -61,7 +62,7 @@ def run(call: Invocation) -> int:
 @contextlib.contextmanager
 def _log_held_back() -> Iterator[None]:
     """It would be written across the screen."""
-    logger = logging.getLogger("worktidy")
+    logger = log.logger()
     handlers, held = logger.handlers, logging.handlers.BufferingHandler(sys.maxsize)
     logger.handlers = [held]
     try:

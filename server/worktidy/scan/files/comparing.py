@@ -6,9 +6,7 @@ import os
 import time
 from pathlib import Path
 
-import platformdirs
-
-from worktidy.system import fs
+from worktidy.system import fs, own_folders
 
 _VERSION = 1
 _WORTH_REMEMBERING = 4 * 1024 * 1024
@@ -38,7 +36,7 @@ def are_equal(first: str, second: str, *, from_memory: bool = False) -> bool:
 
 def _note_on(first: str, second: str) -> Path:
     name = hashlib.sha256(fs.encode(f"{first}\0{second}")).hexdigest()[:32]
-    return platformdirs.user_cache_path("worktidy", appauthor=False) / "copies" / name
+    return own_folders.of("cache") / "copies" / name
 
 
 def _read_both(first: str, second: str) -> bool:

@@ -73,7 +73,7 @@ class Install:
             return False
         if max(status.st_mtime_ns, status.st_ctime_ns) < recorded_at:
             return True
-        actual = shapes.digest(f"{self._path}/{name}", algorithm)
+        actual = shapes.digest(f"{self._path}/{name}", status.st_size, algorithm)
         return base64.urlsafe_b64encode(actual).rstrip(b"=").decode() == expected
 
     def _by_time(self) -> dict[str, tuple[int, int]]:

@@ -119,12 +119,14 @@ def first_bytes(path: str, count: int = 64) -> bytes:
         return file.read(count)
 
 
-def digest(path: str, algorithm: str, prefix: bytes = b"") -> bytes:
+def digest(path: str, size: int, algorithm: str, prefix: bytes = b"") -> bytes:
+    """Of the `size` bytes that it had when it was looked at."""
     hashed = hashlib.new(algorithm, prefix)
     descriptor = os.open(path, storage.PLAIN_READING)  # a file object would cost as much as the hash
     try:
-        while chunk := os.read(descriptor, _CHUNK):
+        while size > 0 and (chunk := os.read(descriptor, min(size + 1, _CHUNK))):
             hashed.update(chunk)
+            size -= len(chunk)
     finally:
         os.close(descriptor)
     return hashed.digest()
@@ -132,4 +134,4 @@ def digest(path: str, algorithm: str, prefix: bytes = b"") -> bytes:
 
 def blob_id(path: str, size: int, like: str) -> str:
     """The id that git gives these very bytes, in the format of another id."""
-    return digest(path, "sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size).hex()
+    return digest(path, size, "sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size).hex()

@@ -9,6 +9,7 @@ from worktidy.core.value import Value
 from worktidy.git import index, objects, status, worktrees
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files.explaining import ancestors, folders_of, is_source
+from worktidy.system.threads import Tasks
 
 
 class GitView(Value):
@@ -24,16 +25,19 @@ class GitView(Value):
 
 
 def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -> GitView:
+    with Tasks() as tasks:
+        reading = tasks.begin(status.read_status, git, submodules=False, staged=False)
+        oddities = index.read_oddities(git, entry)
+        files = index.files_of_index(git)
+        wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
+        present = objects.identify(git, wanted - {""})
+        tasks.finish()
     try:
-        listed = status.read_status(git, submodules=False)
+        listed = reading.result()
     except GitError as error:
         if "could not open directory" in str(error):
             raise OSError(str(error)) from None
         raise
-    oddities = index.read_oddities(git, entry)
-    files = index.files_of_index(git)
-    wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
-    present = objects.identify(git, wanted - {""})
     edited = {*listed.modified, *index.hidden_edits(git, oddities.unwatched)}
     ignored = {name.removesuffix("/") for name in listed.ignored}
     untracked = listed.untracked

@@ -11,6 +11,7 @@ The manifest has a line for what was left out: {"git": GitFile}, {"output": Drop
 {"dropped": name} for a file outside a tool's folder.
 """
 
+import os
 from json.encoder import encode_basestring_ascii as _quoted
 from typing import NamedTuple, TypedDict
 
@@ -37,11 +38,12 @@ class GitFile(NamedTuple):
     module: str
 
 
-def git_row(name: str, mode: int, mtime_ns: int, size: int, blob: str, module: str) -> bytes:
+def git_row(name: str, status: os.stat_result, blob: str, module: str) -> str:
     """A GitFile in the manifest. Nearly every file has one, and `json.dumps` takes five times as long."""
-    numbers = f'"mode":{mode},"mtime_ns":{mtime_ns},"size":{size}'
-    fields = f'"name":{_quoted(name)},{numbers},"blob":"{blob}","module":{_quoted(module)}'
-    return b'{"git":{%s}}\n' % fields.encode()
+    return (
+        f'{{"git":{{"name":{_quoted(name)},"mode":{status.st_mode},"mtime_ns":{status.st_mtime_ns},'
+        f'"size":{status.st_size},"blob":"{blob}","module":{_quoted(module)}}}}}\n'
+    )
 
 
 class DroppedOutput(TypedDict):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from worktidy.core.errors import WorktidyError
 from worktidy.core.files import SortedFile
+from worktidy.scan.files.explaining import folders_of
 from worktidy.system import fs, storage
 
 
@@ -38,23 +39,19 @@ def _is_same(then: os.stat_result, now: os.stat_result) -> bool:
 
 def unchanged(tree: Path, files: Iterable[SortedFile]) -> bool:
     """Whether nothing is new, missing or changed. What cannot be looked at counts as changed."""
-    is_folder = fs.is_folder(tree)
-    known: set[str] = set()
-    prefix = os.path.join(tree, "")
+    unseen = {file.name: file.status for file in files}
     try:
-        for file in files:
-            require_same(prefix + file.name if is_folder else os.fspath(tree), file.status)
-            name = file.name
-            while name not in known:
-                known.add(name)
-                name = name.rpartition("/")[0]
-        if not is_folder:
-            return bool(known) or not os.path.lexists(tree)
-        if has_pointer(tree):
-            known.add(".git")
-        return all(name in known for name in names_under(tree))
-    except (ChangedMeanwhile, OSError):
+        if not fs.is_folder(tree):
+            is_same = (_is_same(then, storage.lstat(tree)) for then in unseen.values())
+            return all(is_same) if unseen else not os.path.lexists(tree)
+        unsorted = folders_of(unseen) | ({".git"} if has_pointer(tree) else set())
+        for name, now in statuses_under(tree):
+            then = unseen.pop(name, None)
+            if not (_is_same(then, now) if then else name in unsorted):
+                return False
+    except OSError:
         return False
+    return not unseen
 
 
 def has_pointer(tree: Path) -> bool:
@@ -62,13 +59,14 @@ def has_pointer(tree: Path) -> bool:
     return os.path.lexists(tree / ".git") and not fs.is_folder(tree / ".git")
 
 
-def names_under(top: Path) -> Iterator[str]:
-    """Parents first. Unlike `fs.walk`, it raises at a folder that cannot be listed."""
+def statuses_under(top: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """By name, parents first. Unlike `fs.walk`, it raises at a folder that cannot be listed."""
     pending = [""]
     while pending:
         prefix = pending.pop()
-        with os.scandir(fs.unlimited(os.path.join(top, prefix))) as children:
-            for child in children:
-                yield prefix + child.name
-                if child.is_dir(follow_symlinks=False) and fs.is_folder(child.path):
-                    pending.append(f"{prefix}{child.name}/")
+        folder = os.path.join(fs.unlimited(os.path.join(top, prefix)), "")
+        for member in os.listdir(folder):
+            status = storage.lstat(folder + member)
+            yield prefix + member, status
+            if fs.is_folder_status(status):
+                pending.append(f"{prefix}{member}/")

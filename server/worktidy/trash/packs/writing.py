@@ -21,7 +21,7 @@ from worktidy.system import fs, sharing, storage
 from worktidy.trash.packs import layout
 from worktidy.trash.packs.archive import ArchiveWriter
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, Summary
-from worktidy.trash.packs.sameness import ChangedMeanwhile, has_pointer, names_under, require_same
+from worktidy.trash.packs.sameness import ChangedMeanwhile, has_pointer, require_same, statuses_under
 
 _FILES_PER_REPORT = 64
 _WORK_NAMED = 20
@@ -33,7 +33,7 @@ def write(
     path: Path, tree: Path, files: Iterable[SortedFile], entry: Path | None, on_progress: Callable[[], None]
 ) -> Summary:
     """`files` is gone through once. `on_progress` is called often, and may raise to stop."""
-    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
+    draft = fs.draft_of(path)
     try:
         with (
             storage.create_private(draft) as file,
@@ -73,6 +73,7 @@ class _FileAdder:
     def __init__(self, archive: ArchiveWriter, manifest: IO[bytes], on_progress: Callable[[], None]) -> None:
         self._archive = archive
         self._manifest = manifest
+        self._rows: list[str] = []  # of the manifest, yet to be written
         self._on_progress = on_progress
         self._folders: set[str] = set()
         self._first_links: dict[tuple[str, int, int], str] = {}
@@ -84,9 +85,9 @@ class _FileAdder:
     def everything(self, tree: Path, files: Iterable[SortedFile], entry: Path | None) -> None:
         version = b"%d\n" % layout.VERSION
         self._archive.add(_own_member(layout.VERSION_FILE, len(version)), [version])
-        for name in itertools.chain([""], names_under(entry)) if entry else ():
-            assert entry
-            self._save(ENTRY, entry, name, storage.lstat(_join(entry, name)), "entry")
+        if entry:
+            for name, status in (("", storage.lstat(entry)), *statuses_under(entry)):
+                self._save(ENTRY, entry, name, status, "entry")
         if fs.is_folder(tree):
             self._folder(tree, files)
         elif only := next(iter(files), None):
@@ -96,9 +97,10 @@ class _FileAdder:
             self._save(TREE, tree, "", storage.lstat(tree), "work")
         for output in self._outputs.values():
             self._note("output", output)
+        self._write_rows()
         member = _own_member(layout.MANIFEST, self._manifest.tell())
         self._manifest.seek(0)
-        self._archive.add(member, self._manifest)
+        self._archive.add(member, iter(lambda: self._manifest.read(PIECE), b""))
         self._archive.finish()
 
     def summary(self, sha256: str, size: int) -> Summary:
@@ -112,6 +114,7 @@ class _FileAdder:
         for number, file in enumerate(files):
             if number % _FILES_PER_REPORT == 0:
                 self._on_progress()
+                self._write_rows()
             name, status = file.name, file.status
             if pointer and name == ".git":
                 continue
@@ -119,11 +122,7 @@ class _FileAdder:
                 self._save(TREE, tree, name, status, file.kind.value)
             elif file.blob:
                 self._save_parents(TREE, tree, name)
-                self._manifest.write(
-                    layout.git_row(
-                        name, status.st_mode, status.st_mtime_ns, status.st_size, file.blob, file.module
-                    )
-                )
+                self._rows.append(layout.git_row(name, status, file.blob, file.module))
                 self._count("git", status)
             elif not stat.S_ISDIR(status.st_mode):
                 self._drop(file)
@@ -141,7 +140,11 @@ class _FileAdder:
         total["bytes"] += file.status.st_size
 
     def _note(self, key: str, value: object) -> None:
-        self._manifest.write(json.dumps({key: value}, separators=(",", ":")).encode() + b"\n")
+        self._rows.append(json.dumps({key: value}, separators=(",", ":")) + "\n")
+
+    def _write_rows(self) -> None:
+        self._manifest.write("".join(self._rows).encode())
+        self._rows.clear()
 
     def _count(self, label: str, status: os.stat_result) -> None:
         self._counts[label] += 1

@@ -1,0 +1,157 @@
+"""One pass over the process table: who is inside which folder. One that cannot be read is passed over."""
+
+import bisect
+import contextlib
+import math
+import os
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextvars import ContextVar
+from pathlib import Path
+
+from worktidy.system import mounts, processes, spelling
+
+_COMMAND_LIMIT = 8192
+_SECONDS_SHARED = 2
+
+_Row = tuple[str, str, int]  # a path that is folded, the path itself, and a process that uses it
+_Table = list[tuple[mounts.MountTable, list[_Row]]]  # sorted rows, for each mount namespace
+
+
+def inside(folders: Collection[Path]) -> dict[Path, list[int]]:
+    """The processes whose folder, program or open files lie in each folder. The innermost counts."""
+    if not folders:
+        return {}
+    found: dict[Path, set[int]] = defaultdict(set)
+    for table, rows in _read_table.get()():
+        view = _View(folders, table)
+        for prefix in view.prefixes:
+            first, last = (bisect.bisect_left(rows, (edge,)) for edge in (prefix, f"{prefix}\U0010ffff"))
+            for _, path, pid in rows[first:last]:
+                if folder := view.folder_of(path):
+                    found[folder].add(pid)
+    counted = set(filter(_counts, set().union(*found.values())))
+    return {folder: sorted(pids & counted) for folder, pids in found.items() if pids & counted}
+
+
+def _table() -> _Table:
+    own = processes.link("/proc/self/ns/mnt") if processes.HAS_PROC else ""
+    by_space: dict[str, tuple[mounts.MountTable, list[_Row]]] = {}
+    for pid, paths in _linux_paths() if processes.HAS_PROC else _portable_paths():
+        space = (own and processes.link(f"/proc/{pid}/ns/mnt")) or own
+        if space not in by_space:
+            by_space[space] = mounts.MountTable("self" if space == own else pid), []
+        by_space[space][1].extend((spelling.fold(path), path, pid) for path in set(paths))
+    return [(table, sorted(rows)) for table, rows in by_space.values()]
+
+
+_read_table: ContextVar[Callable[[], _Table]] = ContextVar("read_table", default=_table)
+
+
+class SharedTable:
+    """One pass serves the scans of many repositories, for a moment. It is not for a last check."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._table: _Table = []
+        self._good_until = -math.inf
+
+    def use_in_this_thread(self) -> None:
+        _read_table.set(self._read)
+
+    def _read(self) -> _Table:
+        with self._lock:
+            if time.monotonic() > self._good_until:
+                self._table, self._good_until = _table(), time.monotonic() + _SECONDS_SHARED
+            return self._table
+
+
+class _View:
+    """Some folders, by each path at which a process with these mounts may name them."""
+
+    def __init__(self, folders: Collection[Path], table: mounts.MountTable) -> None:
+        names: dict[str, Path] = {}
+        for folder in sorted(folders, key=lambda folder: len(folder.parts)):  # so that the innermost wins
+            place = mounts.own().locate(os.fspath(folder))
+            names |= {
+                mount.point.rstrip("/"): folder for mount in table.parts_of(*place) if mount.point != "/"
+            }
+            names |= dict.fromkeys((os.fspath(folder), *table.showing(*place)), folder)
+        self._by_fold: dict[str, dict[str, Path]] = defaultdict(dict)
+        for name, folder in names.items():
+            self._by_fold[spelling.fold(name)][name] = folder
+        self.prefixes = tuple(self._by_fold)
+
+    def folder_of(self, path: str) -> Path | None:
+        while (folded := spelling.fold(path)).startswith(self.prefixes) and path != os.path.dirname(path):
+            if alike := self._by_fold.get(folded):
+                twins = (each for name, each in alike.items() if spelling.same(Path(name), Path(path)))
+                if folder := alike.get(path) or next(twins, None):
+                    return folder
+            path = os.path.dirname(path)
+        return None
+
+
+def own_folder_among(folders: Collection[Path]) -> Path | None:
+    """The innermost of the folders in which this process stands."""
+    try:
+        return spelling.innermost(spelling.real(os.getcwd()), folders)
+    except OSError:
+        return None
+
+
+def working_folders() -> set[str]:
+    if processes.HAS_PROC:
+        return {processes.link(f"/proc/{pid}/cwd") for pid in processes.pids()} - {""}
+    return {processes.ask(pid, lambda process: process.cwd()) or "" for pid in processes.pids()} - {""}
+
+
+def _counts(pid: int) -> bool:
+    if pid == processes.own_pid() or processes.is_own_or_gone(pid):
+        return False
+    command = processes.ask(pid, lambda process: process.cmdline())
+    if command is None:
+        return processes.is_alive(pid)
+    if any(word.endswith("fsmonitor--daemon") for word in command[:4]):
+        return False
+    # What a git hook launches inherits the mark, and may outlive the worktidy that set it.
+    if (mark := processes.mark_of(pid)) and mark in map(str, processes.ancestors(pid)):
+        return False
+    # A process that is ending has lost its environment, and its command line with it.
+    return bool(processes.ask(pid, lambda process: process.cmdline()))
+
+
+def _linux_paths() -> Iterator[tuple[int, list[str]]]:
+    """psutil would also stat every open file, which is slow, and hangs on a dead network mount."""
+    for pid in processes.pids():
+        if folder := processes.link(f"/proc/{pid}/cwd"):
+            paths = [folder, processes.link(f"/proc/{pid}/exe")]
+            with contextlib.suppress(OSError):
+                with open(f"/proc/{pid}/cmdline", "rb") as file:
+                    paths += _programs(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
+                paths += [processes.link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
+            yield pid, paths
+
+
+def _programs(command: Sequence[str]) -> list[str]:
+    """A virtual environment's Python is a link out of it, and a script is not held open."""
+    return [os.path.normpath(word) for word in command[:2] if os.path.isabs(word)]
+
+
+def _portable_paths() -> Iterator[tuple[int, list[str]]]:
+    for pid in processes.pids():
+        paths = [
+            processes.ask(pid, lambda process: process.cwd()),
+            processes.ask(pid, lambda process: process.exe()),
+        ]
+        paths += _programs(processes.ask(pid, lambda process: process.cmdline()) or ())
+        if sys.platform == "win32":
+            # It gives paths as they were typed. Listing open files is slow, and it guards those itself.
+            typed = (spelling.without_prefix(path) for path in paths if path)
+            yield pid, [path if path.startswith("\\\\") else str(spelling.real(path)) for path in typed]
+        else:
+            files = processes.ask(pid, lambda process: process.open_files()) or ()
+            yield pid, [*filter(None, paths), *(file.path for file in files)]
