@@ -1,5 +1,6 @@
 """Paths that records name, and the bounds on what a record may point at."""
 
+import functools
 import os
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from worktidy.core.errors import DamagedFile
 from worktidy.system import fs, spelling
 
 _LONGEST_PATH = 4096
+_as_path = functools.lru_cache(1)(Path)  # every app asks for the home folder, for every repository
 
 
 def is_path(text: str) -> bool:
@@ -36,7 +38,7 @@ def branch_name(text: str) -> str | None:
 
 
 def home() -> Path:
-    return Path(os.path.expanduser("~"))
+    return _as_path(os.path.expanduser("~"))
 
 
 def beside(root: Path, suffix: str) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from worktidy import agents
-from worktidy.app import expiry, known, strays
+from worktidy.app import known, strays
 from worktidy.app.project import Project
 from worktidy.app.several import guarded as guarded
 from worktidy.app.status import ShowStatus
@@ -59,9 +59,9 @@ def project_at(root: Path, busy: Callable[[], Mapping[Path, str]] = dict) -> Pro
     """For any root that a tour gave, the strays' too."""
     is_strays = root == strays.root()
     project = Strays(list(_strays_seen), busy) if is_strays else Project.open(root, busy=busy)
-    project.store.patience = _SECONDS_FOR_A_LOCK
+    project.patience = _SECONDS_FOR_A_LOCK
     if not is_strays:  # a stray holds work, and never expires
-        project.start_expiry = partial(expiry.expire_in_background, project)
+        project.start_expiry = project.expire_in_background
     return project
 
 

@@ -56,6 +56,7 @@ class Project:
         self.start_expiry: Callable[[], object] = lambda: None
         # Hears the number of each new operation, and returns notes for the user.
         self.on_operation: Callable[[str], tuple[str, ...]] = lambda _: ()
+        self.patience: float | None = None  # seconds to wait for a lock; None for as long as it takes
         self.agent: str | None = None  # the agent that is asking, which the journal records
         self.online = Online()  # a front end that outlives a command sets a new one for each
         self.outputs: Mapping[Path, tuple[str, ...]] = {}  # tools' folders, by checkout, at the last scan
@@ -90,7 +91,7 @@ class Project:
         from worktidy.trash.store import Store
 
         with self._opening:  # two stores would not share their locks
-            self._store = self._store or Store(self.repository)
+            self._store = self._store or Store(self.repository, self.patience)
         return self._store
 
     def settings(self) -> Settings:
@@ -210,6 +211,12 @@ class Project:
                 notes.append(f"your before_remove command had already run in {wording.listing(staying)}")
             return replace(done, notes=tuple(notes))
 
+    def expire_in_background(self) -> None:
+        if self.has_trash:
+            from worktidy.app import expiry
+
+            expiry.expire_in_background(self)
+
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
         if dry_run or not (self.has_trash and self.store.pending()):
@@ -256,6 +263,13 @@ class Project:
         self.outputs = {f.path: f.rebuildable for f in checkouts if f.path}
         return self._inventory(watched.result, current, fault), watched
 
+    def trash_problems(self) -> list[Problem]:
+        if not self.has_trash:
+            return []
+        from worktidy.trash import damage
+
+        return list(damage.problems(self.store))
+
     def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:
         problems = [*filter(None, [fault]), *scan.problems]
         if fault:
@@ -263,10 +277,7 @@ class Project:
             scan = replace(
                 scan, facts=tuple(replace(f, protections=f.protections or (blocked,)) for f in scan.facts)
             )
-        if self.has_trash:
-            from worktidy.trash import damage
-
-            problems += damage.problems(self.store)
+        problems += self.trash_problems()
         items, units = tuple(plan.assess(scan, current.idle_days)), tuple(scan.units.values())
         return Inventory(self.root, scan.target, items, units, tuple(problems), _registrable(scan))
 

@@ -47,10 +47,8 @@ class Sweep:
 
 def joined(found: Mapping[Path, Stage | Problem], notes: Iterable[str] = ()) -> Stage:
     """What needs more than a yes is left as it is, for the user to take up in its own repository."""
-    found, notes = (
-        dict(sorted(found.items(), key=lambda each: (each[0] == strays.root(), each[0]))),
-        (*notes,),
-    )
+    strays_root, notes = strays.root(), (*notes,)
+    found = dict(sorted(found.items(), key=lambda each: (each[0] == strays_root, each[0])))
     asked = {r: s for r, s in found.items() if isinstance(s, Proposal) and Way.GO_AHEAD in s.ways}
     jobs = {root: stage for root, stage in found.items() if isinstance(stage, Job)}
     settled = {
@@ -62,7 +60,7 @@ def joined(found: Mapping[Path, Stage | Problem], notes: Iterable[str] = ()) -> 
     def several(members: Mapping[Path, Result | Problem]) -> Several:
         results = {root: each for root, each in members.items() if isinstance(each, Result)}
         problems = tuple(each for each in members.values() if isinstance(each, Problem))
-        return Several(results, problems, strays.root(), notes)
+        return Several(results, problems, strays_root, notes)
 
     def job(approved: Mapping[Path, Job]) -> Job:
         def run(control: Control) -> Stage:

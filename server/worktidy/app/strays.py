@@ -24,7 +24,6 @@ from worktidy.scan.liveness import Liveness
 from worktidy.scan.protection import by_pattern
 from worktidy.scan.search import GitPlace
 from worktidy.system import fs, own_folders, spelling
-from worktidy.trash import damage
 
 _ANOTHERS = Obstacle(Reason(Why.OUT_OF_REACH, "it belongs to another user"))
 
@@ -44,7 +43,7 @@ class Strays(Project):
     def status(self) -> Inventory:
         scan = self.examine(Selection(AllOwned(unowned_too=True)))
         items = tuple(plan.assess(scan, self.settings().idle_days))
-        problems = (*scan.problems, *(damage.problems(self.store) if self.store.folder.exists() else ()))
+        problems = (*scan.problems, *self.trash_problems())
         return Inventory(self.root, None, items, tuple(scan.units.values()), problems, of_strays=True)
 
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:

@@ -97,15 +97,8 @@ class Invocation:
             )
             raise NoRepository(f"{error}; {flags}") from None
         known.note_use(project.root)
-        project.start_expiry = functools.partial(_expire_in_background, project)
+        project.start_expiry = project.expire_in_background
         return self.online.join(project)
-
-
-def _expire_in_background(project: "Project") -> None:
-    if project.has_trash:
-        from worktidy.app import expiry
-
-        expiry.expire_in_background(project)
 
 
 pass_invocation = click.make_pass_decorator(Invocation, ensure=True)

@@ -3,15 +3,17 @@
 import functools
 import os
 import re
+import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from worktidy.core import lazy
 from worktidy.core.value import Value
 from worktidy.git import branch_names
 from worktidy.git.output import require
-from worktidy.git.refs import HEADS, read_refs, short_name
+from worktidy.git.refs import HEADS, Ref, read_refs, short_name
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, lines
 from worktidy.system import fs, privacy, spelling, traits
@@ -28,6 +30,8 @@ _PAUSED = {
 }
 _PSEUDO_REFS = ("MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")  # with reftable, these are no files
 _POINTER_LIMIT = 64 * 1024
+_OBJECT_ID = lazy.pattern("[0-9a-f]{40}|[0-9a-f]{64}")
+_Head = Mapping[str, str]  # "HEAD" and "branch", as `git worktree list` gives them
 
 
 class Worktree(Value):
@@ -51,35 +55,58 @@ class Worktree(Value):
 
 
 @spelling.at_one_moment()
-def list_worktrees(repository: Repository) -> tuple[Worktree, list[Worktree]]:
-    """The main checkout, and the linked worktrees."""
-    blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
-    listed = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
-    by_path, realpath = defaultdict(list), functools.cache(os.path.realpath)
-
-    def unlinked(path: Path) -> Path:
-        """With no link among its parents, and otherwise as it is spelled."""
-        return Path(realpath(path)) if path.name in ("", "..") else Path(realpath(path.parent), path.name)
-
-    for fields in listed[1:]:
-        privacy.note_use(fields["worktree"])
-        by_path[unlinked(Path(fields["worktree"]))].append(fields)
-    entries = sorted(Path(child.path) for child in fs.children(repository.git_dir / "worktrees"))
-    prefixes = {repository.git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in entries}}
+def list_worktrees(
+    repository: Repository, known: Mapping[str, Ref] | None = None
+) -> tuple[Worktree, list[Worktree]]:
+    """The main checkout, and the linked worktrees. With the refs that are `known`, it mostly needs no git."""
+    root, git_dir = repository.root, repository.git_dir
+    entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
+    recorded = {entry: text for entry in entries if (text := first_text(entry / "gitdir"))}
+    unlinked = _unlinker()
+    for entry, text in recorded.items():
+        privacy.note_use(os.path.normpath(os.path.join(entry, text, "..")))
+    paths = {entry: unlinked((entry / text).parent) for entry, text in recorded.items()}
+    heads = _heads_in_files([git_dir, *paths], known or {}) or _heads_from_git(repository, paths)
+    prefixes = {git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in paths}}
     pseudo_refs = _pseudo_refs(repository.git, prefixes.values()) if repository.reftable else set()
     paused = {entry: _paused(entry, pseudo_refs, prefix) for entry, prefix in prefixes.items()}
-    linked = []
-    for entry in entries:
-        if recorded := first_text(entry / "gitdir"):
-            path = unlinked((entry / recorded).parent)
-            fields = by_path[path][0] if len(by_path[path]) == 1 else _ask_for_head(repository, entry)
-            linked.append(_describe(fs.canonical(path), path, entry, fields, recorded, paused[entry]))
-    main = _ask_for_head(repository, repository.git_dir) if "bare" in listed[0] else listed[0]
-    root, git_dir = repository.root, repository.git_dir
-    first, *others = _in_one_spelling(
-        repository, [_describe(root, root, git_dir, main, str(root), paused[git_dir]), *linked]
-    )
+    main = _describe(root, root, git_dir, heads[git_dir], str(root), paused[git_dir])
+    linked = (_describe(fs.canonical(p), p, e, heads[e], recorded[e], paused[e]) for e, p in paths.items())
+    first, *others = _in_one_spelling(repository, [main, *linked])
     return first, others
+
+
+def _unlinker() -> Callable[[Path], Path]:
+    """It gives a path with no link among its parents, and otherwise as it is spelled."""
+    real = functools.cache(os.path.realpath)
+    return lambda path: Path(real(path)) if path.name in ("", "..") else Path(real(path.parent), path.name)
+
+
+def _heads_in_files(entries: Iterable[Path], known: Mapping[str, Ref]) -> dict[Path, _Head] | None:
+    """None unless each is plainly on a branch that has commits, or detached."""
+    heads: dict[Path, _Head] = {}
+    for entry in entries:
+        text = first_text(file := os.path.join(entry, "HEAD")) or ""
+        name = text.removeprefix("ref: ")
+        if text.startswith(f"ref: {HEADS}") and name in known and not known[name].points_to:
+            heads[entry] = {"HEAD": known[name].tip, "branch": name}
+        elif known and _OBJECT_ID.fullmatch(text) and not os.path.islink(file):
+            heads[entry] = {"HEAD": text}
+        else:
+            return None
+    return heads
+
+
+def _heads_from_git(repository: Repository, paths: Mapping[Path, Path]) -> dict[Path, _Head]:
+    """Git's list gives no HEAD for a bare repository, and tells entries apart only by their paths."""
+    blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
+    main, *linked = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
+    by_path, unlinked = defaultdict(list), _unlinker()
+    for fields in linked:
+        by_path[unlinked(Path(fields["worktree"]))].append(fields)
+    listed = {entry: by_path[path][0] for entry, path in paths.items() if len(by_path[path]) == 1}
+    listed |= {} if "bare" in main else {repository.git_dir: main}
+    return {e: listed.get(e) or _ask_for_head(repository, e) for e in (repository.git_dir, *paths)}
 
 
 def _in_one_spelling(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
@@ -102,8 +129,7 @@ def _in_one_spelling(repository: Repository, checkouts: list[Worktree]) -> Itera
         yield each
 
 
-def _ask_for_head(repository: Repository, entry: Path) -> dict[str, str]:
-    """Git's list gives no HEAD for a bare repository, and tells entries apart only by their paths."""
+def _ask_for_head(repository: Repository, entry: Path) -> _Head:
     git = repository.git_for(entry)
     return {
         "HEAD": git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1, 128)),
@@ -112,7 +138,7 @@ def _ask_for_head(repository: Repository, entry: Path) -> dict[str, str]:
 
 
 def _describe(
-    path: Path, listed: Path, entry: Path, fields: dict[str, str], recorded: str, paused: str | None
+    path: Path, listed: Path, entry: Path, fields: _Head, recorded: str, paused: str | None
 ) -> Worktree:
     head = fields.get("HEAD", "")
     return Worktree(
@@ -193,9 +219,9 @@ def is_foreign_spelling(recorded_path: str) -> bool:
 def first_text(path: Path | str) -> str | None:
     """The text of one of git's small files, or None if it is no readable file."""
     try:
-        if not os.path.isfile(path):
+        if not stat.S_ISREG(os.stat(path).st_mode):
             return None
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return fs.decode(file.read(_POINTER_LIMIT).partition(b"\0")[0]).rstrip("\r\n")
-    except OSError:
+    except (OSError, ValueError):
         return None

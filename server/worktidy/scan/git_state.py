@@ -40,11 +40,10 @@ class GitState:
 
 def read(repository: Repository) -> GitState:
     with Tasks() as tasks:
-        reading_refs = tasks.begin(refs.read_refs, repository.git, HEADS, REMOTES, PINS)
         config = tasks.begin(read_config, repository.git)
-        main, linked = worktrees.list_worktrees(repository)
+        every = refs.read_refs(repository.git, HEADS, REMOTES, PINS)
+        main, linked = worktrees.list_worktrees(repository, every)
         tasks.finish()
-    every = reading_refs.result()
     known = {name: ref for name, ref in every.items() if not name.startswith(PINS)}
     pins = frozenset(ref.tip for name, ref in every.items() if name not in known and name.endswith("/pin"))
     logged = [
@@ -62,7 +61,7 @@ def recall(memo: Memo[GitState], repository: Repository, *, reuse: bool) -> tupl
 
 def _sources(repository: Repository) -> Iterator[Path | str]:
     """Git replaces a file by a rename, so a folder's stamp covers all the refs in it."""
-    yield from (repository.git_dir / name for name in (*_SHARED_FILES, *_PAUSED_FILES))
+    yield from (f"{repository.git_dir}/{name}" for name in (*_SHARED_FILES, *_PAUSED_FILES))
     for kind in ("heads", "remotes", "tags", "worktidy"):
         top = repository.git_dir / "refs" / kind
         yield top

@@ -74,9 +74,9 @@ def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Ite
             outer, left = found.folder, min(left, _LEVELS_IN_A_CHECKOUT)
         elif folder != os.fspath(top) and _is_not_the_users(os.path.basename(folder), names):
             continue
-        for child in sorted(children, key=lambda child: child.name, reverse=True):
-            if child.is_dir(follow_symlinks=False) and (way := _way_on(child)):
-                pending.append((way, left - 1, outer))
+        folders = [child for child in children if child.is_dir(follow_symlinks=False)]
+        ways = filter(None, map(_way_on, sorted(folders, key=lambda child: child.name, reverse=True)))
+        pending += [(way, left - 1, outer) for way in ways]
 
 
 def guests_in(folder: Path) -> list[GitPlace]:

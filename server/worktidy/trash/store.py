@@ -52,15 +52,13 @@ class Pending(Value):
 
 
 class Store:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, patience: float | None = None) -> None:
         self.repository = repository
         self.folder = repository.git_dir / FOLDER
         self.journals = self.folder / "journal"
         self.pending_folder = self.folder / "pending"
         self.packs = self.folder / "packs"
-        self.patience: float | None = (
-            None  # how many seconds to wait for a lock; None for as long as it takes
-        )
+        self.patience = patience
         self._locks: dict[str, BaseFileLock] = {}
 
     @contextlib.contextmanager

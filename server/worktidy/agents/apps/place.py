@@ -1,5 +1,6 @@
 """An agent app that is known by where it puts its worktrees."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -63,14 +64,13 @@ class App(NamedTuple):
         return found.records()
 
     def _name_at(self, worktree: Path, folders: Sequence[Path]) -> str | None:
-        below = (
-            worktree.relative_to(each).as_posix() for each in folders if fs.inside(worktree.parent, each)
-        )
+        parent = os.path.dirname(worktree)
+        below = (worktree.relative_to(each).as_posix() for each in folders if fs.inside(parent, each))
         return next((match[1] for path in below if (match := re.fullmatch(self.shape, path))), None)
 
     def _worktree_folders(self, root: Path) -> Iterator[Path]:
         yield from filter(is_direct, filter(fs.is_folder, (root / folder for folder in self.inside)))
-        for home in filter(fs.is_folder, map(spelling.real, self.homes())):
+        for home in map(spelling.real, filter(os.path.isdir, self.homes())):
             if self.shape == BY_REPOSITORY:
                 yield home / root.name
                 continue

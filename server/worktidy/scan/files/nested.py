@@ -7,7 +7,7 @@ from worktidy.git import worktrees
 
 
 def is_repository(path: str) -> bool:
-    marker = os.path.join(path, ".git")
+    marker = f"{path}{os.sep}.git"
     if not os.access(marker, os.F_OK):
         return False
     return os.path.lexists(os.path.join(marker, "HEAD")) or worktrees.entry_of(path) is not None
