@@ -32,7 +32,7 @@ def status(folder: Path, peer: Peer, *, refreshed: bool = True) -> None:
         report("status / peer", taken["ours"], taken["peer"], "under 1x")
 
 
-def cleanup(folder: Path, peer: Peer, target: str = "") -> None:
+def cleanup(folder: Path, peer: Peer, target: str = "", count: int = 30) -> None:
     def loop(root: Path, worktrees: dict[Path, str]) -> None:
         for path, branch in worktrees.items():
             git(root, "worktree", "remove", "--force", path)
@@ -47,7 +47,7 @@ def cleanup(folder: Path, peer: Peer, target: str = "") -> None:
     times: dict[str, list[float]] = {name: [] for name in (*ways, "empty")}
     for turn in range(3):
         for name, way in ways.items():
-            root, worktrees = repos.fleet(folder / f"{name}{turn}", 30)
+            root, worktrees = repos.fleet(folder / f"{name}{turn}", count)
             os.sync()
             times[name].append(seconds(partial(way, root, worktrees)))
             require(not any(path.exists() for path in worktrees), f"{name} to remove every worktree")

@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import platformdirs
 from repos import git
+
+from worktidy.system import own_folders
 
 WORKTIDY = [sys.executable, "-m", "worktidy"]
 _PEERS = ("git-worktrees==0.5.1", "git-roost==0.10.0")
@@ -74,7 +75,7 @@ def verdicts(root: Path, kind: str) -> list[str]:
 
 
 def forget_proofs() -> None:
-    shutil.rmtree(platformdirs.user_cache_path("worktidy", appauthor=False), ignore_errors=True)
+    shutil.rmtree(own_folders.of("cache"), ignore_errors=True)
 
 
 def peak_megabytes(root: Path, *args: str) -> float:

@@ -33,7 +33,11 @@ def test_commands_and_their_arguments():
     documented = {name: re.findall(r"`(\w+\??)`", row[0]) for name, row in table("Commands").items()}
 
     assert documented == {
-        name: [key + "?" * (p.default is not p.empty) for key, p in arguments.keys_of(command.make).items()]
+        name: [
+            key + "?" * (p.default is not p.empty)
+            for each in (command.function, *command.shared_keys)
+            for key, p in arguments.keys_of(each).items()
+        ]
         for name, command in COMMANDS.items()
     }
     assert set(re.findall(r'"(worktidy\.[\w.]+)"', CLIENT)) == set(COMMANDS)

@@ -100,7 +100,10 @@ class Tree:
             else:
                 self.write(name, content)
         self.git("add", "--force", "--", *files)
-        self.git("commit", "-qm", message, env=env)
+        # In this zone, it cannot be the very commit that a squash of it makes within the same second.
+        self.git(
+            "commit", "-qm", message, env={"GIT_AUTHOR_DATE": f"{int(time.time())} +0001", **(env or {})}
+        )
         return self.git("rev-parse", "HEAD")
 
     @property

@@ -1,15 +1,23 @@
 """Reads, drops and puts back the `branch.<name>` sections of the repository's own config file."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
-from worktidy.git.repository import Repository, read_config
-from worktidy.git.runner import lines
+from worktidy.git.repository import Repository, parse_config, read_config
+from worktidy.git.runner import GitError, lines
+from worktidy.system import fs
 
+MANY_SECTIONS = 10  # git rewrites its whole config for each, so these are better changed at once
 _PLAIN = re.compile(r"[\w./-]+")
 
 Section = list[tuple[str, str]]  # variable names with their values, in file order
+
+
+def file(repository: Repository) -> Path:
+    return Path(os.path.realpath(repository.git_dir / "config"))  # a link stays a link
 
 
 def read_sections(repository: Repository) -> dict[str, Section]:
@@ -23,6 +31,22 @@ def read_sections(repository: Repository) -> dict[str, Section]:
 
 def drop_section(repository: Repository, branch: str) -> None:
     repository.git.run("config", "--local", "--remove-section", f"branch.{branch}")
+
+
+def without_sections(repository: Repository, branches: Iterable[str], text: bytes) -> bytes:
+    """What dropping each would leave of a config file. It raises GitError unless git agrees."""
+    doomed = set(branches)
+    headers = {fs.encode(f"[branch {_quoted(branch)}]") for branch in doomed}
+    blocks = re.split(rb"(?m)^(?=[ \t]*\[)", text)
+    rest = b"".join(block for block in blocks if block.partition(b"\n")[0].strip() not in headers)
+    before, after = (
+        parse_config(repository.git.run("config", "-z", "--file", "-", "--list", input=each))
+        for each in (text, rest)
+    )
+    sections = {f"branch.{branch}" for branch in doomed}
+    if after != [row for row in before if row[0].rpartition(".")[0] not in sections]:
+        raise GitError("the config is not laid out as git writes it")
+    return rest
 
 
 def as_text(sections: Mapping[str, Section]) -> bytes:

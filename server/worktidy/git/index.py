@@ -18,9 +18,10 @@ _SPARSE_FOLDER = "040000"
 
 # An entry of index version 2 with SHA-1, as gitformat-index describes it: stat data with the mode of a file
 # or a link, the id, flags without assume-valid, and a name that NULs pad to a multiple of eight bytes.
-# An entry without a ctime loses its first bytes to that padding and then does not match, so git is asked.
+# The first form of the name is quicker, and fits where the next entry begins with a ctime.
 _PLAIN_ENTRIES = lazy.pattern(
-    rb"(?:.{24}\0\0(?:\x81[\xa4\xed]|\xa0\0).{32}[\0-\x3f].[^\0]++\0{1,8}+)*+",
+    rb"(?:.{24}\0\0(?:\x81[\xa4\xed]|\xa0\0).{32}[\0-\x3f]."
+    rb"(?:[^\0]++\0{1,8}+(?!\0)|[^\0]\0|[^\0]{2}(?:[^\0]{8})*+.{8}))*+",
     re.DOTALL,
 )
 _PLAIN_HEADER = b"DIRC\0\0\0\2"

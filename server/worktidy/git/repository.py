@@ -10,7 +10,7 @@ from worktidy.core.value import Value
 from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.system import fs, privacy, shell, spelling
-from worktidy.system.threads import Task
+from worktidy.system.threads import Chore
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
 _DANGLING = lazy.pattern("not a git repository:|gitfile does not point to")
@@ -49,7 +49,7 @@ class Repository(Value):
 def discover(folder: Path) -> Repository:
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
-    version = Task(runner.version)
+    version = Chore(runner.version)
     try:
         return _discover(folder)
     finally:

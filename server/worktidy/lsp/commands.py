@@ -1,8 +1,4 @@
-"""The server's commands. Each turns its arguments into a request; docs/protocol.md lists them.
-
-A command that has the keys `everywhere` and `under` leaves them to `lsp/machine.py`, and `fetch` and
-`pull_requests` go to its call.
-"""
+"""The server's commands. Each turns its arguments into a request; docs/protocol.md lists them."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -32,7 +28,13 @@ class Places(Value):
 
 class Command(Value):
     name: str
-    make: Callable[..., Request | None]  # None for what concerns the server itself
+    function: Callable[..., Request | None]
+    shared_keys: tuple[Callable[..., None], ...]
+
+    def make(self, at: Places, **values: object) -> Request | None:
+        """None for what concerns the server itself."""
+        own = {parameter.name for parameter in arguments.keys_of(self.function).values()}
+        return self.function(at, **{name: value for name, value in values.items() if name in own})
 
 
 class ShowInEditor(ShowItem):
@@ -48,49 +50,43 @@ def parse(name: str, given: Sequence[object] | None) -> tuple[Command, Json]:
         raise BadRequest(f"{name} is not a command{arguments.alternatives(name, list(COMMANDS))}")
     if given and len(given) > 1:
         raise BadRequest(f"{name} takes one object, not {len(given)} arguments")
-    return COMMANDS[name], arguments.checked(name, given[0] if given else None, _of_all, COMMANDS[name].make)
+    command, values = COMMANDS[name], given[0] if given else None
+    return command, arguments.checked(name, values, _of_all, command.function, *command.shared_keys)
 
 
 def _of_all(*, root: str | None = None) -> None:
     """The keys that every command takes."""
 
 
-def _command(name: str) -> Callable[[Callable[..., Request | None]], Command]:
-    return lambda make: COMMANDS.setdefault(f"worktidy.{name}", Command(f"worktidy.{name}", make))
+def _reach(*, everywhere: bool = False, under: Name | None = None) -> None:
+    """`lsp/machine.py` acts on these."""
 
 
-@_command("status")
-def status(
-    at: Places,
-    *,
-    sizes: bool = False,
-    everywhere: bool = False,
-    under: Name | None = None,
-    fetch: bool | None = None,
-    pull_requests: bool | None = None,
-) -> Request:
+def _online(*, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
+    """These go to the command's call."""
+
+
+def _command(name: str, *shared: Callable[..., None]) -> Callable[[Callable[..., Request | None]], Command]:
+    name = f"worktidy.{name}"
+    return lambda function: COMMANDS.setdefault(name, Command(name, function, shared))
+
+
+@_command("status", _reach, _online)
+def status(at: Places, *, sizes: bool = False) -> Request:
     return ShowStatus(sizes)
 
 
-@_command("show")
-def show(
-    at: Places,
-    *,
-    item: Name,
-    diff: bool = False,
-    open: bool = False,
-    fetch: bool | None = None,
-    pull_requests: bool | None = None,
-) -> Request:
+@_command("show", _online)
+def show(at: Places, *, item: Name, diff: bool = False, open: bool = False) -> Request:
     return (ShowInEditor if open else ShowItem)(item, at.root, diff or open)
 
 
-@_command("refresh")
-def refresh(at: Places, *, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
+@_command("refresh", _online)
+def refresh(at: Places) -> None:
     """Reads everything again."""
 
 
-@_command("cleanupPhase")
+@_command("cleanupPhase", _online)
 def cleanup_phase(
     at: Places,
     *,
@@ -100,14 +96,12 @@ def cleanup_phase(
     free: bool = False,
     archive: bool = False,
     dry_run: bool = False,
-    fetch: bool | None = None,
-    pull_requests: bool | None = None,
 ) -> Request:
     wanted = cleaning.wanted(phase=phase)
     return cleaning.CleanUp(wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished)
 
 
-@_command("cleanup")
+@_command("cleanup", _reach, _online)
 def cleanup(
     at: Places,
     *,
@@ -120,10 +114,6 @@ def cleanup(
     free: bool = False,
     archive: bool = False,
     dry_run: bool = False,
-    everywhere: bool = False,
-    under: Name | None = None,
-    fetch: bool | None = None,
-    pull_requests: bool | None = None,
 ) -> Request:
     wanted = cleaning.wanted(task=task, owner=owner, unowned=unowned)
     return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, finished=finished)
@@ -134,7 +124,7 @@ def cleanup_state(at: Places, *, memory: bool = False, force: bool = False, dry_
     return cleaning.CleanUp(cleaning.wanted(state=True, memory=memory), force, dry_run=dry_run)
 
 
-@_command("remove")
+@_command("remove", _online)
 def remove(
     at: Places,
     *,
@@ -144,23 +134,14 @@ def remove(
     free: bool = False,
     keep_branch: bool = False,
     dry_run: bool = False,
-    fetch: bool | None = None,
-    pull_requests: bool | None = None,
 ) -> Request:
     return cleaning.Remove(
         ids, at.root, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch
     )
 
 
-@_command("archive")
-def archive(
-    at: Places,
-    *,
-    ids: Names,
-    dry_run: bool = False,
-    fetch: bool | None = None,
-    pull_requests: bool | None = None,
-) -> Request:
+@_command("archive", _online)
+def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
     return cleaning.Archive(ids, at.root, dry_run=dry_run)
 
 
@@ -174,15 +155,9 @@ def rows_archive(at: Places, *, rows: list[str]) -> Request:
     return tickets.archiving(rows)
 
 
-@_command("undo")
+@_command("undo", _reach)
 def undo(
-    at: Places,
-    *,
-    operation: str | None = None,
-    only: OneOrMore | None = None,
-    dry_run: bool = False,
-    everywhere: bool = False,
-    under: Name | None = None,
+    at: Places, *, operation: str | None = None, only: OneOrMore | None = None, dry_run: bool = False
 ) -> Request:
     return Undo(operation, only or (), at.root, dry_run)
 
@@ -215,61 +190,29 @@ def close(
     return Close(subject, at.folder, message, merge, dry_run)
 
 
-@_command("slim")
-def slim(
-    at: Places,
-    *,
-    ids: Names | None = None,
-    dry_run: bool = False,
-    everywhere: bool = False,
-    under: Name | None = None,
-    fetch: bool | None = None,
-    pull_requests: bool | None = None,
-) -> Request:
+@_command("slim", _reach, _online)
+def slim(at: Places, *, ids: Names | None = None, dry_run: bool = False) -> Request:
     return Slim(ids, at.root, dry_run=dry_run)
 
 
-@_command("trash.list")
-def trash_list(
-    at: Places, *, sizes: bool = False, everywhere: bool = False, under: Name | None = None
-) -> Request:
+@_command("trash.list", _reach)
+def trash_list(at: Places, *, sizes: bool = False) -> Request:
     return ListTrash(sizes)
 
 
-@_command("trash.show")
-def trash_show(
-    at: Places,
-    *,
-    item: Name,
-    operation: str | None = None,
-    everywhere: bool = False,
-    under: Name | None = None,
-) -> Request:
+@_command("trash.show", _reach)
+def trash_show(at: Places, *, item: Name, operation: str | None = None) -> Request:
     return ShowTrashed(item, at.root, operation)
 
 
-@_command("trash.get")
-def trash_get(
-    at: Places,
-    *,
-    item: Name,
-    file: str,
-    operation: str | None = None,
-    everywhere: bool = False,
-    under: Name | None = None,
-) -> Request:
+@_command("trash.get", _reach)
+def trash_get(at: Places, *, item: Name, file: str, operation: str | None = None) -> Request:
     return GetTrashed(item, file, at.root, operation)
 
 
-@_command("trash.empty")
+@_command("trash.empty", _reach)
 def trash_empty(
-    at: Places,
-    *,
-    operation: str | None = None,
-    force: bool = False,
-    dry_run: bool = False,
-    everywhere: bool = False,
-    under: Name | None = None,
+    at: Places, *, operation: str | None = None, force: bool = False, dry_run: bool = False
 ) -> Request:
     return EmptyTrash(operation, force, dry_run)
 

@@ -26,7 +26,7 @@ from worktidy.scan.readings import Reading, Readings
 from worktidy.scan.titles import FirstSubjects
 from worktidy.scan.watch import Watch
 from worktidy.system import fs
-from worktidy.system.threads import Task, Tasks
+from worktidy.system.threads import Chore, Chores
 
 _FILES_WATCHED = 20
 
@@ -44,7 +44,7 @@ class Examiner:
         main, inner = self._readings.main, self._readings.checkouts_in(facts.path)
         return Rules(facts.path, main, facts.litter, rebuildable, inner, tuple(self._targets.values()))
 
-    def read(self, facts: Facts, rules: Rules, asked: Task[Listed] | None = None) -> Reading:
+    def read(self, facts: Facts, rules: Rules, asked: Chore[Listed] | None = None) -> Reading:
         try:
             if facts.entry is None:
                 return Reading(contents.of_leftover(rules.home))
@@ -70,14 +70,14 @@ class Examiner:
     ) -> tuple[list[Facts], list[Watch]]:
         checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
         self._targets = target_tips(state.refs, merges.target)
-        with Tasks() as tasks:
-            finding = tasks.begin(self._dependents.find, wanted, every, state, reuse=reuse)
-            pending = {f.id: tasks.begin(self._recall, f, rebuildable, reuse, ahead) for f in checkouts}
+        with Chores() as chores:
+            finding = chores.begin(self._dependents.find, wanted, every, state, reuse=reuse)
+            pending = {f.id: chores.begin(self._recall, f, rebuildable, reuse, ahead) for f in checkouts}
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
             first_subjects = self._subjects.of(wanted, state, merges)
-            tasks.finish()
+            chores.finish()
         dependents = finding.result()
-        readings = {identity: task.result() for identity, task in pending.items()}
+        readings = {identity: chore.result() for identity, chore in pending.items()}
         loose = {facts.id: _loose_tips(facts, readings[facts.id][0], state) for facts in checkouts}
         statuses |= _statuses(merges, [q for queries in loose.values() for q in queries if q not in statuses])
         merge_facts = MergeFacts(state, merges.remotes)

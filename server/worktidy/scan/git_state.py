@@ -11,7 +11,7 @@ from worktidy.git.repository import Config, Repository, read_config
 from worktidy.git.worktrees import Worktree
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import fs
-from worktidy.system.threads import Tasks
+from worktidy.system.threads import Chores
 
 _SHARED_FILES = ("HEAD", "config", "packed-refs", "shallow", "worktrees", "reftable", "info/exclude")
 _PAUSED_FILES = ("rebase-merge", "rebase-apply", "BISECT_START")
@@ -39,11 +39,11 @@ class GitState:
 
 
 def read(repository: Repository) -> GitState:
-    with Tasks() as tasks:
-        config = tasks.begin(read_config, repository.git)
+    with Chores() as chores:
+        config = chores.begin(read_config, repository.git)
         every = refs.read_refs(repository.git, HEADS, REMOTES, PINS)
         main, linked = worktrees.list_worktrees(repository, every)
-        tasks.finish()
+        chores.finish()
     known = {name: ref for name, ref in every.items() if not name.startswith(PINS)}
     pins = frozenset(ref.tip for name, ref in every.items() if name not in known and name.endswith("/pin"))
     logged = [

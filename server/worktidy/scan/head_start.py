@@ -12,7 +12,7 @@ from worktidy.scan import git_state, settings_files
 from worktidy.scan.git_state import GitState
 from worktidy.scan.protection import Protection
 from worktidy.scan.watch import Memo
-from worktidy.system.threads import Task
+from worktidy.system.threads import Chore
 
 _GOOD_FOR_NS = 10**9
 
@@ -24,9 +24,9 @@ class HeadStart:
         """`of_worktrees` is for a command that is going to examine them all."""
         self.since_ns = time.time_ns()
         self.state: Memo[GitState] = Memo()
-        self.answers: dict[tuple[Path, Path | None], Task[status.Listed]] = {}  # by worktree and entry
-        self._discovery = Task(lambda: discover(folder))
-        self._reading = Task(lambda: self._read(of_worktrees))
+        self.answers: dict[tuple[Path, Path | None], Chore[status.Listed]] = {}  # by worktree and entry
+        self._discovery = Chore(lambda: discover(folder))
+        self._reading = Chore(lambda: self._read(of_worktrees))
 
     def repository(self) -> Repository:
         return self._discovery.result()
@@ -43,7 +43,7 @@ class HeadStart:
             for worktree in self._unprotected(state):
                 git = self.repository().git_for(worktree.entry, worktree.path)
                 ask = functools.partial(status.read_listed, git, worktree.entry)
-                self.answers[worktree.path, worktree.entry] = Task(ask)
+                self.answers[worktree.path, worktree.entry] = Chore(ask)
 
     def _unprotected(self, state: GitState) -> list[Worktree]:
         try:

@@ -1,7 +1,7 @@
 """One pool of spare threads for all repositories.
 
-Unlike with an executor, whoever needs a result that no thread has begun on works it out itself. So tasks may
-wait for tasks, and a repository that hangs every spare thread keeps no other waiting.
+Unlike with an executor, whoever needs a result that no thread has begun on works it out itself. So chores may
+wait for chores, and a repository that hangs every spare thread keeps no other waiting.
 """
 
 import contextlib
@@ -17,7 +17,7 @@ A = TypeVar("A")
 _MOST_THREADS = 7
 
 
-class Task(Generic[T]):
+class Chore(Generic[T]):
     """It is offered to the spare threads as it is made."""
 
     def __init__(self, work: Callable[[], T]) -> None:
@@ -59,44 +59,44 @@ class Task(Generic[T]):
         return None
 
 
-class Tasks:
+class Chores:
     """None of them outlasts its `with` block."""
 
     def __init__(self) -> None:
-        self._tasks: list[Task[Any]] = []
+        self._chores: list[Chore[Any]] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for task in self._tasks:
-            task.drop()
-        for task in self._tasks:
-            task.wait()
+        for chore in self._chores:
+            chore.drop()
+        for chore in self._chores:
+            chore.wait()
 
-    def begin(self, work: Callable[..., T], *args: Any, **kwargs: Any) -> Task[T]:
-        self._tasks.append(task := Task(functools.partial(work, *args, **kwargs)))
-        return task
+    def begin(self, work: Callable[..., T], *args: Any, **kwargs: Any) -> Chore[T]:
+        self._chores.append(chore := Chore(functools.partial(work, *args, **kwargs)))
+        return chore
 
     def finish(self) -> None:
         """Lend a hand with all, rather than wait for each in turn."""
-        for task in self._tasks:
-            task.help()
-        for task in self._tasks:
-            task.wait()
+        for chore in self._chores:
+            chore.help()
+        for chore in self._chores:
+            chore.wait()
 
 
 def each(work: Callable[[A], T], subjects: Iterable[A]) -> list[T]:
-    with Tasks() as tasks:
-        begun = [tasks.begin(work, subject) for subject in subjects]
-        tasks.finish()
-    return [task.result() for task in begun]
+    with Chores() as chores:
+        begun = [chores.begin(work, subject) for subject in subjects]
+        chores.finish()
+    return [chore.result() for chore in begun]
 
 
 @functools.cache
-def _waiting(pid: int) -> SimpleQueue[Task[Any]]:
+def _waiting(pid: int) -> SimpleQueue[Chore[Any]]:
     """By process, since a forked one has none of its parent's threads."""
-    queue: SimpleQueue[Task[Any]] = SimpleQueue()
+    queue: SimpleQueue[Chore[Any]] = SimpleQueue()
 
     def serve() -> None:
         while True:

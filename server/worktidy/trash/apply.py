@@ -10,6 +10,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from worktidy import agents
@@ -222,27 +223,32 @@ class _Run:
             if tips:  # they may be gone, so undo must know them
                 self._taken.update(step.id for step in steps)
             return
-        for done, step in enumerate(steps):
+        for step in steps:
             if _ref(step) not in left:
                 self._taken.add(step.id)
-                self._control.progress(f"Removing the config of {step.item.name}", done, len(steps))
-                self._drop_config(self._branch_record(step))
             elif left[_ref(step)].tip != step.tip:
                 self._keep(step, Reason(Why.CHANGED, "it is at another commit than in the preview"))
             else:
                 self._fail(step, errors.get(_ref(step), "it was created again at once"))
+        self._drop_config([s.branch for s in steps if s.id in self._taken and self._branch_record(s).config])
 
     def _branch_record(self, step: DeleteBranch) -> BranchRecord:
         record = self._records[step.id]
         assert isinstance(record, BranchRecord)
         return record
 
-    def _drop_config(self, record: BranchRecord) -> None:
-        try:
-            if record.config and record.item.branch:
-                branch_config.drop_section(self._repository, record.item.branch)
-        except (GitError, OSError) as error:
-            self._notes.append(f"the config of {record.item.branch} was left: {cause(error)}")
+    def _drop_config(self, branches: Sequence[str]) -> None:
+        if len(branches) >= branch_config.MANY_SECTIONS:
+            with contextlib.suppress(GitError, OSError):
+                without = partial(branch_config.without_sections, self._repository, branches)
+                drafts.rewrite_under_gits_lock(branch_config.file(self._repository), without)
+                return
+        for done, branch in enumerate(branches):
+            self._control.progress(f"Removing the config of {branch}", done, len(branches))
+            try:
+                branch_config.drop_section(self._repository, branch)
+            except (GitError, OSError) as error:
+                self._notes.append(f"the config of {branch} was left: {cause(error)}")
 
     def _released(self) -> list[RegistryEntry]:
         """The registry entries for which nothing is left."""

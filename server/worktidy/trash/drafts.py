@@ -4,7 +4,7 @@ import contextlib
 import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from worktidy.system import fs, sharing, storage
@@ -30,17 +30,13 @@ def becoming(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def append_under_gits_lock(path: Path, more: bytes) -> None:
+def rewrite_under_gits_lock(path: Path, change: Callable[[bytes], bytes]) -> None:
     """The lock is a second name of the draft, so one that a kill left can be told from git's own."""
-    lock = path.with_name(f"{path.name}.lock")
-    if lock.exists() and any(map(lock.samefile, left_in(path.parent))):
-        lock.unlink()
-    before = path.read_bytes()
-    draft = fs.draft_of(path)
-    clear(path.parent)
+    release_gits_lock(path)
+    before, draft, lock = path.read_bytes(), fs.draft_of(path), _lock_of(path)
     try:
         with storage.create_private(draft) as file:
-            file.write(before + more)
+            file.write(change(before))
         shutil.copymode(path, draft)
         storage.sync(draft)
         os.link(draft, lock)
@@ -53,6 +49,18 @@ def append_under_gits_lock(path: Path, more: bytes) -> None:
             raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def release_gits_lock(path: Path) -> None:
+    """Only one that a killed `rewrite_under_gits_lock` left."""
+    lock = _lock_of(path)
+    if lock.exists() and any(map(lock.samefile, left_in(path.parent))):
+        lock.unlink()
+    clear(path.parent)
+
+
+def _lock_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.lock")
 
 
 def left_in(folder: Path) -> list[str]:

@@ -115,6 +115,8 @@ def _delete_folder(name: str, parent: int | None) -> None:
 def _delete_file(name: str, parent: int | None, status: os.stat_result) -> None:
     try:
         os.unlink(name, dir_fd=parent)
-    except PermissionError:
+    except PermissionError as error:
+        if not getattr(error, "winerror", None):
+            raise
         storage.allow_deleting(name, status)
         sharing.patiently(partial(os.unlink, name, dir_fd=parent), name)

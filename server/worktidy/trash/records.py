@@ -23,7 +23,7 @@ from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.system import fs, spelling
-from worktidy.system.threads import Tasks
+from worktidy.system.threads import Chores
 from worktidy.trash.journal import (
     SIDE_TRASH,
     BranchRecord,
@@ -56,19 +56,19 @@ def prepare(
             _name_loose_commits(repository, record, tips, doomed)
     note_branches(repository, [record for record in records.values() if isinstance(record, BranchRecord)])
     failures = {}
-    with Tasks() as tasks:
+    with Chores() as chores:
         needs = {
-            step.id: tasks.begin(objects.needed_by, repository, step.entry, step.facts.tip)
+            step.id: chores.begin(objects.needed_by, repository, step.entry, step.facts.tip)
             for step in steps
             if isinstance(step, TrashWorktree)
         }
-        tasks.finish()
-    for identity, task in needs.items():
+        chores.finish()
+    for identity, chore in needs.items():
         record = records[identity]
         assert isinstance(record, WorktreeRecord)
         record.tip = tips.get(record.ref or "")
         try:
-            record.objects = [*task.result(), *filter(None, [record.tip])]
+            record.objects = [*chore.result(), *filter(None, [record.tip])]
         except (GitError, OSError) as error:
             failures[identity] = f"its commits could not be saved: {error}"
             del records[identity]

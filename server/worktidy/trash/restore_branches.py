@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +18,6 @@ from worktidy.trash import drafts
 from worktidy.trash.journal import BranchRecord, WorktreeRecord
 
 _WRITES_REFLOGS = (2, 52)
-_MANY_SECTIONS = 10
 
 
 class Clash(Exception):
@@ -71,10 +69,10 @@ class Branches:
         """Git would rewrite its whole config for each variable. If this fails, it still does."""
         saved = {record.item.branch or "": record.config for record in records if record.config}
         missing = {branch: section for branch, section in saved.items() if branch not in self._sections}
-        if len(missing) >= _MANY_SECTIONS:
+        if len(missing) >= branch_config.MANY_SECTIONS:
             with contextlib.suppress(OSError):
-                file = Path(os.path.realpath(self._repository.git_dir / "config"))
-                drafts.append_under_gits_lock(file, branch_config.as_text(missing))
+                more = branch_config.as_text(missing)
+                drafts.rewrite_under_gits_lock(branch_config.file(self._repository), lambda old: old + more)
                 self._sections.update(missing)
 
     def require(self, record: BranchRecord | WorktreeRecord) -> None:

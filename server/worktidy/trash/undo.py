@@ -1,5 +1,6 @@
 """Undoes an operation, and deals with those that were interrupted."""
 
+import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,9 @@ from worktidy.core.hints import UndoHint
 from worktidy.core.model import Control, Kind
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
+from worktidy.git import branch_config
 from worktidy.system import processes
-from worktidy.trash import changes, damage, garbage, pins
+from worktidy.trash import changes, damage, drafts, garbage, pins
 from worktidy.trash.journal import MoveRecord, Operation, State
 from worktidy.trash.restore import Restore
 from worktidy.trash.store import Action, Pending, Store
@@ -66,6 +68,8 @@ def _recover(store: Store, pending: Pending, discard: changes.Discard) -> UndoOu
     processes.wait_for_children_of(pending.pid, _SECONDS_FOR_ORPHANED_GIT)
     if pending.action in (Action.START, Action.CLOSE):
         return UndoOutcome(notes=(changes.recover(store, pending, discard),))
+    with contextlib.suppress(OSError):
+        drafts.release_gits_lock(branch_config.file(store.repository))
     operation = store.read(pending.path)
     outcome = Restore(store, operation, Control(), pending).everything(pending.path)
     if pending.action is Action.UNDO:

@@ -9,7 +9,7 @@ from worktidy.core.value import Value
 from worktidy.git import index, objects, status, worktrees
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files.explaining import ancestors, folders_of, is_source
-from worktidy.system.threads import Tasks
+from worktidy.system.threads import Chores
 
 
 class GitView(Value):
@@ -25,13 +25,13 @@ class GitView(Value):
 
 
 def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -> GitView:
-    with Tasks() as tasks:
-        reading = tasks.begin(status.read_status, git, submodules=False, staged=False)
+    with Chores() as chores:
+        reading = chores.begin(status.read_status, git, submodules=False, staged=False)
         oddities = index.read_oddities(git, entry)
         files = index.files_of_index(git)
         wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
         present = objects.identify(git, wanted - {""})
-        tasks.finish()
+        chores.finish()
     try:
         listed = reading.result()
     except GitError as error:

@@ -1,0 +1,147 @@
+"""Each shortcut that a scan takes for speed gives what the long way would."""
+
+import random
+import subprocess
+import sys
+import threading
+import time
+
+import platformdirs
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from worktidy.app.project import Project
+from worktidy.git import lasting, objects, refs, worktrees
+from worktidy.git.repository import discover
+from worktidy.scan.head_start import HeadStart
+from worktidy.system import own_folders, spelling, threads
+
+HEADS = {
+    "on a branch": lambda repo, tree: None,
+    "detached": lambda repo, tree: tree.git("switch", "-q", "--detach"),
+    "unborn": lambda repo, tree: tree.git("switch", "-q", "--orphan", "new"),
+    "packed": lambda repo, tree: repo.git("pack-refs", "--all"),
+    "through another name": lambda repo, tree: (
+        repo.git("symbolic-ref", "refs/heads/alias", "refs/heads/cart"),
+        tree.git("symbolic-ref", "HEAD", "refs/heads/alias"),
+    ),
+    "stray bare": lambda repo, tree: repo.git("config", "core.bare", "true"),
+}
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_worktrees_from_their_files_are_as_git_lists_them(any_repo, head):
+    HEADS[head](any_repo, any_repo.worktree("cart"))
+    repository = discover(any_repo.path)
+    known = refs.read_refs(repository.git, refs.HEADS)
+    assert worktrees.list_worktrees(repository, known) == worktrees.list_worktrees(repository)
+
+
+@pytest.mark.needs("symlinks")
+def test_paths_at_one_moment_resolve_as_ever(tmp_path):
+    (tmp_path / "a/b").mkdir(parents=True)
+    for link, target in {
+        "up": "..",
+        "a/in": "b",
+        "a/b/far": tmp_path,
+        "a/loop": "loop",
+        "gone": "x/y",
+    }.items():
+        (tmp_path / link).symlink_to(target)
+    chance, names = random.Random(1), ("a", "b", "up", "in", "far", "gone", "new", "..", ".", "")
+    paths = ["/".join([str(tmp_path), *chance.choices(names, k=chance.randrange(6))]) for _ in range(2000)]
+    paths += ["a/in", "/", str(tmp_path / "a/loop/x"), str(tmp_path) + "/a" * 1500]
+    with spelling.at_one_moment():
+        quick = list(map(spelling.real, paths))
+    assert quick == list(map(spelling.real, paths))
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=1000)
+@given(
+    st.lists(
+        st.sampled_from([*sorted(lasting._WORDS), "v", "V", "Rel", "fix", *"-_/.1", "1.2", "1.x"]), max_size=5
+    )
+)
+def test_words_rule_out_no_long_lived_name(parts):
+    name = "".join(parts)
+    assert lasting.is_long_lived(name) == bool(lasting._LONG_LIVED.fullmatch(name))
+
+
+@pytest.mark.parametrize("value", [None, "", " ", "relative", "/else where", "/padded "])
+@pytest.mark.parametrize("kind", ["config", "cache", "data", "state", "log"])
+def test_own_folders_are_platformdirs(monkeypatch, kind, value):
+    if value is not None:
+        monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", value)
+    assert own_folders.of(kind) == getattr(platformdirs, f"user_{kind}_path")("worktidy", appauthor=False)
+
+
+@pytest.mark.needs("sh")
+def test_many_ids_fetch_nothing_in_a_partial_clone(repo, tmp_path):
+    repo.commit({f"far/{number}.txt": f"{number}\n" for number in range(60)})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--filter=blob:none", "--sparse", repo.path.as_uri(), tmp_path / "partial")
+    ids = repo.git("ls-tree", "-r", "--object-only", "HEAD").split()
+    assert len(objects.identify(discover(repo.path).git, ids)) == len(ids) > 60
+    assert len(objects.identify(discover(tmp_path / "partial").git, ids)) == len(ids) - 60
+
+
+def test_a_head_start_asks_once_and_not_about_what_is_protected(repo):
+    repo.worktree("cart").write("notes.md")
+    repo.worktree("kept")
+    repo.write(".worktidy.toml", 'protect = ["kept"]\n')
+    asked = [row for row in repo.run("status", "--verbose").err.splitlines() if " status " in row]
+    assert len(asked) == 1 and "cart" in asked[0]
+
+
+def test_a_head_start_misses_no_branch_that_moved_since(repo):
+    tree = repo.worktree("cart", merged="squash", phase=3)
+    repo.complete(3)
+    ahead = HeadStart(repo.path, of_worktrees=False)
+    ahead.is_fresh()  # it waits for the reading
+    tree.commit({"late.txt": "late\n"})
+    [branch] = [item for item in Project.after(ahead).status().items if item.name == "cart" and not item.path]
+    assert branch.work
+
+
+def test_an_old_head_start_is_not_used(repo):
+    tree = repo.worktree("cart", merged="squash")
+    ahead = HeadStart(repo.path, of_worktrees=True)
+    ahead.is_fresh()
+    assert [answer.result()[1].untracked for answer in ahead.answers.values()] == [[]]
+    tree.write("notes.md")
+    ahead.since_ns -= 2 * 10**9
+    assert any(item.work for item in Project.after(ahead).status().items if item.path == tree.path)
+
+
+def test_a_hook_with_nothing_to_do_loads_little(repo):
+    repo.worktree("mine")
+    script = "import sys, worktidy.cli\ntry: worktidy.cli.main()\nfinally: print(*sys.modules)"
+    command = [sys.executable, "-c", script, "cleanup", "--yes", "--quiet"]
+    loaded = set(subprocess.check_output(command, cwd=repo.path, text=True).split())
+    assert "worktidy.core.judge" in loaded
+    assert not loaded & {"logging", "worktidy.scan.examiner", "worktidy.trash.store", "worktidy.present"}
+
+
+def test_chores_that_hang_keep_no_others_waiting():
+    release = threading.Event()
+    with threads.Chores() as hanging:
+        for _ in range(20):
+            hanging.begin(release.wait, 60)
+        squares = threads.each(lambda n: sum(threads.each(abs, [-n] * n)), range(5))
+        release.set()
+    assert squares == [0, 1, 4, 9, 16]
+
+
+def test_no_chore_outlasts_a_failure():
+    running = []
+
+    def work(number):
+        running.append(number)
+        time.sleep(0.01)
+        running.remove(number)
+        return 1 / number
+
+    with pytest.raises(ZeroDivisionError):
+        threads.each(work, range(8))
+    assert running == []
