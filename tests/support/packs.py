@@ -38,9 +38,9 @@ def write(top, held=None, entry=None, files=None, on_progress=lambda: None):
     return path, packs.write(path, top, sort(top, held) if files is None else files, entry, on_progress)
 
 
-def unpack(repo, path, **options):
+def unpack(repo, path):
     tree, entry = path.parent / "tree", path.parent / "entry"
-    return tree, entry, packs.unpack(path, tree, entry, discover(repo.path), lambda: None, **options)
+    return tree, entry, packs.unpack(path, tree, entry, discover(repo.path), lambda: None)
 
 
 def picture(top):

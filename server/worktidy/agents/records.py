@@ -27,7 +27,7 @@ from worktidy.system.textfile import Document, read_parsed
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RecordsBuilder:
     """Records in the making."""
 

@@ -41,7 +41,7 @@ def _pairs(project: Project, shown: Details) -> Iterator[tuple[str, str, _Versio
     folder = project.root if item.kind is Kind.STATE else item.path
     has_git = item.kind is Kind.WORKTREE and not isinstance(project, Strays)
     entry = worktrees.entry_of(folder) if has_git and folder and shown.files else None
-    own = repository.git_for(entry, folder) if entry else None
+    own = Git.of(entry, folder) if entry else None
     indexed = versions.in_index(own) if own else {}
     for file in shown.files if folder and not item.gone else ():
         if folder and file.state is not FileState.STAGED:

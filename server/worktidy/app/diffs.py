@@ -11,7 +11,7 @@ from worktidy.core.details import FileState, OwnCommit
 from worktidy.core.facts import Facts
 from worktidy.git import patches
 from worktidy.git.repository import Repository
-from worktidy.git.runner import GitError
+from worktidy.git.runner import Git, GitError
 from worktidy.scan.at_risk import Risks
 from worktidy.system import fs
 
@@ -31,7 +31,7 @@ class Diff:
         self._parts: list[str] = []
         self._room = _LONGEST_TEXT
         if facts.entry and risks.folder:
-            git = repository.git_for(facts.entry, None if facts.gone else facts.path)
+            git = Git.of(facts.entry, None if facts.gone else facts.path)
             if facts.tip and (facts.entry / "index").exists():
                 self._add("the staged changes", partial(patches.staged, git, facts.tip))
             if not facts.gone:

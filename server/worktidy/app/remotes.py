@@ -17,6 +17,7 @@ from worktidy.git import fetch, history, network
 from worktidy.git.gh import Gh, Hosted
 from worktidy.git.network import NetworkError
 from worktidy.git.refs import HEADS
+from worktidy.git.repository import remote_urls
 from worktidy.git.runner import GitError
 from worktidy.proofs import pull_requests
 from worktidy.proofs.github import GitHub
@@ -65,7 +66,7 @@ class Remotes:
             return known
         with _noted(project.root.name, self.unasked, "", {}):
             listed = project.listing()
-            urls = network.remote_urls(listed.state.config_rows).items()
+            urls = remote_urls(listed.state.config_rows).items()
             hosted = {
                 name: at for name, url in urls if (at := self._gh.hosted(project.repository, name, url))
             }

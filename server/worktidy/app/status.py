@@ -8,7 +8,7 @@ from worktidy.app.project import Project
 from worktidy.core.model import Item, Kind
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
-from worktidy.system import fs
+from worktidy.system import space
 
 
 class ShowStatus(Request):
@@ -30,4 +30,4 @@ def sizes(items: Iterable[Item]) -> dict[str, int]:
         for item in items
         if item.kind is not Kind.BRANCH and item.path and not item.has(Why.MAIN_CHECKOUT, Why.NOT_A_WORKTREE)
     )
-    return {item.id: fs.disk_size(item.files or filter(None, [item.path])) for item in measurable}
+    return {item.id: space.taken_by(item.files or filter(None, [item.path])) for item in measurable}

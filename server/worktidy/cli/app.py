@@ -113,6 +113,8 @@ def run() -> int:
         code = _fail(call, "there is not enough memory", 1)
     except click.Abort:
         code = terminal.INTERRUPTED
+    finally:
+        call.stop_git()
     return code or 0
 
 

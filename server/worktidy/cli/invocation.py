@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Invocation:
     folder: Path | None = None
     found_in: Path | None = None  # where the repository is, if an argument says so
@@ -82,15 +82,18 @@ class Invocation:
         if not (self.everywhere or self.under):
             from worktidy.app.head_start import HeadStart
 
-            self._ahead = HeadStart(self.cwd, of_worktrees=on_worktrees)
+            self._ahead = HeadStart(self.found_in or self.cwd, of_worktrees=on_worktrees)
+
+    def stop_git(self) -> None:
+        if self._ahead:
+            self._ahead.stop()
 
     def project(self) -> "Project":
         from worktidy.app import known
         from worktidy.app.project import Project
 
-        ahead, self._ahead = self._ahead, None
         try:
-            project = Project.after(ahead) if ahead else Project.open(self.found_in or self.cwd)
+            project = Project.after(self._ahead) if self._ahead else Project.open(self.found_in or self.cwd)
         except NoRepository as error:
             flags = (
                 "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"

@@ -17,7 +17,7 @@ from worktidy.core.model import Control
 from worktidy.git import history, network, refs, runner
 from worktidy.git.network import NetworkError
 from worktidy.git.refs import HEADS, REMOTES, Ref
-from worktidy.git.repository import Config, Repository
+from worktidy.git.repository import Config, Repository, remote_urls
 from worktidy.git.runner import Git, lines
 from worktidy.system import fs, processes, programs
 
@@ -52,7 +52,7 @@ def remotes(config: Config) -> dict[str, str]:
     """Those that `git fetch --all` takes, with their addresses, but for mirrors that are only pushed to."""
     return {
         name: url
-        for name, url in network.remote_urls(config).items()
+        for name, url in remote_urls(config).items()
         if not (_is_on(config, name, "skipfetchall") or _is_on(config, name, "skipdefaultupdate"))
         and (_is_on(config, name, "fetch") or not _is_on(config, name, "mirror"))
     }
@@ -74,7 +74,7 @@ def fetch(
     """`lasting` are the remote-tracking refs that prove merges, and so must follow even a rewrite."""
     git, specs = repository.git, _refspecs(config, remote)
     excluded = [spec[1:] for spec in _configured(config, remote) if spec.startswith("^")]
-    others = [s for name in network.remote_urls(config) if name != remote for s in _refspecs(config, name)]
+    others = [s for name in remote_urls(config) if name != remote for s in _refspecs(config, name)]
     over_the_network = _caller(git, config, remote, control)
 
     def is_wanted(source: str | None) -> bool:

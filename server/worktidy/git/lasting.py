@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from worktidy.core import lazy
 from worktidy.git import target
 from worktidy.git.refs import HEADS, REMOTES, Ref
-from worktidy.git.repository import Config
+from worktidy.git.repository import Config, remote_urls
 
 _CHANNELS = (
     "main|master|trunk|mainline|develop|development|devel|dev|next|canary|nightly|beta|unstable"
@@ -63,9 +63,7 @@ class RemoteBranches:
     def __init__(self, refs: Mapping[str, Ref], config: Config, target_name: str | None) -> None:
         self._refs = refs
         self._config = dict(config)
-        urls = {k[7:-4]: v for k, v in config if k.startswith("remote.") and k.endswith(".url")}
-        # A remote that is this very repository only mirrors its local branches.
-        remotes = sorted((name for name, url in urls.items() if url != "."), key=lambda n: n != "origin")
+        remotes = list(remote_urls(config))
         self._mirrored = {
             remote
             for remote in remotes

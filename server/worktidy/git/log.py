@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from worktidy.core.details import FileStat, OwnCommit, Stash
+from worktidy.git import objects
 from worktidy.git.output import parsing
 from worktidy.git.runner import LONG, Git, lines
 
@@ -43,7 +44,7 @@ def before_merge(git: Git, tip: str, head: str) -> str | None:
 def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
     """What `tip` has changed since it parted from `known`."""
     base = git.text("merge-base", tip, *known, ok=(0, 1), patience=LONG) if known else ""
-    base = base or git.text("hash-object", "-t", "tree", "--stdin")
+    base = base or objects.empty_tree(git)
     text = git.text("diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, "--", patience=LONG)
     with parsing("diff-tree"):
         return [

@@ -68,7 +68,7 @@ def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
     # Removing a name, though there is none such, makes git forget the cached trees of the folders above it.
     unused = os.urandom(8).hex().encode()
     folders = {b"", *vanished, *(entry.name[: entry.name.rfind(b"/") + 1] for entry in entries)}
-    empty_tree = git.text("hash-object", "-t", "tree", "--stdin")
+    empty_tree = objects.empty_tree(git)
     removed = harmed | {folder + unused for folder in folders}
     if sparse:  # git 2.39 garbles an index that it makes sparse again while a file is marked by `add -N`
         added = git.run("diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", empty_tree)

@@ -9,7 +9,6 @@ from typing import IO, NamedTuple
 
 from worktidy.core.errors import WorktidyError
 from worktidy.git import runner
-from worktidy.git.repository import Config
 from worktidy.system import detached, traits
 
 _URL = re.compile(r"(?P<scheme>[\w+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/(?P<path>.*)")
@@ -47,15 +46,6 @@ def address(url: str) -> Address | None:
         return None
     path = found["path"].strip("/").removesuffix(".git")
     return Address(found["host"].lower(), path, not found["scheme"] or "ssh" in found["scheme"])
-
-
-def remote_urls(config: Config) -> dict[str, str]:
-    """By name, origin first. A remote that is this very repository is left out."""
-    urls: dict[str, str] = {}
-    for key, value in config:
-        if (found := re.fullmatch(r"remote\.(.+)\.url", key)) and value and value != ".":
-            urls.setdefault(found[1], value)
-    return dict(sorted(urls.items(), key=lambda each: each[0] != "origin"))
 
 
 def run(

@@ -30,7 +30,7 @@ def state_files(entry: Path) -> list[str]:
 
 def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]:
     """Ids, and words that may be ids, of all that a worktree's entry refers to."""
-    git = repository.git_for(entry)
+    git = Git.of(entry)
     names = {head} if head else set()
     for file in state_files(entry):
         with open(file, "rb") as stream:
@@ -56,7 +56,7 @@ def private_refs(repository: Repository, entry: Path) -> list[str]:
     """The tips of the refs that only this worktree can see."""
     if not repository.reftable and not any(file.is_file() for file in fs.walk(entry / "refs")):
         return []
-    return repository.git_for(entry).rows(
+    return Git.of(entry).rows(
         "for-each-ref", "--format=%(objectname)", "refs/worktree/", "refs/bisect/", "refs/rewritten/"
     )
 
@@ -76,6 +76,10 @@ def identify(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
     )
     answers = zip(asked, (row.partition(" ") for row in rows), strict=True)
     return {name: (oid, kind) for name, (oid, _, kind) in answers if kind in _KINDS and oid.startswith(name)}
+
+
+def empty_tree(git: Git) -> str:
+    return git.text("hash-object", "-t", "tree", "--stdin")
 
 
 def takes_full_ids(git: Git) -> bool:

@@ -1,6 +1,6 @@
 """Finds the objects that would be lost with some refs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from worktidy.core.value import Value
 from worktidy.git import objects
@@ -40,6 +40,23 @@ def unheld(git: Git, ids: Collection[str], doomed_refs: Collection[str]) -> Unhe
 
 
 def ancestry(git: Git, commits: Collection[str]) -> list[str]:
-    """Rows of "commit parent...", for these and their nearest ancestors."""
-    limit = f"--max-count={_ANCESTORS_NOTED + len(commits)}"
-    return git.rows("rev-list", "--parents", limit, "--stdin", input=lines(commits), patience=LONG)
+    """Rows of "commit parent...", for these and the nearest ancestors of each."""
+    parents: dict[str, list[str]] = {}
+    wanting = sorted(commits)
+    while wanting:
+        limit = f"--max-count={2 * _ANCESTORS_NOTED + len(wanting)}"
+        rows = git.rows("rev-list", "--parents", limit, "--stdin", input=lines(wanting), patience=LONG)
+        parents |= {commit: its for commit, *its in map(str.split, rows)}
+        # Git lists the newest first, which may leave no room for the older ones.
+        newest = rows[0].partition(" ")[0]
+        wanting = [each for each in wanting if each != newest and not _has_enough(each, parents)]
+    return [" ".join([commit, *its]) for commit, its in parents.items()]
+
+
+def _has_enough(commit: str, parents: Mapping[str, list[str]]) -> bool:
+    """Whether its first parents are known, down to the root or as far as is noted."""
+    for _ in range(_ANCESTORS_NOTED):
+        if not parents.get(commit):
+            return commit in parents
+        commit = parents[commit][0]
+    return True

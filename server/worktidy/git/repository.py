@@ -1,6 +1,7 @@
 """Finds the repository that a folder belongs to, and reads its config."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,18 +33,12 @@ class Repository(Value):
 
     @property
     def git(self) -> Git:
-        return self.git_for(self.git_dir, None if self.bare else self.root)
+        return Git.of(self.git_dir, None if self.bare else self.root)
 
     @property
     def git_by_discovery(self) -> Git:
         """Without --git-dir, which a hook would inherit. `safe.bareRepository` may forbid a bare root."""
         return Git((_way_into(self.git_dir) if self.bare else None) or self.root)
-
-    def git_for(self, git_dir: Path, work_tree: Path | None = None) -> Git:
-        """Name both folders, so that git cannot discover some other repository."""
-        if work_tree is None:
-            return Git(git_dir, (f"--git-dir={git_dir}",))
-        return Git(work_tree, (f"--git-dir={git_dir}", f"--work-tree={work_tree}"))
 
 
 def discover(folder: Path) -> Repository:
@@ -141,12 +136,21 @@ def _is_checked_out(git_dir: Path) -> bool:
     if not (git_dir / "index").is_file():
         return False
     folder = git_dir.parent
-    names = Git(folder, (f"--git-dir={git_dir}", f"--work-tree={folder}")).text("ls-files", "-z").split("\0")
+    names = Git.of(git_dir, folder).text("ls-files", "-z").split("\0")
     return any(os.path.isfile(folder / name) for name in names)
 
 
 def read_config(git: Git, *scope: str) -> Config:
     return parse_config(git.run("config", "-z", *scope, "--list"))
+
+
+def remote_urls(config: Config) -> dict[str, str]:
+    """By name, origin first. A remote that is this very repository is left out."""
+    urls: dict[str, str] = {}
+    for key, value in config:
+        if (found := re.fullmatch(r"remote\.(.+)\.url", key)) and value and value != ".":
+            urls.setdefault(found[1], value)
+    return dict(sorted(urls.items(), key=lambda each: each[0] != "origin"))
 
 
 def parse_config(output: bytes) -> Config:

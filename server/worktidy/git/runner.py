@@ -79,6 +79,13 @@ class Git(Value):
     env: Mapping[str, str] = field(default_factory=dict)
     is_offline: bool = True
 
+    @classmethod
+    def of(cls, git_dir: Path, work_tree: Path | None = None) -> "Git":
+        """With both folders named, git cannot discover some other repository."""
+        if work_tree is None:
+            return cls(git_dir, (f"--git-dir={git_dir}",))
+        return cls(work_tree, (f"--git-dir={git_dir}", f"--work-tree={work_tree}"))
+
     def as_the_user(self) -> "Git":
         """Without the variables that keep git offline, for a call that runs the user's hooks."""
         return replace(self, is_offline=False)

@@ -114,7 +114,7 @@ def merge_into(repository: Repository, worktree: Worktree, branch: str) -> None:
 
 
 def _git_in(repository: Repository, checkout: Worktree | None) -> Git:
-    return repository.git_for(checkout.entry, checkout.path) if checkout else repository.git
+    return Git.of(checkout.entry, checkout.path) if checkout else repository.git
 
 
 def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple[str, ...]]:

@@ -13,7 +13,7 @@ from worktidy.git.worktrees import first_text
 from worktidy.system import fs, traits
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Status:
     head: str | None = None
     staged: list[str] = field(default_factory=list)

@@ -26,7 +26,7 @@ def view(repository: Repository, store: Path, *others: Path) -> Git:
         "GIT_OBJECT_DIRECTORY": os.path.abspath(store),
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted(os.path.abspath(o)) for o in others),
     }
-    return replace(repository.git_for(repository.git_dir), env=env).configured(*_FRUGAL)
+    return replace(Git.of(repository.git_dir), env=env).configured(*_FRUGAL)
 
 
 def contents(git: Git, ids: Iterable[str]) -> Generator[Iterator[bytes] | None, None, None]:

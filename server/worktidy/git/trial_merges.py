@@ -12,7 +12,7 @@ from worktidy.git import stores
 from worktidy.git.history import NO_GRAFTS
 from worktidy.git.output import require
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, GitError, GitTimeout, lines, quoted
+from worktidy.git.runner import LONG, Git, GitError, GitTimeout, lines, quoted
 from worktidy.system import storage, threads
 
 Pair = tuple[str, str]  # the commit merged into, and the commit merged
@@ -34,7 +34,7 @@ class Merger:
         self._trees: dict[str, str] = {}
         # A driver could call any conflict clean. An empty work tree has no .gitattributes to ask for one,
         # and takes the temporary files of those that are asked for elsewhere, which are made to fail.
-        git = repository.git_for(repository.git_dir, scratch).configured(
+        git = Git.of(repository.git_dir, scratch).configured(
             *(f"{key}=false" for key in (*drivers, "merge.union.driver")),
             *("merge.default=text", "merge.renormalize=false", "core.fsync=none", "core.looseCompression=0"),
         )

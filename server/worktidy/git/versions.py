@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from worktidy.git import history
+from worktidy.git import history, objects, stores
 from worktidy.git.output import parsing
 from worktidy.git.runner import LONG, Git, lines
 
@@ -26,11 +26,13 @@ def spans(git: Git, commits: Sequence[str]) -> list[tuple[str | None, str]]:
 
 
 def committed(git: Git, base: str | None, tip: str) -> list[BlobPair]:
-    return _pairs(git.text("diff-tree", "-r", *_RAW, base or _empty_tree(git), tip, "--", patience=LONG))
+    return _pairs(
+        git.text("diff-tree", "-r", *_RAW, base or objects.empty_tree(git), tip, "--", patience=LONG)
+    )
 
 
 def staged(git: Git) -> list[BlobPair]:
-    head = git.text("rev-parse", "--verify", "--quiet", "HEAD", ok=(0, 1)) or _empty_tree(git)
+    head = git.text("rev-parse", "--verify", "--quiet", "HEAD", ok=(0, 1)) or objects.empty_tree(git)
     return _pairs(git.text("diff-index", "--cached", *_RAW, head, "--", patience=LONG))
 
 
@@ -49,15 +51,8 @@ def sizes(git: Git, blobs: Collection[str]) -> dict[str, int]:
 
 
 def contents(git: Git, blobs: Collection[str]) -> dict[str, bytes]:
-    found = {}
-    with git.stream("cat-file", "--batch", input=[lines(blobs)]) as output, parsing("cat-file"):
-        for blob in blobs:
-            found[blob] = output.read(int(output.line().split()[2]) + 1)[:-1]
-    return found
-
-
-def _empty_tree(git: Git) -> str:
-    return git.text("hash-object", "-t", "tree", "--stdin")
+    found = zip(blobs, stores.contents(git, blobs), strict=True)
+    return {blob: b"".join(pieces or ()) for blob, pieces in found}
 
 
 def _pairs(raw: str) -> list[BlobPair]:

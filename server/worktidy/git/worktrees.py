@@ -106,7 +106,7 @@ def _heads_from_git(repository: Repository, paths: Mapping[Path, Path]) -> dict[
         by_path[unlinked(Path(fields["worktree"]))].append(fields)
     listed = {entry: by_path[path][0] for entry, path in paths.items() if len(by_path[path]) == 1}
     listed |= {} if "bare" in main else {repository.git_dir: main}
-    return {e: listed.get(e) or _ask_for_head(repository, e) for e in (repository.git_dir, *paths)}
+    return {e: listed.get(e) or _ask_for_head(e) for e in (repository.git_dir, *paths)}
 
 
 def _in_one_spelling(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
@@ -129,8 +129,8 @@ def _in_one_spelling(repository: Repository, checkouts: list[Worktree]) -> Itera
         yield each
 
 
-def _ask_for_head(repository: Repository, entry: Path) -> _Head:
-    git = repository.git_for(entry)
+def _ask_for_head(entry: Path) -> _Head:
+    git = Git.of(entry)
     return {
         "HEAD": git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1, 128)),
         "branch": git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1, 128)),
@@ -160,7 +160,7 @@ def lock_reason(entry: Path) -> str | None:
 
 def paused_operation(entry: Path) -> str | None:
     """Of a worktree's entry, or of any git folder."""
-    git = Git(entry, (f"--git-dir={entry}", f"--work-tree={entry}"))  # the one in its config may be gone
+    git = Git.of(entry, entry)  # the one in its config may be gone
     return _paused(entry, _pseudo_refs(git, [""]) if os.path.isdir(entry / "reftable") else set(), "")
 
 

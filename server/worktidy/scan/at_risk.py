@@ -49,9 +49,9 @@ def of_checkout(repository: Repository, facts: Facts, rules: Rules) -> Risks:
             _add_work(names, sorting.sort_leftover(folder, rules), rules)
         elif facts.gone:
             if facts.tip and (entry / "index").exists():
-                names = dict.fromkeys(status.staged_without_folder(repository.git_for(entry), facts.tip))
+                names = dict.fromkeys(status.staged_without_folder(Git.of(entry), facts.tip))
         else:
-            git = repository.git_for(entry, folder)
+            git = Git.of(entry, folder)
             usual = FileState.UNTRACKED
             states = _States(git, entry)
             if entry == repository.git_dir:  # the deep sort would walk the git folder, and the trash in it

@@ -64,7 +64,7 @@ class CloseLook:
     def _of_main_checkout(self, facts: Facts) -> Facts:
         entry = self.repository.git_dir
         facts = replace(facts, entry=entry, litter=litter_of(self.settings))
-        found = contents.of_worktree(self.repository, entry, self.repository.root, self._rules(facts))
+        found = contents.of_worktree(entry, self.repository.root, self._rules(facts))
         return replace(facts, examined=True, tip=found.head, work=found.work, work_files=found.files)
 
     def history(self, facts: Facts) -> OwnHistory:

@@ -10,7 +10,6 @@ from worktidy.core import wording
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git import index, refs, status, worktrees
-from worktidy.git.repository import Repository
 from worktidy.git.runner import Git
 from worktidy.scan import activity
 from worktidy.scan.files.explaining import folders_of
@@ -32,17 +31,15 @@ class Contents(Value):
     fingerprint: int = 0
 
 
-def of_worktree(
-    repository: Repository, entry: Path, folder: Path, rules: Rules, listed: status.Listed | None = None
-) -> Contents:
-    git = repository.git_for(entry, folder)
+def of_worktree(entry: Path, folder: Path, rules: Rules, listed: status.Listed | None = None) -> Contents:
+    git = Git.of(entry, folder)
     found = _of_checkout(git, listed or status.read_listed(git, entry), rules)
     return _stamped(replace(found, work=(*found.work, *_of_entry(entry))), folder)
 
 
-def of_deleted_worktree(repository: Repository, entry: Path, head: str | None) -> Contents:
+def of_deleted_worktree(entry: Path, head: str | None) -> Contents:
     has_index = head and (entry / "index").exists()
-    staged = status.staged_without_folder(repository.git_for(entry), head) if head and has_index else []
+    staged = status.staged_without_folder(Git.of(entry), head) if head and has_index else []
     work = (*_named(Why.STAGED_FILES, "staged file", staged), *_of_entry(entry))
     return Contents(work, head=head, fingerprint=hash(work))
 
@@ -102,7 +99,7 @@ def _of_submodule(folder: Path, rules: Rules) -> Contents:
             _named(Why.UNTRACKED_FILES, "file", names, " in its uninitialised folder"), tuple(names)
         )
     module = worktrees.entry_of(folder) or folder / ".git"
-    git = Git(folder, (f"--git-dir={module}", f"--work-tree={folder}"))
+    git = Git.of(module, folder)
     found = _of_checkout(git, status.read_listed(git, module), rules)
     if module == folder / ".git":  # any other is under the worktree's entry, and is checked there
         found = replace(found, work=(*found.work, *_unpushed(module), *_of_entry(module)))
@@ -135,7 +132,7 @@ def _unpushed(module: Path) -> tuple[Reason, ...]:
 
 def _git_in(module: Path) -> Git:
     """With a work tree of its own, since the one in its config may be gone."""
-    return Git(module, (f"--git-dir={module}", f"--work-tree={module}"))
+    return Git.of(module, module)
 
 
 def _named(

@@ -49,10 +49,10 @@ class Examiner:
             if facts.entry is None:
                 return Reading(contents.of_leftover(rules.home))
             if facts.gone:
-                found = contents.of_deleted_worktree(self._repository, facts.entry, facts.tip)
+                found = contents.of_deleted_worktree(facts.entry, facts.tip)
             else:
                 listed = asked.result() if asked else None
-                found = contents.of_worktree(self._repository, facts.entry, rules.home, rules, listed)
+                found = contents.of_worktree(facts.entry, rules.home, rules, listed)
             return Reading(found, tuple(objects.private_refs(self._repository, facts.entry)))
         except (GitError, OSError) as error:
             return Reading(Contents(), failure=str(error))

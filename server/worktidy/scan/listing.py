@@ -21,7 +21,7 @@ from worktidy.scan.protection import Protection
 from worktidy.system import fs, spelling
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Listing:
     repository: Repository
     state: GitState

@@ -17,7 +17,7 @@ from worktidy.core.settings import Settings
 from worktidy.core.value import Value
 from worktidy.git import branch_names, index, worktrees
 from worktidy.git.repository import Repository
-from worktidy.git.runner import GitError
+from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, lineage, sightings, state_files
 from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.git_state import GitState
@@ -62,7 +62,8 @@ class Scanner:
         self._former_worktrees = former_worktrees
         self._repository = repository
         self._busy = busy
-        self._ahead = ahead
+        self._head_start = ahead
+        self._ahead: HeadStart | None = None  # that one, while its scan is under way
         self._readings = Readings()
         self._state: Memo[GitState] = Memo()
         self._merges: Memo[MergeFinder] = Memo()
@@ -194,10 +195,11 @@ class Scanner:
         return None
 
     def _read_state(self, reuse: bool) -> tuple[GitState, Watch]:
-        if self._ahead and self._state is not self._ahead.state and self._ahead.is_fresh():
-            self._state, reuse = self._ahead.state, True
-        else:
-            self._ahead = None
+        """A head start serves the first scan alone, and only if git's files have not changed since."""
+        offered, self._head_start = self._head_start, None
+        self._ahead = offered if offered and offered.is_fresh else None
+        if self._ahead:
+            self._state, reuse = self._ahead.state(), True
         return git_state.recall(self._state, self._repository, reuse=reuse)
 
     def _read_records(self, state: GitState, reuse: bool) -> tuple[NearbyFolders, Records, Watch]:
@@ -225,7 +227,7 @@ class Scanner:
             self._repository.git_dir if checkout == self._repository.root else worktrees.entry_of(checkout)
         )
         try:
-            return entry is not None and index.tracks(self._repository.git_for(entry, checkout), entry, name)
+            return entry is not None and index.tracks(Git.of(entry, checkout), entry, name)
         except GitError:
             return False
 

@@ -138,7 +138,7 @@ class _Sorter:
     def _submodule(self, name: str, module: str, under: str = "") -> Iterator[SortedFile]:
         assert self._entry
         folder = Path(self._path(name))
-        git = Git(folder, (f"--git-dir={self._entry / module}", f"--work-tree={folder}"))
+        git = Git.of(self._entry / module, folder)
         moved_to = self._moved_to if under else None
         for file in _Sorter(git, self._entry, self._rules.inside(name), under, moved_to, module).walk():
             output = file.output and replace(file.output, folder=f"{name}/{file.output.folder}")

@@ -35,7 +35,7 @@ class Window(Value):
         return [Reason(Why.OPEN_WINDOW, f"open in a window of {self.editor}")] if is_open else []
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class OwnWindow:
     """The window that this process serves, if it is a language server."""
 

@@ -19,14 +19,33 @@ _WATCHDOG = 'trap "" HUP INT TERM; read -r _ || { kill -TERM -$0 && sleep 1 && k
 
 
 class Quick(subprocess.Popen[bytes]):
-    """One whose pipes close as it ends. A wait with a timeout would then sleep for as long as it had run."""
+    """One that is not to outlast this process, and whose pipes close as it ends."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        _unfinished.add(self)
+
+    def __exit__(self, *error: Any) -> None:
+        super().__exit__(*error)
+        _unfinished.discard(self)
 
     def wait(self, timeout: float | None = None) -> int:
+        """With a timeout, Python's own would sleep for as long as a quick one has run."""
         for _ in range(_GLANCES if timeout else 0):
             if self.poll() is not None:
                 break
             time.sleep(_SECONDS_BETWEEN_GLANCES)
         return super().wait(timeout)
+
+
+_unfinished: set[Quick] = set()
+
+
+def stop_unfinished() -> None:
+    """For the end of this process, after which no time limit would hold them."""
+    while _unfinished:
+        with contextlib.suppress(KeyError):
+            stop(_unfinished.pop())
 
 
 def options() -> dict[str, Any]:

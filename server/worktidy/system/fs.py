@@ -1,7 +1,6 @@
 """File system helpers that never follow a link in a path's last part."""
 
 import contextlib
-import itertools
 import os
 import stat
 import sys
@@ -126,24 +125,6 @@ def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
             yield entry
             if entry.is_dir(follow_symlinks=False) and is_folder(entry.path):
                 pending.append(entry.path)
-
-
-def disk_size(paths: Iterable[Path]) -> int:
-    """The space that these files and folders take, with hard links counted once."""
-    total = 0
-    seen: set[tuple[int, int]] = set()
-    for path in map(unlimited, paths):
-        for member in itertools.chain([path], (each.path for each in walk(path)) if is_folder(path) else ()):
-            try:
-                status = os.lstat(member)
-            except OSError:
-                continue
-            if status.st_nlink > 1:
-                if (status.st_dev, status.st_ino) in seen:
-                    continue
-                seen.add((status.st_dev, status.st_ino))
-            total += allocated(status)
-    return total
 
 
 def allocated(status: os.stat_result) -> int:

@@ -21,7 +21,7 @@ def is_program(path: str) -> bool:
 
 def environment(without: re.Pattern[str], more: Mapping[str, str]) -> dict[str, str]:
     """This process's, for a child. Decoding all of it anew would take a tenth of a quick child's time."""
-    encoded = getattr(os.environ, "_data", os.environ)
+    encoded = getattr(os.environ, "_data", os.environ)  # CPython's own copy
     return {**_inherited(without, tuple(encoded.items())), **more}
 
 

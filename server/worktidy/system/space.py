@@ -1,9 +1,8 @@
-"""How much space the disk gets back when files are deleted."""
+"""How much space files take, and how much of it the disk gets back when they are deleted."""
 
 import contextlib
 import itertools
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -41,7 +40,20 @@ def of_paths(paths: Iterable[Path]) -> int:
     return Meter().add_paths(paths)
 
 
+def taken_by(paths: Iterable[Path]) -> int:
+    """What they take up, whether or not deleting them would free it. A hard-linked file counts once."""
+    alone, linked = 0, {}
+    for status in _statuses(paths):
+        if status.st_nlink > 1:
+            linked[status.st_dev, status.st_ino] = fs.allocated(status)
+        else:
+            alone += fs.allocated(status)
+    return alone + sum(linked.values())
+
+
 def available(folder: Path) -> int:
+    import shutil
+
     return shutil.disk_usage(folder).free
 
 

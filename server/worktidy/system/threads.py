@@ -26,7 +26,7 @@ class Chore(Generic[T]):
         self._error: BaseException | None = None
         _waiting(os.getpid()).put(self)
 
-    def help(self) -> None:
+    def take_on(self) -> None:
         """Do it, unless it has been begun."""
         if work := self._take():
             try:
@@ -39,15 +39,16 @@ class Chore(Generic[T]):
                 self._ended.set()
 
     def result(self) -> T:
-        self.help()
+        self.take_on()
         self.wait()
         if self._error:
             raise self._error
         return self._value
 
     def drop(self) -> None:
-        """Unless it has been begun, it never will be, and has no result."""
+        """Unless it has been begun, it never will be."""
         if self._take():
+            self._error = RuntimeError("this chore was dropped")
             self._ended.set()
 
     def wait(self) -> None:
@@ -81,7 +82,7 @@ class Chores:
     def finish(self) -> None:
         """Lend a hand with all, rather than wait for each in turn."""
         for chore in self._chores:
-            chore.help()
+            chore.take_on()
         for chore in self._chores:
             chore.wait()
 
@@ -100,7 +101,7 @@ def _waiting(pid: int) -> SimpleQueue[Chore[Any]]:
 
     def serve() -> None:
         while True:
-            queue.get().help()
+            queue.get().take_on()
 
     for _ in range(min(os.cpu_count() or 1, _MOST_THREADS)):
         threading.Thread(target=serve, daemon=True).start()

@@ -13,7 +13,7 @@ from worktidy.system import fs
 
 
 def make(repository: Repository, change: AdvanceBranch) -> None:
-    git = _git_in(repository, change)
+    git = _git_in(change)
     if git:
         switching.switch_files(git, change.old, change.new)
     squash.move_branch(git or repository.git, change)
@@ -27,12 +27,12 @@ def is_made(repository: Repository, change: AdvanceBranch) -> bool:
     return HEADS + change.branch in refs.holders(repository.git, change.new)
 
 
-def settle(repository: Repository, change: AdvanceBranch) -> None:
+def settle(change: AdvanceBranch) -> None:
     """Make the checkout agree with its branch, wherever that is now: someone may have committed meanwhile.
 
     Only what git can write again is touched, so the user's own edits stay.
     """
-    git = _git_in(repository, change)
+    git = _git_in(change)
     if git is None or not git.folder.is_dir() or refs.current(git) != HEADS + change.branch:
         return
     half_way = switching.half_switched(git, change.old, change.new, change.absent)
@@ -41,8 +41,8 @@ def settle(repository: Repository, change: AdvanceBranch) -> None:
     switching.finish_at_head(git, half_way)
 
 
-def _git_in(repository: Repository, change: AdvanceBranch) -> Git | None:
-    return repository.git_for(change.entry, change.checkout) if change.entry else None
+def _git_in(change: AdvanceBranch) -> Git | None:
+    return Git.of(change.entry, change.checkout) if change.entry else None
 
 
 def _unlink(name: str, change: AdvanceBranch) -> None:

@@ -66,7 +66,7 @@ def recover(store: Store, pending: Pending, discard: Discard) -> str:
             case CreateWorktree() as new if _is_at_work(repository, new, discard):
                 said = f"the interrupted start had made {new.path}, which is in use and stays"
             case AdvanceBranch() as last if advance.is_made(repository, last):
-                advance.settle(repository, last)
+                advance.settle(last)
                 said = f"the interrupted close had merged into {last.branch}; close again if anything is left"
             case _:
                 _take_back(repository, changes, discard)
@@ -138,7 +138,7 @@ def _take_back(repository: Repository, changes: Sequence[Change], discard: Disca
                 if refs.resolve(repository.git, HEADS + change.branch) == change.commit:
                     refs.delete(repository.git, {HEADS + change.branch: change.commit})
             case AdvanceBranch():
-                advance.settle(repository, change)
+                advance.settle(change)
 
 
 def _unwrite(change: WriteFile) -> None:

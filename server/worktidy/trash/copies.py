@@ -20,7 +20,7 @@ from worktidy.core.value import Value
 from worktidy.git import lfs, mending, reach, refs, stores
 from worktidy.git.objects import identify, state_files
 from worktidy.git.repository import Repository
-from worktidy.git.runner import GitError, GitTimeout, lines
+from worktidy.git.runner import Git, GitError, GitTimeout, lines
 from worktidy.git.salvage import Salvage
 from worktidy.system import fs, storage
 from worktidy.trash import drafts
@@ -151,7 +151,7 @@ def mend_entry(
     `objects` are those that were pinned for it. Returns the files whose content left the index. The
     worktree's own files are not touched.
     """
-    git = repository.git_for(entry)
+    git = Git.of(entry)
     is_adrift = not refs.current(git) and refs.resolve(git, "HEAD") in restored.lost
     if is_adrift and (main := mending.head(repository.git)):
         if repository.reftable:

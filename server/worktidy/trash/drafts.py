@@ -52,7 +52,7 @@ def rewrite_under_gits_lock(path: Path, change: Callable[[bytes], bytes]) -> Non
 
 
 def release_gits_lock(path: Path) -> None:
-    """Only one that a killed `rewrite_under_gits_lock` left."""
+    """Only one that a killed `rewrite_under_gits_lock` left. Its drafts go too."""
     lock = _lock_of(path)
     if lock.exists() and any(map(lock.samefile, left_in(path.parent))):
         lock.unlink()

@@ -6,13 +6,13 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
 from worktidy.system import fs, sharing, spelling, storage, traits
+from worktidy.system.threads import Chore
 
-_THREADS = 4
+_FOLDERS_HANDED_OVER = 6  # at a time
 _ENTRIES_ALONE = 1000  # fewer are gone before threads would pay
 
 
@@ -25,8 +25,8 @@ class Eraser:
 
     def __init__(self, on_progress: Callable[[], None] = lambda: None) -> None:
         self._on_progress = on_progress
-        self._pool = ThreadPoolExecutor(_THREADS)
-        self._idle = threading.Semaphore(_THREADS)
+        self._room = threading.Semaphore(_FOLDERS_HANDED_OVER)
+        self._is_interrupted = False
         self._lock = threading.Lock()
         self._entries = self._bytes = 0
         self._links: dict[tuple[int, int], tuple[int, int, int]] = {}  # names it had, names deleted, size
@@ -46,19 +46,22 @@ class Eraser:
 
     def _delete(self, names: Iterable[str], parent: int | None) -> None:
         gone: list[os.stat_result] = []
-        handed_over: dict[Future[None], tuple[str, os.stat_result]] = {}
+        handed_over: dict[Chore[None], tuple[str, os.stat_result]] = {}
         try:
             for name in names:
+                if self._is_interrupted:
+                    raise InterruptedError(errno.EINTR, "Deleting was stopped")
                 try:
                     status = os.lstat(name, dir_fd=parent)
-                    if not fs.is_folder_status(status):
-                        _delete_file(name, parent, status)
-                    elif self._entries > _ENTRIES_ALONE and self._idle.acquire(blocking=False):
-                        handed_over[self._hand_over(name, parent, status)] = name, status
-                        continue
-                    else:
-                        self._empty(name, _opened(name, parent, status))
+                    if fs.is_folder_status(status):
+                        folder = _opened(name, parent, status)
+                        if self._entries > _ENTRIES_ALONE and self._room.acquire(blocking=False):
+                            handed_over[Chore(partial(self._empty_aside, name, folder))] = name, status
+                            continue
+                        self._empty(name, folder)
                         _delete_folder(name, parent)
+                    else:
+                        _delete_file(name, parent, status)
                     gone.append(status)
                 except FileNotFoundError:  # another process may be deleting it too
                     continue
@@ -67,16 +70,21 @@ class Eraser:
                     emptying.result()
                     _delete_folder(name, parent)
                     gone.append(status)
+        except KeyboardInterrupt:
+            self._is_interrupted = True
+            raise
         finally:
-            if handed_over:
-                wait(handed_over)
+            for emptying in handed_over:
+                emptying.take_on()  # which closes its descriptor
+                emptying.wait()
             self._count(gone)
 
-    def _hand_over(self, name: str, parent: int | None, status: os.stat_result) -> Future[None]:
-        """The other thread gets a descriptor of its own, so none is ever closed under its hands."""
-        emptying = self._pool.submit(self._empty, name, _opened(name, parent, status))
-        emptying.add_done_callback(lambda _: self._idle.release())
-        return emptying
+    def _empty_aside(self, name: str, folder: int | None) -> None:
+        """It has a descriptor of its own, so none is ever closed under its hands."""
+        try:
+            self._empty(name, folder)
+        finally:
+            self._room.release()
 
     def _empty(self, name: str, folder: int | None) -> None:
         if folder is None:

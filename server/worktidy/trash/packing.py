@@ -63,7 +63,7 @@ class Packer:
     notes: list[str] = field(default_factory=list)
     freed: int = 0
     _thrown_away: list[str] = field(default_factory=list)
-    _copied: dict[str, set[str]] = field(default_factory=dict)  # by operation
+    _copied: set[tuple[str, str]] = field(default_factory=set)  # operations and items
     _meter: space.Meter = field(default_factory=space.Meter)
 
     def attempt(self, item: Item, work: Callable[[], object]) -> int | None:
@@ -149,7 +149,8 @@ class Packer:
         trees = [moves.place_of(part.files) or self.store.packs / "none" for part in record.parts]
         make_room = partial(self._make_room, operation, record, trees[0], by_part[0])
         try:
-            self.save_objects(operation, [record], make_room)
+            if (operation.id, record.id) not in self._copied:
+                self.save_objects(operation, [record], make_room)
             make_room(room_for_pack(by_part[0], moves.place_of(record.parts[0].entry)))
             packed = [self._write(record, *each) for each in zip(record.parts, trees, by_part, strict=True)]
             with self.store.locked(Control()):
@@ -209,9 +210,7 @@ class Packer:
         self, operation: Operation, records: Sequence[Record], make_room: Callable[[int], None] | None = None
     ) -> None:
         """A pack counts on git for tracked files, and a deleted item's commits lose their pin."""
-        copied = self._copied.setdefault(operation.id, set())
-        objects = {oid for record in records for oid in record.objects_to_copy}
-        if not objects <= copied:
+        if objects := {oid for record in records for oid in record.objects_to_copy}:
             copy = self.store.copy_of(operation)
             if make_room:
                 make_room(0)
@@ -221,7 +220,6 @@ class Packer:
                 copies.save(self.store.repository, copy, objects, (), make_room)
             finally:
                 self.freed -= space.of_paths([copy])
-            copied |= objects
 
     def save_objects_of_all(self, coming: Sequence[tuple[Operation, Record]]) -> None:
         """One copy takes no longer than each would. If it fails, or room is short, each makes its own."""
@@ -233,8 +231,10 @@ class Packer:
         for _, group in itertools.groupby(coming, key=lambda each: each[0].id):
             operations, records = zip(*group, strict=True)
             with contextlib.suppress(WorktidyError, OSError):
-                if len(records) > 1:
+                if len(records) > 1 and not self.control.cancelled():
+                    self._report("Copying git's objects")
                     self.save_objects(operations[0], records, require_room)
+                    self._copied |= {(operations[0].id, record.id) for record in records}
 
     def write_pack(
         self, item: Item, pack: Path, tree: Path, files: list[SortedFile], entry: Path | None

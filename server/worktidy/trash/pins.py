@@ -13,11 +13,9 @@ from worktidy.git import objects, refs
 from worktidy.git.runner import Git, GitError
 from worktidy.trash.journal import Operation
 
-_PINS = "refs/worktidy/"
-
 
 def _prefix(operation: Operation) -> str:
-    return f"{_PINS}{operation.name}/"
+    return f"{refs.PINS}{operation.name}/"
 
 
 def update(git: Git, operation: Operation) -> None:
@@ -45,11 +43,12 @@ def narrow(git: Git, operation: Operation) -> None:
 def release(git: Git, operations: Iterable[Operation]) -> None:
     """Drop the pins of those that hold nothing any more. A pin with no journal here may be a mirror's."""
     if prefixes := tuple(_prefix(operation) for operation in operations if not operation.trashed):
-        refs.delete(git, {name: "" for name in refs.read_refs(git, _PINS) if name.startswith(prefixes)})
+        refs.delete(git, {name: "" for name in refs.read_refs(git, refs.PINS) if name.startswith(prefixes)})
 
 
 def release_by_number(git: Git, identity: str) -> None:
     """For an operation whose journal cannot be read."""
     refs.delete(
-        git, {name: "" for name in refs.read_refs(git, _PINS) if name.startswith(f"{_PINS}{identity}-")}
+        git,
+        {name: "" for name in refs.read_refs(git, refs.PINS) if name.startswith(f"{refs.PINS}{identity}-")},
     )

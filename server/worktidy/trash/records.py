@@ -21,7 +21,7 @@ from worktidy.core.steps import (
 from worktidy.git import branch_config, objects, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import GitError
+from worktidy.git.runner import Git, GitError
 from worktidy.system import fs, spelling
 from worktidy.system.threads import Chores
 from worktidy.trash.journal import (
@@ -102,11 +102,11 @@ def signature(entry: Path) -> list[tuple[str, fs.Stamp]]:
 
 def note_late_writes(repository: Repository, record: WorktreeRecord, entry: Path) -> None:
     """Add what git wrote in a worktree between the last look at it and its move to the trash."""
-    head = refs.resolve(repository.git_for(entry), "HEAD")
+    head = refs.resolve(Git.of(entry), "HEAD")
     found = objects.identify(repository.git, objects.needed_by(repository, entry, head))
     new = {oid for oid, _ in found.values()} - {*record.objects}
     record.objects = sorted({*record.objects, *new})
-    ref = refs.current(repository.git_for(entry))
+    ref = refs.current(Git.of(entry))
     record.item = replace(record.item, branch=ref.removeprefix(HEADS) or None)
     record.tip = head if ref else None
     if new:  # nobody has judged these, so it must not expire

@@ -12,7 +12,7 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.git import branch_config, branch_names, history, refs, runner, status
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.repository import Repository
-from worktidy.git.runner import GitError
+from worktidy.git.runner import Git, GitError
 from worktidy.system import fs
 from worktidy.trash import drafts
 from worktidy.trash.journal import BranchRecord, WorktreeRecord
@@ -99,7 +99,7 @@ class Branches:
         """As it does when a commit that was under way reached the branch just after its worktree left."""
         if not (isinstance(record, WorktreeRecord) and record.tip and record.entry.places[0].exists()):
             return False
-        git = self._repository.git_for(record.entry.places[0])
+        git = Git.of(record.entry.places[0])
         return record.tip in history.parents(git, tip) and not status.staged_without_folder(git, tip)
 
     def _in_the_way(self, name: str) -> Clash | None:

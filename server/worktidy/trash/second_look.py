@@ -12,7 +12,7 @@ from worktidy.core.model import Kind, Litter
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.git.repository import Repository
-from worktidy.git.runner import GitError
+from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, sorting
 from worktidy.scan.files.rules import Rules, litter_of, target_tips
 from worktidy.scan.merges import MergeFinder, MergeQuery
@@ -62,9 +62,7 @@ class SecondLook:
     def of_worktree(
         self, home: Path, tree: Path, entry: Path, litter: Litter, under: str = ""
     ) -> Iterator[SortedFile]:
-        return sorting.sort_files(
-            self._repository.git_for(entry, tree), entry, self._rules(home, litter), under
-        )
+        return sorting.sort_files(Git.of(entry, tree), entry, self._rules(home, litter), under)
 
     def _rules(self, home: Path, litter: Litter) -> Rules:
         own = litter_of(self._settings).untracked

@@ -15,6 +15,7 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.core.steps import TrashWorktree
 from worktidy.core.value import Value
 from worktidy.git import index
+from worktidy.git.runner import Git
 from worktidy.scan.liveness import Liveness
 from worktidy.system import fs, space
 from worktidy.trash import garbage, moves, packing, packs, records, second_look
@@ -64,9 +65,7 @@ class Slimming:
         worktree = folder.worktree
         if clauses := [each.clause for each in worktree.facts.dependents]:
             raise Stays(Reason(Why.NEEDED, wording.listing(clauses)))
-        if tracked := index.tracked(
-            self._store.repository.git_for(worktree.entry, worktree.path), folder.name
-        ):
+        if tracked := index.tracked(Git.of(worktree.entry, worktree.path), folder.name):
             raise Stays(Reason(Why.TRACKED_BY_GIT, f"git tracks {wording.listing(tracked)}"))
         look = self._packer.look
         files = list(

@@ -1,13 +1,18 @@
 """A tree of thousands of files is deleted on several threads, with the same care and the same count."""
 
+import itertools
 import os
+import signal
 import threading
+import time
+from functools import partial
 
 import pytest
 
 from support import faults, trash
 from support.snapshot import contents
 from worktidy.system import space
+from worktidy.trash import erase
 from worktidy.trash.erase import Eraser
 
 pytestmark = pytest.mark.needs("symlinks", "posix")
@@ -48,6 +53,22 @@ def test_a_failure_on_another_thread_is_raised_and_counted(large):
         eraser.erase(large)
     assert (large / f"package{last}/lib/{last}-20.js").exists()
     assert eraser.freed == pytest.approx(before - space.of_paths([large]), rel=0.01)
+
+
+def test_ctrl_c_stops_every_thread(large, monkeypatch, request):
+    monkeypatch.setattr(erase, "_ENTRIES_ALONE", -1)
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    folders = itertools.count()
+
+    def on_progress():
+        if next(folders) == 0:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.2)
+
+    with pytest.raises(KeyboardInterrupt):
+        Eraser(on_progress).erase(large)
+    assert len(list(large.glob("*/lib/*.js"))) > 40 * 40 / 2
 
 
 @pytest.mark.slow

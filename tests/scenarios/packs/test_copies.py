@@ -10,7 +10,7 @@ import pytest
 from support import snapshot, trash
 from support.packs import Removed, files_for
 from support.repo import Repo
-from worktidy.git import stores
+from worktidy.git import reach, stores
 from worktidy.git.repository import discover
 from worktidy.trash import copies
 
@@ -84,10 +84,22 @@ def test_many_branches_take_no_more_processes(repo, tmp_path, monkeypatch):
             repo.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/b*").split("\n"),
         )
     )
-    repository, started, start = discover(repo.path), [], subprocess.Popen
-    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(a) or start(*a, **k))
+    repository, started, start = discover(repo.path), [], subprocess.Popen.__init__
+    monkeypatch.setattr(subprocess.Popen, "__init__", lambda *a, **k: started.append(a) or start(*a, **k))
     copies.save(repository, tmp_path / "copy", tips.values(), tips.keys())
-    assert len(started) < 10 and copied(repo, tmp_path / "copy") == set(tips.values())
+    assert 0 < len(started) < 10 and copied(repo, tmp_path / "copy") == set(tips.values())
+
+
+def test_each_base_has_its_ancestors_noted_however_far_apart(repo):
+    script = "".join(
+        f"commit refs/heads/long\ncommitter T <t@example.invalid> {n} +0000\ndata 0\n" for n in range(1500)
+    )
+    repo.git("fast-import", "--quiet", input=script)
+    line = repo.git("rev-list", "long").split()
+    places = (0, 3, 450, 1000, 1400)
+    noted = {row.split()[0] for row in reach.ancestry(discover(repo.path).git, [line[at] for at in places])}
+    assert noted >= {commit for at in places for commit in line[at : at + 200]}
+    assert line[900] not in noted
 
 
 @pytest.mark.parametrize("orphan", [False, True])

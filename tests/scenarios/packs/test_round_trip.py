@@ -1,11 +1,9 @@
 """A pack gives back what went into it."""
 
 import hashlib
-import json
 import os
 import socket
 import tracemalloc
-from dataclasses import asdict
 
 import pytest
 
@@ -46,14 +44,13 @@ def odd_tree(repo):
 def test_everything_returns_exactly(any_repo):
     tree = odd_tree(any_repo)
     path, summary = write(tree.path, tracked(tree), tree.entry)
-    new_tree, new_entry, lost = unpack(any_repo, path, sha256=summary.sha256)
+    new_tree, new_entry, lost = unpack(any_repo, path)
 
     assert (picture(new_tree), picture(new_entry), lost) == (picture(tree.path), picture(tree.entry), [])
     assert (new_tree / "noise").samefile(new_tree / "src/same-noise")
-    assert path.stat().st_mode & 0o777 == 0o600 and summary.size < 1.1 * MB
+    assert path.stat().st_mode & 0o777 == 0o600 and path.stat().st_size < 1.1 * MB
     assert summary.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
-    assert packs.Summary(**json.loads(json.dumps(asdict(summary)))) == summary
-    assert ".env" in summary.first_work and summary.counts["git"] == len(tracked(tree))
+    assert sum(file.from_git for file in packs.listing(path).files) == len(tracked(tree))
 
 
 def test_plain_tar_opens_it(repo, tmp_path):
@@ -119,9 +116,9 @@ def test_sparse_files_stay_sparse_and_sockets_are_skipped(repo, tmp_path):
 def test_single_file_or_link(repo, tmp_path, make):
     make(signal := tmp_path / "signal")
     files = [SortedFile("signal", signal.lstat(), FileKind.WORK)]
-    path, summary = write(signal, files=files)
+    path, _ = write(signal, files=files)
     assert picture(unpack(repo, path)[0]) == picture(signal)
-    assert summary.first_work == ["signal"] and packs.unchanged(signal, files)
+    assert packs.unchanged(signal, files)
 
 
 def test_entry_alone(repo, tmp_path):

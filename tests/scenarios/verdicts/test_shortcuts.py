@@ -1,21 +1,27 @@
 """Each shortcut that a scan takes for speed gives what the long way would."""
 
+import os
 import random
+import signal
 import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import platformdirs
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from support.repo import WORKTIDY
+from support.trash import wait_until
 from worktidy.app.project import Project
 from worktidy.git import lasting, objects, refs, worktrees
 from worktidy.git.repository import discover
+from worktidy.scan.files import shapes
 from worktidy.scan.head_start import HeadStart
-from worktidy.system import own_folders, spelling, threads
+from worktidy.system import own_folders, processes, spelling, threads
 
 HEADS = {
     "on a branch": lambda repo, tree: None,
@@ -98,7 +104,7 @@ def test_a_head_start_misses_no_branch_that_moved_since(repo):
     tree = repo.worktree("cart", merged="squash", phase=3)
     repo.complete(3)
     ahead = HeadStart(repo.path, of_worktrees=False)
-    ahead.is_fresh()  # it waits for the reading
+    ahead.state()
     tree.commit({"late.txt": "late\n"})
     [branch] = [item for item in Project.after(ahead).status().items if item.name == "cart" and not item.path]
     assert branch.work
@@ -107,7 +113,7 @@ def test_a_head_start_misses_no_branch_that_moved_since(repo):
 def test_an_old_head_start_is_not_used(repo):
     tree = repo.worktree("cart", merged="squash")
     ahead = HeadStart(repo.path, of_worktrees=True)
-    ahead.is_fresh()
+    ahead.state()
     assert [answer.result()[1].untracked for answer in ahead.answers.values()] == [[]]
     tree.write("notes.md")
     ahead.since_ns -= 2 * 10**9
@@ -145,3 +151,27 @@ def test_no_chore_outlasts_a_failure():
     with pytest.raises(ZeroDivisionError):
         threads.each(work, range(8))
     assert running == []
+
+
+@pytest.mark.parametrize("size", [0, 5, 64 * 1024])
+def test_a_file_that_has_grown_does_not_hash_as_it_was(repo, size):
+    file = repo.write("log.txt", "x" * size)
+    before = repo.git("hash-object", "log.txt")
+    assert shapes.blob_id(str(file), size, before) == before
+    repo.write("log.txt", "x" * size + "more")
+    assert shapes.blob_id(str(file), size, before) != before
+
+
+@pytest.mark.needs("scripts", "posix")
+@pytest.mark.parametrize("word", ["rev-parse", "for-each-ref"])
+def test_no_git_of_a_head_start_outlasts_ctrl_c(repo, tmp_path, word):
+    mark, slow = tmp_path / "pid", tmp_path / "slow-git"
+    hang = f'case " $* " in *" {word} "*) echo $$ > {mark}.new; mv {mark}.new {mark}; exec sleep 60;; esac'
+    slow.write_text(f'#!/bin/sh\n{hang}\nexec git "$@"\n')
+    slow.chmod(0o755)
+    env = {**os.environ, "WORKTIDY_GIT": str(slow)}
+    default_signal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen([*WORKTIDY, "status"], cwd=repo.path, env=env, preexec_fn=default_signal) as run:
+        wait_until(mark.exists)
+        run.send_signal(signal.SIGINT)
+    assert (run.returncode, processes.is_alive(int(mark.read_text()))) == (130, False)

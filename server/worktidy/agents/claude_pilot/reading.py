@@ -167,9 +167,9 @@ def _add_marks(
         unit = found.units.setdefault(owner, gone)
         role = StateRole.STALE if unit.stage is Stage.FINISHED else StateRole.FOLLOWS_UNIT
         pointers = [path for path in paths if path.suffix == ".txt"]
-        kinds = ["lock"] * (len(paths) > len(pointers)) + ["pointer" + "s" * (len(pointers) > 1)] * bool(
-            pointers
-        )
+        kinds = ["lock"] if len(paths) > len(pointers) else []
+        if pointers:
+            kinds.append("pointers" if len(pointers) > 1 else "pointer")
         anchor = Anchor(pointers[0]) if pointers else unit.anchor
         label = f"{' and '.join(kinds)} of {unit.label}"
         found.state.append(StateFiles(owner, "marks", label, role, tuple(paths), anchor))

@@ -120,12 +120,13 @@ def first_bytes(path: str, count: int = 64) -> bytes:
 
 
 def digest(path: str, size: int, algorithm: str, prefix: bytes = b"") -> bytes:
-    """Of the `size` bytes that it had when it was looked at."""
     hashed = hashlib.new(algorithm, prefix)
     descriptor = os.open(path, storage.PLAIN_READING)  # a file object would cost as much as the hash
     try:
-        while size > 0 and (chunk := os.read(descriptor, min(size + 1, _CHUNK))):
+        while chunk := os.read(descriptor, _CHUNK):
             hashed.update(chunk)
+            if len(chunk) == size < _CHUNK:  # all that was expected, and no more: that saves a read
+                break
             size -= len(chunk)
     finally:
         os.close(descriptor)

@@ -54,11 +54,5 @@ class DroppedOutput(TypedDict):
 
 
 class Summary(Value):
-    """Plain values only, so `Summary(**fields)` reads back what `asdict` gave to JSON."""
-
     sha256: str
-    size: int  # of the archive
-    counts: dict[str, int]  # of all but folders, for "work", "incidental", "git", "dropped" and "entry"
-    sizes: dict[str, int]  # their bytes, for the same keys
-    first_work: list[str]
     outputs: list[DroppedOutput]  # those with a command first, then by size; the manifest has them all

@@ -1,7 +1,6 @@
 """Makes a worktree and its entry again. It trusts no name in the pack."""
 
 import contextlib
-import hashlib
 import json
 import os
 import re
@@ -11,7 +10,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
 
-from worktidy.core.errors import DamagedFile
 from worktidy.git import stores
 from worktidy.git.repository import Repository
 from worktidy.system import fs, spelling, storage
@@ -28,7 +26,6 @@ def unpack(
     entry: Path | None,
     repository: Repository,
     on_progress: Callable[[], None],
-    sha256: str | None = None,
     on_dropped: Callable[[str], None] = lambda _: None,
 ) -> list[str]:
     """Neither `tree` nor `entry` may exist yet. Returns the files whose blobs git no longer has.
@@ -39,10 +36,6 @@ def unpack(
     by_module: dict[str, list[bytes]] = {}  # rows take less memory unparsed
     lost: list[str] = []
     with archive.read(path) as pack:
-        if sha256:
-            with path.open("rb") as whole:
-                if hashlib.file_digest(whole, "sha256").hexdigest() != sha256:
-                    raise DamagedFile(path, "this pack is damaged: it is not the one that was written")
         for member in pack.members():
             builder.add(member, pack)
         for row in pack.manifest():

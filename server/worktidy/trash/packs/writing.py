@@ -24,7 +24,6 @@ from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, Summa
 from worktidy.trash.packs.sameness import ChangedMeanwhile, has_pointer, require_same, statuses_under
 
 _FILES_PER_REPORT = 64
-_WORK_NAMED = 20
 _OUTPUTS_NAMED = 50
 _LARGEST_SPARSE_DATA = 7 * 1024**3  # tarfile misreads a sparse member whose size needs a PAX field
 
@@ -48,7 +47,7 @@ def write(
         if _read_back(draft, on_progress) != archive.digest.digest():
             raise WorktidyError(f"{path} did not read back as it was written; is the disk failing?")
         with draft.open("rb") as written:
-            summary = writer.summary(hashlib.file_digest(written, "sha256").hexdigest(), draft.stat().st_size)
+            summary = writer.summary(hashlib.file_digest(written, "sha256").hexdigest())
         sharing.patiently(lambda: draft.replace(path), draft)
     except BaseException:
         draft.unlink(missing_ok=True)
@@ -77,9 +76,6 @@ class _FileAdder:
         self._on_progress = on_progress
         self._folders: set[str] = set()
         self._first_links: dict[tuple[str, int, int], str] = {}
-        self._counts = dict.fromkeys(("work", "incidental", "git", "dropped", "entry"), 0)
-        self._sizes = dict(self._counts)
-        self._first_work: list[str] = []
         self._outputs: dict[str, DroppedOutput] = {}
 
     def everything(self, tree: Path, files: Iterable[SortedFile], entry: Path | None) -> None:
@@ -103,9 +99,9 @@ class _FileAdder:
         self._archive.add(member, iter(lambda: self._manifest.read(PIECE), b""))
         self._archive.finish()
 
-    def summary(self, sha256: str, size: int) -> Summary:
+    def summary(self, sha256: str) -> Summary:
         outputs = sorted(self._outputs.values(), key=lambda each: (not each["remake"], -each["bytes"]))
-        return Summary(sha256, size, self._counts, self._sizes, self._first_work, outputs[:_OUTPUTS_NAMED])
+        return Summary(sha256, outputs[:_OUTPUTS_NAMED])
 
     def _folder(self, tree: Path, files: Iterable[SortedFile]) -> None:
         self._save(TREE, tree, "", storage.lstat(tree), "incidental")
@@ -123,14 +119,12 @@ class _FileAdder:
             elif file.blob:
                 self._save_parents(TREE, tree, name)
                 self._rows.append(layout.git_row(name, status, file.blob, file.module))
-                self._count("git", status)
             elif not stat.S_ISDIR(status.st_mode):
                 self._drop(file)
             elif not file.output:  # such as the empty folder of a submodule
                 self._save(TREE, tree, name, status, "incidental")
 
     def _drop(self, file: SortedFile) -> None:
-        self._count("dropped", file.status)
         if not (output := file.output):
             self._note("dropped", file.name)
             return
@@ -145,10 +139,6 @@ class _FileAdder:
     def _write_rows(self) -> None:
         self._manifest.write("".join(self._rows).encode())
         self._rows.clear()
-
-    def _count(self, label: str, status: os.stat_result) -> None:
-        self._counts[label] += 1
-        self._sizes[label] += status.st_size
 
     def _save_parents(self, part: str, top: Path, name: str) -> None:
         if f"{part}/{name}".rpartition("/")[0] in self._folders:
@@ -187,9 +177,6 @@ class _FileAdder:
         else:
             raise WorktidyError(f"{source} is a device or a junction, which a pack cannot hold")
         require_same(source, status)
-        self._count(label, status)
-        if label == "work" and len(self._first_work) < _WORK_NAMED:
-            self._first_work.append(name or top.name)
 
     def _save_file(self, part: str, member: tarfile.TarInfo, source: str, status: os.stat_result) -> None:
         if status.st_nlink > 1:
