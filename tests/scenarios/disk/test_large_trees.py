@@ -56,6 +56,9 @@ def test_a_failure_on_another_thread_is_raised_and_counted(large):
 
 
 def test_ctrl_c_stops_every_thread(large, monkeypatch, request):
+    for number, package in enumerate(sorted(large.iterdir())):  # so that a thread holds half of the tree
+        (half := large / f"half{number % 2}").mkdir(exist_ok=True)
+        package.rename(half / package.name)
     monkeypatch.setattr(erase, "_ENTRIES_ALONE", -1)
     request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
@@ -68,7 +71,7 @@ def test_ctrl_c_stops_every_thread(large, monkeypatch, request):
 
     with pytest.raises(KeyboardInterrupt):
         Eraser(on_progress).erase(large)
-    assert len(list(large.glob("*/lib/*.js"))) > 40 * 40 / 2
+    assert len(list(large.glob("*/*/lib/*.js"))) > 40 * 40 / 2
 
 
 @pytest.mark.slow
