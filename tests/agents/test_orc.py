@@ -50,6 +50,7 @@ def test_a_task_takes_all_its_worktrees_and_warns_of_those_found_by_id(repo, orc
     longer = orc.worktree("orc/TASK-0021", merged="squash")
     outside = repo.worktree("notes-on-TASK-002", merged="squash")
 
+    assert repo.run("cleanup", "--task", "task-002", "--dry-run", "--quiet").err == ""
     run = repo.run("cleanup", "--task", "task-002", "--yes")
 
     assert run.code == 0

@@ -4,14 +4,13 @@ import contextlib
 import os
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from worktidy.agents.structured import MAX_VALUES
 from worktidy.core.errors import DamagedFile
-from worktidy.system import fs, spelling
+from worktidy.system import fs, scratch, spelling
 
 T = TypeVar("T")
 Row = dict[str, str]
@@ -58,10 +57,10 @@ def _read_unlocked(path: Path, query: Query[T], largest_copy: int | None) -> T:
         # Opened in any other way, even read-only, it would be locked and gain a -wal and a -shm file.
         return _ask(path, "immutable=1", query)
     # SQLite must replay the log, which it can do only by writing.
-    with tempfile.TemporaryDirectory(prefix="worktidy-") as scratch:
+    with scratch.folder() as folder:
         for file in (path, *logs):
-            shutil.copyfile(file, Path(scratch, file.name))
-        return _ask(Path(scratch, path.name), "mode=rw", query)
+            shutil.copyfile(file, folder / file.name)
+        return _ask(folder / path.name, "mode=rw", query)
 
 
 def _beside(path: Path, suffix: str) -> Path:

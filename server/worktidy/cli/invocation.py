@@ -115,6 +115,8 @@ def _flag(*names: str, help: str) -> Callable[[F], F]:
             log.logger().setLevel("DEBUG")
         elif given and option.name:
             setattr(context.ensure_object(Invocation), option.name, True)
+        if given and option.name == "quiet":
+            log.before_first_use(lambda logger: logger.setLevel(logger.level or "ERROR"))
 
     return click.option(*names, is_flag=True, expose_value=False, callback=keep, help=help)
 

@@ -24,7 +24,7 @@ class Salvage:
     def __init__(
         self, repository: Repository, copy: Path | None, ancestry: Mapping[str, list[str]], scratch: Path
     ) -> None:
-        """`ancestry` has the parents of commits below the copy. `scratch` is an empty folder."""
+        """`ancestry` has the parents of commits below the copy. `scratch` is a temporary folder."""
         self._repository = repository
         self._scratch = scratch
         self._stores = [scratch, *filter(None, [copy])]

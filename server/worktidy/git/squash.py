@@ -1,7 +1,6 @@
 """Builds a squash commit off to the side, and tells what is in its way."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -14,7 +13,7 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, quoted
 from worktidy.git.switching import deleted_files, differing
 from worktidy.git.worktrees import Worktree
-from worktidy.system import fs
+from worktidy.system import fs, scratch
 
 
 class Trial(Value):
@@ -60,9 +59,9 @@ def try_out(
     repository: Repository, base: str, tip: str, checkout: Worktree | None, since: str | None
 ) -> Trial:
     """Writes nothing in the repository. `checkout` is where the base branch is checked out."""
-    with tempfile.TemporaryDirectory(prefix="worktidy-", ignore_cleanup_errors=True) as scratch:
+    with scratch.folder() as folder:
         objects = {
-            "GIT_OBJECT_DIRECTORY": scratch,
+            "GIT_OBJECT_DIRECTORY": os.fspath(folder),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(repository.git_dir / "objects"),
         }
         git = replace(_git_in(repository, checkout), env=objects)

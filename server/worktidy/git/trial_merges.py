@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
@@ -13,7 +12,7 @@ from worktidy.git.history import NO_GRAFTS
 from worktidy.git.output import require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, GitTimeout, lines, quoted
-from worktidy.system import storage, threads
+from worktidy.system import scratch, storage, threads
 
 Pair = tuple[str, str]  # the commit merged into, and the commit merged
 _WORTH_A_PROCESS = 40
@@ -28,13 +27,13 @@ class Effect(Enum):
 
 
 class Merger:
-    def __init__(self, repository: Repository, drivers: Sequence[str], scratch: Path) -> None:
-        self._scratch = scratch
+    def __init__(self, repository: Repository, drivers: Sequence[str], folder: Path) -> None:
+        self._scratch = folder
         self._repository = repository
         self._trees: dict[str, str] = {}
         # A driver could call any conflict clean. An empty work tree has no .gitattributes to ask for one,
         # and takes the temporary files of those that are asked for elsewhere, which are made to fail.
-        git = Git.of(repository.git_dir, scratch).configured(
+        git = Git.of(repository.git_dir, folder).configured(
             *(f"{key}=false" for key in (*drivers, "merge.union.driver")),
             *("merge.default=text", "merge.renormalize=false", "core.fsync=none", "core.looseCompression=0"),
         )
@@ -42,7 +41,7 @@ class Merger:
         self._git = replace(
             git,
             env={
-                "GIT_OBJECT_DIRECTORY": str(scratch),
+                "GIT_OBJECT_DIRECTORY": str(folder),
                 "GIT_ALTERNATE_OBJECT_DIRECTORIES": alternates,
                 **NO_GRAFTS,
             },
@@ -110,5 +109,5 @@ class Merger:
 @contextlib.contextmanager
 def merger(repository: Repository, drivers: Sequence[str]) -> Iterator[Merger]:
     memory = storage.folder_in_memory(_ROOM_FOR_MERGES)  # on a disk, writing takes longer than merging
-    with tempfile.TemporaryDirectory(prefix="worktidy-", dir=memory, ignore_cleanup_errors=True) as scratch:
-        yield Merger(repository, drivers, Path(scratch))
+    with scratch.folder(memory) as folder:
+        yield Merger(repository, drivers, folder)

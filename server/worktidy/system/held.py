@@ -22,18 +22,12 @@ class HeldFile:
 
     def write(self, content: bytes) -> None:
         """It touches the disk only for new content, or if the file was deleted."""
-        lock = self.path.with_suffix(_LOCK)
-        if self._lock is None or not lock.exists():
+        lock_file = self.path.with_suffix(_LOCK)
+        if self._lock is None or not lock_file.exists():
             self.release()
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             _sweep(self.path.parent, self.path.suffix)
-            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o600)
-            try:
-                _take(descriptor, exclusive=True)
-            except OSError:
-                os.close(descriptor)
-                raise
-            self._lock = descriptor
+            self._lock = lock(lock_file)
         if content != self._content or not self.path.exists():
             fs.write_atomically(self.path, content, durable=False)
             self._content = content
@@ -55,10 +49,21 @@ def _is_held(file: Path) -> bool:
     return is_locked(file.with_suffix(_LOCK))
 
 
-def is_locked(lock: Path) -> bool:
+def lock(path: Path) -> int:
+    """Closing the descriptor frees it."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
+    try:
+        _take(descriptor, exclusive=True)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def is_locked(path: Path) -> bool:
     """It creates nothing. One that may not be opened counts as locked."""
     try:
-        descriptor = os.open(lock, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
     except OSError as error:
         return isinstance(error, PermissionError)
     try:

@@ -10,7 +10,6 @@ import hashlib
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import field
 from pathlib import Path
@@ -22,7 +21,7 @@ from worktidy.git.objects import identify, state_files
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError, GitTimeout, lines
 from worktidy.git.salvage import Salvage
-from worktidy.system import fs, storage
+from worktidy.system import fs, scratch, storage
 from worktidy.trash import drafts
 from worktidy.trash.erase import erase
 
@@ -118,9 +117,9 @@ def restore(repository: Repository, folder: Path, objects: Collection[str]) -> R
     if not missing:
         return Restored(lost_lfs=lost_lfs)
     copy = folder if (folder / "pack").is_dir() else None
-    with tempfile.TemporaryDirectory(prefix="worktidy-") as scratch:
+    with scratch.folder() as workspace:
         try:
-            salvage = Salvage(repository, copy, _ancestry(folder), Path(scratch))
+            salvage = Salvage(repository, copy, _ancestry(folder), workspace)
         except GitTimeout:
             raise
         except GitError as error:

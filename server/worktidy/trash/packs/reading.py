@@ -3,7 +3,6 @@
 import contextlib
 import json
 import tarfile
-import tempfile
 from collections.abc import Container, Iterator
 from dataclasses import field
 from pathlib import Path
@@ -13,7 +12,7 @@ from worktidy.core.files import FileKind
 from worktidy.core.results import KeptFile
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
-from worktidy.system import fs
+from worktidy.system import fs, scratch
 from worktidy.trash.packs import archive
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile
 from worktidy.trash.packs.unpacking import Builder, blobs, git_file
@@ -116,8 +115,8 @@ def _from_git(path: Path, file: GitFile, repository: Repository, *copies: Path) 
     with contextlib.ExitStack() as stack:
         builder = Builder({}, lambda: None)
         if file.module:  # a submodule's objects are inside the pack
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="worktidy-")))
-            builder = Builder({TREE: None, ENTRY: scratch / ENTRY}, lambda: None)
+            folder = stack.enter_context(scratch.folder())
+            builder = Builder({TREE: None, ENTRY: folder / ENTRY}, lambda: None)
             with archive.read(path) as pack:
                 for member in pack.members():
                     builder.add(member, pack)
