@@ -5,6 +5,7 @@ import errno
 import os
 import stat
 import threading
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from worktidy.system.threads import Chore
 
 _FOLDERS_HANDED_OVER = 6  # at a time
 _ENTRIES_ALONE = 1000  # fewer are gone before threads would pay
+_SLOW_ENTRY = 30e-6  # seconds; where deleting is quicker, threads only fight over the interpreter
 
 
 def erase(path: Path) -> None:
@@ -28,6 +30,8 @@ class Eraser:
         self._room = threading.Semaphore(_FOLDERS_HANDED_OVER)
         self._is_interrupted = False
         self._lock = threading.Lock()
+        self._began = time.perf_counter()
+        self._is_slow = False
         self._entries = self._bytes = 0
         self._links: dict[tuple[int, int], tuple[int, int, int]] = {}  # names it had, names deleted, size
 
@@ -55,7 +59,7 @@ class Eraser:
                     status = os.lstat(name, dir_fd=parent)
                     if fs.is_folder_status(status):
                         folder = _opened(name, parent, status)
-                        if self._entries > _ENTRIES_ALONE and self._room.acquire(blocking=False):
+                        if self._threads_pay() and self._room.acquire(blocking=False):
                             handed_over[Chore(partial(self._empty_aside, name, folder))] = name, status
                             continue
                         self._empty(name, folder)
@@ -78,6 +82,11 @@ class Eraser:
                 emptying.take_on()  # which closes its descriptor
                 emptying.wait()
             self._count(gone)
+
+    def _threads_pay(self) -> bool:
+        if not self._is_slow and self._entries > _ENTRIES_ALONE:
+            self._is_slow = time.perf_counter() - self._began > self._entries * _SLOW_ENTRY
+        return self._is_slow
 
     def _empty_aside(self, name: str, folder: int | None) -> None:
         """It has a descriptor of its own, so none is ever closed under its hands."""

@@ -19,8 +19,9 @@ pytestmark = pytest.mark.needs("symlinks", "posix")
 
 
 @pytest.fixture
-def large(tmp_path):
+def large(tmp_path, monkeypatch):
     """Each folder has a second name of the same ten files, and a link that leads out."""
+    monkeypatch.setattr(erase, "_SLOW_ENTRY", 0)  # as on a disk
     top, outside = tmp_path / "large", tmp_path / "outside"
     outside.mkdir()
     (outside / "mine.txt").write_text("mine")
@@ -44,6 +45,15 @@ def test_each_file_counts_once_and_nothing_outside_goes(large):
     assert (large.exists(), eraser.freed) == (False, expected)
     assert (large.parent / "outside/mine.txt").read_text() == "mine"
     assert len(threads) > 1
+
+
+def test_a_quick_file_system_gets_one_thread(large, monkeypatch):
+    monkeypatch.setattr(erase, "_SLOW_ENTRY", 3600)
+    threads = set()
+
+    Eraser(lambda: threads.add(threading.get_ident())).erase(large)
+
+    assert (large.exists(), threads) == (False, {threading.get_ident()})
 
 
 def test_a_failure_on_another_thread_is_raised_and_counted(large):
