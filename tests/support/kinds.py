@@ -7,7 +7,7 @@ import os
 import time
 
 from worktidy.core.settings import Settings
-from worktidy.git.repository import discover
+from worktidy.git.runner import Git
 from worktidy.git.worktrees import entry_of
 from worktidy.scan import contents, sorting
 from worktidy.scan.files.rules import Rules, litter_of
@@ -25,12 +25,12 @@ def rules_for(repo, tree, settings=None):
 
 def glance(repo, tree, settings=None):
     rules = rules_for(repo, tree, settings)
-    return contents.of_worktree(discover(repo.path), entry_of(tree.path), tree.path, rules)
+    return contents.of_worktree(entry_of(tree.path), tree.path, rules)
 
 
 def sort(repo, tree, settings=None, **options):
     entry = entry_of(tree.path)
-    git = discover(repo.path).git_for(entry, tree.path)
+    git = Git.of(entry, tree.path)
     return {f.name: f for f in sorting.sort_files(git, entry, rules_for(repo, tree, settings), **options)}
 
 

@@ -28,7 +28,7 @@ from support.repo import Repo, Tree
 from support.verdicts import add_submodule, check_out_submodule, exclude
 from worktidy.core.files import Output
 from worktidy.core.settings import Settings
-from worktidy.git.repository import discover
+from worktidy.git.runner import Git
 from worktidy.scan.sorting import sort_files, sort_leftover
 
 
@@ -47,7 +47,7 @@ def test_every_entry_comes_once_and_after_its_folder(repo, tree):
     (tree.path / "empty").mkdir()
     os.mkfifo(tree.path / "pipe")
     entry = tree.entry
-    git = discover(repo.path).git_for(entry, tree.path)
+    git = Git.of(entry, tree.path)
     names = [file.name for file in sort_files(git, entry, rules_for(repo, tree))]
     on_disk = [f"{top}/{name}" for top, folders, files in os.walk(tree.path) for name in folders + files]
     assert sorted(names) == sorted(os.path.relpath(path, tree.path) for path in on_disk)
@@ -96,7 +96,7 @@ def test_in_the_trash_the_index_is_the_guide_in_submodules_too(repo, tmp_path):
     (entry / "commondir").write_text(f"{repo.path}/.git\n")
     folder = tree.path.rename(tmp_path / "trashed")
     repo.git("branch", "-D", "topic")
-    git = discover(repo.path).git_for(entry, folder)
+    git = Git.of(entry, folder)
     found = {file.name: file for file in sort_files(git, entry, rules)}
     assert work_in(found) == {"lib/notes.md"}
     assert (found["lib/README.md"].blob, found["lib/README.md"].module) == (blob, "modules/lib")
