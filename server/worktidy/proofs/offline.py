@@ -24,6 +24,10 @@ class OfflineProofs:
         self._in_batch = False
         self._graphs: dict[tuple[str, ...], tuple[Set[str], ancestry.Graph]] = {}
 
+    @property
+    def is_clone_incomplete(self) -> bool:
+        return self._shallow or self._partial
+
     @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
         """The questions inside share one reading of the graph, and one writing of the cache."""

@@ -205,7 +205,7 @@ class MergeFinder:
                         found[query] = MergeStatus(merged, (), part_of, is_only_local)
                     break
             if found[query] is _NO_TARGET:
-                work = _unmerged(proofs[chain[0]], name)
+                work = _unmerged(proofs[chain[0]], name, self._proofs.is_clone_incomplete)
                 is_known = query.branch not in self.remotes.lasting
                 found[query] = MergeStatus(work=work, contained_in=tuple(chain[1:]) if is_known else None)
 
@@ -246,8 +246,9 @@ _NO_TARGET = MergeStatus(
 )
 
 
-def _unmerged(proof: "Proof", name: str) -> tuple[Reason, ...]:
+def _unmerged(proof: "Proof", name: str, is_clone_incomplete: bool) -> tuple[Reason, ...]:
     commits = f"{wording.count(proof.unmerged, 'commit')} not on {name}"
     work = Reason(Why.UNMERGED_COMMITS, f"{commits}: {wording.listing(proof.examples, proof.unmerged)}")
-    doubt = Reason(Why.NO_PROOF, "no proof of a merge is possible in this shallow or partial clone")
+    cause = "in this shallow or partial clone" if is_clone_incomplete else "while git fails; see --verbose"
+    doubt = Reason(Why.NO_PROOF, f"no proof of a merge is possible {cause}")
     return (work,) if proof.certain else (work, doubt)

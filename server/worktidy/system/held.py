@@ -61,15 +61,15 @@ def lock(path: Path) -> int:
 
 
 def is_locked(path: Path) -> bool:
-    """It creates nothing. One that may not be opened counts as locked."""
+    """It creates nothing. Only a lock that is missing, or that can be taken, counts as free."""
     try:
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
     except OSError as error:
-        return isinstance(error, PermissionError)
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
     try:
         _take(descriptor, exclusive=False)
-    except OSError as error:
-        return isinstance(error, BlockingIOError | PermissionError)
+    except OSError:
+        return True
     finally:
         os.close(descriptor)
     return False

@@ -7,10 +7,10 @@ import pytest
 
 from support.systems import STAND_IN, lacks
 
-# These always run whole: the main story in the terminal and through the server, and this system's own tests.
+# These always run whole: the main story, in the terminal and the server, and what depends on the system.
 _OWN = {"fuse": ("spellings", "privacy"), "wine": ("windows",)}[STAND_IN]
 WHOLE = (
-    *("tests/agents/test_demo.py", "tests/lsp/test_story.py"),
+    *("tests/agents/test_demo.py", "tests/lsp/test_story.py", "tests/scenarios/faults/test_scratch.py"),
     *(f"tests/platforms/test_{name}.py" for name in ("stand_ins", "processes", *_OWN)),
 )
 SAMPLED = (

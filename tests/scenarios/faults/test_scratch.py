@@ -56,3 +56,11 @@ def test_a_name_is_no_proof(repo, temp, holder):
     scan(repo, "first")
 
     assert sorted(path.name for path in temp.iterdir()) == ["a-copy", "worktidy-link", "worktidy-notes"]
+
+
+@pytest.mark.needs("posix")
+def test_it_stays_if_its_lock_cannot_be_tested(temp, holder):
+    [held] = temp.iterdir()
+    without_locks = "import fcntl, os\nfcntl.flock = lambda *_: os.close(-1)\n"
+    subprocess.run([sys.executable, "-c", without_locks + HOLDER], input=b"\n", check=True)
+    assert list(temp.iterdir()) == [held]

@@ -52,6 +52,21 @@ def test_a_proof_is_found_once_a_shallow_clone_is_deepened(origin):
     assert local.item("old")["work"] == []
 
 
+@pytest.mark.needs("scripts")
+def test_a_failed_trial_merge_is_not_blamed_on_the_clone_nor_remembered(origin, tmp_path, monkeypatch):
+    failing = tmp_path / "failing-git"
+    fail = 'case " $* " in *" merge-tree "*) echo "fatal: no room" >&2; exit 128;; esac'
+    failing.write_text(f'#!/bin/sh\n{fail}\nexec git "$@"\n')
+    failing.chmod(0o755)
+    monkeypatch.setenv("WORKTIDY_GIT", str(failing))
+    run = origin.run("status", "--json", "--verbose")
+    assert "while git fails" in reasons(find(run.json["items"], "old"))["no-proof"]
+    assert "merge-tree failed: no room" in run.err
+
+    monkeypatch.delenv("WORKTIDY_GIT")
+    assert origin.item("old")["work"] == []
+
+
 @pytest.mark.parametrize("default", ["main", "stable"])
 def test_a_bare_repository(any_repo, default):
     any_repo.git("branch", "-M", default)
