@@ -113,6 +113,10 @@ def run() -> int:
         code = _fail(call, "there is not enough memory", 1)
     except click.Abort:
         code = terminal.INTERRUPTED
+    except RuntimeError as error:
+        if not isinstance(error.__cause__, KeyboardInterrupt):
+            raise
+        code = terminal.INTERRUPTED  # Python 3.11 wraps a Ctrl-C that comes while an import makes a class
     finally:
         call.stop_git()
     return code or 0

@@ -38,6 +38,7 @@ class Invocation:
     fetch: bool | None = None
     pull_requests: bool | None = None
     _ahead: "HeadStart | None" = None
+    _has_started_git: bool = False
 
     @functools.cached_property
     def online(self) -> "Online":
@@ -82,11 +83,15 @@ class Invocation:
         if not (self.everywhere or self.under):
             from worktidy.app.head_start import HeadStart
 
+            self._has_started_git = True  # first, since Ctrl-C may come before `_ahead` is set
             self._ahead = HeadStart(self.found_in or self.cwd, of_worktrees=on_worktrees)
 
     def stop_git(self) -> None:
-        if self._ahead:
-            self._ahead.stop()
+        """For the end of the process. A head start only reads, so nothing need be waited for."""
+        if self._has_started_git:
+            from worktidy.system import detached
+
+            detached.stop_unfinished()
 
     def project(self) -> "Project":
         from worktidy.app import known

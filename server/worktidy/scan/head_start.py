@@ -13,7 +13,6 @@ from worktidy.scan import git_state, settings_files
 from worktidy.scan.git_state import GitState
 from worktidy.scan.protection import Protection
 from worktidy.scan.watch import Memo
-from worktidy.system import detached
 from worktidy.system.threads import Chore
 
 _GOOD_FOR_NS = 10**9
@@ -24,7 +23,6 @@ class HeadStart:
         """`of_worktrees` is for a command that is going to examine them all."""
         self.since_ns = time.time_ns()
         self._state: Memo[GitState] = Memo()
-        self._is_stopped = False
         self.answers: dict[tuple[Path, Path | None], Chore[status.Listed]] = {}  # by worktree and entry
         self._discovery = Chore(lambda: discover(folder))
         self._reading = Chore(lambda: self._read(of_worktrees))
@@ -41,18 +39,9 @@ class HeadStart:
         self._reading.result()
         return self._state
 
-    def stop(self) -> None:
-        """For the end of the process. It only reads, so nothing need be waited for."""
-        self._is_stopped = True
-        self._discovery.drop()
-        self._reading.drop()
-        for answer in list(self.answers.values()):
-            answer.drop()
-        detached.stop_unfinished()
-
     def _read(self, of_worktrees: bool) -> None:
         state, _ = git_state.recall(self._state, self.repository(), reuse=False)
-        if of_worktrees and not self._is_stopped:
+        if of_worktrees:
             for worktree in self._unprotected(state):
                 git = Git.of(worktree.entry, worktree.path)
                 ask = functools.partial(status.read_listed, git, worktree.entry)

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,8 +23,17 @@ class Quick(subprocess.Popen[bytes]):
     """One that is not to outlast this process, and whose pipes close as it ends."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        _unfinished.add(self)
+        # It is listed first, since the program may run for long before this thread has its turn again.
+        self.starting = threading.Lock()
+        with self.starting:
+            _unfinished.add(self)
+            try:
+                if _ending.is_set():
+                    raise InterruptedError("worktidy is ending")
+                super().__init__(*args, **options)
+            except Exception:
+                _unfinished.discard(self)
+                raise
 
     def __exit__(self, *error: Any) -> None:
         super().__exit__(*error)
@@ -39,13 +49,16 @@ class Quick(subprocess.Popen[bytes]):
 
 
 _unfinished: set[Quick] = set()
+_ending = threading.Event()
 
 
 def stop_unfinished() -> None:
-    """For the end of this process, after which no time limit would hold them."""
-    while _unfinished:
-        with contextlib.suppress(KeyError):
-            stop(_unfinished.pop())
+    """For the end of this process, after which no time limit would hold them. No more will start."""
+    _ending.set()
+    for process in _unfinished.copy():
+        with process.starting:
+            if getattr(process, "pid", None) and process in _unfinished:
+                stop(process)
 
 
 def options() -> dict[str, Any]:

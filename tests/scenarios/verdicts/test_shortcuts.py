@@ -14,7 +14,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.repo import WORKTIDY
 from support.trash import wait_until
 from worktidy.app.project import Project
 from worktidy.git import lasting, objects, refs, worktrees
@@ -162,16 +161,49 @@ def test_a_file_that_has_grown_does_not_hash_as_it_was(repo, size):
     assert shapes.blob_id(str(file), size, before) != before
 
 
+# A busy machine can hold up a thread at any point. These make it certain.
+HELD_UP = {
+    "nowhere": "",
+    "once git has started": "hold_up(subprocess.Popen)",
+    "once a chore is offered": "hold_up(worktidy.system.threads.Chore)",
+}
+HOLD_UP = """
+import subprocess, time, worktidy.cli, worktidy.system.threads
+def hold_up(kind):
+    make = kind.__init__
+    kind.__init__ = lambda *args, **options: make(*args, **options) or time.sleep(0.3)
+"""
+
+
 @pytest.mark.needs("scripts", "posix")
 @pytest.mark.parametrize("word", ["rev-parse", "for-each-ref"])
-def test_no_git_of_a_head_start_outlasts_ctrl_c(repo, tmp_path, word):
+@pytest.mark.parametrize("where", HELD_UP)
+def test_no_git_of_a_head_start_outlasts_ctrl_c(repo, tmp_path, word, where):
     mark, slow = tmp_path / "pid", tmp_path / "slow-git"
     hang = f'case " $* " in *" {word} "*) echo $$ > {mark}.new; mv {mark}.new {mark}; exec sleep 60;; esac'
     slow.write_text(f'#!/bin/sh\n{hang}\nexec git "$@"\n')
     slow.chmod(0o755)
     env = {**os.environ, "WORKTIDY_GIT": str(slow)}
+    command = [sys.executable, "-c", f"{HOLD_UP}{HELD_UP[where]}\nworktidy.cli.main()", "status"]
     default_signal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
-    with subprocess.Popen([*WORKTIDY, "status"], cwd=repo.path, env=env, preexec_fn=default_signal) as run:
+    with subprocess.Popen(command, cwd=repo.path, env=env, preexec_fn=default_signal) as run:
         wait_until(mark.exists)
         run.send_signal(signal.SIGINT)
+        try:
+            run.wait(20)
+        except subprocess.TimeoutExpired:  # Python drops a Ctrl-C that comes as an import frees its lock
+            run.send_signal(signal.SIGINT)
     assert (run.returncode, processes.is_alive(int(mark.read_text()))) == (130, False)
+
+
+def test_ctrl_c_while_an_import_makes_a_class_is_no_crash(repo):
+    script = """
+import functools, worktidy.cli, worktidy.cli.app
+def press(*args):
+    raise KeyboardInterrupt
+functools.cached_property.__set_name__ = press
+worktidy.cli.main()
+"""
+    command = [sys.executable, "-c", script, "status"]
+    run = subprocess.run(command, cwd=repo.path, capture_output=True, text=True, check=False)
+    assert (run.returncode, run.stderr.strip()) == (130, "")
