@@ -43,12 +43,13 @@ def narrow(git: Git, operation: Operation) -> None:
 def release(git: Git, operations: Iterable[Operation]) -> None:
     """Drop the pins of those that hold nothing any more. A pin with no journal here may be a mirror's."""
     if prefixes := tuple(_prefix(operation) for operation in operations if not operation.trashed):
-        refs.delete(git, {name: "" for name in refs.read_refs(git, refs.PINS) if name.startswith(prefixes)})
+        _delete_under(git, prefixes)
 
 
 def release_by_number(git: Git, identity: str) -> None:
     """For an operation whose journal cannot be read."""
-    refs.delete(
-        git,
-        {name: "" for name in refs.read_refs(git, refs.PINS) if name.startswith(f"{refs.PINS}{identity}-")},
-    )
+    _delete_under(git, (f"{refs.PINS}{identity}-",))
+
+
+def _delete_under(git: Git, prefixes: tuple[str, ...]) -> None:
+    refs.delete(git, {name: "" for name in refs.read_refs(git, refs.PINS) if name.startswith(prefixes)})
