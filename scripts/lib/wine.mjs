@@ -1,5 +1,5 @@
 // The stand-in for Windows: Wine, with Windows builds of Python, its libraries and git, kept in .tools/wine.
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import path from "node:path";
 
@@ -97,6 +97,10 @@ function createPrefix(folder) {
 
 /** How to start Python there. */
 export function wine(scratch, importPath) {
+  // It reserves Windows' fixed addresses. Otherwise Linux may put the heap there, and that start fails.
+  if (!existsSync(`${WINE}-preloader`)) {
+    fail("Wine has no preloader, so programs would fail to start at random. Install wine64-preloader.");
+  }
   const git = tool("wine/git", fingerprint(GIT, NO_WINDOW_MESSAGES, ...MAKE_GIT), buildGit);
   const python = tool("wine/python", PYTHON, installPython);
   const libraries = tool("wine/libraries", fingerprint(read("requirements/dev.txt")), installLibraries);
