@@ -4,6 +4,7 @@ The rest of worktidy uses this module and `tool`, and knows no tool by name.
 """
 
 import contextlib
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +14,10 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Holder, Registry
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
-from worktidy.system import fs, log, spelling
+from worktidy.system import fs, spelling
 from worktidy.system.textfile import Document, check_size
+
+log = logging.getLogger(__name__)
 
 TOOLS = (
     gsd_ralph.TOOL,
@@ -61,7 +64,7 @@ def read_all(layout: Layout) -> Records:
             found.problems.append(Problem.of(error))
             found.sources.append(error.path)
         except Exception as error:
-            log.debug(__name__, "Reading %s failed", tool.name, exc_info=True)
+            log.debug("Reading %s failed", tool.name, exc_info=True)
             found.problems.append(Problem(layout.root, f"{tool.name}'s records cannot be read: {error!r}"))
     _follow_links_to_worktrees(found, layout)
     for index, claim in enumerate(found.claims):

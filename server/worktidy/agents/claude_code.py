@@ -9,15 +9,14 @@ from worktidy.agents.paths import is_direct
 from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.sessions import Naming
 from worktidy.agents.tool import AgentTool, Holder
-from worktidy.core import lazy
 from worktidy.core.model import Checkout, Layout, Litter, Owner, Records, Unit
 from worktidy.system import fs, spelling
 
 _NAME = "claude-code"
 _FOLDER = ".claude/worktrees"
-_LOCK = lazy.pattern(r"claude (?:agent|session) .+? \(pid ([0-9]{1,9})\b(?: start ([^)]*))?[^)]*\)")
+_LOCK = re.compile(r"claude (?:agent|session) .+? \(pid ([0-9]{1,9})\b(?: start ([^)]*))?[^)]*\)")
 _SUBAGENT = r"agent-[0-9a-f]{6,}"
-_SUBAGENT_BRANCH = lazy.pattern(rf"worktree-({_SUBAGENT})")
+_SUBAGENT_BRANCH = re.compile(rf"worktree-({_SUBAGENT})")
 
 
 def _lock_holder(reason: str) -> Holder | None:

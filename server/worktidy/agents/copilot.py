@@ -11,16 +11,15 @@ from worktidy.agents.paths import is_direct
 from worktidy.agents.records import RecordsBuilder, session
 from worktidy.agents.sessions import AppSession, Lookup, Naming
 from worktidy.agents.tool import AgentTool
-from worktidy.core import lazy
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Layout, Owner, Records, Unit
 from worktidy.system import spelling
 
 _NAME = "copilot"
 _STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}-[0-9]{2}-[0-9]{2}"
-_DATED_BRANCH = lazy.pattern(rf"copilot[-/]worktree-{_STAMP}")
-_DATED_FOLDER = lazy.pattern(rf"(copilot-)?worktree-{_STAMP}")
-_BRANCH = lazy.pattern(r"\b(?:agents|copilot)/(?P<topic>[^/]+)$")  # the user's `git.branchPrefix` may lead
+_DATED_BRANCH = re.compile(rf"copilot[-/]worktree-{_STAMP}")
+_DATED_FOLDER = re.compile(rf"(copilot-)?worktree-{_STAMP}")
+_BRANCH = re.compile(r"\b(?:agents|copilot)/(?P<topic>[^/]+)$")  # the user's `git.branchPrefix` may lead
 _KEYS = ("customTitle", *(f"copilot.worktree.{key}" for key in ("path", "branchName", "repositoryRoot")))
 _METADATA = private.Table("session_metadata", "key value", where=f"key IN {_KEYS}")
 _MOST_SESSIONS = 500

@@ -1,9 +1,9 @@
 """JSON and YAML records, parsed within limits and with the place of each fault."""
 
 import json
+import re
 from typing import TYPE_CHECKING, Any
 
-from worktidy.core import lazy
 from worktidy.core.errors import DamagedFile
 from worktidy.system.textfile import Document
 
@@ -15,7 +15,7 @@ MAX_VALUES = 200_000
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
 _TOO_MANY = f"it holds more than the limit of {MAX_VALUES:,} values"
 
-_JSON_STRUCTURE = lazy.pattern(r'"(?:[^"\\]++|\\.)*+"?|[][{},]')
+_JSON_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{},]')
 
 # YAML refuses the surrogates that stand for bytes that are not UTF-8, so they pass as private-use characters.
 _HIDE_BYTES = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}

@@ -25,7 +25,6 @@ from worktidy.core.selection import Items, Selection
 from worktidy.core.settings import Settings
 from worktidy.git.repository import Repository, discover
 from worktidy.scan import settings_files
-from worktidy.scan.head_start import HeadStart
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
 from worktidy.trash import FOLDER
@@ -46,7 +45,6 @@ class Project:
         repository: Repository,
         editor_settings: Mapping[str, Any],
         busy: Callable[[], Mapping[Path, str]],
-        ahead: HeadStart | None = None,
     ) -> None:
         self.repository = repository
         self.root = repository.root
@@ -61,7 +59,7 @@ class Project:
         self.online = Online()  # a front end that outlives a command sets a new one for each
         self.outputs: Mapping[Path, tuple[str, ...]] = {}  # tools' folders, by checkout, at the last scan
         self.watched_records = agents.WATCHED
-        self._scanner = Scanner(repository, busy, self._former_worktrees, ahead)
+        self._scanner = Scanner(repository, busy, self._former_worktrees)
         self._opening = threading.Lock()
         self._store: Store | None = None
         self._former: FormerWorktrees | None = None
@@ -76,10 +74,6 @@ class Project:
     ) -> "Project":
         """`busy` gives the files with unsaved changes, each with a clause that says so."""
         return cls(discover(folder), editor_settings or {}, busy)
-
-    @classmethod
-    def after(cls, ahead: HeadStart) -> "Project":
-        return cls(ahead.repository(), {}, dict, ahead)
 
     @property
     def has_trash(self) -> bool:

@@ -1,6 +1,7 @@
 """The `worktidy` command: its subcommands, and how errors reach the user."""
 
 import importlib
+import logging
 import re
 import sys
 from pathlib import Path
@@ -12,7 +13,9 @@ from worktidy.cli import commands, terminal
 from worktidy.cli.invocation import Invocation, common_options, pass_invocation
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
-from worktidy.system import fs, log
+from worktidy.system import detached, fs
+
+log = logging.getLogger(__name__)
 
 _SECTIONS = {
     "Look and clean up": ("status", "show", "pick", "cleanup", "remove", "archive", "undo"),
@@ -118,7 +121,7 @@ def run() -> int:
             raise
         code = terminal.INTERRUPTED  # Python 3.11 wraps a Ctrl-C that comes while an import makes a class
     finally:
-        call.stop_git()
+        detached.stop_unfinished()
     return code or 0
 
 
@@ -134,7 +137,7 @@ def _spelled(option: str) -> str:
 
 
 def _fail(call: Invocation, message: str, code: int) -> int:
-    log.debug(__name__, "The command failed", exc_info=True)
+    log.debug("The command failed", exc_info=True)
     if call.json or "--json" in sys.argv:
         terminal.print_json({"schema": 1, "error": {"message": message}})
     terminal.error(message)

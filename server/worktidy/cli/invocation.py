@@ -1,6 +1,7 @@
 """What all commands share: the folder, the output mode, and their options."""
 
 import functools
+import logging
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,10 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from worktidy.core.errors import BadInput, NoRepository
-from worktidy.system import log, shell
+from worktidy.system import shell
 
 if TYPE_CHECKING:
-    from worktidy.app.head_start import HeadStart
     from worktidy.app.machine import Reach
     from worktidy.app.online import Online
     from worktidy.app.project import Project
@@ -37,8 +37,6 @@ class Invocation:
     is_on_strays: bool = False
     fetch: bool | None = None
     pull_requests: bool | None = None
-    _ahead: "HeadStart | None" = None
-    _has_started_git: bool = False
 
     @functools.cached_property
     def online(self) -> "Online":
@@ -78,27 +76,12 @@ class Invocation:
         except FileNotFoundError:
             raise BadInput("the current folder has been deleted; name the repository with -C") from None
 
-    def start_git(self, *, on_worktrees: bool = False) -> None:
-        """Call it before importing a use case, so that git works meanwhile."""
-        if not (self.everywhere or self.under):
-            from worktidy.app.head_start import HeadStart
-
-            self._has_started_git = True  # first, since Ctrl-C may come before `_ahead` is set
-            self._ahead = HeadStart(self.found_in or self.cwd, of_worktrees=on_worktrees)
-
-    def stop_git(self) -> None:
-        """For the end of the process. A head start only reads, so nothing need be waited for."""
-        if self._has_started_git:
-            from worktidy.system import detached
-
-            detached.stop_unfinished()
-
     def project(self) -> "Project":
         from worktidy.app import known
         from worktidy.app.project import Project
 
         try:
-            project = Project.after(self._ahead) if self._ahead else Project.open(self.found_in or self.cwd)
+            project = Project.open(self.found_in or self.cwd)
         except NoRepository as error:
             flags = (
                 "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
@@ -116,12 +99,13 @@ def _flag(*names: str, help: str) -> Callable[[F], F]:
     """A flag that is kept in the invocation."""
 
     def keep(context: click.Context, option: click.Parameter, given: bool) -> None:
+        logger = logging.getLogger("worktidy")
         if given and option.name == "verbose":
-            log.logger().setLevel("DEBUG")
+            logger.setLevel("DEBUG")
         elif given and option.name:
             setattr(context.ensure_object(Invocation), option.name, True)
         if given and option.name == "quiet":
-            log.before_first_use(lambda logger: logger.setLevel(logger.level or "ERROR"))
+            logger.setLevel(logger.level or "ERROR")
 
     return click.option(*names, is_flag=True, expose_value=False, callback=keep, help=help)
 

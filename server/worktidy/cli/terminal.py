@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import io
 import json
+import logging
 import os
 import re
 import signal
@@ -17,11 +18,9 @@ import click
 
 from worktidy.core.model import Control, Json
 from worktidy.core.wording import printable
-from worktidy.system import console, fs, log
+from worktidy.system import console, fs
 
 if TYPE_CHECKING:
-    from logging import Logger
-
     from rich.progress import Progress
 
 INTERRUPTED = 130
@@ -33,19 +32,14 @@ def prepare() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    log.before_first_use(_log_to_stderr)
-
-
-def _log_to_stderr(logger: "Logger") -> None:
-    import logging
-
-    class LogFormat(logging.Formatter):
-        def formatMessage(self, record: logging.LogRecord) -> str:
-            return f"{record.levelname.lower()}: {printable(record.message)}"
-
     handler = logging.StreamHandler()
-    handler.setFormatter(LogFormat())
-    logger.addHandler(handler)
+    handler.setFormatter(_LogFormat())
+    logging.getLogger("worktidy").addHandler(handler)
+
+
+class _LogFormat(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return f"{record.levelname.lower()}: {printable(record.message)}"
 
 
 def width() -> int:
@@ -165,7 +159,8 @@ class _Bar:
         self._state: tuple[str, int, int] = message, 0, 0
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
-        if shows_progress and console.is_terminal(sys.stderr) and not log.is_verbose():
+        is_verbose = logging.getLogger("worktidy").isEnabledFor(logging.DEBUG)
+        if shows_progress and console.is_terminal(sys.stderr) and not is_verbose:
             self._thread.start()
 
     def update(self, message: str, done: int, total: int) -> None:

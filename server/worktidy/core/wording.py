@@ -4,10 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from worktidy.core import lazy
-
 # Control characters, direction overrides, and the surrogates that stand for undecodable bytes.
-_UNPRINTABLE = lazy.pattern("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NAMES_SHOWN = 5
 _LONGEST_TITLE = 200
 

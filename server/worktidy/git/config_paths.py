@@ -2,22 +2,22 @@
 
 import contextlib
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.core import lazy
 from worktidy.git.repository import Config, Repository, read_config
 from worktidy.git.worktrees import first_text
 
 # Not every value that is a path is a need: safe.directory and maintenance.repo only mention one.
-_INCLUDE = lazy.pattern(r"include\.path|includeif\..*\.path")
-_PATH = lazy.pattern(
+_INCLUDE = re.compile(r"include\.path|includeif\..*\.path")
+_PATH = re.compile(
     r"core\.(hookspath|excludesfile|attributesfile)|commit\.template|init\.templatedir|lfs\.(storage|url)"
     r"|(remote|submodule)\..*\.(url|pushurl)|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile"
     r"|user\.signingkey|gpg\.ssh\.(allowedsigners|revocation)file|http\.(.*\.)?ssl(cainfo|capath|cert|key)"
 )
-_COMMAND = lazy.pattern(
+_COMMAND = re.compile(
     r"core\.(editor|pager|sshcommand|askpass|fsmonitor)|sequence\.editor|diff\.external|(alias|pager)\..*"
     r"|(filter|diff|merge|difftool|mergetool|hook|gpg|credential)\.(.*\.)?"
     r"(clean|smudge|process|command|textconv|driver|cmd|path|program|helper)"

@@ -6,12 +6,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from worktidy.core import lazy
 from worktidy.core.value import Value
 from worktidy.git.runner import Git, lines, quoted
 from worktidy.system import fs
 
-_UNUSUAL_ENTRY = lazy.pattern(rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)")
+_UNUSUAL_ENTRY = re.compile(rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)")
 _GITLINK = "160000"
 _SYMLINK = "120000"
 _SPARSE_FOLDER = "040000"
@@ -19,7 +18,7 @@ _SPARSE_FOLDER = "040000"
 # An entry of index version 2 with SHA-1, as gitformat-index describes it: stat data with the mode of a file
 # or a link, the id, flags without assume-valid, and a name that NULs pad to a multiple of eight bytes.
 # The first form of the name is quicker, and fits where the next entry begins with a ctime.
-_PLAIN_ENTRIES = lazy.pattern(
+_PLAIN_ENTRIES = re.compile(
     rb"(?:.{24}\0\0(?:\x81[\xa4\xed]|\xa0\0).{32}[\0-\x3f]."
     rb"(?:[^\0]++\0{1,8}+(?!\0)|[^\0]\0|[^\0]{2}(?:[^\0]{8})*+.{8}))*+",
     re.DOTALL,

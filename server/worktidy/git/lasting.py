@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from worktidy.core import lazy
 from worktidy.git import target
 from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.git.repository import Config, remote_urls
@@ -18,7 +17,7 @@ _LINES = "releases|release|rel|stable|maintenance|maint|support|lts"
 _VERSION = r"(?:v?\d+(?:\.\d+)*\.(?:\d+|[xy])|v\d+)"
 _NUMBER = r"v?\d+(?:[-_.](?:\d+|[xy]))*"  # by itself, it could be a ticket or a date
 _LINE = rf"(?:{_LINES})(?:-branch)?"
-_LONG_LIVED = lazy.pattern(
+_LONG_LIVED = re.compile(
     rf"{_CHANNELS}|{_LINES}"
     rf"|(?:(?:{_CHANNELS}|branch|version)[-_/])?{_VERSION}(?:[-_/](?:{_CHANNELS}|branch))?"
     rf"|{_LINE}[-_/.]?{_NUMBER}(?:[-_/.]{_LINE})?|{_NUMBER}[-_/.]{_LINE}",

@@ -1,15 +1,15 @@
 """Lists the objects that a worktree needs, and ties objects into one commit that a ref can hold."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from worktidy.core import lazy
 from worktidy.git import refs
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, lines
 from worktidy.system import fs
 
-_HEX_WORD = lazy.pattern(rb"\b[0-9a-f]{7,64}\b")
+_HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
 _NOT_STATE = ("index", "sharedindex.", "modules", "reftable", "gitdir", "lfs", "fsmonitor")
 _ID_LENGTHS = (40, 64)
 _FEW = 40  # so many prefixes take as long as one more process

@@ -1,12 +1,12 @@
 """Output that cannot be parsed is an error, and never an empty answer: silence often means "merged"."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 
-from worktidy.core import lazy
 from worktidy.git.runner import GitError
 
-_OBJECT_IDS = lazy.pattern(r"(?:[0-9a-f]{40}(?:[0-9a-f]{24})?(?: |$))+")
+_OBJECT_IDS = re.compile(r"(?:[0-9a-f]{40}(?:[0-9a-f]{24})?(?: |$))+")
 
 
 def require(is_as_expected: bool, command: str) -> None:

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from worktidy.core import lazy
 from worktidy.core.value import Value
 from worktidy.git.output import parsing, require
 from worktidy.git.repository import Repository
@@ -14,7 +13,7 @@ from worktidy.system import fs
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
 PINS = "refs/worktidy/"
-_REFLOG_LINE = lazy.pattern(r"^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$", re.MULTILINE)
+_REFLOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$", re.MULTILINE)
 
 
 class Ref(Value):

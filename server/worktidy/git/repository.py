@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.core import lazy
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.core.value import Value
 from worktidy.git import runner
@@ -14,7 +13,7 @@ from worktidy.system import fs, privacy, shell, spelling
 from worktidy.system.threads import Chore
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
-_DANGLING = lazy.pattern("not a git repository:|gitfile does not point to")
+_DANGLING = re.compile("not a git repository:|gitfile does not point to")
 
 
 class Repository(Value):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import math
 import os
 import re
@@ -15,7 +16,9 @@ from typing import IO
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.value import Value
-from worktidy.system import detached, fs, log, processes, programs, traits
+from worktidy.system import detached, fs, processes, programs, traits
+
+log = logging.getLogger(__name__)
 
 OLDEST_GIT = (2, 39)
 LONG = 10  # a `patience` for calls whose time grows with the history
@@ -158,7 +161,7 @@ class Git(Value):
         self, args: tuple[str, ...], env: Mapping[str, str] | None, interactive: bool
     ) -> subprocess.Popen[bytes]:
         argv = [program(), "-C", str(self.folder), *_SETTINGS, *_LONG_PATHS, *self.options, *args]
-        log.debug(__name__, "git -C %s %s", self.folder, " ".join(args[:12]))
+        log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
         offline = _OFFLINE if self.is_offline else {}
         own = {**_FIXED, **processes.child_mark(), **offline, **self.env, **(env or {})}
         # In its own session, git finishes its step when the user presses Ctrl-C.

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from worktidy.git.index import Blob, IndexOddities, read_oddities
+from worktidy.git.index import Blob
 from worktidy.git.runner import Git, lines
 from worktidy.git.worktrees import first_text
 from worktidy.system import fs, traits
@@ -21,14 +21,6 @@ class Status:
     modified: list[str] = field(default_factory=list)
     untracked: list[str] = field(default_factory=list)  # a nested repository ends in "/"
     ignored: list[str] = field(default_factory=list)  # a folder ends in "/"
-
-
-Listed = tuple[IndexOddities, Status]
-
-
-def read_listed(git: Git, entry: Path) -> Listed:
-    """All that git can say of a checkout's files."""
-    return read_oddities(git, entry), read_status(git)
 
 
 def read_status(git: Git, *, submodules: bool = True, staged: bool = True) -> Status:

@@ -1,6 +1,7 @@
 """Trial merges, in batches, whose objects never reach the repository."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +13,9 @@ from worktidy.git.history import NO_GRAFTS
 from worktidy.git.output import require
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, GitTimeout, lines, quoted
-from worktidy.system import log, scratch, storage, threads
+from worktidy.system import scratch, storage, threads
+
+log = logging.getLogger(__name__)
 
 Pair = tuple[str, str]  # the commit merged into, and the commit merged
 _WORTH_A_PROCESS = 40
@@ -87,7 +90,7 @@ class Merger:
             except GitTimeout:
                 raise
             except GitError as error:
-                log.debug(__name__, "%s", error)
+                log.debug("%s", error)
                 output = error.stdout  # git stops at the first merge that lacks an object
             answers = output.split(b"\0\0")[:-1]
             for (ours, theirs), answer in zip(rest, answers, strict=False):

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.core import lazy
 from worktidy.core.value import Value
 from worktidy.git import branch_names
 from worktidy.git.output import require
@@ -30,7 +29,7 @@ _PAUSED = {
 }
 _PSEUDO_REFS = ("MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")  # with reftable, these are no files
 _POINTER_LIMIT = 64 * 1024
-_OBJECT_ID = lazy.pattern("[0-9a-f]{40}|[0-9a-f]{64}")
+_OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _Head = Mapping[str, str]  # "HEAD" and "branch", as `git worktree list` gives them
 
 

@@ -4,7 +4,7 @@ import logging
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from worktidy.system import log, own_folders
+from worktidy.system import own_folders
 
 
 def file() -> Path:
@@ -15,7 +15,7 @@ def start() -> None:
     stderr = logging.StreamHandler()
     stderr.setLevel(logging.WARNING)
     logging.basicConfig(format="%(levelname)s %(message)s", handlers=[stderr], force=True)
-    ours = log.logger()
+    ours = logging.getLogger("worktidy")
     ours.handlers.clear()  # the command line's
     ours.setLevel(min(ours.getEffectiveLevel(), logging.INFO))
     # pygls logs a traceback for each refused request. Its real errors reach `report_server_error`.

@@ -21,7 +21,6 @@ def serve() -> None:
     log.start()
     server, session = create_server()
     gc.freeze()  # or each full collection would stall a request to walk the protocol's many types
-    gc.enable()  # the command line turns it off
     server.start_io(requests, replies)
     if not session.closing.is_set():
         sys.exit(1)  # as the protocol asks, where no `shutdown` came first

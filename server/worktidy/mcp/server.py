@@ -1,6 +1,5 @@
 """Serves the tools on stdio."""
 
-import gc
 import inspect
 from typing import Any
 
@@ -38,7 +37,6 @@ class _StrictServer(MCPServer):
 
 
 def serve() -> None:
-    gc.enable()  # a command turns it off, but this one lives long
     server = _StrictServer("worktidy", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     settings = delegated.first_settings()
     for tool in (tools.status, tools.show, tools.cleanup, tools.archive, tools.undo):

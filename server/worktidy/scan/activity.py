@@ -1,18 +1,18 @@
 """What reflogs say about who made which commits. Pure."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 
-from worktidy.core import lazy
 from worktidy.git.refs import HEADS, LogEntry
 
-_MAKES_A_COMMIT = lazy.pattern(r"(commit|cherry-pick|revert|am)\b(?!: fast-forward$)")
-_KEEPS_COMMITS = lazy.pattern(r"(rebase|pull|merge)\b|[bB]ranch: (renamed|copied)")
+_MAKES_A_COMMIT = re.compile(r"(commit|cherry-pick|revert|am)\b(?!: fast-forward$)")
+_KEEPS_COMMITS = re.compile(r"(rebase|pull|merge)\b|[bB]ranch: (renamed|copied)")
 _CHECKOUT = "checkout: moving from "
-_LEAVES_DETACHED_HEAD = lazy.pattern(_CHECKOUT + r"([0-9a-f]{40,64}) to ")
-_REPLACES_COMMITS = lazy.pattern(r"commit \(amend\)|rebase|reset|pull")
-_REBASE_STARTS = lazy.pattern(r"rebase[^:]*: checkout ")
-_REBASE_ENDS_ON = lazy.pattern(r"rebase(?:[^:]*: returning to refs/heads/|: checkout )(\S+)$")
+_LEAVES_DETACHED_HEAD = re.compile(_CHECKOUT + r"([0-9a-f]{40,64}) to ")
+_REPLACES_COMMITS = re.compile(r"commit \(amend\)|rebase|reset|pull")
+_REBASE_STARTS = re.compile(r"rebase[^:]*: checkout ")
+_REBASE_ENDS_ON = re.compile(r"rebase(?:[^:]*: returning to refs/heads/|: checkout )(\S+)$")
 _CREATED = "branch: Created from "
 
 

@@ -31,9 +31,9 @@ class Contents(Value):
     fingerprint: int = 0
 
 
-def of_worktree(entry: Path, folder: Path, rules: Rules, listed: status.Listed | None = None) -> Contents:
+def of_worktree(entry: Path, folder: Path, rules: Rules) -> Contents:
     git = Git.of(entry, folder)
-    found = _of_checkout(git, listed or status.read_listed(git, entry), rules)
+    found = _of_checkout(git, entry, rules)
     return _stamped(replace(found, work=(*found.work, *_of_entry(entry))), folder)
 
 
@@ -51,8 +51,8 @@ def of_leftover(folder: Path) -> Contents:
     return _stamped(Contents((work,), tuple(files)), folder)
 
 
-def _of_checkout(git: Git, listed: status.Listed, rules: Rules) -> Contents:
-    oddities, changes = listed
+def _of_checkout(git: Git, entry: Path, rules: Rules) -> Contents:
+    oddities, changes = index.read_oddities(git, entry), status.read_status(git)
     found = _of_files(git, changes, oddities, rules)
     for name in oddities.submodules:
         inner = _of_submodule(git.folder / name, rules.inside(name))
@@ -100,7 +100,7 @@ def _of_submodule(folder: Path, rules: Rules) -> Contents:
         )
     module = worktrees.entry_of(folder) or folder / ".git"
     git = Git.of(module, folder)
-    found = _of_checkout(git, status.read_listed(git, module), rules)
+    found = _of_checkout(git, module, rules)
     if module == folder / ".git":  # any other is under the worktree's entry, and is checked there
         found = replace(found, work=(*found.work, *_unpushed(module), *_of_entry(module)))
     return found

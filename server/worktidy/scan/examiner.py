@@ -13,20 +13,18 @@ from worktidy.git import objects
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.git.status import Listed
 from worktidy.scan import activity, contents, guests
 from worktidy.scan.contents import Contents
 from worktidy.scan.dependents import DependentFinder
 from worktidy.scan.files.rules import Rules, target_tips
 from worktidy.scan.git_state import GitState
-from worktidy.scan.head_start import HeadStart
 from worktidy.scan.merge_facts import MergeFacts
 from worktidy.scan.merges import MergeFinder, MergeQuery, MergeStatus
 from worktidy.scan.readings import Reading, Readings
 from worktidy.scan.titles import FirstSubjects
 from worktidy.scan.watch import Watch
 from worktidy.system import fs
-from worktidy.system.threads import Chore, Chores
+from worktidy.system.threads import Chores
 
 _FILES_WATCHED = 20
 
@@ -44,15 +42,14 @@ class Examiner:
         main, inner = self._readings.main, self._readings.checkouts_in(facts.path)
         return Rules(facts.path, main, facts.litter, rebuildable, inner, tuple(self._targets.values()))
 
-    def read(self, facts: Facts, rules: Rules, asked: Chore[Listed] | None = None) -> Reading:
+    def read(self, facts: Facts, rules: Rules) -> Reading:
         try:
             if facts.entry is None:
                 return Reading(contents.of_leftover(rules.home))
             if facts.gone:
                 found = contents.of_deleted_worktree(facts.entry, facts.tip)
             else:
-                listed = asked.result() if asked else None
-                found = contents.of_worktree(facts.entry, rules.home, rules, listed)
+                found = contents.of_worktree(facts.entry, rules.home, rules)
             return Reading(found, tuple(objects.private_refs(self._repository, facts.entry)))
         except (GitError, OSError) as error:
             return Reading(Contents(), failure=str(error))
@@ -66,13 +63,12 @@ class Examiner:
         rebuildable: tuple[str, ...],
         *,
         reuse: bool,
-        ahead: HeadStart | None = None,
     ) -> tuple[list[Facts], list[Watch]]:
         checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
         self._targets = target_tips(state.refs, merges.target)
         with Chores() as chores:
             finding = chores.begin(self._dependents.find, wanted, every, state, reuse=reuse)
-            pending = {f.id: chores.begin(self._recall, f, rebuildable, reuse, ahead) for f in checkouts}
+            pending = {f.id: chores.begin(self._recall, f, rebuildable, reuse) for f in checkouts}
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
             first_subjects = self._subjects.of(wanted, state, merges)
             chores.finish()
@@ -94,17 +90,14 @@ class Examiner:
             examined.append(guests.add(facts, self._repository.git_dir))
         return examined, [watch for _, watch in readings.values()]
 
-    def _recall(
-        self, facts: Facts, rebuildable: tuple[str, ...], reuse: bool, ahead: HeadStart | None
-    ) -> tuple[Reading, Watch]:
+    def _recall(self, facts: Facts, rebuildable: tuple[str, ...], reuse: bool) -> tuple[Reading, Watch]:
         rules = self.rules_for(facts, rebuildable)
         return self._readings.of(rules.home).get(
             # Whoever was at work in it may have edited files that nothing watches.
             (rules, facts.entry, facts.tip, facts.gone, facts.uses),
-            lambda: self.read(facts, rules, ahead.answers.get((rules.home, facts.entry)) if ahead else None),
+            lambda: self.read(facts, rules),
             lambda reading: self._sources(rules, facts.entry, reading.contents),
             reuse=reuse,
-            since_ns=ahead.since_ns if ahead else None,
         )
 
     def _sources(self, rules: Rules, entry: Path | None, found: Contents) -> Iterator[Path]:

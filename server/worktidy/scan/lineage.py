@@ -1,15 +1,15 @@
 """What reflogs say about a branch's past, so that it keeps its owner. Pure."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from worktidy.core import lazy
 from worktidy.core.model import Checkout, FormerWorktree, Owner
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.worktrees import Worktree
 from worktidy.scan.git_state import GitState
 
-_RENAME = lazy.pattern(rf"[bB]ranch: (renamed|copied) {HEADS}(\S+) to {HEADS}\S+")
-_SWITCH = lazy.pattern(r"checkout: moving from (\S+) to (\S+)")
+_RENAME = re.compile(rf"[bB]ranch: (renamed|copied) {HEADS}(\S+) to {HEADS}\S+")
+_SWITCH = re.compile(r"checkout: moving from (\S+) to (\S+)")
 
 
 def checkout(worktree: Worktree, state: GitState) -> Checkout:

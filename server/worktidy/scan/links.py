@@ -12,26 +12,25 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from worktidy.core import lazy
 from worktidy.git.worktrees import first_text
 from worktidy.system import fs, privacy, spelling, traits
 
 _ENTRIES_OF_A_FOLDER = 5000
 _FOLDERS_OF_A_KIND = 200
 _PACKAGE_PARENTS = ("packages", "apps", "libs", "services", "plugins", "modules", "crates", "vendor")
-_LISTED_PACKAGE = lazy.pattern(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
+_LISTED_PACKAGE = re.compile(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
 # pnpm and its relatives link every package to a store in the same install. Following them all would be slow.
-_INTO_OWN_STORE = lazy.pattern(r"(\.\./)*(node_modules/)?\.(pnpm|bun|deno|store)/")
+_INTO_OWN_STORE = re.compile(r"(\.\./)*(node_modules/)?\.(pnpm|bun|deno|store)/")
 _PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every environment has one
 
 # Where a person points the main checkout at a local copy of something.
 _FILES_WITH_PATHS = (
     "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml package.json .mcp.json .envrc"
 )
-_PATH_IN_TEXT = lazy.pattern(
+_PATH_IN_TEXT = re.compile(
     r"""(?<![\w./}$)])(?:(?<=")(?:\.{0,2}/|\w:[/\\])[^"\n]+(?=")|(?:\.{0,2}/|\w:[/\\](?!/))[^\s"'`;,:()]+)"""
 )
-_COMMENT = lazy.pattern(r"(?m)^\s*(?:#|//).*")
+_COMMENT = re.compile(r"(?m)^\s*(?:#|//).*")
 _USERS_FOLDERS = "bin .local/bin .config .claude .claude/skills .claude/agents .claude/commands .codex/skills"
 _USERS_ENVIRONMENTS = ".local/share/uv/tools .local/share/pipx/venvs .local/pipx/venvs .virtualenvs"
 

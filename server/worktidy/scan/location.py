@@ -1,11 +1,11 @@
 """Whether a worktree is provably where git says, and which folders git has forgotten."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.core import lazy
 from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.core.reasons import Reason, Why
@@ -16,7 +16,7 @@ from worktidy.git.worktrees import Worktree
 from worktidy.scan import lost_folders
 from worktidy.system import fs, occupants, privacy, spelling
 
-_MOUNT_POINT = lazy.pattern(r"/(mnt|media|run/media|Volumes|net)(/|$)")
+_MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
 
 
 class Location(Value):

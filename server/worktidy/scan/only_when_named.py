@@ -1,9 +1,9 @@
 """What no sweep takes, however finished it looks: long-lived branches, tools' branches, a home checkout."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from worktidy.core import lazy
 from worktidy.core.facts import Facts
 from worktidy.core.model import Kind
 from worktidy.core.reasons import Reason, Why
@@ -15,7 +15,7 @@ from worktidy.scan import activity
 from worktidy.scan.git_state import GitState
 
 # Too vague for a merge into them to count, but while a remote has one, it may well be meant to last.
-_MAY_LAST = lazy.pattern(
+_MAY_LAST = re.compile(
     r"integration|test|testing|sandbox|preview|demo|edge|alpha|experimental|(env|environments?|deploy)/[a-z]+"
     r"|(debian|upstream)/(latest|master|main|sid|unstable)"
     r"|releases?[-/]([a-z]+[-/])?v?\d+((\.\d+)+|\.x|(\.\d+)*-(rc|beta|alpha).*)"

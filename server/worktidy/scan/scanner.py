@@ -1,12 +1,10 @@
 """Runs a scan of one repository, and remembers enough to make the next one cheap."""
 
-import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from worktidy import agents
 from worktidy.core.facts import Facts, Scan, state_id
@@ -19,9 +17,9 @@ from worktidy.git import branch_names, index, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, lineage, sightings, state_files
+from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.git_state import GitState
-from worktidy.scan.head_start import HeadStart
 from worktidy.scan.listing import Listing
 from worktidy.scan.liveness import Liveness, after_long_quiet
 from worktidy.scan.location import NearbyFolders
@@ -32,9 +30,6 @@ from worktidy.scan.readings import Readings
 from worktidy.scan.settings_files import files as settings_files
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import fs, processes, spelling, textfile, threads
-
-if TYPE_CHECKING:
-    from worktidy.scan.examiner import Examiner
 
 
 class WatchedScan(Value):
@@ -56,15 +51,13 @@ class Scanner:
         repository: Repository,
         busy: Callable[[], Mapping[Path, str]],
         former_worktrees: Callable[[], Iterable[FormerWorktree]] = tuple,
-        ahead: HeadStart | None = None,
     ) -> None:
         self.pull_requests: Mapping[str, PullRequest] = {}  # by branch, or by a detached HEAD's commit
         self._former_worktrees = former_worktrees
         self._repository = repository
         self._busy = busy
-        self._head_start = ahead
-        self._ahead: HeadStart | None = None  # that one, while its scan is under way
         self._readings = Readings()
+        self._examiner = Examiner(repository, self._readings)
         self._state: Memo[GitState] = Memo()
         self._merges: Memo[MergeFinder] = Memo()
         self._records: Memo[Records] = Memo()
@@ -72,13 +65,6 @@ class Scanner:
 
     def forget(self, changed: Iterable[Path]) -> None:
         self._readings.forget(changed)
-
-    @functools.cached_property
-    def _examiner(self) -> "Examiner":
-        """A cleanup with nothing to do is spared its imports."""
-        from worktidy.scan.examiner import Examiner
-
-        return Examiner(self._repository, self._readings)
 
     @spelling.at_one_moment()
     def list_items(
@@ -92,7 +78,7 @@ class Scanner:
         """The cheap facts. With `reuse`, what seems unchanged is not read again."""
         repository, root = self._repository, self._repository.root
         started = time.time_ns()
-        state, state_watch = self._read_state(reuse)
+        state, state_watch = git_state.recall(self._state, repository, reuse=reuse)
         requests = self.pull_requests
         merges, _ = self._merges.get(
             (state, settings.target_branch, tuple(requests.values())),
@@ -137,12 +123,11 @@ class Scanner:
     ) -> WatchedScan:
         """Add the costly facts of the wanted items. What is protected needs none."""
         scan, state, merges = watched.result, watched.state, watched.merges
-        ahead, self._ahead = self._ahead, None
         examined: list[Facts] = []
         watches: list[Watch] = []
         if needed := [facts for facts in wanted if not facts.examined and not facts.protections]:
             examined, watches = self._examiner.examine(
-                needed, scan.facts, state, merges, settings.rebuildable, reuse=reuse, ahead=ahead
+                needed, scan.facts, state, merges, settings.rebuildable, reuse=reuse
             )
         by_id = {facts.id: facts for facts in examined}
         every = (after_long_quiet(by_id.get(facts.id, facts), settings.idle_days) for facts in scan.facts)
@@ -193,14 +178,6 @@ class Scanner:
             now = "".join(f"; {reason.message}" for reason in reading.contents.work)
             return Reason(Why.CHANGED, f"its files changed after the preview{now}")
         return None
-
-    def _read_state(self, reuse: bool) -> tuple[GitState, Watch]:
-        """A head start serves the first scan alone, and only if git's files have not changed since."""
-        offered, self._head_start = self._head_start, None
-        self._ahead = offered if offered and offered.is_fresh else None
-        if self._ahead:
-            self._state, reuse = self._ahead.state(), True
-        return git_state.recall(self._state, self._repository, reuse=reuse)
 
     def _read_records(self, state: GitState, reuse: bool) -> tuple[NearbyFolders, Records, Watch]:
         """Agent tools claim forgotten folders too, and their records may point to more of them."""

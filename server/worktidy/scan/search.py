@@ -1,10 +1,10 @@
 """Finds repositories and linked worktrees below folders. It runs git only for one checkout inside another."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from worktidy.core import lazy
 from worktidy.core.value import Value
 from worktidy.git import index, worktrees
 from worktidy.git.runner import Git, GitError
@@ -13,7 +13,7 @@ from worktidy.system import fs, spelling
 
 _LEVELS_IN_A_CHECKOUT = 3  # one may hold clones of others, but not deep among its sources
 # These hold other people's code or no code at all, unless they are checkouts themselves.
-_NOT_ENTERED = lazy.pattern(
+_NOT_ENTERED = re.compile(
     r"vendor|third[_-]party|_?deps|(site|dist)-packages|Pods|Carthage|bower_components|target|build"
     r"|Library|AppData"
 )

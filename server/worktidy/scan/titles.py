@@ -1,8 +1,8 @@
 """The subject of each item's own first commit, which names work that no agent tool has a title for."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
-from worktidy.core import lazy
 from worktidy.core.facts import Facts
 from worktidy.git import history
 from worktidy.git.refs import HEADS, LogEntry
@@ -10,8 +10,8 @@ from worktidy.git.runner import GitError
 from worktidy.scan.git_state import GitState
 from worktidy.scan.merges import MergeFinder
 
-_COMMITS = lazy.pattern(r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)")
-_STARTS_OVER = lazy.pattern(r"reset: |branch: (Reset|Created)|checkout: ")
+_COMMITS = re.compile(r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)")
+_STARTS_OVER = re.compile(r"reset: |branch: (Reset|Created)|checkout: ")
 
 
 class FirstSubjects:

@@ -36,12 +36,10 @@ class Memo(Generic[T]):
         sources: Callable[[T], Iterable[Path | str]],
         *,
         reuse: bool,
-        since_ns: int | None = None,
     ) -> tuple[T, Watch]:
-        """`since_ns` is when the reading began, if that was before this call."""
         known = self._known
         if not (reuse and known and known[0] == inputs and not known[2].changed()):
-            started = since_ns or time.time_ns()
+            started = time.time_ns()
             value = read()
             known = self._known = inputs, value, Watch(sources(value), started)
         return known[1], known[2]

@@ -2,17 +2,17 @@
 
 import contextlib
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from worktidy.core import lazy
 from worktidy.system import sharing
 from worktidy.system.spelling import canonical as canonical
 
 Stamp = tuple[int, int, int] | None
-_DRAFT = lazy.pattern(r"(?s)\..*\.[0-9a-f]{8}\.worktidy")
+_DRAFT = re.compile(r"(?s)\..*\.[0-9a-f]{8}\.worktidy")
 _SHORT_PATH = 240
 _JUNCTION = 0xA0000003
 

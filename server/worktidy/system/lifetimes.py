@@ -4,15 +4,15 @@ import calendar
 import contextlib
 import functools
 import os
+import re
 import time
 from enum import Enum, auto
 
-from worktidy.core import lazy
 from worktidy.system import processes
 
 _HOSTS_IDS = "pid:[4026531836]"  # Linux gives its first namespace this number
-_TICK = lazy.pattern(r"[0-9]{1,11}")  # how Linux counts from its boot
-_FILETIME = lazy.pattern(r"1[0-9]{17}")  # how Windows counts
+_TICK = re.compile(r"[0-9]{1,11}")  # how Linux counts from its boot
+_FILETIME = re.compile(r"1[0-9]{17}")  # how Windows counts
 _WINDOWS_EPOCH = -11644473600
 _SLACK_SECONDS = 3
 _MARGIN_SECONDS = 60

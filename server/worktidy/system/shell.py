@@ -4,11 +4,9 @@ import re
 import shlex
 import sys
 
-from worktidy.core import lazy
-
-_BARE = lazy.pattern(r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*")
-_READ_BY_POWERSHELL = lazy.pattern('[$`"\u201c-\u201e]')  # even between double quotes
-_READ_BY_CMD = lazy.pattern("[%!]")
+_BARE = re.compile(r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*")
+_READ_BY_POWERSHELL = re.compile('[$`"\u201c-\u201e]')  # even between double quotes
+_READ_BY_CMD = re.compile("[%!]")
 
 MOVE = "move" if sys.platform == "win32" else "mv"
 

@@ -3,18 +3,18 @@
 import contextlib
 import functools
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
 
-from worktidy.core import lazy
 from worktidy.system import mounts, privacy
 
 Key = Callable[[str], str]  # the same for two names that mean one thing
 
-_LONG_PREFIX = lazy.pattern(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
+_LONG_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
 _ONLY_THE_LINK = os.access in os.supports_follow_symlinks
 _DEEPEST = 100  # a record may name a path that would exhaust the stack
 _resolved: ContextVar[dict[str, str] | None] = ContextVar("resolved", default=None)

@@ -7,6 +7,7 @@ leaves first and returns last, because `git worktree prune` would delete one tha
 """
 
 import contextlib
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -27,10 +28,11 @@ from worktidy.core.wording import cause
 from worktidy.git import branch_config, refs, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
-from worktidy.system import log
 from worktidy.trash import copies, drafts, garbage, moves, pins, records, registry_edits
 from worktidy.trash.journal import BranchRecord, MoveRecord, Operation, Record, WorktreeRecord
 from worktidy.trash.store import Action, Store
+
+log = logging.getLogger(__name__)
 
 S = TypeVar("S", bound=Step)
 Recheck = Callable[[Sequence[Facts]], Mapping[str, Reason]]
@@ -194,7 +196,7 @@ class _Run:
                 if isinstance(record, MoveRecord) or not any(map(moves.place_of, record.all_moves)):
                     return
             except OSError:
-                log.debug(__name__, "Putting %s back failed", step.item.name, exc_info=True)
+                log.debug("Putting %s back failed", step.item.name, exc_info=True)
             fact = f"a part of {step.item.name} is in the trash"
             self._notes.append(Advice(fact, "; `worktidy undo` puts it back", UndoHint()))
         self._taken.add(step.id)

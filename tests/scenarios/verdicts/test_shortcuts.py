@@ -9,18 +9,15 @@ import threading
 import time
 from functools import partial
 
-import platformdirs
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.trash import wait_until
-from worktidy.app.project import Project
 from worktidy.git import lasting, objects, refs, worktrees
 from worktidy.git.repository import discover
 from worktidy.scan.files import shapes
-from worktidy.scan.head_start import HeadStart
-from worktidy.system import own_folders, processes, spelling, threads
+from worktidy.system import processes, spelling, threads
 
 HEADS = {
     "on a branch": lambda repo, tree: None,
@@ -73,14 +70,6 @@ def test_words_rule_out_no_long_lived_name(parts):
     assert lasting.is_long_lived(name) == bool(lasting._LONG_LIVED.fullmatch(name))
 
 
-@pytest.mark.parametrize("value", [None, "", " ", "relative", "/else where", "/padded "])
-@pytest.mark.parametrize("kind", ["config", "cache", "data", "state", "log"])
-def test_own_folders_are_platformdirs(monkeypatch, kind, value):
-    if value is not None:
-        monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", value)
-    assert own_folders.of(kind) == getattr(platformdirs, f"user_{kind}_path")("worktidy", appauthor=False)
-
-
 @pytest.mark.needs("sh")
 def test_many_ids_fetch_nothing_in_a_partial_clone(repo, tmp_path):
     repo.commit({f"far/{number}.txt": f"{number}\n" for number in range(60)})
@@ -91,41 +80,12 @@ def test_many_ids_fetch_nothing_in_a_partial_clone(repo, tmp_path):
     assert len(objects.identify(discover(tmp_path / "partial").git, ids)) == len(ids) - 60
 
 
-def test_a_head_start_asks_once_and_not_about_what_is_protected(repo):
+def test_status_asks_git_once_and_not_about_what_is_protected(repo):
     repo.worktree("cart").write("notes.md")
     repo.worktree("kept")
     repo.write(".worktidy.toml", 'protect = ["kept"]\n')
     asked = [row for row in repo.run("status", "--verbose").err.splitlines() if " status " in row]
     assert len(asked) == 1 and "cart" in asked[0]
-
-
-def test_a_head_start_misses_no_branch_that_moved_since(repo):
-    tree = repo.worktree("cart", merged="squash", phase=3)
-    repo.complete(3)
-    ahead = HeadStart(repo.path, of_worktrees=False)
-    ahead.state()
-    tree.commit({"late.txt": "late\n"})
-    [branch] = [item for item in Project.after(ahead).status().items if item.name == "cart" and not item.path]
-    assert branch.work
-
-
-def test_an_old_head_start_is_not_used(repo):
-    tree = repo.worktree("cart", merged="squash")
-    ahead = HeadStart(repo.path, of_worktrees=True)
-    ahead.state()
-    assert [answer.result()[1].untracked for answer in ahead.answers.values()] == [[]]
-    tree.write("notes.md")
-    ahead.since_ns -= 2 * 10**9
-    assert any(item.work for item in Project.after(ahead).status().items if item.path == tree.path)
-
-
-def test_a_hook_with_nothing_to_do_loads_little(repo):
-    repo.worktree("mine")
-    script = "import sys, worktidy.cli\ntry: worktidy.cli.main()\nfinally: print(*sys.modules)"
-    command = [sys.executable, "-c", script, "cleanup", "--yes", "--quiet"]
-    loaded = set(subprocess.check_output(command, cwd=repo.path, text=True).split())
-    assert "worktidy.core.judge" in loaded
-    assert not loaded & {"logging", "worktidy.scan.examiner", "worktidy.trash.store", "worktidy.present"}
 
 
 def test_chores_that_hang_keep_no_others_waiting():
@@ -178,7 +138,7 @@ def hold_up(kind):
 @pytest.mark.needs("scripts", "posix")
 @pytest.mark.parametrize("word", ["rev-parse", "for-each-ref"])
 @pytest.mark.parametrize("where", HELD_UP)
-def test_no_git_of_a_head_start_outlasts_ctrl_c(repo, tmp_path, word, where):
+def test_no_git_outlasts_ctrl_c(repo, tmp_path, word, where):
     mark, slow = tmp_path / "pid", tmp_path / "slow-git"
     hang = f'case " $* " in *" {word} "*) echo $$ > {mark}.new; mv {mark}.new {mark}; exec sleep 60;; esac'
     slow.write_text(f'#!/bin/sh\n{hang}\nexec git "$@"\n')

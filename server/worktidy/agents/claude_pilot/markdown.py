@@ -1,10 +1,10 @@
 """The outline of a Markdown file: its headings, and what is only quoted in code blocks and comments."""
 
 import functools
+import re
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from worktidy.core import lazy
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
 from worktidy.system.textfile import Document
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 MAX_LINES = 20_000
 LONGEST_LINE = 5_000  # more than any path; the rest of a line is of no account to the outline
 # A tag would hide the heading that follows it, and a pile of bullets would cost much memory.
-_PLAIN_AFTER_ALL = lazy.pattern(r"^(\s*+)(?:<(?!!--)|(?:(?:[-*+]|[0-9]++[.)])\s++){3})")
+_PLAIN_AFTER_ALL = re.compile(r"^(\s*+)(?:<(?!!--)|(?:(?:[-*+]|[0-9]++[.)])\s++){3})")
 # Pasted text has no-break spaces, with which a heading or a bullet would be none.
-_LEAD = lazy.pattern(r"[\s#*+-]*+")
+_LEAD = re.compile(r"[\s#*+-]*+")
 
 
 class Chapter(Value):

@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 
 from worktidy.agents.paths import is_path, listing
-from worktidy.core import lazy
 from worktidy.core.value import Value
 from worktidy.system import fs
 
@@ -17,7 +16,7 @@ PENDING, IN_PROGRESS, DONE = "pending", "in_progress", "done"
 # In the order in which plans move, so that one that moves during a scan is not missed.
 STATES = ("draft", PENDING, IN_PROGRESS, DONE)
 
-_DATE_IN_NAME = lazy.pattern(r"(\d{4})-?(\d\d)-?(\d\d)(?:[_T-](\d\d)-?(\d\d)-?(\d\d)?)?(?!\d)")
+_DATE_IN_NAME = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[_T-](\d\d)-?(\d\d)-?(\d\d)?)?(?!\d)")
 _FOLDER_PLAN = "plan.md"
 _REPORTS = ("test-scenarios.md", "ralph-loop-log.md", "coverage-report.md", "summary.md")
 

@@ -8,17 +8,16 @@ from pathlib import Path
 
 from worktidy.agents.claude_pilot.markdown import LONGEST_LINE, MAX_LINES, outline
 from worktidy.agents.paths import branch_name, recorded_worktree
-from worktidy.core import lazy
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
 from worktidy.system.textfile import Document
 
-_HEADING = lazy.pattern(r"worktree[ \t\xa0]{1,9}(?:info|metadata)", re.IGNORECASE)
-_WHOLE_HEADING = lazy.pattern(r"[\W\d_]*+worktree\s++(?:info(?:rmation)?|metadata)[\W_]*+", re.IGNORECASE)
-_BULLET = lazy.pattern(r"\s*+(?:[-*+•]|[0-9]{1,3}[.)])\s++")
-_FIELD = lazy.pattern(r"\s*+[*_`]*+([A-Za-z][A-Za-z _\xa0-]{0,30})[*`]*+\s*+[:：](?:[*_`]++(?=\s|$))?(.*)")  # noqa: RUF001
-_TABLE_ROW = lazy.pattern(r"\s*+\|\s*+[*_`]*+([A-Za-z][A-Za-z _-]{0,30})[*`:\s]*+\|(.*)\|\s*+")
-_LOOKS_LIKE_A_PATH = lazy.pattern(r"(?:~|\.\.?|[A-Za-z]:)?[/\\]")
+_HEADING = re.compile(r"worktree[ \t\xa0]{1,9}(?:info|metadata)", re.IGNORECASE)
+_WHOLE_HEADING = re.compile(r"[\W\d_]*+worktree\s++(?:info(?:rmation)?|metadata)[\W_]*+", re.IGNORECASE)
+_BULLET = re.compile(r"\s*+(?:[-*+•]|[0-9]{1,3}[.)])\s++")
+_FIELD = re.compile(r"\s*+[*_`]*+([A-Za-z][A-Za-z _\xa0-]{0,30})[*`]*+\s*+[:：](?:[*_`]++(?=\s|$))?(.*)")  # noqa: RUF001
+_TABLE_ROW = re.compile(r"\s*+\|\s*+[*_`]*+([A-Za-z][A-Za-z _-]{0,30})[*`:\s]*+\|(.*)\|\s*+")
+_LOOKS_LIKE_A_PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:)?[/\\]")
 _KEYS = {
     **dict.fromkeys(("branch", "branch name", "worktree branch"), "branch"),
     **dict.fromkeys(("worktree path", "worktree", "worktree directory", "worktree dir", "path"), "path"),

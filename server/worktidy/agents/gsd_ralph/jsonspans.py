@@ -1,14 +1,14 @@
 """Finds and replaces the members of valid JSON text, leaving every other character as it is."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
-from worktidy.core import lazy
 from worktidy.core.value import Value
 
 _DECODER = json.JSONDecoder()
-_FILLER = lazy.pattern(r"[ \t\r\n,:]*")
+_FILLER = re.compile(r"[ \t\r\n,:]*")
 
 
 class Member(Value):

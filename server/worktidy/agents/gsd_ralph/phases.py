@@ -18,7 +18,6 @@ from worktidy.agents.gsd_ralph import titles
 from worktidy.agents.paths import is_direct, listing
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import json_object
-from worktidy.core import lazy
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import RepairHint
 from worktidy.core.model import (
@@ -39,11 +38,11 @@ from worktidy.system.textfile import Document, read_bytes, read_text
 
 NAME = "gsd-ralph"
 _STATUS_FILE = ".ralph/status.json"
-_SIGNAL = lazy.pattern(rf"phase-({registry.PHASE})-(.+)")
-_PHASE_BRANCH = lazy.pattern(rf"phase[-/]({registry.PHASE})/.+")
-_SCRIPT_BRANCH = lazy.pattern(rf"phase/({registry.PHASE})/plan-[0-9]+")
-_SCRIPT_FOLDER = lazy.pattern(rf".+-p({registry.PHASE})-([0-9]+)")
-_BARE_PHASE = lazy.pattern(rf'("phase"\s*:\s*)({registry.PHASE})(?=\s*[,}}])')
+_SIGNAL = re.compile(rf"phase-({registry.PHASE})-(.+)")
+_PHASE_BRANCH = re.compile(rf"phase[-/]({registry.PHASE})/.+")
+_SCRIPT_BRANCH = re.compile(rf"phase/({registry.PHASE})/plan-[0-9]+")
+_SCRIPT_FOLDER = re.compile(rf".+-p({registry.PHASE})-([0-9]+)")
+_BARE_PHASE = re.compile(rf'("phase"\s*:\s*)({registry.PHASE})(?=\s*[,}}])')
 
 _LOOP_FILES = (".ralph_session", "live.log", "progress.json")
 _LOOP_STATE = (

@@ -1,19 +1,22 @@
 """Which tasks a worktree belongs to: by stored path and by branch, or else by an id in its name."""
 
 import functools
+import logging
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from worktidy.agents.orc.tasks import Task
 from worktidy.agents.paths import recorded_worktree
-from worktidy.core import lazy
 from worktidy.core.model import Checkout
 from worktidy.core.wording import printable
-from worktidy.system import fs, log, spelling
+from worktidy.system import fs, spelling
 
-_USUAL_ID = lazy.pattern(r"TASK(-[A-Z][A-Z0-9]{0,15})?-[0-9]{3,}")
-_WORD = lazy.pattern(r"[^\W_]+")
+log = logging.getLogger(__name__)
+
+_USUAL_ID = re.compile(r"TASK(-[A-Z][A-Z0-9]{0,15})?-[0-9]{3,}")
+_WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS_IN_AN_ID = 5
 
 
@@ -59,4 +62,4 @@ class Matcher:
 @functools.cache
 def _warn_once(task: str, path: Path) -> None:
     message = f"no stored path or branch of {task} leads to {path}; it was matched by the id in its name"
-    log.logger(__name__).warning("%s", printable(message))
+    log.warning("%s", printable(message))

@@ -57,7 +57,6 @@ def cleanup(
       worktidy cleanup --everywhere --free
       worktidy cleanup --state --memory
     """
-    call.start_git()
     from worktidy.app.cleanup import CleanUp, wanted
 
     scope = wanted(phase=phase, task=task, state=state, memory=memory, unowned=unowned)

@@ -31,7 +31,6 @@ def status(call: Invocation, sizes: bool = False) -> int:
       worktidy status --everywhere
       worktidy status --json
     """
-    call.start_git(on_worktrees=True)
     from worktidy.app.status import ShowStatus
 
     return carry_out(call, ShowStatus(sizes))

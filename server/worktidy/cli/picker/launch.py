@@ -1,7 +1,6 @@
 """Runs the picker, and then leaves on the terminal what was done."""
 
 import contextlib
-import gc
 import logging
 import logging.handlers
 import sys
@@ -20,7 +19,6 @@ from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import Inventory
 from worktidy.present import phrases
-from worktidy.system import log
 
 
 def picker_for(call: Invocation) -> Picker:
@@ -45,7 +43,6 @@ def picker_for(call: Invocation) -> Picker:
 def run(call: Invocation) -> int:
     picker = picker_for(call)
     here = None if call.reach or call.folder else call.project().root
-    gc.enable()  # unlike the other commands, it may run for hours
     try:
         with _log_held_back():
             picker.run()
@@ -62,7 +59,7 @@ def run(call: Invocation) -> int:
 @contextlib.contextmanager
 def _log_held_back() -> Iterator[None]:
     """It would be written across the screen."""
-    logger = log.logger()
+    logger = logging.getLogger("worktidy")
     handlers, held = logger.handlers, logging.handlers.BufferingHandler(sys.maxsize)
     logger.handlers = [held]
     try:

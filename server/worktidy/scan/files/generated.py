@@ -1,9 +1,9 @@
 """Recognises an ignored file that a tool made from a source, wherever the project puts it."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 
-from worktidy.core import lazy
 from worktidy.scan.files import shapes
 
 # The endings of what is made, and of the sources that it is made from.
@@ -20,8 +20,8 @@ _SOURCES = {made: sources.split() for endings, sources in _MADE_FROM.items() for
 _SCRIPTS = (".js", ".jsx")  # a build that only transpiles keeps the ending
 _OUTPUT_FOLDERS = {"lib", "es", "esm", "cjs", "umd", "out", "dist", "build", "types"}
 _HEADER_BYTES = 600
-_SAYS_GENERATED = lazy.pattern(rb"(?im)^\W*(?:#|//|/?\*|<!--|--|;).*generated")
-_FORBIDS_EDITS = lazy.pattern(
+_SAYS_GENERATED = re.compile(rb"(?im)^\W*(?:#|//|/?\*|<!--|--|;).*generated")
+_FORBIDS_EDITS = re.compile(
     rb"(?i)@generated|(?:do not|don't|not be|should not|never)(?: \w+)? (?:edit|modif|change|make any change)"
 )
 
