@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from contract import sample
 from lsp.conftest import editor  # noqa: F401
-from support.repo import AFRESH, Repo
+from support.repo import AFRESH, Repo, worktidy
 
 
 @pytest.fixture
@@ -23,6 +25,15 @@ def shared_shop(shared_folder, home):
     return Repo(shared_folder, "main")
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
+def at_home(home):
+    """Run the command line in the home folder, which is in no repository."""
+    if Path("/var/tmp/vibe-kanban").exists():  # --everywhere would reach real worktrees
+        pytest.skip("an agent app keeps worktrees outside the home folder")
+    return lambda *args: worktidy(*args, cwd=home)
+
+
+@pytest.fixture
 def afresh(monkeypatch):
+    """Start Python anew for each command, which also tests its imports."""
     monkeypatch.setenv(AFRESH, "1")

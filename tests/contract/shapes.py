@@ -8,11 +8,13 @@ COMMIT = re.compile(r"[0-9a-f]{40}")
 
 OWNER = {"harness": str, "unit": str}
 REASON = {"code": str, "message": str}
+DROPPED = {"path": PATH, "remake": (str, None)}
 PROBLEM = {"path": PATH, "line": (int, None), "message": str}
 ITEM = {
     "id": str,
     "kind": str,
     "name": str,
+    "title": str,
     "path": (PATH, None),
     "branch": (str, None),
     "owner": (OWNER, None),
@@ -21,6 +23,7 @@ ITEM = {
     "work": [REASON],
     "next_command": (str, None),
     "landed": ({"target": str, "commit": COMMIT}, None),
+    "pull_request": ({"number": int, "state": str, "title": str, "url": str}, None),
     "touched": (TIME, None),
     "size": (int, None),
     "gone": bool,
@@ -36,8 +39,35 @@ STATUS = {
     "units": [{"owner": OWNER, "label": str, "stage": str, "note": str}],
     "problems": [PROBLEM],
 }
-_CHANGE = {"schema": 1, "operation": (str, None), "kept": [ITEM], "failed": [ITEM], "cancelled": bool}
-REMOVAL = _CHANGE | {"dry_run": bool, "removed": [ITEM], "notes": [str], "problems": [PROBLEM]}
+_CHECK = {"check": str, "passed": (bool, None), "codes": [str], "message": str}
+SHOW = {
+    "schema": 1,
+    "repository": PATH,
+    "title": str,
+    "verdict": str,
+    "item": ITEM,
+    "branch": (ITEM, None),
+    "checks": [_CHECK],
+    "files_at_risk": [{"name": str, "state": str, "size": (int, None)}],
+    "commits": [{"id": COMMIT, "subject": str, "author": str, "time": TIME, "on_no_branch": bool}],
+    "diffstat": [{"name": str, "added": (int, None), "removed": (int, None)}],
+    "pushed": (bool, None),
+    "pushed_to": [str],
+    "stashes": [{"name": str, "commit": COMMIT, "message": str, "time": TIME}],
+    "diff": (str, None),
+    "gaps": [str],
+}
+_CHANGE = {
+    "schema": 1,
+    "operation": (str, None),
+    "dry_run": bool,
+    "kept": [ITEM],
+    "failed": [ITEM],
+    "cancelled": bool,
+    "notes": [str],
+    "dropped": [DROPPED],
+}
+REMOVAL = _CHANGE | {"removed": [ITEM], "problems": [PROBLEM], "freed": (int, None), "held": (int, None)}
 CLOSE = REMOVAL | {
     "base": (str, None),
     "branch": (str, None),
@@ -45,10 +75,32 @@ CLOSE = REMOVAL | {
     "message": (str, None),
     "conflicts": [str],
 }
-UNDO = _CHANGE | {"restored": [ITEM], "notes": [str]}
-DISK = _CHANGE | {"dry_run": bool, "removed": [ITEM], "freed": int, "held": int}
+UNDO = _CHANGE | {"restored": [ITEM]}
+DISK = _CHANGE | {"removed": [ITEM], "freed": int, "held": int}
 _OPERATION = {"id": str, "title": str, "time": TIME, "automatic": bool, "held": (int, None)}
-TRASH = {"schema": 1, "operations": [_OPERATION | {"items": [ITEM | {"state": str}]}]}
+TRASHED_ITEM = ITEM | {
+    "state": str,
+    "packed": bool,
+    "archived": bool,
+    "expires": (TIME, None),
+    "kept_until": (TIME, None),
+    "remains": [PATH],
+}
+TRASH = {
+    "schema": 1,
+    "operations": [_OPERATION | {"agent": (str, None), "items": [TRASHED_ITEM]}],
+    "problems": [PROBLEM],
+}
+CONTENTS = {
+    "schema": 1,
+    "operation": str,
+    "item": TRASHED_ITEM,
+    "commit": (COMMIT, None),
+    "pack": (PATH, None),
+    "dropped": [DROPPED],
+    "files": [{"name": str, "kind": str, "size": int, "from_git": bool}],
+}
+FILE = {"schema": 1, "name": str, "encoding": ("utf-8", "base64"), "content": str}
 START = {
     "schema": 1,
     "path": PATH,
@@ -90,6 +142,12 @@ _REPOSITORY = {
     "problems": [PROBLEM],
 }
 INVENTORY = {"repositories": [_REPOSITORY]}
+
+
+def many(shape, stray=ITEM):
+    """The result of a command for many repositories, given its result for one."""
+    repositories = [shape | {"repository": PATH}]
+    return {"schema": 1, "repositories": repositories, "strays": [stray], "problems": [PROBLEM]}
 
 
 def misfits(value, shape, place="result"):
@@ -141,3 +199,13 @@ def codes(item, key="reasons"):
 def find(items, wanted):
     [found] = [item for item in items if label(item) == wanted]
     return found
+
+
+def by_repository(result, key):
+    """The labels in one list of each repository's result, by the repository's name, unless it is empty."""
+    found = {each["repository"].rpartition("/")[2]: labels(each[key]) for each in result["repositories"]}
+    return {name: items for name, items in found.items() if items}
+
+
+def outcomes(result):
+    return {label(stray): stray["outcome"] for stray in result["strays"]}
