@@ -36,23 +36,39 @@ def start_server():
 def run(arguments, cwd):
     """The exit code, stdout and stderr."""
     with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
-        given = (arguments, os.fspath(cwd), dict(os.environ), out.name, err.name)
-        process = _CONTEXT.Process(target=_command, args=given)
-        process.start()
-        process.join()
-        return process.exitcode, out.read(), err.read()
+        code = _run(arguments, cwd, (os.devnull, out.name, err.name))
+        return code, out.read(), err.read()
 
 
-def _command(arguments, cwd, environment, out, err):
+def run_at_keyboard(arguments, cwd, typed):
+    """The exit code, and stdout mixed with stderr. Only stdin is a terminal, so no progress bar is drawn."""
+    keyboard, terminal = os.openpty()
+    try:
+        os.write(keyboard, typed.encode() + b"\x04")
+        with tempfile.NamedTemporaryFile("r") as shown:
+            code = _run(arguments, cwd, (os.ttyname(terminal), shown.name, shown.name))
+            return code, shown.read()
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+
+
+def _run(arguments, cwd, streams):
+    process = _CONTEXT.Process(target=_command, args=(arguments, os.fspath(cwd), dict(os.environ), streams))
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+def _command(arguments, cwd, environment, streams):
     from worktidy.cli import main
 
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
-    for number, (name, mode) in enumerate(
-        [(os.devnull, os.O_RDONLY), (out, os.O_WRONLY), (err, os.O_WRONLY)]
-    ):
-        os.dup2(os.open(name, mode), number)
+    for number, name in enumerate(streams):
+        os.dup2(os.open(name, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
+    sys.stdin = open(0)  # noqa: SIM115 (multiprocessing has replaced it)
     sys.argv = ["worktidy", *arguments]
     try:
         main()
