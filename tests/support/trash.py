@@ -1,6 +1,7 @@
 """Cleanups and undos without the cost of a process each, and things to clean."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -148,7 +149,15 @@ def age(repo, days):
     """Date every operation so far that many days earlier."""
     for file in folder(repo).glob("journal/*.json"):
         journal = json.loads(file.read_bytes())
-        file.write_text(json.dumps(journal | {"time": journal["time"] - days * 86400}))
+        file.write_bytes(journal_text(journal | {"time": journal["time"] - days * 86400}).encode())
+
+
+def journal_text(journal):
+    """A journal as it is stored, with a right checksum if it had one."""
+    if "sha256" not in journal:
+        return json.dumps(journal)
+    start = json.dumps({key: value for key, value in journal.items() if key != "sha256"})[:-1]
+    return f'{start}, "sha256": "{hashlib.sha256(start.encode()).hexdigest()}"}}\n'
 
 
 def with_modules(tree, size=1_000_000):

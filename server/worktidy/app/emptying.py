@@ -3,20 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from worktidy.app.flow import Job, Proposal, Request, Stage
 from worktidy.app.freeing import new_packer
 from worktidy.app.project import Project
 from worktidy.core.advice import Advice
+from worktidy.core.errors import BadInput, NewerFormat
 from worktidy.core.facts import item_id
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome
 from worktidy.trash import damage, garbage, pins, sweep
+from worktidy.trash.damage import Damage
 from worktidy.trash.journal import Operation, State
 from worktidy.trash.packing import Packer
 from worktidy.trash.purge import Purge
+from worktidy.trash.store import Store
 
 _INCIDENTALS_STAY = Advice(
     "logs and other incidental files stay for 90 days from their cleanup", ": see `worktidy trash show ITEM`"
@@ -33,12 +35,10 @@ class EmptyTrash(Request):
 
     def begin(self, project: Project) -> Stage:
         notes, store = project.recover(self.dry_run), project.store
-        unreadable = (
-            damage.remains_of_unreadable(store, self.operation) if self.force and self.operation else []
-        )
+        unreadable = self._named_damage(store)
         if self.operation is None:
-            operations, problems = store.operations()
-            notes += damage.notes_on(problems)
+            operations = store.operations()[0]
+            notes += damage.notes(store)
         else:
             operations = [] if unreadable else [store.find(self.operation)]
         # Only what is in the trash now is asked about.
@@ -55,8 +55,8 @@ class EmptyTrash(Request):
             if all(item.id != identity for item in packer.removed):
                 packer.removed.append(record.item.shown())
         if unreadable:
-            packer.estimate_whole(unreadable)
-            packer.removed.append(_unreadable_item(unreadable[-1]))
+            packer.estimate_whole(unreadable.paths)
+            packer.removed.append(_unreadable_item(unreadable))
         held = sweep.held(store)
         preview = replace(self._result(packer, notes, held - packer.freed), dry_run=True)
         if self.dry_run:
@@ -64,11 +64,18 @@ class EmptyTrash(Request):
         unchanged = DiskOutcome(kept=preview.kept, held=held, notes=notes)
         return Proposal(preview, unchanged, lambda _: job) if preview.removed else job
 
+    def _named_damage(self, store: Store) -> Damage | None:
+        """Return the named operation if its journal is damaged or missing. Raise unless it is to go."""
+        found = next((each for each in damage.find(store) if each.id == self.operation), None)
+        if found and (not self.force or isinstance(found.error, NewerFormat)):
+            raise BadInput(found.note)
+        return found
+
     def _run(
         self,
         project: Project,
         asked: Mapping[str, set[str]],
-        unreadable: Sequence[Path],
+        unreadable: Damage | None,
         notes: Sequence[str],
         control: Control,
     ) -> DiskOutcome:
@@ -82,11 +89,9 @@ class EmptyTrash(Request):
                 packer.total = sum(len(each.trashed) for each in operations)
                 for operation in operations:
                     self._purge(packer, operation, asked[operation.id], dry_run=False)
-                if unreadable and self.operation:
-                    item = _unreadable_item(unreadable[-1])
-                    if packer.attempt(item, partial(packer.erase, item.name, unreadable)) is not None:
-                        pins.release_by_number(project.repository.git, self.operation)
-                        packer.removed.append(item)
+                # Its journal may have been put back while the question was open.
+                if unreadable and (unreadable := self._named_damage(store)):
+                    _erase(packer, unreadable)
                 if not control.cancelled():
                     sweep.sweep(packer)
         return self._result(packer, notes, sweep.held(store))
@@ -106,7 +111,15 @@ class EmptyTrash(Request):
         return replace(done, named_kept=named_kept, dropped=(), notes=(*notes, *done.notes))
 
 
-def _unreadable_item(journal: Path) -> Item:
-    work = (Reason(Why.UNREADABLE, "its journal is damaged, so it may hold anything"),)
-    name = f"all that {journal.name} lists"
-    return Item(item_id(Kind.STATE, journal), Kind.STATE, name, Verdict.HAS_WORK, work, journal, work=work)
+def _erase(packer: Packer, unreadable: Damage) -> None:
+    item = _unreadable_item(unreadable)
+    if packer.attempt(item, partial(packer.erase, item.name, unreadable.paths)) is not None:
+        pins.release_by_number(packer.store.repository.git, unreadable.id)
+        packer.removed.append(item)
+
+
+def _unreadable_item(unreadable: Damage) -> Item:
+    fault = "damaged" if unreadable.error else "missing"
+    work = (Reason(Why.UNREADABLE, f"its journal is {fault}, so it may hold anything"),)
+    name, path = f"all that is left of operation {unreadable.id}", unreadable.problem.path
+    return Item(item_id(Kind.STATE, path), Kind.STATE, name, Verdict.HAS_WORK, work, path, work=work)

@@ -113,7 +113,7 @@ class Slim(Request):
     def begin(self, project: Project) -> Stage:
         notes = project.recover(self.dry_run)
         if self.names is None:
-            notes += damage.notes_on(project.store.operations()[1])
+            notes += damage.notes(project.store)
         project.consult(self.names, self.cwd)
         targets = self._targets(project)
         if self.is_approved and not self.dry_run:

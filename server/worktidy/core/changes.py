@@ -1,9 +1,9 @@
 """The steps of a `start`, and the squash of a `close`. They happen whole or not at all.
 
-Their journal is {"version": 2, "changes": [...]}, with each class's fields and its name as `type`. It is
-written before the first change and deleted after the last. A killed `start` is rolled back, unless someone
-has begun to work in its worktree. A base branch is left as it was or fully merged, and a second `close` does
-the rest.
+Their journal is {"version": 3, "changes": [...], "sha256": ...}, with each class's fields and its name as
+`type`. It is written before the first change and deleted after the last. A killed `start` is rolled back,
+unless someone has begun to work in its worktree. A base branch is left as it was or fully merged, and a
+second `close` does the rest.
 """
 
 from pathlib import Path

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -12,17 +11,21 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from worktidy.core.changes import Change
 from worktidy.core.errors import DamagedFile, NewerFormat
-from worktidy.core.model import Json, Kind, Litter, Merged, Owner, RegistryEntry
+from worktidy.core.model import Json, Litter, Merged, Owner, RegistryEntry
 from worktidy.core.reasons import Reason
 from worktidy.git.repository import Repository
 from worktidy.system import fs
-from worktidy.trash import FOLDER, journal
+from worktidy.trash import FOLDER, journal, old_journals
 from worktidy.trash.journal import SIDE_TRASH, Operation, Record, State
 
 if TYPE_CHECKING:
     from cattrs import Converter
 
-VERSION = 2
+VERSION = 3
+_CHECKSUM = b', "sha256": "'
+_PLACE = re.compile(
+    rf"(?s)(?:git:{FOLDER}/(?:files/|entry-)|.*[:/\\]{re.escape(SIDE_TRASH)}[/\\])([0-9]+-[0-9a-f]+)-[0-9a-f-]+"
+)
 _RECORDS: dict[str, type[Record]] = {
     "worktree": journal.WorktreeRecord,
     "branch": journal.BranchRecord,
@@ -54,15 +57,8 @@ def decode(content: bytes, path: Path, repository: Repository) -> Operation:
         is_root_unknown = repository.bare and stored["root"] != stored["git_dir"]
         root = Path(stored["root"]) if is_root_unknown else repository.root
         converter = _converter(repository.git_dir, root)
-        records = map(_from_version_1, stored["records"]) if stored["version"] == 1 else stored["records"]
-        checked = {"id": str(int(stored["id"])), "token": bytes.fromhex(stored["token"]).hex()}
-        operation = converter.structure(stored | checked | {"root": str(root), "records": []}, Operation)
-        operation.records = [converter.structure(each, _RECORDS[each["type"]]) for each in records]
-    own = repository.git_dir / FOLDER
-    for place in (place for record in operation.records for place in record.trash_places):
-        is_trash = place.parent in (own, own / "files") or place.parent.name == SIDE_TRASH
-        if not is_trash or operation.name not in place.name:
-            raise DamagedFile(path, f"this journal is damaged ({place} is not in a trash folder)")
+        operation = converter.structure(stored | {"root": str(root), "records": []}, Operation)
+        operation.records = [converter.structure(each, _RECORDS[each["type"]]) for each in stored["records"]]
     return operation
 
 
@@ -78,41 +74,37 @@ def decode_changes(content: bytes, path: Path, repository: Repository) -> list[C
 
 
 def parse(content: bytes, path: Path) -> Json:
-    """Enough to tell a journal that was cut short or is too new, and far quicker than decoding it."""
+    """Check a journal and return it as JSON in the current shape. This is far quicker than decoding it."""
     with _as_damage(path):
         stored: Json = json.loads(content)
-        if stored["version"] not in (1, VERSION):
-            raise NewerFormat(
-                path, f"it has format version {stored['version']}, so it needs a newer worktidy"
-            )
+        version = stored["version"]
+        if version > VERSION:
+            raise NewerFormat(path, f"it has format version {version}, so it needs a newer worktidy")
+        if version in old_journals.VERSIONS:
+            stored = old_journals.upgrade(stored)
+        elif content != _with_checksum(content.rpartition(_CHECKSUM)[0]):
+            raise ValueError("it does not match its checksum")
+        if "changes" not in stored:
+            _require_own_name(stored, path)
+            _require_own_places(stored)
         return stored
 
 
-def _from_version_1(record: Json) -> Json:
-    """It had one type of record, with the fields of all."""
-    item = record["item"]
-    signs = {
-        "worktree": record["entry"],
-        "branch": item["kind"] == Kind.BRANCH,
-        "move": record["relocated"],
-        "rewrite": record["replacement"],
-        "files": record["moves"],
-    }
-    tag = next((tag for tag, sign in signs.items() if sign), "entry")
-    return record | {
-        "type": tag,
-        "item": item | {"merged": item["landing"]},
-        "litter": _sourced(*record["litter"]),
-    }
+def _require_own_name(stored: Json, path: Path) -> None:
+    """Refuse a journal under another operation's number, since saving it would overwrite that one's."""
+    if stored["id"] != re.findall(r"[0-9]+", path.name)[0]:
+        raise ValueError(f"it says that it is operation {stored['id']}")
+    if not re.fullmatch(r"[0-9a-f]{8}", stored["token"]):
+        raise ValueError(f"{stored['token']!r} is not a token")
 
 
-def _sourced(untracked: list[str], modified: list[str]) -> list[list[str]]:
-    """Version 1 put the settings' patterns at the end of both lists, and a repository may have set them."""
-    pairs = zip(reversed(untracked), reversed(modified), strict=False)
-    doubtful = [one for one, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
-    # One agent tool's list ends alike too, with a settings file that it rewrites.
-    doubtful = [pattern for pattern in doubtful if not re.fullmatch(r"\.[\w-]+/[\w-]+\.json", pattern)]
-    return [*([p for p in patterns if p not in doubtful] for patterns in (untracked, modified)), doubtful]
+def _require_own_places(stored: Json) -> None:
+    """Refuse a journal that would have anything deleted outside the trash, or of another operation."""
+    for record in (record for record in stored["records"] if record["type"] != "move"):
+        for place in (place for move in old_journals.moves_of(record) for place in move["places"]):
+            match = _PLACE.fullmatch(place)
+            if not match or match[1] != f"{stored['id']}-{stored['token']}":
+                raise ValueError(f"{place} is not in a trash folder of this operation")
 
 
 def _tagged(value: Record | Change, converter: "Converter") -> Json:
@@ -120,14 +112,21 @@ def _tagged(value: Record | Change, converter: "Converter") -> Json:
 
 
 def _dump(stored: Json) -> bytes:
-    return json.dumps({"version": VERSION, **stored}).encode() + b"\n"
+    return _with_checksum(json.dumps({"version": VERSION, **stored}).encode().removesuffix(b"}"))
+
+
+def _with_checksum(start: bytes) -> bytes:
+    """Close a JSON object with a last key, which holds the SHA-256 of every byte before it."""
+    return start + _CHECKSUM + journal.digest(start).encode() + b'"}\n'
 
 
 @contextlib.contextmanager
 def _as_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except ValueError as error:
+        raise DamagedFile(path, f"this journal is damaged ({error})") from None
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise DamagedFile(path, f"this journal is damaged ({type(error).__name__}: {error})") from None
 
 

@@ -20,6 +20,12 @@ def name_for(place: Path) -> Path:
     return place.with_name(f"{place.name}.gone-{os.urandom(4).hex()}")
 
 
+def original_name(path: Path) -> str:
+    """Return the name that a file or folder had before it was renamed for deletion, if it was."""
+    match = _GARBAGE.fullmatch(path.name)
+    return match[1] if match else path.name
+
+
 def set_aside(places: Iterable[Path]) -> list[Path]:
     """Out of the way of an undo, which unpacks to these very places. The caller holds the lock."""
     aside = []

@@ -1,7 +1,9 @@
 """What one operation took, as the journal records it.
 
 `codec` stores an Operation as one JSON object in ASCII, with these classes' fields, a `version`, and a `type`
-in each record. A path is `git:` or `root:` plus a path inside that folder, or else absolute. Bytes are read
+in each record. The last key, `sha256`, holds the checksum of all the bytes before its comma.
+
+A path is `git:` or `root:` plus a path inside that folder, or else absolute. Bytes are read
 as Latin-1, and a byte of a name that is not UTF-8 is a lone surrogate. A reason is [code, message], an owner
 [tool, unit], `merged` [target, commit, by ancestry], a registry entry [phase, entry], and `litter`
 [untracked, modified, the repository's own]. Times are seconds since 1970; expiry counts from the operation's.

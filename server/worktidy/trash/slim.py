@@ -17,7 +17,7 @@ from worktidy.core.value import Value
 from worktidy.git import index
 from worktidy.git.runner import Git
 from worktidy.scan.liveness import Liveness
-from worktidy.system import fs, space
+from worktidy.system import fs, space, storage
 from worktidy.trash import garbage, moves, packing, packs, records, second_look
 from worktidy.trash.journal import FilesRecord, Operation, Packed, RecordedItem
 from worktidy.trash.packing import Packer, Stays
@@ -90,9 +90,10 @@ class Slimming:
             move = records.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
             record = FilesRecord(item=RecordedItem.of(item), moves=[move])
             pack = self._store.pack_of(record.parts[0])
-            packed = packer.write_pack(item, pack, folder.path, files, None)
-            aside = self._take(folder, packer.room.without_dropped(item.id, files), record, packed)
-        except (WorktidyError, OSError):  # the sweep clears a pack that no journal counts on
+            draft = fs.draft_of(pack)  # until a journal claims it
+            packed = packer.write_pack(item, draft, folder.path, files, None)
+            aside = self._take(folder, packer.room.without_dropped(item.id, files), record, packed, draft)
+        except (WorktidyError, OSError):  # the sweep clears the draft
             packer.give_back(item, folder.path)
             raise
         packer.freed -= space.of_paths([pack])
@@ -113,7 +114,12 @@ class Slimming:
         return self._operation
 
     def _take(
-        self, folder: OutputFolder, files: Sequence[SortedFile], record: FilesRecord, packed: Packed
+        self,
+        folder: OutputFolder,
+        files: Sequence[SortedFile],
+        record: FilesRecord,
+        packed: Packed,
+        draft: Path,
     ) -> list[Path]:
         """It counts as packed only once it has left, so that after a kill it is in one place or the other."""
         store, tree, [move] = self._store, folder.worktree.path, record.moves
@@ -126,12 +132,15 @@ class Slimming:
             worktrees = dict.fromkeys(each.item.name.partition("/")[0] for each in operation.records)
             operation.title = f"Slim {wording.listing(list(worktrees))}"
             store.save(operation)
+            pack = store.pack_of(record.parts[0])
             try:
                 place = moves.take(move)
+                storage.sync(moves.rename(draft, pack).parent)
                 record.packs = [replace(packed, place=move.places.index(place))]
                 store.save(operation)
             except OSError:
                 moves.put_back(move)
+                garbage.discard(pack)
                 store.save(before)
                 raise
             return garbage.set_aside([place])

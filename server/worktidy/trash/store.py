@@ -35,6 +35,7 @@ _LOCK, _FREEING_LOCK = "lock", "lock-freeing"
 _PENDING = re.compile(r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
 _FREEING = re.compile(r"free-([0-9]+)")
 _JOURNAL = re.compile(r"([0-9]+)\.json")
+_CONTENT = re.compile(r"(?:entry-)?([0-9]+-[0-9a-f]{8})-.+")
 
 
 class Action(StrEnum):
@@ -159,8 +160,17 @@ class Store:
         """Its own copy of git's objects."""
         return self.packs / f"{operation.name}-objects"
 
+    def contents(self) -> dict[Path, str]:
+        """Return every trashed folder, entry and pack on the disk, each with the name of its operation."""
+        tops = (self.packs, self.folder / "files", self.folder)
+        paths = (path for top in tops for path in sorted(map(Path, fs.children(top)), reverse=True))
+        return {path: match[1] for path in paths if (match := _CONTENT.fullmatch(path.name))}
+
     def new_operation(self, title: str, automatic: bool, not_before: float) -> Operation:
-        number = max(map(int, (*self.ids(), *(each.id for each in self.pending()))), default=0) + 1
+        # What a missing journal left behind keeps its number.
+        numbers = [name.partition("-")[0] for name in self.contents().values()]
+        numbers += [number for number, _ in self.all_journals()]
+        number = max(map(int, numbers), default=0) + 1
         git_dir, root = self.repository.git_dir, self.repository.root
         return Operation(
             str(number), os.urandom(4).hex(), self._now(not_before), title, automatic, git_dir, root
@@ -178,6 +188,11 @@ class Store:
 
     def journal_of(self, identity: str) -> Path:
         return self.journals / f"{identity}.json"
+
+    def all_journals(self) -> list[tuple[str, Path]]:
+        """Return the number and the file of every journal, the pending ones too."""
+        filed = [(identity, self.journal_of(identity)) for identity in self.ids()]
+        return [*filed, *((each.id, each.path) for each in self.pending())]
 
     def read(self, path: Path) -> Operation:
         return codec.decode(read_journal(path), path, self.repository)

@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,7 @@ from worktidy.core.advice import Advice
 from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.model import Control
 from worktidy.system import fs, space
-from worktidy.trash import drafts, garbage, packing, pins, retention
+from worktidy.trash import damage, drafts, garbage, moves, packing, pins, retention
 from worktidy.trash.journal import Operation, Record, State
 from worktidy.trash.packing import Packer
 from worktidy.trash.store import Store
@@ -27,7 +26,9 @@ def held(store: Store) -> int:
         place for each in operations for record in each.records for place in store.places_of(each, record)
     ]
     aside = (place for places in garbage.by_record(store, operations).values() for place in places)
-    return space.of_paths([store.packs, store.folder / "files", *places, *aside]) - _of_folders(store)
+    unclaimed = (path for each in damage.find(store) for path in each.paths)
+    everything = [store.packs, store.folder / "files", *places, *aside, *unclaimed]
+    return space.of_paths(everything) - _of_folders(store)
 
 
 def _of_folders(store: Store) -> int:
@@ -115,15 +116,14 @@ def _is_old(operation: Operation) -> bool:
 
 
 def _unneeded(store: Store, operations: Iterable[Operation], expire: bool = True) -> list[Path]:
-    """Packs and copies that their own journal no longer counts on. Those of an unreadable one are left."""
+    """Return the packs that a journal names, and says that it has no more use for."""
     present = {Path(child.path) for child in fs.children(store.packs)}
-    by_operation = defaultdict(list)
-    for pack in (path for path in present if path.suffix == ".gz"):
-        by_operation["-".join(pack.name.removeprefix("entry-").split("-")[:2])].append(pack)
-    found = []
+    found: list[Path] = []
     for operation in operations:
-        needed = {pack for record in operation.records for pack in store.packs_of(record)}
-        found += [pack for pack in by_operation[operation.name] if pack not in needed]
+        for record in (record for record in operation.records if not record.packs):
+            # Packing was killed before it could be written down, so the files must all still be there.
+            if record.state is not State.TRASHED or all(map(moves.place_of, record.all_moves)):
+                found += map(store.pack_of, record.parts)
         has_deleted = any(record.state is State.DELETED for record in operation.records)
         if not operation.trashed and (not has_deleted or (expire and _is_old(operation))):
             found.append(store.copy_of(operation))

@@ -1,7 +1,7 @@
 """Undoes an operation, and deals with those that were interrupted."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +26,10 @@ def undo(
     store: Store, identity: str | None, control: Control, only: Collection[str] = (), *, dry_run: bool = False
 ) -> UndoOutcome:
     """`only` are ids. Without `dry_run`, the caller holds the lock."""
-    operation = store.find(identity) if identity is not None else _last(store)
+    damaged = {each.id: each for each in damage.find(store)}
+    if identity in damaged:
+        raise BadInput(damaged[identity].note)
+    operation = store.find(identity) if identity is not None else _last(store, damaged)
     if isinstance(operation, str):
         return UndoOutcome(notes=(operation,), dry_run=dry_run)
     operation.only = list(only)
@@ -81,17 +84,18 @@ def _recover(store: Store, pending: Pending, discard: changes.Discard) -> UndoOu
     return replace(outcome, notes=(note, *outcome.notes))
 
 
-def _last(store: Store) -> Operation | str:
+def _last(store: Store, damaged: Mapping[str, damage.Damage]) -> Operation | str:
     """The user's last operation that has something to restore, or why there is none."""
     automatic = deleted = slim = None
-    for identity in store.ids():
-        try:
-            operation = store.find(identity)
-        except DamagedFile as error:
-            said = f"{error.path}: " + damage.explained(store, identity, error)
+    # Passing over a damaged operation would restore an older one than the user means.
+    numbers = {*store.ids(), *(each.id for each in damaged.values() if each.id.isdigit() and not each.error)}
+    for identity in sorted(numbers, key=int, reverse=True):
+        if identity in damaged:
+            said = damaged[identity].note
             for other in _still_restorable(store):
                 said += "; " + other
-            raise BadInput(said) from None
+            raise BadInput(said)
+        operation = store.find(identity)
         if operation.is_slim:  # it took nothing that the user would miss first
             slim = slim or (operation if operation.trashed else None)
         elif operation.automatic:

@@ -76,7 +76,7 @@ FULL = """
         echo 'Signature: 8a477f597d28d172789f06886806bc55' >../cart/target/CACHEDIR.TAG
         head -c 2000000 /dev/urandom >../cart/target/app && echo mine >../cart/target/by-hand.txt
     }
-    age() { sed -i "s/\\"time\\": [0-9]*/\\"time\\": $(date -d -8days +%s)/" .git/worktidy/journal/*; }
+    expire_at_once() { mkdir -p ~/.config/worktidy; echo "trash_days = 0" >~/.config/worktidy/config.toml; }
     work() { echo notes >../cart/notes.md; git -C ../cart commit -q --allow-empty -m Unmerged; }
 """
 EXPIRY = f"{shlex.quote(sys.executable)} -m worktidy.app.expiry ."
@@ -91,7 +91,7 @@ EXPIRY = f"{shlex.quote(sys.executable)} -m worktidy.app.expiry ."
         ("work; worktidy remove --force cart", "worktidy slim --yes"),
         ("worktidy remove --force cart", "worktidy trash empty --yes"),
         (
-            "worktidy remove --force cart; age",
+            "worktidy remove --force cart; expire_at_once",
             EXPIRY,
         ),
     ],

@@ -66,7 +66,7 @@ def test_files_are_pointed_out_when_the_entry_was_deleted_from_the_trash(repo):
 
 def lead_out_of_the_trash(journal):
     journal["records"][0]["moves"][0]["places"] = ["root:README.md"]
-    return json.dumps(journal)
+    return trash.journal_text(journal)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def lead_out_of_the_trash(journal):
     [
         (lambda journal: json.dumps(journal)[:200], "damaged"),
         (lambda journal: json.dumps(journal | {"records": [None]}), "damaged"),
-        (lambda journal: json.dumps(journal | {"version": 3}), "needs a newer worktidy"),
+        (lambda journal: json.dumps(journal | {"version": 4}), "needs a newer worktidy"),
         (lead_out_of_the_trash, "not in a trash folder"),
     ],
     ids=["cut short", "wrong shape", "newer", "leads outside"],
@@ -82,7 +82,7 @@ def lead_out_of_the_trash(journal):
 def test_journal_that_cannot_be_trusted_is_named_and_nothing_is_touched(repo, damage, complaint):
     trash.remove_all(repo, repo.worktree("cart"))
     file = trash.folder(repo) / "journal/1.json"
-    file.write_text(damage(json.loads(file.read_text())))
+    file.write_bytes(damage(json.loads(file.read_text())).encode())
     before = snapshot.contents(repo.path)
 
     run = repo.run("undo")

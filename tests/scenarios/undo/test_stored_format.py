@@ -134,7 +134,7 @@ def test_version_2_expires(tmp_path):
 
 
 RECORD = "item state moves entries objects packs archived merged_by"
-FIELDS_OF_VERSION_2 = {
+FIELDS_OF_VERSION_3 = {
     "Operation": "id token time title automatic git_dir root records registry_before is_slim only agent",
     "Record": RECORD,
     "WorktreeRecord": f"{RECORD} entry tip loose_tips targets litter sharers new_branches borrowed",
@@ -164,7 +164,7 @@ FIELDS_OF_VERSION_2 = {
 }
 
 
-def test_version_2_still_has_the_same_fields():
+def test_version_3_still_has_the_same_fields():
     """The journal is these classes as they are. A change needs a new version, a reader and a fixture."""
     found, pending = {}, [journal.Operation, *journal.Record.__subclasses__(), Change]
     while pending:
@@ -173,4 +173,4 @@ def test_version_2_still_has_the_same_fields():
         if dataclasses.is_dataclass(kind):
             found[kind.__name__] = " ".join(field.name for field in dataclasses.fields(kind))
             pending += typing.get_type_hints(kind).values()
-    assert (codec.VERSION, found) == (2, FIELDS_OF_VERSION_2)
+    assert (codec.VERSION, found) == (3, FIELDS_OF_VERSION_3)
