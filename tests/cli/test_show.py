@@ -197,7 +197,7 @@ def test_the_diff_names_what_it_leaves_out(repo, monkeypatch):
     identity = repo.item(tree)["id"]
 
     loss = ShowLoss(identity).begin(Project.open(repo.path)).text
-    assert "+note 249\n" in loss and "+vat\n" in loss and "# Left out: a.bin (it is binary)" in loss
+    assert "+note 249\n" in loss and "+vat\n" in loss and "# Left out: a.bin (binary: 2 B)" in loss
 
     monkeypatch.setattr(diffs, "_LONGEST_TEXT", 1000)
     result = shown(repo, tree, diff=True)
