@@ -170,3 +170,10 @@ def test_a_scripts_worktree_stays_its_phases_after_the_loop_has_run_in_it(repo):
 
     tree.write(".ralph/AGENT.md", "# Build\nRun make first.\n")
     assert find(scan(repo), tree)["verdict"] == "has-work"
+
+
+@pytest.mark.parametrize("zeros", [2, 3, 4096])
+def test_entries_are_salvaged_after_the_zeros_that_a_crash_left(tmp_path, zeros):
+    content, _ = salvage(bytes(zeros) + '"3": [{"branch": "caf\u00e9"}]}'.encode(), tmp_path)
+
+    assert json.loads(content) == {"version": 1, "3": [{"branch": "caf\u00e9"}]}

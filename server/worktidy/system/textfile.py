@@ -1,6 +1,6 @@
 """The one place that reads files which people and other programs save."""
 
-import codecs
+import json
 import os
 import stat
 import time
@@ -17,15 +17,6 @@ MAX_BYTES = 8 * 2**20
 _SETTLE_SECONDS = 1.0  # a file that changed more recently may still be in the middle of a write
 _POLL_SECONDS = 0.05
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-
 
 class Document(Value):
     """A file's text with its own line ends, and what it takes to save it the same way."""
@@ -33,11 +24,10 @@ class Document(Value):
     path: Path
     source: str
     encoding: str = "utf-8"
-    mark: bytes = b""
 
     @property
     def text(self) -> str:
-        """The source, with every line end as a line feed."""
+        """Return the source with every line end as a line feed."""
         return self.source.replace("\r\n", "\n").replace("\r", "\n")
 
     @property
@@ -45,17 +35,17 @@ class Document(Value):
         return "\r\n" if "\r\n" in self.source else "\n"
 
     def encode(self, source: str) -> bytes:
-        errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
-        return self.mark + source.encode(self.encoding, errors)
+        errors = "surrogateescape" if self.encoding.startswith("utf-8") else "surrogatepass"
+        return source.encode(self.encoding, errors)
 
     def damaged(self, cause: str, offset: int) -> DamagedFile:
-        """The error for a fault at this offset in the source."""
+        """Return the error for a fault at this offset in the source."""
         before = Document(self.path, self.source[:offset]).text
         return DamagedFile(self.path, cause, before.count("\n") + 1, len(before) - before.rfind("\n"))
 
 
 def read_text(path: Path) -> str | None:
-    """A file's text with line feeds for line ends, or None if it is missing."""
+    """Return a file's text with line feeds for line ends, or None if it is missing."""
     return read_parsed(path, lambda document: document.text)
 
 
@@ -80,7 +70,7 @@ def read_parsed(path: Path, parse: Callable[[Document], T]) -> T | None:
 
 
 def read_bytes(path: Path) -> bytes | None:
-    """A regular file's content, or None if it is missing. Pipes and devices are never opened."""
+    """Return a regular file's content, or None if it is missing. Pipes and devices are never opened."""
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -102,31 +92,21 @@ def check_size(size: int, path: Path) -> None:
 def decode(raw: bytes, path: Path) -> Document:
     """Decode UTF-8, UTF-16 or UTF-32. Bytes that are not UTF-8 survive, as they do in file names."""
     check_size(len(raw), path)
-    mark, encoding = detect_encoding(raw)
-    body = raw[len(mark) :]
+    encoding = json.detect_encoding(raw)
     try:
-        source = body.decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
+        source = raw.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "strict")
     except UnicodeDecodeError as error:
-        readable = body[: error.start].decode(encoding)
+        readable = raw[: error.start].decode(encoding)
         raise Document(path, readable).damaged(f"it is not valid {encoding.upper()}", len(readable)) from None
-    document = Document(path, source, encoding, mark)
+    document = Document(path, source, encoding)
     if "\0" in source:
         raise document.damaged("it holds a NUL byte, so it is not text", source.index("\0"))
     return document
 
 
 def detect_encoding(raw: bytes) -> tuple[bytes, str]:
-    """The byte-order mark, if there is one, and the encoding."""
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return mark, encoding
-    # Records begin with ASCII, so unmarked UTF-16 shows as a NUL in every other byte.
-    match [byte == 0 for byte in raw[:4]]:
-        case [False, True, False, True]:
-            return b"", "utf-16-le"
-        case [True, False, True, False]:
-            return b"", "utf-16-be"
-    return b"", "utf-8"
+    """Return `json.detect_encoding` in the shape that lsp/snapshot.py expects."""
+    return b"", json.detect_encoding(raw)
 
 
 def _has_settled(path: Path) -> bool:

@@ -18,7 +18,7 @@ from worktidy.agents.gsd_ralph.registry_file import (
 from worktidy.agents.structured import MAX_VALUES, json_object
 from worktidy.core.errors import BadInput
 from worktidy.core.model import RegistryEntry
-from worktidy.system.textfile import Document, check_size, detect_encoding
+from worktidy.system.textfile import Document, check_size
 
 _FIELDS = ("worktree_path", "branch_name", "branch", "created_at")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -37,9 +37,10 @@ _MOST_NAMED = 20
 def salvage(raw: bytes, path: Path) -> tuple[bytes, list[str]]:
     """A valid registry with all that can still be made out in a damaged one, and the pieces left out."""
     check_size(len(raw), path)
-    mark, encoding = detect_encoding(raw)
-    errors = "surrogateescape" if encoding == "utf-8" else "ignore"
-    document = Document(path, raw[len(mark) :].decode(encoding, errors).replace("\0", ""))
+    raw = re.sub(rb"\A\0{2,}", b"", raw)  # a crash may leave zeros, which would pass for UTF-32
+    encoding = json.detect_encoding(raw)
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "ignore"
+    document = Document(path, raw.decode(encoding, errors).replace("\0", ""))
     found = _Recovery(document)
     phases: dict[str, list[Mapping[str, Any]]] = {}
     for entry in found.entries.values():
