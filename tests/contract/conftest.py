@@ -33,7 +33,8 @@ def at_home(home):
     return lambda *args: worktidy(*args, cwd=home)
 
 
-@pytest.fixture
-def afresh(monkeypatch):
-    """Start Python anew for each command, which also tests its imports."""
-    monkeypatch.setenv(AFRESH, "1")
+@pytest.fixture(params=["forked", pytest.param("afresh", marks=pytest.mark.slow)])
+def forked_or_afresh(request, monkeypatch):
+    """Repeat a test among the slow ones with a new Python for each command, which tests its imports."""
+    if request.param == "afresh":
+        monkeypatch.setenv(AFRESH, "1")

@@ -1,6 +1,7 @@
 """Pieces of a repository in which agent tools have been at work, and the items that each piece makes."""
 
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from lsp.records import ralph_cycle
 from support import pilot
 from support.files import settled
 from support.orc import Orc
+from support.repo import Repo, days_ago
 
 LOGIN = {"worktree login", "branch phase-3/login"}
 SEARCH = {"worktree search", "branch phase-3/search"}
@@ -77,6 +79,30 @@ def installed_packages(repo):
     tree.write("node_modules/.package-lock.json", lock)
     backdate(tree.path / "node_modules", 30)
     return tree
+
+
+def agent_worktree(repo, name, merged="squash"):
+    """Add a Claude Code worktree whose commit is nine days old."""
+    place = repo.path / ".claude/worktrees" / name
+    return repo.worktree(name, f"worktree-{name}", at=place, merged=merged, env=days_ago(9))
+
+
+def with_old_notes(repo):
+    """Add the merged worktree `vat`, with notes that nobody has touched for nine days."""
+    tree = agent_worktree(repo, "vat")
+    tree.write("notes.md", "only here\n")
+    for folder in (tree.path, tree.entry):
+        backdate(folder, 9)
+    return tree
+
+
+def stray(place):
+    """Make a worktree with notes at this place, and delete its repository."""
+    gone = Repo.create(Path.home() / "gone")
+    tree = gone.worktree(place.name, at=place)
+    tree.write("notes.md", "only here\n")
+    shutil.rmtree(gone.path)
+    return tree.path.resolve()
 
 
 def everything(repo):

@@ -122,25 +122,61 @@ CONFIRM = {
     "details": (str, None),
     "actions": [{"id": str, "title": str}],
     "choices": ([{"id": str, "label": str, "description": str, "picked": bool}], None),
+    "atRisk": [{"root": str, "id": str, "title": str}],
+    "isFinal": bool,
 }
-_GROUP = {
+_ROW = {
     "id": str,
-    "label": str,
-    "description": str,
-    "owner": (OWNER, None),
-    "phase": (str, None),
+    "ticket": str,
+    "title": str,
+    "name": str,
+    "kind": str,
+    "verdict": str,
+    "reason": str,
+    "path": (str, None),
+    "size": (int, None),
+    "touched": (TIME, None),
+    "tooltip": str,
+    "isReady": bool,
+    "isChecking": bool,
     "actions": [str],
-    "items": [ITEM | {"reason": str, "tooltip": str, "actions": [str]}],
+}
+_SECTION = {
+    "id": str,
+    "kind": str,
+    "label": str,
+    "count": int,
+    "size": (int, None),
+    "tally": str,
+    "action": str,
+    "isOpen": bool,
+    "children": [(str, {"id": str})],
+}
+_TRASH_ROW = {
+    "id": str,
+    "title": str,
+    "name": str,
+    "kind": str,
+    "work": (str, None),
+    "stage": str,
+    "hasFiles": bool,
 }
 _REPOSITORY = {
     "root": str,
     "name": str,
     "cleanable": int,
     "summary": str,
-    "groups": [_GROUP],
-    "trash": [_OPERATION | {"items": [{"id": str, "kind": str, "name": str}]}],
+    "isElsewhere": bool,
+    "rows": [_ROW],
+    "byAction": [_SECTION],
+    "byOwner": [_SECTION],
+    "plans": [{"file": str, "title": str}],
+    "nests": [str],
+    "trash": [_OPERATION | {"rows": [_TRASH_ROW]}],
     "problems": [PROBLEM],
 }
+LOSS = {"text": str, "changes": [{"layer": str, "name": str, "before": (str, None), "after": (str, None)}]}
+LEAVE = {"folders": [str], "to": (str, None), "root": str, "operation": (str, None), "message": str}
 INVENTORY = {"repositories": [_REPOSITORY]}
 
 
@@ -209,3 +245,9 @@ def by_repository(result, key):
 
 def outcomes(result):
     return {label(stray): stray["outcome"] for stray in result["strays"]}
+
+
+def row(user, name):
+    """The row of this name in the editor's newest inventory, or {}."""
+    rows = (each for repository in user.repositories for each in repository["rows"])
+    return next((each for each in rows if each["name"] == name), {})

@@ -12,7 +12,7 @@ from support.dialogue import converse
 from support.repo import Tree, worktidy
 from worktidy import __version__
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("afresh")]
+pytestmark = pytest.mark.usefixtures("forked_or_afresh")
 
 DRY_RUNS = {
     "cleanup": (0, sample.OWNED_AND_SAFE),

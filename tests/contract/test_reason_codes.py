@@ -6,7 +6,7 @@ from pathlib import Path
 
 from contract import sample, shapes
 from contract.shapes import codes, find, label, printed
-from support import pilot
+from support import apps, pilot
 from support.orc import Orc
 from support.repo import Repo, Tree, days_ago
 
@@ -19,6 +19,9 @@ RELEASED = """
     ignored-files paused-operation nested-repository submodule-work leftover-folder unique-record
     finished landed idle nothing-unique folder-deleted stale-entry stale-state named to-be-merged rebuildable
     stale-lock tracked-by-git changed cancelled failed clash deleted
+    live-session pinned paused-session unseen-process open-window needed open-pull-request long-lived
+    tool-branch home-checkout stray archived packed pushed not-pushed upstream-deleted merged-locally
+    part-of-merged pull-request needed-to-resume
 """
 NO_SUCH_PID = 99_999_999
 
@@ -176,3 +179,65 @@ def test_a_clone_that_lacks_the_history(repo, tmp_path):
     repo.git("clone", "--depth=1", "--no-single-branch", repo.path.as_uri(), tmp_path / "shallow")
     (shallow := Repo(tmp_path / "shallow")).git("branch", "vat", "origin/vat")
     assert_judged(shallow, {"branch vat": "no-proof"})
+
+
+def test_sessions(repo, home):
+    sessions = {"t3-code": "running", "codex": "pinned", "claude-squad": "paused"}
+    for app, state in sessions.items():
+        place, branch = apps.PLACES[app]
+        tree = repo.worktree(app, branch, at=(repo.path.parent / place).with_name(app), merged="squash")
+        apps.record(app, repo.path, tree, f"Ask {app}", state)
+
+    items = assert_judged(
+        repo,
+        {
+            "worktree t3-code": "in-use live-session",
+            "worktree codex": "in-use pinned",
+            "worktree claude-squad": "in-use paused-session",
+        },
+    )
+
+    shapes.checked(items["worktree codex"], {"owner": {"harness": "codex"}}, title="Ask codex")
+
+
+def test_the_branch_of_an_archived_session(repo):
+    tree = apps.merged_worktree(repo, "copilot")
+    repo.git("worktree", "remove", tree.path)
+    apps.record("copilot", repo.path, tree, "Fix the VAT", "archived")
+    assert_judged(repo, {f"branch {tree.branch}": "safe needed-to-resume"})
+
+
+def test_branches_and_their_remote(repo, tmp_path):
+    repo.git("init", "--bare", tmp_path / "origin.git")
+    repo.git("remote", "add", "origin", tmp_path / "origin.git")
+    for name in ("pushed", "unpushed", "pruned"):
+        repo.git("worktree", "remove", repo.worktree(name).path)
+    repo.git("push", "-u", "origin", "main", "pushed", "pruned")
+    repo.git("push", "origin", ":pruned")
+    (tree := repo.worktree("lower")).git("switch", "-c", "upper")
+    tree.commit({"lower.txt": "rewritten\n"})
+    repo.land("upper")
+    repo.git("branch", "release/8.1")
+    repo.git("branch", "gh-pages")
+    (repo.path / "link").symlink_to(repo.worktree("linked", merged="squash").path)
+
+    assert_judged(
+        repo,
+        {
+            "branch pushed": "pushed",
+            "branch unpushed": "not-pushed",
+            "branch pruned": "upstream-deleted",
+            "branch upper": "merged-locally",
+            "branch lower": "part-of-merged",
+            "branch release/8.1": "long-lived",
+            "branch gh-pages": "tool-branch",
+            "worktree linked": "in-use needed",
+        },
+    )
+    printed(repo.run("show", "pushed", "--json"), shapes.SHOW, pushed=True, pushed_to=["origin/pushed"])
+
+
+def test_a_bare_repositorys_only_checkout(repo, tmp_path):
+    repo.git("clone", "--bare", repo.path, tmp_path / "bare.git")
+    (bare := Repo(tmp_path / "bare.git")).git("worktree", "add", "-b", "work", tmp_path / "work")
+    assert_judged(bare, {"worktree work": "home-checkout"})

@@ -7,17 +7,16 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from contract import sample, shapes
-from contract.shapes import checked, codes, find, labels
+from contract.shapes import checked, codes, find, labels, row
 from lsp.client import UNABLE, line_of, until
 from support import pilot
 from support.repo import Tree
-
-pytestmark = pytest.mark.slow
 
 INVALID_PARAMS, REQUEST_FAILED = -32602, -32803
 COMMANDS = """
     status refresh cleanupPhase cleanup cleanupState remove undo start close slim trash.list trash.empty
     registry.list registry.add registry.remove registry.repair answer
+    show archive rows.remove rows.archive trash.show trash.get
 """
 DRY_RUNS = [
     ("cleanupPhase", {"phase": 3}, sample.LOGIN),
@@ -32,6 +31,10 @@ DRY_RUNS = [
     ("remove", {"ids": ["../search"]}, set()),
     ("remove", {"ids": ["../search"], "force": True, "evenIfInUse": True}, sample.SEARCH),
     ("registry.repair", {}, set()),
+    ("cleanupPhase", {"phase": 4, "finished": True}, set()),
+    ("cleanup", {"task": "TASK-002", "finished": True}, set()),
+    ("remove", {"ids": ["../login"], "keepBranch": True}, {"worktree login"}),
+    ("archive", {"ids": ["../search"]}, {"worktree search"}),
 ]
 REFUSALS = [
     ("nonsense", {}, INVALID_PARAMS),
@@ -50,6 +53,13 @@ REFUSALS = [
     ("close", {"merge": False, "message": "Text"}, INVALID_PARAMS),
     ("registry.add", {"phase": 3}, INVALID_PARAMS),
     ("registry.remove", {}, INVALID_PARAMS),
+    ("show", {}, INVALID_PARAMS),
+    ("archive", {"ids": []}, INVALID_PARAMS),
+    ("rows.remove", {"rows": ["no ticket"]}, INVALID_PARAMS),
+    ("rows.archive", {"rows": []}, INVALID_PARAMS),
+    ("trash.get", {"item": "login"}, INVALID_PARAMS),
+    ("show", {"item": "nothing"}, REQUEST_FAILED),
+    ("trash.show", {"item": "nothing"}, REQUEST_FAILED),
     ("answer", {"question": "1"}, INVALID_PARAMS),
     ("cleanupPhase", {"phase": "three"}, REQUEST_FAILED),
     ("remove", {"ids": ["nothing"]}, REQUEST_FAILED),
@@ -144,11 +154,11 @@ async def test_diagnostics_and_their_fixes(repo, editor):
         ("worktidy", "damaged-record", severity.Error),
     }
     file = repo.registry_file
-    row = line_of(file, str(repo.path.parent / "login"))
-    assert "orphaned-worktree" in [d.code for d in user.diagnostics(file) if d.range.start.line == row]
-    assert "login" in await user.hover(file, row)
+    line = line_of(file, str(repo.path.parent / "login"))
+    assert "orphaned-worktree" in [d.code for d in user.diagnostics(file) if d.range.start.line == line]
+    assert "login" in await user.hover(file, line)
     assert "worktidy.cleanupPhase" in [lens.command.command for lens in await user.lenses(file)]
-    fixes = (await user.fixes(file, row)).values()
+    fixes = (await user.fixes(file, line)).values()
     remove = next(fix for fix in fixes if fix.command.command == "worktidy.remove")
     assert labels((await user.take(remove))["removed"]) == sample.LOGIN
 
@@ -177,22 +187,19 @@ async def test_custom_messages(shop, editor):
     assert [choice["id"] for choice in choices if not choice["picked"]] == [memory]
 
     [repository] = checked(user.inventories[-1], shapes.INVENTORY)["repositories"]
-    groups = {g["owner"] and (g["owner"]["harness"], g["phase"]): g for g in repository["groups"]}
     assert (repository["name"], repository["cleanable"] > 0) == ("shop", True)
-    assert "cleanup" in groups["gsd-ralph", "3"]["actions"]
-    assert "cleanupState" in groups["ralph", None]["actions"]
-    assert labels(groups[None]["items"]) >= sample.SPIKE
-    assert [[item["id"] for item in operation["items"]] for operation in repository["trash"]] == [[memory]]
-    assert set(user.row("login")["actions"]) >= {"remove", "open"}
-    assert set(user.row("search")["actions"]) >= {"forceRemove", "open", "diff"}
-    assert "close" in user.row("cart")["actions"]
+    assert [[each["id"] for each in operation["rows"]] for operation in repository["trash"]] == [[memory]]
+    assert set(row(user, "login")["actions"]) >= {"remove", "archive", "open"}
+    assert set(row(user, "search")["actions"]) >= {"forceRemove", "archive", "open"}
+    assert "close" in row(user, "cart")["actions"]
+    assert [plan["file"].rpartition("/")[2] for plan in repository["plans"]] == ["add_wishlist.md"]
 
-    loss = await user.request("worktidy/loss", {"root": repository["root"], "id": user.row("search")["id"]})
+    loss = await user.request("worktidy/loss", {"root": repository["root"], "id": row(user, "search")["id"]})
     assert "+only here" in checked(loss, {"text": str})["text"]
     assert await error_of(user.request("worktidy/loss", {})) == INVALID_PARAMS
     assert (await user.request("worktidy/logFile"))["uri"].startswith("file:///")
     user.notify("worktidy/wantSizes", {"wanted": True})
-    await until(lambda: user.row("search")["size"] and user.repositories[0]["trash"][0]["held"])
+    await until(lambda: row(user, "search")["size"] and user.repositories[0]["trash"][0]["held"])
     user.notify("worktidy/unsaved", {"uris": [notes.as_uri()]})
-    await until(lambda: user.row("search")["verdict"] == "in-use")
-    assert "unsaved-buffer" in codes(user.row("search"))
+    await until(lambda: row(user, "search")["verdict"] == "in-use")
+    assert "unsaved-buffer" in codes(find((await user.run("status"))["items"], "worktree search"))

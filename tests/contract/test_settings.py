@@ -11,8 +11,6 @@ from lsp.client import until
 from support.files import settled
 from support.repo import days_ago
 
-pytestmark = pytest.mark.slow
-
 AS_TOML = """
 target_branch = "release"
 idle_days = 30

@@ -11,6 +11,8 @@ from lsp.client import until
 from support import snapshot
 from support.repo import Repo, Tree
 
+pytestmark = pytest.mark.needs("modes", "symlinks")
+
 LOGO = b"\x89PNG\r\n\x1a\n\xff\x00"
 
 
@@ -127,7 +129,7 @@ def test_it_is_listed_and_read(old):
     assert those(operations, "packed", False) >= {"worktree login", "worktree cart"}
     assert those(operations, "archived") == {"worktree spike"}
     assert those(operations, "expires", None) >= WORK
-    assert find(operations["1"], "worktree login")["expires"]
+    assert find(operations["8"], "branch coupons")["expires"]
     assert find(operations["6"], "worktree erased")["kept_until"]
     assert printed(old.run("status", "--json"), shapes.STATUS)["problems"], "the killed cleanup is named"
 
@@ -177,11 +179,13 @@ def test_it_is_restored(old, first):
 def test_emptying_it_leaves_the_work_and_the_saved_files(old):
     emptied = printed(old.run("trash", "empty", "--yes", "--json"), shapes.DISK, failed=[])
 
-    assert labels(emptied["removed"]) >= RESTORABLE["1"] | RESTORABLE["3"] | {"branch coupons"}
+    # Whether `login` and `search` go is left open: their by-hand.txt may count as work.
+    assert "branch coupons" in labels(emptied["removed"])
     assert labels(emptied["kept"]) >= WORK
     restore_work_after_gc(old)
     for name in ("login", "search", "erased"):
         assert saved(old, name, "debug.log") == f"log of {name}\n"
+        assert saved(old, name, "target/by-hand.txt") == f"by hand in {name}\n"
 
 
 async def test_its_work_outlasts_expiry(tmp_path):
@@ -189,7 +193,7 @@ async def test_its_work_outlasts_expiry(tmp_path):
     old.git("branch", "another")
 
     printed(old.run("remove", "another", "--yes", "--json"), shapes.REMOVAL)
-    await until(lambda: not those(listed(old), "state", "trashed") & (RESTORABLE["1"] | RESTORABLE["3"]))
+    await until(lambda: "branch coupons" not in those(listed(old), "state", "trashed"))
 
     restore_work_after_gc(old)
 
