@@ -68,8 +68,26 @@ def _discover(folder: Path) -> Repository:
     is_bare, _, common = rest.partition("\n")
     privacy.note_use(common)
     git_dir, folder = spelling.real(common), spelling.real(folder)
+    _check_ref_storage(git, git_dir)
     is_at_top = git_dir == folder / ".git" and is_bare == "false"
     return Repository(folder if is_at_top else _main_checkout(git, git_dir), git_dir, object_format, folder)
+
+
+def _check_ref_storage(git: Git, git_dir: Path) -> None:
+    """Refuse refs that are not where we read reflogs, since the commits in those would go unsaved."""
+    config = git_dir / "config"
+    setting, storage = "GIT_REFERENCE_BACKEND", os.environ.get("GIT_REFERENCE_BACKEND")
+    if storage is None:
+        if not config.is_file() or b"refstorage" not in config.read_bytes().lower():
+            return  # most repositories need no further git process
+        setting = "extensions.refStorage"
+        storage = git.text("config", "--file", str(config), "--default=files", "--get", setting)
+        if storage in ("files", "reftable"):
+            return
+    raise BadInput(
+        f"{git_dir} keeps its refs where worktidy cannot read them ({setting} is {storage}); "
+        "only git's files and reftable formats, inside the git folder, are supported"
+    )
 
 
 def _way_into(git_dir: Path) -> Path | None:
@@ -111,6 +129,9 @@ def _refusal(folder: Path, complaint: str) -> BadInput:
         return NoRepository(
             f"{folder} is in a worktree that has lost its repository; run worktidy from the main checkout"
         )
+    if "unknown repository extension" in complaint:
+        extension = complaint.rpartition(": ")[2]
+        return BadInput(f"{folder} uses extensions.{extension}, which {runner.program()} is too old to read")
     if "not a git repository" in complaint:
         return NoRepository(f"{folder} is not inside a git repository")
     return BadInput(complaint)

@@ -256,6 +256,7 @@ def _stop_if_silent(
 
 
 def _complaint(stderr: bytes, code: int) -> str:
-    rows = [row for row in fs.decode(stderr).splitlines() if row.strip()]
+    """Return the line of git's errors that names the cause, joined with a list that it introduces."""
+    rows = [row for row in fs.decode(stderr).replace(":\n\t", ": ").splitlines() if row.strip()]
     errors = [row.partition(": ")[2] for row in rows if row.startswith(("fatal: ", "error: "))]
     return (errors or rows or [f"exit code {code}"])[0]
