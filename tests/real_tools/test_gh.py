@@ -345,7 +345,7 @@ def test_a_failure_is_one_warning_for_all_repositories_and_proves_nothing(
         cause = "gh auth login"
     elif fault == "hang":
         monkeypatch.setenv("WORKTIDY_GIT_TIMEOUT", "5")
-        github.is_hanging, cause = True, "did not finish in 5 seconds"
+        github.is_hanging, cause = True, "gave no answer in 5 seconds"
 
     run = worktidy("cleanup", "--under", "src", "--unowned", "--yes", "--json", ASK, cwd=tmp_path)
 

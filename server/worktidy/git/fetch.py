@@ -1,55 +1,77 @@
-"""Brings a remote's branches up to date, through GitPython.
+"""Brings the remote-tracking branches of a remote up to date.
 
-`git fetch` is asked only for objects, and the refs are moved here. So no refspec and no setting of the user's
-can make it write or prune anything but a remote-tracking branch.
+The objects are downloaded first, and then git is told exactly which refs to write. So no refspec and no
+setting of the user's can make it write or prune anything but a remote-tracking branch.
 
 Only refspecs that lead into `refs/remotes/` are followed, and a bare clone gets one. A mirror is not fetched,
 since its next push would publish those refs. A deleted or rewritten remote branch follows only if another ref
 holds its old commits; one that lasts always follows, and its reflog keeps them.
 """
 
-import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import IO, Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
+from worktidy.core import wording
 from worktidy.core.model import Control
-from worktidy.git import history, network, refs, runner
+from worktidy.git import history, refs
+from worktidy.git.connection import FETCH_NOTHING_ELSE, Connection
 from worktidy.git.network import NetworkError
 from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.git.repository import Config, Repository, remote_urls
-from worktidy.git.runner import Git, lines
-from worktidy.system import fs, processes, programs
+from worktidy.git.runner import LONG, Git, GitError, lines
 
-_NO_PROMPTS = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",  # empty, it also overrides core.askPass and SSH_ASKPASS
-    "GCM_INTERACTIVE": "never",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "DISPLAY": "",  # ssh before 8.4 goes by this alone
-}
-_SETTINGS = ("credential.interactive=false", "core.fsmonitor=false", "fetch.writeCommitGraph=false")
-_ONLY_OBJECTS = (
-    *("--refmap=", "--no-tags", "--no-prune", "--no-prune-tags", "--no-write-fetch-head"),
-    *("--no-recurse-submodules", "--no-auto-maintenance"),
-)
-_PROGRESS = re.compile(r"[A-Z][a-z]+ [a-z]+: +\d+%")
 _FALSE = ("false", "no", "off", "0", "")
+_LISTED_REF = re.compile(r"^([0-9a-f]{40,64})\t([^\n^]+)$", re.MULTILINE)
 
 
 class _Refspec(NamedTuple):
     source: str
     destination: str
 
-    def forward(self, name: str) -> str | None:
-        return _mapped(name, self.source, self.destination)
+    def local_name(self, on_remote: str) -> str | None:
+        return _translate(on_remote, self.source, self.destination)
 
-    def backward(self, name: str) -> str | None:
-        return _mapped(name, self.destination, self.source)
+    def remote_name(self, local: str) -> str | None:
+        return _translate(local, self.destination, self.source)
+
+
+class TrackedRefs:
+    """Says which refs of a remote are tracked here, and under which names."""
+
+    def __init__(self, config: Config, remote: str) -> None:
+        configured = _fetch_settings(config, remote)
+        pairs = (spec.removeprefix("+").partition(":") for spec in configured)
+        self._own = [
+            _Refspec(source if source.startswith("refs/") or source == "HEAD" else HEADS + source, local)
+            for source, _, local in pairs
+            if local.startswith(REMOTES)
+        ]
+        self._specs = self._own or [_Refspec(f"{HEADS}*", f"{REMOTES}{remote}/*")]
+        self._excluded = [spec[1:] for spec in configured if spec.startswith("^")]
+
+    @property
+    def are_all_branches(self) -> bool:
+        return all(spec.source.startswith(HEADS) for spec in self._specs)
+
+    def local_names(self, on_remote: str) -> list[str]:
+        """Return the remote-tracking refs that follow this ref of the remote."""
+        if any(_translate(on_remote, pattern, pattern) for pattern in self._excluded):
+            return []
+        return [name for spec in self._specs if (name := spec.local_name(on_remote))]
+
+    def covers(self, local: str) -> bool:
+        """Return whether a remote-tracking ref follows some ref of this remote."""
+        sources = filter(None, (spec.remote_name(local) for spec in self._specs))
+        return any(map(self.local_names, sources))
+
+    def follows_pushes(self, local: str) -> bool:
+        """Return whether `git push` moves this remote-tracking ref. In a bare clone it moves none."""
+        return bool(self._own) and self.covers(local)
 
 
 def remotes(config: Config) -> dict[str, str]:
-    """Those that `git fetch --all` takes, with their addresses, but for mirrors that are only pushed to."""
+    """Return the address of each remote that `git fetch --all` takes, except push-only mirrors."""
     return {
         name: url
         for name, url in remote_urls(config).items()
@@ -59,8 +81,86 @@ def remotes(config: Config) -> dict[str, str]:
 
 
 def is_mirrored(config: Config, remote: str) -> bool:
-    """Then every ref here is the remote's, and a push would publish any that a fetch of ours added."""
-    return "+refs/*:refs/*" in _configured(config, remote) and _is_on(config, remote, "mirror")
+    """Return whether every ref here is the remote's, so that a push would publish any that we add."""
+    return "+refs/*:refs/*" in _fetch_settings(config, remote) and _is_on(config, remote, "mirror")
+
+
+def fetch(
+    repository: Repository, config: Config, remote: str, lasting: Collection[str], control: Control
+) -> None:
+    """Fetch one remote. `lasting` are the refs that prove merges, and so must follow even a rewrite."""
+    git = repository.git
+    connection = Connection(repository, config, remote, control)
+    before = _read_refs(git)
+    changes = _changes(connection, config, remote, before)
+    refused = connection.download(set(filter(None, changes.values())))
+    now = _read_refs(git) if changes else before
+    # A push or another fetch may have moved a ref during the download.
+    due = {n: tip for n, tip in changes.items() if tip not in refused and now.get(n) == before.get(n)}
+    _apply(git, now, _without_losses(git, now, due, lasting))
+    if names := [refs.short_name(name) for name, tip in changes.items() if tip in refused]:
+        raise NetworkError(f"it is a shallow clone, so git refuses to update {wording.listing(names)}")
+
+
+def _read_refs(git: Git) -> dict[str, Ref]:
+    return refs.read_refs(git, HEADS, REMOTES, "refs/tags/")
+
+
+def _changes(connection: Connection, config: Config, remote: str, here: Mapping[str, Ref]) -> dict[str, str]:
+    """Return the new tip of each remote-tracking ref that is out of date, or "" if its branch is gone."""
+    tracked = TrackedRefs(config, remote)
+    others = [TrackedRefs(config, name) for name in remote_urls(config) if name != remote]
+    # A server may also have a ref for each of its pull requests.
+    listed = connection.list_refs(only_branches=tracked.are_all_branches)
+    offered = {name: tip for tip, ref in _LISTED_REF.findall(listed) for name in tracked.local_names(ref)}
+    symbolic = {name: ref.points_to for name, ref in here.items() if ref.points_to}
+    moved = {
+        name: tip
+        for name, tip in offered.items()
+        if name not in symbolic and (name not in here or here[name].tip != tip)
+    }
+    gone = [
+        name
+        for name in here.keys() - offered.keys() - symbolic.keys() - set(symbolic.values())
+        if tracked.covers(name) and not any(other.covers(name) for other in others)
+    ]
+    return moved | dict.fromkeys(gone, "")
+
+
+def _without_losses(
+    git: Git, here: Mapping[str, Ref], changes: Mapping[str, str], lasting: Collection[str]
+) -> dict[str, str]:
+    """Leave out each change after which no ref would lead to the old commits, unless its ref lasts."""
+    old = {name: here[name].tip for name in changes if name in here}
+    after = {name: ref.tip for name, ref in here.items() if not ref.points_to} | dict(changes)
+    orphans = history.commits_outside(git, old.values(), *filter(None, after.values())) if old else {}
+    return {n: tip for n, tip in changes.items() if old.get(n) not in orphans or (tip and n in lasting)}
+
+
+def _apply(git: Git, here: Mapping[str, Ref], changes: Mapping[str, str]) -> None:
+    """Move or delete as many of the refs as git allows, and raise its complaint about the rest."""
+    # Deletions first, since `fix` may have made way for `fix/vat`.
+    gone = {name: here[name].tip for name, tip in changes.items() if not tip}
+    failures = refs.each_that_can(refs.delete, git, gone)
+    if moved := {name: tip for name, tip in changes.items() if tip}:
+        try:
+            _write_refs(git, moved)
+        except GitError as error:
+            failures |= dict.fromkeys(moved, str(error))
+    now = refs.read_refs(git, REMOTES) if failures else {}
+    for name, complaint in failures.items():
+        if (now[name].tip if name in now else "") != changes[name]:  # or another fetch has done the same
+            raise NetworkError(complaint)
+
+
+def _write_refs(git: Git, tips: Mapping[str, str]) -> None:
+    """Fetch from this very repository. Unlike `update-ref`, that refuses a tip with a broken history."""
+    git.configured("core.logAllRefUpdates=true").run(
+        *("fetch", *FETCH_NOTHING_ELSE, "--quiet", "--stdin", "."),
+        input=lines(f"+{tip}:{name}" for name, tip in tips.items()),
+        env={"GIT_REFLOG_ACTION": "fetch by worktidy"},
+        patience=LONG,
+    )
 
 
 def _is_on(config: Config, remote: str, key: str) -> bool:
@@ -68,134 +168,14 @@ def _is_on(config: Config, remote: str, key: str) -> bool:
     return value is None or value.lower() not in _FALSE
 
 
-def fetch(
-    repository: Repository, config: Config, remote: str, lasting: Collection[str], control: Control
-) -> None:
-    """`lasting` are the remote-tracking refs that prove merges, and so must follow even a rewrite."""
-    git, specs = repository.git, _refspecs(config, remote)
-    excluded = [spec[1:] for spec in _configured(config, remote) if spec.startswith("^")]
-    others = [s for name in remote_urls(config) if name != remote for s in _refspecs(config, name)]
-    over_the_network = _caller(git, config, remote, control)
-
-    def is_wanted(source: str | None) -> bool:
-        return source is not None and all(_mapped(source, each, each) is None for each in excluded)
-
-    before = refs.read_refs(git, HEADS, REMOTES, "refs/tags/")
-    # A server may also have a ref for each of its pull requests.
-    narrowed = ["--heads"] if all(spec.source.startswith(HEADS) for spec in specs) else []
-    listed = over_the_network("ls-remote", *narrowed, "--", remote)
-    offered = {
-        name: tip
-        for tip, source in re.findall(r"^([0-9a-f]{40,64})\t([^\n^]+)$", listed, re.MULTILINE)
-        for spec in specs
-        if (name := spec.forward(source)) and is_wanted(source)
-    }
-    tips = {name: ref.tip for name, ref in before.items() if not ref.points_to}
-    changes = {n: tip for n, tip in offered.items() if n not in before or tips.get(n, tip) != tip}
-    if changes:
-        wanted = sorted(set(changes.values()))
-        over_the_network("fetch", *_ONLY_OBJECTS, "--progress", "--stdin", "--", remote, input=wanted)
-    for name in tips.keys() - offered.keys() - {ref.points_to for ref in before.values()}:
-        if any(is_wanted(spec.backward(name)) for spec in specs) and not any(
-            s.backward(name) for s in others
-        ):
-            changes[name] = ""
-    _move(git, before, changes, lasting)
-
-
-def _move(git: Git, before: Mapping[str, Ref], changes: Mapping[str, str], lasting: Collection[str]) -> None:
-    """An empty tip deletes. A ref stays where it is if no other would lead to its commits.
-
-    One that lasts moves all the same. Its reflog then holds them, as after any forced update.
-    """
-    old = {name: before[name].tip for name in changes if name in before}
-    after = {name: ref.tip for name, ref in before.items() if not ref.points_to} | dict(changes)
-    orphans = history.commits_outside(git, old.values(), *filter(None, after.values())) if old else {}
-    going = {n: tip for n, tip in changes.items() if old.get(n) not in orphans or (tip and n in lasting)}
-
-    def move(git: Git, tips: Mapping[str, str]) -> None:
-        script = "".join(f"update {name} {tip} {old.get(name, '')}\n" for name, tip in tips.items())
-        logged = ("--create-reflog", "-m", "fetch: worktidy")
-        git.run("update-ref", "--no-deref", *logged, "--stdin", input=fs.encode(script))
-
-    # Deletions first, since `fix` may have made way for `fix/vat`.
-    failures = refs.each_that_can(refs.delete, git, {name: old[name] for name in going if not going[name]})
-    if updates := {name: tip for name, tip in going.items() if tip}:
-        failures |= refs.each_that_can(move, git, updates)
-    now = refs.read_refs(git, REMOTES) if failures else {}
-    for name, complaint in failures.items():
-        if (now[name].tip if name in now else "") != going[name]:  # or another fetch has done the same
-            raise NetworkError(complaint)
-
-
-def _configured(config: Config, remote: str) -> list[str]:
+def _fetch_settings(config: Config, remote: str) -> list[str]:
     return [value for key, value in config if key == f"remote.{remote}.fetch" and value]
 
 
-def _refspecs(config: Config, remote: str) -> list[_Refspec]:
-    """Its own, where they lead to remote-tracking branches. A bare clone has none such."""
-    pairs = (spec.removeprefix("+").partition(":") for spec in _configured(config, remote))
-    own = [
-        _Refspec(source if source.startswith("refs/") or source == "HEAD" else HEADS + source, destination)
-        for source, _, destination in pairs
-        if destination.startswith(REMOTES)
-    ]
-    return own or [_Refspec(f"{HEADS}*", f"{REMOTES}{remote}/*")]
-
-
-def _mapped(name: str, pattern: str, to: str) -> str | None:
+def _translate(name: str, pattern: str, to: str) -> str | None:
+    """Map a name from one side of a refspec to the other, or return None if it does not match."""
     start, star, end = pattern.partition("*")
     if not star:
         return to if name == pattern else None
     fits = name.startswith(start) and name[len(start) :].endswith(end)
     return to.replace("*", name[len(start) :].removesuffix(end)) if fits else None
-
-
-def _caller(git: Git, config: Config, remote: str, control: Control) -> Callable[..., str]:
-    os.environ.setdefault("GIT_PYTHON_GIT_EXECUTABLE", runner.program())
-    try:
-        import git as gitpython
-    except ImportError as error:  # it runs git as it is imported
-        raise NetworkError(f"GitPython cannot start: {error}") from None
-
-    env = {**_NO_PROMPTS, **processes.child_mark()}
-    if not (os.environ.keys() & {"GIT_SSH", "GIT_SSH_COMMAND"} or "core.sshcommand" in dict(config)):
-        env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
-    # GitPython can only add to the environment. Wherever a hook has set these, there is an `env`.
-    unset = [word for name in filter(runner.INHERITED.fullmatch, os.environ) for word in ("-u", name)]
-    prefix = [programs.ENV, *unset] if unset else []
-    program = [*prefix, runner.program(), *git.configured(*_SETTINGS).options]
-
-    def report(stderr: bytes) -> None:
-        steps = _PROGRESS.findall(fs.decode(stderr[-500:]))
-        control.progress(", ".join([f"Fetching {remote}", *(step.lower() for step in steps[-1:])]), 0, 0)
-
-    def call(*args: str, input: Iterable[str] = ()) -> str:
-        handles = []  # GitPython ends a process once its handle is dropped
-
-        def start(stdin: IO[bytes]) -> Any:
-            execute: Any = gitpython.Git(git.folder).execute
-            handles.append(
-                execute([*program, *args], istream=stdin, as_process=True, env=env, start_new_session=True)
-            )
-            return handles[0].proc
-
-        report(b"")
-        try:
-            ended = network.run(start, lines(input), control.cancelled, report)
-        except gitpython.GitError as error:
-            raise NetworkError(str(error)) from None
-        if ended.code:
-            raise NetworkError(_complaint(ended))
-        return fs.decode(ended.stdout)
-
-    return call
-
-
-def _complaint(ended: network.Ended) -> str:
-    """Git's own last words about ssh say nothing of the cause."""
-    rows = [row.strip() for row in re.split("[\r\n]+", fs.decode(ended.stderr)) if row.strip()]
-    first = next((n for n, row in enumerate(rows) if row.startswith(("fatal: ", "error: "))), len(rows) - 1)
-    if first > 0 and "Could not read from remote" in rows[first]:
-        first -= 1
-    return re.sub("^(fatal|error): ", "", rows[first]).rstrip(".") if rows else f"exit code {ended.code}"

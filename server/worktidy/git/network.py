@@ -53,12 +53,16 @@ def run(
     input: bytes,
     cancelled: Callable[[], bool],
     on_stderr: Callable[[bytes], None] = lambda _: None,
+    bytes_received: Callable[[], int] = lambda: 0,
 ) -> Ended:
-    """`start` gets its standard input, and must begin a new session, which has no terminal to prompt on."""
+    """Run a process until it ends, is cancelled, or neither prints nor receives for the time limit.
+
+    `start` gets its standard input, and must begin a new session, which has no terminal to prompt on.
+    """
     if cancelled():
         raise Stopped
     limit = runner.time_limit()
-    deadline = time.monotonic() + limit
+    deadline, last_seen = time.monotonic() + limit, (0, 0, 0)
     with tempfile.TemporaryFile() as stdin:
         stdin.write(input)
         stdin.seek(0)
@@ -77,6 +81,8 @@ def run(
             on_stderr(stderr)
             if cancelled():
                 raise Stopped
-            if time.monotonic() > deadline:
-                said = f"it did not finish in {limit:g} seconds (WORKTIDY_GIT_TIMEOUT sets the limit)"
+            if (seen := (len(stdout), len(stderr), bytes_received())) != last_seen:
+                deadline, last_seen = time.monotonic() + limit, seen
+            elif time.monotonic() > deadline:
+                said = f"it gave no answer in {limit:g} seconds (WORKTIDY_GIT_TIMEOUT sets the limit)"
                 raise NetworkError(said, is_of_host=not (stdout or stderr))

@@ -1,11 +1,14 @@
 """`--fetch`, from local paths, a stand-in for ssh, and a server of the test's own."""
 
+import base64
 import os
+import random
 import signal
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -187,11 +190,111 @@ def test_it_never_asks_for_a_password(repo, tmp_path):
     with HTTPServer(("127.0.0.1", 0), Refusing) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         repo.git("remote", "add", "origin", f"http://127.0.0.1:{server.server_port}/shop.git")
-        env = {"GIT_ASKPASS": askpass, "SSH_ASKPASS": askpass, "no_proxy": "*", "NO_PROXY": "*"}
+        env = {"SSH_ASKPASS": askpass, "no_proxy": "*", "NO_PROXY": "*"}
         run = repo.run("status", "--fetch", env=env)
         server.shutdown()
     assert "Username" in warning_of(run) or "password" in run.err
     assert not asked.exists()
+
+
+@posix
+def test_a_git_askpass_gives_the_password(repo, tmp_path):
+    sent = []
+
+    class Asking(BaseHTTPRequestHandler):
+        def do_GET(self):
+            sent.append(self.headers["Authorization"])
+            self.send_response(200 if sent[-1] else 401)  # with no body, it is an empty repository
+            self.send_header("WWW-Authenticate", 'Basic realm="shop"')
+            self.end_headers()
+
+    askpass = str(script(tmp_path, "askpass", "echo token"))
+    with HTTPServer(("127.0.0.1", 0), Asking) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        repo.git("remote", "add", "origin", f"http://127.0.0.1:{server.server_port}/shop.git")
+        run = repo.run("status", "--fetch", env={"GIT_ASKPASS": askpass, "no_proxy": "*", "NO_PROXY": "*"})
+        server.shutdown()
+    assert (run.code, run.err) == (0, "")
+    assert sent[-1] == f"Basic {base64.b64encode(b'token:token').decode()}"
+
+
+@pytest.mark.parametrize("ahead", [1, 3])
+@pytest.mark.parametrize("has_whole_branch", [False, True])
+def test_a_shallow_remote_gives_no_ref_that_git_would_refuse(repo, ahead, has_whole_branch):
+    mine, twin = clone(repo, "mine"), clone(repo, "twin")
+    for number in range(ahead):
+        repo.commit({"news.txt": str(number)})
+    shallow = clone(repo, "shallow", "--depth=1")
+    if has_whole_branch:
+        shallow.git("switch", "-q", "--orphan", "pages")
+        shallow.commit({"index.html": "hello"})
+    for each in (mine, twin):
+        each.git("remote", "set-url", "origin", shallow.path.as_uri())
+
+    assert "shallow clone, so git refuses to update origin/main" in warning_of(mine.run("status", "--fetch"))
+
+    twin.git("fetch")
+    assert refs(mine) == refs(twin)
+    assert ("refs/remotes/origin/pages" in refs(mine)) == has_whole_branch
+    mine.run("status", "--fetch")  # now it may find the refused commit among its own objects
+    for command in ("fsck", "log --all", "gc -q"):
+        mine.git(*command.split())
+
+
+RELAY = """
+import os, sys, time
+sent = 0
+while piece := os.read(0, 8192):
+    sent += os.write(1, piece)
+    time.sleep(600 if sent > int(sys.argv[1]) else 0.05)
+"""
+
+
+def behind_a_slow_line(repo, *, stalls_after):
+    """A clone that lacks 600 kB, which take about four seconds. Another git's download lies in it."""
+    mine = clone(repo, "src/mine")
+    repo.commit({"video.bin": random.Random(1).randbytes(600_000)})
+    relay = Tree(repo.path.parent).write("relay.py", RELAY)
+    body = f'git upload-pack "$@" | {sys.executable} {relay} {stalls_after}'
+    mine.git("config", "remote.origin.uploadPack", script(repo.path.parent, "upload-pack", body))
+    mine.write(".git/objects/pack/tmp_pack_theirs")
+    return mine
+
+
+def object_store(repo):
+    walk = os.walk(repo.path / ".git/objects")  # unlike a glob, it survives a folder that vanishes
+    return sorted(Path(top, name) for top, folders, files in walk for name in folders + files)
+
+
+@posix
+def test_a_fetch_that_keeps_receiving_outlasts_the_time_limit(repo):
+    mine = behind_a_slow_line(repo, stalls_after=10**9)
+    fetch(mine, env={"WORKTIDY_GIT_TIMEOUT": "2.5"})
+    assert mine.git("rev-parse", "origin/main") == repo.git("rev-parse", "main")
+    assert [path.name for path in object_store(mine) if "tmp" in path.name] == ["tmp_pack_theirs"]
+    mine.git("fsck")
+
+
+@posix
+def test_a_download_that_stalls_times_out_and_leaves_nothing(repo):
+    mine = behind_a_slow_line(repo, stalls_after=200_000)
+    before = object_store(mine)
+    run = mine.run("status", "--fetch", env={"WORKTIDY_GIT_TIMEOUT": "2.5"})
+    assert "gave no answer in 2.5 seconds" in warning_of(run)
+    assert object_store(mine) == before
+
+
+@posix
+@pytest.mark.parametrize(("name", "flags"), [("SIGINT", ()), ("SIGINT", ("--under", "..")), ("SIGKILL", ())])
+def test_a_download_that_is_stopped_leaves_nothing(repo, name, flags):
+    mine = behind_a_slow_line(repo, stalls_after=200_000)
+    clone(repo, "src/other")
+    before = object_store(mine)
+    with subprocess.Popen([*WORKTIDY, "status", "--fetch", *flags], cwd=mine.path) as command:
+        trash.wait_until(lambda: sum(path.name.startswith("tmp_pack") for path in object_store(mine)) > 1)
+        command.send_signal(getattr(signal, name))
+    assert command.returncode == (130 if name == "SIGINT" else -signal.SIGKILL)
+    trash.wait_until(lambda: object_store(mine) == before)
 
 
 @pytest.fixture
@@ -214,7 +317,7 @@ def hanging(repo, tmp_path, monkeypatch):
 @posix
 def test_a_silent_server_meets_the_time_limit(repo, hanging):
     run = repo.run("status", "--fetch", env={"WORKTIDY_GIT_TIMEOUT": "4"})
-    assert "did not finish in 4 seconds" in warning_of(run)
+    assert "gave no answer in 4 seconds" in warning_of(run)
     ssh = hanging()
     trash.wait_until(lambda: not is_alive(ssh))
 
