@@ -45,6 +45,13 @@ def parents(git: Git, commit: str) -> list[str]:
     return git.text("rev-parse", f"{commit}^@").split()
 
 
+def committer_emails(git: Git, commits: Collection[str]) -> dict[str, str]:
+    rows = git.rows("rev-list", "--no-walk", "--no-commit-header", "--format=%H %ce", *commits, "--")
+    emails = {oid: email for oid, _, email in (row.partition(" ") for row in rows)}
+    require(emails.keys() == set(commits), "rev-list")
+    return emails
+
+
 def merge_base(git: Git, one: str, *others: str) -> str:
     return object_ids(git.text("merge-base", one, *others, patience=LONG), "merge-base")[0]
 

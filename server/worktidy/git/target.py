@@ -50,11 +50,21 @@ def target_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str 
     """The local branch and its remote-tracking branches, where they exist."""
     branch = local_name(setting, refs)
     remotes = {key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")}
-    names = [HEADS + branch, *filter(None, [_remote_ref(setting, refs)])]
-    if (remote := config.get(f"branch.{branch}.remote")) and (merge := config.get(f"branch.{branch}.merge")):
-        names.append(f"{REMOTES}{remote}/{merge.removeprefix(HEADS)}")
-    names.append(f"{REMOTES}{remotes.pop() if len(remotes) == 1 else 'origin'}/{branch}")
-    return [name for name in dict.fromkeys(names) if name in refs]
+    namesake = f"{REMOTES}{remotes.pop() if len(remotes) == 1 else 'origin'}/{branch}"
+    names = (HEADS + branch, _remote_ref(setting, refs), _configured_upstream(branch, config), namesake)
+    return [name for name in dict.fromkeys(names) if name and name in refs]
+
+
+def upstream_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
+    """Return the target's upstream, or else origin's copy of it, and any remote ref that `setting` names."""
+    branch = local_name(setting, refs)
+    names = (_remote_ref(setting, refs), _configured_upstream(branch, config) or f"{REMOTES}origin/{branch}")
+    return [name for name in names if name and name in refs]
+
+
+def _configured_upstream(branch: str, config: Mapping[str, str | None]) -> str | None:
+    remote, merge = config.get(f"branch.{branch}.remote"), config.get(f"branch.{branch}.merge")
+    return f"{REMOTES}{remote}/{merge.removeprefix(HEADS)}" if remote and merge else None
 
 
 def local_name(setting: str, refs: Mapping[str, Ref]) -> str:

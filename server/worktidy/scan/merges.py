@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from worktidy.core import wording
 from worktidy.core.model import Merged
@@ -16,11 +16,10 @@ from worktidy.git import history, refs, target
 from worktidy.git.lasting import RemoteBranches
 from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.git.repository import Repository
+from worktidy.proofs.cache import Proof
+from worktidy.proofs.offline import OfflineProofs
 from worktidy.scan.git_state import GitState
-
-if TYPE_CHECKING:
-    from worktidy.proofs.cache import Proof
-    from worktidy.proofs.offline import OfflineProofs
+from worktidy.scan.pushes import Arrival, Pushes
 
 
 class MergeQuery(NamedTuple):
@@ -36,6 +35,7 @@ class MergeStatus(Value):
     work: tuple[Reason, ...] = ()
     part_of: str | None = None  # the later commit that was merged, if this one was not by itself
     is_only_local: bool = False  # the branch that it was merged into has not been pushed since
+    is_only_pushed: bool = False  # a lasting remote branch has it, but perhaps only by a push from here
     contained_in: tuple[str, ...] | None = None  # the tips that contain an unmerged commit, if that is known
     pull_request: PullRequest | None = None  # the proof, where git alone has none
 
@@ -56,10 +56,12 @@ class MergeFinder:
         self._git = repository.git
         self._state = state
         self._repository = repository
+        self._pushes = Pushes(repository, state)
         self._lock = threading.Lock()
         self._heads: dict[str, list[_Head]] = {}
         self._statuses: dict[MergeQuery, MergeStatus] = {}
         self._unpushed: dict[str, Collection[str]] = {}
+        self._refs_containing = functools.cache(functools.partial(refs.holders, self._git))
         self._holders: dict[str, tuple[frozenset[str], list[str]]] = {}
         self._spelled = setting or target.guess_target(
             state.refs, state.config, state.main.branch, state.logs["HEAD"], bare=repository.bare
@@ -74,9 +76,7 @@ class MergeFinder:
         ]
 
     @functools.cached_property
-    def _proofs(self) -> "OfflineProofs":
-        from worktidy.proofs.offline import OfflineProofs
-
+    def _proofs(self) -> OfflineProofs:
         return OfflineProofs(self._repository, self._state.config)
 
     def target_exists(self) -> bool:
@@ -101,11 +101,29 @@ class MergeFinder:
             return {query: self._statuses[query] for query in asked}
 
     def holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
-        """The refs that hold a commit. If none does, also the commits that only it leads to."""
+        """Return the refs that hold a commit and, if none does, the commits that only it leads to.
+
+        A lasting remote branch to which it was only pushed does not count.
+        """
         if commit not in self._holders:
-            names = frozenset(refs.holders(self._git, commit))
-            self._holders[commit] = names, [] if names else refs.unheld_commits(self._git, commit)
+            self._holders[commit] = self._find_holders(commit)
         return self._holders[commit]
+
+    def _find_holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
+        names = frozenset(self._refs_containing(commit))
+        if not names:
+            return names, refs.unheld_commits(self._git, commit)
+        deployed = {
+            head.ref
+            for head in self._lasting
+            if head.ref in names and self._arrival(head, commit, MergeQuery(commit)) is not Arrival.MERGED
+        }
+        deployed |= {name for name, ref in self._state.refs.items() if ref.points_to in deployed}
+        if names - deployed:
+            return names - deployed, []
+        others = (ref.tip for name, ref in self._state.refs.items() if name not in names)
+        graph = history.commits_outside(self._git, [commit], *others)
+        return frozenset(), [f"{oid[:7]} {node.subject}" for oid, node in graph.items()]
 
     def _find(self, queries: Sequence[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
         by_head = defaultdict(list)
@@ -129,8 +147,21 @@ class MergeFinder:
         # With a mistyped target nothing counts as merged, since the user meant some other branch.
         if self.target_exists():
             self._prove_elsewhere(containers, found)
+            self._prove_despite_pushes(found)
             self._prove_by_pull_requests(containers, found)
         return found
+
+    def _prove_despite_pushes(self, found: dict[MergeQuery, MergeStatus]) -> None:
+        """Look for squashes of what was pushed to a lasting branch, which the other searches skip."""
+        containing = {q: self._refs_containing(q.tip) for q, status in found.items() if status.is_only_pushed}
+        if not containing:
+            return
+        lasting = {head.ref for head in self._lasting}
+        topics = {n: ref.tip for n, ref in self._state.refs.items() if n not in lasting and not ref.points_to}
+        chains = {q: [q.tip, *filter(None, map(topics.get, names))] for q, names in containing.items()}
+        for head in self._newest_of_each_branch([*self._heads_of(self._spelled or ""), *self._lasting]):
+            asking = (q for q in chains if head.ref not in containing[q] and self._counts_for(q, head))
+            self._prove(head, {query: chains[query] for query in asking}, found)
 
     def _prove_by_pull_requests(
         self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
@@ -194,20 +225,52 @@ class MergeFinder:
         chains = {q: chain for q, chain in chains.items() if not found[q].merged or found[q].is_only_local}
         tips = dict.fromkeys(tip for chain in chains.values() for tip in chain)
         proofs = self._proofs.prove(tips, head.tip)
-        name = short_name(head.ref)
         for query, chain in chains.items():
-            for tip in chain:
-                if commit := proofs[tip].merged_at:
-                    is_only_local = commit in self._unpushed_on(head)
-                    if not (is_only_local and found[query].merged):
-                        merged = Merged(name, commit, by_ancestry=commit == query.tip)
-                        part_of = None if tip == query.tip else tip
-                        found[query] = MergeStatus(merged, (), part_of, is_only_local)
-                    break
-            if found[query] is _NO_TARGET:
-                work = _unmerged(proofs[chain[0]], name, self._proofs.is_clone_incomplete)
+            proved = [(tip, commit) for tip in chain if (commit := proofs[tip].merged_at)]
+            if proved:
+                found[query] = self._with_proof(found[query], query, head, *proved[0])
+            elif found[query] is _NO_TARGET:
+                is_incomplete = self._proofs.is_clone_incomplete
+                work = _unmerged(proofs[chain[0]], short_name(head.ref), is_clone_incomplete=is_incomplete)
                 is_known = query.branch not in self.remotes.lasting
                 found[query] = MergeStatus(work=work, contained_in=tuple(chain[1:]) if is_known else None)
+
+    def _with_proof(
+        self, status: MergeStatus, query: MergeQuery, head: _Head, tip: str, commit: str
+    ) -> MergeStatus:
+        """Update a status with the finding that `head` has had the changes of `tip` since `commit`."""
+        arrival = self._arrival(head, commit, query)
+        if arrival is not Arrival.MERGED:
+            return (
+                status
+                if status.merged or status.is_only_pushed
+                else _only_pushed(status, head, arrival, has_tip=query.tip == commit)
+            )
+        is_only_local = commit in self._unpushed_on(head)
+        if is_only_local and status.merged:
+            return status
+        merged = Merged(short_name(head.ref), commit, by_ancestry=commit == query.tip)
+        return MergeStatus(merged, (), None if tip == query.tip else tip, is_only_local)
+
+    def _arrival(self, head: _Head, commit: str, query: MergeQuery) -> Arrival:
+        """Return how a commit got onto a lasting branch. A merge into any remote's copy of it counts."""
+        known = self._state.refs
+        trusted = {each.ref for each in self._lasting if each.ref.startswith(HEADS)}
+        for name in filter(None, (self._spelled, *query.targets)):
+            trusted.add(HEADS + target.local_name(name, known))
+            trusted.update(target.upstream_refs(name, known, self._state.config))
+        if head.ref in trusted:
+            return Arrival.MERGED
+        kept = tuple(sorted(known[n].tip for n in trusted if n in known and n != f"{HEADS}{query.branch}"))
+
+        def arrival_on(ref: str) -> Arrival:
+            return self._pushes.arrival(ref, commit, query.tip, query.branch, kept)
+
+        if (arrival := arrival_on(head.ref)) is Arrival.MERGED:
+            return arrival
+        copies = (ref for ref in self.remotes.copies_of(head.branch) if ref != head.ref)
+        holding = (ref for ref in copies if ref in self._refs_containing(commit))
+        return Arrival.MERGED if Arrival.MERGED in map(arrival_on, holding) else arrival
 
     def _unpushed_on(self, head: _Head) -> Collection[str]:
         """The commits of a local branch that its remote copies lack. None, if it has no such copy."""
@@ -246,7 +309,19 @@ _NO_TARGET = MergeStatus(
 )
 
 
-def _unmerged(proof: "Proof", name: str, is_clone_incomplete: bool) -> tuple[Reason, ...]:
+def _only_pushed(status: MergeStatus, head: _Head, arrival: Arrival, *, has_tip: bool) -> MergeStatus:
+    """Add to an unmerged status why the remote branch that has its changes proves nothing."""
+    name = short_name(head.ref)
+    if arrival is Arrival.PUSHED:
+        reason = Reason(Why.UNMERGED_COMMITS, f"{name} has it by a push from here, which is no merge")
+    else:
+        reason = Reason(Why.NO_PROOF, f"{name} has it, but no reflog tells a merge from a push")
+    work = () if status is _NO_TARGET else status.work
+    contained_in = (*(status.contained_in or ()), head.tip) if has_tip else status.contained_in
+    return MergeStatus(work=(*work, reason), is_only_pushed=True, contained_in=contained_in)
+
+
+def _unmerged(proof: Proof, name: str, *, is_clone_incomplete: bool) -> tuple[Reason, ...]:
     commits = f"{wording.count(proof.unmerged, 'commit')} not on {name}"
     work = Reason(Why.UNMERGED_COMMITS, f"{commits}: {wording.listing(proof.examples, proof.unmerged)}")
     cause = "in this shallow or partial clone" if is_clone_incomplete else "while git fails; see --verbose"
