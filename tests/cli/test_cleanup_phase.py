@@ -218,3 +218,11 @@ def test_it_says_how_to_undo_and_how_to_free_the_space(repo, phase):
 def test_the_plan_is_shown_before_the_question_when_stdout_is_redirected(repo, phase):
     run = at_terminal("cleanup", "3", cwd=repo.path, typed="n\n", stdout=subprocess.DEVNULL)
     assert run.out.index("shop-p3-01") < run.out.index("[y/N]")
+
+
+@pytest.mark.parametrize("flag", ["--free", "--archive", "--failed"])
+def test_state_refuses_the_flags_for_worktrees(repo, flag):
+    result = repo.run("cleanup", "--state", flag, "--yes")
+
+    assert result.code == 2
+    assert f"--state and {flag} cannot be used together" in result.err

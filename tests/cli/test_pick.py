@@ -149,8 +149,9 @@ def test_force_does_not_reach_a_row_that_gains_work_at_the_last_moment(repo):
             late.write("late.md")
             return found
 
-    rows = {each.row.lead.name: each for each in candidates(actions.Actions().scan(repo.path)).values()}
-    offer = Racing().offer(actions.Verb.REMOVE, list(rows.values()), {rows["vat"].key})
+    call = Invocation(repo.path)
+    rows = {each.row.lead.name: each for each in candidates(actions.Actions(call).scan(repo.path)).values()}
+    offer = Racing(call).offer(actions.Verb.REMOVE, list(rows.values()), {rows["vat"].key})
 
     assert {item.name for item in offer.preview.by_repository[repo.path].removed} == {"vat"}
     assert [(each.row.lead.name, "late.md" in why) for each, why in offer.left_out] == [("late", True)]

@@ -89,6 +89,24 @@ async def test_each_row_goes_on_the_terms_that_the_user_saw(repo, editor):
     assert "new.md" in question["summary"]
 
 
+async def test_each_row_is_archived_on_the_terms_that_the_user_saw(repo, editor):
+    safe, edited, dirty, resumed = (
+        repo.worktree(n, merged="squash") for n in ("safe", "edited", "dirty", "resumed")
+    )
+    going = repo.worktree("going", commit=False)
+    dirty.write("notes.md")
+    user = await editor(repo, custom=True)
+    chosen = tickets(user, "safe", "edited", "dirty", "resumed", "going")
+    edited.write("new.md")
+    resumed.commit({"more.txt": "more\n"})
+
+    result = await user.run("rows.archive", rows=chosen)
+
+    assert sorted(item["name"] for item in result["kept"]) == ["edited", "resumed"]
+    assert [tree for tree in (safe, edited, dirty, resumed, going) if tree.path.exists()] == [edited, resumed]
+    assert repo.branches() == ["dirty", "edited", "going", "main", "resumed", "safe"]
+
+
 async def test_force_on_one_row_takes_no_branch_that_was_not_chosen(repo, editor):
     dirty, staging = repo.worktree("dirty", merged="squash"), repo.worktree("trial", "staging")
     dirty.write("notes.md")

@@ -142,6 +142,14 @@ async def test_settings_reach_a_server_that_cannot_ask_for_them(repo, phase, edi
     await until(lambda: user.warns_of("login") and not user.warns_of("search"))
 
 
+async def test_what_an_editor_cannot_set_is_refused(repo, editor):
+    user = await editor(repo, settings={"roots": ["/"], "repositoryLitter": ["*.md"]})
+
+    roots, litter = user.messages
+    assert roots.startswith("roots can be set in your own config.toml, but not in the editor")
+    assert litter.startswith("repository_litter is not a setting") and "roots" not in litter
+
+
 async def test_settings_that_cannot_be_read_block_removal(repo, phase, editor):
     user = await editor(repo, settings={"protect": 7, "idelDays": 1})
 

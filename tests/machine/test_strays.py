@@ -139,3 +139,16 @@ def test_no_sweep_takes_what_may_be_alive(home, run, stray, sleeper):
         "mounted": "active",
     }
     assert all(path.exists() for path in (busy, protected, mounted, of_moved))
+
+
+def test_the_json_of_many_has_the_strays_operation_and_the_notes_of_the_batch(home, run, stray):
+    stray("src/shop-idea")
+    Repo.create(home / "code/blog").worktree("draft", at=home / "src/blog-draft")
+
+    done = run("cleanup", "--under", "src", "--archive", "--yes", "--json").json
+
+    assert (done["strays_report"]["operation"], type(done["strays_report"]["freed"])) == ("1", int)
+    assert (done["cancelled"], ["repository is elsewhere" in note for note in done["notes"]]) == (
+        False,
+        [True],
+    )

@@ -8,7 +8,11 @@ import pytest
 
 from support.repo import Repo
 from support.verdicts import find, scan, verdict
-from worktidy.app import machine
+from worktidy.app.batch.discovery import SearchScope
+from worktidy.app.batch.in_scope import InScope
+from worktidy.app.project import Context
+from worktidy.app.status import ShowStatus
+from worktidy.core.model import Control
 from worktidy.system import privacy
 
 GUARDED = ("Desktop", "Documents", "Downloads", "Library")
@@ -60,10 +64,11 @@ def test_a_home_folder_that_is_a_repository(home, listed):
 
 def test_the_search_of_the_machine(home, listed):
     used = Repo.create(home / "code/shop")
-    assert [each.root for each in machine.inventories(machine.Reach())] == [used.path]
+    found = InScope(ShowStatus(), SearchScope()).begin(Context(), Control())
+    assert (list(found.by_repository), found.problems) == ([used.path], ())
     assert listed() == []
 
-    list(machine.inventories(machine.Reach(home)))
+    InScope(ShowStatus(), SearchScope(home)).begin(Context(), Control())
     assert "Library" not in listed()
 
 

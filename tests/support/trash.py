@@ -17,15 +17,20 @@ from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Answer, Proposal
 from worktidy.app.freeing import Slim
 from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
-from worktidy.app.project import Project
+from worktidy.app.project import Context, Project
 from worktidy.app.undo import Undo
 from worktidy.core.model import Control
 from worktidy.core.results import Result
 
 
+def project(repo, settings=None):
+    """Open the repository as an editor with these settings would."""
+    return Project.open(repo.path, Context(editor_settings=lambda _: settings or {}))
+
+
 def perform(repo, request, settings=None, *, meanwhile=None, control=None):
     """Take a request to its result, saying yes. `meanwhile` is called while the question is open."""
-    stage = request.begin(Project.open(repo.path, settings))
+    stage = request.begin(project(repo, settings))
     while not isinstance(stage, Result):
         if isinstance(stage, Proposal):
             if meanwhile:
@@ -73,7 +78,7 @@ def expire(repo, days=0, **settings):
     """Let that many days pass first."""
     if days:
         age(repo, days)
-    return expiry.expire(Project.open(repo.path, settings))
+    return expiry.expire(project(repo, settings))
 
 
 def problems(repo):

@@ -1,20 +1,26 @@
-"""Moves what is finished, or what is named, to the trash."""
+"""Moves what is finished, or what is named, to the trash.
+
+A request selects items and plans their removal. `Removal` then previews that plan, asks, and carries it out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.app import naming, removal
-from worktidy.app.flow import Request, Stage
+from worktidy.app import freeing, naming
+from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest
 from worktidy.core.facts import Facts
-from worktidy.core.model import Item, Kind, Owner, StateRole
+from worktidy.core.model import Control, Item, Kind, Owner, StateRole
+from worktidy.core.plan import Plan
 from worktidy.core.results import Outcome
-from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection, StateOnRequest
+from worktidy.core.selection import AllOwned, Among, Archiving, Items, Scope, Selection, StateOnRequest
 from worktidy.core.value import Value
+from worktidy.trash.apply import Title
 
 
 class UnitName(Value):
@@ -63,48 +69,95 @@ class CleanUp(Request):
     def __post_init__(self) -> None:
         if self.finished and not isinstance(self.wanted, UnitName | Owner):
             raise BadRequest("{} needs a phase or {}", "finished", "task")
+        if isinstance(self.wanted, StateOnRequest):
+            for option, given in (("free", self.free), ("archive", self.archive), ("failed", self.failed)):
+                if given:
+                    raise BadRequest(
+                        "{0} and {1} cannot be used together: {1} is for worktrees", "state", option
+                    )
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
         if isinstance(self.wanted, StateOnRequest):
             return self._of_state(project, self.wanted, notes)
         project.consult()
-        subject = self.subject
-        if isinstance(self.wanted, UnitName | Owner):
-            scan, unit = project.list_items(), self.wanted
-            owner = unit if isinstance(unit, Owner) else naming.owner_of(scan, unit.noun, unit.text)
-            tool = agents.named(owner.tool)
-            scope = tool.select(scan, owner)
-            subject = (
-                scan.units[owner].label if owner in scan.units else f"{tool.noun or owner.tool} {owner.unit}"
-            )
-            notes += () if scope.lookalikes else naming.on_unknown(scan, owner, tool.noun or owner.tool)
-            own = Among(frozenset(facts.id for facts in scan.facts if owner in facts.owners))
-            selection = Selection(own if self.finished else scope, self.force, self.failed)
-        else:
-            selection = Selection(self.wanted, self.force, self.failed)
-        selection = replace(selection, archiving=Archiving.WITH_WORK) if self.archive else selection
-        plan = project.plan(selection).with_notes(*notes)
-        is_fruitless = self.wanted == AllOwned() and not plan.steps
-        unowned = plan.unowned if is_fruitless else 0
-        return removal.propose(
+        scope, subject, remarks = self._resolve(project)
+        archiving = Archiving.WITH_WORK if self.archive else Archiving.NONE
+        plan = project.plan(Selection(scope, self.force, self.failed, archiving=archiving))
+        found_nothing = self.wanted == AllOwned() and not plan.steps
+        removal = Removal(
             project,
-            plan,
+            plan.with_notes(*notes, *remarks),
             lambda items: f"Clean up {subject or names_of(items)}",
-            lambda outcome: replace(outcome, subject=subject, unowned=unowned),
-            dry_run=self.dry_run,
             free=self.free or self.archive,
+            subject=subject,
+            unowned=plan.unowned if found_nothing else 0,
         )
+        return removal.propose(dry_run=self.dry_run)
 
-    def _of_state(self, project: Project, scope: StateOnRequest, notes: Sequence[str]) -> Stage:
-        """What needs opting in is planned too, so that it can be offered."""
+    def _resolve(self, project: Project) -> tuple[Scope, str | None, tuple[str, ...]]:
+        """Return the scope of what is wanted, what to call it, and notes on a unit that is unknown."""
+        if not isinstance(self.wanted, UnitName | Owner):
+            return self.wanted, self.subject, ()
+        scan, unit = project.list_items(), self.wanted
+        owner = unit if isinstance(unit, Owner) else naming.owner_of(scan, unit.noun, unit.text)
+        tool = agents.named(owner.tool)
+        scope, noun = tool.select(scan, owner), tool.noun or owner.tool
+        subject = scan.units[owner].label if owner in scan.units else f"{noun} {owner.unit}"
+        notes = () if scope.lookalikes else naming.on_unknown(scan, owner, noun)
+        if self.finished:
+            return Among(frozenset(facts.id for facts in scan.facts if owner in facts.owners)), subject, notes
+        return scope, subject, notes
+
+    def _of_state(self, project: Project, scope: StateOnRequest, notes: Sequence[str]) -> FlowState:
+        """Plan the files that need opting in too, so that the user can pick them."""
         menu = plan = project.plan(Selection(StateOnRequest(opt_in=True), self.force)).with_notes(*notes)
         if not scope.opt_in:
             menu = replace(menu, kept=tuple(item for item in menu.kept if item.role is not StateRole.OPT_IN))
             plan = menu.narrowed([step.id for step in menu.steps if step.item.role is not StateRole.OPT_IN])
-        return removal.propose(
-            project, plan, lambda _: "Clean up the state files", _as_it_is, dry_run=self.dry_run, menu=menu
-        )
+        removal = Removal(project, plan, lambda _: "Clean up the state files", menu=menu)
+        return removal.propose(dry_run=self.dry_run)
+
+
+class Removal(Value):
+    """A plan on its way from the preview to the trash. Every request that removes something ends here."""
+
+    project: Project
+    plan: Plan
+    title: Title  # names the operation after the items that it takes
+    free: bool = False  # also give the space back
+    menu: Plan | None = None  # a larger plan, among whose steps the user may pick
+    outcome_type: type[Outcome] = Outcome
+    subject: str | None = None  # these two are passed on to each outcome
+    unowned: int = 0
+
+    def propose(self, *, dry_run: bool = False) -> FlowState:
+        """Return the question to ask, or the result if this is a dry run or there is nothing to remove."""
+        preview = self._described(replace(self.plan.preview, freed=0 if self.free else None))
+        if dry_run:
+            return freeing.foresee(self.project, self.plan, preview) if self.free else preview
+        unchanged = replace(preview, removed=(), dry_run=False)
+        if not self.plan.steps:
+            self.project.start_expiry()
+            return unchanged
+        choices = self.menu.preview.removed if self.menu else ()
+        return Proposal(preview, replace(unchanged, named_kept=False), self._accept, choices)
+
+    def _accept(self, answer: Answer) -> Job:
+        approved = self.menu.narrowed(answer.picked) if self.menu and answer.picked is not None else self.plan
+        return Job(self.title(approved.preview.removed), partial(self.run, approved))
+
+    def run(self, approved: Plan, control: Control) -> Outcome:
+        """Lock, plan again, and move to the trash what both plans have. Then pack it, if asked to."""
+        if self.free:
+            outcome = freeing.apply_and_pack(self.project, approved, self.title, control)
+        else:
+            outcome = self.project.apply(approved, self.title, control)
+        self.project.start_expiry()
+        return self._described(outcome)
+
+    def _described(self, outcome: Outcome) -> Outcome:
+        return self.outcome_type(**vars(replace(outcome, subject=self.subject, unowned=self.unowned)))
 
 
 class Remove(Request):
@@ -116,13 +169,12 @@ class Remove(Request):
     dry_run: bool = False
     free: bool = False
     keep_branch: bool = False
-    may_name_strays = True
 
     def __post_init__(self) -> None:
         if self.even_if_in_use and not self.force:
             raise BadRequest("{0} needs {1}: it works only together with {1}", "even_if_in_use", "force")
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
         project.consult(self.names, self.cwd)
         scan = project.list_items()
@@ -149,7 +201,7 @@ class Remove(Request):
             return f"{verb} {names_of([item for item in items if item.id in ids] or items)}"
 
         plan = project.plan(selection).with_notes(*notes)
-        return removal.propose(project, plan, title, _as_it_is, dry_run=self.dry_run, free=self.free)
+        return Removal(project, plan, title, free=self.free).propose(dry_run=self.dry_run)
 
 
 class Archive(Request):
@@ -159,9 +211,8 @@ class Archive(Request):
     cwd: Path
     spare_caller: bool = False
     dry_run: bool = False
-    may_name_strays = True
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
         project.consult(self.names, self.cwd)
         scan = project.list_items()
@@ -170,14 +221,8 @@ class Archive(Request):
             scope, keep_branches=True, spare_caller=self.spare_caller, archiving=Archiving.ALL
         )
         plan = project.plan(selection).with_notes(*notes)
-        return removal.propose(
-            project,
-            plan,
-            lambda items: f"Archive {names_of(items)}",
-            _as_it_is,
-            dry_run=self.dry_run,
-            free=True,
-        )
+        removal = Removal(project, plan, lambda items: f"Archive {names_of(items)}", free=True)
+        return removal.propose(dry_run=self.dry_run)
 
 
 def names_of(items: Sequence[Item]) -> str:
@@ -185,7 +230,3 @@ def names_of(items: Sequence[Item]) -> str:
     return wording.listing(
         [item.name for item in items if item.path or item.branch not in branches or not item.branch]
     )
-
-
-def _as_it_is(outcome: Outcome) -> Outcome:
-    return outcome

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.app import naming, removal
-from worktidy.app.cleanup import names_of
-from worktidy.app.flow import Request, Stage
+from worktidy.app import naming
+from worktidy.app.cleanup import Removal, names_of
+from worktidy.app.flow import FlowState, Request
 from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.app.undo import Undo
 from worktidy.core.errors import BadInput
-from worktidy.core.model import Item, Verdict
+from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome, UndoOutcome
@@ -37,11 +37,19 @@ def first_settings() -> Settings:
         return Settings()
 
 
-def project_for(agent: str, folder: Path) -> Project:
-    """It starts no expiry, which deletes for good."""
-    project, told = Project.open(folder), first_settings()
-    project.agent = agent
-    return Online(None if told.fetch else False, None if told.pull_requests else False).join(project)
+def network() -> Online:
+    """Return the network access for one request. It goes no further than agents were told at the start."""
+    told = first_settings()
+    return Online(None if told.fetch else False, None if told.pull_requests else False)
+
+
+class _AgentsRemoval(Removal):
+    """A removal that is remembered as this agent's, for its undo."""
+
+    def run(self, approved: Plan, control: Control) -> Outcome:
+        outcome = super().run(approved, control)
+        _made[self.project.git_dir].add(outcome.operation)
+        return outcome
 
 
 class Delegated(Request):
@@ -50,7 +58,7 @@ class Delegated(Request):
     archive: bool = False
     dry_run: bool = False
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
         project.consult(self.names, self.cwd)
         plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
@@ -59,20 +67,13 @@ class Delegated(Request):
         here = spelling.real(self.cwd)
         own = (step for step in plan.steps if step.item.path and spelling.within(here, step.item.path))
         plan = plan.without({step.id: step.stopped_by(_ASKED_FROM) for step in own})
-        made = set() if self.dry_run else _made.setdefault(project.git_dir, set())
-
-        def noted(outcome: Outcome) -> Outcome:
-            made.add(outcome.operation)
-            return outcome
-
-        return removal.propose(
-            project,
-            plan.with_notes(*notes),
-            lambda items: f"{'Archive' if self.archive else 'Clean up'} {names_of(items)}",
-            noted,
-            dry_run=self.dry_run,
-            free=self.archive,
+        if not self.dry_run:
+            _made.setdefault(project.git_dir, set())
+        verb = "Archive" if self.archive else "Clean up"
+        removal = _AgentsRemoval(
+            project, plan.with_notes(*notes), lambda items: f"{verb} {names_of(items)}", free=self.archive
         )
+        return removal.propose(dry_run=self.dry_run)
 
     def _of(self, names: Sequence[str], project: Project) -> Plan:
         scan = project.list_items()
@@ -89,7 +90,7 @@ class Delegated(Request):
 class DelegatedUndo(Undo):
     """An agent that has cleaned up means its own last operation, and not one that another has made since."""
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         if self.operation or project.git_dir not in _made:
             return super().begin(project)
         for operation in project.store.operations()[0]:

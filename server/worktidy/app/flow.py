@@ -1,20 +1,17 @@
 """How every use case runs: Request -> Proposal -> Job -> Result.
 
-A front end begins a request, and then handles each stage until it has a result: it asks about a proposal, and
-shows the progress of a job. A stage that is not needed is left out.
+A front end begins a request, and then handles each state until it has a result: it asks about a proposal, and
+shows the progress of a job. A state that is not needed is left out.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import TYPE_CHECKING, ClassVar
 
+from worktidy.app.project import Project
 from worktidy.core.model import Control, Item
 from worktidy.core.results import Result
 from worktidy.core.value import Value
-
-if TYPE_CHECKING:
-    from worktidy.app.project import Project
 
 
 class Way(Enum):
@@ -30,7 +27,7 @@ class Answer(Value):
 
 class Job(Value):
     title: str
-    run: "Callable[[Control], Stage]"
+    run: "Callable[[Control], FlowState]"
     stoppable: bool = True
 
 
@@ -42,14 +39,13 @@ class Proposal(Value):
     ways: tuple[Way, ...] = (Way.GO_AHEAD,)
 
 
-Stage = Proposal | Job | Result
+FlowState = Proposal | Job | Result
+Stage = FlowState
 
 
 class Request(Value, ABC):
-    """It refuses options that do not go together when it is made."""
-
-    may_name_strays: ClassVar[bool] = False  # which lie in no repository
+    """What a user asks for in one repository. Options that do not go together are refused when it is made."""
 
     @abstractmethod
-    def begin(self, project: "Project") -> Stage:
+    def begin(self, project: Project) -> FlowState:
         """Changes nothing, except that it deals with an interrupted command unless it is a dry run."""

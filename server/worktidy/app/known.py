@@ -1,7 +1,8 @@
-"""What worktidy remembers across repositories: where it has been used, and its last sweeps.
+"""What worktidy remembers across repositories: where it has been used, and its last batches of cleanups.
 
 The files are {"version": 1, "repositories": [ROOT, ...]} and {"version": 1, "sweeps": [{ROOT:
-"7-3e9439ae"}]}. One of a newer version is left alone, and a damaged one is begun anew.
+"7-3e9439ae"}]}. The name of an operation that has not ended is followed by "-begun". A file of a newer
+version is left alone, and a damaged one is begun anew.
 """
 
 import contextlib
@@ -16,10 +17,10 @@ from worktidy.system import fs, own_folders
 
 _VERSION = 1
 _REPOSITORIES = "repositories.json"
-_SWEEPS = "sweeps.json"
-_SWEEPS_KEPT = 20
+_BATCHES = "sweeps.json"
+_BATCHES_KEPT = 20
 
-Sweep = Mapping[Path, str]  # by repository, the name of its operation, which no other repository's has
+Operations = Mapping[Path, str]  # by repository, the name of its operation, which no other repository's has
 
 
 def repositories() -> list[Path]:
@@ -40,24 +41,24 @@ def note_use(root: Path) -> None:
             _write(_REPOSITORIES, "repositories", [*kept[-999:], str(root)])
 
 
-def sweeps() -> list[Sweep]:
-    """Newest first."""
-    stored = _read(_SWEEPS, "sweeps")
+def batches() -> list[Operations]:
+    """Return the operations of each of the last batches, newest first."""
+    stored = _read(_BATCHES, "sweeps")
     if not all(isinstance(each, dict) and all(isinstance(v, str) for v in each.values()) for each in stored):
-        raise DamagedFile(_path(_SWEEPS), "it is no list of sweeps")
+        raise DamagedFile(_path(_BATCHES), "it is no list of sweeps")
     return [{Path(root): name for root, name in each.items()} for each in stored]
 
 
-def note_sweep(sweep: Sweep) -> None:
-    """It replaces the part of the same sweep that was noted before."""
-    new = {str(root): name for root, name in sweep.items()}
-    _path(_SWEEPS).parent.mkdir(0o700, parents=True, exist_ok=True)
+def replace_batch(recorded: Operations, current: Operations) -> None:
+    """Store a batch as the newest, in place of what was recorded of it. An empty one is not kept."""
+    old, new = ({str(root): name for root, name in each.items()} for each in (recorded, current))
+    _path(_BATCHES).parent.mkdir(0o700, parents=True, exist_ok=True)
     import filelock
 
     with filelock.FileLock(_path("lock")):
-        before = (each for each in _read_or_begin_anew(_SWEEPS, "sweeps") if isinstance(each, dict))
-        others = [each for each in before if not each.items() <= new.items()]
-        _write(_SWEEPS, "sweeps", [new, *others][:_SWEEPS_KEPT])
+        before = (each for each in _read_or_begin_anew(_BATCHES, "sweeps") if isinstance(each, dict))
+        every = [new, *(each for each in before if each != old)]
+        _write(_BATCHES, "sweeps", [each for each in every if each][:_BATCHES_KEPT])
 
 
 def _path(name: str) -> Path:
@@ -90,4 +91,4 @@ def _write(name: str, key: str, values: list[Any]) -> None:
     path = _path(name)
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     content = json.dumps({"version": _VERSION, key: values}, indent=1) + "\n"
-    fs.write_atomically(path, content.encode(), durable=name == _SWEEPS)
+    fs.write_atomically(path, content.encode(), durable=name == _BATCHES)

@@ -1,99 +1,114 @@
 """One repository, and the pipeline over it: scan, judge, plan, apply."""
 
 import contextlib
+import copy
 import os
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import replace
+from dataclasses import field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from worktidy import agents
-from worktidy.app.online import Online
+from worktidy.app import before_remove
+from worktidy.app.batch.undo_log import BatchUndoLog
+from worktidy.app.strays import Strays
 from worktidy.core import plan, wording
 from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Obstacle, Scan, item_id
 from worktidy.core.hints import UndoHint
-from worktidy.core.model import Control, FormerWorktree, Kind, Problem, Records, Unit
+from worktidy.core.model import Control, Kind, Problem, Records, Unit
 from worktidy.core.plan import Plan
 from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory, Outcome, UndoOutcome
-from worktidy.core.selection import Items, Selection
+from worktidy.core.selection import AllOwned, Items, Selection
 from worktidy.core.settings import Settings
+from worktidy.core.value import Value
+from worktidy.git import creation
 from worktidy.git.repository import Repository, discover
 from worktidy.scan import settings_files
+from worktidy.scan.close_look import CloseLook
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
-from worktidy.trash import FOLDER
-
-if TYPE_CHECKING:
-    from worktidy.scan.close_look import CloseLook
-    from worktidy.trash.apply import Recheck, Title
-    from worktidy.trash.former import FormerWorktrees
-    from worktidy.trash.store import Store
+from worktidy.trash import damage
+from worktidy.trash.apply import Recheck, Title, apply
+from worktidy.trash.former import FormerWorktrees
+from worktidy.trash.journal import Operation
+from worktidy.trash.store import Store
+from worktidy.trash.undo import recover
 
 _SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
 _UNWATCHED = Control()
 
 
+class Network(Protocol):
+    def consult(self, project: "Project", names: Sequence[str] | None, cwd: Path | None) -> None:
+        """Fetch and ask about pull requests, as far as that is asked for or set."""
+
+
+class Context(Value):
+    """What a front end supplies to every repository that it works in."""
+
+    online: Network | None = None  # None keeps a command off the network
+    busy: Callable[[], Mapping[Path, str]] = dict  # the unsaved files, each with a clause that says so
+    editor_settings: Callable[[Path], Mapping[str, Any]] = lambda git_dir: {}
+    pull_requests: Mapping[Path, Mapping[str, PullRequest]] = field(default_factory=dict)  # by git folder
+    start_expiry: "Callable[[Project], object]" = lambda project: None  # called after each cleanup
+    agent: str | None = None  # the agent that is asking, which the journal records
+    undo_log: BatchUndoLog | None = None
+
+
+_NO_FRONT_END = Context()
+
+
 class Project:
+    """A trash, and the items that can go into it. They are the repository's own, unless `strays` is given."""
+
     def __init__(
         self,
         repository: Repository,
-        editor_settings: Mapping[str, Any],
-        busy: Callable[[], Mapping[Path, str]],
+        context: Context,
+        lock_timeout: float | None = None,
+        strays: Strays | None = None,
     ) -> None:
         self.repository = repository
         self.root = repository.root
         self.git_dir = repository.git_dir
-        self.editor_settings = editor_settings
-        # Called after each cleanup. A front end sets it, since only it knows how to work in the background.
-        self.start_expiry: Callable[[], object] = lambda: None
-        # Hears the number of each new operation, and returns notes for the user.
-        self.on_operation: Callable[[str], tuple[str, ...]] = lambda _: ()
-        self.patience: float | None = None  # seconds to wait for a lock; None for as long as it takes
-        self.agent: str | None = None  # the agent that is asking, which the journal records
-        self.online = Online()  # a front end that outlives a command sets a new one for each
+        self.context = context
+        self.online = context.online
+        self.strays = strays
+        self.store = Store(repository, lock_timeout)
         self.outputs: Mapping[Path, tuple[str, ...]] = {}  # tools' folders, by checkout, at the last scan
         self.watched_records = agents.WATCHED
-        self._scanner = Scanner(repository, busy, self._former_worktrees)
-        self._opening = threading.Lock()
-        self._store: Store | None = None
-        self._former: FormerWorktrees | None = None
-        self._shown: tuple[WatchedScan, Watch] | None = None
+        self._scanner = Scanner(repository, context.busy, FormerWorktrees(self.store))
+        self._scanner.pull_requests = context.pull_requests.get(self.git_dir, {})
+        self._last_refresh: tuple[WatchedScan | None, Watch] | None = None
 
     @classmethod
-    def open(
-        cls,
-        folder: Path,
-        editor_settings: Mapping[str, Any] | None = None,
-        busy: Callable[[], Mapping[Path, str]] = dict,
-    ) -> "Project":
-        """`busy` gives the files with unsaved changes, each with a clause that says so."""
-        return cls(discover(folder), editor_settings or {}, busy)
+    def open(cls, folder: Path, context: Context = _NO_FRONT_END) -> "Project":
+        """Open the repository that the folder lies in."""
+        return cls(discover(folder), context)
+
+    def with_context(self, context: Context) -> "Project":
+        """Return this project for one command. The two share their locks and what they have read."""
+        project = copy.copy(self)
+        project.context, project.online = context, context.online
+        return project
 
     @property
     def has_trash(self) -> bool:
-        """Without one, a status need not import the trash's code."""
-        return os.path.exists(self.git_dir / FOLDER)
-
-    @property
-    def store(self) -> "Store":
-        from worktidy.trash.store import Store
-
-        with self._opening:  # two stores would not share their locks
-            self._store = self._store or Store(self.repository, self.patience)
-        return self._store
+        return os.path.exists(self.store.folder)
 
     def settings(self) -> Settings:
-        return settings_files.load(self.root, self.editor_settings)
+        return settings_files.load(self.root, self.context.editor_settings(self.git_dir))
 
     def consult(self, names: Sequence[str] | None = None, cwd: Path | None = None) -> None:
         """Go to the network, if that is asked for or set. Nothing else here does."""
-        self.online.consult(self, names, cwd)
+        if self.online:
+            self.online.consult(self, names, cwd)
 
     @property
     def pull_requests(self) -> Mapping[str, PullRequest]:
@@ -115,14 +130,17 @@ class Project:
         started = time.time_ns()
         inventory, watched = self._scan(reuse=True, on_cheap_facts=on_cheap_facts)
         own_files = (*settings_files.files(self.root), self.store.journals, self.store.pending_folder)
-        self._shown = watched, Watch(own_files, started)
+        stray_folders = self.strays.folders if self.strays else ()
+        self._last_refresh = watched, Watch((*own_files, *stray_folders), started)
         return inventory
 
     def has_changed(self) -> bool:
         """Whether the last `refresh` is outdated. It runs no git."""
-        if self._shown is None:
+        if self._last_refresh is None:
             return True
-        watched, own_files = self._shown
+        watched, own_files = self._last_refresh
+        if watched is None:
+            return own_files.changed()
         is_old = time.time() - watched.result.time > _SECONDS_BETWEEN_JUDGINGS
         return is_old or own_files.changed() or watched.is_outdated()
 
@@ -131,7 +149,7 @@ class Project:
 
     def list_items(self) -> Scan:
         """The cheap facts alone."""
-        return self.listing().result
+        return self.strays.list_items(self.settings()) if self.strays else self.listing().result
 
     def listing(self) -> WatchedScan:
         return self._scanner.list_items(self.settings(), reuse=True)
@@ -139,14 +157,14 @@ class Project:
     def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
         """The cheap facts, and the costly ones of what is selected."""
         settings = self.settings()
+        if self.strays:
+            return self.strays.examine(settings, selection)
         watched = self._scanner.list_items(
             settings, reuse=reuse, spare_caller=selection.spare_caller, extra=selection.edits
         )
         return self._scanner.examine(watched, settings, selection.among(watched.result), reuse=reuse).result
 
-    def close_look(self) -> "CloseLook":
-        from worktidy.scan.close_look import CloseLook
-
+    def close_look(self) -> CloseLook:
         return CloseLook(self.repository, self._scanner, self.settings())
 
     def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
@@ -157,11 +175,9 @@ class Project:
         """What is left of the plan once `before_remove` has run."""
         if not approved.hooked:
             return approved
-        from worktidy.app import before_remove
-
         return before_remove.run(approved, control, self._recheck(approved.selection))
 
-    def _recheck(self, selection: Selection, exempt: Set[str] = frozenset()) -> "Recheck":
+    def _recheck(self, selection: Selection, exempt: Set[str] = frozenset()) -> Recheck:
         settings = self.settings()
         return lambda items: self._scanner.changes(
             [facts for facts in items if facts.id not in exempt],
@@ -173,15 +189,13 @@ class Project:
     def apply(
         self,
         approved: Plan,
-        title: "Title",
+        title: Title,
         control: Control = _UNWATCHED,
         *,
         automatic: bool = False,
         just_confirmed: Set[str] = frozenset(),
     ) -> Outcome:
         """`just_confirmed` are items that the caller checked a moment ago, and has since taken files from."""
-        from worktidy.trash.apply import apply
-
         if not approved.steps:
             return replace(approved.preview, dry_run=False)
         selection = approved.selection
@@ -190,30 +204,32 @@ class Project:
                 approved if just_confirmed else approved.confirmed_by(self.plan(selection, reuse=True))
             )
             ready = self.run_hook(confirmed, control)
+            log = None if automatic else self.context.undo_log
             done = apply(
-                self.store,
+                _AnnouncingStore(self.store, partial(log.begin, self.root)) if log else self.store,
                 ready.with_notes(*told(recovered)),
                 title,
                 control,
                 self._recheck(selection, just_confirmed),
                 automatic=automatic,
-                agent=self.agent,
+                agent=self.context.agent,
             )
-            notes = [*done.notes, *(self.on_operation(done.operation) if done.operation else ())]
+            notes = [*done.notes, *(log.end(self.root, took_something=bool(done.operation)) if log else ())]
             ran = {step.id for step in confirmed.hooked} & {step.id for step in ready.steps}
             if staying := [item.name for item in (*done.kept, *done.failed) if item.id in ran]:
                 notes.append(f"your before_remove command had already run in {wording.listing(staying)}")
             return replace(done, notes=tuple(notes))
 
-    def expire_in_background(self) -> None:
-        if self.has_trash:
-            from worktidy.app import expiry
-
-            expiry.expire_in_background(self)
+    def start_expiry(self) -> None:
+        """Have the front end delete, in the background, what has expired in the trash."""
+        if self.has_trash and not self.strays:  # a stray holds work, and never expires
+            self.context.start_expiry(self)
 
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
-        if dry_run or not (self.has_trash and self.store.pending()):
+        if self.strays and not (dry_run or self.has_trash):
+            creation.create_bare(self.git_dir)  # every request that changes something comes here first
+        if dry_run or not self.store.pending():
             return ()
         with self.locked() as recovered:
             return told(recovered)
@@ -221,8 +237,6 @@ class Project:
     @contextlib.contextmanager
     def locked(self, control: Control = _UNWATCHED) -> Iterator[UndoOutcome | None]:
         """Hold the repository's lock, which a thread may take again. It yields what it had to recover."""
-        from worktidy.trash.undo import recover
-
         with self.store.locked(control) as is_outermost:
             yield recover(self.store, self.discard) if is_outermost else None
 
@@ -233,22 +247,17 @@ class Project:
         made = replace(made, before_remove=None)  # nothing was started in it
         return bool(self.apply(made, lambda _: f"Failed start of {worktree.name}", automatic=True).removed)
 
-    def _former_worktrees(self) -> list[FormerWorktree]:
-        if not self.has_trash:
-            return []
-        from worktidy.trash.former import FormerWorktrees
-
-        self._former = self._former or FormerWorktrees(self.store)
-        return self._former()
-
     def _scan(
         self, *, reuse: bool, on_cheap_facts: Callable[[Inventory], None] | None = None
-    ) -> tuple[Inventory, WatchedScan]:
+    ) -> tuple[Inventory, WatchedScan | None]:
         try:
             current, fault = self.settings(), None
         except BadInput as error:
             current = Settings()
             fault = Problem.of(error) if isinstance(error, DamagedFile) else Problem(self.root, str(error))
+        if self.strays:
+            scan = self.strays.examine(current, Selection(AllOwned(unowned_too=True)))
+            return replace(self._inventory(scan, current, fault), of_strays=True), None
         watched = self._scanner.list_items(current, reuse=reuse)
         if on_cheap_facts:
             on_cheap_facts(self._inventory(watched.result, current, fault))
@@ -257,13 +266,6 @@ class Project:
         self.outputs = {f.path: f.rebuildable for f in checkouts if f.path}
         return self._inventory(watched.result, current, fault), watched
 
-    def trash_problems(self) -> list[Problem]:
-        if not self.has_trash:
-            return []
-        from worktidy.trash import damage
-
-        return list(damage.problems(self.store))
-
     def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:
         problems = [*filter(None, [fault]), *scan.problems]
         if fault:
@@ -271,9 +273,22 @@ class Project:
             scan = replace(
                 scan, facts=tuple(replace(f, protections=f.protections or (blocked,)) for f in scan.facts)
             )
-        problems += self.trash_problems()
+        problems += damage.problems(self.store) if self.has_trash else ()
         items, units = tuple(plan.assess(scan, current.idle_days)), tuple(scan.units.values())
         return Inventory(self.root, scan.target, items, units, tuple(problems), _registrable(scan))
+
+
+class _AnnouncingStore(Store):
+    """The same store, which announces each operation's name before anything of that operation is written."""
+
+    def __init__(self, store: Store, announce: Callable[[str], None]) -> None:
+        vars(self).update(vars(store))
+        self._announce = announce
+
+    def new_operation(self, *args: Any, **options: Any) -> Operation:
+        operation = super().new_operation(*args, **options)
+        self._announce(operation.name)
+        return operation
 
 
 def _registrable(scan: Scan) -> dict[str, Unit]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.app import naming, removal
-from worktidy.app.flow import Answer, Job, Proposal, Request, Stage
+from worktidy.app import naming
+from worktidy.app.cleanup import Removal
+from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput
 from worktidy.core.model import EntryDrop, Kind, Registered
@@ -67,7 +67,7 @@ class Unregister(Request):
     cwd: Path
     dry_run: bool = False
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
         registry = agents.registry(project.root)
         chosen = registry.entries(self.unit)
@@ -76,15 +76,10 @@ class Unregister(Request):
             raise BadInput(f"{label} has no registry entry for {self.item}")
         edits = tuple(map(registry.drop, chosen))
         plan = project.plan(Selection(Items(edits=edits))) if edits else _NOTHING
-        shape = partial(removal.as_kind, Unregistered, subject=label)
-        stage = removal.propose(
-            project,
-            plan.with_notes(*notes),
-            lambda _: f"Unregister from {label}",
-            shape,
-            dry_run=self.dry_run,
-        )
-        return stage.accept(Answer()) if isinstance(stage, Proposal) else stage
+        plan, title = plan.with_notes(*notes), f"Unregister from {label}"
+        removal = Removal(project, plan, lambda _: title, outcome_type=Unregistered, subject=label)
+        state = removal.propose(dry_run=self.dry_run)
+        return state.accept(Answer()) if isinstance(state, Proposal) else state
 
     def _naming(self, project: Project, candidates: Sequence[Registered], item: str) -> list[Registered]:
         """What an entry names may be gone, so its own words are tried first."""
@@ -105,10 +100,10 @@ class RepairRegistry(Request):
 
     dry_run: bool = False
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         plan = _NOTHING.with_notes(*project.recover(self.dry_run))
         if repair := agents.registry(project.root).repair():
             made = project.plan(Selection(Items(edits=repair[:1]), force=True))
             plan = replace(made, notes=(*plan.notes, *repair[1]), problems=())
-        shape = partial(removal.as_kind, Repaired)
-        return removal.propose(project, plan, lambda _: "Repair the registry", shape, dry_run=self.dry_run)
+        removal = Removal(project, plan, lambda _: "Repair the registry", outcome_type=Repaired)
+        return removal.propose(dry_run=self.dry_run)

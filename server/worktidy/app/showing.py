@@ -1,6 +1,6 @@
 """All about one piece of work: what it was, and whether anything in it is worth keeping."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -9,8 +9,7 @@ from worktidy.app import naming, status
 from worktidy.app.diffs import Diff
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
-from worktidy.app.strays import Strays
-from worktidy.core import checks, plan, wording
+from worktidy.core import checks, plan, rows, wording
 from worktidy.core.details import Details
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.judge import Judge
@@ -28,10 +27,8 @@ class ShowItem(Request):
     cwd: Path
     diff: bool = False
 
-    may_name_strays = True
-
     def begin(self, project: Project) -> Details:
-        if isinstance(project, Strays):
+        if project.strays:
             return self._of_stray(project)
         project.consult([self.name], self.cwd)
         look = project.close_look()
@@ -40,7 +37,7 @@ class ShowItem(Request):
         look.examine(ids)
         scan, idle_days = look.scan, look.settings.idle_days
         verdicts = {item.id: item for item in plan.assess(scan, idle_days)}
-        if not _go_together(ids, verdicts):
+        if not rows.is_one_row(verdicts[ids[0]], verdicts[ids[-1]]):
             ids = [named.id]
         parts = [(look.facts_of(identity), verdicts[identity]) for identity in ids]
         facts, item = parts[0]
@@ -83,7 +80,7 @@ class ShowItem(Request):
             has_unread_files=bool(risks.gaps),
         )
 
-    def _of_stray(self, project: Strays) -> Details:
+    def _of_stray(self, project: Project) -> Details:
         """Its repository is gone, so it has only its files."""
         identity = naming.resolve(project.list_items(), self.name, self.cwd).id
         scan, settings = project.examine(Selection(Items((identity,)))), project.settings()
@@ -122,9 +119,3 @@ def _with_its_partner(scan: Scan, named: Facts) -> list[str]:
     if named.kind in (Kind.WORKTREE, Kind.BRANCH) and len(worktrees) == 1 and branches:
         return [worktrees[0].id, branches[0].id]
     return [named.id]
-
-
-def _go_together(ids: list[str], verdicts: Mapping[str, Item]) -> bool:
-    """A branch that stays while its worktree may go is a piece of work of its own."""
-    worktree, branch = verdicts[ids[0]], verdicts[ids[-1]]
-    return branch.is_cleanable or branch.is_held_back or not worktree.is_cleanable

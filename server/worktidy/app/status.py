@@ -1,26 +1,36 @@
 """What is there, and what can go."""
 
+import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
 
+from worktidy.app import freeing
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
+from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Item, Kind
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
+from worktidy.core.selection import AllOwned, Selection
 from worktidy.system import space
 
 
 class ShowStatus(Request):
     sizes: bool = False
+    estimate_freeable: bool = False  # how much `cleanup --free` would give back
 
     def begin(self, project: Project) -> Inventory:
         project.consult()
         inventory = project.status()
-        measured = sizes(inventory.items) if self.sizes else {}
-        if not measured:
-            return inventory
-        return replace(inventory, items=tuple(replace(i, size=measured.get(i.id)) for i in inventory.items))
+        if self.sizes:
+            measured = sizes(inventory.items)
+            items = tuple(replace(item, size=measured.get(item.id)) for item in inventory.items)
+            inventory = replace(inventory, items=items)
+        if self.estimate_freeable:
+            with contextlib.suppress(WorktidyError):  # the status has said why
+                plan = project.plan(Selection(AllOwned()), reuse=True)
+                return replace(inventory, freeable=freeing.foresee(project, plan, plan.preview).freed)
+        return inventory
 
 
 def sizes(items: Iterable[Item]) -> dict[str, int]:

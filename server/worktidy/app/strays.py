@@ -7,18 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.app.project import Project
-from worktidy.core import plan, wording
+from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan, item_id
 from worktidy.core.files import SortedFile
 from worktidy.core.model import Anchor, Checkout, Claim, Kind, Layout, Owner, Records, Stage, Unit
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.results import Inventory
-from worktidy.core.selection import AllOwned, Selection
+from worktidy.core.selection import Selection
 from worktidy.core.settings import Settings
-from worktidy.git import creation, worktrees
+from worktidy.git import worktrees
 from worktidy.git.repository import Repository
-from worktidy.scan import contents, location, search, sightings
+from worktidy.scan import contents, location, search, sightings, sorting
 from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.liveness import Liveness
 from worktidy.scan.protection import by_pattern
@@ -32,44 +30,28 @@ def root() -> Path:
     return spelling.real(own_folders.of("data") / "strays.git")
 
 
-class Strays(Project):
-    """Its items are those of these folders that are strays when it looks."""
+def repository() -> Repository:
+    """Return the repository that holds the strays' trash. It is created when the first stray is removed."""
+    return Repository(root(), root(), "sha1", root())
 
-    def __init__(self, folders: Sequence[Path], busy: Callable[[], Mapping[Path, str]] = dict) -> None:
-        super().__init__(Repository(root(), root(), "sha1", root()), {}, busy)
+
+class Strays:
+    """A source of items: those of these folders that are strays when it looks."""
+
+    def __init__(self, folders: Sequence[Path], busy: Callable[[], Mapping[Path, str]]) -> None:
         self.folders = folders
         self._busy = busy
 
-    def status(self) -> Inventory:
-        scan = self.examine(Selection(AllOwned(unowned_too=True)))
-        items = tuple(plan.assess(scan, self.settings().idle_days))
-        problems = (*scan.problems, *self.trash_problems())
-        return Inventory(self.root, None, items, tuple(scan.units.values()), problems, of_strays=True)
-
-    def recover(self, dry_run: bool = False) -> tuple[str, ...]:
-        """Every request that changes something begins with this."""
-        if not dry_run and not self.store.folder.exists():
-            creation.create_bare(self.git_dir)
-        return super().recover(dry_run)
-
-    def list_items(self) -> Scan:
-        return self._listed(spare_caller=False)
-
-    def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
-        scan = self._listed(selection.spare_caller)
+    def examine(self, settings: Settings, selection: Selection) -> Scan:
+        """Return the cheap facts of all, with the costly ones of those that are selected."""
+        scan = self.list_items(settings, spare_caller=selection.spare_caller)
         wanted = {facts.id for facts in selection.among(scan) if not facts.protections}
         return replace(scan, facts=tuple(_examined(f) if f.id in wanted else f for f in scan.facts))
 
-    def plan(self, selection: Selection, *, reuse: bool = False) -> plan.Plan:
-        """A stray is a leftover, whoever made it."""
-        if isinstance(selection.scope, AllOwned):
-            selection = replace(selection, scope=AllOwned(unowned_too=True))
-        return super().plan(selection)
-
-    def _listed(self, spare_caller: bool) -> Scan:
+    def list_items(self, settings: Settings, *, spare_caller: bool = False) -> Scan:
         found = [each for each in map(search.at, self.folders) if each and each.is_orphaned]
         liveness = Liveness([each.folder for each in found], self._busy(), spare_caller=spare_caller)
-        names, protect = Counter(each.folder.name for each in found), self.settings().protect
+        names = Counter(each.folder.name for each in found)
         recorded = _records_by_former_root(found)
         facts = []
         units: dict[Owner, Unit] = {}
@@ -87,7 +69,7 @@ class Strays(Project):
                     path,
                     claims=tuple(Claim(owner, path) for owner in owners),
                     anchor=Anchor(path / ".git"),
-                    protections=_protections(path, protect),
+                    protections=_protections(path, settings.protect),
                     uses=tuple(liveness.in_checkout(path, None)[0]),
                     only_when_named=_doubt(each),
                     remarks=(Reason(Why.STRAY, f"its repository is gone: {each.root}"),),
@@ -95,7 +77,7 @@ class Strays(Project):
             )
         facts = sightings.add(facts, (seen for r in recorded.values() for seen in r.sightings), liveness)
         problems = tuple(dict.fromkeys(problem for r in recorded.values() for problem in r.problems))
-        return Scan(self.root, time.time(), None, tuple(facts), units, frozenset(), problems)
+        return Scan(root(), time.time(), None, tuple(facts), units, frozenset(), problems)
 
 
 def _protections(path: Path, protect: Sequence[str]) -> tuple[Obstacle, ...]:
@@ -125,8 +107,6 @@ def _unit(owner: Owner, path: Path, records: Records) -> Unit:
 
 def sorted_files(folder: Path, settings: Settings) -> list[SortedFile]:
     """Of a folder that git has forgotten. It needs no repository, since a dry run makes none for strays."""
-    from worktidy.scan import sorting
-
     return list(sorting.sort_leftover(folder, Rules(folder, None, litter_of(settings), settings.rebuildable)))
 
 

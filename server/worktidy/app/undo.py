@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from worktidy.app.flow import Job, Request, Stage
+from worktidy.app.flow import FlowState, Job, Request
 from worktidy.app.project import Project, told
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Control, Kind
 from worktidy.core.results import UndoOutcome
 from worktidy.trash import lookup, packing
-from worktidy.trash.journal import BranchRecord, WorktreeRecord
+from worktidy.trash.journal import BranchRecord, Record, WorktreeRecord
 from worktidy.trash.undo import undo
 
 
@@ -21,9 +21,8 @@ class Undo(Request):
     only: Sequence[str] = ()
     cwd: Path = Path()
     dry_run: bool = False
-    may_name_strays = True
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         if not self.dry_run:
             return Job("Undo", partial(self._run, project))
         if project.store.pending():
@@ -57,6 +56,14 @@ class Undo(Request):
             ids += [record.id for record in records]
         outcome = undo(project.store, identity, control, ids, dry_run=self.dry_run)
         return outcome if self.dry_run else _with_what_was_slimmed(project, outcome)
+
+
+def trashed_as(project: Project, name: str, cwd: Path, operation: str | None = None) -> list[Record]:
+    """Return the records in the trash that a name fits, or [] if it fits none."""
+    try:
+        return [record for _, record in lookup.find(project.store, name, cwd, operation)]
+    except BadInput:
+        return []
 
 
 def _with_what_was_slimmed(project: Project, outcome: UndoOutcome) -> UndoOutcome:

@@ -2,19 +2,16 @@
 
 from worktidy.cli import terminal
 from worktidy.core import wording
-from worktidy.core.results import Closed, Outcome, Report, Result, Several
+from worktidy.core.results import BatchResult, Closed, Report, Result
+from worktidy.present import phrases, sweeps
 
 
 def tell(result: Result) -> None:
-    if type(result) is Outcome and not (result.problems or result.failed or result.named_kept):
-        return  # as a hook's mostly does, without these imports
-    from worktidy.present import phrases, sweeps
-
     for problem in (
-        sweeps.problems(result) if isinstance(result, Several) else getattr(result, "problems", ())
+        sweeps.problems(result) if isinstance(result, BatchResult) else getattr(result, "problems", ())
     ):
         terminal.warn(phrases.located(problem))
-    report = sweeps.summed(result) if isinstance(result, Several) else result
+    report = sweeps.summed(result) if isinstance(result, BatchResult) else result
     if not isinstance(report, Report):
         return
     for item in report.failed:

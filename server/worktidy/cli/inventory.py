@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from worktidy.cli import table
 from worktidy.cli.terminal import styled
-from worktidy.core import wording
+from worktidy.core import rows, wording
 from worktidy.core.model import Item, Kind, Stage, StateRole, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
-from worktidy.present import hints, phrases, rows
-from worktidy.present.rows import Group, Row
+from worktidy.core.rows import Group, Row
+from worktidy.present import hints, phrases
 
 _ALWAYS_THERE = (Why.MAIN_CHECKOUT, Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
 _TALLY = {
@@ -44,7 +44,7 @@ def shown(inventory: Inventory, *, everything: bool) -> list[Item]:
 
 def groups(items: Sequence[Item], *, everything: bool) -> Iterator[str]:
     """Rows by what to do about them. What can go is split by the command that takes it."""
-    every = rows.of(items)
+    every = rows.from_items(items)
     layout = table.RowTable(every, in_full=everything)
     for group, members in rows.grouped(every).items():
         by_flag: dict[str, list[Row]] = defaultdict(list)
@@ -62,7 +62,7 @@ def tally(every: Iterable[Row]) -> str:
 
 
 def summary(items: Sequence[Item]) -> Iterator[str]:
-    yield f"{tally(rows.of(items)) or 'There are no other worktrees or branches'}."
+    yield f"{tally(rows.from_items(items)) or 'There are no other worktrees or branches'}."
     safe = [item for item in items if item.verdict is Verdict.SAFE]
     if size := sum(item.size or 0 for item in safe):
         yield f"What is safe takes {wording.size(size)}."

@@ -6,17 +6,16 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
+from worktidy.app import expiry, known
+from worktidy.app.batch.discovery import SearchScope
+from worktidy.app.online import Online
+from worktidy.app.project import Context, Project
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.system import shell
-
-if TYPE_CHECKING:
-    from worktidy.app.machine import Reach
-    from worktidy.app.online import Online
-    from worktidy.app.project import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -39,19 +38,18 @@ class Invocation:
     pull_requests: bool | None = None
 
     @functools.cached_property
-    def online(self) -> "Online":
-        from worktidy.app.online import Online
-
+    def online(self) -> Online:
         return Online(self.fetch, self.pull_requests)
 
     @functools.cached_property
-    def reach(self) -> "Reach | None":
-        """None for the current repository alone."""
-        if not (self.everywhere or self.under):
-            return None
-        from worktidy.app.machine import Reach
+    def context(self) -> Context:
+        return Context(self.online, start_expiry=expiry.expire_in_background)
 
-        return Reach.of(self.everywhere, self.under and self.path_of(self.under))
+    @functools.cached_property
+    def scope(self) -> SearchScope | None:
+        """None for the current repository alone."""
+        under = self.under and self.path_of(self.under)
+        return SearchScope.from_options(everywhere=self.everywhere, under=under)
 
     @property
     def reach_flags(self) -> str:
@@ -76,20 +74,16 @@ class Invocation:
         except FileNotFoundError:
             raise BadInput("the current folder has been deleted; name the repository with -C") from None
 
-    def project(self) -> "Project":
-        from worktidy.app import known
-        from worktidy.app.project import Project
-
+    def project(self) -> Project:
         try:
-            project = Project.open(self.found_in or self.cwd)
+            project = Project.open(self.found_in or self.cwd, self.context)
         except NoRepository as error:
             flags = (
                 "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
             )
             raise NoRepository(f"{error}; {flags}") from None
         known.note_use(project.root)
-        project.start_expiry = project.expire_in_background
-        return self.online.join(project)
+        return project
 
 
 pass_invocation = click.make_pass_decorator(Invocation, ensure=True)

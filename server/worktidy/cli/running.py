@@ -1,13 +1,19 @@
-"""Takes a request through its stages, asking at the terminal."""
+"""Takes a request through its flow, asking at the terminal."""
 
 import os
-from pathlib import Path
 
-from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
-from worktidy.cli import terminal
+from worktidy.app.batch import named_strays
+from worktidy.app.batch.in_scope import InScope
+from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
+from worktidy.app.cleanup import CleanUp
+from worktidy.app.flow import Answer, Request, Way
+from worktidy.app.history import is_restorable
+from worktidy.app.project import Project
+from worktidy.cli import batch_output, failures, telling, terminal
 from worktidy.cli.invocation import Invocation
 from worktidy.core.errors import BadInput, NoRepository, UnknownName
-from worktidy.core.results import Closed, FileContent, Outcome, Report, Result, Several, Started
+from worktidy.core.results import BatchResult, Closed, FileContent, Outcome, Report, Result, Started
+from worktidy.present import json_output
 from worktidy.system import shell
 
 FAILED = 1
@@ -17,72 +23,48 @@ _NO_TERMINAL = "nothing was changed, since there is no terminal to ask in; pass 
 
 
 def carry_out(call: Invocation, request: Request) -> int:
-    """Returns the exit code."""
+    """Begin the request, ask its questions, run its jobs and print its result. Return the exit code."""
     shown = None
     terminal.shows_progress = not call.quiet
-    try:
-        stage, root = _begin(call, request)
-    except NoRepository:
-        from worktidy.app.cleanup import CleanUp
-
-        if not (call.quiet and isinstance(request, CleanUp)):
-            raise
-        stage, root = Outcome(dry_run=call.dry_run), None  # a hook runs in any folder
+    state, project = _begin(call, request)
     for warning in call.online.warnings():
         terminal.warn(warning)
-    while not isinstance(stage, Result):
-        if isinstance(stage, Job):
-            if root:
-                os.chdir(root)  # Windows cannot move a folder that a process stands in
-            with terminal.working(stage.title, stoppable=stage.stoppable) as control:
-                stage = stage.run(control)
-        elif Way.GO_AHEAD not in stage.ways:
-            answer = _choose_a_way(call, stage)
-            stage = stage.accept(answer) if answer else stage.unchanged
+    while not isinstance(state, BatchResult):
+        if isinstance(state, BatchJob):
+            if project and not project.strays:
+                os.chdir(project.root)  # Windows cannot move a folder that a process stands in
+            with terminal.working(state.title, stoppable=state.stoppable) as control:
+                state = state.run(control)
+        elif Way.GO_AHEAD not in state.ways:
+            answer = _choose_a_way(call, state)
+            state = state.accept(answer) if answer else state.unchanged
         elif call.is_approved:
-            stage = stage.accept(Answer())
-        elif answer := _confirm(call, stage):
-            shown, stage = stage.preview, stage.accept(answer)
+            state = state.accept(Answer())
+        elif answer := _confirm(call, state):
+            shown, state = state.preview.unwrapped, state.accept(answer)
         else:
-            return _declined(call, stage)
-    if call.json:
-        _print_json(stage)
-    if call.quiet and not isinstance(stage, Started | FileContent):  # which scripts read
-        from worktidy.cli import failures
-
-        failures.tell(stage)
-    elif isinstance(stage, Several):
-        from worktidy.cli import machine
-
-        machine.tell(stage, call, shown)
-    elif not call.json or isinstance(stage, Report):
-        from worktidy.cli import telling
-
-        telling.tell(stage, call, shown)
-    return _exit_code_of_all(stage, request) if isinstance(stage, Several) else _exit_code(stage)
+            return _declined(call, state)
+    _print(call, state.unwrapped, shown)
+    return _exit_code(state, request)
 
 
-def _begin(call: Invocation, request: Request) -> tuple[Stage, Path | None]:
-    """With the repository's root, if there is one repository."""
-    if call.reach:
-        from worktidy.app.across import Across
-        from worktidy.cli import machine
-
-        return machine.begin(call, Across(request, call.reach, online=call.online)), None
+def _begin(call: Invocation, request: Request) -> tuple[BatchState, Project | None]:
+    """Return the request's first state, and its repository if it is for just one."""
+    if call.scope:
+        return batch_output.begin(call, InScope(request, call.scope)), None
     with terminal.working("Scanning", stoppable=False) as call.online.control:
-        if request.may_name_strays:
-            from worktidy.app.named_strays import strays_meant
-
-            if strays := strays_meant(request, call.project):
-                call.is_on_strays = True
-                return request.begin(strays), None
-        project = call.project()
+        strays = named_strays.batch_for(request, call.project, call.context)
+        call.is_on_strays = strays is not None
         try:
-            return request.begin(project), project.root
+            batch = strays or Batch.of_one(call.project(), request)
+        except NoRepository:
+            if call.quiet and isinstance(request, CleanUp):  # a hook runs in any folder
+                return BatchResult.of_one(call.cwd, Outcome(dry_run=call.dry_run)), None
+            raise
+        try:
+            return batch.begin(call.context, call.online.control), batch.project
         except UnknownName as error:
-            from worktidy.app.history import is_restorable
-
-            if not is_restorable(project, error.name, call.cwd):
+            if not (batch.project and is_restorable(batch.project, error.name, call.cwd)):
                 raise
             look, back = (shell.command("worktidy", *words, error.name) for words in _INTO_THE_TRASH)
             raise BadInput(
@@ -90,68 +72,61 @@ def _begin(call: Invocation, request: Request) -> tuple[Stage, Path | None]:
             ) from None
 
 
-def _confirm(call: Invocation, proposal: Proposal) -> Answer | None:
-    from worktidy.cli import telling
+def _print(call: Invocation, result: Result, shown: Result | None) -> None:
+    if call.json:
+        terminal.print_json(json_output.of(result))
+    if call.quiet and not isinstance(result, Started | FileContent):  # which scripts read
+        failures.tell(result)
+    elif isinstance(result, BatchResult):
+        batch_output.tell(result, call, shown)
+    elif not call.json or isinstance(result, Report):
+        telling.tell(result, call, shown)
 
+
+def _confirm(call: Invocation, proposal: BatchProposal) -> Answer | None:
     if call.quiet and not terminal.can_ask():
         raise BadInput(_NO_TERMINAL)
-    if isinstance(proposal.preview, Several):
-        from worktidy.cli import machine
-
-        question = machine.preview(proposal.preview, call)
+    preview = proposal.preview.unwrapped
+    if isinstance(preview, BatchResult):
+        question = batch_output.preview(preview, call)
     else:
-        question = telling.preview(proposal.preview, call)
+        question = telling.preview(preview, call)
     if not terminal.can_ask():
         raise BadInput(_NO_TERMINAL)
     said = terminal.ask(f"{question} [y/N{', or c to choose' if proposal.choices else ''}]")
     if not (proposal.choices and said in ("c", "choose")):
         return Answer() if terminal.is_yes(said) else None
-    listed = (item for item in proposal.choices if item in getattr(proposal.preview, "removed", ()))
+    listed = (item for item in proposal.choices if item in getattr(preview, "removed", ()))
     picked = frozenset(
         item.id for item in listed if terminal.is_yes(terminal.ask(f"Remove {item.name}? [y/N]"))
     )
     return Answer(picked=picked) if picked else None
 
 
-def _choose_a_way(call: Invocation, proposal: Proposal) -> Answer | None:
+def _choose_a_way(call: Invocation, proposal: BatchProposal) -> Answer | None:
     if call.yes or call.force or not terminal.can_ask():
         return None
-    from worktidy.cli import telling
-
-    said = terminal.ask(telling.preview(proposal.preview, call))
+    said = terminal.ask(telling.preview(proposal.preview.unwrapped, call))
     way = {"r": Way.RESOLVE, "resolve": Way.RESOLVE, "k": Way.KEEP_BRANCH, "keep": Way.KEEP_BRANCH}.get(said)
     return way and Answer(way)
 
 
-def _declined(call: Invocation, proposal: Proposal) -> int:
+def _declined(call: Invocation, proposal: BatchProposal) -> int:
     if call.json:
-        _print_json(proposal.unchanged, declined=True)
+        terminal.print_json(json_output.of(proposal.unchanged, declined=True))
     else:
         terminal.say("Nothing was changed.")
     return 0
 
 
-def _print_json(result: Result, *, declined: bool = False) -> None:
-    from worktidy.present import json_output
-
-    terminal.print_json(json_output.of(result, declined=declined))
-
-
-def _exit_code(result: Result) -> int:
-    if not isinstance(result, Report):
-        return 0
-    if result.cancelled:
+def _exit_code(result: BatchResult, request: Request) -> int:
+    reports = [each for each in result.by_repository.values() if isinstance(each, Report)]
+    if result.cancelled or any(report.cancelled for report in reports):
         terminal.hint("Stopped early, as you asked.")
         return terminal.INTERRUPTED
-    if result.failed or (isinstance(result, Closed) and result.conflicts):
-        return FAILED
-    return NAMED_ITEM_KEPT if result.named_kept else 0
-
-
-def _exit_code_of_all(several: Several, request: Request) -> int:
-    """A repository that was skipped is a failure of what was to change something."""
-    if several.cancelled:
-        return _exit_code(Report(cancelled=True))
-    codes = {_exit_code(each) for each in several.by_repository.values()}
     was_to_change = not getattr(request, "dry_run", True)  # what only looks has no dry run
-    return FAILED if FAILED in codes or (several.problems and was_to_change) else max(codes, default=0)
+    if result.problems and was_to_change:
+        return FAILED
+    if any(report.failed or (isinstance(report, Closed) and report.conflicts) for report in reports):
+        return FAILED
+    return NAMED_ITEM_KEPT if any(report.named_kept for report in reports) else 0

@@ -10,9 +10,9 @@ from worktidy.core import wording
 from worktidy.core.hints import AtRoot, Hint, StatusHint
 from worktidy.core.model import Kind, Verdict
 from worktidy.core.reasons import Why
+from worktidy.core.rows import Row
 from worktidy.core.wording import printable
 from worktidy.present import first_steps, hints
-from worktidy.present.rows import Row
 
 _COLOURS = {
     Verdict.SAFE: "green",

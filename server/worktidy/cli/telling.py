@@ -10,10 +10,10 @@ import click
 
 from worktidy.cli import deeds, inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
-from worktidy.core import results, wording
+from worktidy.core import results, rows, wording
 from worktidy.core.model import Item, Kind, Registered
 from worktidy.core.results import Closed, DiskOutcome, Outcome, Report, Result
-from worktidy.present import phrases, rows
+from worktidy.present import phrases
 from worktidy.system import fs, shell
 
 
@@ -181,7 +181,11 @@ def _listed(result: Outcome | DiskOutcome) -> list[list[Item]]:
 
 def _sections(heading: str, done: Sequence[Item], report: Report, call: Invocation) -> Iterator[str]:
     """What is taken comes after what stays, so that on a small screen it stands beside the question."""
-    kept, taken, failed = rows.of(report.kept), rows.of_taken(done, report.kept), rows.of(report.failed)
+    kept, taken, failed = (
+        rows.from_items(report.kept),
+        rows.of_taken(done, report.kept),
+        rows.from_items(report.failed),
+    )
     layout = table.RowTable([*kept, *taken, *failed], in_full=call.lists_all, were_named=report.named_kept)
     taken.sort(key=lambda row: any(item.work for item in row.items))
     # Branches are not folded where each one's reason is news.

@@ -176,14 +176,24 @@ class Loss(Result):
     text: str
 
 
-class Several(Result):
-    """Where repositories meet, an item is its repository and its id."""
+class BatchResult(Result):
+    """The results of a batch, by repository. An item's id is unique only within its repository."""
 
     by_repository: Mapping[Path, Result]
     problems: tuple[Problem, ...] = ()
     strays_root: Path | None = None  # the key of the strays' result, which stands for no repository
     notes: tuple[str, ...] = ()
     cancelled: bool = False
+    is_single: bool = False  # the user asked about one repository, so it need not be named
+
+    @classmethod
+    def of_one(cls, root: Path, result: Result) -> "BatchResult":
+        return cls({root: result}, is_single=True)
+
+    @property
+    def unwrapped(self) -> Result:
+        """The one repository's own result if the user asked about no other, and otherwise the whole batch."""
+        return next(iter(self.by_repository.values())) if self.is_single else self
 
     @property
     def repositories(self) -> list[Result]:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app import registry, windows
-from worktidy.app.flow import Proposal
+from worktidy.app.batch.running import BatchProposal
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Item, Kind
 from worktidy.core.reasons import Why
-from worktidy.core.results import Outcome, Result, Several
+from worktidy.core.results import BatchResult, Outcome
 from worktidy.lsp import messages, uris
 from worktidy.lsp.editor import Editor, Question
 from worktidy.lsp.live import Live
@@ -56,7 +56,7 @@ class AskingWindow:
         while uris.to_file(uri) in self._workspace.busy() and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
 
-    def move_on(self, result: Result) -> None:
+    def move_on(self, result: BatchResult) -> None:
         """Call it before the next scan, which will no longer know the folder."""
         for outcome in _outcomes(result):
             gone = self._folders_in(_checkouts(outcome.removed))
@@ -69,13 +69,13 @@ class AskingWindow:
                     "to": home and home.as_uri(),
                     "root": uris.reference(live.project.root),
                     "operation": outcome.operation,
-                    "message": phrases.plain(messages.of(result) or ""),
+                    "message": phrases.plain(messages.of(result.unwrapped) or ""),
                 }
                 self._editor.server.protocol.notify(Method.LEAVE.value, params)
             else:
                 self._editor.tell("This window's folder is gone." + (f" Go on in {home}." if home else ""))
 
-    def amended(self, question: Question, proposal: Proposal) -> Question:
+    def amended(self, question: Question, proposal: BatchProposal) -> Question:
         items = [item for outcome in _outcomes(proposal.preview) for item in outcome.removed]
         registries = {windows.registry_file(live.project.root) for live in self._workspace.lives}
         self._require_saved(registries & {item.anchor.path for item in items if item.anchor})
@@ -117,9 +117,8 @@ def _has_only_helpers(checkout: Path) -> bool:
     return bool(pids) and not windows.own.without_helpers(pids)
 
 
-def _outcomes(result: Result) -> list[Outcome]:
-    members = result.by_repository.values() if isinstance(result, Several) else [result]
-    return [each for each in members if isinstance(each, Outcome)]
+def _outcomes(result: BatchResult) -> list[Outcome]:
+    return [each for each in result.by_repository.values() if isinstance(each, Outcome)]
 
 
 def _checkouts(items: Iterable[Item]) -> list[Path]:

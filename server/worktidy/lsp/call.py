@@ -1,19 +1,20 @@
-"""Takes one request through its stages, asking in the editor."""
+"""Takes one request through its flow, asking in the editor."""
 
 import asyncio
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from lsprotocol import types
 
-from worktidy.app.across import Across
-from worktidy.app.chosen import InEach
-from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
-from worktidy.app.named_strays import OnStrays
+from worktidy.app.batch.in_scope import InScope
+from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
+from worktidy.app.flow import Answer, Request, Way
 from worktidy.app.online import Online
+from worktidy.app.project import Context
 from worktidy.core.model import Json
-from worktidy.core.results import Result
+from worktidy.core.results import BatchResult
 from worktidy.lsp import dialogs, online, progress
 from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.editor import Editor
@@ -27,12 +28,13 @@ _WAYS = {"resolve": Way.RESOLVE, "keep": Way.KEEP_BRANCH}
 @dataclass(eq=False)
 class Call:
     editor: Editor
-    live: Live | None  # None for a request that finds its own repositories
-    request: Request | Across | OnStrays | InEach
+    batch: Batch | InScope
+    context: Context
+    lives: Sequence[Live]  # the workspace's repositories that it may change
+    live: Live | None = None  # the one that it is for, unless it opens its own
     token: types.ProgressToken | None = None
     was_asked_for: bool = True
     preface: str | None = None  # news to put before the question
-    bystanders: Sequence[Live] = ()  # other repositories of the workspace that it may change
     window: AskingWindow | None = None
     online: Online = field(default_factory=Online)
     was_declined: bool = False
@@ -41,9 +43,20 @@ class Call:
     _stop: threading.Event = field(default_factory=threading.Event)
     _withdrawn: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
+    @classmethod
+    def in_repository(cls, editor: Editor, live: Live, request: Request) -> "Call":
+        return cls(editor, Batch.of_one(live.project, request), live.project.context, [live], live)
+
+    def followed_by(self, batch: Batch | InScope) -> "Call":
+        """Return the call that a button on this one's message makes."""
+        return Call(self.editor, batch, self.context, self.lives, self.live)
+
     @property
-    def lives(self) -> Sequence[Live]:
-        return [self.live] if self.live else self.bystanders
+    def single(self) -> tuple[Path, Request] | tuple[None, None]:
+        """The root and the request, if the call is for just one repository."""
+        if isinstance(self.batch, Batch) and self.batch.project:
+            return next(iter(self.batch.requests.items()))
+        return None, None
 
     @property
     def place(self) -> str | None:
@@ -60,39 +73,36 @@ class Call:
         self.withdraw()
         self._stop.set()
 
-    async def run(self) -> Result:
+    async def run(self) -> BatchResult:
         if self.window:
-            self.window.check(self.request, self.live)
+            self.window.check(self.single[1], self.live)
         try:
-            stage = await self._begin()
+            state = await self._begin()
         finally:
-            self.online.stop()  # the project outlives the command
+            self.online.stop()  # it goes to the network only before it asks
         online.warn(self.editor, self.online)
-        while not isinstance(stage, Result):
-            if isinstance(stage, Job):
-                stage = await self._work(stage)
-            elif answer := await self._ask(stage):
-                stage = stage.accept(answer)
+        while not isinstance(state, BatchResult):
+            if isinstance(state, BatchJob):
+                state = await self._work(state)
+            elif answer := await self._ask(state):
+                state = state.accept(answer)
             else:
-                stage, self.was_declined = stage.unchanged, True
+                state, self.was_declined = state.unchanged, True
         if self.window:
-            self.window.move_on(stage)
-        return stage
+            self.window.move_on(state)
+        return state
 
-    async def _begin(self) -> Stage:
-        request = self.request
-        if isinstance(request, Across | InEach):
-            request = replace(request, online=self.online)
-        if not isinstance(request, Request):
-            async with progress.shown(self.editor, "Looking for repositories", self._stop) as control:
-                return await asyncio.to_thread(request.begin, control)
-        assert self.live
-        project = self.live.project
-        stop = self._stop if any(await asyncio.to_thread(self.online.wishes, project)) else None
-        async with progress.shown(self.editor, f"Checking {project.root.name}", stop) as self.online.control:
-            return await self.live.call(lambda: request.begin(self.online.join(project)))
+    async def _begin(self) -> BatchState:
+        title, is_stoppable = "Looking for repositories", True
+        if self.live:
+            title = f"Checking {self.live.project.root.name}"
+            is_stoppable = any(await asyncio.to_thread(self.online.wishes, self.live.project))
+        async with progress.shown(self.editor, title, self._stop if is_stoppable else None) as control:
+            self.online.control = control
+            in_thread = self.live.call if self.live else asyncio.to_thread
+            return await in_thread(self.batch.begin, replace(self.context, online=self.online), control)
 
-    async def _ask(self, proposal: Proposal) -> Answer | None:
+    async def _ask(self, proposal: BatchProposal) -> Answer | None:
         def reply_early() -> None:
             if not self.early_reply.done():
                 self.early_reply.set_result(json_output.of(proposal.unchanged, declined=True))
@@ -100,8 +110,7 @@ class Call:
         if self._withdrawn.done():
             return None
         shown = [live.snapshot.inventory for live in self.lives if live.snapshot]
-        root = self.live.project.root if self.live else None
-        question = dialogs.question_of(proposal, self.preface, root, shown)
+        question = dialogs.question_of(proposal, self.preface, shown)
         if self.place:
             question = replace(question, title=f"{self.place}: {question.title}")
         question = self.window.amended(question, proposal) if self.window else question
@@ -115,7 +124,7 @@ class Call:
             return None
         return Answer(_WAYS.get(pressed.action, Way.GO_AHEAD), pressed.choices if question.choices else None)
 
-    async def _work(self, job: Job) -> Stage:
+    async def _work(self, job: BatchJob) -> BatchState:
         # A client's token serves once, and only while its request is open.
         token, self.token = None if self.early_reply.done() else self.token, None
         async with progress.shown(

@@ -1,11 +1,13 @@
 """The server's commands. Each turns its arguments into a request; docs/protocol.md lists them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app import cleanup as cleaning
 from worktidy.app import registry
 from worktidy.app.close import Close
+from worktidy.app.commands.rows import ArchiveRows, RemoveRows
 from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Request
 from worktidy.app.freeing import Slim
@@ -16,6 +18,7 @@ from worktidy.app.status import ShowStatus
 from worktidy.app.undo import Undo
 from worktidy.core.errors import BadRequest
 from worktidy.core.model import Json, Owner
+from worktidy.core.rows import Consent
 from worktidy.core.value import Value
 from worktidy.lsp import arguments, tickets
 from worktidy.lsp.arguments import Name, Names, Number, OneOrMore
@@ -59,7 +62,7 @@ def _of_all(*, root: str | None = None) -> None:
 
 
 def _reach(*, everywhere: bool = False, under: Name | None = None) -> None:
-    """`lsp/machine.py` acts on these."""
+    """`lsp/routing.py` acts on these."""
 
 
 def _online(*, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
@@ -147,12 +150,15 @@ def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
 
 @_command("rows.remove")
 def rows_remove(at: Places, *, rows: list[str], only_safe: bool = False) -> Request:
-    return tickets.removal(rows, only_safe)
+    choices = [tickets.read(ticket) for ticket in rows]
+    if only_safe:
+        choices = [replace(choice, consent=Consent.IF_SAFE) for choice in choices]
+    return RemoveRows(choices, with_signals=True)
 
 
 @_command("rows.archive")
 def rows_archive(at: Places, *, rows: list[str]) -> Request:
-    return tickets.archiving(rows)
+    return ArchiveRows([tickets.read(ticket) for ticket in rows])
 
 
 @_command("undo", _reach)

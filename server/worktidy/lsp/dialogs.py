@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from worktidy.app.flow import Proposal
-from worktidy.core import wording
+from worktidy.app.batch.running import BatchProposal
+from worktidy.core import rows, wording
 from worktidy.core.advice import fact_of
 from worktidy.core.dependencies import leading
 from worktidy.core.model import Item, Kind, Stage, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import Closed, DiskOutcome, Inventory, Outcome, Repaired, Several, Slimmed
+from worktidy.core.results import Closed, DiskOutcome, Inventory, Outcome, Repaired, Slimmed
 from worktidy.lsp import uris
 from worktidy.lsp.editor import Choice, Inspectable, Question
-from worktidy.present import phrases, rows, sweeps
+from worktidy.present import phrases, sweeps
 
 _LINES_PER_SECTION = 8
 _UNDO = "What is removed goes to the trash, and Undo brings it back."
@@ -46,7 +45,7 @@ def _work_in(items: Sequence[Item]) -> Section:
 
 def _listed(items: Iterable[Item]) -> list[str]:
     lines = []
-    for row in rows.of(items):
+    for row in rows.from_items(items):
         names = wording.joined([phrases.named(item) for item in row.items])
         what = names if row.title == row.lead.name else f"{row.title} ({names})"
         warning = phrases.clauses(reason for reason in row.reasons if reason.code is Why.NEEDED_TO_RESUME)
@@ -63,14 +62,10 @@ def _sections(preview: Outcome) -> list[Section]:
     ]
 
 
-def question_of(
-    proposal: Proposal, preface: str | None, root: Path | None, shown: Sequence[Inventory]
-) -> Question:
+def question_of(proposal: BatchProposal, preface: str | None, shown: Sequence[Inventory]) -> Question:
     """`shown` is what the user has been told. Naming an item makes a plan forget that it is unfinished."""
-    members = (
-        proposal.preview.by_repository if isinstance(proposal.preview, Several) else {root: proposal.preview}
-    )
-    outcomes = {place: each for place, each in members.items() if place and isinstance(each, Outcome)}
+    members = proposal.preview.by_repository
+    outcomes = {place: each for place, each in members.items() if isinstance(each, Outcome)}
     asked = _worded(proposal, preface)
     for inventory in shown:
         if (outcome := outcomes.get(inventory.root)) and not isinstance(outcome, Closed):
@@ -78,7 +73,7 @@ def question_of(
     at_risk = [
         Inspectable(uris.reference(place), row.lead.id, row.title)
         for place, outcome in outcomes.items()
-        for row in rows.of(outcome.removed)
+        for row in rows.from_items(outcome.removed)
         if row.work and row.lead.kind is not Kind.STATE and not row.lead.has(Why.ARCHIVED)
     ]
     return replace(asked, at_risk=at_risk)
@@ -98,8 +93,8 @@ def _with_unfinished(asked: Question, preview: Outcome, inventory: Inventory) ->
     return replace(asked, summary=summary, details=whole if whole != summary else ())
 
 
-def _worded(proposal: Proposal, preface: str | None) -> Question:
-    preview = sweeps.summed(proposal.preview) if isinstance(proposal.preview, Several) else proposal.preview
+def _worded(proposal: BatchProposal, preface: str | None) -> Question:
+    preview = proposal.preview.unwrapped if proposal.preview.is_single else sweeps.summed(proposal.preview)
     assert isinstance(preview, Outcome | DiskOutcome)
     match preview:
         case Slimmed():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from worktidy.core import wording
+from worktidy.core import rows, wording
 from worktidy.core.advice import hints_of
 from worktidy.core.model import Item, Kind, Owner, StateRole, Unit, Verdict
 from worktidy.core.results import Inventory
@@ -14,7 +14,7 @@ from worktidy.lsp.editor import Parked
 from worktidy.lsp.findings import Finding
 from worktidy.lsp.protocol import PHASE, Code
 from worktidy.lsp.snapshot import Page
-from worktidy.present import json_output, phrases, rows
+from worktidy.present import item_json, phrases
 
 
 def quick_fixes(
@@ -74,10 +74,6 @@ def is_closable(item: Item, unit: Unit | None) -> bool:
     )
 
 
-def is_archivable(item: Item) -> bool:
-    return item.kind in (Kind.WORKTREE, Kind.FOLDER) and not item.gone
-
-
 def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
     subject = finding.items[0]
     if subject.role is StateRole.ON_REQUEST:
@@ -90,9 +86,9 @@ def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Comma
     if len(safe) < len(finding.items):
         title = f"Force remove {phrases.these(finding.items)}"
         yield _command(title, commands.remove, inventory, ids=_ids(finding.items, inventory), force=True)
-        if is_archivable(subject):
+        if rows.Row(subject).is_archivable:
             yield _command(f"Archive {phrases.named(subject)}", commands.archive, inventory, ids=[subject.id])
-        if subject.kind is not Kind.STATE and len(rows.of(finding.items)) == 1:
+        if subject.kind is not Kind.STATE and len(rows.from_items(finding.items)) == 1:
             title = f"Show what would be lost in {subject.name}"
             yield _command(title, commands.show, inventory, item=subject.id, open=True)
     if all(item.owner == finding.owner for item in finding.items):
@@ -116,7 +112,7 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
     for unit in page.units:
         if unit.anchor and unit.is_group:
             items = _items_of(unit.owner, inventory)
-            title = f"Clean up {unit.label}" + (f" ({rows.tally(items)})" if items else "")
+            title = f"Clean up {unit.label}" + (f" ({phrases.tally_of_rows(items)})" if items else "")
             yield unit.anchor.line, _cleanup(title, unit, inventory)
     for unit in (unit for unit in inventory.units if unit.is_closable and not unit.is_group):
         items = [item for item in page.items if item.owner == unit.owner and item.kind is not Kind.STATE]
@@ -124,7 +120,10 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
             continue
         line = items[0].anchor.line
         if any(item.is_cleanable for item in items):
-            yield line, _cleanup(f"Clean up this {unit.noun} ({rows.tally(items)})", unit, inventory)
+            yield (
+                line,
+                _cleanup(f"Clean up this {unit.noun} ({phrases.tally_of_rows(items)})", unit, inventory),
+            )
         if not all(item.verdict is Verdict.SAFE for item in items):
             for item in (item for item in items if is_closable(item, unit)):
                 title = f"Close this {unit.noun}: squash-merge and clean up"
@@ -139,7 +138,7 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
 def _cleanup(title: str, unit: Unit, inventory: Inventory) -> types.Command:
     if unit.noun == PHASE:
         return _command(title, commands.cleanup_phase, inventory, phase=unit.owner.unit)
-    return _command(title, commands.cleanup, inventory, owner=json_output.owner(unit.owner))
+    return _command(title, commands.cleanup, inventory, owner=item_json.owner(unit.owner))
 
 
 def _items_of(owner: Owner, inventory: Inventory) -> list[Item]:

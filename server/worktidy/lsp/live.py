@@ -36,6 +36,8 @@ _SECONDS_BEFORE_CHEAP_FACTS = 1.0
 class Live:
     def __init__(self, project: Project, buffers: Buffers, on_change: Callable[[], None]) -> None:
         self.project = project
+        self.settings: Mapping[str, Any] = {}  # the editor's
+        self.expiry_is_wanted = asyncio.Event()
         self.snapshot: Snapshot | None = None
         self.failure: str | None = None
         self.read_since_ns = time.time_ns()  # no checkout was last read before this
@@ -68,8 +70,8 @@ class Live:
         await self.call(lambda: None)
 
     def configure(self, settings: Mapping[str, Any]) -> None:
-        if settings != self.project.editor_settings:
-            self.project.editor_settings = dict(settings)
+        if settings != self.settings:
+            self.settings = dict(settings)
             self.outdate()
 
     def outdate(self) -> None:

@@ -19,7 +19,7 @@ _ITEMS_SHOWN = 2
 def of(result: Result) -> str | None:
     """None for a dry run, and for what only looks."""
     match result:
-        case results.Several():
+        case results.BatchResult():
             total = sweeps.summed(result)
             skipped = [
                 phrases.note(f"skipped {phrases.located(replace(each, message=fact_of(each.message)))}")
@@ -62,7 +62,7 @@ def of(result: Result) -> str | None:
 
 
 def is_warning(result: Result) -> bool:
-    if isinstance(result, results.Several):
+    if isinstance(result, results.BatchResult):
         return bool(result.problems) or any(map(is_warning, result.by_repository.values()))
     did_some = isinstance(result, Outcome | DiskOutcome) and result.removed
     return isinstance(result, Report) and bool(result.failed or (result.named_kept and not did_some))
@@ -70,7 +70,7 @@ def is_warning(result: Result) -> bool:
 
 def in_full(result: Result) -> str | None:
     """Every reason and note, if the message had to leave some out."""
-    report = sweeps.summed(result) if isinstance(result, results.Several) else result
+    report = sweeps.summed(result) if isinstance(result, results.BatchResult) else result
     if not isinstance(report, Report):
         return None
     kept = leading(report.kept)

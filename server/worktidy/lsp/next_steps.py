@@ -10,7 +10,7 @@ from worktidy.core import hints, wording
 from worktidy.core.advice import fact_of, hints_of
 from worktidy.core.hints import Hint
 from worktidy.core.model import Json
-from worktidy.core.results import Closed, Outcome, Report, Result, Several, Started
+from worktidy.core.results import BatchResult, Closed, Outcome, Report, Started
 from worktidy.core.value import Value
 from worktidy.lsp import commands, messages, uris
 
@@ -60,8 +60,8 @@ def undo(operations: Sequence[tuple[Path, str]]) -> list[Button]:
     return [Button(_UNDO, steps, reverses=True)] if steps else []
 
 
-def after(result: Result, root: Path | None) -> list[Button]:
-    members = result.by_repository if isinstance(result, Several) else {root: result} if root else {}
+def after(batch: BatchResult) -> list[Button]:
+    members, result = batch.by_repository, batch.unwrapped
     done = {place: each for place, each in members.items() if isinstance(each, Outcome) and each.removed}
     buttons = undo([(place, each.operation) for place, each in done.items() if each.operation])
     for place, each in members.items():

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import threading
+from dataclasses import replace
 
 from lsprotocol import types
 
@@ -20,7 +21,7 @@ async def update(editor: Editor, live: Live, online: Online) -> None:
     shown = live.project
 
     def consult() -> None:
-        aside = Project(shown.repository, shown.editor_settings, dict)
+        aside = Project(shown.repository, replace(shown.context, busy=dict))
         aside.pull_requests = shown.pull_requests
         online.consult(aside)
         shown.pull_requests = aside.pull_requests

@@ -8,7 +8,7 @@ from worktidy.core.model import Json
 from worktidy.core.settings import Settings
 
 SECTION = "worktidy"
-_KEYS = frozenset(field.name for field in fields(Settings))
+_KEYS = frozenset(field.name for field in fields(Settings)) - {"roots", "repository_litter"}
 _CLIENTS_OWN = frozenset({"python_path", "trace"})
 
 
@@ -26,8 +26,14 @@ def section(given: object) -> object:
 
 
 def complaints(settings: Json) -> list[str]:
-    known = ", ".join(sorted(_KEYS))
-    return [f"{key} is not a setting of worktidy; there are {known}." for key in settings if key not in _KEYS]
+    """Return a warning for each key that an editor cannot set."""
+    return [_complaint(key) for key in settings if key not in _KEYS]
+
+
+def _complaint(key: str) -> str:
+    if key == "roots":
+        return "roots can be set in your own config.toml, but not in the editor."
+    return f"{key} is not a setting of worktidy; there are {', '.join(sorted(_KEYS))}."
 
 
 def merged(of_folders: Iterable[Json]) -> Json:

@@ -4,19 +4,16 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from lsprotocol import types
 
-from worktidy.app.across import Across
-from worktidy.app.chosen import InEach
-from worktidy.app.named_strays import OnStrays
+from worktidy.app.batch.running import Batch
 from worktidy.core import wording
 from worktidy.core.advice import fact_of, hints_of
 from worktidy.core.details import Details
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.core.results import DiskOutcome, FileContent, Outcome, Several, TrashContents
+from worktidy.core.results import DiskOutcome, FileContent, Outcome, TrashContents
 from worktidy.lsp import commands, messages, next_steps
 from worktidy.lsp.arguments import camel_case
 from worktidy.lsp.asking_window import AskingWindow, SaveFirst
@@ -100,7 +97,7 @@ class Runner:
         elif isinstance(error, SaveFirst) and error.uri:
             self.announce(call, said, [Button("Save and go on", save=error.uri)], types.MessageType.Warning)
         else:
-            buttons = next_steps.of_hints(hints_of(str(error)), _root_of(call))
+            buttons = next_steps.of_hints(hints_of(str(error)), call.single[0])
             self.announce(call, said, buttons, types.MessageType.Error)
         return error if isinstance(error, WorktidyError) else WorktidyError(str(error))
 
@@ -108,13 +105,13 @@ class Runner:
         reply: Json | WorktidyError | None
         only_looked = False
         try:
-            result = await call.run()
+            batch = await call.run()
+            result, members = batch.unwrapped, batch.by_repository.values()
             only_looked = isinstance(result, Details | TrashContents | FileContent)
-            members = list(result.by_repository.values()) if isinstance(result, Several) else [result]
             if not call.was_declined and (message := messages.of(result)):
                 level = types.MessageType.Warning if messages.is_warning(result) else types.MessageType.Info
-                self.announce(call, message, next_steps.after(result, _root_of(call)), level)
-            if isinstance(call.request, commands.ShowInEditor) and isinstance(result, Details):
+                self.announce(call, message, next_steps.after(batch), level)
+            if isinstance(call.single[1], commands.ShowInEditor) and isinstance(result, Details):
                 await self._editor.show_text(*messages.document_of(result))
             if any(isinstance(e, DiskOutcome) or (isinstance(e, Outcome) and e.freed) for e in members):
                 for live in call.lives:
@@ -141,18 +138,10 @@ class Runner:
             await self._editor.show_text("What was kept.txt", pressed.text)
         if pressed.save:
             await self._window.hear_of_save(pressed.save)
-            await self.run(Call(self._editor, call.live, call.request, bystanders=call.bystanders))
+            await self.run(call.followed_by(call.batch))
         requests = [(step.root, step.request) for step in pressed.steps]
-        if isinstance(call.request, Across | InEach) and requests:
-            each = InEach(dict(requests), call.request.open)
-            await self.run(Call(self._editor, None, each, bystanders=call.bystanders))
-            return
-        for _, request in requests:
-            again = replace(call.request, request=request) if isinstance(call.request, OnStrays) else request
-            await self.run(Call(self._editor, call.live, again, bystanders=call.bystanders))
-
-
-def _root_of(call: Call) -> Path | None:
-    if isinstance(call.request, OnStrays):
-        return call.request.project.root
-    return call.live.project.root if call.live else None
+        if isinstance(call.batch, Batch) and call.batch.project:
+            for root, request in requests:  # in turn, since they are all for the one repository
+                await self.run(call.followed_by(replace(call.batch, requests={root: request})))
+        elif requests:
+            await self.run(call.followed_by(Batch(dict(requests), shared_undo=True)))

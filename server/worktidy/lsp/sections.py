@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from worktidy.core import wording
+from worktidy.core import rows, wording
 from worktidy.core.model import Json, Kind, Owner, Unit, Verdict
-from worktidy.lsp import fixes
-from worktidy.present import rows
-from worktidy.present.rows import Group, Row
+from worktidy.core.rows import Group, Row
+from worktidy.present import phrases
 
 Units = Mapping[Owner, Unit]
 
@@ -101,7 +100,7 @@ def _section(
         "label": wording.printable(label),
         "count": len(members),
         "size": sum(sizes) if sizes else None,
-        "tally": rows.tally(item for row in members for item in row.items),
+        "tally": phrases.tally_of_rows(item for row in members for item in row.items),
         "action": _action(kind, members),
         "isOpen": is_open,
         "children": list(children),
@@ -111,10 +110,8 @@ def _section(
 def _action(kind: str, members: Sequence[Row]) -> str:
     if all(row.lead.kind is Kind.STATE and row.lead.needs_request for row in members):
         return "cleanupState"
-    can_be_archived = any(
-        row.verdict is Verdict.HAS_WORK and fixes.is_archivable(row.lead) for row in members
-    )
-    is_ready = any(group_of(row) is Group.READY for row in members)
+    can_be_archived = any(row.verdict is Verdict.HAS_WORK and row.is_archivable for row in members)
+    is_ready = any(row.is_ready for row in members)
     if can_be_archived and (kind == "needsALook" or not is_ready):
         return "archive"
     if is_ready and kind != "inUse":

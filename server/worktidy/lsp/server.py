@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import signal
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from lsprotocol import types
@@ -23,10 +24,10 @@ from worktidy.lsp import (
     hover,
     log,
     losses,
-    machine,
     online,
     options,
     progress,
+    routing,
     uris,
 )
 from worktidy.lsp.call import Call
@@ -217,12 +218,14 @@ def _requests(server: Server, session: Session) -> None:
         command: commands.Command, values: Json, root: str | None, token: types.ProgressToken | None
     ) -> Call | None:
         workspace, network = session.workspace, Online(values.get("fetch"), values.get("pull_requests"))
-        if beyond := await machine.request_of(command, values, root, workspace):
-            return Call(session.editor, None, beyond, token, bystanders=workspace.lives, online=network)
+        if batch := await routing.beyond_one_repository(command, values, root, workspace):
+            return Call(
+                session.editor, batch, workspace.context(), workspace.lives, token=token, online=network
+            )
         live = await workspace.find(root)
         places = commands.Places(live.project.root, workspace.folder_of(live, root) or live.project.root)
         if isinstance(request := command.make(places, **values), Request):
-            return Call(session.editor, live, request, token, online=network)
+            return replace(Call.in_repository(session.editor, live, request), token=token, online=network)
         await online.update(session.editor, live, network)
         online.warn(session.editor, network)
         await refresh(live, token)

@@ -71,7 +71,6 @@ class Session:
 
     def _open(self, live: Live) -> None:
         unasked = UnaskedWork(live, self.editor, self.runner, self._window.must_be_asked(live))
-        live.project.online.stop()  # each command brings its own
         scanned = asyncio.Event()
 
         def on_scan(inventory: Inventory) -> None:

@@ -9,7 +9,7 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from lsprotocol import types
@@ -17,6 +17,7 @@ from lsprotocol import types
 from worktidy.app import asked_once, automatic, expiry
 from worktidy.app.cleanup import CleanUp
 from worktidy.app.finish_tracker import Finished, FinishTracker
+from worktidy.app.flow import Request
 from worktidy.app.undo import Undo
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
@@ -46,9 +47,6 @@ class UnaskedWork:
         self._tracker = FinishTracker()
         self._scans: asyncio.Queue[Inventory] = asyncio.Queue()
         self._state_was_offered = False
-        self._expiry_is_wanted = asyncio.Event()
-        loop = asyncio.get_running_loop()
-        live.project.start_expiry = partial(loop.call_soon_threadsafe, self._expiry_is_wanted.set)
 
     def scanned(self, inventory: Inventory) -> None:
         self._scans.put_nowait(inventory)
@@ -124,9 +122,12 @@ class UnaskedWork:
             if await asyncio.to_thread(asked_once.is_first_time, unit.anchor.path):
                 self._offer(phrases.note(unit.note), "Its state files can go.", CleanUp(StateOnRequest()))
 
+    def _call(self, request: Request) -> Call:
+        return replace(Call.in_repository(self._editor, self._live, request), was_asked_for=False)
+
     def _offer(self, news: str, benefit: str, cleanup: CleanUp) -> None:
         async def offer() -> None:
-            call = Call(self._editor, self._live, cleanup, was_asked_for=False)
+            call = self._call(cleanup)
             said = f"{call.place}: {news} {benefit}" if call.place else f"{news} {benefit}"
             if not self._editor.custom_messages:
                 call.preface = (
@@ -145,17 +146,17 @@ class UnaskedWork:
             operations = [outcome.operation for outcome in outcomes if outcome.operation and outcome.removed]
             message = f"{news} Removed {phrases.these(removed)}."
             undo = next_steps.undo([(self._live.project.root, each) for each in reversed(operations)])
-            self._runner.announce(Call(self._editor, self._live, Undo(), was_asked_for=False), message, undo)
+            self._runner.announce(self._call(Undo()), message, undo)
             await self._live.catch_up()
 
     async def _expire_now_and_then(self) -> None:
         stop = threading.Event()
         try:
             while True:
-                self._expiry_is_wanted.clear()
+                self._live.expiry_is_wanted.clear()
                 with _only_a_warning("Deleting what has expired in the trash"):
                     await asyncio.to_thread(expiry.expire, self._live.project, Control(cancelled=stop.is_set))
-                await wait_at_most(_SECONDS_BETWEEN_EXPIRIES, self._expiry_is_wanted)
+                await wait_at_most(_SECONDS_BETWEEN_EXPIRIES, self._live.expiry_is_wanted)
         finally:
             stop.set()
 

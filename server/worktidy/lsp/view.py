@@ -5,16 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app.project import Project
-from worktidy.core import wording
+from worktidy.core import rows, wording
 from worktidy.core.model import Item, Json, Kind, Owner, Problem, Unit, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory, PastOperation, TrashedItem
+from worktidy.core.rows import Row
 from worktidy.lsp import fixes, hover, next_steps, sections, tickets, uris
 from worktidy.lsp.protocol import PHASE
 from worktidy.lsp.sizes import Sizes
 from worktidy.lsp.snapshot import Snapshot
-from worktidy.present import json_output, phrases, rows
-from worktidy.present.rows import Group, Row
+from worktidy.present import item_json, phrases
 
 _FINISHED = (Verdict.SAFE, Verdict.HAS_WORK)
 
@@ -35,7 +35,8 @@ def repository(snapshot: Snapshot, sizes: Sizes, is_unsettled: Callable[[Path | 
         "root": uris.reference(inventory.root),
         "name": wording.printable(inventory.root.name),
         "cleanable": len(cleanable),
-        "summary": rows.tally(item for row in cleanable for item in row.items) or "nothing to clean",
+        "summary": phrases.tally_of_rows(item for row in cleanable for item in row.items)
+        or "nothing to clean",
         "groups": [
             _group(owner, units.get(owner) if owner else None, by_owner[owner], sizes) for owner in owners
         ],
@@ -73,8 +74,8 @@ def _group(owner: Owner | None, unit: Unit | None, items: Sequence[Item], sizes:
     return {
         "id": wording.printable(f"{owner.tool}/{owner.unit}") if owner else "unowned",
         "label": wording.printable(unit.label if unit else owner.unit if owner else "No owner"),
-        "description": rows.tally(items),
-        "owner": json_output.owner(owner),
+        "description": phrases.tally_of_rows(items),
+        "owner": item_json.owner(owner),
         "phase": unit.owner.unit if unit and unit.noun == PHASE else None,
         "actions": [action] if owner and any(item.is_cleanable for item in items) else [],
         "items": [_item(item, unit, sizes.of(item)) for item in items],
@@ -83,7 +84,7 @@ def _group(owner: Owner | None, unit: Unit | None, items: Sequence[Item], sizes:
 
 def _item(item: Item, unit: Unit | None, size: int | None) -> Json:
     anchor = item.anchor
-    return json_output.item(item) | {
+    return item_json.item(item) | {
         "name": wording.printable(item.name),
         "size": size,
         "anchor": {"path": wording.printable(str(anchor.path)), "line": anchor.line} if anchor else None,
@@ -116,7 +117,7 @@ def _row(row: Row, unit: Unit | None, root: Path) -> Json:
     ]
     return {
         "id": lead.id,
-        "ticket": tickets.of(row, root),
+        "ticket": tickets.write(row.choice(root)),
         "title": wording.printable(row.title),
         "name": wording.printable(lead.name),
         "kind": lead.kind.value,
@@ -124,9 +125,9 @@ def _row(row: Row, unit: Unit | None, root: Path) -> Json:
         "reason": wording.printable(row.reasons[0].message) if row.reasons else "",
         "path": lead.path and uris.reference(lead.path),
         "size": row.size,
-        "touched": json_output.moment(lead.touched),
+        "touched": item_json.moment(lead.touched),
         "tooltip": "\n\n".join(said),
-        "isReady": sections.group_of(row) is Group.READY,
+        "isReady": row.is_ready,
         "actions": _row_actions(row),
     }
 
@@ -135,11 +136,10 @@ def _row_actions(row: Row) -> list[str]:
     lead = row.lead
     if lead.has(Why.NOT_CHECKED):
         return []
-    may_go = row.verdict not in (Verdict.PROTECTED, Verdict.IN_USE)
-    is_there = fixes.is_archivable(lead)
+    is_there = row.is_archivable
     offered = {
-        "remove": may_go and not row.work,
-        "forceRemove": may_go and bool(row.work),
+        "remove": row.may_go and not row.work,
+        "forceRemove": row.may_go and bool(row.work),
         "archive": is_there and lead.verdict not in (Verdict.PROTECTED, Verdict.IN_USE),
         "open": is_there,
         "close": is_there
@@ -168,10 +168,10 @@ def _operation(operation: PastOperation, sizes: Sizes) -> Json:
     return {
         "id": operation.id,
         "title": wording.printable(operation.title),
-        "time": json_output.moment(operation.time),
+        "time": item_json.moment(operation.time),
         "automatic": operation.automatic,
         "held": sizes.held.get(operation.id),
-        "rows": [_trashed(row, stages[row.lead.id]) for row in rows.of(left)],
+        "rows": [_trashed(row, stages[row.lead.id]) for row in rows.from_items(left)],
         "items": [
             {"id": item.id, "kind": item.kind.value, "name": wording.printable(item.name)} for item in left
         ],

@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from worktidy.app import known, nearby
-from worktidy.app.project import Project
+from worktidy.app import expiry, known, nearby
+from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
 from worktidy.core.model import Json
@@ -69,6 +70,28 @@ class Workspace:
     @property
     def lives(self) -> list[Live]:
         return list(self._lives.values())
+
+    def context(self) -> Context:
+        """Return what the editor supplies to every repository, in the workspace or beyond it."""
+        loop = asyncio.get_running_loop()
+
+        def start_expiry(project: Project) -> None:
+            live = self._lives.get(project.git_dir)
+            if live and not self.is_elsewhere(live):  # another process would not know the editor's settings
+                loop.call_soon_threadsafe(live.expiry_is_wanted.set)
+            else:
+                expiry.expire_in_background(project)
+
+        return Context(
+            busy=self.busy,
+            editor_settings=self._settings_of,
+            pull_requests={live.project.git_dir: live.project.pull_requests for live in self.lives},
+            start_expiry=start_expiry,
+        )
+
+    def _settings_of(self, git_dir: Path) -> Mapping[str, Any]:
+        live = self._lives.get(git_dir)
+        return live.settings if live else self._protection()
 
     def change_folders(self, added: Iterable[str], removed: Iterable[str] = ()) -> None:
         for path in filter(None, map(uris.to_path, removed)):
@@ -195,11 +218,12 @@ class Workspace:
             live.configure(options.merged(f.settings for f in holders) if holders else self._protection())
         roots = [live.project.root for live in self.lives]
         names = places.told_apart(roots) if len(roots) > 1 else {}
-        self._editor.places = names | {root: sweeps.STRAYS for root in roots if nearby.is_strays(root)}
+        self._editor.places = names | {x.project.root: sweeps.STRAYS for x in self.lives if x.project.strays}
 
     def _protection(self) -> Json:
         """What the editor protects anywhere is protected beyond the workspace too."""
-        settings = options.merged([self.initial_settings, *(f.settings for f in self._folders.values())])
+        folders = list(self._folders.values())
+        settings = options.merged([self.initial_settings, *(folder.settings for folder in folders)])
         return {"protect": settings["protect"]} if "protect" in settings else {}
 
     async def _find_everywhere(self) -> list[Project]:
@@ -207,9 +231,9 @@ class Workspace:
             self._everywhere = await self._search(nearby.everywhere)
         return (self._everywhere or []) if self._wants_everywhere else []
 
-    async def _search(self, find: Callable[[nearby.Busy], list[Project]]) -> list[Project]:
+    async def _search(self, find: Callable[[Context], list[Project]]) -> list[Project]:
         try:
-            return await asyncio.to_thread(find, self.busy)
+            return await asyncio.to_thread(find, self.context())
         except (WorktidyError, OSError) as error:
             self._editor.warn_once(wording.sentence(f"worktidy cannot look for repositories: {error}"))
             return []
@@ -218,7 +242,7 @@ class Workspace:
         folder.git_dir, folder.below = None, []
         folder.marker = folder.read_marker()
         try:
-            project = await asyncio.to_thread(Project.open, folder.real, busy=self.busy)
+            project = await asyncio.to_thread(Project.open, folder.real, self.context())
         except (WorktidyError, OSError) as error:
             folder.refusal = str(error)
             if isinstance(error, NoRepository) or not folder.real.is_dir():

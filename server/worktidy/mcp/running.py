@@ -1,4 +1,4 @@
-"""Takes a request through its stages. The agent's app has asked the user, so nothing is asked here."""
+"""Takes a request through its states. The agent's app has asked the user, so nothing is asked here."""
 
 import asyncio
 import itertools
@@ -13,6 +13,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from worktidy.app import delegated, known
 from worktidy.app.flow import Answer, Job, Request
+from worktidy.app.project import Context as ProjectContext
+from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Control, Json
@@ -41,17 +43,19 @@ async def carry_out(context: Context, path: str, request_in: Callable[[Path], Re
 
 def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: Control) -> Json:
     folder = Path(os.path.abspath(os.path.expanduser(path)))
-    project = delegated.project_for(agent, folder)
-    project.online.control = control
-    stage = request_in(folder).begin(project)
-    while not isinstance(stage, Result):
-        stage = stage.run(control) if isinstance(stage, Job) else stage.accept(Answer())
-    if isinstance(stage, Report) and stage.operation and not stage.dry_run:
+    online = delegated.network()
+    online.control = control
+    # It starts no expiry, which deletes for good.
+    project = Project.open(folder, ProjectContext(online, agent=agent))
+    state = request_in(folder).begin(project)
+    while not isinstance(state, Result):
+        state = state.run(control) if isinstance(state, Job) else state.accept(Answer())
+    if isinstance(state, Report) and state.operation and not state.dry_run:
         known.note_use(project.root)
     return {
         "repository": str(project.root),
-        "warnings": project.online.warnings() or None,
-        **json_output.of(stage),
+        "warnings": online.warnings() or None,
+        **json_output.of(state),
     }
 
 

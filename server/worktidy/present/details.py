@@ -9,8 +9,8 @@ from worktidy.core.details import Check, Details, FileStat, Topic
 from worktidy.core.hints import RemoveHint
 from worktidy.core.model import Kind, Unit, Verdict
 from worktidy.core.reasons import Why
+from worktidy.core.rows import Row
 from worktidy.present import first_steps, hints, phrases
-from worktidy.present.rows import Row
 
 _IF_PASSED = {
     Topic.PROTECTION: "nothing protects it",

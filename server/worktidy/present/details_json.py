@@ -12,9 +12,9 @@ The diffstat's counts are null for a binary file, and `pushed` for an item with 
 
 from worktidy.core.details import Details
 from worktidy.core.model import Json
-from worktidy.present import details, json_output
-from worktidy.present.json_output import moment
-from worktidy.present.rows import Row
+from worktidy.core.rows import Row
+from worktidy.present import details, item_json
+from worktidy.present.item_json import moment
 
 
 def fields(shown: Details) -> Json:
@@ -23,8 +23,8 @@ def fields(shown: Details) -> Json:
         "repository": str(shown.root),
         "title": row.title,
         "verdict": row.verdict.value,
-        "item": json_output.item(shown.item),
-        "branch": shown.branch and json_output.item(shown.branch),
+        "item": item_json.item(shown.item),
+        "branch": shown.branch and item_json.item(shown.branch),
         "checks": [
             {
                 "check": check.topic.value,

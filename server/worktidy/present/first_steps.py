@@ -2,8 +2,8 @@
 
 from worktidy.core.hints import AtRoot, RemoveHint
 from worktidy.core.model import Kind, Verdict
+from worktidy.core.rows import Row
 from worktidy.present import hints
-from worktidy.present.rows import Row
 from worktidy.system import shell
 
 

@@ -2,21 +2,19 @@
 
 import base64
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from functools import singledispatch
-from pathlib import Path
 
 from worktidy.core import results
 from worktidy.core.advice import Advice
+from worktidy.core.details import Details
 from worktidy.core.errors import BadInput
-from worktidy.core.model import Anchor, Item, Json, Owner, Problem, Registered
-from worktidy.core.pull_request import PullRequest
-from worktidy.core.reasons import Reason
-from worktidy.present import hints
+from worktidy.core.model import Json, Problem, Registered
+from worktidy.present import details_json, sweeps
+from worktidy.present.item_json import item, items, moment, owner, path_text
 
 SCHEMA = 1
+_OF_STRAYS = ("operation", "dry_run", "cancelled", "notes", "dropped", "freed", "held", "freeable")
 _LARGEST_FILE = 16 * 2**20
-_LAST_DATE = 253402300799
 
 
 def of(result: results.Result, *, declined: bool = False) -> Json:
@@ -25,12 +23,10 @@ def of(result: results.Result, *, declined: bool = False) -> Json:
 
 @singledispatch
 def _fields(result: results.Result) -> Json:
-    from worktidy.core.details import Details  # only `show` waits for these imports
-    from worktidy.present import details_json
-
-    if isinstance(result, Details):
-        return details_json.fields(result)
     raise TypeError(result)
+
+
+_fields.register(Details, details_json.fields)
 
 
 @_fields.register
@@ -38,7 +34,7 @@ def _inventory(result: results.Inventory) -> Json:
     return {
         "repository": str(result.root),
         "target": result.target,
-        "items": _items(result.items),
+        "items": items(result.items),
         "units": [
             {"owner": owner(unit.owner), "label": unit.label, "stage": unit.stage.value, "note": unit.note}
             for unit in result.units
@@ -52,8 +48,8 @@ def _report(result: results.Report, done: Json) -> Json:
         "operation": result.operation,
         "dry_run": result.dry_run,
         **done,
-        "kept": _items(result.kept),
-        "failed": _items(result.failed),
+        "kept": items(result.kept),
+        "failed": items(result.failed),
         "cancelled": result.cancelled,
         "notes": list(result.notes),
         "dropped": _dropped(result.dropped),
@@ -62,7 +58,7 @@ def _report(result: results.Report, done: Json) -> Json:
 
 @_fields.register
 def _outcome(result: results.Outcome) -> Json:
-    return _report(result, {"removed": _items(result.removed)}) | {
+    return _report(result, {"removed": items(result.removed)}) | {
         "problems": _problems(result.problems),
         "freed": result.freed,
         "held": result.held,
@@ -82,12 +78,12 @@ def _closed(result: results.Closed) -> Json:
 
 @_fields.register
 def _undone(result: results.UndoOutcome) -> Json:
-    return _report(result, {"restored": _items(result.restored)})
+    return _report(result, {"restored": items(result.restored)})
 
 
 @_fields.register
 def _deleted(result: results.DiskOutcome) -> Json:
-    return _report(result, {"removed": _items(result.removed)}) | {"freed": result.freed, "held": result.held}
+    return _report(result, {"removed": items(result.removed)}) | {"freed": result.freed, "held": result.held}
 
 
 @_fields.register
@@ -97,7 +93,7 @@ def _started(result: results.Started) -> Json:
         "branch": result.branch,
         "base": result.base,
         "owner": owner(result.owner),
-        "plan": _path(result.plan),
+        "plan": path_text(result.plan),
         "notes": list(result.notes),
     }
 
@@ -134,7 +130,7 @@ def _contents(result: results.TrashContents) -> Json:
         "operation": result.operation,
         "item": _trashed(result.subject),
         "commit": result.commit,
-        "pack": _path(result.pack),
+        "pack": path_text(result.pack),
         "files": files,
         "dropped": _dropped(result.dropped),
     }
@@ -168,9 +164,9 @@ def _registration(result: results.Registration) -> Json:
 
 
 @_fields.register
-def _several(result: results.Several) -> Json:
-    from worktidy.present import sweeps
-
+def _batch(result: results.BatchResult) -> Json:
+    if result.is_single:
+        return _fields(result.unwrapped)
     each = {root: of(member) for root, member in sweeps.members(result).items()}
     for root, member in result.by_repository.items():
         if isinstance(member, results.Inventory) and member.freeable is not None:
@@ -179,7 +175,10 @@ def _several(result: results.Several) -> Json:
     return {
         "repositories": [member | {"repository": str(root)} for root, member in each.items()],
         "strays": _strays(strays),
+        "strays_report": {key: strays[key] for key in _OF_STRAYS if key in strays} or None,
         "problems": _problems(result.problems) + strays.get("problems", []),
+        "notes": list(result.notes),
+        "cancelled": result.cancelled,
     }
 
 
@@ -213,66 +212,12 @@ def _dropped(outputs: Iterable[results.Dropped]) -> list[Json]:
 def _registered(each: Registered) -> Json:
     return {
         "phase": each.unit,
-        "path": _path(each.worktree),
+        "path": path_text(each.worktree),
         "branch": each.branch,
         "created_at": each.created_at,
         "line": each.line,
     }
 
 
-def item(subject: Item) -> Json:
-    return {
-        "id": subject.id,
-        "kind": subject.kind.value,
-        "name": subject.name,
-        "title": subject.title or subject.name,
-        "path": _path(subject.path),
-        "branch": subject.branch,
-        "owner": owner(subject.owner),
-        "verdict": subject.verdict.value,
-        "reasons": _reasons(subject.reasons),
-        "work": _reasons(subject.work),
-        "next_command": subject.hint and hints.command(subject.hint),
-        "landed": subject.merged and {"target": subject.merged.target, "commit": subject.merged.commit},
-        "pull_request": subject.pull_request and _pull_request(subject.pull_request),
-        "touched": moment(subject.touched),
-        "size": subject.size,
-        "gone": subject.gone,
-        "files": [str(file) for file in subject.files],
-        "role": subject.role and subject.role.value,
-        "anchor": _anchor(subject.anchor),
-    }
-
-
-def _pull_request(each: PullRequest) -> Json:
-    return {"number": each.number, "state": each.state.value, "title": each.title, "url": each.url}
-
-
-def _items(items: Iterable[Item]) -> list[Json]:
-    return [item(each) for each in items]
-
-
 def _problems(problems: Iterable[Problem]) -> list[Json]:
     return [{"path": str(each.path), "line": each.line, "message": each.message} for each in problems]
-
-
-def _reasons(reasons: Iterable[Reason]) -> list[Json]:
-    return [{"code": reason.code.value, "message": reason.message} for reason in reasons]
-
-
-def owner(of_item: Owner | None) -> Json | None:
-    return {"harness": of_item.tool, "unit": of_item.unit} if of_item else None
-
-
-def _anchor(anchor: Anchor | None) -> Json | None:
-    return {"path": str(anchor.path), "line": anchor.line} if anchor else None
-
-
-def _path(path: Path | None) -> str | None:
-    return str(path) if path else None
-
-
-def moment(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    return datetime.fromtimestamp(min(max(seconds, 0), _LAST_DATE), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

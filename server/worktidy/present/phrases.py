@@ -3,8 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from worktidy.core import wording
+from worktidy.core import rows, wording
 from worktidy.core.dependencies import leading
 from worktidy.core.model import Item, Kind, Problem, Verdict
 from worktidy.core.reasons import Reason
@@ -70,6 +71,11 @@ def tally(items: Iterable[Item]) -> str:
     counts = Counter(item.verdict for item in leading(list(items)))
     words = VERDICTS | ({Verdict.HAS_WORK: "hold work"} if counts[Verdict.HAS_WORK] > 1 else {})
     return ", ".join(f"{counts[verdict]:,} {word}" for verdict, word in words.items() if counts[verdict])
+
+
+def tally_of_rows(items: Iterable[Item]) -> str:
+    """Like `tally`, but a worktree and its branch count as one."""
+    return tally(replace(row.lead, verdict=row.verdict, reasons=()) for row in rows.pieces_of_work(items))
 
 
 def beside_its_branch(item: Item) -> tuple[bool, str, bool]:

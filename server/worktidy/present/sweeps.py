@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from worktidy.core.hints import AtRoot
 from worktidy.core.model import Item, Kind, Problem
-from worktidy.core.results import Inventory, Outcome, Report, Result, Several, TrashListing
+from worktidy.core.results import BatchResult, Inventory, Outcome, Report, Result, TrashListing
 from worktidy.core.value import Value
 from worktidy.present import places
 from worktidy.system import fs, spelling
@@ -18,7 +18,7 @@ _ITEM_LISTS = ("items", "removed", "restored", "kept", "failed")
 STRAYS = "Strays, whose repository is gone"
 
 
-def members(several: Several) -> dict[Path, Result]:
+def members(several: BatchResult) -> dict[Path, Result]:
     return {root: with_root(root, each) for root, each in several.by_repository.items()}
 
 
@@ -32,7 +32,7 @@ def with_root(root: Path, result: R) -> R:
     return replace(result, **changes) if isinstance(result, Inventory | Report) else result
 
 
-def place(root: Path, several: Several | None = None) -> str:
+def place(root: Path, several: BatchResult | None = None) -> str:
     if several and root == several.strays_root:
         return STRAYS
     home = spelling.real(Path.home())
@@ -43,7 +43,7 @@ def done_in(result: Result) -> tuple[Item, ...]:
     return (*getattr(result, "removed", ()), *getattr(result, "restored", ()))
 
 
-def problems(several: Several) -> list[Problem]:
+def problems(several: BatchResult) -> list[Problem]:
     """Those that kept a repository out, then those within one. A file of the user's own is named once."""
     reading = (e for e in several.by_repository.values() if isinstance(e, Inventory | Outcome | TrashListing))
     return list(
@@ -51,7 +51,7 @@ def problems(several: Several) -> list[Problem]:
     )
 
 
-def summed(several: Several) -> Report | None:
+def summed(several: BatchResult) -> Report | None:
     """One report of the members' kind. Its items are named with their repository."""
     reports = {root: each for root, each in several.by_repository.items() if isinstance(each, Report)}
     if not reports:
@@ -99,7 +99,7 @@ class SpaceUse(Value):
     by_tool: tuple[tuple[str, int], ...]
 
 
-def space(several: Several) -> list[SpaceUse]:
+def space(several: BatchResult) -> list[SpaceUse]:
     """The largest first, and within each the largest tool first."""
     uses = []
     for root, each in several.by_repository.items():

@@ -11,12 +11,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import worktidy
 from worktidy.system import processes
 
 _SECONDS_OF_GRACE = 2
 _GLANCES, _SECONDS_BETWEEN_GLANCES = 5, 0.00005
 # Its input ends when we do, however that happens.
 _WATCHDOG = 'trap "" HUP INT TERM; read -r _ || { kill -TERM -$0 && sleep 1 && kill -KILL -$0; }'
+_RUN_MODULE = """
+import runpy, sys
+sys.path.append(sys.argv.pop(1))
+runpy.run_module(sys.argv.pop(1), run_name="__main__")
+"""
 
 
 class Quick(subprocess.Popen[bytes]):
@@ -70,9 +76,11 @@ def options() -> dict[str, Any]:
 
 
 def run_module(name: str, arguments: Sequence[str | Path], folder: Path) -> None:
-    """It outlives this process."""
+    """Start a module of this package in a process that outlives this one, and is as isolated as this one."""
+    isolation = ["-I"] * sys.flags.isolated + ["-S"] * sys.flags.no_site
+    libraries = Path(worktidy.__file__).parent.parent  # the editor's bundle is on no path that Python knows
     subprocess.Popen(
-        [sys.executable, "-P", "-m", name, *arguments],
+        [sys.executable, "-P", *isolation, "-c", _RUN_MODULE, libraries, name, *arguments],
         cwd=folder,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

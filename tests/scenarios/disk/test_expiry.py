@@ -2,10 +2,14 @@
 
 import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
+import worktidy
 from support import faults, snapshot, trash
 from support.repo import Repo
 from worktidy.app import expiry
@@ -130,7 +134,7 @@ def test_long_delete_holds_no_lock(repo, landed):
             done_meanwhile.append(repo.run("remove", "--yes", "spare").code)
 
     trash.age(repo, 3)
-    expiry.expire(Project.open(repo.path, {"trash_days": 2}), Control(clean_up_meanwhile))
+    expiry.expire(trash.project(repo, {"trash_days": 2}), Control(clean_up_meanwhile))
     assert done_meanwhile == [0]
 
 
@@ -166,3 +170,23 @@ def test_branch_that_returns_with_its_worktree_is_not_called_lost(repo):
     assert expire(repo, 8) == ["branch cart"]
     assert trash.undo_all(repo).notes == ()
     assert repo.git("branch", "--list", "cart")
+
+
+@pytest.mark.needs("posix")
+def test_it_starts_from_a_python_that_finds_worktidy_only_in_the_editors_bundle(repo, tmp_path):
+    trash.remove_all(repo, repo.worktree("done", merged="squash"))
+    trash.age(repo, 8)
+    bundle = tmp_path / "libs"
+    shutil.copytree(Path(worktidy.__file__).parent, bundle / "worktidy")
+    for library in Path(psutil.__file__).parent.parent.iterdir():
+        if library.name != "worktidy":
+            (bundle / library.name).symlink_to(library)
+    script = (
+        "import pathlib, sys; sys.path.insert(0, sys.argv[1]); from worktidy.app import expiry, project; "
+        "expiry.expire_in_background(project.Project.open(pathlib.Path.cwd()))"
+    )
+    python = os.path.realpath(sys.executable)  # outside the virtual environment
+
+    subprocess.run([python, "-I", "-S", "-c", script, bundle], cwd=repo.path, check=True)
+
+    trash.wait_until(lambda: trash.states(repo)["worktree done"] == "deleted")

@@ -8,7 +8,7 @@ import pytest
 
 from support.repo import days_ago
 from support.verdicts import backdate, clean_up, dead_pid, find, finished, reasons, verdict
-from worktidy.app.project import Project
+from worktidy.app.project import Context, Project
 from worktidy.core.selection import AllOwned, Selection
 
 
@@ -113,7 +113,9 @@ def test_a_process_that_has_outlived_the_worktidy_that_started_it(repo, sleeper)
 
 def test_an_unsaved_buffer(repo):
     tree = finished(repo)
-    project = Project.open(repo.path, busy=lambda: {tree.path / "README.md": "README.md is not saved"})
+    project = Project.open(
+        repo.path, Context(busy=lambda: {tree.path / "README.md": "README.md is not saved"})
+    )
     preview = project.plan(Selection(AllOwned(), force=True)).preview
     [item] = [item for item in preview.kept if item.path == tree.path]
     assert (item.verdict, item.reasons[0].message, preview.removed) == (

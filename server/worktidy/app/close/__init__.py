@@ -13,9 +13,8 @@ from pathlib import Path
 from worktidy.app.close import squashing, subject
 from worktidy.app.close.squashing import Squash
 from worktidy.app.close.subject import Subject
-from worktidy.app.flow import Answer, Job, Proposal, Request, Stage, Way
+from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request, Way
 from worktidy.app.project import Project
-from worktidy.app.removal import as_kind
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, WorktidyError
 from worktidy.core.facts import Scan
@@ -46,18 +45,17 @@ class _Closing(Value):
 
     def result(self, outcome: Outcome, commit: str | None = None) -> Closed:
         about, squash = self.subject, None if self.conflicts else self.squash
-        return as_kind(
-            Closed,
-            Outcome(dry_run=outcome.dry_run) if self.conflicts else outcome,
+        return Closed(
+            **vars(Outcome(dry_run=outcome.dry_run) if self.conflicts else outcome),
             name=about.name,
             argument=about.argument,
-            worktree=about.worktree and about.worktree.path,
+            worktree=about.worktree.path if about.worktree else None,
             base=self.base,
-            branch=about.branch and about.branch.branch,
+            branch=about.branch.branch if about.branch else None,
             has_commits=about.tip is not None,
             wants_merge=self.wants_merge,
             merged_into=self.merged_into,
-            squash=squash and Squashing(squash.commits, squash.message, commit),
+            squash=Squashing(squash.commits, squash.message, commit) if squash else None,
             conflicts=self.conflicts,
         )
 
@@ -77,7 +75,7 @@ class Close(Request):
         if self.message is not None and (not self.message.strip() or "\0" in self.message):
             raise BadInput("the commit message is empty, or is not text")
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
         closing = self._work_out(project)
         closing = replace(closing, cleanup=closing.cleanup.with_notes(*notes))
@@ -126,7 +124,7 @@ class Close(Request):
             Items(tuple(ids), edits), force=True, keep_branches=not self.merge, spare_caller=True
         )
 
-    def _run(self, project: Project, approved: _Closing, control: Control) -> Stage:
+    def _run(self, project: Project, approved: _Closing, control: Control) -> FlowState:
         """Other closes may have moved the base branch since the preview, so the merge is worked out again."""
         name, again = approved.subject.name, replace(self, name=approved.subject.argument, cwd=project.root)
         with project.locked(control), contextlib.ExitStack() as under_way:

@@ -2,6 +2,7 @@
 
 import click
 
+from worktidy.app.cleanup import CleanUp, wanted
 from worktidy.cli import completions
 from worktidy.cli.invocation import (
     Invocation,
@@ -57,7 +58,5 @@ def cleanup(
       worktidy cleanup --everywhere --free
       worktidy cleanup --state --memory
     """
-    from worktidy.app.cleanup import CleanUp, wanted
-
     scope = wanted(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
     return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run, free, archive, finished=finished))

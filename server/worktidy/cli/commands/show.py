@@ -2,6 +2,7 @@
 
 import click
 
+from worktidy.app.showing import ShowItem
 from worktidy.cli import completions
 from worktidy.cli.invocation import Invocation, common_options, online_options, pass_invocation
 from worktidy.cli.running import carry_out
@@ -24,6 +25,4 @@ def show(call: Invocation, name: str, diff: bool) -> int:
       worktidy show ../shop-login
       worktidy show old-experiment --diff | less
     """
-    from worktidy.app.showing import ShowItem
-
     return carry_out(call, ShowItem(name, call.cwd, diff))

@@ -2,6 +2,7 @@
 
 import click
 
+from worktidy.app.status import ShowStatus
 from worktidy.cli.invocation import (
     Invocation,
     all_option,
@@ -31,6 +32,4 @@ def status(call: Invocation, sizes: bool = False) -> int:
       worktidy status --everywhere
       worktidy status --json
     """
-    from worktidy.app.status import ShowStatus
-
     return carry_out(call, ShowStatus(sizes))

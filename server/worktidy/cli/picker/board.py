@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from worktidy.core import rows
 from worktidy.core.model import Kind, Problem, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
+from worktidy.core.rows import Row
 from worktidy.core.value import Value
-from worktidy.present import phrases, rows
-from worktidy.present.rows import Row
+from worktidy.present import phrases
 
 _BEST_FIRST = list(reversed(Verdict))
 
@@ -42,15 +43,6 @@ class Candidate(Value):
         return self.row.verdict
 
     @property
-    def may_go(self) -> bool:
-        return self.verdict not in (Verdict.IN_USE, Verdict.PROTECTED)
-
-    @property
-    def comes_ticked(self) -> bool:
-        """Not an agent's memory or a cycle's files, which a cleanup too takes only on request."""
-        return self.verdict is Verdict.SAFE and not self.row.lead.needs_request
-
-    @property
     def touched(self) -> float | None:
         return max(filter(None, (item.touched for item in self.row.items)), default=None)
 
@@ -66,7 +58,7 @@ class Candidate(Value):
 
 def candidates(inventory: Inventory) -> dict[RowKey, Candidate]:
     place = "strays" if inventory.of_strays else inventory.root.name
-    listed = (row for row in rows.of(inventory.items) if not _is_always_there(row))
+    listed = (row for row in rows.from_items(inventory.items) if not _is_always_there(row))
     return {each.key: each for each in (Candidate(inventory.root, place, row) for row in listed)}
 
 
@@ -121,7 +113,7 @@ class Board:
         return _BEST_FIRST.index(each.verdict), each.row.is_loose_branch, each.row.lead.kind is Kind.STATE
 
     def is_ticked(self, each: Candidate) -> bool:
-        return each.may_go and self._choices.get(each.key, each.comes_ticked)
+        return each.row.may_go and self._choices.get(each.key, each.row.is_ready)
 
     def set_ticks(self, keys: Iterable[RowKey], is_ticked: bool) -> None:
         self._choices |= dict.fromkeys(keys, is_ticked)

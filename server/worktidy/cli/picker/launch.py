@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.app import machine
 from worktidy.cli import terminal
 from worktidy.cli.invocation import Invocation
 from worktidy.cli.picker import words
@@ -23,26 +22,26 @@ from worktidy.present import phrases
 
 def picker_for(call: Invocation) -> Picker:
     """What is wrong with the call is refused here, before the screen is taken."""
-    actions = Actions(call.online, is_sweep=call.reach is not None)
-    if (reach := call.reach) is None:
+    actions = Actions(call)
+    if (scope := call.scope) is None:
         root = call.project().root
         return Picker(lambda _: [actions.scan(root)], actions, root.name)
-    if reach.under and not reach.under.is_dir():
-        raise BadInput(f"{reach.under} is not a folder")
+    if scope.under and not scope.under.is_dir():
+        raise BadInput(f"{scope.under} is not a folder")
 
     def search(control: Control) -> Iterator[Inventory | Problem]:
         try:
             call.online.control = control
-            yield from machine.inventories(reach, actions.open, control=control)
+            yield from actions.search(scope, control)
         except (WorktidyError, OSError) as error:
-            yield Problem(reach.under or Path.home(), wording.cause(error))
+            yield Problem(scope.under or Path.home(), wording.cause(error))
 
-    return Picker(search, actions, f"under {reach.under.resolve().name}" if reach.under else "everywhere")
+    return Picker(search, actions, f"under {scope.under.resolve().name}" if scope.under else "everywhere")
 
 
 def run(call: Invocation) -> int:
     picker = picker_for(call)
-    here = None if call.reach or call.folder else call.project().root
+    here = None if call.scope or call.folder else call.project().root
     try:
         with _log_held_back():
             picker.run()

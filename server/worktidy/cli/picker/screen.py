@@ -11,7 +11,8 @@ from textual.app import App, ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from worktidy.app import several, status
+from worktidy.app import status
+from worktidy.app.batch.running import or_problem
 from worktidy.app.showing import ShowItem
 from worktidy.cli.picker import layout, words
 from worktidy.cli.picker.actions import Actions, Verb
@@ -21,7 +22,7 @@ from worktidy.cli.picker.threads import aside
 from worktidy.cli.picker.views import RowList, TextPane
 from worktidy.core import wording
 from worktidy.core.model import Control, Kind, Problem
-from worktidy.core.results import Inventory, Several
+from worktidy.core.results import BatchResult, Inventory
 from worktidy.present import details, phrases
 from worktidy.present.details import Line, Tone
 
@@ -136,7 +137,7 @@ class Picker(App[None]):
 
     def _details(self, each: Candidate, *, diff: bool) -> list[Line]:
         request = ShowItem(each.key.id, each.root, diff)
-        found = several.guarded(each.root, lambda: request.begin(self.actions.open(each.root)))
+        found = or_problem(each.root, lambda: request.begin(self.actions.open(each.root)))
         if isinstance(found, Problem):
             return [*words.at_a_glance(each), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
         return list(details.lines(found) if diff else details.for_a_pane(found))
@@ -162,7 +163,7 @@ class Picker(App[None]):
     def action_tick(self) -> None:
         if (each := self.rows.current) is None:
             return
-        if not each.may_go:
+        if not each.row.may_go:
             self._say(f"It is {phrases.VERDICTS[each.verdict]}: {phrases.clauses(each.row.reasons)}.")
             return
         self.board.set_ticks([each.key], not self.board.is_ticked(each))
@@ -292,7 +293,7 @@ class Picker(App[None]):
         self._activity = "Working..."
         return await aside(partial(work, Control(progress, self._stop_job.is_set)), must_finish=True)
 
-    async def _report(self, result: Several, summary: str) -> None:
+    async def _report(self, result: BatchResult, summary: str) -> None:
         self.news = self._activity = summary
         changed: list[Path] = [*result.by_repository, *(problem.path for problem in result.problems)]
         for root in changed:

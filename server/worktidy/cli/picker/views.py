@@ -101,7 +101,7 @@ class RowList(ScrollView, can_focus=True):
 
     def _segments(self, each: Candidate, width: int) -> Iterator[Segment]:
         board, lead, faint = self._board, each.row.lead, _TONES[Tone.FAINT]
-        yield Segment("[x] " if board.is_ticked(each) else "[ ] " if each.may_go else " -  ", Style())
+        yield Segment("[x] " if board.is_ticked(each) else "[ ] " if each.row.may_go else " -  ", Style())
         word, colour = _VERDICTS[each.verdict]
         yield Segment(word.ljust(_VERDICT_WIDTH), colour)
         room = max(width - _TICK_WIDTH - _VERDICT_WIDTH - _SIZE_WIDTH - _AGE_WIDTH, 1)

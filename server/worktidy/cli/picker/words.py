@@ -5,12 +5,12 @@ from pathlib import Path
 
 from worktidy.cli.picker.actions import Deed, Offer, Verb, outcomes, reports
 from worktidy.cli.picker.board import Board, Candidate, RowKey
-from worktidy.core import wording
+from worktidy.core import rows, wording
 from worktidy.core.model import Item, Problem, Verdict
-from worktidy.core.results import Several, UndoOutcome
-from worktidy.present import phrases, rows
+from worktidy.core.results import BatchResult, UndoOutcome
+from worktidy.core.rows import Row
+from worktidy.present import phrases
 from worktidy.present.details import Line, Tone
-from worktidy.present.rows import Row
 from worktidy.system import shell
 
 _DONE = {Verb.REMOVE: "Removed", Verb.ARCHIVE: "Archived"}
@@ -66,7 +66,9 @@ class Preview:
         self._offer = offer
         self._names_places = names_places
         self._chosen = {RowKey(c.root, item.id): c for c in offer.chosen.values() for item in c.row.items}
-        going = [(root, row) for root, o in outcomes(offer.preview).items() for row in rows.of(o.removed)]
+        going = [
+            (root, row) for root, o in outcomes(offer.preview).items() for row in rows.from_items(o.removed)
+        ]
         self._grave = [(root, row) for root, row in going if self._warnings(root, row)]
         self._plain = [(root, row) for root, row in going if not self._warnings(root, row)]
 
@@ -136,7 +138,7 @@ def _sections(*sections: tuple[str, Iterable[Line]]) -> list[Line]:
     return lines[1:]
 
 
-def _exceptions(result: Several) -> list[tuple[str, Iterable[Line]]]:
+def _exceptions(result: BatchResult) -> list[tuple[str, Iterable[Line]]]:
     def explained(items: Iterable[Item]) -> Iterator[Line]:
         return (Line(phrases.explained(item), "  ", is_prose=True) for item in items)
 
@@ -150,12 +152,12 @@ def _exceptions(result: Several) -> list[tuple[str, Iterable[Line]]]:
     ]
 
 
-def surprises(result: Several) -> list[Line]:
+def surprises(result: BatchResult) -> list[Line]:
     """What one line on a result leaves unsaid."""
     return _sections(*_exceptions(result))
 
 
-def has_failed(result: Several) -> bool:
+def has_failed(result: BatchResult) -> bool:
     return bool(result.problems) or any(report.failed for report in reports(result).values())
 
 
@@ -166,16 +168,16 @@ def of_deed(deed: Deed) -> str:
     return f"{said} Freed {wording.size(freed)}." if freed else said
 
 
-def of_undo(result: Several) -> str:
+def of_undo(result: BatchResult) -> str:
     undone = (each for each in result.by_repository.values() if isinstance(each, UndoOutcome))
     return _summary("Restored", [item for each in undone for item in each.restored], result)
 
 
-def remakes(result: Several) -> list[str]:
+def remakes(result: BatchResult) -> list[str]:
     return phrases.to_remake([each for report in reports(result).values() for each in report.dropped])
 
 
-def _summary(verb: str, done: Sequence[Item], result: Several) -> str:
+def _summary(verb: str, done: Sequence[Item], result: BatchResult) -> str:
     every = reports(result).values()
     others = {"kept": [i for r in every for i in r.kept], "failed on": [i for r in every for i in r.failed]}
     parts = [f"{verb} {phrases.counted(done)}"]
@@ -192,7 +194,7 @@ def farewell(deeds: Sequence[Deed], here: Path | None) -> Iterator[str]:
         yield of_deed(deed)
         for root, outcome in outcomes(deed.result).items():
             place = "" if root == here else f"{root}: "
-            yield from (f"  {place}{_titled(row)}" for row in rows.of(outcome.removed))
+            yield from (f"  {place}{_titled(row)}" for row in rows.from_items(outcome.removed))
         yield from (f"  {line.label}{line.text}" for line in surprises(deed.result) if line.text)
         for undo in deed.undos:
             yield f"Undone: {of_undo(undo)}"

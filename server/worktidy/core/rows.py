@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from enum import Enum
+from pathlib import Path
 
 from worktidy.core.hints import Hint
 from worktidy.core.model import Item, Kind, StateRole, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
-from worktidy.present import phrases
 
 _WORST_FIRST = list(Verdict)
 
@@ -20,6 +20,22 @@ class Group(Enum):
     READY = "Ready to remove"
     NEEDS_A_LOOK = "Needs a look"
     IN_USE = "Still in use"
+
+
+class Consent(Enum):
+    """How much the user agreed to by choosing a row."""
+
+    IF_SAFE = "safe"  # it goes only if it is still safe
+    NAMED = "named"  # it need not be finished
+    FORCED = "forced"  # it may also hold work
+
+
+class RowChoice(Value):
+    """A row that the user chose. Its items may have changed since, and go only as far as the consent does."""
+
+    root: Path
+    item_ids: tuple[str, ...]
+    consent: Consent
 
 
 class Row(Value):
@@ -72,9 +88,33 @@ class Row(Value):
     def is_loose_branch(self) -> bool:
         return self.lead.kind is Kind.BRANCH
 
+    @property
+    def may_go(self) -> bool:
+        """Whether the user may choose it at all."""
+        return self.verdict not in (Verdict.IN_USE, Verdict.PROTECTED)
 
-def of(items: Iterable[Item]) -> list[Row]:
-    """In the order of their leading items. A branch that stays while its worktree may go has its own row."""
+    @property
+    def is_ready(self) -> bool:
+        """Whether it goes without being singled out. An agent's memory is safe, but does not."""
+        return self.verdict is Verdict.SAFE and not self.lead.needs_request
+
+    @property
+    def is_archivable(self) -> bool:
+        return self.lead.kind in (Kind.WORKTREE, Kind.FOLDER) and not self.lead.gone
+
+    def choice(self, root: Path) -> RowChoice:
+        """Return what choosing this row, as it is shown now, agrees to."""
+        consent = Consent.FORCED if self.work else Consent.IF_SAFE if self.is_ready else Consent.NAMED
+        return RowChoice(root, tuple(item.id for item in self.items), consent)
+
+
+def is_one_row(worktree: Item, branch: Item) -> bool:
+    """Whether a worktree and its branch are shown together. They are not if only the worktree may go."""
+    return branch.is_cleanable or branch.is_held_back or not worktree.is_cleanable
+
+
+def from_items(items: Iterable[Item]) -> list[Row]:
+    """Pair each worktree with its branch, and return the rows in the order of their leading items."""
     items = list(items)
     branches = {item.branch: item for item in items if item.kind is Kind.BRANCH}
     holders = Counter(item.branch for item in items if item.kind is Kind.WORKTREE)
@@ -83,7 +123,7 @@ def of(items: Iterable[Item]) -> list[Row]:
         for item in items
         if item.kind is Kind.WORKTREE
         and (branch := branches.get(item.branch))
-        and (branch.is_cleanable or branch.is_held_back or not item.is_cleanable)
+        and is_one_row(item, branch)
         and not (holders[item.branch] > 1 and item.is_cleanable and branch.is_held_back)
     }
     followed = {branch.id for branch in followers.values()}
@@ -94,7 +134,7 @@ def of_taken(taken: Iterable[Item], kept: Iterable[Item]) -> list[Row]:
     """A worktree whose branch is listed among the kept says so, or the two would seem to contradict."""
     staying = {item.branch for item in kept if item.kind is Kind.BRANCH and item.work}
     said = Reason(Why.UNMERGED_COMMITS, "its branch stays")
-    return of(
+    return from_items(
         replace(item, reasons=(*item.reasons, said))
         if item.branch in staying and item.reasons and not item.has(Why.ARCHIVED)
         else item
@@ -104,14 +144,9 @@ def of_taken(taken: Iterable[Item], kept: Iterable[Item]) -> list[Row]:
 
 def pieces_of_work(items: Iterable[Item]) -> list[Row]:
     """Without the state that merely follows other rows of its unit. Every count in an editor is of these."""
-    found = of(items)
+    found = from_items(items)
     owners = {row.lead.owner for row in found if row.lead.kind is not Kind.STATE}
     return [r for r in found if not (r.lead.role is StateRole.FOLLOWS_UNIT and r.lead.owner in owners)]
-
-
-def tally(items: Iterable[Item]) -> str:
-    """Such as "4 safe to remove, 1 holds work", counting rows."""
-    return phrases.tally(replace(r.lead, verdict=r.verdict, reasons=()) for r in pieces_of_work(items))
 
 
 def grouped(rows: Iterable[Row]) -> dict[Group, list[Row]]:

@@ -5,31 +5,31 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from worktidy.app.across import Across
-from worktidy.app.flow import Stage
+from worktidy.app.batch.in_scope import InScope
+from worktidy.app.batch.running import BatchState
 from worktidy.app.status import ShowStatus
 from worktidy.cli import deeds, inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
 from worktidy.cli.terminal import styled
-from worktidy.core import results, wording
+from worktidy.core import results, rows, wording
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import DiskOutcome, Inventory, Outcome, Report, Several
-from worktidy.present import phrases, rows, sweeps
+from worktidy.core.results import BatchResult, DiskOutcome, Inventory, Outcome, Report
+from worktidy.present import phrases, sweeps
 from worktidy.system import processes, shell
 
 _LATE = (Why.CHANGED, Why.CANCELLED)
 
 
-def begin(call: Invocation, request: Across) -> Stage:
+def begin(call: Invocation, request: InScope) -> BatchState:
     try:
-        return _tour(call, request)
+        return _begin_and_show(call, request)
     except KeyboardInterrupt:
         processes.exit_with_children(terminal.INTERRUPTED)  # a normal exit would wait for the slowest scan
         raise
 
 
-def _tour(call: Invocation, request: Across) -> Stage:
+def _begin_and_show(call: Invocation, request: InScope) -> BatchState:
     """A status is printed as it comes, unless it has to be sorted by size."""
     with contextlib.ExitStack() as bar:
         control = bar.enter_context(terminal.working("Looking for repositories", stoppable=False))
@@ -42,28 +42,28 @@ def _tour(call: Invocation, request: Across) -> Stage:
                 terminal.write(lines)
                 control = bar.enter_context(terminal.working("Scanning", stoppable=False))
 
-        return request.begin(Control(lambda *state: control.progress(*state)), show)
+        return request.begin(call.context, Control(lambda *state: control.progress(*state)), show)
 
 
-def preview(several: Several, call: Invocation) -> str:
+def preview(several: BatchResult, call: Invocation) -> str:
     """Show it where the person who is asked will see it, and return the question."""
     total = sweeps.summed(several)
     assert isinstance(total, Outcome | DiskOutcome)
     heading, question = deeds.heading_and_question(total, _in_how_many(several))
-    if with_work := sum(any(item.work for item in row.items) for row in rows.of(total.removed)):
+    if with_work := sum(any(item.work for item in row.items) for row in rows.from_items(total.removed)):
         question = f"{wording.count(with_work, 'holds', 'hold')} work. {question}"
     _warn(several, total.notes)
     terminal.write(_sections(heading, several, call), err=call.json or terminal.is_redirected())
     return question
 
 
-def tell(several: Several, call: Invocation, shown: results.Result | None) -> None:
+def tell(several: BatchResult, call: Invocation, shown: results.Result | None) -> None:
     """`shown` is a preview that the user has just read, and need not read again."""
     total, first = sweeps.summed(several), next(iter(several.by_repository.values()), None)
     if call.json:
         _warn(several, total.notes if total else several.notes)
     elif total:
-        _report(several, total, call, shown if isinstance(shown, Several) else None)
+        _report(several, total, call, shown if isinstance(shown, BatchResult) else None)
     elif isinstance(first, Inventory):
         _status(several, call)
     elif first:
@@ -81,7 +81,7 @@ def tell(several: Several, call: Invocation, shown: results.Result | None) -> No
 
 def _status_of(found: Inventory, call: Invocation) -> Iterator[str]:
     items = inventory.shown(sweeps.with_root(found.root, found), everything=call.lists_all)
-    if every := [row for group in rows.grouped(rows.of(items)).values() for row in group]:
+    if every := [row for group in rows.grouped(rows.from_items(items)).values() for row in group]:
         yield table.heading(sweeps.STRAYS if found.of_strays else sweeps.place(found.root))
         layout = table.RowTable(every, in_full=call.lists_all)
         for group in rows.grouped(every).values():
@@ -89,7 +89,7 @@ def _status_of(found: Inventory, call: Invocation) -> Iterator[str]:
         yield ""
 
 
-def _status(several: Several, call: Invocation) -> None:
+def _status(several: BatchResult, call: Invocation) -> None:
     found = [each for each in several.by_repository.values() if isinstance(each, Inventory)]
     if any(each.freeable is not None for each in found):
         largest_first = sorted(found, key=lambda each: -sum(item.size or 0 for item in each.items))
@@ -97,7 +97,7 @@ def _status(several: Several, call: Invocation) -> None:
         terminal.write(_space(sweeps.space(several)))
     _warn(several, several.notes)
     shown = [inventory.shown(each, everything=False) for each in found]
-    every = [row for items in shown for row in rows.of(items)]
+    every = [row for items in shown for row in rows.from_items(items)]
     tidy = sum(not items for items, each in zip(shown, found, strict=True) if not each.of_strays)
     tally = inventory.tally(every)
     where = wording.count(len(several.repositories), "repository", "repositories")
@@ -140,7 +140,7 @@ def _space(uses: Sequence[sweeps.SpaceUse]) -> Iterator[str]:
     yield ""
 
 
-def _report(several: Several, total: Report, call: Invocation, shown: Several | None) -> None:
+def _report(several: BatchResult, total: Report, call: Invocation, shown: BatchResult | None) -> None:
     verb, done = deeds.verb(total), sweeps.done_in(total)
     before = shown and sweeps.summed(shown)
     if not before or _ids(before) != _ids(total) or terminal.is_redirected():
@@ -163,7 +163,7 @@ def _report(several: Several, total: Report, call: Invocation, shown: Several | 
             terminal.hint(way)
 
 
-def _skipped(several: Several) -> list[str]:
+def _skipped(several: BatchResult) -> list[str]:
     number = len(several.problems)
     return [f"skipped {wording.count(number, 'repository', 'repositories')}"] if number else []
 
@@ -172,13 +172,13 @@ def _ids(report: Report) -> list[set[str]]:
     return [{item.id for item in items} for items in (sweeps.done_in(report), report.kept, report.failed)]
 
 
-def _in_how_many(several: Several) -> str:
+def _in_how_many(several: BatchResult) -> str:
     number = sum(bool(sweeps.done_in(each)) for each in several.repositories)
     return f" in {number:,} repositories" if number > 1 else ""
 
 
 def _sections(
-    heading: str, several: Several, call: Invocation, shown: Several | None = None
+    heading: str, several: BatchResult, call: Invocation, shown: BatchResult | None = None
 ) -> Iterator[str]:
     """What is taken comes after what stays, so that on a small screen it stands beside the question.
 
@@ -195,9 +195,9 @@ def _sections(
         return [i for i in report.kept if i.id in meant or i.verdict is Verdict.HAS_WORK or i.has(*_LATE)]
 
     sections: Mapping[str, Mapping[Path, list[rows.Row]]] = {
-        "Kept:": {root: rows.of(kept(root, each)) for root, each in reports.items()},
+        "Kept:": {root: rows.from_items(kept(root, each)) for root, each in reports.items()},
         heading: {root: rows.of_taken(deeds.done_in(each), each.kept) for root, each in reports.items()},
-        "Failed:": {root: rows.of(each.failed) for root, each in reports.items()},
+        "Failed:": {root: rows.from_items(each.failed) for root, each in reports.items()},
     }
     every = [row for section in sections.values() for listed in section.values() for row in listed]
     layout = table.RowTable(every, in_full=call.lists_all)
@@ -213,7 +213,7 @@ def _sections(
         yield ""
 
 
-def _trash(several: Several, call: Invocation) -> Iterator[str]:
+def _trash(several: BatchResult, call: Invocation) -> Iterator[str]:
     is_empty = True
     for root, each in several.by_repository.items():
         if isinstance(each, results.TrashContents):
@@ -232,7 +232,7 @@ def _trash(several: Several, call: Invocation) -> Iterator[str]:
         yield "There is nothing to restore in any trash."
 
 
-def _warn(several: Several, notes: Sequence[str], shown: Several | None = None) -> None:
+def _warn(several: BatchResult, notes: Sequence[str], shown: BatchResult | None = None) -> None:
     told = sweeps.problems(shown) if shown else ()
     for problem in sweeps.problems(several):
         if problem not in told:

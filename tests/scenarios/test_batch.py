@@ -4,10 +4,11 @@ import pytest
 
 from support import trash
 from support.repo import Repo
-from worktidy.app.across import Across
+from worktidy.app.batch.discovery import SearchScope
+from worktidy.app.batch.in_scope import InScope
 from worktidy.app.cleanup import CleanUp
 from worktidy.app.flow import Answer
-from worktidy.app.machine import Reach
+from worktidy.app.project import Context
 from worktidy.app.undo import Undo
 from worktidy.core.model import Control
 from worktidy.core.selection import AllOwned
@@ -24,7 +25,7 @@ def repos(tmp_path):
 
 
 def begin(request, repos):
-    return Across(request, Reach(repos[0].path.parents[1])).begin(Control())
+    return InScope(request, SearchScope(repos[0].path.parents[1])).begin(Context(), Control())
 
 
 def counts(result, key):
@@ -60,4 +61,5 @@ def test_a_stop_spares_the_repositories_whose_turn_has_not_come(repos):
     result = begin(CleanUp(AllOwned()), repos).accept(Answer()).run(control)
 
     assert counts(result, "removed") == {"blog": 2, "shop": 0, "tidy": 0}
+    assert json_output.of(result)["cancelled"] is True
     assert (result.cancelled, result.by_repository[shop.path].cancelled) == (True, True)

@@ -1,0 +1,1 @@
+"""The use cases. Each module holds the requests for one of them."""
