@@ -16,7 +16,7 @@ from support.dialogue import converse
 from support.files import picture
 from support.repo import days_ago
 from worktidy import agents
-from worktidy.agents import databases, private
+from worktidy.agents import databases
 from worktidy.system import processes
 
 pytestmark = pytest.mark.slow
@@ -267,7 +267,7 @@ def test_an_open_database_is_read_with_its_log_and_neither_locked_nor_changed(tm
     with pytest.raises(sqlite3.OperationalError, match="locked"):
         sqlite3.connect(file, timeout=0).execute("SELECT * FROM threads")
 
-    assert private.tables(file, private.Table("threads", "title")) == [[{"title": TITLE}]]
+    assert databases.read_tables(file, databases.Table("threads", "title")) == [[{"title": TITLE}]]
     assert {
         each.name: (each.stat().st_mtime_ns, each.stat().st_size) for each in file.parent.iterdir()
     } == before
@@ -277,12 +277,12 @@ def test_an_open_database_is_read_with_its_log_and_neither_locked_nor_changed(tm
 def test_a_closed_or_huge_database_is_read_in_place(tmp_path, monkeypatch):
     file = apps.database(tmp_path / "app/state.sqlite", threads=[{"title": TITLE}])
     before = picture(file.parent)
-    assert private.tables(file, private.Table("threads", "title")) == [[{"title": TITLE}]]
+    assert databases.read_tables(file, databases.Table("threads", "title")) == [[{"title": TITLE}]]
     assert picture(file.parent) == before
 
     writer = apps.connect(file, threads=[{"title": "Only in the log"}])
     monkeypatch.setattr(databases, "LARGEST_COPY", 1)
-    assert private.tables(file, private.Table("threads", "title")) == [[{"title": TITLE}]]
+    assert databases.read_tables(file, databases.Table("threads", "title")) == [[{"title": TITLE}]]
     writer.close()
 
 

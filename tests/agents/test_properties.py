@@ -13,8 +13,7 @@ from worktidy import agents
 from worktidy.agents.claude_pilot import sections
 from worktidy.agents.gsd_ralph import registry_file as registry
 from worktidy.agents.gsd_ralph.salvage import salvage
-from worktidy.agents.orc.matching import Matcher
-from worktidy.agents.orc.tasks import Task
+from worktidy.agents.orc.tasks import Matcher, Task
 from worktidy.core.model import Checkout, Layout, RegistryEntry
 from worktidy.system import textfile
 from worktidy.system.textfile import Document

@@ -35,12 +35,12 @@ WATCHED = tuple(glob for tool in TOOLS for glob in tool.watched)
 
 
 def named(name: str) -> AgentTool:
-    """A tool that is not known owns nothing."""
+    """Return the tool of this name. An unknown name gives a tool that owns nothing."""
     return next((tool for tool in TOOLS if tool.name == name), AgentTool(name, lambda layout: Records()))
 
 
 def with_noun(noun: str) -> AgentTool:
-    """The tool whose units commands call by this word."""
+    """Return the tool whose units commands call by this word, such as "phase"."""
     return next(tool for tool in TOOLS if tool.noun == noun)
 
 
@@ -49,12 +49,12 @@ def registry(root: Path) -> Registry:
 
 
 def lock_holder(reason: str) -> Holder | None:
-    """The process that an agent's git lock names. None for a lock that was made by hand."""
+    """Return the process that an agent's git lock names, or None for a lock that was made by hand."""
     return next(filter(None, (tool.lock_holder(reason) for tool in TOOLS)), None)
 
 
 def read_all(layout: Layout) -> Records:
-    """Every tool's records. One that fails is a problem, and does not stop the others."""
+    """Read every tool's records. A tool that fails becomes a problem, and does not stop the others."""
     found = RecordsBuilder()
     layout = replace(layout, branches=layout.branches.union(layout.renamed))
     for tool in TOOLS:
@@ -71,30 +71,33 @@ def read_all(layout: Layout) -> Records:
         branch = claim.branch and layout.branch_as_listed(claim.branch)
         found.claims[index] = replace(claim, branch=layout.renamed.get(branch or "", branch))
     found.claims.sort(key=lambda claim: _precedence(found.units[claim.owner]))
-    return found.records()
+    return found.build()
 
 
 def with_left_branches(records: Records, left: Iterable[tuple[Owner, Sequence[str]]]) -> Records:
-    """A branch that was known only by its worktree keeps its owner. Its name today comes first."""
+    """Give each branch that a removed worktree left behind the owner which that worktree had.
+
+    `left` pairs an owner with the names that the branch has had, beginning with today's.
+    """
     found = RecordsBuilder()
     found.add(records)
     claimed = {claim.branch for claim in records.claims}
     for owner, names in left:
-        units = (named(owner.tool).left_branch(owner.unit, name) for name in names)
+        units = (named(owner.tool).unit_for_branch(owner.unit, name) for name in names)
         if names[0] not in claimed and (unit := next(filter(None, units), None)):
             claimed.add(names[0])
             found.units.setdefault(owner, unit)
             found.claims.append(Claim(owner, None, names[0]))
-    return found.records()
+    return found.build()
 
 
 def _precedence(unit: Unit) -> tuple[bool, int]:
-    """Of several claims to one item the first counts: a record before a location, then the most cautious."""
+    """Rank the claims to one item: a record comes before a location, and then the most cautious stage."""
     return unit.by_location, (Stage.UNFINISHED, Stage.FAILED, Stage.FINISHED, Stage.SILENT).index(unit.stage)
 
 
 def _follow_links_to_worktrees(found: RecordsBuilder, layout: Layout) -> None:
-    """A record may name a worktree by a symlink to it, or a mount. A link to anything else leads nowhere."""
+    """Where a claim names a worktree through a symlink or a mount, give it the path that git knows."""
     known = {checkout.path for checkout in layout.checkouts}
     linked = spelling.by_name(checkout.path for checkout in layout.checkouts if checkout.entry)
     for index, claim in enumerate(found.claims):
@@ -104,7 +107,7 @@ def _follow_links_to_worktrees(found: RecordsBuilder, layout: Layout) -> None:
 
 
 def worktree_folders(root: Path) -> list[Path]:
-    """The folders whose direct children may be agents' worktrees."""
+    """Return the folders whose direct children may be agents' worktrees."""
     folders: list[Path] = []
     for tool in TOOLS:
         with contextlib.suppress(DamagedFile, OSError):  # read_all reports it
@@ -113,12 +116,12 @@ def worktree_folders(root: Path) -> list[Path]:
 
 
 def home_worktree_folders() -> list[Path]:
-    """The folders outside any repository in which agent apps keep worktrees, present or not."""
+    """Return the folders outside any repository in which apps keep worktrees, even missing ones."""
     return list(dict.fromkeys(spelling.real(folder) for tool in TOOLS for folder in tool.home_folders()))
 
 
 def tool_at(path: Path) -> str | None:
-    """The tool in whose home folder of worktrees this path lies."""
+    """Return the name of the tool whose folder of worktrees, outside any repository, holds this path."""
     path = spelling.real(path)
     folders = ((spelling.real(folder), tool.name) for tool in TOOLS for folder in tool.home_folders())
     around = [(len(folder.parts), name) for folder, name in folders if fs.inside(path, folder)]
@@ -126,7 +129,7 @@ def tool_at(path: Path) -> str | None:
 
 
 def claims_in(path: Path, text: str, root: Path) -> Records | None:
-    """What the unsaved text of a record claims, anchored in that text. None if no tool reads it so."""
+    """Read a record from an editor's unsaved text. Return None if the file is no tool's record."""
     document = Document(path, text.removeprefix("\ufeff"))
     try:
         check_size(len(text), path)

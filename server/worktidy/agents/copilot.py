@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
-from worktidy.agents import homes, private, sessions
-from worktidy.agents.paths import is_direct
-from worktidy.agents.records import RecordsBuilder, session
-from worktidy.agents.sessions import AppSession, Lookup, Naming
+from worktidy.agents import app_files, app_folders, databases, sessions
+from worktidy.agents.paths import has_no_symlink
+from worktidy.agents.records import RecordsBuilder, session_unit
+from worktidy.agents.sessions import AppNaming, AppSession, RepositoryIndex
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Layout, Owner, Records, Unit
@@ -21,7 +22,7 @@ _DATED_BRANCH = re.compile(rf"copilot[-/]worktree-{_STAMP}")
 _DATED_FOLDER = re.compile(rf"(copilot-)?worktree-{_STAMP}")
 _BRANCH = re.compile(r"\b(?:agents|copilot)/(?P<topic>[^/]+)$")  # the user's `git.branchPrefix` may lead
 _KEYS = ("customTitle", *(f"copilot.worktree.{key}" for key in ("path", "branchName", "repositoryRoot")))
-_METADATA = private.Table("session_metadata", "key value", where=f"key IN {_KEYS}")
+_METADATA = databases.Table("session_metadata", "key value", where=f"key IN {_KEYS}")
 _MOST_SESSIONS = 500
 
 
@@ -32,40 +33,38 @@ def _folder(root: Path) -> Path:
 def _read(layout: Layout) -> Records:
     found = RecordsBuilder()
     folder = spelling.real(_folder(layout.root))
-    for checkout in layout.checkouts:
-        if checkout.path.parent != folder:
-            continue
+    checkouts = [checkout for checkout in layout.checkouts if checkout.path.parent == folder]
+    for checkout in checkouts:
         name = checkout.path.name
-        is_own = any(_left_branch(name, branch) for branch in checkout.branch_names)
+        is_own = any(_makes_branch(name, branch) for branch in checkout.branch_names)
         if is_own or _DATED_FOLDER.fullmatch(name):
             found.claim(_session(name), checkout.path, checkout.branch if is_own else None)
     claimed = {claim.branch for claim in found.claims}
     for branch in sorted(filter(_DATED_BRANCH.fullmatch, layout.branches - claimed)):
         if layout.renamed.get(branch, branch) not in claimed:
             found.claim(_session(branch.replace("/", "-")), None, branch)
-    if any(each.path.parent == folder for each in layout.checkouts) or any(
-        map(_BRANCH.search, layout.branches)
-    ):
-        naming = Naming("VS Code", _session, lambda name, branch: bool(_left_branch(name, branch)))
-        sessions.add(found, layout, naming, _hosted_sessions, may_keep=False)
-    return found.records()
+    if checkouts or any(map(_BRANCH.search, layout.branches)):
+        naming = AppNaming("VS Code", _session, _makes_branch)
+        sessions.add_sessions(found, layout, naming, _read_sessions, may_keep=False)
+    return found.build()
 
 
-def _hosted_sessions(repository: Lookup) -> Iterator[AppSession]:
-    """Each has a database. Archiving one removes its worktree, which is later rebuilt from its branch."""
+def _read_sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
+    """Read each session's database. An archived session has no worktree, but still needs its branch."""
     for folder in (data / "agentSessionData" for data in _user_data()):
         repository.sources.append(folder)
-        for each in private.newest_first(folder, most=_MOST_SESSIONS):
+        for each in app_files.newest_first(folder, most=_MOST_SESSIONS):
             with contextlib.suppress(DamagedFile):
                 values = {
-                    row["key"]: row["value"] for row in private.tables(each / "session.db", _METADATA)[0]
+                    row["key"]: row["value"]
+                    for row in databases.read_tables(each / "session.db", _METADATA)[0]
                 }
                 title, path, branch, root = (values.get(key, "") for key in _KEYS)
                 yield AppSession(
-                    _path(path),
+                    _path_from_uri(path),
                     title,
                     branch,
-                    _path(root),
+                    _path_from_uri(root),
                     made_worktree=True,
                     made_branch=True,
                     needs_branch=True,
@@ -73,34 +72,34 @@ def _hosted_sessions(repository: Lookup) -> Iterator[AppSession]:
 
 
 def _user_data() -> list[Path]:
-    if portable := homes.chosen(os.environ.get("VSCODE_PORTABLE")):
+    if portable := app_folders.from_setting(os.environ.get("VSCODE_PORTABLE")):
         return [portable / "user-data"]
-    moved = homes.chosen(os.environ.get("VSCODE_APPDATA"))
+    moved = app_folders.from_setting(os.environ.get("VSCODE_APPDATA"))
     names = ("Code", "Code - Insiders")
-    return [folder for name in names for folder in ([moved / name] if moved else homes.electron_data(name))]
+    return [
+        folder for name in names for folder in ([moved / name] if moved else app_folders.electron_data(name))
+    ]
 
 
-def _path(uri: str) -> str:
-    from urllib.parse import unquote
-
+def _path_from_uri(uri: str) -> str:
     path = unquote(uri.removeprefix("file://"), errors="surrogateescape")
     return path[1:] if re.match("/[A-Za-z]:", path) else path
 
 
 def _session(name: str) -> Unit:
-    return session(Owner(_NAME, name), f"Copilot session {name}")
+    return session_unit(Owner(_NAME, name), f"Copilot session {name}")
 
 
-def _left_branch(name: str, branch: str) -> Unit | None:
+def _makes_branch(name: str, branch: str) -> bool:
     generated = _BRANCH.search(branch)
     is_topic = generated and name in (generated["topic"], generated[0].replace("/", "-"))
     is_dated = _DATED_FOLDER.fullmatch(name) and branch.replace("/", "-").endswith(name)
-    return _session(name) if is_topic or is_dated else None
+    return bool(is_topic or is_dated)
 
 
 TOOL = AgentTool(
     _NAME,
     _read,
-    worktree_folders=lambda root: [_folder(root)] if is_direct(_folder(root)) else [],
-    left_branch=_left_branch,
+    worktree_folders=lambda root: [_folder(root)] if has_no_symlink(_folder(root)) else [],
+    unit_for_branch=lambda name, branch: _session(name) if _makes_branch(name, branch) else None,
 )

@@ -4,9 +4,9 @@ import contextlib
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from worktidy.agents.structured import MAX_VALUES
 from worktidy.core.errors import DamagedFile
@@ -23,24 +23,45 @@ _BUSY_SECONDS = 2
 _ATTEMPTS = 3
 
 
-def read(path: Path, query: Query[T], what: str, *, may_share: bool = False) -> T:
-    """Raises DamagedFile. Only with `may_share` does it take a lock: a reader's, which stops no writer."""
+class Table(NamedTuple):
+    """The columns and rows to read from one table."""
+
+    name: str
+    required: str  # column names, separated by spaces
+    optional: str = ""
+    where: str = "1"
+
+
+def read_tables(path: Path, *tables: Table) -> list[list[Row]]:
+    """Return each table's rows. A missing database, table or required column gives no rows."""
+    if not os.path.lexists(path):
+        return [[] for _ in tables]
+    return read(path, lambda connection: [rows(connection, table) or [] for table in tables])
+
+
+def with_wal(database: Path) -> list[Path]:
+    """Return the files that change when a database does: itself, and its write-ahead log."""
+    return [database, _beside(database, "-wal")]
+
+
+def read(path: Path, query: Query[T], label: str = "the database", *, may_lock: bool = False) -> T:
+    """Run a query, or raise DamagedFile. With `may_lock` it takes a reader's lock, which stops no writer."""
     if not os.path.isfile(path):
         raise DamagedFile(path, "it is not a regular file")
     try:
-        return _read(spelling.real(path), query, may_share)
+        return _read_while_unchanged(spelling.real(path), query, may_lock=may_lock)
     except (sqlite3.Error, OSError, UnicodeError, MemoryError) as error:
-        raise DamagedFile(path, f"{what} cannot be read: {error or 'out of memory'}") from None
+        raise DamagedFile(path, f"{label} cannot be read: {error or 'out of memory'}") from None
 
 
-def _read(path: Path, query: Query[T], may_share: bool) -> T:
+def _read_while_unchanged(path: Path, query: Query[T], *, may_lock: bool) -> T:
     for _ in range(_ATTEMPTS):
         before = _version(path)
-        is_shared = may_share and all(os.path.isfile(_beside(path, end)) for end in ("-wal", "-shm"))
+        is_shared = may_lock and all(os.path.isfile(_beside(path, end)) for end in ("-wal", "-shm"))
         try:
             if is_shared:
-                return _ask(path, "mode=ro&readonly_shm=1", query)
-            answer = _read_unlocked(path, query, None if may_share else LARGEST_COPY)
+                return _run(path, "mode=ro&readonly_shm=1", query)
+            answer = _read_unlocked(path, query, None if may_lock else LARGEST_COPY)
         except (sqlite3.Error, OSError):
             if _version(path) == before:
                 raise
@@ -55,12 +76,12 @@ def _read_unlocked(path: Path, query: Query[T], largest_copy: int | None) -> T:
     logs = [log for log in beside if os.path.isfile(log) and os.path.getsize(log)]
     if not logs or (largest_copy and sum(map(os.path.getsize, (path, *logs))) > largest_copy):
         # Opened in any other way, even read-only, it would be locked and gain a -wal and a -shm file.
-        return _ask(path, "immutable=1", query)
+        return _run(path, "immutable=1", query)
     # SQLite must replay the log, which it can do only by writing.
     with scratch.folder() as folder:
         for file in (path, *logs):
             shutil.copyfile(file, folder / file.name)
-        return _ask(folder / path.name, "mode=rw", query)
+        return _run(folder / path.name, "mode=rw", query)
 
 
 def _beside(path: Path, suffix: str) -> Path:
@@ -68,7 +89,7 @@ def _beside(path: Path, suffix: str) -> Path:
 
 
 def _version(path: Path) -> tuple[fs.Stamp, fs.Stamp, bytes]:
-    """A log that only grew spoils no read. One that was begun anew has another header."""
+    """Return what changes when a write may have spoiled a read. A log that only grows spoils none."""
     log, header = _beside(path, "-wal"), b""
     if os.path.isfile(log):
         with contextlib.suppress(FileNotFoundError), open(log, "rb") as file:
@@ -76,7 +97,7 @@ def _version(path: Path) -> tuple[fs.Stamp, fs.Stamp, bytes]:
     return fs.stamp(path), fs.stamp(_beside(path, "-journal")), header
 
 
-def _ask(path: Path, options: str, query: Query[T]) -> T:
+def _run(path: Path, options: str, query: Query[T]) -> T:
     connection = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_BUSY_SECONDS)
     with contextlib.closing(connection):
         connection.text_factory = fs.decode
@@ -84,7 +105,7 @@ def _ask(path: Path, options: str, query: Query[T]) -> T:
 
 
 def columns_of(connection: sqlite3.Connection, table: str) -> set[str]:
-    """Empty unless it is a table. A view could compute for ever."""
+    """Return a table's column names. A view has none here, since reading it could take for ever."""
     is_table = connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", (table,))
     if not is_table.fetchone():
         return set()
@@ -92,27 +113,21 @@ def columns_of(connection: sqlite3.Connection, table: str) -> set[str]:
 
 
 def _as_text(column: str) -> str:
-    """As text, a binary id would end at its first zero byte."""
+    """Return SQL that reads a column as text. A binary id becomes hex, or it would end at a zero byte."""
     is_binary = f"typeof({column}) = 'blob' AND instr({column}, x'00')"
     return f"CASE WHEN {is_binary} THEN hex({column}) ELSE CAST({column} AS TEXT) END"
 
 
-def rows(
-    connection: sqlite3.Connection,
-    table: str,
-    wanted: Sequence[str],
-    required: Sequence[str],
-    where: str = "1",
-) -> list[Row] | None:
-    """Those of the wanted columns that the table has, as text. None if it lacks a required one."""
-    known = columns_of(connection, table)
-    if not known.issuperset(required):
+def rows(connection: sqlite3.Connection, table: Table) -> list[Row] | None:
+    """Return a table's rows as text, or None if it is missing or lacks a required column."""
+    known = columns_of(connection, table.name)
+    if not known.issuperset(table.required.split()):
         return None
-    columns = [column for column in dict.fromkeys((*required, *wanted)) if column in known]
+    columns = [column for column in f"{table.required} {table.optional}".split() if column in known]
     values = ", ".join(f"ifnull(substr({_as_text(column)}, 1, {_LONGEST_VALUE}), '')" for column in columns)
     found = connection.execute(
-        f"SELECT {values} FROM {table} WHERE {where} LIMIT {MAX_VALUES + 1}"
+        f"SELECT {values} FROM {table.name} WHERE {table.where} LIMIT {MAX_VALUES + 1}"
     ).fetchall()
     if len(found) > MAX_VALUES:
-        raise sqlite3.DataError(f"it holds more than the limit of {MAX_VALUES:,} {table}")
+        raise sqlite3.DataError(f"it holds more than the limit of {MAX_VALUES:,} {table.name}")
     return [dict(zip(columns, row, strict=True)) for row in found]

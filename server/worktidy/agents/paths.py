@@ -1,6 +1,5 @@
-"""Paths that records name, and the bounds on what a record may point at."""
+"""Turns the paths and branch names in records into checked values."""
 
-import functools
 import os
 from pathlib import Path
 
@@ -8,11 +7,10 @@ from worktidy.core.errors import DamagedFile
 from worktidy.system import fs, spelling
 
 _LONGEST_PATH = 4096
-_as_path = functools.lru_cache(1)(Path)  # every app asks for the home folder, for every repository
 
 
 def is_path(text: str) -> bool:
-    """Whether the file system could hold such a name."""
+    """Say whether the file system could hold such a name."""
     try:
         return 0 < len(os.fsencode(fs.as_name(text))) <= _LONGEST_PATH and "\0" not in text
     except UnicodeError:
@@ -20,7 +18,7 @@ def is_path(text: str) -> bool:
 
 
 def recorded_path(text: str, root: Path) -> Path | None:
-    """The place that a record means: absolute, relative to the main checkout, or under `~`."""
+    """Resolve a record's path, which is absolute, relative to the main checkout, or under `~`."""
     if not is_path(text):
         return None
     text = fs.as_name(text)
@@ -28,7 +26,7 @@ def recorded_path(text: str, root: Path) -> Path | None:
 
 
 def recorded_worktree(text: str, root: Path) -> Path | None:
-    """Like `recorded_path`, but the main checkout is no one's worktree."""
+    """Resolve a record's path to a worktree. The main checkout gives None, since no tool owns it."""
     path = recorded_path(text, root)
     return None if path is None or spelling.same(spelling.real(path), root) else path
 
@@ -38,21 +36,21 @@ def branch_name(text: str) -> str | None:
 
 
 def home() -> Path:
-    return _as_path(os.path.expanduser("~"))
+    return Path(os.path.expanduser("~"))
 
 
 def beside(root: Path, suffix: str) -> Path:
-    """The place for a new worktree."""
+    """Return the path for a new worktree: next to the main checkout, with a suffix to its name."""
     return root.parent / f"{root.name.removesuffix('.git')}-{suffix}"
 
 
-def is_direct(folder: Path) -> bool:
-    """Whether no symlink leads a folder of the main checkout elsewhere. Only then may its files go."""
-    return Path(os.path.realpath(folder)) == folder
+def has_no_symlink(path: Path) -> bool:
+    """Say whether no part of a path is a symlink. Files behind one may be shared, so they must stay."""
+    return Path(os.path.realpath(path)) == path
 
 
-def listing(folder: Path) -> list[os.DirEntry[str]]:
-    """A folder's entries by name. One that cannot be listed must not pass for an empty one."""
+def list_folder(folder: Path) -> list[os.DirEntry[str]]:
+    """Return a folder's sorted entries. It may be missing, but raises DamagedFile if it is unreadable."""
     try:
         with os.scandir(folder) as entries:
             return sorted(entries, key=lambda entry: entry.name)

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from worktidy.agents.paths import is_direct
+from worktidy.agents.paths import has_no_symlink
 from worktidy.agents.records import RecordsBuilder
-from worktidy.agents.structured import json_object, lookup
+from worktidy.agents.structured import json_object, value_at
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Anchor, Layout, Owner, Records, Stage, StateFiles, StateRole, Unit
@@ -23,7 +23,7 @@ _FILES = {
     "MEMORY.md": StateRole.OPT_IN,
     "memory": StateRole.OPT_IN,
 }
-_OUTLASTING = ("config.yaml", "session_history")
+_LASTING_FILES = ("config.yaml", "session_history")  # these outlive a cycle
 _USUAL_KEYS = {"current_phase", "iteration_count", "circuit_breaker", "completion_signals", "paused"}
 
 
@@ -33,12 +33,19 @@ def _read(layout: Layout) -> Records:
     folder = project / ".ralph"
     found.sources += [folder / name for name in _FILES]
     present = [folder / name for name in _FILES if os.path.lexists(folder / name)]
-    if not present or not is_direct(folder):
-        return found.records()
+    if not present or not has_no_symlink(folder):
+        return found.build()
     state = found.read(folder / "state.json", json_object)
     if state is not None and not _is_ralphs(state):
-        return found.records()
+        return found.build()
+    _add_cycle(found, layout, project, present, state)
+    return found.build()
 
+
+def _add_cycle(
+    found: RecordsBuilder, layout: Layout, project: Path, present: list[Path], state: dict[str, Any] | None
+) -> None:
+    """Add a state item for each file that is present, and the cycle that owns them."""
     is_main = project == layout.root
     owner = Owner(_NAME, "cycle" if is_main else f"cycle in {project}")
     cycle = "the Ralph cycle" if is_main else f"the Ralph cycle in {project.name}"
@@ -47,31 +54,31 @@ def _read(layout: Layout) -> Records:
         label = path.relative_to(project if is_main else project.parent).as_posix()
         found.state.append(StateFiles(owner, path.name, label, _FILES[path.name], (path,), anchor))
 
-    statuses = found.read(folder / "implementation_plan.json", _parse_task_statuses)
-    lack = "its state cannot be read" if found.problems else _what_is_lacking(state, statuses or [])
-    stage = Stage.UNFINISHED if lack else Stage.FINISHED
-    note = f"{cycle} is not complete: {lack}" if lack else f"{cycle} is complete"
+    statuses = found.read(project / ".ralph/implementation_plan.json", _parse_task_statuses)
+    reason = "its state cannot be read" if found.problems else _why_unfinished(state, statuses or [])
+    stage = Stage.UNFINISHED if reason else Stage.FINISHED
+    note = f"{cycle} is not complete: {reason}" if reason else f"{cycle} is complete"
     if all(group.role is StateRole.OPT_IN for group in found.state):
         note = "no Ralph cycle is under way, and its memory is kept for the next"
     found.units[owner] = Unit(owner, cycle, stage, note, found.state[0].anchor, noun="cycle")
-    return found.records()
 
 
 def _project_of_caller(found: RecordsBuilder, layout: Layout) -> Path:
-    """Ralph works in the folder that it is run in. One that was cleaned must not lead on to another cycle."""
+    """Return the nearest folder around the caller in which Ralph has run, or else the main checkout."""
     around = [layout.caller, *layout.caller.parents] if layout.caller else []
     tops = {layout.root, *(checkout.path for checkout in layout.checkouts)}
     depth = next((index + 1 for index, folder in enumerate(around) if folder in tops), 0)
     for project in around[:depth]:
         found.sources.append(folder := project / ".ralph")
         names = {entry.name for entry in fs.children(folder)}
-        if names.intersection((*_FILES, *_OUTLASTING)) or (not names and fs.is_folder(folder)):
+        # An emptied folder counts too, or a second cleanup would go on to the cycle above it.
+        if names.intersection((*_FILES, *_LASTING_FILES)) or (not names and fs.is_folder(folder)):
             return project
     return layout.root
 
 
 def _is_ralphs(state: dict[str, Any]) -> bool:
-    """Several other tools keep a `.ralph/state.json`."""
+    """Say whether a `.ralph/state.json` is Ralph's. Several other tools keep a file of that name."""
     return "project_root" in state and (len(state) == 1 or not _USUAL_KEYS.isdisjoint(state))
 
 
@@ -79,29 +86,29 @@ def _parse_task_statuses(document: Document) -> list[str]:
     tasks = json_object(document).get("tasks") or []
     if not isinstance(tasks, list):
         raise DamagedFile(document.path, "its tasks should be a list", 1)
-    return [_word(lookup(task, "status")) for task in tasks]
+    return [_lower_case(value_at(task, "status")) for task in tasks]
 
 
-def _what_is_lacking(state: dict[str, Any] | None, statuses: list[str]) -> str | None:
-    """Ralph stores no "done", and its validation signal outlives a cycle. So every sign must agree."""
+def _why_unfinished(state: dict[str, Any] | None, statuses: list[str]) -> str | None:
+    """Say why a cycle is unfinished, or return None. Ralph stores no "done", so every sign must agree."""
     if state is None:
         return "there is no state.json"
     if state.get("paused"):
         return "it is paused"
-    if (phase := _word(state.get("current_phase") or "building")) != "validation":
+    if (phase := _lower_case(state.get("current_phase") or "building")) != "validation":
         return f"it is in its {phase} phase"
     if not statuses:
         return "its plan has no tasks"
     if unfinished := sum(status not in ("complete", "blocked") for status in statuses):  # Ralph skips those
         return f"{count(unfinished, 'task is', 'tasks are')} open"
-    if lookup(state, "completion_signals", "validation", "complete") is not True:
+    if value_at(state, "completion_signals", "validation", "complete") is not True:
         return "validation has not passed"
-    if lookup(state, "circuit_breaker", "failure_count") not in (None, 0, "0"):  # each success resets it
+    if value_at(state, "circuit_breaker", "failure_count") not in (None, 0, "0"):  # each success resets it
         return "its last iteration failed"
     return None
 
 
-def _word(value: object) -> str:
+def _lower_case(value: object) -> str:
     return str(value).strip().lower()
 
 

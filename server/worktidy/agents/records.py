@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,9 +27,9 @@ from worktidy.system.textfile import Document, read_parsed
 T = TypeVar("T")
 
 
-@dataclass(eq=False, repr=False)
+@dataclass
 class RecordsBuilder:
-    """Records in the making."""
+    """Collects one scan's units, claims and problems, until `build` makes them Records."""
 
     units: dict[Owner, Unit] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)
@@ -59,7 +59,12 @@ class RecordsBuilder:
         self.units[unit.owner] = unit
         self.claims.append(Claim(unit.owner, worktree, branch))
 
-    def records(self) -> Records:
+    def mark_all_unfinished(self, note: str) -> None:
+        """Keep every unit's items, because the record that says what is finished cannot be read."""
+        for owner, unit in self.units.items():
+            self.units[owner] = replace(unit, stage=Stage.UNFINISHED, note=note)
+
+    def build(self) -> Records:
         return Records(
             tuple(self.units.values()),
             tuple(self.claims),
@@ -70,11 +75,12 @@ class RecordsBuilder:
         )
 
 
-def session(owner: Owner, label: str, *, shows_life: bool = False) -> Unit:
-    """The unit of an agent app. Its records never say that the work is done."""
-    return Unit(owner, label, Stage.SILENT, by_location=True, gives_no_sign_of_life=not shows_life)
+def session_unit(owner: Owner, label: str, *, has_liveness_signs: bool = False) -> Unit:
+    """Make the unit of an agent app's session. Its records never say that the work is done."""
+    return Unit(owner, label, Stage.SILENT, by_location=True, gives_no_sign_of_life=not has_liveness_signs)
 
 
 def entry_drop(owner: Owner, entry: RegistryEntry, name: str, anchor: Anchor | None) -> EntryDrop:
+    """Describe the removal of a registry entry, as a state item."""
     key = json.dumps(dict(entry.fields), sort_keys=True)
     return EntryDrop(owner, key, f"registry entry for {name}", StateRole.STALE, (), anchor, entry=entry)

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from worktidy.agents import databases
 from worktidy.agents.paths import branch_name, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Checkout, Claim, Layout, Owner, Problem, Sighting, Stage, Unit
+from worktidy.core.model import Checkout, Claim, Layout, Owner, Problem, Sighting, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.system import spelling
 
@@ -19,7 +20,7 @@ _CODES = {RUNNING: Why.LIVE_SESSION, OPEN: Why.LIVE_SESSION, PINNED: Why.PINNED,
 
 
 class AppSession(NamedTuple):
-    """What a record says, with paths as it spells them."""
+    """One session as its app has recorded it. Its paths are not resolved yet."""
 
     folder: str  # where it works or worked
     title: str = ""
@@ -29,13 +30,13 @@ class AppSession(NamedTuple):
     pid: int | None = None  # its state holds only while this lives
     started: str = ""  # when that process began
     active_at: float = 0
-    made_worktree: bool = False  # the record proves it, wherever the worktree lies
-    made_branch: bool | None = None  # None leaves it to the branch's name
-    needs_branch: bool = False  # to be resumed
+    made_worktree: bool = False  # the record proves that the app made it, wherever it lies
+    made_branch: bool | None = None  # None if only the branch's name can tell
+    needs_branch: bool = False  # the app cannot resume the session without it
 
 
-class Lookup:
-    """What a reader of sessions may ask about the repository."""
+class RepositoryIndex:
+    """Tells a session reader which of a repository's worktrees a recorded folder lies in."""
 
     def __init__(self, layout: Layout, found: RecordsBuilder) -> None:
         self.layout = layout
@@ -43,7 +44,7 @@ class Lookup:
         self.owners = {claim.worktree: claim.owner for claim in found.claims if claim.worktree}
         self._checkouts = {checkout.path: checkout for checkout in layout.checkouts}
         self._paths: dict[str, Path | None] = {}
-        self._found: dict[str, Checkout | None] = {}
+        self._checkout_by_folder: dict[str, Checkout | None] = {}
 
     @functools.cached_property
     def _names(self) -> set[str]:
@@ -51,14 +52,20 @@ class Lookup:
         return {spelling.fold(os.path.basename(way)) for way in ways}
 
     def checkout_at(self, folder: str) -> Checkout | None:
-        """The innermost. Most records are other projects', and their paths are never resolved."""
+        """Return the innermost linked worktree that holds this folder, if any does."""
+        # Most records are other projects'. Comparing names first saves resolving their paths.
         names = spelling.fold(os.path.normcase(folder)).split(os.sep)
         if self._names.isdisjoint(names) or not (path := self.path(folder)):
             return None
-        if folder not in self._found:
+        if folder not in self._checkout_by_folder:
             around = spelling.innermost(spelling.real(path), self._checkouts)
-            self._found[folder] = self._checkouts[around] if around else None
-        return self._found[folder]
+            self._checkout_by_folder[folder] = self._checkouts[around] if around else None
+        return self._checkout_by_folder[folder]
+
+    def read_tables(self, database: Path, *tables: databases.Table) -> list[list[databases.Row]]:
+        """Return each table's rows, and have the database watched for changes."""
+        self.sources += databases.with_wal(database)
+        return databases.read_tables(database, *tables)
 
     def is_root(self, folder: str) -> bool:
         path = self.path(folder)
@@ -70,103 +77,140 @@ class Lookup:
         return self._paths[folder]
 
 
-Reader = Callable[[Lookup], Iterable[AppSession]]  # the first title for a worktree or branch counts
+SessionReader = Callable[
+    [RepositoryIndex], Iterable[AppSession]
+]  # the first title for a worktree or branch counts
 
 
-class Naming(NamedTuple):
-    """How an app names things."""
+class AppNaming(NamedTuple):
+    """How an app names its units and branches."""
 
     product: str
     unit: Callable[[str], Unit]
     makes_branch: Callable[[str, str], bool]  # given a unit's name and a branch
-    name_at: Callable[[Path], str | None] = lambda folder: folder.name
+    name_at: Callable[[Path], str | None] = lambda folder: folder.name  # a unit's name from its folder
 
 
-def add(found: RecordsBuilder, layout: Layout, naming: Naming, read: Reader, *, may_keep: bool) -> None:
-    """`found` has the app's claims by place. With `may_keep`, its records can say that a session lives on."""
-    lookup = Lookup(layout, found)
+def add_sessions(
+    found: RecordsBuilder, layout: Layout, naming: AppNaming, read: SessionReader, *, may_keep: bool
+) -> None:
+    """Add an app's sessions to `found`, which already holds the worktrees that it owns by their place.
+
+    `may_keep` means that its records can mark a session as live. If they are damaged, its worktrees stay.
+    """
+    repository = RepositoryIndex(layout, found)
     try:
-        for session in read(lookup):
-            _add_session(found, lookup, naming, session)
+        for session in read(repository):
+            if match := _match(repository, naming, session):
+                owner = _claim(found, repository, naming, session, match)
+                if owner and session.title and not found.units[owner].title:
+                    found.units[owner] = replace(found.units[owner], title=session.title)
+                found.sightings += _sightings(found, naming.product, session, owner, match)
     except DamagedFile as error:
         if may_keep and found.claims:
             found.problems.append(Problem.of(error))
             note = f"{naming.product}'s records cannot be read, so its session may not have ended"
-            for owner, unit in found.units.items():
-                found.units[owner] = replace(unit, stage=Stage.UNFINISHED, note=note)
+            found.mark_all_unfinished(note)
 
 
-def _add_session(found: RecordsBuilder, lookup: Lookup, naming: Naming, session: AppSession) -> None:
-    layout = lookup.layout
-    checkout = _checkout_of(lookup, session)
-    branch = layout.branch_as_listed(branch_name(session.branch) or "") or None
-    branch = layout.renamed.get(branch, branch) if branch and branch in layout.branches else None
-    if not (checkout or branch):
-        return
-    worktree = checkout.path if checkout else None
-    owner = lookup.owners.get(worktree) if worktree else None
-    folder = worktree or lookup.path(session.folder)
+class _Match(NamedTuple):
+    """The worktree and the branch of a session, as far as they still exist in this repository."""
+
+    worktree: Path | None
+    branch: str | None
+    owner: Owner | None  # who owns the worktree already
+    unit_name: str | None
+    is_generated: bool  # the branch is named as the app would name it
+
+
+def _match(repository: RepositoryIndex, naming: AppNaming, session: AppSession) -> _Match | None:
+    """Find a session's worktree and branch. Return None if this repository has neither."""
+    layout = repository.layout
+    worktree, branch = _worktree_of(repository, session), _branch_of(layout, session)
+    if not (worktree or branch):
+        return None
+    owner = repository.owners.get(worktree) if worktree else None
+    folder = worktree or repository.path(session.folder)
     name = owner.unit if owner else naming.name_at(folder) if folder else None
     is_generated = bool(name and branch and _is_generated(layout, naming, name, branch))
-    if not checkout and not _is_of_this_repository(lookup, session, is_generated):
-        return
-
-    claims: list[tuple[Path | None, str | None]] = []
-    if worktree and session.made_worktree and not owner:
-        claims.append((worktree, None))
-    is_own = is_generated if session.made_branch is None else session.made_branch
-    if branch and is_own and (owner or claims or not checkout):
-        owner = owner or next((claim.owner for claim in found.claims if claim.branch == branch), None)
-        claims.append((None, branch))
-    if claims and not owner:
-        unit = naming.unit(name or (worktree.name if worktree else str(branch)))
-        owner = found.units.setdefault(unit.owner, unit).owner
-    if owner:
-        claimed = {claim.branch for claim in found.claims if claim.owner == owner}
-        found.claims += [Claim(owner, path, each) for path, each in claims if path or each not in claimed]
-        if worktree:
-            lookup.owners[worktree] = owner
-        if session.title and not found.units[owner].title:
-            found.units[owner] = replace(found.units[owner], title=session.title)
-    found.sightings += _sightings(found, naming.product, session, owner, worktree, branch)
+    # With its worktree gone, the session may be that of another repository with a branch of the same name.
+    if worktree:
+        is_here = True
+    elif session.repository:
+        is_here = repository.is_root(session.repository)
+    else:
+        is_here = is_generated and layout.root.name in Path(session.folder).parts
+    return _Match(worktree, branch, owner, name, is_generated) if is_here else None
 
 
-def _checkout_of(lookup: Lookup, session: AppSession) -> Checkout | None:
-    """A worktree that lay inside another, and is gone, says nothing of that other."""
-    checkout = lookup.checkout_at(session.folder)
-    path = checkout and lookup.path(session.folder)
-    if not checkout or not path or spelling.same(spelling.real(path), checkout.path):
-        return checkout
-    return None if session.made_worktree or (session.branch and not os.path.isdir(path)) else checkout
+def _worktree_of(repository: RepositoryIndex, session: AppSession) -> Path | None:
+    checkout = repository.checkout_at(session.folder)
+    if not checkout or not (path := repository.path(session.folder)):
+        return None
+    if spelling.same(spelling.real(path), checkout.path):
+        return checkout.path
+    # The folder lies deeper. If it was a worktree of its own, the session says nothing of the outer one.
+    was_a_worktree = session.made_worktree or (session.branch and not os.path.isdir(path))
+    return None if was_a_worktree else checkout.path
 
 
-def _is_generated(layout: Layout, naming: Naming, name: str, branch: str) -> bool:
+def _branch_of(layout: Layout, session: AppSession) -> str | None:
+    """Return today's name of the session's branch, or None if it is gone."""
+    branch = layout.branch_as_listed(branch_name(session.branch) or "")
+    return layout.renamed.get(branch, branch) if branch in layout.branches else None
+
+
+def _is_generated(layout: Layout, naming: AppNaming, name: str, branch: str) -> bool:
     former = (old for old, new in layout.renamed.items() if new == branch)
     return any(naming.makes_branch(name, each) for each in (branch, *former))
 
 
-def _is_of_this_repository(lookup: Lookup, session: AppSession, is_generated: bool) -> bool:
-    """Its worktree is gone, and another repository may have a branch of the same name."""
-    if session.repository:
-        return lookup.is_root(session.repository)
-    return is_generated and lookup.layout.root.name in Path(session.folder).parts
+def _claim(
+    found: RecordsBuilder, repository: RepositoryIndex, naming: AppNaming, session: AppSession, match: _Match
+) -> Owner | None:
+    """Claim what the app made for this session, and return the session's owner if it has one."""
+    worktree = match.worktree
+    if worktree and not match.owner and not session.made_worktree:
+        return None  # the session only ran in someone else's worktree
+    made_branch = match.is_generated if session.made_branch is None else session.made_branch
+    own_branch = match.branch if made_branch else None
+    if not (worktree or own_branch):
+        return None
+    owner = match.owner or _find_or_add_owner(found, naming, match, own_branch)
+    if worktree and not match.owner:
+        found.claims.append(Claim(owner, worktree, None))
+        repository.owners[worktree] = owner
+    if own_branch and own_branch not in _branches_of(found, owner):
+        found.claims.append(Claim(owner, None, own_branch))
+    return owner
+
+
+def _find_or_add_owner(
+    found: RecordsBuilder, naming: AppNaming, match: _Match, own_branch: str | None
+) -> Owner:
+    """Return the owner that has the session's own branch already, or else that of a new unit."""
+    for claim in found.claims:
+        if own_branch and claim.branch == own_branch:
+            return claim.owner
+    unit = naming.unit(match.unit_name or (match.worktree.name if match.worktree else str(match.branch)))
+    return found.units.setdefault(unit.owner, unit).owner
+
+
+def _branches_of(found: RecordsBuilder, owner: Owner | None) -> list[str]:
+    return [claim.branch for claim in found.claims if claim.owner == owner and claim.branch]
 
 
 def _sightings(
-    found: RecordsBuilder,
-    product: str,
-    session: AppSession,
-    owner: Owner | None,
-    worktree: Path | None,
-    branch: str | None,
+    found: RecordsBuilder, product: str, session: AppSession, owner: Owner | None, match: _Match
 ) -> Iterable[Sighting]:
+    """Say how the session bears on its worktree and its branches: a live one keeps them all."""
     state = session.state
     hold = Reason(_CODES[state], f"its session is {state} in {product}") if state else None
     seen = Sighting("", hold, session.pid, session.active_at, started=session.started)
-    if worktree:
-        yield seen._replace(subject=worktree, title=None if owner else session.title)
+    if match.worktree:
+        yield seen._replace(subject=match.worktree, title=None if owner else session.title)
     remark = Reason(Why.NEEDED_TO_RESUME, f"{product} cannot resume its session without this branch")
-    kept = (claim.branch for claim in found.claims if claim.owner == owner) if hold else ()
-    for name in filter(None, dict.fromkeys((branch, *kept))):
-        is_needed = session.needs_branch and name == branch
+    kept = _branches_of(found, owner) if hold else ()
+    for name in filter(None, dict.fromkeys((match.branch, *kept))):
+        is_needed = session.needs_branch and name == match.branch
         yield seen._replace(subject=name, remark=remark if is_needed else None)

@@ -29,6 +29,7 @@ class Scalar(str):
 
 
 def json_object(document: Document) -> dict[str, Any]:
+    """Parse a JSON object. Any fault raises DamagedFile, with its line."""
     if not document.source.strip():
         raise DamagedFile(document.path, "it is empty", 1)
     _check_json_limits(document)
@@ -57,8 +58,8 @@ def _check_json_limits(document: Document) -> None:
 
 
 def yaml_mapping(document: Document) -> dict[str, Any]:
-    """Nested dicts and lists of Scalars, with None for null. An empty file is an empty mapping."""
-    import yaml
+    """Parse YAML into dicts and lists of Scalars, with None for null. An empty file gives {}."""
+    import yaml  # slow to import, and only orc needs it
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     text = document.text if document.source.isascii() else document.text.translate(_HIDE_BYTES)
@@ -115,8 +116,8 @@ def _plain(node: "yaml.Node") -> Any:
     return scalar
 
 
-def lookup(value: Any, *keys: str) -> Any:
-    """The value under these nested keys, or None."""
+def value_at(value: Any, *keys: str) -> Any:
+    """Return the value under these nested keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -37,35 +37,44 @@ from worktidy.system.textfile import Document
 
 
 class Registry(ABC):
-    """A file that says which worktrees and branches each unit has. Edits are returned, not written."""
+    """A file that says which worktrees and branches each unit has.
+
+    Edits are returned, not written. A method that reads the file raises DamagedFile if it cannot.
+    """
 
     path: Path
     noun: str  # what its units are called
 
     @abstractmethod
     def entries(self, unit: str | None = None) -> Sequence[Registered]:
-        """All, or those of the unit that a user means. Like most of these, it raises DamagedFile."""
+        """Return all entries, or those of the unit as a user spelled it."""
 
     @abstractmethod
-    def new_entry(self, unit: str, worktree: Path | None, branch: str | None) -> RegistryEntry: ...
+    def new_entry(self, unit: str, worktree: Path | None, branch: str | None) -> RegistryEntry:
+        """Make an entry, without adding it."""
 
     @abstractmethod
     def with_entries(self, entries: Sequence[RegistryEntry], before: bytes | None = None) -> bytes:
-        """Each returns to its place in `before`, if entries have only been dropped since."""
+        """Return the file's content with these entries added.
+
+        `before` is an earlier content. If entries have only been dropped since, each gets its old place back.
+        """
 
     @abstractmethod
-    def without_entries(self, entries: Sequence[RegistryEntry]) -> bytes: ...
+    def without_entries(self, entries: Sequence[RegistryEntry]) -> bytes:
+        """Return the file's content without these entries."""
 
     @abstractmethod
-    def drop(self, registered: Registered) -> EntryDrop: ...
+    def drop(self, registered: Registered) -> EntryDrop:
+        """Describe the removal of an entry, as an item that a plan can hold."""
 
     @abstractmethod
     def repair(self) -> tuple[FileRewrite, Sequence[str]] | None:
-        """What can be salvaged, with notes for the user. None if it is not damaged."""
+        """Return a rewrite with what can be salvaged, and notes for the user. None means no damage."""
 
     @abstractmethod
     def unit_for(self, worktree: Facts, units: Collection[Unit]) -> Unit | None:
-        """Where a worktree that is not registered seems to belong."""
+        """Guess the unit to which an unregistered worktree belongs."""
 
 
 class Holder(Value):
@@ -80,7 +89,7 @@ class Beginning(Value):
 
     started: Started
     changes: Sequence[Change]
-    unshared: Sequence[Path]  # what `git status` should not show
+    unshared: Sequence[Path]  # the files to hide from `git status`
 
 
 class Assignment(Value):
@@ -89,42 +98,46 @@ class Assignment(Value):
     owner: Owner
     label: str
     file: Path
-    title: str | None  # for the squash commit, like the trailer
-    trailer: str
+    title: str | None  # the squash commit's subject
+    trailer: str  # the last line of the squash commit's message
     mark_done: FileMove | None
     item: Facts | None = None  # its worktree or branch, where the assignment was looked up first
 
 
 class Assignments(ABC):
-    @abstractmethod
-    def named(self, scan: Scan, name: str | None, cwd: Path) -> Assignment | None:
-        """With no name, the only one in progress."""
+    """Finds a tool's assignments for `close`."""
 
     @abstractmethod
-    def of(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None: ...
+    def named(self, scan: Scan, name: str | None, cwd: Path) -> Assignment | None:
+        """Return the assignment of this name or path. With no name, return the only one in progress."""
+
+    @abstractmethod
+    def of(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None:
+        """Return the assignment of one of these owners, if there is one."""
 
 
 class AgentTool(Value):
+    """How to read one agent tool's records, and the actions that it offers."""
+
     name: str
     read: Callable[[Layout], Records]
-    noun: str | None = None  # what commands call its units
+    noun: str | None = None  # what commands call its units: "phase", "plan" or "task"
 
     # Where to look
     worktree_folders: Callable[[Path], Iterable[Path]] = lambda root: ()
-    home_folders: Callable[[], Iterable[Path]] = tuple  # of worktrees, outside any repository
+    home_folders: Callable[[], Iterable[Path]] = tuple  # its worktree folders outside any repository
     watched: tuple[str, ...] = ()  # globs of its records, from the main checkout
-    claims_in: Callable[[Document, Path], Records | None] = lambda document, root: None  # of unsaved text
-    lock_holder: Callable[[str], Holder | None] = lambda reason: None  # of a git lock
+    claims_in: Callable[[Document, Path], Records | None] = lambda document, root: None  # reads unsaved text
+    lock_holder: Callable[[str], Holder | None] = lambda reason: None  # reads a git lock's reason
     litter: Litter = field(default_factory=Litter)  # its runtime files in any worktree, whoever owns it
     # Given a unit's name and the branch of its removed worktree: the unit, if the tool made that branch
-    left_branch: Callable[[str, str], Unit | None] = lambda unit, branch: None
+    unit_for_branch: Callable[[str, str], Unit | None] = lambda unit, branch: None
 
     # Its own actions
-    unit_name: Callable[[str], str] | None = None  # the one spelling of what a user gave `cleanup`
+    unit_name: Callable[[str], str] | None = None  # normalises a user's spelling, such as 03 to 3
     select: Callable[[Scan, Owner], OfUnit] = lambda scan, owner: OfUnit(owner)
     registry: Callable[[Path], Registry] | None = None
-    start: Callable[[Scan, Sequence[str], Path], Beginning] | None = None  # with the user's words and folder
+    start: Callable[[Scan, Sequence[str], Path], Beginning] | None = None  # given arguments and cwd
     assignments: Assignments | None = None
-    waiting: Callable[[Path], Iterable[tuple[Path, str]]] = (
-        lambda root: ()
-    )  # files to start, with their titles
+    # The plans that `start` could begin, each with its title
+    waiting: Callable[[Path], Iterable[tuple[Path, str]]] = lambda root: ()

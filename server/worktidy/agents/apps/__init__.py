@@ -1,4 +1,4 @@
-"""The agent apps that are known by place, one row each. Their modules read their settings and sessions.
+"""The agent apps that are recognised by where they put worktrees. Each has a row here, and most a module.
 
 What each app's details rest on. "Run" was seen on Linux, "maker" is its source or documentation, and
 "reports" are users' reports and programs.
@@ -21,6 +21,14 @@ Cursor          reports: folder and chats. Guess: the branch names
 Windsurf        maker: the folder. Guess: the branch's name
 """
 
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from worktidy.agents import sessions
 from worktidy.agents.apps import (
     claude_squad,
     codex,
@@ -33,9 +41,80 @@ from worktidy.agents.apps import (
     vibe_kanban,
     zed,
 )
-from worktidy.agents.apps.place import BY_REPOSITORY, App
-from worktidy.agents.paths import home
-from worktidy.core.model import Litter
+from worktidy.agents.paths import has_no_symlink, home
+from worktidy.agents.records import RecordsBuilder, session_unit
+from worktidy.agents.sessions import AppNaming, SessionReader
+from worktidy.agents.tool import AgentTool
+from worktidy.core.model import Checkout, Layout, Litter, Owner, Records, Unit
+from worktidy.system import fs, spelling
+
+_BY_REPOSITORY = "[^/]+/([^/]+)"  # <repository>/<name>
+
+
+class App(NamedTuple):
+    """An agent app whose worktrees are recognised by where they lie."""
+
+    name: str
+    product: str
+    path_pattern: str  # for a worktree's path below one of its folders. The group is the unit's name
+    makes_branch: Callable[[str, str], bool]  # given the unit's name and a branch
+    home_folders: Callable[[], Sequence[Path]] = tuple  # its folders outside any repository
+    inner_folders: tuple[str, ...] = ()  # its folders in the main checkout
+    shared_folders: Callable[[Path], Sequence[Path]] = lambda root: ()  # people use these too
+    # Given a worktree whose path fits, and the unit's name: whether the app really made it
+    confirms: Callable[[Checkout, str, Layout], bool] = lambda checkout, name, layout: True
+    read_sessions: SessionReader | None = None
+    may_keep: bool = False  # whether its records can mark a session as live, pinned or paused
+    noun: str = "session"
+    litter: Litter = Litter()
+
+    def tool(self) -> AgentTool:
+        return AgentTool(
+            self.name,
+            self._read,
+            worktree_folders=self._worktree_folders,
+            home_folders=self.home_folders,
+            unit_for_branch=lambda name, branch: (
+                self._unit(name) if self.makes_branch(name, branch) else None
+            ),
+        )
+
+    def _unit(self, name: str) -> Unit:
+        unit = session_unit(Owner(self.name, name), f"{self.product} {self.noun} {name}")
+        return replace(unit, litter=self.litter)
+
+    def _read(self, layout: Layout) -> Records:
+        found = RecordsBuilder()
+        if not layout.has_side_work:
+            return found.build()
+        inner = (layout.root / folder for folder in self.inner_folders)
+        folders = list(map(spelling.real, (*self.home_folders(), *inner, *self.shared_folders(layout.root))))
+        for checkout in layout.checkouts:
+            name = self._name_at(checkout.path, folders)
+            if name and self.confirms(checkout, name, layout):
+                is_own = any(self.makes_branch(name, branch) for branch in checkout.branch_names)
+                found.claim(self._unit(name), checkout.path, checkout.branch if is_own else None)
+        if self.read_sessions and (found.claims or self.may_keep):
+            naming = AppNaming(
+                self.product, self._unit, self.makes_branch, lambda at: self._name_at(at, folders)
+            )
+            sessions.add_sessions(found, layout, naming, self.read_sessions, may_keep=self.may_keep)
+        return found.build()
+
+    def _name_at(self, worktree: Path, folders: Sequence[Path]) -> str | None:
+        parent = os.path.dirname(worktree)
+        below = (worktree.relative_to(each).as_posix() for each in folders if fs.inside(parent, each))
+        return next((match[1] for path in below if (match := re.fullmatch(self.path_pattern, path))), None)
+
+    def _worktree_folders(self, root: Path) -> Iterator[Path]:
+        inner = (root / folder for folder in self.inner_folders)
+        yield from (folder for folder in inner if fs.is_folder(folder) and has_no_symlink(folder))
+        for top in map(spelling.real, filter(os.path.isdir, self.home_folders())):
+            if self.path_pattern == _BY_REPOSITORY:
+                yield top / root.name
+                continue
+            buckets = (Path(entry.path) for entry in fs.children(top) if fs.is_folder(entry.path))
+            yield from (bucket for bucket in buckets if fs.is_folder(bucket / root.name))
 
 
 def _ends_in_name(name: str, branch: str) -> bool:
@@ -48,7 +127,7 @@ APPS = (
         "Codex",
         "([^/]+)/.+",
         lambda name, branch: branch.startswith("codex/"),
-        homes=codex.folders,
+        home_folders=codex.folders,
         confirms=codex.confirms,
         read_sessions=codex.threads,
         may_keep=True,
@@ -57,9 +136,9 @@ APPS = (
     App(
         "cursor",
         "Cursor",
-        BY_REPOSITORY,
+        _BY_REPOSITORY,
         lambda name, branch: branch.startswith("cursor/") or branch.endswith(f"-{name}"),
-        homes=lambda: [home() / ".cursor/worktrees"],
+        home_folders=lambda: [home() / ".cursor/worktrees"],
         read_sessions=cursor.chats,
         noun="agent",
     ),
@@ -68,24 +147,24 @@ APPS = (
         "Gemini CLI",
         "([^/]+)",
         gemini.makes_branch,
-        inside=(".gemini/worktrees",),
+        inner_folders=(".gemini/worktrees",),
         confirms=gemini.confirms,
         read_sessions=gemini.chats,
     ),
     App(
         "opencode",
         "OpenCode",
-        BY_REPOSITORY,
+        _BY_REPOSITORY,
         lambda name, branch: branch.startswith("opencode/"),
-        homes=opencode.folders,
+        home_folders=opencode.folders,
         read_sessions=opencode.sessions,
     ),
     App(
         "conductor",
         "Conductor",
-        BY_REPOSITORY,
+        _BY_REPOSITORY,
         _ends_in_name,
-        homes=conductor.folders,
+        home_folders=conductor.folders,
         read_sessions=conductor.workspaces,
         may_keep=True,
         noun="workspace",
@@ -95,7 +174,7 @@ APPS = (
         "claude-squad",
         "(.+_[0-9a-f]+)",
         lambda name, branch: False,  # it also names worktrees after the user's branches: its record says
-        homes=claude_squad.folders,
+        home_folders=claude_squad.folders,
         read_sessions=claude_squad.instances,
         may_keep=True,
     ),
@@ -104,7 +183,7 @@ APPS = (
         "vibe-kanban",
         "((?:vk-)?[0-9a-f]{4}-[^/]*)(?:/[^/]+)?",
         _ends_in_name,
-        homes=vibe_kanban.folders,
+        home_folders=vibe_kanban.folders,
         read_sessions=vibe_kanban.workspaces,
         may_keep=True,
         noun="workspace",
@@ -113,9 +192,9 @@ APPS = (
     App(
         "t3-code",
         "T3 Code",
-        BY_REPOSITORY,
+        _BY_REPOSITORY,
         lambda name, branch: branch.startswith("t3code/"),
-        homes=t3_code.folders,
+        home_folders=t3_code.folders,
         read_sessions=t3_code.threads,
         may_keep=True,
         noun="thread",
@@ -125,18 +204,24 @@ APPS = (
         "Zed",
         "([^/]+)(?:/[^/]+)?",
         lambda name, branch: False,
-        shared=zed.folders,
+        shared_folders=zed.folders,
         confirms=zed.confirms,
         read_sessions=zed.threads,
         noun="thread",
     ),
-    App("windsurf", "Windsurf", BY_REPOSITORY, _ends_in_name, homes=lambda: [home() / ".windsurf/worktrees"]),
+    App(
+        "windsurf",
+        "Windsurf",
+        _BY_REPOSITORY,
+        _ends_in_name,
+        home_folders=lambda: [home() / ".windsurf/worktrees"],
+    ),
     App(
         "kilo",
         "Kilo",
         "([^/]+)",
         _ends_in_name,
-        inside=(".kilo/worktrees", ".kilocode/worktrees"),
+        inner_folders=(".kilo/worktrees", ".kilocode/worktrees"),
         read_sessions=kilo.worktrees,
     ),
 )

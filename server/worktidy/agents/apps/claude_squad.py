@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import private
+from worktidy.agents import app_files
+from worktidy.agents.app_files import first_text
 from worktidy.agents.paths import home
-from worktidy.agents.private import text
-from worktidy.agents.sessions import OPEN, PAUSED, RUNNING, AppSession, Lookup
-from worktidy.agents.structured import json_object, lookup
+from worktidy.agents.sessions import OPEN, PAUSED, RUNNING, AppSession, RepositoryIndex
+from worktidy.agents.structured import json_object, value_at
 from worktidy.core.errors import DamagedFile
 from worktidy.system import textfile
 
@@ -18,19 +18,19 @@ def folders() -> list[Path]:
     return [home() / ".claude-squad/worktrees"]
 
 
-def instances(repository: Lookup) -> Iterator[AppSession]:
+def instances(repository: RepositoryIndex) -> Iterator[AppSession]:
     file = home() / ".claude-squad/state.json"
     repository.sources.append(file)
-    listed = lookup(textfile.read_parsed(file, json_object), "instances")
+    listed = value_at(textfile.read_parsed(file, json_object), "instances")
     if not isinstance(listed, list | None):
         raise DamagedFile(file, "its instances should be a list")
-    for each in private.objects(listed):
+    for each in app_files.objects_in(listed):
         yield AppSession(
-            text(lookup(each, "worktree", "worktree_path")),
-            text(each.get("title")),
-            text(lookup(each, "worktree", "branch_name"), each.get("branch")),
-            text(lookup(each, "worktree", "repo_path"), each.get("path")),
+            first_text(value_at(each, "worktree", "worktree_path")),
+            first_text(each.get("title")),
+            first_text(value_at(each, "worktree", "branch_name"), each.get("branch")),
+            first_text(value_at(each, "worktree", "repo_path"), each.get("path")),
             _STATES.get(str(each.get("status")), OPEN),
-            made_branch=not lookup(each, "worktree", "is_existing_branch"),
+            made_branch=not value_at(each, "worktree", "is_existing_branch"),
             needs_branch=True,
         )

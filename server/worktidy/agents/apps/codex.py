@@ -3,19 +3,21 @@
 import contextlib
 import os
 import re
+import tomllib
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from worktidy.agents import homes, private
+from worktidy.agents import app_files, app_folders
+from worktidy.agents.app_files import first_text, is_set
+from worktidy.agents.databases import Table
 from worktidy.agents.paths import home
-from worktidy.agents.private import Table, is_set, text
-from worktidy.agents.sessions import OPEN, PINNED, AppSession, Lookup
-from worktidy.agents.structured import lookup
+from worktidy.agents.sessions import OPEN, PINNED, AppSession, RepositoryIndex
+from worktidy.agents.structured import value_at
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, Layout
 from worktidy.system import fs, occupants, spelling, textfile
 
-_MARK = "codex-thread.json"
+_THREAD_FILE = "codex-thread.json"
 _PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"
 _THREADS = Table("threads", "id cwd", "name title archived is_pinned thread_section_id updated_at")
 _INDEX_BYTES = 2**20
@@ -23,70 +25,68 @@ _STATE_BYTES = 64 * 2**20
 
 
 def _home() -> Path:
-    return homes.moved_by("CODEX_HOME", home() / ".codex")
+    return app_folders.from_variable("CODEX_HOME", home() / ".codex")
 
 
 def _setting(*keys: str) -> Path | None:
     with contextlib.suppress(DamagedFile, ValueError, RecursionError):
         raw = textfile.read_bytes(_home() / "config.toml") or b""
-        if keys[-1].encode() in raw:
-            import tomllib
-
-            return homes.chosen(lookup(tomllib.loads(raw.decode("utf-8-sig")), *keys))
+        if keys[-1].encode() in raw:  # parsing it for every repository would be slow
+            return app_folders.from_setting(value_at(tomllib.loads(raw.decode("utf-8-sig")), *keys))
     return None
 
 
 def folders() -> list[Path]:
-    """Older worktrees stay in the usual one."""
+    """Return the configured folder of worktrees, and the usual one, where older worktrees stay."""
     return [*filter(None, [_setting("desktop", "git-worktree-root")]), _home() / "worktrees"]
 
 
 def confirms(checkout: Checkout, bucket: str, layout: Layout) -> bool:
     is_named = checkout.path.parent.name == bucket and re.fullmatch("[0-9a-f]{4}", bucket)
-    return bool(is_named or (checkout.entry and os.path.exists(checkout.entry / _MARK)))
+    return bool(is_named or (checkout.entry and os.path.exists(checkout.entry / _THREAD_FILE)))
 
 
-def threads(repository: Lookup) -> Iterator[AppSession]:
+def threads(repository: RepositoryIndex) -> Iterator[AppSession]:
     if not repository.layout.checkouts or not os.path.isdir(_home()):
         return
-    rows = _marked(repository)
+    rows = _owner_threads(repository)
     try:
-        for row in _stored(repository, rows):
+        for row in _thread_rows(repository, rows):
             rows[row["id"]] = row | {"cwd": rows.get(row["id"], row)["cwd"]}
-        pinned = _pinned(repository) if rows else []
+        pinned = _pinned_threads(repository) if rows else []
     except DamagedFile:
-        yield from _described(repository, rows, [])
+        yield from _as_sessions(repository, rows, [])
         raise
-    yield from _described(repository, rows, pinned)
+    yield from _as_sessions(repository, rows, pinned)
 
 
-def _marked(repository: Lookup) -> dict[str, dict[str, str]]:
-    """The threads that worktrees were made for. They come first, so their titles count."""
-    marks = {each.entry / _MARK: each.path for each in repository.layout.checkouts if each.entry}
-    repository.sources += marks
+def _owner_threads(repository: RepositoryIndex) -> dict[str, dict[str, str]]:
+    """Return the threads that worktrees were made for. They come first, so that their titles count."""
+    files = {each.entry / _THREAD_FILE: each.path for each in repository.layout.checkouts if each.entry}
+    repository.sources += files
     owners = (
-        (text(private.json_or_nothing(mark).get("ownerThreadId")), path) for mark, path in marks.items()
+        (first_text(app_files.read_json_or_empty(file).get("ownerThreadId")), path)
+        for file, path in files.items()
     )
     return {thread: {"cwd": str(path)} for thread, path in owners if thread}
 
 
-def _stored(repository: Lookup, marked: Container[str]) -> list[dict[str, str]]:
-    folder = _setting("sqlite_home") or homes.moved_by("CODEX_SQLITE_HOME", _home())
+def _thread_rows(repository: RepositoryIndex, owner_threads: Container[str]) -> list[dict[str, str]]:
+    folder = _setting("sqlite_home") or app_folders.from_variable("CODEX_SQLITE_HOME", _home())
     names = (re.fullmatch(r"state_([0-9]+)\.sqlite", entry.name) for entry in fs.children(folder))
     database = folder / f"state_{max((int(name[1]) for name in names if name), default=5)}.sqlite"
-    repository.sources += private.with_log(database)
-    [rows] = private.tables(database, _THREADS)
-    rows = [row for row in rows if row["id"] in marked or repository.checkout_at(row["cwd"])]
-    return sorted(rows, key=lambda row: -private.moment(row.get("updated_at")))
+    [rows] = repository.read_tables(database, _THREADS)
+    rows = [row for row in rows if row["id"] in owner_threads or repository.checkout_at(row["cwd"])]
+    return sorted(rows, key=lambda row: -app_files.timestamp(row.get("updated_at")))
 
 
-def _pinned(repository: Lookup) -> list[str]:
-    """The file holds all of the app's state and may be huge, so it is searched and not parsed."""
+def _pinned_threads(repository: RepositoryIndex) -> list[str]:
+    """Return the pinned threads' ids. Their file may be huge, so it is searched and not parsed."""
     file = _home() / ".codex-global-state.json"
     repository.sources.append(file)
     if not os.path.lexists(file):
         return []
-    state = b"".join(private.ends(file, _STATE_BYTES, 0))
+    state = b"".join(app_files.read_ends(file, _STATE_BYTES, 0))
     if listed := re.search(rb'"pinned-thread-ids"\s*:\s*\[([^]]*)]', state):
         return re.findall('"([^"]*)"', fs.decode(listed[1]))
     if not state.rstrip().endswith(b"}"):
@@ -94,29 +94,30 @@ def _pinned(repository: Lookup) -> list[str]:
     return []
 
 
-def _described(
-    repository: Lookup, rows: dict[str, dict[str, str]], pinned: list[str]
+def _as_sessions(
+    repository: RepositoryIndex, rows: dict[str, dict[str, str]], pinned: list[str]
 ) -> Iterator[AppSession]:
     if not rows:
         return
-    index = private.ends(_home() / "session_index.jsonl", 0, _INDEX_BYTES)
+    index = app_files.read_ends(_home() / "session_index.jsonl", 0, _INDEX_BYTES)
     names = {
-        text(line.get("id")): line.get("thread_name") for line in private.json_lines(index, b"thread_name")
+        first_text(line.get("id")): line.get("thread_name")
+        for line in app_files.json_lines(index, b"thread_name")
     }
-    writers = _writers(repository, set(rows))
+    writers = _pids_by_thread(repository, set(rows))
     for thread, row in rows.items():
-        session = AppSession(row["cwd"], text(row.get("name"), names.get(thread), row.get("title")))
+        session = AppSession(row["cwd"], first_text(row.get("name"), names.get(thread), row.get("title")))
         if not is_set(row.get("archived")):
             in_section = row.get("thread_section_id") == _PINNED_SECTION
             is_pinned = thread in pinned or is_set(row.get("is_pinned")) or in_section
-            active_at = private.moment(row.get("updated_at"))
+            active_at = app_files.timestamp(row.get("updated_at"))
             session = session._replace(state=PINNED if is_pinned else None, active_at=active_at)
         yield session
         yield from (session._replace(state=OPEN, pid=pid) for pid in writers.get(thread, ()))
 
 
-def _writers(repository: Lookup, threads: set[str]) -> dict[str, list[int]]:
-    """Who has each thread's lock file open. Trying the lock could make Codex refuse the thread."""
+def _pids_by_thread(repository: RepositoryIndex, threads: set[str]) -> dict[str, list[int]]:
+    """Return who has each thread's lock file open. Trying the lock could make Codex refuse the thread."""
     folder = spelling.real(_home() / "thread-writer-locks")
     repository.sources.append(folder)
     locks = [Path(entry.path) for entry in fs.children(folder) if entry.name.removesuffix(".lock") in threads]

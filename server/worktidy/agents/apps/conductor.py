@@ -5,10 +5,10 @@ import functools
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import homes, private
+from worktidy.agents import app_files, app_folders, databases
+from worktidy.agents.databases import Table
 from worktidy.agents.paths import home
-from worktidy.agents.private import Table
-from worktidy.agents.sessions import PINNED, RUNNING, AppSession, Lookup
+from worktidy.agents.sessions import PINNED, RUNNING, AppSession, RepositoryIndex
 from worktidy.core.errors import DamagedFile
 from worktidy.system import fs
 
@@ -21,25 +21,25 @@ _TABLES = (
 
 
 def _database() -> Path:
-    return homes.mac_support() / "com.conductor.app/conductor.db"
+    return app_folders.mac_support() / "com.conductor.app/conductor.db"
 
 
 def folders() -> list[Path]:
     database = _database()
-    roots = _chosen_roots(database, *map(fs.stamp, private.with_log(database)))
+    roots = _chosen_roots(database, *map(fs.stamp, databases.with_wal(database)))
     return [root / "workspaces" for root in (*roots, home() / "conductor") if root]
 
 
 @functools.lru_cache(maxsize=1)
 def _chosen_roots(database: Path, *version: fs.Stamp) -> list[Path | None]:
+    """Return the root folder from its settings. `version` only makes the cache forget an old answer."""
     with contextlib.suppress(DamagedFile):  # `workspaces` reports it
-        return [homes.chosen(row["value"]) for row in private.tables(database, _ROOT)[0]]
+        return [app_folders.from_setting(row["value"]) for row in databases.read_tables(database, _ROOT)[0]]
     return []
 
 
-def workspaces(repository: Lookup) -> Iterator[AppSession]:
-    repository.sources += private.with_log(_database())
-    rows, repos, chats = private.tables(_database(), *_TABLES)
+def workspaces(repository: RepositoryIndex) -> Iterator[AppSession]:
+    rows, repos, chats = repository.read_tables(_database(), *_TABLES)
     roots = {repo["id"]: repo["root_path"] for repo in repos}
     working = {chat["workspace_id"] for chat in chats if chat.get("status") == "working"}
     titles = {
@@ -50,7 +50,7 @@ def workspaces(repository: Lookup) -> Iterator[AppSession]:
         state = RUNNING if row.get("id") in working else PINNED if row.get("pinned_at") else None
         yield AppSession(
             row["workspace_path"],
-            private.text(row.get("workspace_name"), titles.get(row.get("id", ""))),
+            app_files.first_text(row.get("workspace_name"), titles.get(row.get("id", ""))),
             row.get("branch", ""),
             roots.get(row.get("repository_id", ""), ""),
             None if row.get("state") == "archived" else state,

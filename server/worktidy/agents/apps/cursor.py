@@ -1,14 +1,12 @@
 """Cursor's chats, in the database that holds all of the editor's state."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from worktidy.agents import homes, private
-from worktidy.agents.sessions import AppSession, Lookup
-
-if TYPE_CHECKING:
-    import sqlite3
+from worktidy.agents import app_files, app_folders, databases
+from worktidy.agents.sessions import AppSession, RepositoryIndex
 
 # The table grows to gigabytes. Its index finds the chats, and a chat that is saved gets a new rowid.
 _NEWEST_CHATS = """
@@ -24,17 +22,17 @@ _NEWEST_CHATS = """
 """
 
 
-def chats(repository: Lookup) -> Iterator[AppSession]:
-    files = (folder / "User/globalStorage/state.vscdb" for folder in homes.electron_data("Cursor"))
+def chats(repository: RepositoryIndex) -> Iterator[AppSession]:
+    files = (folder / "User/globalStorage/state.vscdb" for folder in app_folders.electron_data("Cursor"))
     for database in filter(os.path.isfile, files):
-        from worktidy.agents import databases
+        for folder, name, updated in databases.read(database, _newest_chats):
+            yield AppSession(
+                app_files.first_text(folder),
+                app_files.first_text(name),
+                active_at=app_files.timestamp(updated),
+            )
 
-        for folder, name, updated in databases.read(database, _newest_chats, "the database"):
-            yield AppSession(private.text(folder), private.text(name), active_at=private.moment(updated))
 
-
-def _newest_chats(connection: "sqlite3.Connection") -> list[Any]:
-    from worktidy.agents import databases
-
+def _newest_chats(connection: sqlite3.Connection) -> list[Any]:
     has_chats = databases.columns_of(connection, "cursorDiskKV")
     return connection.execute(_NEWEST_CHATS).fetchall() if has_chats else []

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import homes, private
+from worktidy.agents import app_files, app_folders
+from worktidy.agents.app_files import first_text
 from worktidy.agents.paths import home, is_path
-from worktidy.agents.private import text
-from worktidy.agents.sessions import AppSession, Lookup
-from worktidy.agents.structured import lookup
+from worktidy.agents.sessions import AppSession, RepositoryIndex
+from worktidy.agents.structured import value_at
 from worktidy.core.model import Checkout, Layout
 
 _MOST_CHATS = 5
@@ -22,23 +22,23 @@ def confirms(checkout: Checkout, name: str, layout: Layout) -> bool:
     return branch in layout.branches or branch in checkout.visited
 
 
-def chats(repository: Lookup) -> Iterator[AppSession]:
-    data = homes.moved_by("GEMINI_CLI_HOME", home()) / ".gemini"
-    projects = private.json_or_nothing(data / "projects.json").get("projects")
+def chats(repository: RepositoryIndex) -> Iterator[AppSession]:
+    data = app_folders.from_variable("GEMINI_CLI_HOME", home()) / ".gemini"
+    projects = app_files.read_json_or_empty(data / "projects.json").get("projects")
     for folder, slug in projects.items() if isinstance(projects, dict) else ():
-        if repository.checkout_at(folder) and is_path(text(slug)) and Path(slug).name == slug:
-            files = private.newest_first(data / "tmp" / slug / "chats", "session-", ".jsonl", _MOST_CHATS)
+        if repository.checkout_at(folder) and is_path(first_text(slug)) and Path(slug).name == slug:
+            files = app_files.newest_first(data / "tmp" / slug / "chats", "session-", ".jsonl", _MOST_CHATS)
             yield from (_chat(folder, file) for file in files)
 
 
 def _chat(folder: str, file: Path) -> AppSession:
-    parts = private.ends(file)
-    said = (line for line in private.json_lines(parts[:1], b'"user"') if line.get("type") == "user")
-    prompts = (private.typed(line.get("content")) for line in said)
-    lines = private.json_lines(parts, b'"summary"', b'"lastUpdated"')[::-1]
+    parts = app_files.read_ends(file)
+    said = (line for line in app_files.json_lines(parts[:1], b'"user"') if line.get("type") == "user")
+    prompts = (app_files.typed_prompt(line.get("content")) for line in said)
+    lines = app_files.json_lines(parts, b'"summary"', b'"lastUpdated"')[::-1]
 
     def latest(key: str) -> str:
-        return text(*(lookup(line, "$set", key) or line.get(key) for line in lines))
+        return first_text(*(value_at(line, "$set", key) or line.get(key) for line in lines))
 
-    title = text(latest("summary"), *prompts)
-    return AppSession(folder, title, active_at=private.moment(latest("lastUpdated")))
+    title = first_text(latest("summary"), *prompts)
+    return AppSession(folder, title, active_at=app_files.timestamp(latest("lastUpdated")))

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from worktidy.agents import private
-from worktidy.agents.private import text
-from worktidy.agents.sessions import AppSession, Lookup
+from worktidy.agents import app_files
+from worktidy.agents.app_files import first_text
+from worktidy.agents.sessions import AppSession, RepositoryIndex
 
 
-def worktrees(repository: Lookup) -> Iterator[AppSession]:
+def worktrees(repository: RepositoryIndex) -> Iterator[AppSession]:
     for file in (repository.layout.root / folder / "agent-manager.json" for folder in (".kilo", ".kilocode")):
         repository.sources.append(file)
-        for each in private.objects(private.json_or_nothing(file).get("worktrees")):
+        for each in app_files.objects_in(app_files.read_json_or_empty(file).get("worktrees")):
             made = each.get("branchOwned")
             yield AppSession(
-                text(each.get("path")),
-                text(each.get("label")),
-                text(each.get("branch")),
+                first_text(each.get("path")),
+                first_text(each.get("label")),
+                first_text(each.get("branch")),
                 made_branch=made if isinstance(made, bool) else None,
             )

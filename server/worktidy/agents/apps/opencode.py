@@ -4,26 +4,25 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import homes, private
-from worktidy.agents.private import Table
-from worktidy.agents.sessions import AppSession, Lookup
+from worktidy.agents import app_files, app_folders
+from worktidy.agents.databases import Table
+from worktidy.agents.sessions import AppSession, RepositoryIndex
 
 _SESSIONS = Table("session", "directory", "title parent_id time_archived time_updated")
 _UNTITLED = "New session - "
 
 
 def folders() -> list[Path]:
-    return [homes.data_home() / "opencode/worktree"]
+    return [app_folders.data_home() / "opencode/worktree"]
 
 
-def sessions(repository: Lookup) -> Iterator[AppSession]:
-    database = homes.data_home() / "opencode" / (os.environ.get("OPENCODE_DB") or "opencode.db")
-    repository.sources += private.with_log(database)
-    [rows] = private.tables(database, _SESSIONS)
-    for row in sorted(rows, key=lambda row: -private.moment(row.get("time_updated"))):
+def sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
+    database = app_folders.data_home() / "opencode" / (os.environ.get("OPENCODE_DB") or "opencode.db")
+    [rows] = repository.read_tables(database, _SESSIONS)
+    for row in sorted(rows, key=lambda row: -app_files.timestamp(row.get("time_updated"))):
         title = row.get("title", "")
         yield AppSession(
             row["directory"],
             "" if row.get("parent_id") or title.startswith(_UNTITLED) else title,
-            active_at=0 if row.get("time_archived") else private.moment(row.get("time_updated")),
+            active_at=0 if row.get("time_archived") else app_files.timestamp(row.get("time_updated")),
         )

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import homes, private
+from worktidy.agents import app_files, app_folders
+from worktidy.agents.databases import Table
 from worktidy.agents.paths import home
-from worktidy.agents.private import Table
-from worktidy.agents.sessions import PINNED, RUNNING, AppSession, Lookup
+from worktidy.agents.sessions import PINNED, RUNNING, AppSession, RepositoryIndex
 
 _TABLES = (
     Table(
@@ -21,17 +21,16 @@ _TABLES = (
 
 
 def _home() -> Path:
-    return homes.moved_by("T3CODE_HOME", home() / ".t3")
+    return app_folders.from_variable("T3CODE_HOME", home() / ".t3")
 
 
 def folders() -> list[Path]:
     return [_home() / "worktrees"]
 
 
-def threads(repository: Lookup) -> Iterator[AppSession]:
+def threads(repository: RepositoryIndex) -> Iterator[AppSession]:
     database = _home() / "userdata/state.sqlite"
-    repository.sources += private.with_log(database)
-    rows, projects, sessions = private.tables(database, *_TABLES)
+    rows, projects, sessions = repository.read_tables(database, *_TABLES)
     roots = {project["project_id"]: project["workspace_root"] for project in projects}
     running = {session["thread_id"] for session in sessions}
     for row in sorted(rows, key=lambda row: bool(row.get("deleted_at"))):
@@ -43,6 +42,6 @@ def threads(repository: Lookup) -> Iterator[AppSession]:
             row.get("branch", ""),
             roots.get(row.get("project_id", ""), ""),
             state if is_shown else None,
-            active_at=private.moment(row.get("updated_at")) if is_shown else 0,
+            active_at=app_files.timestamp(row.get("updated_at")) if is_shown else 0,
             needs_branch=not row.get("deleted_at"),
         )

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import homes, private
-from worktidy.agents.private import Table, is_set
-from worktidy.agents.sessions import PINNED, RUNNING, AppSession, Lookup
+from worktidy.agents import app_files, app_folders
+from worktidy.agents.app_files import is_set
+from worktidy.agents.databases import Table
+from worktidy.agents.sessions import PINNED, RUNNING, AppSession, RepositoryIndex
 from worktidy.system import traits
 
 _TABLES = (
@@ -17,16 +18,17 @@ _TABLES = (
 
 
 def _data() -> list[Path]:
-    return homes.existing(
-        homes.data_home() / "vibe-kanban",
-        homes.mac_support() / "ai.bloop.vibe-kanban",
-        homes.roaming() / "bloop/vibe-kanban/data",
+    return app_folders.existing(
+        app_folders.data_home() / "vibe-kanban",
+        app_folders.mac_support() / "ai.bloop.vibe-kanban",
+        app_folders.roaming() / "bloop/vibe-kanban/data",
     )
 
 
 def folders() -> list[Path]:
     moved = (
-        homes.chosen(private.json_or_nothing(data / "config.json").get("workspace_dir")) for data in _data()
+        app_folders.from_setting(app_files.read_json_or_empty(data / "config.json").get("workspace_dir"))
+        for data in _data()
     )
     return [
         *(each / ".vibe-kanban-workspaces" for each in moved if each),
@@ -34,10 +36,9 @@ def folders() -> list[Path]:
     ]
 
 
-def workspaces(repository: Lookup) -> Iterator[AppSession]:
+def workspaces(repository: RepositoryIndex) -> Iterator[AppSession]:
     for database in (data / "db.v2.sqlite" for data in _data()):
-        repository.sources += private.with_log(database)
-        rows, sessions, processes = private.tables(database, *_TABLES)
+        rows, sessions, processes = repository.read_tables(database, *_TABLES)
         at_work = {process["session_id"] for process in processes}
         busy = {session["workspace_id"] for session in sessions if session["id"] in at_work}
         for row in (row for row in rows if row["container_ref"]):

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import homes, private
+from worktidy.agents import app_files, app_folders, databases
+from worktidy.agents.app_files import is_set
+from worktidy.agents.databases import Table
 from worktidy.agents.paths import home, is_path
-from worktidy.agents.private import Table, is_set
-from worktidy.agents.sessions import AppSession, Lookup
-from worktidy.agents.structured import json_object, lookup
+from worktidy.agents.sessions import AppSession, RepositoryIndex
+from worktidy.agents.structured import json_object, value_at
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, Layout
 from worktidy.system import fs, textfile
@@ -20,16 +21,18 @@ _STRING = r'("(?:[^"\\]++|\\.)*+"?)'
 
 
 def _data() -> list[Path]:
-    local = homes.moved_by("LOCALAPPDATA", home() / "AppData/Local")
-    return homes.existing(homes.data_home() / "zed", homes.mac_support() / "Zed", local / "Zed")
+    local = app_folders.from_variable("LOCALAPPDATA", home() / "AppData/Local")
+    return app_folders.existing(
+        app_folders.data_home() / "zed", app_folders.mac_support() / "Zed", local / "Zed"
+    )
 
 
 def _user_settings() -> list[Path]:
-    return homes.existing(homes.config_home() / "zed", homes.roaming() / "Zed")
+    return app_folders.existing(app_folders.config_home() / "zed", app_folders.roaming() / "Zed")
 
 
 def folders(root: Path) -> list[Path]:
-    """Outside the repository, Zed adds the repository's name."""
+    """Return the folder of its worktrees. To one outside the repository, Zed adds the repository's name."""
     settings = (_setting(folder / "settings.json") for folder in (root / ".zed", *_user_settings()))
     folder = Path(os.path.normpath(root / next(filter(None, settings), "../worktrees")))
     return [folder if fs.inside(folder, root) else folder / root.name]
@@ -42,8 +45,8 @@ def _setting(file: Path) -> str | None:
             source = textfile.decode(raw, file).source
             for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[]}])"):  # comments, then trailing commas
                 source = re.sub(f"{_STRING}|{extra}", r"\1", source, flags=re.DOTALL)
-            value = private.text(
-                lookup(json_object(textfile.Document(file, source)), "git", "worktree_directory")
+            value = app_files.first_text(
+                value_at(json_object(textfile.Document(file, source)), "git", "worktree_directory")
             )
             # Zed refuses an absolute path.
             return value if is_path(value) and not os.path.isabs(value) else None
@@ -51,7 +54,7 @@ def _setting(file: Path) -> str | None:
 
 
 def confirms(checkout: Checkout, name: str, layout: Layout) -> bool:
-    """It was made detached, and either has Zed's `<name>/<repository>` form, or Zed is in use here."""
+    """Say whether Zed made it: it began detached, and has Zed's form of path or Zed is in use here."""
     first = checkout.visited[0] if checkout.visited else ""
     was_detached = re.fullmatch("[0-9a-f]{40,64}", first) if first else checkout.entry and not checkout.branch
     if checkout.path.name != name:
@@ -59,13 +62,13 @@ def confirms(checkout: Checkout, name: str, layout: Layout) -> bool:
     return bool(was_detached and (_data() or _user_settings() or os.path.isdir(layout.root / ".zed")))
 
 
-def threads(repository: Lookup) -> Iterator[AppSession]:
-    channels = (channel for data in _data() for channel in private.newest_first(data / "db", "0-"))
+def threads(repository: RepositoryIndex) -> Iterator[AppSession]:
+    channels = (channel for data in _data() for channel in app_files.newest_first(data / "db", "0-"))
     for database in (channel / "db.sqlite" for channel in channels):
-        [rows] = private.tables(database, _THREADS)
-        for row in sorted(rows, key=lambda row: -private.moment(row.get("updated_at"))):
-            title = private.text(row.get("title_override"), row.get("title"))
-            active_at = 0 if is_set(row.get("archived")) else private.moment(row.get("updated_at"))
+        [rows] = databases.read_tables(database, _THREADS)
+        for row in sorted(rows, key=lambda row: -app_files.timestamp(row.get("updated_at"))):
+            title = app_files.first_text(row.get("title_override"), row.get("title"))
+            active_at = 0 if is_set(row.get("archived")) else app_files.timestamp(row.get("updated_at"))
             yield from (
                 AppSession(each, title, active_at=active_at) for each in row["folder_paths"].split("\n")
             )

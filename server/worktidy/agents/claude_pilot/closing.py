@@ -8,7 +8,7 @@ from pathlib import Path
 from worktidy.agents.claude_pilot import sections
 from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PlanFile, find_plans, plans_named
 from worktidy.agents.claude_pilot.reading import ACTIVE_OWNER, NAME
-from worktidy.agents.paths import is_direct
+from worktidy.agents.paths import has_no_symlink
 from worktidy.agents.tool import Assignment, Assignments
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, DamagedFile
@@ -23,14 +23,14 @@ class Plans(Assignments):
         if name is None:
             plan = _only_one_in_progress(plans)
         elif matching := plans_named(name, cwd, scan.root, plans):
-            plan = _current([plan for plan in plans if plan.name == matching[0].name])
+            plan = _current_copy([plan for plan in plans if plan.name == matching[0].name])
         else:
             return None
         return _assignment(plan, _item_of(plan, scan))
 
     def of(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None:
         copies = [plan for plan in find_plans(scan.root) if Owner(NAME, plan.name) in owners]
-        return _assignment(_current(copies), None) if copies else None
+        return _assignment(_current_copy(copies), None) if copies else None
 
 
 def _only_one_in_progress(plans: Sequence[PlanFile]) -> PlanFile:
@@ -43,12 +43,13 @@ def _only_one_in_progress(plans: Sequence[PlanFile]) -> PlanFile:
     raise BadInput(f"{len(running)} plans are in progress, so name the one to close: {names}")
 
 
-def _current(copies: Sequence[PlanFile]) -> PlanFile:
-    """A plan can be in two states at once."""
+def _current_copy(copies: Sequence[PlanFile]) -> PlanFile:
+    """Choose among the copies of a plan that is in several states: in progress first, then done."""
     return min(copies, key=lambda plan: (plan.state != IN_PROGRESS, plan.state != DONE))
 
 
 def _item_of(plan: PlanFile, scan: Scan) -> Facts | None:
+    """Return the worktree, or else the branch, that a plan owns. Refuse a plan that cannot be closed."""
     for problem in scan.problems:
         if problem.path == plan.file:
             raise DamagedFile(problem.path, problem.message, problem.line, problem.column)
@@ -83,7 +84,7 @@ def _move_to_done(plan: PlanFile) -> FileMove:
     if os.path.lexists(destination):
         suffix = done.path.suffix if done.path == done.file else ""
         destination = done.path.with_name(f"{plan.name}_closed_{time.strftime('%Y%m%d_%H%M%S')}{suffix}")
-    if not is_direct(plan.path.parent) or not is_direct(destination.parent):
+    if not has_no_symlink(plan.path.parent) or not has_no_symlink(destination.parent):
         raise BadInput(
             f"{plan.file} or {destination.parent} is reached through a link, so the plan cannot move"
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from worktidy.agents.claude_pilot.plans import DONE, HOMES, PlanFile, name_of
-from worktidy.agents.paths import is_direct, listing, recorded_path
+from worktidy.agents.paths import has_no_symlink, list_folder, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.system import fs
 from worktidy.system.textfile import Document
@@ -21,7 +21,7 @@ def pointer_path(home: Path, branch: str) -> Path:
 
 
 def find_marks(found: RecordsBuilder, root: Path) -> dict[Path, Path | None]:
-    """Each pointer and lock, with the path or the file name of the plan that it names."""
+    """Map each pointer to the path of its plan, and each lock to the file name of its plan."""
     marks: dict[Path, Path | None] = {}
     for home in (root / name for name in HOMES if fs.stamp(root / name)):
         for pointer in _files(found, home / "active", ".txt"):
@@ -34,7 +34,7 @@ def find_marks(found: RecordsBuilder, root: Path) -> dict[Path, Path | None]:
 
 def _files(found: RecordsBuilder, folder: Path, suffix: str) -> list[Path]:
     found.sources.append(folder)
-    paths = (Path(entry.path) for entry in listing(folder)) if is_direct(folder) else ()
+    paths = (Path(entry.path) for entry in list_folder(folder)) if has_no_symlink(folder) else ()
     return [path for path in paths if path.suffix == suffix]
 
 
@@ -44,7 +44,7 @@ def _pointed_at(document: Document) -> str:
 
 
 def marked_plan(target: Path, plans: Sequence[PlanFile]) -> str | None:
-    """The name of the plan that a mark is for. None if it names a live file that is no known plan."""
+    """Return the name of a mark's plan, or None if the mark names an existing file that is no plan."""
     # A lock for `<id>/plan.md` may bear just that file's name.
     open_plans = [plan for plan in plans if plan.state != DONE]
     if name := next((plan.name for plan in open_plans if Path(plan.file.name) == target), None):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from worktidy.agents.paths import is_path, listing
+from worktidy.agents.paths import is_path, list_folder
 from worktidy.core.value import Value
 from worktidy.system import fs
 
@@ -32,12 +32,12 @@ class PlanFile(Value):
 
     @property
     def path(self) -> Path:
-        """What moves when its state changes: the file, or the folder of an `<id>/plan.md`."""
+        """Return what moves when its state changes: the file, or the folder of an `<id>/plan.md`."""
         return self.file.parent if _is_folder_plan(self.file) else self.file
 
     @property
     def dated(self) -> float | None:
-        """The date in its name, which outlasts edits and clones."""
+        """Return the date in its name, which outlasts edits and clones."""
         if date := _DATE_IN_NAME.match(self.name):
             year, month, day, hour, minute, second = (int(part or 0) for part in date.groups())
             with contextlib.suppress(ValueError, OverflowError, OSError):
@@ -49,7 +49,7 @@ class PlanFile(Value):
 
 
 def name_of(path: Path) -> str:
-    """The name that a plan keeps in every state, from the path of its file or folder."""
+    """Return the name that a plan keeps in every state, from the path of its file or folder."""
     name = path.parent.name if _is_folder_plan(path) else re.sub(r"(?i)\.md$", "", path.name)
     return re.sub(r"(?<=.)_closed_[0-9_-]+$", "", name)
 
@@ -59,7 +59,7 @@ def _is_folder_plan(path: Path) -> bool:
 
 
 def find_plans(root: Path, sources: list[Path] | None = None) -> list[PlanFile]:
-    """Every plan. The folders that were listed are added to `sources`. Raises DamagedFile."""
+    """Return every plan, and add the folders that were listed to `sources`. Raises DamagedFile."""
     listed = [] if sources is None else sources
     plans: list[PlanFile] = []
     for home in (root / name for name in HOMES):
@@ -71,24 +71,24 @@ def find_plans(root: Path, sources: list[Path] | None = None) -> list[PlanFile]:
 
 def _plan_files(folder: Path, listed: list[Path]) -> Iterator[Path]:
     listed.append(folder)
-    for entry in listing(folder):
+    for entry in list_folder(folder):
         if entry.is_dir(follow_symlinks=False):
             listed.append(Path(entry.path))
-            files = list(filter(_may_be_plan, (Path(each.path) for each in listing(Path(entry.path)))))
+            files = list(filter(_may_be_plan, (Path(each.path) for each in list_folder(Path(entry.path)))))
             yield from list(filter(_is_folder_plan, files)) or files
         elif _may_be_plan(Path(entry.path)):
             yield Path(entry.path)
 
 
 def _may_be_plan(path: Path) -> bool:
-    """Reports lie in a plan's own folder. Elsewhere, a plan may have such a name."""
+    """Say whether a file is named like a plan. A report's name rules it out only in a plan's folder."""
     name = path.name.lower()
     is_report = name in _REPORTS and path.parent.name not in STATES
     return name.endswith(".md") and not name.startswith(".") and name != "readme.md" and not is_report
 
 
 def plan_at(path: Path, root: Path) -> PlanFile | None:
-    """The plan that a file would be, judged by its place alone."""
+    """Return the plan that a file would be, judged by its path alone."""
     for home in (root / name for name in HOMES):
         if path.is_relative_to(home) and _may_be_plan(path):
             parts = path.relative_to(home).parts
@@ -98,7 +98,7 @@ def plan_at(path: Path, root: Path) -> PlanFile | None:
 
 
 def plans_named(text: str, cwd: Path, root: Path, plans: Sequence[PlanFile]) -> list[PlanFile]:
-    """The plans that a user means by a path or a name. The path may be from before the plan moved."""
+    """Return the plans that a user means by a name, or by a path from before or after a move."""
     if not is_path(text):
         return []
     places = {fs.canonical(folder / os.path.expanduser(text)) for folder in (cwd, root)}

@@ -8,7 +8,7 @@ section, unless the file is over a day older than that plan. With several such p
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from worktidy.agents.claude_pilot import sections
 from worktidy.agents.claude_pilot.marks import find_marks, marked_plan, pointer_path
 from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PlanFile, find_plans, plan_at
 from worktidy.agents.claude_pilot.sections import Section
-from worktidy.agents.paths import is_direct
+from worktidy.agents.paths import has_no_symlink
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import (
@@ -48,14 +48,15 @@ def read(layout: Layout) -> Records:
     # Marks first: a plan is there before its marks are, so a fresh mark never looks stale.
     marks = find_marks(found, layout.root)
     plans = find_plans(layout.root, found.sources)
-    placed = set()
+    with_section = set()
     for plan in plans:
         parsed = found.read(plan.file, partial(_sections, plan, layout))
         _add_plan(found, plan, parsed, layout)
         if parsed != []:
-            placed.add(plan.name)
+            with_section.add(plan.name)
     marks_by_owner = _add_marks(found, marks, plans)
-    _add_active_worktree(found, layout, plans, marks_by_owner, placed)
+    without_section = [plan for plan in plans if plan.state == IN_PROGRESS and plan.name not in with_section]
+    _add_active_worktree(found, layout, plans, marks_by_owner, without_section)
     in_use = {claim.owner for claim in found.claims} | {state.owner for state in found.state}
     claiming = {claim.owner.unit for claim in found.claims}
     titles = {plan.name: _title(plan) for plan in plans if plan.name in claiming}
@@ -64,7 +65,7 @@ def read(layout: Layout) -> Records:
         for owner, unit in found.units.items()
         if owner in in_use
     }
-    return found.records()
+    return found.build()
 
 
 def _title(plan: PlanFile) -> str | None:
@@ -77,7 +78,7 @@ def _sections(plan: PlanFile, layout: Layout, document: Document) -> list[Sectio
     if plan.state != DONE:
         return sections.parse(document, layout.root)
     # Done plans pile up for years, and most name nothing that still exists.
-    if not any(any(_present(each, layout)) for each in sections.mentions(document, layout.root)):
+    if not any(any(_existing_items(each, layout)) for each in sections.mentions(document, layout.root)):
         return []
     return [
         replace(section, worktree=None) if _is_reused(section, plan, layout) else section
@@ -86,7 +87,7 @@ def _sections(plan: PlanFile, layout: Layout, document: Document) -> list[Sectio
 
 
 def _is_reused(section: Section, plan: PlanFile, layout: Layout) -> bool:
-    """Whether someone has since made another worktree in the same place, on another branch."""
+    """Say whether someone has since made another worktree in the same place, on another branch."""
     checkout = _checkout(section, layout)
     if not (checkout and checkout.branch and section.branch) or _is_on(checkout, section.branch):
         return False
@@ -103,12 +104,13 @@ def claims_in(document: Document, root: Path) -> Records | None:
         return None
     found = RecordsBuilder()
     _add_plan(found, plan, sections.parse(document, root), None)
-    return found.records()
+    return found.build()
 
 
 def _add_plan(
     found: RecordsBuilder, plan: PlanFile, parsed: Sequence[Section] | None, layout: Layout | None
 ) -> None:
+    """Add a plan's unit and claims. `parsed` is None if it is unreadable, and `layout` for unsaved text."""
     owner, label = Owner(NAME, plan.name), f"plan {plan.name}"
     for section in parsed or ():
         _add_claim(found, owner, section, plan.file, layout)
@@ -121,23 +123,25 @@ def _add_plan(
         note = f"{label} is {'a ' if plan.state == 'draft' else ''}{plan.state.replace('_', ' ')}"
     last = parsed[-1] if parsed else None
     anchor = Anchor(plan.file, last.line if last else 1)
-    found.units[owner] = Unit(owner, label, stage, note, anchor, target_branch=_base(last), litter=_LITTER)
+    found.units[owner] = Unit(
+        owner, label, stage, note, anchor, target_branch=_target_branch(last), litter=_LITTER
+    )
 
 
-def _base(section: Section | None) -> str | None:
+def _target_branch(section: Section | None) -> str | None:
     return section.base if section and section.base != section.branch else None
 
 
 def _add_claim(
     found: RecordsBuilder, owner: Owner, section: Section, file: Path, layout: Layout | None
 ) -> None:
-    worktree, branch = _present(section, layout) if layout else (section.worktree, section.branch)
+    worktree, branch = _existing_items(section, layout) if layout else (section.worktree, section.branch)
     if worktree or branch:
         found.claims.append(Claim(owner, worktree, branch, Anchor(file, section.line)))
 
 
-def _present(section: Section, layout: Layout) -> tuple[Path | None, str | None]:
-    """Those of a section's worktree and branch that still exist."""
+def _existing_items(section: Section, layout: Layout) -> tuple[Path | None, str | None]:
+    """Return a section's worktree and branch, with None for each that is gone."""
     checkout, branch = _checkout(section, layout), section.branch
     if checkout and branch and _is_on(checkout, branch):
         branch = checkout.branch
@@ -151,13 +155,14 @@ def _checkout(section: Section, layout: Layout) -> Checkout | None:
 
 
 def _is_on(checkout: Checkout, branch: str) -> bool:
-    """One script makes wt_123 and records wt/123."""
+    """Say whether a worktree is on a recorded branch. One script makes wt_123 and records wt/123."""
     return checkout.branch in (branch, branch.replace("/", "_"))
 
 
 def _add_marks(
     found: RecordsBuilder, marks: Mapping[Path, Path | None], plans: Sequence[PlanFile]
 ) -> dict[Owner, list[Path]]:
+    """Add each plan's locks and pointers as one state item, and return their paths by owner."""
     by_owner: dict[Owner, list[Path]] = defaultdict(list)
     for mark, target in marks.items():
         if name := marked_plan(target, plans) if target else mark.name:
@@ -181,38 +186,39 @@ def _add_active_worktree(
     layout: Layout,
     plans: Sequence[PlanFile],
     marks: Mapping[Owner, Sequence[Path]],
-    placed: Collection[str],
+    without_section: Sequence[PlanFile],
 ) -> None:
+    """Add `worktree_active.txt` and what it names. `without_section` are the plans that it may serve."""
     file = layout.root / _ACTIVE_FILE
     section = found.read(file, lambda document: sections.parse_active_worktree(document, layout.root))
     if section is None:
         return
-    worktree, branch = _present(section, layout)
+    worktree, branch = _existing_items(section, layout)
     is_stale = not worktree and not branch
+    # Its owner is the plan that claims the worktree, or points at the branch, or alone names no worktree.
     pointer = pointer_path(file.parent / "plan", section.branch or "")
     owners = [claim.owner for claim in found.claims if worktree and claim.worktree == worktree]
-    owners += [owner for owner, paths in marks.items() if pointer in paths and not is_stale]
-    unplaced = [plan for plan in plans if plan.state == IN_PROGRESS and plan.name not in placed]
-    if len(unplaced) == 1 and not is_stale and not _is_from_before(file, unplaced[0]):
-        owners.append(Owner(NAME, unplaced[0].name))
-    owner = next(iter(owners), ACTIVE_OWNER)
+    owners += [owner for owner, paths in marks.items() if pointer in paths]
+    if len(without_section) == 1 and not _predates(file, without_section[0]):
+        owners.append(Owner(NAME, without_section[0].name))
+    owner = owners[0] if owners and not is_stale else ACTIVE_OWNER
     if owner == ACTIVE_OWNER:
         found.units[owner] = _unit_without_a_plan(found, section, plans, Anchor(file), is_stale=is_stale)
     elif not found.units[owner].target_branch:
-        found.units[owner] = replace(found.units[owner], target_branch=_base(section))
+        found.units[owner] = replace(found.units[owner], target_branch=_target_branch(section))
     _add_claim(found, owner, section, file, layout)
-    if is_direct(file.parent) and not fs.is_folder(file):
+    if has_no_symlink(file.parent) and not fs.is_folder(file):
         role = StateRole.STALE if is_stale else StateRole.FOLLOWS_UNIT
         found.state.append(StateFiles(owner, "active", _ACTIVE_FILE, role, (file,), Anchor(file)))
 
 
-def _is_from_before(file: Path, plan: PlanFile) -> bool:
-    """Nothing deletes the file, so it may be an earlier plan's. A day allows for time zones."""
+def _predates(file: Path, plan: PlanFile) -> bool:
+    """Say whether the file is older than the plan, by more than the day that time zones may add."""
     return (plan.dated or 0) > (fs.modified_at(file) or 0) + 86400
 
 
-def left_branch(plan: str, branch: str) -> Unit | None:
-    """For the branches that only `worktree_active.txt` named."""
+def unit_for_branch(plan: str, branch: str) -> Unit | None:
+    """Return the unit for a branch that only `worktree_active.txt` named."""
     if not re.fullmatch(r"wt[/_][0-9][0-9_-]*", branch):
         return None
     owner = Owner(NAME, plan)
@@ -222,15 +228,23 @@ def left_branch(plan: str, branch: str) -> Unit | None:
 def _unit_without_a_plan(
     found: RecordsBuilder, section: Section, plans: Sequence[PlanFile], anchor: Anchor, *, is_stale: bool
 ) -> Unit:
-    """The file names no plan, so it may serve any that is in progress and has no worktree of its own."""
-    placed = {claim.owner.unit for claim in found.claims}
-    unplaced = [plan.name for plan in plans if plan.state == IN_PROGRESS and plan.name not in placed]
+    """Make the unit of an active worktree that matches no plan. Any plan in progress may be using it."""
+    claiming = {claim.owner.unit for claim in found.claims}
+    without_worktree = [
+        plan.name for plan in plans if plan.state == IN_PROGRESS and plan.name not in claiming
+    ]
     if is_stale:
         stage, note = Stage.FINISHED, "the worktree that it names is gone"
-    elif unplaced:
-        stage, note = Stage.UNFINISHED, f"plan {unplaced[0]} is in progress"
+    elif without_worktree:
+        stage, note = Stage.UNFINISHED, f"plan {without_worktree[0]} is in progress"
     else:
         stage, note = Stage.SILENT, "no plan in progress uses it"
     return Unit(
-        ACTIVE_OWNER, _ACTIVE_LABEL, stage, note, anchor, target_branch=_base(section), litter=_LITTER
+        ACTIVE_OWNER,
+        _ACTIVE_LABEL,
+        stage,
+        note,
+        anchor,
+        target_branch=_target_branch(section),
+        litter=_LITTER,
     )

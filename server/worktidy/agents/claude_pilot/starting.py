@@ -10,7 +10,7 @@ from pathlib import Path
 from worktidy.agents.claude_pilot import marks, sections
 from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PENDING, PlanFile, find_plans, plans_named
 from worktidy.agents.claude_pilot.reading import NAME
-from worktidy.agents.paths import beside, is_direct
+from worktidy.agents.paths import beside, has_no_symlink
 from worktidy.agents.tool import Beginning
 from worktidy.core import wording
 from worktidy.core.changes import Change, MakeFolder, Rename, WriteFile
@@ -22,10 +22,10 @@ from worktidy.system import fs, shell, textfile
 
 
 def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
-    """Like claude-pilot, it starts from the branch that the main checkout is on."""
+    """Describe the start of a plan. Like claude-pilot, it branches from the main checkout's branch."""
     root = scan.root
     base = scan.base_for_new_work(next((facts.branch for facts in scan.facts if facts.path == root), None))
-    waiting = _first_free(_candidates(root, next(iter(words), None), cwd))
+    waiting = _first_unlocked(_candidates(root, next(iter(words), None), cwd))
     plan = waiting.moved_to(IN_PROGRESS)
     slug = re.sub(r"[\W_]+", "-", plan.name).strip("-") or "plan"
     new = Started(beside(root, f"wt-{slug}"), f"feature/{slug}", base, Owner(NAME, plan.name), plan.file)
@@ -42,7 +42,7 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
         raise BadInput(f"{waiting.file} is gone")
     pointers = [marks.pointer_path(plan.home, branch) for branch in (base, new.branch)]
     for path in (waiting.file, plan.file, marks.lock_path(plan), *pointers):
-        if not is_direct(path):
+        if not has_no_symlink(path):
             raise BadInput(
                 f"{path} is reached through a link, and worktidy writes only inside the plans' folder"
             )
@@ -56,7 +56,7 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
 
 
 def pending(root: Path) -> Iterator[tuple[Path, str]]:
-    """The oldest first. What cannot be read is left out, and a start says why."""
+    """Yield the pending plans and their titles, oldest first. Errors are left for `start` to report."""
     with contextlib.suppress(BadInput):
         for plan in _candidates(root, None, root):
             title = None
@@ -66,6 +66,7 @@ def pending(root: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _candidates(root: Path, named: str | None, cwd: Path) -> list[PlanFile]:
+    """Return the named plan, or else all pending ones, oldest first. Refuse if none can be started."""
     plans = find_plans(root)
     begun = {plan.name: plan for plan in plans if plan.state in (IN_PROGRESS, DONE)}
     if named is None:
@@ -79,12 +80,14 @@ def _candidates(root: Path, named: str | None, cwd: Path) -> list[PlanFile]:
         raise BadInput(f"{named or 'an empty name'} is no plan under {root / '.pilot' / 'plan'}")
     if free := [plan for plan in found if plan.name not in begun]:
         return free
-    twin = begun[found[0].name]
-    way_on = "" if found[0].state in (IN_PROGRESS, DONE) else f"; if {found[0].file} is a new plan, rename it"
-    raise BadInput(f"plan {twin.name} is {twin.state.replace('_', ' ')} already: {twin.file}{way_on}")
+    started = begun[found[0].name]
+    remedy = "" if found[0].state in (IN_PROGRESS, DONE) else f"; if {found[0].file} is a new plan, rename it"
+    raise BadInput(
+        f"plan {started.name} is {started.state.replace('_', ' ')} already: {started.file}{remedy}"
+    )
 
 
-def _first_free(plans: Sequence[PlanFile]) -> PlanFile:
+def _first_unlocked(plans: Sequence[PlanFile]) -> PlanFile:
     if free := next((plan for plan in plans if not os.path.lexists(marks.lock_path(plan))), None):
         return free
     unlock = shell.command("rmdir", marks.lock_path(plans[0]))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from worktidy.agents.gsd_ralph import registry_file
 from worktidy.agents.gsd_ralph.phases import NAME, phase_named, phase_of_branch
+from worktidy.agents.gsd_ralph.salvage import salvage
 from worktidy.agents.paths import beside
 from worktidy.agents.records import entry_drop
 from worktidy.agents.tool import Beginning, Registry
@@ -34,7 +35,7 @@ from worktidy.system import fs, textfile
 
 
 def select(scan: Scan, owner: Owner) -> OfUnit:
-    """A phase with no entries names the branches that look like its own."""
+    """Select a phase's items. If it has no entries, add the unowned branches that are named after it."""
     try:
         if PhaseRegistry(scan.root).entries(owner.unit):
             return OfUnit(owner)
@@ -52,7 +53,7 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
     if not slug.strip("-"):
         raise BadInput("the name is empty: give one such as login")
     path, branch = beside(scan.root, f"p{owner.unit}-{slug}"), f"phase-{owner.unit}/{slug}"
-    notes = list(filter(None, [_missed_by_merge(scan.root, owner.unit, branch)]))
+    notes = list(filter(None, [_merge_warning(scan.root, owner.unit, branch)]))
     if (unit := scan.units.get(owner)) and unit.stage is Stage.FINISHED:
         notes.append(f"{unit.note}, so a cleanup takes this worktree whenever it is unused and holds no work")
     registry = PhaseRegistry(scan.root)
@@ -64,8 +65,8 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
     )
 
 
-def _missed_by_merge(root: Path, phase: str, branch: str) -> str | None:
-    """Besides `phase/N/*`, gsd-ralph merges only the branch that is named after the phase's folder."""
+def _merge_warning(root: Path, phase: str, branch: str) -> str | None:
+    """Return a note if `gsd-ralph merge` will not find this branch, which it does only by its name."""
     if not os.path.isdir(root / ".planning"):
         return None
     prefix = f"{int(re.split('[^0-9]', phase)[0]):02d}-"
@@ -95,17 +96,21 @@ class PhaseRegistry(Registry):
 
     def with_entries(self, entries: Sequence[RegistryEntry], before: bytes | None = None) -> bytes:
         now = registry_file.load(self._root)
-        if before is not None:
-            old = registry_file.parse(textfile.decode(before, self.path), self._root)
-            present = {known.entry for known in now.entries}
-            dropped = {known.entry for known in old.entries} - present
-            if old.without_entries(dropped) == textfile.read_bytes(self.path):
-                staying_out = dropped.difference(entries)
-                content = old.without_entries(staying_out) if staying_out else before
-                if all(entry in dropped or entry in present for entry in entries):
-                    return content
-                now = registry_file.parse(textfile.decode(content, self.path), self._root)
-        return now.with_entries(entries)
+        if before is None:
+            return now.with_entries(entries)
+        old = self._parse(before)
+        present = {known.entry for known in now.entries}
+        dropped = {known.entry for known in old.entries} - present
+        if old.without_entries(dropped) != textfile.read_bytes(self.path):
+            return now.with_entries(entries)  # someone has edited it since
+        still_dropped = dropped.difference(entries)
+        restored = old.without_entries(still_dropped) if still_dropped else before
+        if (dropped | present).issuperset(entries):
+            return restored
+        return self._parse(restored).with_entries(entries)
+
+    def _parse(self, content: bytes) -> registry_file.RegistryFile:
+        return registry_file.parse(textfile.decode(content, self.path), self._root)
 
     def without_entries(self, entries: Sequence[RegistryEntry]) -> bytes:
         return registry_file.load(self._root).without_entries(entries)
@@ -117,8 +122,6 @@ class PhaseRegistry(Registry):
         )
 
     def repair(self) -> tuple[FileRewrite, Sequence[str]] | None:
-        from worktidy.agents.gsd_ralph.salvage import salvage
-
         path = self.path
         try:
             if not (registry_file.load(self._root).is_blank and path.exists()):
@@ -131,7 +134,7 @@ class PhaseRegistry(Registry):
                 f"{path} is reached through a link, so it is left for you to repair: {damage.cause}"
             )
         salvaged, dropped = salvage(textfile.read_bytes(path) or b"", path)
-        saved = len(registry_file.parse(textfile.decode(salvaged, path), self._root).entries)
+        saved = len(self._parse(salvaged).entries)
         rewrite = FileRewrite(
             Owner(NAME, "registry"),
             "damaged",

@@ -8,14 +8,14 @@ unfinished until its complete signal is no older than that file's timestamp.
 import contextlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from worktidy.agents import app_files
 from worktidy.agents.gsd_ralph import registry_file as registry
-from worktidy.agents.gsd_ralph import titles
-from worktidy.agents.paths import is_direct, listing
+from worktidy.agents.paths import has_no_symlink, list_folder, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import json_object
 from worktidy.core.errors import DamagedFile
@@ -29,11 +29,13 @@ from worktidy.core.model import (
     Owner,
     Problem,
     Records,
+    Sighting,
     Stage,
     StateFiles,
     StateRole,
     Unit,
 )
+from worktidy.system import fs, spelling
 from worktidy.system.textfile import Document, read_bytes, read_text
 
 NAME = "gsd-ralph"
@@ -58,9 +60,13 @@ _NOTES = {
     Stage.UNFINISHED: "the merge of {} has begun, and is not complete",
 }
 
+_PLAN_FILE = r'"plan_file"\s*:\s*"([^"]+)"'  # the file is not JSON when its phase is 03
+_OBJECTIVE = r"<objective>\s*([^<\n]+)"
+_HEADING = r"(?m)^# +(.+)"
+
 
 def phase_of_branch(branch: str) -> str | None:
-    """The phase that a branch is named after. The name alone does not make it that phase's own."""
+    """Return the phase that a branch is named after. The name alone does not make it that phase's own."""
     match = _PHASE_BRANCH.fullmatch(branch)
     return registry.as_phase(match[1]) if match else None
 
@@ -80,8 +86,8 @@ def phase_named(name: str, stage: Stage = Stage.SILENT, anchor: Anchor | None = 
     )
 
 
-def left_branch(phase: str, branch: str) -> Unit | None:
-    """Only the worktree script's branches: the registry says which others are a phase's."""
+def unit_for_branch(phase: str, branch: str) -> Unit | None:
+    """Return the phase's unit, if gsd-ralph's worktree script made this branch for it."""
     is_own = _SCRIPT_BRANCH.fullmatch(branch) and phase_of_branch(branch) == phase
     return phase_named(phase) if is_own else None
 
@@ -90,18 +96,17 @@ def read(layout: Layout) -> Records:
     found = RecordsBuilder()
     path = registry.registry_path(layout.root)
     if known := found.read(path, lambda document: registry.parse(document, layout.root), RepairHint()):
-        found.claims += _registered(known)
+        found.claims += _registered_claims(known)
     registry_is_damaged = bool(found.problems)
     if known and known.is_blank:
         found.problems.append(Problem(path, registry.BLANK, 1, hint=RepairHint()))
     _claim_unregistered(found, layout)
     _add_units(found, _read_merge_state(found, layout.root), known)
-    _add_copies(found, layout.root)
-    found.sightings += titles.of_plans(found.claims, layout.root, _STATUS_FILE)
+    _add_copied_files(found, layout.root)
+    found.sightings += _plan_titles(found.claims, layout.root)
     if registry_is_damaged:
-        for owner, unit in found.units.items():
-            found.units[owner] = replace(unit, stage=Stage.UNFINISHED, note="the registry cannot be read")
-    return found.records()
+        found.mark_all_unfinished("the registry cannot be read")
+    return found.build()
 
 
 def claims_in(document: Document, root: Path) -> Records | None:
@@ -111,12 +116,12 @@ def claims_in(document: Document, root: Path) -> Records | None:
         known = registry.parse(document, root)
     except DamagedFile as error:
         return Records(problems=(Problem.of(error, RepairHint()),))
-    found = RecordsBuilder(claims=_registered(known))
+    found = RecordsBuilder(claims=_registered_claims(known))
     _add_units(found, _read_merge_state(RecordsBuilder(), root), known)
-    return found.records()
+    return found.build()
 
 
-def _registered(known: registry.RegistryFile) -> list[Claim]:
+def _registered_claims(known: registry.RegistryFile) -> list[Claim]:
     path = known.document.path
     return [
         Claim(Owner(NAME, each.unit), each.worktree, each.branch, Anchor(path, each.line), each.entry)
@@ -125,14 +130,14 @@ def _registered(known: registry.RegistryFile) -> list[Claim]:
 
 
 def _claim_unregistered(found: RecordsBuilder, layout: Layout) -> None:
-    """Its worktree script registers nothing, but leaves a status file in each worktree."""
+    """Claim the worktrees of gsd-ralph's script, which registers nothing but leaves a status file."""
     for checkout in layout.checkouts:
         path = checkout.path / _STATUS_FILE
         found.sources.append(path)
-        if not os.path.exists(path) or not is_direct(path.parent):
+        if not os.path.exists(path) or not has_no_symlink(path.parent):
             continue
         # A committed status file is in every checkout, and says nothing about this one.
-        phase = None if layout.tracks(checkout.path, _STATUS_FILE) else found.read(path, _named_phase)
+        phase = None if layout.tracks(checkout.path, _STATUS_FILE) else found.read(path, _parse_phase)
         if phase:
             is_own = phase in map(phase_of_branch, checkout.branch_names)
             found.claims.append(Claim(Owner(NAME, phase), checkout.path, checkout.branch if is_own else None))
@@ -141,7 +146,7 @@ def _claim_unregistered(found: RecordsBuilder, layout: Layout) -> None:
 
 
 def _claim_by_names(checkout: Checkout) -> Claim | None:
-    """The loop replaces the status file with one that names no phase. The script's two names still agree."""
+    """Claim a worktree whose folder and branch name the same plan. The loop overwrites its status file."""
     folder = _SCRIPT_FOLDER.fullmatch(checkout.path.name)
     branch = folder and f"phase/{folder[1]}/plan-{folder[2]}"
     if folder and branch in (*checkout.branch_names, *checkout.visited):
@@ -149,7 +154,7 @@ def _claim_by_names(checkout: Checkout) -> Claim | None:
     return None
 
 
-def _named_phase(document: Document) -> str | None:
+def _parse_phase(document: Document) -> str | None:
     # The phase is written unquoted: 03 is not JSON, and 3.10 would be read as 3.1.
     fields = json_object(replace(document, source=_BARE_PHASE.sub(r'\1"\2"', document.source)))
     return registry.as_phase(str(fields.get("phase")))
@@ -161,7 +166,7 @@ def _read_merge_state(found: RecordsBuilder, root: Path) -> dict[str, Stage]:
     found.sources.append(folder)
     signals: dict[str, list[Path]] = {}
     complete: dict[str, Path] = {}
-    for entry in listing(folder):
+    for entry in list_folder(folder):
         if (match := _SIGNAL.fullmatch(entry.name)) and not entry.is_dir(follow_symlinks=False):
             phase = registry.phase_unit(match[1])
             signals.setdefault(phase, []).append(Path(entry.path))
@@ -181,7 +186,7 @@ def _read_merge_state(found: RecordsBuilder, root: Path) -> dict[str, Stage]:
 
 
 def _has_begun_again(rollback: Path, signal: Path) -> bool:
-    """A signal outlives a rollback. The files' own times say nothing, since a stash rewrites them."""
+    """Say whether a merge began after the phase was complete. A stash resets mtimes, so it reads dates."""
     began, completed = _time_in(rollback, "timestamp"), _time_in(signal, "completed_at")
     return began is not None and completed is not None and began > completed
 
@@ -194,13 +199,13 @@ def _time_in(file: Path, key: str) -> float | None:
 
 
 def _rollback_phase(document: Document) -> str:
-    if phase := _named_phase(document):
+    if phase := _parse_phase(document):
         return phase
     raise DamagedFile(document.path, "it names no phase", 1)
 
 
 def _add_state(found: RecordsBuilder, phase: str, key: str, label: str, paths: list[Path]) -> None:
-    if is_direct(paths[0].parent):
+    if has_no_symlink(paths[0].parent):
         role = StateRole.FOLLOWS_UNIT
         found.state.append(StateFiles(Owner(NAME, phase), key, label, role, tuple(paths), Anchor(paths[0])))
 
@@ -221,8 +226,8 @@ def _add_units(
             found.units[record.owner] = phase_named(name, stages.get(name, Stage.SILENT), anchor)
 
 
-def _add_copies(found: RecordsBuilder, root: Path) -> None:
-    """A copy is no work for as long as the main checkout has the same bytes."""
+def _add_copied_files(found: RecordsBuilder, root: Path) -> None:
+    """Count the files that gsd-ralph copied as litter, while the main checkout has the same bytes."""
     for owner, unit in found.units.items():
         worktrees = [claim.worktree for claim in found.claims if claim.owner == owner and claim.worktree]
         found.sources += [folder / name for folder in (root, *worktrees) for name in _COPIED]
@@ -233,6 +238,36 @@ def _add_copies(found: RecordsBuilder, root: Path) -> None:
 
 def _is_copied(name: str, root: Path, worktrees: list[Path]) -> bool:
     with contextlib.suppress(DamagedFile):
-        original = read_bytes(root / name) if is_direct(root / name) else None
+        original = read_bytes(root / name) if has_no_symlink(root / name) else None
         return original is not None and all(read_bytes(each / name) in (original, None) for each in worktrees)
     return False
+
+
+def _plan_titles(claims: list[Claim], root: Path) -> Iterator[Sighting]:
+    """Give each worktree and branch the title of its plan. A phase has several plans, and so no title."""
+    for claim in claims:
+        plan = claim.worktree and (
+            _plan_in_status(claim.worktree / _STATUS_FILE, root) or _plan_by_number(claim, root)
+        )
+        source = _read_start(plan) if plan else ""
+        if title := re.search(_OBJECTIVE, source) or re.search(_HEADING, source):
+            yield from (Sighting(each, title=title[1]) for each in (claim.worktree, claim.branch) if each)
+
+
+def _read_start(file: Path) -> str:
+    return b"".join(app_files.read_ends(file, tail=0)).decode("utf-8-sig", "replace")
+
+
+def _plan_in_status(status: Path, root: Path) -> Path | None:
+    named = re.search(_PLAN_FILE, _read_start(status))
+    plan = recorded_path(named[1], root) if named else None
+    return plan if plan and fs.inside(spelling.real(plan), root) and plan.is_file() else None
+
+
+def _plan_by_number(claim: Claim, root: Path) -> Path | None:
+    """Find the plan by the number in the branch's name, for when the loop has replaced the status file."""
+    if not (number := re.fullmatch(r"phase/[^/]+/plan-([0-9]+)", claim.branch or "")):
+        return None
+    name = rf"0*{re.escape(claim.owner.unit)}-{number[1]}-PLAN\.md"
+    files = (file for phase in fs.children(root / ".planning/phases") for file in fs.children(phase.path))
+    return next((Path(file.path) for file in files if re.fullmatch(name, file.name)), None)

@@ -1,4 +1,4 @@
-"""Makes out what it can in a damaged registry, and says what it cannot."""
+"""Recovers the entries of a damaged registry, and lists the pieces that it cannot read."""
 
 import json
 import re
@@ -23,7 +23,7 @@ from worktidy.system.textfile import Document, check_size
 _FIELDS = ("worktree_path", "branch_name", "branch", "created_at")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 # The keys that gsd-ralph writes are known even without a quote or the colon.
-_LANDMARK = re.compile(
+_TOKEN = re.compile(
     rf'(?<![\w./-])"?(?P<phase>{PHASE})(?:"?\s*+:?\s*+\[|"\s*+:(?:\s*+null)?)'
     rf'|"?\b(?P<field>{"|".join(_FIELDS)})"?+\s*+:?\s*+(?P<text>{_STRING})(?![^\s,}}\]])'
     rf"|(?P<key>{_STRING})\s*+:\s*+"
@@ -35,7 +35,7 @@ _MOST_NAMED = 20
 
 
 def salvage(raw: bytes, path: Path) -> tuple[bytes, list[str]]:
-    """A valid registry with all that can still be made out in a damaged one, and the pieces left out."""
+    """Return a valid registry with all that can be recovered, and a description of each lost piece."""
     check_size(len(raw), path)
     raw = re.sub(rb"\A\0{2,}", b"", raw)  # a crash may leave zeros, which would pass for UTF-32
     encoding = json.detect_encoding(raw)
@@ -46,11 +46,11 @@ def salvage(raw: bytes, path: Path) -> tuple[bytes, list[str]]:
     for entry in found.entries.values():
         phases.setdefault(entry.key, []).append(entry.fields)
     content = document.encode(to_json({"version": 1, **found.unknown, **phases}, "  ") + "\n")
-    return content, _described(document.source, found.dropped)
+    return content, _describe_spans(document.source, found.dropped)
 
 
 class _Recovery:
-    """One pass from landmark to landmark."""
+    """Reads damaged JSON from one recognisable token to the next, and collects the entries."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -63,30 +63,30 @@ class _Recovery:
         self._span = 0, 0  # of those fields
         position = 0
         for _ in range(MAX_VALUES):
-            if not (landmark := _LANDMARK.search(source, position)):
+            if not (token := _TOKEN.search(source, position)):
                 break
-            self._drop(position, landmark.start())
-            position = self._read(landmark)
+            self._drop(position, token.start())
+            position = self._read(token)
         self._end_entry()
         self._drop(position, len(source))
 
-    def _read(self, landmark: re.Match[str]) -> int:
-        """Returns where to go on."""
-        start, end = landmark.span()
-        if landmark["field"]:
-            self._add_field(landmark["field"], _whole_value(landmark["text"], 0)[0], start, end)
-        elif landmark["key"]:
-            return self._read_other_key(str(_whole_value(landmark["key"], 0)[0]), start, end)
-        elif landmark["bracket"] == "{" and self._phase:
+    def _read(self, token: re.Match[str]) -> int:
+        """Take in one token, and return the position at which to go on."""
+        start, end = token.span()
+        if token["field"]:
+            self._add_field(token["field"], _whole_value(token["text"], 0)[0], start, end)
+        elif token["key"]:
+            return self._read_other_key(str(_whole_value(token["key"], 0)[0]), start, end)
+        elif token["bracket"] == "{" and self._phase:
             self._end_entry()
             fields, after = _whole_value(self._source, start)
             if fields is not None:
                 self._add_entry(fields, start, after)
                 return after
-        elif landmark["phase"] or landmark["bracket"]:
+        elif token["phase"] or token["bracket"]:
             self._end_entry()
-            if landmark["phase"] or landmark["bracket"] == "]":
-                self._phase = landmark["phase"]
+            if token["phase"] or token["bracket"] == "]":
+                self._phase = token["phase"]
         else:
             self._drop(start, end)
         return end
@@ -131,7 +131,7 @@ class _Recovery:
 
 
 def _whole_value(source: str, start: int) -> tuple[Any, int]:
-    """The JSON value here and its end, or None and the same place."""
+    """Return the JSON value at a position and its end, or None and the same position."""
     try:
         value, length = json.JSONDecoder().raw_decode(source[start : start + _LONGEST_VALUE])
         json_object(Document(Path(), f'{{"": [{source[start : start + length]}]}}'))  # within the limits
@@ -140,7 +140,7 @@ def _whole_value(source: str, start: int) -> tuple[Any, int]:
     return value, start + length
 
 
-def _described(source: str, spans: list[tuple[int, int]]) -> list[str]:
+def _describe_spans(source: str, spans: list[tuple[int, int]]) -> list[str]:
     joined: list[list[int]] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1]:

@@ -6,52 +6,62 @@ target_branch, its workflow's, its initiative's branch_base, the enabled staging
 completion.target_branch.
 """
 
+import contextlib
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from worktidy.agents.orc import litter
-from worktidy.agents.orc.matching import Matcher
 from worktidy.agents.orc.project import OrcConfig, OrcProject, find_project, projects_file, read_config
-from worktidy.agents.orc.tasks import Task, read_tasks, task_unit
+from worktidy.agents.orc.tasks import Matcher, Task, read_tasks, task_unit
 from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.structured import json_object, value_at
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, Layout, Owner, Problem, Records, Stage, Unit
+from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
 from worktidy.system import spelling
+from worktidy.system.textfile import decode, read_bytes
 
-NAME = "orc"
-_TERMINAL = ("completed", "closed", "finished", "resolved")
+_NAME = "orc"
+_FINISHED_STATUSES = ("completed", "closed", "finished", "resolved")
+
+_HOOKS = ".claude/hooks/orc-*"
+_EARLY_HOOK = ".claude/hooks/worktree-isolation.py"
+_SETTINGS = ".claude/settings.json"
+_SERVERS = ".mcp.json"
 
 
 def _read(layout: Layout) -> Records:
     found = RecordsBuilder(sources=[layout.root / ".orc", projects_file()])
     project = find_project(layout.root)
     if project is None:
-        return found.records()
+        return found.build()
     config = read_config(found, project)
-    tasks = _read_store(found, project, config)
-    _claim(found, layout, project, config, tasks or {})
+    tasks = _tasks_if_readable(found, project, config)
+    _claim_items(found, layout, project, config, tasks or {})
     worktrees: dict[Owner, list[Path]] = {}
     for claim in found.claims:
         worktrees.setdefault(claim.owner, []).extend(filter(None, [claim.worktree]))
     for owner, paths in worktrees.items():
         task = Task(owner.unit, None) if tasks is None else tasks.get(owner.unit)
-        own_files = litter.of(found, layout.root, paths)
-        found.units[owner] = replace(_unit(owner, task, config), noun="task", litter=own_files)
-    return found.records()
+        own_files = _litter(found, layout.root, paths)
+        found.units[owner] = replace(_unit(owner, task, config), litter=own_files)
+    return found.build()
 
 
-def _read_store(found: RecordsBuilder, project: OrcProject, config: OrcConfig) -> dict[str, Task] | None:
+def _tasks_if_readable(
+    found: RecordsBuilder, project: OrcProject, config: OrcConfig
+) -> dict[str, Task] | None:
     try:
-        if config.remote_store:
-            raise config.remote_store
+        if config.unsupported_store:
+            raise config.unsupported_store
         return read_tasks(found, project)
     except DamagedFile as error:
         found.problems.append(Problem.of(error))
         return None
 
 
-def _claim(
+def _claim_items(
     found: RecordsBuilder, layout: Layout, project: OrcProject, config: OrcConfig, tasks: dict[str, Task]
 ) -> None:
     configured = [spelling.real(config.folder)] if config.folder else []
@@ -65,25 +75,25 @@ def _claim(
                 each in task.branches or name in matcher.ids_in(each) for each in checkout.branch_names
             ):
                 branch = None  # someone switched to a branch of their own
-            found.claims.append(Claim(Owner(NAME, name), checkout.path, branch, task.anchor))
+            found.claims.append(Claim(Owner(_NAME, name), checkout.path, branch, task.anchor))
     claimed = {(claim.owner.unit, claim.branch) for claim in found.claims}
     found.claims += [
-        Claim(Owner(NAME, task.id), None, branch, task.anchor)
+        Claim(Owner(_NAME, task.id), None, branch, task.anchor)
         for task in tasks.values()
         for branch in task.branches
         if branch in layout.branches and (task.id, branch) not in claimed
     ]
 
 
-def _unknown(owner: Owner) -> Unit:
-    return Unit(owner, f"task {owner.unit}", Stage.SILENT, f"orc has no task {owner.unit}")
+def _forgotten_task(owner: Owner) -> Unit:
+    return Unit(owner, f"task {owner.unit}", Stage.SILENT, f"orc has no task {owner.unit}", noun="task")
 
 
 def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
     label = f"task {owner.unit}"
     if task is None:
-        return _unknown(owner)
-    if task.status in _TERMINAL:
+        return _forgotten_task(owner)
+    if task.status in _FINISHED_STATUSES:
         stage, cleans_up = Stage.FINISHED, config.cleanup_on_complete
     elif task.status == "failed":
         stage, cleans_up = Stage.FINISHED if config.cleanup_on_fail else Stage.FAILED, config.cleanup_on_fail
@@ -101,13 +111,55 @@ def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
         target_branch=None if target in task.branches else target,
         cleans_up_when_finished=cleans_up,
         title=task.title,
+        noun="task",
     )
 
 
-def _left_branch(task: str, branch: str) -> Unit | None:
-    """For a task that orc has forgotten. Any other names its branch itself."""
+def _litter(found: RecordsBuilder, root: Path, worktrees: Sequence[Path]) -> Litter:
+    """Return the files that orc wrote into a task's worktrees. One with other content is someone's work."""
+
+    def is_orcs(name: str, test: Callable[[Path], bool]) -> bool:
+        files = [worktree / name for worktree in worktrees]
+        found.sources += files
+        with contextlib.suppress(DamagedFile):
+            return all(map(test, files))
+        return False
+
+    added, rewritten = [_HOOKS], []
+    if is_orcs(_SETTINGS, lambda file: b"worktree-isolation" in (read_bytes(file) or b"")):
+        rewritten.append(_SETTINGS)
+        if is_orcs(_SETTINGS, lambda file: b"/worktree-isolation.py" in (read_bytes(file) or b"")):
+            added.append(_EARLY_HOOK)
+    if is_orcs(_SERVERS, lambda file: _adds_only_playwright(file, root / _SERVERS)):
+        found.sources.append(root / _SERVERS)
+        rewritten.append(_SERVERS)
+    return Litter((*added, *rewritten), tuple(rewritten))
+
+
+def _adds_only_playwright(file: Path, original: Path) -> bool:
+    """Say whether a `.mcp.json` is orc's: copies of the project's servers, and a browser for the task."""
+    servers = _servers(file)
+    if servers is None:
+        return False
+    known = _servers(original)
+    return all(
+        isinstance(fields, dict)
+        and all(value == value_at(known, name, key) for key, value in fields.items() if value)
+        for name, fields in servers.items()
+        if name != "playwright"
+    )
+
+
+def _servers(file: Path) -> dict[str, Any] | None:
+    raw = read_bytes(file)
+    servers = json_object(decode(raw, file)).get("mcpServers") if raw else None
+    return servers if isinstance(servers, dict) else None
+
+
+def _unit_for_branch(task: str, branch: str) -> Unit | None:
+    """Return a forgotten task's unit, if the branch is named after it. A known task names its branch."""
     is_own = task in Matcher({}, Path(), ()).ids_in(branch)
-    return replace(_unknown(Owner(NAME, task)), noun="task") if is_own else None
+    return _forgotten_task(Owner(_NAME, task)) if is_own else None
 
 
 def _worktree_folders(root: Path) -> list[Path]:
@@ -116,11 +168,11 @@ def _worktree_folders(root: Path) -> list[Path]:
 
 
 TOOL = AgentTool(
-    NAME,
+    _NAME,
     _read,
     noun="task",
     worktree_folders=_worktree_folders,
     watched=(".orc/*.yaml", ".orc/orc.db", ".orc/orc.db-wal", ".orc/tasks/**"),
-    left_branch=_left_branch,
+    unit_for_branch=_unit_for_branch,
     unit_name=task_unit,
 )

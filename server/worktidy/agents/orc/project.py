@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from worktidy.agents.paths import branch_name, home, is_direct, recorded_path
+from worktidy.agents.paths import branch_name, has_no_symlink, home, recorded_path
 from worktidy.agents.records import RecordsBuilder
-from worktidy.agents.structured import Scalar, lookup, yaml_mapping
+from worktidy.agents.structured import Scalar, value_at, yaml_mapping
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
 from worktidy.system import fs, spelling
@@ -32,16 +32,16 @@ class OrcProject(Value):
 
     @property
     def databases(self) -> list[Path]:
-        """The first that exists counts."""
+        """Return the places where its database may be. orc uses the first that exists."""
         in_home = [home() / ".orc" / "projects" / self.id / "orc.db"] if self.id else []
         return [*in_home, self.root / ".orc" / "orc.db"]
 
     @property
     def own_folders(self) -> list[Path]:
-        """Where orc puts worktrees by default. A repository's config cannot add to these."""
+        """Return orc's default folders of worktrees. A repository's config cannot add to these."""
         in_repository = self.root / ".orc" / "worktrees"
         in_home = [spelling.real(home() / ".orc" / "worktrees") / self.id] if self.id else []
-        return [folder for folder in (in_repository, *in_home) if is_direct(folder)]
+        return [folder for folder in (in_repository, *in_home) if has_no_symlink(folder)]
 
 
 class OrcConfig(Value):
@@ -49,7 +49,7 @@ class OrcConfig(Value):
     cleanup_on_complete: bool
     cleanup_on_fail: bool
     target_branch: str | None
-    remote_store: DamagedFile | None  # says why the tasks are out of reach
+    unsupported_store: DamagedFile | None  # says why the tasks are out of reach
 
 
 def projects_file() -> Path:
@@ -57,7 +57,7 @@ def projects_file() -> Path:
 
 
 def find_project(root: Path) -> OrcProject | None:
-    """None if orc was never used here. Raises DamagedFile."""
+    """Return the project, or None if orc was never used here. Raises DamagedFile."""
     has_folder = fs.stamp(root / ".orc") is not None and root != spelling.real(home())
     try:
         registered = read_parsed(projects_file(), lambda document: _registered_id(document, root))
@@ -75,7 +75,7 @@ def _registered_id(document: Document, root: Path) -> str | None:
     if not isinstance(projects, list):
         raise DamagedFile(document.path, "its projects should be a list", 1)
     for project in projects:
-        path, name = lookup(project, "path"), lookup(project, "id")
+        path, name = value_at(project, "path"), value_at(project, "id")
         place = recorded_path(path, home()) if isinstance(path, Scalar) else None
         if place and spelling.real(place) == root:
             if not isinstance(name, Scalar) or not re.fullmatch(r"\w[\w.-]{0,99}", name):
@@ -85,21 +85,21 @@ def _registered_id(document: Document, root: Path) -> str | None:
 
 
 def read_config(found: RecordsBuilder, project: OrcProject) -> OrcConfig:
-    """Later files override earlier ones. With one of them damaged, nothing is cleaned unasked."""
+    """Merge orc's config files, of which later ones win. If one is damaged, automatic cleanup is off."""
     files = [project.root / ".orc" / "config.yaml", home() / ".orc" / "config.yaml"]
     files += [home() / ".orc" / "projects" / project.id / "config.yaml"] if project.id else []
     problems_before = len(found.problems)
     values: dict[str, Any] = {}
     for file in files:
         values |= found.read(file, _settings) or {}
-    is_sound = len(found.problems) == problems_before
+    all_readable = len(found.problems) == problems_before
     staging = values.get("staging_branch", "") if values.get("staging_enabled") else ""
     return OrcConfig(
         folder=recorded_path(values.get("dir", ""), project.root),
-        cleanup_on_complete=is_sound and values.get("cleanup_on_complete", True),
-        cleanup_on_fail=is_sound and values.get("cleanup_on_fail", False),
+        cleanup_on_complete=all_readable and values.get("cleanup_on_complete", True),
+        cleanup_on_fail=all_readable and values.get("cleanup_on_fail", False),
         target_branch=branch_name(staging) or branch_name(values.get("target_branch", "")),
-        remote_store=values.get("driver"),
+        unsupported_store=values.get("driver"),
     )
 
 
@@ -107,7 +107,7 @@ def _settings(document: Document) -> dict[str, Any]:
     config = yaml_mapping(document)
     values: dict[str, Any] = {}
     for name, keys in _KEYS.items():
-        value = lookup(config, *keys)
+        value = value_at(config, *keys)
         if value is None:
             continue
         if not isinstance(value, Scalar):

@@ -6,24 +6,25 @@ from pathlib import Path
 from worktidy.agents.paths import home, is_path
 
 
-def chosen(value: object) -> Path | None:
-    """The folder that a setting names. A relative one depends on where the app ran, so it says nothing."""
+def from_setting(value: object) -> Path | None:
+    """Return the absolute folder that a setting names. A relative one gives None: its base is unknown."""
     if not isinstance(value, str) or not is_path(value):
         return None
     path = Path(os.path.expanduser(value.strip()))
     return path if path.is_absolute() else None
 
 
-def moved_by(variable: str, usual: Path) -> Path:
-    return chosen(os.environ.get(variable)) or usual
+def from_variable(variable: str, usual: Path) -> Path:
+    """Return the folder that an environment variable names, or else the usual one."""
+    return from_setting(os.environ.get(variable)) or usual
 
 
 def config_home() -> Path:
-    return moved_by("XDG_CONFIG_HOME", home() / ".config")
+    return from_variable("XDG_CONFIG_HOME", home() / ".config")
 
 
 def data_home() -> Path:
-    return moved_by("XDG_DATA_HOME", home() / ".local/share")
+    return from_variable("XDG_DATA_HOME", home() / ".local/share")
 
 
 def mac_support() -> Path:
@@ -31,7 +32,7 @@ def mac_support() -> Path:
 
 
 def roaming() -> Path:
-    return moved_by("APPDATA", home() / "AppData/Roaming")
+    return from_variable("APPDATA", home() / "AppData/Roaming")
 
 
 def existing(*folders: Path) -> list[Path]:
@@ -39,5 +40,5 @@ def existing(*folders: Path) -> list[Path]:
 
 
 def electron_data(name: str) -> list[Path]:
-    """Those that exist of an Electron app's folders on Linux, macOS and Windows."""
+    """Return an Electron app's data folders, wherever Linux, macOS or Windows has them."""
     return existing(config_home() / name, mac_support() / name, roaming() / name)

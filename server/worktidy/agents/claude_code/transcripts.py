@@ -1,0 +1,112 @@
+"""Claude Code's running sessions, and the titles in its transcripts."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from worktidy.agents import app_files, app_folders
+from worktidy.agents.app_files import first_text
+from worktidy.agents.paths import home
+from worktidy.agents.sessions import RUNNING, AppSession, RepositoryIndex
+from worktidy.agents.structured import value_at
+from worktidy.core.model import Json
+from worktidy.system import fs
+
+_LONGEST_NAME = 200  # a longer one is cut, and gains a hash
+_MOST_TRANSCRIPTS = 5
+_TITLES = ("customTitle", "aiTitle")
+_FALLBACK_TITLES = ("lastPrompt", "summary")
+
+
+def _home() -> Path:
+    return app_folders.from_variable("CLAUDE_CONFIG_DIR", home() / ".claude")
+
+
+def running(sources: list[Path]) -> Iterator[AppSession]:
+    """Yield the sessions that say they run, in any project. After a crash, the pid is dead or reused."""
+    folder = _home() / "sessions"
+    sources.append(folder)
+    for file in app_files.newest_first(folder, suffix=".json"):
+        sources.append(file)
+        fields = app_files.read_json_or_empty(file)
+        pid, started = fields.get("pid"), str(fields.get("procStart") or "")
+        if isinstance(pid, int):
+            cwd, name = first_text(fields.get("cwd")), first_text(fields.get("name"))
+            yield AppSession(cwd, name, state=RUNNING, pid=pid, started=started)
+
+
+def read(repository: RepositoryIndex) -> Iterator[AppSession]:
+    """Yield each worktree's title from its transcripts, and then the running sessions."""
+    if not repository.layout.checkouts or not os.path.isdir(_home()):
+        return
+    live = list(running(repository.sources))
+    for path in (checkout.path for checkout in repository.layout.checkouts):
+        newest = (
+            app_files.newest_first(folder, "", ".jsonl", _MOST_TRANSCRIPTS)
+            for folder in _transcript_folders(path)
+        )
+        titles = (_title(file, path, repository) for files in newest for file in files)
+        if title := next(filter(None, titles), None):
+            yield AppSession(str(path), title)
+    yield from (
+        each if each.title and _is_in_own_worktree(each, repository) else each._replace(title="")
+        for each in live
+    )
+
+
+def _is_in_own_worktree(session: AppSession, repository: RepositoryIndex) -> bool:
+    checkout = repository.checkout_at(session.folder)
+    return checkout is not None and checkout.path in repository.owners
+
+
+def subagent_titles(root: Path, names: Collection[str]) -> dict[str, str]:
+    """Return the titles of these subagents, which are stored with the sessions that started them."""
+    wanted = {f"{name}.meta.json": name for name in names}
+    sessions = (
+        each for folder in _transcript_folders(root) for each in fs.children(folder) if "." not in each.name
+    )
+    return {
+        wanted[file.name]: first_text(app_files.read_json_or_empty(Path(file.path)).get("description"))
+        for session in (sessions if wanted else ())
+        for file in fs.children(os.path.join(session.path, "subagents"))
+        if file.name in wanted
+    }
+
+
+def _transcript_folders(folder: Path) -> list[Path]:
+    # JavaScript counts a character beyond the basic plane as two.
+    spelled = re.sub("[\U00010000-\U0010ffff]", "--", unicodedata.normalize("NFC", str(folder)))
+    name = re.sub("[^A-Za-z0-9]", "-", spelled)
+    if len(name) <= _LONGEST_NAME:
+        return [_home() / "projects" / name]
+    return app_files.newest_first(_home() / "projects", name[:_LONGEST_NAME])
+
+
+def _title(file: Path, worktree: Path, repository: RepositoryIndex) -> str:
+    """Return a transcript's title, or "" if it has none or is not about this worktree."""
+    parts = app_files.read_ends(file)
+    opening = app_files.json_lines(parts[:1], b'"user"')
+    if not _is_about(worktree, opening, repository):
+        return ""
+    # A prompt serves as a title only in Claude Code's own worktrees. Elsewhere a tool may have written it.
+    keys = (*_TITLES, *_FALLBACK_TITLES) if worktree in repository.owners else _TITLES
+    lines = app_files.json_lines(parts, *(f'"{key}"'.encode() for key in keys))[::-1]
+    title = first_text(*(line.get(key) for key in keys for line in lines))
+    return title or (first_text(*map(_prompt, opening)) if worktree in repository.owners else "")
+
+
+def _is_about(worktree: Path, opening: list[Json], repository: RepositoryIndex) -> bool:
+    """Say whether a transcript's first lines fit this worktree. Several paths share one folder of them."""
+    if opening and opening[0].get("isSidechain") is True:
+        return False
+    folders = {first_text(line.get("cwd")) for line in opening} - {""}
+    if not folders or any(map(repository.is_root, folders)):
+        return True  # a session that moves to a worktree takes its transcript along
+    return any(checkout and checkout.path == worktree for checkout in map(repository.checkout_at, folders))
+
+
+def _prompt(line: Json) -> str:
+    is_users = line.get("type") == "user" and not (line.get("isMeta") or line.get("isCompactSummary"))
+    return app_files.typed_prompt(value_at(line, "message", "content")) if is_users else ""
