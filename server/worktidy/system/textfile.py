@@ -16,6 +16,7 @@ T = TypeVar("T")
 MAX_BYTES = 8 * 2**20
 _SETTLE_SECONDS = 1.0  # a file that changed more recently may still be in the middle of a write
 _POLL_SECONDS = 0.05
+_MARK = "\ufeff"
 
 
 class Document(Value):
@@ -24,6 +25,7 @@ class Document(Value):
     path: Path
     source: str
     encoding: str = "utf-8"
+    mark: str = ""  # the byte-order mark, if the file had one
 
     @property
     def text(self) -> str:
@@ -35,8 +37,8 @@ class Document(Value):
         return "\r\n" if "\r\n" in self.source else "\n"
 
     def encode(self, source: str) -> bytes:
-        errors = "surrogateescape" if self.encoding.startswith("utf-8") else "surrogatepass"
-        return source.encode(self.encoding, errors)
+        errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
+        return (self.mark + source).encode(self.encoding, errors)
 
     def damaged(self, cause: str, offset: int) -> DamagedFile:
         """Return the error for a fault at this offset in the source."""
@@ -92,13 +94,16 @@ def check_size(size: int, path: Path) -> None:
 def decode(raw: bytes, path: Path) -> Document:
     """Decode UTF-8, UTF-16 or UTF-32. Bytes that are not UTF-8 survive, as they do in file names."""
     check_size(len(raw), path)
-    encoding = json.detect_encoding(raw)
+    encoding = json.detect_encoding(raw).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):  # these names leave out the byte order, which a write must keep
+        encoding += "-le" if raw.startswith(b"\xff") else "-be"
     try:
-        source = raw.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "strict")
+        text = raw.decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
     except UnicodeDecodeError as error:
-        readable = raw[: error.start].decode(encoding)
+        readable = raw[: error.start].decode(encoding).removeprefix(_MARK)
         raise Document(path, readable).damaged(f"it is not valid {encoding.upper()}", len(readable)) from None
-    document = Document(path, source, encoding)
+    source = text.removeprefix(_MARK)
+    document = Document(path, source, encoding, _MARK if text.startswith(_MARK) else "")
     if "\0" in source:
         raise document.damaged("it holds a NUL byte, so it is not text", source.index("\0"))
     return document
