@@ -342,12 +342,12 @@ def test_gemini_and_claude_code_share_a_branch_pattern_but_no_branch(repo):
     assert [item["owner"]["harness"] for item in owned(repo)] == ["gemini-cli"] * 2
 
 
-def test_without_the_apps_no_parser_is_loaded(repo):
+def test_without_the_apps_no_heavy_parser_is_loaded(repo):
     repo.worktree("mine")
     command = [sys.executable, "-X", "importtime", "-m", "worktidy", "status"]
     imports = subprocess.run(command, cwd=repo.path, capture_output=True, text=True, check=True).stderr
 
-    assert "agents.apps" in imports and "sqlite3" not in imports and "yaml" not in imports
+    assert "agents.apps" in imports and "markdown_it" not in imports and "yaml" not in imports
 
 
 def test_tasks_and_plans_have_titles(repo):
