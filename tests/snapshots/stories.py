@@ -44,6 +44,9 @@ class Transcript:
         words = shlex.split(command.replace("~", str(self.home)))
         code, shown = forked.run_at_keyboard(words, self.folder, f"{answer}\n" if answer else "")
         assert "Traceback" not in shown, shown
+        if command == "status --everywhere":  # each repository is printed as soon as it has been read
+            *repositories, total = shown.split("\n\n")
+            shown = "\n\n".join([*sorted(repositories), total])
         if answer:
             shown = re.sub(r"(\[\w(/\w)+\] )", rf"\g<1>{answer}\n", shown, count=1)
         self.add(f"$ worktidy {command}", *shown.splitlines(), *([f"[exit {code}]"] if code else []), "")

@@ -13,6 +13,7 @@ from worktidy.scan import contents, sorting
 from worktidy.scan.files.rules import Rules, litter_of
 
 WORK, INCIDENTAL, RECREATABLE = "work", "incidental", "re-creatable"
+PROGRAM = b"\x7fELF"
 BIG = b"\1" * 300_000
 SITE = ".venv/lib/python3.11/site-packages"
 

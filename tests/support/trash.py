@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.kinds import PROGRAM, next_tick
 from worktidy.app import expiry
 from worktidy.app.cleanup import Archive, CleanUp, Remove, wanted
 from worktidy.app.emptying import EmptyTrash
@@ -169,7 +170,7 @@ def with_modules(tree, size=1_000_000):
     """A node_modules as npm leaves it: its record is written last."""
     tree.write("node_modules/left-pad/package.json", '{"name": "left-pad"}')
     tree.write("node_modules/left-pad/index.js", os.urandom(size))
-    tree.write("node_modules/.package-lock.json", '{"packages": {"node_modules/left-pad": {}}}')
+    next_tick(tree.write("node_modules/.package-lock.json", '{"packages": {"node_modules/left-pad": {}}}'))
     return tree
 
 
@@ -177,7 +178,8 @@ def with_build(tree, size=1_000_000):
     """A target/ as cargo leaves it, with a large file that can be made again."""
     tree.write("target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
     tree.write("target/.gitignore", "*\n")
-    tree.write("target/debug/app", os.urandom(size))
+    tree.write("target/.rustc_info.json", "{}")
+    tree.write("target/debug/app", PROGRAM + os.urandom(size))
     return tree
 
 

@@ -1,28 +1,28 @@
 """Empties the trash."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from worktidy.app.flow import Job, Proposal, Request, Stage
 from worktidy.app.freeing import new_packer
 from worktidy.app.project import Project
+from worktidy.core import wording
 from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, NewerFormat
 from worktidy.core.facts import item_id
+from worktidy.core.hints import EmptyHint
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome
-from worktidy.trash import damage, garbage, pins, sweep
+from worktidy.system import space
+from worktidy.trash import damage, garbage, pins, retention, sweep
 from worktidy.trash.damage import Damage
 from worktidy.trash.journal import Operation, State
 from worktidy.trash.packing import Packer
 from worktidy.trash.purge import Purge
 from worktidy.trash.store import Store
-
-_INCIDENTALS_STAY = Advice(
-    "logs and other incidental files stay for 90 days from their cleanup", ": see `worktidy trash show ITEM`"
-)
 
 
 class EmptyTrash(Request):
@@ -81,8 +81,9 @@ class EmptyTrash(Request):
     ) -> DiskOutcome:
         packer, store = new_packer(project, control), project.store
         operations = store.operations()[0]
-        states = {record.state for each in operations if each.id in asked for record in each.records}
-        if unreadable or states - {State.RESTORED} or sweep.is_wanted(store, operations):
+        records = (record for each in operations if each.id in asked for record in each.records)
+        is_holding = any(r.state is not State.RESTORED or r.has_saved_files for r in records)
+        if unreadable or is_holding or sweep.is_wanted(store, operations):
             with store.freeing(control):
                 project.recover()
                 operations = [each for each in store.operations()[0] if each.id in asked]
@@ -105,10 +106,28 @@ class EmptyTrash(Request):
 
     def _result(self, packer: Packer, notes: Sequence[str], held: int) -> DiskOutcome:
         done = packer.outcome(held)
-        if done.removed and done.held and not self.force:
-            notes = (*notes, _INCIDENTALS_STAY)
+        if not self.force:
+            notes = (*notes, *_notes_on_saved_files(packer.store, self.operation, done))
         named_kept = self.operation is not None and bool(done.kept)
         return replace(done, named_kept=named_kept, dropped=(), notes=(*notes, *done.notes))
+
+
+def _notes_on_saved_files(store: Store, number: str | None, done: DiskOutcome) -> Iterator[str]:
+    """Name the items whose saved files stay in the trash, although they can no longer be restored."""
+    ending = {item.id for item in done.removed}
+    for operation in (each for each in store.operations()[0] if number in (None, each.id)):
+        records = [r for r in operation.records if r.state is not State.TRASHED or r.id in ending]
+        if saved := [record for record in records if record.has_saved_files]:
+            size = space.of_paths(pack for record in saved for pack in store.all_packs_of(record))
+            days_left = wording.age(retention.incidentals_end(operation) - time.time() + 60)
+            is_work = any(record.has_edited_dependencies for record in saved)
+            names = wording.listing([record.item.name for record in saved])
+            yield Advice(
+                f"{wording.size(size)} of saved files of {names} stay "
+                + ("until you delete them, since they hold edits" if is_work else f"for {days_left}"),
+                f"; `worktidy trash empty --force {operation.id}` deletes them",
+                EmptyHint(operation.id, force=True),
+            )
 
 
 def _erase(packer: Packer, unreadable: Damage) -> None:

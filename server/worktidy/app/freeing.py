@@ -46,11 +46,11 @@ def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
     packer = new_packer(project)
     for step in _worktrees(plan):
         with contextlib.suppress(WorktidyError, OSError):
-            packer.estimate(step.item, _sorted(packer, step))
+            packer.estimate(step.item, _sorted(packer, step), step.path, step.entry)
     for item in plan.preview.removed:
         if item.kind is Kind.FOLDER and item.work and item.path:
             with contextlib.suppress(WorktidyError, OSError):
-                packer.estimate(item, strays.sorted_files(item.path, project.settings()))
+                packer.estimate(item, strays.sorted_files(item.path, project.settings()), item.path)
     packer.freed -= _size_of_copy(project, plan)
     found = packer.outcome(0)
     return replace(preview, freed=found.freed, dropped=found.dropped, notes=(*preview.notes, *found.notes))
@@ -252,9 +252,8 @@ def _as_packed(record: Record) -> Item:
 
 
 def _estimate(packer: Packer, record: Record) -> None:
-    for files in packer.sort(record):
-        packer.estimate(record.item.shown(), files)
+    packer.estimate_trashed(record, packer.sort(record))
 
 
 def _estimate_folder(packer: Packer, slimming: Slimming, folder: OutputFolder) -> None:
-    packer.estimate(folder.item, slimming.sort(folder))
+    packer.estimate(folder.item, slimming.sort(folder), folder.worktree.path)

@@ -29,9 +29,11 @@ class ListTrash(Request):
             meter, items, times = space.Meter(), [], _expiry_times(each, settings)
             for record in each.records:
                 described = _described(each, record, times, remains.get((each.id, record.id), ()))
-                if self.sizes and (record.state is State.TRASHED or record.packs or described.remains):
+                if self.sizes and (
+                    record.state is State.TRASHED or record.has_saved_files or described.remains
+                ):
                     size = meter.add_paths(
-                        [*record.trash_places, *store.packs_of(record), *described.remains]
+                        [*record.trash_places, *store.all_packs_of(record), *described.remains]
                     )
                     described = replace(described, item=replace(described.item, size=size))
                 items.append(described)
@@ -63,7 +65,7 @@ class ShowTrashed(Request):
             _described(operation, record, _expiry_times(operation, settings)),
             tuple(sorted(files, key=lambda file: file.name)),
             tuple(dropped for each in records for dropped in packing.dropped_of(each)),
-            next(iter(store.packs_of(record)), None),
+            next(iter(store.all_packs_of(record)), None),
             _commit_of(record),
         )
 
@@ -109,14 +111,17 @@ def _expiry_times(operation: Operation, settings: Settings) -> Mapping[str, floa
 def _described(
     operation: Operation, record: Record, times: Mapping[str, float], remains: Sequence[Path] = ()
 ) -> TrashedItem:
-    has_incidentals = record.state is State.DELETED and record.packs
+    has_leftovers = record.state is not State.TRASHED and record.has_saved_files
     return TrashedItem(
         record.item.shown(),
         record.state.value,
         packed=record.state is State.TRASHED and bool(record.packs),
         archived=record.archived,
         expires=times.get(record.id),
-        kept_until=retention.incidentals_end(operation) if has_incidentals else None,
+        kept_until=retention.incidentals_end(operation)
+        if has_leftovers and not record.has_edited_dependencies
+        else None,
+        has_saved_files=has_leftovers,
         remains=tuple(remains),
     )
 

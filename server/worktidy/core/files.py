@@ -30,3 +30,4 @@ class SortedFile:
     blob: str | None = None  # git holds exactly these bytes, so the file returns with an undo
     module: str = ""  # the submodule's git folder that holds the blob, relative to the worktree's entry
     output: Output | None = None
+    dependencies: str = ""  # the folder of dependencies that it lies in, which returns whole or not at all

@@ -122,6 +122,11 @@ class TrashedItem(Value):
     expires: float | None = None  # when it can no longer be restored; None for never
     kept_until: float | None = None  # of a deleted one, when its incidental files go
     remains: tuple[Path, ...] = ()  # what could not be deleted
+    has_saved_files: bool = False  # of a restored or deleted one: `trash get` still reads some
+
+    @property
+    def holds_space(self) -> bool:
+        return self.state == "trashed" or self.has_saved_files
 
 
 class PastOperation(Value):

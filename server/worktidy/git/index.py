@@ -110,6 +110,14 @@ def tracked(git: Git, *names: str) -> list[str]:
     return git.text("ls-files", "-z", "--", *names, env={"GIT_LITERAL_PATHSPECS": "1"}).split("\0")[:-1]
 
 
+def with_lossy_filter(git: Git) -> list[str]:
+    """Return the tracked files whose clean filter may leave something out, as one for notebooks does."""
+    harmless = ("!filter", "-filter", "filter=lfs", "filter=git-crypt")
+    return git.text("ls-files", "-z", "--", *(f":(exclude,attr:{each})" for each in harmless)).split("\0")[
+        :-1
+    ]
+
+
 def tracks(git: Git, entry: Path, name: str) -> bool:
     plain = _plain_entries(entry)
     return (plain is None or fs.encode(name) in plain) and bool(tracked(git, name))

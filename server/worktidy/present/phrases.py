@@ -140,13 +140,12 @@ def to_remake(dropped: Sequence[Dropped]) -> list[str]:
 
 def stage(trashed: TrashedItem, now: float) -> str:
     """Where an item of the trash stands, and for how long."""
-    if trashed.state == "restored":
-        return "restored"
-    if trashed.state == "deleted":
-        rest = (
-            trashed.kept_until and f"; incidental files stay for {wording.age(trashed.kept_until - now + 60)}"
-        )
-        return f"deleted{rest or ' for good'}"
+    if trashed.kept_until:
+        return f"{trashed.state}; its saved files stay for {wording.age(trashed.kept_until - now + 60)}"
+    if trashed.has_saved_files:
+        return f"{trashed.state}; its edits to dependencies stay here, and never expire"
+    if trashed.state != "trashed":
+        return "restored" if trashed.state == "restored" else "deleted for good"
     place = "archived" if trashed.archived else "packed" if trashed.packed else "in the trash"
     if trashed.expires is None:
         return f"{place}; {'holds work, so it ' if trashed.item.work else ''}never expires"

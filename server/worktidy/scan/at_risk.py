@@ -14,7 +14,7 @@ from worktidy.git import index, status
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import sorting
-from worktidy.scan.files.explaining import ancestors, folders_of
+from worktidy.scan.files.names import ancestors, folders_of
 from worktidy.scan.files.rules import Rules
 from worktidy.system import fs
 

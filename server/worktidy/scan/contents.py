@@ -12,9 +12,8 @@ from worktidy.core.value import Value
 from worktidy.git import index, refs, status, worktrees
 from worktidy.git.runner import Git
 from worktidy.scan import activity
-from worktidy.scan.files.explaining import folders_of
 from worktidy.scan.files.glance import Glance
-from worktidy.scan.files.names import look_up
+from worktidy.scan.files.names import folders_of, look_up
 from worktidy.scan.files.rules import Rules
 from worktidy.system import fs
 

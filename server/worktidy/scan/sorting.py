@@ -1,21 +1,25 @@
 """The deep sort: the kind of every file, just before bytes are destroyed. What it cannot prove, it saves."""
 
+import contextlib
 import errno
 import functools
 import os
+import posixpath
 import stat
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.files import FileKind, Output, SortedFile
 from worktidy.core.value import Value
+from worktidy.git import index
 from worktidy.git.runner import Git
 from worktidy.scan.files import nested, shapes, tracked
 from worktidy.scan.files.copies import Copies
 from worktidy.scan.files.explaining import USERS_TOOL, Explainer, ToolFolder
 from worktidy.scan.files.installs import Install
-from worktidy.scan.files.names import Purpose, any_among
+from worktidy.scan.files.names import Purpose
 from worktidy.scan.files.rules import Rules
 from worktidy.scan.files.tracked import GitView
 from worktidy.system import fs, storage
@@ -45,9 +49,11 @@ class _Region(Value):
     """What holds for everything in a folder."""
 
     is_work: bool = False
+    is_ignored: bool = False
     owner: ToolFolder | None = None  # the innermost
     output: Output | None = None  # the outermost
     install: Install | None = None
+    dependencies: str = ""  # the outermost folder of them
 
 
 class _Sorter:
@@ -62,7 +68,7 @@ class _Sorter:
         moved_to: Path | None = None,
         module: str = "",
     ) -> None:
-        self._top = os.fspath(git.folder)
+        self._git, self._top = git, os.fspath(git.folder)
         self._entry, self._rules, self._module = entry, rules, module
         self._under, self._moved_to = under, moved_to
         self._view = view = tracked.read(git, entry / module, under, moved_to) if entry else GitView()
@@ -107,7 +113,7 @@ class _Sorter:
             region = self._enter(name, region)
             is_tools = region.owner is not None and region.owner.output is not None
             kind = FileKind.RECREATABLE if is_tools else FileKind.INCIDENTAL
-            yield SortedFile(name, status, FileKind.WORK if region.is_work else kind, output=region.output)
+            yield _in_region(name, status, FileKind.WORK if region.is_work else kind, region)
             pending += [(f"{name}/{member}", region) for member in reversed(list(self._members(name)))]
 
     def _path(self, name: str) -> str:
@@ -142,15 +148,19 @@ class _Sorter:
         moved_to = self._moved_to if under else None
         for file in _Sorter(git, self._entry, self._rules.inside(name), under, moved_to, module).walk():
             output = file.output and replace(file.output, folder=f"{name}/{file.output.folder}")
-            yield replace(file, name=f"{name}/{file.name}", output=output)
+            dependencies = file.dependencies and f"{name}/{file.dependencies}"
+            yield replace(file, name=f"{name}/{file.name}", output=output, dependencies=dependencies)
 
     def _enter(self, name: str, outer: _Region) -> _Region:
+        """Return the region of a folder that lies in `outer`."""
         if outer.is_work:
             return outer
         if self._is_repository(name):
             return _Region(is_work=True, output=outer.output)
+        if name in self._view.ignored:
+            outer = replace(outer, is_ignored=True)
         if outer.owner and not outer.owner.covers(name):
-            outer = _Region(output=outer.output)
+            outer = _Region(is_ignored=outer.is_ignored, output=outer.output)
         found = self._explainer.tool_folder(name)
         if found is None or (outer.owner and not _refines(found, outer.owner)):
             return outer
@@ -158,9 +168,15 @@ class _Sorter:
             return outer
         if outer.owner is None and self._explainer.is_shared(name):
             return _Region(is_work=True)
-        is_install = found.has_sign and found.purpose is Purpose.DEPENDENCIES
-        install = Install(self._path(name), name, found.tool) if is_install else None
-        return _Region(False, found, outer.output or found.output, install)
+        is_install = found.purpose is Purpose.DEPENDENCIES
+        return _Region(
+            # In a folder that git has forgotten, only a tool's marker makes an owner.
+            is_ignored=outer.is_ignored or self._entry is None,
+            owner=found,
+            output=outer.output or found.output,
+            install=Install(name, found.tool, self._path) if is_install else None,
+            dependencies=outer.dependencies or (name if is_install else ""),
+        )
 
     def _is_repository(self, name: str) -> bool:
         members = self._members(name)
@@ -171,19 +187,17 @@ class _Sorter:
         return nested.is_bare_repository(members) and name not in self._view.source_folders
 
     def _sort(self, name: str, status: os.stat_result, region: _Region) -> SortedFile:
-        output = region.output
         if region.is_work:
-            kind = FileKind.WORK
-        elif name == ".git":
-            kind = FileKind.INCIDENTAL
-        elif name in self._view.blobs:
-            return self._sort_tracked(name, status, output)
-        elif region.owner and region.owner.covers(name):
-            kind = self._kind_in(region.owner, region.install, name, status)
-        else:
-            kind = self._kind_of_stray(name, status) if self._entry else FileKind.WORK
-            if kind is FileKind.RECREATABLE and self._rules.calls_rebuildable(name):
-                output = output or Output(name, USERS_TOOL.remake)
+            return _in_region(name, status, FileKind.WORK, region)
+        if name == ".git":
+            return SortedFile(name, status, FileKind.INCIDENTAL)
+        if name in self._view.blobs:
+            return self._sort_tracked(name, status, region.output)
+        if region.owner and region.owner.covers(name):
+            return self._sort_in_tool_folder(name, status, region.owner, region)
+        kind = self._kind_of_stray(name, status) if self._entry else FileKind.WORK
+        is_users = kind is FileKind.RECREATABLE and self._rules.calls_rebuildable(name)
+        output = region.output or (Output(name, USERS_TOOL.remake) if is_users else None)
         return SortedFile(name, status, kind, output=output)
 
     def _sort_tracked(self, name: str, status: os.stat_result, output: Output | None) -> SortedFile:
@@ -194,47 +208,87 @@ class _Sorter:
         is_regular = stat.S_ISREG(status.st_mode)
         if blob and is_regular and shapes.blob_id(self._path(name), status.st_size, blob) == blob:
             return SortedFile(name, status, FileKind.RECREATABLE, blob, self._module, output)
-        return SortedFile(name, status, FileKind.WORK if is_edited else FileKind.INCIDENTAL, output=output)
+        # Git has the rest in another form, such as with other line endings, or in LFS.
+        is_only_here = is_edited or not blob or name in self._with_lossy_filter
+        return SortedFile(name, status, FileKind.WORK if is_only_here else FileKind.INCIDENTAL, output=output)
 
     def _kind_of_stray(self, name: str, status: os.stat_result) -> FileKind:
+        """Return the kind of an untracked file outside the tools' folders."""
         is_ignored = self._view.ignores(name)
         if not self._explainer.explains(name, status, is_ignored=is_ignored):
             return FileKind.WORK
         if is_ignored and stat.S_ISREG(status.st_mode) and status.st_size > shapes.LARGE:
-            path = self._path(name)
-            may_go = self._rules.calls_rebuildable(name) or shapes.is_throwaway(name, path)
-            if may_go and not shapes.is_precious(name, shapes.first_bytes(path)):
+            is_output = self._rules.calls_rebuildable(name) or shapes.is_compiled(name)
+            if is_output and not shapes.is_precious(name, shapes.first_bytes(self._path(name))):
                 return FileKind.RECREATABLE
         return FileKind.INCIDENTAL
 
-    def _kind_in(
-        self, owner: ToolFolder, install: Install | None, name: str, status: os.stat_result
-    ) -> FileKind:
-        if install and install.wrote(name[len(owner.name) + 1 :], status):
-            return FileKind.RECREATABLE
+    def _sort_in_tool_folder(
+        self, name: str, status: os.stat_result, owner: ToolFolder, region: _Region
+    ) -> SortedFile:
+        install = None if owner.own and owner.is_in_own_subfolder(name) else region.install
+        kind = install and install.kind_of(name[len(owner.name) + 1 :], status)
+        kind = kind or self._kind_of_output(name, status, owner)
+        if kind is FileKind.RECREATABLE and not (
+            owner.output and (region.is_ignored or name in self._view.ignored)
+        ):
+            kind = FileKind.INCIDENTAL
+        is_costly = kind is FileKind.WORK or (kind is FileKind.INCIDENTAL and status.st_size > shapes.LARGE)
+        if is_costly and not region.dependencies and (blob := self._blob_with_its_bytes(name, status)):
+            return SortedFile(name, status, FileKind.RECREATABLE, blob, self._module, region.output)
+        return _in_region(name, status, kind, region)
+
+    def _kind_of_output(self, name: str, status: os.stat_result, owner: ToolFolder) -> FileKind:
+        """Return the kind of a file in a tool's folder that is no part of a package."""
         if not stat.S_ISREG(status.st_mode):
             return FileKind.INCIDENTAL
         start = shapes.first_bytes(self._path(name))
-        # What an install is known not to have written is a person's, however deep among packages it lies.
-        in_package = name.rpartition("/site-packages/")[2].rpartition("/node_modules/")[2]
-        is_added = install is not None and install.has_evidence and not shapes.is_among_samples(in_package)
-        if owner.is_precious(name, start) or (is_added and shapes.is_precious(name, start)):
+        if owner.is_precious(name, start):
             return (
                 FileKind.INCIDENTAL
                 if self._explainer.explains_precious(owner, name, status)
                 else FileKind.WORK
             )
-        if owner.output is None or shapes.is_document(name):
+        if owner.purpose is Purpose.INCIDENTAL or shapes.is_log(name):
             return FileKind.INCIDENTAL
+        is_own, is_users = owner.is_in_own_subfolder(name), self._rules.calls_rebuildable(owner.name)
+        is_of_type = owner.is_of_a_written_type(name, start)
+        if not (is_own or is_of_type or is_users):
+            return (
+                FileKind.INCIDENTAL
+                if self._explainer.explains(name, status, is_ignored=True)
+                else FileKind.WORK
+            )
         if shapes.is_precious(name, start) and not owner.is_own_database(name):
             return FileKind.INCIDENTAL  # probably a sample, but that is no proof
-        if owner.tool.entries:
-            may_go = any_among(owner.tool.entries, (name,))
-        elif status.st_size > shapes.LARGE:
-            may_go = install is None or install.may_drop_large(status)
-        else:
-            may_go = owner.purpose is Purpose.CACHE and shapes.is_cache_entry(name)
-        return FileKind.RECREATABLE if may_go else FileKind.INCIDENTAL
+        if shapes.is_document(name) and not is_of_type:
+            is_sample = shapes.is_among_samples(name[len(owner.name) + 1 :])
+            return FileKind.INCIDENTAL if is_sample or is_users else FileKind.WORK
+        return FileKind.RECREATABLE if is_own or status.st_size > shapes.LARGE else FileKind.INCIDENTAL
+
+    def _blob_with_its_bytes(self, name: str, status: os.stat_result) -> str | None:
+        """Return the blob of the index that a file is a copy of, as when a build copies assets."""
+        if not stat.S_ISREG(status.st_mode) or not (blobs := self._blobs_by_size.get(status.st_size)):
+            return None
+        blob = shapes.blob_id(self._path(name), status.st_size, blobs[0])
+        return blob if blob in blobs else None
+
+    @functools.cached_property
+    def _blobs_by_size(self) -> dict[int, list[str]]:
+        found = defaultdict(list)
+        for name, blob in self._view.blobs.items():
+            with contextlib.suppress(OSError):
+                if blob:
+                    found[storage.lstat(self._path(name)).st_size].append(blob)
+        return found
+
+    @functools.cached_property
+    def _with_lossy_filter(self) -> set[str]:
+        return set(index.with_lossy_filter(self._git))
+
+
+def _in_region(name: str, status: os.stat_result, kind: FileKind, region: _Region) -> SortedFile:
+    return SortedFile(name, status, kind, output=region.output, dependencies=region.dependencies)
 
 
 def _refines(inner: ToolFolder, outer: ToolFolder) -> bool:
@@ -242,5 +296,8 @@ def _refines(inner: ToolFolder, outer: ToolFolder) -> bool:
     if inner.output is None:
         return False
     if outer.purpose is Purpose.DEPENDENCIES:
-        return inner.purpose is Purpose.CACHE and inner.is_exclusive
+        is_in_a_package = posixpath.dirname(inner.name) != outer.name and not inner.name.endswith(
+            "/__pycache__"
+        )
+        return inner.purpose is Purpose.CACHE and inner.is_exclusive and not is_in_a_package
     return inner.purpose is Purpose.DEPENDENCIES or (inner.purpose is Purpose.CACHE and inner.is_exclusive)

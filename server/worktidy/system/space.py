@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,18 +17,23 @@ class Meter:
     """Give it each name once. A file counts only once all of its hard links have been given."""
 
     def __init__(self) -> None:
-        self._links_seen: dict[tuple[int, int], int] = {}
+        self._links_left: dict[tuple[int, int], tuple[int, int]] = {}  # by inode: how many, and its size
+
+    @property
+    def shared(self) -> int:
+        """The space of the given files that a hard link elsewhere still holds."""
+        return sum(size for _, size in self._links_left.values())
 
     def add(self, statuses: Iterable[os.stat_result]) -> int:
-        """What deleting these as well would free."""
+        """Return what deleting these as well would free."""
         total = 0
         for status in statuses:
-            if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
-                inode = status.st_dev, status.st_ino
-                if (seen := self._links_seen.pop(inode, 0) + 1) < status.st_nlink:
-                    self._links_seen[inode] = seen
-                    continue
-            total += fs.allocated(status)
+            inode, size = (status.st_dev, status.st_ino), fs.allocated(status)
+            links, _ = self._links_left.pop(inode, (status.st_nlink, size))
+            if links > 1 and not stat.S_ISDIR(status.st_mode):
+                self._links_left[inode] = links - 1, size
+            else:
+                total += size
         return total
 
     def add_paths(self, paths: Iterable[Path]) -> int:
@@ -52,8 +58,6 @@ def taken_by(paths: Iterable[Path]) -> int:
 
 
 def available(folder: Path) -> int:
-    import shutil
-
     return shutil.disk_usage(folder).free
 
 

@@ -15,7 +15,7 @@ from worktidy.git import worktrees
 from worktidy.system import fs
 from worktidy.trash import codec, garbage, old_journals
 from worktidy.trash.journal import SIDE_TRASH
-from worktidy.trash.store import Action, Store, read_journal
+from worktidy.trash.store import DEPENDENCIES_PACK, Action, Store, read_journal
 
 _NAMES = {Action.APPLY: "a cleanup", Action.UNDO: "an undo", Action.START: "a start", Action.CLOSE: "a close"}
 
@@ -111,7 +111,7 @@ def _claims(stored: Json) -> Iterator[str]:
         yield f"{stored['id']}-{stored['token']}-objects"
         for move in old_journals.moves_of(record):
             name = Path(move["places"][0]).name
-            yield from (name, f"{name}.tar.gz")
+            yield from (name, f"{name}.tar.gz", f"{name}{DEPENDENCIES_PACK}")
 
 
 def _in_side_trash(path: Path) -> list[Path]:

@@ -84,6 +84,16 @@ class Packed(Value):
     dropped: tuple[tuple[str, str | None], ...]  # folders, each with the command that makes it again
 
 
+class SavedDependencies(Value):
+    """What was saved from folders of dependencies whose other files were dropped.
+
+    Such a folder would come back broken, so these files have a pack of their own, which an undo leaves alone.
+    """
+
+    folders: tuple[str, ...]
+    work: tuple[str, ...]  # the first of the files that a person changed or added; then it never expires
+
+
 class Borrowed(Value):
     """A tracked file that was dropped to make room on a full disk. An undo writes it back from git."""
 
@@ -102,12 +112,22 @@ class Record:
     objects: list[str] = field(default_factory=list)  # all that its pin must hold
     # One for each part, or none. Once there are packs, whatever is still at its places is garbage.
     packs: list[Packed] = field(default_factory=list)
+    dependencies: SavedDependencies | None = None  # it stays when the item is restored or deleted
     archived: bool = False
     merged_by: list[PullRequest] = field(default_factory=list)  # so that expiry need not ask the server
 
     @property
     def id(self) -> str:
         return self.item.id
+
+    @property
+    def has_saved_files(self) -> bool:
+        """Whether a pack holds files of it, which `trash get` reads even if it cannot be restored."""
+        return bool(self.packs or self.dependencies)
+
+    @property
+    def has_edited_dependencies(self) -> bool:
+        return bool(self.dependencies and self.dependencies.work)
 
     @property
     def objects_to_copy(self) -> list[str]:

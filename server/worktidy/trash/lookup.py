@@ -1,5 +1,6 @@
 """Finds an item in the trash, and reads its files at any stage. It changes nothing."""
 
+import itertools
 import os
 import stat
 from collections.abc import Iterator
@@ -27,8 +28,12 @@ def find(
 ) -> list[Found]:
     """By id, old path, name or branch. The newest comes first, and a worktree before its branch."""
     operations = store.operations()[0] if identity is None else [store.find(identity)]
-    states = (State.TRASHED,) if restorable else (State.TRASHED, State.DELETED)
-    everything = [(each, record) for each in operations for record in each.records if record.state in states]
+    everything = [
+        (each, record)
+        for each in operations
+        for record in (each.trashed if restorable else each.records)
+        if record.state is not State.RESTORED or record.dependencies
+    ]
     paths = _meant_paths(name, cwd)
     is_exact = any(name in (record.item.name, record.item.branch) for _, record in everything)
     key = str if is_exact else spelling.key_at(store.folder)
@@ -75,6 +80,9 @@ def files_of(store: Store, look: SecondLook, operation: Operation, record: Recor
             found = iter(packs.listing(store.pack_of(part), staged).files)
         else:
             found = _unpacked_files(look, record, part, staged) if record.state is State.TRASHED else iter(())
+        if record.dependencies:
+            saved = packs.listing(store.dependencies_pack_of(record)).files
+            found = itertools.chain(found, (file for file in saved if file.name != ".git"))
         prefix = _prefix(operation, record, part)
         yield from (replace(file, name=f"{prefix}/{file.name}".strip("/")) for file in found)
 
@@ -83,6 +91,10 @@ def read(store: Store, operation: Operation, record: Record, name: str) -> Itera
     """`name` is one that `files_of` gives. A link gives its target, and is never followed."""
     for part in record.parts:
         inner = _inner_name(operation, record, part, name)
+        if inner not in (None, ".git") and record.dependencies:
+            pack = store.dependencies_pack_of(record)
+            if saved := next((file.name for file in packs.listing(pack).files if file.name == inner), None):
+                return packs.stream(pack, saved, store.repository)
         if inner is not None and record.packs:
             copies = filter(Path.is_dir, [store.copy_of(operation)])
             prefix = _prefix(operation, record, part)

@@ -25,12 +25,14 @@ from worktidy.core.results import DiskOutcome, Dropped
 from worktidy.scan import windows
 from worktidy.system import fs, occupants, pipeline, processes, space
 from worktidy.trash import copies, drafts, garbage, moves, packs, second_look
-from worktidy.trash.journal import Operation, Packed, Part, Record, State, WorktreeRecord
+from worktidy.trash.journal import Operation, Packed, Part, Record, SavedDependencies, State, WorktreeRecord
 from worktidy.trash.room import Room
 from worktidy.trash.second_look import SecondLook
 from worktidy.trash.store import Store
 
 _AMPLE_ROOM = 64 * 2**20
+_WORTH_EXPLAINING = 10**6  # bytes
+_NAMES_NOTED = 20
 _VERDICTS = {
     **dict.fromkeys((Why.UNTRACKED_FILES, Why.NESTED_REPOSITORY, Why.TRACKED_BY_GIT), Verdict.HAS_WORK),
     **dict.fromkeys((Why.LIVE_PROCESS, Why.NEEDED), Verdict.IN_USE),
@@ -100,6 +102,11 @@ class Packer:
             self.notes.append(
                 "this file system lets copies share their blocks, so the disk may get back less"
             )
+        if self._meter.shared >= _WORTH_EXPLAINING:
+            self.notes.append(
+                f"{wording.size(self._meter.shared)} is not freed, since it is shared with files elsewhere, "
+                "such as a package manager's cache"
+            )
         return DiskOutcome(
             removed=tuple(self.removed),
             kept=tuple(self.kept),
@@ -112,15 +119,21 @@ class Packer:
             dropped=tuple(self.dropped),
         )
 
-    def estimate(self, item: Item, files: Sequence[SortedFile]) -> None:
-        """Count what packing would free. What is saved counts at its full size."""
-        saved = (f for f in files if f.kind is not FileKind.RECREATABLE and stat.S_ISREG(f.status.st_mode))
-        kept = sum(min(file.status.st_size, fs.allocated(file.status)) for file in saved)
-        self.freed += max(self._meter.add(file.status for file in files) - kept, 0)
-        self._note_thrown_away(item.name, files)
+    def estimate(
+        self, item: Item, files: Sequence[SortedFile], tree: Path, entry: Path | None = None
+    ) -> None:
+        """Count what packing these files of `tree`, and git's `entry`, would free."""
+        taken = self._meter.add(file.status for file in files) + space.of_paths(filter(None, [entry]))
+        self.freed += taken - packs.estimate_size(tree, files, entry)
+        self._explain(item, files)
         lost = (f for f in files if f.kind is FileKind.RECREATABLE and not stat.S_ISDIR(f.status.st_mode))
         outputs = {file.output for file in lost if file.output and not file.blob}
         self.dropped += dropped_from(item, sorted({each.folder: each.remake for each in outputs}.items()))
+
+    def estimate_trashed(self, record: Record, by_part: list[list[SortedFile]]) -> None:
+        """Count what `pack` would free."""
+        for part, files in zip(record.parts, by_part, strict=False):
+            self.estimate(record.item.shown(), files, self._tree_of(part), moves.place_of(part.entry))
 
     def estimate_whole(self, places: Sequence[Path]) -> None:
         self.freed += self._meter.add_paths(places)
@@ -146,13 +159,20 @@ class Packer:
         """`by_part` is from `sort`. Work that it shows is written down, so that the item never expires."""
         if not by_part:
             return
-        trees = [moves.place_of(part.files) or self.store.packs / "none" for part in record.parts]
+        trees = [self._tree_of(part) for part in record.parts]
+        shown, had_dependencies = record.item.shown(), record.dependencies
         make_room = partial(self._make_room, operation, record, trees[0], by_part[0])
         try:
             if (operation.id, record.id) not in self._copied:
                 self.save_objects(operation, [record], make_room)
             make_room(room_for_pack(by_part[0], moves.place_of(record.parts[0].entry)))
-            packed = [self._write(record, *each) for each in zip(record.parts, trees, by_part, strict=True)]
+            self.begin_writing()
+            rest = by_part[0]
+            if not had_dependencies:  # or an undo has unpacked it, and its dependencies are in their pack
+                pack = self.store.dependencies_pack_of(record)
+                record.dependencies, rest = self.write_dependencies(shown, pack, trees[0], rest)
+            parts = zip(record.parts, trees, [rest, *by_part[1:]], strict=True)
+            packed = [self._write(record, *each) for each in parts]
             with self.store.locked(Control()):
                 now = self.store.find(operation.id)
                 current = now.record(record.id)
@@ -160,24 +180,35 @@ class Packer:
                 if current.state is not State.TRASHED or not all(map(packs.unchanged, trees, present)):
                     raise Stays(Reason(Why.CHANGED, "it changed while it was being packed"))
                 current.packs = record.packs = packed
+                current.dependencies = record.dependencies
                 if work := () if current.item.work else second_look.work_among(itertools.chain(*by_part)):
                     hold_as_work(current, work)
-                    self.notes.append(
-                        f"work turned up in {record.item.name}, so it never expires: {work[0].message}"
-                    )
                 self.store.save(now)
                 aside = garbage.set_aside(self.store.places_of(now, current))
         except (WorktidyError, OSError):
-            record.packs = []
+            if not had_dependencies:
+                garbage.discard(self.store.dependencies_pack_of(record))
+            record.packs, record.dependencies = [], had_dependencies
             for part in record.parts:
                 garbage.discard(self.store.pack_of(part))
             raise
         finally:
             self.room.dropped.pop(record.id, None)
-        self.freed -= space.of_paths(self.store.packs_of(record))
+        written = self.store.packs_of(record) if had_dependencies else self.store.all_packs_of(record)
+        self.finish(shown, record, by_part[0], written, aside)
+
+    def finish(
+        self, item: Item, record: Record, files: Sequence[SortedFile], written: list[Path], aside: list[Path]
+    ) -> None:
+        """Count the packs that were `written` for an item, and erase its folders, which were set `aside`."""
+        self.freed -= space.of_paths(written)
         self.dropped += dropped_of(record)
-        self._note_thrown_away(record.item.name, by_part[0])
-        self.erase(record.item.name, aside)
+        self._meter.add(file.status for file in files)
+        self._explain(item, files)
+        self.erase(item.name, aside)
+
+    def _tree_of(self, part: Part) -> Path:
+        return moves.place_of(part.files) or self.store.packs / "none"
 
     def _make_room(
         self, operation: Operation, record: Record, tree: Path, files: Sequence[SortedFile], needed: int
@@ -236,20 +267,37 @@ class Packer:
                     self.save_objects(operations[0], records, require_room)
                     self._copied |= {(operations[0].id, record.id) for record in records}
 
+    def begin_writing(self) -> None:
+        """Make the folder for packs, and clear the drafts that a killed command left there."""
+        self.store.make_private(self.store.packs)
+        drafts.clear(self.store.packs)
+
+    def write_dependencies(
+        self, item: Item, pack: Path, tree: Path, files: list[SortedFile]
+    ) -> tuple[SavedDependencies | None, list[SortedFile]]:
+        """Pack what is saved from folders of dependencies that lose files. Also return all other files."""
+        dropped = (f for f in files if f.kind is FileKind.RECREATABLE and not stat.S_ISDIR(f.status.st_mode))
+        incomplete = {file.dependencies for file in dropped} - {""}
+        saved = [f for f in files if f.dependencies in incomplete and f.kind is not FileKind.RECREATABLE]
+        if not saved:
+            return None, files
+        packs.write(pack, tree, saved, None, partial(self._report_packing, item))
+        folders = dict.fromkeys(file.dependencies for file in saved)
+        work = [file.name for file in saved if file.kind is FileKind.WORK]
+        rest = [f for f in files if f.dependencies not in incomplete or f.kind is FileKind.RECREATABLE]
+        return SavedDependencies(tuple(folders), tuple(work[:_NAMES_NOTED])), rest
+
     def write_pack(
         self, item: Item, pack: Path, tree: Path, files: list[SortedFile], entry: Path | None
     ) -> Packed:
-        """Its `place` is left at 0."""
-
-        def on_progress() -> None:
-            self._check_for_stop()
-            self._report(f"Packing {item.name}")
-
+        """Write an item's pack. The result's `place` is left at 0."""
         everything = [*self.room.without_dropped(item.id, files), *self.room.dropped.get(item.id, ())]
-        self.store.make_private(self.store.packs)
-        drafts.clear(self.store.packs)
-        summary = packs.write(pack, tree, everything, entry, on_progress)
+        summary = packs.write(pack, tree, everything, entry, partial(self._report_packing, item))
         return Packed(summary.sha256, 0, tuple((each["folder"], each["remake"]) for each in summary.outputs))
+
+    def _report_packing(self, item: Item) -> None:
+        self._check_for_stop()
+        self._report(f"Packing {item.name}")
 
     def erase(self, name: str, places: Sequence[Path]) -> None:
         freed, failure = garbage.collect(places, lambda: self._report(f"Deleting {name}"))
@@ -262,9 +310,20 @@ class Packer:
         packed = self.write_pack(record.item.shown(), self.store.pack_of(part), tree, files, entry)
         return replace(packed, place=part.files.places.index(tree) if part.files else 0)
 
-    def _note_thrown_away(self, name: str, files: Sequence[SortedFile]) -> None:
+    def _explain(self, item: Item, files: Sequence[SortedFile]) -> None:
+        """Note the work that turned up in an item, and what holds back its space."""
+        if not item.work and (work := second_look.work_among(files)):
+            self.notes.append(f"work turned up in {item.name}, so it never expires: {work[0].message}")
+        saved = sorted(
+            (f for f in files if f.kind is not FileKind.RECREATABLE), key=lambda f: -f.status.st_size
+        )
+        if (size := sum(file.status.st_size for file in saved)) >= _WORTH_EXPLAINING:
+            largest = wording.listing([file.name or item.name for file in saved])
+            self.notes.append(
+                f"{wording.size(size)} of {item.name} cannot be made again, so it is saved: {largest}"
+            )
         gone = (f for f in files if f.kind is FileKind.RECREATABLE and not (f.blob or f.output))
-        self._thrown_away += [f"{name}/{f.name}" for f in gone if stat.S_ISREG(f.status.st_mode)]
+        self._thrown_away += [f"{item.name}/{f.name}" for f in gone if stat.S_ISREG(f.status.st_mode)]
 
     def _report(self, message: str) -> None:
         self.control.progress(message, len(self.removed) + len(self.kept) + len(self.failed), self.total)
@@ -282,7 +341,7 @@ def room_for_pack(files: Sequence[SortedFile], entry: Path | None = None) -> int
 
 def notes_on_thrown_away(names: Sequence[str]) -> list[str]:
     """They lie in no tool's folder, so no command that makes things again stands for them."""
-    return [f"not kept, as large logs, dumps or compiled files: {wording.listing(names)}"] if names else []
+    return [f"not kept, as output of a tool: {wording.listing(names)}"] if names else []
 
 
 def hold_as_work(record: Record, work: tuple[Reason, ...]) -> None:

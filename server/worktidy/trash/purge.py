@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -58,10 +57,10 @@ class Purge:
 
     def forced(self, ids: Collection[str], *, archives_too: bool) -> None:
         packer, operation = self._packer, self._operation
-        records = [r for r in operation.records if r.id in ids and r.state is not State.RESTORED]
+        records = [r for r in operation.records if r.id in ids]
         spared = [r for r in records if r.archived and r.state is State.TRASHED and not archives_too]
         packer.kept += [_kept(replace(r.item.shown(), reasons=(_ARCHIVE,)), r, operation) for r in spared]
-        records = [r for r in records if r not in spared and (r.state is State.TRASHED or r.packs)]
+        records = [r for r in records if r not in spared and (r.state is State.TRASHED or r.has_saved_files)]
         # A folder is condemned only when its turn comes, so that stopping leaves the others whole.
         groups = [*([record] for record in records if record.parts), [r for r in records if not r.parts]]
         for group in filter(None, groups):
@@ -104,7 +103,7 @@ class Purge:
             if work := second_look.work_among(file for files in by_part for file in files):
                 self._hold(record, work)
             if self._dry_run:
-                self._packer.estimate(record.item.shown(), list(itertools.chain(*by_part)))
+                self._packer.estimate_trashed(record, by_part)
             else:
                 self._packer.pack(self._operation, record, by_part)
 
@@ -127,7 +126,7 @@ class Purge:
             places = [
                 p
                 for r in records
-                for p in (*self._store.places_of(self._operation, r), *self._store.packs_of(r))
+                for p in (*self._store.places_of(self._operation, r), *self._store.all_packs_of(r))
             ]
             self._packer.estimate_whole(places)
             done += records
@@ -141,13 +140,20 @@ class Purge:
         store, ids = self._store, {record.id: record for record in wanted}
         with store.locked(Control()):
             operation = store.find(self._operation.id)
-            records = [r for r in operation.records if r.id in ids and r.state is not State.RESTORED]
+            was_restored = {record.id for record in wanted if record.state is State.RESTORED}
+            records = [r for r in operation.records if r.id in ids]
+            records = [r for r in records if r.state is not State.RESTORED or r.id in was_restored]
             # An undo that met a clash has unpacked it again.
             records = [record for record in records if force or record.packs == ids[record.id].packs]
             places = [place for record in records for place in store.places_of(operation, record)]
-            doomed_packs = [pack for record in records for pack in store.packs_of(record)] if force else []
+            doomed_packs = (
+                [pack for record in records for pack in store.all_packs_of(record)] if force else []
+            )
             for record in records:
-                record.state, record.packs = State.DELETED, [] if force else record.packs
+                if record.state is State.TRASHED:
+                    record.state = State.DELETED
+                if force:
+                    record.packs, record.dependencies = [], None
                 # Forget a side trash that only the original may empty, or that was not there to be looked at.
                 if store.is_anothers(operation, record) or (record.parts and not force and not record.packs):
                     record.moves = [replace(move, places=move.places[:1]) for move in record.moves]

@@ -31,7 +31,7 @@ from worktidy.trash.journal import BranchRecord, Operation, Record, State, Workt
 from worktidy.trash.restore_branches import Branches, Clash
 from worktidy.trash.restore_files import require_free_places, restore_files, restore_worktree
 from worktidy.trash.store import Action, Pending, Store
-from worktidy.trash.unpack import saved_in_packages, unpack
+from worktidy.trash.unpack import note_on_dependencies, saved_in_packages, unpack
 
 R = TypeVar("R", bound=Record)
 _BRANCHES_AT_ONCE = 50
@@ -88,14 +88,16 @@ class Restore:
                 self._unpack(record, journal)
                 if isinstance(record, WorktreeRecord):
                     self._restore_worktree(record, objects, branches, [main, *linked])
-                else:
+                elif not self._discard_if_empty(record):
                     restore_files(record, recovering=self._recovering)
             except (Clash, WorktidyError, OSError) as error:
                 self._stop(record, error)
         self._restore_entries(list(filter(self._is_back, self._records)))
         for record in filter(self._is_back, self._records):
             record.state = State.RESTORED
-            if saved := saved_in_packages(self._dropped[record.id]):
+            if record.dependencies and record.dependencies.work:
+                self._notes.append(note_on_dependencies(self._operation, record, record.dependencies))
+            elif saved := saved_in_packages(self._dropped[record.id]):
                 self._notes.append(
                     f"before you install again in {self._dropped[record.id][0].item}, copy what you edited, "
                     f"or it may be overwritten: {wording.listing(saved)}"
@@ -160,6 +162,15 @@ class Restore:
         if lost:
             names = wording.listing(list(dict.fromkeys(lost)))
             self._notes.append(f"git no longer has these files of {record.item.name}: {names}")
+
+    def _discard_if_empty(self, record: Record) -> bool:
+        """Remove a slimmed folder of which nothing returns, and say whether it was one."""
+        place = moves.place_of(record.moves[0]) if self._operation.is_slim else None
+        if place is None or fs.children(place):
+            return False
+        place.rmdir()
+        moves.tidy(place)
+        return True
 
     def _restore_worktree(
         self, record: WorktreeRecord, objects: Restored, branches: Branches, checkouts: Sequence[Worktree]

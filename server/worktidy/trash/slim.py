@@ -16,8 +16,9 @@ from worktidy.core.steps import TrashWorktree
 from worktidy.core.value import Value
 from worktidy.git import index
 from worktidy.git.runner import Git
+from worktidy.scan.files import shapes
 from worktidy.scan.liveness import Liveness
-from worktidy.system import fs, space, storage
+from worktidy.system import fs, storage
 from worktidy.trash import garbage, moves, packing, packs, records, second_look
 from worktidy.trash.journal import FilesRecord, Operation, Packed, RecordedItem
 from worktidy.trash.packing import Packer, Stays
@@ -63,6 +64,8 @@ class Slimming:
     def sort(self, folder: OutputFolder) -> list[SortedFile]:
         """Raises unless it may go."""
         worktree = folder.worktree
+        if not folder.is_reached_directly:
+            raise Stays(CHANGED)
         if clauses := [each.clause for each in worktree.facts.dependents]:
             raise Stays(Reason(Why.NEEDED, wording.listing(clauses)))
         if tracked := index.tracked(Git.of(worktree.entry, worktree.path), folder.name):
@@ -71,7 +74,9 @@ class Slimming:
         files = list(
             look.of_worktree(worktree.path, worktree.path, worktree.entry, worktree.facts.litter, folder.name)
         )
-        if work := second_look.work_among(files):
+        # A program may need a key, a database or a repository where it is. Other work goes to the trash.
+        needed = (f for f in files if shapes.is_precious(f.name) or f.name.endswith(("/.git", "/HEAD")))
+        if work := second_look.work_among(needed):
             raise Stays(*work)
         return files
 
@@ -79,31 +84,32 @@ class Slimming:
         """On a full disk even the lock's folder needs some."""
         with contextlib.suppress(WorktidyError, OSError):
             if self._packer.room.is_short():
-                self._packer.room.make(folder.item.id, folder.path, self._members(folder))
+                self._packer.room.make(folder.item.id, folder.path, _relative_to(folder, self.sort(folder)))
 
     def slim(self, folder: OutputFolder) -> None:
         packer, item = self._packer, folder.item
         try:
-            files = self._members(folder)
+            named = self.sort(folder)
+            files = _relative_to(folder, named)
             packer.room.make(item.id, folder.path, files, packing.room_for_pack(files))
             operation = self._begin()
             move = records.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
             record = FilesRecord(item=RecordedItem.of(item), moves=[move])
-            pack = self._store.pack_of(record.parts[0])
-            draft = fs.draft_of(pack)  # until a journal claims it
-            packed = packer.write_pack(item, draft, folder.path, files, None)
-            aside = self._take(folder, packer.room.without_dropped(item.id, files), record, packed, draft)
-        except (WorktidyError, OSError):  # the sweep clears the draft
+            if work := second_look.work_among(named):
+                packing.hold_as_work(record, work)
+            packer.begin_writing()
+            # They stay drafts until a journal claims them.
+            draft, second_draft = (
+                fs.draft_of(self._store.packs / name) for name in ("files", "dependencies")
+            )
+            record.dependencies, rest = packer.write_dependencies(item, second_draft, folder.path, files)
+            packed = packer.write_pack(item, draft, folder.path, rest, None)
+            present = packer.room.without_dropped(item.id, files)
+            aside = self._take(folder, present, record, packed, (draft, second_draft))
+        except (WorktidyError, OSError):  # the sweep clears the drafts
             packer.give_back(item, folder.path)
             raise
-        packer.freed -= space.of_paths([pack])
-        packer.dropped += packing.dropped_of(record)
-        packer.erase(item.name, aside)
-
-    def _members(self, folder: OutputFolder) -> list[SortedFile]:
-        if not folder.is_reached_directly:
-            raise Stays(CHANGED)
-        return [replace(file, name=file.name[len(folder.name) + 1 :]) for file in self.sort(folder)[1:]]
+        packer.finish(item, record, named, self._store.all_packs_of(record), aside)
 
     def _begin(self) -> Operation:
         if self._operation is None:
@@ -119,7 +125,7 @@ class Slimming:
         files: Sequence[SortedFile],
         record: FilesRecord,
         packed: Packed,
-        draft: Path,
+        drafts: Sequence[Path],
     ) -> list[Path]:
         """It counts as packed only once it has left, so that after a kill it is in one place or the other."""
         store, tree, [move] = self._store, folder.worktree.path, record.moves
@@ -128,19 +134,30 @@ class Slimming:
             if users or not folder.is_reached_directly or not packs.unchanged(folder.path, files):
                 raise Stays(CHANGED)
             before = store.find(self._begin().id)
+            dependencies, record.dependencies = record.dependencies, None
             operation = replace(before, records=[*before.records, record])
             worktrees = dict.fromkeys(each.item.name.partition("/")[0] for each in operation.records)
             operation.title = f"Slim {wording.listing(list(worktrees))}"
             store.save(operation)
-            pack = store.pack_of(record.parts[0])
             try:
                 place = moves.take(move)
-                storage.sync(moves.rename(draft, pack).parent)
-                record.packs = [replace(packed, place=move.places.index(place))]
+                record.packs, record.dependencies = (
+                    [replace(packed, place=move.places.index(place))],
+                    dependencies,
+                )
+                for draft, pack in zip(drafts, store.all_packs_of(record), strict=False):
+                    moves.rename(draft, pack)
+                storage.sync(store.packs)
                 store.save(operation)
             except OSError:
                 moves.put_back(move)
-                garbage.discard(pack)
+                for pack in store.all_packs_of(record):
+                    garbage.discard(pack)
                 store.save(before)
                 raise
             return garbage.set_aside([place])
+
+
+def _relative_to(folder: OutputFolder, files: Sequence[SortedFile]) -> list[SortedFile]:
+    """Return a folder's members, named from that folder. `files` begin with the folder itself."""
+    return [replace(file, name=file.name[len(folder.name) + 1 :]) for file in files[1:]]

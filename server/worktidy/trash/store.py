@@ -31,6 +31,7 @@ from worktidy.trash.journal import Operation, Part, Record
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+DEPENDENCIES_PACK = "-dependencies.tar.gz"
 _LOCK, _FREEING_LOCK = "lock", "lock-freeing"
 _PENDING = re.compile(r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
 _FREEING = re.compile(r"free-([0-9]+)")
@@ -155,6 +156,13 @@ class Store:
 
     def packs_of(self, record: Record) -> list[Path]:
         return [self.pack_of(part) for part in record.parts] if record.packs else []
+
+    def dependencies_pack_of(self, record: Record) -> Path:
+        return self.packs / f"{record.parts[0].moves[0].places[0].name}{DEPENDENCIES_PACK}"
+
+    def all_packs_of(self, record: Record) -> list[Path]:
+        """Return every pack of files that a record counts on."""
+        return [*self.packs_of(record), *([self.dependencies_pack_of(record)] if record.dependencies else [])]
 
     def copy_of(self, operation: Operation) -> Path:
         """Its own copy of git's objects."""

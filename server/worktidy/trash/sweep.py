@@ -74,7 +74,9 @@ def sweep(packer: Packer, *, expire: bool = True) -> None:
         remaining = {number for number, _ in garbage.by_record(store, operations)}
         for operation in operations[1:]:  # the newest stays, so that its number is not given out again
             # The record of what was restored keeps it from being removed automatically again.
-            is_void = all(record.state is State.DELETED and not record.packs for record in operation.records)
+            is_void = all(
+                record.state is State.DELETED and not record.has_saved_files for record in operation.records
+            )
             if is_void and _is_old(operation) and expire and operation.id not in remaining:
                 store.journal_of(operation.id).unlink(missing_ok=True)
 
@@ -85,7 +87,7 @@ def _let_go(packer: Packer, operation: Operation, expire: bool) -> None:
         garbage.set_aside(store.places_of(operation, record))
     if expire and (outlived := _sound(packer, _outlived(operation))):
         for record in outlived:
-            record.packs = []
+            record.packs, record.dependencies = [], None
         store.save(operation)
 
 
@@ -108,7 +110,8 @@ def _left_over(store: Store, operation: Operation) -> list[Record]:
 
 
 def _outlived(operation: Operation) -> list[Record]:
-    return [r for r in operation.records if r.state is State.DELETED and r.packs and _is_old(operation)]
+    ended = (r for r in operation.records if r.state is not State.TRASHED and _is_old(operation))
+    return [record for record in ended if record.has_saved_files and not record.has_edited_dependencies]
 
 
 def _is_old(operation: Operation) -> bool:
@@ -124,6 +127,9 @@ def _unneeded(store: Store, operations: Iterable[Operation], expire: bool = True
             # Packing was killed before it could be written down, so the files must all still be there.
             if record.state is not State.TRASHED or all(map(moves.place_of, record.all_moves)):
                 found += map(store.pack_of, record.parts)
+                found += (
+                    [store.dependencies_pack_of(record)] if record.parts and not record.dependencies else []
+                )
         has_deleted = any(record.state is State.DELETED for record in operation.records)
         if not operation.trashed and (not has_deleted or (expire and _is_old(operation))):
             found.append(store.copy_of(operation))

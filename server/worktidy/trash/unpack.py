@@ -5,16 +5,19 @@ Without room for that, the item stays packed.
 """
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from worktidy.core import wording
+from worktidy.core.advice import Advice
 from worktidy.core.errors import WorktidyError
 from worktidy.core.results import Dropped
-from worktidy.system import fs
+from worktidy.system import fs, shell
 from worktidy.trash import garbage, moves, packing, packs
 from worktidy.trash.erase import erase
-from worktidy.trash.journal import SIDE_TRASH, Record
+from worktidy.trash.journal import SIDE_TRASH, Operation, Record, SavedDependencies
 from worktidy.trash.store import Store
 
 _IN_A_PACKAGE = re.compile(r"(?:.*/)?(?:node_modules|site-packages)/[^./][^/]*/(?!.*\.bin/).*", re.DOTALL)
@@ -48,8 +51,19 @@ def unpack(
     return lost
 
 
+def note_on_dependencies(operation: Operation, record: Record, saved: SavedDependencies) -> str:
+    """Say which changed files of dependencies an undo leaves in the trash, and how to get them."""
+    name, _, prefix = record.item.name.partition("/") if operation.is_slim else (record.item.name, "", "")
+    files = [posixpath.join(prefix, file) for file in saved.work]
+    return Advice(
+        f"{wording.listing(saved.folders)} of {name} must be installed again, so what you changed there "
+        f"stays in the trash: {wording.listing(files)}",
+        f"; `{shell.command('worktidy', 'trash', 'get', name, files[0])}` prints it",
+    )
+
+
 def saved_in_packages(dropped: Iterable[Dropped]) -> list[str]:
-    """The files that came back without the rest of their package. Its installer will overwrite them."""
+    """Return the files that an older release's pack brings back without the rest of their package."""
     names = (
         f"{each.folder}/{Path(member).relative_to(each.path).as_posix()}"
         for each in dropped

@@ -95,6 +95,7 @@ def test_read_only_folders_are_deleted(repo):
     tree = repo.worktree("cart", merged="squash")
     file = tree.write("node_modules/a/b/c/d/index.js")
     file.chmod(0o444)
+    tree.write("node_modules/.package-lock.json", '{"packages": {"node_modules/a": {}}}')
     for folder in file.parents[:5]:
         folder.chmod(0o555)
     trash.remove_all(repo, tree)
@@ -147,7 +148,7 @@ def test_pin_left_by_a_crash_is_dropped_and_a_mirrored_one_is_not(repo):
 def test_progress_is_told_while_a_folder_is_deleted(repo):
     tree = repo.worktree("cart", merged="squash")
     for number in range(20):
-        tree.write(f"node_modules/package-{number}/index.js")
+        tree.write(f"package-{number}/__pycache__/a.pyc")
     trash.remove_all(repo, tree)
     told = []
     empty(repo, control=Control(lambda *progress: told.append(progress)))

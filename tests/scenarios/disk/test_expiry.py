@@ -32,7 +32,7 @@ def landed(repo):
 def test_safe_items_go_after_seven_days_with_their_pins(any_repo):
     tree = any_repo.worktree("cart", merged="squash")
     tip = tree.git("rev-parse", "HEAD")
-    tree.write("node_modules/left-pad/index.js")
+    trash.with_modules(tree, 10)
     trash.remove_all(any_repo, tree, force=False)
 
     assert expire(any_repo, 6.9) == []

@@ -11,12 +11,15 @@ import pytest
 from support.kinds import (
     BIG,
     INCIDENTAL,
+    PACKAGE,
+    PROGRAM,
     RECREATABLE,
     SITE,
     WORK,
     date,
     glance,
     kinds,
+    next_tick,
     npm_install,
     pip_install,
     pnpm_install,
@@ -81,7 +84,7 @@ def test_a_tracked_file_goes_only_if_git_holds_its_very_bytes(any_repo):
     lost = tree.git("rev-parse", ":lost")
     (repo.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
     found = sort(repo, tree)
-    assert kinds(found, *files) == [INCIDENTAL, INCIDENTAL, WORK, WORK, INCIDENTAL, RECREATABLE]
+    assert kinds(found, *files) == [WORK, INCIDENTAL, WORK, WORK, WORK, RECREATABLE]
     assert [found[name].blob for name in files] == [None] * 5 + [tree.git("rev-parse", ":ok")]
 
 
@@ -90,7 +93,7 @@ def test_in_the_trash_the_index_is_the_guide_in_submodules_too(repo, tmp_path):
     tree = repo.worktree("topic")
     library = check_out_submodule(tree)
     library.write("notes.md")
-    library.write("node_modules/.package-lock.json")
+    library.write("node_modules/.package-lock.json", "")
     blob, rules = library.git("rev-parse", ":README.md"), rules_for(repo, tree)
     entry = tree.entry.rename(repo.path / ".git/entry")
     (entry / "commondir").write_text(f"{repo.path}/.git\n")
@@ -113,8 +116,8 @@ def test_a_patch_is_saved_even_after_a_later_install(repo, tree):
         date(tree.write(name, BIG), 5000 if "moved" in name else 80)
     npm_install(tree, "c", seconds_ago=70)
     found = sort(repo, tree)
-    assert {n for n, f in found.items() if f.output and f.kind != RECREATABLE} == set(mine)
-    assert work_in(found) == set()
+    assert work_in(found) == set(mine)
+    assert kinds(found, "node_modules/a/index.js", "node_modules/c/index.js") == [INCIDENTAL, RECREATABLE]
 
 
 def test_files_linked_from_a_store(repo, tree, tmp_path):
@@ -126,13 +129,15 @@ def test_files_linked_from_a_store(repo, tree, tmp_path):
     pnpm_install(tree, store, "b")
     os.link(store / "b1", tmp_path / "another-worktrees-link")
     found = sort(repo, tree)
+    assert work_in(found) == {f"{home}/dist/bundle.js", f"{home}/index.js"}
     saved = {name for name, file in found.items() if file.output and file.kind != RECREATABLE}
-    assert saved == {f"{home}/dist/bundle.js", f"{home}/index.js"}
+    assert saved == {f"{home}/{name}" for name in PACKAGE}
     assert found["node_modules"].output == Output("node_modules", "pnpm install")
 
 
 def test_a_venv_is_checked_against_its_records(repo, tree):
     pip_install(tree, "a")
+    next_tick(tree.path / SITE / "a-1.dist-info/RECORD")
     date(tree.write(f"{SITE}/a/__init__.py", "edit"), 5000)  # of the same size
     tree.write(f"{SITE}/a/model.bin", BIG)
     tree.write(f"{SITE}/a/id_rsa")
@@ -140,8 +145,8 @@ def test_a_venv_is_checked_against_its_records(repo, tree):
     found = sort(repo, tree)
     assert kinds(
         found, *(f"{SITE}/a/{name}" for name in ("__init__.py", "model.bin", "id_rsa", "core.so"))
-    ) == [INCIDENTAL, INCIDENTAL, WORK, RECREATABLE]
-    assert kinds(found, ".venv/bin/a", f"{SITE}/a-1.dist-info/RECORD") == [RECREATABLE] * 2
+    ) == [WORK, WORK, WORK, INCIDENTAL]
+    assert kinds(found, ".venv/bin/b", f"{SITE}/b-1.dist-info/RECORD") == [RECREATABLE] * 2
 
 
 def test_a_real_venv_is_not_work(repo, tree):
@@ -152,22 +157,27 @@ def test_a_real_venv_is_not_work(repo, tree):
 
 def test_a_saved_patch_that_came_back_alone_is_saved_again(repo, tree):
     date(tree.write("node_modules/a/bundle.js", BIG), 60)
-    assert kinds(sort(repo, tree), "node_modules/a/bundle.js") == [INCIDENTAL]
+    assert kinds(sort(repo, tree), "node_modules/a/bundle.js") == [WORK]
 
 
-def test_in_a_build_only_large_files_of_no_value_go(repo, tree):
+def test_in_a_build_only_what_its_tool_writes_goes(repo, tree):
     files = {
-        "target/debug/shop": (BIG, RECREATABLE),
-        "target/debug/try.rs": (b"small", INCIDENTAL),
+        "target/debug/shop": (PROGRAM + BIG, RECREATABLE),
+        "target/debug/incremental/shop-1a/s-2b/query-cache.bin": (b"small", RECREATABLE),
+        "target/debug/incremental/shop-1a/s-2b/model.pt": (BIG, WORK),
+        "target/debug/shop.d": (b"small", INCIDENTAL),
+        "target/debug/run.log": (BIG, INCIDENTAL),
+        "target/debug/recording": (BIG, WORK),
+        "target/debug/try.rs": (b"small", WORK),
         "target/results.csv": (BIG, WORK),
-        "target/debug/results.csv": (BIG, INCIDENTAL),
-        "target/tests/sample.db": (BIG, INCIDENTAL),
+        "target/debug/results.csv": (BIG, WORK),
+        "target/debug/build/a-0123456789abcdef/sample.db": (BIG, INCIDENTAL),
         "target/a/store": (b"SQLite format 3\0" + BIG, WORK),
         "target/a/signer": (b"-----BEGIN EC PRIVATE KEY-----\n", WORK),
         "dist/tracked.js": (BIG + b"edited", WORK),
-        "src/node_modules/a/big.js": (BIG, INCIDENTAL),  # no sign
+        "src/node_modules/a/big.js": (BIG, WORK),  # no sign
     }
-    tree.commit({"dist/tracked.js": BIG})
+    tree.commit({"dist/tracked.js": b"tracked"})
     for name, (content, _) in files.items():
         tree.write(name, content)
     found = sort(repo, tree)
@@ -249,6 +259,7 @@ def test_planted_files_are_never_dropped(repo, tree, tmp_path, seed):
         tree.write(name, BIG)
     before = sort(repo, tree)
     folders = [name for name in before if (tree.path / name).is_dir() and not (tree.path / name).is_symlink()]
+    folders.remove(".turbo/cache")  # only its tool uses it
     installed = [n for n in before if n.endswith((".js", ".so", "__init__.py")) and before[n].output]
     planted = chance.sample(installed, 4)
     for name in planted:
@@ -258,13 +269,13 @@ def test_planted_files_are_never_dropped(repo, tree, tmp_path, seed):
             ["fix{}.js", "try{}.py", "notes-{}.md", "{}.key", "shop{}.db", "data{}", "{}.log"]
         )
         folder = chance.choice(folders)
-        may_be_large = name.endswith(("md", "key", "db")) or "node_modules" in folder or ".venv" in folder
+        may_be_large = not name.endswith(".js") or "node_modules" in folder or ".venv" in folder
         planted.append(f"{folder}/{name.format(number)}")
-        size = 300_000 if may_be_large and "log" not in name and chance.random() < 0.3 else 200
+        size = 300_000 if may_be_large and chance.random() < 0.3 else 200
         file = tree.write(planted[-1], chance.randbytes(size))
         if chance.random() < 0.3:
             date(file, 5000)
     after = sort(repo, tree)
     assert [name for name in planted if after[name].kind == RECREATABLE] == []
     assert set(glance(repo, tree).files) <= work_in(after)
-    assert {after[name].kind for name in installed if name not in planted} == {RECREATABLE}
+    assert WORK not in {after[name].kind for name in installed if name not in planted}

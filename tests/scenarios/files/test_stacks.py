@@ -2,41 +2,47 @@
 
 import pytest
 
-from support.kinds import BIG, RECREATABLE, glance, sort, work_in
+from support.kinds import BIG, PROGRAM, RECREATABLE, glance, sort, work_in
 from support.repo import days_ago
 from support.verdicts import backdate, exclude, find, scan, user_settings, verdict
 from worktidy.scan import settings_files
 
-# The tracked manifests, the ignore rules, and what is written. "+" marks a large file that can be dropped.
+# The tracked manifests, the ignore rules, and what is written. "+" marks a large file that can be dropped,
+# "-" a small one, and "*" a large one that is saved.
 STACKS = {
-    "logs": ("", "*.log *.out *.swp", "test.log +log/dev.log nohup.out src/.a.py.swp"),
+    "logs": ("", "*.log *.out *.swp", "test.log *log/dev.log nohup.out src/.a.py.swp"),
     "editors": ("", ".idea/ .vs/ *~", ".idea/workspace.xml .vs/shop/v17/Browse.VC.db a.c~"),
     "forgotten": ("", "", "coverage.xml junit.xml .eslintcache tsconfig.tsbuildinfo .coverage.host.12"),
     "agents": ("", "", ".claude/ralph-loop.local.md .playwright-mcp/page.png .aider.input.history"),
-    "no sign": ("", "", "node_modules/a/index.js src/__pycache__/a .dmypy.json .pytest_cache/v/nodeids"),
+    "no sign": ("", "", "src/__pycache__/a.pyc .dmypy.json .pytest_cache/v/nodeids"),
     "python": (
         "pyproject.toml",
         "dist/ build/",
         "+dist/shop.whl build/lib/a.py shop.egg-info/PKG-INFO uv.lock",
     ),
-    "mypy": ("", "", ".mypy_cache/CACHEDIR.TAG +.mypy_cache/3.11/cache.1.db"),
+    "mypy": ("", ".mypy_cache/", ".mypy_cache/CACHEDIR.TAG +.mypy_cache/3.11/cache.1.db"),
     "next": ("package.json next.config.js", ".next/ out/", "+.next/cache/0.pack out/index.html"),
     "wrangler": ("wrangler.toml", ".wrangler/", ".wrangler/tmp/a.js .wrangler/state/v3/cache/a.sqlite"),
     "cargo": ("Cargo.toml", "/target", "+target/debug/shop target/debug/shop.d Cargo.lock"),
     "go": ("go.mod", "bin/", "+bin/shop coverage.out"),
     "maven": ("api/pom.xml", "target/", "+api/target/api.jar api/target/test-classes/test.jks"),
-    "gradle": ("app/build.gradle.kts", "build/ .gradle/", "+app/build/app.apk app/.gradle/8/a.bin"),
+    "gradle": ("app/build.gradle.kts", "build/ .gradle/", "+app/build/app.apk -app/.gradle/8/a.bin"),
     "dotnet": ("Shop/Shop.csproj", "bin/ obj/", "+Shop/bin/Debug/Shop.dll Shop/obj/project.assets.json"),
-    "cmake": ("CMakeLists.txt", "", "build-debug/CMakeCache.txt +build-debug/shop"),
-    "cmake by marker": ("", "rel/", "rel/CMakeCache.txt +rel/shop rel/_deps/ssl-src/server.pem"),
+    "cmake": ("CMakeLists.txt", "b/", "b/CMakeCache.txt +b/shop -b/CMakeFiles/shop.dir/link.txt"),
+    "not ignored": ("CMakeLists.txt", "", "b/CMakeCache.txt *b/shop b/CMakeFiles/shop.dir/link.txt"),
+    "cmake by marker": ("", "rel/", "rel/CMakeCache.txt +rel/shop rel/_deps/ssl-build/server.pem"),
     "make": ("Makefile", "*.o *.a", "+src/a.o src/liba.a"),
     "rails": ("Gemfile tmp/.keep log/.keep", "/tmp/* /log/*", "+tmp/cache/bootsnap/a tmp/pids/a log/a.log"),
     "laravel": ("artisan bootstrap/cache/.gitignore", "bootstrap/cache/*", "bootstrap/cache/services.php"),
-    "composer": ("composer.json", "vendor/", "+vendor/a/b/big.phar vendor/autoload.php"),
-    "mix": ("mix.exs", "_build/ deps/", "+_build/dev/a.beam deps/plug/mix.exs"),
+    "composer": ("composer.json", "vendor/", "+vendor/a/b/big.phar -vendor/composer/installed.json"),
+    "mix": ("mix.exs mix.lock", "_build/ deps/", "+_build/dev/a.beam -deps/manifest/mix.exs"),
     "xcode": ("Shop.xcodeproj/project.pbxproj", "xcuserdata/", "Shop.xcodeproj/xcuserdata/a/b.plist"),
     "swift": ("Package.swift", ".build/", "+.build/debug/Shop .build/build.db"),
-    "flutter": ("pubspec.yaml", "build/ .dart_tool/", "+build/app.apk .dart_tool/a.json .flutter-plugins"),
+    "flutter": (
+        "pubspec.yaml",
+        "build/ .dart_tool/",
+        "+build/app.apk .dart_tool/package_config.json .flutter-plugins",
+    ),
     "unity": ("ProjectSettings/a.asset", "Library/ Logs/ *.sln", "+Library/ArtifactDB Logs/a.txt Shop.sln"),
     "unreal": ("Shop.uproject", "Binaries/* Saved/*", "+Binaries/Win64/a.dll Saved/Logs/a.txt"),
     "godot": ("project.godot", ".godot/", "+.godot/imported/a.ctex"),
@@ -44,10 +50,10 @@ STACKS = {
     "tsc": ("src/a/b.ts c.ts", "lib/ c.js", "lib/a/b.js lib/a/b.d.ts.map lib/esm/a/b.mjs c.js"),
     "typedoc": ("", "docs/", "docs/hierarchy.html docs/assets/main.js"),
     "vitepress": ("", "dist/ cache/", "docs/.vitepress/dist/index.html docs/.vitepress/cache/deps/a.js"),
-    "django": ("manage.py de/django.po", "staticfiles/ *.mo", "staticfiles/admin/a.css de/django.mo"),
+    "django": ("manage.py de/django.po", "staticfiles/ *.mo", "-staticfiles/admin/a.css de/django.mo"),
     "automake": ("configure.ac src/Makefile.am", "Makefile* *.trs", "src/Makefile src/Makefile.in src/a.trs"),
     "filled-in template": ("CMakeLists.txt run.sh.in", "asan/", "asan/CMakeCache.txt asan/run.sh"),
-    "caches among fixtures": ("", "", "tests/fixtures/__pycache__/a tests/fixtures/.DS_Store"),
+    "caches among fixtures": ("", "", "tests/fixtures/__pycache__/a.pyc tests/fixtures/.DS_Store"),
     "terraform": ("main.tf", ".terraform/", "+.terraform/providers/aws .terraform/terraform.tfstate"),
 }
 
@@ -85,6 +91,8 @@ LEFT = {
     "new fixture": ("", "", "tests/fixtures/junit.xml"),
     "new packages as a fixture": ("", "", "testdata/app/bower_components/a/index.js"),
     "run configuration": ("", "", ".idea/workspace.xml .idea/runConfigurations/Deploy.xml"),
+    "beside a marker": ("", "", "exp/CMakeCache.txt exp/scan.stl"),
+    "in a cache that git does not ignore": ("", "", "tmp/CACHEDIR.TAG tmp/.rustc_info.json tmp/labels.bin"),
     "named like a link": ("MODULE.bazel", "", "bazel-notes"),
 }
 
@@ -95,7 +103,8 @@ def lay_out(repo, manifests, rules, written):
         tree.commit(dict.fromkeys(manifests.split(), "# manifest\n"))
     exclude(repo, *rules.split())
     for name in written.split():
-        tree.write(name.lstrip("+"), BIG if name[0] == "+" else name)
+        is_program = "." not in name.rpartition("/")[2] and "/" in name
+        tree.write(name.lstrip("+-*"), PROGRAM * is_program + (BIG if name[0] in "+*" else name.encode()))
     return tree
 
 
@@ -106,8 +115,8 @@ def test_what_a_tool_writes_is_not_work(repo, name):
     found = sort(repo, tree)
     assert work_in(found) == set()
     written = STACKS[name][2].split()
-    dropped = {each for each in written if found[each.lstrip("+")].kind == RECREATABLE}
-    assert {each for each in dropped if "CACHEDIR" not in each} == {e for e in written if e[0] == "+"}
+    dropped = {each for each in written if found[each.lstrip("+-*")].kind == RECREATABLE}
+    assert dropped == {each for each in written if each[0] in "+-"}
 
 
 @pytest.mark.parametrize("name", LEFT)

@@ -125,15 +125,13 @@ def test_version_2_is_listed_read_and_restored(tmp_path):
 
 def test_version_2_expires(tmp_path):
     repo = unpacked("trash-v2.tar.gz", tmp_path)
-    assert trash.names(trash.expire(repo, 91).removed) == [
-        "branch login",
-        "folder slimmed/target",
-        "worktree login",
-    ]
-    assert {name[0] for name in trash.stored(repo)} == {"2", "3"}
+    outcome = trash.expire(repo, 91)
+    assert trash.names(outcome.removed) == ["folder slimmed/target"]
+    assert trash.names(outcome.kept) == ["branch login", "worktree login"]  # for its target/by-hand.txt
+    assert {name.removeprefix("entry-")[0] for name in trash.stored(repo)} == {"1", "2", "3"}
 
 
-RECORD = "item state moves entries objects packs archived merged_by"
+RECORD = "item state moves entries objects packs dependencies archived merged_by"
 FIELDS_OF_VERSION_3 = {
     "Operation": "id token time title automatic git_dir root records registry_before is_slim only agent",
     "Record": RECORD,
@@ -149,6 +147,7 @@ FIELDS_OF_VERSION_3 = {
     ),
     "Move": "origin places",
     "Packed": "sha256 place dropped",
+    "SavedDependencies": "folders work",
     "Borrowed": "name blob mode mtime_ns",
     "Reason": "code message",
     "Owner": "tool unit",

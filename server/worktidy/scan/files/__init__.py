@@ -5,9 +5,9 @@ A scan takes a quick look, since its verdict can be undone: the top of dependenc
 means over 256 kB.
 
 A folder is a tool's only with a sign: its marker inside, or its manifest beside it if git ignores all in it.
-Without a sign, a name such as node_modules is no work, but all of it is saved. Keys, .env files, databases,
-state files and notes are work there too, except among tests and fixtures. So is a script or a document at
-the folder's very top.
+Without a sign, nothing in it is dropped. The quick look takes every ignored file in a tool's folder for the
+tool's, but for keys, .env files, databases, state files and notes outside tests and fixtures, and scripts and
+documents at the folder's very top.
 
 Also not work:
 - ignored logs, editor state and compiled files; a tool's reports and lock files, unless they are new fixtures
@@ -16,12 +16,13 @@ Also not work:
 - an .env whose lines are all in the main checkout's; an ignored link that leads out of the worktree
 - an edit that makes a file equal to the target branch's; agent tools' runtime files; the user's `litter`
 
-A file is dropped only with one of these proofs:
-- tracked: its unfiltered bytes are a git object's, so filtered, CRLF and LFS files are saved
-- in a Python environment: it matches its distribution's RECORD
-- in other dependencies: it is older than the installer's marker, and was written with its package;
-  or, with no marker, it is large
-- in a cache: it is large, or named as cache entries are
-- in a build's output, or `rebuildable`: it is large, and no key, database or document
-- an ignored log, core dump or object file: it is large
+A file is saved unless one of three proofs holds. The last two need git to ignore it.
+- Git holds it: its unfiltered bytes are those of a blob in the index. A build's copy of such a file counts.
+- It belongs to a package that is as it was installed (`installs.py`). One changed file saves its package.
+- It is a tool's own output: it lies in a subfolder that only that tool uses, or it is large and of a type
+  that the tool writes there (`tools.py`). In a folder that is `rebuildable`, every type counts. A key, a
+  database, notes, a document or a log is saved even so.
+
+What is saved is incidental if it is listed above as no work, or is of a type that its tool writes. All else
+is work.
 """

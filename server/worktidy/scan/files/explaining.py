@@ -4,17 +4,17 @@ import contextlib
 import os
 import posixpath
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from worktidy.core.files import Output
 from worktidy.core.value import Value
 from worktidy.git import worktrees
 from worktidy.scan.files import generated, names, shapes
 from worktidy.scan.files.copies import Copies
-from worktidy.scan.files.names import Purpose, any_among, matches
+from worktidy.scan.files.names import Purpose, ancestors, any_among, glob_pattern, matches
 from worktidy.scan.files.rules import Rules
-from worktidy.scan.files.tools import Tool
+from worktidy.scan.files.tools import PROGRAM, Tool
 from worktidy.system import fs, spelling
 
 USERS_TOOL = Tool("rebuildable", remake="the project's build")
@@ -29,6 +29,8 @@ class ToolFolder(Value):
     has_sign: bool
     is_exclusive: bool  # no person uses its name
     members: tuple[str, ...] = ()  # if there are any, anything else at its top is a person's
+    writes: str = ""  # of every tool that has a sign here, since several share names such as dist
+    own: str = ""
 
     @property
     def output(self) -> Output | None:
@@ -42,6 +44,23 @@ class ToolFolder(Value):
         if self.members and parent == self.name and last not in self.members:
             return False
         return not (self.tool.state and matches(member, (f"*{p}" for p in self.tool.state.split())))
+
+    def is_in_own_subfolder(self, name: str) -> bool:
+        """Return whether a file in this folder lies where only its tools write."""
+        return bool(glob_pattern(self.own, "{}/*").match(self._from_here(name) + "/"))
+
+    def is_of_a_written_type(self, name: str, start: bytes) -> bool:
+        """Return whether a file, by its name or first bytes, is of a type that its tools write here."""
+        is_program = PROGRAM in self.writes and start.startswith(shapes.PROGRAM_STARTS)
+        by_path = glob_pattern(" ".join(glob for glob in self.writes.split() if "/" in glob))
+        by_name = glob_pattern(self.writes)
+        return is_program or bool(
+            by_name.match(posixpath.basename(name)) or by_path.match(self._from_here(name))
+        )
+
+    def _from_here(self, name: str) -> str:
+        """Return a file's path so that it begins with this folder's own name."""
+        return name[self.name.rfind("/") + 1 :]
 
     def is_precious(self, name: str, start: bytes = b"") -> bool:
         """What the tool would not make again: a key, a database, notes, or a script or document at its top.
@@ -93,27 +112,25 @@ class Explainer:
             if shapes.is_fixture(name) and not any(row.purpose is Purpose.CACHE for row, _ in rows):
                 return None
             is_users = False
-        by_manifest = (
+        by_manifest = [
             (row.tool, row.purpose)
             for row, base in rows
             if any_among(row.tool.beside, self.members_of(base))
             or (row.purpose is Purpose.INCIDENTAL and not row.tool.beside)
-        )
+        ]
         if mark == "CACHEDIR.TAG" and len(by_marker) == 1:  # it does not say which tool left it
             by_marker = [*by_manifest, *by_marker]
-        signed = by_marker[0] if by_marker else next(by_manifest, None)
-        if is_users and (signed is None or signed[1] is Purpose.INCIDENTAL):
-            signed = USERS_TOOL, Purpose.BUILD
-        if signed is None:
-            row = next((row for row, _ in reversed(rows) if row.is_exclusive), None)
-            return row and ToolFolder(name, row.tool, row.purpose, has_sign=False, is_exclusive=True)
+        signs = [*by_marker, *by_manifest]
+        if is_users and (not signs or signs[0][1] is Purpose.INCIDENTAL):
+            signs = [(USERS_TOOL, Purpose.BUILD)]
+        if not signs:
+            unsigned = [(row.tool, row.purpose) for row, _ in reversed(rows) if row.is_exclusive]
+            return _tool_folder(name, unsigned, has_sign=False, is_exclusive=True) if unsigned else None
         if not (is_exclusive or is_users) and self.holds_sources(name):
             return None
-        tool, purpose = signed
-        own_members = tuple(tool.members.split())
-        if own_members:  # the marker shows what it is, and a lock file what would make it again
-            tool = next(by_manifest, signed)[0]
-        return ToolFolder(name, tool, purpose, True, is_exclusive, own_members)
+        found = _tool_folder(name, signs, has_sign=True, is_exclusive=is_exclusive)
+        # A venv's marker shows what it is, and a lock file what would make it again.
+        return replace(found, tool=by_manifest[0][0]) if found.members and by_manifest else found
 
     def is_shared(self, folder: str) -> bool:
         """Whether the main checkout has only a link to this folder."""
@@ -216,19 +233,13 @@ class Explainer:
         return (worktrees.first_text(self.path_of(f"{folder}/{mark}")) or "").startswith(_CACHE_SIGNATURE)
 
 
-def ancestors(name: str) -> Iterator[str]:
-    """The nearest first, and the checkout itself, "", last."""
-    while name:
-        name = name.rpartition("/")[0]
-        yield name
-
-
-def folders_of(files: Iterable[str]) -> set[str]:
-    found: set[str] = set()
-    for file in files:
-        while file and (file := file.rpartition("/")[0]) not in found:
-            found.add(file)
-    return found
+def _tool_folder(
+    name: str, signs: Sequence[tuple[Tool, Purpose]], *, has_sign: bool, is_exclusive: bool
+) -> ToolFolder:
+    """Describe a folder by the first of the tools that may have filled it, with the types of them all."""
+    tool, purpose = signs[0]
+    writes, own = " ".join(each.writes for each, _ in signs), " ".join(each.own for each, _ in signs)
+    return ToolFolder(name, tool, purpose, has_sign, is_exclusive, tuple(tool.members.split()), writes, own)
 
 
 def is_source(tracked_file: str) -> bool:

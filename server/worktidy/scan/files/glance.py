@@ -12,8 +12,8 @@ from worktidy.git.runner import Git
 from worktidy.git.status import Status
 from worktidy.scan.files import nested, shapes
 from worktidy.scan.files.copies import Copies
-from worktidy.scan.files.explaining import Explainer, ToolFolder, ancestors, folders_of, is_source
-from worktidy.scan.files.names import Purpose, matches
+from worktidy.scan.files.explaining import Explainer, ToolFolder, is_source
+from worktidy.scan.files.names import Purpose, ancestors, folders_of, matches
 from worktidy.scan.files.rules import Rules
 from worktidy.system import fs
 
@@ -103,7 +103,8 @@ class Glance:
 
     def _add_file(self, name: str, *, is_ignored: bool) -> None:
         owner = self._owner_above(name)
-        if owner and not owner.is_precious(name):
+        is_precious = owner is not None and owner.is_precious(name)
+        if owner and not is_precious and (is_ignored or self._is_of_its_tool(owner, name)):
             return
         if owner and owner.purpose is Purpose.DEPENDENCIES and name.rpartition("/")[0] != owner.name:
             return  # packages bring such files along
@@ -111,7 +112,7 @@ class Glance:
             status = os.lstat(self._path(name))
         except (FileNotFoundError, NotADirectoryError):
             return
-        if owner:
+        if owner and is_precious:
             is_explained = self._explainer.explains_precious(owner, name, status)
         else:
             compare = self._misses < _ENOUGH_TO_COMPARE
@@ -121,6 +122,17 @@ class Glance:
         if not is_explained and not self._is_excused(name):
             self._misses += 1
             (self.ignored if is_ignored else self.untracked).append(name)
+
+    def _is_of_its_tool(self, owner: ToolFolder, name: str) -> bool:
+        """Return whether a file that git does not ignore is what the tool writes in this folder."""
+        if owner.purpose in (Purpose.DEPENDENCIES, Purpose.INCIDENTAL) or owner.is_in_own_subfolder(name):
+            return True
+        try:
+            return shapes.is_log(name) or owner.is_of_a_written_type(
+                name, shapes.first_bytes(self._path(name))
+            )
+        except OSError:
+            return False
 
     def _is_excused(self, name: str) -> bool:
         if is_excused := matches(name, self._rules.litter.by_repository):

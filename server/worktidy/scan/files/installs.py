@@ -1,196 +1,207 @@
-"""Tells the files that an install wrote from those that were changed or added since."""
+"""Tells the packages that are as their installer left them from those that somebody has changed."""
 
 import base64
-import bisect
 import csv
-import functools
-import glob
-import json
+import fnmatch
 import os
 import posixpath
 import re
 import stat
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 
-from worktidy.scan.files import shapes
+from worktidy.core.files import FileKind
+from worktidy.scan.files import install_times, shapes
+from worktidy.scan.files.install_times import PAUSE, Package
+from worktidy.scan.files.names import ancestors, any_among
 from worktidy.scan.files.tools import Tool
 from worktidy.system import fs, storage
 
-_SECOND = 10**9
-_PAUSE = _SECOND // 10  # an installer that is silent for longer may have ended
-_NANOSECONDS_PER_BYTE = 200  # but it takes time to unpack a large file
-_LONGEST_INSTALL = 600 * _SECOND
-_LONGEST_STALL = 60 * _SECOND
-_MANY_FILES = 30
-_SITE_PACKAGES = ("lib/*/site-packages", "Lib/site-packages")
-_PACKAGE = re.compile(r"(?:.*/)?node_modules/(?:@[^/]+/)?[^/.@][^/]*(?=/)", re.DOTALL)
-# Brought back without the packages, these would tell the installer that it has nothing to do.
-_BOOKKEEPING = (".pnpm/lock.yaml", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json")
+_NODE_PACKAGE = re.compile(r"(?:.*/)?node_modules/(?:@[^/]+/)?[^/.@][^/]*(?=/)", re.DOTALL)
+_NODE_LINK = re.compile(r"(?:.*/)?node_modules/(?:\.bin/|@[^/]+/)?[^/]+", re.DOTALL)
+_PACKAGE_NAME = re.compile(r"(?:@[\w.-]+/)?[\w.-]+")
+_INSTALL_SCRIPT = re.compile(r'"(?:pre|post)?install"\s*:|"gypfile"')
+_PROGRAM_SHIM = re.compile(r"basedir=|%~dp0")
+_RECORD = re.compile(r"(?:lib/[^/]+|Lib)/site-packages/[^/]+\.dist-info/RECORD")
 
-_Files = dict[str, os.stat_result]
+_Files = Mapping[str, os.stat_result]
 
 
 class Install:
-    """One folder of dependencies. Names are relative to it."""
+    """One folder of dependencies, such as node_modules. File names are relative to that folder."""
 
-    def __init__(self, path: str, name: str, tool: Tool) -> None:
-        self._path = path
-        self._is_node = name.rpartition("/")[2] == "node_modules"
-        self._markers = {m: s for m in tool.installed.split() if (s := _regular(f"{path}/{m}"))}
-        self._recorded = {} if self._is_node else dict(_records(path))
-        self._untouched = self._by_time() if self._markers else {}
-        self.has_evidence = bool(self._markers or self._recorded)
-        self._lost_evidence = not self.has_evidence and bool(tool.installed or not tool.beside)
+    def __init__(self, folder: str, tool: Tool, path_of: Callable[[str], str]) -> None:
+        """Read the whole folder. `folder` and the argument of `path_of` are relative to the checkout."""
+        self._folder, self._tool, self._path_of = folder, tool, path_of
+        self._is_node = posixpath.basename(folder) == "node_modules"
+        self._files, self._folder_times = _list_tree(path_of(folder))
+        self._kinds: dict[str, FileKind] = {}
+        if "pyvenv.cfg" in self._files:
+            self._check_python_environment()
+        else:
+            self._check_by_times()
 
-    def wrote(self, name: str, status: os.stat_result) -> bool:
-        """Whether there is proof that it is as the install left it."""
-        if name in self._markers or (self._markers and name in _BOOKKEEPING):
-            return True
-        if name in self._recorded:
-            return stat.S_ISREG(status.st_mode) and self._is_as_recorded(name, status)
-        return self._untouched.get(name) == (status.st_mtime_ns, status.st_size)
+    def kind_of(self, name: str, status: os.stat_result) -> FileKind | None:
+        """Return what becomes of a file, or None if it belongs to no package.
 
-    def may_drop_large(self, status: os.stat_result) -> bool:
-        """With no evidence, size decides. But an undo brings a saved edit back without the evidence."""
-        if self._lost_evidence:
-            return not (_was_put_back(status) or self._is_unpacked)
-        return not self.has_evidence
+        A changed file is work, and the rest of its package is saved with it.
+        """
+        kind, then = self._kinds.get(name), self._files.get(name)
+        if kind and then and (then.st_mtime_ns, then.st_size) != (status.st_mtime_ns, status.st_size):
+            return FileKind.WORK
+        return kind
 
-    @functools.cached_property
-    def _is_unpacked(self) -> bool:
-        """A file that is edited again no longer shows it, but the folders do."""
-        with os.scandir(self._path) as members:
-            folders = [self._path, *(each.path for each in members if each.is_dir(follow_symlinks=False))]
-        return any(_was_put_back(storage.lstat(folder)) for folder in folders)
-
-    def _is_as_recorded(self, name: str, status: os.stat_result) -> bool:
-        checksum, size, recorded_at = self._recorded[name]
-        algorithm, _, expected = checksum.partition("=")
-        if algorithm not in ("sha256", "sha384", "sha512"):
-            return name.endswith(".dist-info/RECORD")
-        if size != str(status.st_size):
-            return False
-        if max(status.st_mtime_ns, status.st_ctime_ns) < recorded_at:
-            return True
-        actual = shapes.digest(f"{self._path}/{name}", status.st_size, algorithm)
-        return base64.urlsafe_b64encode(actual).rstrip(b"=").decode() == expected
-
-    def _by_time(self) -> dict[str, tuple[int, int]]:
-        """The marker dates only the last install, so a file must also be as old as its own package."""
-        marker = min(self._markers.values(), key=lambda status: status.st_mtime_ns)
-        # A copy of the whole folder keeps each mtime, and sets each ctime in no particular order.
-        is_copy = marker.st_nlink > 1 or abs(marker.st_ctime_ns - marker.st_mtime_ns) > 2 * _SECOND
-        last_change = marker.st_ctime_ns + (_LONGEST_STALL if is_copy else 0)
-        files, folders = _tree(self._path)
-        packages = self._packages(files)
-        found = {n for n, s in files.items() if fs.is_link_status(s) and self._is_installers_link(n)}
-        links_here = Counter(status.st_ino for status in files.values() if status.st_nlink > 1)
-
-        def is_in_a_store(status: os.stat_result) -> bool:
-            return marker.st_nlink == 1 and status.st_nlink > max(links_here[status.st_ino], 1)
-
-        written: list[_Files] = []
-        for package, members in packages.items():
-            linked = {n: s for n, s in members.items() if is_in_a_store(s)}
-            found.update(name for name in linked if _predates_its_link(name, package, linked[name], folders))
-            if len(linked) * 2 <= len(members) or not self._is_node:  # else the others have replaced links
-                written.append({name: status for name, status in members.items() if name not in linked})
-        found.update(_written_together([members for members in written if members], is_copy))
-        return {
-            name: (status.st_mtime_ns, status.st_size)
-            for name, status in files.items()
-            if name in found and _is_before(status.st_mtime_ns, marker.st_mtime_ns, status)
-            # Each new link to a store changes the ctime of all the others.
-            if status.st_nlink > 1 or _is_before(status.st_ctime_ns, last_change, status)
+    def _add_package(self, kinds: Mapping[str, FileKind]) -> None:
+        """Note the kinds of one package's files. If one of them was changed, none is dropped."""
+        kinds = {
+            n: kind for n, kind in kinds.items() if kind is not FileKind.WORK or not shapes.is_side_effect(n)
         }
+        if FileKind.WORK in kinds.values():
+            kinds |= {name: FileKind.INCIDENTAL for name, kind in kinds.items() if kind is not FileKind.WORK}
+        self._kinds |= kinds
+
+    def _read(self, name: str) -> str:
+        """Return the text of a file of the checkout, or "" if there is no such plain file."""
+        try:
+            with storage.open_plain(self._path_of(name)) as file:
+                return fs.decode(file.read())
+        except OSError:
+            return ""
+
+    def _check_python_environment(self) -> None:
+        """Compare each distribution with the checksums in its RECORD."""
+        packages = [dict(self._check_record(name)) for name in self._files if _RECORD.fullmatch(name)]
+        recorded = {name for package in packages for name in package}
+        by_folder = {
+            folder: package
+            for package in packages
+            for folder in map(posixpath.dirname, package)
+            if "/site-packages/" in folder
+        }
+        scaffolding = {}
+        for name in self._files.keys() - recorded:
+            if owner := next(filter(None, map(by_folder.get, ancestors(name))), None):
+                owner[name] = FileKind.WORK
+            elif any_among(self._tool.writes, [posixpath.basename(name)]):
+                scaffolding[name] = self._files[name]
+        for package in packages:
+            self._add_package(package)
+        # No checksum covers these, so they are saved. They are written in groups, and an edit stands alone.
+        for name, status in scaffolding.items():
+            nearby = sum(abs(s.st_mtime_ns - status.st_mtime_ns) < 5 * PAUSE for s in scaffolding.values())
+            if stat.S_ISREG(status.st_mode) and status.st_size:
+                self._kinds[name] = (
+                    FileKind.INCIDENTAL if nearby >= min(2, len(scaffolding)) else FileKind.WORK
+                )
+
+    def _check_record(self, record: str) -> Iterator[tuple[str, FileKind]]:
+        """Yield each existing file that a RECORD lists, with its kind."""
+        site_packages, installed_at = record.rsplit("/", 2)[0], self._files[record].st_ctime_ns
+        try:
+            rows = list(csv.reader(self._read(f"{self._folder}/{record}").splitlines()))
+        except csv.Error:
+            return
+        for listed, checksum, _ in (row for row in rows if len(row) == 3):
+            name = posixpath.normpath(posixpath.join(site_packages, listed))
+            if posixpath.isabs(name):  # as Poetry lists the project's own files
+                name = name.rpartition(f"/{self._folder}/")[2]
+            if (status := self._files.get(name)) is None:
+                continue
+            if name == record or self._has_checksum(name, checksum):
+                yield name, FileKind.RECREATABLE
+            else:
+                # A wheel may ship with a wrong checksum, and virtualenv lists what it writes next with none.
+                is_from_install = status.st_ctime_ns < installed_at + (0 if checksum else 10 * PAUSE)
+                yield name, FileKind.INCIDENTAL if is_from_install else FileKind.WORK
+
+    def _has_checksum(self, name: str, checksum: str) -> bool:
+        algorithm, _, expected = checksum.partition("=")
+        status = self._files[name]
+        if algorithm not in ("sha256", "sha384", "sha512") or not stat.S_ISREG(status.st_mode):
+            return False
+        digest = shapes.digest(self._path_of(f"{self._folder}/{name}"), status.st_size, algorithm)
+        return expected in (base64.urlsafe_b64encode(digest).decode().rstrip("="), digest.hex())
+
+    def _check_by_times(self) -> None:
+        """Compare the times of each package's files, since these installers keep no checksums of files."""
+        markers = {
+            name: self._files[name]
+            for pattern in self._tool.installed.split()
+            for name in fnmatch.filter(self._files, pattern)
+        }
+        links = {name: status for name, status in self._files.items() if self._is_installers_link(name)}
+        others = {name: self._files[name] for name in self._files.keys() - markers.keys() - links.keys()}
+        packages = self._packages(others, self._listed_names(markers))
+        unchanged = install_times.unchanged_files(
+            packages,
+            self._folder_times,
+            marker=max(markers.values(), key=lambda status: status.st_mtime_ns, default=None),
+            links=links.values(),
+            shares_files=not self._is_node or ".modules.yaml" in markers,
+        )
+        for package in packages:
+            self._add_package(
+                {n: FileKind.RECREATABLE if n in unchanged else FileKind.WORK for n in package.files}
+            )
+        if unchanged:
+            self._kinds |= dict.fromkeys(
+                (*markers, *filter(self._holds_only_a_target, links)), FileKind.RECREATABLE
+            )
+
+    def _holds_only_a_target(self, link: str) -> bool:
+        """Return whether a file is a symbolic link, or the script that an installer writes instead of one."""
+        if fs.is_link_status(self._files[link]):
+            return True
+        return bool(_PROGRAM_SHIM.search(self._read(f"{self._folder}/{link}")))
 
     def _is_installers_link(self, name: str) -> bool:
-        parent = f"/node_modules/{name}".rpartition("/")[0]
-        return not self._is_node or re.search(r"/node_modules(/\.bin|/@[^/]+)?$", parent) is not None
-
-    def _packages(self, files: _Files) -> dict[str, _Files]:
-        packages: dict[str, _Files] = defaultdict(dict)
-        for name, status in files.items():
-            if not stat.S_ISREG(status.st_mode):
-                continue
-            if not self._is_node:
-                if "/" in name:
-                    packages[name.partition("/")[0]][name] = status
-            elif match := _PACKAGE.match(f"node_modules/{name}"):
-                packages[match[0].removeprefix("node_modules/")][name] = status
+        """Return whether a file is a link to a package, or stands for a package's program in .bin."""
+        is_link = fs.is_link_status(self._files[name])
         if not self._is_node:
-            return packages
-        listed = self._listed_by_npm()
-        return {
-            package: members
-            for package, members in packages.items()
-            if f"{package}/package.json" in members and (not listed or package in listed)
-        }
+            return is_link
+        return (is_link or "/.bin/" in f"/{name}") and bool(_NODE_LINK.fullmatch(f"node_modules/{name}"))
 
-    def _listed_by_npm(self) -> set[str]:
-        if ".package-lock.json" not in self._markers:
-            return set()
-        try:
-            with storage.open_plain(f"{self._path}/.package-lock.json") as file:
-                return {str(key).partition("node_modules/")[2] for key in json.load(file)["packages"]}
-        except (ValueError, LookupError, TypeError, RecursionError):
-            return set()
+    def _listed_names(self, markers: _Files) -> set[str]:
+        """Return every word of the markers and the lock files. The names of the packages are among them."""
+        lock_files = (
+            posixpath.join(above, lock)
+            for above in ancestors(self._folder)
+            for lock in self._tool.locks.split()
+        )
+        texts = map(self._read, (*lock_files, *(f"{self._folder}/{marker}" for marker in markers)))
+        return {word for text in texts for word in _PACKAGE_NAME.findall(text)}
 
+    def _packages(self, files: _Files, listed: set[str]) -> list[Package]:
+        """Group files by package. Where a lock file lists Node's packages, any other is a person's."""
+        members: dict[str, dict[str, os.stat_result]] = defaultdict(dict)
+        for name, status in files.items():
+            if folder := self._package_folder(name):
+                members[folder][name] = status
+        known = {folder for folder in members if self._package_name(folder) in listed}
+        return [
+            Package(folder, members[folder], is_listed=folder in known, has_script=self._has_script(folder))
+            for folder in (known if known and self._is_node else members)
+        ]
 
-def _was_put_back(status: os.stat_result) -> bool:
-    return status.st_ctime_ns - status.st_mtime_ns > _PAUSE
+    def _package_folder(self, name: str) -> str | None:
+        if not self._is_node:
+            return "/".join(name.split("/")[:-1][: self._tool.package_depth])
+        match = _NODE_PACKAGE.match(f"node_modules/{name}")
+        return match[0].removeprefix("node_modules/") if match else None
 
+    def _package_name(self, folder: str) -> str:
+        if self._is_node:
+            return folder.rpartition("node_modules/")[2]
+        return re.sub(r"-\d.*", "", posixpath.basename(folder))  # a gem's folder ends in its version
 
-def _is_before(moment: int, end: int, status: os.stat_result) -> bool:
-    """Clocks tick coarsely. In a tie, saving a small file costs nothing."""
-    return moment < end or (moment == end and status.st_size > shapes.LARGE)
-
-
-def _predates_its_link(name: str, package: str, status: os.stat_result, folders: dict[str, int]) -> bool:
-    """A file was in the store before it was linked into a folder, and that folder put in its place."""
-    linked_at = min(folders[name.rpartition("/")[0]], folders[package.rpartition("/")[0]])
-    return status.st_mtime_ns <= linked_at
-
-
-def _written_together(packages: list[_Files], is_copy: bool) -> Iterator[str]:
-    """An installer writes files without a pause. An edit stands alone in time, after its package."""
-    statuses = [status for members in packages for status in members.values()]
-    # Some installers keep the mtimes that the files have in their cache.
-    kept_times = sum(s.st_ctime_ns - s.st_mtime_ns > _PAUSE for s in statuses) * 2 > len(statuses)
-
-    def time_of(status: os.stat_result) -> int:
-        return status.st_ctime_ns if kept_times and not is_copy else status.st_mtime_ns
-
-    starts: list[int] = []
-    previous = None
-    for moment, size in sorted((time_of(status), status.st_size) for status in statuses):
-        if previous is None or moment - previous > _PAUSE + size * _NANOSECONDS_PER_BYTE:
-            starts.append(moment)
-        previous = moment
-
-    def burst_of(moment: int) -> int:
-        return bisect.bisect_right(starts, moment)
-
-    births = []
-    for members in packages:
-        times = sorted(map(time_of, members.values()))
-        usual = times[(len(times) - 1) // 2]
-        manifests = (time_of(status) for name, status in members.items() if name.endswith("/package.json"))
-        born = min(usual, min(manifests, default=usual))
-        births.append(next(moment for moment in times if born - moment <= _LONGEST_STALL))
-    installs = set(map(burst_of, births))
-    sizes = Counter(burst_of(time_of(status)) for status in statuses)
-    for members, born in zip(packages, births, strict=True):
-        for name, status in members.items():
-            burst, age = burst_of(time_of(status)), time_of(status) - born
-            resumed = sizes[burst] >= _MANY_FILES and age <= _LONGEST_STALL
-            if 0 <= age <= _LONGEST_INSTALL and (burst in installs or resumed):
-                yield name
+    def _has_script(self, folder: str) -> bool:
+        """Return whether a Node package runs a script, or a compiler, when it is installed."""
+        manifest = self._read(f"{self._folder}/{folder}/package.json") if self._is_node else ""
+        return f"{folder}/binding.gyp" in self._files or bool(_INSTALL_SCRIPT.search(manifest))
 
 
-def _tree(top: str) -> tuple[_Files, dict[str, int]]:
-    """Its files and links, and each folder's mtime."""
+def _list_tree(top: str) -> tuple[dict[str, os.stat_result], dict[str, int]]:
+    """Return the status of each file and link below a folder, and each folder's mtime, by relative name."""
     start = storage.lstat(top)
     files, folders, pending = {}, {"": start.st_mtime_ns}, [""]
     while pending:
@@ -204,27 +215,3 @@ def _tree(top: str) -> tuple[_Files, dict[str, int]]:
                     folders[prefix + entry.name] = status.st_mtime_ns
                     pending.append(f"{prefix}{entry.name}/")
     return files, folders
-
-
-def _records(top: str) -> Iterator[tuple[str, tuple[str, str, int]]]:
-    """What each Python distribution's RECORD says of a file: its hash and size, and when it said so."""
-    for pattern in _SITE_PACKAGES:
-        for record in glob.glob(f"{pattern}/*.dist-info/RECORD", root_dir=top):
-            if status := _regular(f"{top}/{record}"):
-                base = record.replace(os.sep, "/").rsplit("/", 2)[0]
-                with storage.open_plain(f"{top}/{record}") as file:
-                    text = fs.decode(file.read())
-                try:
-                    rows = [row for row in csv.reader(text.splitlines()) if len(row) == 3]
-                except csv.Error:
-                    continue
-                for name, checksum, size in rows:
-                    yield posixpath.normpath(f"{base}/{name}"), (checksum, size, status.st_mtime_ns)
-
-
-def _regular(path: str) -> os.stat_result | None:
-    try:
-        status = storage.lstat(path)
-    except OSError:
-        return None
-    return status if stat.S_ISREG(status.st_mode) else None

@@ -43,6 +43,28 @@ def _matcher(pattern: str) -> Callable[[str], object]:
     return re.compile(f"{translate(pattern)}|{translate(pattern.rstrip('/') + '/*')}").match
 
 
+def ancestors(name: str) -> Iterator[str]:
+    """Yield the folders above a relative name: the nearest first, and the top folder, "", last."""
+    while name:
+        name = name.rpartition("/")[0]
+        yield name
+
+
+def folders_of(files: Iterable[str]) -> set[str]:
+    """Return every folder above any of these relative names."""
+    found: set[str] = set()
+    for file in files:
+        while file and (file := file.rpartition("/")[0]) not in found:
+            found.add(file)
+    return found
+
+
+@functools.cache
+def glob_pattern(globs: str, each: str = "{}") -> re.Pattern[str]:
+    """Return one pattern for these space-separated globs, after each has been put into the template."""
+    return re.compile("|".join(translate(each.format(glob)) for glob in globs.split()) or "(?!)")
+
+
 def any_among(globs: str, names: Collection[str]) -> bool:
     return any(
         any(_fits(name, glob) for name in names) if _is_glob(glob) else glob in names

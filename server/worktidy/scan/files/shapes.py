@@ -7,9 +7,9 @@ import re
 
 from worktidy.system import storage
 
-LARGE = 256 * 1024  # what people write by hand is smaller
+LARGE = 256 * 1024  # what people write by hand is smaller. Size only ever saves a file
 _CHUNK = 64 * 1024
-_PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0", b"MZx\0")
+PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0", b"MZx\0")
 
 _ENVIRONMENT = r"(?!.*\.(example|sample|template)$)(\.env(\..*|rc)?|.*\.env|\.dev\.vars)"
 _KEY = (
@@ -29,10 +29,14 @@ _BY_HAND = rf"(?!readme|change|licen[sc]e|.*notice|.*conan)({_DOCUMENT}|.*\.(sh|
 _LOCAL_CONFIG = r"local\.properties|config"
 _SECRET = rb"(?im)^(?![ \t]*#).*((key|token|secret|password)\w*\W?[ \t]*[=:]|^BUNDLE_\w+__\w+: .*\w:\w)"
 _FIXTURES = r"(.*/)?(testdata|(__)?fixtures?(__)?|tests?/(data|resources))/.*"
-# Databases number their write-ahead logs.
-_THROWAWAY = r"(?!\d+\.log).*\.(log(\.\d+)?(\.gz)?|pyc|pyo|class|o|gch|pch|hprof|tsbuildinfo)|nohup\.out"
+_DATA = (
+    r".*\.(safetensors|pt|pth|ckpt|gguf|onnx|h5|keras|npy|npz|pkl|parquet|arrow|jsonl|tsv"
+    r"|stl|ai|pdf|mp4|mov|wav)"
+)
+_LOG = r".*\.log(\.\d+)?(\.gz)?|nohup\.out"
+_SIDE_EFFECT = rf"{_LOG}|.*\.py[co]|\..*\.sw[m-p]|\.DS_Store|Thumbs\.db"
+_COMPILED = r".*\.(pyc|pyo|class|o|gch|pch|tsbuildinfo)"
 _CORE = r"core(\.\d.*)?"
-_CACHE_ENTRY = r".*\.(pyc|pyo|(data|meta)\.(json|ff)|pack|idx)|[0-9a-f]{16,}([-.].*)?"
 # Tools fill these with other people's samples, and with copies of a project's resources.
 _SAMPLES = (
     r"(.*/)?(tests?|__tests__|testdata|test-classes|(__)?fixtures?(__)?|examples?|spec|_deps|node_modules"
@@ -67,8 +71,22 @@ def is_precious(name: str, start: bytes = b"") -> bool:
 
 
 def is_document(name: str) -> bool:
-    """People make large files of these types, and builds seldom do."""
-    return _is(_DOCUMENT, name)
+    """Return whether a file is of a type that people keep documents or data in, and builds seldom write."""
+    return _is(f"{_DOCUMENT}|{_DATA}", name)
+
+
+def is_log(name: str) -> bool:
+    return _is(_LOG, name)
+
+
+def is_side_effect(name: str) -> bool:
+    """Return whether using or opening a file's neighbours can leave this one behind."""
+    return _is(_SIDE_EFFECT, name)
+
+
+def is_compiled(name: str) -> bool:
+    """Return whether a file is of a type that compilers write beside the sources."""
+    return _is(_COMPILED, name)
 
 
 def is_written_by_hand(name: str) -> bool:
@@ -84,7 +102,8 @@ def is_fixture(name: str) -> bool:
 def belies_its_name(name: str, path: str) -> bool:
     """Whether a file that is named like a tool's is something else, or has had a secret added."""
     if _is(_CORE, name):
-        return not is_throwaway(name, path)
+        start = first_bytes(path)
+        return not (start.startswith(b"\x7fELF") and start[16:18] in (b"\4\0", b"\0\4"))  # of type ET_CORE
     if _is(_LOCAL_CONFIG, name):
         return re.search(_SECRET, first_bytes(path, LARGE)) is not None
     return is_precious(name)
@@ -95,23 +114,12 @@ def shows_activity(name: str) -> bool:
     return _is(r".*\.(log|sw[m-p])|nohup\.out", name)
 
 
-def is_cache_entry(name: str) -> bool:
-    return _is(_CACHE_ENTRY, name)
-
-
 def is_among_samples(name: str) -> bool:
     return _compiled(_SAMPLES).fullmatch(name) is not None
 
 
-def is_throwaway(name: str, path: str) -> bool:
-    if _is(_CORE, name):
-        start = first_bytes(path)
-        return start.startswith(b"\x7fELF") and start[16:18] in (b"\4\0", b"\0\4")  # of type ET_CORE
-    return _is(_THROWAWAY, name)
-
-
 def is_program(path: str) -> bool:
-    return first_bytes(path).startswith(_PROGRAMS)
+    return first_bytes(path).startswith(PROGRAM_STARTS)
 
 
 def first_bytes(path: str, count: int = 64) -> bytes:

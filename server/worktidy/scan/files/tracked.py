@@ -8,7 +8,8 @@ from pathlib import Path
 from worktidy.core.value import Value
 from worktidy.git import index, objects, status, worktrees
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.files.explaining import ancestors, folders_of, is_source
+from worktidy.scan.files.explaining import is_source
+from worktidy.scan.files.names import ancestors, folders_of
 from worktidy.system.threads import Chores
 
 

@@ -1,5 +1,6 @@
 """A pack: one tar.gz with all of a worktree that cannot be made again, and a list of the rest."""
 
+from worktidy.trash.packs.estimate import estimate_size
 from worktidy.trash.packs.layout import DroppedOutput, Summary
 from worktidy.trash.packs.reading import PackListing, listing, stream
 from worktidy.trash.packs.sameness import ChangedMeanwhile, unchanged
@@ -11,6 +12,7 @@ __all__ = [
     "DroppedOutput",
     "PackListing",
     "Summary",
+    "estimate_size",
     "listing",
     "stream",
     "unchanged",

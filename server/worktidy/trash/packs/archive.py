@@ -16,8 +16,6 @@ from worktidy.trash.packs.layout import MANIFEST, PIECE, VERSION, VERSION_FILE
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\x04\xff"
 _LAST_BLOCK = b"\x03\0"
 _SAMPLE = 4096
-_REST_OF_HEADER = (bytes(100) + tarfile.POSIX_MAGIC).ljust(355, b"\0")
-_SUM_OF_THE_REST = sum(_REST_OF_HEADER) + sum(b" " * 8)  # the checksum's own field counts as spaces
 _MALFORMED = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
 _BAD_VALUES = (ValueError, TypeError, LookupError, ArithmeticError)
 
@@ -33,7 +31,7 @@ class ArchiveWriter:
         file.write(_GZIP_HEADER)
 
     def add(self, member: tarfile.TarInfo, pieces: Iterable[bytes] = ()) -> None:
-        self._write(_plain_header(member) or member.tobuf(tarfile.PAX_FORMAT))
+        self._write(member.tobuf(tarfile.PAX_FORMAT))
         for piece in pieces:
             self._write(piece)
         self._write(bytes(-member.size % tarfile.BLOCKSIZE))
@@ -56,31 +54,6 @@ class ArchiveWriter:
         shrinks = len(zlib.compress(sample, 1)) < 0.9 * len(sample)
         deflater = zlib.compressobj(1 if shrinks else 0, wbits=-zlib.MAX_WBITS)
         self._file.write(deflater.compress(data) + deflater.flush(zlib.Z_SYNC_FLUSH))
-
-
-def _plain_header(member: tarfile.TarInfo) -> bytes | None:
-    """What `tobuf` gives for an ordinary member, in a fifth of its time."""
-    name = f"{member.name}/" if member.isdir() else member.name
-    records = [f" {key}={value}\n" for key, value in member.pax_headers.items()]
-    fits = len(name) <= 100 and max(member.uid, member.gid) < 8**7 and 0 <= member.mtime < 8**11 > member.size
-    if not (fits and name.isascii() and records and all(len(r) < 98 and r.isascii() for r in records)):
-        return None
-    if member.linkname or min(map(len, records)) < 9:
-        return None
-    extended = "".join(f"{len(record) + 2}{record}" for record in records).encode()
-    return b"".join(
-        (
-            _block("././@PaxHeader", (0, 0, 0, len(extended), 0), tarfile.XHDTYPE),
-            extended + bytes(-len(extended) % tarfile.BLOCKSIZE),
-            _block(name, (member.mode, member.uid, member.gid, member.size, int(member.mtime)), member.type),
-        )
-    )
-
-
-def _block(name: str, numbers: tuple[int, ...], kind: bytes) -> bytes:
-    start = name.encode().ljust(100, b"\0") + b"%07o\0%07o\0%07o\0%011o\0%011o\0" % numbers
-    checksum = sum(start) + kind[0] + _SUM_OF_THE_REST
-    return b"%s%06o\0 %s%s" % (start, checksum, kind, _REST_OF_HEADER)
 
 
 class ArchiveReader:

@@ -11,8 +11,6 @@ The manifest has a line for what was left out: {"git": GitFile}, {"output": Drop
 {"dropped": name} for a file outside a tool's folder.
 """
 
-import os
-from json.encoder import encode_basestring_ascii as _quoted
 from typing import NamedTuple, TypedDict
 
 from worktidy.core.value import Value
@@ -36,14 +34,6 @@ class GitFile(NamedTuple):
     size: int
     blob: str
     module: str
-
-
-def git_row(name: str, status: os.stat_result, blob: str, module: str) -> str:
-    """A GitFile in the manifest. Nearly every file has one, and `json.dumps` takes five times as long."""
-    return (
-        f'{{"git":{{"name":{_quoted(name)},"mode":{status.st_mode},"mtime_ns":{status.st_mtime_ns},'
-        f'"size":{status.st_size},"blob":"{blob}","module":{_quoted(module)}}}}}\n'
-    )
 
 
 class DroppedOutput(TypedDict):

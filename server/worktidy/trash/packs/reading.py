@@ -102,7 +102,7 @@ def _in_manifest(pack: archive.ArchiveReader, name: str, shown: str) -> GitFile:
                 return file
         elif "output" not in (fields := json.loads(row)):
             if fields["dropped"] == name:
-                why = f"{shown} was dropped: it is a large log, dump or compiled file"
+                why = f"{shown} was dropped: it counted as output of a tool"
         elif f"{shown}/".startswith(f"{fields['output']['folder']}/"):
             folder, remake = fields["output"]["folder"], fields["output"]["remake"]
             why = f"{shown} was not kept: {folder} was dropped, and " + (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktidy.core.errors import WorktidyError
 from worktidy.core.files import SortedFile
-from worktidy.scan.files.explaining import folders_of
+from worktidy.scan.files.names import folders_of
 from worktidy.system import fs, storage
 
 

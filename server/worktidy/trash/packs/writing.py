@@ -118,7 +118,10 @@ class _FileAdder:
                 self._save(TREE, tree, name, status, file.kind.value)
             elif file.blob:
                 self._save_parents(TREE, tree, name)
-                self._rows.append(layout.git_row(name, status, file.blob, file.module))
+                row = layout.GitFile(
+                    name, status.st_mode, status.st_mtime_ns, status.st_size, file.blob, file.module
+                )
+                self._note("git", row._asdict())
             elif not stat.S_ISDIR(status.st_mode):
                 self._drop(file)
             elif not file.output:  # such as the empty folder of a submodule
