@@ -1,25 +1,25 @@
-"""What one command learns from the network before it judges. Unless it is asked for or set, nothing."""
+"""Uses the network for one command before it scans, if a flag or a setting asks for that."""
 
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from worktidy.app.remotes import Remotes
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Control
+from worktidy.core.pull_request import PullRequest
 
 if TYPE_CHECKING:
     from worktidy.app.project import Project
-    from worktidy.app.remotes import Remotes
-    from worktidy.core.pull_request import PullRequest
 
 
 class Online:
-    """It goes to the network once for each repository, however often that is opened or judged."""
+    """One command's use of the network: once for each repository, however often that is scanned."""
 
     def __init__(self, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
-        """None leaves it to the settings."""
+        """For each of the two, None leaves the choice to the settings."""
         self.control = Control()
         self._fetch = fetch
         self._pull_requests = pull_requests
@@ -29,6 +29,7 @@ class Online:
         self._stop = threading.Event()
 
     def join(self, project: "Project") -> "Project":
+        """Make the project use this object for the network, and return the project."""
         project.online = self
         return project
 
@@ -37,7 +38,7 @@ class Online:
         self._stop.set()
 
     def wishes(self, project: "Project") -> tuple[bool, bool]:
-        """Whether to fetch, and whether to ask about pull requests."""
+        """Return whether to fetch, and whether to ask about pull requests."""
         try:
             settings = project.settings()
         except BadInput:  # the scan reports it
@@ -50,16 +51,16 @@ class Online:
     def consult(
         self, project: "Project", names: Sequence[str] | None = None, cwd: Path | None = None
     ) -> None:
-        """With `names`, only those items' pull requests are asked about."""
+        """Fetch and ask about pull requests, as wished. With `names`, ask only about those items."""
         if self._stop.is_set():
             return
         if project.git_dir not in self._known:
-            self._known[project.git_dir] = self._ask(project, names, cwd or project.root)
+            self._known[project.git_dir] = self._fetch_and_ask(project, names, cwd or project.root)
         if (known := self._known[project.git_dir]) is not None:
             project.pull_requests = known
 
     def warnings(self) -> list[str]:
-        """At most one about fetching and one about pull requests, however many repositories failed."""
+        """Return at most one warning about fetching and one about gh, however many repositories failed."""
         if not (remotes := self._remotes):
             return []
         about_gh = _one_warning("could not ask gh about", remotes.unasked)
@@ -67,18 +68,16 @@ class Online:
             about_gh = ["there are no pull requests to ask about: no remote is on a GitHub that gh knows"]
         return [*_one_warning("could not fetch", remotes.unfetched), *about_gh]
 
-    def _ask(
+    def _fetch_and_ask(
         self, project: "Project", names: Sequence[str] | None, cwd: Path
-    ) -> "dict[str, PullRequest] | None":
-        """None leaves what the project knows as it is."""
+    ) -> dict[str, PullRequest] | None:
+        """Return the pull requests, or None if they were not to be asked about."""
         fetch, ask = self.wishes(project)
         if fetch:
-            self._reach_out().fetch(project)
-        return self._reach_out().pull_requests(project, names, cwd) if ask else None
+            self._shared_remotes().fetch(project)
+        return self._shared_remotes().pull_requests(project, names, cwd) if ask else None
 
-    def _reach_out(self) -> "Remotes":
-        from worktidy.app.remotes import Remotes
-
+    def _shared_remotes(self) -> Remotes:
         control = Control(
             lambda *state: self.control.progress(*state),
             lambda: self._stop.is_set() or self.control.cancelled(),

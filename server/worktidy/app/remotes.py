@@ -1,13 +1,13 @@
-"""Fetches, and asks about pull requests, for any number of repositories. A failure is noted, and no error."""
+"""Fetches, and asks about pull requests, for any number of repositories. A failure is only recorded."""
 
 import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from worktidy.app import naming
-from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
 from worktidy.core.facts import Facts, Scan
@@ -24,6 +24,9 @@ from worktidy.proofs.github import GitHub
 from worktidy.proofs.pull_requests import LocalWork
 from worktidy.scan.scanner import WatchedScan
 
+if TYPE_CHECKING:
+    from worktidy.app.project import Project
+
 Failures = list[tuple[str, str]]  # what failed, and why
 
 _USUAL_BASES = ("origin", "upstream", "github")
@@ -37,10 +40,10 @@ class Remotes:
         self._control = control
         self._gh = Gh(control.cancelled)
         # By host, so that fifty repositories do not each wait for one that is down.
-        self._silent: dict[str, NetworkError] = {}
-        self._refusing: dict[str, NetworkError] = {}
+        self._unreachable_by_git: dict[str, NetworkError] = {}
+        self._unreachable_by_gh: dict[str, NetworkError] = {}
 
-    def fetch(self, project: Project) -> None:
+    def fetch(self, project: "Project") -> None:
         if not os.path.isdir(project.git_dir):  # that of the strays is made on first use
             return
         listed = project.listing()
@@ -49,30 +52,35 @@ class Remotes:
         for remote, url in fetch.remotes(config).items():
             address = network.address(url)
             host = address.host if address else url
-            with _noted(f"{remote} of {project.root.name}", self.unfetched, host, self._silent):
-                if host in self._silent:
-                    raise self._silent[host]
+            with _recording_failure(
+                f"{remote} of {project.root.name}", self.unfetched, host, self._unreachable_by_git
+            ):
+                if host in self._unreachable_by_git:
+                    raise self._unreachable_by_git[host]
                 if not fetch.is_mirrored(config, remote):
                     fetch.fetch(project.repository, config, remote, lasting, self._control)
                 elif listed.state.linked:  # one that nobody works in is a backup
                     raise NetworkError("this is a mirror, where a fetch would change the local branches")
 
     def pull_requests(
-        self, project: Project, names: Sequence[str] | None, cwd: Path
+        self, project: "Project", names: Sequence[str] | None, cwd: Path
     ) -> dict[str, PullRequest]:
-        """By branch, or by the commit of a detached HEAD. What was known stays unless there is an answer."""
+        """Return the pull request of each branch, or of a detached HEAD by its commit.
+
+        What was known before stays, unless every server has answered.
+        """
         known = dict(project.pull_requests)
         if not os.path.isdir(project.git_dir):
             return known
-        with _noted(project.root.name, self.unasked, "", {}):
+        with _recording_failure(project.root.name, self.unasked, "", {}):
             listed = project.listing()
             urls = remote_urls(listed.state.config_rows).items()
             hosted = {
                 name: at for name, url in urls if (at := self._gh.hosted(project.repository, name, url))
             }
             self.has_met_github |= bool(hosted)
-            works = _works(project, listed, _named(listed.result, names, cwd)) if hosted else {}
-            found, is_whole = self._find(listed, hosted, list(works.values())) if works else ({}, True)
+            works = _local_work(project, listed, _facts_named(listed.result, names, cwd)) if hosted else {}
+            found, is_whole = self._ask_servers(listed, hosted, list(works.values())) if works else ({}, True)
             for key, work in works.items():
                 if request := pull_requests.foremost(found.get(work, ())):
                     known[key] = request
@@ -80,23 +88,20 @@ class Remotes:
                     known.pop(key, None)
         return known
 
-    def _find(
+    def _ask_servers(
         self, listed: WatchedScan, hosted: Mapping[str, Hosted], works: Sequence[LocalWork]
     ) -> tuple[dict[LocalWork, list[PullRequest]], bool]:
-        """With whether every server has answered."""
-        config, merges = listed.state.config, listed.merges
+        """Return the pull requests of each branch, and whether every server has answered."""
+        merges = listed.merges
         lasting = {*merges.remotes.lasting, *filter(None, [merges.target])} if merges.target_exists() else ()
-        of_target = config.get(f"branch.{merges.target}.remote")
-        # A maintainer may have a remote for each contributor, and no pull request goes there.
-        bases = [n for n in hosted if n in (*_USUAL_BASES, of_target) or f"remote.{n}.gh-resolved" in config]
-        queue = list(dict.fromkeys(hosted[name] for name in bases or hosted))
+        queue = _likely_bases(listed, hosted)
         ours = {each.name for each in hosted.values()}
         found: dict[LocalWork, list[PullRequest]] = defaultdict(list)
         answered = 0
         for each in queue:
-            with _noted(each.name, self.unasked, each.host, self._refusing):
-                if each.host in self._refusing:
-                    raise self._refusing[each.host]
+            with _recording_failure(each.name, self.unasked, each.host, self._unreachable_by_gh):
+                if each.host in self._unreachable_by_gh:
+                    raise self._unreachable_by_gh[each.host]
                 server = GitHub(self._gh, each, self._control)
                 for work, requests in pull_requests.find(server, works, lasting, ours).items():
                     found[work] += requests
@@ -110,7 +115,10 @@ class Remotes:
 
 
 @contextlib.contextmanager
-def _noted(what: str, failures: Failures, host: str, hosts: dict[str, NetworkError]) -> Iterator[None]:
+def _recording_failure(
+    what: str, failures: Failures, host: str, hosts: dict[str, NetworkError]
+) -> Iterator[None]:
+    """Add an error to `failures`, and also to `hosts` if any request to that host would meet it."""
     try:
         yield
     except (NetworkError, GitError, OSError) as error:
@@ -119,7 +127,16 @@ def _noted(what: str, failures: Failures, host: str, hosts: dict[str, NetworkErr
             hosts[host] = error
 
 
-def _named(scan: Scan, names: Sequence[str] | None, cwd: Path) -> Sequence[Facts]:
+def _likely_bases(listed: WatchedScan, hosted: Mapping[str, Hosted]) -> list[Hosted]:
+    """Return the repositories that pull requests go to. A maintainer has remotes for contributors too."""
+    config = listed.state.config
+    of_target = config.get(f"branch.{listed.merges.target}.remote")
+    bases = [n for n in hosted if n in (*_USUAL_BASES, of_target) or f"remote.{n}.gh-resolved" in config]
+    return list(dict.fromkeys(hosted[name] for name in bases or hosted))
+
+
+def _facts_named(scan: Scan, names: Sequence[str] | None, cwd: Path) -> Sequence[Facts]:
+    """Return the named items and all that share their branches, or else every item."""
     with contextlib.suppress(BadInput):  # a pattern may mean any
         if names is not None:
             named = [naming.resolve(scan, name, cwd) for name in names]
@@ -128,7 +145,8 @@ def _named(scan: Scan, names: Sequence[str] | None, cwd: Path) -> Sequence[Facts
     return scan.facts
 
 
-def _works(project: Project, listed: WatchedScan, wanted: Sequence[Facts]) -> dict[str, LocalWork]:
+def _local_work(project: "Project", listed: WatchedScan, wanted: Sequence[Facts]) -> dict[str, LocalWork]:
+    """Return what to ask GitHub about, by branch, or by the commit of a detached HEAD."""
     state, remotes = listed.state, listed.merges.remotes
     # Branches come after their worktrees, whose HEAD may be in the middle of a rebase.
     by_key = {f.branch or f.tip: (f.branch, f.tip) for f in wanted if f.tip and not f.protections}

@@ -17,10 +17,12 @@ Section = list[tuple[str, str]]  # variable names with their values, in file ord
 
 
 def file(repository: Repository) -> Path:
-    return Path(os.path.realpath(repository.git_dir / "config"))  # a link stays a link
+    """Return the path of the config file, with links resolved so that rewriting it keeps them."""
+    return Path(os.path.realpath(repository.git_dir / "config"))
 
 
 def read_sections(repository: Repository) -> dict[str, Section]:
+    """Return each branch's section, by branch name."""
     sections: dict[str, Section] = defaultdict(list)
     for key, value in read_config(repository.git, "--local"):
         branch, _, variable = key.removeprefix("branch.").rpartition(".")
@@ -34,7 +36,10 @@ def drop_section(repository: Repository, branch: str) -> None:
 
 
 def without_sections(repository: Repository, branches: Iterable[str], text: bytes) -> bytes:
-    """What dropping each would leave of a config file. It raises GitError unless git agrees."""
+    """Return a config file's text without these branches' sections.
+
+    Raise GitError if git would read the result as anything but that.
+    """
     doomed = set(branches)
     headers = {fs.encode(f"[branch {_quoted(branch)}]") for branch in doomed}
     blocks = re.split(rb"(?m)^(?=[ \t]*\[)", text)
@@ -50,7 +55,7 @@ def without_sections(repository: Repository, branches: Iterable[str], text: byte
 
 
 def as_text(sections: Mapping[str, Section]) -> bytes:
-    """As git-config's syntax has them."""
+    """Return the sections in the syntax of a config file."""
     rows = []
     for branch, section in sections.items():
         rows.append(f"[branch {_quoted(branch)}]")

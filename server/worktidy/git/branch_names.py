@@ -8,16 +8,17 @@ from worktidy.system.spelling import Key
 
 
 def are_folded(repository: Repository) -> bool:
+    """Return whether names that differ only in case or Unicode form are one branch."""
     return spelling.ignores_case(repository.git_dir / "HEAD") and not repository.reftable
 
 
 def key(repository: Repository) -> Key:
-    """Two names are one branch if this gives the same for both."""
+    """Return a function that gives the same key for all the spellings of one branch."""
     return spelling.fold if are_folded(repository) else str
 
 
 def speller(repository: Repository, listed: Iterable[str]) -> Key:
-    """It gives a name as git lists it. One that no branch has stays as it is."""
+    """Return a function that respells a name as it is `listed`, and leaves an unknown name alone."""
     if not are_folded(repository):
         return str
     names = set(listed)

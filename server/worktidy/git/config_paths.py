@@ -1,6 +1,5 @@
 """The files, folders and programs that git's config names."""
 
-import contextlib
 import os
 import re
 import shlex
@@ -25,7 +24,7 @@ _COMMAND = re.compile(
 
 
 def named_in(config: Config, checkout: Path, config_folder: Path) -> Iterator[tuple[str, str]]:
-    """Each key with a path that it needs. The path may be a `file:` URL, and need not exist."""
+    """Yield each key with each path that it needs. A path may be a `file:` URL, and need not exist."""
     for key, value in config:
         if not value or key.startswith("branch."):
             continue
@@ -34,20 +33,25 @@ def named_in(config: Config, checkout: Path, config_folder: Path) -> Iterator[tu
         elif _PATH.fullmatch(key):
             yield key, value if "://" in value else os.path.join(checkout, os.path.expanduser(value))
         elif _COMMAND.fullmatch(key):
-            with contextlib.suppress(ValueError):
-                for word in shlex.split(value.removeprefix("!")):
-                    if "/" in word:
-                        yield key, os.path.join(checkout, os.path.expanduser(word))
+            for path in _paths_in_command(value):
+                yield key, os.path.join(checkout, os.path.expanduser(path))
+
+
+def _paths_in_command(command: str) -> list[str]:
+    try:
+        return [word for word in shlex.split(command.removeprefix("!")) if "/" in word]
+    except ValueError:  # a quote is not closed
+        return []
 
 
 def of_worktree(repository: Repository, entry: Path) -> Config:
-    """A worktree's own config. Most have none, or one that names no path, and need no git process."""
+    """Return a worktree's own config, or [] without running git if it can name no path."""
     file = entry / "config.worktree"
     return read_config(repository.git, f"--file={file}") if "/" in (first_text(file) or "") else []
 
 
 def alternates(repository: Repository) -> list[str]:
-    """The other object stores that the repository borrows from."""
+    """Return the other object stores that the repository borrows from."""
     objects = repository.git_dir / "objects"
     rows = (first_text(objects / "info" / "alternates") or "").splitlines()
     return [os.path.join(objects, row.strip('"')) for row in rows if row and not row.startswith("#")]

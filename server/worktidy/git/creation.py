@@ -13,7 +13,7 @@ from worktidy.git.runner import LONG, Git
 
 
 def check(repository: Repository, new: Started) -> CreateWorktree:
-    """Refuse what cannot be created."""
+    """Return the step that creates this branch and worktree, or raise BadInput if it cannot be done."""
     git = repository.git
     if "\0" in new.branch or not git.text("check-ref-format", "--normalize", HEADS + new.branch, ok=(0, 1)):
         raise BadInput(f"git does not allow the branch name {new.branch}")
@@ -41,6 +41,6 @@ def create(repository: Repository, new: CreateWorktree) -> None:
 
 
 def create_bare(git_dir: Path) -> None:
-    """An empty repository that only its owner may read. Making it again does no harm."""
+    """Create an empty repository that only its owner may read, unless it exists."""
     git_dir.mkdir(0o700, parents=True, exist_ok=True)
     Git(git_dir).run("init", "--quiet", "--bare", "--template=", "--object-format=sha1", "-b", "main")

@@ -39,11 +39,13 @@ class Gh:
         self._hosts: dict[tuple[str, bool], str | None] = {}
 
     def hosted(self, repository: Repository, remote: str, url: str) -> Hosted | None:
-        """Where a remote is, by its address as it is written or as `insteadOf` rewrites it."""
-        return self._at(url) or self._at(repository.git.text("ls-remote", "--get-url", "--", remote))
+        """Return the GitHub repository of a remote, by its address as written or as `insteadOf` has it."""
+        return self._hosted_at(url) or self._hosted_at(
+            repository.git.text("ls-remote", "--get-url", "--", remote)
+        )
 
     def query(self, host: str, text: str) -> Any:
-        """The data of a GraphQL reply that has no errors."""
+        """Send a GraphQL query, and return the data of the reply. A reply with errors raises ValueError."""
         body = json.dumps({"query": text}).encode()
         ended = self._run("gh", "api", "graphql", "--hostname", host, "--input", "-", input=body)
         complaint = fs.decode(ended.stderr).strip().partition("\n")[0].removeprefix("gh: ").rstrip(".")
@@ -57,19 +59,22 @@ class Gh:
             raise ValueError(reply["errors"])
         return reply["data"]
 
-    def _at(self, url: str) -> Hosted | None:
+    def _hosted_at(self, url: str) -> Hosted | None:
         found = network.address(url)
         if not found or not re.fullmatch(r"[\w.-]+/[\w.-]+", found.path):
             return None
         key = found.host, found.is_ssh
         if key not in self._hosts:
-            host = self._known(found.host)
-            self._hosts[key] = host or (self._behind_alias(found.host) if found.is_ssh else None)
+            host = self._known_host(found.host)
+            self._hosts[key] = host or (self._host_behind_ssh_alias(found.host) if found.is_ssh else None)
         host = self._hosts[key]
         return Hosted(host, found.path.lower()) if host else None
 
-    def _known(self, host: str) -> str | None:
-        """gh would hand a token from the environment to any host that it is told to ask."""
+    def _known_host(self, host: str) -> str | None:
+        """Return the GitHub server that a host name stands for, or None if gh does not know it.
+
+        gh would hand a token from the environment to any host that it is told to ask.
+        """
         if host in (_GITHUB, f"ssh.{_GITHUB}", f"www.{_GITHUB}"):
             return _GITHUB
         if host == os.environ.get("GH_HOST", "").lower():
@@ -78,12 +83,12 @@ class Gh:
             return None
         return None if self._run("gh", "config", "get", "user", "--host", host).code else host
 
-    def _behind_alias(self, alias: str) -> str | None:
-        """With -G, ssh only reads its config."""
+    def _host_behind_ssh_alias(self, alias: str) -> str | None:
+        """Return the GitHub server that ssh's config maps an alias to. `ssh -G` connects to nothing."""
         with contextlib.suppress(NetworkError):
             said = fs.decode(self._run("ssh", "-G", alias).stdout)
             if (found := re.search(r"^hostname (\w\S*)", said, re.MULTILINE)) and found[1] != alias:
-                return self._known(found[1].lower())
+                return self._known_host(found[1].lower())
         return None
 
     def _run(self, name: str, *args: str, input: bytes = b"") -> network.Ended:

@@ -1,4 +1,4 @@
-"""What commits changed: by path for a target's first-parent line, and by line for ruling branches out."""
+"""Reads the graph of commits, and the paths and lines that commits changed."""
 
 import os
 from collections import defaultdict
@@ -26,7 +26,7 @@ class GraphNode(NamedTuple):
 
 
 def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> dict[str, GraphNode]:
-    """The commits that lead to these tips, and to none of the heads."""
+    """Return the commits in the history of these tips that none of the heads contains."""
     text = git.text(
         *("rev-list", "--no-commit-header", "--format=%H %P%x00%s", "--stdin"),
         input=lines([*tips, *(f"^{head}" for head in heads)]),
@@ -57,7 +57,7 @@ def merge_base(git: Git, one: str, *others: str) -> str:
 
 
 def independent(git: Git, heads: Sequence[str]) -> set[str]:
-    """Those of the heads that no other one contains."""
+    """Return those of the heads that no other one contains."""
     if len(set(heads)) < 2:
         return set(heads)
     newest = set(git.rows("merge-base", "--independent", *heads, patience=LONG))
@@ -66,7 +66,7 @@ def independent(git: Git, heads: Sequence[str]) -> set[str]:
 
 
 def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
-    """One answer for each request, which is "commit" or "commit other-commit"."""
+    """Return the changes by path for each request, which is "commit" or "commit older-commit"."""
     if not requests:
         return []
     answers: list[dict[str, Change]] = []
@@ -84,7 +84,7 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
 
 
 def deleted_paths(git: Git, old: str, new: str) -> list[str]:
-    """Not those that were renamed."""
+    """Return the paths that were deleted between two commits, and not just renamed."""
     options = ("-r", "-z", "--name-only", "--find-renames", "--diff-filter=D")
     return git.text("diff-tree", *options, old, new, patience=LONG).split("\0")[:-1]
 
@@ -92,7 +92,7 @@ def deleted_paths(git: Git, old: str, new: str) -> list[str]:
 def changed_hunks(
     git: Git, requests: Sequence[str], *options: str, paths: Collection[str] = ()
 ) -> list[list[Hunk]]:
-    """The hunks of each request's patch. A change that lines cannot show is an empty one."""
+    """Return the hunks of each request's patch. A binary or mode change is an empty hunk."""
     pathspec = list(paths) if sum(len(path) + 3 for path in paths) < _PATHSPEC_LIMIT else []
     output = git.run(
         *(*_DIFF, "--patch", "--unified=0", "--format=tformat:@@@", *options, "--", *pathspec),
@@ -131,24 +131,25 @@ class FirstParentLine:
         self._touches: dict[str, list[int]] = defaultdict(list)
 
     def depth(self, base: str) -> int:
-        """How many of the commits are not in the history of `base`."""
+        """Return how many of the commits are not in the history of `base`."""
         if base in self.position:
             return self.position[base]
         with parsing("rev-list"):
             return int(self._git.text("rev-list", "--first-parent", "--count", self.head, f"^{base}", "--"))
 
     def after(self, commit: str) -> int:
-        """How many of the commits descend from one that the head contains."""
+        """Return how many of the commits descend from `commit`, which the head must contain."""
         if commit in self.position:
             return self.position[commit]
         later = self._git.rows("rev-list", "--ancestry-path", self.head, f"^{commit}", "--", patience=LONG)
         return sum(each in self.position for each in later)
 
     def request(self, position: int) -> str:
+        """Return the request that makes `changed_paths` compare a commit with its first parent."""
         return " ".join([self.commits[position], *self.parents[position][:1]])
 
     def load_changes(self, depth: int, others: Sequence[str] = ()) -> list[dict[str, Change]]:
-        """The same process answers the other requests."""
+        """Read what the newest `depth` commits changed, and return the answers to the requests `others`."""
         missing = range(len(self.changes), depth)
         answers = changed_paths(self._git, [*others, *map(self.request, missing)])
         self.changes += answers[len(others) :]
@@ -158,10 +159,11 @@ class FirstParentLine:
         return answers[: len(others)]
 
     def touched_since(self, path: str, depth: int) -> bool:
+        """Return whether one of the newest `depth` commits changed the path."""
         return path in self._touches and self._touches[path][0] < depth
 
     def following(self, paths: Iterable[str], depth: int) -> tuple[list[int], set[str]]:
-        """The positions that touch these paths or what they may have been renamed to, and all those paths."""
+        """Return the positions that change these paths or their possible new names, and all the names."""
         watched = set(paths)
         pending = list(watched)
         positions = set()
@@ -178,7 +180,7 @@ class FirstParentLine:
         return sorted(positions), watched
 
     def merged_in(self, depth: int) -> list[str]:
-        """The ordinary commits that the merges among the newest `depth` commits brought in."""
+        """Return the ordinary commits that the merges among the newest `depth` commits brought in."""
         if all(len(parents) < 2 for parents in self.parents[:depth]):
             return []
         floor = [f"^{commit}" for commit in self.commits[depth : depth + 1]]

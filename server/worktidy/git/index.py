@@ -1,4 +1,4 @@
-"""What a checkout's index says that `git status` does not."""
+"""Reads what a checkout's index says and `git status` does not."""
 
 import hashlib
 import os
@@ -43,6 +43,8 @@ class UnwatchedFile(Value):
 
 
 class IndexOddities(Value):
+    """The index entries whose changes `git status` does not fully report."""
+
     submodules: tuple[str, ...]
     unwatched: tuple[UnwatchedFile, ...]
 
@@ -62,6 +64,7 @@ def read_oddities(git: Git, entry: Path) -> IndexOddities:
 
 
 def hidden_edits(git: Git, files: tuple[UnwatchedFile, ...]) -> list[str]:
+    """Return the names of those of the files whose content differs from the index."""
     edited = []
     to_hash = []
     for file in files:
@@ -86,7 +89,7 @@ def _blob_id(content: bytes, digits: int) -> str:
 
 
 def files_of_index(git: Git) -> dict[str, str]:
-    """The ids of its files and links. One that is in conflict has none."""
+    """Return the blob id of each file and link in the index, or "" for one that is in conflict."""
     files = {}
     for row in fs.decode(git.run("ls-files", "-z", "--stage", "--sparse")).split("\0")[:-1]:
         details, _, name = row.partition("\t")
@@ -97,6 +100,7 @@ def files_of_index(git: Git) -> dict[str, str]:
 
 
 def files_of(git: Git, commit: str) -> dict[str, Blob]:
+    """Return the mode and blob of each path in a commit."""
     files = {}
     for row in fs.decode(git.run("ls-tree", "-r", "-z", "--full-tree", commit)).split("\0")[:-1]:
         details, _, name = row.partition("\t")
@@ -106,7 +110,7 @@ def files_of(git: Git, commit: str) -> dict[str, Blob]:
 
 
 def tracked(git: Git, *names: str) -> list[str]:
-    """The tracked files at or under these paths."""
+    """Return the tracked files at or under these paths."""
     return git.text("ls-files", "-z", "--", *names, env={"GIT_LITERAL_PATHSPECS": "1"}).split("\0")[:-1]
 
 
@@ -119,12 +123,16 @@ def with_lossy_filter(git: Git) -> list[str]:
 
 
 def tracks(git: Git, entry: Path, name: str) -> bool:
+    """Return whether the index has a file at or under this path."""
     plain = _plain_entries(entry)
     return (plain is None or fs.encode(name) in plain) and bool(tracked(git, name))
 
 
 def _plain_entries(entry: Path) -> bytes | None:
-    """The entries of an index that holds nothing but ordinary files. It saves a git process per worktree."""
+    """Return the raw entries of an index that holds only ordinary files, and None for any other index.
+
+    This saves a git process for each worktree.
+    """
     try:
         index = (entry / "index").read_bytes()
     except OSError:

@@ -1,4 +1,4 @@
-"""Which branches last, which belong to a tool, and which remote branch goes with a local one."""
+"""Tells which branches last, which belong to a tool, and which remote branch goes with a local one."""
 
 import re
 from collections import defaultdict
@@ -23,7 +23,6 @@ _LONG_LIVED = re.compile(
     rf"|{_LINE}[-_/.]?{_NUMBER}(?:[-_/.]{_LINE})?|{_NUMBER}[-_/.]{_LINE}",
     re.IGNORECASE,
 )
-_WORDS = {*_CHANNELS.split("|"), *_LINES.split("|"), "branch", "version", "x", "y", ""}
 _TOOL_BRANCHES = {
     "gitbutler/*": "GitButler",
     "gh-pages": "GitHub Pages",
@@ -42,28 +41,25 @@ _TOOL_BRANCHES = {
 
 
 def is_long_lived(name: str) -> bool:
-    """Whether a name says nothing but a channel or a release line: `develop`, `release/8.1`, `4.x`."""
-    if name.lower() in _CHANNELS.split("|"):
-        return True
-    # Most names are ruled out by their words, and the pattern takes long to compile.
-    words = re.findall("[a-z]+", name.lower())
-    is_possible = all(word in _WORDS or word.removesuffix("v") in _WORDS for word in words)
-    return is_possible and _LONG_LIVED.fullmatch(name) is not None
+    """Return whether a name is just a channel or a release line: `develop`, `release/8.1`, `4.x`."""
+    return _LONG_LIVED.fullmatch(name) is not None
 
 
 def tool_that_owns(name: str) -> str | None:
-    likely = (each for each in _TOOL_BRANCHES if max(each.split("*"), key=len) in name)  # no need to compile
-    return next((_TOOL_BRANCHES[pattern] for pattern in likely if fnmatchcase(name, pattern)), None)
+    return next((tool for pattern, tool in _TOOL_BRANCHES.items() if fnmatchcase(name, pattern)), None)
 
 
 class RemoteBranches:
-    """What the configured remotes had when they were last fetched."""
+    """The branches that the configured remotes had when they were last fetched.
+
+    `lasting` names the default branches and the long-lived ones, into which a merge counts.
+    """
 
     def __init__(self, refs: Mapping[str, Ref], config: Config, target_name: str | None) -> None:
         self._refs = refs
         self._config = dict(config)
         remotes = list(remote_urls(config))
-        self._mirrored = {
+        self._fully_tracked = {
             remote
             for remote in remotes
             for key, value in config
@@ -87,21 +83,21 @@ class RemoteBranches:
         self.lasting = dict.fromkeys(filter(None, (*defaults, *long_lived))).keys()
 
     def copies_of(self, branch: str) -> list[str]:
-        """The remote-tracking refs of that name."""
+        """Return the remote-tracking refs of the branches that have this name on their remotes."""
         return self._copies.get(branch, [])
 
     def would_show_a_push(self, branch: str) -> bool:
-        """Not in a single-branch or a bare clone, which keeps no copy of what it pushes."""
+        """Return whether a push would leave a remote-tracking ref, unlike in a single-branch clone."""
         remote = self._config.get(f"branch.{branch}.remote")
-        return remote in self._mirrored if remote not in (None, ".") else bool(self._mirrored)
+        return remote in self._fully_tracked if remote not in (None, ".") else bool(self._fully_tracked)
 
     def upstream_of(self, branch: str) -> str | None:
-        """The remote-tracking ref that a branch follows, whether or not it still exists."""
+        """Return the remote-tracking ref that a branch follows, whether or not it still exists."""
         remote = self._config.get(f"branch.{branch}.remote")
         merge = self._config.get(f"branch.{branch}.merge") or ""
         name = f"{REMOTES}{remote}/{merge.removeprefix(HEADS)}"
         # Where a fetch would not bring it, as in a single-branch clone, its absence says nothing.
-        is_fetched = name in self.names or (remote in self._mirrored and name not in self._refs)
+        is_fetched = name in self.names or (remote in self._fully_tracked and name not in self._refs)
         return name if merge.startswith(HEADS) and is_fetched else None
 
 

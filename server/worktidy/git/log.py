@@ -1,4 +1,4 @@
-"""Commits, diffstats and stashes, for people to read."""
+"""Lists commits, diffstats and stashes for people to read."""
 
 from collections.abc import Collection, Iterable
 
@@ -11,20 +11,22 @@ _LIST = ("rev-list", "--no-commit-header", "--format=%H%x00%an%x00%at%x00%s", "-
 
 
 def commits(git: Git, tip: str, known: Iterable[str]) -> list[OwnCommit]:
-    """Those that lead to `tip`, and to none of `known`. The newest comes first."""
-    return _listed(git, [tip, *(f"^{each}" for each in known)])
+    """Return the commits of `tip` that none of `known` contains, newest first."""
+    return _list_commits(git, [tip, *(f"^{each}" for each in known)])
 
 
 def first_parents(git: Git, tip: str, most: int) -> list[OwnCommit]:
-    return _listed(git, [tip], "--first-parent", f"--max-count={most}")
+    return _list_commits(git, [tip], "--first-parent", f"--max-count={most}")
 
 
 def unheld(git: Git, tips: Iterable[str]) -> list[OwnCommit]:
-    """Those that lead to these tips, and to no branch, tag or remote."""
-    return _listed(git, tips, "--not", "--branches", "--tags", "--remotes", is_loose=True)
+    """Return the commits of these tips that no branch, tag or remote branch contains."""
+    return _list_commits(git, tips, "--not", "--branches", "--tags", "--remotes", is_loose=True)
 
 
-def _listed(git: Git, revisions: Iterable[str], *options: str, is_loose: bool = False) -> list[OwnCommit]:
+def _list_commits(
+    git: Git, revisions: Iterable[str], *options: str, is_loose: bool = False
+) -> list[OwnCommit]:
     rows = git.rows(*_LIST, *options, "--", input=lines(revisions), patience=LONG)
     with parsing("rev-list"):
         return [
@@ -34,7 +36,7 @@ def _listed(git: Git, revisions: Iterable[str], *options: str, is_loose: bool = 
 
 
 def before_merge(git: Git, tip: str, head: str) -> str | None:
-    """Where `head` stood before a merge commit brought `tip` in. None after a fast-forward."""
+    """Return where `head` stood before a merge commit brought `tip` in, or None after a fast-forward."""
     later = set(git.rows("rev-list", "--ancestry-path", head, f"^{tip}", "--", patience=LONG))
     line = git.rows("rev-list", "--first-parent", "--parents", head, f"^{tip}", "--", patience=LONG)
     parents = [ids[1] for ids in map(str.split, line) if ids[0] in later]
@@ -42,7 +44,7 @@ def before_merge(git: Git, tip: str, head: str) -> str | None:
 
 
 def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
-    """What `tip` has changed since it parted from `known`."""
+    """Return the lines that `tip` has added and removed in each file since it parted from `known`."""
     base = git.text("merge-base", tip, *known, ok=(0, 1), patience=LONG) if known else ""
     base = base or objects.empty_tree(git)
     text = git.text("diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, "--", patience=LONG)
@@ -54,7 +56,7 @@ def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
 
 
 def stashes(git: Git) -> list[Stash]:
-    """Those of every checkout: git keeps one list."""
+    """Return all the stashes. Git keeps one list for all worktrees."""
     rows = git.rows(
         *("log", "--walk-reflogs", "--no-show-signature", "--no-color", "--ignore-missing"),
         *("--format=%H%x00%P%x00%ct%x00%gs", "refs/stash", "--"),

@@ -1,4 +1,4 @@
-"""What fetching and `gh` share: a remote's address, and a process that must not outlive its use."""
+"""Parses the addresses of remotes, and runs the processes that use the network."""
 
 import re
 import subprocess
@@ -13,7 +13,7 @@ from worktidy.system import detached, traits
 
 _URL = re.compile(r"(?P<scheme>[\w+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/(?P<path>.*)")
 _SCP = re.compile(r"(?P<scheme>)(?:[^/]*@)?(?P<host>\w[\w.-]+):(?!//|:)/?(?P<path>.*)")
-_SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class NetworkError(WorktidyError):
@@ -23,6 +23,8 @@ class NetworkError(WorktidyError):
 
 
 class Stopped(WorktidyError):
+    """The user cancelled the command while it was waiting for the network."""
+
     def __init__(self) -> None:
         super().__init__("stopped before anything was removed")
 
@@ -40,7 +42,7 @@ class Ended(NamedTuple):
 
 
 def address(url: str) -> Address | None:
-    """None for a local path."""
+    """Split a remote's URL into its host and path, or return None for a local path."""
     found = _URL.fullmatch(url) or _SCP.fullmatch(url)
     if not found:
         return None
@@ -69,14 +71,8 @@ def run(
         process = start(stdin)
     with detached.stopped_on_failure(process):
         while True:
-            code = process.poll()
-            try:
-                stdout, stderr = process.communicate(timeout=_SECONDS_BETWEEN_LOOKS)
-                return Ended(process.returncode, stdout, stderr)
-            except subprocess.TimeoutExpired as so_far:
-                stdout, stderr = so_far.stdout or b"", so_far.stderr or b""
-            # A shared ssh connection keeps the pipes open.
-            if code is not None and traits.SHOWS_OUTPUT_SO_FAR:
+            code, stdout, stderr = _poll(process)
+            if code is not None:
                 return Ended(code, stdout, stderr)
             on_stderr(stderr)
             if cancelled():
@@ -86,3 +82,14 @@ def run(
             elif time.monotonic() > deadline:
                 said = f"it gave no answer in {limit:g} seconds (WORKTIDY_GIT_TIMEOUT sets the limit)"
                 raise NetworkError(said, is_of_host=not (stdout or stderr))
+
+
+def _poll(process: "subprocess.Popen[bytes]") -> tuple[int | None, bytes, bytes]:
+    """Wait a moment, and return the exit code, if the process has ended, and all its output so far."""
+    code = process.poll()
+    try:
+        stdout, stderr = process.communicate(timeout=_POLL_SECONDS)
+    except subprocess.TimeoutExpired as so_far:
+        # A shared ssh connection keeps the pipes open after the process has ended.
+        return code if traits.SHOWS_OUTPUT_SO_FAR else None, so_far.stdout or b"", so_far.stderr or b""
+    return process.returncode, stdout, stderr

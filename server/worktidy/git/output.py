@@ -1,4 +1,4 @@
-"""Output that cannot be parsed is an error, and never an empty answer: silence often means "merged"."""
+"""Turns output of git that cannot be parsed into an error, since an empty answer often means "merged"."""
 
 import contextlib
 import re
@@ -10,12 +10,14 @@ _OBJECT_IDS = re.compile(r"(?:[0-9a-f]{40}(?:[0-9a-f]{24})?(?: |$))+")
 
 
 def require(is_as_expected: bool, command: str) -> None:
+    """Raise GitError unless a check of the output of `git <command>` holds."""
     if not is_as_expected:
         raise _unreadable(command)
 
 
 @contextlib.contextmanager
 def parsing(command: str) -> Iterator[None]:
+    """Turn the errors of parsing the output of `git <command>` into GitError."""
     try:
         yield
     except (ValueError, LookupError, StopIteration):
@@ -23,7 +25,7 @@ def parsing(command: str) -> Iterator[None]:
 
 
 def object_ids(row: str, command: str) -> list[str]:
-    """The one or more full ids that make up a row."""
+    """Return the one or more full object ids that make up a row."""
     require(_OBJECT_IDS.fullmatch(row) is not None, command)
     return row.split()
 

@@ -36,11 +36,16 @@ class Repository(Value):
 
     @property
     def git_by_discovery(self) -> Git:
-        """Without --git-dir, which a hook would inherit. `safe.bareRepository` may forbid a bare root."""
-        return Git((_way_into(self.git_dir) if self.bare else None) or self.root)
+        """Git without --git-dir, which the user's hooks would inherit.
+
+        It runs in a worktree of a bare repository if there is one, since `safe.bareRepository` may forbid the
+        repository's own folder.
+        """
+        return Git((_folder_linked_to(self.git_dir) if self.bare else None) or self.root)
 
 
 def discover(folder: Path) -> Repository:
+    """Return the repository that a folder belongs to, or raise BadInput with the reason."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
     version = Chore(runner.version)
@@ -59,11 +64,11 @@ def _discover(folder: Path) -> Repository:
     except GitTimeout:
         raise
     except GitError as error:
-        if _DANGLING.search(str(error)) and (former := _former_repository(folder)):
+        if _DANGLING.search(str(error)) and (former := _repository_of_trashed_worktree(folder)):
             return discover(former)
-        if "safe.bareRepository" in str(error) and (way_in := _way_into(spelling.real(folder))):
-            return replace(discover(way_in), found_from=spelling.real(folder))
-        raise _refusal(folder, str(error)) from None
+        if "safe.bareRepository" in str(error) and (linked := _folder_linked_to(spelling.real(folder))):
+            return replace(discover(linked), found_from=spelling.real(folder))
+        raise _explain_failure(folder, str(error)) from None
     object_format, _, rest = answer.partition("\n")
     is_bare, _, common = rest.partition("\n")
     privacy.note_use(common)
@@ -90,15 +95,21 @@ def _check_ref_storage(git: Git, git_dir: Path) -> None:
     )
 
 
-def _way_into(git_dir: Path) -> Path | None:
-    """A folder whose .git file leads to a bare repository. No clone brings one, so the user has made it."""
+def _folder_linked_to(git_dir: Path) -> Path | None:
+    """Return a folder whose .git file points to this bare repository.
+
+    No clone brings such a file, so the user has made it, and trusts the repository.
+    """
     entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
-    pairs = [(git_dir.parent, git_dir), *((_pointer(entry / "gitdir").parent, entry) for entry in entries)]
-    return next((folder for folder, expected in pairs if _pointer(folder / ".git") == expected), None)
+    pairs = [
+        (git_dir.parent, git_dir),
+        *((_pointer_target(entry / "gitdir").parent, entry) for entry in entries),
+    ]
+    return next((folder for folder, expected in pairs if _pointer_target(folder / ".git") == expected), None)
 
 
-def _pointer(file: Path) -> Path:
-    """Where a .git or gitdir file leads; the file itself, if it is no such file."""
+def _pointer_target(file: Path) -> Path:
+    """Return where a .git or gitdir file points, or the path itself if it is no such file."""
     try:
         text = fs.decode(file.read_bytes()) if file.is_file() else file.name
         return spelling.real(file.parent / text.removeprefix("gitdir: ").rstrip("\r\n"))
@@ -106,8 +117,8 @@ def _pointer(file: Path) -> Path:
         return file
 
 
-def _former_repository(folder: Path) -> Path | None:
-    """A shell that stood in a worktree when it went to the trash is still in it, and may want to undo."""
+def _repository_of_trashed_worktree(folder: Path) -> Path | None:
+    """Return the repository of a worktree that went to the trash while a shell stood in it."""
     real = spelling.real(folder)
     tree = next((each for each in (real, *real.parents) if (each / ".git").is_file()), None)
     if tree is None:
@@ -120,7 +131,7 @@ def _former_repository(folder: Path) -> Path | None:
     return None
 
 
-def _refusal(folder: Path, complaint: str) -> BadInput:
+def _explain_failure(folder: Path, complaint: str) -> BadInput:
     if "dubious ownership" in complaint:
         place = complaint.partition(" at '")[2].removesuffix("'") or folder
         allow = shell.command("git", "config", "--global", "--add", "safe.directory", place)
@@ -138,6 +149,7 @@ def _refusal(folder: Path, complaint: str) -> BadInput:
 
 
 def _main_checkout(git: Git, git_dir: Path) -> Path:
+    """Return the folder of the main checkout, or the git folder if there is none."""
     core = dict(parse_config(git.run("config", "-z", "--get-regexp", r"^core\.(bare|worktree)$", ok=(0, 1))))
     if (core.get("core.bare", "false") or "true").lower() not in ("false", "no", "off", "0"):
         return git_dir.parent if git_dir.name == ".git" and _is_checked_out(git_dir) else git_dir
@@ -152,7 +164,7 @@ def _main_checkout(git: Git, git_dir: Path) -> Path:
 
 
 def _is_checked_out(git_dir: Path) -> bool:
-    """Tools leave a stray `core.bare = true` in ordinary checkouts, whose settings and records still hold."""
+    """Return whether the files of the index lie beside .git. Some tools set `core.bare` by mistake."""
     if not (git_dir / "index").is_file():
         return False
     folder = git_dir.parent
@@ -165,7 +177,7 @@ def read_config(git: Git, *scope: str) -> Config:
 
 
 def remote_urls(config: Config) -> dict[str, str]:
-    """By name, origin first. A remote that is this very repository is left out."""
+    """Return each remote's URL by name, origin first, without a remote that is this very repository."""
     urls: dict[str, str] = {}
     for key, value in config:
         if (found := re.fullmatch(r"remote\.(.+)\.url", key)) and value and value != ".":

@@ -10,6 +10,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import field, replace
 from pathlib import Path
 from typing import IO
@@ -21,7 +22,7 @@ from worktidy.system import detached, fs, processes, programs, traits
 log = logging.getLogger(__name__)
 
 OLDEST_GIT = (2, 39)
-LONG = 10  # a `patience` for calls whose time grows with the history
+LONG = 10  # how many times the time limit a call gets if its time grows with the history
 _DEFAULT_TIMEOUT = 60.0
 
 # A git hook passes these on, and they would override -C.
@@ -55,7 +56,7 @@ class GitTimeout(GitError):
 
 
 class GitOutput:
-    """What a running git prints. If git fails, the read that reaches the end raises."""
+    """The output of a running git. If git fails, the read that reaches the end raises GitError."""
 
     def __init__(self, pipe: IO[bytes], check_end: Callable[[], None]) -> None:
         self._pipe = pipe
@@ -77,6 +78,8 @@ class GitOutput:
 
 
 class Git(Value):
+    """Where and how git is run: its folder, its options and its environment."""
+
     folder: Path
     options: tuple[str, ...] = ()  # they go before the subcommand
     env: Mapping[str, str] = field(default_factory=dict)
@@ -84,16 +87,17 @@ class Git(Value):
 
     @classmethod
     def of(cls, git_dir: Path, work_tree: Path | None = None) -> "Git":
-        """With both folders named, git cannot discover some other repository."""
+        """Name the git folder and the work tree, so that git cannot discover some other repository."""
         if work_tree is None:
             return cls(git_dir, (f"--git-dir={git_dir}",))
         return cls(work_tree, (f"--git-dir={git_dir}", f"--work-tree={work_tree}"))
 
     def as_the_user(self) -> "Git":
-        """Without the variables that keep git offline, for a call that runs the user's hooks."""
+        """Return a copy that may use the network, for a call that runs the user's hooks."""
         return replace(self, is_offline=False)
 
     def configured(self, *settings: str) -> "Git":
+        """Return a copy with these `key=value` settings."""
         return replace(self, options=(*self.options, *(w for s in settings for w in ("-c", s))))
 
     def run(
@@ -106,9 +110,13 @@ class Git(Value):
         interactive: bool = False,
         fatal_warning: bytes | None = None,
     ) -> bytes:
-        """Return git's output. An `interactive` call keeps the terminal, for a signing prompt."""
+        """Run git and return its output. Raise GitError unless its exit code is among `ok`.
+
+        `patience` multiplies the time limit. An `interactive` call keeps the terminal, for a signing prompt.
+        If git's errors contain `fatal_warning`, the call has failed, whatever its exit code.
+        """
         timeout = time_limit() * patience
-        with self._start(args, env, interactive) as process:
+        with self._start(args, env, interactive=interactive) as process:
             try:
                 stdout, stderr = process.communicate(input, timeout)
             except subprocess.TimeoutExpired:
@@ -124,13 +132,11 @@ class Git(Value):
         return stdout
 
     @contextlib.contextmanager
-    def stream(self, *args: str, input: Iterable[bytes] = (), patience: int = 1) -> Iterator["GitOutput"]:
-        """Git's output, to read in pieces and to its end. The timeout counts only while a read waits."""
-        from concurrent.futures import ThreadPoolExecutor  # these three must run at once
-
+    def stream(self, *args: str, input: Iterable[bytes] = (), patience: int = 1) -> Iterator[GitOutput]:
+        """Run git, and give its output to be read in pieces. The time limit applies to each read."""
         timeout = time_limit() * patience
         finished = threading.Event()
-        with self._start(args, None, False) as process, ThreadPoolExecutor(3) as pool:
+        with self._start(args) as process, ThreadPoolExecutor(3) as pool:
             assert process.stdin and process.stdout and process.stderr
 
             def check_end() -> None:
@@ -158,7 +164,7 @@ class Git(Value):
                 finished.set()
 
     def _start(
-        self, args: tuple[str, ...], env: Mapping[str, str] | None, interactive: bool
+        self, args: tuple[str, ...], env: Mapping[str, str] | None = None, *, interactive: bool = False
     ) -> subprocess.Popen[bytes]:
         argv = [program(), "-C", str(self.folder), *_SETTINGS, *_LONG_PATHS, *self.options, *args]
         log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
@@ -188,28 +194,30 @@ class Git(Value):
         ok: tuple[int, ...] = (0,),
         patience: int = 1,
     ) -> str:
+        """Run git, and return its output as text, without the last newline."""
         output = self.run(*args, input=input, env=env, ok=ok, patience=patience)
         return fs.decode(output).removesuffix("\n")
 
     def rows(self, *args: str, input: bytes = b"", patience: int = 1) -> list[str]:
+        """Run git, and return the lines of its output."""
         text = self.text(*args, input=input, patience=patience)
         return text.split("\n") if text else []
 
 
 def lines(rows: Iterable[str]) -> bytes:
-    """Rows as git reads them from standard input."""
+    """Encode rows as git reads them from standard input."""
     return fs.encode("".join(f"{row}\n" for row in rows))
 
 
 def quoted(path: Path | str) -> str:
-    """A path as git's line-based inputs read it, whatever it holds."""
+    """Quote a path for git's line-based inputs, whatever characters it holds."""
     escaped = re.sub(r'["\\\x00-\x1f]', lambda match: f"\\{ord(match[0]):03o}", os.fspath(path))
     return f'"{escaped}"'
 
 
 @functools.cache
 def version() -> tuple[int, int]:
-    """The version of git, which is refused if it is too old."""
+    """Return the version of git, or raise BadInput if it is too old."""
     said = Git(Path(program()).parent).text("version")
     found = re.search(r"(\d+)\.(\d+)", said)
     number = (int(found[1]), int(found[2])) if found else (0, 0)
@@ -221,6 +229,7 @@ def version() -> tuple[int, int]:
 
 @functools.cache
 def program() -> str:
+    """Return the path of the git to run."""
     if named := os.environ.get("WORKTIDY_GIT"):
         if not programs.is_program(named):
             raise BadInput(f"WORKTIDY_GIT must be the absolute path of a program, not {named!r}")
@@ -231,6 +240,7 @@ def program() -> str:
 
 
 def time_limit() -> float:
+    """Return the seconds that one call of git may take."""
     text = os.environ.get("WORKTIDY_GIT_TIMEOUT")
     if not text:
         return _DEFAULT_TIMEOUT
@@ -248,6 +258,7 @@ def _feed(pipe: IO[bytes], pieces: Iterable[bytes]) -> None:
 def _stop_if_silent(
     process: subprocess.Popen[bytes], output: GitOutput, timeout: float, finished: threading.Event
 ) -> bool:
+    """Stop git once a read has waited for `timeout` seconds, and return whether that happened."""
     while not finished.wait(timeout / 10):
         if time.monotonic() - output.waiting_since > timeout:
             detached.stop(process)

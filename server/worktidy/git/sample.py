@@ -72,7 +72,7 @@ class SampleRepository:
 
 @contextlib.contextmanager
 def isolated() -> Iterator[None]:
-    """GitPython hands the whole environment to git, with the variables of any hook that called worktidy."""
+    """Hide the user's git config and any hook's variables, since GitPython passes on all of them."""
     runner.version()
     before = dict(os.environ)
     for name in filter(runner.INHERITED.fullmatch, before):

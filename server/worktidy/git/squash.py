@@ -1,7 +1,7 @@
-"""Builds a squash commit off to the side, and tells what is in its way."""
+"""Builds a squash commit without touching a checkout, and finds the files that are in its way."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -30,7 +30,7 @@ class Commit(Value):
 
 
 def commits_between(git: Git, base: str, tip: str, since: str | None = None) -> list[Commit]:
-    """Oldest first, without merges."""
+    """Return the commits of `tip` that `base` and `since` lack, oldest first and without merges."""
     span = (tip, f"^{base}", f"^{since or base}")
     options = ("--reverse", "--no-merges", "--no-commit-header", "--encoding=UTF-8")
     text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--", patience=LONG)
@@ -39,18 +39,18 @@ def commits_between(git: Git, base: str, tip: str, since: str | None = None) -> 
 
 
 def earlier_tips(git: Git, base: str, tip: str, most: int) -> list[str]:
-    """Where the branch has been since it left `base`, newest first."""
+    """Return up to `most` first parents of `tip` that `base` lacks, newest first."""
     return git.rows("rev-list", "--first-parent", "--skip=1", f"--max-count={most}", tip, f"^{base}", "--")
 
 
 def count_shared(git: Git, one: str, other: str, base: str) -> int:
-    """How many commits the two have in common that `base` lacks."""
+    """Return how many commits `one` and `other` have in common that `base` lacks."""
     forks = git.text("merge-base", "--all", one, other, ok=(0, 1), patience=LONG).split()
     return int(git.text("rev-list", "--count", *forks, f"^{base}", "--", patience=LONG)) if forks else 0
 
 
 def own_identity(git: Git) -> str:
-    """Who would author a commit, as "name <email>". Empty if git does not know."""
+    """Return who would author a commit, as "name <email>", or "" if git does not know."""
     name, bracket, _ = git.text("var", "GIT_AUTHOR_IDENT", ok=(0, 128)).rpartition(">")
     return name + bracket
 
@@ -58,7 +58,7 @@ def own_identity(git: Git) -> str:
 def try_out(
     repository: Repository, base: str, tip: str, checkout: Worktree | None, since: str | None
 ) -> Trial:
-    """Writes nothing in the repository. `checkout` is where the base branch is checked out."""
+    """Find out what a squash would do, without writing. `checkout` is where the base is checked out."""
     with scratch.folder() as folder:
         objects = {
             "GIT_OBJECT_DIRECTORY": os.fspath(folder),
@@ -69,7 +69,7 @@ def try_out(
         if conflicts:
             return Trial(conflicts=conflicts)
         changed = differing(git, "diff-tree", "-r", base, tree)
-        return Trial(changed, in_the_way=_in_the_way(git, base, tree, changed) if checkout else ())
+        return Trial(changed, in_the_way=_files_in_the_way(git, base, tree, changed) if checkout else ())
 
 
 def commit(
@@ -117,7 +117,11 @@ def _git_in(repository: Repository, checkout: Worktree | None) -> Git:
 
 
 def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple[str, ...]]:
-    """`since` is a commit that was squashed before. A stand-in for `base` has it as a parent."""
+    """Return the tree that merging `tip` into `base` gives, and the paths that conflict.
+
+    `since` is a commit of the branch that was squashed before. It is made a parent of a stand-in for `base`,
+    so that only later changes are merged.
+    """
     if since:
         anybody = git.configured("user.name=worktidy", "user.email=worktidy@invalid")
         base = anybody.text("commit-tree", "-m", "Stand-in", "-p", base, "-p", since, f"{base}^{{tree}}")
@@ -131,26 +135,37 @@ def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple
         return tree, tuple(dict.fromkeys(names)) or ("a renamed folder",)
 
 
-def _in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tuple[str, ...]:
-    """Git would refuse most of these itself, but it overwrites ignored files without a word."""
+def _files_in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tuple[str, ...]:
+    """Return the uncommitted files that checking out `tree` would overwrite.
+
+    Git would refuse most of these itself, but it overwrites ignored files without a word.
+    """
     local = status.read_status(git, submodules=False)
     # What is staged exactly as it would be committed is left from a close that was cut short.
     pending = changed & differing(git, "diff-index", "--cached", tree)
     added = pending & differing(git, "diff-tree", "-r", "--diff-filter=A", base, tree)
     edited = (name for name in local.modified if os.path.lexists(git.folder / name))
     strays = (name.rstrip("/") for name in (*local.untracked, *local.ignored))
-    needed = added | (_parents(added) - changed)
-    # A tracked folder may give way to a file, and a tracked file or link to a folder.
-    emptied = _parents(changed)
-    taken = (name for name in needed if not _parents([name]) & changed and os.path.lexists(git.folder / name))
-    taken = (name for name in taken if switching.name_on_disk(git, name, changed) == name)
     found = {
         *pending.intersection((*local.staged, *edited)),
-        *(name for name in strays if _parents([name]) & added),
-        *(name for name in taken if not (name in emptied and fs.is_folder(git.folder / name))),
+        *(name for name in strays if _parent_folders([name]) & added),
+        *_occupied_paths(git, added, changed),
     }
     return tuple(sorted(found))
 
 
-def _parents(names: Iterable[str]) -> set[str]:
+def _occupied_paths(git: Git, added: frozenset[str], changed: frozenset[str]) -> Iterator[str]:
+    """Yield the paths that the added files or their folders need, and at which something else lies."""
+    # A tracked folder may give way to a file, and a tracked file or link to a folder.
+    emptied = _parent_folders(changed)
+    for name in added | (_parent_folders(added) - changed):
+        path = git.folder / name
+        if not os.path.lexists(path) or _parent_folders([name]) & changed:
+            continue
+        gives_way = name in emptied and fs.is_folder(path)
+        if not gives_way and switching.name_on_disk(git, name, changed) == name:
+            yield name
+
+
+def _parent_folders(names: Iterable[str]) -> set[str]:
     return {str(parent) for name in names for parent in PurePosixPath(name).parents[:-1]}

@@ -23,8 +23,11 @@ class Status:
     ignored: list[str] = field(default_factory=list)  # a folder ends in "/"
 
 
-def read_status(git: Git, *, submodules: bool = True, staged: bool = True) -> Status:
-    """Of a submodule this tells only that it is at another commit. Without a HEAD, every file is staged."""
+def read_status(git: Git, *, submodules: bool = True) -> Status:
+    """Return a checkout's staged, modified, untracked and ignored files.
+
+    A submodule shows only if it is at another commit. Without a HEAD, every file is staged.
+    """
     # Threads that preload the index only compete with the other worktrees' scans.
     settings = ["core.trustctime=true", "core.checkStat=default", "core.preloadIndex=false"]
     if _keeps_modes(git.folder):
@@ -38,15 +41,19 @@ def read_status(git: Git, *, submodules: bool = True, staged: bool = True) -> St
         ),
         fatal_warning=b"could not open directory",
     )
+    return _parse_status(fs.decode(output))
+
+
+def _parse_status(output: str) -> Status:
     status = Status()
-    for row in fs.decode(output).split("\0")[:-1]:
+    for row in output.split("\0")[:-1]:
         if row[0] in "?!":
             (status.untracked if row[0] == "?" else status.ignored).append(row[2:])
         elif row[0] == "u":
             status.modified.append(row.split(" ", 10)[10])
-        elif row[0] == "1" and (staged or row[3] != "."):
+        elif row[0] == "1":
             _, _, _, _, mode, _, _, oid, name = row.split(" ", 8)
-            if staged and row[2] != ".":
+            if row[2] != ".":
                 status.staged.append(name)
                 status.staged_blobs[name] = Blob(mode, oid)
             if row[3] != ".":
@@ -57,13 +64,13 @@ def read_status(git: Git, *, submodules: bool = True, staged: bool = True) -> St
 
 
 def is_ignored(git: Git, name: str) -> bool:
-    """By the rules alone: it need not exist. A folder ends in "/"."""
+    """Return whether the ignore rules match a path, which need not exist. A folder ends in "/"."""
     asked = fs.encode(f"./{name}\0")
     return bool(git.run("check-ignore", "--no-index", "-z", "--stdin", input=asked, ok=(0, 1)))
 
 
 def _keeps_modes(folder: Path) -> bool:
-    """A mount that has no execute bit shows it on every file, the .git file included."""
+    """Return whether the disk stores execute bits. One that does not shows the bit even on `.git`."""
     try:
         return traits.HAS_MODES and not os.lstat(folder / ".git").st_mode & stat.S_IXUSR
     except OSError:
@@ -71,11 +78,12 @@ def _keeps_modes(folder: Path) -> bool:
 
 
 def staged_without_folder(git: Git, head: str) -> list[str]:
+    """Return the staged paths of a worktree whose folder is gone."""
     return git.text("diff-index", "--cached", "--name-only", "-z", head, "--").split("\0")[:-1]
 
 
 def unpushed_commits(git: Git, other_tips: Iterable[str]) -> list[str]:
-    """Commits in a submodule's git folder that came from none of its remotes, as "id subject"."""
+    """Return the commits of a submodule that came from none of its remotes, as "id subject"."""
     # A commit that was fetched by its id, as in a shallow submodule, is on no remote-tracking branch.
     fetched = re.findall(r"^([0-9a-f]+)\t", first_text(git.folder / "FETCH_HEAD") or "", re.MULTILINE)
     return git.rows(

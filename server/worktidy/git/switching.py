@@ -12,11 +12,11 @@ _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 
 class HalfSwitched(Value):
-    """What differs from HEAD, and holds nothing but one of the two commits' content."""
+    """The paths that an interrupted switch left different from HEAD. None holds work of the user's."""
 
     staged: list[str]
     files: list[str]
-    wanted: list[str]  # those that HEAD has, once the files are out of the way
+    wanted: list[str]  # the paths to check out from HEAD, once `files` are out of the way
 
 
 def switch_files(git: Git, old: str, new: str) -> None:
@@ -25,36 +25,37 @@ def switch_files(git: Git, old: str, new: str) -> None:
 
 
 def deleted_files(git: Git) -> tuple[str, ...]:
+    """Return the tracked files that are missing from the disk."""
     missing = differing(git, "diff-files", "--diff-filter=D")
     return tuple(sorted(name for name in missing if not os.path.lexists(git.folder / name)))
 
 
 def differing(git: Git, command: str, *args: str) -> frozenset[str]:
+    """Return the paths that a command of git's `diff-*` family lists."""
     listed = git.text(command, "-z", "--name-only", "--no-renames", *args, "--", patience=LONG)
     return frozenset(listed.split("\0")[:-1])
 
 
 def name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
-    """After a rename that changes only case, both names may lead to one file. This gives the one it has."""
+    """Return the spelling that a file has on the disk, where a rename changed only its letter case."""
     path = fs.canonical(git.folder / name)
     stored = path.relative_to(git.folder).as_posix() if fs.inside(path, git.folder) else name
     return stored if stored in changed and spelling.fold(stored) == spelling.fold(name) else name
 
 
 def half_switched(git: Git, old: str, new: str, absent: Collection[str]) -> HalfSwitched:
-    """`absent` files were missing before, and are to stay so."""
+    """Find what a switch from `old` to `new` left half done. The `absent` files are to stay missing."""
     changed = history.changed_paths(git, [f"{new} {old}"])[0]
     versions = [_blobs(git, commit, changed) for commit in ("HEAD", old, new)]
     from_head, from_old, from_new = (differing(git, "diff-index", "--cached", c) for c in ("HEAD", old, new))
-    names = [
-        name for name in changed if name not in from_head & from_old & from_new
-    ]  # else the user staged it
-    on_disk = _hashes(git, (name for name in names if name_on_disk(git, name, changed) == name))
+    staged_by_user = from_head & from_old & from_new
+    names = [name for name in changed if name not in staged_by_user]
+    on_disk = _hash_files(git, (name for name in names if name_on_disk(git, name, changed) == name))
     files = [
         name
         for name, oid in on_disk.items()
         if (oid != versions[0].get(name) or name in absent)
-        and any(_is_from(git, name, oid, each[name]) for each in versions[1:] if name in each)
+        and any(_is_written_from(git, name, oid, each[name]) for each in versions[1:] if name in each)
     ]
     missing = [*files, *(name for name in names if name not in on_disk)]
     wanted = [name for name in missing if name in versions[0] and name not in absent]
@@ -62,6 +63,7 @@ def half_switched(git: Git, old: str, new: str, absent: Collection[str]) -> Half
 
 
 def finish_at_head(git: Git, half_way: HalfSwitched) -> None:
+    """Reset the index entries that a switch left behind, and check out the files that are missing."""
     if half_way.staged:
         options = ("--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
         git.run("reset", *options, "HEAD", input=_zero_ended(half_way.staged), env=_LITERAL, patience=LONG)
@@ -74,8 +76,8 @@ def _blobs(git: Git, commit: str, names: Collection[str]) -> dict[str, str]:
     return {name: about.split()[2] for about, _, name in rows if name in names and " blob " in about}
 
 
-def _hashes(git: Git, names: Iterable[str]) -> dict[str, str]:
-    """Of those that are files or links, as git would store them."""
+def _hash_files(git: Git, names: Iterable[str]) -> dict[str, str]:
+    """Return the blob id that git would give each of the paths that is a file or a link."""
     paths = {name: git.folder / name for name in names}
     links = {name: fs.encode(os.readlink(path)) for name, path in paths.items() if path.is_symlink()}
     files = [name for name, path in paths.items() if name not in links and path.is_file()]
@@ -84,8 +86,8 @@ def _hashes(git: Git, names: Iterable[str]) -> dict[str, str]:
     return dict(zip(files, oids, strict=True)) | linked
 
 
-def _is_from(git: Git, name: str, oid: str, blob: str) -> bool:
-    """A full disk leaves the beginning of a file."""
+def _is_written_from(git: Git, name: str, oid: str, blob: str) -> bool:
+    """Return whether a file holds this blob, or just its beginning, as a full disk leaves it."""
     path = git.folder / name
     if oid == blob or path.is_symlink():
         return oid == blob

@@ -8,7 +8,7 @@ CONVENTIONAL = ("main", "master", "trunk", "develop")
 
 
 def default_branches(refs: Mapping[str, Ref]) -> list[str]:
-    """What the remotes call their default branch, origin first."""
+    """Return the names of the remotes' default branches, origin's first."""
     heads = sorted(
         (
             name
@@ -28,7 +28,10 @@ def guess_target(
     *,
     bare: bool,
 ) -> str | None:
-    """`current` and `head_log` are the main checkout's. Its branch counts only if it was the first."""
+    """Return the branch that work is most likely merged into.
+
+    `current` and `head_log` are the main checkout's. Its branch counts only if it was the first.
+    """
     usual = [name for name in (config.get("init.defaultbranch"), *CONVENTIONAL) if name]
     first = _first_branch(current, head_log)
     # Nobody works in a bare repository, so its HEAD is a choice and not a feature in progress.
@@ -38,6 +41,7 @@ def guess_target(
 
 
 def _first_branch(current: str | None, head_log: Sequence[LogEntry]) -> str | None:
+    """Return the branch on which the repository's first commit was made, if the reflog tells."""
     if not head_log or not head_log[0].message.startswith("commit (initial)"):
         return None  # a clone, or the start of the log has expired
     moves = (
@@ -47,7 +51,7 @@ def _first_branch(current: str | None, head_log: Sequence[LogEntry]) -> str | No
 
 
 def target_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
-    """The local branch and its remote-tracking branches, where they exist."""
+    """Return those of the target's local branch and remote-tracking branches that exist."""
     branch = local_name(setting, refs)
     remotes = {key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")}
     namesake = f"{REMOTES}{remotes.pop() if len(remotes) == 1 else 'origin'}/{branch}"
@@ -68,12 +72,13 @@ def _configured_upstream(branch: str, config: Mapping[str, str | None]) -> str |
 
 
 def local_name(setting: str, refs: Mapping[str, Ref]) -> str:
-    """The branch that a user means by "main", "refs/heads/main" or "origin/main"."""
+    """Return the branch that a user means by "main", "refs/heads/main" or "origin/main"."""
     if remote := _remote_ref(setting, refs):
         return remote.removeprefix(REMOTES).partition("/")[2]
     return setting.removeprefix(HEADS)
 
 
 def _remote_ref(setting: str, refs: Mapping[str, Ref]) -> str | None:
+    """Return the remote-tracking ref that a setting such as "origin/main" names."""
     name = REMOTES + setting.removeprefix(REMOTES)
     return (refs[name].points_to or name) if HEADS + setting not in refs and name in refs else None

@@ -1,4 +1,4 @@
-"""Trial merges, in batches, whose objects never reach the repository."""
+"""Makes trial merges in batches. Their objects never reach the repository."""
 
 import contextlib
 import logging
@@ -18,11 +18,13 @@ from worktidy.system import scratch, storage, threads
 log = logging.getLogger(__name__)
 
 Pair = tuple[str, str]  # the commit merged into, and the commit merged
-_WORTH_A_PROCESS = 40
-_ROOM_FOR_MERGES = 2 * 2**30  # a container often has far less
+_MERGES_PER_PROCESS = 40
+_SCRATCH_BYTES = 2 * 2**30  # a container often has far less
 
 
 class Effect(Enum):
+    """What a merge does to the commit that is merged into."""
+
     CHANGES_NOTHING = auto()
     CHANGES_SOMETHING = auto()
     CONFLICTS = auto()
@@ -51,26 +53,27 @@ class Merger:
         )
 
     def merge(self, pairs: Sequence[Pair]) -> list[Effect]:
+        """Return the effect of each merge, in order."""
         unknown = {ours for ours, _ in pairs} - self._trees.keys()
-        if len(unknown) == 1 and len(pairs) < _WORTH_A_PROCESS:
+        if len(unknown) == 1 and len(pairs) < _MERGES_PER_PROCESS:
             # Merged with itself, a commit gives its tree, which saves a process.
             [ours] = unknown
             return self._merge_in_order([(ours, ours), *pairs])[1:]
-        self._learn_trees(unknown)
-        workers = max(1, min(os.cpu_count() or 1, 8, len(pairs) // _WORTH_A_PROCESS))
+        self._load_trees(unknown)
+        workers = max(1, min(os.cpu_count() or 1, 8, len(pairs) // _MERGES_PER_PROCESS))
         shares = threads.each(self._merge_in_order, (pairs[start::workers] for start in range(workers)))
         return [shares[index % workers][index // workers] for index in range(len(pairs))]
 
     def graft(self, commit: str, parent: str) -> str:
-        """A copy of a commit on a parent that then is the merge base. Git 2.39 has no --merge-base."""
-        self._learn_trees({commit})
+        """Return a copy of `commit` on `parent`, in place of --merge-base, which git 2.39 lacks."""
+        self._load_trees({commit})
         author = "worktidy <worktidy@localhost> 4000000000 +0000"
         body = f"tree {self._trees[commit]}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n"
         oid = stores.write_loose(self._repository, self._scratch, "commit", body.encode())
         self._trees[oid] = self._trees[commit]
         return oid
 
-    def _learn_trees(self, commits: set[str]) -> None:
+    def _load_trees(self, commits: set[str]) -> None:
         if unknown := list(commits - self._trees.keys()):
             trees = self._git.rows(
                 "cat-file", "--batch-check=%(objectname)", input=lines(f"{c}^{{tree}}" for c in unknown)
@@ -79,39 +82,46 @@ class Merger:
             self._trees.update(zip(unknown, trees, strict=True))
 
     def _merge_in_order(self, pairs: Sequence[Pair]) -> list[Effect]:
-        results: list[Effect] = []
-        while rest := pairs[len(results) :]:
-            try:
-                output = self._git.run(
-                    *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
-                    input=lines(f"{ours} {theirs}" for ours, theirs in rest),
-                    patience=LONG,
-                )
-            except GitTimeout:
-                raise
-            except GitError as error:
-                log.debug("%s", error)
-                output = error.stdout  # git stops at the first merge that lacks an object
-            answers = output.split(b"\0\0")[:-1]
-            for (ours, theirs), answer in zip(rest, answers, strict=False):
-                clean, _, rest_of_answer = answer.partition(b"\0")
-                tree = rest_of_answer.partition(b"\0")[0].decode("latin-1")
-                require(clean in (b"0", b"1") and len(tree) == len(ours), "merge-tree")
-                if clean == b"0":
-                    results.append(Effect.CONFLICTS)
-                else:
-                    if ours == theirs:
-                        self._trees[ours] = tree
-                    self._learn_trees({ours})
-                    same = tree == self._trees[ours]
-                    results.append(Effect.CHANGES_NOTHING if same else Effect.CHANGES_SOMETHING)
+        """Merge in one git process, and start another after each merge that git cannot make."""
+        effects: list[Effect] = []
+        while rest := pairs[len(effects) :]:
+            answers = self._run_merge_tree(rest)
+            effects += map(self._effect, rest, answers)
             if len(answers) < len(rest):
-                results.append(Effect.UNKNOWN)
-        return results
+                effects.append(Effect.UNKNOWN)
+        return effects
+
+    def _run_merge_tree(self, pairs: Sequence[Pair]) -> list[bytes]:
+        """Return git's answer for each pair, up to the first merge that lacks an object."""
+        try:
+            output = self._git.run(
+                *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
+                input=lines(f"{ours} {theirs}" for ours, theirs in pairs),
+                patience=LONG,
+            )
+        except GitTimeout:
+            raise
+        except GitError as error:
+            log.debug("%s", error)
+            output = error.stdout
+        return output.split(b"\0\0")[:-1]
+
+    def _effect(self, pair: Pair, answer: bytes) -> Effect:
+        ours, theirs = pair
+        clean, _, rest = answer.partition(b"\0")
+        tree = rest.partition(b"\0")[0].decode("latin-1")
+        require(clean in (b"0", b"1") and len(tree) == len(ours), "merge-tree")
+        if clean == b"0":
+            return Effect.CONFLICTS
+        if ours == theirs:
+            self._trees[ours] = tree
+        self._load_trees({ours})
+        return Effect.CHANGES_NOTHING if tree == self._trees[ours] else Effect.CHANGES_SOMETHING
 
 
 @contextlib.contextmanager
 def merger(repository: Repository, drivers: Sequence[str]) -> Iterator[Merger]:
-    memory = storage.folder_in_memory(_ROOM_FOR_MERGES)  # on a disk, writing takes longer than merging
+    """Give a Merger whose objects go to a temporary folder. `drivers` are the config keys to disable."""
+    memory = storage.folder_in_memory(_SCRATCH_BYTES)  # on a disk, writing takes longer than merging
     with scratch.folder(memory) as folder:
         yield Merger(repository, drivers, folder)

@@ -57,32 +57,32 @@ class Worktree(Value):
 def list_worktrees(
     repository: Repository, known: Mapping[str, Ref] | None = None
 ) -> tuple[Worktree, list[Worktree]]:
-    """The main checkout, and the linked worktrees. With the refs that are `known`, it mostly needs no git."""
+    """Return the main checkout and the linked worktrees. Given the `known` refs, it seldom runs git."""
     root, git_dir = repository.root, repository.git_dir
     entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
     recorded = {entry: text for entry in entries if (text := first_text(entry / "gitdir"))}
-    unlinked = _unlinker()
+    resolve_parents = _parent_resolver()
     for entry, text in recorded.items():
         privacy.note_use(os.path.normpath(os.path.join(entry, text, "..")))
-    paths = {entry: unlinked((entry / text).parent) for entry, text in recorded.items()}
+    paths = {entry: resolve_parents((entry / text).parent) for entry, text in recorded.items()}
     heads = _heads_in_files([git_dir, *paths], known or {}) or _heads_from_git(repository, paths)
     prefixes = {git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in paths}}
     pseudo_refs = _pseudo_refs(repository.git, prefixes.values()) if repository.reftable else set()
     paused = {entry: _paused(entry, pseudo_refs, prefix) for entry, prefix in prefixes.items()}
     main = _describe(root, root, git_dir, heads[git_dir], str(root), paused[git_dir])
     linked = (_describe(fs.canonical(p), p, e, heads[e], recorded[e], paused[e]) for e, p in paths.items())
-    first, *others = _in_one_spelling(repository, [main, *linked])
+    first, *others = _with_consistent_names(repository, [main, *linked])
     return first, others
 
 
-def _unlinker() -> Callable[[Path], Path]:
-    """It gives a path with no link among its parents, and otherwise as it is spelled."""
+def _parent_resolver() -> Callable[[Path], Path]:
+    """Return a caching function that resolves the links among a path's parents, but not the path itself."""
     real = functools.cache(os.path.realpath)
     return lambda path: Path(real(path)) if path.name in ("", "..") else Path(real(path.parent), path.name)
 
 
 def _heads_in_files(entries: Iterable[Path], known: Mapping[str, Ref]) -> dict[Path, _Head] | None:
-    """None unless each is plainly on a branch that has commits, or detached."""
+    """Read each entry's HEAD file. Return None unless all are detached, or on a branch with commits."""
     heads: dict[Path, _Head] = {}
     for entry in entries:
         text = first_text(file := os.path.join(entry, "HEAD")) or ""
@@ -97,27 +97,33 @@ def _heads_in_files(entries: Iterable[Path], known: Mapping[str, Ref]) -> dict[P
 
 
 def _heads_from_git(repository: Repository, paths: Mapping[Path, Path]) -> dict[Path, _Head]:
-    """Git's list gives no HEAD for a bare repository, and tells entries apart only by their paths."""
+    """Ask git for each entry's HEAD.
+
+    `git worktree list` gives none for a bare repository, and cannot tell apart entries with the same path.
+    Each of those takes a call of its own.
+    """
     blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
     main, *linked = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
-    by_path, unlinked = defaultdict(list), _unlinker()
+    by_path, resolve_parents = defaultdict(list), _parent_resolver()
     for fields in linked:
-        by_path[unlinked(Path(fields["worktree"]))].append(fields)
+        by_path[resolve_parents(Path(fields["worktree"]))].append(fields)
     listed = {entry: by_path[path][0] for entry, path in paths.items() if len(by_path[path]) == 1}
     listed |= {} if "bare" in main else {repository.git_dir: main}
     return {e: listed.get(e) or _ask_for_head(e) for e in (repository.git_dir, *paths)}
 
 
-def _in_one_spelling(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
-    """Branches as git lists them. One that lies in another is named through the same mount as that."""
+def _with_consistent_names(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
+    """Spell branches as git lists them, and a nested checkout through the same mount as the outer one."""
     is_folded = branch_names.are_folded(repository)
     spell = branch_names.speller(
         repository, map(short_name, read_refs(repository.git, HEADS) if is_folded else ())
     )
     paths = {each.path for each in checkouts}
     for each in checkouts:
-        ways = spelling.aliases(each.path) if each.entry != repository.git_dir else []
-        if nested := [way for way in (each.path, *ways) if ways and not paths.isdisjoint(way.parents)]:
+        aliases = spelling.aliases(each.path) if each.entry != repository.git_dir else []
+        if nested := [
+            alias for alias in (each.path, *aliases) if aliases and not paths.isdisjoint(alias.parents)
+        ]:
             each = replace(each, path=nested[0])
         if is_folded:
             each = replace(
@@ -154,11 +160,12 @@ def _describe(
 
 
 def lock_reason(entry: Path) -> str | None:
+    """Return why a worktree is locked, "" if no reason was given, or None if it is not locked."""
     return (first_text(entry / "locked") or "") if os.path.lexists(entry / "locked") else None
 
 
 def paused_operation(entry: Path) -> str | None:
-    """Of a worktree's entry, or of any git folder."""
+    """Return the operation, such as "rebase", that is paused in a worktree's entry or any git folder."""
     git = Git.of(entry, entry)  # the one in its config may be gone
     return _paused(entry, _pseudo_refs(git, [""]) if os.path.isdir(entry / "reftable") else set(), "")
 
@@ -171,7 +178,7 @@ def _paused(entry: Path, pseudo_refs: set[str], prefix: str) -> str | None:
 
 
 def _pseudo_refs(git: Git, prefixes: Iterable[str]) -> set[str]:
-    """Those that exist. A prefix selects another worktree's."""
+    """Return the refs of paused operations that exist. Each prefix selects one worktree's."""
     names = [prefix + name for prefix in prefixes if "\n" not in prefix for name in _PSEUDO_REFS]
     rows = git.rows("cat-file", "--batch-check=%(objectname)", input=lines(names))
     require(len(rows) == len(names), "cat-file")
@@ -179,6 +186,7 @@ def _pseudo_refs(git: Git, prefixes: Iterable[str]) -> set[str]:
 
 
 def _returns_to(entry: Path) -> frozenset[str]:
+    """Return the branches that a paused rebase or bisect will update or check out."""
     files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
     return frozenset(
         row.removeprefix(HEADS) for name in files for row in (first_text(entry / name) or "").split()
@@ -186,12 +194,12 @@ def _returns_to(entry: Path) -> frozenset[str]:
 
 
 def folder_of(entry: Path) -> Path:
-    """Where an entry says that its worktree is."""
+    """Return the folder where an entry says that its worktree is."""
     return fs.canonical((entry / (first_text(entry / "gitdir") or "")).parent)
 
 
 def entry_of(folder: Path | str) -> Path | None:
-    """Where a folder's .git file points, if it has one."""
+    """Return the entry that a folder's .git file points to, if it has such a file."""
     text = first_text(os.path.join(folder, ".git"))
     if text is None or not text.startswith("gitdir: "):
         return None
@@ -199,7 +207,7 @@ def entry_of(folder: Path | str) -> Path | None:
 
 
 def is_in_place(path: Path, entry: Path) -> bool:
-    """Whether a real folder and an entry of this repository point at each other."""
+    """Return whether a real folder and an entry of this repository point at each other."""
     if not fs.is_folder(path):
         return False
     pointers = first_text(f"{path}/.git"), first_text(f"{entry}/gitdir")
@@ -209,14 +217,14 @@ def is_in_place(path: Path, entry: Path) -> bool:
 
 
 def is_foreign_spelling(recorded_path: str) -> bool:
-    """Whether a path was written on Windows and is read elsewhere, or the other way round."""
+    """Return whether a path was written on Windows and is read elsewhere, or the other way round."""
     if traits.HAS_DRIVES:
         return recorded_path.startswith("/") and not recorded_path.startswith("//")
     return re.match(r"[A-Za-z]:[/\\]|//|\\\\", recorded_path) is not None
 
 
 def first_text(path: Path | str) -> str | None:
-    """The text of one of git's small files, or None if it is no readable file."""
+    """Return the text of one of git's small files, or None if it is no readable file."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return None

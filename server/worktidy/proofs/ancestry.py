@@ -1,4 +1,4 @@
-"""Questions about the graph of the commits that lie outside a target. Pure."""
+"""Answers questions about a graph of the commits that a target lacks, without running git."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -9,7 +9,7 @@ Graph = Mapping[str, GraphNode]
 
 
 def reach(graph: Graph, tips: Iterable[str], stop: Collection[str] = ()) -> tuple[list[str], set[str]]:
-    """The tips' commits in the graph, short of `stop`, and the commits that those stand on."""
+    """Walk back from the tips, but not into `stop`. Return the commits met, and their other parents."""
     commits = [tip for tip in dict.fromkeys(tips) if tip in graph]
     seen = set(commits)
     for oid in commits:
@@ -22,14 +22,14 @@ def reach(graph: Graph, tips: Iterable[str], stop: Collection[str] = ()) -> tupl
 
 
 def fork_point(graph: Graph, tip: str) -> str:
-    """Where a tip's first parents leave the graph, or else end."""
+    """Follow a tip's first parents, and return the first commit outside the graph, or else the root."""
     while tip in graph and graph[tip].parents:
         tip = graph[tip].parents[0]
     return tip
 
 
 def descendants(graph: Graph, tips: Iterable[str], among: Collection[str]) -> dict[str, list[str]]:
-    """For each tip, those of `among` that contain it, nearest first."""
+    """Return, for each tip, those of the commits `among` that contain it, nearest first."""
     children = defaultdict(list)
     for oid, node in graph.items():
         for parent in node.parents:

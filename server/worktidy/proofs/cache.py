@@ -22,6 +22,8 @@ _FULL_HEADS_KEPT = 4  # the target's have a row for every branch, and would make
 
 
 class Proof(NamedTuple):
+    """Whether a tip is merged into a head, and which commits are missing if it is not."""
+
     merged_at: str | None = None  # the tip itself, if that is in the target's history
     unmerged: int = 0
     examples: Sequence[str] = ()  # the newest unmerged commits, as "id subject"
@@ -61,7 +63,7 @@ class ProofCache:
         self._is_saved = False
 
     def survey(self, name: str, key: list[str]) -> Survey:
-        """The last one of that name, or an empty one if that had another key."""
+        """Return the last survey of that name, or an empty one if that had another key."""
         last = self._surveys.get(name)
         return last if last and last.key == key else Survey(key)
 
@@ -81,10 +83,11 @@ class ProofCache:
             fs.write_atomically(self._file, _checksum(body) + b"\n" + body, durable=False)
 
     def _drop_old_heads(self) -> None:
-        room = _HEADS_KEPT + _FULL_HEADS_KEPT * max(map(len, self.by_head.values()), default=0)
+        """Forget the least recently used heads, so that the file stays small."""
+        rows_left = _HEADS_KEPT + _FULL_HEADS_KEPT * max(map(len, self.by_head.values()), default=0)
         for age, head in enumerate(reversed(list(self.by_head))):
-            if age < _HEADS_KEPT and len(self.by_head[head]) <= room:
-                room -= len(self.by_head[head])
+            if age < _HEADS_KEPT and len(self.by_head[head]) <= rows_left:
+                rows_left -= len(self.by_head[head])
             else:
                 del self.by_head[head]
 

@@ -1,8 +1,9 @@
-"""Questions to one repository on GitHub, a hundred to a request. Their cost does not grow with its size."""
+"""Asks one repository on GitHub about pull requests, a hundred questions to a request."""
 
+import contextlib
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from worktidy.core import wording
@@ -34,13 +35,15 @@ _COMMITS = f"pullRequest(number: %s) {{ found: commits(%s) {{ nodes {{ commit {{
 
 
 class Listed(NamedTuple):
+    """A pull request, with the branch that it comes from."""
+
     request: PullRequest
     branch: str  # the name of its head
     source: str | None  # the repository of its head, unless that was deleted
 
 
 class GitHub:
-    """A list that does not end within a few pages counts as empty."""
+    """One repository's pull requests. A list that is too long counts as empty, and is named in `endless`."""
 
     def __init__(self, gh: Gh, hosted: Hosted, control: Control) -> None:
         self.hosted = hosted
@@ -51,16 +54,19 @@ class GitHub:
         self._control = control
 
     def named(self, branches: Iterable[str]) -> dict[str, list[Listed]]:
-        return self._ask(_BY_NAME, branches, _listed)
+        """Return the pull requests that come from a branch of each name."""
+        return self._read_lists(_BY_NAME, branches, _parse_listed)
 
     def with_commit(self, commits: Iterable[str]) -> dict[str, list[Listed]]:
-        """Only leads: a commit stays associated with a pull request that has dropped it."""
-        return self._ask(_BY_COMMIT, commits, _listed)
+        """Return the pull requests that GitHub associates with each commit. Some may have dropped it."""
+        return self._read_lists(_BY_COMMIT, commits, _parse_listed)
 
     def commits_of(self, numbers: Iterable[int]) -> dict[int, list[str]]:
-        return self._ask(_COMMITS, numbers, lambda node: _oid(node["commit"]["oid"]))
+        """Return the commits of each pull request."""
+        return self._read_lists(_COMMITS, numbers, lambda node: _oid(node["commit"]["oid"]))
 
-    def _ask(self, template: str, keys: Iterable[K], read: Callable[[Any], T]) -> dict[K, list[T]]:
+    def _read_lists(self, template: str, keys: Iterable[K], read: Callable[[Any], T]) -> dict[K, list[T]]:
+        """Return the list that `template` asks for with each key, converting each node with `read`."""
         found: dict[K, list[T]] = {key: [] for key in keys}
         cursors: dict[K, str | None] = dict.fromkeys(found)
         for size in _PAGE_SIZES:
@@ -69,36 +75,42 @@ class GitHub:
                 batch = dict(pending[start : start + _BATCH])
                 said = f"Asking about pull requests in {self.hosted.name}"
                 self._control.progress(said, start, len(pending))
-                try:
-                    for key, page in zip(batch, self._pages(template, batch, size), strict=True):
-                        if page is not None:
-                            found[key] += map(read, _of_type(list, page["nodes"]))
-                            if _of_type(bool, page["pageInfo"]["hasNextPage"]):
-                                cursors[key] = _of_type(str, page["pageInfo"]["endCursor"])
-                except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                    raise NetworkError("its reply is incomplete, or cannot be read") from None
+                with _reading_a_reply():
+                    pages = zip(batch, self._read_pages(template, batch, size), strict=True)
+                    for key, page in ((key, page) for key, page in pages if page is not None):
+                        found[key] += map(read, _of_type(list, page["nodes"]))
+                        if _of_type(bool, page["pageInfo"]["hasNextPage"]):
+                            cursors[key] = _of_type(str, page["pageInfo"]["endCursor"])
         self.endless += map(str, cursors)
         return found | {key: [] for key in cursors}
 
-    def _pages(self, template: str, cursors: Mapping[K, str | None], size: int) -> list[Any]:
-        """None for a commit that the server lacks."""
+    def _read_pages(self, template: str, cursors: Mapping[K, str | None], size: int) -> list[Any]:
+        """Return the next page for each key, or None for a commit that the server lacks."""
         questions: list[str] = [
-            f"q{number}: {template % (_literal(key), f'first: {size}, after: {_literal(cursor)}')}"
+            f"q{number}: " + template % (_graphql_literal(key), _page_arguments(size, cursor))
             for number, (key, cursor) in enumerate(cursors.items())
         ]
-        owner, name = map(_literal, self.hosted.name.split("/"))
+        owner, name = map(_graphql_literal, self.hosted.name.split("/"))
         asked = "\n".join(["nameWithOwner parent { nameWithOwner }", *questions])
         query = f"query {{ repository(owner: {owner}, name: {name}) {{ {asked} }} }}"
         reply = self._gh.query(self.hosted.host, query)["repository"]
-        self.names.add(_name(reply))
-        self.parent = Hosted(self.hosted.host, _name(reply["parent"])) if reply["parent"] else None
+        self.names.add(_repository_name(reply))
+        self.parent = Hosted(self.hosted.host, _repository_name(reply["parent"])) if reply["parent"] else None
         answers = [reply[f"q{number}"] for number in range(len(questions))]
         if template is _BY_NAME:
             return [_of_type(dict, answer) for answer in answers]
         return [None if answer is None else _of_type(dict, answer["found"]) for answer in answers]
 
 
-def _listed(node: Any) -> Listed:
+@contextlib.contextmanager
+def _reading_a_reply() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise NetworkError("its reply is incomplete, or cannot be read") from None
+
+
+def _parse_listed(node: Any) -> Listed:
     request = PullRequest(
         _of_type(int, node["number"]),
         PullState(node["state"].lower()),
@@ -108,15 +120,19 @@ def _listed(node: Any) -> Listed:
         _oid(node["headRefOid"]),
         _oid(node["mergeCommit"]["oid"]) if node["mergeCommit"] else None,
     )
-    source = _name(node["headRepository"]) if node["headRepository"] else None
+    source = _repository_name(node["headRepository"]) if node["headRepository"] else None
     return Listed(request, _of_type(str, node["headRefName"]), source)
 
 
-def _literal(value: str | int | None) -> str:
+def _page_arguments(size: int, cursor: str | None) -> str:
+    return f"first: {size}, after: {_graphql_literal(cursor)}"
+
+
+def _graphql_literal(value: str | int | None) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _name(repository: Any) -> str:
+def _repository_name(repository: Any) -> str:
     return _matching(r"[\w.-]+/[\w.-]+", repository["nameWithOwner"]).lower()
 
 

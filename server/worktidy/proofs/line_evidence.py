@@ -1,4 +1,4 @@
-"""What the lines that a target added and removed say about a branch. It spares most long walks of merges.
+"""Compares the lines that a branch changed with those that the target changed, to spare trial merges.
 
 A row is a line of a patch with its sign. Files are not told apart, which errs on the side of keeping.
 """
@@ -11,6 +11,8 @@ from worktidy.git.runner import Git
 
 
 class LineEvidence:
+    """The rows that the target's commits at `positions` added to and removed from `paths`."""
+
     def __init__(
         self, git: Git, line: FirstParentLine, positions: Collection[int], paths: Collection[str]
     ) -> None:
@@ -23,15 +25,15 @@ class LineEvidence:
             p: set(map(frozenset, hunks)) for p, hunks in zip(oldest_first, changes, strict=False)
         }
         self._rows_at = dict(zip(oldest_first, patches, strict=False))
-        self._newest = {row: position for position, rows in self._rows_at.items() for row in rows}
-        self._seen = set().union(*patches)
+        self._newest_position = {row: position for position, rows in self._rows_at.items() for row in rows}
+        self._all_rows = set().union(*patches)
 
     def may_be_merged(self, hunks: Sequence[Hunk]) -> bool:
-        """Not if the branch adds or removes a line which the target never did."""
-        return net_rows(hunks) <= self._seen
+        """Return False if the branch adds or removes a line which the target never did."""
+        return net_rows(hunks) <= self._all_rows
 
     def was_reverted(self, hunks: Sequence[Hunk], positions: Sequence[int]) -> bool:
-        """Whether the target undid each hunk exactly, and did not make it again.
+        """Return whether the target undid each hunk exactly, and did not make it again.
 
         Merges cannot see a revert that met a conflict, since the branch conflicts with it too.
         """
@@ -48,7 +50,7 @@ class LineEvidence:
     def lasting_merge(
         self, hunks: Sequence[Hunk], net: Mapping[str, Change], positions: Sequence[int]
     ) -> int | None:
-        """The index in `positions` at which the branch seems to be merged, if no newer commit undid it.
+        """Return the index in `positions` at which the branch seems merged, if no newer commit undid it.
 
         A merge can be clean and still change something only where one of the branch's changes was undone
         whole. So if the merge at that index changes nothing, neither does the newest clean one.
@@ -59,14 +61,18 @@ class LineEvidence:
             paths -= self._line.changes[positions[index]].keys()
             if not rows and not paths:
                 files_last = not any(self._undoes_a_file(net, position) for position in positions[:index])
-                hunks_last = all(self._lasts(hunk, positions[index]) for hunk in hunks)
+                hunks_last = all(self._hunk_survives(hunk, positions[index]) for hunk in hunks)
                 return index if files_last and hunks_last else None
         return None
 
-    def _lasts(self, hunk: Hunk, merged_at: int) -> bool:
-        return any(self._newest.get(opposite(row), merged_at) >= merged_at for row in net_rows([hunk]))
+    def _hunk_survives(self, hunk: Hunk, merged_at: int) -> bool:
+        """Return whether the hunk has a row that no commit newer than the position `merged_at` undid."""
+        return any(
+            self._newest_position.get(opposite(row), merged_at) >= merged_at for row in net_rows([hunk])
+        )
 
     def _undoes_a_file(self, net: Mapping[str, Change], position: int) -> bool:
+        """Return whether a commit may have undone the branch's change to a file as a whole."""
         later = self._line.changes[position]
         return any(
             net[path].status in "DT" or later[path].status != "M" for path in net.keys() & later.keys()
@@ -74,10 +80,11 @@ class LineEvidence:
 
 
 def net_rows(hunks: Iterable[Hunk]) -> set[bytes]:
-    """Without the lines that only moved."""
+    """Return the rows of the hunks, without the lines that only moved."""
     counts = Counter(row for hunk in hunks for row in hunk)
     return {row for row, times in counts.items() if times > counts[opposite(row)]}
 
 
 def opposite(row: bytes) -> bytes:
+    """Return the row that undoes this one."""
     return (b"-" if row[:1] == b"+" else b"+") + row[1:]

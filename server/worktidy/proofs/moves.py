@@ -8,7 +8,7 @@ from worktidy.proofs.line_evidence import opposite
 
 
 def possible_moves(line: FirstParentLine, depth: int) -> dict[str, int]:
-    """Each path that one of the newest commits deleted while adding another, with that commit's position."""
+    """Return each path that a recent commit deleted while adding another, with the commit's position."""
     found: dict[str, int] = {}
     for position, changes in enumerate(line.changes[:depth]):
         if any(change.status == "A" for change in changes.values()):
@@ -17,7 +17,10 @@ def possible_moves(line: FirstParentLine, depth: int) -> dict[str, int]:
 
 
 def only_moved(git: Git, net: Mapping[str, Change], request: str, before: str, head: str) -> bool:
-    """Whether the target has undone nothing of a branch's since `before`. `request` gives its patch."""
+    """Return whether the target has undone none of a branch's changes between `before` and `head`.
+
+    `net` is the branch's change by path, and `request` asks git for its patch.
+    """
     [since] = changed_paths(git, [f"{head} {before}"])
     if any(change.status == "D" and path in since for path, change in net.items()):
         return False

@@ -22,9 +22,9 @@ from worktidy.proofs import moves
 from worktidy.proofs.line_evidence import LineEvidence
 
 UNKNOWN = "unknown"  # in place of a commit: objects are missing
-_RECENT = 64
-_NAMING_TRIES = 32
-_SIDE_LINES = 3
+_RECENT_COMMITS = 64
+_SQUASH_CANDIDATES = 32
+_MAX_NESTING = 3
 _MOVES_FOLLOWED = 300  # commits: every open branch pays for reading them
 
 Found = str | None
@@ -33,12 +33,14 @@ Search = Generator[list[Pair], list[Effect], Found]
 
 @dataclass
 class Branch:
+    """A branch to prove: its commits since the merge base, and what they change."""
+
     tip: str
     base: str
     commits: set[str]
-    steps: dict[str, str]  # those that are no merges, each with its parent
-    net: dict[str, Change] = field(default_factory=dict)
-    touches: dict[str, dict[str, Change]] = field(default_factory=dict)  # by step
+    steps: dict[str, str]  # the commits that are no merges, each with its parent
+    net: dict[str, Change] = field(default_factory=dict)  # from the base to the tip
+    touches: dict[str, dict[str, Change]] = field(default_factory=dict)  # what each step changes
 
     @property
     def paths(self) -> set[str]:
@@ -46,7 +48,7 @@ class Branch:
 
     @property
     def before_rework(self) -> set[str]:
-        """The parents of the commits that may undo earlier ones, which leaves no net change."""
+        """The parent of each commit that changes a path again, and so may undo an earlier commit."""
         times = Counter(path for touched in self.touches.values() for path in touched)
         rework = (step for step, touched in self.touches.items() if any(times[p] > 1 for p in touched))
         return {self.steps[step] for step in rework} & self.commits
@@ -60,22 +62,28 @@ class Earlier(Value):
 
 
 class Prover:
-    def __init__(self, git: Git, merger: Merger, head: str, level: int = 0) -> None:
+    """Proves branches against one commit, `head`. `nesting` counts the provers that wait for this one."""
+
+    def __init__(self, git: Git, merger: Merger, head: str, nesting: int = 0) -> None:
         self._git = git
         self._merger = merger
         self._head = head
-        self._level = level
+        self._nesting = nesting
 
     def find(self, branches: Sequence[Branch], earlier: Mapping[str, Earlier]) -> dict[str, Found]:
+        """Return the commit at which each tip was merged, None if it was not, or UNKNOWN."""
         line = functools.cache(lambda: FirstParentLine(self._git, self._head))
-        found = self._by_merges(branches, earlier, line)
+        found = self._find_by_merges(branches, earlier, line)
         unproved = [branch for branch in branches if found[branch.tip] is None and branch.base != self._head]
-        if unproved and self._level == 0:
-            found |= self._before_moves(line(), unproved)
+        if unproved and self._nesting == 0:
+            found |= self._find_before_moves(line(), unproved)
         return found
 
-    def _before_moves(self, line: FirstParentLine, branches: Sequence[Branch]) -> dict[str, Found]:
-        """To a merge, a file that the branch added and the target has since moved looks reverted."""
+    def _find_before_moves(self, line: FirstParentLine, branches: Sequence[Branch]) -> dict[str, Found]:
+        """Prove branches against the target as it was before it moved files that they added.
+
+        To a merge, such a file looks reverted.
+        """
         depths = {branch.tip: line.position.get(branch.base, len(line.commits) - 1) for branch in branches}
         depths = {tip: min(depth, _MOVES_FOLLOWED) for tip, depth in depths.items()}
         depth = max(depths.values())
@@ -98,7 +106,7 @@ class Prover:
                     found |= Prover(self._git, self._merger, before, 1).find([branch], {})
         return found
 
-    def _by_merges(
+    def _find_by_merges(
         self,
         branches: Sequence[Branch],
         earlier: Mapping[str, Earlier],
@@ -113,12 +121,13 @@ class Prover:
         if not candidates:
             return found
         line = read_line()
-        self._describe(line, candidates)
+        self._load_changes(line, candidates)
         searches = self._confirmations(line, candidates, at_head, earlier)
         searches |= self._searches(line, [b for b in candidates if b.tip not in searches], at_head)
-        return found | self._run(searches)
+        return found | self._run_searches(searches)
 
-    def _run(self, searches: dict[str, Search]) -> dict[str, Found]:
+    def _run_searches(self, searches: dict[str, Search]) -> dict[str, Found]:
+        """Run all the searches to their ends, with one batch of merges for each round."""
         found: dict[str, Found] = {}
         answers: dict[str, list[Effect]] = {}
         while searches:
@@ -140,9 +149,9 @@ class Prover:
         at_head: Mapping[str, Effect],
         earlier: Mapping[str, Earlier],
     ) -> dict[str, Search]:
-        """For the branches that were proved a few commits ago, unless those may hide a revert."""
-        ages = {tip: line.position.get(known.head, _RECENT) for tip, known in earlier.items()}
-        recent = [branch for branch in branches if ages.get(branch.tip, _RECENT) < _RECENT]
+        """Return a short search for each branch that was proved lately, unless a revert may be hidden."""
+        ages = {tip: line.position.get(known.head, _RECENT_COMMITS) for tip, known in earlier.items()}
+        recent = [branch for branch in branches if ages.get(branch.tip, _RECENT_COMMITS) < _RECENT_COMMITS]
         line.load_changes(max((ages[branch.tip] for branch in recent), default=0))
         return {
             branch.tip: self._confirm(line, branch, at_head[branch.tip], earlier[branch.tip])
@@ -154,7 +163,7 @@ class Prover:
     def _searches(
         self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, Effect]
     ) -> dict[str, Search]:
-        """One for each branch that may be merged, over the positions that touch its paths."""
+        """Return a search for each branch that may be merged, over the commits that touch its paths."""
         if not branches:
             return {}
         depths = {base: line.depth(base) for base in {branch.base for branch in branches}}
@@ -174,12 +183,13 @@ class Prover:
                     searches[branch.tip] = self._search(line, branch, at_head[branch.tip], positions)
         return searches | self._conflict_searches(line, conflicting, watched) if conflicting else searches
 
-    def _describe(self, line: FirstParentLine, branches: Sequence[Branch]) -> None:
+    def _load_changes(self, line: FirstParentLine, branches: Sequence[Branch]) -> None:
+        """Fill in `net` and `touches` of each branch."""
         steps = list({step for branch in branches if len(branch.steps) > 1 for step in branch.steps})
         depth = max(line.position.get(branch.base, 0) for branch in branches)
         requests = [*steps, *(f"{branch.tip} {branch.base}" for branch in branches)]
         # A few of the target's commits cost less now, even if not needed, than a process of their own.
-        answers = line.load_changes(depth if depth < _RECENT else 0, requests)
+        answers = line.load_changes(depth if depth < _RECENT_COMMITS else 0, requests)
         by_step = dict(zip(steps, answers, strict=False))
         for branch, net in zip(branches, answers[len(steps) :], strict=True):
             branch.net = net
@@ -188,6 +198,7 @@ class Prover:
     def _conflict_searches(
         self, line: FirstParentLine, walks: list[tuple[Branch, list[int]]], paths: set[str]
     ) -> dict[str, Search]:
+        """Return a search for each conflicting branch that its changed lines do not rule out."""
         try:
             evidence = LineEvidence(
                 self._git, line, {position for _, walk in walks for position in walk}, paths
@@ -199,15 +210,17 @@ class Prover:
         except GitError:  # a partial clone lacks the blobs
             return {branch.tip: self._search(line, branch, Effect.CONFLICTS, walk) for branch, walk in walks}
         return {
-            branch.tip: self._jump(line, branch, walk, evidence.lasting_merge(hunks, branch.net, walk))
+            branch.tip: self._search_from_likely_squash(
+                line, branch, walk, evidence.lasting_merge(hunks, branch.net, walk)
+            )
             for (branch, walk), hunks in zip(walks, patches, strict=True)
             if evidence.may_be_merged(hunks) and not evidence.was_reverted(hunks, walk)
         }
 
-    def _jump(
+    def _search_from_likely_squash(
         self, line: FirstParentLine, branch: Branch, positions: list[int], merged_at: int | None
     ) -> Search:
-        """Try a squash that nothing has undone, with the commits that a rebase would put after it."""
+        """Try the likely squash and the commits that a rebase would put after it, and then all others."""
         if merged_at is not None:
             tried = range(max(merged_at - len(branch.steps), 0), merged_at + 1)
             merges = yield [(line.commits[positions[index]], branch.tip) for index in tried]
@@ -216,12 +229,12 @@ class Prover:
                 Effect.CONFLICTS,
             }:
                 newest = tried[merges.index(Effect.CHANGES_NOTHING)]
-                if found := (yield from self._name(line, branch, positions[newest:])):
+                if found := (yield from self._identify_squash(line, branch, positions[newest:])):
                     return found
         return (yield from self._search(line, branch, Effect.CONFLICTS, positions))
 
     def _confirm(self, line: FirstParentLine, branch: Branch, at_head: Effect, known: Earlier) -> Search:
-        """Only the commits that are new since an earlier proof can overturn it."""
+        """Check an earlier proof against the commits that are new since, which alone can overturn it."""
         merges = [at_head]
         if at_head is Effect.CONFLICTS:
             merges += yield [(commit, branch.tip) for commit in line.commits[1 : line.position[known.head]]]
@@ -229,6 +242,7 @@ class Prover:
         return {Effect.CHANGES_NOTHING: known.commit, Effect.UNKNOWN: UNKNOWN}.get(newest)
 
     def _search(self, line: FirstParentLine, branch: Branch, at_head: Effect, positions: list[int]) -> Search:
+        """Walk back through `positions` to the newest commit into which the branch merges cleanly."""
         merges = [at_head]  # nothing newer than the first position touches the branch's paths
         while merges[-1] is Effect.CONFLICTS and len(merges) < len(positions):
             batch = positions[len(merges) : len(merges) * 4]
@@ -240,37 +254,35 @@ class Prover:
         if merges[-1] is Effect.UNKNOWN:
             return UNKNOWN
         if merges[-1] is Effect.CHANGES_NOTHING:
-            return (yield from self._name(line, branch, positions[len(merges) - 1 :]))
+            return (yield from self._identify_squash(line, branch, positions[len(merges) - 1 :]))
         conflicts = merges.count(Effect.CONFLICTS)
-        return self._search_side(line, branch, positions[conflicts - 1])
+        return self._search_second_parent(line, branch, positions[conflicts - 1])
 
-    def _search_side(self, line: FirstParentLine, branch: Branch, position: int) -> Found:
-        """The merge that brought the conflict may have brought the squash, under later edits, too."""
+    def _search_second_parent(self, line: FirstParentLine, branch: Branch, position: int) -> Found:
+        """Search what a merge commit brought in, which may hold the squash under later edits."""
         parents = line.parents[position]
         if (
             len(parents) < 2
-            or self._level == _SIDE_LINES
+            or self._nesting == _MAX_NESTING
             or not branch.net.keys() <= line.changes[position].keys()
         ):
             return None
-        return Prover(self._git, self._merger, parents[1], self._level + 1).find([branch], {})[branch.tip]
+        return Prover(self._git, self._merger, parents[1], self._nesting + 1).find([branch], {})[branch.tip]
 
-    def _name(self, line: FirstParentLine, branch: Branch, positions: list[int]) -> Search:
-        """Name the squash among `positions`, the first of which is known to contain the net change."""
+    def _identify_squash(self, line: FirstParentLine, branch: Branch, positions: list[int]) -> Search:
+        """Find the squash among `positions`, the first of which is known to contain the net change."""
         newest = line.commits[positions[0]]
         merged_at = _exact_copy(line, branch, positions)
         if merged_at is None:
-            oldest_first = [line.commits[position] for position in reversed(positions[1:])][:_NAMING_TRIES]
+            oldest_first = [line.commits[position] for position in reversed(positions[1:])][
+                :_SQUASH_CANDIDATES
+            ]
             merges = yield [(commit, branch.tip) for commit in oldest_first]
             pairs = zip(oldest_first, merges, strict=True)
             merged_at = next((commit for commit, merge in pairs if merge is Effect.CHANGES_NOTHING), newest)
-            for commit in dict.fromkeys((merged_at, newest)):
-                merges = yield self._rework_merges(branch, commit)
-                if all(merge is Effect.CHANGES_NOTHING for merge in merges):
-                    merged_at = commit
-                    break
-            else:
-                return None
+            merged_at = yield from self._first_with_rework(branch, (merged_at, newest))
+        if merged_at is None:
+            return None
         # The target may have gone on to pick a commit, but not the one that undoes it. On a branch with
         # merges, this test would blame the branch for what the target has since undone of its own.
         is_linear = len(branch.steps) == len(branch.commits)
@@ -279,12 +291,21 @@ class Prover:
             return None if Effect.CHANGES_SOMETHING in merges else merged_at
         return merged_at
 
+    def _first_with_rework(self, branch: Branch, commits: Sequence[str]) -> Search:
+        """Find the first of these commits that also has all of the branch's rework."""
+        for commit in dict.fromkeys(commits):
+            merges = yield self._rework_merges(branch, commit)
+            if all(merge is Effect.CHANGES_NOTHING for merge in merges):
+                return commit
+        return None
+
     def _rework_merges(self, branch: Branch, commit: str) -> list[Pair]:
+        """Return the merges that show whether `commit` also has the branch's later rework of its files."""
         return [(self._merger.graft(commit, start), branch.tip) for start in branch.before_rework]
 
 
 def _exact_copy(line: FirstParentLine, branch: Branch, positions: list[int]) -> Found:
-    """The oldest commit by which the target had made the branch's net change, and no other, to its paths."""
+    """Return the oldest commit by which the target had made just the branch's change to its paths."""
     state: dict[str, str] = {}
     paths = branch.paths
     net = {path: change.content for path, change in branch.net.items()}

@@ -1,4 +1,4 @@
-"""Finds each branch's pull request, and whether that proves a merge. A name is only ever a lead.
+"""Finds each branch's pull request, and whether that proves a merge. A name alone proves nothing.
 
 A merged one is a proof if the tip is its head or among its commits, its base lasts, and that base, as last
 fetched, has not reverted it whole or dropped it. An open one is a branch's if it has the tip as its head, or
@@ -28,15 +28,18 @@ class LocalWork(NamedTuple):
 def find(
     server: GitHub, works: Sequence[LocalWork], lasting: Collection[str], ours: Collection[str]
 ) -> dict[LocalWork, list[PullRequest]]:
-    """`ours` are the repositories that the user pushes to. A branch of the same name elsewhere is another."""
+    """Return the pull requests of each branch or detached HEAD.
+
+    `ours` are the repositories that the user pushes to. A branch of the same name elsewhere is unrelated.
+    """
     named = server.named(name for work in works for name in work.names if not _UNDECODABLE.search(name))
-    leads = {work: [each for name in work.names for each in named.get(name, ())] for work in works}
-    holding: dict[int, list[str]] = {}
+    candidates = {work: [each for name in work.names for each in named.get(name, ())] for work in works}
+    commits_by_number: dict[int, list[str]] = {}
     sources = {*ours, *server.names}
 
     def matches(work: LocalWork) -> Iterator[PullRequest]:
-        for request, branch, source in leads[work]:
-            if work.tip == request.head or work.tip in holding.get(request.number, ()):
+        for request, branch, source in candidates[work]:
+            if work.tip == request.head or work.tip in commits_by_number.get(request.number, ()):
                 # An open one of another branch that is further on is that branch's.
                 if branch in work.names or work.tip == request.head or not request.is_open:
                     is_proof = request.state is PullState.MERGED and request.base in lasting
@@ -50,23 +53,26 @@ def find(
     asked = unsettled()
     with_commit = server.with_commit(work.tip for work in asked)
     for work in asked:
-        leads[work] += with_commit[work.tip]
+        candidates[work] += with_commit[work.tip]
     # Only the server can say what a head contains, since it may never have been fetched.
-    holding |= server.commits_of(
+    commits_by_number |= server.commits_of(
         each.request.number
         for work in unsettled()
-        for each in leads[work]
+        for each in candidates[work]
         if _may_hold(each, work, with_commit[work.tip])
     )
     return {work: list(matches(work)) for work in works}
 
 
-def _may_hold(lead: Listed, work: LocalWork, associated: Collection[Listed]) -> bool:
-    if lead.request.head == work.tip:
+def _may_hold(candidate: Listed, work: LocalWork, associated: Collection[Listed]) -> bool:
+    """Return whether a pull request with another head may have the work's tip among its commits."""
+    if candidate.request.head == work.tip:
         return False
-    return lead.request.state is PullState.MERGED or (lead in associated and lead.branch in work.names)
+    return candidate.request.state is PullState.MERGED or (
+        candidate in associated and candidate.branch in work.names
+    )
 
 
 def foremost(requests: Iterable[PullRequest]) -> PullRequest | None:
-    """An open one, else a proof, else the newest."""
+    """Return the pull request that counts most: an open one, else a proof, else the newest."""
     return max(requests, key=lambda each: (each.is_open, each.is_proof, each.number), default=None)

@@ -1,4 +1,4 @@
-"""Whether a branch has taken back a merge that a server reports."""
+"""Finds out whether a branch has since taken back a merge that a server reports."""
 
 from collections.abc import Collection, Sequence
 
@@ -12,7 +12,10 @@ from worktidy.git.trial_merges import Effect, Merger
 def undone(
     repository: Repository, drivers: Sequence[str], commits: Collection[str], heads: Collection[str]
 ) -> set[str]:
-    """`heads` are the copies of one branch. Nothing can be said of a commit that has not been fetched."""
+    """Return those of the commits that a branch, of which `heads` are the copies, reverted or dropped.
+
+    A commit that has not been fetched is never among them.
+    """
     git = repository.git
     here = {name for name, (_, kind) in objects.identify(git, commits).items() if kind == "commit"}
     if not here or not heads:
@@ -22,15 +25,19 @@ def undone(
         for head in history.independent(git, list(heads)):
             held = here - history.commits_outside(git, here, head).keys()
             missing -= held
-            found |= _reverted(git, merger, sorted(held), head) if held else set()
+            found |= _reverted_in(git, merger, sorted(held), head) if held else set()
     # A copy that is merely behind will get it. If none is, the branch was rewritten without it.
     return found | {
         each for each in missing if set(heads) <= history.commits_outside(git, heads, each).keys()
     }
 
 
-def _reverted(git: Git, merger: Merger, commits: Sequence[str], head: str) -> set[str]:
-    """Take the newest commit in which a revert would be clean. If it changes nothing, it has been made."""
+def _reverted_in(git: Git, merger: Merger, commits: Sequence[str], head: str) -> set[str]:
+    """Return those of the commits that `head` has reverted.
+
+    Each is reverted on trial in the newest commit where that is clean. If that changes nothing, the revert
+    has been made.
+    """
     line = FirstParentLine(git, head)
     parents = {each: line.parents[line.position[each]] for each in commits if each in line.position}
     parents |= {each: history.parents(git, each) for each in commits if each not in parents}

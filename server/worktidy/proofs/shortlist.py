@@ -17,7 +17,10 @@ _FEW_HEADS = 2  # for so few, the proofs are cheaper than reading their patches
 def possible_heads(
     git: Git, graph: ancestry.Graph, target: str, tips: Collection[str], heads: Sequence[str]
 ) -> dict[str, list[str]]:
-    """`graph` holds the tips' and the heads' commits outside `target`."""
+    """Return, for each tip, the heads that it may have been merged into.
+
+    `graph` holds the tips' and the heads' commits outside `target`.
+    """
     commits = {head: set(ancestry.reach(graph, [head])[0]) for head in heads if head in graph}
     lasting = set().union(*commits.values())
     found = {
@@ -46,7 +49,7 @@ def possible_heads(
     if len(in_question) <= _FEW_HEADS:
         return found | by_path
     try:
-        rows = _rows_of_lines(git, graph, in_question, {path for tip in by_path for path in changed[tip]})
+        rows = _rows_by_head(git, graph, in_question, {path for tip in by_path for path in changed[tip]})
         patches = history.changed_hunks(git, [own[tip] for tip in by_path], "--histogram")
     except GitTimeout:
         raise
@@ -57,14 +60,14 @@ def possible_heads(
     return found
 
 
-def _rows_of_lines(
-    git: Git, graph: ancestry.Graph, lines: Mapping[str, set[str]], paths: Collection[str]
+def _rows_by_head(
+    git: Git, graph: ancestry.Graph, commits_by_head: Mapping[str, set[str]], paths: Collection[str]
 ) -> dict[str, set[bytes]]:
-    """Every row that each head's commits added to these paths, or removed from them."""
-    every = list(set().union(*lines.values()))
+    """Return every row that each head's commits added to these paths, or removed from them."""
+    every = list(set().union(*commits_by_head.values()))
     requests = [" ".join([oid, *graph[oid].parents[:1]]) for oid in every]
     patches = dict(zip(every, history.changed_hunks(git, requests, "--histogram", paths=paths), strict=True))
     return {
         head: {row for oid in commits for hunk in patches[oid] for row in hunk}
-        for head, commits in lines.items()
+        for head, commits in commits_by_head.items()
     }

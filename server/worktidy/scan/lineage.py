@@ -1,4 +1,4 @@
-"""What reflogs say about a branch's past, so that it keeps its owner. Pure."""
+"""Reads a branch's earlier names from the reflogs, so that it keeps its owner after a rename."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +13,7 @@ _SWITCH = re.compile(r"checkout: moving from (\S+) to (\S+)")
 
 
 def checkout(worktree: Worktree, state: GitState) -> Checkout:
+    """Describe a worktree, with its branch's former names and the branches that it has been on."""
     switches = (_SWITCH.fullmatch(entry.message) for entry in state.logs[worktree.head_ref])
     visited = dict.fromkeys(name for switch in switches if switch for name in switch.groups())
     former = _former_names(state.logs.get(f"{HEADS}{worktree.branch}", ()))
@@ -22,7 +23,7 @@ def checkout(worktree: Worktree, state: GitState) -> Checkout:
 
 
 def renames(state: GitState) -> dict[str, str]:
-    """Each name that a branch had and none has now, with that branch's name today."""
+    """Map each name that a branch had and none has now to that branch's name today."""
     return {
         former: name
         for name in state.branches
@@ -32,9 +33,9 @@ def renames(state: GitState) -> dict[str, str]:
 
 
 def survivors(removed: Iterable[FormerWorktree], state: GitState) -> Iterator[tuple[Owner, list[str]]]:
-    """The owners of those whose branch is still there, each with that branch's names, today's first.
+    """Yield the owner of each removed worktree whose branch remains, with its names, today's first.
 
-    A later branch of the same name is another: its reflog does not reach back to the removal.
+    A later branch of the same name does not count, since its reflog does not reach back to the removal.
     """
     renamed = renames(state)
     for former in removed:
@@ -47,6 +48,7 @@ def survivors(removed: Iterable[FormerWorktree], state: GitState) -> Iterator[tu
 
 
 def _former_names(log: Sequence[LogEntry]) -> Iterator[str]:
+    """Yield the names that a branch had before, the latest first."""
     for entry in reversed(log):
         if match := _RENAME.fullmatch(entry.message):
             if match[1] == "copied":  # the rest of the log is the original's

@@ -23,10 +23,16 @@ class MergeFacts:
                 self._refs_at.setdefault(ref.tip, []).append(name)
 
     def add(self, facts: Facts, status: MergeStatus) -> Facts:
+        """Return the facts with what the merge status of their tip says."""
         has_commits = facts.made_commits
         if not has_commits and status.merged and not status.merged.by_ancestry:
-            has_commits = self._was_made_elsewhere(facts) or self._awaited_squash(facts, status.merged)
-        remarks = [*self._about_merge(status, has_commits), *self._about_remote(facts, status, has_commits)]
+            has_commits = self._was_checked_out_for_review(facts) or self._predates_squash(
+                facts, status.merged
+            )
+        remarks = [
+            *self._merge_remarks(status, has_commits=has_commits),
+            *self._remote_remarks(facts, status, has_commits=has_commits),
+        ]
         return replace(
             facts,
             examined=True,
@@ -38,8 +44,8 @@ class MergeFacts:
             merged_by=(status.pull_request,) if status.pull_request else (),
         )
 
-    def _was_made_elsewhere(self, facts: Facts) -> bool:
-        """Whether it is there for the commits that it came with, and is no fresh start on top of them."""
+    def _was_checked_out_for_review(self, facts: Facts) -> bool:
+        """Return whether the item exists for commits made elsewhere, and is no fresh start on them."""
         if facts.branch is None:
             on_branch = any(
                 name.startswith(HEADS) or self._remotes.names.get(name) in self._remotes.lasting
@@ -58,8 +64,8 @@ class MergeFacts:
         # An agent's own branch that starts from a remote one is yet to get its commits.
         return not facts.claims or full.endswith(f"/{facts.branch}")
 
-    def _awaited_squash(self, facts: Facts, merged: Merged) -> bool:
-        """Whether a worktree stood on another checkout's commits before they were squashed."""
+    def _predates_squash(self, facts: Facts, merged: Merged) -> bool:
+        """Return whether a worktree stood on another checkout's commits before they were squashed."""
         log = self._state.logs.get(f"{HEADS}{facts.branch}", ())
         if facts.touched is None or facts.tip not in activity.own_tips(log):
             return False
@@ -68,7 +74,7 @@ class MergeFacts:
         # Git's clock counts seconds. An agent may have resumed the branch within the same one.
         return bool(times) and facts.touched + bool(facts.claims) <= min(times)
 
-    def _about_merge(self, status: MergeStatus, has_commits: bool) -> Iterator[Reason]:
+    def _merge_remarks(self, status: MergeStatus, *, has_commits: bool) -> Iterator[Reason]:
         if status.merged is None:
             return
         target, commit = status.merged.target, status.merged.commit[:7]
@@ -81,7 +87,8 @@ class MergeFacts:
         if status.is_only_local and has_commits:
             yield Reason(Why.MERGED_LOCALLY, f"the merge is only local: {target} has not been pushed")
 
-    def _about_remote(self, facts: Facts, status: MergeStatus, has_commits: bool) -> Iterator[Reason]:
+    def _remote_remarks(self, facts: Facts, status: MergeStatus, *, has_commits: bool) -> Iterator[Reason]:
+        """Yield whether the branch is pushed, and whether its upstream was deleted."""
         if not (facts.branch and facts.tip and self._remotes.names) or (status.merged and not has_commits):
             return
         upstream = self._remotes.upstream_of(facts.branch)

@@ -1,4 +1,4 @@
-"""Whether commits have been merged into a branch that lasts."""
+"""Finds out whether commits have been merged into a branch that lasts."""
 
 import functools
 import threading
@@ -23,6 +23,8 @@ from worktidy.scan.pushes import Arrival, Pushes
 
 
 class MergeQuery(NamedTuple):
+    """A commit to ask about."""
+
     tip: str
     branch: str | None = None  # whose tip it is: a branch is never merged into its own remote copy
     targets: tuple[str, ...] = ()  # the branches that its owners merge into, besides the target
@@ -41,13 +43,15 @@ class MergeStatus(Value):
 
 
 class _Head(NamedTuple):
+    """One copy, local or remote, of a branch that work may be merged into."""
+
     tip: str
     ref: str
     branch: str  # its name without the remote's
 
 
 class MergeFinder:
-    """Good for one state of the refs, and asks git nothing twice."""
+    """Answers for one state of the refs, and remembers each answer."""
 
     def __init__(
         self, repository: Repository, state: GitState, setting: str | None, known: Iterable[PullRequest] = ()
@@ -83,16 +87,17 @@ class MergeFinder:
         return bool(self._spelled and target.target_refs(self._spelled, self._state.refs, self._state.config))
 
     def lasting_tips(self) -> set[str]:
+        """Return the tips of the target and of every other branch that lasts."""
         names = target.target_refs(self._spelled or "", self._state.refs, self._state.config)
         return {*(self._state.refs[name].tip for name in names), *(head.tip for head in self._lasting)}
 
     def commits_of(self, tips: set[str]) -> Mapping[str, history.GraphNode]:
-        """At least those that lead to these tips, and none that a lasting branch has."""
+        """Return a graph with the commits of these tips that no lasting branch has, and perhaps more."""
         with self._lock:
             return self._proofs.outside(tips, *sorted(self.lasting_tips()))
 
     def statuses(self, queries: Iterable[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
-        """Ask about many commits at once: they share the git processes."""
+        """Return the status of each query. Queries that are asked together share git processes."""
         asked = dict.fromkeys(queries)
         with self._lock:
             if new := [query for query in asked if query not in self._statuses]:
@@ -126,6 +131,7 @@ class MergeFinder:
         return frozenset(), [f"{oid[:7]} {node.subject}" for oid, node in graph.items()]
 
     def _find(self, queries: Sequence[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
+        """Try the targets, then the other lasting branches, and then the pull requests."""
         by_head = defaultdict(list)
         for query in queries:
             for branch in dict.fromkeys(filter(None, (self._spelled, *query.targets))):
@@ -146,7 +152,7 @@ class MergeFinder:
             self._prove(head, {q: [q.tip, *containers.get(q.tip, ())] for q in asking}, found)
         # With a mistyped target nothing counts as merged, since the user meant some other branch.
         if self.target_exists():
-            self._prove_elsewhere(containers, found)
+            self._prove_on_other_lasting_branches(containers, found)
             self._prove_despite_pushes(found)
             self._prove_by_pull_requests(containers, found)
         return found
@@ -166,13 +172,16 @@ class MergeFinder:
     def _prove_by_pull_requests(
         self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
     ) -> None:
-        leads = {
+        """Count a merged pull request as a proof where git has none, unless its base has undone it."""
+        requests_by_query = {
             query: [*filter(None, map(self._pull_requests.get, (query.tip, *containers.get(query.tip, ()))))]
             for query, status in found.items()
             if not status.merged or status.is_only_local
         }
-        undone = self._undone([request for requests in leads.values() for request in requests])
-        for query, requests in leads.items():
+        undone = self._reverted_merges(
+            [request for requests in requests_by_query.values() for request in requests]
+        )
+        for query, requests in requests_by_query.items():
             if request := next((each for each in requests if each.merged_as not in undone), None):
                 merged = Merged(request.base, request.merged_as or request.head, by_ancestry=False)
                 part_of = None if request.tip == query.tip else request.tip
@@ -182,8 +191,8 @@ class MergeFinder:
                 work = (*found[query].work, Reason(Why.UNMERGED_COMMITS, said))
                 found[query] = replace(found[query], work=work)
 
-    def _undone(self, requests: Sequence[PullRequest]) -> set[str]:
-        """The merge commits that their bases have taken back."""
+    def _reverted_merges(self, requests: Sequence[PullRequest]) -> set[str]:
+        """Return the merge commits of the pull requests that their bases have taken back."""
         undone: set[str] = set()
         for base in {request.base for request in requests}:
             commits = {each.merged_as for each in requests if each.base == base and each.merged_as}
@@ -191,7 +200,7 @@ class MergeFinder:
             undone |= self._proofs.undone(commits, {head.tip for head in copies})
         return undone
 
-    def _prove_elsewhere(
+    def _prove_on_other_lasting_branches(
         self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
     ) -> None:
         """Try the other branches that last, for what the targets lack."""
@@ -214,14 +223,21 @@ class MergeFinder:
             self._prove(head, asking, found)
 
     def _counts_for(self, query: MergeQuery, head: _Head) -> bool:
-        """Two local branches that last must not vouch for each other, since both could then go."""
+        """Return whether a merge into `head` would count for this query.
+
+        A branch is not merged into a copy of itself. Two local branches that last do not vouch for each
+        other, since both could then go.
+        """
         is_mutual = head.ref.startswith(HEADS) and query.branch in self.remotes.lasting
         return head.branch != query.branch and not is_mutual
 
     def _prove(
         self, head: _Head, chains: Mapping[MergeQuery, Sequence[str]], found: dict[MergeQuery, MergeStatus]
     ) -> None:
-        """A query is merged if a commit of its chain is: its tip, or one that contains the tip."""
+        """Update `found` with what `head` proves.
+
+        A query's chain is its tip, and then the tips that contain it. The query is merged if one of them is.
+        """
         chains = {q: chain for q, chain in chains.items() if not found[q].merged or found[q].is_only_local}
         tips = dict.fromkeys(tip for chain in chains.values() for tip in chain)
         proofs = self._proofs.prove(tips, head.tip)
@@ -273,7 +289,7 @@ class MergeFinder:
         return Arrival.MERGED if Arrival.MERGED in map(arrival_on, holding) else arrival
 
     def _unpushed_on(self, head: _Head) -> Collection[str]:
-        """The commits of a local branch that its remote copies lack. None, if it has no such copy."""
+        """Return the commits of a local branch that its remote copies lack, if it has such copies."""
         if head.ref not in self._unpushed:
             names = [*self.remotes.copies_of(head.branch), self.remotes.upstream_of(head.branch)]
             copies = [self._state.refs[name].tip for name in names if name in self._state.refs and name]
@@ -284,6 +300,7 @@ class MergeFinder:
         return self._unpushed[head.ref]
 
     def _heads_of(self, spelled: str) -> list[_Head]:
+        """Return the newest copies of a target, which is spelled as in the settings."""
         if spelled not in self._heads:
             branch = target.local_name(spelled, self._state.refs)
             names = target.target_refs(spelled, self._state.refs, self._state.config)
@@ -292,7 +309,10 @@ class MergeFinder:
         return self._heads[spelled]
 
     def _newest_of_each_branch(self, heads: Sequence[_Head], rivals: Sequence[_Head] = ()) -> list[_Head]:
-        """A head that another copy contains is left out: a revert in the newer one would not show in it."""
+        """Leave out each head that a newer copy of its branch, among `heads` or `rivals`, contains.
+
+        A revert in the newer copy would not show in the older one.
+        """
         kept: dict[tuple[str, str], _Head] = {}
         for branch in dict.fromkeys(head.branch for head in heads):
             copies = [head for head in heads if head.branch == branch]
@@ -322,6 +342,7 @@ def _only_pushed(status: MergeStatus, head: _Head, arrival: Arrival, *, has_tip:
 
 
 def _unmerged(proof: Proof, name: str, *, is_clone_incomplete: bool) -> tuple[Reason, ...]:
+    """Return the reasons why commits that the branch `name` lacks count as work."""
     commits = f"{wording.count(proof.unmerged, 'commit')} not on {name}"
     work = Reason(Why.UNMERGED_COMMITS, f"{commits}: {wording.listing(proof.examples, proof.unmerged)}")
     cause = "in this shallow or partial clone" if is_clone_incomplete else "while git fails; see --verbose"

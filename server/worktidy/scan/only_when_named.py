@@ -1,4 +1,4 @@
-"""What no sweep takes, however finished it looks: long-lived branches, tools' branches, a home checkout."""
+"""Marks what goes only when the user names it: long-lived branches, tools' branches, a home checkout."""
 
 import re
 from collections.abc import Sequence
@@ -32,9 +32,12 @@ class NamedOnly:
         self._target = target
 
     def mark(self, items: Sequence[Facts]) -> list[Facts]:
+        """Return the items, with `only_when_named` set on those that no cleanup may choose by itself."""
         checkouts = sum(facts.kind is Kind.WORKTREE and not facts.gone for facts in items)
         reasons = (
-            None if facts.gone else self._of_branch(facts) or self._of_checkout(facts, checkouts)
+            None
+            if facts.gone
+            else self._reason_for_branch(facts) or self._reason_for_checkout(facts, checkouts)
             for facts in items
         )
         return [
@@ -42,8 +45,8 @@ class NamedOnly:
             for facts, reason in zip(items, reasons, strict=True)
         ]
 
-    def _of_branch(self, facts: Facts) -> Reason | None:
-        """A worktree shares it with the branch that it stands on."""
+    def _reason_for_branch(self, facts: Facts) -> Reason | None:
+        """Return why a branch, or a worktree that is on it, goes only when named."""
         name = facts.branch
         if name is None:
             return None
@@ -53,6 +56,10 @@ class NamedOnly:
             return _reason(Why.LONG_LIVED, f"{name} is a long-lived branch")
         if self._remotes.copies_of(name) and _MAY_LAST.fullmatch(name) and not facts.claims:
             return _reason(Why.LONG_LIVED, f"{name} looks like a long-lived branch")
+        return self._reason_for_follower(facts, name)
+
+    def _reason_for_follower(self, facts: Facts, name: str) -> Reason | None:
+        """Return a reason for a branch that is the local copy of a long-lived one, under another name."""
         upstream = self._remotes.upstream_of(name)
         followed = self._remotes.names.get(upstream or "")
         if not upstream or not followed or followed not in self._remotes.lasting or facts.claims:
@@ -63,8 +70,8 @@ class NamedOnly:
             return None
         return _reason(Why.LONG_LIVED, f"{name} follows the long-lived {short_name(upstream)}")
 
-    def _of_checkout(self, facts: Facts, checkouts: int) -> Reason | None:
-        """A bare repository has no main checkout, so one of its worktrees serves as that."""
+    def _reason_for_checkout(self, facts: Facts, checkouts: int) -> Reason | None:
+        """Return a reason for the worktree that serves a bare repository as its main checkout."""
         if not self._is_bare or facts.kind is not Kind.WORKTREE or facts.path is None:
             return None
         if checkouts == 1:

@@ -1,4 +1,4 @@
-"""What was committed, pushed and stashed in one worktree or branch.
+"""Finds what was committed, pushed and stashed in one worktree or branch.
 
 Git records a stash's branch and commit, and not its worktree, so one made on a detached HEAD is shown for
 each worktree that stood there. After a fast-forward, only the reflog tells which commits were a branch's own.
@@ -24,7 +24,7 @@ _NO_BRANCH = "(no branch)"
 
 
 class OwnHistory:
-    """Each method raises GitError if git cannot answer."""
+    """The history of one item. Each method raises GitError if git cannot answer."""
 
     def __init__(self, repository: Repository, state: GitState, facts: Facts, target: str | None) -> None:
         self._git, self._state, self._facts, self._target = repository.git, state, facts, target
@@ -38,7 +38,7 @@ class OwnHistory:
         self._renamed = lineage.renames(state)
 
     def commits(self) -> list[OwnCommit]:
-        """Merged or not, and then those that it left on no branch. Each run has its newest first."""
+        """Return the item's own commits, merged or not, and then those it left on no branch."""
         tip = self._facts.tip
         loose = {commit.id: commit for commit in self.loose_commits()}
         own = log.commits(self._git, tip, self._bases) if tip else []
@@ -51,7 +51,7 @@ class OwnHistory:
         return log.diffstat(self._git, self._facts.tip, self._bases) if self._facts.tip else []
 
     def pushed_to(self) -> list[str]:
-        """As far as the last fetch or push has shown."""
+        """Return the remote branches that had its tip at the last fetch or push, its namesake first."""
         holders = refs.holders(self._git, self._facts.tip) if self._facts.tip else []
         names = [refs.short_name(n) for n in holders if n.startswith(REMOTES) and not n.endswith("/HEAD")]
         return sorted(names, key=lambda name: name.partition("/")[2] != self._facts.branch)
@@ -59,10 +59,10 @@ class OwnHistory:
     def stashes(self) -> list[Stash]:
         if self._facts.kind not in (Kind.WORKTREE, Kind.BRANCH):
             return []
-        return [stash for stash in log.stashes(self._git) if self._made(stash)]
+        return [stash for stash in log.stashes(self._git) if self._was_stashed_here(stash)]
 
-    def _made(self, stash: Stash) -> bool:
-        """Git notes a stash's branch and commit, and not its worktree."""
+    def _was_stashed_here(self, stash: Stash) -> bool:
+        """Judge by the stash's branch and commit, since git does not note its worktree."""
         match = _STASHED_ON.match(stash.message)
         name, branch = match[1] if match else _NO_BRANCH, self._facts.branch
         if branch and branch in (name, self._renamed.get(name)):
@@ -72,19 +72,19 @@ class OwnHistory:
 
     @functools.cached_property
     def _bases(self) -> list[str]:
-        """The commits whose history is not its own."""
+        """The commits whose history is not the item's own."""
         facts, merged = self._facts, self._facts.merged
         assert facts.tip
         if merged and merged.by_ancestry:
-            return self._bases_in(merged.target) if facts.made_commits else [facts.tip]
+            return self._bases_after_merge(merged.target) if facts.made_commits else [facts.tip]
         targets = filter(None, (self._target, *facts.targets))
         tips = [tip for name in targets for tip in target_tips(self._state.refs, name).values()]
         others = (ref.tip for name, ref in self._state.branches.items() if name != facts.branch)
         tips += objects.identify(self._git, [merged.commit] if merged else [])  # it may not have been fetched
         return list(dict.fromkeys(tips or others))
 
-    def _bases_in(self, target: str) -> list[str]:
-        """The target has its commits now, so only the merge or the reflog tells where they began."""
+    def _bases_after_merge(self, target: str) -> list[str]:
+        """Return where the item's commits began, by the merge commit or else by the reflog."""
         tip = self._facts.tip
         assert tip
         head = self._state.refs.get(HEADS + target) or self._state.refs.get(REMOTES + target)
@@ -100,6 +100,6 @@ class OwnHistory:
 
 
 def _heads_at(head_log: Sequence[LogEntry], time: float) -> set[str]:
-    """Git's clock counts seconds, so there may be several."""
+    """Return where HEAD stood at that time. Git's clock counts seconds, so there may be several."""
     before = [entry.new for entry in head_log if entry.time < time]
     return {*before[-1:], *(entry.new for entry in head_log if entry.time == time)}

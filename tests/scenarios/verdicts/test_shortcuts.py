@@ -10,11 +10,9 @@ import time
 from functools import partial
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from support.trash import wait_until
-from worktidy.git import lasting, objects, refs, worktrees
+from worktidy.git import objects, refs, worktrees
 from worktidy.git.repository import discover
 from worktidy.scan.files import shapes
 from worktidy.system import processes, spelling, threads
@@ -57,17 +55,6 @@ def test_paths_at_one_moment_resolve_as_ever(tmp_path):
     with spelling.at_one_moment():
         quick = list(map(spelling.real, paths))
     assert quick == list(map(spelling.real, paths))
-
-
-@settings(derandomize=True, database=None, deadline=None, max_examples=1000)
-@given(
-    st.lists(
-        st.sampled_from([*sorted(lasting._WORDS), "v", "V", "Rel", "fix", *"-_/.1", "1.2", "1.x"]), max_size=5
-    )
-)
-def test_words_rule_out_no_long_lived_name(parts):
-    name = "".join(parts)
-    assert lasting.is_long_lived(name) == bool(lasting._LONG_LIVED.fullmatch(name))
 
 
 @pytest.mark.needs("sh")
