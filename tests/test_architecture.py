@@ -61,8 +61,12 @@ def names_a_tool(node):
     ("is_offence", "home", "exceptions"),
     [
         (runs_git, "git/", ()),
-        # Three delete only their own drafts and records; the last drops refs to objects that are gone.
-        (removes, "trash/", ("system/fs.py", "system/held.py", "system/scratch.py", "git/mending.py")),
+        # All but the last touch only their own drafts and records; that drops refs to objects that are gone.
+        (
+            removes,
+            "trash/",
+            ("system/fs.py", "system/held.py", "system/scratch.py", "git/connection.py", "git/mending.py"),
+        ),
         # The sample is made of their files, and the table of all tools' junk has rows for theirs.
         (names_a_tool, "agents/", ("app/demo.py", "scan/files/tools.py")),
         (asks_for_the_system, "system/", ()),

@@ -52,6 +52,16 @@ def committer_emails(git: Git, commits: Collection[str]) -> dict[str, str]:
     return emails
 
 
+def own_committer(git: Git) -> str:
+    """Return who would commit here, as "name <email> time", or "" if git does not know."""
+    return git.text("var", "GIT_COMMITTER_IDENT", ok=(0, 128))
+
+
+def former_tip(git: Git, ref: str, updates_ago: int) -> str:
+    """Return where a ref stood that many reflog entries ago, or "" if it did not exist."""
+    return git.text("rev-parse", "--quiet", "--verify", f"{ref}@{{{updates_ago}}}", ok=(0, 1, 128))
+
+
 def merge_base(git: Git, one: str, *others: str) -> str:
     return object_ids(git.text("merge-base", one, *others, patience=LONG), "merge-base")[0]
 

@@ -23,7 +23,7 @@ class Status:
     ignored: list[str] = field(default_factory=list)  # a folder ends in "/"
 
 
-def read_status(git: Git, *, submodules: bool = True) -> Status:
+def read_status(git: Git, *, submodules: bool = True, staged: bool = True) -> Status:
     """Return a checkout's staged, modified, untracked and ignored files.
 
     A submodule shows only if it is at another commit. Without a HEAD, every file is staged.
@@ -41,19 +41,19 @@ def read_status(git: Git, *, submodules: bool = True) -> Status:
         ),
         fatal_warning=b"could not open directory",
     )
-    return _parse_status(fs.decode(output))
+    return _parse_status(fs.decode(output), staged=staged)
 
 
-def _parse_status(output: str) -> Status:
+def _parse_status(output: str, *, staged: bool) -> Status:
     status = Status()
     for row in output.split("\0")[:-1]:
         if row[0] in "?!":
             (status.untracked if row[0] == "?" else status.ignored).append(row[2:])
         elif row[0] == "u":
             status.modified.append(row.split(" ", 10)[10])
-        elif row[0] == "1":
+        elif row[0] == "1" and (staged or row[3] != "."):
             _, _, _, _, mode, _, _, oid, name = row.split(" ", 8)
-            if row[2] != ".":
+            if staged and row[2] != ".":
                 status.staged.append(name)
                 status.staged_blobs[name] = Blob(mode, oid)
             if row[3] != ".":

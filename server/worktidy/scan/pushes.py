@@ -96,7 +96,7 @@ class Pushes:
     @functools.cached_property
     def _own_emails(self) -> set[str]:
         people = {entry.who for log in self._state.logs.values() for entry in log}
-        people.add(self._git.text("var", "GIT_COMMITTER_IDENT", ok=(0, 128)))
+        people.add(history.own_committer(self._git))
         return {email for person in people for email in _EMAIL.findall(person)}
 
     @functools.cached_property
@@ -106,10 +106,7 @@ class Pushes:
     def _read_log(self, ref: str) -> Sequence[LogEntry]:
         log = refs.read_reflogs(self._repository, [ref])[ref]
         if log and self._repository.reftable:  # the listing lacks the value before the oldest entry
-            before = self._git.text(
-                "rev-parse", "--quiet", "--verify", f"{ref}@{{{len(log)}}}", ok=(0, 1, 128)
-            )
-            log[0] = replace(log[0], old=before or log[0].old)
+            log[0] = replace(log[0], old=history.former_tip(self._git, ref, len(log)) or log[0].old)
         return log
 
     def _read_graph(self, ref: str, kept: tuple[str, ...]) -> ancestry.Graph:
