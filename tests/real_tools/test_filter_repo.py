@@ -32,14 +32,14 @@ def rewrite(repo, tmp_path, how):
 
 
 @each_stage
-@pytest.mark.parametrize("pinned", [True, False])
+@pytest.mark.parametrize("collected", [True, False])
 @pytest.mark.parametrize("how", ["path", "mailmap", "text", "path+mailmap"])
-def test_all_of_history_is_rewritten(repo, feat, tmp_path, how, pinned, stage):
+def test_all_of_history_is_rewritten(repo, feat, tmp_path, how, collected, stage):
     tip, files = feat.git("rev-parse", "HEAD"), files_for(stage, feat)
     secret = repo.git("rev-parse", "HEAD:conf/secret")
     removed = Removed(repo, feat, stage)
-    if not pinned:
-        removed.drop_pins()
+    if collected:
+        removed.collect_garbage()
     rewrite(repo, tmp_path, how)
     assert not snapshot.has_object(repo, tip)
 

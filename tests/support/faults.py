@@ -17,7 +17,7 @@ import traceback
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 _WRITING_GIT = {
-    *("update-ref", "mktree", "hash-object", "--add", "--remove-section", "write"),
+    *("update-ref", "pack-objects", "hash-object", "--add", "--remove-section", "write"),
     *("add", "commit-tree", "update-index", "read-tree", "reset", "checkout-index", "merge"),
 }
 _BESIDE_THE_POINT = ("__pycache__", "/home/.cache", "/worktidy/Cache", "/worktidy/lock")

@@ -8,11 +8,6 @@ from support import faults, snapshot, trash
 from worktidy.core.errors import WorktidyError
 
 
-def _without_pins(picture):
-    """One that could not be dropped goes at the next sweep."""
-    return picture | {"refs": [row for row in picture["refs"].split("\n") if "refs/worktidy/" not in row]}
-
-
 class Phase:
     """A cleanup with every kind of step, and its undo. Each check leaves all as it was."""
 
@@ -29,7 +24,7 @@ class Phase:
         return snapshot.project(self.repo, *self.trees)
 
     def assert_undo_restores(self):
-        # The pins must do without the entry, which git prunes if it can.
+        # The object pack must do without the entry, which git prunes if it can.
         snapshot.collect_garbage(self.repo, expire_reflogs=False)
         outcome = trash.undo(self.repo)
         assert (outcome.kept, outcome.failed) == ((), ())
@@ -61,7 +56,7 @@ class Phase:
             else:
                 assert snapshot.worktree(self.repo, tree) == self.before[str(tree.path)], hit
         trash.undo(self.repo)
-        assert _without_pins(self.picture()) == _without_pins(self.before), hit
+        assert self.picture() == self.before, hit
         return bool(hit), bool(outcome and outcome.failed)
 
     def fail_undo(self, fault, step):
@@ -69,7 +64,7 @@ class Phase:
         with fault(step) as hit, contextlib.suppress(PermissionError):
             outcome = trash.undo(self.repo)
         trash.undo(self.repo, operation)
-        assert _without_pins(self.picture()) == _without_pins(self.before), hit
+        assert self.picture() == self.before, hit
         return bool(hit), bool(outcome and outcome.failed)
 
 

@@ -1,4 +1,4 @@
-"""Sorted files made by hand, and a removal whose pins other tools then tamper with."""
+"""Sorted files made by hand, and a removal whose objects git then prunes."""
 
 import os
 import subprocess
@@ -66,9 +66,7 @@ class Removed:
         [folder] = trash.folder(self.repo).glob("packs/*-objects")
         return folder
 
-    def drop_pins(self):
-        for pin in snapshot.pins(self.repo):
-            self.repo.git("update-ref", "-d", pin)
+    def collect_garbage(self):
         snapshot.collect_garbage(self.repo)
 
     def undo(self):

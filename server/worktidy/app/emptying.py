@@ -85,6 +85,7 @@ class EmptyTrash(Request):
         is_holding = any(r.state is not State.RESTORED or r.has_saved_files for r in records)
         if unreadable or is_holding or sweep.is_wanted(store, operations):
             with store.freeing(control):
+                pins.migrate(store)
                 project.recover()
                 operations = [each for each in store.operations()[0] if each.id in asked]
                 packer.total = sum(len(each.trashed) for each in operations)
@@ -133,7 +134,6 @@ def _notes_on_saved_files(store: Store, number: str | None, done: DiskOutcome) -
 def _erase(packer: Packer, unreadable: Damage) -> None:
     item = _unreadable_item(unreadable)
     if packer.attempt(item, partial(packer.erase, item.name, unreadable.paths)) is not None:
-        pins.release_by_number(packer.store.repository.git, unreadable.id)
         packer.removed.append(item)
 
 

@@ -17,9 +17,8 @@ from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome, Slimmed
 from worktidy.core.selection import AllOwned, Items, Selection
-from worktidy.core.steps import DeleteBranch, TrashWorktree
+from worktidy.core.steps import TrashWorktree
 from worktidy.core.value import Value
-from worktidy.git.refs import HEADS
 from worktidy.system import space
 from worktidy.trash import copies, damage, lookup, slim, sweep
 from worktidy.trash.journal import Operation, Record
@@ -51,7 +50,7 @@ def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
         if item.kind is Kind.FOLDER and item.work and item.path:
             with contextlib.suppress(WorktidyError, OSError):
                 packer.estimate(item, strays.sorted_files(item.path, project.settings()), item.path)
-    packer.freed -= _size_of_copy(project, plan)
+    packer.freed -= _size_of_copy(packer, plan)
     found = packer.outcome(0)
     return replace(preview, freed=found.freed, dropped=found.dropped, notes=(*preview.notes, *found.notes))
 
@@ -59,7 +58,7 @@ def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
 def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Control) -> Outcome:
     packer = new_packer(project, control)
     room, store = packer.room, project.store
-    if room.is_short(needed := _size_of_copy(project, approved)):
+    if room.is_short(needed := _size_of_copy(packer, approved)):
         approved = approved.confirmed_by(project.plan(approved.selection))
         if approved.hooked:  # it may need the files that are dropped to make room
             approved = project.run_hook(approved, control).confirmed_by(project.plan(approved.selection))
@@ -209,15 +208,11 @@ def _sorted(packer: Packer, step: TrashWorktree) -> list[SortedFile]:
     return list(packer.look.of_worktree(step.path, step.path, step.entry, step.facts.litter))
 
 
-def _size_of_copy(project: Project, plan: Plan) -> int:
-    """Of the unmerged commits, which the cleanup copies before it moves anything."""
-    steps = [step for step in plan.steps if step.item.work]
-    tips = {
-        tip for step in steps for tip in (step.facts.tip, step.item.merged and step.item.merged.commit) if tip
-    }
-    doomed = [HEADS + step.branch for step in plan.steps if isinstance(step, DeleteBranch)]
+def _size_of_copy(packer: Packer, plan: Plan) -> int:
+    """Estimate the size of the object pack, which the cleanup writes before it moves anything."""
+    tips = {step.facts.tip for step in plan.steps if step.facts.tip}
     with contextlib.suppress(WorktidyError):
-        return copies.size(project.repository, tips, doomed) if tips else 0
+        return copies.size(packer.store.repository, tips, packer.look.boundary) if tips else 0
     return 0
 
 

@@ -24,6 +24,7 @@ class Plan(Value):
     claimed: tuple[Facts, ...] = ()  # all that has a registry entry, which stays until its last item goes
     unowned: int = 0  # how many of the repository's items have no owner, and are not protected
     before_remove: str | None = None  # the user's command, while it has yet to run
+    target: str | None = None  # the branch that work is merged into
 
     @property
     def hooked(self) -> list[TrashWorktree]:
@@ -129,7 +130,9 @@ def make(scan: Scan, idle_days: float, selection: Selection) -> Plan:
     )
     claimed = tuple(facts for facts in scan.facts if any(claim.entry for claim in facts.claims))
     unowned = sum(not facts.owner and not facts.protections for facts in scan.facts)
-    return Plan(selection, steps, left, problems=scan.problems, claimed=claimed, unowned=unowned)
+    return Plan(
+        selection, steps, left, problems=scan.problems, claimed=claimed, unowned=unowned, target=scan.target
+    )
 
 
 def _step(

@@ -23,7 +23,7 @@ def place(objects: Path, oid: str) -> Path:
 
 def pointed_to(repository: Repository, ids: Iterable[str]) -> set[str]:
     """The LFS ids in those of these git objects that are pointers."""
-    git = stores.view(repository, stores.own(repository))
+    git = stores.view(repository, *stores.read_by(repository))
     rows = map(str.split, git.rows("cat-file", "--batch-check", input=lines(ids), patience=LONG))
     small = [row[0] for row in rows if row[1] == "blob" and int(row[2]) <= _LARGEST_POINTER]
     matches = (_POINTER.match(b"".join(pieces or ())) for pieces in stores.contents(git, small))

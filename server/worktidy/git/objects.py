@@ -1,7 +1,7 @@
-"""Lists the objects that a worktree needs, and ties objects into one commit that a ref can hold."""
+"""Lists the objects that a worktree needs, and looks objects up without fetching any."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from worktidy.git import refs
@@ -15,7 +15,6 @@ _ID_LENGTHS = (40, 64)
 _FEW = 40  # so many prefixes take as long as one more process
 _KINDS = ("commit", "tree", "blob", "tag")
 _STATE_FILE_LIMIT = 64 * 1024 * 1024
-_PIN_AUTHOR = "worktidy <worktidy@localhost> 1 +0000"  # old, so that `log --all` shows it last
 
 
 def state_files(entry: Path) -> list[str]:
@@ -90,14 +89,3 @@ def takes_full_ids(git: Git) -> bool:
 def as_prefix(name: str) -> str:
     """A prefix is only looked up, and never fetched. But git first tries it as a ref, which is slow."""
     return name[:-1] if len(name) in _ID_LENGTHS else name
-
-
-def write_pin_commit(git: Git, kinds: Mapping[str, str], message: str) -> str:
-    """A commit with the commits as its parents, and the blobs and trees in its tree."""
-    durable = git.configured("core.fsync=loose-object")
-    modes = {"blob": "100644", "tree": "040000"}
-    members = (f"{modes[kind]} {kind} {oid}\t{oid}" for oid, kind in kinds.items() if kind in modes)
-    tree = durable.text("mktree", input=lines(members), patience=LONG)
-    parents = "".join(f"parent {oid}\n" for oid, kind in kinds.items() if kind == "commit")
-    body = f"tree {tree}\n{parents}author {_PIN_AUTHOR}\ncommitter {_PIN_AUTHOR}\n\n{message}\n"
-    return durable.text("hash-object", "-t", "commit", "-w", "--stdin", input=fs.encode(body))

@@ -1,42 +1,89 @@
-"""Finds the objects that would be lost with some refs."""
+"""Finds the objects that some commits, trees and blobs need beyond a branch that lasts."""
 
 from collections.abc import Collection, Mapping
 
 from worktidy.core.value import Value
 from worktidy.git import objects
-from worktidy.git.refs import HEADS, REMOTES
-from worktidy.git.runner import LONG, Git, lines
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git, GitError, GitTimeout, lines
 
 _ANCESTORS_NOTED = 200
+_MERGED_COMMITS_KEPT = 1000  # an old branch that kept up with the target would bring all of its history
+_GITLINK = "160000"
+
+
+class Boundary(Value):
+    """Where the history that must be saved ends."""
+
+    lasting: frozenset[str] = frozenset()  # what these commits lead to is left out,
+    merged: frozenset[str] = frozenset()  # except for these
 
 
 class Unheld(Value):
     objects: list[str]
-    bases: set[str]  # the held commits that they build on, or that were asked about
+    bases: set[str]  # the commits beyond the boundary that they build on, or that were asked about
 
 
-def unheld(git: Git, ids: Collection[str], doomed_refs: Collection[str]) -> Unheld:
-    """All that `ids` reach and no lasting ref does. Git may add files that a ref holds in another commit."""
+def unheld(repository: Repository, ids: Collection[str], boundary: Boundary) -> Unheld:
+    """Find all that `ids` lead to, down to the boundary. Objects that are not here are passed over."""
+    git = repository.git
     kinds = dict(objects.identify(git, ids).values())
     if not kinds:
         return Unheld([], set())
-    doomed = set(doomed_refs)
-    refs = git.rows(
-        "for-each-ref", "--format=%(objectname) %(refname) %(symref)", HEADS, REMOTES, "refs/tags/"
-    )
-    fields = (row.split(" ") for row in refs)
-    lasting = {f"^{tip}" for tip, name, points_to in fields if name not in doomed and not points_to}
+    lasting = [f"^{tip}" for tip in boundary.lasting]
     rows = git.rows("rev-list", "--parents", "--stdin", input=lines([*kinds, *lasting]), patience=LONG)
+    if boundary.merged:
+        rows += git.rows("rev-list", "--parents", "--no-walk", "--stdin", input=lines(boundary.merged))
+    commits = dict.fromkeys(row.partition(" ")[0] for row in rows)
     named = {oid for row in rows for oid in row.split()} | {o for o, k in kinds.items() if k == "commit"}
-    bases = named - {row.partition(" ")[0] for row in rows}
-    # Git leaves out only what the parents of new commits hold. A staged tree would bring the whole checkout.
-    trees = [f"^{base}^{{tree}}" for base in bases]
-    found = git.rows(
-        *("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin"),
-        input=lines([*trees, *kinds, *lasting]),
-        patience=LONG,
-    )
-    return Unheld(found, bases)
+    bases = named - commits.keys()
+    # The next fetch of a shallow clone cuts the bases off, so they are saved too, with all their files.
+    saved_bases = bases if is_shallow(repository) else set()
+    trees = [f"{base}^{{tree}}" for base in bases]
+    loose = [oid for oid, kind in kinds.items() if kind != "commit"]
+    found = [*commits, *_added_by(git, commits), *saved_bases, *loose]
+    if saved_bases:
+        found += _walk(git, trees)
+    if loose:  # without the bases' trees, a staged tree would bring the whole checkout
+        found += _walk(git, [*(f"^{tree}" for tree in trees), *loose, *lasting])
+    return Unheld(list(dict.fromkeys(found)), bases)
+
+
+def is_shallow(repository: Repository) -> bool:
+    return (repository.git_dir / "shallow").exists()
+
+
+def commits_since(git: Git, start: str, tip: str) -> list[str]:
+    """List the newest commits that lead to `tip` and not to `start`."""
+    return git.rows("rev-list", f"--max-count={_MERGED_COMMITS_KEPT}", tip, f"^{start}", "--", patience=LONG)
+
+
+def _walk(git: Git, revisions: Collection[str]) -> list[str]:
+    options = ("--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
+    return git.rows("rev-list", *options, input=lines(revisions), patience=LONG)
+
+
+def _added_by(git: Git, commits: Collection[str]) -> list[str]:
+    """List each commit's tree, and the trees and blobs in it that none of its parents has at that path.
+
+    A walk would leave out what any base holds, such as a later one into which the commit was squashed.
+    """
+    if not commits:
+        return []
+    options = ("-r", "-t", "-c", "--raw", "--root", "--always", "--no-renames", "--no-abbrev", "--format=%T")
+    try:
+        rows = git.rows("diff-tree", "--stdin", *options, input=lines(commits), patience=LONG)
+    except GitError as error:
+        if isinstance(error, GitTimeout) or objects.takes_full_ids(git):
+            raise
+        rows = _walk(git, [f"{commit}^{{tree}}" for commit in commits])  # a partial clone lacks trees
+    found = {row for row in rows if row and not row.startswith(":")}
+    for row in (row for row in rows if row.startswith(":")):
+        # A colon, a mode and an id for each parent; the commit's own mode and id follow theirs.
+        fields = row.partition("\t")[0].split()
+        if fields[len(fields) // 2 - 1] != _GITLINK and fields[-2].strip("0"):
+            found.add(fields[-2])
+    return list(objects.identify(git, found))
 
 
 def ancestry(git: Git, commits: Collection[str]) -> list[str]:

@@ -12,7 +12,6 @@ from worktidy.system import fs
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
-PINS = "refs/worktidy/"
 _REFLOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$", re.MULTILINE)
 
 

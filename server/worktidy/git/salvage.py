@@ -31,6 +31,7 @@ class Salvage:
         self._git = stores.view(repository, stores.own(repository), *self._stores)
         self._kinds: dict[str, str] = {}
         self._bodies: dict[str, bytes] = {}
+        self._cut: set[str] = set()
         if copy:
             git = stores.view(repository, copy)
             stores.verify(git, copy)
@@ -43,6 +44,14 @@ class Salvage:
         self._whole: set[str] = set()
         self._made: set[str] = set()
         self._entries_of = functools.lru_cache(4)(functools.partial(stores.tree_entries, self._git))
+
+    def cut_history(self, ends: Collection[str]) -> set[str]:
+        """Take those of these commits whose parents are gone as having none, and return them."""
+        parents = {oid: self._parents[oid] for oid in ends if oid in self._kinds}
+        outside = {parent for each in parents.values() for parent in each} - self._kinds.keys()
+        gone = outside - objects.identify(self._repository.git, outside).keys()
+        self._cut = {oid for oid, each in parents.items() if not gone.isdisjoint(each)}
+        return self._cut
 
     def bring_back(self, missing: Collection[str]) -> tuple[dict[str, str], set[str]]:
         """The stand-ins of the commits that cannot return as they were, and the ids that are lost."""
@@ -57,7 +66,8 @@ class Salvage:
         if absent.isdisjoint(commits) and any((stores.own(self._repository) / "pack").glob("*.promisor")):
             absent = set()  # a partial clone never had them
         self._whole = present | (links.keys() - _reaching(absent, links))
-        stand_ins = self._stand_ins(missing, {old: new for old, new in rewritten.items() if new in present})
+        usable = {old: new for old, new in rewritten.items() if new in self._whole}
+        stand_ins = self._stand_ins(missing, usable)
         if new := (self._whole | self._made) - present:
             stores.write_pack(self._git, sorted(new), stores.own(self._repository))
         gone = set(missing) - self._whole
@@ -67,7 +77,8 @@ class Salvage:
         body = self._bodies.get(oid, b"")
         if self._kinds[oid] == "tree":
             return [member for mode, _, member in _members(body, len(oid)) if mode != _GITLINK]
-        return [link.decode() for link in _LINK.findall(body.partition(b"\n\n")[0])]
+        links = [link.decode() for link in _LINK.findall(body.partition(b"\n\n")[0])]
+        return links[:1] if oid in self._cut else links
 
     def _rewritten(self, commits: Collection[str]) -> dict[str, str]:
         """What git-filter-repo made of them. It keeps its map in the entry of the checkout where it ran."""

@@ -16,17 +16,40 @@ _PIECE = 256 * 1024
 _FRUGAL = ("core.bigFileThreshold=8m", "core.packedGitWindowSize=8m", "core.packedGitLimit=32m")
 
 
+class WithStores(Repository):
+    """A repository whose git also reads objects from other folders."""
+
+    stores: tuple[Path, ...]
+
+    @property
+    def git(self) -> Git:
+        return also_reading(super().git, self.stores)
+
+
+def with_stores(repository: Repository, folders: Iterable[Path]) -> WithStores:
+    """Return the repository, reading also from those of the folders that exist."""
+    return WithStores(**vars(repository), stores=tuple(filter(Path.is_dir, folders)))
+
+
+def read_by(repository: Repository) -> tuple[Path, ...]:
+    """Return every folder that a repository's git reads objects from, its own first."""
+    return own(repository), *(repository.stores if isinstance(repository, WithStores) else ())
+
+
+def also_reading(git: Git, folders: Iterable[Path]) -> Git:
+    """Return a git that takes these folders as alternate object stores."""
+    listed = os.pathsep.join(quoted(os.path.abspath(folder)) for folder in folders)
+    return replace(git, env={**git.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES": listed})
+
+
 def own(repository: Repository) -> Path:
     return repository.git_dir / "objects"
 
 
 def view(repository: Repository, store: Path, *others: Path) -> Git:
     """A git that writes objects to `store`, and reads them from there and from `others`."""
-    env = {
-        "GIT_OBJECT_DIRECTORY": os.path.abspath(store),
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted(os.path.abspath(o)) for o in others),
-    }
-    return replace(Git.of(repository.git_dir), env=env).configured(*_FRUGAL)
+    git = replace(Git.of(repository.git_dir), env={"GIT_OBJECT_DIRECTORY": os.path.abspath(store)})
+    return also_reading(git, others).configured(*_FRUGAL)
 
 
 def contents(git: Git, ids: Iterable[str]) -> Generator[Iterator[bytes] | None, None, None]:

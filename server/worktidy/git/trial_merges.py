@@ -12,7 +12,7 @@ from worktidy.git import stores
 from worktidy.git.history import NO_GRAFTS
 from worktidy.git.output import require
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, GitTimeout, lines, quoted
+from worktidy.git.runner import LONG, Git, GitError, GitTimeout, lines
 from worktidy.system import scratch, storage, threads
 
 log = logging.getLogger(__name__)
@@ -42,15 +42,8 @@ class Merger:
             *(f"{key}=false" for key in (*drivers, "merge.union.driver")),
             *("merge.default=text", "merge.renormalize=false", "core.fsync=none", "core.looseCompression=0"),
         )
-        alternates = quoted(repository.git_dir / "objects")
-        self._git = replace(
-            git,
-            env={
-                "GIT_OBJECT_DIRECTORY": str(folder),
-                "GIT_ALTERNATE_OBJECT_DIRECTORIES": alternates,
-                **NO_GRAFTS,
-            },
-        )
+        git = replace(git, env={"GIT_OBJECT_DIRECTORY": str(folder), **NO_GRAFTS})
+        self._git = stores.also_reading(git, stores.read_by(repository))
 
     def merge(self, pairs: Sequence[Pair]) -> list[Effect]:
         """Return the effect of each merge, in order."""

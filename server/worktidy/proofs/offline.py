@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
-from worktidy.git import history
+from worktidy.git import history, objects
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError, GitTimeout
 from worktidy.proofs import ancestry
@@ -65,7 +65,8 @@ class OfflineProofs:
     ) -> dict[str, list[str]]:
         """For the tips that `head` may lack: the tips of branches, also of trashed ones, that contain them.
 
-        A tip that a lasting branch contains needs none, and might have thousands.
+        `pins` are the objects that the trash holds. A tip that a lasting branch contains needs none, and
+        might have thousands.
         """
         cached = self._cache.by_head.get(head, {})
         asked = [tip for tip in sorted(tips) if not (tip in cached and cached[tip].merged_at)]
@@ -74,8 +75,8 @@ class OfflineProofs:
         if asked and not (branches <= among and survey.found.keys() >= set(asked)):
             if branches != among:
                 survey, among = Survey(survey.key, sorted(branches)), set(branches)
-            graph = self.outside({*asked, *branches, *pins}, head)
-            trashed = {oid for pin in pins if pin in graph for oid in graph[pin].parents}
+            trashed = self._commits_with_history(pins, head)
+            graph = self.outside({*asked, *branches, *trashed}, head)
             settled = set(ancestry.reach(graph, lasting)[0])
             open_tips = [tip for tip in asked if tip in graph and tip not in settled]
             survey.found |= {tip: [] for tip in asked if tip in settled}
@@ -83,7 +84,20 @@ class OfflineProofs:
             if not self._shallow:
                 self._cache.set_survey("containers", survey)
         deleted = among - branches
+        if remembered := {oid for tip in asked for oid in survey.found.get(tip, ())} & (pins - branches):
+            deleted |= remembered - self._commits_with_history(remembered, head)
         return {tip: [oid for oid in survey.found.get(tip, ()) if oid not in deleted] for tip in asked}
+
+    def _commits_with_history(self, trashed: Set[str], head: str) -> set[str]:
+        """Return the commits among trashed objects, or none if git has pruned what one of them builds on."""
+        git = self._repository.git
+        commits = {oid for oid, kind in objects.identify(git, trashed).values() if kind == "commit"}
+        try:
+            return commits & history.commits_outside(git, commits, head).keys() if commits else set()
+        except GitTimeout:
+            raise
+        except GitError:
+            return set()
 
     def shortlist(self, tips: Set[str], target: str, heads: Sequence[str]) -> dict[str, list[str]]:
         """For each tip that `target` lacks, those of the other heads that are worth a proof."""

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from worktidy.core.value import Value
 from worktidy.git import refs, worktrees
-from worktidy.git.refs import HEADS, PINS, REMOTES, LogEntry, Ref
+from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
 from worktidy.git.repository import Config, Repository, read_config
 from worktidy.git.worktrees import Worktree
 from worktidy.scan.watch import Memo, Watch
@@ -17,6 +18,13 @@ _SHARED_FILES = ("HEAD", "config", "packed-refs", "shallow", "worktrees", "refta
 _PAUSED_FILES = ("rebase-merge", "rebase-apply", "BISECT_START")
 
 
+class TrashedObjects(Value):
+    """The objects that the trash holds, of which a commit can prove that an earlier one was merged."""
+
+    ids: frozenset[str] = frozenset()
+    stores: tuple[Path, ...] = ()  # where they are once git has pruned them
+
+
 @dataclass(frozen=True, eq=False)
 class GitState:
     config: Mapping[str, str | None]
@@ -25,7 +33,7 @@ class GitState:
     linked: list[Worktree]
     logs: Mapping[str, list[LogEntry]]  # of HEAD, each branch, and each linked worktree's HEAD
     config_rows: Config  # with every value of a key that has several
-    pins: frozenset[str]  # the commits whose parents are what the trash holds
+    pins: frozenset[str] = frozenset()  # the objects that the trash holds; only a caller can know them
 
     @property
     def branches(self) -> dict[str, Ref]:
@@ -41,18 +49,16 @@ class GitState:
 def read(repository: Repository) -> GitState:
     with Chores() as chores:
         config = chores.begin(read_config, repository.git)
-        every = refs.read_refs(repository.git, HEADS, REMOTES, PINS)
-        main, linked = worktrees.list_worktrees(repository, every)
+        known = refs.read_refs(repository.git, HEADS, REMOTES)
+        main, linked = worktrees.list_worktrees(repository, known)
         chores.finish()
-    known = {name: ref for name, ref in every.items() if not name.startswith(PINS)}
-    pins = frozenset(ref.tip for name, ref in every.items() if name not in known and name.endswith("/pin"))
     logged = [
         "HEAD",
         *(name for name in known if name.startswith(HEADS)),
         *(each.head_ref for each in linked),
     ]
     logs = refs.read_reflogs(repository, logged)
-    return GitState(dict(config.result()), known, main, linked, logs, config.result(), pins)
+    return GitState(dict(config.result()), known, main, linked, logs, config.result())
 
 
 def recall(memo: Memo[GitState], repository: Repository, *, reuse: bool) -> tuple[GitState, Watch]:
@@ -62,7 +68,7 @@ def recall(memo: Memo[GitState], repository: Repository, *, reuse: bool) -> tupl
 def _sources(repository: Repository) -> Iterator[Path | str]:
     """Git replaces a file by a rename, so a folder's stamp covers all the refs in it."""
     yield from (f"{repository.git_dir}/{name}" for name in (*_SHARED_FILES, *_PAUSED_FILES))
-    for kind in ("heads", "remotes", "tags", "worktidy"):
+    for kind in ("heads", "remotes", "tags"):
         top = repository.git_dir / "refs" / kind
         yield top
         yield from (entry.path for entry in fs.walk(top) if entry.is_dir(follow_symlinks=False))

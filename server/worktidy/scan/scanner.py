@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from worktidy import agents
 from worktidy.core.facts import Facts, Scan, state_id
@@ -13,13 +14,13 @@ from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.core.value import Value
-from worktidy.git import branch_names, index, worktrees
+from worktidy.git import branch_names, index, stores, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, lineage, sightings, state_files
 from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import Rules, litter_of
-from worktidy.scan.git_state import GitState
+from worktidy.scan.git_state import GitState, TrashedObjects
 from worktidy.scan.listing import Listing
 from worktidy.scan.liveness import Liveness, after_long_quiet
 from worktidy.scan.location import NearbyFolders
@@ -45,12 +46,20 @@ class WatchedScan(Value):
         return any(watch.changed() for watch in self.watches) or not all(map(processes.is_alive, self.pids))
 
 
+class EarlierCleanups(Protocol):
+    """What the trash can tell a scan."""
+
+    def __call__(self) -> Iterable[FormerWorktree]: ...
+
+    def trashed(self) -> TrashedObjects: ...
+
+
 class Scanner:
     def __init__(
         self,
         repository: Repository,
         busy: Callable[[], Mapping[Path, str]],
-        former_worktrees: Callable[[], Iterable[FormerWorktree]] = tuple,
+        former_worktrees: EarlierCleanups,
     ) -> None:
         self.pull_requests: Mapping[str, PullRequest] = {}  # by branch, or by a detached HEAD's commit
         self._former_worktrees = former_worktrees
@@ -80,9 +89,15 @@ class Scanner:
         started = time.time_ns()
         state, state_watch = git_state.recall(self._state, repository, reuse=reuse)
         requests = self.pull_requests
+        trashed = self._former_worktrees.trashed()
         merges, _ = self._merges.get(
-            (state, settings.target_branch, tuple(requests.values())),
-            lambda: MergeFinder(repository, state, settings.target_branch, requests.values()),
+            (state, settings.target_branch, tuple(requests.values()), trashed),
+            lambda: MergeFinder(
+                stores.with_stores(repository, trashed.stores),
+                replace(state, pins=trashed.ids),
+                settings.target_branch,
+                requests.values(),
+            ),
             lambda _: (),
             reuse=True,
         )

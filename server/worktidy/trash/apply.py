@@ -1,12 +1,13 @@
-"""Carries out a plan: journal, pin, then each item in turn. The caller holds the lock.
+"""Carries out a plan: the journal, the object pack, then each item in turn. The caller holds the lock.
 
-The order: write the journal in `pending/`; pin, and copy the objects of what holds work; move each worktree's
-entry, then its folder, and pin again if git wrote there meanwhile; delete the branches in one transaction,
-each only at its recorded tip; move the state files and drop the registry entries; file the journal. An entry
+The order: write the journal in `pending/`; write and verify the object pack; move each worktree's entry, then
+its folder, and add to the pack if git wrote there meanwhile; delete the branches in one transaction, each
+only at its recorded tip; move the state files and drop the registry entries; file the journal. An entry
 leaves first and returns last, because `git worktree prune` would delete one that has no folder.
 """
 
 import contextlib
+import functools
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,10 +26,13 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
 from worktidy.core.steps import DeleteBranch, DropEntry, RewriteFile, Step
 from worktidy.core.wording import cause
-from worktidy.git import branch_config, refs, worktrees
+from worktidy.git import branch_config, refs, stores, worktrees
+from worktidy.git.reach import Boundary
 from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.trash import copies, drafts, garbage, moves, pins, records, registry_edits
+from worktidy.scan import git_state
+from worktidy.trash import boundary, copies, drafts, former, garbage, moves, records, registry_edits
 from worktidy.trash.journal import BranchRecord, MoveRecord, Operation, Record, WorktreeRecord
 from worktidy.trash.store import Action, Store
 
@@ -110,8 +114,6 @@ class _Run:
         if not self._pending.exists():
             return
         operation.records = [record for record in operation.records if record.id in self._taken]
-        if len(operation.records) < len(self._records):
-            pins.narrow(self._repository.git, operation)
         operation.title = self._title([step.item for step in steps if step.id in self._taken])
         if not operation.records:
             garbage.discard(self._store.copy_of(operation))
@@ -120,7 +122,7 @@ class _Run:
     def _prepare(self) -> None:
         steps = self._plan.steps
         self._signatures = {s.id: records.signature(s.facts.entry) for s in steps if s.facts.entry}
-        self._records, failures = records.prepare(self._store, self._operation, steps)
+        self._records, failures = records.prepare(self._store, self._source, self._operation, steps)
         self._operation.records = list(self._records.values())
         for step in (step for step in steps if step.id in failures):
             self._fail(step, failures[step.id])
@@ -160,14 +162,14 @@ class _Run:
                 for move in reversed(record.all_moves):
                     moves.take(move)
                 if isinstance(record, WorktreeRecord):
-                    self._pin_late_writes(record)
+                    self._save_late_writes(record)
                     refs.create(self._repository.git, record.new_branches)
                     for name in map(refs.short_name, record.new_branches):
                         self._notes.append(f"the new branch {name} holds the commits of {step.item.name}")
                 if isinstance(step, RewriteFile):
                     drafts.write(step.path, step.content)
 
-    def _pin_late_writes(self, record: WorktreeRecord) -> None:
+    def _save_late_writes(self, record: WorktreeRecord) -> None:
         entry = record.entry.places[0]
         if records.signature(entry) != self._signatures[record.id]:
             records.note_late_writes(self._repository, record, entry)
@@ -175,12 +177,21 @@ class _Run:
 
     def _save_way_back(self) -> None:
         self._store.save(self._operation, self._pending)
-        pins.update(self._repository.git, self._operation)
-        records = self._operation.records
-        if precious := {oid for record in records if record.item.work for oid in record.objects_to_copy}:
-            doomed = [record.ref for record in records if isinstance(record, BranchRecord)]
+        if needed := {oid for record in self._operation.records for oid in record.objects}:
             self._store.make_private(self._store.packs)
-            copies.save(self._repository, self._store.copy_of(self._operation), precious, doomed)
+            copies.save(self._source, self._store.copy_of(self._operation), needed, self._boundary)
+
+    @functools.cached_property
+    def _boundary(self) -> Boundary:
+        state = git_state.read(self._repository)
+        return boundary.find(self._repository, state, self._plan.target, self._operation.records)
+
+    @functools.cached_property
+    def _source(self) -> Repository:
+        """The repository, with the trash's object packs if a trashed commit may be what proves a merge."""
+        if not any(step.facts.merged_with for step in self._plan.steps):
+            return self._repository
+        return stores.with_stores(self._repository, former.FormerWorktrees(self._store).trashed().stores)
 
     @contextlib.contextmanager
     def _moving(self, step: Step, record: Record) -> Iterator[None]:

@@ -1,16 +1,18 @@
-"""An operation's own copy of what only it has. Other tools rewrite and delete pins, and LFS ignores them.
+"""An operation's object pack, which keeps what its items need from `git gc` without any ref.
 
-It holds what no branch, remote-tracking branch or tag does: from the cleanup on for items with work, and for
-the others once they are packed or deleted. It is a git object directory with `pack/`, `lfs/OID` (hard links
-where possible) and `ancestry`: lines of "commit parent..." with which an undo finds the new base after a
-rewrite of history. It goes when nothing of the operation is kept any more.
+It is written and verified before anything moves, and holds the items' staged content and their commits down
+to the `boundary`. It is a git object directory with `pack/`, hard links to large loose objects, `lfs/OID`
+(hard links where possible), `ancestry` and, in a shallow clone, `shallow`. `ancestry` has lines of
+"commit parent..." with which an undo finds the new base after a rewrite of history. `shallow` lists the
+commits whose parents the pack may lack.
 """
 
+import contextlib
 import hashlib
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import field
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
 from worktidy.git import lfs, mending, reach, refs, stores
 from worktidy.git.objects import identify, state_files
+from worktidy.git.reach import Boundary
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError, GitTimeout, lines
 from worktidy.git.salvage import Salvage
@@ -26,6 +29,7 @@ from worktidy.trash import drafts
 from worktidy.trash.erase import erase
 
 _ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
+_LARGE = 2**20
 
 
 class Restored(Value):
@@ -45,32 +49,51 @@ class Restored(Value):
         return "\n".join(row for row in rows if self.lost.isdisjoint(row.split(" ")[:2]))
 
 
-def size(repository: Repository, objects: Collection[str], doomed_refs: Collection[str]) -> int:
-    """About how much a new copy would take."""
-    unheld = reach.unheld(repository.git, objects, doomed_refs).objects
-    return stores.disk_size(repository.git, unheld) if unheld else 0
+def size(repository: Repository, objects: Collection[str], boundary: Boundary) -> int:
+    """Estimate how much a new object pack would take."""
+    unheld = reach.unheld(repository, objects, boundary).objects
+    return _size_to_pack(repository, unheld)
+
+
+def _size_to_pack(repository: Repository, ids: Collection[str]) -> int:
+    packed = set(ids) - _large_loose(repository, ids).keys()
+    return stores.disk_size(repository.git, packed) if packed else 0
+
+
+def _large_loose(repository: Repository, ids: Collection[str]) -> dict[str, Path]:
+    """Return the files of the large objects that git has not packed. A hard link keeps one at no cost."""
+    files = {oid: stores.own(repository) / oid[:2] / oid[2:] for oid in ids}
+    return {oid: file for oid, file in files.items() if file.is_file() and file.stat().st_size > _LARGE}
 
 
 def save(
     repository: Repository,
     folder: Path,
     objects: Collection[str],
-    doomed_refs: Collection[str],
+    boundary: Boundary,
     make_room: Callable[[int], None] | None = None,
 ) -> None:
-    """`doomed_refs` are full names. It adds to what `folder` holds, and makes it only if it is needed."""
-    unheld = reach.unheld(repository.git, objects, doomed_refs)
-    if not unheld.objects:
+    """Add what `folder` lacks of all that the objects need. Raise if what it holds already is damaged."""
+    held = _verified_inventory(repository, folder)
+    unheld = reach.unheld(repository, objects, boundary)
+    new = [oid for oid in unheld.objects if oid not in held]
+    ancestry = _ancestry(folder)
+    new_bases = unheld.bases - ancestry.keys()
+    if not (unheld.objects or new_bases):
         return
-    held = stores.inventory(stores.view(repository, folder)) if (folder / "pack").is_dir() else {}
-    if new := [oid for oid in unheld.objects if oid not in held]:
-        if make_room:
-            make_room(stores.disk_size(repository.git, new))
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        known = [" ".join([commit, *parents]) for commit, parents in _ancestry(folder).items()]
-        rows = dict.fromkeys([*known, *reach.ancestry(repository.git, unheld.bases)])
+    if make_room and (new or new_bases):
+        make_room(_size_to_pack(repository, new))
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if new_bases:
+        known = [" ".join([commit, *parents]) for commit, parents in ancestry.items()]
+        rows = dict.fromkeys([*known, *reach.ancestry(repository.git, new_bases)])
         drafts.write(folder / "ancestry", lines(rows))
-        _add_pack(repository, folder, new)
+    if reach.is_shallow(repository):
+        ends = _ids_in(repository.git_dir / "shallow").intersection(unheld.objects)
+        _add_ids(folder / "shallow", ends | unheld.bases)
+    if new:
+        linked = _link_large_loose(repository, folder, new)
+        _add_pack(repository, folder, [oid for oid in new if oid not in linked])
     if (large := lfs.store(repository)).is_dir():
         for oid in lfs.pointed_to(repository, unheld.objects):
             if lfs.place(large, oid).is_file() and not (folder / "lfs" / oid).exists():
@@ -80,12 +103,52 @@ def save(
             storage.sync(each)
 
 
+def _verified_inventory(repository: Repository, folder: Path) -> Collection[str]:
+    if not (folder / "pack").is_dir():
+        return ()
+    with _as_damage(folder):
+        stores.verify(stores.view(repository, folder), folder)
+        return stores.inventory(stores.view(repository, folder))
+
+
+@contextlib.contextmanager
+def _as_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except GitTimeout:
+        raise
+    except GitError as error:
+        raise DamagedFile(folder, f"this copy of git's objects is damaged: {error}") from None
+
+
+def _ids_in(file: Path) -> set[str]:
+    return set(_ID.findall(file.read_text("latin-1"))) if file.is_file() else set()
+
+
+def _add_ids(file: Path, ids: set[str]) -> None:
+    if not ids <= (known := _ids_in(file)):
+        drafts.write(file, lines(sorted(known | ids)))
+
+
+def _link_large_loose(repository: Repository, folder: Path, ids: Collection[str]) -> set[str]:
+    """Hard-link the large loose objects where that is possible, and return their ids."""
+    linked = set()
+    for oid, file in _large_loose(repository, ids).items():
+        with contextlib.suppress(OSError):
+            (folder / oid[:2]).mkdir(exist_ok=True)
+            os.link(file, folder / oid[:2] / oid[2:])
+            storage.sync(folder / oid[:2])
+            linked.add(oid)
+    return linked
+
+
 def _add_pack(repository: Repository, folder: Path, ids: list[str]) -> None:
     draft = folder / "draft"
     erase(draft)  # what a kill left
     try:
         (draft / "pack").mkdir(parents=True)
-        stores.write_pack(stores.view(repository, draft, stores.own(repository)), ids, draft)
+        stores.write_pack(stores.view(repository, draft, *stores.read_by(repository)), ids, draft)
+        stores.verify(stores.view(repository, draft), draft)
         (folder / "pack").mkdir(exist_ok=True)
         for pattern in ("*.pack", "*.idx"):  # git sees a pack once it has an index
             for file in (draft / "pack").glob(pattern):
@@ -111,19 +174,16 @@ def _ancestry(folder: Path) -> dict[str, list[str]]:
 
 
 def restore(repository: Repository, folder: Path, objects: Collection[str]) -> Restored:
-    """`folder` need not exist. No ref holds what returns, so make the refs before dropping the pins."""
+    """Put the objects that git has pruned back into the repository. `folder` need not exist."""
     lost_lfs = _restore_lfs(repository, folder)
     missing = set(objects) - identify(repository.git, objects).keys()
-    if not missing:
+    if not missing and not (folder / "shallow").exists():
         return Restored(lost_lfs=lost_lfs)
     copy = folder if (folder / "pack").is_dir() else None
     with scratch.folder() as workspace:
-        try:
+        with _as_damage(folder):
             salvage = Salvage(repository, copy, _ancestry(folder), workspace)
-        except GitTimeout:
-            raise
-        except GitError as error:
-            raise DamagedFile(folder, f"this copy of git's objects is damaged: {error}") from None
+        _add_ids(repository.git_dir / "shallow", salvage.cut_history(_ids_in(folder / "shallow")))
         stand_ins, lost = salvage.bring_back(missing)
     return Restored(stand_ins, frozenset(lost), lost_lfs)
 
@@ -147,7 +207,7 @@ def mend_entry(
     """Make a worktree's entry name no missing object. It can be repeated.
 
     Its branch must be back, and the entry still two levels below .git, where it cannot trouble git.
-    `objects` are those that were pinned for it. Returns the files whose content left the index. The
+    `objects` are those that were saved for it. Returns the files whose content left the index. The
     worktree's own files are not touched.
     """
     git = Git.of(entry)

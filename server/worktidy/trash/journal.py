@@ -109,7 +109,7 @@ class Record:
     state: State = State.TRASHED
     moves: list[Move] = field(default_factory=list)
     entries: list[RegistryEntry] = field(default_factory=list)
-    objects: list[str] = field(default_factory=list)  # all that its pin must hold
+    objects: list[str] = field(default_factory=list)  # all that the object pack must keep for it
     # One for each part, or none. Once there are packs, whatever is still at its places is garbage.
     packs: list[Packed] = field(default_factory=list)
     dependencies: SavedDependencies | None = None  # it stays when the item is restored or deleted
@@ -128,12 +128,6 @@ class Record:
     @property
     def has_edited_dependencies(self) -> bool:
         return bool(self.dependencies and self.dependencies.work)
-
-    @property
-    def objects_to_copy(self) -> list[str]:
-        """With the commit where it was merged, so that what that holds is left out of the copy."""
-        merged = self.item.merged and self.item.merged.commit
-        return [*self.objects, merged] if merged and self.objects else self.objects
 
     @property
     def all_moves(self) -> list[Move]:
@@ -217,7 +211,7 @@ class EntryRecord(Record):
 @dataclass
 class Operation:
     id: str
-    token: str  # repositories that share a folder or a mirror must not share names in it
+    token: str  # repositories that share a folder must not share names in it
     time: float
     title: str
     automatic: bool

@@ -240,15 +240,15 @@ class Packer:
     def save_objects(
         self, operation: Operation, records: Sequence[Record], make_room: Callable[[int], None] | None = None
     ) -> None:
-        """A pack counts on git for tracked files, and a deleted item's commits lose their pin."""
-        if objects := {oid for record in records for oid in record.objects_to_copy}:
+        """Verify the object pack, and add what the target has dropped since: a pack counts on both."""
+        if objects := {oid for record in records for oid in record.objects}:
             copy = self.store.copy_of(operation)
             if make_room:
                 make_room(0)
             self.store.make_private(self.store.packs)
             self.freed += space.of_paths([copy])
             try:
-                copies.save(self.store.repository, copy, objects, (), make_room)
+                copies.save(self.store.repository, copy, objects, self.look.boundary, make_room)
             finally:
                 self.freed -= space.of_paths([copy])
 

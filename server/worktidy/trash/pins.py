@@ -1,55 +1,70 @@
-"""Refs that keep `git gc` from the objects which an operation's trashed items need.
+"""Replaces the refs with which earlier releases kept trashed commits from `git gc`, by object packs.
 
-`pin` is one commit: its parents are the commits to keep, and its tree holds the blobs and trees, each named
-by its id. A commit cannot hold a tag, so each gets `tag-ID`. They cover each branch's tip and reflog, and a
-worktree's HEAD, reflog, private refs, paused operation and whole index. Submodules and nested repositories
-need no pin, since they move whole.
+Those refs, the pins, are `refs/worktidy/OPERATION/pin` and `refs/worktidy/OPERATION/tag-ID`. `pin` is a
+commit whose parents and tree hold all that the operation needs.
 """
 
 import contextlib
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from pathlib import Path
 
+from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.model import Control
 from worktidy.git import objects, refs
-from worktidy.git.runner import Git, GitError
+from worktidy.git.reach import Boundary
+from worktidy.scan import git_state
+from worktidy.trash import boundary, copies
 from worktidy.trash.journal import Operation
+from worktidy.trash.store import Store
+
+_PIN = re.compile(r"refs/worktidy/([0-9]+-[0-9a-f]{8})/(?:pin|tag-[0-9a-f]+)")
 
 
-def _prefix(operation: Operation) -> str:
-    return f"{refs.PINS}{operation.name}/"
+def find(store: Store) -> dict[str, dict[str, str]]:
+    """Return the tip of each pin by its ref, grouped by the name of its operation."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, ref in refs.read_refs(store.repository.git, "refs/worktidy/").items():
+        if match := _PIN.fullmatch(name):
+            found[match[1]][name] = ref.tip
+    return found
 
 
-def update(git: Git, operation: Operation) -> None:
-    """Pin just what is still in the trash. The old pin goes only once the new one stands."""
-    names = {name for record in operation.trashed for name in record.objects}
-    found = objects.identify(git, names)
-    kinds = dict(sorted(found.values()))
-    prefix = _prefix(operation)
-    if len(found) < len(names) and (old := refs.resolve(git, f"{prefix}pin")):
-        kinds[old] = "commit"  # history was rewritten, and the pin with it: it holds what stands for them
-    wanted = {f"{prefix}tag-{oid}": oid for oid, kind in kinds.items() if kind == "tag"}
-    if kinds:
-        message = f"worktidy keeps these objects for `worktidy undo {operation.id}`"
-        wanted[f"{prefix}pin"] = objects.write_pin_commit(git, kinds, message)
-    refs.point(git, wanted)
-    refs.delete(git, {name: "" for name in refs.read_refs(git, prefix) if name not in wanted})
+def migrate(store: Store) -> None:
+    """Save what each pin holds, and then delete it. One that cannot be saved stays until the next try."""
+    if not find(store):
+        return
+    with store.locked(Control()):
+        state = git_state.read(store.repository)
+        journals = _readable_journals(store)
+        for name, pins in find(store).items():
+            with contextlib.suppress(WorktidyError, OSError):
+                if name in journals:
+                    _save_claimed(store, state, *journals[name], set(pins.values()))
+                else:  # the pack is reported as unclaimed, and goes only by force
+                    _save(store, name, set(pins.values()), boundary.find(store.repository, state))
+                refs.delete(store.repository.git, pins)
 
 
-def narrow(git: Git, operation: Operation) -> None:
-    """After items have left the trash. If this fails, the old pin holds too much, which is harmless."""
-    with contextlib.suppress(GitError, OSError):
-        update(git, operation)
+def _readable_journals(store: Store) -> dict[str, tuple[Operation, Path]]:
+    found = {}
+    for _, path in store.all_journals():
+        with contextlib.suppress(DamagedFile):
+            operation = store.read(path)
+            found[operation.name] = operation, path
+    return found
 
 
-def release(git: Git, operations: Iterable[Operation]) -> None:
-    """Drop the pins of those that hold nothing any more. A pin with no journal here may be a mirror's."""
-    if prefixes := tuple(_prefix(operation) for operation in operations if not operation.trashed):
-        _delete_under(git, prefixes)
+def _save_claimed(
+    store: Store, state: git_state.GitState, operation: Operation, journal: Path, pins: set[str]
+) -> None:
+    if needed := {oid for record in operation.trashed for oid in record.objects}:
+        if len(objects.identify(store.repository.git, needed)) < len(needed):
+            needed |= pins  # history was rewritten, and the pins hold what stands for the missing ones
+        _save(store, operation.name, needed, boundary.find(store.repository, state, None, operation.trashed))
+    store.save(operation, journal)
 
 
-def release_by_number(git: Git, identity: str) -> None:
-    """For an operation whose journal cannot be read."""
-    _delete_under(git, (f"{refs.PINS}{identity}-",))
-
-
-def _delete_under(git: Git, prefixes: tuple[str, ...]) -> None:
-    refs.delete(git, {name: "" for name in refs.read_refs(git, refs.PINS) if name.startswith(prefixes)})
+def _save(store: Store, name: str, needed: set[str], limit: Boundary) -> None:
+    store.make_private(store.packs)
+    copies.save(store.repository, store.objects_named(name), needed, limit)

@@ -12,7 +12,7 @@ from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.hints import EmptyHint
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Reason, Why
-from worktidy.trash import garbage, packing, pins, second_look
+from worktidy.trash import garbage, packing, second_look
 from worktidy.trash.journal import BranchRecord, MoveRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.packing import Packer, Stays
 
@@ -33,7 +33,8 @@ class Purge:
         """Each item is packed first. Its incidental files and its commits then stay for their 90 days."""
         packer, operation = self._packer, self._operation
         records = [record for record in operation.trashed if record.id in ids]
-        unmerged = packer.look.unmerged([record for record in records if not record.archived])
+        expiring = [record for record in records if not record.archived]
+        unmerged = packer.look.unmerged(expiring, self._store.copy_of(operation))
         going: dict[str, int] = {}
         if not self._dry_run:
             likely = (r for r in records if r.parts and not (r.archived or r.item.work or r.id in unmerged))
@@ -53,7 +54,6 @@ class Purge:
             packer.failed += [_failed(record.item.shown(), error) for record in records]
         else:
             packer.removed += [replace(r.item.shown(), size=going[r.id]) for r in records if _is_listed(r)]
-        self._narrow_pins()
 
     def forced(self, ids: Collection[str], *, archives_too: bool) -> None:
         packer, operation = self._packer, self._operation
@@ -69,7 +69,6 @@ class Purge:
                 freed := packer.attempt(group[0].item.shown(), partial(self._destroy, group, done))
             ) is not None:
                 packer.removed += [replace(r.item.shown(), size=freed) for r in done if _is_listed(r)]
-        self._narrow_pins()
         if not (spared if self._dry_run else self._current_trash()):
             copy = self._store.copy_of(operation)
             with contextlib.suppress(OSError):
@@ -172,11 +171,6 @@ class Purge:
             return self._store.find(self._operation.id).trashed
         except BadInput:  # it is being undone
             return self._operation.records
-
-    def _narrow_pins(self) -> None:
-        if not self._dry_run:
-            with self._store.locked(Control()), contextlib.suppress(BadInput):
-                pins.narrow(self._store.repository.git, self._store.find(self._operation.id))
 
 
 _ARCHIVE = Reason(Why.ARCHIVED, "it is an archive, which goes only when its operation is named")

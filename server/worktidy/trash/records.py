@@ -42,10 +42,9 @@ from worktidy.trash.store import Store
 
 
 def prepare(
-    store: Store, operation: Operation, steps: Sequence[Step]
+    store: Store, repository: Repository, operation: Operation, steps: Sequence[Step]
 ) -> tuple[dict[str, Record], dict[str, str]]:
     """The records by item id, and why the other items have none."""
-    repository = store.repository
     tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
     records = {step.id: _record(store, f"{operation.name}-{n}", step) for n, step in enumerate(steps, 1)}
     for step in (step for step in steps if step.is_archive):

@@ -1,9 +1,9 @@
 """Puts an operation's items back. Doing so twice changes nothing, so it also recovers from a kill.
 
-The order: bring back missing objects from the copy; create the branches; move the state files back; unpack
-each worktree, mend its pointers, and move its folder, then its entry; add the registry entries; drop the
-pins. An entry whose id git has given away gets a free one. Registry entries return to their old places, or to
-the end of their phase if the file was edited since. An `index.lock` comes back too, but no ref lock does.
+The order: bring back missing objects from the object pack; create the branches; move the state files back;
+unpack each worktree, mend its pointers, and move its folder, then its entry; add the registry entries. An
+entry whose id git has given away gets a free one. Registry entries return to their old places, or to the end
+of their phase if the file was edited since. An `index.lock` comes back too, but no ref lock does.
 """
 
 import functools
@@ -118,13 +118,13 @@ class Restore:
         )
 
     def _bring_back_objects(self) -> Restored:
-        """From the operation's own copy, where another tool has deleted or rewritten the pins."""
-        pinned = {name for record in self._records for name in record.objects}
+        """Put back, from the operation's object pack, what git has pruned."""
+        needed = {name for record in self._records for name in record.objects}
         try:
-            objects = copies.restore(self._repository, self._store.copy_of(self._operation), pinned)
+            objects = copies.restore(self._repository, self._store.copy_of(self._operation), needed)
         except (WorktidyError, OSError) as error:
             self._notes.append(wording.cause(error))
-            objects = Restored(lost=frozenset(pinned - identify(self._repository.git, pinned).keys()))
+            objects = Restored(lost=frozenset(needed - identify(self._repository.git, needed).keys()))
         if objects.lost_lfs:
             self._notes.append(f"the copy of {wording.count(len(objects.lost_lfs), 'LFS file')} is damaged")
         for record in self._records:
@@ -133,7 +133,7 @@ class Restore:
                 self._notes.append(f"history was rewritten, so {record.item.name} returns on the new commits")
             if has_left and not objects.lost.isdisjoint(record.objects):
                 self._notes.append(
-                    f"git has pruned objects of {record.item.name}: its pin was deleted or rewritten"
+                    f"git has pruned objects of {record.item.name} that the trash has no copy of"
                 )
         self._notes = list(dict.fromkeys(self._notes))  # a worktree and its branch may share a name
         return objects

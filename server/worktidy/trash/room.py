@@ -19,7 +19,7 @@ from worktidy.trash import drafts
 from worktidy.trash.journal import Borrowed
 from worktidy.trash.packs.sameness import ChangedMeanwhile, require_same
 
-MARGIN = 256 * 1024  # for a journal, a pin and a few folders
+MARGIN = 256 * 1024  # for a journal and a few folders
 
 
 class Room:

@@ -11,13 +11,15 @@ from worktidy.core.files import FileKind, SortedFile
 from worktidy.core.model import Kind, Litter
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
+from worktidy.git import stores
+from worktidy.git.reach import Boundary
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, sorting
 from worktidy.scan.files.rules import Rules, litter_of, target_tips
 from worktidy.scan.merges import MergeFinder, MergeQuery
 from worktidy.system import fs, storage
-from worktidy.trash import moves
+from worktidy.trash import boundary, moves
 from worktidy.trash.journal import BranchRecord, Part, Record, WorktreeRecord
 
 
@@ -34,14 +36,20 @@ class SecondLook:
     def _merges(self) -> MergeFinder:
         return MergeFinder(self._repository, self._state, self._settings.target_branch)
 
-    def unmerged(self, records: Sequence[Record]) -> dict[str, tuple[Reason, ...]]:
+    @functools.cached_property
+    def boundary(self) -> Boundary:
+        return boundary.find(self._repository, self._state, self._settings.target_branch)
+
+    def unmerged(self, records: Sequence[Record], object_pack: Path) -> dict[str, tuple[Reason, ...]]:
         """By id, the commits that were merged when they were removed, and are no longer."""
         safe = [r for r in records if isinstance(r, BranchRecord | WorktreeRecord) and not r.item.work]
         if not (queries := [query for record in safe for query in _queries(record)]):
             return {}
         try:
             known = (request for record in safe for request in record.merged_by)
-            merges = MergeFinder(self._repository, self._state, self._settings.target_branch, known)
+            state = replace(self._state, pins=frozenset(oid for record in records for oid in record.objects))
+            repository = stores.with_stores(self._repository, [object_pack])
+            merges = MergeFinder(repository, state, self._settings.target_branch, known)
         except GitError as error:
             return {record.id: (unreadable(error),) for record in safe}
         with contextlib.suppress(GitError):  # then each is asked about alone
@@ -54,7 +62,8 @@ class SecondLook:
         if not (tree and part.files):
             return iter(())
         if isinstance(record, WorktreeRecord) and entry:
-            return self.of_worktree(part.files.origin, tree, entry, record.litter)
+            git = stores.also_reading(Git.of(entry, tree), filter(Path.is_dir, [_object_pack_of(entry)]))
+            return sorting.sort_files(git, entry, self._rules(part.files.origin, record.litter))
         if record.item.kind is Kind.FOLDER and record.item.work:
             return sorting.sort_leftover(tree, self._rules(part.files.origin, Litter()))
         return _all_as(FileKind.WORK if record.item.work else FileKind.INCIDENTAL, tree)
@@ -70,6 +79,12 @@ class SecondLook:
         main = self._state.reference_checkout(self._merges.target)
         targets = tuple(target_tips(self._state.refs, self._merges.target).values())
         return Rules(home, main, litter, self._settings.rebuildable, targets=targets)
+
+
+def _object_pack_of(entry: Path) -> Path:
+    """Return the object pack of the operation that trashed this entry, whose name says which that is."""
+    operation = entry.name.removeprefix("entry-").rpartition("-")[0]
+    return entry.parent / "packs" / f"{operation}-objects"
 
 
 def work_among(files: Iterable[SortedFile]) -> tuple[Reason, ...]:

@@ -165,8 +165,11 @@ class Store:
         return [*self.packs_of(record), *([self.dependencies_pack_of(record)] if record.dependencies else [])]
 
     def copy_of(self, operation: Operation) -> Path:
-        """Its own copy of git's objects."""
-        return self.packs / f"{operation.name}-objects"
+        """Return the folder of an operation's object pack."""
+        return self.objects_named(operation.name)
+
+    def objects_named(self, name: str) -> Path:
+        return self.packs / f"{name}-objects"
 
     def contents(self) -> dict[Path, str]:
         """Return every trashed folder, entry and pack on the disk, each with the name of its operation."""

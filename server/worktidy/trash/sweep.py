@@ -44,12 +44,14 @@ def is_wanted(store: Store, operations: Sequence[Operation]) -> bool:
         or fs.children(store.folder / _SET_ASIDE_BY_VERSION_1)
         or any(_left_over(store, each) or _outlived(each) for each in operations)
         or _unneeded(store, operations)
+        or pins.find(store)
     )
 
 
 def sweep(packer: Packer, *, expire: bool = True) -> None:
     """What cannot be erased is listed as failed. The caller holds `Store.freeing`."""
     store = packer.store
+    pins.migrate(store)  # if a full disk stopped it before
     with store.locked(Control()):
         operations = store.operations()[0]
         for operation in operations:
@@ -70,7 +72,6 @@ def sweep(packer: Packer, *, expire: bool = True) -> None:
     packer.freed += garbage.collect([*unneeded, *old], lambda: None)[0]
     # An operation never returns to the trash once it has left, so none of this needs the lock.
     with contextlib.suppress(WorktidyError, OSError):
-        pins.release(store.repository.git, operations)
         remaining = {number for number, _ in garbage.by_record(store, operations)}
         for operation in operations[1:]:  # the newest stays, so that its number is not given out again
             # The record of what was restored keeps it from being removed automatically again.

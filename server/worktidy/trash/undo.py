@@ -56,7 +56,11 @@ def undo(
 
 
 def recover(store: Store, discard: changes.Discard) -> UndoOutcome | None:
-    """Roll back or finish each command that was interrupted. A damaged journal holds up nothing else."""
+    """Migrate an earlier release's pins, and roll back or finish each command that was interrupted.
+
+    A damaged journal holds up nothing else.
+    """
+    pins.migrate(store)
     outcome = None
     for pending in store.pending():
         try:
@@ -129,7 +133,6 @@ def _still_restorable(store: Store) -> tuple[str, ...]:
 
 
 def _finish(store: Store, operation: Operation, pending: Path) -> None:
-    pins.narrow(store.repository.git, operation)
     if all(record.state is State.RESTORED for record in operation.records):
         garbage.discard(store.copy_of(operation))
     store.finish(operation, pending)

@@ -136,15 +136,6 @@ def test_journal_that_may_not_be_written_keeps_the_item_whole(repo):
     assert (tree.path / "cart.txt").exists()
 
 
-def test_pin_left_by_a_crash_is_dropped_and_a_mirrored_one_is_not(repo):
-    trash.remove_all(repo, repo.worktree("cart"))
-    assert faults.killed_at(repo, "update-ref", "trash", "empty", "--force")
-    repo.git("update-ref", "refs/worktidy/1-00000000/pin", "main")
-    assert len(snapshot.pins(repo)) == 2
-    empty(repo)
-    assert snapshot.pins(repo) == ["refs/worktidy/1-00000000/pin"]
-
-
 def test_progress_is_told_while_a_folder_is_deleted(repo):
     tree = repo.worktree("cart", merged="squash")
     for number in range(20):

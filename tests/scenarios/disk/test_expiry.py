@@ -29,7 +29,7 @@ def landed(repo):
     return tree
 
 
-def test_safe_items_go_after_seven_days_with_their_pins(any_repo):
+def test_safe_items_go_after_seven_days(any_repo):
     tree = any_repo.worktree("cart", merged="squash")
     tip = tree.git("rev-parse", "HEAD")
     trash.with_modules(tree, 10)
@@ -114,6 +114,8 @@ def test_interrupted_delete_is_finished_and_never_restored_in_part(repo, landed)
     assert faults.killed_at(repo, "cart.txt", "trash", "empty", "--force")
     assert trash.names(trash.undo_all(repo).restored) == ["branch cart"]
     expiry.expire(Project.open(repo.path))
+    assert [name.rpartition("-")[2] for name in trash.stored(repo)] == ["objects"]
+    expire(repo, 91)
     assert trash.stored(repo) == []
 
 

@@ -59,6 +59,7 @@ def test_large_file_that_was_squashed_into_main_is_not_copied(repo, has_work):
 def test_copy_of_unmerged_commits_is_not_called_freed(repo):
     tree = repo.worktree("cart")
     tree.commit({"film.bin": os.urandom(3 * MB)})
+    repo.git("repack", "-adq")  # a loose object would only be linked
     assert trash.remove(repo, tree, free=True, dry_run=True).freed < 0.1 * MB
     outcome = trash.remove(repo, tree, free=True)
     assert outcome.freed < 0.1 * MB and outcome.held > 3 * MB

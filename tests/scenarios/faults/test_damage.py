@@ -48,7 +48,7 @@ def test_damaged_journal(repo, folder):
     assert problem["path"] == str(journal) and "trash empty --force 1`" in problem["message"]
     trash.remove_all(repo, login)
     trash.slim(repo), trash.undo_all(repo), trash.empty(repo), trash.empty(repo, force=True)
-    assert trash.stored(repo) == held and snapshot.pins(repo)
+    assert trash.stored(repo) == held
 
     assert repo.run("trash", "empty", "--force", "1").code == 0
     assert (trash.stored(repo), snapshot.pins(repo), trash.problems(repo)) == ([], [], [])

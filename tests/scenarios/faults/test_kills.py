@@ -15,7 +15,7 @@ CLEANUP = ("cleanup", "3", "--force")
 
 
 def assert_undo_restores(repo, trees, before):
-    # The pins must do without the entry, which git prunes if it can.
+    # The object pack must do without the entry, which git prunes if it can.
     snapshot.collect_garbage(repo, expire_reflogs=False)
     outcome = trash.undo(repo)
     assert (outcome.kept, outcome.failed) == ((), ())
@@ -91,9 +91,9 @@ def test_rollback_leaves_alone_what_was_never_moved_and_has_changed_since(repo):
     assert trash.undo(repo).notes == ("nothing to undo",)
 
 
-def test_kill_before_the_pin_brings_back_no_reflog_entry_for_a_pruned_commit(repo):
+def test_kill_before_the_object_pack_brings_back_no_reflog_entry_for_a_pruned_commit(repo):
     tree = trash.add_work(repo.worktree("cart"))
-    assert faults.killed_at(repo, "mktree", "remove", "--force", tree.path)
+    assert faults.killed_at(repo, "-objects", "remove", "--force", tree.path)
     snapshot.collect_garbage(repo)
     assert len(trash.undo_all(repo).notes) == 1  # that it was rolled back, and no alarm
     snapshot.assert_sound(repo, tree)

@@ -1,6 +1,7 @@
 """Other cleanups, and other programs, at work at the same time."""
 
 import shlex
+import shutil
 import signal
 import subprocess
 
@@ -186,6 +187,8 @@ def test_undo_while_space_is_being_freed(repo, command, moment):
     tree.write("target/by-hand.txt")
     before = snapshot.contents(tree.path, skip=[tree.path / "target/debug"])
     trash.remove_all(repo, tree)
+    if moment == "-objects":  # so that it has to be written again
+        shutil.rmtree(trash.folder(repo) / "packs")
     undos = []
 
     with faults.before_step(moment, lambda _: undos.append(repo.run("undo").code)):

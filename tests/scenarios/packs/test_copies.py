@@ -1,4 +1,4 @@
-"""An operation's own copy of its objects, for when the pins are gone."""
+"""What an operation's object pack holds, and how it is put back."""
 
 import hashlib
 import os
@@ -21,13 +21,17 @@ def copied(repo, folder):
     return set(stores.inventory(stores.view(discover(repo.path), folder)))
 
 
+def below(repo, branch):
+    return reach.Boundary(frozenset([repo.git("rev-parse", branch)]))
+
+
 def returns_exactly(repo, tree, stage="packed"):
     trash.add_work(tree).git("write-tree")
     reset_away, before = tree.git("rev-parse", "ORIG_HEAD"), files_for(stage, tree)
     facts = [("ls-files", "--stage"), ("log", "--format=%H %T"), ("diff", "--cached"), ("show", "ORIG_HEAD")]
     state = [tree.git(*each) for each in facts]
     removed = Removed(repo, tree, stage)
-    removed.drop_pins()
+    removed.collect_garbage()
     assert not snapshot.has_object(repo, reset_away)
     assert trash.get(repo, tree, "cart.txt") == b"cart\n"
     assert removed.undo() == ()
@@ -35,7 +39,7 @@ def returns_exactly(repo, tree, stage="packed"):
 
 
 @pytest.mark.parametrize("stage", trash.STAGES)
-def test_pins_deleted_and_collected(any_repo, stage):
+def test_it_returns_after_a_collection(any_repo, stage):
     returns_exactly(any_repo, any_repo.worktree("cart"), stage)
 
 
@@ -51,24 +55,23 @@ def test_shallow_and_partial_clones(repo, tmp_path, options):
     returns_exactly(clone, tree)
 
 
-def test_only_what_no_lasting_ref_holds_is_copied(repo, tmp_path):
+def test_only_what_lies_above_the_boundary_is_copied(repo, tmp_path):
     repository, folder = discover(repo.path), tmp_path / "copy"
     tree = repo.worktree("cart")
     tip = tree.git("rev-parse", "HEAD")
-    copies.save(repository, folder, [tip], [])
-    assert not folder.exists()
+    copies.save(repository, folder, [tip], below(repo, "cart"))
+    assert not (folder / "pack").exists()
 
     tree.write("new.txt")
     tree.git("add", "new.txt")
     staged = {tree.git("write-tree"), tree.git("rev-parse", ":new.txt")}
-    copies.save(repository, folder, [tip, *staged], [])
+    copies.save(repository, folder, [tip, *staged], below(repo, "cart"))
     assert copied(repo, folder) == staged
 
-    repo.git("symbolic-ref", "refs/heads/alias", "refs/heads/cart")
     repo.git("tag", "-am", "Tag", "gone", tip)
     tag = repo.git("rev-parse", "gone")
     repo.git("tag", "-d", "gone")
-    copies.save(repository, folder, [tip, tag], ["refs/heads/cart"])
+    copies.save(repository, folder, [tip, tag], below(repo, "main"))
     assert copied(repo, folder) == {tip, tag, *staged, *tree.git("rev-parse", "@:", "@:cart.txt").split()}
 
 
@@ -86,8 +89,9 @@ def test_many_branches_take_no_more_processes(repo, tmp_path, monkeypatch):
     )
     repository, started, start = discover(repo.path), [], subprocess.Popen.__init__
     monkeypatch.setattr(subprocess.Popen, "__init__", lambda *a, **k: started.append(a) or start(*a, **k))
-    copies.save(repository, tmp_path / "copy", tips.values(), tips.keys())
-    assert 0 < len(started) < 10 and copied(repo, tmp_path / "copy") == set(tips.values())
+    copies.save(repository, tmp_path / "copy", tips.values(), below(repo, "main"))
+    assert 0 < len(started) < 15
+    assert copied(repo, tmp_path / "copy") == {*tips.values(), repo.git("rev-parse", "main^{tree}")}
 
 
 def test_each_base_has_its_ancestors_noted_however_far_apart(repo):
@@ -114,7 +118,7 @@ def test_base_that_was_pruned_gives_way_to_the_nearest_that_was_not(any_repo, or
     repo.git("reset", "-q", "--hard", root)
     if orphan:
         repo.git("commit", "-q", "--amend", "-m", "Another beginning")
-    removed.drop_pins()
+    removed.collect_garbage()
 
     notes = removed.undo()
 
@@ -134,7 +138,7 @@ def test_detached_head_that_is_lost_for_good(any_repo):
     tree.commit({"lost.txt": "lost\n"})
     removed = Removed(any_repo, tree)
     shutil.rmtree(removed.copy)
-    removed.drop_pins()
+    removed.collect_garbage()
     assert "has pruned" in removed.undo()[0]
     assert tree.git("status", "--short") == "?? lost.txt"
 
@@ -161,7 +165,7 @@ def test_damaged_copy_is_named_and_harms_nothing(repo):
     tree = repo.worktree("cart")
     tree.commit({"noise": os.urandom(50_000)})
     removed = Removed(repo, tree)
-    removed.drop_pins()
+    removed.collect_garbage()
     [pack] = (removed.copy / "pack").glob("*.pack")
     whole = pack.read_bytes()
     pack.chmod(0o600)

@@ -82,7 +82,7 @@ def test_no_config_makes_it_touch_a_branch_a_tag_or_a_pin(repo, options, refspec
     mine.git("branch", "mine-alone")
     mine.git("branch", "-f", "shared", "main")
     mine.git("symbolic-ref", "refs/remotes/origin/shared", "refs/heads/shared")
-    trash.remove(mine, mine.worktree("spike"))
+    mine.git("update-ref", "refs/worktidy/1-00000000/pin", "main")
     for key in ("fetch.prune", "fetch.pruneTags", "remote.origin.prune", "remote.origin.pruneTags"):
         mine.git("config", key, "true")
     mine.git("config", "remote.origin.tagOpt", "--tags")

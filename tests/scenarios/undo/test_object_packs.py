@@ -1,11 +1,13 @@
 """Each kind of object that only a worktree or branch holds survives `git gc` in the trash."""
 
+import os
 import shutil
+import subprocess
 
 import pytest
 
-from support import snapshot, trash
-from support.repo import Repo
+from support import faults, snapshot, trash
+from support.repo import Repo, Tree
 
 pytestmark = pytest.mark.slow
 
@@ -170,7 +172,7 @@ def test_branch_alone_with_its_reflog_and_config(any_repo):
     assert any_repo.git("show", "cart@{1}:dropped.txt") == "dropped in cart"
 
 
-def test_trash_and_pins_stay_out_of_sight_and_survive_git_clean(repo, tmp_path):
+def test_trash_stays_out_of_sight_and_survives_git_clean(repo, tmp_path):
     tree = trash.add_work(repo.worktree("cart"))
     before = snapshot.worktree(repo, tree)
     trash.remove_all(repo, tree)
@@ -186,26 +188,168 @@ def test_trash_and_pins_stay_out_of_sight_and_survive_git_clean(repo, tmp_path):
     assert snapshot.worktree(repo, tree) == before
 
 
-def test_pins_show_in_log_all_and_travel_with_a_mirror_push(repo, tmp_path):
-    """docs/safety.md names these limits."""
-    trash.remove_all(repo, repo.worktree("cart"))
+@pytest.mark.parametrize("stage", trash.STAGES)
+def test_nothing_shows_in_log_all_or_travels_with_a_mirror_push(repo, tmp_path, stage):
+    tree = trash.add_work(repo.worktree("cart"))
+    secret = tree.git("rev-parse", ":README.md")
+    trash.take_to(stage, repo, tree)
+    if stage == "archived":  # the user's unmerged branch stays
+        repo.git("branch", "-D", "cart")
     repo.git("init", "-q", "--bare", tmp_path / "mirror")
     repo.git("push", "-q", "--mirror", tmp_path / "mirror")
-    assert "Add cart" in repo.git("log", "--all", "--oneline")
-    assert snapshot.pins(Repo(tmp_path / "mirror")) == snapshot.pins(repo) != []
+    assert repo.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+    assert repo.git("log", "--all", "--format=%s") == "Begin"
+    assert not snapshot.has_object(Repo(tmp_path / "mirror"), secret)
 
 
-def lose_pin_and_copy(repo):
-    repo.git("update-ref", "-d", *snapshot.pins(repo))  # as `fetch --prune '+refs/*:refs/*'` does
+@pytest.mark.parametrize("holder", ["refs/heads/lower", "refs/remotes/origin/lower", "refs/tags/v1"])
+def test_what_it_forked_from_may_be_deleted(repo, holder):
+    lower = repo.worktree("lower")
+    repo.git("worktree", "add", "-q", "-b", "upper", repo.path.parent / "upper", "lower")
+    upper = Tree(repo.path.parent / "upper", "upper")
+    tip = upper.commit({"upper.txt": "upper\n"})
+    repo.git("worktree", "remove", lower.path)
+    repo.git("update-ref", "-d", "refs/heads/lower")
+    repo.git("update-ref", holder, f"{tip}~")
+    trash.remove_all(repo, upper, free=True)
+    repo.git("update-ref", "-d", holder)
+    snapshot.collect_garbage(repo)
+
+    assert trash.get(repo, upper, "lower.txt") == b"lower\n"
+    assert trash.undo_all(repo).notes == ()
+    assert upper.git("rev-parse", "HEAD") == tip and upper.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("merge", ["--ff-only", "--no-ff", "--squash"])
+def test_merged_branches_may_be_dropped_from_the_target(repo, merge):
+    start, tips = repo.git("rev-parse", "HEAD"), {}
+    for name in ("cart", "login"):
+        tips[name] = repo.worktree(name).commit(
+            {f"deep/{name}.txt": name, f"{name}.bin": os.urandom(1_500_000)}
+        )
+        repo.git("merge", "-q", merge, name)
+        repo.git("commit", "-qm", "Squash", check=merge == "--squash")
+    trash.remove_all(repo, *(repo.path.parent / name for name in tips), force=False)
+    repo.git("reset", "-q", "--hard", start)
+    snapshot.collect_garbage(repo)
+    assert not snapshot.has_object(repo, tips["cart"])
+
+    assert "branch cart" in trash.names(trash.expire(repo, 8).kept)
+    trash.undo_all(repo)
+
+    assert repo.git("rev-parse", "cart") == tips["cart"]
+    assert repo.git("show", "login:deep/login.txt") == "login"
+    snapshot.assert_sound(repo)
+
+
+def test_unpushed_commits_of_the_target_may_be_reset_away(repo, tmp_path):
+    repo.git("clone", "-q", repo.path, tmp_path / "clone")
+    clone = Repo(tmp_path / "clone")
+    clone.commit({"unpushed.txt": "unpushed\n"})
+    tree = clone.worktree("cart")
+    tip = tree.git("rev-parse", "HEAD")
+    trash.remove_all(clone, tree)
+    clone.git("reset", "-q", "--hard", "origin/main")
+    snapshot.collect_garbage(clone)
+    assert trash.undo_all(clone).notes == ()
+    assert tree.git("rev-parse", "HEAD") == tip
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_shallow_clone_may_move_on(repo, tmp_path, depth):
+    for number in range(3):
+        repo.commit({"README.md": f"before {number}\n"})
+    repo.git("clone", "-q", f"--depth={depth}", repo.path.as_uri(), tmp_path / "clone")
+    clone = Repo(tmp_path / "clone")
+    tree = clone.worktree("cart")
+    tip = tree.git("rev-parse", "HEAD")
+    trash.remove_all(clone, tree)
+    repo.commit({"README.md": "after\n"})
+    clone.git("fetch", "-q", "--depth=1")
+    clone.git("reset", "-q", "--hard", "origin/main")
+    snapshot.collect_garbage(clone)
+    assert not snapshot.has_object(clone, repo.git("rev-parse", "HEAD~"))
+    shutil.rmtree(repo.path)
+    clone.git("branch", "other", clone.git("commit-tree", "-p", "HEAD", "-m", "Other", "HEAD^{tree}"))
+    assert clone.item("other")["work"][0]["code"] == "unmerged-commits"
+    assert trash.names(trash.slim(clone).removed) == ["worktree cart"]
+
+    assert trash.undo_all(clone).notes == ()
+
+    assert tree.git("rev-parse", "HEAD") == tip and (tree.path / "README.md").read_text() == "before 2\n"
+    clone.git("gc", "-q", "--prune=now")
+    snapshot.assert_sound(clone, tree)
+
+
+@pytest.mark.parametrize("leaving_out", ["blob:none", "tree:0"])
+def test_partial_clone_needs_no_remote(repo, tmp_path, leaving_out):
+    repo.git("config", "uploadpack.allowFilter", "true")
+    for number in range(2):
+        repo.worktree(f"far{number}").commit({"far/away.txt": "never fetched\n"})
+    repo.git("clone", "-q", f"--filter={leaving_out}", repo.path.as_uri(), tmp_path / "clone")
+    clone = Repo(tmp_path / "clone")
+    clone.git("branch", "far0", "origin/far0")
+    tree = trash.add_work(clone.worktree("cart"))
+    shutil.rmtree(repo.path)
+    before = snapshot.worktree(clone, tree)
+    trash.remove_all(clone, tree, "far0")
+    snapshot.collect_garbage(clone)
+    assert trash.undo_all(clone).notes == ()
+    assert snapshot.worktree(clone, tree) == before and "far0" in clone.branches()
+    assert tree.git("show", ":README.md") == "staged in cart"
+
+
+def test_items_are_judged_again_from_the_pack(repo):
+    upper = repo.worktree("upper")
+    repo.git("branch", "lower", "upper")
+    upper.commit({"upper.txt": "changed again\n"})
+    repo.land("upper")
+    trash.remove_all(repo, upper, force=False)
+    snapshot.collect_garbage(repo)
+
+    assert trash.show(repo, upper)["upper.txt"] == "re-creatable"
+    trash.remove_all(repo, "lower", force=False)  # only the trashed tip proves that it was merged
+    snapshot.collect_garbage(repo)
+    trash.empty(repo, "1", force=True)
+
+    assert trash.names(trash.expire(repo, 8).removed) == ["branch lower"]
+
+
+def test_merged_commits_can_be_rescued_by_hand_for_ninety_days(repo):
+    """With the commands of docs/stored-formats.md."""
+    tree = repo.worktree("cart", merged="squash")
+    trash.remove_all(repo, tree, force=False)
+    snapshot.collect_garbage(repo)
+    assert len(trash.expire(repo, 89).removed) == 2
+    tip = repo.run("trash", "show", "cart", "--json").json["commit"]
+
+    [pack] = trash.folder(repo).glob("packs/*-objects/pack/*.pack")
+    subprocess.run(["git", "unpack-objects"], cwd=repo.path, input=pack.read_bytes(), check=True)
+    repo.git("branch", "rescued", tip)
+
+    assert repo.git("log", "-1", "--format=%s", "rescued") == "Add cart"
+    snapshot.assert_sound(repo)
+    trash.expire(repo, 2)
+    assert trash.stored(repo) == []
+
+
+def test_nothing_moves_unless_the_pack_is_written(repo):
+    tree = repo.worktree("cart", merged="squash")
+    with faults.no_room_at("pack-objects"):
+        outcome = trash.remove(repo, tree)
+    assert len(outcome.failed) == 2 and tree.path.exists() and trash.stored(repo) == []
+
+
+def lose_the_pack(repo):
     shutil.rmtree(trash.folder(repo) / "packs")
     snapshot.collect_garbage(repo)
 
 
-def test_loss_of_the_pin_and_the_copy_is_named_and_the_worktree_is_mended(any_repo):
+def test_loss_of_the_pack_is_named_and_the_worktree_is_mended(any_repo):
     tree = trash.add_work(any_repo.worktree("cart", merged="merge"))
     files = snapshot.files(tree.path)
     trash.remove_all(any_repo, tree)
-    lose_pin_and_copy(any_repo)
+    lose_the_pack(any_repo)
 
     assert "git has pruned objects of cart" in trash.undo_all(any_repo).notes[0]
 
@@ -216,7 +360,7 @@ def test_loss_of_the_pin_and_the_copy_is_named_and_the_worktree_is_mended(any_re
 
 def test_files_are_pointed_out_when_the_branch_tip_is_gone_for_good(repo):
     trash.remove_all(repo, repo.worktree("cart"))
-    lose_pin_and_copy(repo)
+    lose_the_pack(repo)
     outcome = trash.undo(repo)
     assert len(outcome.failed) == 2
     assert outcome.failed[1].reasons[0].message.endswith(f"its files are in {trash.trashed_tree(repo)}")
@@ -229,6 +373,6 @@ def test_number_of_git_processes_that_write_does_not_grow_with_the_items(repo, t
         with monkeypatch.context() as patch:
             patch.setenv("GIT_TRACE", str(log))
             trash.remove_all(repo, *trees)
-        return [log.read_text().count(f"git {name}") for name in ("update-ref", "mktree", "hash-object")]
+        return [log.read_text().count(f"git {name}") for name in ("update-ref", "pack-objects")]
 
-    assert writes(1) == writes(5) == [2, 1, 1]
+    assert writes(1) == writes(5) == [1, 1]
