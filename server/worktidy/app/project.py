@@ -112,7 +112,7 @@ class Project:
 
     @property
     def pull_requests(self) -> Mapping[str, PullRequest]:
-        """The last answers, which every later scan and plan goes by."""
+        """The pull requests that the network last reported, which every later scan and plan goes by."""
         return self._scanner.pull_requests
 
     @pull_requests.setter
@@ -148,14 +148,14 @@ class Project:
         return agents.claims_in(path, unsaved_text, self.root)
 
     def list_items(self) -> Scan:
-        """The cheap facts alone."""
+        """Return every item with its cheap facts alone."""
         return self.strays.list_items(self.settings()) if self.strays else self.listing().result
 
     def listing(self) -> WatchedScan:
         return self._scanner.list_items(self.settings(), reuse=True)
 
     def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
-        """The cheap facts, and the costly ones of what is selected."""
+        """Return every item with its cheap facts, and the selected ones with their costly facts too."""
         settings = self.settings()
         if self.strays:
             return self.strays.examine(settings, selection)
@@ -172,7 +172,7 @@ class Project:
         return replace(plan.make(scan, settings.idle_days, selection), before_remove=settings.before_remove)
 
     def run_hook(self, approved: Plan, control: Control) -> Plan:
-        """What is left of the plan once `before_remove` has run."""
+        """Run the user's `before_remove` command, and return the plan without the steps that it stopped."""
         if not approved.hooked:
             return approved
         return before_remove.run(approved, control, self._recheck(approved.selection))
@@ -195,7 +195,10 @@ class Project:
         automatic: bool = False,
         just_confirmed: Set[str] = frozenset(),
     ) -> Outcome:
-        """`just_confirmed` are items that the caller checked a moment ago, and has since taken files from."""
+        """Take the lock, plan again, and move to the trash each approved item that has not changed.
+
+        `just_confirmed` are items that the caller checked a moment ago, and has since taken files from.
+        """
         if not approved.steps:
             return replace(approved.preview, dry_run=False)
         selection = approved.selection
@@ -207,7 +210,7 @@ class Project:
             log = None if automatic else self.context.undo_log
             done = apply(
                 _AnnouncingStore(self.store, partial(log.begin, self.root)) if log else self.store,
-                ready.with_notes(*told(recovered)),
+                ready.with_notes(*recovery_notes(recovered)),
                 title,
                 control,
                 self._recheck(selection, just_confirmed),
@@ -232,7 +235,7 @@ class Project:
         if dry_run or not self.store.pending():
             return ()
         with self.locked() as recovered:
-            return told(recovered)
+            return recovery_notes(recovered)
 
     @contextlib.contextmanager
     def locked(self, control: Control = _UNWATCHED) -> Iterator[UndoOutcome | None]:
@@ -299,7 +302,8 @@ def _registrable(scan: Scan) -> dict[str, Unit]:
     }
 
 
-def told(recovered: UndoOutcome | None) -> tuple[str, ...]:
+def recovery_notes(recovered: UndoOutcome | None) -> tuple[str, ...]:
+    """Return the notes that tell the user what became of an interrupted command."""
     if recovered and (recovered.kept or recovered.failed):
         rest = "a part of it is still in the trash"
         way = f": see `worktidy undo {recovered.operation}`"

@@ -9,7 +9,7 @@ from worktidy import agents
 from worktidy.agents.paths import beside
 from worktidy.agents.tool import Beginning
 from worktidy.app.flow import Job, Request
-from worktidy.app.project import Project, told
+from worktidy.app.project import Project, recovery_notes
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, WorktidyError
 from worktidy.core.facts import Scan
@@ -42,7 +42,9 @@ class Start(Request):
                 hiding = filter(None, [exclude.hiding(repository, beginning.unshared)])
                 wanted = [*beginning.changes, *hiding, creation.check(repository, beginning.started)]
                 with changes.all_or_nothing(project.store, Action.START, wanted, project.discard):
-                    return replace(beginning.started, notes=(*told(recovered), *beginning.started.notes))
+                    return replace(
+                        beginning.started, notes=(*recovery_notes(recovered), *beginning.started.notes)
+                    )
         except (OSError, GitError) as error:
             raise WorktidyError(f"nothing was started: {wording.cause(error)}") from None
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from worktidy.app.flow import FlowState, Job, Request
-from worktidy.app.project import Project, told
+from worktidy.app.project import Project, recovery_notes
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Control, Kind
 from worktidy.core.results import UndoOutcome
@@ -39,7 +39,7 @@ class Undo(Request):
             if recovered and not self.only and self.operation in (None, recovered.operation):
                 return recovered
             outcome = self._undo(project, control)
-        return replace(outcome, notes=(*told(recovered), *outcome.notes))
+        return replace(outcome, notes=(*recovery_notes(recovered), *outcome.notes))
 
     def _undo(self, project: Project, control: Control) -> UndoOutcome:
         identity, ids = self.operation, []

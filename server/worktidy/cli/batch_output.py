@@ -1,4 +1,4 @@
-"""Several repositories, as text."""
+"""The previews and results of a batch of many repositories, as text."""
 
 import contextlib
 from collections import Counter
@@ -107,7 +107,7 @@ def _status(several: BatchResult, call: Invocation) -> None:
     else:
         said = f"Only strays were found: {tally}" if tally else "No repository was found"
     terminal.write(table.wrapped(f"{'; '.join([said, *_skipped(several)])}."))
-    safe = [row.lead for row in every if row.verdict is Verdict.SAFE and not row.lead.needs_request]
+    safe = [row.lead for row in every if row.is_ready]
     unowned = sum(item.owner is None for item in safe)
     if 0 < unowned < len(safe):
         terminal.say(f"Of the safe ones, {wording.count(unowned, 'has', 'have')} no owner: add --unowned.")

@@ -1,22 +1,19 @@
 """What a shell offers for an argument. A repository that cannot be read offers nothing."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 import click
 
+from worktidy.app.project import Project
 from worktidy.cli.invocation import Invocation
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Kind
 from worktidy.core.wording import printable
 
-if TYPE_CHECKING:
-    from worktidy.app.project import Project
-
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
-def _offering(candidates: "Callable[[Project], Iterable[str]]") -> Completer:
+def _offering(candidates: Callable[[Project], Iterable[str]]) -> Completer:
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
         try:
             names = candidates(Invocation(context.find_root().params.get("folder")).project())

@@ -8,9 +8,10 @@ from functools import singledispatch
 
 import click
 
-from worktidy.cli import deeds, inventory, table, terminal, trash_listing
+from worktidy.cli import deeds, details, inventory, table, terminal, trash_listing
 from worktidy.cli.invocation import Invocation
 from worktidy.core import results, rows, wording
+from worktidy.core.details import Details
 from worktidy.core.model import Item, Kind, Registered
 from worktidy.core.results import Closed, DiskOutcome, Outcome, Report, Result
 from worktidy.present import phrases
@@ -36,11 +37,11 @@ def preview(result: Result, call: Invocation) -> str:
 @singledispatch
 def tell(result: Result, call: Invocation, shown: Result | None) -> None:
     """`shown` is a preview that the user has just read, and need not read again."""
-    from worktidy.cli import details  # only `show` waits for these imports
-    from worktidy.core.details import Details
+    raise TypeError(result)
 
-    if not isinstance(result, Details):
-        raise TypeError(result)
+
+@tell.register
+def _details(result: Details, call: Invocation, shown: Result | None) -> None:
     terminal.write(details.lines(result))
 
 

@@ -97,7 +97,7 @@ def _item(item: Item, unit: Unit | None, size: int | None) -> Json:
 def _actions(item: Item, unit: Unit | None) -> list[str]:
     if item.has(Why.NOT_CHECKED):
         return []
-    may_go = item.verdict not in (Verdict.PROTECTED, Verdict.IN_USE)
+    may_go = Row(item).may_go
     offered = {
         "remove": may_go and not item.work,
         "forceRemove": may_go and bool(item.work),
@@ -140,7 +140,7 @@ def _row_actions(row: Row) -> list[str]:
     offered = {
         "remove": row.may_go and not row.work,
         "forceRemove": row.may_go and bool(row.work),
-        "archive": is_there and lead.verdict not in (Verdict.PROTECTED, Verdict.IN_USE),
+        "archive": is_there and Row(lead).may_go,
         "open": is_there,
         "close": is_there
         and lead.kind is Kind.WORKTREE
