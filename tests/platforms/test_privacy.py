@@ -23,7 +23,7 @@ def listed(home, monkeypatch):
     """Gives the guarded folders in which something has been listed."""
     for name in (*GUARDED, "Documents/GitHub"):
         (home / name / "private").mkdir(parents=True)
-    monkeypatch.setattr(privacy, "_in_use", set())
+    monkeypatch.setattr(privacy, "_allowed_names", set())
     monkeypatch.setattr(privacy, "asks_first", lambda: True)
     seen = set()
 

@@ -1,4 +1,4 @@
-"""Standard streams, whose ends look different on Windows."""
+"""Checks on the standard streams, which behave differently on Windows."""
 
 import errno
 import sys
@@ -8,7 +8,7 @@ from typing import TextIO
 def is_terminal(stream: TextIO | None) -> bool:
     if stream is None or not stream.isatty():
         return False
-    if sys.platform == "win32":  # where NUL passes for one
+    if sys.platform == "win32":  # where `isatty` is also true for NUL
         import ctypes
         import msvcrt
 
@@ -18,4 +18,5 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 
 def has_lost_its_reader(error: OSError) -> bool:
+    """Return whether a write failed because the reader closed the pipe."""
     return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)

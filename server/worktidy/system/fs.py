@@ -12,13 +12,13 @@ from worktidy.system import sharing
 from worktidy.system.spelling import canonical as canonical
 
 Stamp = tuple[int, int, int] | None
-_DRAFT = re.compile(r"(?s)\..*\.[0-9a-f]{8}\.worktidy")
+_TEMPORARY_NAME = re.compile(r"(?s)\..*\.[0-9a-f]{8}\.worktidy")
 _SHORT_PATH = 240
 _JUNCTION = 0xA0000003
 
 
 def as_name(text: str) -> str:
-    """Text from a file as Python spells names. In an ASCII locale, those hold the bytes of their UTF-8."""
+    """Convert text from a file to the form that file names have. Only an ASCII locale changes it."""
     if sys.getfilesystemencoding() == "ascii":
         with contextlib.suppress(UnicodeError):
             return os.fsdecode(text.encode("utf-8", "surrogateescape"))
@@ -26,7 +26,7 @@ def as_name(text: str) -> str:
 
 
 def decode(raw: bytes) -> str:
-    """Like `os.fsdecode`, which on Windows refuses bytes that are not UTF-8."""
+    """Decode like `os.fsdecode`, but accept bytes that are not UTF-8 on Windows too."""
     return raw.decode(sys.getfilesystemencoding(), "surrogateescape")
 
 
@@ -38,7 +38,7 @@ def encode(text: str) -> bytes:
 
 
 def unlimited(path: Path | str) -> str:
-    """Spelled so that Windows takes it, and what lies under it, beyond 260 characters."""
+    """Return the path in the form that lifts Windows's limit of 260 characters."""
     if sys.platform != "win32":
         return os.fspath(path)
     if os.fspath(path).startswith("\\\\?\\"):
@@ -48,18 +48,18 @@ def unlimited(path: Path | str) -> str:
 
 
 def reachable(path: str) -> str:
-    """Like `unlimited`, for one file or listing. A short path stays fit for git and for users."""
+    """Apply `unlimited` only to a long path, so that a short one stays fit for git and for users."""
     return unlimited(path) if len(path) > _SHORT_PATH else path
 
 
 def inside(path: Path | str, folder: Path | str) -> bool:
-    """Whether a canonical path is the folder, or lies under it."""
+    """Return whether a canonical path is the folder or lies under it."""
     inner, outer = os.path.normcase(path), os.path.normcase(folder)
     return inner == outer or inner.startswith(outer.rstrip(os.sep) + os.sep)
 
 
 def stamp(path: Path | str) -> Stamp:
-    """A value that changes when the file does, or when a folder gains or loses an entry."""
+    """Return a value that changes when the file does, or when a folder gains or loses an entry."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -75,7 +75,7 @@ def modified_at(path: Path | str) -> float | None:
 
 
 def is_folder(path: Path | str) -> bool:
-    """True for a real folder: not a symlink to one, and not a Windows junction."""
+    """Return whether the path is a real folder, and not a symlink or a Windows junction."""
     try:
         return is_folder_status(os.lstat(path))
     except OSError:
@@ -83,7 +83,7 @@ def is_folder(path: Path | str) -> bool:
 
 
 def is_own(path: Path) -> bool:
-    """Whether the user owns it. Windows does not say."""
+    """Return whether the user owns the path. On Windows the answer is always yes."""
     try:
         return not hasattr(os, "geteuid") or os.lstat(path).st_uid == os.geteuid()
     except OSError:
@@ -99,7 +99,7 @@ def is_link_status(status: os.stat_result) -> bool:
 
 
 def links_among(entries: Iterable[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
-    """On Windows, npm and pnpm link packages with junctions."""
+    """Return the entries that are symlinks or junctions, which npm and pnpm use on Windows."""
     if sys.platform == "win32":  # where a listing has each entry's status
         return [entry for entry in entries if is_link_status(entry.stat(follow_symlinks=False))]
     try:
@@ -109,7 +109,7 @@ def links_among(entries: Iterable[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
 
 
 def children(folder: Path | str) -> list[os.DirEntry[str]]:
-    """A folder's entries. There are none if it is missing or cannot be listed."""
+    """Return a folder's entries, or [] if it is missing or cannot be listed."""
     try:
         with os.scandir(folder) as entries:
             return list(entries)
@@ -118,7 +118,7 @@ def children(folder: Path | str) -> list[os.DirEntry[str]]:
 
 
 def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
-    """Every entry under a folder, parents first."""
+    """Yield every entry under a folder, parents first."""
     pending = [os.fspath(folder)]
     while pending:
         for entry in children(pending.pop()):
@@ -133,26 +133,26 @@ def allocated(status: os.stat_result) -> int:
 
 
 def draft_of(path: Path) -> Path:
-    """A new name beside it, for what is to take its place."""
+    """Return a new temporary name beside `path`, for a file that will replace it."""
     return path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
 
 
 def is_draft(name: str) -> bool:
-    return _DRAFT.fullmatch(name) is not None
+    return _TEMPORARY_NAME.fullmatch(name) is not None
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace a file in one step, keeping its mode. Its folder must exist."""
-    draft = draft_of(path)
+    temporary = draft_of(path)
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.write(content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
-        sharing.patiently(lambda: draft.replace(path), path)
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        sharing.patiently(lambda: temporary.replace(path), path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
         raise

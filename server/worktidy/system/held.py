@@ -11,22 +11,24 @@ from pathlib import Path
 
 from worktidy.system import fs
 
-_LOCK = ".lock"
+_LOCK_SUFFIX = ".lock"
 
 
 class HeldFile:
+    """A file of this process, which other processes ignore once this one has ended."""
+
     def __init__(self, folder: Path, suffix: str) -> None:
         self.path = folder / f"{os.getpid()}-{os.urandom(4).hex()}{suffix}"
         self._lock: int | None = None
         self._content: bytes | None = None
 
     def write(self, content: bytes) -> None:
-        """It touches the disk only for new content, or if the file was deleted."""
-        lock_file = self.path.with_suffix(_LOCK)
+        """Write the file and hold its lock. Do nothing if the file already has this content."""
+        lock_file = self.path.with_suffix(_LOCK_SUFFIX)
         if self._lock is None or not lock_file.exists():
             self.release()
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            _sweep(self.path.parent, self.path.suffix)
+            _delete_abandoned(self.path.parent, self.path.suffix)
             self._lock = lock(lock_file)
         if content != self._content or not self.path.exists():
             fs.write_atomically(self.path, content, durable=False)
@@ -40,20 +42,21 @@ class HeldFile:
 
 
 def of_others(folder: Path, suffix: str, own: HeldFile | None) -> list[Path]:
-    """Where locks belong to a process, as on NFS, a look at its own would free it."""
+    """Return the files in `folder` that other running processes hold."""
+    # Where locks belong to a process, as on NFS, testing our own lock would release it.
     files = (Path(entry.path) for entry in fs.children(folder) if entry.name.endswith(suffix))
     return sorted(file for file in files if not (own and file == own.path) and _is_held(file))
 
 
 def _is_held(file: Path) -> bool:
-    return is_locked(file.with_suffix(_LOCK))
+    return is_locked(file.with_suffix(_LOCK_SUFFIX))
 
 
 def lock(path: Path) -> int:
-    """Closing the descriptor frees it."""
+    """Lock a file exclusively and return its descriptor. Closing that releases the lock."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
     try:
-        _take(descriptor, exclusive=True)
+        _acquire(descriptor, exclusive=True)
     except OSError:
         os.close(descriptor)
         raise
@@ -61,13 +64,13 @@ def lock(path: Path) -> int:
 
 
 def is_locked(path: Path) -> bool:
-    """It creates nothing. Only a lock that is missing, or that can be taken, counts as free."""
+    """Return False only if the lock file is missing or can be locked. No file is created."""
     try:
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
     except OSError as error:
         return not isinstance(error, FileNotFoundError | NotADirectoryError)
     try:
-        _take(descriptor, exclusive=False)
+        _acquire(descriptor, exclusive=False)
     except OSError:
         return True
     finally:
@@ -75,7 +78,7 @@ def is_locked(path: Path) -> bool:
     return False
 
 
-def _take(descriptor: int, *, exclusive: bool) -> None:
+def _acquire(descriptor: int, *, exclusive: bool) -> None:
     if sys.platform == "win32":
         import msvcrt
 
@@ -88,14 +91,15 @@ def _take(descriptor: int, *, exclusive: bool) -> None:
         fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
 
 
-def _sweep(folder: Path, suffix: str) -> None:
-    """A file is written only once its lock is held, so one with a free lock is from a process that ended."""
+def _delete_abandoned(folder: Path, suffix: str) -> None:
+    """Delete the files of processes that have ended."""
+    # A file is written only once its lock is held, so a free lock means that its writer is gone.
     for file in folder.glob(f"*{suffix}"):
         if not _is_held(file):
             _delete(file)
 
 
 def _delete(file: Path) -> None:
-    for path in (file, file.with_suffix(_LOCK)):
+    for path in (file, file.with_suffix(_LOCK_SUFFIX)):
         with contextlib.suppress(OSError):
             path.unlink()

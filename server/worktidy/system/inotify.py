@@ -1,4 +1,4 @@
-"""Linux's reports of changes in folders. Libraries for this watch whole trees, `node_modules` and all."""
+"""A wrapper for Linux's inotify. The libraries for it watch whole trees, `node_modules` included."""
 
 import contextlib
 import ctypes
@@ -17,7 +17,7 @@ OVERFLOW = -1  # in place of a watch: some reports were lost
 
 
 class Inotify:
-    """It raises OSError where the system has none, or none left."""
+    """An inotify instance. Creating one raises OSError if the system has no inotify, or none left."""
 
     def __init__(self) -> None:
         if sys.platform != "linux":
@@ -34,7 +34,7 @@ class Inotify:
         self._libc.inotify_rm_watch(self._descriptor, watch)
 
     def reports(self) -> Iterator[tuple[int, bool]]:
-        """Those since the last call: each one's watch, and whether it is about a folder."""
+        """Yield each event since the last call as its watch and whether it concerns a folder."""
         with contextlib.suppress(BlockingIOError):
             data, offset = os.read(self._descriptor, 1 << 20), 0
             while offset < len(data):

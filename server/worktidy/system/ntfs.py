@@ -1,4 +1,4 @@
-"""The time of a file's last change, which Windows keeps and Python does not show."""
+"""Reads the time of a file's last change, which Windows keeps and Python does not expose."""
 
 import ctypes
 import sys
@@ -11,7 +11,7 @@ if sys.platform == "win32":
     _kernel.CreateFileW.restype = ctypes.c_ssize_t
 
     def changed_at_ns(path: str) -> int | None:
-        """None on a file system that keeps no such time, such as FAT."""
+        """Return the time of the last change, or None on a file system without one, such as FAT."""
         opened = _kernel.CreateFileW(
             path, _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, _FOLDERS_AND_LINKS_TOO, None
         )

@@ -1,4 +1,4 @@
-"""One pass over the process table: who is inside which folder. One that cannot be read is passed over."""
+"""Finds the processes that use a folder. A process that cannot be read is skipped."""
 
 import bisect
 import contextlib
@@ -17,60 +17,66 @@ from worktidy.system import mounts, processes, spelling
 _COMMAND_LIMIT = 8192
 _SECONDS_SHARED = 2
 
-_Row = tuple[str, str, int]  # a path that is folded, the path itself, and a process that uses it
+_Row = tuple[str, str, int]  # the case-folded path, the path, and the pid that uses it
 _Table = list[tuple[mounts.MountTable, list[_Row]]]  # sorted rows, for each mount namespace
 
 
 def inside(folders: Collection[Path]) -> dict[Path, list[int]]:
-    """The processes whose folder, program or open files lie in each folder. The innermost counts."""
+    """Return, by folder, the pids whose working folder, program or open files lie in it.
+
+    If folders are nested, a path counts only for the innermost.
+    """
     if not folders:
         return {}
     found: dict[Path, set[int]] = defaultdict(set)
     for table, rows in _read_table.get()():
-        view = _View(folders, table)
-        for prefix in view.prefixes:
+        lookup = _FolderLookup(folders, table)
+        for prefix in lookup.prefixes:
             first, last = (bisect.bisect_left(rows, (edge,)) for edge in (prefix, f"{prefix}\U0010ffff"))
             for _, path, pid in rows[first:last]:
-                if folder := view.folder_of(path):
+                if folder := lookup.folder_of(path):
                     found[folder].add(pid)
-    counted = set(filter(_counts, set().union(*found.values())))
+    counted = set(filter(_is_other_work, set().union(*found.values())))
     return {folder: sorted(pids & counted) for folder, pids in found.items() if pids & counted}
 
 
-def _table() -> _Table:
+def _scan_processes() -> _Table:
     own = processes.link("/proc/self/ns/mnt") if processes.HAS_PROC else ""
-    by_space: dict[str, tuple[mounts.MountTable, list[_Row]]] = {}
+    by_namespace: dict[str, tuple[mounts.MountTable, list[_Row]]] = {}
     for pid, paths in _linux_paths() if processes.HAS_PROC else _portable_paths():
-        space = (own and processes.link(f"/proc/{pid}/ns/mnt")) or own
-        if space not in by_space:
-            by_space[space] = mounts.MountTable("self" if space == own else pid), []
-        by_space[space][1].extend((spelling.fold(path), path, pid) for path in set(paths))
-    return [(table, sorted(rows)) for table, rows in by_space.values()]
+        namespace = (own and processes.link(f"/proc/{pid}/ns/mnt")) or own
+        if namespace not in by_namespace:
+            by_namespace[namespace] = mounts.MountTable("self" if namespace == own else pid), []
+        by_namespace[namespace][1].extend((spelling.fold(path), path, pid) for path in set(paths))
+    return [(table, sorted(rows)) for table, rows in by_namespace.values()]
 
 
-_read_table: ContextVar[Callable[[], _Table]] = ContextVar("read_table", default=_table)
+_read_table: ContextVar[Callable[[], _Table]] = ContextVar("read_table", default=_scan_processes)
 
 
 class SharedTable:
-    """One pass serves the scans of many repositories, for a moment. It is not for a last check."""
+    """Lets the scans of many repositories share one recent reading of the process table.
+
+    It may be stale, so do not use it for the last check before a removal.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._table: _Table = []
-        self._good_until = -math.inf
+        self._expires_at = -math.inf
 
     def use_in_this_thread(self) -> None:
         _read_table.set(self._read)
 
     def _read(self) -> _Table:
         with self._lock:
-            if time.monotonic() > self._good_until:
-                self._table, self._good_until = _table(), time.monotonic() + _SECONDS_SHARED
+            if time.monotonic() > self._expires_at:
+                self._table, self._expires_at = _scan_processes(), time.monotonic() + _SECONDS_SHARED
             return self._table
 
 
-class _View:
-    """Some folders, by each path at which a process with these mounts may name them."""
+class _FolderLookup:
+    """Maps a path, as a process with these mounts names it, to the given folder that contains it."""
 
     def __init__(self, folders: Collection[Path], table: mounts.MountTable) -> None:
         names: dict[str, Path] = {}
@@ -88,15 +94,15 @@ class _View:
     def folder_of(self, path: str) -> Path | None:
         while (folded := spelling.fold(path)).startswith(self.prefixes) and path != os.path.dirname(path):
             if alike := self._by_fold.get(folded):
-                twins = (each for name, each in alike.items() if spelling.same(Path(name), Path(path)))
-                if folder := alike.get(path) or next(twins, None):
+                matches = (each for name, each in alike.items() if spelling.same(Path(name), Path(path)))
+                if folder := alike.get(path) or next(matches, None):
                     return folder
             path = os.path.dirname(path)
         return None
 
 
 def own_folder_among(folders: Collection[Path]) -> Path | None:
-    """The innermost of the folders in which this process stands."""
+    """Return the innermost of the folders that contains this process's working folder."""
     try:
         return spelling.innermost(spelling.real(os.getcwd()), folders)
     except OSError:
@@ -109,7 +115,8 @@ def working_folders() -> set[str]:
     return {processes.ask(pid, lambda process: process.cwd()) or "" for pid in processes.pids()} - {""}
 
 
-def _counts(pid: int) -> bool:
+def _is_other_work(pid: int) -> bool:
+    """Return whether the process is running and is not worktidy, its child or git's file monitor."""
     if pid == processes.own_pid() or processes.is_own_or_gone(pid):
         return False
     command = processes.ask(pid, lambda process: process.cmdline())
@@ -125,19 +132,21 @@ def _counts(pid: int) -> bool:
 
 
 def _linux_paths() -> Iterator[tuple[int, list[str]]]:
-    """psutil would also stat every open file, which is slow, and hangs on a dead network mount."""
+    """Yield each pid with the paths that it uses, from /proc."""
+    # psutil would also stat every open file, which is slow, and hangs on a dead network mount.
     for pid in processes.pids():
         if folder := processes.link(f"/proc/{pid}/cwd"):
             paths = [folder, processes.link(f"/proc/{pid}/exe")]
             with contextlib.suppress(OSError):
                 with open(f"/proc/{pid}/cmdline", "rb") as file:
-                    paths += _programs(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
+                    paths += _program_paths(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
                 paths += [processes.link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
             yield pid, paths
 
 
-def _programs(command: Sequence[str]) -> list[str]:
-    """A virtual environment's Python is a link out of it, and a script is not held open."""
+def _program_paths(command: Sequence[str]) -> list[str]:
+    """Return the program and the script of a command line, if their paths are absolute."""
+    # A virtual environment's Python is a link out of it, and a script is not held open.
     return [os.path.normpath(word) for word in command[:2] if os.path.isabs(word)]
 
 
@@ -147,9 +156,9 @@ def _portable_paths() -> Iterator[tuple[int, list[str]]]:
             processes.ask(pid, lambda process: process.cwd()),
             processes.ask(pid, lambda process: process.exe()),
         ]
-        paths += _programs(processes.ask(pid, lambda process: process.cmdline()) or ())
+        paths += _program_paths(processes.ask(pid, lambda process: process.cmdline()) or ())
         if sys.platform == "win32":
-            # It gives paths as they were typed. Listing open files is slow, and it guards those itself.
+            # Windows gives paths as typed. Open files are slow to list, and it refuses to move them anyway.
             typed = (spelling.without_prefix(path) for path in paths if path)
             yield pid, [path if path.startswith("\\\\") else str(spelling.real(path)) for path in typed]
         else:

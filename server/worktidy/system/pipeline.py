@@ -1,4 +1,4 @@
-"""The processes that called this one, or that it is piped to or from."""
+"""Finds the processes that started this one, or that it is piped to or from."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ _SECONDS_TO_START_A_PIPELINE = 2
 
 
 def callers() -> frozenset[int]:
-    """The shells and agents that started this process, and the rest of its pipeline."""
+    """Return the pids of this process's ancestors and of the rest of its pipeline."""
     return frozenset(
         (
             *processes.ancestors(processes.own_pid()),
@@ -36,7 +36,8 @@ def _linux_pipeline() -> set[int]:
 
 
 def _likely_pipeline() -> set[int]:
-    """Without /proc, pipes cannot be followed. But a shell starts a pipeline's commands at once, in order."""
+    """Guess the pipeline's pids on a system without /proc, where pipes cannot be followed."""
+    # A shell starts a pipeline's commands at once, in order.
     me, began = os.getpid(), processes.start_time(os.getpid())
     if began is None or not (_is_pipe(0) or _is_pipe(1)):
         return set()
@@ -44,9 +45,11 @@ def _likely_pipeline() -> set[int]:
     parents = {
         pid: processes.parent(pid) for pid in times if abs(times[pid] - began) < _SECONDS_TO_START_A_PIPELINE
     }
-    group, found = _group(me), set()
+    group, found = _process_group(me), set()
     for launcher in (pid for pid in (me, *processes.ancestors(me)) if parents.get(pid)):
-        siblings = {pid for pid in parents if parents[pid] == parents[launcher] and _group(pid) == group}
+        siblings = {
+            pid for pid in parents if parents[pid] == parents[launcher] and _process_group(pid) == group
+        }
         if group in siblings:  # an interactive shell has made them one job
             found |= siblings
         elif _is_pipe(1):
@@ -61,7 +64,7 @@ def _is_pipe(descriptor: int) -> bool:
         return False
 
 
-def _group(pid: int) -> int | None:
+def _process_group(pid: int) -> int | None:
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             return os.getpgid(pid)

@@ -4,31 +4,37 @@ import os
 import sys
 from pathlib import Path
 
-_GUARDED = frozenset({"desktop", "documents", "downloads", "library", "movies", "music", "pictures"})
-_in_use: set[str] = set()
+_PROTECTED_NAMES = frozenset({"desktop", "documents", "downloads", "library", "movies", "music", "pictures"})
+_allowed_names: set[str] = set()
 
 
 def asks_first() -> bool:
+    """Return whether this system asks the user before a program lists these folders."""
     return sys.platform == "darwin"
 
 
 def is_off_limits(folder: Path | str) -> bool:
-    """Whether it is one of them, and no checkout that worktidy was pointed at lies in it."""
+    """Return whether the folder is protected, and holds no checkout that worktidy was pointed at."""
     name = os.path.basename(folder).lower()
-    return name in _GUARDED and name not in _in_use and _is_home(os.path.dirname(folder))
+    return name in _PROTECTED_NAMES and name not in _allowed_names and _is_home(os.path.dirname(folder))
 
 
 def leads_off_limits(path: Path | str) -> bool:
-    """Like `is_off_limits`, for what lies in one of them too, or links into one."""
+    """Return whether the path, with links resolved, is or lies in a folder that is off limits."""
     real = Path(os.path.realpath(path))
     return any(map(is_off_limits, (real, *real.parents)))
 
 
 def note_use(checkout: Path | str) -> None:
-    """Git is about to read it anyway. Library stays shut: it holds all other programs' data."""
-    if not _GUARDED.isdisjoint(os.fspath(checkout).lower().split(os.sep)) and os.path.lexists(checkout):
+    """Allow listing the protected folder that contains this checkout, since git will read it anyway."""
+    # Library is never allowed: it holds all other programs' data.
+    if not _PROTECTED_NAMES.isdisjoint(os.fspath(checkout).lower().split(os.sep)) and os.path.lexists(
+        checkout
+    ):
         around = (Path(checkout), *Path(checkout).parents)
-        _in_use.update({folder.name.lower() for folder in around if is_off_limits(folder)} - {"library"})
+        _allowed_names.update(
+            {folder.name.lower() for folder in around if is_off_limits(folder)} - {"library"}
+        )
 
 
 def _is_home(folder: str) -> bool:

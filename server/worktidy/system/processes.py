@@ -1,4 +1,4 @@
-"""Questions about one process, and the mark of worktidy's own."""
+"""Reads facts about processes, and marks those that worktidy starts."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ HAS_PROC = sys.platform == "linux"
 
 
 def is_alive(pid: int) -> bool:
-    """One that cannot be read counts as alive."""
+    """Return whether the process runs. One that cannot be read counts as alive."""
     import psutil
 
     try:
@@ -35,7 +35,7 @@ def is_alive(pid: int) -> bool:
 
 
 def _is_hidden(pid: int) -> bool:
-    """A sandbox, or the way in which /proc is mounted, may leave others' processes out of the table."""
+    """Return whether the process exists although a sandbox or a mount option of /proc hides it."""
     try:
         os.kill(pid, 0)
     except (OSError, OverflowError) as error:
@@ -44,7 +44,7 @@ def _is_hidden(pid: int) -> bool:
 
 
 def start_tick(pid: int) -> str | None:
-    """When Linux says that it started, which tells it from an earlier process with the same pid."""
+    """Return the process's start time in Linux's clock ticks, or None if it is not known."""
     if HAS_PROC:
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
             return file.read().rpartition(b")")[2].split()[19].decode()
@@ -56,7 +56,7 @@ def start_time(pid: int) -> float | None:
 
 
 def by_inner_pid() -> dict[int, list[int]]:
-    """The processes in containers, by each pid that they have in there."""
+    """Map each pid inside a container to the pids that such processes have here."""
     found = defaultdict(list)
     for pid in pids() if HAS_PROC else ():
         with contextlib.suppress(OSError), open(f"/proc/{pid}/status", "rb") as file:
@@ -74,7 +74,7 @@ def describe(pid: int) -> str:
 
 
 def own_pid() -> int:
-    """As the process table has it. A sandbox may have ids of its own, and still show the host's table."""
+    """Return this process's pid in the process table, which in a sandbox may not be `os.getpid()`."""
     shown = link("/proc/self") if HAS_PROC else ""
     return int(shown) if shown.isdigit() else os.getpid()
 
@@ -95,7 +95,7 @@ def ancestors(pid: int) -> list[int]:
 
 
 def is_own_or_gone(pid: int) -> bool:
-    """A quick word on this process's own git, which is often at work, or has just ended. It may not know."""
+    """Return whether the process is a marked child of this one, or has ended. False may mean unknown."""
     if not HAS_PROC:
         return False
     try:
@@ -110,11 +110,12 @@ def is_own_or_gone(pid: int) -> bool:
 
 
 def mark_of(pid: int) -> str | None:
+    """Return the pid of the worktidy that the process inherited `CHILD_MARK` from, if any."""
     return ask(pid, lambda process: process.environ().get(CHILD_MARK))
 
 
 def ask(pid: int, question: "Callable[[Process], T]") -> T | None:
-    """None if it has ended or cannot be read. For the latter, psutil lets several kinds of error through."""
+    """Return `question(process)`, or None if the process has ended or cannot be read."""
     import psutil
 
     try:
@@ -134,6 +135,7 @@ def pids() -> list[int]:
 
 
 def link(path: str) -> str:
+    """Return a symlink's target, or "" if it cannot be read."""
     try:
         return os.readlink(path)
     except OSError:
@@ -141,7 +143,7 @@ def link(path: str) -> str:
 
 
 def wait_for_children_of(pid: int, seconds: float) -> None:
-    """The git processes of a worktidy that was killed go on to the end of their step."""
+    """Wait up to `seconds` for the git processes that a killed worktidy left running."""
     orphans = [each for each in pids() if name(each).startswith("git") and mark_of(each) == str(pid)]
     deadline = time.monotonic() + seconds
     while any(map(is_alive, orphans)) and time.monotonic() < deadline:

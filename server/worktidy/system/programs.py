@@ -1,4 +1,4 @@
-"""Finds programs, and their environment."""
+"""Finds programs on the PATH, and builds the environment for them."""
 
 import os
 import re
@@ -19,5 +19,5 @@ def is_program(path: str) -> bool:
 
 
 def environment(without: re.Pattern[str], more: Mapping[str, str]) -> dict[str, str]:
-    """Return this process's environment for a child, without the names that match and with more."""
+    """Return this process's environment, minus the names that match `without`, plus `more`."""
     return {name: value for name, value in os.environ.items() if not without.fullmatch(name)} | dict(more)

@@ -1,4 +1,4 @@
-"""Temporary folders. One that a killed process left goes with the next, since it may lie in memory."""
+"""Temporary folders. Each new one also clears those left by killed processes, which may use memory."""
 
 import contextlib
 import os
@@ -15,17 +15,18 @@ _MARK = b"This folder is of no use once this file is unlocked.\n"
 
 @contextlib.contextmanager
 def folder(parent: str | None = None) -> Iterator[Path]:
+    """Make a temporary folder. Abandoned ones beside it are moved into it, and deleted with it."""
     own_prefix = f"{_PREFIX}{os.getpid()}-"
     with (
         tempfile.TemporaryDirectory(prefix=own_prefix, dir=parent, ignore_cleanup_errors=True) as name,
         contextlib.ExitStack() as stack,
     ):
         path = Path(name)
-        with contextlib.suppress(OSError):  # without the mark, nobody else ever takes it
+        with contextlib.suppress(OSError):  # without the mark, no other process ever deletes it
             stack.callback(os.close, descriptor := held.lock(path / _LOCK))
             os.write(descriptor, _MARK)
         for other in fs.children(path.parent):
-            # Where locks belong to a process, as on NFS, a look at its own would free it.
+            # Where locks belong to a process, as on NFS, testing our own lock would release it.
             if other.name.startswith(_PREFIX) and not other.name.startswith(own_prefix):
                 with contextlib.suppress(OSError):
                     if _is_abandoned(Path(other)):
@@ -34,7 +35,8 @@ def folder(parent: str | None = None) -> Iterator[Path]:
 
 
 def _is_abandoned(path: Path) -> bool:
-    """The mark is written only once the lock is held."""
+    """Return whether this is a temporary folder of ours whose process has ended."""
+    # The mark is written only once the lock is held.
     lock = path / _LOCK
     is_marked = fs.is_folder(path) and fs.is_own(path) and lock.is_file() and lock.read_bytes() == _MARK
     return is_marked and not held.is_locked(lock)

@@ -1,6 +1,7 @@
-"""Windows will not move, replace or delete what a process has open, or stands in."""
+"""Retries changes that Windows refuses while a process has the file open or works in the folder."""
 
 import contextlib
+import ctypes
 import errno
 import itertools
 import os
@@ -15,48 +16,48 @@ from worktidy.system import occupants, processes, spelling
 T = TypeVar("T")
 
 # "Access is denied", which is all that a folder with an open file gives, and the two sharing violations.
-_HELD = (5, 32, 33)
+_IN_USE_ERRORS = (5, 32, 33)
 _PAUSES = (0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.5, 0.8)  # a virus scanner or an indexer lets go within these
-_FILES_ASKED_ABOUT = 2000
-_HOLDERS_NAMED = 5
+_MAX_FILES_CHECKED = 2000
+_MAX_HOLDERS_NAMED = 5
 
 
 def patiently(change: Callable[[], T], path: Path | str) -> T:
-    """Change a file or folder, waiting briefly for its holder. If that stays, the error names it."""
-    for pause in (*_PAUSES, None):
+    """Call `change`, retrying briefly while `path` is in use. The final error names who uses it."""
+    pauses = iter(_PAUSES)
+    while True:
         try:
             return change()
         except OSError as error:
-            if getattr(error, "winerror", None) not in _HELD:
+            if getattr(error, "winerror", None) not in _IN_USE_ERRORS:
                 raise
-            if pause is None:
+            if (pause := next(pauses, None)) is None:
                 if names := ", ".join(map(processes.describe, _holders(spelling.canonical(Path(path))))):
                     raise PermissionError(errno.EACCES, f"It is held by {names}", os.fspath(path)) from error
                 raise
-            _step_out_of(spelling.canonical(Path(path)))
-            time.sleep(pause)
-    raise AssertionError
+        _leave_folder(spelling.canonical(Path(path)))
+        time.sleep(pause)
 
 
-def _step_out_of(folder: Path) -> None:
+def _leave_folder(folder: Path) -> None:
     if occupants.own_folder_among([folder]):
         os.chdir(folder.anchor)
 
 
 def _holders(path: Path) -> list[int]:
     below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    files = [os.fspath(path)] if path.is_file() else list(itertools.islice(below, _FILES_ASKED_ABOUT))
+    files = [os.fspath(path)] if path.is_file() else list(itertools.islice(below, _MAX_FILES_CHECKED))
     found = occupants.inside([path]).get(path, [])
     with contextlib.suppress(OSError, AttributeError):
-        found += _having_open(files)
-    return list(dict.fromkeys(found))[:_HOLDERS_NAMED]
+        found += _pids_with_open(files)
+    return list(dict.fromkeys(found))[:_MAX_HOLDERS_NAMED]
 
 
-def _having_open(files: list[str]) -> list[int]:
-    """The Restart Manager knows, and does not hang as a listing of every process's handles can."""
+def _pids_with_open(files: list[str]) -> list[int]:
+    """Ask Windows's Restart Manager which processes have these files open."""
+    # Listing every process's handles instead can hang.
     if sys.platform != "win32" or not files:
         return []
-    import ctypes
 
     class ProcessInfo(ctypes.Structure):  # RM_PROCESS_INFO
         _fields_ = (("pid", ctypes.c_uint32), ("rest", ctypes.c_byte * 664))

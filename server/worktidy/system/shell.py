@@ -1,10 +1,10 @@
-"""Commands as users paste them. On Windows, one spelling serves PowerShell, cmd and Git Bash."""
+"""Quotes commands for users to paste. On Windows, one form serves PowerShell, cmd and Git Bash."""
 
 import re
 import shlex
 import sys
 
-_BARE = re.compile(r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*")
+_NEEDS_NO_QUOTES = re.compile(r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*")
 _READ_BY_POWERSHELL = re.compile('[$`"\u201c-\u201e]')  # even between double quotes
 _READ_BY_CMD = re.compile("[%!]")
 
@@ -13,22 +13,23 @@ MOVE = "move" if sys.platform == "win32" else "mv"
 
 def command(*words: object) -> str:
     if sys.platform == "win32":
-        return " ".join(_for_windows(str(word)) for word in words)
+        return " ".join(_quote_for_windows(str(word)) for word in words)
     return shlex.join(str(word) for word in words)
 
 
 def suits_every_shell(word: str) -> bool:
-    """On Windows, one that does not is quoted for PowerShell."""
+    """Return whether one quoting of the word works in every shell. If not, PowerShell's is used."""
     return sys.platform != "win32" or not (_READ_BY_POWERSHELL.search(word) or _READ_BY_CMD.search(word))
 
 
 def in_turn(*commands: str) -> list[str]:
-    """The lines that run them. Windows PowerShell has no `&&`, and cmd no `;`."""
+    """Return the lines that run the commands in order."""
+    # Windows PowerShell has no `&&`, and cmd no `;`.
     return list(commands) if sys.platform == "win32" else [" && ".join(commands)]
 
 
-def _for_windows(word: str) -> str:
-    if _BARE.fullmatch(word):
+def _quote_for_windows(word: str) -> str:
+    if _NEEDS_NO_QUOTES.fullmatch(word):
         return word
     if _READ_BY_POWERSHELL.search(word):
         return "'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'"

@@ -14,14 +14,17 @@ _COPY_ON_WRITE = {"apfs", "bcachefs", "btrfs", "refs", "xfs", "zfs"}
 
 
 class Meter:
-    """Give it each name once. A file counts only once all of its hard links have been given."""
+    """Counts the bytes that deleting files would free.
+
+    Add each path only once. A file counts when all of its hard links have been added.
+    """
 
     def __init__(self) -> None:
         self._links_left: dict[tuple[int, int], tuple[int, int]] = {}  # by inode: how many, and its size
 
     @property
     def shared(self) -> int:
-        """The space of the given files that a hard link elsewhere still holds."""
+        """Return the bytes of the added files that a hard link elsewhere still holds."""
         return sum(size for _, size in self._links_left.values())
 
     def add(self, statuses: Iterable[os.stat_result]) -> int:
@@ -37,17 +40,18 @@ class Meter:
         return total
 
     def add_paths(self, paths: Iterable[Path]) -> int:
-        """They may overlap, or be missing."""
+        """Return what deleting these paths as well would free. They may overlap or be missing."""
         given = {fs.canonical(path) for path in paths}
         return self.add(_statuses(path for path in given if given.isdisjoint(path.parents)))
 
 
 def of_paths(paths: Iterable[Path]) -> int:
+    """Return the bytes that deleting these paths would free."""
     return Meter().add_paths(paths)
 
 
 def taken_by(paths: Iterable[Path]) -> int:
-    """What they take up, whether or not deleting them would free it. A hard-linked file counts once."""
+    """Return the bytes that the paths take up, freeable or not. A hard-linked file counts once."""
     alone, linked = 0, {}
     for status in _statuses(paths):
         if status.st_nlink > 1:
@@ -71,7 +75,7 @@ def _statuses(tops: Iterable[Path]) -> Iterator[os.stat_result]:
 
 
 def may_share_blocks(path: Path) -> bool:
-    """Whether files there can be clones of each other, which makes every figure an upper bound."""
+    """Return whether the file system can clone files, which makes every size an upper bound."""
     import psutil
 
     real = os.path.realpath(path)

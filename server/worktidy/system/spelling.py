@@ -1,4 +1,4 @@
-"""One folder has many spellings: links, letter case, Unicode forms, bind mounts and Windows's prefixes."""
+"""Compares paths despite links, letter case, Unicode forms, bind mounts and Windows's prefixes."""
 
 import contextlib
 import functools
@@ -12,16 +12,16 @@ from pathlib import Path
 
 from worktidy.system import mounts, privacy
 
-Key = Callable[[str], str]  # the same for two names that mean one thing
+Key = Callable[[str], str]  # gives equal results for two names of one file
 
 _LONG_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
-_ONLY_THE_LINK = os.access in os.supports_follow_symlinks
-_DEEPEST = 100  # a record may name a path that would exhaust the stack
+_ACCESS_SUPPORTS_NOFOLLOW = os.access in os.supports_follow_symlinks
+_MAX_DEPTH = 100  # a record may name a path that would exhaust the stack
 _resolved: ContextVar[dict[str, str] | None] = ContextVar("resolved", default=None)
 
 
 def fold(text: str) -> str:
-    """The same for all names that a file system may take for one."""
+    """Normalize case and Unicode form, so that names which a file system may confuse become equal."""
     return (
         text.lower()
         if text.isascii()
@@ -30,7 +30,7 @@ def fold(text: str) -> str:
 
 
 def ignores_case(path: Path | str) -> bool:
-    """Whether the file system does, where this file or folder lies or would lie."""
+    """Return whether the file system ignores case at this path, which need not exist."""
     folder, name = os.path.split(path)
     if name.swapcase() == name or not os.path.lexists(path):
         return ignores_case(folder) if name else sys.platform == "win32"
@@ -38,13 +38,16 @@ def ignores_case(path: Path | str) -> bool:
 
 
 def key_at(path: Path) -> Key:
-    """For names in the folder that this one lies in."""
+    """Return the function by which to compare names in the folder that contains `path`."""
     return fold if ignores_case(path) else str
 
 
 @contextlib.contextmanager
 def at_one_moment() -> Iterator[None]:
-    """In this block and thread, each folder is resolved once. It is not for a last check."""
+    """Cache the results of `real` in this block and thread.
+
+    They may go stale, so do not use it for the last check before a removal.
+    """
     token = _resolved.set({} if _resolved.get() is None else _resolved.get())
     try:
         yield
@@ -53,33 +56,33 @@ def at_one_moment() -> Iterator[None]:
 
 
 def real(path: Path | str) -> Path:
-    """With no link on the way, and each name as the disk has it."""
+    """Return the path with all links resolved, and each name spelled as it is on disk."""
     if sys.platform == "win32":  # which looks the names up
         return Path(without_prefix(os.path.realpath(path)))
     known = _resolved.get()
-    return Path(_real(os.fspath(path)) if known is None else _recalled(os.fspath(path), known))
+    return Path(_real(os.fspath(path)) if known is None else _real_cached(os.fspath(path), known))
 
 
 def _real(path: str) -> str:
-    """This and the next end in a slash."""
+    """Resolve a POSIX path as `real` does. The result ends in a slash."""
     folder = "/"
     for name in filter(None, os.path.realpath(path).split("/")):
         folder = f"{folder}{_stored_name(folder, name)}/"
     return folder
 
 
-def _recalled(path: str, known: dict[str, str]) -> str:
+def _real_cached(path: str, known: dict[str, str]) -> str:
     if path not in known:
         parent, _, name = path.rpartition("/")
-        is_plain = parent.startswith("/") and name not in ("", ".", "..") and parent.count("/") < _DEEPEST
-        folder = _recalled(parent, known) if is_plain else ""
+        is_plain = parent.startswith("/") and name not in ("", ".", "..") and parent.count("/") < _MAX_DEPTH
+        folder = _real_cached(parent, known) if is_plain else ""
         is_direct = is_plain and not (_exists(folder + name) and os.path.islink(folder + name))
         known[path] = f"{folder}{_stored_name(folder, name)}/" if is_direct else _real(path)
     return known[path]
 
 
 def canonical(path: Path) -> Path:
-    """Like `real`, but a link in the last part is not followed."""
+    """Resolve a path like `real`, but do not follow a link in its last part."""
     if path.name in ("", "..") or (sys.platform == "win32" and _is_no_link(path)):
         return real(path)
     folder = real(path.parent)
@@ -87,7 +90,7 @@ def canonical(path: Path) -> Path:
 
 
 def same(one: Path | None, other: Path | None) -> bool:
-    """Whether two canonical paths are one place, even if nothing is there now."""
+    """Return whether two canonical paths are one place, even if nothing is there now."""
     if one is None or other is None or one == other:
         return one == other
     if fold(one.name) != fold(other.name):  # only a mount gives a folder another name
@@ -98,7 +101,7 @@ def same(one: Path | None, other: Path | None) -> bool:
 
 
 def by_name(paths: Iterable[Path]) -> dict[str, list[Path]]:
-    """For `among`."""
+    """Group paths by their folded last name, as `among` expects them."""
     found: dict[str, list[Path]] = {}
     for path in paths:
         found.setdefault(fold(path.name), []).append(path)
@@ -106,13 +109,13 @@ def by_name(paths: Iterable[Path]) -> dict[str, list[Path]]:
 
 
 def among(path: Path, known: Mapping[str, list[Path]]) -> Path | None:
-    """The one of the known paths that is the same place."""
+    """Return the known path that is the same place as `path`, if there is one."""
     alike = [each for name in spellings(path) for each in known.get(fold(os.path.basename(name)), ())]
     return path if path in alike else next((each for each in alike if same(path, each)), None)
 
 
 def spellings(path: Path | str) -> tuple[str, ...]:
-    """A canonical path, and then the others at which mounts show the same place."""
+    """Return a canonical path, followed by the others at which mounts show the same place."""
     return _spellings_in(mounts.own(), os.fspath(path))
 
 
@@ -126,25 +129,26 @@ def aliases(path: Path) -> list[Path]:
 
 
 def within(path: Path, folder: Path) -> bool:
-    """Whether a canonical path is the folder or lies under it, through whichever mount."""
+    """Return whether a canonical path is the folder or lies under it, through any mount."""
     outer = os.path.normcase(os.path.join(folder, ""))
     return any(os.path.normcase(each + os.sep).startswith(outer) for each in spellings(path))
 
 
 def innermost(path: Path, folders: Collection[Path]) -> Path | None:
-    """Of the folders that hold a canonical path, through whichever mount."""
+    """Return the deepest of the folders that contains a canonical path, through any mount."""
     ways = (enumerate((each, *each.parents)) for each in (path, *aliases(path)))
     return min((step for way in ways for step in way if step[1] in folders), default=(0, None))[1]
 
 
 def without_prefix(path: str) -> str:
-    r"""Windows's `\\?\` only lifts its limit on a path's length."""
+    r"""Remove Windows's `\\?\` prefix, which only lifts the limit on a path's length."""
     prefix = _LONG_PREFIX.match(path)
     return ("\\\\" if prefix[1] else "") + path[prefix.end() :] if prefix else path
 
 
 def _stored_name(folder: str, name: str) -> str:
-    """`folder` ends in a separator. It is listed only where it answers to a second spelling of the name."""
+    """Return `name` as it is spelled on disk in `folder`, which must end in a separator."""
+    # The folder is listed only if another spelling of the name exists too.
     if not any(_exists(folder + other) for other in _variants(name)) or privacy.is_off_limits(folder[:-1]):
         return name
     try:
@@ -170,8 +174,12 @@ def _names_in(folder: str, *stamp: int) -> tuple[frozenset[str], dict[str, str]]
 
 
 def _exists(path: str) -> bool:
-    """Quicker than `lexists`, which raises inside for each miss."""
-    return os.access(path, os.F_OK, follow_symlinks=False) if _ONLY_THE_LINK else os.path.lexists(path)
+    """Do what `os.path.lexists` does, without the cost of an exception for each miss."""
+    return (
+        os.access(path, os.F_OK, follow_symlinks=False)
+        if _ACCESS_SUPPORTS_NOFOLLOW
+        else os.path.lexists(path)
+    )
 
 
 def _is_one_entry(one: Path | str, other: Path | str) -> bool:

@@ -1,4 +1,4 @@
-"""What differs between systems when files are saved and made again: holes, times, pipes, syncing."""
+"""File operations for saving and restoring that differ between systems: holes, times, pipes, syncing."""
 
 import contextlib
 import errno
@@ -18,7 +18,7 @@ PLAIN_READING = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW"
 
 
 def lstat(path: Path | str) -> os.stat_result:
-    """For proofs. Its `st_ctime_ns` is the last change on Windows too, where Python gives the creation."""
+    """Return `os.lstat`, with the last change in `st_ctime_ns` on Windows too, not the creation."""
     if sys.platform != "win32":
         return os.lstat(path)
     from worktidy.system import ntfs
@@ -30,18 +30,18 @@ def lstat(path: Path | str) -> os.stat_result:
 
 
 def open_plain(path: str) -> BinaryIO:
-    """For reading. It neither follows a link nor waits on a pipe that has taken the file's place."""
+    """Open a file for reading, without following a link or waiting on a pipe in its place."""
     path = fs.reachable(path)
     return open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | PLAIN_READING))
 
 
 def create_private(path: Path | str) -> BinaryIO:
-    """A new file that only its owner may read."""
+    """Create and open a new file that only its owner may read."""
     return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def data_regions(file: BinaryIO, status: os.stat_result) -> list[Region] | None:
-    """Where a sparse file has data. None if it has no holes, or the system cannot tell."""
+    """Return where a sparse file has data, or None if it has no holes or the system cannot tell."""
     if fs.allocated(status) >= status.st_size or not hasattr(os, "SEEK_DATA"):
         return None
     regions = []
@@ -64,12 +64,12 @@ def make_pipe(path: str) -> None:
 
 
 def is_link_for_a_folder(status: os.stat_result) -> bool:
-    """Windows has two kinds of symbolic link, and the wrong one leads nowhere."""
+    """Return whether this is Windows's kind of symlink for folders. The wrong kind leads nowhere."""
     return bool(getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_DIRECTORY)
 
 
 def set_mode_and_time(path: str, mode: int, mtime_ns: int) -> None:
-    """`mode` includes the type. A link's target is never touched."""
+    """Set a path's permissions and times, never a link's target's. `mode` includes the file type."""
     if not stat.S_ISLNK(mode):
         os.utime(path, ns=(mtime_ns, mtime_ns))
         os.chmod(path, stat.S_IMODE(mode))
@@ -78,19 +78,19 @@ def set_mode_and_time(path: str, mode: int, mtime_ns: int) -> None:
 
 
 def allow_deleting(path: str, status: os.stat_result) -> None:
-    """Windows will not delete a read-only file. What a link or a junction leads to is never touched."""
+    """Make a read-only regular file writable on Windows, which otherwise refuses to delete it."""
     if sys.platform == "win32" and stat.S_ISREG(status.st_mode) and not status.st_mode & stat.S_IWRITE:
         os.chmod(path, stat.S_IWRITE)
 
 
 def is_plain_name(name: str) -> bool:
-    """Whether it names one entry of a folder on this system, and nothing else."""
+    """Return whether the name can only mean one entry of a folder on this system."""
     forbidden = "/\0\\:" if sys.platform == "win32" else "/\0"
     return name not in ("", ".", "..") and not any(each in name for each in forbidden)
 
 
 def sync(path: Path) -> None:
-    """Bring a file, or a folder's list of names, onto the disk. Windows cannot for a folder."""
+    """Flush a file, or a folder's list of names, to the disk. On Windows, a folder is skipped."""
     if sys.platform == "win32":
         if not path.is_dir():
             with open(path, "r+b") as file:
@@ -112,7 +112,8 @@ def sync(path: Path) -> None:
 
 
 def mount_inside(top: Path) -> str | None:
-    """A bind mount has the device number of its surroundings, so this asks the system."""
+    """Return a mount point at or under `top`, if there is one."""
+    # Device numbers would not do: a bind mount has that of its surroundings.
     import psutil
 
     mounts = [partition.mountpoint for partition in psutil.disk_partitions(all=True)]
@@ -123,7 +124,7 @@ def mount_inside(top: Path) -> str | None:
 
 
 def folder_in_memory(room: int) -> str | None:
-    """For scratch files, unless the user has chosen a place for those. Only Linux has one."""
+    """Return Linux's in-memory folder if it has `room` bytes free and TMPDIR is not set."""
     if sys.platform != "linux" or "TMPDIR" in os.environ or not os.access(_SHARED_MEMORY, os.W_OK):
         return None
     usage = os.statvfs(_SHARED_MEMORY)
@@ -131,6 +132,6 @@ def folder_in_memory(room: int) -> str | None:
 
 
 def forget_cached(file: BinaryIO) -> None:
-    """So that the next read of a synced file comes from the disk, where the system allows it."""
+    """Drop a synced file from the system's cache if possible, so that it is next read from disk."""
     if hasattr(os, "posix_fadvise"):
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

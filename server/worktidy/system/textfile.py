@@ -1,4 +1,4 @@
-"""The one place that reads files which people and other programs save."""
+"""Reads and decodes the text files that people and other programs save."""
 
 import json
 import os
@@ -16,7 +16,7 @@ T = TypeVar("T")
 MAX_BYTES = 8 * 2**20
 _SETTLE_SECONDS = 1.0  # a file that changed more recently may still be in the middle of a write
 _POLL_SECONDS = 0.05
-_MARK = "\ufeff"
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 class Document(Value):
@@ -100,10 +100,10 @@ def decode(raw: bytes, path: Path) -> Document:
     try:
         text = raw.decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
     except UnicodeDecodeError as error:
-        readable = raw[: error.start].decode(encoding).removeprefix(_MARK)
+        readable = raw[: error.start].decode(encoding).removeprefix(_BYTE_ORDER_MARK)
         raise Document(path, readable).damaged(f"it is not valid {encoding.upper()}", len(readable)) from None
-    source = text.removeprefix(_MARK)
-    document = Document(path, source, encoding, _MARK if text.startswith(_MARK) else "")
+    source = text.removeprefix(_BYTE_ORDER_MARK)
+    document = Document(path, source, encoding, _BYTE_ORDER_MARK if text.startswith(_BYTE_ORDER_MARK) else "")
     if "\0" in source:
         raise document.damaged("it holds a NUL byte, so it is not text", source.index("\0"))
     return document

@@ -1,7 +1,7 @@
-"""One pool of spare threads for all repositories.
+"""One thread pool for all repositories.
 
-Unlike with an executor, whoever needs a result that no thread has begun on works it out itself. So chores may
-wait for chores, and a repository that hangs every spare thread keeps no other waiting.
+Unlike with an executor, a caller that needs the result of an unstarted task runs it itself. So tasks may wait
+for tasks, and a repository that hangs every thread of the pool blocks no other.
 """
 
 import contextlib
@@ -14,21 +14,21 @@ from typing import Any, Generic, Self, TypeVar
 
 T = TypeVar("T")
 A = TypeVar("A")
-_MOST_THREADS = 7
+_MAX_THREADS = 7
 
 
 class Chore(Generic[T]):
-    """It is offered to the spare threads as it is made."""
+    """A task that is queued for the pool as soon as it is created."""
 
     def __init__(self, work: Callable[[], T]) -> None:
         self._work = [work]  # whoever pops it does it
         self._ended = threading.Event()
         self._error: BaseException | None = None
-        _waiting(os.getpid()).put(self)
+        _pool_queue(os.getpid()).put(self)
 
     def take_on(self) -> None:
-        """Do it, unless it has been begun."""
-        if work := self._take():
+        """Run the task in this thread, unless it has been started or cancelled."""
+        if work := self._claim():
             try:
                 self._value = work()
             except BaseException as error:
@@ -46,63 +46,64 @@ class Chore(Generic[T]):
         return self._value
 
     def drop(self) -> None:
-        """Unless it has been begun, it never will be."""
-        if self._take():
-            self._error = RuntimeError("this chore was dropped")
+        """Cancel the task, unless it has been started."""
+        if self._claim():
+            self._error = RuntimeError("this task was dropped")
             self._ended.set()
 
     def wait(self) -> None:
         self._ended.wait()
 
-    def _take(self) -> Callable[[], T] | None:
+    def _claim(self) -> Callable[[], T] | None:
         with contextlib.suppress(IndexError):
             return self._work.pop()
         return None
 
 
 class Chores:
-    """None of them outlasts its `with` block."""
+    """A group of tasks. Leaving its `with` block cancels the unstarted ones and waits for the rest."""
 
     def __init__(self) -> None:
-        self._chores: list[Chore[Any]] = []
+        self._tasks: list[Chore[Any]] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for chore in self._chores:
-            chore.drop()
-        for chore in self._chores:
-            chore.wait()
+        for task in self._tasks:
+            task.drop()
+        for task in self._tasks:
+            task.wait()
 
     def begin(self, work: Callable[..., T], *args: Any, **kwargs: Any) -> Chore[T]:
-        self._chores.append(chore := Chore(functools.partial(work, *args, **kwargs)))
-        return chore
+        self._tasks.append(task := Chore(functools.partial(work, *args, **kwargs)))
+        return task
 
     def finish(self) -> None:
-        """Lend a hand with all, rather than wait for each in turn."""
-        for chore in self._chores:
-            chore.take_on()
-        for chore in self._chores:
-            chore.wait()
+        """Run the unstarted tasks in this thread, and wait for the others."""
+        for task in self._tasks:
+            task.take_on()
+        for task in self._tasks:
+            task.wait()
 
 
 def each(work: Callable[[A], T], subjects: Iterable[A]) -> list[T]:
-    with Chores() as chores:
-        begun = [chores.begin(work, subject) for subject in subjects]
-        chores.finish()
-    return [chore.result() for chore in begun]
+    """Call `work` on each subject in the pool, and return the results in order."""
+    with Chores() as tasks:
+        begun = [tasks.begin(work, subject) for subject in subjects]
+        tasks.finish()
+    return [task.result() for task in begun]
 
 
 @functools.cache
-def _waiting(pid: int) -> SimpleQueue[Chore[Any]]:
-    """By process, since a forked one has none of its parent's threads."""
+def _pool_queue(pid: int) -> SimpleQueue[Chore[Any]]:
+    """Start the pool and return its queue. It is cached by pid, since a fork inherits no threads."""
     queue: SimpleQueue[Chore[Any]] = SimpleQueue()
 
     def serve() -> None:
         while True:
             queue.get().take_on()
 
-    for _ in range(min(os.cpu_count() or 1, _MOST_THREADS)):
+    for _ in range(min(os.cpu_count() or 1, _MAX_THREADS)):
         threading.Thread(target=serve, daemon=True).start()
     return queue

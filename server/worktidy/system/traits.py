@@ -1,4 +1,4 @@
-"""What this system is like, for code that must not ask which one it is."""
+"""What this operating system supports, so that other code need not ask which one it is."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ HAS_FOLDER_DESCRIPTORS = os.unlink in os.supports_dir_fd and os.scandir in os.su
 
 
 def lasting_temporary_folder() -> str:
-    """Where programs put temporary files that should outlast a restart."""
+    """Return the folder for temporary files that should outlast a restart."""
     if sys.platform == "linux":
         return "/var/tmp"
     return os.environ.get("TMPDIR") or os.environ.get("TEMP", "/tmp")

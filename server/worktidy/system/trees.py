@@ -1,4 +1,4 @@
-"""Notices a change at any depth of some folders, where the system reports such things."""
+"""Detects changes at any depth of some folders, on systems that have inotify."""
 
 import contextlib
 import errno
@@ -11,7 +11,7 @@ from pathlib import Path
 from worktidy.system import fs
 from worktidy.system.inotify import OVERFLOW, Inotify
 
-_ENTRIES_OF_BULK = 500
+_MAX_BULK_ENTRIES = 500
 _CLOCK_TICK_NS = 20_000_000
 _watches_taken: dict[Path, int] = {}  # by tree, of all the watchers in this process
 
@@ -24,7 +24,7 @@ class _Tree:
 
 
 class TreeWatcher:
-    """For one thread at a time. The process takes at most `share` of the watches that the user has."""
+    """Watches folder trees with at most `share` of the user's inotify watches. It is not thread-safe."""
 
     def __init__(self, share: float) -> None:
         self._share = share
@@ -36,15 +36,16 @@ class TreeWatcher:
         return [path for path, tree in self._trees.items() if not tree.watches]
 
     def changed(self, wanted: Mapping[Path, Collection[str]], since_ns: int | None) -> Iterator[Path]:
-        """Those that changed since the last call. A new one counts, unless it is older than `since_ns`.
+        """Watch the `wanted` trees, and yield those that changed since the last call.
 
-        Each comes with its bulk, such as dependencies, of which only the top is watched.
+        `wanted` maps each tree to its bulky subfolders, such as dependencies, of which only the top is
+        watched. A new tree counts as changed, unless its last change is older than `since_ns`.
         """
         for tree in [t for t in self._trees.values() if wanted.get(t.path) != t.bulk]:
-            self._keep(self._trees.pop(tree.path), set())
+            self._set_watches(self._trees.pop(tree.path), set())
         if not wanted:
             self.close()
-        yield from self._reported()
+        yield from self._changed_trees()
         for path in [path for path in wanted if path not in self._trees]:
             if self._inotify is None:
                 with contextlib.suppress(OSError):
@@ -56,34 +57,36 @@ class TreeWatcher:
 
     def close(self) -> None:
         for tree in self._trees.values():
-            self._keep(tree, set())
+            self._set_watches(tree, set())
         if self._inotify:
             self._inotify.close()
         self._trees, self._inotify = {}, None
 
-    def _reported(self) -> Iterator[Path]:
+    def _changed_trees(self) -> Iterator[Path]:
         reports = set(self._inotify.reports()) if self._inotify else set()
         watches = {watch for watch, _ in reports}
-        reshaped = {watch for watch, is_folder in reports if is_folder}
+        with_folder_events = {watch for watch, is_folder in reports if is_folder}
         for tree in self._trees.values() if reports else ():
             if OVERFLOW in watches or tree.watches & watches:
-                if OVERFLOW in watches or tree.watches & reshaped:
+                if OVERFLOW in watches or tree.watches & with_folder_events:
                     self._watch(tree)
                 yield tree.path
 
     def _watch(self, tree: _Tree) -> None:
-        """All of it, or nothing."""
+        """Watch every folder of the tree, or none if there are not enough watches."""
         if self._inotify is None:
             return
-        room = self._share * self._inotify.limit - sum(_watches_taken.copy().values()) + len(tree.watches)
+        max_watches = (
+            self._share * self._inotify.limit - sum(_watches_taken.copy().values()) + len(tree.watches)
+        )
         watches: set[int] = set()
         for folder in _folders(tree):
-            if len(watches) >= room or not _add(self._inotify, folder, watches):
+            if len(watches) >= max_watches or not _add_watch(self._inotify, folder, watches):
                 tree.watches, watches = tree.watches | watches, set()
                 break
-        self._keep(tree, watches)
+        self._set_watches(tree, watches)
 
-    def _keep(self, tree: _Tree, watches: set[int]) -> None:
+    def _set_watches(self, tree: _Tree, watches: set[int]) -> None:
         if self._inotify:
             for watch in tree.watches - watches:
                 self._inotify.drop(watch)
@@ -91,23 +94,24 @@ class TreeWatcher:
 
 
 def _folders(tree: _Tree) -> Iterator[str]:
-    """Each is listed only after its turn, so that a watch misses no folder that is made meanwhile."""
+    """Yield the folders of the tree to watch."""
+    # Each is listed only after it is yielded, so that a watch misses no folder made meanwhile.
     bulk = {str(tree.path / name) for name in tree.bulk}
-    left_of_bulk = _ENTRIES_OF_BULK
+    bulk_entries_left = _MAX_BULK_ENTRIES
     pending = deque([(str(tree.path), False)])
     while pending:
         folder, is_bulk = pending.popleft()
-        if is_bulk and left_of_bulk <= 0 and folder not in bulk:
+        if is_bulk and bulk_entries_left <= 0 and folder not in bulk:
             continue
         yield folder
         entries = fs.children(folder)
-        left_of_bulk -= len(entries) * is_bulk
+        bulk_entries_left -= len(entries) * is_bulk
         inner = (each.path for each in entries if each.is_dir(follow_symlinks=False) and each.name != ".git")
         pending += ((path, is_bulk or path in bulk) for path in inner)
 
 
-def _add(inotify: Inotify, folder: str, watches: set[int]) -> bool:
-    """False if the system has no watch left."""
+def _add_watch(inotify: Inotify, folder: str, watches: set[int]) -> bool:
+    """Watch the folder and add the watch to `watches`. Return False if the system has none left."""
     try:
         watches.add(inotify.add(folder))
     except OSError as error:
@@ -116,7 +120,7 @@ def _add(inotify: Inotify, folder: str, watches: set[int]) -> bool:
 
 
 def _has_changed(tree: _Tree, since_ns: int) -> bool:
-    """By the time that no program can set back."""
+    """Return whether anything changed since `since_ns`, by ctime, which no program can set back."""
     paths = (path for folder in _folders(tree) for path in (folder, *(e.path for e in fs.children(folder))))
     try:
         return any(os.lstat(path).st_ctime_ns >= since_ns - _CLOCK_TICK_NS for path in paths)

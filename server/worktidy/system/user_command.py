@@ -12,13 +12,13 @@ from worktidy.system import detached, processes
 
 _BYTES_KEPT = 2000
 _CHARACTERS_SHOWN = 300
-_SECONDS_FOR_LAST_WORDS = 2
+_SECONDS_FOR_LAST_OUTPUT = 2
 
 
 def complaint(
     command: str, folder: Path, env: Mapping[str, str], seconds: float, cancelled: Callable[[], bool]
 ) -> str | None:
-    """Run it. Unless it succeeds, a clause says how it ended, with the last that it printed."""
+    """Run the command. Return None on success, or else a clause on how it ended and its last output."""
     try:
         process = subprocess.Popen(
             command,
@@ -47,12 +47,12 @@ def complaint(
             detached.stop(process)
     if code == 0:
         return None
-    reader.join(_SECONDS_FOR_LAST_WORDS)
+    reader.join(_SECONDS_FOR_LAST_OUTPUT)
     ending = f"did not end within {seconds:g} s" if code is None else f"failed with exit code {code}"
-    said = " ".join(tail.decode(errors="replace").split())
-    return ending + (
-        f": {'...' * (len(said) > _CHARACTERS_SHOWN)}{said[-_CHARACTERS_SHOWN:]}" if said else ""
-    )
+    output = " ".join(tail.decode(errors="replace").split())
+    if len(output) > _CHARACTERS_SHOWN:
+        output = f"...{output[-_CHARACTERS_SHOWN:]}"
+    return f"{ending}: {output}" if output else ending
 
 
 def _keep_tail(process: subprocess.Popen[bytes], tail: bytearray) -> None:
