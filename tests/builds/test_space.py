@@ -56,7 +56,7 @@ def built(repo, shell, name):
     files, commands = BUILDS[name]
     repo.commit({**files, ".gitignore": IGNORED})
     tree = repo.worktree("cart", merged="squash")
-    shell(tree, commands)
+    shell(tree, f"{commands}; git checkout .")  # Yarn 4 rewrites package.json
     return tree
 
 

@@ -279,3 +279,31 @@ def test_planted_files_are_never_dropped(repo, tree, tmp_path, seed):
     assert [name for name in planted if after[name].kind == RECREATABLE] == []
     assert set(glance(repo, tree).files) <= work_in(after)
     assert WORK not in {after[name].kind for name in installed if name not in planted}
+
+
+def test_an_install_that_a_busy_machine_held_up_is_no_edit(repo, tree):
+    many = [f"b/{number}.js" for number in range(40)]
+    moments = {"a/package.json": 90, "b/package.json": 90, "a/late.js": 89, **dict.fromkeys(many, 88)}
+    moments |= {"a/edited.js": 80, "c/package.json": 70}
+    for name, seconds_ago in moments.items():
+        date(tree.write(f"node_modules/{name}"), seconds_ago)
+    date(tree.write("node_modules/.package-lock.json", '{"packages": {"a": 1, "b": 1, "c": 1}}'), 69)
+    assert work_in(sort(repo, tree)) == {"node_modules/a/edited.js"}
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_packages_with_no_marker_go_unless_they_were_edited(repo, tree, tmp_path, is_linked):
+    names = [f"{package}/{number}.js" for package in "abc" for number in range(20)]
+    cache = Tree(tmp_path / "cache")
+    for name in names:
+        date(cache.write(name), 5000)
+    shutil.copytree(
+        cache.path, tree.path / "node_modules", copy_function=os.link if is_linked else shutil.copy2
+    )
+    next_tick(tree.path / "node_modules/c")
+    mine = {"node_modules/a/1.js", "node_modules/b/added.js"}
+    for name in mine:
+        tree.write(name, BIG)
+    found = sort(repo, tree)
+    assert work_in(found) == mine
+    assert kinds(found, "node_modules/a/2.js", "node_modules/c/2.js") == [INCIDENTAL, RECREATABLE]

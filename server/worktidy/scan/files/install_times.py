@@ -125,13 +125,26 @@ class _Timeline:
 
     def written_by_installs(self) -> Iterator[str]:
         """Yield each file that was written while its own package was being installed."""
-        for package in filter(self._was_installed, self._packages):
+        packages = list(filter(self._was_installed, self._packages))
+        self._installs |= {burst for package in packages for burst in self._bursts_while_unpacking(package)}
+        for package in packages:
             ran_script = self._ran_script(package)
             for name, status in package.files.items():
                 age = self._times[name] - self._births[package.folder]
                 is_in_time = 0 <= age <= _LONGEST_INSTALL and self._is_before_marker(status)
                 if is_in_time and (ran_script or self._is_in_an_install(name, status, age)):
                     yield name
+
+    def _bursts_while_unpacking(self, package: Package) -> range:
+        """Return the bursts up to the last in which an installer was still at work on this package.
+
+        A busy machine holds an installer up, and leaves some of its files alone in time. No install had ended
+        then, if a package that was begun earlier was finished later.
+        """
+        born = self._births[package.folder]
+        soon = (self._times[name] for name in package.files if self._times[name] - born <= _LONGEST_STALL)
+        last = max((b for b in map(self._burst_at, soon) if self._sizes[b] >= _MANY_FILES), default=0)
+        return range(self._burst_at(born), last + 1)
 
     def _burst_at(self, moment: int) -> int:
         return bisect.bisect_right(self._starts, moment) - 1
