@@ -162,7 +162,7 @@ async def held_cleanup(repo, editor, git_spy, **options):
     """A cleanup that was approved, and is stuck before its first move."""
 
     def approve(question):
-        git_spy.hold("update-ref")
+        git_spy.hold("pack-objects")
         return FIRST
 
     user = await editor(repo, answer=approve, env=git_spy.env)
