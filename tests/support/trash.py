@@ -140,14 +140,16 @@ def folder(repo):
 def stored(repo):
     """The names of all that the trash holds, but for journals and locks."""
     found = (
-        path.name for pattern in ("files/*", "packs/*", "entry-*") for path in folder(repo).glob(pattern)
+        path.name
+        for pattern in ("files/*", "node_modules/*", "*-work", "packs/*", "entry-*")
+        for path in folder(repo).glob(pattern)
     )
     return sorted(found)
 
 
 def trashed_tree(repo):
     """Where the one trashed worktree is."""
-    [tree] = [path for path in (folder(repo) / "files").iterdir() if (path / ".git").exists()]
+    [tree] = [pointer.parent for pointer in folder(repo).glob("*/*/.git")]
     return tree
 
 

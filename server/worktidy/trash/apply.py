@@ -32,7 +32,7 @@ from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import git_state
-from worktidy.trash import boundary, copies, drafts, former, garbage, moves, records, registry_edits
+from worktidy.trash import boundary, copies, drafts, former, garbage, hiding, moves, records, registry_edits
 from worktidy.trash.journal import BranchRecord, MoveRecord, Operation, Record, WorktreeRecord
 from worktidy.trash.store import Action, Store
 
@@ -168,6 +168,8 @@ class _Run:
                         self._notes.append(f"the new branch {name} holds the commits of {step.item.name}")
                 if isinstance(step, RewriteFile):
                     drafts.write(step.path, step.content)
+                for move in record.moves:
+                    hiding.link_work(move, step.facts.work_files)
 
     def _save_late_writes(self, record: WorktreeRecord) -> None:
         entry = record.entry.places[0]

@@ -16,16 +16,16 @@ from worktidy.core.reasons import Reason
 from worktidy.git.repository import Repository
 from worktidy.system import fs
 from worktidy.trash import FOLDER, journal, old_journals
-from worktidy.trash.journal import SIDE_TRASH, Operation, Record, State
+from worktidy.trash.journal import HIDDEN, SIDE_TRASH, Operation, Record, State
 
 if TYPE_CHECKING:
     from cattrs import Converter
 
 VERSION = 3
 _CHECKSUM = b', "sha256": "'
-_PLACE = re.compile(
-    rf"(?s)(?:git:{FOLDER}/(?:files/|entry-)|.*[:/\\]{re.escape(SIDE_TRASH)}[/\\])([0-9]+-[0-9a-f]+)-[0-9a-f-]+"
-)
+_OWN_TRASH = rf"git:{FOLDER}/(?:files/|{HIDDEN}/|entry-)"
+_SIDE_TRASH = rf".*[:/\\]{re.escape(SIDE_TRASH)}[/\\](?:{HIDDEN}[/\\])?"
+_PLACE = re.compile(rf"(?s)(?:{_OWN_TRASH}|{_SIDE_TRASH})([0-9]+-[0-9a-f]+)-[0-9a-f-]+")
 _RECORDS: dict[str, type[Record]] = {
     "worktree": journal.WorktreeRecord,
     "branch": journal.BranchRecord,

@@ -14,7 +14,7 @@ from worktidy.core.value import Value
 from worktidy.git import worktrees
 from worktidy.system import fs
 from worktidy.trash import codec, garbage, old_journals
-from worktidy.trash.journal import SIDE_TRASH
+from worktidy.trash.journal import HIDDEN, SIDE_TRASH
 from worktidy.trash.store import DEPENDENCIES_PACK, Action, Store, read_journal
 
 _NAMES = {Action.APPLY: "a cleanup", Action.UNDO: "an undo", Action.START: "a start", Action.CLOSE: "a close"}
@@ -111,7 +111,7 @@ def _claims(stored: Json) -> Iterator[str]:
         yield f"{stored['id']}-{stored['token']}-objects"
         for move in old_journals.moves_of(record):
             name = Path(move["places"][0]).name
-            yield from (name, f"{name}.tar.gz", f"{name}{DEPENDENCIES_PACK}")
+            yield from (name, f"{name}-work", f"{name}.tar.gz", f"{name}{DEPENDENCIES_PACK}")
 
 
 def _in_side_trash(path: Path) -> list[Path]:
@@ -119,5 +119,6 @@ def _in_side_trash(path: Path) -> list[Path]:
     if not path.name.startswith("entry-"):
         return []
     name = path.name.removeprefix("entry-")
-    places = (folder / SIDE_TRASH / name for folder in worktrees.folder_of(path).parents)
+    inside = (name, f"{HIDDEN}/{name}", f"{name}-work")
+    places = (folder / SIDE_TRASH / each for folder in worktrees.folder_of(path).parents for each in inside)
     return [place for place in places if fs.is_folder(place)]

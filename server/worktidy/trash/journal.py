@@ -24,6 +24,7 @@ from worktidy.core.value import Value
 from worktidy.git.refs import HEADS
 
 SIDE_TRASH = ".worktidy-trash"  # for what is on another file system than the repository
+HIDDEN = "node_modules"  # in either trash, the folder for what test runners must not find; see `hiding`
 
 
 class State(StrEnum):
@@ -37,6 +38,15 @@ class Move(Value):
 
     origin: Path
     places: tuple[Path, ...]
+
+    @staticmethod
+    def links_of(place: Path) -> Path:
+        """Return the folder with second names for the work that lies at a hidden place."""
+        return place.parent.with_name(f"{place.name}-work")
+
+    @property
+    def link_folders(self) -> list[Path]:
+        return [self.links_of(place) for place in self.places if place.parent.name == HIDDEN]
 
 
 class RecordedItem(Value):
@@ -139,7 +149,7 @@ class Record:
 
     @property
     def trash_places(self) -> list[Path]:
-        return [place for move in self.all_moves for place in move.places]
+        return [place for move in self.all_moves for place in (*move.places, *move.link_folders)]
 
 
 @dataclass(kw_only=True)

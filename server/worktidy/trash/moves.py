@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from worktidy.system import fs, sharing
-from worktidy.trash.journal import SIDE_TRASH, Move
+from worktidy.trash.journal import HIDDEN, SIDE_TRASH, Move
 
 
 def place_of(move: Move | None) -> Path | None:
@@ -22,8 +22,7 @@ def take(move: Move) -> Path:
             if error.errno != errno.EXDEV:
                 raise
     try:
-        if last.parent.name == SIDE_TRASH:
-            make_side_trash(last.parent)
+        make_folder_for(last)
         return rename(move.origin, last)
     except OSError:
         tidy(last)
@@ -48,16 +47,35 @@ def rename(source: Path, target: Path) -> Path:
 
 def tidy(place: Path) -> None:
     """Remove a side trash that has become empty."""
-    folder = place.parent
+    folder = _trash_of(place)
+    if folder.name == SIDE_TRASH:
+        with contextlib.suppress(OSError):
+            (folder / HIDDEN).rmdir()
     if folder.name == SIDE_TRASH and {child.name for child in fs.children(folder)} <= {".gitignore"}:
         with contextlib.suppress(OSError):
             (folder / ".gitignore").unlink(missing_ok=True)
             folder.rmdir()
 
 
+def _trash_of(place: Path) -> Path:
+    return place.parent.parent if place.parent.name == HIDDEN else place.parent
+
+
+def make_folder_for(place: Path) -> None:
+    """Make the side trash and the hidden folder in which a place lies, if it lies in those."""
+    if _trash_of(place).name == SIDE_TRASH:
+        make_side_trash(_trash_of(place))
+    if place.parent.name == HIDDEN:
+        _make_folder(place.parent, 0o700)
+
+
 def make_side_trash(folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    if not fs.is_folder(folder):
-        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), os.fspath(folder))
+    _make_folder(folder)
     with contextlib.suppress(OSError), (folder / ".gitignore").open("x") as file:
         file.write("*\n")
+
+
+def _make_folder(folder: Path, mode: int = 0o777) -> None:
+    folder.mkdir(mode, exist_ok=True)
+    if not fs.is_folder(folder):
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), os.fspath(folder))

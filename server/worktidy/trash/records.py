@@ -24,7 +24,9 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.system import fs, spelling
 from worktidy.system.threads import Chores
+from worktidy.trash import hiding
 from worktidy.trash.journal import (
+    HIDDEN,
     SIDE_TRASH,
     BranchRecord,
     EntryRecord,
@@ -152,7 +154,11 @@ def to_trash(store: Store, path: Path, name: str) -> Move:
         for p in reversed(path.parents)
         if (entry := worktrees.entry_of(p)) and spelling.same(entry.parent, entries)
     )
-    return Move(path, (store.folder / "files" / name, next(around, path).parent / SIDE_TRASH / name))
+    own, side = store.folder / "files", next(around, path).parent / SIDE_TRASH
+    if hiding.has_scripts(path):
+        own, side = store.folder / HIDDEN, side / HIDDEN
+        store.make_private(own)
+    return Move(path, (own / name, side / name))
 
 
 def note_branches(repository: Repository, records: Sequence[BranchRecord]) -> bool:

@@ -25,7 +25,7 @@ from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
 from worktidy.git.worktrees import Worktree
 from worktidy.system import fs
-from worktidy.trash import copies, moves, packing, registry_edits, room
+from worktidy.trash import copies, garbage, moves, packing, registry_edits, room
 from worktidy.trash.copies import Restored
 from worktidy.trash.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.restore_branches import Branches, Clash
@@ -95,6 +95,9 @@ class Restore:
         self._restore_entries(list(filter(self._is_back, self._records)))
         for record in filter(self._is_back, self._records):
             record.state = State.RESTORED
+            for links in (folder for move in record.moves for folder in move.link_folders):
+                garbage.discard(links)
+                moves.tidy(links)
             if record.dependencies and record.dependencies.work:
                 self._notes.append(note_on_dependencies(self._operation, record, record.dependencies))
             elif saved := saved_in_packages(self._dropped[record.id]):
@@ -150,6 +153,8 @@ class Restore:
     def _unpack(self, record: Record, journal: Path) -> None:
         """Make it whole again, where it lies in the trash."""
         lost = []
+        for move, packed in zip(record.moves, record.packs, strict=False):
+            moves.make_folder_for(move.places[packed.place])
         if record.packs:
             lost += unpack(
                 self._store,

@@ -112,6 +112,8 @@ def _is_replacement(path: Path, record: Record) -> bool:
 
 def _missing(move: Move) -> WorktidyError:
     places = " or ".join(map(str, move.places))
+    if links := next(filter(Path.is_dir, move.link_folders), None):
+        return WorktidyError(f"it is no longer at {places}, but its files of work are in {links}")
     return WorktidyError(f"it is no longer at {places}: was it deleted, or is a disk unmounted?")
 
 

@@ -6,7 +6,7 @@ A journal is one file. It lies in `pending/` while its operation is applied or u
 `lock` is held by the one command that changes a journal or the repository, and `lock-freeing` by the one that
 packs or deletes, so that no cleanup waits for it. A pending name is KIND-OPERATION-PID; an empty `free-PID`
 says that space is being freed. A name that ends in `.gone-XXXXXXXX` is being erased, as is all in version 1's
-`slimmed/`. Only the owner, or a shared repository's group, may enter `files/` and `packs/`.
+`slimmed/`. Only the owner, or a shared repository's group, may enter the folders that hold files.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ from worktidy.core.value import Value
 from worktidy.git.repository import Repository
 from worktidy.system import fs, held, processes, sharing, spelling
 from worktidy.trash import FOLDER, codec, drafts
-from worktidy.trash.journal import Operation, Part, Record
+from worktidy.trash.journal import HIDDEN, Operation, Part, Record
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -173,7 +173,7 @@ class Store:
 
     def contents(self) -> dict[Path, str]:
         """Return every trashed folder, entry and pack on the disk, each with the name of its operation."""
-        tops = (self.packs, self.folder / "files", self.folder)
+        tops = (self.packs, self.folder / "files", self.folder / HIDDEN, self.folder)
         paths = (path for top in tops for path in sorted(map(Path, fs.children(top)), reverse=True))
         return {path: match[1] for path in paths if (match := _CONTENT.fullmatch(path.name))}
 

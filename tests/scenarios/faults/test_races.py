@@ -184,7 +184,7 @@ def test_process_that_commits_without_pause(repo):
 @pytest.mark.parametrize("command", ["slim", "expiry"])
 def test_undo_while_space_is_being_freed(repo, command, moment):
     tree = trash.with_build(repo.worktree("cart", merged="squash"))
-    tree.write("target/by-hand.txt")
+    tree.write("target/build.log")
     before = snapshot.contents(tree.path, skip=[tree.path / "target/debug"])
     trash.remove_all(repo, tree)
     if moment == "-objects":  # so that it has to be written again
