@@ -247,7 +247,7 @@ def _as_packed(record: Record) -> Item:
 
 
 def _estimate(packer: Packer, record: Record) -> None:
-    packer.estimate_whole([folder for move in record.moves for folder in move.link_folders])
+    packer.estimate_whole(record.link_folders)
     packer.estimate_trashed(record, packer.sort(record))
 
 

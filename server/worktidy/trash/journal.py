@@ -148,8 +148,12 @@ class Record:
         return [Part(move) for move in self.moves]
 
     @property
+    def link_folders(self) -> list[Path]:
+        return [folder for part in self.parts if part.files for folder in part.files.link_folders]
+
+    @property
     def trash_places(self) -> list[Path]:
-        return [place for move in self.all_moves for place in (*move.places, *move.link_folders)]
+        return [*(place for move in self.all_moves for place in move.places), *self.link_folders]
 
 
 @dataclass(kw_only=True)

@@ -184,6 +184,7 @@ class Packer:
                 if work := () if current.item.work else second_look.work_among(itertools.chain(*by_part)):
                     hold_as_work(current, work)
                 self.store.save(now)
+                self._meter.add_paths(record.link_folders)  # these links go too, and hold nothing back
                 aside = garbage.set_aside(self.store.places_of(now, current))
         except (WorktidyError, OSError):
             if not had_dependencies:

@@ -95,7 +95,7 @@ class Restore:
         self._restore_entries(list(filter(self._is_back, self._records)))
         for record in filter(self._is_back, self._records):
             record.state = State.RESTORED
-            for links in (folder for move in record.moves for folder in move.link_folders):
+            for links in record.link_folders:
                 garbage.discard(links)
                 moves.tidy(links)
             if record.dependencies and record.dependencies.work:

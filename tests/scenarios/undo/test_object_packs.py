@@ -1,15 +1,18 @@
 """Each kind of object that only a worktree or branch holds survives `git gc` in the trash."""
 
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import faults, snapshot, trash
+from support import faults, snapshot, systems, trash
 from support.repo import Repo, Tree
 
 pytestmark = pytest.mark.slow
+MANUAL = Path(__file__).parents[3] / "docs/stored-formats.md"
 
 
 def round_trip(repo, tree, *more):
@@ -315,22 +318,43 @@ def test_items_are_judged_again_from_the_pack(repo):
     assert trash.names(trash.expire(repo, 8).removed) == ["branch lower"]
 
 
+def rescue_by_hand(repo, commit, *blocks):
+    """Run these blocks of commands from the manual, with the names of operation 1. Returns their output."""
+    systems.require("sh")
+    name = next(trash.folder(repo).glob("packs/*-objects")).name.removesuffix("-objects")
+    printed = re.findall("```sh(.*?)```", MANUAL.read_text(), re.DOTALL)
+    script = "".join(printed[each] for each in blocks).replace("7-3e9439ae", name).replace("COMMIT", commit)
+    return subprocess.run(
+        ["sh", "-ec", script], cwd=repo.path, check=True, text=True, capture_output=True
+    ).stdout
+
+
 def test_merged_commits_can_be_rescued_by_hand_for_ninety_days(repo):
-    """With the commands of docs/stored-formats.md."""
     tree = repo.worktree("cart", merged="squash")
     trash.remove_all(repo, tree, force=False)
     snapshot.collect_garbage(repo)
     assert len(trash.expire(repo, 89).removed) == 2
-    tip = repo.run("trash", "show", "cart", "--json").json["commit"]
 
-    [pack] = trash.folder(repo).glob("packs/*-objects/pack/*.pack")
-    subprocess.run(["git", "unpack-objects"], cwd=repo.path, input=pack.read_bytes(), check=True)
-    repo.git("branch", "rescued", tip)
+    rescue_by_hand(repo, repo.run("trash", "show", "cart", "--json").json["commit"], 0)
 
     assert repo.git("log", "-1", "--format=%s", "rescued") == "Add cart"
     snapshot.assert_sound(repo)
     trash.expire(repo, 2)
     assert trash.stored(repo) == []
+
+
+@pytest.mark.parametrize(("stage", "block"), [("trashed", 1), ("packed", 2)])
+def test_work_can_be_rescued_by_hand_without_its_journal(repo, stage, block):
+    tree = repo.worktree("cart")
+    tip = tree.commit({"film.bin": os.urandom(1_500_000), "app.js": "app\n"})
+    trash.take_to(stage, repo, trash.add_work(tree))
+    (trash.folder(repo) / "journal/1.json").unlink()
+    snapshot.collect_garbage(repo)
+
+    assert "staged in cart" in rescue_by_hand(repo, tip, 0, block)
+
+    assert repo.git("cat-file", "-s", "rescued:film.bin") == "1500000"
+    assert stage == "trashed" or (repo.path.parent / "rescue/worktree/notes.md").exists()
 
 
 def test_nothing_moves_unless_the_pack_is_written(repo):
