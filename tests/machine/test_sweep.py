@@ -110,7 +110,7 @@ def test_sizes_come_largest_first_with_what_freeing_gives(run, finished):
     large, tree = finished("src/b-large")
     tree.write("node_modules/.cache/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
     tree.commit({"package.json": "{}"})
-    (tree.path / "node_modules/.cache/blob").write_bytes(os.urandom(2_000_000))
+    tree.write("node_modules/.cache/webpack/0.pack", os.urandom(2_000_000))
     large.land(tree.branch)
 
     text = run("status", "--everywhere", "--sizes").out.partition("--free gives")[2]

@@ -118,7 +118,11 @@ def _gsd_ralph(sample: _Sample) -> None:
 
     sample.set_clock(hours_ago=26)
     third = [plan(3, number, name, merged=True) for number, name in enumerate(("cart", "checkout", "tax"), 1)]
-    sample.write({"node_modules/cents/index.js": "exports.perUnit = 100;\n"}, Path(third[0]["worktree_path"]))
+    installed = {
+        "node_modules/cents/index.js": "exports.perUnit = 100;\n",
+        "node_modules/.package-lock.json": '{"packages": {"node_modules/cents": {}}}\n',
+    }
+    sample.write(installed, Path(third[0]["worktree_path"]))
     sample.write({"notes.md": "Round the tax per line, not per order.\n"}, Path(third[2]["worktree_path"]))
     signal = {"phase": 3, "completed_at": sample.now(), "main_sha": sample.head}
     sample.write({".ralph/merge-signals/phase-3-complete": signal})
