@@ -1,1 +1,1 @@
-"""Gathers the facts. It writes nothing in the repository, and decides nothing."""
+"""Gathers the facts about a repository. It writes nothing there, and gives no verdicts."""

@@ -1,4 +1,4 @@
-"""What reflogs say about who made which commits. Pure."""
+"""Works out from reflogs which commits were made where. It does no I/O."""
 
 import itertools
 import re
@@ -17,7 +17,7 @@ _CREATED = "branch: Created from "
 
 
 def own_tips(log: Sequence[LogEntry]) -> set[str]:
-    """The ids at which the ref held commits that were made on it, and not just checked out."""
+    """Return the commits at which the ref held work that was committed on it, not just checked out."""
     tips: set[str] = set()
     has_own = False
     for entry in log:
@@ -31,7 +31,8 @@ def own_tips(log: Sequence[LogEntry]) -> set[str]:
 
 
 def own_tips_on(branch: str | None, head_log: Sequence[LogEntry]) -> set[str]:
-    """A branch inherits the commits of the detached HEAD that it was made of, but not another branch's."""
+    """Return `own_tips` of a worktree's HEAD reflog, since it last left another branch."""
+    # A branch inherits the commits of the detached HEAD that it was made from.
     for index in reversed(range(len(head_log) if branch else 0)):
         message = head_log[index].message
         if message.startswith(_CHECKOUT) and not _LEAVES_DETACHED_HEAD.match(message):
@@ -42,14 +43,14 @@ def own_tips_on(branch: str | None, head_log: Sequence[LogEntry]) -> set[str]:
 def abandoned_commits(
     head_log: Sequence[LogEntry], logs: Mapping[str, Sequence[LogEntry]] | None = None
 ) -> list[str]:
-    """Commits made on a detached HEAD and left for a branch. Those replaced on purpose do not count.
+    """Return the commits that were made on a detached HEAD and then left behind for a branch.
 
-    `logs` has the branches' reflogs, by full name.
+    Commits that were replaced on purpose do not count. `logs` has the branches' reflogs, by full name.
     """
     own = own_tips(head_log)
     abandoned: dict[str, None] = {}
-    arrived_at = went_to = None
-    left: LogEntry | None = None  # the start of a rebase that left such a commit
+    arrived_at = checked_out = None
+    rebase: LogEntry | None = None  # the start of a rebase that left such a commit
     for entry in head_log:
         if entry.message.startswith(_CHECKOUT):
             match = _LEAVES_DETACHED_HEAD.match(entry.message)
@@ -58,35 +59,35 @@ def abandoned_commits(
                 abandoned[match[1]] = None
             if not match or match[1] != entry.new:
                 arrived_at = entry.new
-            went_to, left = entry.message.rpartition(" ")[2], None
+            checked_out, rebase = entry.message.rpartition(" ")[2], None
             continue
         if _REBASE_STARTS.match(entry.message):
             is_own = entry.old in abandoned or (entry.old in own and entry.old != arrived_at)
-            left = entry if is_own else None
+            rebase = entry if is_own else None
         if _REPLACES_COMMITS.match(entry.message) and entry.old != entry.new:
             abandoned.pop(entry.old, None)
         # `git rebase main feat` switches to feat, and logs no checkout.
         if match := _REBASE_ENDS_ON.match(entry.message):
-            if left and not _was_on_branch(left, match[1], went_to, logs or {}):
-                abandoned[left.old] = None
-            went_to, left = match[1], None
+            if rebase and not _was_on_branch(rebase, match[1], checked_out, logs or {}):
+                abandoned[rebase.old] = None
+            checked_out, rebase = match[1], None
     return list(abandoned)
 
 
 def _was_on_branch(
-    start: LogEntry, branch: str, went_to: str | None, logs: Mapping[str, Sequence[LogEntry]]
+    start: LogEntry, branch: str, checked_out: str | None, logs: Mapping[str, Sequence[LogEntry]]
 ) -> bool:
-    """Whether a branch held the commit at which a rebase of `branch` started."""
+    """Return whether any branch held the commit at which a rebase of `branch` started."""
     own_log = logs.get(HEADS + branch, ())
     others = (log for name, log in logs.items() if name.startswith(HEADS))
     if any(start.old in (e.old, e.new) for log in itertools.chain([own_log], others) for e in log):
         return True
     # Where its reflog does not go back that far, only the last checkout tells.
-    return not (own_log and own_log[0].time <= start.time) and went_to in (None, branch)
+    return not (own_log and own_log[0].time <= start.time) and checked_out in (None, branch)
 
 
 def was_fetched(log: Sequence[LogEntry]) -> bool:
-    """Whether a fetch or a pull brought the branch's commits, as in the checkout of a pull request."""
+    """Return whether a fetch or pull brought the branch's commits, as for a pull request's checkout."""
     messages = (entry.message for entry in log)
     return created_from(log) == "FETCH_HEAD" or any(
         m.startswith(("fetch", "pull", "clone")) for m in messages
@@ -94,7 +95,7 @@ def was_fetched(log: Sequence[LogEntry]) -> bool:
 
 
 def created_from(log: Sequence[LogEntry]) -> str | None:
-    """The start of a branch, as it was spelled."""
+    """Return the start point of a branch as it was typed, if its reflog has it."""
     return log[0].message.removeprefix(_CREATED) if log[0].message.startswith(_CREATED) else None
 
 

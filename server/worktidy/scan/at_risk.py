@@ -1,8 +1,8 @@
-"""Every file that exists only in one item: those behind its verdict, and those that the deep sort finds."""
+"""Lists every file that exists only in one item, from its verdict and from a full classification."""
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from worktidy.core import wording
@@ -22,7 +22,7 @@ from worktidy.system import fs
 class Risks(Value):
     folder: Path | None = None  # what the names are relative to
     files: tuple[FileAtRisk, ...] = ()
-    gaps: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()  # a clause for each reason why the list may be incomplete
 
 
 def of_state(paths: Iterable[Path], root: Path) -> Risks:
@@ -42,7 +42,7 @@ def of_checkout(repository: Repository, facts: Facts, rules: Rules) -> Risks:
     folder, entry = rules.home, facts.entry
     gaps = []
     names = dict.fromkeys(facts.work_files)
-    usual = FileState.FORGOTTEN if entry is None else FileState.STAGED
+    default_state = FileState.FORGOTTEN if entry is None else FileState.STAGED
     states = None
     try:
         if entry is None:
@@ -52,28 +52,35 @@ def of_checkout(repository: Repository, facts: Facts, rules: Rules) -> Risks:
                 names = dict.fromkeys(status.staged_without_folder(Git.of(entry), facts.tip))
         else:
             git = Git.of(entry, folder)
-            usual = FileState.UNTRACKED
-            states = _States(git, entry)
-            if entry == repository.git_dir:  # the deep sort would walk the git folder, and the trash in it
+            default_state = FileState.UNTRACKED
+            states = _FileStates(git, entry)
+            if entry == repository.git_dir:  # classifying would walk the git folder, and the trash in it
                 gaps.append("the main checkout is never removed, so its files had only the quick look")
             else:
                 _add_work(names, sorting.sort_files(git, entry, rules), rules)
     except (GitError, OSError) as error:
         gaps.append(f"there may be more files at risk: {wording.cause(error)}")
-    opened = folders_of(names)  # the quick look names a nested repository, and not its files
-    sizes: dict[str, int | None] = {}
-    for name in sorted(names.keys() - opened):
-        outer, separator, _ = f"/{name}".partition("/.git/")
-        shown, size = f"{outer}{separator}"[1:], _size(folder / name)
-        sizes[shown] = (sizes.get(shown) or 0) + (size or 0) if separator else size
     files = tuple(
-        FileAtRisk(name, states.of(name) if states else usual, size) for name, size in sizes.items()
+        FileAtRisk(name, states.of(name) if states else default_state, size)
+        for name, size in _sizes(folder, names).items()
     )
     return Risks(folder, files, tuple(gaps))
 
 
+def _sizes(folder: Path, names: Collection[str]) -> dict[str, int | None]:
+    """Return each file's size by name. All files in a nested .git folder count as one entry."""
+    parents = folders_of(names)  # the quick check names a nested repository, and not its files
+    sizes: dict[str, int | None] = {}
+    for name in sorted(set(names) - parents):
+        outer, separator, _ = f"/{name}".partition("/.git/")
+        shown, size = f"{outer}{separator}"[1:], _size(folder / name)
+        sizes[shown] = (sizes.get(shown) or 0) + (size or 0) if separator else size
+    return sizes
+
+
 def _add_work(names: dict[str, None], files: Iterable[SortedFile], rules: Rules) -> None:
-    """What was found before an error stays. Worktrees inside it are items of their own."""
+    """Add the files that are work to `names`, except those of nested worktrees, which are separate items."""
+    # `names` is changed in place, so that what was found before an error is kept.
     inner = tuple(f"{path.relative_to(rules.home).as_posix()}/" for path in rules.inner)
     for file in files:
         is_file = not fs.is_folder_status(file.status)
@@ -81,18 +88,18 @@ def _add_work(names: dict[str, None], files: Iterable[SortedFile], rules: Rules)
             names[file.name] = None
 
 
-class _States:
+class _FileStates:
     def __init__(self, git: Git, entry: Path) -> None:
         self._folder = git.folder
-        listed, oddities = status.read_status(git), index.read_oddities(git, entry)
+        listed, special = status.read_status(git), index.read_oddities(git, entry)
         self._known = {
-            **dict.fromkeys((file.name for file in oddities.unwatched), FileState.HIDDEN_EDIT),
+            **dict.fromkeys((file.name for file in special.unwatched), FileState.HIDDEN_EDIT),
             **dict.fromkeys(listed.staged, FileState.STAGED),
             **dict.fromkeys(listed.modified, FileState.MODIFIED),
             **dict.fromkeys(listed.ignored, FileState.IGNORED),
             **dict.fromkeys(listed.untracked, FileState.UNTRACKED),
         }
-        nested = (*oddities.submodules, *(name[:-1] for name in listed.untracked if name.endswith("/")))
+        nested = (*special.submodules, *(name[:-1] for name in listed.untracked if name.endswith("/")))
         self._nested = set(nested)
 
     def of(self, name: str) -> FileState:

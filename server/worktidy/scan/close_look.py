@@ -1,4 +1,4 @@
-"""A close look at a few items, whatever protects them. It changes nothing."""
+"""Examines a few items in full, even protected ones. It changes nothing."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ from worktidy.scan.files.rules import Rules, litter_of
 from worktidy.scan.own_history import OwnHistory
 from worktidy.scan.scanner import Scanner
 
-# What lies at its path may not be its files.
+# With these reasons, the files at an item's path may not be its own.
 _MISPLACED = (Why.MOVED, Why.OUT_OF_REACH, Why.NOT_THIS_REPOSITORY, Why.NOT_A_WORKTREE)
 
 
@@ -32,16 +32,16 @@ class CloseLook:
         return self._watched.result
 
     def examine(self, ids: Collection[str]) -> None:
-        """These, and all that their verdicts depend on, so that those are the same as in a whole scan."""
+        """Examine these items and all that their verdicts depend on, to get a whole scan's verdicts."""
         seen: set[str] = set()
         pending = set(ids)
         while pending:
             seen |= pending
             wanted = [facts for facts in self.scan.facts if facts.id in pending]
             self._watched = self._scanner.examine(self._watched, self.settings, wanted, reuse=False)
-            pending = set(self._bearing_on(pending)) - seen
+            pending = set(self._related_ids(pending)) - seen
 
-    def _bearing_on(self, ids: Collection[str]) -> Iterator[str]:
+    def _related_ids(self, ids: Collection[str]) -> Iterator[str]:
         dependencies = Dependencies(self.scan, lambda _: True)
         branches = {f"{refs.HEADS}{f.branch}": f.id for f in self.scan.facts if f.kind is Kind.BRANCH}
         for facts in (facts for facts in self.scan.facts if facts.id in ids):
@@ -50,18 +50,18 @@ class CloseLook:
             yield from (branches[ref] for held in facts.held_commits for ref in held.refs if ref in branches)
 
     def facts_of(self, identity: str) -> Facts:
-        """With the costly facts too where a protection has made a scan leave them out."""
+        """Return an item's full facts, examining it now if the scan skipped it as protected."""
         facts = next(facts for facts in self.scan.facts if facts.id == identity)
-        if facts.examined or _has(facts, *_MISPLACED):
+        if facts.examined or _is_protected_by(facts, *_MISPLACED):
             return facts
-        if _has(facts, Why.MAIN_CHECKOUT):
-            return self._of_main_checkout(facts)
-        bare = replace(facts, protections=())
-        scan = self._scanner.examine(self._watched, self.settings, [bare], reuse=False).result
+        if _is_protected_by(facts, Why.MAIN_CHECKOUT):
+            return self._examine_main_checkout(facts)
+        unprotected = replace(facts, protections=())
+        scan = self._scanner.examine(self._watched, self.settings, [unprotected], reuse=False).result
         found = next(each for each in scan.facts if each.id == identity)
         return replace(found, protections=(*facts.protections, *found.protections))
 
-    def _of_main_checkout(self, facts: Facts) -> Facts:
+    def _examine_main_checkout(self, facts: Facts) -> Facts:
         entry = self.repository.git_dir
         facts = replace(facts, entry=entry, litter=litter_of(self.settings))
         found = contents.of_worktree(entry, self.repository.root, self._rules(facts))
@@ -75,7 +75,7 @@ class CloseLook:
             return at_risk.of_state(facts.state.paths, self.repository.root)
         if facts.path is None:
             return Risks()
-        if _has(facts, *_MISPLACED):
+        if _is_protected_by(facts, *_MISPLACED):
             return Risks(gaps=(f"its files were not read: {facts.protections[0].reason.message}",))
         return at_risk.of_checkout(self.repository, facts, self._rules(facts))
 
@@ -84,5 +84,5 @@ class CloseLook:
         return replace(rules, main=None) if rules.main == rules.home else rules  # no file is its own copy
 
 
-def _has(facts: Facts, *codes: Why) -> bool:
+def _is_protected_by(facts: Facts, *codes: Why) -> bool:
     return any(obstacle.reason.code in codes for obstacle in facts.protections)

@@ -1,7 +1,8 @@
-"""What would break without a worktree or a branch: links into it, git's config, tracking branches."""
+"""Finds what would break without a worktree or branch: links into it, git config, tracking branches."""
 
 import contextlib
 import functools
+import itertools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,7 +25,7 @@ _LINK_HOPS = 40
 
 
 class DependentFinder:
-    """Remembers each checkout's links from scan to scan."""
+    """Finds dependents, and caches each checkout's links between scans."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
@@ -33,29 +34,35 @@ class DependentFinder:
     def find(
         self, wanted: Sequence[Facts], every: Sequence[Facts], state: GitState, *, reuse: bool
     ) -> dict[str, tuple[Dependent, ...]]:
-        """By id, what depends on the wanted items, among all the items and outside them."""
+        """Return, by item id, what depends on the wanted items, whether it is an item or not."""
         found: dict[str, list[Dependent]] = defaultdict(list)
         for identity, dependent in _tracking_branches(state):
             found[identity].append(dependent)
         checkouts = {str(facts.path): facts for facts in every if _is_checkout(facts)}
         if needed := {facts.id for facts in wanted if _is_checkout(facts)}:
-            for target, dependent in self._pointers(checkouts, needed, state, reuse):
-                for facts in _checkouts_on_the_way(target, checkouts):
+            for folder in self._searches.keys() - checkouts.keys() - {_NO_ITEM}:
+                del self._searches[folder]
+            references = itertools.chain(
+                self._references_from_checkouts(checkouts, needed, reuse=reuse),
+                self._references_from_outside(checkouts, state, reuse=reuse),
+            )
+            for target, dependent in references:
+                for facts in _checkouts_along(target, checkouts):
                     if facts.id != dependent.id:
                         found[facts.id].append(dependent)
         return {identity: tuple(dict.fromkeys(each)) for identity, each in found.items()}
 
-    def _pointers(
-        self, checkouts: Mapping[str, Facts], needed: set[str], state: GitState, reuse: bool
+    def _links(
+        self, key: str, checkouts: Mapping[str, Facts], search: Callable[[], LinkSearch], *, reuse: bool
+    ) -> list[Link]:
+        found, _ = self._searches[key].get(frozenset(checkouts), search, lambda done: done.read, reuse=reuse)
+        return found.links
+
+    def _references_from_checkouts(
+        self, checkouts: Mapping[str, Facts], needed: set[str], *, reuse: bool
     ) -> Iterator[tuple[str, Dependent]]:
-        """Each path that something needs."""
+        """Yield each path that a checkout's links or git config lead to."""
         repository, folders = self._repository, frozenset(checkouts)
-
-        def links(key: str, search: Callable[[], LinkSearch]) -> list[Link]:
-            return self._searches[key].get(folders, search, lambda done: done.read, reuse=reuse)[0].links
-
-        for folder in self._searches.keys() - folders - {_NO_ITEM}:
-            del self._searches[folder]
         for folder, facts in checkouts.items():
             if needed == {facts.id} or any(o.reason.code == Why.NOT_A_WORKTREE for o in facts.protections):
                 continue
@@ -65,7 +72,7 @@ class DependentFinder:
                 else LinkSearch.in_main_checkout
             )
             search = functools.partial(look, LinkSearch(folders), folder)
-            for link in links(folder, search):
+            for link in self._links(folder, checkouts, search, reuse=reuse):
                 name = link.source.removeprefix(folder + os.sep)
                 yield link.target, Dependent(facts.id, f"{facts.name}'s {name} {_verb(link)} into it")
             if facts.entry:
@@ -73,7 +80,13 @@ class DependentFinder:
                     own = config_paths.of_worktree(repository, facts.entry)
                     for key, path in config_paths.named_in(own, Path(folder), facts.entry):
                         yield path_of_url(path), Dependent(facts.id, f"{facts.name}'s {key} points into it")
-        for link in links(_NO_ITEM, self._search_outside):
+
+    def _references_from_outside(
+        self, checkouts: Mapping[str, Facts], state: GitState, *, reuse: bool
+    ) -> Iterator[tuple[str, Dependent]]:
+        """Yield each path that the user's installs, git's hooks or the repository's config lead to."""
+        repository = self._repository
+        for link in self._links(_NO_ITEM, checkouts, self._search_outside, reuse=reuse):
             # An environment that lies in a checkout goes with that checkout.
             holder = _innermost(link.source, checkouts)
             if not (holder and holder.entry):
@@ -110,30 +123,30 @@ def _tracking_branches(state: GitState) -> Iterator[tuple[str, Dependent]]:
                 yield item_id(Kind.BRANCH, tracked), dependent
 
 
-def _checkouts_on_the_way(path: str, checkouts: Mapping[str, Facts]) -> Iterator[Facts]:
-    """Those that hold what a path leads to, or a link that it passes. None, if it leads nowhere."""
+def _checkouts_along(path: str, checkouts: Mapping[str, Facts]) -> Iterator[Facts]:
+    """Yield the checkouts that hold the path's target or a link on the way to it, if it exists."""
     if not os.path.isabs(path) or not os.path.exists(path):
         return
     here, *rest = Path(path).parts
-    stops: list[str] = []
-    while rest and len(stops) < _LINK_HOPS:
+    links_passed: list[str] = []
+    while rest and len(links_passed) < _LINK_HOPS:
         step = os.path.normpath(os.path.join(here, rest.pop(0)))
         try:
             here, *ahead = Path(here, spelling.without_prefix(os.readlink(step))).parts
         except (OSError, ValueError):
             here = step
         else:
-            stops.append(step)
+            links_passed.append(step)
             rest = [*ahead, *rest]
-    yield from filter(None, (_innermost(stop, checkouts) for stop in (*stops, here)))
+    yield from filter(None, (_innermost(place, checkouts) for place in (*links_passed, here)))
 
 
 def _innermost(path: str, checkouts: Mapping[str, Facts]) -> Facts | None:
     found = []
-    for way in spelling.spellings(spelling.canonical(Path(path))):
-        folder = way
+    for alias in spelling.spellings(spelling.canonical(Path(path))):
+        folder = alias
         while folder not in checkouts and folder != os.path.dirname(folder):
             folder = os.path.dirname(folder)
         if folder in checkouts:
-            found.append((len(way) - len(folder), folder))
+            found.append((len(alias) - len(folder), folder))
     return checkouts[min(found)[1]] if found else None

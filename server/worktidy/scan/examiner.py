@@ -1,4 +1,4 @@
-"""The costly facts: the work in each checkout, and whether commits have been merged."""
+"""Gathers the costly facts: the work in each checkout, and whether commits have been merged."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -66,14 +66,14 @@ class Examiner:
     ) -> tuple[list[Facts], list[Watch]]:
         checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
         self._targets = target_tips(state.refs, merges.target)
-        with Chores() as chores:
-            finding = chores.begin(self._dependents.find, wanted, every, state, reuse=reuse)
-            pending = {f.id: chores.begin(self._recall, f, rebuildable, reuse) for f in checkouts}
+        with Chores() as tasks:
+            finding = tasks.begin(self._dependents.find, wanted, every, state, reuse=reuse)
+            pending = {f.id: tasks.begin(self._read_cached, f, rebuildable, reuse=reuse) for f in checkouts}
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
             first_subjects = self._subjects.of(wanted, state, merges)
-            chores.finish()
+            tasks.finish()
         dependents = finding.result()
-        readings = {identity: chore.result() for identity, chore in pending.items()}
+        readings = {identity: task.result() for identity, task in pending.items()}
         loose = {facts.id: _loose_tips(facts, readings[facts.id][0], state) for facts in checkouts}
         statuses |= _statuses(merges, [q for queries in loose.values() for q in queries if q not in statuses])
         merge_facts = MergeFacts(state, merges.remotes)
@@ -90,7 +90,9 @@ class Examiner:
             examined.append(guests.add(facts, self._repository.git_dir))
         return examined, [watch for _, watch in readings.values()]
 
-    def _recall(self, facts: Facts, rebuildable: tuple[str, ...], reuse: bool) -> tuple[Reading, Watch]:
+    def _read_cached(
+        self, facts: Facts, rebuildable: tuple[str, ...], *, reuse: bool
+    ) -> tuple[Reading, Watch]:
         rules = self.rules_for(facts, rebuildable)
         return self._readings.of(rules.home).get(
             # Whoever was at work in it may have edited files that nothing watches.
@@ -101,6 +103,7 @@ class Examiner:
         )
 
     def _sources(self, rules: Rules, entry: Path | None, found: Contents) -> Iterator[Path]:
+        """Yield the paths whose change makes a checkout's cached reading stale."""
         yield from filter(None, (rules.home, entry, self._repository.git_dir / "info" / "exclude"))
         for name in (*found.files[:_FILES_WATCHED], *found.compared[:_FILES_WATCHED]):
             yield rules.home / name
@@ -138,7 +141,7 @@ def _with_reading(facts: Facts, reading: Reading) -> Facts:
 
 
 def _loose_tips(facts: Facts, reading: Reading, state: GitState) -> list[MergeQuery]:
-    """The commits that only the worktree's HEAD, its reflog or its private refs may lead to."""
+    """Return queries for the commits that only the worktree's HEAD, reflog or private refs may reach."""
     if facts.entry is None:
         return []
     branch = state.refs.get(f"{HEADS}{facts.branch}")
@@ -150,32 +153,34 @@ def _loose_tips(facts: Facts, reading: Reading, state: GitState) -> list[MergeQu
 
 def _with_loose_commits(facts: Facts, statuses: Mapping[str, MergeStatus], merges: MergeFinder) -> Facts:
     held = []
-    unheld: dict[str, None] = {}
+    unreferenced: dict[str, None] = {}
     for tip in (tip for tip, status in statuses.items() if not status.merged):
         try:
             holders, commits = merges.holders(tip)
         except GitError as error:
             return _unreadable(facts, str(error))
-        unheld |= dict.fromkeys(commits)
+        unreferenced |= dict.fromkeys(commits)
         if holders:
             held.append(HeldCommit(tip[:7], holders))
-    said = f"{wording.count(len(unheld), 'commit')} on no branch: {wording.listing(list(unheld))}"
-    work = (Reason(Why.DETACHED_COMMITS, said), *facts.work) if unheld else facts.work
-    wholes = (*facts.merged_with, *(status.part_of for status in statuses.values() if status.part_of))
+    message = (
+        f"{wording.count(len(unreferenced), 'commit')} on no branch: {wording.listing(list(unreferenced))}"
+    )
+    work = (Reason(Why.DETACHED_COMMITS, message), *facts.work) if unreferenced else facts.work
+    containing = (*facts.merged_with, *(status.part_of for status in statuses.values() if status.part_of))
     proofs = (*facts.merged_by, *filter(None, (status.pull_request for status in statuses.values())))
     return replace(
         facts,
         work=work,
         held_commits=tuple(held),
         loose_tips=tuple(statuses),
-        merged_with=wholes,
+        merged_with=containing,
         merged_by=proofs,
     )
 
 
 def _unreadable(facts: Facts, cause: str) -> Facts:
-    look = (
+    hint = (
         ShellHint.of("git", "-C", facts.path, "status") if facts.path and fs.is_folder(facts.path) else None
     )
-    obstacle = Obstacle(Reason(Why.UNREADABLE, f"it could not be read: {cause}"), look)
+    obstacle = Obstacle(Reason(Why.UNREADABLE, f"it could not be read: {cause}"), hint)
     return replace(facts, protections=(*facts.protections, obstacle))

@@ -1,4 +1,4 @@
-"""Where a checkout's links and editable installs lead, by a bounded look that walks no dependency folder."""
+"""Finds where a checkout's links and editable installs lead, without walking dependency folders."""
 
 import contextlib
 import glob
@@ -15,8 +15,8 @@ from urllib.parse import unquote
 from worktidy.git.worktrees import first_text
 from worktidy.system import fs, privacy, spelling, traits
 
-_ENTRIES_OF_A_FOLDER = 5000
-_FOLDERS_OF_A_KIND = 200
+_MAX_ENTRIES = 5000
+_MAX_FOLDERS = 200
 _PACKAGE_PARENTS = ("packages", "apps", "libs", "services", "plugins", "modules", "crates", "vendor")
 _LISTED_PACKAGE = re.compile(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
 # pnpm and its relatives link every package to a store in the same install. Following them all would be slow.
@@ -49,22 +49,22 @@ class LinkSearch:
         self.read: dict[str, None] = {}  # the files and folders whose change outdates the links
 
     def in_checkout(self, root: str) -> "LinkSearch":
-        """Its top two levels, and its monorepo packages."""
+        """Search a checkout's top two levels and its monorepo packages."""
         tops = self._in_project(root)
         packages = [*self._workspaces(root)]
-        for top in tops[:_FOLDERS_OF_A_KIND]:
+        for top in tops[:_MAX_FOLDERS]:
             inner = self._in_project(top)
             if os.path.basename(top) in _PACKAGE_PARENTS:
                 packages += inner
-        for package in list(dict.fromkeys(packages))[:_FOLDERS_OF_A_KIND]:
+        for package in list(dict.fromkeys(packages))[:_MAX_FOLDERS]:
             self._in_project(package)
         return self
 
     def in_main_checkout(self, root: str) -> "LinkSearch":
-        """It outlasts every worktree, so it gets a deeper look, and its manifests are read."""
+        """Search the main checkout more deeply, and its manifests too, since it outlasts every worktree."""
         self.in_checkout(root)
         pending = deque(folder for folder in self._subfolders if folder not in self.read)
-        for _ in range(_FOLDERS_OF_A_KIND):
+        for _ in range(_MAX_FOLDERS):
             if pending:
                 pending += self._in_project(pending.popleft())
         for name in _FILES_WITH_PATHS.split():
@@ -80,7 +80,7 @@ class LinkSearch:
                 self._in_text(entry.path, root)
 
     def in_installs_of_user(self) -> "LinkSearch":
-        """The user's dotfiles, programs and Python environments, and the packages of `npm link`."""
+        """Search the user's dotfiles, programs, Python environments and `npm link` packages."""
         home = os.path.expanduser("~")
         self.in_folder(home)
         # Any other link there is only a short cut.
@@ -89,7 +89,7 @@ class LinkSearch:
             self.in_folder(os.path.join(home, name))
         self._in_environment(os.path.join(home, ".local"))
         for name in _USERS_ENVIRONMENTS.split():
-            for entry in self.in_folder(os.path.join(home, name))[:_FOLDERS_OF_A_KIND]:
+            for entry in self.in_folder(os.path.join(home, name))[:_MAX_FOLDERS]:
                 self._in_environment(entry.path)
         prefixes = [os.environ.get(name) for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix")]
         prefixes += re.findall(r"(?m)^prefix\s*=\s*(.+?)\s*$", first_text(os.path.join(home, ".npmrc")) or "")
@@ -112,7 +112,7 @@ class LinkSearch:
         self.read[folder] = None
         try:
             with os.scandir(folder) as listing:
-                entries = list(itertools.islice(listing, _ENTRIES_OF_A_FOLDER))
+                entries = list(itertools.islice(listing, _MAX_ENTRIES))
         except OSError:
             return []
         for entry in fs.links_among(entries):
@@ -156,32 +156,34 @@ class LinkSearch:
     def _in_environment(self, folder: str) -> None:
         pattern = os.path.join(glob.escape(folder), "lib", "*", "site-packages")
         for site in (*glob.glob(pattern), os.path.join(folder, "Lib", "site-packages")):
-            entries = self.in_folder(site)
-            has_import_hook = False
-            for entry in entries:
-                if entry.name.endswith((".pth", ".egg-link")) and entry.name not in _PLAIN_PTH_FILES:
-                    for row in self._text(entry.path).splitlines():
-                        if row.startswith(("import ", "import\t")):
-                            has_import_hook = True
-                        elif row.strip() and not row.startswith("#"):
-                            self.links.append(
-                                Link(entry.path, os.path.join(site, row.rstrip()), is_text=True)
-                            )
-            # Such an install says where its source is only in its metadata.
-            for entry in entries if has_import_hook else ():
-                if entry.name.endswith(".dist-info") and (source := _editable_source(entry.path)):
-                    self.links.append(Link(entry.path, source, is_text=True))
+            self._in_site_packages(site)
+
+    def _in_site_packages(self, site: str) -> None:
+        entries = self.in_folder(site)
+        has_import_hook = False
+        for entry in entries:
+            if not entry.name.endswith((".pth", ".egg-link")) or entry.name in _PLAIN_PTH_FILES:
+                continue
+            for row in self._text(entry.path).splitlines():
+                if row.startswith(("import ", "import\t")):
+                    has_import_hook = True
+                elif row.strip() and not row.startswith("#"):
+                    self.links.append(Link(entry.path, os.path.join(site, row.rstrip()), is_text=True))
+        # An install that uses an import hook names its source only in its metadata.
+        for entry in entries if has_import_hook else ():
+            if entry.name.endswith(".dist-info") and (source := _editable_source(entry.path)):
+                self.links.append(Link(entry.path, source, is_text=True))
 
     def _workspaces(self, root: str) -> Iterator[str]:
         patterns = _LISTED_PACKAGE.findall(self._text(os.path.join(root, "pnpm-workspace.yaml")))
         with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
             listed = json.loads(self._text(os.path.join(root, "package.json")))["workspaces"]
             patterns += map(str, listed["packages"] if isinstance(listed, dict) else listed)
-        for pattern in patterns[:_FOLDERS_OF_A_KIND]:
+        for pattern in patterns[:_MAX_FOLDERS]:
             if os.path.isabs(pattern) or ".." in pattern or "\0" in pattern or pattern.count("*") > 3:
                 continue
-            for spelled in dict.fromkeys(pattern.replace("**", stars) for stars in ("*", "*/*")):
-                for name in itertools.islice(glob.iglob(f"{spelled}/", root_dir=root), _FOLDERS_OF_A_KIND):
+            for expanded in dict.fromkeys(pattern.replace("**", stars) for stars in ("*", "*/*")):
+                for name in itertools.islice(glob.iglob(f"{expanded}/", root_dir=root), _MAX_FOLDERS):
                     path = os.path.normpath(os.path.join(root, name))
                     if "node_modules" not in Path(name).parts and path not in self._checkouts:
                         yield path
@@ -200,7 +202,7 @@ def _editable_source(metadata: str) -> str | None:
 
 
 def path_of_url(url: str) -> str:
-    """A `file:` URL's path. Any other text stays as it is."""
+    """Return the path of a `file:` URL, and any other text unchanged."""
     if not url.startswith("file://"):
         return url
     path = unquote(url.removeprefix("file://").removeprefix("localhost"), errors="surrogateescape")

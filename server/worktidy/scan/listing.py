@@ -1,4 +1,4 @@
-"""The cheap facts: what exists, who owns it, and what protects or uses it."""
+"""Gathers the cheap facts: what exists, who owns it, and what protects or uses it."""
 
 import os
 from collections import Counter, defaultdict
@@ -33,10 +33,10 @@ class Listing:
     litter: Litter  # from the settings
 
     def __post_init__(self) -> None:
-        self._claims_on: dict[Path | str | None, list[Claim]] = defaultdict(list)
+        self._claims_by_subject: dict[Path | str | None, list[Claim]] = defaultdict(list)
         for claim in self.claims:  # they come in order of precedence
-            self._claims_on[claim.worktree].append(claim)
-            self._claims_on[claim.branch].append(claim)
+            self._claims_by_subject[claim.worktree].append(claim)
+            self._claims_by_subject[claim.branch].append(claim)
 
     def facts(self) -> list[Facts]:
         leftovers = self.nearby.leftovers()
@@ -46,7 +46,7 @@ class Listing:
             *map(self._leftover, leftovers),
             *self._plain_folders({self.repository.root, *leftovers, *(w.path for w in self.state.linked)}),
         ]
-        return [*_told_apart(checkouts), *self._branches()]
+        return [*_with_unique_names(checkouts), *self._branches()]
 
     def _main(self) -> Iterator[Facts]:
         main = self.state.main
@@ -69,7 +69,7 @@ class Listing:
         # Commits that its branch had before it was made are not its own.
         made = activity.own_tips_on(worktree.branch, head_log) if head_log else activity.own_tips(branch_log)
         # Git writes a worktree's .git file once, so it dates one that has no reflog.
-        born = None if head_log else fs.modified_at(worktree.path / ".git")
+        created_at = None if head_log else fs.modified_at(worktree.path / ".git")
         returns_to = (name for name in sorted(worktree.returns_to) if HEADS + name in self.state.refs)
         branch = worktree.branch or next(returns_to, None)
         facts = self._checkout(Kind.WORKTREE, worktree.path, branch, worktree.entry)
@@ -79,7 +79,7 @@ class Listing:
             anchor=facts.anchor or Anchor(worktree.entry / "gitdir"),
             protections=(*filter(None, [location.doubt]), *facts.protections),
             made_commits=worktree.head in made,
-            touched=max(filter(None, (activity.last_time(head_log, branch_log), born)), default=None),
+            touched=max(filter(None, (activity.last_time(head_log, branch_log), created_at)), default=None),
             tip=worktree.head,
             gone=location.gone,
             holds_branches=worktree.branches,
@@ -91,7 +91,7 @@ class Listing:
         return replace(facts, anchor=facts.anchor or pointer)
 
     def _checkout(self, kind: Kind, path: Path, branch: str | None, entry: Path | None) -> Facts:
-        claims = tuple(self._claims_on.get(path, ()))
+        claims = tuple(self._claims_by_subject.get(path, ()))
         units = self._units_of(claims)
         uses, remarks = self.liveness.in_checkout(path, entry)
         litters = [agents.COMMON_LITTER, *(unit.litter for unit in units), self.litter]
@@ -116,11 +116,12 @@ class Listing:
         )
 
     def _plain_folders(self, known: set[Path]) -> Iterator[Facts]:
+        """Yield protected items for the folders that a record claims but that are not worktrees."""
         refusal = Obstacle(
             Reason(Why.NOT_A_WORKTREE, "a record names it, but it is no worktree of this repository")
         )
         listed = spelling.by_name(known)
-        for path, claims in self._claims_on.items():
+        for path, claims in self._claims_by_subject.items():
             if not isinstance(path, Path) or path in known:
                 continue
             if os.path.lexists(path) and not spelling.among(path, listed):
@@ -137,7 +138,7 @@ class Listing:
             for tip in activity.own_tips_on(worktree.branch, self.state.logs[worktree.head_ref])
         }
         for name, ref in self.state.branches.items():
-            claims = tuple(self._claims_on.get(name, ()))
+            claims = tuple(self._claims_by_subject.get(name, ()))
             log = self.state.logs[HEADS + name]
             yield Facts(
                 item_id(Kind.BRANCH, name),
@@ -166,8 +167,9 @@ def _targets(units: Sequence[Unit]) -> tuple[str, ...]:
     return tuple(unit.target_branch for unit in units if unit.target_branch)
 
 
-def _told_apart(checkouts: list[Facts]) -> Iterator[Facts]:
-    """Some apps name every worktree after the repository. Two of git's entries may also name one folder."""
+def _with_unique_names(checkouts: list[Facts]) -> Iterator[Facts]:
+    """Give each checkout its own id, and prefix a shared name with its parent folder's."""
+    # Some apps name every worktree after the repository, and two of git's entries may name one folder.
     names = Counter(facts.name for facts in checkouts)
     seen = set()
     for facts in checkouts:

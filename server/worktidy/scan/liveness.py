@@ -1,4 +1,4 @@
-"""Signs that someone is at work on an item: processes, executors, locks, windows and unsaved buffers."""
+"""Finds signs that an item is in use: processes, executors, locks, windows and unsaved buffers."""
 
 import time
 from collections.abc import Collection, Iterable, Mapping
@@ -20,21 +20,25 @@ _INDEX_LOCK_SECONDS = _DAY  # git holds it while a commit message is being writt
 
 
 class Liveness:
-    """One look at the process table. `busy` explains each unsaved file."""
+    """Tells what is in use, from one reading of the process table.
+
+    `busy` maps each unsaved file to a clause for the user. With `spare_caller`, the processes that called
+    worktidy do not count.
+    """
 
     def __init__(self, folders: Collection[Path], busy: Mapping[Path, str], *, spare_caller: bool) -> None:
         self._inside = occupants.inside(folders)
         self._windows = windows.others()
         busy = {**windows.unsaved_in(self._windows), **busy}
-        self._busy = [(way, clause) for file, clause in busy.items() for way in spelling.spellings(file)]
+        self._busy = [(alias, clause) for file, clause in busy.items() for alias in spelling.spellings(file)]
         self._lifetimes = Lifetimes()
         self._spared = pipeline.callers() if spare_caller else frozenset()
         # `bash -c 'cd TREE && worktidy ...'` leaves no shell behind, but whoever ran it is at work there.
         self._called_from = None if spare_caller else occupants.own_folder_among(folders)
-        self.alive: set[int] = set()  # the processes that were found to keep something
+        self.alive: set[int] = set()  # the processes that were found to use an item
 
     def in_checkout(self, path: Path, entry: Path | None) -> tuple[list[Obstacle], list[Reason]]:
-        """What keeps a worktree or folder in use, and remarks on what only seems to."""
+        """Return what keeps a worktree or folder in use, and remarks on stale locks."""
         uses = [Obstacle(reason) for reason in self.unsaved([path])]
         uses += [Obstacle(reason) for window in self._windows for reason in window.uses(path)]
         inside = windows.own.without_helpers(self._inside.get(path, ()))
@@ -54,11 +58,11 @@ class Liveness:
             return uses, []
         holder = agents.lock_holder(lock)
         if holder is None:
-            said = Reason(
+            message = Reason(
                 Why.LOCKED, f"locked by hand: {lock}" if lock else "locked by hand, with no reason given"
             )
-            uses.append(Obstacle(said))  # with no hint to unlock it: agents run hints
-        elif self._keeps(holder.pid, holder.started):
+            uses.append(Obstacle(message))  # with no hint to unlock it: agents run hints
+        elif self._running_pid(holder.pid, holder.started):
             uses.append(Obstacle(Reason(Why.LIVE_LOCK, f"locked by a running agent: {lock}")))
         elif self.has_ended(holder.pid, holder.started):
             ended = f"its lock is from an agent that has ended (pid {holder.pid})"
@@ -74,17 +78,18 @@ class Liveness:
     def executors(self, units: Iterable[Unit]) -> list[Obstacle]:
         uses = []
         for unit in units:
-            if pid := self._keeps(unit.executor_pid or 0):
-                said = f"{unit.label} is being run by {processes.describe(pid)}"
-                uses.append(Obstacle(Reason(Why.LIVE_EXECUTOR, said)))
+            if pid := self._running_pid(unit.executor_pid or 0):
+                message = f"{unit.label} is being run by {processes.describe(pid)}"
+                uses.append(Obstacle(Reason(Why.LIVE_EXECUTOR, message)))
             else:
                 uses += self._unseen(f"{unit.label} has an executor", unit.executor_pid or 0)
         return uses
 
     def holds(self, sightings: Iterable[Sighting]) -> list[Obstacle]:
+        """Return an obstacle for each recorded agent session that still uses its worktree or branch."""
         uses = []
         for each in sightings:
-            if each.hold and (each.pid is None or self._keeps(each.pid, each.started)):
+            if each.hold and (each.pid is None or self._running_pid(each.pid, each.started)):
                 uses.append(Obstacle(each.hold))
             elif each.hold and each.pid:
                 uses += self._unseen("it has a session", each.pid, each.started)
@@ -93,8 +98,8 @@ class Liveness:
     def has_ended(self, pid: int, started: str = "") -> bool:
         return self._lifetimes.of(pid, started) is Life.ENDED
 
-    def _keeps(self, pid: int, started: str = "") -> int | None:
-        """The running process, unless it is spared."""
+    def _running_pid(self, pid: int, started: str = "") -> int | None:
+        """Return the process's pid as seen from here, if it runs and is not spared."""
         running = self._lifetimes.find(pid, started) if pid else None
         if running is None or running in self._spared:
             return None
@@ -102,14 +107,15 @@ class Liveness:
         return running
 
     def _unseen(self, subject: str, pid: int, started: str = "") -> list[Obstacle]:
+        """Return an obstacle if the process may be running where it cannot be seen from here."""
         if self._lifetimes.of(pid, started) is not Life.UNSEEN:
             return []
-        said = f"{subject} that a sandbox or container may hide (pid {pid})"
-        return [Obstacle(Reason(Why.UNSEEN_PROCESS, said))]
+        message = f"{subject} that a sandbox or container may hide (pid {pid})"
+        return [Obstacle(Reason(Why.UNSEEN_PROCESS, message))]
 
 
 def after_long_quiet(facts: Facts, idle_days: float) -> Facts:
-    """A process that cannot be seen keeps an item only until that has been idle, and for a day at least."""
+    """Turn the uses by unseen processes into remarks once the item is idle, after a day at least."""
     unseen = [use for use in facts.uses if use.reason.code is Why.UNSEEN_PROCESS]
     if not (unseen and facts.examined and facts.touched):
         return facts

@@ -1,4 +1,4 @@
-"""Whether a worktree is provably where git says, and which folders git has forgotten."""
+"""Checks that each worktree is where git says, and finds the folders that git has forgotten."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
 
 class Location(Value):
     gone: bool = False
-    doubt: Obstacle | None = None
+    doubt: Obstacle | None = None  # why it is neither provably in place nor provably deleted
 
 
 class NearbyFolders:
@@ -32,7 +32,7 @@ class NearbyFolders:
         self._linked = linked
         self._seen = {os.fspath(worktree.path) for worktree in linked}
         self._known = spelling.by_name(worktree.path for worktree in linked)
-        self._pointers: dict[Path, Path] = {}
+        self._entry_by_folder: dict[Path, Path] = {}
         root = repository.root
         self.folders = agents.worktree_folders(root)
         usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
@@ -47,10 +47,10 @@ class NearbyFolders:
         self.include(nearby)
         self._lost = lost_folders.find(repository, self.folders, {worktree.path for worktree in linked})
         if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
-            self._look_further(nearby, missing)
+            self._search_for_moved(nearby, missing)
 
-    def _look_further(self, nearby: Sequence[str], names: Set[str]) -> None:
-        """For worktrees that seem deleted: one level deeper, and wherever somebody stands."""
+    def _search_for_moved(self, nearby: Sequence[str], names: Set[str]) -> None:
+        """Search for missing worktrees one level deeper, and around every process's working folder."""
         for folder in nearby:
             if privacy.leads_off_limits(folder):
                 self.include(os.path.join(folder, name) for name in names)
@@ -58,7 +58,7 @@ class NearbyFolders:
                 self.include(child.path for child in fs.children(folder) if child.name in names)
         occupied = (self._repository.found_from, *map(Path, occupants.working_folders()))
         around = {folder for place in occupied for folder in (place, *place.parents)}
-        # So far away, the same name is no sign: it may be the stray of any deleted repository.
+        # So far away, the same name is no sign: it may be left over from any deleted repository.
         self.include(f for f in around if fs.inside(worktrees.entry_of(f) or f, self._repository.git_dir))
 
     def include(self, folders: Iterable[Path | str]) -> None:
@@ -68,14 +68,14 @@ class NearbyFolders:
                 path = fs.canonical(Path(folder))
                 if not spelling.among(path, self._known):
                     self._known.setdefault(spelling.fold(path.name), []).append(path)
-                    self._pointers[path] = entry
+                    self._entry_by_folder[path] = entry
 
     def leftovers(self) -> list[Path]:
-        """Their entry is gone, or now belongs to another folder. A moved worktree is not among them."""
+        """Return the folders whose git entry is gone or belongs to another folder, but not moved ones."""
         entries = self._repository.git_dir / "worktrees"
         pointing_here = [
             folder
-            for folder, entry in self._pointers.items()
+            for folder, entry in self._entry_by_folder.items()
             if spelling.same(entry.parent, entries)
             and (
                 not _may_exist(entry) or spelling.same(worktrees.entry_of(worktrees.folder_of(entry)), entry)
@@ -87,34 +87,40 @@ class NearbyFolders:
         path = worktree.path
         if worktrees.is_foreign_spelling(worktree.recorded_path):
             spelled = worktree.recorded_path.removesuffix("/.git")
-            return _doubt(Why.OUT_OF_REACH, f"its path is spelled for another system: {spelled}")
+            return _uncertain(Why.OUT_OF_REACH, f"its path is spelled for another system: {spelled}")
         if spelling.within(self._repository.git_dir, path):
-            return _doubt(Why.HOLDS_REPOSITORY, "the repository itself lies inside it")
+            return _uncertain(Why.HOLDS_REPOSITORY, "the repository itself lies inside it")
         if worktrees.is_in_place(path, worktree.entry):
             return Location()
         if moved := self._moved_to(worktree):
-            return _doubt(Why.MOVED, f"it was moved to {moved}", self._repair(moved))
+            return _uncertain(Why.MOVED, f"it was moved to {moved}", self._repair_hint(moved))
         try:
             os.lstat(path)
         except (FileNotFoundError, NotADirectoryError):
             return self._missing(path)
         except OSError as error:
-            return _doubt(Why.UNREADABLE, f"it cannot be read: {error.strerror}")
+            return _uncertain(Why.UNREADABLE, f"it cannot be read: {error.strerror}")
         if not fs.is_folder(path):
-            return _doubt(
-                Why.MOVED, "a link or a file stands in its place", self._repair(Path(os.path.realpath(path)))
+            return _uncertain(
+                Why.MOVED,
+                "a link or a file stands in its place",
+                self._repair_hint(Path(os.path.realpath(path))),
             )
         points_at = worktrees.entry_of(path)
         if points_at is None and not os.path.lexists(path / ".git"):
-            return _doubt(Why.NOT_THIS_REPOSITORY, "its .git file is missing", self._repair())
+            return _uncertain(Why.NOT_THIS_REPOSITORY, "its .git file is missing", self._repair_hint())
         if points_at is None or _may_exist(points_at):
-            return _doubt(Why.NOT_THIS_REPOSITORY, f"its .git leads to {points_at or 'another repository'}")
-        return _doubt(
-            Why.MOVED, "the project was moved, and this still points at its old place", self._repair(path)
+            return _uncertain(
+                Why.NOT_THIS_REPOSITORY, f"its .git leads to {points_at or 'another repository'}"
+            )
+        return _uncertain(
+            Why.MOVED,
+            "the project was moved, and this still points at its old place",
+            self._repair_hint(path),
         )
 
     def _moved_to(self, worktree: Worktree) -> Path | None:
-        for folder, entry in self._pointers.items():
+        for folder, entry in self._entry_by_folder.items():
             moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
             if spelling.same(entry, worktree.entry) or (
                 moved_with_project and not _may_exist(entry.parent.parent)
@@ -127,15 +133,16 @@ class NearbyFolders:
         if fs.inside(path, self._repository.root):
             return Location(gone=True)
         if not os.path.isdir(parent):
-            said = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
+            message = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
             # No hint: on an unmounted disk, it would lift the protection.
-            return _doubt(Why.OUT_OF_REACH, said)
+            return _uncertain(Why.OUT_OF_REACH, message)
         if parent == parent.parent or (_MOUNT_POINT.match(str(parent)) and not fs.children(parent)):
-            return _doubt(Why.OUT_OF_REACH, f"{path} is missing: it may be unmounted, or in a container")
+            return _uncertain(Why.OUT_OF_REACH, f"{path} is missing: it may be unmounted, or in a container")
         return Location(gone=True)
 
-    def _repair(self, *folder: Path) -> Hint | None:
-        """None in a copy of a repository, where a repair would take over the original's worktrees."""
+    def _repair_hint(self, *folder: Path) -> Hint | None:
+        """Return the `git worktree repair` hint, or None in a copy of a repository."""
+        # There, a repair would take over the original's worktrees.
         for entry in filter(None, (worktrees.entry_of(worktree.path) for worktree in self._linked)):
             if _may_exist(entry) and not spelling.within(entry, self._repository.git_dir):
                 return None
@@ -143,7 +150,7 @@ class NearbyFolders:
 
 
 def may_be_unmounted(missing: Path) -> bool:
-    """Whether a folder may be on a disk that is not here, or in a container, and not deleted."""
+    """Return whether a missing folder may be on an unmounted disk or in a container, not deleted."""
     nearest = next((parent for parent in missing.parents if os.path.isdir(parent)), missing)
     if fs.inside(nearest, spelling.real(Path.home())):
         return nearest != missing.parent and not fs.children(nearest)  # as a mount point would be
@@ -165,5 +172,5 @@ def _may_exist(path: Path) -> bool:
     return True
 
 
-def _doubt(code: Why, message: str, hint: Hint | None = None) -> Location:
+def _uncertain(code: Why, message: str, hint: Hint | None = None) -> Location:
     return Location(doubt=Obstacle(Reason(code, message), hint))

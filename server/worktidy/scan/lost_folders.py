@@ -1,4 +1,4 @@
-"""Finds the folders in an agent tool's own place that have lost both their .git file and git's entry."""
+"""Finds the folders in an agent tool's worktree folder that lost both their .git file and git's entry."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator
@@ -9,16 +9,17 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.system import fs, spelling
 
-_NESTING = 3  # a worktree may be named team/topic/name
-_SAYS_NOTHING = {".DS_Store", "Thumbs.db", ".git"}
+_MAX_DEPTH = 3  # a worktree may be named team/topic/name
+_IGNORED_NAMES = {".DS_Store", "Thumbs.db", ".git"}
 
 
 def find(repository: Repository, places: Iterable[Path], worktrees: Collection[Path]) -> list[Path]:
-    """Only in places inside the repository: any other may hold a namesake's folders, or the user's."""
+    """Return the lost folders under `places`, except those with tracked files."""
+    # A place outside the repository may hold the user's folders, or those of a project with the same name.
     root = repository.root
     own = [place for place in places if place != root and fs.inside(spelling.real(place), root)]
     search = _Search(root, worktrees)
-    lost = [folder for place in own for folder in search.under(spelling.real(place), _NESTING)]
+    lost = [folder for place in own for folder in search.under(spelling.real(place), _MAX_DEPTH)]
     if not lost or repository.bare:
         return lost
     try:
@@ -42,7 +43,7 @@ class _Search:
             if not self._has_project_files(folder) and self._leads_to_checkout(folder, depth):
                 yield from self.under(folder, depth - 1)
             elif any(
-                not e.is_dir(follow_symlinks=False) and e.name not in _SAYS_NOTHING for e in fs.walk(folder)
+                not e.is_dir(follow_symlinks=False) and e.name not in _IGNORED_NAMES for e in fs.walk(folder)
             ):
                 yield folder
 
@@ -50,8 +51,8 @@ class _Search:
         return folder in self._worktrees or os.path.lexists(folder / ".git") or _is_git_folder(folder)
 
     def _has_project_files(self, folder: Path) -> bool:
-        """Whether it has a file that the top of the main checkout has too."""
-        names = (child.name for child in fs.children(folder) if child.name not in _SAYS_NOTHING)
+        """Return whether the folder has a name that is a file at the top of the main checkout."""
+        names = (child.name for child in fs.children(folder) if child.name not in _IGNORED_NAMES)
         return any(os.path.isfile(self._root / name) for name in names)
 
     def _leads_to_checkout(self, folder: Path, depth: int) -> bool:
@@ -65,7 +66,7 @@ class _Search:
 
 
 def _subfolders(parent: Path) -> list[Path]:
-    """Not the hidden ones, which are a tool's own, such as a trash."""
+    """Return the subfolders, except hidden ones, which are a tool's own, such as its trash."""
     children = (child for child in fs.children(parent) if not child.name.startswith("."))
     return sorted(Path(child.path) for child in children if fs.is_folder(child.path))
 

@@ -1,4 +1,4 @@
-"""What must stay, whatever is asked."""
+"""Finds the branches and folders that must never be removed."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -27,7 +27,7 @@ class Protection:
     ) -> None:
         root = repository.root
         self._key = branch_names.key(repository)
-        self._patterns = {pattern: _spelled_in_full(pattern, root) for pattern in patterns}
+        self._patterns = {pattern: _expand_pattern(pattern, root) for pattern in patterns}
         defaults = [*target.CONVENTIONAL, *target.default_branches(state.refs)]
         if root == state.main.entry:  # bare, or its main checkout cannot be found: no item holds its HEAD
             defaults += state.main.branches
@@ -38,38 +38,40 @@ class Protection:
                 other = ref.points_to.removeprefix(HEADS)
                 reasons[name] = Reason(Why.SYMBOLIC_BRANCH, f"{name} is another name for {other}")
                 reasons.setdefault(other, reasons[name])
-            # One of two such is packed. Git would delete both, and follows the other where it is checked out.
+            # Of two names that differ only in case, git would delete both, and may check out the wrong one.
             if (twin := first.setdefault(self._key(name), name)) != name:
-                said = f"this file system cannot tell the branches {twin} and {name} apart"
-                reasons.setdefault(name, Reason(Why.SYMBOLIC_BRANCH, said))
+                message = f"this file system cannot tell the branches {twin} and {name} apart"
+                reasons.setdefault(name, Reason(Why.SYMBOLIC_BRANCH, message))
         for spelled in filter(None, (*(unit.target_branch for unit in units), main_target)):
             name = target.local_name(spelled, state.refs)
             reasons[name] = Reason(Why.TARGET_BRANCH, f"work is merged into {name}")
         self._branches = {self._key(name): reason for name, reason in reasons.items()}
 
     def of(self, branch: str | None, path: Path | None = None) -> list[Obstacle]:
-        """A worktree shares the protection of its branch."""
+        """Return what protects a branch, or a worktree by its branch or its path."""
         if branch and (reason := self._branches.get(self._key(branch))):
             return [Obstacle(reason)]
-        return _matched(self._patterns, [branch] if branch else [], self._key) or _of_path(
+        return _matching_names(self._patterns, [branch] if branch else [], self._key) or _matching_path(
             self._patterns, path
         )
 
 
 def by_pattern(patterns: Iterable[str], path: Path) -> list[Obstacle]:
-    """For a folder that has no repository."""
-    return _of_path({pattern: _spelled_in_full(pattern, path.parent) for pattern in patterns}, path)
+    """Return the `protect` pattern's obstacle for a folder that has no repository, if one matches."""
+    return _matching_path({pattern: _expand_pattern(pattern, path.parent) for pattern in patterns}, path)
 
 
-def _of_path(patterns: Mapping[str, tuple[str, ...]], path: Path | None) -> list[Obstacle]:
+def _matching_path(patterns: Mapping[str, tuple[str, ...]], path: Path | None) -> list[Obstacle]:
     if not (path and patterns):
         return []
-    ways = (path, *spelling.aliases(path))
-    names = [path.name, *(folder.as_posix() for way in ways for folder in (way, *way.parents))]
-    return _matched(patterns, names, spelling.key_at(path))
+    paths = (path, *spelling.aliases(path))
+    names = [path.name, *(folder.as_posix() for alias in paths for folder in (alias, *alias.parents))]
+    return _matching_names(patterns, names, spelling.key_at(path))
 
 
-def _matched(patterns: Mapping[str, tuple[str, ...]], names: Iterable[str], key: Key) -> list[Obstacle]:
+def _matching_names(
+    patterns: Mapping[str, tuple[str, ...]], names: Iterable[str], key: Key
+) -> list[Obstacle]:
     names = list(map(key, names))
     return [
         Obstacle(Reason(Why.PROTECTED_BY_SETTING, f"it matches the protect pattern {pattern}"))
@@ -78,8 +80,8 @@ def _matched(patterns: Mapping[str, tuple[str, ...]], names: Iterable[str], key:
     ][:1]
 
 
-def _spelled_in_full(pattern: str, root: Path) -> tuple[str, ...]:
-    """A pattern may mean a branch, a folder's name, or a path from the main checkout."""
+def _expand_pattern(pattern: str, root: Path) -> tuple[str, ...]:
+    """Return each reading of a pattern: as a branch or folder name, or a path from the main checkout."""
     path = os.path.join(root, os.path.expanduser(pattern))
     paths = (os.path.normpath(path), spelling.real(path)) if "/" in pattern or os.sep in pattern else ()
     return pattern.removeprefix(HEADS).rstrip("/"), *(Path(each).as_posix() for each in paths)

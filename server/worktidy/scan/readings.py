@@ -1,20 +1,17 @@
-"""What was last read in each checkout."""
+"""Caches what was last read in each checkout."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from worktidy.core.value import Value
+from worktidy.scan.contents import Contents
 from worktidy.scan.watch import Memo
-
-if TYPE_CHECKING:
-    from worktidy.scan.contents import Contents
 
 
 class Reading(Value):
-    contents: "Contents"
-    private_tips: tuple[str, ...] = ()
+    contents: Contents
+    private_tips: tuple[str, ...] = ()  # the commits of refs that only this worktree has
     failure: str | None = None
 
 
@@ -35,6 +32,7 @@ class Readings:
         return frozenset(path for path in self._memos if str(path).startswith(prefix))
 
     def forget(self, changed: Iterable[Path]) -> None:
+        """Drop the cached reading of the innermost checkout around each changed path."""
         for path in changed:
             memos = (self._memos.get(folder) for folder in (path, *path.parents))
             if memo := next(filter(None, memos), None):

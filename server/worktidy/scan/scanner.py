@@ -34,7 +34,7 @@ from worktidy.system import fs, processes, spelling, textfile, threads
 
 
 class WatchedScan(Value):
-    """A scan, and what would outdate it."""
+    """A scan, with the files and processes whose change would make it stale."""
 
     result: Scan
     state: GitState
@@ -84,7 +84,7 @@ class Scanner:
         spare_caller: bool = False,
         extra: Sequence[StateFiles] = (),
     ) -> WatchedScan:
-        """The cheap facts. With `reuse`, what seems unchanged is not read again."""
+        """List all items with their cheap facts. With `reuse`, what seems unchanged is not read again."""
         repository, root = self._repository, self._repository.root
         started = time.time_ns()
         state, state_watch = git_state.recall(self._state, repository, reuse=reuse)
@@ -101,7 +101,7 @@ class Scanner:
             lambda _: (),
             reuse=True,
         )
-        nearby, records, records_watch = self._read_records(state, reuse)
+        nearby, records, records_watch = self._read_records(state, reuse=reuse)
         units = {unit.owner: unit for unit in records.units}
         folders = [*(worktree.path for worktree in state.linked), *nearby.leftovers()]
         self._readings.set_checkouts(state.reference_checkout(merges.target), folders)
@@ -115,7 +115,7 @@ class Scanner:
         facts = [_with_pull_request(each, requests) for each in facts]
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
-        tracked = self._tracked_among([path for group in groups for path in group.paths], reuse)
+        tracked = self._tracked_among([path for group in groups for path in group.paths], reuse=reuse)
         facts += [
             state_files.describe(group, root, tracked, liveness, units.get(group.owner)) for group in groups
         ]
@@ -136,7 +136,7 @@ class Scanner:
     def examine(
         self, watched: WatchedScan, settings: Settings, wanted: Iterable[Facts], *, reuse: bool
     ) -> WatchedScan:
-        """Add the costly facts of the wanted items. What is protected needs none."""
+        """Add the costly facts to the wanted items, except to protected ones, which need none."""
         scan, state, merges = watched.result, watched.state, watched.merges
         examined: list[Facts] = []
         watches: list[Watch] = []
@@ -150,15 +150,17 @@ class Scanner:
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
 
     def rules_for(self, facts: Facts, settings: Settings) -> Rules:
-        """Of a checkout that has been examined."""
+        """Return the file rules for a checkout. It must have been examined."""
         return self._examiner.rules_for(facts, settings.rebuildable)
 
     def changes(
         self, items: Sequence[Facts], settings: Settings, *, spare_caller: bool, even_if_in_use: bool
     ) -> dict[str, Reason]:
-        """Why each of these checkouts or state items is no longer as it was scanned."""
+        """Return, by id, why each of these checkouts or state items is no longer as it was scanned."""
         checkouts = [facts for facts in items if facts.kind is not Kind.STATE]
-        found = threads.each(lambda facts: self._change_in(facts, settings, even_if_in_use), items)
+        found = threads.each(
+            lambda facts: self._change_in(facts, settings, even_if_in_use=even_if_in_use), items
+        )
         changes = {facts.id: reason for facts, reason in zip(items, found, strict=True) if reason}
         if checkouts and not even_if_in_use:
             paths = [facts.path for facts in checkouts if facts.path]
@@ -169,7 +171,7 @@ class Scanner:
                     changes[facts.id] = reason
         return changes
 
-    def _change_in(self, facts: Facts, settings: Settings, even_if_in_use: bool) -> Reason | None:
+    def _change_in(self, facts: Facts, settings: Settings, *, even_if_in_use: bool) -> Reason | None:
         if facts.state:
             same = state_files.fingerprint(facts.state) == facts.fingerprint
             return None if same else Reason(Why.CHANGED, "it changed after the preview")
@@ -183,7 +185,7 @@ class Scanner:
         if not in_place:
             return Reason(Why.CHANGED, "its folder was moved or replaced after the preview")
         if even_if_in_use and facts.uses:
-            return None  # it never stands still
+            return None  # its files may change at any moment
         reading = self._examiner.read(facts, self._examiner.rules_for(facts, settings.rebuildable))
         if reading.failure:
             return Reason(Why.UNREADABLE, f"it could not be read: {reading.failure}")
@@ -194,8 +196,9 @@ class Scanner:
             return Reason(Why.CHANGED, f"its files changed after the preview{now}")
         return None
 
-    def _read_records(self, state: GitState, reuse: bool) -> tuple[NearbyFolders, Records, Watch]:
-        """Agent tools claim forgotten folders too, and their records may point to more of them."""
+    def _read_records(self, state: GitState, *, reuse: bool) -> tuple[NearbyFolders, Records, Watch]:
+        """Read the agent tools' records, and find the forgotten folders."""
+        # Each needs the other: tools claim forgotten folders, and their records may point to more of them.
         branches = frozenset(state.branches)
         linked = [lineage.checkout(worktree, state) for worktree in state.linked]
         nearby = NearbyFolders(self._repository, state.linked)
@@ -223,7 +226,7 @@ class Scanner:
         except GitError:
             return False
 
-    def _tracked_among(self, paths: Sequence[Path], reuse: bool) -> list[str]:
+    def _tracked_among(self, paths: Sequence[Path], *, reuse: bool) -> list[str]:
         root = self._repository.root
         # By top folder, since a command line cannot hold every path.
         tops = sorted({path.relative_to(root).parts[0] for path in paths if fs.inside(path, root)})
@@ -238,17 +241,17 @@ class Scanner:
 
 
 def _with_pull_request(facts: Facts, known: Mapping[str, PullRequest]) -> Facts:
-    """An open one goes with its branch wherever that moves, and any other only with its commit."""
+    """Attach the item's pull request: an open one always, any other only if its commit is the tip."""
     request = known.get(facts.branch or facts.tip or "")
     applies = request and facts.tip and (request.is_open or request.tip == facts.tip)
     return replace(facts, pull_request=request) if applies else facts
 
 
 def _missing_target(root: Path, branch: str) -> Problem:
-    """It points at the line that sets it. The editor's settings have none."""
-    said = f"target_branch is set to {branch}, and there is no such branch"
+    """Return the problem of a missing target branch, at the line that sets it if a file does."""
+    message = f"target_branch is set to {branch}, and there is no such branch"
     for file in reversed(settings_files(root)):
         for number, row in enumerate((textfile.read_text(file) or "").split("\n"), 1):
             if row.lstrip(" \t\"'").startswith("target_branch") and branch in row:
-                return Problem(file, said, number)
-    return Problem(root, said)
+                return Problem(file, message, number)
+    return Problem(root, message)

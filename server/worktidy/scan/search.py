@@ -21,17 +21,17 @@ _NOT_ENTERED = re.compile(
 
 class GitPlace(Value):
     folder: Path
-    git_dir: Path  # the one that all of its repository's worktrees share; it may be gone
+    git_dir: Path  # the repository's common git folder, which may be gone
     entry: Path | None = None  # of a linked worktree
 
     @property
     def root(self) -> Path:
-        """Of its repository, as far as the path tells."""
+        """Return the root of its repository, as far as the git folder's path tells."""
         return self.git_dir.parent if self.git_dir.name == ".git" else self.git_dir
 
     @property
     def is_orphaned(self) -> bool:
-        """Only a worktree whose repository is provably not there: one that cannot be read may be."""
+        """Return whether it is a worktree whose repository is provably gone, and not merely unreadable."""
         try:
             os.stat(self.git_dir / "HEAD")
         except OSError as error:
@@ -41,7 +41,7 @@ class GitPlace(Value):
 
 
 def at(folder: Path) -> GitPlace | None:
-    """The checkout or bare repository whose top this folder is."""
+    """Return the checkout or bare repository whose top folder this is, if any."""
     if entry := worktrees.entry_of(folder):
         if entry.parent.name == "worktrees" and not (entry / "objects").is_dir():
             return GitPlace(folder, entry.parent.parent, entry)
@@ -55,63 +55,75 @@ def at(folder: Path) -> GitPlace | None:
 
 
 def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Iterator[GitPlace]:
-    """`top` has its links resolved, and no link below it is followed."""
+    """Yield the checkouts up to `levels` below `top`, which must be resolved. No link is followed."""
     around = next((parent for parent in top.parents if os.path.lexists(parent / ".git")), None)
     pending = [(os.fspath(top), levels, around)]
     while pending and not cancelled():
-        folder, left, outer = pending.pop()
+        folder, levels_left, outer = pending.pop()
         # macOS asks before a program may list some folders. Nobody who names a home means Library.
-        is_shut = left <= 0 or (os.path.basename(folder) == "Library" and folder != os.fspath(top))
-        children = [] if is_shut else fs.children(folder)
+        is_unlisted = levels_left <= 0 or (os.path.basename(folder) == "Library" and folder != os.fspath(top))
+        children = [] if is_unlisted else fs.children(folder)
         names = {child.name for child in children}
-        found = at(Path(folder)) if is_shut or ".git" in names or "HEAD" in names else None
+        found = at(Path(folder)) if is_unlisted or ".git" in names or "HEAD" in names else None
         if found:
             if outer and found.folder != top and not found.entry and _is_part_of(outer, found):
                 continue
             yield found
             if found.entry or found.git_dir == found.folder:
                 continue
-            outer, left = found.folder, min(left, _LEVELS_IN_A_CHECKOUT)
-        elif folder != os.fspath(top) and _is_not_the_users(os.path.basename(folder), names):
+            outer, levels_left = found.folder, min(levels_left, _LEVELS_IN_A_CHECKOUT)
+        elif folder != os.fspath(top) and _is_skipped(os.path.basename(folder), names):
             continue
         folders = [child for child in children if child.is_dir(follow_symlinks=False)]
-        ways = filter(None, map(_way_on, sorted(folders, key=lambda child: child.name, reverse=True)))
-        pending += [(way, left - 1, outer) for way in ways]
+        subfolders = filter(
+            None, map(_folder_to_search, sorted(folders, key=lambda child: child.name, reverse=True))
+        )
+        pending += [(subfolder, levels_left - 1, outer) for subfolder in subfolders]
 
 
 def guests_in(folder: Path) -> list[GitPlace]:
-    """The worktrees inside a checkout that a repository outside it still has."""
-    ways = (_way_on(child) for child in fs.children(folder) if child.is_dir(follow_symlinks=False))
-    found = (each for way in ways if way for each in below(Path(way), _LEVELS_IN_A_CHECKOUT))
+    """Return the worktrees inside a checkout that a repository outside it still lists."""
+    subfolders = (
+        _folder_to_search(child) for child in fs.children(folder) if child.is_dir(follow_symlinks=False)
+    )
+    found = (
+        each
+        for subfolder in subfolders
+        if subfolder
+        for each in below(Path(subfolder), _LEVELS_IN_A_CHECKOUT)
+    )
     return [
         each
         for each in found
-        if each.entry and not spelling.within(each.entry, folder) and _lists(each.entry, each.folder)
+        if each.entry
+        and not spelling.within(each.entry, folder)
+        and _entry_points_to(each.entry, each.folder)
     ]
 
 
-def _lists(entry: Path, folder: Path) -> bool:
+def _entry_points_to(entry: Path, folder: Path) -> bool:
     return os.path.isdir(entry) and spelling.same(worktrees.folder_of(entry), folder)
 
 
-def _way_on(child: os.DirEntry[str]) -> str | None:
-    """Hidden folders are programs' own, and of interest only for the worktrees that they keep."""
+def _folder_to_search(child: os.DirEntry[str]) -> str | None:
+    """Return the folder to search next for this entry, or None to skip it."""
+    # Hidden folders belong to programs, and matter only for the worktrees in them.
     name = child.name
     if name == ".git" or any(row.is_exclusive for row, _ in look_up(name, is_folder=True)):
         return None
-    way = child.path
+    subfolder = child.path
     if name.startswith(".") and not name.endswith("worktrees"):
-        way = os.path.join(way, "worktrees")
-    return way if fs.is_folder(way) else None
+        subfolder = os.path.join(subfolder, "worktrees")
+    return subfolder if fs.is_folder(subfolder) else None
 
 
-def _is_not_the_users(name: str, names: set[str]) -> bool:
+def _is_skipped(name: str, names: set[str]) -> bool:
     is_git_folder = {"HEAD", "objects", "refs"} <= names
     return is_git_folder or bool(_NOT_ENTERED.fullmatch(name)) or not names.isdisjoint(marks())
 
 
 def _is_part_of(outer: Path, inner: GitPlace) -> bool:
-    """A submodule, or a fixture among the outer checkout's tracked files."""
+    """Return whether `inner` is a submodule of `outer`, or a fixture among its tracked files."""
     try:
         return bool(index.tracked(Git(outer), inner.folder.relative_to(outer).as_posix()))
     except GitError:

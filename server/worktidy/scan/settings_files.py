@@ -1,8 +1,9 @@
-"""Settings from the user's config.toml, the editor, and the repository's .worktidy.toml."""
+"""Loads settings from the user's config.toml, the editor, and the repository's .worktidy.toml."""
 
-import math
+import difflib
 import os
 import re
+import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
@@ -32,15 +33,15 @@ def files(root: Path) -> tuple[Path, Path]:
 
 
 def own() -> Settings:
-    """The user's alone, for what concerns no one repository."""
+    """Return the settings of the user's config.toml alone, for commands that need no repository."""
     return _with_file(Settings(), files(Path())[0], _ALL_KEYS)
 
 
 def load(root: Path, editor: Mapping[str, Any]) -> Settings:
-    """Later sources override single values, and add to lists."""
+    """Return a repository's settings. Later sources override single values, and add to lists."""
     user_file, repository_file = files(root)
     own = _with_file(Settings(), user_file, _ALL_KEYS)
-    # An editor's `litter` may come from the repository's workspace settings, so it has no more say.
+    # An editor's `litter` may come from the repository's workspace settings, so it is limited too.
     settings = replace(own, litter=())
     barred = ("roots", *(() if os.environ.get("WORKTIDY_TRUST_EDITOR") == "1" else _USERS_KEYS))
     editor = {key: value for key, value in editor.items() if key not in barred}
@@ -52,7 +53,8 @@ def load(root: Path, editor: Mapping[str, Any]) -> Settings:
 
 
 def _limited(shared: Settings, own: Settings) -> Settings:
-    """A repository cannot call all work litter, nor call some of it litter and new work idle as well."""
+    """Limit the editor's and the repository's settings, so that they cannot make work look disposable."""
+    # Catch-all litter patterns are dropped, and with any litter, `idle_days` cannot go below one day.
     litter = tuple(pattern for pattern in shared.litter if not is_catch_all(pattern))
     idle_days = max(shared.idle_days, min(own.idle_days, 1)) if shared.litter else shared.idle_days
     return replace(shared, litter=own.litter, repository_litter=litter, idle_days=idle_days)
@@ -62,8 +64,6 @@ def _with_file(settings: Settings, path: Path, allowed: tuple[str, ...]) -> Sett
     text = textfile.read_text(path)
     if not text:
         return settings
-    import tomllib
-
     try:
         return _with_values(settings, tomllib.loads(text), allowed)
     except RecursionError:
@@ -82,43 +82,43 @@ def _with_values(settings: Settings, values: Mapping[str, Any], allowed: tuple[s
     changes: dict[str, Any] = {}
     for key, value in values.items():
         if key not in allowed:
-            raise _BadSetting(key, _unknown(key, allowed))
-        if value is None or value == "":
-            continue
-        if key in ("protect", "litter", "rebuildable"):
-            patterns = [value] if isinstance(value, str) else value
-            valid = isinstance(patterns, list | tuple) and all(isinstance(p, str) for p in patterns)
-            _require(valid, key, "a list of patterns", value)
-            value = (*getattr(settings, key), *map(fs.as_name, patterns))
-        elif key == "roots":
-            is_list = isinstance(value, list) and all(isinstance(p, str) and "\0" not in p for p in value)
-            valid = is_list and all(os.path.isabs(os.path.expanduser(folder)) for folder in value)
-            _require(valid, key, "a list of folders, each absolute or starting with ~", value)
-            value = tuple(map(fs.as_name, value))
-        elif key == "target_branch":
-            _require(isinstance(value, str), key, "a branch name", value)
-            value = fs.as_name(value)
-        elif key == "before_remove":
-            _require(isinstance(value, str) and "\0" not in value, key, "a command, as one string", value)
-            value = fs.as_name(value)
-        elif key in ("auto_cleanup", "fetch", "pull_requests"):
-            _require(isinstance(value, bool), key, "true or false", value)
-        else:
-            valid = type(value) in (int, float) and 0 <= value <= math.inf
-            _require(valid, key, "a number of days, 0 or more", value)
-            value = min(value, 10**6)
-        changes[key] = value
+            raise _BadSetting(key, _unknown_key_message(key, allowed))
+        if value is not None and value != "":
+            changes[key] = _parse_value(settings, key, value)
     return replace(settings, **changes)
 
 
-def _require(valid: bool, key: str, expected: str, value: object) -> None:
+def _parse_value(settings: Settings, key: str, value: Any) -> Any:
+    """Return the setting's new value, or raise _BadSetting. Patterns are added to those in `settings`."""
+    if key in ("protect", "litter", "rebuildable"):
+        patterns = [value] if isinstance(value, str) else value
+        valid = isinstance(patterns, list | tuple) and all(isinstance(p, str) for p in patterns)
+        _require(key, value, "a list of patterns", valid=valid)
+        return (*getattr(settings, key), *map(fs.as_name, patterns))
+    if key == "roots":
+        is_list = isinstance(value, list) and all(isinstance(p, str) and "\0" not in p for p in value)
+        valid = is_list and all(os.path.isabs(os.path.expanduser(folder)) for folder in value)
+        _require(key, value, "a list of folders, each absolute or starting with ~", valid=valid)
+        return tuple(map(fs.as_name, value))
+    if key == "target_branch":
+        _require(key, value, "a branch name", valid=isinstance(value, str))
+        return fs.as_name(value)
+    if key == "before_remove":
+        _require(key, value, "a command, as one string", valid=isinstance(value, str) and "\0" not in value)
+        return fs.as_name(value)
+    if key in ("auto_cleanup", "fetch", "pull_requests"):
+        _require(key, value, "true or false", valid=isinstance(value, bool))
+        return value
+    _require(key, value, "a number of days, 0 or more", valid=type(value) in (int, float) and value >= 0)
+    return min(value, 10**6)
+
+
+def _require(key: str, value: object, expected: str, *, valid: bool) -> None:
     if not valid:
         raise _BadSetting(key, f"{key} must be {expected}, not {value!r:.80}")
 
 
-def _unknown(key: str, allowed: tuple[str, ...]) -> str:
-    import difflib
-
+def _unknown_key_message(key: str, allowed: tuple[str, ...]) -> str:
     if key in _ALL_KEYS:
         return f"{key} can be set in your own config.toml, but not by a repository"
     close = difflib.get_close_matches(key.lower(), allowed, 1)

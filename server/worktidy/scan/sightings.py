@@ -1,4 +1,4 @@
-"""Adds what agent tools' sessions say of worktrees and branches to their facts."""
+"""Adds what agent tools' sessions record about worktrees and branches to their facts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,15 +11,16 @@ from worktidy.scan.liveness import Liveness
 
 
 def add(items: Iterable[Facts], sightings: Iterable[Sighting], liveness: Liveness) -> list[Facts]:
-    of: dict[Path | str | None, list[Sighting]] = defaultdict(list)
+    by_subject: dict[Path | str | None, list[Sighting]] = defaultdict(list)
     for sighting in sightings:
-        of[sighting.subject].append(sighting)
+        by_subject[sighting.subject].append(sighting)
     return [
-        _with(each, seen, liveness) if (seen := of.get(each.path or each.branch)) else each for each in items
+        _with_activity(each, seen, liveness) if (seen := by_subject.get(each.path or each.branch)) else each
+        for each in items
     ]
 
 
-def _with(facts: Facts, seen: Sequence[Sighting], liveness: Liveness) -> Facts:
+def _with_activity(facts: Facts, seen: Sequence[Sighting], liveness: Liveness) -> Facts:
     return replace(
         facts,
         uses=(*facts.uses, *liveness.holds(seen)),

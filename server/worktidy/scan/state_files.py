@@ -1,4 +1,4 @@
-"""The facts about agent tools' own files, and about registry entries that name nothing any more."""
+"""Gathers the facts about agent tools' state files, and about stale registry entries."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -46,6 +46,7 @@ def describe(
 def stale_entries(
     claims: Iterable[Claim], existing: Iterable[Facts], root: Path, liveness: Liveness
 ) -> Iterator[Facts]:
+    """Yield an item for each registry entry whose worktree and branch are both gone."""
     in_force = {id(claim) for facts in existing for claim in facts.claims}
     seen = set()
     for claim in claims:

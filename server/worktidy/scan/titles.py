@@ -1,4 +1,4 @@
-"""The subject of each item's own first commit, which names work that no agent tool has a title for."""
+"""Finds the subject of each item's first commit, as a title for work that has no other."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -15,15 +15,15 @@ _STARTS_OVER = re.compile(r"reset: |branch: (Reset|Created)|checkout: ")
 
 
 class FirstSubjects:
-    """A reflog tells for nothing, and knows what was made here. The history tells of the rest."""
+    """Finds first subjects in the reflogs, which are already read, or else in the history."""
 
     def __init__(self) -> None:
         self._key: object = None
         self._by_tip: dict[str, str | None] = {}
 
     def of(self, items: Sequence[Facts], state: GitState, merges: MergeFinder) -> dict[str, str | None]:
-        """By id."""
-        logged = {facts.id: _logged(_log_of(facts, state)) for facts in items if facts.tip}
+        """Return the subject of each item's own first commit, by item id."""
+        logged = {facts.id: _subject_from_reflog(_log_of(facts, state)) for facts in items if facts.tip}
         if self._key != (key := frozenset(merges.lasting_tips())):
             self._key, self._by_tip = key, {}
         tips = {f.tip for f in items if f.tip and not logged[f.id]} - self._by_tip.keys() - key
@@ -37,7 +37,7 @@ class FirstSubjects:
         except GitError:
             return {}  # a title is not worth a failure
         others = {ref.tip for ref in state.branches.values()}
-        return {tip: _oldest(graph, tip, others) for tip in tips}
+        return {tip: _oldest_subject(graph, tip, others) for tip in tips}
 
 
 def _log_of(facts: Facts, state: GitState) -> Sequence[LogEntry]:
@@ -46,7 +46,8 @@ def _log_of(facts: Facts, state: GitState) -> Sequence[LogEntry]:
     return state.logs.get(f"worktrees/{facts.entry.name}/HEAD", ())
 
 
-def _logged(log: Sequence[LogEntry]) -> str | None:
+def _subject_from_reflog(log: Sequence[LogEntry]) -> str | None:
+    """Return the subject of the first commit of the ref's current work, according to its reflog."""
     subjects: dict[str, str] = {}  # for each tip of its own, the subject of the first commit below it
     first = subject = None
     for entry in log:
@@ -60,8 +61,8 @@ def _logged(log: Sequence[LogEntry]) -> str | None:
     return subject
 
 
-def _oldest(graph: Mapping[str, history.GraphNode], tip: str, others: Collection[str]) -> str | None:
-    """Down to the branch that it is stacked on, if there is one."""
+def _oldest_subject(graph: Mapping[str, history.GraphNode], tip: str, others: Collection[str]) -> str | None:
+    """Return the subject of the oldest commit below `tip`, stopping at a branch that it is stacked on."""
     node = graph.get(tip)
     while node and node.parents and node.parents[0] in graph and node.parents[0] not in others:
         node = graph[node.parents[0]]

@@ -1,4 +1,4 @@
-"""Remembers what was read, for as long as the files that it came from stay the same."""
+"""Caches what was read, for as long as the files that it came from stay the same."""
 
 import os
 import time
@@ -13,6 +13,8 @@ _CLOCK_TICK_NS = 20_000_000
 
 
 class Watch:
+    """Tells whether any of some files has changed since they were read."""
+
     def __init__(self, paths: Iterable[Path | str], read_since_ns: int) -> None:
         self._stamps = {os.fspath(path): fs.stamp(path) for path in paths}
         # A file that changed during the read has its new stamp, but may have given its old content.
@@ -24,7 +26,7 @@ class Watch:
 
 
 class Memo(Generic[T]):
-    """One remembered value. Threads that race only repeat a read."""
+    """Caches one value. It needs no lock: threads that race only repeat a read."""
 
     def __init__(self) -> None:
         self._known: tuple[Hashable, T, Watch] | None = None
@@ -37,6 +39,9 @@ class Memo(Generic[T]):
         *,
         reuse: bool,
     ) -> tuple[T, Watch]:
+        """Return the cached value if `reuse` is set and its inputs and sources are unchanged, or else read
+        it.
+        """
         known = self._known
         if not (reuse and known and known[0] == inputs and not known[2].changed()):
             started = time.time_ns()

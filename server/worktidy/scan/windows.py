@@ -25,10 +25,10 @@ class Window(Value):
     editor: str  # "Neovim (pid 4242)"
     folders: tuple[Path, ...] = ()
     unsaved: tuple[Path, ...] = ()
-    unreadable: Path | None = None  # its record, which may then name anything
+    unreadable: Path | None = None  # its record file, if that cannot be read: then anything may be open
 
     def uses(self, checkout: Path) -> list[Reason]:
-        """A window on a folder above the checkout is not on the checkout."""
+        """Return why this window uses the checkout. Having a folder above it open does not count."""
         if self.unreadable:
             return [Reason(Why.OPEN_WINDOW, f"it may be open in an editor: {self.unreadable} cannot be read")]
         is_open = any(spelling.within(folder, checkout) and folder.is_dir() for folder in self.folders)
@@ -53,7 +53,7 @@ class OwnWindow:
             self._record.release()
 
     def without_helpers(self, pids: Iterable[int]) -> list[int]:
-        """Its own machinery and its idle terminals keep nothing from it."""
+        """Return the pids without this editor's own processes and idle terminals."""
         if not (self.process or self.terminals):
             return list(pids)
         from worktidy.system.editor_processes import idle_shells
@@ -67,11 +67,12 @@ own = OwnWindow()
 
 
 def others() -> list[Window]:
+    """Return the windows that other running servers have recorded."""
     return list(filter(None, map(_read, held.of_others(_folder(), _SUFFIX, own._record))))
 
 
 def unsaved_in(windows: Iterable[Window]) -> dict[Path, str]:
-    """Each file, with a clause that says so."""
+    """Map each unsaved file of these windows to a clause that says so."""
     return {file: f"{file.name} has unsaved changes in {w.editor}" for w in windows for file in w.unsaved}
 
 
@@ -80,7 +81,7 @@ def _folder() -> Path:
 
 
 def _read(file: Path) -> Window | None:
-    """Later versions only add fields."""
+    """Read a window's record of any version, or return None if it has just been deleted."""
     try:
         stored = json.loads(file.read_bytes())
         folders, unsaved = (tuple(map(Path, stored[key])) for key in ("folders", "unsaved"))

@@ -1,11 +1,11 @@
 """What each file of a checkout is: work, incidental or re-creatable.
 
-A scan takes a quick look, since its verdict can be undone: the top of dependencies and caches, and the first
+A scan makes a quick check, since its verdict can be undone: the top of dependencies and caches, and the first
 24 folders of a build's output. Before bytes are destroyed, `scan/sorting.py` sorts every file again. "Large"
 means over 256 kB.
 
 A folder is a tool's only with a sign: its marker inside, or its manifest beside it if git ignores all in it.
-Without a sign, nothing in it is dropped. The quick look takes every ignored file in a tool's folder for the
+Without a sign, nothing in it is dropped. The quick check takes every ignored file in a tool's folder for the
 tool's, but for keys, .env files, databases, state files and notes outside tests and fixtures, and scripts and
 documents at the folder's very top.
 

@@ -1,4 +1,4 @@
-"""The rules that the quick verdict and the deep sort share, so that the two agree."""
+"""Rules for why a file is not work. The quick check and the full classification share them."""
 
 import contextlib
 import os
@@ -23,14 +23,16 @@ _PLACEHOLDERS = (".gitignore", ".gitkeep", ".keep")
 
 
 class ToolFolder(Value):
+    """A folder that a build tool or package manager fills, such as node_modules."""
+
     name: str
     tool: Tool
     purpose: Purpose
-    has_sign: bool
+    has_sign: bool  # the tool's marker is in it, or its manifest beside it
     is_exclusive: bool  # no person uses its name
     members: tuple[str, ...] = ()  # if there are any, anything else at its top is a person's
-    writes: str = ""  # of every tool that has a sign here, since several share names such as dist
-    own: str = ""
+    writes: str = ""  # globs of the files of every tool with a sign here: several share names such as dist
+    own: str = ""  # globs of the subfolders that only those tools use
 
     @property
     def output(self) -> Output | None:
@@ -39,7 +41,7 @@ class ToolFolder(Value):
         return Output(self.name, None if self.purpose is Purpose.CACHE else self.tool.remake)
 
     def covers(self, member: str) -> bool:
-        """Of a file or folder directly inside a folder that it covers."""
+        """Return whether a file or folder is the tool's, given that its parent folder is."""
         parent, _, last = member.rpartition("/")
         if self.members and parent == self.name and last not in self.members:
             return False
@@ -63,9 +65,9 @@ class ToolFolder(Value):
         return name[self.name.rfind("/") + 1 :]
 
     def is_precious(self, name: str, start: bytes = b"") -> bool:
-        """What the tool would not make again: a key, a database, notes, or a script or document at its top.
+        """Return whether the tool would not make this file again. `start` is its first bytes.
 
-        `start` is its first bytes.
+        That holds for a key, a database, notes, and a script or document at the folder's top.
         """
         is_at_top = name.rpartition("/")[0] == self.name
         if is_at_top and self.purpose is not Purpose.INCIDENTAL and shapes.is_written_by_hand(name):
@@ -83,41 +85,38 @@ class ToolFolder(Value):
 
 @dataclass
 class Explainer:
-    """Names are relative to the checkout, and use "/"."""
+    """Decides which files are not work. Names are relative to the checkout, and use "/"."""
 
     rules: Rules
     copies: Copies
     path_of: Callable[[str], str]
     members_of: Callable[[str], Collection[str]]
-    holds_unignored: Callable[[str], bool]  # of a folder: files that git neither tracks nor ignores
-    holds_sources: Callable[[str], bool]  # of a folder: tracked files
+    holds_unignored: Callable[[str], bool]  # whether a folder has files that git neither tracks nor ignores
+    holds_sources: Callable[[str], bool]  # whether a folder has tracked files
 
     def tool_folder(self, name: str) -> ToolFolder | None:
-        """The tool whose folder this is, by the best sign."""
+        """Return which tool fills this folder, by the best sign, or None if no tool does."""
         members = self.members_of(name)
         rows = list(names.look_up(name, is_folder=True))
-        mark = next((mark for mark in names.marks() if mark in members and self._is_true(name, mark)), None)
+        mark = next(
+            (mark for mark in names.marks() if mark in members and self._is_valid_marker(name, mark)), None
+        )
         is_users = self.rules.calls_rebuildable(name)
         if not (rows or mark or is_users):
             return None
         is_exclusive = any(row.is_exclusive for row, _ in rows)
         by_marker = [(row.tool, row.purpose) for row, _ in rows if any_among(row.tool.inside, members)]
-        if mark and not any_among(names.marks()[mark][0].beside, members):  # or it was built in place
+        if mark and any_among(names.marks()[mark][0].beside, members):
+            mark = None  # the project was built in place, so this is its source folder
+        if mark:
             by_marker.append(names.marks()[mark])
-        else:
-            mark = None
         if self.holds_unignored(name):
             if not (is_exclusive or by_marker) or self.holds_sources(name):
                 return None
             if shapes.is_fixture(name) and not any(row.purpose is Purpose.CACHE for row, _ in rows):
                 return None
             is_users = False
-        by_manifest = [
-            (row.tool, row.purpose)
-            for row, base in rows
-            if any_among(row.tool.beside, self.members_of(base))
-            or (row.purpose is Purpose.INCIDENTAL and not row.tool.beside)
-        ]
+        by_manifest = self._signs_by_manifest(rows)
         if mark == "CACHEDIR.TAG" and len(by_marker) == 1:  # it does not say which tool left it
             by_marker = [*by_manifest, *by_marker]
         signs = [*by_marker, *by_manifest]
@@ -132,13 +131,23 @@ class Explainer:
         # A venv's marker shows what it is, and a lock file what would make it again.
         return replace(found, tool=by_manifest[0][0]) if found.members and by_manifest else found
 
+    def _signs_by_manifest(self, rows: Iterable[tuple[names.ToolName, str]]) -> list[tuple[Tool, Purpose]]:
+        return [
+            (row.tool, row.purpose)
+            for row, base in rows
+            if any_among(row.tool.beside, self.members_of(base))
+            or (row.purpose is Purpose.INCIDENTAL and not row.tool.beside)
+        ]
+
     def is_shared(self, folder: str) -> bool:
-        """Whether the main checkout has only a link to this folder."""
-        twin = self.rules.main and os.path.join(self.rules.main, folder)
-        return bool(twin and os.path.islink(twin) and spelling.within(spelling.real(twin), self.rules.home))
+        """Return whether the main checkout has only a link to this folder."""
+        in_main = self.rules.main and os.path.join(self.rules.main, folder)
+        return bool(
+            in_main and os.path.islink(in_main) and spelling.within(spelling.real(in_main), self.rules.home)
+        )
 
     def explains(self, name: str, status: os.stat_result, *, is_ignored: bool, compare: bool = True) -> bool:
-        """Whether an untracked file outside the tools' folders is not work."""
+        """Return whether an untracked file outside the tools' folders is not work."""
         is_link = stat.S_ISLNK(status.st_mode)
         if not (is_link or stat.S_ISREG(status.st_mode)):
             return True  # sockets and pipes hold nothing
@@ -146,23 +155,25 @@ class Explainer:
             return True
         path = self.path_of(name)
         with contextlib.suppress(OSError):  # what cannot be read is not explained
-            if self._is_in_the_table(name, is_link, is_ignored):
+            if self._is_known_tool_file(name, is_link=is_link, is_ignored=is_ignored):
                 return True
             if is_link:
-                stands_in = self.rules.calls_rebuildable(name) or any(names.look_up(name, is_folder=True))
+                replaces_tool_folder = self.rules.calls_rebuildable(name) or any(
+                    names.look_up(name, is_folder=True)
+                )
                 return (
-                    stands_in
+                    replaces_tool_folder
                     or (is_ignored and self._leads_outside(name))
                     or self.copies.has_link(name, path)
                 )
-            if self._is_compiled(name, status, is_ignored):
+            if self._is_compiled(name, status, is_ignored=is_ignored):
                 return True
             if compare and is_ignored and self._is_generated(name):
                 return True
         return compare and not is_link and self.copies.has_file(name, path, status)
 
     def explains_precious(self, owner: ToolFolder, name: str, status: os.stat_result) -> bool:
-        """Whether a key, a database or notes in a tool's folder are not work after all."""
+        """Return whether a key, a database or notes in a tool's folder are not work after all."""
         # A build copies .env and the like from beside its manifest, and fills in templates such as run.sh.in.
         original = posixpath.join(posixpath.dirname(owner.name), posixpath.basename(name))
         is_output = shapes.is_written_by_hand(name) and (
@@ -178,7 +189,7 @@ class Explainer:
         )
 
     def explains_edit(self, name: str, *, compare: bool = True) -> bool:
-        """Whether a change to a tracked file is not work."""
+        """Return whether a change to a tracked file is not work."""
         rows = names.look_up(name, is_folder=False)
         if matches(name, self.rules.litter.modified) or any(r.purpose is Purpose.REWRITES for r, _ in rows):
             return True
@@ -188,7 +199,7 @@ class Explainer:
             return False
         return compare and stat.S_ISREG(status.st_mode) and self.copies.has_edit(name, path, status)
 
-    def _is_in_the_table(self, name: str, is_link: bool, is_ignored: bool) -> bool:
+    def _is_known_tool_file(self, name: str, *, is_link: bool, is_ignored: bool) -> bool:
         rows = list(names.look_up(name, is_folder=False))
         if rows and not is_ignored and shapes.is_fixture(name):
             return any(row.purpose is Purpose.REWRITES for row, _ in rows) or name.endswith((".pyc", ".swp"))
@@ -204,11 +215,11 @@ class Explainer:
         return False
 
     def _leads_outside(self, link: str) -> bool:
-        """Such a link, as to a shared .env, only sets the checkout up."""
+        """Return whether a link leads to something outside the checkout, such as a shared .env."""
         target = os.path.normpath((self.rules.home / link).parent / os.readlink(self.path_of(link)))
         return not fs.inside(target, self.rules.home) and os.path.exists(target)
 
-    def _is_compiled(self, name: str, status: os.stat_result, is_ignored: bool) -> bool:
+    def _is_compiled(self, name: str, status: os.stat_result, *, is_ignored: bool) -> bool:
         if not (status.st_mode & stat.S_IXUSR or name.endswith(".exe")):
             return False
         places = ancestors(name) if is_ignored else (name.rpartition("/")[0],)
@@ -227,7 +238,7 @@ class Explainer:
     def _has_manifest(self, manifests: str, folders: Iterable[str]) -> bool:
         return any(any_among(manifests, self.members_of(folder)) for folder in folders)
 
-    def _is_true(self, folder: str, mark: str) -> bool:
+    def _is_valid_marker(self, folder: str, mark: str) -> bool:
         if mark != "CACHEDIR.TAG":
             return True
         return (worktrees.first_text(self.path_of(f"{folder}/{mark}")) or "").startswith(_CACHE_SIGNATURE)
@@ -243,5 +254,5 @@ def _tool_folder(
 
 
 def is_source(tracked_file: str) -> bool:
-    """A placeholder only keeps a tool's empty folder in git."""
+    """Return whether a tracked file is more than a placeholder that keeps an empty folder in git."""
     return tracked_file.rpartition("/")[2] not in _PLACEHOLDERS

@@ -36,7 +36,8 @@ def is_generated(name: str, path_of: Callable[[str], str]) -> bool:
 
 
 def _sources(name: str) -> Iterator[str]:
-    """Beside it, or at the same place under `src`: `lib/esm/a/b.js` may be made from `src/a/b.ts`."""
+    """Yield the names that the file's source may have, beside it or at the same place under `src`."""
+    # For example, `lib/esm/a/b.js` may be made from `src/a/b.ts`.
     for ending in (ending for ending in _SOURCES if name.endswith(ending)):
         parts = name.removesuffix(ending).split("/")
         yield from ("/".join(parts) + source for source in _SOURCES[ending])

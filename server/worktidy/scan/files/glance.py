@@ -1,5 +1,7 @@
-"""The quick look at the files that git does not track. It walks no dependencies, and no more than the
-top of a build's output."""
+"""The quick check of the files that git does not track.
+
+It walks no dependencies, and only the top of a build's output.
+"""
 
 import contextlib
 import functools
@@ -17,8 +19,8 @@ from worktidy.scan.files.names import Purpose, ancestors, folders_of, matches
 from worktidy.scan.files.rules import Rules
 from worktidy.system import fs
 
-_ENOUGH_FILES = 5000  # more would not change the verdict
-_ENOUGH_TO_COMPARE = 200  # nor would a copy among so much work
+_MAX_FILES = 5000  # more would not change the verdict
+_MAX_COMPARED = 200  # nor would a copy among so much work
 _FOLDERS_OPENED = {Purpose.BUILD: 24, Purpose.INCIDENTAL: 100}  # of others, only the top
 _NAMES_READ = 500  # in each folder below the top
 _TIMES_READ = {Purpose.BUILD: 32, Purpose.CACHE: 1}  # of the files in each folder
@@ -26,7 +28,7 @@ _PACKAGE_FOLDERS = ("src", "checkouts")
 
 
 class Glance:
-    """Names are relative to the checkout, and use "/"."""
+    """Finds the work among untracked and ignored files. Names are relative to the checkout, with "/"."""
 
     def __init__(self, git: Git, rules: Rules, listed: Status) -> None:
         self._git, self._rules = git, rules
@@ -35,7 +37,7 @@ class Glance:
         self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
         self._owners: dict[str, ToolFolder | None] = {"": None}
         self._unignored = folders_of(listed.untracked)
-        self._misses = 0
+        self._work_count = 0
         self.copies = Copies(git, rules, from_memory=True)
         self._explainer = Explainer(
             rules, self.copies, self._path, self._members, self._unignored.__contains__, self._holds_sources
@@ -44,7 +46,7 @@ class Glance:
         self.ignored: list[str] = []
         self.repositories: list[str] = []
         self.outputs: list[str] = []
-        self.excused: list[str] = []  # not work by the repository's word alone
+        self.excused: list[str] = []  # not work only because the repository's `litter` says so
         self.built_at = 0.0
         self.is_cut_short = False
         for name in listed.untracked:
@@ -59,10 +61,10 @@ class Glance:
                 self._add_file(name, is_ignored=True)
 
     def edits_among(self, names: Iterable[str]) -> list[str]:
-        """Those changes to tracked files that are work."""
+        """Return those of the changed tracked files whose change is work."""
         edits: list[str] = []
         for name in names:
-            compare = len(edits) < _ENOUGH_TO_COMPARE
+            compare = len(edits) < _MAX_COMPARED
             if not self._explainer.explains_edit(name, compare=compare) and not self._is_excused(name):
                 edits.append(name)
         return edits
@@ -72,9 +74,8 @@ class Glance:
 
     def _members(self, folder: str) -> dict[str, os.DirEntry[str]]:
         if folder not in self._listings:
-            with os.scandir(
-                self._path(folder)
-            ) as entries:  # one that cannot be listed must not pass as empty
+            # Not `fs.children`: a folder that cannot be listed must not pass as empty.
+            with os.scandir(self._path(folder)) as entries:
                 self._listings[folder] = {entry.name: entry for entry in entries}
         return self._listings[folder]
 
@@ -93,12 +94,12 @@ class Glance:
         return outer if outer and outer.covers(name) else None
 
     def _owner(self, folder: str) -> ToolFolder | None:
-        """The tool's folder that this one is, or lies in."""
+        """Return the tool's folder that this folder is or lies in, if any."""
         if folder not in self._owners:
             outer = self._owner_above(folder)
             found = self._owners[folder] = outer or self._explainer.tool_folder(folder)
             if found and not outer:
-                self._look_into(found)
+                self._check_tool_folder(found)
         return self._owners[folder]
 
     def _add_file(self, name: str, *, is_ignored: bool) -> None:
@@ -115,12 +116,12 @@ class Glance:
         if owner and is_precious:
             is_explained = self._explainer.explains_precious(owner, name, status)
         else:
-            compare = self._misses < _ENOUGH_TO_COMPARE
+            compare = self._work_count < _MAX_COMPARED
             is_explained = self._explainer.explains(name, status, is_ignored=is_ignored, compare=compare)
         if is_explained and shapes.shows_activity(name):
             self.built_at = max(self.built_at, status.st_mtime)
         if not is_explained and not self._is_excused(name):
-            self._misses += 1
+            self._work_count += 1
             (self.ignored if is_ignored else self.untracked).append(name)
 
     def _is_of_its_tool(self, owner: ToolFolder, name: str) -> bool:
@@ -147,7 +148,7 @@ class Glance:
                 continue
             if nested.is_repository(self._path(name)):
                 self._add_repository(name)
-            elif len(self.ignored) >= _ENOUGH_FILES:
+            elif len(self.ignored) >= _MAX_FILES:
                 self.is_cut_short = True
             elif not self._owner(name):
                 members = [f"{name}/{member}" for member in sorted(self._members(name))]
@@ -157,8 +158,8 @@ class Glance:
                     if member not in folders:
                         self._add_file(member, is_ignored=True)
 
-    def _look_into(self, owner: ToolFolder) -> None:
-        """Look near its top for what a person left, and for when the tool last wrote."""
+    def _check_tool_folder(self, owner: ToolFolder) -> None:
+        """Search the top of a tool's folder for a person's files, and note when the tool last wrote."""
         if self._explainer.is_shared(owner.name):
             self.ignored.append(owner.name)
             return
@@ -167,27 +168,26 @@ class Glance:
         pending = deque([owner.name])
         for _ in range(_FOLDERS_OPENED.get(owner.purpose, 1)):
             if pending:
-                pending += self._look_at(pending.popleft(), owner)
+                pending += self._check_folder(pending.popleft(), owner)
 
-    def _look_at(self, folder: str, owner: ToolFolder) -> list[str]:
-        """Returns the folders in it that are the tool's too."""
+    def _check_folder(self, folder: str, owner: ToolFolder) -> list[str]:
+        """Check one folder inside a tool's folder, and return the subfolders to check next."""
         is_top = folder == owner.name
         entries = list(self._members(folder).values()) if is_top else fs.children(self._path(folder))
         if not is_top:
             del entries[_NAMES_READ:]
         self._note_times(folder, entries, owner)
         is_ignored = self._is_ignored(folder)  # otherwise git has listed its members
-        is_selective = bool(owner.members or owner.tool.state)
+        if is_ignored:
+            self._owners[folder] = owner
         below = []
         for entry in entries:
             name = f"{folder}/{entry.name}"
             if not entry.is_dir(follow_symlinks=False):
                 if is_ignored:
-                    self._owners[folder] = owner
                     self._add_file(name, is_ignored=True)
-            elif is_selective and not owner.covers(name):
+            elif not owner.covers(name):
                 if is_ignored:
-                    self._owners[folder] = owner
                     self._walk(name)
             elif nested.is_repository(entry.path):
                 self._add_repository(name)

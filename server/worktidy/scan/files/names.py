@@ -23,15 +23,17 @@ class Purpose(Enum):
 
 
 class ToolName(NamedTuple):
+    """One file or folder name from the table of tools, split into its path parts."""
+
     order: int
     tool: Tool
     purpose: Purpose
     parts: list[str]
-    is_exclusive: bool  # no person uses it
+    is_exclusive: bool  # only the tool uses this name, never a person
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    """As in a .gitignore: a pattern that names a folder covers what is in it."""
+    """Return whether a pattern matches the name, or a folder above it, as in a .gitignore."""
     return any(_matcher(pattern)(name) for pattern in patterns)
 
 
@@ -66,25 +68,27 @@ def glob_pattern(globs: str, each: str = "{}") -> re.Pattern[str]:
 
 
 def any_among(globs: str, names: Collection[str]) -> bool:
+    """Return whether any of the space-separated globs matches one of the names."""
     return any(
-        any(_fits(name, glob) for name in names) if _is_glob(glob) else glob in names
+        any(_matches_glob(name, glob) for name in names) if _is_glob(glob) else glob in names
         for glob in globs.split()
     )
 
 
 def look_up(name: str, *, is_folder: bool) -> Iterator[tuple[ToolName, str]]:
-    """The rows that name this path, each with the folder in which its manifest would be."""
-    rows, parts = _index(is_folder), name.split("/")
+    """Yield the table's rows that match this path, each with the folder where its manifest would be."""
+    rows, parts = _index(is_folder=is_folder), name.split("/")
     last = parts[-1]
     keys = {last, f"{last[0]}*", f"*{last[-1]}", "*"}
     for row in sorted(row for key in keys for row in rows.get(key, ())):
         depth = len(row.parts)
-        if depth <= len(parts) and all(map(_fits, parts[-depth:], row.parts)):
+        if depth <= len(parts) and all(map(_matches_glob, parts[-depth:], row.parts)):
             yield row, "/".join(parts[:-depth])
 
 
 @functools.cache
 def marks() -> dict[str, tuple[Tool, Purpose]]:
+    """Map each marker file to the tool that leaves it, and to the purpose of the folder that has it."""
     return {
         mark: (tool, next(purpose for purpose in Purpose if getattr(tool, purpose.value)))
         for tool in TOOLS
@@ -98,19 +102,19 @@ def compiler_manifests() -> str:
 
 
 @functools.cache
-def _index(is_folder: bool) -> dict[str, list[ToolName]]:
-    """By name, or by a glob's first or last letter, so that a name is tried against few globs."""
+def _index(*, is_folder: bool) -> dict[str, list[ToolName]]:
+    """Index the rows by name, or by a glob's first or last letter, so that few globs need trying."""
     rows = defaultdict(list)
     fields = [(purpose, purpose.value) for purpose in Purpose]
     words = ((t, purpose, word) for t in TOOLS for purpose, key in fields for word in getattr(t, key).split())
     for order, (tool, purpose, word) in enumerate(words):
         if word.endswith(("/", "/!")) == is_folder:
             parts = word.rstrip("/!").split("/")
-            rows[_key(parts[-1])].append(ToolName(order, tool, purpose, parts, word.endswith("!")))
+            rows[_index_key(parts[-1])].append(ToolName(order, tool, purpose, parts, word.endswith("!")))
     return rows
 
 
-def _key(glob: str) -> str:
+def _index_key(glob: str) -> str:
     if not _is_glob(glob):
         return glob
     if glob[0] not in "*[":
@@ -122,8 +126,8 @@ def _is_glob(word: str) -> bool:
     return "*" in word or "[" in word
 
 
-def _fits(name: str, glob: str) -> bool:
-    """The usual shapes need no pattern to be compiled."""
+def _matches_glob(name: str, glob: str) -> bool:
+    """Match like `fnmatchcase`, without compiling a pattern for the usual shapes of glob."""
     if not _is_glob(glob):
         return name == glob
     start, _, end = glob.partition("*")

@@ -25,6 +25,7 @@ class Rules(Value):
     targets: tuple[str, ...] = field(default=(), compare=False)
 
     def inside(self, submodule: str) -> "Rules":
+        """Return the rules for a submodule of this checkout."""
         return replace(self, home=self.home / submodule, main=self.main and self.main / submodule, targets=())
 
     def calls_rebuildable(self, name: str) -> bool:
@@ -33,23 +34,23 @@ class Rules(Value):
 
 
 def litter_of(settings: Settings) -> Litter:
-    own = _anywhere(settings.litter)
-    return Litter(own, own, _anywhere(settings.repository_litter))
+    own = _at_any_depth(settings.litter)
+    return Litter(own, own, _at_any_depth(settings.repository_litter))
 
 
-def _anywhere(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    """As in a .gitignore, a pattern with no folder in it applies at any depth."""
+def _at_any_depth(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """Make each pattern without a folder in it apply at any depth, as in a .gitignore."""
     deeper = (f"*/{pattern}" for pattern in patterns if "/" not in pattern.rstrip("/"))
     return (*(pattern.lstrip("/") for pattern in patterns), *deeper)
 
 
 def is_catch_all(pattern: str) -> bool:
-    spelled = _anywhere((pattern,))
-    return sum(matches(name, spelled) for name in _UNRELATED_FILES) > 1
+    patterns = _at_any_depth((pattern,))
+    return sum(matches(name, patterns) for name in _UNRELATED_FILES) > 1
 
 
 def target_tips(refs: Mapping[str, Ref], target: str | None) -> dict[str, str]:
-    """The tip of the target branch, here and on each remote, by ref."""
+    """Return the tip of the target branch, here and on each remote, by ref name."""
     return {
         name: ref.tip
         for name, ref in refs.items()

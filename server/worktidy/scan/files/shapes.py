@@ -1,4 +1,4 @@
-"""What a file's name and first bytes say about it, wherever it lies."""
+"""Recognises kinds of file by their name and first bytes, wherever they lie."""
 
 import functools
 import hashlib
@@ -7,7 +7,7 @@ import re
 
 from worktidy.system import storage
 
-LARGE = 256 * 1024  # what people write by hand is smaller. Size only ever saves a file
+LARGE = 256 * 1024  # hand-written files are smaller. Size alone never lets a file be deleted
 _CHUNK = 64 * 1024
 PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0", b"MZx\0")
 
@@ -49,69 +49,69 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE | re.DOTALL)
 
 
-def _is(pattern: str, name: str) -> bool:
+def _name_matches(pattern: str, name: str) -> bool:
     return _compiled(pattern).fullmatch(name.rpartition("/")[2]) is not None
 
 
 def is_environment(name: str) -> bool:
-    return _is(_ENVIRONMENT, name)
+    return _name_matches(_ENVIRONMENT, name)
 
 
 def is_key_or_notes(name: str) -> bool:
-    return _is(f"{_KEY}|{_ENVIRONMENT}|{_NOTES}", name)
+    return _name_matches(f"{_KEY}|{_ENVIRONMENT}|{_NOTES}", name)
 
 
 def is_precious(name: str, start: bytes = b"") -> bool:
-    """A key, notes or a database, by its name or by its first bytes."""
+    """Return whether a file is a key, notes or a database, by its name or its first bytes."""
     if start.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in start:
         return True
-    if start.startswith(b"SQLite format 3\0") and not _is(r".*cache.*|\.coverage.*", name):
+    if start.startswith(b"SQLite format 3\0") and not _name_matches(r".*cache.*|\.coverage.*", name):
         return True
-    return is_key_or_notes(name) or _is(_DATABASE, name)
+    return is_key_or_notes(name) or _name_matches(_DATABASE, name)
 
 
 def is_document(name: str) -> bool:
     """Return whether a file is of a type that people keep documents or data in, and builds seldom write."""
-    return _is(f"{_DOCUMENT}|{_DATA}", name)
+    return _name_matches(f"{_DOCUMENT}|{_DATA}", name)
 
 
 def is_log(name: str) -> bool:
-    return _is(_LOG, name)
+    return _name_matches(_LOG, name)
 
 
 def is_side_effect(name: str) -> bool:
     """Return whether using or opening a file's neighbours can leave this one behind."""
-    return _is(_SIDE_EFFECT, name)
+    return _name_matches(_SIDE_EFFECT, name)
 
 
 def is_compiled(name: str) -> bool:
     """Return whether a file is of a type that compilers write beside the sources."""
-    return _is(_COMPILED, name)
+    return _name_matches(_COMPILED, name)
 
 
 def is_written_by_hand(name: str) -> bool:
-    """A script or a document."""
-    return _is(_BY_HAND, name)
+    """Return whether a file is named like a script or a document."""
+    return _name_matches(_BY_HAND, name)
 
 
 def is_fixture(name: str) -> bool:
-    """People put tools' files there on purpose. A folder ends in "/"."""
+    """Return whether a path lies among test fixtures. A folder's name must end in "/"."""
     return _compiled(_FIXTURES).fullmatch(name) is not None
 
 
 def belies_its_name(name: str, path: str) -> bool:
-    """Whether a file that is named like a tool's is something else, or has had a secret added."""
-    if _is(_CORE, name):
+    """Return whether a file that is named like a tool's is something else, or has had a secret added."""
+    if _name_matches(_CORE, name):
         start = first_bytes(path)
         return not (start.startswith(b"\x7fELF") and start[16:18] in (b"\4\0", b"\0\4"))  # of type ET_CORE
-    if _is(_LOCAL_CONFIG, name):
+    if _name_matches(_LOCAL_CONFIG, name):
         return re.search(_SECRET, first_bytes(path, LARGE)) is not None
     return is_precious(name)
 
 
 def shows_activity(name: str) -> bool:
-    """A log or a swap file: whatever writes it may run elsewhere, as in a container."""
-    return _is(r".*\.(log|sw[m-p])|nohup\.out", name)
+    """Return whether a file is a log or swap file, whose writer may run unseen, as in a container."""
+    return _name_matches(r".*\.(log|sw[m-p])|nohup\.out", name)
 
 
 def is_among_samples(name: str) -> bool:
@@ -142,5 +142,5 @@ def digest(path: str, size: int, algorithm: str, prefix: bytes = b"") -> bytes:
 
 
 def blob_id(path: str, size: int, like: str) -> str:
-    """The id that git gives these very bytes, in the format of another id."""
+    """Return git's id for the file's unfiltered bytes, with the hash algorithm of the id `like`."""
     return digest(path, size, "sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size).hex()

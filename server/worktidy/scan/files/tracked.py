@@ -1,4 +1,4 @@
-"""What git says of a checkout's files, for the deep sort. It needs the index, and no HEAD."""
+"""Reads what git knows of a checkout's files, to classify them. It needs the index, but no HEAD."""
 
 import os
 import re
@@ -26,20 +26,20 @@ class GitView(Value):
 
 
 def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -> GitView:
-    with Chores() as chores:
-        reading = chores.begin(status.read_status, git, submodules=False, staged=False)
-        oddities = index.read_oddities(git, entry)
+    with Chores() as tasks:
+        reading = tasks.begin(status.read_status, git, submodules=False, staged=False)
+        special = index.read_oddities(git, entry)
         files = index.files_of_index(git)
         wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
         present = objects.identify(git, wanted - {""})
-        chores.finish()
+        tasks.finish()
     try:
         listed = reading.result()
     except GitError as error:
         if "could not open directory" in str(error):
             raise OSError(str(error)) from None
         raise
-    edited = {*listed.modified, *index.hidden_edits(git, oddities.unwatched)}
+    edited = {*listed.modified, *index.hidden_edits(git, special.unwatched)}
     ignored = {name.removesuffix("/") for name in listed.ignored}
     untracked = listed.untracked
     if moved_to:  # git sees only that it is gone
@@ -49,7 +49,7 @@ def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -
             untracked = [*untracked, f"{under}/"]
     return GitView(
         {name: oid if oid in present else "" for name, oid in files.items()},
-        frozenset(oddities.submodules),
+        frozenset(special.submodules),
         frozenset(edited),
         frozenset(ignored),
         folders_of(untracked),
@@ -58,7 +58,7 @@ def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -
 
 
 def module_of(folder: str, entry: Path) -> str | None:
-    """A submodule's git folder, relative to the worktree's entry. Its .git file may name an old place."""
+    """Return a submodule's git folder relative to the worktree's entry, even if the worktree has moved."""
     pointer = (worktrees.first_text(os.path.join(folder, ".git")) or "").replace("\\", "/")
     tails = (pointer[match.start() + 1 :] for match in re.finditer("/(?=modules/)", pointer))
     return next((t for t in tails if ".." not in t.split("/") and (entry / t / "HEAD").is_file()), None)
