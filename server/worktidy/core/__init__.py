@@ -1,1 +1,1 @@
-"""The vocabulary, verdicts, steps and plans. Pure: it knows no agent tool and no command line."""
+"""The shared types, verdicts, steps and plans. It does no I/O, and knows no agent tool or front end."""

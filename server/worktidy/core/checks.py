@@ -1,4 +1,4 @@
-"""The checks behind a verdict, with those that passed. Pure."""
+"""Lists the checks behind a verdict, including those that passed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -34,42 +34,42 @@ _ABOUT_COMMITS = (Why.PULL_REQUEST, Why.MERGED, Why.NOTHING_UNIQUE)
 
 
 def behind(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[Check]:
-    """`parts` are an item, and the branch that goes with it."""
+    """Yield one check per topic. `parts` has an item, and then the branch that goes with it, if any."""
     lead, lead_item = parts[0]
     protections = [each.reason for facts, _ in parts for each in facts.protections]
     uses = [each.reason for facts, _ in parts for each in facts.uses]
-    yield _without(Topic.PROTECTION, [*protections, *_among(lead_item.reasons, Why.HOLDS_WORKTREE)])
-    yield _without(Topic.USE, [*uses, *_among(lead_item.reasons, Why.NEEDED, Why.CHECKED_OUT)])
+    yield _check_from(Topic.PROTECTION, [*protections, *_with_codes(lead_item.reasons, Why.HOLDS_WORKTREE)])
+    yield _check_from(Topic.USE, [*uses, *_with_codes(lead_item.reasons, Why.NEEDED, Why.CHECKED_OUT)])
     if not lead.examined:
         yield from (Check(topic, None) for topic in (Topic.FINISHED, *_WORK_TOPICS[lead.kind]))
         return
 
-    unhindered = [judge.judge(replace(facts, protections=(), uses=())) for facts, _ in parts]
-    work = [reason for item in (*unhindered, *(item for _, item in parts)) for reason in item.work]
-    told_elsewhere = {*work, *(remark for facts, _ in parts for remark in facts.remarks)}
-    active = [item for item in unhindered if item.verdict is Verdict.ACTIVE]
-    waiting = _among(lead_item.reasons, Why.WAITING)
-    progress = [r for r in (active or unhindered)[0].reasons if r not in told_elsewhere]
+    if_unblocked = [judge.judge(replace(facts, protections=(), uses=())) for facts, _ in parts]
+    work = [reason for item in (*if_unblocked, *(item for _, item in parts)) for reason in item.work]
+    shown_elsewhere = {*work, *(remark for facts, _ in parts for remark in facts.remarks)}
+    active = [item for item in if_unblocked if item.verdict is Verdict.ACTIVE]
+    waiting = _with_codes(lead_item.reasons, Why.WAITING)
+    progress = [r for r in (active or if_unblocked)[0].reasons if r not in shown_elsewhere]
     if waiting or active:
         yield Check(Topic.FINISHED, False, tuple(waiting or progress or active[0].reasons))
     else:
         signs = [reason for reason in progress if reason.code not in _ABOUT_COMMITS]
-        yield Check(Topic.FINISHED, True, tuple(signs or _among(progress, Why.MERGED)))
+        yield Check(Topic.FINISHED, True, tuple(signs or _with_codes(progress, Why.MERGED)))
 
     topics = {reason: _TOPIC_OF_WORK.get(reason.code, Topic.OTHER_WORK) for reason in work}
     for topic in dict.fromkeys((*_WORK_TOPICS[lead.kind], *topics.values())):
-        check = _without(topic, (reason for reason, each in topics.items() if each is topic))
+        check = _check_from(topic, (reason for reason, each in topics.items() if each is topic))
         if check.passed and topic is Topic.COMMITS:
             # An item that is named counts as finished, and only then does the judge speak of its merge.
             named = judge.judge(replace(parts[-1][0], protections=(), uses=()), named=True)
-            check = replace(check, reasons=tuple(_among(named.reasons, *_ABOUT_COMMITS)))
+            check = replace(check, reasons=tuple(_with_codes(named.reasons, *_ABOUT_COMMITS)))
         yield check
 
 
-def _without(topic: Topic, faults: Iterable[Reason]) -> Check:
+def _check_from(topic: Topic, faults: Iterable[Reason]) -> Check:
     found = tuple(dict.fromkeys(faults))
     return Check(topic, not found, found)
 
 
-def _among(reasons: Iterable[Reason], *codes: Why) -> list[Reason]:
+def _with_codes(reasons: Iterable[Reason], *codes: Why) -> list[Reason]:
     return [reason for reason in reasons if reason.code in codes]

@@ -1,4 +1,4 @@
-"""What cannot go because of what else stays, or what else goes."""
+"""Revises verdicts where one item's removal depends on another's."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
@@ -15,14 +15,14 @@ _CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
 
 
 def order_of_removal(facts: Facts) -> tuple[int, int]:
-    """Inner checkouts, outer ones, branches, state."""
+    """Return a sort key that puts inner checkouts first, then outer ones, branches and state."""
     if facts.kind in _CHECKOUTS and facts.path:
         return 0, -len(facts.path.parts)
     return (1 if facts.kind is Kind.BRANCH else 2), 0
 
 
 def leading(items: Sequence[Item]) -> list[Item]:
-    """Without the branches and state that merely stay with others of these items."""
+    """Return the items without the branches and state that stay only because another of them does."""
     checked_out = {item.branch for item in items if item.kind is Kind.WORKTREE}
     follows = (
         item.is_held_back
@@ -33,8 +33,10 @@ def leading(items: Sequence[Item]) -> list[Item]:
 
 
 class Dependencies:
+    """Knows which items must be removed before each item can be."""
+
     def __init__(self, scan: Scan, goes: Callable[[Item], bool], spared: Set[str] = frozenset()) -> None:
-        """`spared` are branches that stay by the user's wish, so that no state waits for them."""
+        """`goes` tells whether an item is to be removed. No state waits for the `spared` branches."""
         self._goes = goes
         self._facts = {facts.id: facts for facts in scan.facts}
         self._needs: dict[str, list[str]] = defaultdict(list)
@@ -47,6 +49,9 @@ class Dependencies:
                     self._needs[by_path[parent].id].append(inner.id)
             for name in inner.holds_branches & branches.keys():
                 self._needs[branches[name].id].append(inner.id)
+        self._add_needs_of_state(scan, spared)
+
+    def _add_needs_of_state(self, scan: Scan, spared: Set[str]) -> None:
         by_owner = defaultdict(list)
         for facts in scan.facts:
             if facts.id not in spared:
@@ -57,21 +62,25 @@ class Dependencies:
                 self._needs[facts.id] += by_owner[facts.state.owner]
 
     def of(self, facts: Facts) -> Sequence[str]:
+        """Return the ids of the items that must be removed before this one."""
         return self._needs.get(facts.id, ())
 
     def resolve(self, items: Mapping[str, Item]) -> dict[str, Item]:
         """Revise the verdicts of what cannot go because of what else stays, or what else goes."""
         settled = self._settle(items)
         going = [item for item in settled.values() if self._goes(item)]
-        doomed_refs = {f"refs/heads/{item.branch}" for item in going if item.kind is Kind.BRANCH}
+        deleted_refs = {f"refs/heads/{item.branch}" for item in going if item.kind is Kind.BRANCH}
         orphaned = {
-            item.id: self._with_orphans(item, doomed_refs) for item in going if item.kind is Kind.WORKTREE
+            item.id: self._with_orphaned_commits(item, deleted_refs)
+            for item in going
+            if item.kind is Kind.WORKTREE
         }
         if all(item is settled[identity] for identity, item in orphaned.items()):
             return settled
         return self._settle({**items, **orphaned})
 
     def _settle(self, items: Mapping[str, Item]) -> dict[str, Item]:
+        """Keep each item that waits for one that stays, or that one that stays depends on."""
         settled = self._hold_back(items)
         needed = {}
         for identity in (identity for identity in items if self._goes(settled[identity])):
@@ -91,9 +100,10 @@ class Dependencies:
                 settled[facts.id] = _held_back(settled[facts.id], staying, settled)
         return settled
 
-    def _with_orphans(self, item: Item, doomed_refs: set[str]) -> Item:
+    def _with_orphaned_commits(self, item: Item, deleted_refs: set[str]) -> Item:
+        """Mark a worktree as having work if only branches that are also removed reach its commits."""
         facts = self._facts[item.id]
-        labels = [commit.label for commit in facts.held_commits if commit.refs <= doomed_refs]
+        labels = [commit.label for commit in facts.held_commits if commit.refs <= deleted_refs]
         if not labels:
             return item
         work = Reason(Why.DETACHED_COMMITS, f"only a branch that goes too holds {wording.listing(labels)}")
@@ -108,7 +118,7 @@ class Dependencies:
 
 def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) -> Item:
     names = wording.listing(list(dict.fromkeys(facts.name for facts in staying)))
-    way_on = _way_on(staying, items)
+    hint = _unblocking_hint(staying, items)
     if item.verdict is Verdict.PROTECTED:
         return item
     if item.kind is Kind.BRANCH:
@@ -116,19 +126,21 @@ def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) 
         where = "the main checkout" if is_main else names
         if is_main:  # in a paused rebase it is on no branch, and must not be switched
             leave = ("switch", "--detach") if staying[0].branch == item.branch else ("status",)
-            way_on = ShellHint.of("git", "-C", staying[0].path, *leave)
+            hint = ShellHint.of("git", "-C", staying[0].path, *leave)
         reasons = (Reason(Why.CHECKED_OUT, f"checked out in {where}"), *item.work)
-        return replace(item, verdict=Verdict.IN_USE, reasons=reasons, hint=way_on)
+        return replace(item, verdict=Verdict.IN_USE, reasons=reasons, hint=hint)
     if item.kind is Kind.STATE:
-        return kept(item, Verdict.ACTIVE, [Obstacle(Reason(Why.WAITING, f"it stays with {names}"), way_on)])
+        return kept(item, Verdict.ACTIVE, [Obstacle(Reason(Why.WAITING, f"it stays with {names}"), hint)])
     return kept(
         item,
         Verdict.PROTECTED,
-        [Obstacle(Reason(Why.HOLDS_WORKTREE, f"it holds {names}, which stays"), way_on)],
+        [Obstacle(Reason(Why.HOLDS_WORKTREE, f"it holds {names}, which stays"), hint)],
     )
 
 
-def _way_on(staying: Iterable[Facts], items: Mapping[str, Item]) -> Hint | None:
+def _unblocking_hint(staying: Iterable[Facts], items: Mapping[str, Item]) -> Hint | None:
+    """Return the first hint that would clear one of the items that stay."""
+
     def command(facts: Facts) -> Hint | None:
         if facts.id in items:
             return items[facts.id].hint

@@ -10,7 +10,7 @@ from worktidy.core.value import Value
 
 
 class FileState(StrEnum):
-    """The values are public."""
+    """How a file at risk stands with git. The values are public."""
 
     STAGED = "staged"
     MODIFIED = "modified"
@@ -34,7 +34,7 @@ class OwnCommit(Value):
     subject: str
     author: str
     time: float
-    is_loose: bool = False  # no branch, tag or remote holds it
+    is_loose: bool = False  # no branch, tag or remote contains it
 
 
 class FileStat(Value):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 class WorktidyError(Exception):
-    """A step failed."""
+    """The base of all errors that are shown to the user. By itself, it means that a step failed."""
 
     exit_code = 1
 
@@ -21,7 +21,7 @@ class BadInput(WorktidyError):
 
 
 class BadRequest(BadInput):
-    """The options do not go together. Each `{}` is one of them, which a front end spells in its own way."""
+    """The options do not go together. Each `{}` in the template stands for one of them."""
 
     def __init__(self, template: str, *options: str) -> None:
         super().__init__(template.format(*options) if options else template)
@@ -29,6 +29,7 @@ class BadRequest(BadInput):
         self.options = options
 
     def spelled(self, spell: Callable[[str], str]) -> str:
+        """Return the message with each option written as this front end names it."""
         return self.template.format(*map(spell, self.options)) if self.options else self.template
 
 
@@ -54,4 +55,4 @@ class DamagedFile(BadInput):
 
 
 class NewerFormat(DamagedFile):
-    """A later worktidy wrote it."""
+    """A file was written by a later version of worktidy."""

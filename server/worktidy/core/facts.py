@@ -15,7 +15,7 @@ from worktidy.core.value import Value
 
 
 def item_id(kind: Kind, identity: Path | str) -> str:
-    """Opaque, so that it survives JSON and shells whatever the name holds."""
+    """Return an item's id. It is a hash, so that it survives JSON and shells whatever the name holds."""
     return f"{kind}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
 
 
@@ -45,6 +45,8 @@ class Dependent(Value):
 
 
 class Facts(Value):
+    """All that a scan found about one worktree, branch, folder or group of state files."""
+
     id: str
     kind: Kind
     name: str
@@ -53,11 +55,11 @@ class Facts(Value):
     claims: tuple[Claim, ...] = ()  # the first is its owner's
     anchor: Anchor | None = None
     protections: tuple[Obstacle, ...] = ()
-    uses: tuple[Obstacle, ...] = ()
+    uses: tuple[Obstacle, ...] = ()  # why it is in use
     dependents: tuple[Dependent, ...] = ()
-    only_when_named: Reason | None = None  # no sweep takes it, however finished it is
+    only_when_named: Reason | None = None  # why it is removed only if the user names it
     examined: bool = False  # its work and merges have been looked for
-    work: tuple[Reason, ...] = ()
+    work: tuple[Reason, ...] = ()  # what exists only here
     remarks: tuple[Reason, ...] = ()
     sighted_title: str | None = None  # of a session or plan that does not own it
     targets: tuple[str, ...] = ()  # where its owners merge their work, besides the target branch
@@ -69,9 +71,9 @@ class Facts(Value):
     first_subject: str | None = None  # of its own first commit
     touched: float | None = None
     tip: str | None = None
-    gone: bool = False
+    gone: bool = False  # only git's entry or a registry entry is left
     # Of a worktree or folder:
-    entry: Path | None = None
+    entry: Path | None = None  # .git/worktrees/<id>
     holds_branches: frozenset[str] = frozenset()
     loose_tips: tuple[str, ...] = ()  # commits that its branch does not account for
     held_commits: tuple[HeldCommit, ...] = ()

@@ -1,4 +1,4 @@
-"""Facts to verdicts, one item at a time. Pure."""
+"""Turns one item's facts into its verdict. It does no I/O."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +16,8 @@ _NOT_CHECKED = Obstacle(Reason(Why.NOT_CHECKED, "it is still being checked"))
 
 
 class _Progress(Value):
+    """Whether the work on an item is finished, and why."""
+
     finished: bool
     reasons: tuple[Reason, ...]
     hint: Hint | None = None
@@ -27,14 +29,14 @@ class Judge(Value):
     failed_is_finished: bool = False
 
     def judge(self, facts: Facts, named: Owner | bool = False) -> Item:
-        """`named` says that the user named the item itself, or this one of its owners."""
+        """Return the item with its verdict. `named` is True if the user named it, or the owner they named."""
         item = self._verdict(facts, named)
         if item.pull_request is None:
             return item
-        # It leads, unless something graver keeps the item.
-        said, leads = (item.pull_request.reason,), item.verdict is Verdict.SAFE
+        # The pull request is the first reason, unless something else keeps the item.
+        request, is_first = (item.pull_request.reason,), item.verdict is Verdict.SAFE
         return replace(
-            item, reasons=tuple(dict.fromkeys(said + item.reasons if leads else item.reasons + said))
+            item, reasons=tuple(dict.fromkeys(request + item.reasons if is_first else item.reasons + request))
         )
 
     def _verdict(self, facts: Facts, named: Owner | bool) -> Item:
@@ -45,9 +47,9 @@ class Judge(Value):
             return kept(item, Verdict.IN_USE, facts.uses)
         if not facts.examined:
             return kept(item, Verdict.ACTIVE, [_NOT_CHECKED])
-        progress = self._of_state(facts, named) if facts.state else self._of_claims(facts, named)
+        progress = self._state_progress(facts, named) if facts.state else self._owners_progress(facts, named)
         if facts.only_when_named and not named:
-            progress = _Progress(False, (facts.only_when_named, *_merged(facts)))
+            progress = _Progress(False, (facts.only_when_named, *_merge_reasons(facts)))
         if facts.pull_request and facts.pull_request.is_open and not facts.gone:
             if named is not True:
                 progress = _Progress(False, (facts.pull_request.reason,))
@@ -57,7 +59,7 @@ class Judge(Value):
             reasons = tuple(dict.fromkeys((*progress.reasons, *item.work, *facts.remarks)))
             # Agents run hints, so none may take what is unfinished, or meant to last.
             return replace(item, verdict=Verdict.ACTIVE, reasons=reasons, hint=progress.hint)
-        reasons = (*_merged(facts), *progress.reasons, *facts.remarks)
+        reasons = (*_merge_reasons(facts), *progress.reasons, *facts.remarks)
         if item.work:
             force = remove_hint(facts, force=True)
             return replace(item, verdict=Verdict.HAS_WORK, reasons=(*item.work, *reasons), hint=force)
@@ -68,8 +70,8 @@ class Judge(Value):
         if facts.state:
             return None
         units = [self.scan.units[owner] for owner in facts.owners]
-        of_apps = (unit.title for unit in units if unit.by_location)
-        titles = (*of_apps, facts.sighted_title, *(unit.title for unit in units), facts.first_subject)
+        app_titles = (unit.title for unit in units if unit.by_location)
+        titles = (*app_titles, facts.sighted_title, *(unit.title for unit in units), facts.first_subject)
         return next(filter(None, map(wording.title, titles)), None)
 
     def _work(self, facts: Facts) -> tuple[Reason, ...]:
@@ -78,7 +80,7 @@ class Judge(Value):
             return () if unit.stage is Stage.FINISHED else (Reason(Why.UNFINISHED, unit.note),)
         return facts.work
 
-    def _of_state(self, facts: Facts, named: Owner | bool) -> _Progress:
+    def _state_progress(self, facts: Facts, named: Owner | bool) -> _Progress:
         assert facts.state
         unit = self.scan.units.get(facts.state.owner)
         if facts.gone:
@@ -98,37 +100,38 @@ class Judge(Value):
             return _Progress(True, ())
         if facts.state.role is StateRole.FOLLOWS_UNIT and unit.stage is Stage.SILENT:
             has_items = any(claim.owner == unit.owner for other in self.scan.facts for claim in other.claims)
-            return _Progress(True, ()) if has_items else self._of_silence(facts, unit)
+            return _Progress(True, ()) if has_items else self._inferred_progress(facts, unit)
         return _Progress(False, (note,))
 
-    def _of_claims(self, facts: Facts, named: Owner | bool) -> _Progress:
-        """An item is finished only when each of its owners is done with it."""
+    def _owners_progress(self, facts: Facts, named: Owner | bool) -> _Progress:
+        """Return the progress of a worktree, branch or folder. It is finished when all its owners are."""
         units = [self.scan.units[owner] for owner in facts.owners]
         deleted = (Reason(Why.FOLDER_DELETED, "its folder was deleted"),) if facts.gone else ()
         if facts.gone and units:
             return _Progress(True, deleted)
-        found = [self._of_unit(facts, unit) for unit in units] or [self._of_silence(facts, None)]
+        found = [self._unit_progress(facts, unit) for unit in units] or [self._inferred_progress(facts, None)]
         waived = [named is True or (named and (u.owner == named or u.by_location)) for u in units] or [named]
         for progress, is_waived in zip(found, waived, strict=True):
             if not progress.finished and not is_waived:
                 return replace(progress, reasons=(*deleted, *progress.reasons))
         return _Progress(True, (*deleted, *(reason for p in found if p.finished for reason in p.reasons)))
 
-    def _of_unit(self, facts: Facts, unit: Unit) -> _Progress:
+    def _unit_progress(self, facts: Facts, unit: Unit) -> _Progress:
         if unit.stage is Stage.SILENT:
-            return self._of_silence(facts, unit)
+            return self._inferred_progress(facts, unit)
         if unit.stage is Stage.FINISHED or (unit.stage is Stage.FAILED and self.failed_is_finished):
             return _Progress(True, (Reason(Why.FINISHED, unit.note),))
         reasons = [Reason(Why.UNFINISHED, unit.note)]
         if unit.owner in self.scan.dead_executors:
             reasons.append(Reason(Why.DEAD_EXECUTOR, "but the process that ran it has ended"))
         elif self._is_idle(facts):
-            reasons.append(self._idle(facts))
+            reasons.append(self._idle_reason(facts))
         return _Progress(
             False, tuple(reasons), CleanupHint(failed=True) if unit.stage is Stage.FAILED else None
         )
 
-    def _of_silence(self, facts: Facts, unit: Unit | None) -> _Progress:
+    def _inferred_progress(self, facts: Facts, unit: Unit | None) -> _Progress:
+        """Return the progress where no tool reports any, so that a merge or idleness decides."""
         quiet = self._quiet_seconds(facts)
         recent = Reason(Why.RECENTLY_TOUCHED, f"touched {wording.age(quiet)} ago")
         if unit and unit.gives_no_sign_of_life and quiet < _QUIET_SECONDS:
@@ -136,22 +139,23 @@ class Judge(Value):
         if (facts.merged and facts.made_commits) or facts.kind is Kind.FOLDER:
             return _Progress(True, ())
         if self._is_idle(facts):
-            return _Progress(True, (self._idle(facts),))
+            return _Progress(True, (self._idle_reason(facts),))
         fresh = (Reason(Why.NO_COMMITS, "no commit has been made on it"),) if facts.merged else ()
         return _Progress(False, (recent, *fresh))
 
     def _quiet_seconds(self, facts: Facts) -> float:
-        """An item of unknown age counts as new."""
+        """Return the time since the item was last touched, or 0 if that is unknown."""
         return max(self.scan.time - facts.touched, 0) if facts.touched else 0
 
     def _is_idle(self, facts: Facts) -> bool:
         return self._quiet_seconds(facts) >= self.idle_days * _DAY
 
-    def _idle(self, facts: Facts) -> Reason:
+    def _idle_reason(self, facts: Facts) -> Reason:
         return Reason(Why.IDLE, f"untouched for {wording.age(self._quiet_seconds(facts))}")
 
 
 def kept(item: Item, verdict: Verdict, obstacles: Sequence[Obstacle]) -> Item:
+    """Return the item with a verdict that keeps it, and with the obstacles' reasons and first hint."""
     hint = next((each.hint for each in obstacles if each.hint), None)
     return replace(item, verdict=verdict, reasons=tuple(o.reason for o in obstacles), hint=hint)
 
@@ -163,7 +167,7 @@ def remove_hint(facts: Facts, *, force: bool = False) -> Hint:
 
 
 def retry_hint(facts: Facts, stopped_by: Reason, *, was_forced: bool) -> Hint:
-    """For a step that was approved and not taken."""
+    """Return the hint for retrying a step that was approved but not carried out."""
     if stopped_by.code not in (Why.FAILED, Why.CANCELLED):
         return remove_hint(facts)
     if facts.needs_request:  # the files that showed its unit to be finished may have gone without it
@@ -193,15 +197,15 @@ def _unjudged(facts: Facts, work: tuple[Reason, ...], title: str | None) -> Item
     )
 
 
-def _merged(facts: Facts) -> tuple[Reason, ...]:
+def _merge_reasons(facts: Facts) -> tuple[Reason, ...]:
     if facts.merged is None:
         return ()
     target, commit = facts.merged.target, facts.merged.commit[:7]
     if not facts.made_commits:
         return (Reason(Why.NOTHING_UNIQUE, f"it has no commit that {target} lacks"),)
-    said = (
+    message = (
         f"merged into {target} ({commit})"
         if facts.merged.by_ancestry
         else f"merged into {target} as {commit}"
     )
-    return (Reason(Why.MERGED, said),)
+    return (Reason(Why.MERGED, message),)

@@ -1,4 +1,4 @@
-"""The vocabulary that every layer shares: what agent tools record, and what users are shown."""
+"""The types that every layer shares: what agent tools record, and what users are shown."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import field
@@ -31,12 +31,14 @@ class Verdict(StrEnum):
 
 
 class Owner(Value):
+    """The agent tool, and its unit of work, that an item belongs to."""
+
     tool: str
     unit: str
 
 
 class Anchor(Value):
-    """A line, counted from 1, of a real text file: never a folder or a database."""
+    """The line of a text file, counted from 1, at which an item is shown. It is never in a database."""
 
     path: Path
     line: int = 1
@@ -68,11 +70,11 @@ class Litter(Value):
 
     untracked: tuple[str, ...] = ()
     modified: tuple[str, ...] = ()
-    by_repository: tuple[str, ...] = ()  # these quieten a verdict, but are work when space is freed
+    by_repository: tuple[str, ...] = ()  # from the repository: not work for a verdict, but never destroyed
 
 
 class Unit(Value):
-    """A phase, task, plan, cycle or session."""
+    """An agent tool's unit of work: a phase, task, plan, cycle or session."""
 
     owner: Owner
     label: str  # "phase 3", "task TASK-007"
@@ -111,7 +113,7 @@ class Registered(Value):
 
 
 class Claim(Value):
-    """A record's word that a unit owns a worktree, a branch, or both. Either may be gone."""
+    """A record's statement that a unit owns a worktree, a branch, or both. Either may be gone."""
 
     owner: Owner
     worktree: Path | None = None  # absolute, with the symlinks among its parents resolved
@@ -121,11 +123,11 @@ class Claim(Value):
 
 
 class Sighting(NamedTuple):
-    """What a record says of a worktree or a branch, whoever owns it."""
+    """An agent's recorded activity on a worktree or a branch, whoever owns that."""
 
     subject: Path | str
     hold: Reason | None = None  # why it is in use
-    pid: int | None = None  # the hold ends with this process
+    pid: int | None = None  # it is in use only while this process runs
     active_at: float = 0
     title: str | None = None  # someone else's text
     remark: Reason | None = None
@@ -133,7 +135,7 @@ class Sighting(NamedTuple):
 
 
 class StateRole(StrEnum):
-    """When state files go. The values are public."""
+    """When state files may be removed. The values are public."""
 
     FOLLOWS_UNIT = "follows-unit"  # with the last of its unit's worktrees and branches
     STALE = "stale"  # at any time, since its unit is done or gone
@@ -146,7 +148,7 @@ class StateRole(StrEnum):
 
 
 class StateFiles(Value):
-    """An agent tool's own files or folders, which go together."""
+    """A group of an agent tool's own files or folders, which are removed together."""
 
     owner: Owner
     key: str  # tells it from the unit's other groups, and stays the same from scan to scan
@@ -157,20 +159,20 @@ class StateFiles(Value):
 
 
 class FileMove(StateFiles, kw_only=True):
-    """Its one path is to move among the user's files."""
+    """A state file that is to be moved to `destination`, among the user's files."""
 
     destination: Path
 
 
 class FileRewrite(StateFiles, kw_only=True):
-    """Its one path is to get new content. The old file is held as work."""
+    """A state file that is to get new content. The trash keeps the old file as work."""
 
     content: bytes
     loss: str  # what the old file may hold that the new one does not
 
 
 class EntryDrop(StateFiles, kw_only=True):
-    """An entry is to leave the registry."""
+    """A registry entry that is to be removed."""
 
     entry: RegistryEntry
 
@@ -202,7 +204,7 @@ class Checkout(Value):
 
 
 class FormerWorktree(Value):
-    """One that an earlier cleanup took, and the branch that it was on."""
+    """A worktree that an earlier cleanup removed, and the branch that it was on."""
 
     owner: Owner
     branch: str
@@ -211,7 +213,7 @@ class FormerWorktree(Value):
 
 
 class Layout(Value):
-    """What an agent tool matches its records against."""
+    """The repository's checkouts and branches, which an agent tool matches its records against."""
 
     root: Path
     checkouts: tuple[Checkout, ...]
@@ -223,7 +225,7 @@ class Layout(Value):
 
     @property
     def has_side_work(self) -> bool:
-        """Whether there is more than the main checkout and one branch."""
+        """Return whether there is more than the main checkout and one branch."""
         return bool(self.checkouts) or len(self.branches) > 1
 
 
@@ -265,7 +267,7 @@ class Item(Value):
 
     @property
     def is_held_back(self) -> bool:
-        """It stays only because something else does."""
+        """Return whether the item stays only because another one does."""
         return self.has(Why.CHECKED_OUT, Why.WAITING)
 
     @property
@@ -274,7 +276,7 @@ class Item(Value):
 
 
 class Control(Value):
-    """How a front end follows long work, and stops it between items. Called from any thread."""
+    """Callbacks by which a front end follows long work, and stops it between items, from any thread."""
 
     progress: Callable[[str, int, int], None] = lambda message, done, total: None
     cancelled: Callable[[], bool] = lambda: False

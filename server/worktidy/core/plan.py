@@ -1,4 +1,4 @@
-"""Verdicts and a selection to ordered steps."""
+"""Turns a scan and a selection into the ordered steps of a cleanup."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -28,7 +28,7 @@ class Plan(Value):
 
     @property
     def hooked(self) -> list[TrashWorktree]:
-        """The steps before which that command runs."""
+        """Return the steps before which the `before_remove` command runs."""
         worktrees = (step for step in self.steps if isinstance(step, TrashWorktree) and not step.facts.gone)
         return list(worktrees) if self.before_remove else []
 
@@ -48,11 +48,11 @@ class Plan(Value):
         return replace(self, notes=(*self.notes, *notes))
 
     def narrowed(self, ids: Collection[str]) -> "Plan":
-        """The plan with only these steps. The others are no longer asked for."""
+        """Return the plan with only these steps. The others are dropped, and not listed as kept."""
         return replace(self, steps=tuple(step for step in self.steps if step.id in ids)).without({})
 
     def confirmed_by(self, current: "Plan") -> "Plan":
-        """What is left of an approved plan, given the same plan made just now. It never grows."""
+        """Return what is left of this approved plan, given the same plan made just now. It never grows."""
         steps = {step.id: step for step in current.steps}
         refused = {item.id: item for item in current.kept}
         stopped = {}
@@ -70,6 +70,7 @@ class Plan(Value):
         return replace(self, steps=tuple(remaining), claimed=current.claimed).without(stopped)
 
     def without(self, stopped: Mapping[str, Item]) -> "Plan":
+        """Return the plan with the stopped steps, and the steps that need them, moved to `kept`."""
         steps: list[Step] = []
         left = list(self.kept)
         going: set[str] = set()
@@ -96,7 +97,7 @@ def _differs(approved: Step, now: Step) -> bool:
 
 
 def assess(scan: Scan, idle_days: float) -> list[Item]:
-    """Every item's verdict, if all that is safe were to go."""
+    """Return every item with its verdict, assuming that all safe items are removed."""
     judge = Judge(scan, idle_days)
     items = {facts.id: judge.judge(facts) for facts in scan.facts}
     return list(Dependencies(scan, Selection(AllOwned()).takes).resolve(items).values())
@@ -104,18 +105,18 @@ def assess(scan: Scan, idle_days: float) -> list[Item]:
 
 def make(scan: Scan, idle_days: float, selection: Selection) -> Plan:
     judge = Judge(scan, idle_days, selection.failed)
-    rulings = {facts.id: _ruling(judge, facts, selection) for facts in selection.among(scan)}
+    judged = {facts.id: _judge_selected(judge, facts, selection) for facts in selection.among(scan)}
     branches = {facts.branch: facts.id for facts in scan.facts if facts.kind is Kind.BRANCH}
-    spared = set(branches.values()) - rulings.keys() if selection.keep_branches else set()
+    spared = set(branches.values()) - judged.keys() if selection.keep_branches else set()
     while True:  # a branch that goes can leave a worktree with work, which then spares its own branch
         dependencies = Dependencies(scan, selection.takes, spared)
-        items = dependencies.resolve({key: item for key, item in rulings.items() if key not in spared})
-        of_archives = {
+        items = dependencies.resolve({key: item for key, item in judged.items() if key not in spared})
+        archived_branches = {
             branches[i.branch] for i in items.values() if selection.archives(i) and i.branch in branches
         }
-        if of_archives <= spared:
+        if archived_branches <= spared:
             break
-        spared |= of_archives
+        spared |= archived_branches
     chosen = [facts for facts in scan.facts if facts.id in items]
     checkouts = [facts for facts in scan.facts if facts.kind is Kind.WORKTREE]
     steps = tuple(
@@ -124,7 +125,7 @@ def make(scan: Scan, idle_days: float, selection: Selection) -> Plan:
         if selection.takes(items[facts.id])
     )
     left = tuple(
-        replace(items[facts.id], hint=items[facts.id].hint or _last_resort(facts))
+        replace(items[facts.id], hint=items[facts.id].hint or _fallback_hint(facts))
         for facts in chosen
         if not selection.takes(items[facts.id])
     )
@@ -140,12 +141,14 @@ def _step(
 ) -> Step:
     if not selection.archives(item):
         return step_for(facts, replace(item, hint=None), needs, checkouts)
-    said = Reason(Why.ARCHIVED, "kept as an archive" + (f", and {item.branch} stays" if item.branch else ""))
-    shown = replace(item, hint=None, reasons=(said, *item.reasons))
+    reason = Reason(
+        Why.ARCHIVED, "kept as an archive" + (f", and {item.branch} stays" if item.branch else "")
+    )
+    shown = replace(item, hint=None, reasons=(reason, *item.reasons))
     return replace(step_for(facts, shown, needs, checkouts), is_archive=True)
 
 
-def _ruling(judge: Judge, facts: Facts, selection: Selection) -> Item:
+def _judge_selected(judge: Judge, facts: Facts, selection: Selection) -> Item:
     scope = selection.scope
     named = scope.owner if isinstance(scope, OfUnit) else selection.names_something
     if facts.uses and selection.even_if_in_use and selection.force and facts.kind is not Kind.STATE:
@@ -158,14 +161,16 @@ def _ruling(judge: Judge, facts: Facts, selection: Selection) -> Item:
         and not selection.force
         and item.is_cleanable
     ):
-        said = Reason(Why.NOT_REGISTERED, "only its name ties it to what was asked for: it is not registered")
+        reason = Reason(
+            Why.NOT_REGISTERED, "only its name ties it to what was asked for: it is not registered"
+        )
         hint = CleanupHint(scope.owner.unit, force=True)
-        return replace(item, verdict=Verdict.ACTIVE, reasons=(said, *item.work), hint=hint)
+        return replace(item, verdict=Verdict.ACTIVE, reasons=(reason, *item.work), hint=hint)
     return item
 
 
-def _last_resort(facts: Facts) -> Hint:
-    """For what cannot be removed at all: a registry that names it can at least let go of it."""
+def _fallback_hint(facts: Facts) -> Hint:
+    """Return the hint for a kept item that has none: to unregister it if it is protected, else status."""
     claim = next((claim for claim in facts.claims if claim.entry), None)
     if claim and facts.protections:
         return UnregisterHint(claim.owner.unit, facts.id)

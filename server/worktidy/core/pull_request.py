@@ -1,4 +1,4 @@
-"""What a server says of a branch."""
+"""A branch's pull request, as the hosting service reports it."""
 
 from enum import StrEnum
 
@@ -21,7 +21,7 @@ class PullRequest(Value):
     head: str
     merged_as: str | None = None  # this commit may not have been fetched
     tip: str | None = None  # the local commit that its head is, or contains
-    is_proof: bool = False  # it took `tip` into a branch that lasts
+    is_proof: bool = False  # it merged `tip` into a long-lived branch
 
     @property
     def is_open(self) -> bool:

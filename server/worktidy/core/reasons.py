@@ -1,4 +1,4 @@
-"""Why an item has its verdict. Decisions read the code, and people the message."""
+"""The reasons for an item's verdict. Decisions use a reason's code, and people read its message."""
 
 from enum import StrEnum
 
@@ -6,7 +6,7 @@ from worktidy.core.value import Value
 
 
 class Why(StrEnum):
-    """The values are public, and are only ever added to."""
+    """The code of a reason. The values are public: add new ones, but never change or remove one."""
 
     # Protection
     MAIN_CHECKOUT = "main-checkout"

@@ -15,4 +15,4 @@ class Settings(Value):
     fetch: bool = False
     pull_requests: bool = False
     before_remove: str | None = None  # a shell command
-    repository_litter: tuple[str, ...] = ()  # `litter` from .worktidy.toml or an editor: it has less say
+    repository_litter: tuple[str, ...] = ()  # `litter` from .worktidy.toml or an editor, trusted less

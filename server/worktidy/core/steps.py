@@ -24,16 +24,17 @@ class Step(Value):
         return self.facts.id
 
     def stopped_by(self, reason: Reason) -> Item:
-        """Its item, when the step was not taken after all."""
+        """Return the step's item as kept for this reason, with a hint for retrying."""
         verdict = self.item.verdict if reason.code in _NO_SIGN_OF_USE else Verdict.IN_USE
         verdict = Verdict.ACTIVE if reason.code is Why.CHANGED else verdict
         hint = retry_hint(self.facts, reason, was_forced=bool(self.item.work) and not self.is_archive)
         return replace(self.item, verdict=verdict, reasons=(reason,), hint=hint)
 
     def waiting(self) -> Item:
-        said = {Kind.BRANCH: "its worktree was kept", Kind.STATE: "it stays with what was kept"}
+        """Return the step's item as kept because an item that it needs was kept."""
+        messages = {Kind.BRANCH: "its worktree was kept", Kind.STATE: "it stays with what was kept"}
         return self.stopped_by(
-            Reason(Why.WAITING, said.get(self.facts.kind, "a worktree inside it was kept"))
+            Reason(Why.WAITING, messages.get(self.facts.kind, "a worktree inside it was kept"))
         )
 
 
@@ -44,7 +45,7 @@ class TrashWorktree(Step):
 
 
 class TrashFiles(Step):
-    """A folder that git has forgotten, or an agent tool's state files."""
+    """Moves a folder that git has forgotten, or an agent tool's state files, to the trash."""
 
     paths: tuple[Path, ...]
 

@@ -11,7 +11,7 @@ _KEYS: dict[type, Callable[[Any], object]] = {}  # what each compiled class comp
 
 
 class _FieldsOnDemand:
-    """`dataclasses.fields` and cattrs may ask before there is an instance."""
+    """Compiles a class when `dataclasses.fields` or cattrs asks for its fields before any instance."""
 
     def __get__(self, instance: object, owner: "type[Value]") -> object:
         _compile(owner)
@@ -20,9 +20,10 @@ class _FieldsOnDemand:
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Value:
-    """Use it in place of `@dataclass(frozen=True)`, which would take a third of a command's start-up.
+    """An immutable record. Use it in place of `@dataclass(frozen=True)`.
 
-    Only `__init__` is compiled, on first use. It is mypy that refuses an assignment.
+    That would take a third of a command's start-up. Here only `__init__` is compiled, on first use, and only
+    mypy refuses an assignment.
     """
 
     _kw_only: ClassVar[bool]

@@ -1,5 +1,6 @@
 """Small helpers for messages."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -63,15 +64,13 @@ def cause(error: BaseException) -> str:
 
 
 def suggestion(text: str, known: Iterable[str]) -> str:
-    """A clause to append to a refusal, or nothing."""
-    import difflib
-
+    """Return a "did you mean" clause to append to an error, or "" if nothing is close."""
     close = difflib.get_close_matches(text, list(known), 1, 0.5)
     return f"; did you mean {close[0]}?" if close else ""
 
 
 def title(text: str | None) -> str | None:
-    """Someone else's text, as one line of a bounded length."""
+    """Return someone else's text as one line of bounded length, or None if nothing of it is visible."""
     line = " ".join((text or "")[: _LONGEST_TITLE * 10].split())
     if all(unicodedata.category(each) in ("Cf", "Mn", "Zs") for each in line):  # nothing of it would be seen
         return None
