@@ -87,7 +87,7 @@ class Freeing:
         has_work, stage, command = FREEING[name]
         self.repo, self.top = repo, repo.path.parent / "trees"
         self.tree = tree = trash.with_build(repo.worktree("cart", at=self.top / "cart"), 300_000)
-        tree.write("target/by-hand.txt", "by hand\n")
+        tree.write("target/by-hand.log", "by hand\n")
         if has_work:
             trash.add_work(tree)
             if name == "archive":
@@ -144,7 +144,7 @@ class Freeing:
         outcome = trash.undo(repo)
         if self.may_go and not tree.path.exists():
             assert trash.states(repo)["worktree cart"] == "deleted"
-            assert trash.get(repo, tree, "target/by-hand.txt") == b"by hand\n"
+            assert trash.get(repo, tree, "target/by-hand.log") == b"by hand\n"
         else:
             assert (outcome.kept, outcome.failed) == ((), ())
             assert self.picture() == self.before

@@ -72,9 +72,11 @@ FULL = """
     fill() { cat /dev/zero >>../filler || true; }
     room() { test "$(df --output=avail -k . | tail -1)" -gt 1500; }
     build() {
-        mkdir ../cart/target && echo '*' >../cart/target/.gitignore
+        mkdir -p ../cart/target/debug && echo '*' >../cart/target/.gitignore
         echo 'Signature: 8a477f597d28d172789f06886806bc55' >../cart/target/CACHEDIR.TAG
-        head -c 2000000 /dev/urandom >../cart/target/app && echo mine >../cart/target/by-hand.txt
+        echo {} >../cart/target/.rustc_info.json
+        head -c 2000000 /dev/urandom >../cart/target/debug/libapp.rlib
+        echo mine >../cart/target/by-hand.log
     }
     expire_at_once() { mkdir -p ~/.config/worktidy; echo "trash_days = 0" >~/.config/worktidy/config.toml; }
     work() { echo notes >../cart/notes.md; git -C ../cart commit -q --allow-empty -m Unmerged; }
@@ -107,7 +109,7 @@ def test_space_is_freed_on_a_disk_that_is_full(repo, in_namespace, before, comma
         build; {before}; fill
         {command}
         room
-        test "$(worktidy trash get cart target/by-hand.txt)" = mine
+        test "$(worktidy trash get cart target/by-hand.log)" = mine
         {check}
     """)
 
