@@ -250,7 +250,8 @@ def _tool_folder(
     """Describe a folder by the first of the tools that may have filled it, with the types of them all."""
     tool, purpose = signs[0]
     writes, own = " ".join(each.writes for each, _ in signs), " ".join(each.own for each, _ in signs)
-    return ToolFolder(name, tool, purpose, has_sign, is_exclusive, tuple(tool.members.split()), writes, own)
+    members = tuple(tool.members.split()) if has_sign else ()
+    return ToolFolder(name, tool, purpose, has_sign, is_exclusive, members, writes, own)
 
 
 def is_source(tracked_file: str) -> bool:
