@@ -75,7 +75,7 @@ def verdicts(root: Path, kind: str) -> list[str]:
 
 
 def forget_proofs() -> None:
-    shutil.rmtree(own_folders.of("cache"), ignore_errors=True)
+    shutil.rmtree(own_folders.in_home("cache"), ignore_errors=True)
 
 
 def peak_megabytes(root: Path, *args: str) -> float:

@@ -4,7 +4,7 @@ from support import pilot
 from support.files import picture, settled
 from support.repo import Tree
 from worktidy import agents
-from worktidy.core.model import Checkout, Layout
+from worktidy.core.model import Checkout, RepositoryLayout
 
 DECOY = "## Worktree Info\n\n- Branch: decoy\n- Worktree Path: ../decoy\n"
 PROGRESS = (
@@ -43,7 +43,7 @@ SURROUNDINGS = {
 def test_every_form_of_the_section_is_read_and_no_decoy(tmp_path, form):
     root, path = tmp_path / "shop", tmp_path / "shop-wt"
     checkouts = tuple(Checkout(folder, None, root / "entry") for folder in (path, tmp_path / "decoy"))
-    layout = Layout(root, checkouts, frozenset(["feature/a", "decoy", "other"]), lambda *_: False)
+    layout = RepositoryLayout(root, checkouts, frozenset(["feature/a", "decoy", "other"]), lambda *_: False)
     for name, around in SURROUNDINGS.items():
         text = around.format(FORMS[form].format(root=root, path=path))
 

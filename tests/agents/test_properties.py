@@ -14,7 +14,7 @@ from worktidy.agents.claude_pilot import sections
 from worktidy.agents.gsd_ralph import registry_file as registry
 from worktidy.agents.gsd_ralph.salvage import salvage
 from worktidy.agents.orc.tasks import Matcher, Task
-from worktidy.core.model import Checkout, Layout, RegistryEntry
+from worktidy.core.model import Checkout, RegistryEntry, RepositoryLayout
 from worktidy.system import textfile
 from worktidy.system.textfile import Document
 
@@ -97,7 +97,7 @@ def test_any_content_is_read_or_blamed_on_its_file(tmp_path, name):
         settled_write((root / other).resolve(), content.encode())
     file = (root / name).resolve()
     checkouts = (Checkout(tmp_path / "tree", "a", root / "entry"), Checkout(root, None, root / "entry"))
-    layout = Layout(root, checkouts, frozenset("a"), lambda checkout, name: False)
+    layout = RepositoryLayout(root, checkouts, frozenset("a"), lambda checkout, name: False)
     is_structured = name.endswith((".json", ".yaml"))
 
     @seeded

@@ -9,7 +9,7 @@ from support.faults import refusal_at, run_bound_by_permissions
 from support.files import picture, settled
 from support.repo import Tree
 from support.trash import perform
-from worktidy.app.cleanup import CleanUp, wanted
+from worktidy.app.cleanup import CleanUp, scope_from_options
 from worktidy.present import hints
 
 CYCLE = ["implementation_plan.json", "injections.json", "progress.txt", "state.json"]
@@ -155,7 +155,7 @@ def test_a_file_that_cannot_be_removed_is_reported_and_the_rest_go(repo):
 def test_the_retry_hint_works_whichever_file_failed(repo):
     cycle(repo)
     with refusal_at("implementation_plan.json ->"):
-        [failed] = perform(repo, CleanUp(wanted(state=True))).failed
+        [failed] = perform(repo, CleanUp(scope_from_options(state=True))).failed
 
     assert repo.run(*shlex.split(hints.command(failed.hint))[1:]).code == 0
     assert sorted(os.listdir(repo.path / ".ralph")) == ["MEMORY.md", "memory"]

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from worktidy.core.facts import Facts, Obstacle, Scan, state_id
-from worktidy.core.model import Claim, Kind, Merged, Owner, Stage, StateFiles, StateRole, Unit
+from worktidy.core.model import Claim, Kind, Merged, Owner, StateFiles, StateRole, Unit, UnitStatus
 from worktidy.core.reasons import Reason, Why
 
 NOW, MINUTE, DAY = 1e9, 60, 86400
 IDLE_DAYS = 3
-UNITS = {stage: Unit(Owner("tool", stage.value), stage.value, stage, stage.value) for stage in Stage}
-APP = Unit(Owner("app", "1"), "app", Stage.SILENT, by_location=True, gives_no_sign_of_life=True)
+UNITS = {stage: Unit(Owner("tool", stage.value), stage.value, stage, stage.value) for stage in UnitStatus}
+APP = Unit(Owner("app", "1"), "app", UnitStatus.SILENT, by_location=True, gives_no_sign_of_life=True)
 FINISHED, FAILED, UNFINISHED, SILENT = UNITS.values()
 
 MERGED = {"merged": Merged("main", "a" * 40, by_ancestry=False), "made_commits": True}

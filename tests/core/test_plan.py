@@ -20,9 +20,9 @@ from core.facts import (
     worktree,
 )
 from worktidy.core import plan, steps
-from worktidy.core.facts import Dependent, HeldCommit
+from worktidy.core.facts import Dependent, ReachableCommit
 from worktidy.core.model import EntryDrop, FileMove, FileRewrite, RegistryEntry, StateRole
-from worktidy.core.selection import AllOwned, Among, Archiving, Items, OfUnit, Selection, StateOnRequest
+from worktidy.core.selection import AllOwned, Archiving, Items, OfUnit, OwnedAmong, Selection, StateOnRequest
 
 SHOP = (
     worktree("done", FINISHED), branch("done", FINISHED),
@@ -38,11 +38,11 @@ PHASE = OfUnit(FINISHED.owner)
 # selection: what goes, in order, and what is listed as kept. An archive has a star.
 SELECTIONS = {
     "no items": (Selection(Items(), force=True), "", ""),
-    "among none": (Selection(Among(frozenset()), force=True), "", ""),
+    "among none": (Selection(OwnedAmong(frozenset()), force=True), "", ""),
     "all owned": (Selection(AllOwned()), "done b-done", "dirty b-dirty busy b-busy signal"),
     "by force": (Selection(AllOwned(), force=True), "done dirty b-done b-dirty signal", "busy b-busy"),
     "unowned too": (Selection(AllOwned(True)), "done mine b-done b-mine", "dirty b-dirty busy b-busy signal"),
-    "a sweep names nothing": (Selection(Among(frozenset({"busy", "done"}))), "done", "busy"),
+    "a sweep names nothing": (Selection(OwnedAmong(frozenset({"busy", "done"}))), "done", "busy"),
     "a unit": (Selection(OfUnit(UNFINISHED.owner)), "busy", "b-busy"),
     "a worktree brings its branch": (Selection(Items(("busy",)), force=True), "busy b-busy", ""),
     "or leaves it": (Selection(Items(("done",)), keep_branches=True), "done", ""),
@@ -58,7 +58,7 @@ SELECTIONS = {
     "a named archive": (Selection(Items(("done",)), archiving=Archiving.ALL), "done*", ""),
 }
 NEEDED_BY = lambda name: {"dependents": (Dependent(name, "a link"),)}  # noqa: E731
-HELD = {"held_commits": (HeldCommit("c0ffee", frozenset({"refs/heads/b-holder"})),)}
+HELD = {"reachable_commits": (ReachableCommit("c0ffee", frozenset({"refs/heads/b-holder"})),)}
 
 # facts: what a sweep takes, and the first reason of each that it keeps
 DEPENDENCIES = {
@@ -93,7 +93,7 @@ DEPENDENCIES = {
 
 
 def make(facts, selection):
-    return plan.make(scan(*facts), IDLE_DAYS, selection)
+    return plan.make_plan(scan(*facts), IDLE_DAYS, selection)
 
 
 def going(made):

@@ -24,7 +24,7 @@ def listed(home, monkeypatch):
     for name in (*GUARDED, "Documents/GitHub"):
         (home / name / "private").mkdir(parents=True)
     monkeypatch.setattr(privacy, "_allowed_names", set())
-    monkeypatch.setattr(privacy, "asks_first", lambda: True)
+    monkeypatch.setattr(privacy, "is_enforced", lambda: True)
     seen = set()
 
     def tracing(real):

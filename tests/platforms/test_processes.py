@@ -11,7 +11,7 @@ from support import systems
 from support.repo import WORKTIDY
 from support.verdicts import dead_pid, find, finished, reasons, scan, verdict
 from worktidy.system import processes
-from worktidy.system.lifetimes import Life, Lifetimes
+from worktidy.system.lifetimes import Lifetimes, ProcessState
 
 
 def as_ps_prints(moment):
@@ -44,8 +44,10 @@ def test_a_lock_from_a_linux_container_has_not_ended_on_another_system(home, sle
     monkeypatch.delenv("WORKTIDY_SEES_ALL_PROCESSES")
     dead, namesake = dead_pid(), sleeper(home).pid
 
-    assert {Lifetimes().of(pid, "881234") for pid in (dead, namesake)} == {Life.UNSEEN}
-    assert {Lifetimes().of(dead, started) for started in ("", as_ps_prints(10**9))} == {Life.ENDED}
+    assert {Lifetimes().state_of(pid, "881234") for pid in (dead, namesake)} == {ProcessState.UNSEEN}
+    assert {Lifetimes().state_of(dead, started) for started in ("", as_ps_prints(10**9))} == {
+        ProcessState.ENDED
+    }
 
 
 def test_a_lock_whose_pid_has_gone_to_another_process_is_stale(repo, home, sleeper):

@@ -29,8 +29,8 @@ on_windows = pytest.mark.skipif(not systems.WINDOWS, reason="only Windows behave
             (RemoveHint("b-1", name), "worktidy remove b-1")
             for name in ("$(x)", "%PATH%", "a`b", 'a"b', "a\u201db")
         ),
-        (ShellHint.of("git", "-C", "C:\\$it's"), r"git -C 'C:\$it''s'"),
-        (UndoHint("3", ShellHint.of("git", "-C", "D:\\")), 'git -C "D:\\\\"\nworktidy undo 3'),
+        (ShellHint.from_words("git", "-C", "C:\\$it's"), r"git -C 'C:\$it''s'"),
+        (UndoHint("3", ShellHint.from_words("git", "-C", "D:\\")), 'git -C "D:\\\\"\nworktidy undo 3'),
     ],
     ids=ascii,
 )
@@ -96,7 +96,7 @@ def test_the_prefix_of_a_long_path_names_the_same_worktree(repo, sleeper):
 def test_long_paths_and_read_only_files_are_packed_restored_and_deleted(repo):
     tree = finished(repo)
     # In an ignored folder, since only Git for Windows, and not the git built for Wine, takes long paths.
-    deep = fs.unlimited(tree.path.joinpath(".env", *["d" * 50] * 6))
+    deep = fs.long_path(tree.path.joinpath(".env", *["d" * 50] * 6))
     os.makedirs(deep)
     with open(file := os.path.join(deep, "mine.txt"), "w") as notes:
         notes.write("mine")
@@ -115,7 +115,7 @@ def test_a_long_path_among_dependencies_does_not_stop_a_pack(repo):
     tree = finished(repo)
     tree.commit({"package.json": "{}"})
     tree.write("node_modules/.package-lock.json", "{}")
-    deep = fs.unlimited(tree.path.joinpath("node_modules", *["d" * 50] * 6))
+    deep = fs.long_path(tree.path.joinpath("node_modules", *["d" * 50] * 6))
     os.makedirs(deep)
     with open(file := os.path.join(deep, "patch.js"), "w") as patch:
         patch.write("mine")

@@ -271,7 +271,7 @@ def test_an_automatic_cleanup_spares_an_open_one(shop, github, home):
     trees = [shop.worktree(name, merged="squash", phase=1) for name in ("vat", "cart")]
     shop.complete(1)
     github.add(shop, "vat", "OPEN")
-    automatic.clean(Project.open(shop.path), Owner("gsd-ralph", "1"))
+    automatic.clean_up_unit(Project.open(shop.path), Owner("gsd-ralph", "1"))
     assert [tree.path.exists() for tree in trees] == [True, False]
 
 

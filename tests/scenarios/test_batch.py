@@ -30,7 +30,8 @@ def begin(request, repos):
 
 def counts(result, key):
     return {
-        each["repository"].split("/")[-2]: len(each[key]) for each in json_output.of(result)["repositories"]
+        each["repository"].split("/")[-2]: len(each[key])
+        for each in json_output.result_to_json(result)["repositories"]
     }
 
 
@@ -61,5 +62,5 @@ def test_a_stop_spares_the_repositories_whose_turn_has_not_come(repos):
     result = begin(CleanUp(AllOwned()), repos).accept(Answer()).run(control)
 
     assert counts(result, "removed") == {"blog": 2, "shop": 0, "tidy": 0}
-    assert json_output.of(result)["cancelled"] is True
+    assert json_output.result_to_json(result)["cancelled"] is True
     assert (result.cancelled, result.by_repository[shop.path].cancelled) == (True, True)

@@ -10,7 +10,7 @@ from worktidy.core.settings import Settings
 from worktidy.git.runner import Git
 from worktidy.git.worktrees import entry_of
 from worktidy.scan import contents, sorting
-from worktidy.scan.files.rules import Rules, litter_of
+from worktidy.scan.files.rules import FileRules, litter_of
 
 WORK, INCIDENTAL, RECREATABLE = "work", "incidental", "re-creatable"
 PROGRAM = b"\x7fELF"
@@ -21,18 +21,18 @@ SITE = ".venv/lib/python3.11/site-packages"
 def rules_for(repo, tree, settings=None):
     settings = settings or Settings()
     targets = (repo.git("rev-parse", "main"),)
-    return Rules(tree.path, repo.path, litter_of(settings), settings.rebuildable, targets=targets)
+    return FileRules(tree.path, repo.path, litter_of(settings), settings.rebuildable, targets=targets)
 
 
 def glance(repo, tree, settings=None):
     rules = rules_for(repo, tree, settings)
-    return contents.of_worktree(entry_of(tree.path), tree.path, rules)
+    return contents.read_worktree(entry_of(tree.path), tree.path, rules)
 
 
 def sort(repo, tree, settings=None, **options):
     entry = entry_of(tree.path)
-    git = Git.of(entry, tree.path)
-    return {f.name: f for f in sorting.sort_files(git, entry, rules_for(repo, tree, settings), **options)}
+    git = Git.for_git_dir(entry, tree.path)
+    return {f.name: f for f in sorting.classify_files(git, entry, rules_for(repo, tree, settings), **options)}
 
 
 def kinds(found, *names):

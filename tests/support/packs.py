@@ -5,12 +5,12 @@ import subprocess
 from pathlib import Path
 
 from support import snapshot, trash
-from worktidy.core.files import FileKind, Output, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind, ToolOutput
 from worktidy.git.repository import discover
 from worktidy.system import fs, storage
 from worktidy.trash import packs
 
-MODULES = Output("node_modules", "npm install")
+MODULES = ToolOutput("node_modules", "npm install")
 
 
 def sort(top, held=None):
@@ -18,13 +18,15 @@ def sort(top, held=None):
     for entry in fs.walk(top):
         name, status = Path(entry).relative_to(top).as_posix(), storage.lstat(entry)
         if name in (held or {}):
-            yield SortedFile(name, status, FileKind.RECREATABLE, *held[name])
+            yield ClassifiedFile(name, status, FileKind.RECREATABLE, *held[name])
         elif name.endswith(".log"):
-            yield SortedFile(name, status, FileKind.INCIDENTAL)
+            yield ClassifiedFile(name, status, FileKind.INCIDENTAL)
         elif name.startswith("node_modules"):
-            yield SortedFile(name, status, FileKind.RECREATABLE, output=MODULES)
+            yield ClassifiedFile(name, status, FileKind.RECREATABLE, output=MODULES)
         else:
-            yield SortedFile(name, status, FileKind.RECREATABLE if name.endswith(".pyc") else FileKind.WORK)
+            yield ClassifiedFile(
+                name, status, FileKind.RECREATABLE if name.endswith(".pyc") else FileKind.WORK
+            )
 
 
 def tracked(tree, prefix="", module=""):

@@ -13,7 +13,7 @@ import pytest
 
 from support.kinds import PROGRAM, next_tick
 from worktidy.app import expiry
-from worktidy.app.cleanup import Archive, CleanUp, Remove, wanted
+from worktidy.app.cleanup import Archive, CleanUp, Remove, scope_from_options
 from worktidy.app.emptying import EmptyTrash
 from worktidy.app.flow import Answer, Proposal
 from worktidy.app.freeing import Slim
@@ -87,7 +87,7 @@ def problems(repo):
 
 
 def cleanup(repo, phase, force=True):
-    return perform(repo, CleanUp(wanted(phase=str(phase)), force))
+    return perform(repo, CleanUp(scope_from_options(phase=str(phase)), force))
 
 
 def empty(repo, operation=None, force=False, **options):

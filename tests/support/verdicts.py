@@ -40,12 +40,12 @@ def clean_up(repo, *flags, **options):
 
 def scan(repo):
     """The items of `status --json`, without the cost of starting Python: for long tables."""
-    return json_output.of(Project.open(repo.path).status())["items"]
+    return json_output.result_to_json(Project.open(repo.path).status())["items"]
 
 
 def sweep(repo):
     """The result of `cleanup --yes --json`, likewise."""
-    return json_output.of(perform(repo, CleanUp(AllOwned())))
+    return json_output.result_to_json(perform(repo, CleanUp(AllOwned())))
 
 
 def find(items, subject):

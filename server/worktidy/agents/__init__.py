@@ -13,7 +13,7 @@ from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph,
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Holder, Registry
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
+from worktidy.core.model import Claim, Litter, Owner, Problem, Records, RepositoryLayout, Unit, UnitStatus
 from worktidy.system import fs, spelling
 from worktidy.system.textfile import Document, check_size
 
@@ -53,7 +53,7 @@ def lock_holder(reason: str) -> Holder | None:
     return next(filter(None, (tool.lock_holder(reason) for tool in TOOLS)), None)
 
 
-def read_all(layout: Layout) -> Records:
+def read_all(layout: RepositoryLayout) -> Records:
     """Read every tool's records. A tool that fails becomes a problem, and does not stop the others."""
     found = RecordsBuilder()
     layout = replace(layout, branches=layout.branches.union(layout.renamed))
@@ -61,7 +61,7 @@ def read_all(layout: Layout) -> Records:
         try:
             found.add(tool.read(layout))
         except DamagedFile as error:
-            found.problems.append(Problem.of(error))
+            found.problems.append(Problem.from_error(error))
             found.sources.append(error.path)
         except Exception as error:
             log.debug("Reading %s failed", tool.name, exc_info=True)
@@ -93,16 +93,21 @@ def with_left_branches(records: Records, left: Iterable[tuple[Owner, Sequence[st
 
 def _precedence(unit: Unit) -> tuple[bool, int]:
     """Rank the claims to one item: a record comes before a location, and then the most cautious stage."""
-    return unit.by_location, (Stage.UNFINISHED, Stage.FAILED, Stage.FINISHED, Stage.SILENT).index(unit.stage)
+    return unit.by_location, (
+        UnitStatus.UNFINISHED,
+        UnitStatus.FAILED,
+        UnitStatus.FINISHED,
+        UnitStatus.SILENT,
+    ).index(unit.stage)
 
 
-def _follow_links_to_worktrees(found: RecordsBuilder, layout: Layout) -> None:
+def _follow_links_to_worktrees(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     """Where a claim names a worktree through a symlink or a mount, give it the path that git knows."""
     known = {checkout.path for checkout in layout.checkouts}
     linked = spelling.by_name(checkout.path for checkout in layout.checkouts if checkout.entry)
     for index, claim in enumerate(found.claims):
         path = claim.worktree
-        if path and path not in known and (meant := spelling.among(spelling.real(path), linked)):
+        if path and path not in known and (meant := spelling.find_same(spelling.real(path), linked)):
             found.claims[index] = replace(claim, worktree=meant)
 
 
@@ -124,7 +129,7 @@ def tool_at(path: Path) -> str | None:
     """Return the name of the tool whose folder of worktrees, outside any repository, holds this path."""
     path = spelling.real(path)
     folders = ((spelling.real(folder), tool.name) for tool in TOOLS for folder in tool.home_folders())
-    around = [(len(folder.parts), name) for folder, name in folders if fs.inside(path, folder)]
+    around = [(len(folder.parts), name) for folder, name in folders if fs.is_inside(path, folder)]
     return max(around)[1] if around else None
 
 
@@ -135,4 +140,4 @@ def claims_in(path: Path, text: str, root: Path) -> Records | None:
         check_size(len(text), path)
         return next((found for tool in TOOLS if (found := tool.claims_in(document, root))), None)
     except DamagedFile as error:
-        return Records(problems=(Problem.of(error),))
+        return Records(problems=(Problem.from_error(error),))

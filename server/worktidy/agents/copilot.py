@@ -13,7 +13,7 @@ from worktidy.agents.records import RecordsBuilder, session_unit
 from worktidy.agents.sessions import AppNaming, AppSession, RepositoryIndex
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Layout, Owner, Records, Unit
+from worktidy.core.model import Owner, Records, RepositoryLayout, Unit
 from worktidy.system import spelling
 
 _NAME = "copilot"
@@ -30,7 +30,7 @@ def _folder(root: Path) -> Path:
     return root.parent / f"{root.name}.worktrees"
 
 
-def _read(layout: Layout) -> Records:
+def _read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
     folder = spelling.real(_folder(layout.root))
     checkouts = [checkout for checkout in layout.checkouts if checkout.path.parent == folder]

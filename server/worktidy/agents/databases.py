@@ -78,7 +78,7 @@ def _read_unlocked(path: Path, query: Query[T], largest_copy: int | None) -> T:
         # Opened in any other way, even read-only, it would be locked and gain a -wal and a -shm file.
         return _run(path, "immutable=1", query)
     # SQLite must replay the log, which it can do only by writing.
-    with scratch.folder() as folder:
+    with scratch.temporary() as folder:
         for file in (path, *logs):
             shutil.copyfile(file, folder / file.name)
         return _run(folder / path.name, "mode=rw", query)

@@ -9,7 +9,16 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import json_object, value_at
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Anchor, Layout, Owner, Records, Stage, StateFiles, StateRole, Unit
+from worktidy.core.model import (
+    Anchor,
+    Owner,
+    Records,
+    RepositoryLayout,
+    StateFiles,
+    StateRole,
+    Unit,
+    UnitStatus,
+)
 from worktidy.core.wording import count
 from worktidy.system import fs
 from worktidy.system.textfile import Document
@@ -27,7 +36,7 @@ _LASTING_FILES = ("config.yaml", "session_history")  # these outlive a cycle
 _USUAL_KEYS = {"current_phase", "iteration_count", "circuit_breaker", "completion_signals", "paused"}
 
 
-def _read(layout: Layout) -> Records:
+def _read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
     project = _project_of_caller(found, layout)
     folder = project / ".ralph"
@@ -43,7 +52,11 @@ def _read(layout: Layout) -> Records:
 
 
 def _add_cycle(
-    found: RecordsBuilder, layout: Layout, project: Path, present: list[Path], state: dict[str, Any] | None
+    found: RecordsBuilder,
+    layout: RepositoryLayout,
+    project: Path,
+    present: list[Path],
+    state: dict[str, Any] | None,
 ) -> None:
     """Add a state item for each file that is present, and the cycle that owns them."""
     is_main = project == layout.root
@@ -56,14 +69,14 @@ def _add_cycle(
 
     statuses = found.read(project / ".ralph/implementation_plan.json", _parse_task_statuses)
     reason = "its state cannot be read" if found.problems else _why_unfinished(state, statuses or [])
-    stage = Stage.UNFINISHED if reason else Stage.FINISHED
+    stage = UnitStatus.UNFINISHED if reason else UnitStatus.FINISHED
     note = f"{cycle} is not complete: {reason}" if reason else f"{cycle} is complete"
     if all(group.role is StateRole.OPT_IN for group in found.state):
         note = "no Ralph cycle is under way, and its memory is kept for the next"
     found.units[owner] = Unit(owner, cycle, stage, note, found.state[0].anchor, noun="cycle")
 
 
-def _project_of_caller(found: RecordsBuilder, layout: Layout) -> Path:
+def _project_of_caller(found: RecordsBuilder, layout: RepositoryLayout) -> Path:
     """Return the nearest folder around the caller in which Ralph has run, or else the main checkout."""
     around = [layout.caller, *layout.caller.parents] if layout.caller else []
     tops = {layout.root, *(checkout.path for checkout in layout.checkouts)}

@@ -9,6 +9,7 @@ from typing import TypeVar
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import Hint
 from worktidy.core.model import (
+    AgentActivity,
     Anchor,
     Claim,
     EntryDrop,
@@ -16,11 +17,10 @@ from worktidy.core.model import (
     Problem,
     Records,
     RegistryEntry,
-    Sighting,
-    Stage,
     StateFiles,
     StateRole,
     Unit,
+    UnitStatus,
 )
 from worktidy.system.textfile import Document, read_parsed
 
@@ -36,7 +36,7 @@ class RecordsBuilder:
     state: list[StateFiles] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
-    sightings: list[Sighting] = field(default_factory=list)
+    activities: list[AgentActivity] = field(default_factory=list)
 
     def read(self, path: Path, parse: Callable[[Document], T], remedy: Hint | None = None) -> T | None:
         """Parse a record and note it as a source. A damaged one becomes a problem, and gives None."""
@@ -44,7 +44,7 @@ class RecordsBuilder:
         try:
             return read_parsed(path, parse)
         except DamagedFile as error:
-            self.problems.append(Problem.of(error, remedy))
+            self.problems.append(Problem.from_error(error, remedy))
             return None
 
     def add(self, records: Records) -> None:
@@ -53,7 +53,7 @@ class RecordsBuilder:
         self.state += records.state
         self.problems += records.problems
         self.sources += records.sources
-        self.sightings += records.sightings
+        self.activities += records.activities
 
     def claim(self, unit: Unit, worktree: Path | None, branch: str | None) -> None:
         self.units[unit.owner] = unit
@@ -62,7 +62,7 @@ class RecordsBuilder:
     def mark_all_unfinished(self, note: str) -> None:
         """Keep every unit's items, because the record that says what is finished cannot be read."""
         for owner, unit in self.units.items():
-            self.units[owner] = replace(unit, stage=Stage.UNFINISHED, note=note)
+            self.units[owner] = replace(unit, stage=UnitStatus.UNFINISHED, note=note)
 
     def build(self) -> Records:
         return Records(
@@ -71,13 +71,15 @@ class RecordsBuilder:
             tuple(self.state),
             tuple(dict.fromkeys(self.problems)),
             tuple(dict.fromkeys(self.sources)),
-            tuple(self.sightings),
+            tuple(self.activities),
         )
 
 
 def session_unit(owner: Owner, label: str, *, has_liveness_signs: bool = False) -> Unit:
     """Make the unit of an agent app's session. Its records never say that the work is done."""
-    return Unit(owner, label, Stage.SILENT, by_location=True, gives_no_sign_of_life=not has_liveness_signs)
+    return Unit(
+        owner, label, UnitStatus.SILENT, by_location=True, gives_no_sign_of_life=not has_liveness_signs
+    )
 
 
 def entry_drop(owner: Owner, entry: RegistryEntry, name: str, anchor: Anchor | None) -> EntryDrop:

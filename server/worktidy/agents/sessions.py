@@ -11,7 +11,7 @@ from worktidy.agents import databases
 from worktidy.agents.paths import branch_name, recorded_path
 from worktidy.agents.records import RecordsBuilder
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Checkout, Claim, Layout, Owner, Problem, Sighting, Unit
+from worktidy.core.model import AgentActivity, Checkout, Claim, Owner, Problem, RepositoryLayout, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.system import spelling
 
@@ -38,7 +38,7 @@ class AppSession(NamedTuple):
 class RepositoryIndex:
     """Tells a session reader which of a repository's worktrees a recorded folder lies in."""
 
-    def __init__(self, layout: Layout, found: RecordsBuilder) -> None:
+    def __init__(self, layout: RepositoryLayout, found: RecordsBuilder) -> None:
         self.layout = layout
         self.sources = found.sources
         self.owners = {claim.worktree: claim.owner for claim in found.claims if claim.worktree}
@@ -48,13 +48,13 @@ class RepositoryIndex:
 
     @functools.cached_property
     def _names(self) -> set[str]:
-        ways = (way for path in self._checkouts for way in spelling.spellings(path))
-        return {spelling.fold(os.path.basename(way)) for way in ways}
+        ways = (way for path in self._checkouts for way in spelling.all_paths_to(path))
+        return {spelling.fold_name(os.path.basename(way)) for way in ways}
 
     def checkout_at(self, folder: str) -> Checkout | None:
         """Return the innermost linked worktree that holds this folder, if any does."""
         # Most records are other projects'. Comparing names first saves resolving their paths.
-        names = spelling.fold(os.path.normcase(folder)).split(os.sep)
+        names = spelling.fold_name(os.path.normcase(folder)).split(os.sep)
         if self._names.isdisjoint(names) or not (path := self.path(folder)):
             return None
         if folder not in self._checkout_by_folder:
@@ -69,7 +69,7 @@ class RepositoryIndex:
 
     def is_root(self, folder: str) -> bool:
         path = self.path(folder)
-        return path is not None and spelling.same(spelling.real(path), self.layout.root)
+        return path is not None and spelling.is_same(spelling.real(path), self.layout.root)
 
     def path(self, folder: str) -> Path | None:
         if folder not in self._paths:
@@ -92,7 +92,7 @@ class AppNaming(NamedTuple):
 
 
 def add_sessions(
-    found: RecordsBuilder, layout: Layout, naming: AppNaming, read: SessionReader, *, may_keep: bool
+    found: RecordsBuilder, layout: RepositoryLayout, naming: AppNaming, read: SessionReader, *, may_keep: bool
 ) -> None:
     """Add an app's sessions to `found`, which already holds the worktrees that it owns by their place.
 
@@ -105,10 +105,10 @@ def add_sessions(
                 owner = _claim(found, repository, naming, session, match)
                 if owner and session.title and not found.units[owner].title:
                     found.units[owner] = replace(found.units[owner], title=session.title)
-                found.sightings += _sightings(found, naming.product, session, owner, match)
+                found.activities += _sightings(found, naming.product, session, owner, match)
     except DamagedFile as error:
         if may_keep and found.claims:
-            found.problems.append(Problem.of(error))
+            found.problems.append(Problem.from_error(error))
             note = f"{naming.product}'s records cannot be read, so its session may not have ended"
             found.mark_all_unfinished(note)
 
@@ -147,20 +147,20 @@ def _worktree_of(repository: RepositoryIndex, session: AppSession) -> Path | Non
     checkout = repository.checkout_at(session.folder)
     if not checkout or not (path := repository.path(session.folder)):
         return None
-    if spelling.same(spelling.real(path), checkout.path):
+    if spelling.is_same(spelling.real(path), checkout.path):
         return checkout.path
     # The folder lies deeper. If it was a worktree of its own, the session says nothing of the outer one.
     was_a_worktree = session.made_worktree or (session.branch and not os.path.isdir(path))
     return None if was_a_worktree else checkout.path
 
 
-def _branch_of(layout: Layout, session: AppSession) -> str | None:
+def _branch_of(layout: RepositoryLayout, session: AppSession) -> str | None:
     """Return today's name of the session's branch, or None if it is gone."""
     branch = layout.branch_as_listed(branch_name(session.branch) or "")
     return layout.renamed.get(branch, branch) if branch in layout.branches else None
 
 
-def _is_generated(layout: Layout, naming: AppNaming, name: str, branch: str) -> bool:
+def _is_generated(layout: RepositoryLayout, naming: AppNaming, name: str, branch: str) -> bool:
     former = (old for old, new in layout.renamed.items() if new == branch)
     return any(naming.makes_branch(name, each) for each in (branch, *former))
 
@@ -202,11 +202,11 @@ def _branches_of(found: RecordsBuilder, owner: Owner | None) -> list[str]:
 
 def _sightings(
     found: RecordsBuilder, product: str, session: AppSession, owner: Owner | None, match: _Match
-) -> Iterable[Sighting]:
+) -> Iterable[AgentActivity]:
     """Say how the session bears on its worktree and its branches: a live one keeps them all."""
     state = session.state
     hold = Reason(_CODES[state], f"its session is {state} in {product}") if state else None
-    seen = Sighting("", hold, session.pid, session.active_at, started=session.started)
+    seen = AgentActivity("", hold, session.pid, session.active_at, started=session.started)
     if match.worktree:
         yield seen._replace(subject=match.worktree, title=None if owner else session.title)
     remark = Reason(Why.NEEDED_TO_RESUME, f"{product} cannot resume its session without this branch")

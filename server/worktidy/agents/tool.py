@@ -22,12 +22,12 @@ from worktidy.core.model import (
     EntryDrop,
     FileMove,
     FileRewrite,
-    Layout,
     Litter,
     Owner,
     Records,
     Registered,
     RegistryEntry,
+    RepositoryLayout,
     Unit,
 )
 from worktidy.core.results import Started
@@ -120,7 +120,7 @@ class AgentTool(Value):
     """How to read one agent tool's records, and the actions that it offers."""
 
     name: str
-    read: Callable[[Layout], Records]
+    read: Callable[[RepositoryLayout], Records]
     noun: str | None = None  # what commands call its units: "phase", "plan" or "task"
 
     # Where to look

@@ -10,9 +10,9 @@ from worktidy.system import own_folders
 log = logging.getLogger(__name__)
 
 
-def is_first_time(record: Path) -> bool:
+def is_first_offer(record: Path) -> bool:
     """True once for each content of this file."""
-    folder = own_folders.of("state") / "offered"
+    folder = own_folders.in_home("state") / "offered"
     place = _digest(os.fsencode(record))
     try:
         mark = folder / f"{place}-{_digest(record.read_bytes())}"

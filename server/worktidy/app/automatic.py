@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.core.facts import Facts
-from worktidy.core.model import Kind, Owner, Stage, Unit
+from worktidy.core.model import Kind, Owner, Unit, UnitStatus
 from worktidy.core.results import Outcome
-from worktidy.core.selection import Among, Selection
+from worktidy.core.selection import OwnedAmong, Selection
 from worktidy.trash.journal import State
 
 
-def clear_deleted(project: Project) -> Outcome:
+def trash_deleted_worktrees(project: Project) -> Outcome:
     """Trash git's entries for worktrees whose folder was deleted."""
     settings = project.settings()
     if settings.auto_cleanup is False:
@@ -31,24 +31,24 @@ def clear_deleted(project: Project) -> Outcome:
     deleted = [f for f in project.list_items().facts if f.kind is Kind.WORKTREE and f.gone and is_due(f)]
     if not (only := _never_restored(project, deleted)):
         return Outcome()
-    plan = project.plan(Selection(Among(only)))
+    plan = project.plan(Selection(OwnedAmong(only)))
     return project.apply(plan, lambda _: "Clear the entries of deleted worktrees", automatic=True)
 
 
-def may_clean(project: Project, unit: Unit) -> bool:
+def is_enabled_for(project: Project, unit: Unit) -> bool:
     wanted = project.settings().auto_cleanup
-    if unit.by_location or wanted is False or unit.stage is Stage.UNFINISHED:
+    if unit.by_location or wanted is False or unit.stage is UnitStatus.UNFINISHED:
         return False
     return bool(wanted or unit.cleans_up_when_finished)
 
 
-def clean(project: Project, owner: Owner) -> Outcome:
+def clean_up_unit(project: Project, owner: Owner) -> Outcome:
     scan = project.list_items()
-    if owner not in scan.units or not may_clean(project, scan.units[owner]):
+    if owner not in scan.units or not is_enabled_for(project, scan.units[owner]):
         return Outcome()
     only = _never_restored(project, (facts for facts in scan.facts if owner in facts.owners))
-    Online(fetch=False).consult(project, sorted(only))  # an open pull request keeps its branch
-    plan = project.plan(Selection(Among(only)))
+    Online(fetch=False).update_from_network(project, sorted(only))  # an open pull request keeps its branch
+    plan = project.plan(Selection(OwnedAmong(only)))
     return project.apply(plan, lambda _: f"Clean up {scan.units[owner].label}", automatic=True)
 
 

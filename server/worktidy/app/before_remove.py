@@ -19,9 +19,11 @@ _DEFAULT_SECONDS = 120.0
 _CANCELLED = Reason(Why.CANCELLED, "the cleanup was stopped before its turn")
 
 
-def run(plan: Plan, control: Control, recheck: Callable[[Sequence[Facts]], Mapping[str, Reason]]) -> Plan:
+def run_before_remove(
+    plan: Plan, control: Control, recheck: Callable[[Sequence[Facts]], Mapping[str, Reason]]
+) -> Plan:
     """What is left of the plan. No undo reverses the command, so it runs only where the worktree can go."""
-    steps, seconds = plan.hooked, _seconds()
+    steps, seconds = plan.before_remove_steps, _seconds()
     stopped: dict[str, Item] = {}
     for done, step in enumerate(steps):
         if control.cancelled():
@@ -37,7 +39,7 @@ def run(plan: Plan, control: Control, recheck: Callable[[Sequence[Facts]], Mappi
 def _run_in(step: TrashWorktree, command: str, seconds: float, control: Control) -> Reason | None:
     env = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
     env |= {"WORKTIDY_PATH": str(step.path), "WORKTIDY_BRANCH": step.item.branch or ""}
-    if said := user_command.complaint(command, step.path, env, seconds, control.cancelled):
+    if said := user_command.run_user_command(command, step.path, env, seconds, control.cancelled):
         return _CANCELLED if control.cancelled() else Reason(Why.FAILED, f"before_remove {said}")
     return None
 

@@ -18,7 +18,7 @@ from worktidy.core.facts import Facts
 from worktidy.core.model import Control, Item, Kind, Owner, StateRole
 from worktidy.core.plan import Plan
 from worktidy.core.results import Outcome
-from worktidy.core.selection import AllOwned, Among, Archiving, Items, Scope, Selection, StateOnRequest
+from worktidy.core.selection import AllOwned, Archiving, Items, OwnedAmong, Scope, Selection, StateOnRequest
 from worktidy.core.value import Value
 from worktidy.trash.apply import Title
 
@@ -30,19 +30,19 @@ class UnitName(Value):
     text: str
 
 
-Wanted = AllOwned | Among | UnitName | Owner | StateOnRequest
+CleanupScope = AllOwned | OwnedAmong | UnitName | Owner | StateOnRequest
 
 
-def wanted(
+def scope_from_options(
     *,
     owner: Owner | None = None,
     unowned: bool = False,
     state: bool = False,
     memory: bool = False,
     **units: str | None,
-) -> Wanted:
+) -> CleanupScope:
     """What a cleanup's options ask for. `units` are by noun."""
-    options: dict[str, Wanted | None] = {
+    options: dict[str, CleanupScope | None] = {
         **{noun: UnitName(noun, text) for noun, text in units.items() if text is not None},
         "owner": owner,
         "state": StateOnRequest(memory) if state else None,
@@ -57,7 +57,7 @@ def wanted(
 
 
 class CleanUp(Request):
-    wanted: Wanted
+    wanted: CleanupScope
     force: bool = False
     failed: bool = False
     dry_run: bool = False
@@ -80,7 +80,7 @@ class CleanUp(Request):
         notes = project.recover(self.dry_run)
         if isinstance(self.wanted, StateOnRequest):
             return self._of_state(project, self.wanted, notes)
-        project.consult()
+        project.update_from_network()
         scope, subject, remarks = self._resolve(project)
         archiving = Archiving.WITH_WORK if self.archive else Archiving.NONE
         plan = project.plan(Selection(scope, self.force, self.failed, archiving=archiving))
@@ -106,7 +106,11 @@ class CleanUp(Request):
         subject = scan.units[owner].label if owner in scan.units else f"{noun} {owner.unit}"
         notes = () if scope.lookalikes else naming.on_unknown(scan, owner, noun)
         if self.finished:
-            return Among(frozenset(facts.id for facts in scan.facts if owner in facts.owners)), subject, notes
+            return (
+                OwnedAmong(frozenset(facts.id for facts in scan.facts if owner in facts.owners)),
+                subject,
+                notes,
+            )
         return scope, subject, notes
 
     def _of_state(self, project: Project, scope: StateOnRequest, notes: Sequence[str]) -> FlowState:
@@ -135,7 +139,7 @@ class Removal(Value):
         """Return the question to ask, or the result if this is a dry run or there is nothing to remove."""
         preview = self._described(replace(self.plan.preview, freed=0 if self.free else None))
         if dry_run:
-            return freeing.foresee(self.project, self.plan, preview) if self.free else preview
+            return freeing.estimate_space(self.project, self.plan, preview) if self.free else preview
         unchanged = replace(preview, removed=(), dry_run=False)
         if not self.plan.steps:
             self.project.start_expiry()
@@ -176,7 +180,7 @@ class Remove(Request):
 
     def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
-        project.consult(self.names, self.cwd)
+        project.update_from_network(self.names, self.cwd)
         scan = project.list_items()
         resolve = naming.worktree if self.keep_branch else naming.resolve
         named: list[Facts] = []
@@ -214,7 +218,7 @@ class Archive(Request):
 
     def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
-        project.consult(self.names, self.cwd)
+        project.update_from_network(self.names, self.cwd)
         scan = project.list_items()
         scope = Items(tuple(naming.worktree(scan, name, self.cwd).id for name in self.names))
         selection = Selection(
@@ -227,6 +231,6 @@ class Archive(Request):
 
 def names_of(items: Sequence[Item]) -> str:
     branches = {item.branch for item in items if item.path}
-    return wording.listing(
+    return wording.short_list(
         [item.name for item in items if item.path or item.branch not in branches or not item.branch]
     )

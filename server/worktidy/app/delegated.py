@@ -16,7 +16,7 @@ from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome, UndoOutcome
-from worktidy.core.selection import AllOwned, Among, Archiving, Items, Selection
+from worktidy.core.selection import AllOwned, Archiving, Items, OwnedAmong, Selection
 from worktidy.core.settings import Settings
 from worktidy.scan import settings_files
 from worktidy.system import spelling
@@ -29,17 +29,17 @@ _made: dict[Path, set[str | None]] = {}
 
 
 @functools.cache
-def first_settings() -> Settings:
+def settings_at_startup() -> Settings:
     """The user's, as they were when agents were told whether the network is used."""
     try:
-        return settings_files.own()
+        return settings_files.load_user_settings()
     except BadInput:  # each request reports it
         return Settings()
 
 
 def network() -> Online:
     """Return the network access for one request. It goes no further than agents were told at the start."""
-    told = first_settings()
+    told = settings_at_startup()
     return Online(None if told.fetch else False, None if told.pull_requests else False)
 
 
@@ -52,7 +52,7 @@ class _AgentsRemoval(Removal):
         return outcome
 
 
-class Delegated(Request):
+class AgentCleanup(Request):
     names: Sequence[str] | None  # None for all that agent tools own
     cwd: Path  # where the agent says that it is, although none of its processes may stand there
     archive: bool = False
@@ -60,12 +60,12 @@ class Delegated(Request):
 
     def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
-        project.consult(self.names, self.cwd)
+        project.update_from_network(self.names, self.cwd)
         plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
         if self.names is None and plan.unowned:
             notes += (f"items that no agent tool owns go only by their ids, and there are {plan.unowned:,}",)
         here = spelling.real(self.cwd)
-        own = (step for step in plan.steps if step.item.path and spelling.within(here, step.item.path))
+        own = (step for step in plan.steps if step.item.path and spelling.is_within(here, step.item.path))
         plan = plan.without({step.id: step.stopped_by(_ASKED_FROM) for step in own})
         if not self.dry_run:
             _made.setdefault(project.git_dir, set())
@@ -80,14 +80,14 @@ class Delegated(Request):
         resolve = naming.worktree if self.archive else naming.resolve
         ids = tuple(resolve(scan, name, self.cwd).id for name in names)
         wanted = Selection(Items(ids), keep_branches=self.archive).among(scan)
-        scope = Among(frozenset(facts.id for facts in wanted))
+        scope = OwnedAmong(frozenset(facts.id for facts in wanted))
         archiving = Archiving.ALL if self.archive else Archiving.NONE
         plan = project.plan(Selection(scope, keep_branches=self.archive, archiving=archiving))
         on_request = tuple(facts.id for facts in wanted if facts.needs_request)
         return replace(plan, kept=(*plan.kept, *_left_to_a_person(project, on_request)))
 
 
-class DelegatedUndo(Undo):
+class AgentUndo(Undo):
     """An agent that has cleaned up means its own last operation, and not one that another has made since."""
 
     def begin(self, project: Project) -> FlowState:

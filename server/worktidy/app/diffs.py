@@ -16,7 +16,7 @@ from worktidy.core.model import Kind
 from worktidy.git import diffs, stores, worktrees
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.at_risk import Risks
+from worktidy.scan.at_risk import FilesAtRisk
 from worktidy.system import fs
 
 _COMMITS_SHOWN = 200
@@ -34,13 +34,13 @@ class Diff:
     """A unified diff of an item's files and then its commits. It names all that it leaves out."""
 
     def __init__(
-        self, repository: Repository, facts: Facts, commits: Sequence[OwnCommit], risks: Risks
+        self, repository: Repository, facts: Facts, commits: Sequence[OwnCommit], risks: FilesAtRisk
     ) -> None:
         self.left_out: list[str] = []
         self._parts: list[str] = []
         self._room = _LONGEST_TEXT
         if facts.entry and risks.folder:
-            git = Git.of(facts.entry, None if facts.gone else facts.path)
+            git = Git.for_git_dir(facts.entry, None if facts.gone else facts.path)
             if facts.tip and (facts.entry / "index").exists():
                 self._add("the staged changes", partial(diffs.staged_patch, git, facts.tip))
             if not facts.gone:
@@ -112,13 +112,13 @@ def _changed_versions(project: Project, shown: Details) -> Iterator[tuple[str, s
     if shown.files and (folder := project.root if item.kind is Kind.STATE else item.path):
         has_git = item.kind is Kind.WORKTREE and not isinstance(project, Strays)
         entry = worktrees.entry_of(folder) if has_git else None
-        indexed = diffs.index_blobs(Git.of(entry, folder)) if entry else {}
+        indexed = diffs.index_blobs(Git.for_git_dir(entry, folder)) if entry else {}
         for file in shown.files:
             if file.state is not FileState.STAGED and not item.gone:
                 on_disk = None if file.state is FileState.DELETED else folder / file.name
                 yield "not committed", file.name, indexed.get(file.name), on_disk
         if entry:
-            yield from (("staged", *each) for each in diffs.staged_blobs(Git.of(entry, folder)))
+            yield from (("staged", *each) for each in diffs.staged_blobs(Git.for_git_dir(entry, folder)))
     if shown.commits:
         by_tip = diffs.committed_blobs(project.repository.git, [commit.id for commit in shown.commits])
         for tip, blobs in by_tip.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from worktidy.app.flow import Job, Proposal, Request, Stage
+from worktidy.app.flow import FlowState, Job, Proposal, Request
 from worktidy.app.freeing import new_packer
 from worktidy.app.project import Project
 from worktidy.core import wording
@@ -33,7 +33,7 @@ class EmptyTrash(Request):
     dry_run: bool = False
     is_approved: bool = False  # then no preview is worked out, which takes as long as the work
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         notes, store = project.recover(self.dry_run), project.store
         unreadable = self._named_damage(store)
         if self.operation is None:
@@ -57,7 +57,7 @@ class EmptyTrash(Request):
         if unreadable:
             packer.estimate_whole(unreadable.paths)
             packer.removed.append(_unreadable_item(unreadable))
-        held = sweep.held(store)
+        held = sweep.trash_size(store)
         preview = replace(self._result(packer, notes, held - packer.freed), dry_run=True)
         if self.dry_run:
             return preview
@@ -83,8 +83,8 @@ class EmptyTrash(Request):
         operations = store.operations()[0]
         records = (record for each in operations if each.id in asked for record in each.records)
         is_holding = any(r.state is not State.RESTORED or r.has_saved_files for r in records)
-        if unreadable or is_holding or sweep.is_wanted(store, operations):
-            with store.freeing(control):
+        if unreadable or is_holding or sweep.is_needed(store, operations):
+            with store.locked_for_freeing(control):
                 pins.migrate(store)
                 project.recover()
                 operations = [each for each in store.operations()[0] if each.id in asked]
@@ -95,8 +95,8 @@ class EmptyTrash(Request):
                 if unreadable and (unreadable := self._named_damage(store)):
                     _erase(packer, unreadable)
                 if not control.cancelled():
-                    sweep.sweep(packer)
-        return self._result(packer, notes, sweep.held(store))
+                    sweep.run(packer)
+        return self._result(packer, notes, sweep.trash_size(store))
 
     def _purge(self, packer: Packer, operation: Operation, ids: set[str], *, dry_run: bool) -> None:
         purge = Purge(packer, operation, dry_run=dry_run)
@@ -119,10 +119,10 @@ def _notes_on_saved_files(store: Store, number: str | None, done: DiskOutcome) -
     for operation in (each for each in store.operations()[0] if number in (None, each.id)):
         records = [r for r in operation.records if r.state is not State.TRASHED or r.id in ending]
         if saved := [record for record in records if record.has_saved_files]:
-            size = space.of_paths(pack for record in saved for pack in store.all_packs_of(record))
+            size = space.freed_by_deleting(pack for record in saved for pack in store.all_packs_of(record))
             days_left = wording.age(retention.incidentals_end(operation) - time.time() + 60)
             is_work = any(record.has_edited_dependencies for record in saved)
-            names = wording.listing([record.item.name for record in saved])
+            names = wording.short_list([record.item.name for record in saved])
             yield Advice(
                 f"{wording.size(size)} of saved files of {names} stay "
                 + ("until you delete them, since they hold edits" if is_work else f"for {days_left}"),

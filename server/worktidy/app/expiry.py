@@ -23,12 +23,12 @@ def expire(project: Project, control: Control | None = None) -> DiskOutcome:
     from worktidy.trash.purge import Purge
 
     packer, store = new_packer(project, control), project.store
-    with store.freeing(packer.control):
+    with store.locked_for_freeing(packer.control):
         for operation in store.operations()[0]:
-            if due := retention.due(operation, project.settings().trash_days, time.time()):
+            if due := retention.expired_ids(operation, project.settings().trash_days, time.time()):
                 Purge(packer, operation).unforced(due)
         if not packer.control.cancelled():
-            sweep.sweep(packer)
+            sweep.run(packer)
     return packer.outcome(0)
 
 
@@ -36,7 +36,7 @@ def expire_in_background(project: Project) -> None:
     """Leave expiry to a process of its own, if anything is due, so that no command waits for it."""
     with contextlib.suppress(BadInput, OSError):
         if _is_due(project):
-            detached.run_module(__name__, [project.root], project.git_dir)
+            detached.start_detached(__name__, [project.root], project.git_dir)
 
 
 def _is_due(project: Project) -> bool:
@@ -44,8 +44,8 @@ def _is_due(project: Project) -> bool:
     if settings.auto_cleanup is False:
         return False
     operations = project.store.operations()[0]
-    has_expired = any(retention.due(each, settings.trash_days, time.time()) for each in operations)
-    return has_expired or sweep.is_wanted(project.store, operations)
+    has_expired = any(retention.expired_ids(each, settings.trash_days, time.time()) for each in operations)
+    return has_expired or sweep.is_needed(project.store, operations)
 
 
 if __name__ == "__main__":

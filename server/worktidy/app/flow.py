@@ -14,14 +14,14 @@ from worktidy.core.results import Result
 from worktidy.core.value import Value
 
 
-class Way(Enum):
+class AnswerOption(Enum):
     GO_AHEAD = auto()
     RESOLVE = auto()  # these two follow a conflict
     KEEP_BRANCH = auto()
 
 
 class Answer(Value):
-    way: Way = Way.GO_AHEAD
+    way: AnswerOption = AnswerOption.GO_AHEAD
     picked: frozenset[str] | None = None  # ids among the choices; None for those of the preview
 
 
@@ -36,11 +36,10 @@ class Proposal(Value):
     unchanged: Result  # the result if the user declines
     accept: Callable[[Answer], Job]
     choices: tuple[Item, ...] = ()  # what the user may pick from, one by one
-    ways: tuple[Way, ...] = (Way.GO_AHEAD,)
+    ways: tuple[AnswerOption, ...] = (AnswerOption.GO_AHEAD,)
 
 
 FlowState = Proposal | Job | Result
-Stage = FlowState
 
 
 class Request(Value, ABC):

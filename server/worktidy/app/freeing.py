@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worktidy.app import naming, strays
-from worktidy.app.flow import Job, Proposal, Request, Stage
+from worktidy.app.flow import FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
-from worktidy.core.files import SortedFile
+from worktidy.core.files import ClassifiedFile
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
@@ -23,8 +23,8 @@ from worktidy.system import space
 from worktidy.trash import copies, damage, lookup, slim, sweep
 from worktidy.trash.journal import Operation, Record
 from worktidy.trash.packing import Packer
-from worktidy.trash.room import Room
-from worktidy.trash.second_look import SecondLook
+from worktidy.trash.room import LowDisk
+from worktidy.trash.second_look import TrashRecheck
 from worktidy.trash.slim import OutputFolder, Slimming
 
 if TYPE_CHECKING:
@@ -36,11 +36,11 @@ _PACKED = Reason(Why.PACKED, "it is in the trash, and an undo still restores its
 def new_packer(project: Project, control: Control | None = None) -> Packer:
     repository = project.repository
     return Packer(
-        project.store, SecondLook(repository, project.settings()), Room(repository), control or Control()
+        project.store, TrashRecheck(repository, project.settings()), LowDisk(repository), control or Control()
     )
 
 
-def foresee(project: Project, plan: Plan, preview: Outcome) -> Outcome:
+def estimate_space(project: Project, plan: Plan, preview: Outcome) -> Outcome:
     """The preview of a cleanup, with what packing it would free."""
     packer = new_packer(project)
     for step in _worktrees(plan):
@@ -60,25 +60,25 @@ def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Co
     room, store = packer.room, project.store
     if room.is_short(needed := _size_of_copy(packer, approved)):
         approved = approved.confirmed_by(project.plan(approved.selection))
-        if approved.hooked:  # it may need the files that are dropped to make room
+        if approved.before_remove_steps:  # it may need the files that are dropped to make room
             approved = project.run_hook(approved, control).confirmed_by(project.plan(approved.selection))
         for step in _worktrees(approved):
             with contextlib.suppress(WorktidyError, OSError):
                 if room.is_short(needed):
-                    room.make(step.id, step.path, _sorted(packer, step), needed)
+                    room.free_at_least(step.id, step.path, _sorted(packer, step), needed)
     try:
-        with store.freeing(control):
+        with store.locked_for_freeing(control):
             outcome = project.apply(approved, title, control, just_confirmed=set(room.dropped))
             if outcome.operation:
                 operation = store.find(outcome.operation)
                 if room.dropped:
                     packer.note_borrowed(operation.id)
-                packer.freed -= space.of_paths([store.copy_of(operation)])
+                packer.freed -= space.freed_by_deleting([store.copy_of(operation)])
                 _pack(packer, [(operation, record) for record in _packable(project, operation)])
     finally:
         for step in (step for step in _worktrees(approved) if step.id in room.dropped and step.path.exists()):
             packer.give_back(step.item, step.path)
-    done = packer.outcome(sweep.held(store))
+    done = packer.outcome(sweep.trash_size(store))
     unpacked = [
         f"{item.kind} {item.name} is in the trash, but was not packed: {item.reasons[0].message}"
         for item in done.kept
@@ -109,11 +109,11 @@ class Slim(Request):
     dry_run: bool = False
     is_approved: bool = False  # then no preview is worked out, which takes as long as the work
 
-    def begin(self, project: Project) -> Stage:
+    def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
         if self.names is None:
             notes += damage.notes(project.store)
-        project.consult(self.names, self.cwd)
+        project.update_from_network(self.names, self.cwd)
         targets = self._targets(project)
         if self.is_approved and not self.dry_run:
             return Job("Free space", partial(self._run, project, targets, notes, None))
@@ -123,7 +123,7 @@ class Slim(Request):
         from_trash, slimming = packer.freed, Slimming(packer, spare_caller=self.spare_caller)
         for folder in targets.folders:
             _count(packer, folder.item, partial(_estimate_folder, packer, slimming, folder))
-        held = sweep.held(project.store)
+        held = sweep.trash_size(project.store)
         preview = self._result(packer, targets, notes, held - from_trash)
         if self.dry_run:
             return replace(preview, dry_run=True)
@@ -174,11 +174,11 @@ class Slim(Request):
                 item for item in shown.kept if item.kind is Kind.FOLDER and item not in targets.refused
             ]
             packer.kept += [replace(item, verdict=Verdict.ACTIVE, reasons=(slim.CHANGED,)) for item in lapsed]
-        if folders or targets.trashed or sweep.is_wanted(store, store.operations()[0]):
+        if folders or targets.trashed or sweep.is_needed(store, store.operations()[0]):
             slimming = Slimming(packer, spare_caller=self.spare_caller)
             for folder in folders if not store.folder.exists() else ():
                 slimming.make_room(folder)
-            with store.freeing(control):
+            with store.locked_for_freeing(control):
                 packer.total = len(folders)
                 # Another process may have packed or restored them since.
                 asked = {(operation.id, record.id) for operation, record in targets.trashed}
@@ -186,8 +186,8 @@ class Slim(Request):
                 for folder in folders:
                     _count(packer, folder.item, partial(slimming.slim, folder))
                 if not control.cancelled():
-                    sweep.sweep(packer, expire=False)
-        return self._result(packer, targets, notes, sweep.held(store))
+                    sweep.run(packer, expire=False)
+        return self._result(packer, targets, notes, sweep.trash_size(store))
 
     def _result(self, packer: Packer, targets: _Targets, notes: Sequence[str], held: int) -> Slimmed:
         done = packer.outcome(held)
@@ -204,8 +204,8 @@ def _output_folders(plan: Plan) -> list[OutputFolder]:
     return [folder for step in _worktrees(plan) for folder in slim.folders_in(step)]
 
 
-def _sorted(packer: Packer, step: TrashWorktree) -> list[SortedFile]:
-    return list(packer.look.of_worktree(step.path, step.path, step.entry, step.facts.litter))
+def _sorted(packer: Packer, step: TrashWorktree) -> list[ClassifiedFile]:
+    return list(packer.look.classify_worktree(step.path, step.path, step.entry, step.facts.litter))
 
 
 def _size_of_copy(packer: Packer, plan: Plan) -> int:
@@ -223,12 +223,12 @@ def _all_packable(project: Project) -> list[lookup.Found]:
 def _packable(project: Project, operation: Operation) -> list[Record]:
     """State files and bare entries are too small to gain by it."""
     checkouts = (r for r in operation.trashed if r.item.kind in (Kind.WORKTREE, Kind.FOLDER) and r.moves)
-    return [r for r in checkouts if not r.packs and not project.store.is_anothers(operation, r)]
+    return [r for r in checkouts if not r.packs and not project.store.belongs_to_original(operation, r)]
 
 
 def _pack(packer: Packer, trashed: Sequence[lookup.Found]) -> None:
     def pack(operation: Operation, record: Record) -> None:
-        packer.pack(operation, record, packer.sort(record))
+        packer.pack(operation, record, packer.classify_files(record))
 
     packer.total += len(trashed)
     packer.save_objects_of_all(trashed)
@@ -248,7 +248,7 @@ def _as_packed(record: Record) -> Item:
 
 def _estimate(packer: Packer, record: Record) -> None:
     packer.estimate_whole(record.link_folders)
-    packer.estimate_trashed(record, packer.sort(record))
+    packer.estimate_trashed(record, packer.classify_files(record))
 
 
 def _estimate_folder(packer: Packer, slimming: Slimming, folder: OutputFolder) -> None:

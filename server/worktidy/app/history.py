@@ -14,7 +14,7 @@ from worktidy.core.settings import Settings
 from worktidy.system import space
 from worktidy.trash import damage, garbage, lookup, packing, retention, second_look
 from worktidy.trash.journal import BranchRecord, Operation, Record, State, WorktreeRecord
-from worktidy.trash.second_look import SecondLook
+from worktidy.trash.second_look import TrashRecheck
 
 
 class ListTrash(Request):
@@ -26,7 +26,7 @@ class ListTrash(Request):
         remains = garbage.by_record(store, operations)
         listed = []
         for each in (operation for operation in operations if operation.records):
-            meter, items, times = space.Meter(), [], _expiry_times(each, settings)
+            meter, items, times = space.SpaceCounter(), [], _expiry_times(each, settings)
             for record in each.records:
                 described = _described(each, record, times, remains.get((each.id, record.id), ()))
                 if self.sizes and (
@@ -54,12 +54,12 @@ class ShowTrashed(Request):
 
     def begin(self, project: Project) -> TrashContents:
         store, settings = project.store, _settings(project)
-        operation, records = lookup.together(lookup.find(store, self.name, self.cwd, self.operation))
-        record, look = records[0], SecondLook(project.repository, settings)
+        operation, records = lookup.best_match(lookup.find(store, self.name, self.cwd, self.operation))
+        record, look = records[0], TrashRecheck(project.repository, settings)
         files = [file for each in records for file in lookup.files_of(store, look, operation, each)]
         work = sorted(file.name for file in files if file.kind is FileKind.WORK)
         if work and record.state is State.TRASHED and not record.item.work:
-            packing.hold_as_work(record, second_look.work_in(work))  # as expiry will; nothing is saved here
+            packing.mark_as_work(record, second_look.work_in(work))  # as expiry will; nothing is saved here
         return TrashContents(
             operation.id,
             _described(operation, record, _expiry_times(operation, settings)),

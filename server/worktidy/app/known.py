@@ -29,7 +29,7 @@ def repositories() -> list[Path]:
     return []
 
 
-def note_use(root: Path) -> None:
+def remember(root: Path) -> None:
     """It writes only for a new repository. One that is lost in a race is noted at its next use."""
     with contextlib.suppress(OSError, NewerFormat):
         known = _read_or_begin_anew(_REPOSITORIES, "repositories")
@@ -62,7 +62,7 @@ def replace_batch(recorded: Operations, current: Operations) -> None:
 
 
 def _path(name: str) -> Path:
-    return own_folders.of("state") / name
+    return own_folders.in_home("state") / name
 
 
 def _read(name: str, key: str) -> list[Any]:

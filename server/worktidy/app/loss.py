@@ -11,7 +11,7 @@ from worktidy.core.facts import Facts
 from worktidy.core.model import Kind
 from worktidy.core.results import Loss
 from worktidy.core.selection import Items, Selection
-from worktidy.scan.close_look import CloseLook
+from worktidy.scan.close_look import Inspection
 
 
 class ShowLoss(Request):
@@ -30,10 +30,10 @@ class ShowLoss(Request):
         return Loss("\n".join([heading, *parts]))
 
 
-def _patches(look: CloseLook, facts: Facts) -> Iterator[str]:
+def _patches(look: Inspection, facts: Facts) -> Iterator[str]:
     history, risks = look.history(facts), look.risks(facts)
     commits = history.commits() if facts.kind is Kind.BRANCH else history.loose_commits()
-    yield "".join(_comment(wording.capital(gap)) for gap in risks.gaps)
+    yield "".join(_comment(wording.capitalize(gap)) for gap in risks.gaps)
     yield Diff(look.repository, facts, commits, risks).text
 
 

@@ -27,7 +27,9 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
         raise BadInput(f"{name} could mean more than one item: use {choices}")
     if not found:
         known = (each for f in scan.facts if f.kind is not Kind.STATE for each in (f.name, f.branch) if each)
-        hint = wording.suggestion(os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name, known)
+        hint = wording.did_you_mean(
+            os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name, known
+        )
         raise UnknownName(name, hint)
     return found[0]
 
@@ -38,10 +40,10 @@ def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
     checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
     path = cwd / os.path.expanduser(name)
     place, known = fs.canonical(path), spelling.by_name(f.path for f in checkouts if f.path)
-    meant = spelling.among(place, known) or spelling.among(spelling.real(path), known)
+    meant = spelling.find_same(place, known) or spelling.find_same(spelling.real(path), known)
     at_path = [f for f in checkouts if meant and f.path == meant]
     if not at_path and (entry := worktrees.entry_of(path)):  # it was moved there
-        at_path = [f for f in checkouts if spelling.same(f.entry, entry) and f.protections]
+        at_path = [f for f in checkouts if spelling.is_same(f.entry, entry) and f.protections]
     at_path = at_path or [f for f in scan.facts if f.state and place in f.state.paths]
     branches, by_name = _by_name(scan, name, str)
     if not (at_path or branches or by_name):
@@ -80,14 +82,16 @@ def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[st
             or (
                 is_path
                 and facts.path
-                and any(fnmatchcase(key(way), key(as_path)) for way in spelling.spellings(facts.path))
+                and any(fnmatchcase(key(way), key(as_path)) for way in spelling.all_paths_to(facts.path))
             )
         )
     ]
     if not found:
         raise BadInput(f"no worktree or branch of this repository fits the pattern {pattern}")
     spared = {facts.id: facts.name for facts in found if facts.protections or facts.only_when_named}
-    note = f"a pattern does not take what is protected or long-lived: {wording.listing([*spared.values()])}"
+    note = (
+        f"a pattern does not take what is protected or long-lived: {wording.short_list([*spared.values()])}"
+    )
     return [facts for facts in found if facts.id not in spared], (note,) if spared else ()
 
 
@@ -120,7 +124,7 @@ def on_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[str, ...]:
     known = [each.unit for each in scan.units if each.tool == owner.tool]
     if owner in scan.units or not known:
         return ()
-    hint = wording.suggestion(owner.unit, known) or f"; there is something of {wording.listing(known)}"
+    hint = wording.did_you_mean(owner.unit, known) or f"; there is something of {wording.short_list(known)}"
     return (f"nothing is recorded for {noun} {owner.unit}{hint}",)
 
 
@@ -133,4 +137,6 @@ def _meant_instead(scan: Scan, noun: str, text: str) -> str:
         command = shell.command("worktidy", "remove", text)
         return Advice("", f"; did you mean `{command}`?", instead="; it is a worktree or a branch")
     known = [unit.owner.unit for unit in scan.units.values() if unit.noun == noun]
-    return wording.suggestion(text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", "."), known)
+    return wording.did_you_mean(
+        text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", "."), known
+    )

@@ -9,19 +9,19 @@ from worktidy.core.model import Control
 from worktidy.scan import search
 from worktidy.system import fs
 
-_LEVELS = 3  # enough for host/owner/name. Nobody asked for this search, so it must end soon.
+_EDITOR_LEVELS = 3  # enough for host/owner/name. Nobody asked for this search, so it must end soon.
 
 
-def below(folder: Path, context: Context) -> list[Project]:
-    found = RepositorySearch.among(search.below(folder, _LEVELS), SearchScope(folder))
+def projects_below(folder: Path, context: Context) -> list[Project]:
+    found = RepositorySearch.among(search.checkouts_below(folder, _EDITOR_LEVELS), SearchScope(folder))
     return [project for project in _opened(found, context) if not project.strays]
 
 
-def everywhere(context: Context) -> list[Project]:
+def projects_everywhere(context: Context) -> list[Project]:
     return _opened(RepositorySearch.run(SearchScope(), Control()), context)
 
 
-def stamp(folder: Path) -> object:
+def folder_stamp(folder: Path) -> object:
     """Return a value that changes when a repository appears directly in the folder, or leaves it."""
     folders = (each for each in fs.children(folder) if each.is_dir(follow_symlinks=False))
     return {each.name for each in folders if fs.stamp(Path(each, ".git", "HEAD"))}

@@ -37,7 +37,7 @@ class Online:
         """End any call that is under way, from any thread, and make no more."""
         self._stop.set()
 
-    def wishes(self, project: "Project") -> tuple[bool, bool]:
+    def enabled_lookups(self, project: "Project") -> tuple[bool, bool]:
         """Return whether to fetch, and whether to ask about pull requests."""
         try:
             settings = project.settings()
@@ -48,7 +48,7 @@ class Online:
             settings.pull_requests if self._pull_requests is None else self._pull_requests,
         )
 
-    def consult(
+    def update_from_network(
         self, project: "Project", names: Sequence[str] | None = None, cwd: Path | None = None
     ) -> None:
         """Fetch and ask about pull requests, as wished. With `names`, ask only about those items."""
@@ -72,7 +72,7 @@ class Online:
         self, project: "Project", names: Sequence[str] | None, cwd: Path
     ) -> dict[str, PullRequest] | None:
         """Return the pull requests, or None if they were not to be asked about."""
-        fetch, ask = self.wishes(project)
+        fetch, ask = self.enabled_lookups(project)
         if fetch:
             self._shared_remotes().fetch(project)
         return self._shared_remotes().pull_requests(project, names, cwd) if ask else None
@@ -93,4 +93,4 @@ def _one_warning(lead: str, failures: Sequence[tuple[str, str]]) -> list[str]:
     causes = dict(sorted(failures))
     first, cause = next(iter(causes.items()))
     which = f"{first}: " if len(set(causes.values())) > 1 else ""
-    return [f"{lead} {wording.listing(list(causes))}, so the verdicts may be out of date: {which}{cause}"]
+    return [f"{lead} {wording.short_list(list(causes))}, so the verdicts may be out of date: {which}{cause}"]

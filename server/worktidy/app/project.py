@@ -30,7 +30,7 @@ from worktidy.core.value import Value
 from worktidy.git import creation
 from worktidy.git.repository import Repository, discover
 from worktidy.scan import settings_files
-from worktidy.scan.close_look import CloseLook
+from worktidy.scan.close_look import Inspection
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
 from worktidy.trash import damage
@@ -45,7 +45,7 @@ _UNWATCHED = Control()
 
 
 class Network(Protocol):
-    def consult(self, project: "Project", names: Sequence[str] | None, cwd: Path | None) -> None:
+    def update_from_network(self, project: "Project", names: Sequence[str] | None, cwd: Path | None) -> None:
         """Fetch and ask about pull requests, as far as that is asked for or set."""
 
 
@@ -105,10 +105,10 @@ class Project:
     def settings(self) -> Settings:
         return settings_files.load(self.root, self.context.editor_settings(self.git_dir))
 
-    def consult(self, names: Sequence[str] | None = None, cwd: Path | None = None) -> None:
+    def update_from_network(self, names: Sequence[str] | None = None, cwd: Path | None = None) -> None:
         """Go to the network, if that is asked for or set. Nothing else here does."""
         if self.online:
-            self.online.consult(self, names, cwd)
+            self.online.update_from_network(self, names, cwd)
 
     @property
     def pull_requests(self) -> Mapping[str, PullRequest]:
@@ -164,18 +164,20 @@ class Project:
         )
         return self._scanner.examine(watched, settings, selection.among(watched.result), reuse=reuse).result
 
-    def close_look(self) -> CloseLook:
-        return CloseLook(self.repository, self._scanner, self.settings())
+    def close_look(self) -> Inspection:
+        return Inspection(self.repository, self._scanner, self.settings())
 
     def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
         scan, settings = self.examine(selection, reuse=reuse), self.settings()
-        return replace(plan.make(scan, settings.idle_days, selection), before_remove=settings.before_remove)
+        return replace(
+            plan.make_plan(scan, settings.idle_days, selection), before_remove=settings.before_remove
+        )
 
     def run_hook(self, approved: Plan, control: Control) -> Plan:
         """Run the user's `before_remove` command, and return the plan without the steps that it stopped."""
-        if not approved.hooked:
+        if not approved.before_remove_steps:
             return approved
-        return before_remove.run(approved, control, self._recheck(approved.selection))
+        return before_remove.run_before_remove(approved, control, self._recheck(approved.selection))
 
     def _recheck(self, selection: Selection, exempt: Set[str] = frozenset()) -> Recheck:
         settings = self.settings()
@@ -218,9 +220,9 @@ class Project:
                 agent=self.context.agent,
             )
             notes = [*done.notes, *(log.end(self.root, took_something=bool(done.operation)) if log else ())]
-            ran = {step.id for step in confirmed.hooked} & {step.id for step in ready.steps}
+            ran = {step.id for step in confirmed.before_remove_steps} & {step.id for step in ready.steps}
             if staying := [item.name for item in (*done.kept, *done.failed) if item.id in ran]:
-                notes.append(f"your before_remove command had already run in {wording.listing(staying)}")
+                notes.append(f"your before_remove command had already run in {wording.short_list(staying)}")
             return replace(done, notes=tuple(notes))
 
     def start_expiry(self) -> None:
@@ -231,7 +233,9 @@ class Project:
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
         if self.strays and not (dry_run or self.has_trash):
-            creation.create_bare(self.git_dir)  # every request that changes something comes here first
+            creation.create_bare_repository(
+                self.git_dir
+            )  # every request that changes something comes here first
         if dry_run or not self.store.pending():
             return ()
         with self.locked() as recovered:
@@ -257,7 +261,11 @@ class Project:
             current, fault = self.settings(), None
         except BadInput as error:
             current = Settings()
-            fault = Problem.of(error) if isinstance(error, DamagedFile) else Problem(self.root, str(error))
+            fault = (
+                Problem.from_error(error)
+                if isinstance(error, DamagedFile)
+                else Problem(self.root, str(error))
+            )
         if self.strays:
             scan = self.strays.examine(current, Selection(AllOwned(unowned_too=True)))
             return replace(self._inventory(scan, current, fault), of_strays=True), None
@@ -277,7 +285,7 @@ class Project:
                 scan, facts=tuple(replace(f, protections=f.protections or (blocked,)) for f in scan.facts)
             )
         problems += damage.problems(self.store) if self.has_trash else ()
-        items, units = tuple(plan.assess(scan, current.idle_days)), tuple(scan.units.values())
+        items, units = tuple(plan.judge_all(scan, current.idle_days)), tuple(scan.units.values())
         return Inventory(self.root, scan.target, items, units, tuple(problems), _registrable(scan))
 
 

@@ -14,7 +14,7 @@ from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import Control
 from worktidy.core.pull_request import PullRequest
 from worktidy.git import fetch, history, network
-from worktidy.git.gh import Gh, Hosted
+from worktidy.git.gh import Gh, GitHubRepository
 from worktidy.git.network import NetworkError
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import remote_urls
@@ -82,14 +82,14 @@ class Remotes:
             works = _local_work(project, listed, _facts_named(listed.result, names, cwd)) if hosted else {}
             found, is_whole = self._ask_servers(listed, hosted, list(works.values())) if works else ({}, True)
             for key, work in works.items():
-                if request := pull_requests.foremost(found.get(work, ())):
+                if request := pull_requests.most_relevant(found.get(work, ())):
                     known[key] = request
                 elif is_whole:
                     known.pop(key, None)
         return known
 
     def _ask_servers(
-        self, listed: WatchedScan, hosted: Mapping[str, Hosted], works: Sequence[LocalWork]
+        self, listed: WatchedScan, hosted: Mapping[str, GitHubRepository], works: Sequence[LocalWork]
     ) -> tuple[dict[LocalWork, list[PullRequest]], bool]:
         """Return the pull requests of each branch, and whether every server has answered."""
         merges = listed.merges
@@ -109,7 +109,9 @@ class Remotes:
                 if server.parent and server.parent not in queue:
                     queue.append(server.parent)
                 if server.endless:
-                    raise NetworkError(f"the list for {wording.listing(server.endless)} is too long to read")
+                    raise NetworkError(
+                        f"the list for {wording.short_list(server.endless)} is too long to read"
+                    )
                 answered += 1
         return found, answered == len(queue)
 
@@ -127,7 +129,7 @@ def _recording_failure(
             hosts[host] = error
 
 
-def _likely_bases(listed: WatchedScan, hosted: Mapping[str, Hosted]) -> list[Hosted]:
+def _likely_bases(listed: WatchedScan, hosted: Mapping[str, GitHubRepository]) -> list[GitHubRepository]:
     """Return the repositories that pull requests go to. A maintainer has remotes for contributors too."""
     config = listed.state.config
     of_target = config.get(f"branch.{listed.merges.target}.remote")

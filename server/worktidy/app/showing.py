@@ -17,7 +17,7 @@ from worktidy.core.model import Item, Kind, Litter
 from worktidy.core.selection import Items, Selection
 from worktidy.git.runner import GitError
 from worktidy.scan import at_risk
-from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.rules import FileRules
 
 T = TypeVar("T")
 
@@ -30,13 +30,13 @@ class ShowItem(Request):
     def begin(self, project: Project) -> Details:
         if project.strays:
             return self._of_stray(project)
-        project.consult([self.name], self.cwd)
+        project.update_from_network([self.name], self.cwd)
         look = project.close_look()
         named = naming.resolve(look.scan, self.name, self.cwd)
         ids = _with_its_partner(look.scan, named)
         look.examine(ids)
         scan, idle_days = look.scan, look.settings.idle_days
-        verdicts = {item.id: item for item in plan.assess(scan, idle_days)}
+        verdicts = {item.id: item for item in plan.judge_all(scan, idle_days)}
         if not rows.is_one_row(verdicts[ids[0]], verdicts[ids[-1]]):
             ids = [named.id]
         parts = [(look.facts_of(identity), verdicts[identity]) for identity in ids]
@@ -68,7 +68,7 @@ class ShowItem(Request):
             item=_measured(item),
             branch=parts[1][1] if len(parts) > 1 else None,
             units=tuple(scan.units[owner] for owner in facts.owners if owner in scan.units),
-            checks=tuple(checks.behind(Judge(scan, idle_days), parts)),
+            checks=tuple(checks.list_checks(Judge(scan, idle_days), parts)),
             remarks=tuple(dict.fromkeys(remark for each, _ in parts for remark in each.remarks)),
             commits=commits,
             diffstat=diffstat,
@@ -87,15 +87,15 @@ class ShowItem(Request):
         facts, judge = naming.resolve(scan, identity, self.cwd), Judge(scan, settings.idle_days)
         assert facts.path
         item = judge.judge(facts)
-        rules = Rules(facts.path, None, Litter(), settings.rebuildable)
-        risks = at_risk.of_checkout(project.repository, facts, rules)
+        rules = FileRules(facts.path, None, Litter(), settings.rebuildable)
+        risks = at_risk.files_at_risk(project.repository, facts, rules)
         diff = Diff(project.repository, facts, (), risks) if self.diff else None
         return Details(
             root=project.root,
             time=scan.time,
             item=_measured(item),
             units=tuple(scan.units[owner] for owner in facts.owners),
-            checks=tuple(checks.behind(judge, [(facts, item)])),
+            checks=tuple(checks.list_checks(judge, [(facts, item)])),
             files=risks.files,
             diff=diff.text if diff else None,
             gaps=(*risks.gaps, *_left_out(diff)),
@@ -104,11 +104,11 @@ class ShowItem(Request):
 
 
 def _measured(item: Item) -> Item:
-    return replace(item, size=status.sizes([item]).get(item.id))
+    return replace(item, size=status.measure_sizes([item]).get(item.id))
 
 
 def _left_out(diff: Diff | None) -> list[str]:
-    return [f"the diff leaves out {wording.listing(diff.left_out)}"] if diff and diff.left_out else []
+    return [f"the diff leaves out {wording.short_list(diff.left_out)}"] if diff and diff.left_out else []
 
 
 def _with_its_partner(scan: Scan, named: Facts) -> list[str]:

@@ -39,8 +39,12 @@ class Start(Request):
         try:
             with project.locked() as recovered:
                 beginning = start(project.list_items(), self.words, self.cwd)
-                hiding = filter(None, [exclude.hiding(repository, beginning.unshared)])
-                wanted = [*beginning.changes, *hiding, creation.check(repository, beginning.started)]
+                hiding = filter(None, [exclude.exclude_file_change(repository, beginning.unshared)])
+                wanted = [
+                    *beginning.changes,
+                    *hiding,
+                    creation.check_new_worktree(repository, beginning.started),
+                ]
                 with changes.all_or_nothing(project.store, Action.START, wanted, project.discard):
                     return replace(
                         beginning.started, notes=(*recovery_notes(recovered), *beginning.started.notes)
@@ -49,7 +53,7 @@ class Start(Request):
             raise WorktidyError(f"nothing was started: {wording.cause(error)}") from None
 
 
-def waiting(project: Project) -> list[tuple[Path, str]]:
+def startable_plans(project: Project) -> list[tuple[Path, str]]:
     """The file and title of each plan that could be started."""
     return [each for tool in agents.TOOLS for each in tool.waiting(project.root)]
 

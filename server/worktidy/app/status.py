@@ -20,20 +20,20 @@ class ShowStatus(Request):
     estimate_freeable: bool = False  # how much `cleanup --free` would give back
 
     def begin(self, project: Project) -> Inventory:
-        project.consult()
+        project.update_from_network()
         inventory = project.status()
         if self.sizes:
-            measured = sizes(inventory.items)
+            measured = measure_sizes(inventory.items)
             items = tuple(replace(item, size=measured.get(item.id)) for item in inventory.items)
             inventory = replace(inventory, items=items)
         if self.estimate_freeable:
             with contextlib.suppress(WorktidyError):  # the status has said why
                 plan = project.plan(Selection(AllOwned()), reuse=True)
-                return replace(inventory, freeable=freeing.foresee(project, plan, plan.preview).freed)
+                return replace(inventory, freeable=freeing.estimate_space(project, plan, plan.preview).freed)
         return inventory
 
 
-def sizes(items: Iterable[Item]) -> dict[str, int]:
+def measure_sizes(items: Iterable[Item]) -> dict[str, int]:
     """Of what could be cleaned: the main checkout and folders that are no worktrees are left out."""
     measurable = (
         item

@@ -9,25 +9,35 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan, item_id
-from worktidy.core.files import SortedFile
-from worktidy.core.model import Anchor, Checkout, Claim, Kind, Layout, Owner, Records, Stage, Unit
+from worktidy.core.files import ClassifiedFile
+from worktidy.core.model import (
+    Anchor,
+    Checkout,
+    Claim,
+    Kind,
+    Owner,
+    Records,
+    RepositoryLayout,
+    Unit,
+    UnitStatus,
+)
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.selection import Selection
 from worktidy.core.settings import Settings
 from worktidy.git import worktrees
 from worktidy.git.repository import Repository
 from worktidy.scan import contents, location, search, sightings, sorting
-from worktidy.scan.files.rules import Rules, litter_of
-from worktidy.scan.liveness import Liveness
+from worktidy.scan.files.rules import FileRules, litter_of
+from worktidy.scan.liveness import UsageCheck
 from worktidy.scan.protection import by_pattern
-from worktidy.scan.search import GitPlace
+from worktidy.scan.search import FoundCheckout
 from worktidy.system import fs, own_folders, spelling
 
 _ANOTHERS = Obstacle(Reason(Why.OUT_OF_REACH, "it belongs to another user"))
 
 
 def root() -> Path:
-    return spelling.real(own_folders.of("data") / "strays.git")
+    return spelling.real(own_folders.in_home("data") / "strays.git")
 
 
 def repository() -> Repository:
@@ -49,8 +59,8 @@ class Strays:
         return replace(scan, facts=tuple(_examined(f) if f.id in wanted else f for f in scan.facts))
 
     def list_items(self, settings: Settings, *, spare_caller: bool = False) -> Scan:
-        found = [each for each in map(search.at, self.folders) if each and each.is_orphaned]
-        liveness = Liveness([each.folder for each in found], self._busy(), spare_caller=spare_caller)
+        found = [each for each in map(search.checkout_at, self.folders) if each and each.is_orphaned]
+        liveness = UsageCheck([each.folder for each in found], self._busy(), spare_caller=spare_caller)
         names = Counter(each.folder.name for each in found)
         recorded = _records_by_former_root(found)
         facts = []
@@ -75,45 +85,51 @@ class Strays:
                     remarks=(Reason(Why.STRAY, f"its repository is gone: {each.root}"),),
                 )
             )
-        facts = sightings.add(facts, (seen for r in recorded.values() for seen in r.sightings), liveness)
+        facts = sightings.add_agent_activity(
+            facts, (seen for r in recorded.values() for seen in r.activities), liveness
+        )
         problems = tuple(dict.fromkeys(problem for r in recorded.values() for problem in r.problems))
         return Scan(root(), time.time(), None, tuple(facts), units, frozenset(), problems)
 
 
 def _protections(path: Path, protect: Sequence[str]) -> tuple[Obstacle, ...]:
-    if not fs.is_own(path):
+    if not fs.is_owned_by_user(path):
         return (_ANOTHERS,)
-    guests = (f"it holds another repository's worktree: {each.folder}" for each in search.guests_in(path))
+    guests = (
+        f"it holds another repository's worktree: {each.folder}" for each in search.foreign_worktrees_in(path)
+    )
     return (*by_pattern(protect, path), *(Obstacle(Reason(Why.HOLDS_WORKTREE, said)) for said in guests))
 
 
-def _records_by_former_root(found: Sequence[GitPlace]) -> dict[Path, Records]:
+def _records_by_former_root(found: Sequence[FoundCheckout]) -> dict[Path, Records]:
     """A session outlives its repository, which may only have been moved."""
     checkouts: dict[Path, list[Checkout]] = defaultdict(list)
     for each in found:
         checkouts[each.root].append(Checkout(each.folder, None, None))
     return {
-        root: agents.read_all(Layout(root, tuple(its), frozenset(), lambda checkout, name: False))
+        root: agents.read_all(RepositoryLayout(root, tuple(its), frozenset(), lambda checkout, name: False))
         for root, its in checkouts.items()
     }
 
 
 def _unit(owner: Owner, path: Path, records: Records) -> Unit:
     claimants = {claim.owner for claim in records.claims if claim.worktree == path}
-    unknown = Unit(owner, owner.unit, Stage.SILENT, by_location=True)
+    unknown = Unit(owner, owner.unit, UnitStatus.SILENT, by_location=True)
     unit = next((each for each in records.units if each.owner in claimants), unknown)
     return replace(unknown, label=unit.label, stage=unit.stage, note=unit.note, title=unit.title)
 
 
-def sorted_files(folder: Path, settings: Settings) -> list[SortedFile]:
+def sorted_files(folder: Path, settings: Settings) -> list[ClassifiedFile]:
     """Of a folder that git has forgotten. It needs no repository, since a dry run makes none for strays."""
-    return list(sorting.sort_leftover(folder, Rules(folder, None, litter_of(settings), settings.rebuildable)))
+    return list(
+        sorting.classify_leftover(folder, FileRules(folder, None, litter_of(settings), settings.rebuildable))
+    )
 
 
 def _examined(facts: Facts) -> Facts:
     assert facts.path
-    found = contents.of_leftover(facts.path)
-    stray, held = facts.remarks[0], f"; it holds {wording.listing(found.files)}" if found.files else ""
+    found = contents.read_leftover(facts.path)
+    stray, held = facts.remarks[0], f"; it holds {wording.short_list(found.files)}" if found.files else ""
     return replace(
         facts,
         examined=True,
@@ -125,8 +141,8 @@ def _examined(facts: Facts) -> Facts:
     )
 
 
-def _doubt(stray: GitPlace) -> Reason | None:
-    pointer = (worktrees.first_text(stray.folder / ".git") or "").removeprefix("gitdir: ")
-    if worktrees.is_foreign_spelling(pointer) or location.may_be_unmounted(stray.root):
+def _doubt(stray: FoundCheckout) -> Reason | None:
+    pointer = (worktrees.read_small_file(stray.folder / ".git") or "").removeprefix("gitdir: ")
+    if worktrees.is_from_another_system(pointer) or location.may_be_unmounted(stray.root):
         return Reason(Why.OUT_OF_REACH, "its repository may be unmounted, or in a container")
     return None

@@ -48,7 +48,7 @@ class Undo(Request):
                 found = lookup.find(project.store, name, self.cwd, identity, restorable=True)
             except BadInput as error:
                 raise BadInput(f"nothing was restored: {error}") from None
-            operation, records = lookup.together(found)
+            operation, records = lookup.best_match(found)
             identity = operation.id
             # A worktree brings its branch.
             refs = {record.ref for record in records if isinstance(record, WorktreeRecord)}

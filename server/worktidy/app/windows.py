@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.scan.windows import Window, others, own, unsaved_in
+from worktidy.scan.windows import Window, other_windows, own_window, unsaved_in
 
-__all__ = ["Window", "others", "own", "registry_file", "unsaved_in"]
+__all__ = ["Window", "other_windows", "own_window", "registry_file", "unsaved_in"]
 
 
 def registry_file(root: Path) -> Path:

@@ -61,7 +61,7 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         known = self.list_commands(ctx)
         if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
-            ctx.fail(f"there is no command {args[0]!r}{wording.suggestion(args[0], known)}")
+            ctx.fail(f"there is no command {args[0]!r}{wording.did_you_mean(args[0], known)}")
         return super().resolve_command(ctx, args)
 
 
@@ -107,7 +107,7 @@ def run() -> int:
         code = _fail(call, error.format_message(), error.exit_code)
         terminal.hint(_way_on(error))
     except BadRequest as error:
-        code = _fail(call, error.spelled(_spelled), error.exit_code)
+        code = _fail(call, error.format_options(_spelled), error.exit_code)
     except WorktidyError as error:
         code = _fail(call, str(error), error.exit_code)
     except OSError as error:

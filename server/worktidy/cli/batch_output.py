@@ -196,7 +196,7 @@ def _sections(
 
     sections: Mapping[str, Mapping[Path, list[rows.Row]]] = {
         "Kept:": {root: rows.from_items(kept(root, each)) for root, each in reports.items()},
-        heading: {root: rows.of_taken(deeds.done_in(each), each.kept) for root, each in reports.items()},
+        heading: {root: rows.from_removed(deeds.done_in(each), each.kept) for root, each in reports.items()},
         "Failed:": {root: rows.from_items(each.failed) for root, each in reports.items()},
     }
     every = [row for section in sections.values() for listed in section.values() for row in listed]

@@ -24,7 +24,7 @@ def _offering(candidates: Callable[[Project], Iterable[str]]) -> Completer:
     return complete
 
 
-def units(noun: str) -> Completer:
+def complete_units(noun: str) -> Completer:
     return _offering(
         lambda project: (u.owner.unit for u in project.list_items().units.values() if u.noun == noun)
     )

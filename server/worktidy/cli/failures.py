@@ -19,4 +19,6 @@ def tell(result: Result) -> None:
     for item in report.kept if report.named_kept else ():
         terminal.warn(f"kept {phrases.named(item)}: {phrases.clauses(item.reasons)}")
     if isinstance(report, Closed) and report.conflicts:
-        terminal.error(f"{report.name} conflicts with {report.base} in {wording.listing(report.conflicts)}")
+        terminal.error(
+            f"{report.name} conflicts with {report.base} in {wording.short_list(report.conflicts)}"
+        )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from worktidy.cli import table
 from worktidy.cli.terminal import styled
 from worktidy.core import rows, wording
-from worktidy.core.model import Item, Kind, Stage, StateRole, Verdict
+from worktidy.core.model import Item, Kind, StateRole, UnitStatus, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
 from worktidy.core.rows import Group, Row
@@ -88,7 +88,7 @@ def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
     if flags := flags - {" --state --memory"}:
         return f"worktidy cleanup{min(flags)}"
     owners = {item.owner for item in items}
-    if any(unit.stage is Stage.FAILED and unit.owner in owners for unit in inventory.units):
+    if any(unit.stage is UnitStatus.FAILED and unit.owner in owners for unit in inventory.units):
         return "worktidy cleanup --failed"
     with_work = [item for item in items if item.verdict is Verdict.HAS_WORK]
     if flags := {_flag_needed(item) for item in with_work if item.kind is Kind.WORKTREE and not item.gone}:

@@ -82,7 +82,7 @@ class Invocation:
                 "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
             )
             raise NoRepository(f"{error}; {flags}") from None
-        known.note_use(project.root)
+        known.remember(project.root)
         return project
 
 

@@ -6,7 +6,7 @@ from worktidy.app.batch import named_strays
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
 from worktidy.app.cleanup import CleanUp
-from worktidy.app.flow import Answer, Request, Way
+from worktidy.app.flow import Answer, AnswerOption, Request
 from worktidy.app.history import is_restorable
 from worktidy.app.project import Project
 from worktidy.cli import batch_output, failures, telling, terminal
@@ -35,7 +35,7 @@ def carry_out(call: Invocation, request: Request) -> int:
                 os.chdir(project.root)  # Windows cannot move a folder that a process stands in
             with terminal.working(state.title, stoppable=state.stoppable) as control:
                 state = state.run(control)
-        elif Way.GO_AHEAD not in state.ways:
+        elif AnswerOption.GO_AHEAD not in state.ways:
             answer = _choose_a_way(call, state)
             state = state.accept(answer) if answer else state.unchanged
         elif call.is_approved:
@@ -74,7 +74,7 @@ def _begin(call: Invocation, request: Request) -> tuple[BatchState, Project | No
 
 def _print(call: Invocation, result: Result, shown: Result | None) -> None:
     if call.json:
-        terminal.print_json(json_output.of(result))
+        terminal.print_json(json_output.result_to_json(result))
     if call.quiet and not isinstance(result, Started | FileContent):  # which scripts read
         failures.tell(result)
     elif isinstance(result, BatchResult):
@@ -107,13 +107,18 @@ def _choose_a_way(call: Invocation, proposal: BatchProposal) -> Answer | None:
     if call.yes or call.force or not terminal.can_ask():
         return None
     said = terminal.ask(telling.preview(proposal.preview.unwrapped, call))
-    way = {"r": Way.RESOLVE, "resolve": Way.RESOLVE, "k": Way.KEEP_BRANCH, "keep": Way.KEEP_BRANCH}.get(said)
+    way = {
+        "r": AnswerOption.RESOLVE,
+        "resolve": AnswerOption.RESOLVE,
+        "k": AnswerOption.KEEP_BRANCH,
+        "keep": AnswerOption.KEEP_BRANCH,
+    }.get(said)
     return way and Answer(way)
 
 
 def _declined(call: Invocation, proposal: BatchProposal) -> int:
     if call.json:
-        terminal.print_json(json_output.of(proposal.unchanged, declined=True))
+        terminal.print_json(json_output.result_to_json(proposal.unchanged, declined=True))
     else:
         terminal.say("Nothing was changed.")
     return 0

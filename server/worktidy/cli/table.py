@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from worktidy.cli import terminal
 from worktidy.cli.terminal import styled
 from worktidy.core import wording
-from worktidy.core.hints import AtRoot, Hint, StatusHint
+from worktidy.core.hints import Hint, InRepository, StatusHint
 from worktidy.core.model import Kind, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
@@ -74,7 +74,7 @@ class RowTable:
             hint = row.hint if commands or row.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY) else None
             if hint and hint not in advised and not _is_only_a_look(hint):
                 advised.add(hint)
-                look = None if self._were_named else first_steps.command("show", row)
+                look = None if self._were_named else first_steps.safer_command("show", row)
                 for number, step in enumerate([look] if look else hints.lines(hint)):
                     yield " " * _INDENT + styled(f"{'then' if number else 'try'}: {step}", dim=True)
         if is_folded:
@@ -128,7 +128,7 @@ class RowTable:
     def _folded(self, rows: Sequence[Row]) -> Iterator[str]:
         worst = min((row.verdict for row in rows), key=list(Verdict).index)
         label = wording.count(len(rows), "branch", "branches")
-        names = wording.listing([row.lead.name for row in rows])
+        names = wording.short_list([row.lead.name for row in rows])
         first, *rest = wrapped(f"{label}: {names} (--all says more)", _GAP, hanging=_INDENT)
         yield first.replace(label, styled(label, fg=_COLOURS[worst], bold=True), 1)
         yield from rest
@@ -141,7 +141,7 @@ def _is_foldable(row: Row) -> bool:
 
 def _is_only_a_look(hint: Hint) -> bool:
     """The status would say no more than the row has."""
-    return isinstance(hint.hint if isinstance(hint, AtRoot) else hint, StatusHint)
+    return isinstance(hint.hint if isinstance(hint, InRepository) else hint, StatusHint)
 
 
 def _handle(row: Row) -> str:

@@ -80,7 +80,7 @@ def _closed(result: Closed, call: Invocation, shown: Result | None) -> None:
         terminal.hint("To resolve it, merge and commit there, and close again:")
         merge = shell.command("git", *place, "merge", result.base)
         for line in (
-            [merge] if place else shell.in_turn(shell.command("git", "switch", result.argument), merge)
+            [merge] if place else shell.chain_commands(shell.command("git", "switch", result.argument), merge)
         ):
             terminal.hint(f"  {line}")
         terminal.hint("Or close, and keep the branch unmerged:")
@@ -90,7 +90,7 @@ def _closed(result: Closed, call: Invocation, shown: Result | None) -> None:
             terminal.say(phrases.merge_of(result))
         _outcome(result, call, shown)
         gone = () if result.dry_run else (item.path for item in result.removed if item.kind is Kind.WORKTREE)
-        if any(path and fs.inside(call.cwd, path) for path in gone):
+        if any(path and fs.is_inside(call.cwd, path) for path in gone):
             terminal.hint(f"This folder is in the trash now: {shell.command('cd', os.getcwd())}")
 
 
@@ -184,7 +184,7 @@ def _sections(heading: str, done: Sequence[Item], report: Report, call: Invocati
     """What is taken comes after what stays, so that on a small screen it stands beside the question."""
     kept, taken, failed = (
         rows.from_items(report.kept),
-        rows.of_taken(done, report.kept),
+        rows.from_removed(done, report.kept),
         rows.from_items(report.failed),
     )
     layout = table.RowTable([*kept, *taken, *failed], in_full=call.lists_all, were_named=report.named_kept)

@@ -64,7 +64,7 @@ def write(lines: Iterable[str], *, err: bool = False) -> None:
 
 def _go_on_unread(stream: TextIO, error: OSError) -> None:
     """If the reader has seen enough, the work goes on, and the exit code stays its own."""
-    if not console.has_lost_its_reader(error):
+    if not console.is_broken_pipe(error):
         raise error
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 

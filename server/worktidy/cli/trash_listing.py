@@ -44,7 +44,7 @@ def lines(operation: PastOperation) -> Iterator[str]:
     for stage, members in by_stage.items():
         items = [each.item for each in members]
         size = sum(item.size or 0 for item in items)
-        names = wording.listing(list(dict.fromkeys(map(_titled, items))))
+        names = wording.short_list(list(dict.fromkeys(map(_titled, items))))
         said = f"{phrases.counted(items)}{f', {wording.size(size)},' if size else ''} {stage}: {names}"
         has_work = members[0].state == "trashed" and items[0].work
         yield from (styled(row, fg="yellow") if has_work else row for row in table.wrapped(said, 5))

@@ -3,45 +3,53 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from worktidy.core.details import Check, Topic
+from worktidy.core.details import Check, CheckTopic
 from worktidy.core.facts import Facts
 from worktidy.core.judge import Judge
 from worktidy.core.model import Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 
 _TOPIC_OF_WORK = {
-    Why.UNMERGED_COMMITS: Topic.COMMITS,
-    Why.NO_PROOF: Topic.COMMITS,
-    Why.DETACHED_COMMITS: Topic.COMMITS,
-    Why.STAGED_FILES: Topic.EDITS,
-    Why.MODIFIED_FILES: Topic.EDITS,
-    Why.HIDDEN_EDITS: Topic.EDITS,
-    Why.UNTRACKED_FILES: Topic.NEW_FILES,
-    Why.IGNORED_FILES: Topic.NEW_FILES,
-    Why.LEFTOVER_FOLDER: Topic.NEW_FILES,
-    Why.STRAY: Topic.NEW_FILES,
-    Why.NESTED_REPOSITORY: Topic.NESTED,
-    Why.SUBMODULE_WORK: Topic.NESTED,
-    Why.PAUSED_OPERATION: Topic.PAUSED,
+    Why.UNMERGED_COMMITS: CheckTopic.COMMITS,
+    Why.NO_PROOF: CheckTopic.COMMITS,
+    Why.DETACHED_COMMITS: CheckTopic.COMMITS,
+    Why.STAGED_FILES: CheckTopic.EDITS,
+    Why.MODIFIED_FILES: CheckTopic.EDITS,
+    Why.HIDDEN_EDITS: CheckTopic.EDITS,
+    Why.UNTRACKED_FILES: CheckTopic.NEW_FILES,
+    Why.IGNORED_FILES: CheckTopic.NEW_FILES,
+    Why.LEFTOVER_FOLDER: CheckTopic.NEW_FILES,
+    Why.STRAY: CheckTopic.NEW_FILES,
+    Why.NESTED_REPOSITORY: CheckTopic.NESTED,
+    Why.SUBMODULE_WORK: CheckTopic.NESTED,
+    Why.PAUSED_OPERATION: CheckTopic.PAUSED,
 }
 _WORK_TOPICS = {
-    Kind.WORKTREE: (Topic.COMMITS, Topic.EDITS, Topic.NEW_FILES, Topic.NESTED, Topic.PAUSED),
-    Kind.BRANCH: (Topic.COMMITS,),
-    Kind.FOLDER: (Topic.NEW_FILES,),
-    Kind.STATE: (Topic.OTHER_WORK,),
+    Kind.WORKTREE: (
+        CheckTopic.COMMITS,
+        CheckTopic.EDITS,
+        CheckTopic.NEW_FILES,
+        CheckTopic.NESTED,
+        CheckTopic.PAUSED,
+    ),
+    Kind.BRANCH: (CheckTopic.COMMITS,),
+    Kind.FOLDER: (CheckTopic.NEW_FILES,),
+    Kind.STATE: (CheckTopic.OTHER_WORK,),
 }
 _ABOUT_COMMITS = (Why.PULL_REQUEST, Why.MERGED, Why.NOTHING_UNIQUE)
 
 
-def behind(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[Check]:
+def list_checks(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[Check]:
     """Yield one check per topic. `parts` has an item, and then the branch that goes with it, if any."""
     lead, lead_item = parts[0]
     protections = [each.reason for facts, _ in parts for each in facts.protections]
     uses = [each.reason for facts, _ in parts for each in facts.uses]
-    yield _check_from(Topic.PROTECTION, [*protections, *_with_codes(lead_item.reasons, Why.HOLDS_WORKTREE)])
-    yield _check_from(Topic.USE, [*uses, *_with_codes(lead_item.reasons, Why.NEEDED, Why.CHECKED_OUT)])
+    yield _check_from(
+        CheckTopic.PROTECTION, [*protections, *_with_codes(lead_item.reasons, Why.HOLDS_WORKTREE)]
+    )
+    yield _check_from(CheckTopic.USE, [*uses, *_with_codes(lead_item.reasons, Why.NEEDED, Why.CHECKED_OUT)])
     if not lead.examined:
-        yield from (Check(topic, None) for topic in (Topic.FINISHED, *_WORK_TOPICS[lead.kind]))
+        yield from (Check(topic, None) for topic in (CheckTopic.FINISHED, *_WORK_TOPICS[lead.kind]))
         return
 
     if_unblocked = [judge.judge(replace(facts, protections=(), uses=())) for facts, _ in parts]
@@ -51,22 +59,22 @@ def behind(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[Check]
     waiting = _with_codes(lead_item.reasons, Why.WAITING)
     progress = [r for r in (active or if_unblocked)[0].reasons if r not in shown_elsewhere]
     if waiting or active:
-        yield Check(Topic.FINISHED, False, tuple(waiting or progress or active[0].reasons))
+        yield Check(CheckTopic.FINISHED, False, tuple(waiting or progress or active[0].reasons))
     else:
         signs = [reason for reason in progress if reason.code not in _ABOUT_COMMITS]
-        yield Check(Topic.FINISHED, True, tuple(signs or _with_codes(progress, Why.MERGED)))
+        yield Check(CheckTopic.FINISHED, True, tuple(signs or _with_codes(progress, Why.MERGED)))
 
-    topics = {reason: _TOPIC_OF_WORK.get(reason.code, Topic.OTHER_WORK) for reason in work}
+    topics = {reason: _TOPIC_OF_WORK.get(reason.code, CheckTopic.OTHER_WORK) for reason in work}
     for topic in dict.fromkeys((*_WORK_TOPICS[lead.kind], *topics.values())):
         check = _check_from(topic, (reason for reason, each in topics.items() if each is topic))
-        if check.passed and topic is Topic.COMMITS:
+        if check.passed and topic is CheckTopic.COMMITS:
             # An item that is named counts as finished, and only then does the judge speak of its merge.
             named = judge.judge(replace(parts[-1][0], protections=(), uses=()), named=True)
             check = replace(check, reasons=tuple(_with_codes(named.reasons, *_ABOUT_COMMITS)))
         yield check
 
 
-def _check_from(topic: Topic, faults: Iterable[Reason]) -> Check:
+def _check_from(topic: CheckTopic, faults: Iterable[Reason]) -> Check:
     found = tuple(dict.fromkeys(faults))
     return Check(topic, not found, found)
 

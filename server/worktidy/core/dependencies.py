@@ -21,7 +21,7 @@ def order_of_removal(facts: Facts) -> tuple[int, int]:
     return (1 if facts.kind is Kind.BRANCH else 2), 0
 
 
-def leading(items: Sequence[Item]) -> list[Item]:
+def without_followers(items: Sequence[Item]) -> list[Item]:
     """Return the items without the branches and state that stay only because another of them does."""
     checked_out = {item.branch for item in items if item.kind is Kind.WORKTREE}
     follows = (
@@ -61,7 +61,7 @@ class Dependencies:
             if facts.state and facts.state.role is StateRole.FOLLOWS_UNIT:
                 self._needs[facts.id] += by_owner[facts.state.owner]
 
-    def of(self, facts: Facts) -> Sequence[str]:
+    def needs_of(self, facts: Facts) -> Sequence[str]:
         """Return the ids of the items that must be removed before this one."""
         return self._needs.get(facts.id, ())
 
@@ -86,7 +86,7 @@ class Dependencies:
         for identity in (identity for identity in items if self._goes(settled[identity])):
             dependents = self._facts[identity].dependents
             if staying := [d for d in dependents if d.id not in settled or not self._goes(settled[d.id])]:
-                reason = Reason(Why.NEEDED, wording.listing([each.clause for each in staying]))
+                reason = Reason(Why.NEEDED, wording.short_list([each.clause for each in staying]))
                 needed[identity] = kept(items[identity], Verdict.IN_USE, [Obstacle(reason)])
         return self._settle({**items, **needed}) if needed else settled
 
@@ -94,7 +94,7 @@ class Dependencies:
         settled = dict(items)
         for facts in sorted((self._facts[i] for i in items if i in self._needs), key=order_of_removal):
             staying = [
-                self._facts[i] for i in self.of(facts) if i not in settled or not self._goes(settled[i])
+                self._facts[i] for i in self.needs_of(facts) if i not in settled or not self._goes(settled[i])
             ]
             if staying:
                 settled[facts.id] = _held_back(settled[facts.id], staying, settled)
@@ -103,10 +103,10 @@ class Dependencies:
     def _with_orphaned_commits(self, item: Item, deleted_refs: set[str]) -> Item:
         """Mark a worktree as having work if only branches that are also removed reach its commits."""
         facts = self._facts[item.id]
-        labels = [commit.label for commit in facts.held_commits if commit.refs <= deleted_refs]
+        labels = [commit.label for commit in facts.reachable_commits if commit.refs <= deleted_refs]
         if not labels:
             return item
-        work = Reason(Why.DETACHED_COMMITS, f"only a branch that goes too holds {wording.listing(labels)}")
+        work = Reason(Why.DETACHED_COMMITS, f"only a branch that goes too holds {wording.short_list(labels)}")
         return replace(
             item,
             verdict=Verdict.HAS_WORK,
@@ -117,7 +117,7 @@ class Dependencies:
 
 
 def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) -> Item:
-    names = wording.listing(list(dict.fromkeys(facts.name for facts in staying)))
+    names = wording.short_list(list(dict.fromkeys(facts.name for facts in staying)))
     hint = _unblocking_hint(staying, items)
     if item.verdict is Verdict.PROTECTED:
         return item
@@ -126,7 +126,7 @@ def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) 
         where = "the main checkout" if is_main else names
         if is_main:  # in a paused rebase it is on no branch, and must not be switched
             leave = ("switch", "--detach") if staying[0].branch == item.branch else ("status",)
-            hint = ShellHint.of("git", "-C", staying[0].path, *leave)
+            hint = ShellHint.from_words("git", "-C", staying[0].path, *leave)
         reasons = (Reason(Why.CHECKED_OUT, f"checked out in {where}"), *item.work)
         return replace(item, verdict=Verdict.IN_USE, reasons=reasons, hint=hint)
     if item.kind is Kind.STATE:

@@ -51,7 +51,7 @@ class Stash(Value):
     time: float
 
 
-class Topic(StrEnum):
+class CheckTopic(StrEnum):
     """What a check is about. The values are public."""
 
     PROTECTION = "protection"
@@ -66,7 +66,7 @@ class Topic(StrEnum):
 
 
 class Check(Value):
-    topic: Topic
+    topic: CheckTopic
     passed: bool | None  # None if it could not be made
     reasons: tuple[Reason, ...] = ()
 

@@ -28,7 +28,7 @@ class BadRequest(BadInput):
         self.template = template
         self.options = options
 
-    def spelled(self, spell: Callable[[str], str]) -> str:
+    def format_options(self, spell: Callable[[str], str]) -> str:
         """Return the message with each option written as this front end names it."""
         return self.template.format(*map(spell, self.options)) if self.options else self.template
 

@@ -30,7 +30,7 @@ class Obstacle(Value):
     hint: Hint | None = None
 
 
-class HeldCommit(Value):
+class ReachableCommit(Value):
     """A detached commit that is not work for as long as one of these refs stays."""
 
     label: str
@@ -76,7 +76,7 @@ class Facts(Value):
     entry: Path | None = None  # .git/worktrees/<id>
     holds_branches: frozenset[str] = frozenset()
     loose_tips: tuple[str, ...] = ()  # commits that its branch does not account for
-    held_commits: tuple[HeldCommit, ...] = ()
+    reachable_commits: tuple[ReachableCommit, ...] = ()
     work_files: tuple[str, ...] = ()
     rebuildable: tuple[str, ...] = ()
     litter: Litter = field(default_factory=Litter)

@@ -13,7 +13,7 @@ class FileKind(StrEnum):
     RECREATABLE = "re-creatable"  # dropped
 
 
-class Output(Value):
+class ToolOutput(Value):
     """A folder that a tool fills, where there is a sign of that tool."""
 
     folder: str  # relative to the worktree
@@ -21,7 +21,7 @@ class Output(Value):
 
 
 @dataclass(slots=True)  # a frozen one takes four times as long to make
-class SortedFile:
+class ClassifiedFile:
     """A file, folder, link or special file."""
 
     name: str  # relative to the worktree, with "/"
@@ -29,5 +29,5 @@ class SortedFile:
     kind: FileKind
     blob: str | None = None  # git holds exactly these bytes, so the file returns with an undo
     module: str = ""  # the submodule's git folder that holds the blob, relative to the worktree's entry
-    output: Output | None = None
+    output: ToolOutput | None = None
     dependencies: str = ""  # the folder of dependencies that it lies in, which returns whole or not at all

@@ -11,7 +11,7 @@ class ShellHint(Value):
     words: tuple[str, ...]
 
     @classmethod
-    def of(cls, *words: object) -> "ShellHint":
+    def from_words(cls, *words: object) -> "ShellHint":
         return cls(tuple(map(str, words)))
 
 
@@ -61,7 +61,7 @@ class CloseUnmergedHint(Value):
     subject: str
 
 
-class AtRoot(Value):
+class InRepository(Value):
     """A hint for someone who stands outside its repository."""
 
     root: Path
@@ -70,7 +70,7 @@ class AtRoot(Value):
 
 Hint = (
     ShellHint
-    | AtRoot
+    | InRepository
     | RemoveHint
     | CleanupHint
     | UnregisterHint

@@ -6,7 +6,7 @@ from dataclasses import replace
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan
 from worktidy.core.hints import CleanupHint, Hint, RemoveHint
-from worktidy.core.model import EntryDrop, Item, Kind, Owner, Stage, StateRole, Unit, Verdict
+from worktidy.core.model import EntryDrop, Item, Kind, Owner, StateRole, Unit, UnitStatus, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 
@@ -72,12 +72,12 @@ class Judge(Value):
         units = [self.scan.units[owner] for owner in facts.owners]
         app_titles = (unit.title for unit in units if unit.by_location)
         titles = (*app_titles, facts.sighted_title, *(unit.title for unit in units), facts.first_subject)
-        return next(filter(None, map(wording.title, titles)), None)
+        return next(filter(None, map(wording.one_line, titles)), None)
 
     def _work(self, facts: Facts) -> tuple[Reason, ...]:
         if facts.state and facts.needs_request:
             unit = self.scan.units[facts.state.owner]
-            return () if unit.stage is Stage.FINISHED else (Reason(Why.UNFINISHED, unit.note),)
+            return () if unit.stage is UnitStatus.FINISHED else (Reason(Why.UNFINISHED, unit.note),)
         return facts.work
 
     def _state_progress(self, facts: Facts, named: Owner | bool) -> _Progress:
@@ -88,17 +88,17 @@ class Judge(Value):
         if unit is None:
             return _Progress(True, (Reason(Why.NAMED, "it was asked for"),))
         note = Reason(
-            Why.FINISHED if unit.stage is Stage.FINISHED else Why.UNFINISHED, unit.note or unit.label
+            Why.FINISHED if unit.stage is UnitStatus.FINISHED else Why.UNFINISHED, unit.note or unit.label
         )
         if facts.state.role is StateRole.STALE:
             if isinstance(facts.state, EntryDrop):
                 return _Progress(True, (Reason(Why.NAMED, "it was asked for"),))
             return _Progress(True, (replace(note, code=Why.STALE_STATE),))
-        if unit.stage is Stage.FINISHED:
+        if unit.stage is UnitStatus.FINISHED:
             return _Progress(True, (note,))
         if named:
             return _Progress(True, ())
-        if facts.state.role is StateRole.FOLLOWS_UNIT and unit.stage is Stage.SILENT:
+        if facts.state.role is StateRole.FOLLOWS_UNIT and unit.stage is UnitStatus.SILENT:
             has_items = any(claim.owner == unit.owner for other in self.scan.facts for claim in other.claims)
             return _Progress(True, ()) if has_items else self._inferred_progress(facts, unit)
         return _Progress(False, (note,))
@@ -117,9 +117,9 @@ class Judge(Value):
         return _Progress(True, (*deleted, *(reason for p in found if p.finished for reason in p.reasons)))
 
     def _unit_progress(self, facts: Facts, unit: Unit) -> _Progress:
-        if unit.stage is Stage.SILENT:
+        if unit.stage is UnitStatus.SILENT:
             return self._inferred_progress(facts, unit)
-        if unit.stage is Stage.FINISHED or (unit.stage is Stage.FAILED and self.failed_is_finished):
+        if unit.stage is UnitStatus.FINISHED or (unit.stage is UnitStatus.FAILED and self.failed_is_finished):
             return _Progress(True, (Reason(Why.FINISHED, unit.note),))
         reasons = [Reason(Why.UNFINISHED, unit.note)]
         if unit.owner in self.scan.dead_executors:
@@ -127,7 +127,7 @@ class Judge(Value):
         elif self._is_idle(facts):
             reasons.append(self._idle_reason(facts))
         return _Progress(
-            False, tuple(reasons), CleanupHint(failed=True) if unit.stage is Stage.FAILED else None
+            False, tuple(reasons), CleanupHint(failed=True) if unit.stage is UnitStatus.FAILED else None
         )
 
     def _inferred_progress(self, facts: Facts, unit: Unit | None) -> _Progress:

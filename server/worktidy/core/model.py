@@ -54,11 +54,11 @@ class Problem(Value):
     hint: Hint | None = None
 
     @classmethod
-    def of(cls, error: DamagedFile, hint: Hint | None = None) -> "Problem":
+    def from_error(cls, error: DamagedFile, hint: Hint | None = None) -> "Problem":
         return cls(error.path, error.cause, error.line, error.column, hint)
 
 
-class Stage(StrEnum):
+class UnitStatus(StrEnum):
     FINISHED = "finished"
     FAILED = "failed"  # counts as finished only with --failed
     UNFINISHED = "unfinished"
@@ -78,7 +78,7 @@ class Unit(Value):
 
     owner: Owner
     label: str  # "phase 3", "task TASK-007"
-    stage: Stage
+    stage: UnitStatus
     note: str = ""  # a clause that explains the stage: "task TASK-007 is running"
     anchor: Anchor | None = None
     executor_pid: int | None = None  # 0 where there should be an executor and none is recorded
@@ -122,11 +122,11 @@ class Claim(Value):
     entry: RegistryEntry | None = None  # dropped once the worktree and the branch are both gone
 
 
-class Sighting(NamedTuple):
+class AgentActivity(NamedTuple):
     """An agent's recorded activity on a worktree or a branch, whoever owns that."""
 
     subject: Path | str
-    hold: Reason | None = None  # why it is in use
+    in_use_reason: Reason | None = None  # why it is in use
     pid: int | None = None  # it is in use only while this process runs
     active_at: float = 0
     title: str | None = None  # someone else's text
@@ -185,7 +185,7 @@ class Records(Value):
     state: tuple[StateFiles, ...] = ()
     problems: tuple[Problem, ...] = ()
     sources: tuple[Path, ...] = ()  # files and folders, present or not, whose change outdates this
-    sightings: tuple[Sighting, ...] = ()
+    activities: tuple[AgentActivity, ...] = ()
 
 
 class Checkout(Value):
@@ -212,7 +212,7 @@ class FormerWorktree(Value):
     removed_at: float
 
 
-class Layout(Value):
+class RepositoryLayout(Value):
     """The repository's checkouts and branches, which an agent tool matches its records against."""
 
     root: Path
@@ -224,7 +224,7 @@ class Layout(Value):
     branch_as_listed: Callable[[str], str] = str  # a record may spell it in another case
 
     @property
-    def has_side_work(self) -> bool:
+    def has_worktrees_or_branches(self) -> bool:
         """Return whether there is more than the main checkout and one branch."""
         return bool(self.checkouts) or len(self.branches) > 1
 

@@ -27,7 +27,7 @@ class Plan(Value):
     target: str | None = None  # the branch that work is merged into
 
     @property
-    def hooked(self) -> list[TrashWorktree]:
+    def before_remove_steps(self) -> list[TrashWorktree]:
         """Return the steps before which the `before_remove` command runs."""
         worktrees = (step for step in self.steps if isinstance(step, TrashWorktree) and not step.facts.gone)
         return list(worktrees) if self.before_remove else []
@@ -40,7 +40,7 @@ class Plan(Value):
             kept=self.kept,
             dry_run=True,
             named_kept=self.selection.names_something and bool(self.kept),
-            notes=(*self.notes, hook) if self.hooked else self.notes,
+            notes=(*self.notes, hook) if self.before_remove_steps else self.notes,
             problems=self.problems,
         )
 
@@ -96,14 +96,14 @@ def _differs(approved: Step, now: Step) -> bool:
     )
 
 
-def assess(scan: Scan, idle_days: float) -> list[Item]:
+def judge_all(scan: Scan, idle_days: float) -> list[Item]:
     """Return every item with its verdict, assuming that all safe items are removed."""
     judge = Judge(scan, idle_days)
     items = {facts.id: judge.judge(facts) for facts in scan.facts}
     return list(Dependencies(scan, Selection(AllOwned()).takes).resolve(items).values())
 
 
-def make(scan: Scan, idle_days: float, selection: Selection) -> Plan:
+def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
     judge = Judge(scan, idle_days, selection.failed)
     judged = {facts.id: _judge_selected(judge, facts, selection) for facts in selection.among(scan)}
     branches = {facts.branch: facts.id for facts in scan.facts if facts.kind is Kind.BRANCH}
@@ -120,7 +120,7 @@ def make(scan: Scan, idle_days: float, selection: Selection) -> Plan:
     chosen = [facts for facts in scan.facts if facts.id in items]
     checkouts = [facts for facts in scan.facts if facts.kind is Kind.WORKTREE]
     steps = tuple(
-        _step(facts, items[facts.id], frozenset(dependencies.of(facts)), checkouts, selection)
+        _step(facts, items[facts.id], frozenset(dependencies.needs_of(facts)), checkouts, selection)
         for facts in sorted(chosen, key=order_of_removal)
         if selection.takes(items[facts.id])
     )

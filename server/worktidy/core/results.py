@@ -26,7 +26,7 @@ class Inventory(Result):
     of_strays: bool = False  # its root is no repository of the user's
 
 
-class Dropped(Value):
+class DroppedFolder(Value):
     """A tool's output that an undo does not bring back."""
 
     item: str  # the name of its worktree
@@ -45,7 +45,7 @@ class Report(Result, kw_only=True):
     named_kept: bool = False
     cancelled: bool = False
     notes: tuple[str, ...] = ()
-    dropped: tuple[Dropped, ...] = ()
+    dropped: tuple[DroppedFolder, ...] = ()
 
 
 class Outcome(Report, kw_only=True):
@@ -155,7 +155,7 @@ class TrashContents(Result):
     operation: str
     subject: TrashedItem
     files: tuple[KeptFile, ...]
-    dropped: tuple[Dropped, ...]
+    dropped: tuple[DroppedFolder, ...]
     pack: Path | None
     commit: str | None
 

@@ -130,7 +130,7 @@ def from_items(items: Iterable[Item]) -> list[Row]:
     return [Row(item, followers.get(item.id)) for item in items if item.id not in followed]
 
 
-def of_taken(taken: Iterable[Item], kept: Iterable[Item]) -> list[Row]:
+def from_removed(taken: Iterable[Item], kept: Iterable[Item]) -> list[Row]:
     """A worktree whose branch is listed among the kept says so, or the two would seem to contradict."""
     staying = {item.branch for item in kept if item.kind is Kind.BRANCH and item.work}
     said = Reason(Why.UNMERGED_COMMITS, "its branch stays")
@@ -142,7 +142,7 @@ def of_taken(taken: Iterable[Item], kept: Iterable[Item]) -> list[Row]:
     )
 
 
-def pieces_of_work(items: Iterable[Item]) -> list[Row]:
+def countable_rows(items: Iterable[Item]) -> list[Row]:
     """Without the state that merely follows other rows of its unit. Every count in an editor is of these."""
     found = from_items(items)
     owners = {row.lead.owner for row in found if row.lead.kind is not Kind.STATE}

@@ -12,7 +12,7 @@ class AllOwned(Value):
     unowned_too: bool = False
 
 
-class Among(Value):
+class OwnedAmong(Value):
     """A sweep of just these items. It names none of them."""
 
     ids: frozenset[str]
@@ -34,7 +34,7 @@ class StateOnRequest(Value):
     opt_in: bool = False
 
 
-Scope = AllOwned | Among | OfUnit | Items | StateOnRequest
+Scope = AllOwned | OwnedAmong | OfUnit | Items | StateOnRequest
 
 
 class Archiving(Enum):
@@ -63,7 +63,7 @@ class Selection(Value):
 
     @property
     def names_something(self) -> bool:
-        return not isinstance(self.scope, AllOwned | Among)
+        return not isinstance(self.scope, AllOwned | OwnedAmong)
 
     @property
     def edits(self) -> tuple[StateFiles, ...]:
@@ -80,7 +80,7 @@ class Selection(Value):
         return [f for f in scan.facts if f.id in ids or (f.kind is Kind.BRANCH and f.branch in brought)]
 
 
-def _covers(scope: AllOwned | Among | OfUnit | StateOnRequest, facts: Facts) -> bool:
+def _covers(scope: AllOwned | OwnedAmong | OfUnit | StateOnRequest, facts: Facts) -> bool:
     if facts.state and facts.needs_request:
         return isinstance(scope, StateOnRequest) and (
             scope.opt_in or facts.state.role is not StateRole.OPT_IN
@@ -88,7 +88,7 @@ def _covers(scope: AllOwned | Among | OfUnit | StateOnRequest, facts: Facts) -> 
     match scope:
         case AllOwned():
             return facts.owner is not None or (scope.unowned_too and not facts.protections)
-        case Among():
+        case OwnedAmong():
             return facts.id in scope.ids
         case OfUnit():
             return scope.owner in facts.owners or facts.id in scope.lookalikes

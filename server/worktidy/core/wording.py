@@ -25,17 +25,17 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listing(names: Sequence[str], total: int | None = None) -> str:
+def short_list(names: Sequence[str], total: int | None = None) -> str:
     shown = names[:_NAMES_SHOWN]
     rest = (total or len(names)) - len(shown)
     return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def joined(parts: Sequence[str]) -> str:
+def join_with_and(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
-def capital(text: str) -> str:
+def capitalize(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
@@ -63,13 +63,13 @@ def cause(error: BaseException) -> str:
     return str(error)
 
 
-def suggestion(text: str, known: Iterable[str]) -> str:
+def did_you_mean(text: str, known: Iterable[str]) -> str:
     """Return a "did you mean" clause to append to an error, or "" if nothing is close."""
     close = difflib.get_close_matches(text, list(known), 1, 0.5)
     return f"; did you mean {close[0]}?" if close else ""
 
 
-def title(text: str | None) -> str | None:
+def one_line(text: str | None) -> str | None:
     """Return someone else's text as one line of bounded length, or None if nothing of it is visible."""
     line = " ".join((text or "")[: _LONGEST_TITLE * 10].split())
     if all(unicodedata.category(each) in ("Cf", "Mn", "Zs") for each in line):  # nothing of it would be seen

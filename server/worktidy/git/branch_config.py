@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from worktidy.git.repository import Repository, parse_config, read_config
-from worktidy.git.runner import GitError, lines
+from worktidy.git.runner import GitError, stdin_lines
 from worktidy.system import fs
 
 MANY_SECTIONS = 10  # git rewrites its whole config for each, so these are better changed at once
@@ -16,7 +16,7 @@ _PLAIN = re.compile(r"[\w./-]+")
 Section = list[tuple[str, str]]  # variable names with their values, in file order
 
 
-def file(repository: Repository) -> Path:
+def config_file(repository: Repository) -> Path:
     """Return the path of the config file, with links resolved so that rewriting it keeps them."""
     return Path(os.path.realpath(repository.git_dir / "config"))
 
@@ -62,7 +62,7 @@ def as_text(sections: Mapping[str, Section]) -> bytes:
         rows += [
             f"\t{name} = {value if _PLAIN.fullmatch(value) else _quoted(value)}" for name, value in section
         ]
-    return lines(["", *rows])
+    return stdin_lines(["", *rows])
 
 
 def _quoted(text: str) -> str:

@@ -7,20 +7,20 @@ from worktidy.system import spelling
 from worktidy.system.spelling import Key
 
 
-def are_folded(repository: Repository) -> bool:
+def branch_names_ignore_case(repository: Repository) -> bool:
     """Return whether names that differ only in case or Unicode form are one branch."""
     return spelling.ignores_case(repository.git_dir / "HEAD") and not repository.reftable
 
 
-def key(repository: Repository) -> Key:
+def branch_key(repository: Repository) -> Key:
     """Return a function that gives the same key for all the spellings of one branch."""
-    return spelling.fold if are_folded(repository) else str
+    return spelling.fold_name if branch_names_ignore_case(repository) else str
 
 
-def speller(repository: Repository, listed: Iterable[str]) -> Key:
+def branch_name_resolver(repository: Repository, listed: Iterable[str]) -> Key:
     """Return a function that respells a name as it is `listed`, and leaves an unknown name alone."""
-    if not are_folded(repository):
+    if not branch_names_ignore_case(repository):
         return str
     names = set(listed)
-    by_fold = {spelling.fold(name): name for name in sorted(names)}
-    return lambda name: name if name in names else by_fold.get(spelling.fold(name), name)
+    by_fold = {spelling.fold_name(name): name for name in sorted(names)}
+    return lambda name: name if name in names else by_fold.get(spelling.fold_name(name), name)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.git.repository import Config, Repository, read_config
-from worktidy.git.worktrees import first_text
+from worktidy.git.worktrees import read_small_file
 
 # Not every value that is a path is a need: safe.directory and maintenance.repo only mention one.
 _INCLUDE = re.compile(r"include\.path|includeif\..*\.path")
@@ -23,7 +23,7 @@ _COMMAND = re.compile(
 )
 
 
-def named_in(config: Config, checkout: Path, config_folder: Path) -> Iterator[tuple[str, str]]:
+def paths_in(config: Config, checkout: Path, config_folder: Path) -> Iterator[tuple[str, str]]:
     """Yield each key with each path that it needs. A path may be a `file:` URL, and need not exist."""
     for key, value in config:
         if not value or key.startswith("branch."):
@@ -44,14 +44,14 @@ def _paths_in_command(command: str) -> list[str]:
         return []
 
 
-def of_worktree(repository: Repository, entry: Path) -> Config:
+def read_worktree_config(repository: Repository, entry: Path) -> Config:
     """Return a worktree's own config, or [] without running git if it can name no path."""
     file = entry / "config.worktree"
-    return read_config(repository.git, f"--file={file}") if "/" in (first_text(file) or "") else []
+    return read_config(repository.git, f"--file={file}") if "/" in (read_small_file(file) or "") else []
 
 
 def alternates(repository: Repository) -> list[str]:
     """Return the other object stores that the repository borrows from."""
     objects = repository.git_dir / "objects"
-    rows = (first_text(objects / "info" / "alternates") or "").splitlines()
+    rows = (read_small_file(objects / "info" / "alternates") or "").splitlines()
     return [os.path.join(objects, row.strip('"')) for row in rows if row and not row.startswith("#")]

@@ -93,7 +93,7 @@ class Connection:
         try:
             ended = network.run(
                 start,
-                runner.lines(input),
+                runner.stdin_lines(input),
                 self._control.cancelled,
                 on_stderr=self._show_progress,
                 bytes_received=lambda: _size(incoming) if incoming else 0,

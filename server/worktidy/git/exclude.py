@@ -11,7 +11,7 @@ from worktidy.system import fs
 _SPECIAL = re.compile(rb"[\\*?\[ ]")  # in a pattern, these need a backslash
 
 
-def hiding(repository: Repository, paths: Sequence[Path]) -> WriteFile | None:
+def exclude_file_change(repository: Repository, paths: Sequence[Path]) -> WriteFile | None:
     """Return the write that makes git ignore these paths of the main checkout, or None if none is needed."""
     if repository.bare:
         return None

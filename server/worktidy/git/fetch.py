@@ -19,7 +19,7 @@ from worktidy.git.connection import FETCH_NOTHING_ELSE, Connection
 from worktidy.git.network import NetworkError
 from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.git.repository import Config, Repository, remote_urls
-from worktidy.git.runner import LONG, Git, GitError, lines
+from worktidy.git.runner import LONG, Git, GitError, stdin_lines
 
 _FALSE = ("false", "no", "off", "0", "")
 _LISTED_REF = re.compile(r"^([0-9a-f]{40,64})\t([^\n^]+)$", re.MULTILINE)
@@ -99,7 +99,7 @@ def fetch(
     due = {n: tip for n, tip in changes.items() if tip not in refused and now.get(n) == before.get(n)}
     _apply(git, now, _without_losses(git, now, due, lasting))
     if names := [refs.short_name(name) for name, tip in changes.items() if tip in refused]:
-        raise NetworkError(f"it is a shallow clone, so git refuses to update {wording.listing(names)}")
+        raise NetworkError(f"it is a shallow clone, so git refuses to update {wording.short_list(names)}")
 
 
 def _read_refs(git: Git) -> dict[str, Ref]:
@@ -141,7 +141,7 @@ def _apply(git: Git, here: Mapping[str, Ref], changes: Mapping[str, str]) -> Non
     """Move or delete as many of the refs as git allows, and raise its complaint about the rest."""
     # Deletions first, since `fix` may have made way for `fix/vat`.
     gone = {name: here[name].tip for name, tip in changes.items() if not tip}
-    failures = refs.each_that_can(refs.delete, git, gone)
+    failures = refs.change_where_possible(refs.delete, git, gone)
     if moved := {name: tip for name, tip in changes.items() if tip}:
         try:
             _write_refs(git, moved)
@@ -157,9 +157,9 @@ def _write_refs(git: Git, tips: Mapping[str, str]) -> None:
     """Fetch from this very repository. Unlike `update-ref`, that refuses a tip with a broken history."""
     git.configured("core.logAllRefUpdates=true").run(
         *("fetch", *FETCH_NOTHING_ELSE, "--quiet", "--stdin", "."),
-        input=lines(f"+{tip}:{name}" for name, tip in tips.items()),
+        input=stdin_lines(f"+{tip}:{name}" for name, tip in tips.items()),
         env={"GIT_REFLOG_ACTION": "fetch by worktidy"},
-        patience=LONG,
+        timeout_factor=LONG,
     )
 
 

@@ -26,7 +26,7 @@ _QUIET = {
 }
 
 
-class Hosted(NamedTuple):
+class GitHubRepository(NamedTuple):
     """A repository on GitHub."""
 
     host: str
@@ -38,7 +38,7 @@ class Gh:
         self._cancelled = cancelled
         self._hosts: dict[tuple[str, bool], str | None] = {}
 
-    def hosted(self, repository: Repository, remote: str, url: str) -> Hosted | None:
+    def hosted(self, repository: Repository, remote: str, url: str) -> GitHubRepository | None:
         """Return the GitHub repository of a remote, by its address as written or as `insteadOf` has it."""
         return self._hosted_at(url) or self._hosted_at(
             repository.git.text("ls-remote", "--get-url", "--", remote)
@@ -59,7 +59,7 @@ class Gh:
             raise ValueError(reply["errors"])
         return reply["data"]
 
-    def _hosted_at(self, url: str) -> Hosted | None:
+    def _hosted_at(self, url: str) -> GitHubRepository | None:
         found = network.address(url)
         if not found or not re.fullmatch(r"[\w.-]+/[\w.-]+", found.path):
             return None
@@ -68,7 +68,7 @@ class Gh:
             host = self._known_host(found.host)
             self._hosts[key] = host or (self._host_behind_ssh_alias(found.host) if found.is_ssh else None)
         host = self._hosts[key]
-        return Hosted(host, found.path.lower()) if host else None
+        return GitHubRepository(host, found.path.lower()) if host else None
 
     def _known_host(self, host: str) -> str | None:
         """Return the GitHub server that a host name stands for, or None if gh does not know it.
@@ -102,7 +102,7 @@ class Gh:
                 stderr=subprocess.PIPE,
                 cwd=os.path.dirname(program),  # in a worktree, it would count as using it
                 env={**os.environ, **_QUIET},
-                **detached.options(),
+                **detached.detached_options(),
             ),
             input,
             self._cancelled,

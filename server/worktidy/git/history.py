@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from worktidy.git.output import object_ids, parsing, require
-from worktidy.git.runner import LONG, Git, lines
+from worktidy.git.output import object_ids, parsing, require_output
+from worktidy.git.runner import LONG, Git, stdin_lines
 
 NO_GRAFTS = {"GIT_GRAFT_FILE": os.devnull}  # like a replace ref, a graft can make up ancestry
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
@@ -15,7 +15,7 @@ _PATHSPEC_LIMIT = 20_000  # characters: a command line on Windows holds 32,767
 Hunk = list[bytes]  # its removed and added lines, with their signs
 
 
-class Change(NamedTuple):
+class PathChange(NamedTuple):
     status: str  # A, M, D or T
     content: str  # the mode and the blob afterwards
 
@@ -29,13 +29,13 @@ def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> dict[str, Gra
     """Return the commits in the history of these tips that none of the heads contains."""
     text = git.text(
         *("rev-list", "--no-commit-header", "--format=%H %P%x00%s", "--stdin"),
-        input=lines([*tips, *(f"^{head}" for head in heads)]),
+        input=stdin_lines([*tips, *(f"^{head}" for head in heads)]),
         env=NO_GRAFTS,
-        patience=LONG,
+        timeout_factor=LONG,
     )
     graph = {}
     for ids, separator, subject in (row.partition("\0") for row in text.split("\n") if text):
-        require(bool(separator), "rev-list")
+        require_output(bool(separator), "rev-list")
         oid, *parents = object_ids(ids, "rev-list")
         graph[oid] = GraphNode(parents, subject)
     return graph
@@ -48,7 +48,7 @@ def parents(git: Git, commit: str) -> list[str]:
 def committer_emails(git: Git, commits: Collection[str]) -> dict[str, str]:
     rows = git.rows("rev-list", "--no-walk", "--no-commit-header", "--format=%H %ce", *commits, "--")
     emails = {oid: email for oid, _, email in (row.partition(" ") for row in rows)}
-    require(emails.keys() == set(commits), "rev-list")
+    require_output(emails.keys() == set(commits), "rev-list")
     return emails
 
 
@@ -63,40 +63,42 @@ def former_tip(git: Git, ref: str, updates_ago: int) -> str:
 
 
 def merge_base(git: Git, one: str, *others: str) -> str:
-    return object_ids(git.text("merge-base", one, *others, patience=LONG), "merge-base")[0]
+    return object_ids(git.text("merge-base", one, *others, timeout_factor=LONG), "merge-base")[0]
 
 
-def independent(git: Git, heads: Sequence[str]) -> set[str]:
+def independent_heads(git: Git, heads: Sequence[str]) -> set[str]:
     """Return those of the heads that no other one contains."""
     if len(set(heads)) < 2:
         return set(heads)
-    newest = set(git.rows("merge-base", "--independent", *heads, patience=LONG))
-    require(bool(newest) and newest <= set(heads), "merge-base")
+    newest = set(git.rows("merge-base", "--independent", *heads, timeout_factor=LONG))
+    require_output(bool(newest) and newest <= set(heads), "merge-base")
     return newest
 
 
-def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, Change]]:
+def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, PathChange]]:
     """Return the changes by path for each request, which is "commit" or "commit older-commit"."""
     if not requests:
         return []
-    answers: list[dict[str, Change]] = []
-    fields = iter(git.text(*_DIFF, "--raw", "-z", input=lines(requests), patience=LONG).split("\0")[:-1])
+    answers: list[dict[str, PathChange]] = []
+    fields = iter(
+        git.text(*_DIFF, "--raw", "-z", input=stdin_lines(requests), timeout_factor=LONG).split("\0")[:-1]
+    )
     with parsing("diff-tree"):
         for field in fields:
             if field[0] == ":":
                 _, mode, _, blob, status = field.split(" ")
-                answers[-1][next(fields)] = Change(status, mode + blob)
+                answers[-1][next(fields)] = PathChange(status, mode + blob)
             else:
-                require(requests[len(answers)].startswith(field), "diff-tree")
+                require_output(requests[len(answers)].startswith(field), "diff-tree")
                 answers.append({})
-    require(len(answers) == len(requests), "diff-tree")
+    require_output(len(answers) == len(requests), "diff-tree")
     return answers
 
 
 def deleted_paths(git: Git, old: str, new: str) -> list[str]:
     """Return the paths that were deleted between two commits, and not just renamed."""
     options = ("-r", "-z", "--name-only", "--find-renames", "--diff-filter=D")
-    return git.text("diff-tree", *options, old, new, patience=LONG).split("\0")[:-1]
+    return git.text("diff-tree", *options, old, new, timeout_factor=LONG).split("\0")[:-1]
 
 
 def changed_hunks(
@@ -106,9 +108,9 @@ def changed_hunks(
     pathspec = list(paths) if sum(len(path) + 3 for path in paths) < _PATHSPEC_LIMIT else []
     output = git.run(
         *(*_DIFF, "--patch", "--unified=0", "--format=tformat:@@@", *options, "--", *pathspec),
-        input=lines(requests),
+        input=stdin_lines(requests),
         env={"GIT_LITERAL_PATHSPECS": "1"},
-        patience=LONG,
+        timeout_factor=LONG,
     )
     answers: list[list[Hunk]] = []
     with parsing("diff-tree"):
@@ -119,7 +121,7 @@ def changed_hunks(
                 answers[-1].append([])
             elif row[:1] in (b"+", b"-") and row[:4] not in (b"+++ ", b"--- "):
                 answers[-1][-1].append(row)
-    require(len(answers) == len(requests), "diff-tree")
+    require_output(len(answers) == len(requests), "diff-tree")
     return answers
 
 
@@ -131,13 +133,13 @@ class FirstParentLine:
         self.head = head
         rows = [
             row.split()
-            for row in git.rows("rev-list", "--first-parent", "--parents", head, "--", patience=LONG)
+            for row in git.rows("rev-list", "--first-parent", "--parents", head, "--", timeout_factor=LONG)
         ]
-        require(bool(rows) and all(rows) and rows[0][0] == head, "rev-list")
+        require_output(bool(rows) and all(rows) and rows[0][0] == head, "rev-list")
         self.commits = [row[0] for row in rows]
         self.parents = [row[1:] for row in rows]
         self.position = {commit: index for index, commit in enumerate(self.commits)}
-        self.changes: list[dict[str, Change]] = []
+        self.changes: list[dict[str, PathChange]] = []
         self._touches: dict[str, list[int]] = defaultdict(list)
 
     def depth(self, base: str) -> int:
@@ -151,14 +153,16 @@ class FirstParentLine:
         """Return how many of the commits descend from `commit`, which the head must contain."""
         if commit in self.position:
             return self.position[commit]
-        later = self._git.rows("rev-list", "--ancestry-path", self.head, f"^{commit}", "--", patience=LONG)
+        later = self._git.rows(
+            "rev-list", "--ancestry-path", self.head, f"^{commit}", "--", timeout_factor=LONG
+        )
         return sum(each in self.position for each in later)
 
     def request(self, position: int) -> str:
         """Return the request that makes `changed_paths` compare a commit with its first parent."""
         return " ".join([self.commits[position], *self.parents[position][:1]])
 
-    def load_changes(self, depth: int, others: Sequence[str] = ()) -> list[dict[str, Change]]:
+    def load_changes(self, depth: int, others: Sequence[str] = ()) -> list[dict[str, PathChange]]:
         """Read what the newest `depth` commits changed, and return the answers to the requests `others`."""
         missing = range(len(self.changes), depth)
         answers = changed_paths(self._git, [*others, *map(self.request, missing)])
@@ -194,5 +198,5 @@ class FirstParentLine:
         if all(len(parents) < 2 for parents in self.parents[:depth]):
             return []
         floor = [f"^{commit}" for commit in self.commits[depth : depth + 1]]
-        every = self._git.rows("rev-list", "--no-merges", self.head, *floor, "--", patience=LONG)
+        every = self._git.rows("rev-list", "--no-merges", self.head, *floor, "--", timeout_factor=LONG)
         return [commit for commit in every if commit not in self.position]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from worktidy.core.value import Value
-from worktidy.git.runner import Git, lines, quoted
+from worktidy.git.runner import Git, quoted, stdin_lines
 from worktidy.system import fs
 
 _UNUSUAL_ENTRY = re.compile(rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)")
@@ -42,16 +42,16 @@ class UnwatchedFile(Value):
     may_be_absent: bool
 
 
-class IndexOddities(Value):
+class SpecialEntries(Value):
     """The index entries whose changes `git status` does not fully report."""
 
     submodules: tuple[str, ...]
     unwatched: tuple[UnwatchedFile, ...]
 
 
-def read_oddities(git: Git, entry: Path) -> IndexOddities:
+def read_special_entries(git: Git, entry: Path) -> SpecialEntries:
     if _plain_entries(entry) is not None:
-        return IndexOddities((), ())
+        return SpecialEntries((), ())
     submodules = []
     unwatched = []
     for match in _UNUSUAL_ENTRY.finditer(b"\0" + git.run("ls-files", "-z", "-v", "--stage", "--sparse")):
@@ -60,7 +60,7 @@ def read_oddities(git: Git, entry: Path) -> IndexOddities:
             submodules.append(name)
         elif mode != _SPARSE_FOLDER and tag in "hsS":
             unwatched.append(UnwatchedFile(name, mode, oid, may_be_absent=tag != "h"))
-    return IndexOddities(tuple(dict.fromkeys(submodules)), tuple(unwatched))
+    return SpecialEntries(tuple(dict.fromkeys(submodules)), tuple(unwatched))
 
 
 def hidden_edits(git: Git, files: tuple[UnwatchedFile, ...]) -> list[str]:
@@ -77,7 +77,9 @@ def hidden_edits(git: Git, files: tuple[UnwatchedFile, ...]) -> list[str]:
         elif os.path.lexists(path) or not file.may_be_absent:
             edited.append(file.name)
     if to_hash:
-        oids = git.rows("hash-object", "--stdin-paths", input=lines(quoted(file.name) for file in to_hash))
+        oids = git.rows(
+            "hash-object", "--stdin-paths", input=stdin_lines(quoted(file.name) for file in to_hash)
+        )
         edited += [file.name for file, oid in zip(to_hash, oids, strict=True) if oid != file.oid]
     return edited
 
@@ -99,7 +101,7 @@ def files_of_index(git: Git) -> dict[str, str]:
     return files
 
 
-def files_of(git: Git, commit: str) -> dict[str, Blob]:
+def files_of_commit(git: Git, commit: str) -> dict[str, Blob]:
     """Return the mode and blob of each path in a commit."""
     files = {}
     for row in fs.decode(git.run("ls-tree", "-r", "-z", "--full-tree", commit)).split("\0")[:-1]:

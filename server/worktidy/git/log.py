@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from worktidy.core.details import FileStat, OwnCommit, Stash
 from worktidy.git import objects
 from worktidy.git.output import parsing
-from worktidy.git.runner import LONG, Git, lines
+from worktidy.git.runner import LONG, Git, stdin_lines
 
 _LIST = ("rev-list", "--no-commit-header", "--format=%H%x00%an%x00%at%x00%s", "--topo-order", "--stdin")
 
@@ -19,7 +19,7 @@ def first_parents(git: Git, tip: str, most: int) -> list[OwnCommit]:
     return _list_commits(git, [tip], "--first-parent", f"--max-count={most}")
 
 
-def unheld(git: Git, tips: Iterable[str]) -> list[OwnCommit]:
+def unreferenced_commits(git: Git, tips: Iterable[str]) -> list[OwnCommit]:
     """Return the commits of these tips that no branch, tag or remote branch contains."""
     return _list_commits(git, tips, "--not", "--branches", "--tags", "--remotes", is_loose=True)
 
@@ -27,7 +27,7 @@ def unheld(git: Git, tips: Iterable[str]) -> list[OwnCommit]:
 def _list_commits(
     git: Git, revisions: Iterable[str], *options: str, is_loose: bool = False
 ) -> list[OwnCommit]:
-    rows = git.rows(*_LIST, *options, "--", input=lines(revisions), patience=LONG)
+    rows = git.rows(*_LIST, *options, "--", input=stdin_lines(revisions), timeout_factor=LONG)
     with parsing("rev-list"):
         return [
             OwnCommit(oid, subject, author, float(time or 0), is_loose)
@@ -37,17 +37,19 @@ def _list_commits(
 
 def before_merge(git: Git, tip: str, head: str) -> str | None:
     """Return where `head` stood before a merge commit brought `tip` in, or None after a fast-forward."""
-    later = set(git.rows("rev-list", "--ancestry-path", head, f"^{tip}", "--", patience=LONG))
-    line = git.rows("rev-list", "--first-parent", "--parents", head, f"^{tip}", "--", patience=LONG)
+    later = set(git.rows("rev-list", "--ancestry-path", head, f"^{tip}", "--", timeout_factor=LONG))
+    line = git.rows("rev-list", "--first-parent", "--parents", head, f"^{tip}", "--", timeout_factor=LONG)
     parents = [ids[1] for ids in map(str.split, line) if ids[0] in later]
     return parents[-1] if parents and parents[-1] != tip else None
 
 
 def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
     """Return the lines that `tip` has added and removed in each file since it parted from `known`."""
-    base = git.text("merge-base", tip, *known, ok=(0, 1), patience=LONG) if known else ""
+    base = git.text("merge-base", tip, *known, ok=(0, 1), timeout_factor=LONG) if known else ""
     base = base or objects.empty_tree(git)
-    text = git.text("diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, "--", patience=LONG)
+    text = git.text(
+        "diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, "--", timeout_factor=LONG
+    )
     with parsing("diff-tree"):
         return [
             FileStat(name, None, None) if added == "-" else FileStat(name, int(added), int(removed))

@@ -19,11 +19,11 @@ class _IndexEntry(NamedTuple):
     name: bytes
 
 
-def head(git: Git) -> str | None:
+def head_commit(git: Git) -> str | None:
     return git.text("rev-parse", "--quiet", "--verify", "HEAD^{commit}", ok=(0, 1, 128)) or None
 
 
-def mend_reftable(git: Git, stand_ins: Mapping[str, str], lost: Collection[str]) -> None:
+def repair_reftable(git: Git, stand_ins: Mapping[str, str], lost: Collection[str]) -> None:
     """A reftable's log cannot be rewritten, so entries that name a missing commit go."""
     rows = git.rows("for-each-ref", "--include-root-refs", "--format=%(refname) %(objectname) %(symref)")
     tips = {
@@ -31,12 +31,12 @@ def mend_reftable(git: Git, stand_ins: Mapping[str, str], lost: Collection[str])
         for name, tip, points_to in (row.split(" ") for row in rows)
         if not points_to and (name.startswith(_PRIVATE) or "/" not in name)
     }
-    refs.point(git, {name: stand_ins[tip] for name, tip in tips.items() if tip in stand_ins})
+    refs.update(git, {name: stand_ins[tip] for name, tip in tips.items() if tip in stand_ins})
     refs.delete(git, {name: "" for name, tip in tips.items() if tip in lost and name != "HEAD"})
     git.run("reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never", "HEAD")
 
 
-def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
+def repair_index(git: Git, staged: Collection[str] | None) -> list[str]:
     """Returns the files whose content left the index. Each is now as in HEAD there, or absent.
 
     If HEAD was rewritten, `staged` has the blobs that the index held beyond the old HEAD. Any other that the
@@ -44,17 +44,17 @@ def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
     """
     if staged is None and _is_sound(git):
         return []
-    commit = head(git)
+    commit = head_commit(git)
     in_head = stores.tree_entries(git, commit) if commit else {}
     files = {name: facts for name, facts in in_head.items() if facts[0] != _FOLDER}
     sparse = [entry for entry in _entries(git, "--stage", "--sparse") if entry.name.endswith(b"/")]
-    present = objects.identify(git, {folder.oid for folder in sparse})
+    present = objects.resolve_objects(git, {folder.oid for folder in sparse})
     vanished = tuple(folder.name for folder in sparse if folder.oid not in present)
     # Git now spells out a sparse index, but for the folders whose tree it lacks.
     git = git.configured("index.sparse=false")
     entries, undone = _entries(git, "--stage"), _entries(git, "--resolve-undo")
     ids = {entry.oid for entry in (*entries, *undone) if entry.mode != _GITLINK}
-    missing = ids - objects.identify(git, ids).keys()
+    missing = ids - objects.resolve_objects(git, ids).keys()
     if staged is not None:
         missing |= ids.difference(staged, (oid for _, oid in files.values()))
     # HEAD's own blob may be one that a partial clone has yet to fetch.
@@ -80,7 +80,9 @@ def mend_index(git: Git, staged: Collection[str] | None) -> list[str]:
     ]
     rows = b"".join(b"%s %s %s\t%s\0" % (e.mode, e.oid.encode(), e.stage, e.name) for e in changes)
     forget = ["--clear-resolve-undo"] if any(entry.oid in missing for entry in undone) else []
-    git.run("update-index", "--force-write-index", *forget, "-z", "--index-info", input=rows, patience=LONG)
+    git.run(
+        "update-index", "--force-write-index", *forget, "-z", "--index-info", input=rows, timeout_factor=LONG
+    )
     if skipped:  # or a sparse checkout would show them as deleted
         git.run("update-index", "--skip-worktree", "-z", "--stdin", input=b"\0".join([*skipped, b""]))
     return sorted(map(fs.decode, harmed))
@@ -95,7 +97,7 @@ def _entries(git: Git, *options: str) -> list[_IndexEntry]:
 def _is_sound(git: Git) -> bool:
     try:
         walk = ("--single-worktree", "--objects", "--indexed-objects", "--missing=allow-promisor")
-        git.run("rev-list", "--quiet", *walk, patience=LONG)
+        git.run("rev-list", "--quiet", *walk, timeout_factor=LONG)
     except GitTimeout:
         raise
     except GitError:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worktidy.git import refs
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, lines
+from worktidy.git.runner import LONG, Git, stdin_lines
 from worktidy.system import fs
 
 _HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
@@ -29,7 +29,7 @@ def state_files(entry: Path) -> list[str]:
 
 def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]:
     """Ids, and words that may be ids, of all that a worktree's entry refers to."""
-    git = Git.of(entry)
+    git = Git.for_git_dir(entry)
     names = {head} if head else set()
     for file in state_files(entry):
         with open(file, "rb") as stream:
@@ -39,13 +39,13 @@ def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]
         names.update(
             git.rows("for-each-ref", "--include-root-refs", "--format=%(objectname)", "--exclude=refs/")
         )
-        names.update(e.new for e in refs.ask_for_reflogs(git, ["HEAD"])["HEAD"])
+        names.update(e.new for e in refs.read_reflogs_through_git(git, ["HEAD"])["HEAD"])
     # Unlike ls-files, this includes the cache-tree and the resolve-undo data.
     names.update(
         git.rows(
             *("rev-list", "--single-worktree", "--objects", "--no-object-names", "--missing=allow-any"),
             *("--indexed-objects", *(("--not", f"{head}^{{tree}}") if head else ())),
-            patience=LONG,
+            timeout_factor=LONG,
         )
     )
     return {name for name in names if name.strip("0")}
@@ -55,12 +55,12 @@ def private_refs(repository: Repository, entry: Path) -> list[str]:
     """The tips of the refs that only this worktree can see."""
     if not repository.reftable and not any(file.is_file() for file in fs.walk(entry / "refs")):
         return []
-    return Git.of(entry).rows(
+    return Git.for_git_dir(entry).rows(
         "for-each-ref", "--format=%(objectname)", "refs/worktree/", "refs/bisect/", "refs/rewritten/"
     )
 
 
-def identify(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
+def resolve_objects(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
     """The id and type of each name that is an object here."""
     asked = list(names)
     if not asked:
@@ -70,8 +70,8 @@ def identify(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
         "cat-file",
         "--buffer",
         "--batch-check=%(objectname) %(objecttype)",
-        input=lines(spelled),
-        patience=LONG,
+        input=stdin_lines(spelled),
+        timeout_factor=LONG,
     )
     answers = zip(asked, (row.partition(" ") for row in rows), strict=True)
     return {name: (oid, kind) for name, (oid, _, kind) in answers if kind in _KINDS and oid.startswith(name)}

@@ -9,7 +9,7 @@ from worktidy.git.runner import GitError
 _OBJECT_IDS = re.compile(r"(?:[0-9a-f]{40}(?:[0-9a-f]{24})?(?: |$))+")
 
 
-def require(is_as_expected: bool, command: str) -> None:
+def require_output(is_as_expected: bool, command: str) -> None:
     """Raise GitError unless a check of the output of `git <command>` holds."""
     if not is_as_expected:
         raise _unreadable(command)
@@ -26,7 +26,7 @@ def parsing(command: str) -> Iterator[None]:
 
 def object_ids(row: str, command: str) -> list[str]:
     """Return the one or more full object ids that make up a row."""
-    require(_OBJECT_IDS.fullmatch(row) is not None, command)
+    require_output(_OBJECT_IDS.fullmatch(row) is not None, command)
     return row.split()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from worktidy.core.value import Value
 from worktidy.git import objects
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, GitTimeout, lines
+from worktidy.git.runner import LONG, Git, GitError, GitTimeout, stdin_lines
 
 _ANCESTORS_NOTED = 200
 _MERGED_COMMITS_KEPT = 1000  # an old branch that kept up with the target would bring all of its history
@@ -19,21 +19,25 @@ class Boundary(Value):
     merged: frozenset[str] = frozenset()  # except for these
 
 
-class Unheld(Value):
+class UnreferencedObjects(Value):
     objects: list[str]
     bases: set[str]  # the commits beyond the boundary that they build on, or that were asked about
 
 
-def unheld(repository: Repository, ids: Collection[str], boundary: Boundary) -> Unheld:
+def unreferenced_objects(
+    repository: Repository, ids: Collection[str], boundary: Boundary
+) -> UnreferencedObjects:
     """Find all that `ids` lead to, down to the boundary. Objects that are not here are passed over."""
     git = repository.git
-    kinds = dict(objects.identify(git, ids).values())
+    kinds = dict(objects.resolve_objects(git, ids).values())
     if not kinds:
-        return Unheld([], set())
+        return UnreferencedObjects([], set())
     lasting = [f"^{tip}" for tip in boundary.lasting]
-    rows = git.rows("rev-list", "--parents", "--stdin", input=lines([*kinds, *lasting]), patience=LONG)
+    rows = git.rows(
+        "rev-list", "--parents", "--stdin", input=stdin_lines([*kinds, *lasting]), timeout_factor=LONG
+    )
     if boundary.merged:
-        rows += git.rows("rev-list", "--parents", "--no-walk", "--stdin", input=lines(boundary.merged))
+        rows += git.rows("rev-list", "--parents", "--no-walk", "--stdin", input=stdin_lines(boundary.merged))
     commits = dict.fromkeys(row.partition(" ")[0] for row in rows)
     named = {oid for row in rows for oid in row.split()} | {o for o, k in kinds.items() if k == "commit"}
     bases = named - commits.keys()
@@ -46,7 +50,7 @@ def unheld(repository: Repository, ids: Collection[str], boundary: Boundary) -> 
         found += _walk(git, trees)
     if loose:  # without the bases' trees, a staged tree would bring the whole checkout
         found += _walk(git, [*(f"^{tree}" for tree in trees), *loose, *lasting])
-    return Unheld(list(dict.fromkeys(found)), bases)
+    return UnreferencedObjects(list(dict.fromkeys(found)), bases)
 
 
 def is_shallow(repository: Repository) -> bool:
@@ -55,12 +59,14 @@ def is_shallow(repository: Repository) -> bool:
 
 def commits_since(git: Git, start: str, tip: str) -> list[str]:
     """List the newest commits that lead to `tip` and not to `start`."""
-    return git.rows("rev-list", f"--max-count={_MERGED_COMMITS_KEPT}", tip, f"^{start}", "--", patience=LONG)
+    return git.rows(
+        "rev-list", f"--max-count={_MERGED_COMMITS_KEPT}", tip, f"^{start}", "--", timeout_factor=LONG
+    )
 
 
 def _walk(git: Git, revisions: Collection[str]) -> list[str]:
     options = ("--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
-    return git.rows("rev-list", *options, input=lines(revisions), patience=LONG)
+    return git.rows("rev-list", *options, input=stdin_lines(revisions), timeout_factor=LONG)
 
 
 def _added_by(git: Git, commits: Collection[str]) -> list[str]:
@@ -72,7 +78,7 @@ def _added_by(git: Git, commits: Collection[str]) -> list[str]:
         return []
     options = ("-r", "-t", "-c", "--raw", "--root", "--always", "--no-renames", "--no-abbrev", "--format=%T")
     try:
-        rows = git.rows("diff-tree", "--stdin", *options, input=lines(commits), patience=LONG)
+        rows = git.rows("diff-tree", "--stdin", *options, input=stdin_lines(commits), timeout_factor=LONG)
     except GitError as error:
         if isinstance(error, GitTimeout) or objects.takes_full_ids(git):
             raise
@@ -83,16 +89,18 @@ def _added_by(git: Git, commits: Collection[str]) -> list[str]:
         fields = row.partition("\t")[0].split()
         if fields[len(fields) // 2 - 1] != _GITLINK and fields[-2].strip("0"):
             found.add(fields[-2])
-    return list(objects.identify(git, found))
+    return list(objects.resolve_objects(git, found))
 
 
-def ancestry(git: Git, commits: Collection[str]) -> list[str]:
+def parent_rows(git: Git, commits: Collection[str]) -> list[str]:
     """Rows of "commit parent...", for these and the nearest ancestors of each."""
     parents: dict[str, list[str]] = {}
     wanting = sorted(commits)
     while wanting:
         limit = f"--max-count={2 * _ANCESTORS_NOTED + len(wanting)}"
-        rows = git.rows("rev-list", "--parents", limit, "--stdin", input=lines(wanting), patience=LONG)
+        rows = git.rows(
+            "rev-list", "--parents", limit, "--stdin", input=stdin_lines(wanting), timeout_factor=LONG
+        )
         parents |= {commit: its for commit, *its in map(str.split, rows)}
         # Git lists the newest first, which may leave no room for the older ones.
         newest = rows[0].partition(" ")[0]

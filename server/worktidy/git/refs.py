@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from worktidy.core.value import Value
-from worktidy.git.output import parsing, require
+from worktidy.git.output import parsing, require_output
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, lines
+from worktidy.git.runner import LONG, Git, GitError, stdin_lines
 from worktidy.system import fs
 
 HEADS = "refs/heads/"
@@ -47,7 +47,7 @@ def resolve(git: Git, name: str) -> str | None:
     return git.text("rev-parse", "--quiet", "--verify", name, ok=(0, 1)) or None
 
 
-def current(git: Git) -> str:
+def head_ref(git: Git) -> str:
     """The ref that HEAD names. Empty if it is detached."""
     return git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
 
@@ -55,7 +55,7 @@ def current(git: Git) -> str:
 def read_reflogs(repository: Repository, names: Iterable[str]) -> dict[str, list[LogEntry]]:
     """Entries, oldest first, of refs such as refs/heads/x and worktrees/<id>/HEAD."""
     if repository.reftable:
-        return ask_for_reflogs(repository.git, names)
+        return read_reflogs_through_git(repository.git, names)
     return {name: parse_reflog(raw_reflog(repository, name)) for name in names}
 
 
@@ -84,15 +84,15 @@ def format_reflog(entries: Iterable[LogEntry]) -> str:
     return "".join(f"{e.old} {e.new} {e.who} {e.time} {e.zone}\t{e.message}\n" for e in entries)
 
 
-def ask_for_reflogs(git: Git, names: Iterable[str]) -> dict[str, list[LogEntry]]:
+def read_reflogs_through_git(git: Git, names: Iterable[str]) -> dict[str, list[LogEntry]]:
     logs: dict[str, list[LogEntry]] = {name: [] for name in names}
     if not logs:
         return logs
     rows = git.rows(
         *("log", "--walk-reflogs", "--no-show-signature", "--no-color", "--date=raw", "--ignore-missing"),
         *("--format=%gD%x00%H%x00%gn <%ge>%x00%gs", "--stdin"),
-        input=lines(logs),
-        patience=LONG,
+        input=stdin_lines(logs),
+        timeout_factor=LONG,
     )
     with parsing("log"):
         for row in reversed(rows):
@@ -104,7 +104,7 @@ def ask_for_reflogs(git: Git, names: Iterable[str]) -> dict[str, list[LogEntry]]
     return logs
 
 
-def holders(git: Git, commit: str) -> list[str]:
+def refs_containing(git: Git, commit: str) -> list[str]:
     """The lasting refs whose history holds a commit."""
     return git.rows(
         "for-each-ref",
@@ -114,16 +114,16 @@ def holders(git: Git, commit: str) -> list[str]:
         HEADS,
         REMOTES,
         "refs/tags/",
-        patience=LONG,
+        timeout_factor=LONG,
     )
 
 
-def unheld_commits(git: Git, commit: str) -> list[str]:
+def unreferenced_commits(git: Git, commit: str) -> list[str]:
     """Of a commit that no lasting ref holds: all such commits in its history, as "id subject"."""
     rows = git.rows(
         "rev-list", "--oneline", "--no-color", commit, "--not", "--branches", "--tags", "--remotes", "--"
     )
-    require(bool(rows), "rev-list")
+    require_output(bool(rows), "rev-list")
     return rows
 
 
@@ -137,11 +137,11 @@ def delete(git: Git, tips: Mapping[str, str]) -> None:
     _transact(git, (f"delete {name}\0{tip}\0" for name, tip in tips.items()))
 
 
-def point(git: Git, tips: Mapping[str, str]) -> None:
+def update(git: Git, tips: Mapping[str, str]) -> None:
     _transact(git, (f"update {name}\0{tip}\0\0" for name, tip in tips.items()))
 
 
-def each_that_can(
+def change_where_possible(
     change: Callable[[Git, Mapping[str, str]], None], git: Git, tips: Mapping[str, str]
 ) -> dict[str, str]:
     """Make a change to as many of the refs as allow it, and return git's complaint about each of the rest."""
@@ -153,7 +153,9 @@ def each_that_can(
         if len(names) == 1 or not any(name in str(error) for name in names):
             return dict.fromkeys(names, str(error))
         halves = names[: len(names) // 2], names[len(names) // 2 :]
-        first, second = (each_that_can(change, git, {name: tips[name] for name in half}) for half in halves)
+        first, second = (
+            change_where_possible(change, git, {name: tips[name] for name in half}) for half in halves
+        )
         return first | second
     return {}
 
@@ -167,7 +169,7 @@ def _transact(git: Git, commands: Iterable[str]) -> None:
             "-z",
             "--stdin",
             input=fs.encode(f"start\0{script}commit\0"),
-            patience=LONG,
+            timeout_factor=LONG,
         )
 
 

@@ -10,7 +10,7 @@ from worktidy.core.value import Value
 from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.system import fs, privacy, shell, spelling
-from worktidy.system.threads import Chore
+from worktidy.system.threads import PoolTask
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
 _DANGLING = re.compile("not a git repository:|gitfile does not point to")
@@ -32,7 +32,7 @@ class Repository(Value):
 
     @property
     def git(self) -> Git:
-        return Git.of(self.git_dir, None if self.bare else self.root)
+        return Git.for_git_dir(self.git_dir, None if self.bare else self.root)
 
     @property
     def git_by_discovery(self) -> Git:
@@ -48,7 +48,7 @@ def discover(folder: Path) -> Repository:
     """Return the repository that a folder belongs to, or raise BadInput with the reason."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
-    version = Chore(runner.version)
+    version = PoolTask(runner.version)
     try:
         return _discover(folder)
     finally:
@@ -56,7 +56,7 @@ def discover(folder: Path) -> Repository:
 
 
 def _discover(folder: Path) -> Repository:
-    privacy.note_use(os.path.realpath(folder))
+    privacy.allow_checkout(os.path.realpath(folder))
     git = Git(folder)
     try:
         questions = ("--show-object-format", "--is-bare-repository", "--git-common-dir")
@@ -71,7 +71,7 @@ def _discover(folder: Path) -> Repository:
         raise _explain_failure(folder, str(error)) from None
     object_format, _, rest = answer.partition("\n")
     is_bare, _, common = rest.partition("\n")
-    privacy.note_use(common)
+    privacy.allow_checkout(common)
     git_dir, folder = spelling.real(common), spelling.real(folder)
     _check_ref_storage(git, git_dir)
     is_at_top = git_dir == folder / ".git" and is_bare == "false"
@@ -168,7 +168,7 @@ def _is_checked_out(git_dir: Path) -> bool:
     if not (git_dir / "index").is_file():
         return False
     folder = git_dir.parent
-    names = Git.of(git_dir, folder).text("ls-files", "-z").split("\0")
+    names = Git.for_git_dir(git_dir, folder).text("ls-files", "-z").split("\0")
     return any(os.path.isfile(folder / name) for name in names)
 
 

@@ -86,7 +86,7 @@ class Git(Value):
     is_offline: bool = True
 
     @classmethod
-    def of(cls, git_dir: Path, work_tree: Path | None = None) -> "Git":
+    def for_git_dir(cls, git_dir: Path, work_tree: Path | None = None) -> "Git":
         """Name the git folder and the work tree, so that git cannot discover some other repository."""
         if work_tree is None:
             return cls(git_dir, (f"--git-dir={git_dir}",))
@@ -106,7 +106,7 @@ class Git(Value):
         input: bytes = b"",
         env: Mapping[str, str] | None = None,
         ok: tuple[int, ...] = (0,),
-        patience: int = 1,
+        timeout_factor: int = 1,
         interactive: bool = False,
         fatal_warning: bytes | None = None,
     ) -> bytes:
@@ -115,7 +115,7 @@ class Git(Value):
         `patience` multiplies the time limit. An `interactive` call keeps the terminal, for a signing prompt.
         If git's errors contain `fatal_warning`, the call has failed, whatever its exit code.
         """
-        timeout = time_limit() * patience
+        timeout = time_limit() * timeout_factor
         with self._start(args, env, interactive=interactive) as process:
             try:
                 stdout, stderr = process.communicate(input, timeout)
@@ -132,9 +132,9 @@ class Git(Value):
         return stdout
 
     @contextlib.contextmanager
-    def stream(self, *args: str, input: Iterable[bytes] = (), patience: int = 1) -> Iterator[GitOutput]:
+    def stream(self, *args: str, input: Iterable[bytes] = (), timeout_factor: int = 1) -> Iterator[GitOutput]:
         """Run git, and give its output to be read in pieces. The time limit applies to each read."""
-        timeout = time_limit() * patience
+        timeout = time_limit() * timeout_factor
         finished = threading.Event()
         with self._start(args) as process, ThreadPoolExecutor(3) as pool:
             assert process.stdin and process.stdout and process.stderr
@@ -171,13 +171,13 @@ class Git(Value):
         offline = _OFFLINE if self.is_offline else {}
         own = {**_FIXED, **processes.child_mark(), **offline, **self.env, **(env or {})}
         # In its own session, git finishes its step when the user presses Ctrl-C.
-        return detached.Quick(
+        return detached.ShortLivedProcess(
             argv,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=programs.environment(INHERITED, own),
-            **({} if interactive else detached.options()),
+            **({} if interactive else detached.detached_options()),
         )
 
     def _no_answer(self, args: tuple[str, ...], timeout: float) -> GitTimeout:
@@ -192,19 +192,19 @@ class Git(Value):
         input: bytes = b"",
         env: Mapping[str, str] | None = None,
         ok: tuple[int, ...] = (0,),
-        patience: int = 1,
+        timeout_factor: int = 1,
     ) -> str:
         """Run git, and return its output as text, without the last newline."""
-        output = self.run(*args, input=input, env=env, ok=ok, patience=patience)
+        output = self.run(*args, input=input, env=env, ok=ok, timeout_factor=timeout_factor)
         return fs.decode(output).removesuffix("\n")
 
-    def rows(self, *args: str, input: bytes = b"", patience: int = 1) -> list[str]:
+    def rows(self, *args: str, input: bytes = b"", timeout_factor: int = 1) -> list[str]:
         """Run git, and return the lines of its output."""
-        text = self.text(*args, input=input, patience=patience)
+        text = self.text(*args, input=input, timeout_factor=timeout_factor)
         return text.split("\n") if text else []
 
 
-def lines(rows: Iterable[str]) -> bytes:
+def stdin_lines(rows: Iterable[str]) -> bytes:
     """Encode rows as git reads them from standard input."""
     return fs.encode("".join(f"{row}\n" for row in rows))
 

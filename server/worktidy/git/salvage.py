@@ -20,7 +20,7 @@ _REPLACED_HEADERS = re.compile(rb"^(?:tree|parent|gpgsig\S*|mergetag) .*\n(?: .*
 _MAP_ROW = re.compile(r"^([0-9a-f]{40,64}) ([0-9a-f]{40,64})$", re.MULTILINE)
 
 
-class Salvage:
+class ObjectRecovery:
     def __init__(
         self, repository: Repository, copy: Path | None, ancestry: Mapping[str, list[str]], scratch: Path
     ) -> None:
@@ -28,14 +28,14 @@ class Salvage:
         self._repository = repository
         self._scratch = scratch
         self._stores = [scratch, *filter(None, [copy])]
-        self._git = stores.view(repository, stores.own(repository), *self._stores)
+        self._git = stores.git_for_store(repository, stores.repository_store(repository), *self._stores)
         self._kinds: dict[str, str] = {}
         self._bodies: dict[str, bytes] = {}
         self._cut: set[str] = set()
         if copy:
-            git = stores.view(repository, copy)
+            git = stores.git_for_store(repository, copy)
             stores.verify(git, copy)
-            self._kinds = stores.inventory(git)
+            self._kinds = stores.object_types(git)
             linking = [oid for oid, kind in self._kinds.items() if kind != "blob"]
             bodies = (b"".join(pieces or ()) for pieces in stores.contents(git, linking))
             self._bodies = dict(zip(linking, bodies, strict=True))
@@ -49,7 +49,7 @@ class Salvage:
         """Take those of these commits whose parents are gone as having none, and return them."""
         parents = {oid: self._parents[oid] for oid in ends if oid in self._kinds}
         outside = {parent for each in parents.values() for parent in each} - self._kinds.keys()
-        gone = outside - objects.identify(self._repository.git, outside).keys()
+        gone = outside - objects.resolve_objects(self._repository.git, outside).keys()
         self._cut = {oid for oid, each in parents.items() if not gone.isdisjoint(each)}
         return self._cut
 
@@ -60,16 +60,18 @@ class Salvage:
         rewritten = self._rewritten(commits)
         linked = {link for each in links.values() for link in each}
         present = set(
-            objects.identify(self._repository.git, {*links, *linked, *commits, *rewritten.values()})
+            objects.resolve_objects(self._repository.git, {*links, *linked, *commits, *rewritten.values()})
         )
         absent = linked - present - links.keys()
-        if absent.isdisjoint(commits) and any((stores.own(self._repository) / "pack").glob("*.promisor")):
+        if absent.isdisjoint(commits) and any(
+            (stores.repository_store(self._repository) / "pack").glob("*.promisor")
+        ):
             absent = set()  # a partial clone never had them
         self._whole = present | (links.keys() - _reaching(absent, links))
         usable = {old: new for old, new in rewritten.items() if new in self._whole}
         stand_ins = self._stand_ins(missing, usable)
         if new := (self._whole | self._made) - present:
-            stores.write_pack(self._git, sorted(new), stores.own(self._repository))
+            stores.write_pack(self._git, sorted(new), stores.repository_store(self._repository))
         gone = set(missing) - self._whole
         return {oid: stand_ins[oid] for oid in gone & stand_ins.keys()}, gone - stand_ins.keys()
 

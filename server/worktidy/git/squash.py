@@ -16,7 +16,7 @@ from worktidy.git.worktrees import Worktree
 from worktidy.system import fs, scratch
 
 
-class Trial(Value):
+class SquashPreview(Value):
     """What a squash would do."""
 
     changed: frozenset[str] = frozenset()
@@ -33,7 +33,7 @@ def commits_between(git: Git, base: str, tip: str, since: str | None = None) -> 
     """Return the commits of `tip` that `base` and `since` lack, oldest first and without merges."""
     span = (tip, f"^{base}", f"^{since or base}")
     options = ("--reverse", "--no-merges", "--no-commit-header", "--encoding=UTF-8")
-    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--", patience=LONG)
+    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--", timeout_factor=LONG)
     entries = (entry.strip().partition("\n") for entry in text.split("\0")[:-1])
     return [Commit(author, message.strip()) for author, _, message in entries]
 
@@ -45,8 +45,8 @@ def earlier_tips(git: Git, base: str, tip: str, most: int) -> list[str]:
 
 def count_shared(git: Git, one: str, other: str, base: str) -> int:
     """Return how many commits `one` and `other` have in common that `base` lacks."""
-    forks = git.text("merge-base", "--all", one, other, ok=(0, 1), patience=LONG).split()
-    return int(git.text("rev-list", "--count", *forks, f"^{base}", "--", patience=LONG)) if forks else 0
+    forks = git.text("merge-base", "--all", one, other, ok=(0, 1), timeout_factor=LONG).split()
+    return int(git.text("rev-list", "--count", *forks, f"^{base}", "--", timeout_factor=LONG)) if forks else 0
 
 
 def own_identity(git: Git) -> str:
@@ -55,11 +55,11 @@ def own_identity(git: Git) -> str:
     return name + bracket
 
 
-def try_out(
+def preview(
     repository: Repository, base: str, tip: str, checkout: Worktree | None, since: str | None
-) -> Trial:
+) -> SquashPreview:
     """Find out what a squash would do, without writing. `checkout` is where the base is checked out."""
-    with scratch.folder() as folder:
+    with scratch.temporary() as folder:
         objects = {
             "GIT_OBJECT_DIRECTORY": os.fspath(folder),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(repository.git_dir / "objects"),
@@ -67,9 +67,11 @@ def try_out(
         git = replace(_git_in(repository, checkout), env=objects)
         tree, conflicts = _merge(git, base, tip, since)
         if conflicts:
-            return Trial(conflicts=conflicts)
+            return SquashPreview(conflicts=conflicts)
         changed = differing(git, "diff-tree", "-r", base, tree)
-        return Trial(changed, in_the_way=_files_in_the_way(git, base, tree, changed) if checkout else ())
+        return SquashPreview(
+            changed, in_the_way=_files_in_the_way(git, base, tree, changed) if checkout else ()
+        )
 
 
 def commit(
@@ -91,7 +93,7 @@ def commit(
     output = git.configured("i18n.commitEncoding=UTF-8").run(
         *("commit-tree", *(["-S"] if signs else []), "-p", base, tree),
         input=fs.encode(f"{message}\n"),
-        patience=LONG,
+        timeout_factor=LONG,
         interactive=signs,
     )
     new, subject = output.decode().strip(), message.partition("\n")[0]
@@ -109,11 +111,20 @@ def merge_into(repository: Repository, worktree: Worktree, branch: str) -> None:
     """Merge a branch as the user would, and leave any conflicts in the worktree's files."""
     message = f"Merge branch '{branch}'"
     git = _git_in(repository, worktree)
-    git.run("merge", "--ff", "--no-overwrite-ignore", "-m", message, HEADS + branch, ok=(0, 1), patience=LONG)
+    git.run(
+        "merge",
+        "--ff",
+        "--no-overwrite-ignore",
+        "-m",
+        message,
+        HEADS + branch,
+        ok=(0, 1),
+        timeout_factor=LONG,
+    )
 
 
 def _git_in(repository: Repository, checkout: Worktree | None) -> Git:
-    return Git.of(checkout.entry, checkout.path) if checkout else repository.git
+    return Git.for_git_dir(checkout.entry, checkout.path) if checkout else repository.git
 
 
 def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple[str, ...]]:
@@ -127,7 +138,7 @@ def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple
         base = anybody.text("commit-tree", "-m", "Stand-in", "-p", base, "-p", since, f"{base}^{{tree}}")
     options = ("--write-tree", "-z", "--name-only", "--no-messages")
     try:
-        return git.text("merge-tree", *options, base, tip, patience=LONG).rstrip("\0"), ()
+        return git.text("merge-tree", *options, base, tip, timeout_factor=LONG).rstrip("\0"), ()
     except GitError as error:
         if not error.stdout:
             raise

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from worktidy.git.index import Blob
-from worktidy.git.runner import Git, lines
-from worktidy.git.worktrees import first_text
+from worktidy.git.runner import Git, stdin_lines
+from worktidy.git.worktrees import read_small_file
 from worktidy.system import fs, traits
 
 
@@ -85,9 +85,9 @@ def staged_without_folder(git: Git, head: str) -> list[str]:
 def unpushed_commits(git: Git, other_tips: Iterable[str]) -> list[str]:
     """Return the commits of a submodule that came from none of its remotes, as "id subject"."""
     # A commit that was fetched by its id, as in a shallow submodule, is on no remote-tracking branch.
-    fetched = re.findall(r"^([0-9a-f]+)\t", first_text(git.folder / "FETCH_HEAD") or "", re.MULTILINE)
+    fetched = re.findall(r"^([0-9a-f]+)\t", read_small_file(git.folder / "FETCH_HEAD") or "", re.MULTILINE)
     return git.rows(
         *("rev-list", "--oneline", "--no-color", "--ignore-missing", "--stdin", "HEAD", "refs/stash"),
         *("--branches", "--not", "--remotes", "--"),
-        input=lines([*other_tips, *(f"^{oid}" for oid in fetched)]),
+        input=stdin_lines([*other_tips, *(f"^{oid}" for oid in fetched)]),
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from worktidy.git import objects
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, GitOutput, lines, quoted
+from worktidy.git.runner import LONG, Git, GitError, GitOutput, quoted, stdin_lines
 
 _PIECE = 256 * 1024
 # Without these, git holds a blob of up to 512 MB in memory, and maps a whole pack.
@@ -33,7 +33,7 @@ def with_stores(repository: Repository, folders: Iterable[Path]) -> WithStores:
 
 def read_by(repository: Repository) -> tuple[Path, ...]:
     """Return every folder that a repository's git reads objects from, its own first."""
-    return own(repository), *(repository.stores if isinstance(repository, WithStores) else ())
+    return repository_store(repository), *(repository.stores if isinstance(repository, WithStores) else ())
 
 
 def also_reading(git: Git, folders: Iterable[Path]) -> Git:
@@ -42,13 +42,13 @@ def also_reading(git: Git, folders: Iterable[Path]) -> Git:
     return replace(git, env={**git.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES": listed})
 
 
-def own(repository: Repository) -> Path:
+def repository_store(repository: Repository) -> Path:
     return repository.git_dir / "objects"
 
 
-def view(repository: Repository, store: Path, *others: Path) -> Git:
+def git_for_store(repository: Repository, store: Path, *others: Path) -> Git:
     """A git that writes objects to `store`, and reads them from there and from `others`."""
-    git = replace(Git.of(repository.git_dir), env={"GIT_OBJECT_DIRECTORY": os.path.abspath(store)})
+    git = replace(Git.for_git_dir(repository.git_dir), env={"GIT_OBJECT_DIRECTORY": os.path.abspath(store)})
     return also_reading(git, others).configured(*_FRUGAL)
 
 
@@ -56,7 +56,7 @@ def contents(git: Git, ids: Iterable[str]) -> Generator[Iterator[bytes] | None, 
     """Each object's bytes, with no filter, or None if it is missing. Read each before asking for the next."""
     spelled = ids if objects.takes_full_ids(git) else map(objects.as_prefix, ids)
     asked = (f"{oid}\n".encode() for oid in spelled)
-    with git.stream("cat-file", "--batch", "--buffer", input=asked, patience=LONG) as output:
+    with git.stream("cat-file", "--batch", "--buffer", input=asked, timeout_factor=LONG) as output:
         while header := output.line().split():
             yield _pieces(output, int(header[2])) if len(header) == 3 else None
 
@@ -70,14 +70,16 @@ def _pieces(output: GitOutput, left: int) -> Iterator[bytes]:
     output.line()
 
 
-def inventory(git: Git) -> dict[str, str]:
+def object_types(git: Git) -> dict[str, str]:
     """The type of every object that this git sees."""
-    rows = git.rows("cat-file", "--batch-all-objects", "--batch-check", patience=LONG)
+    rows = git.rows("cat-file", "--batch-all-objects", "--batch-check", timeout_factor=LONG)
     return {oid: kind for oid, kind, *_ in map(str.split, rows)}
 
 
 def disk_size(git: Git, ids: Iterable[str]) -> int:
-    rows = git.rows("cat-file", "--batch-check=%(objectsize:disk)", input=lines(ids), patience=LONG)
+    rows = git.rows(
+        "cat-file", "--batch-check=%(objectsize:disk)", input=stdin_lines(ids), timeout_factor=LONG
+    )
     return sum(int(row) for row in rows if row.isdigit())
 
 
@@ -85,15 +87,15 @@ def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
     """Exactly these objects, as a pack that needs no other. `store` is the one that `git` writes to."""
     git.configured("core.fsync=pack,pack-metadata", "pack.windowMemory=32m").run(
         *("pack-objects", "--quiet", "--delta-base-offset", os.path.abspath(store / "pack" / "pack")),
-        input=lines(ids),
-        patience=LONG,
+        input=stdin_lines(ids),
+        timeout_factor=LONG,
     )
 
 
 def verify(git: Git, store: Path) -> None:
     """Raises if a pack there is damaged. Other commands would pass over it, and call its objects missing."""
     for index in (store / "pack").glob("*.idx"):
-        git.run("verify-pack", os.path.abspath(index), patience=LONG)
+        git.run("verify-pack", os.path.abspath(index), timeout_factor=LONG)
 
 
 def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> str:
@@ -107,6 +109,6 @@ def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> 
 
 def tree_entries(git: Git, commit: str) -> dict[bytes, tuple[bytes, str]]:
     """The mode and id at every path of a commit, folders too."""
-    rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit, patience=LONG).split(b"\0")[:-1]
+    rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit, timeout_factor=LONG).split(b"\0")[:-1]
     split = ((facts.split(), path) for facts, _, path in (row.partition(b"\t") for row in rows))
     return {path: (mode.lstrip(b"0"), oid.decode()) for (mode, _, oid), path in split}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
 
-CONVENTIONAL = ("main", "master", "trunk", "develop")
+USUAL_TARGETS = ("main", "master", "trunk", "develop")
 
 
 def default_branches(refs: Mapping[str, Ref]) -> list[str]:
@@ -32,7 +32,7 @@ def guess_target(
 
     `current` and `head_log` are the main checkout's. Its branch counts only if it was the first.
     """
-    usual = [name for name in (config.get("init.defaultbranch"), *CONVENTIONAL) if name]
+    usual = [name for name in (config.get("init.defaultbranch"), *USUAL_TARGETS) if name]
     first = _first_branch(current, head_log)
     # Nobody works in a bare repository, so its HEAD is a choice and not a feature in progress.
     chosen = current if bare else first if first in usual else None
@@ -52,7 +52,7 @@ def _first_branch(current: str | None, head_log: Sequence[LogEntry]) -> str | No
 
 def target_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
     """Return those of the target's local branch and remote-tracking branches that exist."""
-    branch = local_name(setting, refs)
+    branch = local_target_name(setting, refs)
     remotes = {key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")}
     namesake = f"{REMOTES}{remotes.pop() if len(remotes) == 1 else 'origin'}/{branch}"
     names = (HEADS + branch, _remote_ref(setting, refs), _configured_upstream(branch, config), namesake)
@@ -61,7 +61,7 @@ def target_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str 
 
 def upstream_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
     """Return the target's upstream, or else origin's copy of it, and any remote ref that `setting` names."""
-    branch = local_name(setting, refs)
+    branch = local_target_name(setting, refs)
     names = (_remote_ref(setting, refs), _configured_upstream(branch, config) or f"{REMOTES}origin/{branch}")
     return [name for name in names if name and name in refs]
 
@@ -71,7 +71,7 @@ def _configured_upstream(branch: str, config: Mapping[str, str | None]) -> str |
     return f"{REMOTES}{remote}/{merge.removeprefix(HEADS)}" if remote and merge else None
 
 
-def local_name(setting: str, refs: Mapping[str, Ref]) -> str:
+def local_target_name(setting: str, refs: Mapping[str, Ref]) -> str:
     """Return the branch that a user means by "main", "refs/heads/main" or "origin/main"."""
     if remote := _remote_ref(setting, refs):
         return remote.removeprefix(REMOTES).partition("/")[2]

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from worktidy.core.value import Value
 from worktidy.git import branch_names
-from worktidy.git.output import require
+from worktidy.git.output import require_output
 from worktidy.git.refs import HEADS, Ref, read_refs, short_name
 from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, lines
+from worktidy.git.runner import Git, stdin_lines
 from worktidy.system import fs, privacy, spelling, traits
 
 _PAUSED = {
@@ -53,17 +53,17 @@ class Worktree(Value):
         return f"worktrees/{self.entry.name}/HEAD"
 
 
-@spelling.at_one_moment()
+@spelling.cached_resolution()
 def list_worktrees(
     repository: Repository, known: Mapping[str, Ref] | None = None
 ) -> tuple[Worktree, list[Worktree]]:
     """Return the main checkout and the linked worktrees. Given the `known` refs, it seldom runs git."""
     root, git_dir = repository.root, repository.git_dir
     entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
-    recorded = {entry: text for entry in entries if (text := first_text(entry / "gitdir"))}
+    recorded = {entry: text for entry in entries if (text := read_small_file(entry / "gitdir"))}
     resolve_parents = _parent_resolver()
     for entry, text in recorded.items():
-        privacy.note_use(os.path.normpath(os.path.join(entry, text, "..")))
+        privacy.allow_checkout(os.path.normpath(os.path.join(entry, text, "..")))
     paths = {entry: resolve_parents((entry / text).parent) for entry, text in recorded.items()}
     heads = _heads_in_files([git_dir, *paths], known or {}) or _heads_from_git(repository, paths)
     prefixes = {git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in paths}}
@@ -85,7 +85,7 @@ def _heads_in_files(entries: Iterable[Path], known: Mapping[str, Ref]) -> dict[P
     """Read each entry's HEAD file. Return None unless all are detached, or on a branch with commits."""
     heads: dict[Path, _Head] = {}
     for entry in entries:
-        text = first_text(file := os.path.join(entry, "HEAD")) or ""
+        text = read_small_file(file := os.path.join(entry, "HEAD")) or ""
         name = text.removeprefix("ref: ")
         if text.startswith(f"ref: {HEADS}") and name in known and not known[name].points_to:
             heads[entry] = {"HEAD": known[name].tip, "branch": name}
@@ -114,8 +114,8 @@ def _heads_from_git(repository: Repository, paths: Mapping[Path, Path]) -> dict[
 
 def _with_consistent_names(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
     """Spell branches as git lists them, and a nested checkout through the same mount as the outer one."""
-    is_folded = branch_names.are_folded(repository)
-    spell = branch_names.speller(
+    is_folded = branch_names.branch_names_ignore_case(repository)
+    spell = branch_names.branch_name_resolver(
         repository, map(short_name, read_refs(repository.git, HEADS) if is_folded else ())
     )
     paths = {each.path for each in checkouts}
@@ -135,7 +135,7 @@ def _with_consistent_names(repository: Repository, checkouts: list[Worktree]) ->
 
 
 def _ask_for_head(entry: Path) -> _Head:
-    git = Git.of(entry)
+    git = Git.for_git_dir(entry)
     return {
         "HEAD": git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1, 128)),
         "branch": git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1, 128)),
@@ -161,12 +161,12 @@ def _describe(
 
 def lock_reason(entry: Path) -> str | None:
     """Return why a worktree is locked, "" if no reason was given, or None if it is not locked."""
-    return (first_text(entry / "locked") or "") if os.path.lexists(entry / "locked") else None
+    return (read_small_file(entry / "locked") or "") if os.path.lexists(entry / "locked") else None
 
 
 def paused_operation(entry: Path) -> str | None:
     """Return the operation, such as "rebase", that is paused in a worktree's entry or any git folder."""
-    git = Git.of(entry, entry)  # the one in its config may be gone
+    git = Git.for_git_dir(entry, entry)  # the one in its config may be gone
     return _paused(entry, _pseudo_refs(git, [""]) if os.path.isdir(entry / "reftable") else set(), "")
 
 
@@ -180,8 +180,8 @@ def _paused(entry: Path, pseudo_refs: set[str], prefix: str) -> str | None:
 def _pseudo_refs(git: Git, prefixes: Iterable[str]) -> set[str]:
     """Return the refs of paused operations that exist. Each prefix selects one worktree's."""
     names = [prefix + name for prefix in prefixes if "\n" not in prefix for name in _PSEUDO_REFS]
-    rows = git.rows("cat-file", "--batch-check=%(objectname)", input=lines(names))
-    require(len(rows) == len(names), "cat-file")
+    rows = git.rows("cat-file", "--batch-check=%(objectname)", input=stdin_lines(names))
+    require_output(len(rows) == len(names), "cat-file")
     return {name for name, row in zip(names, rows, strict=True) if row != f"{name} missing"}
 
 
@@ -189,18 +189,18 @@ def _returns_to(entry: Path) -> frozenset[str]:
     """Return the branches that a paused rebase or bisect will update or check out."""
     files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
     return frozenset(
-        row.removeprefix(HEADS) for name in files for row in (first_text(entry / name) or "").split()
+        row.removeprefix(HEADS) for name in files for row in (read_small_file(entry / name) or "").split()
     )
 
 
 def folder_of(entry: Path) -> Path:
     """Return the folder where an entry says that its worktree is."""
-    return fs.canonical((entry / (first_text(entry / "gitdir") or "")).parent)
+    return fs.canonical((entry / (read_small_file(entry / "gitdir") or "")).parent)
 
 
 def entry_of(folder: Path | str) -> Path | None:
     """Return the entry that a folder's .git file points to, if it has such a file."""
-    text = first_text(os.path.join(folder, ".git"))
+    text = read_small_file(os.path.join(folder, ".git"))
     if text is None or not text.startswith("gitdir: "):
         return None
     return spelling.real(os.path.join(folder, text.removeprefix("gitdir: ")))
@@ -210,20 +210,20 @@ def is_in_place(path: Path, entry: Path) -> bool:
     """Return whether a real folder and an entry of this repository point at each other."""
     if not fs.is_folder(path):
         return False
-    pointers = first_text(f"{path}/.git"), first_text(f"{entry}/gitdir")
+    pointers = read_small_file(f"{path}/.git"), read_small_file(f"{entry}/gitdir")
     if pointers == (f"gitdir: {entry.as_posix()}", f"{path.as_posix()}/.git"):  # as git writes them
         return True
-    return spelling.same(entry_of(path), entry) and spelling.same(folder_of(entry), path)
+    return spelling.is_same(entry_of(path), entry) and spelling.is_same(folder_of(entry), path)
 
 
-def is_foreign_spelling(recorded_path: str) -> bool:
+def is_from_another_system(recorded_path: str) -> bool:
     """Return whether a path was written on Windows and is read elsewhere, or the other way round."""
     if traits.HAS_DRIVES:
         return recorded_path.startswith("/") and not recorded_path.startswith("//")
     return re.match(r"[A-Za-z]:[/\\]|//|\\\\", recorded_path) is not None
 
 
-def first_text(path: Path | str) -> str | None:
+def read_small_file(path: Path | str) -> str | None:
     """Return the text of one of git's small files, or None if it is no readable file."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):

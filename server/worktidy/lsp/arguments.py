@@ -67,7 +67,7 @@ def checked(name: str, given: object, *functions: Callable[..., object]) -> Json
 
 
 def alternatives(word: str, known: list[str]) -> str:
-    return wording.suggestion(word, known) or f"; there are {', '.join(known)}"
+    return wording.did_you_mean(word, known) or f"; there are {', '.join(known)}"
 
 
 def _expected(kind: object) -> str:

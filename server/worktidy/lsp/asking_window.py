@@ -15,7 +15,7 @@ from worktidy.core.reasons import Why
 from worktidy.core.results import BatchResult, Outcome
 from worktidy.lsp import messages, uris
 from worktidy.lsp.editor import Editor, Question
-from worktidy.lsp.live import Live
+from worktidy.lsp.live import LiveRepository
 from worktidy.lsp.presence import Presence
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.workspace import Workspace
@@ -38,7 +38,7 @@ class AskingWindow:
         self._presence = presence
         self._workspace = workspace
 
-    def must_be_asked(self, live: Live) -> Callable[[Path], bool]:
+    def must_be_asked(self, live: LiveRepository) -> Callable[[Path], bool]:
         """What does not block the user's own command still keeps a checkout from an automatic cleanup."""
         return lambda checkout: bool(
             self._folders_in([checkout])
@@ -46,7 +46,7 @@ class AskingWindow:
             or _has_only_helpers(checkout)
         )
 
-    def check(self, request: object, live: Live | None) -> None:
+    def check(self, request: object, live: LiveRepository | None) -> None:
         if live and isinstance(request, _EDITS_OF_THE_REGISTRY):
             self._require_saved({windows.registry_file(live.project.root)})
 
@@ -84,7 +84,7 @@ class AskingWindow:
             return question
         gone = self._folders_in(_checkouts(own))
         home = (live := self._live_of(gone)) and _home(live)
-        names = wording.listing(list(dict.fromkeys(item.name for item in own)))
+        names = wording.short_list(list(dict.fromkeys(item.name for item in own)))
         said = f"This window's folder, {names}, will go."
         if home and self._editor.custom_messages:
             said += f" The window then moves to the main checkout, {home.name}."
@@ -95,26 +95,26 @@ class AskingWindow:
 
     def _require_saved(self, files: set[Path]) -> None:
         """worktidy would work from the old text, and the save would then conflict with its edit."""
-        elsewhere = windows.unsaved_in(windows.others())
+        elsewhere = windows.unsaved_in(windows.other_windows())
         for file, clause in (self._workspace.busy() | elsewhere).items():
             if file in files:
                 raise SaveFirst(clause, None if file in elsewhere else self._workspace.uri_of(file))
 
     def _unsaved(self) -> dict[Path, str]:
-        return windows.unsaved_in(windows.others()) | self._workspace.busy()
+        return windows.unsaved_in(windows.other_windows()) | self._workspace.busy()
 
     def _folders_in(self, checkouts: Sequence[Path]) -> list[str]:
         folders = self._presence.folders.items()
-        return [uri for uri, folder in folders if any(spelling.within(folder, each) for each in checkouts)]
+        return [uri for uri, folder in folders if any(spelling.is_within(folder, each) for each in checkouts)]
 
-    def _live_of(self, folders: Sequence[str]) -> Live | None:
+    def _live_of(self, folders: Sequence[str]) -> LiveRepository | None:
         return next((x for x in self._workspace.lives if x.holds(self._presence.folders[folders[0]])), None)
 
 
 def _has_only_helpers(checkout: Path) -> bool:
     """With any other process it is in use, and gets its turn later."""
-    pids = occupants.inside([checkout]).get(checkout, [])
-    return bool(pids) and not windows.own.without_helpers(pids)
+    pids = occupants.processes_in([checkout]).get(checkout, [])
+    return bool(pids) and not windows.own_window.without_helpers(pids)
 
 
 def _outcomes(result: BatchResult) -> list[Outcome]:
@@ -125,7 +125,7 @@ def _checkouts(items: Iterable[Item]) -> list[Path]:
     return [item.path for item in items if item.path and item.kind in (Kind.WORKTREE, Kind.FOLDER)]
 
 
-def _home(live: Live) -> Path | None:
+def _home(live: LiveRepository) -> Path | None:
     """The main checkout. In a bare repository, that of the target branch."""
     if live.snapshot is None:
         return None

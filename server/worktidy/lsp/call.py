@@ -10,7 +10,7 @@ from lsprotocol import types
 
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
-from worktidy.app.flow import Answer, Request, Way
+from worktidy.app.flow import Answer, AnswerOption, Request
 from worktidy.app.online import Online
 from worktidy.app.project import Context
 from worktidy.core.model import Json
@@ -18,11 +18,11 @@ from worktidy.core.results import BatchResult
 from worktidy.lsp import dialogs, online, progress
 from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.editor import Editor
-from worktidy.lsp.live import Live
+from worktidy.lsp.live import LiveRepository
 from worktidy.lsp.tasks import first_of
 from worktidy.present import json_output
 
-_WAYS = {"resolve": Way.RESOLVE, "keep": Way.KEEP_BRANCH}
+_WAYS = {"resolve": AnswerOption.RESOLVE, "keep": AnswerOption.KEEP_BRANCH}
 
 
 @dataclass(eq=False)
@@ -30,8 +30,8 @@ class Call:
     editor: Editor
     batch: Batch | InScope
     context: Context
-    lives: Sequence[Live]  # the workspace's repositories that it may change
-    live: Live | None = None  # the one that it is for, unless it opens its own
+    lives: Sequence[LiveRepository]  # the workspace's repositories that it may change
+    live: LiveRepository | None = None  # the one that it is for, unless it opens its own
     token: types.ProgressToken | None = None
     was_asked_for: bool = True
     preface: str | None = None  # news to put before the question
@@ -44,7 +44,7 @@ class Call:
     _withdrawn: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
     @classmethod
-    def in_repository(cls, editor: Editor, live: Live, request: Request) -> "Call":
+    def in_repository(cls, editor: Editor, live: LiveRepository, request: Request) -> "Call":
         return cls(editor, Batch.of_one(live.project, request), live.project.context, [live], live)
 
     def followed_by(self, batch: Batch | InScope) -> "Call":
@@ -96,8 +96,10 @@ class Call:
         title, is_stoppable = "Looking for repositories", True
         if self.live:
             title = f"Checking {self.live.project.root.name}"
-            is_stoppable = any(await asyncio.to_thread(self.online.wishes, self.live.project))
-        async with progress.shown(self.editor, title, self._stop if is_stoppable else None) as control:
+            is_stoppable = any(await asyncio.to_thread(self.online.enabled_lookups, self.live.project))
+        async with progress.show_progress(
+            self.editor, title, self._stop if is_stoppable else None
+        ) as control:
             self.online.control = control
             in_thread = self.live.call if self.live else asyncio.to_thread
             return await in_thread(self.batch.begin, replace(self.context, online=self.online), control)
@@ -105,7 +107,7 @@ class Call:
     async def _ask(self, proposal: BatchProposal) -> Answer | None:
         def reply_early() -> None:
             if not self.early_reply.done():
-                self.early_reply.set_result(json_output.of(proposal.unchanged, declined=True))
+                self.early_reply.set_result(json_output.result_to_json(proposal.unchanged, declined=True))
 
         if self._withdrawn.done():
             return None
@@ -122,12 +124,14 @@ class Call:
             asking.cancel()
         if pressed is None or (question.choices and not pressed.choices):
             return None
-        return Answer(_WAYS.get(pressed.action, Way.GO_AHEAD), pressed.choices if question.choices else None)
+        return Answer(
+            _WAYS.get(pressed.action, AnswerOption.GO_AHEAD), pressed.choices if question.choices else None
+        )
 
     async def _work(self, job: BatchJob) -> BatchState:
         # A client's token serves once, and only while its request is open.
         token, self.token = None if self.early_reply.done() else self.token, None
-        async with progress.shown(
+        async with progress.show_progress(
             self.editor, job.title, self._stop if job.stoppable else None, token
         ) as control:
             return await (

@@ -100,7 +100,7 @@ def cleanup_phase(
     archive: bool = False,
     dry_run: bool = False,
 ) -> Request:
-    wanted = cleaning.wanted(phase=phase)
+    wanted = cleaning.scope_from_options(phase=phase)
     return cleaning.CleanUp(wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished)
 
 
@@ -118,13 +118,13 @@ def cleanup(
     archive: bool = False,
     dry_run: bool = False,
 ) -> Request:
-    wanted = cleaning.wanted(task=task, owner=owner, unowned=unowned)
+    wanted = cleaning.scope_from_options(task=task, owner=owner, unowned=unowned)
     return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, finished=finished)
 
 
 @_command("cleanupState")
 def cleanup_state(at: Places, *, memory: bool = False, force: bool = False, dry_run: bool = False) -> Request:
-    return cleaning.CleanUp(cleaning.wanted(state=True, memory=memory), force, dry_run=dry_run)
+    return cleaning.CleanUp(cleaning.scope_from_options(state=True, memory=memory), force, dry_run=dry_run)
 
 
 @_command("remove", _online)

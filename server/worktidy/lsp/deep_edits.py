@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from worktidy.core.model import Verdict
-from worktidy.lsp.live import Live
+from worktidy.lsp.live import LiveRepository
 from worktidy.system.trees import TreeWatcher
 
 _TICK_SECONDS = 0.5
@@ -21,7 +21,7 @@ _SHARE_WITHOUT_A_VIEW = 1 / 16
 Trees = Mapping[Path, Collection[str]]
 
 
-async def follow(live: Live, is_visible: Callable[[], bool] | None) -> None:
+async def follow_deep_edits(live: LiveRepository, is_visible: Callable[[], bool] | None) -> None:
     """Without a view, only what is safe is watched, and git runs only after a change."""
     verdicts = (Verdict.SAFE, Verdict.HAS_WORK) if is_visible else (Verdict.SAFE,)
     watcher = TreeWatcher(_SHARE_OF_A_VIEW if is_visible else _SHARE_WITHOUT_A_VIEW)

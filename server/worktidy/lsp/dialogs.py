@@ -6,8 +6,8 @@ from dataclasses import replace
 from worktidy.app.batch.running import BatchProposal
 from worktidy.core import rows, wording
 from worktidy.core.advice import fact_of
-from worktidy.core.dependencies import leading
-from worktidy.core.model import Item, Kind, Stage, Verdict
+from worktidy.core.dependencies import without_followers
+from worktidy.core.model import Item, Kind, UnitStatus, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Closed, DiskOutcome, Inventory, Outcome, Repaired, Slimmed
 from worktidy.lsp import uris
@@ -46,7 +46,7 @@ def _work_in(items: Sequence[Item]) -> Section:
 def _listed(items: Iterable[Item]) -> list[str]:
     lines = []
     for row in rows.from_items(items):
-        names = wording.joined([phrases.named(item) for item in row.items])
+        names = wording.join_with_and([phrases.named(item) for item in row.items])
         what = names if row.title == row.lead.name else f"{row.title} ({names})"
         warning = phrases.clauses(reason for reason in row.reasons if reason.code is Why.NEEDED_TO_RESUME)
         lines.append(f"{what}: {warning}" if warning else what)
@@ -58,7 +58,7 @@ def _sections(preview: Outcome) -> list[Section]:
         _work_in([item for item in preview.removed if not item.has(Why.ARCHIVED)]),
         ("To archive:", _listed(item for item in preview.removed if item.has(Why.ARCHIVED))),
         ("To remove:", _listed(item for item in preview.removed if not item.has(Why.ARCHIVED))),
-        ("To keep:", [phrases.explained(item) for item in leading(preview.kept)]),
+        ("To keep:", [phrases.explained(item) for item in without_followers(preview.kept)]),
     ]
 
 
@@ -81,12 +81,12 @@ def question_of(proposal: BatchProposal, preface: str | None, shown: Sequence[In
 
 def _with_unfinished(asked: Question, preview: Outcome, inventory: Inventory) -> Question:
     going, staying = ({item.id for item in each} for each in (preview.removed, preview.kept))
-    active = [row for row in rows.pieces_of_work(inventory.items) if row.verdict is Verdict.ACTIVE]
+    active = [row for row in rows.countable_rows(inventory.items) if row.verdict is Verdict.ACTIVE]
     lines = [f"{row.title}: {phrases.clauses(row.reasons)}" for row in active if row.lead.id in going]
     stages = {unit.stage for unit in inventory.units if unit.label == preview.subject}
-    is_running = Stage.UNFINISHED in stages or lines or any(row.lead.id in staying for row in active)
-    if preview.subject and is_running and Stage.FAILED not in stages:
-        asked = replace(asked, title=f"{wording.capital(preview.subject)} is still running. {asked.title}")
+    is_running = UnitStatus.UNFINISHED in stages or lines or any(row.lead.id in staying for row in active)
+    if preview.subject and is_running and UnitStatus.FAILED not in stages:
+        asked = replace(asked, title=f"{wording.capitalize(preview.subject)} is still running. {asked.title}")
     lead = _question("", {}, [("Not finished, so an agent may still need it:", lines)])
     summary = [*lead.summary, *asked.summary]
     whole = [*(lead.details or lead.summary), *(asked.details or asked.summary)]

@@ -107,7 +107,7 @@ class Editor:
 
     async def show_text(self, name: str, text: str) -> None:
         """Standard LSP can only open a file."""
-        path = await asyncio.to_thread(scratch.write, name, text)
+        path = await asyncio.to_thread(scratch.write_temporary_file, name, text)
         if self.supports("window.show_document.support"):
             with contextlib.suppress(JsonRpcException):
                 params = types.ShowDocumentParams(uri=path.as_uri(), take_focus=True)

@@ -25,14 +25,14 @@ class Finding(Value):
         return self.items[0].owner
 
 
-def of(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
+def findings_in(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
     labels = {unit.owner: unit.label for unit in inventory.units}
     sessions = {unit.owner for unit in inventory.units if unit.by_location}
     fallback = Anchor(git_dir / "HEAD")
 
     def finding(code: Code, items: Sequence[Item], claim: str) -> Finding:
         owner = items[0].owner
-        prefix = wording.capital(labels.get(owner, owner.unit)) if owner else "No owner"
+        prefix = wording.capitalize(labels.get(owner, owner.unit)) if owner else "No owner"
         message = f"{prefix}: {claim}"
         if title := next((item.title for item in items if item.title), None):
             # A session's name is a random one, which tells nothing.
@@ -53,14 +53,14 @@ def of(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
 
     loose = []
     for item in (item for item in branches.values() if item.owner):
-        if item.anchor and not fs.inside(item.anchor.path, git_dir):
+        if item.anchor and not fs.is_inside(item.anchor.path, git_dir):
             found.append(finding(_code(item), [item], _claim([item])))
         else:
             loose.append(item)
     if len(loose) == 1:
         found.append(finding(_code(loose[0]), loose, _claim(loose)))
     elif loose:
-        names = wording.listing([item.name for item in loose])
+        names = wording.short_list([item.name for item in loose])
         message = f"{len(loose):,} branches were left behind by agents ({phrases.tally(loose)}): {names}."
         found.append(Finding(Code.ORPHANED_BRANCH, message, tuple(loose), fallback))
 
@@ -96,7 +96,7 @@ def _code(item: Item) -> Code:
 
 
 def _names(items: Sequence[Item]) -> str:
-    return wording.listing([item.name for item in items])
+    return wording.short_list([item.name for item in items])
 
 
 def _claim(items: Sequence[Item]) -> str:

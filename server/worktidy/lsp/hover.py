@@ -73,7 +73,7 @@ def describe(item: Item, unit: Unit | None, size: str | None) -> str:
     }
     if item.verdict is Verdict.PROTECTED and not item.work:
         del rows["Would lose"]  # its contents may not have been read
-    title = f"{wording.capital(phrases.named(item))}: {phrases.VERDICTS[item.verdict]}"
+    title = f"{wording.capitalize(phrases.named(item))}: {phrases.VERDICTS[item.verdict]}"
     lines = [title, *(f"{label + ':':<12}{value}" for label, value in rows.items() if value)]
     return "\n".join(map(wording.printable, lines))
 

@@ -33,7 +33,7 @@ _RETRY_SECONDS = (2.0, 60.0)  # first and longest
 _SECONDS_BEFORE_CHEAP_FACTS = 1.0
 
 
-class Live:
+class LiveRepository:
     def __init__(self, project: Project, buffers: Buffers, on_change: Callable[[], None]) -> None:
         self.project = project
         self.settings: Mapping[str, Any] = {}  # the editor's
@@ -138,7 +138,7 @@ class Live:
             loop.call_soon_threadsafe(loop.call_later, _SECONDS_BEFORE_CHEAP_FACTS, self._show_early, early)
 
         def look() -> Snapshot:
-            unsaved, others = self._buffers.unsaved(), windows.others()
+            unsaved, others = self._buffers.unsaved(), windows.other_windows()
             if everything:
                 inventory = self.project.status()
             else:
@@ -173,7 +173,7 @@ class Live:
         changed = (
             self.project.has_changed()
             or self._buffers.unsaved(self.holds) != self._unsaved
-            or self._held_by(windows.others()) != self._windows
+            or self._held_by(windows.other_windows()) != self._windows
         )
         self._poll_cost = time.thread_time() - began
         return changed

@@ -8,7 +8,7 @@ from worktidy.system import own_folders
 
 
 def file() -> Path:
-    return own_folders.of("log") / "server.log"
+    return own_folders.in_home("log") / "server.log"
 
 
 def start() -> None:

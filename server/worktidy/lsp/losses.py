@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from worktidy.app import comparing
+from worktidy.app import diffs
 from worktidy.app.loss import ShowLoss
 from worktidy.app.project import Project
 from worktidy.app.showing import ShowItem
@@ -17,7 +17,7 @@ def of(project: Project, identity: str, compare: bool) -> Json:
         return {"text": ShowLoss(identity).begin(project).text}
     shown = ShowItem(identity, project.root).begin(project)
     try:
-        pairs = comparing.of(project, shown)
+        pairs = diffs.file_changes(project, shown)
     except WorktidyError as error:
         pairs, shown = [], replace(shown, gaps=(*shown.gaps, f"its changes could not be read: {error}"))
     changes = [each._asdict() | {"name": wording.printable(each.name)} for each in pairs]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from worktidy.core import results, wording
 from worktidy.core.advice import fact_of
-from worktidy.core.dependencies import leading
+from worktidy.core.dependencies import without_followers
 from worktidy.core.details import Details
 from worktidy.core.model import Item
 from worktidy.core.reasons import Why
@@ -73,7 +73,7 @@ def in_full(result: Result) -> str | None:
     report = sweeps.summed(result) if isinstance(result, results.BatchResult) else result
     if not isinstance(report, Report):
         return None
-    kept = leading(report.kept)
+    kept = without_followers(report.kept)
     if max(len(kept), len(report.failed)) <= _ITEMS_SHOWN and len(report.notes) <= _NOTES_SHOWN:
         return None
     lines = []
@@ -113,7 +113,7 @@ def _summary(verb: str, done: Sequence[Item], report: Report) -> list[str]:
         *["Cancelled."] * report.cancelled,
         *([f"{verb} {phrases.these(done)}."] if done else []),
         *_exceptions("Failed on", report.failed),
-        *_exceptions("Kept", leading(report.kept)),
+        *_exceptions("Kept", without_followers(report.kept)),
     ]
 
 

@@ -12,39 +12,41 @@ from worktidy.app.project import Project
 from worktidy.core.errors import WorktidyError
 from worktidy.lsp import progress
 from worktidy.lsp.editor import Editor
-from worktidy.lsp.live import Live
+from worktidy.lsp.live import LiveRepository
 from worktidy.present import phrases
 
 
-async def update(editor: Editor, live: Live, online: Online) -> None:
+async def update(editor: Editor, live: LiveRepository, online: Online) -> None:
     """Off the repository's own thread, so that a slow server keeps no scan or command waiting."""
     shown = live.project
 
     def consult() -> None:
         aside = Project(shown.repository, replace(shown.context, busy=dict))
         aside.pull_requests = shown.pull_requests
-        online.consult(aside)
+        online.update_from_network(aside)
         shown.pull_requests = aside.pull_requests
 
-    fetches, asks = await asyncio.to_thread(online.wishes, shown)
+    fetches, asks = await asyncio.to_thread(online.enabled_lookups, shown)
     if not asks:
         shown.pull_requests = {}  # nothing would ever bring them up to date
     if not (fetches or asks):
         return
-    async with progress.shown(editor, f"Updating {shown.root.name}", threading.Event()) as online.control:
+    async with progress.show_progress(
+        editor, f"Updating {shown.root.name}", threading.Event()
+    ) as online.control:
         try:
             await asyncio.to_thread(consult)
         finally:
             online.stop()
 
 
-async def follow_settings(editor: Editor, live: Live, scanned: asyncio.Event) -> None:
+async def follow_settings(editor: Editor, live: LiveRepository, scanned: asyncio.Event) -> None:
     """A scan reads the settings anew. While they stay the same, it leads to no call."""
     last = (False, False)
     while await scanned.wait():
         scanned.clear()
         online = Online()
-        if last != (last := await asyncio.to_thread(online.wishes, live.project)):
+        if last != (last := await asyncio.to_thread(online.enabled_lookups, live.project)):
             with contextlib.suppress(WorktidyError, OSError):  # it was stopped, or the scan reports it
                 await update(editor, live, online)
             for warning in online.warnings():

@@ -7,7 +7,7 @@ from worktidy.core.results import Inventory
 from worktidy.core.value import Value
 from worktidy.lsp import snapshot
 from worktidy.lsp.buffers import Buffers
-from worktidy.lsp.live import Live
+from worktidy.lsp.live import LiveRepository
 from worktidy.lsp.snapshot import Page
 
 _BLANK = Page()
@@ -16,17 +16,17 @@ _BLANK = Page()
 class Shown(Value):
     page: Page
     inventory: Inventory
-    live: Live
+    live: LiveRepository
 
 
-class Pages:
+class RecordFiles:
     """Parses edited records, so call it from a thread. It never waits for a scan."""
 
     def __init__(self, buffers: Buffers) -> None:
         self._buffers = buffers
         self._parsed: dict[tuple[Path, Path], tuple[Page, str, Page]] = {}
 
-    def at(self, path: Path, lives: list[Live]) -> list[Shown]:
+    def at(self, path: Path, lives: list[LiveRepository]) -> list[Shown]:
         """One page per repository: several can share a file, such as the user's settings."""
         found = []
         for live in lives:
@@ -53,7 +53,7 @@ class Pages:
         return known[2]
 
 
-def is_record(path: Path, live: Live) -> bool:
+def is_record(path: Path, live: LiveRepository) -> bool:
     """Whether typing in this file can change what is shown."""
     anchored = live.snapshot is not None and path in live.snapshot.pages
     folders = {live.project.root / glob.partition("/")[0] for glob in live.project.watched_records}

@@ -29,8 +29,8 @@ class Presence:
         self._is_released = False
 
     def begin(self, params: types.InitializeParams, folders: Iterable[str]) -> None:
-        windows.own.process = process = EditorProcess.find(params.process_id)
-        name = params.client_info and wording.title(params.client_info.name)
+        windows.own_window.process = process = EditorProcess.find(params.process_id)
+        name = params.client_info and wording.one_line(params.client_info.name)
         self._name = f"{name or self._name} (pid {process.pid if process else os.getpid()})"
         self.change_folders(folders)
 
@@ -49,7 +49,7 @@ class Presence:
             return
         unsaved = tuple(sorted(self._buffers.unsaved()))
         try:
-            windows.own.record(windows.Window(self._name, tuple(self.folders.values()), unsaved))
+            windows.own_window.record(windows.Window(self._name, tuple(self.folders.values()), unsaved))
         except OSError as error:
             self._editor.warn_once(
                 "Other windows and the terminal cannot see what this window has open or unsaved: "
@@ -58,11 +58,11 @@ class Presence:
 
     def release(self) -> None:
         self._is_released = True
-        windows.own.release()
+        windows.own_window.release()
 
     async def follow(self) -> None:
         """Returns once the editor has ended. A child of it may keep this server's input open."""
-        while not (windows.own.process and windows.own.process.has_ended()):
+        while not (windows.own_window.process and windows.own_window.process.has_ended()):
             await wait_at_most(_POLL_SECONDS, self._outdated)
             self._outdated.clear()
             self.record()  # a file may have come to match its buffer, too

@@ -19,7 +19,7 @@ _SECONDS_TO_CREATE = 10  # without its answer, the work has no Cancel
 
 
 @contextlib.asynccontextmanager
-async def shown(
+async def show_progress(
     editor: Editor, title: str, stop: threading.Event | None, token: types.ProgressToken | None = None
 ) -> AsyncIterator[Control]:
     """Without `stop`, the work cannot be cancelled."""

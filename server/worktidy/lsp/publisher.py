@@ -13,8 +13,8 @@ from worktidy.core.model import Json, Kind
 from worktidy.lsp import diagnostics, fixes, view
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
-from worktidy.lsp.live import Live
-from worktidy.lsp.pages import Pages
+from worktidy.lsp.live import LiveRepository
+from worktidy.lsp.pages import RecordFiles
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.tasks import Tasks
 from worktidy.lsp.workspace import Workspace
@@ -32,7 +32,7 @@ class _Picture:
 
 
 class Publisher:
-    def __init__(self, editor: Editor, workspace: Workspace, buffers: Buffers, pages: Pages) -> None:
+    def __init__(self, editor: Editor, workspace: Workspace, buffers: Buffers, pages: RecordFiles) -> None:
         self._editor = editor
         self._workspace = workspace
         self._buffers = buffers
@@ -62,7 +62,7 @@ class Publisher:
                     await asyncio.to_thread(self._draw, self._workspace.lives, self._workspace.ready.is_set())
                 )
 
-    def _draw(self, lives: list[Live], is_ready: bool) -> _Picture:
+    def _draw(self, lives: list[LiveRepository], is_ready: bool) -> _Picture:
         picture = _Picture(repositories=self._sent.repositories)
         codec = self._editor.server.workspace.position_codec
         near = [live for live in lives if not self._workspace.is_elsewhere(live)]
@@ -100,7 +100,7 @@ class Publisher:
         with contextlib.suppress(JsonRpcException):
             await self._editor.server.workspace_code_lens_refresh_async(None)
 
-    def _row(self, live: Live) -> Json | None:
+    def _row(self, live: LiveRepository) -> Json | None:
         if taken := live.snapshot:
             row = view.repository(taken, live.sizes, live.is_unsettled)
         elif cause := live.failure:

@@ -89,7 +89,7 @@ class Runner:
             error = WorktidyError(f"worktidy met an unexpected error, which is in its log: {error!r}")
         if isinstance(error, BadRequest):
             error = BadRequest(
-                error.spelled(lambda name: "merge: false" if name == "no_merge" else camel_case(name))
+                error.format_options(lambda name: "merge: false" if name == "no_merge" else camel_case(name))
             )
         said = wording.sentence(fact_of(str(error)))
         if call is None:
@@ -116,7 +116,7 @@ class Runner:
             if any(isinstance(e, DiskOutcome) or (isinstance(e, Outcome) and e.freed) for e in members):
                 for live in call.lives:
                     live.sizes.forget()
-            reply = await asyncio.to_thread(json_output.of, result, declined=call.was_declined)
+            reply = await asyncio.to_thread(json_output.result_to_json, result, declined=call.was_declined)
         except Exception as error:
             reply = self.fail(error, call)
         self._calls.remove(call)

@@ -13,10 +13,10 @@ from worktidy.system import scratch
 @functools.cache
 def _folder() -> Path:
     atexit.register((stack := contextlib.ExitStack()).close)
-    return stack.enter_context(scratch.folder())
+    return stack.enter_context(scratch.temporary())
 
 
-def write(name: str, text: str) -> Path:
+def write_temporary_file(name: str, text: str) -> Path:
     """Each gets a path of its own, since an editor would go on showing an earlier text."""
     path = Path(tempfile.mkdtemp(dir=_folder()), re.sub(r"[^\w .-]", "_", name)[-60:])
     path.write_text(text, encoding="utf-8")

@@ -20,7 +20,7 @@ def group_of(row: Row) -> Group:
     return Group.NEEDS_A_LOOK if row.group is Group.READY and row.lead.needs_request else row.group
 
 
-def by_action(pieces: Sequence[Row], units: Units) -> list[Json]:
+def nest_by_action(pieces: Sequence[Row], units: Units) -> list[Json]:
     """A unit stays together, in the most pressing group of its rows."""
     together = _of_units(pieces, units)
     homes = {
@@ -37,7 +37,7 @@ def by_action(pieces: Sequence[Row], units: Units) -> list[Json]:
     ]
 
 
-def by_owner(pieces: Sequence[Row], units: Units) -> list[Json]:
+def nest_by_owner(pieces: Sequence[Row], units: Units) -> list[Json]:
     tools: dict[str, list[Row]] = {}
     for row in sorted(pieces, key=lambda row: row.lead.owner is None):
         tools.setdefault(row.lead.owner.tool if row.lead.owner else "", []).append(row)
@@ -68,7 +68,7 @@ def _nested(parent: str, pieces: Sequence[Row], units: Units) -> list[Json | str
     for owner, members in together.items():
         assert owner
         unit = units[owner]
-        label = f"{unit.label}: {title}" if (title := wording.title(unit.title)) else unit.label
+        label = f"{unit.label}: {title}" if (title := wording.one_line(unit.title)) else unit.label
         ids = [row.lead.id for row in _ordered(members)]
         children.append(_section(f"{parent}/{owner.tool}/{owner.unit}", "unit", label, members, ids))
     single = _ordered([row for row in pieces if row.lead.owner not in together])

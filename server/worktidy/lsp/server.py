@@ -32,7 +32,7 @@ from worktidy.lsp import (
 )
 from worktidy.lsp.call import Call
 from worktidy.lsp.diagnostics import line_range
-from worktidy.lsp.live import Live
+from worktidy.lsp.live import LiveRepository
 from worktidy.lsp.pages import Shown, is_record
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.session import Session
@@ -107,7 +107,7 @@ def _changes(server: Server, session: Session) -> None:
     @server.feature(Method.TERMINALS.value)
     @_with_keys(Method.TERMINALS)
     def terminals(*, pids: list[int]) -> None:
-        windows.own.terminals = frozenset(pids)
+        windows.own_window.terminals = frozenset(pids)
         for live in session.workspace.lives:
             live.outdate()
 
@@ -231,9 +231,9 @@ def _requests(server: Server, session: Session) -> None:
         await refresh(live, token)
         return None
 
-    async def refresh(live: Live, token: types.ProgressToken | None) -> None:
+    async def refresh(live: LiveRepository, token: types.ProgressToken | None) -> None:
         live.sizes.forget()
-        async with progress.shown(session.editor, f"Checking {live.project.root.name}", None, token):
+        async with progress.show_progress(session.editor, f"Checking {live.project.root.name}", None, token):
             await live.scan(everything=True)
         await session.publisher.flush()
 

@@ -13,13 +13,13 @@ from worktidy.lsp import deep_edits, online
 from worktidy.lsp.asking_window import AskingWindow
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
-from worktidy.lsp.live import Live
-from worktidy.lsp.pages import Pages
+from worktidy.lsp.live import LiveRepository
+from worktidy.lsp.pages import RecordFiles
 from worktidy.lsp.presence import Presence
 from worktidy.lsp.publisher import Publisher
 from worktidy.lsp.runner import Runner
 from worktidy.lsp.tasks import Tasks
-from worktidy.lsp.unasked import UnaskedWork
+from worktidy.lsp.unasked import AutomaticWork
 from worktidy.lsp.workspace import Workspace
 
 # Threads start only when needed. With too few, a hover could queue behind slow work.
@@ -31,7 +31,7 @@ class Session:
         self.closing = threading.Event()
         self.editor = Editor(server)
         self.buffers = Buffers()
-        self.pages = Pages(self.buffers)
+        self.pages = RecordFiles(self.buffers)
         self.workspace = Workspace(self.editor, self.buffers, self._open, lambda: self.publisher.outdate())
         self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers, self.pages)
         self.presence = Presence(self.editor, self.buffers)
@@ -69,8 +69,8 @@ class Session:
         for live in self.workspace.lives:
             live.sizes.want(wanted)
 
-    def _open(self, live: Live) -> None:
-        unasked = UnaskedWork(live, self.editor, self.runner, self._window.must_be_asked(live))
+    def _open(self, live: LiveRepository) -> None:
+        unasked = AutomaticWork(live, self.editor, self.runner, self._window.must_be_asked(live))
         scanned = asyncio.Event()
 
         def on_scan(inventory: Inventory) -> None:
@@ -86,4 +86,4 @@ class Session:
         live.tasks.spawn(unasked.follow())
         live.tasks.spawn(online.follow_settings(self.editor, live, scanned))
         is_visible = (lambda: self._wants_sizes) if self.editor.custom_messages else None
-        live.tasks.spawn(deep_edits.follow(live, is_visible))
+        live.tasks.spawn(deep_edits.follow_deep_edits(live, is_visible))

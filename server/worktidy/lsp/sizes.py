@@ -83,7 +83,7 @@ class Sizes:
     async def _measure(self, item: Item) -> None:
         size = None
         try:
-            size = (await asyncio.to_thread(status.sizes, [item])).get(item.id)
+            size = (await asyncio.to_thread(status.measure_sizes, [item])).get(item.id)
         except (WorktidyError, OSError) as error:
             log.warning("%s cannot be measured: %s", item.name, error)
         finally:

@@ -55,7 +55,7 @@ class Snapshot(Value):
 def take(project: Project, inventory: Inventory) -> Snapshot:
     """Reads the anchored files and the journal."""
     git_dir = project.git_dir
-    found = findings.of(inventory, git_dir)
+    found = findings.findings_in(inventory, git_dir)
     pages: defaultdict[Path, Page] = defaultdict(Page)
     for finding in found:
         pages[finding.anchor.path].findings.append(finding)
@@ -70,7 +70,9 @@ def take(project: Project, inventory: Inventory) -> Snapshot:
             problem = Problem(git_dir / "HEAD", f"{problem.path}: " + problem.message)
         pages[problem.path].problems.append(problem)
     read = {path: replace(page, lines=_read(path)) for path, page in pages.items()}
-    return Snapshot(inventory, found, read, ListTrash().begin(project).operations, start.waiting(project))
+    return Snapshot(
+        inventory, found, read, ListTrash().begin(project).operations, start.startable_plans(project)
+    )
 
 
 def edited(page: Page, path: Path, text: str, project: Project) -> Page:

@@ -16,18 +16,18 @@ from lsprotocol import types
 
 from worktidy.app import asked_once, automatic, expiry
 from worktidy.app.cleanup import CleanUp
-from worktidy.app.finish_tracker import Finished, FinishTracker
+from worktidy.app.finish_tracker import FinishedUnit, FinishTracker
 from worktidy.app.flow import Request
 from worktidy.app.undo import Undo
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
-from worktidy.core.model import Control, Stage, StateRole, Verdict
+from worktidy.core.model import Control, StateRole, UnitStatus, Verdict
 from worktidy.core.results import Inventory, Outcome
-from worktidy.core.selection import Among, StateOnRequest
+from worktidy.core.selection import OwnedAmong, StateOnRequest
 from worktidy.lsp import next_steps
 from worktidy.lsp.call import Call
 from worktidy.lsp.editor import Editor
-from worktidy.lsp.live import Live
+from worktidy.lsp.live import LiveRepository
 from worktidy.lsp.runner import Runner
 from worktidy.lsp.tasks import wait_at_most
 from worktidy.present import phrases
@@ -38,8 +38,10 @@ _SECONDS_BETWEEN_EXPIRIES = 3600
 _CLEAN_UP = "Clean up…"
 
 
-class UnaskedWork:
-    def __init__(self, live: Live, editor: Editor, runner: Runner, is_open: Callable[[Path], bool]) -> None:
+class AutomaticWork:
+    def __init__(
+        self, live: LiveRepository, editor: Editor, runner: Runner, is_open: Callable[[Path], bool]
+    ) -> None:
         self._live = live
         self._editor = editor
         self._runner = runner
@@ -57,7 +59,7 @@ class UnaskedWork:
             inventory = await self._scans.get()
             finished = self._tracker.newly_finished(inventory)
             if not await self._is_allowed():
-                self._tracker.settle(item for each in finished for item in each.items)
+                self._tracker.mark_handled(item for each in finished for item in each.items)
                 continue
             if not has_started:
                 has_started = True
@@ -77,22 +79,22 @@ class UnaskedWork:
 
     async def _clear_deleted(self, inventory: Inventory) -> None:
         if any(item.gone for item in inventory.items):
-            outcome = await self._live.call(automatic.clear_deleted, self._live.project)
+            outcome = await self._live.call(automatic.trash_deleted_worktrees, self._live.project)
             await self._announce("Some worktrees had been deleted by hand.", [outcome])
 
-    async def _react(self, finished: Sequence[Finished]) -> None:
+    async def _react(self, finished: Sequence[FinishedUnit]) -> None:
         cleaned, outcomes, to_offer = [], [], []
         for each in finished:
             # What is still in use gets its turn later.
-            self._tracker.settle(item for item in each.items if item.is_cleanable)
+            self._tracker.mark_handled(item for item in each.items if item.is_cleanable)
             with _only_a_warning(f"Cleaning up {each.unit.label}"):
                 if await self._may_clean(each):
                     outcomes.append(
-                        await self._live.call(automatic.clean, self._live.project, each.unit.owner)
+                        await self._live.call(automatic.clean_up_unit, self._live.project, each.unit.owner)
                     )
                     cleaned.append(each)
                 else:
-                    self._tracker.settle(each.items)
+                    self._tracker.mark_handled(each.items)
                     to_offer.append(each)
         if cleaned:
             await self._announce(_news(cleaned), outcomes)
@@ -100,26 +102,26 @@ class UnaskedWork:
             items = [item for each in to_offer for item in each.items]
             safe = [item for item in items if item.verdict is Verdict.SAFE]
             subject = to_offer[0].unit.label if len(to_offer) == 1 else None
-            cleanup = CleanUp(Among(frozenset(item.id for item in items)), subject=subject)
-            self._offer(_news(to_offer), f"{wording.capital(phrases.these(safe))} can go.", cleanup)
+            cleanup = CleanUp(OwnedAmong(frozenset(item.id for item in items)), subject=subject)
+            self._offer(_news(to_offer), f"{wording.capitalize(phrases.these(safe))} can go.", cleanup)
 
-    async def _may_clean(self, finished: Finished) -> bool:
+    async def _may_clean(self, finished: FinishedUnit) -> bool:
         if finished.needs_consent:
             return False
         if any(item.path and self._is_open(item.path) for item in finished.items):
             return False  # the user is looking at it
-        return await asyncio.to_thread(automatic.may_clean, self._live.project, finished.unit)
+        return await asyncio.to_thread(automatic.is_enabled_for, self._live.project, finished.unit)
 
     async def _offer_state(self, inventory: Inventory) -> None:
         files = [item for item in inventory.items if item.role is StateRole.ON_REQUEST]
         unit = next((unit for unit in inventory.units if files and unit.owner == files[0].owner), None)
-        if unit and unit.stage is not Stage.FINISHED:
+        if unit and unit.stage is not UnitStatus.FINISHED:
             self._state_was_offered = False
         elif (
             unit and unit.anchor and not self._state_was_offered and any(item.is_cleanable for item in files)
         ):
             self._state_was_offered = True
-            if await asyncio.to_thread(asked_once.is_first_time, unit.anchor.path):
+            if await asyncio.to_thread(asked_once.is_first_offer, unit.anchor.path):
                 self._offer(phrases.note(unit.note), "Its state files can go.", CleanUp(StateOnRequest()))
 
     def _call(self, request: Request) -> Call:
@@ -161,9 +163,11 @@ class UnaskedWork:
             stop.set()
 
 
-def _news(finished: Sequence[Finished]) -> str:
+def _news(finished: Sequence[FinishedUnit]) -> str:
     labels = [each.unit.label for each in finished]
-    return f"{wording.capital(wording.listing(labels))} {'has' if len(labels) == 1 else 'have'} finished."
+    return (
+        f"{wording.capitalize(wording.short_list(labels))} {'has' if len(labels) == 1 else 'have'} finished."
+    )
 
 
 @contextlib.contextmanager

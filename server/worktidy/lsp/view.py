@@ -28,7 +28,7 @@ def repository(snapshot: Snapshot, sizes: Sizes, is_unsettled: Callable[[Path | 
     owners = sorted(
         by_owner, key=lambda owner: (owner is None, not any(item.is_cleanable for item in by_owner[owner]))
     )
-    pieces = rows.pieces_of_work(replace(item, size=sizes.of(item)) for item in snapshot.items)
+    pieces = rows.countable_rows(replace(item, size=sizes.of(item)) for item in snapshot.items)
     # The user's own merged branches are listed, but alone they are no reason for a badge.
     cleanable = [row for row in pieces if row.verdict in _FINISHED] if snapshot.findings else []
     return {
@@ -45,8 +45,8 @@ def repository(snapshot: Snapshot, sizes: Sizes, is_unsettled: Callable[[Path | 
             | {"isChecking": row.verdict is Verdict.SAFE and is_unsettled(row.lead.path)}
             for row in pieces
         ],
-        "byAction": sections.by_action(pieces, units),
-        "byOwner": sections.by_owner(pieces, units),
+        "byAction": sections.nest_by_action(pieces, units),
+        "byOwner": sections.nest_by_owner(pieces, units),
         "plans": [
             {"file": uris.reference(file), "title": wording.printable(title)}
             for file, title in snapshot.plans
@@ -125,7 +125,7 @@ def _row(row: Row, unit: Unit | None, root: Path) -> Json:
         "reason": wording.printable(row.reasons[0].message) if row.reasons else "",
         "path": lead.path and uris.reference(lead.path),
         "size": row.size,
-        "touched": item_json.moment(lead.touched),
+        "touched": item_json.timestamp(lead.touched),
         "tooltip": "\n\n".join(said),
         "isReady": row.is_ready,
         "actions": _row_actions(row),
@@ -154,7 +154,7 @@ def _trashed(row: Row, stage: TrashedItem) -> Json:
     return {
         "id": row.lead.id,
         "title": wording.printable(row.title),
-        "name": wording.printable(wording.joined([phrases.named(item) for item in row.items])),
+        "name": wording.printable(wording.join_with_and([phrases.named(item) for item in row.items])),
         "kind": row.lead.kind.value,
         "work": wording.printable(phrases.clauses(row.work)) or None,
         "stage": "archived" if stage.archived else "packed" if stage.packed else "trashed",
@@ -168,7 +168,7 @@ def _operation(operation: PastOperation, sizes: Sizes) -> Json:
     return {
         "id": operation.id,
         "title": wording.printable(operation.title),
-        "time": item_json.moment(operation.time),
+        "time": item_json.timestamp(operation.time),
         "automatic": operation.automatic,
         "held": sizes.held.get(operation.id),
         "rows": [_trashed(row, stages[row.lead.id]) for row in rows.from_items(left)],

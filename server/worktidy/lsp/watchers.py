@@ -16,7 +16,7 @@ _METHOD = types.WORKSPACE_DID_CHANGE_WATCHED_FILES
 _IN_GIT_DIR = "{HEAD,packed-refs,refs/**,reftable/*,worktrees,worktrees/*,worktrees/*/*}"
 
 
-async def register(editor: Editor, project: Project) -> None:
+async def register_watchers(editor: Editor, project: Project) -> None:
     if not editor.supports("workspace.did_change_watched_files.dynamic_registration"):
         return
     root, git_dir = project.root, project.git_dir
@@ -40,7 +40,7 @@ async def register(editor: Editor, project: Project) -> None:
         log.info("The client watches no files, so the poll does it all: %s", error)
 
 
-async def unregister(editor: Editor, git_dir: Path) -> None:
+async def unregister_watchers(editor: Editor, git_dir: Path) -> None:
     if editor.supports("workspace.did_change_watched_files.dynamic_registration"):
         params = types.UnregistrationParams([types.Unregistration(id=git_dir.as_uri(), method=_METHOD)])
         try:

@@ -19,7 +19,7 @@ from worktidy.core.model import Json
 from worktidy.lsp import options, uris, watchers
 from worktidy.lsp.buffers import Buffers
 from worktidy.lsp.editor import Editor
-from worktidy.lsp.live import Live
+from worktidy.lsp.live import LiveRepository
 from worktidy.lsp.tasks import Tasks, wait_at_most
 from worktidy.present import places, sweeps
 from worktidy.system import fs, spelling
@@ -44,13 +44,22 @@ class _Folder:
         marker = self.real / ".git"
         # A half-made repository is refused, so watch it until git accepts it.
         if self.git_dir is None:
-            return fs.stamp(marker), fs.stamp(marker / "HEAD"), self.real.is_dir(), nearby.stamp(self.real)
+            return (
+                fs.stamp(marker),
+                fs.stamp(marker / "HEAD"),
+                self.real.is_dir(),
+                nearby.folder_stamp(self.real),
+            )
         return self.git_dir.is_dir()
 
 
 class Workspace:
     def __init__(
-        self, editor: Editor, buffers: Buffers, on_open: Callable[[Live], None], on_change: Callable[[], None]
+        self,
+        editor: Editor,
+        buffers: Buffers,
+        on_open: Callable[[LiveRepository], None],
+        on_change: Callable[[], None],
     ) -> None:
         self.initial_settings: Json = {}
         self.ready = asyncio.Event()  # clear while folders or settings are being read
@@ -59,7 +68,7 @@ class Workspace:
         self._on_change = on_change
         self._on_open = on_open
         self._folders: dict[Path, _Folder] = {}
-        self._lives: dict[Path, Live] = {}  # by git folder
+        self._lives: dict[Path, LiveRepository] = {}  # by git folder
         self._pushed_settings: Json = {}
         self._wants_everywhere = False
         self._everywhere: list[Project] | None = None
@@ -68,7 +77,7 @@ class Workspace:
         self._tasks = Tasks()
 
     @property
-    def lives(self) -> list[Live]:
+    def lives(self) -> list[LiveRepository]:
         return list(self._lives.values())
 
     def context(self) -> Context:
@@ -113,7 +122,7 @@ class Workspace:
             self._wants_everywhere, self._everywhere = wanted, None
             self._outdate()
 
-    def is_elsewhere(self, live: Live) -> bool:
+    def is_elsewhere(self, live: LiveRepository) -> bool:
         return live.project.git_dir in self._elsewhere
 
     def nests(self, worktrees: Iterable[Path]) -> list[str]:
@@ -124,10 +133,10 @@ class Workspace:
             self.uri_of(place)
             for place in places
             if any(top in place.parents for top in opened)
-            and not any(fs.inside(top, place) for top in opened)
+            and not any(fs.is_inside(top, place) for top in opened)
         )
 
-    def folder_of(self, live: Live, root: str | None) -> Path | None:
+    def folder_of(self, live: LiveRepository, root: str | None) -> Path | None:
         """What stands for a terminal's current folder."""
         if root is not None:
             return Path(uris.dereference(root))
@@ -139,11 +148,11 @@ class Workspace:
         if buffer := self._buffers.get(path):
             return buffer.uri
         for folder in list(self._folders.values()):
-            if fs.inside(path, folder.real):
+            if fs.is_inside(path, folder.real):
                 return (folder.spelt / path.relative_to(folder.real)).as_uri()
         return path.as_uri()
 
-    async def find(self, root: str | None) -> Live:
+    async def find(self, root: str | None) -> LiveRepository:
         """The repository that a command's `root` names."""
         while not self.ready.is_set():
             await self.ready.wait()
@@ -180,7 +189,7 @@ class Workspace:
     def _has_changed(self) -> bool:
         return any(folder.read_marker() != folder.marker for folder in list(self._folders.values()))
 
-    def _only_repository(self) -> Live:
+    def _only_repository(self) -> LiveRepository:
         lives = [live for live in self.lives if not self.is_elsewhere(live)]
         if len(lives) > 1:
             names = ", ".join(str(live.project.root) for live in lives)
@@ -207,17 +216,17 @@ class Workspace:
         projects |= visited
         for git_dir in self._lives.keys() - own - visited.keys():
             self._lives.pop(git_dir).tasks.cancel()
-            self._tasks.spawn(watchers.unregister(self._editor, git_dir))
+            self._tasks.spawn(watchers.unregister_watchers(self._editor, git_dir))
         for git_dir, project in projects.items():
             if git_dir not in self._lives:
-                live = self._lives[git_dir] = Live(project, self._buffers, self._on_change)
-                self._tasks.spawn(watchers.register(self._editor, project))
+                live = self._lives[git_dir] = LiveRepository(project, self._buffers, self._on_change)
+                self._tasks.spawn(watchers.register_watchers(self._editor, project))
                 self._on_open(live)
         for git_dir, live in self._lives.items():
             holders = [f for f in folders if git_dir in (f.git_dir, *(each.git_dir for each in f.below))]
             live.configure(options.merged(f.settings for f in holders) if holders else self._protection())
         roots = [live.project.root for live in self.lives]
-        names = places.told_apart(roots) if len(roots) > 1 else {}
+        names = places.unique_folder_names(roots) if len(roots) > 1 else {}
         self._editor.places = names | {x.project.root: sweeps.STRAYS for x in self.lives if x.project.strays}
 
     def _protection(self) -> Json:
@@ -228,7 +237,7 @@ class Workspace:
 
     async def _find_everywhere(self) -> list[Project]:
         if self._wants_everywhere and self._everywhere is None:
-            self._everywhere = await self._search(nearby.everywhere)
+            self._everywhere = await self._search(nearby.projects_everywhere)
         return (self._everywhere or []) if self._wants_everywhere else []
 
     async def _search(self, find: Callable[[Context], list[Project]]) -> list[Project]:
@@ -248,13 +257,13 @@ class Workspace:
             if isinstance(error, NoRepository) or not folder.real.is_dir():
                 log.info("%s", error)
                 if folder.real.is_dir():
-                    folder.below = await self._search(partial(nearby.below, folder.real))
+                    folder.below = await self._search(partial(nearby.projects_below, folder.real))
             else:
                 self._editor.warn_once(
                     wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}")
                 )
             return None
-        await asyncio.to_thread(known.note_use, project.root)
+        await asyncio.to_thread(known.remember, project.root)
         folder.git_dir, folder.refusal, folder.marker = project.git_dir, None, True
         return project
 

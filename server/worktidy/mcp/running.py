@@ -29,7 +29,7 @@ async def carry_out(context: Context, path: str, request_in: Callable[[Path], Re
     if not path or "\0" in path:
         raise ToolError(f"path must be a folder in the repository, not {path!r}")
     client = context.session.client_params
-    agent = wording.title(client and client.client_info.name) or "an agent"
+    agent = wording.one_line(client and client.client_info.name) or "an agent"
     stop = threading.Event()
     try:
         return await asyncio.to_thread(
@@ -51,11 +51,11 @@ def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: 
     while not isinstance(state, Result):
         state = state.run(control) if isinstance(state, Job) else state.accept(Answer())
     if isinstance(state, Report) and state.operation and not state.dry_run:
-        known.note_use(project.root)
+        known.remember(project.root)
     return {
         "repository": str(project.root),
         "warnings": online.warnings() or None,
-        **json_output.of(state),
+        **json_output.result_to_json(state),
     }
 
 

@@ -32,13 +32,15 @@ class _StrictServer(MCPServer):
         for tool in (tool for tool in await self.list_tools() if tool.name == name):
             known = tool.input_schema["properties"]
             if unknown := [wording.printable(key) for key in arguments if key not in known]:
-                raise ToolError(f"{name} has no argument {unknown[0]}; it has {wording.joined([*known])}")
+                raise ToolError(
+                    f"{name} has no argument {unknown[0]}; it has {wording.join_with_and([*known])}"
+                )
         return await super().call_tool(name, arguments, *more, **named)
 
 
 def serve() -> None:
     server = _StrictServer("worktidy", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
-    settings = delegated.first_settings()
+    settings = delegated.settings_at_startup()
     for tool in (tools.status, tools.show, tools.cleanup, tools.archive, tools.undo):
         looks, takes = tool in (tools.status, tools.show), tool in (tools.cleanup, tools.archive)
         is_online = (looks or takes) and (settings.fetch or settings.pull_requests)

@@ -6,7 +6,7 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from worktidy.app.delegated import Delegated, DelegatedUndo
+from worktidy.app.delegated import AgentCleanup, AgentUndo
 from worktidy.app.showing import ShowItem
 from worktidy.app.status import ShowStatus
 from worktidy.core.model import Verdict
@@ -65,7 +65,7 @@ async def cleanup(
     A worktree brings its branch. All that is not safe is kept, named or not, and so is the worktree that
     `path` lies in. The result says why. Leave what is kept to the user.
     """
-    usual = await carry_out(context, path, lambda cwd: Delegated(ids, cwd, dry_run=dry_run))
+    usual = await carry_out(context, path, lambda cwd: AgentCleanup(ids, cwd, dry_run=dry_run))
     return replies.of(RemovalReply, usual, _THE_REST)
 
 
@@ -80,7 +80,7 @@ async def archive(
     An archive never expires. undo restores it, but for dependencies, caches and large build output. What is
     active, in use or protected is kept, and so is the worktree that `path` lies in. The result says why.
     """
-    usual = await carry_out(context, path, lambda cwd: Delegated(ids, cwd, archive=True, dry_run=dry_run))
+    usual = await carry_out(context, path, lambda cwd: AgentCleanup(ids, cwd, archive=True, dry_run=dry_run))
     return replies.of(RemovalReply, usual, _THE_REST)
 
 
@@ -91,5 +91,5 @@ async def undo(
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, UndoReply]:
     """Put back what a cleanup or an archive took. It overwrites nothing newer."""
-    usual = await carry_out(context, path, lambda cwd: DelegatedUndo(operation or None, (), cwd, dry_run))
+    usual = await carry_out(context, path, lambda cwd: AgentUndo(operation or None, (), cwd, dry_run))
     return replies.of(UndoReply, usual, _THE_REST)

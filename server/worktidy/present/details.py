@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from worktidy.core import wording
-from worktidy.core.details import Check, Details, FileStat, Topic
+from worktidy.core.details import Check, CheckTopic, Details, FileStat
 from worktidy.core.hints import RemoveHint
 from worktidy.core.model import Kind, Unit, Verdict
 from worktidy.core.reasons import Why
@@ -13,17 +13,17 @@ from worktidy.core.rows import Row
 from worktidy.present import first_steps, hints, phrases
 
 _IF_PASSED = {
-    Topic.PROTECTION: "nothing protects it",
-    Topic.USE: "nothing is using it",
-    Topic.FINISHED: "it is finished",
-    Topic.COMMITS: "no commit exists only here",
-    Topic.EDITS: "no uncommitted edit exists only here",
-    Topic.NEW_FILES: "no untracked or ignored file is work",
-    Topic.NESTED: "no submodule or nested repository holds work",
-    Topic.PAUSED: "no merge, rebase or bisect is under way",
-    Topic.OTHER_WORK: "it holds no unfinished work",
+    CheckTopic.PROTECTION: "nothing protects it",
+    CheckTopic.USE: "nothing is using it",
+    CheckTopic.FINISHED: "it is finished",
+    CheckTopic.COMMITS: "no commit exists only here",
+    CheckTopic.EDITS: "no uncommitted edit exists only here",
+    CheckTopic.NEW_FILES: "no untracked or ignored file is work",
+    CheckTopic.NESTED: "no submodule or nested repository holds work",
+    CheckTopic.PAUSED: "no merge, rebase or bisect is under way",
+    CheckTopic.OTHER_WORK: "it holds no unfinished work",
 }
-_IF_FAILED = {Topic.PROTECTION: "protected: ", Topic.FINISHED: "not finished: "}
+_IF_FAILED = {CheckTopic.PROTECTION: "protected: ", CheckTopic.FINISHED: "not finished: "}
 _ABOUT_PUSHING = (Why.PUSHED, Why.NOT_PUSHED)
 
 
@@ -68,7 +68,7 @@ def for_a_pane(shown: Details) -> Iterator[Line]:
     yield Line(row.title, tone=Tone.HEADING, is_prose=True)
     yield Line(phrases.VERDICTS[row.verdict], tone=Tone.GOOD if row.verdict is Verdict.SAFE else Tone.CAUTION)
     deciding = [check for check in shown.checks if check.passed is False]
-    for check in deciding or [check for check in shown.checks if check.topic is Topic.FINISHED]:
+    for check in deciding or [check for check in shown.checks if check.topic is CheckTopic.FINISHED]:
         yield Line(finding(check), is_prose=True)
     for line in _sections(shown, _gaps, _files, _commits, _diffstat, _stashes, _facts, _checks):
         yield line._replace(label=line.label.removeprefix("  "))
@@ -114,7 +114,7 @@ def _commands(shown: Details) -> Iterator[Line]:
     if isinstance(hint, RemoveHint) and decisive is not item and item.path:  # the worktree brings its branch
         hint = RemoveHint(item.id, str(item.path), hint.force)
     is_on_disk = item.kind is Kind.WORKTREE and not item.gone
-    safer = first_steps.command("archive", row) if is_on_disk else None
+    safer = first_steps.safer_command("archive", row) if is_on_disk else None
     ways = (safer, hints.command(hint) if hint else None)
     for name, way in zip(("next", "or"), filter(None, ways), strict=False):
         yield Line(way, f"  {name:<9}", Tone.FAINT)
@@ -123,7 +123,7 @@ def _commands(shown: Details) -> Iterator[Line]:
 def _pushed(shown: Details) -> str | None:
     if shown.pushed_to is None:
         return None
-    return f"yes, to {wording.listing(shown.pushed_to)}" if shown.pushed_to else "no"
+    return f"yes, to {wording.short_list(shown.pushed_to)}" if shown.pushed_to else "no"
 
 
 def _checks(shown: Details) -> Iterator[Line]:

@@ -14,10 +14,10 @@ from worktidy.core.details import Details
 from worktidy.core.model import Json
 from worktidy.core.rows import Row
 from worktidy.present import details, item_json
-from worktidy.present.item_json import moment
+from worktidy.present.item_json import timestamp
 
 
-def fields(shown: Details) -> Json:
+def details_fields(shown: Details) -> Json:
     row = Row(shown.item, shown.branch)
     return {
         "repository": str(shown.root),
@@ -39,7 +39,7 @@ def fields(shown: Details) -> Json:
                 "id": each.id,
                 "subject": each.subject,
                 "author": each.author,
-                "time": moment(each.time),
+                "time": timestamp(each.time),
                 "on_no_branch": each.is_loose,
             }
             for each in shown.commits
@@ -48,7 +48,7 @@ def fields(shown: Details) -> Json:
         "pushed": None if shown.pushed_to is None else bool(shown.pushed_to),
         "pushed_to": list(shown.pushed_to or ()),
         "stashes": [
-            {"name": each.name, "commit": each.commit, "message": each.message, "time": moment(each.time)}
+            {"name": each.name, "commit": each.commit, "message": each.message, "time": timestamp(each.time)}
             for each in shown.stashes
         ],
         "files_at_risk": [{"name": f.name, "state": f.state.value, "size": f.size} for f in shown.files],

@@ -1,16 +1,16 @@
 """What a person should try before forcing work away. The JSON has only the forced removal."""
 
-from worktidy.core.hints import AtRoot, RemoveHint
+from worktidy.core.hints import InRepository, RemoveHint
 from worktidy.core.model import Kind, Verdict
 from worktidy.core.rows import Row
 from worktidy.present import hints
 from worktidy.system import shell
 
 
-def command(verb: str, row: Row) -> str | None:
+def safer_command(verb: str, row: Row) -> str | None:
     """`show` or `archive` for a row that is kept for its work alone."""
     hint, options = row.hint, []
-    if isinstance(hint, AtRoot):
+    if isinstance(hint, InRepository):
         options, hint = ["-C", str(hint.root)], hint.hint
     is_kept_for_work = row.verdict is Verdict.HAS_WORK and row.reasons[0] in row.work
     if not (

@@ -10,10 +10,10 @@ from worktidy.system import shell
 def lines(hint: Hint, *options: str) -> list[str]:
     """On Windows, each step takes one of its own."""
     match hint:
-        case hints.AtRoot(root, inner):
+        case hints.InRepository(root, inner):
             return lines(inner, "-C", str(root))
         case hints.UndoHint(operation, first) if first:
-            return shell.in_turn(*lines(first, *options), command(hints.UndoHint(operation), *options))
+            return shell.chain_commands(*lines(first, *options), command(hints.UndoHint(operation), *options))
     return [command(hint, *options)]
 
 
@@ -22,7 +22,7 @@ def command(hint: Hint, *options: str) -> str:
         return shell.command("worktidy", *options, *filter(None, words))
 
     match hint:
-        case hints.AtRoot(root, inner):
+        case hints.InRepository(root, inner):
             return command(inner, "-C", str(root))
         case hints.ShellHint(words):
             return shell.command(*words)

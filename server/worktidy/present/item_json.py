@@ -27,7 +27,7 @@ def item(subject: Item) -> Json:
         "next_command": subject.hint and hints.command(subject.hint),
         "landed": subject.merged and {"target": subject.merged.target, "commit": subject.merged.commit},
         "pull_request": subject.pull_request and _pull_request(subject.pull_request),
-        "touched": moment(subject.touched),
+        "touched": timestamp(subject.touched),
         "size": subject.size,
         "gone": subject.gone,
         "files": [str(file) for file in subject.files],
@@ -60,7 +60,7 @@ def path_text(path: Path | None) -> str | None:
     return str(path) if path else None
 
 
-def moment(seconds: float | None) -> str | None:
+def timestamp(seconds: float | None) -> str | None:
     if seconds is None:
         return None
     return datetime.fromtimestamp(min(max(seconds, 0), _LAST_DATE), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -10,14 +10,14 @@ from worktidy.core.details import Details
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Json, Problem, Registered
 from worktidy.present import details_json, sweeps
-from worktidy.present.item_json import item, items, moment, owner, path_text
+from worktidy.present.item_json import item, items, owner, path_text, timestamp
 
 SCHEMA = 1
 _OF_STRAYS = ("operation", "dry_run", "cancelled", "notes", "dropped", "freed", "held", "freeable")
 _LARGEST_FILE = 16 * 2**20
 
 
-def of(result: results.Result, *, declined: bool = False) -> Json:
+def result_to_json(result: results.Result, *, declined: bool = False) -> Json:
     return {"schema": SCHEMA, **_fields(result), **({"declined": True} if declined else {})}
 
 
@@ -26,7 +26,7 @@ def _fields(result: results.Result) -> Json:
     raise TypeError(result)
 
 
-_fields.register(Details, details_json.fields)
+_fields.register(Details, details_json.details_fields)
 
 
 @_fields.register
@@ -104,7 +104,7 @@ def _trash(result: results.TrashListing) -> Json:
         {
             "id": each.id,
             "title": each.title,
-            "time": moment(each.time),
+            "time": timestamp(each.time),
             "automatic": each.automatic,
             "agent": each.agent,
             "held": each.held,
@@ -167,7 +167,7 @@ def _registration(result: results.Registration) -> Json:
 def _batch(result: results.BatchResult) -> Json:
     if result.is_single:
         return _fields(result.unwrapped)
-    each = {root: of(member) for root, member in sweeps.members(result).items()}
+    each = {root: result_to_json(member) for root, member in sweeps.members(result).items()}
     for root, member in result.by_repository.items():
         if isinstance(member, results.Inventory) and member.freeable is not None:
             each[root]["freeable"] = member.freeable
@@ -199,13 +199,13 @@ def _trashed(each: results.TrashedItem) -> Json:
         "state": each.state,
         "packed": each.packed,
         "archived": each.archived,
-        "expires": moment(each.expires),
-        "kept_until": moment(each.kept_until),
+        "expires": timestamp(each.expires),
+        "kept_until": timestamp(each.kept_until),
         "remains": list(map(str, each.remains)),
     }
 
 
-def _dropped(outputs: Iterable[results.Dropped]) -> list[Json]:
+def _dropped(outputs: Iterable[results.DroppedFolder]) -> list[Json]:
     return [{"path": str(each.path), "remake": each.remake} for each in outputs]
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from worktidy.core import rows, wording
-from worktidy.core.dependencies import leading
+from worktidy.core.dependencies import without_followers
 from worktidy.core.model import Item, Kind, Problem, Verdict
 from worktidy.core.reasons import Reason
-from worktidy.core.results import Closed, Dropped, Outcome, Repaired, TrashedItem, Unregistered
+from worktidy.core.results import Closed, DroppedFolder, Outcome, Repaired, TrashedItem, Unregistered
 
 VERDICTS = {
     Verdict.SAFE: "safe to remove",
@@ -54,28 +54,28 @@ def explained(item: Item) -> str:
 
 def these(items: Sequence[Item]) -> str:
     """One or two items by name, more by number."""
-    return wording.joined([named(item) for item in items]) if len(items) <= 2 else counted(items)
+    return wording.join_with_and([named(item) for item in items]) if len(items) <= 2 else counted(items)
 
 
 def counted(items: Iterable[Item]) -> str:
     """Such as "2 worktrees and 1 branch"."""
     kinds = Counter(item.kind for item in items)
     return (
-        wording.joined([wording.count(kinds[kind], *_NOUNS[kind]) for kind in Kind if kinds[kind]])
+        wording.join_with_and([wording.count(kinds[kind], *_NOUNS[kind]) for kind in Kind if kinds[kind]])
         or "nothing"
     )
 
 
 def tally(items: Iterable[Item]) -> str:
     """Such as "4 safe to remove, 1 holds work"."""
-    counts = Counter(item.verdict for item in leading(list(items)))
+    counts = Counter(item.verdict for item in without_followers(list(items)))
     words = VERDICTS | ({Verdict.HAS_WORK: "hold work"} if counts[Verdict.HAS_WORK] > 1 else {})
     return ", ".join(f"{counts[verdict]:,} {word}" for verdict, word in words.items() if counts[verdict])
 
 
 def tally_of_rows(items: Iterable[Item]) -> str:
     """Like `tally`, but a worktree and its branch count as one."""
-    return tally(replace(row.lead, verdict=row.verdict, reasons=()) for row in rows.pieces_of_work(items))
+    return tally(replace(row.lead, verdict=row.verdict, reasons=()) for row in rows.countable_rows(items))
 
 
 def beside_its_branch(item: Item) -> tuple[bool, str, bool]:
@@ -84,7 +84,7 @@ def beside_its_branch(item: Item) -> tuple[bool, str, bool]:
 
 
 def note(clause: str) -> str:
-    return wording.sentence(wording.capital(clause))
+    return wording.sentence(wording.capitalize(clause))
 
 
 def located(problem: Problem) -> str:
@@ -99,7 +99,7 @@ def merge_of(closed: Closed) -> str:
     if closed.is_resolving:
         return f"Resolve the conflicts in {closed.argument}, commit, and close again."
     if closed.conflicts:
-        files = wording.listing(closed.conflicts)
+        files = wording.short_list(closed.conflicts)
         return f"{source} conflicts with {closed.base} in {files}; nothing was changed."
     if squash:
         what = f"{wording.count(squash.commits, 'commit')} of {source} into {closed.base}"
@@ -122,15 +122,15 @@ def nothing_to_do(outcome: Outcome) -> str:
     return f"Nothing to {verb}{f' in {outcome.subject}' if outcome.subject else ''}."
 
 
-def to_remake(dropped: Sequence[Dropped]) -> list[str]:
+def to_remake(dropped: Sequence[DroppedFolder]) -> list[str]:
     """A sentence for each command that must be run again, and one for the caches."""
-    by_command: dict[str | None, list[Dropped]] = {}
+    by_command: dict[str | None, list[DroppedFolder]] = {}
     for each in sorted(dropped, key=lambda each: each.remake is None):
         by_command.setdefault(each.remake, []).append(each)
     sentences = []
     for command, outputs in by_command.items():
-        folders = wording.listing(list(dict.fromkeys(each.folder for each in outputs)))
-        places = wording.listing(list(dict.fromkeys(each.item for each in outputs)))
+        folders = wording.short_list(list(dict.fromkeys(each.folder for each in outputs)))
+        places = wording.short_list(list(dict.fromkeys(each.item for each in outputs)))
         if command:
             sentences.append(f"An undo does not bring back {folders} in {places}; `{command}` does.")
         else:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from worktidy.core.hints import AtRoot
+from worktidy.core.hints import InRepository
 from worktidy.core.model import Item, Kind, Problem
 from worktidy.core.results import BatchResult, Inventory, Outcome, Report, Result, TrashListing
 from worktidy.core.value import Value
@@ -25,7 +25,7 @@ def members(several: BatchResult) -> dict[Path, Result]:
 def with_root(root: Path, result: R) -> R:
     """Its hints name their repository, since in another the same words could mean other items."""
     changes: dict[str, Any] = {
-        key: tuple(replace(item, hint=item.hint and AtRoot(root, item.hint)) for item in items)
+        key: tuple(replace(item, hint=item.hint and InRepository(root, item.hint)) for item in items)
         for key in _ITEM_LISTS
         if (items := getattr(result, key, ()))
     }
@@ -36,7 +36,7 @@ def place(root: Path, several: BatchResult | None = None) -> str:
     if several and root == several.strays_root:
         return STRAYS
     home = spelling.real(Path.home())
-    return str(Path("~", root.relative_to(home)) if fs.inside(root, home) else root)
+    return str(Path("~", root.relative_to(home)) if fs.is_inside(root, home) else root)
 
 
 def done_in(result: Result) -> tuple[Item, ...]:
@@ -56,7 +56,7 @@ def summed(several: BatchResult) -> Report | None:
     reports = {root: each for root, each in several.by_repository.items() if isinstance(each, Report)}
     if not reports:
         return None
-    first, names = next(iter(reports.values())), places.told_apart(reports)
+    first, names = next(iter(reports.values())), places.unique_folder_names(reports)
     sums: dict[str, Any] = {"operation": None, "cancelled": several.cancelled}
     for key in (key for key in _ITEM_LISTS if hasattr(first, key)):
         sums[key] = tuple(

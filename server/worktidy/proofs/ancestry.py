@@ -8,7 +8,9 @@ from worktidy.git.history import GraphNode
 Graph = Mapping[str, GraphNode]
 
 
-def reach(graph: Graph, tips: Iterable[str], stop: Collection[str] = ()) -> tuple[list[str], set[str]]:
+def reachable_from(
+    graph: Graph, tips: Iterable[str], stop: Collection[str] = ()
+) -> tuple[list[str], set[str]]:
     """Walk back from the tips, but not into `stop`. Return the commits met, and their other parents."""
     commits = [tip for tip in dict.fromkeys(tips) if tip in graph]
     seen = set(commits)

@@ -42,7 +42,7 @@ class Survey:
 class ProofCache:
     def __init__(self, git_dir: Path, drivers: Sequence[str]) -> None:
         name = hashlib.sha256(os.fsencode(repr((_VERSION, str(git_dir), list(drivers))))).hexdigest()[:32]
-        self._file = own_folders.of("cache") / "proofs" / name
+        self._file = own_folders.in_home("cache") / "proofs" / name
         stored = self._load()
         self.by_head: dict[str, dict[str, Proof]] = {
             head: {tip: Proof(*row) for tip, row in rows.items()}

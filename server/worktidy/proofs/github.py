@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from worktidy.core import wording
 from worktidy.core.model import Control
 from worktidy.core.pull_request import PullRequest, PullState
-from worktidy.git.gh import Gh, Hosted
+from worktidy.git.gh import Gh, GitHubRepository
 from worktidy.git.network import NetworkError
 
 K = TypeVar("K", str, int)
@@ -34,7 +34,7 @@ _BY_COMMIT = (
 _COMMITS = f"pullRequest(number: %s) {{ found: commits(%s) {{ nodes {{ commit {{ oid }} }} {_MORE} }} }}"
 
 
-class Listed(NamedTuple):
+class ListedPullRequest(NamedTuple):
     """A pull request, with the branch that it comes from."""
 
     request: PullRequest
@@ -45,19 +45,19 @@ class Listed(NamedTuple):
 class GitHub:
     """One repository's pull requests. A list that is too long counts as empty, and is named in `endless`."""
 
-    def __init__(self, gh: Gh, hosted: Hosted, control: Control) -> None:
+    def __init__(self, gh: Gh, hosted: GitHubRepository, control: Control) -> None:
         self.hosted = hosted
         self.names = {hosted.name}  # with the new one, if it has been renamed
-        self.parent: Hosted | None = None  # of a fork; known after the first answer
+        self.parent: GitHubRepository | None = None  # of a fork; known after the first answer
         self.endless: list[str] = []
         self._gh = gh
         self._control = control
 
-    def named(self, branches: Iterable[str]) -> dict[str, list[Listed]]:
+    def named(self, branches: Iterable[str]) -> dict[str, list[ListedPullRequest]]:
         """Return the pull requests that come from a branch of each name."""
         return self._read_lists(_BY_NAME, branches, _parse_listed)
 
-    def with_commit(self, commits: Iterable[str]) -> dict[str, list[Listed]]:
+    def with_commit(self, commits: Iterable[str]) -> dict[str, list[ListedPullRequest]]:
         """Return the pull requests that GitHub associates with each commit. Some may have dropped it."""
         return self._read_lists(_BY_COMMIT, commits, _parse_listed)
 
@@ -95,7 +95,9 @@ class GitHub:
         query = f"query {{ repository(owner: {owner}, name: {name}) {{ {asked} }} }}"
         reply = self._gh.query(self.hosted.host, query)["repository"]
         self.names.add(_repository_name(reply))
-        self.parent = Hosted(self.hosted.host, _repository_name(reply["parent"])) if reply["parent"] else None
+        self.parent = (
+            GitHubRepository(self.hosted.host, _repository_name(reply["parent"])) if reply["parent"] else None
+        )
         answers = [reply[f"q{number}"] for number in range(len(questions))]
         if template is _BY_NAME:
             return [_of_type(dict, answer) for answer in answers]
@@ -110,18 +112,18 @@ def _reading_a_reply() -> Iterator[None]:
         raise NetworkError("its reply is incomplete, or cannot be read") from None
 
 
-def _parse_listed(node: Any) -> Listed:
+def _parse_listed(node: Any) -> ListedPullRequest:
     request = PullRequest(
         _of_type(int, node["number"]),
         PullState(node["state"].lower()),
-        wording.title(_of_type(str, node["title"])) or "",
+        wording.one_line(_of_type(str, node["title"])) or "",
         _of_type(str, node["url"]),
         _of_type(str, node["baseRefName"]),
         _oid(node["headRefOid"]),
         _oid(node["mergeCommit"]["oid"]) if node["mergeCommit"] else None,
     )
     source = _repository_name(node["headRepository"]) if node["headRepository"] else None
-    return Listed(request, _of_type(str, node["headRefName"]), source)
+    return ListedPullRequest(request, _of_type(str, node["headRefName"]), source)
 
 
 def _page_arguments(size: int, cursor: str | None) -> str:

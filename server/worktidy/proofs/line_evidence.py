@@ -6,7 +6,7 @@ A row is a line of a patch with its sign. Files are not told apart, which errs o
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from worktidy.git.history import Change, FirstParentLine, Hunk, changed_hunks
+from worktidy.git.history import FirstParentLine, Hunk, PathChange, changed_hunks
 from worktidy.git.runner import Git
 
 
@@ -48,7 +48,7 @@ class LineEvidence:
         return False
 
     def lasting_merge(
-        self, hunks: Sequence[Hunk], net: Mapping[str, Change], positions: Sequence[int]
+        self, hunks: Sequence[Hunk], net: Mapping[str, PathChange], positions: Sequence[int]
     ) -> int | None:
         """Return the index in `positions` at which the branch seems merged, if no newer commit undid it.
 
@@ -71,7 +71,7 @@ class LineEvidence:
             self._newest_position.get(opposite(row), merged_at) >= merged_at for row in net_rows([hunk])
         )
 
-    def _undoes_a_file(self, net: Mapping[str, Change], position: int) -> bool:
+    def _undoes_a_file(self, net: Mapping[str, PathChange], position: int) -> bool:
         """Return whether a commit may have undone the branch's change to a file as a whole."""
         later = self._line.changes[position]
         return any(

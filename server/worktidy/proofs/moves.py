@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from worktidy.git.history import Change, FirstParentLine, changed_hunks, changed_paths, deleted_paths
+from worktidy.git.history import FirstParentLine, PathChange, changed_hunks, changed_paths, deleted_paths
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.proofs.line_evidence import opposite
 
@@ -16,7 +16,7 @@ def possible_moves(line: FirstParentLine, depth: int) -> dict[str, int]:
     return found
 
 
-def only_moved(git: Git, net: Mapping[str, Change], request: str, before: str, head: str) -> bool:
+def only_moved(git: Git, net: Mapping[str, PathChange], request: str, before: str, head: str) -> bool:
     """Return whether the target has undone none of a branch's changes between `before` and `head`.
 
     `net` is the branch's change by path, and `request` asks git for its patch.

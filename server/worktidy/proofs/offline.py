@@ -54,13 +54,13 @@ class OfflineProofs:
         from worktidy.proofs import reverts
 
         try:
-            return reverts.undone(self._repository, self._drivers, commits, heads)
+            return reverts.reverted_commits(self._repository, self._drivers, commits, heads)
         except GitError as error:
             if isinstance(error, GitTimeout) or not self._partial:
                 raise
             return set()  # trees are missing
 
-    def containers(
+    def containing_tips(
         self, tips: Set[str], head: str, *, branches: Set[str], pins: Set[str], lasting: Set[str]
     ) -> dict[str, list[str]]:
         """For the tips that `head` may lack: the tips of branches, also of trashed ones, that contain them.
@@ -77,7 +77,7 @@ class OfflineProofs:
                 survey, among = Survey(survey.key, sorted(branches)), set(branches)
             trashed = self._commits_with_history(pins, head)
             graph = self.outside({*asked, *branches, *trashed}, head)
-            settled = set(ancestry.reach(graph, lasting)[0])
+            settled = set(ancestry.reachable_from(graph, lasting)[0])
             open_tips = [tip for tip in asked if tip in graph and tip not in settled]
             survey.found |= {tip: [] for tip in asked if tip in settled}
             survey.found |= ancestry.descendants(graph, open_tips, {*branches, *trashed})
@@ -91,7 +91,7 @@ class OfflineProofs:
     def _commits_with_history(self, trashed: Set[str], head: str) -> set[str]:
         """Return the commits among trashed objects, or none if git has pruned what one of them builds on."""
         git = self._repository.git
-        commits = {oid for oid, kind in objects.identify(git, trashed).values() if kind == "commit"}
+        commits = {oid for oid, kind in objects.resolve_objects(git, trashed).values() if kind == "commit"}
         try:
             return commits & history.commits_outside(git, commits, head).keys() if commits else set()
         except GitTimeout:
@@ -136,7 +136,7 @@ class OfflineProofs:
 
         branches = []
         for tip in (tip for tip in tips if tip in graph):
-            commits, boundary = ancestry.reach(graph, [tip])
+            commits, boundary = ancestry.reachable_from(graph, [tip])
             examples = [f"{oid[:7]} {graph[oid].subject[:_SUBJECT_LENGTH]}" for oid in commits[:_EXAMPLES]]
             proofs[tip] = Proof(None, len(commits), examples, certain=not self._shallow)
             if boundary:

@@ -15,9 +15,9 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from worktidy.core.value import Value
-from worktidy.git.history import Change, FirstParentLine, changed_hunks, changed_paths
+from worktidy.git.history import FirstParentLine, PathChange, changed_hunks, changed_paths
 from worktidy.git.runner import Git, GitError, GitTimeout
-from worktidy.git.trial_merges import Effect, Merger, Pair
+from worktidy.git.trial_merges import MergeEffect, Merger, Pair
 from worktidy.proofs import moves
 from worktidy.proofs.line_evidence import LineEvidence
 
@@ -28,7 +28,7 @@ _MAX_NESTING = 3
 _MOVES_FOLLOWED = 300  # commits: every open branch pays for reading them
 
 Found = str | None
-Search = Generator[list[Pair], list[Effect], Found]
+Search = Generator[list[Pair], list[MergeEffect], Found]
 
 
 @dataclass
@@ -39,8 +39,8 @@ class Branch:
     base: str
     commits: set[str]
     steps: dict[str, str]  # the commits that are no merges, each with its parent
-    net: dict[str, Change] = field(default_factory=dict)  # from the base to the tip
-    touches: dict[str, dict[str, Change]] = field(default_factory=dict)  # what each step changes
+    net: dict[str, PathChange] = field(default_factory=dict)  # from the base to the tip
+    touches: dict[str, dict[str, PathChange]] = field(default_factory=dict)  # what each step changes
 
     @property
     def paths(self) -> set[str]:
@@ -115,9 +115,11 @@ class Prover:
         merges = self._merger.merge([(self._head, branch.tip) for branch in branches])
         at_head = {branch.tip: merge for branch, merge in zip(branches, merges, strict=True)}
         found: dict[str, Found] = {
-            tip: UNKNOWN if m is Effect.UNKNOWN else None for tip, m in at_head.items()
+            tip: UNKNOWN if m is MergeEffect.UNKNOWN else None for tip, m in at_head.items()
         }
-        candidates = [b for b in branches if at_head[b.tip] in (Effect.CHANGES_NOTHING, Effect.CONFLICTS)]
+        candidates = [
+            b for b in branches if at_head[b.tip] in (MergeEffect.CHANGES_NOTHING, MergeEffect.CONFLICTS)
+        ]
         if not candidates:
             return found
         line = read_line()
@@ -129,7 +131,7 @@ class Prover:
     def _run_searches(self, searches: dict[str, Search]) -> dict[str, Found]:
         """Run all the searches to their ends, with one batch of merges for each round."""
         found: dict[str, Found] = {}
-        answers: dict[str, list[Effect]] = {}
+        answers: dict[str, list[MergeEffect]] = {}
         while searches:
             asked = {}
             for tip, search in searches.items():
@@ -146,7 +148,7 @@ class Prover:
         self,
         line: FirstParentLine,
         branches: Sequence[Branch],
-        at_head: Mapping[str, Effect],
+        at_head: Mapping[str, MergeEffect],
         earlier: Mapping[str, Earlier],
     ) -> dict[str, Search]:
         """Return a short search for each branch that was proved lately, unless a revert may be hidden."""
@@ -156,12 +158,12 @@ class Prover:
         return {
             branch.tip: self._confirm(line, branch, at_head[branch.tip], earlier[branch.tip])
             for branch in recent
-            if at_head[branch.tip] is Effect.CHANGES_NOTHING
+            if at_head[branch.tip] is MergeEffect.CHANGES_NOTHING
             or not any(line.touched_since(path, ages[branch.tip]) for path in branch.net)
         }
 
     def _searches(
-        self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, Effect]
+        self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, MergeEffect]
     ) -> dict[str, Search]:
         """Return a search for each branch that may be merged, over the commits that touch its paths."""
         if not branches:
@@ -176,7 +178,7 @@ class Prover:
             # With no net change, nothing shows that its commits were ever taken.
             if branch.net and all(line.touched_since(path, depth) for path in branch.net):
                 positions, names = line.following(branch.paths, depth)
-                if at_head[branch.tip] is Effect.CONFLICTS:
+                if at_head[branch.tip] is MergeEffect.CONFLICTS:
                     conflicting.append((branch, positions))
                     watched |= names
                 else:
@@ -208,7 +210,9 @@ class Prover:
         except GitTimeout:
             raise
         except GitError:  # a partial clone lacks the blobs
-            return {branch.tip: self._search(line, branch, Effect.CONFLICTS, walk) for branch, walk in walks}
+            return {
+                branch.tip: self._search(line, branch, MergeEffect.CONFLICTS, walk) for branch, walk in walks
+            }
         return {
             branch.tip: self._search_from_likely_squash(
                 line, branch, walk, evidence.lasting_merge(hunks, branch.net, walk)
@@ -224,38 +228,42 @@ class Prover:
         if merged_at is not None:
             tried = range(max(merged_at - len(branch.steps), 0), merged_at + 1)
             merges = yield [(line.commits[positions[index]], branch.tip) for index in tried]
-            if merges[-1] is Effect.CHANGES_NOTHING and {*merges} <= {
-                Effect.CHANGES_NOTHING,
-                Effect.CONFLICTS,
+            if merges[-1] is MergeEffect.CHANGES_NOTHING and {*merges} <= {
+                MergeEffect.CHANGES_NOTHING,
+                MergeEffect.CONFLICTS,
             }:
-                newest = tried[merges.index(Effect.CHANGES_NOTHING)]
+                newest = tried[merges.index(MergeEffect.CHANGES_NOTHING)]
                 if found := (yield from self._identify_squash(line, branch, positions[newest:])):
                     return found
-        return (yield from self._search(line, branch, Effect.CONFLICTS, positions))
+        return (yield from self._search(line, branch, MergeEffect.CONFLICTS, positions))
 
-    def _confirm(self, line: FirstParentLine, branch: Branch, at_head: Effect, known: Earlier) -> Search:
+    def _confirm(self, line: FirstParentLine, branch: Branch, at_head: MergeEffect, known: Earlier) -> Search:
         """Check an earlier proof against the commits that are new since, which alone can overturn it."""
         merges = [at_head]
-        if at_head is Effect.CONFLICTS:
+        if at_head is MergeEffect.CONFLICTS:
             merges += yield [(commit, branch.tip) for commit in line.commits[1 : line.position[known.head]]]
-        newest = next((merge for merge in merges if merge is not Effect.CONFLICTS), Effect.CHANGES_NOTHING)
-        return {Effect.CHANGES_NOTHING: known.commit, Effect.UNKNOWN: UNKNOWN}.get(newest)
+        newest = next(
+            (merge for merge in merges if merge is not MergeEffect.CONFLICTS), MergeEffect.CHANGES_NOTHING
+        )
+        return {MergeEffect.CHANGES_NOTHING: known.commit, MergeEffect.UNKNOWN: UNKNOWN}.get(newest)
 
-    def _search(self, line: FirstParentLine, branch: Branch, at_head: Effect, positions: list[int]) -> Search:
+    def _search(
+        self, line: FirstParentLine, branch: Branch, at_head: MergeEffect, positions: list[int]
+    ) -> Search:
         """Walk back through `positions` to the newest commit into which the branch merges cleanly."""
         merges = [at_head]  # nothing newer than the first position touches the branch's paths
-        while merges[-1] is Effect.CONFLICTS and len(merges) < len(positions):
+        while merges[-1] is MergeEffect.CONFLICTS and len(merges) < len(positions):
             batch = positions[len(merges) : len(merges) * 4]
             answers = yield [(line.commits[position], branch.tip) for position in batch]
             clean = next(
-                (i for i, merge in enumerate(answers) if merge is not Effect.CONFLICTS), len(answers)
+                (i for i, merge in enumerate(answers) if merge is not MergeEffect.CONFLICTS), len(answers)
             )
             merges += answers[: clean + 1]
-        if merges[-1] is Effect.UNKNOWN:
+        if merges[-1] is MergeEffect.UNKNOWN:
             return UNKNOWN
-        if merges[-1] is Effect.CHANGES_NOTHING:
+        if merges[-1] is MergeEffect.CHANGES_NOTHING:
             return (yield from self._identify_squash(line, branch, positions[len(merges) - 1 :]))
-        conflicts = merges.count(Effect.CONFLICTS)
+        conflicts = merges.count(MergeEffect.CONFLICTS)
         return self._search_second_parent(line, branch, positions[conflicts - 1])
 
     def _search_second_parent(self, line: FirstParentLine, branch: Branch, position: int) -> Found:
@@ -279,7 +287,9 @@ class Prover:
             ]
             merges = yield [(commit, branch.tip) for commit in oldest_first]
             pairs = zip(oldest_first, merges, strict=True)
-            merged_at = next((commit for commit, merge in pairs if merge is Effect.CHANGES_NOTHING), newest)
+            merged_at = next(
+                (commit for commit, merge in pairs if merge is MergeEffect.CHANGES_NOTHING), newest
+            )
             merged_at = yield from self._first_with_rework(branch, (merged_at, newest))
         if merged_at is None:
             return None
@@ -288,14 +298,14 @@ class Prover:
         is_linear = len(branch.steps) == len(branch.commits)
         if merged_at != newest and is_linear:
             merges = yield self._rework_merges(branch, newest)
-            return None if Effect.CHANGES_SOMETHING in merges else merged_at
+            return None if MergeEffect.CHANGES_SOMETHING in merges else merged_at
         return merged_at
 
     def _first_with_rework(self, branch: Branch, commits: Sequence[str]) -> Search:
         """Find the first of these commits that also has all of the branch's rework."""
         for commit in dict.fromkeys(commits):
             merges = yield self._rework_merges(branch, commit)
-            if all(merge is Effect.CHANGES_NOTHING for merge in merges):
+            if all(merge is MergeEffect.CHANGES_NOTHING for merge in merges):
                 return commit
         return None
 

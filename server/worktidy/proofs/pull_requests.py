@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from worktidy.core.pull_request import PullRequest, PullState
-from worktidy.proofs.github import GitHub, Listed
+from worktidy.proofs.github import GitHub, ListedPullRequest
 
 _UNDECODABLE = re.compile("[\ud800-\udfff]")
 
@@ -64,7 +64,9 @@ def find(
     return {work: list(matches(work)) for work in works}
 
 
-def _may_hold(candidate: Listed, work: LocalWork, associated: Collection[Listed]) -> bool:
+def _may_hold(
+    candidate: ListedPullRequest, work: LocalWork, associated: Collection[ListedPullRequest]
+) -> bool:
     """Return whether a pull request with another head may have the work's tip among its commits."""
     if candidate.request.head == work.tip:
         return False
@@ -73,6 +75,6 @@ def _may_hold(candidate: Listed, work: LocalWork, associated: Collection[Listed]
     )
 
 
-def foremost(requests: Iterable[PullRequest]) -> PullRequest | None:
+def most_relevant(requests: Iterable[PullRequest]) -> PullRequest | None:
     """Return the pull request that counts most: an open one, else a proof, else the newest."""
     return max(requests, key=lambda each: (each.is_open, each.is_proof, each.number), default=None)

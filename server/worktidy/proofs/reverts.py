@@ -6,10 +6,10 @@ from worktidy.git import history, objects, trial_merges
 from worktidy.git.history import FirstParentLine
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git
-from worktidy.git.trial_merges import Effect, Merger
+from worktidy.git.trial_merges import MergeEffect, Merger
 
 
-def undone(
+def reverted_commits(
     repository: Repository, drivers: Sequence[str], commits: Collection[str], heads: Collection[str]
 ) -> set[str]:
     """Return those of the commits that a branch, of which `heads` are the copies, reverted or dropped.
@@ -17,12 +17,12 @@ def undone(
     A commit that has not been fetched is never among them.
     """
     git = repository.git
-    here = {name for name, (_, kind) in objects.identify(git, commits).items() if kind == "commit"}
+    here = {name for name, (_, kind) in objects.resolve_objects(git, commits).items() if kind == "commit"}
     if not here or not heads:
         return set()
     found, missing = set(), set(here)
     with trial_merges.merger(repository, drivers) as merger:
-        for head in history.independent(git, list(heads)):
+        for head in history.independent_heads(git, list(heads)):
             held = here - history.commits_outside(git, here, head).keys()
             missing -= held
             found |= _reverted_in(git, merger, sorted(held), head) if held else set()
@@ -51,8 +51,8 @@ def _reverted_in(git: Git, merger: Merger, commits: Sequence[str], head: str) ->
             positions = line.following(paths, depth)[0][1:] if is_possible else []
             revert = merger.graft(parent, commit)
             trials += [(commit, (line.commits[position], revert)) for position in (0, *positions)]
-    newest: dict[str, Effect] = {}
+    newest: dict[str, MergeEffect] = {}
     for (commit, _), effect in zip(trials, merger.merge([pair for _, pair in trials]), strict=True):
-        if effect is not Effect.CONFLICTS:
+        if effect is not MergeEffect.CONFLICTS:
             newest.setdefault(commit, effect)
-    return {commit for commit, effect in newest.items() if effect is Effect.CHANGES_NOTHING}
+    return {commit for commit, effect in newest.items() if effect is MergeEffect.CHANGES_NOTHING}

@@ -21,7 +21,7 @@ def possible_heads(
 
     `graph` holds the tips' and the heads' commits outside `target`.
     """
-    commits = {head: set(ancestry.reach(graph, [head])[0]) for head in heads if head in graph}
+    commits = {head: set(ancestry.reachable_from(graph, [head])[0]) for head in heads if head in graph}
     lasting = set().union(*commits.values())
     found = {
         tip: [head for head in commits if tip in commits[head]] if tip in lasting else [] for tip in tips
@@ -33,7 +33,7 @@ def possible_heads(
     own = {
         tip: f"{tip} {base(tip, boundary)}"
         for tip in tips
-        if tip not in lasting and (boundary := ancestry.reach(graph, [tip], lasting)[1])
+        if tip not in lasting and (boundary := ancestry.reachable_from(graph, [tip], lasting)[1])
     }
     theirs = {head: f"{head} {ancestry.fork_point(graph, head)}" for head in commits}
     if not own or not theirs:

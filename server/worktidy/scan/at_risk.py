@@ -8,37 +8,37 @@ from pathlib import Path
 from worktidy.core import wording
 from worktidy.core.details import FileAtRisk, FileState
 from worktidy.core.facts import Facts
-from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind
 from worktidy.core.value import Value
 from worktidy.git import index, status
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import sorting
 from worktidy.scan.files.names import ancestors, folders_of
-from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.rules import FileRules
 from worktidy.system import fs
 
 
-class Risks(Value):
+class FilesAtRisk(Value):
     folder: Path | None = None  # what the names are relative to
     files: tuple[FileAtRisk, ...] = ()
     gaps: tuple[str, ...] = ()  # a clause for each reason why the list may be incomplete
 
 
-def of_state(paths: Iterable[Path], root: Path) -> Risks:
+def state_files_at_risk(paths: Iterable[Path], root: Path) -> FilesAtRisk:
     files = (
         FileAtRisk(
-            (file.relative_to(root) if fs.inside(file, root) else file).as_posix(),
+            (file.relative_to(root) if fs.is_inside(file, root) else file).as_posix(),
             FileState.STATE,
             _size(file),
         )
         for path in paths
         for file in _files_at(path)
     )
-    return Risks(root, tuple(sorted(files, key=lambda file: file.name)))
+    return FilesAtRisk(root, tuple(sorted(files, key=lambda file: file.name)))
 
 
-def of_checkout(repository: Repository, facts: Facts, rules: Rules) -> Risks:
+def files_at_risk(repository: Repository, facts: Facts, rules: FileRules) -> FilesAtRisk:
     folder, entry = rules.home, facts.entry
     gaps = []
     names = dict.fromkeys(facts.work_files)
@@ -46,25 +46,25 @@ def of_checkout(repository: Repository, facts: Facts, rules: Rules) -> Risks:
     states = None
     try:
         if entry is None:
-            _add_work(names, sorting.sort_leftover(folder, rules), rules)
+            _add_work(names, sorting.classify_leftover(folder, rules), rules)
         elif facts.gone:
             if facts.tip and (entry / "index").exists():
-                names = dict.fromkeys(status.staged_without_folder(Git.of(entry), facts.tip))
+                names = dict.fromkeys(status.staged_without_folder(Git.for_git_dir(entry), facts.tip))
         else:
-            git = Git.of(entry, folder)
+            git = Git.for_git_dir(entry, folder)
             default_state = FileState.UNTRACKED
             states = _FileStates(git, entry)
             if entry == repository.git_dir:  # classifying would walk the git folder, and the trash in it
                 gaps.append("the main checkout is never removed, so its files had only the quick look")
             else:
-                _add_work(names, sorting.sort_files(git, entry, rules), rules)
+                _add_work(names, sorting.classify_files(git, entry, rules), rules)
     except (GitError, OSError) as error:
         gaps.append(f"there may be more files at risk: {wording.cause(error)}")
     files = tuple(
         FileAtRisk(name, states.of(name) if states else default_state, size)
         for name, size in _sizes(folder, names).items()
     )
-    return Risks(folder, files, tuple(gaps))
+    return FilesAtRisk(folder, files, tuple(gaps))
 
 
 def _sizes(folder: Path, names: Collection[str]) -> dict[str, int | None]:
@@ -78,7 +78,7 @@ def _sizes(folder: Path, names: Collection[str]) -> dict[str, int | None]:
     return sizes
 
 
-def _add_work(names: dict[str, None], files: Iterable[SortedFile], rules: Rules) -> None:
+def _add_work(names: dict[str, None], files: Iterable[ClassifiedFile], rules: FileRules) -> None:
     """Add the files that are work to `names`, except those of nested worktrees, which are separate items."""
     # `names` is changed in place, so that what was found before an error is kept.
     inner = tuple(f"{path.relative_to(rules.home).as_posix()}/" for path in rules.inner)
@@ -91,7 +91,7 @@ def _add_work(names: dict[str, None], files: Iterable[SortedFile], rules: Rules)
 class _FileStates:
     def __init__(self, git: Git, entry: Path) -> None:
         self._folder = git.folder
-        listed, special = status.read_status(git), index.read_oddities(git, entry)
+        listed, special = status.read_status(git), index.read_special_entries(git, entry)
         self._known = {
             **dict.fromkeys((file.name for file in special.unwatched), FileState.HIDDEN_EDIT),
             **dict.fromkeys(listed.staged, FileState.STAGED),

@@ -11,8 +11,8 @@ from worktidy.core.settings import Settings
 from worktidy.git import refs
 from worktidy.git.repository import Repository
 from worktidy.scan import at_risk, contents
-from worktidy.scan.at_risk import Risks
-from worktidy.scan.files.rules import Rules, litter_of
+from worktidy.scan.at_risk import FilesAtRisk
+from worktidy.scan.files.rules import FileRules, litter_of
 from worktidy.scan.own_history import OwnHistory
 from worktidy.scan.scanner import Scanner
 
@@ -20,7 +20,7 @@ from worktidy.scan.scanner import Scanner
 _MISPLACED = (Why.MOVED, Why.OUT_OF_REACH, Why.NOT_THIS_REPOSITORY, Why.NOT_A_WORKTREE)
 
 
-class CloseLook:
+class Inspection:
     def __init__(self, repository: Repository, scanner: Scanner, settings: Settings) -> None:
         self.repository = repository
         self.settings = settings
@@ -45,9 +45,11 @@ class CloseLook:
         dependencies = Dependencies(self.scan, lambda _: True)
         branches = {f"{refs.HEADS}{f.branch}": f.id for f in self.scan.facts if f.kind is Kind.BRANCH}
         for facts in (facts for facts in self.scan.facts if facts.id in ids):
-            yield from dependencies.of(facts)
+            yield from dependencies.needs_of(facts)
             yield from (dependent.id for dependent in facts.dependents)
-            yield from (branches[ref] for held in facts.held_commits for ref in held.refs if ref in branches)
+            yield from (
+                branches[ref] for held in facts.reachable_commits for ref in held.refs if ref in branches
+            )
 
     def facts_of(self, identity: str) -> Facts:
         """Return an item's full facts, examining it now if the scan skipped it as protected."""
@@ -64,22 +66,22 @@ class CloseLook:
     def _examine_main_checkout(self, facts: Facts) -> Facts:
         entry = self.repository.git_dir
         facts = replace(facts, entry=entry, litter=litter_of(self.settings))
-        found = contents.of_worktree(entry, self.repository.root, self._rules(facts))
+        found = contents.read_worktree(entry, self.repository.root, self._rules(facts))
         return replace(facts, examined=True, tip=found.head, work=found.work, work_files=found.files)
 
     def history(self, facts: Facts) -> OwnHistory:
         return OwnHistory(self.repository, self._watched.state, facts, self.scan.target)
 
-    def risks(self, facts: Facts) -> Risks:
+    def risks(self, facts: Facts) -> FilesAtRisk:
         if facts.state:
-            return at_risk.of_state(facts.state.paths, self.repository.root)
+            return at_risk.state_files_at_risk(facts.state.paths, self.repository.root)
         if facts.path is None:
-            return Risks()
+            return FilesAtRisk()
         if _is_protected_by(facts, *_MISPLACED):
-            return Risks(gaps=(f"its files were not read: {facts.protections[0].reason.message}",))
-        return at_risk.of_checkout(self.repository, facts, self._rules(facts))
+            return FilesAtRisk(gaps=(f"its files were not read: {facts.protections[0].reason.message}",))
+        return at_risk.files_at_risk(self.repository, facts, self._rules(facts))
 
-    def _rules(self, facts: Facts) -> Rules:
+    def _rules(self, facts: Facts) -> FileRules:
         rules = self._scanner.rules_for(facts, self.settings)
         return replace(rules, main=None) if rules.main == rules.home else rules  # no file is its own copy
 

@@ -12,9 +12,9 @@ from worktidy.core.value import Value
 from worktidy.git import index, refs, status, worktrees
 from worktidy.git.runner import Git
 from worktidy.scan import activity
-from worktidy.scan.files.glance import Glance
+from worktidy.scan.files.glance import QuickCheck
 from worktidy.scan.files.names import folders_of, look_up
-from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.rules import FileRules
 from worktidy.system import fs
 
 _MAX_LEFTOVER_FILES = 20_000
@@ -30,28 +30,28 @@ class Contents(Value):
     fingerprint: int = 0
 
 
-def of_worktree(entry: Path, folder: Path, rules: Rules) -> Contents:
-    git = Git.of(entry, folder)
+def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
+    git = Git.for_git_dir(entry, folder)
     found = _read_checkout(git, entry, rules)
     return _with_fingerprint(replace(found, work=(*found.work, *_work_in_git_dir(entry))), folder)
 
 
-def of_deleted_worktree(entry: Path, head: str | None) -> Contents:
+def read_deleted_worktree(entry: Path, head: str | None) -> Contents:
     has_index = head and (entry / "index").exists()
-    staged = status.staged_without_folder(Git.of(entry), head) if head and has_index else []
+    staged = status.staged_without_folder(Git.for_git_dir(entry), head) if head and has_index else []
     work = (*_reason_for(Why.STAGED_FILES, "staged file", staged), *_work_in_git_dir(entry))
     return Contents(work, head=head, fingerprint=hash(work))
 
 
-def of_leftover(folder: Path) -> Contents:
+def read_leftover(folder: Path) -> Contents:
     files = sorted(itertools.islice(_files_outside_output(folder), _MAX_LEFTOVER_FILES))
-    held = f"; it holds {wording.listing(files)}" if files else ""
+    held = f"; it holds {wording.short_list(files)}" if files else ""
     work = Reason(Why.LEFTOVER_FOLDER, f"git has forgotten it, so its files cannot be compared{held}")
     return _with_fingerprint(Contents((work,), tuple(files)), folder)
 
 
-def _read_checkout(git: Git, entry: Path, rules: Rules) -> Contents:
-    special, changes = index.read_oddities(git, entry), status.read_status(git)
+def _read_checkout(git: Git, entry: Path, rules: FileRules) -> Contents:
+    special, changes = index.read_special_entries(git, entry), status.read_status(git)
     found = _read_files(git, changes, special, rules)
     for name in special.submodules:
         inner = _read_submodule(git.folder / name, rules.inside(name))
@@ -67,8 +67,8 @@ def _read_checkout(git: Git, entry: Path, rules: Rules) -> Contents:
     return found
 
 
-def _read_files(git: Git, listed: status.Status, special: index.IndexOddities, rules: Rules) -> Contents:
-    check = Glance(git, rules, listed)
+def _read_files(git: Git, listed: status.Status, special: index.SpecialEntries, rules: FileRules) -> Contents:
+    check = QuickCheck(git, rules, listed)
     staged = [name for name in listed.staged if not check.copies.has_staged(name, listed.staged_blobs[name])]
     modified = check.edits_among(listed.modified)
     hidden = check.edits_among(index.hidden_edits(git, special.unwatched))
@@ -91,7 +91,7 @@ def _read_files(git: Git, listed: status.Status, special: index.IndexOddities, r
     return Contents(work, files, tuple(outputs), listed.head, tuple(check.copies.compared), touched)
 
 
-def _read_submodule(folder: Path, rules: Rules) -> Contents:
+def _read_submodule(folder: Path, rules: FileRules) -> Contents:
     if not fs.is_folder(folder):
         return Contents()
     if not os.path.lexists(folder / ".git"):
@@ -100,7 +100,7 @@ def _read_submodule(folder: Path, rules: Rules) -> Contents:
             _reason_for(Why.UNTRACKED_FILES, "file", names, " in its uninitialised folder"), tuple(names)
         )
     module = worktrees.entry_of(folder) or folder / ".git"
-    git = Git.of(module, folder)
+    git = Git.for_git_dir(module, folder)
     found = _read_checkout(git, module, rules)
     if module == folder / ".git":  # any other is under the worktree's entry, and is checked there
         found = replace(found, work=(*found.work, *_unpushed(module), *_work_in_git_dir(module)))
@@ -127,7 +127,7 @@ def _submodule_git_dirs(folder: Path) -> Iterator[Path]:
 
 def _unpushed(module: Path) -> tuple[Reason, ...]:
     # `git submodule update` leaves a commit that was made on the detached HEAD in the reflog alone.
-    abandoned = activity.abandoned_commits(refs.ask_for_reflogs(_git_in(module), ["HEAD"])["HEAD"])
+    abandoned = activity.abandoned_commits(refs.read_reflogs_through_git(_git_in(module), ["HEAD"])["HEAD"])
     return _reason_for(
         Why.SUBMODULE_WORK, "unpushed commit", status.unpushed_commits(_git_in(module), abandoned)
     )
@@ -135,7 +135,7 @@ def _unpushed(module: Path) -> tuple[Reason, ...]:
 
 def _git_in(module: Path) -> Git:
     """Return git for a submodule's git folder, ignoring the configured work tree, which may be gone."""
-    return Git.of(module, module)
+    return Git.for_git_dir(module, module)
 
 
 def _reason_for(
@@ -143,7 +143,7 @@ def _reason_for(
 ) -> tuple[Reason, ...]:
     """Return one reason that counts and lists the names, or none if there are no names."""
     amount = f"{'at least ' if more else ''}{wording.count(len(names), noun)}"
-    return (Reason(code, f"{amount}{rest}: {wording.listing(names)}"),) if names else ()
+    return (Reason(code, f"{amount}{rest}: {wording.short_list(names)}"),) if names else ()
 
 
 def _files_outside_output(folder: Path) -> Iterator[str]:

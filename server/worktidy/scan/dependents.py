@@ -77,8 +77,8 @@ class DependentFinder:
                 yield link.target, Dependent(facts.id, f"{facts.name}'s {name} {_verb(link)} into it")
             if facts.entry:
                 with contextlib.suppress(GitError):  # then the worktree cannot be read either
-                    own = config_paths.of_worktree(repository, facts.entry)
-                    for key, path in config_paths.named_in(own, Path(folder), facts.entry):
+                    own = config_paths.read_worktree_config(repository, facts.entry)
+                    for key, path in config_paths.paths_in(own, Path(folder), facts.entry):
                         yield path_of_url(path), Dependent(facts.id, f"{facts.name}'s {key} points into it")
 
     def _references_from_outside(
@@ -91,7 +91,7 @@ class DependentFinder:
             holder = _innermost(link.source, checkouts)
             if not (holder and holder.entry):
                 yield link.target, Dependent(_NO_ITEM, f"{link.source} {_verb(link)} into it")
-        for key, path in config_paths.named_in(state.config_rows, repository.root, repository.git_dir):
+        for key, path in config_paths.paths_in(state.config_rows, repository.root, repository.git_dir):
             yield path_of_url(path), Dependent(_NO_ITEM, f"git's {key} points into it")
         for path in config_paths.alternates(repository):
             yield (
@@ -143,7 +143,7 @@ def _checkouts_along(path: str, checkouts: Mapping[str, Facts]) -> Iterator[Fact
 
 def _innermost(path: str, checkouts: Mapping[str, Facts]) -> Facts | None:
     found = []
-    for alias in spelling.spellings(spelling.canonical(Path(path))):
+    for alias in spelling.all_paths_to(spelling.canonical(Path(path))):
         folder = alias
         while folder not in checkouts and folder != os.path.dirname(folder):
             folder = os.path.dirname(folder)

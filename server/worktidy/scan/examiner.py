@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.facts import Facts, HeldCommit, Obstacle
+from worktidy.core.facts import Facts, Obstacle, ReachableCommit
 from worktidy.core.hints import ShellHint
 from worktidy.core.model import Kind
 from worktidy.core.reasons import Reason, Why
@@ -16,7 +16,7 @@ from worktidy.git.runner import GitError
 from worktidy.scan import activity, contents, guests
 from worktidy.scan.contents import Contents
 from worktidy.scan.dependents import DependentFinder
-from worktidy.scan.files.rules import Rules, target_tips
+from worktidy.scan.files.rules import FileRules, target_tips
 from worktidy.scan.git_state import GitState
 from worktidy.scan.merge_facts import MergeFacts
 from worktidy.scan.merges import MergeFinder, MergeQuery, MergeStatus
@@ -24,7 +24,7 @@ from worktidy.scan.readings import Reading, Readings
 from worktidy.scan.titles import FirstSubjects
 from worktidy.scan.watch import Watch
 from worktidy.system import fs
-from worktidy.system.threads import Chores
+from worktidy.system.threads import PoolTasks
 
 _FILES_WATCHED = 20
 
@@ -37,19 +37,19 @@ class Examiner:
         self._subjects = FirstSubjects()
         self._dependents = DependentFinder(repository)
 
-    def rules_for(self, facts: Facts, rebuildable: tuple[str, ...]) -> Rules:
+    def rules_for(self, facts: Facts, rebuildable: tuple[str, ...]) -> FileRules:
         assert facts.path
         main, inner = self._readings.main, self._readings.checkouts_in(facts.path)
-        return Rules(facts.path, main, facts.litter, rebuildable, inner, tuple(self._targets.values()))
+        return FileRules(facts.path, main, facts.litter, rebuildable, inner, tuple(self._targets.values()))
 
-    def read(self, facts: Facts, rules: Rules) -> Reading:
+    def read(self, facts: Facts, rules: FileRules) -> Reading:
         try:
             if facts.entry is None:
-                return Reading(contents.of_leftover(rules.home))
+                return Reading(contents.read_leftover(rules.home))
             if facts.gone:
-                found = contents.of_deleted_worktree(facts.entry, facts.tip)
+                found = contents.read_deleted_worktree(facts.entry, facts.tip)
             else:
-                found = contents.of_worktree(facts.entry, rules.home, rules)
+                found = contents.read_worktree(facts.entry, rules.home, rules)
             return Reading(found, tuple(objects.private_refs(self._repository, facts.entry)))
         except (GitError, OSError) as error:
             return Reading(Contents(), failure=str(error))
@@ -66,7 +66,7 @@ class Examiner:
     ) -> tuple[list[Facts], list[Watch]]:
         checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
         self._targets = target_tips(state.refs, merges.target)
-        with Chores() as tasks:
+        with PoolTasks() as tasks:
             finding = tasks.begin(self._dependents.find, wanted, every, state, reuse=reuse)
             pending = {f.id: tasks.begin(self._read_cached, f, rebuildable, reuse=reuse) for f in checkouts}
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
@@ -87,7 +87,7 @@ class Examiner:
                 facts = _with_loose_commits(facts, {q.tip: statuses[q] for q in loose[facts.id]}, merges)
             if facts.id in dependents:
                 facts = replace(facts, dependents=dependents[facts.id])
-            examined.append(guests.add(facts, self._repository.git_dir))
+            examined.append(guests.add_nested_worktrees(facts, self._repository.git_dir))
         return examined, [watch for _, watch in readings.values()]
 
     def _read_cached(
@@ -102,7 +102,7 @@ class Examiner:
             reuse=reuse,
         )
 
-    def _sources(self, rules: Rules, entry: Path | None, found: Contents) -> Iterator[Path]:
+    def _sources(self, rules: FileRules, entry: Path | None, found: Contents) -> Iterator[Path]:
         """Yield the paths whose change makes a checkout's cached reading stale."""
         yield from filter(None, (rules.home, entry, self._repository.git_dir / "info" / "exclude"))
         for name in (*found.files[:_FILES_WATCHED], *found.compared[:_FILES_WATCHED]):
@@ -156,14 +156,14 @@ def _with_loose_commits(facts: Facts, statuses: Mapping[str, MergeStatus], merge
     unreferenced: dict[str, None] = {}
     for tip in (tip for tip, status in statuses.items() if not status.merged):
         try:
-            holders, commits = merges.holders(tip)
+            holders, commits = merges.refs_containing(tip)
         except GitError as error:
             return _unreadable(facts, str(error))
         unreferenced |= dict.fromkeys(commits)
         if holders:
-            held.append(HeldCommit(tip[:7], holders))
+            held.append(ReachableCommit(tip[:7], holders))
     message = (
-        f"{wording.count(len(unreferenced), 'commit')} on no branch: {wording.listing(list(unreferenced))}"
+        f"{wording.count(len(unreferenced), 'commit')} on no branch: {wording.short_list(list(unreferenced))}"
     )
     work = (Reason(Why.DETACHED_COMMITS, message), *facts.work) if unreferenced else facts.work
     containing = (*facts.merged_with, *(status.part_of for status in statuses.values() if status.part_of))
@@ -171,7 +171,7 @@ def _with_loose_commits(facts: Facts, statuses: Mapping[str, MergeStatus], merge
     return replace(
         facts,
         work=work,
-        held_commits=tuple(held),
+        reachable_commits=tuple(held),
         loose_tips=tuple(statuses),
         merged_with=containing,
         merged_by=proofs,
@@ -180,7 +180,9 @@ def _with_loose_commits(facts: Facts, statuses: Mapping[str, MergeStatus], merge
 
 def _unreadable(facts: Facts, cause: str) -> Facts:
     hint = (
-        ShellHint.of("git", "-C", facts.path, "status") if facts.path and fs.is_folder(facts.path) else None
+        ShellHint.from_words("git", "-C", facts.path, "status")
+        if facts.path and fs.is_folder(facts.path)
+        else None
     )
     obstacle = Obstacle(Reason(Why.UNREADABLE, f"it could not be read: {cause}"), hint)
     return replace(facts, protections=(*facts.protections, obstacle))

@@ -12,7 +12,7 @@ from worktidy.git.repository import Config, Repository, read_config
 from worktidy.git.worktrees import Worktree
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import fs
-from worktidy.system.threads import Chores
+from worktidy.system.threads import PoolTasks
 
 _SHARED_FILES = ("HEAD", "config", "packed-refs", "shallow", "worktrees", "reftable", "info/exclude")
 _PAUSED_FILES = ("rebase-merge", "rebase-apply", "BISECT_START")
@@ -47,7 +47,7 @@ class GitState:
 
 
 def read(repository: Repository) -> GitState:
-    with Chores() as chores:
+    with PoolTasks() as chores:
         config = chores.begin(read_config, repository.git)
         known = refs.read_refs(repository.git, HEADS, REMOTES)
         main, linked = worktrees.list_worktrees(repository, known)

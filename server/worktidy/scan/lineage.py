@@ -12,7 +12,7 @@ _RENAME = re.compile(rf"[bB]ranch: (renamed|copied) {HEADS}(\S+) to {HEADS}\S+")
 _SWITCH = re.compile(r"checkout: moving from (\S+) to (\S+)")
 
 
-def checkout(worktree: Worktree, state: GitState) -> Checkout:
+def describe_checkout(worktree: Worktree, state: GitState) -> Checkout:
     """Describe a worktree, with its branch's former names and the branches that it has been on."""
     switches = (_SWITCH.fullmatch(entry.message) for entry in state.logs[worktree.head_ref])
     visited = dict.fromkeys(name for switch in switches if switch for name in switch.groups())

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from worktidy.git.worktrees import first_text
+from worktidy.git.worktrees import read_small_file
 from worktidy.system import fs, privacy, spelling, traits
 
 _MAX_ENTRIES = 5000
@@ -92,7 +92,9 @@ class LinkSearch:
             for entry in self.in_folder(os.path.join(home, name))[:_MAX_FOLDERS]:
                 self._in_environment(entry.path)
         prefixes = [os.environ.get(name) for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix")]
-        prefixes += re.findall(r"(?m)^prefix\s*=\s*(.+?)\s*$", first_text(os.path.join(home, ".npmrc")) or "")
+        prefixes += re.findall(
+            r"(?m)^prefix\s*=\s*(.+?)\s*$", read_small_file(os.path.join(home, ".npmrc")) or ""
+        )
         prefixes += [
             os.path.dirname(p) for p in os.get_exec_path() if os.path.lexists(os.path.join(p, "npm"))
         ]
@@ -190,12 +192,12 @@ class LinkSearch:
 
     def _text(self, file: str) -> str:
         self.read[file] = None
-        return first_text(file) or ""
+        return read_small_file(file) or ""
 
 
 def _editable_source(metadata: str) -> str | None:
     with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        origin = json.loads(first_text(os.path.join(metadata, "direct_url.json")) or "")
+        origin = json.loads(read_small_file(os.path.join(metadata, "direct_url.json")) or "")
         if origin["dir_info"]["editable"]:
             return path_of_url(origin["url"])
     return None

@@ -15,7 +15,7 @@ from worktidy.git.repository import Repository
 from worktidy.git.worktrees import Worktree
 from worktidy.scan import activity
 from worktidy.scan.git_state import GitState
-from worktidy.scan.liveness import Liveness
+from worktidy.scan.liveness import UsageCheck
 from worktidy.scan.location import NearbyFolders
 from worktidy.scan.protection import Protection
 from worktidy.system import fs, spelling
@@ -29,7 +29,7 @@ class Listing:
     claims: Sequence[Claim]
     units: Mapping[Owner, Unit]
     protection: Protection
-    liveness: Liveness
+    liveness: UsageCheck
     litter: Litter  # from the settings
 
     def __post_init__(self) -> None:
@@ -124,7 +124,7 @@ class Listing:
         for path, claims in self._claims_by_subject.items():
             if not isinstance(path, Path) or path in known:
                 continue
-            if os.path.lexists(path) and not spelling.among(path, listed):
+            if os.path.lexists(path) and not spelling.find_same(path, listed):
                 name = path.name or str(path)
                 identity = item_id(Kind.FOLDER, path)
                 yield Facts(

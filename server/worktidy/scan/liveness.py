@@ -8,18 +8,18 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle
-from worktidy.core.model import Sighting, Unit
+from worktidy.core.model import AgentActivity, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import worktrees
 from worktidy.scan import windows
 from worktidy.system import fs, occupants, pipeline, processes, spelling
-from worktidy.system.lifetimes import Life, Lifetimes
+from worktidy.system.lifetimes import Lifetimes, ProcessState
 
 _DAY = 86400
 _INDEX_LOCK_SECONDS = _DAY  # git holds it while a commit message is being written
 
 
-class Liveness:
+class UsageCheck:
     """Tells what is in use, from one reading of the process table.
 
     `busy` maps each unsaved file to a clause for the user. With `spare_caller`, the processes that called
@@ -27,10 +27,12 @@ class Liveness:
     """
 
     def __init__(self, folders: Collection[Path], busy: Mapping[Path, str], *, spare_caller: bool) -> None:
-        self._inside = occupants.inside(folders)
-        self._windows = windows.others()
+        self._inside = occupants.processes_in(folders)
+        self._windows = windows.other_windows()
         busy = {**windows.unsaved_in(self._windows), **busy}
-        self._busy = [(alias, clause) for file, clause in busy.items() for alias in spelling.spellings(file)]
+        self._busy = [
+            (alias, clause) for file, clause in busy.items() for alias in spelling.all_paths_to(file)
+        ]
         self._lifetimes = Lifetimes()
         self._spared = pipeline.callers() if spare_caller else frozenset()
         # `bash -c 'cd TREE && worktidy ...'` leaves no shell behind, but whoever ran it is at work there.
@@ -41,10 +43,10 @@ class Liveness:
         """Return what keeps a worktree or folder in use, and remarks on stale locks."""
         uses = [Obstacle(reason) for reason in self.unsaved([path])]
         uses += [Obstacle(reason) for window in self._windows for reason in window.uses(path)]
-        inside = windows.own.without_helpers(self._inside.get(path, ()))
+        inside = windows.own_window.without_helpers(self._inside.get(path, ()))
         if pids := [pid for pid in inside if pid not in self._spared]:
             self.alive.update(pids)
-            names = wording.listing([processes.describe(pid) for pid in pids[:5]], len(pids))
+            names = wording.short_list([processes.describe(pid) for pid in pids[:5]], len(pids))
             uses.append(Obstacle(Reason(Why.LIVE_PROCESS, f"in use by {names}")))
         elif path == self._called_from:
             uses.append(Obstacle(Reason(Why.LIVE_PROCESS, "in use: worktidy was called from it")))
@@ -72,8 +74,8 @@ class Liveness:
         return uses, []
 
     def unsaved(self, paths: Iterable[Path]) -> list[Reason]:
-        clauses = [clause for path in paths for file, clause in self._busy if fs.inside(file, path)]
-        return [Reason(Why.UNSAVED_BUFFER, wording.listing(clauses))] if clauses else []
+        clauses = [clause for path in paths for file, clause in self._busy if fs.is_inside(file, path)]
+        return [Reason(Why.UNSAVED_BUFFER, wording.short_list(clauses))] if clauses else []
 
     def executors(self, units: Iterable[Unit]) -> list[Obstacle]:
         uses = []
@@ -85,18 +87,18 @@ class Liveness:
                 uses += self._unseen(f"{unit.label} has an executor", unit.executor_pid or 0)
         return uses
 
-    def holds(self, sightings: Iterable[Sighting]) -> list[Obstacle]:
+    def obstacles_from(self, sightings: Iterable[AgentActivity]) -> list[Obstacle]:
         """Return an obstacle for each recorded agent session that still uses its worktree or branch."""
         uses = []
         for each in sightings:
-            if each.hold and (each.pid is None or self._running_pid(each.pid, each.started)):
-                uses.append(Obstacle(each.hold))
-            elif each.hold and each.pid:
+            if each.in_use_reason and (each.pid is None or self._running_pid(each.pid, each.started)):
+                uses.append(Obstacle(each.in_use_reason))
+            elif each.in_use_reason and each.pid:
                 uses += self._unseen("it has a session", each.pid, each.started)
         return list(dict.fromkeys(uses))
 
     def has_ended(self, pid: int, started: str = "") -> bool:
-        return self._lifetimes.of(pid, started) is Life.ENDED
+        return self._lifetimes.state_of(pid, started) is ProcessState.ENDED
 
     def _running_pid(self, pid: int, started: str = "") -> int | None:
         """Return the process's pid as seen from here, if it runs and is not spared."""
@@ -108,7 +110,7 @@ class Liveness:
 
     def _unseen(self, subject: str, pid: int, started: str = "") -> list[Obstacle]:
         """Return an obstacle if the process may be running where it cannot be seen from here."""
-        if self._lifetimes.of(pid, started) is not Life.UNSEEN:
+        if self._lifetimes.state_of(pid, started) is not ProcessState.UNSEEN:
             return []
         message = f"{subject} that a sandbox or container may hide (pid {pid})"
         return [Obstacle(Reason(Why.UNSEEN_PROCESS, message))]

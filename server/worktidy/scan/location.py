@@ -45,7 +45,9 @@ class NearbyFolders:
             if _leads_to_folder(child)
         ]
         self.include(nearby)
-        self._lost = lost_folders.find(repository, self.folders, {worktree.path for worktree in linked})
+        self._lost = lost_folders.find_lost_folders(
+            repository, self.folders, {worktree.path for worktree in linked}
+        )
         if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
             self._search_for_moved(nearby, missing)
 
@@ -59,15 +61,15 @@ class NearbyFolders:
         occupied = (self._repository.found_from, *map(Path, occupants.working_folders()))
         around = {folder for place in occupied for folder in (place, *place.parents)}
         # So far away, the same name is no sign: it may be left over from any deleted repository.
-        self.include(f for f in around if fs.inside(worktrees.entry_of(f) or f, self._repository.git_dir))
+        self.include(f for f in around if fs.is_inside(worktrees.entry_of(f) or f, self._repository.git_dir))
 
     def include(self, folders: Iterable[Path | str]) -> None:
         for folder in sorted({os.fspath(folder) for folder in folders} - self._seen):
             self._seen.add(folder)
             if (entry := worktrees.entry_of(folder)) and fs.is_folder(folder):
                 path = fs.canonical(Path(folder))
-                if not spelling.among(path, self._known):
-                    self._known.setdefault(spelling.fold(path.name), []).append(path)
+                if not spelling.find_same(path, self._known):
+                    self._known.setdefault(spelling.fold_name(path.name), []).append(path)
                     self._entry_by_folder[path] = entry
 
     def leftovers(self) -> list[Path]:
@@ -76,19 +78,20 @@ class NearbyFolders:
         pointing_here = [
             folder
             for folder, entry in self._entry_by_folder.items()
-            if spelling.same(entry.parent, entries)
+            if spelling.is_same(entry.parent, entries)
             and (
-                not _may_exist(entry) or spelling.same(worktrees.entry_of(worktrees.folder_of(entry)), entry)
+                not _may_exist(entry)
+                or spelling.is_same(worktrees.entry_of(worktrees.folder_of(entry)), entry)
             )
         ]
         return [*pointing_here, *self._lost]
 
     def locate(self, worktree: Worktree) -> Location:
         path = worktree.path
-        if worktrees.is_foreign_spelling(worktree.recorded_path):
+        if worktrees.is_from_another_system(worktree.recorded_path):
             spelled = worktree.recorded_path.removesuffix("/.git")
             return _uncertain(Why.OUT_OF_REACH, f"its path is spelled for another system: {spelled}")
-        if spelling.within(self._repository.git_dir, path):
+        if spelling.is_within(self._repository.git_dir, path):
             return _uncertain(Why.HOLDS_REPOSITORY, "the repository itself lies inside it")
         if worktrees.is_in_place(path, worktree.entry):
             return Location()
@@ -122,7 +125,7 @@ class NearbyFolders:
     def _moved_to(self, worktree: Worktree) -> Path | None:
         for folder, entry in self._entry_by_folder.items():
             moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
-            if spelling.same(entry, worktree.entry) or (
+            if spelling.is_same(entry, worktree.entry) or (
                 moved_with_project and not _may_exist(entry.parent.parent)
             ):
                 return folder
@@ -130,7 +133,7 @@ class NearbyFolders:
 
     def _missing(self, path: Path) -> Location:
         parent = path.parent
-        if fs.inside(path, self._repository.root):
+        if fs.is_inside(path, self._repository.root):
             return Location(gone=True)
         if not os.path.isdir(parent):
             message = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
@@ -144,15 +147,15 @@ class NearbyFolders:
         """Return the `git worktree repair` hint, or None in a copy of a repository."""
         # There, a repair would take over the original's worktrees.
         for entry in filter(None, (worktrees.entry_of(worktree.path) for worktree in self._linked)):
-            if _may_exist(entry) and not spelling.within(entry, self._repository.git_dir):
+            if _may_exist(entry) and not spelling.is_within(entry, self._repository.git_dir):
                 return None
-        return ShellHint.of("git", "-C", self._repository.root, "worktree", "repair", *folder)
+        return ShellHint.from_words("git", "-C", self._repository.root, "worktree", "repair", *folder)
 
 
 def may_be_unmounted(missing: Path) -> bool:
     """Return whether a missing folder may be on an unmounted disk or in a container, not deleted."""
     nearest = next((parent for parent in missing.parents if os.path.isdir(parent)), missing)
-    if fs.inside(nearest, spelling.real(Path.home())):
+    if fs.is_inside(nearest, spelling.real(Path.home())):
         return nearest != missing.parent and not fs.children(nearest)  # as a mount point would be
     return nearest != missing.parent or nearest == nearest.parent or bool(_MOUNT_POINT.match(str(nearest)))
 

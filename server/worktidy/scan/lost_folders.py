@@ -13,11 +13,13 @@ _MAX_DEPTH = 3  # a worktree may be named team/topic/name
 _IGNORED_NAMES = {".DS_Store", "Thumbs.db", ".git"}
 
 
-def find(repository: Repository, places: Iterable[Path], worktrees: Collection[Path]) -> list[Path]:
+def find_lost_folders(
+    repository: Repository, places: Iterable[Path], worktrees: Collection[Path]
+) -> list[Path]:
     """Return the lost folders under `places`, except those with tracked files."""
     # A place outside the repository may hold the user's folders, or those of a project with the same name.
     root = repository.root
-    own = [place for place in places if place != root and fs.inside(spelling.real(place), root)]
+    own = [place for place in places if place != root and fs.is_inside(spelling.real(place), root)]
     search = _Search(root, worktrees)
     lost = [folder for place in own for folder in search.under(spelling.real(place), _MAX_DEPTH)]
     if not lost or repository.bare:
@@ -28,7 +30,7 @@ def find(repository: Repository, places: Iterable[Path], worktrees: Collection[P
         )
     except (GitError, ValueError):
         return []
-    return [folder for folder in lost if not any(fs.inside(root / name, folder) for name in tracked)]
+    return [folder for folder in lost if not any(fs.is_inside(root / name, folder) for name in tracked)]
 
 
 class _Search:

@@ -65,12 +65,12 @@ class MergeFinder:
         self._heads: dict[str, list[_Head]] = {}
         self._statuses: dict[MergeQuery, MergeStatus] = {}
         self._unpushed: dict[str, Collection[str]] = {}
-        self._refs_containing = functools.cache(functools.partial(refs.holders, self._git))
+        self._refs_containing = functools.cache(functools.partial(refs.refs_containing, self._git))
         self._holders: dict[str, tuple[frozenset[str], list[str]]] = {}
         self._spelled = setting or target.guess_target(
             state.refs, state.config, state.main.branch, state.logs["HEAD"], bare=repository.bare
         )
-        self.target = self._spelled and target.local_name(self._spelled, state.refs)
+        self.target = self._spelled and target.local_target_name(self._spelled, state.refs)
         self.remotes = RemoteBranches(state.refs, state.config_rows, self.target)
         self._lasting = [
             _Head(state.refs[name].tip, name, branch)
@@ -105,7 +105,7 @@ class MergeFinder:
                     self._statuses |= self._find(new)
             return {query: self._statuses[query] for query in asked}
 
-    def holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
+    def refs_containing(self, commit: str) -> tuple[frozenset[str], list[str]]:
         """Return the refs that hold a commit and, if none does, the commits that only it leads to.
 
         A lasting remote branch to which it was only pushed does not count.
@@ -117,7 +117,7 @@ class MergeFinder:
     def _find_holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
         names = frozenset(self._refs_containing(commit))
         if not names:
-            return names, refs.unheld_commits(self._git, commit)
+            return names, refs.unreferenced_commits(self._git, commit)
         deployed = {
             head.ref
             for head in self._lasting
@@ -141,7 +141,7 @@ class MergeFinder:
         if not by_head:
             return found
         first = next(iter(by_head))
-        containers = self._proofs.containers(
+        containers = self._proofs.containing_tips(
             {query.tip for query in queries},
             first.tip,
             branches={ref.tip for ref in self._state.refs.values()},
@@ -273,7 +273,7 @@ class MergeFinder:
         known = self._state.refs
         trusted = {each.ref for each in self._lasting if each.ref.startswith(HEADS)}
         for name in filter(None, (self._spelled, *query.targets)):
-            trusted.add(HEADS + target.local_name(name, known))
+            trusted.add(HEADS + target.local_target_name(name, known))
             trusted.update(target.upstream_refs(name, known, self._state.config))
         if head.ref in trusted:
             return Arrival.MERGED
@@ -302,7 +302,7 @@ class MergeFinder:
     def _heads_of(self, spelled: str) -> list[_Head]:
         """Return the newest copies of a target, which is spelled as in the settings."""
         if spelled not in self._heads:
-            branch = target.local_name(spelled, self._state.refs)
+            branch = target.local_target_name(spelled, self._state.refs)
             names = target.target_refs(spelled, self._state.refs, self._state.config)
             heads = [_Head(self._state.refs[name].tip, name, branch) for name in names]
             self._heads[spelled] = self._newest_of_each_branch(heads)
@@ -317,7 +317,7 @@ class MergeFinder:
         for branch in dict.fromkeys(head.branch for head in heads):
             copies = [head for head in heads if head.branch == branch]
             known = [head.tip for head in rivals if head.branch == branch]
-            newest = history.independent(self._git, [*known, *(head.tip for head in copies)])
+            newest = history.independent_heads(self._git, [*known, *(head.tip for head in copies)])
             for head in copies:
                 if head.tip in newest:
                     kept.setdefault((branch, head.tip), head)
@@ -344,7 +344,7 @@ def _only_pushed(status: MergeStatus, head: _Head, arrival: Arrival, *, has_tip:
 def _unmerged(proof: Proof, name: str, *, is_clone_incomplete: bool) -> tuple[Reason, ...]:
     """Return the reasons why commits that the branch `name` lacks count as work."""
     commits = f"{wording.count(proof.unmerged, 'commit')} not on {name}"
-    work = Reason(Why.UNMERGED_COMMITS, f"{commits}: {wording.listing(proof.examples, proof.unmerged)}")
+    work = Reason(Why.UNMERGED_COMMITS, f"{commits}: {wording.short_list(proof.examples, proof.unmerged)}")
     cause = "in this shallow or partial clone" if is_clone_incomplete else "while git fails; see --verbose"
     doubt = Reason(Why.NO_PROOF, f"no proof of a merge is possible {cause}")
     return (work,) if proof.certain else (work, doubt)

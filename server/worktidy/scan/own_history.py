@@ -34,7 +34,7 @@ class OwnHistory:
         self._head_log = state.logs.get(head_ref or "", [])
         self._branch_log = state.logs.get(f"{HEADS}{facts.branch}", [])
         is_linked = worktree is not state.main
-        self._visited = lineage.checkout(worktree, state).visited if worktree and is_linked else ()
+        self._visited = lineage.describe_checkout(worktree, state).visited if worktree and is_linked else ()
         self._renamed = lineage.renames(state)
 
     def commits(self) -> list[OwnCommit]:
@@ -45,14 +45,14 @@ class OwnHistory:
         return list(({commit.id: commit for commit in own} | loose).values())
 
     def loose_commits(self) -> list[OwnCommit]:
-        return log.unheld(self._git, self._facts.loose_tips) if self._facts.loose_tips else []
+        return log.unreferenced_commits(self._git, self._facts.loose_tips) if self._facts.loose_tips else []
 
     def diffstat(self) -> list[FileStat]:
         return log.diffstat(self._git, self._facts.tip, self._bases) if self._facts.tip else []
 
     def pushed_to(self) -> list[str]:
         """Return the remote branches that had its tip at the last fetch or push, its namesake first."""
-        holders = refs.holders(self._git, self._facts.tip) if self._facts.tip else []
+        holders = refs.refs_containing(self._git, self._facts.tip) if self._facts.tip else []
         names = [refs.short_name(n) for n in holders if n.startswith(REMOTES) and not n.endswith("/HEAD")]
         return sorted(names, key=lambda name: name.partition("/")[2] != self._facts.branch)
 
@@ -80,7 +80,9 @@ class OwnHistory:
         targets = filter(None, (self._target, *facts.targets))
         tips = [tip for name in targets for tip in target_tips(self._state.refs, name).values()]
         others = (ref.tip for name, ref in self._state.branches.items() if name != facts.branch)
-        tips += objects.identify(self._git, [merged.commit] if merged else [])  # it may not have been fetched
+        tips += objects.resolve_objects(
+            self._git, [merged.commit] if merged else []
+        )  # it may not have been fetched
         return list(dict.fromkeys(tips or others))
 
     def _bases_after_merge(self, target: str) -> list[str]:

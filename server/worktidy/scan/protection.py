@@ -26,9 +26,9 @@ class Protection:
         patterns: Iterable[str],
     ) -> None:
         root = repository.root
-        self._key = branch_names.key(repository)
+        self._key = branch_names.branch_key(repository)
         self._patterns = {pattern: _expand_pattern(pattern, root) for pattern in patterns}
-        defaults = [*target.CONVENTIONAL, *target.default_branches(state.refs)]
+        defaults = [*target.USUAL_TARGETS, *target.default_branches(state.refs)]
         if root == state.main.entry:  # bare, or its main checkout cannot be found: no item holds its HEAD
             defaults += state.main.branches
         reasons = {name: Reason(Why.DEFAULT_BRANCH, f"{name} is a default branch") for name in defaults}
@@ -43,7 +43,7 @@ class Protection:
                 message = f"this file system cannot tell the branches {twin} and {name} apart"
                 reasons.setdefault(name, Reason(Why.SYMBOLIC_BRANCH, message))
         for spelled in filter(None, (*(unit.target_branch for unit in units), main_target)):
-            name = target.local_name(spelled, state.refs)
+            name = target.local_target_name(spelled, state.refs)
             reasons[name] = Reason(Why.TARGET_BRANCH, f"work is merged into {name}")
         self._branches = {self._key(name): reason for name, reason in reasons.items()}
 

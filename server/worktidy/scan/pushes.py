@@ -111,7 +111,7 @@ class Pushes:
 
     def _read_graph(self, ref: str, kept: tuple[str, ...]) -> ancestry.Graph:
         """Return the commits that `ref` holds or once held, without the history of `kept`."""
-        former = objects.identify(self._git, {oid for e in self._log(ref) for oid in (e.old, e.new)})
+        former = objects.resolve_objects(self._git, {oid for e in self._log(ref) for oid in (e.old, e.new)})
         return history.commits_outside(self._git, [self._state.refs[ref].tip, *former], *kept)
 
 

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from worktidy import agents
 from worktidy.core.facts import Facts, Scan, state_id
-from worktidy.core.model import Checkout, FormerWorktree, Kind, Layout, Problem, Records, StateFiles
+from worktidy.core.model import Checkout, FormerWorktree, Kind, Problem, Records, RepositoryLayout, StateFiles
 from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
@@ -19,10 +19,10 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, lineage, sightings, state_files
 from worktidy.scan.examiner import Examiner
-from worktidy.scan.files.rules import Rules, litter_of
+from worktidy.scan.files.rules import FileRules, litter_of
 from worktidy.scan.git_state import GitState, TrashedObjects
 from worktidy.scan.listing import Listing
-from worktidy.scan.liveness import Liveness, after_long_quiet
+from worktidy.scan.liveness import UsageCheck, after_long_quiet
 from worktidy.scan.location import NearbyFolders
 from worktidy.scan.merges import MergeFinder
 from worktidy.scan.only_when_named import NamedOnly
@@ -75,7 +75,7 @@ class Scanner:
     def forget(self, changed: Iterable[Path]) -> None:
         self._readings.forget(changed)
 
-    @spelling.at_one_moment()
+    @spelling.cached_resolution()
     def list_items(
         self,
         settings: Settings,
@@ -105,19 +105,20 @@ class Scanner:
         units = {unit.owner: unit for unit in records.units}
         folders = [*(worktree.path for worktree in state.linked), *nearby.leftovers()]
         self._readings.set_checkouts(state.reference_checkout(merges.target), folders)
-        liveness = Liveness(folders, self._busy(), spare_caller=spare_caller)
+        liveness = UsageCheck(folders, self._busy(), spare_caller=spare_caller)
         protection = Protection(repository, state, merges.target, records.units, settings.protect)
         facts = Listing(
             repository, state, nearby, records.claims, units, protection, liveness, litter_of(settings)
         ).facts()
-        facts = sightings.add(facts, records.sightings, liveness)
+        facts = sightings.add_agent_activity(facts, records.activities, liveness)
         facts = NamedOnly(repository, state, merges.remotes, merges.target).mark(facts)
         facts = [_with_pull_request(each, requests) for each in facts]
         facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
         tracked = self._tracked_among([path for group in groups for path in group.paths], reuse=reuse)
         facts += [
-            state_files.describe(group, root, tracked, liveness, units.get(group.owner)) for group in groups
+            state_files.state_facts(group, root, tracked, liveness, units.get(group.owner))
+            for group in groups
         ]
 
         problems = records.problems
@@ -149,7 +150,7 @@ class Scanner:
         scan = replace(scan, facts=tuple(every))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
 
-    def rules_for(self, facts: Facts, settings: Settings) -> Rules:
+    def rules_for(self, facts: Facts, settings: Settings) -> FileRules:
         """Return the file rules for a checkout. It must have been examined."""
         return self._examiner.rules_for(facts, settings.rebuildable)
 
@@ -158,13 +159,13 @@ class Scanner:
     ) -> dict[str, Reason]:
         """Return, by id, why each of these checkouts or state items is no longer as it was scanned."""
         checkouts = [facts for facts in items if facts.kind is not Kind.STATE]
-        found = threads.each(
+        found = threads.map_in_pool(
             lambda facts: self._change_in(facts, settings, even_if_in_use=even_if_in_use), items
         )
         changes = {facts.id: reason for facts, reason in zip(items, found, strict=True) if reason}
         if checkouts and not even_if_in_use:
             paths = [facts.path for facts in checkouts if facts.path]
-            liveness = Liveness(paths, self._busy(), spare_caller=spare_caller)
+            liveness = UsageCheck(paths, self._busy(), spare_caller=spare_caller)
             for facts, path in zip(checkouts, paths, strict=True):
                 reasons = (use.reason for use in liveness.in_checkout(path, facts.entry)[0])
                 if reason := next((each for each in reasons if each not in facts.remarks), None):
@@ -173,7 +174,7 @@ class Scanner:
 
     def _change_in(self, facts: Facts, settings: Settings, *, even_if_in_use: bool) -> Reason | None:
         if facts.state:
-            same = state_files.fingerprint(facts.state) == facts.fingerprint
+            same = state_files.state_fingerprint(facts.state) == facts.fingerprint
             return None if same else Reason(Why.CHANGED, "it changed after the preview")
         assert facts.path
         if facts.gone:
@@ -200,12 +201,14 @@ class Scanner:
         """Read the agent tools' records, and find the forgotten folders."""
         # Each needs the other: tools claim forgotten folders, and their records may point to more of them.
         branches = frozenset(state.branches)
-        linked = [lineage.checkout(worktree, state) for worktree in state.linked]
+        linked = [lineage.describe_checkout(worktree, state) for worktree in state.linked]
         nearby = NearbyFolders(self._repository, state.linked)
         checkouts = (*linked, *(Checkout(path, None, None) for path in nearby.leftovers()))
         renamed, caller = lineage.renames(state), self._repository.found_from
-        spell = branch_names.speller(self._repository, branches)
-        layout = Layout(self._repository.root, checkouts, branches, self._tracks, renamed, caller, spell)
+        spell = branch_names.branch_name_resolver(self._repository, branches)
+        layout = RepositoryLayout(
+            self._repository.root, checkouts, branches, self._tracks, renamed, caller, spell
+        )
         records, watch = self._records.get(
             (checkouts, branches, tuple(renamed.items())),
             lambda: agents.read_all(layout),
@@ -222,14 +225,14 @@ class Scanner:
             self._repository.git_dir if checkout == self._repository.root else worktrees.entry_of(checkout)
         )
         try:
-            return entry is not None and index.tracks(Git.of(entry, checkout), entry, name)
+            return entry is not None and index.tracks(Git.for_git_dir(entry, checkout), entry, name)
         except GitError:
             return False
 
     def _tracked_among(self, paths: Sequence[Path], *, reuse: bool) -> list[str]:
         root = self._repository.root
         # By top folder, since a command line cannot hold every path.
-        tops = sorted({path.relative_to(root).parts[0] for path in paths if fs.inside(path, root)})
+        tops = sorted({path.relative_to(root).parts[0] for path in paths if fs.is_inside(path, root)})
         if not tops or self._repository.bare:
             return []
         return self._tracked.get(

@@ -19,7 +19,7 @@ _NOT_ENTERED = re.compile(
 )
 
 
-class GitPlace(Value):
+class FoundCheckout(Value):
     folder: Path
     git_dir: Path  # the repository's common git folder, which may be gone
     entry: Path | None = None  # of a linked worktree
@@ -40,21 +40,23 @@ class GitPlace(Value):
         return False
 
 
-def at(folder: Path) -> GitPlace | None:
+def checkout_at(folder: Path) -> FoundCheckout | None:
     """Return the checkout or bare repository whose top folder this is, if any."""
     if entry := worktrees.entry_of(folder):
         if entry.parent.name == "worktrees" and not (entry / "objects").is_dir():
-            return GitPlace(folder, entry.parent.parent, entry)
-        return GitPlace(folder, entry)
+            return FoundCheckout(folder, entry.parent.parent, entry)
+        return FoundCheckout(folder, entry)
     if os.path.isdir(folder / ".git"):
-        return GitPlace(folder, spelling.real(folder / ".git"))
+        return FoundCheckout(folder, spelling.real(folder / ".git"))
     # Without worktrees, a bare repository is a remote or a mirror, whose branches are other people's.
     is_bare = os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
     is_worked_in = is_bare and any(os.path.isdir(folder / name) for name in ("worktrees", "worktidy"))
-    return GitPlace(folder, folder) if is_worked_in else None
+    return FoundCheckout(folder, folder) if is_worked_in else None
 
 
-def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Iterator[GitPlace]:
+def checkouts_below(
+    top: Path, levels: float, cancelled: Callable[[], bool] = bool
+) -> Iterator[FoundCheckout]:
     """Yield the checkouts up to `levels` below `top`, which must be resolved. No link is followed."""
     around = next((parent for parent in top.parents if os.path.lexists(parent / ".git")), None)
     pending = [(os.fspath(top), levels, around)]
@@ -64,7 +66,7 @@ def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Ite
         is_unlisted = levels_left <= 0 or (os.path.basename(folder) == "Library" and folder != os.fspath(top))
         children = [] if is_unlisted else fs.children(folder)
         names = {child.name for child in children}
-        found = at(Path(folder)) if is_unlisted or ".git" in names or "HEAD" in names else None
+        found = checkout_at(Path(folder)) if is_unlisted or ".git" in names or "HEAD" in names else None
         if found:
             if outer and found.folder != top and not found.entry and _is_part_of(outer, found):
                 continue
@@ -81,7 +83,7 @@ def below(top: Path, levels: float, cancelled: Callable[[], bool] = bool) -> Ite
         pending += [(subfolder, levels_left - 1, outer) for subfolder in subfolders]
 
 
-def guests_in(folder: Path) -> list[GitPlace]:
+def foreign_worktrees_in(folder: Path) -> list[FoundCheckout]:
     """Return the worktrees inside a checkout that a repository outside it still lists."""
     subfolders = (
         _folder_to_search(child) for child in fs.children(folder) if child.is_dir(follow_symlinks=False)
@@ -90,19 +92,19 @@ def guests_in(folder: Path) -> list[GitPlace]:
         each
         for subfolder in subfolders
         if subfolder
-        for each in below(Path(subfolder), _LEVELS_IN_A_CHECKOUT)
+        for each in checkouts_below(Path(subfolder), _LEVELS_IN_A_CHECKOUT)
     )
     return [
         each
         for each in found
         if each.entry
-        and not spelling.within(each.entry, folder)
+        and not spelling.is_within(each.entry, folder)
         and _entry_points_to(each.entry, each.folder)
     ]
 
 
 def _entry_points_to(entry: Path, folder: Path) -> bool:
-    return os.path.isdir(entry) and spelling.same(worktrees.folder_of(entry), folder)
+    return os.path.isdir(entry) and spelling.is_same(worktrees.folder_of(entry), folder)
 
 
 def _folder_to_search(child: os.DirEntry[str]) -> str | None:
@@ -122,7 +124,7 @@ def _is_skipped(name: str, names: set[str]) -> bool:
     return is_git_folder or bool(_NOT_ENTERED.fullmatch(name)) or not names.isdisjoint(marks())
 
 
-def _is_part_of(outer: Path, inner: GitPlace) -> bool:
+def _is_part_of(outer: Path, inner: FoundCheckout) -> bool:
     """Return whether `inner` is a submodule of `outer`, or a fixture among its tracked files."""
     try:
         return bool(index.tracked(Git(outer), inner.folder.relative_to(outer).as_posix()))

@@ -29,10 +29,10 @@ class _BadSetting(Exception):
 
 
 def files(root: Path) -> tuple[Path, Path]:
-    return own_folders.of("config") / "config.toml", root / ".worktidy.toml"
+    return own_folders.in_home("config") / "config.toml", root / ".worktidy.toml"
 
 
-def own() -> Settings:
+def load_user_settings() -> Settings:
     """Return the settings of the user's config.toml alone, for commands that need no repository."""
     return _with_file(Settings(), files(Path())[0], _ALL_KEYS)
 

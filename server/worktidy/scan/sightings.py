@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.facts import Facts
-from worktidy.core.model import Sighting
-from worktidy.scan.liveness import Liveness
+from worktidy.core.model import AgentActivity
+from worktidy.scan.liveness import UsageCheck
 
 
-def add(items: Iterable[Facts], sightings: Iterable[Sighting], liveness: Liveness) -> list[Facts]:
-    by_subject: dict[Path | str | None, list[Sighting]] = defaultdict(list)
+def add_agent_activity(
+    items: Iterable[Facts], sightings: Iterable[AgentActivity], liveness: UsageCheck
+) -> list[Facts]:
+    by_subject: dict[Path | str | None, list[AgentActivity]] = defaultdict(list)
     for sighting in sightings:
         by_subject[sighting.subject].append(sighting)
     return [
@@ -20,10 +22,10 @@ def add(items: Iterable[Facts], sightings: Iterable[Sighting], liveness: Livenes
     ]
 
 
-def _with_activity(facts: Facts, seen: Sequence[Sighting], liveness: Liveness) -> Facts:
+def _with_activity(facts: Facts, seen: Sequence[AgentActivity], liveness: UsageCheck) -> Facts:
     return replace(
         facts,
-        uses=(*facts.uses, *liveness.holds(seen)),
+        uses=(*facts.uses, *liveness.obstacles_from(seen)),
         remarks=(*facts.remarks, *dict.fromkeys(each.remark for each in seen if each.remark)),
         touched=facts.touched and max(facts.touched, *(each.active_at for each in seen)),
         sighted_title=next((each.title for each in seen if each.title), None),

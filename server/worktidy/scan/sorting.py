@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.core.files import FileKind, Output, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind, ToolOutput
 from worktidy.core.value import Value
 from worktidy.git import index
 from worktidy.git.runner import Git
@@ -20,16 +20,16 @@ from worktidy.scan.files.copies import Copies
 from worktidy.scan.files.explaining import USERS_TOOL, Explainer, ToolFolder
 from worktidy.scan.files.installs import Install
 from worktidy.scan.files.names import Purpose
-from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.rules import FileRules
 from worktidy.scan.files.tracked import GitView
 from worktidy.system import fs, storage
 
 _LISTINGS_KEPT = 256
 
 
-def sort_files(
-    git: Git, entry: Path, rules: Rules, under: str = "", folder: Path | None = None
-) -> Iterator[SortedFile]:
+def classify_files(
+    git: Git, entry: Path, rules: FileRules, under: str = "", folder: Path | None = None
+) -> Iterator[ClassifiedFile]:
     """Every entry of a worktree, in place or in the trash, with folders before their members.
 
     `under` limits it to one folder, which comes first, and `folder` is where that lies if it was moved out.
@@ -40,7 +40,7 @@ def sort_files(
     yield from _Sorter(git, entry, rules, under, moved_to).walk()
 
 
-def sort_leftover(folder: Path, rules: Rules) -> Iterator[SortedFile]:
+def classify_leftover(folder: Path, rules: FileRules) -> Iterator[ClassifiedFile]:
     """Likewise for a folder that git has forgotten. All is work but what a tool is proved to have written."""
     yield from _Sorter(Git(folder), None, replace(rules, targets=())).walk()
 
@@ -51,7 +51,7 @@ class _Region(Value):
     is_work: bool = False
     is_ignored: bool = False
     owner: ToolFolder | None = None  # the innermost
-    output: Output | None = None  # the outermost
+    output: ToolOutput | None = None  # the outermost
     install: Install | None = None
     dependencies: str = ""  # the outermost folder of them
 
@@ -63,7 +63,7 @@ class _Sorter:
         self,
         git: Git,
         entry: Path | None,
-        rules: Rules,
+        rules: FileRules,
         under: str = "",
         moved_to: Path | None = None,
         module: str = "",
@@ -82,7 +82,7 @@ class _Sorter:
             view.source_folders.__contains__,
         )
 
-    def walk(self) -> Iterator[SortedFile]:
+    def walk(self) -> Iterator[ClassifiedFile]:
         device = os.lstat(self._moved_to or self._top).st_dev
         region = _Region()
         pending = [(name, region) for name in reversed(list(self._members("")))]
@@ -107,7 +107,7 @@ class _Sorter:
                 continue
             self._require_folder(name, device)
             if module := self._module_at(name):
-                yield SortedFile(name, status, FileKind.INCIDENTAL)
+                yield ClassifiedFile(name, status, FileKind.INCIDENTAL)
                 yield from self._submodule(name, module)
                 continue
             region = self._enter(name, region)
@@ -118,8 +118,8 @@ class _Sorter:
 
     def _path(self, name: str) -> str:
         if self._moved_to and f"{name}/".startswith(f"{self._under}/"):
-            return fs.reachable(f"{self._moved_to}{name[len(self._under) :]}")
-        return fs.reachable(f"{self._top}/{name}")
+            return fs.long_path_if_needed(f"{self._moved_to}{name[len(self._under) :]}")
+        return fs.long_path_if_needed(f"{self._top}/{name}")
 
     def _list(self, folder: str) -> Collection[str]:
         if (
@@ -141,10 +141,10 @@ class _Sorter:
         is_submodule = name in self._view.submodules
         return tracked.module_of(self._path(name), self._entry) if self._entry and is_submodule else None
 
-    def _submodule(self, name: str, module: str, under: str = "") -> Iterator[SortedFile]:
+    def _submodule(self, name: str, module: str, under: str = "") -> Iterator[ClassifiedFile]:
         assert self._entry
         folder = Path(self._path(name))
-        git = Git.of(self._entry / module, folder)
+        git = Git.for_git_dir(self._entry / module, folder)
         moved_to = self._moved_to if under else None
         for file in _Sorter(git, self._entry, self._rules.inside(name), under, moved_to, module).walk():
             output = file.output and replace(file.output, folder=f"{name}/{file.output.folder}")
@@ -186,31 +186,33 @@ class _Sorter:
             return True
         return nested.is_bare_repository(members) and name not in self._view.source_folders
 
-    def _sort(self, name: str, status: os.stat_result, region: _Region) -> SortedFile:
+    def _sort(self, name: str, status: os.stat_result, region: _Region) -> ClassifiedFile:
         if region.is_work:
             return _in_region(name, status, FileKind.WORK, region)
         if name == ".git":
-            return SortedFile(name, status, FileKind.INCIDENTAL)
+            return ClassifiedFile(name, status, FileKind.INCIDENTAL)
         if name in self._view.blobs:
             return self._sort_tracked(name, status, region.output)
         if region.owner and region.owner.covers(name):
             return self._sort_in_tool_folder(name, status, region.owner, region)
         kind = self._kind_of_stray(name, status) if self._entry else FileKind.WORK
         is_users = kind is FileKind.RECREATABLE and self._rules.calls_rebuildable(name)
-        output = region.output or (Output(name, USERS_TOOL.remake) if is_users else None)
-        return SortedFile(name, status, kind, output=output)
+        output = region.output or (ToolOutput(name, USERS_TOOL.remake) if is_users else None)
+        return ClassifiedFile(name, status, kind, output=output)
 
-    def _sort_tracked(self, name: str, status: os.stat_result, output: Output | None) -> SortedFile:
+    def _sort_tracked(self, name: str, status: os.stat_result, output: ToolOutput | None) -> ClassifiedFile:
         blob, is_edited = self._view.blobs[name], name in self._view.edited
         if is_edited and not self._moved_to:
             kind = FileKind.INCIDENTAL if self._explainer.explains_edit(name) else FileKind.WORK
-            return SortedFile(name, status, kind, output=output)
+            return ClassifiedFile(name, status, kind, output=output)
         is_regular = stat.S_ISREG(status.st_mode)
         if blob and is_regular and shapes.blob_id(self._path(name), status.st_size, blob) == blob:
-            return SortedFile(name, status, FileKind.RECREATABLE, blob, self._module, output)
+            return ClassifiedFile(name, status, FileKind.RECREATABLE, blob, self._module, output)
         # Git has the rest in another form, such as with other line endings, or in LFS.
         is_only_here = is_edited or not blob or name in self._with_lossy_filter
-        return SortedFile(name, status, FileKind.WORK if is_only_here else FileKind.INCIDENTAL, output=output)
+        return ClassifiedFile(
+            name, status, FileKind.WORK if is_only_here else FileKind.INCIDENTAL, output=output
+        )
 
     def _kind_of_stray(self, name: str, status: os.stat_result) -> FileKind:
         """Return the kind of an untracked file outside the tools' folders."""
@@ -225,7 +227,7 @@ class _Sorter:
 
     def _sort_in_tool_folder(
         self, name: str, status: os.stat_result, owner: ToolFolder, region: _Region
-    ) -> SortedFile:
+    ) -> ClassifiedFile:
         install = None if owner.own and owner.is_in_own_subfolder(name) else region.install
         kind = install and install.kind_of(name[len(owner.name) + 1 :], status)
         kind = kind or self._kind_of_output(name, status, owner)
@@ -235,7 +237,7 @@ class _Sorter:
             kind = FileKind.INCIDENTAL
         is_costly = kind is FileKind.WORK or (kind is FileKind.INCIDENTAL and status.st_size > shapes.LARGE)
         if is_costly and not region.dependencies and (blob := self._blob_with_its_bytes(name, status)):
-            return SortedFile(name, status, FileKind.RECREATABLE, blob, self._module, region.output)
+            return ClassifiedFile(name, status, FileKind.RECREATABLE, blob, self._module, region.output)
         return _in_region(name, status, kind, region)
 
     def _kind_of_output(self, name: str, status: os.stat_result, owner: ToolFolder) -> FileKind:
@@ -287,8 +289,8 @@ class _Sorter:
         return set(index.with_lossy_filter(self._git))
 
 
-def _in_region(name: str, status: os.stat_result, kind: FileKind, region: _Region) -> SortedFile:
-    return SortedFile(name, status, kind, output=region.output, dependencies=region.dependencies)
+def _in_region(name: str, status: os.stat_result, kind: FileKind, region: _Region) -> ClassifiedFile:
+    return ClassifiedFile(name, status, kind, output=region.output, dependencies=region.dependencies)
 
 
 def _refines(inner: ToolFolder, outer: ToolFolder) -> bool:

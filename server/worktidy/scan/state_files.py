@@ -9,21 +9,21 @@ from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, state_id
 from worktidy.core.model import Claim, FileRewrite, Kind, StateFiles, Unit
 from worktidy.core.reasons import Reason, Why
-from worktidy.scan.liveness import Liveness
+from worktidy.scan.liveness import UsageCheck
 from worktidy.system import fs
 
 
-def fingerprint(state: StateFiles) -> int:
+def state_fingerprint(state: StateFiles) -> int:
     members = (entry.path for path in state.paths if fs.is_folder(path) for entry in fs.walk(path))
     return hash(tuple(fs.stamp(path) for path in (*map(str, state.paths), *sorted(members))))
 
 
-def describe(
-    state: StateFiles, root: Path, tracked: Collection[str], liveness: Liveness, unit: Unit | None = None
+def state_facts(
+    state: StateFiles, root: Path, tracked: Collection[str], liveness: UsageCheck, unit: Unit | None = None
 ) -> Facts:
-    in_git = [name for name in tracked if any(fs.inside(root / name, path) for path in state.paths)]
+    in_git = [name for name in tracked if any(fs.is_inside(root / name, path) for path in state.paths)]
     remark = Reason(
-        Why.TRACKED_BY_GIT, f"tracked by git, which will show the change: {wording.listing(in_git)}"
+        Why.TRACKED_BY_GIT, f"tracked by git, which will show the change: {wording.short_list(in_git)}"
     )
     return Facts(
         state_id(state),
@@ -38,13 +38,13 @@ def describe(
         work=(Reason(Why.UNIQUE_RECORD, state.loss),) if isinstance(state, FileRewrite) else (),
         remarks=(remark,) if in_git else (),
         touched=max(filter(None, map(fs.modified_at, state.paths)), default=None),
-        fingerprint=fingerprint(state),
+        fingerprint=state_fingerprint(state),
         state=state,
     )
 
 
 def stale_entries(
-    claims: Iterable[Claim], existing: Iterable[Facts], root: Path, liveness: Liveness
+    claims: Iterable[Claim], existing: Iterable[Facts], root: Path, liveness: UsageCheck
 ) -> Iterator[Facts]:
     """Yield an item for each registry entry whose worktree and branch are both gone."""
     in_force = {id(claim) for facts in existing for claim in facts.claims}
@@ -57,5 +57,5 @@ def stale_entries(
             if (identity := state_id(state)) not in seen:
                 seen.add(identity)
                 yield replace(
-                    describe(state, root, (), liveness), path=worktree, branch=claim.branch, gone=True
+                    state_facts(state, root, (), liveness), path=worktree, branch=claim.branch, gone=True
                 )

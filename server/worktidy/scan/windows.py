@@ -31,7 +31,7 @@ class Window(Value):
         """Return why this window uses the checkout. Having a folder above it open does not count."""
         if self.unreadable:
             return [Reason(Why.OPEN_WINDOW, f"it may be open in an editor: {self.unreadable} cannot be read")]
-        is_open = any(spelling.within(folder, checkout) and folder.is_dir() for folder in self.folders)
+        is_open = any(spelling.is_within(folder, checkout) and folder.is_dir() for folder in self.folders)
         return [Reason(Why.OPEN_WINDOW, f"open in a window of {self.editor}")] if is_open else []
 
 
@@ -41,10 +41,10 @@ class OwnWindow:
 
     process: "EditorProcess | None" = None
     terminals: Collection[int] = ()  # the pids of their shells
-    _record: held.HeldFile | None = None
+    _record: held.ProcessFile | None = None
 
     def record(self, window: Window) -> None:
-        self._record = self._record or held.HeldFile(_folder(), _SUFFIX)
+        self._record = self._record or held.ProcessFile(_folder(), _SUFFIX)
         paths = {"folders": list(map(str, window.folders)), "unsaved": list(map(str, window.unsaved))}
         self._record.write(json.dumps({"version": _VERSION, "editor": window.editor, **paths}).encode())
 
@@ -63,12 +63,12 @@ class OwnWindow:
         return [pid for pid in others if pid not in idle]
 
 
-own = OwnWindow()
+own_window = OwnWindow()
 
 
-def others() -> list[Window]:
+def other_windows() -> list[Window]:
     """Return the windows that other running servers have recorded."""
-    return list(filter(None, map(_read, held.of_others(_folder(), _SUFFIX, own._record))))
+    return list(filter(None, map(_read, held.list_others(_folder(), _SUFFIX, own_window._record))))
 
 
 def unsaved_in(windows: Iterable[Window]) -> dict[Path, str]:
@@ -77,7 +77,7 @@ def unsaved_in(windows: Iterable[Window]) -> dict[Path, str]:
 
 
 def _folder() -> Path:
-    return own_folders.of("state") / "windows"
+    return own_folders.in_home("state") / "windows"
 
 
 def _read(file: Path) -> Window | None:

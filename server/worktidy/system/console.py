@@ -17,6 +17,6 @@ def is_terminal(stream: TextIO | None) -> bool:
     return True
 
 
-def has_lost_its_reader(error: OSError) -> bool:
+def is_broken_pipe(error: OSError) -> bool:
     """Return whether a write failed because the reader closed the pipe."""
     return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)

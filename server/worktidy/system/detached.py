@@ -25,7 +25,7 @@ runpy.run_module(sys.argv.pop(1), run_name="__main__")
 """
 
 
-class Quick(subprocess.Popen[bytes]):
+class ShortLivedProcess(subprocess.Popen[bytes]):
     """One that is not to outlast this process, and whose pipes close as it ends."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -54,7 +54,7 @@ class Quick(subprocess.Popen[bytes]):
         return super().wait(timeout)
 
 
-_unfinished: set[Quick] = set()
+_unfinished: set[ShortLivedProcess] = set()
 _ending = threading.Event()
 
 
@@ -67,7 +67,7 @@ def stop_unfinished() -> None:
                 stop(process)
 
 
-def options() -> dict[str, Any]:
+def detached_options() -> dict[str, Any]:
     """For `Popen`: Ctrl-C does not reach the process, and it opens no window."""
     if sys.platform == "win32":
         # With no console at all, each program that it starts would open one. This gives it a hidden one.
@@ -75,7 +75,7 @@ def options() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
-def run_module(name: str, arguments: Sequence[str | Path], folder: Path) -> None:
+def start_detached(name: str, arguments: Sequence[str | Path], folder: Path) -> None:
     """Start a module of this package in a process that outlives this one, and is as isolated as this one."""
     isolation = ["-I"] * sys.flags.isolated + ["-S"] * sys.flags.no_site
     libraries = Path(worktidy.__file__).parent.parent  # the editor's bundle is on no path that Python knows
@@ -85,7 +85,7 @@ def run_module(name: str, arguments: Sequence[str | Path], folder: Path) -> None
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        **options(),
+        **detached_options(),
     )
 
 
@@ -123,7 +123,7 @@ def stopped_on_failure(process: subprocess.Popen[bytes]) -> Iterator[None]:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                **options(),
+                **detached_options(),
             )
         yield
     except BaseException:

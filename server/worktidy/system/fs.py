@@ -37,7 +37,7 @@ def encode(text: str) -> bytes:
         return os.fsencode(text)
 
 
-def unlimited(path: Path | str) -> str:
+def long_path(path: Path | str) -> str:
     """Return the path in the form that lifts Windows's limit of 260 characters."""
     if sys.platform != "win32":
         return os.fspath(path)
@@ -47,12 +47,12 @@ def unlimited(path: Path | str) -> str:
     return f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}"
 
 
-def reachable(path: str) -> str:
-    """Apply `unlimited` only to a long path, so that a short one stays fit for git and for users."""
-    return unlimited(path) if len(path) > _SHORT_PATH else path
+def long_path_if_needed(path: str) -> str:
+    """Apply `long_path` only to a long path, so that a short one stays fit for git and for users."""
+    return long_path(path) if len(path) > _SHORT_PATH else path
 
 
-def inside(path: Path | str, folder: Path | str) -> bool:
+def is_inside(path: Path | str, folder: Path | str) -> bool:
     """Return whether a canonical path is the folder or lies under it."""
     inner, outer = os.path.normcase(path), os.path.normcase(folder)
     return inner == outer or inner.startswith(outer.rstrip(os.sep) + os.sep)
@@ -82,7 +82,7 @@ def is_folder(path: Path | str) -> bool:
         return False
 
 
-def is_own(path: Path) -> bool:
+def is_owned_by_user(path: Path) -> bool:
     """Return whether the user owns the path. On Windows the answer is always yes."""
     try:
         return not hasattr(os, "geteuid") or os.lstat(path).st_uid == os.geteuid()
@@ -127,23 +127,23 @@ def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
                 pending.append(entry.path)
 
 
-def allocated(status: os.stat_result) -> int:
+def allocated_bytes(status: os.stat_result) -> int:
     blocks: int | None = getattr(status, "st_blocks", None)
     return status.st_size if blocks is None else blocks * 512
 
 
-def draft_of(path: Path) -> Path:
+def temporary_name_for(path: Path) -> Path:
     """Return a new temporary name beside `path`, for a file that will replace it."""
     return path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.worktidy")
 
 
-def is_draft(name: str) -> bool:
+def is_temporary_name(name: str) -> bool:
     return _TEMPORARY_NAME.fullmatch(name) is not None
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace a file in one step, keeping its mode. Its folder must exist."""
-    temporary = draft_of(path)
+    temporary = temporary_name_for(path)
     try:
         with temporary.open("xb") as file:
             file.write(content)
@@ -152,7 +152,7 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
                 os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
             temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-        sharing.patiently(lambda: temporary.replace(path), path)
+        sharing.retry_while_open(lambda: temporary.replace(path), path)
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise

@@ -14,7 +14,7 @@ from worktidy.system import fs
 _LOCK_SUFFIX = ".lock"
 
 
-class HeldFile:
+class ProcessFile:
     """A file of this process, which other processes ignore once this one has ended."""
 
     def __init__(self, folder: Path, suffix: str) -> None:
@@ -41,7 +41,7 @@ class HeldFile:
             _delete(self.path)
 
 
-def of_others(folder: Path, suffix: str, own: HeldFile | None) -> list[Path]:
+def list_others(folder: Path, suffix: str, own: ProcessFile | None) -> list[Path]:
     """Return the files in `folder` that other running processes hold."""
     # Where locks belong to a process, as on NFS, testing our own lock would release it.
     files = (Path(entry.path) for entry in fs.children(folder) if entry.name.endswith(suffix))

@@ -22,7 +22,7 @@ _DAY = 86400
 _LONGEST_PAUSE = 30 * _DAY
 
 
-class Life(Enum):
+class ProcessState(Enum):
     RUNNING = auto()
     ENDED = auto()
     UNSEEN = auto()  # not found, but it may run outside this container or sandbox
@@ -31,12 +31,12 @@ class Life(Enum):
 class Lifetimes:
     """Looks up processes for one scan. `started` is the recorded start time, in any system's format."""
 
-    def of(self, pid: int, started: str = "") -> Life:
+    def state_of(self, pid: int, started: str = "") -> ProcessState:
         if pid <= 0:
-            return Life.ENDED
+            return ProcessState.ENDED
         if self.find(pid, started):
-            return Life.RUNNING
-        return Life.ENDED if _can_see_all_processes(started) else Life.UNSEEN
+            return ProcessState.RUNNING
+        return ProcessState.ENDED if _can_see_all_processes(started) else ProcessState.UNSEEN
 
     def find(self, pid: int, started: str = "") -> int | None:
         """Return the process's pid as seen from here, or None. In a container it knows itself by another."""

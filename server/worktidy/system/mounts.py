@@ -55,7 +55,7 @@ class MountTable:
         return (mount for mount in mounts if mount.source.startswith(place) and mount.source != place)
 
 
-def own() -> MountTable:
+def own_mount_table() -> MountTable:
     """Return this process's mount table, which is read again at most once a second."""
     return _own_table_at(int(time.monotonic()))
 

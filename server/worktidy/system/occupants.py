@@ -21,7 +21,7 @@ _Row = tuple[str, str, int]  # the case-folded path, the path, and the pid that 
 _Table = list[tuple[mounts.MountTable, list[_Row]]]  # sorted rows, for each mount namespace
 
 
-def inside(folders: Collection[Path]) -> dict[Path, list[int]]:
+def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
     """Return, by folder, the pids whose working folder, program or open files lie in it.
 
     If folders are nested, a path counts only for the innermost.
@@ -47,14 +47,14 @@ def _scan_processes() -> _Table:
         namespace = (own and processes.link(f"/proc/{pid}/ns/mnt")) or own
         if namespace not in by_namespace:
             by_namespace[namespace] = mounts.MountTable("self" if namespace == own else pid), []
-        by_namespace[namespace][1].extend((spelling.fold(path), path, pid) for path in set(paths))
+        by_namespace[namespace][1].extend((spelling.fold_name(path), path, pid) for path in set(paths))
     return [(table, sorted(rows)) for table, rows in by_namespace.values()]
 
 
 _read_table: ContextVar[Callable[[], _Table]] = ContextVar("read_table", default=_scan_processes)
 
 
-class SharedTable:
+class SharedProcessTable:
     """Lets the scans of many repositories share one recent reading of the process table.
 
     It may be stale, so do not use it for the last check before a removal.
@@ -81,20 +81,22 @@ class _FolderLookup:
     def __init__(self, folders: Collection[Path], table: mounts.MountTable) -> None:
         names: dict[str, Path] = {}
         for folder in sorted(folders, key=lambda folder: len(folder.parts)):  # so that the innermost wins
-            place = mounts.own().locate(os.fspath(folder))
+            place = mounts.own_mount_table().locate(os.fspath(folder))
             names |= {
                 mount.point.rstrip("/"): folder for mount in table.parts_of(*place) if mount.point != "/"
             }
             names |= dict.fromkeys((os.fspath(folder), *table.showing(*place)), folder)
         self._by_fold: dict[str, dict[str, Path]] = defaultdict(dict)
         for name, folder in names.items():
-            self._by_fold[spelling.fold(name)][name] = folder
+            self._by_fold[spelling.fold_name(name)][name] = folder
         self.prefixes = tuple(self._by_fold)
 
     def folder_of(self, path: str) -> Path | None:
-        while (folded := spelling.fold(path)).startswith(self.prefixes) and path != os.path.dirname(path):
+        while (folded := spelling.fold_name(path)).startswith(self.prefixes) and path != os.path.dirname(
+            path
+        ):
             if alike := self._by_fold.get(folded):
-                matches = (each for name, each in alike.items() if spelling.same(Path(name), Path(path)))
+                matches = (each for name, each in alike.items() if spelling.is_same(Path(name), Path(path)))
                 if folder := alike.get(path) or next(matches, None):
                     return folder
             path = os.path.dirname(path)

@@ -6,6 +6,6 @@ from typing import Literal
 import platformdirs
 
 
-def of(kind: Literal["config", "cache", "data", "state", "log"]) -> Path:
+def in_home(kind: Literal["config", "cache", "data", "state", "log"]) -> Path:
     found: Path = getattr(platformdirs, f"user_{kind}_path")("worktidy", appauthor=False)
     return found

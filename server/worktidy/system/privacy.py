@@ -8,7 +8,7 @@ _PROTECTED_NAMES = frozenset({"desktop", "documents", "downloads", "library", "m
 _allowed_names: set[str] = set()
 
 
-def asks_first() -> bool:
+def is_enforced() -> bool:
     """Return whether this system asks the user before a program lists these folders."""
     return sys.platform == "darwin"
 
@@ -25,7 +25,7 @@ def leads_off_limits(path: Path | str) -> bool:
     return any(map(is_off_limits, (real, *real.parents)))
 
 
-def note_use(checkout: Path | str) -> None:
+def allow_checkout(checkout: Path | str) -> None:
     """Allow listing the protected folder that contains this checkout, since git will read it anyway."""
     # Library is never allowed: it holds all other programs' data.
     if not _PROTECTED_NAMES.isdisjoint(os.fspath(checkout).lower().split(os.sep)) and os.path.lexists(

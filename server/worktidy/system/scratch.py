@@ -14,7 +14,7 @@ _MARK = b"This folder is of no use once this file is unlocked.\n"
 
 
 @contextlib.contextmanager
-def folder(parent: str | None = None) -> Iterator[Path]:
+def temporary(parent: str | None = None) -> Iterator[Path]:
     """Make a temporary folder. Abandoned ones beside it are moved into it, and deleted with it."""
     own_prefix = f"{_PREFIX}{os.getpid()}-"
     with (
@@ -38,5 +38,7 @@ def _is_abandoned(path: Path) -> bool:
     """Return whether this is a temporary folder of ours whose process has ended."""
     # The mark is written only once the lock is held.
     lock = path / _LOCK
-    is_marked = fs.is_folder(path) and fs.is_own(path) and lock.is_file() and lock.read_bytes() == _MARK
+    is_marked = (
+        fs.is_folder(path) and fs.is_owned_by_user(path) and lock.is_file() and lock.read_bytes() == _MARK
+    )
     return is_marked and not held.is_locked(lock)

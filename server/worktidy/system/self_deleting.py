@@ -24,7 +24,7 @@ def folder(parent: Path, prefix: str) -> Iterator[Path]:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                **detached.options(),
+                **detached.detached_options(),
             )
             stack.callback(watchdog.communicate, b"\n")
         yield Path(path)

@@ -22,7 +22,7 @@ _MAX_FILES_CHECKED = 2000
 _MAX_HOLDERS_NAMED = 5
 
 
-def patiently(change: Callable[[], T], path: Path | str) -> T:
+def retry_while_open(change: Callable[[], T], path: Path | str) -> T:
     """Call `change`, retrying briefly while `path` is in use. The final error names who uses it."""
     pauses = iter(_PAUSES)
     while True:
@@ -47,7 +47,7 @@ def _leave_folder(folder: Path) -> None:
 def _holders(path: Path) -> list[int]:
     below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
     files = [os.fspath(path)] if path.is_file() else list(itertools.islice(below, _MAX_FILES_CHECKED))
-    found = occupants.inside([path]).get(path, [])
+    found = occupants.processes_in([path]).get(path, [])
     with contextlib.suppress(OSError, AttributeError):
         found += _pids_with_open(files)
     return list(dict.fromkeys(found))[:_MAX_HOLDERS_NAMED]

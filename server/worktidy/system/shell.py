@@ -22,7 +22,7 @@ def suits_every_shell(word: str) -> bool:
     return sys.platform != "win32" or not (_READ_BY_POWERSHELL.search(word) or _READ_BY_CMD.search(word))
 
 
-def in_turn(*commands: str) -> list[str]:
+def chain_commands(*commands: str) -> list[str]:
     """Return the lines that run the commands in order."""
     # Windows PowerShell has no `&&`, and cmd no `;`.
     return list(commands) if sys.platform == "win32" else [" && ".join(commands)]

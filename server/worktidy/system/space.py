@@ -13,7 +13,7 @@ from worktidy.system import fs
 _COPY_ON_WRITE = {"apfs", "bcachefs", "btrfs", "refs", "xfs", "zfs"}
 
 
-class Meter:
+class SpaceCounter:
     """Counts the bytes that deleting files would free.
 
     Add each path only once. A file counts when all of its hard links have been added.
@@ -31,7 +31,7 @@ class Meter:
         """Return what deleting these as well would free."""
         total = 0
         for status in statuses:
-            inode, size = (status.st_dev, status.st_ino), fs.allocated(status)
+            inode, size = (status.st_dev, status.st_ino), fs.allocated_bytes(status)
             links, _ = self._links_left.pop(inode, (status.st_nlink, size))
             if links > 1 and not stat.S_ISDIR(status.st_mode):
                 self._links_left[inode] = links - 1, size
@@ -45,9 +45,9 @@ class Meter:
         return self.add(_statuses(path for path in given if given.isdisjoint(path.parents)))
 
 
-def of_paths(paths: Iterable[Path]) -> int:
+def freed_by_deleting(paths: Iterable[Path]) -> int:
     """Return the bytes that deleting these paths would free."""
-    return Meter().add_paths(paths)
+    return SpaceCounter().add_paths(paths)
 
 
 def taken_by(paths: Iterable[Path]) -> int:
@@ -55,9 +55,9 @@ def taken_by(paths: Iterable[Path]) -> int:
     alone, linked = 0, {}
     for status in _statuses(paths):
         if status.st_nlink > 1:
-            linked[status.st_dev, status.st_ino] = fs.allocated(status)
+            linked[status.st_dev, status.st_ino] = fs.allocated_bytes(status)
         else:
-            alone += fs.allocated(status)
+            alone += fs.allocated_bytes(status)
     return alone + sum(linked.values())
 
 
@@ -66,7 +66,7 @@ def available(folder: Path) -> int:
 
 
 def _statuses(tops: Iterable[Path]) -> Iterator[os.stat_result]:
-    for top in map(fs.unlimited, tops):
+    for top in map(fs.long_path, tops):
         for member in itertools.chain(
             [top], (each.path for each in fs.walk(top)) if fs.is_folder(top) else ()
         ):
@@ -81,6 +81,6 @@ def may_share_blocks(path: Path) -> bool:
     real = os.path.realpath(path)
     # Of two mounts at one place, the later hides the earlier.
     mounts = {
-        m.mountpoint: m.fstype for m in psutil.disk_partitions(all=True) if fs.inside(real, m.mountpoint)
+        m.mountpoint: m.fstype for m in psutil.disk_partitions(all=True) if fs.is_inside(real, m.mountpoint)
     }
     return bool(mounts) and mounts[max(mounts, key=len)].lower() in _COPY_ON_WRITE

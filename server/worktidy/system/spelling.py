@@ -20,7 +20,7 @@ _MAX_DEPTH = 100  # a record may name a path that would exhaust the stack
 _resolved: ContextVar[dict[str, str] | None] = ContextVar("resolved", default=None)
 
 
-def fold(text: str) -> str:
+def fold_name(text: str) -> str:
     """Normalize case and Unicode form, so that names which a file system may confuse become equal."""
     return (
         text.lower()
@@ -39,11 +39,11 @@ def ignores_case(path: Path | str) -> bool:
 
 def key_at(path: Path) -> Key:
     """Return the function by which to compare names in the folder that contains `path`."""
-    return fold if ignores_case(path) else str
+    return fold_name if ignores_case(path) else str
 
 
 @contextlib.contextmanager
-def at_one_moment() -> Iterator[None]:
+def cached_resolution() -> Iterator[None]:
     """Cache the results of `real` in this block and thread.
 
     They may go stale, so do not use it for the last check before a removal.
@@ -89,34 +89,34 @@ def canonical(path: Path) -> Path:
     return folder / _stored_name(os.path.join(folder, ""), path.name)
 
 
-def same(one: Path | None, other: Path | None) -> bool:
+def is_same(one: Path | None, other: Path | None) -> bool:
     """Return whether two canonical paths are one place, even if nothing is there now."""
     if one is None or other is None or one == other:
         return one == other
-    if fold(one.name) != fold(other.name):  # only a mount gives a folder another name
-        return os.fspath(other) in spellings(one)
+    if fold_name(one.name) != fold_name(other.name):  # only a mount gives a folder another name
+        return os.fspath(other) in all_paths_to(one)
     if os.path.lexists(one) or os.path.lexists(other) or one == one.parent:
         return _is_one_entry(one, other)
-    return (one.name == other.name or ignores_case(one)) and same(one.parent, other.parent)
+    return (one.name == other.name or ignores_case(one)) and is_same(one.parent, other.parent)
 
 
 def by_name(paths: Iterable[Path]) -> dict[str, list[Path]]:
-    """Group paths by their folded last name, as `among` expects them."""
+    """Group paths by their folded last name, as `find_same` expects them."""
     found: dict[str, list[Path]] = {}
     for path in paths:
-        found.setdefault(fold(path.name), []).append(path)
+        found.setdefault(fold_name(path.name), []).append(path)
     return found
 
 
-def among(path: Path, known: Mapping[str, list[Path]]) -> Path | None:
+def find_same(path: Path, known: Mapping[str, list[Path]]) -> Path | None:
     """Return the known path that is the same place as `path`, if there is one."""
-    alike = [each for name in spellings(path) for each in known.get(fold(os.path.basename(name)), ())]
-    return path if path in alike else next((each for each in alike if same(path, each)), None)
+    alike = [each for name in all_paths_to(path) for each in known.get(fold_name(os.path.basename(name)), ())]
+    return path if path in alike else next((each for each in alike if is_same(path, each)), None)
 
 
-def spellings(path: Path | str) -> tuple[str, ...]:
+def all_paths_to(path: Path | str) -> tuple[str, ...]:
     """Return a canonical path, followed by the others at which mounts show the same place."""
-    return _spellings_in(mounts.own(), os.fspath(path))
+    return _spellings_in(mounts.own_mount_table(), os.fspath(path))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -125,13 +125,13 @@ def _spellings_in(table: mounts.MountTable, path: str) -> tuple[str, ...]:
 
 
 def aliases(path: Path) -> list[Path]:
-    return list(map(Path, spellings(path)[1:]))
+    return list(map(Path, all_paths_to(path)[1:]))
 
 
-def within(path: Path, folder: Path) -> bool:
+def is_within(path: Path, folder: Path) -> bool:
     """Return whether a canonical path is the folder or lies under it, through any mount."""
     outer = os.path.normcase(os.path.join(folder, ""))
-    return any(os.path.normcase(each + os.sep).startswith(outer) for each in spellings(path))
+    return any(os.path.normcase(each + os.sep).startswith(outer) for each in all_paths_to(path))
 
 
 def innermost(path: Path, folders: Collection[Path]) -> Path | None:
@@ -156,7 +156,7 @@ def _stored_name(folder: str, name: str) -> str:
         names, by_fold = _names_in(folder, status.st_ino, status.st_mtime_ns)
     except OSError:
         return name
-    return name if name in names or not _exists(folder + name) else by_fold.get(fold(name), name)
+    return name if name in names or not _exists(folder + name) else by_fold.get(fold_name(name), name)
 
 
 def _variants(name: str) -> Iterator[str]:
@@ -170,7 +170,7 @@ def _variants(name: str) -> Iterator[str]:
 @functools.lru_cache(maxsize=256)
 def _names_in(folder: str, *stamp: int) -> tuple[frozenset[str], dict[str, str]]:
     names = os.listdir(folder)
-    return frozenset(names), {fold(name): name for name in names}
+    return frozenset(names), {fold_name(name): name for name in names}
 
 
 def _exists(path: str) -> bool:

@@ -23,7 +23,7 @@ def lstat(path: Path | str) -> os.stat_result:
         return os.lstat(path)
     from worktidy.system import ntfs
 
-    status = os.lstat(path := fs.reachable(os.fspath(path)))
+    status = os.lstat(path := fs.long_path_if_needed(os.fspath(path)))
     fields = {name: getattr(status, name) for name in _NAMED_FIELDS}
     fields["st_ctime_ns"] = ntfs.changed_at_ns(path) or status.st_mtime_ns
     return os.stat_result(tuple(status), fields)
@@ -31,7 +31,7 @@ def lstat(path: Path | str) -> os.stat_result:
 
 def open_plain(path: str) -> BinaryIO:
     """Open a file for reading, without following a link or waiting on a pipe in its place."""
-    path = fs.reachable(path)
+    path = fs.long_path_if_needed(path)
     return open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | PLAIN_READING))
 
 
@@ -42,7 +42,7 @@ def create_private(path: Path | str) -> BinaryIO:
 
 def data_regions(file: BinaryIO, status: os.stat_result) -> list[Region] | None:
     """Return where a sparse file has data, or None if it has no holes or the system cannot tell."""
-    if fs.allocated(status) >= status.st_size or not hasattr(os, "SEEK_DATA"):
+    if fs.allocated_bytes(status) >= status.st_size or not hasattr(os, "SEEK_DATA"):
         return None
     regions = []
     end = 0
@@ -119,8 +119,8 @@ def mount_inside(top: Path) -> str | None:
     mounts = [partition.mountpoint for partition in psutil.disk_partitions(all=True)]
     if not mounts:
         mounts = [each.path for each in fs.walk(top) if os.path.ismount(each.path)]
-    ways = [spelling.fold(way) for way in spelling.spellings(top)]
-    return next((m for m in mounts for way in ways if fs.inside(spelling.fold(m), way)), None)
+    ways = [spelling.fold_name(way) for way in spelling.all_paths_to(top)]
+    return next((m for m in mounts for way in ways if fs.is_inside(spelling.fold_name(m), way)), None)
 
 
 def folder_in_memory(room: int) -> str | None:

@@ -17,7 +17,7 @@ A = TypeVar("A")
 _MAX_THREADS = 7
 
 
-class Chore(Generic[T]):
+class PoolTask(Generic[T]):
     """A task that is queued for the pool as soon as it is created."""
 
     def __init__(self, work: Callable[[], T]) -> None:
@@ -26,7 +26,7 @@ class Chore(Generic[T]):
         self._error: BaseException | None = None
         _pool_queue(os.getpid()).put(self)
 
-    def take_on(self) -> None:
+    def run_if_unstarted(self) -> None:
         """Run the task in this thread, unless it has been started or cancelled."""
         if work := self._claim():
             try:
@@ -39,7 +39,7 @@ class Chore(Generic[T]):
                 self._ended.set()
 
     def result(self) -> T:
-        self.take_on()
+        self.run_if_unstarted()
         self.wait()
         if self._error:
             raise self._error
@@ -60,11 +60,11 @@ class Chore(Generic[T]):
         return None
 
 
-class Chores:
+class PoolTasks:
     """A group of tasks. Leaving its `with` block cancels the unstarted ones and waits for the rest."""
 
     def __init__(self) -> None:
-        self._tasks: list[Chore[Any]] = []
+        self._tasks: list[PoolTask[Any]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -75,34 +75,34 @@ class Chores:
         for task in self._tasks:
             task.wait()
 
-    def begin(self, work: Callable[..., T], *args: Any, **kwargs: Any) -> Chore[T]:
-        self._tasks.append(task := Chore(functools.partial(work, *args, **kwargs)))
+    def begin(self, work: Callable[..., T], *args: Any, **kwargs: Any) -> PoolTask[T]:
+        self._tasks.append(task := PoolTask(functools.partial(work, *args, **kwargs)))
         return task
 
     def finish(self) -> None:
         """Run the unstarted tasks in this thread, and wait for the others."""
         for task in self._tasks:
-            task.take_on()
+            task.run_if_unstarted()
         for task in self._tasks:
             task.wait()
 
 
-def each(work: Callable[[A], T], subjects: Iterable[A]) -> list[T]:
+def map_in_pool(work: Callable[[A], T], subjects: Iterable[A]) -> list[T]:
     """Call `work` on each subject in the pool, and return the results in order."""
-    with Chores() as tasks:
+    with PoolTasks() as tasks:
         begun = [tasks.begin(work, subject) for subject in subjects]
         tasks.finish()
     return [task.result() for task in begun]
 
 
 @functools.cache
-def _pool_queue(pid: int) -> SimpleQueue[Chore[Any]]:
+def _pool_queue(pid: int) -> SimpleQueue[PoolTask[Any]]:
     """Start the pool and return its queue. It is cached by pid, since a fork inherits no threads."""
-    queue: SimpleQueue[Chore[Any]] = SimpleQueue()
+    queue: SimpleQueue[PoolTask[Any]] = SimpleQueue()
 
     def serve() -> None:
         while True:
-            queue.get().take_on()
+            queue.get().run_if_unstarted()
 
     for _ in range(min(os.cpu_count() or 1, _MAX_THREADS)):
         threading.Thread(target=serve, daemon=True).start()

@@ -15,7 +15,7 @@ _CHARACTERS_SHOWN = 300
 _SECONDS_FOR_LAST_OUTPUT = 2
 
 
-def complaint(
+def run_user_command(
     command: str, folder: Path, env: Mapping[str, str], seconds: float, cancelled: Callable[[], bool]
 ) -> str | None:
     """Run the command. Return None on success, or else a clause on how it ended and its last output."""
@@ -29,7 +29,7 @@ def complaint(
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
-            **detached.options(),
+            **detached.detached_options(),
         )
     except OSError as error:
         return f"could not be started: {wording.cause(error)}"

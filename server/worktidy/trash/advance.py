@@ -12,7 +12,7 @@ from worktidy.git.runner import Git
 from worktidy.system import fs
 
 
-def make(repository: Repository, change: AdvanceBranch) -> None:
+def advance_branch(repository: Repository, change: AdvanceBranch) -> None:
     git = _git_in(change)
     if git:
         switching.switch_files(git, change.old, change.new)
@@ -23,26 +23,26 @@ def make(repository: Repository, change: AdvanceBranch) -> None:
             _unlink(name, change)
 
 
-def is_made(repository: Repository, change: AdvanceBranch) -> bool:
-    return HEADS + change.branch in refs.holders(repository.git, change.new)
+def is_advanced(repository: Repository, change: AdvanceBranch) -> bool:
+    return HEADS + change.branch in refs.refs_containing(repository.git, change.new)
 
 
-def settle(change: AdvanceBranch) -> None:
+def settle_advance(change: AdvanceBranch) -> None:
     """Make the checkout agree with its branch, wherever that is now: someone may have committed meanwhile.
 
     Only what git can write again is touched, so the user's own edits stay.
     """
     git = _git_in(change)
-    if git is None or not git.folder.is_dir() or refs.current(git) != HEADS + change.branch:
+    if git is None or not git.folder.is_dir() or refs.head_ref(git) != HEADS + change.branch:
         return
-    half_way = switching.half_switched(git, change.old, change.new, change.absent)
+    half_way = switching.find_partial_switch(git, change.old, change.new, change.absent)
     for name in half_way.files:  # first, since the disk may be full
         _unlink(name, change)
     switching.finish_at_head(git, half_way)
 
 
 def _git_in(change: AdvanceBranch) -> Git | None:
-    return Git.of(change.entry, change.checkout) if change.entry else None
+    return Git.for_git_dir(change.entry, change.checkout) if change.entry else None
 
 
 def _unlink(name: str, change: AdvanceBranch) -> None:

@@ -186,7 +186,7 @@ class _Run:
     @functools.cached_property
     def _boundary(self) -> Boundary:
         state = git_state.read(self._repository)
-        return boundary.find(self._repository, state, self._plan.target, self._operation.records)
+        return boundary.find_boundary(self._repository, state, self._plan.target, self._operation.records)
 
     @functools.cached_property
     def _source(self) -> Repository:
@@ -230,7 +230,7 @@ class _Run:
                 self._keep(step, Reason(Why.CHECKED_OUT, f"checked out in {holder.path} after the preview"))
             steps = [step for step in steps if step.id not in self._kept]
             tips = {_ref(step): step.tip for step in steps}
-            errors = refs.each_that_can(refs.delete, git, tips)
+            errors = refs.change_where_possible(refs.delete, git, tips)
             left = refs.read_refs(git, HEADS)
         except (GitError, OSError) as error:
             for step in steps:
@@ -256,7 +256,7 @@ class _Run:
         if len(branches) >= branch_config.MANY_SECTIONS:
             with contextlib.suppress(GitError, OSError):
                 without = partial(branch_config.without_sections, self._repository, branches)
-                drafts.rewrite_under_gits_lock(branch_config.file(self._repository), without)
+                drafts.rewrite_under_gits_lock(branch_config.config_file(self._repository), without)
                 return
         for done, branch in enumerate(branches):
             self._control.progress(f"Removing the config of {branch}", done, len(branches))

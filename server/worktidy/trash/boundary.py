@@ -8,11 +8,11 @@ from worktidy.git.refs import HEADS, REMOTES, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.scan.git_state import GitState
 from worktidy.scan.merges import MergeFinder
-from worktidy.system.threads import Chores
+from worktidy.system.threads import PoolTasks
 from worktidy.trash.journal import BranchRecord, Record, WorktreeRecord
 
 
-def find(
+def find_boundary(
     repository: Repository, state: GitState, setting: str | None = None, records: Iterable[Record] = ()
 ) -> Boundary:
     """Find the boundary for these records. `setting` names the target branch, which is otherwise guessed."""
@@ -20,8 +20,8 @@ def find(
     # What has not been pushed is soon rebased or reset away.
     lasting = [name for name in names if name.startswith(REMOTES)] or names
     spans = {span for record in records for span in _merged_spans(state, record)}
-    present = objects.identify(repository.git, {commit for span in spans for commit in span})
-    with Chores() as chores:
+    present = objects.resolve_objects(repository.git, {commit for span in spans for commit in span})
+    with PoolTasks() as chores:
         merged = [
             chores.begin(reach.commits_since, repository.git, start, tip)
             for start, tip in spans

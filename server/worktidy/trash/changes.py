@@ -65,8 +65,8 @@ def recover(store: Store, pending: Pending, discard: Discard) -> str:
         match changes[-1]:
             case CreateWorktree() as new if _is_at_work(repository, new, discard):
                 said = f"the interrupted start had made {new.path}, which is in use and stays"
-            case AdvanceBranch() as last if advance.is_made(repository, last):
-                advance.settle(last)
+            case AdvanceBranch() as last if advance.is_advanced(repository, last):
+                advance.settle_advance(last)
                 said = f"the interrupted close had merged into {last.branch}; close again if anything is left"
             case _:
                 _take_back(repository, changes, discard)
@@ -115,9 +115,9 @@ def _make(repository: Repository, change: Change) -> None:
         case WriteFile():
             drafts.write(change.path, change.content)
         case CreateWorktree():
-            creation.create(repository, change)
+            creation.create_worktree(repository, change)
         case AdvanceBranch():
-            advance.make(repository, change)
+            advance.advance_branch(repository, change)
 
 
 def _take_back(repository: Repository, changes: Sequence[Change], discard: Discard) -> None:
@@ -138,7 +138,7 @@ def _take_back(repository: Repository, changes: Sequence[Change], discard: Disca
                 if refs.resolve(repository.git, HEADS + change.branch) == change.commit:
                     refs.delete(repository.git, {HEADS + change.branch: change.commit})
             case AdvanceBranch():
-                advance.settle(change)
+                advance.settle_advance(change)
 
 
 def _unwrite(change: WriteFile) -> None:

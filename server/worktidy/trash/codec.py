@@ -137,7 +137,9 @@ def _converter(git_dir: Path, root: Path) -> "Converter":
     bases = {"git:": git_dir, "root:": root}
 
     def spell(path: Path) -> str:
-        within = (p + path.relative_to(base).as_posix() for p, base in bases.items() if fs.inside(path, base))
+        within = (
+            p + path.relative_to(base).as_posix() for p, base in bases.items() if fs.is_inside(path, base)
+        )
         return next(within, str(path))
 
     def locate(spelled: str, _: Any) -> Path:

@@ -19,11 +19,11 @@ from pathlib import Path
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
 from worktidy.git import lfs, mending, reach, refs, stores
-from worktidy.git.objects import identify, state_files
+from worktidy.git.objects import resolve_objects, state_files
 from worktidy.git.reach import Boundary
 from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, GitError, GitTimeout, lines
-from worktidy.git.salvage import Salvage
+from worktidy.git.runner import Git, GitError, GitTimeout, stdin_lines
+from worktidy.git.salvage import ObjectRecovery
 from worktidy.system import fs, scratch, storage
 from worktidy.trash import drafts
 from worktidy.trash.erase import erase
@@ -51,7 +51,7 @@ class Restored(Value):
 
 def size(repository: Repository, objects: Collection[str], boundary: Boundary) -> int:
     """Estimate how much a new object pack would take."""
-    unheld = reach.unheld(repository, objects, boundary).objects
+    unheld = reach.unreferenced_objects(repository, objects, boundary).objects
     return _size_to_pack(repository, unheld)
 
 
@@ -62,7 +62,7 @@ def _size_to_pack(repository: Repository, ids: Collection[str]) -> int:
 
 def _large_loose(repository: Repository, ids: Collection[str]) -> dict[str, Path]:
     """Return the files of the large objects that git has not packed. A hard link keeps one at no cost."""
-    files = {oid: stores.own(repository) / oid[:2] / oid[2:] for oid in ids}
+    files = {oid: stores.repository_store(repository) / oid[:2] / oid[2:] for oid in ids}
     return {oid: file for oid, file in files.items() if file.is_file() and file.stat().st_size > _LARGE}
 
 
@@ -75,7 +75,7 @@ def save(
 ) -> None:
     """Add what `folder` lacks of all that the objects need. Raise if what it holds already is damaged."""
     held = _verified_inventory(repository, folder)
-    unheld = reach.unheld(repository, objects, boundary)
+    unheld = reach.unreferenced_objects(repository, objects, boundary)
     new = [oid for oid in unheld.objects if oid not in held]
     ancestry = _ancestry(folder)
     new_bases = unheld.bases - ancestry.keys()
@@ -86,18 +86,18 @@ def save(
     folder.mkdir(0o700, parents=True, exist_ok=True)
     if new_bases:
         known = [" ".join([commit, *parents]) for commit, parents in ancestry.items()]
-        rows = dict.fromkeys([*known, *reach.ancestry(repository.git, new_bases)])
-        drafts.write(folder / "ancestry", lines(rows))
+        rows = dict.fromkeys([*known, *reach.parent_rows(repository.git, new_bases)])
+        drafts.write(folder / "ancestry", stdin_lines(rows))
     if reach.is_shallow(repository):
         ends = _ids_in(repository.git_dir / "shallow").intersection(unheld.objects)
         _add_ids(folder / "shallow", ends | unheld.bases)
     if new:
         linked = _link_large_loose(repository, folder, new)
         _add_pack(repository, folder, [oid for oid in new if oid not in linked])
-    if (large := lfs.store(repository)).is_dir():
-        for oid in lfs.pointed_to(repository, unheld.objects):
-            if lfs.place(large, oid).is_file() and not (folder / "lfs" / oid).exists():
-                _link(lfs.place(large, oid), folder / "lfs" / oid)
+    if (large := lfs.lfs_store(repository)).is_dir():
+        for oid in lfs.lfs_ids_in(repository, unheld.objects):
+            if lfs.lfs_object_path(large, oid).is_file() and not (folder / "lfs" / oid).exists():
+                _link(lfs.lfs_object_path(large, oid), folder / "lfs" / oid)
     for each in (folder / "lfs", folder / "pack", folder, folder.parent):
         if each.is_dir():
             storage.sync(each)
@@ -107,8 +107,8 @@ def _verified_inventory(repository: Repository, folder: Path) -> Collection[str]
     if not (folder / "pack").is_dir():
         return ()
     with _as_damage(folder):
-        stores.verify(stores.view(repository, folder), folder)
-        return stores.inventory(stores.view(repository, folder))
+        stores.verify(stores.git_for_store(repository, folder), folder)
+        return stores.object_types(stores.git_for_store(repository, folder))
 
 
 @contextlib.contextmanager
@@ -127,7 +127,7 @@ def _ids_in(file: Path) -> set[str]:
 
 def _add_ids(file: Path, ids: set[str]) -> None:
     if not ids <= (known := _ids_in(file)):
-        drafts.write(file, lines(sorted(known | ids)))
+        drafts.write(file, stdin_lines(sorted(known | ids)))
 
 
 def _link_large_loose(repository: Repository, folder: Path, ids: Collection[str]) -> set[str]:
@@ -147,8 +147,8 @@ def _add_pack(repository: Repository, folder: Path, ids: list[str]) -> None:
     erase(draft)  # what a kill left
     try:
         (draft / "pack").mkdir(parents=True)
-        stores.write_pack(stores.view(repository, draft, *stores.read_by(repository)), ids, draft)
-        stores.verify(stores.view(repository, draft), draft)
+        stores.write_pack(stores.git_for_store(repository, draft, *stores.read_by(repository)), ids, draft)
+        stores.verify(stores.git_for_store(repository, draft), draft)
         (folder / "pack").mkdir(exist_ok=True)
         for pattern in ("*.pack", "*.idx"):  # git sees a pack once it has an index
             for file in (draft / "pack").glob(pattern):
@@ -176,13 +176,13 @@ def _ancestry(folder: Path) -> dict[str, list[str]]:
 def restore(repository: Repository, folder: Path, objects: Collection[str]) -> Restored:
     """Put the objects that git has pruned back into the repository. `folder` need not exist."""
     lost_lfs = _restore_lfs(repository, folder)
-    missing = set(objects) - identify(repository.git, objects).keys()
+    missing = set(objects) - resolve_objects(repository.git, objects).keys()
     if not missing and not (folder / "shallow").exists():
         return Restored(lost_lfs=lost_lfs)
     copy = folder if (folder / "pack").is_dir() else None
-    with scratch.folder() as workspace:
+    with scratch.temporary() as workspace:
         with _as_damage(folder):
-            salvage = Salvage(repository, copy, _ancestry(folder), workspace)
+            salvage = ObjectRecovery(repository, copy, _ancestry(folder), workspace)
         _add_ids(repository.git_dir / "shallow", salvage.cut_history(_ids_in(folder / "shallow")))
         stand_ins, lost = salvage.bring_back(missing)
     return Restored(stand_ins, frozenset(lost), lost_lfs)
@@ -191,11 +191,11 @@ def restore(repository: Repository, folder: Path, objects: Collection[str]) -> R
 def _restore_lfs(repository: Repository, folder: Path) -> frozenset[str]:
     damaged = set()
     if kept := [Path(each) for each in fs.children(folder / "lfs") if _ID.fullmatch(each.name)]:
-        large = lfs.store(repository)
-        for file in (each for each in kept if not lfs.place(large, each.name).exists()):
+        large = lfs.lfs_store(repository)
+        for file in (each for each in kept if not lfs.lfs_object_path(large, each.name).exists()):
             with file.open("rb") as content:
                 if hashlib.file_digest(content, "sha256").hexdigest() == file.name:
-                    _link(file, lfs.place(large, file.name))
+                    _link(file, lfs.lfs_object_path(large, file.name))
                 else:
                     damaged.add(file.name)
     return frozenset(damaged)
@@ -210,15 +210,15 @@ def mend_entry(
     `objects` are those that were saved for it. Returns the files whose content left the index. The
     worktree's own files are not touched.
     """
-    git = Git.of(entry)
-    is_adrift = not refs.current(git) and refs.resolve(git, "HEAD") in restored.lost
-    if is_adrift and (main := mending.head(repository.git)):
+    git = Git.for_git_dir(entry)
+    is_adrift = not refs.head_ref(git) and refs.resolve(git, "HEAD") in restored.lost
+    if is_adrift and (main := mending.head_commit(repository.git)):
         if repository.reftable:
-            refs.point(git, {"HEAD": main})
+            refs.update(git, {"HEAD": main})
         else:  # git would log the move from the lost commit
-            drafts.write(entry / "HEAD", lines([main]))
+            drafts.write(entry / "HEAD", stdin_lines([main]))
     if repository.reftable:
-        mending.mend_reftable(git, restored.stand_ins, restored.lost)
+        mending.repair_reftable(git, restored.stand_ins, restored.lost)
     for file in map(Path, state_files(entry)):
         text = fs.decode(file.read_bytes())
         top = file.relative_to(entry).parts[0]
@@ -226,5 +226,5 @@ def mend_entry(
             file.unlink()
         elif (mended := restored.reflog(text) if top == "logs" else restored.renamed(text)) != text:
             drafts.write(file, fs.encode(mended))
-    was_rewritten = bool(restored.stand_ins) and mending.head(git) in restored.stand_ins.values()
-    return mending.mend_index(git, objects if was_rewritten else None)
+    was_rewritten = bool(restored.stand_ins) and mending.head_commit(git) in restored.stand_ins.values()
+    return mending.repair_index(git, objects if was_rewritten else None)

@@ -35,8 +35,8 @@ class Damage(Value):
     @property
     def problem(self) -> Problem:
         if isinstance(self.error, NewerFormat):
-            return Problem.of(self.error)
-        names = wording.listing([f"{file.parent.name}/{file.name}" for file in self.files])
+            return Problem.from_error(self.error)
+        names = wording.short_list([f"{file.parent.name}/{file.name}" for file in self.files])
         if self.error is None:
             fact = f"no journal claims {names}, which may hold work"
         else:

@@ -22,10 +22,10 @@ def write(path: Path, content: bytes, *, is_cleared: bool = False) -> None:
 def becoming(path: Path) -> Iterator[Path]:
     """The name of a draft, which takes the place of `path` unless the block raises."""
     clear(path.parent)
-    draft = fs.draft_of(path)
+    draft = fs.temporary_name_for(path)
     try:
         yield draft
-        sharing.patiently(lambda: draft.replace(path), path)
+        sharing.retry_while_open(lambda: draft.replace(path), path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -33,7 +33,7 @@ def becoming(path: Path) -> Iterator[Path]:
 def rewrite_under_gits_lock(path: Path, change: Callable[[bytes], bytes]) -> None:
     """The lock is a second name of the draft, so one that a kill left can be told from git's own."""
     release_gits_lock(path)
-    before, draft, lock = path.read_bytes(), fs.draft_of(path), _lock_of(path)
+    before, draft, lock = path.read_bytes(), fs.temporary_name_for(path), _lock_of(path)
     try:
         with storage.create_private(draft) as file:
             file.write(change(before))
@@ -64,7 +64,7 @@ def _lock_of(path: Path) -> Path:
 
 
 def left_in(folder: Path) -> list[str]:
-    return [child.path for child in fs.children(folder) if fs.is_draft(child.name)]
+    return [child.path for child in fs.children(folder) if fs.is_temporary_name(child.name)]
 
 
 def clear(folder: Path) -> None:

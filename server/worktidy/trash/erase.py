@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from worktidy.system import fs, sharing, spelling, storage, traits
-from worktidy.system.threads import Chore
+from worktidy.system.threads import PoolTask
 
 _FOLDERS_HANDED_OVER = 6  # at a time
 _ENTRIES_ALONE = 1000  # fewer are gone before threads would pay
@@ -44,13 +44,13 @@ class Eraser:
         if fs.is_folder(path) and (mount := storage.mount_inside(spelling.real(path))):
             raise OSError(errno.EBUSY, "Another file system is mounted inside it", mount)
         try:
-            self._delete([fs.unlimited(path)], None)
+            self._delete([fs.long_path(path)], None)
         except RecursionError:
             raise OSError(errno.ELOOP, "It is nested too deeply to delete", os.fspath(path)) from None
 
     def _delete(self, names: Iterable[str], parent: int | None) -> None:
         gone: list[os.stat_result] = []
-        handed_over: dict[Chore[None], tuple[str, os.stat_result]] = {}
+        handed_over: dict[PoolTask[None], tuple[str, os.stat_result]] = {}
         try:
             for name in names:
                 if self._is_interrupted:
@@ -60,7 +60,7 @@ class Eraser:
                     if fs.is_folder_status(status):
                         folder = _opened(name, parent, status)
                         if self._threads_pay() and self._room.acquire(blocking=False):
-                            handed_over[Chore(partial(self._empty_aside, name, folder))] = name, status
+                            handed_over[PoolTask(partial(self._empty_aside, name, folder))] = name, status
                             continue
                         self._empty(name, folder)
                         _delete_folder(name, parent)
@@ -79,7 +79,7 @@ class Eraser:
             raise
         finally:
             for emptying in handed_over:
-                emptying.take_on()  # which closes its descriptor
+                emptying.run_if_unstarted()  # which closes its descriptor
                 emptying.wait()
             self._count(gone)
 
@@ -110,11 +110,11 @@ class Eraser:
             self._entries += len(gone)
             for status in gone:
                 if status.st_nlink <= 1 or stat.S_ISDIR(status.st_mode):
-                    self._bytes += fs.allocated(status)
+                    self._bytes += fs.allocated_bytes(status)
                 else:
                     inode = status.st_dev, status.st_ino
                     had, deleted, _ = self._links.get(inode, (0, 0, 0))
-                    self._links[inode] = max(had, status.st_nlink), deleted + 1, fs.allocated(status)
+                    self._links[inode] = max(had, status.st_nlink), deleted + 1, fs.allocated_bytes(status)
 
 
 def _opened(name: str, parent: int | None, status: os.stat_result) -> int | None:
@@ -126,7 +126,7 @@ def _opened(name: str, parent: int | None, status: os.stat_result) -> int | None
 
 
 def _delete_folder(name: str, parent: int | None) -> None:
-    sharing.patiently(partial(os.rmdir, name, dir_fd=parent), name)
+    sharing.retry_while_open(partial(os.rmdir, name, dir_fd=parent), name)
 
 
 def _delete_file(name: str, parent: int | None, status: os.stat_result) -> None:
@@ -136,4 +136,4 @@ def _delete_file(name: str, parent: int | None, status: os.stat_result) -> None:
         if not getattr(error, "winerror", None):
             raise
         storage.allow_deleting(name, status)
-        sharing.patiently(partial(os.unlink, name, dir_fd=parent), name)
+        sharing.retry_while_open(partial(os.unlink, name, dir_fd=parent), name)

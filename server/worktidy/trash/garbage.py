@@ -26,7 +26,7 @@ def original_name(path: Path) -> str:
     return match[1] if match else path.name
 
 
-def set_aside(places: Iterable[Path]) -> list[Path]:
+def rename_for_deletion(places: Iterable[Path]) -> list[Path]:
     """Out of the way of an undo, which unpacks to these very places. The caller holds the lock."""
     aside = []
     for place in places:

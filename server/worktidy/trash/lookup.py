@@ -17,7 +17,7 @@ from worktidy.system import fs, spelling, storage
 from worktidy.trash import moves, packs
 from worktidy.trash.journal import BranchRecord, Operation, Part, Record, State
 from worktidy.trash.packs.layout import PIECE
-from worktidy.trash.second_look import SecondLook
+from worktidy.trash.second_look import TrashRecheck
 from worktidy.trash.store import Store
 
 Found = tuple[Operation, Record]
@@ -42,7 +42,7 @@ def find(
         item = record.item
         if key(name) in map(key, (item.id, item.name, item.branch or item.id)):
             return True
-        if any(spelling.same(path, each) for path in paths for each in (item.path, *item.files)):
+        if any(spelling.is_same(path, each) for path in paths for each in (item.path, *item.files)):
             return True
         # What was slimmed out of a worktree goes by that worktree's names too.
         inside = item.path and not paths.isdisjoint(item.path.parents) and store.repository.root not in paths
@@ -55,14 +55,14 @@ def find(
         was = "restored already" if last[1].state is State.RESTORED else "deleted"
         look = "; `worktidy trash show` lists what is left of it" if last[1].packs else ""
         raise BadInput(Advice(f"{name} has been {was}, from operation {last[0].id}", look))
-    hint = wording.suggestion(os.path.basename(name), (record.item.name for _, record in everything))
+    hint = wording.did_you_mean(os.path.basename(name), (record.item.name for _, record in everything))
     where = "the trash" if identity is None else f"operation {identity}"
     raise BadInput(
         f"{name} is not in {where}" + (hint or Advice("", "; `worktidy trash list` shows what is"))
     )
 
 
-def together(found: list[Found]) -> tuple[Operation, list[Record]]:
+def best_match(found: list[Found]) -> tuple[Operation, list[Record]]:
     """The best of what `find` gives. All that one `slim` took from a worktree counts as one."""
     operation, record = found[0]
     return operation, [r for each, r in found if each is operation] if operation.is_slim else [record]
@@ -72,7 +72,7 @@ def _meant_paths(name: str, cwd: Path) -> set[Path]:
     return {fs.canonical(cwd / os.path.expanduser(name))} if name and "\0" not in name else set()
 
 
-def files_of(store: Store, look: SecondLook, operation: Operation, record: Record) -> Iterator[KeptFile]:
+def files_of(store: Store, look: TrashRecheck, operation: Operation, record: Record) -> Iterator[KeptFile]:
     # The blobs among its objects are those that its index held beyond HEAD.
     staged = set(record.objects) if record.item.work else set()
     for part in record.parts:
@@ -127,7 +127,7 @@ def _inner_name(operation: Operation, record: Record, part: Part, name: str) -> 
     return None if record.item.kind is Kind.STATE or Path(name).is_absolute() else "/".join(words)
 
 
-def _unpacked_files(look: SecondLook, record: Record, part: Part, staged: set[str]) -> Iterator[KeptFile]:
+def _unpacked_files(look: TrashRecheck, record: Record, part: Part, staged: set[str]) -> Iterator[KeptFile]:
     for file in look.sorted_files(record, part):
         if not stat.S_ISDIR(file.status.st_mode):
             kind = FileKind.WORK if file.blob in staged else file.kind

@@ -41,7 +41,9 @@ def rename(source: Path, target: Path) -> Path:
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(target))
     if not target.parent.is_dir():
         target.parent.mkdir(parents=True)
-    sharing.patiently(lambda: os.rename(fs.reachable(str(source)), fs.reachable(str(target))), source)
+    sharing.retry_while_open(
+        lambda: os.rename(fs.long_path_if_needed(str(source)), fs.long_path_if_needed(str(target))), source
+    )
     return target
 
 

@@ -18,16 +18,16 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.errors import DamagedFile, WorktidyError
-from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.results import DiskOutcome, Dropped
+from worktidy.core.results import DiskOutcome, DroppedFolder
 from worktidy.scan import windows
 from worktidy.system import fs, occupants, pipeline, processes, space
 from worktidy.trash import copies, drafts, garbage, moves, packs, second_look
 from worktidy.trash.journal import Operation, Packed, Part, Record, SavedDependencies, State, WorktreeRecord
-from worktidy.trash.room import Room
-from worktidy.trash.second_look import SecondLook
+from worktidy.trash.room import LowDisk
+from worktidy.trash.second_look import TrashRecheck
 from worktidy.trash.store import Store
 
 _AMPLE_ROOM = 64 * 2**20
@@ -54,19 +54,19 @@ class Packer:
     """One run of freeing space, and its tally. The caller holds `Store.freeing`, unless it only estimates."""
 
     store: Store
-    look: SecondLook
-    room: Room
+    look: TrashRecheck
+    room: LowDisk
     control: Control = field(default_factory=Control)
     total: int = 0
     removed: list[Item] = field(default_factory=list)
     kept: list[Item] = field(default_factory=list)
     failed: list[Item] = field(default_factory=list)
-    dropped: list[Dropped] = field(default_factory=list)
+    dropped: list[DroppedFolder] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     freed: int = 0
     _thrown_away: list[str] = field(default_factory=list)
     _copied: set[tuple[str, str]] = field(default_factory=set)  # operations and items
-    _meter: space.Meter = field(default_factory=space.Meter)
+    _meter: space.SpaceCounter = field(default_factory=space.SpaceCounter)
 
     def attempt(self, item: Item, work: Callable[[], object]) -> int | None:
         """What it freed, or None once it is listed as kept or failed."""
@@ -120,17 +120,19 @@ class Packer:
         )
 
     def estimate(
-        self, item: Item, files: Sequence[SortedFile], tree: Path, entry: Path | None = None
+        self, item: Item, files: Sequence[ClassifiedFile], tree: Path, entry: Path | None = None
     ) -> None:
         """Count what packing these files of `tree`, and git's `entry`, would free."""
-        taken = self._meter.add(file.status for file in files) + space.of_paths(filter(None, [entry]))
+        taken = self._meter.add(file.status for file in files) + space.freed_by_deleting(
+            filter(None, [entry])
+        )
         self.freed += taken - packs.estimate_size(tree, files, entry)
         self._explain(item, files)
         lost = (f for f in files if f.kind is FileKind.RECREATABLE and not stat.S_ISDIR(f.status.st_mode))
         outputs = {file.output for file in lost if file.output and not file.blob}
         self.dropped += dropped_from(item, sorted({each.folder: each.remake for each in outputs}.items()))
 
-    def estimate_trashed(self, record: Record, by_part: list[list[SortedFile]]) -> None:
+    def estimate_trashed(self, record: Record, by_part: list[list[ClassifiedFile]]) -> None:
         """Count what `pack` would free."""
         for part, files in zip(record.parts, by_part, strict=False):
             self.estimate(record.item.shown(), files, self._tree_of(part), moves.place_of(part.entry))
@@ -138,7 +140,7 @@ class Packer:
     def estimate_whole(self, places: Sequence[Path]) -> None:
         self.freed += self._meter.add_paths(places)
 
-    def sort(self, record: Record) -> list[list[SortedFile]]:
+    def classify_files(self, record: Record) -> list[list[ClassifiedFile]]:
         """By part. There are none if nothing of it is in the trash."""
         places = [moves.place_of(move) for part in record.parts for move in part.moves]
         if not any(places):
@@ -147,15 +149,15 @@ class Packer:
             raise Stays(
                 Reason(Why.OUT_OF_REACH, "a part of it is missing from the trash; is a disk unmounted?")
             )
-        inside = occupants.inside([place for place in places if place and fs.is_folder(place)])
-        users = set(windows.own.without_helpers(pid for pids in inside.values() for pid in pids))
+        inside = occupants.processes_in([place for place in places if place and fs.is_folder(place)])
+        users = set(windows.own_window.without_helpers(pid for pids in inside.values() for pid in pids))
         if users and (users := users - pipeline.callers()):
             raise Stays(
                 Reason(Why.LIVE_PROCESS, f"{processes.describe(min(users))} still uses it in the trash")
             )
         return [list(self.look.sorted_files(record, part)) for part in record.parts]
 
-    def pack(self, operation: Operation, record: Record, by_part: list[list[SortedFile]]) -> None:
+    def pack(self, operation: Operation, record: Record, by_part: list[list[ClassifiedFile]]) -> None:
         """`by_part` is from `sort`. Work that it shows is written down, so that the item never expires."""
         if not by_part:
             return
@@ -182,10 +184,10 @@ class Packer:
                 current.packs = record.packs = packed
                 current.dependencies = record.dependencies
                 if work := () if current.item.work else second_look.work_among(itertools.chain(*by_part)):
-                    hold_as_work(current, work)
+                    mark_as_work(current, work)
                 self.store.save(now)
                 self._meter.add_paths(record.link_folders)  # these links go too, and hold nothing back
-                aside = garbage.set_aside(self.store.places_of(now, current))
+                aside = garbage.rename_for_deletion(self.store.places_of(now, current))
         except (WorktidyError, OSError):
             if not had_dependencies:
                 garbage.discard(self.store.dependencies_pack_of(record))
@@ -199,10 +201,15 @@ class Packer:
         self.finish(shown, record, by_part[0], written, aside)
 
     def finish(
-        self, item: Item, record: Record, files: Sequence[SortedFile], written: list[Path], aside: list[Path]
+        self,
+        item: Item,
+        record: Record,
+        files: Sequence[ClassifiedFile],
+        written: list[Path],
+        aside: list[Path],
     ) -> None:
         """Count the packs that were `written` for an item, and erase its folders, which were set `aside`."""
-        self.freed -= space.of_paths(written)
+        self.freed -= space.freed_by_deleting(written)
         self.dropped += dropped_of(record)
         self._meter.add(file.status for file in files)
         self._explain(item, files)
@@ -212,11 +219,11 @@ class Packer:
         return moves.place_of(part.files) or self.store.packs / "none"
 
     def _make_room(
-        self, operation: Operation, record: Record, tree: Path, files: Sequence[SortedFile], needed: int
+        self, operation: Operation, record: Record, tree: Path, files: Sequence[ClassifiedFile], needed: int
     ) -> None:
         if self.room.is_short(needed):
             with self.store.locked(Control()):  # so that no undo comes between the drop and the note of it
-                self.room.make(record.id, tree, files, needed)
+                self.room.free_at_least(record.id, tree, files, needed)
                 self.note_borrowed(operation.id)
 
     def note_borrowed(self, identity: str) -> None:
@@ -247,11 +254,11 @@ class Packer:
             if make_room:
                 make_room(0)
             self.store.make_private(self.store.packs)
-            self.freed += space.of_paths([copy])
+            self.freed += space.freed_by_deleting([copy])
             try:
                 copies.save(self.store.repository, copy, objects, self.look.boundary, make_room)
             finally:
-                self.freed -= space.of_paths([copy])
+                self.freed -= space.freed_by_deleting([copy])
 
     def save_objects_of_all(self, coming: Sequence[tuple[Operation, Record]]) -> None:
         """One copy takes no longer than each would. If it fails, or room is short, each makes its own."""
@@ -274,8 +281,8 @@ class Packer:
         drafts.clear(self.store.packs)
 
     def write_dependencies(
-        self, item: Item, pack: Path, tree: Path, files: list[SortedFile]
-    ) -> tuple[SavedDependencies | None, list[SortedFile]]:
+        self, item: Item, pack: Path, tree: Path, files: list[ClassifiedFile]
+    ) -> tuple[SavedDependencies | None, list[ClassifiedFile]]:
         """Pack what is saved from folders of dependencies that lose files. Also return all other files."""
         dropped = (f for f in files if f.kind is FileKind.RECREATABLE and not stat.S_ISDIR(f.status.st_mode))
         incomplete = {file.dependencies for file in dropped} - {""}
@@ -289,7 +296,7 @@ class Packer:
         return SavedDependencies(tuple(folders), tuple(work[:_NAMES_NOTED])), rest
 
     def write_pack(
-        self, item: Item, pack: Path, tree: Path, files: list[SortedFile], entry: Path | None
+        self, item: Item, pack: Path, tree: Path, files: list[ClassifiedFile], entry: Path | None
     ) -> Packed:
         """Write an item's pack. The result's `place` is left at 0."""
         everything = [*self.room.without_dropped(item.id, files), *self.room.dropped.get(item.id, ())]
@@ -306,12 +313,12 @@ class Packer:
         if failure:
             raise failure
 
-    def _write(self, record: Record, part: Part, tree: Path, files: list[SortedFile]) -> Packed:
+    def _write(self, record: Record, part: Part, tree: Path, files: list[ClassifiedFile]) -> Packed:
         entry = moves.place_of(part.entry)
         packed = self.write_pack(record.item.shown(), self.store.pack_of(part), tree, files, entry)
         return replace(packed, place=part.files.places.index(tree) if part.files else 0)
 
-    def _explain(self, item: Item, files: Sequence[SortedFile]) -> None:
+    def _explain(self, item: Item, files: Sequence[ClassifiedFile]) -> None:
         """Note the work that turned up in an item, and what holds back its space."""
         if not item.work and (work := second_look.work_among(files)):
             self.notes.append(f"work turned up in {item.name}, so it never expires: {work[0].message}")
@@ -319,7 +326,7 @@ class Packer:
             (f for f in files if f.kind is not FileKind.RECREATABLE), key=lambda f: -f.status.st_size
         )
         if (size := sum(file.status.st_size for file in saved)) >= _WORTH_EXPLAINING:
-            largest = wording.listing([file.name or item.name for file in saved])
+            largest = wording.short_list([file.name or item.name for file in saved])
             self.notes.append(
                 f"{wording.size(size)} of {item.name} cannot be made again, so it is saved: {largest}"
             )
@@ -334,33 +341,34 @@ class Packer:
             raise Stays(Reason(Why.CANCELLED, "freeing space was stopped before it was done"))
 
 
-def room_for_pack(files: Sequence[SortedFile], entry: Path | None = None) -> int:
+def room_for_pack(files: Sequence[ClassifiedFile], entry: Path | None = None) -> int:
     """At most, since it is compressed."""
-    saved = sum(fs.allocated(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
-    return saved + (space.of_paths([entry]) if entry else 0) + 100 * len(files)
+    saved = sum(fs.allocated_bytes(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
+    return saved + (space.freed_by_deleting([entry]) if entry else 0) + 100 * len(files)
 
 
 def notes_on_thrown_away(names: Sequence[str]) -> list[str]:
     """They lie in no tool's folder, so no command that makes things again stands for them."""
-    return [f"not kept, as output of a tool: {wording.listing(names)}"] if names else []
+    return [f"not kept, as output of a tool: {wording.short_list(names)}"] if names else []
 
 
-def hold_as_work(record: Record, work: tuple[Reason, ...]) -> None:
+def mark_as_work(record: Record, work: tuple[Reason, ...]) -> None:
     record.item = replace(record.item, verdict=Verdict.HAS_WORK, reasons=work, work=work)
 
 
-def dropped_of(record: Record) -> list[Dropped]:
+def dropped_of(record: Record) -> list[DroppedFolder]:
     return dropped_from(record.item.shown(), [each for packed in record.packs for each in packed.dropped])
 
 
-def dropped_from(item: Item, outputs: Sequence[tuple[str, str | None]]) -> list[Dropped]:
+def dropped_from(item: Item, outputs: Sequence[tuple[str, str | None]]) -> list[DroppedFolder]:
     if item.path is None:
         return []
     if item.has(Why.REBUILDABLE):  # a folder that was slimmed by itself, and is named after its worktree
         return [
-            Dropped(item.name.removesuffix(f"/{name}"), name, item.path, remake) for name, remake in outputs
+            DroppedFolder(item.name.removesuffix(f"/{name}"), name, item.path, remake)
+            for name, remake in outputs
         ]
-    return [Dropped(item.name, name, item.path / name, remake) for name, remake in outputs]
+    return [DroppedFolder(item.name, name, item.path / name, remake) for name, remake in outputs]
 
 
 def require_sound_packs(store: Store, record: Record) -> None:

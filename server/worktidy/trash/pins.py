@@ -42,7 +42,7 @@ def migrate(store: Store) -> None:
                 if name in journals:
                     _save_claimed(store, state, *journals[name], set(pins.values()))
                 else:  # the pack is reported as unclaimed, and goes only by force
-                    _save(store, name, set(pins.values()), boundary.find(store.repository, state))
+                    _save(store, name, set(pins.values()), boundary.find_boundary(store.repository, state))
                 refs.delete(store.repository.git, pins)
 
 
@@ -59,9 +59,14 @@ def _save_claimed(
     store: Store, state: git_state.GitState, operation: Operation, journal: Path, pins: set[str]
 ) -> None:
     if needed := {oid for record in operation.trashed for oid in record.objects}:
-        if len(objects.identify(store.repository.git, needed)) < len(needed):
+        if len(objects.resolve_objects(store.repository.git, needed)) < len(needed):
             needed |= pins  # history was rewritten, and the pins hold what stands for the missing ones
-        _save(store, operation.name, needed, boundary.find(store.repository, state, None, operation.trashed))
+        _save(
+            store,
+            operation.name,
+            needed,
+            boundary.find_boundary(store.repository, state, None, operation.trashed),
+        )
     store.save(operation, journal)
 
 

@@ -98,7 +98,7 @@ class Purge:
             except DamagedFile as error:
                 raise Stays(second_look.unreadable(error)) from None
         elif self._is_here(record):
-            by_part = self._packer.sort(record)
+            by_part = self._packer.classify_files(record)
             if work := second_look.work_among(file for files in by_part for file in files):
                 self._hold(record, work)
             if self._dry_run:
@@ -108,7 +108,7 @@ class Purge:
 
     def _is_here(self, record: Record) -> bool:
         """In a copy of a repository, files that lie outside the copy are the original's."""
-        if not self._store.is_anothers(self._operation, record):
+        if not self._store.belongs_to_original(self._operation, record):
             return True
         return all(move.places[0].exists() for move in record.all_moves)
 
@@ -116,8 +116,8 @@ class Purge:
         """It has turned out to hold work, so it never expires."""
         if not self._dry_run and work[0].code not in _PASSING_DOUBTS:
             with contextlib.suppress(OSError), self._store.editing(self._operation.id) as operation:
-                packing.hold_as_work(operation.record(record.id), work)
-        packing.hold_as_work(record, work)
+                packing.mark_as_work(operation.record(record.id), work)
+        packing.mark_as_work(record, work)
         raise Stays(*work)
 
     def _destroy(self, records: Sequence[Record], done: list[Record]) -> None:
@@ -154,7 +154,9 @@ class Purge:
                 if force:
                     record.packs, record.dependencies = [], None
                 # Forget a side trash that only the original may empty, or that was not there to be looked at.
-                if store.is_anothers(operation, record) or (record.parts and not force and not record.packs):
+                if store.belongs_to_original(operation, record) or (
+                    record.parts and not force and not record.packs
+                ):
                     record.moves = [replace(move, places=move.places[:1]) for move in record.moves]
             try:
                 store.save(operation)
@@ -164,7 +166,7 @@ class Purge:
                 self._packer.erase(records[0].item.name, [*places, *doomed_packs])  # to make room
                 store.save(operation)
                 return records, []
-            return records, [*garbage.set_aside(places), *doomed_packs]
+            return records, [*garbage.rename_for_deletion(places), *doomed_packs]
 
     def _current_trash(self) -> list[Record]:
         try:

@@ -23,7 +23,7 @@ from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.system import fs, spelling
-from worktidy.system.threads import Chores
+from worktidy.system.threads import PoolTasks
 from worktidy.trash import hiding
 from worktidy.trash.journal import (
     HIDDEN,
@@ -57,7 +57,7 @@ def prepare(
             _name_loose_commits(repository, record, tips, doomed)
     note_branches(repository, [record for record in records.values() if isinstance(record, BranchRecord)])
     failures = {}
-    with Chores() as chores:
+    with PoolTasks() as chores:
         needs = {
             step.id: chores.begin(objects.needed_by, repository, step.entry, step.facts.tip)
             for step in steps
@@ -76,7 +76,9 @@ def prepare(
     for step in (step for step in steps if step.id in records):
         records[step.id].objects += step.facts.merged_with  # the second look needs them
         records[step.id].merged_by += step.facts.merged_by
-    found = objects.identify(repository.git, {name for record in records.values() for name in record.objects})
+    found = objects.resolve_objects(
+        repository.git, {name for record in records.values() for name in record.objects}
+    )
     for record in records.values():
         record.objects = sorted({found[name][0] for name in record.objects if name in found})
     return records, failures
@@ -89,7 +91,7 @@ def _name_loose_commits(
     folder = "archive-" if f"{HEADS}archive" in taken else "archive/"
     stem = HEADS + folder + (re.sub(r"[^\w-]+", "-", record.item.name).strip("-") or "worktree")
     for tip in record.loose_tips:
-        if doomed.issuperset(refs.holders(repository.git, tip)):
+        if doomed.issuperset(refs.refs_containing(repository.git, tip)):
             names = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
             name = next(n for n in names if not any(f"{other}/".startswith(f"{n}/") for other in taken))
             taken[name] = record.new_branches[name] = tip
@@ -103,11 +105,11 @@ def signature(entry: Path) -> list[tuple[str, fs.Stamp]]:
 
 def note_late_writes(repository: Repository, record: WorktreeRecord, entry: Path) -> None:
     """Add what git wrote in a worktree between the last look at it and its move to the trash."""
-    head = refs.resolve(Git.of(entry), "HEAD")
-    found = objects.identify(repository.git, objects.needed_by(repository, entry, head))
+    head = refs.resolve(Git.for_git_dir(entry), "HEAD")
+    found = objects.resolve_objects(repository.git, objects.needed_by(repository, entry, head))
     new = {oid for oid, _ in found.values()} - {*record.objects}
     record.objects = sorted({*record.objects, *new})
-    ref = refs.current(Git.of(entry))
+    ref = refs.head_ref(Git.for_git_dir(entry))
     record.item = replace(record.item, branch=ref.removeprefix(HEADS) or None)
     record.tip = head if ref else None
     if new:  # nobody has judged these, so it must not expire
@@ -152,7 +154,7 @@ def to_trash(store: Store, path: Path, name: str) -> Move:
     around = (
         p
         for p in reversed(path.parents)
-        if (entry := worktrees.entry_of(p)) and spelling.same(entry.parent, entries)
+        if (entry := worktrees.entry_of(p)) and spelling.is_same(entry.parent, entries)
     )
     own, side = store.folder / "files", next(around, path).parent / SIDE_TRASH
     if hiding.has_scripts(path):

@@ -18,7 +18,7 @@ def add(repository: Repository, entries: Sequence[RegistryEntry], before: bytes 
     registry = agents.registry(repository.root)
     content = registry.with_entries(entries, before)
     if not os.path.lexists(registry.path):
-        if hiding := exclude.hiding(repository, [registry.path]):
+        if hiding := exclude.exclude_file_change(repository, [registry.path]):
             hiding.path.parent.mkdir(exist_ok=True)
             _write(hiding.path, hiding.content)
         registry.path.parent.mkdir(exist_ok=True)

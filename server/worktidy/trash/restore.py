@@ -20,7 +20,7 @@ from worktidy.core.model import Control, Item
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
 from worktidy.git import refs, worktrees
-from worktidy.git.objects import identify
+from worktidy.git.objects import resolve_objects
 from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
 from worktidy.git.worktrees import Worktree
@@ -55,7 +55,7 @@ class Restore:
         self._dropped = {record.id: packing.dropped_of(record) for record in self._records}
         self._cancelled = False
         for record in self._records:
-            if store.is_anothers(operation, record):
+            if store.belongs_to_original(operation, record):
                 self._stop(
                     record, Clash(f"it belongs to {operation.git_dir}, of which this repository is a copy")
                 )
@@ -103,7 +103,7 @@ class Restore:
             elif saved := saved_in_packages(self._dropped[record.id]):
                 self._notes.append(
                     f"before you install again in {self._dropped[record.id][0].item}, copy what you edited, "
-                    f"or it may be overwritten: {wording.listing(saved)}"
+                    f"or it may be overwritten: {wording.short_list(saved)}"
                 )
         return self._outcome()
 
@@ -127,7 +127,7 @@ class Restore:
             objects = copies.restore(self._repository, self._store.copy_of(self._operation), needed)
         except (WorktidyError, OSError) as error:
             self._notes.append(wording.cause(error))
-            objects = Restored(lost=frozenset(needed - identify(self._repository.git, needed).keys()))
+            objects = Restored(lost=frozenset(needed - resolve_objects(self._repository.git, needed).keys()))
         if objects.lost_lfs:
             self._notes.append(f"the copy of {wording.count(len(objects.lost_lfs), 'LFS file')} is damaged")
         for record in self._records:
@@ -165,7 +165,7 @@ class Restore:
         if isinstance(record, WorktreeRecord) and (tree := moves.place_of(record.parts[0].files)):
             lost += room.write_back(self._repository, tree, record.borrowed)
         if lost:
-            names = wording.listing(list(dict.fromkeys(lost)))
+            names = wording.short_list(list(dict.fromkeys(lost)))
             self._notes.append(f"git no longer has these files of {record.item.name}: {names}")
 
     def _discard_if_empty(self, record: Record) -> bool:
@@ -185,7 +185,7 @@ class Restore:
                 unstaged := copies.mend_entry(self._repository, entry, record.objects, objects)
             ):
                 self._notes.append(
-                    f"worktree {record.item.name} has lost what was staged of {wording.listing(unstaged)}"
+                    f"worktree {record.item.name} has lost what was staged of {wording.short_list(unstaged)}"
                 )
 
         required = None if self._rolling_back else branches
@@ -198,7 +198,7 @@ class Restore:
             raise GitError(f"{error}; its files are in {tree}" if tree else str(error)) from None
         in_use = {HEADS + name for checkout in checkouts for name in checkout.branches}
         spare = {name: tip for name, tip in record.new_branches.items() if name not in in_use}
-        refs.each_that_can(refs.delete, self._repository.git, spare)
+        refs.change_where_possible(refs.delete, self._repository.git, spare)
 
     def _require_a_free_way(self, record: Record, branches: Branches, checkouts: Sequence[Worktree]) -> None:
         if isinstance(record, BranchRecord | WorktreeRecord):
@@ -227,7 +227,7 @@ class Restore:
         for move in record.moves:
             for identity, outer in (*here, *self._elsewhere):
                 path = outer.item.path
-                if outer.moves and path and fs.inside(move.origin.parent, path) and not path.exists():
+                if outer.moves and path and fs.is_inside(move.origin.parent, path) and not path.exists():
                     raise Clash(f"it was inside {path}, which is in the trash", UndoHint(identity))
 
     def _restore_entries(self, records: Sequence[Record]) -> None:

@@ -33,8 +33,8 @@ class Branches:
         self._repository = repository
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
         self._cleared: set[Path] = set()
-        self._key = branch_names.key(repository)
-        self._spell = branch_names.speller(repository, self._tips)
+        self._key = branch_names.branch_key(repository)
+        self._spell = branch_names.branch_name_resolver(repository, self._tips)
 
     def as_listed(self, branch: str) -> str:
         return self._spell(HEADS + branch).removeprefix(HEADS)
@@ -46,7 +46,7 @@ class Branches:
     def restore(self, records: Sequence[BranchRecord], *, recovering: bool) -> dict[str, Exception]:
         """Returns why some were not. After a crash, one that has moved on may never have been away."""
         missing = {record.ref: record.tip for record in records if self._spell(record.ref) not in self._tips}
-        complaints = refs.each_that_can(refs.create, self._repository.git, missing)
+        complaints = refs.change_where_possible(refs.create, self._repository.git, missing)
         self._tips |= {name: tip for name, tip in missing.items() if name not in complaints}
         self._append_sections([record for record in records if self._tips.get(record.ref) == record.tip])
         errors: dict[str, Exception] = {}
@@ -72,7 +72,9 @@ class Branches:
         if len(missing) >= branch_config.MANY_SECTIONS:
             with contextlib.suppress(OSError):
                 more = branch_config.as_text(missing)
-                drafts.rewrite_under_gits_lock(branch_config.file(self._repository), lambda old: old + more)
+                drafts.rewrite_under_gits_lock(
+                    branch_config.config_file(self._repository), lambda old: old + more
+                )
                 self._sections.update(missing)
 
     def require(self, record: BranchRecord | WorktreeRecord) -> None:
@@ -99,7 +101,7 @@ class Branches:
         """As it does when a commit that was under way reached the branch just after its worktree left."""
         if not (isinstance(record, WorktreeRecord) and record.tip and record.entry.places[0].exists()):
             return False
-        git = Git.of(record.entry.places[0])
+        git = Git.for_git_dir(record.entry.places[0])
         return record.tip in history.parents(git, tip) and not status.staged_without_folder(git, tip)
 
     def _in_the_way(self, name: str) -> Clash | None:
@@ -142,4 +144,4 @@ def _event(entry: LogEntry) -> tuple[str, int, str]:
 
 def _rename_hint(ref: str) -> Hint:
     name = ref.removeprefix(HEADS)
-    return ShellHint.of("git", "branch", "--move", "--", name, f"{name.replace('/', '-')}-new")
+    return ShellHint.from_words("git", "branch", "--move", "--", name, f"{name.replace('/', '-')}-new")

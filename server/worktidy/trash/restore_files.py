@@ -31,7 +31,7 @@ def restore_files(record: Record, *, recovering: bool) -> None:
         if move.origin not in replaced:
             _require_free(move.origin)
     for path in replaced:
-        sharing.patiently(path.unlink, path)
+        sharing.retry_while_open(path.unlink, path)
     for move in away:
         moves.put_back(move)
         if isinstance(record, RewriteRecord):
@@ -53,7 +53,7 @@ def restore_worktree(
     if entry is None:  # it is the first to leave and the last to return, so all should be in place
         if tree:
             raise WorktidyError(f"git's entry for it is missing from the trash; its files are in {tree}")
-        if not recovering and not any(spelling.same(other.path, path) for other in checkouts):
+        if not recovering and not any(spelling.is_same(other.path, path) for other in checkouts):
             raise _missing(record.entry)
         return
     # After a crash, or when a folder that seemed deleted has come back.
@@ -95,10 +95,10 @@ def _require_no_rival(
 ) -> None:
     branch = branches and record.item.branch and branches.as_listed(record.item.branch)
     for other in checkouts:
-        if spelling.same(other.path, record.item.path):
+        if spelling.is_same(other.path, record.item.path):
             raise Clash(f"git has a newer entry for {other.path}", RemoveHint(record.id, str(other.path)))
         if branch in other.branches and other.path not in record.sharers:
-            leave = ShellHint.of("git", "-C", other.path, "switch", "--detach")
+            leave = ShellHint.from_words("git", "-C", other.path, "switch", "--detach")
             raise Clash(f"its branch {record.item.branch} is now checked out in {other.path}", leave)
 
 
@@ -120,12 +120,12 @@ def _missing(move: Move) -> WorktidyError:
 def _require_free(path: Path) -> None:
     if os.path.lexists(path):
         mover = ("git", "worktree", "move") if worktrees.entry_of(path) else (shell.MOVE,)
-        raise Clash(f"{path} exists again", ShellHint.of(*mover, path, f"{path}-new"))
+        raise Clash(f"{path} exists again", ShellHint.from_words(*mover, path, f"{path}-new"))
 
 
 def _lacks_entry(path: Path) -> bool:
     entry = worktrees.entry_of(path)
-    return entry is not None and not (entry.exists() and spelling.same(worktrees.folder_of(entry), path))
+    return entry is not None and not (entry.exists() and spelling.is_same(worktrees.folder_of(entry), path))
 
 
 def _drop_ref_locks(entry: Path) -> None:
@@ -148,10 +148,10 @@ def _relink(tree: Path, path: Path, entry: Path, home: Path) -> None:
 
     `git worktree repair` would rewrite the pointer of whichever worktree has taken the old id.
     """
-    listed = fs.canonical((home / (worktrees.first_text(entry / "gitdir") or "")).parent)
-    if not spelling.same(listed, fs.canonical(path)):
+    listed = fs.canonical((home / (worktrees.read_small_file(entry / "gitdir") or "")).parent)
+    if not spelling.is_same(listed, fs.canonical(path)):
         drafts.write(entry / "gitdir", fs.encode(f"{(path / '.git').as_posix()}\n"))
-    if spelling.same(spelling.real(path / _pointer_in(tree / ".git")), home):
+    if spelling.is_same(spelling.real(path / _pointer_in(tree / ".git")), home):
         return
     for file in fs.walk(tree) if (entry / "modules").is_dir() else ():
         if file.name == ".git" and not file.is_symlink():
@@ -163,7 +163,7 @@ def _relink(tree: Path, path: Path, entry: Path, home: Path) -> None:
 
 
 def _pointer_in(git_file: Path) -> str:
-    return (worktrees.first_text(git_file) or "").removeprefix("gitdir: ")
+    return (worktrees.read_small_file(git_file) or "").removeprefix("gitdir: ")
 
 
 def _point(git_file: Path, target: Path) -> None:

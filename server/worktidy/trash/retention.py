@@ -20,7 +20,7 @@ def expiry_times(operation: Operation, trash_days: float) -> dict[str, float]:
     return times
 
 
-def due(operation: Operation, trash_days: float, now: float) -> set[str]:
+def expired_ids(operation: Operation, trash_days: float, now: float) -> set[str]:
     return {identity for identity, moment in expiry_times(operation, trash_days).items() if moment <= now}
 
 

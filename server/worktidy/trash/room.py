@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind
 from worktidy.git import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
@@ -22,16 +22,18 @@ from worktidy.trash.packs.sameness import ChangedMeanwhile, require_same
 MARGIN = 256 * 1024  # for a journal and a few folders
 
 
-class Room:
+class LowDisk:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self.dropped: dict[str, list[SortedFile]] = {}  # by item
+        self.dropped: dict[str, list[ClassifiedFile]] = {}  # by item
         self.freed = 0
 
     def is_short(self, needed: int = 0) -> bool:
         return space.available(self._repository.git_dir) < needed + MARGIN
 
-    def make(self, identity: str, tree: Path, files: Iterable[SortedFile], needed: int = 0) -> None:
+    def free_at_least(
+        self, identity: str, tree: Path, files: Iterable[ClassifiedFile], needed: int = 0
+    ) -> None:
         """Tools' output goes first, since what git holds may have to be written back."""
         if not self.is_short(needed) or not fs.is_folder(tree):
             return
@@ -51,9 +53,9 @@ class Room:
                     storage.allow_deleting(os.fspath(tree / file.name), file.status)
                     os.unlink(tree / file.name)
                     self.dropped.setdefault(identity, []).append(file)
-                    self.freed += fs.allocated(file.status)
+                    self.freed += fs.allocated_bytes(file.status)
 
-    def without_dropped(self, identity: str, files: Iterable[SortedFile]) -> list[SortedFile]:
+    def without_dropped(self, identity: str, files: Iterable[ClassifiedFile]) -> list[ClassifiedFile]:
         gone = {file.name for file in self.dropped.get(identity, ())}
         return [file for file in files if file.name not in gone]
 
@@ -67,11 +69,11 @@ class Room:
             write_back(self._repository, tree, self.borrowed(identity))
         dropped = self.dropped.pop(identity, [])
         missing = [file for file in dropped if not os.path.lexists(tree / file.name)]
-        self.freed -= sum(fs.allocated(f.status) for f in dropped) - sum(
-            fs.allocated(f.status) for f in missing
+        self.freed -= sum(fs.allocated_bytes(f.status) for f in dropped) - sum(
+            fs.allocated_bytes(f.status) for f in missing
         )
         if tracked := [file.name for file in missing if file.blob]:
-            return f"to make room, {wording.listing(tracked)} had to go; `git restore` writes them again"
+            return f"to make room, {wording.short_list(tracked)} had to go; `git restore` writes them again"
         said = f"to make room, {wording.count(len(missing), 'file')} that can be made again had to go"
         return said if missing else None
 
@@ -81,7 +83,7 @@ def write_back(repository: Repository, tree: Path, files: Iterable[Borrowed]) ->
     lost: list[str] = []
     if not (missing := [file for file in files if not os.path.lexists(tree / file.name)]):
         return lost
-    git = stores.view(repository, stores.own(repository))
+    git = stores.git_for_store(repository, stores.repository_store(repository))
     with contextlib.closing(stores.contents(git, (file.blob for file in missing))) as found:
         for file, pieces in zip(missing, found, strict=True):
             if pieces is None:

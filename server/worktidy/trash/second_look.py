@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind
 from worktidy.core.model import Kind, Litter
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
@@ -16,14 +16,14 @@ from worktidy.git.reach import Boundary
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, sorting
-from worktidy.scan.files.rules import Rules, litter_of, target_tips
+from worktidy.scan.files.rules import FileRules, litter_of, target_tips
 from worktidy.scan.merges import MergeFinder, MergeQuery
 from worktidy.system import fs, storage
 from worktidy.trash import boundary, moves
 from worktidy.trash.journal import BranchRecord, Part, Record, WorktreeRecord
 
 
-class SecondLook:
+class TrashRecheck:
     def __init__(self, repository: Repository, settings: Settings) -> None:
         self._repository = repository
         self._settings = settings
@@ -38,7 +38,7 @@ class SecondLook:
 
     @functools.cached_property
     def boundary(self) -> Boundary:
-        return boundary.find(self._repository, self._state, self._settings.target_branch)
+        return boundary.find_boundary(self._repository, self._state, self._settings.target_branch)
 
     def unmerged(self, records: Sequence[Record], object_pack: Path) -> dict[str, tuple[Reason, ...]]:
         """By id, the commits that were merged when they were removed, and are no longer."""
@@ -56,29 +56,31 @@ class SecondLook:
             merges.statuses(queries)
         return {record.id: work for record in safe if (work := tuple(_unmerged(record, merges)))}
 
-    def sorted_files(self, record: Record, part: Part) -> Iterator[SortedFile]:
+    def sorted_files(self, record: Record, part: Part) -> Iterator[ClassifiedFile]:
         """Of a part that is in the trash, and not packed."""
         tree, entry = moves.place_of(part.files), moves.place_of(part.entry)
         if not (tree and part.files):
             return iter(())
         if isinstance(record, WorktreeRecord) and entry:
-            git = stores.also_reading(Git.of(entry, tree), filter(Path.is_dir, [_object_pack_of(entry)]))
-            return sorting.sort_files(git, entry, self._rules(part.files.origin, record.litter))
+            git = stores.also_reading(
+                Git.for_git_dir(entry, tree), filter(Path.is_dir, [_object_pack_of(entry)])
+            )
+            return sorting.classify_files(git, entry, self._rules(part.files.origin, record.litter))
         if record.item.kind is Kind.FOLDER and record.item.work:
-            return sorting.sort_leftover(tree, self._rules(part.files.origin, Litter()))
+            return sorting.classify_leftover(tree, self._rules(part.files.origin, Litter()))
         return _all_as(FileKind.WORK if record.item.work else FileKind.INCIDENTAL, tree)
 
-    def of_worktree(
+    def classify_worktree(
         self, home: Path, tree: Path, entry: Path, litter: Litter, under: str = ""
-    ) -> Iterator[SortedFile]:
-        return sorting.sort_files(Git.of(entry, tree), entry, self._rules(home, litter), under)
+    ) -> Iterator[ClassifiedFile]:
+        return sorting.classify_files(Git.for_git_dir(entry, tree), entry, self._rules(home, litter), under)
 
-    def _rules(self, home: Path, litter: Litter) -> Rules:
+    def _rules(self, home: Path, litter: Litter) -> FileRules:
         own = litter_of(self._settings).untracked
         litter = replace(litter, untracked=(*litter.untracked, *own), modified=(*litter.modified, *own))
         main = self._state.reference_checkout(self._merges.target)
         targets = tuple(target_tips(self._state.refs, self._merges.target).values())
-        return Rules(home, main, litter, self._settings.rebuildable, targets=targets)
+        return FileRules(home, main, litter, self._settings.rebuildable, targets=targets)
 
 
 def _object_pack_of(entry: Path) -> Path:
@@ -87,14 +89,14 @@ def _object_pack_of(entry: Path) -> Path:
     return entry.parent / "packs" / f"{operation}-objects"
 
 
-def work_among(files: Iterable[SortedFile]) -> tuple[Reason, ...]:
+def work_among(files: Iterable[ClassifiedFile]) -> tuple[Reason, ...]:
     return work_in([file.name for file in files if file.kind is FileKind.WORK])
 
 
 def work_in(names: Sequence[str]) -> tuple[Reason, ...]:
     if repositories := [name.rpartition("/")[0] for name in names if name.endswith(("/.git", "/HEAD"))]:
         return (Reason(Why.NESTED_REPOSITORY, f"a nested repository: {repositories[0]}"),)
-    said = f"{wording.count(len(names), 'file')} found only here: {wording.listing(names)}"
+    said = f"{wording.count(len(names), 'file')} found only here: {wording.short_list(names)}"
     return (Reason(Why.UNTRACKED_FILES, said),) if names else ()
 
 
@@ -105,7 +107,7 @@ def unreadable(error: Exception) -> Reason:
 def _unmerged(record: BranchRecord | WorktreeRecord, merges: MergeFinder) -> Iterator[Reason]:
     try:
         for query, found in merges.statuses(_queries(record)).items():
-            if isinstance(record, BranchRecord) or not (found.merged or merges.holders(query.tip)[0]):
+            if isinstance(record, BranchRecord) or not (found.merged or merges.refs_containing(query.tip)[0]):
                 yield from found.work
     except GitError as error:
         yield unreadable(error)
@@ -117,9 +119,9 @@ def _queries(record: BranchRecord | WorktreeRecord) -> list[MergeQuery]:
     return [MergeQuery(tip, None, tuple(record.targets)) for tip in record.loose_tips]
 
 
-def _all_as(kind: FileKind, top: Path) -> Iterator[SortedFile]:
+def _all_as(kind: FileKind, top: Path) -> Iterator[ClassifiedFile]:
     if not fs.is_folder(top):
-        yield SortedFile("", storage.lstat(top), kind)
+        yield ClassifiedFile("", storage.lstat(top), kind)
         return
     for member in fs.walk(top):
-        yield SortedFile(Path(member).relative_to(top).as_posix(), storage.lstat(member.path), kind)
+        yield ClassifiedFile(Path(member).relative_to(top).as_posix(), storage.lstat(member.path), kind)

@@ -9,7 +9,7 @@ from pathlib import Path
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import item_id
-from worktidy.core.files import SortedFile
+from worktidy.core.files import ClassifiedFile
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.steps import TrashWorktree
@@ -17,7 +17,7 @@ from worktidy.core.value import Value
 from worktidy.git import index
 from worktidy.git.runner import Git
 from worktidy.scan.files import shapes
-from worktidy.scan.liveness import Liveness
+from worktidy.scan.liveness import UsageCheck
 from worktidy.system import fs, storage
 from worktidy.trash import garbage, moves, packing, packs, records, second_look
 from worktidy.trash.journal import FilesRecord, Operation, Packed, RecordedItem
@@ -61,18 +61,20 @@ class Slimming:
         self._spare_caller = spare_caller
         self._operation: Operation | None = None
 
-    def sort(self, folder: OutputFolder) -> list[SortedFile]:
+    def sort(self, folder: OutputFolder) -> list[ClassifiedFile]:
         """Raises unless it may go."""
         worktree = folder.worktree
         if not folder.is_reached_directly:
             raise Stays(CHANGED)
         if clauses := [each.clause for each in worktree.facts.dependents]:
-            raise Stays(Reason(Why.NEEDED, wording.listing(clauses)))
-        if tracked := index.tracked(Git.of(worktree.entry, worktree.path), folder.name):
-            raise Stays(Reason(Why.TRACKED_BY_GIT, f"git tracks {wording.listing(tracked)}"))
+            raise Stays(Reason(Why.NEEDED, wording.short_list(clauses)))
+        if tracked := index.tracked(Git.for_git_dir(worktree.entry, worktree.path), folder.name):
+            raise Stays(Reason(Why.TRACKED_BY_GIT, f"git tracks {wording.short_list(tracked)}"))
         look = self._packer.look
         files = list(
-            look.of_worktree(worktree.path, worktree.path, worktree.entry, worktree.facts.litter, folder.name)
+            look.classify_worktree(
+                worktree.path, worktree.path, worktree.entry, worktree.facts.litter, folder.name
+            )
         )
         # A program may need a key, a database or a repository where it is. Other work goes to the trash.
         needed = (f for f in files if shapes.is_precious(f.name) or f.name.endswith(("/.git", "/HEAD")))
@@ -84,23 +86,25 @@ class Slimming:
         """On a full disk even the lock's folder needs some."""
         with contextlib.suppress(WorktidyError, OSError):
             if self._packer.room.is_short():
-                self._packer.room.make(folder.item.id, folder.path, _relative_to(folder, self.sort(folder)))
+                self._packer.room.free_at_least(
+                    folder.item.id, folder.path, _relative_to(folder, self.sort(folder))
+                )
 
     def slim(self, folder: OutputFolder) -> None:
         packer, item = self._packer, folder.item
         try:
             named = self.sort(folder)
             files = _relative_to(folder, named)
-            packer.room.make(item.id, folder.path, files, packing.room_for_pack(files))
+            packer.room.free_at_least(item.id, folder.path, files, packing.room_for_pack(files))
             operation = self._begin()
             move = records.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
             record = FilesRecord(item=RecordedItem.of(item), moves=[move])
             if work := second_look.work_among(named):
-                packing.hold_as_work(record, work)
+                packing.mark_as_work(record, work)
             packer.begin_writing()
             # They stay drafts until a journal claims them.
             draft, second_draft = (
-                fs.draft_of(self._store.packs / name) for name in ("files", "dependencies")
+                fs.temporary_name_for(self._store.packs / name) for name in ("files", "dependencies")
             )
             record.dependencies, rest = packer.write_dependencies(item, second_draft, folder.path, files)
             packed = packer.write_pack(item, draft, folder.path, rest, None)
@@ -122,7 +126,7 @@ class Slimming:
     def _take(
         self,
         folder: OutputFolder,
-        files: Sequence[SortedFile],
+        files: Sequence[ClassifiedFile],
         record: FilesRecord,
         packed: Packed,
         drafts: Sequence[Path],
@@ -130,14 +134,14 @@ class Slimming:
         """It counts as packed only once it has left, so that after a kill it is in one place or the other."""
         store, tree, [move] = self._store, folder.worktree.path, record.moves
         with store.locked(Control()):
-            users, _ = Liveness([tree], {}, spare_caller=self._spare_caller).in_checkout(tree, None)
+            users, _ = UsageCheck([tree], {}, spare_caller=self._spare_caller).in_checkout(tree, None)
             if users or not folder.is_reached_directly or not packs.unchanged(folder.path, files):
                 raise Stays(CHANGED)
             before = store.find(self._begin().id)
             dependencies, record.dependencies = record.dependencies, None
             operation = replace(before, records=[*before.records, record])
             worktrees = dict.fromkeys(each.item.name.partition("/")[0] for each in operation.records)
-            operation.title = f"Slim {wording.listing(list(worktrees))}"
+            operation.title = f"Slim {wording.short_list(list(worktrees))}"
             store.save(operation)
             try:
                 place = moves.take(move)
@@ -155,9 +159,9 @@ class Slimming:
                     garbage.discard(pack)
                 store.save(before)
                 raise
-            return garbage.set_aside([place])
+            return garbage.rename_for_deletion([place])
 
 
-def _relative_to(folder: OutputFolder, files: Sequence[SortedFile]) -> list[SortedFile]:
+def _relative_to(folder: OutputFolder, files: Sequence[ClassifiedFile]) -> list[ClassifiedFile]:
     """Return a folder's members, named from that folder. `files` begin with the folder itself."""
     return [replace(file, name=file.name[len(folder.name) + 1 :]) for file in files[1:]]

@@ -54,13 +54,13 @@ class Pending(Value):
 
 
 class Store:
-    def __init__(self, repository: Repository, patience: float | None = None) -> None:
+    def __init__(self, repository: Repository, timeout_factor: float | None = None) -> None:
         self.repository = repository
         self.folder = repository.git_dir / FOLDER
         self.journals = self.folder / "journal"
         self.pending_folder = self.folder / "pending"
         self.packs = self.folder / "packs"
-        self.patience = patience
+        self.timeout_factor = timeout_factor
         self._locks: dict[str, BaseFileLock] = {}
 
     @contextlib.contextmanager
@@ -70,7 +70,7 @@ class Store:
             yield is_outermost
 
     @contextlib.contextmanager
-    def freeing(self, control: Control) -> Iterator[None]:
+    def locked_for_freeing(self, control: Control) -> Iterator[None]:
         """For packing and deleting, which must keep no cleanup waiting. Take it before the other lock."""
         with self._holding(_FREEING_LOCK, control) as is_outermost:
             if not is_outermost:
@@ -132,7 +132,7 @@ class Store:
                         "a hook ran worktidy while the worktidy that ran the hook holds the lock; "
                         "nothing was changed"
                     )
-                if self.patience is not None and time.monotonic() - began > self.patience:
+                if self.timeout_factor is not None and time.monotonic() - began > self.timeout_factor:
                     raise WorktidyError("another cleanup holds its lock")
                 if control.cancelled():
                     raise WorktidyError("stopped while waiting for another cleanup; nothing was changed")
@@ -223,7 +223,7 @@ class Store:
                 operations.append(self.read(path))
             except DamagedFile as error:
                 if path.exists():  # else it is being undone
-                    problems.append(Problem.of(error))
+                    problems.append(Problem.from_error(error))
         return operations, problems
 
     def save(self, operation: Operation, path: Path | None = None) -> None:
@@ -240,32 +240,32 @@ class Store:
         if operation.only != self.find(operation.id).only:  # also one that a kill left there
             self.save(operation)
         journal, pending = self.journal_of(operation.id), self.pending_path(Action.UNDO, operation.id)
-        return sharing.patiently(lambda: journal.rename(pending), journal)
+        return sharing.retry_while_open(lambda: journal.rename(pending), journal)
 
     def finish(self, operation: Operation, pending: Path) -> None:
         """One that took nothing is no operation. A journal that stays pending is rolled back later."""
         operation.only = []
         if not operation.records:
-            sharing.patiently(pending.unlink, pending)
+            sharing.retry_while_open(pending.unlink, pending)
             return
         # If this write fails, the journal lists more as trashed than is, and undo finds those in place.
         with contextlib.suppress(OSError):
             self.save(operation, pending)
-        sharing.patiently(lambda: pending.replace(self.journal_of(operation.id)), pending)
+        sharing.retry_while_open(lambda: pending.replace(self.journal_of(operation.id)), pending)
 
-    def is_anothers(self, operation: Operation, record: Record) -> bool:
+    def belongs_to_original(self, operation: Operation, record: Record) -> bool:
         """In a copy of a repository, what lies outside the copy is still the original's."""
-        if spelling.same(operation.git_dir, self.repository.git_dir):
+        if spelling.is_same(operation.git_dir, self.repository.git_dir):
             return False
         origins = (move.origin for move in record.moves)
-        is_within = all(fs.inside(path, self.repository.root) for path in origins)
+        is_within = all(fs.is_inside(path, self.repository.root) for path in origins)
         return not is_within and _has_journal(operation.git_dir / "worktidy", operation)
 
     def places_of(self, operation: Operation, record: Record) -> list[Path]:
         """Where this repository's trash holds something of an item."""
         places = [place for place in record.trash_places if os.path.lexists(place)]
-        if places and self.is_anothers(operation, record):
-            return [place for place in places if fs.inside(place, self.folder)]
+        if places and self.belongs_to_original(operation, record):
+            return [place for place in places if fs.is_inside(place, self.folder)]
         return places
 
 

@@ -19,7 +19,7 @@ from worktidy.trash.store import Store
 _SET_ASIDE_BY_VERSION_1 = "slimmed"
 
 
-def held(store: Store) -> int:
+def trash_size(store: Store) -> int:
     """What the disk would get back if all of the trash went."""
     operations = store.operations()[0]
     places = [
@@ -28,15 +28,15 @@ def held(store: Store) -> int:
     aside = (place for places in garbage.by_record(store, operations).values() for place in places)
     unclaimed = (path for each in damage.find(store) for path in each.paths)
     everything = [store.packs, store.folder / "files", *places, *aside, *unclaimed]
-    return space.of_paths(everything) - _of_folders(store)
+    return space.freed_by_deleting(everything) - _of_folders(store)
 
 
 def _of_folders(store: Store) -> int:
     folders = (store.packs, store.folder / "files")
-    return sum(fs.allocated(folder.stat()) for folder in folders if folder.exists())
+    return sum(fs.allocated_bytes(folder.stat()) for folder in folders if folder.exists())
 
 
-def is_wanted(store: Store, operations: Sequence[Operation]) -> bool:
+def is_needed(store: Store, operations: Sequence[Operation]) -> bool:
     return bool(
         store.interrupted_freeing()
         or garbage.by_record(store, operations)
@@ -48,7 +48,7 @@ def is_wanted(store: Store, operations: Sequence[Operation]) -> bool:
     )
 
 
-def sweep(packer: Packer, *, expire: bool = True) -> None:
+def run(packer: Packer, *, expire: bool = True) -> None:
     """What cannot be erased is listed as failed. The caller holds `Store.freeing`."""
     store = packer.store
     pins.migrate(store)  # if a full disk stopped it before
@@ -85,7 +85,7 @@ def sweep(packer: Packer, *, expire: bool = True) -> None:
 def _let_go(packer: Packer, operation: Operation, expire: bool) -> None:
     store = packer.store
     for record in _sound(packer, _left_over(store, operation)):
-        garbage.set_aside(store.places_of(operation, record))
+        garbage.rename_for_deletion(store.places_of(operation, record))
     if expire and (outlived := _sound(packer, _outlived(operation))):
         for record in outlived:
             record.packs, record.dependencies = [], None

@@ -51,7 +51,7 @@ def undo(
         _finish(store, operation, pending)
     back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
     names = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)
-    lost = f"deleted for good before: {wording.listing(list(names))}"
+    lost = f"deleted for good before: {wording.short_list(list(names))}"
     return replace(outcome, notes=(*outcome.notes, lost)) if names and not only else outcome
 
 
@@ -76,7 +76,7 @@ def _recover(store: Store, pending: Pending, discard: changes.Discard) -> UndoOu
     if pending.action in (Action.START, Action.CLOSE):
         return UndoOutcome(notes=(changes.recover(store, pending, discard),))
     with contextlib.suppress(OSError):
-        drafts.release_gits_lock(branch_config.file(store.repository))
+        drafts.release_gits_lock(branch_config.config_file(store.repository))
     operation = store.read(pending.path)
     outcome = Restore(store, operation, Control(), pending).everything(pending.path)
     if pending.action is Action.UNDO:

@@ -13,7 +13,7 @@ from pathlib import Path
 from worktidy.core import wording
 from worktidy.core.advice import Advice
 from worktidy.core.errors import WorktidyError
-from worktidy.core.results import Dropped
+from worktidy.core.results import DroppedFolder
 from worktidy.system import fs, shell
 from worktidy.trash import garbage, moves, packing, packs
 from worktidy.trash.erase import erase
@@ -56,13 +56,13 @@ def note_on_dependencies(operation: Operation, record: Record, saved: SavedDepen
     name, _, prefix = record.item.name.partition("/") if operation.is_slim else (record.item.name, "", "")
     files = [posixpath.join(prefix, file) for file in saved.work]
     return Advice(
-        f"{wording.listing(saved.folders)} of {name} must be installed again, so what you changed there "
-        f"stays in the trash: {wording.listing(files)}",
+        f"{wording.short_list(saved.folders)} of {name} must be installed again, so what you changed there "
+        f"stays in the trash: {wording.short_list(files)}",
         f"; `{shell.command('worktidy', 'trash', 'get', name, files[0])}` prints it",
     )
 
 
-def saved_in_packages(dropped: Iterable[Dropped]) -> list[str]:
+def saved_in_packages(dropped: Iterable[DroppedFolder]) -> list[str]:
     """Return the files that an older release's pack brings back without the rest of their package."""
     names = (
         f"{each.folder}/{Path(member).relative_to(each.path).as_posix()}"

@@ -8,7 +8,7 @@ import pytest
 
 from support import snapshot, trash
 from support.packs import files_for
-from worktidy.app.cleanup import CleanUp, wanted
+from worktidy.app.cleanup import CleanUp, scope_from_options
 from worktidy.app.emptying import EmptyTrash
 from worktidy.app.freeing import Slim
 
@@ -212,7 +212,7 @@ def test_command_with_nothing_to_do_creates_no_file(repo, has_history):
         trash.undo_all(repo)
     before = snapshot.contents(repo.path)
     trash.slim(repo), trash.slim(repo, tree), trash.empty(repo), trash.empty(repo, force=True)
-    trash.undo(repo), trash.expire(repo), trash.perform(repo, CleanUp(wanted(), archive=True))
+    trash.undo(repo), trash.expire(repo), trash.perform(repo, CleanUp(scope_from_options(), archive=True))
     assert snapshot.contents(repo.path) == before
 
 

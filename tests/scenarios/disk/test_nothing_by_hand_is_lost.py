@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support import kinds, snapshot, trash
-from worktidy.app.cleanup import CleanUp, wanted
+from worktidy.app.cleanup import CleanUp, scope_from_options
 from worktidy.app.emptying import EmptyTrash
 from worktidy.core.errors import BadInput
 
@@ -15,7 +15,7 @@ from worktidy.core.errors import BadInput
 def free_all(repo):
     """Every unforced way, and all the time that an incidental file is promised."""
     trash.slim(repo)
-    trash.perform(repo, CleanUp(wanted(unowned=True)))
+    trash.perform(repo, CleanUp(scope_from_options(unowned=True)))
     trash.slim(repo), trash.empty(repo), trash.expire(repo, 89)
     snapshot.collect_garbage(repo)
 

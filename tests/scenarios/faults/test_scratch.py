@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-HOLDER = "from worktidy.system import scratch\nwith scratch.folder() as folder: print(folder); input()"
+HOLDER = "from worktidy.system import scratch\nwith scratch.temporary() as folder: print(folder); input()"
 
 
 @pytest.fixture

@@ -29,10 +29,10 @@ from support.kinds import (
 )
 from support.repo import Repo, Tree
 from support.verdicts import add_submodule, check_out_submodule, exclude
-from worktidy.core.files import Output
+from worktidy.core.files import ToolOutput
 from worktidy.core.settings import Settings
 from worktidy.git.runner import Git
-from worktidy.scan.sorting import sort_files, sort_leftover
+from worktidy.scan.sorting import classify_files, classify_leftover
 
 
 @pytest.fixture
@@ -50,8 +50,8 @@ def test_every_entry_comes_once_and_after_its_folder(repo, tree):
     (tree.path / "empty").mkdir()
     os.mkfifo(tree.path / "pipe")
     entry = tree.entry
-    git = Git.of(entry, tree.path)
-    names = [file.name for file in sort_files(git, entry, rules_for(repo, tree))]
+    git = Git.for_git_dir(entry, tree.path)
+    names = [file.name for file in classify_files(git, entry, rules_for(repo, tree))]
     on_disk = [f"{top}/{name}" for top, folders, files in os.walk(tree.path) for name in folders + files]
     assert sorted(names) == sorted(os.path.relpath(path, tree.path) for path in on_disk)
     assert all(names.index(os.path.dirname(name)) < at for at, name in enumerate(names) if "/" in name)
@@ -99,13 +99,13 @@ def test_in_the_trash_the_index_is_the_guide_in_submodules_too(repo, tmp_path):
     (entry / "commondir").write_text(f"{repo.path}/.git\n")
     folder = tree.path.rename(tmp_path / "trashed")
     repo.git("branch", "-D", "topic")
-    git = Git.of(entry, folder)
-    found = {file.name: file for file in sort_files(git, entry, rules)}
+    git = Git.for_git_dir(entry, folder)
+    found = {file.name: file for file in classify_files(git, entry, rules)}
     assert work_in(found) == {"lib/notes.md"}
     assert (found["lib/README.md"].blob, found["lib/README.md"].module) == (blob, "modules/lib")
     assert kinds(found, "topic.txt", "lib/.git") == [RECREATABLE, INCIDENTAL]
-    inner = list(sort_files(git, entry, rules, "lib/node_modules"))
-    assert [file.output for file in inner] == [Output("lib/node_modules", "npm install")] * 2
+    inner = list(classify_files(git, entry, rules, "lib/node_modules"))
+    assert [file.output for file in inner] == [ToolOutput("lib/node_modules", "npm install")] * 2
 
 
 def test_a_patch_is_saved_even_after_a_later_install(repo, tree):
@@ -132,7 +132,7 @@ def test_files_linked_from_a_store(repo, tree, tmp_path):
     assert work_in(found) == {f"{home}/dist/bundle.js", f"{home}/index.js"}
     saved = {name for name, file in found.items() if file.output and file.kind != RECREATABLE}
     assert saved == {f"{home}/{name}" for name in PACKAGE}
-    assert found["node_modules"].output == Output("node_modules", "pnpm install")
+    assert found["node_modules"].output == ToolOutput("node_modules", "pnpm install")
 
 
 def test_a_venv_is_checked_against_its_records(repo, tree):
@@ -231,8 +231,8 @@ def test_another_file_system_is_not_entered(repo, tree):
     if not shutil.which("unshare") or subprocess.run([*mount, "true"], cwd=tree.path).returncode:
         pytest.skip("this user may not mount in a private namespace")
     code = (
-        "from pathlib import Path; from worktidy.scan.sorting import Rules, sort_leftover;"
-        "list(sort_leftover(Path.cwd(), Rules(Path.cwd(), None, None, ())))"
+        "from pathlib import Path; from worktidy.scan.sorting import FileRules, classify_leftover;"
+        "list(classify_leftover(Path.cwd(), FileRules(Path.cwd(), None, None, ())))"
     )
     done = subprocess.run([*mount, sys.executable, "-c", code], cwd=tree.path, capture_output=True, text=True)
     assert "another file system is mounted there" in done.stderr
@@ -244,7 +244,7 @@ def test_in_a_forgotten_folder_only_proved_output_is_not_work(repo, tree):
     tree.write("src/node_modules/a.js")
     rules = rules_for(repo, tree)
     shutil.rmtree(tree.entry)
-    found = {file.name: file for file in sort_leftover(tree.path, rules)}
+    found = {file.name: file for file in classify_leftover(tree.path, rules)}
     assert kinds(found, "README.md", "dist/maybe-tracked.js", "src/node_modules/a.js") == [WORK] * 3
     assert kinds(found, "node_modules/a/index.js") == [RECREATABLE]
 

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 
 def copied(repo, folder):
-    return set(stores.inventory(stores.view(discover(repo.path), folder)))
+    return set(stores.object_types(stores.git_for_store(discover(repo.path), folder)))
 
 
 def below(repo, branch):
@@ -101,7 +101,9 @@ def test_each_base_has_its_ancestors_noted_however_far_apart(repo):
     repo.git("fast-import", "--quiet", input=script)
     line = repo.git("rev-list", "long").split()
     places = (0, 3, 450, 1000, 1400)
-    noted = {row.split()[0] for row in reach.ancestry(discover(repo.path).git, [line[at] for at in places])}
+    noted = {
+        row.split()[0] for row in reach.parent_rows(discover(repo.path).git, [line[at] for at in places])
+    }
     assert noted >= {commit for at in places for commit in line[at : at + 200]}
     assert line[900] not in noted
 

@@ -10,7 +10,7 @@ import pytest
 from support.packs import picture, tar, tracked, unpack, write
 from support.repo import Repo, Tree
 from worktidy.core.errors import BadInput, WorktidyError
-from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind
 from worktidy.git.repository import discover
 from worktidy.trash import packs
 
@@ -115,7 +115,7 @@ def test_sparse_files_stay_sparse_and_sockets_are_skipped(repo, tmp_path):
 @pytest.mark.parametrize("make", [lambda p: p.write_text("done\n"), lambda p: p.symlink_to("shop")])
 def test_single_file_or_link(repo, tmp_path, make):
     make(signal := tmp_path / "signal")
-    files = [SortedFile("signal", signal.lstat(), FileKind.WORK)]
+    files = [ClassifiedFile("signal", signal.lstat(), FileKind.WORK)]
     path, _ = write(signal, files=files)
     assert picture(unpack(repo, path)[0]) == picture(signal)
     assert packs.unchanged(signal, files)

@@ -11,9 +11,13 @@ def test_file_counts_once_and_only_with_all_its_links(tmp_path):
     one.mkdir(), two.mkdir()
     (one / "big").write_bytes(os.urandom(100_000))
     os.link(one / "big", two / "big")
-    folder, big = fs.allocated(one.stat()), fs.allocated((one / "big").stat())
-    assert space.of_paths([one]) == space.of_paths([one, one, one / "big", tmp_path / "none"]) == folder
-    assert space.of_paths([one, two]) == 2 * folder + big and big >= 100_000
+    folder, big = fs.allocated_bytes(one.stat()), fs.allocated_bytes((one / "big").stat())
+    assert (
+        space.freed_by_deleting([one])
+        == space.freed_by_deleting([one, one, one / "big", tmp_path / "none"])
+        == folder
+    )
+    assert space.freed_by_deleting([one, two]) == 2 * folder + big and big >= 100_000
 
 
 def test_innermost_mount_decides_whether_blocks_may_be_shared(tmp_path, monkeypatch):

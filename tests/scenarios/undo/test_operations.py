@@ -7,7 +7,7 @@ import pytest
 
 from support import faults, snapshot, trash
 from worktidy.app import automatic
-from worktidy.app.cleanup import CleanUp, Remove, wanted
+from worktidy.app.cleanup import CleanUp, Remove, scope_from_options
 from worktidy.app.project import Project
 from worktidy.core.model import Control
 
@@ -96,12 +96,12 @@ def test_journal_that_cannot_be_trusted_is_named_and_nothing_is_touched(repo, da
 def test_what_was_restored_is_not_removed_automatically_again(repo):
     tree = repo.worktree("cart", phase=3)
     shutil.rmtree(tree.path)
-    operation = automatic.clear_deleted(Project.open(repo.path)).operation
+    operation = automatic.trash_deleted_worktrees(Project.open(repo.path)).operation
 
     assert f"`worktidy undo {operation}`" in trash.undo(repo).notes[0]
     trash.undo_all(repo, operation)
 
-    assert automatic.clear_deleted(Project.open(repo.path)).removed == ()
+    assert automatic.trash_deleted_worktrees(Project.open(repo.path)).removed == ()
     assert str(tree.path) in repo.git("worktree", "list")
 
 
@@ -117,7 +117,7 @@ def test_one_branch_in_two_worktrees_of_which_one_stays(repo, tmp_path, free):
     clean = repo.worktree("cart", merged="squash")
     repo.git("worktree", "add", "-q", "--force", tmp_path / "twin", "cart")
     (tmp_path / "twin/notes.md").write_text("notes\n")
-    assert trash.perform(repo, CleanUp(wanted(unowned=True), free=free)).removed
+    assert trash.perform(repo, CleanUp(scope_from_options(unowned=True), free=free)).removed
     assert repo.run("undo").code == 0
     assert clean.git("status", "--porcelain", "--branch") == "## cart"
 

@@ -28,7 +28,7 @@ def fill(repo):
 
 def oddities(repo):
     repository = discover(repo.path)
-    found = index.read_oddities(repository.git, repository.git_dir)
+    found = index.read_special_entries(repository.git, repository.git_dir)
     return [*found.submodules, *(file.name for file in found.unwatched)]
 
 
@@ -49,7 +49,7 @@ def test_an_odd_entry_is_found_wherever_it_is(any_repo, form):
 def test_an_ordinary_index_needs_no_git(repo):
     fill(repo)
     repo.git("write-tree")
-    assert index.read_oddities(None, repo.entry) == index.IndexOddities((), ())
+    assert index.read_special_entries(None, repo.entry) == index.SpecialEntries((), ())
     assert not index.tracks(None, repo.entry, ".ralph/status.json")
 
 

@@ -52,7 +52,7 @@ def test_paths_at_one_moment_resolve_as_ever(tmp_path):
     chance, names = random.Random(1), ("a", "b", "up", "in", "far", "gone", "new", "..", ".", "")
     paths = ["/".join([str(tmp_path), *chance.choices(names, k=chance.randrange(6))]) for _ in range(2000)]
     paths += ["a/in", "/", str(tmp_path / "a/loop/x"), str(tmp_path) + "/a" * 1500]
-    with spelling.at_one_moment():
+    with spelling.cached_resolution():
         quick = list(map(spelling.real, paths))
     assert quick == list(map(spelling.real, paths))
 
@@ -63,8 +63,8 @@ def test_many_ids_fetch_nothing_in_a_partial_clone(repo, tmp_path):
     repo.git("config", "uploadpack.allowFilter", "true")
     repo.git("clone", "-q", "--filter=blob:none", "--sparse", repo.path.as_uri(), tmp_path / "partial")
     ids = repo.git("ls-tree", "-r", "--object-only", "HEAD").split()
-    assert len(objects.identify(discover(repo.path).git, ids)) == len(ids) > 60
-    assert len(objects.identify(discover(tmp_path / "partial").git, ids)) == len(ids) - 60
+    assert len(objects.resolve_objects(discover(repo.path).git, ids)) == len(ids) > 60
+    assert len(objects.resolve_objects(discover(tmp_path / "partial").git, ids)) == len(ids) - 60
 
 
 def test_status_asks_git_once_and_not_about_what_is_protected(repo):
@@ -77,10 +77,10 @@ def test_status_asks_git_once_and_not_about_what_is_protected(repo):
 
 def test_chores_that_hang_keep_no_others_waiting():
     release = threading.Event()
-    with threads.Chores() as hanging:
+    with threads.PoolTasks() as hanging:
         for _ in range(20):
             hanging.begin(release.wait, 60)
-        squares = threads.each(lambda n: sum(threads.each(abs, [-n] * n)), range(5))
+        squares = threads.map_in_pool(lambda n: sum(threads.map_in_pool(abs, [-n] * n)), range(5))
         release.set()
     assert squares == [0, 1, 4, 9, 16]
 
@@ -95,7 +95,7 @@ def test_no_chore_outlasts_a_failure():
         return 1 / number
 
     with pytest.raises(ZeroDivisionError):
-        threads.each(work, range(8))
+        threads.map_in_pool(work, range(8))
     assert running == []
 
 
@@ -112,7 +112,7 @@ def test_a_file_that_has_grown_does_not_hash_as_it_was(repo, size):
 HELD_UP = {
     "nowhere": "",
     "once git has started": "hold_up(subprocess.Popen)",
-    "once a chore is offered": "hold_up(worktidy.system.threads.Chore)",
+    "once a chore is offered": "hold_up(worktidy.system.threads.PoolTask)",
 }
 HOLD_UP = """
 import subprocess, time, worktidy.cli, worktidy.system.threads

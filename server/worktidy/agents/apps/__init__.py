@@ -45,7 +45,7 @@ from worktidy.agents.paths import has_no_symlink, home
 from worktidy.agents.records import RecordsBuilder, session_unit
 from worktidy.agents.sessions import AppNaming, SessionReader
 from worktidy.agents.tool import AgentTool
-from worktidy.core.model import Checkout, Layout, Litter, Owner, Records, Unit
+from worktidy.core.model import Checkout, Litter, Owner, Records, RepositoryLayout, Unit
 from worktidy.system import fs, spelling
 
 _BY_REPOSITORY = "[^/]+/([^/]+)"  # <repository>/<name>
@@ -62,7 +62,7 @@ class App(NamedTuple):
     inner_folders: tuple[str, ...] = ()  # its folders in the main checkout
     shared_folders: Callable[[Path], Sequence[Path]] = lambda root: ()  # people use these too
     # Given a worktree whose path fits, and the unit's name: whether the app really made it
-    confirms: Callable[[Checkout, str, Layout], bool] = lambda checkout, name, layout: True
+    confirms: Callable[[Checkout, str, RepositoryLayout], bool] = lambda checkout, name, layout: True
     read_sessions: SessionReader | None = None
     may_keep: bool = False  # whether its records can mark a session as live, pinned or paused
     noun: str = "session"
@@ -83,9 +83,9 @@ class App(NamedTuple):
         unit = session_unit(Owner(self.name, name), f"{self.product} {self.noun} {name}")
         return replace(unit, litter=self.litter)
 
-    def _read(self, layout: Layout) -> Records:
+    def _read(self, layout: RepositoryLayout) -> Records:
         found = RecordsBuilder()
-        if not layout.has_side_work:
+        if not layout.has_worktrees_or_branches:
             return found.build()
         inner = (layout.root / folder for folder in self.inner_folders)
         folders = list(map(spelling.real, (*self.home_folders(), *inner, *self.shared_folders(layout.root))))
@@ -103,7 +103,7 @@ class App(NamedTuple):
 
     def _name_at(self, worktree: Path, folders: Sequence[Path]) -> str | None:
         parent = os.path.dirname(worktree)
-        below = (worktree.relative_to(each).as_posix() for each in folders if fs.inside(parent, each))
+        below = (worktree.relative_to(each).as_posix() for each in folders if fs.is_inside(parent, each))
         return next((match[1] for path in below if (match := re.fullmatch(self.path_pattern, path))), None)
 
     def _worktree_folders(self, root: Path) -> Iterator[Path]:

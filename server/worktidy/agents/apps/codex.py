@@ -14,7 +14,7 @@ from worktidy.agents.paths import home
 from worktidy.agents.sessions import OPEN, PINNED, AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Checkout, Layout
+from worktidy.core.model import Checkout, RepositoryLayout
 from worktidy.system import fs, occupants, spelling, textfile
 
 _THREAD_FILE = "codex-thread.json"
@@ -41,7 +41,7 @@ def folders() -> list[Path]:
     return [*filter(None, [_setting("desktop", "git-worktree-root")]), _home() / "worktrees"]
 
 
-def confirms(checkout: Checkout, bucket: str, layout: Layout) -> bool:
+def confirms(checkout: Checkout, bucket: str, layout: RepositoryLayout) -> bool:
     is_named = checkout.path.parent.name == bucket and re.fullmatch("[0-9a-f]{4}", bucket)
     return bool(is_named or (checkout.entry and os.path.exists(checkout.entry / _THREAD_FILE)))
 
@@ -121,4 +121,4 @@ def _pids_by_thread(repository: RepositoryIndex, threads: set[str]) -> dict[str,
     folder = spelling.real(_home() / "thread-writer-locks")
     repository.sources.append(folder)
     locks = [Path(entry.path) for entry in fs.children(folder) if entry.name.removesuffix(".lock") in threads]
-    return {lock.stem: pids for lock, pids in occupants.inside(locks).items()}
+    return {lock.stem: pids for lock, pids in occupants.processes_in(locks).items()}

@@ -8,7 +8,7 @@ from worktidy.agents.app_files import first_text
 from worktidy.agents.paths import home, is_path
 from worktidy.agents.sessions import AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
-from worktidy.core.model import Checkout, Layout
+from worktidy.core.model import Checkout, RepositoryLayout
 
 _MOST_CHATS = 5
 
@@ -17,7 +17,7 @@ def makes_branch(name: str, branch: str) -> bool:
     return branch == f"worktree-{name}"
 
 
-def confirms(checkout: Checkout, name: str, layout: Layout) -> bool:
+def confirms(checkout: Checkout, name: str, layout: RepositoryLayout) -> bool:
     branch = f"worktree-{name}"
     return branch in layout.branches or branch in checkout.visited
 

@@ -13,7 +13,7 @@ from worktidy.agents.paths import home, is_path
 from worktidy.agents.sessions import AppSession, RepositoryIndex
 from worktidy.agents.structured import json_object, value_at
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Checkout, Layout
+from worktidy.core.model import Checkout, RepositoryLayout
 from worktidy.system import fs, textfile
 
 _THREADS = Table("sidebar_threads", "folder_paths", "title title_override archived updated_at")
@@ -35,7 +35,7 @@ def folders(root: Path) -> list[Path]:
     """Return the folder of its worktrees. To one outside the repository, Zed adds the repository's name."""
     settings = (_setting(folder / "settings.json") for folder in (root / ".zed", *_user_settings()))
     folder = Path(os.path.normpath(root / next(filter(None, settings), "../worktrees")))
-    return [folder if fs.inside(folder, root) else folder / root.name]
+    return [folder if fs.is_inside(folder, root) else folder / root.name]
 
 
 def _setting(file: Path) -> str | None:
@@ -53,7 +53,7 @@ def _setting(file: Path) -> str | None:
     return None
 
 
-def confirms(checkout: Checkout, name: str, layout: Layout) -> bool:
+def confirms(checkout: Checkout, name: str, layout: RepositoryLayout) -> bool:
     """Say whether Zed made it: it began detached, and has Zed's form of path or Zed is in use here."""
     first = checkout.visited[0] if checkout.visited else ""
     was_detached = re.fullmatch("[0-9a-f]{40,64}", first) if first else checkout.entry and not checkout.branch

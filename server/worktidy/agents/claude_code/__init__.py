@@ -15,14 +15,14 @@ from worktidy.agents.tool import AgentTool, Holder
 from worktidy.core.model import (
     Anchor,
     Checkout,
-    Layout,
     Litter,
     Owner,
     Records,
-    Stage,
+    RepositoryLayout,
     StateFiles,
     StateRole,
     Unit,
+    UnitStatus,
 )
 from worktidy.system import fs, spelling
 from worktidy.system.lifetimes import Lifetimes
@@ -41,7 +41,7 @@ def _lock_holder(reason: str) -> Holder | None:
     return Holder(int(match[1]), (match[2] or "").strip()) if match else None
 
 
-def _read(layout: Layout) -> Records:
+def _read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
     usual = spelling.real(layout.root / _FOLDER)  # it may be a link to another disk
     desktop_folders = [
@@ -55,13 +55,13 @@ def _read(layout: Layout) -> Records:
     for match in filter(None, map(_SUBAGENT_BRANCH.fullmatch, sorted(layout.branches))):
         if layout.renamed.get(match[0], match[0]) not in claimed:
             found.claim(_session(match[1]), None, match[0])
-    if layout.has_side_work:
+    if layout.has_worktrees_or_branches:
         _add_sessions(found, layout)
     _add_ralph_loop(found, layout)
     return found.build()
 
 
-def _add_sessions(found: RecordsBuilder, layout: Layout) -> None:
+def _add_sessions(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     naming = AppNaming("Claude Desktop", _session, _makes_branch)
     sessions.add_sessions(found, layout, naming, desktop.read, may_keep=True)
     subagents = [owner.unit for owner in found.units if re.fullmatch(_SUBAGENT, owner.unit)]
@@ -75,12 +75,12 @@ def _add_sessions(found: RecordsBuilder, layout: Layout) -> None:
 def _name_of(worktree: Path, root: Path, usual: Path) -> str | None:
     """Return a worktree's path below a `.claude/worktrees`, which may lie in a subfolder or a worktree."""
     above, marker, name = worktree.as_posix().rpartition(f"/{_FOLDER}/")
-    if marker and not fs.inside(root, Path(above + marker)):
+    if marker and not fs.is_inside(root, Path(above + marker)):
         return name
-    return worktree.relative_to(usual).as_posix() if fs.inside(worktree.parent, usual) else None
+    return worktree.relative_to(usual).as_posix() if fs.is_inside(worktree.parent, usual) else None
 
 
-def _claim_worktree(found: RecordsBuilder, layout: Layout, checkout: Checkout, name: str) -> None:
+def _claim_worktree(found: RecordsBuilder, layout: RepositoryLayout, checkout: Checkout, name: str) -> None:
     """Claim a worktree and its branches, if a name, a lock or its history shows that Claude Code made it.
 
     It may have several: an agent can rename or switch its branch, and the desktop app reuses folders.
@@ -112,7 +112,7 @@ def _session(name: str) -> Unit:
     return session_unit(Owner(_NAME, name), f"Claude Code session {name}", has_liveness_signs=True)
 
 
-def _add_ralph_loop(found: RecordsBuilder, layout: Layout) -> None:
+def _add_ralph_loop(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     """Add the file of Claude Code's Ralph loop, which is unrelated to the tool Ralph.
 
     The file names no process, and not every session can be seen, so the loop never counts as finished.
@@ -126,7 +126,7 @@ def _add_ralph_loop(found: RecordsBuilder, layout: Layout) -> None:
     found.units[owner] = Unit(
         owner,
         "Claude Code's Ralph loop",
-        Stage.UNFINISHED,
+        UnitStatus.UNFINISHED,
         "its loop may still be running, so it goes only when named",
         Anchor(file),
         executor_pid=pid,
@@ -136,7 +136,7 @@ def _add_ralph_loop(found: RecordsBuilder, layout: Layout) -> None:
     found.state.append(StateFiles(owner, "loop", _LOOP_FILE, StateRole.FOLLOWS_UNIT, (file,), Anchor(file)))
 
 
-def _live_pids_in_main_checkout(found: RecordsBuilder, layout: Layout) -> Iterator[int]:
+def _live_pids_in_main_checkout(found: RecordsBuilder, layout: RepositoryLayout) -> Iterator[int]:
     lifetimes = Lifetimes()
     for session in transcripts.running(found.sources):
         cwd = recorded_path(session.folder, home())
@@ -145,9 +145,9 @@ def _live_pids_in_main_checkout(found: RecordsBuilder, layout: Layout) -> Iterat
             yield running
 
 
-def _is_in_main_checkout(folder: Path, layout: Layout) -> bool:
-    return fs.inside(folder, layout.root) and not any(
-        fs.inside(folder, each.path) for each in layout.checkouts
+def _is_in_main_checkout(folder: Path, layout: RepositoryLayout) -> bool:
+    return fs.is_inside(folder, layout.root) and not any(
+        fs.is_inside(folder, each.path) for each in layout.checkouts
     )
 
 

@@ -13,7 +13,7 @@ from worktidy.agents.tool import Assignment, Assignments
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Facts, Scan
-from worktidy.core.model import Anchor, FileMove, Kind, Owner, Stage, StateRole
+from worktidy.core.model import Anchor, FileMove, Kind, Owner, StateRole, UnitStatus
 from worktidy.system import textfile
 
 
@@ -39,7 +39,7 @@ def _only_one_in_progress(plans: Sequence[PlanFile]) -> PlanFile:
         return running[0]
     if not running:
         raise BadInput("no plan is in progress and this is no linked worktree: name the worktree to close")
-    names = wording.listing([plan.name for plan in running])
+    names = wording.short_list([plan.name for plan in running])
     raise BadInput(f"{len(running)} plans are in progress, so name the one to close: {names}")
 
 
@@ -56,14 +56,14 @@ def _item_of(plan: PlanFile, scan: Scan) -> Facts | None:
     claimed = [facts for facts in scan.facts if not facts.state and Owner(NAME, plan.name) in facts.owners]
     worktrees = [facts for facts in claimed if facts.kind is Kind.WORKTREE]
     if len(choices := worktrees or claimed) > 1:
-        names = wording.listing([str(facts.path or facts.branch) for facts in choices])
+        names = wording.short_list([str(facts.path or facts.branch) for facts in choices])
         raise BadInput(f"plan {plan.name} names more than one, so name the one to close: {names}")
     if choices:
         return choices[0]
     if plan.state not in (IN_PROGRESS, DONE):
         raise BadInput(f"plan {plan.name} has not been started, so there is nothing to close")
     active = scan.units.get(ACTIVE_OWNER)
-    if plan.state == IN_PROGRESS and active and active.stage is Stage.UNFINISHED:
+    if plan.state == IN_PROGRESS and active and active.stage is UnitStatus.UNFINISHED:
         raise BadInput(
             f"plan {plan.name} names no worktree, but .pilot/worktree_active.txt does: close that one first"
         )

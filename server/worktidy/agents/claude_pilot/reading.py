@@ -24,14 +24,14 @@ from worktidy.core.model import (
     Anchor,
     Checkout,
     Claim,
-    Layout,
     Litter,
     Owner,
     Records,
-    Stage,
+    RepositoryLayout,
     StateFiles,
     StateRole,
     Unit,
+    UnitStatus,
 )
 from worktidy.system import fs, spelling, textfile
 from worktidy.system.textfile import Document
@@ -43,7 +43,7 @@ _ACTIVE_LABEL = "claude-pilot's active worktree"
 _LITTER = Litter(untracked=(".pilot/plan/active/*", ".pilot/plan/.locks/*", _ACTIVE_FILE))
 
 
-def read(layout: Layout) -> Records:
+def read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
     # Marks first: a plan is there before its marks are, so a fresh mark never looks stale.
     marks = find_marks(found, layout.root)
@@ -74,7 +74,7 @@ def _title(plan: PlanFile) -> str | None:
     return None
 
 
-def _sections(plan: PlanFile, layout: Layout, document: Document) -> list[Section]:
+def _sections(plan: PlanFile, layout: RepositoryLayout, document: Document) -> list[Section]:
     if plan.state != DONE:
         return sections.parse(document, layout.root)
     # Done plans pile up for years, and most name nothing that still exists.
@@ -86,7 +86,7 @@ def _sections(plan: PlanFile, layout: Layout, document: Document) -> list[Sectio
     ]
 
 
-def _is_reused(section: Section, plan: PlanFile, layout: Layout) -> bool:
+def _is_reused(section: Section, plan: PlanFile, layout: RepositoryLayout) -> bool:
     """Say whether someone has since made another worktree in the same place, on another branch."""
     checkout = _checkout(section, layout)
     if not (checkout and checkout.branch and section.branch) or _is_on(checkout, section.branch):
@@ -108,18 +108,18 @@ def claims_in(document: Document, root: Path) -> Records | None:
 
 
 def _add_plan(
-    found: RecordsBuilder, plan: PlanFile, parsed: Sequence[Section] | None, layout: Layout | None
+    found: RecordsBuilder, plan: PlanFile, parsed: Sequence[Section] | None, layout: RepositoryLayout | None
 ) -> None:
     """Add a plan's unit and claims. `parsed` is None if it is unreadable, and `layout` for unsaved text."""
     owner, label = Owner(NAME, plan.name), f"plan {plan.name}"
     for section in parsed or ():
         _add_claim(found, owner, section, plan.file, layout)
-    if owner in found.units and found.units[owner].stage is Stage.UNFINISHED:
+    if owner in found.units and found.units[owner].stage is UnitStatus.UNFINISHED:
         return  # a plan can be in two states at once
     if parsed is None:
-        stage, note = Stage.UNFINISHED, f"{label} cannot be read"
+        stage, note = UnitStatus.UNFINISHED, f"{label} cannot be read"
     else:
-        stage = Stage.FINISHED if plan.state == DONE else Stage.UNFINISHED
+        stage = UnitStatus.FINISHED if plan.state == DONE else UnitStatus.UNFINISHED
         note = f"{label} is {'a ' if plan.state == 'draft' else ''}{plan.state.replace('_', ' ')}"
     last = parsed[-1] if parsed else None
     anchor = Anchor(plan.file, last.line if last else 1)
@@ -133,14 +133,14 @@ def _target_branch(section: Section | None) -> str | None:
 
 
 def _add_claim(
-    found: RecordsBuilder, owner: Owner, section: Section, file: Path, layout: Layout | None
+    found: RecordsBuilder, owner: Owner, section: Section, file: Path, layout: RepositoryLayout | None
 ) -> None:
     worktree, branch = _existing_items(section, layout) if layout else (section.worktree, section.branch)
     if worktree or branch:
         found.claims.append(Claim(owner, worktree, branch, Anchor(file, section.line)))
 
 
-def _existing_items(section: Section, layout: Layout) -> tuple[Path | None, str | None]:
+def _existing_items(section: Section, layout: RepositoryLayout) -> tuple[Path | None, str | None]:
     """Return a section's worktree and branch, with None for each that is gone."""
     checkout, branch = _checkout(section, layout), section.branch
     if checkout and branch and _is_on(checkout, branch):
@@ -149,7 +149,7 @@ def _existing_items(section: Section, layout: Layout) -> tuple[Path | None, str 
     return checkout.path if checkout else None, branch if is_own else None
 
 
-def _checkout(section: Section, layout: Layout) -> Checkout | None:
+def _checkout(section: Section, layout: RepositoryLayout) -> Checkout | None:
     places = (section.worktree, spelling.real(section.worktree)) if section.worktree else ()
     return next((each for each in layout.checkouts if each.entry and each.path in places), None)
 
@@ -168,9 +168,9 @@ def _add_marks(
         if name := marked_plan(target, plans) if target else mark.name:
             by_owner[Owner(NAME, name)].append(mark)
     for owner, paths in by_owner.items():
-        gone = Unit(owner, f"plan {owner.unit}", Stage.FINISHED, f"plan {owner.unit} is gone")
+        gone = Unit(owner, f"plan {owner.unit}", UnitStatus.FINISHED, f"plan {owner.unit} is gone")
         unit = found.units.setdefault(owner, gone)
-        role = StateRole.STALE if unit.stage is Stage.FINISHED else StateRole.FOLLOWS_UNIT
+        role = StateRole.STALE if unit.stage is UnitStatus.FINISHED else StateRole.FOLLOWS_UNIT
         pointers = [path for path in paths if path.suffix == ".txt"]
         kinds = ["lock"] if len(paths) > len(pointers) else []
         if pointers:
@@ -183,7 +183,7 @@ def _add_marks(
 
 def _add_active_worktree(
     found: RecordsBuilder,
-    layout: Layout,
+    layout: RepositoryLayout,
     plans: Sequence[PlanFile],
     marks: Mapping[Owner, Sequence[Path]],
     without_section: Sequence[PlanFile],
@@ -222,7 +222,9 @@ def unit_for_branch(plan: str, branch: str) -> Unit | None:
     if not re.fullmatch(r"wt[/_][0-9][0-9_-]*", branch):
         return None
     owner = Owner(NAME, plan)
-    return Unit(owner, _ACTIVE_LABEL if owner == ACTIVE_OWNER else f"plan {plan}", Stage.SILENT, noun="plan")
+    return Unit(
+        owner, _ACTIVE_LABEL if owner == ACTIVE_OWNER else f"plan {plan}", UnitStatus.SILENT, noun="plan"
+    )
 
 
 def _unit_without_a_plan(
@@ -234,11 +236,11 @@ def _unit_without_a_plan(
         plan.name for plan in plans if plan.state == IN_PROGRESS and plan.name not in claiming
     ]
     if is_stale:
-        stage, note = Stage.FINISHED, "the worktree that it names is gone"
+        stage, note = UnitStatus.FINISHED, "the worktree that it names is gone"
     elif without_worktree:
-        stage, note = Stage.UNFINISHED, f"plan {without_worktree[0]} is in progress"
+        stage, note = UnitStatus.UNFINISHED, f"plan {without_worktree[0]} is in progress"
     else:
-        stage, note = Stage.SILENT, "no plan in progress uses it"
+        stage, note = UnitStatus.SILENT, "no plan in progress uses it"
     return Unit(
         ACTIVE_OWNER,
         _ACTIVE_LABEL,

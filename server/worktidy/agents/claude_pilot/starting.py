@@ -61,7 +61,7 @@ def pending(root: Path) -> Iterator[tuple[Path, str]]:
         for plan in _candidates(root, None, root):
             title = None
             with contextlib.suppress(BadInput):
-                title = wording.title(textfile.read_parsed(plan.file, sections.title))
+                title = wording.one_line(textfile.read_parsed(plan.file, sections.title))
             yield plan.file, title or plan.name
 
 

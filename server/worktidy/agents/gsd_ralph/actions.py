@@ -25,9 +25,9 @@ from worktidy.core.model import (
     Owner,
     Registered,
     RegistryEntry,
-    Stage,
     StateRole,
     Unit,
+    UnitStatus,
 )
 from worktidy.core.results import Started
 from worktidy.core.selection import OfUnit
@@ -54,7 +54,7 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
         raise BadInput("the name is empty: give one such as login")
     path, branch = beside(scan.root, f"p{owner.unit}-{slug}"), f"phase-{owner.unit}/{slug}"
     notes = list(filter(None, [_merge_warning(scan.root, owner.unit, branch)]))
-    if (unit := scan.units.get(owner)) and unit.stage is Stage.FINISHED:
+    if (unit := scan.units.get(owner)) and unit.stage is UnitStatus.FINISHED:
         notes.append(f"{unit.note}, so a cleanup takes this worktree whenever it is unused and holds no work")
     registry = PhaseRegistry(scan.root)
     content = registry.with_entries([registry.new_entry(owner.unit, path, branch)])

@@ -21,19 +21,19 @@ from worktidy.agents.structured import json_object
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import RepairHint
 from worktidy.core.model import (
+    AgentActivity,
     Anchor,
     Checkout,
     Claim,
-    Layout,
     Litter,
     Owner,
     Problem,
     Records,
-    Sighting,
-    Stage,
+    RepositoryLayout,
     StateFiles,
     StateRole,
     Unit,
+    UnitStatus,
 )
 from worktidy.system import fs, spelling
 from worktidy.system.textfile import Document, read_bytes, read_text
@@ -55,9 +55,9 @@ _COPIED = (".ralphrc", ".ralph/AGENT.md")  # from the main checkout; people and 
 _RUNTIME_FILES = (*_LOOP_FILES, *(f".ralph/{name}" for name in (*_LOOP_FILES, *_LOOP_STATE)), "@fix_plan.md")
 _LITTER = Litter(_RUNTIME_FILES, tuple(f".ralph/{name}" for name in _LOOP_STATE))
 _NOTES = {
-    Stage.FINISHED: "{} is complete",
-    Stage.SILENT: "{} is not marked complete",
-    Stage.UNFINISHED: "the merge of {} has begun, and is not complete",
+    UnitStatus.FINISHED: "{} is complete",
+    UnitStatus.SILENT: "{} is not marked complete",
+    UnitStatus.UNFINISHED: "the merge of {} has begun, and is not complete",
 }
 
 _PLAN_FILE = r'"plan_file"\s*:\s*"([^"]+)"'  # the file is not JSON when its phase is 03
@@ -71,7 +71,7 @@ def phase_of_branch(branch: str) -> str | None:
     return registry.as_phase(match[1]) if match else None
 
 
-def phase_named(name: str, stage: Stage = Stage.SILENT, anchor: Anchor | None = None) -> Unit:
+def phase_named(name: str, stage: UnitStatus = UnitStatus.SILENT, anchor: Anchor | None = None) -> Unit:
     label = f"phase {name}"
     return Unit(
         Owner(NAME, name),
@@ -92,7 +92,7 @@ def unit_for_branch(phase: str, branch: str) -> Unit | None:
     return phase_named(phase) if is_own else None
 
 
-def read(layout: Layout) -> Records:
+def read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
     path = registry.registry_path(layout.root)
     if known := found.read(path, lambda document: registry.parse(document, layout.root), RepairHint()):
@@ -103,7 +103,7 @@ def read(layout: Layout) -> Records:
     _claim_unregistered(found, layout)
     _add_units(found, _read_merge_state(found, layout.root), known)
     _add_copied_files(found, layout.root)
-    found.sightings += _plan_titles(found.claims, layout.root)
+    found.activities += _plan_titles(found.claims, layout.root)
     if registry_is_damaged:
         found.mark_all_unfinished("the registry cannot be read")
     return found.build()
@@ -115,7 +115,7 @@ def claims_in(document: Document, root: Path) -> Records | None:
     try:
         known = registry.parse(document, root)
     except DamagedFile as error:
-        return Records(problems=(Problem.of(error, RepairHint()),))
+        return Records(problems=(Problem.from_error(error, RepairHint()),))
     found = RecordsBuilder(claims=_registered_claims(known))
     _add_units(found, _read_merge_state(RecordsBuilder(), root), known)
     return found.build()
@@ -129,7 +129,7 @@ def _registered_claims(known: registry.RegistryFile) -> list[Claim]:
     ]
 
 
-def _claim_unregistered(found: RecordsBuilder, layout: Layout) -> None:
+def _claim_unregistered(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     """Claim the worktrees of gsd-ralph's script, which registers nothing but leaves a status file."""
     for checkout in layout.checkouts:
         path = checkout.path / _STATUS_FILE
@@ -160,7 +160,7 @@ def _parse_phase(document: Document) -> str | None:
     return registry.as_phase(str(fields.get("phase")))
 
 
-def _read_merge_state(found: RecordsBuilder, root: Path) -> dict[str, Stage]:
+def _read_merge_state(found: RecordsBuilder, root: Path) -> dict[str, UnitStatus]:
     """Add the signals and the rollback file, and return the stages that they show."""
     folder = root / ".ralph" / "merge-signals"
     found.sources.append(folder)
@@ -176,12 +176,12 @@ def _read_merge_state(found: RecordsBuilder, root: Path) -> dict[str, Stage]:
         _add_state(found, phase, "signals", f"merge signals of phase {phase}", paths)
     rollback = root / ".ralph" / "merge-rollback.json"
     found.sources += complete.values()
-    stages = dict.fromkeys(complete, Stage.FINISHED)
+    stages = dict.fromkeys(complete, UnitStatus.FINISHED)
     if merged := found.read(rollback, _rollback_phase):
         _add_state(found, merged, "rollback", f"rollback file of phase {merged}", [rollback])
         # gsd-ralph writes it first, and needs it and the branches until it gives the signal.
         if merged not in complete or _has_begun_again(rollback, complete[merged]):
-            stages[merged] = Stage.UNFINISHED
+            stages[merged] = UnitStatus.UNFINISHED
     return stages
 
 
@@ -211,7 +211,7 @@ def _add_state(found: RecordsBuilder, phase: str, key: str, label: str, paths: l
 
 
 def _add_units(
-    found: RecordsBuilder, stages: Mapping[str, Stage], known: registry.RegistryFile | None
+    found: RecordsBuilder, stages: Mapping[str, UnitStatus], known: registry.RegistryFile | None
 ) -> None:
     keys = (
         {name: Anchor(known.document.path, line) for name, line in known.phase_lines().items()}
@@ -223,7 +223,7 @@ def _add_units(
         if record.owner not in found.units:
             name = record.owner.unit
             anchor = keys.get(name, record.anchor)
-            found.units[record.owner] = phase_named(name, stages.get(name, Stage.SILENT), anchor)
+            found.units[record.owner] = phase_named(name, stages.get(name, UnitStatus.SILENT), anchor)
 
 
 def _add_copied_files(found: RecordsBuilder, root: Path) -> None:
@@ -243,7 +243,7 @@ def _is_copied(name: str, root: Path, worktrees: list[Path]) -> bool:
     return False
 
 
-def _plan_titles(claims: list[Claim], root: Path) -> Iterator[Sighting]:
+def _plan_titles(claims: list[Claim], root: Path) -> Iterator[AgentActivity]:
     """Give each worktree and branch the title of its plan. A phase has several plans, and so no title."""
     for claim in claims:
         plan = claim.worktree and (
@@ -251,7 +251,9 @@ def _plan_titles(claims: list[Claim], root: Path) -> Iterator[Sighting]:
         )
         source = _read_start(plan) if plan else ""
         if title := re.search(_OBJECTIVE, source) or re.search(_HEADING, source):
-            yield from (Sighting(each, title=title[1]) for each in (claim.worktree, claim.branch) if each)
+            yield from (
+                AgentActivity(each, title=title[1]) for each in (claim.worktree, claim.branch) if each
+            )
 
 
 def _read_start(file: Path) -> str:
@@ -261,7 +263,7 @@ def _read_start(file: Path) -> str:
 def _plan_in_status(status: Path, root: Path) -> Path | None:
     named = re.search(_PLAN_FILE, _read_start(status))
     plan = recorded_path(named[1], root) if named else None
-    return plan if plan and fs.inside(spelling.real(plan), root) and plan.is_file() else None
+    return plan if plan and fs.is_inside(spelling.real(plan), root) and plan.is_file() else None
 
 
 def _plan_by_number(claim: Claim, root: Path) -> Path | None:

@@ -177,7 +177,7 @@ def load(root: Path) -> RegistryFile:
     return read_parsed(path, lambda document: parse(document, root)) or parse(Document(path, ""), root)
 
 
-@spelling.at_one_moment()
+@spelling.cached_resolution()
 def parse(document: Document, root: Path) -> RegistryFile:
     has_content = document.source.strip() and json_object(document)
     source = document.source if has_content else _EMPTY.replace("\n", document.newline)

@@ -18,7 +18,7 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import json_object, value_at
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, Layout, Litter, Owner, Problem, Records, Stage, Unit
+from worktidy.core.model import Claim, Litter, Owner, Problem, Records, RepositoryLayout, Unit, UnitStatus
 from worktidy.system import spelling
 from worktidy.system.textfile import decode, read_bytes
 
@@ -31,7 +31,7 @@ _SETTINGS = ".claude/settings.json"
 _SERVERS = ".mcp.json"
 
 
-def _read(layout: Layout) -> Records:
+def _read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder(sources=[layout.root / ".orc", projects_file()])
     project = find_project(layout.root)
     if project is None:
@@ -57,12 +57,16 @@ def _tasks_if_readable(
             raise config.unsupported_store
         return read_tasks(found, project)
     except DamagedFile as error:
-        found.problems.append(Problem.of(error))
+        found.problems.append(Problem.from_error(error))
         return None
 
 
 def _claim_items(
-    found: RecordsBuilder, layout: Layout, project: OrcProject, config: OrcConfig, tasks: dict[str, Task]
+    found: RecordsBuilder,
+    layout: RepositoryLayout,
+    project: OrcProject,
+    config: OrcConfig,
+    tasks: dict[str, Task],
 ) -> None:
     configured = [spelling.real(config.folder)] if config.folder else []
     matcher = Matcher(tasks, layout.root, [*project.own_folders, *configured])
@@ -86,7 +90,7 @@ def _claim_items(
 
 
 def _forgotten_task(owner: Owner) -> Unit:
-    return Unit(owner, f"task {owner.unit}", Stage.SILENT, f"orc has no task {owner.unit}", noun="task")
+    return Unit(owner, f"task {owner.unit}", UnitStatus.SILENT, f"orc has no task {owner.unit}", noun="task")
 
 
 def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
@@ -94,11 +98,14 @@ def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
     if task is None:
         return _forgotten_task(owner)
     if task.status in _FINISHED_STATUSES:
-        stage, cleans_up = Stage.FINISHED, config.cleanup_on_complete
+        stage, cleans_up = UnitStatus.FINISHED, config.cleanup_on_complete
     elif task.status == "failed":
-        stage, cleans_up = Stage.FINISHED if config.cleanup_on_fail else Stage.FAILED, config.cleanup_on_fail
+        stage, cleans_up = (
+            UnitStatus.FINISHED if config.cleanup_on_fail else UnitStatus.FAILED,
+            config.cleanup_on_fail,
+        )
     else:
-        stage, cleans_up = Stage.UNFINISHED, False
+        stage, cleans_up = UnitStatus.UNFINISHED, False
     verb = "has" if task.status == "failed" else "is"
     target = task.target_branch or config.target_branch
     return Unit(

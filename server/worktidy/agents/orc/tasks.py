@@ -150,7 +150,7 @@ class Matcher:
 
     def owners(self, checkout: Checkout) -> list[str]:
         """Return the ids of a worktree's tasks, even of those that orc has forgotten."""
-        is_in_orcs_folder = any(fs.inside(checkout.path.parent, folder) for folder in self._folders)
+        is_in_orcs_folder = any(fs.is_inside(checkout.path.parent, folder) for folder in self._folders)
         recorded = list(self._by_path.get(checkout.path, ()))
         recorded += (task for name in checkout.branch_names for task in self._by_branch.get(name, ()))
         if is_in_orcs_folder:

@@ -17,7 +17,7 @@ from worktidy.core.value import Value
 from worktidy.git import runner, worktrees
 from worktidy.git.repository import discover
 from worktidy.scan import search, settings_files
-from worktidy.scan.search import GitPlace
+from worktidy.scan.search import FoundCheckout
 from worktidy.system import fs, privacy, spelling
 
 _USUAL_ROOTS = re.compile(
@@ -42,14 +42,14 @@ class SearchScope(Value):
         return cls(under) if everywhere or under else None
 
     def covers(self, path: Path) -> bool:
-        return self.under is None or spelling.within(path, spelling.real(self.under))
+        return self.under is None or spelling.is_within(path, spelling.real(self.under))
 
     def check(self) -> None:
         """Raise once what would otherwise be a problem in each repository."""
         if self.under and not os.path.isdir(self.under):
             raise BadInput(f"{self.under} is not a folder")
         runner.version()
-        settings_files.own()
+        settings_files.load_user_settings()
 
 
 class RepositorySearch(Value):
@@ -65,11 +65,11 @@ class RepositorySearch(Value):
         return cls.among(_places(scope, control.cancelled), scope)
 
     @classmethod
-    def among(cls, places: Iterable[GitPlace], scope: SearchScope) -> "RepositorySearch":
+    def among(cls, places: Iterable[FoundCheckout], scope: SearchScope) -> "RepositorySearch":
         """Sort checkouts into repositories, each of which counts once, and strays."""
         scope.check()
         roots: dict[Path, Path] = {}  # by git folder
-        orphans: dict[Path, GitPlace] = {}
+        orphans: dict[Path, FoundCheckout] = {}
         outside: set[str] = set()
         for place in places:
             if place.is_orphaned:
@@ -83,7 +83,7 @@ class RepositorySearch(Value):
         folders = _strays(list(orphans.values()), roots)
         of_strays = [strays.root()] if folders or strays.root().exists() else []
         left_out = "some worktrees there were left out, since their repository is elsewhere"
-        notes = (f"{left_out}: {wording.listing(sorted(outside))}",) if outside else ()
+        notes = (f"{left_out}: {wording.short_list(sorted(outside))}",) if outside else ()
         return cls([*roots.values(), *of_strays], folders, notes)
 
 
@@ -98,47 +98,47 @@ def open_project(
         return Project(strays.repository(), context, lock_timeout, strays.Strays(stray_folders, context.busy))
     # Git passes over a broken .git, and would answer for whatever repository lies around it.
     with contextlib.suppress(NoRepository):
-        repository, expected = discover(root), search.at(root)
-        if expected is None or spelling.same(repository.git_dir, expected.git_dir):
+        repository, expected = discover(root), search.checkout_at(root)
+        if expected is None or spelling.is_same(repository.git_dir, expected.git_dir):
             return Project(repository, context, lock_timeout)
     raise BadInput("git cannot read it as a repository")
 
 
 def strays_among(folders: Iterable[Path]) -> list[Path]:
     """Return those of the folders that are strays, as far as one can tell without a search."""
-    found = (search.at(folder) for folder in folders if fs.is_folder(folder))
+    found = (search.checkout_at(folder) for folder in folders if fs.is_folder(folder))
     return _strays([each for each in found if each and each.is_orphaned], ())
 
 
 def _is_new(path: Path, seen: Container[Path]) -> bool:
-    return not any(Path(way) in seen for way in spelling.spellings(path))
+    return not any(Path(way) in seen for way in spelling.all_paths_to(path))
 
 
-def _strays(orphans: Sequence[GitPlace], git_dirs: Iterable[Path]) -> list[Path]:
-    used = map(search.at, known.repositories()) if orphans else ()
+def _strays(orphans: Sequence[FoundCheckout], git_dirs: Iterable[Path]) -> list[Path]:
+    used = map(search.checkout_at, known.repositories()) if orphans else ()
     every = [*git_dirs, *(each.git_dir for each in used if each)]
     return list(dict.fromkeys(each.folder for each in orphans if not _was_moved(each, every)))
 
 
-def _main_folder(place: GitPlace) -> Path:
+def _main_folder(place: FoundCheckout) -> Path:
     """Return the main checkout of a checkout's repository, or else its git folder."""
     if not place.entry:
         return place.folder
-    beside = search.at(place.git_dir.parent)
+    beside = search.checkout_at(place.git_dir.parent)
     return beside.folder if beside and beside.git_dir == place.git_dir else place.git_dir
 
 
-def _places(scope: SearchScope, cancelled: Callable[[], bool]) -> Iterator[GitPlace]:
+def _places(scope: SearchScope, cancelled: Callable[[], bool]) -> Iterator[FoundCheckout]:
     tops = [(scope.under, math.inf)] if scope.under else _roots()
     tops += [(folder, _LEVELS) for folder in agents.home_worktree_folders()]
     for folder, levels in tops:
         if scope.covers(top := spelling.real(folder)):
-            yield from search.below(top, levels, cancelled)
-    yield from filter(None, map(search.at, filter(scope.covers, known.repositories())))
+            yield from search.checkouts_below(top, levels, cancelled)
+    yield from filter(None, map(search.checkout_at, filter(scope.covers, known.repositories())))
 
 
 def _roots() -> list[tuple[Path, float]]:
-    if (chosen := settings_files.own().roots) is not None:
+    if (chosen := settings_files.load_user_settings().roots) is not None:
         return [(Path(os.path.expanduser(root)), _LEVELS) for root in chosen]
     home = Path.home()
     usual = sorted(
@@ -147,18 +147,18 @@ def _roots() -> list[tuple[Path, float]]:
     deeper = (home / name for name in _USUAL_SUBFOLDERS)
     # macOS would ask the user. A repository there is found once worktidy has been used in it.
     unasked = (
-        root for root in (*usual, *deeper) if not (privacy.asks_first() and privacy.leads_off_limits(root))
+        root for root in (*usual, *deeper) if not (privacy.is_enforced() and privacy.leads_off_limits(root))
     )
     return [*((root, _LEVELS) for root in unasked), (home, 1)]
 
 
-def _was_moved(orphan: GitPlace, git_dirs: list[Path]) -> bool:
+def _was_moved(orphan: FoundCheckout, git_dirs: list[Path]) -> bool:
     """Whether its repository lives on in another place. That one lists it, and says how to repair it."""
     assert orphan.entry
     for entry in (git_dir / "worktrees" / orphan.entry.name for git_dir in git_dirs):
         if os.path.isdir(entry):
             listed = worktrees.folder_of(entry)
-            moved_along = fs.inside(orphan.folder, entry.parents[2].parent) and not os.path.lexists(listed)
-            if spelling.same(listed, orphan.folder) or (moved_along and listed.name == orphan.folder.name):
+            moved_along = fs.is_inside(orphan.folder, entry.parents[2].parent) and not os.path.lexists(listed)
+            if spelling.is_same(listed, orphan.folder) or (moved_along and listed.name == orphan.folder.name):
                 return True
     return False

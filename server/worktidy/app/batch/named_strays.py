@@ -59,7 +59,7 @@ def _are_trashed_strays(names: Sequence[str], cwd: Path, current: OpenCurrent, c
     project, own = open_project(strays.root(), context), _opened(current)
     for name in names:
         records = trashed_as(project, name, cwd)
-        is_by_path = any(spelling.same(record.item.path, _path(name, cwd)) for record in records)
+        is_by_path = any(spelling.is_same(record.item.path, _path(name, cwd)) for record in records)
         if not records or (own and (not is_by_path or trashed_as(own, name, cwd))):
             return False
     return True

@@ -10,7 +10,7 @@ from typing import TypeVar
 from worktidy.app import strays
 from worktidy.app.batch.discovery import open_project
 from worktidy.app.batch.undo_log import BatchUndoLog
-from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request, Way
+from worktidy.app.flow import Answer, AnswerOption, FlowState, Job, Proposal, Request
 from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
@@ -91,12 +91,14 @@ def in_each(
 ) -> Iterator[tuple[Path, T | Problem]]:
     """Run `work` for several roots at once, and yield each result when it is ready. The strays come last."""
     roots, strays_root = list(roots), strays.root()
-    pool = ThreadPoolExecutor(_REPOSITORIES_AT_ONCE, initializer=occupants.SharedTable().use_in_this_thread)
+    pool = ThreadPoolExecutor(
+        _REPOSITORIES_AT_ONCE, initializer=occupants.SharedProcessTable().use_in_this_thread
+    )
     pending = {pool.submit(or_problem, r, partial(work, r)): r for r in roots if r != strays_root}
     total = len(pending)
     try:
         while pending and not control.cancelled():
-            names = wording.listing([root.name for root in pending.values()][:_REPOSITORIES_AT_ONCE])
+            names = wording.short_list([root.name for root in pending.values()][:_REPOSITORIES_AT_ONCE])
             control.progress(f"Scanning {names}", total - len(pending), total)
             for future in wait(pending, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED).done:
                 yield pending.pop(future), future.result()
@@ -132,7 +134,9 @@ def _combine(states: Mapping[Path, FlowState | Problem], notes: tuple[str, ...])
     """
     strays_root = strays.root()
     states = dict(sorted(states.items(), key=lambda each: (each[0] == strays_root, each[0])))
-    asked = {root: s for root, s in states.items() if isinstance(s, Proposal) and Way.GO_AHEAD in s.ways}
+    asked = {
+        root: s for root, s in states.items() if isinstance(s, Proposal) and AnswerOption.GO_AHEAD in s.ways
+    }
     jobs = {root: state for root, state in states.items() if isinstance(state, Job)}
     unchanged = {
         root: state.unchanged if isinstance(state, Proposal) else state

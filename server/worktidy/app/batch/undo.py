@@ -64,7 +64,7 @@ def of_last_batch(request: Undo, scope: SearchScope, context: Context) -> Batch:
 def require_one_repository(name: str, roots: Sequence[Path]) -> None:
     """Refuse a name that fits an item in the trash of more than one repository."""
     if len(roots) > 1:
-        places = wording.listing(sorted(map(str, roots)))
+        places = wording.short_list(sorted(map(str, roots)))
         raise BadInput(f"{name} could mean an item of more than one repository ({places}): give its old path")
 
 

@@ -29,7 +29,7 @@ class BatchUndoLog:
         name = self._operations.pop(root).removesuffix(BEGUN)
         if took_something:
             self._operations[root] = name
-            known.note_use(root)
+            known.remember(root)
         try:
             self._store()
         except (WorktidyError, OSError) as error:

@@ -13,7 +13,7 @@ from pathlib import Path
 from worktidy.app.close import squashing, subject
 from worktidy.app.close.squashing import Squash
 from worktidy.app.close.subject import Subject
-from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request, Way
+from worktidy.app.flow import Answer, AnswerOption, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, WorktidyError
@@ -162,12 +162,12 @@ class Close(Request):
             return replace(unchanged, is_resolving=True)
 
         def accept(answer: Answer) -> Job:
-            if answer.way is Way.RESOLVE:
+            if answer.way is AnswerOption.RESOLVE:
                 return Job(f"Merge {closing.base}", resolve, stoppable=False)
             unmerged = Close(closing.subject.argument, project.root, merge=False)
             return Job("Checking", lambda _: unmerged.begin(project), stoppable=False)
 
-        return Proposal(unchanged, unchanged, accept, ways=(Way.RESOLVE, Way.KEEP_BRANCH))
+        return Proposal(unchanged, unchanged, accept, ways=(AnswerOption.RESOLVE, AnswerOption.KEEP_BRANCH))
 
 
 def _merged_into(project: Project, closing: _Closing) -> str | None:

@@ -13,7 +13,7 @@ from worktidy.core.value import Value
 from worktidy.git import history, refs, squash, target, worktrees
 from worktidy.git.refs import HEADS, REMOTES
 from worktidy.git.repository import Repository, read_config
-from worktidy.git.squash import Trial
+from worktidy.git.squash import SquashPreview
 from worktidy.git.worktrees import Worktree
 from worktidy.scan import git_state
 from worktidy.scan.merges import MergeFinder, MergeQuery
@@ -28,7 +28,7 @@ class Squash(Value):
     base_tip: str
     checkout: Worktree | None  # where the base branch is checked out
     tip: str
-    trial: Trial
+    trial: SquashPreview
     commits: int
     message: str
     since: str | None  # the part of the branch that an earlier squash took
@@ -62,14 +62,14 @@ def prepare(repository: Repository, subject: Subject, base: str | None, wanted: 
     checkouts = [*([] if repository.bare else [main]), *linked]
     checkout = next((each for each in checkouts if each.branch == base and each.path.is_dir()), None)
     since = _squashed_part(repository, base, ref.tip, subject.tip)
-    trial = squash.try_out(repository, ref.tip, subject.tip, checkout, since)
+    trial = squash.preview(repository, ref.tip, subject.tip, checkout, since)
     if not trial.changed and not trial.conflicts:
         return None
     _require_pulled(repository, subject.name, subject.tip, base)
     if checkout and trial.in_the_way:
         raise WorktidyError(
             f"the merge would overwrite uncommitted files in {checkout.path}: "
-            f"{wording.listing(trial.in_the_way)}; commit or move them, and close again"
+            f"{wording.short_list(trial.in_the_way)}; commit or move them, and close again"
         )
     commits = squash.commits_between(repository.git, ref.tip, subject.tip, since)
     text = wanted or _message(subject, commits, squash.own_identity(repository.git))

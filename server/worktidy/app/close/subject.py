@@ -75,9 +75,9 @@ def _worktree_around(scan: Scan, cwd: Path) -> Facts | None:
     worktrees = {facts.path: facts for facts in _worktrees(scan)}
     known = spelling.by_name(filter(None, worktrees))
     for folder in (cwd, *cwd.parents):
-        if meant := spelling.among(folder, known):
+        if meant := spelling.find_same(folder, known):
             return worktrees[meant]
-        if spelling.within(scan.root, folder):
+        if spelling.is_within(scan.root, folder):
             break
         if os.path.lexists(folder / ".git") or not folder.is_dir():
             raise BadInput(

@@ -12,7 +12,7 @@ from worktidy.core.facts import Scan
 from worktidy.core.model import Item, Kind, StateRole
 from worktidy.core.plan import Plan
 from worktidy.core.rows import Consent, RowChoice
-from worktidy.core.selection import Among, Archiving, Items, Selection
+from worktidy.core.selection import Archiving, Items, OwnedAmong, Selection
 
 _Consents = dict[str, Consent]  # by item id
 
@@ -26,7 +26,7 @@ class RemoveRows(Request):
     def begin(self, project: Project) -> FlowState:
         notes = project.recover()
         chosen = _consents(self.choices)
-        project.consult(sorted(chosen))
+        project.update_from_network(sorted(chosen))
         signals = _signals_of(project.list_items(), chosen) if self.with_signals else ()
         plan = _plan(project, dict.fromkeys(signals, Consent.IF_SAFE) | chosen)
         plan = replace(plan, kept=tuple(item for item in plan.kept if item.id in chosen))
@@ -44,7 +44,7 @@ class ArchiveRows(Request):
         chosen = {each: consent for each, consent in _consents(self.choices).items() if each in checkouts}
         if not chosen:
             raise BadInput("only a worktree or a folder can be archived, and there is none among these")
-        project.consult(sorted(chosen))
+        project.update_from_network(sorted(chosen))
         plan = _plan(project, chosen, archive=True).with_notes(*notes)
         return Removal(project, plan, lambda items: f"Archive {names_of(items)}", free=True).propose()
 
@@ -58,7 +58,7 @@ def _plan(project: Project, chosen: _Consents, *, archive: bool = False) -> Plan
     selections = {
         Consent.FORCED: Selection(Items(tuple(chosen)), force=True, keep_branches=archive),
         Consent.NAMED: Selection(Items(tuple(chosen)), keep_branches=archive),
-        Consent.IF_SAFE: Selection(Among(frozenset(chosen)), keep_branches=archive),
+        Consent.IF_SAFE: Selection(OwnedAmong(frozenset(chosen)), keep_branches=archive),
     }
     given = [consent for consent in selections if consent in chosen.values()]
     widest = selections[given[0]]
@@ -92,4 +92,4 @@ def _title(items: Sequence[Item]) -> str:
     checked_out = {item.branch for item in items if item.kind is Kind.WORKTREE}
     leads = [i for i in items if not (i.kind is Kind.BRANCH and i.branch in checked_out)]
     verb = "Force remove" if any(item.work for item in items) else "Remove"
-    return f"{verb} {wording.listing([item.title or item.name for item in leads])}"
+    return f"{verb} {wording.short_list([item.title or item.name for item in leads])}"

@@ -2,7 +2,7 @@
 
 import click
 
-from worktidy.app.cleanup import CleanUp, wanted
+from worktidy.app.cleanup import CleanUp, scope_from_options
 from worktidy.cli import completions
 from worktidy.cli.invocation import (
     Invocation,
@@ -16,8 +16,10 @@ from worktidy.cli.running import carry_out
 
 
 @click.command()
-@click.argument("phase", required=False, shell_complete=completions.units("phase"))
-@click.option("--task", metavar="ID", shell_complete=completions.units("task"), help="Clean up one orc task.")
+@click.argument("phase", required=False, shell_complete=completions.complete_units("phase"))
+@click.option(
+    "--task", metavar="ID", shell_complete=completions.complete_units("task"), help="Clean up one orc task."
+)
 @click.option("--finished", is_flag=True, help="With a phase or --task: take only what is finished.")
 @click.option("--failed", is_flag=True, help="Count failed tasks as finished.")
 @click.option("--unowned", is_flag=True, help="Also take what no agent tool owns.")
@@ -58,5 +60,5 @@ def cleanup(
       worktidy cleanup --everywhere --free
       worktidy cleanup --state --memory
     """
-    scope = wanted(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
+    scope = scope_from_options(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
     return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run, free, archive, finished=finished))

@@ -31,7 +31,7 @@ def demo(call: Invocation, folder: Path | None) -> None:
         root = build(call.cwd / folder if folder else Path(tempfile.mkdtemp(prefix="worktidy-demo-")))
         found = Project.open(root).status()
     if call.json:
-        terminal.print_json(json_output.of(found))
+        terminal.print_json(json_output.result_to_json(found))
     else:
         terminal.write(inventory.lines(found, prefix=shell.command("worktidy", "-C", root)))
         both = shell.command("worktidy", "status", "--under", root.parent)

@@ -25,7 +25,7 @@ def list_entries(call: Invocation) -> int:
 
 
 @registry.command()
-@click.argument("phase", shell_complete=completions.units("phase"))
+@click.argument("phase", shell_complete=completions.complete_units("phase"))
 @click.argument("item", shell_complete=completions.items)
 @common_options
 @pass_invocation
@@ -40,7 +40,7 @@ def add(call: Invocation, phase: str, item: str) -> int:
 
 
 @registry.command()
-@click.argument("phase", shell_complete=completions.units("phase"))
+@click.argument("phase", shell_complete=completions.complete_units("phase"))
 @click.argument("item", required=False, shell_complete=completions.items)
 @removal_options("The same as --yes.")
 @pass_invocation

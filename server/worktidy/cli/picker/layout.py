@@ -3,7 +3,7 @@
 from textual.binding import Binding, BindingType
 
 KEY_LINE = "space tick  / search  s sort  r remove  a archive  u undo  ? keys  q quit"
-CSS = """
+SCREEN_CSS = """
 RowList { width: 4fr; scrollbar-size: 0 1; overflow-x: hidden; }
 TextPane { height: 1fr; padding: 0 1; scrollbar-gutter: stable; scrollbar-size: 0 1; overflow-x: hidden; }
 Horizontal { height: 1fr; }
@@ -17,7 +17,7 @@ Input { display: none; }
 .news { height: auto; max-height: 2; text-wrap: wrap; }
 .keys { color: $text-muted; }
 """
-BINDINGS: list[BindingType] = [
+KEY_BINDINGS: list[BindingType] = [
     Binding("space", "tick"),
     Binding("t", "tick_the_safe"),
     Binding("n", "tick_none"),

@@ -18,7 +18,7 @@ from worktidy.cli.picker import layout, words
 from worktidy.cli.picker.actions import Actions, Verb
 from worktidy.cli.picker.board import Board, Candidate, Order, RowKey
 from worktidy.cli.picker.pages import QuestionPage, ReadingPage
-from worktidy.cli.picker.threads import aside
+from worktidy.cli.picker.threads import run_in_thread
 from worktidy.cli.picker.views import RowList, TextPane
 from worktidy.core import wording
 from worktidy.core.model import Control, Kind, Problem
@@ -35,8 +35,8 @@ _SECONDS_BETWEEN_UPDATES = 0.2
 
 class Picker(App[None]):
     ENABLE_COMMAND_PALETTE = False
-    CSS = layout.CSS
-    BINDINGS = layout.BINDINGS
+    CSS = layout.SCREEN_CSS
+    BINDINGS = layout.KEY_BINDINGS
 
     def __init__(self, source: Source, actions: Actions, place: str) -> None:
         super().__init__()
@@ -108,7 +108,7 @@ class Picker(App[None]):
         ]:
             for each in pending:
                 tried.add(each.key)
-                measured = await aside(partial(status.sizes, [each.row.lead]))
+                measured = await run_in_thread(partial(status.measure_sizes, [each.row.lead]))
                 sizes |= {RowKey(each.root, identity): size for identity, size in measured.items()}
                 self._has_new_sizes = True
         self._is_measuring = False
@@ -129,7 +129,7 @@ class Picker(App[None]):
             await asyncio.sleep(_SECONDS_BEFORE_DETAILS)
             done = None
             if wanted is self._described:
-                lines = await aside(partial(self._details, wanted, diff=False))
+                lines = await run_in_thread(partial(self._details, wanted, diff=False))
                 if wanted is self._described:
                     self.pane.show(lines)
                     done = wanted
@@ -152,8 +152,8 @@ class Picker(App[None]):
             self.run_worker(self._scan())
 
     async def _scan(self) -> None:
-        results = await aside(lambda: iter(self._source(Control(cancelled=self._leaving.is_set))))
-        while found := await aside(lambda: next(results, None)):
+        results = await run_in_thread(lambda: iter(self._source(Control(cancelled=self._leaving.is_set))))
+        while found := await run_in_thread(lambda: next(results, None)):
             self._load(found)
         if warnings := self.actions.online.warnings():
             self._say(" ".join(map(phrases.note, warnings)))
@@ -212,7 +212,7 @@ class Picker(App[None]):
         async def show(each: Candidate) -> None:
             page = ReadingPage(each.row.lead.name, [Line("Reading...", tone=Tone.FAINT)])
             await self.push_screen(page)
-            lines = await aside(partial(self._details, each, diff=True))
+            lines = await run_in_thread(partial(self._details, each, diff=True))
             if page.is_attached:
                 page.pane.show(lines)
 
@@ -263,7 +263,7 @@ class Picker(App[None]):
             self._say("No row that is shown is ticked. Space ticks one.")
             return
         self._activity = "Checking the ticked rows again..."
-        offer = await aside(partial(self.actions.offer, verb, ticked, by_hand))
+        offer = await run_in_thread(partial(self.actions.offer, verb, ticked, by_hand))
         for scan in offer.scans:
             self._load(scan)
         self._say("Nothing was changed.")
@@ -291,13 +291,13 @@ class Picker(App[None]):
             self._activity = message + (f" ({done + 1:,} of {total:,})" if total > 1 else "") + "; esc stops"
 
         self._activity = "Working..."
-        return await aside(partial(work, Control(progress, self._stop_job.is_set)), must_finish=True)
+        return await run_in_thread(partial(work, Control(progress, self._stop_job.is_set)), must_finish=True)
 
     async def _report(self, result: BatchResult, summary: str) -> None:
         self.news = self._activity = summary
         changed: list[Path] = [*result.by_repository, *(problem.path for problem in result.problems)]
         for root in changed:
             if not self._leaving.is_set():
-                self._load(await aside(partial(self.actions.scan, root)))
+                self._load(await run_in_thread(partial(self.actions.scan, root)))
         if (lines := words.surprises(result)) and not self._leaving.is_set():
             self.push_screen(ReadingPage(summary, lines))

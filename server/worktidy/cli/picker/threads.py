@@ -9,7 +9,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-async def aside(work: Callable[[], T], *, must_finish: bool = False) -> T:
+async def run_in_thread(work: Callable[[], T], *, must_finish: bool = False) -> T:
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 

@@ -39,7 +39,7 @@ def are_equal(first: str, second: str, *, from_memory: bool = False) -> bool:
 
 def _cache_file(first: str, second: str) -> Path:
     name = hashlib.sha256(fs.encode(f"{first}\0{second}")).hexdigest()[:32]
-    return own_folders.of("cache") / "copies" / name
+    return own_folders.in_home("cache") / "copies" / name
 
 
 def _compare_bytes(first: str, second: str) -> bool:

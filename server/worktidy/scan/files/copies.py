@@ -12,7 +12,7 @@ from worktidy.git import index
 from worktidy.git.index import Blob
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files import comparing, shapes
-from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.rules import FileRules
 from worktidy.system import spelling
 
 _LARGEST_HASHED = 16 * 1024 * 1024
@@ -22,7 +22,7 @@ _trees_lock = threading.Lock()
 
 
 class Copies:
-    def __init__(self, git: Git, rules: Rules, *, from_memory: bool = False) -> None:
+    def __init__(self, git: Git, rules: FileRules, *, from_memory: bool = False) -> None:
         """`from_memory` allows cached comparisons: enough for a verdict, but not for destroying bytes."""
         self._are_equal = functools.partial(comparing.are_equal, from_memory=from_memory)
         self._git = git
@@ -61,7 +61,7 @@ class Copies:
         if self._rules.main is None or not os.path.isfile(in_main := os.path.join(self._rules.main, name)):
             return False
         real = os.path.realpath(in_main)
-        if real == os.path.realpath(path) or spelling.within(spelling.real(real), self._rules.home):
+        if real == os.path.realpath(path) or spelling.is_within(spelling.real(real), self._rules.home):
             return False  # a link into this checkout would be left with nothing
         try:
             return (os.path.isfile(path) and self._are_equal(path, in_main)) or (
@@ -89,7 +89,7 @@ class Copies:
 def _tree(git: Git, commit: str) -> tuple[dict[str, Blob], frozenset[str]]:
     with _trees_lock:
         if commit not in _trees:
-            files = index.files_of(git, commit)
+            files = index.files_of_commit(git, commit)
             if len(_trees) >= _TREES_KEPT:
                 del _trees[next(iter(_trees))]
             _trees[commit] = files, frozenset(blob.oid for blob in files.values())

@@ -7,13 +7,13 @@ import stat
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from worktidy.core.files import Output
+from worktidy.core.files import ToolOutput
 from worktidy.core.value import Value
 from worktidy.git import worktrees
 from worktidy.scan.files import generated, names, shapes
 from worktidy.scan.files.copies import Copies
 from worktidy.scan.files.names import Purpose, ancestors, any_among, glob_pattern, matches
-from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.rules import FileRules
 from worktidy.scan.files.tools import PROGRAM, Tool
 from worktidy.system import fs, spelling
 
@@ -35,10 +35,10 @@ class ToolFolder(Value):
     own: str = ""  # globs of the subfolders that only those tools use
 
     @property
-    def output(self) -> Output | None:
+    def output(self) -> ToolOutput | None:
         if not self.has_sign or self.purpose is Purpose.INCIDENTAL:
             return None
-        return Output(self.name, None if self.purpose is Purpose.CACHE else self.tool.remake)
+        return ToolOutput(self.name, None if self.purpose is Purpose.CACHE else self.tool.remake)
 
     def covers(self, member: str) -> bool:
         """Return whether a file or folder is the tool's, given that its parent folder is."""
@@ -87,7 +87,7 @@ class ToolFolder(Value):
 class Explainer:
     """Decides which files are not work. Names are relative to the checkout, and use "/"."""
 
-    rules: Rules
+    rules: FileRules
     copies: Copies
     path_of: Callable[[str], str]
     members_of: Callable[[str], Collection[str]]
@@ -143,7 +143,9 @@ class Explainer:
         """Return whether the main checkout has only a link to this folder."""
         in_main = self.rules.main and os.path.join(self.rules.main, folder)
         return bool(
-            in_main and os.path.islink(in_main) and spelling.within(spelling.real(in_main), self.rules.home)
+            in_main
+            and os.path.islink(in_main)
+            and spelling.is_within(spelling.real(in_main), self.rules.home)
         )
 
     def explains(self, name: str, status: os.stat_result, *, is_ignored: bool, compare: bool = True) -> bool:
@@ -217,7 +219,7 @@ class Explainer:
     def _leads_outside(self, link: str) -> bool:
         """Return whether a link leads to something outside the checkout, such as a shared .env."""
         target = os.path.normpath((self.rules.home / link).parent / os.readlink(self.path_of(link)))
-        return not fs.inside(target, self.rules.home) and os.path.exists(target)
+        return not fs.is_inside(target, self.rules.home) and os.path.exists(target)
 
     def _is_compiled(self, name: str, status: os.stat_result, *, is_ignored: bool) -> bool:
         if not (status.st_mode & stat.S_IXUSR or name.endswith(".exe")):
@@ -241,7 +243,9 @@ class Explainer:
     def _is_valid_marker(self, folder: str, mark: str) -> bool:
         if mark != "CACHEDIR.TAG":
             return True
-        return (worktrees.first_text(self.path_of(f"{folder}/{mark}")) or "").startswith(_CACHE_SIGNATURE)
+        return (worktrees.read_small_file(self.path_of(f"{folder}/{mark}")) or "").startswith(
+            _CACHE_SIGNATURE
+        )
 
 
 def _tool_folder(

@@ -16,7 +16,7 @@ from worktidy.scan.files import nested, shapes
 from worktidy.scan.files.copies import Copies
 from worktidy.scan.files.explaining import Explainer, ToolFolder, is_source
 from worktidy.scan.files.names import Purpose, ancestors, folders_of, matches
-from worktidy.scan.files.rules import Rules
+from worktidy.scan.files.rules import FileRules
 from worktidy.system import fs
 
 _MAX_FILES = 5000  # more would not change the verdict
@@ -27,10 +27,10 @@ _TIMES_READ = {Purpose.BUILD: 32, Purpose.CACHE: 1}  # of the files in each fold
 _PACKAGE_FOLDERS = ("src", "checkouts")
 
 
-class Glance:
+class QuickCheck:
     """Finds the work among untracked and ignored files. Names are relative to the checkout, with "/"."""
 
-    def __init__(self, git: Git, rules: Rules, listed: Status) -> None:
+    def __init__(self, git: Git, rules: FileRules, listed: Status) -> None:
         self._git, self._rules = git, rules
         self._top = os.fspath(git.folder)
         self._ignored_folders = {name[:-1] for name in listed.ignored if name.endswith("/")}

@@ -206,7 +206,7 @@ def _list_tree(top: str) -> tuple[dict[str, os.stat_result], dict[str, int]]:
     files, folders, pending = {}, {"": start.st_mtime_ns}, [""]
     while pending:
         prefix = pending.pop()
-        with os.scandir(fs.reachable(f"{top}/{prefix}")) as entries:
+        with os.scandir(fs.long_path_if_needed(f"{top}/{prefix}")) as entries:
             for entry in entries:
                 status = storage.lstat(entry.path)
                 if not fs.is_folder_status(status):

@@ -15,7 +15,7 @@ from worktidy.scan.files.names import matches
 _UNRELATED_FILES = ("README.md", "notes.txt", "Makefile", "src/main.py", "lib/index.js", "app/ui/Cart.java")
 
 
-class Rules(Value):
+class FileRules(Value):
     home: Path  # where the checkout belongs, even while it is in the trash
     main: Path | None  # the main checkout's matching folder
     litter: Litter
@@ -24,7 +24,7 @@ class Rules(Value):
     # The target branch's tips. They are not compared, so that a new commit does not outdate every reading.
     targets: tuple[str, ...] = field(default=(), compare=False)
 
-    def inside(self, submodule: str) -> "Rules":
+    def inside(self, submodule: str) -> "FileRules":
         """Return the rules for a submodule of this checkout."""
         return replace(self, home=self.home / submodule, main=self.main and self.main / submodule, targets=())
 

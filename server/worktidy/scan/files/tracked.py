@@ -10,7 +10,7 @@ from worktidy.git import index, objects, status, worktrees
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files.explaining import is_source
 from worktidy.scan.files.names import ancestors, folders_of
-from worktidy.system.threads import Chores
+from worktidy.system.threads import PoolTasks
 
 
 class GitView(Value):
@@ -26,12 +26,12 @@ class GitView(Value):
 
 
 def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -> GitView:
-    with Chores() as tasks:
+    with PoolTasks() as tasks:
         reading = tasks.begin(status.read_status, git, submodules=False, staged=False)
-        special = index.read_oddities(git, entry)
+        special = index.read_special_entries(git, entry)
         files = index.files_of_index(git)
         wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
-        present = objects.identify(git, wanted - {""})
+        present = objects.resolve_objects(git, wanted - {""})
         tasks.finish()
     try:
         listed = reading.result()
@@ -59,10 +59,10 @@ def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -
 
 def module_of(folder: str, entry: Path) -> str | None:
     """Return a submodule's git folder relative to the worktree's entry, even if the worktree has moved."""
-    pointer = (worktrees.first_text(os.path.join(folder, ".git")) or "").replace("\\", "/")
+    pointer = (worktrees.read_small_file(os.path.join(folder, ".git")) or "").replace("\\", "/")
     tails = (pointer[match.start() + 1 :] for match in re.finditer("/(?=modules/)", pointer))
     return next((t for t in tails if ".." not in t.split("/") and (entry / t / "HEAD").is_file()), None)
 
 
 def _ignores_itself(folder: Path) -> bool:
-    return "*" in (worktrees.first_text(folder / ".gitignore") or "").split()
+    return "*" in (worktrees.read_small_file(folder / ".gitignore") or "").split()

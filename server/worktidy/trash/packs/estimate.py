@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind
 from worktidy.system import fs, storage
 from worktidy.trash.packs.sameness import statuses_under
 
@@ -15,7 +15,7 @@ _SAMPLES, _SAMPLE_SIZE = 8, 32 * 1024
 _BLOCK = 4096
 
 
-def estimate_size(tree: Path, files: Iterable[SortedFile], entry: Path | None) -> int:
+def estimate_size(tree: Path, files: Iterable[ClassifiedFile], entry: Path | None) -> int:
     """Return about how much disk a pack of these files, and of git's entry, would take."""
     packed = [file for file in files if file.kind is not FileKind.RECREATABLE or file.blob]
     saved = [(tree / file.name, file.status) for file in packed if file.kind is not FileKind.RECREATABLE]
@@ -26,7 +26,9 @@ def estimate_size(tree: Path, files: Iterable[SortedFile], entry: Path | None) -
     }
     size = _BYTES_PER_MEMBER * len(packed)
     for path, status in by_inode.values():
-        size += min(int(status.st_size * _compression_ratio(path, status.st_size)), fs.allocated(status))
+        size += min(
+            int(status.st_size * _compression_ratio(path, status.st_size)), fs.allocated_bytes(status)
+        )
     return size + -size % _BLOCK
 
 

@@ -115,7 +115,7 @@ def _from_git(path: Path, file: GitFile, repository: Repository, *copies: Path) 
     with contextlib.ExitStack() as stack:
         builder = Builder({}, lambda: None)
         if file.module:  # a submodule's objects are inside the pack
-            folder = stack.enter_context(scratch.folder())
+            folder = stack.enter_context(scratch.temporary())
             builder = Builder({TREE: None, ENTRY: folder / ENTRY}, lambda: None)
             with archive.read(path) as pack:
                 for member in pack.members():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from worktidy.core.errors import WorktidyError
-from worktidy.core.files import SortedFile
+from worktidy.core.files import ClassifiedFile
 from worktidy.scan.files.names import folders_of
 from worktidy.system import fs, storage
 
@@ -37,7 +37,7 @@ def _is_same(then: os.stat_result, now: os.stat_result) -> bool:
     )
 
 
-def unchanged(tree: Path, files: Iterable[SortedFile]) -> bool:
+def unchanged(tree: Path, files: Iterable[ClassifiedFile]) -> bool:
     """Whether nothing is new, missing or changed. What cannot be looked at counts as changed."""
     unseen = {file.name: file.status for file in files}
     try:
@@ -64,7 +64,7 @@ def statuses_under(top: Path) -> Iterator[tuple[str, os.stat_result]]:
     pending = [""]
     while pending:
         prefix = pending.pop()
-        folder = os.path.join(fs.unlimited(os.path.join(top, prefix)), "")
+        folder = os.path.join(fs.long_path(os.path.join(top, prefix)), "")
         for member in os.listdir(folder):
             status = storage.lstat(folder + member)
             yield prefix + member, status

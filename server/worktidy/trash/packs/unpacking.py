@@ -72,11 +72,11 @@ def blobs(
     repository: Repository, builder: "Builder", module: str, ids: Iterable[str], *copies: Path
 ) -> Generator[Iterator[bytes] | None, None, None]:
     """Only a submodule's objects are used: its config names a checkout that is not there yet."""
-    store = builder.folder(f"{ENTRY}/{module}/objects") if module else stores.own(repository)
+    store = builder.folder(f"{ENTRY}/{module}/objects") if module else stores.repository_store(repository)
     if store is None:
         yield from (None for _ in ids)
     else:
-        yield from stores.contents(stores.view(repository, store, *copies), ids)
+        yield from stores.contents(stores.git_for_store(repository, store, *copies), ids)
 
 
 class Builder:
@@ -138,7 +138,7 @@ class Builder:
 
     def _place(self, name: str) -> str:
         if top := self._tops.get(name):
-            return fs.unlimited(top)
+            return fs.long_path(top)
         parent, _, last = name.rpartition("/")
         if parent not in self._folders or not storage.is_plain_name(last):
             raise ValueError(f"{name!r} lies outside the pack's own folders")

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, BinaryIO
 
 from worktidy.core.errors import WorktidyError
-from worktidy.core.files import FileKind, SortedFile
+from worktidy.core.files import ClassifiedFile, FileKind
 from worktidy.system import fs, sharing, storage
 from worktidy.trash.packs import layout
 from worktidy.trash.packs.archive import ArchiveWriter
@@ -29,10 +29,14 @@ _LARGEST_SPARSE_DATA = 7 * 1024**3  # tarfile misreads a sparse member whose siz
 
 
 def write(
-    path: Path, tree: Path, files: Iterable[SortedFile], entry: Path | None, on_progress: Callable[[], None]
+    path: Path,
+    tree: Path,
+    files: Iterable[ClassifiedFile],
+    entry: Path | None,
+    on_progress: Callable[[], None],
 ) -> Summary:
     """`files` is gone through once. `on_progress` is called often, and may raise to stop."""
-    draft = fs.draft_of(path)
+    draft = fs.temporary_name_for(path)
     try:
         with (
             storage.create_private(draft) as file,
@@ -48,7 +52,7 @@ def write(
             raise WorktidyError(f"{path} did not read back as it was written; is the disk failing?")
         with draft.open("rb") as written:
             summary = writer.summary(hashlib.file_digest(written, "sha256").hexdigest())
-        sharing.patiently(lambda: draft.replace(path), draft)
+        sharing.retry_while_open(lambda: draft.replace(path), draft)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
@@ -78,7 +82,7 @@ class _FileAdder:
         self._first_links: dict[tuple[str, int, int], str] = {}
         self._outputs: dict[str, DroppedOutput] = {}
 
-    def everything(self, tree: Path, files: Iterable[SortedFile], entry: Path | None) -> None:
+    def everything(self, tree: Path, files: Iterable[ClassifiedFile], entry: Path | None) -> None:
         version = b"%d\n" % layout.VERSION
         self._archive.add(_own_member(layout.VERSION_FILE, len(version)), [version])
         if entry:
@@ -103,7 +107,7 @@ class _FileAdder:
         outputs = sorted(self._outputs.values(), key=lambda each: (not each["remake"], -each["bytes"]))
         return Summary(sha256, outputs[:_OUTPUTS_NAMED])
 
-    def _folder(self, tree: Path, files: Iterable[SortedFile]) -> None:
+    def _folder(self, tree: Path, files: Iterable[ClassifiedFile]) -> None:
         self._save(TREE, tree, "", storage.lstat(tree), "incidental")
         if pointer := has_pointer(tree):
             self._save(TREE, tree, ".git", storage.lstat(tree / ".git"), "incidental")
@@ -127,7 +131,7 @@ class _FileAdder:
             elif not file.output:  # such as the empty folder of a submodule
                 self._save(TREE, tree, name, status, "incidental")
 
-    def _drop(self, file: SortedFile) -> None:
+    def _drop(self, file: ClassifiedFile) -> None:
         if not (output := file.output):
             self._note("dropped", file.name)
             return
@@ -223,4 +227,4 @@ def _own_member(name: str, size: int) -> tarfile.TarInfo:
 
 
 def _join(top: Path, name: str) -> str:
-    return fs.reachable(os.path.join(top, name) if name else os.fspath(top))
+    return fs.long_path_if_needed(os.path.join(top, name) if name else os.fspath(top))
