@@ -65,10 +65,16 @@ def names_a_tool(node):
         (
             removes,
             "trash/",
-            ("system/fs.py", "system/held.py", "system/scratch.py", "git/connection.py", "git/mending.py"),
+            (
+                "system/files/fs.py",
+                "system/files/process_files.py",
+                "system/files/own_folders.py",
+                "git/remotes/connection.py",
+                "git/mending.py",
+            ),
         ),
         # The sample is made of their files, and the table of all tools' junk has rows for theirs.
-        (names_a_tool, "agents/", ("app/demo.py", "scan/files/tools.py")),
+        (names_a_tool, "agents/", ("app/commands/demo.py", "scan/files/tools.py")),
         (asks_for_the_system, "system/", ()),
     ],
     ids=[

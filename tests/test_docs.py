@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import pytest
 
-from worktidy.cli.app import worktidy
+from worktidy.cli.root_command import worktidy
 from worktidy.core.reasons import Why
 from worktidy.core.settings import Settings
 

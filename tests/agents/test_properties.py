@@ -15,8 +15,8 @@ from worktidy.agents.gsd_ralph import registry_file as registry
 from worktidy.agents.gsd_ralph.salvage import salvage
 from worktidy.agents.orc.tasks import Matcher, Task
 from worktidy.core.model import Checkout, RegistryEntry, RepositoryLayout
-from worktidy.system import textfile
-from worktidy.system.textfile import Document
+from worktidy.system.files import textfile
+from worktidy.system.files.textfile import Document
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ from support.faults import refusal_at, run_bound_by_permissions
 from support.files import picture, settled
 from support.repo import Tree
 from support.trash import perform
-from worktidy.app.cleanup import CleanUp, scope_from_options
+from worktidy.app.commands.cleanup import CleanUp, scope_from_options
 from worktidy.present import hints
 
 CYCLE = ["implementation_plan.json", "injections.json", "progress.txt", "state.json"]

@@ -11,7 +11,7 @@ from support.files import SAVED_AS, settled
 from support.orc import Orc
 from support.repo import Repo, worktidy
 from worktidy.agents.structured import json_object
-from worktidy.system import textfile
+from worktidy.system.files import textfile
 
 pytestmark = pytest.mark.slow
 

@@ -14,10 +14,10 @@ import pytest
 
 from support import snapshot
 from support.repo import WORKTIDY, Repo, days_ago, worktidy
-from worktidy.cli.invocation import Invocation
+from worktidy.cli.options import Invocation
 from worktidy.cli.picker import actions, launch, words
-from worktidy.cli.picker.board import candidates
 from worktidy.cli.picker.pages import QuestionPage
+from worktidy.cli.picker.row_state import candidates
 
 pytestmark = pytest.mark.slow
 

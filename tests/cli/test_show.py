@@ -8,11 +8,11 @@ from contract import sample
 from support import snapshot
 from support.repo import Repo, Tree, days_ago
 from support.terminal import at_terminal
-from worktidy.app import diffs
-from worktidy.app.loss import ShowLoss
+from worktidy.app.commands import diffs
+from worktidy.app.commands.loss import ShowLoss
+from worktidy.app.commands.show import ShowItem
 from worktidy.app.project import Project
-from worktidy.app.showing import ShowItem
-from worktidy.cli import details
+from worktidy.cli.output import show_output
 from worktidy.present import json_output
 
 ESCAPE = "\x1b]0;owned\x07\x1b[2J\x9b31m"
@@ -21,7 +21,7 @@ ESCAPE = "\x1b]0;owned\x07\x1b[2J\x9b31m"
 def shown(repo, name, diff=False):
     """In this process, as JSON. The text is made too, and is in `text`."""
     result = ShowItem(str(getattr(name, "path", name)), repo.path, diff).begin(Project.open(repo.path))
-    return json_output.result_to_json(result) | {"text": "\n".join(details.lines(result))}
+    return json_output.result_to_json(result) | {"text": "\n".join(show_output.lines(result))}
 
 
 def files(result):

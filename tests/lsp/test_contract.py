@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from lsp.client import until
-from worktidy.lsp import arguments
-from worktidy.lsp.commands import COMMANDS
+from worktidy.lsp.commands import arguments
+from worktidy.lsp.commands.definitions import COMMANDS
 from worktidy.lsp.protocol import Code, Method
 
 ROOT = Path(__file__).parents[2]

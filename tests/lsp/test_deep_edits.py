@@ -7,12 +7,13 @@ import pytest
 from lsprotocol import types
 
 from lsp.client import until
-from worktidy.system.trees import TreeWatcher
+from worktidy.system.files.tree_watcher import TreeWatcher
 
 DEEP = "src/a/b/c/app.py"
 WITHOUT_WATCHES = """
-from worktidy.lsp import deep_edits, main
-deep_edits._SHARE_OF_A_VIEW = 0
+from worktidy.lsp import main
+from worktidy.lsp.workspace import watching
+watching._SHARE_OF_A_VIEW = 0
 main.serve()
 """
 

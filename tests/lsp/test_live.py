@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcRequestCancelled
 
 from lsp import records
 from lsp.client import FIRST, until
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 pytestmark = pytest.mark.slow
 

@@ -14,7 +14,7 @@ import pytest
 
 from support import sample_machine
 from support.repo import WORKTIDY, Tree
-from worktidy.cli.invocation import Invocation
+from worktidy.cli.options import Invocation
 from worktidy.cli.picker import launch
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("linux", "terminal")]

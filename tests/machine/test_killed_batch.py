@@ -8,11 +8,11 @@ from support import faults
 from worktidy.app.batch.discovery import SearchScope
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob
-from worktidy.app.cleanup import CleanUp
+from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.commands.rows import RemoveRows
+from worktidy.app.commands.undo import Undo
 from worktidy.app.flow import Answer
 from worktidy.app.project import Context, Project
-from worktidy.app.undo import Undo
 from worktidy.core import rows
 from worktidy.core.model import Control
 from worktidy.core.selection import AllOwned

@@ -10,10 +10,10 @@ from support.repo import Repo
 from support.verdicts import find, scan, verdict
 from worktidy.app.batch.discovery import SearchScope
 from worktidy.app.batch.in_scope import InScope
+from worktidy.app.commands.status import ShowStatus
 from worktidy.app.project import Context
-from worktidy.app.status import ShowStatus
 from worktidy.core.model import Control
-from worktidy.system import privacy
+from worktidy.system.files import macos_privacy
 
 GUARDED = ("Desktop", "Documents", "Downloads", "Library")
 
@@ -23,8 +23,8 @@ def listed(home, monkeypatch):
     """Gives the guarded folders in which something has been listed."""
     for name in (*GUARDED, "Documents/GitHub"):
         (home / name / "private").mkdir(parents=True)
-    monkeypatch.setattr(privacy, "_allowed_names", set())
-    monkeypatch.setattr(privacy, "is_enforced", lambda: True)
+    monkeypatch.setattr(macos_privacy, "_allowed_names", set())
+    monkeypatch.setattr(macos_privacy, "is_enforced", lambda: True)
     seen = set()
 
     def tracing(real):

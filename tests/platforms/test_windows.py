@@ -12,9 +12,10 @@ from support.repo import WORKTIDY
 from support.verdicts import find, finished, reasons
 from worktidy.core.hints import RemoveHint, ShellHint, UndoHint
 from worktidy.present import hints
-from worktidy.system import fs, shell, storage
-from worktidy.trash import moves
+from worktidy.system import shell
+from worktidy.system.files import fs, storage
 from worktidy.trash.packs import unchanged
+from worktidy.trash.store import moves
 
 on_windows = pytest.mark.skipif(not systems.WINDOWS, reason="only Windows behaves so")
 

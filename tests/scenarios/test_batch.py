@@ -6,10 +6,10 @@ from support import trash
 from support.repo import Repo
 from worktidy.app.batch.discovery import SearchScope
 from worktidy.app.batch.in_scope import InScope
-from worktidy.app.cleanup import CleanUp
+from worktidy.app.commands.cleanup import CleanUp
+from worktidy.app.commands.undo import Undo
 from worktidy.app.flow import Answer
 from worktidy.app.project import Context
-from worktidy.app.undo import Undo
 from worktidy.core.model import Control
 from worktidy.core.selection import AllOwned
 from worktidy.present import json_output

@@ -7,9 +7,10 @@ import os
 import time
 
 from worktidy.core.settings import Settings
+from worktidy.git.checkouts.worktrees import entry_of
 from worktidy.git.runner import Git
-from worktidy.git.worktrees import entry_of
-from worktidy.scan import contents, sorting
+from worktidy.scan.checkouts import contents
+from worktidy.scan.files import classify
 from worktidy.scan.files.rules import FileRules, litter_of
 
 WORK, INCIDENTAL, RECREATABLE = "work", "incidental", "re-creatable"
@@ -32,7 +33,9 @@ def glance(repo, tree, settings=None):
 def sort(repo, tree, settings=None, **options):
     entry = entry_of(tree.path)
     git = Git.for_git_dir(entry, tree.path)
-    return {f.name: f for f in sorting.classify_files(git, entry, rules_for(repo, tree, settings), **options)}
+    return {
+        f.name: f for f in classify.classify_files(git, entry, rules_for(repo, tree, settings), **options)
+    }
 
 
 def kinds(found, *names):

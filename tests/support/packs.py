@@ -7,7 +7,7 @@ from pathlib import Path
 from support import snapshot, trash
 from worktidy.core.files import ClassifiedFile, FileKind, ToolOutput
 from worktidy.git.repository import discover
-from worktidy.system import fs, storage
+from worktidy.system.files import fs, storage
 from worktidy.trash import packs
 
 MODULES = ToolOutput("node_modules", "npm install")

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from support import faults, snapshot, trash
 from support.repo import Tree
-from worktidy.app.history import GetTrashed
+from worktidy.app.commands.browse_trash import GetTrashed
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput
 

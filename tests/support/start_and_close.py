@@ -5,9 +5,9 @@ import os
 from support import faults, pilot, trash
 from support.files import picture
 from support.mounts import in_namespace
-from worktidy.app.close import Close
+from worktidy.app.commands.close import Close
+from worktidy.app.commands.start import Start
 from worktidy.app.project import Project
-from worktidy.app.start import Start
 from worktidy.core.errors import WorktidyError
 
 STARTS = {"plan": ("--plan", "login"), "phase": ("3", "login")}

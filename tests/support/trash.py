@@ -13,13 +13,13 @@ import pytest
 
 from support.kinds import PROGRAM, next_tick
 from worktidy.app import expiry
-from worktidy.app.cleanup import Archive, CleanUp, Remove, scope_from_options
-from worktidy.app.emptying import EmptyTrash
+from worktidy.app.commands.browse_trash import GetTrashed, ListTrash, ShowTrashed
+from worktidy.app.commands.cleanup import Archive, CleanUp, Remove, scope_from_options
+from worktidy.app.commands.empty_trash import EmptyTrash
+from worktidy.app.commands.free_space import Slim
+from worktidy.app.commands.undo import Undo
 from worktidy.app.flow import Answer, Proposal
-from worktidy.app.freeing import Slim
-from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
 from worktidy.app.project import Context, Project
-from worktidy.app.undo import Undo
 from worktidy.core.model import Control
 from worktidy.core.results import Result
 

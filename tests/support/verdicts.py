@@ -7,7 +7,7 @@ import time
 
 from support.repo import Repo, Tree
 from support.trash import perform
-from worktidy.app.cleanup import CleanUp
+from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.project import Project
 from worktidy.core.selection import AllOwned
 from worktidy.present import json_output

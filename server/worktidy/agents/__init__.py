@@ -14,8 +14,8 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.tool import AgentTool, Holder, Registry
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Litter, Owner, Problem, Records, RepositoryLayout, Unit, UnitStatus
-from worktidy.system import fs, spelling
-from worktidy.system.textfile import Document, check_size
+from worktidy.system.files import fs, path_identity
+from worktidy.system.files.textfile import Document, check_size
 
 log = logging.getLogger(__name__)
 
@@ -104,10 +104,14 @@ def _precedence(unit: Unit) -> tuple[bool, int]:
 def _follow_links_to_worktrees(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     """Where a claim names a worktree through a symlink or a mount, give it the path that git knows."""
     known = {checkout.path for checkout in layout.checkouts}
-    linked = spelling.by_name(checkout.path for checkout in layout.checkouts if checkout.entry)
+    linked = path_identity.by_name(checkout.path for checkout in layout.checkouts if checkout.entry)
     for index, claim in enumerate(found.claims):
         path = claim.worktree
-        if path and path not in known and (meant := spelling.find_same(spelling.real(path), linked)):
+        if (
+            path
+            and path not in known
+            and (meant := path_identity.find_same(path_identity.real(path), linked))
+        ):
             found.claims[index] = replace(claim, worktree=meant)
 
 
@@ -122,13 +126,13 @@ def worktree_folders(root: Path) -> list[Path]:
 
 def home_worktree_folders() -> list[Path]:
     """Return the folders outside any repository in which apps keep worktrees, even missing ones."""
-    return list(dict.fromkeys(spelling.real(folder) for tool in TOOLS for folder in tool.home_folders()))
+    return list(dict.fromkeys(path_identity.real(folder) for tool in TOOLS for folder in tool.home_folders()))
 
 
 def tool_at(path: Path) -> str | None:
     """Return the name of the tool whose folder of worktrees, outside any repository, holds this path."""
-    path = spelling.real(path)
-    folders = ((spelling.real(folder), tool.name) for tool in TOOLS for folder in tool.home_folders())
+    path = path_identity.real(path)
+    folders = ((path_identity.real(folder), tool.name) for tool in TOOLS for folder in tool.home_folders())
     around = [(len(folder.parts), name) for folder, name in folders if fs.is_inside(path, folder)]
     return max(around)[1] if around else None
 

@@ -13,7 +13,7 @@ from typing import Any
 from worktidy.agents.structured import json_object
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Json
-from worktidy.system import fs, textfile
+from worktidy.system.files import fs, textfile
 
 _END_BYTES = 64 * 2**10
 

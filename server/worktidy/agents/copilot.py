@@ -14,7 +14,7 @@ from worktidy.agents.sessions import AppNaming, AppSession, RepositoryIndex
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Owner, Records, RepositoryLayout, Unit
-from worktidy.system import spelling
+from worktidy.system.files import path_identity
 
 _NAME = "copilot"
 _STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}-[0-9]{2}-[0-9]{2}"
@@ -32,7 +32,7 @@ def _folder(root: Path) -> Path:
 
 def _read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
-    folder = spelling.real(_folder(layout.root))
+    folder = path_identity.real(_folder(layout.root))
     checkouts = [checkout for checkout in layout.checkouts if checkout.path.parent == folder]
     for checkout in checkouts:
         name = checkout.path.name

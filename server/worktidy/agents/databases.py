@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from worktidy.agents.structured import MAX_VALUES
 from worktidy.core.errors import DamagedFile
-from worktidy.system import fs, scratch, spelling
+from worktidy.system.files import fs, own_folders, path_identity
 
 T = TypeVar("T")
 Row = dict[str, str]
@@ -49,7 +49,7 @@ def read(path: Path, query: Query[T], label: str = "the database", *, may_lock: 
     if not os.path.isfile(path):
         raise DamagedFile(path, "it is not a regular file")
     try:
-        return _read_while_unchanged(spelling.real(path), query, may_lock=may_lock)
+        return _read_while_unchanged(path_identity.real(path), query, may_lock=may_lock)
     except (sqlite3.Error, OSError, UnicodeError, MemoryError) as error:
         raise DamagedFile(path, f"{label} cannot be read: {error or 'out of memory'}") from None
 
@@ -78,7 +78,7 @@ def _read_unlocked(path: Path, query: Query[T], largest_copy: int | None) -> T:
         # Opened in any other way, even read-only, it would be locked and gain a -wal and a -shm file.
         return _run(path, "immutable=1", query)
     # SQLite must replay the log, which it can do only by writing.
-    with scratch.temporary() as folder:
+    with own_folders.temporary() as folder:
         for file in (path, *logs):
             shutil.copyfile(file, folder / file.name)
         return _run(folder / path.name, "mode=rw", query)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile
-from worktidy.system import fs, spelling
+from worktidy.system.files import fs, path_identity
 
 _LONGEST_PATH = 4096
 
@@ -28,7 +28,7 @@ def recorded_path(text: str, root: Path) -> Path | None:
 def recorded_worktree(text: str, root: Path) -> Path | None:
     """Resolve a record's path to a worktree. The main checkout gives None, since no tool owns it."""
     path = recorded_path(text, root)
-    return None if path is None or spelling.is_same(spelling.real(path), root) else path
+    return None if path is None or path_identity.is_same(path_identity.real(path), root) else path
 
 
 def branch_name(text: str) -> str | None:

@@ -20,8 +20,8 @@ from worktidy.core.model import (
     UnitStatus,
 )
 from worktidy.core.wording import count
-from worktidy.system import fs
-from worktidy.system.textfile import Document
+from worktidy.system.files import fs
+from worktidy.system.files.textfile import Document
 
 _NAME = "ralph"
 _FILES = {

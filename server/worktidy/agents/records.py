@@ -22,7 +22,7 @@ from worktidy.core.model import (
     Unit,
     UnitStatus,
 )
-from worktidy.system.textfile import Document, read_parsed
+from worktidy.system.files.textfile import Document, read_parsed
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import AgentActivity, Checkout, Claim, Owner, Problem, RepositoryLayout, Unit
 from worktidy.core.reasons import Reason, Why
-from worktidy.system import spelling
+from worktidy.system.files import path_identity
 
 RUNNING, OPEN, PINNED, PAUSED = "running", "open", "pinned", "paused"
 _CODES = {RUNNING: Why.LIVE_SESSION, OPEN: Why.LIVE_SESSION, PINNED: Why.PINNED, PAUSED: Why.PAUSED_SESSION}
@@ -48,17 +48,17 @@ class RepositoryIndex:
 
     @functools.cached_property
     def _names(self) -> set[str]:
-        ways = (way for path in self._checkouts for way in spelling.all_paths_to(path))
-        return {spelling.fold_name(os.path.basename(way)) for way in ways}
+        ways = (way for path in self._checkouts for way in path_identity.all_paths_to(path))
+        return {path_identity.fold_name(os.path.basename(way)) for way in ways}
 
     def checkout_at(self, folder: str) -> Checkout | None:
         """Return the innermost linked worktree that holds this folder, if any does."""
         # Most records are other projects'. Comparing names first saves resolving their paths.
-        names = spelling.fold_name(os.path.normcase(folder)).split(os.sep)
+        names = path_identity.fold_name(os.path.normcase(folder)).split(os.sep)
         if self._names.isdisjoint(names) or not (path := self.path(folder)):
             return None
         if folder not in self._checkout_by_folder:
-            around = spelling.innermost(spelling.real(path), self._checkouts)
+            around = path_identity.innermost(path_identity.real(path), self._checkouts)
             self._checkout_by_folder[folder] = self._checkouts[around] if around else None
         return self._checkout_by_folder[folder]
 
@@ -69,11 +69,11 @@ class RepositoryIndex:
 
     def is_root(self, folder: str) -> bool:
         path = self.path(folder)
-        return path is not None and spelling.is_same(spelling.real(path), self.layout.root)
+        return path is not None and path_identity.is_same(path_identity.real(path), self.layout.root)
 
     def path(self, folder: str) -> Path | None:
         if folder not in self._paths:
-            self._paths[folder] = recorded_path(spelling.without_prefix(folder), self.layout.root)
+            self._paths[folder] = recorded_path(path_identity.without_prefix(folder), self.layout.root)
         return self._paths[folder]
 
 
@@ -147,7 +147,7 @@ def _worktree_of(repository: RepositoryIndex, session: AppSession) -> Path | Non
     checkout = repository.checkout_at(session.folder)
     if not checkout or not (path := repository.path(session.folder)):
         return None
-    if spelling.is_same(spelling.real(path), checkout.path):
+    if path_identity.is_same(path_identity.real(path), checkout.path):
         return checkout.path
     # The folder lies deeper. If it was a worktree of its own, the session says nothing of the outer one.
     was_a_worktree = session.made_worktree or (session.branch and not os.path.isdir(path))

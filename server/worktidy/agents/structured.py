@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from worktidy.core.errors import DamagedFile
-from worktidy.system.textfile import Document
+from worktidy.system.files.textfile import Document
 
 if TYPE_CHECKING:
     import yaml

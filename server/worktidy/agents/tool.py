@@ -33,7 +33,7 @@ from worktidy.core.model import (
 from worktidy.core.results import Started
 from worktidy.core.selection import OfUnit
 from worktidy.core.value import Value
-from worktidy.system.textfile import Document
+from worktidy.system.files.textfile import Document
 
 
 class Registry(ABC):

@@ -9,7 +9,7 @@ from worktidy.core.facts import Facts
 from worktidy.core.model import Kind, Owner, Unit, UnitStatus
 from worktidy.core.results import Outcome
 from worktidy.core.selection import OwnedAmong, Selection
-from worktidy.trash.journal import State
+from worktidy.trash.store.journal import State
 
 
 def trash_deleted_worktrees(project: Project) -> Outcome:

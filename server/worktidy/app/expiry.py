@@ -12,15 +12,15 @@ from worktidy.core.model import Control
 from worktidy.core.results import DiskOutcome
 from worktidy.system import detached
 from worktidy.system.processes import CHILD_MARK
-from worktidy.trash import retention, sweep
+from worktidy.trash.free import maintenance, retention
 
 
 def expire(project: Project, control: Control | None = None) -> DiskOutcome:
     """Only what still holds no work goes."""
     if not _is_due(project):
         return DiskOutcome()
-    from worktidy.app.freeing import new_packer
-    from worktidy.trash.purge import Purge
+    from worktidy.app.commands.free_space import new_packer
+    from worktidy.trash.free.purge import Purge
 
     packer, store = new_packer(project, control), project.store
     with store.locked_for_freeing(packer.control):
@@ -28,7 +28,7 @@ def expire(project: Project, control: Control | None = None) -> DiskOutcome:
             if due := retention.expired_ids(operation, project.settings().trash_days, time.time()):
                 Purge(packer, operation).unforced(due)
         if not packer.control.cancelled():
-            sweep.run(packer)
+            maintenance.run(packer)
     return packer.outcome(0)
 
 
@@ -45,7 +45,7 @@ def _is_due(project: Project) -> bool:
         return False
     operations = project.store.operations()[0]
     has_expired = any(retention.expired_ids(each, settings.trash_days, time.time()) for each in operations)
-    return has_expired or sweep.is_needed(project.store, operations)
+    return has_expired or maintenance.is_needed(project.store, operations)
 
 
 if __name__ == "__main__":

@@ -30,15 +30,15 @@ from worktidy.core.value import Value
 from worktidy.git import creation
 from worktidy.git.repository import Repository, discover
 from worktidy.scan import settings_files
-from worktidy.scan.close_look import Inspection
+from worktidy.scan.inspection import Inspection
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
-from worktidy.trash import damage
-from worktidy.trash.apply import Recheck, Title, apply
 from worktidy.trash.former import FormerWorktrees
-from worktidy.trash.journal import Operation
-from worktidy.trash.store import Store
-from worktidy.trash.undo import recover
+from worktidy.trash.remove.apply import Recheck, Title, apply
+from worktidy.trash.restore.undo import recover
+from worktidy.trash.store import damage
+from worktidy.trash.store.journal import Operation
+from worktidy.trash.store.trash_folder import Store
 
 _SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
 _UNWATCHED = Control()

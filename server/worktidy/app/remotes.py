@@ -7,16 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from worktidy.app import naming
+from worktidy.app import item_names
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import Control
 from worktidy.core.pull_request import PullRequest
-from worktidy.git import fetch, history, network
-from worktidy.git.gh import Gh, GitHubRepository
-from worktidy.git.network import NetworkError
+from worktidy.git.commits import history
 from worktidy.git.refs import HEADS
+from worktidy.git.remotes import fetch, network
+from worktidy.git.remotes.gh import Gh, GitHubRepository
+from worktidy.git.remotes.network import NetworkError
 from worktidy.git.repository import remote_urls
 from worktidy.git.runner import GitError
 from worktidy.proofs import pull_requests
@@ -141,7 +142,7 @@ def _facts_named(scan: Scan, names: Sequence[str] | None, cwd: Path) -> Sequence
     """Return the named items and all that share their branches, or else every item."""
     with contextlib.suppress(BadInput):  # a pattern may mean any
         if names is not None:
-            named = [naming.resolve(scan, name, cwd) for name in names]
+            named = [item_names.resolve(scan, name, cwd) for name in names]
             branches = {facts.branch for facts in named} - {None}
             return [*named, *(facts for facts in scan.facts if facts.branch in branches)]
     return scan.facts

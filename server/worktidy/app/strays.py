@@ -24,20 +24,23 @@ from worktidy.core.model import (
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.selection import Selection
 from worktidy.core.settings import Settings
-from worktidy.git import worktrees
+from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import Repository
-from worktidy.scan import contents, location, search, sightings, sorting
+from worktidy.scan import sightings
+from worktidy.scan.checkouts import contents, location, search
+from worktidy.scan.checkouts.search import FoundCheckout
+from worktidy.scan.files import classify
 from worktidy.scan.files.rules import FileRules, litter_of
-from worktidy.scan.liveness import UsageCheck
-from worktidy.scan.protection import by_pattern
-from worktidy.scan.search import FoundCheckout
-from worktidy.system import fs, own_folders, spelling
+from worktidy.scan.usage.in_use import UsageCheck
+from worktidy.scan.usage.protection import by_pattern
+from worktidy.system import own_folders
+from worktidy.system.files import fs, path_identity
 
 _ANOTHERS = Obstacle(Reason(Why.OUT_OF_REACH, "it belongs to another user"))
 
 
 def root() -> Path:
-    return spelling.real(own_folders.in_home("data") / "strays.git")
+    return path_identity.real(own_folders.in_home("data") / "strays.git")
 
 
 def repository() -> Repository:
@@ -122,7 +125,7 @@ def _unit(owner: Owner, path: Path, records: Records) -> Unit:
 def sorted_files(folder: Path, settings: Settings) -> list[ClassifiedFile]:
     """Of a folder that git has forgotten. It needs no repository, since a dry run makes none for strays."""
     return list(
-        sorting.classify_leftover(folder, FileRules(folder, None, litter_of(settings), settings.rebuildable))
+        classify.classify_leftover(folder, FileRules(folder, None, litter_of(settings), settings.rebuildable))
     )
 
 

@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from worktidy.cli.app import run
+from worktidy.cli.root_command import run
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import click
 
 from worktidy.app.project import Project
-from worktidy.cli.invocation import Invocation
+from worktidy.cli.options import Invocation
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Kind
 from worktidy.core.wording import printable

@@ -5,12 +5,12 @@ import os
 from worktidy.app.batch import named_strays
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
-from worktidy.app.cleanup import CleanUp
+from worktidy.app.commands.browse_trash import is_restorable
+from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.flow import Answer, AnswerOption, Request
-from worktidy.app.history import is_restorable
 from worktidy.app.project import Project
-from worktidy.cli import batch_output, failures, telling, terminal
-from worktidy.cli.invocation import Invocation
+from worktidy.cli.options import Invocation
+from worktidy.cli.output import batch_output, quiet_output, result_output, terminal
 from worktidy.core.errors import BadInput, NoRepository, UnknownName
 from worktidy.core.results import BatchResult, Closed, FileContent, Outcome, Report, Result, Started
 from worktidy.present import json_output
@@ -76,11 +76,11 @@ def _print(call: Invocation, result: Result, shown: Result | None) -> None:
     if call.json:
         terminal.print_json(json_output.result_to_json(result))
     if call.quiet and not isinstance(result, Started | FileContent):  # which scripts read
-        failures.tell(result)
+        quiet_output.tell(result)
     elif isinstance(result, BatchResult):
         batch_output.tell(result, call, shown)
     elif not call.json or isinstance(result, Report):
-        telling.tell(result, call, shown)
+        result_output.tell(result, call, shown)
 
 
 def _confirm(call: Invocation, proposal: BatchProposal) -> Answer | None:
@@ -90,7 +90,7 @@ def _confirm(call: Invocation, proposal: BatchProposal) -> Answer | None:
     if isinstance(preview, BatchResult):
         question = batch_output.preview(preview, call)
     else:
-        question = telling.preview(preview, call)
+        question = result_output.preview(preview, call)
     if not terminal.can_ask():
         raise BadInput(_NO_TERMINAL)
     said = terminal.ask(f"{question} [y/N{', or c to choose' if proposal.choices else ''}]")
@@ -106,7 +106,7 @@ def _confirm(call: Invocation, proposal: BatchProposal) -> Answer | None:
 def _choose_a_way(call: Invocation, proposal: BatchProposal) -> Answer | None:
     if call.yes or call.force or not terminal.can_ask():
         return None
-    said = terminal.ask(telling.preview(proposal.preview.unwrapped, call))
+    said = terminal.ask(result_output.preview(proposal.preview.unwrapped, call))
     way = {
         "r": AnswerOption.RESOLVE,
         "resolve": AnswerOption.RESOLVE,

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 
 from worktidy.git.repository import Repository
-from worktidy.system import spelling
-from worktidy.system.spelling import Key
+from worktidy.system.files import path_identity
+from worktidy.system.files.path_identity import Key
 
 
 def branch_names_ignore_case(repository: Repository) -> bool:
     """Return whether names that differ only in case or Unicode form are one branch."""
-    return spelling.ignores_case(repository.git_dir / "HEAD") and not repository.reftable
+    return path_identity.ignores_case(repository.git_dir / "HEAD") and not repository.reftable
 
 
 def branch_key(repository: Repository) -> Key:
     """Return a function that gives the same key for all the spellings of one branch."""
-    return spelling.fold_name if branch_names_ignore_case(repository) else str
+    return path_identity.fold_name if branch_names_ignore_case(repository) else str
 
 
 def branch_name_resolver(repository: Repository, listed: Iterable[str]) -> Key:
@@ -22,5 +22,5 @@ def branch_name_resolver(repository: Repository, listed: Iterable[str]) -> Key:
     if not branch_names_ignore_case(repository):
         return str
     names = set(listed)
-    by_fold = {spelling.fold_name(name): name for name in sorted(names)}
-    return lambda name: name if name in names else by_fold.get(spelling.fold_name(name), name)
+    by_fold = {path_identity.fold_name(name): name for name in sorted(names)}
+    return lambda name: name if name in names else by_fold.get(path_identity.fold_name(name), name)

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from worktidy.git.checkouts.worktrees import read_small_file
 from worktidy.git.repository import Config, Repository, read_config
-from worktidy.git.worktrees import read_small_file
 
 # Not every value that is a path is a need: safe.directory and maintenance.repo only mention one.
 _INCLUDE = re.compile(r"include\.path|includeif\..*\.path")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worktidy.core.changes import WriteFile
 from worktidy.git.repository import Repository
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 _SPECIAL = re.compile(rb"[\\*?\[ ]")  # in a pattern, these need a backslash
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from worktidy.git import target
+from worktidy.git import branch_roles
 from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.git.repository import Config, remote_urls
 
@@ -78,7 +78,9 @@ class RemoteBranches:
         for full, name in self.names.items():
             self._copies[name].append(full)
         # A remote with no HEAD is taken to call its default branch what the others do.
-        defaults = [name for name in (target_name, *target.default_branches(refs)) if name in self._copies]
+        defaults = [
+            name for name in (target_name, *branch_roles.default_branches(refs)) if name in self._copies
+        ]
         long_lived = sorted(filter(is_long_lived, self._copies), key=lambda n: (_has_number(n), n))
         self.lasting = dict.fromkeys(filter(None, (*defaults, *long_lived))).keys()
 

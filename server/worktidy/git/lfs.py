@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from worktidy.git import stores
+from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, stdin_lines
 

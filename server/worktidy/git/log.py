@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from worktidy.core.details import FileStat, OwnCommit, Stash
-from worktidy.git import objects
+from worktidy.git.objects import reachability
 from worktidy.git.output import parsing
 from worktidy.git.runner import LONG, Git, stdin_lines
 
@@ -46,7 +46,7 @@ def before_merge(git: Git, tip: str, head: str) -> str | None:
 def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
     """Return the lines that `tip` has added and removed in each file since it parted from `known`."""
     base = git.text("merge-base", tip, *known, ok=(0, 1), timeout_factor=LONG) if known else ""
-    base = base or objects.empty_tree(git)
+    base = base or reachability.empty_tree(git)
     text = git.text(
         "diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, "--", timeout_factor=LONG
     )

@@ -4,9 +4,10 @@ import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from worktidy.git import objects, refs, stores
+from worktidy.git import refs
+from worktidy.git.objects import reachability, stores
 from worktidy.git.runner import LONG, Git, GitError, GitTimeout
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 _PRIVATE = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
 _FOLDER, _GITLINK = b"40000", b"160000"
@@ -48,13 +49,13 @@ def repair_index(git: Git, staged: Collection[str] | None) -> list[str]:
     in_head = stores.tree_entries(git, commit) if commit else {}
     files = {name: facts for name, facts in in_head.items() if facts[0] != _FOLDER}
     sparse = [entry for entry in _entries(git, "--stage", "--sparse") if entry.name.endswith(b"/")]
-    present = objects.resolve_objects(git, {folder.oid for folder in sparse})
+    present = reachability.resolve_objects(git, {folder.oid for folder in sparse})
     vanished = tuple(folder.name for folder in sparse if folder.oid not in present)
     # Git now spells out a sparse index, but for the folders whose tree it lacks.
     git = git.configured("index.sparse=false")
     entries, undone = _entries(git, "--stage"), _entries(git, "--resolve-undo")
     ids = {entry.oid for entry in (*entries, *undone) if entry.mode != _GITLINK}
-    missing = ids - objects.resolve_objects(git, ids).keys()
+    missing = ids - reachability.resolve_objects(git, ids).keys()
     if staged is not None:
         missing |= ids.difference(staged, (oid for _, oid in files.values()))
     # HEAD's own blob may be one that a partial clone has yet to fetch.
@@ -68,7 +69,7 @@ def repair_index(git: Git, staged: Collection[str] | None) -> list[str]:
     # Removing a name, though there is none such, makes git forget the cached trees of the folders above it.
     unused = os.urandom(8).hex().encode()
     folders = {b"", *vanished, *(entry.name[: entry.name.rfind(b"/") + 1] for entry in entries)}
-    empty_tree = objects.empty_tree(git)
+    empty_tree = reachability.empty_tree(git)
     removed = harmed | {folder + unused for folder in folders}
     if sparse:  # git 2.39 garbles an index that it makes sparse again while a file is marked by `add -N`
         added = git.run("diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", empty_tree)

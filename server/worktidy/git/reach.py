@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from worktidy.core.value import Value
-from worktidy.git import objects
+from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, GitTimeout, stdin_lines
 
@@ -29,7 +29,7 @@ def unreferenced_objects(
 ) -> UnreferencedObjects:
     """Find all that `ids` lead to, down to the boundary. Objects that are not here are passed over."""
     git = repository.git
-    kinds = dict(objects.resolve_objects(git, ids).values())
+    kinds = dict(reachability.resolve_objects(git, ids).values())
     if not kinds:
         return UnreferencedObjects([], set())
     lasting = [f"^{tip}" for tip in boundary.lasting]
@@ -80,7 +80,7 @@ def _added_by(git: Git, commits: Collection[str]) -> list[str]:
     try:
         rows = git.rows("diff-tree", "--stdin", *options, input=stdin_lines(commits), timeout_factor=LONG)
     except GitError as error:
-        if isinstance(error, GitTimeout) or objects.takes_full_ids(git):
+        if isinstance(error, GitTimeout) or reachability.takes_full_ids(git):
             raise
         rows = _walk(git, [f"{commit}^{{tree}}" for commit in commits])  # a partial clone lacks trees
     found = {row for row in rows if row and not row.startswith(":")}
@@ -89,7 +89,7 @@ def _added_by(git: Git, commits: Collection[str]) -> list[str]:
         fields = row.partition("\t")[0].split()
         if fields[len(fields) // 2 - 1] != _GITLINK and fields[-2].strip("0"):
             found.add(fields[-2])
-    return list(objects.resolve_objects(git, found))
+    return list(reachability.resolve_objects(git, found))
 
 
 def parent_rows(git: Git, commits: Collection[str]) -> list[str]:

@@ -8,7 +8,7 @@ from worktidy.core.value import Value
 from worktidy.git.output import parsing, require_output
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, stdin_lines
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"

@@ -9,7 +9,8 @@ from worktidy.core.errors import BadInput, NoRepository
 from worktidy.core.value import Value
 from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
-from worktidy.system import fs, privacy, shell, spelling
+from worktidy.system import shell
+from worktidy.system.files import fs, macos_privacy, path_identity
 from worktidy.system.threads import PoolTask
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
@@ -56,7 +57,7 @@ def discover(folder: Path) -> Repository:
 
 
 def _discover(folder: Path) -> Repository:
-    privacy.allow_checkout(os.path.realpath(folder))
+    macos_privacy.allow_checkout(os.path.realpath(folder))
     git = Git(folder)
     try:
         questions = ("--show-object-format", "--is-bare-repository", "--git-common-dir")
@@ -66,13 +67,13 @@ def _discover(folder: Path) -> Repository:
     except GitError as error:
         if _DANGLING.search(str(error)) and (former := _repository_of_trashed_worktree(folder)):
             return discover(former)
-        if "safe.bareRepository" in str(error) and (linked := _folder_linked_to(spelling.real(folder))):
-            return replace(discover(linked), found_from=spelling.real(folder))
+        if "safe.bareRepository" in str(error) and (linked := _folder_linked_to(path_identity.real(folder))):
+            return replace(discover(linked), found_from=path_identity.real(folder))
         raise _explain_failure(folder, str(error)) from None
     object_format, _, rest = answer.partition("\n")
     is_bare, _, common = rest.partition("\n")
-    privacy.allow_checkout(common)
-    git_dir, folder = spelling.real(common), spelling.real(folder)
+    macos_privacy.allow_checkout(common)
+    git_dir, folder = path_identity.real(common), path_identity.real(folder)
     _check_ref_storage(git, git_dir)
     is_at_top = git_dir == folder / ".git" and is_bare == "false"
     return Repository(folder if is_at_top else _main_checkout(git, git_dir), git_dir, object_format, folder)
@@ -112,14 +113,14 @@ def _pointer_target(file: Path) -> Path:
     """Return where a .git or gitdir file points, or the path itself if it is no such file."""
     try:
         text = fs.decode(file.read_bytes()) if file.is_file() else file.name
-        return spelling.real(file.parent / text.removeprefix("gitdir: ").rstrip("\r\n"))
+        return path_identity.real(file.parent / text.removeprefix("gitdir: ").rstrip("\r\n"))
     except (OSError, ValueError):
         return file
 
 
 def _repository_of_trashed_worktree(folder: Path) -> Path | None:
     """Return the repository of a worktree that went to the trash while a shell stood in it."""
-    real = spelling.real(folder)
+    real = path_identity.real(folder)
     tree = next((each for each in (real, *real.parents) if (each / ".git").is_file()), None)
     if tree is None:
         return None
@@ -156,10 +157,10 @@ def _main_checkout(git: Git, git_dir: Path) -> Path:
     if git_dir.name == ".git":
         return git_dir.parent
     if work_tree := core.get("core.worktree"):  # a submodule
-        return spelling.real(git_dir / work_tree)
+        return path_identity.real(git_dir / work_tree)
     # With --separate-git-dir, only the main checkout itself knows where it is.
-    if spelling.real(git.text("rev-parse", "--absolute-git-dir")) == git_dir:
-        return spelling.real(git.text("rev-parse", "--show-toplevel", ok=(0, 128)) or git_dir)
+    if path_identity.real(git.text("rev-parse", "--absolute-git-dir")) == git_dir:
+        return path_identity.real(git.text("rev-parse", "--show-toplevel", ok=(0, 128)) or git_dir)
     return git_dir
 
 

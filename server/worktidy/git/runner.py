@@ -17,7 +17,9 @@ from typing import IO
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.value import Value
-from worktidy.system import detached, fs, processes, programs, traits
+from worktidy.system import detached, processes, traits
+from worktidy.system.files import fs
+from worktidy.system.processes import programs
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Iterable
 
 from worktidy.core.value import Value
-from worktidy.git import history
+from worktidy.git.commits import history
 from worktidy.git.runner import LONG, Git, quoted, stdin_lines
-from worktidy.system import fs, spelling
+from worktidy.system.files import fs, path_identity
 
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
@@ -40,7 +40,11 @@ def name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
     """Return the spelling that a file has on the disk, where a rename changed only its letter case."""
     path = fs.canonical(git.folder / name)
     stored = path.relative_to(git.folder).as_posix() if fs.is_inside(path, git.folder) else name
-    return stored if stored in changed and spelling.fold_name(stored) == spelling.fold_name(name) else name
+    return (
+        stored
+        if stored in changed and path_identity.fold_name(stored) == path_identity.fold_name(name)
+        else name
+    )
 
 
 def find_partial_switch(git: Git, old: str, new: str, absent: Collection[str]) -> PartialSwitch:

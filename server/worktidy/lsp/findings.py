@@ -9,7 +9,7 @@ from worktidy.core.results import Inventory
 from worktidy.core.value import Value
 from worktidy.lsp.protocol import Code
 from worktidy.present import phrases
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 _CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
 

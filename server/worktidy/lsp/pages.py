@@ -5,10 +5,10 @@ from pathlib import Path
 from worktidy.app.project import Project
 from worktidy.core.results import Inventory
 from worktidy.core.value import Value
-from worktidy.lsp import snapshot
-from worktidy.lsp.buffers import Buffers
-from worktidy.lsp.live import LiveRepository
-from worktidy.lsp.snapshot import Page
+from worktidy.lsp.workspace import snapshot
+from worktidy.lsp.workspace.buffers import Buffers
+from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.lsp.workspace.snapshot import Page
 
 _BLANK = Page()
 

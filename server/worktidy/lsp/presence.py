@@ -7,14 +7,14 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from worktidy.app import windows
+from worktidy.app import editor_windows
 from worktidy.core import wording
-from worktidy.lsp import uris
-from worktidy.lsp.buffers import Buffers
-from worktidy.lsp.editor import Editor
+from worktidy.lsp.client import uris
+from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.tasks import wait_at_most
-from worktidy.system import spelling
-from worktidy.system.editor_processes import EditorProcess
+from worktidy.lsp.workspace.buffers import Buffers
+from worktidy.system.files import path_identity
+from worktidy.system.processes.editor_processes import EditorProcess
 
 _POLL_SECONDS = 1.0
 
@@ -29,7 +29,7 @@ class Presence:
         self._is_released = False
 
     def begin(self, params: types.InitializeParams, folders: Iterable[str]) -> None:
-        windows.own_window.process = process = EditorProcess.find(params.process_id)
+        editor_windows.own_window.process = process = EditorProcess.find(params.process_id)
         name = params.client_info and wording.one_line(params.client_info.name)
         self._name = f"{name or self._name} (pid {process.pid if process else os.getpid()})"
         self.change_folders(folders)
@@ -37,7 +37,7 @@ class Presence:
     def change_folders(self, added: Iterable[str], removed: Iterable[str] = ()) -> None:
         gone = set(map(uris.to_path, removed))
         self.folders = {uri: path for uri, path in self.folders.items() if uris.to_path(uri) not in gone}
-        self.folders |= {uri: spelling.real(path) for uri in added if (path := uris.to_path(uri))}
+        self.folders |= {uri: path_identity.real(path) for uri in added if (path := uris.to_path(uri))}
         self.record()
 
     def outdate(self) -> None:
@@ -49,7 +49,9 @@ class Presence:
             return
         unsaved = tuple(sorted(self._buffers.unsaved()))
         try:
-            windows.own_window.record(windows.Window(self._name, tuple(self.folders.values()), unsaved))
+            editor_windows.own_window.record(
+                editor_windows.Window(self._name, tuple(self.folders.values()), unsaved)
+            )
         except OSError as error:
             self._editor.warn_once(
                 "Other windows and the terminal cannot see what this window has open or unsaved: "
@@ -58,11 +60,11 @@ class Presence:
 
     def release(self) -> None:
         self._is_released = True
-        windows.own_window.release()
+        editor_windows.own_window.release()
 
     async def follow(self) -> None:
         """Returns once the editor has ended. A child of it may keep this server's input open."""
-        while not (windows.own_window.process and windows.own_window.process.has_ended()):
+        while not (editor_windows.own_window.process and editor_windows.own_window.process.has_ended()):
             await wait_at_most(_POLL_SECONDS, self._outdated)
             self._outdated.clear()
             self.record()  # a file may have come to match its buffer, too

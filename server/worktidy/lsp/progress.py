@@ -11,7 +11,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from worktidy.core.model import Control
-from worktidy.lsp.editor import Editor
+from worktidy.lsp.client.editor import Editor
 from worktidy.present import phrases
 
 _SECONDS_BETWEEN_REPORTS = 0.1

@@ -7,13 +7,13 @@ import re
 import tempfile
 from pathlib import Path
 
-from worktidy.system import scratch
+from worktidy.system.files import own_folders
 
 
 @functools.cache
 def _folder() -> Path:
     atexit.register((stack := contextlib.ExitStack()).close)
-    return stack.enter_context(scratch.temporary())
+    return stack.enter_context(own_folders.temporary())
 
 
 def write_temporary_file(name: str, text: str) -> Path:

@@ -10,33 +10,25 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
-from worktidy.app import windows
+from worktidy.app import editor_windows
 from worktidy.app.flow import Request
 from worktidy.app.online import Online
 from worktidy.core import wording
 from worktidy.core.advice import fact_of
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp import (
-    arguments,
-    commands,
-    fixes,
-    hover,
-    log,
-    losses,
-    online,
-    options,
-    progress,
-    routing,
-    uris,
-)
-from worktidy.lsp.call import Call
-from worktidy.lsp.diagnostics import line_range
-from worktidy.lsp.live import LiveRepository
+from worktidy.lsp import log, progress
+from worktidy.lsp.client import uris
+from worktidy.lsp.commands import arguments, definitions, online, routing
+from worktidy.lsp.commands.call import Call
+from worktidy.lsp.connection import Server
+from worktidy.lsp.features import fixes, hover, losses
+from worktidy.lsp.features.diagnostics import line_range
 from worktidy.lsp.pages import Shown, is_record
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.session import Session
-from worktidy.lsp.wire import Server
+from worktidy.lsp.workspace import editor_settings
+from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import phrases
 
 _SECONDS_FOR_SIZES = 0.3
@@ -55,7 +47,9 @@ def _life(server: Server, session: Session) -> None:
     def initialize(params: types.InitializeParams) -> None:
         given = params.initialization_options if isinstance(params.initialization_options, dict) else {}
         session.editor.custom_messages = given.get("customMessages") is True
-        session.workspace.initial_settings = options.read(options.section(given.get("settings")))
+        session.workspace.initial_settings = editor_settings.read(
+            editor_settings.section(given.get("settings"))
+        )
         folders = [folder.uri for folder in params.workspace_folders or ()]
         folders = folders or list(filter(None, [server.workspace.root_uri]))
         session.workspace.change_folders(folders)
@@ -107,7 +101,7 @@ def _changes(server: Server, session: Session) -> None:
     @server.feature(Method.TERMINALS.value)
     @_with_keys(Method.TERMINALS)
     def terminals(*, pids: list[int]) -> None:
-        windows.own_window.terminals = frozenset(pids)
+        editor_windows.own_window.terminals = frozenset(pids)
         for live in session.workspace.lives:
             live.outdate()
 
@@ -199,9 +193,9 @@ def _requests(server: Server, session: Session) -> None:
     @server.feature(types.WORKSPACE_EXECUTE_COMMAND)
     async def execute(params: types.ExecuteCommandParams) -> Json | None:
         try:
-            command, values = commands.parse(params.command, params.arguments)
+            command, values = definitions.parse(params.command, params.arguments)
             root = values.pop("root", None)
-            if command is commands.answer:
+            if command is definitions.answer:
                 session.editor.answer(**values)
                 return None
             call = await call_of(command, values, root, params.work_done_token)
@@ -215,7 +209,7 @@ def _requests(server: Server, session: Session) -> None:
         return reply
 
     async def call_of(
-        command: commands.Command, values: Json, root: str | None, token: types.ProgressToken | None
+        command: definitions.Command, values: Json, root: str | None, token: types.ProgressToken | None
     ) -> Call | None:
         workspace, network = session.workspace, Online(values.get("fetch"), values.get("pull_requests"))
         if batch := await routing.beyond_one_repository(command, values, root, workspace):
@@ -223,7 +217,7 @@ def _requests(server: Server, session: Session) -> None:
                 session.editor, batch, workspace.context(), workspace.lives, token=token, online=network
             )
         live = await workspace.find(root)
-        places = commands.Places(live.project.root, workspace.folder_of(live, root) or live.project.root)
+        places = definitions.Places(live.project.root, workspace.folder_of(live, root) or live.project.root)
         if isinstance(request := command.make(places, **values), Request):
             return replace(Call.in_repository(session.editor, live, request), token=token, online=network)
         await online.update(session.editor, live, network)

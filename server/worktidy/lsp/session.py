@@ -9,18 +9,19 @@ from pygls.lsp.server import LanguageServer
 
 from worktidy.core import wording
 from worktidy.core.results import Inventory
-from worktidy.lsp import deep_edits, online
-from worktidy.lsp.asking_window import AskingWindow
-from worktidy.lsp.buffers import Buffers
-from worktidy.lsp.editor import Editor
-from worktidy.lsp.live import LiveRepository
+from worktidy.lsp.client.editor import Editor
+from worktidy.lsp.commands import online
+from worktidy.lsp.commands.asking_window import AskingWindow
+from worktidy.lsp.commands.automatic import AutomaticWork
+from worktidy.lsp.commands.runner import Runner
+from worktidy.lsp.features.publisher import Publisher
 from worktidy.lsp.pages import RecordFiles
 from worktidy.lsp.presence import Presence
-from worktidy.lsp.publisher import Publisher
-from worktidy.lsp.runner import Runner
 from worktidy.lsp.tasks import Tasks
-from worktidy.lsp.unasked import AutomaticWork
-from worktidy.lsp.workspace import Workspace
+from worktidy.lsp.workspace import watching
+from worktidy.lsp.workspace.buffers import Buffers
+from worktidy.lsp.workspace.folders import Workspace
+from worktidy.lsp.workspace.live_repository import LiveRepository
 
 # Threads start only when needed. With too few, a hover could queue behind slow work.
 _THREADS = 64
@@ -86,4 +87,4 @@ class Session:
         live.tasks.spawn(unasked.follow())
         live.tasks.spawn(online.follow_settings(self.editor, live, scanned))
         is_visible = (lambda: self._wants_sizes) if self.editor.custom_messages else None
-        live.tasks.spawn(deep_edits.follow_deep_edits(live, is_visible))
+        live.tasks.spawn(watching.follow_deep_edits(live, is_visible))

@@ -8,7 +8,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from worktidy.app.project import Project
-from worktidy.lsp.editor import Editor
+from worktidy.lsp.client.editor import Editor
 
 log = logging.getLogger(__name__)
 

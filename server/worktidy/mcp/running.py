@@ -11,7 +11,8 @@ from pathlib import Path
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from worktidy.app import delegated, known
+from worktidy.app.batch import known_repositories
+from worktidy.app.commands import agent_cleanup
 from worktidy.app.flow import Answer, Job, Request
 from worktidy.app.project import Context as ProjectContext
 from worktidy.app.project import Project
@@ -43,7 +44,7 @@ async def carry_out(context: Context, path: str, request_in: Callable[[Path], Re
 
 def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: Control) -> Json:
     folder = Path(os.path.abspath(os.path.expanduser(path)))
-    online = delegated.network()
+    online = agent_cleanup.network()
     online.control = control
     # It starts no expiry, which deletes for good.
     project = Project.open(folder, ProjectContext(online, agent=agent))
@@ -51,7 +52,7 @@ def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: 
     while not isinstance(state, Result):
         state = state.run(control) if isinstance(state, Job) else state.accept(Answer())
     if isinstance(state, Report) and state.operation and not state.dry_run:
-        known.remember(project.root)
+        known_repositories.remember(project.root)
     return {
         "repository": str(project.root),
         "warnings": online.warnings() or None,

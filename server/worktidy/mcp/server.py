@@ -8,7 +8,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
 
 from worktidy import __version__
-from worktidy.app import delegated
+from worktidy.app.commands import agent_cleanup
 from worktidy.core import wording
 from worktidy.mcp import tools
 
@@ -40,7 +40,7 @@ class _StrictServer(MCPServer):
 
 def serve() -> None:
     server = _StrictServer("worktidy", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
-    settings = delegated.settings_at_startup()
+    settings = agent_cleanup.settings_at_startup()
     for tool in (tools.status, tools.show, tools.cleanup, tools.archive, tools.undo):
         looks, takes = tool in (tools.status, tools.show), tool in (tools.cleanup, tools.archive)
         is_online = (looks or takes) and (settings.fetch or settings.pull_requests)

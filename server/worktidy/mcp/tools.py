@@ -6,9 +6,9 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from worktidy.app.delegated import AgentCleanup, AgentUndo
-from worktidy.app.showing import ShowItem
-from worktidy.app.status import ShowStatus
+from worktidy.app.commands.agent_cleanup import AgentCleanup, AgentUndo
+from worktidy.app.commands.show import ShowItem
+from worktidy.app.commands.status import ShowStatus
 from worktidy.core.model import Verdict
 from worktidy.mcp import replies
 from worktidy.mcp.replies import PAGE, RemovalReply, ShowReply, StatusReply, UndoReply

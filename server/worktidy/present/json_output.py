@@ -9,7 +9,7 @@ from worktidy.core.advice import Advice
 from worktidy.core.details import Details
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Json, Problem, Registered
-from worktidy.present import details_json, sweeps
+from worktidy.present import batch_results, details_json
 from worktidy.present.item_json import item, items, owner, path_text, timestamp
 
 SCHEMA = 1
@@ -167,7 +167,7 @@ def _registration(result: results.Registration) -> Json:
 def _batch(result: results.BatchResult) -> Json:
     if result.is_single:
         return _fields(result.unwrapped)
-    each = {root: result_to_json(member) for root, member in sweeps.members(result).items()}
+    each = {root: result_to_json(member) for root, member in batch_results.members(result).items()}
     for root, member in result.by_repository.items():
         if isinstance(member, results.Inventory) and member.freeable is not None:
             each[root]["freeable"] = member.freeable

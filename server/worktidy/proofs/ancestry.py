@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from worktidy.git.history import GraphNode
+from worktidy.git.commits.history import GraphNode
 
 Graph = Mapping[str, GraphNode]
 

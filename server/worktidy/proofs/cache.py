@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from worktidy.system import fs, own_folders
+from worktidy.system import own_folders
+from worktidy.system.files import fs
 
 _VERSION = 5  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 128

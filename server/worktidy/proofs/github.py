@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 from worktidy.core import wording
 from worktidy.core.model import Control
 from worktidy.core.pull_request import PullRequest, PullState
-from worktidy.git.gh import Gh, GitHubRepository
-from worktidy.git.network import NetworkError
+from worktidy.git.remotes.gh import Gh, GitHubRepository
+from worktidy.git.remotes.network import NetworkError
 
 K = TypeVar("K", str, int)
 T = TypeVar("T")

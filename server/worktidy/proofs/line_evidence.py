@@ -6,7 +6,7 @@ A row is a line of a patch with its sign. Files are not told apart, which errs o
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from worktidy.git.history import FirstParentLine, Hunk, PathChange, changed_hunks
+from worktidy.git.commits.history import FirstParentLine, Hunk, PathChange, changed_hunks
 from worktidy.git.runner import Git
 
 

@@ -2,7 +2,13 @@
 
 from collections.abc import Mapping
 
-from worktidy.git.history import FirstParentLine, PathChange, changed_hunks, changed_paths, deleted_paths
+from worktidy.git.commits.history import (
+    FirstParentLine,
+    PathChange,
+    changed_hunks,
+    changed_paths,
+    deleted_paths,
+)
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.proofs.line_evidence import opposite
 

@@ -3,7 +3,8 @@
 import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
-from worktidy.git import history, objects
+from worktidy.git.commits import history
+from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError, GitTimeout
 from worktidy.proofs import ancestry
@@ -91,7 +92,9 @@ class OfflineProofs:
     def _commits_with_history(self, trashed: Set[str], head: str) -> set[str]:
         """Return the commits among trashed objects, or none if git has pruned what one of them builds on."""
         git = self._repository.git
-        commits = {oid for oid, kind in objects.resolve_objects(git, trashed).values() if kind == "commit"}
+        commits = {
+            oid for oid, kind in reachability.resolve_objects(git, trashed).values() if kind == "commit"
+        }
         try:
             return commits & history.commits_outside(git, commits, head).keys() if commits else set()
         except GitTimeout:
@@ -131,7 +134,7 @@ class OfflineProofs:
         proofs = {tip: Proof(tip) for tip in tips if tip not in graph}
         if len(proofs) == len(tips):
             return proofs
-        from worktidy.git import trial_merges
+        from worktidy.git.commits import trial_merges
         from worktidy.proofs import prover
 
         branches = []

@@ -15,9 +15,9 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from worktidy.core.value import Value
-from worktidy.git.history import FirstParentLine, PathChange, changed_hunks, changed_paths
+from worktidy.git.commits.history import FirstParentLine, PathChange, changed_hunks, changed_paths
+from worktidy.git.commits.trial_merges import MergeEffect, Merger, Pair
 from worktidy.git.runner import Git, GitError, GitTimeout
-from worktidy.git.trial_merges import MergeEffect, Merger, Pair
 from worktidy.proofs import moves
 from worktidy.proofs.line_evidence import LineEvidence
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from worktidy.git import history, objects, trial_merges
-from worktidy.git.history import FirstParentLine
+from worktidy.git.commits import history, trial_merges
+from worktidy.git.commits.history import FirstParentLine
+from worktidy.git.commits.trial_merges import MergeEffect, Merger
+from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git
-from worktidy.git.trial_merges import MergeEffect, Merger
 
 
 def reverted_commits(
@@ -17,7 +18,9 @@ def reverted_commits(
     A commit that has not been fetched is never among them.
     """
     git = repository.git
-    here = {name for name, (_, kind) in objects.resolve_objects(git, commits).items() if kind == "commit"}
+    here = {
+        name for name, (_, kind) in reachability.resolve_objects(git, commits).items() if kind == "commit"
+    }
     if not here or not heads:
         return set()
     found, missing = set(), set(here)

@@ -6,7 +6,7 @@ ever spares a proof: it is none itself.
 
 from collections.abc import Collection, Mapping, Sequence
 
-from worktidy.git import history
+from worktidy.git.commits import history
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.proofs import ancestry
 from worktidy.proofs.line_evidence import net_rows

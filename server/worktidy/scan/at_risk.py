@@ -10,13 +10,13 @@ from worktidy.core.details import FileAtRisk, FileState
 from worktidy.core.facts import Facts
 from worktidy.core.files import ClassifiedFile, FileKind
 from worktidy.core.value import Value
-from worktidy.git import index, status
+from worktidy.git.checkouts import index, status
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
-from worktidy.scan import sorting
-from worktidy.scan.files.names import ancestors, folders_of
+from worktidy.scan.files import classify
 from worktidy.scan.files.rules import FileRules
-from worktidy.system import fs
+from worktidy.scan.files.tool_lookup import ancestors, folders_of
+from worktidy.system.files import fs
 
 
 class FilesAtRisk(Value):
@@ -46,7 +46,7 @@ def files_at_risk(repository: Repository, facts: Facts, rules: FileRules) -> Fil
     states = None
     try:
         if entry is None:
-            _add_work(names, sorting.classify_leftover(folder, rules), rules)
+            _add_work(names, classify.classify_leftover(folder, rules), rules)
         elif facts.gone:
             if facts.tip and (entry / "index").exists():
                 names = dict.fromkeys(status.staged_without_folder(Git.for_git_dir(entry), facts.tip))
@@ -57,7 +57,7 @@ def files_at_risk(repository: Repository, facts: Facts, rules: FileRules) -> Fil
             if entry == repository.git_dir:  # classifying would walk the git folder, and the trash in it
                 gaps.append("the main checkout is never removed, so its files had only the quick look")
             else:
-                _add_work(names, sorting.classify_files(git, entry, rules), rules)
+                _add_work(names, classify.classify_files(git, entry, rules), rules)
     except (GitError, OSError) as error:
         gaps.append(f"there may be more files at risk: {wording.cause(error)}")
     files = tuple(

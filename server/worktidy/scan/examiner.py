@@ -9,21 +9,23 @@ from worktidy.core.facts import Facts, Obstacle, ReachableCommit
 from worktidy.core.hints import ShellHint
 from worktidy.core.model import Kind
 from worktidy.core.reasons import Reason, Why
-from worktidy.git import objects
+from worktidy.git.objects import reachability
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan import activity, contents, guests
-from worktidy.scan.contents import Contents
-from worktidy.scan.dependents import DependentFinder
+from worktidy.scan import guests
+from worktidy.scan.checkouts import contents
+from worktidy.scan.checkouts.contents import Contents
+from worktidy.scan.commits import reflogs
+from worktidy.scan.commits.merge_facts import MergeFacts
+from worktidy.scan.commits.merges import MergeFinder, MergeQuery, MergeStatus
 from worktidy.scan.files.rules import FileRules, target_tips
 from worktidy.scan.git_state import GitState
-from worktidy.scan.merge_facts import MergeFacts
-from worktidy.scan.merges import MergeFinder, MergeQuery, MergeStatus
 from worktidy.scan.readings import Reading, Readings
 from worktidy.scan.titles import FirstSubjects
+from worktidy.scan.usage.dependents import DependentFinder
 from worktidy.scan.watch import Watch
-from worktidy.system import fs
+from worktidy.system.files import fs
 from worktidy.system.threads import PoolTasks
 
 _FILES_WATCHED = 20
@@ -50,7 +52,7 @@ class Examiner:
                 found = contents.read_deleted_worktree(facts.entry, facts.tip)
             else:
                 found = contents.read_worktree(facts.entry, rules.home, rules)
-            return Reading(found, tuple(objects.private_refs(self._repository, facts.entry)))
+            return Reading(found, tuple(reachability.private_refs(self._repository, facts.entry)))
         except (GitError, OSError) as error:
             return Reading(Contents(), failure=str(error))
 
@@ -146,7 +148,7 @@ def _loose_tips(facts: Facts, reading: Reading, state: GitState) -> list[MergeQu
         return []
     branch = state.refs.get(f"{HEADS}{facts.branch}")
     detached = [facts.tip] if facts.tip and (branch is None or branch.tip != facts.tip) else []
-    abandoned = activity.abandoned_commits(state.logs[f"worktrees/{facts.entry.name}/HEAD"], state.logs)
+    abandoned = reflogs.abandoned_commits(state.logs[f"worktrees/{facts.entry.name}/HEAD"], state.logs)
     tips = dict.fromkeys([*detached, *reading.private_tips, *abandoned])
     return [MergeQuery(tip, None, facts.targets) for tip in tips]
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from worktidy.core.value import Value
-from worktidy.git import refs, worktrees
+from worktidy.git import refs
+from worktidy.git.checkouts import worktrees
+from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
 from worktidy.git.repository import Config, Repository, read_config
-from worktidy.git.worktrees import Worktree
 from worktidy.scan.watch import Memo, Watch
-from worktidy.system import fs
+from worktidy.system.files import fs
 from worktidy.system.threads import PoolTasks
 
 _SHARED_FILES = ("HEAD", "config", "packed-refs", "shallow", "worktrees", "reftable", "info/exclude")

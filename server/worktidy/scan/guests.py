@@ -8,9 +8,9 @@ from worktidy import agents
 from worktidy.core.facts import Facts, Obstacle
 from worktidy.core.model import Checkout, RepositoryLayout
 from worktidy.core.reasons import Why
-from worktidy.scan import search
-from worktidy.scan.liveness import UsageCheck
-from worktidy.system import spelling
+from worktidy.scan.checkouts import search
+from worktidy.scan.usage.in_use import UsageCheck
+from worktidy.system.files import path_identity
 
 
 def add_nested_worktrees(facts: Facts, git_dir: Path) -> Facts:
@@ -20,7 +20,7 @@ def add_nested_worktrees(facts: Facts, git_dir: Path) -> Facts:
     uses = (
         Obstacle(replace(use.reason, message=f"it holds the worktree {nested.folder}: {use.reason.message}"))
         for nested in search.foreign_worktrees_in(facts.path)
-        if not spelling.is_same(nested.git_dir, git_dir)
+        if not path_identity.is_same(nested.git_dir, git_dir)
         for use in _uses(nested)
     )
     return replace(facts, uses=(*facts.uses, *uses))

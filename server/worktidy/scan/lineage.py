@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from worktidy.core.model import Checkout, FormerWorktree, Owner
+from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.refs import HEADS, LogEntry
-from worktidy.git.worktrees import Worktree
 from worktidy.scan.git_state import GitState
 
 _RENAME = re.compile(rf"[bB]ranch: (renamed|copied) {HEADS}(\S+) to {HEADS}\S+")

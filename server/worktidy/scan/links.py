@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from worktidy.git.worktrees import read_small_file
-from worktidy.system import fs, privacy, spelling, traits
+from worktidy.git.checkouts.worktrees import read_small_file
+from worktidy.system import traits
+from worktidy.system.files import fs, macos_privacy, path_identity
 
 _MAX_ENTRIES = 5000
 _MAX_FOLDERS = 200
@@ -109,7 +110,7 @@ class LinkSearch:
 
     def in_folder(self, folder: str) -> list[os.DirEntry[str]]:
         """Note the links among a folder's entries, and return the entries. None are read twice."""
-        if folder in self.read or privacy.is_off_limits(folder):
+        if folder in self.read or macos_privacy.is_off_limits(folder):
             return []
         self.read[folder] = None
         try:
@@ -120,7 +121,9 @@ class LinkSearch:
         for entry in fs.links_among(entries):
             try:
                 if not _INTO_OWN_STORE.match(target := os.readlink(entry.path)):
-                    self.links.append(Link(entry.path, os.path.join(folder, spelling.without_prefix(target))))
+                    self.links.append(
+                        Link(entry.path, os.path.join(folder, path_identity.without_prefix(target)))
+                    )
             except OSError:  # it has just gone
                 continue
         return entries

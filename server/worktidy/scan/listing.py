@@ -10,15 +10,15 @@ from worktidy import agents
 from worktidy.core.facts import Facts, Obstacle, item_id
 from worktidy.core.model import Anchor, Claim, Kind, Litter, Owner, Unit
 from worktidy.core.reasons import Reason, Why
+from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.worktrees import Worktree
-from worktidy.scan import activity
+from worktidy.scan.checkouts.location import NearbyFolders
+from worktidy.scan.commits import reflogs
 from worktidy.scan.git_state import GitState
-from worktidy.scan.liveness import UsageCheck
-from worktidy.scan.location import NearbyFolders
-from worktidy.scan.protection import Protection
-from worktidy.system import fs, spelling
+from worktidy.scan.usage.in_use import UsageCheck
+from worktidy.scan.usage.protection import Protection
+from worktidy.system.files import fs, path_identity
 
 
 @dataclass(eq=False, repr=False)
@@ -58,7 +58,7 @@ class Listing:
                 main.path,
                 main.branch,
                 protections=(Obstacle(Reason(Why.MAIN_CHECKOUT, "it is the main checkout")),),
-                touched=activity.last_time(self.state.logs["HEAD"]),
+                touched=reflogs.last_time(self.state.logs["HEAD"]),
                 holds_branches=main.branches,
             )
 
@@ -67,7 +67,7 @@ class Listing:
         head_log = self.state.logs[worktree.head_ref]
         branch_log = self.state.logs.get(f"{HEADS}{worktree.branch}", [])
         # Commits that its branch had before it was made are not its own.
-        made = activity.own_tips_on(worktree.branch, head_log) if head_log else activity.own_tips(branch_log)
+        made = reflogs.own_tips_on(worktree.branch, head_log) if head_log else reflogs.own_tips(branch_log)
         # Git writes a worktree's .git file once, so it dates one that has no reflog.
         created_at = None if head_log else fs.modified_at(worktree.path / ".git")
         returns_to = (name for name in sorted(worktree.returns_to) if HEADS + name in self.state.refs)
@@ -79,7 +79,7 @@ class Listing:
             anchor=facts.anchor or Anchor(worktree.entry / "gitdir"),
             protections=(*filter(None, [location.doubt]), *facts.protections),
             made_commits=worktree.head in made,
-            touched=max(filter(None, (activity.last_time(head_log, branch_log), created_at)), default=None),
+            touched=max(filter(None, (reflogs.last_time(head_log, branch_log), created_at)), default=None),
             tip=worktree.head,
             gone=location.gone,
             holds_branches=worktree.branches,
@@ -120,11 +120,11 @@ class Listing:
         refusal = Obstacle(
             Reason(Why.NOT_A_WORKTREE, "a record names it, but it is no worktree of this repository")
         )
-        listed = spelling.by_name(known)
+        listed = path_identity.by_name(known)
         for path, claims in self._claims_by_subject.items():
             if not isinstance(path, Path) or path in known:
                 continue
-            if os.path.lexists(path) and not spelling.find_same(path, listed):
+            if os.path.lexists(path) and not path_identity.find_same(path, listed):
                 name = path.name or str(path)
                 identity = item_id(Kind.FOLDER, path)
                 yield Facts(
@@ -135,7 +135,7 @@ class Listing:
         made_in_worktrees = {
             (worktree.branch, tip)
             for worktree in self.state.linked
-            for tip in activity.own_tips_on(worktree.branch, self.state.logs[worktree.head_ref])
+            for tip in reflogs.own_tips_on(worktree.branch, self.state.logs[worktree.head_ref])
         }
         for name, ref in self.state.branches.items():
             claims = tuple(self._claims_by_subject.get(name, ()))
@@ -150,8 +150,8 @@ class Listing:
                 protections=tuple(self.protection.of(name)),
                 uses=tuple(self.liveness.executors(self._units_of(claims))),
                 targets=_targets(self._units_of(claims)),
-                made_commits=(name, ref.tip) in made_in_worktrees or ref.tip in activity.own_tips(log),
-                touched=activity.last_time(log) or ref.committed_at,
+                made_commits=(name, ref.tip) in made_in_worktrees or ref.tip in reflogs.own_tips(log),
+                touched=reflogs.last_time(log) or ref.committed_at,
                 tip=ref.tip,
             )
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from worktidy.git import index
+from worktidy.git.checkouts import index
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.system import fs, spelling
+from worktidy.system.files import fs, path_identity
 
 _MAX_DEPTH = 3  # a worktree may be named team/topic/name
 _IGNORED_NAMES = {".DS_Store", "Thumbs.db", ".git"}
@@ -19,14 +19,14 @@ def find_lost_folders(
     """Return the lost folders under `places`, except those with tracked files."""
     # A place outside the repository may hold the user's folders, or those of a project with the same name.
     root = repository.root
-    own = [place for place in places if place != root and fs.is_inside(spelling.real(place), root)]
+    own = [place for place in places if place != root and fs.is_inside(path_identity.real(place), root)]
     search = _Search(root, worktrees)
-    lost = [folder for place in own for folder in search.under(spelling.real(place), _MAX_DEPTH)]
+    lost = [folder for place in own for folder in search.under(path_identity.real(place), _MAX_DEPTH)]
     if not lost or repository.bare:
         return lost
     try:
         tracked = index.tracked(
-            repository.git, *{spelling.real(place).relative_to(root).as_posix() for place in own}
+            repository.git, *{path_identity.real(place).relative_to(root).as_posix() for place in own}
         )
     except (GitError, ValueError):
         return []

@@ -11,7 +11,7 @@ from worktidy.git import lasting
 from worktidy.git.lasting import RemoteBranches
 from worktidy.git.refs import HEADS, short_name
 from worktidy.git.repository import Repository
-from worktidy.scan import activity
+from worktidy.scan.commits import reflogs
 from worktidy.scan.git_state import GitState
 
 # Too vague for a merge into them to count, but while a remote has one, it may well be meant to last.
@@ -65,7 +65,7 @@ class NamedOnly:
         if not upstream or not followed or followed not in self._remotes.lasting or facts.claims:
             return None
         # Git also makes a topic track the branch that it starts from. Only a stand-in for it lasts.
-        is_topic = facts.made_commits or activity.own_tips(self._state.logs.get(HEADS + name, ()))
+        is_topic = facts.made_commits or reflogs.own_tips(self._state.logs.get(HEADS + name, ()))
         if is_topic or (followed == self._target and not name.endswith(followed)):
             return None
         return _reason(Why.LONG_LIVED, f"{name} follows the long-lived {short_name(upstream)}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from worktidy.core.value import Value
-from worktidy.scan.contents import Contents
+from worktidy.scan.checkouts.contents import Contents
 from worktidy.scan.watch import Memo
 
 

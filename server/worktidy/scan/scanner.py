@@ -14,23 +14,26 @@ from worktidy.core.pull_request import PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.core.value import Value
-from worktidy.git import branch_names, index, stores, worktrees
+from worktidy.git import branch_names
+from worktidy.git.checkouts import index, worktrees
+from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, lineage, sightings, state_files
+from worktidy.scan.checkouts.location import NearbyFolders
+from worktidy.scan.commits.merges import MergeFinder
 from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import FileRules, litter_of
 from worktidy.scan.git_state import GitState, TrashedObjects
 from worktidy.scan.listing import Listing
-from worktidy.scan.liveness import UsageCheck, after_long_quiet
-from worktidy.scan.location import NearbyFolders
-from worktidy.scan.merges import MergeFinder
 from worktidy.scan.only_when_named import NamedOnly
-from worktidy.scan.protection import Protection
 from worktidy.scan.readings import Readings
 from worktidy.scan.settings_files import files as settings_files
+from worktidy.scan.usage.in_use import UsageCheck, after_long_quiet
+from worktidy.scan.usage.protection import Protection
 from worktidy.scan.watch import Memo, Watch
-from worktidy.system import fs, processes, spelling, textfile, threads
+from worktidy.system import processes, threads
+from worktidy.system.files import fs, path_identity, textfile
 
 
 class WatchedScan(Value):
@@ -75,7 +78,7 @@ class Scanner:
     def forget(self, changed: Iterable[Path]) -> None:
         self._readings.forget(changed)
 
-    @spelling.cached_resolution()
+    @path_identity.cached_resolution()
     def list_items(
         self,
         settings: Settings,

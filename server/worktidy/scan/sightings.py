@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktidy.core.facts import Facts
 from worktidy.core.model import AgentActivity
-from worktidy.scan.liveness import UsageCheck
+from worktidy.scan.usage.in_use import UsageCheck
 
 
 def add_agent_activity(

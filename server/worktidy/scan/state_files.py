@@ -9,8 +9,8 @@ from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, state_id
 from worktidy.core.model import Claim, FileRewrite, Kind, StateFiles, Unit
 from worktidy.core.reasons import Reason, Why
-from worktidy.scan.liveness import UsageCheck
-from worktidy.system import fs
+from worktidy.scan.usage.in_use import UsageCheck
+from worktidy.system.files import fs
 
 
 def state_fingerprint(state: StateFiles) -> int:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from worktidy.core.facts import Facts
-from worktidy.git import history
+from worktidy.git.commits import history
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.runner import GitError
+from worktidy.scan.commits.merges import MergeFinder
 from worktidy.scan.git_state import GitState
-from worktidy.scan.merges import MergeFinder
 
 _COMMITS = re.compile(r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)")
 _STARTS_OVER = re.compile(r"reset: |branch: (Reset|Created)|checkout: ")

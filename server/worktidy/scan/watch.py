@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 T = TypeVar("T")
 _CLOCK_TICK_NS = 20_000_000

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from worktidy.system import occupants, processes, spelling
+from worktidy.system import processes
+from worktidy.system.files import folder_users, path_identity
 
 T = TypeVar("T")
 
@@ -32,22 +33,22 @@ def retry_while_open(change: Callable[[], T], path: Path | str) -> T:
             if getattr(error, "winerror", None) not in _IN_USE_ERRORS:
                 raise
             if (pause := next(pauses, None)) is None:
-                if names := ", ".join(map(processes.describe, _holders(spelling.canonical(Path(path))))):
+                if names := ", ".join(map(processes.describe, _holders(path_identity.canonical(Path(path))))):
                     raise PermissionError(errno.EACCES, f"It is held by {names}", os.fspath(path)) from error
                 raise
-        _leave_folder(spelling.canonical(Path(path)))
+        _leave_folder(path_identity.canonical(Path(path)))
         time.sleep(pause)
 
 
 def _leave_folder(folder: Path) -> None:
-    if occupants.own_folder_among([folder]):
+    if folder_users.own_folder_among([folder]):
         os.chdir(folder.anchor)
 
 
 def _holders(path: Path) -> list[int]:
     below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
     files = [os.fspath(path)] if path.is_file() else list(itertools.islice(below, _MAX_FILES_CHECKED))
-    found = occupants.processes_in([path]).get(path, [])
+    found = folder_users.processes_in([path]).get(path, [])
     with contextlib.suppress(OSError, AttributeError):
         found += _pids_with_open(files)
     return list(dict.fromkeys(found))[:_MAX_HOLDERS_NAMED]

@@ -5,11 +5,12 @@ import os
 from pathlib import Path
 
 from worktidy.core.changes import AdvanceBranch
-from worktidy.git import refs, squash, switching
+from worktidy.git import refs, switching
+from worktidy.git.checkouts import squash
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 
 def advance_branch(repository: Repository, change: AdvanceBranch) -> None:

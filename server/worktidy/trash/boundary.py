@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from worktidy.git import objects, reach, refs, target
+from worktidy.git import branch_roles, reach, refs
+from worktidy.git.objects import reachability
 from worktidy.git.reach import Boundary
 from worktidy.git.refs import HEADS, REMOTES, LogEntry
 from worktidy.git.repository import Repository
+from worktidy.scan.commits.merges import MergeFinder
 from worktidy.scan.git_state import GitState
-from worktidy.scan.merges import MergeFinder
 from worktidy.system.threads import PoolTasks
-from worktidy.trash.journal import BranchRecord, Record, WorktreeRecord
+from worktidy.trash.store.journal import BranchRecord, Record, WorktreeRecord
 
 
 def find_boundary(
@@ -20,7 +21,7 @@ def find_boundary(
     # What has not been pushed is soon rebased or reset away.
     lasting = [name for name in names if name.startswith(REMOTES)] or names
     spans = {span for record in records for span in _merged_spans(state, record)}
-    present = objects.resolve_objects(repository.git, {commit for span in spans for commit in span})
+    present = reachability.resolve_objects(repository.git, {commit for span in spans for commit in span})
     with PoolTasks() as chores:
         merged = [
             chores.begin(reach.commits_since, repository.git, start, tip)
@@ -36,7 +37,7 @@ def find_boundary(
 
 def _target_refs(repository: Repository, state: GitState, setting: str | None) -> list[str]:
     name = MergeFinder(repository, state, setting).target
-    return target.target_refs(name, state.refs, state.config) if name else []
+    return branch_roles.target_refs(name, state.refs, state.config) if name else []
 
 
 def _merged_spans(state: GitState, record: Record) -> Iterator[tuple[str, str]]:

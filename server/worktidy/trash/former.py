@@ -7,10 +7,10 @@ from worktidy.core.errors import DamagedFile
 from worktidy.core.model import FormerWorktree, Json, Kind, Owner
 from worktidy.core.value import Value
 from worktidy.scan.git_state import TrashedObjects
-from worktidy.system import fs
-from worktidy.trash import codec
-from worktidy.trash.journal import State
-from worktidy.trash.store import Store, read_journal
+from worktidy.system.files import fs
+from worktidy.trash.store import codec
+from worktidy.trash.store.journal import State
+from worktidy.trash.store.trash_folder import Store, read_journal
 
 _STORES_READ = 50  # git is told of them in one environment variable, whose length is limited
 

@@ -13,12 +13,13 @@ from worktidy.core.errors import BadInput
 from worktidy.core.files import FileKind
 from worktidy.core.model import Kind
 from worktidy.core.results import KeptFile
-from worktidy.system import fs, spelling, storage
-from worktidy.trash import moves, packs
-from worktidy.trash.journal import BranchRecord, Operation, Part, Record, State
+from worktidy.system.files import fs, path_identity, storage
+from worktidy.trash import packs
+from worktidy.trash.free.recheck import TrashRecheck
 from worktidy.trash.packs.layout import PIECE
-from worktidy.trash.second_look import TrashRecheck
-from worktidy.trash.store import Store
+from worktidy.trash.store import moves
+from worktidy.trash.store.journal import BranchRecord, Operation, Part, Record, State
+from worktidy.trash.store.trash_folder import Store
 
 Found = tuple[Operation, Record]
 
@@ -36,13 +37,13 @@ def find(
     ]
     paths = _meant_paths(name, cwd)
     is_exact = any(name in (record.item.name, record.item.branch) for _, record in everything)
-    key = str if is_exact else spelling.key_at(store.folder)
+    key = str if is_exact else path_identity.key_at(store.folder)
 
     def is_meant(operation: Operation, record: Record) -> bool:
         item = record.item
         if key(name) in map(key, (item.id, item.name, item.branch or item.id)):
             return True
-        if any(spelling.is_same(path, each) for path in paths for each in (item.path, *item.files)):
+        if any(path_identity.is_same(path, each) for path in paths for each in (item.path, *item.files)):
             return True
         # What was slimmed out of a worktree goes by that worktree's names too.
         inside = item.path and not paths.isdisjoint(item.path.parents) and store.repository.root not in paths

@@ -14,11 +14,14 @@ from worktidy.core import wording
 from worktidy.core.advice import Advice
 from worktidy.core.errors import WorktidyError
 from worktidy.core.results import DroppedFolder
-from worktidy.system import fs, shell
-from worktidy.trash import garbage, moves, packing, packs
-from worktidy.trash.erase import erase
-from worktidy.trash.journal import SIDE_TRASH, Operation, Record, SavedDependencies
-from worktidy.trash.store import Store
+from worktidy.system import shell
+from worktidy.system.files import fs
+from worktidy.trash import packs
+from worktidy.trash.free import packing
+from worktidy.trash.store import garbage, moves
+from worktidy.trash.store.erase import erase
+from worktidy.trash.store.journal import SIDE_TRASH, Operation, Record, SavedDependencies
+from worktidy.trash.store.trash_folder import Store
 
 _IN_A_PACKAGE = re.compile(r"(?:.*/)?(?:node_modules|site-packages)/[^./][^/]*/(?!.*\.bin/).*", re.DOTALL)
 

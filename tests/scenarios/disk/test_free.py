@@ -8,9 +8,9 @@ import pytest
 
 from support import snapshot, trash
 from support.packs import files_for
-from worktidy.app.cleanup import CleanUp, scope_from_options
-from worktidy.app.emptying import EmptyTrash
-from worktidy.app.freeing import Slim
+from worktidy.app.commands.cleanup import CleanUp, scope_from_options
+from worktidy.app.commands.empty_trash import EmptyTrash
+from worktidy.app.commands.free_space import Slim
 
 MB = 1_000_000
 

@@ -11,9 +11,9 @@ import pytest
 
 from support import faults, trash
 from support.snapshot import contents
-from worktidy.system import space
-from worktidy.trash import erase
-from worktidy.trash.erase import Eraser
+from worktidy.system.files import disk_space
+from worktidy.trash.store import erase
+from worktidy.trash.store.erase import Eraser
 
 pytestmark = pytest.mark.needs("symlinks", "posix")
 
@@ -37,7 +37,7 @@ def large(tmp_path, monkeypatch):
 
 
 def test_each_file_counts_once_and_nothing_outside_goes(large):
-    expected, threads = space.freed_by_deleting([large]), set()
+    expected, threads = disk_space.freed_by_deleting([large]), set()
     eraser = Eraser(lambda: threads.add(threading.get_ident()))
 
     eraser.erase(large)
@@ -57,12 +57,12 @@ def test_a_quick_file_system_gets_one_thread(large, monkeypatch):
 
 
 def test_a_failure_on_another_thread_is_raised_and_counted(large):
-    before, eraser = space.freed_by_deleting([large]), Eraser()
+    before, eraser = disk_space.freed_by_deleting([large]), Eraser()
     last = os.listdir(large)[-1].removeprefix("package")
     with faults.refusal_at(f"os.remove {last}-20.js"), pytest.raises(PermissionError):
         eraser.erase(large)
     assert (large / f"package{last}/lib/{last}-20.js").exists()
-    assert eraser.freed == pytest.approx(before - space.freed_by_deleting([large]), rel=0.01)
+    assert eraser.freed == pytest.approx(before - disk_space.freed_by_deleting([large]), rel=0.01)
 
 
 def test_ctrl_c_stops_every_thread(large, monkeypatch, request):

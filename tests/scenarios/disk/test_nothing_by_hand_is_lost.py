@@ -7,8 +7,8 @@ import time
 import pytest
 
 from support import kinds, snapshot, trash
-from worktidy.app.cleanup import CleanUp, scope_from_options
-from worktidy.app.emptying import EmptyTrash
+from worktidy.app.commands.cleanup import CleanUp, scope_from_options
+from worktidy.app.commands.empty_trash import EmptyTrash
 from worktidy.core.errors import BadInput
 
 

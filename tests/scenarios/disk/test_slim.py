@@ -10,7 +10,7 @@ from support.packs import files_for
 from support.repo import Repo
 from support.trash import slim, with_modules
 from worktidy.app import expiry
-from worktidy.app.freeing import Slim
+from worktidy.app.commands.free_space import Slim
 from worktidy.app.project import Project
 
 

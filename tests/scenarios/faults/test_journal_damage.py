@@ -16,7 +16,7 @@ from support import trash
 from support.repo import Repo
 from worktidy.app.project import Project
 from worktidy.core.errors import DamagedFile, WorktidyError
-from worktidy.trash import codec
+from worktidy.trash.store import codec
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 

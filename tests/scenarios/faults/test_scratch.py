@@ -6,7 +6,10 @@ import sys
 
 import pytest
 
-HOLDER = "from worktidy.system import scratch\nwith scratch.temporary() as folder: print(folder); input()"
+HOLDER = """
+from worktidy.system.files import own_folders
+with own_folders.temporary() as folder: print(folder); input()
+"""
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ from support.verdicts import add_submodule, check_out_submodule, exclude
 from worktidy.core.files import ToolOutput
 from worktidy.core.settings import Settings
 from worktidy.git.runner import Git
-from worktidy.scan.sorting import classify_files, classify_leftover
+from worktidy.scan.files.classify import classify_files, classify_leftover
 
 
 @pytest.fixture
@@ -231,7 +231,7 @@ def test_another_file_system_is_not_entered(repo, tree):
     if not shutil.which("unshare") or subprocess.run([*mount, "true"], cwd=tree.path).returncode:
         pytest.skip("this user may not mount in a private namespace")
     code = (
-        "from pathlib import Path; from worktidy.scan.sorting import FileRules, classify_leftover;"
+        "from pathlib import Path; from worktidy.scan.files.classify import FileRules, classify_leftover;"
         "list(classify_leftover(Path.cwd(), FileRules(Path.cwd(), None, None, ())))"
     )
     done = subprocess.run([*mount, sys.executable, "-c", code], cwd=tree.path, capture_output=True, text=True)

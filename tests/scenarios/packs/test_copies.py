@@ -10,9 +10,10 @@ import pytest
 from support import snapshot, trash
 from support.packs import Removed, files_for
 from support.repo import Repo
-from worktidy.git import reach, stores
+from worktidy.git import reach
+from worktidy.git.objects import stores
 from worktidy.git.repository import discover
-from worktidy.trash import copies
+from worktidy.trash.store import object_packs
 
 pytestmark = pytest.mark.slow
 
@@ -59,19 +60,19 @@ def test_only_what_lies_above_the_boundary_is_copied(repo, tmp_path):
     repository, folder = discover(repo.path), tmp_path / "copy"
     tree = repo.worktree("cart")
     tip = tree.git("rev-parse", "HEAD")
-    copies.save(repository, folder, [tip], below(repo, "cart"))
+    object_packs.save(repository, folder, [tip], below(repo, "cart"))
     assert not (folder / "pack").exists()
 
     tree.write("new.txt")
     tree.git("add", "new.txt")
     staged = {tree.git("write-tree"), tree.git("rev-parse", ":new.txt")}
-    copies.save(repository, folder, [tip, *staged], below(repo, "cart"))
+    object_packs.save(repository, folder, [tip, *staged], below(repo, "cart"))
     assert copied(repo, folder) == staged
 
     repo.git("tag", "-am", "Tag", "gone", tip)
     tag = repo.git("rev-parse", "gone")
     repo.git("tag", "-d", "gone")
-    copies.save(repository, folder, [tip, tag], below(repo, "main"))
+    object_packs.save(repository, folder, [tip, tag], below(repo, "main"))
     assert copied(repo, folder) == {tip, tag, *staged, *tree.git("rev-parse", "@:", "@:cart.txt").split()}
 
 
@@ -89,7 +90,7 @@ def test_many_branches_take_no_more_processes(repo, tmp_path, monkeypatch):
     )
     repository, started, start = discover(repo.path), [], subprocess.Popen.__init__
     monkeypatch.setattr(subprocess.Popen, "__init__", lambda *a, **k: started.append(a) or start(*a, **k))
-    copies.save(repository, tmp_path / "copy", tips.values(), below(repo, "main"))
+    object_packs.save(repository, tmp_path / "copy", tips.values(), below(repo, "main"))
     assert 0 < len(started) < 15
     assert copied(repo, tmp_path / "copy") == {*tips.values(), repo.git("rev-parse", "main^{tree}")}
 

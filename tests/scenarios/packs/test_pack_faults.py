@@ -9,7 +9,7 @@ import pytest
 
 from support.packs import picture, sort, tracked, unpack, write
 from worktidy.core.errors import DamagedFile, WorktidyError
-from worktidy.system import storage
+from worktidy.system.files import storage
 from worktidy.trash import packs
 
 pytestmark = pytest.mark.slow

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import psutil
 
-from worktidy.system import fs, space
+from worktidy.system.files import disk_space, fs
 
 
 def test_file_counts_once_and_only_with_all_its_links(tmp_path):
@@ -13,16 +13,16 @@ def test_file_counts_once_and_only_with_all_its_links(tmp_path):
     os.link(one / "big", two / "big")
     folder, big = fs.allocated_bytes(one.stat()), fs.allocated_bytes((one / "big").stat())
     assert (
-        space.freed_by_deleting([one])
-        == space.freed_by_deleting([one, one, one / "big", tmp_path / "none"])
+        disk_space.freed_by_deleting([one])
+        == disk_space.freed_by_deleting([one, one, one / "big", tmp_path / "none"])
         == folder
     )
-    assert space.freed_by_deleting([one, two]) == 2 * folder + big and big >= 100_000
+    assert disk_space.freed_by_deleting([one, two]) == 2 * folder + big and big >= 100_000
 
 
 def test_innermost_mount_decides_whether_blocks_may_be_shared(tmp_path, monkeypatch):
     kinds = {tmp_path.anchor: "ext4", tmp_path / "pool": "ZFS", tmp_path / "pool/tmp": "tmpfs"}
     mounts = [SimpleNamespace(mountpoint=str(place), fstype=kind) for place, kind in kinds.items()]
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
-    answers = [space.may_share_blocks(tmp_path / name) for name in ("pool/a", "pool/tmp/a", "pool2")]
+    answers = [disk_space.may_share_blocks(tmp_path / name) for name in ("pool/a", "pool/tmp/a", "pool2")]
     assert answers == [True, False, False]

@@ -2,8 +2,8 @@
 
 import pytest
 
+from worktidy.git.commits.trial_merges import Merger
 from worktidy.git.repository import discover
-from worktidy.git.trial_merges import Merger
 from worktidy.proofs.offline import OfflineProofs
 
 pytestmark = pytest.mark.slow

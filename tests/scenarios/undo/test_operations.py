@@ -7,7 +7,7 @@ import pytest
 
 from support import faults, snapshot, trash
 from worktidy.app import automatic
-from worktidy.app.cleanup import CleanUp, Remove, scope_from_options
+from worktidy.app.commands.cleanup import CleanUp, Remove, scope_from_options
 from worktidy.app.project import Project
 from worktidy.core.model import Control
 

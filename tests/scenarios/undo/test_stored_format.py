@@ -13,7 +13,7 @@ import pytest
 from support import snapshot, trash
 from support.repo import Repo, Tree
 from worktidy.core.changes import Change
-from worktidy.trash import codec, journal
+from worktidy.trash.store import codec, journal
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 

@@ -3,8 +3,8 @@
 import pytest
 
 from support.verdicts import find, finished, reasons, scan
+from worktidy.git.checkouts.worktrees import list_worktrees
 from worktidy.git.repository import discover
-from worktidy.git.worktrees import list_worktrees
 
 
 @pytest.mark.parametrize("operation", ["cherry-pick", "revert"])

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from worktidy.git import index
+from worktidy.git.checkouts import index
 from worktidy.git.repository import discover
 
 FORMS = {

@@ -10,7 +10,7 @@ import pytest
 from support.repo import WORKTIDY, Repo, Tree, days_ago
 from support.trash import perform
 from support.verdicts import cases, clean_up, clone, find, finished, reasons, scan, sweep, verdict
-from worktidy.app.cleanup import CleanUp
+from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.project import Project
 from worktidy.core.selection import AllOwned
 

@@ -12,10 +12,13 @@ from functools import partial
 import pytest
 
 from support.trash import wait_until
-from worktidy.git import objects, refs, worktrees
+from worktidy.git import refs
+from worktidy.git.checkouts import worktrees
+from worktidy.git.objects import reachability
 from worktidy.git.repository import discover
 from worktidy.scan.files import shapes
-from worktidy.system import processes, spelling, threads
+from worktidy.system import processes, threads
+from worktidy.system.files import path_identity
 
 HEADS = {
     "on a branch": lambda repo, tree: None,
@@ -52,9 +55,9 @@ def test_paths_at_one_moment_resolve_as_ever(tmp_path):
     chance, names = random.Random(1), ("a", "b", "up", "in", "far", "gone", "new", "..", ".", "")
     paths = ["/".join([str(tmp_path), *chance.choices(names, k=chance.randrange(6))]) for _ in range(2000)]
     paths += ["a/in", "/", str(tmp_path / "a/loop/x"), str(tmp_path) + "/a" * 1500]
-    with spelling.cached_resolution():
-        quick = list(map(spelling.real, paths))
-    assert quick == list(map(spelling.real, paths))
+    with path_identity.cached_resolution():
+        quick = list(map(path_identity.real, paths))
+    assert quick == list(map(path_identity.real, paths))
 
 
 @pytest.mark.needs("sh")
@@ -63,8 +66,8 @@ def test_many_ids_fetch_nothing_in_a_partial_clone(repo, tmp_path):
     repo.git("config", "uploadpack.allowFilter", "true")
     repo.git("clone", "-q", "--filter=blob:none", "--sparse", repo.path.as_uri(), tmp_path / "partial")
     ids = repo.git("ls-tree", "-r", "--object-only", "HEAD").split()
-    assert len(objects.resolve_objects(discover(repo.path).git, ids)) == len(ids) > 60
-    assert len(objects.resolve_objects(discover(tmp_path / "partial").git, ids)) == len(ids) - 60
+    assert len(reachability.resolve_objects(discover(repo.path).git, ids)) == len(ids) > 60
+    assert len(reachability.resolve_objects(discover(tmp_path / "partial").git, ids)) == len(ids) - 60
 
 
 def test_status_asks_git_once_and_not_about_what_is_protected(repo):
@@ -145,7 +148,7 @@ def test_no_git_outlasts_ctrl_c(repo, tmp_path, word, where):
 
 def test_ctrl_c_while_an_import_makes_a_class_is_no_crash(repo):
     script = """
-import functools, worktidy.cli, worktidy.cli.app
+import functools, worktidy.cli, worktidy.cli.root_command
 def press(*args):
     raise KeyboardInterrupt
 functools.cached_property.__set_name__ = press

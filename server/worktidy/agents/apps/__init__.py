@@ -46,7 +46,7 @@ from worktidy.agents.records import RecordsBuilder, session_unit
 from worktidy.agents.sessions import AppNaming, SessionReader
 from worktidy.agents.tool import AgentTool
 from worktidy.core.model import Checkout, Litter, Owner, Records, RepositoryLayout, Unit
-from worktidy.system import fs, spelling
+from worktidy.system.files import fs, path_identity
 
 _BY_REPOSITORY = "[^/]+/([^/]+)"  # <repository>/<name>
 
@@ -88,7 +88,9 @@ class App(NamedTuple):
         if not layout.has_worktrees_or_branches:
             return found.build()
         inner = (layout.root / folder for folder in self.inner_folders)
-        folders = list(map(spelling.real, (*self.home_folders(), *inner, *self.shared_folders(layout.root))))
+        folders = list(
+            map(path_identity.real, (*self.home_folders(), *inner, *self.shared_folders(layout.root)))
+        )
         for checkout in layout.checkouts:
             name = self._name_at(checkout.path, folders)
             if name and self.confirms(checkout, name, layout):
@@ -109,7 +111,7 @@ class App(NamedTuple):
     def _worktree_folders(self, root: Path) -> Iterator[Path]:
         inner = (root / folder for folder in self.inner_folders)
         yield from (folder for folder in inner if fs.is_folder(folder) and has_no_symlink(folder))
-        for top in map(spelling.real, filter(os.path.isdir, self.home_folders())):
+        for top in map(path_identity.real, filter(os.path.isdir, self.home_folders())):
             if self.path_pattern == _BY_REPOSITORY:
                 yield top / root.name
                 continue

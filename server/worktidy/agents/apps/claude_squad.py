@@ -9,7 +9,7 @@ from worktidy.agents.paths import home
 from worktidy.agents.sessions import OPEN, PAUSED, RUNNING, AppSession, RepositoryIndex
 from worktidy.agents.structured import json_object, value_at
 from worktidy.core.errors import DamagedFile
-from worktidy.system import textfile
+from worktidy.system.files import textfile
 
 _STATES = {"0": RUNNING, "3": PAUSED}
 

@@ -15,7 +15,7 @@ from worktidy.agents.sessions import OPEN, PINNED, AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, RepositoryLayout
-from worktidy.system import fs, occupants, spelling, textfile
+from worktidy.system.files import folder_users, fs, path_identity, textfile
 
 _THREAD_FILE = "codex-thread.json"
 _PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"
@@ -118,7 +118,7 @@ def _as_sessions(
 
 def _pids_by_thread(repository: RepositoryIndex, threads: set[str]) -> dict[str, list[int]]:
     """Return who has each thread's lock file open. Trying the lock could make Codex refuse the thread."""
-    folder = spelling.real(_home() / "thread-writer-locks")
+    folder = path_identity.real(_home() / "thread-writer-locks")
     repository.sources.append(folder)
     locks = [Path(entry.path) for entry in fs.children(folder) if entry.name.removesuffix(".lock") in threads]
-    return {lock.stem: pids for lock, pids in occupants.processes_in(locks).items()}
+    return {lock.stem: pids for lock, pids in folder_users.processes_in(locks).items()}

@@ -10,7 +10,7 @@ from worktidy.agents.databases import Table
 from worktidy.agents.paths import home
 from worktidy.agents.sessions import PINNED, RUNNING, AppSession, RepositoryIndex
 from worktidy.core.errors import DamagedFile
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 _ROOT = Table("settings", "key value", where="key = 'conductor_root_path'")
 _TABLES = (

@@ -14,7 +14,7 @@ from worktidy.agents.sessions import AppSession, RepositoryIndex
 from worktidy.agents.structured import json_object, value_at
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, RepositoryLayout
-from worktidy.system import fs, textfile
+from worktidy.system.files import fs, textfile
 
 _THREADS = Table("sidebar_threads", "folder_paths", "title title_override archived updated_at")
 _STRING = r'("(?:[^"\\]++|\\.)*+"?)'

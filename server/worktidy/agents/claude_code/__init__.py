@@ -24,8 +24,8 @@ from worktidy.core.model import (
     Unit,
     UnitStatus,
 )
-from worktidy.system import fs, spelling
-from worktidy.system.lifetimes import Lifetimes
+from worktidy.system.files import fs, path_identity
+from worktidy.system.processes.lifetimes import Lifetimes
 
 _NAME = "claude-code"
 _FOLDER = ".claude/worktrees"
@@ -43,9 +43,9 @@ def _lock_holder(reason: str) -> Holder | None:
 
 def _read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
-    usual = spelling.real(layout.root / _FOLDER)  # it may be a link to another disk
+    usual = path_identity.real(layout.root / _FOLDER)  # it may be a link to another disk
     desktop_folders = [
-        spelling.real(folder / layout.root.name) for folder in desktop.folders() if layout.checkouts
+        path_identity.real(folder / layout.root.name) for folder in desktop.folders() if layout.checkouts
     ]
     for checkout in layout.checkouts:
         desktop_name = checkout.path.name if checkout.path.parent in desktop_folders else None
@@ -140,7 +140,7 @@ def _live_pids_in_main_checkout(found: RecordsBuilder, layout: RepositoryLayout)
     lifetimes = Lifetimes()
     for session in transcripts.running(found.sources):
         cwd = recorded_path(session.folder, home())
-        pid = session.pid if cwd and _is_in_main_checkout(spelling.real(cwd), layout) else None
+        pid = session.pid if cwd and _is_in_main_checkout(path_identity.real(cwd), layout) else None
         if running := pid and lifetimes.find(pid, session.started):
             yield running
 

@@ -11,7 +11,7 @@ from worktidy.agents.app_files import first_text
 from worktidy.agents.sessions import OPEN, PAUSED, PINNED, AppSession, RepositoryIndex
 from worktidy.agents.structured import json_object, value_at
 from worktidy.core.model import Json
-from worktidy.system import fs, textfile
+from worktidy.system.files import fs, textfile
 
 _HEAD_BYTES = 4096
 _FOLDER_FIELD = rb'"(?:cwd|originCwd|worktreePath)"\s*:\s*("(?:[^"\\]|\\.)*+")'

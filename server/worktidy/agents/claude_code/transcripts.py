@@ -12,7 +12,7 @@ from worktidy.agents.paths import home
 from worktidy.agents.sessions import RUNNING, AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
 from worktidy.core.model import Json
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 _LONGEST_NAME = 200  # a longer one is cut, and gains a hash
 _MOST_TRANSCRIPTS = 5

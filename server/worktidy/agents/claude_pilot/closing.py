@@ -14,7 +14,7 @@ from worktidy.core import wording
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import Anchor, FileMove, Kind, Owner, StateRole, UnitStatus
-from worktidy.system import textfile
+from worktidy.system.files import textfile
 
 
 class Plans(Assignments):

@@ -8,8 +8,8 @@ from pathlib import Path
 from worktidy.agents.claude_pilot.plans import DONE, HOMES, PlanFile, name_of
 from worktidy.agents.paths import has_no_symlink, list_folder, recorded_path
 from worktidy.agents.records import RecordsBuilder
-from worktidy.system import fs
-from worktidy.system.textfile import Document
+from worktidy.system.files import fs
+from worktidy.system.files.textfile import Document
 
 
 def lock_path(plan: PlanFile) -> Path:

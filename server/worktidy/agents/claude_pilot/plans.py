@@ -9,7 +9,7 @@ from pathlib import Path
 
 from worktidy.agents.paths import is_path, list_folder
 from worktidy.core.value import Value
-from worktidy.system import fs
+from worktidy.system.files import fs
 
 HOMES = (".pilot/plan", ".cgcode/plan", ".claude-pilot/.pilot/plan")
 PENDING, IN_PROGRESS, DONE = "pending", "in_progress", "done"

@@ -33,8 +33,8 @@ from worktidy.core.model import (
     Unit,
     UnitStatus,
 )
-from worktidy.system import fs, spelling, textfile
-from worktidy.system.textfile import Document
+from worktidy.system.files import fs, path_identity, textfile
+from worktidy.system.files.textfile import Document
 
 NAME = "claude-pilot"
 _ACTIVE_FILE = ".pilot/worktree_active.txt"
@@ -150,7 +150,7 @@ def _existing_items(section: Section, layout: RepositoryLayout) -> tuple[Path | 
 
 
 def _checkout(section: Section, layout: RepositoryLayout) -> Checkout | None:
-    places = (section.worktree, spelling.real(section.worktree)) if section.worktree else ()
+    places = (section.worktree, path_identity.real(section.worktree)) if section.worktree else ()
     return next((each for each in layout.checkouts if each.entry and each.path in places), None)
 
 

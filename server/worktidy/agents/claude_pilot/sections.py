@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from worktidy.agents.paths import branch_name, recorded_worktree
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
-from worktidy.system.textfile import Document
+from worktidy.system.files.textfile import Document
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

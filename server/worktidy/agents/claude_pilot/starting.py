@@ -18,7 +18,8 @@ from worktidy.core.errors import BadInput
 from worktidy.core.facts import Scan
 from worktidy.core.model import Owner
 from worktidy.core.results import Started
-from worktidy.system import fs, shell, textfile
+from worktidy.system import shell
+from worktidy.system.files import fs, textfile
 
 
 def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:

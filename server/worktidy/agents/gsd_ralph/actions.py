@@ -31,7 +31,7 @@ from worktidy.core.model import (
 )
 from worktidy.core.results import Started
 from worktidy.core.selection import OfUnit
-from worktidy.system import fs, textfile
+from worktidy.system.files import fs, textfile
 
 
 def select(scan: Scan, owner: Owner) -> OfUnit:

@@ -35,8 +35,8 @@ from worktidy.core.model import (
     Unit,
     UnitStatus,
 )
-from worktidy.system import fs, spelling
-from worktidy.system.textfile import Document, read_bytes, read_text
+from worktidy.system.files import fs, path_identity
+from worktidy.system.files.textfile import Document, read_bytes, read_text
 
 NAME = "gsd-ralph"
 _STATUS_FILE = ".ralph/status.json"
@@ -263,7 +263,7 @@ def _read_start(file: Path) -> str:
 def _plan_in_status(status: Path, root: Path) -> Path | None:
     named = re.search(_PLAN_FILE, _read_start(status))
     plan = recorded_path(named[1], root) if named else None
-    return plan if plan and fs.is_inside(spelling.real(plan), root) and plan.is_file() else None
+    return plan if plan and fs.is_inside(path_identity.real(plan), root) and plan.is_file() else None
 
 
 def _plan_by_number(claim: Claim, root: Path) -> Path | None:

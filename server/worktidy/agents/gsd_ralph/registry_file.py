@@ -17,8 +17,8 @@ from worktidy.agents.structured import json_object
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Registered, RegistryEntry
 from worktidy.core.value import Value
-from worktidy.system import spelling
-from worktidy.system.textfile import Document, read_parsed
+from worktidy.system.files import path_identity
+from worktidy.system.files.textfile import Document, read_parsed
 
 MAIN_WORKTREE = "__MAIN_WORKTREE__"
 PHASE = r"[0-9]{1,9}[A-Za-z]?(?:\.[0-9]{1,9}){0,9}"
@@ -177,7 +177,7 @@ def load(root: Path) -> RegistryFile:
     return read_parsed(path, lambda document: parse(document, root)) or parse(Document(path, ""), root)
 
 
-@spelling.cached_resolution()
+@path_identity.cached_resolution()
 def parse(document: Document, root: Path) -> RegistryFile:
     has_content = document.source.strip() and json_object(document)
     source = document.source if has_content else _EMPTY.replace("\n", document.newline)

@@ -18,7 +18,7 @@ from worktidy.agents.gsd_ralph.registry_file import (
 from worktidy.agents.structured import MAX_VALUES, json_object
 from worktidy.core.errors import BadInput
 from worktidy.core.model import RegistryEntry
-from worktidy.system.textfile import Document, check_size
+from worktidy.system.files.textfile import Document, check_size
 
 _FIELDS = ("worktree_path", "branch_name", "branch", "created_at")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'

@@ -19,8 +19,8 @@ from worktidy.agents.structured import json_object, value_at
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Litter, Owner, Problem, Records, RepositoryLayout, Unit, UnitStatus
-from worktidy.system import spelling
-from worktidy.system.textfile import decode, read_bytes
+from worktidy.system.files import path_identity
+from worktidy.system.files.textfile import decode, read_bytes
 
 _NAME = "orc"
 _FINISHED_STATUSES = ("completed", "closed", "finished", "resolved")
@@ -68,7 +68,7 @@ def _claim_items(
     config: OrcConfig,
     tasks: dict[str, Task],
 ) -> None:
-    configured = [spelling.real(config.folder)] if config.folder else []
+    configured = [path_identity.real(config.folder)] if config.folder else []
     matcher = Matcher(tasks, layout.root, [*project.own_folders, *configured])
     for checkout in layout.checkouts:
         if checkout.entry is None and checkout.path.parent not in project.own_folders:

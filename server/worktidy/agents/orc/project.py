@@ -11,8 +11,8 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import Scalar, value_at, yaml_mapping
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
-from worktidy.system import fs, spelling
-from worktidy.system.textfile import Document, read_parsed
+from worktidy.system.files import fs, path_identity
+from worktidy.system.files.textfile import Document, read_parsed
 
 _SWITCHES = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 _KEYS = {
@@ -40,7 +40,7 @@ class OrcProject(Value):
     def own_folders(self) -> list[Path]:
         """Return orc's default folders of worktrees. A repository's config cannot add to these."""
         in_repository = self.root / ".orc" / "worktrees"
-        in_home = [spelling.real(home() / ".orc" / "worktrees") / self.id] if self.id else []
+        in_home = [path_identity.real(home() / ".orc" / "worktrees") / self.id] if self.id else []
         return [folder for folder in (in_repository, *in_home) if has_no_symlink(folder)]
 
 
@@ -58,7 +58,7 @@ def projects_file() -> Path:
 
 def find_project(root: Path) -> OrcProject | None:
     """Return the project, or None if orc was never used here. Raises DamagedFile."""
-    has_folder = fs.stamp(root / ".orc") is not None and root != spelling.real(home())
+    has_folder = fs.stamp(root / ".orc") is not None and root != path_identity.real(home())
     try:
         registered = read_parsed(projects_file(), lambda document: _registered_id(document, root))
     except DamagedFile:
@@ -77,7 +77,7 @@ def _registered_id(document: Document, root: Path) -> str | None:
     for project in projects:
         path, name = value_at(project, "path"), value_at(project, "id")
         place = recorded_path(path, home()) if isinstance(path, Scalar) else None
-        if place and spelling.real(place) == root:
+        if place and path_identity.real(place) == root:
             if not isinstance(name, Scalar) or not re.fullmatch(r"\w[\w.-]{0,99}", name):
                 raise DamagedFile(document.path, "this project's id is not a plain name", path.line)
             return str(name)

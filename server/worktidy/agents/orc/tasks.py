@@ -20,8 +20,8 @@ from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.model import Anchor, Checkout
 from worktidy.core.value import Value
 from worktidy.core.wording import printable
-from worktidy.system import fs, spelling
-from worktidy.system.textfile import Document
+from worktidy.system.files import fs, path_identity
+from worktidy.system.files.textfile import Document
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def task_unit(text: str) -> str:
 def read_tasks(found: RecordsBuilder, project: OrcProject) -> dict[str, Task]:
     """Return the tasks by id. Raises DamagedFile if the database or the folder cannot be read."""
     found.sources += [
-        file for path in project.databases for file in (path, Path(f"{spelling.real(path)}-wal"))
+        file for path in project.databases for file in (path, Path(f"{path_identity.real(path)}-wal"))
     ]
     tasks = {}
     if path := next((path for path in project.databases if os.path.lexists(path)), None):
@@ -143,7 +143,7 @@ class Matcher:
         self._by_folder_name: dict[str, list[str]] = defaultdict(list)
         for task in tasks.values():
             if path := recorded_worktree(task.stored_path, root):
-                self._by_path[spelling.real(path)].append(task.id)
+                self._by_path[path_identity.real(path)].append(task.id)
             for branch in task.branches:
                 self._by_branch[branch].append(task.id)
                 self._by_folder_name[branch.replace("/", "-")].append(task.id)

@@ -8,17 +8,20 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.app import known, strays
+from worktidy.app import strays
+from worktidy.app.batch import known_repositories
 from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository
 from worktidy.core.model import Control
 from worktidy.core.value import Value
-from worktidy.git import runner, worktrees
+from worktidy.git import runner
+from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import discover
-from worktidy.scan import search, settings_files
-from worktidy.scan.search import FoundCheckout
-from worktidy.system import fs, privacy, spelling
+from worktidy.scan import settings_files
+from worktidy.scan.checkouts import search
+from worktidy.scan.checkouts.search import FoundCheckout
+from worktidy.system.files import fs, macos_privacy, path_identity
 
 _USUAL_ROOTS = re.compile(
     r"src|sources?|code|dev(eloper|elopment)?|git(hub|lab)?|ghq|"
@@ -42,7 +45,7 @@ class SearchScope(Value):
         return cls(under) if everywhere or under else None
 
     def covers(self, path: Path) -> bool:
-        return self.under is None or spelling.is_within(path, spelling.real(self.under))
+        return self.under is None or path_identity.is_within(path, path_identity.real(self.under))
 
     def check(self) -> None:
         """Raise once what would otherwise be a problem in each repository."""
@@ -99,7 +102,7 @@ def open_project(
     # Git passes over a broken .git, and would answer for whatever repository lies around it.
     with contextlib.suppress(NoRepository):
         repository, expected = discover(root), search.checkout_at(root)
-        if expected is None or spelling.is_same(repository.git_dir, expected.git_dir):
+        if expected is None or path_identity.is_same(repository.git_dir, expected.git_dir):
             return Project(repository, context, lock_timeout)
     raise BadInput("git cannot read it as a repository")
 
@@ -111,11 +114,11 @@ def strays_among(folders: Iterable[Path]) -> list[Path]:
 
 
 def _is_new(path: Path, seen: Container[Path]) -> bool:
-    return not any(Path(way) in seen for way in spelling.all_paths_to(path))
+    return not any(Path(way) in seen for way in path_identity.all_paths_to(path))
 
 
 def _strays(orphans: Sequence[FoundCheckout], git_dirs: Iterable[Path]) -> list[Path]:
-    used = map(search.checkout_at, known.repositories()) if orphans else ()
+    used = map(search.checkout_at, known_repositories.repositories()) if orphans else ()
     every = [*git_dirs, *(each.git_dir for each in used if each)]
     return list(dict.fromkeys(each.folder for each in orphans if not _was_moved(each, every)))
 
@@ -132,9 +135,9 @@ def _places(scope: SearchScope, cancelled: Callable[[], bool]) -> Iterator[Found
     tops = [(scope.under, math.inf)] if scope.under else _roots()
     tops += [(folder, _LEVELS) for folder in agents.home_worktree_folders()]
     for folder, levels in tops:
-        if scope.covers(top := spelling.real(folder)):
+        if scope.covers(top := path_identity.real(folder)):
             yield from search.checkouts_below(top, levels, cancelled)
-    yield from filter(None, map(search.checkout_at, filter(scope.covers, known.repositories())))
+    yield from filter(None, map(search.checkout_at, filter(scope.covers, known_repositories.repositories())))
 
 
 def _roots() -> list[tuple[Path, float]]:
@@ -147,7 +150,9 @@ def _roots() -> list[tuple[Path, float]]:
     deeper = (home / name for name in _USUAL_SUBFOLDERS)
     # macOS would ask the user. A repository there is found once worktidy has been used in it.
     unasked = (
-        root for root in (*usual, *deeper) if not (privacy.is_enforced() and privacy.leads_off_limits(root))
+        root
+        for root in (*usual, *deeper)
+        if not (macos_privacy.is_enforced() and macos_privacy.leads_off_limits(root))
     )
     return [*((root, _LEVELS) for root in unasked), (home, 1)]
 
@@ -159,6 +164,8 @@ def _was_moved(orphan: FoundCheckout, git_dirs: list[Path]) -> bool:
         if os.path.isdir(entry):
             listed = worktrees.folder_of(entry)
             moved_along = fs.is_inside(orphan.folder, entry.parents[2].parent) and not os.path.lexists(listed)
-            if spelling.is_same(listed, orphan.folder) or (moved_along and listed.name == orphan.folder.name):
+            if path_identity.is_same(listed, orphan.folder) or (
+                moved_along and listed.name == orphan.folder.name
+            ):
                 return True
     return False

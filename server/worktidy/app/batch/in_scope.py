@@ -8,20 +8,20 @@ from worktidy.app import strays
 from worktidy.app.batch import undo
 from worktidy.app.batch.discovery import RepositorySearch, SearchScope, open_project
 from worktidy.app.batch.running import Batch, BatchState, OnStatus, in_each, raise_if_cancelled
-from worktidy.app.cleanup import CleanUp, UnitName
-from worktidy.app.emptying import EmptyTrash
+from worktidy.app.commands.browse_trash import GetTrashed, ListTrash, ShowTrashed
+from worktidy.app.commands.cleanup import CleanUp, UnitName
+from worktidy.app.commands.empty_trash import EmptyTrash
+from worktidy.app.commands.free_space import Slim
+from worktidy.app.commands.status import ShowStatus
+from worktidy.app.commands.undo import Undo, trashed_as
 from worktidy.app.flow import Request
-from worktidy.app.freeing import Slim
-from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
 from worktidy.app.project import Context, Project
-from worktidy.app.status import ShowStatus
-from worktidy.app.undo import Undo, trashed_as
 from worktidy.core.errors import BadInput, BadRequest
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import TrashedItem, TrashListing
 from worktidy.core.selection import AllOwned, StateOnRequest
 from worktidy.core.value import Value
-from worktidy.trash.journal import Record, State
+from worktidy.trash.store.journal import Record, State
 
 _STRAYS_LEFT_ALONE = "the trash of strays was left alone, since it holds some from elsewhere"
 

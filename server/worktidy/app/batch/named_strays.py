@@ -5,17 +5,18 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from worktidy.app import known, strays
+from worktidy.app import strays
+from worktidy.app.batch import known_repositories
 from worktidy.app.batch.discovery import open_project, strays_among
 from worktidy.app.batch.running import Batch
-from worktidy.app.cleanup import Archive, Remove
+from worktidy.app.commands.browse_trash import GetTrashed, ShowTrashed
+from worktidy.app.commands.cleanup import Archive, Remove
+from worktidy.app.commands.show import ShowItem
+from worktidy.app.commands.undo import Undo, trashed_as
 from worktidy.app.flow import Request
-from worktidy.app.history import GetTrashed, ShowTrashed
 from worktidy.app.project import Context, Project
-from worktidy.app.showing import ShowItem
-from worktidy.app.undo import Undo, trashed_as
 from worktidy.core.errors import BadInput
-from worktidy.system import fs, spelling
+from worktidy.system.files import fs, path_identity
 
 OpenCurrent = Callable[[], Project]  # opens the repository that the user is in, or raises `BadInput`
 
@@ -30,7 +31,7 @@ def batch_for(request: Request, current: OpenCurrent, context: Context) -> Batch
         case ShowItem():
             folders = _named_strays([request.name], request.cwd, current)
         case Undo(operation=None, only=()):
-            batches = known.batches() if strays.root().exists() and not _opened(current) else []
+            batches = known_repositories.batches() if strays.root().exists() and not _opened(current) else []
             is_meant = bool(batches) and set(batches[0]) == {strays.root()}
         case Undo(operation=None):
             is_meant = _are_trashed_strays(request.only, request.cwd, current, context)
@@ -59,7 +60,7 @@ def _are_trashed_strays(names: Sequence[str], cwd: Path, current: OpenCurrent, c
     project, own = open_project(strays.root(), context), _opened(current)
     for name in names:
         records = trashed_as(project, name, cwd)
-        is_by_path = any(spelling.is_same(record.item.path, _path(name, cwd)) for record in records)
+        is_by_path = any(path_identity.is_same(record.item.path, _path(name, cwd)) for record in records)
         if not records or (own and (not is_by_path or trashed_as(own, name, cwd))):
             return False
     return True

@@ -6,19 +6,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from worktidy.app import known, strays
+from worktidy.app import strays
+from worktidy.app.batch import known_repositories
 from worktidy.app.batch.discovery import SearchScope, open_project
 from worktidy.app.batch.running import Batch, or_problem
 from worktidy.app.batch.undo_log import BEGUN
+from worktidy.app.commands.undo import Undo, trashed_as
 from worktidy.app.flow import Request
 from worktidy.app.project import Context, Project
-from worktidy.app.undo import Undo, trashed_as
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Problem
 from worktidy.core.results import UndoOutcome
 from worktidy.core.value import Value
-from worktidy.trash.journal import Record, State
+from worktidy.trash.store.journal import Record, State
 
 _NO_BATCH = "there is no sweep to undo; a plain undo restores one repository's last cleanup"
 _LEFT_NOTHING = "the last cleanup was interrupted, and nothing of it is in the trash"
@@ -48,7 +49,7 @@ class _NothingToUndo(Request):
 def of_last_batch(request: Undo, scope: SearchScope, context: Context) -> Batch:
     """Return the undos for the newest batch that changed something within the scope."""
     scope.check()
-    for operations in known.batches():
+    for operations in known_repositories.batches():
         found = [
             or_problem(root, partial(_find_part, root, name, scope, context))
             for root, name in operations.items()

@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from worktidy.app import known
+from worktidy.app.batch import known_repositories
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 
@@ -29,7 +29,7 @@ class BatchUndoLog:
         name = self._operations.pop(root).removesuffix(BEGUN)
         if took_something:
             self._operations[root] = name
-            known.remember(root)
+            known_repositories.remember(root)
         try:
             self._store()
         except (WorktidyError, OSError) as error:
@@ -38,5 +38,5 @@ class BatchUndoLog:
         return ()
 
     def _store(self) -> None:
-        known.replace_batch(self._stored, self._operations)
+        known_repositories.replace_batch(self._stored, self._operations)
         self._stored = dict(self._operations)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from worktidy.app.cleanup import Removal, names_of
+from worktidy.app.commands.cleanup import Removal, names_of
 from worktidy.app.flow import FlowState, Request
 from worktidy.app.project import Project
 from worktidy.core import wording

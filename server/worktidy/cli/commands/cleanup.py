@@ -2,9 +2,9 @@
 
 import click
 
-from worktidy.app.cleanup import CleanUp, scope_from_options
+from worktidy.app.commands.cleanup import CleanUp, scope_from_options
 from worktidy.cli import completions
-from worktidy.cli.invocation import (
+from worktidy.cli.options import (
     Invocation,
     all_option,
     online_options,

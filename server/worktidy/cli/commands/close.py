@@ -2,10 +2,10 @@
 
 import click
 
-from worktidy.app.close import Close
-from worktidy.app.close.subject import repository_folder
+from worktidy.app.commands.close import Close
+from worktidy.app.commands.close.subject import repository_folder
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, pass_invocation, removal_options
+from worktidy.cli.options import Invocation, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 

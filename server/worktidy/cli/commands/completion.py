@@ -3,8 +3,8 @@
 import click
 from click import shell_completion
 
-from worktidy.cli import terminal
-from worktidy.cli.invocation import Invocation, common_options, pass_invocation
+from worktidy.cli.options import Invocation, common_options, pass_invocation
+from worktidy.cli.output import terminal
 
 
 @click.command()

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from worktidy.app.demo import build
+from worktidy.app.commands.demo import build
 from worktidy.app.project import Project
-from worktidy.cli import inventory, terminal
-from worktidy.cli.invocation import Invocation, common_options, pass_invocation
+from worktidy.cli.options import Invocation, common_options, pass_invocation
+from worktidy.cli.output import status_output, terminal
 from worktidy.present import json_output
 from worktidy.system import shell
 
@@ -33,6 +33,6 @@ def demo(call: Invocation, folder: Path | None) -> None:
     if call.json:
         terminal.print_json(json_output.result_to_json(found))
     else:
-        terminal.write(inventory.lines(found, prefix=shell.command("worktidy", "-C", root)))
+        terminal.write(status_output.lines(found, prefix=shell.command("worktidy", "-C", root)))
         both = shell.command("worktidy", "status", "--under", root.parent)
         terminal.hint(f"A second repository lies beside it: {both}")

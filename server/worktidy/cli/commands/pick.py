@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from worktidy.cli.invocation import Invocation, common_options, online_options, pass_invocation, reach_options
+from worktidy.cli.options import Invocation, common_options, online_options, pass_invocation, reach_options
 from worktidy.core.errors import BadInput
 
 

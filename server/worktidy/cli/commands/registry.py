@@ -2,9 +2,9 @@
 
 import click
 
-from worktidy.app.registry import ListRegistry, Register, RepairRegistry, Unregister
+from worktidy.app.commands.registry import ListRegistry, Register, RepairRegistry, Unregister
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, common_options, pass_invocation, removal_options
+from worktidy.cli.options import Invocation, common_options, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 

@@ -2,9 +2,9 @@
 
 import click
 
-from worktidy.app.cleanup import Remove
+from worktidy.app.commands.cleanup import Remove
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, online_options, pass_invocation, removal_options
+from worktidy.cli.options import Invocation, online_options, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 

@@ -2,9 +2,9 @@
 
 import click
 
-from worktidy.app.showing import ShowItem
+from worktidy.app.commands.show import ShowItem
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, common_options, online_options, pass_invocation
+from worktidy.cli.options import Invocation, common_options, online_options, pass_invocation
 from worktidy.cli.running import carry_out
 
 

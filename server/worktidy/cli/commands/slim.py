@@ -2,15 +2,9 @@
 
 import click
 
-from worktidy.app.freeing import Slim
+from worktidy.app.commands.free_space import Slim
 from worktidy.cli import completions
-from worktidy.cli.invocation import (
-    Invocation,
-    online_options,
-    pass_invocation,
-    reach_options,
-    removal_options,
-)
+from worktidy.cli.options import Invocation, online_options, pass_invocation, reach_options, removal_options
 from worktidy.cli.running import carry_out
 
 

@@ -2,8 +2,8 @@
 
 import click
 
-from worktidy.app.start import Start
-from worktidy.cli.invocation import Invocation, common_options, pass_invocation
+from worktidy.app.commands.start import Start
+from worktidy.cli.options import Invocation, common_options, pass_invocation
 from worktidy.cli.running import carry_out
 
 

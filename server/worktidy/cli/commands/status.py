@@ -2,8 +2,8 @@
 
 import click
 
-from worktidy.app.status import ShowStatus
-from worktidy.cli.invocation import (
+from worktidy.app.commands.status import ShowStatus
+from worktidy.cli.options import (
     Invocation,
     all_option,
     common_options,

@@ -2,10 +2,10 @@
 
 import click
 
-from worktidy.app.emptying import EmptyTrash
-from worktidy.app.history import GetTrashed, ListTrash, ShowTrashed
+from worktidy.app.commands.browse_trash import GetTrashed, ListTrash, ShowTrashed
+from worktidy.app.commands.empty_trash import EmptyTrash
 from worktidy.cli import completions
-from worktidy.cli.invocation import (
+from worktidy.cli.options import (
     Invocation,
     all_option,
     common_options,

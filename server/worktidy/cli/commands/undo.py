@@ -2,9 +2,9 @@
 
 import click
 
-from worktidy.app.undo import Undo
+from worktidy.app.commands.undo import Undo
 from worktidy.cli import completions
-from worktidy.cli.invocation import Invocation, common_options, dry_run_option, pass_invocation, reach_options
+from worktidy.cli.options import Invocation, common_options, dry_run_option, pass_invocation, reach_options
 from worktidy.cli.running import carry_out
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from worktidy.app.batch.discovery import RepositorySearch, SearchScope, open_project
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState, in_each, or_problem
 from worktidy.app.commands.rows import ArchiveRows, RemoveRows
+from worktidy.app.commands.status import ShowStatus
+from worktidy.app.commands.undo import Undo
 from worktidy.app.flow import Answer
 from worktidy.app.project import Project
-from worktidy.app.status import ShowStatus
-from worktidy.app.undo import Undo
-from worktidy.cli.invocation import Invocation
-from worktidy.cli.picker.board import Candidate, RowKey, candidates
+from worktidy.cli.options import Invocation
+from worktidy.cli.picker.row_state import Candidate, RowKey, candidates
 from worktidy.core.model import Control, Kind, Problem
 from worktidy.core.results import BatchResult, Inventory, Outcome, Report
 from worktidy.core.rows import Consent, RowChoice

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.cli import terminal
-from worktidy.cli.invocation import Invocation
+from worktidy.cli.options import Invocation
+from worktidy.cli.output import terminal
 from worktidy.cli.picker import words
 from worktidy.cli.picker.actions import Actions
 from worktidy.cli.picker.screen import Picker

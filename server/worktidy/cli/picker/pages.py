@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from worktidy.cli.picker.views import TextPane
+from worktidy.cli.picker.widgets import TextPane
 from worktidy.core.wording import printable
 from worktidy.present.details import Line
 

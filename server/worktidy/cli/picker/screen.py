@@ -11,15 +11,15 @@ from textual.app import App, ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from worktidy.app import status
 from worktidy.app.batch.running import or_problem
-from worktidy.app.showing import ShowItem
+from worktidy.app.commands import status
+from worktidy.app.commands.show import ShowItem
 from worktidy.cli.picker import layout, words
 from worktidy.cli.picker.actions import Actions, Verb
-from worktidy.cli.picker.board import Board, Candidate, Order, RowKey
 from worktidy.cli.picker.pages import QuestionPage, ReadingPage
+from worktidy.cli.picker.row_state import Board, Candidate, Order, RowKey
 from worktidy.cli.picker.threads import run_in_thread
-from worktidy.cli.picker.views import RowList, TextPane
+from worktidy.cli.picker.widgets import RowList, TextPane
 from worktidy.core import wording
 from worktidy.core.model import Control, Kind, Problem
 from worktidy.core.results import BatchResult, Inventory

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from worktidy.cli.picker.actions import Deed, Offer, Verb, outcomes, reports
-from worktidy.cli.picker.board import Board, Candidate, RowKey
+from worktidy.cli.picker.row_state import Board, Candidate, RowKey
 from worktidy.core import rows, wording
 from worktidy.core.model import Item, Problem, Verdict
 from worktidy.core.results import BatchResult, UndoOutcome

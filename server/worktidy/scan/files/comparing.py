@@ -6,7 +6,8 @@ import os
 import time
 from pathlib import Path
 
-from worktidy.system import fs, own_folders
+from worktidy.system import own_folders
+from worktidy.system.files import fs
 
 _VERSION = 1
 _MIN_CACHED_SIZE = 4 * 1024 * 1024

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from worktidy.core.value import Value
-from worktidy.scan.files.names import ancestors
+from worktidy.scan.files.tool_lookup import ancestors
 
 _SECOND = 10**9
 PAUSE = _SECOND // 10  # an installer that is silent for longer may have ended

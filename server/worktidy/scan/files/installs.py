@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator, Mapping
 from worktidy.core.files import FileKind
 from worktidy.scan.files import install_times, shapes
 from worktidy.scan.files.install_times import PAUSE, Package
-from worktidy.scan.files.names import ancestors, any_among
+from worktidy.scan.files.tool_lookup import ancestors, any_among
 from worktidy.scan.files.tools import Tool
-from worktidy.system import fs, storage
+from worktidy.system.files import fs, storage
 
 _NODE_PACKAGE = re.compile(r"(?:.*/)?node_modules/(?:@[^/]+/)?[^/.@][^/]*(?=/)", re.DOTALL)
 _NODE_LINK = re.compile(r"(?:.*/)?node_modules/(?:\.bin/|@[^/]+/)?[^/]+", re.DOTALL)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 
-from worktidy.git import worktrees
+from worktidy.git.checkouts import worktrees
 
 
 def is_repository(path: str) -> bool:

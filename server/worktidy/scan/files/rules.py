@@ -9,7 +9,7 @@ from worktidy.core.model import Litter
 from worktidy.core.settings import Settings
 from worktidy.core.value import Value
 from worktidy.git.refs import HEADS, REMOTES, Ref
-from worktidy.scan.files.names import matches
+from worktidy.scan.files.tool_lookup import matches
 
 # A pattern that covers two of these names no kind of file in particular.
 _UNRELATED_FILES = ("README.md", "notes.txt", "Makefile", "src/main.py", "lib/index.js", "app/ui/Cart.java")

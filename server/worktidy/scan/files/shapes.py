@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 
-from worktidy.system import storage
+from worktidy.system.files import storage
 
 LARGE = 256 * 1024  # hand-written files are smaller. Size alone never lets a file be deleted
 _CHUNK = 64 * 1024

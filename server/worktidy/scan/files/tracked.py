@@ -6,10 +6,11 @@ from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.value import Value
-from worktidy.git import index, objects, status, worktrees
+from worktidy.git.checkouts import index, status, worktrees
+from worktidy.git.objects import reachability
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.files.explaining import is_source
-from worktidy.scan.files.names import ancestors, folders_of
+from worktidy.scan.files.origins import is_source
+from worktidy.scan.files.tool_lookup import ancestors, folders_of
 from worktidy.system.threads import PoolTasks
 
 
@@ -31,7 +32,7 @@ def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -
         special = index.read_special_entries(git, entry)
         files = index.files_of_index(git)
         wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
-        present = objects.resolve_objects(git, wanted - {""})
+        present = reachability.resolve_objects(git, wanted - {""})
         tasks.finish()
     try:
         listed = reading.result()

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from worktidy.core.files import ClassifiedFile, FileKind
-from worktidy.system import fs, storage
+from worktidy.system.files import fs, storage
 from worktidy.trash.packs.sameness import statuses_under
 
 _BYTES_PER_MEMBER = 60  # its header, or its row in the manifest, once compressed

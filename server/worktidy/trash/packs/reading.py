@@ -12,7 +12,7 @@ from worktidy.core.files import FileKind
 from worktidy.core.results import KeptFile
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
-from worktidy.system import fs, scratch
+from worktidy.system.files import fs, own_folders
 from worktidy.trash.packs import archive
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile
 from worktidy.trash.packs.unpacking import Builder, blobs, git_file
@@ -115,7 +115,7 @@ def _from_git(path: Path, file: GitFile, repository: Repository, *copies: Path) 
     with contextlib.ExitStack() as stack:
         builder = Builder({}, lambda: None)
         if file.module:  # a submodule's objects are inside the pack
-            folder = stack.enter_context(scratch.temporary())
+            folder = stack.enter_context(own_folders.temporary())
             builder = Builder({TREE: None, ENTRY: folder / ENTRY}, lambda: None)
             with archive.read(path) as pack:
                 for member in pack.members():

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from worktidy.core.errors import WorktidyError
 from worktidy.core.files import ClassifiedFile
-from worktidy.scan.files.names import folders_of
-from worktidy.system import fs, storage
+from worktidy.scan.files.tool_lookup import folders_of
+from worktidy.system.files import fs, storage
 
 
 class ChangedMeanwhile(WorktidyError):

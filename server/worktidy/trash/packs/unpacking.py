@@ -10,9 +10,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
 
-from worktidy.git import stores
+from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
-from worktidy.system import fs, spelling, storage
+from worktidy.system.files import fs, path_identity, storage
 from worktidy.trash.packs import archive
 from worktidy.trash.packs.layout import ENTRY, LINK_KIND, PIECE, TREE, GitFile
 
@@ -92,7 +92,7 @@ class Builder:
         self._folders: dict[str, tuple[str, int, int]] = {}
 
     def folder(self, name: str) -> Path | None:
-        return Path(spelling.without_prefix(self._folders[name][0])) if name in self._folders else None
+        return Path(path_identity.without_prefix(self._folders[name][0])) if name in self._folders else None
 
     def add(self, member: tarfile.TarInfo, pack: archive.ArchiveReader) -> None:
         part = member.name.partition("/")[0]

@@ -17,7 +17,8 @@ from typing import IO, BinaryIO
 
 from worktidy.core.errors import WorktidyError
 from worktidy.core.files import ClassifiedFile, FileKind
-from worktidy.system import fs, sharing, storage
+from worktidy.system import sharing
+from worktidy.system.files import fs, storage
 from worktidy.trash.packs import layout
 from worktidy.trash.packs.archive import ArchiveWriter
 from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, Summary

@@ -1,0 +1,136 @@
+"""Looking into the trash. It changes nothing."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.app.flow import Request
+from worktidy.app.project import Project
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.files import FileKind
+from worktidy.core.results import FileContent, PastOperation, TrashContents, TrashedItem, TrashListing
+from worktidy.core.settings import Settings
+from worktidy.system.files import disk_space
+from worktidy.trash import lookup
+from worktidy.trash.free import packing, recheck, retention
+from worktidy.trash.free.recheck import TrashRecheck
+from worktidy.trash.store import damage, garbage
+from worktidy.trash.store.journal import BranchRecord, Operation, Record, State, WorktreeRecord
+
+
+class ListTrash(Request):
+    sizes: bool = False
+
+    def begin(self, project: Project) -> TrashListing:
+        store, settings = project.store, _settings(project)
+        operations, problems = store.operations()
+        remains = garbage.by_record(store, operations)
+        listed = []
+        for each in (operation for operation in operations if operation.records):
+            meter, items, times = disk_space.SpaceCounter(), [], _expiry_times(each, settings)
+            for record in each.records:
+                described = _described(each, record, times, remains.get((each.id, record.id), ()))
+                if self.sizes and (
+                    record.state is State.TRASHED or record.has_saved_files or described.remains
+                ):
+                    size = meter.add_paths(
+                        [*record.trash_places, *store.all_packs_of(record), *described.remains]
+                    )
+                    described = replace(described, item=replace(described.item, size=size))
+                items.append(described)
+            sizes = (member.item.size or 0 for member in items)
+            held = sum(sizes) + meter.add_paths([store.copy_of(each)]) if self.sizes else None
+            listed.append(
+                PastOperation(each.id, each.title, each.time, each.automatic, held, tuple(items), each.agent)
+            )
+        explained = {problem.path: problem for problem in (*problems, *damage.problems(store))}
+        return TrashListing(tuple(listed), tuple(explained.values()))
+
+
+class ShowTrashed(Request):
+    name: str
+    cwd: Path
+    operation: str | None = None
+    may_name_strays = True
+
+    def begin(self, project: Project) -> TrashContents:
+        store, settings = project.store, _settings(project)
+        operation, records = lookup.best_match(lookup.find(store, self.name, self.cwd, self.operation))
+        record, look = records[0], TrashRecheck(project.repository, settings)
+        files = [file for each in records for file in lookup.files_of(store, look, operation, each)]
+        work = sorted(file.name for file in files if file.kind is FileKind.WORK)
+        if work and record.state is State.TRASHED and not record.item.work:
+            packing.mark_as_work(record, recheck.work_in(work))  # as expiry will; nothing is saved here
+        return TrashContents(
+            operation.id,
+            _described(operation, record, _expiry_times(operation, settings)),
+            tuple(sorted(files, key=lambda file: file.name)),
+            tuple(dropped for each in records for dropped in packing.dropped_of(each)),
+            next(iter(store.all_packs_of(record)), None),
+            _commit_of(record),
+        )
+
+
+class GetTrashed(Request):
+    name: str
+    file: str
+    cwd: Path
+    operation: str | None = None
+    may_name_strays = True
+
+    def begin(self, project: Project) -> FileContent:
+        """Of several items by that name, the newest that has the file."""
+        refusals = []
+        for operation, record in lookup.find(project.store, self.name, self.cwd, self.operation):
+            try:
+                pieces = lookup.read(project.store, operation, record, self.file)
+                return FileContent(self.file, itertools.chain([next(pieces, b"")], pieces))
+            except DamagedFile:
+                raise
+            except BadInput as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
+
+
+def is_restorable(project: Project, name: str, cwd: Path) -> bool:
+    try:
+        return any(not each.is_slim for each, _ in lookup.find(project.store, name, cwd, restorable=True))
+    except BadInput:
+        return False
+
+
+def _commit_of(record: Record) -> str | None:
+    if isinstance(record, WorktreeRecord):
+        return record.tip or next(iter(record.loose_tips), None)
+    return record.tip if isinstance(record, BranchRecord) else None
+
+
+def _expiry_times(operation: Operation, settings: Settings) -> Mapping[str, float]:
+    return {} if settings.auto_cleanup is False else retention.expiry_times(operation, settings.trash_days)
+
+
+def _described(
+    operation: Operation, record: Record, times: Mapping[str, float], remains: Sequence[Path] = ()
+) -> TrashedItem:
+    has_leftovers = record.state is not State.TRASHED and record.has_saved_files
+    return TrashedItem(
+        record.item.shown(),
+        record.state.value,
+        packed=record.state is State.TRASHED and bool(record.packs),
+        archived=record.archived,
+        expires=times.get(record.id),
+        kept_until=retention.incidentals_end(operation)
+        if has_leftovers and not record.has_edited_dependencies
+        else None,
+        has_saved_files=has_leftovers,
+        remains=tuple(remains),
+    )
+
+
+def _settings(project: Project) -> Settings:
+    """While they cannot be read, nothing expires, and the trash can still be looked into."""
+    try:
+        return project.settings()
+    except BadInput:
+        return Settings(auto_cleanup=False)

@@ -1,0 +1,237 @@
+"""Moves what is finished, or what is named, to the trash.
+
+A request selects items and plans their removal. `Removal` then previews that plan, asks, and carries it out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.app import item_names
+from worktidy.app.commands import free_space
+from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
+from worktidy.app.project import Project
+from worktidy.core import wording
+from worktidy.core.errors import BadRequest
+from worktidy.core.facts import Facts
+from worktidy.core.model import Control, Item, Kind, Owner, StateRole
+from worktidy.core.plan import Plan
+from worktidy.core.results import Outcome
+from worktidy.core.selection import AllOwned, Archiving, Items, OwnedAmong, Scope, Selection, StateOnRequest
+from worktidy.core.value import Value
+from worktidy.trash.remove.apply import Title
+
+
+class UnitName(Value):
+    """A unit as a user typed it."""
+
+    noun: str
+    text: str
+
+
+CleanupScope = AllOwned | OwnedAmong | UnitName | Owner | StateOnRequest
+
+
+def scope_from_options(
+    *,
+    owner: Owner | None = None,
+    unowned: bool = False,
+    state: bool = False,
+    memory: bool = False,
+    **units: str | None,
+) -> CleanupScope:
+    """What a cleanup's options ask for. `units` are by noun."""
+    options: dict[str, CleanupScope | None] = {
+        **{noun: UnitName(noun, text) for noun, text in units.items() if text is not None},
+        "owner": owner,
+        "state": StateOnRequest(memory) if state else None,
+        "unowned": AllOwned(unowned_too=True) if unowned else None,
+    }
+    given = {name: each for name, each in options.items() if each}
+    if len(given) > 1:
+        raise BadRequest("{} and {} cannot be used together: give one, not both", *list(given)[:2])
+    if memory and not state:
+        raise BadRequest("{} needs {}", "memory", "state")
+    return next(iter(given.values()), AllOwned())
+
+
+class CleanUp(Request):
+    wanted: CleanupScope
+    force: bool = False
+    failed: bool = False
+    dry_run: bool = False
+    free: bool = False
+    archive: bool = False  # what is finished but holds work; it frees the space too
+    subject: str | None = None  # what to call a scope that has no name of its own
+    finished: bool = False  # narrow to the unit without naming it, so that it stays unless it is finished
+
+    def __post_init__(self) -> None:
+        if self.finished and not isinstance(self.wanted, UnitName | Owner):
+            raise BadRequest("{} needs a phase or {}", "finished", "task")
+        if isinstance(self.wanted, StateOnRequest):
+            for option, given in (("free", self.free), ("archive", self.archive), ("failed", self.failed)):
+                if given:
+                    raise BadRequest(
+                        "{0} and {1} cannot be used together: {1} is for worktrees", "state", option
+                    )
+
+    def begin(self, project: Project) -> FlowState:
+        notes = project.recover(self.dry_run)
+        if isinstance(self.wanted, StateOnRequest):
+            return self._of_state(project, self.wanted, notes)
+        project.update_from_network()
+        scope, subject, remarks = self._resolve(project)
+        archiving = Archiving.WITH_WORK if self.archive else Archiving.NONE
+        plan = project.plan(Selection(scope, self.force, self.failed, archiving=archiving))
+        found_nothing = self.wanted == AllOwned() and not plan.steps
+        removal = Removal(
+            project,
+            plan.with_notes(*notes, *remarks),
+            lambda items: f"Clean up {subject or names_of(items)}",
+            free=self.free or self.archive,
+            subject=subject,
+            unowned=plan.unowned if found_nothing else 0,
+        )
+        return removal.propose(dry_run=self.dry_run)
+
+    def _resolve(self, project: Project) -> tuple[Scope, str | None, tuple[str, ...]]:
+        """Return the scope of what is wanted, what to call it, and notes on a unit that is unknown."""
+        if not isinstance(self.wanted, UnitName | Owner):
+            return self.wanted, self.subject, ()
+        scan, unit = project.list_items(), self.wanted
+        owner = unit if isinstance(unit, Owner) else item_names.owner_of(scan, unit.noun, unit.text)
+        tool = agents.named(owner.tool)
+        scope, noun = tool.select(scan, owner), tool.noun or owner.tool
+        subject = scan.units[owner].label if owner in scan.units else f"{noun} {owner.unit}"
+        notes = () if scope.lookalikes else item_names.on_unknown(scan, owner, noun)
+        if self.finished:
+            return (
+                OwnedAmong(frozenset(facts.id for facts in scan.facts if owner in facts.owners)),
+                subject,
+                notes,
+            )
+        return scope, subject, notes
+
+    def _of_state(self, project: Project, scope: StateOnRequest, notes: Sequence[str]) -> FlowState:
+        """Plan the files that need opting in too, so that the user can pick them."""
+        menu = plan = project.plan(Selection(StateOnRequest(opt_in=True), self.force)).with_notes(*notes)
+        if not scope.opt_in:
+            menu = replace(menu, kept=tuple(item for item in menu.kept if item.role is not StateRole.OPT_IN))
+            plan = menu.narrowed([step.id for step in menu.steps if step.item.role is not StateRole.OPT_IN])
+        removal = Removal(project, plan, lambda _: "Clean up the state files", menu=menu)
+        return removal.propose(dry_run=self.dry_run)
+
+
+class Removal(Value):
+    """A plan on its way from the preview to the trash. Every request that removes something ends here."""
+
+    project: Project
+    plan: Plan
+    title: Title  # names the operation after the items that it takes
+    free: bool = False  # also give the space back
+    menu: Plan | None = None  # a larger plan, among whose steps the user may pick
+    outcome_type: type[Outcome] = Outcome
+    subject: str | None = None  # these two are passed on to each outcome
+    unowned: int = 0
+
+    def propose(self, *, dry_run: bool = False) -> FlowState:
+        """Return the question to ask, or the result if this is a dry run or there is nothing to remove."""
+        preview = self._described(replace(self.plan.preview, freed=0 if self.free else None))
+        if dry_run:
+            return free_space.estimate_space(self.project, self.plan, preview) if self.free else preview
+        unchanged = replace(preview, removed=(), dry_run=False)
+        if not self.plan.steps:
+            self.project.start_expiry()
+            return unchanged
+        choices = self.menu.preview.removed if self.menu else ()
+        return Proposal(preview, replace(unchanged, named_kept=False), self._accept, choices)
+
+    def _accept(self, answer: Answer) -> Job:
+        approved = self.menu.narrowed(answer.picked) if self.menu and answer.picked is not None else self.plan
+        return Job(self.title(approved.preview.removed), partial(self.run, approved))
+
+    def run(self, approved: Plan, control: Control) -> Outcome:
+        """Lock, plan again, and move to the trash what both plans have. Then pack it, if asked to."""
+        if self.free:
+            outcome = free_space.apply_and_pack(self.project, approved, self.title, control)
+        else:
+            outcome = self.project.apply(approved, self.title, control)
+        self.project.start_expiry()
+        return self._described(outcome)
+
+    def _described(self, outcome: Outcome) -> Outcome:
+        return self.outcome_type(**vars(replace(outcome, subject=self.subject, unowned=self.unowned)))
+
+
+class Remove(Request):
+    names: Sequence[str]  # ids, paths, branches or patterns
+    cwd: Path
+    force: bool = False
+    even_if_in_use: bool = False
+    spare_caller: bool = False
+    dry_run: bool = False
+    free: bool = False
+    keep_branch: bool = False
+
+    def __post_init__(self) -> None:
+        if self.even_if_in_use and not self.force:
+            raise BadRequest("{0} needs {1}: it works only together with {1}", "even_if_in_use", "force")
+
+    def begin(self, project: Project) -> FlowState:
+        notes = project.recover(self.dry_run)
+        project.update_from_network(self.names, self.cwd)
+        scan = project.list_items()
+        resolve = item_names.worktree if self.keep_branch else item_names.resolve
+        named: list[Facts] = []
+        for name in self.names:
+            if item_names.is_pattern(scan, name, self.cwd):
+                found, spared = item_names.matching(scan, name, self.cwd)
+                named += [facts for facts in found if not (self.keep_branch and facts.kind is Kind.BRANCH)]
+                notes += spared
+            else:
+                named.append(resolve(scan, name, self.cwd))
+        ids = tuple(dict.fromkeys(facts.id for facts in named))
+        selection = Selection(
+            Items(ids),
+            self.force,
+            keep_branches=self.keep_branch,
+            even_if_in_use=self.even_if_in_use,
+            spare_caller=self.spare_caller,
+        )
+
+        def title(items: Sequence[Item]) -> str:
+            verb = "Force remove" if any(item.work for item in items) else "Remove"
+            return f"{verb} {names_of([item for item in items if item.id in ids] or items)}"
+
+        plan = project.plan(selection).with_notes(*notes)
+        return Removal(project, plan, title, free=self.free).propose(dry_run=self.dry_run)
+
+
+class Archive(Request):
+    """Packs worktrees, whatever they hold, to be kept. Their branches stay."""
+
+    names: Sequence[str]
+    cwd: Path
+    spare_caller: bool = False
+    dry_run: bool = False
+
+    def begin(self, project: Project) -> FlowState:
+        notes = project.recover(self.dry_run)
+        project.update_from_network(self.names, self.cwd)
+        scan = project.list_items()
+        scope = Items(tuple(item_names.worktree(scan, name, self.cwd).id for name in self.names))
+        selection = Selection(
+            scope, keep_branches=True, spare_caller=self.spare_caller, archiving=Archiving.ALL
+        )
+        plan = project.plan(selection).with_notes(*notes)
+        removal = Removal(project, plan, lambda items: f"Archive {names_of(items)}", free=True)
+        return removal.propose(dry_run=self.dry_run)
+
+
+def names_of(items: Sequence[Item]) -> str:
+    branches = {item.branch for item in items if item.path}
+    return wording.short_list(
+        [item.name for item in items if item.path or item.branch not in branches or not item.branch]
+    )

@@ -1,0 +1,121 @@
+"""Works out what `close` is about, from the records and never from the current folder alone."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.agents.tool import Assignment
+from worktidy.app import item_names
+from worktidy.core.advice import Advice
+from worktidy.core.errors import BadInput, NoRepository
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.hints import CloseUnmergedHint
+from worktidy.core.model import Kind
+from worktidy.core.value import Value
+from worktidy.git.repository import discover
+from worktidy.system import shell
+from worktidy.system.files import path_identity
+
+
+class Subject(Value):
+    """Any of the three may be missing, but not all."""
+
+    assignment: Assignment | None
+    worktree: Facts | None
+    branch: Facts | None
+
+    @property
+    def items(self) -> list[Facts]:
+        return [facts for facts in (self.worktree, self.branch) if facts]
+
+    @property
+    def name(self) -> str:
+        return self.assignment.label if self.assignment else self.items[0].name
+
+    @property
+    def argument(self) -> str:
+        """What names it on the command line."""
+        if self.items:
+            return str(self.items[0].path or self.items[0].branch)
+        return str(self.assignment and self.assignment.file)
+
+    @property
+    def tip(self) -> str | None:
+        return self.items[-1].tip if self.items else None
+
+
+def repository_folder(named: str, cwd: Path) -> Path:
+    """An absolute path says which repository is meant. From outside any, so does a relative one."""
+    path = cwd / os.path.expanduser(named)
+    around = next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
+    is_explicit = os.path.isabs(named) and os.path.exists(path)
+    for folder in dict.fromkeys((around, cwd) if is_explicit else (cwd, around)):
+        with contextlib.suppress(NoRepository):
+            discover(folder)
+            return folder
+    return cwd
+
+
+def find(scan: Scan, named: str | None, cwd: Path) -> Subject:
+    if named is None and (worktree := _worktree_around(scan, path_identity.real(cwd))):
+        return _of_item(scan, worktree)
+    for assignments in agents.ASSIGNMENTS:
+        if assignment := assignments.named(scan, named, cwd):
+            item = assignment.item
+            return _of_item(scan, item, assignment) if item else Subject(assignment, None, None)
+    return _of_item(scan, item_names.resolve(scan, named or "", cwd))
+
+
+def _worktrees(scan: Scan) -> list[Facts]:
+    return [facts for facts in scan.facts if facts.kind is Kind.WORKTREE and facts.entry]
+
+
+def _worktree_around(scan: Scan, cwd: Path) -> Facts | None:
+    """Whoever stands in a former worktree means that one, so a second `close` must not find another."""
+    worktrees = {facts.path: facts for facts in _worktrees(scan)}
+    known = path_identity.by_name(filter(None, worktrees))
+    for folder in (cwd, *cwd.parents):
+        if meant := path_identity.find_same(folder, known):
+            return worktrees[meant]
+        if path_identity.is_within(scan.root, folder):
+            break
+        if os.path.lexists(folder / ".git") or not folder.is_dir():
+            raise BadInput(
+                f"{folder} was closed, removed or moved, and is no worktree now: name the one to close"
+            )
+    return None
+
+
+def _of_item(scan: Scan, item: Facts, assignment: Assignment | None = None) -> Subject:
+    if item.kind not in (Kind.WORKTREE, Kind.BRANCH):
+        raise BadInput(f"{item.name} is no worktree or branch, so it cannot be closed")
+    holders = (facts for facts in _worktrees(scan) if facts.branch == item.branch)
+    worktree = item if item.kind is Kind.WORKTREE else next(holders, None)
+    branch = next((f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == item.branch), None)
+    owners = {owner for facts in (worktree, branch) if facts for owner in facts.owners}
+    found = (assignments.of(scan, owners) for assignments in agents.ASSIGNMENTS)
+    subject = Subject(assignment or next(filter(None, found), None), worktree, branch)
+    for facts in subject.items:
+        if facts.protections:
+            raise BadInput(f"{facts.name} cannot be closed: {facts.protections[0].reason.message}")
+    return subject
+
+
+def require_recorded_branch(subject: Subject) -> None:
+    """Merging the wrong one of two branches cannot be undone."""
+    worktree = subject.worktree
+    recorded = (
+        [claim.branch for claim in worktree.claims if claim.branch and claim.anchor] if worktree else []
+    )
+    if worktree and recorded and worktree.branch not in recorded:
+        switch = shell.command("git", "-C", worktree.path, "switch", recorded[-1])
+        raise BadInput(
+            Advice(
+                f"{worktree.name} is on {worktree.branch or 'no branch'}, but was started on {recorded[-1]}; "
+                "bring the work there",
+                f" ({switch}), or close it with --no-merge",
+                CloseUnmergedHint(subject.argument),
+                instead=", or close it without merging",
+            )
+        )

@@ -1,0 +1,109 @@
+"""Reads and edits the registry."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.app import item_names
+from worktidy.app.commands.cleanup import Removal
+from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
+from worktidy.app.project import Project
+from worktidy.core.errors import BadInput
+from worktidy.core.model import EntryDrop, Kind, Registered
+from worktidy.core.plan import Plan
+from worktidy.core.results import Registration, RegistryListing, Repaired, Unregistered
+from worktidy.core.selection import Items, Selection
+from worktidy.git.refs import HEADS
+from worktidy.system.files import fs
+from worktidy.trash.store import registry_edits
+
+_NOTHING = Plan(Selection(Items()))
+
+
+class ListRegistry(Request):
+    def begin(self, project: Project) -> RegistryListing:
+        registry = agents.registry(project.root)
+        return RegistryListing(registry.path, tuple(registry.entries()))
+
+
+class Register(Request):
+    """A worktree with its branch, or a branch alone. An existing entry stays as it is."""
+
+    unit: str
+    item: str
+    cwd: Path
+
+    def begin(self, project: Project) -> Job:
+        return Job("Register", lambda _: self._run(project), stoppable=False)
+
+    def _run(self, project: Project) -> Registration:
+        registry = agents.registry(project.root)
+        facts = item_names.resolve(project.list_items(), self.item, self.cwd)
+        if facts.kind not in (Kind.WORKTREE, Kind.BRANCH):
+            raise BadInput(f"{self.item} is no worktree or branch, so it cannot be registered")
+        worktree = facts.path if facts.entry else None
+        if not (worktree or facts.branch):
+            raise BadInput("the main checkout is on no branch, so there is nothing to register")
+
+        def matching() -> list[Registered]:
+            return [
+                e for e in registry.entries(self.unit) if (e.worktree, e.branch) == (worktree, facts.branch)
+            ]
+
+        with project.locked():
+            if is_new := not matching():
+                registry_edits.add(
+                    project.repository, [registry.new_entry(self.unit, worktree, facts.branch)]
+                )
+            return Registration(matching()[0], is_new)
+
+
+class Unregister(Request):
+    """It touches nothing that the entries name, so it does not ask."""
+
+    unit: str
+    item: str | None
+    cwd: Path
+    dry_run: bool = False
+
+    def begin(self, project: Project) -> FlowState:
+        notes = project.recover(self.dry_run)
+        registry = agents.registry(project.root)
+        chosen = registry.entries(self.unit)
+        label = f"{registry.noun} {self.unit}"
+        if self.item is not None and not (chosen := self._naming(project, chosen, self.item)):
+            raise BadInput(f"{label} has no registry entry for {self.item}")
+        edits = tuple(map(registry.drop, chosen))
+        plan = project.plan(Selection(Items(edits=edits))) if edits else _NOTHING
+        plan, title = plan.with_notes(*notes), f"Unregister from {label}"
+        removal = Removal(project, plan, lambda _: title, outcome_type=Unregistered, subject=label)
+        state = removal.propose(dry_run=self.dry_run)
+        return state.accept(Answer()) if isinstance(state, Proposal) else state
+
+    def _naming(self, project: Project, candidates: Sequence[Registered], item: str) -> list[Registered]:
+        """What an entry names may be gone, so its own words are tried first."""
+        path = fs.canonical(self.cwd / item) if "\0" not in item else None
+        branch = item.removeprefix(HEADS)
+        if found := [e for e in candidates if e.branch == branch or (e.worktree and e.worktree == path)]:
+            return found
+        try:
+            facts = item_names.resolve(project.list_items(), item, self.cwd)
+        except BadInput:
+            return []
+        named = [facts.state.entry] if isinstance(facts.state, EntryDrop) else [c.entry for c in facts.claims]
+        return [each for each in candidates if each.entry in named]
+
+
+class RepairRegistry(Request):
+    """The damaged file goes to the trash, and what could be made out of it takes its place."""
+
+    dry_run: bool = False
+
+    def begin(self, project: Project) -> FlowState:
+        plan = _NOTHING.with_notes(*project.recover(self.dry_run))
+        if repair := agents.registry(project.root).repair():
+            made = project.plan(Selection(Items(edits=repair[:1]), force=True))
+            plan = replace(made, notes=(*plan.notes, *repair[1]), problems=())
+        removal = Removal(project, plan, lambda _: "Repair the registry", outcome_type=Repaired)
+        return removal.propose(dry_run=self.dry_run)

@@ -1,0 +1,122 @@
+"""All about one piece of work: what it was, and whether anything in it is worth keeping."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from worktidy.app import item_names
+from worktidy.app.commands import status
+from worktidy.app.commands.diffs import Diff
+from worktidy.app.flow import Request
+from worktidy.app.project import Project
+from worktidy.core import checks, plan, rows, wording
+from worktidy.core.details import Details
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.judge import Judge
+from worktidy.core.model import Item, Kind, Litter
+from worktidy.core.selection import Items, Selection
+from worktidy.git.runner import GitError
+from worktidy.scan import at_risk
+from worktidy.scan.files.rules import FileRules
+
+T = TypeVar("T")
+
+
+class ShowItem(Request):
+    name: str  # an id, a path or a branch
+    cwd: Path
+    diff: bool = False
+
+    def begin(self, project: Project) -> Details:
+        if project.strays:
+            return self._of_stray(project)
+        project.update_from_network([self.name], self.cwd)
+        look = project.close_look()
+        named = item_names.resolve(look.scan, self.name, self.cwd)
+        ids = _with_its_partner(look.scan, named)
+        look.examine(ids)
+        scan, idle_days = look.scan, look.settings.idle_days
+        verdicts = {item.id: item for item in plan.judge_all(scan, idle_days)}
+        if not rows.is_one_row(verdicts[ids[0]], verdicts[ids[-1]]):
+            ids = [named.id]
+        parts = [(look.facts_of(identity), verdicts[identity]) for identity in ids]
+        facts, item = parts[0]
+        # The branch has the commits that are older than its worktree, and those that a rebase has set aside.
+        branch = parts[-1][0]
+        made_commits = facts.made_commits or branch.made_commits
+        history = look.history(
+            replace(facts, tip=branch.tip, merged=branch.merged, made_commits=made_commits)
+        )
+        risks = look.risks(facts)
+        gaps = list(risks.gaps)
+
+        def read(what: str, ask: Callable[[], Iterable[T]]) -> tuple[T, ...] | None:
+            try:
+                return tuple(ask())
+            except GitError as error:
+                gaps.append(f"{what} could not be read: {error}")
+                return None
+
+        commits = read("its commits", history.commits) or ()
+        diffstat = read("its diffstat", history.diffstat) or ()
+        pushed_to = read("the remote branches", history.pushed_to) if facts.tip else None
+        stashes = read("the stashes", history.stashes) or ()
+        diff = Diff(project.repository, facts, commits, risks) if self.diff else None
+        return Details(
+            root=project.root,
+            time=scan.time,
+            item=_measured(item),
+            branch=parts[1][1] if len(parts) > 1 else None,
+            units=tuple(scan.units[owner] for owner in facts.owners if owner in scan.units),
+            checks=tuple(checks.list_checks(Judge(scan, idle_days), parts)),
+            remarks=tuple(dict.fromkeys(remark for each, _ in parts for remark in each.remarks)),
+            commits=commits,
+            diffstat=diffstat,
+            pushed_to=pushed_to,
+            stashes=stashes,
+            files=risks.files,
+            diff=diff.text if diff else None,
+            gaps=(*gaps, *_left_out(diff)),
+            has_unread_files=bool(risks.gaps),
+        )
+
+    def _of_stray(self, project: Project) -> Details:
+        """Its repository is gone, so it has only its files."""
+        identity = item_names.resolve(project.list_items(), self.name, self.cwd).id
+        scan, settings = project.examine(Selection(Items((identity,)))), project.settings()
+        facts, judge = item_names.resolve(scan, identity, self.cwd), Judge(scan, settings.idle_days)
+        assert facts.path
+        item = judge.judge(facts)
+        rules = FileRules(facts.path, None, Litter(), settings.rebuildable)
+        risks = at_risk.files_at_risk(project.repository, facts, rules)
+        diff = Diff(project.repository, facts, (), risks) if self.diff else None
+        return Details(
+            root=project.root,
+            time=scan.time,
+            item=_measured(item),
+            units=tuple(scan.units[owner] for owner in facts.owners),
+            checks=tuple(checks.list_checks(judge, [(facts, item)])),
+            files=risks.files,
+            diff=diff.text if diff else None,
+            gaps=(*risks.gaps, *_left_out(diff)),
+            has_unread_files=bool(risks.gaps),
+        )
+
+
+def _measured(item: Item) -> Item:
+    return replace(item, size=status.measure_sizes([item]).get(item.id))
+
+
+def _left_out(diff: Diff | None) -> list[str]:
+    return [f"the diff leaves out {wording.short_list(diff.left_out)}"] if diff and diff.left_out else []
+
+
+def _with_its_partner(scan: Scan, named: Facts) -> list[str]:
+    """A worktree and then its branch, whichever of them was named."""
+    same = [facts for facts in scan.facts if named.branch and facts.branch == named.branch]
+    worktrees = [named] if named.kind is Kind.WORKTREE else [f for f in same if f.kind is Kind.WORKTREE]
+    branches = [facts for facts in same if facts.kind is Kind.BRANCH]
+    if named.kind in (Kind.WORKTREE, Kind.BRANCH) and len(worktrees) == 1 and branches:
+        return [worktrees[0].id, branches[0].id]
+    return [named.id]

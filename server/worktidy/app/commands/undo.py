@@ -1,0 +1,83 @@
+"""Puts back what a cleanup took."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from worktidy.app.flow import FlowState, Job, Request
+from worktidy.app.project import Project, recovery_notes
+from worktidy.core.errors import BadInput
+from worktidy.core.model import Control, Kind
+from worktidy.core.results import UndoOutcome
+from worktidy.trash import lookup
+from worktidy.trash.free import packing
+from worktidy.trash.restore.undo import undo
+from worktidy.trash.store.journal import BranchRecord, Record, WorktreeRecord
+
+
+class Undo(Request):
+    operation: str | None = None  # by default the user's last, or the last that holds the first of `only`
+    only: Sequence[str] = ()
+    cwd: Path = Path()
+    dry_run: bool = False
+
+    def begin(self, project: Project) -> FlowState:
+        if not self.dry_run:
+            return Job("Undo", partial(self._run, project))
+        if project.store.pending():
+            return UndoOutcome(
+                dry_run=True, notes=("a command is under way or was interrupted, and comes first",)
+            )
+        return replace(self._undo(project, Control()), dry_run=True)
+
+    def _run(self, project: Project, control: Control) -> UndoOutcome:
+        if not project.store.folder.exists():
+            return self._undo(project, control)
+        with project.locked(control) as recovered:
+            project.store.forget_interrupted_freeing()
+            if recovered and not self.only and self.operation in (None, recovered.operation):
+                return recovered
+            outcome = self._undo(project, control)
+        return replace(outcome, notes=(*recovery_notes(recovered), *outcome.notes))
+
+    def _undo(self, project: Project, control: Control) -> UndoOutcome:
+        identity, ids = self.operation, []
+        for name in self.only:
+            try:
+                found = lookup.find(project.store, name, self.cwd, identity, restorable=True)
+            except BadInput as error:
+                raise BadInput(f"nothing was restored: {error}") from None
+            operation, records = lookup.best_match(found)
+            identity = operation.id
+            # A worktree brings its branch.
+            refs = {record.ref for record in records if isinstance(record, WorktreeRecord)}
+            records += [r for r in operation.trashed if isinstance(r, BranchRecord) and r.ref in refs]
+            ids += [record.id for record in records]
+        outcome = undo(project.store, identity, control, ids, dry_run=self.dry_run)
+        return outcome if self.dry_run else _with_what_was_slimmed(project, outcome)
+
+
+def trashed_as(project: Project, name: str, cwd: Path, operation: str | None = None) -> list[Record]:
+    """Return the records in the trash that a name fits, or [] if it fits none."""
+    try:
+        return [record for _, record in lookup.find(project.store, name, cwd, operation)]
+    except BadInput:
+        return []
+
+
+def _with_what_was_slimmed(project: Project, outcome: UndoOutcome) -> UndoOutcome:
+    """An earlier `slim` may have taken from a worktree what its own operation knows nothing of."""
+    trees = {item.path for item in outcome.restored if item.kind is Kind.WORKTREE}
+    slims = (each for each in project.store.operations()[0] if each.is_slim) if trees else ()
+    missing = {
+        dropped.path: dropped
+        for operation in slims
+        for record in operation.records
+        for dropped in packing.dropped_of(record)
+        if not trees.isdisjoint(dropped.path.parents) and not os.path.lexists(dropped.path)
+    }
+    for dropped in outcome.dropped:
+        missing.pop(dropped.path, None)
+    return replace(outcome, dropped=(*outcome.dropped, *missing.values()))

@@ -1,0 +1,143 @@
+"""Turns the names that users type into items and units."""
+
+import glob
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.core import wording
+from worktidy.core.advice import Advice
+from worktidy.core.errors import BadInput, UnknownName
+from worktidy.core.facts import Facts, Scan
+from worktidy.core.model import Kind, Owner
+from worktidy.git.checkouts import worktrees
+from worktidy.git.refs import HEADS
+from worktidy.system import shell
+from worktidy.system.files import fs, path_identity
+from worktidy.system.files.path_identity import Key
+
+
+def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
+    """By id, path or branch, or else by the short name that the status shows."""
+    if not name or "\0" in name:
+        raise BadInput(f"{name!r} is not the name of a worktree or branch")
+    found = _called(scan, name, cwd)
+    if len(found) > 1:
+        choices = " or ".join(f"{f.id} for the {f.kind} {f.path or f.branch}" for f in found)
+        raise BadInput(f"{name} could mean more than one item: use {choices}")
+    if not found:
+        known = (each for f in scan.facts if f.kind is not Kind.STATE for each in (f.name, f.branch) if each)
+        hint = wording.did_you_mean(
+            os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name, known
+        )
+        raise UnknownName(name, hint)
+    return found[0]
+
+
+def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
+    if by_id := [facts for facts in scan.facts if facts.id == name]:
+        return by_id
+    checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
+    path = cwd / os.path.expanduser(name)
+    place, known = fs.canonical(path), path_identity.by_name(f.path for f in checkouts if f.path)
+    meant = path_identity.find_same(place, known) or path_identity.find_same(path_identity.real(path), known)
+    at_path = [f for f in checkouts if meant and f.path == meant]
+    if not at_path and (entry := worktrees.entry_of(path)):  # it was moved there
+        at_path = [f for f in checkouts if path_identity.is_same(f.entry, entry) and f.protections]
+    at_path = at_path or [f for f in scan.facts if f.state and place in f.state.paths]
+    branches, by_name = _by_name(scan, name, str)
+    if not (at_path or branches or by_name):
+        branches, by_name = _by_name(scan, name, path_identity.key_at(scan.root / ".git"))
+    found = at_path or by_name
+    found += [branch for branch in branches if not any(each.branch == branch.branch for each in found)]
+    return found
+
+
+def _by_name(scan: Scan, name: str, key: Key) -> tuple[list[Facts], list[Facts]]:
+    """The branches, and the checkouts."""
+    wanted, branch = key(name), key(name.removeprefix(HEADS))
+    branches = [f for f in scan.facts if f.kind is Kind.BRANCH and key(f.name) == branch]
+    checkouts = (f for f in scan.facts if f.kind in (Kind.WORKTREE, Kind.FOLDER) and key(f.name) == wanted)
+    return branches, [f for f in checkouts if not branches or key(f.branch or "") == wanted]
+
+
+def is_pattern(scan: Scan, name: str, cwd: Path) -> bool:
+    """A folder may really be called `[id]`."""
+    return any(sign in name for sign in "*?[") and not _called(scan, name, cwd)
+
+
+def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[str, ...]]:
+    """The items whose name, branch or path fits, and a note on those that only their own name can take."""
+    as_path = os.path.normpath(
+        os.path.join(glob.escape(str(path_identity.real(cwd))), os.path.expanduser(pattern))
+    )
+    is_path = os.path.isabs(pattern) or pattern.startswith(("~", "."))
+    key = path_identity.key_at(scan.root / ".git")
+    found = [
+        facts
+        for facts in scan.facts
+        if facts.kind is not Kind.STATE
+        and (
+            any(fnmatchcase(key(name), key(pattern)) for name in (facts.name, facts.branch) if name)
+            or (
+                is_path
+                and facts.path
+                and any(fnmatchcase(key(way), key(as_path)) for way in path_identity.all_paths_to(facts.path))
+            )
+        )
+    ]
+    if not found:
+        raise BadInput(f"no worktree or branch of this repository fits the pattern {pattern}")
+    spared = {facts.id: facts.name for facts in found if facts.protections or facts.only_when_named}
+    note = (
+        f"a pattern does not take what is protected or long-lived: {wording.short_list([*spared.values()])}"
+    )
+    return [facts for facts in found if facts.id not in spared], (note,) if spared else ()
+
+
+def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
+    """A worktree or a forgotten folder. A branch stands for the worktree that it is checked out in."""
+    found = resolve(scan, name, cwd)
+    if found.kind in (Kind.WORKTREE, Kind.FOLDER):
+        return found
+    holders = [f for f in scan.facts if f.kind is Kind.WORKTREE and found.branch and f.branch == found.branch]
+    holders = holders or [f for f in scan.facts if f.kind is Kind.WORKTREE and f.name == name]
+    if not holders and found.kind is Kind.BRANCH:
+        raise BadInput(
+            f"{name} is only a branch: it has no worktree, and its commits last as long as it does"
+        )
+    if len(holders) != 1 or found.kind is not Kind.BRANCH:
+        raise BadInput(f"{name} is no worktree, nor the branch of exactly one")
+    return holders[0]
+
+
+def owner_of(scan: Scan, noun: str, text: str) -> Owner:
+    """The unit that a user means, such as phase 3 by "phase" and "03"."""
+    tool = agents.with_noun(noun)
+    try:
+        return Owner(tool.name, tool.unit_name(text) if tool.unit_name else text)
+    except BadInput as error:
+        raise BadInput(str(error).removesuffix(".") + _meant_instead(scan, noun, text)) from None
+
+
+def on_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[str, ...]:
+    known = [each.unit for each in scan.units if each.tool == owner.tool]
+    if owner in scan.units or not known:
+        return ()
+    hint = wording.did_you_mean(owner.unit, known) or f"; there is something of {wording.short_list(known)}"
+    return (f"nothing is recorded for {noun} {owner.unit}{hint}",)
+
+
+def _meant_instead(scan: Scan, noun: str, text: str) -> str:
+    for unit in scan.units.values():
+        if unit.noun != noun and unit.owner.unit == text.upper() and agents.named(unit.owner.tool).unit_name:
+            command = shell.command("worktidy", "cleanup", f"--{unit.noun}", text)
+            return Advice("", f"; did you mean `{command}`?", instead=f"; did you mean {unit.label}?")
+    if any(text in (facts.name, facts.branch) for facts in scan.facts):
+        command = shell.command("worktidy", "remove", text)
+        return Advice("", f"; did you mean `{command}`?", instead="; it is a worktree or a branch")
+    known = [unit.owner.unit for unit in scan.units.values() if unit.noun == noun]
+    return wording.did_you_mean(
+        text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", "."), known
+    )

@@ -1,0 +1,156 @@
+"""What all commands share: the folder, the output mode, and their options."""
+
+import functools
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from worktidy.app import expiry
+from worktidy.app.batch import known_repositories
+from worktidy.app.batch.discovery import SearchScope
+from worktidy.app.online import Online
+from worktidy.app.project import Context, Project
+from worktidy.core.errors import BadInput, NoRepository
+from worktidy.system import shell
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(eq=False, repr=False)
+class Invocation:
+    folder: Path | None = None
+    found_in: Path | None = None  # where the repository is, if an argument says so
+    json: bool = False
+    quiet: bool = False
+    dry_run: bool = False
+    yes: bool = False
+    force: bool = False
+    lists_all: bool = False
+    names_items: bool = False  # each item was asked for, so each gets a row
+    everywhere: bool = False
+    under: Path | None = None
+    is_on_strays: bool = False
+    fetch: bool | None = None
+    pull_requests: bool | None = None
+
+    @functools.cached_property
+    def online(self) -> Online:
+        return Online(self.fetch, self.pull_requests)
+
+    @functools.cached_property
+    def context(self) -> Context:
+        return Context(self.online, start_expiry=expiry.expire_in_background)
+
+    @functools.cached_property
+    def scope(self) -> SearchScope | None:
+        """None for the current repository alone."""
+        under = self.under and self.path_of(self.under)
+        return SearchScope.from_options(everywhere=self.everywhere, under=under)
+
+    @property
+    def reach_flags(self) -> str:
+        """What a suggested command needs in order to reach as far, with a space before it."""
+        if self.under:
+            return f" {shell.command('--under', self.path_of(self.under))}"
+        return " --everywhere" * (self.everywhere or self.is_on_strays)
+
+    @property
+    def is_approved(self) -> bool:
+        """Across repositories, --force is too much to do unseen."""
+        return self.yes or (self.force and not (self.everywhere or self.under))
+
+    def path_of(self, given: Path | str) -> Path:
+        path = Path(os.path.expanduser(given))
+        return path if path.is_absolute() else self.cwd / path
+
+    @functools.cached_property
+    def cwd(self) -> Path:
+        try:
+            return Path(os.path.abspath(self.folder or os.curdir))
+        except FileNotFoundError:
+            raise BadInput("the current folder has been deleted; name the repository with -C") from None
+
+    def project(self) -> Project:
+        try:
+            project = Project.open(self.found_in or self.cwd, self.context)
+        except NoRepository as error:
+            flags = (
+                "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
+            )
+            raise NoRepository(f"{error}; {flags}") from None
+        known_repositories.remember(project.root)
+        return project
+
+
+pass_invocation = click.make_pass_decorator(Invocation, ensure=True)
+
+
+def _flag(*names: str, help: str) -> Callable[[F], F]:
+    """A flag that is kept in the invocation."""
+
+    def keep(context: click.Context, option: click.Parameter, given: bool) -> None:
+        logger = logging.getLogger("worktidy")
+        if given and option.name == "verbose":
+            logger.setLevel("DEBUG")
+        elif given and option.name:
+            setattr(context.ensure_object(Invocation), option.name, True)
+        if given and option.name == "quiet":
+            logger.setLevel(logger.level or "ERROR")
+
+    return click.option(*names, is_flag=True, expose_value=False, callback=keep, help=help)
+
+
+def all_option(what: str) -> Callable[[F], F]:
+    return _flag("--all", "lists_all", help=f"List every {what}, however many.")
+
+
+def common_options(command: F) -> F:
+    command = _flag("-v", "--verbose", help="Log each step and git call to stderr.")(command)
+    command = _flag("-q", "--quiet", help="Print only failures.")(command)
+    return _flag("--json", help="Print the result as JSON.")(command)
+
+
+def reach_options(command: F) -> F:
+    def keep(context: click.Context, _: click.Parameter, given: str | None) -> None:
+        if given == "":  # an unset shell variable must not mean the current folder
+            raise click.BadParameter("it is empty")
+        if given:
+            context.ensure_object(Invocation).under = Path(given)
+
+    under = click.option(
+        "--under",
+        metavar="DIR",
+        type=click.Path(readable=False),
+        expose_value=False,
+        callback=keep,
+        help="In every repository below DIR.",
+    )
+    return _flag("--everywhere", help="In every repository that worktidy can find.")(under(command))
+
+
+def online_options(command: F) -> F:
+    def keep(context: click.Context, option: click.Parameter, given: bool | None) -> None:
+        setattr(context.ensure_object(Invocation), option.name or "", given)
+
+    for name, help in (("pull-requests", "Ask gh about pull requests."), ("fetch", "Fetch first.")):
+        flags = f"--{name}/--no-{name}"
+        command = click.option(flags, default=None, expose_value=False, callback=keep, help=help)(command)
+    return command
+
+
+def dry_run_option(command: F) -> F:
+    return _flag("-n", "--dry-run", help="Show what would happen, and change nothing.")(command)
+
+
+def removal_options(force_help: str = "Also take what holds work. Implies --yes.") -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        command = _flag("-f", "--force", help=force_help)(common_options(command))
+        command = _flag("-y", "--yes", help="Do not ask.")(command)
+        return dry_run_option(command)
+
+    return decorate

@@ -1,0 +1,1 @@
+"""Prints previews, results and tables in the terminal."""

@@ -1,0 +1,204 @@
+"""Writing to the terminal, and reading from it. Names reach it only as printable text."""
+
+import codecs
+import contextlib
+import io
+import json
+import logging
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from worktidy.core.model import Control, Json
+from worktidy.core.wording import printable
+from worktidy.system import console
+from worktidy.system.files import fs
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+INTERRUPTED = 130
+_SECONDS_BEFORE_PROGRESS = 0.7
+shows_progress = True
+
+
+def prepare() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_LogFormat())
+    logging.getLogger("worktidy").addHandler(handler)
+
+
+class _LogFormat(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return f"{record.levelname.lower()}: {printable(record.message)}"
+
+
+def width() -> int:
+    from shutil import get_terminal_size
+
+    return max(get_terminal_size().columns, 40)
+
+
+def styled(text: str, **style: Any) -> str:
+    return click.style(printable(text), **style)
+
+
+def write(lines: Iterable[str], *, err: bool = False) -> None:
+    """The lines must be printable already."""
+    stream = sys.stderr if err else sys.stdout
+    text = "".join(f"{line}\n" for line in lines)
+    try:
+        click.echo(text, file=stream, nl=False, color=_wants_colour(stream))
+    except OSError as error:
+        _go_on_unread(stream, error)
+
+
+def _go_on_unread(stream: TextIO, error: OSError) -> None:
+    """If the reader has seen enough, the work goes on, and the exit code stays its own."""
+    if not console.is_broken_pipe(error):
+        raise error
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def write_bytes(pieces: Iterable[bytes]) -> None:
+    """Exactly, unless they would go to a terminal, which would act on control characters."""
+    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+    try:
+        for piece in pieces:
+            if console.is_terminal(sys.stdout):
+                parts = re.split(r"(\r?\n|\t)", decoder.decode(piece))
+                piece = "".join(
+                    part if odd % 2 else printable(part) for odd, part in enumerate(parts)
+                ).encode()
+            sys.stdout.buffer.write(piece)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        _go_on_unread(sys.stdout, error)
+
+
+def say(text: str) -> None:
+    write([printable(text)])
+
+
+def hint(text: str) -> None:
+    write([styled(text, dim=True)], err=True)
+
+
+def warn(text: str) -> None:
+    write([f"{styled('warning:', fg='yellow', bold=True)} {printable(text)}"], err=True)
+
+
+def error(text: str) -> None:
+    write([f"{styled('error:', fg='red', bold=True)} {printable(text)}"], err=True)
+
+
+def print_json(result: Json) -> None:
+    write([json.dumps(result, indent=2 if console.is_terminal(sys.stdout) else None)])
+
+
+def can_ask() -> bool:
+    return console.is_terminal(sys.stdin)
+
+
+def is_redirected() -> bool:
+    """Whether a person at the terminal sees stderr, and not stdout."""
+    return can_ask() and console.is_terminal(sys.stderr) and not console.is_terminal(sys.stdout)
+
+
+def ask(question: str) -> str:
+    """The answer in lower case. The end of input is an empty one."""
+    click.echo(f"{printable(question)} ", nl=False, err=True)
+    answer = fs.decode(sys.stdin.buffer.readline())
+    if not answer.endswith("\n"):
+        click.echo(err=True)
+    return answer.strip().lower()
+
+
+def is_yes(answer: str) -> bool:
+    return answer in ("y", "yes")
+
+
+@contextlib.contextmanager
+def working(message: str, *, stoppable: bool = True) -> Iterator[Control]:
+    """Show progress if the work takes long. When `stoppable`, the first Ctrl-C only asks it to stop."""
+    stop = threading.Event()
+    bar = _Bar(message)
+    signals = (signal.SIGINT, signal.SIGTERM) if stoppable else ()
+    previous = {number: signal.getsignal(number) for number in signals}
+
+    def restore_handlers() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def on_signal(number: int, frame: object) -> None:
+        stop.set()
+        restore_handlers()
+
+    for number in signals:
+        signal.signal(number, on_signal)
+    try:
+        yield Control(bar.update, stop.is_set)
+    finally:
+        bar.close()
+        restore_handlers()
+
+
+class _Bar:
+    """Rich takes longer to import than most commands take to run, so it comes in only for slow ones."""
+
+    def __init__(self, message: str) -> None:
+        self._state: tuple[str, int, int] = message, 0, 0
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._show, daemon=True)
+        is_verbose = logging.getLogger("worktidy").isEnabledFor(logging.DEBUG)
+        if shows_progress and console.is_terminal(sys.stderr) and not is_verbose:
+            self._thread.start()
+
+    def update(self, message: str, done: int, total: int) -> None:
+        self._state = message, done, total
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _show(self) -> None:
+        if self._closed.wait(_SECONDS_BEFORE_PROGRESS):
+            return
+        with _progress() as progress:
+            task = progress.add_task("", total=None)
+            while not self._closed.is_set():
+                message, done, total = self._state
+                count = f" ({done + 1:,} of {total:,})" if total > 1 else ""
+                progress.update(task, description=printable(message) + count, refresh=True)
+                time.sleep(0.1)
+
+
+def _progress() -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    return Progress(
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        TimeElapsedColumn(),
+        console=Console(file=sys.stderr),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+
+
+def _wants_colour(stream: TextIO | None) -> bool:
+    return console.is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

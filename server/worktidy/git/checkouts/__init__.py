@@ -1,0 +1,1 @@
+"""Reads and changes worktrees, their indexes and their files."""

@@ -1,0 +1,183 @@
+"""Builds a squash commit without touching a checkout, and finds the files that are in its way."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from worktidy.core.changes import AdvanceBranch
+from worktidy.core.value import Value
+from worktidy.git import switching
+from worktidy.git.checkouts import status
+from worktidy.git.checkouts.worktrees import Worktree
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git, GitError, quoted
+from worktidy.git.switching import deleted_files, differing
+from worktidy.system.files import fs, own_folders
+
+
+class SquashPreview(Value):
+    """What a squash would do."""
+
+    changed: frozenset[str] = frozenset()
+    conflicts: tuple[str, ...] = ()
+    in_the_way: tuple[str, ...] = ()  # uncommitted files in the base branch's checkout
+
+
+class Commit(Value):
+    author: str
+    message: str
+
+
+def commits_between(git: Git, base: str, tip: str, since: str | None = None) -> list[Commit]:
+    """Return the commits of `tip` that `base` and `since` lack, oldest first and without merges."""
+    span = (tip, f"^{base}", f"^{since or base}")
+    options = ("--reverse", "--no-merges", "--no-commit-header", "--encoding=UTF-8")
+    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--", timeout_factor=LONG)
+    entries = (entry.strip().partition("\n") for entry in text.split("\0")[:-1])
+    return [Commit(author, message.strip()) for author, _, message in entries]
+
+
+def earlier_tips(git: Git, base: str, tip: str, most: int) -> list[str]:
+    """Return up to `most` first parents of `tip` that `base` lacks, newest first."""
+    return git.rows("rev-list", "--first-parent", "--skip=1", f"--max-count={most}", tip, f"^{base}", "--")
+
+
+def count_shared(git: Git, one: str, other: str, base: str) -> int:
+    """Return how many commits `one` and `other` have in common that `base` lacks."""
+    forks = git.text("merge-base", "--all", one, other, ok=(0, 1), timeout_factor=LONG).split()
+    return int(git.text("rev-list", "--count", *forks, f"^{base}", "--", timeout_factor=LONG)) if forks else 0
+
+
+def own_identity(git: Git) -> str:
+    """Return who would author a commit, as "name <email>", or "" if git does not know."""
+    name, bracket, _ = git.text("var", "GIT_AUTHOR_IDENT", ok=(0, 128)).rpartition(">")
+    return name + bracket
+
+
+def preview(
+    repository: Repository, base: str, tip: str, checkout: Worktree | None, since: str | None
+) -> SquashPreview:
+    """Find out what a squash would do, without writing. `checkout` is where the base is checked out."""
+    with own_folders.temporary() as folder:
+        objects = {
+            "GIT_OBJECT_DIRECTORY": os.fspath(folder),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(repository.git_dir / "objects"),
+        }
+        git = replace(_git_in(repository, checkout), env=objects)
+        tree, conflicts = _merge(git, base, tip, since)
+        if conflicts:
+            return SquashPreview(conflicts=conflicts)
+        changed = differing(git, "diff-tree", "-r", base, tree)
+        return SquashPreview(
+            changed, in_the_way=_files_in_the_way(git, base, tree, changed) if checkout else ()
+        )
+
+
+def commit(
+    repository: Repository,
+    branch: str,
+    base: str,
+    tip: str,
+    checkout: Worktree | None,
+    message: str,
+    since: str | None,
+) -> AdvanceBranch:
+    """Write one commit with `tip`'s changes on top of `base`. No branch has it yet."""
+    git = _git_in(repository, checkout)
+    tree, conflicts = _merge(git, base, tip, since)
+    if conflicts:
+        raise GitError(f"the merge conflicts in {conflicts[0]}")
+    # Unlike `git commit`, commit-tree does not look at this setting.
+    signs = git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
+    output = git.configured("i18n.commitEncoding=UTF-8").run(
+        *("commit-tree", *(["-S"] if signs else []), "-p", base, tree),
+        input=fs.encode(f"{message}\n"),
+        timeout_factor=LONG,
+        interactive=signs,
+    )
+    new, subject = output.decode().strip(), message.partition("\n")[0]
+    if checkout is None:
+        return AdvanceBranch(branch, base, new, subject, None, None, ())
+    return AdvanceBranch(branch, base, new, subject, checkout.path, checkout.entry, deleted_files(git))
+
+
+def move_branch(git: Git, change: AdvanceBranch) -> None:
+    said = f"commit (squash): {change.subject}"
+    git.run("update-ref", "-m", said, HEADS + change.branch, change.new, change.old)
+
+
+def merge_into(repository: Repository, worktree: Worktree, branch: str) -> None:
+    """Merge a branch as the user would, and leave any conflicts in the worktree's files."""
+    message = f"Merge branch '{branch}'"
+    git = _git_in(repository, worktree)
+    git.run(
+        "merge",
+        "--ff",
+        "--no-overwrite-ignore",
+        "-m",
+        message,
+        HEADS + branch,
+        ok=(0, 1),
+        timeout_factor=LONG,
+    )
+
+
+def _git_in(repository: Repository, checkout: Worktree | None) -> Git:
+    return Git.for_git_dir(checkout.entry, checkout.path) if checkout else repository.git
+
+
+def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple[str, ...]]:
+    """Return the tree that merging `tip` into `base` gives, and the paths that conflict.
+
+    `since` is a commit of the branch that was squashed before. It is made a parent of a stand-in for `base`,
+    so that only later changes are merged.
+    """
+    if since:
+        anybody = git.configured("user.name=worktidy", "user.email=worktidy@invalid")
+        base = anybody.text("commit-tree", "-m", "Stand-in", "-p", base, "-p", since, f"{base}^{{tree}}")
+    options = ("--write-tree", "-z", "--name-only", "--no-messages")
+    try:
+        return git.text("merge-tree", *options, base, tip, timeout_factor=LONG).rstrip("\0"), ()
+    except GitError as error:
+        if not error.stdout:
+            raise
+        tree, *names = fs.decode(error.stdout).rstrip("\0").split("\0")
+        return tree, tuple(dict.fromkeys(names)) or ("a renamed folder",)
+
+
+def _files_in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tuple[str, ...]:
+    """Return the uncommitted files that checking out `tree` would overwrite.
+
+    Git would refuse most of these itself, but it overwrites ignored files without a word.
+    """
+    local = status.read_status(git, submodules=False)
+    # What is staged exactly as it would be committed is left from a close that was cut short.
+    pending = changed & differing(git, "diff-index", "--cached", tree)
+    added = pending & differing(git, "diff-tree", "-r", "--diff-filter=A", base, tree)
+    edited = (name for name in local.modified if os.path.lexists(git.folder / name))
+    strays = (name.rstrip("/") for name in (*local.untracked, *local.ignored))
+    found = {
+        *pending.intersection((*local.staged, *edited)),
+        *(name for name in strays if _parent_folders([name]) & added),
+        *_occupied_paths(git, added, changed),
+    }
+    return tuple(sorted(found))
+
+
+def _occupied_paths(git: Git, added: frozenset[str], changed: frozenset[str]) -> Iterator[str]:
+    """Yield the paths that the added files or their folders need, and at which something else lies."""
+    # A tracked folder may give way to a file, and a tracked file or link to a folder.
+    emptied = _parent_folders(changed)
+    for name in added | (_parent_folders(added) - changed):
+        path = git.folder / name
+        if not os.path.lexists(path) or _parent_folders([name]) & changed:
+            continue
+        gives_way = name in emptied and fs.is_folder(path)
+        if not gives_way and switching.name_on_disk(git, name, changed) == name:
+            yield name
+
+
+def _parent_folders(names: Iterable[str]) -> set[str]:
+    return {str(parent) for name in names for parent in PurePosixPath(name).parents[:-1]}

@@ -1,0 +1,235 @@
+"""Reads git's entries for linked worktrees, and the two pointers that tie an entry to its folder."""
+
+import functools
+import os
+import re
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core.value import Value
+from worktidy.git import branch_names
+from worktidy.git.output import require_output
+from worktidy.git.refs import HEADS, Ref, read_refs, short_name
+from worktidy.git.repository import Repository
+from worktidy.git.runner import Git, stdin_lines
+from worktidy.system import traits
+from worktidy.system.files import fs, macos_privacy, path_identity
+
+_PAUSED = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "MERGE_AUTOSTASH": "merge",
+    "BISECT_LOG": "bisect",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+}
+_PSEUDO_REFS = ("MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")  # with reftable, these are no files
+_POINTER_LIMIT = 64 * 1024
+_OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_Head = Mapping[str, str]  # "HEAD" and "branch", as `git worktree list` gives them
+
+
+class Worktree(Value):
+    path: Path
+    entry: Path  # .git/worktrees/<id>, or .git itself for the main checkout
+    head: str | None  # None before the first commit
+    branch: str | None
+    lock_reason: str | None  # empty for a lock that gives none
+    paused: str | None  # "rebase", "merge", ...
+    returns_to: frozenset[str]  # branches that a paused operation will update or check out
+    recorded_path: str  # as the entry spells it
+    listed_path: Path  # in git's letter case, and through git's mount; its id is made of this
+
+    @property
+    def branches(self) -> frozenset[str]:
+        return self.returns_to | {self.branch} if self.branch else self.returns_to
+
+    @property
+    def head_ref(self) -> str:
+        return f"worktrees/{self.entry.name}/HEAD"
+
+
+@path_identity.cached_resolution()
+def list_worktrees(
+    repository: Repository, known: Mapping[str, Ref] | None = None
+) -> tuple[Worktree, list[Worktree]]:
+    """Return the main checkout and the linked worktrees. Given the `known` refs, it seldom runs git."""
+    root, git_dir = repository.root, repository.git_dir
+    entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
+    recorded = {entry: text for entry in entries if (text := read_small_file(entry / "gitdir"))}
+    resolve_parents = _parent_resolver()
+    for entry, text in recorded.items():
+        macos_privacy.allow_checkout(os.path.normpath(os.path.join(entry, text, "..")))
+    paths = {entry: resolve_parents((entry / text).parent) for entry, text in recorded.items()}
+    heads = _heads_in_files([git_dir, *paths], known or {}) or _heads_from_git(repository, paths)
+    prefixes = {git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in paths}}
+    pseudo_refs = _pseudo_refs(repository.git, prefixes.values()) if repository.reftable else set()
+    paused = {entry: _paused(entry, pseudo_refs, prefix) for entry, prefix in prefixes.items()}
+    main = _describe(root, root, git_dir, heads[git_dir], str(root), paused[git_dir])
+    linked = (_describe(fs.canonical(p), p, e, heads[e], recorded[e], paused[e]) for e, p in paths.items())
+    first, *others = _with_consistent_names(repository, [main, *linked])
+    return first, others
+
+
+def _parent_resolver() -> Callable[[Path], Path]:
+    """Return a caching function that resolves the links among a path's parents, but not the path itself."""
+    real = functools.cache(os.path.realpath)
+    return lambda path: Path(real(path)) if path.name in ("", "..") else Path(real(path.parent), path.name)
+
+
+def _heads_in_files(entries: Iterable[Path], known: Mapping[str, Ref]) -> dict[Path, _Head] | None:
+    """Read each entry's HEAD file. Return None unless all are detached, or on a branch with commits."""
+    heads: dict[Path, _Head] = {}
+    for entry in entries:
+        text = read_small_file(file := os.path.join(entry, "HEAD")) or ""
+        name = text.removeprefix("ref: ")
+        if text.startswith(f"ref: {HEADS}") and name in known and not known[name].points_to:
+            heads[entry] = {"HEAD": known[name].tip, "branch": name}
+        elif known and _OBJECT_ID.fullmatch(text) and not os.path.islink(file):
+            heads[entry] = {"HEAD": text}
+        else:
+            return None
+    return heads
+
+
+def _heads_from_git(repository: Repository, paths: Mapping[Path, Path]) -> dict[Path, _Head]:
+    """Ask git for each entry's HEAD.
+
+    `git worktree list` gives none for a bare repository, and cannot tell apart entries with the same path.
+    Each of those takes a call of its own.
+    """
+    blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
+    main, *linked = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
+    by_path, resolve_parents = defaultdict(list), _parent_resolver()
+    for fields in linked:
+        by_path[resolve_parents(Path(fields["worktree"]))].append(fields)
+    listed = {entry: by_path[path][0] for entry, path in paths.items() if len(by_path[path]) == 1}
+    listed |= {} if "bare" in main else {repository.git_dir: main}
+    return {e: listed.get(e) or _ask_for_head(e) for e in (repository.git_dir, *paths)}
+
+
+def _with_consistent_names(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
+    """Spell branches as git lists them, and a nested checkout through the same mount as the outer one."""
+    is_folded = branch_names.branch_names_ignore_case(repository)
+    spell = branch_names.branch_name_resolver(
+        repository, map(short_name, read_refs(repository.git, HEADS) if is_folded else ())
+    )
+    paths = {each.path for each in checkouts}
+    for each in checkouts:
+        aliases = path_identity.aliases(each.path) if each.entry != repository.git_dir else []
+        if nested := [
+            alias for alias in (each.path, *aliases) if aliases and not paths.isdisjoint(alias.parents)
+        ]:
+            each = replace(each, path=nested[0])
+        if is_folded:
+            each = replace(
+                each,
+                branch=each.branch and spell(each.branch),
+                returns_to=frozenset(map(spell, each.returns_to)),
+            )
+        yield each
+
+
+def _ask_for_head(entry: Path) -> _Head:
+    git = Git.for_git_dir(entry)
+    return {
+        "HEAD": git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1, 128)),
+        "branch": git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1, 128)),
+    }
+
+
+def _describe(
+    path: Path, listed: Path, entry: Path, fields: _Head, recorded: str, paused: str | None
+) -> Worktree:
+    head = fields.get("HEAD", "")
+    return Worktree(
+        path=path,
+        entry=entry,
+        head=head if head.strip("0") else None,
+        branch=fields.get("branch", "").removeprefix(HEADS) or None,
+        lock_reason=lock_reason(entry),
+        paused=paused,
+        returns_to=_returns_to(entry) if paused else frozenset(),
+        recorded_path=recorded,
+        listed_path=listed,
+    )
+
+
+def lock_reason(entry: Path) -> str | None:
+    """Return why a worktree is locked, "" if no reason was given, or None if it is not locked."""
+    return (read_small_file(entry / "locked") or "") if os.path.lexists(entry / "locked") else None
+
+
+def paused_operation(entry: Path) -> str | None:
+    """Return the operation, such as "rebase", that is paused in a worktree's entry or any git folder."""
+    git = Git.for_git_dir(entry, entry)  # the one in its config may be gone
+    return _paused(entry, _pseudo_refs(git, [""]) if os.path.isdir(entry / "reftable") else set(), "")
+
+
+def _paused(entry: Path, pseudo_refs: set[str], prefix: str) -> str | None:
+    files = {child.name for child in fs.children(entry)}
+    return next(
+        (what for name, what in _PAUSED.items() if name in files or prefix + name in pseudo_refs), None
+    )
+
+
+def _pseudo_refs(git: Git, prefixes: Iterable[str]) -> set[str]:
+    """Return the refs of paused operations that exist. Each prefix selects one worktree's."""
+    names = [prefix + name for prefix in prefixes if "\n" not in prefix for name in _PSEUDO_REFS]
+    rows = git.rows("cat-file", "--batch-check=%(objectname)", input=stdin_lines(names))
+    require_output(len(rows) == len(names), "cat-file")
+    return {name for name, row in zip(names, rows, strict=True) if row != f"{name} missing"}
+
+
+def _returns_to(entry: Path) -> frozenset[str]:
+    """Return the branches that a paused rebase or bisect will update or check out."""
+    files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
+    return frozenset(
+        row.removeprefix(HEADS) for name in files for row in (read_small_file(entry / name) or "").split()
+    )
+
+
+def folder_of(entry: Path) -> Path:
+    """Return the folder where an entry says that its worktree is."""
+    return fs.canonical((entry / (read_small_file(entry / "gitdir") or "")).parent)
+
+
+def entry_of(folder: Path | str) -> Path | None:
+    """Return the entry that a folder's .git file points to, if it has such a file."""
+    text = read_small_file(os.path.join(folder, ".git"))
+    if text is None or not text.startswith("gitdir: "):
+        return None
+    return path_identity.real(os.path.join(folder, text.removeprefix("gitdir: ")))
+
+
+def is_in_place(path: Path, entry: Path) -> bool:
+    """Return whether a real folder and an entry of this repository point at each other."""
+    if not fs.is_folder(path):
+        return False
+    pointers = read_small_file(f"{path}/.git"), read_small_file(f"{entry}/gitdir")
+    if pointers == (f"gitdir: {entry.as_posix()}", f"{path.as_posix()}/.git"):  # as git writes them
+        return True
+    return path_identity.is_same(entry_of(path), entry) and path_identity.is_same(folder_of(entry), path)
+
+
+def is_from_another_system(recorded_path: str) -> bool:
+    """Return whether a path was written on Windows and is read elsewhere, or the other way round."""
+    if traits.HAS_DRIVES:
+        return recorded_path.startswith("/") and not recorded_path.startswith("//")
+    return re.match(r"[A-Za-z]:[/\\]|//|\\\\", recorded_path) is not None
+
+
+def read_small_file(path: Path | str) -> str | None:
+    """Return the text of one of git's small files, or None if it is no readable file."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            return None
+        with open(path, "rb", buffering=0) as file:
+            return fs.decode(file.read(_POINTER_LIMIT).partition(b"\0")[0]).rstrip("\r\n")
+    except (OSError, ValueError):
+        return None

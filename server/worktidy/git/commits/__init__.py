@@ -1,0 +1,1 @@
+"""Reads history and diffs, and tries merges that change nothing."""

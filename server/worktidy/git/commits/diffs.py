@@ -1,0 +1,68 @@
+"""Asks git what has changed: as patches that ignore the user's diff config, or as pairs of blobs."""
+
+from collections.abc import Collection, Sequence
+
+from worktidy.git.commits import history
+from worktidy.git.objects import reachability
+from worktidy.git.output import parsing
+from worktidy.git.runner import LONG, Git, stdin_lines
+
+_PATCH = ("--patch", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=all")
+
+ChangedBlob = tuple[str, str | None, str | None]  # a file's name, and its blobs before and after, if any
+
+
+def commits_patch(git: Git, commits: Sequence[str]) -> str:
+    options = ("--no-walk=unsorted", "--root", "--format=medium", "--no-show-signature", *_PATCH)
+    return git.text("log", *options, "--stdin", "--", input=stdin_lines(commits), timeout_factor=LONG)
+
+
+def staged_patch(git: Git, head: str) -> str:
+    return git.text("diff-index", "--cached", *_PATCH, head, "--", timeout_factor=LONG)
+
+
+def unstaged_patch(git: Git) -> str:
+    return git.text("diff-files", *_PATCH, timeout_factor=LONG)
+
+
+def committed_blobs(git: Git, commits: Sequence[str]) -> dict[str, list[ChangedBlob]]:
+    """Return, for each tip among these commits, what it has changed since it left all other commits."""
+    rows = git.rows("rev-list", "--no-walk=unsorted", "--parents", "--stdin", input=stdin_lines(commits))
+    parents = {parent for row in rows for parent in row.split()[1:]}
+    outside = sorted(parents.difference(commits))
+    changed = {}
+    for tip in (commit for commit in commits if commit not in parents):
+        base = (history.merge_base(git, tip, *outside) if outside else None) or reachability.empty_tree(git)
+        changed[tip] = _parse_raw(git.text("diff-tree", "-r", *_RAW, base, tip, "--", timeout_factor=LONG))
+    return changed
+
+
+def staged_blobs(git: Git) -> list[ChangedBlob]:
+    head = git.text("rev-parse", "--verify", "--quiet", "HEAD", ok=(0, 1)) or reachability.empty_tree(git)
+    return _parse_raw(git.text("diff-index", "--cached", *_RAW, head, "--", timeout_factor=LONG))
+
+
+def index_blobs(git: Git) -> dict[str, str]:
+    """Return the blob of each file in the index. A file in conflict gets the first of its versions."""
+    rows = git.text("ls-files", "--stage", "-z", timeout_factor=LONG).split("\0")[:-1]
+    return {name: about.split()[1] for about, name in (row.split("\t", 1) for row in reversed(rows))}
+
+
+def blob_sizes(git: Git, blobs: Collection[str]) -> dict[str, int]:
+    """Return the size of each blob that this clone has."""
+    rows = (
+        row.split()
+        for row in git.rows("cat-file", "--batch-check", input=stdin_lines(blobs), timeout_factor=LONG)
+    )
+    return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+
+
+def _parse_raw(raw: str) -> list[ChangedBlob]:
+    fields = raw.split("\0")[:-1]
+    changed = []
+    with parsing("diff"):
+        for about, name in zip(fields[::2], fields[1::2], strict=True):
+            before, after = (oid if oid.strip("0") else None for oid in about.split()[2:4])
+            changed.append((name, before, after))
+    return changed

@@ -1,0 +1,123 @@
+"""Makes trial merges in batches. Their objects never reach the repository."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from enum import Enum, auto
+from pathlib import Path
+
+from worktidy.git.commits.history import NO_GRAFTS
+from worktidy.git.objects import stores
+from worktidy.git.output import require_output
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git, GitError, GitTimeout, stdin_lines
+from worktidy.system import threads
+from worktidy.system.files import own_folders, storage
+
+log = logging.getLogger(__name__)
+
+Pair = tuple[str, str]  # the commit merged into, and the commit merged
+_MERGES_PER_PROCESS = 40
+_SCRATCH_BYTES = 2 * 2**30  # a container often has far less
+
+
+class MergeEffect(Enum):
+    """What a merge does to the commit that is merged into."""
+
+    CHANGES_NOTHING = auto()
+    CHANGES_SOMETHING = auto()
+    CONFLICTS = auto()
+    UNKNOWN = auto()  # objects are missing
+
+
+class Merger:
+    def __init__(self, repository: Repository, drivers: Sequence[str], folder: Path) -> None:
+        self._scratch = folder
+        self._repository = repository
+        self._trees: dict[str, str] = {}
+        # A driver could call any conflict clean. An empty work tree has no .gitattributes to ask for one,
+        # and takes the temporary files of those that are asked for elsewhere, which are made to fail.
+        git = Git.for_git_dir(repository.git_dir, folder).configured(
+            *(f"{key}=false" for key in (*drivers, "merge.union.driver")),
+            *("merge.default=text", "merge.renormalize=false", "core.fsync=none", "core.looseCompression=0"),
+        )
+        git = replace(git, env={"GIT_OBJECT_DIRECTORY": str(folder), **NO_GRAFTS})
+        self._git = stores.also_reading(git, stores.read_by(repository))
+
+    def merge(self, pairs: Sequence[Pair]) -> list[MergeEffect]:
+        """Return the effect of each merge, in order."""
+        unknown = {ours for ours, _ in pairs} - self._trees.keys()
+        if len(unknown) == 1 and len(pairs) < _MERGES_PER_PROCESS:
+            # Merged with itself, a commit gives its tree, which saves a process.
+            [ours] = unknown
+            return self._merge_in_order([(ours, ours), *pairs])[1:]
+        self._load_trees(unknown)
+        workers = max(1, min(os.cpu_count() or 1, 8, len(pairs) // _MERGES_PER_PROCESS))
+        shares = threads.map_in_pool(
+            self._merge_in_order, (pairs[start::workers] for start in range(workers))
+        )
+        return [shares[index % workers][index // workers] for index in range(len(pairs))]
+
+    def graft(self, commit: str, parent: str) -> str:
+        """Return a copy of `commit` on `parent`, in place of --merge-base, which git 2.39 lacks."""
+        self._load_trees({commit})
+        author = "worktidy <worktidy@localhost> 4000000000 +0000"
+        body = f"tree {self._trees[commit]}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n"
+        oid = stores.write_loose(self._repository, self._scratch, "commit", body.encode())
+        self._trees[oid] = self._trees[commit]
+        return oid
+
+    def _load_trees(self, commits: set[str]) -> None:
+        if unknown := list(commits - self._trees.keys()):
+            trees = self._git.rows(
+                "cat-file", "--batch-check=%(objectname)", input=stdin_lines(f"{c}^{{tree}}" for c in unknown)
+            )
+            require_output(len(trees) == len(unknown), "cat-file")
+            self._trees.update(zip(unknown, trees, strict=True))
+
+    def _merge_in_order(self, pairs: Sequence[Pair]) -> list[MergeEffect]:
+        """Merge in one git process, and start another after each merge that git cannot make."""
+        effects: list[MergeEffect] = []
+        while rest := pairs[len(effects) :]:
+            answers = self._run_merge_tree(rest)
+            effects += map(self._effect, rest, answers)
+            if len(answers) < len(rest):
+                effects.append(MergeEffect.UNKNOWN)
+        return effects
+
+    def _run_merge_tree(self, pairs: Sequence[Pair]) -> list[bytes]:
+        """Return git's answer for each pair, up to the first merge that lacks an object."""
+        try:
+            output = self._git.run(
+                *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
+                input=stdin_lines(f"{ours} {theirs}" for ours, theirs in pairs),
+                timeout_factor=LONG,
+            )
+        except GitTimeout:
+            raise
+        except GitError as error:
+            log.debug("%s", error)
+            output = error.stdout
+        return output.split(b"\0\0")[:-1]
+
+    def _effect(self, pair: Pair, answer: bytes) -> MergeEffect:
+        ours, theirs = pair
+        clean, _, rest = answer.partition(b"\0")
+        tree = rest.partition(b"\0")[0].decode("latin-1")
+        require_output(clean in (b"0", b"1") and len(tree) == len(ours), "merge-tree")
+        if clean == b"0":
+            return MergeEffect.CONFLICTS
+        if ours == theirs:
+            self._trees[ours] = tree
+        self._load_trees({ours})
+        return MergeEffect.CHANGES_NOTHING if tree == self._trees[ours] else MergeEffect.CHANGES_SOMETHING
+
+
+@contextlib.contextmanager
+def merger(repository: Repository, drivers: Sequence[str]) -> Iterator[Merger]:
+    """Give a Merger whose objects go to a temporary folder. `drivers` are the config keys to disable."""
+    memory = storage.folder_in_memory(_SCRATCH_BYTES)  # on a disk, writing takes longer than merging
+    with own_folders.temporary(memory) as folder:
+        yield Merger(repository, drivers, folder)

@@ -1,0 +1,168 @@
+"""Brings objects back from a copy, though the history below them may have been rewritten or pruned.
+
+Only objects whose whole history is there enter the repository. Any other would fail `git fsck` once a ref
+reached it, so a commit gets a stand-in, and the rest is lost.
+"""
+
+import functools
+import graphlib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from worktidy.git.objects import reachability, stores
+from worktidy.git.repository import Repository
+
+_GITLINK = b"160000"
+_LINK = re.compile(rb"^(?:tree|parent|object) ([0-9a-f]+)$", re.MULTILINE)
+_REPLACED_HEADERS = re.compile(rb"^(?:tree|parent|gpgsig\S*|mergetag) .*\n(?: .*\n)*", re.MULTILINE)
+_MAP_ROW = re.compile(r"^([0-9a-f]{40,64}) ([0-9a-f]{40,64})$", re.MULTILINE)
+
+
+class ObjectRecovery:
+    def __init__(
+        self, repository: Repository, copy: Path | None, ancestry: Mapping[str, list[str]], scratch: Path
+    ) -> None:
+        """`ancestry` has the parents of commits below the copy. `scratch` is a temporary folder."""
+        self._repository = repository
+        self._scratch = scratch
+        self._stores = [scratch, *filter(None, [copy])]
+        self._git = stores.git_for_store(repository, stores.repository_store(repository), *self._stores)
+        self._kinds: dict[str, str] = {}
+        self._bodies: dict[str, bytes] = {}
+        self._cut: set[str] = set()
+        if copy:
+            git = stores.git_for_store(repository, copy)
+            stores.verify(git, copy)
+            self._kinds = stores.object_types(git)
+            linking = [oid for oid, kind in self._kinds.items() if kind != "blob"]
+            bodies = (b"".join(pieces or ()) for pieces in stores.contents(git, linking))
+            self._bodies = dict(zip(linking, bodies, strict=True))
+        commits = (oid for oid, kind in self._kinds.items() if kind == "commit")
+        self._parents = {**ancestry, **{oid: self._links(oid)[1:] for oid in commits}}
+        self._whole: set[str] = set()
+        self._made: set[str] = set()
+        self._entries_of = functools.lru_cache(4)(functools.partial(stores.tree_entries, self._git))
+
+    def cut_history(self, ends: Collection[str]) -> set[str]:
+        """Take those of these commits whose parents are gone as having none, and return them."""
+        parents = {oid: self._parents[oid] for oid in ends if oid in self._kinds}
+        outside = {parent for each in parents.values() for parent in each} - self._kinds.keys()
+        gone = outside - reachability.resolve_objects(self._repository.git, outside).keys()
+        self._cut = {oid for oid, each in parents.items() if not gone.isdisjoint(each)}
+        return self._cut
+
+    def bring_back(self, missing: Collection[str]) -> tuple[dict[str, str], set[str]]:
+        """The stand-ins of the commits that cannot return as they were, and the ids that are lost."""
+        links = {oid: self._links(oid) for oid in self._kinds}
+        commits = {*missing, *self._parents, *(p for parents in self._parents.values() for p in parents)}
+        rewritten = self._rewritten(commits)
+        linked = {link for each in links.values() for link in each}
+        present = set(
+            reachability.resolve_objects(
+                self._repository.git, {*links, *linked, *commits, *rewritten.values()}
+            )
+        )
+        absent = linked - present - links.keys()
+        if absent.isdisjoint(commits) and any(
+            (stores.repository_store(self._repository) / "pack").glob("*.promisor")
+        ):
+            absent = set()  # a partial clone never had them
+        self._whole = present | (links.keys() - _reaching(absent, links))
+        usable = {old: new for old, new in rewritten.items() if new in self._whole}
+        stand_ins = self._stand_ins(missing, usable)
+        if new := (self._whole | self._made) - present:
+            stores.write_pack(self._git, sorted(new), stores.repository_store(self._repository))
+        gone = set(missing) - self._whole
+        return {oid: stand_ins[oid] for oid in gone & stand_ins.keys()}, gone - stand_ins.keys()
+
+    def _links(self, oid: str) -> list[str]:
+        body = self._bodies.get(oid, b"")
+        if self._kinds[oid] == "tree":
+            return [member for mode, _, member in _members(body, len(oid)) if mode != _GITLINK]
+        links = [link.decode() for link in _LINK.findall(body.partition(b"\n\n")[0])]
+        return links[:1] if oid in self._cut else links
+
+    def _rewritten(self, commits: Collection[str]) -> dict[str, str]:
+        """What git-filter-repo made of them. It keeps its map in the entry of the checkout where it ran."""
+        git_dir = self._repository.git_dir
+        found: dict[str, str] = {}
+        for file in (
+            *git_dir.glob("worktrees/*/filter-repo/commit-map"),
+            *git_dir.glob("filter-repo/commit-map"),
+        ):
+            with file.open(encoding="latin-1") as rows:
+                found |= {m[1]: m[2] for m in map(_MAP_ROW.match, rows) if m and m[1] in commits}
+        return found
+
+    def _stand_ins(self, missing: Collection[str], rewritten: Mapping[str, str]) -> dict[str, str]:
+        graph: dict[str, list[str]] = {}
+        pending = list(missing)
+        while pending:
+            if (oid := pending.pop()) not in graph:
+                graph[oid] = [] if oid in self._whole or oid in rewritten else self._parents.get(oid, [])
+                pending += graph[oid]
+        found: dict[str, str] = {}
+        grounds: dict[str, str | None] = {}  # of a new commit, the surviving one that it builds on
+        for oid in graphlib.TopologicalSorter(graph).static_order():
+            parents = list(dict.fromkeys(found[parent] for parent in graph[oid] if parent in found))
+            if oid in self._whole or oid in rewritten:
+                found[oid] = oid if oid in self._whole else rewritten[oid]
+            elif self._kinds.get(oid) == "commit":
+                ground = grounds.get(parents[0], parents[0]) if parents else None
+                found[oid] = self._commit_again(oid, parents, ground)
+                grounds[found[oid]] = ground
+            elif parents:
+                found[oid] = parents[0]
+        return found
+
+    def _commit_again(self, oid: str, parents: list[str], ground: str | None) -> str:
+        tree = self._mended_tree(self._links(oid)[0], b"", ground)
+        if tree is None:
+            tree = self._git.text("rev-parse", f"{ground}^{{tree}}") if ground else self._write("tree", b"")
+        headers, _, message = self._bodies[oid].partition(b"\n\n")
+        links = f"tree {tree}\n" + "".join(f"parent {parent}\n" for parent in parents)
+        kept = _REPLACED_HEADERS.sub(b"", headers + b"\n")
+        return self._write("commit", links.encode() + kept + b"\n" + message)
+
+    def _mended_tree(self, oid: str, prefix: bytes, ground: str | None) -> str | None:
+        """What is gone came from the old base, so the new base has what became of it, if anything."""
+        if oid in self._whole:
+            return oid
+        if self._kinds.get(oid) != "tree":
+            return None
+        body = b""
+        for mode, name, member in _members(self._bodies[oid], len(oid)):
+            kept = member if mode == _GITLINK else self._mended_tree(member, prefix + name + b"/", ground)
+            if kept is None and ground:
+                other_mode, other = self._entries_of(ground).get(prefix + name, (b"", None))
+                kept = other if other_mode[:2] == mode[:2] else None  # of the same type
+            if kept:
+                body += b"%s %s\0%s" % (mode, name, bytes.fromhex(kept))
+        return self._write("tree", body) if body else None
+
+    def _write(self, kind: str, body: bytes) -> str:
+        oid = stores.write_loose(self._repository, self._scratch, kind, body)
+        self._made.add(oid)
+        return oid
+
+
+def _members(tree: bytes, digits: int) -> Iterator[tuple[bytes, bytes, str]]:
+    for mode, name, oid in re.findall(rb"(\d+) ([^\0]+)\0(.{%d})" % (digits // 2), tree, re.DOTALL):
+        yield mode, name, oid.hex()
+
+
+def _reaching(targets: set[str], links: Mapping[str, list[str]]) -> set[str]:
+    """The objects from which one of the targets can be reached."""
+    users = defaultdict(list)
+    for oid, linked in links.items() if targets else ():
+        for link in linked:
+            users[link].append(oid)
+    found: set[str] = set()
+    pending = list(targets)
+    while pending:
+        fresh = set(users.pop(pending.pop(), ())) - found
+        found |= fresh
+        pending += fresh
+    return found

@@ -1,0 +1,114 @@
+"""Reads and writes raw objects, in the repository's store or in another folder of objects."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.git.objects import reachability
+from worktidy.git.repository import Repository
+from worktidy.git.runner import LONG, Git, GitError, GitOutput, quoted, stdin_lines
+
+_PIECE = 256 * 1024
+# Without these, git holds a blob of up to 512 MB in memory, and maps a whole pack.
+_FRUGAL = ("core.bigFileThreshold=8m", "core.packedGitWindowSize=8m", "core.packedGitLimit=32m")
+
+
+class WithStores(Repository):
+    """A repository whose git also reads objects from other folders."""
+
+    stores: tuple[Path, ...]
+
+    @property
+    def git(self) -> Git:
+        return also_reading(super().git, self.stores)
+
+
+def with_stores(repository: Repository, folders: Iterable[Path]) -> WithStores:
+    """Return the repository, reading also from those of the folders that exist."""
+    return WithStores(**vars(repository), stores=tuple(filter(Path.is_dir, folders)))
+
+
+def read_by(repository: Repository) -> tuple[Path, ...]:
+    """Return every folder that a repository's git reads objects from, its own first."""
+    return repository_store(repository), *(repository.stores if isinstance(repository, WithStores) else ())
+
+
+def also_reading(git: Git, folders: Iterable[Path]) -> Git:
+    """Return a git that takes these folders as alternate object stores."""
+    listed = os.pathsep.join(quoted(os.path.abspath(folder)) for folder in folders)
+    return replace(git, env={**git.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES": listed})
+
+
+def repository_store(repository: Repository) -> Path:
+    return repository.git_dir / "objects"
+
+
+def git_for_store(repository: Repository, store: Path, *others: Path) -> Git:
+    """A git that writes objects to `store`, and reads them from there and from `others`."""
+    git = replace(Git.for_git_dir(repository.git_dir), env={"GIT_OBJECT_DIRECTORY": os.path.abspath(store)})
+    return also_reading(git, others).configured(*_FRUGAL)
+
+
+def contents(git: Git, ids: Iterable[str]) -> Generator[Iterator[bytes] | None, None, None]:
+    """Each object's bytes, with no filter, or None if it is missing. Read each before asking for the next."""
+    spelled = ids if reachability.takes_full_ids(git) else map(reachability.as_prefix, ids)
+    asked = (f"{oid}\n".encode() for oid in spelled)
+    with git.stream("cat-file", "--batch", "--buffer", input=asked, timeout_factor=LONG) as output:
+        while header := output.line().split():
+            yield _pieces(output, int(header[2])) if len(header) == 3 else None
+
+
+def _pieces(output: GitOutput, left: int) -> Iterator[bytes]:
+    while left:
+        if not (piece := output.read(min(left, _PIECE))):
+            raise GitError("git cat-file stopped in the middle of an object")
+        left -= len(piece)
+        yield piece
+    output.line()
+
+
+def object_types(git: Git) -> dict[str, str]:
+    """The type of every object that this git sees."""
+    rows = git.rows("cat-file", "--batch-all-objects", "--batch-check", timeout_factor=LONG)
+    return {oid: kind for oid, kind, *_ in map(str.split, rows)}
+
+
+def disk_size(git: Git, ids: Iterable[str]) -> int:
+    rows = git.rows(
+        "cat-file", "--batch-check=%(objectsize:disk)", input=stdin_lines(ids), timeout_factor=LONG
+    )
+    return sum(int(row) for row in rows if row.isdigit())
+
+
+def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
+    """Exactly these objects, as a pack that needs no other. `store` is the one that `git` writes to."""
+    git.configured("core.fsync=pack,pack-metadata", "pack.windowMemory=32m").run(
+        *("pack-objects", "--quiet", "--delta-base-offset", os.path.abspath(store / "pack" / "pack")),
+        input=stdin_lines(ids),
+        timeout_factor=LONG,
+    )
+
+
+def verify(git: Git, store: Path) -> None:
+    """Raises if a pack there is damaged. Other commands would pass over it, and call its objects missing."""
+    for index in (store / "pack").glob("*.idx"):
+        git.run("verify-pack", os.path.abspath(index), timeout_factor=LONG)
+
+
+def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> str:
+    """Into a scratch store. Git would take a process for each."""
+    whole = b"%s %d\0%s" % (kind.encode(), len(body), body)
+    oid = hashlib.new(repository.object_format, whole).hexdigest()
+    (store / oid[:2]).mkdir(exist_ok=True)
+    (store / oid[:2] / oid[2:]).write_bytes(zlib.compress(whole, 1))
+    return oid
+
+
+def tree_entries(git: Git, commit: str) -> dict[bytes, tuple[bytes, str]]:
+    """The mode and id at every path of a commit, folders too."""
+    rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit, timeout_factor=LONG).split(b"\0")[:-1]
+    split = ((facts.split(), path) for facts, _, path in (row.partition(b"\t") for row in rows))
+    return {path: (mode.lstrip(b"0"), oid.decode()) for (mode, _, oid), path in split}

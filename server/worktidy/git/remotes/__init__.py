@@ -1,0 +1,1 @@
+"""Fetches and runs `gh`, which is all the network use that worktidy has."""

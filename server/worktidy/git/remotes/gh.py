@@ -1,0 +1,111 @@
+"""Runs the user's own `gh`, which has their login."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from worktidy.git.remotes import network
+from worktidy.git.remotes.network import NetworkError
+from worktidy.git.repository import Repository
+from worktidy.system import detached
+from worktidy.system.files import fs
+from worktidy.system.processes import programs
+
+_GITHUB = "github.com"
+_NO_LOGIN = 4
+_QUIET = {
+    "GH_PROMPT_DISABLED": "1",
+    "GH_NO_UPDATE_NOTIFIER": "1",
+    "GH_TELEMETRY": "false",  # it is sent by a process that outlives gh
+    "GH_FORCE_TTY": "",
+    "GH_DEBUG": "0",
+    "CLICOLOR_FORCE": "0",
+    "NO_COLOR": "1",
+}
+
+
+class GitHubRepository(NamedTuple):
+    """A repository on GitHub."""
+
+    host: str
+    name: str  # "owner/name", in lower case
+
+
+class Gh:
+    def __init__(self, cancelled: Callable[[], bool]) -> None:
+        self._cancelled = cancelled
+        self._hosts: dict[tuple[str, bool], str | None] = {}
+
+    def hosted(self, repository: Repository, remote: str, url: str) -> GitHubRepository | None:
+        """Return the GitHub repository of a remote, by its address as written or as `insteadOf` has it."""
+        return self._hosted_at(url) or self._hosted_at(
+            repository.git.text("ls-remote", "--get-url", "--", remote)
+        )
+
+    def query(self, host: str, text: str) -> Any:
+        """Send a GraphQL query, and return the data of the reply. A reply with errors raises ValueError."""
+        body = json.dumps({"query": text}).encode()
+        ended = self._run("gh", "api", "graphql", "--hostname", host, "--input", "-", input=body)
+        complaint = fs.decode(ended.stderr).strip().partition("\n")[0].removeprefix("gh: ").rstrip(".")
+        if ended.code == _NO_LOGIN or "HTTP 401" in complaint:
+            raise NetworkError(f"gh is not logged in to {host}; run `gh auth login`", is_of_host=True)
+        if ended.code:
+            is_limit = re.search("rate limit|HTTP 429", complaint, re.IGNORECASE)
+            raise NetworkError(complaint or f"gh ended with code {ended.code}", is_of_host=bool(is_limit))
+        reply = json.loads(ended.stdout)
+        if reply.get("errors"):
+            raise ValueError(reply["errors"])
+        return reply["data"]
+
+    def _hosted_at(self, url: str) -> GitHubRepository | None:
+        found = network.address(url)
+        if not found or not re.fullmatch(r"[\w.-]+/[\w.-]+", found.path):
+            return None
+        key = found.host, found.is_ssh
+        if key not in self._hosts:
+            host = self._known_host(found.host)
+            self._hosts[key] = host or (self._host_behind_ssh_alias(found.host) if found.is_ssh else None)
+        host = self._hosts[key]
+        return GitHubRepository(host, found.path.lower()) if host else None
+
+    def _known_host(self, host: str) -> str | None:
+        """Return the GitHub server that a host name stands for, or None if gh does not know it.
+
+        gh would hand a token from the environment to any host that it is told to ask.
+        """
+        if host in (_GITHUB, f"ssh.{_GITHUB}", f"www.{_GITHUB}"):
+            return _GITHUB
+        if host == os.environ.get("GH_HOST", "").lower():
+            return host
+        if not programs.on_path("gh"):
+            return None
+        return None if self._run("gh", "config", "get", "user", "--host", host).code else host
+
+    def _host_behind_ssh_alias(self, alias: str) -> str | None:
+        """Return the GitHub server that ssh's config maps an alias to. `ssh -G` connects to nothing."""
+        with contextlib.suppress(NetworkError):
+            said = fs.decode(self._run("ssh", "-G", alias).stdout)
+            if (found := re.search(r"^hostname (\w\S*)", said, re.MULTILINE)) and found[1] != alias:
+                return self._known_host(found[1].lower())
+        return None
+
+    def _run(self, name: str, *args: str, input: bytes = b"") -> network.Ended:
+        if not (program := programs.on_path(name)):
+            raise NetworkError(f"there is no {name} on the PATH", is_of_host=True)
+        return network.run(
+            lambda stdin: subprocess.Popen(
+                [program, *args],
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=os.path.dirname(program),  # in a worktree, it would count as using it
+                env={**os.environ, **_QUIET},
+                **detached.detached_options(),
+            ),
+            input,
+            self._cancelled,
+        )

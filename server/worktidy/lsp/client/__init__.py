@@ -1,0 +1,1 @@
+"""Talks to the editor: its messages, questions and progress, and its URIs."""

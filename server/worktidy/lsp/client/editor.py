@@ -1,0 +1,215 @@
+"""Talks to the user through whatever the client offers: messages, offers and questions."""
+
+import asyncio
+import contextlib
+import logging
+import uuid
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import asdict, field
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
+from pygls.lsp.server import LanguageServer
+
+from worktidy.core.errors import BadInput
+from worktidy.core.model import Json
+from worktidy.core.value import Value
+from worktidy.lsp import scratch
+from worktidy.lsp.connection import ActionItem
+from worktidy.lsp.protocol import Method
+from worktidy.present import phrases
+
+log = logging.getLogger(__name__)
+
+# Only a question that the user's own command raised has one.
+OnParked = Callable[[], None] | None
+
+_PARKED_SECONDS = 120
+_CANCEL = "Cancel"
+_ONE_BY_ONE = "Choose file by file"
+_LOG_LEVELS = {types.MessageType.Error: logging.ERROR, types.MessageType.Warning: logging.WARNING}
+
+
+class Choice(Value):
+    id: str
+    label: str
+    description: str
+    picked: bool
+
+
+class Inspectable(Value):
+    root: str
+    id: str
+    title: str
+
+
+class Question(Value):
+    title: str
+    summary: Sequence[str]
+    actions: dict[str, str]  # titles by id; the first goes ahead
+    details: Sequence[str] = ()
+    choices: Sequence[Choice] = ()
+    at_risk: Sequence[Inspectable] = ()  # what holds work, for the user to look at first
+    is_final: bool = False  # it cannot be undone
+
+
+class Pressed(Value):
+    action: str
+    choices: frozenset[str] = frozenset()
+
+
+class Parked(Value):
+    """A question that the client could not show. Code actions answer it instead."""
+
+    title: str
+    actions: Sequence[str]
+    was_asked_for: bool
+    answer: asyncio.Future[str] = field(default_factory=asyncio.Future)
+
+
+class Editor:
+    def __init__(self, server: LanguageServer) -> None:
+        self.server = server
+        self.custom_messages = False
+        self.parked: dict[str, Parked] = {}
+        self.places: Mapping[Path, str] = {}  # the repositories' names, while there are several
+        self.visited: Set[Path] = (
+            set()
+        )  # repositories that are shown but not open: nothing there is automatic
+        self._said: set[str] = set()
+
+    def supports(self, capability: str) -> bool:
+        found: object = self.server.client_capabilities
+        for name in capability.split("."):
+            found = getattr(found, name, None)
+        return bool(found)
+
+    def tell(self, message: str, level: types.MessageType = types.MessageType.Info) -> None:
+        log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))
+        self.server.window_show_message(types.ShowMessageParams(type=level, message=phrases.plain(message)))
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.tell(message, types.MessageType.Warning)
+
+    async def offer(
+        self,
+        message: str,
+        actions: Sequence[str],
+        level: types.MessageType,
+        more: Mapping[str, Json] | None = None,
+    ) -> str | None:
+        """`more` has further fields for some actions, which only a client with the custom messages gets."""
+        log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))
+        return await self._pick([message], actions, level, None, more if self.custom_messages else None)
+
+    async def show_text(self, name: str, text: str) -> None:
+        """Standard LSP can only open a file."""
+        path = await asyncio.to_thread(scratch.write_temporary_file, name, text)
+        if self.supports("window.show_document.support"):
+            with contextlib.suppress(JsonRpcException):
+                params = types.ShowDocumentParams(uri=path.as_uri(), take_focus=True)
+                if (await self.server.window_show_document_async(params)).success:
+                    return
+        self.tell(f"This editor cannot be asked to open a file. The text is in {path}")
+
+    async def ask(self, question: Question, on_parked: OnParked) -> Pressed | None:
+        """None is no."""
+        if self.custom_messages:
+            return await self._ask_in_dialog(question)
+        if question.details:
+            whole = phrases.plain_lines([question.title, *question.details])
+            self.server.window_log_message(types.LogMessageParams(type=types.MessageType.Info, message=whole))
+        ids = {title: action for action, title in question.actions.items()}
+        titles = [*ids, *([_ONE_BY_ONE] if question.choices else []), _CANCEL]
+        title = await self._pick(
+            [question.title, *question.summary], titles, types.MessageType.Warning, on_parked
+        )
+        if title == _ONE_BY_ONE:
+            return await self._ask_one_by_one(question, on_parked)
+        picked = frozenset(choice.id for choice in question.choices if choice.picked)
+        return Pressed(ids[title], picked) if title in ids else None
+
+    def answer(self, question: str, action: str) -> None:
+        parked = self.parked.get(question)
+        if parked is None or parked.answer.done() or action not in parked.actions:
+            raise BadInput("that question is no longer open; run the command again")
+        parked.answer.set_result(action)
+
+    async def _ask_in_dialog(self, question: Question) -> Pressed | None:
+        params = {
+            "title": phrases.plain(question.title),
+            "summary": phrases.plain_lines(question.summary),
+            "details": phrases.plain_lines(question.details) or None,
+            "actions": [{"id": action, "title": title} for action, title in question.actions.items()],
+            "choices": [
+                asdict(c) | {"label": phrases.plain(c.label), "description": phrases.plain(c.description)}
+                for c in question.choices
+            ]
+            or None,
+            "atRisk": [asdict(each) | {"title": phrases.plain(each.title)} for each in question.at_risk],
+            "isFinal": question.is_final,
+        }
+        try:
+            result = await self.server.protocol.send_request_async(Method.CONFIRM.value, params)
+        except JsonRpcException as error:
+            log.warning("The client could not ask: %s", error)
+            return None
+        if not isinstance(result, dict) or result.get("action") not in list(question.actions):
+            return None
+        picked = result["choices"] if isinstance(result.get("choices"), list) else []
+        return Pressed(result["action"], frozenset(c.id for c in question.choices if c.id in picked))
+
+    async def _ask_one_by_one(self, question: Question, on_parked: OnParked) -> Pressed | None:
+        picked = set()
+        for choice in question.choices:
+            lines = [f"Remove {choice.label}?", choice.description]
+            title = await self._pick(lines, ["Remove", "Keep", _CANCEL], types.MessageType.Warning, on_parked)
+            if title == "Remove":
+                picked.add(choice.id)
+            elif title != "Keep":
+                return None
+        return Pressed(next(iter(question.actions)), frozenset(picked))
+
+    async def _pick(
+        self,
+        lines: Sequence[str],
+        titles: Sequence[str],
+        level: types.MessageType,
+        on_parked: OnParked,
+        more: Mapping[str, Json] | None = None,
+    ) -> str | None:
+        params = types.ShowMessageRequestParams(
+            type=level,
+            message=phrases.plain_lines(lines),
+            actions=[ActionItem(title, (more or {}).get(title, {})) for title in titles],
+        )
+        try:
+            picked = await self.server.window_show_message_request_async(params)
+        except JsonRpcMethodNotFound:
+            if on_parked:
+                on_parked()
+            return await self._park(Parked(lines[0], titles, on_parked is not None), lines[1:], level)
+        except JsonRpcException as error:
+            log.warning("The client could not ask: %s", error)
+            return None
+        return picked.title if picked and picked.title in titles else None
+
+    async def _park(self, parked: Parked, rest: Sequence[str], level: types.MessageType) -> str | None:
+        """Helix 25.07, for one, has no `window/showMessageRequest`."""
+        for older in self.parked.values():
+            if parked.was_asked_for and older.was_asked_for and not older.answer.done():
+                older.answer.set_result(_CANCEL)
+        key = uuid.uuid4().hex
+        self.parked[key] = parked
+        words = [parked.title, "(Answer in the code actions.)", *map(str.strip, filter(None, rest))]
+        message = phrases.plain(" ".join(words))
+        self.server.window_show_message(types.ShowMessageParams(type=level, message=message))
+        try:
+            return await asyncio.wait_for(parked.answer, _PARKED_SECONDS)
+        except TimeoutError:
+            return None
+        finally:
+            del self.parked[key]

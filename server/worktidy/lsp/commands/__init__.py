@@ -1,0 +1,1 @@
+"""Runs the commands that an editor sends, asks their questions and reports their results."""

@@ -1,0 +1,141 @@
+"""What a command means for the window that gives it: its unsaved registry, and the loss of its own folder."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.app import editor_windows
+from worktidy.app.batch.running import BatchProposal
+from worktidy.app.commands import registry
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Item, Kind
+from worktidy.core.reasons import Why
+from worktidy.core.results import BatchResult, Outcome
+from worktidy.lsp.client import uris
+from worktidy.lsp.client.editor import Editor, Question
+from worktidy.lsp.commands import messages
+from worktidy.lsp.presence import Presence
+from worktidy.lsp.protocol import Method
+from worktidy.lsp.workspace.folders import Workspace
+from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.present import phrases
+from worktidy.system.files import folder_users, path_identity
+
+_EDITS_OF_THE_REGISTRY = (registry.Register, registry.Unregister, registry.RepairRegistry)
+_SECONDS_FOR_A_SAVE = 5
+
+
+class SaveFirst(WorktidyError):
+    def __init__(self, clause: str, uri: str | None) -> None:
+        super().__init__(f"nothing was changed, since {clause}. Save it first, and try again")
+        self.uri = uri  # None if another window has the changes
+
+
+class AskingWindow:
+    def __init__(self, editor: Editor, presence: Presence, workspace: Workspace) -> None:
+        self._editor = editor
+        self._presence = presence
+        self._workspace = workspace
+
+    def must_be_asked(self, live: LiveRepository) -> Callable[[Path], bool]:
+        """What does not block the user's own command still keeps a checkout from an automatic cleanup."""
+        return lambda checkout: bool(
+            self._folders_in([checkout])
+            or editor_windows.registry_file(live.project.root) in self._unsaved()
+            or _has_only_helpers(checkout)
+        )
+
+    def check(self, request: object, live: LiveRepository | None) -> None:
+        if live and isinstance(request, _EDITS_OF_THE_REGISTRY):
+            self._require_saved({editor_windows.registry_file(live.project.root)})
+
+    async def hear_of_save(self, uri: str) -> None:
+        """The client's report of it may come after its answer."""
+        deadline = time.monotonic() + _SECONDS_FOR_A_SAVE
+        while uris.to_file(uri) in self._workspace.busy() and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+
+    def move_on(self, result: BatchResult) -> None:
+        """Call it before the next scan, which will no longer know the folder."""
+        for outcome in _outcomes(result):
+            gone = self._folders_in(_checkouts(outcome.removed))
+            if outcome.dry_run or not gone or not (live := self._live_of(gone)):
+                continue
+            home = _home(live)
+            if self._editor.custom_messages:
+                params = {
+                    "folders": gone,
+                    "to": home and home.as_uri(),
+                    "root": uris.reference(live.project.root),
+                    "operation": outcome.operation,
+                    "message": phrases.plain(messages.of(result.unwrapped) or ""),
+                }
+                self._editor.server.protocol.notify(Method.LEAVE.value, params)
+            else:
+                self._editor.tell("This window's folder is gone." + (f" Go on in {home}." if home else ""))
+
+    def amended(self, question: Question, proposal: BatchProposal) -> Question:
+        items = [item for outcome in _outcomes(proposal.preview) for item in outcome.removed]
+        registries = {editor_windows.registry_file(live.project.root) for live in self._workspace.lives}
+        self._require_saved(registries & {item.anchor.path for item in items if item.anchor})
+        own = [item for item in items if self._folders_in(_checkouts([item]))]
+        if not own:
+            return question
+        gone = self._folders_in(_checkouts(own))
+        home = (live := self._live_of(gone)) and _home(live)
+        names = wording.short_list(list(dict.fromkeys(item.name for item in own)))
+        said = f"This window's folder, {names}, will go."
+        if home and self._editor.custom_messages:
+            said += f" The window then moves to the main checkout, {home.name}."
+        elif home:
+            said += f" The main checkout is {home}."
+        details = question.details and [said, "", *question.details]
+        return replace(question, summary=[said, "", *question.summary], details=details)
+
+    def _require_saved(self, files: set[Path]) -> None:
+        """worktidy would work from the old text, and the save would then conflict with its edit."""
+        elsewhere = editor_windows.unsaved_in(editor_windows.other_windows())
+        for file, clause in (self._workspace.busy() | elsewhere).items():
+            if file in files:
+                raise SaveFirst(clause, None if file in elsewhere else self._workspace.uri_of(file))
+
+    def _unsaved(self) -> dict[Path, str]:
+        return editor_windows.unsaved_in(editor_windows.other_windows()) | self._workspace.busy()
+
+    def _folders_in(self, checkouts: Sequence[Path]) -> list[str]:
+        folders = self._presence.folders.items()
+        return [
+            uri for uri, folder in folders if any(path_identity.is_within(folder, each) for each in checkouts)
+        ]
+
+    def _live_of(self, folders: Sequence[str]) -> LiveRepository | None:
+        return next((x for x in self._workspace.lives if x.holds(self._presence.folders[folders[0]])), None)
+
+
+def _has_only_helpers(checkout: Path) -> bool:
+    """With any other process it is in use, and gets its turn later."""
+    pids = folder_users.processes_in([checkout]).get(checkout, [])
+    return bool(pids) and not editor_windows.own_window.without_helpers(pids)
+
+
+def _outcomes(result: BatchResult) -> list[Outcome]:
+    return [each for each in result.by_repository.values() if isinstance(each, Outcome)]
+
+
+def _checkouts(items: Iterable[Item]) -> list[Path]:
+    return [item.path for item in items if item.path and item.kind in (Kind.WORKTREE, Kind.FOLDER)]
+
+
+def _home(live: LiveRepository) -> Path | None:
+    """The main checkout. In a bare repository, that of the target branch."""
+    if live.snapshot is None:
+        return None
+    inventory = live.snapshot.inventory
+    checkouts = [item for item in inventory.items if item.kind is Kind.WORKTREE and not item.gone]
+    homes = [item for item in checkouts if item.has(Why.MAIN_CHECKOUT, Why.HOME_CHECKOUT)]
+    return next(
+        (item.path for item in (*homes, *(i for i in checkouts if i.branch == inventory.target))), None
+    )

@@ -1,0 +1,140 @@
+"""Takes one request through its flow, asking in the editor."""
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from lsprotocol import types
+
+from worktidy.app.batch.in_scope import InScope
+from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
+from worktidy.app.flow import Answer, AnswerOption, Request
+from worktidy.app.online import Online
+from worktidy.app.project import Context
+from worktidy.core.model import Json
+from worktidy.core.results import BatchResult
+from worktidy.lsp import progress
+from worktidy.lsp.client.editor import Editor
+from worktidy.lsp.commands import dialogs, online
+from worktidy.lsp.commands.asking_window import AskingWindow
+from worktidy.lsp.tasks import first_of
+from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.present import json_output
+
+_WAYS = {"resolve": AnswerOption.RESOLVE, "keep": AnswerOption.KEEP_BRANCH}
+
+
+@dataclass(eq=False)
+class Call:
+    editor: Editor
+    batch: Batch | InScope
+    context: Context
+    lives: Sequence[LiveRepository]  # the workspace's repositories that it may change
+    live: LiveRepository | None = None  # the one that it is for, unless it opens its own
+    token: types.ProgressToken | None = None
+    was_asked_for: bool = True
+    preface: str | None = None  # news to put before the question
+    window: AskingWindow | None = None
+    online: Online = field(default_factory=Online)
+    was_declined: bool = False
+    # For the client, which should not be kept waiting on a question that it could not show.
+    early_reply: asyncio.Future[Json] = field(default_factory=asyncio.Future)
+    _stop: threading.Event = field(default_factory=threading.Event)
+    _withdrawn: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    @classmethod
+    def in_repository(cls, editor: Editor, live: LiveRepository, request: Request) -> "Call":
+        return cls(editor, Batch.of_one(live.project, request), live.project.context, [live], live)
+
+    def followed_by(self, batch: Batch | InScope) -> "Call":
+        """Return the call that a button on this one's message makes."""
+        return Call(self.editor, batch, self.context, self.lives, self.live)
+
+    @property
+    def single(self) -> tuple[Path, Request] | tuple[None, None]:
+        """The root and the request, if the call is for just one repository."""
+        if isinstance(self.batch, Batch) and self.batch.project:
+            return next(iter(self.batch.requests.items()))
+        return None, None
+
+    @property
+    def place(self) -> str | None:
+        """What to call its repository, if the user could take it for another."""
+        return self.editor.places.get(self.live.project.root) if self.live else None
+
+    def withdraw(self) -> None:
+        """Take any open question, and every later one, as answered with no."""
+        self.online.stop()
+        if not self._withdrawn.done():
+            self._withdrawn.set_result(None)
+
+    def cancel(self) -> None:
+        self.withdraw()
+        self._stop.set()
+
+    async def run(self) -> BatchResult:
+        if self.window:
+            self.window.check(self.single[1], self.live)
+        try:
+            state = await self._begin()
+        finally:
+            self.online.stop()  # it goes to the network only before it asks
+        online.warn(self.editor, self.online)
+        while not isinstance(state, BatchResult):
+            if isinstance(state, BatchJob):
+                state = await self._work(state)
+            elif answer := await self._ask(state):
+                state = state.accept(answer)
+            else:
+                state, self.was_declined = state.unchanged, True
+        if self.window:
+            self.window.move_on(state)
+        return state
+
+    async def _begin(self) -> BatchState:
+        title, is_stoppable = "Looking for repositories", True
+        if self.live:
+            title = f"Checking {self.live.project.root.name}"
+            is_stoppable = any(await asyncio.to_thread(self.online.enabled_lookups, self.live.project))
+        async with progress.show_progress(
+            self.editor, title, self._stop if is_stoppable else None
+        ) as control:
+            self.online.control = control
+            in_thread = self.live.call if self.live else asyncio.to_thread
+            return await in_thread(self.batch.begin, replace(self.context, online=self.online), control)
+
+    async def _ask(self, proposal: BatchProposal) -> Answer | None:
+        def reply_early() -> None:
+            if not self.early_reply.done():
+                self.early_reply.set_result(json_output.result_to_json(proposal.unchanged, declined=True))
+
+        if self._withdrawn.done():
+            return None
+        shown = [live.snapshot.inventory for live in self.lives if live.snapshot]
+        question = dialogs.question_of(proposal, self.preface, shown)
+        if self.place:
+            question = replace(question, title=f"{self.place}: {question.title}")
+        question = self.window.amended(question, proposal) if self.window else question
+        asking = asyncio.create_task(self.editor.ask(question, reply_early if self.was_asked_for else None))
+        try:
+            await first_of(asking, self._withdrawn)
+            pressed = None if self._withdrawn.done() else asking.result()
+        finally:
+            asking.cancel()
+        if pressed is None or (question.choices and not pressed.choices):
+            return None
+        return Answer(
+            _WAYS.get(pressed.action, AnswerOption.GO_AHEAD), pressed.choices if question.choices else None
+        )
+
+    async def _work(self, job: BatchJob) -> BatchState:
+        # A client's token serves once, and only while its request is open.
+        token, self.token = None if self.early_reply.done() else self.token, None
+        async with progress.show_progress(
+            self.editor, job.title, self._stop if job.stoppable else None, token
+        ) as control:
+            return await (
+                self.live.call(job.run, control) if self.live else asyncio.to_thread(job.run, control)
+            )

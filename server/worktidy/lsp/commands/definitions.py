@@ -1,0 +1,248 @@
+"""The server's commands. Each turns its arguments into a request; docs/protocol.md lists them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.app.commands import cleanup as cleaning
+from worktidy.app.commands import registry
+from worktidy.app.commands.browse_trash import GetTrashed, ListTrash, ShowTrashed
+from worktidy.app.commands.close import Close
+from worktidy.app.commands.empty_trash import EmptyTrash
+from worktidy.app.commands.free_space import Slim
+from worktidy.app.commands.rows import ArchiveRows, RemoveRows
+from worktidy.app.commands.show import ShowItem
+from worktidy.app.commands.start import Start
+from worktidy.app.commands.status import ShowStatus
+from worktidy.app.commands.undo import Undo
+from worktidy.app.flow import Request
+from worktidy.core.errors import BadRequest
+from worktidy.core.model import Json, Owner
+from worktidy.core.rows import Consent
+from worktidy.core.value import Value
+from worktidy.lsp.commands import arguments, tickets
+from worktidy.lsp.commands.arguments import Name, Names, Number, OneOrMore
+
+
+class Places(Value):
+    root: Path  # the main checkout, from which relative names count
+    folder: Path  # what stands for a terminal's current folder
+
+
+class Command(Value):
+    name: str
+    function: Callable[..., Request | None]
+    shared_keys: tuple[Callable[..., None], ...]
+
+    def make(self, at: Places, **values: object) -> Request | None:
+        """None for what concerns the server itself."""
+        own = {parameter.name for parameter in arguments.keys_of(self.function).values()}
+        return self.function(at, **{name: value for name, value in values.items() if name in own})
+
+
+class ShowInEditor(ShowItem):
+    """Its result is also opened as a document."""
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def parse(name: str, given: Sequence[object] | None) -> tuple[Command, Json]:
+    """The values include `root`, if it was given."""
+    if name not in COMMANDS:
+        raise BadRequest(f"{name} is not a command{arguments.alternatives(name, list(COMMANDS))}")
+    if given and len(given) > 1:
+        raise BadRequest(f"{name} takes one object, not {len(given)} arguments")
+    command, values = COMMANDS[name], given[0] if given else None
+    return command, arguments.checked(name, values, _of_all, command.function, *command.shared_keys)
+
+
+def _of_all(*, root: str | None = None) -> None:
+    """The keys that every command takes."""
+
+
+def _reach(*, everywhere: bool = False, under: Name | None = None) -> None:
+    """`lsp/commands/routing.py` acts on these."""
+
+
+def _online(*, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
+    """These go to the command's call."""
+
+
+def _command(name: str, *shared: Callable[..., None]) -> Callable[[Callable[..., Request | None]], Command]:
+    name = f"worktidy.{name}"
+    return lambda function: COMMANDS.setdefault(name, Command(name, function, shared))
+
+
+@_command("status", _reach, _online)
+def status(at: Places, *, sizes: bool = False) -> Request:
+    return ShowStatus(sizes)
+
+
+@_command("show", _online)
+def show(at: Places, *, item: Name, diff: bool = False, open: bool = False) -> Request:
+    return (ShowInEditor if open else ShowItem)(item, at.root, diff or open)
+
+
+@_command("refresh", _online)
+def refresh(at: Places) -> None:
+    """Reads everything again."""
+
+
+@_command("cleanupPhase", _online)
+def cleanup_phase(
+    at: Places,
+    *,
+    phase: Number,
+    finished: bool = False,
+    force: bool = False,
+    free: bool = False,
+    archive: bool = False,
+    dry_run: bool = False,
+) -> Request:
+    wanted = cleaning.scope_from_options(phase=phase)
+    return cleaning.CleanUp(wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished)
+
+
+@_command("cleanup", _reach, _online)
+def cleanup(
+    at: Places,
+    *,
+    task: str | None = None,
+    owner: Owner | None = None,
+    finished: bool = False,
+    failed: bool = False,
+    unowned: bool = False,
+    force: bool = False,
+    free: bool = False,
+    archive: bool = False,
+    dry_run: bool = False,
+) -> Request:
+    wanted = cleaning.scope_from_options(task=task, owner=owner, unowned=unowned)
+    return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, finished=finished)
+
+
+@_command("cleanupState")
+def cleanup_state(at: Places, *, memory: bool = False, force: bool = False, dry_run: bool = False) -> Request:
+    return cleaning.CleanUp(cleaning.scope_from_options(state=True, memory=memory), force, dry_run=dry_run)
+
+
+@_command("remove", _online)
+def remove(
+    at: Places,
+    *,
+    ids: Names,
+    force: bool = False,
+    even_if_in_use: bool = False,
+    free: bool = False,
+    keep_branch: bool = False,
+    dry_run: bool = False,
+) -> Request:
+    return cleaning.Remove(
+        ids, at.root, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch
+    )
+
+
+@_command("archive", _online)
+def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
+    return cleaning.Archive(ids, at.root, dry_run=dry_run)
+
+
+@_command("rows.remove")
+def rows_remove(at: Places, *, rows: list[str], only_safe: bool = False) -> Request:
+    choices = [tickets.read(ticket) for ticket in rows]
+    if only_safe:
+        choices = [replace(choice, consent=Consent.IF_SAFE) for choice in choices]
+    return RemoveRows(choices, with_signals=True)
+
+
+@_command("rows.archive")
+def rows_archive(at: Places, *, rows: list[str]) -> Request:
+    return ArchiveRows([tickets.read(ticket) for ticket in rows])
+
+
+@_command("undo", _reach)
+def undo(
+    at: Places, *, operation: str | None = None, only: OneOrMore | None = None, dry_run: bool = False
+) -> Request:
+    return Undo(operation, only or (), at.root, dry_run)
+
+
+@_command("start")
+def start(
+    at: Places,
+    *,
+    phase: Number | None = None,
+    name: str | None = None,
+    plan: bool = False,
+    file: Name | None = None,
+) -> Request:
+    if plan and not (phase or name):
+        return Start("plan", [file] if file else [], at.root)
+    if name and not (plan or file):
+        return Start("phase", [phase, name], at.root) if phase else Start(None, [name], at.root)
+    raise BadRequest("worktidy.start takes name, phase and name, or plan: true with an optional file")
+
+
+@_command("close")
+def close(
+    at: Places,
+    *,
+    subject: Name | None = None,
+    message: str | None = None,
+    merge: bool = True,
+    dry_run: bool = False,
+) -> Request:
+    return Close(subject, at.folder, message, merge, dry_run)
+
+
+@_command("slim", _reach, _online)
+def slim(at: Places, *, ids: Names | None = None, dry_run: bool = False) -> Request:
+    return Slim(ids, at.root, dry_run=dry_run)
+
+
+@_command("trash.list", _reach)
+def trash_list(at: Places, *, sizes: bool = False) -> Request:
+    return ListTrash(sizes)
+
+
+@_command("trash.show", _reach)
+def trash_show(at: Places, *, item: Name, operation: str | None = None) -> Request:
+    return ShowTrashed(item, at.root, operation)
+
+
+@_command("trash.get", _reach)
+def trash_get(at: Places, *, item: Name, file: str, operation: str | None = None) -> Request:
+    return GetTrashed(item, file, at.root, operation)
+
+
+@_command("trash.empty", _reach)
+def trash_empty(
+    at: Places, *, operation: str | None = None, force: bool = False, dry_run: bool = False
+) -> Request:
+    return EmptyTrash(operation, force, dry_run)
+
+
+@_command("registry.list")
+def registry_list(at: Places) -> Request:
+    return registry.ListRegistry()
+
+
+@_command("registry.add")
+def registry_add(at: Places, *, phase: Number, item: Name) -> Request:
+    return registry.Register(phase, item, at.root)
+
+
+@_command("registry.remove")
+def registry_remove(at: Places, *, phase: Number, item: Name | None = None, dry_run: bool = False) -> Request:
+    return registry.Unregister(phase, item, at.root, dry_run)
+
+
+@_command("registry.repair")
+def registry_repair(at: Places, *, dry_run: bool = False) -> Request:
+    return registry.RepairRegistry(dry_run)
+
+
+@_command("answer")
+def answer(at: Places, *, question: str, action: str) -> None:
+    """Answers a question that the client could not show."""

@@ -1,0 +1,108 @@
+"""The buttons on a message."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import field
+from pathlib import Path
+
+from worktidy.app.flow import Request
+from worktidy.core import hints, wording
+from worktidy.core.advice import fact_of, hints_of
+from worktidy.core.hints import Hint
+from worktidy.core.model import Json
+from worktidy.core.results import BatchResult, Closed, Outcome, Report, Started
+from worktidy.core.value import Value
+from worktidy.lsp.client import uris
+from worktidy.lsp.commands import definitions, messages
+
+_UNDO = "Undo"
+
+
+class NextCommand(Value):
+    command: definitions.Command
+    root: Path
+    values: Json = field(default_factory=dict)  # with keys of one word, which a client spells the same
+
+    @property
+    def request(self) -> Request:
+        request = self.command.make(definitions.Places(self.root, self.root), **self.values)
+        assert request
+        return request
+
+
+class Button(Value):
+    title: str
+    steps: Sequence[NextCommand] = ()
+    text: str | None = None  # to show
+    folder: Path | None = None  # for the client to open
+    save: str | None = None  # the URI of a file for the client to save, after which the command runs again
+    reverses: bool = False  # what its message tells of
+
+    @property
+    def for_the_client(self) -> Json:
+        """With the commands, a button outlives the server that offered it."""
+        steps = [
+            {"command": step.command.name, "argument": {"root": uris.reference(step.root), **step.values}}
+            for step in self.steps
+        ]
+        return {"commands": steps, "folder": self.folder and self.folder.as_uri(), "save": self.save}
+
+    @property
+    def in_words(self) -> str:
+        """For an editor in which a button would block."""
+        calls = (
+            f"{s.command.name} {json.dumps(s.values)}" if s.values else s.command.name for s in self.steps
+        )
+        return "".join(f' For "{self.title}", run {call}.' for call in calls)
+
+
+def undo(operations: Sequence[tuple[Path, str]]) -> list[Button]:
+    steps = [NextCommand(definitions.undo, root, {"operation": each}) for root, each in operations]
+    return [Button(_UNDO, steps, reverses=True)] if steps else []
+
+
+def after(batch: BatchResult) -> list[Button]:
+    members, result = batch.by_repository, batch.unwrapped
+    done = {place: each for place, each in members.items() if isinstance(each, Outcome) and each.removed}
+    buttons = undo([(place, each.operation) for place, each in done.items() if each.operation])
+    for place, each in members.items():
+        notes = each.notes if isinstance(each, Report) else ()
+        problems = each.problems if isinstance(each, Outcome) else ()
+        said = (*notes, *(problem.message for problem in problems))
+        buttons += of_hints((hint for message in said for hint in hints_of(message)), place)
+    if text := messages.in_full(result):
+        buttons.append(Button("Show all reasons", text=text))
+    if isinstance(result, Started):
+        buttons.append(Button("Open in new window", folder=result.path))
+    if isinstance(result, Closed) and result.is_resolving and result.worktree:
+        buttons.append(Button("Open in new window", folder=result.worktree))
+    return buttons
+
+
+def of_hints(found: Iterable[Hint | None], root: Path | None) -> list[Button]:
+    """What a button starts asks as usual."""
+    steps = filter(None, map(_step_of, dict.fromkeys(found)))
+    return [Button(title, [NextCommand(command, root, values)]) for title, command, values in steps if root]
+
+
+def worded(message: str) -> str:
+    """For where no button can stand."""
+    titles = [f'"{step[0]}"' for step in map(_step_of, hints_of(message)) if step]
+    return f"{wording.sentence(fact_of(message))} Next: {' or '.join(titles)}" if titles else fact_of(message)
+
+
+def _step_of(hint: Hint | None) -> tuple[str, definitions.Command, Json] | None:
+    match hint:
+        case hints.UndoHint(None):
+            return _UNDO, definitions.undo, {}
+        case hints.UndoHint(operation):
+            return f"Restore cleanup {operation}", definitions.undo, {"operation": operation}
+        case hints.SlimHint():
+            return "Free space", definitions.slim, {}
+        case hints.RepairHint():
+            return "Repair the registry", definitions.registry_repair, {}
+        case hints.EmptyHint(operation, force):
+            return "Delete for good", definitions.trash_empty, {"operation": operation, "force": force}
+        case hints.CloseUnmergedHint(subject):
+            return "Close without merging", definitions.close, {"subject": subject, "merge": False}
+    return None

@@ -1,0 +1,59 @@
+"""Brings the view up to date with the network: on request, and once when the settings turn that on."""
+
+import asyncio
+import contextlib
+import threading
+from dataclasses import replace
+
+from lsprotocol import types
+
+from worktidy.app.online import Online
+from worktidy.app.project import Project
+from worktidy.core.errors import WorktidyError
+from worktidy.lsp import progress
+from worktidy.lsp.client.editor import Editor
+from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.present import phrases
+
+
+async def update(editor: Editor, live: LiveRepository, online: Online) -> None:
+    """Off the repository's own thread, so that a slow server keeps no scan or command waiting."""
+    shown = live.project
+
+    def consult() -> None:
+        aside = Project(shown.repository, replace(shown.context, busy=dict))
+        aside.pull_requests = shown.pull_requests
+        online.update_from_network(aside)
+        shown.pull_requests = aside.pull_requests
+
+    fetches, asks = await asyncio.to_thread(online.enabled_lookups, shown)
+    if not asks:
+        shown.pull_requests = {}  # nothing would ever bring them up to date
+    if not (fetches or asks):
+        return
+    async with progress.show_progress(
+        editor, f"Updating {shown.root.name}", threading.Event()
+    ) as online.control:
+        try:
+            await asyncio.to_thread(consult)
+        finally:
+            online.stop()
+
+
+async def follow_settings(editor: Editor, live: LiveRepository, scanned: asyncio.Event) -> None:
+    """A scan reads the settings anew. While they stay the same, it leads to no call."""
+    last = (False, False)
+    while await scanned.wait():
+        scanned.clear()
+        online = Online()
+        if last != (last := await asyncio.to_thread(online.enabled_lookups, live.project)):
+            with contextlib.suppress(WorktidyError, OSError):  # it was stopped, or the scan reports it
+                await update(editor, live, online)
+            for warning in online.warnings():
+                editor.warn_once(phrases.note(warning))
+            await live.catch_up()
+
+
+def warn(editor: Editor, online: Online) -> None:
+    for warning in online.warnings():
+        editor.tell(phrases.note(warning), types.MessageType.Warning)

@@ -1,0 +1,1 @@
+"""What the editor shows: diagnostics, quick fixes, lenses, hovers and the view."""

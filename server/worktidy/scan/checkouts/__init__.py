@@ -1,0 +1,1 @@
+"""Finds out where each checkout is, and what uncommitted work it holds."""

@@ -1,0 +1,181 @@
+"""Finds the work in a checkout's files."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
+from worktidy.git import refs
+from worktidy.git.checkouts import index, status, worktrees
+from worktidy.git.runner import Git
+from worktidy.scan.commits import reflogs
+from worktidy.scan.files.quick_check import QuickCheck
+from worktidy.scan.files.rules import FileRules
+from worktidy.scan.files.tool_lookup import folders_of, look_up
+from worktidy.system.files import fs
+
+_MAX_LEFTOVER_FILES = 20_000
+
+
+class Contents(Value):
+    work: tuple[Reason, ...] = ()
+    files: tuple[str, ...] = ()  # those that hold the work, relative to the checkout
+    rebuildable: tuple[str, ...] = ()  # folders of tools' output, confirmed by a marker or manifest
+    head: str | None = None
+    compared: tuple[str, ...] = ()  # files whose verdict depends on the main checkout or the target branch
+    touched: float | None = None
+    fingerprint: int = 0
+
+
+def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
+    git = Git.for_git_dir(entry, folder)
+    found = _read_checkout(git, entry, rules)
+    return _with_fingerprint(replace(found, work=(*found.work, *_work_in_git_dir(entry))), folder)
+
+
+def read_deleted_worktree(entry: Path, head: str | None) -> Contents:
+    has_index = head and (entry / "index").exists()
+    staged = status.staged_without_folder(Git.for_git_dir(entry), head) if head and has_index else []
+    work = (*_reason_for(Why.STAGED_FILES, "staged file", staged), *_work_in_git_dir(entry))
+    return Contents(work, head=head, fingerprint=hash(work))
+
+
+def read_leftover(folder: Path) -> Contents:
+    files = sorted(itertools.islice(_files_outside_output(folder), _MAX_LEFTOVER_FILES))
+    held = f"; it holds {wording.short_list(files)}" if files else ""
+    work = Reason(Why.LEFTOVER_FOLDER, f"git has forgotten it, so its files cannot be compared{held}")
+    return _with_fingerprint(Contents((work,), tuple(files)), folder)
+
+
+def _read_checkout(git: Git, entry: Path, rules: FileRules) -> Contents:
+    special, changes = index.read_special_entries(git, entry), status.read_status(git)
+    found = _read_files(git, changes, special, rules)
+    for name in special.submodules:
+        inner = _read_submodule(git.folder / name, rules.inside(name))
+        found = replace(
+            found,
+            work=(
+                *found.work,
+                *(Reason(Why.SUBMODULE_WORK, f"submodule {name}: {r.message}") for r in inner.work),
+            ),
+            files=(*found.files, *(f"{name}/{file}" for file in inner.files)),
+            touched=max(filter(None, (found.touched, inner.touched)), default=None),
+        )
+    return found
+
+
+def _read_files(git: Git, listed: status.Status, special: index.SpecialEntries, rules: FileRules) -> Contents:
+    check = QuickCheck(git, rules, listed)
+    staged = [name for name in listed.staged if not check.copies.has_staged(name, listed.staged_blobs[name])]
+    modified = check.edits_among(listed.modified)
+    hidden = check.edits_among(index.hidden_edits(git, special.unwatched))
+    work = (
+        *_reason_for(Why.STAGED_FILES, "staged file", staged),
+        *_reason_for(Why.MODIFIED_FILES, "modified file", modified),
+        *_reason_for(Why.HIDDEN_EDITS, "edit", hidden, " that git status hides"),
+        *_reason_for(Why.UNTRACKED_FILES, "untracked file", check.untracked),
+        *_reason_for(
+            Why.IGNORED_FILES, "ignored file", check.ignored, " found only here", more=check.is_cut_short
+        ),
+        *(Reason(Why.NESTED_REPOSITORY, f"a nested repository: {name}") for name in check.repositories),
+    )
+    edits = (*staged, *modified, *hidden, *check.untracked)
+    files = tuple(dict.fromkeys((*edits, *check.ignored, *check.repositories)))
+    outputs = sorted(set(check.outputs) - folders_of(edits))
+    # These date the worktree, but stay out of its fingerprint.
+    times = (check.built_at, *(fs.modified_at(git.folder / name) for name in check.excused))
+    touched = max(filter(None, times), default=None)
+    return Contents(work, files, tuple(outputs), listed.head, tuple(check.copies.compared), touched)
+
+
+def _read_submodule(folder: Path, rules: FileRules) -> Contents:
+    if not fs.is_folder(folder):
+        return Contents()
+    if not os.path.lexists(folder / ".git"):
+        names = sorted(child.name for child in fs.children(folder))
+        return Contents(
+            _reason_for(Why.UNTRACKED_FILES, "file", names, " in its uninitialised folder"), tuple(names)
+        )
+    module = worktrees.entry_of(folder) or folder / ".git"
+    git = Git.for_git_dir(module, folder)
+    found = _read_checkout(git, module, rules)
+    if module == folder / ".git":  # any other is under the worktree's entry, and is checked there
+        found = replace(found, work=(*found.work, *_unpushed(module), *_work_in_git_dir(module)))
+    return found
+
+
+def _work_in_git_dir(entry: Path) -> Iterator[Reason]:
+    if paused := worktrees.paused_operation(entry):
+        yield Reason(Why.PAUSED_OPERATION, f"a {paused} is under way")
+    for module in _submodule_git_dirs(entry / "modules"):
+        for reason in _unpushed(module):
+            name = module.relative_to(entry / "modules").as_posix().replace("/modules/", "/")
+            yield Reason(Why.SUBMODULE_WORK, f"submodule {name}: {reason.message}")
+
+
+def _submodule_git_dirs(folder: Path) -> Iterator[Path]:
+    for child in sorted(Path(child.path) for child in fs.children(folder) if child.is_dir()):
+        if (child / "HEAD").is_file():
+            yield child
+            yield from _submodule_git_dirs(child / "modules")
+        else:
+            yield from _submodule_git_dirs(child)
+
+
+def _unpushed(module: Path) -> tuple[Reason, ...]:
+    # `git submodule update` leaves a commit that was made on the detached HEAD in the reflog alone.
+    abandoned = reflogs.abandoned_commits(refs.read_reflogs_through_git(_git_in(module), ["HEAD"])["HEAD"])
+    return _reason_for(
+        Why.SUBMODULE_WORK, "unpushed commit", status.unpushed_commits(_git_in(module), abandoned)
+    )
+
+
+def _git_in(module: Path) -> Git:
+    """Return git for a submodule's git folder, ignoring the configured work tree, which may be gone."""
+    return Git.for_git_dir(module, module)
+
+
+def _reason_for(
+    code: Why, noun: str, names: Sequence[str], rest: str = "", *, more: bool = False
+) -> tuple[Reason, ...]:
+    """Return one reason that counts and lists the names, or none if there are no names."""
+    amount = f"{'at least ' if more else ''}{wording.count(len(names), noun)}"
+    return (Reason(code, f"{amount}{rest}: {wording.short_list(names)}"),) if names else ()
+
+
+def _files_outside_output(folder: Path) -> Iterator[str]:
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        for child in fs.children(folder / prefix):
+            name = prefix + child.name
+            if child.name == ".git" or any(row.is_exclusive for row, _ in look_up(name, is_folder=True)):
+                continue
+            if child.is_dir(follow_symlinks=False):
+                pending.append(f"{name}/")
+            else:
+                yield name
+
+
+def _with_fingerprint(found: Contents, folder: Path) -> Contents:
+    stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
+    times = (found.touched, *(stamp[0] / 1e9 for _, stamp in stamps if stamp))
+    touched = max(filter(None, times), default=None)
+    return replace(found, touched=touched, fingerprint=hash((found.work, *stamps)))
+
+
+def _stamp_or_parents(path: str) -> tuple[int, int] | None:
+    """Return the mtime and size of the path, or of its nearest parent that exists."""
+    # That parent's time shows when the path was deleted.
+    while path != os.path.dirname(path):
+        try:
+            found = os.lstat(path)
+        except OSError:
+            path = os.path.dirname(path)
+        else:
+            return found.st_mtime_ns, found.st_size
+    return None

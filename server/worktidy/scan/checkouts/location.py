@@ -1,0 +1,179 @@
+"""Checks that each worktree is where git says, and finds the folders that git has forgotten."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence, Set
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.core.facts import Obstacle
+from worktidy.core.hints import Hint, ShellHint
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
+from worktidy.git.checkouts import worktrees
+from worktidy.git.checkouts.worktrees import Worktree
+from worktidy.git.repository import Repository
+from worktidy.scan import lost_folders
+from worktidy.system.files import folder_users, fs, macos_privacy, path_identity
+
+_MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
+
+
+class Location(Value):
+    gone: bool = False
+    doubt: Obstacle | None = None  # why it is neither provably in place nor provably deleted
+
+
+class NearbyFolders:
+    """The folders near the repository's worktrees that are not on git's list, and may once have been."""
+
+    def __init__(self, repository: Repository, linked: Sequence[Worktree]) -> None:
+        self._repository = repository
+        self._linked = linked
+        self._seen = {os.fspath(worktree.path) for worktree in linked}
+        self._known = path_identity.by_name(worktree.path for worktree in linked)
+        self._entry_by_folder: dict[Path, Path] = {}
+        root = repository.root
+        self.folders = agents.worktree_folders(root)
+        usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
+        parents = set(map(path_identity.real, {*usual, *self.folders, *(w.path.parent for w in linked)}))
+        nearby = [
+            child.path
+            for parent in parents
+            if not macos_privacy.is_off_limits(parent)
+            for child in fs.children(parent)
+            if _leads_to_folder(child)
+        ]
+        self.include(nearby)
+        self._lost = lost_folders.find_lost_folders(
+            repository, self.folders, {worktree.path for worktree in linked}
+        )
+        if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
+            self._search_for_moved(nearby, missing)
+
+    def _search_for_moved(self, nearby: Sequence[str], names: Set[str]) -> None:
+        """Search for missing worktrees one level deeper, and around every process's working folder."""
+        for folder in nearby:
+            if macos_privacy.leads_off_limits(folder):
+                self.include(os.path.join(folder, name) for name in names)
+            else:
+                self.include(child.path for child in fs.children(folder) if child.name in names)
+        occupied = (self._repository.found_from, *map(Path, folder_users.working_folders()))
+        around = {folder for place in occupied for folder in (place, *place.parents)}
+        # So far away, the same name is no sign: it may be left over from any deleted repository.
+        self.include(f for f in around if fs.is_inside(worktrees.entry_of(f) or f, self._repository.git_dir))
+
+    def include(self, folders: Iterable[Path | str]) -> None:
+        for folder in sorted({os.fspath(folder) for folder in folders} - self._seen):
+            self._seen.add(folder)
+            if (entry := worktrees.entry_of(folder)) and fs.is_folder(folder):
+                path = fs.canonical(Path(folder))
+                if not path_identity.find_same(path, self._known):
+                    self._known.setdefault(path_identity.fold_name(path.name), []).append(path)
+                    self._entry_by_folder[path] = entry
+
+    def leftovers(self) -> list[Path]:
+        """Return the folders whose git entry is gone or belongs to another folder, but not moved ones."""
+        entries = self._repository.git_dir / "worktrees"
+        pointing_here = [
+            folder
+            for folder, entry in self._entry_by_folder.items()
+            if path_identity.is_same(entry.parent, entries)
+            and (
+                not _may_exist(entry)
+                or path_identity.is_same(worktrees.entry_of(worktrees.folder_of(entry)), entry)
+            )
+        ]
+        return [*pointing_here, *self._lost]
+
+    def locate(self, worktree: Worktree) -> Location:
+        path = worktree.path
+        if worktrees.is_from_another_system(worktree.recorded_path):
+            spelled = worktree.recorded_path.removesuffix("/.git")
+            return _uncertain(Why.OUT_OF_REACH, f"its path is spelled for another system: {spelled}")
+        if path_identity.is_within(self._repository.git_dir, path):
+            return _uncertain(Why.HOLDS_REPOSITORY, "the repository itself lies inside it")
+        if worktrees.is_in_place(path, worktree.entry):
+            return Location()
+        if moved := self._moved_to(worktree):
+            return _uncertain(Why.MOVED, f"it was moved to {moved}", self._repair_hint(moved))
+        try:
+            os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return self._missing(path)
+        except OSError as error:
+            return _uncertain(Why.UNREADABLE, f"it cannot be read: {error.strerror}")
+        if not fs.is_folder(path):
+            return _uncertain(
+                Why.MOVED,
+                "a link or a file stands in its place",
+                self._repair_hint(Path(os.path.realpath(path))),
+            )
+        points_at = worktrees.entry_of(path)
+        if points_at is None and not os.path.lexists(path / ".git"):
+            return _uncertain(Why.NOT_THIS_REPOSITORY, "its .git file is missing", self._repair_hint())
+        if points_at is None or _may_exist(points_at):
+            return _uncertain(
+                Why.NOT_THIS_REPOSITORY, f"its .git leads to {points_at or 'another repository'}"
+            )
+        return _uncertain(
+            Why.MOVED,
+            "the project was moved, and this still points at its old place",
+            self._repair_hint(path),
+        )
+
+    def _moved_to(self, worktree: Worktree) -> Path | None:
+        for folder, entry in self._entry_by_folder.items():
+            moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
+            if path_identity.is_same(entry, worktree.entry) or (
+                moved_with_project and not _may_exist(entry.parent.parent)
+            ):
+                return folder
+        return None
+
+    def _missing(self, path: Path) -> Location:
+        parent = path.parent
+        if fs.is_inside(path, self._repository.root):
+            return Location(gone=True)
+        if not os.path.isdir(parent):
+            message = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
+            # No hint: on an unmounted disk, it would lift the protection.
+            return _uncertain(Why.OUT_OF_REACH, message)
+        if parent == parent.parent or (_MOUNT_POINT.match(str(parent)) and not fs.children(parent)):
+            return _uncertain(Why.OUT_OF_REACH, f"{path} is missing: it may be unmounted, or in a container")
+        return Location(gone=True)
+
+    def _repair_hint(self, *folder: Path) -> Hint | None:
+        """Return the `git worktree repair` hint, or None in a copy of a repository."""
+        # There, a repair would take over the original's worktrees.
+        for entry in filter(None, (worktrees.entry_of(worktree.path) for worktree in self._linked)):
+            if _may_exist(entry) and not path_identity.is_within(entry, self._repository.git_dir):
+                return None
+        return ShellHint.from_words("git", "-C", self._repository.root, "worktree", "repair", *folder)
+
+
+def may_be_unmounted(missing: Path) -> bool:
+    """Return whether a missing folder may be on an unmounted disk or in a container, not deleted."""
+    nearest = next((parent for parent in missing.parents if os.path.isdir(parent)), missing)
+    if fs.is_inside(nearest, path_identity.real(Path.home())):
+        return nearest != missing.parent and not fs.children(nearest)  # as a mount point would be
+    return nearest != missing.parent or nearest == nearest.parent or bool(_MOUNT_POINT.match(str(nearest)))
+
+
+def _leads_to_folder(child: os.DirEntry[str]) -> bool:
+    try:
+        return child.is_dir()
+    except OSError:  # a link in a loop, or into a forbidden folder
+        return False
+
+
+def _may_exist(path: Path) -> bool:
+    try:
+        os.stat(path)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
+def _uncertain(code: Why, message: str, hint: Hint | None = None) -> Location:
+    return Location(doubt=Obstacle(Reason(code, message), hint))

@@ -1,0 +1,127 @@
+"""Tells whether a commit was merged into a remote branch, or was only pushed there from this clone.
+
+`git push heroku feat:main` puts commits on a branch that the next deployment overwrites. The reflog of the
+remote-tracking ref shows which commits came by a push, and which by a fetch. Where it does not, a commit
+counts as merged only if someone else, such as a forge, made the commit that brought it in.
+"""
+
+import enum
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from worktidy.git import refs
+from worktidy.git.commits import history
+from worktidy.git.objects import reachability
+from worktidy.git.refs import HEADS, LogEntry
+from worktidy.git.remotes.fetch import TrackedRefs
+from worktidy.git.repository import Repository, remote_urls
+from worktidy.proofs import ancestry
+from worktidy.scan.commits import reflogs
+from worktidy.scan.git_state import GitState
+
+_PUSH = "update by push"
+_FETCH = ("fetch", "pull")
+_EMAIL = re.compile("<(.*)>")
+
+
+class Arrival(enum.Enum):
+    """How a commit got onto a remote branch."""
+
+    MERGED = enum.auto()
+    PUSHED = enum.auto()
+    UNKNOWN = enum.auto()
+
+
+class Pushes:
+    """Answers for one state of the refs."""
+
+    def __init__(self, repository: Repository, state: GitState) -> None:
+        self._repository = repository
+        self._git = repository.git
+        self._state = state
+        self._log = functools.cache(self._read_log)
+        self._graph = functools.cache(self._read_graph)
+
+    def arrival(self, ref: str, commit: str, tip: str, branch: str | None, kept: tuple[str, ...]) -> Arrival:
+        """Return how `commit`, which is the `tip` of `branch` or a squash of it, got onto the remote `ref`.
+
+        It counts as merged, however it got there, if one of the commits `kept` contains it.
+        """
+        log = self._log(ref)
+        pushes = [entry for entry in log if entry.message == _PUSH]
+        is_logged = self._would_log_a_push(ref, commit)
+        if is_logged and not pushes:
+            return Arrival.MERGED
+        graph = self._graph(ref, kept)
+        if commit not in graph:
+            return Arrival.MERGED
+        containing = {commit, *ancestry.descendants(graph, [commit], graph)[commit]}
+        bringing = [entry for entry in log if entry.new in containing and entry.old not in containing]
+        if any(entry.message == _PUSH for entry in bringing):
+            return Arrival.PUSHED
+        was_fetched = self._follows_pushes(ref) and any(map(_is_fetch_of_known_ref, bringing))
+        if is_logged or was_fetched or self._was_branched_from(ref, branch, tip):
+            return Arrival.MERGED
+        merge = self._state.refs[ref].tip
+        while (parents := graph[merge].parents) and parents[0] in containing:
+            merge = parents[0]
+        return Arrival.MERGED if self._is_by_someone_else(merge, tip) else Arrival.UNKNOWN
+
+    def _would_log_a_push(self, ref: str, commit: str) -> bool:
+        """Return whether the reflog of `ref` would still show it, had this clone pushed `commit` there."""
+        default = "false" if self._repository.bare else "true"
+        setting = self._state.config.get("core.logallrefupdates", default) or "true"
+        if setting.lower() in ("false", "no", "off", "0") or not self._follows_pushes(ref):
+            return False
+        log, head_log = self._log(ref), self._state.logs["HEAD"]
+        if log and _is_creation(log[0]):
+            return True
+        # Git does not log the refs that a clone creates. HEAD's first entry shows that nothing has expired.
+        return bool(head_log) and head_log[0].message.startswith("clone:") and commit not in self._made_here
+
+    def _follows_pushes(self, ref: str) -> bool:
+        config = self._state.config_rows
+        return any(TrackedRefs(config, remote).follows_pushes(ref) for remote in remote_urls(config))
+
+    def _was_branched_from(self, ref: str, branch: str | None, tip: str) -> bool:
+        """Return whether the branch was started from `ref`, and has not moved since."""
+        log = self._state.logs.get(f"{HEADS}{branch}")
+        return bool(log and log[0].new == tip and reflogs.created_from(log) in (ref, refs.short_name(ref)))
+
+    def _is_by_someone_else(self, commit: str, tip: str) -> bool:
+        """Return whether a commit's committer is neither this clone's user nor the committer of `tip`."""
+        emails = history.committer_emails(self._git, [commit, tip])
+        return emails[commit] not in {emails[tip], *self._own_emails}
+
+    @functools.cached_property
+    def _own_emails(self) -> set[str]:
+        people = {entry.who for log in self._state.logs.values() for entry in log}
+        people.add(history.own_committer(self._git))
+        return {email for person in people for email in _EMAIL.findall(person)}
+
+    @functools.cached_property
+    def _made_here(self) -> set[str]:
+        return set().union(*map(reflogs.own_tips, self._state.logs.values()))
+
+    def _read_log(self, ref: str) -> Sequence[LogEntry]:
+        log = refs.read_reflogs(self._repository, [ref])[ref]
+        if log and self._repository.reftable:  # the listing lacks the value before the oldest entry
+            log[0] = replace(log[0], old=history.former_tip(self._git, ref, len(log)) or log[0].old)
+        return log
+
+    def _read_graph(self, ref: str, kept: tuple[str, ...]) -> ancestry.Graph:
+        """Return the commits that `ref` holds or once held, without the history of `kept`."""
+        former = reachability.resolve_objects(
+            self._git, {oid for e in self._log(ref) for oid in (e.old, e.new)}
+        )
+        return history.commits_outside(self._git, [self._state.refs[ref].tip, *former], *kept)
+
+
+def _is_creation(entry: LogEntry) -> bool:
+    return not entry.old.strip("0")
+
+
+def _is_fetch_of_known_ref(entry: LogEntry) -> bool:
+    return entry.message.startswith(_FETCH) and not _is_creation(entry)

@@ -1,0 +1,305 @@
+"""The deep sort: the kind of every file, just before bytes are destroyed. What it cannot prove, it saves."""
+
+import contextlib
+import errno
+import functools
+import os
+import posixpath
+import stat
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core.files import ClassifiedFile, FileKind, ToolOutput
+from worktidy.core.value import Value
+from worktidy.git.checkouts import index
+from worktidy.git.runner import Git
+from worktidy.scan.files import nested, shapes, tracked
+from worktidy.scan.files.duplicates import Copies
+from worktidy.scan.files.installs import Install
+from worktidy.scan.files.origins import USERS_TOOL, Explainer, ToolFolder
+from worktidy.scan.files.rules import FileRules
+from worktidy.scan.files.tool_lookup import Purpose
+from worktidy.scan.files.tracked import GitView
+from worktidy.system.files import fs, storage
+
+_LISTINGS_KEPT = 256
+
+
+def classify_files(
+    git: Git, entry: Path, rules: FileRules, under: str = "", folder: Path | None = None
+) -> Iterator[ClassifiedFile]:
+    """Every entry of a worktree, in place or in the trash, with folders before their members.
+
+    `under` limits it to one folder, which comes first, and `folder` is where that lies if it was moved out.
+    It raises OSError at what it cannot list and at another file system, and GitError if git cannot answer.
+    """
+    under = under.strip("/")
+    moved_to = folder if under and folder != git.folder / under else None
+    yield from _Sorter(git, entry, rules, under, moved_to).walk()
+
+
+def classify_leftover(folder: Path, rules: FileRules) -> Iterator[ClassifiedFile]:
+    """Likewise for a folder that git has forgotten. All is work but what a tool is proved to have written."""
+    yield from _Sorter(Git(folder), None, replace(rules, targets=())).walk()
+
+
+class _Region(Value):
+    """What holds for everything in a folder."""
+
+    is_work: bool = False
+    is_ignored: bool = False
+    owner: ToolFolder | None = None  # the innermost
+    output: ToolOutput | None = None  # the outermost
+    install: Install | None = None
+    dependencies: str = ""  # the outermost folder of them
+
+
+class _Sorter:
+    """One checkout: the worktree, or a submodule in it. Its names are relative to that checkout."""
+
+    def __init__(
+        self,
+        git: Git,
+        entry: Path | None,
+        rules: FileRules,
+        under: str = "",
+        moved_to: Path | None = None,
+        module: str = "",
+    ) -> None:
+        self._git, self._top = git, os.fspath(git.folder)
+        self._entry, self._rules, self._module = entry, rules, module
+        self._under, self._moved_to = under, moved_to
+        self._view = view = tracked.read(git, entry / module, under, moved_to) if entry else GitView()
+        self._members = functools.lru_cache(_LISTINGS_KEPT)(self._list)
+        self._explainer = Explainer(
+            rules,
+            Copies(git, rules),
+            self._path,
+            self._members,
+            lambda name: entry is None or name in view.unignored_folders,
+            view.source_folders.__contains__,
+        )
+
+    def walk(self) -> Iterator[ClassifiedFile]:
+        device = os.lstat(self._moved_to or self._top).st_dev
+        region = _Region()
+        pending = [(name, region) for name in reversed(list(self._members("")))]
+        if self._under:
+            parts = self._under.split("/")
+            if {"", ".", ".."} & set(parts):
+                raise OSError(errno.EINVAL, "it is not a folder of the worktree", self._under)
+            for depth in range(1, len(parts)):
+                above = "/".join(parts[:depth])
+                if not self._moved_to:
+                    self._require_folder(above, device)
+                if module := self._module_at(above):
+                    yield from self._submodule(above, module, "/".join(parts[depth:]))
+                    return
+                region = self._enter(above, region)
+            pending = [(self._under, region)]
+        while pending:
+            name, region = pending.pop()
+            status = storage.lstat(self._path(name))
+            if not fs.is_folder_status(status):
+                yield self._sort(name, status, region)
+                continue
+            self._require_folder(name, device)
+            if module := self._module_at(name):
+                yield ClassifiedFile(name, status, FileKind.INCIDENTAL)
+                yield from self._submodule(name, module)
+                continue
+            region = self._enter(name, region)
+            is_tools = region.owner is not None and region.owner.output is not None
+            kind = FileKind.RECREATABLE if is_tools else FileKind.INCIDENTAL
+            yield _in_region(name, status, FileKind.WORK if region.is_work else kind, region)
+            pending += [(f"{name}/{member}", region) for member in reversed(list(self._members(name)))]
+
+    def _path(self, name: str) -> str:
+        if self._moved_to and f"{name}/".startswith(f"{self._under}/"):
+            return fs.long_path_if_needed(f"{self._moved_to}{name[len(self._under) :]}")
+        return fs.long_path_if_needed(f"{self._top}/{name}")
+
+    def _list(self, folder: str) -> Collection[str]:
+        if (
+            self._moved_to
+            and f"{self._under}/".startswith(f"{folder}/".lstrip("/"))
+            and folder != self._under
+        ):
+            return {child.name for child in fs.children(self._path(folder))}  # it may be gone by now
+        return dict.fromkeys(sorted(os.listdir(self._path(folder))))
+
+    def _require_folder(self, name: str, device: int) -> None:
+        status = os.lstat(path := self._path(name))
+        if not fs.is_folder_status(status):
+            raise OSError(errno.ENOTDIR, "it is not a folder", path)
+        if status.st_dev != device:
+            raise OSError(errno.EXDEV, "another file system is mounted there", path)
+
+    def _module_at(self, name: str) -> str | None:
+        is_submodule = name in self._view.submodules
+        return tracked.module_of(self._path(name), self._entry) if self._entry and is_submodule else None
+
+    def _submodule(self, name: str, module: str, under: str = "") -> Iterator[ClassifiedFile]:
+        assert self._entry
+        folder = Path(self._path(name))
+        git = Git.for_git_dir(self._entry / module, folder)
+        moved_to = self._moved_to if under else None
+        for file in _Sorter(git, self._entry, self._rules.inside(name), under, moved_to, module).walk():
+            output = file.output and replace(file.output, folder=f"{name}/{file.output.folder}")
+            dependencies = file.dependencies and f"{name}/{file.dependencies}"
+            yield replace(file, name=f"{name}/{file.name}", output=output, dependencies=dependencies)
+
+    def _enter(self, name: str, outer: _Region) -> _Region:
+        """Return the region of a folder that lies in `outer`."""
+        if outer.is_work:
+            return outer
+        if self._is_repository(name):
+            return _Region(is_work=True, output=outer.output)
+        if name in self._view.ignored:
+            outer = replace(outer, is_ignored=True)
+        if outer.owner and not outer.owner.covers(name):
+            outer = _Region(is_ignored=outer.is_ignored, output=outer.output)
+        found = self._explainer.tool_folder(name)
+        if found is None or (outer.owner and not _refines(found, outer.owner)):
+            return outer
+        if self._entry is None and found.output is None:
+            return outer
+        if outer.owner is None and self._explainer.is_shared(name):
+            return _Region(is_work=True)
+        is_install = found.purpose is Purpose.DEPENDENCIES
+        return _Region(
+            # In a folder that git has forgotten, only a tool's marker makes an owner.
+            is_ignored=outer.is_ignored or self._entry is None,
+            owner=found,
+            output=outer.output or found.output,
+            install=Install(name, found.tool, self._path) if is_install else None,
+            dependencies=outer.dependencies or (name if is_install else ""),
+        )
+
+    def _is_repository(self, name: str) -> bool:
+        members = self._members(name)
+        if name in self._view.submodules:  # uninitialised, or its only git folder is inside it
+            return bool(members)
+        if name == ".git" or (".git" in members and nested.is_repository(self._path(name))):
+            return True
+        return nested.is_bare_repository(members) and name not in self._view.source_folders
+
+    def _sort(self, name: str, status: os.stat_result, region: _Region) -> ClassifiedFile:
+        if region.is_work:
+            return _in_region(name, status, FileKind.WORK, region)
+        if name == ".git":
+            return ClassifiedFile(name, status, FileKind.INCIDENTAL)
+        if name in self._view.blobs:
+            return self._sort_tracked(name, status, region.output)
+        if region.owner and region.owner.covers(name):
+            return self._sort_in_tool_folder(name, status, region.owner, region)
+        kind = self._kind_of_stray(name, status) if self._entry else FileKind.WORK
+        is_users = kind is FileKind.RECREATABLE and self._rules.calls_rebuildable(name)
+        output = region.output or (ToolOutput(name, USERS_TOOL.remake) if is_users else None)
+        return ClassifiedFile(name, status, kind, output=output)
+
+    def _sort_tracked(self, name: str, status: os.stat_result, output: ToolOutput | None) -> ClassifiedFile:
+        blob, is_edited = self._view.blobs[name], name in self._view.edited
+        if is_edited and not self._moved_to:
+            kind = FileKind.INCIDENTAL if self._explainer.explains_edit(name) else FileKind.WORK
+            return ClassifiedFile(name, status, kind, output=output)
+        is_regular = stat.S_ISREG(status.st_mode)
+        if blob and is_regular and shapes.blob_id(self._path(name), status.st_size, blob) == blob:
+            return ClassifiedFile(name, status, FileKind.RECREATABLE, blob, self._module, output)
+        # Git has the rest in another form, such as with other line endings, or in LFS.
+        is_only_here = is_edited or not blob or name in self._with_lossy_filter
+        return ClassifiedFile(
+            name, status, FileKind.WORK if is_only_here else FileKind.INCIDENTAL, output=output
+        )
+
+    def _kind_of_stray(self, name: str, status: os.stat_result) -> FileKind:
+        """Return the kind of an untracked file outside the tools' folders."""
+        is_ignored = self._view.ignores(name)
+        if not self._explainer.explains(name, status, is_ignored=is_ignored):
+            return FileKind.WORK
+        if is_ignored and stat.S_ISREG(status.st_mode) and status.st_size > shapes.LARGE:
+            is_output = self._rules.calls_rebuildable(name) or shapes.is_compiled(name)
+            if is_output and not shapes.is_precious(name, shapes.first_bytes(self._path(name))):
+                return FileKind.RECREATABLE
+        return FileKind.INCIDENTAL
+
+    def _sort_in_tool_folder(
+        self, name: str, status: os.stat_result, owner: ToolFolder, region: _Region
+    ) -> ClassifiedFile:
+        install = None if owner.own and owner.is_in_own_subfolder(name) else region.install
+        kind = install and install.kind_of(name[len(owner.name) + 1 :], status)
+        kind = kind or self._kind_of_output(name, status, owner)
+        if kind is FileKind.RECREATABLE and not (
+            owner.output and (region.is_ignored or name in self._view.ignored)
+        ):
+            kind = FileKind.INCIDENTAL
+        is_costly = kind is FileKind.WORK or (kind is FileKind.INCIDENTAL and status.st_size > shapes.LARGE)
+        if is_costly and not region.dependencies and (blob := self._blob_with_its_bytes(name, status)):
+            return ClassifiedFile(name, status, FileKind.RECREATABLE, blob, self._module, region.output)
+        return _in_region(name, status, kind, region)
+
+    def _kind_of_output(self, name: str, status: os.stat_result, owner: ToolFolder) -> FileKind:
+        """Return the kind of a file in a tool's folder that is no part of a package."""
+        if not stat.S_ISREG(status.st_mode):
+            return FileKind.INCIDENTAL
+        start = shapes.first_bytes(self._path(name))
+        if owner.is_precious(name, start):
+            return (
+                FileKind.INCIDENTAL
+                if self._explainer.explains_precious(owner, name, status)
+                else FileKind.WORK
+            )
+        if owner.purpose is Purpose.INCIDENTAL or shapes.is_log(name):
+            return FileKind.INCIDENTAL
+        is_own, is_users = owner.is_in_own_subfolder(name), self._rules.calls_rebuildable(owner.name)
+        is_of_type = owner.is_of_a_written_type(name, start)
+        if not (is_own or is_of_type or is_users):
+            return (
+                FileKind.INCIDENTAL
+                if self._explainer.explains(name, status, is_ignored=True)
+                else FileKind.WORK
+            )
+        if shapes.is_precious(name, start) and not owner.is_own_database(name):
+            return FileKind.INCIDENTAL  # probably a sample, but that is no proof
+        if shapes.is_document(name) and not is_of_type:
+            is_sample = shapes.is_among_samples(name[len(owner.name) + 1 :])
+            return FileKind.INCIDENTAL if is_sample or is_users else FileKind.WORK
+        return FileKind.RECREATABLE if is_own or status.st_size > shapes.LARGE else FileKind.INCIDENTAL
+
+    def _blob_with_its_bytes(self, name: str, status: os.stat_result) -> str | None:
+        """Return the blob of the index that a file is a copy of, as when a build copies assets."""
+        if not stat.S_ISREG(status.st_mode) or not (blobs := self._blobs_by_size.get(status.st_size)):
+            return None
+        blob = shapes.blob_id(self._path(name), status.st_size, blobs[0])
+        return blob if blob in blobs else None
+
+    @functools.cached_property
+    def _blobs_by_size(self) -> dict[int, list[str]]:
+        found = defaultdict(list)
+        for name, blob in self._view.blobs.items():
+            with contextlib.suppress(OSError):
+                if blob:
+                    found[storage.lstat(self._path(name)).st_size].append(blob)
+        return found
+
+    @functools.cached_property
+    def _with_lossy_filter(self) -> set[str]:
+        return set(index.with_lossy_filter(self._git))
+
+
+def _in_region(name: str, status: os.stat_result, kind: FileKind, region: _Region) -> ClassifiedFile:
+    return ClassifiedFile(name, status, kind, output=region.output, dependencies=region.dependencies)
+
+
+def _refines(inner: ToolFolder, outer: ToolFolder) -> bool:
+    """Whether a folder inside a tool's has rules of its own. A package's `dist` is part of the package."""
+    if inner.output is None:
+        return False
+    if outer.purpose is Purpose.DEPENDENCIES:
+        is_in_a_package = posixpath.dirname(inner.name) != outer.name and not inner.name.endswith(
+            "/__pycache__"
+        )
+        return inner.purpose is Purpose.CACHE and inner.is_exclusive and not is_in_a_package
+    return inner.purpose is Purpose.DEPENDENCIES or (inner.purpose is Purpose.CACHE and inner.is_exclusive)

@@ -1,0 +1,152 @@
+"""Finds what would break without a worktree or branch: links into it, git config, tracking branches."""
+
+import contextlib
+import functools
+import itertools
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from worktidy.core.facts import Dependent, Facts, item_id
+from worktidy.core.model import Kind
+from worktidy.core.reasons import Why
+from worktidy.git import config_paths
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.git.runner import GitError
+from worktidy.scan.git_state import GitState
+from worktidy.scan.links import Link, LinkSearch, path_of_url
+from worktidy.scan.watch import Memo
+from worktidy.system.files import path_identity
+
+_NO_ITEM = "outside"  # the id of a dependent that no cleanup can take
+_LINK_HOPS = 40
+
+
+class DependentFinder:
+    """Finds dependents, and caches each checkout's links between scans."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._searches: dict[str, Memo[LinkSearch]] = defaultdict(Memo)
+
+    def find(
+        self, wanted: Sequence[Facts], every: Sequence[Facts], state: GitState, *, reuse: bool
+    ) -> dict[str, tuple[Dependent, ...]]:
+        """Return, by item id, what depends on the wanted items, whether it is an item or not."""
+        found: dict[str, list[Dependent]] = defaultdict(list)
+        for identity, dependent in _tracking_branches(state):
+            found[identity].append(dependent)
+        checkouts = {str(facts.path): facts for facts in every if _is_checkout(facts)}
+        if needed := {facts.id for facts in wanted if _is_checkout(facts)}:
+            for folder in self._searches.keys() - checkouts.keys() - {_NO_ITEM}:
+                del self._searches[folder]
+            references = itertools.chain(
+                self._references_from_checkouts(checkouts, needed, reuse=reuse),
+                self._references_from_outside(checkouts, state, reuse=reuse),
+            )
+            for target, dependent in references:
+                for facts in _checkouts_along(target, checkouts):
+                    if facts.id != dependent.id:
+                        found[facts.id].append(dependent)
+        return {identity: tuple(dict.fromkeys(each)) for identity, each in found.items()}
+
+    def _links(
+        self, key: str, checkouts: Mapping[str, Facts], search: Callable[[], LinkSearch], *, reuse: bool
+    ) -> list[Link]:
+        found, _ = self._searches[key].get(frozenset(checkouts), search, lambda done: done.read, reuse=reuse)
+        return found.links
+
+    def _references_from_checkouts(
+        self, checkouts: Mapping[str, Facts], needed: set[str], *, reuse: bool
+    ) -> Iterator[tuple[str, Dependent]]:
+        """Yield each path that a checkout's links or git config lead to."""
+        repository, folders = self._repository, frozenset(checkouts)
+        for folder, facts in checkouts.items():
+            if needed == {facts.id} or any(o.reason.code == Why.NOT_A_WORKTREE for o in facts.protections):
+                continue
+            look = (
+                LinkSearch.in_checkout
+                if facts.entry or facts.kind is Kind.FOLDER
+                else LinkSearch.in_main_checkout
+            )
+            search = functools.partial(look, LinkSearch(folders), folder)
+            for link in self._links(folder, checkouts, search, reuse=reuse):
+                name = link.source.removeprefix(folder + os.sep)
+                yield link.target, Dependent(facts.id, f"{facts.name}'s {name} {_verb(link)} into it")
+            if facts.entry:
+                with contextlib.suppress(GitError):  # then the worktree cannot be read either
+                    own = config_paths.read_worktree_config(repository, facts.entry)
+                    for key, path in config_paths.paths_in(own, Path(folder), facts.entry):
+                        yield path_of_url(path), Dependent(facts.id, f"{facts.name}'s {key} points into it")
+
+    def _references_from_outside(
+        self, checkouts: Mapping[str, Facts], state: GitState, *, reuse: bool
+    ) -> Iterator[tuple[str, Dependent]]:
+        """Yield each path that the user's installs, git's hooks or the repository's config lead to."""
+        repository = self._repository
+        for link in self._links(_NO_ITEM, checkouts, self._search_outside, reuse=reuse):
+            # An environment that lies in a checkout goes with that checkout.
+            holder = _innermost(link.source, checkouts)
+            if not (holder and holder.entry):
+                yield link.target, Dependent(_NO_ITEM, f"{link.source} {_verb(link)} into it")
+        for key, path in config_paths.paths_in(state.config_rows, repository.root, repository.git_dir):
+            yield path_of_url(path), Dependent(_NO_ITEM, f"git's {key} points into it")
+        for path in config_paths.alternates(repository):
+            yield (
+                path,
+                Dependent(_NO_ITEM, "the repository borrows objects from it (objects/info/alternates)"),
+            )
+
+    def _search_outside(self) -> LinkSearch:
+        search = LinkSearch().in_installs_of_user()
+        search.in_hooks(str(self._repository.git_dir / "hooks"), str(self._repository.root))
+        return search
+
+
+def _is_checkout(facts: Facts) -> bool:
+    return facts.kind in (Kind.WORKTREE, Kind.FOLDER) and facts.path is not None and not facts.gone
+
+
+def _verb(link: Link) -> str:
+    return "points" if link.is_text else "links"
+
+
+def _tracking_branches(state: GitState) -> Iterator[tuple[str, Dependent]]:
+    for key, remote in state.config.items():
+        if remote == "." and key.startswith("branch.") and key.endswith(".remote"):
+            branch = key.removeprefix("branch.").removesuffix(".remote")
+            tracked = (state.config.get(f"branch.{branch}.merge") or branch).removeprefix(HEADS)
+            if HEADS + branch in state.refs and tracked != branch:
+                dependent = Dependent(item_id(Kind.BRANCH, branch), f"the branch {branch} tracks it")
+                yield item_id(Kind.BRANCH, tracked), dependent
+
+
+def _checkouts_along(path: str, checkouts: Mapping[str, Facts]) -> Iterator[Facts]:
+    """Yield the checkouts that hold the path's target or a link on the way to it, if it exists."""
+    if not os.path.isabs(path) or not os.path.exists(path):
+        return
+    here, *rest = Path(path).parts
+    links_passed: list[str] = []
+    while rest and len(links_passed) < _LINK_HOPS:
+        step = os.path.normpath(os.path.join(here, rest.pop(0)))
+        try:
+            here, *ahead = Path(here, path_identity.without_prefix(os.readlink(step))).parts
+        except (OSError, ValueError):
+            here = step
+        else:
+            links_passed.append(step)
+            rest = [*ahead, *rest]
+    yield from filter(None, (_innermost(place, checkouts) for place in (*links_passed, here)))
+
+
+def _innermost(path: str, checkouts: Mapping[str, Facts]) -> Facts | None:
+    found = []
+    for alias in path_identity.all_paths_to(path_identity.canonical(Path(path))):
+        folder = alias
+        while folder not in checkouts and folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+        if folder in checkouts:
+            found.append((len(alias) - len(folder), folder))
+    return checkouts[min(found)[1]] if found else None

@@ -1,0 +1,1 @@
+"""Paths, files and disks, with all that differs between operating systems."""

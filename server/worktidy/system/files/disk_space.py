@@ -1,0 +1,86 @@
+"""How much space files take, and how much of it the disk gets back when they are deleted."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from worktidy.system.files import fs
+
+_COPY_ON_WRITE = {"apfs", "bcachefs", "btrfs", "refs", "xfs", "zfs"}
+
+
+class SpaceCounter:
+    """Counts the bytes that deleting files would free.
+
+    Add each path only once. A file counts when all of its hard links have been added.
+    """
+
+    def __init__(self) -> None:
+        self._links_left: dict[tuple[int, int], tuple[int, int]] = {}  # by inode: how many, and its size
+
+    @property
+    def shared(self) -> int:
+        """Return the bytes of the added files that a hard link elsewhere still holds."""
+        return sum(size for _, size in self._links_left.values())
+
+    def add(self, statuses: Iterable[os.stat_result]) -> int:
+        """Return what deleting these as well would free."""
+        total = 0
+        for status in statuses:
+            inode, size = (status.st_dev, status.st_ino), fs.allocated_bytes(status)
+            links, _ = self._links_left.pop(inode, (status.st_nlink, size))
+            if links > 1 and not stat.S_ISDIR(status.st_mode):
+                self._links_left[inode] = links - 1, size
+            else:
+                total += size
+        return total
+
+    def add_paths(self, paths: Iterable[Path]) -> int:
+        """Return what deleting these paths as well would free. They may overlap or be missing."""
+        given = {fs.canonical(path) for path in paths}
+        return self.add(_statuses(path for path in given if given.isdisjoint(path.parents)))
+
+
+def freed_by_deleting(paths: Iterable[Path]) -> int:
+    """Return the bytes that deleting these paths would free."""
+    return SpaceCounter().add_paths(paths)
+
+
+def taken_by(paths: Iterable[Path]) -> int:
+    """Return the bytes that the paths take up, freeable or not. A hard-linked file counts once."""
+    alone, linked = 0, {}
+    for status in _statuses(paths):
+        if status.st_nlink > 1:
+            linked[status.st_dev, status.st_ino] = fs.allocated_bytes(status)
+        else:
+            alone += fs.allocated_bytes(status)
+    return alone + sum(linked.values())
+
+
+def available(folder: Path) -> int:
+    return shutil.disk_usage(folder).free
+
+
+def _statuses(tops: Iterable[Path]) -> Iterator[os.stat_result]:
+    for top in map(fs.long_path, tops):
+        for member in itertools.chain(
+            [top], (each.path for each in fs.walk(top)) if fs.is_folder(top) else ()
+        ):
+            with contextlib.suppress(OSError):
+                yield os.lstat(member)
+
+
+def may_share_blocks(path: Path) -> bool:
+    """Return whether the file system can clone files, which makes every size an upper bound."""
+    import psutil
+
+    real = os.path.realpath(path)
+    # Of two mounts at one place, the later hides the earlier.
+    mounts = {
+        m.mountpoint: m.fstype for m in psutil.disk_partitions(all=True) if fs.is_inside(real, m.mountpoint)
+    }
+    return bool(mounts) and mounts[max(mounts, key=len)].lower() in _COPY_ON_WRITE

@@ -1,0 +1,171 @@
+"""Finds the processes that use a folder. A process that cannot be read is skipped."""
+
+import bisect
+import contextlib
+import math
+import os
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextvars import ContextVar
+from pathlib import Path
+
+from worktidy.system import mounts, processes
+from worktidy.system.files import path_identity
+
+_COMMAND_LIMIT = 8192
+_SECONDS_SHARED = 2
+
+_Row = tuple[str, str, int]  # the case-folded path, the path, and the pid that uses it
+_Table = list[tuple[mounts.MountTable, list[_Row]]]  # sorted rows, for each mount namespace
+
+
+def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
+    """Return, by folder, the pids whose working folder, program or open files lie in it.
+
+    If folders are nested, a path counts only for the innermost.
+    """
+    if not folders:
+        return {}
+    found: dict[Path, set[int]] = defaultdict(set)
+    for table, rows in _read_table.get()():
+        lookup = _FolderLookup(folders, table)
+        for prefix in lookup.prefixes:
+            first, last = (bisect.bisect_left(rows, (edge,)) for edge in (prefix, f"{prefix}\U0010ffff"))
+            for _, path, pid in rows[first:last]:
+                if folder := lookup.folder_of(path):
+                    found[folder].add(pid)
+    counted = set(filter(_is_other_work, set().union(*found.values())))
+    return {folder: sorted(pids & counted) for folder, pids in found.items() if pids & counted}
+
+
+def _scan_processes() -> _Table:
+    own = processes.link("/proc/self/ns/mnt") if processes.HAS_PROC else ""
+    by_namespace: dict[str, tuple[mounts.MountTable, list[_Row]]] = {}
+    for pid, paths in _linux_paths() if processes.HAS_PROC else _portable_paths():
+        namespace = (own and processes.link(f"/proc/{pid}/ns/mnt")) or own
+        if namespace not in by_namespace:
+            by_namespace[namespace] = mounts.MountTable("self" if namespace == own else pid), []
+        by_namespace[namespace][1].extend((path_identity.fold_name(path), path, pid) for path in set(paths))
+    return [(table, sorted(rows)) for table, rows in by_namespace.values()]
+
+
+_read_table: ContextVar[Callable[[], _Table]] = ContextVar("read_table", default=_scan_processes)
+
+
+class SharedProcessTable:
+    """Lets the scans of many repositories share one recent reading of the process table.
+
+    It may be stale, so do not use it for the last check before a removal.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._table: _Table = []
+        self._expires_at = -math.inf
+
+    def use_in_this_thread(self) -> None:
+        _read_table.set(self._read)
+
+    def _read(self) -> _Table:
+        with self._lock:
+            if time.monotonic() > self._expires_at:
+                self._table, self._expires_at = _scan_processes(), time.monotonic() + _SECONDS_SHARED
+            return self._table
+
+
+class _FolderLookup:
+    """Maps a path, as a process with these mounts names it, to the given folder that contains it."""
+
+    def __init__(self, folders: Collection[Path], table: mounts.MountTable) -> None:
+        names: dict[str, Path] = {}
+        for folder in sorted(folders, key=lambda folder: len(folder.parts)):  # so that the innermost wins
+            place = mounts.own_mount_table().locate(os.fspath(folder))
+            names |= {
+                mount.point.rstrip("/"): folder for mount in table.parts_of(*place) if mount.point != "/"
+            }
+            names |= dict.fromkeys((os.fspath(folder), *table.showing(*place)), folder)
+        self._by_fold: dict[str, dict[str, Path]] = defaultdict(dict)
+        for name, folder in names.items():
+            self._by_fold[path_identity.fold_name(name)][name] = folder
+        self.prefixes = tuple(self._by_fold)
+
+    def folder_of(self, path: str) -> Path | None:
+        while (folded := path_identity.fold_name(path)).startswith(self.prefixes) and path != os.path.dirname(
+            path
+        ):
+            if alike := self._by_fold.get(folded):
+                matches = (
+                    each for name, each in alike.items() if path_identity.is_same(Path(name), Path(path))
+                )
+                if folder := alike.get(path) or next(matches, None):
+                    return folder
+            path = os.path.dirname(path)
+        return None
+
+
+def own_folder_among(folders: Collection[Path]) -> Path | None:
+    """Return the innermost of the folders that contains this process's working folder."""
+    try:
+        return path_identity.innermost(path_identity.real(os.getcwd()), folders)
+    except OSError:
+        return None
+
+
+def working_folders() -> set[str]:
+    if processes.HAS_PROC:
+        return {processes.link(f"/proc/{pid}/cwd") for pid in processes.pids()} - {""}
+    return {processes.ask(pid, lambda process: process.cwd()) or "" for pid in processes.pids()} - {""}
+
+
+def _is_other_work(pid: int) -> bool:
+    """Return whether the process is running and is not worktidy, its child or git's file monitor."""
+    if pid == processes.own_pid() or processes.is_own_or_gone(pid):
+        return False
+    command = processes.ask(pid, lambda process: process.cmdline())
+    if command is None:
+        return processes.is_alive(pid)
+    if any(word.endswith("fsmonitor--daemon") for word in command[:4]):
+        return False
+    # What a git hook launches inherits the mark, and may outlive the worktidy that set it.
+    if (mark := processes.mark_of(pid)) and mark in map(str, processes.ancestors(pid)):
+        return False
+    # A process that is ending has lost its environment, and its command line with it.
+    return bool(processes.ask(pid, lambda process: process.cmdline()))
+
+
+def _linux_paths() -> Iterator[tuple[int, list[str]]]:
+    """Yield each pid with the paths that it uses, from /proc."""
+    # psutil would also stat every open file, which is slow, and hangs on a dead network mount.
+    for pid in processes.pids():
+        if folder := processes.link(f"/proc/{pid}/cwd"):
+            paths = [folder, processes.link(f"/proc/{pid}/exe")]
+            with contextlib.suppress(OSError):
+                with open(f"/proc/{pid}/cmdline", "rb") as file:
+                    paths += _program_paths(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
+                paths += [processes.link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
+            yield pid, paths
+
+
+def _program_paths(command: Sequence[str]) -> list[str]:
+    """Return the program and the script of a command line, if their paths are absolute."""
+    # A virtual environment's Python is a link out of it, and a script is not held open.
+    return [os.path.normpath(word) for word in command[:2] if os.path.isabs(word)]
+
+
+def _portable_paths() -> Iterator[tuple[int, list[str]]]:
+    for pid in processes.pids():
+        paths = [
+            processes.ask(pid, lambda process: process.cwd()),
+            processes.ask(pid, lambda process: process.exe()),
+        ]
+        paths += _program_paths(processes.ask(pid, lambda process: process.cmdline()) or ())
+        if sys.platform == "win32":
+            # Windows gives paths as typed. Open files are slow to list, and it refuses to move them anyway.
+            typed = (path_identity.without_prefix(path) for path in paths if path)
+            yield pid, [path if path.startswith("\\\\") else str(path_identity.real(path)) for path in typed]
+        else:
+            files = processes.ask(pid, lambda process: process.open_files()) or ()
+            yield pid, [*filter(None, paths), *(file.path for file in files)]

@@ -1,0 +1,201 @@
+"""Compares paths despite links, letter case, Unicode forms, bind mounts and Windows's prefixes."""
+
+import contextlib
+import functools
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextvars import ContextVar
+from pathlib import Path
+
+from worktidy.system import mounts
+from worktidy.system.files import macos_privacy
+
+Key = Callable[[str], str]  # gives equal results for two names of one file
+
+_LONG_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
+_ACCESS_SUPPORTS_NOFOLLOW = os.access in os.supports_follow_symlinks
+_MAX_DEPTH = 100  # a record may name a path that would exhaust the stack
+_resolved: ContextVar[dict[str, str] | None] = ContextVar("resolved", default=None)
+
+
+def fold_name(text: str) -> str:
+    """Normalize case and Unicode form, so that names which a file system may confuse become equal."""
+    return (
+        text.lower()
+        if text.isascii()
+        else unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+    )
+
+
+def ignores_case(path: Path | str) -> bool:
+    """Return whether the file system ignores case at this path, which need not exist."""
+    folder, name = os.path.split(path)
+    if name.swapcase() == name or not os.path.lexists(path):
+        return ignores_case(folder) if name else sys.platform == "win32"
+    return _is_one_entry(path, os.path.join(folder, name.swapcase()))
+
+
+def key_at(path: Path) -> Key:
+    """Return the function by which to compare names in the folder that contains `path`."""
+    return fold_name if ignores_case(path) else str
+
+
+@contextlib.contextmanager
+def cached_resolution() -> Iterator[None]:
+    """Cache the results of `real` in this block and thread.
+
+    They may go stale, so do not use it for the last check before a removal.
+    """
+    token = _resolved.set({} if _resolved.get() is None else _resolved.get())
+    try:
+        yield
+    finally:
+        _resolved.reset(token)
+
+
+def real(path: Path | str) -> Path:
+    """Return the path with all links resolved, and each name spelled as it is on disk."""
+    if sys.platform == "win32":  # which looks the names up
+        return Path(without_prefix(os.path.realpath(path)))
+    known = _resolved.get()
+    return Path(_real(os.fspath(path)) if known is None else _real_cached(os.fspath(path), known))
+
+
+def _real(path: str) -> str:
+    """Resolve a POSIX path as `real` does. The result ends in a slash."""
+    folder = "/"
+    for name in filter(None, os.path.realpath(path).split("/")):
+        folder = f"{folder}{_stored_name(folder, name)}/"
+    return folder
+
+
+def _real_cached(path: str, known: dict[str, str]) -> str:
+    if path not in known:
+        parent, _, name = path.rpartition("/")
+        is_plain = parent.startswith("/") and name not in ("", ".", "..") and parent.count("/") < _MAX_DEPTH
+        folder = _real_cached(parent, known) if is_plain else ""
+        is_direct = is_plain and not (_exists(folder + name) and os.path.islink(folder + name))
+        known[path] = f"{folder}{_stored_name(folder, name)}/" if is_direct else _real(path)
+    return known[path]
+
+
+def canonical(path: Path) -> Path:
+    """Resolve a path like `real`, but do not follow a link in its last part."""
+    if path.name in ("", "..") or (sys.platform == "win32" and _is_no_link(path)):
+        return real(path)
+    folder = real(path.parent)
+    return folder / _stored_name(os.path.join(folder, ""), path.name)
+
+
+def is_same(one: Path | None, other: Path | None) -> bool:
+    """Return whether two canonical paths are one place, even if nothing is there now."""
+    if one is None or other is None or one == other:
+        return one == other
+    if fold_name(one.name) != fold_name(other.name):  # only a mount gives a folder another name
+        return os.fspath(other) in all_paths_to(one)
+    if os.path.lexists(one) or os.path.lexists(other) or one == one.parent:
+        return _is_one_entry(one, other)
+    return (one.name == other.name or ignores_case(one)) and is_same(one.parent, other.parent)
+
+
+def by_name(paths: Iterable[Path]) -> dict[str, list[Path]]:
+    """Group paths by their folded last name, as `find_same` expects them."""
+    found: dict[str, list[Path]] = {}
+    for path in paths:
+        found.setdefault(fold_name(path.name), []).append(path)
+    return found
+
+
+def find_same(path: Path, known: Mapping[str, list[Path]]) -> Path | None:
+    """Return the known path that is the same place as `path`, if there is one."""
+    alike = [each for name in all_paths_to(path) for each in known.get(fold_name(os.path.basename(name)), ())]
+    return path if path in alike else next((each for each in alike if is_same(path, each)), None)
+
+
+def all_paths_to(path: Path | str) -> tuple[str, ...]:
+    """Return a canonical path, followed by the others at which mounts show the same place."""
+    return _spellings_in(mounts.own_mount_table(), os.fspath(path))
+
+
+@functools.lru_cache(maxsize=4096)
+def _spellings_in(table: mounts.MountTable, path: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((path, *table.showing(*table.locate(path)))))
+
+
+def aliases(path: Path) -> list[Path]:
+    return list(map(Path, all_paths_to(path)[1:]))
+
+
+def is_within(path: Path, folder: Path) -> bool:
+    """Return whether a canonical path is the folder or lies under it, through any mount."""
+    outer = os.path.normcase(os.path.join(folder, ""))
+    return any(os.path.normcase(each + os.sep).startswith(outer) for each in all_paths_to(path))
+
+
+def innermost(path: Path, folders: Collection[Path]) -> Path | None:
+    """Return the deepest of the folders that contains a canonical path, through any mount."""
+    ways = (enumerate((each, *each.parents)) for each in (path, *aliases(path)))
+    return min((step for way in ways for step in way if step[1] in folders), default=(0, None))[1]
+
+
+def without_prefix(path: str) -> str:
+    r"""Remove Windows's `\\?\` prefix, which only lifts the limit on a path's length."""
+    prefix = _LONG_PREFIX.match(path)
+    return ("\\\\" if prefix[1] else "") + path[prefix.end() :] if prefix else path
+
+
+def _stored_name(folder: str, name: str) -> str:
+    """Return `name` as it is spelled on disk in `folder`, which must end in a separator."""
+    # The folder is listed only if another spelling of the name exists too.
+    if not any(_exists(folder + other) for other in _variants(name)) or macos_privacy.is_off_limits(
+        folder[:-1]
+    ):
+        return name
+    try:
+        status = os.stat(folder)
+        names, by_fold = _names_in(folder, status.st_ino, status.st_mtime_ns)
+    except OSError:
+        return name
+    return name if name in names or not _exists(folder + name) else by_fold.get(fold_name(name), name)
+
+
+def _variants(name: str) -> Iterator[str]:
+    if name.swapcase() != name:
+        yield name.swapcase()
+    if not name.isascii():
+        forms = {unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name), name.lower()}
+        yield from forms - {name}
+
+
+@functools.lru_cache(maxsize=256)
+def _names_in(folder: str, *stamp: int) -> tuple[frozenset[str], dict[str, str]]:
+    names = os.listdir(folder)
+    return frozenset(names), {fold_name(name): name for name in names}
+
+
+def _exists(path: str) -> bool:
+    """Do what `os.path.lexists` does, without the cost of an exception for each miss."""
+    return (
+        os.access(path, os.F_OK, follow_symlinks=False)
+        if _ACCESS_SUPPORTS_NOFOLLOW
+        else os.path.lexists(path)
+    )
+
+
+def _is_one_entry(one: Path | str, other: Path | str) -> bool:
+    try:
+        status = os.lstat(one)
+        return bool(status.st_ino) and os.path.samestat(status, os.lstat(other))
+    except (OSError, ValueError):
+        return False
+
+
+def _is_no_link(path: Path) -> bool:
+    try:
+        os.readlink(path)  # a junction too
+    except (OSError, ValueError):
+        return True
+    return False

@@ -1,0 +1,96 @@
+"""Makes room on a full disk for a journal or a pack, by dropping early what the pack would drop anyway.
+
+Tracked files that it drops are noted as borrowed. After a kill they may be missing: `git restore` has them.
+"""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.files import ClassifiedFile, FileKind
+from worktidy.git.objects import stores
+from worktidy.git.repository import Repository
+from worktidy.git.runner import GitError
+from worktidy.system.files import disk_space, fs, storage
+from worktidy.trash.packs.sameness import ChangedMeanwhile, require_same
+from worktidy.trash.store import atomic_writes
+from worktidy.trash.store.journal import Borrowed
+
+MARGIN = 256 * 1024  # for a journal and a few folders
+
+
+class LowDisk:
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self.dropped: dict[str, list[ClassifiedFile]] = {}  # by item
+        self.freed = 0
+
+    def is_short(self, needed: int = 0) -> bool:
+        return disk_space.available(self._repository.git_dir) < needed + MARGIN
+
+    def free_at_least(
+        self, identity: str, tree: Path, files: Iterable[ClassifiedFile], needed: int = 0
+    ) -> None:
+        """Tools' output goes first, since what git holds may have to be written back."""
+        if not self.is_short(needed) or not fs.is_folder(tree):
+            return
+        if os.lstat(tree).st_dev != os.lstat(self._repository.git_dir).st_dev:
+            return
+        droppable = [
+            file
+            for file in files
+            if file.kind is FileKind.RECREATABLE and stat.S_ISREG(file.status.st_mode) and not file.module
+        ]
+        for file in sorted(droppable, key=lambda file: (file.blob is not None, -file.status.st_size)):
+            if not self.is_short(needed):
+                return
+            with contextlib.suppress(OSError, ChangedMeanwhile):
+                if file.status.st_nlink == 1:
+                    require_same(os.fspath(tree / file.name), file.status)
+                    storage.allow_deleting(os.fspath(tree / file.name), file.status)
+                    os.unlink(tree / file.name)
+                    self.dropped.setdefault(identity, []).append(file)
+                    self.freed += fs.allocated_bytes(file.status)
+
+    def without_dropped(self, identity: str, files: Iterable[ClassifiedFile]) -> list[ClassifiedFile]:
+        gone = {file.name for file in self.dropped.get(identity, ())}
+        return [file for file in files if file.name not in gone]
+
+    def borrowed(self, identity: str) -> list[Borrowed]:
+        files = self.dropped.get(identity, ())
+        return [Borrowed(f.name, f.blob, f.status.st_mode, f.status.st_mtime_ns) for f in files if f.blob]
+
+    def give_back(self, identity: str, tree: Path) -> str | None:
+        """For what stays in its place after all. Returns a note on what could not be written back."""
+        with contextlib.suppress(OSError, GitError):
+            write_back(self._repository, tree, self.borrowed(identity))
+        dropped = self.dropped.pop(identity, [])
+        missing = [file for file in dropped if not os.path.lexists(tree / file.name)]
+        self.freed -= sum(fs.allocated_bytes(f.status) for f in dropped) - sum(
+            fs.allocated_bytes(f.status) for f in missing
+        )
+        if tracked := [file.name for file in missing if file.blob]:
+            return f"to make room, {wording.short_list(tracked)} had to go; `git restore` writes them again"
+        said = f"to make room, {wording.count(len(missing), 'file')} that can be made again had to go"
+        return said if missing else None
+
+
+def write_back(repository: Repository, tree: Path, files: Iterable[Borrowed]) -> list[str]:
+    """Those that are missing, each whole or not at all. Returns those whose content git no longer has."""
+    lost: list[str] = []
+    if not (missing := [file for file in files if not os.path.lexists(tree / file.name)]):
+        return lost
+    git = stores.git_for_store(repository, stores.repository_store(repository))
+    with contextlib.closing(stores.contents(git, (file.blob for file in missing))) as found:
+        for file, pieces in zip(missing, found, strict=True):
+            if pieces is None:
+                lost.append(file.name)
+                continue
+            with atomic_writes.becoming(tree / file.name) as draft:
+                with storage.create_private(draft) as target:
+                    target.writelines(pieces)
+                storage.set_mode_and_time(os.fspath(draft), file.mode, file.mtime_ns)
+    return lost

@@ -1,0 +1,138 @@
+"""Finishes what freeing space left undone, and lets go of what has been held for its 90 days."""
+
+import contextlib
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from worktidy.core.advice import Advice
+from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.model import Control
+from worktidy.system.files import disk_space, fs
+from worktidy.trash.free import packing, retention
+from worktidy.trash.free.packing import Packer
+from worktidy.trash.store import atomic_writes, damage, garbage, moves, pin_migration
+from worktidy.trash.store.journal import Operation, Record, State
+from worktidy.trash.store.trash_folder import Store
+
+_SET_ASIDE_BY_VERSION_1 = "slimmed"
+
+
+def trash_size(store: Store) -> int:
+    """What the disk would get back if all of the trash went."""
+    operations = store.operations()[0]
+    places = [
+        place for each in operations for record in each.records for place in store.places_of(each, record)
+    ]
+    aside = (place for places in garbage.by_record(store, operations).values() for place in places)
+    unclaimed = (path for each in damage.find(store) for path in each.paths)
+    everything = [store.packs, store.folder / "files", *places, *aside, *unclaimed]
+    return disk_space.freed_by_deleting(everything) - _of_folders(store)
+
+
+def _of_folders(store: Store) -> int:
+    folders = (store.packs, store.folder / "files")
+    return sum(fs.allocated_bytes(folder.stat()) for folder in folders if folder.exists())
+
+
+def is_needed(store: Store, operations: Sequence[Operation]) -> bool:
+    return bool(
+        store.interrupted_freeing()
+        or garbage.by_record(store, operations)
+        or atomic_writes.left_in(store.packs)
+        or fs.children(store.folder / _SET_ASIDE_BY_VERSION_1)
+        or any(_left_over(store, each) or _outlived(each) for each in operations)
+        or _unneeded(store, operations)
+        or pin_migration.find(store)
+    )
+
+
+def run(packer: Packer, *, expire: bool = True) -> None:
+    """What cannot be erased is listed as failed. The caller holds `Store.freeing`."""
+    store = packer.store
+    pin_migration.migrate(store)  # if a full disk stopped it before
+    with store.locked(Control()):
+        operations = store.operations()[0]
+        for operation in operations:
+            with contextlib.suppress(OSError):
+                _let_go(packer, operation, expire)
+        unneeded = _unneeded(store, operations, expire)
+        atomic_writes.clear(store.packs)
+    reported = {item.id for item in packer.failed}
+    by_id = {operation.id: operation for operation in operations}
+    for (number, identity), places in garbage.by_record(store, operations).items():
+        item = by_id[number].record(identity).item.shown()
+        freed = (
+            None if identity in reported else packer.attempt(item, partial(packer.erase, item.name, places))
+        )
+        if freed is not None and all(each.id != identity for each in packer.removed):
+            packer.removed.append(replace(item, size=freed))
+    old = (Path(child.path) for child in fs.children(store.folder / _SET_ASIDE_BY_VERSION_1))
+    packer.freed += garbage.collect([*unneeded, *old], lambda: None)[0]
+    # An operation never returns to the trash once it has left, so none of this needs the lock.
+    with contextlib.suppress(WorktidyError, OSError):
+        remaining = {number for number, _ in garbage.by_record(store, operations)}
+        for operation in operations[1:]:  # the newest stays, so that its number is not given out again
+            # The record of what was restored keeps it from being removed automatically again.
+            is_void = all(
+                record.state is State.DELETED and not record.has_saved_files for record in operation.records
+            )
+            if is_void and _is_old(operation) and expire and operation.id not in remaining:
+                store.journal_of(operation.id).unlink(missing_ok=True)
+
+
+def _let_go(packer: Packer, operation: Operation, expire: bool) -> None:
+    store = packer.store
+    for record in _sound(packer, _left_over(store, operation)):
+        garbage.rename_for_deletion(store.places_of(operation, record))
+    if expire and (outlived := _sound(packer, _outlived(operation))):
+        for record in outlived:
+            record.packs, record.dependencies = [], None
+        store.save(operation)
+
+
+def _sound(packer: Packer, records: Iterable[Record]) -> list[Record]:
+    sound = []
+    for record in records:
+        try:
+            packing.require_sound_packs(packer.store, record)
+            sound.append(record)
+        except DamagedFile as error:
+            way = " until `worktidy trash empty --force`"
+            packer.notes.append(
+                Advice(f"{error}. It stays", way, instead=" until the whole trash is emptied")
+            )
+    return sound
+
+
+def _left_over(store: Store, operation: Operation) -> list[Record]:
+    return [r for r in operation.records if garbage.is_left_over(r) and store.places_of(operation, r)]
+
+
+def _outlived(operation: Operation) -> list[Record]:
+    ended = (r for r in operation.records if r.state is not State.TRASHED and _is_old(operation))
+    return [record for record in ended if record.has_saved_files and not record.has_edited_dependencies]
+
+
+def _is_old(operation: Operation) -> bool:
+    return time.time() >= retention.incidentals_end(operation)
+
+
+def _unneeded(store: Store, operations: Iterable[Operation], expire: bool = True) -> list[Path]:
+    """Return the packs that a journal names, and says that it has no more use for."""
+    present = {Path(child.path) for child in fs.children(store.packs)}
+    found: list[Path] = []
+    for operation in operations:
+        for record in (record for record in operation.records if not record.packs):
+            # Packing was killed before it could be written down, so the files must all still be there.
+            if record.state is not State.TRASHED or all(map(moves.place_of, record.all_moves)):
+                found += map(store.pack_of, record.parts)
+                found += (
+                    [store.dependencies_pack_of(record)] if record.parts and not record.dependencies else []
+                )
+        has_deleted = any(record.state is State.DELETED for record in operation.records)
+        if not operation.trashed and (not has_deleted or (expire and _is_old(operation))):
+            found.append(store.copy_of(operation))
+    return [path for path in found if path in present]

@@ -1,0 +1,129 @@
+"""Judges a trashed item again, by today's settings, before any of its bytes are destroyed."""
+
+import contextlib
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.files import ClassifiedFile, FileKind
+from worktidy.core.model import Kind, Litter
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.settings import Settings
+from worktidy.git.objects import stores
+from worktidy.git.reach import Boundary
+from worktidy.git.repository import Repository
+from worktidy.git.runner import Git, GitError
+from worktidy.scan import git_state
+from worktidy.scan.commits.merges import MergeFinder, MergeQuery
+from worktidy.scan.files import classify
+from worktidy.scan.files.rules import FileRules, litter_of, target_tips
+from worktidy.system.files import fs, storage
+from worktidy.trash import boundary
+from worktidy.trash.store import moves
+from worktidy.trash.store.journal import BranchRecord, Part, Record, WorktreeRecord
+
+
+class TrashRecheck:
+    def __init__(self, repository: Repository, settings: Settings) -> None:
+        self._repository = repository
+        self._settings = settings
+
+    @functools.cached_property
+    def _state(self) -> git_state.GitState:
+        return git_state.read(self._repository)
+
+    @functools.cached_property
+    def _merges(self) -> MergeFinder:
+        return MergeFinder(self._repository, self._state, self._settings.target_branch)
+
+    @functools.cached_property
+    def boundary(self) -> Boundary:
+        return boundary.find_boundary(self._repository, self._state, self._settings.target_branch)
+
+    def unmerged(self, records: Sequence[Record], object_pack: Path) -> dict[str, tuple[Reason, ...]]:
+        """By id, the commits that were merged when they were removed, and are no longer."""
+        safe = [r for r in records if isinstance(r, BranchRecord | WorktreeRecord) and not r.item.work]
+        if not (queries := [query for record in safe for query in _queries(record)]):
+            return {}
+        try:
+            known = (request for record in safe for request in record.merged_by)
+            state = replace(self._state, pins=frozenset(oid for record in records for oid in record.objects))
+            repository = stores.with_stores(self._repository, [object_pack])
+            merges = MergeFinder(repository, state, self._settings.target_branch, known)
+        except GitError as error:
+            return {record.id: (unreadable(error),) for record in safe}
+        with contextlib.suppress(GitError):  # then each is asked about alone
+            merges.statuses(queries)
+        return {record.id: work for record in safe if (work := tuple(_unmerged(record, merges)))}
+
+    def sorted_files(self, record: Record, part: Part) -> Iterator[ClassifiedFile]:
+        """Of a part that is in the trash, and not packed."""
+        tree, entry = moves.place_of(part.files), moves.place_of(part.entry)
+        if not (tree and part.files):
+            return iter(())
+        if isinstance(record, WorktreeRecord) and entry:
+            git = stores.also_reading(
+                Git.for_git_dir(entry, tree), filter(Path.is_dir, [_object_pack_of(entry)])
+            )
+            return classify.classify_files(git, entry, self._rules(part.files.origin, record.litter))
+        if record.item.kind is Kind.FOLDER and record.item.work:
+            return classify.classify_leftover(tree, self._rules(part.files.origin, Litter()))
+        return _all_as(FileKind.WORK if record.item.work else FileKind.INCIDENTAL, tree)
+
+    def classify_worktree(
+        self, home: Path, tree: Path, entry: Path, litter: Litter, under: str = ""
+    ) -> Iterator[ClassifiedFile]:
+        return classify.classify_files(Git.for_git_dir(entry, tree), entry, self._rules(home, litter), under)
+
+    def _rules(self, home: Path, litter: Litter) -> FileRules:
+        own = litter_of(self._settings).untracked
+        litter = replace(litter, untracked=(*litter.untracked, *own), modified=(*litter.modified, *own))
+        main = self._state.reference_checkout(self._merges.target)
+        targets = tuple(target_tips(self._state.refs, self._merges.target).values())
+        return FileRules(home, main, litter, self._settings.rebuildable, targets=targets)
+
+
+def _object_pack_of(entry: Path) -> Path:
+    """Return the object pack of the operation that trashed this entry, whose name says which that is."""
+    operation = entry.name.removeprefix("entry-").rpartition("-")[0]
+    return entry.parent / "packs" / f"{operation}-objects"
+
+
+def work_among(files: Iterable[ClassifiedFile]) -> tuple[Reason, ...]:
+    return work_in([file.name for file in files if file.kind is FileKind.WORK])
+
+
+def work_in(names: Sequence[str]) -> tuple[Reason, ...]:
+    if repositories := [name.rpartition("/")[0] for name in names if name.endswith(("/.git", "/HEAD"))]:
+        return (Reason(Why.NESTED_REPOSITORY, f"a nested repository: {repositories[0]}"),)
+    said = f"{wording.count(len(names), 'file')} found only here: {wording.short_list(names)}"
+    return (Reason(Why.UNTRACKED_FILES, said),) if names else ()
+
+
+def unreadable(error: Exception) -> Reason:
+    return Reason(Why.UNREADABLE, f"it could not be read: {wording.cause(error)}")
+
+
+def _unmerged(record: BranchRecord | WorktreeRecord, merges: MergeFinder) -> Iterator[Reason]:
+    try:
+        for query, found in merges.statuses(_queries(record)).items():
+            if isinstance(record, BranchRecord) or not (found.merged or merges.refs_containing(query.tip)[0]):
+                yield from found.work
+    except GitError as error:
+        yield unreadable(error)
+
+
+def _queries(record: BranchRecord | WorktreeRecord) -> list[MergeQuery]:
+    if isinstance(record, BranchRecord):
+        return [MergeQuery(record.tip, record.item.branch, tuple(record.targets))]
+    return [MergeQuery(tip, None, tuple(record.targets)) for tip in record.loose_tips]
+
+
+def _all_as(kind: FileKind, top: Path) -> Iterator[ClassifiedFile]:
+    if not fs.is_folder(top):
+        yield ClassifiedFile("", storage.lstat(top), kind)
+        return
+    for member in fs.walk(top):
+        yield ClassifiedFile(Path(member).relative_to(top).as_posix(), storage.lstat(member.path), kind)

@@ -1,0 +1,1 @@
+"""Puts items back from the trash, and recovers from commands that were interrupted."""

@@ -1,0 +1,139 @@
+"""Undoes an operation, and deals with those that were interrupted."""
+
+import contextlib
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.advice import Advice
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.hints import UndoHint
+from worktidy.core.model import Control, Kind
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.results import UndoOutcome
+from worktidy.git import config_files
+from worktidy.system import processes
+from worktidy.trash import transactions
+from worktidy.trash.restore.operation import Restore
+from worktidy.trash.store import atomic_writes, damage, garbage, pin_migration
+from worktidy.trash.store.journal import MoveRecord, Operation, State
+from worktidy.trash.store.trash_folder import Action, Pending, Store
+
+_SECONDS_FOR_ORPHANED_GIT = 60
+
+
+def undo(
+    store: Store, identity: str | None, control: Control, only: Collection[str] = (), *, dry_run: bool = False
+) -> UndoOutcome:
+    """`only` are ids. Without `dry_run`, the caller holds the lock."""
+    damaged = {each.id: each for each in damage.find(store)}
+    if identity in damaged:
+        raise BadInput(damaged[identity].note)
+    operation = store.find(identity) if identity is not None else _last(store, damaged)
+    if isinstance(operation, str):
+        return UndoOutcome(notes=(operation,), dry_run=dry_run)
+    operation.only = list(only)
+    deleted = [
+        record.item.shown()
+        for record in operation.records
+        if record.state is State.DELETED and not isinstance(record, MoveRecord)
+    ]
+    if not operation.trashed and deleted:
+        failed = (replace(i, reasons=(Reason(Why.DELETED, "it was deleted for good"),)) for i in deleted)
+        return UndoOutcome(operation=operation.id, failed=tuple(failed), notes=_still_restorable(store))
+    if not operation.trashed:
+        return UndoOutcome(notes=(f"operation {operation.id} has been undone already",))
+    if dry_run:
+        outcome = Restore(store, operation, control).foresee()
+    else:
+        pending = store.begin_undo(operation)
+        outcome = Restore(store, operation, control).everything(pending)
+        _finish(store, operation, pending)
+    back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
+    names = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)
+    lost = f"deleted for good before: {wording.short_list(list(names))}"
+    return replace(outcome, notes=(*outcome.notes, lost)) if names and not only else outcome
+
+
+def recover(store: Store, discard: transactions.Discard) -> UndoOutcome | None:
+    """Migrate an earlier release's pins, and roll back or finish each command that was interrupted.
+
+    A damaged journal holds up nothing else.
+    """
+    pin_migration.migrate(store)
+    outcome = None
+    for pending in store.pending():
+        try:
+            done = _recover(store, pending, discard)
+        except DamagedFile:
+            continue  # every scan reports it
+        outcome = replace(done, notes=(*outcome.notes, *done.notes)) if outcome else done
+    return outcome
+
+
+def _recover(store: Store, pending: Pending, discard: transactions.Discard) -> UndoOutcome:
+    processes.wait_for_children_of(pending.pid, _SECONDS_FOR_ORPHANED_GIT)
+    if pending.action in (Action.START, Action.CLOSE):
+        return UndoOutcome(notes=(transactions.recover(store, pending, discard),))
+    with contextlib.suppress(OSError):
+        atomic_writes.release_gits_lock(config_files.config_file(store.repository))
+    operation = store.read(pending.path)
+    outcome = Restore(store, operation, Control(), pending).everything(pending.path)
+    if pending.action is Action.UNDO:
+        note = f"finished the interrupted undo of operation {operation.id}"
+    else:
+        operation.records = operation.trashed
+        note = f'rolled back the interrupted "{operation.title}"'
+    _finish(store, operation, pending.path)
+    return replace(outcome, notes=(note, *outcome.notes))
+
+
+def _last(store: Store, damaged: Mapping[str, damage.Damage]) -> Operation | str:
+    """The user's last operation that has something to restore, or why there is none."""
+    automatic = deleted = slim = None
+    # Passing over a damaged operation would restore an older one than the user means.
+    numbers = {*store.ids(), *(each.id for each in damaged.values() if each.id.isdigit() and not each.error)}
+    for identity in sorted(numbers, key=int, reverse=True):
+        if identity in damaged:
+            said = damaged[identity].note
+            for other in _still_restorable(store):
+                said += "; " + other
+            raise BadInput(said)
+        operation = store.find(identity)
+        if operation.is_slim:  # it took nothing that the user would miss first
+            slim = slim or (operation if operation.trashed else None)
+        elif operation.automatic:
+            automatic = automatic or (operation if operation.trashed else None)
+        elif operation.trashed:
+            return operation
+        elif all(record.state is State.DELETED for record in operation.records):
+            deleted = deleted or operation
+    if automatic and not (slim or deleted):
+        way = f"; `worktidy undo {automatic.id}` restores the last automatic cleanup"
+        return Advice(
+            "nothing of yours to undo",
+            way,
+            UndoHint(automatic.id),
+            instead="; the last automatic cleanup can be restored",
+        )
+    return slim or deleted or "nothing to undo"
+
+
+def _still_restorable(store: Store) -> tuple[str, ...]:
+    others = [each for each in store.operations()[0] if each.trashed]
+    return tuple(
+        Advice(
+            "",
+            f'`worktidy undo {each.id}` can still restore "{each.title}"',
+            UndoHint(each.id),
+            instead=f'"{each.title}" can still be restored',
+        )
+        for each in others[:1]
+    )
+
+
+def _finish(store: Store, operation: Operation, pending: Path) -> None:
+    if all(record.state is State.RESTORED for record in operation.records):
+        garbage.discard(store.copy_of(operation))
+    store.finish(operation, pending)

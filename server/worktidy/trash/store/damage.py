@@ -1,0 +1,124 @@
+"""Finds what is wrong in the trash: unreadable journals, files that none claims, and interrupted commands."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.advice import Advice
+from worktidy.core.errors import DamagedFile, NewerFormat
+from worktidy.core.hints import EmptyHint, SlimHint, UndoHint
+from worktidy.core.model import Json, Problem
+from worktidy.core.value import Value
+from worktidy.git.checkouts import worktrees
+from worktidy.system.files import fs
+from worktidy.trash.store import codec, garbage, old_journals
+from worktidy.trash.store.journal import HIDDEN, SIDE_TRASH
+from worktidy.trash.store.trash_folder import DEPENDENCIES_PACK, Action, Store, read_journal
+
+_NAMES = {Action.APPLY: "a cleanup", Action.UNDO: "an undo", Action.START: "a start", Action.CLOSE: "a close"}
+
+
+class Damage(Value):
+    """An operation whose journal is unreadable or missing, with what the trash still holds of it."""
+
+    id: str  # what `trash empty --force` takes: a number, with the token if a journal has that number too
+    files: tuple[Path, ...]
+    error: DamagedFile | None = None  # None if no journal claims the files
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """Its files and then its journal, in the order in which to delete them."""
+        return (*self.files, self.error.path) if self.error else self.files
+
+    @property
+    def problem(self) -> Problem:
+        if isinstance(self.error, NewerFormat):
+            return Problem.from_error(self.error)
+        names = wording.short_list([f"{file.parent.name}/{file.name}" for file in self.files])
+        if self.error is None:
+            fact = f"no journal claims {names}, which may hold work"
+        else:
+            fact = self.error.cause + (f", and nothing else claims {names}" if names else "")
+        way = f"; take what you need, and then `worktidy trash empty --force {self.id}` clears the rest"
+        said = Advice(f"{fact}. Nothing of it is deleted", way, EmptyHint(self.id, force=True))
+        return Problem(self.error.path if self.error else self.files[0], said)
+
+    @property
+    def note(self) -> str:
+        return f"{self.problem.path}: " + self.problem.message
+
+
+def problems(store: Store) -> Iterator[Problem]:
+    """Describe all damage and every interrupted command."""
+    damaged = [each.problem for each in find(store)]
+    yield from damaged
+    for mark in store.interrupted_freeing():
+        fact = "freeing space was interrupted, and nothing was lost"
+        yield Problem(mark, Advice(fact, "; `worktidy slim` finishes it", SlimHint()), hint=SlimHint())
+    for pending in store.interrupted():
+        if all(problem.path != pending.path for problem in damaged):
+            said = Advice(f"{_NAMES[pending.action]} was interrupted", "; run `worktidy undo`", UndoHint())
+            yield Problem(pending.path, said, hint=UndoHint())
+
+
+def notes(store: Store) -> tuple[str, ...]:
+    """Describe all damage, for the result of a command that passes over it."""
+    return tuple(each.note for each in find(store))
+
+
+def find(store: Store) -> list[Damage]:
+    """Return each unreadable journal, and the packs and folders that no readable journal claims."""
+    # No lock is held, and a journal that another command is moving can be missed once.
+    return _look(store) and _look(store)
+
+
+def _look(store: Store) -> list[Damage]:
+    held = store.contents()
+    claimed: set[str] = set()
+    readable: set[str] = set()
+    errors: list[tuple[str, DamagedFile]] = []
+    for number, journal in store.all_journals():
+        try:
+            claimed.update(_claims(_parse(store, journal)))
+            readable.add(number)
+        except DamagedFile as error:
+            if journal.exists():
+                errors.append((number, error))
+    unclaimed: dict[str, list[Path]] = defaultdict(list)
+    for path, name in held.items():
+        if garbage.original_name(path) not in claimed and os.path.lexists(path):
+            number = name.partition("-")[0]
+            unclaimed[name if number in readable else number] += [path, *_in_side_trash(path)]
+    found = [Damage(number, tuple(unclaimed.pop(number, ())), error) for number, error in errors]
+    return [*found, *(Damage(name, tuple(files)) for name, files in unclaimed.items())]
+
+
+def _parse(store: Store, journal: Path) -> Json:
+    """Read a journal as stored. Only an old one is decoded too, which is slow, since it has no checksum."""
+    content = read_journal(journal)
+    stored = codec.parse(content, journal)
+    if stored["version"] != codec.VERSION:
+        decode = codec.decode_changes if "changes" in stored else codec.decode
+        decode(content, journal, store.repository)
+    return stored
+
+
+def _claims(stored: Json) -> Iterator[str]:
+    """Yield the name of each folder and pack that a journal's operation may have in the trash."""
+    for record in stored.get("records", ()):
+        yield f"{stored['id']}-{stored['token']}-objects"
+        for move in old_journals.moves_of(record):
+            name = Path(move["places"][0]).name
+            yield from (name, f"{name}-work", f"{name}.tar.gz", f"{name}{DEPENDENCIES_PACK}")
+
+
+def _in_side_trash(path: Path) -> list[Path]:
+    """Find the folder that belongs to a trashed worktree's entry, if it lies on another file system."""
+    if not path.name.startswith("entry-"):
+        return []
+    name = path.name.removeprefix("entry-")
+    inside = (name, f"{HIDDEN}/{name}", f"{name}-work")
+    places = (folder / SIDE_TRASH / each for folder in worktrees.folder_of(path).parents for each in inside)
+    return [place for place in places if fs.is_folder(place)]

@@ -1,0 +1,84 @@
+"""Renames into and out of the trash. Nothing is ever copied, and nothing is replaced."""
+
+import contextlib
+import errno
+import os
+from pathlib import Path
+
+from worktidy.system import sharing
+from worktidy.system.files import fs
+from worktidy.trash.store.journal import HIDDEN, SIDE_TRASH, Move
+
+
+def place_of(move: Move | None) -> Path | None:
+    return next((place for place in move.places if os.path.lexists(place)), None) if move else None
+
+
+def take(move: Move) -> Path:
+    *first, last = move.places
+    for place in first:
+        try:
+            return rename(move.origin, place)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+    try:
+        make_folder_for(last)
+        return rename(move.origin, last)
+    except OSError:
+        tidy(last)
+        raise
+
+
+def put_back(move: Move) -> None:
+    if place := place_of(move):
+        rename(place, move.origin)
+        tidy(place)
+
+
+def rename(source: Path, target: Path) -> Path:
+    # A rename would silently replace a file or an empty folder.
+    if os.path.lexists(target):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(target))
+    if not target.parent.is_dir():
+        target.parent.mkdir(parents=True)
+    sharing.retry_while_open(
+        lambda: os.rename(fs.long_path_if_needed(str(source)), fs.long_path_if_needed(str(target))), source
+    )
+    return target
+
+
+def tidy(place: Path) -> None:
+    """Remove a side trash that has become empty."""
+    folder = _trash_of(place)
+    if folder.name == SIDE_TRASH:
+        with contextlib.suppress(OSError):
+            (folder / HIDDEN).rmdir()
+    if folder.name == SIDE_TRASH and {child.name for child in fs.children(folder)} <= {".gitignore"}:
+        with contextlib.suppress(OSError):
+            (folder / ".gitignore").unlink(missing_ok=True)
+            folder.rmdir()
+
+
+def _trash_of(place: Path) -> Path:
+    return place.parent.parent if place.parent.name == HIDDEN else place.parent
+
+
+def make_folder_for(place: Path) -> None:
+    """Make the side trash and the hidden folder in which a place lies, if it lies in those."""
+    if _trash_of(place).name == SIDE_TRASH:
+        make_side_trash(_trash_of(place))
+    if place.parent.name == HIDDEN:
+        _make_folder(place.parent, 0o700)
+
+
+def make_side_trash(folder: Path) -> None:
+    _make_folder(folder)
+    with contextlib.suppress(OSError), (folder / ".gitignore").open("x") as file:
+        file.write("*\n")
+
+
+def _make_folder(folder: Path, mode: int = 0o777) -> None:
+    folder.mkdir(mode, exist_ok=True)
+    if not fs.is_folder(folder):
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), os.fspath(folder))

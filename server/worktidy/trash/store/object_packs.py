@@ -1,0 +1,231 @@
+"""An operation's object pack, which keeps what its items need from `git gc` without any ref.
+
+It is written and verified before anything moves, and holds the items' staged content and their commits down
+to the `boundary`. It is a git object directory with `pack/`, hard links to large loose objects, `lfs/OID`
+(hard links where possible), `ancestry` and, in a shallow clone, `shallow`. `ancestry` has lines of
+"commit parent..." with which an undo finds the new base after a rewrite of history. `shallow` lists the
+commits whose parents the pack may lack.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import field
+from pathlib import Path
+
+from worktidy.core.errors import DamagedFile
+from worktidy.core.value import Value
+from worktidy.git import lfs, mending, reach, refs
+from worktidy.git.objects import stores
+from worktidy.git.objects.reachability import resolve_objects, state_files
+from worktidy.git.objects.recovery import ObjectRecovery
+from worktidy.git.reach import Boundary
+from worktidy.git.repository import Repository
+from worktidy.git.runner import Git, GitError, GitTimeout, stdin_lines
+from worktidy.system.files import fs, own_folders, storage
+from worktidy.trash.store import atomic_writes
+from worktidy.trash.store.erase import erase
+
+_ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
+_LARGE = 2**20
+
+
+class Restored(Value):
+    stand_ins: Mapping[str, str] = field(default_factory=dict)  # for commits that could not return exactly
+    lost: frozenset[str] = frozenset()  # git objects that are gone and have no stand-in
+    lost_lfs: frozenset[str] = frozenset()  # LFS objects whose copy is damaged
+
+    def current(self, oid: str) -> str | None:
+        return None if oid in self.lost else self.stand_ins.get(oid, oid)
+
+    def renamed(self, text: str) -> str:
+        return _ID.sub(lambda match: self.stand_ins.get(match[0], match[0]), text)
+
+    def reflog(self, text: str) -> str:
+        """A reflog in git's file format that names no missing object."""
+        rows = self.renamed(text).split("\n")
+        return "\n".join(row for row in rows if self.lost.isdisjoint(row.split(" ")[:2]))
+
+
+def size(repository: Repository, objects: Collection[str], boundary: Boundary) -> int:
+    """Estimate how much a new object pack would take."""
+    unheld = reach.unreferenced_objects(repository, objects, boundary).objects
+    return _size_to_pack(repository, unheld)
+
+
+def _size_to_pack(repository: Repository, ids: Collection[str]) -> int:
+    packed = set(ids) - _large_loose(repository, ids).keys()
+    return stores.disk_size(repository.git, packed) if packed else 0
+
+
+def _large_loose(repository: Repository, ids: Collection[str]) -> dict[str, Path]:
+    """Return the files of the large objects that git has not packed. A hard link keeps one at no cost."""
+    files = {oid: stores.repository_store(repository) / oid[:2] / oid[2:] for oid in ids}
+    return {oid: file for oid, file in files.items() if file.is_file() and file.stat().st_size > _LARGE}
+
+
+def save(
+    repository: Repository,
+    folder: Path,
+    objects: Collection[str],
+    boundary: Boundary,
+    make_room: Callable[[int], None] | None = None,
+) -> None:
+    """Add what `folder` lacks of all that the objects need. Raise if what it holds already is damaged."""
+    held = _verified_inventory(repository, folder)
+    unheld = reach.unreferenced_objects(repository, objects, boundary)
+    new = [oid for oid in unheld.objects if oid not in held]
+    ancestry = _ancestry(folder)
+    new_bases = unheld.bases - ancestry.keys()
+    if not (unheld.objects or new_bases):
+        return
+    if make_room and (new or new_bases):
+        make_room(_size_to_pack(repository, new))
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if new_bases:
+        known = [" ".join([commit, *parents]) for commit, parents in ancestry.items()]
+        rows = dict.fromkeys([*known, *reach.parent_rows(repository.git, new_bases)])
+        atomic_writes.write(folder / "ancestry", stdin_lines(rows))
+    if reach.is_shallow(repository):
+        ends = _ids_in(repository.git_dir / "shallow").intersection(unheld.objects)
+        _add_ids(folder / "shallow", ends | unheld.bases)
+    if new:
+        linked = _link_large_loose(repository, folder, new)
+        _add_pack(repository, folder, [oid for oid in new if oid not in linked])
+    if (large := lfs.lfs_store(repository)).is_dir():
+        for oid in lfs.lfs_ids_in(repository, unheld.objects):
+            if lfs.lfs_object_path(large, oid).is_file() and not (folder / "lfs" / oid).exists():
+                _link(lfs.lfs_object_path(large, oid), folder / "lfs" / oid)
+    for each in (folder / "lfs", folder / "pack", folder, folder.parent):
+        if each.is_dir():
+            storage.sync(each)
+
+
+def _verified_inventory(repository: Repository, folder: Path) -> Collection[str]:
+    if not (folder / "pack").is_dir():
+        return ()
+    with _as_damage(folder):
+        stores.verify(stores.git_for_store(repository, folder), folder)
+        return stores.object_types(stores.git_for_store(repository, folder))
+
+
+@contextlib.contextmanager
+def _as_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except GitTimeout:
+        raise
+    except GitError as error:
+        raise DamagedFile(folder, f"this copy of git's objects is damaged: {error}") from None
+
+
+def _ids_in(file: Path) -> set[str]:
+    return set(_ID.findall(file.read_text("latin-1"))) if file.is_file() else set()
+
+
+def _add_ids(file: Path, ids: set[str]) -> None:
+    if not ids <= (known := _ids_in(file)):
+        atomic_writes.write(file, stdin_lines(sorted(known | ids)))
+
+
+def _link_large_loose(repository: Repository, folder: Path, ids: Collection[str]) -> set[str]:
+    """Hard-link the large loose objects where that is possible, and return their ids."""
+    linked = set()
+    for oid, file in _large_loose(repository, ids).items():
+        with contextlib.suppress(OSError):
+            (folder / oid[:2]).mkdir(exist_ok=True)
+            os.link(file, folder / oid[:2] / oid[2:])
+            storage.sync(folder / oid[:2])
+            linked.add(oid)
+    return linked
+
+
+def _add_pack(repository: Repository, folder: Path, ids: list[str]) -> None:
+    draft = folder / "draft"
+    erase(draft)  # what a kill left
+    try:
+        (draft / "pack").mkdir(parents=True)
+        stores.write_pack(stores.git_for_store(repository, draft, *stores.read_by(repository)), ids, draft)
+        stores.verify(stores.git_for_store(repository, draft), draft)
+        (folder / "pack").mkdir(exist_ok=True)
+        for pattern in ("*.pack", "*.idx"):  # git sees a pack once it has an index
+            for file in (draft / "pack").glob(pattern):
+                file.replace(folder / "pack" / file.name)
+    finally:
+        erase(draft)
+
+
+def _link(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(source, target)
+    except OSError:
+        with atomic_writes.becoming(target) as draft:
+            shutil.copy(source, draft)
+            storage.sync(draft)
+
+
+def _ancestry(folder: Path) -> dict[str, list[str]]:
+    file = folder / "ancestry"
+    rows = map(_ID.findall, file.read_text("latin-1").splitlines()) if file.is_file() else ()
+    return {row[0]: row[1:] for row in rows if row}
+
+
+def restore(repository: Repository, folder: Path, objects: Collection[str]) -> Restored:
+    """Put the objects that git has pruned back into the repository. `folder` need not exist."""
+    lost_lfs = _restore_lfs(repository, folder)
+    missing = set(objects) - resolve_objects(repository.git, objects).keys()
+    if not missing and not (folder / "shallow").exists():
+        return Restored(lost_lfs=lost_lfs)
+    copy = folder if (folder / "pack").is_dir() else None
+    with own_folders.temporary() as workspace:
+        with _as_damage(folder):
+            salvage = ObjectRecovery(repository, copy, _ancestry(folder), workspace)
+        _add_ids(repository.git_dir / "shallow", salvage.cut_history(_ids_in(folder / "shallow")))
+        stand_ins, lost = salvage.bring_back(missing)
+    return Restored(stand_ins, frozenset(lost), lost_lfs)
+
+
+def _restore_lfs(repository: Repository, folder: Path) -> frozenset[str]:
+    damaged = set()
+    if kept := [Path(each) for each in fs.children(folder / "lfs") if _ID.fullmatch(each.name)]:
+        large = lfs.lfs_store(repository)
+        for file in (each for each in kept if not lfs.lfs_object_path(large, each.name).exists()):
+            with file.open("rb") as content:
+                if hashlib.file_digest(content, "sha256").hexdigest() == file.name:
+                    _link(file, lfs.lfs_object_path(large, file.name))
+                else:
+                    damaged.add(file.name)
+    return frozenset(damaged)
+
+
+def mend_entry(
+    repository: Repository, entry: Path, objects: Collection[str], restored: Restored
+) -> list[str]:
+    """Make a worktree's entry name no missing object. It can be repeated.
+
+    Its branch must be back, and the entry still two levels below .git, where it cannot trouble git.
+    `objects` are those that were saved for it. Returns the files whose content left the index. The
+    worktree's own files are not touched.
+    """
+    git = Git.for_git_dir(entry)
+    is_adrift = not refs.head_ref(git) and refs.resolve(git, "HEAD") in restored.lost
+    if is_adrift and (main := mending.head_commit(repository.git)):
+        if repository.reftable:
+            refs.update(git, {"HEAD": main})
+        else:  # git would log the move from the lost commit
+            atomic_writes.write(entry / "HEAD", stdin_lines([main]))
+    if repository.reftable:
+        mending.repair_reftable(git, restored.stand_ins, restored.lost)
+    for file in map(Path, state_files(entry)):
+        text = fs.decode(file.read_bytes())
+        top = file.relative_to(entry).parts[0]
+        if text.strip() in restored.lost and top != "HEAD":
+            file.unlink()
+        elif (mended := restored.reflog(text) if top == "logs" else restored.renamed(text)) != text:
+            atomic_writes.write(file, fs.encode(mended))
+    was_rewritten = bool(restored.stand_ins) and mending.head_commit(git) in restored.stand_ins.values()
+    return mending.repair_index(git, objects if was_rewritten else None)

@@ -1,0 +1,292 @@
+"""The folder `.git/worktidy`: its lock, and where each operation's journal is.
+
+A journal is one file. It lies in `pending/` while its operation is applied or undone, and otherwise in
+`journal/`. It changes place by a rename, which works on a full disk too.
+
+`lock` is held by the one command that changes a journal or the repository, and `lock-freeing` by the one that
+packs or deletes, so that no cleanup waits for it. A pending name is KIND-OPERATION-PID; an empty `free-PID`
+says that space is being freed. A name that ends in `.gone-XXXXXXXX` is being erased, as is all in version 1's
+`slimmed/`. Only the owner, or a shared repository's group, may enter the folders that hold files.
+"""
+
+import contextlib
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from worktidy.core.advice import Advice
+from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
+from worktidy.core.model import Control, Problem
+from worktidy.core.value import Value
+from worktidy.git.repository import Repository
+from worktidy.system import processes, sharing
+from worktidy.system.files import fs, path_identity, process_files
+from worktidy.trash import FOLDER
+from worktidy.trash.store import atomic_writes, codec
+from worktidy.trash.store.journal import HIDDEN, Operation, Part, Record
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+DEPENDENCIES_PACK = "-dependencies.tar.gz"
+_LOCK, _FREEING_LOCK = "lock", "lock-freeing"
+_PENDING = re.compile(r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
+_FREEING = re.compile(r"free-([0-9]+)")
+_JOURNAL = re.compile(r"([0-9]+)\.json")
+_CONTENT = re.compile(r"(?:entry-)?([0-9]+-[0-9a-f]{8})-.+")
+
+
+class Action(StrEnum):
+    APPLY = "apply"
+    UNDO = "undo"
+    START = "start"
+    CLOSE = "close"
+
+
+class Pending(Value):
+    path: Path
+    action: Action
+    id: str
+    pid: int
+
+
+class Store:
+    def __init__(self, repository: Repository, timeout_factor: float | None = None) -> None:
+        self.repository = repository
+        self.folder = repository.git_dir / FOLDER
+        self.journals = self.folder / "journal"
+        self.pending_folder = self.folder / "pending"
+        self.packs = self.folder / "packs"
+        self.timeout_factor = timeout_factor
+        self._locks: dict[str, BaseFileLock] = {}
+
+    @contextlib.contextmanager
+    def locked(self, control: Control) -> Iterator[bool]:
+        """For a change to a journal or the repository. Yields whether this is the thread's outermost hold."""
+        with self._holding(_LOCK, control) as is_outermost:
+            yield is_outermost
+
+    @contextlib.contextmanager
+    def locked_for_freeing(self, control: Control) -> Iterator[None]:
+        """For packing and deleting, which must keep no cleanup waiting. Take it before the other lock."""
+        with self._holding(_FREEING_LOCK, control) as is_outermost:
+            if not is_outermost:
+                yield
+                return
+            self.forget_interrupted_freeing()
+            mark = self.pending_folder / f"free-{os.getpid()}"  # empty, so that it fits on a full disk
+            mark.touch()
+            try:
+                yield
+            except Exception:
+                mark.unlink()
+                raise
+            mark.unlink()
+
+    def forget_interrupted_freeing(self) -> None:
+        for mark in self.interrupted_freeing():
+            mark.unlink(missing_ok=True)
+
+    def interrupted_freeing(self) -> list[Path]:
+        matches = (_FREEING.fullmatch(child.name) for child in fs.children(self.pending_folder))
+        marks = ((self.pending_folder / match[0], int(match[1])) for match in matches if match)
+        return [mark for mark, pid in marks if self._is_abandoned(mark, pid, _FREEING_LOCK)]
+
+    def interrupted(self) -> list[Pending]:
+        return [each for each in self.pending() if self._is_abandoned(each.path, each.pid, _LOCK)]
+
+    def _is_abandoned(self, file: Path, pid: int, lock: str) -> bool:
+        """A sandbox hides the process that is at work, but not its hold on the lock."""
+        if processes.is_alive(pid):
+            return False
+        is_ours = lock in self._locks and self._locks[lock].is_locked
+        return (is_ours or not process_files.is_locked(self.folder / lock)) and file.exists()
+
+    @contextlib.contextmanager
+    def editing(self, identity: str) -> Iterator[Operation]:
+        """The operation as it is now, under the lock. It is saved unless the block raises."""
+        with self.locked(Control()):
+            operation = self.find(identity)
+            yield operation
+            self.save(operation)
+
+    @contextlib.contextmanager
+    def _holding(self, name: str, control: Control) -> Iterator[bool]:
+        import filelock
+
+        lock = self._locks.setdefault(name, filelock.FileLock(self.folder / name))
+        try:
+            for folder in (self.folder, self.journals, self.pending_folder):
+                folder.mkdir(exist_ok=True)
+            self.make_private(self.folder / "files")
+            began = time.monotonic()
+            while True:
+                with contextlib.suppress(filelock.Timeout):
+                    lock.acquire(timeout=0.25, poll_interval=0.01)
+                    break
+                if processes.is_under_a_worktidy():  # the lock's holder waits for this process
+                    raise WorktidyError(
+                        "a hook ran worktidy while the worktidy that ran the hook holds the lock; "
+                        "nothing was changed"
+                    )
+                if self.timeout_factor is not None and time.monotonic() - began > self.timeout_factor:
+                    raise WorktidyError("another cleanup holds its lock")
+                if control.cancelled():
+                    raise WorktidyError("stopped while waiting for another cleanup; nothing was changed")
+                control.progress("Waiting for another cleanup", 0, 0)
+        except OSError as error:
+            raise WorktidyError(
+                f"cannot write in {self.folder}: {error.strerror}; nothing was changed"
+            ) from None
+        try:
+            yield lock.lock_counter == 1
+        finally:
+            lock.release()
+
+    def make_private(self, folder: Path) -> None:
+        """A worktree may come from a folder that is more private than the repository."""
+        is_shared = self.folder.stat().st_mode & stat.S_ISGID
+        folder.mkdir(0o770 if is_shared else 0o700, exist_ok=True)
+
+    def pack_of(self, part: Part) -> Path:
+        return self.packs / f"{part.moves[0].places[0].name}.tar.gz"
+
+    def packs_of(self, record: Record) -> list[Path]:
+        return [self.pack_of(part) for part in record.parts] if record.packs else []
+
+    def dependencies_pack_of(self, record: Record) -> Path:
+        return self.packs / f"{record.parts[0].moves[0].places[0].name}{DEPENDENCIES_PACK}"
+
+    def all_packs_of(self, record: Record) -> list[Path]:
+        """Return every pack of files that a record counts on."""
+        return [*self.packs_of(record), *([self.dependencies_pack_of(record)] if record.dependencies else [])]
+
+    def copy_of(self, operation: Operation) -> Path:
+        """Return the folder of an operation's object pack."""
+        return self.objects_named(operation.name)
+
+    def objects_named(self, name: str) -> Path:
+        return self.packs / f"{name}-objects"
+
+    def contents(self) -> dict[Path, str]:
+        """Return every trashed folder, entry and pack on the disk, each with the name of its operation."""
+        tops = (self.packs, self.folder / "files", self.folder / HIDDEN, self.folder)
+        paths = (path for top in tops for path in sorted(map(Path, fs.children(top)), reverse=True))
+        return {path: match[1] for path in paths if (match := _CONTENT.fullmatch(path.name))}
+
+    def new_operation(self, title: str, automatic: bool, not_before: float) -> Operation:
+        # What a missing journal left behind keeps its number.
+        numbers = [name.partition("-")[0] for name in self.contents().values()]
+        numbers += [number for number, _ in self.all_journals()]
+        number = max(map(int, numbers), default=0) + 1
+        git_dir, root = self.repository.git_dir, self.repository.root
+        return Operation(
+            str(number), os.urandom(4).hex(), self._now(not_before), title, automatic, git_dir, root
+        )
+
+    def _now(self, not_before: float) -> float:
+        """A clock that is behind would shorten the time in the trash, so trust any sign that it is later."""
+        written = (fs.modified_at(child.path) or 0 for child in fs.children(self.repository.git_dir))
+        return max(time.time(), not_before, *written)
+
+    def ids(self) -> list[str]:
+        """Newest first."""
+        matches = (_JOURNAL.fullmatch(child.name) for child in fs.children(self.journals))
+        return sorted((match[1] for match in matches if match), key=int, reverse=True)
+
+    def journal_of(self, identity: str) -> Path:
+        return self.journals / f"{identity}.json"
+
+    def all_journals(self) -> list[tuple[str, Path]]:
+        """Return the number and the file of every journal, the pending ones too."""
+        filed = [(identity, self.journal_of(identity)) for identity in self.ids()]
+        return [*filed, *((each.id, each.path) for each in self.pending())]
+
+    def read(self, path: Path) -> Operation:
+        return codec.decode(read_journal(path), path, self.repository)
+
+    def find(self, identity: str) -> Operation:
+        if identity not in self.ids():
+            raise BadInput(
+                Advice(f"there is no operation {identity}", "; `worktidy trash list` shows them all")
+            )
+        return self.read(self.journal_of(identity))
+
+    def operations(self) -> tuple[list[Operation], list[Problem]]:
+        """Newest first, and the journals that cannot be read."""
+        operations, problems = [], []
+        for path in map(self.journal_of, self.ids()):
+            try:
+                operations.append(self.read(path))
+            except DamagedFile as error:
+                if path.exists():  # else it is being undone
+                    problems.append(Problem.from_error(error))
+        return operations, problems
+
+    def save(self, operation: Operation, path: Path | None = None) -> None:
+        atomic_writes.write(path or self.journal_of(operation.id), codec.encode(operation, self.repository))
+
+    def pending(self) -> list[Pending]:
+        matches = (_PENDING.fullmatch(child.name) for child in fs.children(self.pending_folder))
+        return [Pending(self.pending_folder / m[0], Action(m[1]), m[2], int(m[3])) for m in matches if m]
+
+    def pending_path(self, action: Action, identity: str = "0") -> Path:
+        return self.pending_folder / f"{action}-{identity}-{os.getpid()}.json"
+
+    def begin_undo(self, operation: Operation) -> Path:
+        if operation.only != self.find(operation.id).only:  # also one that a kill left there
+            self.save(operation)
+        journal, pending = self.journal_of(operation.id), self.pending_path(Action.UNDO, operation.id)
+        return sharing.retry_while_open(lambda: journal.rename(pending), journal)
+
+    def finish(self, operation: Operation, pending: Path) -> None:
+        """One that took nothing is no operation. A journal that stays pending is rolled back later."""
+        operation.only = []
+        if not operation.records:
+            sharing.retry_while_open(pending.unlink, pending)
+            return
+        # If this write fails, the journal lists more as trashed than is, and undo finds those in place.
+        with contextlib.suppress(OSError):
+            self.save(operation, pending)
+        sharing.retry_while_open(lambda: pending.replace(self.journal_of(operation.id)), pending)
+
+    def belongs_to_original(self, operation: Operation, record: Record) -> bool:
+        """In a copy of a repository, what lies outside the copy is still the original's."""
+        if path_identity.is_same(operation.git_dir, self.repository.git_dir):
+            return False
+        origins = (move.origin for move in record.moves)
+        is_within = all(fs.is_inside(path, self.repository.root) for path in origins)
+        return not is_within and _has_journal(operation.git_dir / "worktidy", operation)
+
+    def places_of(self, operation: Operation, record: Record) -> list[Path]:
+        """Where this repository's trash holds something of an item."""
+        places = [place for place in record.trash_places if os.path.lexists(place)]
+        if places and self.belongs_to_original(operation, record):
+            return [place for place in places if fs.is_inside(place, self.folder)]
+        return places
+
+
+def read_journal(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise DamagedFile(path, f"it cannot be read ({error.strerror})") from None
+
+
+def _has_journal(folder: Path, operation: Operation) -> bool:
+    """The token tells the original from a new repository in the place of one that was moved."""
+    pending = (Path(child.path) for child in fs.children(folder / "pending"))
+    for path in (folder / "journal" / f"{operation.id}.json", *pending):
+        try:
+            if operation.token.encode() in path.read_bytes():
+                return True
+        except PermissionError:
+            return True
+        except OSError:
+            continue
+    return False

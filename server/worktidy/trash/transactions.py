@@ -1,0 +1,152 @@
+"""Makes the changes of a `start` or a `close` whole or not at all. The caller holds the lock.
+
+The journal lists them before the first is made. Each is taken back by looking at the disk, so taking back one
+that was never made does nothing.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core import wording
+from worktidy.core.advice import Advice
+from worktidy.core.changes import AdvanceBranch, Change, CreateWorktree, MakeFolder, Rename, WriteFile
+from worktidy.core.errors import WorktidyError
+from worktidy.core.hints import UndoHint
+from worktidy.git import creation, refs
+from worktidy.git.checkouts import worktrees
+from worktidy.git.refs import HEADS
+from worktidy.git.repository import Repository
+from worktidy.trash import advance
+from worktidy.trash.store import atomic_writes, codec, moves
+from worktidy.trash.store.trash_folder import Action, Pending, Store, read_journal
+
+# Sends a worktree to the trash, by force or only if it holds nothing, and says whether it went.
+Discard = Callable[[Path, bool], bool]
+
+
+@contextlib.contextmanager
+def all_or_nothing(
+    store: Store, action: Action, wanted: Sequence[Change], discard: Discard
+) -> Iterator[None]:
+    """The command counts as under way until the block ends."""
+    repository, journal = store.repository, store.pending_path(action)
+    changes = _completed(wanted)
+    atomic_writes.write(journal, codec.encode_changes(changes, repository))
+    for made, change in enumerate(changes):
+        try:
+            _make(repository, change)
+        except (Exception, KeyboardInterrupt) as error:
+            is_atomic = isinstance(change, MakeFolder | Rename)  # and the folder may be another's lock
+            try:
+                _take_back(repository, changes[: made + (not is_atomic)], discard)
+            except (WorktidyError, OSError) as second:
+                fact = f"{wording.cause(error)}; taking it back failed too ({wording.cause(second)})"
+                raise Unfinished(Advice(fact, ", and `worktidy undo` tries again", UndoHint())) from None
+            journal.unlink()
+            raise
+    try:
+        yield
+    except Exception:
+        journal.unlink()
+        raise
+    journal.unlink()
+
+
+class Unfinished(WorktidyError):
+    """It is half done, and its journal is still pending."""
+
+
+def recover(store: Store, pending: Pending, discard: Discard) -> str:
+    """Returns what was done."""
+    repository = store.repository
+    changes = codec.decode_changes(read_journal(pending.path), pending.path, repository)
+    try:
+        match changes[-1]:
+            case CreateWorktree() as new if _is_at_work(repository, new, discard):
+                said = f"the interrupted start had made {new.path}, which is in use and stays"
+            case AdvanceBranch() as last if advance.is_advanced(repository, last):
+                advance.settle_advance(last)
+                said = f"the interrupted close had merged into {last.branch}; close again if anything is left"
+            case _:
+                _take_back(repository, changes, discard)
+                said = f"rolled back the interrupted {pending.action}"
+        pending.path.unlink()
+    except (WorktidyError, OSError) as error:
+        return f"the interrupted {pending.action} could not be rolled back yet: {wording.cause(error)}"
+    return said
+
+
+def _is_at_work(repository: Repository, new: CreateWorktree, discard: Discard) -> bool:
+    """Whether someone has found the worktree and begun in it. If not, it goes."""
+    entry = worktrees.entry_of(new.path)
+    if entry is None or not (entry / "index").exists():
+        return False
+    return refs.resolve(repository.git, HEADS + new.branch) != new.commit or not discard(new.path, False)
+
+
+def _completed(wanted: Sequence[Change]) -> list[Change]:
+    """With the folders that they need, and the bytes that they replace."""
+    changes: list[Change] = []
+    moved = {change.destination: change.source for change in wanted if isinstance(change, Rename)}
+    for change in wanted:
+        if isinstance(change, WriteFile):
+            path = Path(os.path.realpath(change.path))  # a link stays a link
+            now = next(
+                (old / path.relative_to(new) for new, old in moved.items() if path.is_relative_to(new)), path
+            )
+            change = replace(change, path=path, before=now.read_bytes() if now.exists() else None)
+        if isinstance(change, MakeFolder | WriteFile | Rename):
+            place = change.destination if isinstance(change, Rename) else change.path
+            missing = (
+                folder for folder in reversed(place.parents) if not folder.is_dir() and folder not in moved
+            )
+            changes += [each for each in map(MakeFolder, missing) if each not in changes]
+        changes.append(change)
+    return changes
+
+
+def _make(repository: Repository, change: Change) -> None:
+    match change:
+        case MakeFolder():
+            change.path.mkdir()
+        case Rename():
+            moves.rename(change.source, change.destination)
+        case WriteFile():
+            atomic_writes.write(change.path, change.content)
+        case CreateWorktree():
+            creation.create_worktree(repository, change)
+        case AdvanceBranch():
+            advance.advance_branch(repository, change)
+
+
+def _take_back(repository: Repository, changes: Sequence[Change], discard: Discard) -> None:
+    """Nothing newer is overwritten."""
+    for change in reversed(changes):
+        match change:
+            case MakeFolder():
+                with contextlib.suppress(OSError):
+                    change.path.rmdir()
+            case Rename() if os.path.lexists(change.destination) and not os.path.lexists(change.source):
+                moves.rename(change.destination, change.source)
+            case WriteFile():
+                _unwrite(change)
+            case CreateWorktree():
+                # Git clears a checkout that failed, but not one whose hook did. That may have made files.
+                if os.path.lexists(change.path / ".git") and not discard(change.path, True):
+                    raise WorktidyError(f"{change.path} was left")
+                if refs.resolve(repository.git, HEADS + change.branch) == change.commit:
+                    refs.delete(repository.git, {HEADS + change.branch: change.commit})
+            case AdvanceBranch():
+                advance.settle_advance(change)
+
+
+def _unwrite(change: WriteFile) -> None:
+    atomic_writes.clear(change.path.parent)
+    if change.path.is_file() and change.path.read_bytes() == change.content:
+        if change.before is None:
+            change.path.unlink()
+        else:
+            atomic_writes.write(change.path, change.before)
