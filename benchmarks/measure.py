@@ -14,7 +14,7 @@ from pathlib import Path
 
 from repos import git
 
-from worktidy.system import own_folders
+from worktidy.system.files import own_folders
 
 WORKTIDY = [sys.executable, "-m", "worktidy"]
 _PEERS = ("git-worktrees==0.5.1", "git-roost==0.10.0")

@@ -70,7 +70,7 @@ def names_a_tool(node):
                 "system/files/process_files.py",
                 "system/files/own_folders.py",
                 "git/remotes/connection.py",
-                "git/mending.py",
+                "git/objects/recovery.py",
             ),
         ),
         # The sample is made of their files, and the table of all tools' junk has rows for theirs.

@@ -28,7 +28,7 @@ sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), "lib
 if sys.argv[1:] == ["--check"]:
     print("worktidy: " + (obstacle() or "ok"))
 else:
-    from worktidy.lsp.main import serve
+    from worktidy.lsp.server import serve
 
     # package.json gives machine scope to the settings that this unlocks, so no workspace can set them.
     os.environ["WORKTIDY_TRUST_EDITOR"] = "1"

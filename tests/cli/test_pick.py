@@ -16,8 +16,8 @@ from support import snapshot
 from support.repo import WORKTIDY, Repo, days_ago, worktidy
 from worktidy.cli.options import Invocation
 from worktidy.cli.picker import actions, launch, words
-from worktidy.cli.picker.pages import QuestionPage
 from worktidy.cli.picker.row_state import candidates
+from worktidy.cli.picker.widgets import QuestionPage
 
 pytestmark = pytest.mark.slow
 

@@ -19,7 +19,7 @@ from core.facts import (
     state,
     worktree,
 )
-from worktidy.core import plan, steps
+from worktidy.core import plan
 from worktidy.core.facts import Dependent, ReachableCommit
 from worktidy.core.model import EntryDrop, FileMove, FileRewrite, RegistryEntry, StateRole
 from worktidy.core.selection import AllOwned, Archiving, Items, OfUnit, OwnedAmong, Selection, StateOnRequest
@@ -129,12 +129,12 @@ def test_each_kind_of_change_is_a_step_of_its_own():
     facts = [*edits, state("signal", FINISHED), branch("a", FINISHED), worktree("a", FINISHED)]
     assert [type(step) for step in make(facts, Selection(PHASE)).steps] == [
         *(
-            steps.TrashWorktree,
-            steps.DeleteBranch,
-            steps.MoveFile,
-            steps.RewriteFile,
-            steps.DropEntry,
-            steps.TrashFiles,
+            plan.TrashWorktree,
+            plan.DeleteBranch,
+            plan.MoveFile,
+            plan.RewriteFile,
+            plan.DropEntry,
+            plan.TrashFiles,
         ),
     ]
 

@@ -11,10 +11,10 @@ from worktidy.system.files.tree_watcher import TreeWatcher
 
 DEEP = "src/a/b/c/app.py"
 WITHOUT_WATCHES = """
-from worktidy.lsp import main
+from worktidy.lsp import server
 from worktidy.lsp.workspace import watching
 watching._SHARE_OF_A_VIEW = 0
-main.serve()
+server.serve()
 """
 
 

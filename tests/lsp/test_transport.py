@@ -18,7 +18,7 @@ def noisy(*args, **options):
     os.system("echo child; cat")
     return status(*args, **options)
 Project.status = noisy
-from worktidy.lsp.main import serve
+from worktidy.lsp.server import serve
 serve()
 """
 

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from support import snapshot, trash
-from worktidy.core.files import ClassifiedFile, FileKind, ToolOutput
+from worktidy.core.facts import ClassifiedFile, FileKind, ToolOutput
 from worktidy.git.repository import discover
 from worktidy.system.files import fs, storage
 from worktidy.trash import packs

@@ -10,8 +10,7 @@ from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.model import Control
 from worktidy.core.results import DiskOutcome
-from worktidy.system import detached
-from worktidy.system.processes import CHILD_MARK
+from worktidy.system.processes import CHILD_MARK, programs
 from worktidy.trash.free import maintenance, retention
 
 
@@ -36,7 +35,7 @@ def expire_in_background(project: Project) -> None:
     """Leave expiry to a process of its own, if anything is due, so that no command waits for it."""
     with contextlib.suppress(BadInput, OSError):
         if _is_due(project):
-            detached.start_detached(__name__, [project.root], project.git_dir)
+            programs.start_detached(__name__, [project.root], project.git_dir)
 
 
 def _is_due(project: Project) -> bool:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from worktidy.app.remotes import Remotes
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
-from worktidy.core.model import Control
-from worktidy.core.pull_request import PullRequest
+from worktidy.core.model import Control, PullRequest
 
 if TYPE_CHECKING:
     from worktidy.app.project import Project

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
@@ -11,37 +12,71 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
-from worktidy.app import before_remove
 from worktidy.app.batch.undo_log import BatchUndoLog
 from worktidy.app.strays import Strays
 from worktidy.core import plan, wording
 from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile
-from worktidy.core.facts import Obstacle, Scan, item_id
+from worktidy.core.facts import Facts, Obstacle, Scan, item_id
 from worktidy.core.hints import UndoHint
-from worktidy.core.model import Control, Kind, Problem, Records, Unit
-from worktidy.core.plan import Plan
-from worktidy.core.pull_request import PullRequest
+from worktidy.core.model import Control, Item, Kind, Problem, PullRequest, Records, Unit
+from worktidy.core.plan import Plan, TrashWorktree
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory, Outcome, UndoOutcome
 from worktidy.core.selection import AllOwned, Items, Selection
 from worktidy.core.settings import Settings
 from worktidy.core.value import Value
-from worktidy.git import creation
+from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import Repository, discover
+from worktidy.git.runner import INHERITED
 from worktidy.scan import settings_files
 from worktidy.scan.inspection import Inspection
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
-from worktidy.trash.former import FormerWorktrees
+from worktidy.system.processes import programs
 from worktidy.trash.remove.apply import Recheck, Title, apply
 from worktidy.trash.restore.undo import recover
 from worktidy.trash.store import damage
 from worktidy.trash.store.journal import Operation
-from worktidy.trash.store.trash_folder import Store
+from worktidy.trash.store.trash_folder import FormerWorktrees, Store
 
+_DEFAULT_SECONDS = 120.0
+_CANCELLED = Reason(Why.CANCELLED, "the cleanup was stopped before its turn")
 _SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
 _UNWATCHED = Control()
+
+
+def run_before_remove(
+    plan: Plan, control: Control, recheck: Callable[[Sequence[Facts]], Mapping[str, Reason]]
+) -> Plan:
+    """What is left of the plan. No undo reverses the command, so it runs only where the worktree can go."""
+    steps, seconds = plan.before_remove_steps, _seconds()
+    stopped: dict[str, Item] = {}
+    for done, step in enumerate(steps):
+        if control.cancelled():
+            stopped[step.id] = step.stopped_by(_CANCELLED)
+        elif step.needs.isdisjoint(stopped):
+            assert plan.before_remove
+            control.progress(f"Running before_remove in {step.item.name}", done, len(steps))
+            reason = recheck([step.facts]).get(step.id) or _run_in(step, plan.before_remove, seconds, control)
+            stopped |= {step.id: step.stopped_by(reason)} if reason else {}
+    return replace(plan, before_remove=None).without(stopped)
+
+
+def _run_in(step: TrashWorktree, command: str, seconds: float, control: Control) -> Reason | None:
+    env = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
+    env |= {"WORKTIDY_PATH": str(step.path), "WORKTIDY_BRANCH": step.item.branch or ""}
+    if said := programs.run_user_command(command, step.path, env, seconds, control.cancelled):
+        return _CANCELLED if control.cancelled() else Reason(Why.FAILED, f"before_remove {said}")
+    return None
+
+
+def _seconds() -> float:
+    text = os.environ.get("WORKTIDY_HOOK_TIMEOUT")
+    with contextlib.suppress(ValueError):
+        if 0 < (seconds := float(text or _DEFAULT_SECONDS)) < math.inf:
+            return seconds
+    raise BadInput(f"WORKTIDY_HOOK_TIMEOUT must be a positive number of seconds, not {text!r}")
 
 
 class Network(Protocol):
@@ -177,7 +212,7 @@ class Project:
         """Run the user's `before_remove` command, and return the plan without the steps that it stopped."""
         if not approved.before_remove_steps:
             return approved
-        return before_remove.run_before_remove(approved, control, self._recheck(approved.selection))
+        return run_before_remove(approved, control, self._recheck(approved.selection))
 
     def _recheck(self, selection: Selection, exempt: Set[str] = frozenset()) -> Recheck:
         settings = self.settings()
@@ -233,7 +268,7 @@ class Project:
     def recover(self, dry_run: bool = False) -> tuple[str, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
         if self.strays and not (dry_run or self.has_trash):
-            creation.create_bare_repository(
+            worktrees.create_bare_repository(
                 self.git_dir
             )  # every request that changes something comes here first
         if dry_run or not self.store.pending():

@@ -11,8 +11,7 @@ from worktidy.app import item_names
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
 from worktidy.core.facts import Facts, Scan
-from worktidy.core.model import Control
-from worktidy.core.pull_request import PullRequest
+from worktidy.core.model import Control, PullRequest
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS
 from worktidy.git.remotes import fetch, network
@@ -21,8 +20,7 @@ from worktidy.git.remotes.network import NetworkError
 from worktidy.git.repository import remote_urls
 from worktidy.git.runner import GitError
 from worktidy.proofs import pull_requests
-from worktidy.proofs.github import GitHub
-from worktidy.proofs.pull_requests import LocalWork
+from worktidy.proofs.pull_requests import GitHub, LocalWork
 from worktidy.scan.scanner import WatchedScan
 
 if TYPE_CHECKING:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.core import wording
-from worktidy.core.facts import Facts, Obstacle, Scan, item_id
-from worktidy.core.files import ClassifiedFile
+from worktidy.core.facts import ClassifiedFile, Facts, Obstacle, Scan, item_id
 from worktidy.core.model import (
     Anchor,
     Checkout,
@@ -26,15 +25,14 @@ from worktidy.core.selection import Selection
 from worktidy.core.settings import Settings
 from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import Repository
-from worktidy.scan import sightings
 from worktidy.scan.checkouts import contents, location, search
 from worktidy.scan.checkouts.search import FoundCheckout
 from worktidy.scan.files import classify
 from worktidy.scan.files.rules import FileRules, litter_of
+from worktidy.scan.usage import in_use
 from worktidy.scan.usage.in_use import UsageCheck
 from worktidy.scan.usage.protection import by_pattern
-from worktidy.system import own_folders
-from worktidy.system.files import fs, path_identity
+from worktidy.system.files import fs, own_folders, path_identity
 
 _ANOTHERS = Obstacle(Reason(Why.OUT_OF_REACH, "it belongs to another user"))
 
@@ -88,7 +86,7 @@ class Strays:
                     remarks=(Reason(Why.STRAY, f"its repository is gone: {each.root}"),),
                 )
             )
-        facts = sightings.add_agent_activity(
+        facts = in_use.add_agent_activity(
             facts, (seen for r in recorded.values() for seen in r.activities), liveness
         )
         problems = tuple(dict.fromkeys(problem for r in recorded.values() for problem in r.problems))

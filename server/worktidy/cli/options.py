@@ -1,9 +1,9 @@
-"""What all commands share: the folder, the output mode, and their options."""
+"""The options that commands share, their shell completions, and the folder that a command runs in."""
 
 import functools
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,10 +15,13 @@ from worktidy.app.batch import known_repositories
 from worktidy.app.batch.discovery import SearchScope
 from worktidy.app.online import Online
 from worktidy.app.project import Context, Project
-from worktidy.core.errors import BadInput, NoRepository
+from worktidy.core.errors import BadInput, NoRepository, WorktidyError
+from worktidy.core.model import Kind
+from worktidy.core.wording import printable
 from worktidy.system import shell
 
 F = TypeVar("F", bound=Callable[..., Any])
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
 @dataclass(eq=False, repr=False)
@@ -154,3 +157,34 @@ def removal_options(force_help: str = "Also take what holds work. Implies --yes.
         return dry_run_option(command)
 
     return decorate
+
+
+# What a shell offers for an argument. A repository that cannot be read offers nothing.
+
+
+def _offering(candidates: Callable[[Project], Iterable[str]]) -> Completer:
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+        try:
+            names = candidates(Invocation(context.find_root().params.get("folder")).project())
+            return sorted({name for name in names if name.startswith(typed) and name == printable(name)})
+        except (WorktidyError, OSError):
+            return []
+
+    return complete
+
+
+def complete_units(noun: str) -> Completer:
+    return _offering(
+        lambda project: (u.owner.unit for u in project.list_items().units.values() if u.noun == noun)
+    )
+
+
+operations = _offering(lambda project: project.store.ids())
+trashed = _offering(
+    lambda project: (r.item.name for each in project.store.operations()[0] for r in each.trashed)
+)
+items = _offering(
+    lambda project: (
+        f.name for f in project.list_items().facts if f.kind is not Kind.STATE and not f.protections
+    )
+)

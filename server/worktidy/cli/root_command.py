@@ -14,8 +14,8 @@ from worktidy.cli.options import Invocation, common_options, pass_invocation
 from worktidy.cli.output import terminal
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
-from worktidy.system import detached
 from worktidy.system.files import fs
+from worktidy.system.processes import programs
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +123,7 @@ def run() -> int:
             raise
         code = terminal.INTERRUPTED  # Python 3.11 wraps a Ctrl-C that comes while an import makes a class
     finally:
-        detached.stop_unfinished()
+        programs.stop_unfinished()
     return code or 0
 
 

@@ -1,15 +1,26 @@
-"""What a scan found, before any of it is judged."""
+"""What a scan found about items and their files, before any of it is judged."""
 
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 
 from worktidy.core.errors import BadInput
 from worktidy.core.hints import Hint
-from worktidy.core.model import Anchor, Claim, Kind, Litter, Merged, Owner, Problem, StateFiles, Unit
-from worktidy.core.pull_request import PullRequest
+from worktidy.core.model import (
+    Anchor,
+    Claim,
+    Kind,
+    Litter,
+    Merged,
+    Owner,
+    Problem,
+    PullRequest,
+    StateFiles,
+    Unit,
+)
 from worktidy.core.reasons import Reason
 from worktidy.core.value import Value
 
@@ -112,3 +123,29 @@ class Scan(Value):
         if base := preferred or self.target:
             return base
         raise BadInput("there is no branch to start from: make a first commit, or set target_branch")
+
+
+class FileKind(StrEnum):
+    WORK = "work"  # packed, and never expires
+    INCIDENTAL = "incidental"  # packed, and kept for 90 days
+    RECREATABLE = "re-creatable"  # dropped
+
+
+class ToolOutput(Value):
+    """A folder that a tool fills, where there is a sign of that tool."""
+
+    folder: str  # relative to the worktree
+    remake: str | None  # what brings it back, such as "npm install"; None for a cache that refills itself
+
+
+@dataclass(slots=True)  # a frozen one takes four times as long to make
+class ClassifiedFile:
+    """A file, folder, link or special file."""
+
+    name: str  # relative to the worktree, with "/"
+    status: os.stat_result  # as it was sorted, without following a link
+    kind: FileKind
+    blob: str | None = None  # git holds exactly these bytes, so the file returns with an undo
+    module: str = ""  # the submodule's git folder that holds the blob, relative to the worktree's entry
+    output: ToolOutput | None = None
+    dependencies: str = ""  # the folder of dependencies that it lies in, which returns whole or not at all

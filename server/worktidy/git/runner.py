@@ -17,7 +17,7 @@ from typing import IO
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.value import Value
-from worktidy.system import detached, processes, traits
+from worktidy.system import processes, traits
 from worktidy.system.files import fs
 from worktidy.system.processes import programs
 
@@ -45,6 +45,7 @@ _FIXED = {
     "GIT_FLUSH": "0",
     "LANGUAGE": "en",
 }
+_OBJECT_IDS = re.compile(r"(?:[0-9a-f]{40}(?:[0-9a-f]{24})?(?: |$))+")
 
 
 class GitError(WorktidyError):
@@ -122,10 +123,10 @@ class Git(Value):
             try:
                 stdout, stderr = process.communicate(input, timeout)
             except subprocess.TimeoutExpired:
-                detached.stop(process)
+                programs.stop(process)
                 raise self._no_answer(args, timeout) from None
             except BaseException:
-                detached.stop(process)
+                programs.stop(process)
                 raise
         if process.returncode not in ok:
             raise GitError(f"git {args[0]} failed: {_complaint(stderr, process.returncode)}", stdout)
@@ -160,7 +161,7 @@ class Git(Value):
                     pass
             except BaseException:
                 if process.poll() is None:
-                    detached.stop(process)
+                    programs.stop(process)
                 raise
             finally:
                 finished.set()
@@ -173,13 +174,13 @@ class Git(Value):
         offline = _OFFLINE if self.is_offline else {}
         own = {**_FIXED, **processes.child_mark(), **offline, **self.env, **(env or {})}
         # In its own session, git finishes its step when the user presses Ctrl-C.
-        return detached.ShortLivedProcess(
+        return programs.ShortLivedProcess(
             argv,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=programs.environment(INHERITED, own),
-            **({} if interactive else detached.detached_options()),
+            **({} if interactive else programs.detached_options()),
         )
 
     def _no_answer(self, args: tuple[str, ...], timeout: float) -> GitTimeout:
@@ -263,7 +264,7 @@ def _stop_if_silent(
     """Stop git once a read has waited for `timeout` seconds, and return whether that happened."""
     while not finished.wait(timeout / 10):
         if time.monotonic() - output.waiting_since > timeout:
-            detached.stop(process)
+            programs.stop(process)
             return True
     return False
 
@@ -273,3 +274,28 @@ def _complaint(stderr: bytes, code: int) -> str:
     rows = [row for row in fs.decode(stderr).replace(":\n\t", ": ").splitlines() if row.strip()]
     errors = [row.partition(": ")[2] for row in rows if row.startswith(("fatal: ", "error: "))]
     return (errors or rows or [f"exit code {code}"])[0]
+
+
+def require_output(is_as_expected: bool, command: str) -> None:
+    """Raise GitError unless a check of the output of `git <command>` holds."""
+    if not is_as_expected:
+        raise _unreadable(command)
+
+
+@contextlib.contextmanager
+def parsing(command: str) -> Iterator[None]:
+    """Turn the errors of parsing the output of `git <command>` into GitError."""
+    try:
+        yield
+    except (ValueError, LookupError, StopIteration):
+        raise _unreadable(command) from None
+
+
+def object_ids(row: str, command: str) -> list[str]:
+    """Return the one or more full object ids that make up a row."""
+    require_output(_OBJECT_IDS.fullmatch(row) is not None, command)
+    return row.split()
+
+
+def _unreadable(command: str) -> GitError:
+    return GitError(f"git {command} gave an answer that cannot be read")

@@ -123,14 +123,6 @@ def _encodable(value: object) -> object:
     return value
 
 
-class ActionItem(types.MessageActionItem):
-    """LSP allows further fields, and lsprotocol has no place for them."""
-
-    def __init__(self, title: str, more: dict[str, Any]) -> None:
-        super().__init__(title)
-        self.fields = {"title": title, **more}
-
-
 def _converter() -> Converter:
     """Leaves the JSON of custom messages as dictionaries, where pygls makes named tuples."""
     converter: Converter = converters.get_converter()

@@ -4,7 +4,7 @@ import logging
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from worktidy.system import own_folders
+from worktidy.system.files import own_folders
 
 
 def file() -> Path:

@@ -1,10 +1,14 @@
-"""The handlers. Each translates a message, and hands it to the part whose job it is."""
+"""Runs the language server. Each handler translates a message, and passes it on."""
 
 import asyncio
 import contextlib
+import gc
+import os
 import signal
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -17,18 +21,17 @@ from worktidy.core import wording
 from worktidy.core.advice import fact_of
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp import log, progress
-from worktidy.lsp.client import uris
+from worktidy.lsp import log
+from worktidy.lsp.client import editor, uris
 from worktidy.lsp.commands import arguments, definitions, online, routing
 from worktidy.lsp.commands.call import Call
 from worktidy.lsp.connection import Server
 from worktidy.lsp.features import fixes, hover, losses
 from worktidy.lsp.features.diagnostics import line_range
-from worktidy.lsp.pages import Shown, is_record
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.session import Session
 from worktidy.lsp.workspace import editor_settings
-from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.lsp.workspace.live_repository import LiveRepository, Shown, is_record
 from worktidy.present import phrases
 
 _SECONDS_FOR_SIZES = 0.3
@@ -227,7 +230,7 @@ def _requests(server: Server, session: Session) -> None:
 
     async def refresh(live: LiveRepository, token: types.ProgressToken | None) -> None:
         live.sizes.forget()
-        async with progress.show_progress(session.editor, f"Checking {live.project.root.name}", None, token):
+        async with editor.show_progress(session.editor, f"Checking {live.project.root.name}", None, token):
             await live.scan(everything=True)
         await session.publisher.flush()
 
@@ -256,3 +259,20 @@ def _refusal(error: WorktidyError) -> JsonRpcException:
     if isinstance(error, BadRequest):
         return JsonRpcInvalidParams(message)
     return JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value)
+
+
+def serve() -> None:
+    # The protocol gets private copies of both streams, so that no stray print and no child can reach them.
+    sys.stdout.flush()
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    # Editors start a server in the workspace, which may be a worktree that the user wants gone.
+    os.chdir(Path(sys.executable).anchor or os.sep)
+    log.start()
+    server, session = create_server()
+    gc.freeze()  # or each full collection would stall a request to walk the protocol's many types
+    server.start_io(requests, replies)
+    if not session.closing.is_set():
+        sys.exit(1)  # as the protocol asks, where no `shutdown` came first

@@ -15,13 +15,11 @@ from worktidy.lsp.commands.asking_window import AskingWindow
 from worktidy.lsp.commands.automatic import AutomaticWork
 from worktidy.lsp.commands.runner import Runner
 from worktidy.lsp.features.publisher import Publisher
-from worktidy.lsp.pages import RecordFiles
-from worktidy.lsp.presence import Presence
 from worktidy.lsp.tasks import Tasks
 from worktidy.lsp.workspace import watching
-from worktidy.lsp.workspace.buffers import Buffers
+from worktidy.lsp.workspace.buffers import Buffers, Presence
 from worktidy.lsp.workspace.folders import Workspace
-from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.lsp.workspace.live_repository import LiveRepository, RecordFiles
 
 # Threads start only when needed. With too few, a hover could queue behind slow work.
 _THREADS = 64

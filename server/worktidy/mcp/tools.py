@@ -1,19 +1,36 @@
 """The five tools. An agent reads their docstrings."""
 
+import asyncio
+import itertools
+import os
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult
 from pydantic import Field
 
+from worktidy.app.batch import known_repositories
+from worktidy.app.commands import agent_cleanup
 from worktidy.app.commands.agent_cleanup import AgentCleanup, AgentUndo
 from worktidy.app.commands.show import ShowItem
 from worktidy.app.commands.status import ShowStatus
-from worktidy.core.model import Verdict
+from worktidy.app.flow import Answer, Job, Request
+from worktidy.app.project import Context as ProjectContext
+from worktidy.app.project import Project
+from worktidy.core import wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Control, Json, Verdict
+from worktidy.core.results import Report, Result
 from worktidy.mcp import replies
 from worktidy.mcp.replies import PAGE, RemovalReply, ShowReply, StatusReply, UndoReply
-from worktidy.mcp.running import carry_out
+from worktidy.present import json_output
 
+_SECONDS_BETWEEN_REPORTS = 0.5
 Folder = Annotated[str, Field(description="The absolute path of a folder in the repository.")]
 Offset = Annotated[int, Field(ge=0, description="How many entries of each list to skip.")]
 DryRun = Annotated[bool, Field(description="Say what would happen, and change nothing.")]
@@ -22,6 +39,58 @@ _OPERATION = (
     "From the result of cleanup or archive. By default your own last; if you have called neither, anyone's."
 )
 _THE_REST = "status lists all that is in the repository, and `worktidy trash list --json` all in the trash."
+
+
+# Takes a request through its states. The agent's app has asked the user, so nothing is asked here.
+
+
+async def carry_out(context: Context, path: str, request_in: Callable[[Path], Request]) -> Json:
+    """The usual JSON of the result. A call that is cancelled stops between items."""
+    if not path or "\0" in path:
+        raise ToolError(f"path must be a folder in the repository, not {path!r}")
+    client = context.session.client_params
+    agent = wording.one_line(client and client.client_info.name) or "an agent"
+    stop = threading.Event()
+    try:
+        return await asyncio.to_thread(
+            _run, path, request_in, agent, Control(_progress(context), stop.is_set)
+        )
+    except (WorktidyError, OSError) as error:
+        raise ToolError(wording.printable(wording.cause(error))) from None
+    finally:
+        stop.set()
+
+
+def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: Control) -> Json:
+    folder = Path(os.path.abspath(os.path.expanduser(path)))
+    online = agent_cleanup.network()
+    online.control = control
+    # It starts no expiry, which deletes for good.
+    project = Project.open(folder, ProjectContext(online, agent=agent))
+    state = request_in(folder).begin(project)
+    while not isinstance(state, Result):
+        state = state.run(control) if isinstance(state, Job) else state.accept(Answer())
+    if isinstance(state, Report) and state.operation and not state.dry_run:
+        known_repositories.remember(project.root)
+    return {
+        "repository": str(project.root),
+        "warnings": online.warnings() or None,
+        **json_output.result_to_json(state),
+    }
+
+
+def _progress(context: Context) -> Callable[[str, int, int], None]:
+    """The protocol wants a number that only grows, and each part of a job counts from 0."""
+    loop, numbers, last = asyncio.get_running_loop(), itertools.count(1), time.monotonic()
+
+    def report(message: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_REPORTS and not loop.is_closed():
+            last = time.monotonic()
+            said = context.report_progress(next(numbers), message=wording.printable(message))
+            asyncio.run_coroutine_threadsafe(said, loop)
+
+    return report
 
 
 async def status(

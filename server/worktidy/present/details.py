@@ -5,12 +5,12 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from worktidy.core import wording
-from worktidy.core.details import Check, CheckTopic, Details, FileStat
 from worktidy.core.hints import RemoveHint
 from worktidy.core.model import Kind, Unit, Verdict
 from worktidy.core.reasons import Why
+from worktidy.core.results import Check, CheckTopic, Details, FileStat
 from worktidy.core.rows import Row
-from worktidy.present import first_steps, hints, phrases
+from worktidy.present import hints, phrases
 
 _IF_PASSED = {
     CheckTopic.PROTECTION: "nothing protects it",
@@ -114,7 +114,7 @@ def _commands(shown: Details) -> Iterator[Line]:
     if isinstance(hint, RemoveHint) and decisive is not item and item.path:  # the worktree brings its branch
         hint = RemoveHint(item.id, str(item.path), hint.force)
     is_on_disk = item.kind is Kind.WORKTREE and not item.gone
-    safer = first_steps.safer_command("archive", row) if is_on_disk else None
+    safer = hints.safer_command("archive", row) if is_on_disk else None
     ways = (safer, hints.command(hint) if hint else None)
     for name, way in zip(("next", "or"), filter(None, ways), strict=False):
         yield Line(way, f"  {name:<9}", Tone.FAINT)

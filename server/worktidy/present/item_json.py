@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from worktidy.core.model import Anchor, Item, Json, Owner
-from worktidy.core.pull_request import PullRequest
+from worktidy.core.model import Anchor, Item, Json, Owner, PullRequest
 from worktidy.core.reasons import Reason
 from worktidy.present import hints
 

@@ -14,8 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from worktidy.system import own_folders
-from worktidy.system.files import fs
+from worktidy.system.files import fs, own_folders
 
 _VERSION = 5  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 128

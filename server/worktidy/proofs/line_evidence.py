@@ -6,8 +6,15 @@ A row is a line of a patch with its sign. Files are not told apart, which errs o
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from worktidy.git.commits.history import FirstParentLine, Hunk, PathChange, changed_hunks
-from worktidy.git.runner import Git
+from worktidy.git.commits.history import (
+    FirstParentLine,
+    Hunk,
+    PathChange,
+    changed_hunks,
+    changed_paths,
+    deleted_paths,
+)
+from worktidy.git.runner import Git, GitError, GitTimeout
 
 
 class LineEvidence:
@@ -88,3 +95,32 @@ def net_rows(hunks: Iterable[Hunk]) -> set[bytes]:
 def opposite(row: bytes) -> bytes:
     """Return the row that undoes this one."""
     return (b"-" if row[:1] == b"+" else b"+") + row[1:]
+
+
+def possible_moves(line: FirstParentLine, depth: int) -> dict[str, int]:
+    """Return each path that a recent commit deleted while adding another, with the commit's position."""
+    found: dict[str, int] = {}
+    for position, changes in enumerate(line.changes[:depth]):
+        if any(change.status == "A" for change in changes.values()):
+            found = {path: position for path, change in changes.items() if change.status == "D"} | found
+    return found
+
+
+def only_moved(git: Git, net: Mapping[str, PathChange], request: str, before: str, head: str) -> bool:
+    """Return whether the target has undone none of a branch's changes between `before` and `head`.
+
+    `net` is the branch's change by path, and `request` asks git for its patch.
+    """
+    [since] = changed_paths(git, [f"{head} {before}"])
+    if any(change.status == "D" and path in since for path, change in net.items()):
+        return False
+    try:
+        if not net.keys().isdisjoint(deleted_paths(git, before, head)):
+            return False
+        requests = [request, f"{head} {before}"]
+        ours, theirs = changed_hunks(git, requests, "--histogram", "--diff-filter=M", paths=net)
+    except GitTimeout:
+        raise
+    except GitError:  # a partial clone lacks the blobs
+        return False
+    return {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))

@@ -1,18 +1,28 @@
-"""Proves, offline, whether commits have been merged into a branch."""
+"""Proves, offline, whether commits have been merged into a branch.
+
+Rules out, for all the lasting branches at once, those that a commit cannot have been merged into.
+
+A proof costs several git processes for each branch that it is made against. This costs a few in all, and only
+ever spares a proof: it is none itself.
+"""
 
 import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
-from worktidy.git.commits import history
+from worktidy.git.commits import history, trial_merges
+from worktidy.git.commits.history import FirstParentLine
+from worktidy.git.commits.trial_merges import MergeEffect, Merger
 from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository
-from worktidy.git.runner import GitError, GitTimeout
+from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.proofs import ancestry
 from worktidy.proofs.cache import Proof, ProofCache, Survey
+from worktidy.proofs.line_evidence import net_rows
 
 _EXAMPLES = 3
 _GRAPH_KEPT = 1000  # commits: a larger one is not worth its memory to a server
 _SUBJECT_LENGTH = 60
+_FEW_HEADS = 2  # for so few, the proofs are cheaper than reading their patches
 
 
 class OfflineProofs:
@@ -52,10 +62,9 @@ class OfflineProofs:
 
     def undone(self, commits: Collection[str], heads: Collection[str]) -> set[str]:
         """Those of the commits that a branch, of which `heads` are the copies, has reverted or dropped."""
-        from worktidy.proofs import reverts
 
         try:
-            return reverts.reverted_commits(self._repository, self._drivers, commits, heads)
+            return reverted_commits(self._repository, self._drivers, commits, heads)
         except GitError as error:
             if isinstance(error, GitTimeout) or not self._partial:
                 raise
@@ -107,8 +116,6 @@ class OfflineProofs:
         heads = sorted(set(heads))
         survey = self._cache.survey("shortlist", [target, *heads])
         if missing := sorted(tips - survey.found.keys()):
-            from worktidy.proofs.shortlist import possible_heads
-
             graph = self.outside({*missing, *heads}, target)
             try:
                 survey.found |= possible_heads(self._repository.git, graph, target, missing, list(heads))
@@ -134,7 +141,6 @@ class OfflineProofs:
         proofs = {tip: Proof(tip) for tip in tips if tip not in graph}
         if len(proofs) == len(tips):
             return proofs
-        from worktidy.git.commits import trial_merges
         from worktidy.proofs import prover
 
         branches = []
@@ -169,3 +175,113 @@ class OfflineProofs:
             elif found:
                 proofs[tip] = Proof(found)
         return proofs
+
+
+def reverted_commits(
+    repository: Repository, drivers: Sequence[str], commits: Collection[str], heads: Collection[str]
+) -> set[str]:
+    """Return those of the commits that a branch, of which `heads` are the copies, reverted or dropped.
+
+    A commit that has not been fetched is never among them.
+    """
+    git = repository.git
+    here = {
+        name for name, (_, kind) in reachability.resolve_objects(git, commits).items() if kind == "commit"
+    }
+    if not here or not heads:
+        return set()
+    found, missing = set(), set(here)
+    with trial_merges.merger(repository, drivers) as merger:
+        for head in history.independent_heads(git, list(heads)):
+            held = here - history.commits_outside(git, here, head).keys()
+            missing -= held
+            found |= _reverted_in(git, merger, sorted(held), head) if held else set()
+    # A copy that is merely behind will get it. If none is, the branch was rewritten without it.
+    return found | {
+        each for each in missing if set(heads) <= history.commits_outside(git, heads, each).keys()
+    }
+
+
+def _reverted_in(git: Git, merger: Merger, commits: Sequence[str], head: str) -> set[str]:
+    """Return those of the commits that `head` has reverted.
+
+    Each is reverted on trial in the newest commit where that is clean. If that changes nothing, the revert
+    has been made.
+    """
+    line = FirstParentLine(git, head)
+    parents = {each: line.parents[line.position[each]] for each in commits if each in line.position}
+    parents |= {each: history.parents(git, each) for each in commits if each not in parents}
+    before = {each: found[0] for each, found in parents.items() if found}
+    changes = history.changed_paths(git, [f"{each} {parent}" for each, parent in before.items()])
+    trials = []
+    for (commit, parent), paths in zip(before.items(), changes, strict=True):
+        if paths:
+            line.load_changes(depth := line.after(commit))
+            is_possible = all(line.touched_since(path, depth) for path in paths)
+            positions = line.following(paths, depth)[0][1:] if is_possible else []
+            revert = merger.graft(parent, commit)
+            trials += [(commit, (line.commits[position], revert)) for position in (0, *positions)]
+    newest: dict[str, MergeEffect] = {}
+    for (commit, _), effect in zip(trials, merger.merge([pair for _, pair in trials]), strict=True):
+        if effect is not MergeEffect.CONFLICTS:
+            newest.setdefault(commit, effect)
+    return {commit for commit, effect in newest.items() if effect is MergeEffect.CHANGES_NOTHING}
+
+
+def possible_heads(
+    git: Git, graph: ancestry.Graph, target: str, tips: Collection[str], heads: Sequence[str]
+) -> dict[str, list[str]]:
+    """Return, for each tip, the heads that it may have been merged into.
+
+    `graph` holds the tips' and the heads' commits outside `target`.
+    """
+    commits = {head: set(ancestry.reachable_from(graph, [head])[0]) for head in heads if head in graph}
+    lasting = set().union(*commits.values())
+    found = {
+        tip: [head for head in commits if tip in commits[head]] if tip in lasting else [] for tip in tips
+    }
+
+    def base(tip: str, boundary: set[str]) -> str:
+        return boundary.pop() if len(boundary) == 1 else history.merge_base(git, tip, target, *commits)
+
+    own = {
+        tip: f"{tip} {base(tip, boundary)}"
+        for tip in tips
+        if tip not in lasting and (boundary := ancestry.reachable_from(graph, [tip], lasting)[1])
+    }
+    theirs = {head: f"{head} {ancestry.fork_point(graph, head)}" for head in commits}
+    if not own or not theirs:
+        return found
+    changes = history.changed_paths(git, [*own.values(), *theirs.values()])
+    changed = {oid: change.keys() for oid, change in zip((*own, *theirs), changes, strict=True)}
+    by_path = {
+        tip: possible
+        for tip in own
+        if changed[tip] and (possible := [head for head in theirs if changed[tip] <= changed[head]])
+    }
+    in_question = {head: commits[head] for possible in by_path.values() for head in possible}
+    if len(in_question) <= _FEW_HEADS:
+        return found | by_path
+    try:
+        rows = _rows_by_head(git, graph, in_question, {path for tip in by_path for path in changed[tip]})
+        patches = history.changed_hunks(git, [own[tip] for tip in by_path], "--histogram")
+    except GitTimeout:
+        raise
+    except GitError:  # a partial clone lacks the blobs
+        return found | by_path
+    for (tip, possible), needed in zip(by_path.items(), map(net_rows, patches), strict=True):
+        found[tip] = [head for head in possible if needed <= rows[head]]
+    return found
+
+
+def _rows_by_head(
+    git: Git, graph: ancestry.Graph, commits_by_head: Mapping[str, set[str]], paths: Collection[str]
+) -> dict[str, set[bytes]]:
+    """Return every row that each head's commits added to these paths, or removed from them."""
+    every = list(set().union(*commits_by_head.values()))
+    requests = [" ".join([oid, *graph[oid].parents[:1]]) for oid in every]
+    patches = dict(zip(every, history.changed_hunks(git, requests, "--histogram", paths=paths), strict=True))
+    return {
+        head: {row for oid in commits for hunk in patches[oid] for row in hunk}
+        for head, commits in commits_by_head.items()
+    }

@@ -18,7 +18,7 @@ from worktidy.core.value import Value
 from worktidy.git.commits.history import FirstParentLine, PathChange, changed_hunks, changed_paths
 from worktidy.git.commits.trial_merges import MergeEffect, Merger, Pair
 from worktidy.git.runner import Git, GitError, GitTimeout
-from worktidy.proofs import moves
+from worktidy.proofs import line_evidence
 from worktidy.proofs.line_evidence import LineEvidence
 
 UNKNOWN = "unknown"  # in place of a commit: objects are missing
@@ -88,7 +88,7 @@ class Prover:
         depths = {tip: min(depth, _MOVES_FOLLOWED) for tip, depth in depths.items()}
         depth = max(depths.values())
         line.load_changes(depth)
-        moved_at = moves.possible_moves(line, depth)
+        moved_at = line_evidence.possible_moves(line, depth)
         if not moved_at:
             return {}
         unread = [branch for branch in branches if not branch.net]
@@ -102,7 +102,9 @@ class Prover:
                 moved_at[path] for path in added if moved_at.get(path, depth) < depths[branch.tip]
             ]:
                 before = line.parents[max(positions)][0]
-                if moves.only_moved(self._git, branch.net, f"{branch.tip} {branch.base}", before, self._head):
+                if line_evidence.only_moved(
+                    self._git, branch.net, f"{branch.tip} {branch.base}", before, self._head
+                ):
                     found |= Prover(self._git, self._merger, before, 1).find([branch], {})
         return found
 

@@ -1,6 +1,7 @@
 """Gathers the costly facts: the work in each checkout, and whether commits have been merged."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,26 +10,56 @@ from worktidy.core.facts import Facts, Obstacle, ReachableCommit
 from worktidy.core.hints import ShellHint
 from worktidy.core.model import Kind
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 from worktidy.git.objects import reachability
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.scan import guests
 from worktidy.scan.checkouts import contents
 from worktidy.scan.checkouts.contents import Contents
 from worktidy.scan.commits import reflogs
 from worktidy.scan.commits.merge_facts import MergeFacts
 from worktidy.scan.commits.merges import MergeFinder, MergeQuery, MergeStatus
+from worktidy.scan.commits.own_history import FirstSubjects
 from worktidy.scan.files.rules import FileRules, target_tips
 from worktidy.scan.git_state import GitState
-from worktidy.scan.readings import Reading, Readings
-from worktidy.scan.titles import FirstSubjects
+from worktidy.scan.usage import in_use
 from worktidy.scan.usage.dependents import DependentFinder
-from worktidy.scan.watch import Watch
+from worktidy.scan.watch import Memo, Watch
 from worktidy.system.files import fs
 from worktidy.system.threads import PoolTasks
 
 _FILES_WATCHED = 20
+
+
+class Reading(Value):
+    contents: Contents
+    private_tips: tuple[str, ...] = ()  # the commits of refs that only this worktree has
+    failure: str | None = None
+
+
+class Readings:
+    def __init__(self) -> None:
+        self.main: Path | None = None  # where the checkouts' ignored files may have their originals
+        self._memos: dict[Path, Memo[Reading]] = {}
+
+    def set_checkouts(self, main: Path | None, paths: Iterable[Path]) -> None:
+        self.main = main
+        self._memos = {path: self.of(path) for path in paths}
+
+    def of(self, checkout: Path) -> Memo[Reading]:
+        return self._memos.get(checkout) or Memo()
+
+    def checkouts_in(self, checkout: Path) -> frozenset[Path]:
+        prefix = f"{checkout}{os.sep}"
+        return frozenset(path for path in self._memos if str(path).startswith(prefix))
+
+    def forget(self, changed: Iterable[Path]) -> None:
+        """Drop the cached reading of the innermost checkout around each changed path."""
+        for path in changed:
+            memos = (self._memos.get(folder) for folder in (path, *path.parents))
+            if memo := next(filter(None, memos), None):
+                memo.forget()
 
 
 class Examiner:
@@ -89,7 +120,7 @@ class Examiner:
                 facts = _with_loose_commits(facts, {q.tip: statuses[q] for q in loose[facts.id]}, merges)
             if facts.id in dependents:
                 facts = replace(facts, dependents=dependents[facts.id])
-            examined.append(guests.add_nested_worktrees(facts, self._repository.git_dir))
+            examined.append(in_use.add_nested_worktrees(facts, self._repository.git_dir))
         return examined, [watch for _, watch in readings.values()]
 
     def _read_cached(

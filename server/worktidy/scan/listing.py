@@ -2,13 +2,15 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.core.facts import Facts, Obstacle, item_id
-from worktidy.core.model import Anchor, Claim, Kind, Litter, Owner, Unit
+from worktidy.agents.records import entry_drop
+from worktidy.core import wording
+from worktidy.core.facts import Facts, Obstacle, item_id, state_id
+from worktidy.core.model import Anchor, Claim, FileRewrite, Kind, Litter, Owner, StateFiles, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.refs import HEADS
@@ -179,3 +181,51 @@ def _with_unique_names(checkouts: list[Facts]) -> Iterator[Facts]:
         if names[facts.name] > 1 and facts.path and (facts.entry or facts.kind is Kind.FOLDER):
             facts = replace(facts, name=f"{facts.path.parent.name}/{facts.name}")
         yield facts
+
+
+def state_fingerprint(state: StateFiles) -> int:
+    members = (entry.path for path in state.paths if fs.is_folder(path) for entry in fs.walk(path))
+    return hash(tuple(fs.stamp(path) for path in (*map(str, state.paths), *sorted(members))))
+
+
+def state_facts(
+    state: StateFiles, root: Path, tracked: Collection[str], liveness: UsageCheck, unit: Unit | None = None
+) -> Facts:
+    in_git = [name for name in tracked if any(fs.is_inside(root / name, path) for path in state.paths)]
+    remark = Reason(
+        Why.TRACKED_BY_GIT, f"tracked by git, which will show the change: {wording.short_list(in_git)}"
+    )
+    return Facts(
+        state_id(state),
+        Kind.STATE,
+        state.label,
+        path=state.paths[0] if state.paths else None,
+        anchor=state.anchor,
+        uses=(*map(Obstacle, liveness.unsaved(state.paths)), *liveness.executors([unit] if unit else [])),
+        # Its removal would leave the checkout dirty. What needs a request is never swept anyway.
+        only_when_named=remark if in_git and not state.role.needs_request else None,
+        examined=True,
+        work=(Reason(Why.UNIQUE_RECORD, state.loss),) if isinstance(state, FileRewrite) else (),
+        remarks=(remark,) if in_git else (),
+        touched=max(filter(None, map(fs.modified_at, state.paths)), default=None),
+        fingerprint=state_fingerprint(state),
+        state=state,
+    )
+
+
+def stale_entries(
+    claims: Iterable[Claim], existing: Iterable[Facts], root: Path, liveness: UsageCheck
+) -> Iterator[Facts]:
+    """Yield an item for each registry entry whose worktree and branch are both gone."""
+    in_force = {id(claim) for facts in existing for claim in facts.claims}
+    seen = set()
+    for claim in claims:
+        if claim.entry and id(claim) not in in_force:
+            worktree = claim.worktree if claim.worktree != root else None
+            name = claim.branch or (worktree.name if worktree else "the main checkout")
+            state = entry_drop(claim.owner, claim.entry, name, claim.anchor)
+            if (identity := state_id(state)) not in seen:
+                seen.add(identity)
+                yield replace(
+                    state_facts(state, root, (), liveness), path=worktree, branch=claim.branch, gone=True
+                )

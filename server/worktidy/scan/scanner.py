@@ -9,28 +9,36 @@ from typing import Protocol
 
 from worktidy import agents
 from worktidy.core.facts import Facts, Scan, state_id
-from worktidy.core.model import Checkout, FormerWorktree, Kind, Problem, Records, RepositoryLayout, StateFiles
-from worktidy.core.pull_request import PullRequest
+from worktidy.core.model import (
+    Checkout,
+    FormerWorktree,
+    Kind,
+    Problem,
+    PullRequest,
+    Records,
+    RepositoryLayout,
+    StateFiles,
+)
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.core.value import Value
-from worktidy.git import branch_names
+from worktidy.git import refs
 from worktidy.git.checkouts import index, worktrees
 from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
-from worktidy.scan import git_state, lineage, sightings, state_files
+from worktidy.scan import git_state, listing
 from worktidy.scan.checkouts.location import NearbyFolders
+from worktidy.scan.commits import reflogs
 from worktidy.scan.commits.merges import MergeFinder
-from worktidy.scan.examiner import Examiner
+from worktidy.scan.examiner import Examiner, Readings
 from worktidy.scan.files.rules import FileRules, litter_of
 from worktidy.scan.git_state import GitState, TrashedObjects
 from worktidy.scan.listing import Listing
-from worktidy.scan.only_when_named import NamedOnly
-from worktidy.scan.readings import Readings
 from worktidy.scan.settings_files import files as settings_files
+from worktidy.scan.usage import in_use
 from worktidy.scan.usage.in_use import UsageCheck, after_long_quiet
-from worktidy.scan.usage.protection import Protection
+from worktidy.scan.usage.protection import NamedOnly, Protection
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import processes, threads
 from worktidy.system.files import fs, path_identity, textfile
@@ -113,15 +121,14 @@ class Scanner:
         facts = Listing(
             repository, state, nearby, records.claims, units, protection, liveness, litter_of(settings)
         ).facts()
-        facts = sightings.add_agent_activity(facts, records.activities, liveness)
+        facts = in_use.add_agent_activity(facts, records.activities, liveness)
         facts = NamedOnly(repository, state, merges.remotes, merges.target).mark(facts)
         facts = [_with_pull_request(each, requests) for each in facts]
-        facts += list(state_files.stale_entries(records.claims, facts, root, liveness))
+        facts += list(listing.stale_entries(records.claims, facts, root, liveness))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
         tracked = self._tracked_among([path for group in groups for path in group.paths], reuse=reuse)
         facts += [
-            state_files.state_facts(group, root, tracked, liveness, units.get(group.owner))
-            for group in groups
+            listing.state_facts(group, root, tracked, liveness, units.get(group.owner)) for group in groups
         ]
 
         problems = records.problems
@@ -177,7 +184,7 @@ class Scanner:
 
     def _change_in(self, facts: Facts, settings: Settings, *, even_if_in_use: bool) -> Reason | None:
         if facts.state:
-            same = state_files.state_fingerprint(facts.state) == facts.fingerprint
+            same = listing.state_fingerprint(facts.state) == facts.fingerprint
             return None if same else Reason(Why.CHANGED, "it changed after the preview")
         assert facts.path
         if facts.gone:
@@ -204,11 +211,11 @@ class Scanner:
         """Read the agent tools' records, and find the forgotten folders."""
         # Each needs the other: tools claim forgotten folders, and their records may point to more of them.
         branches = frozenset(state.branches)
-        linked = [lineage.describe_checkout(worktree, state) for worktree in state.linked]
+        linked = [reflogs.describe_checkout(worktree, state) for worktree in state.linked]
         nearby = NearbyFolders(self._repository, state.linked)
         checkouts = (*linked, *(Checkout(path, None, None) for path in nearby.leftovers()))
-        renamed, caller = lineage.renames(state), self._repository.found_from
-        spell = branch_names.branch_name_resolver(self._repository, branches)
+        renamed, caller = reflogs.renames(state), self._repository.found_from
+        spell = refs.branch_name_resolver(self._repository, branches)
         layout = RepositoryLayout(
             self._repository.root, checkouts, branches, self._tracks, renamed, caller, spell
         )
@@ -219,7 +226,7 @@ class Scanner:
             reuse=reuse,
         )
         if branches - {state.main.branch} - {claim.branch for claim in records.claims}:
-            records = agents.with_left_branches(records, lineage.survivors(self._former_worktrees(), state))
+            records = agents.with_left_branches(records, reflogs.survivors(self._former_worktrees(), state))
         nearby.include(claim.worktree for claim in records.claims if claim.worktree)
         return nearby, records, watch
 

@@ -12,8 +12,7 @@ from typing import Any
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.settings import Settings
 from worktidy.scan.files.rules import is_catch_all
-from worktidy.system import own_folders
-from worktidy.system.files import fs, textfile
+from worktidy.system.files import fs, own_folders, textfile
 
 _ALL_KEYS = tuple(field.name for field in fields(Settings) if field.name != "repository_litter")
 # A repository may come from a stranger, so it cannot turn on or hasten what is automatic.

@@ -1,8 +1,10 @@
-"""Quotes commands for users to paste. On Windows, one form serves PowerShell, cmd and Git Bash."""
+"""Quotes commands for the user's shell, and inspects the standard streams."""
 
+import errno
 import re
 import shlex
 import sys
+from typing import TextIO
 
 _NEEDS_NO_QUOTES = re.compile(r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*")
 _READ_BY_POWERSHELL = re.compile('[$`"\u201c-\u201e]')  # even between double quotes
@@ -34,3 +36,20 @@ def _quote_for_windows(word: str) -> str:
     if _READ_BY_POWERSHELL.search(word):
         return "'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'"
     return '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"'
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    if stream is None or not stream.isatty():
+        return False
+    if sys.platform == "win32":  # where `isatty` is also true for NUL
+        import ctypes
+        import msvcrt
+
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_uint32())))
+    return True
+
+
+def is_broken_pipe(error: OSError) -> bool:
+    """Return whether a write failed because the reader closed the pipe."""
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)

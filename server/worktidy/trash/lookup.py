@@ -10,7 +10,7 @@ from pathlib import Path
 from worktidy.core import wording
 from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput
-from worktidy.core.files import FileKind
+from worktidy.core.facts import FileKind
 from worktidy.core.model import Kind
 from worktidy.core.results import KeptFile
 from worktidy.system.files import fs, path_identity, storage

@@ -15,16 +15,63 @@ from worktidy.core.advice import Advice
 from worktidy.core.changes import AdvanceBranch, Change, CreateWorktree, MakeFolder, Rename, WriteFile
 from worktidy.core.errors import WorktidyError
 from worktidy.core.hints import UndoHint
-from worktidy.git import creation, refs
-from worktidy.git.checkouts import worktrees
+from worktidy.git import refs
+from worktidy.git.checkouts import squash, worktrees
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.trash import advance
+from worktidy.git.runner import Git
+from worktidy.system.files import fs
 from worktidy.trash.store import atomic_writes, codec, moves
 from worktidy.trash.store.trash_folder import Action, Pending, Store, read_journal
 
 # Sends a worktree to the trash, by force or only if it holds nothing, and says whether it went.
 Discard = Callable[[Path, bool], bool]
+
+
+# Advances a branch to a squash commit, with the files of its checkout. It mends a failed try.
+
+
+def advance_branch(repository: Repository, change: AdvanceBranch) -> None:
+    git = _git_in(change)
+    if git:
+        squash.switch_files(git, change.old, change.new)
+    squash.move_branch(git or repository.git, change)
+    # Git writes a deleted file anew if it changed. A plan that has left `pending/` must not reappear there.
+    for name in change.absent if git else ():
+        with contextlib.suppress(OSError):
+            _unlink(name, change)
+
+
+def is_advanced(repository: Repository, change: AdvanceBranch) -> bool:
+    return HEADS + change.branch in refs.refs_containing(repository.git, change.new)
+
+
+def settle_advance(change: AdvanceBranch) -> None:
+    """Make the checkout agree with its branch, wherever that is now: someone may have committed meanwhile.
+
+    Only what git can write again is touched, so the user's own edits stay.
+    """
+    git = _git_in(change)
+    if git is None or not git.folder.is_dir() or refs.head_ref(git) != HEADS + change.branch:
+        return
+    half_way = squash.find_partial_switch(git, change.old, change.new, change.absent)
+    for name in half_way.files:  # first, since the disk may be full
+        _unlink(name, change)
+    squash.finish_at_head(git, half_way)
+
+
+def _git_in(change: AdvanceBranch) -> Git | None:
+    return Git.for_git_dir(change.entry, change.checkout) if change.entry else None
+
+
+def _unlink(name: str, change: AdvanceBranch) -> None:
+    assert change.checkout
+    path = change.checkout / name
+    if fs.canonical(path) == path and os.path.lexists(path):
+        path.unlink()
+        with contextlib.suppress(OSError):
+            for folder in Path(name).parents[:-1]:
+                (change.checkout / folder).rmdir()
 
 
 @contextlib.contextmanager
@@ -67,8 +114,8 @@ def recover(store: Store, pending: Pending, discard: Discard) -> str:
         match changes[-1]:
             case CreateWorktree() as new if _is_at_work(repository, new, discard):
                 said = f"the interrupted start had made {new.path}, which is in use and stays"
-            case AdvanceBranch() as last if advance.is_advanced(repository, last):
-                advance.settle_advance(last)
+            case AdvanceBranch() as last if is_advanced(repository, last):
+                settle_advance(last)
                 said = f"the interrupted close had merged into {last.branch}; close again if anything is left"
             case _:
                 _take_back(repository, changes, discard)
@@ -117,9 +164,9 @@ def _make(repository: Repository, change: Change) -> None:
         case WriteFile():
             atomic_writes.write(change.path, change.content)
         case CreateWorktree():
-            creation.create_worktree(repository, change)
+            worktrees.create_worktree(repository, change)
         case AdvanceBranch():
-            advance.advance_branch(repository, change)
+            advance_branch(repository, change)
 
 
 def _take_back(repository: Repository, changes: Sequence[Change], discard: Discard) -> None:
@@ -140,7 +187,7 @@ def _take_back(repository: Repository, changes: Sequence[Change], discard: Disca
                 if refs.resolve(repository.git, HEADS + change.branch) == change.commit:
                     refs.delete(repository.git, {HEADS + change.branch: change.commit})
             case AdvanceBranch():
-                advance.settle_advance(change)
+                settle_advance(change)
 
 
 def _unwrite(change: WriteFile) -> None:

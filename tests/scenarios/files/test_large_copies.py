@@ -6,7 +6,7 @@ import pytest
 
 from support.verdicts import exclude, finished
 from worktidy.app.project import Project
-from worktidy.scan.files import comparing
+from worktidy.scan.files import duplicates
 
 
 @pytest.mark.parametrize("edited", ["the copy", "the original"])
@@ -16,9 +16,9 @@ def test_an_edit_shows_even_with_its_time_put_back(repo, monkeypatch, edited):
     files = {"the copy": tree.path / "model.bin", "the original": repo.path / "model.bin"}
     for file in files.values():
         file.write_bytes(b"weights " * 2**20)
-    reads, read_both = [], comparing._compare_bytes
-    monkeypatch.setattr(comparing, "_compare_bytes", lambda *pair: reads.append(pair) or read_both(*pair))
-    monkeypatch.setattr(comparing, "_SETTLED_NS", -(10**9))
+    reads, read_both = [], duplicates._compare_bytes
+    monkeypatch.setattr(duplicates, "_compare_bytes", lambda *pair: reads.append(pair) or read_both(*pair))
+    monkeypatch.setattr(duplicates, "_SETTLED_NS", -(10**9))
 
     def holds_work():
         return bool(next(i for i in Project.open(repo.path).status().items if i.path == tree.path).work)

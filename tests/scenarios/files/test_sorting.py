@@ -29,7 +29,7 @@ from support.kinds import (
 )
 from support.repo import Repo, Tree
 from support.verdicts import add_submodule, check_out_submodule, exclude
-from worktidy.core.files import ToolOutput
+from worktidy.core.facts import ToolOutput
 from worktidy.core.settings import Settings
 from worktidy.git.runner import Git
 from worktidy.scan.files.classify import classify_files, classify_leftover

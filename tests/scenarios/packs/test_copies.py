@@ -10,8 +10,7 @@ import pytest
 from support import snapshot, trash
 from support.packs import Removed, files_for
 from support.repo import Repo
-from worktidy.git import reach
-from worktidy.git.objects import stores
+from worktidy.git.objects import reachability, stores
 from worktidy.git.repository import discover
 from worktidy.trash.store import object_packs
 
@@ -23,7 +22,7 @@ def copied(repo, folder):
 
 
 def below(repo, branch):
-    return reach.Boundary(frozenset([repo.git("rev-parse", branch)]))
+    return reachability.Boundary(frozenset([repo.git("rev-parse", branch)]))
 
 
 def returns_exactly(repo, tree, stage="packed"):
@@ -103,7 +102,8 @@ def test_each_base_has_its_ancestors_noted_however_far_apart(repo):
     line = repo.git("rev-list", "long").split()
     places = (0, 3, 450, 1000, 1400)
     noted = {
-        row.split()[0] for row in reach.parent_rows(discover(repo.path).git, [line[at] for at in places])
+        row.split()[0]
+        for row in reachability.parent_rows(discover(repo.path).git, [line[at] for at in places])
     }
     assert noted >= {commit for at in places for commit in line[at : at + 200]}
     assert line[900] not in noted

@@ -10,7 +10,7 @@ import pytest
 from support.packs import picture, tar, tracked, unpack, write
 from support.repo import Repo, Tree
 from worktidy.core.errors import BadInput, WorktidyError
-from worktidy.core.files import ClassifiedFile, FileKind
+from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.git.repository import discover
 from worktidy.trash import packs
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.repo import Repo, Tree, days_ago
 from support.verdicts import clean_up, clone, find, reasons, scan, text, verdict
-from worktidy.git.lasting import is_long_lived
+from worktidy.git.branch_roles import is_long_lived
 
 
 @pytest.fixture

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from worktidy.core.errors import DamagedFile, NewerFormat
-from worktidy.system import own_folders
-from worktidy.system.files import fs
+from worktidy.system.files import fs, own_folders
 
 _VERSION = 1
 _REPOSITORIES = "repositories.json"

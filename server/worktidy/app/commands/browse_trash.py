@@ -8,7 +8,7 @@ from pathlib import Path
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, DamagedFile
-from worktidy.core.files import FileKind
+from worktidy.core.facts import FileKind
 from worktidy.core.results import FileContent, PastOperation, TrashContents, TrashedItem, TrashListing
 from worktidy.core.settings import Settings
 from worktidy.system.files import disk_space

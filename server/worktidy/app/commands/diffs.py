@@ -10,15 +10,15 @@ from typing import NamedTuple
 from worktidy.app.project import Project
 from worktidy.app.strays import Strays
 from worktidy.core import wording
-from worktidy.core.details import Details, FileState, OwnCommit
 from worktidy.core.facts import Facts
 from worktidy.core.model import Kind
+from worktidy.core.results import Details, FileState, OwnCommit
 from worktidy.git.checkouts import worktrees
 from worktidy.git.commits import diffs
 from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.at_risk import FilesAtRisk
+from worktidy.scan.inspection import FilesAtRisk
 from worktidy.system.files import fs
 
 _COMMITS_SHOWN = 200

@@ -11,13 +11,12 @@ from worktidy.app import item_names, strays
 from worktidy.app.flow import FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
-from worktidy.core.files import ClassifiedFile
+from worktidy.core.facts import ClassifiedFile
 from worktidy.core.model import Control, Item, Kind, Verdict
-from worktidy.core.plan import Plan
+from worktidy.core.plan import Plan, TrashWorktree
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome, Slimmed
 from worktidy.core.selection import AllOwned, Items, Selection
-from worktidy.core.steps import TrashWorktree
 from worktidy.core.value import Value
 from worktidy.system.files import disk_space
 from worktidy.trash import lookup

@@ -10,14 +10,14 @@ from worktidy.app.commands import status
 from worktidy.app.commands.diffs import Diff
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
-from worktidy.core import checks, plan, rows, wording
-from worktidy.core.details import Details
+from worktidy.core import plan, rows, wording
 from worktidy.core.facts import Facts, Scan
-from worktidy.core.judge import Judge
+from worktidy.core.judge import Judge, list_checks
 from worktidy.core.model import Item, Kind, Litter
+from worktidy.core.results import Details
 from worktidy.core.selection import Items, Selection
 from worktidy.git.runner import GitError
-from worktidy.scan import at_risk
+from worktidy.scan import inspection
 from worktidy.scan.files.rules import FileRules
 
 T = TypeVar("T")
@@ -69,7 +69,7 @@ class ShowItem(Request):
             item=_measured(item),
             branch=parts[1][1] if len(parts) > 1 else None,
             units=tuple(scan.units[owner] for owner in facts.owners if owner in scan.units),
-            checks=tuple(checks.list_checks(Judge(scan, idle_days), parts)),
+            checks=tuple(list_checks(Judge(scan, idle_days), parts)),
             remarks=tuple(dict.fromkeys(remark for each, _ in parts for remark in each.remarks)),
             commits=commits,
             diffstat=diffstat,
@@ -89,14 +89,14 @@ class ShowItem(Request):
         assert facts.path
         item = judge.judge(facts)
         rules = FileRules(facts.path, None, Litter(), settings.rebuildable)
-        risks = at_risk.files_at_risk(project.repository, facts, rules)
+        risks = inspection.files_at_risk(project.repository, facts, rules)
         diff = Diff(project.repository, facts, (), risks) if self.diff else None
         return Details(
             root=project.root,
             time=scan.time,
             item=_measured(item),
             units=tuple(scan.units[owner] for owner in facts.owners),
-            checks=tuple(checks.list_checks(judge, [(facts, item)])),
+            checks=tuple(list_checks(judge, [(facts, item)])),
             files=risks.files,
             diff=diff.text if diff else None,
             gaps=(*risks.gaps, *_left_out(diff)),

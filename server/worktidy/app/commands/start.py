@@ -14,7 +14,7 @@ from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, WorktidyError
 from worktidy.core.facts import Scan
 from worktidy.core.results import Started
-from worktidy.git import creation, exclude
+from worktidy.git.checkouts import worktrees
 from worktidy.git.runner import GitError
 from worktidy.trash import transactions
 from worktidy.trash.store.trash_folder import Action
@@ -39,11 +39,11 @@ class Start(Request):
         try:
             with project.locked() as recovered:
                 beginning = start(project.list_items(), self.words, self.cwd)
-                hiding = filter(None, [exclude.exclude_file_change(repository, beginning.unshared)])
+                hiding = filter(None, [worktrees.exclude_file_change(repository, beginning.unshared)])
                 wanted = [
                     *beginning.changes,
                     *hiding,
-                    creation.check_new_worktree(repository, beginning.started),
+                    worktrees.check_new_worktree(repository, beginning.started),
                 ]
                 with transactions.all_or_nothing(project.store, Action.START, wanted, project.discard):
                     return replace(

@@ -3,13 +3,13 @@
 import click
 
 from worktidy.app.commands.cleanup import Archive
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import Invocation, online_options, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
-@click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=completions.items)
+@click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=options.items)
 @online_options
 @removal_options("The same as --yes: an archive loses nothing.")
 @pass_invocation

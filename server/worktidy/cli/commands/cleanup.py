@@ -3,7 +3,7 @@
 import click
 
 from worktidy.app.commands.cleanup import CleanUp, scope_from_options
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import (
     Invocation,
     all_option,
@@ -16,9 +16,9 @@ from worktidy.cli.running import carry_out
 
 
 @click.command()
-@click.argument("phase", required=False, shell_complete=completions.complete_units("phase"))
+@click.argument("phase", required=False, shell_complete=options.complete_units("phase"))
 @click.option(
-    "--task", metavar="ID", shell_complete=completions.complete_units("task"), help="Clean up one orc task."
+    "--task", metavar="ID", shell_complete=options.complete_units("task"), help="Clean up one orc task."
 )
 @click.option("--finished", is_flag=True, help="With a phase or --task: take only what is finished.")
 @click.option("--failed", is_flag=True, help="Count failed tasks as finished.")

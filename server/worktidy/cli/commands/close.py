@@ -4,13 +4,13 @@ import click
 
 from worktidy.app.commands.close import Close
 from worktidy.app.commands.close.subject import repository_folder
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import Invocation, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
-@click.argument("subject", required=False, metavar="[PLAN_OR_WORKTREE]", shell_complete=completions.items)
+@click.argument("subject", required=False, metavar="[PLAN_OR_WORKTREE]", shell_complete=options.items)
 @click.option("-m", "--message", metavar="TEXT", help="The message of the squash commit.")
 @click.option("--no-merge", is_flag=True, help="Close, and keep the branch unmerged.")
 @removal_options("The same as --yes: a close always takes a dirty worktree.")

@@ -3,7 +3,7 @@
 import click
 
 from worktidy.app.commands.registry import ListRegistry, Register, RepairRegistry, Unregister
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import Invocation, common_options, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
@@ -25,8 +25,8 @@ def list_entries(call: Invocation) -> int:
 
 
 @registry.command()
-@click.argument("phase", shell_complete=completions.complete_units("phase"))
-@click.argument("item", shell_complete=completions.items)
+@click.argument("phase", shell_complete=options.complete_units("phase"))
+@click.argument("item", shell_complete=options.items)
 @common_options
 @pass_invocation
 def add(call: Invocation, phase: str, item: str) -> int:
@@ -40,8 +40,8 @@ def add(call: Invocation, phase: str, item: str) -> int:
 
 
 @registry.command()
-@click.argument("phase", shell_complete=completions.complete_units("phase"))
-@click.argument("item", required=False, shell_complete=completions.items)
+@click.argument("phase", shell_complete=options.complete_units("phase"))
+@click.argument("item", required=False, shell_complete=options.items)
 @removal_options("The same as --yes.")
 @pass_invocation
 def remove(call: Invocation, phase: str, item: str | None) -> int:

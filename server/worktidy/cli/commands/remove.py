@@ -3,13 +3,13 @@
 import click
 
 from worktidy.app.commands.cleanup import Remove
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import Invocation, online_options, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
-@click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=completions.items)
+@click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=options.items)
 @click.option("--even-if-in-use", is_flag=True, help="With --force: take a worktree that is in use.")
 @click.option("--free", is_flag=True, help="Give the space back at once, and keep the undo.")
 @click.option("--keep-branch", is_flag=True, help="Take the worktree alone.")

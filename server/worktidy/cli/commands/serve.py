@@ -7,6 +7,6 @@ import click
 @click.option("--stdio", is_flag=True, expose_value=False, hidden=True)  # many clients pass it
 def serve() -> None:
     """Run the language server on stdio."""
-    from worktidy.lsp import main
+    from worktidy.lsp import server
 
-    main.serve()
+    server.serve()

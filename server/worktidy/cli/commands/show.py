@@ -3,13 +3,13 @@
 import click
 
 from worktidy.app.commands.show import ShowItem
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import Invocation, common_options, online_options, pass_invocation
 from worktidy.cli.running import carry_out
 
 
 @click.command()
-@click.argument("name", metavar="ITEM", shell_complete=completions.items)
+@click.argument("name", metavar="ITEM", shell_complete=options.items)
 @click.option("--diff", is_flag=True, help="Also print its files at risk and its commits, as a diff.")
 @online_options
 @common_options

@@ -3,13 +3,13 @@
 import click
 
 from worktidy.app.commands.free_space import Slim
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import Invocation, online_options, pass_invocation, reach_options, removal_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
-@click.argument("names", metavar="[ITEM]...", nargs=-1, shell_complete=completions.items)
+@click.argument("names", metavar="[ITEM]...", nargs=-1, shell_complete=options.items)
 @reach_options
 @online_options
 @removal_options("The same as --yes.")

@@ -4,7 +4,7 @@ import click
 
 from worktidy.app.commands.browse_trash import GetTrashed, ListTrash, ShowTrashed
 from worktidy.app.commands.empty_trash import EmptyTrash
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import (
     Invocation,
     all_option,
@@ -38,7 +38,7 @@ def list_operations(call: Invocation, sizes: bool) -> int:
 
 
 @trash.command()
-@click.argument("operation", required=False, shell_complete=completions.operations)
+@click.argument("operation", required=False, shell_complete=options.operations)
 @reach_options
 @removal_options("Also delete what holds work. Implies --yes.")
 @pass_invocation
@@ -59,13 +59,13 @@ def empty(call: Invocation, operation: str | None) -> int:
 _operation_option = click.option(
     "--operation",
     metavar="NUMBER",
-    shell_complete=completions.operations,
+    shell_complete=options.operations,
     help="Look only in this operation.",
 )
 
 
 @trash.command()
-@click.argument("item", shell_complete=completions.trashed)
+@click.argument("item", shell_complete=options.trashed)
 @_operation_option
 @all_option("file")
 @reach_options
@@ -84,7 +84,7 @@ def show(call: Invocation, item: str, operation: str | None) -> int:
 
 
 @trash.command()
-@click.argument("item", shell_complete=completions.trashed)
+@click.argument("item", shell_complete=options.trashed)
 @click.argument("file")
 @_operation_option
 @reach_options

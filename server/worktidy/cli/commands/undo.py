@@ -3,18 +3,18 @@
 import click
 
 from worktidy.app.commands.undo import Undo
-from worktidy.cli import completions
+from worktidy.cli import options
 from worktidy.cli.options import Invocation, common_options, dry_run_option, pass_invocation, reach_options
 from worktidy.cli.running import carry_out
 
 
 @click.command()
-@click.argument("operation", required=False, shell_complete=completions.operations)
+@click.argument("operation", required=False, shell_complete=options.operations)
 @click.option(
     "--only",
     metavar="ITEM",
     multiple=True,
-    shell_complete=completions.trashed,
+    shell_complete=options.trashed,
     help="Restore just this item.",
 )
 @dry_run_option

@@ -11,9 +11,8 @@ import click
 from worktidy.cli.options import Invocation
 from worktidy.cli.output import headings, show_output, status_output, table, terminal, trash_output
 from worktidy.core import results, rows, wording
-from worktidy.core.details import Details
 from worktidy.core.model import Item, Kind, Registered
-from worktidy.core.results import Closed, DiskOutcome, Outcome, Report, Result
+from worktidy.core.results import Closed, Details, DiskOutcome, Outcome, Report, Result
 from worktidy.present import phrases
 from worktidy.system import shell
 from worktidy.system.files import fs

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from worktidy.cli.output import terminal
-from worktidy.core.details import Details
+from worktidy.core.results import Details
 from worktidy.core.wording import printable
 from worktidy.present import details
 from worktidy.present.details import Tone

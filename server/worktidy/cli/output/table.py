@@ -12,7 +12,7 @@ from worktidy.core.model import Kind, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
 from worktidy.core.wording import printable
-from worktidy.present import first_steps, hints
+from worktidy.present import hints
 
 _COLOURS = {
     Verdict.SAFE: "green",
@@ -74,7 +74,7 @@ class RowTable:
             hint = row.hint if commands or row.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY) else None
             if hint and hint not in advised and not _is_only_a_look(hint):
                 advised.add(hint)
-                look = None if self._were_named else first_steps.safer_command("show", row)
+                look = None if self._were_named else hints.safer_command("show", row)
                 for number, step in enumerate([look] if look else hints.lines(hint)):
                     yield " " * _INDENT + styled(f"{'then' if number else 'try'}: {step}", dim=True)
         if is_folded:

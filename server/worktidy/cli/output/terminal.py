@@ -18,7 +18,7 @@ import click
 
 from worktidy.core.model import Control, Json
 from worktidy.core.wording import printable
-from worktidy.system import console
+from worktidy.system import shell
 from worktidy.system.files import fs
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def write(lines: Iterable[str], *, err: bool = False) -> None:
 
 def _go_on_unread(stream: TextIO, error: OSError) -> None:
     """If the reader has seen enough, the work goes on, and the exit code stays its own."""
-    if not console.is_broken_pipe(error):
+    if not shell.is_broken_pipe(error):
         raise error
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
@@ -75,7 +75,7 @@ def write_bytes(pieces: Iterable[bytes]) -> None:
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     try:
         for piece in pieces:
-            if console.is_terminal(sys.stdout):
+            if shell.is_terminal(sys.stdout):
                 parts = re.split(r"(\r?\n|\t)", decoder.decode(piece))
                 piece = "".join(
                     part if odd % 2 else printable(part) for odd, part in enumerate(parts)
@@ -103,16 +103,16 @@ def error(text: str) -> None:
 
 
 def print_json(result: Json) -> None:
-    write([json.dumps(result, indent=2 if console.is_terminal(sys.stdout) else None)])
+    write([json.dumps(result, indent=2 if shell.is_terminal(sys.stdout) else None)])
 
 
 def can_ask() -> bool:
-    return console.is_terminal(sys.stdin)
+    return shell.is_terminal(sys.stdin)
 
 
 def is_redirected() -> bool:
     """Whether a person at the terminal sees stderr, and not stdout."""
-    return can_ask() and console.is_terminal(sys.stderr) and not console.is_terminal(sys.stdout)
+    return can_ask() and shell.is_terminal(sys.stderr) and not shell.is_terminal(sys.stdout)
 
 
 def ask(question: str) -> str:
@@ -161,7 +161,7 @@ class _Bar:
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
         is_verbose = logging.getLogger("worktidy").isEnabledFor(logging.DEBUG)
-        if shows_progress and console.is_terminal(sys.stderr) and not is_verbose:
+        if shows_progress and shell.is_terminal(sys.stderr) and not is_verbose:
             self._thread.start()
 
     def update(self, message: str, done: int, total: int) -> None:
@@ -201,4 +201,4 @@ def _progress() -> "Progress":
 
 
 def _wants_colour(stream: TextIO | None) -> bool:
-    return console.is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return shell.is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from worktidy.cli.output import table, terminal
 from worktidy.cli.output.terminal import styled
 from worktidy.core import wording
-from worktidy.core.files import FileKind
+from worktidy.core.facts import FileKind
 from worktidy.core.model import Item
 from worktidy.core.results import PastOperation, TrashContents, TrashedItem, TrashListing
 from worktidy.present import phrases

@@ -3,29 +3,61 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
 from worktidy.app.batch.running import or_problem
 from worktidy.app.commands import status
 from worktidy.app.commands.show import ShowItem
-from worktidy.cli.picker import layout, words
+from worktidy.cli.picker import words
 from worktidy.cli.picker.actions import Actions, Verb
-from worktidy.cli.picker.pages import QuestionPage, ReadingPage
 from worktidy.cli.picker.row_state import Board, Candidate, Order, RowKey
-from worktidy.cli.picker.threads import run_in_thread
-from worktidy.cli.picker.widgets import RowList, TextPane
+from worktidy.cli.picker.widgets import QuestionPage, ReadingPage, RowList, TextPane
 from worktidy.core import wording
 from worktidy.core.model import Control, Kind, Problem
 from worktidy.core.results import BatchResult, Inventory
 from worktidy.present import details, phrases
 from worktidy.present.details import Line, Tone
 
+KEY_LINE = "space tick  / search  s sort  r remove  a archive  u undo  ? keys  q quit"
+SCREEN_CSS = """
+RowList { width: 4fr; scrollbar-size: 0 1; overflow-x: hidden; }
+TextPane { height: 1fr; padding: 0 1; scrollbar-gutter: stable; scrollbar-size: 0 1; overflow-x: hidden; }
+Horizontal { height: 1fr; }
+Horizontal > TextPane { width: 3fr; padding: 0; border-left: solid $panel; }
+Horizontal > TextPane:focus { border-left: heavy $primary; }
+ModalScreen { background: $background; }
+Input { display: none; }
+.bar, .keys, .news { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+.bar, .question { background: $panel; text-style: bold; }
+.question { height: auto; padding: 0 1; }
+.news { height: auto; max-height: 2; text-wrap: wrap; }
+.keys { color: $text-muted; }
+"""
+KEY_BINDINGS: list[BindingType] = [
+    Binding("space", "tick"),
+    Binding("t", "tick_the_safe"),
+    Binding("n", "tick_none"),
+    Binding("slash", "search", priority=True),  # or what is typed right after it would be commands
+    Binding("escape", "escape"),
+    Binding("s", "sort"),
+    Binding("enter", "open_row"),
+    Binding("p", "toggle_pane"),
+    Binding("r", "remove"),
+    Binding("a", "archive"),
+    Binding("u", "undo"),
+    Binding("g", "scan"),
+    Binding("exclamation_mark", "problems"),
+    Binding("question_mark", "keys"),
+    Binding("q,ctrl+c", "quit"),
+]
 T = TypeVar("T")
 Source = Callable[[Control], Iterable[Inventory | Problem]]
 
@@ -33,10 +65,27 @@ _SECONDS_BEFORE_DETAILS = 0.15  # the cursor passes over most rows
 _SECONDS_BETWEEN_UPDATES = 0.2
 
 
+# Slow work, off the screen's loop. Textual's own threads would keep the process alive until they end.
+
+
+async def run_in_thread(work: Callable[[], T], *, must_finish: bool = False) -> T:
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=not must_finish).start()
+    return await asyncio.wrap_future(future)
+
+
 class Picker(App[None]):
     ENABLE_COMMAND_PALETTE = False
-    CSS = layout.SCREEN_CSS
-    BINDINGS = layout.KEY_BINDINGS
+    CSS = SCREEN_CSS
+    BINDINGS = KEY_BINDINGS
 
     def __init__(self, source: Source, actions: Actions, place: str) -> None:
         super().__init__()
@@ -60,7 +109,7 @@ class Picker(App[None]):
         yield Horizontal(self.rows, self.pane)
         yield self._search
         yield self._news
-        yield Static(layout.KEY_LINE, markup=False, classes="keys")
+        yield Static(KEY_LINE, markup=False, classes="keys")
 
     def on_mount(self) -> None:
         self.rows.focus()

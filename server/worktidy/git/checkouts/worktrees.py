@@ -1,20 +1,22 @@
-"""Reads git's entries for linked worktrees, and the two pointers that tie an entry to its folder."""
+"""Lists and creates linked worktrees, and reads the two pointers that tie git's entry to its folder."""
 
 import functools
 import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from worktidy.core.changes import CreateWorktree, WriteFile
+from worktidy.core.errors import BadInput
+from worktidy.core.results import Started
 from worktidy.core.value import Value
-from worktidy.git import branch_names
-from worktidy.git.output import require_output
+from worktidy.git import refs
 from worktidy.git.refs import HEADS, Ref, read_refs, short_name
 from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, stdin_lines
+from worktidy.git.runner import LONG, Git, require_output, stdin_lines
 from worktidy.system import traits
 from worktidy.system.files import fs, macos_privacy, path_identity
 
@@ -32,6 +34,7 @@ _PSEUDO_REFS = ("MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")  # with re
 _POINTER_LIMIT = 64 * 1024
 _OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _Head = Mapping[str, str]  # "HEAD" and "branch", as `git worktree list` gives them
+_SPECIAL = re.compile(rb"[\\*?\[ ]")  # in a pattern, these need a backslash
 
 
 class Worktree(Value):
@@ -115,8 +118,8 @@ def _heads_from_git(repository: Repository, paths: Mapping[Path, Path]) -> dict[
 
 def _with_consistent_names(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
     """Spell branches as git lists them, and a nested checkout through the same mount as the outer one."""
-    is_folded = branch_names.branch_names_ignore_case(repository)
-    spell = branch_names.branch_name_resolver(
+    is_folded = refs.branch_names_ignore_case(repository)
+    spell = refs.branch_name_resolver(
         repository, map(short_name, read_refs(repository.git, HEADS) if is_folded else ())
     )
     paths = {each.path for each in checkouts}
@@ -233,3 +236,49 @@ def read_small_file(path: Path | str) -> str | None:
             return fs.decode(file.read(_POINTER_LIMIT).partition(b"\0")[0]).rstrip("\r\n")
     except (OSError, ValueError):
         return None
+
+
+def check_new_worktree(repository: Repository, new: Started) -> CreateWorktree:
+    """Return the step that creates this branch and worktree, or raise BadInput if it cannot be done."""
+    git = repository.git
+    if "\0" in new.branch or not git.text("check-ref-format", "--normalize", HEADS + new.branch, ok=(0, 1)):
+        raise BadInput(f"git does not allow the branch name {new.branch}")
+    branches = refs.read_refs(git, HEADS)
+    if HEADS + new.base not in branches:
+        raise BadInput(f"there is no commit on a local branch {new.base} to start from")
+    key = refs.branch_key(repository)
+    for name in (name.removeprefix(HEADS) for name in branches):
+        if key(f"{name}/").startswith(key(f"{new.branch}/")) or key(new.branch).startswith(key(f"{name}/")):
+            clash = "" if name == new.branch else f", which rules out {new.branch}"
+            raise BadInput(f"there is a branch {name} already{clash}")
+    if os.path.lexists(new.path):
+        raise BadInput(f"{new.path} exists already")
+    return CreateWorktree(new.path, new.branch, new.base, branches[HEADS + new.base].tip)
+
+
+def create_worktree(repository: Repository, new: CreateWorktree) -> None:
+    repository.git.run(
+        "update-ref", "-m", f"branch: Created from {new.base}", HEADS + new.branch, new.commit, ""
+    )
+    # A post-checkout hook is the user's, and may fetch submodules.
+    repository.git_by_discovery.as_the_user().run(
+        "worktree", "add", "--quiet", "--", str(new.path), new.branch, timeout_factor=LONG
+    )
+
+
+def create_bare_repository(git_dir: Path) -> None:
+    """Create an empty repository that only its owner may read, unless it exists."""
+    git_dir.mkdir(0o700, parents=True, exist_ok=True)
+    Git(git_dir).run("init", "--quiet", "--bare", "--template=", "--object-format=sha1", "-b", "main")
+
+
+def exclude_file_change(repository: Repository, paths: Sequence[Path]) -> WriteFile | None:
+    """Return the write that makes git ignore these paths of the main checkout, or None if none is needed."""
+    if repository.bare:
+        return None
+    file = repository.git_dir / "info" / "exclude"
+    old = file.read_bytes() if file.exists() else b""
+    names = (fs.encode(path.relative_to(repository.root).as_posix()) for path in paths)
+    lines = (b"/" + _SPECIAL.sub(rb"\\\g<0>", name) for name in names)
+    new = b"".join(line + b"\n" for line in lines if line not in old.splitlines())
+    return WriteFile(file, old + (b"" if old[-1:] in (b"", b"\n") else b"\n") + new) if new else None

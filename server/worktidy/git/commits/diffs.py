@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 
 from worktidy.git.commits import history
 from worktidy.git.objects import reachability
-from worktidy.git.output import parsing
-from worktidy.git.runner import LONG, Git, stdin_lines
+from worktidy.git.runner import LONG, Git, parsing, stdin_lines
 
 _PATCH = ("--patch", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=all")

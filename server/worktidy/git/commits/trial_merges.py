@@ -10,9 +10,8 @@ from pathlib import Path
 
 from worktidy.git.commits.history import NO_GRAFTS
 from worktidy.git.objects import stores
-from worktidy.git.output import require_output
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, GitTimeout, stdin_lines
+from worktidy.git.runner import LONG, Git, GitError, GitTimeout, require_output, stdin_lines
 from worktidy.system import threads
 from worktidy.system.files import own_folders, storage
 

@@ -1,12 +1,13 @@
-"""Lists the objects that a worktree needs, and looks objects up without fetching any."""
+"""Lists the objects that a worktree needs, and those that would be lost with some refs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from worktidy.core.value import Value
 from worktidy.git import refs
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, stdin_lines
+from worktidy.git.runner import LONG, Git, GitError, GitTimeout, stdin_lines
 from worktidy.system.files import fs
 
 _HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
@@ -15,6 +16,9 @@ _ID_LENGTHS = (40, 64)
 _FEW = 40  # so many prefixes take as long as one more process
 _KINDS = ("commit", "tree", "blob", "tag")
 _STATE_FILE_LIMIT = 64 * 1024 * 1024
+_ANCESTORS_NOTED = 200
+_MERGED_COMMITS_KEPT = 1000  # an old branch that kept up with the target would bring all of its history
+_GITLINK = "160000"
 
 
 def state_files(entry: Path) -> list[str]:
@@ -89,3 +93,108 @@ def takes_full_ids(git: Git) -> bool:
 def as_prefix(name: str) -> str:
     """A prefix is only looked up, and never fetched. But git first tries it as a ref, which is slow."""
     return name[:-1] if len(name) in _ID_LENGTHS else name
+
+
+class Boundary(Value):
+    """Where the history that must be saved ends."""
+
+    lasting: frozenset[str] = frozenset()  # what these commits lead to is left out,
+    merged: frozenset[str] = frozenset()  # except for these
+
+
+class UnreferencedObjects(Value):
+    objects: list[str]
+    bases: set[str]  # the commits beyond the boundary that they build on, or that were asked about
+
+
+def unreferenced_objects(
+    repository: Repository, ids: Collection[str], boundary: Boundary
+) -> UnreferencedObjects:
+    """Find all that `ids` lead to, down to the boundary. Objects that are not here are passed over."""
+    git = repository.git
+    kinds = dict(resolve_objects(git, ids).values())
+    if not kinds:
+        return UnreferencedObjects([], set())
+    lasting = [f"^{tip}" for tip in boundary.lasting]
+    rows = git.rows(
+        "rev-list", "--parents", "--stdin", input=stdin_lines([*kinds, *lasting]), timeout_factor=LONG
+    )
+    if boundary.merged:
+        rows += git.rows("rev-list", "--parents", "--no-walk", "--stdin", input=stdin_lines(boundary.merged))
+    commits = dict.fromkeys(row.partition(" ")[0] for row in rows)
+    named = {oid for row in rows for oid in row.split()} | {o for o, k in kinds.items() if k == "commit"}
+    bases = named - commits.keys()
+    # The next fetch of a shallow clone cuts the bases off, so they are saved too, with all their files.
+    saved_bases = bases if is_shallow(repository) else set()
+    trees = [f"{base}^{{tree}}" for base in bases]
+    loose = [oid for oid, kind in kinds.items() if kind != "commit"]
+    found = [*commits, *_added_by(git, commits), *saved_bases, *loose]
+    if saved_bases:
+        found += _walk(git, trees)
+    if loose:  # without the bases' trees, a staged tree would bring the whole checkout
+        found += _walk(git, [*(f"^{tree}" for tree in trees), *loose, *lasting])
+    return UnreferencedObjects(list(dict.fromkeys(found)), bases)
+
+
+def is_shallow(repository: Repository) -> bool:
+    return (repository.git_dir / "shallow").exists()
+
+
+def commits_since(git: Git, start: str, tip: str) -> list[str]:
+    """List the newest commits that lead to `tip` and not to `start`."""
+    return git.rows(
+        "rev-list", f"--max-count={_MERGED_COMMITS_KEPT}", tip, f"^{start}", "--", timeout_factor=LONG
+    )
+
+
+def _walk(git: Git, revisions: Collection[str]) -> list[str]:
+    options = ("--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
+    return git.rows("rev-list", *options, input=stdin_lines(revisions), timeout_factor=LONG)
+
+
+def _added_by(git: Git, commits: Collection[str]) -> list[str]:
+    """List each commit's tree, and the trees and blobs in it that none of its parents has at that path.
+
+    A walk would leave out what any base holds, such as a later one into which the commit was squashed.
+    """
+    if not commits:
+        return []
+    options = ("-r", "-t", "-c", "--raw", "--root", "--always", "--no-renames", "--no-abbrev", "--format=%T")
+    try:
+        rows = git.rows("diff-tree", "--stdin", *options, input=stdin_lines(commits), timeout_factor=LONG)
+    except GitError as error:
+        if isinstance(error, GitTimeout) or takes_full_ids(git):
+            raise
+        rows = _walk(git, [f"{commit}^{{tree}}" for commit in commits])  # a partial clone lacks trees
+    found = {row for row in rows if row and not row.startswith(":")}
+    for row in (row for row in rows if row.startswith(":")):
+        # A colon, a mode and an id for each parent; the commit's own mode and id follow theirs.
+        fields = row.partition("\t")[0].split()
+        if fields[len(fields) // 2 - 1] != _GITLINK and fields[-2].strip("0"):
+            found.add(fields[-2])
+    return list(resolve_objects(git, found))
+
+
+def parent_rows(git: Git, commits: Collection[str]) -> list[str]:
+    """Rows of "commit parent...", for these and the nearest ancestors of each."""
+    parents: dict[str, list[str]] = {}
+    wanting = sorted(commits)
+    while wanting:
+        limit = f"--max-count={2 * _ANCESTORS_NOTED + len(wanting)}"
+        rows = git.rows(
+            "rev-list", "--parents", limit, "--stdin", input=stdin_lines(wanting), timeout_factor=LONG
+        )
+        parents |= {commit: its for commit, *its in map(str.split, rows)}
+        # Git lists the newest first, which may leave no room for the older ones.
+        newest = rows[0].partition(" ")[0]
+        wanting = [each for each in wanting if each != newest and not _has_enough(each, parents)]
+    return [" ".join([commit, *its]) for commit, its in parents.items()]
+
+
+def _has_enough(commit: str, parents: Mapping[str, list[str]]) -> bool:
+    """Whether its first parents are known, down to the root or as far as is noted."""
+    for _ in range(_ANCESTORS_NOTED):
+        if not parents.get(commit):
+            return commit in parents
+        commit = parents[commit][0]
+    return True

@@ -1,7 +1,8 @@
-"""Reads and writes raw objects, in the repository's store or in another folder of objects."""
+"""Reads and writes raw objects and LFS objects, in the repository's store or in another folder."""
 
 import hashlib
 import os
+import re
 import zlib
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
@@ -14,6 +15,8 @@ from worktidy.git.runner import LONG, Git, GitError, GitOutput, quoted, stdin_li
 _PIECE = 256 * 1024
 # Without these, git holds a blob of up to 512 MB in memory, and maps a whole pack.
 _FRUGAL = ("core.bigFileThreshold=8m", "core.packedGitWindowSize=8m", "core.packedGitLimit=32m")
+_LARGEST_POINTER = 1024
+_POINTER = re.compile(rb"\s*version https?://\S+\s(?:.*\n)*?oid sha256:([0-9a-f]{64})\s")
 
 
 class WithStores(Repository):
@@ -112,3 +115,21 @@ def tree_entries(git: Git, commit: str) -> dict[bytes, tuple[bytes, str]]:
     rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit, timeout_factor=LONG).split(b"\0")[:-1]
     split = ((facts.split(), path) for facts, _, path in (row.partition(b"\t") for row in rows))
     return {path: (mode.lstrip(b"0"), oid.decode()) for (mode, _, oid), path in split}
+
+
+def lfs_store(repository: Repository) -> Path:
+    storage = repository.git.text("config", "--get", "lfs.storage", ok=(0, 1))
+    return repository.git_dir / (storage or "lfs") / "objects"
+
+
+def lfs_object_path(objects: Path, oid: str) -> Path:
+    return objects / oid[:2] / oid[2:4] / oid
+
+
+def lfs_ids_in(repository: Repository, ids: Iterable[str]) -> set[str]:
+    """The LFS ids in those of these git objects that are pointers."""
+    git = git_for_store(repository, *read_by(repository))
+    rows = map(str.split, git.rows("cat-file", "--batch-check", input=stdin_lines(ids), timeout_factor=LONG))
+    small = [row[0] for row in rows if row[1] == "blob" and int(row[2]) <= _LARGEST_POINTER]
+    matches = (_POINTER.match(b"".join(pieces or ())) for pieces in contents(git, small))
+    return {match[1].decode() for match in matches if match}

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from worktidy.git.remotes import network
 from worktidy.git.remotes.network import NetworkError
 from worktidy.git.repository import Repository
-from worktidy.system import detached
 from worktidy.system.files import fs
 from worktidy.system.processes import programs
 
@@ -104,7 +103,7 @@ class Gh:
                 stderr=subprocess.PIPE,
                 cwd=os.path.dirname(program),  # in a worktree, it would count as using it
                 env={**os.environ, **_QUIET},
-                **detached.detached_options(),
+                **programs.detached_options(),
             ),
             input,
             self._cancelled,

@@ -9,7 +9,8 @@ from typing import IO, NamedTuple
 
 from worktidy.core.errors import WorktidyError
 from worktidy.git import runner
-from worktidy.system import detached, traits
+from worktidy.system import traits
+from worktidy.system.processes import programs
 
 _URL = re.compile(r"(?P<scheme>[\w+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/(?P<path>.*)")
 _SCP = re.compile(r"(?P<scheme>)(?:[^/]*@)?(?P<host>\w[\w.-]+):(?!//|:)/?(?P<path>.*)")
@@ -69,7 +70,7 @@ def run(
         stdin.write(input)
         stdin.seek(0)
         process = start(stdin)
-    with detached.stopped_on_failure(process):
+    with programs.stopped_on_failure(process):
         while True:
             code, stdout, stderr = _poll(process)
             if code is not None:

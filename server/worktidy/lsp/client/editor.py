@@ -1,24 +1,30 @@
-"""Talks to the user through whatever the client offers: messages, offers and questions."""
+"""Talks to the user through whatever the client offers: messages, questions, progress and documents."""
 
 import asyncio
+import atexit
 import contextlib
+import functools
 import logging
+import re
+import tempfile
+import threading
+import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence, Set
 from dataclasses import asdict, field
 from pathlib import Path
+from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from pygls.lsp.server import LanguageServer
 
 from worktidy.core.errors import BadInput
-from worktidy.core.model import Json
+from worktidy.core.model import Control, Json
 from worktidy.core.value import Value
-from worktidy.lsp import scratch
-from worktidy.lsp.connection import ActionItem
 from worktidy.lsp.protocol import Method
 from worktidy.present import phrases
+from worktidy.system.files import own_folders
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +35,32 @@ _PARKED_SECONDS = 120
 _CANCEL = "Cancel"
 _ONE_BY_ONE = "Choose file by file"
 _LOG_LEVELS = {types.MessageType.Error: logging.ERROR, types.MessageType.Warning: logging.WARNING}
+_SECONDS_BETWEEN_REPORTS = 0.1
+_SECONDS_TO_CREATE = 10  # without its answer, the work has no Cancel
+
+
+# Files for texts that the editor is to open. Only the user can read them, and they go with the server.
+
+
+@functools.cache
+def _folder() -> Path:
+    atexit.register((stack := contextlib.ExitStack()).close)
+    return stack.enter_context(own_folders.temporary())
+
+
+def write_temporary_file(name: str, text: str) -> Path:
+    """Each gets a path of its own, since an editor would go on showing an earlier text."""
+    path = Path(tempfile.mkdtemp(dir=_folder()), re.sub(r"[^\w .-]", "_", name)[-60:])
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+class ActionItem(types.MessageActionItem):
+    """LSP allows further fields, and lsprotocol has no place for them."""
+
+    def __init__(self, title: str, more: dict[str, Any]) -> None:
+        super().__init__(title)
+        self.fields = {"title": title, **more}
 
 
 class Choice(Value):
@@ -107,7 +139,7 @@ class Editor:
 
     async def show_text(self, name: str, text: str) -> None:
         """Standard LSP can only open a file."""
-        path = await asyncio.to_thread(scratch.write_temporary_file, name, text)
+        path = await asyncio.to_thread(write_temporary_file, name, text)
         if self.supports("window.show_document.support"):
             with contextlib.suppress(JsonRpcException):
                 params = types.ShowDocumentParams(uri=path.as_uri(), take_focus=True)
@@ -213,3 +245,47 @@ class Editor:
             return None
         finally:
             del self.parked[key]
+
+
+@contextlib.asynccontextmanager
+async def show_progress(
+    editor: Editor, title: str, stop: threading.Event | None, token: types.ProgressToken | None = None
+) -> AsyncIterator[Control]:
+    """Without `stop`, the work cannot be cancelled."""
+    bars = editor.server.work_done_progress
+    bar = token if token is not None else await _new_token(editor)
+    if bar is None:
+        yield Control(cancelled=stop.is_set) if stop else Control()
+        return
+    loop = asyncio.get_running_loop()
+    next_report = 0.0
+
+    def report(message: str, done: int, total: int) -> None:
+        nonlocal next_report
+        if time.monotonic() >= next_report:
+            next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+            percentage = min(100, 100 * done // max(total, 1))
+            value = types.WorkDoneProgressReport(message=phrases.plain(message), percentage=percentage)
+            with contextlib.suppress(RuntimeError):  # the loop has ended, and the work goes on to its end
+                loop.call_soon_threadsafe(bars.report, bar, value)
+
+    bars.begin(
+        bar, types.WorkDoneProgressBegin(title=phrases.plain(title), cancellable=bool(stop), percentage=0)
+    )
+    if stop:
+        bars.tokens[bar].add_done_callback(lambda _: stop.set())
+    try:
+        yield Control(report, stop.is_set) if stop else Control(report)
+    finally:
+        bars.end(bar, types.WorkDoneProgressEnd())
+
+
+async def _new_token(editor: Editor) -> str | None:
+    if not editor.supports("window.work_done_progress"):
+        return None
+    token = uuid.uuid4().hex
+    try:
+        await asyncio.wait_for(editor.server.work_done_progress.create_async(token), _SECONDS_TO_CREATE)
+    except (JsonRpcException, TimeoutError):
+        return None
+    return token

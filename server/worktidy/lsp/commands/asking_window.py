@@ -17,8 +17,8 @@ from worktidy.core.results import BatchResult, Outcome
 from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Editor, Question
 from worktidy.lsp.commands import messages
-from worktidy.lsp.presence import Presence
 from worktidy.lsp.protocol import Method
+from worktidy.lsp.workspace.buffers import Presence
 from worktidy.lsp.workspace.folders import Workspace
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import phrases

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from worktidy.app import asked_once, automatic, expiry
+from worktidy.app import automatic, expiry
+from worktidy.app.automatic import FinishedUnit, FinishTracker
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.commands.undo import Undo
-from worktidy.app.finish_tracker import FinishedUnit, FinishTracker
 from worktidy.app.flow import Request
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
@@ -121,7 +121,7 @@ class AutomaticWork:
             unit and unit.anchor and not self._state_was_offered and any(item.is_cleanable for item in files)
         ):
             self._state_was_offered = True
-            if await asyncio.to_thread(asked_once.is_first_offer, unit.anchor.path):
+            if await asyncio.to_thread(automatic.is_first_offer, unit.anchor.path):
                 self._offer(phrases.note(unit.note), "Its state files can go.", CleanUp(StateOnRequest()))
 
     def _call(self, request: Request) -> Call:

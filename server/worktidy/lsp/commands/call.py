@@ -15,7 +15,7 @@ from worktidy.app.online import Online
 from worktidy.app.project import Context
 from worktidy.core.model import Json
 from worktidy.core.results import BatchResult
-from worktidy.lsp import progress
+from worktidy.lsp.client import editor
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.commands import dialogs, online
 from worktidy.lsp.commands.asking_window import AskingWindow
@@ -98,9 +98,7 @@ class Call:
         if self.live:
             title = f"Checking {self.live.project.root.name}"
             is_stoppable = any(await asyncio.to_thread(self.online.enabled_lookups, self.live.project))
-        async with progress.show_progress(
-            self.editor, title, self._stop if is_stoppable else None
-        ) as control:
+        async with editor.show_progress(self.editor, title, self._stop if is_stoppable else None) as control:
             self.online.control = control
             in_thread = self.live.call if self.live else asyncio.to_thread
             return await in_thread(self.batch.begin, replace(self.context, online=self.online), control)
@@ -132,7 +130,7 @@ class Call:
     async def _work(self, job: BatchJob) -> BatchState:
         # A client's token serves once, and only while its request is open.
         token, self.token = None if self.early_reply.done() else self.token, None
-        async with progress.show_progress(
+        async with editor.show_progress(
             self.editor, job.title, self._stop if job.stoppable else None, token
         ) as control:
             return await (

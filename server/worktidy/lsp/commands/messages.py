@@ -6,10 +6,9 @@ from dataclasses import replace
 from worktidy.core import results, wording
 from worktidy.core.advice import fact_of
 from worktidy.core.dependencies import without_followers
-from worktidy.core.details import Details
 from worktidy.core.model import Item
 from worktidy.core.reasons import Why
-from worktidy.core.results import DiskOutcome, Outcome, Report, Result
+from worktidy.core.results import Details, DiskOutcome, Outcome, Report, Result
 from worktidy.present import batch_results, details, phrases
 
 _NOTES_SHOWN = 3

@@ -10,8 +10,7 @@ from lsprotocol import types
 from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.core.errors import WorktidyError
-from worktidy.lsp import progress
-from worktidy.lsp.client.editor import Editor
+from worktidy.lsp.client.editor import Editor, show_progress
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import phrases
 
@@ -31,9 +30,7 @@ async def update(editor: Editor, live: LiveRepository, online: Online) -> None:
         shown.pull_requests = {}  # nothing would ever bring them up to date
     if not (fetches or asks):
         return
-    async with progress.show_progress(
-        editor, f"Updating {shown.root.name}", threading.Event()
-    ) as online.control:
+    async with show_progress(editor, f"Updating {shown.root.name}", threading.Event()) as online.control:
         try:
             await asyncio.to_thread(consult)
         finally:

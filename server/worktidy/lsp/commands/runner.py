@@ -10,10 +10,9 @@ from lsprotocol import types
 from worktidy.app.batch.running import Batch
 from worktidy.core import wording
 from worktidy.core.advice import fact_of, hints_of
-from worktidy.core.details import Details
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.core.results import DiskOutcome, FileContent, Outcome, TrashContents
+from worktidy.core.results import Details, DiskOutcome, FileContent, Outcome, TrashContents
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.commands import definitions, messages, next_steps
 from worktidy.lsp.commands.arguments import camel_case

@@ -6,9 +6,8 @@ from pygls.workspace import PositionCodec
 from worktidy.core import wording
 from worktidy.core.model import Problem
 from worktidy.lsp.commands import next_steps
-from worktidy.lsp.findings import Finding
 from worktidy.lsp.protocol import SOURCE, Code
-from worktidy.lsp.workspace.snapshot import Page
+from worktidy.lsp.workspace.snapshot import Finding, Page
 
 _Severity = types.DiagnosticSeverity
 

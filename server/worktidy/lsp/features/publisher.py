@@ -12,12 +12,11 @@ from worktidy.core import wording
 from worktidy.core.model import Json, Kind
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.features import diagnostics, fixes, view
-from worktidy.lsp.pages import RecordFiles
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.tasks import Tasks
 from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.folders import Workspace
-from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.lsp.workspace.live_repository import LiveRepository, RecordFiles
 
 log = logging.getLogger(__name__)
 

@@ -17,11 +17,10 @@ from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp import watchers
 from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.tasks import Tasks, wait_at_most
-from worktidy.lsp.workspace import editor_settings
+from worktidy.lsp.workspace import editor_settings, watching
 from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import batch_results, repository_names
@@ -219,11 +218,11 @@ class Workspace:
         projects |= visited
         for git_dir in self._lives.keys() - own - visited.keys():
             self._lives.pop(git_dir).tasks.cancel()
-            self._tasks.spawn(watchers.unregister_watchers(self._editor, git_dir))
+            self._tasks.spawn(watching.unregister_watchers(self._editor, git_dir))
         for git_dir, project in projects.items():
             if git_dir not in self._lives:
                 live = self._lives[git_dir] = LiveRepository(project, self._buffers, self._on_change)
-                self._tasks.spawn(watchers.register_watchers(self._editor, project))
+                self._tasks.spawn(watching.register_watchers(self._editor, project))
                 self._on_open(live)
         for git_dir, live in self._lives.items():
             holders = [f for f in folders if git_dir in (f.git_dir, *(each.git_dir for each in f.below))]

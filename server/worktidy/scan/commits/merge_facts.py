@@ -6,7 +6,7 @@ from dataclasses import replace
 from worktidy.core.facts import Facts
 from worktidy.core.model import Kind, Merged
 from worktidy.core.reasons import Reason, Why
-from worktidy.git.lasting import RemoteBranches
+from worktidy.git.branch_roles import RemoteBranches
 from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.scan.commits import reflogs
 from worktidy.scan.commits.merges import MergeStatus

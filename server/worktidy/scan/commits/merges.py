@@ -8,13 +8,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from worktidy.core import wording
-from worktidy.core.model import Merged
-from worktidy.core.pull_request import PullRequest
+from worktidy.core.model import Merged, PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git import branch_roles, refs
+from worktidy.git.branch_roles import RemoteBranches
 from worktidy.git.commits import history
-from worktidy.git.lasting import RemoteBranches
 from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.git.repository import Repository
 from worktidy.proofs.cache import Proof

@@ -7,22 +7,26 @@ each worktree that stood there. After a fast-forward, only the reflog tells whic
 import functools
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from worktidy.core.details import FileStat, OwnCommit, Stash
 from worktidy.core.facts import Facts
 from worktidy.core.model import Kind
-from worktidy.git import log, refs
+from worktidy.core.results import FileStat, OwnCommit, Stash
+from worktidy.git import refs
+from worktidy.git.commits import history
 from worktidy.git.objects import reachability
 from worktidy.git.refs import HEADS, REMOTES, LogEntry
 from worktidy.git.repository import Repository
-from worktidy.scan import lineage
+from worktidy.git.runner import GitError
 from worktidy.scan.commits import reflogs
+from worktidy.scan.commits.merges import MergeFinder
 from worktidy.scan.files.rules import target_tips
 from worktidy.scan.git_state import GitState
 
 _STASHED_ON = re.compile(r"(?:WIP on|On) ([^:]+):")
 _NO_BRANCH = "(no branch)"
+_COMMITS = re.compile(r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)")
+_STARTS_OVER = re.compile(r"reset: |branch: (Reset|Created)|checkout: ")
 
 
 class OwnHistory:
@@ -36,21 +40,23 @@ class OwnHistory:
         self._head_log = state.logs.get(head_ref or "", [])
         self._branch_log = state.logs.get(f"{HEADS}{facts.branch}", [])
         is_linked = worktree is not state.main
-        self._visited = lineage.describe_checkout(worktree, state).visited if worktree and is_linked else ()
-        self._renamed = lineage.renames(state)
+        self._visited = reflogs.describe_checkout(worktree, state).visited if worktree and is_linked else ()
+        self._renamed = reflogs.renames(state)
 
     def commits(self) -> list[OwnCommit]:
         """Return the item's own commits, merged or not, and then those it left on no branch."""
         tip = self._facts.tip
         loose = {commit.id: commit for commit in self.loose_commits()}
-        own = log.commits(self._git, tip, self._bases) if tip else []
+        own = history.commits(self._git, tip, self._bases) if tip else []
         return list(({commit.id: commit for commit in own} | loose).values())
 
     def loose_commits(self) -> list[OwnCommit]:
-        return log.unreferenced_commits(self._git, self._facts.loose_tips) if self._facts.loose_tips else []
+        return (
+            history.unreferenced_commits(self._git, self._facts.loose_tips) if self._facts.loose_tips else []
+        )
 
     def diffstat(self) -> list[FileStat]:
-        return log.diffstat(self._git, self._facts.tip, self._bases) if self._facts.tip else []
+        return history.diffstat(self._git, self._facts.tip, self._bases) if self._facts.tip else []
 
     def pushed_to(self) -> list[str]:
         """Return the remote branches that had its tip at the last fetch or push, its namesake first."""
@@ -61,7 +67,7 @@ class OwnHistory:
     def stashes(self) -> list[Stash]:
         if self._facts.kind not in (Kind.WORKTREE, Kind.BRANCH):
             return []
-        return [stash for stash in log.stashes(self._git) if self._was_stashed_here(stash)]
+        return [stash for stash in history.stashes(self._git) if self._was_stashed_here(stash)]
 
     def _was_stashed_here(self, stash: Stash) -> bool:
         """Judge by the stash's branch and commit, since git does not note its worktree."""
@@ -92,13 +98,13 @@ class OwnHistory:
         tip = self._facts.tip
         assert tip
         head = self._state.refs.get(HEADS + target) or self._state.refs.get(REMOTES + target)
-        if head and (before := log.before_merge(self._git, tip, head.tip)):
+        if head and (before := history.before_merge(self._git, tip, head.tip)):
             return [before]
         entries = (*self._head_log, *self._branch_log)
         made = reflogs.own_tips(self._head_log) | reflogs.own_tips(self._branch_log)
         # A rebase gives new ids, and keeps the subjects.
         subjects = {e.message.partition(": ")[2] for e in entries if e.message.startswith("commit")}
-        line = log.first_parents(self._git, tip, len(entries) + 1)
+        line = history.first_parents(self._git, tip, len(entries) + 1)
         older = itertools.dropwhile(lambda commit: commit.id in made or commit.subject in subjects, line)
         return [commit.id for commit in itertools.islice(older, 1)]
 
@@ -107,3 +113,58 @@ def _heads_at(head_log: Sequence[LogEntry], time: float) -> set[str]:
     """Return where HEAD stood at that time. Git's clock counts seconds, so there may be several."""
     before = [entry.new for entry in head_log if entry.time < time]
     return {*before[-1:], *(entry.new for entry in head_log if entry.time == time)}
+
+
+class FirstSubjects:
+    """Finds first subjects in the reflogs, which are already read, or else in the history."""
+
+    def __init__(self) -> None:
+        self._key: object = None
+        self._by_tip: dict[str, str | None] = {}
+
+    def of(self, items: Sequence[Facts], state: GitState, merges: MergeFinder) -> dict[str, str | None]:
+        """Return the subject of each item's own first commit, by item id."""
+        logged = {facts.id: _subject_from_reflog(_log_of(facts, state)) for facts in items if facts.tip}
+        if self._key != (key := frozenset(merges.lasting_tips())):
+            self._key, self._by_tip = key, {}
+        tips = {f.tip for f in items if f.tip and not logged[f.id]} - self._by_tip.keys() - key
+        if tips and key:
+            self._by_tip |= self._from_history(tips, merges, state)
+        return {f.id: logged[f.id] or self._by_tip.get(f.tip) for f in items if f.tip}
+
+    def _from_history(self, tips: set[str], merges: MergeFinder, state: GitState) -> dict[str, str | None]:
+        try:
+            graph = merges.commits_of(tips)
+        except GitError:
+            return {}  # a title is not worth a failure
+        others = {ref.tip for ref in state.branches.values()}
+        return {tip: _oldest_subject(graph, tip, others) for tip in tips}
+
+
+def _log_of(facts: Facts, state: GitState) -> Sequence[LogEntry]:
+    if facts.branch or facts.entry is None:
+        return state.logs.get(f"{HEADS}{facts.branch}", ())
+    return state.logs.get(f"worktrees/{facts.entry.name}/HEAD", ())
+
+
+def _subject_from_reflog(log: Sequence[LogEntry]) -> str | None:
+    """Return the subject of the first commit of the ref's current work, according to its reflog."""
+    subjects: dict[str, str] = {}  # for each tip of its own, the subject of the first commit below it
+    first = subject = None
+    for entry in log:
+        if made := _COMMITS.match(entry.message):
+            if subject is None or (made[1] == "amend" and entry.old == first):
+                first, subject = entry.new, made[2]
+        elif _STARTS_OVER.match(entry.message):
+            subject = subjects.get(entry.new)
+        if subject:
+            subjects[entry.new] = subject
+    return subject
+
+
+def _oldest_subject(graph: Mapping[str, history.GraphNode], tip: str, others: Collection[str]) -> str | None:
+    """Return the subject of the oldest commit below `tip`, stopping at a branch that it is stacked on."""
+    node = graph.get(tip)
+    while node and node.parents and node.parents[0] in graph and node.parents[0] not in others:
+        node = graph[node.parents[0]]
+    return node.subject if node else None

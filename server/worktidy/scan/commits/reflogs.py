@@ -1,10 +1,13 @@
-"""Works out from reflogs which commits were made where. It does no I/O."""
+"""Works out from reflogs who made which commits, and what a branch was called before."""
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from worktidy.core.model import Checkout, FormerWorktree, Owner
+from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.refs import HEADS, LogEntry
+from worktidy.scan.git_state import GitState
 
 _MAKES_A_COMMIT = re.compile(r"(commit|cherry-pick|revert|am)\b(?!: fast-forward$)")
 _KEEPS_COMMITS = re.compile(r"(rebase|pull|merge)\b|[bB]ranch: (renamed|copied)")
@@ -14,6 +17,8 @@ _REPLACES_COMMITS = re.compile(r"commit \(amend\)|rebase|reset|pull")
 _REBASE_STARTS = re.compile(r"rebase[^:]*: checkout ")
 _REBASE_ENDS_ON = re.compile(r"rebase(?:[^:]*: returning to refs/heads/|: checkout )(\S+)$")
 _CREATED = "branch: Created from "
+_RENAME = re.compile(rf"[bB]ranch: (renamed|copied) {HEADS}(\S+) to {HEADS}\S+")
+_SWITCH = re.compile(r"checkout: moving from (\S+) to (\S+)")
 
 
 def own_tips(log: Sequence[LogEntry]) -> set[str]:
@@ -101,3 +106,47 @@ def created_from(log: Sequence[LogEntry]) -> str | None:
 
 def last_time(*logs: Sequence[LogEntry]) -> float | None:
     return max((entry.time for log in logs for entry in log[-1:]), default=None)
+
+
+def describe_checkout(worktree: Worktree, state: GitState) -> Checkout:
+    """Describe a worktree, with its branch's former names and the branches that it has been on."""
+    switches = (_SWITCH.fullmatch(entry.message) for entry in state.logs[worktree.head_ref])
+    visited = dict.fromkeys(name for switch in switches if switch for name in switch.groups())
+    former = _former_names(state.logs.get(f"{HEADS}{worktree.branch}", ()))
+    return Checkout(
+        worktree.path, worktree.branch, worktree.entry, worktree.lock_reason, tuple(former), tuple(visited)
+    )
+
+
+def renames(state: GitState) -> dict[str, str]:
+    """Map each name that a branch had and none has now to that branch's name today."""
+    return {
+        former: name
+        for name in state.branches
+        for former in _former_names(state.logs[HEADS + name])
+        if HEADS + former not in state.refs
+    }
+
+
+def survivors(removed: Iterable[FormerWorktree], state: GitState) -> Iterator[tuple[Owner, list[str]]]:
+    """Yield the owner of each removed worktree whose branch remains, with its names, today's first.
+
+    A later branch of the same name does not count, since its reflog does not reach back to the removal.
+    """
+    renamed = renames(state)
+    for former in removed:
+        name = renamed.get(former.branch, former.branch)
+        if ref := state.refs.get(HEADS + name):
+            log = state.logs[HEADS + name]
+            tips = {entry.new for entry in log if entry.time <= former.removed_at} if log else {ref.tip}
+            if former.tip in tips:
+                yield former.owner, [name, *_former_names(log)]
+
+
+def _former_names(log: Sequence[LogEntry]) -> Iterator[str]:
+    """Yield the names that a branch had before, the latest first."""
+    for entry in reversed(log):
+        if match := _RENAME.fullmatch(entry.message):
+            if match[1] == "copied":  # the rest of the log is the original's
+                return
+            yield match[2]

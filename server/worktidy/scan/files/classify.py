@@ -11,11 +11,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.core.files import ClassifiedFile, FileKind, ToolOutput
+from worktidy.core.facts import ClassifiedFile, FileKind, ToolOutput
 from worktidy.core.value import Value
 from worktidy.git.checkouts import index
 from worktidy.git.runner import Git
-from worktidy.scan.files import nested, shapes, tracked
+from worktidy.scan.files import origins, shapes, tracked
 from worktidy.scan.files.duplicates import Copies
 from worktidy.scan.files.installs import Install
 from worktidy.scan.files.origins import USERS_TOOL, Explainer, ToolFolder
@@ -182,9 +182,9 @@ class _Sorter:
         members = self._members(name)
         if name in self._view.submodules:  # uninitialised, or its only git folder is inside it
             return bool(members)
-        if name == ".git" or (".git" in members and nested.is_repository(self._path(name))):
+        if name == ".git" or (".git" in members and origins.is_repository(self._path(name))):
             return True
-        return nested.is_bare_repository(members) and name not in self._view.source_folders
+        return origins.is_bare_repository(members) and name not in self._view.source_folders
 
     def _sort(self, name: str, status: os.stat_result, region: _Region) -> ClassifiedFile:
         if region.is_work:

@@ -2,29 +2,71 @@
 
 import contextlib
 import functools
+import hashlib
 import os
 import stat
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from worktidy.git.checkouts import index
 from worktidy.git.checkouts.index import Blob
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.files import comparing, shapes
+from worktidy.scan.files import shapes
 from worktidy.scan.files.rules import FileRules
-from worktidy.system.files import path_identity
+from worktidy.system.files import fs, own_folders, path_identity
 
+_VERSION = 1
+_MIN_CACHED_SIZE = 4 * 1024 * 1024
+_SETTLED_NS = 2 * 10**9  # within one tick of a coarse clock, a second write would not show
+_CHUNK = 256 * 1024
 _LARGEST_HASHED = 16 * 1024 * 1024
 _TREES_KEPT = 4
 _trees: dict[str, tuple[dict[str, Blob], frozenset[str]]] = {}  # by commit, so every worktree shares them
 _trees_lock = threading.Lock()
 
 
+def are_equal(first: str, second: str, *, from_memory: bool = False) -> bool:
+    """Return whether two files have the same bytes.
+
+    With `from_memory`, the answer for large files is cached until either gets a new inode, size or time.
+    """
+    statuses = os.stat(first), os.stat(second)
+    if statuses[0].st_size != statuses[1].st_size:
+        return False
+    is_settled = all(time.time_ns() - max(s.st_mtime_ns, s.st_ctime_ns) > _SETTLED_NS for s in statuses)
+    if not (from_memory and is_settled and statuses[0].st_size >= _MIN_CACHED_SIZE):
+        return _compare_bytes(first, second)
+    stamps = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses]
+    cache_file, key = _cache_file(first, second), repr((_VERSION, stamps)).encode()
+    with contextlib.suppress(OSError):
+        if (known := cache_file.read_bytes()) in (key + b" True", key + b" False"):
+            return known.endswith(b"True")
+    answer = _compare_bytes(first, second)
+    with contextlib.suppress(OSError):
+        cache_file.parent.mkdir(parents=True, exist_ok=True)
+        fs.write_atomically(cache_file, b"%s %r" % (key, answer), durable=False)
+    return answer
+
+
+def _cache_file(first: str, second: str) -> Path:
+    name = hashlib.sha256(fs.encode(f"{first}\0{second}")).hexdigest()[:32]
+    return own_folders.in_home("cache") / "copies" / name
+
+
+def _compare_bytes(first: str, second: str) -> bool:
+    with open(first, "rb") as ours, open(second, "rb") as theirs:
+        while chunk := ours.read(_CHUNK):
+            if chunk != theirs.read(_CHUNK):
+                return False
+        return not theirs.read(1)
+
+
 class Copies:
     def __init__(self, git: Git, rules: FileRules, *, from_memory: bool = False) -> None:
         """`from_memory` allows cached comparisons: enough for a verdict, but not for destroying bytes."""
-        self._are_equal = functools.partial(comparing.are_equal, from_memory=from_memory)
+        self._are_equal = functools.partial(are_equal, from_memory=from_memory)
         self._git = git
         self._rules = rules
         self.compared: list[str] = []

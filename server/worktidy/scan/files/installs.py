@@ -10,7 +10,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
-from worktidy.core.files import FileKind
+from worktidy.core.facts import FileKind
 from worktidy.scan.files import install_times, shapes
 from worktidy.scan.files.install_times import PAUSE, Package
 from worktidy.scan.files.tool_lookup import ancestors, any_among

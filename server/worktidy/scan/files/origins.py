@@ -1,25 +1,76 @@
-"""Rules for why a file is not work. The quick check and the full classification share them."""
+"""Tells where a file came from, by rules that the quick check and the full classification share."""
 
 import contextlib
 import os
 import posixpath
+import re
 import stat
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from worktidy.core.files import ToolOutput
+from worktidy.core.facts import ToolOutput
 from worktidy.core.value import Value
 from worktidy.git.checkouts import worktrees
-from worktidy.scan.files import generated, shapes, tool_lookup
+from worktidy.scan.files import shapes, tool_lookup
 from worktidy.scan.files.duplicates import Copies
 from worktidy.scan.files.rules import FileRules
 from worktidy.scan.files.tool_lookup import Purpose, ancestors, any_among, glob_pattern, matches
 from worktidy.scan.files.tools import PROGRAM, Tool
 from worktidy.system.files import fs, path_identity
 
+# The endings of what is made, and of the sources that it is made from.
+_MADE_FROM = {
+    ".js .mjs .cjs .js.map .mjs.map .cjs.map .d.ts .d.mts .d.cts .d.ts.map": ".ts .tsx .mts .cts .coffee",
+    ".css .css.map": ".scss .sass .less",
+    ".mo": ".po",
+    ".c .cpp": ".pyx",
+    "Makefile Makefile.in": "Makefile.am",
+    ".elc": ".el",
+    ".pdf .dvi .out .bcf .run.xml .nav .snm .lof .lot .xdv": ".tex .typ",
+}
+_SOURCES = {made: sources.split() for endings, sources in _MADE_FROM.items() for made in endings.split()}
+_SCRIPTS = (".js", ".jsx")  # a build that only transpiles keeps the ending
+_OUTPUT_FOLDERS = {"lib", "es", "esm", "cjs", "umd", "out", "dist", "build", "types"}
+_HEADER_BYTES = 600
+_SAYS_GENERATED = re.compile(rb"(?im)^\W*(?:#|//|/?\*|<!--|--|;).*generated")
+_FORBIDS_EDITS = re.compile(
+    rb"(?i)@generated|(?:do not|don't|not be|should not|never)(?: \w+)? (?:edit|modif|change|make any change)"
+)
 USERS_TOOL = Tool("rebuildable", remake="the project's build")
 _CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 _PLACEHOLDERS = (".gitignore", ".gitkeep", ".keep")
+
+
+def is_generated(name: str, path_of: Callable[[str], str]) -> bool:
+    if shapes.is_precious(name):
+        return False
+    if any(os.path.isfile(path_of(source)) for source in _sources(name)):
+        return True
+    header = shapes.first_bytes(path_of(name), _HEADER_BYTES)
+    return bool(_FORBIDS_EDITS.search(header) and _SAYS_GENERATED.search(header))
+
+
+def _sources(name: str) -> Iterator[str]:
+    """Yield the names that the file's source may have, beside it or at the same place under `src`."""
+    # For example, `lib/esm/a/b.js` may be made from `src/a/b.ts`.
+    for ending in (ending for ending in _SOURCES if name.endswith(ending)):
+        parts = name.removesuffix(ending).split("/")
+        yield from ("/".join(parts) + source for source in _SOURCES[ending])
+        sources = [*_SOURCES[ending], *(_SCRIPTS if "js" in ending else ())]
+        for start in (at for at, part in enumerate(parts[:-1]) if part in _OUTPUT_FOLDERS):
+            for end in range(start + 1, min(start + 3, len(parts))):
+                yield from ("/".join([*parts[:start], "src", *parts[end:]]) + source for source in sources)
+
+
+def is_repository(path: str) -> bool:
+    marker = f"{path}{os.sep}.git"
+    if not os.access(marker, os.F_OK):
+        return False
+    return os.path.lexists(os.path.join(marker, "HEAD")) or worktrees.entry_of(path) is not None
+
+
+def is_bare_repository(members: Collection[str]) -> bool:
+    return "HEAD" in members and "objects" in members and "refs" in members
 
 
 class ToolFolder(Value):
@@ -236,7 +287,7 @@ class Explainer:
 
     def _is_generated(self, name: str) -> bool:
         try:
-            return generated.is_generated(name, self.path_of)
+            return is_generated(name, self.path_of)
         except OSError:
             return False
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from worktidy.git.checkouts import index
 from worktidy.git.checkouts.status import Status
 from worktidy.git.runner import Git
-from worktidy.scan.files import nested, shapes
+from worktidy.scan.files import origins, shapes
 from worktidy.scan.files.duplicates import Copies
 from worktidy.scan.files.origins import Explainer, ToolFolder, is_source
 from worktidy.scan.files.rules import FileRules
@@ -146,7 +146,7 @@ class QuickCheck:
             name = pending.pop()
             if self._rules.home / name in self._rules.inner:
                 continue
-            if nested.is_repository(self._path(name)):
+            if origins.is_repository(self._path(name)):
                 self._add_repository(name)
             elif len(self.ignored) >= _MAX_FILES:
                 self.is_cut_short = True
@@ -189,7 +189,7 @@ class QuickCheck:
             elif not owner.covers(name):
                 if is_ignored:
                     self._walk(name)
-            elif nested.is_repository(entry.path):
+            elif origins.is_repository(entry.path):
                 self._add_repository(name)
             else:
                 below.append(name)
@@ -201,7 +201,7 @@ class QuickCheck:
 
     def _add_checkouts_in(self, folder: str) -> None:
         for entry in fs.children(self._path(folder)):
-            if not entry.is_symlink() and nested.is_repository(entry.path):
+            if not entry.is_symlink() and origins.is_repository(entry.path):
                 self._add_repository(f"{folder}/{entry.name}")
 
     def _note_times(self, folder: str, entries: list[os.DirEntry[str]], owner: ToolFolder) -> None:

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
-from worktidy.system import own_folders
-from worktidy.system.files import path_identity, process_files
+from worktidy.system.files import own_folders, path_identity, process_files
 
 if TYPE_CHECKING:
     from worktidy.system.processes.editor_processes import EditorProcess

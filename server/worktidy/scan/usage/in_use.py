@@ -1,18 +1,20 @@
-"""Finds signs that an item is in use: processes, executors, locks, windows and unsaved buffers."""
+"""Finds signs that an item is in use: processes, agent sessions, locks, editors and nested worktrees."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle
-from worktidy.core.model import AgentActivity, Unit
+from worktidy.core.model import AgentActivity, Checkout, RepositoryLayout, Unit
 from worktidy.core.reasons import Reason, Why
 from worktidy.git.checkouts import worktrees
+from worktidy.scan.checkouts import search
 from worktidy.scan.usage import editor_windows
-from worktidy.system import pipeline, processes
+from worktidy.system import processes
 from worktidy.system.files import folder_users, fs, path_identity
 from worktidy.system.processes.lifetimes import Lifetimes, ProcessState
 
@@ -35,7 +37,7 @@ class UsageCheck:
             (alias, clause) for file, clause in busy.items() for alias in path_identity.all_paths_to(file)
         ]
         self._lifetimes = Lifetimes()
-        self._spared = pipeline.callers() if spare_caller else frozenset()
+        self._spared = processes.callers() if spare_caller else frozenset()
         # `bash -c 'cd TREE && worktidy ...'` leaves no shell behind, but whoever ran it is at work there.
         self._called_from = None if spare_caller else folder_users.own_folder_among(folders)
         self.alive: set[int] = set()  # the processes that were found to use an item
@@ -127,3 +129,48 @@ def after_long_quiet(facts: Facts, idle_days: float) -> Facts:
         return facts
     uses = tuple(use for use in facts.uses if use not in unseen)
     return replace(facts, uses=uses, remarks=(*facts.remarks, *(use.reason for use in unseen)))
+
+
+def add_agent_activity(
+    items: Iterable[Facts], sightings: Iterable[AgentActivity], liveness: UsageCheck
+) -> list[Facts]:
+    by_subject: dict[Path | str | None, list[AgentActivity]] = defaultdict(list)
+    for sighting in sightings:
+        by_subject[sighting.subject].append(sighting)
+    return [
+        _with_activity(each, seen, liveness) if (seen := by_subject.get(each.path or each.branch)) else each
+        for each in items
+    ]
+
+
+def _with_activity(facts: Facts, seen: Sequence[AgentActivity], liveness: UsageCheck) -> Facts:
+    return replace(
+        facts,
+        uses=(*facts.uses, *liveness.obstacles_from(seen)),
+        remarks=(*facts.remarks, *dict.fromkeys(each.remark for each in seen if each.remark)),
+        touched=facts.touched and max(facts.touched, *(each.active_at for each in seen)),
+        sighted_title=next((each.title for each in seen if each.title), None),
+    )
+
+
+def add_nested_worktrees(facts: Facts, git_dir: Path) -> Facts:
+    """Add the uses of foreign worktrees inside the checkout. `git_dir` is that of its own repository."""
+    if not facts.path or not any(r.code in (Why.NESTED_REPOSITORY, Why.LEFTOVER_FOLDER) for r in facts.work):
+        return facts
+    uses = (
+        Obstacle(replace(use.reason, message=f"it holds the worktree {nested.folder}: {use.reason.message}"))
+        for nested in search.foreign_worktrees_in(facts.path)
+        if not path_identity.is_same(nested.git_dir, git_dir)
+        for use in _uses(nested)
+    )
+    return replace(facts, uses=(*facts.uses, *uses))
+
+
+def _uses(nested: search.FoundCheckout) -> Iterator[Obstacle]:
+    liveness = UsageCheck((), {}, spare_caller=False)  # a process in it is in the checkout too
+    checkout = Checkout(nested.folder, None, nested.entry)
+    records = agents.read_all(
+        RepositoryLayout(nested.root, (checkout,), frozenset(), lambda checkout, name: False)
+    )
+    yield from liveness.in_checkout(nested.folder, nested.entry)[0]
+    yield from liveness.obstacles_from(each for each in records.activities if each.subject == nested.folder)

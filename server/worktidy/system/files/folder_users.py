@@ -1,7 +1,10 @@
-"""Finds the processes that use a folder. A process that cannot be read is skipped."""
+"""Finds the processes that use a folder, and waits for them where Windows requires it."""
 
 import bisect
 import contextlib
+import ctypes
+import errno
+import itertools
 import math
 import os
 import sys
@@ -11,15 +14,23 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
 
-from worktidy.system import mounts, processes
+from worktidy.system import processes
 from worktidy.system.files import path_identity
 
 _COMMAND_LIMIT = 8192
 _SECONDS_SHARED = 2
 
 _Row = tuple[str, str, int]  # the case-folded path, the path, and the pid that uses it
-_Table = list[tuple[mounts.MountTable, list[_Row]]]  # sorted rows, for each mount namespace
+_Table = list[tuple[path_identity.MountTable, list[_Row]]]  # sorted rows, for each mount namespace
+T = TypeVar("T")
+
+# "Access is denied", which is all that a folder with an open file gives, and the two sharing violations.
+_IN_USE_ERRORS = (5, 32, 33)
+_PAUSES = (0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.5, 0.8)  # a virus scanner or an indexer lets go within these
+_MAX_FILES_CHECKED = 2000
+_MAX_HOLDERS_NAMED = 5
 
 
 def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
@@ -43,11 +54,11 @@ def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
 
 def _scan_processes() -> _Table:
     own = processes.link("/proc/self/ns/mnt") if processes.HAS_PROC else ""
-    by_namespace: dict[str, tuple[mounts.MountTable, list[_Row]]] = {}
+    by_namespace: dict[str, tuple[path_identity.MountTable, list[_Row]]] = {}
     for pid, paths in _linux_paths() if processes.HAS_PROC else _portable_paths():
         namespace = (own and processes.link(f"/proc/{pid}/ns/mnt")) or own
         if namespace not in by_namespace:
-            by_namespace[namespace] = mounts.MountTable("self" if namespace == own else pid), []
+            by_namespace[namespace] = path_identity.MountTable("self" if namespace == own else pid), []
         by_namespace[namespace][1].extend((path_identity.fold_name(path), path, pid) for path in set(paths))
     return [(table, sorted(rows)) for table, rows in by_namespace.values()]
 
@@ -79,10 +90,10 @@ class SharedProcessTable:
 class _FolderLookup:
     """Maps a path, as a process with these mounts names it, to the given folder that contains it."""
 
-    def __init__(self, folders: Collection[Path], table: mounts.MountTable) -> None:
+    def __init__(self, folders: Collection[Path], table: path_identity.MountTable) -> None:
         names: dict[str, Path] = {}
         for folder in sorted(folders, key=lambda folder: len(folder.parts)):  # so that the innermost wins
-            place = mounts.own_mount_table().locate(os.fspath(folder))
+            place = path_identity.own_mount_table().locate(os.fspath(folder))
             names |= {
                 mount.point.rstrip("/"): folder for mount in table.parts_of(*place) if mount.point != "/"
             }
@@ -169,3 +180,59 @@ def _portable_paths() -> Iterator[tuple[int, list[str]]]:
         else:
             files = processes.ask(pid, lambda process: process.open_files()) or ()
             yield pid, [*filter(None, paths), *(file.path for file in files)]
+
+
+def retry_while_open(change: Callable[[], T], path: Path | str) -> T:
+    """Call `change`, retrying briefly while `path` is in use. The final error names who uses it."""
+    pauses = iter(_PAUSES)
+    while True:
+        try:
+            return change()
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _IN_USE_ERRORS:
+                raise
+            if (pause := next(pauses, None)) is None:
+                if names := ", ".join(map(processes.describe, _holders(path_identity.canonical(Path(path))))):
+                    raise PermissionError(errno.EACCES, f"It is held by {names}", os.fspath(path)) from error
+                raise
+        _leave_folder(path_identity.canonical(Path(path)))
+        time.sleep(pause)
+
+
+def _leave_folder(folder: Path) -> None:
+    if own_folder_among([folder]):
+        os.chdir(folder.anchor)
+
+
+def _holders(path: Path) -> list[int]:
+    below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    files = [os.fspath(path)] if path.is_file() else list(itertools.islice(below, _MAX_FILES_CHECKED))
+    found = processes_in([path]).get(path, [])
+    with contextlib.suppress(OSError, AttributeError):
+        found += _pids_with_open(files)
+    return list(dict.fromkeys(found))[:_MAX_HOLDERS_NAMED]
+
+
+def _pids_with_open(files: list[str]) -> list[int]:
+    """Ask Windows's Restart Manager which processes have these files open."""
+    # Listing every process's handles instead can hang.
+    if sys.platform != "win32" or not files:
+        return []
+
+    class ProcessInfo(ctypes.Structure):  # RM_PROCESS_INFO
+        _fields_ = (("pid", ctypes.c_uint32), ("rest", ctypes.c_byte * 664))
+
+    manager, session = ctypes.WinDLL("rstrtmgr"), ctypes.c_uint32()
+    if manager.RmStartSession(ctypes.byref(session), 0, ctypes.create_unicode_buffer(64)):
+        return []
+    try:
+        names, holders = (ctypes.c_wchar_p * len(files))(*files), (ProcessInfo * 64)()
+        needed, count, reasons = ctypes.c_uint32(), ctypes.c_uint32(len(holders)), ctypes.c_uint32()
+        failed = manager.RmRegisterResources(
+            session, len(files), names, 0, None, 0, None
+        ) or manager.RmGetList(
+            session, ctypes.byref(needed), ctypes.byref(count), holders, ctypes.byref(reasons)
+        )
+        return [] if failed else [holder.pid for holder in holders[: count.value] if holder.pid]
+    finally:
+        manager.RmEndSession(session)

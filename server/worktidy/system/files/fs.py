@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from worktidy.system import sharing
+from worktidy.system.files import folder_users
 from worktidy.system.files.path_identity import canonical as canonical
 
 Stamp = tuple[int, int, int] | None
@@ -152,7 +152,7 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
                 os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
             temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-        sharing.retry_while_open(lambda: temporary.replace(path), path)
+        folder_users.retry_while_open(lambda: temporary.replace(path), path)
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise

@@ -1,10 +1,13 @@
-"""Temporary folders. Each new one also clears those left by killed processes, which may use memory."""
+"""Provides worktidy's own folders: those in the user's home, and temporary ones."""
 
 import contextlib
 import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
+
+import platformdirs
 
 from worktidy.system.files import fs, process_files
 
@@ -42,3 +45,8 @@ def _is_abandoned(path: Path) -> bool:
         fs.is_folder(path) and fs.is_owned_by_user(path) and lock.is_file() and lock.read_bytes() == _MARK
     )
     return is_marked and not process_files.is_locked(lock)
+
+
+def in_home(kind: Literal["config", "cache", "data", "state", "log"]) -> Path:
+    found: Path = getattr(platformdirs, f"user_{kind}_path")("worktidy", appauthor=False)
+    return found

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.system import detached
+from worktidy.system.processes import programs
 
 # Its input ends when we do. It deletes twice, since a child of ours may write until it is stopped in turn.
 _WATCHDOG = 'trap "" HUP INT TERM; read -r _ || { rm -rf -- "$0"; sleep 2; rm -rf -- "$0"; }'
@@ -24,7 +24,7 @@ def folder(parent: Path, prefix: str) -> Iterator[Path]:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                **detached.detached_options(),
+                **programs.detached_options(),
             )
             stack.callback(watchdog.communicate, b"\n")
         yield Path(path)

@@ -1,11 +1,34 @@
-"""Finds programs on the PATH, and builds the environment for them."""
+"""Finds, starts and stops other programs, apart from this process's terminal."""
 
+import contextlib
 import os
 import re
+import signal
+import subprocess
 import sys
-from collections.abc import Mapping
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import worktidy
+from worktidy.core import wording
+from worktidy.system import processes
 
 ENV = "env" if sys.platform == "win32" else "/usr/bin/env"
+_SECONDS_OF_GRACE = 2
+_GLANCES, _SECONDS_BETWEEN_GLANCES = 5, 0.00005
+# Its input ends when we do, however that happens.
+_WATCHDOG = 'trap "" HUP INT TERM; read -r _ || { kill -TERM -$0 && sleep 1 && kill -KILL -$0; }'
+_RUN_MODULE = """
+import runpy, sys
+sys.path.append(sys.argv.pop(1))
+runpy.run_module(sys.argv.pop(1), run_name="__main__")
+"""
+_BYTES_KEPT = 2000
+_CHARACTERS_SHOWN = 300
+_SECONDS_FOR_LAST_OUTPUT = 2
 
 
 def on_path(name: str) -> str | None:
@@ -21,3 +44,159 @@ def is_program(path: str) -> bool:
 def environment(without: re.Pattern[str], more: Mapping[str, str]) -> dict[str, str]:
     """Return this process's environment, minus the names that match `without`, plus `more`."""
     return {name: value for name, value in os.environ.items() if not without.fullmatch(name)} | dict(more)
+
+
+class ShortLivedProcess(subprocess.Popen[bytes]):
+    """One that is not to outlast this process, and whose pipes close as it ends."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        # It is listed first, since the program may run for long before this thread has its turn again.
+        self.starting = threading.Lock()
+        with self.starting:
+            _unfinished.add(self)
+            try:
+                if _ending.is_set():
+                    raise InterruptedError("worktidy is ending")
+                super().__init__(*args, **options)
+            except Exception:
+                _unfinished.discard(self)
+                raise
+
+    def __exit__(self, *error: Any) -> None:
+        super().__exit__(*error)
+        _unfinished.discard(self)
+
+    def wait(self, timeout: float | None = None) -> int:
+        """With a timeout, Python's own would sleep for as long as a quick one has run."""
+        for _ in range(_GLANCES if timeout else 0):
+            if self.poll() is not None:
+                break
+            time.sleep(_SECONDS_BETWEEN_GLANCES)
+        return super().wait(timeout)
+
+
+_unfinished: set[ShortLivedProcess] = set()
+_ending = threading.Event()
+
+
+def stop_unfinished() -> None:
+    """For the end of this process, after which no time limit would hold them. No more will start."""
+    _ending.set()
+    for process in _unfinished.copy():
+        with process.starting:
+            if getattr(process, "pid", None) and process in _unfinished:
+                stop(process)
+
+
+def detached_options() -> dict[str, Any]:
+    """For `Popen`: Ctrl-C does not reach the process, and it opens no window."""
+    if sys.platform == "win32":
+        # With no console at all, each program that it starts would open one. This gives it a hidden one.
+        return {"creationflags": subprocess.CREATE_NO_WINDOW}
+    return {"start_new_session": True}
+
+
+def start_detached(name: str, arguments: Sequence[str | Path], folder: Path) -> None:
+    """Start a module of this package in a process that outlives this one, and is as isolated as this one."""
+    isolation = ["-I"] * sys.flags.isolated + ["-S"] * sys.flags.no_site
+    libraries = Path(worktidy.__file__).parent.parent  # the editor's bundle is on no path that Python knows
+    subprocess.Popen(
+        [sys.executable, "-P", *isolation, "-c", _RUN_MODULE, libraries, name, *arguments],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        **detached_options(),
+    )
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """With all that it has started. It is asked first, so that git removes its lock files."""
+    if sys.platform == "win32":
+        processes.end_children(process.pid, recursive=True)
+        process.kill()
+    else:
+        deadline = time.monotonic() + _SECONDS_OF_GRACE
+        try:
+            os.killpg(process.pid, signal.SIGTERM)
+            while time.monotonic() < deadline:
+                time.sleep(0.02)
+                process.poll()
+                os.killpg(process.pid, 0)
+            os.killpg(process.pid, signal.SIGKILL)
+        except OSError:  # its group is empty by now, or it has none of its own
+            process.terminate()
+    try:
+        process.wait(_SECONDS_OF_GRACE)
+    except subprocess.TimeoutExpired:
+        process.kill()
+
+
+@contextlib.contextmanager
+def stopped_on_failure(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Except on Windows, also if this process is killed."""
+    watchdog = None
+    try:
+        if sys.platform != "win32":
+            watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, str(process.pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                **detached_options(),
+            )
+        yield
+    except BaseException:
+        stop(process)
+        raise
+    finally:
+        if watchdog:
+            watchdog.communicate(b"\n")
+
+
+def run_user_command(
+    command: str, folder: Path, env: Mapping[str, str], seconds: float, cancelled: Callable[[], bool]
+) -> str | None:
+    """Run the command. Return None on success, or else a clause on how it ended and its last output."""
+    try:
+        process = subprocess.Popen(
+            command,
+            shell=True,
+            cwd=folder,
+            env={**env, **processes.child_mark()},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            **detached_options(),
+        )
+    except OSError as error:
+        return f"could not be started: {wording.cause(error)}"
+    tail = bytearray()
+    # What it leaves running may hold the pipe open, so nothing waits for the pipe's end.
+    reader = threading.Thread(target=_keep_tail, args=(process, tail), daemon=True)
+    reader.start()
+    code, deadline = None, time.monotonic() + seconds
+    try:
+        while code is None and time.monotonic() < deadline and not cancelled():
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                code = process.wait(0.1)
+    finally:
+        if code != 0:
+            stop(process)
+    if code == 0:
+        return None
+    reader.join(_SECONDS_FOR_LAST_OUTPUT)
+    ending = f"did not end within {seconds:g} s" if code is None else f"failed with exit code {code}"
+    output = " ".join(tail.decode(errors="replace").split())
+    if len(output) > _CHARACTERS_SHOWN:
+        output = f"...{output[-_CHARACTERS_SHOWN:]}"
+    return f"{ending}: {output}" if output else ending
+
+
+def _keep_tail(process: subprocess.Popen[bytes], tail: bytearray) -> None:
+    assert process.stdout
+    with process.stdout as pipe:
+        while piece := pipe.read(2**16):
+            tail[:] = (tail + piece)[-_BYTES_KEPT:]

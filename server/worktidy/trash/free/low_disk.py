@@ -10,12 +10,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.files import ClassifiedFile, FileKind
+from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.system.files import disk_space, fs, storage
-from worktidy.trash.packs.sameness import ChangedMeanwhile, require_same
+from worktidy.trash.packs.writing import ChangedMeanwhile, require_same
 from worktidy.trash.store import atomic_writes
 from worktidy.trash.store.journal import Borrowed
 

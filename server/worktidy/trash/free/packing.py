@@ -18,12 +18,12 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.errors import DamagedFile, WorktidyError
-from worktidy.core.files import ClassifiedFile, FileKind
+from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome, DroppedFolder
 from worktidy.scan.usage import editor_windows
-from worktidy.system import pipeline, processes
+from worktidy.system import processes
 from worktidy.system.files import disk_space, folder_users, fs
 from worktidy.trash import packs
 from worktidy.trash.free import recheck
@@ -164,7 +164,7 @@ class Packer:
         users = set(
             editor_windows.own_window.without_helpers(pid for pids in inside.values() for pid in pids)
         )
-        if users and (users := users - pipeline.callers()):
+        if users and (users := users - processes.callers()):
             raise Stays(
                 Reason(Why.LIVE_PROCESS, f"{processes.describe(min(users))} still uses it in the trash")
             )

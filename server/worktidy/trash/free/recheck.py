@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.files import ClassifiedFile, FileKind
+from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.core.model import Kind, Litter
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.git.objects import stores
-from worktidy.git.reach import Boundary
+from worktidy.git.objects.reachability import Boundary
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state
@@ -20,8 +20,7 @@ from worktidy.scan.commits.merges import MergeFinder, MergeQuery
 from worktidy.scan.files import classify
 from worktidy.scan.files.rules import FileRules, litter_of, target_tips
 from worktidy.system.files import fs, storage
-from worktidy.trash import boundary
-from worktidy.trash.store import moves
+from worktidy.trash.store import moves, object_packs
 from worktidy.trash.store.journal import BranchRecord, Part, Record, WorktreeRecord
 
 
@@ -40,7 +39,7 @@ class TrashRecheck:
 
     @functools.cached_property
     def boundary(self) -> Boundary:
-        return boundary.find_boundary(self._repository, self._state, self._settings.target_branch)
+        return object_packs.find_boundary(self._repository, self._state, self._settings.target_branch)
 
     def unmerged(self, records: Sequence[Record], object_pack: Path) -> dict[str, tuple[Reason, ...]]:
         """By id, the commits that were merged when they were removed, and are no longer."""

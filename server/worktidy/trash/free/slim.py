@@ -8,11 +8,10 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
-from worktidy.core.facts import item_id
-from worktidy.core.files import ClassifiedFile
+from worktidy.core.facts import ClassifiedFile, item_id
 from worktidy.core.model import Control, Item, Kind, Verdict
+from worktidy.core.plan import TrashWorktree
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.steps import TrashWorktree
 from worktidy.core.value import Value
 from worktidy.git.checkouts import index
 from worktidy.git.runner import Git

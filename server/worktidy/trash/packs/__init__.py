@@ -3,9 +3,8 @@
 from worktidy.trash.packs.estimate import estimate_size
 from worktidy.trash.packs.layout import DroppedOutput, Summary
 from worktidy.trash.packs.reading import PackListing, listing, stream
-from worktidy.trash.packs.sameness import ChangedMeanwhile, unchanged
 from worktidy.trash.packs.unpacking import unpack
-from worktidy.trash.packs.writing import write
+from worktidy.trash.packs.writing import ChangedMeanwhile, unchanged, write
 
 __all__ = [
     "ChangedMeanwhile",

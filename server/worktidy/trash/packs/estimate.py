@@ -6,9 +6,9 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from worktidy.core.files import ClassifiedFile, FileKind
+from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.system.files import fs, storage
-from worktidy.trash.packs.sameness import statuses_under
+from worktidy.trash.packs.writing import statuses_under
 
 _BYTES_PER_MEMBER = 60  # its header, or its row in the manifest, once compressed
 _SAMPLES, _SAMPLE_SIZE = 8, 32 * 1024

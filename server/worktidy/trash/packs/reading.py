@@ -8,7 +8,7 @@ from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.errors import BadInput, WorktidyError
-from worktidy.core.files import FileKind
+from worktidy.core.facts import FileKind
 from worktidy.core.results import KeptFile
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository

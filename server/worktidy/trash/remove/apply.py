@@ -21,22 +21,28 @@ from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import Facts, item_id
 from worktidy.core.hints import CleanupHint, UndoHint
 from worktidy.core.model import Control, Item, Kind, RegistryEntry, Verdict
-from worktidy.core.plan import Plan
+from worktidy.core.plan import DeleteBranch, DropEntry, Plan, RewriteFile, Step
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
-from worktidy.core.steps import DeleteBranch, DropEntry, RewriteFile, Step
 from worktidy.core.wording import cause
 from worktidy.git import config_files, refs
 from worktidy.git.checkouts import worktrees
 from worktidy.git.objects import stores
-from worktidy.git.reach import Boundary
+from worktidy.git.objects.reachability import Boundary
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import git_state
-from worktidy.trash import boundary, former
 from worktidy.trash.remove import recording
-from worktidy.trash.store import atomic_writes, garbage, hiding, moves, object_packs, registry_edits
+from worktidy.trash.store import (
+    atomic_writes,
+    garbage,
+    hiding,
+    moves,
+    object_packs,
+    registry_edits,
+    trash_folder,
+)
 from worktidy.trash.store.journal import BranchRecord, MoveRecord, Operation, Record, WorktreeRecord
 from worktidy.trash.store.trash_folder import Action, Store
 
@@ -190,14 +196,16 @@ class _Run:
     @functools.cached_property
     def _boundary(self) -> Boundary:
         state = git_state.read(self._repository)
-        return boundary.find_boundary(self._repository, state, self._plan.target, self._operation.records)
+        return object_packs.find_boundary(self._repository, state, self._plan.target, self._operation.records)
 
     @functools.cached_property
     def _source(self) -> Repository:
         """The repository, with the trash's object packs if a trashed commit may be what proves a merge."""
         if not any(step.facts.merged_with for step in self._plan.steps):
             return self._repository
-        return stores.with_stores(self._repository, former.FormerWorktrees(self._store).trashed().stores)
+        return stores.with_stores(
+            self._repository, trash_folder.FormerWorktrees(self._store).trashed().stores
+        )
 
     @contextlib.contextmanager
     def _moving(self, step: Step, record: Record) -> Iterator[None]:

@@ -8,16 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.model import Verdict
+from worktidy.core.plan import DeleteBranch, DropEntry, MoveFile, RewriteFile, Step, TrashFiles, TrashWorktree
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.steps import (
-    DeleteBranch,
-    DropEntry,
-    MoveFile,
-    RewriteFile,
-    Step,
-    TrashFiles,
-    TrashWorktree,
-)
 from worktidy.git import config_files, refs
 from worktidy.git.checkouts import worktrees
 from worktidy.git.objects import reachability

@@ -9,7 +9,7 @@ from pathlib import Path
 from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.core.reasons import Reason, Why
-from worktidy.git import branch_names, config_files, refs, runner
+from worktidy.git import config_files, refs, runner
 from worktidy.git.checkouts import status
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS, LogEntry
@@ -35,8 +35,8 @@ class Branches:
         self._repository = repository
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
         self._cleared: set[Path] = set()
-        self._key = branch_names.branch_key(repository)
-        self._spell = branch_names.branch_name_resolver(repository, self._tips)
+        self._key = refs.branch_key(repository)
+        self._spell = refs.branch_name_resolver(repository, self._tips)
 
     def as_listed(self, branch: str) -> str:
         return self._spell(HEADS + branch).removeprefix(HEADS)

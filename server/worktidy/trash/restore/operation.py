@@ -28,12 +28,18 @@ from worktidy.git.runner import GitError
 from worktidy.system.files import fs
 from worktidy.trash.free import low_disk, packing
 from worktidy.trash.restore.branches import Branches, Clash
-from worktidy.trash.restore.worktrees import require_free_places, restore_files, restore_worktree
+from worktidy.trash.restore.worktrees import (
+    note_on_dependencies,
+    require_free_places,
+    restore_files,
+    restore_worktree,
+    saved_in_packages,
+    unpack,
+)
 from worktidy.trash.store import garbage, moves, object_packs, registry_edits
 from worktidy.trash.store.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.store.object_packs import Restored
 from worktidy.trash.store.trash_folder import Action, Pending, Store
-from worktidy.trash.unpack import note_on_dependencies, saved_in_packages, unpack
 
 R = TypeVar("R", bound=Record)
 _BRANCHES_AT_ONCE = 50

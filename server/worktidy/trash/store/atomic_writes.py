@@ -7,8 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from worktidy.system import sharing
-from worktidy.system.files import fs, storage
+from worktidy.system.files import folder_users, fs, storage
 
 
 def write(path: Path, content: bytes, *, is_cleared: bool = False) -> None:
@@ -26,7 +25,7 @@ def becoming(path: Path) -> Iterator[Path]:
     draft = fs.temporary_name_for(path)
     try:
         yield draft
-        sharing.retry_while_open(lambda: draft.replace(path), path)
+        folder_users.retry_while_open(lambda: draft.replace(path), path)
     finally:
         draft.unlink(missing_ok=True)
 

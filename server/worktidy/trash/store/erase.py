@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from worktidy.system import sharing, traits
-from worktidy.system.files import fs, path_identity, storage
+from worktidy.system import traits
+from worktidy.system.files import folder_users, fs, path_identity, storage
 from worktidy.system.threads import PoolTask
 
 _FOLDERS_HANDED_OVER = 6  # at a time
@@ -127,7 +127,7 @@ def _opened(name: str, parent: int | None, status: os.stat_result) -> int | None
 
 
 def _delete_folder(name: str, parent: int | None) -> None:
-    sharing.retry_while_open(partial(os.rmdir, name, dir_fd=parent), name)
+    folder_users.retry_while_open(partial(os.rmdir, name, dir_fd=parent), name)
 
 
 def _delete_file(name: str, parent: int | None, status: os.stat_result) -> None:
@@ -137,4 +137,4 @@ def _delete_file(name: str, parent: int | None, status: os.stat_result) -> None:
         if not getattr(error, "winerror", None):
             raise
         storage.allow_deleting(name, status)
-        sharing.retry_while_open(partial(os.unlink, name, dir_fd=parent), name)
+        folder_users.retry_while_open(partial(os.unlink, name, dir_fd=parent), name)

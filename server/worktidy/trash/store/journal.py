@@ -17,8 +17,17 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
 
-from worktidy.core.model import Item, Kind, Litter, Merged, Owner, RegistryEntry, StateRole, Verdict
-from worktidy.core.pull_request import PullRequest
+from worktidy.core.model import (
+    Item,
+    Kind,
+    Litter,
+    Merged,
+    Owner,
+    PullRequest,
+    RegistryEntry,
+    StateRole,
+    Verdict,
+)
 from worktidy.core.reasons import Reason
 from worktidy.core.value import Value
 from worktidy.git.refs import HEADS

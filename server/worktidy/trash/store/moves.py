@@ -5,8 +5,7 @@ import errno
 import os
 from pathlib import Path
 
-from worktidy.system import sharing
-from worktidy.system.files import fs
+from worktidy.system.files import folder_users, fs
 from worktidy.trash.store.journal import HIDDEN, SIDE_TRASH, Move
 
 
@@ -42,7 +41,7 @@ def rename(source: Path, target: Path) -> Path:
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(target))
     if not target.parent.is_dir():
         target.parent.mkdir(parents=True)
-    sharing.retry_while_open(
+    folder_users.retry_while_open(
         lambda: os.rename(fs.long_path_if_needed(str(source)), fs.long_path_if_needed(str(target))), source
     )
     return target

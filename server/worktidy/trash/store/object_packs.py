@@ -12,22 +12,26 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
-from worktidy.git import lfs, mending, reach, refs
-from worktidy.git.objects import stores
-from worktidy.git.objects.reachability import resolve_objects, state_files
+from worktidy.git import branch_roles, refs
+from worktidy.git.objects import reachability, recovery, stores
+from worktidy.git.objects.reachability import Boundary, resolve_objects, state_files
 from worktidy.git.objects.recovery import ObjectRecovery
-from worktidy.git.reach import Boundary
+from worktidy.git.refs import HEADS, REMOTES, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError, GitTimeout, stdin_lines
+from worktidy.scan.commits.merges import MergeFinder
+from worktidy.scan.git_state import GitState
 from worktidy.system.files import fs, own_folders, storage
+from worktidy.system.threads import PoolTasks
 from worktidy.trash.store import atomic_writes
 from worktidy.trash.store.erase import erase
+from worktidy.trash.store.journal import BranchRecord, Record, WorktreeRecord
 
 _ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
 _LARGE = 2**20
@@ -52,7 +56,7 @@ class Restored(Value):
 
 def size(repository: Repository, objects: Collection[str], boundary: Boundary) -> int:
     """Estimate how much a new object pack would take."""
-    unheld = reach.unreferenced_objects(repository, objects, boundary).objects
+    unheld = reachability.unreferenced_objects(repository, objects, boundary).objects
     return _size_to_pack(repository, unheld)
 
 
@@ -76,7 +80,7 @@ def save(
 ) -> None:
     """Add what `folder` lacks of all that the objects need. Raise if what it holds already is damaged."""
     held = _verified_inventory(repository, folder)
-    unheld = reach.unreferenced_objects(repository, objects, boundary)
+    unheld = reachability.unreferenced_objects(repository, objects, boundary)
     new = [oid for oid in unheld.objects if oid not in held]
     ancestry = _ancestry(folder)
     new_bases = unheld.bases - ancestry.keys()
@@ -87,18 +91,18 @@ def save(
     folder.mkdir(0o700, parents=True, exist_ok=True)
     if new_bases:
         known = [" ".join([commit, *parents]) for commit, parents in ancestry.items()]
-        rows = dict.fromkeys([*known, *reach.parent_rows(repository.git, new_bases)])
+        rows = dict.fromkeys([*known, *reachability.parent_rows(repository.git, new_bases)])
         atomic_writes.write(folder / "ancestry", stdin_lines(rows))
-    if reach.is_shallow(repository):
+    if reachability.is_shallow(repository):
         ends = _ids_in(repository.git_dir / "shallow").intersection(unheld.objects)
         _add_ids(folder / "shallow", ends | unheld.bases)
     if new:
         linked = _link_large_loose(repository, folder, new)
         _add_pack(repository, folder, [oid for oid in new if oid not in linked])
-    if (large := lfs.lfs_store(repository)).is_dir():
-        for oid in lfs.lfs_ids_in(repository, unheld.objects):
-            if lfs.lfs_object_path(large, oid).is_file() and not (folder / "lfs" / oid).exists():
-                _link(lfs.lfs_object_path(large, oid), folder / "lfs" / oid)
+    if (large := stores.lfs_store(repository)).is_dir():
+        for oid in stores.lfs_ids_in(repository, unheld.objects):
+            if stores.lfs_object_path(large, oid).is_file() and not (folder / "lfs" / oid).exists():
+                _link(stores.lfs_object_path(large, oid), folder / "lfs" / oid)
     for each in (folder / "lfs", folder / "pack", folder, folder.parent):
         if each.is_dir():
             storage.sync(each)
@@ -192,11 +196,11 @@ def restore(repository: Repository, folder: Path, objects: Collection[str]) -> R
 def _restore_lfs(repository: Repository, folder: Path) -> frozenset[str]:
     damaged = set()
     if kept := [Path(each) for each in fs.children(folder / "lfs") if _ID.fullmatch(each.name)]:
-        large = lfs.lfs_store(repository)
-        for file in (each for each in kept if not lfs.lfs_object_path(large, each.name).exists()):
+        large = stores.lfs_store(repository)
+        for file in (each for each in kept if not stores.lfs_object_path(large, each.name).exists()):
             with file.open("rb") as content:
                 if hashlib.file_digest(content, "sha256").hexdigest() == file.name:
-                    _link(file, lfs.lfs_object_path(large, file.name))
+                    _link(file, stores.lfs_object_path(large, file.name))
                 else:
                     damaged.add(file.name)
     return frozenset(damaged)
@@ -213,13 +217,13 @@ def mend_entry(
     """
     git = Git.for_git_dir(entry)
     is_adrift = not refs.head_ref(git) and refs.resolve(git, "HEAD") in restored.lost
-    if is_adrift and (main := mending.head_commit(repository.git)):
+    if is_adrift and (main := recovery.head_commit(repository.git)):
         if repository.reftable:
             refs.update(git, {"HEAD": main})
         else:  # git would log the move from the lost commit
             atomic_writes.write(entry / "HEAD", stdin_lines([main]))
     if repository.reftable:
-        mending.repair_reftable(git, restored.stand_ins, restored.lost)
+        recovery.repair_reftable(git, restored.stand_ins, restored.lost)
     for file in map(Path, state_files(entry)):
         text = fs.decode(file.read_bytes())
         top = file.relative_to(entry).parts[0]
@@ -227,5 +231,54 @@ def mend_entry(
             file.unlink()
         elif (mended := restored.reflog(text) if top == "logs" else restored.renamed(text)) != text:
             atomic_writes.write(file, fs.encode(mended))
-    was_rewritten = bool(restored.stand_ins) and mending.head_commit(git) in restored.stand_ins.values()
-    return mending.repair_index(git, objects if was_rewritten else None)
+    was_rewritten = bool(restored.stand_ins) and recovery.head_commit(git) in restored.stand_ins.values()
+    return recovery.repair_index(git, objects if was_rewritten else None)
+
+
+def find_boundary(
+    repository: Repository, state: GitState, setting: str | None = None, records: Iterable[Record] = ()
+) -> Boundary:
+    """Find the boundary for these records. `setting` names the target branch, which is otherwise guessed."""
+    names = _target_refs(repository, state, setting) or _target_refs(repository, state, None)
+    # What has not been pushed is soon rebased or reset away.
+    lasting = [name for name in names if name.startswith(REMOTES)] or names
+    spans = {span for record in records for span in _merged_spans(state, record)}
+    present = reachability.resolve_objects(repository.git, {commit for span in spans for commit in span})
+    with PoolTasks() as chores:
+        merged = [
+            chores.begin(reachability.commits_since, repository.git, start, tip)
+            for start, tip in spans
+            if start in present and tip in present
+        ]
+        chores.finish()
+    return Boundary(
+        frozenset(state.refs[name].tip for name in lasting),
+        frozenset(commit for each in merged for commit in each.result()),
+    )
+
+
+def _target_refs(repository: Repository, state: GitState, setting: str | None) -> list[str]:
+    name = MergeFinder(repository, state, setting).target
+    return branch_roles.target_refs(name, state.refs, state.config) if name else []
+
+
+def _merged_spans(state: GitState, record: Record) -> Iterator[tuple[str, str]]:
+    """Yield the start and the tip of what an item brought into the target, which may yet drop it again."""
+    merged = record.item.merged
+    if not (merged and merged.by_ancestry):
+        return
+    starts = {
+        entry.old
+        for entry in state.logs.get(HEADS + merged.target, ())
+        if entry.new == merged.commit and entry.message.startswith(f"merge {record.item.branch}:")
+    }
+    starts.update(entry.old if entry.old.strip("0") else entry.new for entry in _log(state, record)[:1])
+    yield from ((start, merged.commit) for start in starts - {merged.commit})
+
+
+def _log(state: GitState, record: Record) -> Sequence[LogEntry]:
+    if isinstance(record, BranchRecord):
+        return refs.parse_reflog(record.reflog)
+    if isinstance(record, WorktreeRecord):
+        return state.logs.get(record.ref or f"worktrees/{record.entry.origin.name}/HEAD", ())
+    return ()

@@ -13,9 +13,8 @@ from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.model import Control
 from worktidy.git import refs
 from worktidy.git.objects import reachability
-from worktidy.git.reach import Boundary
+from worktidy.git.objects.reachability import Boundary
 from worktidy.scan import git_state
-from worktidy.trash import boundary
 from worktidy.trash.store import object_packs
 from worktidy.trash.store.journal import Operation
 from worktidy.trash.store.trash_folder import Store
@@ -44,7 +43,9 @@ def migrate(store: Store) -> None:
                 if name in journals:
                     _save_claimed(store, state, *journals[name], set(pins.values()))
                 else:  # the pack is reported as unclaimed, and goes only by force
-                    _save(store, name, set(pins.values()), boundary.find_boundary(store.repository, state))
+                    _save(
+                        store, name, set(pins.values()), object_packs.find_boundary(store.repository, state)
+                    )
                 refs.delete(store.repository.git, pins)
 
 
@@ -67,7 +68,7 @@ def _save_claimed(
             store,
             operation.name,
             needed,
-            boundary.find_boundary(store.repository, state, None, operation.trashed),
+            object_packs.find_boundary(store.repository, state, None, operation.trashed),
         )
     store.save(operation, journal)
 

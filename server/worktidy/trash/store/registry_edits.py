@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.core.model import RegistryEntry
-from worktidy.git import exclude
+from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import Repository
 from worktidy.system.files import textfile
 from worktidy.trash.store import atomic_writes
@@ -18,7 +18,7 @@ def add(repository: Repository, entries: Sequence[RegistryEntry], before: bytes 
     registry = agents.registry(repository.root)
     content = registry.with_entries(entries, before)
     if not os.path.lexists(registry.path):
-        if hiding := exclude.exclude_file_change(repository, [registry.path]):
+        if hiding := worktrees.exclude_file_change(repository, [registry.path]):
             hiding.path.parent.mkdir(exist_ok=True)
             _write(hiding.path, hiding.content)
         registry.path.parent.mkdir(exist_ok=True)

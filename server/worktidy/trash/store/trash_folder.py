@@ -14,21 +14,22 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
-from worktidy.core.model import Control, Problem
+from worktidy.core.model import Control, FormerWorktree, Json, Kind, Owner, Problem
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
-from worktidy.system import processes, sharing
-from worktidy.system.files import fs, path_identity, process_files
+from worktidy.scan.git_state import TrashedObjects
+from worktidy.system import processes
+from worktidy.system.files import folder_users, fs, path_identity, process_files
 from worktidy.trash import FOLDER
 from worktidy.trash.store import atomic_writes, codec
-from worktidy.trash.store.journal import HIDDEN, Operation, Part, Record
+from worktidy.trash.store.journal import HIDDEN, Operation, Part, Record, State
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -39,6 +40,7 @@ _PENDING = re.compile(r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
 _FREEING = re.compile(r"free-([0-9]+)")
 _JOURNAL = re.compile(r"([0-9]+)\.json")
 _CONTENT = re.compile(r"(?:entry-)?([0-9]+-[0-9a-f]{8})-.+")
+_STORES_READ = 50  # git is told of them in one environment variable, whose length is limited
 
 
 class Action(StrEnum):
@@ -242,18 +244,18 @@ class Store:
         if operation.only != self.find(operation.id).only:  # also one that a kill left there
             self.save(operation)
         journal, pending = self.journal_of(operation.id), self.pending_path(Action.UNDO, operation.id)
-        return sharing.retry_while_open(lambda: journal.rename(pending), journal)
+        return folder_users.retry_while_open(lambda: journal.rename(pending), journal)
 
     def finish(self, operation: Operation, pending: Path) -> None:
         """One that took nothing is no operation. A journal that stays pending is rolled back later."""
         operation.only = []
         if not operation.records:
-            sharing.retry_while_open(pending.unlink, pending)
+            folder_users.retry_while_open(pending.unlink, pending)
             return
         # If this write fails, the journal lists more as trashed than is, and undo finds those in place.
         with contextlib.suppress(OSError):
             self.save(operation, pending)
-        sharing.retry_while_open(lambda: pending.replace(self.journal_of(operation.id)), pending)
+        folder_users.retry_while_open(lambda: pending.replace(self.journal_of(operation.id)), pending)
 
     def belongs_to_original(self, operation: Operation, record: Record) -> bool:
         """In a copy of a repository, what lies outside the copy is still the original's."""
@@ -290,3 +292,56 @@ def _has_journal(folder: Path, operation: Operation) -> bool:
         except OSError:
             continue
     return False
+
+
+# Tells a scan what earlier cleanups took. Every scan asks, so no journal is decoded in full.
+
+
+class _Taken(Value):
+    operation: str
+    worktrees: tuple[FormerWorktree, ...]
+    objects: tuple[str, ...]
+
+
+class FormerWorktrees:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[tuple[Path, fs.Stamp], _Taken] = {}
+
+    def __call__(self) -> list[FormerWorktree]:
+        """Return the owned worktrees that are gone, newest first."""
+        return [former for taken in self._read_all() for former in taken.worktrees]
+
+    def trashed(self) -> TrashedObjects:
+        """Return the objects of the newest operations that can be undone, and their object packs."""
+        newest = [taken for taken in self._read_all() if taken.objects][:_STORES_READ]
+        return TrashedObjects(
+            frozenset(oid for taken in newest for oid in taken.objects),
+            tuple(self._store.objects_named(taken.operation) for taken in newest),
+        )
+
+    def _read_all(self) -> Iterable[_Taken]:
+        """Read each journal, newest first, unless it is unchanged since the last time."""
+        keys = [(path, fs.stamp(path)) for path in map(self._store.journal_of, self._store.ids())]
+        before = self._known
+        self._known = known = {key: before[key] if key in before else _read(key[0]) for key in keys}
+        return known.values()
+
+
+def _read(path: Path) -> _Taken:
+    try:
+        stored = codec.parse(read_journal(path), path)
+        trashed = (record for record in stored["records"] if record["state"] == State.TRASHED)
+        objects = tuple(str(oid) for record in trashed for oid in record["objects"])
+        return _Taken(f"{stored['id']}-{stored['token']}", tuple(_owned_worktrees(stored)), objects)
+    except (DamagedFile, LookupError, TypeError, ValueError):  # the trash reports damage
+        return _Taken("", (), ())
+
+
+def _owned_worktrees(stored: Json) -> Iterator[FormerWorktree]:
+    for record in stored["records"]:
+        item = record["item"]
+        is_gone = item["kind"] == Kind.WORKTREE and record["state"] != State.RESTORED
+        if is_gone and item["owner"] and item["branch"] and record["tip"]:
+            owner = Owner(*map(str, item["owner"]))
+            yield FormerWorktree(owner, str(item["branch"]), str(record["tip"]), float(stored["time"]))
