@@ -10,13 +10,17 @@ from support.systems import STAND_IN, lacks
 # These always run whole: the main story, in the terminal and the server, and what depends on the system.
 _OWN = {"fuse": ("spellings", "privacy"), "wine": ("windows",)}[STAND_IN]
 WHOLE = (
-    *("tests/agents/test_demo.py", "tests/lsp/test_story.py", "tests/scenarios/faults/test_scratch.py"),
+    *("tests/agents/test_demo.py", "tests/lsp/test_story.py", "tests/trash/faults/test_scratch.py"),
     *(f"tests/platforms/test_{name}.py" for name in ("stand_ins", "processes", *_OWN)),
 )
-SAMPLED = (
-    *("tests/scenarios/verdicts", "tests/scenarios/undo", "tests/scenarios/packs"),
-    *("tests/lifecycle/test_start.py", "tests/lifecycle/test_close.py"),
-)
+# Each has a seed for the checksum that picks its sample, so that moving it does not change the sample.
+SAMPLED = {
+    "tests/scan/verdicts": 434819102,
+    "tests/trash/restore": 202391785,
+    "tests/trash/packs": 863291696,
+    "tests/app/commands/test_start.py": 3880385087,
+    "tests/app/commands/test_close.py": 537682311,
+}
 ONE_IN = {"fuse": 3, "wine": 48}[STAND_IN]  # what fits in the time
 
 
@@ -28,6 +32,11 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("--scenarios"):
         config.args = [*WHOLE, *SAMPLED]
+
+
+def _checksum(test_id):
+    place = next(place for place in SAMPLED if test_id.startswith(place))
+    return zlib.crc32(test_id.removeprefix(place).encode(), SAMPLED[place])
 
 
 @pytest.hookimpl(trylast=True)
@@ -42,7 +51,7 @@ def pytest_collection_modifyitems(config, items):
         if item.nodeid.startswith(WHOLE)
         or item in firsts
         or any(lacks(feature) for mark in item.iter_markers("needs") for feature in mark.args)  # to be listed
-        or zlib.crc32(item.nodeid.encode()) % config.getoption("--one-in") == 0
+        or _checksum(item.nodeid) % config.getoption("--one-in") == 0
     ]
 
 
@@ -65,6 +74,6 @@ def pytest_terminal_summary(terminalreporter, config):
     if config.getoption("--scenarios") and (one_in := config.getoption("--one-in")) > 1:
         terminalreporter.line(
             f"For time, a sample ran of {', '.join(SAMPLED)}: the first test of each file, and each test "
-            f"whose name's CRC-32 divides by {one_in}. For all of them:\n"
+            f"whose name's checksum divides by {one_in}. For all of them:\n"
             f"    npm run test:platforms -- {STAND_IN} --scenarios --one-in=1"
         )

@@ -19,7 +19,7 @@ from worktidy.cli.picker import launch
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("linux", "terminal")]
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 RENEW = "RENEW_DOCS" in os.environ
 BLOCK = re.compile(r"(?<=```console\n).*?(?=```)", re.DOTALL)
 VARYING = {
