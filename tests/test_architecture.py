@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,25 @@ def test_no_two_classes_have_one_name():
     assert [
         name for name, times in Counter(each.name.lstrip("_") for each in classes).items() if times > 1
     ] == []
+
+
+def test_no_modules_import_each_other():
+    """An import inside a function, or for types only, counts too."""
+    trees = {
+        f"worktidy/{name}".removesuffix(".py").removesuffix("/__init__").replace("/", "."): tree
+        for name, tree in TREES.items()
+    }
+    imports = {
+        module: {
+            whole if (whole := f"{node.module}.{alias.name}") in trees else node.module
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        }
+        for module, tree in trees.items()
+    }
+    assert "worktidy.core.plan" in imports["worktidy.app.project"]
+    TopologicalSorter(imports).prepare()  # its CycleError names the modules
 
 
 def test_no_message_or_page_uses_the_old_words():
