@@ -53,6 +53,7 @@ class Selection(Value):
     even_if_in_use: bool = False
     spare_caller: bool = False  # the calling shell or agent does not make a worktree in-use
     archiving: Archiving = Archiving.NONE
+    folders_elsewhere: bool = False  # also take the folders that tools keep for a worktree outside it
 
     def takes(self, item: Item) -> bool:
         return item.verdict is Verdict.SAFE or (item.is_cleanable and (self.force or self.archives(item)))
