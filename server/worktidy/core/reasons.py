@@ -24,6 +24,7 @@ class Why(StrEnum):
 
     # Use
     LIVE_PROCESS = "live-process"
+    LEFTOVER_PROCESS = "leftover-process"
     LIVE_EXECUTOR = "live-executor"
     LIVE_SESSION = "live-session"
     PINNED = "pinned"

@@ -1,5 +1,6 @@
 """What a cleanup asks for. The type says what is wanted, and an empty list selects nothing."""
 
+from dataclasses import field
 from enum import Enum, auto
 from typing import assert_never
 
@@ -53,6 +54,7 @@ class Selection(Value):
     even_if_in_use: bool = False
     spare_caller: bool = False  # the calling shell or agent does not make a worktree in-use
     archiving: Archiving = Archiving.NONE
+    stop: bool = field(default=False, kw_only=True)  # stop the leftover processes of what it takes
     folders_elsewhere: bool = False  # also take the folders that tools keep for a worktree outside it
 
     def takes(self, item: Item) -> bool:
