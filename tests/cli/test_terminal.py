@@ -95,7 +95,7 @@ def test_help_has_examples(repo, command):
     [
         ("cleanup 31", 0, "did you mean 3.1?"),
         ("cleanup phase-3.1", 2, "did you mean 3.1?"),
-        ("cleanup login", 2, "did you mean `worktidy remove login`?"),
+        ("cleanup login", 2, "try `worktidy remove login`"),
         ("clenup", 2, "did you mean cleanup?"),
         ("cleanup 3 --state", 2, "cannot be used together"),
         ("cleanup --memory", 2, "--memory needs --state"),

@@ -255,7 +255,7 @@ async def test_a_terminal_command_becomes_a_button(repo, editor):
 
     await user.run("undo")
 
-    offer, press = await user.offer("the last automatic cleanup")
+    offer, press = await user.offer("there is an automatic cleanup")
     assert "worktidy" not in offer.message
     press("Restore cleanup 1")
     await until(entry.exists)

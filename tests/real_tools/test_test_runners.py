@@ -82,4 +82,6 @@ def test_estimate_counts_work_that_has_two_names(repo):
     trash.remove_all(repo, tree)
     estimate = repo.run("slim", "--dry-run", "--json").json["freed"]
     slimmed = trash.slim(repo)
-    assert estimate == pytest.approx(slimmed.freed, rel=0.1) and "link" not in " ".join(slimmed.notes)
+    assert estimate == pytest.approx(slimmed.freed, rel=0.1) and "link" not in " ".join(
+        note.text for note in slimmed.notes
+    )

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, UnknownName
 from worktidy.core.facts import Facts, Scan
+from worktidy.core.hints import CommandHint, Note
 from worktidy.core.model import Kind, Owner
 from worktidy.git.checkouts import worktrees
 from worktidy.git.refs import HEADS
-from worktidy.system import shell
 from worktidy.system.files import fs, path_identity
 from worktidy.system.files.path_identity import Key
 
@@ -67,7 +66,7 @@ def is_pattern(scan: Scan, name: str, cwd: Path) -> bool:
     return any(sign in name for sign in "*?[") and not _called(scan, name, cwd)
 
 
-def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[str, ...]]:
+def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[Note, ...]]:
     """The items whose name, branch or path fits, and a note on those that only their own name can take."""
     as_path = os.path.normpath(
         os.path.join(glob.escape(str(path_identity.real(cwd))), os.path.expanduser(pattern))
@@ -93,7 +92,7 @@ def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[st
     note = (
         f"a pattern does not take what is protected or long-lived: {wording.short_list([*spared.values()])}"
     )
-    return [facts for facts in found if facts.id not in spared], (note,) if spared else ()
+    return [facts for facts in found if facts.id not in spared], (Note(note),) if spared else ()
 
 
 def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
@@ -118,26 +117,27 @@ def owner_of(scan: Scan, noun: str, text: str) -> Owner:
     try:
         return Owner(tool.name, tool.unit_name(text) if tool.unit_name else text)
     except BadInput as error:
-        raise BadInput(str(error).removesuffix(".") + _meant_instead(scan, noun, text)) from None
+        guess = _meant_instead(scan, noun, text)
+        raise BadInput(str(error).removesuffix(".") + guess.text, *guess.hints) from None
 
 
-def on_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[str, ...]:
+def on_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[Note, ...]:
     known = [each.unit for each in scan.units if each.tool == owner.tool]
     if owner in scan.units or not known:
         return ()
-    hint = wording.did_you_mean(owner.unit, known) or f"; there is something of {wording.short_list(known)}"
-    return (f"nothing is recorded for {noun} {owner.unit}{hint}",)
+    hint = (
+        wording.did_you_mean(owner.unit, known)
+        or f"; there are records of {noun} {wording.short_list(known)}"
+    )
+    return (Note(f"nothing is recorded for {noun} {owner.unit}{hint}"),)
 
 
-def _meant_instead(scan: Scan, noun: str, text: str) -> str:
+def _meant_instead(scan: Scan, noun: str, text: str) -> Note:
     for unit in scan.units.values():
         if unit.noun != noun and unit.owner.unit == text.upper() and agents.named(unit.owner.tool).unit_name:
-            command = shell.command("worktidy", "cleanup", f"--{unit.noun}", text)
-            return Advice("", f"; did you mean `{command}`?", instead=f"; did you mean {unit.label}?")
+            return Note(f"; it is {unit.label}", (CommandHint(("cleanup", f"--{unit.noun}", text)),))
     if any(text in (facts.name, facts.branch) for facts in scan.facts):
-        command = shell.command("worktidy", "remove", text)
-        return Advice("", f"; did you mean `{command}`?", instead="; it is a worktree or a branch")
+        return Note("; it is a worktree or a branch", (CommandHint(("remove", text)),))
     known = [unit.owner.unit for unit in scan.units.values() if unit.noun == noun]
-    return wording.did_you_mean(
-        text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", "."), known
-    )
+    number = text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", ".")
+    return Note(wording.did_you_mean(number, known))

@@ -15,10 +15,9 @@ from worktidy import agents
 from worktidy.app.batch.undo_log import BatchUndoLog
 from worktidy.app.strays import Strays
 from worktidy.core import plan, wording
-from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Facts, Obstacle, Scan, item_id
-from worktidy.core.hints import UndoHint
+from worktidy.core.hints import Note, UndoHint
 from worktidy.core.model import Control, Item, Kind, Problem, PullRequest, Records, Unit
 from worktidy.core.plan import Plan, TrashWorktree
 from worktidy.core.reasons import Reason, Why
@@ -257,7 +256,9 @@ class Project:
             notes = [*done.notes, *(log.end(self.root, took_something=bool(done.operation)) if log else ())]
             ran = {step.id for step in confirmed.before_remove_steps} & {step.id for step in ready.steps}
             if staying := [item.name for item in (*done.kept, *done.failed) if item.id in ran]:
-                notes.append(f"your before_remove command had already run in {wording.short_list(staying)}")
+                notes.append(
+                    Note(f"your before_remove command had already run in {wording.short_list(staying)}")
+                )
             return replace(done, notes=tuple(notes))
 
     def start_expiry(self) -> None:
@@ -265,7 +266,7 @@ class Project:
         if self.has_trash and not self.strays:  # a stray holds work, and never expires
             self.context.start_expiry(self)
 
-    def recover(self, dry_run: bool = False) -> tuple[str, ...]:
+    def recover(self, dry_run: bool = False) -> tuple[Note, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
         if self.strays and not (dry_run or self.has_trash):
             worktrees.create_bare_repository(
@@ -345,10 +346,11 @@ def _registrable(scan: Scan) -> dict[str, Unit]:
     }
 
 
-def recovery_notes(recovered: UndoOutcome | None) -> tuple[str, ...]:
+def recovery_notes(recovered: UndoOutcome | None) -> tuple[Note, ...]:
     """Return the notes that tell the user what became of an interrupted command."""
     if recovered and (recovered.kept or recovered.failed):
-        rest = "a part of it is still in the trash"
-        way = f": see `worktidy undo {recovered.operation}`"
-        return (*recovered.notes, Advice(rest, way, UndoHint(recovered.operation)))
+        return (
+            *recovered.notes,
+            Note("a part of it is still in the trash", (UndoHint(recovered.operation),)),
+        )
     return recovered.notes if recovered else ()

@@ -14,6 +14,7 @@ from worktidy.cli.options import Invocation, common_options, pass_invocation
 from worktidy.cli.output import terminal
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
+from worktidy.present import hints
 from worktidy.system.files import fs
 from worktidy.system.processes import programs
 
@@ -111,7 +112,7 @@ def run() -> int:
     except BadRequest as error:
         code = _fail(call, error.format_options(_spelled), error.exit_code)
     except WorktidyError as error:
-        code = _fail(call, str(error), error.exit_code)
+        code = _fail(call, hints.of_error(error, call.folder and call.cwd), error.exit_code)
     except OSError as error:
         code = _fail(call, wording.cause(error), 1)
     except MemoryError:

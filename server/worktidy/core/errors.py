@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from worktidy.core.hints import Hint
+
 
 class WorktidyError(Exception):
     """The base of all errors that are shown to the user. By itself, it means that a step failed."""
 
     exit_code = 1
 
-    def __str__(self) -> str:
-        """The message itself, which may be an `Advice`."""
-        return message if self.args and isinstance(message := self.args[0], str) else super().__str__()
+    def __init__(self, message: str, *hints: Hint) -> None:
+        super().__init__(message)
+        self.hints = hints
 
 
 class BadInput(WorktidyError):
@@ -46,8 +48,10 @@ class UnknownName(BadInput):
 class DamagedFile(BadInput):
     """A record or settings file cannot be read. Lines and columns count from 1, in code points."""
 
-    def __init__(self, path: Path, cause: str, line: int | None = None, column: int | None = None) -> None:
-        super().__init__(f"{path}{f':{line}' if line else ''}: " + cause)
+    def __init__(
+        self, path: Path, cause: str, line: int | None = None, column: int | None = None, *hints: Hint
+    ) -> None:
+        super().__init__(f"{path}{f':{line}' if line else ''}: {cause}", *hints)
         self.path = path
         self.cause = cause
         self.line = line

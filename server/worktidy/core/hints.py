@@ -1,27 +1,49 @@
-"""What a user could do next. `present/hints.py` spells each as a command."""
+"""What a user could do next. A terminal prints a hint as a command, and an editor shows it as a button."""
 
+from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.value import Value
 
 
-class ShellHint(Value):
+class Hint(Value, kw_only=True):
+    folder: Path | None = None  # in its repository, if the user does not stand there
+    effect: str = field(default="", compare=False)  # follows the command in a sentence: "puts it back"
+
+
+class Note(Value):
+    """A clause for the user. It names no command, and reads well without its hints."""
+
+    text: str
+    hints: tuple[Hint, ...] = ()
+
+    def about(self, place: object) -> "Note":
+        return Note(f"{place}: {self.text}", self.hints)
+
+
+class ShellHint(Hint):
     """Run another program."""
 
     words: tuple[str, ...]
 
     @classmethod
-    def from_words(cls, *words: object) -> "ShellHint":
-        return cls(tuple(map(str, words)))
+    def from_words(cls, *words: object, effect: str = "") -> "ShellHint":
+        return cls(tuple(map(str, words)), effect=effect)
 
 
-class RemoveHint(Value):
+class CommandHint(Hint):
+    """Run worktidy with these arguments. An editor has no button for it."""
+
+    words: tuple[str, ...]
+
+
+class RemoveHint(Hint):
     id: str
     name: str | None  # its path or branch
     force: bool = False
 
 
-class CleanupHint(Value):
+class CleanupHint(Hint):
     unit: str | None = None
     failed: bool = False
     unowned: bool = False
@@ -30,54 +52,32 @@ class CleanupHint(Value):
     force: bool = False
 
 
-class UnregisterHint(Value):
+class UnregisterHint(Hint):
     unit: str
     id: str
 
 
-class RepairHint(Value):
+class RepairHint(Hint):
     pass
 
 
-class StatusHint(Value):
+class StatusHint(Hint):
     pass
 
 
-class SlimHint(Value):
+class SlimHint(Hint):
     pass
 
 
-class UndoHint(Value):
+class UndoHint(Hint):
     operation: str | None = None
-    first: "Hint | None" = None  # what clears the way
+    first: Hint | None = None  # what clears the way
 
 
-class EmptyHint(Value):
+class EmptyHint(Hint):
     operation: str
     force: bool = False
 
 
-class CloseUnmergedHint(Value):
+class CloseUnmergedHint(Hint):
     subject: str
-
-
-class InRepository(Value):
-    """A hint for someone who stands outside its repository."""
-
-    root: Path
-    hint: "Hint"
-
-
-Hint = (
-    ShellHint
-    | InRepository
-    | RemoveHint
-    | CleanupHint
-    | UnregisterHint
-    | RepairHint
-    | StatusHint
-    | SlimHint
-    | UndoHint
-    | EmptyHint
-    | CloseUnmergedHint
-)

@@ -83,7 +83,11 @@ class Problem(Value):
 
     @classmethod
     def from_error(cls, error: DamagedFile, hint: Hint | None = None) -> "Problem":
-        return cls(error.path, error.cause, error.line, error.column, hint)
+        return cls(error.path, error.cause, error.line, error.column, hint or next(iter(error.hints), None))
+
+    @property
+    def hints(self) -> tuple[Hint, ...]:
+        return (self.hint,) if self.hint else ()
 
 
 class UnitStatus(StrEnum):

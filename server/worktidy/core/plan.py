@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worktidy.core.dependencies import Dependencies, order_of_removal
 from worktidy.core.facts import Facts, Scan
-from worktidy.core.hints import CleanupHint, Hint, StatusHint, UnregisterHint
+from worktidy.core.hints import CleanupHint, Hint, Note, StatusHint, UnregisterHint
 from worktidy.core.judge import Judge, retry_hint
 from worktidy.core.model import EntryDrop, FileMove, FileRewrite, Item, Kind, Problem, RegistryEntry, Verdict
 from worktidy.core.reasons import Reason, Why
@@ -96,7 +96,7 @@ class Plan(Value):
     selection: Selection
     steps: tuple[Step, ...] = ()
     kept: tuple[Item, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
     claimed: tuple[Facts, ...] = ()  # all that has a registry entry, which stays until its last item goes
     unowned: int = 0  # how many of the repository's items have no owner, and are not protected
@@ -117,11 +117,11 @@ class Plan(Value):
             kept=self.kept,
             dry_run=True,
             named_kept=self.selection.names_something and bool(self.kept),
-            notes=(*self.notes, hook) if self.before_remove_steps else self.notes,
+            notes=(*self.notes, Note(hook)) if self.before_remove_steps else self.notes,
             problems=self.problems,
         )
 
-    def with_notes(self, *notes: str) -> "Plan":
+    def with_notes(self, *notes: Note) -> "Plan":
         return replace(self, notes=(*self.notes, *notes))
 
     def narrowed(self, ids: Collection[str]) -> "Plan":

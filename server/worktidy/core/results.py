@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from worktidy.core.facts import FileKind
+from worktidy.core.hints import Note
 from worktidy.core.model import Item, Owner, Problem, Registered, Unit
 from worktidy.core.reasons import Reason
 from worktidy.core.value import Value
@@ -46,7 +47,7 @@ class Report(Result, kw_only=True):
     dry_run: bool = False
     named_kept: bool = False
     cancelled: bool = False
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     dropped: tuple[DroppedFolder, ...] = ()
 
 
@@ -113,7 +114,7 @@ class Started(Result):
     base: str
     owner: Owner | None
     plan: Path | None = None  # the file that says what to do there
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 class TrashedItem(Value):
@@ -189,7 +190,7 @@ class BatchResult(Result):
     by_repository: Mapping[Path, Result]
     problems: tuple[Problem, ...] = ()
     strays_root: Path | None = None  # the key of the strays' result, which stands for no repository
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     cancelled: bool = False
     is_single: bool = False  # the user asked about one repository, so it need not be named
 

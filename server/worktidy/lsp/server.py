@@ -18,7 +18,6 @@ from worktidy.app import editor_windows
 from worktidy.app.flow import Request
 from worktidy.app.online import Online
 from worktidy.core import wording
-from worktidy.core.advice import fact_of
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
 from worktidy.lsp import log
@@ -255,7 +254,7 @@ def _with_keys(method: Method) -> Callable[[Callable[..., None]], Callable[[Any]
 
 
 def _refusal(error: WorktidyError) -> JsonRpcException:
-    message = phrases.plain(wording.sentence(fact_of(str(error))))
+    message = phrases.plain(wording.sentence(str(error)))
     if isinstance(error, BadRequest):
         return JsonRpcInvalidParams(message)
     return JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value)

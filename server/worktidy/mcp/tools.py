@@ -28,7 +28,7 @@ from worktidy.core.model import Control, Json, Verdict
 from worktidy.core.results import Report, Result
 from worktidy.mcp import replies
 from worktidy.mcp.replies import PAGE, RemovalReply, ShowReply, StatusReply, UndoReply
-from worktidy.present import json_output
+from worktidy.present import hints, json_output
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 Folder = Annotated[str, Field(description="The absolute path of a folder in the repository.")]
@@ -56,7 +56,7 @@ async def carry_out(context: Context, path: str, request_in: Callable[[Path], Re
             _run, path, request_in, agent, Control(_progress(context), stop.is_set)
         )
     except (WorktidyError, OSError) as error:
-        raise ToolError(wording.printable(wording.cause(error))) from None
+        raise ToolError(wording.printable(hints.of_error(error))) from None
     finally:
         stop.set()
 

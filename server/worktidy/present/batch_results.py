@@ -3,33 +3,20 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from worktidy.core.hints import InRepository
 from worktidy.core.model import Item, Kind, Problem
 from worktidy.core.results import BatchResult, Inventory, Outcome, Report, Result, TrashListing
 from worktidy.core.value import Value
-from worktidy.present import repository_names
+from worktidy.present import hints, repository_names
 from worktidy.system.files import fs, path_identity
-
-R = TypeVar("R", bound=Result)
 
 _ITEM_LISTS = ("items", "removed", "restored", "kept", "failed")
 STRAYS = "Strays, whose repository is gone"
 
 
 def members(several: BatchResult) -> dict[Path, Result]:
-    return {root: with_root(root, each) for root, each in several.by_repository.items()}
-
-
-def with_root(root: Path, result: R) -> R:
-    """Its hints name their repository, since in another the same words could mean other items."""
-    changes: dict[str, Any] = {
-        key: tuple(replace(item, hint=item.hint and InRepository(root, item.hint)) for item in items)
-        for key in _ITEM_LISTS
-        if (items := getattr(result, key, ()))
-    }
-    return replace(result, **changes) if isinstance(result, Inventory | Report) else result
+    return {root: hints.in_folder(each, root) for root, each in several.by_repository.items()}
 
 
 def place(root: Path, several: BatchResult | None = None) -> str:
@@ -45,9 +32,14 @@ def done_in(result: Result) -> tuple[Item, ...]:
 
 def problems(several: BatchResult) -> list[Problem]:
     """Those that kept a repository out, then those within one. A file of the user's own is named once."""
-    reading = (e for e in several.by_repository.values() if isinstance(e, Inventory | Outcome | TrashListing))
+    reading = (e for e in members(several).values() if isinstance(e, Inventory | Outcome | TrashListing))
     return list(
-        dict.fromkeys([*several.problems, *(problem for each in reading for problem in each.problems)])
+        dict.fromkeys(
+            [
+                *(hints.in_folder(each, each.path) for each in several.problems),
+                *(problem for each in reading for problem in each.problems),
+            ]
+        )
     )
 
 
@@ -69,7 +61,11 @@ def summed(several: BatchResult) -> Report | None:
             number for each in reports.values() if (number := getattr(each, key, None)) is not None
         ]:
             sums[key] = sum(numbers)
-    of_members = (f"{place(root, several)}: " + note for root, each in reports.items() for note in each.notes)
+    of_members = (
+        hints.in_folder(note, root).about(place(root, several))
+        for root, each in reports.items()
+        for note in each.notes
+    )
     return replace(
         first,
         **sums,

@@ -17,12 +17,11 @@ from collections.abc import Iterable
 from functools import singledispatch
 
 from worktidy.core import results
-from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Json, Problem, Registered
 from worktidy.core.results import Details
 from worktidy.core.rows import Row
-from worktidy.present import batch_results, details, item_json
+from worktidy.present import batch_results, details, hints, item_json, phrases
 from worktidy.present.item_json import item, items, owner, path_text, timestamp
 
 SCHEMA = 1
@@ -104,7 +103,7 @@ def _report(result: results.Report, done: Json) -> Json:
         "kept": items(result.kept),
         "failed": items(result.failed),
         "cancelled": result.cancelled,
-        "notes": list(result.notes),
+        "notes": list(map(hints.of_note, result.notes)),
         "dropped": _dropped(result.dropped),
     }
 
@@ -147,7 +146,7 @@ def _started(result: results.Started) -> Json:
         "base": result.base,
         "owner": owner(result.owner),
         "plan": path_text(result.plan),
-        "notes": list(result.notes),
+        "notes": list(map(hints.of_note, result.notes)),
     }
 
 
@@ -195,11 +194,7 @@ def _file(result: results.FileContent) -> Json:
     for piece in result.pieces:
         content += piece
         if len(content) > _LARGEST_FILE:
-            raise BadInput(
-                Advice(
-                    f"{result.name} is too large for JSON", "; `worktidy trash get` prints a file of any size"
-                )
-            )
+            raise BadInput(f"{result.name} is too large for JSON; without JSON, a file may have any size")
     try:
         return {"name": result.name, "encoding": "utf-8", "content": content.decode()}
     except UnicodeDecodeError:
@@ -230,7 +225,7 @@ def _batch(result: results.BatchResult) -> Json:
         "strays": _strays(strays),
         "strays_report": {key: strays[key] for key in _OF_STRAYS if key in strays} or None,
         "problems": _problems(result.problems) + strays.get("problems", []),
-        "notes": list(result.notes),
+        "notes": list(map(hints.of_note, result.notes)),
         "cancelled": result.cancelled,
     }
 
@@ -273,4 +268,6 @@ def _registered(each: Registered) -> Json:
 
 
 def _problems(problems: Iterable[Problem]) -> list[Json]:
-    return [{"path": str(each.path), "line": each.line, "message": each.message} for each in problems]
+    return [
+        {"path": str(each.path), "line": each.line, "message": phrases.with_remedy(each)} for each in problems
+    ]

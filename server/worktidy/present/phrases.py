@@ -10,6 +10,7 @@ from worktidy.core.dependencies import without_followers
 from worktidy.core.model import Item, Kind, Problem, Verdict
 from worktidy.core.reasons import Reason
 from worktidy.core.results import Closed, DroppedFolder, Outcome, Repaired, TrashedItem, Unregistered
+from worktidy.present import hints
 
 VERDICTS = {
     Verdict.SAFE: "safe to remove",
@@ -87,10 +88,15 @@ def note(clause: str) -> str:
     return wording.sentence(wording.capitalize(clause))
 
 
+def with_remedy(problem: Problem) -> str:
+    return hints.with_commands(problem.message, (hint for hint in problem.hints if hint.effect))
+
+
 def located(problem: Problem) -> str:
-    if not problem.line and problem.message.startswith((f"{problem.path} ", f"{problem.path}{os.sep}")):
-        return problem.message
-    return f"{problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}"
+    message = with_remedy(problem)
+    if not problem.line and message.startswith((f"{problem.path} ", f"{problem.path}{os.sep}")):
+        return message
+    return f"{problem.path}{f':{problem.line}' if problem.line else ''}: {message}"
 
 
 def merge_of(closed: Closed) -> str:

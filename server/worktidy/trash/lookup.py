@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput
 from worktidy.core.facts import FileKind
+from worktidy.core.hints import CommandHint
 from worktidy.core.model import Kind
 from worktidy.core.results import KeptFile
 from worktidy.system.files import fs, path_identity, storage
@@ -54,13 +54,13 @@ def find(
     past = ((each, record) for each in operations for record in each.records if is_meant(each, record))
     if last := next(past, None):
         was = "restored already" if last[1].state is State.RESTORED else "deleted"
-        look = "; `worktidy trash show` lists what is left of it" if last[1].packs else ""
-        raise BadInput(Advice(f"{name} has been {was}, from operation {last[0].id}", look))
-    hint = wording.did_you_mean(os.path.basename(name), (record.item.name for _, record in everything))
+        look = [CommandHint(("trash", "show", name), effect="lists what is left of it")]
+        raise BadInput(f"{name} has been {was}, from operation {last[0].id}", *look * bool(last[1].packs))
+    guess = wording.did_you_mean(os.path.basename(name), (record.item.name for _, record in everything))
     where = "the trash" if identity is None else f"operation {identity}"
-    raise BadInput(
-        f"{name} is not in {where}" + (hint or Advice("", "; `worktidy trash list` shows what is"))
-    )
+    if guess:
+        raise BadInput(f"{name} is not in {where}{guess}")
+    raise BadInput(f"{name} is not in {where}", CommandHint(("trash", "list"), effect="shows what is"))
 
 
 def best_match(found: list[Found]) -> tuple[Operation, list[Record]]:

@@ -11,7 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.changes import AdvanceBranch, Change, CreateWorktree, MakeFolder, Rename, WriteFile
 from worktidy.core.errors import WorktidyError
 from worktidy.core.hints import UndoHint
@@ -91,7 +90,7 @@ def all_or_nothing(
                 _take_back(repository, changes[: made + (not is_atomic)], discard)
             except (WorktidyError, OSError) as second:
                 fact = f"{wording.cause(error)}; taking it back failed too ({wording.cause(second)})"
-                raise Unfinished(Advice(fact, ", and `worktidy undo` tries again", UndoHint())) from None
+                raise Unfinished(fact, UndoHint(effect="tries again")) from None
             journal.unlink()
             raise
     try:

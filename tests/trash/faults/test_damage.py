@@ -33,7 +33,7 @@ def test_damaged_pack(repo):
 def test_pack_that_is_damaged_after_the_deletion_outlasts_its_ninety_days(repo):
     trash.take_to("deleted", repo, repo.worktree("cart", merged="squash"))
     pack = cut_short(*trash.folder(repo).glob("packs/*.tar.gz"))
-    assert str(pack) in trash.expire(repo, 91).notes[0] and pack.exists()
+    assert str(pack) in trash.expire(repo, 91).notes[0].text and pack.exists()
 
 
 @pytest.mark.parametrize("folder", ["journal", "pending"])

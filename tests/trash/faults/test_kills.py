@@ -8,6 +8,7 @@ import pytest
 
 from support import faults, snapshot, trash
 from support.interruptions import FREEING, Freeing, Phase
+from worktidy.core.hints import Note
 
 pytestmark = pytest.mark.slow
 
@@ -88,7 +89,7 @@ def test_rollback_leaves_alone_what_was_never_moved_and_has_changed_since(repo):
     trash.undo_all(repo)
 
     assert cart.git("rev-parse", "HEAD") == newer
-    assert trash.undo(repo).notes == ("nothing to undo",)
+    assert trash.undo(repo).notes == (Note("nothing to undo"),)
 
 
 def test_kill_before_the_object_pack_brings_back_no_reflog_entry_for_a_pruned_commit(repo):

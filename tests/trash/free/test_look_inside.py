@@ -197,7 +197,11 @@ def test_large_log_is_not_dropped_in_silence(repo):
     foreseen, done = (repo.run("archive", "cart", flag, "--json") for flag in ("--dry-run", "--yes"))
     with pytest.raises(BadInput, match="large log"):
         trash.get(repo, tree, "train.log")
-    for notes in (foreseen.json["notes"], done.json["notes"], trash.undo_all(repo).notes):
+    for notes in (
+        foreseen.json["notes"],
+        done.json["notes"],
+        [note.text for note in trash.undo_all(repo).notes],
+    ):
         assert any(note.endswith(": cart/train.log") for note in notes)
 
 

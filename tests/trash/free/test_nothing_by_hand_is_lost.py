@@ -82,10 +82,10 @@ def test_large_log_is_saved_for_ninety_days_and_its_space_is_foreseen(repo):
     foreseen = trash.perform(repo, EmptyTrash(dry_run=True))
 
     assert trash.expire(repo, 8).freed == pytest.approx(foreseen.freed, rel=0.1)
-    assert any("training.log" in note for note in foreseen.notes)
+    assert any("training.log" in note.text for note in foreseen.notes)
     trash.expire(repo, 81)
     assert trash.get(repo, tree, "training.log") == log
-    assert "saved files of cart stay for" in " ".join(trash.empty(repo).notes)
+    assert "saved files of cart stay for" in " ".join(note.text for note in trash.empty(repo).notes)
 
 
 def test_builds_copy_of_a_tracked_file_is_dropped_and_returns(repo):

@@ -179,7 +179,7 @@ def test_damaged_copy_is_named_and_harms_nothing(repo):
     ):
         pack.write_bytes(damaged)
         outcome = trash.undo(repo)
-        assert len(outcome.failed) == 2 and f"{removed.copy}: this copy" in outcome.notes[0]
+        assert len(outcome.failed) == 2 and f"{removed.copy}: this copy" in outcome.notes[0].text
         snapshot.assert_sound(repo)
     pack.write_bytes(whole)
     assert removed.undo() == ()

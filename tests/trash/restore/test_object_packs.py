@@ -375,7 +375,7 @@ def test_loss_of_the_pack_is_named_and_the_worktree_is_mended(any_repo):
     trash.remove_all(any_repo, tree)
     lose_the_pack(any_repo)
 
-    assert "git has pruned objects of cart" in trash.undo_all(any_repo).notes[0]
+    assert "git has pruned objects of cart" in trash.undo_all(any_repo).notes[0].text
 
     assert snapshot.files(tree.path) == files
     snapshot.assert_sound(any_repo, tree)

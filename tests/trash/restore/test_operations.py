@@ -9,6 +9,7 @@ from support import faults, snapshot, trash
 from worktidy.app import automatic
 from worktidy.app.commands.cleanup import CleanUp, Remove, scope_from_options
 from worktidy.app.project import Project
+from worktidy.core.hints import Note, UndoHint
 from worktidy.core.model import Control
 
 
@@ -18,7 +19,7 @@ def test_undos_go_back_one_operation_at_a_time(repo):
     trash.remove_all(repo, login)
     assert {item.branch for item in trash.undo_all(repo).restored} == {"login"}
     assert {item.branch for item in trash.undo_all(repo).restored} == {"cart"}
-    assert trash.undo(repo).notes == ("nothing to undo",)
+    assert trash.undo(repo).notes == (Note("nothing to undo"),)
 
 
 def test_older_operation_is_undone_by_its_number(repo):
@@ -27,7 +28,7 @@ def test_older_operation_is_undone_by_its_number(repo):
     trash.remove_all(repo, login)
     trash.undo_all(repo, first)
     assert (cart.path.exists(), login.path.exists()) == (True, False)
-    assert trash.undo(repo, first).notes == ("operation 1 has been undone already",)
+    assert trash.undo(repo, first).notes == (Note("operation 1 has been undone already"),)
 
 
 def test_cleanup_that_did_nothing_is_no_operation(repo):
@@ -98,7 +99,7 @@ def test_what_was_restored_is_not_removed_automatically_again(repo):
     shutil.rmtree(tree.path)
     operation = automatic.trash_deleted_worktrees(Project.open(repo.path)).operation
 
-    assert f"`worktidy undo {operation}`" in trash.undo(repo).notes[0]
+    assert UndoHint(operation) in trash.undo(repo).notes[0].hints
     trash.undo_all(repo, operation)
 
     assert automatic.trash_deleted_worktrees(Project.open(repo.path)).removed == ()

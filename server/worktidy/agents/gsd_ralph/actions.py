@@ -12,11 +12,10 @@ from worktidy.agents.paths import beside
 from worktidy.agents.records import entry_drop
 from worktidy.agents.tool import Beginning, Registry
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.changes import WriteFile
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Facts, Scan
-from worktidy.core.hints import RepairHint
+from worktidy.core.hints import Note, RepairHint
 from worktidy.core.model import (
     Anchor,
     EntryDrop,
@@ -40,8 +39,8 @@ def select(scan: Scan, owner: Owner) -> OfUnit:
         if PhaseRegistry(scan.root).entries(owner.unit):
             return OfUnit(owner)
     except DamagedFile as error:
-        cause = Advice(error.cause, "; `worktidy registry repair` salvages what it can", RepairHint())
-        raise DamagedFile(error.path, cause, error.line, error.column) from None
+        repair = RepairHint(effect="salvages what it can")
+        raise DamagedFile(error.path, error.cause, error.line, error.column, repair) from None
     loose = (facts for facts in scan.facts if facts.kind is Kind.BRANCH and not facts.claims)
     return OfUnit(owner, frozenset(facts.id for facts in loose if phase_of_branch(facts.name) == owner.unit))
 
@@ -59,7 +58,7 @@ def start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
     registry = PhaseRegistry(scan.root)
     content = registry.with_entries([registry.new_entry(owner.unit, path, branch)])
     return Beginning(
-        Started(path, branch, base, owner, notes=tuple(notes)),
+        Started(path, branch, base, owner, notes=tuple(map(Note, notes))),
         [WriteFile(registry.path, content)],
         [] if os.path.lexists(registry.path) else [registry.path],
     )

@@ -13,6 +13,7 @@ from worktidy.app.batch import known_repositories
 from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository
+from worktidy.core.hints import Note
 from worktidy.core.model import Control
 from worktidy.core.value import Value
 from worktidy.git import runner
@@ -60,7 +61,7 @@ class RepositorySearch(Value):
 
     roots: Sequence[Path]  # with the strays' root, if there are strays or they have a trash
     stray_folders: Sequence[Path]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @classmethod
     def run(cls, scope: SearchScope, control: Control) -> "RepositorySearch":
@@ -86,7 +87,7 @@ class RepositorySearch(Value):
         folders = _strays(list(orphans.values()), roots)
         of_strays = [strays.root()] if folders or strays.root().exists() else []
         left_out = "some worktrees there were left out, since their repository is elsewhere"
-        notes = (f"{left_out}: {wording.short_list(sorted(outside))}",) if outside else ()
+        notes = (Note(f"{left_out}: {wording.short_list(sorted(outside))}"),) if outside else ()
         return cls([*roots.values(), *of_strays], folders, notes)
 
 

@@ -17,13 +17,14 @@ from worktidy.app.commands.undo import Undo, trashed_as
 from worktidy.app.flow import Request
 from worktidy.app.project import Context, Project
 from worktidy.core.errors import BadInput, BadRequest
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import TrashedItem, TrashListing
 from worktidy.core.selection import AllOwned, StateOnRequest
 from worktidy.core.value import Value
 from worktidy.trash.store.journal import Record, State
 
-_STRAYS_LEFT_ALONE = "the trash of strays was left alone, since it holds some from elsewhere"
+_STRAYS_LEFT_ALONE = Note("the trash of strays was left alone, since it holds some from elsewhere")
 
 
 class InScope(Value):

@@ -14,6 +14,7 @@ from worktidy.app.flow import Answer, AnswerOption, FlowState, Job, Proposal, Re
 from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import BatchResult, Inventory, Report, Result
 from worktidy.core.value import Value
@@ -44,7 +45,7 @@ class Batch(Value):
 
     requests: Mapping[Path, Request]  # by the repository's root
     problems: tuple[Problem, ...] = ()  # of repositories that are left out
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     shared_undo: bool = False  # whether `undo --everywhere` restores what it removes
     stray_folders: Sequence[Path] = ()  # what a request for the strays' root is about
     project: Project | None = None  # set if the user asked about this one repository alone
@@ -82,7 +83,9 @@ def or_problem(root: Path, work: Callable[[], T]) -> T | Problem:
     """Return what `work` returns, or its failure as a problem, so that one repository stops no other."""
     try:
         return work()
-    except (WorktidyError, OSError) as error:
+    except WorktidyError as error:
+        return Problem(root, str(error), hint=next(iter(error.hints), None))
+    except OSError as error:
         return Problem(root, wording.cause(error))
 
 
@@ -127,7 +130,7 @@ def _job_of_one(root: Path, job: Job) -> BatchJob:
     return BatchJob(job.title, lambda control: _as_batch_of_one(root, job.run(control)), job.stoppable)
 
 
-def _combine(states: Mapping[Path, FlowState | Problem], notes: tuple[str, ...]) -> BatchState:
+def _combine(states: Mapping[Path, FlowState | Problem], notes: tuple[Note, ...]) -> BatchState:
     """Merge the repositories' proposals into one question, or else their jobs into one job.
 
     A proposal that needs more than a yes counts as declined. The user can take it up in its own repository.
@@ -155,7 +158,7 @@ def _combine(states: Mapping[Path, FlowState | Problem], notes: tuple[str, ...])
 
 
 def _combined_job(
-    jobs: Mapping[Path, Job], unchanged: Mapping[Path, Result | Problem], notes: tuple[str, ...]
+    jobs: Mapping[Path, Job], unchanged: Mapping[Path, Result | Problem], notes: tuple[Note, ...]
 ) -> BatchJob:
     """Return a job that runs these in turn. A repository that is skipped keeps its `unchanged` result."""
 
@@ -174,7 +177,7 @@ def _combined_job(
     return BatchJob(title, run, all(job.stoppable for job in jobs.values()))
 
 
-def _result(members: Mapping[Path, Result | Problem], notes: tuple[str, ...]) -> BatchResult:
+def _result(members: Mapping[Path, Result | Problem], notes: tuple[Note, ...]) -> BatchResult:
     results = {root: each for root, each in members.items() if isinstance(each, Result)}
     problems = tuple(each for each in members.values() if isinstance(each, Problem))
     return BatchResult(results, problems, strays.root(), notes)

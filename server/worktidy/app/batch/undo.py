@@ -16,13 +16,16 @@ from worktidy.app.flow import Request
 from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
+from worktidy.core.hints import Note
 from worktidy.core.model import Problem
 from worktidy.core.results import UndoOutcome
 from worktidy.core.value import Value
 from worktidy.trash.store.journal import Record, State
 
-_NO_BATCH = "there is no sweep to undo; a plain undo restores one repository's last cleanup"
-_LEFT_NOTHING = "the last cleanup was interrupted, and nothing of it is in the trash"
+_NO_BATCH = Note(
+    "there is no cleanup of many repositories to undo; a plain undo restores one repository's last cleanup"
+)
+_LEFT_NOTHING = Note("the last cleanup was interrupted, and nothing of it is in the trash")
 
 
 class _LoggedOperation(Value):
@@ -40,7 +43,7 @@ class _LoggedOperation(Value):
 
 class _NothingToUndo(Request):
     dry_run: bool
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def begin(self, project: Project) -> UndoOutcome:
         return UndoOutcome(dry_run=self.dry_run, notes=self.notes)

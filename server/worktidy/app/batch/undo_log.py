@@ -6,6 +6,7 @@ from pathlib import Path
 from worktidy.app.batch import known_repositories
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
+from worktidy.core.hints import Note
 
 # Follows the name of an operation that has not ended. It may have been killed before it wrote its journal.
 BEGUN = "-begun"
@@ -24,7 +25,7 @@ class BatchUndoLog:
         with contextlib.suppress(WorktidyError, OSError):  # `end` tries again, and reports a failure
             self._store()
 
-    def end(self, root: Path, *, took_something: bool) -> tuple[str, ...]:
+    def end(self, root: Path, *, took_something: bool) -> tuple[Note, ...]:
         """Confirm the operation, or drop it if it took nothing. Return notes for the user."""
         name = self._operations.pop(root).removesuffix(BEGUN)
         if took_something:
@@ -34,7 +35,7 @@ class BatchUndoLog:
             self._store()
         except (WorktidyError, OSError) as error:
             if took_something:
-                return (f"only an undo in this repository restores it, since {wording.cause(error)}",)
+                return (Note(f"only an undo in this repository restores it, since {wording.cause(error)}"),)
         return ()
 
     def _store(self) -> None:

@@ -12,6 +12,7 @@ from worktidy.app.flow import FlowState, Request
 from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
@@ -23,7 +24,7 @@ from worktidy.system.files import path_identity
 
 _ASKED_FROM = Reason(Why.LIVE_PROCESS, "in use: the request came from it, and not from the main checkout")
 _FOR_A_PERSON = Reason(Why.LONG_LIVED, "it goes only when a person asks for it")
-_NONE_OF_ITS_OWN = "nothing of this session's is left to undo; any other operation must be named"
+_NONE_OF_ITS_OWN = Note("nothing of this session's is left to undo; any other operation must be named")
 # Each agent starts a process of its own. These are its operations, wherever it has asked for a removal.
 _made: dict[Path, set[str | None]] = {}
 
@@ -63,7 +64,9 @@ class AgentCleanup(Request):
         project.update_from_network(self.names, self.cwd)
         plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
         if self.names is None and plan.unowned:
-            notes += (f"items that no agent tool owns go only by their ids, and there are {plan.unowned:,}",)
+            notes += (
+                Note(f"items that no agent tool owns go only by their ids, and there are {plan.unowned:,}"),
+            )
         here = path_identity.real(self.cwd)
         own = (
             step for step in plan.steps if step.item.path and path_identity.is_within(here, step.item.path)

@@ -16,6 +16,7 @@ from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest
 from worktidy.core.facts import Facts
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, Kind, Owner, StateRole
 from worktidy.core.plan import Plan
 from worktidy.core.results import Outcome
@@ -96,7 +97,7 @@ class CleanUp(Request):
         )
         return removal.propose(dry_run=self.dry_run)
 
-    def _resolve(self, project: Project) -> tuple[Scope, str | None, tuple[str, ...]]:
+    def _resolve(self, project: Project) -> tuple[Scope, str | None, tuple[Note, ...]]:
         """Return the scope of what is wanted, what to call it, and notes on a unit that is unknown."""
         if not isinstance(self.wanted, UnitName | Owner):
             return self.wanted, self.subject, ()
@@ -114,7 +115,7 @@ class CleanUp(Request):
             )
         return scope, subject, notes
 
-    def _of_state(self, project: Project, scope: StateOnRequest, notes: Sequence[str]) -> FlowState:
+    def _of_state(self, project: Project, scope: StateOnRequest, notes: Sequence[Note]) -> FlowState:
         """Plan the files that need opting in too, so that the user can pick them."""
         menu = plan = project.plan(Selection(StateOnRequest(opt_in=True), self.force)).with_notes(*notes)
         if not scope.opt_in:

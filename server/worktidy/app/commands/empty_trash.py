@@ -9,10 +9,9 @@ from worktidy.app.commands.free_space import new_packer
 from worktidy.app.flow import FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, NewerFormat
 from worktidy.core.facts import item_id
-from worktidy.core.hints import EmptyHint
+from worktidy.core.hints import EmptyHint, Note
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome
@@ -69,7 +68,7 @@ class EmptyTrash(Request):
         """Return the named operation if its journal is damaged or missing. Raise unless it is to go."""
         found = next((each for each in damage.find(store) if each.id == self.operation), None)
         if found and (not self.force or isinstance(found.error, NewerFormat)):
-            raise BadInput(found.note)
+            raise BadInput(found.note.text, *found.note.hints)
         return found
 
     def _run(
@@ -77,7 +76,7 @@ class EmptyTrash(Request):
         project: Project,
         asked: Mapping[str, set[str]],
         unreadable: Damage | None,
-        notes: Sequence[str],
+        notes: Sequence[Note],
         control: Control,
     ) -> DiskOutcome:
         packer, store = new_packer(project, control), project.store
@@ -106,7 +105,7 @@ class EmptyTrash(Request):
         else:
             purge.unforced(ids)
 
-    def _result(self, packer: Packer, notes: Sequence[str], held: int) -> DiskOutcome:
+    def _result(self, packer: Packer, notes: Sequence[Note], held: int) -> DiskOutcome:
         done = packer.outcome(held)
         if not self.force:
             notes = (*notes, *_notes_on_saved_files(packer.store, self.operation, done))
@@ -114,7 +113,7 @@ class EmptyTrash(Request):
         return replace(done, named_kept=named_kept, dropped=(), notes=(*notes, *done.notes))
 
 
-def _notes_on_saved_files(store: Store, number: str | None, done: DiskOutcome) -> Iterator[str]:
+def _notes_on_saved_files(store: Store, number: str | None, done: DiskOutcome) -> Iterator[Note]:
     """Name the items whose saved files stay in the trash, although they can no longer be restored."""
     ending = {item.id for item in done.removed}
     for operation in (each for each in store.operations()[0] if number in (None, each.id)):
@@ -126,11 +125,10 @@ def _notes_on_saved_files(store: Store, number: str | None, done: DiskOutcome) -
             days_left = wording.age(retention.incidentals_end(operation) - time.time() + 60)
             is_work = any(record.has_edited_dependencies for record in saved)
             names = wording.short_list([record.item.name for record in saved])
-            yield Advice(
-                f"{wording.size(size)} of saved files of {names} stay "
-                + ("until you delete them, since they hold edits" if is_work else f"for {days_left}"),
-                f"; `worktidy trash empty --force {operation.id}` deletes them",
-                EmptyHint(operation.id, force=True),
+            until = "until you delete them, since they hold edits" if is_work else f"for {days_left}"
+            yield Note(
+                f"{wording.size(size)} of saved files of {names} stay {until}",
+                (EmptyHint(operation.id, force=True, effect="deletes them"),),
             )
 
 

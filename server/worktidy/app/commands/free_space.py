@@ -12,6 +12,7 @@ from worktidy.app.flow import FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.facts import ClassifiedFile
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.plan import Plan, TrashWorktree
 from worktidy.core.reasons import Reason, Why
@@ -81,7 +82,7 @@ def apply_and_pack(project: Project, approved: Plan, title: "Title", control: Co
             packer.give_back(step.item, step.path)
     done = packer.outcome(maintenance.trash_size(store))
     unpacked = [
-        f"{item.kind} {item.name} is in the trash, but was not packed: {item.reasons[0].message}"
+        Note(f"{item.kind} {item.name} is in the trash, but was not packed: {item.reasons[0].message}")
         for item in done.kept
     ]
     return replace(
@@ -158,7 +159,7 @@ class Slim(Request):
         self,
         project: Project,
         targets: _Targets,
-        notes: Sequence[str],
+        notes: Sequence[Note],
         shown: Slimmed | None,
         control: Control,
     ) -> Slimmed:
@@ -190,7 +191,7 @@ class Slim(Request):
                     maintenance.run(packer, expire=False)
         return self._result(packer, targets, notes, maintenance.trash_size(store))
 
-    def _result(self, packer: Packer, targets: _Targets, notes: Sequence[str], held: int) -> Slimmed:
+    def _result(self, packer: Packer, targets: _Targets, notes: Sequence[Note], held: int) -> Slimmed:
         done = packer.outcome(held)
         kept = (*targets.refused, *done.kept)
         named_kept = self.names is not None and bool(kept)

@@ -10,6 +10,7 @@ from worktidy.app.commands.cleanup import Removal
 from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput
+from worktidy.core.hints import Note
 from worktidy.core.model import EntryDrop, Kind, Registered
 from worktidy.core.plan import Plan
 from worktidy.core.results import Registration, RegistryListing, Repaired, Unregistered
@@ -104,6 +105,6 @@ class RepairRegistry(Request):
         plan = _NOTHING.with_notes(*project.recover(self.dry_run))
         if repair := agents.registry(project.root).repair():
             made = project.plan(Selection(Items(edits=repair[:1]), force=True))
-            plan = replace(made, notes=(*plan.notes, *repair[1]), problems=())
+            plan = replace(made, notes=(*plan.notes, *map(Note, repair[1])), problems=())
         removal = Removal(project, plan, lambda _: "Repair the registry", outcome_type=Repaired)
         return removal.propose(dry_run=self.dry_run)

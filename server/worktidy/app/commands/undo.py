@@ -9,6 +9,7 @@ from pathlib import Path
 from worktidy.app.flow import FlowState, Job, Request
 from worktidy.app.project import Project, recovery_notes
 from worktidy.core.errors import BadInput
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Kind
 from worktidy.core.results import UndoOutcome
 from worktidy.trash import lookup
@@ -28,7 +29,7 @@ class Undo(Request):
             return Job("Undo", partial(self._run, project))
         if project.store.pending():
             return UndoOutcome(
-                dry_run=True, notes=("a command is under way or was interrupted, and comes first",)
+                dry_run=True, notes=(Note("a command is under way or was interrupted, and comes first"),)
             )
         return replace(self._undo(project, Control()), dry_run=True)
 

@@ -12,10 +12,11 @@ from worktidy.cli.options import Invocation
 from worktidy.cli.output import headings, status_output, table, terminal, trash_output
 from worktidy.cli.output.terminal import styled
 from worktidy.core import results, rows, wording
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import BatchResult, DiskOutcome, Inventory, Outcome, Report
-from worktidy.present import batch_results, phrases
+from worktidy.present import batch_results, hints, phrases
 from worktidy.system import processes, shell
 
 _LATE = (Why.CHANGED, Why.CANCELLED)
@@ -80,7 +81,7 @@ def tell(several: BatchResult, call: Invocation, shown: results.Result | None) -
 
 
 def _status_of(found: Inventory, call: Invocation) -> Iterator[str]:
-    items = status_output.shown(batch_results.with_root(found.root, found), everything=call.lists_all)
+    items = status_output.shown(hints.in_folder(found, found.root), everything=call.lists_all)
     if every := [row for group in rows.grouped(rows.from_items(items)).values() for row in group]:
         yield table.heading(batch_results.STRAYS if found.of_strays else batch_results.place(found.root))
         layout = table.RowTable(every, in_full=call.lists_all)
@@ -244,10 +245,10 @@ def _trash(several: BatchResult, call: Invocation) -> Iterator[str]:
         yield "There is nothing to restore in any trash."
 
 
-def _warn(several: BatchResult, notes: Sequence[str], shown: BatchResult | None = None) -> None:
+def _warn(several: BatchResult, notes: Sequence[Note], shown: BatchResult | None = None) -> None:
     told = batch_results.problems(shown) if shown else ()
     for problem in batch_results.problems(several):
         if problem not in told:
             terminal.warn(phrases.located(problem))
-    for note in notes:
+    for note in map(hints.of_note, notes):
         terminal.hint(wording.sentence(note) if note.startswith(("~", "/")) else phrases.note(note))

@@ -11,9 +11,10 @@ import click
 from worktidy.cli.options import Invocation
 from worktidy.cli.output import headings, show_output, status_output, table, terminal, trash_output
 from worktidy.core import results, rows, wording
+from worktidy.core.hints import Note
 from worktidy.core.model import Item, Kind, Registered
 from worktidy.core.results import Closed, Details, DiskOutcome, Outcome, Report, Result
-from worktidy.present import phrases
+from worktidy.present import hints, phrases
 from worktidy.system import shell
 from worktidy.system.files import fs
 
@@ -103,7 +104,7 @@ def _undone(result: results.UndoOutcome, call: Invocation, shown: Result | None)
         terminal.write(_sections(f"{verb}:", headings.done_in(result), result, call))
         terminal.say(said)
     elif notes and not call.json:
-        terminal.say(phrases.note(notes.pop()))
+        terminal.say(phrases.note(hints.of_note(notes.pop())))
     _notes(notes)
     _to_remake(result, call)
 
@@ -133,7 +134,7 @@ def _started(result: results.Started, call: Invocation, shown: Result | None) ->
         return
     terminal.hint(f"Started {result.branch} from {result.base}. `worktidy close` merges it back.")
     for note in result.notes:
-        terminal.hint(f"Note: {note}.")
+        terminal.hint(f"Note: {note.text}.")
 
 
 @tell.register
@@ -216,9 +217,9 @@ def _to_remake(result: Report, call: Invocation) -> None:
         terminal.write(row for said in phrases.to_remake(result.dropped) for row in table.wrapped(said))
 
 
-def _notes(notes: Iterable[str]) -> None:
+def _notes(notes: Iterable[Note]) -> None:
     for note in notes:
-        terminal.hint(phrases.note(note))
+        terminal.hint(phrases.note(hints.of_note(note)))
 
 
 def _entry(each: Registered) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from worktidy.cli.output import table
 from worktidy.cli.output.terminal import styled
 from worktidy.core import rows, wording
+from worktidy.core.hints import EmptyHint, Hint
 from worktidy.core.model import Item, Kind, StateRole, UnitStatus, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
@@ -81,8 +82,12 @@ def _is_always_there(item: Item) -> bool:
     return item.owner is None and not is_linked and item.reasons[0].code in _ALWAYS_THERE
 
 
+def _is_harmless(hint: Hint | None) -> bool:
+    return hint is not None and not isinstance(hint, EmptyHint)
+
+
 def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
-    if remedy := next((problem.hint for problem in inventory.problems if problem.hint), None):
+    if remedy := next((problem.hint for problem in inventory.problems if _is_harmless(problem.hint)), None):
         return hints.command(remedy)
     flags = {_flag_needed(item) for item in items if item.verdict is Verdict.SAFE}
     if flags := flags - {" --state --memory"}:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from worktidy.cli.output import terminal
 from worktidy.cli.output.terminal import styled
 from worktidy.core import wording
-from worktidy.core.hints import Hint, InRepository, StatusHint
+from worktidy.core.hints import Hint, StatusHint
 from worktidy.core.model import Kind, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
@@ -141,7 +141,7 @@ def _is_foldable(row: Row) -> bool:
 
 def _is_only_a_look(hint: Hint) -> bool:
     """The status would say no more than the row has."""
-    return isinstance(hint.hint if isinstance(hint, InRepository) else hint, StatusHint)
+    return isinstance(hint, StatusHint)
 
 
 def _handle(row: Row) -> str:

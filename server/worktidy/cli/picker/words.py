@@ -9,7 +9,7 @@ from worktidy.core import rows, wording
 from worktidy.core.model import Item, Problem, Verdict
 from worktidy.core.results import BatchResult, UndoOutcome
 from worktidy.core.rows import Row
-from worktidy.present import phrases
+from worktidy.present import hints, phrases
 from worktidy.present.details import Line, Tone
 from worktidy.system import shell
 
@@ -143,7 +143,7 @@ def _exceptions(result: BatchResult) -> list[tuple[str, Iterable[Line]]]:
         return (Line(phrases.explained(item), "  ", is_prose=True) for item in items)
 
     every = reports(result).values()
-    notes = [phrases.note(note) for report in every for note in report.notes]
+    notes = [phrases.note(hints.of_note(note)) for report in every for note in report.notes]
     return [
         ("Failed:", explained(item for report in every for item in report.failed)),
         ("Kept:", explained(item for report in every for item in report.kept)),

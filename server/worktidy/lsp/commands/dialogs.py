@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from worktidy.app.batch.running import BatchProposal
 from worktidy.core import rows, wording
-from worktidy.core.advice import fact_of
 from worktidy.core.dependencies import without_followers
 from worktidy.core.model import Item, Kind, UnitStatus, Verdict
 from worktidy.core.reasons import Why
@@ -34,7 +33,7 @@ def _question(
         rest = len(lines) - _LINES_PER_SECTION
         summary += [heading, *bullets[:_LINES_PER_SECTION], *([f"  and {rest:,} more"] * (rest > 0)), ""]
         whole += [heading, *bullets, ""]
-    ending = [phrases.note(fact_of(note)) for note in notes]
+    ending = [phrases.note(note) for note in notes]
     return Question(title, summary + ending, actions, whole + ending if whole != summary else (), choices)
 
 
@@ -107,7 +106,12 @@ def _worded(proposal: BatchProposal, preface: str | None) -> Question:
             return _conflict(preview) if preview.conflicts else _closing(preview)
         case Repaired():
             ending = "The damaged file goes to the trash, and Undo brings it back."
-            return _question("Repair the registry?", {"repair": "Repair"}, [], [*preview.notes, ending])
+            return _question(
+                "Repair the registry?",
+                {"repair": "Repair"},
+                [],
+                [*(note.text for note in preview.notes), ending],
+            )
     return _choice(preview, proposal.choices, preface) if proposal.choices else _removal(preview, preface)
 
 
@@ -121,7 +125,7 @@ def _removal(preview: Outcome, preface: str | None) -> Question:
         title,
         {"remove": verb},
         _sections(preview),
-        [*preview.notes, _UNDO if preview.freed is None else _PACKED],
+        [*(note.text for note in preview.notes), _UNDO if preview.freed is None else _PACKED],
     )
 
 
@@ -132,14 +136,19 @@ def _choice(preview: Outcome, items: Sequence[Item], preface: str | None) -> Que
         ("To keep, unless you choose it:", [c.label for c in choices if not c.picked]),
     ]
     title = " ".join(filter(None, (preface, "Remove the state files?")))
-    return _question(title, {"remove": "Remove"}, lists, [*preview.notes, _UNDO], choices)
+    return _question(
+        title, {"remove": "Remove"}, lists, [*(note.text for note in preview.notes), _UNDO], choices
+    )
 
 
 def _closing(preview: Closed) -> Question:
     ending = "Uncommitted files are not merged. Undo brings everything back, but keeps a squash commit."
     action = "Merge and clean up" if preview.squash else "Clean up"
     asked = _question(
-        f"Close {preview.name}?", {"close": action}, _sections(preview), [*preview.notes, ending]
+        f"Close {preview.name}?",
+        {"close": action},
+        _sections(preview),
+        [*(note.text for note in preview.notes), ending],
     )
     lead = [phrases.merge_of(preview), ""]
     return replace(asked, summary=[*lead, *asked.summary], details=asked.details and [*lead, *asked.details])
@@ -161,7 +170,7 @@ def _slimming(preview: Slimmed) -> Question:
         ("To keep:", [phrases.explained(item) for item in preview.kept]),
     ]
     ending = "What can be made again is dropped, which cannot be undone. All else is saved in the trash."
-    notes = [*preview.notes, *phrases.to_remake(preview.dropped), ending]
+    notes = [*(note.text for note in preview.notes), *phrases.to_remake(preview.dropped), ending]
     asked = _question(f"Free {wording.size(preview.freed)}?", {"delete": "Free the space"}, lists, notes)
     return replace(asked, is_final=True)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from worktidy.core import results, wording
-from worktidy.core.advice import fact_of
 from worktidy.core.dependencies import without_followers
+from worktidy.core.hints import Note
 from worktidy.core.model import Item
 from worktidy.core.reasons import Why
 from worktidy.core.results import Details, DiskOutcome, Outcome, Report, Result
@@ -21,7 +21,7 @@ def of(result: Result) -> str | None:
         case results.BatchResult():
             total = batch_results.summed(result)
             skipped = [
-                phrases.note(f"skipped {phrases.located(replace(each, message=fact_of(each.message)))}")
+                phrases.note(f"skipped {phrases.located(replace(each, hint=None))}")
                 for each in result.problems
             ]
             said = of(total) if total else _told([], result.notes)
@@ -97,7 +97,7 @@ def document_of(shown: Details) -> tuple[str, str]:
 
 
 def _of_outcome(done: Outcome) -> str:
-    unread = [f"{problem.path.name} cannot be read: {fact_of(problem.message)}" for problem in done.problems]
+    unread = [f"{problem.path.name} cannot be read: {problem.message}" for problem in done.problems]
     verb = "Archived" if done.removed and all(item.has(Why.ARCHIVED) for item in done.removed) else "Removed"
     parts = _summary(verb, done.removed, done) or [phrases.nothing_to_do(done)]
     if done.unowned:
@@ -116,12 +116,12 @@ def _summary(verb: str, done: Sequence[Item], report: Report) -> list[str]:
     ]
 
 
-def _told(parts: Sequence[str], notes: Sequence[str]) -> str:
+def _told(parts: Sequence[str], notes: Sequence[str | Note]) -> str:
     return " ".join([*parts, *map(_note, notes[:_NOTES_SHOWN])])
 
 
-def _note(note: str) -> str:
-    return phrases.note(fact_of(note))
+def _note(note: str | Note) -> str:
+    return phrases.note(note.text if isinstance(note, Note) else note)
 
 
 def _exceptions(verb: str, items: Sequence[Item]) -> list[str]:

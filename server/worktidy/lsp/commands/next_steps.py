@@ -7,9 +7,8 @@ from pathlib import Path
 
 from worktidy.app.flow import Request
 from worktidy.core import hints, wording
-from worktidy.core.advice import fact_of, hints_of
 from worktidy.core.hints import Hint
-from worktidy.core.model import Json
+from worktidy.core.model import Json, Problem
 from worktidy.core.results import BatchResult, Closed, Outcome, Report, Started
 from worktidy.core.value import Value
 from worktidy.lsp.client import uris
@@ -68,8 +67,7 @@ def after(batch: BatchResult) -> list[Button]:
     for place, each in members.items():
         notes = each.notes if isinstance(each, Report) else ()
         problems = each.problems if isinstance(each, Outcome) else ()
-        said = (*notes, *(problem.message for problem in problems))
-        buttons += of_hints((hint for message in said for hint in hints_of(message)), place)
+        buttons += of_hints([*(h for note in notes for h in note.hints), *(p.hint for p in problems)], place)
     if text := messages.in_full(result):
         buttons.append(Button("Show all reasons", text=text))
     if isinstance(result, Started):
@@ -85,10 +83,10 @@ def of_hints(found: Iterable[Hint | None], root: Path | None) -> list[Button]:
     return [Button(title, [NextCommand(command, root, values)]) for title, command, values in steps if root]
 
 
-def worded(message: str) -> str:
-    """For where no button can stand."""
-    titles = [f'"{step[0]}"' for step in map(_step_of, hints_of(message)) if step]
-    return f"{wording.sentence(fact_of(message))} Next: {' or '.join(titles)}" if titles else fact_of(message)
+def worded(problem: Problem) -> str:
+    """Return a problem's message with the title of its remedy, for where no button can stand."""
+    step = _step_of(problem.hint) if problem.hint and problem.hint.effect else None
+    return f'{wording.sentence(problem.message)} Next: "{step[0]}"' if step else problem.message
 
 
 def _step_of(hint: Hint | None) -> tuple[str, definitions.Command, Json] | None:

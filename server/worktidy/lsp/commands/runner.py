@@ -9,7 +9,6 @@ from lsprotocol import types
 
 from worktidy.app.batch.running import Batch
 from worktidy.core import wording
-from worktidy.core.advice import fact_of, hints_of
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
 from worktidy.core.results import Details, DiskOutcome, FileContent, Outcome, TrashContents
@@ -90,13 +89,13 @@ class Runner:
             error = BadRequest(
                 error.format_options(lambda name: "merge: false" if name == "no_merge" else camel_case(name))
             )
-        said = wording.sentence(fact_of(str(error)))
+        said = wording.sentence(str(error))
         if call is None:
             self._editor.tell(said, types.MessageType.Error)
         elif isinstance(error, SaveFirst) and error.uri:
             self.announce(call, said, [Button("Save and go on", save=error.uri)], types.MessageType.Warning)
         else:
-            buttons = next_steps.of_hints(hints_of(str(error)), call.single[0])
+            buttons = next_steps.of_hints(getattr(error, "hints", ()), call.single[0])
             self.announce(call, said, buttons, types.MessageType.Error)
         return error if isinstance(error, WorktidyError) else WorktidyError(str(error))
 

@@ -32,7 +32,7 @@ def of_finding(finding: Finding, page: Page, codec: PositionCodec) -> types.Diag
 def of_problem(problem: Problem, page: Page, codec: PositionCodec) -> types.Diagnostic:
     return types.Diagnostic(
         range=line_range(page, problem.line, codec, problem.column),
-        message=wording.printable(wording.sentence(next_steps.worded(problem.message))),
+        message=wording.printable(wording.sentence(next_steps.worded(problem))),
         severity=_Severity.Error,
         code=Code.DAMAGED_RECORD.value,
         source=SOURCE,

@@ -6,7 +6,6 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from worktidy.core import rows, wording
-from worktidy.core.advice import hints_of
 from worktidy.core.model import Item, Kind, Owner, StateRole, Unit, Verdict
 from worktidy.core.results import Inventory
 from worktidy.lsp.client import uris
@@ -24,7 +23,7 @@ def quick_fixes(
     offered: list[tuple[types.Command, types.Diagnostic | None]] = []
     for problem in page.problems:
         # The error's place is often far from its cause, so the whole file offers the repair.
-        for button in next_steps.of_hints((problem.hint, *hints_of(problem.message)), inventory.root):
+        for button in next_steps.of_hints(problem.hints, inventory.root):
             for step in button.steps:
                 fix = _command(button.title, step.command, inventory, **step.values)
                 offered.append((fix, diagnostics.of_problem(problem, page, codec)))

@@ -171,7 +171,7 @@ def repository(snapshot: Snapshot, sizes: Sizes, is_unsettled: Callable[[Path | 
             {
                 "path": wording.printable(str(p.path)),
                 "line": p.line,
-                "message": wording.printable(next_steps.worded(p.message)),
+                "message": wording.printable(next_steps.worded(p)),
             }
             for p in inventory.problems
         ],

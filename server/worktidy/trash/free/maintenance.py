@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from worktidy.core.advice import Advice
 from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.hints import CommandHint, Note
 from worktidy.core.model import Control
 from worktidy.system.files import disk_space, fs
 from worktidy.trash.free import packing, retention
@@ -100,10 +100,8 @@ def _sound(packer: Packer, records: Iterable[Record]) -> list[Record]:
             packing.require_sound_packs(packer.store, record)
             sound.append(record)
         except DamagedFile as error:
-            way = " until `worktidy trash empty --force`"
-            packer.notes.append(
-                Advice(f"{error}. It stays", way, instead=" until the whole trash is emptied")
-            )
+            empty = CommandHint(("trash", "empty", "--force"), effect="does that")
+            packer.notes.append(Note(f"{error}. It stays until the whole trash is emptied", (empty,)))
     return sound
 
 

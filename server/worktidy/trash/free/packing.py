@@ -19,6 +19,7 @@ from pathlib import Path
 from worktidy.core import wording
 from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.facts import ClassifiedFile, FileKind
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome, DroppedFolder
@@ -73,7 +74,7 @@ class Packer:
     kept: list[Item] = field(default_factory=list)
     failed: list[Item] = field(default_factory=list)
     dropped: list[DroppedFolder] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     freed: int = 0
     _thrown_away: list[str] = field(default_factory=list)
     _copied: set[tuple[str, str]] = field(default_factory=set)  # operations and items
@@ -111,12 +112,14 @@ class Packer:
         freed = max(self.freed + self.room.freed, 0)
         if freed and disk_space.may_share_blocks(self.store.repository.git_dir):
             self.notes.append(
-                "this file system lets copies share their blocks, so the disk may get back less"
+                Note("this file system lets copies share their blocks, so the disk may get back less")
             )
         if self._meter.shared >= _WORTH_EXPLAINING:
             self.notes.append(
-                f"{wording.size(self._meter.shared)} is not freed, since it is shared with files elsewhere, "
-                "such as a package manager's cache"
+                Note(
+                    f"{wording.size(self._meter.shared)} is not freed, since it is shared with files "
+                    "elsewhere, such as a package manager's cache"
+                )
             )
         return DiskOutcome(
             removed=tuple(self.removed),
@@ -256,7 +259,7 @@ class Packer:
     def give_back(self, item: Item, tree: Path) -> None:
         """What was dropped to make room for an item that is not packed after all."""
         if note := self.room.give_back(item.id, tree):
-            self.notes.append(f"in {item.name}, {note}")
+            self.notes.append(Note(f"in {item.name}, {note}"))
 
     def save_objects(
         self, operation: Operation, records: Sequence[Record], make_room: Callable[[int], None] | None = None
@@ -334,14 +337,14 @@ class Packer:
     def _explain(self, item: Item, files: Sequence[ClassifiedFile]) -> None:
         """Note the work that turned up in an item, and what holds back its space."""
         if not item.work and (work := recheck.work_among(files)):
-            self.notes.append(f"work turned up in {item.name}, so it never expires: {work[0].message}")
+            self.notes.append(Note(f"work turned up in {item.name}, so it never expires: {work[0].message}"))
         saved = sorted(
             (f for f in files if f.kind is not FileKind.RECREATABLE), key=lambda f: -f.status.st_size
         )
         if (size := sum(file.status.st_size for file in saved)) >= _WORTH_EXPLAINING:
             largest = wording.short_list([file.name or item.name for file in saved])
             self.notes.append(
-                f"{wording.size(size)} of {item.name} cannot be made again, so it is saved: {largest}"
+                Note(f"{wording.size(size)} of {item.name} cannot be made again, so it is saved: {largest}")
             )
         gone = (f for f in files if f.kind is FileKind.RECREATABLE and not (f.blob or f.output))
         self._thrown_away += [f"{item.name}/{f.name}" for f in gone if stat.S_ISREG(f.status.st_mode)]
@@ -360,9 +363,9 @@ def room_for_pack(files: Sequence[ClassifiedFile], entry: Path | None = None) ->
     return saved + (disk_space.freed_by_deleting([entry]) if entry else 0) + 100 * len(files)
 
 
-def notes_on_thrown_away(names: Sequence[str]) -> list[str]:
+def notes_on_thrown_away(names: Sequence[str]) -> list[Note]:
     """They lie in no tool's folder, so no command that makes things again stands for them."""
-    return [f"not kept, as output of a tool: {wording.short_list(names)}"] if names else []
+    return [Note(f"not kept, as output of a tool: {wording.short_list(names)}")] if names else []
 
 
 def mark_as_work(record: Record, work: tuple[Reason, ...]) -> None:

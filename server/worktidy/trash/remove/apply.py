@@ -16,10 +16,9 @@ from functools import partial
 from typing import TypeVar
 
 from worktidy import agents
-from worktidy.core.advice import Advice
 from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import Facts, item_id
-from worktidy.core.hints import CleanupHint, UndoHint
+from worktidy.core.hints import CleanupHint, Note, UndoHint
 from worktidy.core.model import Control, Item, Kind, RegistryEntry, Verdict
 from worktidy.core.plan import DeleteBranch, DropEntry, Plan, RewriteFile, Step
 from worktidy.core.reasons import Reason, Why
@@ -175,7 +174,9 @@ class _Run:
                     self._save_late_writes(record)
                     refs.create(self._repository.git, record.new_branches)
                     for name in map(refs.short_name, record.new_branches):
-                        self._notes.append(f"the new branch {name} holds the commits of {step.item.name}")
+                        self._notes.append(
+                            Note(f"the new branch {name} holds the commits of {step.item.name}")
+                        )
                 if isinstance(step, RewriteFile):
                     atomic_writes.write(step.path, step.content)
                 for move in record.moves:
@@ -223,7 +224,7 @@ class _Run:
             except OSError:
                 log.debug("Putting %s back failed", step.item.name, exc_info=True)
             fact = f"a part of {step.item.name} is in the trash"
-            self._notes.append(Advice(fact, "; `worktidy undo` puts it back", UndoHint()))
+            self._notes.append(Note(fact, (UndoHint(effect="puts it back"),)))
         self._taken.add(step.id)
 
     def _delete_branches(self, steps: Sequence[DeleteBranch]) -> None:
@@ -275,7 +276,7 @@ class _Run:
             try:
                 config_files.drop_section(self._repository, branch)
             except (GitError, OSError) as error:
-                self._notes.append(f"the config of {branch} was left: {cause(error)}")
+                self._notes.append(Note(f"the config of {branch} was left: {cause(error)}"))
 
     def _released(self) -> list[RegistryEntry]:
         """The registry entries for which nothing is left."""

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
-from worktidy.core.hints import Hint, UndoHint
+from worktidy.core.hints import Hint, Note, UndoHint
 from worktidy.core.model import Control, Item
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
@@ -58,7 +58,7 @@ class Restore:
         self._rolling_back = crash is not None and crash.action is Action.APPLY
         self._kept: dict[str, Item] = {}
         self._failed: dict[str, Item] = {}
-        self._notes: list[str] = []
+        self._notes: list[Note] = []
         self._thrown_away: list[str] = []
         self._dropped = {record.id: packing.dropped_of(record) for record in self._records}
         self._cancelled = False
@@ -110,8 +110,10 @@ class Restore:
                 self._notes.append(note_on_dependencies(self._operation, record, record.dependencies))
             elif saved := saved_in_packages(self._dropped[record.id]):
                 self._notes.append(
-                    f"before you install again in {self._dropped[record.id][0].item}, copy what you edited, "
-                    f"or it may be overwritten: {wording.short_list(saved)}"
+                    Note(
+                        f"before you install again in {self._dropped[record.id][0].item}, "
+                        f"copy what you edited, or it may be overwritten: {wording.short_list(saved)}"
+                    )
                 )
         return self._outcome()
 
@@ -134,17 +136,21 @@ class Restore:
         try:
             objects = object_packs.restore(self._repository, self._store.copy_of(self._operation), needed)
         except (WorktidyError, OSError) as error:
-            self._notes.append(wording.cause(error))
+            self._notes.append(Note(wording.cause(error)))
             objects = Restored(lost=frozenset(needed - resolve_objects(self._repository.git, needed).keys()))
         if objects.lost_lfs:
-            self._notes.append(f"the copy of {wording.count(len(objects.lost_lfs), 'LFS file')} is damaged")
+            self._notes.append(
+                Note(f"the copy of {wording.count(len(objects.lost_lfs), 'LFS file')} is damaged")
+            )
         for record in self._records:
             has_left = not self._rolling_back or any(map(moves.place_of, record.all_moves))
             if has_left and not objects.stand_ins.keys().isdisjoint(record.objects):
-                self._notes.append(f"history was rewritten, so {record.item.name} returns on the new commits")
+                self._notes.append(
+                    Note(f"history was rewritten, so {record.item.name} returns on the new commits")
+                )
             if has_left and not objects.lost.isdisjoint(record.objects):
                 self._notes.append(
-                    f"git has pruned objects of {record.item.name} that the trash has no copy of"
+                    Note(f"git has pruned objects of {record.item.name} that the trash has no copy of")
                 )
         self._notes = list(dict.fromkeys(self._notes))  # a worktree and its branch may share a name
         return objects
@@ -174,7 +180,7 @@ class Restore:
             lost += low_disk.write_back(self._repository, tree, record.borrowed)
         if lost:
             names = wording.short_list(list(dict.fromkeys(lost)))
-            self._notes.append(f"git no longer has these files of {record.item.name}: {names}")
+            self._notes.append(Note(f"git no longer has these files of {record.item.name}: {names}"))
 
     def _discard_if_empty(self, record: Record) -> bool:
         """Remove a slimmed folder of which nothing returns, and say whether it was one."""
@@ -193,7 +199,10 @@ class Restore:
                 unstaged := object_packs.mend_entry(self._repository, entry, record.objects, objects)
             ):
                 self._notes.append(
-                    f"worktree {record.item.name} has lost what was staged of {wording.short_list(unstaged)}"
+                    Note(
+                        f"worktree {record.item.name} has lost what was staged of "
+                        f"{wording.short_list(unstaged)}"
+                    )
                 )
 
         required = None if self._rolling_back else branches

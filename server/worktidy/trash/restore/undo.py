@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile
-from worktidy.core.hints import UndoHint
+from worktidy.core.hints import Note, UndoHint
 from worktidy.core.model import Control, Kind
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
@@ -29,9 +28,10 @@ def undo(
     """`only` are ids. Without `dry_run`, the caller holds the lock."""
     damaged = {each.id: each for each in damage.find(store)}
     if identity in damaged:
-        raise BadInput(damaged[identity].note)
+        note = damaged[identity].note
+        raise BadInput(note.text, *note.hints)
     operation = store.find(identity) if identity is not None else _last(store, damaged)
-    if isinstance(operation, str):
+    if isinstance(operation, Note):
         return UndoOutcome(notes=(operation,), dry_run=dry_run)
     operation.only = list(only)
     deleted = [
@@ -43,7 +43,7 @@ def undo(
         failed = (replace(i, reasons=(Reason(Why.DELETED, "it was deleted for good"),)) for i in deleted)
         return UndoOutcome(operation=operation.id, failed=tuple(failed), notes=_still_restorable(store))
     if not operation.trashed:
-        return UndoOutcome(notes=(f"operation {operation.id} has been undone already",))
+        return UndoOutcome(notes=(Note(f"operation {operation.id} has been undone already"),))
     if dry_run:
         outcome = Restore(store, operation, control).foresee()
     else:
@@ -53,7 +53,7 @@ def undo(
     back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
     names = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)
     lost = f"deleted for good before: {wording.short_list(list(names))}"
-    return replace(outcome, notes=(*outcome.notes, lost)) if names and not only else outcome
+    return replace(outcome, notes=(*outcome.notes, Note(lost))) if names and not only else outcome
 
 
 def recover(store: Store, discard: transactions.Discard) -> UndoOutcome | None:
@@ -75,7 +75,7 @@ def recover(store: Store, discard: transactions.Discard) -> UndoOutcome | None:
 def _recover(store: Store, pending: Pending, discard: transactions.Discard) -> UndoOutcome:
     processes.wait_for_children_of(pending.pid, _SECONDS_FOR_ORPHANED_GIT)
     if pending.action in (Action.START, Action.CLOSE):
-        return UndoOutcome(notes=(transactions.recover(store, pending, discard),))
+        return UndoOutcome(notes=(Note(transactions.recover(store, pending, discard)),))
     with contextlib.suppress(OSError):
         atomic_writes.release_gits_lock(config_files.config_file(store.repository))
     operation = store.read(pending.path)
@@ -86,20 +86,19 @@ def _recover(store: Store, pending: Pending, discard: transactions.Discard) -> U
         operation.records = operation.trashed
         note = f'rolled back the interrupted "{operation.title}"'
     _finish(store, operation, pending.path)
-    return replace(outcome, notes=(note, *outcome.notes))
+    return replace(outcome, notes=(Note(note), *outcome.notes))
 
 
-def _last(store: Store, damaged: Mapping[str, damage.Damage]) -> Operation | str:
+def _last(store: Store, damaged: Mapping[str, damage.Damage]) -> Operation | Note:
     """The user's last operation that has something to restore, or why there is none."""
     automatic = deleted = slim = None
     # Passing over a damaged operation would restore an older one than the user means.
     numbers = {*store.ids(), *(each.id for each in damaged.values() if each.id.isdigit() and not each.error)}
     for identity in sorted(numbers, key=int, reverse=True):
         if identity in damaged:
-            said = damaged[identity].note
-            for other in _still_restorable(store):
-                said += "; " + other
-            raise BadInput(said)
+            notes = (damaged[identity].note, *_still_restorable(store))
+            hints = (hint for note in notes for hint in note.hints)
+            raise BadInput("; ".join(note.text for note in notes), *hints)
         operation = store.find(identity)
         if operation.is_slim:  # it took nothing that the user would miss first
             slim = slim or (operation if operation.trashed else None)
@@ -110,25 +109,15 @@ def _last(store: Store, damaged: Mapping[str, damage.Damage]) -> Operation | str
         elif all(record.state is State.DELETED for record in operation.records):
             deleted = deleted or operation
     if automatic and not (slim or deleted):
-        way = f"; `worktidy undo {automatic.id}` restores the last automatic cleanup"
-        return Advice(
-            "nothing of yours to undo",
-            way,
-            UndoHint(automatic.id),
-            instead="; the last automatic cleanup can be restored",
-        )
-    return slim or deleted or "nothing to undo"
+        restore = UndoHint(automatic.id, effect="restores it")
+        return Note("nothing of yours to undo, but there is an automatic cleanup", (restore,))
+    return slim or deleted or Note("nothing to undo")
 
 
-def _still_restorable(store: Store) -> tuple[str, ...]:
+def _still_restorable(store: Store) -> tuple[Note, ...]:
     others = [each for each in store.operations()[0] if each.trashed]
     return tuple(
-        Advice(
-            "",
-            f'`worktidy undo {each.id}` can still restore "{each.title}"',
-            UndoHint(each.id),
-            instead=f'"{each.title}" can still be restored',
-        )
+        Note(f'"{each.title}" is still in the trash', (UndoHint(each.id, effect="can still restore it"),))
         for each in others[:1]
     )
 

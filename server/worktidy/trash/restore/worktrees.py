@@ -14,9 +14,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.errors import WorktidyError
-from worktidy.core.hints import RemoveHint, ShellHint
+from worktidy.core.hints import CommandHint, Note, RemoveHint, ShellHint
 from worktidy.core.results import DroppedFolder
 from worktidy.git.checkouts import worktrees
 from worktidy.git.checkouts.worktrees import Worktree
@@ -229,14 +228,14 @@ def unpack(
     return lost
 
 
-def note_on_dependencies(operation: Operation, record: Record, saved: SavedDependencies) -> str:
+def note_on_dependencies(operation: Operation, record: Record, saved: SavedDependencies) -> Note:
     """Say which changed files of dependencies an undo leaves in the trash, and how to get them."""
     name, _, prefix = record.item.name.partition("/") if operation.is_slim else (record.item.name, "", "")
     files = [posixpath.join(prefix, file) for file in saved.work]
-    return Advice(
+    return Note(
         f"{wording.short_list(saved.folders)} of {name} must be installed again, so what you changed there "
         f"stays in the trash: {wording.short_list(files)}",
-        f"; `{shell.command('worktidy', 'trash', 'get', name, files[0])}` prints it",
+        (CommandHint(("trash", "get", name, files[0]), effect="prints it"),),
     )
 
 

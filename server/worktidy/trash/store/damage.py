@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.errors import DamagedFile, NewerFormat
-from worktidy.core.hints import EmptyHint, SlimHint, UndoHint
+from worktidy.core.hints import EmptyHint, Note, SlimHint, UndoHint
 from worktidy.core.model import Json, Problem
 from worktidy.core.value import Value
 from worktidy.git.checkouts import worktrees
@@ -41,13 +40,13 @@ class Damage(Value):
             fact = f"no journal claims {names}, which may hold work"
         else:
             fact = self.error.cause + (f", and nothing else claims {names}" if names else "")
-        way = f"; take what you need, and then `worktidy trash empty --force {self.id}` clears the rest"
-        said = Advice(f"{fact}. Nothing of it is deleted", way, EmptyHint(self.id, force=True))
-        return Problem(self.error.path if self.error else self.files[0], said)
+        clear = EmptyHint(self.id, force=True, effect="clears the rest, once you have taken what you need")
+        path = self.error.path if self.error else self.files[0]
+        return Problem(path, f"{fact}. Nothing of it is deleted", hint=clear)
 
     @property
-    def note(self) -> str:
-        return f"{self.problem.path}: " + self.problem.message
+    def note(self) -> Note:
+        return Note(self.problem.message, self.problem.hints).about(self.problem.path)
 
 
 def problems(store: Store) -> Iterator[Problem]:
@@ -56,14 +55,14 @@ def problems(store: Store) -> Iterator[Problem]:
     yield from damaged
     for mark in store.interrupted_freeing():
         fact = "freeing space was interrupted, and nothing was lost"
-        yield Problem(mark, Advice(fact, "; `worktidy slim` finishes it", SlimHint()), hint=SlimHint())
+        yield Problem(mark, fact, hint=SlimHint(effect="finishes it"))
     for pending in store.interrupted():
         if all(problem.path != pending.path for problem in damaged):
-            said = Advice(f"{_NAMES[pending.action]} was interrupted", "; run `worktidy undo`", UndoHint())
-            yield Problem(pending.path, said, hint=UndoHint())
+            fact = f"{_NAMES[pending.action]} was interrupted"
+            yield Problem(pending.path, fact, hint=UndoHint(effect="sets it right"))
 
 
-def notes(store: Store) -> tuple[str, ...]:
+def notes(store: Store) -> tuple[Note, ...]:
     """Describe all damage, for the result of a command that passes over it."""
     return tuple(each.note for each in find(store))
 

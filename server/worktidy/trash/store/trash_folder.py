@@ -19,8 +19,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
+from worktidy.core.hints import CommandHint
 from worktidy.core.model import Control, FormerWorktree, Json, Kind, Owner, Problem
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
@@ -215,7 +215,7 @@ class Store:
     def find(self, identity: str) -> Operation:
         if identity not in self.ids():
             raise BadInput(
-                Advice(f"there is no operation {identity}", "; `worktidy trash list` shows them all")
+                f"there is no operation {identity}", CommandHint(("trash", "list"), effect="shows them all")
             )
         return self.read(self.journal_of(identity))
 

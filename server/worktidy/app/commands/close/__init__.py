@@ -18,6 +18,7 @@ from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, WorktidyError
 from worktidy.core.facts import Scan
+from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
@@ -151,7 +152,9 @@ class Close(Request):
             outcome = project.apply(cleanup, lambda _: f"Close {name}", control)
         project.start_expiry()
         if any(item.kind is Kind.WORKTREE and item.verdict is Verdict.IN_USE for item in outcome.kept):
-            outcome = replace(outcome, notes=(*outcome.notes, "close it again once it is no longer in use"))
+            outcome = replace(
+                outcome, notes=(*outcome.notes, Note("close it again once it is no longer in use"))
+            )
         return now.result(outcome, commit)
 
     def _after_conflict(self, project: Project, closing: _Closing) -> Proposal:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from worktidy.app.commands.close.subject import Subject, require_recorded_branch
 from worktidy.core import wording
-from worktidy.core.advice import Advice
 from worktidy.core.changes import AdvanceBranch
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.hints import CloseUnmergedHint
@@ -56,9 +55,10 @@ def prepare(repository: Repository, subject: Subject, base: str | None, wanted: 
         raise BadInput(f"{subject.name} cannot be merged: no target_branch is set")
     if ref is None:
         change = f", change the base branch in {subject.assignment.file}," if subject.assignment else ""
-        fact = f"{subject.name} cannot be merged: there is no local branch {base}; create it{change} or close"
         raise BadInput(
-            Advice(fact, " with --no-merge", CloseUnmergedHint(subject.argument), instead=" without merging")
+            f"{subject.name} cannot be merged: there is no local branch {base}; "
+            f"create it{change} or close without merging",
+            CloseUnmergedHint(subject.argument),
         )
 
     checkouts = [*([] if repository.bare else [main]), *linked]

@@ -7,14 +7,12 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.agents.tool import Assignment
 from worktidy.app import item_names
-from worktidy.core.advice import Advice
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.core.facts import Facts, Scan
-from worktidy.core.hints import CloseUnmergedHint
+from worktidy.core.hints import CloseUnmergedHint, ShellHint
 from worktidy.core.model import Kind
 from worktidy.core.value import Value
 from worktidy.git.repository import discover
-from worktidy.system import shell
 from worktidy.system.files import path_identity
 
 
@@ -109,13 +107,9 @@ def require_recorded_branch(subject: Subject) -> None:
         [claim.branch for claim in worktree.claims if claim.branch and claim.anchor] if worktree else []
     )
     if worktree and recorded and worktree.branch not in recorded:
-        switch = shell.command("git", "-C", worktree.path, "switch", recorded[-1])
         raise BadInput(
-            Advice(
-                f"{worktree.name} is on {worktree.branch or 'no branch'}, but was started on {recorded[-1]}; "
-                "bring the work there",
-                f" ({switch}), or close it with --no-merge",
-                CloseUnmergedHint(subject.argument),
-                instead=", or close it without merging",
-            )
+            f"{worktree.name} is on {worktree.branch or 'no branch'}, but was started on {recorded[-1]}; "
+            "bring the work there, or close it without merging",
+            ShellHint.from_words("git", "-C", worktree.path, "switch", recorded[-1]),
+            CloseUnmergedHint(subject.argument),
         )
