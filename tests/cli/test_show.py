@@ -9,7 +9,6 @@ from support import snapshot
 from support.repo import Repo, Tree, days_ago
 from support.terminal import at_terminal
 from worktidy.app.commands import diffs
-from worktidy.app.commands.loss import ShowLoss
 from worktidy.app.commands.show import ShowItem
 from worktidy.app.project import Project
 from worktidy.cli.output import show_output
@@ -196,7 +195,7 @@ def test_the_diff_names_what_it_leaves_out(repo, monkeypatch):
         tree.write(f"notes/{number:03}.md", f"note {number}\n")
     identity = repo.item(tree)["id"]
 
-    loss = ShowLoss(identity).begin(Project.open(repo.path)).text
+    loss = diffs.loss_text(Project.open(repo.path), identity)
     assert "+note 249\n" in loss and "+vat\n" in loss and "# Left out: a.bin (binary: 2 B)" in loss
 
     monkeypatch.setattr(diffs, "_LONGEST_TEXT", 1000)

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
@@ -12,14 +11,15 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
+from worktidy.app import before_remove
 from worktidy.app.batch.undo_log import BatchUndoLog
 from worktidy.app.strays import Strays
 from worktidy.core import plan, wording
 from worktidy.core.errors import BadInput, DamagedFile
-from worktidy.core.facts import Facts, Obstacle, Scan, item_id
+from worktidy.core.facts import Obstacle, Scan, item_id
 from worktidy.core.hints import Note, UndoHint
-from worktidy.core.model import Control, Item, Kind, Problem, PullRequest, Records, Unit
-from worktidy.core.plan import Plan, TrashWorktree
+from worktidy.core.model import Control, Kind, Problem, PullRequest, Records, Unit
+from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory, Outcome, UndoOutcome
 from worktidy.core.selection import AllOwned, Items, Selection
@@ -27,59 +27,24 @@ from worktidy.core.settings import Settings
 from worktidy.core.value import Value
 from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import Repository, discover
-from worktidy.git.runner import INHERITED
 from worktidy.scan import settings_files
 from worktidy.scan.inspection import Inspection
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
-from worktidy.system.processes import programs
 from worktidy.trash.remove.apply import Recheck, Title, apply
 from worktidy.trash.restore.undo import recover
 from worktidy.trash.store import damage
 from worktidy.trash.store.journal import Operation
 from worktidy.trash.store.trash_folder import FormerWorktrees, Store
 
-_DEFAULT_SECONDS = 120.0
-_CANCELLED = Reason(Why.CANCELLED, "the cleanup was stopped before its turn")
 _SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
 _UNWATCHED = Control()
 
 
-def run_before_remove(
-    plan: Plan, control: Control, recheck: Callable[[Sequence[Facts]], Mapping[str, Reason]]
-) -> Plan:
-    """What is left of the plan. No undo reverses the command, so it runs only where the worktree can go."""
-    steps, seconds = plan.before_remove_steps, _seconds()
-    stopped: dict[str, Item] = {}
-    for done, step in enumerate(steps):
-        if control.cancelled():
-            stopped[step.id] = step.stopped_by(_CANCELLED)
-        elif step.needs.isdisjoint(stopped):
-            assert plan.before_remove
-            control.progress(f"Running before_remove in {step.item.name}", done, len(steps))
-            reason = recheck([step.facts]).get(step.id) or _run_in(step, plan.before_remove, seconds, control)
-            stopped |= {step.id: step.stopped_by(reason)} if reason else {}
-    return replace(plan, before_remove=None).without(stopped)
-
-
-def _run_in(step: TrashWorktree, command: str, seconds: float, control: Control) -> Reason | None:
-    env = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
-    env |= {"WORKTIDY_PATH": str(step.path), "WORKTIDY_BRANCH": step.item.branch or ""}
-    if said := programs.run_user_command(command, step.path, env, seconds, control.cancelled):
-        return _CANCELLED if control.cancelled() else Reason(Why.FAILED, f"before_remove {said}")
-    return None
-
-
-def _seconds() -> float:
-    text = os.environ.get("WORKTIDY_HOOK_TIMEOUT")
-    with contextlib.suppress(ValueError):
-        if 0 < (seconds := float(text or _DEFAULT_SECONDS)) < math.inf:
-            return seconds
-    raise BadInput(f"WORKTIDY_HOOK_TIMEOUT must be a positive number of seconds, not {text!r}")
-
-
 class Network(Protocol):
-    def update_from_network(self, project: "Project", names: Sequence[str] | None, cwd: Path | None) -> None:
+    def update_from_network(
+        self, project: "Project", names: Sequence[str] | None, cwd: Path | None, *, wants_fetch: bool
+    ) -> None:
         """Fetch and ask about pull requests, as far as that is asked for or set."""
 
 
@@ -93,6 +58,8 @@ class Context(Value):
     start_expiry: "Callable[[Project], object]" = lambda project: None  # called after each cleanup
     agent: str | None = None  # the agent that is asking, which the journal records
     undo_log: BatchUndoLog | None = None
+    is_approved: bool = False  # nobody will be asked, so a preview needs no sizes
+    is_unattended: bool = False  # nobody reads the result either, as in a hook or a nightly job
 
 
 _NO_FRONT_END = Context()
@@ -112,7 +79,6 @@ class Project:
         self.root = repository.root
         self.git_dir = repository.git_dir
         self.context = context
-        self.online = context.online
         self.strays = strays
         self.store = Store(repository, lock_timeout)
         self.outputs: Mapping[Path, tuple[str, ...]] = {}  # tools' folders, by checkout, at the last scan
@@ -129,7 +95,7 @@ class Project:
     def with_context(self, context: Context) -> "Project":
         """Return this project for one command. The two share their locks and what they have read."""
         project = copy.copy(self)
-        project.context, project.online = context, context.online
+        project.context = context
         return project
 
     @property
@@ -139,10 +105,12 @@ class Project:
     def settings(self) -> Settings:
         return settings_files.load(self.root, self.context.editor_settings(self.git_dir))
 
-    def update_from_network(self, names: Sequence[str] | None = None, cwd: Path | None = None) -> None:
+    def update_from_network(
+        self, names: Sequence[str] | None = None, cwd: Path | None = None, *, wants_fetch: bool = False
+    ) -> None:
         """Go to the network, if that is asked for or set. Nothing else here does."""
-        if self.online:
-            self.online.update_from_network(self, names, cwd)
+        if self.context.online:
+            self.context.online.update_from_network(self, names, cwd, wants_fetch=wants_fetch)
 
     @property
     def pull_requests(self) -> Mapping[str, PullRequest]:
@@ -154,6 +122,7 @@ class Project:
         self._scanner.pull_requests = known
 
     def status(self) -> Inventory:
+        """Read everything anew, and return every item with its verdict."""
         return self._scan(reuse=False)[0]
 
     def refresh(
@@ -179,6 +148,7 @@ class Project:
         return is_old or own_files.changed() or watched.is_outdated()
 
     def claims_in(self, path: Path, unsaved_text: str) -> Records | None:
+        """Return what an agent tool's file would record if it had this text, or None for any other file."""
         return agents.claims_in(path, unsaved_text, self.root)
 
     def list_items(self) -> Scan:
@@ -186,6 +156,7 @@ class Project:
         return self.strays.list_items(self.settings()) if self.strays else self.listing().result
 
     def listing(self) -> WatchedScan:
+        """Like `list_items`, with the refs and config that were read. Strays have none."""
         return self._scanner.list_items(self.settings(), reuse=True)
 
     def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
@@ -198,7 +169,8 @@ class Project:
         )
         return self._scanner.examine(watched, settings, selection.among(watched.result), reuse=reuse).result
 
-    def close_look(self) -> Inspection:
+    def inspect(self) -> Inspection:
+        """Begin a fresh scan, in which single items can then be read in full."""
         return Inspection(self.repository, self._scanner, self.settings())
 
     def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
@@ -211,7 +183,7 @@ class Project:
         """Run the user's `before_remove` command, and return the plan without the steps that it stopped."""
         if not approved.before_remove_steps:
             return approved
-        return run_before_remove(approved, control, self._recheck(approved.selection))
+        return before_remove.run(approved, control, self._recheck(approved.selection))
 
     def _recheck(self, selection: Selection, exempt: Set[str] = frozenset()) -> Recheck:
         settings = self.settings()
@@ -269,9 +241,8 @@ class Project:
     def recover(self, dry_run: bool = False) -> tuple[Note, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
         if self.strays and not (dry_run or self.has_trash):
-            worktrees.create_bare_repository(
-                self.git_dir
-            )  # every request that changes something comes here first
+            # Every request that changes something comes here first.
+            worktrees.create_bare_repository(self.git_dir)
         if dry_run or not self.store.pending():
             return ()
         with self.locked() as recovered:
@@ -284,7 +255,7 @@ class Project:
             yield recover(self.store, self.discard) if is_outermost else None
 
     def discard(self, worktree: Path, force: bool) -> bool:
-        """Take back the worktree of a `start` that failed."""
+        """Move the worktree of a `start` that failed to the trash. Return whether it went."""
         scope = Items((item_id(Kind.WORKTREE, worktree),))
         made = self.plan(Selection(scope, force, keep_branches=True, even_if_in_use=force))
         made = replace(made, before_remove=None)  # nothing was started in it
@@ -339,6 +310,7 @@ class _AnnouncingStore(Store):
 
 
 def _registrable(scan: Scan) -> dict[str, Unit]:
+    """Return, by id, the unit under which each unregistered worktree could be registered."""
     registry = agents.registry(scan.root)
     unregistered = (f for f in scan.facts if f.entry and not f.gone and not any(c.entry for c in f.claims))
     return {

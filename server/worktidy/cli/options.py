@@ -47,7 +47,12 @@ class Invocation:
 
     @functools.cached_property
     def context(self) -> Context:
-        return Context(self.online, start_expiry=expiry.expire_in_background)
+        return Context(
+            self.online,
+            start_expiry=expiry.expire_in_background,
+            is_approved=self.is_approved,
+            is_unattended=self.is_approved and self.quiet,
+        )
 
     @functools.cached_property
     def scope(self) -> SearchScope | None:

@@ -89,6 +89,7 @@ class Facts(Value):
     loose_tips: tuple[str, ...] = ()  # commits that its branch does not account for
     reachable_commits: tuple[ReachableCommit, ...] = ()
     work_files: tuple[str, ...] = ()
+    work_touched: float | None = None  # when the newest of those was written
     rebuildable: tuple[str, ...] = ()
     litter: Litter = field(default_factory=Litter)
     fingerprint: int = 0  # changes when its work does

@@ -95,6 +95,16 @@ class Judge(Value):
         nothing = Reason(Why.NOTHING_UNIQUE, "it holds nothing that exists only here")
         return replace(item, reasons=tuple(dict.fromkeys(reasons)) or (nothing,), hint=remove_hint(facts))
 
+    def recent_work(self, facts: Facts) -> Reason | None:
+        """Return why someone may still want a worktree's work at hand: it was touched in the last day."""
+        topics = {_TOPIC_OF_WORK.get(reason.code) for reason in facts.work}
+        is_in_files = topics <= {CheckTopic.EDITS, CheckTopic.NEW_FILES}
+        touched = (is_in_files and facts.work_touched) or facts.touched
+        if touched is None or (quiet := max(self.scan.time - touched, 0)) >= _DAY:
+            return None
+        said = f"its work was touched {wording.age(quiet)} ago, so it is archived only by name"
+        return Reason(Why.RECENTLY_TOUCHED, said)
+
     def _title(self, facts: Facts) -> str | None:
         if facts.state:
             return None

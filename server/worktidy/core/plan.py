@@ -11,7 +11,7 @@ from worktidy.core.judge import Judge, retry_hint
 from worktidy.core.model import EntryDrop, FileMove, FileRewrite, Item, Kind, Problem, RegistryEntry, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
-from worktidy.core.selection import AllOwned, OfUnit, Selection
+from worktidy.core.selection import AllOwned, Archiving, OfUnit, Selection
 from worktidy.core.value import Value
 
 _NO_SIGN_OF_USE = (Why.CANCELLED, Why.FAILED, Why.WAITING, Why.UNREADABLE)
@@ -191,6 +191,8 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
         archived_branches = {
             branches[i.branch] for i in items.values() if selection.archives(i) and i.branch in branches
         }
+        if selection.all_merged:
+            archived_branches -= {item.id for item in items.values() if item.merged and selection.takes(item)}
         if archived_branches <= spared:
             break
         spared |= archived_branches
@@ -218,8 +220,10 @@ def _step(
 ) -> Step:
     if not selection.archives(item):
         return step_for(facts, replace(item, hint=None), needs, checkouts)
+    # A merged branch is left too, but the next cleanup takes it.
+    branch_lasts = item.branch and not facts.merged
     reason = Reason(
-        Why.ARCHIVED, "kept as an archive" + (f", and {item.branch} stays" if item.branch else "")
+        Why.ARCHIVED, "kept as an archive" + (f", and {item.branch} stays" if branch_lasts else "")
     )
     shown = replace(item, hint=None, reasons=(reason, *item.reasons))
     return replace(step_for(facts, shown, needs, checkouts), is_archive=True)
@@ -243,6 +247,9 @@ def _judge_selected(judge: Judge, facts: Facts, selection: Selection) -> Item:
         )
         hint = CleanupHint(scope.owner.unit, force=True)
         return replace(item, verdict=Verdict.ACTIVE, reasons=(reason, *item.work), hint=hint)
+    is_chosen_by_user = selection.names_something or selection.force or selection.archiving is Archiving.ALL
+    if selection.archives(item) and not is_chosen_by_user and (recent := judge.recent_work(facts)):
+        return replace(item, reasons=(*item.work, recent, *item.reasons[len(item.work) :]))
     return item
 
 

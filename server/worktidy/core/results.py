@@ -178,12 +178,6 @@ class Registration(Result):
     is_new: bool
 
 
-class Loss(Result):
-    """What exists only in one item, as commits and a unified diff."""
-
-    text: str
-
-
 class BatchResult(Result):
     """The results of a batch, by repository. An item's id is unique only within its repository."""
 

@@ -6,6 +6,7 @@ from typing import assert_never
 
 from worktidy.core.facts import Facts, Scan, state_id
 from worktidy.core.model import Item, Kind, Owner, StateFiles, StateRole, Verdict
+from worktidy.core.reasons import Why
 from worktidy.core.value import Value
 
 
@@ -14,7 +15,7 @@ class AllOwned(Value):
 
 
 class OwnedAmong(Value):
-    """A sweep of just these items. It names none of them."""
+    """Just these items. Unlike with `Items`, each stays unless it is finished."""
 
     ids: frozenset[str]
 
@@ -25,7 +26,7 @@ class OfUnit(Value):
 
 
 class Items(Value):
-    """A worktree brings its branch."""
+    """Items that the user named, which therefore count as finished. A worktree brings its branch."""
 
     ids: tuple[str, ...] = ()
     edits: tuple[StateFiles, ...] = ()  # changes to records, which no scan would find by itself
@@ -39,7 +40,7 @@ Scope = AllOwned | OwnedAmong | OfUnit | Items | StateOnRequest
 
 
 class Archiving(Enum):
-    """Which worktrees become archives: they go whatever they hold, and their branches stay."""
+    """Which worktrees become archives: they go whatever they hold, and never expire."""
 
     NONE = auto()
     WITH_WORK = auto()
@@ -54,6 +55,7 @@ class Selection(Value):
     even_if_in_use: bool = False
     spare_caller: bool = False  # the calling shell or agent does not make a worktree in-use
     archiving: Archiving = Archiving.NONE
+    all_merged: bool = False  # also what no tool owns, and an archive's branch, if its own commits are merged
     stop: bool = field(default=False, kw_only=True)  # stop the leftover processes of what it takes
     folders_elsewhere: bool = False  # also take the folders that tools keep for a worktree outside it
 
@@ -61,8 +63,11 @@ class Selection(Value):
         return item.verdict is Verdict.SAFE or (item.is_cleanable and (self.force or self.archives(item)))
 
     def archives(self, item: Item) -> bool:
-        is_wanted = self.archiving is Archiving.ALL or (self.archiving is Archiving.WITH_WORK and item.work)
-        return bool(is_wanted) and item.is_cleanable and item.kind in (Kind.WORKTREE, Kind.FOLDER)
+        has_old_work = bool(item.work) and not item.has(Why.RECENTLY_TOUCHED)
+        is_wanted = self.archiving is Archiving.ALL or (
+            self.archiving is Archiving.WITH_WORK and has_old_work
+        )
+        return is_wanted and item.is_cleanable and item.kind in (Kind.WORKTREE, Kind.FOLDER)
 
     @property
     def names_something(self) -> bool:
@@ -73,14 +78,19 @@ class Selection(Value):
         return self.scope.edits if isinstance(self.scope, Items) else ()
 
     def among(self, scan: Scan) -> list[Facts]:
-        """What it asks for, whatever the verdicts. It needs only the cheap facts."""
+        """Return the items that it asks for, whatever their verdicts. The cheap facts are enough."""
         if not isinstance(self.scope, Items):
-            found = (facts for facts in scan.facts if _covers(self.scope, facts))
+            found = (facts for facts in scan.facts if _covers(self.scope, facts) or self._adds(facts))
             return [facts for facts in found if not (self.keep_branches and facts.kind is Kind.BRANCH)]
         ids = {*self.scope.ids, *map(state_id, self.scope.edits)}
         worktrees = (f for f in scan.facts if f.id in ids and f.kind is Kind.WORKTREE and f.entry)
         brought = set() if self.keep_branches else {facts.branch for facts in worktrees}
         return [f for f in scan.facts if f.id in ids or (f.kind is Kind.BRANCH and f.branch in brought)]
+
+    def _adds(self, facts: Facts) -> bool:
+        """Return whether `all_merged` takes an item. Until it is examined, any item may be merged."""
+        may_be_merged = not facts.examined or (facts.merged is not None and facts.made_commits)
+        return self.all_merged and may_be_merged and not facts.protections
 
 
 def _covers(scope: AllOwned | OwnedAmong | OfUnit | StateOnRequest, facts: Facts) -> bool:

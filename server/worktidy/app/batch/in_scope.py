@@ -9,7 +9,7 @@ from worktidy.app.batch import undo
 from worktidy.app.batch.discovery import RepositorySearch, SearchScope, open_project
 from worktidy.app.batch.running import Batch, BatchState, OnStatus, in_each, raise_if_cancelled
 from worktidy.app.commands.browse_trash import GetTrashed, ListTrash, ShowTrashed
-from worktidy.app.commands.cleanup import CleanUp, UnitName
+from worktidy.app.commands.cleanup import CleanUp, narrowing_option
 from worktidy.app.commands.empty_trash import EmptyTrash
 from worktidy.app.commands.free_space import Slim
 from worktidy.app.commands.status import ShowStatus
@@ -20,7 +20,7 @@ from worktidy.core.errors import BadInput, BadRequest
 from worktidy.core.hints import Note
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import TrashedItem, TrashListing
-from worktidy.core.selection import AllOwned, StateOnRequest
+from worktidy.core.selection import AllOwned
 from worktidy.core.value import Value
 from worktidy.trash.store.journal import Record, State
 
@@ -69,7 +69,7 @@ class InScope(Value):
         """All strays share one trash, wherever they lay, so `--under` may reach only a part of it."""
         root = strays.root()
         match request := batch.requests[root]:
-            case CleanUp():  # a stray is a leftover, whoever made it
+            case CleanUp(deep=False):  # a stray is a leftover, whoever made it
                 request = replace(request, wanted=AllOwned(unowned_too=True))
             case ListTrash(sizes) if self.scope.under:
                 request = _ListTrashInScope(self.scope, sizes)
@@ -128,12 +128,8 @@ def _all_within(scope: SearchScope, trashed: Iterable[Record | TrashedItem]) -> 
 def _what_needs_one_repository(request: Request) -> tuple[str, ...] | None:
     """Return a template for the part of the request that needs one repository, and the options to fill in."""
     match request:
-        case CleanUp(UnitName(noun)):
-            return "{}", noun
-        case CleanUp(StateOnRequest()):
-            return "{}", "state"
-        case CleanUp(wanted) if not isinstance(wanted, AllOwned):
-            return "{}", "owner"
+        case CleanUp(wanted) if option := narrowing_option(wanted):
+            return "{}", option
         case Slim(names) if names:
             return ("an item's name",)
         case Undo() | EmptyTrash() | ShowTrashed() | GetTrashed() if request.operation is not None:

@@ -58,6 +58,16 @@ def scope_from_options(
     return next(iter(given.values()), AllOwned())
 
 
+def narrowing_option(wanted: CleanupScope) -> str | None:
+    """Return the option that narrows a cleanup to a part of one repository, if there is one."""
+    match wanted:
+        case AllOwned():
+            return None
+        case UnitName(noun):
+            return noun
+    return "state" if isinstance(wanted, StateOnRequest) else "owner"
+
+
 class CleanUp(Request):
     wanted: CleanupScope
     force: bool = False
@@ -66,9 +76,16 @@ class CleanUp(Request):
     free: bool = False
     archive: bool = False  # what is finished but holds work; it frees the space too
     subject: str | None = None  # what to call a scope that has no name of its own
+    deep: bool = False  # fetch, archive, take the user's merged work, stop leftovers, and free all space
     finished: bool = False  # narrow to the unit without naming it, so that it stays unless it is finished
 
     def __post_init__(self) -> None:
+        if self.deep and self.force:
+            raise BadRequest(
+                "{0} and {1} cannot be used together: {0} archives work instead", "deep", "force"
+            )
+        if self.deep and (narrowing := narrowing_option(self.wanted)):
+            raise BadRequest("{0} and {1} cannot be used together: {0} cleans everything", "deep", narrowing)
         if self.finished and not isinstance(self.wanted, UnitName | Owner):
             raise BadRequest("{} needs a phase or {}", "finished", "task")
         if isinstance(self.wanted, StateOnRequest):
@@ -82,20 +99,30 @@ class CleanUp(Request):
         notes = project.recover(self.dry_run)
         if isinstance(self.wanted, StateOnRequest):
             return self._of_state(project, self.wanted, notes)
-        project.update_from_network()
+        project.update_from_network(wants_fetch=self.deep)
         scope, subject, remarks = self._resolve(project)
-        archiving = Archiving.WITH_WORK if self.archive else Archiving.NONE
-        plan = project.plan(Selection(scope, self.force, self.failed, archiving=archiving))
+        plan = project.plan(self._selection(scope))
         found_nothing = self.wanted == AllOwned() and not plan.steps
         removal = Removal(
             project,
             plan.with_notes(*notes, *remarks),
             lambda items: f"Clean up {subject or names_of(items)}",
-            free=self.free or self.archive,
+            free=self.free or self.archive or self.deep,
             subject=subject,
             unowned=plan.unowned if found_nothing else 0,
         )
         return removal.propose(dry_run=self.dry_run)
+
+    def _selection(self, scope: Scope) -> Selection:
+        return Selection(
+            scope,
+            self.force,
+            self.failed,
+            archiving=Archiving.WITH_WORK if self.archive or self.deep else Archiving.NONE,
+            all_merged=self.deep,
+            stop=self.deep,
+            folders_elsewhere=self.deep,
+        )
 
     def _resolve(self, project: Project) -> tuple[Scope, str | None, tuple[Note, ...]]:
         """Return the scope of what is wanted, what to call it, and notes on a unit that is unknown."""

@@ -2,17 +2,18 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from worktidy.app.project import Project
-from worktidy.app.strays import Strays
 from worktidy.core import wording
+from worktidy.core.errors import BadInput
 from worktidy.core.facts import Facts
 from worktidy.core.model import Kind
 from worktidy.core.results import Details, FileState, OwnCommit
+from worktidy.core.selection import Items, Selection
 from worktidy.git.checkouts import worktrees
 from worktidy.git.commits import diffs
 from worktidy.git.objects import stores
@@ -90,6 +91,28 @@ def _new_file_patch(path: Path, name: str) -> str:
     return "\n".join(lines)
 
 
+def loss_text(project: Project, identity: str) -> str:
+    """Return the work that exists only in an item and its branch, as a commented unified diff."""
+    inspection = project.inspect()
+    ids = [facts.id for facts in Selection(Items((identity,))).among(inspection.scan)]
+    if not ids:
+        raise BadInput("that item is gone")
+    inspection.examine(ids)
+    with_work = [facts for facts in map(inspection.facts_of, ids) if facts.work]
+    summary = [f"{facts.kind} {facts.name}: {reason.message}" for facts in with_work for reason in facts.work]
+    parts = [_comments(summary or ["Nothing exists only here."])]
+    for facts in with_work:
+        history, risks = inspection.history(facts), inspection.risks(facts)
+        commits = history.commits() if facts.kind is Kind.BRANCH else history.loose_commits()
+        parts.append(_comments(map(wording.capitalize, risks.gaps)))
+        parts.append(Diff(project.repository, facts, commits, risks).text)
+    return "\n".join(filter(None, parts))
+
+
+def _comments(lines: Iterable[str]) -> str:
+    return "".join(f"# {wording.printable(line)}\n" for line in lines)
+
+
 class FileChange(NamedTuple):
     """Both texts of one file. A side is None if it is missing, and a remark if it is binary or too long."""
 
@@ -112,8 +135,7 @@ def file_changes(project: Project, shown: Details) -> list[FileChange]:
 def _changed_versions(project: Project, shown: Details) -> Iterator[tuple[str, str, _Version, _Version]]:
     item = shown.item
     if shown.files and (folder := project.root if item.kind is Kind.STATE else item.path):
-        has_git = item.kind is Kind.WORKTREE and not isinstance(project, Strays)
-        entry = worktrees.entry_of(folder) if has_git else None
+        entry = worktrees.entry_of(folder) if item.kind is Kind.WORKTREE else None
         indexed = diffs.index_blobs(Git.for_git_dir(entry, folder)) if entry else {}
         for file in shown.files:
             if file.state is not FileState.STAGED and not item.gone:

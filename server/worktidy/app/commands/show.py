@@ -32,23 +32,23 @@ class ShowItem(Request):
         if project.strays:
             return self._of_stray(project)
         project.update_from_network([self.name], self.cwd)
-        look = project.close_look()
-        named = item_names.resolve(look.scan, self.name, self.cwd)
-        ids = _with_its_partner(look.scan, named)
-        look.examine(ids)
-        scan, idle_days = look.scan, look.settings.idle_days
+        inspected = project.inspect()
+        named = item_names.resolve(inspected.scan, self.name, self.cwd)
+        ids = _worktree_and_branch(inspected.scan, named)
+        inspected.examine(ids)
+        scan, idle_days = inspected.scan, inspected.settings.idle_days
         verdicts = {item.id: item for item in plan.judge_all(scan, idle_days)}
         if not rows.is_one_row(verdicts[ids[0]], verdicts[ids[-1]]):
             ids = [named.id]
-        parts = [(look.facts_of(identity), verdicts[identity]) for identity in ids]
+        parts = [(inspected.facts_of(identity), verdicts[identity]) for identity in ids]
         facts, item = parts[0]
         # The branch has the commits that are older than its worktree, and those that a rebase has set aside.
         branch = parts[-1][0]
         made_commits = facts.made_commits or branch.made_commits
-        history = look.history(
+        history = inspected.history(
             replace(facts, tip=branch.tip, merged=branch.merged, made_commits=made_commits)
         )
-        risks = look.risks(facts)
+        risks = inspected.risks(facts)
         gaps = list(risks.gaps)
 
         def read(what: str, ask: Callable[[], Iterable[T]]) -> tuple[T, ...] | None:
@@ -82,7 +82,7 @@ class ShowItem(Request):
         )
 
     def _of_stray(self, project: Project) -> Details:
-        """Its repository is gone, so it has only its files."""
+        """Describe a worktree whose repository is gone. It has files, but no commits."""
         identity = item_names.resolve(project.list_items(), self.name, self.cwd).id
         scan, settings = project.examine(Selection(Items((identity,)))), project.settings()
         facts, judge = item_names.resolve(scan, identity, self.cwd), Judge(scan, settings.idle_days)
@@ -112,8 +112,8 @@ def _left_out(diff: Diff | None) -> list[str]:
     return [f"the diff leaves out {wording.short_list(diff.left_out)}"] if diff and diff.left_out else []
 
 
-def _with_its_partner(scan: Scan, named: Facts) -> list[str]:
-    """A worktree and then its branch, whichever of them was named."""
+def _worktree_and_branch(scan: Scan, named: Facts) -> list[str]:
+    """Return the ids of a worktree and then its branch, whichever of them was named."""
     same = [facts for facts in scan.facts if named.branch and facts.branch == named.branch]
     worktrees = [named] if named.kind is Kind.WORKTREE else [f for f in same if f.kind is Kind.WORKTREE]
     branches = [facts for facts in same if facts.kind is Kind.BRANCH]

@@ -20,6 +20,12 @@ from worktidy.cli.running import carry_out
 @click.option(
     "--task", metavar="ID", shell_complete=options.complete_units("task"), help="Clean up one orc task."
 )
+@click.option(
+    "--deep",
+    is_flag=True,
+    help="Finish the job: fetch, archive what holds work, take your own merged work too, "
+    "stop leftover processes, and free the space.",
+)
 @click.option("--finished", is_flag=True, help="With a phase or --task: take only what is finished.")
 @click.option("--failed", is_flag=True, help="Count failed tasks as finished.")
 @click.option("--unowned", is_flag=True, help="Also take what no agent tool owns.")
@@ -38,6 +44,7 @@ def cleanup(
     call: Invocation,
     phase: str | None,
     task: str | None,
+    deep: bool,
     finished: bool,
     failed: bool,
     unowned: bool,
@@ -57,8 +64,9 @@ def cleanup(
       worktidy cleanup 3
       worktidy cleanup --task TASK-007 --yes
       worktidy cleanup --unowned --free
-      worktidy cleanup --everywhere --free
+      worktidy cleanup --everywhere --deep
       worktidy cleanup --state --memory
     """
     scope = scope_from_options(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
-    return carry_out(call, CleanUp(scope, call.force, failed, call.dry_run, free, archive, finished=finished))
+    request = CleanUp(scope, call.force, failed, call.dry_run, free, archive, deep=deep, finished=finished)
+    return carry_out(call, request)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from worktidy.app.commands import diffs
-from worktidy.app.commands.loss import ShowLoss
 from worktidy.app.commands.show import ShowItem
 from worktidy.app.project import Project
 from worktidy.core import wording
@@ -14,7 +13,7 @@ from worktidy.lsp.commands import messages
 
 def of(project: Project, identity: str, compare: bool) -> Json:
     if not compare:
-        return {"text": ShowLoss(identity).begin(project).text}
+        return {"text": diffs.loss_text(project, identity)}
     shown = ShowItem(identity, project.root).begin(project)
     try:
         pairs = diffs.file_changes(project, shown)

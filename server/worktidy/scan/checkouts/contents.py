@@ -29,6 +29,7 @@ class Contents(Value):
     compared: tuple[str, ...] = ()  # files whose verdict depends on the main checkout or the target branch
     touched: float | None = None
     fingerprint: int = 0
+    work_touched: float | None = None  # when the newest of `files` was written
 
 
 def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
@@ -163,9 +164,9 @@ def _files_outside_output(folder: Path) -> Iterator[str]:
 
 def _with_fingerprint(found: Contents, folder: Path) -> Contents:
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
-    times = (found.touched, *(stamp[0] / 1e9 for _, stamp in stamps if stamp))
-    touched = max(filter(None, times), default=None)
-    return replace(found, touched=touched, fingerprint=hash((found.work, *stamps)))
+    written = max((stamp[0] / 1e9 for _, stamp in stamps if stamp), default=None)
+    touched = max(filter(None, (found.touched, written)), default=None)
+    return replace(found, touched=touched, work_touched=written, fingerprint=hash((found.work, *stamps)))
 
 
 def _stamp_or_parents(path: str) -> tuple[int, int] | None:
