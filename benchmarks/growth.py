@@ -55,7 +55,7 @@ def hook(folder: Path, peer: Peer) -> None:
     quiet = partial(worktidy, root, "cleanup", "--yes", "--quiet", cold=False)
     require(quiet() == "", "no output")
     taken = side_by_side(21, python=partial(subprocess.run, [sys.executable, "-c", "pass"]), ours=quiet)
-    report("cleanup --yes --quiet / python -c pass", taken["ours"], taken["python"], "under 7x")
+    report("cleanup --yes --quiet / python -c pass", taken["ours"], taken["python"])
 
 
 def undo(folder: Path, peer: Peer) -> None:
