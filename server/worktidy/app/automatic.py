@@ -68,9 +68,6 @@ def _never_restored(project: Project, candidates: Iterable[Facts]) -> frozenset[
     return ids - {record.item.id for record in records if record.state is State.RESTORED}
 
 
-# Notices, from one scan to the next, which units have finished. Pure.
-
-
 class FinishedUnit(Value):
     unit: Unit
     items: Sequence[Item]
@@ -78,14 +75,16 @@ class FinishedUnit(Value):
 
 
 class FinishTracker:
+    """Notices, from one scan to the next, which units have finished."""
+
     def __init__(self) -> None:
         # Each with the files that were unreadable all the while: with those, it may only look unfinished.
         self._unfinished: dict[Owner, set[Path]] = {}
         self._due: set[str] = set()  # the items that a unit had when it finished
-        self._settled: set[str] = set()  # those dealt with, or finished from the start
+        self._handled: set[str] = set()  # those dealt with, or finished from the start
 
     def newly_finished(self, inventory: Inventory) -> list[FinishedUnit]:
-        """The units that were seen to finish, and have something safe that is not settled yet."""
+        """Return the units that were seen to finish, and have something safe that is not handled yet."""
         by_owner: dict[Owner | None, list[Item]] = {}
         for item in inventory.items:
             if not item.needs_request and item.verdict is not Verdict.PROTECTED:
@@ -99,11 +98,11 @@ class FinishTracker:
                 self._unfinished[unit.owner] = unreadable & self._unfinished.get(unit.owner, unreadable)
                 # A task that runs again can finish again. A damaged record only looks like that.
                 if unit.stage is not UnitStatus.SILENT and not unreadable:
-                    self._settled -= ids
+                    self._handled -= ids
                 continue
             if unit.owner in self._unfinished and self._unfinished.pop(unit.owner) <= unreadable:
-                self._due |= ids - self._settled
-            self._settled |= ids - self._due
+                self._due |= ids - self._handled
+            self._handled |= ids - self._due
             # What held work is the user's to deal with, and must not vanish as they tidy it.
             self.mark_handled(item for item in items if item.work or item.is_held_back)
             safe = [item for item in items if item.verdict is Verdict.SAFE]
@@ -115,7 +114,7 @@ class FinishTracker:
     def mark_handled(self, items: Iterable[Item]) -> None:
         ids = {item.id for item in items}
         self._due -= ids
-        self._settled |= ids
+        self._handled |= ids
 
 
 def _is_finished(unit: Unit, items: Sequence[Item]) -> bool:
@@ -128,7 +127,7 @@ def _is_finished(unit: Unit, items: Sequence[Item]) -> bool:
 
 
 def is_first_offer(record: Path) -> bool:
-    """True once for each content of this file."""
+    """Return True the first time that this is called for a file with its present content."""
     folder = own_folders.in_home("state") / "offered"
     place = _digest(os.fsencode(record))
     try:

@@ -1,5 +1,6 @@
-"""pygls, adapted so that JSON arrives as it was sent and every request gets an answer."""
+"""Adapts pygls, so that JSON arrives as it was sent and every request gets an answer."""
 
+import json
 import logging
 import re
 import sys
@@ -8,7 +9,7 @@ from typing import Any, BinaryIO, cast
 
 from cattrs import Converter
 from lsprotocol import converters, types
-from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams, JsonRpcInvalidRequest
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import (
     JsonRPCNotification,
@@ -43,16 +44,16 @@ class Server(LanguageServer):
             del self.protocol.fm.builtin_features[method]
 
     def start_io(self, stdin: BinaryIO | None = None, stdout: BinaryIO | None = None) -> None:
-        super().start_io(cast(BinaryIO, _AnyHeaders(stdin or sys.stdin.buffer)), stdout)
+        super().start_io(cast(BinaryIO, _LenientHeaders(stdin or sys.stdin.buffer)), stdout)
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        """Log it. pygls would put it in front of the user, who can do nothing about it."""
+        """Log the error. pygls would show it to the user, who can do nothing about it."""
         if not isinstance(error, JsonRpcException) or error.data:
             log.error("%s %s", error, getattr(error, "data", ""))
 
 
-class _AnyHeaders:
-    """Spells the length's header in the one way that pygls reads."""
+class _LenientHeaders:
+    """An input stream that respells any Content-Length header in the one way that pygls reads."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
@@ -64,68 +65,59 @@ class _AnyHeaders:
 
 
 class _Protocol(LanguageServerProtocol):
-    _is_initialized = False
+    """Refuses the requests that pygls would leave unanswered: malformed ones, and those out of order."""
+
+    is_initialized = False
+    is_shut_down = False
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
         result = yield from super().lsp_initialize(params)
-        self._is_initialized = True
+        self.is_initialized = True
         documents = params.capabilities.text_document
         if not (documents and documents.code_action and documents.code_action.code_action_literal_support):
             result.capabilities.code_action_provider = True  # options are only for clients with literals
-        commands = list(COMMANDS)
         result.capabilities.execute_command_provider = types.ExecuteCommandOptions(
-            commands=commands, work_done_progress=True
+            commands=list(COMMANDS), work_done_progress=True
         )
         return result
 
     def handle_message(self, message: Any) -> None:
-        method = getattr(message, "method", None)
-        if method in (None, types.EXIT) or not (refusal := self._out_of_turn(method)):
+        method, request_id = getattr(message, "method", None), getattr(message, "id", None)
+        if method in (None, types.EXIT):
             super().handle_message(message)
-        elif hasattr(message, "id"):  # a notification is dropped
-            self._send_response(message.id, error=refusal.to_response_error())
-
-    def _out_of_turn(self, method: object) -> JsonRpcException | None:
-        if self._shutdown:
-            return JsonRpcInvalidRequest("the server has been shut down")
-        if method == types.INITIALIZE:
-            return (
-                JsonRpcInvalidRequest("the server is initialized already") if self._is_initialized else None
-            )
-        if not self._is_initialized:
-            return JsonRpcException("initialize must come first", types.ErrorCodes.ServerNotInitialized.value)
-        return None
+        elif self.is_shut_down:
+            self._refuse(request_id, types.ErrorCodes.InvalidRequest, "the server has been shut down")
+        elif self.is_initialized and method == types.INITIALIZE:
+            self._refuse(request_id, types.ErrorCodes.InvalidRequest, "the server is initialized already")
+        elif not self.is_initialized and method != types.INITIALIZE:
+            self._refuse(request_id, types.ErrorCodes.ServerNotInitialized, "initialize must come first")
+        else:
+            self.is_shut_down = method == types.SHUTDOWN
+            super().handle_message(message)
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         try:
             return super().structure_message(data)
         except JsonRpcException:
-            if "id" in data and "method" in data:
-                error = JsonRpcInvalidParams(f"the parameters of {data['method']} are malformed")
-                self._send_response(data["id"], error=error.to_response_error())
-            elif "id" in data:  # an answer that cannot be read is no answer
+            if "method" in data:
+                cause = f"the parameters of {data['method']} are malformed"
+                self._refuse(data.get("id"), types.ErrorCodes.InvalidParams, cause)
+            elif "id" in data:  # an answer that cannot be read counts as no answer
                 return JsonRPCResponseMessage(id=data["id"], jsonrpc=self.VERSION, result=None)
             raise
 
-    def _serialize_message(self, data: Any) -> Any:
-        return _encodable(super()._serialize_message(data))
-
-
-def _encodable(value: object) -> object:
-    """Spell out the bytes of names that are not UTF-8. Strict JSON readers would drop the whole message."""
-    if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub(lambda match: wording.printable(match[0]), value)
-    if isinstance(value, dict):
-        return {key: _encodable(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
-        return [_encodable(member) for member in value]
-    return value
+    def _refuse(self, request_id: object, code: types.ErrorCodes, cause: str) -> None:
+        """Answer a request with an error. A notification has no id, and gets no answer."""
+        if request_id is not None and self.writer:
+            error = {"code": code.value, "message": cause}
+            body = json.dumps({"jsonrpc": self.VERSION, "id": request_id, "error": error}).encode()
+            self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
 
 
 def _converter() -> Converter:
-    """Leaves the JSON of custom messages as dictionaries, where pygls makes named tuples."""
     converter: Converter = converters.get_converter()
+    # The JSON of custom messages stays dictionaries, where pygls would make named tuples.
     converter.register_structure_hook(
         JsonRPCRequestMessage, lambda m, cls: cls(m["id"], m["method"], m["jsonrpc"], m.get("params"))
     )
@@ -135,5 +127,13 @@ def _converter() -> Converter:
     converter.register_structure_hook(
         JsonRPCResponseMessage, lambda m, cls: cls(m["id"], m["jsonrpc"], m.get("result"))
     )
-    converter.register_unstructure_hook(types.MessageActionItem, lambda action: action.fields)
+    converter.register_unstructure_hook(
+        types.MessageActionItem, lambda action: converter.unstructure(action.fields)
+    )
+    converter.register_unstructure_hook(str, _encodable)
     return converter
+
+
+def _encodable(text: str) -> str:
+    """Spell out the bytes of a name that is not UTF-8. Strict JSON readers would drop the whole message."""
+    return text if text.isascii() else _SURROGATE.sub(lambda match: wording.printable(match[0]), text)

@@ -2,8 +2,8 @@
 
 import asyncio
 import os
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from pygls.lsp.server import LanguageServer
 
@@ -17,9 +17,10 @@ from worktidy.lsp.commands.runner import Runner
 from worktidy.lsp.features.publisher import Publisher
 from worktidy.lsp.tasks import Tasks
 from worktidy.lsp.workspace import watching
-from worktidy.lsp.workspace.buffers import Buffers, Presence
+from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.folders import Workspace
-from worktidy.lsp.workspace.live_repository import LiveRepository, RecordFiles
+from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.lsp.workspace.presence import Presence
 
 # Threads start only when needed. With too few, a hover could queue behind slow work.
 _THREADS = 64
@@ -27,14 +28,14 @@ _THREADS = 64
 
 class Session:
     def __init__(self, server: LanguageServer) -> None:
-        self.closing = threading.Event()
+        self.is_closed = False
+        self.server = server
         self.editor = Editor(server)
         self.buffers = Buffers()
-        self.pages = RecordFiles(self.buffers)
         self.workspace = Workspace(self.editor, self.buffers, self._open, lambda: self.publisher.outdate())
-        self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers, self.pages)
-        self.presence = Presence(self.editor, self.buffers)
-        self._window = AskingWindow(self.editor, self.presence, self.workspace)
+        self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers)
+        self.presence = Presence(self.editor, self.workspace)
+        self._window = AskingWindow(self.editor, self.workspace)
         self.runner = Runner(self.editor, self.publisher.flush, self._window)
         self.tasks = Tasks()
         self._wants_sizes = False
@@ -46,7 +47,7 @@ class Session:
         self.tasks.spawn(self._end_with_the_editor())
 
     async def close(self) -> None:
-        self.closing.set()
+        self.is_closed = True
         await self.runner.close()
         self.tasks.cancel()
         self.presence.release()
@@ -57,32 +58,34 @@ class Session:
         asyncio.create_task(self.close()).add_done_callback(lambda _: os._exit(code))
 
     async def _end_with_the_editor(self) -> None:
-        try:
-            await self.presence.follow()
-        finally:
-            self.presence.release()  # also when the input ends, and every task is cancelled
+        await self.presence.follow()  # a child of the editor may keep this server's input open
         self.end(1)
 
-    def want_sizes(self, wanted: bool) -> None:
+    def buffer_changed(self, path: Path) -> None:
+        self.presence.outdate()
+        if any(live.is_record(path) for live in self.workspace.lives):
+            self.publisher.outdate()
+
+    def want_sizes(self, *, wanted: bool) -> None:
         self._wants_sizes = wanted
         for live in self.workspace.lives:
-            live.sizes.want(wanted)
+            live.sizes.want(wanted=wanted)
 
     def _open(self, live: LiveRepository) -> None:
-        unasked = AutomaticWork(live, self.editor, self.runner, self._window.must_be_asked(live))
+        automatic = AutomaticWork(live, self.editor, self.runner, self._window)
         scanned = asyncio.Event()
 
         def on_scan(inventory: Inventory) -> None:
-            unasked.scanned(inventory)
+            automatic.scanned(inventory)
             scanned.set()
 
         live.on_scan = on_scan
         live.on_failure = lambda cause: self.editor.warn_once(
             wording.sentence(f"worktidy cannot read {live.project.root.name}: {cause}")
         )
-        live.sizes.want(self._wants_sizes)
+        live.sizes.want(wanted=self._wants_sizes)
         live.tasks.spawn(live.follow())
-        live.tasks.spawn(unasked.follow())
+        live.tasks.spawn(automatic.follow())
         live.tasks.spawn(online.follow_settings(self.editor, live, scanned))
         is_visible = (lambda: self._wants_sizes) if self.editor.custom_messages else None
         live.tasks.spawn(watching.follow_deep_edits(live, is_visible))

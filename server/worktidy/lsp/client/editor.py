@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence, Set
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import asdict, field
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ from worktidy.system.files import own_folders
 
 log = logging.getLogger(__name__)
 
-# Only a question that the user's own command raised has one.
+# Called if the client cannot show the question. It is None for a question that the user did not ask for.
 OnParked = Callable[[], None] | None
 
 _PARKED_SECONDS = 120
@@ -39,24 +39,22 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 _SECONDS_TO_CREATE = 10  # without its answer, the work has no Cancel
 
 
-# Files for texts that the editor is to open. Only the user can read them, and they go with the server.
-
-
 @functools.cache
 def _folder() -> Path:
+    """Return a folder that only the user can read, and that is deleted when the server ends."""
     atexit.register((stack := contextlib.ExitStack()).close)
     return stack.enter_context(own_folders.temporary())
 
 
 def write_temporary_file(name: str, text: str) -> Path:
-    """Each gets a path of its own, since an editor would go on showing an earlier text."""
+    """Write a text for the editor to open. The path is new, or an editor would show an earlier text."""
     path = Path(tempfile.mkdtemp(dir=_folder()), re.sub(r"[^\w .-]", "_", name)[-60:])
     path.write_text(text, encoding="utf-8")
     return path
 
 
 class ActionItem(types.MessageActionItem):
-    """LSP allows further fields, and lsprotocol has no place for them."""
+    """A message's button with further fields, which LSP allows but lsprotocol has no place for."""
 
     def __init__(self, title: str, more: dict[str, Any]) -> None:
         super().__init__(title)
@@ -106,9 +104,6 @@ class Editor:
         self.custom_messages = False
         self.parked: dict[str, Parked] = {}
         self.places: Mapping[Path, str] = {}  # the repositories' names, while there are several
-        self.visited: Set[Path] = (
-            set()
-        )  # repositories that are shown but not open: nothing there is automatic
         self._said: set[str] = set()
 
     def supports(self, capability: str) -> bool:
@@ -133,12 +128,12 @@ class Editor:
         level: types.MessageType,
         more: Mapping[str, Json] | None = None,
     ) -> str | None:
-        """`more` has further fields for some actions, which only a client with the custom messages gets."""
+        """Show a message, and return the button pressed. `more` has buttons' fields for a custom client."""
         log.log(_LOG_LEVELS.get(level, logging.INFO), "%s", phrases.plain(message))
         return await self._pick([message], actions, level, None, more if self.custom_messages else None)
 
     async def show_text(self, name: str, text: str) -> None:
-        """Standard LSP can only open a file."""
+        """Open the text in the editor, as a temporary file: standard LSP has no other way."""
         path = await asyncio.to_thread(write_temporary_file, name, text)
         if self.supports("window.show_document.support"):
             with contextlib.suppress(JsonRpcException):
@@ -148,7 +143,7 @@ class Editor:
         self.tell(f"This editor cannot be asked to open a file. The text is in {path}")
 
     async def ask(self, question: Question, on_parked: OnParked) -> Pressed | None:
-        """None is no."""
+        """Ask in the best way that the client has. Return None if the user declines."""
         if self.custom_messages:
             return await self._ask_in_dialog(question)
         if question.details:
@@ -230,7 +225,7 @@ class Editor:
         return picked.title if picked and picked.title in titles else None
 
     async def _park(self, parked: Parked, rest: Sequence[str], level: types.MessageType) -> str | None:
-        """Helix 25.07, for one, has no `window/showMessageRequest`."""
+        """Ask through code actions, in a client such as Helix that lacks `window/showMessageRequest`."""
         for older in self.parked.values():
             if parked.was_asked_for and older.was_asked_for and not older.answer.done():
                 older.answer.set_result(_CANCEL)
@@ -251,7 +246,7 @@ class Editor:
 async def show_progress(
     editor: Editor, title: str, stop: threading.Event | None, token: types.ProgressToken | None = None
 ) -> AsyncIterator[Control]:
-    """Without `stop`, the work cannot be cancelled."""
+    """Show a progress bar while the block runs. With `stop`, it has a Cancel button that sets the event."""
     bars = editor.server.work_done_progress
     bar = token if token is not None else await _new_token(editor)
     if bar is None:

@@ -1,4 +1,4 @@
-"""Between `file:` URIs and paths. pygls's own helpers corrupt names that are not UTF-8."""
+"""Converts between `file:` URIs and paths. pygls's own helpers corrupt names that are not UTF-8."""
 
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -9,7 +9,7 @@ from worktidy.system.files import fs
 
 
 def to_path(uri: str) -> Path | None:
-    """The path as the client spells it, or None if the URI names no local file."""
+    """Return the path as the client spells it, or None if the URI names no local file."""
     try:
         parts = urlsplit(uri)
     except ValueError:
@@ -25,13 +25,13 @@ def to_path(uri: str) -> Path | None:
 
 
 def to_file(uri: str) -> Path | None:
-    """The path as the inventory spells it."""
+    """Return the path as the inventory spells it."""
     path = to_path(uri)
     return fs.canonical(path) if path else None
 
 
 def reference(path: Path) -> str:
-    """A path as a command's argument. One that JSON cannot carry goes as a URI."""
+    """Spell a path for a command's argument: as it is, or as a URI if JSON cannot carry it."""
     return str(path) if wording.printable(str(path)) == str(path) else path.as_uri()
 
 

@@ -1,8 +1,8 @@
-"""What a command means for the window that gives it: its unsaved registry, and the loss of its own folder."""
+"""Guards the window that gives a command: its unsaved registry, and the removal of its own folder."""
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +18,6 @@ from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Editor, Question
 from worktidy.lsp.commands import messages
 from worktidy.lsp.protocol import Method
-from worktidy.lsp.workspace.buffers import Presence
 from worktidy.lsp.workspace.folders import Workspace
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import phrases
@@ -35,31 +34,31 @@ class SaveFirst(WorktidyError):
 
 
 class AskingWindow:
-    def __init__(self, editor: Editor, presence: Presence, workspace: Workspace) -> None:
+    def __init__(self, editor: Editor, workspace: Workspace) -> None:
         self._editor = editor
-        self._presence = presence
         self._workspace = workspace
 
-    def must_be_asked(self, live: LiveRepository) -> Callable[[Path], bool]:
-        """What does not block the user's own command still keeps a checkout from an automatic cleanup."""
-        return lambda checkout: bool(
+    def needs_consent(self, root: Path, checkout: Path) -> bool:
+        """Return whether this window keeps a checkout from an automatic cleanup, though not from its user."""
+        return bool(
             self._folders_in([checkout])
-            or editor_windows.registry_file(live.project.root) in self._unsaved()
+            or editor_windows.registry_file(root) in self._unsaved()
             or _has_only_helpers(checkout)
         )
 
     def check(self, request: object, live: LiveRepository | None) -> None:
+        """Raise SaveFirst if the request edits a registry that has unsaved changes."""
         if live and isinstance(request, _EDITS_OF_THE_REGISTRY):
             self._require_saved({editor_windows.registry_file(live.project.root)})
 
     async def hear_of_save(self, uri: str) -> None:
-        """The client's report of it may come after its answer."""
+        """Wait until the client reports the file as saved, which it may do after its answer."""
         deadline = time.monotonic() + _SECONDS_FOR_A_SAVE
         while uris.to_file(uri) in self._workspace.busy() and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
 
     def move_on(self, result: BatchResult) -> None:
-        """Call it before the next scan, which will no longer know the folder."""
+        """Tell the window where to go if its folder was removed. Call this before the next scan."""
         for outcome in _outcomes(result):
             gone = self._folders_in(_checkouts(outcome.removed))
             if outcome.dry_run or not gone or not (live := self._live_of(gone)):
@@ -78,6 +77,7 @@ class AskingWindow:
                 self._editor.tell("This window's folder is gone." + (f" Go on in {home}." if home else ""))
 
     def amended(self, question: Question, proposal: BatchProposal) -> Question:
+        """Return the question with a warning, if this window's own folder would go."""
         items = [item for outcome in _outcomes(proposal.preview) for item in outcome.removed]
         registries = {editor_windows.registry_file(live.project.root) for live in self._workspace.lives}
         self._require_saved(registries & {item.anchor.path for item in items if item.anchor})
@@ -96,7 +96,7 @@ class AskingWindow:
         return replace(question, summary=[said, "", *question.summary], details=details)
 
     def _require_saved(self, files: set[Path]) -> None:
-        """worktidy would work from the old text, and the save would then conflict with its edit."""
+        # worktidy would edit the old text, and the user's save would then conflict with that.
         elsewhere = editor_windows.unsaved_in(editor_windows.other_windows())
         for file, clause in (self._workspace.busy() | elsewhere).items():
             if file in files:
@@ -106,17 +106,17 @@ class AskingWindow:
         return editor_windows.unsaved_in(editor_windows.other_windows()) | self._workspace.busy()
 
     def _folders_in(self, checkouts: Sequence[Path]) -> list[str]:
-        folders = self._presence.folders.items()
+        folders = self._workspace.folders.items()
         return [
             uri for uri, folder in folders if any(path_identity.is_within(folder, each) for each in checkouts)
         ]
 
     def _live_of(self, folders: Sequence[str]) -> LiveRepository | None:
-        return next((x for x in self._workspace.lives if x.holds(self._presence.folders[folders[0]])), None)
+        return next((x for x in self._workspace.lives if x.holds(self._workspace.folders[folders[0]])), None)
 
 
 def _has_only_helpers(checkout: Path) -> bool:
-    """With any other process it is in use, and gets its turn later."""
+    """Return whether processes stand in the checkout, and all of them are this editor's own."""
     pids = folder_users.processes_in([checkout]).get(checkout, [])
     return bool(pids) and not editor_windows.own_window.without_helpers(pids)
 
@@ -130,7 +130,7 @@ def _checkouts(items: Iterable[Item]) -> list[Path]:
 
 
 def _home(live: LiveRepository) -> Path | None:
-    """The main checkout. In a bare repository, that of the target branch."""
+    """Return the main checkout or, in a bare repository, that of the target branch."""
     if live.snapshot is None:
         return None
     inventory = live.snapshot.inventory

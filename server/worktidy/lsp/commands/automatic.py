@@ -8,9 +8,8 @@ import asyncio
 import contextlib
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from lsprotocol import types
 
@@ -26,10 +25,11 @@ from worktidy.core.results import Inventory, Outcome
 from worktidy.core.selection import OwnedAmong, StateOnRequest
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.commands import next_steps
+from worktidy.lsp.commands.asking_window import AskingWindow
 from worktidy.lsp.commands.call import Call
 from worktidy.lsp.commands.runner import Runner
 from worktidy.lsp.tasks import wait_at_most
-from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.lsp.workspace.live_repository import LiveRepository, Origin
 from worktidy.present import phrases
 
 log = logging.getLogger(__name__)
@@ -39,13 +39,11 @@ _CLEAN_UP = "Clean up…"
 
 
 class AutomaticWork:
-    def __init__(
-        self, live: LiveRepository, editor: Editor, runner: Runner, is_open: Callable[[Path], bool]
-    ) -> None:
+    def __init__(self, live: LiveRepository, editor: Editor, runner: Runner, window: AskingWindow) -> None:
         self._live = live
         self._editor = editor
         self._runner = runner
-        self._is_open = is_open
+        self._window = window
         self._tracker = FinishTracker()
         self._scans: asyncio.Queue[Inventory] = asyncio.Queue()
         self._state_was_offered = False
@@ -63,14 +61,14 @@ class AutomaticWork:
                 continue
             if not has_started:
                 has_started = True
-                with _only_a_warning("Clearing the entries of deleted worktrees"):
+                with _logging_failure("Clearing the entries of deleted worktrees"):
                     await self._clear_deleted(inventory)
                 self._live.tasks.spawn(self._expire_now_and_then())
-            await self._react(finished)
+            await self._clean_or_offer(finished)
             await self._offer_state(inventory)
 
     async def _is_allowed(self) -> bool:
-        if self._live.project.root in self._editor.visited:
+        if self._live.origin is not Origin.OPEN:
             return False
         try:
             return (await asyncio.to_thread(self._live.project.settings)).auto_cleanup is not False
@@ -82,12 +80,12 @@ class AutomaticWork:
             outcome = await self._live.call(automatic.trash_deleted_worktrees, self._live.project)
             await self._announce("Some worktrees had been deleted by hand.", [outcome])
 
-    async def _react(self, finished: Sequence[FinishedUnit]) -> None:
+    async def _clean_or_offer(self, finished: Sequence[FinishedUnit]) -> None:
         cleaned, outcomes, to_offer = [], [], []
         for each in finished:
             # What is still in use gets its turn later.
             self._tracker.mark_handled(item for item in each.items if item.is_cleanable)
-            with _only_a_warning(f"Cleaning up {each.unit.label}"):
+            with _logging_failure(f"Cleaning up {each.unit.label}"):
                 if await self._may_clean(each):
                     outcomes.append(
                         await self._live.call(automatic.clean_up_unit, self._live.project, each.unit.owner)
@@ -97,18 +95,21 @@ class AutomaticWork:
                     self._tracker.mark_handled(each.items)
                     to_offer.append(each)
         if cleaned:
-            await self._announce(_news(cleaned), outcomes)
+            await self._announce(_have_finished(cleaned), outcomes)
         if to_offer:
             items = [item for each in to_offer for item in each.items]
             safe = [item for item in items if item.verdict is Verdict.SAFE]
             subject = to_offer[0].unit.label if len(to_offer) == 1 else None
             cleanup = CleanUp(OwnedAmong(frozenset(item.id for item in items)), subject=subject)
-            self._offer(_news(to_offer), f"{wording.capitalize(phrases.these(safe))} can go.", cleanup)
+            self._offer(
+                _have_finished(to_offer), f"{wording.capitalize(phrases.these(safe))} can go.", cleanup
+            )
 
     async def _may_clean(self, finished: FinishedUnit) -> bool:
         if finished.needs_consent:
             return False
-        if any(item.path and self._is_open(item.path) for item in finished.items):
+        root = self._live.project.root
+        if any(item.path and self._window.needs_consent(root, item.path) for item in finished.items):
             return False  # the user is looking at it
         return await asyncio.to_thread(automatic.is_enabled_for, self._live.project, finished.unit)
 
@@ -132,9 +133,7 @@ class AutomaticWork:
             call = self._call(cleanup)
             said = f"{call.place}: {news} {benefit}" if call.place else f"{news} {benefit}"
             if not self._editor.custom_messages:
-                call.preface = (
-                    news  # the question is itself no more than a message, so it serves as the offer
-                )
+                call.preface = news  # the question is only a message there, so it serves as the offer
             elif not await self._editor.offer(said, [_CLEAN_UP], types.MessageType.Info):
                 return
             await self._runner.run(call)
@@ -156,14 +155,14 @@ class AutomaticWork:
         try:
             while True:
                 self._live.expiry_is_wanted.clear()
-                with _only_a_warning("Deleting what has expired in the trash"):
+                with _logging_failure("Deleting what has expired in the trash"):
                     await asyncio.to_thread(expiry.expire, self._live.project, Control(cancelled=stop.is_set))
                 await wait_at_most(_SECONDS_BETWEEN_EXPIRIES, self._live.expiry_is_wanted)
         finally:
             stop.set()
 
 
-def _news(finished: Sequence[FinishedUnit]) -> str:
+def _have_finished(finished: Sequence[FinishedUnit]) -> str:
     labels = [each.unit.label for each in finished]
     return (
         f"{wording.capitalize(wording.short_list(labels))} {'has' if len(labels) == 1 else 'have'} finished."
@@ -171,7 +170,7 @@ def _news(finished: Sequence[FinishedUnit]) -> str:
 
 
 @contextlib.contextmanager
-def _only_a_warning(step: str) -> Iterator[None]:
+def _logging_failure(step: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:

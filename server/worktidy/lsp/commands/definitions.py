@@ -26,7 +26,7 @@ from worktidy.lsp.commands.arguments import Name, Names, Number, OneOrMore
 
 class Places(Value):
     root: Path  # the main checkout, from which relative names count
-    folder: Path  # what stands for a terminal's current folder
+    folder: Path  # the folder that the command runs in
 
 
 class Command(Value):
@@ -34,39 +34,40 @@ class Command(Value):
     function: Callable[..., Request | None]
     shared_keys: tuple[Callable[..., None], ...]
 
-    def make(self, at: Places, **values: object) -> Request | None:
-        """None for what concerns the server itself."""
+    def make(self, at: Places, **values: object) -> Request:
         own = {parameter.name for parameter in arguments.keys_of(self.function).values()}
-        return self.function(at, **{name: value for name, value in values.items() if name in own})
+        request = self.function(at, **{name: value for name, value in values.items() if name in own})
+        assert request, f"the server itself handles {self.name}"
+        return request
 
 
 class ShowInEditor(ShowItem):
-    """Its result is also opened as a document."""
+    """A `show` whose report is also opened as a document."""
 
 
 COMMANDS: dict[str, Command] = {}
 
 
 def parse(name: str, given: Sequence[object] | None) -> tuple[Command, Json]:
-    """The values include `root`, if it was given."""
+    """Return the named command and its checked arguments, `root` among them if it was given."""
     if name not in COMMANDS:
         raise BadRequest(f"{name} is not a command{arguments.alternatives(name, list(COMMANDS))}")
     if given and len(given) > 1:
         raise BadRequest(f"{name} takes one object, not {len(given)} arguments")
     command, values = COMMANDS[name], given[0] if given else None
-    return command, arguments.checked(name, values, _of_all, command.function, *command.shared_keys)
+    return command, arguments.checked(name, values, _root_key, command.function, *command.shared_keys)
 
 
-def _of_all(*, root: str | None = None) -> None:
+def _root_key(*, root: str | None = None) -> None:
     """The keys that every command takes."""
 
 
-def _reach(*, everywhere: bool = False, under: Name | None = None) -> None:
-    """`lsp/commands/routing.py` acts on these."""
+def _search_keys(*, everywhere: bool = False, under: Name | None = None) -> None:
+    """The keys that choose many repositories."""
 
 
-def _online(*, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
-    """These go to the command's call."""
+def _network_keys(*, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
+    """The keys that allow the network."""
 
 
 def _command(name: str, *shared: Callable[..., None]) -> Callable[[Callable[..., Request | None]], Command]:
@@ -74,22 +75,22 @@ def _command(name: str, *shared: Callable[..., None]) -> Callable[[Callable[...,
     return lambda function: COMMANDS.setdefault(name, Command(name, function, shared))
 
 
-@_command("status", _reach, _online)
+@_command("status", _search_keys, _network_keys)
 def status(at: Places, *, sizes: bool = False) -> Request:
     return ShowStatus(sizes)
 
 
-@_command("show", _online)
+@_command("show", _network_keys)
 def show(at: Places, *, item: Name, diff: bool = False, open: bool = False) -> Request:
     return (ShowInEditor if open else ShowItem)(item, at.root, diff or open)
 
 
-@_command("refresh", _online)
+@_command("refresh", _network_keys)
 def refresh(at: Places) -> None:
     """Reads everything again."""
 
 
-@_command("cleanupPhase", _online)
+@_command("cleanupPhase", _network_keys)
 def cleanup_phase(
     at: Places,
     *,
@@ -104,7 +105,7 @@ def cleanup_phase(
     return cleaning.CleanUp(wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished)
 
 
-@_command("cleanup", _reach, _online)
+@_command("cleanup", _search_keys, _network_keys)
 def cleanup(
     at: Places,
     *,
@@ -127,7 +128,7 @@ def cleanup_state(at: Places, *, memory: bool = False, force: bool = False, dry_
     return cleaning.CleanUp(cleaning.scope_from_options(state=True, memory=memory), force, dry_run=dry_run)
 
 
-@_command("remove", _online)
+@_command("remove", _network_keys)
 def remove(
     at: Places,
     *,
@@ -143,7 +144,7 @@ def remove(
     )
 
 
-@_command("archive", _online)
+@_command("archive", _network_keys)
 def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
     return cleaning.Archive(ids, at.root, dry_run=dry_run)
 
@@ -161,7 +162,7 @@ def rows_archive(at: Places, *, rows: list[str]) -> Request:
     return ArchiveRows([tickets.read(ticket) for ticket in rows])
 
 
-@_command("undo", _reach)
+@_command("undo", _search_keys)
 def undo(
     at: Places, *, operation: str | None = None, only: OneOrMore | None = None, dry_run: bool = False
 ) -> Request:
@@ -196,27 +197,27 @@ def close(
     return Close(subject, at.folder, message, merge, dry_run)
 
 
-@_command("slim", _reach, _online)
+@_command("slim", _search_keys, _network_keys)
 def slim(at: Places, *, ids: Names | None = None, dry_run: bool = False) -> Request:
     return Slim(ids, at.root, dry_run=dry_run)
 
 
-@_command("trash.list", _reach)
+@_command("trash.list", _search_keys)
 def trash_list(at: Places, *, sizes: bool = False) -> Request:
     return ListTrash(sizes)
 
 
-@_command("trash.show", _reach)
+@_command("trash.show", _search_keys)
 def trash_show(at: Places, *, item: Name, operation: str | None = None) -> Request:
     return ShowTrashed(item, at.root, operation)
 
 
-@_command("trash.get", _reach)
+@_command("trash.get", _search_keys)
 def trash_get(at: Places, *, item: Name, file: str, operation: str | None = None) -> Request:
     return GetTrashed(item, file, at.root, operation)
 
 
-@_command("trash.empty", _reach)
+@_command("trash.empty", _search_keys)
 def trash_empty(
     at: Places, *, operation: str | None = None, force: bool = False, dry_run: bool = False
 ) -> Request:

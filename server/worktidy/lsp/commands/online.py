@@ -16,7 +16,7 @@ from worktidy.present import phrases
 
 
 async def update(editor: Editor, live: LiveRepository, online: Online) -> None:
-    """Off the repository's own thread, so that a slow server keeps no scan or command waiting."""
+    """Fetch and look up pull requests, in a thread of its own, so that no scan or command waits."""
     shown = live.project
 
     def consult() -> None:
@@ -38,7 +38,7 @@ async def update(editor: Editor, live: LiveRepository, online: Online) -> None:
 
 
 async def follow_settings(editor: Editor, live: LiveRepository, scanned: asyncio.Event) -> None:
-    """A scan reads the settings anew. While they stay the same, it leads to no call."""
+    """Go online once whenever a scan finds that the network settings have changed."""
     last = (False, False)
     while await scanned.wait():
         scanned.clear()

@@ -12,19 +12,30 @@ from worktidy.app.flow import Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, BadRequest, NoRepository
 from worktidy.core.model import Json
+from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.commands import tickets
+from worktidy.lsp.commands.call import Call
 from worktidy.lsp.commands.definitions import Command, Places
 from worktidy.lsp.workspace.folders import Workspace
 
 
-async def beyond_one_repository(
-    command: Command, values: Json, root: str | None, workspace: Workspace
+async def call_for(command: Command, values: Json, workspace: Workspace, editor: Editor) -> Call:
+    if batch := await _beyond_one_repository(command, values, workspace):
+        return Call(editor, batch, workspace.context(), workspace.lives)
+    live = await workspace.find(values.get("root"))
+    root = live.project.root
+    folder = workspace.folder_of(live, values.get("root")) or root
+    return Call.in_repository(editor, live, command.make(Places(root, folder), **values))
+
+
+async def _beyond_one_repository(
+    command: Command, values: Json, workspace: Workspace
 ) -> Batch | InScope | None:
     """Return what to run, or None if the command is for just the workspace's repository at `root`."""
     await workspace.ready.wait()
     own = None
     with contextlib.suppress(BadInput):
-        own = (await workspace.find(root)).project.root
+        own = (await workspace.find(values.get("root"))).project.root
     if "rows" in values:
         batch = await _of_rows(command, values, workspace)
         return None if list(batch.requests) == [own] else batch
@@ -57,6 +68,4 @@ async def _of_rows(command: Command, values: Json, workspace: Workspace) -> Batc
 
 
 def _request(command: Command, values: Json, folder: Path) -> Request:
-    request = command.make(Places(folder, folder), **values)
-    assert request
-    return request
+    return command.make(Places(folder, folder), **values)

@@ -7,7 +7,8 @@ from worktidy.core import wording
 from worktidy.core.model import Problem
 from worktidy.lsp.commands import next_steps
 from worktidy.lsp.protocol import SOURCE, Code
-from worktidy.lsp.workspace.snapshot import Finding, Page
+from worktidy.lsp.workspace.findings import Finding
+from worktidy.lsp.workspace.snapshot import Page
 
 _Severity = types.DiagnosticSeverity
 

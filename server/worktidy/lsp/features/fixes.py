@@ -13,7 +13,8 @@ from worktidy.lsp.client.editor import Parked
 from worktidy.lsp.commands import definitions, next_steps
 from worktidy.lsp.features import diagnostics
 from worktidy.lsp.protocol import PHASE, Code
-from worktidy.lsp.workspace.snapshot import Finding, Page
+from worktidy.lsp.workspace.findings import Finding
+from worktidy.lsp.workspace.snapshot import Page
 from worktidy.present import item_json, phrases
 
 

@@ -16,7 +16,7 @@ from worktidy.lsp.protocol import Method
 from worktidy.lsp.tasks import Tasks
 from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.folders import Workspace
-from worktidy.lsp.workspace.live_repository import LiveRepository, RecordFiles
+from worktidy.lsp.workspace.live_repository import LiveRepository, Origin, pages_at
 
 log = logging.getLogger(__name__)
 
@@ -24,19 +24,18 @@ _DEBOUNCE_SECONDS = 0.05
 
 
 @dataclass
-class _Picture:
+class _Published:
     diagnostics: dict[str, list[types.Diagnostic]] = field(default_factory=dict)
     lenses: dict[str, list[types.Command | None]] = field(default_factory=dict)
     repositories: list[Json] | None = None
 
 
 class Publisher:
-    def __init__(self, editor: Editor, workspace: Workspace, buffers: Buffers, pages: RecordFiles) -> None:
+    def __init__(self, editor: Editor, workspace: Workspace, buffers: Buffers) -> None:
         self._editor = editor
         self._workspace = workspace
         self._buffers = buffers
-        self._pages = pages
-        self._sent = _Picture()
+        self._sent = _Published()
         self._outdated = asyncio.Event()
         self._sending = asyncio.Lock()
         self._tasks = Tasks()
@@ -57,42 +56,41 @@ class Publisher:
         async with self._sending:
             if self._outdated.is_set():
                 self._outdated.clear()
-                self._send(
-                    await asyncio.to_thread(self._draw, self._workspace.lives, self._workspace.ready.is_set())
-                )
+                lives, is_ready = self._workspace.lives, self._workspace.ready.is_set()
+                self._send(await asyncio.to_thread(self._compute, lives, is_ready=is_ready))
 
-    def _draw(self, lives: list[LiveRepository], is_ready: bool) -> _Picture:
-        picture = _Picture(repositories=self._sent.repositories)
+    def _compute(self, lives: list[LiveRepository], *, is_ready: bool) -> _Published:
+        state = _Published(repositories=self._sent.repositories)
         codec = self._editor.server.workspace.position_codec
-        near = [live for live in lives if not self._workspace.is_elsewhere(live)]
+        near = [live for live in lives if live.origin is not Origin.ELSEWHERE]
         anchored = [path for live in near if (taken := live.snapshot) for path in taken.pages]
         for path in dict.fromkeys((*anchored, *self._buffers.paths())):
             uri = self._workspace.uri_of(path)
-            for shown in self._pages.at(path, near):
-                known = picture.diagnostics.get(uri, [])
+            for shown in pages_at(path, near):
+                known = state.diagnostics.get(uri, [])
                 found = diagnostics.of_page(shown.page, codec)
                 if new := [each for each in found if each not in known]:
-                    picture.diagnostics[uri] = known + new
+                    state.diagnostics[uri] = known + new
                 if self._buffers.get(path) and (lenses := fixes.lenses(shown.page, shown.inventory, codec)):
-                    picture.lenses[uri] = [lens.command for lens in lenses]
+                    state.lenses[uri] = [lens.command for lens in lenses]
         rows = [self._row(live) for live in lives] if self._editor.custom_messages else [None]
         # Until a repository is read, an empty list would say that there is none.
         if any(rows) or (is_ready and not rows):
-            picture.repositories = list(filter(None, rows))
-        return picture
+            state.repositories = list(filter(None, rows))
+        return state
 
-    def _send(self, picture: _Picture) -> None:
-        server, sent, self._sent = self._editor.server, self._sent, picture
+    def _send(self, state: _Published) -> None:
+        server, sent, self._sent = self._editor.server, self._sent, state
         # Clear first: two spellings of a URI may be one file to the client.
-        for uri in (*(sent.diagnostics.keys() - picture.diagnostics.keys()), *picture.diagnostics):
-            now = picture.diagnostics.get(uri, [])
+        for uri in (*(sent.diagnostics.keys() - state.diagnostics.keys()), *state.diagnostics):
+            now = state.diagnostics.get(uri, [])
             if now != sent.diagnostics.get(uri):
                 server.text_document_publish_diagnostics(
                     types.PublishDiagnosticsParams(uri=uri, diagnostics=now)
                 )
-        if picture.repositories != sent.repositories:
-            server.protocol.notify(Method.INVENTORY.value, {"repositories": picture.repositories})
-        if picture.lenses != sent.lenses and self._editor.supports("workspace.code_lens.refresh_support"):
+        if state.repositories != sent.repositories:
+            server.protocol.notify(Method.INVENTORY.value, {"repositories": state.repositories})
+        if state.lenses != sent.lenses and self._editor.supports("workspace.code_lens.refresh_support"):
             self._tasks.spawn(self._refresh_lenses())
 
     async def _refresh_lenses(self) -> None:
@@ -106,13 +104,10 @@ class Publisher:
             row = view.unreadable(live.project, cause, live.sizes)
         else:
             return None
-        paths = (
-            [i.path for i in taken.items if i.kind is Kind.WORKTREE and i.path and not i.gone]
-            if taken
-            else []
-        )
+        items = taken.items if taken else []
+        paths = [item.path for item in items if item.kind is Kind.WORKTREE and item.path and not item.gone]
         return row | {
             "name": wording.printable(self._editor.places.get(live.project.root, row["name"])),
-            "isElsewhere": self._workspace.is_elsewhere(live),
+            "isElsewhere": live.origin is Origin.ELSEWHERE,
             "nests": self._workspace.nests(paths),
         }

@@ -1,7 +1,5 @@
-"""Tracks the editor's open and unsaved documents, and records them for every other worktidy to read."""
+"""Tracks the editor's open and unsaved documents."""
 
-import asyncio
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -11,18 +9,12 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from worktidy.app import editor_windows
-from worktidy.core import wording
 from worktidy.core.errors import DamagedFile
 from worktidy.core.value import Value
 from worktidy.lsp.client import uris
-from worktidy.lsp.client.editor import Editor
-from worktidy.lsp.tasks import wait_at_most
-from worktidy.system.files import fs, path_identity, textfile
-from worktidy.system.processes.editor_processes import EditorProcess
+from worktidy.system.files import fs, textfile
 
 _LINE_STARTS = re.compile("(?<=\n)|(?<=\r)(?!\n)")
-_POLL_SECONDS = 1.0
 
 
 class Buffer(Value):
@@ -32,7 +24,7 @@ class Buffer(Value):
 
 
 class Buffers:
-    """Changed on the event loop. `get` and `unsaved` may be called from any thread."""
+    """The documents. They change on the event loop, but `get` and `unsaved` may be called from any thread."""
 
     def __init__(self) -> None:
         self._open: dict[Path, Buffer] = {}
@@ -103,7 +95,7 @@ def _offset(text: str, position: types.Position, codec: PositionCodec) -> int:
 
 @lru_cache(maxsize=32)
 def _matches_disk(path: Path, text: str, stamp: fs.Stamp) -> bool | None:
-    """The stamp is only the cache's key: the poll asks again and again."""
+    """Return whether the file has this text, or None if it cannot be told. `stamp` is the cache's key."""
     try:
         saved = (textfile.read_bytes(path) or b"").decode()
     except (DamagedFile, UnicodeDecodeError):
@@ -112,57 +104,5 @@ def _matches_disk(path: Path, text: str, stamp: fs.Stamp) -> bool | None:
 
 
 def _normalised(text: str) -> str:
-    """Without what editors add or drop when they load a file."""
+    """Return the text without what editors add or drop when they load a file."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n")
-
-
-class Presence:
-    def __init__(self, editor: Editor, buffers: Buffers) -> None:
-        self.folders: dict[str, Path] = {}  # by the client's URI
-        self._editor = editor
-        self._buffers = buffers
-        self._name = "an editor"
-        self._outdated = asyncio.Event()
-        self._is_released = False
-
-    def begin(self, params: types.InitializeParams, folders: Iterable[str]) -> None:
-        editor_windows.own_window.process = process = EditorProcess.find(params.process_id)
-        name = params.client_info and wording.one_line(params.client_info.name)
-        self._name = f"{name or self._name} (pid {process.pid if process else os.getpid()})"
-        self.change_folders(folders)
-
-    def change_folders(self, added: Iterable[str], removed: Iterable[str] = ()) -> None:
-        gone = set(map(uris.to_path, removed))
-        self.folders = {uri: path for uri, path in self.folders.items() if uris.to_path(uri) not in gone}
-        self.folders |= {uri: path_identity.real(path) for uri in added if (path := uris.to_path(uri))}
-        self.record()
-
-    def outdate(self) -> None:
-        """For changes that come with every key."""
-        self._outdated.set()
-
-    def record(self) -> None:
-        if self._is_released:
-            return
-        unsaved = tuple(sorted(self._buffers.unsaved()))
-        try:
-            editor_windows.own_window.record(
-                editor_windows.Window(self._name, tuple(self.folders.values()), unsaved)
-            )
-        except OSError as error:
-            self._editor.warn_once(
-                "Other windows and the terminal cannot see what this window has open or unsaved: "
-                f"worktidy cannot write to its state folder ({error.strerror})."
-            )
-
-    def release(self) -> None:
-        self._is_released = True
-        editor_windows.own_window.release()
-
-    async def follow(self) -> None:
-        """Returns once the editor has ended. A child of it may keep this server's input open."""
-        while not (editor_windows.own_window.process and editor_windows.own_window.process.has_ended()):
-            await wait_at_most(_POLL_SECONDS, self._outdated)
-            self._outdated.clear()
-            self.record()  # a file may have come to match its buffer, too
-        self.release()

@@ -13,7 +13,7 @@ _CLIENTS_OWN = frozenset({"python_path", "trace"})
 
 
 def read(given: object) -> Json:
-    """The keys that are set, in snake case. `app/` checks their values."""
+    """Return the settings that are set, with keys in snake case. `app/` checks their values."""
     if not isinstance(given, dict):
         return {}
     values = {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): value for key, value in given.items()}
@@ -21,7 +21,7 @@ def read(given: object) -> Json:
 
 
 def section(given: object) -> object:
-    """Clients differ on whether settings come inside their section's name."""
+    """Return our section of the settings. Some clients send only that, without its name."""
     return given[SECTION] if isinstance(given, dict) and SECTION in given else given
 
 
@@ -37,7 +37,7 @@ def _complaint(key: str) -> str:
 
 
 def merged(of_folders: Iterable[Json]) -> Json:
-    """For folders that share a repository: the first one's values, and what any of them protects."""
+    """Merge the settings of folders that share a repository. The first wins, but all protections add up."""
     settings: Json = {}
     for each in of_folders:
         if "protect" in each and "protect" in settings and each["protect"] != settings["protect"]:

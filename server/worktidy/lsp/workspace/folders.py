@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,7 @@ from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.tasks import Tasks, wait_at_most
 from worktidy.lsp.workspace import editor_settings, watching
 from worktidy.lsp.workspace.buffers import Buffers
-from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.lsp.workspace.live_repository import LiveRepository, Origin
 from worktidy.present import batch_results, repository_names
 from worktidy.system.files import fs, path_identity
 
@@ -42,7 +42,12 @@ class _Folder:
     settings: Json = field(default_factory=dict)
     below: list[Project] = field(default_factory=list)  # if it lies in no repository itself
 
+    @property
+    def git_dirs(self) -> list[Path]:
+        return [self.git_dir] if self.git_dir else [project.git_dir for project in self.below]
+
     def read_marker(self) -> object:
+        """Return a value that changes when the folder gains or loses a repository."""
         marker = self.real / ".git"
         # A half-made repository is refused, so watch it until git accepts it.
         if self.git_dir is None:
@@ -74,7 +79,6 @@ class Workspace:
         self._pushed_settings: Json = {}
         self._wants_everywhere = False
         self._everywhere: list[Project] | None = None
-        self._elsewhere: set[Path] = set()  # the git folders of those that only `_everywhere` has
         self._outdated = asyncio.Event()
         self._tasks = Tasks()
 
@@ -82,13 +86,19 @@ class Workspace:
     def lives(self) -> list[LiveRepository]:
         return list(self._lives.values())
 
+    @property
+    def folders(self) -> dict[str, Path]:
+        """The real path of each workspace folder, by the client's URI."""
+        return {folder.uri: folder.real for folder in list(self._folders.values())}
+
     def context(self) -> Context:
         """Return what the editor supplies to every repository, in the workspace or beyond it."""
         loop = asyncio.get_running_loop()
 
         def start_expiry(project: Project) -> None:
             live = self._lives.get(project.git_dir)
-            if live and not self.is_elsewhere(live):  # another process would not know the editor's settings
+            # Another process would not know the editor's settings.
+            if live and live.origin is not Origin.ELSEWHERE:
                 loop.call_soon_threadsafe(live.expiry_is_wanted.set)
             else:
                 expiry.expire_in_background(project)
@@ -119,17 +129,14 @@ class Workspace:
             )
         self._outdate()
 
-    def want_everywhere(self, wanted: bool) -> None:
+    def want_everywhere(self, *, wanted: bool) -> None:
         if wanted != self._wants_everywhere:
             self._wants_everywhere, self._everywhere = wanted, None
             self._outdate()
 
-    def is_elsewhere(self, live: LiveRepository) -> bool:
-        return live.project.git_dir in self._elsewhere
-
     def nests(self, worktrees: Iterable[Path]) -> list[str]:
-        """The URIs of the folders inside the workspace that are these worktrees, or only hold them."""
-        opened = [folder.real for folder in list(self._folders.values())]
+        """Return the URIs of the folders inside the workspace that are these worktrees, or only hold them."""
+        opened = self.folders.values()
         places = {path.parent if path.parent.name.endswith("worktrees") else path for path in worktrees}
         return sorted(
             self.uri_of(place)
@@ -139,14 +146,14 @@ class Workspace:
         )
 
     def folder_of(self, live: LiveRepository, root: str | None) -> Path | None:
-        """What stands for a terminal's current folder."""
+        """Return the folder that a command runs in, as a terminal's current folder would be."""
         if root is not None:
             return Path(uris.dereference(root))
         folders = [folder.real for folder in self._folders.values() if folder.git_dir == live.project.git_dir]
         return folders[0] if len(folders) == 1 else None
 
     def uri_of(self, path: Path) -> str:
-        """A file's URI as the client spells it, which may be through a symlink."""
+        """Return a file's URI as the client spells it, which may be through a symlink."""
         if buffer := self._buffers.get(path):
             return buffer.uri
         for folder in list(self._folders.values()):
@@ -155,7 +162,7 @@ class Workspace:
         return path.as_uri()
 
     async def find(self, root: str | None) -> LiveRepository:
-        """The repository that a command's `root` names."""
+        """Return the repository that a command's `root` names."""
         while not self.ready.is_set():
             await self.ready.wait()
         if root is None:
@@ -192,7 +199,7 @@ class Workspace:
         return any(folder.read_marker() != folder.marker for folder in list(self._folders.values()))
 
     def _only_repository(self) -> LiveRepository:
-        lives = [live for live in self.lives if not self.is_elsewhere(live)]
+        lives = [live for live in self.lives if live.origin is not Origin.ELSEWHERE]
         if len(lives) > 1:
             names = ", ".join(str(live.project.root) for live in lives)
             raise BadRequest(f"the workspace has several repositories, so root must name one of {names}")
@@ -203,48 +210,43 @@ class Workspace:
 
     async def _update(self) -> None:
         folders = list(self._folders.values())
-        projects = {}
-        for folder in folders:
-            if folder.read_marker() != folder.marker and (project := await self._open(folder)):
-                projects[project.git_dir] = project
+        opened = [await self._open(folder) for folder in folders if folder.read_marker() != folder.marker]
         # Before the first scan, since they may protect something or stop what is automatic.
-        await self._read_settings([folder for folder in folders if folder.git_dir or folder.below])
-        own = {folder.git_dir for folder in folders}
-        below = {each.git_dir: each for folder in folders for each in folder.below if each.git_dir not in own}
-        others = {each.git_dir: each for each in await self._find_everywhere() if each.git_dir not in own}
-        self._elsewhere = others.keys() - below.keys()
-        visited = others | below
-        self._editor.visited = {project.root for project in visited.values()}
-        projects |= visited
-        for git_dir in self._lives.keys() - own - visited.keys():
-            self._lives.pop(git_dir).tasks.cancel()
-            self._tasks.spawn(watching.unregister_watchers(self._editor, git_dir))
-        for git_dir, project in projects.items():
-            if git_dir not in self._lives:
-                live = self._lives[git_dir] = LiveRepository(project, self._buffers, self._on_change)
-                self._tasks.spawn(watching.register_watchers(self._editor, project))
-                self._on_open(live)
+        await self._read_settings([folder for folder in folders if folder.git_dirs])
+        if self._wants_everywhere and self._everywhere is None:
+            self._everywhere = await self._search(nearby.projects_everywhere)
+        everywhere = (self._everywhere or []) if self._wants_everywhere else []
+        below = [project for folder in folders for project in folder.below]
+        origins = {project.git_dir: Origin.ELSEWHERE for project in everywhere}
+        origins |= {project.git_dir: Origin.BELOW for project in below}
+        origins |= {folder.git_dir: Origin.OPEN for folder in folders if folder.git_dir}
+        self._follow_only(origins.keys(), [*filter(None, opened), *everywhere, *below])
         for git_dir, live in self._lives.items():
-            holders = [f for f in folders if git_dir in (f.git_dir, *(each.git_dir for each in f.below))]
-            live.configure(
-                editor_settings.merged(f.settings for f in holders) if holders else self._protection()
-            )
+            live.origin = origins[git_dir]
+            settings = [folder.settings for folder in folders if git_dir in folder.git_dirs]
+            live.configure(editor_settings.merged(settings) if settings else self._protection())
         roots = [live.project.root for live in self.lives]
         names = repository_names.unique_folder_names(roots) if len(roots) > 1 else {}
         self._editor.places = names | {
-            x.project.root: batch_results.STRAYS for x in self.lives if x.project.strays
+            live.project.root: batch_results.STRAYS for live in self.lives if live.project.strays
         }
 
+    def _follow_only(self, git_dirs: Set[Path], projects: Iterable[Project]) -> None:
+        """Stop following all other repositories, and start following the projects that are new."""
+        for git_dir in self._lives.keys() - git_dirs:
+            self._lives.pop(git_dir).tasks.cancel()
+            self._tasks.spawn(watching.unregister_watchers(self._editor, git_dir))
+        for project in projects:
+            if project.git_dir not in self._lives:
+                live = self._lives[project.git_dir] = LiveRepository(project, self._buffers, self._on_change)
+                self._tasks.spawn(watching.register_watchers(self._editor, project))
+                self._on_open(live)
+
     def _protection(self) -> Json:
-        """What the editor protects anywhere is protected beyond the workspace too."""
+        """Return the settings for repositories beyond the workspace: what the editor protects anywhere."""
         folders = list(self._folders.values())
         settings = editor_settings.merged([self.initial_settings, *(folder.settings for folder in folders)])
         return {"protect": settings["protect"]} if "protect" in settings else {}
-
-    async def _find_everywhere(self) -> list[Project]:
-        if self._wants_everywhere and self._everywhere is None:
-            self._everywhere = await self._search(nearby.projects_everywhere)
-        return (self._everywhere or []) if self._wants_everywhere else []
 
     async def _search(self, find: Callable[[Context], list[Project]]) -> list[Project]:
         try:
@@ -274,6 +276,7 @@ class Workspace:
         return project
 
     def busy(self) -> dict[Path, str]:
+        """Map each unsaved file of this window to a clause that says so."""
         return {
             path: f"{path.name} has unsaved changes in the editor" for path in sorted(self._buffers.unsaved())
         }

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -31,23 +32,30 @@ _POLL_SECONDS = (1.0, 3.0)  # least and most
 _POLL_SHARE_OF_A_CORE = 0.004
 _DEBOUNCE_SECONDS = (0.15, 1.5)  # least and most
 _RETRY_SECONDS = (2.0, 60.0)  # first and longest
-_SECONDS_BEFORE_CHEAP_FACTS = 1.0
-_BLANK = Page()
+_SECONDS_BEFORE_CHEAP_FACTS = 1.0  # a first scan that takes longer shows what it has so far
+
+
+class Origin(Enum):
+    """Why the server follows a repository."""
+
+    OPEN = auto()  # a workspace folder lies in it. Only these get automatic work.
+    BELOW = auto()  # it lies below a workspace folder
+    ELSEWHERE = auto()  # the view lists every known repository. These get no diagnostics.
 
 
 class LiveRepository:
     def __init__(self, project: Project, buffers: Buffers, on_change: Callable[[], None]) -> None:
         self.project = project
+        self.origin = Origin.OPEN
         self.settings: Mapping[str, Any] = {}  # the editor's
         self.expiry_is_wanted = asyncio.Event()
         self.snapshot: Snapshot | None = None
         self.failure: str | None = None
-        self.read_since_ns = time.time_ns()  # no checkout was last read before this
         self.tasks = Tasks()
         self.sizes = Sizes(project, self.tasks, on_change)
         self.on_scan: Callable[[Inventory], None] = lambda inventory: None
         self.on_failure: Callable[[str], None] = lambda cause: None
-        self._buffers = buffers
+        self.buffers = buffers
         self._watched: set[Path] = set()
         self._settled: Set[Path] = frozenset()  # watched, and read since the watch began
         self._on_change = on_change
@@ -77,23 +85,24 @@ class LiveRepository:
             self.outdate()
 
     def outdate(self) -> None:
+        """Have the repository scanned again soon."""
         self._outdated = True
-        self.hint()
+        self.poll_now()
 
-    def hint(self) -> None:
-        """Poll now. A hint alone never starts a scan, so a scan's own traces cannot start the next."""
+    def poll_now(self) -> None:
+        """Look for changes now. Only a real change starts a scan, so a scan cannot set off the next."""
         self._wake.set()
 
     def touch(self, paths: Iterable[Path]) -> None:
-        """These files changed. The poll cannot see deep into a worktree."""
+        """Have the checkouts that hold these files read again. The poll cannot see deep into them."""
         self._touched.update(filter(self.holds, paths))
-        self.hint()
+        self.poll_now()
 
-    def watched(self, checkout: Path) -> None:
-        """It has changed, or its watch has just begun."""
+    def touch_watched(self, checkout: Path) -> None:
+        """Have a checkout read again, since its watch has just begun or has reported a change."""
         self._watched.add(checkout)
         self._touched.add(checkout)
-        self.hint()
+        self.poll_now()
 
     def watch_only(self, checkouts: Set[Path]) -> None:
         self._watched &= checkouts
@@ -102,14 +111,20 @@ class LiveRepository:
             self._on_change()
 
     def is_unsettled(self, path: Path | None) -> bool:
-        """Whether it is a checkout that may have been edited unseen."""
+        """Return whether the path is a checkout that may have been edited unseen."""
         return path in self.project.outputs and path not in self._settled
 
     def holds(self, path: Path) -> bool:
-        """Whether the path lies in one of the items."""
+        """Return whether the path lies in one of the items."""
         return not self._checkouts.isdisjoint((path, *path.parents))
 
+    def is_record(self, path: Path) -> bool:
+        """Return whether typing in this file can change the diagnostics."""
+        folders = {self.project.root / glob.partition("/")[0] for glob in self.project.watched_records}
+        return bool(self.snapshot and path in self.snapshot.pages) or not folders.isdisjoint(path.parents)
+
     async def follow(self) -> None:
+        """Scan whenever something has changed, until cancelled."""
         retry = _RETRY_SECONDS[0]
         while True:
             try:
@@ -120,10 +135,8 @@ class LiveRepository:
                 self._outdated = True
                 pause, retry = retry, min(2 * retry, _RETRY_SECONDS[1])
             else:
-                pause, retry = (
-                    _within(self._poll_cost / _POLL_SHARE_OF_A_CORE, _POLL_SECONDS),
-                    _RETRY_SECONDS[0],
-                )
+                pause = _within(self._poll_cost / _POLL_SHARE_OF_A_CORE, _POLL_SECONDS)
+                retry = _RETRY_SECONDS[0]
             await wait_at_most(pause, self._wake)
             if self._wake.is_set():
                 await asyncio.sleep(_within(self.scan_cost, _DEBOUNCE_SECONDS))
@@ -139,8 +152,8 @@ class LiveRepository:
             early = Snapshot(inventory)
             loop.call_soon_threadsafe(loop.call_later, _SECONDS_BEFORE_CHEAP_FACTS, self._show_early, early)
 
-        def look() -> Snapshot:
-            unsaved, others = self._buffers.unsaved(), editor_windows.other_windows()
+        def read() -> Snapshot:
+            unsaved, others = self.buffers.unsaved(), editor_windows.other_windows()
             if everything:
                 inventory = self.project.status()
             else:
@@ -152,7 +165,7 @@ class LiveRepository:
             self._windows = self._held_by(others)
             return snapshot.take(self.project, inventory)
 
-        taken = await self.call(look)
+        taken = await self.call(read)
         self.scan_cost = time.monotonic() - began
         if self.snapshot is None or taken.findings != self.snapshot.findings:
             found = wording.count(len(taken.findings), "finding")
@@ -174,7 +187,7 @@ class LiveRepository:
         began = time.thread_time()
         changed = (
             self.project.has_changed()
-            or self._buffers.unsaved(self.holds) != self._unsaved
+            or self.buffers.unsaved(self.holds) != self._unsaved
             or self._held_by(editor_windows.other_windows()) != self._windows
         )
         self._poll_cost = time.thread_time() - began
@@ -212,42 +225,13 @@ class Shown(Value):
     live: LiveRepository
 
 
-class RecordFiles:
-    """Parses edited records, so call it from a thread. It never waits for a scan."""
-
-    def __init__(self, buffers: Buffers) -> None:
-        self._buffers = buffers
-        self._parsed: dict[tuple[Path, Path], tuple[Page, str, Page]] = {}
-
-    def at(self, path: Path, lives: list[LiveRepository]) -> list[Shown]:
-        """One page per repository: several can share a file, such as the user's settings."""
-        found = []
-        for live in lives:
-            taken = live.snapshot
-            if taken and (path in taken.pages or is_record(path, live)):
-                page = self._edited(taken.pages.get(path, _BLANK), path, live.project)
-                found.append(Shown(page, taken.inventory, live))
-        return found
-
-    def forget(self, path: Path) -> None:
-        self._parsed = {key: value for key, value in self._parsed.copy().items() if key[0] != path}
-
-    def _edited(self, page: Page, path: Path, project: Project) -> Page:
-        buffer = self._buffers.get(path)
-        if buffer is None:
-            return page
-        known = self._parsed.get((path, project.root))
-        if not (known and known[0] is page and known[1] == buffer.text):
-            known = self._parsed[path, project.root] = (
-                page,
-                buffer.text,
-                snapshot.edited(page, path, buffer.text, project),
-            )
-        return known[2]
-
-
-def is_record(path: Path, live: LiveRepository) -> bool:
-    """Whether typing in this file can change what is shown."""
-    anchored = live.snapshot is not None and path in live.snapshot.pages
-    folders = {live.project.root / glob.partition("/")[0] for glob in live.project.watched_records}
-    return anchored or not folders.isdisjoint(path.parents)
+def pages_at(path: Path, lives: Iterable[LiveRepository]) -> list[Shown]:
+    """Return each repository's page for a file. This may parse its buffer, so call it from a thread."""
+    found = []
+    for live in lives:
+        if (taken := live.snapshot) and live.is_record(path):
+            page = taken.pages.get(path, Page())
+            if buffer := live.buffers.get(path):
+                page = snapshot.edited(page, path, buffer.text, live.project)
+            found.append(Shown(page, taken.inventory, live))
+    return found

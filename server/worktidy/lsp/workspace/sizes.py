@@ -33,7 +33,7 @@ class _Measure(Value):
 
 class Sizes:
     def __init__(self, project: Project, tasks: Tasks, on_change: Callable[[], None]) -> None:
-        self.held: dict[str, int | None] = {}  # by operation
+        self.held: dict[str, int | None] = {}  # the bytes in the trash, by operation
         self._project = project
         self._tasks = tasks
         self._on_change = on_change
@@ -41,8 +41,8 @@ class Sizes:
         self._snapshot: Snapshot | None = None
         self._measures: dict[str, _Measure] = {}
         self._measuring: dict[str, asyncio.Task[None]] = {}
-        self._weighed: Sequence[PastOperation] = ()
-        self._sweep: asyncio.Task[None] | None = None
+        self._measured_operations: Sequence[PastOperation] = ()
+        self._task: asyncio.Task[None] | None = None
 
     def of(self, item: Item) -> int | None:
         measure = self._measures.get(item.id)
@@ -51,22 +51,22 @@ class Sizes:
     def is_measuring(self, item: Item) -> bool:
         return item.id in self._measuring
 
-    def want(self, wanted: bool) -> None:
+    def want(self, *, wanted: bool) -> None:
         self._wanted = wanted
-        if wanted and (self._sweep is None or self._sweep.done()):
-            self._sweep = self._tasks.spawn(self._measure_everything())
+        if wanted and (self._task is None or self._task.done()):
+            self._task = self._tasks.spawn(self._measure_everything())
 
     def follow(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         ids = {item.id for item in snapshot.inventory.items}
         self._measures = {key: measure for key, measure in self._measures.items() if key in ids}
-        self.want(self._wanted)
+        self.want(wanted=self._wanted)
 
     def forget(self) -> None:
-        self._measures, self._weighed = {}, ()
+        self._measures, self._measured_operations = {}, ()
 
     async def measure(self, items: Sequence[Item], seconds: float | None = None) -> None:
-        """Wait this long at most. The measuring goes on."""
+        """Measure the items whose size is unknown or outdated. After `seconds`, that goes on unawaited."""
         for item in items:
             if item.id not in self._measuring and self._is_due(item):
                 self._measuring[item.id] = self._tasks.spawn(self._measure(item))
@@ -100,11 +100,11 @@ class Sizes:
                 if time.monotonic() - shown > _SECONDS_BETWEEN_UPDATES:
                     shown = time.monotonic()
                     self._on_change()
-            if self._wanted and snapshot.operations != self._weighed:
-                self._weighed = snapshot.operations
-                self.held = await asyncio.to_thread(self._weigh_trash)
+            if self._wanted and snapshot.operations != self._measured_operations:
+                self._measured_operations = snapshot.operations
+                self.held = await asyncio.to_thread(self._measure_trash)
             self._on_change()
             done = snapshot
 
-    def _weigh_trash(self) -> dict[str, int | None]:
+    def _measure_trash(self) -> dict[str, int | None]:
         return {each.id: each.held for each in ListTrash(sizes=True).begin(self._project).operations}

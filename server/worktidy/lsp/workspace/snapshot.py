@@ -1,129 +1,25 @@
 """The last scan of a repository, from which requests are answered without waiting for the next."""
 
-import contextlib
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from pathlib import Path
 
 from worktidy.app.commands import start
 from worktidy.app.commands.browse_trash import ListTrash
 from worktidy.app.project import Project
-from worktidy.core import wording
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Anchor, Item, Kind, Owner, Problem, Records, StateRole, Unit, Verdict
+from worktidy.core.model import Anchor, Item, Kind, Problem, Records, Unit
 from worktidy.core.results import Inventory, PastOperation
 from worktidy.core.value import Value
-from worktidy.lsp.protocol import Code
-from worktidy.present import phrases
-from worktidy.system.files import fs, textfile
-
-_CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
-
-
-# Which items deserve a diagnostic, and where. Pure.
-
-
-class Finding(Value):
-    code: Code
-    message: str
-    items: tuple[Item, ...]  # the first is the subject
-    anchor: Anchor
-
-    @property
-    def owner(self) -> Owner | None:
-        return self.items[0].owner
-
-
-def findings_in(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
-    labels = {unit.owner: unit.label for unit in inventory.units}
-    sessions = {unit.owner for unit in inventory.units if unit.by_location}
-    fallback = Anchor(git_dir / "HEAD")
-
-    def finding(code: Code, items: Sequence[Item], claim: str) -> Finding:
-        owner = items[0].owner
-        prefix = wording.capitalize(labels.get(owner, owner.unit)) if owner else "No owner"
-        message = f"{prefix}: {claim}"
-        if title := next((item.title for item in items if item.title), None):
-            # A session's name is a random one, which tells nothing.
-            message = f'"{title}". {message}' if owner in sessions else f'{message} Title: "{title}".'
-        return Finding(code, message, tuple(items), items[0].anchor or fallback)
-
-    cleanable = [item for item in inventory.items if item.is_cleanable]
-    branches = {item.branch: item for item in cleanable if item.kind is Kind.BRANCH}
-    held = {i.branch: i for i in inventory.items if i.kind is Kind.BRANCH and i.is_held_back}
-    found = []
-    for item in (item for item in cleanable if item.kind in _CHECKOUTS):
-        code = _code(item)
-        branch = branches.pop(item.branch, None) if code is Code.ORPHANED_WORKTREE else None
-        if item.kind is Kind.WORKTREE and item.verdict is Verdict.HAS_WORK:
-            branch = branch or held.get(item.branch)
-        items = [item, branch] if branch else [item]
-        found.append(finding(code, items, _claim(items)))
-
-    loose = []
-    for item in (item for item in branches.values() if item.owner):
-        if item.anchor and not fs.is_inside(item.anchor.path, git_dir):
-            found.append(finding(_code(item), [item], _claim([item])))
-        else:
-            loose.append(item)
-    if len(loose) == 1:
-        found.append(finding(_code(loose[0]), loose, _claim(loose)))
-    elif loose:
-        names = wording.short_list([item.name for item in loose])
-        message = f"{len(loose):,} branches were left behind by agents ({phrases.tally(loose)}): {names}."
-        found.append(Finding(Code.ORPHANED_BRANCH, message, tuple(loose), fallback))
-
-    reported = {each.owner for each in found}
-    for items in _state_groups(cleanable, reported):
-        claim = _claim(items) if len(items) == 1 else f"its state files can go: {_names(items)}."
-        found.append(finding(_code(items[0]), items, claim))
-    return tuple(found)
-
-
-def _state_groups(cleanable: Sequence[Item], reported: set[Owner | None]) -> Iterator[list[Item]]:
-    cycles: dict[Owner | None, list[Item]] = {}
-    for item in (item for item in cleanable if item.kind is Kind.STATE):
-        if item.role is StateRole.ON_REQUEST:
-            cycles.setdefault(item.owner, []).append(item)
-        # Files that follow their unit go with the worktrees that already have a warning.
-        elif item.role is not StateRole.OPT_IN and (
-            item.role is not StateRole.FOLLOWS_UNIT or item.owner not in reported
-        ):
-            yield [item]
-    yield from cycles.values()
-
-
-def _code(item: Item) -> Code:
-    if item.gone and item.verdict is Verdict.SAFE:
-        return Code.STALE_ENTRY
-    return {
-        Kind.WORKTREE: Code.ORPHANED_WORKTREE,
-        Kind.BRANCH: Code.ORPHANED_BRANCH,
-        Kind.FOLDER: Code.LEFTOVER_FOLDER,
-        Kind.STATE: Code.STALE_STATE,
-    }[item.kind]
-
-
-def _names(items: Sequence[Item]) -> str:
-    return wording.short_list([item.name for item in items])
-
-
-def _claim(items: Sequence[Item]) -> str:
-    subject, *rest = items
-    if subject.verdict is Verdict.SAFE:
-        text = f"{phrases.named(subject)} can go ({phrases.clauses(subject.reasons)})."
-    else:
-        text = f"{phrases.named(subject)} is finished, but holds work ({phrases.clauses(subject.work)})."
-    for branch in rest:
-        if branch.work:
-            text += f" Its branch {branch.name} holds work ({phrases.clauses(branch.work)})."
-    return text
+from worktidy.lsp.workspace.findings import Finding, findings_in
+from worktidy.system.files import textfile
 
 
 class Page(Value):
-    """All that is anchored in one file."""
+    """One file's lines, and everything that points at them."""
 
     lines: Sequence[str] = ("",)
     findings: list[Finding] = field(default_factory=list)
@@ -132,7 +28,7 @@ class Page(Value):
     problems: list[Problem] = field(default_factory=list)
 
     def row(self, line: int | None) -> int:
-        """An existing line, counted from 0."""
+        """Turn a line number into the nearest row that exists, counted from 0."""
         return max(0, min(line or 1, len(self.lines)) - 1)
 
 
@@ -145,7 +41,7 @@ class Snapshot(Value):
 
     @property
     def items(self) -> list[Item]:
-        """Without the main checkout and the target branch, which every repository has."""
+        """The items without the main checkout and the target branch, which every repository has."""
         root, target = self.inventory.root, self.inventory.target
         return [
             item
@@ -156,7 +52,7 @@ class Snapshot(Value):
 
 
 def take(project: Project, inventory: Inventory) -> Snapshot:
-    """Reads the anchored files and the journal."""
+    """Make the snapshot of a scan. This reads the files that it points at, and the trash."""
     git_dir = project.git_dir
     found = findings_in(inventory, git_dir)
     pages: defaultdict[Path, Page] = defaultdict(Page)
@@ -169,7 +65,8 @@ def take(project: Project, inventory: Inventory) -> Snapshot:
         if unit.anchor:
             pages[unit.anchor.path].units.append(unit)
     for problem in inventory.problems:
-        if not _is_text(problem.path):
+        # Editors offer no quick fix on a folder, a missing file or a database.
+        if not os.path.isfile(problem.path) or problem.path.suffix == ".db":
             problem = Problem(git_dir / "HEAD", f"{problem.path}: " + problem.message)
         pages[problem.path].problems.append(problem)
     read = {path: replace(page, lines=_read(path)) for path, page in pages.items()}
@@ -179,8 +76,8 @@ def take(project: Project, inventory: Inventory) -> Snapshot:
 
 
 def edited(page: Page, path: Path, text: str, project: Project) -> Page:
-    """The page, moved to where its claims now are in an open buffer."""
-    lines = split(text)
+    """Return the page with its items moved to the lines that they now have in an edited buffer."""
+    lines = _split_lines(text)
     if lines == page.lines:
         return page
     records = project.claims_in(path, "\n".join(lines))
@@ -201,8 +98,8 @@ def edited(page: Page, path: Path, text: str, project: Project) -> Page:
     )
 
 
-def split(text: str) -> list[str]:
-    """Only these three end a line in LSP."""
+def _split_lines(text: str) -> list[str]:
+    # Only these three end a line in LSP.
     return re.split("\r\n|\r|\n", text.removeprefix("\ufeff"))
 
 
@@ -215,17 +112,9 @@ def _anchor_of(item: Item, records: Records, path: Path) -> Anchor | None:
     return next((anchor for anchor in anchors if anchor and anchor.path == path), None)
 
 
-def _is_text(path: Path) -> bool:
-    """Editors offer nothing on a folder, a missing file or a database."""
-    with contextlib.suppress(OSError):
-        if path.is_file() and path.suffix != ".db":
-            return True
-    return False
-
-
 def _read(path: Path) -> list[str]:
     try:
         raw = textfile.read_bytes(path) or b""
     except DamagedFile:
         return [""]
-    return split(raw.decode(textfile.detect_encoding(raw)[1], "replace"))
+    return _split_lines(raw.decode(textfile.detect_encoding(raw)[1], "replace"))

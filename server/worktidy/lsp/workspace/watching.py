@@ -20,7 +20,7 @@ from worktidy.system.files.tree_watcher import TreeWatcher
 _TICK_SECONDS = 0.5
 _SECONDS_BETWEEN_READINGS = 3.0  # of what the system does not report on
 _READINGS_SHARE_OF_THE_TIME = 0.2
-# Of the system's watches. A view is visible in few windows at a time; an editor without one always watches.
+# Shares of the system's watches. Few views are visible at a time, but an editor without one always watches.
 _SHARE_OF_A_VIEW = 1 / 4
 _SHARE_WITHOUT_A_VIEW = 1 / 16
 
@@ -32,16 +32,21 @@ _IN_GIT_DIR = "{HEAD,packed-refs,refs/**,reftable/*,worktrees,worktrees/*,worktr
 
 
 async def follow_deep_edits(live: LiveRepository, is_visible: Callable[[], bool] | None) -> None:
-    """Without a view, only what is safe is watched, and git runs only after a change."""
+    """Watch the finished checkouts at every depth, while the view is visible.
+
+    An editor without a view passes None. Then the safe ones are always watched, and read only after a change.
+    """
+    # With a view, a checkout is read whenever its watch begins.
+    read_since_ns = None if is_visible else time.time_ns()
     verdicts = (Verdict.SAFE, Verdict.HAS_WORK) if is_visible else (Verdict.SAFE,)
     watcher = TreeWatcher(_SHARE_OF_A_VIEW if is_visible else _SHARE_WITHOUT_A_VIEW)
     loop, worker, stop = asyncio.get_running_loop(), ThreadPoolExecutor(1), threading.Event()
 
-    def look(trees: Trees) -> None:
-        for tree in watcher.changed(trees, None if is_visible else live.read_since_ns):
+    def report_changes(trees: Trees) -> None:
+        for tree in watcher.changed(trees, read_since_ns):
             if stop.is_set():
                 return
-            loop.call_soon_threadsafe(live.watched, tree)
+            loop.call_soon_threadsafe(live.touch_watched, tree)
 
     seen, last_reading = None, 0.0
     finished: Trees = {}
@@ -55,7 +60,7 @@ async def follow_deep_edits(live: LiveRepository, is_visible: Callable[[], bool]
             before, trees = trees, finished if is_visible is None or is_visible() else {}
             live.watch_only(trees.keys())
             if trees or before:
-                await loop.run_in_executor(worker, look, trees)
+                await loop.run_in_executor(worker, report_changes, trees)
             pause = max(_SECONDS_BETWEEN_READINGS, live.scan_cost / _READINGS_SHARE_OF_THE_TIME)
             if is_visible and time.monotonic() - last_reading > pause and watcher.unwatched:
                 last_reading = time.monotonic()
@@ -67,10 +72,8 @@ async def follow_deep_edits(live: LiveRepository, is_visible: Callable[[], bool]
         worker.shutdown(wait=False)
 
 
-# Asks the client to watch the records. An event only brings the next poll forward.
-
-
 async def register_watchers(editor: Editor, project: Project) -> None:
+    """Ask the client to watch git's and the agents' records. An event only brings the next poll forward."""
     if not editor.supports("workspace.did_change_watched_files.dynamic_registration"):
         return
     root, git_dir = project.root, project.git_dir
