@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from worktidy.agents.structured import json_object
+from worktidy.agents import app_folders
+from worktidy.agents.structured import json_object, value_at
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Json
 from worktidy.system.files import fs, textfile
@@ -48,12 +49,24 @@ def _lines_with(word: bytes, part: bytes) -> Iterator[tuple[int, int]]:
         yield part.rfind(b"\n", 0, position) + 1, end
 
 
+def read_or_empty(path: Path) -> bytes:
+    """Return a file's bytes, or b"" if it is missing, too large or unreadable."""
+    with contextlib.suppress(DamagedFile):
+        return textfile.read_bytes(path) or b""
+    return b""
+
+
 def read_json_or_empty(path: Path) -> Json:
     """Return the JSON object in a file, or {} if the file is missing or damaged."""
     with contextlib.suppress(DamagedFile):
-        if raw := textfile.read_bytes(path):
-            return json_object(textfile.decode(raw, path))
+        return json_object(textfile.decode(read_or_empty(path), path))
     return {}
+
+
+def folder_setting(file: Path, *keys: str) -> list[Path]:
+    """Return the absolute folder that a JSON file has under these nested keys, as a list of none or one."""
+    folder = app_folders.from_setting(value_at(read_json_or_empty(file), *keys))
+    return [folder] if folder else []
 
 
 def newest_first(folder: Path, prefix: str = "", suffix: str = "", most: int | None = None) -> list[Path]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from worktidy.agents.app_files import timestamp
 from worktidy.agents.structured import MAX_VALUES
 from worktidy.core.errors import DamagedFile
 from worktidy.system.files import fs, own_folders, path_identity
@@ -28,8 +29,9 @@ class Table(NamedTuple):
 
     name: str
     required: str  # column names, separated by spaces
-    optional: str = ""
+    optional: str = ""  # "column.key" reads one key of a column that holds JSON
     where: str = "1"
+    newest_by: str = ""  # the column with a time, by which the rows are sorted
 
 
 def read_tables(path: Path, *tables: Table) -> list[list[Row]]:
@@ -41,7 +43,7 @@ def read_tables(path: Path, *tables: Table) -> list[list[Row]]:
 
 def with_wal(database: Path) -> list[Path]:
     """Return the files that change when a database does: itself, and its write-ahead log."""
-    return [database, _beside(database, "-wal")]
+    return [database, _beside(path_identity.real(database), "-wal")]
 
 
 def read(path: Path, query: Query[T], label: str = "the database", *, may_lock: bool = False) -> T:
@@ -56,17 +58,17 @@ def read(path: Path, query: Query[T], label: str = "the database", *, may_lock: 
 
 def _read_while_unchanged(path: Path, query: Query[T], *, may_lock: bool) -> T:
     for _ in range(_ATTEMPTS):
-        before = _version(path)
+        before = _change_marks(path)
         is_shared = may_lock and all(os.path.isfile(_beside(path, end)) for end in ("-wal", "-shm"))
         try:
             if is_shared:
                 return _run(path, "mode=ro&readonly_shm=1", query)
             answer = _read_unlocked(path, query, None if may_lock else LARGEST_COPY)
         except (sqlite3.Error, OSError):
-            if _version(path) == before:
+            if _change_marks(path) == before:
                 raise
         else:
-            if _version(path) == before:
+            if _change_marks(path) == before:
                 return answer
     raise sqlite3.OperationalError("it keeps changing")
 
@@ -88,7 +90,7 @@ def _beside(path: Path, suffix: str) -> Path:
     return path.with_name(path.name + suffix)
 
 
-def _version(path: Path) -> tuple[fs.Stamp, fs.Stamp, bytes]:
+def _change_marks(path: Path) -> tuple[fs.Stamp, fs.Stamp, bytes]:
     """Return what changes when a write may have spoiled a read. A log that only grows spoils none."""
     log, header = _beside(path, "-wal"), b""
     if os.path.isfile(log):
@@ -114,6 +116,8 @@ def columns_of(connection: sqlite3.Connection, table: str) -> set[str]:
 
 def _as_text(column: str) -> str:
     """Return SQL that reads a column as text. A binary id becomes hex, or it would end at a zero byte."""
+    if "." in column:
+        column = "json_extract({}, '$.{}')".format(*column.split(".", 1))
     is_binary = f"typeof({column}) = 'blob' AND instr({column}, x'00')"
     return f"CASE WHEN {is_binary} THEN hex({column}) ELSE CAST({column} AS TEXT) END"
 
@@ -123,11 +127,14 @@ def rows(connection: sqlite3.Connection, table: Table) -> list[Row] | None:
     known = columns_of(connection, table.name)
     if not known.issuperset(table.required.split()):
         return None
-    columns = [column for column in f"{table.required} {table.optional}".split() if column in known]
+    columns = [
+        column for column in f"{table.required} {table.optional}".split() if column.split(".")[0] in known
+    ]
     values = ", ".join(f"ifnull(substr({_as_text(column)}, 1, {_LONGEST_VALUE}), '')" for column in columns)
     found = connection.execute(
         f"SELECT {values} FROM {table.name} WHERE {table.where} LIMIT {MAX_VALUES + 1}"
     ).fetchall()
     if len(found) > MAX_VALUES:
         raise sqlite3.DataError(f"it holds more than the limit of {MAX_VALUES:,} {table.name}")
-    return [dict(zip(columns, row, strict=True)) for row in found]
+    named = [dict(zip(columns, row, strict=True)) for row in found]
+    return sorted(named, key=lambda row: -timestamp(row.get(table.newest_by))) if table.newest_by else named

@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from worktidy.agents import databases
+from worktidy.agents import app_files, databases
 from worktidy.agents.paths import branch_name, recorded_path
 from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.structured import json_object
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import AgentActivity, Checkout, Claim, Owner, Problem, RepositoryLayout, Unit
+from worktidy.core.model import AgentActivity, Checkout, Claim, Json, Owner, Problem, RepositoryLayout, Unit
 from worktidy.core.reasons import Reason, Why
-from worktidy.system.files import path_identity
+from worktidy.system.files import path_identity, textfile
 
 RUNNING, OPEN, PINNED, PAUSED = "running", "open", "pinned", "paused"
 _CODES = {RUNNING: Why.LIVE_SESSION, OPEN: Why.LIVE_SESSION, PINNED: Why.PINNED, PAUSED: Why.PAUSED_SESSION}
@@ -67,6 +68,16 @@ class RepositoryIndex:
         self.sources += databases.with_wal(database)
         return databases.read_tables(database, *tables)
 
+    def read_json(self, file: Path) -> Json:
+        """Return the JSON object in a file, or {} if it is missing or damaged, and have the file watched."""
+        self.sources.append(file)
+        return app_files.read_json_or_empty(file)
+
+    def require_json(self, file: Path) -> Json:
+        """Like `read_json`, for a file that can keep a worktree. If it is damaged, raise DamagedFile."""
+        self.sources.append(file)
+        return textfile.read_parsed(file, json_object) or {}
+
     def is_root(self, folder: str) -> bool:
         path = self.path(folder)
         return path is not None and path_identity.is_same(path_identity.real(path), self.layout.root)
@@ -77,9 +88,8 @@ class RepositoryIndex:
         return self._paths[folder]
 
 
-SessionReader = Callable[
-    [RepositoryIndex], Iterable[AppSession]
-]  # the first title for a worktree or branch counts
+# Of the sessions of one worktree or branch, the first that has a title gives it.
+SessionReader = Callable[[RepositoryIndex], Iterable[AppSession]]
 
 
 class AppNaming(NamedTuple):
@@ -105,7 +115,7 @@ def add_sessions(
                 owner = _claim(found, repository, naming, session, match)
                 if owner and session.title and not found.units[owner].title:
                     found.units[owner] = replace(found.units[owner], title=session.title)
-                found.activities += _sightings(found, naming.product, session, owner, match)
+                found.activities += _activities(found, naming.product, session, owner, match)
     except DamagedFile as error:
         if may_keep and found.claims:
             found.problems.append(Problem.from_error(error))
@@ -200,10 +210,10 @@ def _branches_of(found: RecordsBuilder, owner: Owner | None) -> list[str]:
     return [claim.branch for claim in found.claims if claim.owner == owner and claim.branch]
 
 
-def _sightings(
+def _activities(
     found: RecordsBuilder, product: str, session: AppSession, owner: Owner | None, match: _Match
 ) -> Iterable[AgentActivity]:
-    """Say how the session bears on its worktree and its branches: a live one keeps them all."""
+    """Yield the session's activity on its worktree and its branches. A live session keeps them all."""
     state = session.state
     hold = Reason(_CODES[state], f"its session is {state} in {product}") if state else None
     seen = AgentActivity("", hold, session.pid, session.active_at, started=session.started)

@@ -1,4 +1,4 @@
-"""JSON and YAML records, parsed within limits and with the place of each fault."""
+"""Parses JSON and YAML records within limits, and reports the line of each fault."""
 
 import json
 import re

@@ -120,6 +120,6 @@ def read_worktree_config(repository: Repository, entry: Path) -> Config:
 
 def alternates(repository: Repository) -> list[str]:
     """Return the other object stores that the repository borrows from."""
-    objects = repository.git_dir / "objects"
+    objects = repository.objects
     rows = (read_small_file(objects / "info" / "alternates") or "").splitlines()
     return [os.path.join(objects, row.strip('"')) for row in rows if row and not row.startswith("#")]

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Mapping
 
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, parsing, require_output, stdin_lines
+from worktidy.git.runner import LONG, Git, GitError, parsing, stdin_lines
 from worktidy.system.files import fs, path_identity
 from worktidy.system.files.path_identity import Key
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
+PRIVATE = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")  # each worktree has its own
 _REFLOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$", re.MULTILINE)
 
 
@@ -48,12 +49,12 @@ def resolve(git: Git, name: str) -> str | None:
 
 
 def head_ref(git: Git) -> str:
-    """The ref that HEAD names. Empty if it is detached."""
+    """Return the ref that HEAD names, or "" if it is detached."""
     return git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
 
 
 def read_reflogs(repository: Repository, names: Iterable[str]) -> dict[str, list[LogEntry]]:
-    """Entries, oldest first, of refs such as refs/heads/x and worktrees/<id>/HEAD."""
+    """Return the entries, oldest first, of refs such as refs/heads/x and worktrees/<id>/HEAD."""
     if repository.reftable:
         return read_reflogs_through_git(repository.git, names)
     return {name: parse_reflog(raw_reflog(repository, name)) for name in names}
@@ -105,35 +106,18 @@ def read_reflogs_through_git(git: Git, names: Iterable[str]) -> dict[str, list[L
 
 
 def refs_containing(git: Git, commit: str) -> list[str]:
-    """The lasting refs whose history holds a commit."""
-    return git.rows(
-        "for-each-ref",
-        "--format=%(refname)",
-        "--contains",
-        commit,
-        HEADS,
-        REMOTES,
-        "refs/tags/",
-        timeout_factor=LONG,
-    )
-
-
-def unreferenced_commits(git: Git, commit: str) -> list[str]:
-    """Of a commit that no lasting ref holds: all such commits in its history, as "id subject"."""
-    rows = git.rows(
-        "rev-list", "--oneline", "--no-color", commit, "--not", "--branches", "--tags", "--remotes", "--"
-    )
-    require_output(bool(rows), "rev-list")
-    return rows
+    """Return the branches, remote-tracking branches and tags whose history holds a commit."""
+    among = (HEADS, REMOTES, "refs/tags/")
+    return git.rows("for-each-ref", "--format=%(refname)", "--contains", commit, *among, timeout_factor=LONG)
 
 
 def create(git: Git, tips: Mapping[str, str]) -> None:
-    """All or none, and none if one exists. No reflog is begun."""
+    """Create all the refs without reflogs, or none if one of them exists."""
     _transact(git, (f"create {name}\0{tip}\0" for name, tip in tips.items()))
 
 
 def delete(git: Git, tips: Mapping[str, str]) -> None:
-    """All or none, and none if one has moved. An empty tip matches any."""
+    """Delete all the refs, or none if one of them has moved. An empty tip matches any."""
     _transact(git, (f"delete {name}\0{tip}\0" for name, tip in tips.items()))
 
 
@@ -174,7 +158,7 @@ def _transact(git: Git, commands: Iterable[str]) -> None:
 
 
 def append_reflog(git: Git, name: str, entry: LogEntry) -> None:
-    """Needs git 2.52."""
+    """Add an entry to a reflog, which needs git 2.52."""
     person, _, email = entry.who.removesuffix(">").partition(" <")
     identity = {
         "GIT_COMMITTER_NAME": person,

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ class Repository(Value):
     git_dir: Path  # the one that all worktrees share
     object_format: str
     found_from: Path
+    extra_stores: tuple[Path, ...] = ()  # other folders that its git reads objects from
 
     @property
     def bare(self) -> bool:
@@ -32,17 +34,33 @@ class Repository(Value):
         return (self.git_dir / "reftable").is_dir()
 
     @property
-    def git(self) -> Git:
-        return Git.for_git_dir(self.git_dir, None if self.bare else self.root)
+    def is_shallow(self) -> bool:
+        return (self.git_dir / "shallow").exists()
 
     @property
-    def git_by_discovery(self) -> Git:
-        """Git without --git-dir, which the user's hooks would inherit.
+    def objects(self) -> Path:
+        return self.git_dir / "objects"
+
+    @property
+    def stores(self) -> tuple[Path, ...]:
+        return self.objects, *self.extra_stores
+
+    @property
+    def git(self) -> Git:
+        return Git.for_git_dir(self.git_dir, None if self.bare else self.root).reading_from(self.extra_stores)
+
+    def reading_from(self, stores: Iterable[Path]) -> "Repository":
+        """Return a copy whose git also reads objects from those of the folders that exist."""
+        return replace(self, extra_stores=tuple(filter(Path.is_dir, stores)))
+
+    @property
+    def git_for_hooks(self) -> Git:
+        """Git for a call that runs the user's hooks: it may use the network, and passes on no --git-dir.
 
         It runs in a worktree of a bare repository if there is one, since `safe.bareRepository` may forbid the
         repository's own folder.
         """
-        return Git((_folder_linked_to(self.git_dir) if self.bare else None) or self.root)
+        return Git((_folder_linked_to(self.git_dir) if self.bare else None) or self.root, is_offline=False)
 
 
 def discover(folder: Path) -> Repository:
@@ -124,9 +142,8 @@ def _repository_of_trashed_worktree(folder: Path) -> Path | None:
     tree = next((each for each in (real, *real.parents) if (each / ".git").is_file()), None)
     if tree is None:
         return None
-    entry = tree / fs.decode((tree / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
     # A relative pointer leads nowhere from the trash, but the trash lies inside the git folder.
-    for git_dir in (Path(os.path.normpath(entry)).parent.parent, tree.parent.parent.parent):
+    for git_dir in (_pointer_target(tree / ".git").parent.parent, tree.parent.parent.parent):
         if (git_dir / "HEAD").is_file() and (git_dir / "objects").is_dir():
             return git_dir.parent if git_dir.name == ".git" else git_dir
     return None
@@ -152,7 +169,7 @@ def _explain_failure(folder: Path, complaint: str) -> BadInput:
 def _main_checkout(git: Git, git_dir: Path) -> Path:
     """Return the folder of the main checkout, or the git folder if there is none."""
     core = dict(parse_config(git.run("config", "-z", "--get-regexp", r"^core\.(bare|worktree)$", ok=(0, 1))))
-    if (core.get("core.bare", "false") or "true").lower() not in ("false", "no", "off", "0"):
+    if is_true(core.get("core.bare", "false")):
         return git_dir.parent if git_dir.name == ".git" and _is_checked_out(git_dir) else git_dir
     if git_dir.name == ".git":
         return git_dir.parent
@@ -169,12 +186,21 @@ def _is_checked_out(git_dir: Path) -> bool:
     if not (git_dir / "index").is_file():
         return False
     folder = git_dir.parent
-    names = Git.for_git_dir(git_dir, folder).text("ls-files", "-z").split("\0")
+    names = Git.for_git_dir(git_dir, folder).fields("ls-files", "-z")
     return any(os.path.isfile(folder / name) for name in names)
 
 
 def read_config(git: Git, *scope: str) -> Config:
     return parse_config(git.run("config", "-z", *scope, "--list"))
+
+
+def is_true(value: str | None) -> bool:
+    """Read a config value as git reads a boolean."""
+    return value is None or value.lower() not in ("false", "no", "off", "0", "")
+
+
+def is_partial_clone(config_keys: Iterable[str]) -> bool:
+    return any(key.endswith((".promisor", ".partialclone", ".partialclonefilter")) for key in config_keys)
 
 
 def remote_urls(config: Config) -> dict[str, str]:

@@ -95,13 +95,18 @@ class Git(Value):
             return cls(git_dir, (f"--git-dir={git_dir}",))
         return cls(work_tree, (f"--git-dir={git_dir}", f"--work-tree={work_tree}"))
 
-    def as_the_user(self) -> "Git":
-        """Return a copy that may use the network, for a call that runs the user's hooks."""
-        return replace(self, is_offline=False)
-
     def configured(self, *settings: str) -> "Git":
         """Return a copy with these `key=value` settings."""
         return replace(self, options=(*self.options, *(w for s in settings for w in ("-c", s))))
+
+    def reading_from(self, stores: Iterable[Path]) -> "Git":
+        """Return a copy that also reads objects from these folders."""
+        listed = os.pathsep.join(quoted(os.path.abspath(store)) for store in stores)
+        return replace(self, env={**self.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES": listed}) if listed else self
+
+    def writing_to(self, store: Path) -> "Git":
+        """Return a copy that has this folder in place of the repository's object store."""
+        return replace(self, env={**self.env, "GIT_OBJECT_DIRECTORY": os.path.abspath(store)})
 
     def run(
         self,
@@ -115,8 +120,8 @@ class Git(Value):
     ) -> bytes:
         """Run git and return its output. Raise GitError unless its exit code is among `ok`.
 
-        `patience` multiplies the time limit. An `interactive` call keeps the terminal, for a signing prompt.
-        If git's errors contain `fatal_warning`, the call has failed, whatever its exit code.
+        `timeout_factor` multiplies the time limit. An `interactive` call keeps the terminal, for a signing
+        prompt. If git's errors contain `fatal_warning`, the call has failed, whatever its exit code.
         """
         timeout = time_limit() * timeout_factor
         with self._start(args, env, interactive=interactive) as process:
@@ -205,6 +210,20 @@ class Git(Value):
         """Run git, and return the lines of its output."""
         text = self.text(*args, input=input, timeout_factor=timeout_factor)
         return text.split("\n") if text else []
+
+    def fields(self, *args: str, input: bytes = b"", timeout_factor: int = 1) -> list[str]:
+        """Run git with `-z` among the arguments, and return the fields of its output."""
+        return self.text(*args, input=input, timeout_factor=timeout_factor).split("\0")[:-1]
+
+
+@contextlib.contextmanager
+def ignoring_failure(*, when: bool = True) -> Iterator[None]:
+    """Leave the block quietly if git fails, as it does for a missing object. A timeout is still raised."""
+    try:
+        yield
+    except GitError as error:
+        if isinstance(error, GitTimeout) or not when:
+            raise
 
 
 def stdin_lines(rows: Iterable[str]) -> bytes:

@@ -14,7 +14,7 @@ from worktidy.git.commits.history import (
     changed_paths,
     deleted_paths,
 )
-from worktidy.git.runner import Git, GitError, GitTimeout
+from worktidy.git.runner import Git, ignoring_failure
 
 
 class LineEvidence:
@@ -114,13 +114,9 @@ def only_moved(git: Git, net: Mapping[str, PathChange], request: str, before: st
     [since] = changed_paths(git, [f"{head} {before}"])
     if any(change.status == "D" and path in since for path, change in net.items()):
         return False
-    try:
-        if not net.keys().isdisjoint(deleted_paths(git, before, head)):
-            return False
-        requests = [request, f"{head} {before}"]
-        ours, theirs = changed_hunks(git, requests, "--histogram", "--diff-filter=M", paths=net)
-    except GitTimeout:
-        raise
-    except GitError:  # a partial clone lacks the blobs
-        return False
-    return {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))
+    with ignoring_failure():  # a partial clone lacks the blobs
+        if net.keys().isdisjoint(deleted_paths(git, before, head)):
+            requests = [request, f"{head} {before}"]
+            ours, theirs = changed_hunks(git, requests, "--histogram", "--diff-filter=M", paths=net)
+            return {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))
+    return False

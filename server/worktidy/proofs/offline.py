@@ -1,10 +1,4 @@
-"""Proves, offline, whether commits have been merged into a branch.
-
-Rules out, for all the lasting branches at once, those that a commit cannot have been merged into.
-
-A proof costs several git processes for each branch that it is made against. This costs a few in all, and only
-ever spares a proof: it is none itself.
-"""
+"""Proves, offline, whether commits have been merged into a branch, and caches the answers."""
 
 import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
@@ -13,9 +7,9 @@ from worktidy.git.commits import history, trial_merges
 from worktidy.git.commits.history import FirstParentLine
 from worktidy.git.commits.trial_merges import MergeEffect, Merger
 from worktidy.git.objects import reachability
-from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, GitError, GitTimeout
-from worktidy.proofs import ancestry
+from worktidy.git.repository import Repository, is_partial_clone
+from worktidy.git.runner import Git, ignoring_failure
+from worktidy.proofs import ancestry, prover
 from worktidy.proofs.cache import Proof, ProofCache, Survey
 from worktidy.proofs.line_evidence import net_rows
 
@@ -30,8 +24,8 @@ class OfflineProofs:
         self._repository = repository
         self._drivers = sorted(key for key in config if key.startswith("merge.") and key.endswith(".driver"))
         self._cache = ProofCache(repository.git_dir, self._drivers)
-        self._shallow = (repository.git_dir / "shallow").exists()
-        self._partial = any(key.endswith((".promisor", ".partialclone")) for key in config)
+        self._shallow = repository.is_shallow
+        self._partial = is_partial_clone(config)
         self._in_batch = False
         self._graphs: dict[tuple[str, ...], tuple[Set[str], ancestry.Graph]] = {}
 
@@ -41,7 +35,7 @@ class OfflineProofs:
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
-        """The questions inside share one reading of the graph, and one writing of the cache."""
+        """Let the questions in the block share one reading of the graph, and one writing of the cache."""
         self._in_batch = True
         try:
             yield
@@ -54,26 +48,22 @@ class OfflineProofs:
         cached = self._cache.by_head.get(head, {})
         proofs = {tip: cached[tip] for tip in tips if tip in cached}
         if missing := [tip for tip in tips if tip not in proofs]:
-            proofs |= self._work_out(missing, head)
+            proofs |= self._prove_afresh(missing, head)
             self._cache.add(head, proofs)
             if not self._in_batch:
                 self._cache.save()
         return proofs
 
     def undone(self, commits: Collection[str], heads: Collection[str]) -> set[str]:
-        """Those of the commits that a branch, of which `heads` are the copies, has reverted or dropped."""
-
-        try:
-            return reverted_commits(self._repository, self._drivers, commits, heads)
-        except GitError as error:
-            if isinstance(error, GitTimeout) or not self._partial:
-                raise
-            return set()  # trees are missing
+        """Return those of the commits that a branch, of which `heads` are the copies, reverted or dropped."""
+        with ignoring_failure(when=self._partial):  # trees are missing
+            return _reverted_commits(self._repository, self._drivers, commits, heads)
+        return set()
 
     def containing_tips(
         self, tips: Set[str], head: str, *, branches: Set[str], pins: Set[str], lasting: Set[str]
     ) -> dict[str, list[str]]:
-        """For the tips that `head` may lack: the tips of branches, also of trashed ones, that contain them.
+        """Return, for each tip that `head` may lack, the live and trashed branch tips that contain it.
 
         `pins` are the objects that the trash holds. A tip that a lasting branch contains needs none, and
         might have thousands.
@@ -104,31 +94,29 @@ class OfflineProofs:
         commits = {
             oid for oid, kind in reachability.resolve_objects(git, trashed).values() if kind == "commit"
         }
-        try:
+        with ignoring_failure():
             return commits & history.commits_outside(git, commits, head).keys() if commits else set()
-        except GitTimeout:
-            raise
-        except GitError:
-            return set()
+        return set()
 
     def shortlist(self, tips: Set[str], target: str, heads: Sequence[str]) -> dict[str, list[str]]:
-        """For each tip that `target` lacks, those of the other heads that are worth a proof."""
+        """Return, for each tip that `target` lacks, those of the other heads that it may be merged into.
+
+        A proof takes several git processes for each head. This takes a few in all, but proves nothing.
+        """
         heads = sorted(set(heads))
         survey = self._cache.survey("shortlist", [target, *heads])
-        if missing := sorted(tips - survey.found.keys()):
-            graph = self.outside({*missing, *heads}, target)
-            try:
-                survey.found |= possible_heads(self._repository.git, graph, target, missing, list(heads))
-            except GitError as error:
-                if isinstance(error, GitTimeout) or not self._partial:
-                    raise
-                return {tip: list(heads) for tip in tips}  # trees are missing, but ancestry can be proved
+        if not (missing := sorted(tips - survey.found.keys())):
+            return survey.found
+        graph = self.outside({*missing, *heads}, target)
+        with ignoring_failure(when=self._partial):
+            survey.found |= _possible_heads(self._repository.git, graph, target, missing, heads)
             if not self._shallow:
                 self._cache.set_survey("shortlist", survey)
-        return survey.found
+            return survey.found
+        return {tip: list(heads) for tip in tips}  # trees are missing, but ancestry can be proved
 
     def outside(self, tips: Set[str], *heads: str) -> ancestry.Graph:
-        """A graph with at least these tips' commits that the heads lack."""
+        """Return a graph with the commits of these tips that the heads lack, and perhaps more."""
         known, graph = self._graphs.get(heads, (frozenset[str](), {}))
         if not tips <= known | graph.keys():
             graph = history.commits_outside(self._repository.git, sorted(tips), *heads)
@@ -136,13 +124,11 @@ class OfflineProofs:
                 self._graphs[heads] = tips, graph
         return graph
 
-    def _work_out(self, tips: Sequence[str], head: str) -> dict[str, Proof]:
+    def _prove_afresh(self, tips: Sequence[str], head: str) -> dict[str, Proof]:
         graph = self.outside(set(tips), head)
         proofs = {tip: Proof(tip) for tip in tips if tip not in graph}
         if len(proofs) == len(tips):
             return proofs
-        from worktidy.proofs import prover
-
         branches = []
         for tip in (tip for tip in tips if tip in graph):
             commits, boundary = ancestry.reachable_from(graph, [tip])
@@ -162,13 +148,13 @@ class OfflineProofs:
             for tip, proof in cached.items()
             if proof.merged_at and proof.merged_at != tip
         }
-        try:
-            with trial_merges.merger(self._repository, self._drivers) as merger:
-                found_at = prover.Prover(self._repository.git, merger, head).find(branches, earlier)
-        except GitError as error:
-            if isinstance(error, GitTimeout) or not self._partial:
-                raise
-            found_at = {branch.tip: prover.UNKNOWN for branch in branches}  # trees are missing
+        found_at: Mapping[str, prover.Found] = {branch.tip: prover.UNKNOWN for branch in branches}
+        # A partial clone may lack the trees.
+        with (
+            ignoring_failure(when=self._partial),
+            trial_merges.merger(self._repository, self._drivers) as merger,
+        ):
+            found_at = prover.Prover(self._repository.git, merger, head).find(branches, earlier)
         for tip, found in found_at.items():
             if found == prover.UNKNOWN:
                 proofs[tip] = proofs[tip]._replace(certain=False)
@@ -177,13 +163,10 @@ class OfflineProofs:
         return proofs
 
 
-def reverted_commits(
+def _reverted_commits(
     repository: Repository, drivers: Sequence[str], commits: Collection[str], heads: Collection[str]
 ) -> set[str]:
-    """Return those of the commits that a branch, of which `heads` are the copies, reverted or dropped.
-
-    A commit that has not been fetched is never among them.
-    """
+    """Return the commits that the heads have reverted or dropped. One that was not fetched is neither."""
     git = repository.git
     here = {
         name for name, (_, kind) in reachability.resolve_objects(git, commits).items() if kind == "commit"
@@ -228,7 +211,7 @@ def _reverted_in(git: Git, merger: Merger, commits: Sequence[str], head: str) ->
     return {commit for commit, effect in newest.items() if effect is MergeEffect.CHANGES_NOTHING}
 
 
-def possible_heads(
+def _possible_heads(
     git: Git, graph: ancestry.Graph, target: str, tips: Collection[str], heads: Sequence[str]
 ) -> dict[str, list[str]]:
     """Return, for each tip, the heads that it may have been merged into.
@@ -262,16 +245,12 @@ def possible_heads(
     in_question = {head: commits[head] for possible in by_path.values() for head in possible}
     if len(in_question) <= _FEW_HEADS:
         return found | by_path
-    try:
+    with ignoring_failure():  # a partial clone lacks the blobs
         rows = _rows_by_head(git, graph, in_question, {path for tip in by_path for path in changed[tip]})
         patches = history.changed_hunks(git, [own[tip] for tip in by_path], "--histogram")
-    except GitTimeout:
-        raise
-    except GitError:  # a partial clone lacks the blobs
-        return found | by_path
-    for (tip, possible), needed in zip(by_path.items(), map(net_rows, patches), strict=True):
-        found[tip] = [head for head in possible if needed <= rows[head]]
-    return found
+        for tip, needed in zip(list(by_path), map(net_rows, patches), strict=True):
+            by_path[tip] = [head for head in by_path[tip] if needed <= rows[head]]
+    return found | by_path
 
 
 def _rows_by_head(

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from worktidy.core.value import Value
 from worktidy.git.commits.history import FirstParentLine, PathChange, changed_hunks, changed_paths
 from worktidy.git.commits.trial_merges import MergeEffect, Merger, Pair
-from worktidy.git.runner import Git, GitError, GitTimeout
+from worktidy.git.runner import Git, ignoring_failure
 from worktidy.proofs import line_evidence
 from worktidy.proofs.line_evidence import LineEvidence
 
@@ -41,6 +41,11 @@ class Branch:
     steps: dict[str, str]  # the commits that are no merges, each with its parent
     net: dict[str, PathChange] = field(default_factory=dict)  # from the base to the tip
     touches: dict[str, dict[str, PathChange]] = field(default_factory=dict)  # what each step changes
+
+    @property
+    def request(self) -> str:
+        """The request that asks git for the change from the base to the tip."""
+        return f"{self.tip} {self.base}"
 
     @property
     def paths(self) -> set[str]:
@@ -92,7 +97,7 @@ class Prover:
         if not moved_at:
             return {}
         unread = [branch for branch in branches if not branch.net]
-        nets = changed_paths(self._git, [f"{branch.tip} {branch.base}" for branch in unread])
+        nets = changed_paths(self._git, [branch.request for branch in unread])
         for branch, net in zip(unread, nets, strict=True):
             branch.net = net
         found: dict[str, Found] = {}
@@ -102,9 +107,7 @@ class Prover:
                 moved_at[path] for path in added if moved_at.get(path, depth) < depths[branch.tip]
             ]:
                 before = line.parents[max(positions)][0]
-                if line_evidence.only_moved(
-                    self._git, branch.net, f"{branch.tip} {branch.base}", before, self._head
-                ):
+                if line_evidence.only_moved(self._git, branch.net, branch.request, before, self._head):
                     found |= Prover(self._git, self._merger, before, 1).find([branch], {})
         return found
 
@@ -191,7 +194,7 @@ class Prover:
         """Fill in `net` and `touches` of each branch."""
         steps = list({step for branch in branches if len(branch.steps) > 1 for step in branch.steps})
         depth = max(line.position.get(branch.base, 0) for branch in branches)
-        requests = [*steps, *(f"{branch.tip} {branch.base}" for branch in branches)]
+        requests = [*steps, *(branch.request for branch in branches)]
         # A few of the target's commits cost less now, even if not needed, than a process of their own.
         answers = line.load_changes(depth if depth < _RECENT_COMMITS else 0, requests)
         by_step = dict(zip(steps, answers, strict=False))
@@ -203,25 +206,18 @@ class Prover:
         self, line: FirstParentLine, walks: list[tuple[Branch, list[int]]], paths: set[str]
     ) -> dict[str, Search]:
         """Return a search for each conflicting branch that its changed lines do not rule out."""
-        try:
-            evidence = LineEvidence(
-                self._git, line, {position for _, walk in walks for position in walk}, paths
-            )
-            requests = [f"{branch.tip} {branch.base}" for branch, _ in walks]
+        with ignoring_failure():  # a partial clone lacks the blobs
+            evidence = LineEvidence(self._git, line, {each for _, walk in walks for each in walk}, paths)
+            requests = [branch.request for branch, _ in walks]
             patches = changed_hunks(self._git, requests, "--diff-filter=M", "--histogram")  # as a merge does
-        except GitTimeout:
-            raise
-        except GitError:  # a partial clone lacks the blobs
             return {
-                branch.tip: self._search(line, branch, MergeEffect.CONFLICTS, walk) for branch, walk in walks
+                branch.tip: self._search_from_likely_squash(
+                    line, branch, walk, evidence.lasting_merge(hunks, branch.net, walk)
+                )
+                for (branch, walk), hunks in zip(walks, patches, strict=True)
+                if evidence.may_be_merged(hunks) and not evidence.was_reverted(hunks, walk)
             }
-        return {
-            branch.tip: self._search_from_likely_squash(
-                line, branch, walk, evidence.lasting_merge(hunks, branch.net, walk)
-            )
-            for (branch, walk), hunks in zip(walks, patches, strict=True)
-            if evidence.may_be_merged(hunks) and not evidence.was_reverted(hunks, walk)
-        }
+        return {branch.tip: self._search(line, branch, MergeEffect.CONFLICTS, walk) for branch, walk in walks}
 
     def _search_from_likely_squash(
         self, line: FirstParentLine, branch: Branch, positions: list[int], merged_at: int | None

@@ -7,9 +7,8 @@ from worktidy.agents import app_files
 from worktidy.agents.app_files import first_text
 from worktidy.agents.paths import home
 from worktidy.agents.sessions import OPEN, PAUSED, RUNNING, AppSession, RepositoryIndex
-from worktidy.agents.structured import json_object, value_at
+from worktidy.agents.structured import value_at
 from worktidy.core.errors import DamagedFile
-from worktidy.system.files import textfile
 
 _STATES = {"0": RUNNING, "3": PAUSED}
 
@@ -20,8 +19,7 @@ def folders() -> list[Path]:
 
 def instances(repository: RepositoryIndex) -> Iterator[AppSession]:
     file = home() / ".claude-squad/state.json"
-    repository.sources.append(file)
-    listed = value_at(textfile.read_parsed(file, json_object), "instances")
+    listed = repository.require_json(file).get("instances")
     if not isinstance(listed, list | None):
         raise DamagedFile(file, "its instances should be a list")
     for each in app_files.objects_in(listed):

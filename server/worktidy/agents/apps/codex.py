@@ -15,11 +15,13 @@ from worktidy.agents.sessions import OPEN, PINNED, AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, RepositoryLayout
-from worktidy.system.files import folder_users, fs, path_identity, textfile
+from worktidy.system.files import folder_users, fs, path_identity
 
 _THREAD_FILE = "codex-thread.json"
 _PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"
-_THREADS = Table("threads", "id cwd", "name title archived is_pinned thread_section_id updated_at")
+_THREADS = Table(
+    "threads", "id cwd", "name title archived is_pinned thread_section_id updated_at", newest_by="updated_at"
+)
 _INDEX_BYTES = 2**20
 _STATE_BYTES = 64 * 2**20
 
@@ -29,8 +31,8 @@ def _home() -> Path:
 
 
 def _setting(*keys: str) -> Path | None:
-    with contextlib.suppress(DamagedFile, ValueError, RecursionError):
-        raw = textfile.read_bytes(_home() / "config.toml") or b""
+    with contextlib.suppress(ValueError, RecursionError):
+        raw = app_files.read_or_empty(_home() / "config.toml")
         if keys[-1].encode() in raw:  # parsing it for every repository would be slow
             return app_folders.from_setting(value_at(tomllib.loads(raw.decode("utf-8-sig")), *keys))
     return None
@@ -63,11 +65,7 @@ def threads(repository: RepositoryIndex) -> Iterator[AppSession]:
 def _owner_threads(repository: RepositoryIndex) -> dict[str, dict[str, str]]:
     """Return the threads that worktrees were made for. They come first, so that their titles count."""
     files = {each.entry / _THREAD_FILE: each.path for each in repository.layout.checkouts if each.entry}
-    repository.sources += files
-    owners = (
-        (first_text(app_files.read_json_or_empty(file).get("ownerThreadId")), path)
-        for file, path in files.items()
-    )
+    owners = ((first_text(repository.read_json(f).get("ownerThreadId")), path) for f, path in files.items())
     return {thread: {"cwd": str(path)} for thread, path in owners if thread}
 
 
@@ -76,8 +74,7 @@ def _thread_rows(repository: RepositoryIndex, owner_threads: Container[str]) -> 
     names = (re.fullmatch(r"state_([0-9]+)\.sqlite", entry.name) for entry in fs.children(folder))
     database = folder / f"state_{max((int(name[1]) for name in names if name), default=5)}.sqlite"
     [rows] = repository.read_tables(database, _THREADS)
-    rows = [row for row in rows if row["id"] in owner_threads or repository.checkout_at(row["cwd"])]
-    return sorted(rows, key=lambda row: -app_files.timestamp(row.get("updated_at")))
+    return [row for row in rows if row["id"] in owner_threads or repository.checkout_at(row["cwd"])]
 
 
 def _pinned_threads(repository: RepositoryIndex) -> list[str]:

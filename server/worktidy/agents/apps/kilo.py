@@ -9,8 +9,7 @@ from worktidy.agents.sessions import AppSession, RepositoryIndex
 
 def worktrees(repository: RepositoryIndex) -> Iterator[AppSession]:
     for file in (repository.layout.root / folder / "agent-manager.json" for folder in (".kilo", ".kilocode")):
-        repository.sources.append(file)
-        for each in app_files.objects_in(app_files.read_json_or_empty(file).get("worktrees")):
+        for each in app_files.objects_in(repository.read_json(file).get("worktrees")):
             made = each.get("branchOwned")
             yield AppSession(
                 first_text(each.get("path")),

@@ -8,7 +8,9 @@ from worktidy.agents import app_files, app_folders
 from worktidy.agents.databases import Table
 from worktidy.agents.sessions import AppSession, RepositoryIndex
 
-_SESSIONS = Table("session", "directory", "title parent_id time_archived time_updated")
+_SESSIONS = Table(
+    "session", "directory", "title parent_id time_archived time_updated", newest_by="time_updated"
+)
 _UNTITLED = "New session - "
 
 
@@ -19,7 +21,7 @@ def folders() -> list[Path]:
 def sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
     database = app_folders.data_home() / "opencode" / (os.environ.get("OPENCODE_DB") or "opencode.db")
     [rows] = repository.read_tables(database, _SESSIONS)
-    for row in sorted(rows, key=lambda row: -app_files.timestamp(row.get("time_updated"))):
+    for row in rows:
         title = row.get("title", "")
         yield AppSession(
             row["directory"],

@@ -27,11 +27,10 @@ def _data() -> list[Path]:
 
 def folders() -> list[Path]:
     moved = (
-        app_folders.from_setting(app_files.read_json_or_empty(data / "config.json").get("workspace_dir"))
-        for data in _data()
+        each for data in _data() for each in app_files.folder_setting(data / "config.json", "workspace_dir")
     )
     return [
-        *(each / ".vibe-kanban-workspaces" for each in moved if each),
+        *(each / ".vibe-kanban-workspaces" for each in moved),
         Path(traits.lasting_temporary_folder(), "vibe-kanban/worktrees"),
     ]
 

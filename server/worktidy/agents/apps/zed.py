@@ -16,7 +16,9 @@ from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Checkout, RepositoryLayout
 from worktidy.system.files import fs, textfile
 
-_THREADS = Table("sidebar_threads", "folder_paths", "title title_override archived updated_at")
+_THREADS = Table(
+    "sidebar_threads", "folder_paths", "title title_override archived updated_at", newest_by="updated_at"
+)
 _STRING = r'("(?:[^"\\]++|\\.)*+"?)'
 
 
@@ -39,17 +41,16 @@ def folders(root: Path) -> list[Path]:
 
 
 def _setting(file: Path) -> str | None:
+    """Return `git.worktree_directory` from a settings file, which is JSON with comments."""
+    if b"worktree_directory" not in (raw := app_files.read_or_empty(file)):
+        return None
     with contextlib.suppress(DamagedFile):
-        raw = textfile.read_bytes(file) or b""
-        if b"worktree_directory" in raw:
-            source = textfile.decode(raw, file).source
-            for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[]}])"):  # comments, then trailing commas
-                source = re.sub(f"{_STRING}|{extra}", r"\1", source, flags=re.DOTALL)
-            value = app_files.first_text(
-                value_at(json_object(textfile.Document(file, source)), "git", "worktree_directory")
-            )
-            # Zed refuses an absolute path.
-            return value if is_path(value) and not os.path.isabs(value) else None
+        source = textfile.decode(raw, file).source
+        for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[]}])"):  # comments, then trailing commas
+            source = re.sub(f"{_STRING}|{extra}", r"\1", source, flags=re.DOTALL)
+        settings = json_object(textfile.Document(file, source))
+        value = app_files.first_text(value_at(settings, "git", "worktree_directory"))
+        return value if is_path(value) and not os.path.isabs(value) else None  # Zed refuses an absolute one
     return None
 
 
@@ -66,7 +67,7 @@ def threads(repository: RepositoryIndex) -> Iterator[AppSession]:
     channels = (channel for data in _data() for channel in app_files.newest_first(data / "db", "0-"))
     for database in (channel / "db.sqlite" for channel in channels):
         [rows] = databases.read_tables(database, _THREADS)
-        for row in sorted(rows, key=lambda row: -app_files.timestamp(row.get("updated_at"))):
+        for row in rows:
             title = app_files.first_text(row.get("title_override"), row.get("title"))
             active_at = 0 if is_set(row.get("archived")) else app_files.timestamp(row.get("updated_at"))
             yield from (

@@ -9,9 +9,8 @@ from pathlib import Path
 from worktidy.agents import app_files, app_folders
 from worktidy.agents.app_files import first_text
 from worktidy.agents.sessions import OPEN, PAUSED, PINNED, AppSession, RepositoryIndex
-from worktidy.agents.structured import json_object, value_at
 from worktidy.core.model import Json
-from worktidy.system.files import fs, textfile
+from worktidy.system.files import fs
 
 _HEAD_BYTES = 4096
 _FOLDER_FIELD = rb'"(?:cwd|originCwd|worktreePath)"\s*:\s*("(?:[^"\\]|\\.)*+")'
@@ -21,19 +20,12 @@ def folders() -> list[Path]:
     """Return the folder that the user chose for its worktrees. By default they lie in each repository."""
     files = (data / "claude_desktop_config.json" for data in app_folders.electron_data("Claude"))
     keys = ("preferences", "chillingSlothLocation", "customPath")
-    return list(
-        filter(
-            None,
-            (app_folders.from_setting(value_at(app_files.read_json_or_empty(file), *keys)) for file in files),
-        )
-    )
+    return [folder for file in files for folder in app_files.folder_setting(file, *keys)]
 
 
 def read(repository: RepositoryIndex) -> Iterator[AppSession]:
     for data in app_folders.electron_data("Claude"):
-        file = data / "git-worktrees.json"
-        repository.sources.append(file)
-        listed = app_files.objects_in(value_at(textfile.read_parsed(file, json_object), "worktrees"))
+        listed = app_files.objects_in(repository.require_json(data / "git-worktrees.json").get("worktrees"))
         entries = [each for each in listed if _is_here(repository, each.get("path"), each.get("baseRepo"))]
         sessions = _sessions(repository, data, {first_text(entry.get("leasedBy")) for entry in entries})
         yield from (_from_worktree_entry(entry, sessions) for entry in entries)
@@ -61,8 +53,7 @@ def _sessions(repository: RepositoryIndex, data: Path, leases: Collection[str]) 
         for file in app_files.newest_first(folder, "local_", ".json"):
             places = _recorded_folders(file)
             if file.stem in leases or not places or _is_here(repository, *places):
-                repository.sources.append(file)
-                found[file.stem] = app_files.read_json_or_empty(file)
+                found[file.stem] = repository.read_json(file)
     return found
 
 

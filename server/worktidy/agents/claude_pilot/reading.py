@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from worktidy.agents import app_files
 from worktidy.agents.claude_pilot import sections
 from worktidy.agents.claude_pilot.marks import find_marks, marked_plan, pointer_path
 from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PlanFile, find_plans, plan_at
@@ -70,7 +71,7 @@ def read(layout: RepositoryLayout) -> Records:
 
 def _title(plan: PlanFile) -> str | None:
     with contextlib.suppress(DamagedFile):  # it is a problem already
-        return sections.title(textfile.decode(textfile.read_bytes(plan.file) or b"", plan.file))
+        return sections.title(textfile.decode(app_files.read_or_empty(plan.file), plan.file))
     return None
 
 

@@ -12,15 +12,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from worktidy.agents import app_files
 from worktidy.agents.orc.project import OrcConfig, OrcProject, find_project, projects_file, read_config
 from worktidy.agents.orc.tasks import Matcher, Task, read_tasks, task_unit
 from worktidy.agents.records import RecordsBuilder
-from worktidy.agents.structured import json_object, value_at
+from worktidy.agents.structured import value_at
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Litter, Owner, Problem, Records, RepositoryLayout, Unit, UnitStatus
 from worktidy.system.files import path_identity
-from worktidy.system.files.textfile import decode, read_bytes
+from worktidy.system.files.textfile import read_bytes
 
 _NAME = "orc"
 _FINISHED_STATUSES = ("completed", "closed", "finished", "resolved")
@@ -158,8 +159,7 @@ def _adds_only_playwright(file: Path, original: Path) -> bool:
 
 
 def _servers(file: Path) -> dict[str, Any] | None:
-    raw = read_bytes(file)
-    servers = json_object(decode(raw, file)).get("mcpServers") if raw else None
+    servers = app_files.read_json_or_empty(file).get("mcpServers")
     return servers if isinstance(servers, dict) else None
 
 

@@ -61,9 +61,7 @@ def task_unit(text: str) -> str:
 
 def read_tasks(found: RecordsBuilder, project: OrcProject) -> dict[str, Task]:
     """Return the tasks by id. Raises DamagedFile if the database or the folder cannot be read."""
-    found.sources += [
-        file for path in project.databases for file in (path, Path(f"{path_identity.real(path)}-wal"))
-    ]
+    found.sources += [file for path in project.databases for file in databases.with_wal(path)]
     tasks = {}
     if path := next((path for path in project.databases if os.path.lexists(path)), None):
         rows = databases.read(path, _task_rows, "orc's database", may_lock=True)

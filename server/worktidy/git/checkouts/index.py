@@ -1,13 +1,13 @@
 """Reads what a checkout's index says and `git status` does not."""
 
-import hashlib
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from worktidy.core.value import Value
-from worktidy.git.runner import Git, quoted, stdin_lines
+from worktidy.git.runner import LONG, Git, quoted, stdin_lines
 from worktidy.system.files import fs
 
 _UNUSUAL_ENTRY = re.compile(rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)")
@@ -65,35 +65,33 @@ def read_special_entries(git: Git, entry: Path) -> SpecialEntries:
 
 def hidden_edits(git: Git, files: tuple[UnwatchedFile, ...]) -> list[str]:
     """Return the names of those of the files whose content differs from the index."""
-    edited = []
-    to_hash = []
-    for file in files:
+    on_disk = hash_files(git, (file.name for file in files))
+
+    def is_edited(file: UnwatchedFile) -> bool:
         path = os.path.join(git.folder, file.name)
-        if os.path.islink(path):
-            if file.mode != _SYMLINK or _blob_id(fs.encode(os.readlink(path)), len(file.oid)) != file.oid:
-                edited.append(file.name)
-        elif os.path.isfile(path):
-            to_hash.append(file)
-        elif os.path.lexists(path) or not file.may_be_absent:
-            edited.append(file.name)
-    if to_hash:
-        oids = git.rows(
-            "hash-object", "--stdin-paths", input=stdin_lines(quoted(file.name) for file in to_hash)
-        )
-        edited += [file.name for file, oid in zip(to_hash, oids, strict=True) if oid != file.oid]
-    return edited
+        if not os.path.lexists(path):
+            return not file.may_be_absent
+        return on_disk.get(file.name) != file.oid or (os.path.islink(path) and file.mode != _SYMLINK)
+
+    return [file.name for file in files if is_edited(file)]
 
 
-def _blob_id(content: bytes, digits: int) -> str:
-    return hashlib.new(
-        "sha1" if digits == 40 else "sha256", b"blob %d\0%s" % (len(content), content)
-    ).hexdigest()
+def hash_files(git: Git, names: Iterable[str]) -> dict[str, str]:
+    """Return the blob id that git would give each of the paths that is a file or a link."""
+    paths = {name: os.path.join(git.folder, name) for name in names}
+    links = {name: fs.encode(os.readlink(path)) for name, path in paths.items() if os.path.islink(path)}
+    found = {name: git.text("hash-object", "--stdin", input=target) for name, target in links.items()}
+    if files := [name for name, path in paths.items() if name not in links and os.path.isfile(path)]:
+        asked = stdin_lines(map(quoted, files))
+        oids = git.rows("hash-object", "--stdin-paths", input=asked, timeout_factor=LONG)
+        found.update(zip(files, oids, strict=True))
+    return found
 
 
 def files_of_index(git: Git) -> dict[str, str]:
     """Return the blob id of each file and link in the index, or "" for one that is in conflict."""
     files = {}
-    for row in fs.decode(git.run("ls-files", "-z", "--stage", "--sparse")).split("\0")[:-1]:
+    for row in git.fields("ls-files", "-z", "--stage", "--sparse"):
         details, _, name = row.partition("\t")
         mode, oid, stage = details.split(" ")
         if mode not in (_GITLINK, _SPARSE_FOLDER):
@@ -104,7 +102,7 @@ def files_of_index(git: Git) -> dict[str, str]:
 def files_of_commit(git: Git, commit: str) -> dict[str, Blob]:
     """Return the mode and blob of each path in a commit."""
     files = {}
-    for row in fs.decode(git.run("ls-tree", "-r", "-z", "--full-tree", commit)).split("\0")[:-1]:
+    for row in git.fields("ls-tree", "-r", "-z", "--full-tree", commit, timeout_factor=LONG):
         details, _, name = row.partition("\t")
         mode, _, oid = details.split(" ")
         files[name] = Blob(mode, oid)
@@ -119,9 +117,7 @@ def tracked(git: Git, *names: str) -> list[str]:
 def with_lossy_filter(git: Git) -> list[str]:
     """Return the tracked files whose clean filter may leave something out, as one for notebooks does."""
     harmless = ("!filter", "-filter", "filter=lfs", "filter=git-crypt")
-    return git.text("ls-files", "-z", "--", *(f":(exclude,attr:{each})" for each in harmless)).split("\0")[
-        :-1
-    ]
+    return git.fields("ls-files", "-z", "--", *(f":(exclude,attr:{each})" for each in harmless))
 
 
 def tracks(git: Git, entry: Path, name: str) -> bool:

@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 from worktidy.core.changes import AdvanceBranch
 from worktidy.core.value import Value
-from worktidy.git.checkouts import status
+from worktidy.git.checkouts import index, status
 from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, quoted, stdin_lines
+from worktidy.git.runner import LONG, Git, GitError
 from worktidy.system.files import fs, own_folders, path_identity
 
+_GITLINK = "160000"
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 
@@ -39,8 +39,9 @@ def deleted_files(git: Git) -> tuple[str, ...]:
 
 def differing(git: Git, command: str, *args: str) -> frozenset[str]:
     """Return the paths that a command of git's `diff-*` family lists."""
-    listed = git.text(command, "-z", "--name-only", "--no-renames", *args, "--", timeout_factor=LONG)
-    return frozenset(listed.split("\0")[:-1])
+    return frozenset(
+        git.fields(command, "-z", "--name-only", "--no-renames", *args, "--", timeout_factor=LONG)
+    )
 
 
 def name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
@@ -57,11 +58,11 @@ def name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
 def find_partial_switch(git: Git, old: str, new: str, absent: Collection[str]) -> PartialSwitch:
     """Find what a switch from `old` to `new` left half done. The `absent` files are to stay missing."""
     changed = history.changed_paths(git, [f"{new} {old}"])[0]
-    versions = [_blobs(git, commit, changed) for commit in ("HEAD", old, new)]
+    versions = [_blobs(git, commit) for commit in ("HEAD", old, new)]
     from_head, from_old, from_new = (differing(git, "diff-index", "--cached", c) for c in ("HEAD", old, new))
     staged_by_user = from_head & from_old & from_new
     names = [name for name in changed if name not in staged_by_user]
-    on_disk = _hash_files(git, (name for name in names if name_on_disk(git, name, changed) == name))
+    on_disk = index.hash_files(git, (name for name in names if name_on_disk(git, name, changed) == name))
     files = [
         name
         for name, oid in on_disk.items()
@@ -84,24 +85,8 @@ def finish_at_head(git: Git, half_way: PartialSwitch) -> None:
         git.run("checkout-index", "-z", "--stdin", input=_zero_ended(half_way.wanted), timeout_factor=LONG)
 
 
-def _blobs(git: Git, commit: str, names: Collection[str]) -> dict[str, str]:
-    rows = (
-        row.partition("\t")
-        for row in git.text("ls-tree", "-r", "-z", commit, timeout_factor=LONG).split("\0")
-    )
-    return {name: about.split()[2] for about, _, name in rows if name in names and " blob " in about}
-
-
-def _hash_files(git: Git, names: Iterable[str]) -> dict[str, str]:
-    """Return the blob id that git would give each of the paths that is a file or a link."""
-    paths = {name: git.folder / name for name in names}
-    links = {name: fs.encode(os.readlink(path)) for name, path in paths.items() if path.is_symlink()}
-    files = [name for name, path in paths.items() if name not in links and path.is_file()]
-    oids = git.rows(
-        "hash-object", "--stdin-paths", input=stdin_lines(map(quoted, files)), timeout_factor=LONG
-    )
-    linked = {name: git.text("hash-object", "--stdin", input=target) for name, target in links.items()}
-    return dict(zip(files, oids, strict=True)) | linked
+def _blobs(git: Git, commit: str) -> dict[str, str]:
+    return {name: oid for name, (mode, oid) in index.files_of_commit(git, commit).items() if mode != _GITLINK}
 
 
 def _is_written_from(git: Git, name: str, oid: str, blob: str) -> bool:
@@ -162,11 +147,7 @@ def preview(
 ) -> SquashPreview:
     """Find out what a squash would do, without writing. `checkout` is where the base is checked out."""
     with own_folders.temporary() as folder:
-        objects = {
-            "GIT_OBJECT_DIRECTORY": os.fspath(folder),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(repository.git_dir / "objects"),
-        }
-        git = replace(_git_in(repository, checkout), env=objects)
+        git = _git_in(repository, checkout).writing_to(folder).reading_from(repository.stores)
         tree, conflicts = _merge(git, base, tip, since)
         if conflicts:
             return SquashPreview(conflicts=conflicts)
@@ -211,18 +192,8 @@ def move_branch(git: Git, change: AdvanceBranch) -> None:
 
 def merge_into(repository: Repository, worktree: Worktree, branch: str) -> None:
     """Merge a branch as the user would, and leave any conflicts in the worktree's files."""
-    message = f"Merge branch '{branch}'"
-    git = _git_in(repository, worktree)
-    git.run(
-        "merge",
-        "--ff",
-        "--no-overwrite-ignore",
-        "-m",
-        message,
-        HEADS + branch,
-        ok=(0, 1),
-        timeout_factor=LONG,
-    )
+    options = ("--ff", "--no-overwrite-ignore", "-m", f"Merge branch '{branch}'")
+    _git_in(repository, worktree).run("merge", *options, HEADS + branch, ok=(0, 1), timeout_factor=LONG)
 
 
 def _git_in(repository: Repository, checkout: Worktree | None) -> Git:

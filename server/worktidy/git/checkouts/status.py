@@ -80,7 +80,7 @@ def _keeps_modes(folder: Path) -> bool:
 
 def staged_without_folder(git: Git, head: str) -> list[str]:
     """Return the staged paths of a worktree whose folder is gone."""
-    return git.text("diff-index", "--cached", "--name-only", "-z", head, "--").split("\0")[:-1]
+    return git.fields("diff-index", "--cached", "--name-only", "-z", head, "--")
 
 
 def unpushed_commits(git: Git, other_tips: Iterable[str]) -> list[str]:

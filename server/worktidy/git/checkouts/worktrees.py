@@ -261,7 +261,7 @@ def create_worktree(repository: Repository, new: CreateWorktree) -> None:
         "update-ref", "-m", f"branch: Created from {new.base}", HEADS + new.branch, new.commit, ""
     )
     # A post-checkout hook is the user's, and may fetch submodules.
-    repository.git_by_discovery.as_the_user().run(
+    repository.git_for_hooks.run(
         "worktree", "add", "--quiet", "--", str(new.path), new.branch, timeout_factor=LONG
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from worktidy.git import refs
 from worktidy.git.commits import history
 from worktidy.git.objects import reachability
 from worktidy.git.runner import LONG, Git, parsing, stdin_lines
@@ -33,18 +34,18 @@ def committed_blobs(git: Git, commits: Sequence[str]) -> dict[str, list[ChangedB
     changed = {}
     for tip in (commit for commit in commits if commit not in parents):
         base = (history.merge_base(git, tip, *outside) if outside else None) or reachability.empty_tree(git)
-        changed[tip] = _parse_raw(git.text("diff-tree", "-r", *_RAW, base, tip, "--", timeout_factor=LONG))
+        changed[tip] = _parse_raw(git.fields("diff-tree", "-r", *_RAW, base, tip, "--", timeout_factor=LONG))
     return changed
 
 
 def staged_blobs(git: Git) -> list[ChangedBlob]:
-    head = git.text("rev-parse", "--verify", "--quiet", "HEAD", ok=(0, 1)) or reachability.empty_tree(git)
-    return _parse_raw(git.text("diff-index", "--cached", *_RAW, head, "--", timeout_factor=LONG))
+    head = refs.resolve(git, "HEAD") or reachability.empty_tree(git)
+    return _parse_raw(git.fields("diff-index", "--cached", *_RAW, head, "--", timeout_factor=LONG))
 
 
 def index_blobs(git: Git) -> dict[str, str]:
     """Return the blob of each file in the index. A file in conflict gets the first of its versions."""
-    rows = git.text("ls-files", "--stage", "-z", timeout_factor=LONG).split("\0")[:-1]
+    rows = git.fields("ls-files", "--stage", "-z", timeout_factor=LONG)
     return {name: about.split()[1] for about, name in (row.split("\t", 1) for row in reversed(rows))}
 
 
@@ -57,8 +58,7 @@ def blob_sizes(git: Git, blobs: Collection[str]) -> dict[str, int]:
     return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
 
-def _parse_raw(raw: str) -> list[ChangedBlob]:
-    fields = raw.split("\0")[:-1]
+def _parse_raw(fields: Sequence[str]) -> list[ChangedBlob]:
     changed = []
     with parsing("diff"):
         for about, name in zip(fields[::2], fields[1::2], strict=True):

@@ -82,9 +82,7 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, PathChang
     if not requests:
         return []
     answers: list[dict[str, PathChange]] = []
-    fields = iter(
-        git.text(*_DIFF, "--raw", "-z", input=stdin_lines(requests), timeout_factor=LONG).split("\0")[:-1]
-    )
+    fields = iter(git.fields(*_DIFF, "--raw", "-z", input=stdin_lines(requests), timeout_factor=LONG))
     with parsing("diff-tree"):
         for field in fields:
             if field[0] == ":":
@@ -100,7 +98,7 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, PathChang
 def deleted_paths(git: Git, old: str, new: str) -> list[str]:
     """Return the paths that were deleted between two commits, and not just renamed."""
     options = ("-r", "-z", "--name-only", "--find-renames", "--diff-filter=D")
-    return git.text("diff-tree", *options, old, new, timeout_factor=LONG).split("\0")[:-1]
+    return git.fields("diff-tree", *options, old, new, timeout_factor=LONG)
 
 
 def changed_hunks(
@@ -241,13 +239,11 @@ def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
     """Return the lines that `tip` has added and removed in each file since it parted from `known`."""
     base = git.text("merge-base", tip, *known, ok=(0, 1), timeout_factor=LONG) if known else ""
     base = base or reachability.empty_tree(git)
-    text = git.text(
-        "diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, "--", timeout_factor=LONG
-    )
+    rows = git.fields("diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, timeout_factor=LONG)
     with parsing("diff-tree"):
         return [
             FileStat(name, None, None) if added == "-" else FileStat(name, int(added), int(removed))
-            for added, removed, name in (row.split("\t", 2) for row in text.split("\0")[:-1])
+            for added, removed, name in (row.split("\t", 2) for row in rows)
         ]
 
 

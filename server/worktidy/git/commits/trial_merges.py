@@ -42,17 +42,11 @@ class Merger:
             *(f"{key}=false" for key in (*drivers, "merge.union.driver")),
             *("merge.default=text", "merge.renormalize=false", "core.fsync=none", "core.looseCompression=0"),
         )
-        git = replace(git, env={"GIT_OBJECT_DIRECTORY": str(folder), **NO_GRAFTS})
-        self._git = stores.also_reading(git, stores.read_by(repository))
+        self._git = replace(git, env=NO_GRAFTS).writing_to(folder).reading_from(repository.stores)
 
     def merge(self, pairs: Sequence[Pair]) -> list[MergeEffect]:
         """Return the effect of each merge, in order."""
-        unknown = {ours for ours, _ in pairs} - self._trees.keys()
-        if len(unknown) == 1 and len(pairs) < _MERGES_PER_PROCESS:
-            # Merged with itself, a commit gives its tree, which saves a process.
-            [ours] = unknown
-            return self._merge_in_order([(ours, ours), *pairs])[1:]
-        self._load_trees(unknown)
+        self._load_trees({ours for ours, _ in pairs})
         workers = max(1, min(os.cpu_count() or 1, 8, len(pairs) // _MERGES_PER_PROCESS))
         shares = threads.map_in_pool(
             self._merge_in_order, (pairs[start::workers] for start in range(workers))
@@ -102,15 +96,12 @@ class Merger:
         return output.split(b"\0\0")[:-1]
 
     def _effect(self, pair: Pair, answer: bytes) -> MergeEffect:
-        ours, theirs = pair
+        ours, _ = pair
         clean, _, rest = answer.partition(b"\0")
         tree = rest.partition(b"\0")[0].decode("latin-1")
         require_output(clean in (b"0", b"1") and len(tree) == len(ours), "merge-tree")
         if clean == b"0":
             return MergeEffect.CONFLICTS
-        if ours == theirs:
-            self._trees[ours] = tree
-        self._load_trees({ours})
         return MergeEffect.CHANGES_NOTHING if tree == self._trees[ours] else MergeEffect.CHANGES_SOMETHING
 
 

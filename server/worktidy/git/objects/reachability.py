@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worktidy.core.value import Value
 from worktidy.git import refs
-from worktidy.git.repository import Repository
+from worktidy.git.repository import Repository, is_partial_clone, read_config
 from worktidy.git.runner import LONG, Git, GitError, GitTimeout, stdin_lines
 from worktidy.system.files import fs
 
@@ -22,7 +22,7 @@ _GITLINK = "160000"
 
 
 def state_files(entry: Path) -> list[str]:
-    """The files of a worktree's entry that may name objects: reflogs, refs, paused operations."""
+    """Return the files of a worktree's entry that may name objects: reflogs, refs, paused operations."""
     found = []
     for child in fs.children(entry):
         if not child.name.startswith(_NOT_STATE):
@@ -32,7 +32,7 @@ def state_files(entry: Path) -> list[str]:
 
 
 def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]:
-    """Ids, and words that may be ids, of all that a worktree's entry refers to."""
+    """Return the ids that a worktree's entry refers to, and the words in it that may be ids."""
     git = Git.for_git_dir(entry)
     names = {head} if head else set()
     for file in state_files(entry):
@@ -56,20 +56,18 @@ def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]
 
 
 def private_refs(repository: Repository, entry: Path) -> list[str]:
-    """The tips of the refs that only this worktree can see."""
+    """Return the tips of the refs that only this worktree can see."""
     if not repository.reftable and not any(file.is_file() for file in fs.walk(entry / "refs")):
         return []
-    return Git.for_git_dir(entry).rows(
-        "for-each-ref", "--format=%(objectname)", "refs/worktree/", "refs/bisect/", "refs/rewritten/"
-    )
+    return Git.for_git_dir(entry).rows("for-each-ref", "--format=%(objectname)", *refs.PRIVATE)
 
 
 def resolve_objects(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """The id and type of each name that is an object here."""
+    """Return the id and type of each name that is an object here."""
     asked = list(names)
     if not asked:
         return {}
-    spelled = asked if len(asked) > _FEW and takes_full_ids(git) else map(as_prefix, asked)
+    spelled = asked if len(asked) > _FEW and not may_lack_objects(git) else map(as_prefix, asked)
     rows = git.rows(
         "cat-file",
         "--buffer",
@@ -85,13 +83,13 @@ def empty_tree(git: Git) -> str:
     return git.text("hash-object", "-t", "tree", "--stdin")
 
 
-def takes_full_ids(git: Git) -> bool:
-    """Old git dies on a full id that a partial clone has yet to fetch."""
-    return not git.text("config", "--get-regexp", r"\.(promisor|partialclone(filter)?)$", ok=(0, 1))
+def may_lack_objects(git: Git) -> bool:
+    return is_partial_clone(key for key, _ in read_config(git))
 
 
 def as_prefix(name: str) -> str:
-    """A prefix is only looked up, and never fetched. But git first tries it as a ref, which is slow."""
+    """Shorten an id, since old git dies on a full one that a partial clone has yet to fetch."""
+    # Git first tries a prefix as a ref, which is slow.
     return name[:-1] if len(name) in _ID_LENGTHS else name
 
 
@@ -125,7 +123,7 @@ def unreferenced_objects(
     named = {oid for row in rows for oid in row.split()} | {o for o, k in kinds.items() if k == "commit"}
     bases = named - commits.keys()
     # The next fetch of a shallow clone cuts the bases off, so they are saved too, with all their files.
-    saved_bases = bases if is_shallow(repository) else set()
+    saved_bases = bases if repository.is_shallow else set()
     trees = [f"{base}^{{tree}}" for base in bases]
     loose = [oid for oid, kind in kinds.items() if kind != "commit"]
     found = [*commits, *_added_by(git, commits), *saved_bases, *loose]
@@ -134,10 +132,6 @@ def unreferenced_objects(
     if loose:  # without the bases' trees, a staged tree would bring the whole checkout
         found += _walk(git, [*(f"^{tree}" for tree in trees), *loose, *lasting])
     return UnreferencedObjects(list(dict.fromkeys(found)), bases)
-
-
-def is_shallow(repository: Repository) -> bool:
-    return (repository.git_dir / "shallow").exists()
 
 
 def commits_since(git: Git, start: str, tip: str) -> list[str]:
@@ -163,7 +157,7 @@ def _added_by(git: Git, commits: Collection[str]) -> list[str]:
     try:
         rows = git.rows("diff-tree", "--stdin", *options, input=stdin_lines(commits), timeout_factor=LONG)
     except GitError as error:
-        if isinstance(error, GitTimeout) or takes_full_ids(git):
+        if isinstance(error, GitTimeout) or not may_lack_objects(git):
             raise
         rows = _walk(git, [f"{commit}^{{tree}}" for commit in commits])  # a partial clone lacks trees
     found = {row for row in rows if row and not row.startswith(":")}
@@ -176,7 +170,7 @@ def _added_by(git: Git, commits: Collection[str]) -> list[str]:
 
 
 def parent_rows(git: Git, commits: Collection[str]) -> list[str]:
-    """Rows of "commit parent...", for these and the nearest ancestors of each."""
+    """Return a row "commit parent..." for each of these commits and for its nearest ancestors."""
     parents: dict[str, list[str]] = {}
     wanting = sorted(commits)
     while wanting:
@@ -187,12 +181,12 @@ def parent_rows(git: Git, commits: Collection[str]) -> list[str]:
         parents |= {commit: its for commit, *its in map(str.split, rows)}
         # Git lists the newest first, which may leave no room for the older ones.
         newest = rows[0].partition(" ")[0]
-        wanting = [each for each in wanting if each != newest and not _has_enough(each, parents)]
+        wanting = [each for each in wanting if each != newest and not _has_enough_ancestors(each, parents)]
     return [" ".join([commit, *its]) for commit, its in parents.items()]
 
 
-def _has_enough(commit: str, parents: Mapping[str, list[str]]) -> bool:
-    """Whether its first parents are known, down to the root or as far as is noted."""
+def _has_enough_ancestors(commit: str, parents: Mapping[str, list[str]]) -> bool:
+    """Return whether `parents` has enough of a commit's first parents, or all of them."""
     for _ in range(_ANCESTORS_NOTED):
         if not parents.get(commit):
             return commit in parents

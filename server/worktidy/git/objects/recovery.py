@@ -16,14 +16,13 @@ from typing import NamedTuple
 from worktidy.git import refs
 from worktidy.git.objects import reachability, stores
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, GitTimeout
+from worktidy.git.runner import LONG, Git, ignoring_failure
 from worktidy.system.files import fs
 
 _GITLINK = b"160000"
 _LINK = re.compile(rb"^(?:tree|parent|object) ([0-9a-f]+)$", re.MULTILINE)
 _REPLACED_HEADERS = re.compile(rb"^(?:tree|parent|gpgsig\S*|mergetag) .*\n(?: .*\n)*", re.MULTILINE)
 _MAP_ROW = re.compile(r"^([0-9a-f]{40,64}) ([0-9a-f]{40,64})$", re.MULTILINE)
-_PRIVATE = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
 _FOLDER = b"40000"
 
 
@@ -34,8 +33,7 @@ class ObjectRecovery:
         """`ancestry` has the parents of commits below the copy. `scratch` is a temporary folder."""
         self._repository = repository
         self._scratch = scratch
-        self._stores = [scratch, *filter(None, [copy])]
-        self._git = stores.git_for_store(repository, stores.repository_store(repository), *self._stores)
+        self._git = stores.git_for_store(repository, repository.objects, scratch, *filter(None, [copy]))
         self._kinds: dict[str, str] = {}
         self._bodies: dict[str, bytes] = {}
         self._cut: set[str] = set()
@@ -61,7 +59,7 @@ class ObjectRecovery:
         return self._cut
 
     def bring_back(self, missing: Collection[str]) -> tuple[dict[str, str], set[str]]:
-        """The stand-ins of the commits that cannot return as they were, and the ids that are lost."""
+        """Copy objects into the repository. Return the stand-ins for lost commits, and other lost ids."""
         links = {oid: self._links(oid) for oid in self._kinds}
         commits = {*missing, *self._parents, *(p for parents in self._parents.values() for p in parents)}
         rewritten = self._rewritten(commits)
@@ -72,15 +70,13 @@ class ObjectRecovery:
             )
         )
         absent = linked - present - links.keys()
-        if absent.isdisjoint(commits) and any(
-            (stores.repository_store(self._repository) / "pack").glob("*.promisor")
-        ):
+        if absent.isdisjoint(commits) and any((self._repository.objects / "pack").glob("*.promisor")):
             absent = set()  # a partial clone never had them
         self._whole = present | (links.keys() - _reaching(absent, links))
         usable = {old: new for old, new in rewritten.items() if new in self._whole}
         stand_ins = self._stand_ins(missing, usable)
         if new := (self._whole | self._made) - present:
-            stores.write_pack(self._git, sorted(new), stores.repository_store(self._repository))
+            stores.write_pack(self._git, sorted(new), self._repository.objects)
         gone = set(missing) - self._whole
         return {oid: stand_ins[oid] for oid in gone & stand_ins.keys()}, gone - stand_ins.keys()
 
@@ -92,7 +88,8 @@ class ObjectRecovery:
         return links[:1] if oid in self._cut else links
 
     def _rewritten(self, commits: Collection[str]) -> dict[str, str]:
-        """What git-filter-repo made of them. It keeps its map in the entry of the checkout where it ran."""
+        """Return the new id of each of these commits that git-filter-repo has rewritten."""
+        # It keeps its map in the entry of the checkout where it ran.
         git_dir = self._repository.git_dir
         found: dict[str, str] = {}
         for file in (
@@ -111,39 +108,39 @@ class ObjectRecovery:
                 graph[oid] = [] if oid in self._whole or oid in rewritten else self._parents.get(oid, [])
                 pending += graph[oid]
         found: dict[str, str] = {}
-        grounds: dict[str, str | None] = {}  # of a new commit, the surviving one that it builds on
+        bases: dict[str, str | None] = {}  # of a new commit, the surviving one that it builds on
         for oid in graphlib.TopologicalSorter(graph).static_order():
             parents = list(dict.fromkeys(found[parent] for parent in graph[oid] if parent in found))
             if oid in self._whole or oid in rewritten:
                 found[oid] = oid if oid in self._whole else rewritten[oid]
             elif self._kinds.get(oid) == "commit":
-                ground = grounds.get(parents[0], parents[0]) if parents else None
-                found[oid] = self._commit_again(oid, parents, ground)
-                grounds[found[oid]] = ground
+                base = bases.get(parents[0], parents[0]) if parents else None
+                found[oid] = self._commit_again(oid, parents, base)
+                bases[found[oid]] = base
             elif parents:
                 found[oid] = parents[0]
         return found
 
-    def _commit_again(self, oid: str, parents: list[str], ground: str | None) -> str:
-        tree = self._mended_tree(self._links(oid)[0], b"", ground)
+    def _commit_again(self, oid: str, parents: list[str], base: str | None) -> str:
+        tree = self._mended_tree(self._links(oid)[0], b"", base)
         if tree is None:
-            tree = self._git.text("rev-parse", f"{ground}^{{tree}}") if ground else self._write("tree", b"")
+            tree = self._git.text("rev-parse", f"{base}^{{tree}}") if base else self._write("tree", b"")
         headers, _, message = self._bodies[oid].partition(b"\n\n")
         links = f"tree {tree}\n" + "".join(f"parent {parent}\n" for parent in parents)
         kept = _REPLACED_HEADERS.sub(b"", headers + b"\n")
         return self._write("commit", links.encode() + kept + b"\n" + message)
 
-    def _mended_tree(self, oid: str, prefix: bytes, ground: str | None) -> str | None:
-        """What is gone came from the old base, so the new base has what became of it, if anything."""
+    def _mended_tree(self, oid: str, prefix: bytes, base: str | None) -> str | None:
+        """Rebuild a tree, taking each lost member from the commit `base`. Return None if none is left."""
         if oid in self._whole:
             return oid
         if self._kinds.get(oid) != "tree":
             return None
         body = b""
         for mode, name, member in _members(self._bodies[oid], len(oid)):
-            kept = member if mode == _GITLINK else self._mended_tree(member, prefix + name + b"/", ground)
-            if kept is None and ground:
-                other_mode, other = self._entries_of(ground).get(prefix + name, (b"", None))
+            kept = member if mode == _GITLINK else self._mended_tree(member, prefix + name + b"/", base)
+            if kept is None and base:
+                other_mode, other = self._entries_of(base).get(prefix + name, (b"", None))
                 kept = other if other_mode[:2] == mode[:2] else None  # of the same type
             if kept:
                 body += b"%s %s\0%s" % (mode, name, bytes.fromhex(kept))
@@ -161,7 +158,7 @@ def _members(tree: bytes, digits: int) -> Iterator[tuple[bytes, bytes, str]]:
 
 
 def _reaching(targets: set[str], links: Mapping[str, list[str]]) -> set[str]:
-    """The objects from which one of the targets can be reached."""
+    """Return the objects from which one of the targets can be reached."""
     users = defaultdict(list)
     for oid, linked in links.items() if targets else ():
         for link in linked:
@@ -187,12 +184,12 @@ def head_commit(git: Git) -> str | None:
 
 
 def repair_reftable(git: Git, stand_ins: Mapping[str, str], lost: Collection[str]) -> None:
-    """A reftable's log cannot be rewritten, so entries that name a missing commit go."""
+    """Move a worktree's own refs to the stand-ins, and drop the refs and log entries of lost commits."""
     rows = git.rows("for-each-ref", "--include-root-refs", "--format=%(refname) %(objectname) %(symref)")
     tips = {
         name: tip
         for name, tip, points_to in (row.split(" ") for row in rows)
-        if not points_to and (name.startswith(_PRIVATE) or "/" not in name)
+        if not points_to and (name.startswith(refs.PRIVATE) or "/" not in name)
     }
     refs.update(git, {name: stand_ins[tip] for name, tip in tips.items() if tip in stand_ins})
     refs.delete(git, {name: "" for name, tip in tips.items() if tip in lost and name != "HEAD"})
@@ -200,12 +197,12 @@ def repair_reftable(git: Git, stand_ins: Mapping[str, str], lost: Collection[str
 
 
 def repair_index(git: Git, staged: Collection[str] | None) -> list[str]:
-    """Returns the files whose content left the index. Each is now as in HEAD there, or absent.
+    """Reset the index entries whose blobs are lost to HEAD, and return their names.
 
     If HEAD was rewritten, `staged` has the blobs that the index held beyond the old HEAD. Any other that the
     new HEAD lacks was taken out on purpose, such as a secret, and the next commit must not bring it back.
     """
-    if staged is None and _is_sound(git):
+    if staged is None and _has_all_objects(git):
         return []
     commit = head_commit(git)
     in_head = stores.tree_entries(git, commit) if commit else {}
@@ -257,12 +254,9 @@ def _entries(git: Git, *options: str) -> list[_IndexEntry]:
     return [_IndexEntry(mode, oid.decode(), stage, name) for (mode, oid, stage), name in split]
 
 
-def _is_sound(git: Git) -> bool:
-    try:
+def _has_all_objects(git: Git) -> bool:
+    with ignoring_failure():
         walk = ("--single-worktree", "--objects", "--indexed-objects", "--missing=allow-promisor")
         git.run("rev-list", "--quiet", *walk, timeout_factor=LONG)
-    except GitTimeout:
-        raise
-    except GitError:
-        return False
-    return True
+        return True
+    return False

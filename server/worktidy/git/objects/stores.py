@@ -5,12 +5,11 @@ import os
 import re
 import zlib
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, GitOutput, quoted, stdin_lines
+from worktidy.git.runner import LONG, Git, GitError, GitOutput, stdin_lines
 
 _PIECE = 256 * 1024
 # Without these, git holds a blob of up to 512 MB in memory, and maps a whole pack.
@@ -19,45 +18,14 @@ _LARGEST_POINTER = 1024
 _POINTER = re.compile(rb"\s*version https?://\S+\s(?:.*\n)*?oid sha256:([0-9a-f]{64})\s")
 
 
-class WithStores(Repository):
-    """A repository whose git also reads objects from other folders."""
-
-    stores: tuple[Path, ...]
-
-    @property
-    def git(self) -> Git:
-        return also_reading(super().git, self.stores)
-
-
-def with_stores(repository: Repository, folders: Iterable[Path]) -> WithStores:
-    """Return the repository, reading also from those of the folders that exist."""
-    return WithStores(**vars(repository), stores=tuple(filter(Path.is_dir, folders)))
-
-
-def read_by(repository: Repository) -> tuple[Path, ...]:
-    """Return every folder that a repository's git reads objects from, its own first."""
-    return repository_store(repository), *(repository.stores if isinstance(repository, WithStores) else ())
-
-
-def also_reading(git: Git, folders: Iterable[Path]) -> Git:
-    """Return a git that takes these folders as alternate object stores."""
-    listed = os.pathsep.join(quoted(os.path.abspath(folder)) for folder in folders)
-    return replace(git, env={**git.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES": listed})
-
-
-def repository_store(repository: Repository) -> Path:
-    return repository.git_dir / "objects"
-
-
 def git_for_store(repository: Repository, store: Path, *others: Path) -> Git:
-    """A git that writes objects to `store`, and reads them from there and from `others`."""
-    git = replace(Git.for_git_dir(repository.git_dir), env={"GIT_OBJECT_DIRECTORY": os.path.abspath(store)})
-    return also_reading(git, others).configured(*_FRUGAL)
+    """Return a git that writes objects to `store`, and reads them from there and from `others`."""
+    return Git.for_git_dir(repository.git_dir).writing_to(store).reading_from(others).configured(*_FRUGAL)
 
 
 def contents(git: Git, ids: Iterable[str]) -> Generator[Iterator[bytes] | None, None, None]:
-    """Each object's bytes, with no filter, or None if it is missing. Read each before asking for the next."""
-    spelled = ids if reachability.takes_full_ids(git) else map(reachability.as_prefix, ids)
+    """Yield each object's raw bytes, or None if it is missing. Read each before asking for the next."""
+    spelled = map(reachability.as_prefix, ids) if reachability.may_lack_objects(git) else ids
     asked = (f"{oid}\n".encode() for oid in spelled)
     with git.stream("cat-file", "--batch", "--buffer", input=asked, timeout_factor=LONG) as output:
         while header := output.line().split():
@@ -74,7 +42,7 @@ def _pieces(output: GitOutput, left: int) -> Iterator[bytes]:
 
 
 def object_types(git: Git) -> dict[str, str]:
-    """The type of every object that this git sees."""
+    """Return the type of every object that this git sees."""
     rows = git.rows("cat-file", "--batch-all-objects", "--batch-check", timeout_factor=LONG)
     return {oid: kind for oid, kind, *_ in map(str.split, rows)}
 
@@ -87,7 +55,7 @@ def disk_size(git: Git, ids: Iterable[str]) -> int:
 
 
 def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
-    """Exactly these objects, as a pack that needs no other. `store` is the one that `git` writes to."""
+    """Write these objects as a pack that needs no other. `store` is the one that `git` writes to."""
     git.configured("core.fsync=pack,pack-metadata", "pack.windowMemory=32m").run(
         *("pack-objects", "--quiet", "--delta-base-offset", os.path.abspath(store / "pack" / "pack")),
         input=stdin_lines(ids),
@@ -96,13 +64,13 @@ def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
 
 
 def verify(git: Git, store: Path) -> None:
-    """Raises if a pack there is damaged. Other commands would pass over it, and call its objects missing."""
+    """Raise GitError if a pack there is damaged. Other commands would just call its objects missing."""
     for index in (store / "pack").glob("*.idx"):
         git.run("verify-pack", os.path.abspath(index), timeout_factor=LONG)
 
 
 def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> str:
-    """Into a scratch store. Git would take a process for each."""
+    """Write an object into a temporary store without starting git, and return its id."""
     whole = b"%s %d\0%s" % (kind.encode(), len(body), body)
     oid = hashlib.new(repository.object_format, whole).hexdigest()
     (store / oid[:2]).mkdir(exist_ok=True)
@@ -111,7 +79,7 @@ def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> 
 
 
 def tree_entries(git: Git, commit: str) -> dict[bytes, tuple[bytes, str]]:
-    """The mode and id at every path of a commit, folders too."""
+    """Return the mode and id at every path of a commit, folders too."""
     rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit, timeout_factor=LONG).split(b"\0")[:-1]
     split = ((facts.split(), path) for facts, _, path in (row.partition(b"\t") for row in rows))
     return {path: (mode.lstrip(b"0"), oid.decode()) for (mode, _, oid), path in split}
@@ -127,8 +95,8 @@ def lfs_object_path(objects: Path, oid: str) -> Path:
 
 
 def lfs_ids_in(repository: Repository, ids: Iterable[str]) -> set[str]:
-    """The LFS ids in those of these git objects that are pointers."""
-    git = git_for_store(repository, *read_by(repository))
+    """Return the LFS ids in those of these git objects that are pointers."""
+    git = git_for_store(repository, *repository.stores)
     rows = map(str.split, git.rows("cat-file", "--batch-check", input=stdin_lines(ids), timeout_factor=LONG))
     small = [row[0] for row in rows if row[1] == "blob" and int(row[2]) <= _LARGEST_POINTER]
     matches = (_POINTER.match(b"".join(pieces or ())) for pieces in contents(git, small))

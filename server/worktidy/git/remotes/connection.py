@@ -34,7 +34,7 @@ _REFUSED_TIP = re.compile(r"warning: rejected ([0-9a-f]+) because shallow roots"
 
 class Connection:
     def __init__(self, repository: Repository, config: Config, remote: str, control: Control) -> None:
-        self._objects = repository.git_dir / "objects"
+        self._objects = repository.objects
         self._remote = remote
         self._control = control
         # Scripts pass a token through GIT_ASKPASS. Empty, it turns off core.askPass and SSH_ASKPASS, which

@@ -19,10 +19,9 @@ from worktidy.git.commits import history
 from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.git.remotes.connection import FETCH_NOTHING_ELSE, Connection
 from worktidy.git.remotes.network import NetworkError
-from worktidy.git.repository import Config, Repository, remote_urls
+from worktidy.git.repository import Config, Repository, is_true, remote_urls
 from worktidy.git.runner import LONG, Git, GitError, stdin_lines
 
-_FALSE = ("false", "no", "off", "0", "")
 _LISTED_REF = re.compile(r"^([0-9a-f]{40,64})\t([^\n^]+)$", re.MULTILINE)
 
 
@@ -165,8 +164,7 @@ def _write_refs(git: Git, tips: Mapping[str, str]) -> None:
 
 
 def _is_on(config: Config, remote: str, key: str) -> bool:
-    value = dict(config).get(f"remote.{remote}.{key}", "")
-    return value is None or value.lower() not in _FALSE
+    return is_true(dict(config).get(f"remote.{remote}.{key}", "false"))
 
 
 def _fetch_settings(config: Config, remote: str) -> list[str]:

@@ -16,6 +16,7 @@ from worktidy.git.branch_roles import RemoteBranches
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.git.repository import Repository
+from worktidy.git.runner import require_output
 from worktidy.proofs.cache import Proof
 from worktidy.proofs.offline import OfflineProofs
 from worktidy.scan.commits.pushes import Arrival, Pushes
@@ -66,11 +67,13 @@ class MergeFinder:
         self._statuses: dict[MergeQuery, MergeStatus] = {}
         self._unpushed: dict[str, Collection[str]] = {}
         self._refs_containing = functools.cache(functools.partial(refs.refs_containing, self._git))
-        self._holders: dict[str, tuple[frozenset[str], list[str]]] = {}
-        self._spelled = setting or branch_roles.guess_target(
+        self.refs_containing = functools.cache(self._find_holders)
+        guess = branch_roles.guess_target(
             state.refs, state.config, state.main.branch, state.logs["HEAD"], bare=repository.bare
         )
-        self.target = self._spelled and branch_roles.local_target_name(self._spelled, state.refs)
+        self._setting = setting or guess or ""  # the target as a user spells it, such as "origin/main"
+        self._target_refs = branch_roles.target_refs(self._setting, state.refs, state.config)
+        self.target = branch_roles.local_target_name(self._setting, state.refs) or None
         self.remotes = RemoteBranches(state.refs, state.config_rows, self.target)
         self._lasting = [
             _Head(state.refs[name].tip, name, branch)
@@ -84,14 +87,14 @@ class MergeFinder:
         return OfflineProofs(self._repository, self._state.config)
 
     def target_exists(self) -> bool:
-        return bool(
-            self._spelled and branch_roles.target_refs(self._spelled, self._state.refs, self._state.config)
-        )
+        return bool(self._target_refs)
 
     def lasting_tips(self) -> set[str]:
         """Return the tips of the target and of every other branch that lasts."""
-        names = branch_roles.target_refs(self._spelled or "", self._state.refs, self._state.config)
-        return {*(self._state.refs[name].tip for name in names), *(head.tip for head in self._lasting)}
+        return {
+            *(self._state.refs[name].tip for name in self._target_refs),
+            *(head.tip for head in self._lasting),
+        }
 
     def commits_of(self, tips: set[str]) -> Mapping[str, history.GraphNode]:
         """Return a graph with the commits of these tips that no lasting branch has, and perhaps more."""
@@ -107,19 +110,16 @@ class MergeFinder:
                     self._statuses |= self._find(new)
             return {query: self._statuses[query] for query in asked}
 
-    def refs_containing(self, commit: str) -> tuple[frozenset[str], list[str]]:
+    def _find_holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
         """Return the refs that hold a commit and, if none does, the commits that only it leads to.
 
         A lasting remote branch to which it was only pushed does not count.
         """
-        if commit not in self._holders:
-            self._holders[commit] = self._find_holders(commit)
-        return self._holders[commit]
-
-    def _find_holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
         names = frozenset(self._refs_containing(commit))
         if not names:
-            return names, refs.unreferenced_commits(self._git, commit)
+            loose = history.unreferenced_commits(self._git, [commit])
+            require_output(bool(loose), "rev-list")
+            return names, [f"{each.id[:7]} {each.subject}" for each in loose]
         deployed = {
             head.ref
             for head in self._lasting
@@ -136,7 +136,7 @@ class MergeFinder:
         """Try the targets, then the other lasting branches, and then the pull requests."""
         by_head = defaultdict(list)
         for query in queries:
-            for branch in dict.fromkeys(filter(None, (self._spelled, *query.targets))):
+            for branch in dict.fromkeys(filter(None, (self._setting, *query.targets))):
                 for head in self._heads_of(branch):
                     by_head[head].append(query)
         found = dict.fromkeys(queries, _NO_TARGET)
@@ -167,7 +167,7 @@ class MergeFinder:
         lasting = {head.ref for head in self._lasting}
         topics = {n: ref.tip for n, ref in self._state.refs.items() if n not in lasting and not ref.points_to}
         chains = {q: [q.tip, *filter(None, map(topics.get, names))] for q, names in containing.items()}
-        for head in self._newest_of_each_branch([*self._heads_of(self._spelled or ""), *self._lasting]):
+        for head in self._newest_of_each_branch([*self._heads_of(self._setting), *self._lasting]):
             asking = (q for q in chains if head.ref not in containing[q] and self._counts_for(q, head))
             self._prove(head, {query: chains[query] for query in asking}, found)
 
@@ -206,9 +206,8 @@ class MergeFinder:
         self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
     ) -> None:
         """Try the other branches that last, for what the targets lack."""
-        targets = self._heads_of(self._spelled or "")
-        tried = branch_roles.target_refs(self._spelled or "", self._state.refs, self._state.config)
-        heads = [head for head in self._lasting if head.ref not in tried]
+        targets = self._heads_of(self._setting)
+        heads = [head for head in self._lasting if head.ref not in self._target_refs]
         chains = {q: [q.tip, *containers.get(q.tip, ())] for q, status in found.items() if not status.merged}
         if not heads or not chains:
             return
@@ -274,7 +273,7 @@ class MergeFinder:
         """Return how a commit got onto a lasting branch. A merge into any remote's copy of it counts."""
         known = self._state.refs
         trusted = {each.ref for each in self._lasting if each.ref.startswith(HEADS)}
-        for name in filter(None, (self._spelled, *query.targets)):
+        for name in filter(None, (self._setting, *query.targets)):
             trusted.add(HEADS + branch_roles.local_target_name(name, known))
             trusted.update(branch_roles.upstream_refs(name, known, self._state.config))
         if head.ref in trusted:
@@ -301,14 +300,14 @@ class MergeFinder:
             )
         return self._unpushed[head.ref]
 
-    def _heads_of(self, spelled: str) -> list[_Head]:
+    def _heads_of(self, setting: str) -> list[_Head]:
         """Return the newest copies of a target, which is spelled as in the settings."""
-        if spelled not in self._heads:
-            branch = branch_roles.local_target_name(spelled, self._state.refs)
-            names = branch_roles.target_refs(spelled, self._state.refs, self._state.config)
+        if setting not in self._heads:
+            branch = branch_roles.local_target_name(setting, self._state.refs)
+            names = branch_roles.target_refs(setting, self._state.refs, self._state.config)
             heads = [_Head(self._state.refs[name].tip, name, branch) for name in names]
-            self._heads[spelled] = self._newest_of_each_branch(heads)
-        return self._heads[spelled]
+            self._heads[setting] = self._newest_of_each_branch(heads)
+        return self._heads[setting]
 
     def _newest_of_each_branch(self, heads: Sequence[_Head], rivals: Sequence[_Head] = ()) -> list[_Head]:
         """Leave out each head that a newer copy of its branch, among `heads` or `rivals`, contains.

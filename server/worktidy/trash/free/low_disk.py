@@ -83,7 +83,7 @@ def write_back(repository: Repository, tree: Path, files: Iterable[Borrowed]) ->
     lost: list[str] = []
     if not (missing := [file for file in files if not os.path.lexists(tree / file.name)]):
         return lost
-    git = stores.git_for_store(repository, stores.repository_store(repository))
+    git = stores.git_for_store(repository, repository.objects)
     with contextlib.closing(stores.contents(git, (file.blob for file in missing))) as found:
         for file, pieces in zip(missing, found, strict=True):
             if pieces is None:

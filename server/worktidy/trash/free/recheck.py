@@ -11,7 +11,6 @@ from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.core.model import Kind, Litter
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
-from worktidy.git.objects import stores
 from worktidy.git.objects.reachability import Boundary
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
@@ -49,7 +48,7 @@ class TrashRecheck:
         try:
             known = (request for record in safe for request in record.merged_by)
             state = replace(self._state, pins=frozenset(oid for record in records for oid in record.objects))
-            repository = stores.with_stores(self._repository, [object_pack])
+            repository = self._repository.reading_from([object_pack])
             merges = MergeFinder(repository, state, self._settings.target_branch, known)
         except GitError as error:
             return {record.id: (unreadable(error),) for record in safe}
@@ -63,9 +62,7 @@ class TrashRecheck:
         if not (tree and part.files):
             return iter(())
         if isinstance(record, WorktreeRecord) and entry:
-            git = stores.also_reading(
-                Git.for_git_dir(entry, tree), filter(Path.is_dir, [_object_pack_of(entry)])
-            )
+            git = Git.for_git_dir(entry, tree).reading_from(filter(Path.is_dir, [_object_pack_of(entry)]))
             return classify.classify_files(git, entry, self._rules(part.files.origin, record.litter))
         if record.item.kind is Kind.FOLDER and record.item.work:
             return classify.classify_leftover(tree, self._rules(part.files.origin, Litter()))

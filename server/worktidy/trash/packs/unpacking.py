@@ -72,7 +72,7 @@ def blobs(
     repository: Repository, builder: "Builder", module: str, ids: Iterable[str], *copies: Path
 ) -> Generator[Iterator[bytes] | None, None, None]:
     """Only a submodule's objects are used: its config names a checkout that is not there yet."""
-    store = builder.folder(f"{ENTRY}/{module}/objects") if module else stores.repository_store(repository)
+    store = builder.folder(f"{ENTRY}/{module}/objects") if module else repository.objects
     if store is None:
         yield from (None for _ in ids)
     else:

@@ -26,7 +26,6 @@ from worktidy.core.results import Outcome
 from worktidy.core.wording import cause
 from worktidy.git import config_files, refs
 from worktidy.git.checkouts import worktrees
-from worktidy.git.objects import stores
 from worktidy.git.objects.reachability import Boundary
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
@@ -204,9 +203,7 @@ class _Run:
         """The repository, with the trash's object packs if a trashed commit may be what proves a merge."""
         if not any(step.facts.merged_with for step in self._plan.steps):
             return self._repository
-        return stores.with_stores(
-            self._repository, trash_folder.FormerWorktrees(self._store).trashed().stores
-        )
+        return self._repository.reading_from(trash_folder.FormerWorktrees(self._store).trashed().stores)
 
     @contextlib.contextmanager
     def _moving(self, step: Step, record: Record) -> Iterator[None]:
