@@ -11,9 +11,22 @@ from pathlib import Path
 
 from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph, orc, ralph
 from worktidy.agents.records import RecordsBuilder
+from worktidy.agents.sessions import RepositoryIndex
 from worktidy.agents.tool import AgentTool, Holder, Registry
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, Litter, Owner, Problem, Records, RepositoryLayout, Unit, UnitStatus
+from worktidy.core.facts import Facts
+from worktidy.core.model import (
+    Checkout,
+    Claim,
+    Conversation,
+    Litter,
+    Owner,
+    Problem,
+    Records,
+    RepositoryLayout,
+    Unit,
+    UnitStatus,
+)
 from worktidy.system.files import fs, path_identity
 from worktidy.system.files.textfile import Document, check_size
 
@@ -113,6 +126,19 @@ def _follow_links_to_worktrees(found: RecordsBuilder, layout: RepositoryLayout) 
             and (meant := path_identity.find_same(path_identity.real(path), linked))
         ):
             found.claims[index] = replace(claim, worktree=meant)
+
+
+def last_conversation(root: Path, item: Facts) -> Conversation | None:
+    """Return the latest session of any tool in a linked worktree. It reads transcripts, unlike a scan."""
+    if not (item.path and item.entry) or item.path == root:
+        return None
+    checkout = Checkout(item.path, item.branch, item.entry)
+    layout = RepositoryLayout(root, (checkout,), frozenset(), tracks=lambda folder, name: False)
+    found = []
+    for tool in TOOLS:
+        with contextlib.suppress(DamagedFile):  # read_all reports it
+            found.append(tool.conversation(RepositoryIndex(layout, RecordsBuilder())))
+    return max(filter(None, found), key=lambda each: each.time, default=None)
 
 
 def worktree_folders(root: Path) -> list[Path]:

@@ -95,6 +95,12 @@ def typed_prompt(content: object) -> str:
     )
 
 
+def message_text(content: object) -> str:
+    """Return all the text of a message, which is a string or a list of blocks."""
+    texts = (first_text(content), *(first_text(block.get("text")) for block in objects_in(content)))
+    return "\n".join(filter(None, texts))
+
+
 def is_set(value: str | None) -> bool:
     """Say whether a column that holds a flag or a date is true or filled in."""
     return (value or "").lower() not in ("", "0", "false")

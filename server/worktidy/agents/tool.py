@@ -4,8 +4,8 @@ An app that is known by where it puts its worktrees needs only a row in `apps.AP
 function like the one in `apps/kilo.py`. To add any other tool:
 
 1. Write a module that defines `TOOL = AgentTool(name, read)`. `ralph.py` is the smallest example.
-2. `read` gets a Layout and returns Records: a Unit for each piece of work, a Claim for what it owns, and any
-   StateFiles. It runs no git and writes nothing; actions, too, only describe their changes.
+2. `read` gets a RepositoryLayout and returns Records: a Unit for each piece of work, a Claim for what it
+   owns, and any StateFiles. It runs no git and writes nothing; actions, too, only describe their changes.
 3. Read files with `RecordsBuilder.read`, which handles encodings, limits and damage, and has them watched.
 4. Match a worktree's branch by `Checkout.branch_names`, which holds its former names too.
 5. Add it to `TOOLS` in `__init__.py`, and test it in tests/agents/.
@@ -16,9 +16,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import field
 from pathlib import Path
 
+from worktidy.agents.sessions import RepositoryIndex
 from worktidy.core.changes import Change
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import (
+    Conversation,
     EntryDrop,
     FileMove,
     FileRewrite,
@@ -128,6 +130,8 @@ class AgentTool(Value):
     home_folders: Callable[[], Iterable[Path]] = tuple  # its worktree folders outside any repository
     watched: tuple[str, ...] = ()  # globs of its records, from the main checkout
     claims_in: Callable[[Document, Path], Records | None] = lambda document, root: None  # reads unsaved text
+    # Its latest session in the one worktree of the index. Only `show` asks for it
+    conversation: Callable[[RepositoryIndex], Conversation | None] = lambda repository: None
     lock_holder: Callable[[str], Holder | None] = lambda reason: None  # reads a git lock's reason
     litter: Litter = field(default_factory=Litter)  # its runtime files in any worktree, whoever owns it
     # Given a unit's name and the branch of its removed worktree: the unit, if the tool made that branch

@@ -152,6 +152,7 @@ class Claim(Value):
     branch: str | None = None  # without refs/heads/
     anchor: Anchor | None = None
     entry: RegistryEntry | None = None  # dropped once the worktree and the branch are both gone
+    litter: Litter = Litter()  # in this worktree alone, besides its unit's
 
 
 class AgentActivity(NamedTuple):
@@ -164,6 +165,16 @@ class AgentActivity(NamedTuple):
     title: str | None = None  # someone else's text
     remark: Reason | None = None
     started: str = ""  # when that process began, as the record has it
+
+
+class Conversation(Value):
+    """How the latest agent session in a worktree began and ended. The texts are someone else's."""
+
+    app: str  # "Claude Code" or "Codex"
+    first_prompt: str
+    last_words: str
+    resume: str | None  # a shell command
+    time: float  # of its last activity
 
 
 class StateRole(StrEnum):
@@ -229,6 +240,7 @@ class Checkout(Value):
     lock_reason: str | None = None
     former_names: tuple[str, ...] = ()  # of its branch, before that was renamed
     visited: tuple[str, ...] = ()  # the branches and commits that it was switched from or to
+    created: tuple[str, ...] = ()  # the branches that were made in it, as by `git switch -c`
 
     @property
     def branch_names(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktidy.core.facts import FileKind
 from worktidy.core.hints import Note
-from worktidy.core.model import Item, Owner, Problem, Registered, Unit
+from worktidy.core.model import Conversation, Item, Owner, Problem, Registered, Unit
 from worktidy.core.reasons import Reason
 from worktidy.core.value import Value
 
@@ -276,6 +276,7 @@ class Details(Result, kw_only=True):
     diffstat: tuple[FileStat, ...] = ()
     pushed_to: tuple[str, ...] | None = None  # the remote branches that hold its tip, if it has one
     stashes: tuple[Stash, ...] = ()
+    conversation: Conversation | None = None  # never passed to another agent
     files: tuple[FileAtRisk, ...]
     diff: str | None
     gaps: tuple[str, ...]  # a clause for each thing that could not be read, or that the diff leaves out

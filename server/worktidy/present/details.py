@@ -24,6 +24,7 @@ _IF_PASSED = {
     CheckTopic.OTHER_WORK: "it holds no unfinished work",
 }
 _IF_FAILED = {CheckTopic.PROTECTION: "protected: ", CheckTopic.FINISHED: "not finished: "}
+_LONGEST_QUOTE = 400
 _ABOUT_PUSHING = (Why.PUSHED, Why.NOT_PUSHED)
 
 
@@ -59,7 +60,7 @@ def lines(shown: Details, *, commands: bool = False) -> Iterator[Line]:
     yield Line(row.title, tone=Tone.HEADING, is_prose=True)
     yield from _facts(shown)
     yield from _commands(shown) if commands else ()
-    yield from _sections(shown, _checks, _files, _commits, _diffstat, _stashes, _gaps, _diff)
+    yield from _sections(shown, _conversation, _checks, _files, _commits, _diffstat, _stashes, _gaps, _diff)
 
 
 def for_a_pane(shown: Details) -> Iterator[Line]:
@@ -70,7 +71,9 @@ def for_a_pane(shown: Details) -> Iterator[Line]:
     deciding = [check for check in shown.checks if check.passed is False]
     for check in deciding or [check for check in shown.checks if check.topic is CheckTopic.FINISHED]:
         yield Line(finding(check), is_prose=True)
-    for line in _sections(shown, _gaps, _files, _commits, _diffstat, _stashes, _facts, _checks):
+    for line in _sections(
+        shown, _gaps, _files, _conversation, _commits, _diffstat, _stashes, _facts, _checks
+    ):
         yield line._replace(label=line.label.removeprefix("  "))
 
 
@@ -124,6 +127,18 @@ def _pushed(shown: Details) -> str | None:
     if shown.pushed_to is None:
         return None
     return f"yes, to {wording.short_list(shown.pushed_to)}" if shown.pushed_to else "no"
+
+
+def _conversation(shown: Details) -> Iterator[Line]:
+    if not (said := shown.conversation):
+        return
+    yield _heading(f"Last {said.app} session, {wording.age(shown.time - said.time)} ago")
+    for name, text in (("asked", said.first_prompt), ("ended", said.last_words)):
+        if words := " ".join(text.split()):
+            shortened = words if len(words) <= _LONGEST_QUOTE else f"{words[:_LONGEST_QUOTE]}..."
+            yield Line(shortened, f"  {name:<9}", Tone.FAINT, is_prose=True)
+    if said.resume:
+        yield Line(said.resume, f"  {'resume':<9}", Tone.FAINT)
 
 
 def _checks(shown: Details) -> Iterator[Line]:

@@ -63,6 +63,8 @@ def details_fields(shown: Details) -> Json:
             {"name": each.name, "commit": each.commit, "message": each.message, "time": timestamp(each.time)}
             for each in shown.stashes
         ],
+        "conversation": shown.conversation
+        and vars(shown.conversation) | {"time": timestamp(shown.conversation.time)},
         "files_at_risk": [{"name": f.name, "state": f.state.value, "size": f.size} for f in shown.files],
         "diff": shown.diff,
         "gaps": list(shown.gaps),

@@ -43,9 +43,9 @@ from worktidy.agents.apps import (
 )
 from worktidy.agents.paths import has_no_symlink, home
 from worktidy.agents.records import RecordsBuilder, session_unit
-from worktidy.agents.sessions import AppNaming, SessionReader
+from worktidy.agents.sessions import AppNaming, RepositoryIndex, SessionReader
 from worktidy.agents.tool import AgentTool
-from worktidy.core.model import Checkout, Litter, Owner, Records, RepositoryLayout, Unit
+from worktidy.core.model import Checkout, Conversation, Litter, Owner, Records, RepositoryLayout, Unit
 from worktidy.system.files import fs, path_identity
 
 _BY_REPOSITORY = "[^/]+/([^/]+)"  # <repository>/<name>
@@ -64,6 +64,7 @@ class App(NamedTuple):
     # Given a worktree whose path fits, and the unit's name: whether the app really made it
     confirms: Callable[[Checkout, str, RepositoryLayout], bool] = lambda checkout, name, layout: True
     read_sessions: SessionReader | None = None
+    conversation: Callable[[RepositoryIndex], Conversation | None] = lambda repository: None
     may_keep: bool = False  # whether its records can mark a session as live, pinned or paused
     noun: str = "session"
     litter: Litter = Litter()
@@ -74,6 +75,7 @@ class App(NamedTuple):
             self._read,
             worktree_folders=self._worktree_folders,
             home_folders=self.home_folders,
+            conversation=self.conversation,
             unit_for_branch=lambda name, branch: (
                 self._unit(name) if self.makes_branch(name, branch) else None
             ),
@@ -132,6 +134,7 @@ APPS = (
         home_folders=codex.folders,
         confirms=codex.confirms,
         read_sessions=codex.threads,
+        conversation=codex.conversation,
         may_keep=True,
         noun="thread",
     ),

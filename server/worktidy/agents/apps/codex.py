@@ -9,12 +9,13 @@ from pathlib import Path
 
 from worktidy.agents import app_files, app_folders
 from worktidy.agents.app_files import first_text, is_set
+from worktidy.agents.conversations import TranscriptFormat
 from worktidy.agents.databases import Table
-from worktidy.agents.paths import home
+from worktidy.agents.paths import home, recorded_path
 from worktidy.agents.sessions import OPEN, PINNED, AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Checkout, RepositoryLayout
+from worktidy.core.model import Checkout, Conversation, Json, RepositoryLayout
 from worktidy.system.files import folder_users, fs, path_identity
 
 _THREAD_FILE = "codex-thread.json"
@@ -22,6 +23,7 @@ _PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"
 _THREADS = Table(
     "threads", "id cwd", "name title archived is_pinned thread_section_id updated_at", newest_by="updated_at"
 )
+_ROLLOUTS = _THREADS._replace(optional="title first_user_message rollout_path source updated_at")
 _INDEX_BYTES = 2**20
 _STATE_BYTES = 64 * 2**20
 
@@ -69,11 +71,13 @@ def _owner_threads(repository: RepositoryIndex) -> dict[str, dict[str, str]]:
     return {thread: {"cwd": str(path)} for thread, path in owners if thread}
 
 
-def _thread_rows(repository: RepositoryIndex, owner_threads: Container[str]) -> list[dict[str, str]]:
+def _thread_rows(
+    repository: RepositoryIndex, owner_threads: Container[str], table: Table = _THREADS
+) -> list[dict[str, str]]:
     folder = _setting("sqlite_home") or app_folders.from_variable("CODEX_SQLITE_HOME", _home())
     names = (re.fullmatch(r"state_([0-9]+)\.sqlite", entry.name) for entry in fs.children(folder))
     database = folder / f"state_{max((int(name[1]) for name in names if name), default=5)}.sqlite"
-    [rows] = repository.read_tables(database, _THREADS)
+    [rows] = repository.read_tables(database, table)
     return [row for row in rows if row["id"] in owner_threads or repository.checkout_at(row["cwd"])]
 
 
@@ -119,3 +123,38 @@ def _pids_by_thread(repository: RepositoryIndex, threads: set[str]) -> dict[str,
     repository.sources.append(folder)
     locks = [Path(entry.path) for entry in fs.children(folder) if entry.name.removesuffix(".lock") in threads]
     return {lock.stem: pids for lock, pids in folder_users.processes_in(locks).items()}
+
+
+def conversation(repository: RepositoryIndex) -> Conversation | None:
+    """Return the latest conversation in a worktree. Of a compressed transcript, only the prompt is known."""
+    [worktree] = (checkout.path for checkout in repository.layout.checkouts)
+    rows = _thread_rows(repository, _owner_threads(repository), _ROLLOUTS)
+    for row in sorted(rows, key=lambda row: "subagent" in row.get("source", "")):
+        file = recorded_path(row.get("rollout_path", ""), _home()) or _home()
+        prompt = first_text(row.get("first_user_message"), row.get("title"))
+        time = app_files.timestamp(row.get("updated_at")) or fs.modified_at(file) or 0
+        if found := _FORMAT.read(file, worktree, row["id"], time, prompt):
+            return found
+    return None
+
+
+def _prompt(line: Json) -> str:
+    # Its `response_item` lines give AGENTS.md and other additions as the user's too, so only events count.
+    return _event_text(line, "user_message", "UserMessage")
+
+
+def _reply(line: Json) -> str:
+    if line.get("type") == "response_item" and value_at(line, "payload", "role") == "assistant":
+        return app_files.message_text(value_at(line, "payload", "content"))
+    return _event_text(line, "agent_message", "AgentMessage")
+
+
+def _event_text(line: Json, event_type: str, item_type: str) -> str:
+    """Return the text of an event of one type. Since Codex 0.147, an event holds an item instead."""
+    if value_at(line, "payload", "item", "type") == item_type:
+        return app_files.message_text(value_at(line, "payload", "item", "content"))
+    is_wanted = value_at(line, "payload", "type") == event_type
+    return first_text(value_at(line, "payload", "message")) if is_wanted else ""
+
+
+_FORMAT = TranscriptFormat("Codex", ("codex", "resume"), _prompt, _reply)

@@ -161,6 +161,7 @@ TOOL = AgentTool(
     worktree_folders=_worktree_folders,
     home_folders=desktop.folders,
     watched=(_LOOP_FILE,),
+    conversation=transcripts.conversation,
     lock_holder=_lock_holder,
     unit_for_branch=_unit_for_branch,
     litter=Litter(

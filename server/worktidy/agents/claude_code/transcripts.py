@@ -1,4 +1,4 @@
-"""Claude Code's running sessions, and the titles in its transcripts."""
+"""Claude Code's running sessions, and the titles and conversations in its transcripts."""
 
 import os
 import re
@@ -8,10 +8,11 @@ from pathlib import Path
 
 from worktidy.agents import app_files, app_folders
 from worktidy.agents.app_files import first_text
+from worktidy.agents.conversations import TranscriptFormat
 from worktidy.agents.paths import home
 from worktidy.agents.sessions import RUNNING, AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
-from worktidy.core.model import Json
+from worktidy.core.model import Conversation, Json
 from worktidy.system.files import fs
 
 _LONGEST_NAME = 200  # a longer one is cut, and gains a hash
@@ -43,11 +44,7 @@ def read(repository: RepositoryIndex) -> Iterator[AppSession]:
         return
     live = list(running(repository.sources))
     for path in (checkout.path for checkout in repository.layout.checkouts):
-        newest = (
-            app_files.newest_first(folder, "", ".jsonl", _MOST_TRANSCRIPTS)
-            for folder in _transcript_folders(path)
-        )
-        titles = (_title(file, path, repository) for files in newest for file in files)
+        titles = (_title(file, path, repository) for file in _newest_transcripts(path))
         if title := next(filter(None, titles), None):
             yield AppSession(str(path), title)
     yield from (
@@ -61,18 +58,39 @@ def _is_in_own_worktree(session: AppSession, repository: RepositoryIndex) -> boo
     return checkout is not None and checkout.path in repository.owners
 
 
+def conversation(repository: RepositoryIndex) -> Conversation | None:
+    """Return the latest conversation in a worktree: a session's, or else that of its subagent."""
+    [worktree] = (checkout.path for checkout in repository.layout.checkouts)
+    for file in _newest_transcripts(worktree):
+        opening = app_files.json_lines(app_files.read_ends(file)[:1], b'"user"')
+        if _is_about(worktree, opening, repository) and (
+            found := _FORMAT.read(file, worktree, file.stem, fs.modified_at(file) or 0)
+        ):
+            return found
+    for file in _subagent_files(repository.layout.root, {f"{worktree.name}.jsonl"}):
+        return _FORMAT.read(file, worktree, None, fs.modified_at(file) or 0)
+    return None
+
+
 def subagent_titles(root: Path, names: Collection[str]) -> dict[str, str]:
-    """Return the titles of these subagents, which are stored with the sessions that started them."""
     wanted = {f"{name}.meta.json": name for name in names}
-    sessions = (
-        each for folder in _transcript_folders(root) for each in fs.children(folder) if "." not in each.name
-    )
     return {
-        wanted[file.name]: first_text(app_files.read_json_or_empty(Path(file.path)).get("description"))
-        for session in (sessions if wanted else ())
-        for file in fs.children(os.path.join(session.path, "subagents"))
-        if file.name in wanted
+        wanted[file.name]: first_text(app_files.read_json_or_empty(file).get("description"))
+        for file in _subagent_files(root, wanted)
     }
+
+
+def _subagent_files(root: Path, names: Collection[str]) -> Iterator[Path]:
+    """Yield the subagents' files of these names, which lie with the sessions that started them."""
+    for folder in _transcript_folders(root) if names else ():
+        for session in (each for each in fs.children(folder) if "." not in each.name):
+            files = fs.children(os.path.join(session.path, "subagents"))
+            yield from (Path(file.path) for file in files if file.name in names)
+
+
+def _newest_transcripts(worktree: Path) -> Iterator[Path]:
+    for folder in _transcript_folders(worktree):
+        yield from app_files.newest_first(folder, "", ".jsonl", _MOST_TRANSCRIPTS)
 
 
 def _transcript_folders(folder: Path) -> list[Path]:
@@ -110,3 +128,12 @@ def _is_about(worktree: Path, opening: list[Json], repository: RepositoryIndex) 
 def _prompt(line: Json) -> str:
     is_users = line.get("type") == "user" and not (line.get("isMeta") or line.get("isCompactSummary"))
     return app_files.typed_prompt(value_at(line, "message", "content")) if is_users else ""
+
+
+def _reply(line: Json) -> str:
+    # Claude Code writes its own notices, such as an API error, under the model "<synthetic>".
+    is_agents = line.get("type") == "assistant" and value_at(line, "message", "model") != "<synthetic>"
+    return app_files.message_text(value_at(line, "message", "content")) if is_agents else ""
+
+
+_FORMAT = TranscriptFormat("Claude Code", ("claude", "--resume"), _prompt, _reply)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from worktidy import agents
 from worktidy.app import item_names
 from worktidy.app.commands import status
 from worktidy.app.commands.diffs import Diff
@@ -75,6 +76,7 @@ class ShowItem(Request):
             diffstat=diffstat,
             pushed_to=pushed_to,
             stashes=stashes,
+            conversation=agents.last_conversation(project.root, facts),
             files=risks.files,
             diff=diff.text if diff else None,
             gaps=(*gaps, *_left_out(diff)),
