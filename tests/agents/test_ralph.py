@@ -105,12 +105,14 @@ def test_the_cycle_of_the_callers_folder_is_meant(repo, place):
     assert (picture(repo.path / ".ralph"), picture(own.path)) == before
 
 
-def test_a_folder_without_a_cycle_means_the_main_checkouts(repo):
+def test_a_folder_without_a_cycle_means_that_of_its_own_checkout(repo):
     cycle(repo)
 
-    run = repo.run("cleanup", "--state", "--yes", "--json", cwd=repo.worktree("other").path)
+    in_worktree = repo.run("cleanup", "--state", "--force", "--json", cwd=repo.worktree("other").path)
+    in_subfolder = repo.run("cleanup", "--state", "--yes", "--json", cwd=repo.write("src/app.py").parent)
 
-    assert run.names("removed") == CYCLE
+    assert (in_worktree.code, in_worktree.names("removed"), in_worktree.names("kept")) == (0, [], [])
+    assert in_subfolder.names("removed") == CYCLE
 
 
 def test_damaged_state_finishes_nothing(repo):

@@ -73,6 +73,11 @@ def backdate(path, days):
     os.utime(path, (moment, moment), follow_symlinks=os.utime not in os.supports_follow_symlinks)
 
 
+def backdate_files(folder, days):
+    for path in (folder, *folder.rglob("*")):
+        backdate(path, days)
+
+
 def dead_pid():
     with subprocess.Popen([sys.executable, "-c", ""]) as process:
         return process.pid

@@ -77,7 +77,7 @@ def _add_cycle(
 
 
 def _project_of_caller(found: RecordsBuilder, layout: RepositoryLayout) -> Path:
-    """Return the nearest folder around the caller in which Ralph has run, or else the main checkout."""
+    """Return the nearest folder around the caller in which Ralph has run, or else its checkout."""
     around = [layout.caller, *layout.caller.parents] if layout.caller else []
     tops = {layout.root, *(checkout.path for checkout in layout.checkouts)}
     depth = next((index + 1 for index, folder in enumerate(around) if folder in tops), 0)
@@ -87,7 +87,7 @@ def _project_of_caller(found: RecordsBuilder, layout: RepositoryLayout) -> Path:
         # An emptied folder counts too, or a second cleanup would go on to the cycle above it.
         if names.intersection((*_FILES, *_LASTING_FILES)) or (not names and fs.is_folder(folder)):
             return project
-    return layout.root
+    return around[depth - 1] if depth else layout.root
 
 
 def _is_ralphs(state: dict[str, Any]) -> bool:

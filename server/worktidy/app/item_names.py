@@ -18,10 +18,10 @@ from worktidy.system.files.path_identity import Key
 
 
 def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
-    """By id, path or branch, or else by the short name that the status shows."""
+    """Return the one item with this id, path or branch, or else with this name in the status."""
     if not name or "\0" in name:
         raise BadInput(f"{name!r} is not the name of a worktree or branch")
-    found = _called(scan, name, cwd)
+    found = called(scan, name, cwd)
     if len(found) > 1:
         choices = " or ".join(f"{f.id} for the {f.kind} {f.path or f.branch}" for f in found)
         raise BadInput(f"{name} could mean more than one item: use {choices}")
@@ -34,7 +34,8 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
     return found[0]
 
 
-def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
+def called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
+    """Return every item that the name could mean."""
     if by_id := [facts for facts in scan.facts if facts.id == name]:
         return by_id
     checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
@@ -54,20 +55,24 @@ def _called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
 
 
 def _by_name(scan: Scan, name: str, key: Key) -> tuple[list[Facts], list[Facts]]:
-    """The branches, and the checkouts."""
+    """Return the branches, and the checkouts, that have this name once `key` has folded it."""
     wanted, branch = key(name), key(name.removeprefix(HEADS))
     branches = [f for f in scan.facts if f.kind is Kind.BRANCH and key(f.name) == branch]
     checkouts = (f for f in scan.facts if f.kind in (Kind.WORKTREE, Kind.FOLDER) and key(f.name) == wanted)
     return branches, [f for f in checkouts if not branches or key(f.branch or "") == wanted]
 
 
+def has_wildcard(name: str) -> bool:
+    return any(sign in name for sign in "*?[")
+
+
 def is_pattern(scan: Scan, name: str, cwd: Path) -> bool:
-    """A folder may really be called `[id]`."""
-    return any(sign in name for sign in "*?[") and not _called(scan, name, cwd)
+    """Return whether a name is a pattern. It is none if an item is really called that, such as `[id]`."""
+    return has_wildcard(name) and not called(scan, name, cwd)
 
 
 def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[Note, ...]]:
-    """The items whose name, branch or path fits, and a note on those that only their own name can take."""
+    """Return the items whose name, branch or path fits, and a note on those that no pattern may take."""
     as_path = os.path.normpath(
         os.path.join(glob.escape(str(path_identity.real(cwd))), os.path.expanduser(pattern))
     )
@@ -96,7 +101,7 @@ def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[No
 
 
 def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
-    """A worktree or a forgotten folder. A branch stands for the worktree that it is checked out in."""
+    """Return the named worktree or folder. A branch stands for the worktree that it is checked out in."""
     found = resolve(scan, name, cwd)
     if found.kind in (Kind.WORKTREE, Kind.FOLDER):
         return found
@@ -112,7 +117,7 @@ def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
 
 
 def owner_of(scan: Scan, noun: str, text: str) -> Owner:
-    """The unit that a user means, such as phase 3 by "phase" and "03"."""
+    """Return the unit that a user means, such as phase 3 by "phase" and "03"."""
     tool = agents.with_noun(noun)
     try:
         return Owner(tool.name, tool.unit_name(text) if tool.unit_name else text)
@@ -121,7 +126,7 @@ def owner_of(scan: Scan, noun: str, text: str) -> Owner:
         raise BadInput(str(error).removesuffix(".") + guess.text, *guess.hints) from None
 
 
-def on_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[Note, ...]:
+def note_if_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[Note, ...]:
     known = [each.unit for each in scan.units if each.tool == owner.tool]
     if owner in scan.units or not known:
         return ()

@@ -27,7 +27,6 @@ Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 @dataclass(eq=False, repr=False)
 class Invocation:
     folder: Path | None = None
-    found_in: Path | None = None  # where the repository is, if an argument says so
     json: bool = False
     quiet: bool = False
     dry_run: bool = False
@@ -85,7 +84,7 @@ class Invocation:
 
     def project(self) -> Project:
         try:
-            project = Project.open(self.found_in or self.cwd, self.context)
+            project = Project.open(self.cwd, self.context)
         except NoRepository as error:
             flags = (
                 "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"

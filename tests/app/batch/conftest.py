@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from support.repo import Repo, worktidy
+from support.verdicts import backdate_files
 from worktidy import agents
 
 
@@ -40,6 +41,7 @@ def stray(home):
         tree = repo.worktree("idea", at=home.resolve() / place)
         tree.write("notes.md", "only here\n")
         shutil.rmtree(repo.path)
+        backdate_files(tree.path, days=2)
         return tree.path
 
     return make

@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from worktidy.app import strays
-from worktidy.app.batch import known_repositories
+from worktidy.app.batch import undo_log
 from worktidy.app.batch.discovery import SearchScope, open_project
 from worktidy.app.batch.running import Batch, or_problem
-from worktidy.app.batch.undo_log import BEGUN
 from worktidy.app.commands.undo import Undo, trashed_as
 from worktidy.app.flow import Request
 from worktidy.app.project import Context, Project
@@ -52,7 +51,7 @@ class _NothingToUndo(Request):
 def of_last_batch(request: Undo, scope: SearchScope, context: Context) -> Batch:
     """Return the undos for the newest batch that changed something within the scope."""
     scope.check()
-    for operations in known_repositories.batches():
+    for operations in undo_log.batches():
         found = [
             or_problem(root, partial(_find_part, root, name, scope, context))
             for root, name in operations.items()
@@ -66,7 +65,7 @@ def of_last_batch(request: Undo, scope: SearchScope, context: Context) -> Batch:
 
 
 def require_one_repository(name: str, roots: Sequence[Path]) -> None:
-    """Refuse a name that fits an item in the trash of more than one repository."""
+    """Refuse a name that fits an item in more than one repository."""
     if len(roots) > 1:
         places = wording.short_list(sorted(map(str, roots)))
         raise BadInput(f"{name} could mean an item of more than one repository ({places}): give its old path")
@@ -76,12 +75,12 @@ def _find_part(root: Path, logged_name: str, scope: SearchScope, context: Contex
     """Read the logged operation. Return None if it took only strays from outside the scope."""
     if not os.path.lexists(root):
         raise BadInput("it was moved or deleted; run a plain undo wherever it is now")
-    project, name = open_project(root, context), logged_name.removesuffix(BEGUN)
+    project, name = open_project(root, context), logged_name.removesuffix(undo_log.BEGUN)
     store, number = project.store, name.partition("-")[0]
     pending = next((each.path for each in store.pending() if each.id == number), None)
     journal = pending or store.journal_of(number)
     if not journal.exists() or (operation := store.read(journal)).name != name:
-        if logged_name.endswith(BEGUN):
+        if logged_name.endswith(undo_log.BEGUN):
             return _LoggedOperation(project, number)
         raise BadInput("its trash no longer has its part of the sweep")
     records = operation.records

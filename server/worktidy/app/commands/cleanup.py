@@ -133,7 +133,7 @@ class CleanUp(Request):
         tool = agents.named(owner.tool)
         scope, noun = tool.select(scan, owner), tool.noun or owner.tool
         subject = scan.units[owner].label if owner in scan.units else f"{noun} {owner.unit}"
-        notes = () if scope.lookalikes else item_names.on_unknown(scan, owner, noun)
+        notes = () if scope.lookalikes else item_names.note_if_unknown(scan, owner, noun)
         if self.finished:
             return (
                 OwnedAmong(frozenset(facts.id for facts in scan.facts if owner in facts.owners)),

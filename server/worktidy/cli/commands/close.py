@@ -3,7 +3,6 @@
 import click
 
 from worktidy.app.commands.close import Close
-from worktidy.app.commands.close.subject import repository_folder
 from worktidy.cli import options
 from worktidy.cli.options import Invocation, pass_invocation, removal_options
 from worktidy.cli.running import carry_out
@@ -27,6 +26,4 @@ def close(call: Invocation, subject: str | None, message: str | None, no_merge: 
       worktidy close ../shop-p3-login -m "Add login" --yes
       worktidy close add_login.md --no-merge
     """
-    if subject and not call.folder:
-        call.found_in = repository_folder(subject, call.cwd)
     return carry_out(call, Close(subject, call.cwd, message, not no_merge, call.dry_run))

@@ -50,8 +50,8 @@ async def _beyond_one_repository(
         return InScope(request, scope)
 
     def open_own() -> Project:
-        if own is None:
-            raise NoRepository("no repository is meant")
+        if own is None:  # after a wrong `root`, no other repository is searched for a name
+            raise (BadInput if values.get("root") else NoRepository)("no repository is meant")
         return Project.open(own)
 
     return await asyncio.to_thread(named_strays.batch_for, request, open_own, workspace.context())

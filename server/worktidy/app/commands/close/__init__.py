@@ -1,7 +1,7 @@
 """Squash-merges a worktree's branch, and then cleans up.
 
 The commit has the plan's title, the commits' subjects and their other authors. What the base or its
-remote-tracking branch has already is not merged again. An absolute path means the repository that holds it.
+remote-tracking branch has already is not merged again.
 In a worktree that was closed, removed or moved, it needs a name, and does not turn to the only plan.
 """
 

@@ -1,18 +1,16 @@
 """Works out what `close` is about, from the records and never from the current folder alone."""
 
-import contextlib
 import os
 from pathlib import Path
 
 from worktidy import agents
 from worktidy.agents.tool import Assignment
 from worktidy.app import item_names
-from worktidy.core.errors import BadInput, NoRepository
+from worktidy.core.errors import BadInput
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.hints import CloseUnmergedHint, ShellHint
 from worktidy.core.model import Kind
 from worktidy.core.value import Value
-from worktidy.git.repository import discover
 from worktidy.system.files import path_identity
 
 
@@ -41,18 +39,6 @@ class Subject(Value):
     @property
     def tip(self) -> str | None:
         return self.items[-1].tip if self.items else None
-
-
-def repository_folder(named: str, cwd: Path) -> Path:
-    """An absolute path says which repository is meant. From outside any, so does a relative one."""
-    path = cwd / os.path.expanduser(named)
-    around = next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
-    is_explicit = os.path.isabs(named) and os.path.exists(path)
-    for folder in dict.fromkeys((around, cwd) if is_explicit else (cwd, around)):
-        with contextlib.suppress(NoRepository):
-            discover(folder)
-            return folder
-    return cwd
 
 
 def find(scan: Scan, named: str | None, cwd: Path) -> Subject:
