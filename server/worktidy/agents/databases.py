@@ -3,19 +3,21 @@
 import contextlib
 import os
 import shutil
-import sqlite3
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from worktidy.agents.app_files import timestamp
 from worktidy.agents.structured import MAX_VALUES
 from worktidy.core.errors import DamagedFile
 from worktidy.system.files import fs, own_folders, path_identity
 
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
 T = TypeVar("T")
 Row = dict[str, str]
-Query = Callable[[sqlite3.Connection], T]
+Query = Callable[["Connection"], T]
 
 LARGEST_COPY = 64 * 2**20
 _LONGEST_VALUE = 4097  # one more than a path may have
@@ -52,7 +54,7 @@ def read(path: Path, query: Query[T], label: str = "the database", *, may_lock: 
         raise DamagedFile(path, "it is not a regular file")
     try:
         return _read_while_unchanged(path_identity.real(path), query, may_lock=may_lock)
-    except (sqlite3.Error, OSError, UnicodeError, MemoryError) as error:
+    except (OSError, ImportError, UnicodeError, MemoryError) as error:
         raise DamagedFile(path, f"{label} cannot be read: {error or 'out of memory'}") from None
 
 
@@ -64,13 +66,13 @@ def _read_while_unchanged(path: Path, query: Query[T], *, may_lock: bool) -> T:
             if is_shared:
                 return _run(path, "mode=ro&readonly_shm=1", query)
             answer = _read_unlocked(path, query, None if may_lock else LARGEST_COPY)
-        except (sqlite3.Error, OSError):
+        except OSError:
             if _change_marks(path) == before:
                 raise
         else:
             if _change_marks(path) == before:
                 return answer
-    raise sqlite3.OperationalError("it keeps changing")
+    raise OSError("it keeps changing")
 
 
 def _read_unlocked(path: Path, query: Query[T], largest_copy: int | None) -> T:
@@ -100,13 +102,18 @@ def _change_marks(path: Path) -> tuple[fs.Stamp, fs.Stamp, bytes]:
 
 
 def _run(path: Path, options: str, query: Query[T]) -> T:
-    connection = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_BUSY_SECONDS)
-    with contextlib.closing(connection):
-        connection.text_factory = fs.decode
-        return query(connection)
+    import sqlite3  # most machines have no such database, and some builds of Python lack the module
+
+    try:
+        connection = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_BUSY_SECONDS)
+        with contextlib.closing(connection):
+            connection.text_factory = fs.decode
+            return query(connection)
+    except sqlite3.Error as error:
+        raise OSError(str(error)) from error
 
 
-def columns_of(connection: sqlite3.Connection, table: str) -> set[str]:
+def columns_of(connection: "Connection", table: str) -> set[str]:
     """Return a table's column names. A view has none here, since reading it could take for ever."""
     is_table = connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", (table,))
     if not is_table.fetchone():
@@ -122,7 +129,7 @@ def _as_text(column: str) -> str:
     return f"CASE WHEN {is_binary} THEN hex({column}) ELSE CAST({column} AS TEXT) END"
 
 
-def rows(connection: sqlite3.Connection, table: Table) -> list[Row] | None:
+def rows(connection: "Connection", table: Table) -> list[Row] | None:
     """Return a table's rows as text, or None if it is missing or lacks a required column."""
     known = columns_of(connection, table.name)
     if not known.issuperset(table.required.split()):
@@ -135,6 +142,6 @@ def rows(connection: sqlite3.Connection, table: Table) -> list[Row] | None:
         f"SELECT {values} FROM {table.name} WHERE {table.where} LIMIT {MAX_VALUES + 1}"
     ).fetchall()
     if len(found) > MAX_VALUES:
-        raise sqlite3.DataError(f"it holds more than the limit of {MAX_VALUES:,} {table.name}")
+        raise OSError(f"it holds more than the limit of {MAX_VALUES:,} {table.name}")
     named = [dict(zip(columns, row, strict=True)) for row in found]
     return sorted(named, key=lambda row: -timestamp(row.get(table.newest_by))) if table.newest_by else named

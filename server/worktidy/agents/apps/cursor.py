@@ -1,12 +1,14 @@
 """Cursor's chats, in the database that holds all of the editor's state."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from worktidy.agents import app_files, app_folders, databases
 from worktidy.agents.sessions import AppSession, RepositoryIndex
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 # The table grows to gigabytes. Its index finds the chats, and a chat that is saved gets a new rowid.
 _NEWEST_CHATS = """
@@ -33,6 +35,6 @@ def chats(repository: RepositoryIndex) -> Iterator[AppSession]:
             )
 
 
-def _newest_chats(connection: sqlite3.Connection) -> list[Any]:
+def _newest_chats(connection: "Connection") -> list[Any]:
     has_chats = databases.columns_of(connection, "cursorDiskKV")
     return connection.execute(_NEWEST_CHATS).fetchall() if has_chats else []

@@ -4,11 +4,11 @@ import functools
 import logging
 import os
 import re
-import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from worktidy.agents import databases
 from worktidy.agents.databases import Row, Table
@@ -22,6 +22,9 @@ from worktidy.core.value import Value
 from worktidy.core.wording import printable
 from worktidy.system.files import fs, path_identity
 from worktidy.system.files.textfile import Document
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 log = logging.getLogger(__name__)
 
@@ -77,10 +80,10 @@ def read_tasks(found: RecordsBuilder, project: OrcProject) -> dict[str, Task]:
     return tasks
 
 
-def _task_rows(connection: sqlite3.Connection) -> list[Row]:
+def _task_rows(connection: "Connection") -> list[Row]:
     tasks = databases.rows(connection, _TASKS)
     if tasks is None:
-        raise sqlite3.DatabaseError("it has no table of tasks")
+        raise OSError("it has no table of tasks")
     for link, table, column in _INHERITED_TARGETS:
         rows = databases.rows(connection, Table(table, f"id {column}")) or ()
         targets = {row["id"]: row[column] for row in rows if row["id"]}
