@@ -76,13 +76,24 @@ def test_the_nightly_job_clears_the_machine_and_can_be_undone(home):
     assert repos[0].run("undo", "--everywhere").code == 0 and all(tree.path.exists() for tree in trees)
 
 
-def test_the_sample_before_remove_passes_over_a_worktree_without_containers(repo, home, programs):
-    repo.write(programs / "docker", '#!/bin/sh\necho "$WORKTIDY_BRANCH $*" >> ~/calls\n').chmod(0o755)
+# Two containers of one Compose project, as with `name: shop`. Compose labels each with its folder.
+DOCKER = """#!/bin/sh
+case "$*" in
+  "ps -q --filter label=com.docker.compose.project.working_dir={main}") echo in-main;;
+  "ps -q --filter label=com.docker.compose.project.working_dir={web}") echo in-web;;
+  "ps -q --filter label=com.docker.compose.project.working_dir="*) ;;
+  *) echo "$*" >> ~/calls;;
+esac
+"""
+
+
+def test_the_sample_before_remove_stops_only_what_the_worktree_started(repo, home, programs):
+    repo.commit({"compose.yaml": "name: shop\nservices: {}\n"})
     repo.worktree("plain", phase=3, merged="merge")
-    repo.commit({"compose.yaml": "services: {}\n"})
-    repo.worktree("web", phase=3, merged="merge")
+    web = repo.worktree("web", phase=3, merged="merge")
+    repo.write(programs / "docker", DOCKER.format(main=repo.path, web=web.path)).chmod(0o755)
     sample.user_settings(recipe("toml", "settings.md", "before_remove"))
 
     assert repo.run("cleanup", "--yes").code == 0
 
-    assert ((home / "calls").read_text(), repo.branches()) == ("web compose down\n", ["main"])
+    assert ((home / "calls").read_text(), repo.branches()) == ("stop in-web\n", ["main"])

@@ -5,8 +5,9 @@ The rest of worktidy uses this module and `tool`, and knows no tool by name.
 
 import contextlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph, orc, ralph
@@ -27,7 +28,7 @@ from worktidy.core.model import (
     Unit,
     UnitStatus,
 )
-from worktidy.system.files import fs, path_identity
+from worktidy.system.files import fs, moved_folders, path_identity
 from worktidy.system.files.textfile import Document, check_size
 
 log = logging.getLogger(__name__)
@@ -71,20 +72,26 @@ def read_all(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
     layout = replace(layout, branches=layout.branches.union(layout.renamed))
     for tool in TOOLS:
-        try:
-            found.add(tool.read(layout))
-        except DamagedFile as error:
-            found.problems.append(Problem.from_error(error))
-            found.sources.append(error.path)
-        except Exception as error:
-            log.debug("Reading %s failed", tool.name, exc_info=True)
-            found.problems.append(Problem(layout.root, f"{tool.name}'s records cannot be read: {error!r}"))
+        first, *others = moved_folders.in_every_place(partial(_read, tool, layout))
+        found.add(first)
+        for records in others:
+            found.add_missing(records)
     _follow_links_to_worktrees(found, layout)
     for index, claim in enumerate(found.claims):
         branch = claim.branch and layout.branch_as_listed(claim.branch)
         found.claims[index] = replace(claim, branch=layout.renamed.get(branch or "", branch))
     found.claims.sort(key=lambda claim: _precedence(found.units[claim.owner]))
     return found.build()
+
+
+def _read(tool: AgentTool, layout: RepositoryLayout) -> Records:
+    try:
+        return tool.read(layout)
+    except DamagedFile as error:
+        return Records(problems=(Problem.from_error(error),), sources=(error.path,))
+    except Exception as error:
+        log.debug("Reading %s failed", tool.name, exc_info=True)
+        return Records(problems=(Problem(layout.root, f"{tool.name}'s records cannot be read: {error!r}"),))
 
 
 def with_left_branches(records: Records, left: Iterable[tuple[Owner, Sequence[str]]]) -> Records:
@@ -146,21 +153,33 @@ def worktree_folders(root: Path) -> list[Path]:
     folders: list[Path] = []
     for tool in TOOLS:
         with contextlib.suppress(DamagedFile, OSError):  # read_all reports it
-            folders += tool.worktree_folders(root)
+            folders += _in_every_place(partial(tool.worktree_folders, root))
     return list(dict.fromkeys(folders))
 
 
 def home_worktree_folders() -> list[Path]:
     """Return the folders outside any repository in which apps keep worktrees, even missing ones."""
-    return list(dict.fromkeys(path_identity.real(folder) for tool in TOOLS for folder in tool.home_folders()))
+    return list(_tools_by_home_folder())
 
 
 def tool_at(path: Path) -> str | None:
     """Return the name of the tool whose folder of worktrees, outside any repository, holds this path."""
     path = path_identity.real(path)
-    folders = ((path_identity.real(folder), tool.name) for tool in TOOLS for folder in tool.home_folders())
+    folders = _tools_by_home_folder().items()
     around = [(len(folder.parts), name) for folder, name in folders if fs.is_inside(path, folder)]
     return max(around)[1] if around else None
+
+
+def _tools_by_home_folder() -> dict[Path, str]:
+    return {
+        path_identity.real(folder): tool.name
+        for tool in TOOLS
+        for folder in _in_every_place(tool.home_folders)
+    }
+
+
+def _in_every_place(folders: Callable[[], Iterable[Path]]) -> list[Path]:
+    return [folder for found in moved_folders.in_every_place(lambda: list(folders())) for folder in found]
 
 
 def claims_in(path: Path, text: str, root: Path) -> Records | None:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from worktidy.agents.paths import home, is_path
+from worktidy.system.files.moved_folders import from_variable as from_variable
 
 
 def from_setting(value: object) -> Path | None:
@@ -12,11 +13,6 @@ def from_setting(value: object) -> Path | None:
         return None
     path = Path(os.path.expanduser(value.strip()))
     return path if path.is_absolute() else None
-
-
-def from_variable(variable: str, usual: Path) -> Path:
-    """Return the folder that an environment variable names, or else the usual one."""
-    return from_setting(os.environ.get(variable)) or usual
 
 
 def config_home() -> Path:

@@ -1,7 +1,6 @@
 """Copilot in VS Code: worktrees in `../<repository>.worktrees/`, where VS Code also puts the user's own."""
 
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ from worktidy.agents.sessions import AppNaming, AppSession, RepositoryIndex
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Owner, Records, RepositoryLayout, Unit
-from worktidy.system.files import path_identity
+from worktidy.system.files import moved_folders, path_identity
 
 _NAME = "copilot"
 _STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}-[0-9]{2}-[0-9]{2}"
@@ -72,12 +71,11 @@ def _read_sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
 
 
 def _user_data() -> list[Path]:
-    if portable := app_folders.from_setting(os.environ.get("VSCODE_PORTABLE")):
-        return [portable / "user-data"]
-    moved = app_folders.from_setting(os.environ.get("VSCODE_APPDATA"))
     names = ("Code", "Code - Insiders")
     return [
-        folder for name in names for folder in ([moved / name] if moved else app_folders.electron_data(name))
+        *(folder / "user-data" for folder in moved_folders.places("VSCODE_PORTABLE")),
+        *(folder / name for folder in moved_folders.places("VSCODE_APPDATA") for name in names),
+        *(folder for name in names for folder in app_folders.electron_data(name)),
     ]
 
 

@@ -55,6 +55,14 @@ class RecordsBuilder:
         self.sources += records.sources
         self.activities += records.activities
 
+    def add_missing(self, records: Records) -> None:
+        """Add what a tool that was read already has recorded in another of its folders."""
+        for unit in records.units:
+            self.units[unit.owner] = max(self.units.get(unit.owner, unit), unit, key=_caution)
+        claims = tuple(claim for claim in records.claims if claim not in self.claims)
+        state = tuple(each for each in records.state if each not in self.state)
+        self.add(replace(records, units=(), claims=claims, state=state))
+
     def claim(self, unit: Unit, worktree: Path | None, branch: str | None) -> None:
         self.units[unit.owner] = unit
         self.claims.append(Claim(unit.owner, worktree, branch))
@@ -73,6 +81,11 @@ class RecordsBuilder:
             tuple(dict.fromkeys(self.sources)),
             tuple(self.activities),
         )
+
+
+def _caution(unit: Unit) -> tuple[bool, ...]:
+    """Rank two readings of one unit. The one that keeps more comes first, and then the one with a title."""
+    return unit.stage is UnitStatus.UNFINISHED, bool(unit.executor_pid), bool(unit.title)
 
 
 def session_unit(owner: Owner, label: str, *, has_liveness_signs: bool = False) -> Unit:

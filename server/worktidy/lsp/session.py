@@ -34,7 +34,7 @@ class Session:
         self.buffers = Buffers()
         self.workspace = Workspace(self.editor, self.buffers, self._open, lambda: self.publisher.outdate())
         self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers)
-        self.presence = Presence(self.editor, self.workspace)
+        self.presence = Presence(self.editor, self.workspace, self.buffers)
         self._window = AskingWindow(self.editor, self.workspace)
         self.runner = Runner(self.editor, self.publisher.flush, self._window)
         self.tasks = Tasks()
@@ -44,6 +44,7 @@ class Session:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         self.tasks.spawn(self.workspace.follow())
         self.tasks.spawn(self.publisher.follow())
+        self.tasks.spawn(self.presence.replace_earlier_windows())
         self.tasks.spawn(self._end_with_the_editor())
 
     async def close(self) -> None:

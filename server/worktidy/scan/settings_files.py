@@ -14,6 +14,7 @@ from worktidy.core.settings import Settings
 from worktidy.scan.files.rules import is_catch_all
 from worktidy.system.files import fs, own_folders, textfile
 
+_REPOSITORY_FILE = ".worktidy.toml"
 _ALL_KEYS = tuple(field.name for field in fields(Settings) if field.name != "repository_litter")
 # A repository may come from a stranger, so it cannot turn on or hasten what is automatic.
 _REPOSITORY_KEYS = ("target_branch", "idle_days", "protect", "litter")
@@ -28,19 +29,31 @@ class _BadSetting(Exception):
         self.key = key
 
 
-def files(root: Path) -> tuple[Path, Path]:
-    return own_folders.in_home("config") / "config.toml", root / ".worktidy.toml"
+def files(root: Path) -> list[Path]:
+    """Return every file that a repository's settings may come from."""
+    return [*_user_files(), root / _REPOSITORY_FILE]
+
+
+def _user_files() -> list[Path]:
+    return [folder / "config.toml" for folder in own_folders.everywhere("config")]
 
 
 def load_user_settings() -> Settings:
-    """Return the settings of the user's config.toml alone, for commands that need no repository."""
-    return _with_file(Settings(), files(Path())[0], _ALL_KEYS)
+    """Return the settings of the user's config.toml alone, for commands that need no repository.
+
+    A run without XDG_CONFIG_HOME finds the file where an earlier run did. If there are several files, one
+    gives the settings, and what any of them protects is protected.
+    """
+    paths = _user_files()
+    if not os.environ.get("XDG_CONFIG_HOME"):
+        paths.sort(key=lambda path: not os.path.lexists(path))
+    main, *others = (_with_file(Settings(), path, _ALL_KEYS) for path in paths)
+    return replace(main, protect=(*main.protect, *(pattern for each in others for pattern in each.protect)))
 
 
 def load(root: Path, editor: Mapping[str, Any]) -> Settings:
     """Return a repository's settings. Later sources override single values, and add to lists."""
-    user_file, repository_file = files(root)
-    own = _with_file(Settings(), user_file, _ALL_KEYS)
+    own = load_user_settings()
     # An editor's `litter` may come from the repository's workspace settings, so it is limited too.
     settings = replace(own, litter=())
     barred = ("roots", *(() if os.environ.get("WORKTIDY_TRUST_EDITOR") == "1" else _USERS_KEYS))
@@ -49,7 +62,7 @@ def load(root: Path, editor: Mapping[str, Any]) -> Settings:
         settings = _with_values(settings, {k: v for k, v in editor.items() if k in _ALL_KEYS}, _ALL_KEYS)
     except _BadSetting as error:
         raise BadInput(f"in the editor's settings, {error}") from None
-    return _limited(_with_file(settings, repository_file, _REPOSITORY_KEYS), own)
+    return _limited(_with_file(settings, root / _REPOSITORY_FILE, _REPOSITORY_KEYS), own)
 
 
 def _limited(shared: Settings, own: Settings) -> Settings:

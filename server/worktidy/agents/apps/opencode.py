@@ -19,7 +19,11 @@ def folders() -> list[Path]:
 
 
 def sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
-    database = app_folders.data_home() / "opencode" / (os.environ.get("OPENCODE_DB") or "opencode.db")
+    name = os.environ.get("OPENCODE_DB", "")  # either a whole path, or a name in the data folder
+    usual = (
+        app_folders.data_home() / "opencode" / (name if name and not os.path.isabs(name) else "opencode.db")
+    )
+    database = app_folders.from_variable("OPENCODE_DB", usual)
     [rows] = repository.read_tables(database, _SESSIONS)
     for row in rows:
         title = row.get("title", "")

@@ -118,7 +118,7 @@ class AskingWindow:
 def _has_only_helpers(checkout: Path) -> bool:
     """Return whether processes stand in the checkout, and all of them are this editor's own."""
     pids = folder_users.processes_in([checkout]).get(checkout, [])
-    return bool(pids) and not editor_windows.own_window.without_helpers(pids)
+    return bool(pids) and not editor_windows.own_window.without_helpers(pids, checkout)
 
 
 def _outcomes(result: BatchResult) -> list[Outcome]:

@@ -117,10 +117,11 @@ def cleanup(
     force: bool = False,
     free: bool = False,
     archive: bool = False,
+    deep: bool = False,
     dry_run: bool = False,
 ) -> Request:
     wanted = cleaning.scope_from_options(task=task, owner=owner, unowned=unowned)
-    return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, finished=finished)
+    return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, deep=deep, finished=finished)
 
 
 @_command("cleanupState")

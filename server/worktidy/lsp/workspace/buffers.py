@@ -30,6 +30,10 @@ class Buffers:
         self._open: dict[Path, Buffer] = {}
         self._reported: frozenset[Path] | None = None
 
+    @property
+    def is_reported(self) -> bool:
+        return self._reported is not None
+
     def get(self, path: Path) -> Buffer | None:
         return self._open.get(path)
 

@@ -65,7 +65,7 @@ class LiveRepository:
         self._outdated = True
         self._touched: set[Path] = set()
         self._unsaved: frozenset[Path] = frozenset()
-        self._windows: list[tuple[str, Path]] = []
+        self._windows: list[tuple[str, bool, Path]] = []
         self._checkouts: frozenset[Path] = frozenset()
         self._poll_cost = 0.0
         self.scan_cost = 0.0
@@ -193,9 +193,9 @@ class LiveRepository:
         self._poll_cost = time.thread_time() - began
         return changed
 
-    def _held_by(self, others: Iterable[editor_windows.Window]) -> list[tuple[str, Path]]:
+    def _held_by(self, others: Iterable[editor_windows.Window]) -> list[tuple[str, bool, Path]]:
         held = ((w, path) for w in others for path in (*w.folders, *w.unsaved, w.unreadable) if path)
-        return [(w.editor, path) for w, path in held if w.unreadable or self.holds(path)]
+        return [(w.editor, w.has_ended, path) for w, path in held if w.unreadable or self.holds(path)]
 
     def _show_early(self, early: Snapshot) -> None:
         if self.snapshot is None and self.failure is None:

@@ -9,14 +9,17 @@ from worktidy.app.editor_windows import Window, own_window
 from worktidy.core import wording
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.tasks import wait_at_most
+from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.folders import Workspace
 from worktidy.system.processes.editor_processes import EditorProcess
 
 _POLL_SECONDS = 1.0
+_SECONDS_TO_RESTORE = 10  # for an editor to bring back its unsaved files, and report them
 
 
 class Presence:
-    def __init__(self, editor: Editor, workspace: Workspace) -> None:
+    def __init__(self, editor: Editor, workspace: Workspace, buffers: Buffers) -> None:
+        self._buffers = buffers
         self._editor = editor
         self._workspace = workspace
         self._name = "an editor"
@@ -46,8 +49,17 @@ class Presence:
             )
 
     def release(self) -> None:
+        self.record()  # the last key press may not be in it yet
         self._is_released = True
         own_window.release()
+
+    async def replace_earlier_windows(self) -> None:
+        """Once this window has reported its unsaved files, forget those of its earlier servers."""
+        while self._editor.custom_messages and not self._buffers.is_reported:
+            await asyncio.sleep(_POLL_SECONDS)
+        await asyncio.sleep(_SECONDS_TO_RESTORE)
+        self.record()
+        own_window.replace_earlier_windows()
 
     async def follow(self) -> None:
         """Keep the record current, and return once the editor has ended."""

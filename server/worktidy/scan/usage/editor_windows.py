@@ -2,23 +2,32 @@
 
 `windows/NAME.json` is {"version": 1, "editor", "folders", "unsaved"}, and later versions only add fields. It
 counts while the server holds `NAME.lock`. One that cannot be read keeps every worktree for that long.
+
+An editor brings unsaved edits back after a reload or a crash. So while there are any, `unsaved/NAME.json` has
+a copy of the record, which counts for a day after the server has ended.
 """
 
 import json
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+import os
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from worktidy.core import wording
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
-from worktidy.system.files import own_folders, path_identity, process_files
+from worktidy.system.files import fs, own_folders, path_identity, process_files
 
 if TYPE_CHECKING:
     from worktidy.system.processes.editor_processes import EditorProcess
 
 _VERSION = 1
 _SUFFIX = ".json"
+_WINDOWS = "windows"
+_UNSAVED = "unsaved"
+_UNSAVED_SECONDS = 86400
 
 
 class Window(Value):
@@ -26,14 +35,20 @@ class Window(Value):
     folders: tuple[Path, ...] = ()
     unsaved: tuple[Path, ...] = ()
     unreadable: Path | None = None  # its record file, if that cannot be read: then anything may be open
+    has_ended: bool = False  # its server has, and left these unsaved files
+
+    @property
+    def program(self) -> str:
+        return self.editor.partition(" (pid ")[0]
+
+    def has_open(self, checkout: Path) -> bool:
+        """Return whether a folder of the window lies in the checkout. A folder above it does not count."""
+        return any(path_identity.is_within(folder, checkout) and folder.is_dir() for folder in self.folders)
 
     def uses(self, checkout: Path) -> list[Reason]:
-        """Return why this window uses the checkout. Having a folder above it open does not count."""
         if self.unreadable:
             return [Reason(Why.OPEN_WINDOW, f"it may be open in an editor: {self.unreadable} cannot be read")]
-        is_open = any(
-            path_identity.is_within(folder, checkout) and folder.is_dir() for folder in self.folders
-        )
+        is_open = not self.has_ended and self.has_open(checkout)
         return [Reason(Why.OPEN_WINDOW, f"open in a window of {self.editor}")] if is_open else []
 
 
@@ -43,43 +58,105 @@ class OwnWindow:
 
     process: "EditorProcess | None" = None
     terminals: Collection[int] = ()  # the pids of their shells
-    _record: process_files.ProcessFile | None = None
+    terminal_names: Mapping[int, str] = field(default_factory=dict)
+    window: Window = field(default_factory=lambda: Window("an editor"))
+    file: process_files.ProcessFile | None = None
 
     def record(self, window: Window) -> None:
-        self._record = self._record or process_files.ProcessFile(_folder(), _SUFFIX)
+        """Write the record. Call this every few seconds, since that dates the copy of it."""
+        self.file = self.file or process_files.ProcessFile(own_folders.in_home("state") / _WINDOWS, _SUFFIX)
+        before, self.window = self.window, window
         paths = {"folders": list(map(str, window.folders)), "unsaved": list(map(str, window.unsaved))}
-        self._record.write(json.dumps({"version": _VERSION, "editor": window.editor, **paths}).encode())
+        content = json.dumps({"version": _VERSION, "editor": window.editor, **paths}).encode()
+        copy = own_folders.in_home("state") / _UNSAVED / self.file.path.name
+        self.file.write(content)
+        if not window.unsaved:
+            process_files._delete(copy)
+        elif window == before and copy.exists():
+            os.utime(copy)
+        else:
+            copy.parent.mkdir(0o700, exist_ok=True)
+            fs.write_atomically(copy, content)
 
     def release(self) -> None:
-        if self._record:
-            self._record.release()
+        if self.file:
+            self.file.release()
 
-    def without_helpers(self, pids: Iterable[int]) -> list[int]:
-        """Return the pids without this editor's own processes and idle terminals."""
+    def replace_earlier_windows(self) -> None:
+        """Delete what ended servers left of this editor and workspace, and what has expired of any other."""
+        own = self.window.program, set(self.window.folders)
+        for file in _left_behind(_running()):
+            window = _read(file)
+            if _has_expired(file) or (window and (window.program, set(window.folders)) == own):
+                process_files._delete(file)
+
+    def without_helpers(self, pids: Iterable[int], checkout: Path | None = None) -> list[int]:
+        """Return the pids without this editor's own processes.
+
+        An idle terminal is one of those only in the window's own folder, where every terminal starts.
+        """
         if not (self.process or self.terminals):
             return list(pids)
-        from worktidy.system.processes.editor_processes import idle_shells
+        from worktidy.system.processes import editor_processes  # it loads psutil
 
-        others = [pid for pid in pids if not (self.process and self.process.is_served_by(pid))]
-        idle = idle_shells([pid for pid in others if pid in self.terminals])
-        return [pid for pid in others if pid not in idle]
+        pids = list(pids)
+        helpers = {pid for pid in pids if self.process and self.process.is_served_by(pid)}
+        if checkout is None or self.window.has_open(checkout):
+            helpers |= editor_processes.idle_shells([pid for pid in pids if pid in self.terminals])
+        else:
+            helpers -= editor_processes.idle_shells(helpers)
+        return [pid for pid in pids if pid not in helpers]
+
+    def terminal_name(self, pid: int) -> str | None:
+        """Return what to call this process, if it is the shell of one of this window's terminals."""
+        if pid not in self.terminals:
+            return None
+        name = wording.one_line(self.terminal_names.get(pid, ""))
+        return f'this window\'s terminal "{name}"' if name else f"a terminal of this window (pid {pid})"
 
 
 own_window = OwnWindow()
 
 
 def other_windows() -> list[Window]:
-    """Return the windows that other running servers have recorded."""
-    return list(filter(None, map(_read, process_files.list_others(_folder(), _SUFFIX, own_window._record))))
+    """Return the windows of other running servers, and those that lately ended with unsaved files."""
+    running = {file: window for file in _running() if (window := _read(file))}
+    # Second, so that a server which ends just now is in at least one of the lists.
+    ended = filter(None, (_read(file) for file in _left_behind(running) if not _has_expired(file)))
+    return [*running.values(), *(replace(each, has_ended=True) for each in ended if not each.unreadable)]
 
 
 def unsaved_in(windows: Iterable[Window]) -> dict[Path, str]:
-    """Map each unsaved file of these windows to a clause that says so."""
-    return {file: f"{file.name} has unsaved changes in {w.editor}" for w in windows for file in w.unsaved}
+    """Map each unsaved file of the running windows to a clause that says so."""
+    running = (window for window in windows if not window.has_ended)
+    return {file: f"{file.name} has unsaved changes in {w.editor}" for w in running for file in w.unsaved}
 
 
-def _folder() -> Path:
-    return own_folders.in_home("state") / "windows"
+def left_unsaved(windows: Iterable[Window], checkout: Path) -> Reason | None:
+    """Return a reason if an editor may still bring back an unsaved edit in the checkout."""
+    for window in (window for window in windows if window.has_ended):
+        if names := [file.name for file in window.unsaved if path_identity.is_within(file, checkout)]:
+            clause = f"{window.program} was last seen with unsaved changes to {wording.short_list(names)}"
+            return Reason(Why.UNSAVED_BUFFER, clause)
+    return None
+
+
+def _running() -> Iterator[Path]:
+    for state in own_folders.everywhere("state"):
+        yield from process_files.list_others(state / _WINDOWS, _SUFFIX, own_window.file)
+
+
+def _left_behind(running: Iterable[Path]) -> list[Path]:
+    """Return the copies whose server is not among the running ones."""
+    names = {file.name for file in running} | ({own_window.file.path.name} if own_window.file else set())
+    copies = (each for state in own_folders.everywhere("state") for each in fs.children(state / _UNSAVED))
+    return sorted(
+        Path(each.path) for each in copies if each.name.endswith(_SUFFIX) and each.name not in names
+    )
+
+
+def _has_expired(copy: Path) -> bool:
+    return time.time() - (fs.modified_at(copy) or 0) > _UNSAVED_SECONDS
 
 
 def _read(file: Path) -> Window | None:

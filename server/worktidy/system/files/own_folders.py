@@ -9,7 +9,7 @@ from typing import Literal
 
 import platformdirs
 
-from worktidy.system.files import fs, process_files
+from worktidy.system.files import fs, moved_folders, process_files
 
 _PREFIX = "worktidy-"
 _LOCK = "worktidy.lock"
@@ -50,3 +50,10 @@ def _is_abandoned(path: Path) -> bool:
 def in_home(kind: Literal["config", "cache", "data", "state", "log"]) -> Path:
     found: Path = getattr(platformdirs, f"user_{kind}_path")("worktidy", appauthor=False)
     return found
+
+
+def everywhere(kind: Literal["config", "state"]) -> list[Path]:
+    """Return this run's folder, and then those that runs with another environment use."""
+    usual = Path(os.path.expanduser("~/.config" if kind == "config" else "~/.local/state"))
+    bases = moved_folders.places(f"XDG_{kind.upper()}_HOME", usual)
+    return list(dict.fromkeys([in_home(kind), *(base / "worktidy" for base in bases)]))
