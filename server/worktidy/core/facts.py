@@ -13,6 +13,7 @@ from worktidy.core.model import (
     Anchor,
     Claim,
     Kind,
+    LeftoverProcess,
     Litter,
     Merged,
     Owner,
@@ -39,6 +40,7 @@ class Obstacle(Value):
 
     reason: Reason
     hint: Hint | None = None
+    pids: tuple[int, ...] = ()  # if it is these processes, which may turn out to be leftovers
 
 
 class ReachableCommit(Value):
@@ -88,6 +90,7 @@ class Facts(Value):
     holds_branches: frozenset[str] = frozenset()
     loose_tips: tuple[str, ...] = ()  # commits that its branch does not account for
     reachable_commits: tuple[ReachableCommit, ...] = ()
+    leftovers: tuple[LeftoverProcess, ...] = ()  # if it has any, nothing else uses it
     work_files: tuple[str, ...] = ()
     work_touched: float | None = None  # when the newest of those was written
     rebuildable: tuple[str, ...] = ()

@@ -41,6 +41,7 @@ class RemoveHint(Hint):
     id: str
     name: str | None  # its path or branch
     force: bool = False
+    stop: bool = False
 
 
 class CleanupHint(Hint):

@@ -232,6 +232,7 @@ def _unjudged(facts: Facts, work: tuple[Reason, ...], title: str | None) -> Item
         files=facts.state.paths if facts.state else (),
         role=facts.state.role if facts.state else None,
         title=title,
+        processes=facts.leftovers,
         pull_request=facts.pull_request or next(iter(facts.merged_by if facts.made_commits else ()), None),
     )
 

@@ -279,6 +279,22 @@ class Merged(Value):
     by_ancestry: bool
 
 
+class LeftoverProcess(Value):
+    """A process that an agent which has ended left running in a finished worktree."""
+
+    pid: int
+    started: str  # tells it from a later process with its pid
+    name: str  # of its program or script
+    command: str
+    path: Path  # of its worktree
+    folder: Path  # where that worktree's files are, which may be in the trash
+    is_server: bool = field(default=False, compare=False)  # it listens on a port
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (pid {self.pid})"
+
+
 class Item(Value):
     """One thing that could be cleaned up, with its verdict."""
 
@@ -301,6 +317,7 @@ class Item(Value):
     role: StateRole | None = None  # of a state item
     title: str | None = None  # what it was for, where that is known
     pull_request: PullRequest | None = None
+    processes: tuple[LeftoverProcess, ...] = ()
 
     def has(self, *codes: Why) -> bool:
         return any(reason.code in codes for reason in self.reasons)

@@ -8,7 +8,17 @@ from worktidy.core.dependencies import Dependencies, order_of_removal
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.hints import CleanupHint, Hint, Note, StatusHint, UnregisterHint
 from worktidy.core.judge import Judge, retry_hint
-from worktidy.core.model import EntryDrop, FileMove, FileRewrite, Item, Kind, Problem, RegistryEntry, Verdict
+from worktidy.core.model import (
+    EntryDrop,
+    FileMove,
+    FileRewrite,
+    Item,
+    Kind,
+    LeftoverProcess,
+    Problem,
+    RegistryEntry,
+    Verdict,
+)
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, Archiving, OfUnit, Selection
@@ -102,6 +112,12 @@ class Plan(Value):
     unowned: int = 0  # how many of the repository's items have no owner, and are not protected
     before_remove: str | None = None  # the user's command, while it has yet to run
     target: str | None = None  # the branch that work is merged into
+    other_leftovers: tuple[LeftoverProcess, ...] = ()  # to stop, in worktrees that were removed earlier
+
+    @property
+    def to_stop(self) -> tuple[LeftoverProcess, ...]:
+        of_steps = (process for step in self.steps for process in step.facts.leftovers)
+        return (*of_steps, *self.other_leftovers) if self.selection.stop else ()
 
     @property
     def before_remove_steps(self) -> list[TrashWorktree]:
@@ -117,7 +133,11 @@ class Plan(Value):
             kept=self.kept,
             dry_run=True,
             named_kept=self.selection.names_something and bool(self.kept),
-            notes=(*self.notes, Note(hook)) if self.before_remove_steps else self.notes,
+            notes=(
+                *self.notes,
+                *_notes_on_stopping(self.to_stop),
+                *([Note(hook)] if self.before_remove_steps else []),
+            ),
             problems=self.problems,
         )
 
@@ -144,7 +164,10 @@ class Plan(Value):
             elif _differs(step, now) and not (self.selection.even_if_in_use and now.facts.uses):
                 since = "".join(f"; {reason.message}" for reason in now.item.work)
                 stopped[step.id] = now.stopped_by(Reason(Why.CHANGED, f"it changed after the preview{since}"))
-        return replace(self, steps=tuple(remaining), claimed=current.claimed).without(stopped)
+        others = tuple(each for each in self.other_leftovers if each in current.other_leftovers)
+        return replace(self, steps=tuple(remaining), claimed=current.claimed, other_leftovers=others).without(
+            stopped
+        )
 
     def without(self, stopped: Mapping[str, Item]) -> "Plan":
         """Return the plan with the stopped steps, and the steps that need them, moved to `kept`."""
@@ -162,6 +185,13 @@ class Plan(Value):
         return replace(self, steps=tuple(steps), kept=tuple(left))
 
 
+def _notes_on_stopping(processes: Sequence[LeftoverProcess]) -> list[Note]:
+    notes = [
+        Note(f"stops pid {each.pid}, left over in {each.path.name}: {each.command}") for each in processes
+    ]
+    return [*notes, Note(f"undo cannot start {'them' if notes[1:] else 'it'} again")] if notes else []
+
+
 def _differs(approved: Step, now: Step) -> bool:
     before, after = approved.facts, now.facts
     has_new_work = bool(now.item.work) and not approved.item.work
@@ -169,6 +199,7 @@ def _differs(approved: Step, now: Step) -> bool:
     return (
         has_new_work
         or has_new_commits
+        or not set(after.leftovers) <= set(before.leftovers)
         or (before.fingerprint, before.gone) != (after.fingerprint, after.gone)
     )
 
@@ -232,6 +263,8 @@ def _step(
 def _judge_selected(judge: Judge, facts: Facts, selection: Selection) -> Item:
     scope = selection.scope
     named = scope.owner if isinstance(scope, OfUnit) else selection.names_something
+    if facts.leftovers and selection.stop:
+        facts = replace(facts, uses=())
     if facts.uses and selection.even_if_in_use and selection.force and facts.kind is not Kind.STATE:
         # What is in use may gain work at any moment, so it is held like work.
         facts = replace(facts, uses=(), work=(*facts.work, *(use.reason for use in facts.uses)))

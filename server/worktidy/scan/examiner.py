@@ -38,42 +38,35 @@ class Reading(Value):
     failure: str | None = None
 
 
-class Readings:
-    def __init__(self) -> None:
-        self.main: Path | None = None  # where the checkouts' ignored files may have their originals
-        self._memos: dict[Path, Memo[Reading]] = {}
-
-    def set_checkouts(self, main: Path | None, paths: Iterable[Path]) -> None:
-        self.main = main
-        self._memos = {path: self.of(path) for path in paths}
-
-    def of(self, checkout: Path) -> Memo[Reading]:
-        return self._memos.get(checkout) or Memo()
-
-    def checkouts_in(self, checkout: Path) -> frozenset[Path]:
-        prefix = f"{checkout}{os.sep}"
-        return frozenset(path for path in self._memos if str(path).startswith(prefix))
-
-    def forget(self, changed: Iterable[Path]) -> None:
-        """Drop the cached reading of the innermost checkout around each changed path."""
-        for path in changed:
-            memos = (self._memos.get(folder) for folder in (path, *path.parents))
-            if memo := next(filter(None, memos), None):
-                memo.forget()
-
-
 class Examiner:
-    def __init__(self, repository: Repository, readings: Readings) -> None:
+    """Examines items, and caches what it has read of each checkout."""
+
+    def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._readings = readings
+        self._main: Path | None = None  # where the checkouts' ignored files may have their originals
+        self._readings: dict[Path, Memo[Reading]] = {}
         self._targets: dict[str, str] = {}
         self._subjects = FirstSubjects()
         self._dependents = DependentFinder(repository)
 
+    def set_checkouts(self, main: Path | None, paths: Iterable[Path]) -> None:
+        self._main = main
+        self._readings = {path: self._readings.get(path) or Memo() for path in paths}
+
+    def forget(self, changed: Iterable[Path]) -> None:
+        """Drop the cached reading of the innermost checkout around each changed path."""
+        for path in changed:
+            memos = (self._readings.get(folder) for folder in (path, *path.parents))
+            if memo := next(filter(None, memos), None):
+                memo.forget()
+
     def rules_for(self, facts: Facts, rebuildable: tuple[str, ...]) -> FileRules:
         assert facts.path
-        main, inner = self._readings.main, self._readings.checkouts_in(facts.path)
-        return FileRules(facts.path, main, facts.litter, rebuildable, inner, tuple(self._targets.values()))
+        prefix = f"{facts.path}{os.sep}"
+        inner = frozenset(path for path in self._readings if str(path).startswith(prefix))
+        return FileRules(
+            facts.path, self._main, facts.litter, rebuildable, inner, tuple(self._targets.values())
+        )
 
     def read(self, facts: Facts, rules: FileRules) -> Reading:
         try:
@@ -127,7 +120,7 @@ class Examiner:
         self, facts: Facts, rebuildable: tuple[str, ...], *, reuse: bool
     ) -> tuple[Reading, Watch]:
         rules = self.rules_for(facts, rebuildable)
-        return self._readings.of(rules.home).get(
+        return self._readings.get(rules.home, Memo()).get(
             # Whoever was at work in it may have edited files that nothing watches.
             (rules, facts.entry, facts.tip, facts.gone, facts.uses),
             lambda: self.read(facts, rules),

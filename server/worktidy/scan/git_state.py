@@ -41,18 +41,18 @@ class GitState:
         return {name.removeprefix(HEADS): ref for name, ref in self.refs.items() if name.startswith(HEADS)}
 
     def reference_checkout(self, target: str | None) -> Path | None:
-        """Where a worktree's ignored files may have their originals. It is protected, so they stay."""
+        """Return the protected checkout in which a worktree's ignored files may have their originals."""
         if self.main.path != self.main.entry:
             return self.main.path
         return next((each.path for each in self.linked if target and each.branch == target), None)
 
 
 def read(repository: Repository) -> GitState:
-    with PoolTasks() as chores:
-        config = chores.begin(read_config, repository.git)
+    with PoolTasks() as tasks:
+        config = tasks.begin(read_config, repository.git)
         known = refs.read_refs(repository.git, HEADS, REMOTES)
         main, linked = worktrees.list_worktrees(repository, known)
-        chores.finish()
+        tasks.finish()
     logged = [
         "HEAD",
         *(name for name in known if name.startswith(HEADS)),
@@ -63,11 +63,13 @@ def read(repository: Repository) -> GitState:
 
 
 def recall(memo: Memo[GitState], repository: Repository, *, reuse: bool) -> tuple[GitState, Watch]:
+    """Read the state, or with `reuse` return the memo's if git's files have not changed."""
     return memo.get(None, lambda: read(repository), lambda _: _sources(repository), reuse=reuse)
 
 
 def _sources(repository: Repository) -> Iterator[Path | str]:
-    """Git replaces a file by a rename, so a folder's stamp covers all the refs in it."""
+    """Yield the paths whose change outdates a GitState."""
+    # Git replaces a file by a rename, so a folder's stamp covers all the refs in it.
     yield from (f"{repository.git_dir}/{name}" for name in (*_SHARED_FILES, *_PAUSED_FILES))
     for kind in ("heads", "remotes", "tags"):
         top = repository.git_dir / "refs" / kind

@@ -100,6 +100,8 @@ def _add_work(names: dict[str, None], files: Iterable[ClassifiedFile], rules: Fi
 
 
 class _FileStates:
+    """Tells how each file of a checkout stands with git."""
+
     def __init__(self, git: Git, entry: Path) -> None:
         self._folder = git.folder
         listed, special = status.read_status(git), index.read_special_entries(git, entry)
@@ -137,6 +139,8 @@ def _size(path: Path) -> int | None:
 
 
 class Inspection:
+    """A fresh scan that examines items on demand, the protected ones too."""
+
     def __init__(self, repository: Repository, scanner: Scanner, settings: Settings) -> None:
         self.repository = repository
         self.settings = settings

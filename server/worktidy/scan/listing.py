@@ -25,13 +25,15 @@ from worktidy.system.files import fs, path_identity
 
 @dataclass(eq=False, repr=False)
 class Listing:
+    """Makes the cheap facts of every worktree, forgotten folder and branch."""
+
     repository: Repository
     state: GitState
     nearby: NearbyFolders
     claims: Sequence[Claim]
     units: Mapping[Owner, Unit]
     protection: Protection
-    liveness: UsageCheck
+    usage: UsageCheck
     litter: Litter  # from the settings
 
     def __post_init__(self) -> None:
@@ -95,7 +97,7 @@ class Listing:
     def _checkout(self, kind: Kind, path: Path, branch: str | None, entry: Path | None) -> Facts:
         claims = tuple(self._claims_by_subject.get(path, ()))
         units = self._units_of(claims)
-        uses, remarks = self.liveness.in_checkout(path, entry)
+        uses, remarks = self.usage.in_checkout(path, entry)
         litters = [agents.COMMON_LITTER, *(unit.litter for unit in units), self.litter]
         return Facts(
             item_id(kind, path),
@@ -106,7 +108,7 @@ class Listing:
             claims,
             _anchor(claims),
             protections=tuple(self.protection.of(branch, path)),
-            uses=(*self.liveness.executors(units), *uses),
+            uses=(*self.usage.executors(units), *uses),
             remarks=tuple(remarks),
             targets=_targets(units),
             entry=entry,
@@ -150,7 +152,7 @@ class Listing:
                 claims=claims,
                 anchor=_anchor(claims),
                 protections=tuple(self.protection.of(name)),
-                uses=tuple(self.liveness.executors(self._units_of(claims))),
+                uses=tuple(self.usage.executors(self._units_of(claims))),
                 targets=_targets(self._units_of(claims)),
                 made_commits=(name, ref.tip) in made_in_worktrees or ref.tip in reflogs.own_tips(log),
                 touched=reflogs.last_time(log) or ref.committed_at,
@@ -189,7 +191,7 @@ def state_fingerprint(state: StateFiles) -> int:
 
 
 def state_facts(
-    state: StateFiles, root: Path, tracked: Collection[str], liveness: UsageCheck, unit: Unit | None = None
+    state: StateFiles, root: Path, tracked: Collection[str], usage: UsageCheck, unit: Unit | None = None
 ) -> Facts:
     in_git = [name for name in tracked if any(fs.is_inside(root / name, path) for path in state.paths)]
     remark = Reason(
@@ -201,7 +203,7 @@ def state_facts(
         state.label,
         path=state.paths[0] if state.paths else None,
         anchor=state.anchor,
-        uses=(*map(Obstacle, liveness.unsaved(state.paths)), *liveness.executors([unit] if unit else [])),
+        uses=(*map(Obstacle, usage.unsaved(state.paths)), *usage.executors([unit] if unit else [])),
         # Its removal would leave the checkout dirty. What needs a request is never swept anyway.
         only_when_named=remark if in_git and not state.role.needs_request else None,
         examined=True,
@@ -214,7 +216,7 @@ def state_facts(
 
 
 def stale_entries(
-    claims: Iterable[Claim], existing: Iterable[Facts], root: Path, liveness: UsageCheck
+    claims: Iterable[Claim], existing: Iterable[Facts], root: Path, usage: UsageCheck
 ) -> Iterator[Facts]:
     """Yield an item for each registry entry whose worktree and branch are both gone."""
     in_force = {id(claim) for facts in existing for claim in facts.claims}
@@ -227,5 +229,5 @@ def stale_entries(
             if (identity := state_id(state)) not in seen:
                 seen.add(identity)
                 yield replace(
-                    state_facts(state, root, (), liveness), path=worktree, branch=claim.branch, gone=True
+                    state_facts(state, root, (), usage), path=worktree, branch=claim.branch, gone=True
                 )

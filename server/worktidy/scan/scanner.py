@@ -31,13 +31,13 @@ from worktidy.scan import git_state, listing
 from worktidy.scan.checkouts.location import NearbyFolders
 from worktidy.scan.commits import reflogs
 from worktidy.scan.commits.merges import MergeFinder
-from worktidy.scan.examiner import Examiner, Readings
+from worktidy.scan.examiner import Examiner
 from worktidy.scan.files.rules import FileRules, litter_of
 from worktidy.scan.git_state import GitState, TrashedObjects
 from worktidy.scan.listing import Listing
 from worktidy.scan.settings_files import files as settings_files
-from worktidy.scan.usage import in_use
-from worktidy.scan.usage.in_use import UsageCheck, after_long_quiet
+from worktidy.scan.usage import in_use, leftovers
+from worktidy.scan.usage.in_use import UsageCheck
 from worktidy.scan.usage.protection import NamedOnly, Protection
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import processes, threads
@@ -66,6 +66,8 @@ class EarlierCleanups(Protocol):
 
 
 class Scanner:
+    """Scans in two parts: `list_items` is cheap, and `examine` adds the costly facts of some items."""
+
     def __init__(
         self,
         repository: Repository,
@@ -76,15 +78,14 @@ class Scanner:
         self._former_worktrees = former_worktrees
         self._repository = repository
         self._busy = busy
-        self._readings = Readings()
-        self._examiner = Examiner(repository, self._readings)
+        self._examiner = Examiner(repository)
         self._state: Memo[GitState] = Memo()
         self._merges: Memo[MergeFinder] = Memo()
         self._records: Memo[Records] = Memo()
         self._tracked: Memo[list[str]] = Memo()
 
     def forget(self, changed: Iterable[Path]) -> None:
-        self._readings.forget(changed)
+        self._examiner.forget(changed)
 
     @path_identity.cached_resolution()
     def list_items(
@@ -115,20 +116,20 @@ class Scanner:
         nearby, records, records_watch = self._read_records(state, reuse=reuse)
         units = {unit.owner: unit for unit in records.units}
         folders = [*(worktree.path for worktree in state.linked), *nearby.leftovers()]
-        self._readings.set_checkouts(state.reference_checkout(merges.target), folders)
-        liveness = UsageCheck(folders, self._busy(), spare_caller=spare_caller)
+        self._examiner.set_checkouts(state.reference_checkout(merges.target), folders)
+        usage = UsageCheck(folders, self._busy(), spare_caller=spare_caller)
         protection = Protection(repository, state, merges.target, records.units, settings.protect)
         facts = Listing(
-            repository, state, nearby, records.claims, units, protection, liveness, litter_of(settings)
+            repository, state, nearby, records.claims, units, protection, usage, litter_of(settings)
         ).facts()
-        facts = in_use.add_agent_activity(facts, records.activities, liveness)
+        facts = in_use.add_agent_activity(facts, records.activities, usage)
         facts = NamedOnly(repository, state, merges.remotes, merges.target).mark(facts)
         facts = [_with_pull_request(each, requests) for each in facts]
-        facts += list(listing.stale_entries(records.claims, facts, root, liveness))
+        facts += list(listing.stale_entries(records.claims, facts, root, usage))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
         tracked = self._tracked_among([path for group in groups for path in group.paths], reuse=reuse)
         facts += [
-            listing.state_facts(group, root, tracked, liveness, units.get(group.owner)) for group in groups
+            listing.state_facts(group, root, tracked, usage, units.get(group.owner)) for group in groups
         ]
 
         problems = records.problems
@@ -137,12 +138,10 @@ class Scanner:
         executors = [
             (unit.owner, unit.executor_pid) for unit in records.units if unit.executor_pid is not None
         ]
-        dead = frozenset(owner for owner, pid in executors if liveness.has_ended(pid))
+        dead = frozenset(owner for owner, pid in executors if usage.has_ended(pid))
         scan = Scan(root, time.time(), merges.target, tuple(facts), units, dead, problems)
         places = Watch((*nearby.folders, *(os.path.join(f, ".git") for f in folders)), started)
-        return WatchedScan(
-            scan, state, merges, (state_watch, records_watch, places), frozenset(liveness.alive)
-        )
+        return WatchedScan(scan, state, merges, (state_watch, records_watch, places), frozenset(usage.alive))
 
     def examine(
         self, watched: WatchedScan, settings: Settings, wanted: Iterable[Facts], *, reuse: bool
@@ -155,8 +154,11 @@ class Scanner:
             examined, watches = self._examiner.examine(
                 needed, scan.facts, state, merges, settings.rebuildable, reuse=reuse
             )
-        by_id = {facts.id: facts for facts in examined}
-        every = (after_long_quiet(by_id.get(facts.id, facts), settings.idle_days) for facts in scan.facts)
+        examined = [in_use.after_long_quiet(facts, settings.idle_days) for facts in examined]
+        by_id = {facts.id: leftovers.add_to(facts, scan.units) for facts in examined}
+        every = (
+            by_id.get(each.id) or in_use.after_long_quiet(each, settings.idle_days) for each in scan.facts
+        )
         scan = replace(scan, facts=tuple(every))
         return replace(watched, result=scan, watches=(*watched.watches, *watches))
 
@@ -175,9 +177,9 @@ class Scanner:
         changes = {facts.id: reason for facts, reason in zip(items, found, strict=True) if reason}
         if checkouts and not even_if_in_use:
             paths = [facts.path for facts in checkouts if facts.path]
-            liveness = UsageCheck(paths, self._busy(), spare_caller=spare_caller)
+            usage = UsageCheck(paths, self._busy(), spare_caller=spare_caller)
             for facts, path in zip(checkouts, paths, strict=True):
-                reasons = (use.reason for use in liveness.in_checkout(path, facts.entry)[0])
+                reasons = (use.reason for use in usage.in_checkout(path, facts.entry)[0])
                 if reason := next((each for each in reasons if each not in facts.remarks), None):
                     changes[facts.id] = reason
         return changes

@@ -9,7 +9,6 @@ from typing import Generic, TypeVar
 from worktidy.system.files import fs
 
 T = TypeVar("T")
-_CLOCK_TICK_NS = 20_000_000
 
 
 class Watch:
@@ -18,7 +17,7 @@ class Watch:
     def __init__(self, paths: Iterable[Path | str], read_since_ns: int) -> None:
         self._stamps = {os.fspath(path): fs.stamp(path) for path in paths}
         # A file that changed during the read has its new stamp, but may have given its old content.
-        during = range(read_since_ns - _CLOCK_TICK_NS, time.time_ns())
+        during = range(read_since_ns - fs.CLOCK_TICK_NS, time.time_ns())
         self._unsettled = any(stamp and stamp[0] in during for stamp in self._stamps.values())
 
     def changed(self) -> bool:
@@ -39,9 +38,7 @@ class Memo(Generic[T]):
         *,
         reuse: bool,
     ) -> tuple[T, Watch]:
-        """Return the cached value if `reuse` is set and its inputs and sources are unchanged, or else read
-        it.
-        """
+        """Read the value, unless `reuse` is set and its inputs and sources are unchanged."""
         known = self._known
         if not (reuse and known and known[0] == inputs and not known[2].changed()):
             started = time.time_ns()

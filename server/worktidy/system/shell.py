@@ -6,6 +6,10 @@ import shlex
 import sys
 from typing import TextIO
 
+if sys.platform == "win32":
+    import ctypes
+    import msvcrt
+
 _NEEDS_NO_QUOTES = re.compile(r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*")
 _READ_BY_POWERSHELL = re.compile('[$`"\u201c-\u201e]')  # even between double quotes
 _READ_BY_CMD = re.compile("[%!]")
@@ -42,9 +46,6 @@ def is_terminal(stream: TextIO | None) -> bool:
     if stream is None or not stream.isatty():
         return False
     if sys.platform == "win32":  # where `isatty` is also true for NUL
-        import ctypes
-        import msvcrt
-
         handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
         return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_uint32())))
     return True

@@ -13,7 +13,7 @@ from worktidy.git.remotes import network
 from worktidy.git.remotes.network import NetworkError
 from worktidy.git.repository import Config, Repository
 from worktidy.system import processes
-from worktidy.system.files import fs, self_deleting
+from worktidy.system.files import fs
 from worktidy.system.processes import programs
 
 FETCH_NOTHING_ELSE = (
@@ -63,7 +63,7 @@ class Connection:
         if not tips:
             return set()
         # Should it outlast a power cut, `git gc` deletes a folder with this prefix.
-        with self_deleting.folder(self._objects, "tmp_objdir-worktidy-") as incoming:
+        with programs.temporary_folder(self._objects, "tmp_objdir-worktidy-") as incoming:
             env = self._env | {
                 "GIT_OBJECT_DIRECTORY": str(incoming),
                 "GIT_ALTERNATE_OBJECT_DIRECTORIES": runner.quoted(self._objects),

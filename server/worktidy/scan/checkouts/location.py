@@ -14,34 +14,35 @@ from worktidy.git.checkouts import index, worktrees
 from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
-from worktidy.system.files import folder_users, fs, macos_privacy, path_identity
+from worktidy.scan.checkouts.search import is_git_folder
+from worktidy.system import processes
+from worktidy.system.files import fs, macos_privacy, path_identity
 
 _MAX_DEPTH = 3  # a worktree may be named team/topic/name
 _IGNORED_NAMES = {".DS_Store", "Thumbs.db", ".git"}
 _MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
 
 
-def find_lost_folders(
-    repository: Repository, places: Iterable[Path], worktrees: Collection[Path]
+def _find_lost_folders(
+    repository: Repository, places: Iterable[Path], linked: Collection[Path]
 ) -> list[Path]:
-    """Return the lost folders under `places`, except those with tracked files."""
+    """Return the untracked folders under `places` that hold files, but have lost their `.git`."""
     # A place outside the repository may hold the user's folders, or those of a project with the same name.
     root = repository.root
-    own = [place for place in places if place != root and fs.is_inside(path_identity.real(place), root)]
-    search = _Search(root, worktrees)
-    lost = [folder for place in own for folder in search.under(path_identity.real(place), _MAX_DEPTH)]
+    own = [path_identity.real(place) for place in places if place != root]
+    own = [place for place in own if fs.is_inside(place, root)]
+    search = _LostFolderSearch(root, linked)
+    lost = [folder for place in own for folder in search.under(place, _MAX_DEPTH)]
     if not lost or repository.bare:
         return lost
     try:
-        tracked = index.tracked(
-            repository.git, *{path_identity.real(place).relative_to(root).as_posix() for place in own}
-        )
+        tracked = index.tracked(repository.git, *{place.relative_to(root).as_posix() for place in own})
     except (GitError, ValueError):
         return []
     return [folder for folder in lost if not any(fs.is_inside(root / name, folder) for name in tracked)]
 
 
-class _Search:
+class _LostFolderSearch:
     def __init__(self, root: Path, worktrees: Collection[Path]) -> None:
         self._root = root
         self._worktrees = worktrees
@@ -58,7 +59,7 @@ class _Search:
                 yield folder
 
     def _is_checkout(self, folder: Path) -> bool:
-        return folder in self._worktrees or os.path.lexists(folder / ".git") or _is_git_folder(folder)
+        return folder in self._worktrees or os.path.lexists(folder / ".git") or is_git_folder(folder)
 
     def _has_project_files(self, folder: Path) -> bool:
         """Return whether the folder has a name that is a file at the top of the main checkout."""
@@ -79,10 +80,6 @@ def _subfolders(parent: Path) -> list[Path]:
     """Return the subfolders, except hidden ones, which are a tool's own, such as its trash."""
     children = (child for child in fs.children(parent) if not child.name.startswith("."))
     return sorted(Path(child.path) for child in children if fs.is_folder(child.path))
-
-
-def _is_git_folder(folder: Path) -> bool:
-    return os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
 
 
 class Location(Value):
@@ -111,7 +108,7 @@ class NearbyFolders:
             if _leads_to_folder(child)
         ]
         self.include(nearby)
-        self._lost = find_lost_folders(repository, self.folders, {worktree.path for worktree in linked})
+        self._lost = _find_lost_folders(repository, self.folders, {worktree.path for worktree in linked})
         if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
             self._search_for_moved(nearby, missing)
 
@@ -122,12 +119,13 @@ class NearbyFolders:
                 self.include(os.path.join(folder, name) for name in names)
             else:
                 self.include(child.path for child in fs.children(folder) if child.name in names)
-        occupied = (self._repository.found_from, *map(Path, folder_users.working_folders()))
+        occupied = (self._repository.found_from, *map(Path, processes.working_folders().values()))
         around = {folder for place in occupied for folder in (place, *place.parents)}
         # So far away, the same name is no sign: it may be left over from any deleted repository.
         self.include(f for f in around if fs.is_inside(worktrees.entry_of(f) or f, self._repository.git_dir))
 
     def include(self, folders: Iterable[Path | str]) -> None:
+        """Note those of the folders that have a worktree's `.git` file, and are not on git's list."""
         for folder in sorted({os.fspath(folder) for folder in folders} - self._seen):
             self._seen.add(folder)
             if (entry := worktrees.entry_of(folder)) and fs.is_folder(folder):
@@ -164,7 +162,7 @@ class NearbyFolders:
         try:
             os.lstat(path)
         except (FileNotFoundError, NotADirectoryError):
-            return self._missing(path)
+            return self._locate_missing(path)
         except OSError as error:
             return _uncertain(Why.UNREADABLE, f"it cannot be read: {error.strerror}")
         if not fs.is_folder(path):
@@ -195,7 +193,7 @@ class NearbyFolders:
                 return folder
         return None
 
-    def _missing(self, path: Path) -> Location:
+    def _locate_missing(self, path: Path) -> Location:
         parent = path.parent
         if fs.is_inside(path, self._repository.root):
             return Location(gone=True)

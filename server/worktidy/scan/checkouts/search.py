@@ -49,9 +49,12 @@ def checkout_at(folder: Path) -> FoundCheckout | None:
     if os.path.isdir(folder / ".git"):
         return FoundCheckout(folder, path_identity.real(folder / ".git"))
     # Without worktrees, a bare repository is a remote or a mirror, whose branches are other people's.
-    is_bare = os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
-    is_worked_in = is_bare and any(os.path.isdir(folder / name) for name in ("worktrees", "worktidy"))
-    return FoundCheckout(folder, folder) if is_worked_in else None
+    is_worked_in = any(os.path.isdir(folder / name) for name in ("worktrees", "worktidy"))
+    return FoundCheckout(folder, folder) if is_worked_in and is_git_folder(folder) else None
+
+
+def is_git_folder(folder: Path) -> bool:
+    return os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
 
 
 def checkouts_below(
@@ -76,24 +79,15 @@ def checkouts_below(
             outer, levels_left = found.folder, min(levels_left, _LEVELS_IN_A_CHECKOUT)
         elif folder != os.fspath(top) and _is_skipped(os.path.basename(folder), names):
             continue
-        folders = [child for child in children if child.is_dir(follow_symlinks=False)]
-        subfolders = filter(
-            None, map(_folder_to_search, sorted(folders, key=lambda child: child.name, reverse=True))
-        )
-        pending += [(subfolder, levels_left - 1, outer) for subfolder in subfolders]
+        pending += [
+            (subfolder, levels_left - 1, outer) for subfolder in _subfolders_to_search(children)[::-1]
+        ]
 
 
 def foreign_worktrees_in(folder: Path) -> list[FoundCheckout]:
     """Return the worktrees inside a checkout that a repository outside it still lists."""
-    subfolders = (
-        _folder_to_search(child) for child in fs.children(folder) if child.is_dir(follow_symlinks=False)
-    )
-    found = (
-        each
-        for subfolder in subfolders
-        if subfolder
-        for each in checkouts_below(Path(subfolder), _LEVELS_IN_A_CHECKOUT)
-    )
+    tops = map(Path, _subfolders_to_search(fs.children(folder)))
+    found = (each for top in tops for each in checkouts_below(top, _LEVELS_IN_A_CHECKOUT))
     return [
         each
         for each in found
@@ -107,21 +101,23 @@ def _entry_points_to(entry: Path, folder: Path) -> bool:
     return os.path.isdir(entry) and path_identity.is_same(worktrees.folder_of(entry), folder)
 
 
-def _folder_to_search(child: os.DirEntry[str]) -> str | None:
-    """Return the folder to search next for this entry, or None to skip it."""
-    # Hidden folders belong to programs, and matter only for the worktrees in them.
-    name = child.name
-    if name == ".git" or any(row.is_exclusive for row, _ in look_up(name, is_folder=True)):
-        return None
-    subfolder = child.path
-    if name.startswith(".") and not name.endswith("worktrees"):
-        subfolder = os.path.join(subfolder, "worktrees")
-    return subfolder if fs.is_folder(subfolder) else None
+def _subfolders_to_search(children: list[os.DirEntry[str]]) -> list[str]:
+    """Return the folders to search next, in the order of their names."""
+    found = []
+    for child in sorted(children, key=lambda child: child.name):
+        name = child.name
+        if name == ".git" or not child.is_dir(follow_symlinks=False):
+            continue
+        if not any(row.is_exclusive for row, _ in look_up(name, is_folder=True)):
+            # Hidden folders belong to programs, and matter only for the worktrees in them.
+            is_hidden = name.startswith(".") and not name.endswith("worktrees")
+            found.append(os.path.join(child.path, "worktrees") if is_hidden else child.path)
+    return list(filter(fs.is_folder, found))
 
 
 def _is_skipped(name: str, names: set[str]) -> bool:
-    is_git_folder = {"HEAD", "objects", "refs"} <= names
-    return is_git_folder or bool(_NOT_ENTERED.fullmatch(name)) or not names.isdisjoint(marks())
+    is_mirror = {"HEAD", "objects", "refs"} <= names
+    return is_mirror or bool(_NOT_ENTERED.fullmatch(name)) or not names.isdisjoint(marks())
 
 
 def _is_part_of(outer: Path, inner: FoundCheckout) -> bool:

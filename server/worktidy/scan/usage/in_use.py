@@ -16,6 +16,7 @@ from worktidy.scan.checkouts import search
 from worktidy.scan.usage import editor_windows
 from worktidy.system import processes
 from worktidy.system.files import folder_users, fs, path_identity
+from worktidy.system.processes import naming
 from worktidy.system.processes.lifetimes import Lifetimes, ProcessState
 
 _DAY = 86400
@@ -47,10 +48,11 @@ class UsageCheck:
         uses = [Obstacle(reason) for reason in self.unsaved([path])]
         uses += [Obstacle(reason) for window in self._windows for reason in window.uses(path)]
         inside = editor_windows.own_window.without_helpers(self._inside.get(path, ()))
-        if pids := [pid for pid in inside if pid not in self._spared]:
+        if pids := tuple(pid for pid in inside if pid not in self._spared):
             self.alive.update(pids)
-            names = wording.short_list([processes.describe(pid) for pid in pids[:5]], len(pids))
-            uses.append(Obstacle(Reason(Why.LIVE_PROCESS, f"in use by {names}")))
+            names = wording.short_list([naming.describe(pid) for pid in pids[:5]], len(pids))
+            reason = Reason(Why.LIVE_PROCESS, f"in use by {names}")
+            uses.append(Obstacle(reason, pids=() if path == self._called_from else pids))
         elif path == self._called_from:
             uses.append(Obstacle(Reason(Why.LIVE_PROCESS, "in use: worktidy was called from it")))
         if entry is None:
@@ -84,16 +86,16 @@ class UsageCheck:
         uses = []
         for unit in units:
             if pid := self._running_pid(unit.executor_pid or 0):
-                message = f"{unit.label} is being run by {processes.describe(pid)}"
+                message = f"{unit.label} is being run by {naming.describe(pid)}"
                 uses.append(Obstacle(Reason(Why.LIVE_EXECUTOR, message)))
             else:
                 uses += self._unseen(f"{unit.label} has an executor", unit.executor_pid or 0)
         return uses
 
-    def obstacles_from(self, sightings: Iterable[AgentActivity]) -> list[Obstacle]:
+    def obstacles_from(self, activities: Iterable[AgentActivity]) -> list[Obstacle]:
         """Return an obstacle for each recorded agent session that still uses its worktree or branch."""
         uses = []
-        for each in sightings:
+        for each in activities:
             if each.in_use_reason and (each.pid is None or self._running_pid(each.pid, each.started)):
                 uses.append(Obstacle(each.in_use_reason))
             elif each.in_use_reason and each.pid:
@@ -132,21 +134,21 @@ def after_long_quiet(facts: Facts, idle_days: float) -> Facts:
 
 
 def add_agent_activity(
-    items: Iterable[Facts], sightings: Iterable[AgentActivity], liveness: UsageCheck
+    items: Iterable[Facts], activities: Iterable[AgentActivity], usage: UsageCheck
 ) -> list[Facts]:
     by_subject: dict[Path | str | None, list[AgentActivity]] = defaultdict(list)
-    for sighting in sightings:
-        by_subject[sighting.subject].append(sighting)
+    for activity in activities:
+        by_subject[activity.subject].append(activity)
     return [
-        _with_activity(each, seen, liveness) if (seen := by_subject.get(each.path or each.branch)) else each
+        _with_activity(each, seen, usage) if (seen := by_subject.get(each.path or each.branch)) else each
         for each in items
     ]
 
 
-def _with_activity(facts: Facts, seen: Sequence[AgentActivity], liveness: UsageCheck) -> Facts:
+def _with_activity(facts: Facts, seen: Sequence[AgentActivity], usage: UsageCheck) -> Facts:
     return replace(
         facts,
-        uses=(*facts.uses, *liveness.obstacles_from(seen)),
+        uses=(*facts.uses, *usage.obstacles_from(seen)),
         remarks=(*facts.remarks, *dict.fromkeys(each.remark for each in seen if each.remark)),
         touched=facts.touched and max(facts.touched, *(each.active_at for each in seen)),
         sighted_title=next((each.title for each in seen if each.title), None),
@@ -167,10 +169,10 @@ def add_nested_worktrees(facts: Facts, git_dir: Path) -> Facts:
 
 
 def _uses(nested: search.FoundCheckout) -> Iterator[Obstacle]:
-    liveness = UsageCheck((), {}, spare_caller=False)  # a process in it is in the checkout too
+    usage = UsageCheck((), {}, spare_caller=False)  # a process in it is in the checkout too
     checkout = Checkout(nested.folder, None, nested.entry)
     records = agents.read_all(
         RepositoryLayout(nested.root, (checkout,), frozenset(), lambda checkout, name: False)
     )
-    yield from liveness.in_checkout(nested.folder, nested.entry)[0]
-    yield from liveness.obstacles_from(each for each in records.activities if each.subject == nested.folder)
+    yield from usage.in_checkout(nested.folder, nested.entry)[0]
+    yield from usage.obstacles_from(each for each in records.activities if each.subject == nested.folder)

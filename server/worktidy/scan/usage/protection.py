@@ -28,6 +28,8 @@ _MAY_LAST = re.compile(
 
 
 class Protection:
+    """Knows the default and target branches, and the `protect` patterns."""
+
     def __init__(
         self,
         repository: Repository,
@@ -62,9 +64,8 @@ class Protection:
         """Return what protects a branch, or a worktree by its branch or its path."""
         if branch and (reason := self._branches.get(self._key(branch))):
             return [Obstacle(reason)]
-        return _matching_names(self._patterns, [branch] if branch else [], self._key) or _matching_path(
-            self._patterns, path
-        )
+        by_name = _matching_names(self._patterns, [branch] if branch else [], self._key)
+        return by_name or _matching_path(self._patterns, path)
 
 
 def by_pattern(patterns: Iterable[str], path: Path) -> list[Obstacle]:
@@ -98,10 +99,9 @@ def _expand_pattern(pattern: str, root: Path) -> tuple[str, ...]:
     return pattern.removeprefix(HEADS).rstrip("/"), *(Path(each).as_posix() for each in paths)
 
 
-# Marks what goes only when the user names it: long-lived branches, tools' branches, a home checkout.
-
-
 class NamedOnly:
+    """Finds what goes only when the user names it: long-lived branches, tools' branches, a home checkout."""
+
     def __init__(
         self, repository: Repository, state: GitState, remotes: RemoteBranches, target: str | None
     ) -> None:

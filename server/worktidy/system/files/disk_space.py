@@ -67,9 +67,8 @@ def available(folder: Path) -> int:
 
 def _statuses(tops: Iterable[Path]) -> Iterator[os.stat_result]:
     for top in map(fs.long_path, tops):
-        for member in itertools.chain(
-            [top], (each.path for each in fs.walk(top)) if fs.is_folder(top) else ()
-        ):
+        below = (each.path for each in fs.walk(top)) if fs.is_folder(top) else ()
+        for member in itertools.chain([top], below):
             with contextlib.suppress(OSError):
                 yield os.lstat(member)
 

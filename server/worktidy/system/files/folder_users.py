@@ -1,6 +1,5 @@
 """Finds the processes that use a folder, and waits for them where Windows requires it."""
 
-import bisect
 import contextlib
 import ctypes
 import errno
@@ -18,12 +17,13 @@ from typing import TypeVar
 
 from worktidy.system import processes
 from worktidy.system.files import path_identity
+from worktidy.system.processes import naming
 
 _COMMAND_LIMIT = 8192
 _SECONDS_SHARED = 2
 
 _Row = tuple[str, str, int]  # the case-folded path, the path, and the pid that uses it
-_Table = list[tuple[path_identity.MountTable, list[_Row]]]  # sorted rows, for each mount namespace
+_Table = list[tuple[path_identity.MountTable, list[_Row]]]  # for each mount namespace
 T = TypeVar("T")
 
 # "Access is denied", which is all that a folder with an open file gives, and the two sharing violations.
@@ -43,11 +43,9 @@ def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
     found: dict[Path, set[int]] = defaultdict(set)
     for table, rows in _read_table.get()():
         lookup = _FolderLookup(folders, table)
-        for prefix in lookup.prefixes:
-            first, last = (bisect.bisect_left(rows, (edge,)) for edge in (prefix, f"{prefix}\U0010ffff"))
-            for _, path, pid in rows[first:last]:
-                if folder := lookup.folder_of(path):
-                    found[folder].add(pid)
+        for folded, path, pid in rows:
+            if folded.startswith(lookup.prefixes) and (folder := lookup.folder_of(path)):
+                found[folder].add(pid)
     counted = set(filter(_is_other_work, set().union(*found.values())))
     return {folder: sorted(pids & counted) for folder, pids in found.items() if pids & counted}
 
@@ -60,7 +58,7 @@ def _scan_processes() -> _Table:
         if namespace not in by_namespace:
             by_namespace[namespace] = path_identity.MountTable("self" if namespace == own else pid), []
         by_namespace[namespace][1].extend((path_identity.fold_name(path), path, pid) for path in set(paths))
-    return [(table, sorted(rows)) for table, rows in by_namespace.values()]
+    return list(by_namespace.values())
 
 
 _read_table: ContextVar[Callable[[], _Table]] = ContextVar("read_table", default=_scan_processes)
@@ -104,15 +102,11 @@ class _FolderLookup:
         self.prefixes = tuple(self._by_fold)
 
     def folder_of(self, path: str) -> Path | None:
-        while (folded := path_identity.fold_name(path)).startswith(self.prefixes) and path != os.path.dirname(
-            path
-        ):
-            if alike := self._by_fold.get(folded):
-                matches = (
-                    each for name, each in alike.items() if path_identity.is_same(Path(name), Path(path))
-                )
-                if folder := alike.get(path) or next(matches, None):
-                    return folder
+        while path != os.path.dirname(path):
+            alike = self._by_fold.get(path_identity.fold_name(path), {})
+            matches = (each for name, each in alike.items() if path_identity.is_same(Path(name), Path(path)))
+            if folder := alike.get(path) or next(matches, None):
+                return folder
             path = os.path.dirname(path)
         return None
 
@@ -125,15 +119,9 @@ def own_folder_among(folders: Collection[Path]) -> Path | None:
         return None
 
 
-def working_folders() -> set[str]:
-    if processes.HAS_PROC:
-        return {processes.link(f"/proc/{pid}/cwd") for pid in processes.pids()} - {""}
-    return {processes.ask(pid, lambda process: process.cwd()) or "" for pid in processes.pids()} - {""}
-
-
 def _is_other_work(pid: int) -> bool:
     """Return whether the process is running and is not worktidy, its child or git's file monitor."""
-    if pid == processes.own_pid() or processes.is_own_or_gone(pid):
+    if pid == processes.own_pid():
         return False
     command = processes.ask(pid, lambda process: process.cmdline())
     if command is None:
@@ -150,14 +138,13 @@ def _is_other_work(pid: int) -> bool:
 def _linux_paths() -> Iterator[tuple[int, list[str]]]:
     """Yield each pid with the paths that it uses, from /proc."""
     # psutil would also stat every open file, which is slow, and hangs on a dead network mount.
-    for pid in processes.pids():
-        if folder := processes.link(f"/proc/{pid}/cwd"):
-            paths = [folder, processes.link(f"/proc/{pid}/exe")]
-            with contextlib.suppress(OSError):
-                with open(f"/proc/{pid}/cmdline", "rb") as file:
-                    paths += _program_paths(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
-                paths += [processes.link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
-            yield pid, paths
+    for pid, folder in processes.working_folders().items():
+        paths = [folder, processes.link(f"/proc/{pid}/exe")]
+        with contextlib.suppress(OSError):
+            with open(f"/proc/{pid}/cmdline", "rb") as file:
+                paths += _program_paths(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
+            paths += [processes.link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
+        yield pid, paths
 
 
 def _program_paths(command: Sequence[str]) -> list[str]:
@@ -192,16 +179,12 @@ def retry_while_open(change: Callable[[], T], path: Path | str) -> T:
             if getattr(error, "winerror", None) not in _IN_USE_ERRORS:
                 raise
             if (pause := next(pauses, None)) is None:
-                if names := ", ".join(map(processes.describe, _holders(path_identity.canonical(Path(path))))):
+                if names := ", ".join(map(naming.describe, _holders(path_identity.canonical(Path(path))))):
                     raise PermissionError(errno.EACCES, f"It is held by {names}", os.fspath(path)) from error
                 raise
-        _leave_folder(path_identity.canonical(Path(path)))
+        if own := own_folder_among([path_identity.canonical(Path(path))]):
+            os.chdir(own.anchor)
         time.sleep(pause)
-
-
-def _leave_folder(folder: Path) -> None:
-    if own_folder_among([folder]):
-        os.chdir(folder.anchor)
 
 
 def _holders(path: Path) -> list[int]:

@@ -12,6 +12,7 @@ from worktidy.system.files import folder_users
 from worktidy.system.files.path_identity import canonical as canonical
 
 Stamp = tuple[int, int, int] | None
+CLOCK_TICK_NS = 20_000_000  # how far a file's time may lag behind the clock
 _TEMPORARY_NAME = re.compile(r"(?s)\..*\.[0-9a-f]{8}\.worktidy")
 _SHORT_PATH = 240
 _JUNCTION = 0xA0000003

@@ -28,13 +28,10 @@ def leads_off_limits(path: Path | str) -> bool:
 def allow_checkout(checkout: Path | str) -> None:
     """Allow listing the protected folder that contains this checkout, since git will read it anyway."""
     # Library is never allowed: it holds all other programs' data.
-    if not _PROTECTED_NAMES.isdisjoint(os.fspath(checkout).lower().split(os.sep)) and os.path.lexists(
-        checkout
-    ):
-        around = (Path(checkout), *Path(checkout).parents)
-        _allowed_names.update(
-            {folder.name.lower() for folder in around if is_off_limits(folder)} - {"library"}
-        )
+    around = (Path(checkout), *Path(checkout).parents)
+    names = {folder.name.lower() for folder in around if is_off_limits(folder)}
+    if names and os.path.lexists(checkout):
+        _allowed_names.update(names - {"library"})
 
 
 def _is_home(folder: str) -> bool:

@@ -1,8 +1,6 @@
 """Tells whether two paths name one place, despite links, letter case, Unicode forms and bind mounts.
 
-Finds the paths at which bind mounts show a folder.
-
-Only the mount table is read, so a dead network disk cannot hang it.
+Mounts are known from the mount table alone, so a dead network disk cannot hang it.
 """
 
 import contextlib
@@ -23,7 +21,6 @@ from worktidy.system.files import macos_privacy
 Key = Callable[[str], str]  # gives equal results for two names of one file
 
 _LONG_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
-_ACCESS_SUPPORTS_NOFOLLOW = os.access in os.supports_follow_symlinks
 _MAX_DEPTH = 100  # a record may name a path that would exhaust the stack
 _resolved: ContextVar[dict[str, str] | None] = ContextVar("resolved", default=None)
 
@@ -42,7 +39,7 @@ class MountTable:
     """The mounts as one process sees them. The table is empty if the system has none."""
 
     def __init__(self, process: int | str = "self") -> None:
-        mounts = _FIRMLINKS if sys.platform == "darwin" else tuple(_read(process))
+        mounts = _FIRMLINKS if sys.platform == "darwin" else tuple(_read_mounts(process))
         self._by_point = {mount.point: mount for mount in mounts}  # the later hides the earlier
         self._by_device: dict[str, list[Mount]] = defaultdict(list)
         for mount in self._by_point.values():
@@ -80,7 +77,7 @@ def _own_table_at(second: int) -> MountTable:
     return MountTable()
 
 
-def _read(process: int | str) -> Iterator[Mount]:
+def _read_mounts(process: int | str) -> Iterator[Mount]:
     if sys.platform != "linux":
         return
     try:
@@ -92,18 +89,13 @@ def _read(process: int | str) -> Iterator[Mount]:
 
 
 def _unescape_folder(escaped: bytes) -> str:
-    if b"\\" in escaped:
-        escaped = re.sub(rb"\\([0-3][0-7]{2})", lambda match: bytes([int(match[1], 8)]), escaped)
-    return os.fsdecode(escaped).rstrip("/") + "/"
+    raw = re.sub(rb"\\([0-3][0-7]{2})", lambda match: bytes([int(match[1], 8)]), escaped)
+    return os.fsdecode(raw).rstrip("/") + "/"
 
 
 def fold_name(text: str) -> str:
     """Normalize case and Unicode form, so that names which a file system may confuse become equal."""
-    return (
-        text.lower()
-        if text.isascii()
-        else unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
-    )
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
 
 
 def ignores_case(path: Path | str) -> bool:
@@ -153,7 +145,7 @@ def _real_cached(path: str, known: dict[str, str]) -> str:
         parent, _, name = path.rpartition("/")
         is_plain = parent.startswith("/") and name not in ("", ".", "..") and parent.count("/") < _MAX_DEPTH
         folder = _real_cached(parent, known) if is_plain else ""
-        is_direct = is_plain and not (_exists(folder + name) and os.path.islink(folder + name))
+        is_direct = is_plain and not os.path.islink(folder + name)
         known[path] = f"{folder}{_stored_name(folder, name)}/" if is_direct else _real(path)
     return known[path]
 
@@ -193,15 +185,16 @@ def find_same(path: Path, known: Mapping[str, list[Path]]) -> Path | None:
 
 def all_paths_to(path: Path | str) -> tuple[str, ...]:
     """Return a canonical path, followed by the others at which mounts show the same place."""
-    return _spellings_in(own_mount_table(), os.fspath(path))
+    return _paths_in(own_mount_table(), os.fspath(path))
 
 
 @functools.lru_cache(maxsize=4096)
-def _spellings_in(table: MountTable, path: str) -> tuple[str, ...]:
+def _paths_in(table: MountTable, path: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys((path, *table.showing(*table.locate(path)))))
 
 
 def aliases(path: Path) -> list[Path]:
+    """Return the other paths at which mounts show a canonical path."""
     return list(map(Path, all_paths_to(path)[1:]))
 
 
@@ -226,16 +219,15 @@ def without_prefix(path: str) -> str:
 def _stored_name(folder: str, name: str) -> str:
     """Return `name` as it is spelled on disk in `folder`, which must end in a separator."""
     # The folder is listed only if another spelling of the name exists too.
-    if not any(_exists(folder + other) for other in _variants(name)) or macos_privacy.is_off_limits(
-        folder[:-1]
-    ):
+    has_variant = any(os.path.lexists(folder + other) for other in _variants(name))
+    if not has_variant or macos_privacy.is_off_limits(folder[:-1]):
         return name
     try:
         status = os.stat(folder)
         names, by_fold = _names_in(folder, status.st_ino, status.st_mtime_ns)
     except OSError:
         return name
-    return name if name in names or not _exists(folder + name) else by_fold.get(fold_name(name), name)
+    return name if name in names or not os.path.lexists(folder + name) else by_fold.get(fold_name(name), name)
 
 
 def _variants(name: str) -> Iterator[str]:
@@ -250,15 +242,6 @@ def _variants(name: str) -> Iterator[str]:
 def _names_in(folder: str, *stamp: int) -> tuple[frozenset[str], dict[str, str]]:
     names = os.listdir(folder)
     return frozenset(names), {fold_name(name): name for name in names}
-
-
-def _exists(path: str) -> bool:
-    """Do what `os.path.lexists` does, without the cost of an exception for each miss."""
-    return (
-        os.access(path, os.F_OK, follow_symlinks=False)
-        if _ACCESS_SUPPORTS_NOFOLLOW
-        else os.path.lexists(path)
-    )
 
 
 def _is_one_entry(one: Path | str, other: Path | str) -> bool:

@@ -11,6 +11,11 @@ from pathlib import Path
 
 from worktidy.system.files import fs
 
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
 _LOCK_SUFFIX = ".lock"
 
 
@@ -80,14 +85,10 @@ def is_locked(path: Path) -> bool:
 
 def _acquire(descriptor: int, *, exclusive: bool) -> None:
     if sys.platform == "win32":
-        import msvcrt
-
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         if not exclusive:  # Windows has no shared kind here, and may be slow to free it on a close
             msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
     else:
-        import fcntl
-
         fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
 
 

@@ -10,6 +10,11 @@ from typing import BinaryIO
 
 from worktidy.system.files import fs, path_identity
 
+if sys.platform == "win32":
+    from worktidy.system.files import ntfs
+else:
+    import fcntl
+
 Region = tuple[int, int]  # offset and length
 FOLDER_ITSELF = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)  # for `os.open`
 _NAMED_FIELDS = ("st_mtime", "st_atime_ns", "st_mtime_ns", "st_file_attributes", "st_reparse_tag")
@@ -19,14 +24,12 @@ PLAIN_READING = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW"
 
 def lstat(path: Path | str) -> os.stat_result:
     """Return `os.lstat`, with the last change in `st_ctime_ns` on Windows too, not the creation."""
-    if sys.platform != "win32":
-        return os.lstat(path)
-    from worktidy.system.files import ntfs
-
-    status = os.lstat(path := fs.long_path_if_needed(os.fspath(path)))
-    fields = {name: getattr(status, name) for name in _NAMED_FIELDS}
-    fields["st_ctime_ns"] = ntfs.changed_at_ns(path) or status.st_mtime_ns
-    return os.stat_result(tuple(status), fields)
+    if sys.platform == "win32":
+        status = os.lstat(path := fs.long_path_if_needed(os.fspath(path)))
+        fields = {name: getattr(status, name) for name in _NAMED_FIELDS}
+        fields["st_ctime_ns"] = ntfs.changed_at_ns(path) or status.st_mtime_ns
+        return os.stat_result(tuple(status), fields)
+    return os.lstat(path)
 
 
 def open_plain(path: str) -> BinaryIO:
@@ -100,8 +103,6 @@ def sync(path: Path) -> None:
     try:
         os.fsync(descriptor)
         if sys.platform == "darwin" and path.is_dir():  # where fsync leaves it all in the drive's cache
-            import fcntl
-
             with contextlib.suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     except OSError as error:

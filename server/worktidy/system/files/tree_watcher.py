@@ -1,4 +1,7 @@
-"""Detects changes at any depth of some folders, on systems that have inotify."""
+"""Detects changes at any depth of some folders, on systems that have inotify.
+
+The libraries for inotify do not fit: they watch whole trees, `node_modules` included.
+"""
 
 import contextlib
 import ctypes
@@ -17,13 +20,9 @@ _CHANGES = 0x3CE  # written, attributes, closed after writing, moved out, moved 
 _ONLY_REAL_FOLDERS = 0x3000000
 _IS_FOLDER = 0x40000000
 _HEADER = struct.Struct("iIII")
-OVERFLOW = -1  # in place of a watch: some reports were lost
+_OVERFLOW = -1  # in place of a watch: some reports were lost
 _MAX_BULK_ENTRIES = 500
-_CLOCK_TICK_NS = 20_000_000
 _watches_taken: dict[Path, int] = {}  # by tree, of all the watchers in this process
-
-
-# A wrapper for Linux's inotify. The libraries for it watch whole trees, `node_modules` included.
 
 
 class Inotify:
@@ -113,8 +112,8 @@ class TreeWatcher:
         watches = {watch for watch, _ in reports}
         with_folder_events = {watch for watch, is_folder in reports if is_folder}
         for tree in self._trees.values() if reports else ():
-            if OVERFLOW in watches or tree.watches & watches:
-                if OVERFLOW in watches or tree.watches & with_folder_events:
+            if _OVERFLOW in watches or tree.watches & watches:
+                if _OVERFLOW in watches or tree.watches & with_folder_events:
                     self._watch(tree)
                 yield tree.path
 
@@ -169,6 +168,6 @@ def _has_changed(tree: _Tree, since_ns: int) -> bool:
     """Return whether anything changed since `since_ns`, by ctime, which no program can set back."""
     paths = (path for folder in _folders(tree) for path in (folder, *(e.path for e in fs.children(folder))))
     try:
-        return any(os.lstat(path).st_ctime_ns >= since_ns - _CLOCK_TICK_NS for path in paths)
+        return any(os.lstat(path).st_ctime_ns >= since_ns - fs.CLOCK_TICK_NS for path in paths)
     except OSError:
         return True

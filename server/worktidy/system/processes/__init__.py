@@ -7,6 +7,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 # Set in every child, so that no worktidy mistakes another's git for a process at work.
 CHILD_MARK = "WORKTIDY_CHILD"
+DELETED = " (deleted)"  # what Linux adds to a process's path that is gone
 HAS_PROC = sys.platform == "linux"
 _SECONDS_TO_START_A_PIPELINE = 2
 
@@ -26,12 +28,10 @@ def is_alive(pid: int) -> bool:
 
     try:
         return pid > 0 and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.ZombieProcess:
+    except (psutil.ZombieProcess, OverflowError):
         return False
     except psutil.NoSuchProcess:
         return sys.platform != "win32" and _is_hidden(pid)
-    except OverflowError:
-        return False
     except (psutil.Error, OSError, SystemError, RuntimeError):
         return True
 
@@ -47,9 +47,19 @@ def _is_hidden(pid: int) -> bool:
 
 def start_tick(pid: int) -> str | None:
     """Return the process's start time in Linux's clock ticks, or None if it is not known."""
+    return _stat_field(pid, 22)
+
+
+def has_terminal(pid: int) -> bool:
+    """Return whether Linux gives the process a controlling terminal. One that cannot be read has one."""
+    return _stat_field(pid, 7) != "0"
+
+
+def _stat_field(pid: int, number: int) -> str | None:
+    """Return a field of /proc/PID/stat, numbered as in proc(5)."""
     if HAS_PROC:
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
-            return file.read().rpartition(b")")[2].split()[19].decode()
+            return file.read().rpartition(b")")[2].split()[number - 3].decode()
     return None
 
 
@@ -82,6 +92,7 @@ def own_pid() -> int:
 
 
 def is_under_a_worktidy() -> bool:
+    """Return whether another worktidy started this one, as through a git hook."""
     return os.environ.get(CHILD_MARK, "") in map(str, ancestors(own_pid()))
 
 
@@ -94,21 +105,6 @@ def ancestors(pid: int) -> list[int]:
     while (pid := parent(pid)) and pid not in found:
         found.append(pid)
     return found
-
-
-def is_own_or_gone(pid: int) -> bool:
-    """Return whether the process is a marked child of this one, or has ended. False may mean unknown."""
-    if not HAS_PROC:
-        return False
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            state, parent = file.read().rpartition(b")")[2].split()[:2]
-        if int(parent) != own_pid():
-            return False
-        with open(f"/proc/{pid}/environ", "rb") as file:
-            return state == b"Z" or f"{CHILD_MARK}={own_pid()}".encode() in file.read().split(b"\0")
-    except (OSError, ValueError) as error:
-        return isinstance(error, FileNotFoundError | ProcessLookupError) and not _is_hidden(pid)
 
 
 def mark_of(pid: int) -> str | None:
@@ -128,7 +124,7 @@ def ask(pid: int, question: "Callable[[Process], T]") -> T | None:
 
 def pids() -> list[int]:
     with contextlib.suppress(OSError, SystemError, RuntimeError):  # a sandbox may forbid the list
-        if HAS_PROC:
+        if HAS_PROC:  # every scan comes here, and most need not import psutil
             return [int(name) for name in os.listdir("/proc") if name.isdigit()]
         import psutil
 
@@ -142,6 +138,24 @@ def link(path: str) -> str:
         return os.readlink(path)
     except OSError:
         return ""
+
+
+def working_folders() -> dict[int, str]:
+    """Return each readable process's working folder. One that is gone may end in `DELETED`."""
+    found = (
+        (pid, link(f"/proc/{pid}/cwd") if HAS_PROC else ask(pid, lambda process: process.cwd()))
+        for pid in pids()
+    )
+    return {pid: folder for pid, folder in found if folder}
+
+
+def deleted_working_folders(also: Callable[[str], bool] = lambda folder: False) -> dict[int, Path]:
+    """Return, by pid, the working folders that have been deleted, and those that `also` accepts."""
+    return {
+        pid: Path(folder.removesuffix(DELETED))
+        for pid, folder in working_folders().items()
+        if also(folder) or (folder.endswith(DELETED) if HAS_PROC else not os.path.isdir(folder))
+    }
 
 
 def wait_for_children_of(pid: int, seconds: float) -> None:
@@ -169,12 +183,8 @@ def exit_with_children(code: int) -> None:
 
 def callers() -> frozenset[int]:
     """Return the pids of this process's ancestors and of the rest of its pipeline."""
-    return frozenset(
-        (
-            *ancestors(own_pid()),
-            *(_linux_pipeline() if HAS_PROC else _likely_pipeline()),
-        )
-    )
+    pipeline = _linux_pipeline() if HAS_PROC else _likely_pipeline()
+    return frozenset((*ancestors(own_pid()), *pipeline))
 
 
 def _linux_pipeline() -> set[int]:

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,9 +19,10 @@ from worktidy.system import processes
 
 ENV = "env" if sys.platform == "win32" else "/usr/bin/env"
 _SECONDS_OF_GRACE = 2
-_GLANCES, _SECONDS_BETWEEN_GLANCES = 5, 0.00005
-# Its input ends when we do, however that happens.
-_WATCHDOG = 'trap "" HUP INT TERM; read -r _ || { kill -TERM -$0 && sleep 1 && kill -KILL -$0; }'
+_SECONDS_TO_ANSWER = 5
+_STOP_GROUP = "kill -TERM -$0 && sleep 1 && kill -KILL -$0"
+# It deletes twice, since a child of ours may write until it is stopped in turn.
+_DELETE_FOLDER = 'rm -rf -- "$0"; sleep 2; rm -rf -- "$0"'
 _RUN_MODULE = """
 import runpy, sys
 sys.path.append(sys.argv.pop(1))
@@ -47,7 +49,7 @@ def environment(without: re.Pattern[str], more: Mapping[str, str]) -> dict[str, 
 
 
 class ShortLivedProcess(subprocess.Popen[bytes]):
-    """One that is not to outlast this process, and whose pipes close as it ends."""
+    """A child process that `stop_unfinished` stops, unless its `with` block has ended."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         # It is listed first, since the program may run for long before this thread has its turn again.
@@ -66,21 +68,13 @@ class ShortLivedProcess(subprocess.Popen[bytes]):
         super().__exit__(*error)
         _unfinished.discard(self)
 
-    def wait(self, timeout: float | None = None) -> int:
-        """With a timeout, Python's own would sleep for as long as a quick one has run."""
-        for _ in range(_GLANCES if timeout else 0):
-            if self.poll() is not None:
-                break
-            time.sleep(_SECONDS_BETWEEN_GLANCES)
-        return super().wait(timeout)
-
 
 _unfinished: set[ShortLivedProcess] = set()
 _ending = threading.Event()
 
 
 def stop_unfinished() -> None:
-    """For the end of this process, after which no time limit would hold them. No more will start."""
+    """Stop every short-lived process, and let no more start. Call it as this process ends."""
     _ending.set()
     for process in _unfinished.copy():
         with process.starting:
@@ -89,7 +83,7 @@ def stop_unfinished() -> None:
 
 
 def detached_options() -> dict[str, Any]:
-    """For `Popen`: Ctrl-C does not reach the process, and it opens no window."""
+    """Return the `Popen` options with which Ctrl-C does not reach a process, and it opens no window."""
     if sys.platform == "win32":
         # With no console at all, each program that it starts would open one. This gives it a hidden one.
         return {"creationflags": subprocess.CREATE_NO_WINDOW}
@@ -111,7 +105,7 @@ def start_detached(name: str, arguments: Sequence[str | Path], folder: Path) -> 
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
-    """With all that it has started. It is asked first, so that git removes its lock files."""
+    """Stop a process and all that it has started. SIGTERM comes first, so that git removes its locks."""
     if sys.platform == "win32":
         processes.end_children(process.pid, recursive=True)
         process.kill()
@@ -134,25 +128,56 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 @contextlib.contextmanager
 def stopped_on_failure(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Except on Windows, also if this process is killed."""
-    watchdog = None
-    try:
-        if sys.platform != "win32":
-            watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, str(process.pid)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                **detached_options(),
-            )
+    """Stop the process if the block raises, or, except on Windows, if this process is killed."""
+    with _if_killed(_STOP_GROUP, str(process.pid)):
+        try:
+            yield
+        except BaseException:
+            stop(process)
+            raise
+
+
+@contextlib.contextmanager
+def temporary_folder(parent: Path, prefix: str) -> Iterator[Path]:
+    """Make a folder that is deleted after the block, or, except on Windows, if this process is killed."""
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as path, _if_killed(_DELETE_FOLDER, path):
+        yield Path(path)
+
+
+@contextlib.contextmanager
+def _if_killed(script: str, argument: str) -> Iterator[None]:
+    """Have a shell run the script, with the argument as `$0`, if this process ends inside the block."""
+    if sys.platform == "win32":
         yield
-    except BaseException:
-        stop(process)
-        raise
+        return
+    # The shell's input ends when we do, however that happens.
+    watchdog = subprocess.Popen(
+        ["/bin/sh", "-c", f'trap "" HUP INT TERM; read -r _ || {{ {script}; }}', argument],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        **detached_options(),
+    )
+    try:
+        yield
     finally:
-        if watchdog:
-            watchdog.communicate(b"\n")
+        watchdog.communicate(b"\n")
+
+
+def output_of(name: str, *arguments: str) -> str:
+    """Return what a quick program on the PATH prints, or "" if it is missing, fails or hangs."""
+    if program := on_path(name):
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            output = subprocess.check_output(
+                [program, *arguments],
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | processes.child_mark(),
+                timeout=_SECONDS_TO_ANSWER,
+            )
+            return output.decode(errors="surrogateescape")
+    return ""
 
 
 def run_user_command(

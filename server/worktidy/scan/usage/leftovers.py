@@ -1,0 +1,107 @@
+"""Finds leftover processes: those that an agent which has ended left running in a finished worktree."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy import agents
+from worktidy.core import wording
+from worktidy.core.facts import Facts, Obstacle, Scan
+from worktidy.core.hints import RemoveHint
+from worktidy.core.model import Kind, LeftoverProcess, Owner, Unit, UnitStatus
+from worktidy.core.reasons import Reason, Why
+from worktidy.scan.usage.in_use import UsageCheck
+from worktidy.system import processes
+from worktidy.system.files import folder_users, fs
+
+_USUAL_PARENTS = (".worktrees", "worktrees")  # in the main checkout
+
+
+def add_to(facts: Facts, units: Mapping[Owner, Unit]) -> Facts:
+    """Return an examined worktree's facts with its leftover processes, if nothing else holds it."""
+    if facts.kind is not Kind.WORKTREE or facts.path is None or not all(use.pids for use in facts.uses):
+        return facts
+    pids = {pid for use in facts.uses for pid in use.pids}
+    if facts.gone:
+        pids.update(
+            pid for pid, at in processes.deleted_working_folders().items() if fs.is_inside(at, facts.path)
+        )
+    ending = pids and _how_it_ended(facts, units)
+    if not (ending and (found := _find(pids, facts.path, facts.path))):
+        return facts
+    noun = "server" if any(each.is_server for each in found) else "process"
+    names = wording.short_list([each.label for each in found])
+    reason = Reason(Why.LEFTOVER_PROCESS, f"{ending}; held by a leftover {noun}: {names}")
+    if not facts.uses:  # a process that only stands in a deleted folder does not keep git's entry for it
+        return replace(facts, leftovers=found, remarks=(*facts.remarks, reason))
+    hint = None if facts.work else RemoveHint(facts.id, str(facts.path), stop=True)
+    return replace(facts, leftovers=found, uses=(Obstacle(reason, hint),))
+
+
+def _how_it_ended(facts: Facts, units: Mapping[Owner, Unit]) -> str | None:
+    """Return the word for how the work in a worktree ended, or None if it must stay anyway."""
+    if facts.protections or facts.dependents or facts.only_when_named:
+        return None
+    if facts.gone:
+        return "deleted"
+    stages = {units[owner].stage for owner in facts.owners} - {UnitStatus.SILENT}
+    if stages - {UnitStatus.FINISHED} or (facts.pull_request and facts.pull_request.is_open):
+        return None
+    return "merged" if facts.merged and facts.made_commits else "finished" if stages else None
+
+
+def of_removed_worktrees(
+    scan: Scan,
+    busy: Mapping[Path, str],
+    is_in_trash: Callable[[str], bool],
+    former_places: Callable[[], Mapping[Path, Path]],
+) -> Iterator[LeftoverProcess]:
+    """Yield the leftover processes of the worktrees that git no longer lists.
+
+    `former_places` maps each place of a removed worktree, in the trash or not, to the path that it had.
+    """
+    displaced = processes.deleted_working_folders(also=is_in_trash)
+    if not displaced:
+        return
+    listed = {facts.path for facts in scan.facts if facts.entry}
+    known = {facts.path: facts.path for facts in scan.facts if facts.gone and facts.path} | dict(
+        former_places()
+    )
+    by_folder: dict[Path, set[int]] = defaultdict(set)
+    for pid, at in displaced.items():
+        folder = next((each for each in (at, *at.parents) if each in known), None) or _deleted_worktree(
+            at, scan.root
+        )
+        if folder and folder not in listed and (is_in_trash(str(folder)) or not os.path.lexists(folder)):
+            by_folder[folder].add(pid)
+    others = folder_users.processes_in(by_folder)
+    for folder, pids in by_folder.items():
+        path = known.get(folder, folder)
+        if not UsageCheck((), busy, spare_caller=False).in_checkout(path, None)[0]:
+            yield from _find({*pids, *others.get(folder, ())}, folder, path)
+
+
+def _deleted_worktree(inside: Path, root: Path) -> Path | None:
+    """Return the folder around a path that lies where only this repository's worktrees are made."""
+    parents = {*agents.worktree_folders(root), *(root / name for name in _USUAL_PARENTS)}
+    homes = agents.home_worktree_folders()
+    for folder in (inside, *inside.parents):
+        is_named_after_it = root.name in (folder.name, folder.parent.name) and folder.parent.parent in homes
+        if folder.parent in parents or is_named_after_it:
+            return folder
+    return None
+
+
+def _find(pids: Collection[int], folder: Path, worktree: Path) -> tuple[LeftoverProcess, ...]:
+    from worktidy.system.processes import orphans  # it imports psutil
+
+    found = orphans.find(pids, folder, worktree)
+    return found if found and not _has_changed(folder, time.time() - orphans.QUIET_SECONDS) else ()
+
+
+def _has_changed(folder: Path, since: float) -> bool:
+    files = (entry for entry in fs.walk(folder) if not entry.is_dir(follow_symlinks=False))
+    return any((fs.modified_at(file.path) or 0) > since for file in files if file.name != ".git")

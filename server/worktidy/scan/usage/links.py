@@ -1,0 +1,250 @@
+"""Finds the links, and the paths in files, by which a checkout or a Python environment uses another place."""
+
+import base64
+import contextlib
+import glob
+import hashlib
+import itertools
+import json
+import os
+import re
+from collections import deque
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from worktidy.git.checkouts.worktrees import read_small_file
+from worktidy.system import traits
+from worktidy.system.files import fs, macos_privacy, path_identity
+
+_MAX_ENTRIES = 5000
+_MAX_FOLDERS = 200
+_PACKAGE_PARENTS = ("packages", "apps", "libs", "services", "plugins", "modules", "crates", "vendor")
+_LISTED_PACKAGE = re.compile(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
+# pnpm, its relatives and Homebrew link every package to their own store. Following them all would be slow.
+_INTO_OWN_STORE = re.compile(r"(\.\./)*((node_modules/)?\.(pnpm|bun|deno|store)|Cellar)/")
+_PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every environment has one
+
+# Where a person points the main checkout at a local copy of something.
+_FILES_WITH_PATHS = (
+    "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml package.json .mcp.json .envrc"
+)
+_SITES = ("lib/*/site-packages", "lib/*/dist-packages", "local/lib/*/dist-packages", "Lib/site-packages")
+_HOME = re.compile(r"""(?:"?\$(?:HOME|\{(?:HOME|env:HOME|userHome)\})"?|%h)(?=/)""")
+_COMMENT = re.compile(r"^\s*(?:#(?!!)|//).*|\s#\s.*")
+# A path, as far as a shell would read it, and then all up to a quote, in case it has spaces.
+_PATH = re.compile(
+    r"""(?<![\w./}$)~])(?=((?:~/|\.{0,2}/(?!/\w)|\w:[/\\](?!/))(?:\\ |[^\s"'`;,:()<>|&])*)([^"'`]*))"""
+)
+_VARIABLE_PART = re.compile(r"/[^/]*[$*?].*")
+_LINK_HOPS = 40
+
+
+class Link(NamedTuple):
+    source: str  # the link, or the file that names a path
+    target: str  # absolute, and not yet resolved
+    is_text: bool = False
+    project: str | None = None  # the folder that the source only serves, if it lies outside that
+
+    @property
+    def verb(self) -> str:
+        return "points" if self.is_text else "links"
+
+
+class LinkSearch:
+    """Collects links from the places that its `in_...` methods are given."""
+
+    def __init__(self, checkouts: Collection[str] = ()) -> None:
+        self._checkouts = checkouts  # each gets a search of its own
+        self._subfolders: list[str] = []
+        self._listed: set[str] = set()
+        self.links: list[Link] = []
+        self.read: dict[str, None] = {}  # the files and folders whose change outdates the links
+
+    def in_checkout(self, root: str) -> "LinkSearch":
+        """Search a checkout's top two levels and its monorepo packages."""
+        tops = self._in_project(root)
+        packages = [*self._workspaces(root)]
+        for top in tops[:_MAX_FOLDERS]:
+            inner = self._in_project(top)
+            if os.path.basename(top) in _PACKAGE_PARENTS:
+                packages += inner
+        for package in list(dict.fromkeys(packages))[:_MAX_FOLDERS]:
+            self._in_project(package)
+        return self
+
+    def in_main_checkout(self, root: str) -> "LinkSearch":
+        """Search the main checkout more deeply, and its manifests too, since it outlasts every worktree."""
+        self.in_checkout(root)
+        pending = deque(folder for folder in self._subfolders if folder not in self.read)
+        for _ in range(_MAX_FOLDERS):
+            if pending:
+                pending += self._in_project(pending.popleft())
+        for name in _FILES_WITH_PATHS.split():
+            self.in_file(os.path.join(root, name), root)
+        return self
+
+    def in_hooks(self, folder: str, root: str) -> "LinkSearch":
+        if os.path.islink(folder):
+            self.links.append(Link(folder, folder))
+        for entry in self.in_folder(folder):
+            # Lefthook names the checkout that installed it last, but finds itself without that.
+            if "." not in entry.name and "lefthook" not in self._text(entry.path):
+                self.in_file(entry.path, root)
+        return self
+
+    def in_folder(self, folder: str) -> list[os.DirEntry[str]]:
+        """Note the links among a folder's entries, and return the entries. None are read twice."""
+        if folder in self._listed or macos_privacy.is_off_limits(folder):
+            return []
+        self._listed.add(folder)
+        self.read[folder] = None
+        try:
+            with os.scandir(folder) as listing:
+                entries = list(itertools.islice(listing, _MAX_ENTRIES))
+        except OSError:
+            return []
+        for entry in fs.links_among(entries):
+            try:
+                if not _INTO_OWN_STORE.match(target := os.readlink(entry.path)):
+                    self.links.append(
+                        Link(entry.path, os.path.join(folder, path_identity.without_prefix(target)))
+                    )
+            except OSError:  # it has just gone
+                continue
+        return entries
+
+    def _in_project(self, folder: str) -> list[str]:
+        """Look at a folder and the installs in it, and return its other subfolders."""
+        if os.path.basename(folder) == "node_modules":
+            return []
+        entries = self.in_folder(folder)
+        if "pyvenv.cfg" in [entry.name for entry in entries]:
+            self.in_environment(folder)
+            return []
+        folders = []
+        for entry in entries:
+            if entry.name == "node_modules":
+                self.in_node_modules(entry.path)
+            elif "env" in entry.name and os.path.isfile(os.path.join(entry.path, "pyvenv.cfg")):
+                self.in_environment(entry.path)
+            elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
+                folders.append(entry)
+        junctions = fs.links_among(folders)
+        others = sorted(e.path for e in folders if e.path not in self._checkouts and e not in junctions)
+        self._subfolders += others
+        return others
+
+    def in_file(self, file: str, base: str | None = None) -> None:
+        self.in_text(self._text(file), file, base)
+
+    def in_text(self, text: str, source: str, base: str | None = None, project: str | None = None) -> None:
+        """Note the paths in a script or command. Relative ones count only if `base` is given."""
+        rows = (
+            _HOME.sub("~", _COMMENT.sub("", row)) for row in text.splitlines() if "/" in row or ":\\" in row
+        )
+        for word, rest in dict.fromkeys(found for row in rows for found in _PATH.findall(row)):
+            short, long = (
+                os.path.join(
+                    base or "", os.path.expanduser(_VARIABLE_PART.sub("/", each.replace("\\ ", " ")))
+                )
+                for each in (word, word + rest.rstrip())
+            )
+            if os.path.isabs(short):
+                target = long if rest.startswith(" ") and os.path.exists(long) else short
+                self.links.append(Link(source, target, is_text=True, project=project))
+
+    def in_node_modules(self, folder: str) -> None:
+        for entry in self.in_folder(folder):
+            if entry.name.startswith("@"):
+                self.in_folder(entry.path)
+
+    def in_environment(self, folder: str) -> None:
+        """Note the editable installs of a Python environment."""
+        first = len(self.links)
+        for site in (site for pattern in _SITES for site in glob.glob(pattern, root_dir=folder)):
+            self._in_site_packages(os.path.join(folder, site))
+        self.links[first:] = [
+            link._replace(project=_project_of(folder, link.target)) for link in self.links[first:]
+        ]
+
+    def _in_site_packages(self, site: str) -> None:
+        entries = self.in_folder(site)
+        has_import_hook = False
+        for entry in entries:
+            if not entry.name.endswith((".pth", ".egg-link")) or entry.name in _PLAIN_PTH_FILES:
+                continue
+            for row in self._text(entry.path).splitlines():
+                if row.startswith(("import ", "import\t")):
+                    has_import_hook = True
+                elif row.strip() and not row.startswith("#"):
+                    self.links.append(Link(entry.path, os.path.join(site, row.rstrip()), is_text=True))
+        # An install that uses an import hook names its source only in its metadata.
+        for entry in entries if has_import_hook else ():
+            if entry.name.endswith(".dist-info") and (source := _editable_source(entry.path)):
+                self.links.append(Link(entry.path, source, is_text=True))
+
+    def _workspaces(self, root: str) -> Iterator[str]:
+        patterns = _LISTED_PACKAGE.findall(self._text(os.path.join(root, "pnpm-workspace.yaml")))
+        with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
+            listed = json.loads(self._text(os.path.join(root, "package.json")))["workspaces"]
+            patterns += map(str, listed["packages"] if isinstance(listed, dict) else listed)
+        for pattern in patterns[:_MAX_FOLDERS]:
+            if os.path.isabs(pattern) or ".." in pattern or "\0" in pattern or pattern.count("*") > 3:
+                continue
+            for expanded in dict.fromkeys(pattern.replace("**", stars) for stars in ("*", "*/*")):
+                for name in itertools.islice(glob.iglob(f"{expanded}/", root_dir=root), _MAX_FOLDERS):
+                    path = os.path.normpath(os.path.join(root, name))
+                    if "node_modules" not in Path(name).parts and path not in self._checkouts:
+                        yield path
+
+    def _text(self, file: str) -> str:
+        self.read[file] = None
+        return read_small_file(file) or ""
+
+
+def _project_of(environment: str, installed: str) -> str | None:
+    """Return the project that Pipenv or Poetry made an environment for, by that tool's own record."""
+    if recorded := read_small_file(os.path.join(environment, ".project")):
+        return recorded
+    source = Path(os.path.realpath(installed))
+    for folder in (source, *source.parents):
+        digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(os.path.normcase(folder))).digest())
+        if f"-{digest[:8].decode()}-py" in os.path.basename(environment):
+            return str(folder)
+    return None
+
+
+def _editable_source(metadata: str) -> str | None:
+    with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        origin = json.loads(read_small_file(os.path.join(metadata, "direct_url.json")) or "")
+        if origin["dir_info"]["editable"]:
+            return path_of_url(origin["url"])
+    return None
+
+
+def path_of_url(url: str) -> str:
+    """Return the path of a `file:` URL, and any other text unchanged."""
+    if not url.startswith("file://"):
+        return url
+    path = unquote(url.removeprefix("file://").removeprefix("localhost"), errors="surrogateescape")
+    return path.removeprefix("/") if traits.HAS_DRIVES else path
+
+
+def places_along(path: str) -> list[str]:
+    """Return the canonical paths of each link on the way to a path, and of its target, if that exists."""
+    if not os.path.isabs(path) or not os.path.exists(path):
+        return []
+    here, *rest = Path(path).parts
+    links_passed: list[str] = []
+    while rest and len(links_passed) < _LINK_HOPS:
+        step = os.path.normpath(os.path.join(here, rest.pop(0)))
+        try:
+            here, *ahead = Path(here, path_identity.without_prefix(os.readlink(step))).parts
+        except (OSError, ValueError):
+            here = step
+        else:
+            links_passed.append(step)
+            rest = [*ahead, *rest]
+    return [str(path_identity.canonical(Path(place))) for place in (*links_passed, here)]

@@ -1,0 +1,277 @@
+"""Finds the paths that the user's own set-up runs things from: jobs, hooks, servers, scripts and Pythons.
+
+A file that merely mentions a path, such as a history or a list of trusted projects, has no row here. Only
+paths leave this module, and never anything else that a file holds.
+"""
+
+import contextlib
+import fnmatch
+import json
+import math
+import os
+import plistlib
+import re
+import threading
+import time
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from worktidy.git.checkouts.worktrees import read_small_file
+from worktidy.scan.usage.links import Link, LinkSearch, places_along
+from worktidy.scan.watch import Memo
+from worktidy.system.files import fs
+from worktidy.system.processes import programs
+
+Reader = Callable[[LinkSearch, str], object]  # notes the links of one file or folder
+
+_SECONDS_OF_ONE_COMMAND = 10
+_MAX_MATCHES = 200
+_MAX_SETTINGS_BYTES = 64 * 2**20
+_JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*\n)*[]}])', re.DOTALL)
+_NOT_RUN = re.compile(r"(?m)^\s*(;|(Description|Documentation|Comment|Name)=|alias \S+=.cd [^;&\n]*$).*")
+_PYTHONS = ("python", "python3", "python.exe")
+_CRON_SPOOLS = ("/var/spool/cron", "/var/spool/cron/crontabs", "/var/at/tabs")
+
+
+def _dotfiles(search: LinkSearch, folder: str) -> None:
+    first = len(search.links)
+    search.in_folder(folder)  # any other link there is only a short cut
+    search.links[first:] = [each for each in search.links[first:] if Path(each.source).name.startswith(".")]
+
+
+def _scripts(search: LinkSearch, folder: str) -> None:
+    first = len(search.links)
+    files = [entry.path for entry in search.in_folder(folder) if not entry.is_symlink()]
+    for file in (*files, *(link.source for link in search.links[first:])):
+        search.in_file(file)
+
+
+def _commands(search: LinkSearch, file: str) -> None:
+    search.in_text(_NOT_RUN.sub("", read_small_file(file) or ""), file)
+
+
+def _settings(keys: str) -> Reader:
+    """Return a reader for a JSON, TOML or plist file, in which only these dotted keys run things."""
+
+    def read(search: LinkSearch, file: str) -> None:
+        stored = _parse(Path(file))
+        for key in keys.split():
+            for text, project in _texts_under(stored, key.split(".")):
+                search.in_text(text, file, project=project)
+
+    return read
+
+
+def _parse(file: Path) -> object:
+    if not file.is_file() or file.stat().st_size > _MAX_SETTINGS_BYTES:
+        return None
+    raw = file.read_bytes()
+    if file.suffix == ".plist":
+        return plistlib.loads(raw)
+    text = raw.decode(json.detect_encoding(raw), "surrogateescape")
+    if file.suffix == ".toml":
+        return tomllib.loads(text)
+    try:
+        return json.loads(text)
+    except ValueError:  # several tools allow comments and trailing commas
+        return json.loads(_JSON_EXTRAS.sub(r"\1", text))
+
+
+def _texts_under(
+    value: object, keys: Sequence[str], project: str | None = None
+) -> Iterator[tuple[str, str | None]]:
+    """Yield each string below these keys, with its project. `*` stands for a project's path."""
+    if isinstance(value, str) and not keys:
+        yield value, project
+    elif isinstance(value, list) and not keys:
+        for each in value:
+            yield from _texts_under(each, keys, project)
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            if not keys or keys[0] in (key, "*"):
+                yield from _texts_under(each, keys[1:], key if keys and keys[0] == "*" else project)
+
+
+class _Place(NamedTuple):
+    patterns: str  # separated by commas; `*` matches within one name
+    read: Reader
+
+
+_PLACES = (
+    # Jobs and services
+    _Place(
+        "~/Library/LaunchAgents/*.plist, /Library/LaunchAgents/*.plist, /Library/LaunchDaemons/*.plist",
+        _settings("Program ProgramArguments WorkingDirectory EnvironmentVariables WatchPaths"),
+    ),
+    _Place(
+        "~/.config/systemd/user/*, ~/.local/share/systemd/user/*, /etc/systemd/system/*.service", _commands
+    ),
+    _Place("~/.config/systemd/user/*.d/*.conf, ~/.config/containers/systemd/*", _commands),
+    _Place("/etc/crontab, /etc/cron.d/*, ~/.config/autostart/*.desktop", _commands),
+    # Agent tools' hooks and MCP servers
+    _Place(
+        "~/.claude/settings.json, ~/.claude/settings.local.json",
+        _settings("hooks mcpServers statusLine apiKeyHelper env extraKnownMarketplaces"),
+    ),
+    _Place("~/.claude.json, ~/.claude/.claude.json", _settings("mcpServers projects.*.mcpServers")),
+    _Place("~/.codex/config.toml, ~/.codex/hooks.json", _settings("mcp_servers notify hooks")),
+    _Place("~/.cursor/mcp.json, ~/.cursor/hooks.json", _settings("mcpServers hooks")),
+    _Place("~/.gemini/settings.json, ~/.qwen/settings.json", _settings("mcpServers hooks")),
+    _Place("~/.copilot/mcp-config.json, ~/.copilot/hooks/*.json", _settings("mcpServers hooks")),
+    _Place(
+        "~/.codeium/windsurf/mcp_config.json, ~/.codeium/windsurf/hooks.json", _settings("mcpServers hooks")
+    ),
+    _Place("~/.config/opencode/opencode.json, ~/.config/opencode/opencode.jsonc", _settings("mcp plugin")),
+    _Place("~/.config/zed/settings.json", _settings("context_servers agent_servers")),
+    _Place("APP_DATA/Claude/claude_desktop_config.json", _settings("mcpServers")),
+    _Place("APP_DATA/Code/User/mcp.json, APP_DATA/Code/User/settings.json", _settings("servers mcp")),
+    _Place("~/.claude, ~/.claude/skills, ~/.claude/agents, ~/.claude/commands", LinkSearch.in_folder),
+    _Place("~/.codex/skills, ~/.agents/skills", LinkSearch.in_folder),
+    # Scripts and dotfiles
+    _Place("~/bin, ~/.bin, ~/.local/bin, /usr/local/bin, ~/.claude/hooks", _scripts),
+    _Place("~/.profile, ~/.bashrc, ~/.bash_profile, ~/.zshrc, ~/.zshenv, ~/.zprofile", _commands),
+    _Place("~/.config/fish/config.fish", _commands),
+    _Place("~", _dotfiles),
+    _Place("~/.config", LinkSearch.in_folder),
+    # Editable installs and `npm link`. Those on the PATH are added to these.
+    _Place("~/.local, ~/Library/Python/*, ~/.virtualenvs/*", LinkSearch.in_environment),
+    _Place(
+        "~/.local/share/uv/tools/*, ~/.local/share/pipx/venvs/*, ~/.local/pipx/venvs/*",
+        LinkSearch.in_environment,
+    ),
+    _Place(
+        "~/.pyenv/versions/*, ~/.asdf/installs/python/*, ~/.local/share/mise/installs/python/*",
+        LinkSearch.in_environment,
+    ),
+    _Place(
+        "~/.conda/envs/*, ~/miniconda3/envs/*, ~/miniforge3/envs/*, ~/anaconda3/envs/*",
+        LinkSearch.in_environment,
+    ),
+    _Place(
+        "~/.config/yarn/link, ~/.bun/install/global/node_modules, ~/AppData/Roaming/npm/node_modules",
+        LinkSearch.in_node_modules,
+    ),
+)
+# The variables that move a folder. Both places are read, since a job may run without the variable.
+_MOVED_BY = {
+    "~/.config": "XDG_CONFIG_HOME",
+    "~/.local/share": "XDG_DATA_HOME",
+    "~/.claude": "CLAUDE_CONFIG_DIR",
+    "~/.codex": "CODEX_HOME",
+    "~/.pyenv": "PYENV_ROOT",
+    "~/.virtualenvs": "WORKON_HOME",
+    "~/AppData/Roaming": "APPDATA",
+}
+_APP_DATA = ("~/.config", "~/Library/Application Support", "~/AppData/Roaming")
+
+
+def _search_files() -> LinkSearch:
+    search = LinkSearch()
+    readings = [
+        (path, place.read)
+        for place in _PLACES
+        for pattern in place.patterns.split(", ")
+        for path in _paths_matching(pattern, search)
+    ]
+    for path, read in dict.fromkeys((*readings, *_installs_in_use(search))):
+        # The parsers raise errors of many kinds, and a file that cannot be read runs nothing.
+        with contextlib.suppress(Exception):
+            read(search, path)
+        search.read[path] = None
+        if os.path.islink(path):
+            search.links.append(Link(path, path))
+    return search
+
+
+def _paths_matching(pattern: str, search: LinkSearch) -> Iterator[str]:
+    """Yield the paths that a pattern of the table stands for, and have `search` watch the folders listed."""
+    if pattern.startswith("APP_DATA"):
+        for folder in _APP_DATA:
+            yield from _paths_matching(pattern.replace("APP_DATA", folder), search)
+        return
+    for usual, variable in _MOVED_BY.items():
+        moved = os.path.expanduser(os.environ.get(variable, ""))
+        if os.path.isabs(moved) and f"{pattern}/".startswith(f"{usual}/"):
+            yield from _expand(moved, pattern.removeprefix(usual), search)
+    yield from _expand(os.path.expanduser("~") if pattern[0] == "~" else os.sep, pattern[1:], search)
+
+
+def _expand(top: str, pattern: str, search: LinkSearch) -> list[str]:
+    paths = [top]
+    for name in filter(None, pattern.split("/")):
+        if "*" in name:
+            search.read |= dict.fromkeys(paths)
+            entries = (entry for folder in filter(os.path.isdir, paths) for entry in fs.children(folder))
+            paths = [entry.path for entry in entries if fnmatch.fnmatch(entry.name, name)]
+        else:
+            paths = [os.path.join(path, name) for path in paths]
+    return paths[:_MAX_MATCHES]
+
+
+def _installs_in_use(search: LinkSearch) -> Iterator[tuple[str, Reader]]:
+    """Yield the Python environments and npm's global folders that the PATH and other variables lead to."""
+    npmrc = os.path.expanduser("~/.npmrc")
+    search.read[npmrc] = None
+    prefixes = re.findall(r"(?m)^prefix\s*=\s*(.+?)\s*$", read_small_file(npmrc) or "")
+    prefixes += [os.environ.get(name, "") for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix")]
+    environments = [os.environ.get("VIRTUAL_ENV", "")]
+    for folder in filter(os.path.isabs, map(os.path.normpath, os.get_exec_path())):
+        if os.path.lexists(os.path.join(folder, "npm")):
+            prefixes.append(os.path.dirname(folder))
+        for python in filter(os.path.exists, (os.path.join(folder, name) for name in _PYTHONS)):
+            for at in (folder, os.path.dirname(os.path.realpath(python))):
+                environments += [at, os.path.dirname(at)]  # on Windows, it may lie at the top
+    for prefix in filter(os.path.isabs, map(os.path.expanduser, prefixes)):
+        yield os.path.join(prefix, "lib", "node_modules"), LinkSearch.in_node_modules
+    yield from ((folder, LinkSearch.in_environment) for folder in environments if os.path.isabs(folder))
+
+
+def _search_crontab() -> LinkSearch:
+    search = LinkSearch()
+    # A job starts in the home folder.
+    jobs = re.sub(r"\bcd +(?=\w)", "cd ./", programs.output_of("crontab", "-l"))
+    search.in_text(jobs, "your crontab", base=os.path.expanduser("~"))
+    search.read |= dict.fromkeys(_CRON_SPOOLS)
+    return search
+
+
+class _ResolvedLinks(NamedTuple):
+    links: list[tuple[Link, list[str]]]
+    sources: list[str]
+
+
+class _SharedSearch:
+    """A search whose result serves every repository of a command, for as long as its files stay the same."""
+
+    def __init__(self, search: Callable[[], LinkSearch]) -> None:
+        self._search = search
+        self._memo: Memo[_ResolvedLinks] = Memo()
+        self._lock = threading.Lock()
+        self._read_at = -math.inf
+
+    def links(self, *, reuse: bool) -> list[tuple[Link, list[str]]]:
+        with self._lock:
+            is_same_command = time.monotonic() - self._read_at < _SECONDS_OF_ONE_COMMAND
+            variables = frozenset(os.environ.items())
+            found, _ = self._memo.get(
+                variables, self._read, lambda read: read.sources, reuse=reuse or is_same_command
+            )
+            return found.links
+
+    def _read(self) -> _ResolvedLinks:
+        self._read_at = time.monotonic()
+        search = self._search()
+        places = {target: places_along(target) for target in {link.target for link in search.links}}
+        return _ResolvedLinks(
+            [(link, places[link.target]) for link in dict.fromkeys(search.links)], list(search.read)
+        )
+
+
+_SEARCHES = (_SharedSearch(_search_files), _SharedSearch(_search_crontab))
+
+
+def links(*, reuse: bool) -> list[tuple[Link, list[str]]]:
+    """Return every link of the user's set-up, each with the places along its target."""
+    return [each for search in _SEARCHES for each in search.links(reuse=reuse)]
