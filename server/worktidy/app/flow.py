@@ -21,17 +21,23 @@ class AnswerOption(Enum):
 
 
 class Answer(Value):
+    """What the user said to a proposal, unless they declined it."""
+
     way: AnswerOption = AnswerOption.GO_AHEAD
     picked: frozenset[str] | None = None  # ids among the choices; None for those of the preview
 
 
 class Job(Value):
+    """Approved work, which a front end runs while it shows the progress."""
+
     title: str
     run: "Callable[[Control], FlowState]"
     stoppable: bool = True
 
 
 class Proposal(Value):
+    """A preview that needs the user's consent."""
+
     preview: Result
     unchanged: Result  # the result if the user declines
     accept: Callable[[Answer], Job]
@@ -47,4 +53,4 @@ class Request(Value, ABC):
 
     @abstractmethod
     def begin(self, project: Project) -> FlowState:
-        """Changes nothing, except that it deals with an interrupted command unless it is a dry run."""
+        """Return the first state. Its only change is to recover an interrupted command, if no dry run."""

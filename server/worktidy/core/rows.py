@@ -57,7 +57,7 @@ class Row(Value):
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
-        """Those of the item with the worse verdict come first."""
+        """Return both items' reasons, beginning with those of the item with the worse verdict."""
         if self.branch is None:
             return self.lead.reasons
         of_branch = self.branch.work if self.branch.is_held_back else self.branch.reasons
@@ -131,7 +131,7 @@ def from_items(items: Iterable[Item]) -> list[Row]:
 
 
 def from_removed(taken: Iterable[Item], kept: Iterable[Item]) -> list[Row]:
-    """A worktree whose branch is listed among the kept says so, or the two would seem to contradict."""
+    """Return the rows of what a cleanup takes. A worktree whose unmerged branch is kept says so."""
     staying = {item.branch for item in kept if item.kind is Kind.BRANCH and item.work}
     said = Reason(Why.UNMERGED_COMMITS, "its branch stays")
     return from_items(
@@ -143,14 +143,14 @@ def from_removed(taken: Iterable[Item], kept: Iterable[Item]) -> list[Row]:
 
 
 def countable_rows(items: Iterable[Item]) -> list[Row]:
-    """Without the state that merely follows other rows of its unit. Every count in an editor is of these."""
+    """Return the rows that an editor counts: all but the state that only follows its unit's other rows."""
     found = from_items(items)
     owners = {row.lead.owner for row in found if row.lead.kind is not Kind.STATE}
     return [r for r in found if not (r.lead.role is StateRole.FOLLOWS_UNIT and r.lead.owner in owners)]
 
 
 def grouped(rows: Iterable[Row]) -> dict[Group, list[Row]]:
-    """The groups that have rows, each with its largest first, then its state files, then loose branches."""
+    """Sort rows into their groups: the largest first, then state files, then branches with no worktree."""
     ordered = sorted(
         rows, key=lambda row: (row.is_loose_branch, -(row.size or 0), row.lead.kind is Kind.STATE)
     )

@@ -49,7 +49,7 @@ class SearchScope(Value):
         return self.under is None or path_identity.is_within(path, path_identity.real(self.under))
 
     def check(self) -> None:
-        """Raise once what would otherwise be a problem in each repository."""
+        """Raise for a bad folder, git or user settings, which would otherwise fail in each repository."""
         if self.under and not os.path.isdir(self.under):
             raise BadInput(f"{self.under} is not a folder")
         runner.version()
@@ -66,7 +66,7 @@ class RepositorySearch(Value):
     @classmethod
     def run(cls, scope: SearchScope, control: Control) -> "RepositorySearch":
         control.progress("Looking for repositories", 0, 0)
-        return cls.among(_places(scope, control.cancelled), scope)
+        return cls.among(_checkouts_in(scope, control.cancelled), scope)
 
     @classmethod
     def among(cls, places: Iterable[FoundCheckout], scope: SearchScope) -> "RepositorySearch":
@@ -132,8 +132,8 @@ def _main_folder(place: FoundCheckout) -> Path:
     return beside.folder if beside and beside.git_dir == place.git_dir else place.git_dir
 
 
-def _places(scope: SearchScope, cancelled: Callable[[], bool]) -> Iterator[FoundCheckout]:
-    tops = [(scope.under, math.inf)] if scope.under else _roots()
+def _checkouts_in(scope: SearchScope, cancelled: Callable[[], bool]) -> Iterator[FoundCheckout]:
+    tops = [(scope.under, math.inf)] if scope.under else _code_folders()
     tops += [(folder, _LEVELS) for folder in agents.home_worktree_folders()]
     for folder, levels in tops:
         if scope.covers(top := path_identity.real(folder)):
@@ -141,7 +141,8 @@ def _places(scope: SearchScope, cancelled: Callable[[], bool]) -> Iterator[Found
     yield from filter(None, map(search.checkout_at, filter(scope.covers, known_repositories.repositories())))
 
 
-def _roots() -> list[tuple[Path, float]]:
+def _code_folders() -> list[tuple[Path, float]]:
+    """Return the folders that `--everywhere` searches, each with how many levels deep."""
     if (chosen := settings_files.load_user_settings().roots) is not None:
         return [(Path(os.path.expanduser(root)), _LEVELS) for root in chosen]
     home = Path.home()
@@ -159,7 +160,7 @@ def _roots() -> list[tuple[Path, float]]:
 
 
 def _was_moved(orphan: FoundCheckout, git_dirs: list[Path]) -> bool:
-    """Whether its repository lives on in another place. That one lists it, and says how to repair it."""
+    """Return whether an orphan's repository was only moved. That one lists it, and says how to repair it."""
     assert orphan.entry
     for entry in (git_dir / "worktrees" / orphan.entry.name for git_dir in git_dirs):
         if os.path.isdir(entry):

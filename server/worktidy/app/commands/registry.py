@@ -1,4 +1,4 @@
-"""Reads and edits the registry."""
+"""Reads and edits the registry, the file in which an agent tool lists its worktrees by phase."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ class ListRegistry(Request):
 
 
 class Register(Request):
-    """A worktree with its branch, or a branch alone. An existing entry stays as it is."""
+    """Adds an entry for a worktree with its branch, or a branch alone. An existing entry stays as it is."""
 
     unit: str
     item: str
@@ -61,7 +61,7 @@ class Register(Request):
 
 
 class Unregister(Request):
-    """It touches nothing that the entries name, so it does not ask."""
+    """Drops entries. Their worktrees and branches stay, so it does not ask."""
 
     unit: str
     item: str | None
@@ -73,7 +73,7 @@ class Unregister(Request):
         registry = agents.registry(project.root)
         chosen = registry.entries(self.unit)
         label = f"{registry.noun} {self.unit}"
-        if self.item is not None and not (chosen := self._naming(project, chosen, self.item)):
+        if self.item is not None and not (chosen := self._entries_for(project, chosen, self.item)):
             raise BadInput(f"{label} has no registry entry for {self.item}")
         edits = tuple(map(registry.drop, chosen))
         plan = project.plan(Selection(Items(edits=edits))) if edits else _NOTHING
@@ -82,8 +82,8 @@ class Unregister(Request):
         state = removal.propose(dry_run=self.dry_run)
         return state.accept(Answer()) if isinstance(state, Proposal) else state
 
-    def _naming(self, project: Project, candidates: Sequence[Registered], item: str) -> list[Registered]:
-        """What an entry names may be gone, so its own words are tried first."""
+    def _entries_for(self, project: Project, candidates: Sequence[Registered], item: str) -> list[Registered]:
+        """Return the entries for an item. It may be gone, so their own paths and branches are tried first."""
         path = fs.canonical(self.cwd / item) if "\0" not in item else None
         branch = item.removeprefix(HEADS)
         if found := [e for e in candidates if e.branch == branch or (e.worktree and e.worktree == path)]:
@@ -97,7 +97,7 @@ class Unregister(Request):
 
 
 class RepairRegistry(Request):
-    """The damaged file goes to the trash, and what could be made out of it takes its place."""
+    """Moves a damaged registry to the trash, and writes a new one with the entries that can be read."""
 
     dry_run: bool = False
 

@@ -54,7 +54,7 @@ class Start(Request):
 
 
 def startable_plans(project: Project) -> list[tuple[Path, str]]:
-    """The file and title of each plan that could be started."""
+    """Return the file and title of each plan that could be started."""
     return [each for tool in agents.TOOLS for each in tool.waiting(project.root)]
 
 

@@ -1,4 +1,4 @@
-"""What is there, and what can go."""
+"""Lists every item with its verdict."""
 
 import contextlib
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ class ShowStatus(Request):
 
 
 def measure_sizes(items: Iterable[Item]) -> dict[str, int]:
-    """Of what could be cleaned: the main checkout and folders that are no worktrees are left out."""
+    """Return the sizes by id, leaving out the main checkout and folders that are no worktrees."""
     measurable = (
         item
         for item in items

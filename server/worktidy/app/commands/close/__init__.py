@@ -31,7 +31,7 @@ from worktidy.trash.store.trash_folder import Action
 
 
 class _Closing(Value):
-    """A close, worked out."""
+    """What a close would merge, and what it would then remove."""
 
     subject: Subject
     base: str | None
@@ -78,7 +78,7 @@ class Close(Request):
 
     def begin(self, project: Project) -> FlowState:
         notes = project.recover(self.dry_run)
-        closing = self._work_out(project)
+        closing = self._plan_merge_and_cleanup(project)
         closing = replace(closing, cleanup=closing.cleanup.with_notes(*notes))
         outcome = closing.cleanup.preview
         if closing.squash:
@@ -96,14 +96,14 @@ class Close(Request):
         job = Job(f"Close {closing.subject.name}", partial(self._run, project, closing))
         return Proposal(preview, replace(unchanged, named_kept=False), lambda _: job)
 
-    def _look_up(self, project: Project) -> _Closing:
+    def _plan_cleanup(self, project: Project) -> _Closing:
         scan = project.list_items()
         found = subject.find(scan, self.name, self.cwd)
         base = next((target for facts in found.items for target in facts.targets), scan.target)
         return _Closing(found, base, self.merge, project.plan(self._selection(scan, found)))
 
-    def _work_out(self, project: Project) -> _Closing:
-        closing = self._look_up(project)
+    def _plan_merge_and_cleanup(self, project: Project) -> _Closing:
+        closing = self._plan_cleanup(project)
         if merged_into := _merged_into(project, closing):
             return replace(closing, merged_into=merged_into)
         if not self.merge:
@@ -126,10 +126,10 @@ class Close(Request):
         )
 
     def _run(self, project: Project, approved: _Closing, control: Control) -> FlowState:
-        """Other closes may have moved the base branch since the preview, so the merge is worked out again."""
+        """Merge and clean up. It plans again first, since another close may have moved the base branch."""
         name, again = approved.subject.name, replace(self, name=approved.subject.argument, cwd=project.root)
         with project.locked(control), contextlib.ExitStack() as under_way:
-            now = again._work_out(project)
+            now = again._plan_merge_and_cleanup(project)
             is_same = (now.subject.tip, now.base) == (approved.subject.tip, approved.base)
             if not is_same or (now.squash and not approved.squash):
                 raise WorktidyError(f"{name} changed after the preview; nothing was merged or removed")
@@ -147,7 +147,7 @@ class Close(Request):
                 except (GitError, OSError) as error:
                     raise WorktidyError(f"nothing was merged or removed: {wording.cause(error)}") from None
                 # If git tracks the plan, the merge may have edited or moved it.
-                commit, current = advance.new, again._look_up(project).cleanup
+                commit, current = advance.new, again._plan_cleanup(project).cleanup
             cleanup = _with_current_state(approved.cleanup, current)
             outcome = project.apply(cleanup, lambda _: f"Close {name}", control)
         project.start_expiry()
@@ -174,7 +174,10 @@ class Close(Request):
 
 
 def _merged_into(project: Project, closing: _Closing) -> str | None:
-    """Merged again, it would conflict with later edits, or repeat a pull request that is not pulled yet."""
+    """Return the base branch or its upstream, if that has the work already.
+
+    A second merge would conflict with later edits, or repeat a pull request that is not pulled yet.
+    """
     source = closing.subject.items[-1].id if closing.subject.items else None
     preview, base = closing.cleanup.preview, closing.base
     merged = next((item.merged for item in (*preview.removed, *preview.kept) if item.id == source), None)
@@ -184,7 +187,7 @@ def _merged_into(project: Project, closing: _Closing) -> str | None:
 
 
 def _with_current_state(approved: Plan, now: Plan) -> Plan:
-    """A pointer that has since come to name another plan stays, and does not hold up the rest."""
+    """Return the approved plan with the state files as the merge left them, but none that were not shown."""
     allowed = {path for step in approved.steps if step.facts.state for path in step.facts.state.paths}
     steps = [step for step in approved.steps if not step.facts.state]
     steps += [step for step in now.steps if step.facts.state and allowed >= set(step.facts.state.paths)]

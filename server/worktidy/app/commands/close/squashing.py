@@ -1,4 +1,4 @@
-"""The squash merge that `close` makes: worked out for a preview, and then made."""
+"""Prepares the squash merge that `close` previews and then commits."""
 
 import re
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class Squash(Value):
 
 
 def prepare(repository: Repository, subject: Subject, base: str | None, wanted: str | None) -> Squash | None:
-    """None if there is nothing to merge. `wanted` is the user's own message."""
+    """Return the squash, or None if there is nothing to merge. `wanted` is the user's own message."""
     if subject.tip is None:
         return None
     main, linked = worktrees.list_worktrees(repository)
@@ -79,7 +79,10 @@ def prepare(repository: Repository, subject: Subject, base: str | None, wanted: 
 
 
 def _squashed_part(repository: Repository, base: str, base_tip: str, tip: str) -> str | None:
-    """Git does not know of a squash, so later commits would conflict with it, or fail to undo it."""
+    """Return the branch's last commit that an earlier squash has merged, if any.
+
+    Git does not know of that merge, so later commits would conflict with it, or fail to revert it.
+    """
     tips = squash.earlier_tips(repository.git, base_tip, tip, _EARLIER_TIPS_TRIED)
     if not tips:
         return None
@@ -94,7 +97,7 @@ def _squashed_part(repository: Repository, base: str, base_tip: str, tip: str) -
 
 
 def _message(subject: Subject, commits: Sequence[squash.Commit], author: str) -> str:
-    """The assignment's title or else the branch, the commits' subjects, and credit to their other authors."""
+    """Compose a message of the plan's title or the branch, the commits' subjects and their other authors."""
     title = subject.assignment and subject.assignment.title
     if len(commits) == 1 and commits[0].message and not title:
         paragraphs = [commits[0].message]
@@ -110,14 +113,14 @@ def _message(subject: Subject, commits: Sequence[squash.Commit], author: str) ->
 
 
 def upstreams(repository: Repository, base: str) -> list[str]:
-    """The base branch's remote-tracking branches, such as origin/main."""
+    """Return the base branch's remote-tracking branches, such as origin/main."""
     known = refs.read_refs(repository.git, REMOTES)
     names = branch_roles.target_refs(HEADS + base, known, dict(read_config(repository.git)))
     return [name.removeprefix(REMOTES) for name in names]
 
 
 def _require_pulled(repository: Repository, name: str, tip: str, base: str) -> None:
-    """The squash would take in other people's commits, and part the base branch from its upstream."""
+    """Refuse a branch that builds on unpulled commits, since the squash would take those in too."""
     for upstream in upstreams(repository, base):
         if unpulled := squash.count_shared(repository.git, tip, REMOTES + upstream, HEADS + base):
             raise BadInput(

@@ -15,7 +15,7 @@ from worktidy.system.files import path_identity
 
 
 class Subject(Value):
-    """Any of the three may be missing, but not all."""
+    """The plan, worktree and branch that are closed together. At least one of them exists."""
 
     assignment: Assignment | None
     worktree: Facts | None
@@ -56,7 +56,7 @@ def _worktrees(scan: Scan) -> list[Facts]:
 
 
 def _worktree_around(scan: Scan, cwd: Path) -> Facts | None:
-    """Whoever stands in a former worktree means that one, so a second `close` must not find another."""
+    """Return the worktree that the user is in. In a former one, refuse rather than close another."""
     worktrees = {facts.path: facts for facts in _worktrees(scan)}
     known = path_identity.by_name(filter(None, worktrees))
     for folder in (cwd, *cwd.parents):
@@ -87,7 +87,7 @@ def _of_item(scan: Scan, item: Facts, assignment: Assignment | None = None) -> S
 
 
 def require_recorded_branch(subject: Subject) -> None:
-    """Merging the wrong one of two branches cannot be undone."""
+    """Refuse a worktree that has left the branch it was started on, since a merge cannot be undone."""
     worktree = subject.worktree
     recorded = (
         [claim.branch for claim in worktree.claims if claim.branch and claim.anchor] if worktree else []
