@@ -196,7 +196,7 @@ def test_the_users_rebuildable_is_a_sign(repo, tree):
 
 
 @pytest.mark.parametrize("under", ["node_modules", "web/dist", ".venv"])
-def test_a_folder_that_was_moved_out_sorts_as_it_did_in_place(repo, tree, tmp_path, under):
+def test_one_folder_sorts_as_it_does_within_the_whole(repo, tree, under):
     tree.commit({"web/package.json": "{}"})
     npm_install(tree, "a")
     pip_install(tree, "a")
@@ -205,8 +205,6 @@ def test_a_folder_that_was_moved_out_sorts_as_it_did_in_place(repo, tree, tmp_pa
     whole = {n: (f.kind, f.output) for n, f in sort(repo, tree).items() if f"{n}/".startswith(f"{under}/")}
     assert whole[under][0] == RECREATABLE != whole[f"{under}/mine.js"][0]
     assert {n: (f.kind, f.output) for n, f in sort(repo, tree, under=under).items()} == whole
-    moved = (tree.path / under).rename(tmp_path / "aside")
-    assert {n: (f.kind, f.output) for n, f in sort(repo, tree, under=under, folder=moved).items()} == whole
 
 
 def test_a_link_on_the_way_is_not_followed(repo, tree):

@@ -1,7 +1,7 @@
 """What each file of a checkout is: work, incidental or re-creatable.
 
 A scan makes a quick check, since its verdict can be undone: the top of dependencies and caches, and the first
-24 folders of a build's output. Before bytes are destroyed, `classify.py` sorts every file again. "Large"
+24 folders of a build's output. Before bytes are destroyed, `classify.py` looks at every file. "Large"
 means over 256 kB.
 
 A folder is a tool's only with a sign: its marker inside, or its manifest beside it if git ignores all in it.

@@ -1,4 +1,4 @@
-"""The deep sort: the kind of every file, just before bytes are destroyed. What it cannot prove, it saves."""
+"""Classifies every file of a checkout before any is destroyed. A file without a proof is saved."""
 
 import contextlib
 import errno
@@ -27,22 +27,18 @@ from worktidy.system.files import fs, storage
 _LISTINGS_KEPT = 256
 
 
-def classify_files(
-    git: Git, entry: Path, rules: FileRules, under: str = "", folder: Path | None = None
-) -> Iterator[ClassifiedFile]:
-    """Every entry of a worktree, in place or in the trash, with folders before their members.
+def classify_files(git: Git, entry: Path, rules: FileRules, under: str = "") -> Iterator[ClassifiedFile]:
+    """Classify all that is in a worktree, in place or in the trash. A folder comes before its members.
 
-    `under` limits it to one folder, which comes first, and `folder` is where that lies if it was moved out.
-    It raises OSError at what it cannot list and at another file system, and GitError if git cannot answer.
+    `under` limits it to one folder, which comes first. It raises OSError at a folder that it cannot list or
+    that is another file system, and GitError if git cannot answer.
     """
-    under = under.strip("/")
-    moved_to = folder if under and folder != git.folder / under else None
-    yield from _Sorter(git, entry, rules, under, moved_to).walk()
+    yield from _Classifier(git, entry, rules, under.strip("/")).walk()
 
 
 def classify_leftover(folder: Path, rules: FileRules) -> Iterator[ClassifiedFile]:
-    """Likewise for a folder that git has forgotten. All is work but what a tool is proved to have written."""
-    yield from _Sorter(Git(folder), None, replace(rules, targets=())).walk()
+    """Classify a folder that git has forgotten. All is work but what a tool is proved to have written."""
+    yield from _Classifier(Git(folder), None, replace(rules, targets=())).walk()
 
 
 class _Region(Value):
@@ -56,22 +52,15 @@ class _Region(Value):
     dependencies: str = ""  # the outermost folder of them
 
 
-class _Sorter:
-    """One checkout: the worktree, or a submodule in it. Its names are relative to that checkout."""
+class _Classifier:
+    """Classifies one checkout: the worktree, or a submodule in it. Names are relative to that checkout."""
 
     def __init__(
-        self,
-        git: Git,
-        entry: Path | None,
-        rules: FileRules,
-        under: str = "",
-        moved_to: Path | None = None,
-        module: str = "",
+        self, git: Git, entry: Path | None, rules: FileRules, under: str = "", module: str = ""
     ) -> None:
         self._git, self._top = git, os.fspath(git.folder)
-        self._entry, self._rules, self._module = entry, rules, module
-        self._under, self._moved_to = under, moved_to
-        self._view = view = tracked.read(git, entry / module, under, moved_to) if entry else GitView()
+        self._entry, self._rules, self._under, self._module = entry, rules, under, module
+        self._view = view = tracked.read(git, entry / module, under) if entry else GitView()
         self._members = functools.lru_cache(_LISTINGS_KEPT)(self._list)
         self._explainer = Explainer(
             rules,
@@ -83,7 +72,7 @@ class _Sorter:
         )
 
     def walk(self) -> Iterator[ClassifiedFile]:
-        device = os.lstat(self._moved_to or self._top).st_dev
+        device = os.lstat(self._top).st_dev
         region = _Region()
         pending = [(name, region) for name in reversed(list(self._members("")))]
         if self._under:
@@ -92,8 +81,7 @@ class _Sorter:
                 raise OSError(errno.EINVAL, "it is not a folder of the worktree", self._under)
             for depth in range(1, len(parts)):
                 above = "/".join(parts[:depth])
-                if not self._moved_to:
-                    self._require_folder(above, device)
+                self._require_folder(above, device)
                 if module := self._module_at(above):
                     yield from self._submodule(above, module, "/".join(parts[depth:]))
                     return
@@ -103,7 +91,7 @@ class _Sorter:
             name, region = pending.pop()
             status = storage.lstat(self._path(name))
             if not fs.is_folder_status(status):
-                yield self._sort(name, status, region)
+                yield self._classify(name, status, region)
                 continue
             self._require_folder(name, device)
             if module := self._module_at(name):
@@ -117,17 +105,9 @@ class _Sorter:
             pending += [(f"{name}/{member}", region) for member in reversed(list(self._members(name)))]
 
     def _path(self, name: str) -> str:
-        if self._moved_to and f"{name}/".startswith(f"{self._under}/"):
-            return fs.long_path_if_needed(f"{self._moved_to}{name[len(self._under) :]}")
         return fs.long_path_if_needed(f"{self._top}/{name}")
 
     def _list(self, folder: str) -> Collection[str]:
-        if (
-            self._moved_to
-            and f"{self._under}/".startswith(f"{folder}/".lstrip("/"))
-            and folder != self._under
-        ):
-            return {child.name for child in fs.children(self._path(folder))}  # it may be gone by now
         return dict.fromkeys(sorted(os.listdir(self._path(folder))))
 
     def _require_folder(self, name: str, device: int) -> None:
@@ -145,8 +125,7 @@ class _Sorter:
         assert self._entry
         folder = Path(self._path(name))
         git = Git.for_git_dir(self._entry / module, folder)
-        moved_to = self._moved_to if under else None
-        for file in _Sorter(git, self._entry, self._rules.inside(name), under, moved_to, module).walk():
+        for file in _Classifier(git, self._entry, self._rules.inside(name), under, module).walk():
             output = file.output and replace(file.output, folder=f"{name}/{file.output.folder}")
             dependencies = file.dependencies and f"{name}/{file.dependencies}"
             yield replace(file, name=f"{name}/{file.name}", output=output, dependencies=dependencies)
@@ -186,30 +165,30 @@ class _Sorter:
             return True
         return origins.is_bare_repository(members) and name not in self._view.source_folders
 
-    def _sort(self, name: str, status: os.stat_result, region: _Region) -> ClassifiedFile:
+    def _classify(self, name: str, status: os.stat_result, region: _Region) -> ClassifiedFile:
         if region.is_work:
             return _in_region(name, status, FileKind.WORK, region)
         if name == ".git":
             return ClassifiedFile(name, status, FileKind.INCIDENTAL)
         if name in self._view.blobs:
-            return self._sort_tracked(name, status, region.output)
+            return self._classify_tracked(name, status, region.output)
         if region.owner and region.owner.covers(name):
-            return self._sort_in_tool_folder(name, status, region.owner, region)
+            return self._classify_in_tool_folder(name, status, region.owner, region)
         kind = self._kind_of_stray(name, status) if self._entry else FileKind.WORK
         is_users = kind is FileKind.RECREATABLE and self._rules.calls_rebuildable(name)
         output = region.output or (ToolOutput(name, USERS_TOOL.remake) if is_users else None)
         return ClassifiedFile(name, status, kind, output=output)
 
-    def _sort_tracked(self, name: str, status: os.stat_result, output: ToolOutput | None) -> ClassifiedFile:
-        blob, is_edited = self._view.blobs[name], name in self._view.edited
-        if is_edited and not self._moved_to:
+    def _classify_tracked(self, name: str, status: os.stat_result, output: ToolOutput | None) -> ClassifiedFile:
+        blob = self._view.blobs[name]
+        if name in self._view.edited:
             kind = FileKind.INCIDENTAL if self._explainer.explains_edit(name) else FileKind.WORK
             return ClassifiedFile(name, status, kind, output=output)
         is_regular = stat.S_ISREG(status.st_mode)
         if blob and is_regular and shapes.blob_id(self._path(name), status.st_size, blob) == blob:
             return ClassifiedFile(name, status, FileKind.RECREATABLE, blob, self._module, output)
         # Git has the rest in another form, such as with other line endings, or in LFS.
-        is_only_here = is_edited or not blob or name in self._with_lossy_filter
+        is_only_here = not blob or name in self._with_lossy_filter
         return ClassifiedFile(
             name, status, FileKind.WORK if is_only_here else FileKind.INCIDENTAL, output=output
         )
@@ -225,7 +204,7 @@ class _Sorter:
                 return FileKind.RECREATABLE
         return FileKind.INCIDENTAL
 
-    def _sort_in_tool_folder(
+    def _classify_in_tool_folder(
         self, name: str, status: os.stat_result, owner: ToolFolder, region: _Region
     ) -> ClassifiedFile:
         install = None if owner.own and owner.is_in_own_subfolder(name) else region.install

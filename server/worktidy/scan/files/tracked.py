@@ -26,7 +26,7 @@ class GitView(Value):
         return name in self.ignored or not self.ignored.isdisjoint(ancestors(name))
 
 
-def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -> GitView:
+def read(git: Git, entry: Path, under: str = "") -> GitView:
     with PoolTasks() as tasks:
         reading = tasks.begin(status.read_status, git, submodules=False, staged=False)
         special = index.read_special_entries(git, entry)
@@ -41,19 +41,12 @@ def read(git: Git, entry: Path, under: str = "", moved_to: Path | None = None) -
             raise OSError(str(error)) from None
         raise
     edited = {*listed.modified, *index.hidden_edits(git, special.unwatched)}
-    ignored = {name.removesuffix("/") for name in listed.ignored}
-    untracked = listed.untracked
-    if moved_to:  # git sees only that it is gone
-        if status.is_ignored(git, f"{under}/") or _ignores_itself(moved_to):
-            ignored.add(under)
-        else:
-            untracked = [*untracked, f"{under}/"]
     return GitView(
         {name: oid if oid in present else "" for name, oid in files.items()},
         frozenset(special.submodules),
         frozenset(edited),
-        frozenset(ignored),
-        folders_of(untracked),
+        frozenset(name.removesuffix("/") for name in listed.ignored),
+        folders_of(listed.untracked),
         folders_of(filter(is_source, files)),
     )
 
@@ -63,7 +56,3 @@ def module_of(folder: str, entry: Path) -> str | None:
     pointer = (worktrees.read_small_file(os.path.join(folder, ".git")) or "").replace("\\", "/")
     tails = (pointer[match.start() + 1 :] for match in re.finditer("/(?=modules/)", pointer))
     return next((t for t in tails if ".." not in t.split("/") and (entry / t / "HEAD").is_file()), None)
-
-
-def _ignores_itself(folder: Path) -> bool:
-    return "*" in (worktrees.read_small_file(folder / ".gitignore") or "").split()

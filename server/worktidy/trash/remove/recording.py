@@ -40,7 +40,7 @@ from worktidy.trash.store.trash_folder import Store
 def prepare(
     store: Store, repository: Repository, operation: Operation, steps: Sequence[Step]
 ) -> tuple[dict[str, Record], dict[str, str]]:
-    """The records by item id, and why the other items have none."""
+    """Return each step's record by item id, and the reason for each step that could get none."""
     tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
     records = {step.id: _record(store, f"{operation.name}-{n}", step) for n, step in enumerate(steps, 1)}
     for step in (step for step in steps if step.is_archive):
@@ -51,24 +51,24 @@ def prepare(
             _name_loose_commits(repository, record, tips, doomed)
     note_branches(repository, [record for record in records.values() if isinstance(record, BranchRecord)])
     failures = {}
-    with PoolTasks() as chores:
+    with PoolTasks() as tasks:
         needs = {
-            step.id: chores.begin(reachability.needed_by, repository, step.entry, step.facts.tip)
+            step.id: tasks.begin(reachability.needed_by, repository, step.entry, step.facts.tip)
             for step in steps
             if isinstance(step, TrashWorktree)
         }
-        chores.finish()
-    for identity, chore in needs.items():
+        tasks.finish()
+    for identity, task in needs.items():
         record = records[identity]
         assert isinstance(record, WorktreeRecord)
         record.tip = tips.get(record.ref or "")
         try:
-            record.objects = [*chore.result(), *filter(None, [record.tip])]
+            record.objects = [*task.result(), *filter(None, [record.tip])]
         except (GitError, OSError) as error:
             failures[identity] = f"its commits could not be saved: {error}"
             del records[identity]
     for step in (step for step in steps if step.id in records):
-        records[step.id].objects += step.facts.merged_with  # the second look needs them
+        records[step.id].objects += step.facts.merged_with  # expiry judges it again
         records[step.id].merged_by += step.facts.merged_by
     found = reachability.resolve_objects(
         repository.git, {name for record in records.values() for name in record.objects}
@@ -81,10 +81,12 @@ def prepare(
 def _name_loose_commits(
     repository: Repository, record: WorktreeRecord, taken: dict[str, str], doomed: set[str]
 ) -> None:
-    """`taken` holds the branches' tips by ref, and gains the new ones."""
+    """Plan a branch for each of an archive's commits that no ref will hold, and add it to `taken`."""
     folder = "archive-" if f"{HEADS}archive" in taken else "archive/"
     stem = HEADS + folder + (re.sub(r"[^\w-]+", "-", record.item.name).strip("-") or "worktree")
-    for tip in record.loose_tips:
+    # A private ref may be an annotated tag, and a branch can only be at a commit.
+    commits = (refs.resolve(repository.git, f"{tip}^{{commit}}") for tip in record.loose_tips)
+    for tip in dict.fromkeys(filter(None, commits)):
         if doomed.issuperset(refs.refs_containing(repository.git, tip)):
             names = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
             name = next(n for n in names if not any(f"{other}/".startswith(f"{n}/") for other in taken))
@@ -92,7 +94,7 @@ def _name_loose_commits(
 
 
 def signature(entry: Path) -> list[tuple[str, fs.Stamp]]:
-    """Changes when git writes in a worktree's entry, and not when the entry is moved."""
+    """Return a value that changes when git writes in a worktree's entry, but not when the entry moves."""
     files = [*reachability.state_files(entry), *(os.path.join(entry, name) for name in ("index", "reftable"))]
     return sorted((os.path.relpath(file, entry), fs.stamp(file)) for file in files)
 
@@ -143,6 +145,7 @@ def _record(store: Store, name: str, step: Step) -> Record:
 
 
 def to_trash(store: Store, path: Path, name: str) -> Move:
+    """Plan a move to the repository's own trash or, from another file system, to a side trash."""
     # A side trash inside another worktree would go wherever that one goes.
     entries = store.repository.git_dir / "worktrees"
     around = (
@@ -151,19 +154,19 @@ def to_trash(store: Store, path: Path, name: str) -> Move:
         if (entry := worktrees.entry_of(p)) and path_identity.is_same(entry.parent, entries)
     )
     own, side = store.folder / "files", next(around, path).parent / SIDE_TRASH
-    if hiding.has_scripts(path):
+    if hiding.has_tests(path):
         own, side = store.folder / HIDDEN, side / HIDDEN
         store.make_private(own)
     return Move(path, (own / name, side / name))
 
 
 def note_branches(repository: Repository, records: Sequence[BranchRecord]) -> bool:
-    """Note the reflogs and config that go with these branches. Returns whether any of it is news."""
+    """Note the reflogs and config that go with these branches. Return whether any of it has changed."""
     if not records:
         return False
     sections = config_files.read_sections(repository)
     logs = refs.read_reflogs(repository, [record.ref for record in records])
-    is_news = False
+    has_changed = False
     for record in records:
         name = record.ref
         reflog = refs.raw_reflog(repository, name) or refs.format_reflog(logs[name])
@@ -171,5 +174,5 @@ def note_branches(repository: Repository, records: Sequence[BranchRecord]) -> bo
         if not record.objects or (reflog, config) != (record.reflog, record.config):
             logged = (oid for entry in logs[name] for oid in (entry.old, entry.new) if oid.strip("0"))
             record.objects = sorted({*record.objects, record.tip, *logged})
-            record.reflog, record.config, is_news = reflog, config, True
-    return is_news
+            record.reflog, record.config, has_changed = reflog, config, True
+    return has_changed

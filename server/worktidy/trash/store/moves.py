@@ -10,10 +10,12 @@ from worktidy.trash.store.journal import HIDDEN, SIDE_TRASH, Move
 
 
 def place_of(move: Move | None) -> Path | None:
+    """Return where a moved file or folder lies, or None if it is not in the trash."""
     return next((place for place in move.places if os.path.lexists(place)), None) if move else None
 
 
 def take(move: Move) -> Path:
+    """Rename a file or folder to the first of its places that is on its file system."""
     *first, last = move.places
     for place in first:
         try:
@@ -48,33 +50,29 @@ def rename(source: Path, target: Path) -> Path:
 
 
 def tidy(place: Path) -> None:
-    """Remove a side trash that has become empty."""
-    folder = _trash_of(place)
-    if folder.name == SIDE_TRASH:
-        with contextlib.suppress(OSError):
-            (folder / HIDDEN).rmdir()
-    if folder.name == SIDE_TRASH and {child.name for child in fs.children(folder)} <= {".gitignore"}:
+    """Remove the side trash in which a place lies, if it has become empty."""
+    if (folder := _trash_of(place)).name != SIDE_TRASH:
+        return
+    with contextlib.suppress(OSError):
+        (folder / HIDDEN).rmdir()
+    if {child.name for child in fs.children(folder)} <= {".gitignore"}:
         with contextlib.suppress(OSError):
             (folder / ".gitignore").unlink(missing_ok=True)
             folder.rmdir()
 
 
-def _trash_of(place: Path) -> Path:
-    return place.parent.parent if place.parent.name == HIDDEN else place.parent
-
-
 def make_folder_for(place: Path) -> None:
     """Make the side trash and the hidden folder in which a place lies, if it lies in those."""
-    if _trash_of(place).name == SIDE_TRASH:
-        make_side_trash(_trash_of(place))
+    if (folder := _trash_of(place)).name == SIDE_TRASH:
+        _make_folder(folder)
+        with contextlib.suppress(OSError), (folder / ".gitignore").open("x") as file:
+            file.write("*\n")
     if place.parent.name == HIDDEN:
         _make_folder(place.parent, 0o700)
 
 
-def make_side_trash(folder: Path) -> None:
-    _make_folder(folder)
-    with contextlib.suppress(OSError), (folder / ".gitignore").open("x") as file:
-        file.write("*\n")
+def _trash_of(place: Path) -> Path:
+    return place.parent.parent if place.parent.name == HIDDEN else place.parent
 
 
 def _make_folder(folder: Path, mode: int = 0o777) -> None:

@@ -239,27 +239,29 @@ def find_boundary(
     repository: Repository, state: GitState, setting: str | None = None, records: Iterable[Record] = ()
 ) -> Boundary:
     """Find the boundary for these records. `setting` names the target branch, which is otherwise guessed."""
-    names = _target_refs(repository, state, setting) or _target_refs(repository, state, None)
-    # What has not been pushed is soon rebased or reset away.
-    lasting = [name for name in names if name.startswith(REMOTES)] or names
+    lasting = _lasting_refs(repository, state, setting) or _lasting_refs(repository, state, None)
     spans = {span for record in records for span in _merged_spans(state, record)}
     present = reachability.resolve_objects(repository.git, {commit for span in spans for commit in span})
-    with PoolTasks() as chores:
+    with PoolTasks() as tasks:
         merged = [
-            chores.begin(reachability.commits_since, repository.git, start, tip)
+            tasks.begin(reachability.commits_since, repository.git, start, tip)
             for start, tip in spans
             if start in present and tip in present
         ]
-        chores.finish()
+        tasks.finish()
     return Boundary(
         frozenset(state.refs[name].tip for name in lasting),
         frozenset(commit for each in merged for commit in each.result()),
     )
 
 
-def _target_refs(repository: Repository, state: GitState, setting: str | None) -> list[str]:
-    name = MergeFinder(repository, state, setting).target
-    return branch_roles.target_refs(name, state.refs, state.config) if name else []
+def _lasting_refs(repository: Repository, state: GitState, setting: str | None) -> list[str]:
+    """Return the target's upstream, or else its local branch."""
+    if not (target := MergeFinder(repository, state, setting).target):
+        return []
+    # What has not been pushed is soon rebased or reset away, and the next deployment overwrites heroku/main.
+    upstream = branch_roles.upstream_refs(target, state.refs, state.config)
+    return upstream or [name for name in [HEADS + target] if name in state.refs]
 
 
 def _merged_spans(state: GitState, record: Record) -> Iterator[tuple[str, str]]:
