@@ -61,7 +61,10 @@ def test_nothing_is_found_in_a_side_trash(repo, tmp_path, is_packed):
 
 
 def test_work_outlasts_the_deletion_of_every_node_modules(repo):
-    trash.remove_all(repo, trash.add_work(with_tests(repo, "cart")))
+    repo.commit({"package.json": "{}", ".gitignore": "dist/\nnode_modules/\n*.log\n"})
+    tree = trash.with_modules(trash.add_work(with_tests(repo, "cart")))
+    tree.write("dist/deep/model.pt", "a scan takes this for output\n"), tree.write("train.log", "loss\n")
+    trash.remove_all(repo, tree)
     shutil.rmtree(trash.folder(repo) / "node_modules")
     trash.expire(repo, 1000), trash.empty(repo)
 
@@ -69,11 +72,21 @@ def test_work_outlasts_the_deletion_of_every_node_modules(repo):
 
     [links] = trash.folder(repo).glob("*-work")
     assert str(links) in failed.reasons[0].message
-    assert {file.name: file.read_text() for file in links.iterdir()} == {
+    assert {file.name: file.read_text() for file in links.rglob("*.saved")} == {
+        "model.pt.saved": "a scan takes this for output\n",
+        "train.log.saved": "loss\n",
         "README.md.saved": "edited in cart\n",
         "notes.md.saved": "notes of cart\n",
         ".env.saved": "SECRET=cart\n",
     }
+
+
+def test_scripts_that_are_no_tests_are_not_hidden(repo):
+    tree = repo.worktree("cart")
+    tree.commit({"src/index.js": 'console.log("TRASHED")\n'})
+    trash.remove_all(repo, tree)
+    assert trash.trashed_tree(repo).parent.name == "files"
+    assert_nothing_is_found(repo.path)
 
 
 def test_estimate_counts_work_that_has_two_names(repo):

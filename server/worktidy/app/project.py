@@ -34,7 +34,6 @@ from worktidy.scan.watch import Watch
 from worktidy.trash.remove.apply import Recheck, Title, apply
 from worktidy.trash.restore.undo import recover
 from worktidy.trash.store import damage
-from worktidy.trash.store.journal import Operation
 from worktidy.trash.store.trash_folder import FormerWorktrees, Store
 
 _SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
@@ -217,13 +216,14 @@ class Project:
             ready = self.run_hook(confirmed, control)
             log = None if automatic else self.context.undo_log
             done = apply(
-                _AnnouncingStore(self.store, partial(log.begin, self.root)) if log else self.store,
+                self.store,
                 ready.with_notes(*recovery_notes(recovered)),
                 title,
                 control,
                 self._recheck(selection, just_confirmed),
                 automatic=automatic,
                 agent=self.context.agent,
+                on_begin=partial(log.begin, self.root) if log else lambda _: None,
             )
             notes = [*done.notes, *(log.end(self.root, took_something=bool(done.operation)) if log else ())]
             ran = {step.id for step in confirmed.before_remove_steps} & {step.id for step in ready.steps}
@@ -294,19 +294,6 @@ class Project:
         problems += damage.problems(self.store) if self.has_trash else ()
         items, units = tuple(plan.judge_all(scan, current.idle_days)), tuple(scan.units.values())
         return Inventory(self.root, scan.target, items, units, tuple(problems), _registrable(scan))
-
-
-class _AnnouncingStore(Store):
-    """The same store, which announces each operation's name before anything of that operation is written."""
-
-    def __init__(self, store: Store, announce: Callable[[str], None]) -> None:
-        vars(self).update(vars(store))
-        self._announce = announce
-
-    def new_operation(self, *args: Any, **options: Any) -> Operation:
-        operation = super().new_operation(*args, **options)
-        self._announce(operation.name)
-        return operation
 
 
 def _registrable(scan: Scan) -> dict[str, Unit]:

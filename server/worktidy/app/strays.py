@@ -8,7 +8,7 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.core import wording
-from worktidy.core.facts import ClassifiedFile, Facts, Obstacle, Scan, item_id
+from worktidy.core.facts import Facts, Obstacle, Scan, item_id
 from worktidy.core.model import (
     Anchor,
     Checkout,
@@ -27,8 +27,6 @@ from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import Repository
 from worktidy.scan.checkouts import contents, location, search
 from worktidy.scan.checkouts.search import FoundCheckout
-from worktidy.scan.files import classify
-from worktidy.scan.files.rules import FileRules, litter_of
 from worktidy.scan.usage import in_use
 from worktidy.scan.usage.in_use import UsageCheck
 from worktidy.scan.usage.protection import by_pattern
@@ -118,13 +116,6 @@ def _unit(owner: Owner, path: Path, records: Records) -> Unit:
     unknown = Unit(owner, owner.unit, UnitStatus.SILENT, by_location=True)
     unit = next((each for each in records.units if each.owner in claimants), unknown)
     return replace(unknown, label=unit.label, stage=unit.stage, note=unit.note, title=unit.title)
-
-
-def sorted_files(folder: Path, settings: Settings) -> list[ClassifiedFile]:
-    """Of a folder that git has forgotten. It needs no repository, since a dry run makes none for strays."""
-    return list(
-        classify.classify_leftover(folder, FileRules(folder, None, litter_of(settings), settings.rebuildable))
-    )
 
 
 def _examined(facts: Facts) -> Facts:

@@ -27,7 +27,7 @@ Found = tuple[Operation, Record]
 def find(
     store: Store, name: str, cwd: Path, identity: str | None = None, *, restorable: bool = False
 ) -> list[Found]:
-    """By id, old path, name or branch. The newest comes first, and a worktree before its branch."""
+    """Find items by id, old path, name or branch: the newest first, and a worktree before its branch."""
     operations = store.operations()[0] if identity is None else [store.find(identity)]
     everything = [
         (each, record)
@@ -64,7 +64,7 @@ def find(
 
 
 def best_match(found: list[Found]) -> tuple[Operation, list[Record]]:
-    """The best of what `find` gives. All that one `slim` took from a worktree counts as one."""
+    """Return the first of what `find` gives. All that one `slim` took from a worktree counts as one."""
     operation, record = found[0]
     return operation, [r for each, r in found if each is operation] if operation.is_slim else [record]
 
@@ -73,14 +73,16 @@ def _meant_paths(name: str, cwd: Path) -> set[Path]:
     return {fs.canonical(cwd / os.path.expanduser(name))} if name and "\0" not in name else set()
 
 
-def files_of(store: Store, look: TrashRecheck, operation: Operation, record: Record) -> Iterator[KeptFile]:
+def files_of(store: Store, recheck: TrashRecheck, operation: Operation, record: Record) -> Iterator[KeptFile]:
     # The blobs among its objects are those that its index held beyond HEAD.
     staged = set(record.objects) if record.item.work else set()
     for part in record.parts:
         if record.packs:
             found = iter(packs.listing(store.pack_of(part), staged).files)
         else:
-            found = _unpacked_files(look, record, part, staged) if record.state is State.TRASHED else iter(())
+            found = (
+                _unpacked_files(recheck, record, part, staged) if record.state is State.TRASHED else iter(())
+            )
         if record.dependencies:
             saved = packs.listing(store.dependencies_pack_of(record)).files
             found = itertools.chain(found, (file for file in saved if file.name != ".git"))
@@ -89,7 +91,7 @@ def files_of(store: Store, look: TrashRecheck, operation: Operation, record: Rec
 
 
 def read(store: Store, operation: Operation, record: Record, name: str) -> Iterator[bytes]:
-    """`name` is one that `files_of` gives. A link gives its target, and is never followed."""
+    """Return the bytes of a file that `files_of` names. A link gives its target, and is never followed."""
     for part in record.parts:
         inner = _inner_name(operation, record, part, name)
         if inner not in (None, ".git") and record.dependencies:
@@ -97,25 +99,25 @@ def read(store: Store, operation: Operation, record: Record, name: str) -> Itera
             if saved := next((file.name for file in packs.listing(pack).files if file.name == inner), None):
                 return packs.stream(pack, saved, store.repository)
         if inner is not None and record.packs:
-            copies = filter(Path.is_dir, [store.copy_of(operation)])
+            copies = filter(Path.is_dir, [store.object_pack_of(operation)])
             prefix = _prefix(operation, record, part)
             return packs.stream(store.pack_of(part), inner, store.repository, *copies, prefix=prefix)
         if inner is not None and record.state is State.TRASHED:
             return _read_unpacked(part, inner, name)
     if record.state is State.DELETED and not record.packs:
-        raise BadInput(f"{record.item.name} was deleted for good, and none of its files is left")
+        raise BadInput(f"{record.item.name} was deleted, and none of its files is left")
     raise BadInput(f"no file named {name} was kept of {record.item.name}")
 
 
 def _prefix(operation: Operation, record: Record, part: Part) -> str:
-    """A slimmed folder goes by its name in its worktree, and each file of a state item by its own."""
+    """Return what precedes a part's file names: a slimmed folder's path, or a state file's own name."""
     if operation.is_slim:
         return record.item.name.partition("/")[2]
     return part.files.origin.name if part.files and record.item.kind is Kind.STATE else ""
 
 
 def _inner_name(operation: Operation, record: Record, part: Part, name: str) -> str | None:
-    """The name may also count from a folder above the part, such as the main checkout."""
+    """Return a file's name within a part. `name` may begin at a folder above, such as the main checkout."""
     words = Path(name).parts
     if ".." in words or not words:
         return None
@@ -128,8 +130,10 @@ def _inner_name(operation: Operation, record: Record, part: Part, name: str) -> 
     return None if record.item.kind is Kind.STATE or Path(name).is_absolute() else "/".join(words)
 
 
-def _unpacked_files(look: TrashRecheck, record: Record, part: Part, staged: set[str]) -> Iterator[KeptFile]:
-    for file in look.sorted_files(record, part):
+def _unpacked_files(
+    recheck: TrashRecheck, record: Record, part: Part, staged: set[str]
+) -> Iterator[KeptFile]:
+    for file in recheck.files_in_trash(record, part):
         if not stat.S_ISDIR(file.status.st_mode):
             kind = FileKind.WORK if file.blob in staged else file.kind
             yield KeptFile(file.name, kind, file.status.st_size, from_git=file.blob is not None)

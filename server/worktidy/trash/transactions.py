@@ -27,10 +27,8 @@ from worktidy.trash.store.trash_folder import Action, Pending, Store, read_journ
 Discard = Callable[[Path, bool], bool]
 
 
-# Advances a branch to a squash commit, with the files of its checkout. It mends a failed try.
-
-
 def advance_branch(repository: Repository, change: AdvanceBranch) -> None:
+    """Move a branch to a squash commit, with the files of its checkout."""
     git = _git_in(change)
     if git:
         squash.switch_files(git, change.old, change.new)
@@ -77,7 +75,7 @@ def _unlink(name: str, change: AdvanceBranch) -> None:
 def all_or_nothing(
     store: Store, action: Action, wanted: Sequence[Change], discard: Discard
 ) -> Iterator[None]:
-    """The command counts as under way until the block ends."""
+    """Make all the changes, or take back those that were made. The journal stays until the block ends."""
     repository, journal = store.repository, store.pending_path(action)
     changes = _completed(wanted)
     atomic_writes.write(journal, codec.encode_changes(changes, repository))
@@ -102,11 +100,11 @@ def all_or_nothing(
 
 
 class Unfinished(WorktidyError):
-    """It is half done, and its journal is still pending."""
+    """A command failed and could not be taken back, so its journal is still pending."""
 
 
 def recover(store: Store, pending: Pending, discard: Discard) -> str:
-    """Returns what was done."""
+    """Roll back or finish an interrupted `start` or `close`, and say what was done."""
     repository = store.repository
     changes = codec.decode_changes(read_journal(pending.path), pending.path, repository)
     try:
@@ -126,7 +124,7 @@ def recover(store: Store, pending: Pending, discard: Discard) -> str:
 
 
 def _is_at_work(repository: Repository, new: CreateWorktree, discard: Discard) -> bool:
-    """Whether someone has found the worktree and begun in it. If not, it goes."""
+    """Return whether someone has begun to work in a new worktree. If not, send it to the trash."""
     entry = worktrees.entry_of(new.path)
     if entry is None or not (entry / "index").exists():
         return False
@@ -134,7 +132,7 @@ def _is_at_work(repository: Repository, new: CreateWorktree, discard: Discard) -
 
 
 def _completed(wanted: Sequence[Change]) -> list[Change]:
-    """With the folders that they need, and the bytes that they replace."""
+    """Return the changes with the folders that they need, and the bytes that they replace."""
     changes: list[Change] = []
     moved = {change.destination: change.source for change in wanted if isinstance(change, Rename)}
     for change in wanted:
@@ -169,7 +167,7 @@ def _make(repository: Repository, change: Change) -> None:
 
 
 def _take_back(repository: Repository, changes: Sequence[Change], discard: Discard) -> None:
-    """Nothing newer is overwritten."""
+    """Reverse the changes, overwriting nothing newer."""
     for change in reversed(changes):
         match change:
             case MakeFolder():

@@ -57,7 +57,7 @@ def test_work_never_expires_and_keeps_its_branch(repo):
     assert expire(repo, 1000) == ["branch login", "worktree login"]
 
     snapshot.collect_garbage(repo)
-    assert "deleted for good before" in trash.undo_all(repo).notes[0].text
+    assert "no longer restorable" in trash.undo_all(repo).notes[0].text
     assert snapshot.worktree(repo, tree) == before
 
 

@@ -51,6 +51,32 @@ def test_detached_commits_and_those_only_in_its_reflog(any_repo):
     assert tree.git("rev-parse", "HEAD", "HEAD@{2}").split() == [head, left_behind]
 
 
+def test_commits_that_only_a_deployment_has(repo, tmp_path):
+    repo.git("init", "-q", "--bare", tmp_path / "heroku.git")
+    repo.git("remote", "add", "heroku", tmp_path / "heroku.git")
+    tree = repo.worktree("cart")
+    tip = tree.commit({"deployed.txt": "only here\n"})
+    tree.git("push", "-q", "heroku", "cart:main")
+    trash.remove_all(repo, tree, free=True)
+    repo.git("push", "-q", "--force", "heroku", "main")
+    snapshot.collect_garbage(repo)
+    trash.undo_all(repo)
+    assert (tree.git("rev-parse", "HEAD"), tree.git("status", "--short")) == (tip, "")
+
+
+def test_archive_names_the_commit_of_a_private_annotated_tag(repo):
+    tree = repo.worktree("cart")
+    commit = unreferenced_commit(tree, "Tagged")
+    tree.git("tag", "-a", "-m", "A note", "passing", commit)
+    tree.git("update-ref", "refs/worktree/tag", "refs/tags/passing")
+    tree.git("tag", "-d", "passing")
+    trash.archive(repo, tree)
+    assert repo.git("rev-parse", "archive/cart") == commit
+    snapshot.collect_garbage(repo)
+    trash.undo_all(repo)
+    assert tree.git("cat-file", "-p", "refs/worktree/tag").endswith("A note")
+
+
 def test_unborn_branch_with_staged_files(any_repo):
     tree = any_repo.worktree("cart")
     tree.git("switch", "-q", "--orphan", "unborn")

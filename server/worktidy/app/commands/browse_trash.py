@@ -1,4 +1,4 @@
-"""Looking into the trash. It changes nothing."""
+"""Lists the trash, and reads its files."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -40,7 +40,7 @@ class ListTrash(Request):
                     described = replace(described, item=replace(described.item, size=size))
                 items.append(described)
             sizes = (member.item.size or 0 for member in items)
-            held = sum(sizes) + meter.add_paths([store.copy_of(each)]) if self.sizes else None
+            held = sum(sizes) + meter.add_paths([store.object_pack_of(each)]) if self.sizes else None
             listed.append(
                 PastOperation(each.id, each.title, each.time, each.automatic, held, tuple(items), each.agent)
             )
@@ -61,7 +61,7 @@ class ShowTrashed(Request):
         files = [file for each in records for file in lookup.files_of(store, look, operation, each)]
         work = sorted(file.name for file in files if file.kind is FileKind.WORK)
         if work and record.state is State.TRASHED and not record.item.work:
-            packing.mark_as_work(record, recheck.work_in(work))  # as expiry will; nothing is saved here
+            record.mark_as_work(recheck.work_in(work))  # as expiry will; nothing is saved here
         return TrashContents(
             operation.id,
             _described(operation, record, _expiry_times(operation, settings)),
@@ -80,7 +80,7 @@ class GetTrashed(Request):
     may_name_strays = True
 
     def begin(self, project: Project) -> FileContent:
-        """Of several items by that name, the newest that has the file."""
+        """Read the file from the newest item of that name that has it."""
         refusals = []
         for operation, record in lookup.find(project.store, self.name, self.cwd, self.operation):
             try:
@@ -129,7 +129,7 @@ def _described(
 
 
 def _settings(project: Project) -> Settings:
-    """While they cannot be read, nothing expires, and the trash can still be looked into."""
+    """Return the settings or, while they cannot be read, those under which nothing expires."""
     try:
         return project.settings()
     except BadInput:

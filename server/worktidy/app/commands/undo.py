@@ -69,7 +69,7 @@ def trashed_as(project: Project, name: str, cwd: Path, operation: str | None = N
 
 
 def _with_what_was_slimmed(project: Project, outcome: UndoOutcome) -> UndoOutcome:
-    """An earlier `slim` may have taken from a worktree what its own operation knows nothing of."""
+    """Add the folders that an earlier `slim` dropped from the restored worktrees."""
     trees = {item.path for item in outcome.restored if item.kind is Kind.WORKTREE}
     slims = (each for each in project.store.operations()[0] if each.is_slim) if trees else ()
     missing = {

@@ -179,7 +179,9 @@ class _Classifier:
         output = region.output or (ToolOutput(name, USERS_TOOL.remake) if is_users else None)
         return ClassifiedFile(name, status, kind, output=output)
 
-    def _classify_tracked(self, name: str, status: os.stat_result, output: ToolOutput | None) -> ClassifiedFile:
+    def _classify_tracked(
+        self, name: str, status: os.stat_result, output: ToolOutput | None
+    ) -> ClassifiedFile:
         blob = self._view.blobs[name]
         if name in self._view.edited:
             kind = FileKind.INCIDENTAL if self._explainer.explains_edit(name) else FileKind.WORK
@@ -273,7 +275,7 @@ def _in_region(name: str, status: os.stat_result, kind: FileKind, region: _Regio
 
 
 def _refines(inner: ToolFolder, outer: ToolFolder) -> bool:
-    """Whether a folder inside a tool's has rules of its own. A package's `dist` is part of the package."""
+    """Return whether a folder inside a tool's has rules of its own. A package's `dist` has none."""
     if inner.output is None:
         return False
     if outer.purpose is Purpose.DEPENDENCIES:

@@ -34,7 +34,7 @@ class LowDisk:
     def free_at_least(
         self, identity: str, tree: Path, files: Iterable[ClassifiedFile], needed: int = 0
     ) -> None:
-        """Tools' output goes first, since what git holds may have to be written back."""
+        """Delete re-creatable files of an item until `needed` bytes are free."""
         if not self.is_short(needed) or not fs.is_folder(tree):
             return
         if os.lstat(tree).st_dev != os.lstat(self._repository.git_dir).st_dev:
@@ -44,6 +44,7 @@ class LowDisk:
             for file in files
             if file.kind is FileKind.RECREATABLE and stat.S_ISREG(file.status.st_mode) and not file.module
         ]
+        # Tools' output goes first, since what git holds may have to be written back.
         for file in sorted(droppable, key=lambda file: (file.blob is not None, -file.status.st_size)):
             if not self.is_short(needed):
                 return
@@ -64,14 +65,12 @@ class LowDisk:
         return [Borrowed(f.name, f.blob, f.status.st_mode, f.status.st_mtime_ns) for f in files if f.blob]
 
     def give_back(self, identity: str, tree: Path) -> str | None:
-        """For what stays in its place after all. Returns a note on what could not be written back."""
+        """Write back the files of an item that stays after all. Return a note on those that are gone."""
         with contextlib.suppress(OSError, GitError):
             write_back(self._repository, tree, self.borrowed(identity))
         dropped = self.dropped.pop(identity, [])
         missing = [file for file in dropped if not os.path.lexists(tree / file.name)]
-        self.freed -= sum(fs.allocated_bytes(f.status) for f in dropped) - sum(
-            fs.allocated_bytes(f.status) for f in missing
-        )
+        self.freed -= sum(fs.allocated_bytes(f.status) for f in dropped if os.path.lexists(tree / f.name))
         if tracked := [file.name for file in missing if file.blob]:
             return f"to make room, {wording.short_list(tracked)} had to go; `git restore` writes them again"
         said = f"to make room, {wording.count(len(missing), 'file')} that can be made again had to go"
@@ -79,7 +78,7 @@ class LowDisk:
 
 
 def write_back(repository: Repository, tree: Path, files: Iterable[Borrowed]) -> list[str]:
-    """Those that are missing, each whole or not at all. Returns those whose content git no longer has."""
+    """Write the missing files from git. Return those whose content git no longer has."""
     lost: list[str] = []
     if not (missing := [file for file in files if not os.path.lexists(tree / file.name)]):
         return lost

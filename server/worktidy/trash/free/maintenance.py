@@ -1,9 +1,8 @@
-"""Finishes what freeing space left undone, and lets go of what has been held for its 90 days."""
+"""Finishes what freeing space left undone, and deletes the saved files whose 90 days are over."""
 
 import contextlib
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.hints import CommandHint, Note
 from worktidy.core.model import Control
 from worktidy.system.files import disk_space, fs
-from worktidy.trash.free import packing, retention
+from worktidy.trash.free import retention
 from worktidy.trash.free.packing import Packer
 from worktidy.trash.store import atomic_writes, damage, garbage, moves, pin_migration
 from worktidy.trash.store.journal import Operation, Record, State
@@ -21,23 +20,20 @@ _SET_ASIDE_BY_VERSION_1 = "slimmed"
 
 
 def trash_size(store: Store) -> int:
-    """What the disk would get back if all of the trash went."""
+    """Return what the disk would get back if all of the trash went."""
     operations = store.operations()[0]
     places = [
         place for each in operations for record in each.records for place in store.places_of(each, record)
     ]
     aside = (place for places in garbage.by_record(store, operations).values() for place in places)
     unclaimed = (path for each in damage.find(store) for path in each.paths)
-    everything = [store.packs, store.folder / "files", *places, *aside, *unclaimed]
-    return disk_space.freed_by_deleting(everything) - _of_folders(store)
-
-
-def _of_folders(store: Store) -> int:
     folders = (store.packs, store.folder / "files")
-    return sum(fs.allocated_bytes(folder.stat()) for folder in folders if folder.exists())
+    own_size = sum(fs.allocated_bytes(folder.stat()) for folder in folders if folder.exists())
+    return disk_space.freed_by_deleting([*folders, *places, *aside, *unclaimed]) - own_size
 
 
-def is_needed(store: Store, operations: Sequence[Operation]) -> bool:
+def is_needed(store: Store) -> bool:
+    operations = store.operations()[0]
     return bool(
         store.interrupted_freeing()
         or garbage.by_record(store, operations)
@@ -49,41 +45,52 @@ def is_needed(store: Store, operations: Sequence[Operation]) -> bool:
     )
 
 
-def run(packer: Packer, *, expire: bool = True) -> None:
-    """What cannot be erased is listed as failed. The caller holds `Store.freeing`."""
+def run(packer: Packer, *, expire: bool) -> None:
+    """Erase what no journal needs any more. What cannot be erased is listed as failed."""
     store = packer.store
-    pin_migration.migrate(store)  # if a full disk stopped it before
+    if packer.dry_run:
+        _erase_garbage(packer, store.operations()[0])
+        return
     with store.locked(Control()):
         operations = store.operations()[0]
         for operation in operations:
             with contextlib.suppress(OSError):
-                _let_go(packer, operation, expire)
-        unneeded = _unneeded(store, operations, expire)
+                _release(packer, operation, expire=expire)
+        unneeded = _unneeded(store, operations, expire=expire)
         atomic_writes.clear(store.packs)
-    reported = {item.id for item in packer.failed}
-    by_id = {operation.id: operation for operation in operations}
-    for (number, identity), places in garbage.by_record(store, operations).items():
-        item = by_id[number].record(identity).item.shown()
-        freed = (
-            None if identity in reported else packer.attempt(item, partial(packer.erase, item.name, places))
-        )
-        if freed is not None and all(each.id != identity for each in packer.removed):
-            packer.removed.append(replace(item, size=freed))
+    _erase_garbage(packer, operations)
     old = (Path(child.path) for child in fs.children(store.folder / _SET_ASIDE_BY_VERSION_1))
     packer.freed += garbage.collect([*unneeded, *old], lambda: None)[0]
-    # An operation never returns to the trash once it has left, so none of this needs the lock.
-    with contextlib.suppress(WorktidyError, OSError):
-        remaining = {number for number, _ in garbage.by_record(store, operations)}
-        for operation in operations[1:]:  # the newest stays, so that its number is not given out again
-            # The record of what was restored keeps it from being removed automatically again.
-            is_void = all(
-                record.state is State.DELETED and not record.has_saved_files for record in operation.records
-            )
-            if is_void and _is_old(operation) and expire and operation.id not in remaining:
-                store.journal_of(operation.id).unlink(missing_ok=True)
+    if expire:
+        with contextlib.suppress(WorktidyError, OSError):
+            _delete_spent_journals(store, operations)
 
 
-def _let_go(packer: Packer, operation: Operation, expire: bool) -> None:
+def _erase_garbage(packer: Packer, operations: Sequence[Operation]) -> None:
+    failed = {item.id for item in packer.failed}
+    by_id = {operation.id: operation for operation in operations}
+    for (number, identity), places in garbage.by_record(packer.store, operations).items():
+        if identity not in failed:
+            item = by_id[number].record(identity).item.shown()
+            erase = partial(packer.erase, item.name, places)
+            if any(each.id == identity for each in packer.removed):
+                packer.attempt(item, erase)
+            else:
+                packer.count(item, erase)
+
+
+def _delete_spent_journals(store: Store, operations: Sequence[Operation]) -> None:
+    """Delete each old journal of which nothing is left. No lock is needed, since such a one never changes."""
+    remaining = {number for number, _ in garbage.by_record(store, operations)}
+    for operation in operations[1:]:  # the newest stays, so that its number is not given out again
+        # The record of what was restored keeps it from being removed automatically again.
+        is_spent = all(r.state is State.DELETED and not r.has_saved_files for r in operation.records)
+        if is_spent and _is_old(operation) and operation.id not in remaining:
+            store.journal_of(operation.id).unlink(missing_ok=True)
+
+
+def _release(packer: Packer, operation: Operation, *, expire: bool) -> None:
+    """Mark an operation's left-over folders, and its outlived packs, for erasing."""
     store = packer.store
     for record in _sound(packer, _left_over(store, operation)):
         garbage.rename_for_deletion(store.places_of(operation, record))
@@ -94,10 +101,11 @@ def _let_go(packer: Packer, operation: Operation, expire: bool) -> None:
 
 
 def _sound(packer: Packer, records: Iterable[Record]) -> list[Record]:
+    """Return the records whose packs are undamaged, and add a note on each of the others."""
     sound = []
     for record in records:
         try:
-            packing.require_sound_packs(packer.store, record)
+            packer.store.require_sound_packs(record)
             sound.append(record)
         except DamagedFile as error:
             empty = CommandHint(("trash", "empty", "--force"), effect="does that")
@@ -118,7 +126,7 @@ def _is_old(operation: Operation) -> bool:
     return time.time() >= retention.incidentals_end(operation)
 
 
-def _unneeded(store: Store, operations: Iterable[Operation], expire: bool = True) -> list[Path]:
+def _unneeded(store: Store, operations: Iterable[Operation], *, expire: bool = True) -> list[Path]:
     """Return the packs that a journal names, and says that it has no more use for."""
     present = {Path(child.path) for child in fs.children(store.packs)}
     found: list[Path] = []
@@ -132,5 +140,5 @@ def _unneeded(store: Store, operations: Iterable[Operation], expire: bool = True
                 )
         has_deleted = any(record.state is State.DELETED for record in operation.records)
         if not operation.trashed and (not has_deleted or (expire and _is_old(operation))):
-            found.append(store.copy_of(operation))
+            found.append(store.object_pack_of(operation))
     return [path for path in found if path in present]

@@ -1,4 +1,4 @@
-"""Frees a trashed item's space: sort, pack, read back, write it down, and only then erase.
+"""Frees a trashed item's space: classify its files, write a pack, read that back, record it, then erase.
 
 Saving the record's `packs` decides, under the lock and only if no file has changed. Before that the item is
 as it was. After it only garbage remains, which the next `slim` or expiry clears. Deleting without force is
@@ -7,7 +7,6 @@ packing, and then the state `deleted`.
 
 import contextlib
 import errno
-import hashlib
 import itertools
 import os
 import stat
@@ -17,19 +16,19 @@ from functools import partial
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.core.hints import Note
-from worktidy.core.model import Control, Item, Verdict
+from worktidy.core.model import Control, Item, Kind, Verdict
+from worktidy.core.plan import Step
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome, DroppedFolder
 from worktidy.scan.usage import editor_windows
 from worktidy.system import processes
 from worktidy.system.files import disk_space, folder_users, fs
 from worktidy.trash import packs
-from worktidy.trash.free import recheck
 from worktidy.trash.free.low_disk import LowDisk
-from worktidy.trash.free.recheck import TrashRecheck
+from worktidy.trash.free.recheck import TrashRecheck, work_among
 from worktidy.trash.store import atomic_writes, garbage, moves, object_packs
 from worktidy.trash.store.journal import (
     Operation,
@@ -63,12 +62,13 @@ class Stays(WorktidyError):
 
 @dataclass
 class Packer:
-    """One run of freeing space, and its tally. The caller holds `Store.freeing`, unless it only estimates."""
+    """Packs and erases, and counts the result. Unless it is a dry run, the caller holds the freeing lock."""
 
     store: Store
-    look: TrashRecheck
-    room: LowDisk
+    recheck: TrashRecheck
+    low_disk: LowDisk
     control: Control = field(default_factory=Control)
+    dry_run: bool = False  # count the same, and change nothing
     total: int = 0
     removed: list[Item] = field(default_factory=list)
     kept: list[Item] = field(default_factory=list)
@@ -77,11 +77,11 @@ class Packer:
     notes: list[Note] = field(default_factory=list)
     freed: int = 0
     _thrown_away: list[str] = field(default_factory=list)
-    _copied: set[tuple[str, str]] = field(default_factory=set)  # operations and items
+    _with_saved_objects: set[tuple[str, str]] = field(default_factory=set)  # operations and items
     _meter: disk_space.SpaceCounter = field(default_factory=disk_space.SpaceCounter)
 
     def attempt(self, item: Item, work: Callable[[], object]) -> int | None:
-        """What it freed, or None once it is listed as kept or failed."""
+        """Do the work and return what it freed. If it raises, list the item as kept or failed instead."""
         before = self.freed
         try:
             self._check_for_stop()
@@ -94,28 +94,34 @@ class Packer:
             return max(self.freed - before, 0)
         return None
 
+    def count(self, item: Item, work: Callable[[], object]) -> None:
+        """Attempt the work, and list the item as removed if it succeeds."""
+        if (freed := self.attempt(item, work)) is not None:
+            self.removed.append(replace(item, size=freed))
+
     def attempt_on(self, operation: Operation, record: Record, work: Callable[[], object]) -> int | None:
-        """Like `attempt`. An undo may take the item away under its hands, and that is no failure."""
+        """Attempt work on a trashed item. If an undo restores it meanwhile, it is kept and has not failed."""
 
         def unless_restored() -> None:
             try:
                 work()
             except (WorktidyError, OSError):
-                with self.store.locked(Control()):
+                with contextlib.nullcontext() if self.dry_run else self.store.locked(Control()):
                     if self.store.find(operation.id).record(record.id).state is State.RESTORED:
                         raise Stays(Reason(Why.CHANGED, "it was restored meanwhile")) from None
                 raise
 
         return self.attempt(record.item.shown(), unless_restored)
 
-    def outcome(self, held: int, *, dry_run: bool = False) -> DiskOutcome:
-        freed = max(self.freed + self.room.freed, 0)
+    def outcome(self, held: int) -> DiskOutcome:
+        notes = list(self.notes)
+        freed = max(self.freed + self.low_disk.freed, 0)
         if freed and disk_space.may_share_blocks(self.store.repository.git_dir):
-            self.notes.append(
+            notes.append(
                 Note("this file system lets copies share their blocks, so the disk may get back less")
             )
         if self._meter.shared >= _WORTH_EXPLAINING:
-            self.notes.append(
+            notes.append(
                 Note(
                     f"{wording.size(self._meter.shared)} is not freed, since it is shared with files "
                     "elsewhere, such as a package manager's cache"
@@ -127,9 +133,9 @@ class Packer:
             failed=tuple(self.failed),
             freed=freed,
             held=max(held, 0),
-            dry_run=dry_run,
+            dry_run=self.dry_run,
             cancelled=self.control.cancelled(),
-            notes=(*self.notes, *notes_on_thrown_away(self._thrown_away)),
+            notes=(*notes, *notes_on_thrown_away(self._thrown_away)),
             dropped=tuple(self.dropped),
         )
 
@@ -144,20 +150,30 @@ class Packer:
         self._explain(item, files)
         lost = (f for f in files if f.kind is FileKind.RECREATABLE and not stat.S_ISDIR(f.status.st_mode))
         outputs = {file.output for file in lost if file.output and not file.blob}
-        self.dropped += dropped_from(item, sorted({each.folder: each.remake for each in outputs}.items()))
+        self.dropped += _dropped_from(item, sorted({each.folder: each.remake for each in outputs}.items()))
 
-    def estimate_trashed(self, record: Record, by_part: list[list[ClassifiedFile]]) -> None:
-        """Count what `pack` would free."""
-        for part, files in zip(record.parts, by_part, strict=False):
-            self.estimate(record.item.shown(), files, self._tree_of(part), moves.place_of(part.entry))
+    def estimate_removal(self, steps: Sequence[Step]) -> None:
+        """Count what packing would free once a cleanup has moved these items to the trash."""
 
-    def estimate_whole(self, places: Sequence[Path]) -> None:
-        self.freed += self._meter.add_paths(places)
+        def estimate(step: Step, tree: Path) -> None:
+            self.estimate(step.item, self.recheck.files_in_place(step), tree, step.facts.entry)
+
+        for step in steps:
+            if step.facts.kind in (Kind.WORKTREE, Kind.FOLDER) and step.facts.path and not step.facts.gone:
+                self.count(step.item, partial(estimate, step, step.facts.path))
+        self.freed -= self.size_of_object_pack(steps)
+
+    def size_of_object_pack(self, steps: Sequence[Step]) -> int:
+        """Estimate the size of the object pack, which a cleanup writes before it moves anything."""
+        tips = {step.facts.tip for step in steps if step.facts.tip}
+        with contextlib.suppress(WorktidyError):
+            return object_packs.size(self.store.repository, tips, self.recheck.boundary) if tips else 0
+        return 0
 
     def classify_files(self, record: Record) -> list[list[ClassifiedFile]]:
-        """By part. There are none if nothing of it is in the trash."""
+        """Return one list of classified files per part, or [] if no part is in the trash."""
         places = [moves.place_of(move) for part in record.parts for move in part.moves]
-        if not any(places):
+        if not any(places) and not any(map(os.path.lexists, record.link_folders)):
             return []
         if not all(places):
             raise Stays(
@@ -171,38 +187,43 @@ class Packer:
             raise Stays(
                 Reason(Why.LIVE_PROCESS, f"{processes.describe(min(users))} still uses it in the trash")
             )
-        return [list(self.look.sorted_files(record, part)) for part in record.parts]
+        return [list(self.recheck.files_in_trash(record, part)) for part in record.parts]
 
-    def pack(self, operation: Operation, record: Record, by_part: list[list[ClassifiedFile]]) -> None:
-        """`by_part` is from `sort`. Work that it shows is written down, so that the item never expires."""
-        if not by_part:
+    def pack(
+        self,
+        operation: Operation,
+        record: Record,
+        on_work: Callable[[tuple[Reason, ...]], None] | None = None,
+    ) -> None:
+        """Pack a trashed item and erase its folders.
+
+        Work that turns up is recorded, and then never expires. `on_work` gets it first, and may raise.
+        """
+        if not (by_part := self.classify_files(record)):
             return
-        trees = [self._tree_of(part) for part in record.parts]
-        shown, had_dependencies = record.item.shown(), record.dependencies
-        make_room = partial(self._make_room, operation, record, trees[0], by_part[0])
+        work = work_among(itertools.chain(*by_part))
+        if work and on_work:
+            on_work(work)
+        item, trees = record.item.shown(), [self._tree_of(part) for part in record.parts]
+        linked = self._meter.add_paths(record.link_folders)
+        if self.dry_run:
+            self.freed += linked
+            for part, tree, files in zip(record.parts, trees, by_part, strict=True):
+                self.estimate(item, files, tree, moves.place_of(part.entry))
+            return
+        had_dependencies = record.dependencies
         try:
-            if (operation.id, record.id) not in self._copied:
-                self.save_objects(operation, [record], make_room)
-            make_room(room_for_pack(by_part[0], moves.place_of(record.parts[0].entry)))
-            self.begin_writing()
-            rest = by_part[0]
-            if not had_dependencies:  # or an undo has unpacked it, and its dependencies are in their pack
-                pack = self.store.dependencies_pack_of(record)
-                record.dependencies, rest = self.write_dependencies(shown, pack, trees[0], rest)
-            parts = zip(record.parts, trees, [rest, *by_part[1:]], strict=True)
-            packed = [self._write(record, *each) for each in parts]
+            record.packs = self._write_packs(operation, record, trees, by_part)
             with self.store.locked(Control()):
                 now = self.store.find(operation.id)
                 current = now.record(record.id)
-                present = (self.room.without_dropped(record.id, files) for files in by_part)
+                present = (self.low_disk.without_dropped(record.id, files) for files in by_part)
                 if current.state is not State.TRASHED or not all(map(packs.unchanged, trees, present)):
                     raise Stays(Reason(Why.CHANGED, "it changed while it was being packed"))
-                current.packs = record.packs = packed
-                current.dependencies = record.dependencies
-                if work := () if current.item.work else recheck.work_among(itertools.chain(*by_part)):
-                    mark_as_work(current, work)
+                current.packs, current.dependencies = record.packs, record.dependencies
+                if work and not current.item.work:
+                    current.mark_as_work(work)
                 self.store.save(now)
-                self._meter.add_paths(record.link_folders)  # these links go too, and hold nothing back
                 aside = garbage.rename_for_deletion(self.store.places_of(now, current))
         except (WorktidyError, OSError):
             if not had_dependencies:
@@ -212,9 +233,28 @@ class Packer:
                 garbage.discard(self.store.pack_of(part))
             raise
         finally:
-            self.room.dropped.pop(record.id, None)
+            self.low_disk.dropped.pop(record.id, None)
         written = self.store.packs_of(record) if had_dependencies else self.store.all_packs_of(record)
-        self.finish(shown, record, by_part[0], written, aside)
+        self.finish(item, record, by_part[0], written, aside)
+
+    def _write_packs(
+        self, operation: Operation, record: Record, trees: list[Path], by_part: list[list[ClassifiedFile]]
+    ) -> list[Packed]:
+        """Save a record's commits, its dependencies and each of its parts."""
+        item, first = record.item.shown(), by_part[0]
+        make_room = partial(self._make_room, operation, record, trees[0], first)
+        if (operation.id, record.id) not in self._with_saved_objects:
+            self.save_objects(operation, [record], make_room)
+        make_room(room_for_pack(first, moves.place_of(record.parts[0].entry)))
+        self.begin_writing()
+        if not record.dependencies:  # or an undo has unpacked it, and its dependencies are in their pack
+            pack = self.store.dependencies_pack_of(record)
+            record.dependencies, first = self.write_dependencies(item, pack, trees[0], first)
+        written = []
+        for part, tree, files in zip(record.parts, trees, [first, *by_part[1:]], strict=True):
+            packed = self.write_pack(item, self.store.pack_of(part), tree, files, moves.place_of(part.entry))
+            written.append(replace(packed, place=part.files.places.index(tree) if part.files else 0))
+        return written
 
     def finish(
         self,
@@ -237,59 +277,57 @@ class Packer:
     def _make_room(
         self, operation: Operation, record: Record, tree: Path, files: Sequence[ClassifiedFile], needed: int
     ) -> None:
-        if self.room.is_short(needed):
+        if self.low_disk.is_short(needed):
             with self.store.locked(Control()):  # so that no undo comes between the drop and the note of it
-                self.room.free_at_least(record.id, tree, files, needed)
+                self.low_disk.free_at_least(record.id, tree, files, needed)
                 self.note_borrowed(operation.id)
 
     def note_borrowed(self, identity: str) -> None:
-        """If there is no room even for the note, the files are written back."""
+        """Record the tracked files that were dropped to make room. If even that fails, write them back."""
         with self.store.locked(Control()):
             operation = self.store.find(identity)
             worktrees = [each for each in operation.trashed if isinstance(each, WorktreeRecord)]
             for record in worktrees:
-                record.borrowed = list(dict.fromkeys([*record.borrowed, *self.room.borrowed(record.id)]))
+                record.borrowed = list(dict.fromkeys([*record.borrowed, *self.low_disk.borrowed(record.id)]))
             try:
                 self.store.save(operation)
             except OSError:
                 for record in worktrees:
-                    if (tree := moves.place_of(record.parts[0].files)) and self.room.borrowed(record.id):
+                    if (tree := moves.place_of(record.parts[0].files)) and self.low_disk.borrowed(record.id):
                         self.give_back(record.item.shown(), tree)
 
     def give_back(self, item: Item, tree: Path) -> None:
-        """What was dropped to make room for an item that is not packed after all."""
-        if note := self.room.give_back(item.id, tree):
+        """Write back what was dropped to make room, for an item that is not packed after all."""
+        if note := self.low_disk.give_back(item.id, tree):
             self.notes.append(Note(f"in {item.name}, {note}"))
 
     def save_objects(
         self, operation: Operation, records: Sequence[Record], make_room: Callable[[int], None] | None = None
     ) -> None:
         """Verify the object pack, and add what the target has dropped since: a pack counts on both."""
-        if objects := {oid for record in records for oid in record.objects}:
-            copy = self.store.copy_of(operation)
+        if not self.dry_run and (objects := {oid for record in records for oid in record.objects}):
+            copy = self.store.object_pack_of(operation)
             if make_room:
                 make_room(0)
             self.store.make_private(self.store.packs)
             self.freed += disk_space.freed_by_deleting([copy])
             try:
-                object_packs.save(self.store.repository, copy, objects, self.look.boundary, make_room)
+                object_packs.save(self.store.repository, copy, objects, self.recheck.boundary, make_room)
             finally:
                 self.freed -= disk_space.freed_by_deleting([copy])
 
-    def save_objects_of_all(self, coming: Sequence[tuple[Operation, Record]]) -> None:
-        """One copy takes no longer than each would. If it fails, or room is short, each makes its own."""
+    def save_objects_of_all(self, operation: Operation, records: Sequence[Record]) -> None:
+        """Save many records' objects at the cost of one. If that fails, `pack` saves them one by one."""
 
         def require_room(needed: int) -> None:
-            if self.room.is_short(needed + _AMPLE_ROOM):
+            if self.low_disk.is_short(needed + _AMPLE_ROOM):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-        for _, group in itertools.groupby(coming, key=lambda each: each[0].id):
-            operations, records = zip(*group, strict=True)
+        if len(records) > 1 and not self.control.cancelled():
             with contextlib.suppress(WorktidyError, OSError):
-                if len(records) > 1 and not self.control.cancelled():
-                    self._report("Copying git's objects")
-                    self.save_objects(operations[0], records, require_room)
-                    self._copied |= {(operations[0].id, record.id) for record in records}
+                self._report("Copying git's objects")
+                self.save_objects(operation, records, require_room)
+                self._with_saved_objects |= {(operation.id, record.id) for record in records}
 
     def begin_writing(self) -> None:
         """Make the folder for packs, and clear the drafts that a killed command left there."""
@@ -315,7 +353,7 @@ class Packer:
         self, item: Item, pack: Path, tree: Path, files: list[ClassifiedFile], entry: Path | None
     ) -> Packed:
         """Write an item's pack. The result's `place` is left at 0."""
-        everything = [*self.room.without_dropped(item.id, files), *self.room.dropped.get(item.id, ())]
+        everything = [*self.low_disk.without_dropped(item.id, files), *self.low_disk.dropped.get(item.id, ())]
         summary = packs.write(pack, tree, everything, entry, partial(self._report_packing, item))
         return Packed(summary.sha256, 0, tuple((each["folder"], each["remake"]) for each in summary.outputs))
 
@@ -324,19 +362,17 @@ class Packer:
         self._report(f"Packing {item.name}")
 
     def erase(self, name: str, places: Sequence[Path]) -> None:
+        if self.dry_run:
+            self.freed += self._meter.add_paths(places)
+            return
         freed, failure = garbage.collect(places, lambda: self._report(f"Deleting {name}"))
         self.freed += freed
         if failure:
             raise failure
 
-    def _write(self, record: Record, part: Part, tree: Path, files: list[ClassifiedFile]) -> Packed:
-        entry = moves.place_of(part.entry)
-        packed = self.write_pack(record.item.shown(), self.store.pack_of(part), tree, files, entry)
-        return replace(packed, place=part.files.places.index(tree) if part.files else 0)
-
     def _explain(self, item: Item, files: Sequence[ClassifiedFile]) -> None:
         """Note the work that turned up in an item, and what holds back its space."""
-        if not item.work and (work := recheck.work_among(files)):
+        if not item.work and (work := work_among(files)):
             self.notes.append(Note(f"work turned up in {item.name}, so it never expires: {work[0].message}"))
         saved = sorted(
             (f for f in files if f.kind is not FileKind.RECREATABLE), key=lambda f: -f.status.st_size
@@ -358,25 +394,22 @@ class Packer:
 
 
 def room_for_pack(files: Sequence[ClassifiedFile], entry: Path | None = None) -> int:
-    """At most, since it is compressed."""
+    """Return the most room that a pack of these files can take."""
     saved = sum(fs.allocated_bytes(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
     return saved + (disk_space.freed_by_deleting([entry]) if entry else 0) + 100 * len(files)
 
 
 def notes_on_thrown_away(names: Sequence[str]) -> list[Note]:
-    """They lie in no tool's folder, so no command that makes things again stands for them."""
+    """Name the dropped files that lay in no tool's folder, since no other message covers them."""
     return [Note(f"not kept, as output of a tool: {wording.short_list(names)}")] if names else []
 
 
-def mark_as_work(record: Record, work: tuple[Reason, ...]) -> None:
-    record.item = replace(record.item, verdict=Verdict.HAS_WORK, reasons=work, work=work)
-
-
 def dropped_of(record: Record) -> list[DroppedFolder]:
-    return dropped_from(record.item.shown(), [each for packed in record.packs for each in packed.dropped])
+    """Return the tools' folders that packing dropped from an item."""
+    return _dropped_from(record.item.shown(), [each for packed in record.packs for each in packed.dropped])
 
 
-def dropped_from(item: Item, outputs: Sequence[tuple[str, str | None]]) -> list[DroppedFolder]:
+def _dropped_from(item: Item, outputs: Sequence[tuple[str, str | None]]) -> list[DroppedFolder]:
     if item.path is None:
         return []
     if item.has(Why.REBUILDABLE):  # a folder that was slimmed by itself, and is named after its worktree
@@ -385,14 +418,3 @@ def dropped_from(item: Item, outputs: Sequence[tuple[str, str | None]]) -> list[
             for name, remake in outputs
         ]
     return [DroppedFolder(item.name, name, item.path / name, remake) for name, remake in outputs]
-
-
-def require_sound_packs(store: Store, record: Record) -> None:
-    for path, packed in zip(store.packs_of(record), record.packs, strict=True):
-        try:
-            with path.open("rb") as file:
-                is_sound = hashlib.file_digest(file, "sha256").hexdigest() == packed.sha256
-        except OSError as error:
-            raise DamagedFile(path, f"this pack cannot be read ({error.strerror})") from None
-        if not is_sound:
-            raise DamagedFile(path, "this pack is damaged; `tar -xzf` may still get some files out of it")

@@ -9,6 +9,7 @@ from pathlib import Path
 from worktidy.core import wording
 from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.core.model import Kind, Litter
+from worktidy.core.plan import Step
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.git.objects.reachability import Boundary
@@ -41,7 +42,7 @@ class TrashRecheck:
         return object_packs.find_boundary(self._repository, self._state, self._settings.target_branch)
 
     def unmerged(self, records: Sequence[Record], object_pack: Path) -> dict[str, tuple[Reason, ...]]:
-        """By id, the commits that were merged when they were removed, and are no longer."""
+        """Return, by item id, the commits that were merged at their removal and no longer are."""
         safe = [r for r in records if isinstance(r, BranchRecord | WorktreeRecord) and not r.item.work]
         if not (queries := [query for record in safe for query in _queries(record)]):
             return {}
@@ -56,8 +57,8 @@ class TrashRecheck:
             merges.statuses(queries)
         return {record.id: work for record in safe if (work := tuple(_unmerged(record, merges)))}
 
-    def sorted_files(self, record: Record, part: Part) -> Iterator[ClassifiedFile]:
-        """Of a part that is in the trash, and not packed."""
+    def files_in_trash(self, record: Record, part: Part) -> Iterator[ClassifiedFile]:
+        """Classify the files of a part that is in the trash, and not packed."""
         tree, entry = moves.place_of(part.files), moves.place_of(part.entry)
         if not (tree and part.files):
             return iter(())
@@ -68,14 +69,20 @@ class TrashRecheck:
             return classify.classify_leftover(tree, self._rules(part.files.origin, Litter()))
         return _all_as(FileKind.WORK if record.item.work else FileKind.INCIDENTAL, tree)
 
-    def classify_worktree(
-        self, home: Path, tree: Path, entry: Path, litter: Litter, under: str = ""
-    ) -> Iterator[ClassifiedFile]:
-        return classify.classify_files(Git.for_git_dir(entry, tree), entry, self._rules(home, litter), under)
+    def files_in_place(self, step: Step, under: str = "") -> list[ClassifiedFile]:
+        """Classify the files of a worktree or folder that has not been moved, or those `under` one name."""
+        assert step.facts.path
+        path, entry = step.facts.path, step.facts.entry
+        rules = self._rules(path, step.facts.litter)
+        if entry:
+            return list(classify.classify_files(Git.for_git_dir(entry, path), entry, rules, under))
+        return list(classify.classify_leftover(path, rules))
 
     def _rules(self, home: Path, litter: Litter) -> FileRules:
         own = litter_of(self._settings).untracked
         litter = replace(litter, untracked=(*litter.untracked, *own), modified=(*litter.modified, *own))
+        if not self._repository.git_dir.exists():  # a dry run makes no repository for strays
+            return FileRules(home, None, litter, self._settings.rebuildable)
         main = self._state.reference_checkout(self._merges.target)
         targets = tuple(target_tips(self._state.refs, self._merges.target).values())
         return FileRules(home, main, litter, self._settings.rebuildable, targets=targets)
@@ -92,6 +99,7 @@ def work_among(files: Iterable[ClassifiedFile]) -> tuple[Reason, ...]:
 
 
 def work_in(names: Sequence[str]) -> tuple[Reason, ...]:
+    """Return the reason that names these files of work, or () if there are none."""
     if repositories := [name.rpartition("/")[0] for name in names if name.endswith(("/.git", "/HEAD"))]:
         return (Reason(Why.NESTED_REPOSITORY, f"a nested repository: {repositories[0]}"),)
     said = f"{wording.count(len(names), 'file')} found only here: {wording.short_list(names)}"

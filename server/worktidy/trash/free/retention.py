@@ -8,7 +8,7 @@ _ENTRY_DAYS = 90  # the folder may only have been moved, and its entry is all th
 
 
 def expiry_times(operation: Operation, trash_days: float) -> dict[str, float]:
-    """By id, when a trashed item can no longer be restored. Those that never expire are left out."""
+    """Return, by id, when each trashed item expires. Those that never do are left out."""
     records = operation.trashed
     held = {record.ref for record in records if isinstance(record, WorktreeRecord) and record.item.work}
     times = {}
@@ -25,5 +25,5 @@ def expired_ids(operation: Operation, trash_days: float, now: float) -> set[str]
 
 
 def incidentals_end(operation: Operation) -> float:
-    """Until then, a deleted item's incidental files and commits stay."""
+    """Return until when the saved files and commits of a deleted item stay."""
     return operation.time + _INCIDENTAL_DAYS * _DAY

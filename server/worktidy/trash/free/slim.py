@@ -10,7 +10,7 @@ from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import ClassifiedFile, item_id
 from worktidy.core.model import Control, Item, Kind, Verdict
-from worktidy.core.plan import TrashWorktree
+from worktidy.core.plan import Plan, TrashWorktree
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git.checkouts import index
@@ -29,8 +29,11 @@ CHANGED = Reason(Why.CHANGED, "it or its worktree changed after the preview")
 
 
 class OutputFolder(Value):
+    """A tool's folder in a worktree that stays."""
+
     worktree: TrashWorktree
     name: str
+    spare_caller: bool  # the calling shell does not make the worktree in-use
 
     @property
     def path(self) -> Path:
@@ -49,22 +52,26 @@ class OutputFolder(Value):
         return fs.is_folder(self.path) and Path(os.path.realpath(self.path)) == self.path
 
 
-def folders_in(worktree: TrashWorktree) -> list[OutputFolder]:
-    folders = (OutputFolder(worktree, name) for name in worktree.facts.rebuildable)
+def output_folders(plan: Plan) -> list[OutputFolder]:
+    """Return the tools' folders in the worktrees that a plan would take."""
+    worktrees = (step for step in plan.steps if isinstance(step, TrashWorktree))
+    spare_caller = plan.selection.spare_caller
+    folders = (
+        OutputFolder(step, name, spare_caller) for step in worktrees for name in step.facts.rebuildable
+    )
     return [folder for folder in folders if folder.is_reached_directly]
 
 
 class Slimming:
-    """One run. What it saves becomes one operation."""
+    """Slims folders one by one. What it saves from them becomes one operation."""
 
-    def __init__(self, packer: Packer, *, spare_caller: bool) -> None:
+    def __init__(self, packer: Packer) -> None:
         self._packer = packer
         self._store = packer.store
-        self._spare_caller = spare_caller
         self._operation: Operation | None = None
 
-    def sort(self, folder: OutputFolder) -> list[ClassifiedFile]:
-        """Raises unless it may go."""
+    def _classify(self, folder: OutputFolder) -> list[ClassifiedFile]:
+        """Return a folder's files, or raise Stays if it may not go."""
         worktree = folder.worktree
         if not folder.is_reached_directly:
             raise Stays(CHANGED)
@@ -72,12 +79,7 @@ class Slimming:
             raise Stays(Reason(Why.NEEDED, wording.short_list(clauses)))
         if tracked := index.tracked(Git.for_git_dir(worktree.entry, worktree.path), folder.name):
             raise Stays(Reason(Why.TRACKED_BY_GIT, f"git tracks {wording.short_list(tracked)}"))
-        look = self._packer.look
-        files = list(
-            look.classify_worktree(
-                worktree.path, worktree.path, worktree.entry, worktree.facts.litter, folder.name
-            )
-        )
+        files = self._packer.recheck.files_in_place(worktree, folder.name)
         # A program may need a key, a database or a repository where it is. Other work goes to the trash.
         needed = (f for f in files if shapes.is_precious(f.name) or f.name.endswith(("/.git", "/HEAD")))
         if work := recheck.work_among(needed):
@@ -85,24 +87,27 @@ class Slimming:
         return files
 
     def make_room(self, folder: OutputFolder) -> None:
-        """On a full disk even the lock's folder needs some."""
+        """On a full disk, drop enough of a folder for the trash and its lock to be made."""
         with contextlib.suppress(WorktidyError, OSError):
-            if self._packer.room.is_short():
-                self._packer.room.free_at_least(
-                    folder.item.id, folder.path, _relative_to(folder, self.sort(folder))
+            if self._packer.low_disk.is_short():
+                self._packer.low_disk.free_at_least(
+                    folder.item.id, folder.path, _relative_to(folder, self._classify(folder))
                 )
 
     def slim(self, folder: OutputFolder) -> None:
         packer, item = self._packer, folder.item
+        if packer.dry_run:
+            packer.estimate(item, self._classify(folder), folder.worktree.path)
+            return
         try:
-            named = self.sort(folder)
+            named = self._classify(folder)
             files = _relative_to(folder, named)
-            packer.room.free_at_least(item.id, folder.path, files, packing.room_for_pack(files))
+            packer.low_disk.free_at_least(item.id, folder.path, files, packing.room_for_pack(files))
             operation = self._begin()
             move = recording.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
             record = FilesRecord(item=RecordedItem.of(item), moves=[move])
             if work := recheck.work_among(named):
-                packing.mark_as_work(record, work)
+                record.mark_as_work(work)
             packer.begin_writing()
             # They stay drafts until a journal claims them.
             draft, second_draft = (
@@ -110,9 +115,9 @@ class Slimming:
             )
             record.dependencies, rest = packer.write_dependencies(item, second_draft, folder.path, files)
             packed = packer.write_pack(item, draft, folder.path, rest, None)
-            present = packer.room.without_dropped(item.id, files)
+            present = packer.low_disk.without_dropped(item.id, files)
             aside = self._take(folder, present, record, packed, (draft, second_draft))
-        except (WorktidyError, OSError):  # the sweep clears the drafts
+        except (WorktidyError, OSError):  # `maintenance` clears the drafts
             packer.give_back(item, folder.path)
             raise
         packer.finish(item, record, named, self._store.all_packs_of(record), aside)
@@ -120,7 +125,7 @@ class Slimming:
     def _begin(self) -> Operation:
         if self._operation is None:
             with self._store.locked(Control()):
-                operation = replace(self._store.new_operation("Slim", False, 0), is_slim=True)
+                operation = replace(self._store.new_operation("Slim"), is_slim=True)
                 self._store.save(operation)
             self._operation = operation
         return self._operation
@@ -133,10 +138,11 @@ class Slimming:
         packed: Packed,
         drafts: Sequence[Path],
     ) -> list[Path]:
-        """It counts as packed only once it has left, so that after a kill it is in one place or the other."""
+        """Move a packed folder to the trash, record its packs, and return what is to be erased."""
+        # It counts as packed only once it has left, so that after a kill it is in one place or the other.
         store, tree, [move] = self._store, folder.worktree.path, record.moves
         with store.locked(Control()):
-            users, _ = UsageCheck([tree], {}, spare_caller=self._spare_caller).in_checkout(tree, None)
+            users, _ = UsageCheck([tree], {}, spare_caller=folder.spare_caller).in_checkout(tree, None)
             if users or not folder.is_reached_directly or not packs.unchanged(folder.path, files):
                 raise Stays(CHANGED)
             before = store.find(self._begin().id)

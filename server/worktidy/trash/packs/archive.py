@@ -21,7 +21,7 @@ _BAD_VALUES = (ValueError, TypeError, LookupError, ArithmeticError)
 
 
 class ArchiveWriter:
-    """It deflates piece by piece, so that a piece which would not shrink can be stored at no cost."""
+    """Writes a tar.gz. Unlike `gzip`, it spends no time on the pieces that would not shrink."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.digest = hashlib.sha256()  # of the tar inside the gzip
@@ -63,7 +63,7 @@ class ArchiveReader:
         self._tar = tar
 
     def members(self) -> Iterator[tarfile.TarInfo]:
-        """Those between the version and the manifest. Call `manifest` after them."""
+        """Yield the members between the version and the manifest. Call `manifest` after them."""
         first = self._tar.next()
         if not first or first.name != VERSION_FILE:
             raise ValueError("it does not begin with its version")
@@ -78,7 +78,7 @@ class ArchiveReader:
         raise ValueError("it has no manifest")
 
     def manifest(self) -> Iterator[bytes]:
-        """Its rows. Reading past the last one checks the whole archive against its checksum."""
+        """Yield the manifest's rows. Reading past the last one checks the whole archive's checksum."""
         self._file.seek(self._manifest.offset_data)
         left = self._manifest.size
         while left > 0 and (row := self._file.readline(left)):
@@ -91,7 +91,7 @@ class ArchiveReader:
             pass
 
     def pieces(self, member: tarfile.TarInfo) -> Iterator[tuple[int, bytes]]:
-        """A file's data, each piece with its offset. The gaps are holes."""
+        """Yield a file's data, each piece with its offset. The gaps are holes."""
         self._file.seek(member.offset_data)
         regions: list[tuple[int, int]] | None = member.sparse  # type: ignore[assignment]
         for start, length in [(0, member.size)] if regions is None else regions:
@@ -104,7 +104,7 @@ class ArchiveReader:
 
 @contextlib.contextmanager
 def read(path: Path) -> Iterator[ArchiveReader]:
-    """Whatever is wrong with the pack, or with a value in it, comes out as a DamagedFile."""
+    """Open a pack. Whatever is wrong with it, or with a value in it, comes out as a DamagedFile."""
     if not path.is_file():
         raise DamagedFile(path, "this pack is missing")
     try:

@@ -25,7 +25,7 @@ class PackListing(Value):
 
 
 def listing(path: Path, staged: Container[str] = ()) -> PackListing:
-    """It reads the whole pack, so it also checks it. A file with a `staged` blob counts as work."""
+    """List a pack, and check all of it. A file with a `staged` blob counts as work."""
     found = PackListing()
     sizes: dict[str, int] = {}
     with archive.read(path) as pack:
@@ -48,7 +48,7 @@ def listing(path: Path, staged: Container[str] = ()) -> PackListing:
 
 
 def stream(path: Path, name: str, repository: Repository, *copies: Path, prefix: str = "") -> Iterator[bytes]:
-    """The bytes of a file that `listing` names, or a link's target. Damage may show only at the end.
+    """Yield the bytes of a file that `listing` names, or a link's target. Damage may show only at the end.
 
     `copies` are further folders of git objects. `prefix` is where a slimmed folder lay in its worktree.
     """

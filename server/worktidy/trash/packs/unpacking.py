@@ -28,7 +28,7 @@ def unpack(
     on_progress: Callable[[], None],
     on_dropped: Callable[[str], None] = lambda _: None,
 ) -> list[str]:
-    """Neither `tree` nor `entry` may exist yet. Returns the files whose blobs git no longer has.
+    """Make `tree` and `entry`, which must not exist yet. Return the files whose blobs git no longer has.
 
     `on_dropped` is told each file that was dropped outside the tools' folders.
     """
@@ -71,7 +71,8 @@ def _git_files(rows: Iterable[bytes]) -> Iterator[GitFile]:
 def blobs(
     repository: Repository, builder: "Builder", module: str, ids: Iterable[str], *copies: Path
 ) -> Generator[Iterator[bytes] | None, None, None]:
-    """Only a submodule's objects are used: its config names a checkout that is not there yet."""
+    """Yield each blob's bytes, or None if git lacks it."""
+    # Only a submodule's objects are used: its config names a checkout that is not there yet.
     store = builder.folder(f"{ENTRY}/{module}/objects") if module else repository.objects
     if store is None:
         yield from (None for _ in ids)
@@ -80,7 +81,7 @@ def blobs(
 
 
 class Builder:
-    """It creates only what does not exist, and only in folders that it made. So no link is ever followed."""
+    """Creates a pack's members, only in folders that it made itself, so that no link is ever followed."""
 
     def __init__(self, tops: Mapping[str, Path | None], on_progress: Callable[[], None]) -> None:
         """The members of a part whose top is None are passed over."""
@@ -132,7 +133,7 @@ class Builder:
         storage.set_mode_and_time(path, file.mode, file.mtime_ns)
 
     def finish(self) -> None:
-        """Last, and children first: a folder may be read-only, and each new child changes its time."""
+        """Give the folders their modes and times. This comes last, since a folder may be read-only."""
         for facts in reversed(self._folders.values()):
             storage.set_mode_and_time(*facts)
 
@@ -151,7 +152,7 @@ class Builder:
         return path
 
     def _write(self, path: str, pieces: Iterable[tuple[int, bytes]], size: int) -> int:
-        """Whole pieces of zeros become holes. Returns where the data ended."""
+        """Write a file, with holes for whole pieces of zeros. Return where the data ended."""
         end = 0
         with storage.create_private(path) as file:
             for offset, piece in pieces:

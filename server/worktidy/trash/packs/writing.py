@@ -55,7 +55,7 @@ def _is_same(then: os.stat_result, now: os.stat_result) -> bool:
 
 
 def unchanged(tree: Path, files: Iterable[ClassifiedFile]) -> bool:
-    """Whether nothing is new, missing or changed. What cannot be looked at counts as changed."""
+    """Return whether nothing in a tree is new, missing, changed or unreadable since it was classified."""
     unseen = {file.name: file.status for file in files}
     try:
         if not fs.is_folder(tree):
@@ -72,12 +72,12 @@ def unchanged(tree: Path, files: Iterable[ClassifiedFile]) -> bool:
 
 
 def has_pointer(tree: Path) -> bool:
-    """A worktree's `.git` file is always saved, whether or not it was sorted."""
+    """Return whether a tree has a `.git` file, which is saved whether or not it was classified."""
     return os.path.lexists(tree / ".git") and not fs.is_folder(tree / ".git")
 
 
 def statuses_under(top: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """By name, parents first. Unlike `fs.walk`, it raises at a folder that cannot be listed."""
+    """Yield each relative name with its status, parents first. Raise at a folder that cannot be listed."""
     pending = [""]
     while pending:
         prefix = pending.pop()
@@ -96,7 +96,7 @@ def write(
     entry: Path | None,
     on_progress: Callable[[], None],
 ) -> Summary:
-    """`files` is gone through once. `on_progress` is called often, and may raise to stop."""
+    """Write a pack, and read it back. `on_progress` is called often, and may raise to stop."""
     draft = fs.temporary_name_for(path)
     try:
         with (
@@ -274,7 +274,7 @@ class _FileAdder:
 
 
 def _mark_sparse(member: tarfile.TarInfo, regions: list[storage.Region], size: int) -> bytes:
-    """GNU's sparse format 1.0, which bsdtar reads too. Returns the table that precedes the data."""
+    """Mark a member as GNU sparse 1.0, which bsdtar reads too. Return the table that precedes its data."""
     fields = {"major": "1", "minor": "0", "name": member.name, "realsize": str(size)}
     member.pax_headers = {**member.pax_headers, **{f"GNU.sparse.{k}": v for k, v in fields.items()}}
     table = b"%d\n" % (len(regions) + 1) + b"".join(b"%d\n%d\n" % each for each in (*regions, (size, 0)))

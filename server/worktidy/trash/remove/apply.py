@@ -61,10 +61,13 @@ def apply(
     *,
     automatic: bool,
     agent: str | None,
+    on_begin: Callable[[str], None],
 ) -> Outcome:
+    """Move a plan's items to the trash. `on_begin` gets the operation's name before anything is written."""
     touched = max((step.facts.touched or 0 for step in plan.steps), default=0)
-    operation = store.new_operation(title(plan.preview.removed), automatic, touched)
+    operation = store.new_operation(title(plan.preview.removed), automatic=automatic, not_before=touched)
     operation.agent = agent
+    on_begin(operation.name)
     run = _Run(store, plan, operation, title, control, recheck)
     if plan.steps:
         run.all_steps()
@@ -124,7 +127,7 @@ class _Run:
         operation.records = [record for record in operation.records if record.id in self._taken]
         operation.title = self._title([step.item for step in steps if step.id in self._taken])
         if not operation.records:
-            garbage.discard(self._store.copy_of(operation))
+            garbage.discard(self._store.object_pack_of(operation))
         self._store.finish(operation, self._pending)
 
     def _prepare(self) -> None:
@@ -138,7 +141,7 @@ class _Run:
             registry_edits.remember(self._operation)
 
     def _ready(self, steps: Iterable[S]) -> Iterator[S]:
-        """The steps whose turn has come, each as late as possible."""
+        """Yield each step just before its turn, unless it has failed, must wait, or the user has stopped."""
         for step in steps:
             self._cancelled = self._cancelled or self._control.cancelled()
             if step.id in self._failed:
@@ -178,8 +181,8 @@ class _Run:
                         )
                 if isinstance(step, RewriteFile):
                     atomic_writes.write(step.path, step.content)
-                for move in record.moves:
-                    hiding.link_work(move, step.facts.work_files)
+                for part in record.parts:
+                    hiding.link_own_files(part, step.facts.work_files)
 
     def _save_late_writes(self, record: WorktreeRecord) -> None:
         entry = record.entry.places[0]
@@ -191,7 +194,9 @@ class _Run:
         self._store.save(self._operation, self._pending)
         if needed := {oid for record in self._operation.records for oid in record.objects}:
             self._store.make_private(self._store.packs)
-            object_packs.save(self._source, self._store.copy_of(self._operation), needed, self._boundary)
+            object_packs.save(
+                self._source, self._store.object_pack_of(self._operation), needed, self._boundary
+            )
 
     @functools.cached_property
     def _boundary(self) -> Boundary:
@@ -200,14 +205,14 @@ class _Run:
 
     @functools.cached_property
     def _source(self) -> Repository:
-        """The repository, with the trash's object packs if a trashed commit may be what proves a merge."""
+        """Return the repository, with the trash's object packs if a trashed commit may prove a merge."""
         if not any(step.facts.merged_with for step in self._plan.steps):
             return self._repository
         return self._repository.reading_from(trash_folder.FormerWorktrees(self._store).trashed().stores)
 
     @contextlib.contextmanager
     def _moving(self, step: Step, record: Record) -> Iterator[None]:
-        """An item goes whole, or stays whole."""
+        """Put back what has moved of an item if the block fails, so that it goes whole or stays whole."""
         try:
             yield
         except (GitError, OSError) as error:
@@ -276,7 +281,7 @@ class _Run:
                 self._notes.append(Note(f"the config of {branch} was left: {cause(error)}"))
 
     def _released(self) -> list[RegistryEntry]:
-        """The registry entries for which nothing is left."""
+        """Return the registry entries whose items have all gone."""
         has_gone = self._has_gone
         going = [e for s in self._plan.steps if has_gone(s.id) for e in self._records[s.id].entries]
         staying = {c.entry for facts in self._plan.claimed if not has_gone(facts.id) for c in facts.claims}

@@ -46,7 +46,7 @@ class Branches:
         return config_files.read_sections(self._repository)
 
     def restore(self, records: Sequence[BranchRecord], *, recovering: bool) -> dict[str, Exception]:
-        """Returns why some were not. After a crash, one that has moved on may never have been away."""
+        """Restore branches, and return the errors by id. After a crash, one may have moved on in place."""
         missing = {record.ref: record.tip for record in records if self._spell(record.ref) not in self._tips}
         complaints = refs.change_where_possible(refs.create, self._repository.git, missing)
         self._tips |= {name: tip for name, tip in missing.items() if name not in complaints}
@@ -68,7 +68,7 @@ class Branches:
         return errors
 
     def _append_sections(self, records: Sequence[BranchRecord]) -> None:
-        """Git would rewrite its whole config for each variable. If this fails, it still does."""
+        """Restore many branches' config in one write. If that fails, git sets each variable."""
         saved = {record.item.branch or "": record.config for record in records if record.config}
         missing = {branch: section for branch, section in saved.items() if branch not in self._sections}
         if len(missing) >= config_files.MANY_SECTIONS:
@@ -86,7 +86,7 @@ class Branches:
             self._tips[record.ref] = record.tip
 
     def check(self, record: BranchRecord | WorktreeRecord) -> None:
-        """The branch must be at the recorded commit. At another, its worktree would show false changes."""
+        """Raise Clash if the branch is at another commit, where its worktree would show false changes."""
         name = record.ref and self._spell(record.ref)
         if name is None or self._tips.get(name) == record.tip:
             return
@@ -100,7 +100,7 @@ class Branches:
             raise clash
 
     def _index_matches(self, record: BranchRecord | WorktreeRecord, tip: str) -> bool:
-        """As it does when a commit that was under way reached the branch just after its worktree left."""
+        """Return whether `tip` is a commit that was under way in the worktree while it was removed."""
         if not (isinstance(record, WorktreeRecord) and record.tip and record.entry.places[0].exists()):
             return False
         git = Git.for_git_dir(record.entry.places[0])

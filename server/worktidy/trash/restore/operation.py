@@ -68,21 +68,21 @@ class Restore:
                     record, Clash(f"it belongs to {operation.git_dir}, of which this repository is a copy")
                 )
 
-    def foresee(self) -> UndoOutcome:
-        """It changes nothing."""
+    def preview(self) -> UndoOutcome:
+        """Return what `run` would do, and change nothing."""
         branches = Branches(self._repository)
         main, linked = worktrees.list_worktrees(self._repository)
         for record in filter(self._is_back, reversed(self._records)):
             try:
                 self._require_parent(record)
                 self._require_a_free_way(record, branches, [main, *linked])
-                packing.require_sound_packs(self._store, record)
+                self._store.require_sound_packs(record)
             except (Clash, WorktidyError, OSError) as error:
                 self._stop(record, error)
         return replace(self._outcome(), dry_run=True)
 
-    def everything(self, journal: Path) -> UndoOutcome:
-        """`journal` is where the operation's is pending."""
+    def run(self, journal: Path) -> UndoOutcome:
+        """Restore the items. `journal` is the operation's file in `pending/`."""
         objects = self._bring_back_objects()
         branches = Branches(self._repository)
         self._restore_branches(branches, objects)
@@ -102,20 +102,23 @@ class Restore:
                 self._stop(record, error)
         self._restore_entries(list(filter(self._is_back, self._records)))
         for record in filter(self._is_back, self._records):
-            record.state = State.RESTORED
-            for links in record.link_folders:
-                garbage.discard(links)
-                moves.tidy(links)
-            if record.dependencies and record.dependencies.work:
-                self._notes.append(note_on_dependencies(self._operation, record, record.dependencies))
-            elif saved := saved_in_packages(self._dropped[record.id]):
-                self._notes.append(
-                    Note(
-                        f"before you install again in {self._dropped[record.id][0].item}, "
-                        f"copy what you edited, or it may be overwritten: {wording.short_list(saved)}"
-                    )
-                )
+            self._mark_restored(record)
         return self._outcome()
+
+    def _mark_restored(self, record: Record) -> None:
+        record.state = State.RESTORED
+        for links in record.link_folders:
+            garbage.discard(links)
+            moves.tidy(links)
+        if record.dependencies and record.dependencies.work:
+            self._notes.append(note_on_dependencies(self._operation, record, record.dependencies))
+        elif saved := saved_in_packages(self._dropped[record.id]):
+            self._notes.append(
+                Note(
+                    f"before you install again in {self._dropped[record.id][0].item}, "
+                    f"copy what you edited, or it may be overwritten: {wording.short_list(saved)}"
+                )
+            )
 
     def _outcome(self) -> UndoOutcome:
         restored = list(filter(self._is_back, self._records))
@@ -134,7 +137,9 @@ class Restore:
         """Put back, from the operation's object pack, what git has pruned."""
         needed = {name for record in self._records for name in record.objects}
         try:
-            objects = object_packs.restore(self._repository, self._store.copy_of(self._operation), needed)
+            objects = object_packs.restore(
+                self._repository, self._store.object_pack_of(self._operation), needed
+            )
         except (WorktidyError, OSError) as error:
             self._notes.append(Note(wording.cause(error)))
             objects = Restored(lost=frozenset(needed - resolve_objects(self._repository.git, needed).keys()))
@@ -165,10 +170,8 @@ class Restore:
                 self._stop(record, errors[record.id])
 
     def _unpack(self, record: Record, journal: Path) -> None:
-        """Make it whole again, where it lies in the trash."""
+        """Turn a packed item into a folder in the trash again."""
         lost = []
-        for move, packed in zip(record.moves, record.packs, strict=False):
-            moves.make_folder_for(move.places[packed.place])
         if record.packs:
             lost += unpack(
                 self._store,
@@ -238,7 +241,7 @@ class Restore:
                 yield record
 
     def _require_parent(self, record: Record) -> None:
-        """Making the missing parents would put a folder in the way of a worktree that is still trashed."""
+        """Raise Clash if the item lay inside a worktree that stays in the trash, and would block its undo."""
         coming = {each.id for each in self._records if self._is_back(each)}
         here = [(self._operation.id, each) for each in self._operation.trashed if each.id not in coming]
         for move in record.moves:
@@ -277,7 +280,7 @@ class Restore:
 
 
 def _following(record: R, objects: Restored) -> R:
-    """With the commits that stand for its own after a rewrite of history. The journal keeps the old ones."""
+    """Return a copy of the record with the commits that stand for its own after a rewrite of history."""
     if isinstance(record, BranchRecord) and (objects.stand_ins or objects.lost):
         return replace(
             record, tip=objects.stand_ins.get(record.tip, record.tip), reflog=objects.reflog(record.reflog)

@@ -16,7 +16,7 @@ from worktidy.system import processes
 from worktidy.trash import transactions
 from worktidy.trash.restore.operation import Restore
 from worktidy.trash.store import atomic_writes, damage, garbage, pin_migration
-from worktidy.trash.store.journal import MoveRecord, Operation, State
+from worktidy.trash.store.journal import MoveRecord, Operation, Record, State
 from worktidy.trash.store.trash_folder import Action, Pending, Store
 
 _SECONDS_FOR_ORPHANED_GIT = 60
@@ -25,7 +25,7 @@ _SECONDS_FOR_ORPHANED_GIT = 60
 def undo(
     store: Store, identity: str | None, control: Control, only: Collection[str] = (), *, dry_run: bool = False
 ) -> UndoOutcome:
-    """`only` are ids. Without `dry_run`, the caller holds the lock."""
+    """Restore an operation, or the items with the ids in `only`. Outside a dry run, hold the lock."""
     damaged = {each.id: each for each in damage.find(store)}
     if identity in damaged:
         note = damaged[identity].note
@@ -35,25 +35,31 @@ def undo(
         return UndoOutcome(notes=(operation,), dry_run=dry_run)
     operation.only = list(only)
     deleted = [
-        record.item.shown()
+        replace(record.item.shown(), reasons=(_deletion_reason(store, operation, record),))
         for record in operation.records
         if record.state is State.DELETED and not isinstance(record, MoveRecord)
     ]
     if not operation.trashed and deleted:
-        failed = (replace(i, reasons=(Reason(Why.DELETED, "it was deleted for good"),)) for i in deleted)
-        return UndoOutcome(operation=operation.id, failed=tuple(failed), notes=_still_restorable(store))
+        return UndoOutcome(operation=operation.id, failed=tuple(deleted), notes=_still_restorable(store))
     if not operation.trashed:
         return UndoOutcome(notes=(Note(f"operation {operation.id} has been undone already"),))
     if dry_run:
-        outcome = Restore(store, operation, control).foresee()
+        outcome = Restore(store, operation, control).preview()
     else:
         pending = store.begin_undo(operation)
-        outcome = Restore(store, operation, control).everything(pending)
+        outcome = Restore(store, operation, control).run(pending)
         _finish(store, operation, pending)
     back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
     names = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)
-    lost = f"deleted for good before: {wording.short_list(list(names))}"
+    lost = f"no longer restorable: {wording.short_list(list(names))}"
     return replace(outcome, notes=(*outcome.notes, Note(lost))) if names and not only else outcome
+
+
+def _deletion_reason(store: Store, operation: Operation, record: Record) -> Reason:
+    saved = {"files": record.has_saved_files, "commits": store.has_commits_of(operation, record)}
+    if left := " and ".join(noun for noun, is_saved in saved.items() if is_saved):
+        return Reason(Why.DELETED, f"it can no longer be restored, but the trash still has its saved {left}")
+    return Reason(Why.DELETED, "it was deleted for good")
 
 
 def recover(store: Store, discard: transactions.Discard) -> UndoOutcome | None:
@@ -79,7 +85,7 @@ def _recover(store: Store, pending: Pending, discard: transactions.Discard) -> U
     with contextlib.suppress(OSError):
         atomic_writes.release_gits_lock(config_files.config_file(store.repository))
     operation = store.read(pending.path)
-    outcome = Restore(store, operation, Control(), pending).everything(pending.path)
+    outcome = Restore(store, operation, Control(), pending).run(pending.path)
     if pending.action is Action.UNDO:
         note = f"finished the interrupted undo of operation {operation.id}"
     else:
@@ -90,7 +96,7 @@ def _recover(store: Store, pending: Pending, discard: transactions.Discard) -> U
 
 
 def _last(store: Store, damaged: Mapping[str, damage.Damage]) -> Operation | Note:
-    """The user's last operation that has something to restore, or why there is none."""
+    """Return the user's last operation that has something to restore, or why there is none."""
     automatic = deleted = slim = None
     # Passing over a damaged operation would restore an older one than the user means.
     numbers = {*store.ids(), *(each.id for each in damaged.values() if each.id.isdigit() and not each.error)}
@@ -124,5 +130,5 @@ def _still_restorable(store: Store) -> tuple[Note, ...]:
 
 def _finish(store: Store, operation: Operation, pending: Path) -> None:
     if all(record.state is State.RESTORED for record in operation.records):
-        garbage.discard(store.copy_of(operation))
+        garbage.discard(store.object_pack_of(operation))
     store.finish(operation, pending)

@@ -1,10 +1,4 @@
-"""Unpacks worktrees, folders and state files, and puts them back. Each step can be repeated.
-
-Turns a packed item into a trashed one again, as the first step of its undo. The caller holds the lock.
-
-It checks the pack's checksum, unpacks into the trash, saves the record, and only then deletes the pack.
-Without room for that, the item stays packed.
-"""
+"""Unpacks worktrees, folders and state files, and puts them back. Each step can be repeated."""
 
 import itertools
 import os
@@ -23,12 +17,10 @@ from worktidy.git.objects import reachability
 from worktidy.system import shell
 from worktidy.system.files import folder_users, fs, path_identity
 from worktidy.trash import packs
-from worktidy.trash.free import packing
 from worktidy.trash.restore.branches import Branches, Clash
 from worktidy.trash.store import atomic_writes, garbage, moves
 from worktidy.trash.store.erase import erase
 from worktidy.trash.store.journal import (
-    SIDE_TRASH,
     Move,
     Operation,
     Record,
@@ -44,7 +36,7 @@ _IN_A_PACKAGE = re.compile(r"(?:.*/)?(?:node_modules|site-packages)/[^./][^/]*/(
 
 
 def restore_files(record: Record, *, recovering: bool) -> None:
-    """Of a leftover folder or a state item."""
+    """Put back a folder that is no worktree, or the files of a state item."""
     away = [move for move in record.moves if moves.place_of(move)]
     for move in record.moves:
         # After a crash it may never have been moved, and have been deleted since.
@@ -71,7 +63,7 @@ def restore_worktree(
     *,
     recovering: bool,
 ) -> None:
-    """`branches` is None when a crash is rolled back: then it belongs where it was, whatever has changed."""
+    """Put back a worktree and its entry. `branches` is None in a rollback, which checks no branch."""
     assert record.item.path
     path, entry = record.item.path, moves.place_of(record.entry)
     tree = moves.place_of(record.moves[0]) if record.moves else None
@@ -107,7 +99,7 @@ def restore_worktree(
 
 
 def require_free_places(record: Record, checkouts: Sequence[Worktree], branches: Branches) -> None:
-    """What can be told before anything is unpacked or moved."""
+    """Raise Clash if something newer is in an item's way."""
     for move in record.moves:
         if not _is_replacement(move.origin, record):
             _require_free(move.origin)
@@ -156,7 +148,7 @@ def _lacks_entry(path: Path) -> bool:
 
 
 def _drop_ref_locks(entry: Path) -> None:
-    """A git that held one when the entry moved could not release it, and it would make `git gc` fail.
+    """Delete the ref locks that git held when the entry moved, since they would make `git gc` fail.
 
     The index's lock stays: a commit that waits for its editor still needs it.
     """
@@ -203,16 +195,18 @@ def _point(git_file: Path, target: Path) -> None:
 def unpack(
     store: Store, record: Record, save_journal: Callable[[], None], on_dropped: Callable[[str], None]
 ) -> list[str]:
-    """Returns the files whose content git no longer has. If it fails, the item stays packed."""
-    packing.require_sound_packs(store, record)
+    """Unpack an item into the trash, save its record, and only then delete its packs.
+
+    Return the files whose content git no longer has. If it fails, the item stays packed.
+    """
+    store.require_sound_packs(record)
     packed, files, lost = record.packs, store.packs_of(record), []
     try:
         for part, pack, facts in zip(record.parts, files, packed, strict=True):
             for place in (place for move in part.moves for place in move.places if os.path.lexists(place)):
                 erase(place)  # what a kill left
             tree = part.files.places[facts.place] if part.files else store.packs / "none"
-            if tree.parent.name == SIDE_TRASH:
-                moves.make_side_trash(tree.parent)
+            moves.make_folder_for(tree)
             entry = part.entry.places[0] if part.entry else None
             lost += packs.unpack(pack, tree, entry, store.repository, lambda: None, on_dropped=on_dropped)
         record.packs = []

@@ -11,7 +11,7 @@ from worktidy.system.files import folder_users, fs, storage
 
 
 def write(path: Path, content: bytes, *, is_cleared: bool = False) -> None:
-    """A file that has this content already is left alone."""
+    """Replace a file unless it has this content. `is_cleared` says that its folder has no old drafts."""
     if not is_cleared:
         clear(path.parent)
     if not path.is_file() or path.read_bytes() != content:
@@ -20,7 +20,7 @@ def write(path: Path, content: bytes, *, is_cleared: bool = False) -> None:
 
 @contextlib.contextmanager
 def becoming(path: Path) -> Iterator[Path]:
-    """The name of a draft, which takes the place of `path` unless the block raises."""
+    """Yield the name of a draft, which takes the place of `path` unless the block raises."""
     clear(path.parent)
     draft = fs.temporary_name_for(path)
     try:
@@ -31,7 +31,8 @@ def becoming(path: Path) -> Iterator[Path]:
 
 
 def rewrite_under_gits_lock(path: Path, change: Callable[[bytes], bytes]) -> None:
-    """The lock is a second name of the draft, so one that a kill left can be told from git's own."""
+    """Change a file of git's, holding its `.lock` file as git would."""
+    # The lock is a hard link to the draft, so one that a kill left can be told from git's own.
     release_gits_lock(path)
     before, draft, lock = path.read_bytes(), fs.temporary_name_for(path), _lock_of(path)
     try:
@@ -52,7 +53,7 @@ def rewrite_under_gits_lock(path: Path, change: Callable[[bytes], bytes]) -> Non
 
 
 def release_gits_lock(path: Path) -> None:
-    """Only one that a killed `rewrite_under_gits_lock` left. Its drafts go too."""
+    """Delete the lock and the drafts that a killed `rewrite_under_gits_lock` left."""
     lock = _lock_of(path)
     if lock.exists() and any(map(lock.samefile, left_in(path.parent))):
         lock.unlink()

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.errors import DamagedFile, NewerFormat
+from worktidy.core.facts import item_id
 from worktidy.core.hints import EmptyHint, Note, SlimHint, UndoHint
-from worktidy.core.model import Json, Problem
+from worktidy.core.model import Item, Json, Kind, Problem, Verdict
+from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git.checkouts import worktrees
 from worktidy.system.files import fs
@@ -48,6 +50,14 @@ class Damage(Value):
     def note(self) -> Note:
         return Note(self.problem.message, self.problem.hints).about(self.problem.path)
 
+    @property
+    def item(self) -> Item:
+        """Return it as one row of a preview or a result."""
+        fault = "damaged" if self.error else "missing"
+        work = (Reason(Why.UNREADABLE, f"its journal is {fault}, so it may hold anything"),)
+        name, path = f"all that is left of operation {self.id}", self.problem.path
+        return Item(item_id(Kind.STATE, path), Kind.STATE, name, Verdict.HAS_WORK, work, path, work=work)
+
 
 def problems(store: Store) -> Iterator[Problem]:
     """Describe all damage and every interrupted command."""
@@ -70,10 +80,10 @@ def notes(store: Store) -> tuple[Note, ...]:
 def find(store: Store) -> list[Damage]:
     """Return each unreadable journal, and the packs and folders that no readable journal claims."""
     # No lock is held, and a journal that another command is moving can be missed once.
-    return _look(store) and _look(store)
+    return _find_once(store) and _find_once(store)
 
 
-def _look(store: Store) -> list[Damage]:
+def _find_once(store: Store) -> list[Damage]:
     held = store.contents()
     claimed: set[str] = set()
     readable: set[str] = set()

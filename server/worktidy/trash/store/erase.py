@@ -24,11 +24,11 @@ def erase(path: Path) -> None:
 
 
 class Eraser:
-    """It measures in the walk that deletes, so `freed` is true after a failure too."""
+    """Deletes files and folders, and counts the bytes as it goes, so `freed` is true after a failure too."""
 
     def __init__(self, on_progress: Callable[[], None] = lambda: None) -> None:
         self._on_progress = on_progress
-        self._room = threading.Semaphore(_FOLDERS_HANDED_OVER)
+        self._free_threads = threading.Semaphore(_FOLDERS_HANDED_OVER)
         self._is_interrupted = False
         self._lock = threading.Lock()
         self._began = time.perf_counter()
@@ -38,7 +38,7 @@ class Eraser:
 
     @property
     def freed(self) -> int:
-        """Threads may delete a file's last two names at once, and neither sees that its own is the last."""
+        # Threads may delete a file's last two names at once, and neither sees that its own is the last.
         return self._bytes + sum(size for had, deleted, size in self._links.values() if deleted >= had)
 
     def erase(self, path: Path) -> None:
@@ -60,8 +60,8 @@ class Eraser:
                     status = os.lstat(name, dir_fd=parent)
                     if fs.is_folder_status(status):
                         folder = _opened(name, parent, status)
-                        if self._threads_pay() and self._room.acquire(blocking=False):
-                            handed_over[PoolTask(partial(self._empty_aside, name, folder))] = name, status
+                        if self._threads_pay() and self._free_threads.acquire(blocking=False):
+                            handed_over[PoolTask(partial(self._empty_in_thread, name, folder))] = name, status
                             continue
                         self._empty(name, folder)
                         _delete_folder(name, parent)
@@ -89,12 +89,12 @@ class Eraser:
             self._is_slow = time.perf_counter() - self._began > self._entries * _SLOW_ENTRY
         return self._is_slow
 
-    def _empty_aside(self, name: str, folder: int | None) -> None:
-        """It has a descriptor of its own, so none is ever closed under its hands."""
+    def _empty_in_thread(self, name: str, folder: int | None) -> None:
+        """Empty a folder in another thread, which owns its descriptor."""
         try:
             self._empty(name, folder)
         finally:
-            self._room.release()
+            self._free_threads.release()
 
     def _empty(self, name: str, folder: int | None) -> None:
         if folder is None:
@@ -119,7 +119,7 @@ class Eraser:
 
 
 def _opened(name: str, parent: int | None, status: os.stat_result) -> int | None:
-    """Through a folder's descriptor, a link that takes the folder's place cannot lead anywhere else."""
+    """Open a folder, so that a link that takes its place cannot lead the deletion anywhere else."""
     if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:  # some caches are read-only
         with contextlib.suppress(PermissionError):  # another user's may be writable all the same
             os.chmod(name, status.st_mode | stat.S_IRWXU, dir_fd=parent)

@@ -27,7 +27,7 @@ def original_name(path: Path) -> str:
 
 
 def rename_for_deletion(places: Iterable[Path]) -> list[Path]:
-    """Out of the way of an undo, which unpacks to these very places. The caller holds the lock."""
+    """Rename each folder, so that an undo can unpack to its old place. The caller holds the lock."""
     aside = []
     for place in places:
         try:
@@ -39,12 +39,12 @@ def rename_for_deletion(places: Iterable[Path]) -> list[Path]:
 
 
 def is_left_over(record: Record) -> bool:
-    """Whether what lies at its places is garbage."""
+    """Return whether what lies at a record's places is garbage."""
     return record.state is State.DELETED or (record.state is State.TRASHED and bool(record.packs))
 
 
 def by_record(store: Store, operations: Iterable[Operation]) -> dict[tuple[str, str], list[Path]]:
-    """The garbage that could not be erased, or not yet, by operation and item."""
+    """Return the garbage that is still on the disk, by operation and item."""
     owners = {
         place: (operation.id, record.id)
         for operation in operations
@@ -60,7 +60,7 @@ def by_record(store: Store, operations: Iterable[Operation]) -> dict[tuple[str, 
 
 
 def collect(places: Iterable[Path], on_progress: Callable[[], None]) -> tuple[int, OSError | None]:
-    """What the disk got back, and why some of it is still there."""
+    """Erase these places. Return the bytes freed, and the last error if some of it is still there."""
     eraser, failure = Eraser(on_progress), None
     for place in places:
         try:
@@ -72,6 +72,6 @@ def collect(places: Iterable[Path], on_progress: Callable[[], None]) -> tuple[in
 
 
 def discard(path: Path) -> None:
-    """For what nobody needs. A failure is left to the next sweep."""
+    """Erase what nobody needs, and leave a failure to `maintenance`."""
     with contextlib.suppress(OSError):
         erase(path)

@@ -54,7 +54,9 @@ def link_own_files(part: Part, work: Collection[str]) -> None:
 def _holds_dependencies(top: Path, name: str) -> bool:
     """Return whether a folder may hold packages, whose edits a new link would hide by changing its times."""
     purposes = [row.purpose for row, _ in tool_lookup.look_up(name, is_folder=True)]
-    purposes += [purpose for mark, (_, purpose) in tool_lookup.marks().items() if os.path.exists(top / name / mark)]
+    purposes += [
+        purpose for mark, (_, purpose) in tool_lookup.marks().items() if os.path.exists(top / name / mark)
+    ]
     return Purpose.DEPENDENCIES in purposes
 
 

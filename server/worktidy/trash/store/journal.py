@@ -13,7 +13,7 @@ for 90 days. A journal of only deleted items is dropped after that, unless it is
 """
 
 import hashlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -43,14 +43,14 @@ class State(StrEnum):
 
 
 class Move(Value):
-    """It is planned before it is made, so the disk alone tells whether it was, and to which place."""
+    """A planned rename to one of some places. The disk alone tells whether it was made, and to which."""
 
     origin: Path
     places: tuple[Path, ...]
 
     @staticmethod
     def links_of(place: Path) -> Path:
-        """Return the folder with second names for the work that lies at a hidden place."""
+        """Return the folder with hard links to the files that lie at a hidden place."""
         return place.parent.with_name(f"{place.name}-work")
 
     @property
@@ -59,7 +59,7 @@ class Move(Value):
 
 
 class RecordedItem(Value):
-    """An item when it was removed. What is shown of items can change without changing the format."""
+    """An item as it was at its removal. It copies `Item`, so that `Item` can change and the format not."""
 
     id: str
     kind: Kind
@@ -164,10 +164,14 @@ class Record:
     def trash_places(self) -> list[Path]:
         return [*(place for move in self.all_moves for place in move.places), *self.link_folders]
 
+    def mark_as_work(self, work: tuple[Reason, ...]) -> None:
+        """Record that it has turned out to hold work, so that it never expires."""
+        self.item = replace(self.item, verdict=Verdict.HAS_WORK, reasons=work, work=work)
+
 
 @dataclass(kw_only=True)
 class WorktreeRecord(Record):
-    """It has no move if its folder was gone already."""
+    """A worktree and git's entry for it. It has no move if its folder was gone already."""
 
     entry: Move
     tip: str | None = None  # of its branch
@@ -210,7 +214,7 @@ class FilesRecord(Record):
 
 @dataclass(kw_only=True)
 class MoveRecord(Record):
-    """Its place is among the user's files, so it is never deleted."""
+    """A file that was moved to another place among the user's files, from where it is never deleted."""
 
     @property
     def parts(self) -> list[Part]:

@@ -22,7 +22,7 @@ from worktidy.git import branch_roles, refs
 from worktidy.git.objects import reachability, recovery, stores
 from worktidy.git.objects.reachability import Boundary, resolve_objects, state_files
 from worktidy.git.objects.recovery import ObjectRecovery
-from worktidy.git.refs import HEADS, REMOTES, LogEntry
+from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError, GitTimeout, stdin_lines
 from worktidy.scan.commits.merges import MergeFinder
@@ -38,6 +38,8 @@ _LARGE = 2**20
 
 
 class Restored(Value):
+    """The objects that could not be put back exactly."""
+
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # for commits that could not return exactly
     lost: frozenset[str] = frozenset()  # git objects that are gone and have no stand-in
     lost_lfs: frozenset[str] = frozenset()  # LFS objects whose copy is damaged
@@ -49,7 +51,7 @@ class Restored(Value):
         return _ID.sub(lambda match: self.stand_ins.get(match[0], match[0]), text)
 
     def reflog(self, text: str) -> str:
-        """A reflog in git's file format that names no missing object."""
+        """Return a reflog, in git's file format, without the rows that name a missing object."""
         rows = self.renamed(text).split("\n")
         return "\n".join(row for row in rows if self.lost.isdisjoint(row.split(" ")[:2]))
 

@@ -10,6 +10,7 @@ says that space is being freed. A name that ends in `.gone-XXXXXXXX` is being er
 """
 
 import contextlib
+import hashlib
 import os
 import re
 import stat
@@ -29,7 +30,7 @@ from worktidy.system import processes
 from worktidy.system.files import folder_users, fs, path_identity, process_files
 from worktidy.trash import FOLDER
 from worktidy.trash.store import atomic_writes, codec
-from worktidy.trash.store.journal import HIDDEN, Operation, Part, Record, State
+from worktidy.trash.store.journal import HIDDEN, BranchRecord, Operation, Part, Record, State, WorktreeRecord
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -58,6 +59,8 @@ class Pending(Value):
 
 
 class Store:
+    """One repository's trash."""
+
     def __init__(self, repository: Repository, timeout_factor: float | None = None) -> None:
         self.repository = repository
         self.folder = repository.git_dir / FOLDER
@@ -69,13 +72,13 @@ class Store:
 
     @contextlib.contextmanager
     def locked(self, control: Control) -> Iterator[bool]:
-        """For a change to a journal or the repository. Yields whether this is the thread's outermost hold."""
+        """Lock the journals and the repository. Yield whether this is the thread's outermost hold."""
         with self._holding(_LOCK, control) as is_outermost:
             yield is_outermost
 
     @contextlib.contextmanager
     def locked_for_freeing(self, control: Control) -> Iterator[None]:
-        """For packing and deleting, which must keep no cleanup waiting. Take it before the other lock."""
+        """Lock out other packing and deleting, but no cleanup. Take it before the other lock."""
         with self._holding(_FREEING_LOCK, control) as is_outermost:
             if not is_outermost:
                 yield
@@ -103,7 +106,7 @@ class Store:
         return [each for each in self.pending() if self._is_abandoned(each.path, each.pid, _LOCK)]
 
     def _is_abandoned(self, file: Path, pid: int, lock: str) -> bool:
-        """A sandbox hides the process that is at work, but not its hold on the lock."""
+        # A sandbox hides the process that is at work, but not its hold on the lock.
         if processes.is_alive(pid):
             return False
         is_ours = lock in self._locks and self._locks[lock].is_locked
@@ -111,7 +114,7 @@ class Store:
 
     @contextlib.contextmanager
     def editing(self, identity: str) -> Iterator[Operation]:
-        """The operation as it is now, under the lock. It is saved unless the block raises."""
+        """Yield an operation as it is now, under the lock, and save it unless the block raises."""
         with self.locked(Control()):
             operation = self.find(identity)
             yield operation
@@ -151,7 +154,7 @@ class Store:
             lock.release()
 
     def make_private(self, folder: Path) -> None:
-        """A worktree may come from a folder that is more private than the repository."""
+        """Make a folder that others cannot enter, since a worktree may be more private than `.git`."""
         is_shared = self.folder.stat().st_mode & stat.S_ISGID
         folder.mkdir(0o770 if is_shared else 0o700, exist_ok=True)
 
@@ -168,9 +171,24 @@ class Store:
         """Return every pack of files that a record counts on."""
         return [*self.packs_of(record), *([self.dependencies_pack_of(record)] if record.dependencies else [])]
 
-    def copy_of(self, operation: Operation) -> Path:
+    def require_sound_packs(self, record: Record) -> None:
+        """Raise DamagedFile unless each of a record's packs matches its checksum."""
+        for path, packed in zip(self.packs_of(record), record.packs, strict=True):
+            try:
+                with path.open("rb") as file:
+                    is_sound = hashlib.file_digest(file, "sha256").hexdigest() == packed.sha256
+            except OSError as error:
+                raise DamagedFile(path, f"this pack cannot be read ({error.strerror})") from None
+            if not is_sound:
+                raise DamagedFile(path, "this pack is damaged; `tar -xzf` may still get some files out of it")
+
+    def object_pack_of(self, operation: Operation) -> Path:
         """Return the folder of an operation's object pack."""
         return self.objects_named(operation.name)
+
+    def has_commits_of(self, operation: Operation, record: Record) -> bool:
+        """Return whether the object pack of a worktree or branch is still there."""
+        return isinstance(record, BranchRecord | WorktreeRecord) and self.object_pack_of(operation).is_dir()
 
     def objects_named(self, name: str) -> Path:
         return self.packs / f"{name}-objects"
@@ -181,7 +199,7 @@ class Store:
         paths = (path for top in tops for path in sorted(map(Path, fs.children(top)), reverse=True))
         return {path: match[1] for path in paths if (match := _CONTENT.fullmatch(path.name))}
 
-    def new_operation(self, title: str, automatic: bool, not_before: float) -> Operation:
+    def new_operation(self, title: str, *, automatic: bool = False, not_before: float = 0) -> Operation:
         # What a missing journal left behind keeps its number.
         numbers = [name.partition("-")[0] for name in self.contents().values()]
         numbers += [number for number, _ in self.all_journals()]
@@ -192,12 +210,12 @@ class Store:
         )
 
     def _now(self, not_before: float) -> float:
-        """A clock that is behind would shorten the time in the trash, so trust any sign that it is later."""
+        """Return the latest time that there is a sign of, since a slow clock would hasten expiry."""
         written = (fs.modified_at(child.path) or 0 for child in fs.children(self.repository.git_dir))
         return max(time.time(), not_before, *written)
 
     def ids(self) -> list[str]:
-        """Newest first."""
+        """Return the numbers of the filed journals, newest first."""
         matches = (_JOURNAL.fullmatch(child.name) for child in fs.children(self.journals))
         return sorted((match[1] for match in matches if match), key=int, reverse=True)
 
@@ -220,7 +238,7 @@ class Store:
         return self.read(self.journal_of(identity))
 
     def operations(self) -> tuple[list[Operation], list[Problem]]:
-        """Newest first, and the journals that cannot be read."""
+        """Return the operations, newest first, and a problem for each journal that cannot be read."""
         operations, problems = [], []
         for path in map(self.journal_of, self.ids()):
             try:
@@ -247,7 +265,7 @@ class Store:
         return folder_users.retry_while_open(lambda: journal.rename(pending), journal)
 
     def finish(self, operation: Operation, pending: Path) -> None:
-        """One that took nothing is no operation. A journal that stays pending is rolled back later."""
+        """File a pending journal, or delete it if its operation took nothing."""
         operation.only = []
         if not operation.records:
             folder_users.retry_while_open(pending.unlink, pending)
@@ -258,7 +276,7 @@ class Store:
         folder_users.retry_while_open(lambda: pending.replace(self.journal_of(operation.id)), pending)
 
     def belongs_to_original(self, operation: Operation, record: Record) -> bool:
-        """In a copy of a repository, what lies outside the copy is still the original's."""
+        """Return whether this repository is a copy, and the item lay outside what was copied."""
         if path_identity.is_same(operation.git_dir, self.repository.git_dir):
             return False
         origins = (move.origin for move in record.moves)
@@ -266,7 +284,7 @@ class Store:
         return not is_within and _has_journal(operation.git_dir / "worktidy", operation)
 
     def places_of(self, operation: Operation, record: Record) -> list[Path]:
-        """Where this repository's trash holds something of an item."""
+        """Return the places where this repository's trash holds something of an item."""
         places = [place for place in record.trash_places if os.path.lexists(place)]
         if places and self.belongs_to_original(operation, record):
             return [place for place in places if fs.is_inside(place, self.folder)]
@@ -281,7 +299,7 @@ def read_journal(path: Path) -> bytes:
 
 
 def _has_journal(folder: Path, operation: Operation) -> bool:
-    """The token tells the original from a new repository in the place of one that was moved."""
+    """Return whether a trash has this very operation. A new repository at that path has other tokens."""
     pending = (Path(child.path) for child in fs.children(folder / "pending"))
     for path in (folder / "journal" / f"{operation.id}.json", *pending):
         try:
@@ -294,9 +312,6 @@ def _has_journal(folder: Path, operation: Operation) -> bool:
     return False
 
 
-# Tells a scan what earlier cleanups took. Every scan asks, so no journal is decoded in full.
-
-
 class _Taken(Value):
     operation: str
     worktrees: tuple[FormerWorktree, ...]
@@ -304,6 +319,8 @@ class _Taken(Value):
 
 
 class FormerWorktrees:
+    """Tells a scan what earlier cleanups took. Every scan asks, so no journal is decoded in full."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known: dict[tuple[Path, fs.Stamp], _Taken] = {}
