@@ -62,6 +62,7 @@ def test_files_of_any_type_in_a_tools_folder_are_saved_as_work(repo, command):
     files = {name: os.urandom(size) for name, size in MADE_BY_HAND.items()}
     for name, content in {**files, "dist/bundle.js": os.urandom(3_000_000)}.items():
         tree.write(name, content)
+    tree.write(".mypy_cache/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
     at_risk = repo.run("show", "cart", "--json").json["files_at_risk"]
 
     run = repo.run(*command.split(), "--yes", "--json")

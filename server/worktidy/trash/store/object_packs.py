@@ -69,7 +69,7 @@ def _size_to_pack(repository: Repository, ids: Collection[str]) -> int:
 
 def _large_loose(repository: Repository, ids: Collection[str]) -> dict[str, Path]:
     """Return the files of the large objects that git has not packed. A hard link keeps one at no cost."""
-    files = {oid: stores.repository_store(repository) / oid[:2] / oid[2:] for oid in ids}
+    files = {oid: repository.objects / oid[:2] / oid[2:] for oid in ids}
     return {oid: file for oid, file in files.items() if file.is_file() and file.stat().st_size > _LARGE}
 
 
@@ -95,7 +95,7 @@ def save(
         known = [" ".join([commit, *parents]) for commit, parents in ancestry.items()]
         rows = dict.fromkeys([*known, *reachability.parent_rows(repository.git, new_bases)])
         atomic_writes.write(folder / "ancestry", stdin_lines(rows))
-    if reachability.is_shallow(repository):
+    if repository.is_shallow:
         ends = _ids_in(repository.git_dir / "shallow").intersection(unheld.objects)
         _add_ids(folder / "shallow", ends | unheld.bases)
     if new:
@@ -154,7 +154,7 @@ def _add_pack(repository: Repository, folder: Path, ids: list[str]) -> None:
     erase(draft)  # what a kill left
     try:
         (draft / "pack").mkdir(parents=True)
-        stores.write_pack(stores.git_for_store(repository, draft, *stores.read_by(repository)), ids, draft)
+        stores.write_pack(stores.git_for_store(repository, draft, *repository.stores), ids, draft)
         stores.verify(stores.git_for_store(repository, draft), draft)
         (folder / "pack").mkdir(exist_ok=True)
         for pattern in ("*.pack", "*.idx"):  # git sees a pack once it has an index
