@@ -14,14 +14,14 @@ import re
 import threading
 import time
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from worktidy.git.checkouts.worktrees import read_small_file
 from worktidy.scan.usage.links import Link, LinkSearch, places_along
 from worktidy.scan.watch import Memo
-from worktidy.system.files import fs
+from worktidy.system.files import fs, moved_folders
 from worktidy.system.processes import programs
 
 Reader = Callable[[LinkSearch, str], object]  # notes the links of one file or folder
@@ -154,7 +154,7 @@ _PLACES = (
         LinkSearch.in_node_modules,
     ),
 )
-# The variables that move a folder. Both places are read, since a job may run without the variable.
+# The variables that move a folder. The usual place is read as well.
 _MOVED_BY = {
     "~/.config": "XDG_CONFIG_HOME",
     "~/.local/share": "XDG_DATA_HOME",
@@ -169,11 +169,12 @@ _APP_DATA = ("~/.config", "~/Library/Application Support", "~/AppData/Roaming")
 
 def _search_files() -> LinkSearch:
     search = LinkSearch()
+    moved = {usual: moved_folders.places(variable) for usual, variable in _MOVED_BY.items()}
     readings = [
         (path, place.read)
         for place in _PLACES
         for pattern in place.patterns.split(", ")
-        for path in _paths_matching(pattern, search)
+        for path in _paths_matching(pattern, moved, search)
     ]
     for path, read in dict.fromkeys((*readings, *_installs_in_use(search))):
         # The parsers raise errors of many kinds, and a file that cannot be read runs nothing.
@@ -185,16 +186,15 @@ def _search_files() -> LinkSearch:
     return search
 
 
-def _paths_matching(pattern: str, search: LinkSearch) -> Iterator[str]:
+def _paths_matching(pattern: str, moved: Mapping[str, list[Path]], search: LinkSearch) -> Iterator[str]:
     """Yield the paths that a pattern of the table stands for, and have `search` watch the folders listed."""
     if pattern.startswith("APP_DATA"):
         for folder in _APP_DATA:
-            yield from _paths_matching(pattern.replace("APP_DATA", folder), search)
+            yield from _paths_matching(pattern.replace("APP_DATA", folder), moved, search)
         return
-    for usual, variable in _MOVED_BY.items():
-        moved = os.path.expanduser(os.environ.get(variable, ""))
-        if os.path.isabs(moved) and f"{pattern}/".startswith(f"{usual}/"):
-            yield from _expand(moved, pattern.removeprefix(usual), search)
+    for usual, others in moved.items():
+        for folder in others if f"{pattern}/".startswith(f"{usual}/") else ():
+            yield from _expand(str(folder), pattern.removeprefix(usual), search)
     yield from _expand(os.path.expanduser("~") if pattern[0] == "~" else os.sep, pattern[1:], search)
 
 
