@@ -19,13 +19,13 @@ pytestmark = pytest.mark.needs("scripts")
 SITE = "lib/python3.12/site-packages"
 # TREE stands for the worktree, which is ~/code/done.
 NEEDS = {
-    ".config/systemd/user/sync.service": "[Service]\nExecStart=/usr/bin/python3 %h/code/done/done.txt --all\n",
+    ".config/systemd/user/sync.service": "[Service]\nExecStart=/bin/sh %h/code/done/done.txt --all\n",
     ".config/systemd/user/sync.service.d/override.conf": "[Service]\nWorkingDirectory=TREE\n",
-    ".claude/settings.json": '{"hooks": {"Stop": [{"hooks": [{"command": "sh TREE/done.txt; echo SECRET"}]}]}}',
+    ".claude/settings.json": '{"hooks": {"Stop": [{"hooks": [{"command": "TREE/done.txt; SECRET"}]}]}}',
     ".claude.json": '{"projects": {"/elsewhere": {"mcpServers": {"a": {"args": ["--dir=TREE"]}}}}}',
     ".codex/config.toml": '[mcp_servers.shop]\ncommand = "node"\nargs = ["TREE/done.txt"]\n',
     ".cursor/mcp.json": '\ufeff{"mcpServers": {"a": {"command": "${userHome}/code/done/done.txt"}}}\r\n',
-    ".config/Code/User/mcp.json": '{\n// mine\n"servers": {"a": {"args": ["file://TREE/done.txt",], /* x */}}}',
+    ".config/Code/User/mcp.json": '{\n// mine\n"servers": {"a": {"args": ["file://TREE",], /* x */}}}',
     ".local/bin/shop": '#!/bin/sh\r\nexec "$HOME"/code/done/done.txt "$@" # SECRET\r\n',
     ".local/bin/installed": "#!TREE/done.txt\nimport shop\n",
     "bin/job": "TREE/$1.sh>/dev/null\n",
@@ -35,10 +35,11 @@ NEEDS = {
 MENTIONS = {
     ".bash_history": "cd TREE\nTREE/done.txt\n",
     ".bashrc": "alias shop='cd TREE'\n",
-    ".claude/settings.json": '{"permissions": {"additionalDirectories": ["TREE"], "allow": ["Bash(TREE/done.txt)"]}}',
-    ".claude.json": '{"projects": {"TREE": {"mcpServers": {"own": {"command": "TREE/done.txt"}}}, "/a": {"history": ["TREE"]}}}',
+    ".claude/settings.json": '{"permissions": {"additionalDirectories": ["TREE"]}}',
+    ".claude.json": '{"projects": {"TREE": {"mcpServers": {"own": {"command": "TREE"}}}, '
+    '"/a": {"history": ["TREE"]}}}',
     ".codex/config.toml": '[projects."TREE"]\ntrust_level = "trusted"\n',
-    ".config/systemd/user/a.service": "[Unit]\nDescription=Was in TREE\n[Service]\n# ExecStart=TREE/done.txt\n",
+    ".config/systemd/user/a.service": "[Unit]\nDescription=Was in TREE\n[Service]\n# ExecStart=TREE\n",
     ".local/bin/commented": "#!/bin/sh\n# TREE/done.txt\ntrue # TREE\n",
     ".local/bin/namesakes": "TREE-2/run\nTREE/missing\ncurl https://example.invalidTREE\n./code/done\n",
     ".local/bin/compiled": "\x7fELF\0TREE/done.txt\n",

@@ -10,7 +10,6 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan
-from worktidy.core.hints import RemoveHint
 from worktidy.core.model import Kind, LeftoverProcess, Owner, Unit, UnitStatus
 from worktidy.core.reasons import Reason, Why
 from worktidy.scan.usage.in_use import UsageCheck
@@ -37,8 +36,8 @@ def add_to(facts: Facts, units: Mapping[Owner, Unit]) -> Facts:
     reason = Reason(Why.LEFTOVER_PROCESS, f"{ending}; held by a leftover {noun}: {names}")
     if not facts.uses:  # a process that only stands in a deleted folder does not keep git's entry for it
         return replace(facts, leftovers=found, remarks=(*facts.remarks, reason))
-    hint = None if facts.work else RemoveHint(facts.id, str(facts.path), stop=True)
-    return replace(facts, leftovers=found, uses=(Obstacle(reason, hint),))
+    # It has no hint: programs run those, and only a person's `--stop` may end a process.
+    return replace(facts, leftovers=found, uses=(Obstacle(reason),))
 
 
 def _how_it_ended(facts: Facts, units: Mapping[Owner, Unit]) -> str | None:

@@ -29,7 +29,9 @@ Reader = Callable[[LinkSearch, str], object]  # notes the links of one file or f
 _SECONDS_OF_ONE_COMMAND = 10
 _MAX_MATCHES = 200
 _MAX_SETTINGS_BYTES = 64 * 2**20
-_JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*\n)*[]}])', re.DOTALL)
+_JSON_STRING = r'("(?:\\.|[^"\\])*")'
+_JSON_COMMENT = re.compile(rf"{_JSON_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"{_JSON_STRING}|,(?=\s*[]}}])")
 _NOT_RUN = re.compile(r"(?m)^\s*(;|(Description|Documentation|Comment|Name)=|alias \S+=.cd [^;&\n]*$).*")
 _PYTHONS = ("python", "python3", "python.exe")
 _CRON_SPOOLS = ("/var/spool/cron", "/var/spool/cron/crontabs", "/var/at/tabs")
@@ -76,7 +78,7 @@ def _parse(file: Path) -> object:
     try:
         return json.loads(text)
     except ValueError:  # several tools allow comments and trailing commas
-        return json.loads(_JSON_EXTRAS.sub(r"\1", text))
+        return json.loads(_TRAILING_COMMA.sub(r"\1", _JSON_COMMENT.sub(r"\1", text)))
 
 
 def _texts_under(
@@ -193,8 +195,8 @@ def _paths_matching(pattern: str, moved: Mapping[str, list[Path]], search: LinkS
             yield from _paths_matching(pattern.replace("APP_DATA", folder), moved, search)
         return
     for usual, others in moved.items():
-        for folder in others if f"{pattern}/".startswith(f"{usual}/") else ():
-            yield from _expand(str(folder), pattern.removeprefix(usual), search)
+        for other in others if f"{pattern}/".startswith(f"{usual}/") else ():
+            yield from _expand(str(other), pattern.removeprefix(usual), search)
     yield from _expand(os.path.expanduser("~") if pattern[0] == "~" else os.sep, pattern[1:], search)
 
 
