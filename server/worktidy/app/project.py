@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
-from worktidy.app import before_remove
+from worktidy.app import before_remove, leftovers
 from worktidy.app.batch.undo_log import BatchUndoLog
 from worktidy.app.strays import Strays
 from worktidy.core import plan, wording
@@ -174,9 +174,12 @@ class Project:
 
     def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
         scan, settings = self.examine(selection, reuse=reuse), self.settings()
-        return replace(
-            plan.make_plan(scan, settings.idle_days, selection), before_remove=settings.before_remove
-        )
+        made = plan.make_plan(scan, settings.idle_days, selection)
+        if selection.stop and isinstance(selection.scope, AllOwned) and not self.strays:
+            made = replace(
+                made, other_leftovers=leftovers.of_removed_worktrees(scan, self.store, self.context.busy())
+            )
+        return replace(made, before_remove=settings.before_remove)
 
     def run_hook(self, approved: Plan, control: Control) -> Plan:
         """Run the user's `before_remove` command, and return the plan without the steps that it stopped."""

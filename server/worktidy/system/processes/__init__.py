@@ -81,10 +81,6 @@ def name(pid: int) -> str:
     return ask(pid, lambda process: process.name()) or ""
 
 
-def describe(pid: int) -> str:
-    return f"{called} (pid {pid})" if (called := name(pid)) else f"pid {pid}"
-
-
 def own_pid() -> int:
     """Return this process's pid in the process table, which in a sandbox may not be `os.getpid()`."""
     shown = link("/proc/self") if HAS_PROC else ""

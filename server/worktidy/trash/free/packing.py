@@ -26,6 +26,7 @@ from worktidy.core.results import DiskOutcome, DroppedFolder
 from worktidy.scan.usage import editor_windows
 from worktidy.system import processes
 from worktidy.system.files import disk_space, folder_users, fs
+from worktidy.system.processes import naming
 from worktidy.trash import packs
 from worktidy.trash.free.low_disk import LowDisk
 from worktidy.trash.free.recheck import TrashRecheck, work_among
@@ -184,9 +185,7 @@ class Packer:
             editor_windows.own_window.without_helpers(pid for pids in inside.values() for pid in pids)
         )
         if users and (users := users - processes.callers()):
-            raise Stays(
-                Reason(Why.LIVE_PROCESS, f"{processes.describe(min(users))} still uses it in the trash")
-            )
+            raise Stays(Reason(Why.LIVE_PROCESS, f"{naming.describe(min(users))} still uses it in the trash"))
         return [list(self.recheck.files_in_trash(record, part)) for part in record.parts]
 
     def pack(
