@@ -8,7 +8,7 @@ from support import forked, needs, systems
 from support.repo import Repo
 
 APP_VARIABLES = (
-    *("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "OPENCODE_DB", "T3CODE_HOME"),
+    *("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "OPENCODE_DB", "T3CODE_HOME", "COPILOT_HOME"),
     *("VSCODE_PORTABLE", "VSCODE_APPDATA", "APPDATA", "LOCALAPPDATA"),
 )
 XDG_FOLDERS = {"CONFIG": ".config", "CACHE": ".cache", "DATA": ".local/share", "STATE": ".local/state"}

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from support.files import picture
 from support.repo import days_ago
+from support.verdicts import backdate, dead_pid, find
 from worktidy.system import processes
 
 STAMP = "2026-03-01T09-00-00"
@@ -15,6 +18,7 @@ GENERATED = [
     ("copilot", f"shop.worktrees/copilot-worktree-{STAMP}", f"copilot/worktree-{STAMP}"),
     ("copilot", "shop.worktrees/agents-fix-login", "agents/fix-login"),
     ("copilot", "shop.worktrees/fix-login", "team/agents/fix-login"),
+    ("copilot", "home/.copilot/copilot-worktrees/shop/dev-calm-owl", "dev/calm-owl"),
 ]
 
 
@@ -108,11 +112,45 @@ def test_thousands_of_loose_agent_branches_go_and_come_back(repo):
     assert len(repo.branches()) == 2002
 
 
-def test_a_claude_worktree_keeps_its_owner_when_the_agent_names_a_branch(repo):
+@pytest.mark.parametrize(
+    "switch", [("switch", "-qc", "feat/login"), ("checkout", "-qb", "feat/login", "main")]
+)
+def test_the_branches_that_claude_code_made_in_its_worktree_go_with_it(repo, switch):
+    repo.git("branch", "mine", env=days_ago(9))
     tree = repo.worktree("login", "worktree-login", commit=False, at=repo.path / ".claude/worktrees/login")
-    tree.git("switch", "-qc", "feat/login")
+    tree.git("switch", "-q", "mine")
+    tree.git("switch", "-qc", "attempt")
+    tree.commit({"attempt.py": "attempt\n"})
+    tree.git("switch", "-q", "worktree-login")
+    tree.git(*switch)
     tree.commit({"login.py": "login\n"})
+    assert repo.run("cleanup", "--yes", "--json").names("removed") == []
     repo.land("feat/login")
+    repo.git("worktree", "lock", tree.path)
+    assert repo.run("cleanup", "--yes", "--json").names("removed") == []
+    repo.git("worktree", "unlock", tree.path)
 
-    assert repo.run("cleanup", "--yes").code == 0
-    assert not tree.path.exists() and "feat/login" in repo.branches()
+    run = repo.run("cleanup", "--yes", "--json")
+
+    assert (run.names("removed"), run.names("kept")) == (
+        ["feat/login", "login", "worktree-login"],
+        ["attempt"],
+    )
+    assert repo.branches() == ["attempt", "main", "mine"]
+
+
+def test_a_worktree_on_loan_from_treehouse_is_in_use(repo, home, sleeper):
+    pool = home / ".treehouse/shop-1a2b"
+    slots = {"leased": {"leased": True}, "busy": {"owner_pid": sleeper(home).pid}}
+    slots |= {"crashed": {"owner_pid": dead_pid()}, "free": {"leased": False}}
+    trees = [repo.worktree(name, at=pool / name / "shop", merged="squash") for name in slots]
+    listed = [{"path": str(tree.path), **slots[tree.branch]} for tree in trees]
+    state = repo.write(pool / "treehouse-state.json", json.dumps({"worktrees": listed}))
+    items = repo.items()
+    assert [find(items, tree)["verdict"] for tree in trees] == ["in-use", "in-use", "safe", "safe"]
+
+    state.write_text('{"worktrees": [{"pa')
+    backdate(state, 1)
+    status = repo.run("status", "--json").json
+    assert {find(status["items"], tree)["verdict"] for tree in trees} == {"in-use"}
+    assert [problem["path"] for problem in status["problems"]] == [str(state)]

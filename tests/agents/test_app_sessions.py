@@ -68,6 +68,28 @@ def test_a_live_pinned_or_paused_session_keeps_its_worktree_and_branch(repo, app
     assert code in codes(result["kept"][0])
 
 
+@pytest.mark.parametrize(
+    ("pinned_at", "run", "verdict"),
+    [
+        ("2026-03-01T09:00:00Z", "completed", "in-use"),
+        (None, "waiting", "in-use"),
+        (None, "completed", "safe"),
+    ],
+)
+def test_t3_codes_newer_database_outranks_the_one_that_it_copied(repo, home, pinned_at, run, verdict):
+    tree = merged_worktree(repo, "t3-code")
+    record("t3-code", repo.path, tree, "Before the copy", "pinned" if verdict == "safe" else None)
+    payload = {"notes": "long " * 2000, "worktreePath": str(tree.path), "branch": tree.branch}
+    thread = {"thread_id": "t", "title": TITLE, "payload_json": json.dumps(payload | {"pinnedAt": pinned_at})}
+    apps.database(
+        home / ".t3/userdata/statev2.sqlite",
+        orchestration_v2_projection_threads=[thread, thread | {"thread_id": "u", "payload_json": "{}"}],
+        orchestration_v2_projection_runs=[{"thread_id": "t", "status": run}],
+    )
+
+    assert [(item["verdict"], item["title"]) for item in owned(repo)] == [(verdict, TITLE)] * 2
+
+
 def test_a_paused_claude_squad_session_keeps_its_branch_and_no_namesake(repo, tmp_path):
     tree = merged_worktree(repo, "claude-squad")
     repo.git("worktree", "remove", tree.path)

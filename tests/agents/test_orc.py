@@ -185,6 +185,19 @@ def test_what_early_versions_write_into_a_worktree_is_not_work(repo, orc):
     ]
 
 
+def test_each_worktree_of_a_task_is_judged_by_its_own_files(repo, orc):
+    injected = orc.task("TASK-001", "completed")
+    plain, edited = (orc.worktree(f"orc/TASK-001-{name}", merged="squash") for name in ("am", "bo"))
+    injected.write(".claude/settings.json", '{"hooks": "orc-worktree-isolation.py"}')
+    injected.write(".mcp.json", '{"mcpServers": {"playwright": {"command": "npx"}}}')
+    edited.write(".claude/settings.json", '{"hooks": "my own"}')
+
+    items = [find(scan(repo), tree) for tree in (injected, plain, edited)]
+
+    assert [item["verdict"] for item in items] == ["safe", "safe", "has-work"]
+    assert {item["owner"]["unit"] for item in items} == {"TASK-001"}
+
+
 def test_only_orcs_own_edit_of_the_agents_settings_is_not_work(repo, orc):
     repo.commit({".claude/settings.json": "{}\n"})
     hooked, edited = orc.task("TASK-001", "completed"), orc.task("TASK-002", "completed")

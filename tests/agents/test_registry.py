@@ -168,6 +168,9 @@ def test_a_scripts_worktree_stays_its_phases_after_the_loop_has_run_in_it(repo):
     assert (find(items, tree)["owner"]["unit"], find(items, tree)["verdict"]) == ("3", "safe")
     assert (find(items, tree.branch)["owner"]["unit"], find(items, mere_name)["owner"]) == ("3", None)
 
+    (tree.path / ".ralph/status.json").unlink()
+    assert (repo.item(tree)["owner"]["unit"], repo.item(tree)["verdict"]) == ("3", "safe")
+
     tree.write(".ralph/AGENT.md", "# Build\nRun make first.\n")
     assert find(scan(repo), tree)["verdict"] == "has-work"
 

@@ -224,3 +224,12 @@ def test_files_that_were_not_read_are_not_called_none(repo):
     tree.write("notes.md")
     tree.path.rename(tree.path.with_name("elsewhere"))
     assert "Files at risk: not known" in repo.run("show", "w").out
+
+
+def test_a_worktree_without_commits_is_pushed_only_if_its_own_branch_is(repo, tmp_path):
+    repo.git("clone", "-q", "--bare", repo.path, tmp_path / "origin.git")
+    repo.git("remote", "add", "-f", "origin", tmp_path / "origin.git")
+    tree = repo.worktree("fresh", commit=False)
+    assert (shown(repo, tree)["pushed"], shown(repo, repo.path)["pushed_to"]) == (False, ["origin/main"])
+    tree.git("push", "-q", "origin", "fresh")
+    assert shown(repo, tree)["pushed_to"] == ["origin/fresh"]

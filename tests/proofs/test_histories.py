@@ -131,6 +131,42 @@ def squash_then_its_new_file_is_moved_under_later_edits(repo, topic):
 
 
 @landed
+def squash_then_its_new_file_is_deleted(repo, topic):
+    commit = squash(repo, topic)
+    repo.commit({"new.txt": None})
+    return commit
+
+
+@landed
+def squash_then_its_new_file_is_deleted_with_a_later_edit(repo, topic):
+    commit = squash(repo, topic)
+    repo.commit({"new.txt": None, "app.txt": text(l5="later")})
+    return commit
+
+
+@landed
+def squash_of_new_files_then_one_is_deleted(repo, topic):
+    topic.commit({"new.txt": "new\n", "docs/plans/plan.md": "plan\n", "docs/guide.md": "guide\n"})
+    commit = repo.land("topic")
+    repo.commit({"docs/plans/plan.md": None})
+    return commit
+
+
+@landed
+def squash_then_a_move_then_its_new_file_is_deleted(repo, topic):
+    commit = squash_then_its_new_file_is_moved(repo, topic)
+    repo.commit({"src/new.txt": None})
+    return commit
+
+
+@landed
+def squash_then_its_new_file_is_replaced(repo, topic):
+    commit = squash(repo, topic)
+    repo.commit({"new.txt": None, "better.txt": "something else\n"})
+    return commit
+
+
+@landed
 def squash_then_the_file_is_deleted(repo, topic):
     commit = squash(repo, topic)
     repo.commit({"app.txt": None})
@@ -227,21 +263,50 @@ def squash_then_partial_revert(repo, topic):
 
 
 @not_landed
-def squash_then_a_move_then_the_file_is_deleted(repo, topic):
-    squash_then_its_new_file_is_moved(repo, topic)
-    repo.commit({"src/new.txt": None})
-
-
-@not_landed
 def squash_then_a_move_then_a_partial_revert(repo, topic):
     squash_then_its_new_file_is_moved(repo, topic)
     repo.commit({"app.txt": text()})
 
 
 @not_landed
-def squash_then_its_new_file_is_replaced(repo, topic):
-    squash(repo, topic)
+def squash_then_its_only_file_is_deleted(repo, topic):
+    topic.commit({"new.txt": "new\n"})
+    repo.land("topic")
     repo.commit({"new.txt": None, "better.txt": "something else\n"})
+
+
+@not_landed
+def squash_then_its_new_file_is_deleted_and_one_of_two_edits_undone(repo, topic):
+    topic.commit({"app.txt": text(l5="topic", l15="topic"), "new.txt": "new\n"})
+    repo.land("topic")
+    repo.commit({"app.txt": text(l5="topic", l15="later")})
+    repo.commit({"app.txt": text(l5="topic"), "new.txt": None})
+
+
+@not_landed
+def squash_then_an_edit_then_a_revert_by_hand(repo, topic):
+    squash_under_later_edits_of_the_same_lines(repo, topic)
+    repo.commit({"app.txt": text(), "new.txt": None})
+
+
+@not_landed
+def squash_of_a_binary_and_a_new_file_then_revert(repo, topic):
+    topic.commit({"logo.bin": b"\0two", "new.txt": "new\n"})
+    revert(repo, repo.land("topic"))
+
+
+@not_landed
+def rebase_then_the_commit_with_its_new_file_is_reverted(repo, topic):
+    for files in ({"app.txt": text(l5="topic")}, {"new.txt": "new\n"}):
+        repo.git("cherry-pick", "-x", topic.commit(files))
+    revert(repo, "HEAD")
+
+
+@not_landed
+def target_deleted_its_own_file_of_that_name(repo, topic):
+    two_commits(topic)
+    repo.commit({"app.txt": text(l5="topic"), "new.txt": "other\n"})
+    repo.commit({"new.txt": None})
 
 
 @not_landed

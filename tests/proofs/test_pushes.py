@@ -102,6 +102,25 @@ def test_other_ways_to_push(local, what):
     assert merged_into(local, "feat") is None
 
 
+def test_a_forced_deployment_is_no_merge_once_gc_has_dropped_its_reflog_entry(local):
+    local.git("fetch", "-q", "heroku")
+    for name in ("earlier", "feat"):
+        branch(local, name)
+        local.git("push", "-qf", "heroku", f"{name}:main")
+    local.git("reflog", "expire", "--expire=never", "--expire-unreachable=all", "refs/remotes/heroku/main")
+    assert "push" not in local.git("reflog", "heroku/main")
+    assert merged_into(local, "feat") is None
+
+
+def test_nor_is_a_deployment_from_before_its_remote_was_added(local):
+    branch(local, "feat")
+    url = local.git("remote", "get-url", "heroku")
+    local.git("remote", "remove", "heroku")
+    local.git("push", "-q", url, "feat:main")
+    local.git("remote", "add", "-f", "heroku", url)
+    assert merged_into(local, "feat") is None
+
+
 def test_a_deployed_detached_head_is_work(local, tmp_path):
     tree = Tree(tmp_path / "detached")
     local.git("worktree", "add", "-q", "--detach", tree.path)

@@ -354,6 +354,49 @@ def test_a_failure_is_one_warning_for_all_repositories_and_proves_nothing(
     assert cause in warning
 
 
+@pytest.mark.parametrize(
+    "fault", ["a 502 about another branch", "errors beside data", "a 502 about the first batch"]
+)
+def test_what_was_learnt_before_a_failure_still_counts(shop, github, fault):
+    tree = shop.worktree("vat", merged="squash", phase=1)
+    github.add(shop, "vat", "OPEN")
+    tip = branch(shop, "another")
+    if fault == "errors beside data":
+        errors = [{"message": "Timed out", "path": ["repository", "q0"]}]
+
+        def tamper(reply):
+            reply["data"]["repository"]["q0"] = None
+            return 200, reply | {"errors": errors}
+
+        shop.worktree("first", at=shop.path.parent / "a-first")
+        github.tamper = tamper
+    else:
+        failing = 1 if "first batch" in fault else 2
+        if failing == 1:
+            shop.git("worktree", "remove", tree.path)
+            shop.git(
+                "update-ref", "--stdin", input="".join(f"create refs/heads/b{n} {tip}\n" for n in range(100))
+            )
+        github.tamper = lambda reply: (502, b"<html>") if len(github.requests) == failing else (200, reply)
+
+    run = shop.run("cleanup", "--yes", "--json", ASK)
+
+    assert "could not ask gh" in run.err and run.names("removed") == []
+    assert "pull request #1 (open): About vat" in run.out
+
+
+@pytest.mark.parametrize(("host", "is_warned"), [("code.example.invalid", True), ("gitlab.com", False)])
+def test_a_missing_gh_is_a_warning_for_a_host_that_may_be_github(
+    repo, github, home, tmp_path, monkeypatch, host, is_warned
+):
+    branch(on_github(repo, f"https://{host}/acme/shop"), "vat")
+    user_settings(home, "pull_requests = true\n")
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    run = repo.run("status")
+    assert (run.code, "no gh on the PATH" in run.err, github.requests) == (0, is_warned, [])
+
+
 def test_no_gh_outlives_a_ctrl_c(shop, github):
     branch(shop, "vat")
     github.is_hanging = True

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph, orc, ralph
+from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph, orc, ralph, treehouse
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.sessions import RepositoryIndex
 from worktidy.agents.tool import AgentTool, Holder, Registry
@@ -40,6 +40,7 @@ TOOLS = (
     ralph.TOOL,
     claude_code.TOOL,
     copilot.TOOL,
+    treehouse.TOOL,
     *(app.tool() for app in apps.APPS),
 )
 

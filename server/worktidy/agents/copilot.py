@@ -1,4 +1,4 @@
-"""Copilot in VS Code: worktrees in `../<repository>.worktrees/`, where VS Code also puts the user's own."""
+"""Copilot: VS Code puts its worktrees beside the user's own, and its app in `~/.copilot/`."""
 
 import contextlib
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from worktidy.agents import app_files, app_folders, databases, sessions
-from worktidy.agents.paths import has_no_symlink
+from worktidy.agents.paths import has_no_symlink, home
 from worktidy.agents.records import RecordsBuilder, session_unit
 from worktidy.agents.sessions import AppNaming, AppSession, RepositoryIndex
 from worktidy.agents.tool import AgentTool
@@ -29,14 +29,28 @@ def _folder(root: Path) -> Path:
     return root.parent / f"{root.name}.worktrees"
 
 
+def _home_folders() -> list[Path]:
+    return [app_folders.from_variable("COPILOT_HOME", home() / ".copilot") / "copilot-worktrees"]
+
+
+def _worktree_folders(root: Path) -> list[Path]:
+    in_home = [path_identity.real(folder) / root.name for folder in app_folders.existing(*_home_folders())]
+    return [_folder(root), *in_home] if has_no_symlink(_folder(root)) else in_home
+
+
 def _read(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
     folder = path_identity.real(_folder(layout.root))
-    checkouts = [checkout for checkout in layout.checkouts if checkout.path.parent == folder]
+    in_home = [path_identity.real(each) for each in _home_folders()]
+    checkouts = [c for c in layout.checkouts if c.path.parent == folder or c.path.parent.parent in in_home]
     for checkout in checkouts:
-        name = checkout.path.name
-        is_own = any(_makes_branch(name, branch) for branch in checkout.branch_names)
-        if is_own or _DATED_FOLDER.fullmatch(name):
+        name, is_apps = checkout.path.name, checkout.path.parent != folder
+        # The app names the folder after the branch. Beside the repository, people do so too.
+        is_own = any(
+            _makes_branch(name, branch) or (is_apps and branch.replace("/", "-") == name)
+            for branch in checkout.branch_names
+        )
+        if is_own or is_apps or _DATED_FOLDER.fullmatch(name):
             found.claim(_session(name), checkout.path, checkout.branch if is_own else None)
     claimed = {claim.branch for claim in found.claims}
     for branch in sorted(filter(_DATED_BRANCH.fullmatch, layout.branches - claimed)):
@@ -98,6 +112,7 @@ def _makes_branch(name: str, branch: str) -> bool:
 TOOL = AgentTool(
     _NAME,
     _read,
-    worktree_folders=lambda root: [_folder(root)] if has_no_symlink(_folder(root)) else [],
+    worktree_folders=_worktree_folders,
+    home_folders=_home_folders,
     unit_for_branch=lambda name, branch: _session(name) if _makes_branch(name, branch) else None,
 )

@@ -40,8 +40,10 @@ def home() -> Path:
 
 
 def beside(root: Path, suffix: str) -> Path:
-    """Return the path for a new worktree: next to the main checkout, with a suffix to its name."""
-    return root.parent / f"{root.name.removesuffix('.git')}-{suffix}"
+    """Return the path for a new, visible worktree: next to the main checkout, with a suffix to its name."""
+    name = root.name.removesuffix(".git").lstrip(".")
+    # A `.bare` or `.git` folder lies in the project's own folder, which has the name already.
+    return root.parent / (f"{name}-{suffix}" if name and root.name != ".bare" else suffix)
 
 
 def has_no_symlink(path: Path) -> bool:

@@ -130,9 +130,10 @@ class Online:
             works = _local_work(project, listed, _facts_named(listed.result, names, cwd)) if hosted else {}
             found, is_whole = self._ask_servers(listed, hosted, list(works.values())) if works else ({}, True)
             for key, work in works.items():
-                if request := pull_requests.most_relevant(found.get(work, ())):
+                earlier = [] if is_whole or key not in known else [known[key]]
+                if request := pull_requests.most_relevant([*found.get(work, ()), *earlier]):
                     known[key] = request
-                elif is_whole:
+                else:
                     known.pop(key, None)
         return known
 
@@ -156,10 +157,8 @@ class Online:
                 ours |= server.names
                 if server.parent and server.parent not in queue:
                     queue.append(server.parent)
-                if server.endless:
-                    raise NetworkError(
-                        f"the list for {wording.short_list(server.endless)} is too long to read"
-                    )
+                if server.failure:
+                    raise server.failure
                 answered += 1
         return found, answered == len(queue)
 

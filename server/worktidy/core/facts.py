@@ -81,6 +81,7 @@ class Facts(Value):
     merged_by: tuple[PullRequest, ...] = ()  # the proofs that git alone cannot give again
     pull_request: PullRequest | None = None
     made_commits: bool = False  # its tip was committed here, not just checked out
+    is_reopened: bool = False  # a worktree that came to a branch whose commits were made elsewhere
     first_subject: str | None = None  # of its own first commit
     touched: float | None = None
     tip: str | None = None

@@ -1,5 +1,6 @@
 """Gives each item its verdict from its facts, and lists the checks behind that verdict."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -173,14 +174,29 @@ class Judge(Value):
         """Return the progress where no tool reports any, so that a merge or idleness decides."""
         quiet = self._quiet_seconds(facts)
         recent = Reason(Why.RECENTLY_TOUCHED, f"touched {wording.age(quiet)} ago")
-        if unit and unit.gives_no_sign_of_life and quiet < _QUIET_SECONDS:
+        if unit and (unit.gives_no_sign_of_life or facts.is_reopened) and quiet < _QUIET_SECONDS:
             return _Progress(False, (recent, Reason(Why.MAY_BE_RUNNING, "its agent may still be running")))
         if (facts.merged and facts.made_commits) or facts.kind is Kind.FOLDER:
             return _Progress(True, ())
         if self._is_idle(facts):
             return _Progress(True, (self._idle_reason(facts),))
+        if facts.merged and facts.kind is Kind.BRANCH and unit and self._has_session_ended(unit):
+            return _Progress(True, ())  # an empty branch that the agent has left for another
         fresh = (Reason(Why.NO_COMMITS, "no commit has been made on it"),) if facts.merged else ()
         return _Progress(False, (recent, *fresh))
+
+    def _has_session_ended(self, unit: Unit) -> bool:
+        """Return whether an app's session has worktrees, and they are all finished and unused."""
+        worktrees = self._worktrees_by_owner.get(unit.owner, []) if unit.by_location else []
+        return bool(worktrees) and all(self.judge(each).is_cleanable for each in worktrees)
+
+    @functools.cached_property
+    def _worktrees_by_owner(self) -> dict[Owner | None, list[Facts]]:
+        found: dict[Owner | None, list[Facts]] = {}
+        for facts in self.scan.facts:
+            if facts.kind is Kind.WORKTREE and not facts.gone:
+                found.setdefault(facts.owner, []).append(facts)
+        return found
 
     def _quiet_seconds(self, facts: Facts) -> float:
         """Return the time since the item was last touched, or 0 if that is unknown."""

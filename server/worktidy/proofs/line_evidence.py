@@ -4,7 +4,7 @@ A row is a line of a patch with its sign. Files are not told apart, which errs o
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 
 from worktidy.git.commits.history import (
     FirstParentLine,
@@ -12,9 +12,8 @@ from worktidy.git.commits.history import (
     PathChange,
     changed_hunks,
     changed_paths,
-    deleted_paths,
 )
-from worktidy.git.runner import Git, ignoring_failure
+from worktidy.git.runner import Git
 
 
 class LineEvidence:
@@ -97,26 +96,31 @@ def opposite(row: bytes) -> bytes:
     return (b"-" if row[:1] == b"+" else b"+") + row[1:]
 
 
-def possible_moves(line: FirstParentLine, depth: int) -> dict[str, int]:
-    """Return each path that a recent commit deleted while adding another, with the commit's position."""
+def deletions(line: FirstParentLine, depth: int) -> dict[str, int]:
+    """Return each path that a recent commit deleted or moved, with the position of the newest such commit."""
     found: dict[str, int] = {}
-    for position, changes in enumerate(line.changes[:depth]):
-        if any(change.status == "A" for change in changes.values()):
-            found = {path: position for path, change in changes.items() if change.status == "D"} | found
+    for position in reversed(range(depth)):
+        found |= {path: position for path, change in line.changes[position].items() if change.status == "D"}
     return found
 
 
-def only_moved(git: Git, net: Mapping[str, PathChange], request: str, before: str, head: str) -> bool:
-    """Return whether the target has undone none of a branch's changes between `before` and `head`.
+def has_undone_an_edit(git: Git, net: Mapping[str, PathChange], request: str, before: str, head: str) -> bool:
+    """Return whether the target undid one of a branch's deletions or hunks between `before` and `head`.
 
     `net` is the branch's change by path, and `request` asks git for its patch.
     """
     [since] = changed_paths(git, [f"{head} {before}"])
     if any(change.status == "D" and path in since for path, change in net.items()):
-        return False
-    with ignoring_failure():  # a partial clone lacks the blobs
-        if net.keys().isdisjoint(deleted_paths(git, before, head)):
-            requests = [request, f"{head} {before}"]
-            ours, theirs = changed_hunks(git, requests, "--histogram", "--diff-filter=M", paths=net)
-            return {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))
-    return False
+        return True
+    ours, theirs = changed_hunks(
+        git, [request, f"{head} {before}"], "--histogram", "--diff-filter=M", paths=net
+    )
+    return not {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))
+
+
+def reverts_a_commit(line: FirstParentLine, position: int, deleted: Set[str]) -> bool:
+    """Return whether a commit before `position` did nothing but add some of the deleted files."""
+    return any(
+        changes and all(change.status == "A" and path in deleted for path, change in changes.items())
+        for changes in line.changes[position + 1 :]
+    )

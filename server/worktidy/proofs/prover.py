@@ -15,7 +15,13 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from worktidy.core.value import Value
-from worktidy.git.commits.history import FirstParentLine, PathChange, changed_hunks, changed_paths
+from worktidy.git.commits.history import (
+    FirstParentLine,
+    PathChange,
+    changed_hunks,
+    changed_paths,
+    deleted_paths,
+)
 from worktidy.git.commits.trial_merges import MergeEffect, Merger, Pair
 from worktidy.git.runner import Git, ignoring_failure
 from worktidy.proofs import line_evidence
@@ -25,7 +31,7 @@ UNKNOWN = "unknown"  # in place of a commit: objects are missing
 _RECENT_COMMITS = 64
 _SQUASH_CANDIDATES = 32
 _MAX_NESTING = 3
-_MOVES_FOLLOWED = 300  # commits: every open branch pays for reading them
+_DELETIONS_FOLLOWED = 300  # commits: every open branch pays for reading them
 
 Found = str | None
 Search = Generator[list[Pair], list[MergeEffect], Found]
@@ -81,20 +87,20 @@ class Prover:
         found = self._find_by_merges(branches, earlier, line)
         unproved = [branch for branch in branches if found[branch.tip] is None and branch.base != self._head]
         if unproved and self._nesting == 0:
-            found |= self._find_before_moves(line(), unproved)
+            found |= self._find_before_deletions(line(), unproved)
         return found
 
-    def _find_before_moves(self, line: FirstParentLine, branches: Sequence[Branch]) -> dict[str, Found]:
-        """Prove branches against the target as it was before it moved files that they added.
+    def _find_before_deletions(self, line: FirstParentLine, branches: Sequence[Branch]) -> dict[str, Found]:
+        """Prove branches against the target as it was before it moved or deleted files that they added.
 
         To a merge, such a file looks reverted.
         """
         depths = {branch.tip: line.position.get(branch.base, len(line.commits) - 1) for branch in branches}
-        depths = {tip: min(depth, _MOVES_FOLLOWED) for tip, depth in depths.items()}
+        depths = {tip: min(depth, _DELETIONS_FOLLOWED) for tip, depth in depths.items()}
         depth = max(depths.values())
         line.load_changes(depth)
-        moved_at = line_evidence.possible_moves(line, depth)
-        if not moved_at:
+        deleted_at = line_evidence.deletions(line, depth)
+        if not deleted_at:
             return {}
         unread = [branch for branch in branches if not branch.net]
         nets = changed_paths(self._git, [branch.request for branch in unread])
@@ -103,13 +109,35 @@ class Prover:
         found: dict[str, Found] = {}
         for branch in branches:
             added = (path for path, change in branch.net.items() if change.status == "A")
-            if positions := [
-                moved_at[path] for path in added if moved_at.get(path, depth) < depths[branch.tip]
-            ]:
-                before = line.parents[max(positions)][0]
-                if line_evidence.only_moved(self._git, branch.net, branch.request, before, self._head):
+            gone = {
+                path: deleted_at[path] for path in added if deleted_at.get(path, depth) < depths[branch.tip]
+            }
+            with ignoring_failure():  # a partial clone lacks the blobs
+                if gone and self._has_lost_only_new_files(line, branch, gone):
+                    before = line.parents[max(gone.values())][0]
                     found |= Prover(self._git, self._merger, before, 1).find([branch], {})
         return found
+
+    def _has_lost_only_new_files(
+        self, line: FirstParentLine, branch: Branch, gone: Mapping[str, int]
+    ) -> bool:
+        """Return whether the target has kept a branch's other changes, since its new files `gone` left it."""
+        position = max(gone.values())
+        before = line.parents[position][0]
+        if line_evidence.has_undone_an_edit(self._git, branch.net, branch.request, before, self._head):
+            return False
+        deleted = branch.net.keys() & deleted_paths(self._git, before, self._head)
+        if not deleted:
+            return True  # they were only moved
+        if branch.net.keys() == gone.keys() or line_evidence.reverts_a_commit(line, position, deleted):
+            return False
+        # A revert deletes new files too, so the rest of the branch needs a proof of its own.
+        rest = self._merger.graft_without(branch.tip, branch.base, gone)
+        prover = Prover(self._merger.git, self._merger, self._head, 1)
+        return prover.find([Branch(rest, branch.base, {rest}, {rest: branch.base})], {})[rest] not in (
+            None,
+            UNKNOWN,
+        )
 
     def _find_by_merges(
         self,

@@ -2,8 +2,8 @@
 
 A merged one is a proof if the tip is its head or among its commits, its base lasts, and that base, as last
 fetched, has not reverted it whole or dropped it. An open one is a branch's if it has the tip as its head, or
-has the name of the branch or its upstream and comes from one of the user's remotes. A reply that fails,
-cannot be read or is too long proves nothing, and keeps nothing.
+has the name of the branch or its upstream and comes from one of the user's remotes. A list that is
+incomplete proves nothing, but the open pull requests in it still count.
 """
 
 import contextlib
@@ -38,6 +38,7 @@ _BY_COMMIT = (
     f"{{ nodes {{ {_FIELDS} }} {_MORE} }} }} }}"
 )
 _COMMITS = f"pullRequest(number: %s) {{ found: commits(%s) {{ nodes {{ commit {{ oid }} }} {_MORE} }} }}"
+_EMPTY_PAGE = {"nodes": [], "pageInfo": {"hasNextPage": False}}
 _UNDECODABLE = re.compile("[\ud800-\udfff]")
 
 
@@ -50,73 +51,101 @@ class ListedPullRequest(NamedTuple):
 
 
 class GitHub:
-    """One repository's pull requests. A list that is too long counts as empty, and is named in `endless`."""
+    """One repository's pull requests. A question that fails costs only its own answer, and sets `failure`."""
 
     def __init__(self, gh: Gh, hosted: GitHubRepository, control: Control) -> None:
         self.hosted = hosted
         self.names = {hosted.name}  # with the new one, if it has been renamed
         self.parent: GitHubRepository | None = None  # of a fork; known after the first answer
-        self.endless: list[str] = []
+        self.incomplete: set[str | int] = set()  # the names, commits and numbers whose lists were cut short
+        self.failure: NetworkError | None = None
         self._gh = gh
         self._control = control
 
     def named(self, branches: Iterable[str]) -> dict[str, list[ListedPullRequest]]:
         """Return the pull requests that come from a branch of each name."""
-        return self._read_lists(_BY_NAME, branches, _parse_listed)
+        return self._read_lists(_BY_NAME, branches, _parse_listed, _is_open)
 
     def with_commit(self, commits: Iterable[str]) -> dict[str, list[ListedPullRequest]]:
         """Return the pull requests that GitHub associates with each commit. Some may have dropped it."""
-        return self._read_lists(_BY_COMMIT, commits, _parse_listed)
+        return self._read_lists(_BY_COMMIT, commits, _parse_listed, _is_open)
 
     def commits_of(self, numbers: Iterable[int]) -> dict[int, list[str]]:
         """Return the commits of each pull request."""
-        return self._read_lists(_COMMITS, numbers, lambda node: _oid(node["commit"]["oid"]))
+        return self._read_lists(
+            _COMMITS, numbers, lambda node: _oid(node["commit"]["oid"]), lambda oid: False
+        )
 
-    def _read_lists(self, template: str, keys: Iterable[K], read: Callable[[Any], T]) -> dict[K, list[T]]:
-        """Return the list that `template` asks for with each key, converting each node with `read`."""
+    def _read_lists(
+        self, template: str, keys: Iterable[K], read: Callable[[Any], T], counts_alone: Callable[[T], bool]
+    ) -> dict[K, list[T]]:
+        """Return the list that `template` asks for with each key, converting each node with `read`.
+
+        Of an incomplete list, only the members that pass `counts_alone` are returned.
+        """
         found: dict[K, list[T]] = {key: [] for key in keys}
+        complete: set[K] = set()
         cursors: dict[K, str | None] = dict.fromkeys(found)
         for size in _PAGE_SIZES:
             pending, cursors = list(cursors.items()), {}
             for start in range(0, len(pending), _BATCH):
+                self._control.progress(
+                    f"Asking about pull requests in {self.hosted.name}", start, len(pending)
+                )
                 batch = dict(pending[start : start + _BATCH])
-                said = f"Asking about pull requests in {self.hosted.name}"
-                self._control.progress(said, start, len(pending))
-                with _reading_a_reply():
-                    pages = zip(batch, self._read_pages(template, batch, size), strict=True)
-                    for key, page in ((key, page) for key, page in pages if page is not None):
+                answers, is_whole = self._ask(template, batch, size)
+                for key, answer in answers.items():
+                    with self._recording_failure():
+                        # GitHub has no answer about a commit that it lacks.
+                        page = answer if template is _BY_NAME else answer["found"] if answer else _EMPTY_PAGE
                         found[key] += map(read, _of_type(list, page["nodes"]))
-                        if _of_type(bool, page["pageInfo"]["hasNextPage"]):
+                        if is_whole and _of_type(bool, page["pageInfo"]["hasNextPage"]):
                             cursors[key] = _of_type(str, page["pageInfo"]["endCursor"])
-        self.endless += map(str, cursors)
-        return found | {key: [] for key in cursors}
+                        elif is_whole:
+                            complete.add(key)
+        self.incomplete |= found.keys() - complete
+        if endless := wording.short_list(list(map(str, cursors))):
+            self.failure = self.failure or NetworkError(f"the list for {endless} is too long to read")
+        return {
+            key: [m for m in members if key in complete or counts_alone(m)] for key, members in found.items()
+        }
 
-    def _read_pages(self, template: str, cursors: Mapping[K, str | None], size: int) -> list[Any]:
-        """Return the next page for each key, or None for a commit that the server lacks."""
-        questions: list[str] = [
-            f"q{number}: " + template % (_graphql_literal(key), _page_arguments(size, cursor))
-            for number, (key, cursor) in enumerate(cursors.items())
-        ]
+    def _ask(self, template: str, cursors: Mapping[K, str | None], size: int) -> tuple[dict[K, Any], bool]:
+        """Ask for the next page of each key. Return the answers that came, and whether no error came too."""
+        if self.failure and self.failure.is_of_host:
+            return {}, False
+        aliases = {f"q{number}": key for number, key in enumerate(cursors)}
+        questions = (
+            f"{alias}: " + template % (_graphql_literal(key), _page_arguments(size, cursors[key]))
+            for alias, key in aliases.items()
+        )
         owner, name = map(_graphql_literal, self.hosted.name.split("/"))
         asked = "\n".join(["nameWithOwner parent { nameWithOwner }", *questions])
         query = f"query {{ repository(owner: {owner}, name: {name}) {{ {asked} }} }}"
-        reply = self._gh.query(self.hosted.host, query)["repository"]
-        self.names.add(_repository_name(reply))
-        self.parent = (
-            GitHubRepository(self.hosted.host, _repository_name(reply["parent"])) if reply["parent"] else None
-        )
-        answers = [reply[f"q{number}"] for number in range(len(questions))]
-        if template is _BY_NAME:
-            return [_of_type(dict, answer) for answer in answers]
-        return [None if answer is None else _of_type(dict, answer["found"]) for answer in answers]
+        with self._recording_failure():
+            data, error = self._gh.query(self.hosted.host, query)
+            self.failure = error or self.failure
+            reply = data["repository"]
+            self.names.add(_repository_name(reply))
+            if reply["parent"]:
+                self.parent = GitHubRepository(self.hosted.host, _repository_name(reply["parent"]))
+            return {
+                key: reply.get(alias) if error else reply[alias] for alias, key in aliases.items()
+            }, not error
+        return {}, False
+
+    @contextlib.contextmanager
+    def _recording_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except NetworkError as error:
+            self.failure = error
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            self.failure = self.failure or NetworkError("its reply is incomplete, or cannot be read")
 
 
-@contextlib.contextmanager
-def _reading_a_reply() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise NetworkError("its reply is incomplete, or cannot be read") from None
+def _is_open(listed: ListedPullRequest) -> bool:
+    return listed.request.is_open
 
 
 def _parse_listed(node: Any) -> ListedPullRequest:
@@ -192,7 +221,9 @@ def find(
                 yield request
 
     def unsettled() -> list[LocalWork]:
-        return [w for w in works if w.is_outside and not any(r.is_open or r.is_proof for r in matches(w))]
+        # Where the list for its name was cut short, an open one may be missing, so no proof is sought.
+        open_to_proof = (w for w in works if w.is_outside and server.incomplete.isdisjoint(w.names))
+        return [w for w in open_to_proof if not any(r.is_open or r.is_proof for r in matches(w))]
 
     asked = unsettled()
     with_commit = server.with_commit(work.tip for work in asked)

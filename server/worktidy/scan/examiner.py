@@ -102,7 +102,7 @@ class Examiner:
         readings = {identity: task.result() for identity, task in pending.items()}
         loose = {facts.id: _loose_tips(facts, readings[facts.id][0], state) for facts in checkouts}
         statuses |= _statuses(merges, [q for queries in loose.values() for q in queries if q not in statuses])
-        merge_facts = MergeFacts(state, merges.remotes)
+        merge_facts = MergeFacts(state, merges)
         examined = []
         for facts in wanted:
             facts = merge_facts.add(facts, statuses.get(_query(facts), MergeStatus()))

@@ -98,7 +98,7 @@ class Listing:
         claims = tuple(self._claims_by_subject.get(path, ()))
         units = self._units_of(claims)
         uses, remarks = self.usage.in_checkout(path, entry)
-        litters = [agents.COMMON_LITTER, *(unit.litter for unit in units), self.litter]
+        litters = [agents.COMMON_LITTER, *(u.litter for u in units), *(c.litter for c in claims), self.litter]
         return Facts(
             item_id(kind, path),
             kind,

@@ -203,3 +203,13 @@ def test_a_post_checkout_hook_may_fetch_submodules(repo):
     tree = pilot.start(repo, "3", "login")
 
     assert (tree.path / "lib/README.md").exists()
+
+
+@pytest.mark.parametrize(("name", "folder"), [(".bare", "x"), (".git", "x"), (".shop.git", "shop-x")])
+def test_a_worktree_of_a_hidden_bare_repository_is_visible(repo, tmp_path, name, folder):
+    project = tmp_path.resolve() / "project"
+    repo.git("clone", "-q", "--bare", repo.path, project / name)
+    repo.git("-C", project / name, "worktree", "add", "-q", project / "main", "main")
+
+    assert repo.run("start", "x", cwd=project / "main").code == 0
+    assert {each.name for each in project.iterdir()} == {name, "main", folder}

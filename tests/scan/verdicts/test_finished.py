@@ -3,7 +3,7 @@
 import pytest
 
 from support.repo import Tree, days_ago
-from support.verdicts import backdate, clean_up, find, finished, reasons, verdict
+from support.verdicts import backdate, clean_up, clone, find, finished, reasons, verdict
 
 
 def orc_task(repo, number, status, **options):
@@ -32,6 +32,32 @@ def test_a_new_worktree_on_a_landed_branch_is_not_merged(repo):
     repo.git("worktree", "add", tree.path, tree.branch)
     assert verdict(find(clean_up(repo).json["kept"], tree)) == ("active", "recently-touched")
     assert tree.branch in repo.branches()
+
+
+@pytest.mark.parametrize("phase", [None, 1])
+def test_a_worktree_on_a_branch_that_a_merge_commit_has_merged_is_merged(repo, phase):
+    tree = repo.worktree("again", phase=phase, merged="merge", env=days_ago(1))
+    repo.git("worktree", "remove", tree.path)
+    repo.git("worktree", "add", tree.path, tree.branch)
+    item = repo.item(tree)
+    assert item["landed"] and "no-commits" not in reasons(item)
+    assert item["verdict"] == ("active" if phase else "safe")  # an agent may have just come back to it
+
+
+def test_so_is_one_on_a_colleagues_branch_but_not_one_that_starts_from_the_target(repo):
+    repo.worktree("theirs", merged="merge")
+    local = clone(repo, "local")
+    review, fresh = (Tree(repo.path.parent / name) for name in ("review", "fresh"))
+    local.git("worktree", "add", review.path, "theirs")
+    local.git("worktree", "add", "-b", "fresh", fresh.path, "origin/main")
+    repo.commit({"news.txt": "news\n"})
+    local.commit({"mine.txt": "mine\n"})
+    for tree in (local, fresh):
+        tree.git("pull", "-q", "--no-rebase")
+    items = local.items()
+    assert verdict(find(items, review)) == ("safe", "landed")
+    assert "no-commits" in reasons(find(items, fresh))
+    assert clean_up(local, "--unowned").names("removed") == ["review", "theirs"]
 
 
 def test_a_new_branch_does_not_inherit_the_landing_of_the_one_before(any_repo):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.repo import Tree, days_ago
-from support.verdicts import cases, clean_up, clone, exclude, find, finished, sweep
+from support.verdicts import cases, clean_up, clone, exclude, find, finished, scan, sweep
 
 NOT_WORK = {}
 not_work = cases(NOT_WORK)()
@@ -208,3 +208,37 @@ def test_in_a_bare_repository_ignored_files_are_compared_with_the_targets_worktr
     for tree, content in zip((main, *trees), ("KEY=1", "KEY=1", "KEY=2"), strict=True):
         tree.write(".env", content)
     assert [bool(bare.item(tree)["work"]) for tree in trees] == [False, True]
+
+
+MAIN_ENV = "KEY=1\nPORT=3000\nDATABASE_URL=postgres://shop:secret@localhost:5432/shop\n"
+ADDRESSES = (
+    *("APP_PORT=4321", 'export PORT="3001"\r', "API=http://localhost:4321/api/v1", "HOST=127.0.0.2"),
+    *(
+        "DATABASE_URL=postgres://shop:secret@localhost:5433/shop",
+        "ORIGINS='http://[::1]:1,http://a.localhost'",
+    ),
+)
+OTHER_LINES = (
+    *("PIN=4321", "SUPPORT=4321", "PORT=4321 # keep KEY=2", "API=http://localhost.example.invalid:1"),
+    *("DATABASE_URL=postgres://shop:other@localhost:5433/shop", "API=http://localhost:1/?token=a"),
+    "HOOK=http://localhost:1/0123456789abcdef0123456789abcdef",
+)
+
+
+def test_a_port_or_a_local_address_in_an_env_file_is_saved_and_keeps_nothing(repo):
+    repo.write(".env", MAIN_ENV)
+    tree = finished(repo)
+    for line in (*OTHER_LINES, *ADDRESSES):
+        content = tree.write(".env", f"{MAIN_ENV}{line}\n").read_bytes()
+        assert bool(find(scan(repo), tree)["work"]) == (line in OTHER_LINES), line
+    assert find(clean_up(repo, "--free").json["removed"], tree)
+    assert repo.run("undo").code == 0
+    assert (tree.path / ".env").read_bytes() == content
+
+
+@pytest.mark.parametrize("template", ["", "KEY=\n"])
+def test_so_it_is_where_the_main_checkout_has_no_env_file(repo, template):
+    repo.commit({".env.example": template})
+    tree = finished(repo)
+    tree.write(".env", f"{template}PORT=4321\n")
+    assert repo.item(tree)["verdict"] == "safe"

@@ -11,14 +11,15 @@ Codex           run: a moved folder, the thread, its title and lock file, the co
                 Maker: codex-thread.json, session_index.jsonl. Reports: codex/..., pinned-thread-ids
 Gemini CLI      run: folder, branch, where its chats lie. Maker: the summary
 OpenCode        run: folder, branch, title. Maker: OPENCODE_DB
-Copilot         maker: folder, branch, session.db. Reports: the dated names
+Copilot         maker: folder, branch, session.db. Reports: the dated names, its folder in the home
 claude-squad, vibe-kanban, Kilo   maker: folders, branches, records. Reports: Kilo's branchOwned
-T3 Code         maker: the table of threads. Reports: folder, branch, pins, running sessions
+T3 Code         maker: the tables of threads, statev2.sqlite. Reports: folder, branch, pins, running sessions
 Zed             maker: folder, setting, the table of threads. Reports: its database's place.
                 Guess: <name>/<repo>
 Conductor       maker: the folder. Reports: its database. Guess: pinned_at, the branch's name
 Cursor          reports: folder and chats. Guess: the branch names
 Windsurf        maker: the folder. Guess: the branch's name
+treehouse       maker: the pool and its state file
 """
 
 import os

@@ -92,7 +92,7 @@ def _claim_worktree(found: RecordsBuilder, layout: RepositoryLayout, checkout: C
     is_marked = re.fullmatch(_SUBAGENT, name) or _lock_holder(checkout.lock_reason or "")
     if is_marked or branches or any(each in generated for each in checkout.visited):
         found.claim(_session(name), checkout.path, None)
-        for branch in dict.fromkeys(branches):
+        for branch in dict.fromkeys((*branches, *checkout.created)):
             found.claim(_session(name), None, branch)
 
 

@@ -1,7 +1,7 @@
 """What each phase owns, and whether it is complete.
 
-An unregistered worktree's phase comes from its own untracked `status.json`, or from its folder and branch if
-the loop has rewritten that file. Phase 03 is 3, but 3.1 is not 3.10. With a rollback file, a phase is
+An unregistered worktree's phase comes from its own untracked `status.json`, or else from its folder and
+branch, if it has any file of the loop. Phase 03 is 3, but 3.1 is not 3.10. With a rollback file, a phase is
 unfinished until its complete signal is no older than that file's timestamp.
 """
 
@@ -53,6 +53,7 @@ _LOOP_STATE = (
 )
 _COPIED = (".ralphrc", ".ralph/AGENT.md")  # from the main checkout; people and agents also edit them
 _RUNTIME_FILES = (*_LOOP_FILES, *(f".ralph/{name}" for name in (*_LOOP_FILES, *_LOOP_STATE)), "@fix_plan.md")
+_TRACES = tuple(name for name in _RUNTIME_FILES if "*" not in name)  # any one shows that it was used here
 _LITTER = Litter(_RUNTIME_FILES, tuple(f".ralph/{name}" for name in _LOOP_STATE))
 _NOTES = {
     UnitStatus.FINISHED: "{} is complete",
@@ -102,7 +103,7 @@ def read(layout: RepositoryLayout) -> Records:
         found.problems.append(Problem(path, registry.BLANK, 1, hint=RepairHint()))
     _claim_unregistered(found, layout)
     _add_units(found, _read_merge_state(found, layout.root), known)
-    _add_copied_files(found, layout.root)
+    found.claims = [_with_copied_files(found, claim, layout.root) for claim in found.claims]
     found.activities += _plan_titles(found.claims, layout.root)
     if registry_is_damaged:
         found.mark_all_unfinished("the registry cannot be read")
@@ -134,19 +135,22 @@ def _claim_unregistered(found: RecordsBuilder, layout: RepositoryLayout) -> None
     for checkout in layout.checkouts:
         path = checkout.path / _STATUS_FILE
         found.sources.append(path)
-        if not os.path.exists(path) or not has_no_symlink(path.parent):
+        if not has_no_symlink(path.parent):
             continue
         # A committed status file is in every checkout, and says nothing about this one.
-        phase = None if layout.tracks(checkout.path, _STATUS_FILE) else found.read(path, _parse_phase)
-        if phase:
+        has_own_status = os.path.exists(path) and not layout.tracks(checkout.path, _STATUS_FILE)
+        if phase := has_own_status and found.read(path, _parse_phase):
             is_own = phase in map(phase_of_branch, checkout.branch_names)
             found.claims.append(Claim(Owner(NAME, phase), checkout.path, checkout.branch if is_own else None))
         elif claim := _claim_by_names(checkout):
-            found.claims.append(claim)
+            traces = [checkout.path / name for name in _TRACES]
+            found.sources += traces
+            if any(map(os.path.lexists, traces)):
+                found.claims.append(claim)
 
 
 def _claim_by_names(checkout: Checkout) -> Claim | None:
-    """Claim a worktree whose folder and branch name the same plan. The loop overwrites its status file."""
+    """Return the claim to a worktree whose folder and branch name the same plan."""
     folder = _SCRIPT_FOLDER.fullmatch(checkout.path.name)
     branch = folder and f"phase/{folder[1]}/plan-{folder[2]}"
     if folder and branch in (*checkout.branch_names, *checkout.visited):
@@ -226,20 +230,19 @@ def _add_units(
             found.units[record.owner] = phase_named(name, stages.get(name, UnitStatus.SILENT), anchor)
 
 
-def _add_copied_files(found: RecordsBuilder, root: Path) -> None:
+def _with_copied_files(found: RecordsBuilder, claim: Claim, root: Path) -> Claim:
     """Count the files that gsd-ralph copied as litter, while the main checkout has the same bytes."""
-    for owner, unit in found.units.items():
-        worktrees = [claim.worktree for claim in found.claims if claim.owner == owner and claim.worktree]
-        found.sources += [folder / name for folder in (root, *worktrees) for name in _COPIED]
-        copies = [name for name in _COPIED if worktrees and _is_copied(name, root, worktrees)]
-        litter = Litter((*unit.litter.untracked, *copies), (*unit.litter.modified, *copies))
-        found.units[owner] = replace(unit, litter=litter)
+    if claim.worktree is None:
+        return claim
+    found.sources += [folder / name for folder in (root, claim.worktree) for name in _COPIED]
+    copies = tuple(name for name in _COPIED if _is_copy(claim.worktree / name, root / name))
+    return replace(claim, litter=Litter(copies, copies))
 
 
-def _is_copied(name: str, root: Path, worktrees: list[Path]) -> bool:
+def _is_copy(file: Path, original: Path) -> bool:
     with contextlib.suppress(DamagedFile):
-        original = read_bytes(root / name) if has_no_symlink(root / name) else None
-        return original is not None and all(read_bytes(each / name) in (original, None) for each in worktrees)
+        content = read_bytes(original) if has_no_symlink(original) else None
+        return content is not None and read_bytes(file) in (content, None)
     return False
 
 

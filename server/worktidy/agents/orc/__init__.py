@@ -6,9 +6,6 @@ target_branch, its workflow's, its initiative's branch_base, the enabled staging
 completion.target_branch.
 """
 
-import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +18,6 @@ from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Claim, Litter, Owner, Problem, Records, RepositoryLayout, Unit, UnitStatus
 from worktidy.system.files import path_identity
-from worktidy.system.files.textfile import read_bytes
 
 _NAME = "orc"
 _FINISHED_STATUSES = ("completed", "closed", "finished", "resolved")
@@ -40,13 +36,9 @@ def _read(layout: RepositoryLayout) -> Records:
     config = read_config(found, project)
     tasks = _tasks_if_readable(found, project, config)
     _claim_items(found, layout, project, config, tasks or {})
-    worktrees: dict[Owner, list[Path]] = {}
-    for claim in found.claims:
-        worktrees.setdefault(claim.owner, []).extend(filter(None, [claim.worktree]))
-    for owner, paths in worktrees.items():
+    for owner in (claim.owner for claim in found.claims):
         task = Task(owner.unit, None) if tasks is None else tasks.get(owner.unit)
-        own_files = _litter(found, layout.root, paths)
-        found.units[owner] = replace(_unit(owner, task, config), litter=own_files)
+        found.units[owner] = _unit(owner, task, config)
     return found.build()
 
 
@@ -80,7 +72,8 @@ def _claim_items(
                 each in task.branches or name in matcher.ids_in(each) for each in checkout.branch_names
             ):
                 branch = None  # someone switched to a branch of their own
-            found.claims.append(Claim(Owner(_NAME, name), checkout.path, branch, task.anchor))
+            litter = _litter(found, layout.root, checkout.path)
+            found.claims.append(Claim(Owner(_NAME, name), checkout.path, branch, task.anchor, litter=litter))
     claimed = {(claim.owner.unit, claim.branch) for claim in found.claims}
     found.claims += [
         Claim(Owner(_NAME, task.id), None, branch, task.anchor)
@@ -123,25 +116,15 @@ def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
     )
 
 
-def _litter(found: RecordsBuilder, root: Path, worktrees: Sequence[Path]) -> Litter:
-    """Return the files that orc wrote into a task's worktrees. One with other content is someone's work."""
-
-    def is_orcs(name: str, test: Callable[[Path], bool]) -> bool:
-        files = [worktree / name for worktree in worktrees]
-        found.sources += files
-        with contextlib.suppress(DamagedFile):
-            return all(map(test, files))
-        return False
-
-    added, rewritten = [_HOOKS], []
-    if is_orcs(_SETTINGS, lambda file: b"worktree-isolation" in (read_bytes(file) or b"")):
-        rewritten.append(_SETTINGS)
-        if is_orcs(_SETTINGS, lambda file: b"/worktree-isolation.py" in (read_bytes(file) or b"")):
-            added.append(_EARLY_HOOK)
-    if is_orcs(_SERVERS, lambda file: _adds_only_playwright(file, root / _SERVERS)):
-        found.sources.append(root / _SERVERS)
+def _litter(found: RecordsBuilder, root: Path, worktree: Path) -> Litter:
+    """Return the files that orc wrote into a worktree. One with other content is someone's work."""
+    found.sources += [worktree / _SETTINGS, worktree / _SERVERS, root / _SERVERS]
+    settings = app_files.read_or_empty(worktree / _SETTINGS)
+    hooks = [_HOOKS, _EARLY_HOOK] if b"/worktree-isolation.py" in settings else [_HOOKS]
+    rewritten = [_SETTINGS] if b"worktree-isolation" in settings else []
+    if _adds_only_playwright(worktree / _SERVERS, root / _SERVERS):
         rewritten.append(_SERVERS)
-    return Litter((*added, *rewritten), tuple(rewritten))
+    return Litter((*hooks, *rewritten), tuple(rewritten))
 
 
 def _adds_only_playwright(file: Path, original: Path) -> bool:

@@ -54,6 +54,11 @@ def committer_emails(git: Git, commits: Collection[str]) -> dict[str, str]:
     return emails
 
 
+def commit_time(git: Git, commit: str) -> int:
+    with parsing("rev-list"):
+        return int(git.text("rev-list", "--no-walk", "--no-commit-header", "--format=%ct", commit, "--"))
+
+
 def own_committer(git: Git) -> str:
     """Return who would commit here, as "name <email> time", or "" if git does not know."""
     return git.text("var", "GIT_COMMITTER_IDENT", ok=(0, 128))
@@ -233,6 +238,15 @@ def before_merge(git: Git, tip: str, head: str) -> str | None:
     line = git.rows("rev-list", "--first-parent", "--parents", head, f"^{tip}", "--", timeout_factor=LONG)
     parents = [ids[1] for ids in map(str.split, line) if ids[0] in later]
     return parents[-1] if parents and parents[-1] != tip else None
+
+
+def is_first_parent_of(git: Git, commit: str, heads: Collection[str]) -> bool:
+    """Return whether following first parents from one of the heads meets the commit."""
+    if commit in heads:
+        return True
+    asked = stdin_lines([*heads, f"^{commit}"])
+    rows = git.rows("rev-list", "--first-parent", "--parents", "--stdin", input=asked, timeout_factor=LONG)
+    return any(row.split()[1:2] == [commit] for row in rows)
 
 
 def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:

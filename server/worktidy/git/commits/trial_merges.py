@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
@@ -13,7 +13,7 @@ from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import LONG, Git, GitError, GitTimeout, require_output, stdin_lines
 from worktidy.system import threads
-from worktidy.system.files import own_folders, storage
+from worktidy.system.files import fs, own_folders, storage
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,8 @@ class Merger:
             *(f"{key}=false" for key in (*drivers, "merge.union.driver")),
             *("merge.default=text", "merge.renormalize=false", "core.fsync=none", "core.looseCompression=0"),
         )
-        self._git = replace(git, env=NO_GRAFTS).writing_to(folder).reading_from(repository.stores)
+        # It sees the commits that are made here, too.
+        self.git = replace(git, env=NO_GRAFTS).writing_to(folder).reading_from(repository.stores)
 
     def merge(self, pairs: Sequence[Pair]) -> list[MergeEffect]:
         """Return the effect of each merge, in order."""
@@ -56,15 +57,32 @@ class Merger:
     def graft(self, commit: str, parent: str) -> str:
         """Return a copy of `commit` on `parent`, in place of --merge-base, which git 2.39 lacks."""
         self._load_trees({commit})
+        return self._commit(self._trees[commit], parent)
+
+    def graft_without(self, commit: str, parent: str, files: Collection[str]) -> str:
+        """Like `graft`, but leave these files out of the copy."""
+        return self._commit(self._tree_without(commit, files) or self.git.text("mktree"), parent)
+
+    def _tree_without(self, tree: str, files: Collection[str]) -> str | None:
+        kept = []
+        for about, name in (row.split("\t", 1) for row in self.git.fields("ls-tree", "-z", tree)):
+            if inner := [file.removeprefix(f"{name}/") for file in files if file.startswith(f"{name}/")]:
+                subtree = self._tree_without(about.split()[2], inner)
+                kept += [f"040000 tree {subtree}\t{name}\0"] if subtree else []
+            elif name not in files:
+                kept.append(f"{about}\t{name}\0")
+        return self.git.text("mktree", "-z", "--missing", input=fs.encode("".join(kept))) if kept else None
+
+    def _commit(self, tree: str, parent: str) -> str:
         author = "worktidy <worktidy@localhost> 4000000000 +0000"
-        body = f"tree {self._trees[commit]}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n"
+        body = f"tree {tree}\nparent {parent}\nauthor {author}\ncommitter {author}\n\n"
         oid = stores.write_loose(self._repository, self._scratch, "commit", body.encode())
-        self._trees[oid] = self._trees[commit]
+        self._trees[oid] = tree
         return oid
 
     def _load_trees(self, commits: set[str]) -> None:
         if unknown := list(commits - self._trees.keys()):
-            trees = self._git.rows(
+            trees = self.git.rows(
                 "cat-file", "--batch-check=%(objectname)", input=stdin_lines(f"{c}^{{tree}}" for c in unknown)
             )
             require_output(len(trees) == len(unknown), "cat-file")
@@ -83,7 +101,7 @@ class Merger:
     def _run_merge_tree(self, pairs: Sequence[Pair]) -> list[bytes]:
         """Return git's answer for each pair, up to the first merge that lacks an object."""
         try:
-            output = self._git.run(
+            output = self.git.run(
                 *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
                 input=stdin_lines(f"{ours} {theirs}" for ours, theirs in pairs),
                 timeout_factor=LONG,

@@ -15,6 +15,10 @@ from worktidy.system.files import fs
 from worktidy.system.processes import programs
 
 _GITHUB = "github.com"
+# Any other host may be a GitHub Enterprise server. Only gh can tell, so without gh there is a warning.
+_OTHER_FORGES = re.compile(
+    r"(^|\.)(gitlab\.com|bitbucket\.org|codeberg\.org|sr\.ht|dev\.azure\.com|heroku\.com)$"
+)
 _NO_LOGIN = 4
 _QUIET = {
     "GH_PROMPT_DISABLED": "1",
@@ -45,20 +49,24 @@ class Gh:
             repository.git.text("ls-remote", "--get-url", "--", remote)
         )
 
-    def query(self, host: str, text: str) -> Any:
-        """Send a GraphQL query, and return the data of the reply. A reply with errors raises ValueError."""
+    def query(self, host: str, text: str) -> tuple[Any, NetworkError | None]:
+        """Send a GraphQL query, and return the data and the error of the reply, which may have both.
+
+        A reply that cannot be read raises ValueError.
+        """
         body = json.dumps({"query": text}).encode()
         ended = self._run("gh", "api", "graphql", "--hostname", host, "--input", "-", input=body)
+        if not ended.code:
+            reply = json.loads(ended.stdout)
+            return reply["data"], NetworkError("its reply is incomplete") if reply.get("errors") else None
         complaint = fs.decode(ended.stderr).strip().partition("\n")[0].removeprefix("gh: ").rstrip(".")
         if ended.code == _NO_LOGIN or "HTTP 401" in complaint:
             raise NetworkError(f"gh is not logged in to {host}; run `gh auth login`", is_of_host=True)
-        if ended.code:
-            is_limit = re.search("rate limit|HTTP 429", complaint, re.IGNORECASE)
-            raise NetworkError(complaint or f"gh ended with code {ended.code}", is_of_host=bool(is_limit))
-        reply = json.loads(ended.stdout)
-        if reply.get("errors"):
-            raise ValueError(reply["errors"])
-        return reply["data"]
+        is_limit = re.search("rate limit|HTTP 429", complaint, re.IGNORECASE)
+        error = NetworkError(complaint or f"gh ended with code {ended.code}", is_of_host=bool(is_limit))
+        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+            return json.loads(ended.stdout)["data"], error
+        raise error
 
     def _hosted_at(self, url: str) -> GitHubRepository | None:
         found = network.address(url)
@@ -80,7 +88,7 @@ class Gh:
             return _GITHUB
         if host == os.environ.get("GH_HOST", "").lower():
             return host
-        if not programs.on_path("gh"):
+        if _OTHER_FORGES.search(host):
             return None
         return None if self._run("gh", "config", "get", "user", "--host", host).code else host
 

@@ -6,17 +6,18 @@ from dataclasses import replace
 from worktidy.core.facts import Facts
 from worktidy.core.model import Kind, Merged
 from worktidy.core.reasons import Reason, Why
-from worktidy.git.branch_roles import RemoteBranches
 from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.scan.commits import reflogs
-from worktidy.scan.commits.merges import MergeStatus
+from worktidy.scan.commits.merges import MergeFinder, MergeStatus
 from worktidy.scan.git_state import GitState
 
 
 class MergeFacts:
-    def __init__(self, state: GitState, remotes: RemoteBranches) -> None:
+    def __init__(self, state: GitState, merges: MergeFinder) -> None:
         self._state = state
-        self._remotes = remotes
+        self._merges = merges
+        self._remotes = merges.remotes
+        self._checked_out = {worktree.branch for worktree in state.linked}
         self._refs_at: dict[str, list[str]] = {}
         for name, ref in state.refs.items():
             if not ref.points_to:
@@ -24,11 +25,14 @@ class MergeFacts:
 
     def add(self, facts: Facts, status: MergeStatus) -> Facts:
         """Return the facts with what the merge status of their tip says."""
-        has_commits = facts.made_commits
-        if not has_commits and status.merged and not status.merged.by_ancestry:
-            has_commits = self._was_checked_out_for_review(facts) or self._predates_squash(
-                facts, status.merged
-            )
+        has_commits, is_reopened = facts.made_commits, False
+        if status.merged and not has_commits:
+            if status.merged.by_ancestry:
+                has_commits = is_reopened = self._is_on_a_merged_branch(facts, status.merged.commit)
+            else:
+                has_commits = self._was_checked_out_for_review(facts) or self._predates_squash(
+                    facts, status.merged
+                )
         remarks = [
             *self._merge_remarks(status, has_commits=has_commits),
             *self._remote_remarks(facts, status, has_commits=has_commits),
@@ -38,11 +42,24 @@ class MergeFacts:
             examined=True,
             merged=status.merged,
             made_commits=has_commits,
+            is_reopened=is_reopened,
             work=status.work if facts.kind is Kind.BRANCH else (),
             remarks=(*facts.remarks, *remarks),
             merged_with=(status.part_of,) if status.part_of else (),
             merged_by=(status.pull_request,) if status.pull_request else (),
         )
+
+    def _is_on_a_merged_branch(self, facts: Facts, tip: str) -> bool:
+        """Return whether a worktree's branch came with commits of its own, which the target now has."""
+        if (
+            facts.branch is None
+            or facts.branch not in self._checked_out
+            or facts.branch in self._remotes.lasting
+        ):
+            return False
+        if tip in reflogs.own_tips(self._state.logs.get(HEADS + facts.branch, ())):
+            return True
+        return self._was_checked_out_for_review(facts) and self._merges.came_by_merge_commit(tip)
 
     def _was_checked_out_for_review(self, facts: Facts) -> bool:
         """Return whether the item exists for commits made elsewhere, and is no fresh start on them."""
@@ -59,7 +76,10 @@ class MergeFacts:
         if source is None:  # it was pushed here, or imported
             return not reflogs.own_tips(log)
         full = REMOTES + source.removeprefix("refs/").removeprefix("remotes/")
-        if not full.startswith(self._remotes.prefixes):
+        if (
+            not full.startswith(self._remotes.prefixes)
+            or self._remotes.names.get(full) in self._remotes.lasting
+        ):
             return False
         # An agent's own branch that starts from a remote one is yet to get its commits.
         return not facts.claims or full.endswith(f"/{facts.branch}")

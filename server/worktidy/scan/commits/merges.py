@@ -1,5 +1,6 @@
 """Finds out whether commits have been merged into a branch that lasts."""
 
+import contextlib
 import functools
 import threading
 from collections import defaultdict
@@ -16,7 +17,7 @@ from worktidy.git.branch_roles import RemoteBranches
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.git.repository import Repository
-from worktidy.git.runner import require_output
+from worktidy.git.runner import GitError, require_output
 from worktidy.proofs.cache import Proof
 from worktidy.proofs.offline import OfflineProofs
 from worktidy.scan.commits.pushes import Arrival, Pushes
@@ -67,6 +68,7 @@ class MergeFinder:
         self._statuses: dict[MergeQuery, MergeStatus] = {}
         self._unpushed: dict[str, Collection[str]] = {}
         self._refs_containing = functools.cache(functools.partial(refs.refs_containing, self._git))
+        self.came_by_merge_commit = functools.cache(self._came_by_merge_commit)
         self.refs_containing = functools.cache(self._find_holders)
         guess = branch_roles.guess_target(
             state.refs, state.config, state.main.branch, state.logs["HEAD"], bare=repository.bare
@@ -95,6 +97,12 @@ class MergeFinder:
             *(self._state.refs[name].tip for name in self._target_refs),
             *(head.tip for head in self._lasting),
         }
+
+    def _came_by_merge_commit(self, commit: str) -> bool:
+        """Return whether a merged commit is a topic's, and no state that a lasting branch was once in."""
+        with contextlib.suppress(GitError):
+            return not history.is_first_parent_of(self._git, commit, self.lasting_tips())
+        return False
 
     def commits_of(self, tips: set[str]) -> Mapping[str, history.GraphNode]:
         """Return a graph with the commits of these tips that no lasting branch has, and perhaps more."""

@@ -62,7 +62,10 @@ class OwnHistory:
         """Return the remote branches that had its tip at the last fetch or push, its namesake first."""
         holders = refs.refs_containing(self._git, self._facts.tip) if self._facts.tip else []
         names = [refs.short_name(n) for n in holders if n.startswith(REMOTES) and not n.endswith("/HEAD")]
-        return sorted(names, key=lambda name: name.partition("/")[2] != self._facts.branch)
+        own = [name for name in names if name.partition("/")[2] == self._facts.branch]
+        # Without a commit of its own, its tip is on the branch that it started from, which is no push of it.
+        is_empty = self._facts.merged and not self._facts.made_commits
+        return own if is_empty else list(dict.fromkeys((*own, *names)))
 
     def stashes(self) -> list[Stash]:
         if self._facts.kind not in (Kind.WORKTREE, Kind.BRANCH):

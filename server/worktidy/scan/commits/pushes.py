@@ -16,7 +16,7 @@ from worktidy.git.commits import history
 from worktidy.git.objects import reachability
 from worktidy.git.refs import HEADS, LogEntry
 from worktidy.git.remotes.fetch import TrackedRefs
-from worktidy.git.repository import Repository, remote_urls
+from worktidy.git.repository import Repository, is_true, remote_urls
 from worktidy.proofs import ancestry
 from worktidy.scan.commits import reflogs
 from worktidy.scan.git_state import GitState
@@ -49,37 +49,40 @@ class Pushes:
 
         It counts as merged, however it got there, if one of the commits `kept` contains it.
         """
-        log = self._log(ref)
-        pushes = [entry for entry in log if entry.message == _PUSH]
-        is_logged = self._would_log_a_push(ref, commit)
-        if is_logged and not pushes:
-            return Arrival.MERGED
         graph = self._graph(ref, kept)
         if commit not in graph:
             return Arrival.MERGED
         containing = {commit, *ancestry.descendants(graph, [commit], graph)[commit]}
-        bringing = [entry for entry in log if entry.new in containing and entry.old not in containing]
+        bringing = [
+            entry for entry in self._log(ref) if entry.new in containing and entry.old not in containing
+        ]
         if any(entry.message == _PUSH for entry in bringing):
             return Arrival.PUSHED
-        was_fetched = self._follows_pushes(ref) and any(map(_is_fetch_of_known_ref, bringing))
-        if is_logged or was_fetched or self._was_branched_from(ref, branch, tip):
+        if self._was_branched_from(ref, branch, tip) or self._was_fetched(ref, commit, bringing):
             return Arrival.MERGED
         merge = self._state.refs[ref].tip
         while (parents := graph[merge].parents) and parents[0] in containing:
             merge = parents[0]
         return Arrival.MERGED if self._is_by_someone_else(merge, tip) else Arrival.UNKNOWN
 
-    def _would_log_a_push(self, ref: str, commit: str) -> bool:
-        """Return whether the reflog of `ref` would still show it, had this clone pushed `commit` there."""
-        default = "false" if self._repository.bare else "true"
-        setting = self._state.config.get("core.logallrefupdates", default) or "true"
-        if setting.lower() in ("false", "no", "off", "0") or not self._follows_pushes(ref):
+    def _was_fetched(self, ref: str, commit: str, bringing: Sequence[LogEntry]) -> bool:
+        """Return whether a fetch or the clone is known to have brought `commit` to `ref`.
+
+        That no push is logged proves nothing: `git gc` drops the entry of a forced one after 30 days.
+        """
+        if not self._follows_pushes(ref):
             return False
-        log, head_log = self._log(ref), self._state.logs["HEAD"]
-        if log and _is_creation(log[0]):
+        if any(entry.message.startswith(_FETCH) and entry.old.strip("0") for entry in bringing):
             return True
-        # Git does not log the refs that a clone creates. HEAD's first entry shows that nothing has expired.
-        return bool(head_log) and head_log[0].message.startswith("clone:") and commit not in self._made_here
+        # What the ref has had from its start may have been pushed before, if it was made here.
+        default = "false" if self._repository.bare else "true"
+        if not is_true(self._state.config.get("core.logallrefupdates", default)) or commit in self._made_here:
+            return False
+        if bringing:
+            return any(entry.message.startswith(_FETCH) for entry in bringing)
+        # Git does not log the refs that a clone creates.
+        clones = (entry for entry in self._state.logs["HEAD"][:1] if entry.message.startswith("clone:"))
+        return any(history.commit_time(self._git, commit) <= entry.time for entry in clones)
 
     def _follows_pushes(self, ref: str) -> bool:
         config = self._state.config_rows
@@ -117,11 +120,3 @@ class Pushes:
             self._git, {oid for e in self._log(ref) for oid in (e.old, e.new)}
         )
         return history.commits_outside(self._git, [self._state.refs[ref].tip, *former], *kept)
-
-
-def _is_creation(entry: LogEntry) -> bool:
-    return not entry.old.strip("0")
-
-
-def _is_fetch_of_known_ref(entry: LogEntry) -> bool:
-    return entry.message.startswith(_FETCH) and not _is_creation(entry)

@@ -113,8 +113,31 @@ def describe_checkout(worktree: Worktree, state: GitState) -> Checkout:
     switches = (_SWITCH.fullmatch(entry.message) for entry in state.logs[worktree.head_ref])
     visited = dict.fromkeys(name for switch in switches if switch for name in switch.groups())
     former = _former_names(state.logs.get(f"{HEADS}{worktree.branch}", ()))
+    created = (
+        name for name in (*visited, worktree.branch) if name and _was_created_in(worktree, name, state)
+    )
     return Checkout(
-        worktree.path, worktree.branch, worktree.entry, worktree.lock_reason, tuple(former), tuple(visited)
+        worktree.path,
+        worktree.branch,
+        worktree.entry,
+        worktree.lock_reason,
+        tuple(former),
+        tuple(visited),
+        tuple(dict.fromkeys(created)),
+    )
+
+
+def _was_created_in(worktree: Worktree, branch: str, state: GitState) -> bool:
+    """Return whether a worktree was switched to a branch as that was made, and not of a remote's namesake."""
+    log = state.logs.get(HEADS + branch)
+    source = created_from(log) if log else None
+    if not log or source is None or source.endswith(f"/{branch}"):
+        return False
+    endings = tuple(f" to {name}" for name in (branch, *_former_names(log)))
+    return any(
+        entry.message.startswith(_CHECKOUT) and entry.message.endswith(endings) and entry.new == log[0].new
+        for entry in state.logs[worktree.head_ref]
+        if 0 <= entry.time - log[0].time <= 1  # the two entries may straddle a second
     )
 
 

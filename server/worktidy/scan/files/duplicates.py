@@ -13,7 +13,7 @@ from pathlib import Path
 from worktidy.git.checkouts import index
 from worktidy.git.checkouts.index import Blob
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.files import shapes
+from worktidy.scan.files import env_files, shapes
 from worktidy.scan.files.rules import FileRules
 from worktidy.system.files import fs, own_folders, path_identity
 
@@ -88,6 +88,10 @@ class Copies:
         self.compared.append(name)
         if status.st_size == 0 or self.is_in_main(name, path) or _equals_its_original(path, self._are_equal):
             return True
+        if shapes.is_environment(name) and (
+            env_files.adds_only_addresses(path) or _equals_its_original(path, env_files.adds_only_addresses)
+        ):
+            return True
         oid = self._blob_id(path, status) if self._targets else None
         return any(oid in ids for _, ids in self._targets)
 
@@ -109,7 +113,7 @@ class Copies:
             return False  # a link into this checkout would be left with nothing
         try:
             return (os.path.isfile(path) and self._are_equal(path, in_main)) or (
-                shapes.is_environment(name) and _has_only_lines_of(path, in_main)
+                shapes.is_environment(name) and env_files.adds_only_addresses(path, in_main)
             )
         except OSError:
             return False
@@ -153,10 +157,3 @@ def _equals_its_original(path: str, are_equal: Callable[[str, str], bool]) -> bo
             os.path.isfile(each) and not os.path.islink(each) and are_equal(path, each) for each in originals
         )
     return False
-
-
-def _has_only_lines_of(path: str, in_main: str) -> bool:
-    if max(os.path.getsize(path), os.path.getsize(in_main)) > shapes.LARGE:
-        return False
-    ours, theirs = (set(filter(None, Path(each).read_bytes().splitlines())) for each in (path, in_main))
-    return ours <= theirs
