@@ -24,7 +24,6 @@ from worktidy.core.settings import Settings
 from worktidy.core.value import Value
 from worktidy.git import refs
 from worktidy.git.checkouts import index, worktrees
-from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state, listing
@@ -105,7 +104,7 @@ class Scanner:
         merges, _ = self._merges.get(
             (state, settings.target_branch, tuple(requests.values()), trashed),
             lambda: MergeFinder(
-                stores.with_stores(repository, trashed.stores),
+                repository.reading_from(trashed.stores),
                 replace(state, pins=trashed.ids),
                 settings.target_branch,
                 requests.values(),

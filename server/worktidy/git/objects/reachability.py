@@ -134,10 +134,6 @@ def unreferenced_objects(
     return UnreferencedObjects(list(dict.fromkeys(found)), bases)
 
 
-def is_shallow(repository: Repository) -> bool:
-    return repository.is_shallow
-
-
 def commits_since(git: Git, start: str, tip: str) -> list[str]:
     """List the newest commits that lead to `tip` and not to `start`."""
     return git.rows(

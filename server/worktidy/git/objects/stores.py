@@ -18,22 +18,6 @@ _LARGEST_POINTER = 1024
 _POINTER = re.compile(rb"\s*version https?://\S+\s(?:.*\n)*?oid sha256:([0-9a-f]{64})\s")
 
 
-def with_stores(repository: Repository, folders: Iterable[Path]) -> Repository:
-    return repository.reading_from(folders)
-
-
-def read_by(repository: Repository) -> tuple[Path, ...]:
-    return repository.stores
-
-
-def repository_store(repository: Repository) -> Path:
-    return repository.objects
-
-
-def also_reading(git: Git, folders: Iterable[Path]) -> Git:
-    return git.reading_from(folders)
-
-
 def git_for_store(repository: Repository, store: Path, *others: Path) -> Git:
     """Return a git that writes objects to `store`, and reads them from there and from `others`."""
     return Git.for_git_dir(repository.git_dir).writing_to(store).reading_from(others).configured(*_FRUGAL)
