@@ -114,12 +114,8 @@ def with_left_branches(records: Records, left: Iterable[tuple[Owner, Sequence[st
 
 def _precedence(unit: Unit) -> tuple[bool, int]:
     """Rank the claims to one item: a record comes before a location, and then the most cautious stage."""
-    return unit.by_location, (
-        UnitStatus.UNFINISHED,
-        UnitStatus.FAILED,
-        UnitStatus.FINISHED,
-        UnitStatus.SILENT,
-    ).index(unit.stage)
+    cautious_first = (UnitStatus.UNFINISHED, UnitStatus.FAILED, UnitStatus.FINISHED, UnitStatus.SILENT)
+    return unit.by_location, cautious_first.index(unit.stage)
 
 
 def _follow_links_to_worktrees(found: RecordsBuilder, layout: RepositoryLayout) -> None:
@@ -142,10 +138,13 @@ def last_conversation(root: Path, item: Facts) -> Conversation | None:
         return None
     checkout = Checkout(item.path, item.branch, item.entry)
     layout = RepositoryLayout(root, (checkout,), frozenset(), tracks=lambda folder, name: False)
-    found = []
-    for tool in TOOLS:
+
+    def read(tool: AgentTool) -> Conversation | None:
         with contextlib.suppress(DamagedFile):  # read_all reports it
-            found.append(tool.conversation(RepositoryIndex(layout, RecordsBuilder())))
+            return tool.conversation(RepositoryIndex(layout, RecordsBuilder()))
+        return None
+
+    found = (each for tool in TOOLS for each in moved_folders.in_every_place(partial(read, tool)))
     return max(filter(None, found), key=lambda each: each.time, default=None)
 
 

@@ -38,7 +38,7 @@ _BY_COMMIT = (
     f"{{ nodes {{ {_FIELDS} }} {_MORE} }} }} }}"
 )
 _COMMITS = f"pullRequest(number: %s) {{ found: commits(%s) {{ nodes {{ commit {{ oid }} }} {_MORE} }} }}"
-_EMPTY_PAGE = {"nodes": [], "pageInfo": {"hasNextPage": False}}
+_EMPTY_PAGE: Any = {"nodes": [], "pageInfo": {"hasNextPage": False}}
 _UNDECODABLE = re.compile("[\ud800-\udfff]")
 
 
@@ -115,10 +115,10 @@ class GitHub:
         if self.failure and self.failure.is_of_host:
             return {}, False
         aliases = {f"q{number}": key for number, key in enumerate(cursors)}
-        questions = (
+        questions: list[str] = [
             f"{alias}: " + template % (_graphql_literal(key), _page_arguments(size, cursors[key]))
             for alias, key in aliases.items()
-        )
+        ]
         owner, name = map(_graphql_literal, self.hosted.name.split("/"))
         asked = "\n".join(["nameWithOwner parent { nameWithOwner }", *questions])
         query = f"query {{ repository(owner: {owner}, name: {name}) {{ {asked} }} }}"

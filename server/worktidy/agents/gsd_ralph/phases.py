@@ -139,7 +139,7 @@ def _claim_unregistered(found: RecordsBuilder, layout: RepositoryLayout) -> None
             continue
         # A committed status file is in every checkout, and says nothing about this one.
         has_own_status = os.path.exists(path) and not layout.tracks(checkout.path, _STATUS_FILE)
-        if phase := has_own_status and found.read(path, _parse_phase):
+        if has_own_status and (phase := found.read(path, _parse_phase)):
             is_own = phase in map(phase_of_branch, checkout.branch_names)
             found.claims.append(Claim(Owner(NAME, phase), checkout.path, checkout.branch if is_own else None))
         elif claim := _claim_by_names(checkout):
