@@ -39,9 +39,9 @@ class View(Client):
     def _receive(self, message: dict[str, Any]) -> None:
         if message.get("method") != "worktidy/inventory":
             return super()._receive(message)
-        groups = (group for each in message["params"]["repositories"] for group in each["groups"])
+        rows = (row for each in message["params"]["repositories"] for row in each["rows"])
         with self._changed:
-            self._verdicts = {item["path"]: item["verdict"] for group in groups for item in group["items"]}
+            self._verdicts = {row["path"]: row["verdict"] for row in rows}
             self._changed.notify_all()
         return None
 

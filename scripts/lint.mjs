@@ -11,8 +11,9 @@ const checks = {
   mypy: [venvProgram("mypy")],
   "lint-imports": [venvProgram("lint-imports")],
   eslint: [...nodeProgram("eslint"), "--max-warnings=0"],
-  prettier: [...nodeProgram("prettier"), "--check", "**/*.{ts,mjs}"],
+  prettier: [...nodeProgram("prettier"), "--check", "**/*.{ts,mjs,css}"],
   tsc: [...nodeProgram("typescript", "tsc"), "--project", "client-vscode"],
+  "tsc (webview)": [...nodeProgram("typescript", "tsc"), "--project", "client-vscode/webview"],
 };
 
 const failed = [];

@@ -116,6 +116,13 @@ def test_no_modules_import_each_other():
     TopologicalSorter(imports).prepare()  # its CycleError names the modules
 
 
+def test_no_files_of_the_client_import_each_other():
+    files = (SOURCE.parent.parent / "client-vscode/src").glob("*.ts")
+    imports = {file.stem: re.findall(r'from "\./(\w+)"', file.read_text("utf-8")) for file in files}
+    assert "session" in imports["extension"]
+    TopologicalSorter(imports).prepare()
+
+
 def test_no_message_or_page_uses_the_old_words():
     def says_them(node):
         is_prose = isinstance(node, ast.Constant) and isinstance(node.value, str) and " " in node.value

@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 
 import { showFailure } from "./failure";
-import { openFolder } from "./offers";
+import { openFolder } from "./navigation";
 import { pickMany, pickOne, pickRoot } from "./pickers";
 import { Command, type Row } from "./protocol";
 import { type Node, rowIcon, type Subject } from "./rows";
@@ -166,16 +166,14 @@ async function archive(session: Session, node?: Node, selection?: Node[]): Promi
 
 async function cleanupPhase(session: Session): Promise<void> {
   const { repositories } = session;
-  const rows = repositories.flatMap(({ root, name, groups }) =>
-    groups
-      .filter(({ phase }) => phase !== null)
-      .map(({ phase, label, description, items }) => ({
-        root,
-        phase,
-        label,
-        description: dotted(repositories.length > 1 && name, description),
-        detail: items.map((item) => item.name).join(", "),
-      })),
+  const rows = repositories.flatMap(({ root, name, phases }) =>
+    phases.map(({ phase, label, tally, names }) => ({
+      root,
+      phase,
+      label,
+      description: dotted(repositories.length > 1 && name, tally),
+      detail: names.join(", "),
+    })),
   );
   if (rows.length === 0) return tell("No phase has anything to clean.");
   const picked = await pickOne("Clean up phase", rows, "Which phase? You will see what goes before it does.");

@@ -1,7 +1,7 @@
 // Shows the server's questions.
 import * as vscode from "vscode";
 
-import { showDetails } from "./details";
+import { showDetails } from "./navigation";
 import { tellOfRestart } from "./offers";
 import { pickMany, pickOne } from "./pickers";
 import type { ConfirmParams, ConfirmResult } from "./protocol";
@@ -51,6 +51,6 @@ async function inspectAndReturn({ title, atRisk }: ConfirmParams): Promise<boole
   const rows = atRisk.map((subject) => ({ label: subject.title, subject }));
   const picked = rows.length > 1 ? await pickOne("Show what would be lost", rows) : rows[0];
   if (!picked) return true;
-  await showDetails(picked.subject);
+  await showDetails(picked.subject, { withChanges: true });
   return Boolean(await vscode.window.showWarningMessage(withoutLinks(title), "Back to the question"));
 }

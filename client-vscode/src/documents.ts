@@ -1,28 +1,138 @@
-// Read-only documents whose texts came from the server.
+// Read-only files from the server: both sides of a change, and the files in the trash.
+// Each address says all that is needed to read it, so its tab works again after a reload.
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
 import * as vscode from "vscode";
 
-export const SCHEME = "worktidy";
+import type { Address } from "./navigation";
+import { type Change, type Details, Method, type TrashedFile } from "./protocol";
+import type { Session } from "./session";
 
-export class Documents implements vscode.TextDocumentContentProvider {
-  private readonly shelves = new Map<string, Map<string, string>>();
-  private serial = 0;
+const SCHEME = "worktidy";
+const ALL_CHANGES = "Worktidy: ";
+
+type Side = Address & { layer: string; name: string; side: "before" | "after" };
+type Source = { side: Side } | { trashed: TrashedFile; size: number };
+
+export class Documents implements vscode.FileSystemProvider {
+  private readonly changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
+  readonly onDidChangeFile = this.changed.event;
+  /** Those of the details page, so that its diffs open at once. */
+  private known?: Address & { changes: Change[] };
+  private time = Date.now();
+
+  constructor(private readonly session: Session) {}
 
   register(): vscode.Disposable {
-    return vscode.workspace.registerTextDocumentContentProvider(SCHEME, this);
+    void closeAllChanges(); // VS Code restores that tab without its files
+    const options = { isReadonly: true, isCaseSensitive: true };
+    return vscode.workspace.registerFileSystemProvider(SCHEME, this, options);
   }
 
-  /** Lets go of what the shelf held. Each text gets a new address, since VS Code keeps what it has read. */
-  shelf(name: string): (path: string, text: string) => vscode.Uri {
-    const texts = new Map<string, string>();
-    this.shelves.set(name, texts);
-    return (path, text) => {
-      const query = `${Date.now()}-${this.serial++}`;
-      texts.set(query, text);
-      return vscode.Uri.from({ scheme: SCHEME, authority: name, path: `/${path}`, query });
-    };
+  /** Brings the row's open diffs up to date. */
+  update(address: Address, changes: Change[]): void {
+    const known = { ...address, changes };
+    if (JSON.stringify(known) === JSON.stringify(this.known)) return;
+    this.known = known;
+    this.time = Date.now();
+    const uris = changes.flatMap((change) => sidesOf(address, change));
+    this.changed.fire(uris.map((uri) => ({ uri, type: vscode.FileChangeType.Changed })));
   }
 
-  provideTextDocumentContent({ authority, query }: vscode.Uri): string {
-    return this.shelves.get(authority)?.get(query) ?? "This is out of date. Click its row to see it again.";
+  async showChange(address: Address, change: Change): Promise<void> {
+    const title = `${path.posix.basename(change.name)} (${change.layer})`;
+    const options = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
+    await vscode.commands.executeCommand("vscode.diff", ...sidesOf(address, change), title, options);
   }
+
+  async showAllChanges(address: Address, title: string, changes: Change[]): Promise<void> {
+    const files = changes.map((change) => {
+      const [before, after] = sidesOf(address, change);
+      return [after, change.before === null ? undefined : before, change.after === null ? undefined : after];
+    });
+    await closeAllChanges();
+    await vscode.commands.executeCommand("workbench.action.focusSecondEditorGroup");
+    await vscode.commands.executeCommand("vscode.changes", ALL_CHANGES + title, files);
+  }
+
+  /** They would pass for the changes of the next row, or of one that has gone. */
+  async closeChanges(): Promise<void> {
+    await closeAllChanges();
+    await closeTabs(
+      ({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.scheme === SCHEME,
+    );
+  }
+
+  /** VS Code picks the editor, such as its picture viewer. */
+  async openTrashed(trashed: TrashedFile, size: number): Promise<void> {
+    const uri = uriOf(trashed.file, { trashed, size });
+    await vscode.commands.executeCommand("vscode.open", uri, { preserveFocus: true });
+  }
+
+  async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
+    const source = sourceOf(uri);
+    const size = "size" in source ? source.size : (await this.readFile(uri)).length;
+    return { type: vscode.FileType.File, ctime: 0, mtime: "size" in source ? 0 : this.time, size };
+  }
+
+  async readFile(uri: vscode.Uri): Promise<Uint8Array> {
+    const source = sourceOf(uri);
+    return "side" in source ? this.readSide(source.side) : this.readTrashed(source.trashed);
+  }
+
+  private async readSide({ root, id, layer, name, side }: Side): Promise<Uint8Array> {
+    const isKnown = this.known?.root === root && this.known.id === id;
+    const found = isKnown
+      ? this.known
+      : await this.session.request<Details | null>(Method.details, { root, id });
+    const change = found?.changes.find((each) => each.layer === layer && each.name === name);
+    if (!change) throw vscode.FileSystemError.FileNotFound(name);
+    return Buffer.from(change[side] ?? "");
+  }
+
+  private async readTrashed(trashed: TrashedFile): Promise<Uint8Array> {
+    const folder = await mkdtemp(path.join(tmpdir(), "worktidy-"));
+    try {
+      const to = path.join(folder, "file");
+      await this.session.request(Method.saveTrashed, { ...trashed, to });
+      return await readFile(to);
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+
+  watch = () => new vscode.Disposable(() => {});
+  readDirectory = () => [];
+  createDirectory = refuse;
+  writeFile = refuse;
+  delete = refuse;
+  rename = refuse;
+}
+
+function refuse(uri: vscode.Uri): never {
+  throw vscode.FileSystemError.NoPermissions(uri);
+}
+
+function uriOf(name: string, source: Source): vscode.Uri {
+  return vscode.Uri.from({ scheme: SCHEME, path: path.posix.join("/", name), query: JSON.stringify(source) });
+}
+
+function sourceOf(uri: vscode.Uri): Source {
+  if (!uri.query) throw vscode.FileSystemError.FileNotFound(uri);
+  return JSON.parse(uri.query) as Source;
+}
+
+function sidesOf({ root, id }: Address, { layer, name }: Change): vscode.Uri[] {
+  return (["before", "after"] as const).map((side) => uriOf(name, { side: { root, id, layer, name, side } }));
+}
+
+/** The stable API knows the tab of several diffs only by its label. */
+function closeAllChanges(): Promise<void> {
+  return closeTabs(({ label, isDirty }) => !isDirty && label.startsWith(ALL_CHANGES));
+}
+
+async function closeTabs(isMeant: (tab: vscode.Tab) => boolean): Promise<void> {
+  const { tabGroups } = vscode.window;
+  await tabGroups.close(tabGroups.all.flatMap(({ tabs }) => tabs).filter(isMeant), true);
 }

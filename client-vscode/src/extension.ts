@@ -17,11 +17,11 @@ let running: Session | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Worktidy", { log: true });
   const session = (running = new Session(context.asAbsolutePath("server/launch.py"), log));
-  const documents = new Documents();
+  const documents = new Documents(session);
   context.subscriptions.push(
     log,
     documents.register(),
-    registerDetails(session, documents),
+    registerDetails(session, documents, context.extensionUri),
     registerViews(session, documents, context.workspaceState),
     registerCommands(session),
     offerExclusion(session, context.workspaceState),

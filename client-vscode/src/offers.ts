@@ -2,6 +2,7 @@
 import * as vscode from "vscode";
 import { type MessageActionItem, MessageType, type ShowMessageRequestParams } from "vscode-languageclient";
 
+import { openFolder } from "./navigation";
 import type { Button } from "./protocol";
 
 export async function offer(
@@ -32,9 +33,4 @@ export function tellOfRestart(): void {
   void vscode.window.showWarningMessage(
     "Nothing was done: Worktidy's server has restarted since it asked. Please run the command again.",
   );
-}
-
-export async function openFolder(pathOrUri: string): Promise<void> {
-  const uri = pathOrUri.startsWith("file:") ? vscode.Uri.parse(pathOrUri) : vscode.Uri.file(pathOrUri);
-  await vscode.commands.executeCommand("vscode.openFolder", uri, { forceNewWindow: true });
 }

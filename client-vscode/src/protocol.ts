@@ -7,6 +7,8 @@ export const Method = {
   unsaved: "worktidy/unsaved",
   terminals: "worktidy/terminals",
   leave: "worktidy/leave",
+  details: "worktidy/details",
+  saveTrashed: "worktidy/saveTrashed",
   loss: "worktidy/loss",
   logFile: "worktidy/logFile",
 } as const;
@@ -53,7 +55,7 @@ export interface ConfirmParams {
   actions: { id: string; title: string }[]; // buttons, in order; the first goes ahead, and the client adds Cancel
   // Answer with the first action, and the ids that were picked.
   choices: { id: string; label: string; description: string; picked: boolean }[] | null;
-  atRisk: { root: string; id: string; title: string }[]; // what holds work; offer worktidy/loss for each
+  atRisk: { root: string; id: string; title: string }[]; // what holds work; offer the details of each
   isFinal: boolean; // it cannot be undone, so Enter must not go ahead
 }
 
@@ -74,16 +76,19 @@ export interface InventoryParams {
 export interface Repository {
   root: string; // pass it to every command
   name: string;
-  cleanable: number; // for a badge; 0 when there is nothing to clean
+  cleanable: number; // the rows that are safe to remove, for a badge
+  withWork: number; // the rows that are finished, but hold work
   summary: string; // "4 safe to remove, 1 holds work"
   isElsewhere: boolean; // listed only because the whole machine is wanted
   rows: Row[]; // one for each piece of work; every count is of these
   byAction: Section[]; // two ways to nest the rows
   byOwner: Section[];
-  groups: Group[]; // the separate items, by unit
+  phases: Phase[]; // those with something to clean come first
   plans: { file: string; title: string }[]; // for worktidy.start, oldest first
   nests: string[]; // URIs of the folders inside the workspace that hold worktrees
   trash: Operation[]; // those with something left to restore, newest first
+  remains: Operation[]; // those of which only saved files are left
+  unreadableTrash: UnreadableOperation[];
   problems: { path: string; line: number | null; message: string }[];
 }
 
@@ -92,23 +97,29 @@ export interface Row {
   ticket: string; // opaque: for worktidy.rows.*
   title: string;
   name: string;
+  branch: string | null;
   kind: "worktree" | "branch" | "folder" | "state";
   verdict: "safe" | "has-work" | "active" | "in-use" | "protected";
-  reason: string;
+  brief: string; // why it has that verdict, in a word or two
+  reason: string; // the same in a line
+  conclusion: string; // a sentence on whether it can go, and why
   path: string | null;
   size: number | null;
   touched: string | null;
   tooltip: string;
+  markdown: string; // the tooltip as Markdown, with all names escaped
   isReady: boolean; // it may come ticked
   isChecking: boolean; // it was safe, but has not been read since the view became visible
-  actions: ("remove" | "forceRemove" | "archive" | "open" | "close")[];
+  isDeleted: boolean; // its folder has gone
+  actions: ("remove" | "archive" | "forceRemove" | "open" | "close")[]; // the first is the one to prefer
 }
 
 export interface Section {
   id: string;
-  kind: "ready" | "needsALook" | "inUse" | "owner" | "unit" | "more" | "branches";
+  kind: "ready" | "needsALook" | "state" | "inUse" | "protected" | "owner" | "unit" | "more" | "branches";
   label: string;
   count: number;
+  amount: string; // "3 worktrees"
   size: number | null;
   tally: string; // "3 safe to remove, 1 holds work"
   action: "cleanup" | "cleanupState" | "archive" | "choose" | "refresh"; // archive takes its rows with work
@@ -116,40 +127,21 @@ export interface Section {
   children: (Section | string)[]; // a string is the id of a row
 }
 
-/** One owner's unit, or the unowned items. Its actions run worktidy.cleanup with `owner`, or worktidy.cleanupState. */
-export interface Group {
-  id: string;
+export interface Phase {
+  phase: string; // for worktidy.cleanupPhase
   label: string; // "phase 3"
-  description: string; // "3 safe to remove, 1 holds work"
-  owner: { harness: string; unit: string } | null;
-  phase: string | null; // set for the groups that a phase picker lists
-  actions: ("cleanup" | "cleanupState")[];
-  items: Item[];
-}
-
-/** An item of `status --json`, and more. Its actions run worktidy.remove with its id; diff shows worktidy/loss. */
-export interface Item {
-  id: string;
-  kind: "worktree" | "branch" | "folder" | "state";
-  name: string;
-  verdict: "safe" | "has-work" | "active" | "in-use" | "protected";
-  path: string | null;
-  branch: string | null;
-  touched: string | null; // ISO 8601
-  size: number | null; // bytes; see worktidy/wantSizes
-  anchor: { path: string; line: number } | null; // lines count from 1
-  reason: string; // one line
-  tooltip: string; // the hover's text
-  actions: ("remove" | "forceRemove" | "open" | "diff" | "close")[];
+  tally: string;
+  names: string[]; // of its rows
 }
 
 export interface Operation {
   id: string;
-  title: string;
+  title: string; // "Clean up phase 3"
+  label: string; // the titles of its first rows
   time: string; // ISO 8601
   automatic: boolean;
   held: number | null; // bytes
-  items: { id: string; kind: string; name: string }[];
+  markdown: string; // for a hover
   rows: TrashRow[];
 }
 
@@ -159,14 +151,66 @@ export interface TrashRow {
   name: string;
   kind: "worktree" | "branch" | "folder" | "state";
   work: string | null; // what exists nowhere else
-  stage: "trashed" | "packed" | "archived";
+  stage: "trashed" | "packed" | "archived" | "saved"; // the last cannot be restored, but has files to read
+  size: number | null;
   hasFiles: boolean;
+  markdown: string;
+}
+
+/** Its journal is damaged or missing. Only worktidy.trash.empty with force deletes it. */
+export interface UnreadableOperation {
+  id: string;
+  path: string;
+  message: string;
+  held: number | null;
+}
+
+export interface TrashedFile {
+  root: string;
+  operation: string;
+  item: string;
+  file: string; // as worktidy.trash.show names it
+}
+
+export interface Details {
+  row: Row; // as it is now, which the inventory may not know yet
+  sections: PageSection[];
+  changes: Change[];
+}
+
+export interface PageSection {
+  id: string;
+  title: string;
+  count: number | null;
+  note: string | null;
+  isOpen: boolean;
+  entries: Entry[];
+}
+
+type CheckResult = "passed" | "failed" | "unknown";
+
+/** A fact or a quote has its name in `label`. A command is a shell's, for the user to copy. */
+export interface Entry {
+  kind: Row["kind"] | CheckResult | "file" | "commit" | "stash" | "fact" | "quote" | "command";
+  label: string;
+  description: string; // may have several lines
+  status: string;
+  tone: "plain" | "caution" | "added" | "modified" | "deleted"; // of the status
+  change: number | null; // a click opens this one of `changes`
+  row: { root: string; id: string } | null; // a click opens this row's details
 }
 
 /** A side is null where there is no such file. One that is binary or over 1 MB is a line that says so. */
+export interface Change {
+  layer: string; // "not committed", "staged" or "committed"
+  name: string;
+  before: string | null;
+  after: string | null;
+}
+
 export interface Loss {
   text: string; // a line that begins with "# Left out:" names what is binary or too long
-  changes: { layer: string; name: string; before: string | null; after: string | null }[];
+  changes: Change[];
 }
 
 /** An action of window/showMessageRequest. */

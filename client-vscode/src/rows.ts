@@ -2,8 +2,9 @@
 import path from "node:path";
 import * as vscode from "vscode";
 
+import { SHOW_DETAILS } from "./navigation";
 import type { Operation, Repository, Row, Section, TrashRow } from "./protocol";
-import { age, dotted, size } from "./text";
+import { age, dotted, shortened, size } from "./text";
 
 export type Subject = { root: string; row: Row };
 
@@ -12,7 +13,7 @@ export interface Node extends vscode.TreeItem {
   root: string;
   row?: Row;
   section?: Section;
-  operation?: Operation;
+  operation?: Pick<Operation, "id">;
   trashed?: TrashRow;
   /** All the rows at or below it. */
   subjects?: () => Subject[];
@@ -22,22 +23,38 @@ export interface Node extends vscode.TreeItem {
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 const MOST_REPOSITORIES_EXPANDED = 3;
-const MARK_SCHEME = "worktidy-work";
-/** A mark at the right edge is never cut off, and needs no eye for colour. */
-export const HOLDS_WORK = vscode.Uri.from({ scheme: MARK_SCHEME, path: "/" });
-export const workMarks: vscode.FileDecorationProvider = {
-  provideFileDecoration: ({ scheme }) =>
-    scheme === MARK_SCHEME ? { badge: "!", tooltip: "Holds work" } : undefined,
-};
+/** About what fits on a line of the side bar, at its default width. */
+const CHARACTERS_IN_A_LINE = 33;
+const SHORTEST_LABEL = 18;
 
-const VERDICTS: Record<Row["verdict"], { color: string; words: string }> = {
-  safe: { color: "charts.green", words: "safe to remove" },
-  "has-work": { color: "problemsWarningIcon.foreground", words: "holds work" },
-  active: { color: "descriptionForeground", words: "active" },
-  "in-use": { color: "problemsInfoIcon.foreground", words: "in use" },
-  protected: { color: "descriptionForeground", words: "protected" },
+export const HOLDS_WORK = vscode.Uri.from({ scheme: "worktidy-work", path: "/" });
+const DELETED = vscode.Uri.from({ scheme: "worktidy-deleted", path: "/" });
+const MARKS: Record<string, vscode.FileDecoration> = {
+  [HOLDS_WORK.scheme]: { badge: "!", tooltip: "Holds work" },
+  [DELETED.scheme]: {
+    badge: "D",
+    tooltip: "Its folder was deleted",
+    color: new vscode.ThemeColor("gitDecoration.deletedResourceForeground"),
+  },
 };
-const KIND_ICONS: Record<Row["kind"], string> = {
+/** A mark at the right edge is never cut off, and needs no eye for colour. */
+export const marks: vscode.FileDecorationProvider = { provideFileDecoration: ({ scheme }) => MARKS[scheme] };
+
+/** The colour is that of a row's icon. The icon and the tone are for a page. */
+export const VERDICTS: Record<Row["verdict"], { color: string; words: string; icon: string; tone: string }> =
+  {
+    safe: { color: "charts.green", words: "safe to remove", icon: "pass", tone: "good" },
+    "has-work": {
+      color: "problemsWarningIcon.foreground",
+      words: "holds work",
+      icon: "warning",
+      tone: "caution",
+    },
+    active: { color: "problemsInfoIcon.foreground", words: "active", icon: "play-circle", tone: "busy" },
+    "in-use": { color: "problemsInfoIcon.foreground", words: "in use", icon: "play-circle", tone: "busy" },
+    protected: { color: "descriptionForeground", words: "protected", icon: "shield", tone: "plain" },
+  };
+export const KIND_ICONS: Record<Row["kind"], string> = {
   worktree: "root-folder",
   branch: "git-branch",
   folder: "folder",
@@ -47,6 +64,8 @@ const SECTION_ICONS: Record<Section["kind"], [string, Row["verdict"]?]> = {
   ready: ["pass", "safe"],
   needsALook: ["warning", "has-work"],
   inUse: ["play-circle", "in-use"],
+  state: ["files"],
+  protected: ["shield"],
   owner: ["hubot"],
   unit: ["layers"],
   more: ["ellipsis"],
@@ -65,6 +84,15 @@ export function rowIcon({
 
 function icon(name: string, verdict?: Row["verdict"]): vscode.ThemeIcon {
   return new vscode.ThemeIcon(name, verdict && new vscode.ThemeColor(VERDICTS[verdict].color));
+}
+
+/** A side bar cuts off the end of a line, so a long title gives way to the first fact. The hover has all of it. */
+export function labelled(
+  title: string,
+  ...facts: Parameters<typeof dotted>
+): { label: string; description: string } {
+  const room = CHARACTERS_IN_A_LINE - (facts.find(Boolean) || "").length;
+  return { label: shortened(title, Math.max(room, SHORTEST_LABEL)), description: dotted(...facts) };
 }
 
 export function inventoryNodes(repositories: Repository[], byOwner: boolean): Node[] {
@@ -122,7 +150,7 @@ function problemNode(root: string, problem: Repository["problems"][number]): Nod
 function sectionNode(root: string, section: Section, rows: Map<string, Row>): Node {
   const rowsIn = (child: Section | string): Row[] =>
     typeof child === "string" ? [rows.get(child) ?? []].flat() : child.children.flatMap(rowsIn);
-  const amount = !["more", "branches"].includes(section.kind) && section.count.toLocaleString("en");
+  const amount = !["more", "branches"].includes(section.kind) && section.amount;
   return {
     root,
     section,
@@ -149,25 +177,25 @@ function sectionNode(root: string, section: Section, rows: Map<string, Row>): No
 }
 
 function rowNode(root: string, row: Row): Node {
-  const measures = dotted(size(row.size), age(row.touched));
-  // A side bar cuts off the end. What may go leads with its size, and what stays with the reason why.
-  const facts = row.verdict === "safe" ? [measures, row.reason] : [row.reason, measures];
-  const description = dotted(row.isChecking && "checking…", ...facts, row.name !== row.title && row.name);
+  const facts = [size(row.size), age(row.touched), row.name !== row.title && row.name];
+  const { label, description } = labelled(row.title, row.isChecking ? "checking…" : row.brief, ...facts);
+  const verdict = row.isChecking ? "being checked" : VERDICTS[row.verdict].words;
   return {
     root,
     row,
     id: JSON.stringify([root, "row", row.id]),
-    label: row.title,
+    label,
     description,
-    // Its columns are padded for a fixed-width font.
-    tooltip: row.tooltip.replace(/^([\w ]+:) +/gm, "$1 "),
-    iconPath: rowIcon(row.isChecking ? { kind: row.kind } : row),
-    resourceUri: row.verdict === "has-work" ? HOLDS_WORK : undefined,
-    accessibilityInformation: {
-      label: `${row.title}, ${row.isChecking ? "being checked" : VERDICTS[row.verdict].words}, ${row.kind}, ${description}`,
-    },
+    tooltip: new vscode.MarkdownString(row.markdown),
+    iconPath: row.isDeleted ? icon("circle-slash") : rowIcon(row.isChecking ? { kind: row.kind } : row),
+    resourceUri: row.verdict === "has-work" ? HOLDS_WORK : row.isDeleted ? DELETED : undefined,
+    accessibilityInformation: { label: `${row.title}, ${verdict}, ${row.kind}, ${description}` },
     contextValue: ["row", ...row.actions].join(" "),
     subjects: () => [{ root, row }],
-    command: { command: "worktidy.ui.show", title: "Show", arguments: [{ root, id: row.id }, true] },
+    command: {
+      command: SHOW_DETAILS,
+      title: "Show",
+      arguments: [{ root, id: row.id }, { keepsFocus: true }],
+    },
   };
 }

@@ -12,7 +12,7 @@ import {
 } from "vscode-languageclient/node";
 
 import { confirm } from "./confirm";
-import { showDetails } from "./details";
+import { showDetails } from "./navigation";
 import { offer } from "./offers";
 import { ProgressToasts } from "./progress";
 import { NoGit } from "./git";
@@ -22,7 +22,6 @@ import {
   type ConfirmParams,
   type InventoryParams,
   type LeaveParams,
-  type Loss,
   Method,
   RECORD_FILES,
   type Repository,
@@ -115,10 +114,12 @@ export class Session {
     return (await this.running()) ? vscode.commands.executeCommand<T | null>(command, argument) : null;
   }
 
-  async loss(root: string, id: string): Promise<Loss | null> {
-    const client = await this.running();
-    const asked = client?.sendRequest<Loss>(Method.loss, { root, id, compare: true });
-    return (await asked?.catch(tellUnlessTold)) ?? null;
+  /** For the custom requests. Nobody has told the user of a failure, so the caller must. */
+  async request<T>(method: string, params: object): Promise<T> {
+    const status = await this.settled();
+    if (status.state !== "ready") throw new Error(status.reason);
+    if (!this.client) throw new Error("No folder is open.");
+    return this.client.sendRequest<T>(method, params);
   }
 
   /** A dialog or a button may be older than the server. */
@@ -204,7 +205,8 @@ export class Session {
         middleware: {
           executeCommand: (command, args, next) => {
             const { root, item, open } = (args[0] ?? {}) as { root?: string; item?: string; open?: boolean };
-            if (command === Command.show && open && root && item) return showDetails({ root, id: item });
+            if (command === Command.show && open && root && item)
+              return showDetails({ root, id: item }, { withChanges: true });
             return Promise.resolve(next(command, args)).catch(tellUnlessTold);
           },
           handleWorkDoneProgress: (token, report, next) => {

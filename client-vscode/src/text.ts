@@ -35,6 +35,17 @@ export function dotted(...parts: (string | false | null | undefined)[]): string 
   return parts.filter(Boolean).join(" · ");
 }
 
+/** Cuts by whole characters, so that no emoji is split. */
+export function shortened(text: string, length: number): string {
+  const letters = Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
+  return letters.length <= length
+    ? text
+    : `${letters
+        .slice(0, length - 1)
+        .join("")
+        .trimEnd()}…`;
+}
+
 /** Pickers draw `$(name)` as an icon. A zero-width space stops that, whatever comes before the dollar. */
 export function withoutIcons(text: string): string {
   return text.replaceAll("$(", () => "$\u200b(");

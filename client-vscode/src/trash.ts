@@ -1,18 +1,43 @@
-// The nodes of the Trash view: operations, their items, and the items' files.
+// The nodes of the Trash view: cleanups, their items, and the items' files.
+import { randomUUID } from "node:crypto";
+import { rename, rm } from "node:fs/promises";
 import path from "node:path";
 import * as vscode from "vscode";
 
 import type { Documents } from "./documents";
-import { Command, type Operation, type Repository, type TrashRow } from "./protocol";
-import { byRepository, HOLDS_WORK, type Node, rowIcon } from "./rows";
+import {
+  Command,
+  Method,
+  type Operation,
+  type Repository,
+  type TrashedFile,
+  type TrashRow,
+  type UnreadableOperation,
+} from "./protocol";
+import { byRepository, HOLDS_WORK, labelled, type Node, rowIcon } from "./rows";
 import type { Session } from "./session";
-import { age, count, dotted, size } from "./text";
+import { age, count, dotted, size, withoutLinks } from "./text";
 
-type Address = { root: string; operation: string; item: string };
+type Item = Omit<TrashedFile, "file">;
 type KeptFile = { name: string; kind: string; size: number };
+type FileNode = Node & { file: TrashedFile; size: number };
 
-export const OPEN_FILE = "worktidy.ui.openTrashed";
 const { Collapsed, None } = vscode.TreeItemCollapsibleState;
+const STAGES: Record<TrashRow["stage"], string> = {
+  trashed: "",
+  packed: "",
+  archived: "archived",
+  saved: "saved files",
+};
+
+/** All that takes space in a repository's trash, whether or not it can be restored. */
+export function inTrash({ trash, remains, unreadableTrash }: Repository): { held: number | null }[] {
+  return [...trash, ...remains, ...unreadableTrash];
+}
+
+export function heldBy(repositories: Repository[]): string {
+  return size(repositories.flatMap(inTrash).reduce((sum, { held }) => sum + (held ?? 0), 0) || null);
+}
 
 export class Trash {
   /** By node. The view is redrawn far more often than an item changes. */
@@ -23,46 +48,69 @@ export class Trash {
     private readonly documents: Documents,
   ) {}
 
-  nodes(repositories: Repository[]): Node[] {
-    if (repositories.every(({ trash }) => trash.length === 0)) this.listings.clear();
-    return byRepository(
-      repositories,
-      ({ root, trash }) => trash.map((operation) => this.operationNode(root, operation)),
-      ({ trash }) => ({ description: count(trash.length, "cleanup") }),
+  register(): vscode.Disposable {
+    return vscode.Disposable.from(
+      vscode.commands.registerCommand("worktidy.ui.openTrashed", ({ file, size }: FileNode) =>
+        this.documents.openTrashed(file, size),
+      ),
+      vscode.commands.registerCommand("worktidy.ui.saveTrashed", ({ file }: FileNode) => this.saveAs(file)),
     );
   }
 
-  async open(address: Address, file: string): Promise<void> {
-    type Content = { encoding: string; content: string };
-    const got = await this.session.execute<Content>(Command.trashGet, { ...address, file });
-    if (!got) return;
-    const text =
-      got.encoding === "utf-8" ? got.content : "This file is binary. Restore its item to get it back.";
-    await vscode.window.showTextDocument(this.documents.shelf("trash")(file, text), { preserveFocus: true });
+  nodes(repositories: Repository[]): Node[] {
+    if (repositories.flatMap(inTrash).length === 0) this.listings.clear();
+    return byRepository(
+      repositories,
+      ({ root, trash, remains, unreadableTrash }) => [
+        ...unreadableTrash.map((each) => unreadableNode(root, each)),
+        ...[...trash, ...remains].map((operation) => this.operationNode(root, operation)),
+      ],
+      (repository) => ({
+        description: dotted(heldBy([repository]), count(inTrash(repository).length, "cleanup")),
+      }),
+    );
+  }
+
+  /** The server overwrites nothing, so a file that the user chose to replace goes only once the new one is whole. */
+  private async saveAs(file: TrashedFile): Promise<void> {
+    const name = path.posix.basename(file.file);
+    const folder = vscode.workspace.workspaceFolders?.[0]?.uri;
+    const target = await vscode.window.showSaveDialog({
+      defaultUri: folder && vscode.Uri.joinPath(folder, name),
+    });
+    if (!target) return;
+    const draft = path.join(path.dirname(target.fsPath), `.worktidy-${randomUUID()}`);
+    try {
+      if (target.scheme !== "file")
+        throw new Error("Choose a folder on the machine that has the repository.");
+      await this.session.request(Method.saveTrashed, { ...file, to: draft });
+      await rename(draft, target.fsPath);
+      void vscode.window.showInformationMessage(withoutLinks(`Saved ${target.fsPath}.`));
+    } catch (error) {
+      await rm(draft, { force: true }).catch(() => {});
+      void vscode.window.showErrorMessage(withoutLinks(`${name} was not saved. ${(error as Error).message}`));
+    }
   }
 
   private operationNode(root: string, operation: Operation): Node {
-    const { id, title, time, held, automatic, rows } = operation;
-    const withWork = rows.filter(({ work }) => work).length;
-    const facts = dotted(
-      withWork > 0 && `${withWork} with work`,
-      count(rows.length, "item"),
+    const { id, label, time, held, automatic, rows, markdown } = operation;
+    const isRestorable = rows.some(({ stage }) => stage !== "saved");
+    const facts = [
       size(held),
+      !isRestorable && STAGES.saved,
+      rows.length > 1 && count(rows.length, "item"),
       age(time),
-    );
+      automatic && "automatic",
+    ];
     return {
       root,
       operation,
       id: JSON.stringify([root, id]),
-      // An archive's own title has only the folders' names.
-      label: rows.every(({ stage }) => stage === "archived")
-        ? `Archive ${rows.map((row) => row.title).join(", ")}`
-        : title,
-      description: dotted(facts, automatic && "automatic"),
-      tooltip: `${title}\n${facts}\n${new Date(time).toLocaleString()}`,
-      iconPath: new vscode.ThemeIcon("history"),
-      resourceUri: withWork > 0 ? HOLDS_WORK : undefined,
-      contextValue: "operation",
+      ...labelled(label, ...facts),
+      tooltip: new vscode.MarkdownString(markdown),
+      iconPath: new vscode.ThemeIcon(rows.every(({ stage }) => stage === "archived") ? "archive" : "history"),
+      resourceUri: rows.some(({ work }) => work) ? HOLDS_WORK : undefined,
+      contextValue: isRestorable ? "operation restorable" : "operation",
       collapsibleState: Collapsed,
       children: () => rows.map((row) => this.itemNode(root, operation, row)),
     };
@@ -71,54 +119,73 @@ export class Trash {
   private itemNode(root: string, operation: Operation, trashed: TrashRow): Node {
     const { title, name, kind, work, stage } = trashed;
     const id = JSON.stringify([root, operation.id, operation.time, trashed.id, stage]);
-    const description = dotted(work && "holds work", stage !== "trashed" && stage, name);
     return {
       root,
       operation,
       trashed,
       id,
-      label: title,
-      description,
-      tooltip: [title, description, work].filter(Boolean).join("\n"),
+      ...labelled(title, size(trashed.size), STAGES[stage], work && "holds work", name),
+      tooltip: new vscode.MarkdownString(trashed.markdown),
       iconPath: rowIcon({ kind, verdict: work ? "has-work" : undefined }),
       resourceUri: work ? HOLDS_WORK : undefined,
-      contextValue: "trashed",
+      contextValue: stage === "saved" ? "" : "restorable",
       collapsibleState: trashed.hasFiles ? Collapsed : None,
       children: () => this.fileNodes(id, { root, operation: operation.id, item: trashed.id }),
     };
   }
 
   /** The work comes first, and all else folds away. */
-  private async fileNodes(id: string, address: Address): Promise<Node[]> {
-    const listing = this.listings.get(id) ?? this.list(address);
+  private async fileNodes(id: string, item: Item): Promise<Node[]> {
+    const listing = this.listings.get(id) ?? this.list(item);
     this.listings.set(id, listing);
     const files = await listing;
+    const nodes = (some: KeptFile[]) => some.map((file) => fileNode(item, file));
+    const work = files.filter(({ kind }) => kind === "work");
     const others = files.filter(({ kind }) => kind !== "work");
+    if (work.length === 0 || others.length === 0) return nodes(files);
     const folded: Node = {
-      root: address.root,
+      root: item.root,
       id: `${id} others`,
-      label: count(others.length, others.length < files.length ? "other file" : "file"),
+      label: count(others.length, "other file"),
       collapsibleState: Collapsed,
-      children: () => others.map((file) => fileNode(address, file)),
+      children: () => nodes(others),
     };
-    const work = files.filter(({ kind }) => kind === "work").map((file) => fileNode(address, file));
-    return others.length > 0 ? [...work, folded] : work;
+    return [...nodes(work), folded];
   }
 
-  private async list(address: Address): Promise<KeptFile[]> {
-    return (await this.session.execute<{ files: KeptFile[] }>(Command.trashShow, address))?.files ?? [];
+  private async list(item: Item): Promise<KeptFile[]> {
+    return (await this.session.execute<{ files: KeptFile[] }>(Command.trashShow, item))?.files ?? [];
   }
 }
 
-function fileNode(address: Address, file: KeptFile): Node {
-  const folder = path.posix.dirname(file.name);
+function unreadableNode(root: string, { id, path: file, message, held }: UnreadableOperation): Node {
   return {
-    root: address.root,
-    label: path.posix.basename(file.name),
-    description: dotted(folder !== "." && folder, size(file.size), file.kind),
-    tooltip: file.name,
-    iconPath: new vscode.ThemeIcon("file"),
-    resourceUri: file.kind === "work" ? HOLDS_WORK : undefined,
-    command: { command: OPEN_FILE, title: "Open", arguments: [address, file.name] },
+    root,
+    operation: { id },
+    label: "Unreadable cleanup",
+    description: dotted(size(held), "may hold work"),
+    tooltip: `${file}\n${message}`,
+    iconPath: new vscode.ThemeIcon("error", new vscode.ThemeColor("problemsErrorIcon.foreground")),
+    contextValue: "operation",
+  };
+}
+
+function fileNode(item: Item, { name, kind, size: bytes }: KeptFile): FileNode {
+  const folder = path.posix.dirname(name);
+  const subject = { file: { ...item, file: name }, size: bytes };
+  return {
+    ...subject,
+    root: item.root,
+    label: path.posix.basename(name),
+    description: dotted(size(bytes), folder !== "." && folder),
+    tooltip: name,
+    // With the name in its address, the file gets the icon of its type.
+    iconPath: vscode.ThemeIcon.File,
+    resourceUri: HOLDS_WORK.with({
+      path: `/${name}`,
+      ...(kind === "work" ? {} : { scheme: "worktidy-file" }),
+    }),
+    contextValue: "file",
+    command: { command: "worktidy.ui.openTrashed", title: "Open", arguments: [subject] },
   };
 }

@@ -3,10 +3,10 @@ import * as vscode from "vscode";
 
 import type { Documents } from "./documents";
 import { Method, type Repository } from "./protocol";
-import { inventoryNodes, type Node, workMarks } from "./rows";
+import { inventoryNodes, marks, type Node } from "./rows";
 import type { Session } from "./session";
-import { count, size } from "./text";
-import { OPEN_FILE, Trash } from "./trash";
+import { count } from "./text";
+import { heldBy, inTrash, Trash } from "./trash";
 
 const AGE_TICK_MS = 60_000;
 
@@ -38,22 +38,30 @@ export function registerViews(
     const { repositories, status } = session;
     const near = repositories.filter(({ isElsewhere }) => !isElsewhere);
     const cleanable = sum(near.map((repository) => repository.cleanable));
-    const toClean = `${count(cleanable, "item")} to clean`;
-    const held = sum(repositories.flatMap(({ trash }) => trash.map(({ held }) => held ?? 0)));
+    const withWork = sum(near.map((repository) => repository.withWork));
+    const counts = [
+      cleanable > 0 && `${cleanable.toLocaleString("en")} to clean`,
+      withWork > 0 && `${withWork.toLocaleString("en")} with work`,
+    ]
+      .filter(Boolean)
+      .join(", ");
 
-    inventory.badge = { value: cleanable, tooltip: cleanable > 0 ? toClean : "" };
+    inventory.badge = {
+      value: cleanable,
+      tooltip: cleanable > 0 ? `${count(cleanable, "item")} to clean` : "",
+    };
     inventory.description = toggles.everywhere ? "whole machine" : "";
-    trash.description = held > 0 ? size(held) : "";
-    statusBar.text = `$(trash) ${cleanable.toLocaleString("en")} to clean`;
-    statusBar.accessibilityInformation = { label: `Worktidy: ${toClean}` };
+    trash.description = heldBy(repositories);
+    statusBar.text = `$(trash) ${counts}`;
+    statusBar.accessibilityInformation = { label: `Worktidy: ${counts}` };
     statusBar.tooltip = near.map(({ name, summary }) => `${name}: ${summary}`).join("\n");
-    if (cleanable > 0) statusBar.show();
+    if (counts) statusBar.show();
     else statusBar.hide();
 
     const state = status.state === "ready" && repositories.length === 0 ? "noRepository" : status.state;
-    void vscode.commands.executeCommand("setContext", "worktidy.state", state);
-    for (const [name, isOn] of Object.entries(toggles)) {
-      void vscode.commands.executeCommand("setContext", `worktidy.${name}`, isOn);
+    const hasTrash = repositories.flatMap(inTrash).length > 0;
+    for (const [name, value] of Object.entries({ ...toggles, state, hasTrash })) {
+      void vscode.commands.executeCommand("setContext", `worktidy.${name}`, value);
     }
     redraw.fire();
   }
@@ -86,8 +94,8 @@ export function registerViews(
     toggle("groupByAction", "byOwner", false),
     toggle("showMachine", "everywhere", true),
     toggle("showWorkspace", "everywhere", false),
-    vscode.commands.registerCommand(OPEN_FILE, trashed.open.bind(trashed)),
-    vscode.window.registerFileDecorationProvider(workMarks),
+    trashed.register(),
+    vscode.window.registerFileDecorationProvider(marks),
     session.onDidChange(update),
     inventory.onDidChangeVisibility(onVisibility),
     trash.onDidChangeVisibility(onVisibility),

@@ -107,7 +107,18 @@ export async function layOut(target) {
     minify: true,
     metafile: true,
   });
-  writeFileSync(path.join(folder, "ThirdPartyNotices.txt"), notices(Object.keys(metafile.inputs)));
+  const webview = await bundle({
+    entryPoints: ["webview/page.ts", "webview/page.css"],
+    outdir: path.join(folder, "webview"),
+    platform: "browser",
+    format: "iife",
+    target: "chrome120",
+    loader: { ".ttf": "file" },
+    minify: true,
+    metafile: true,
+  });
+  const inputs = Object.keys({ ...metafile.inputs, ...webview.metafile.inputs });
+  writeFileSync(path.join(folder, "ThirdPartyNotices.txt"), notices(inputs));
 
   const copy = (from, to) =>
     cpSync(from, path.join(folder, to), {

@@ -180,8 +180,8 @@ class Editor:
         return self.inventories[-1]["repositories"] if self.inventories else []
 
     def row(self, name, kind="worktree"):
-        items = (item for each in self.repositories for group in each["groups"] for item in group["items"])
-        return next((item for item in items if (item["name"], item["kind"]) == (name, kind)), {})
+        rows = (row for each in self.repositories for row in each["rows"])
+        return next((row for row in rows if (row["name"], row["kind"]) == (name, kind)), {})
 
     def open(self, file, text=None):
         text = file.read_bytes().decode() if text is None else text

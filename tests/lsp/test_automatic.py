@@ -173,10 +173,10 @@ async def test_the_trash_expires_in_the_background_but_work_does_not(repo, phase
     user = await editor(repo, custom=True, settings={"trashDays": 0})
 
     def trashed():
-        return {item["name"] for operation in user.repositories[0]["trash"] for item in operation["items"]}
+        return {row["title"] for operation in user.repositories[0]["trash"] for row in operation["rows"]}
 
-    await until(lambda: "login" not in trashed())
-    assert "search" in trashed()
+    await until(lambda: "Add login" not in trashed())
+    assert "Add search" in trashed()
     assert (user.messages, user.offers) == ([], [])
 
 

@@ -59,16 +59,20 @@ async def test_a_running_server_sends_what_is_documented(repo, phase, editor):
     user = await editor(repo, custom=True)
     await user.run("cleanup")
     [repository] = await until(lambda: user.repositories)
-    [group], [operation] = repository["groups"], repository["trash"]
+    [listed], [operation] = repository["phases"], repository["trash"]
     documented = interfaces(CLIENT)
 
     assert set(user.initialized.capabilities.execute_command_provider.commands) == set(COMMANDS)
     assert set(user.questions[0]) == set(documented["ConfirmParams"])
     assert set(user.inventories[-1]) == set(documented["InventoryParams"])
     assert set(repository) == set(documented["Repository"])
-    assert set(group) == set(documented["Group"])
+    assert set(listed) == set(documented["Phase"])
     assert set(repository["rows"][0]) == set(documented["Row"])
     assert set(repository["byAction"][0]) == set(documented["Section"])
     assert set(operation["rows"][0]) == set(documented["TrashRow"])
     assert set(operation) == set(documented["Operation"])
-    assert set(group["items"][0]) >= set(documented["Item"])
+    page = await user.request("worktidy/details", {"id": repository["rows"][0]["id"]})
+    assert set(page) == set(documented["Details"])
+    assert set(page["sections"][0]) == set(documented["PageSection"])
+    assert set(page["sections"][0]["entries"][0]) == set(documented["Entry"])
+    assert set(page["changes"][0]) == set(documented["Change"])

@@ -179,7 +179,7 @@ async def test_warnings_follow_unsaved_edits(repo, phase, editor):
     user.type(file, "\n\r\n\r")
     await until(lambda: rows() == [first + 3, second + 3])
     assert any("login" in title for title in await user.fixes(file, first + 3))
-    assert "Worktree login" in await user.hover(file, first + 3)
+    assert "Worktree `login`" in await user.hover(file, first + 3)
 
     user.type(file, "", (first + 3, 0), (second + 3, 0))
     await until(lambda: rows() == [first + 3])

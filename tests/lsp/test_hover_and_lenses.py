@@ -22,14 +22,11 @@ async def test_a_hover_tells_all_about_a_claim(repo, editor):
 
     text = await until(measured)
 
-    worktree, branch = text.split("\n\n")
-    facts = dict(re.findall(r"^([A-Z][a-z ]+): +(.+)$", worktree, re.MULTILINE))
-    assert facts["Owner"] == "gsd-ralph, phase 3"
-    assert facts["Branch"] == "phase-3/login"
-    assert facts["Size"] == "2.0 MB"
-    assert "notes.md" in facts["Would lose"]
-    assert "Touched" in facts
-    assert f"into main at {commit[:7]}" in branch
+    names, verdict, reasons, facts = text.split("\n\n")
+    assert names == "**Add login**  \nWorktree `login` on branch `phase-3/login`"
+    assert (verdict, "notes.md" in reasons) == ("**Holds work**", True)
+    assert re.fullmatch(r"gsd-ralph, phase 3 · .*touched .* · 2\.0 MB  \n`.*login`", facts)
+    assert re.search(f"into main a[st] {commit[:7]}", text)
     assert await user.hover(repo.registry_file, 0) == ""
 
 
@@ -43,8 +40,7 @@ async def test_names_never_become_links(repo, editor):
     fixes = await user.fixes(repo.registry_file, row)
     await user.take(next(iter(fixes.values())))
 
-    assert re.fullmatch(r"````text\n.*\n````", text, re.DOTALL)
-    assert name in text
+    assert f"Worktree ```` {name} ````" in text
     assert not any("$(" in title for title in fixes)
     for said in (user.questions[0].message, user.messages[0]):
         assert "command:quit" in said
@@ -58,7 +54,7 @@ async def test_a_client_without_markdown_gets_plain_text(repo, phase, editor):
 
     text = await user.hover(repo.registry_file, user.warns_of("login")[0].range.start.line)
 
-    assert text.startswith("Worktree login: safe to remove\n")
+    assert text.startswith("Add login\nWorktree login on branch phase-3/login\n\nSafe to remove\n")
 
 
 async def test_each_phase_has_a_lens_that_cleans_it_up(repo, phase, editor):
@@ -71,7 +67,7 @@ async def test_each_phase_has_a_lens_that_cleans_it_up(repo, phase, editor):
     assert three.command.title.startswith("Clean up phase 3 (")
     assert four.command.title == "Clean up phase 4 (1 active)"
     assert four.range.start.line == line_of(repo.registry_file, '"4"')
-    assert "Worktree going: active" in await user.hover(repo.registry_file, four.range.start.line)
+    assert "`going`\n\n**Active**" in await user.hover(repo.registry_file, four.range.start.line)
     await until(lambda: user.lens_refreshes == 1)
     await user.take(three)
     assert (phase[0].path.exists(), going.path.exists()) == (False, True)

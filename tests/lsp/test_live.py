@@ -29,11 +29,11 @@ async def test_the_poll_alone_sees_every_kind_of_change(repo, editor):
     tree.write("notes.md")
     await until(lambda: user.warns_of("notes.md"))
     shutil.rmtree(tree.path)
-    await until(lambda: user.row("login")["gone"])
+    await until(lambda: user.row("login")["isDeleted"])
 
     planned = repo.worktree("search")
     plan = records.plan(repo, "in_progress", "search", planned)
-    await until(lambda: (user.row("search").get("owner") or {}).get("harness") == "claude-pilot")
+    await until(lambda: "claude-pilot" in [each["label"] for each in user.repositories[0]["byOwner"]])
     done = records.plan(repo, "done", "search", planned)
     plan.unlink()
     await until(lambda: user.diagnostics(done))
@@ -82,9 +82,10 @@ async def test_an_idle_server_runs_no_git_and_says_nothing(repo, phase, editor, 
 
     async def pass_two_polls():
         """A changed setting shows up at a poll and needs no git, so it marks the polls as they pass."""
-        for protected, verdict in [("phase-3/login", "protected"), ("nothing", "safe")]:
+        for protected, verdict in [("phase-3/login", "protected"), ("nothing", None)]:
             fs.write_atomically(repo.path / ".worktidy.toml", f'protect = ["{protected}"]'.encode())
-            await until(lambda verdict=verdict: user.row("phase-3/login", "branch")["verdict"] == verdict)
+            # A branch has a row of its own only while its worktree may go without it.
+            await until(lambda verdict=verdict: user.row("phase-3/login", "branch").get("verdict") == verdict)
 
     await pass_two_polls()
     calls = git_spy.calls
@@ -139,7 +140,7 @@ async def test_hovers_fixes_and_lenses_do_not_wait_for_git(repo, phase, editor, 
     user.open(repo.registry_file)
     user.type(repo.registry_file, "\n")
 
-    assert "Worktree login" in await user.hover(repo.registry_file, row + 1)
+    assert "Worktree `login`" in await user.hover(repo.registry_file, row + 1)
     assert "Clean up phase 3" in await user.fixes(repo.registry_file, row + 1)
     assert len(await user.lenses(repo.registry_file)) == 1
     assert not running.done()

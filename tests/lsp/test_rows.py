@@ -1,10 +1,12 @@
 """The rows of a view, and what can be done with any selection of them."""
 
+import json
 import shutil
 
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from lsp import records
 from lsp.client import line_of, until
 from support import apps, pilot
 from support.repo import Repo, days_ago
@@ -29,6 +31,10 @@ def outline(repository, key="byAction"):
     return {section["label"]: list(map(of, section["children"])) for section in repository[key]}
 
 
+def flat(section):
+    return [i for child in section["children"] for i in ([child] if isinstance(child, str) else flat(child))]
+
+
 def session(repo, name, title, **options):
     at = repo.path / ".claude/worktrees" / name
     tree = repo.worktree(name, f"worktree-{name}", at=at, env=days_ago(9), **options)
@@ -46,21 +52,35 @@ async def test_rows_are_grouped_by_what_to_do_and_by_owner(repo, phase, editor):
 
     groups = outline(shop)
     assert list(groups) == ["Ready to remove", "Needs a look", "Still in use"]
-    assert groups["Needs a look"] == [{"phase 3": ["Add login", "Add search"]}]
+    assert groups["Needs a look"] == ["Add search"]
     assert [next(iter(each)) if isinstance(each, dict) else each for each in groups["Ready to remove"]] == [
-        "Add done",
+        "done",  # made by hand, so it goes by its branch
+        "Add login",
         "4 branches",
     ]
-    assert [(s["count"], s["action"]) for s in shop["byAction"]] == [
-        (5, "cleanup"),
-        (2, "archive"),
-        (1, "refresh"),
+    assert [(s["count"], s["amount"], s["tally"], s["action"]) for s in shop["byAction"]] == [
+        (6, "6 items", "6 safe to remove", "cleanup"),
+        (1, "1 worktree", "1 holds work", "archive"),
+        (1, "1 worktree", "1 active", "refresh"),
     ]
+    assert outline(shop, "byOwner")["gsd-ralph"] == [{"phase 3": ["Add login", "Add search"]}]
     assert list(outline(shop, "byOwner")) == ["gsd-ralph", "No owner"]
-    assert (shop["cleanable"], shop["summary"]) == (7, "6 safe to remove, 1 holds work")
+    assert (shop["cleanable"], shop["withWork"], shop["summary"]) == (6, 1, "6 safe to remove, 1 holds work")
     user.open(repo.registry_file)
     [lens] = await user.lenses(repo.registry_file)
-    assert shop["groups"][0]["description"] == "1 safe to remove, 1 holds work" in lens.command.title
+    assert shop["phases"][0]["tally"] == "1 safe to remove, 1 holds work" in lens.command.title
+
+
+async def test_each_heading_is_true_of_its_rows(repo, editor):
+    records.orc_worktree(repo, "TASK-001", "failed")
+    records.ralph_cycle(repo, complete=True)
+    repo.worktree("release", merged="squash")
+    user = await editor(repo, custom=True, settings={"protect": ["release"]})
+    [shop] = user.repositories
+
+    briefs = {row["id"]: row["brief"] for row in shop["rows"]}
+    listed = {each["label"]: {briefs[child] for child in flat(each)} for each in shop["byAction"]}
+    assert listed == {"Needs a look": {"failed"}, "State files": {"finished"}, "Protected": {"protected"}}
 
 
 async def test_each_row_goes_on_the_terms_that_the_user_saw(repo, editor):
@@ -113,7 +133,7 @@ async def test_force_on_one_row_takes_no_branch_that_was_not_chosen(repo, editor
     user = await editor(repo, custom=True)
     [worktree] = [row for row in user.repositories[0]["rows"] if row["name"] == "trial"]
     # As it is given while the branch has a row of its own.
-    ticket = worktree["ticket"].replace(f', "{user.row("staging", "branch")["id"]}"', "")
+    ticket = json.dumps(json.loads(worktree["ticket"])[:3])
 
     await user.run("rows.remove", rows=[*tickets(user, "dirty"), ticket])
 

@@ -18,16 +18,20 @@ async def test_the_inventory_groups_items_by_unit_with_their_actions(repo, phase
     [shop] = user.repositories
 
     assert (shop["root"], shop["name"]) == (str(repo.path), "shop")
-    assert [(group["label"], group["phase"], group["actions"]) for group in shop["groups"]] == [
-        ("phase 3", "3", ["cleanup"]),
-        ("the Ralph cycle", None, ["cleanupState"]),
-        ("phase 1", "1", []),
-        ("No owner", None, []),
+    assert [(each["label"], each["phase"], each["names"]) for each in shop["phases"]] == [
+        ("phase 3", "3", ["login", "search"]),
+        ("phase 1", "1", ["going"]),
     ]
-    assert user.row("login")["actions"] == ["remove", "open"]
-    assert user.row("search")["actions"] == ["forceRemove", "open", "diff", "close"]
+    assert [(each["label"], each["action"]) for each in shop["byOwner"]] == [
+        ("gsd-ralph", "cleanup"),
+        ("ralph", "cleanupState"),
+        ("No owner", "refresh"),
+    ]
+    assert user.row("login")["actions"] == ["remove", "archive", "open"]
+    assert user.row("search")["actions"] == ["archive", "forceRemove", "open"]
+    assert user.row("going")["actions"] == ["archive", "forceRemove", "open", "close"]
     assert "notes.md" in user.row("search")["reason"]
-    assert "Would lose: 1 untracked file: notes.md" in user.row("search")["tooltip"]
+    assert "- 1 untracked file: notes.md" in user.row("search")["tooltip"]
 
 
 async def test_a_tidy_repository_shows_nothing(repo, editor):
@@ -36,7 +40,7 @@ async def test_a_tidy_repository_shows_nothing(repo, editor):
     [inventory] = user.inventories
     [shop] = inventory["repositories"]
 
-    assert (shop["cleanable"], shop["groups"], shop["trash"], shop["problems"]) == (0, [], [], [])
+    assert (shop["cleanable"], shop["rows"], shop["trash"], shop["problems"]) == (0, [], [], [])
     assert (user.client.diagnostics, user.messages, user.offers) == ({}, [], [])
 
 

@@ -33,7 +33,7 @@ async def test_the_keys_ask_once_and_a_later_command_goes_by_the_answer(repo, sh
     await user.run("refresh", fetch=True, pullRequests=True)
 
     row = user.row("vat")
-    assert (row["verdict"], row["pull_request"]["number"]) == ("safe", 1)
+    assert (row["verdict"], "#1" in row["tooltip"]) == ("safe", True)
     assert shop.git("rev-parse", "origin/main") == newest
     assert names(await user.run("cleanup", unowned=True)) == ["branch vat", "worktree vat"]
     assert len(github.requests) == 1

@@ -54,9 +54,9 @@ class User:
 def _tree(node, rows, indent):
     if isinstance(node, str):
         row = rows[node]
-        yield f"{indent}{row['title']} | {row['name']} | {row['reason']} {row['actions']}"
+        yield f"{indent}{row['title']} | {row['name']} | {row['brief']} | {row['reason']} {row['actions']}"
         return
-    yield f"{indent}{node['label']} ({node['count']}): {node['tally']} [{node['action']}]"
+    yield f"{indent}{node['label']} ({node['amount']}): {node['tally']} [{node['action']}]"
     for child in node["children"]:
         yield from _tree(child, rows, indent + "  ")
 

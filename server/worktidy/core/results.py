@@ -142,9 +142,18 @@ class PastOperation(Value):
     agent: str | None = None
 
 
+class UnreadableOperation(Value):
+    """An operation whose journal is damaged or missing, and whose files are still in the trash."""
+
+    id: str
+    problem: Problem
+    held: int | None
+
+
 class TrashListing(Result):
     operations: tuple[PastOperation, ...]
     problems: tuple[Problem, ...] = ()
+    unreadable: tuple[UnreadableOperation, ...] = ()  # each is among the problems too
 
 
 class KeptFile(Value):

@@ -13,6 +13,8 @@ class Method(StrEnum):
     UNSAVED = "worktidy/unsaved"
     TERMINALS = "worktidy/terminals"
     LEAVE = "worktidy/leave"
+    DETAILS = "worktidy/details"
+    SAVE_TRASHED = "worktidy/saveTrashed"
     LOSS = "worktidy/loss"
     LOG_FILE = "worktidy/logFile"
 

@@ -16,6 +16,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from worktidy.app import editor_windows
+from worktidy.app.commands.browse_trash import GetTrashed
 from worktidy.app.online import Online
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
@@ -24,7 +25,7 @@ from worktidy.lsp import log
 from worktidy.lsp.client import editor, uris
 from worktidy.lsp.commands import arguments, definitions, online, routing
 from worktidy.lsp.connection import Server
-from worktidy.lsp.features import fixes, hover, losses
+from worktidy.lsp.features import fixes, hover, losses, page, trash_view
 from worktidy.lsp.features.diagnostics import line_range
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.session import Session
@@ -187,8 +188,7 @@ async def _hover(session: Session, params: types.HoverParams) -> types.Hover | N
     for shown in await _pages_of(session, params.text_document):
         if items := hover.items_at(shown.page, row, shown.inventory):
             await shown.live.sizes.measure(items[: hover.ITEMS_SHOWN], _SECONDS_FOR_SIZES)
-            text = hover.text(items, shown.inventory, shown.live.sizes)
-            contents = hover.contents(text, server.client_capabilities)
+            contents = hover.contents(items, shown.inventory, shown.live.sizes, server.client_capabilities)
             return types.Hover(contents, line_range(shown.page, row + 1, server.workspace.position_codec))
     return None
 
@@ -251,11 +251,31 @@ async def _refresh(
     await session.publisher.flush()
 
 
+@_handles(Method.DETAILS)
+async def _details(session: Session, params: object) -> Json | None:
+    async def answer(*, id: str, root: str | None = None) -> Json | None:
+        return await page.details_of(await session.workspace.find(root), id)
+
+    with _refusing_on_failure():
+        return await answer(**arguments.checked(Method.DETAILS, params, answer))
+
+
+@_handles(Method.SAVE_TRASHED)
+async def _save_trashed(session: Session, params: object) -> None:
+    async def answer(*, operation: str, item: str, file: str, to: str, root: str | None = None) -> None:
+        live = await session.workspace.find(root)
+        request = GetTrashed(item, file, live.project.root, operation)
+        await live.call(trash_view.save_file, live.project, request, Path(to))
+
+    with _refusing_on_failure():
+        await answer(**arguments.checked(Method.SAVE_TRASHED, params, answer))
+
+
 @_handles(Method.LOSS)
 async def _loss(session: Session, params: object) -> Json:
     async def answer(*, id: str, root: str | None = None, compare: bool = False) -> Json:
         live = await session.workspace.find(root)
-        return await live.call(losses.of, live.project, id, compare)
+        return await live.call(losses.of, live.project, id, compare=compare)
 
     with _refusing_on_failure(session):
         return await answer(**arguments.checked(Method.LOSS, params, answer))
@@ -267,16 +287,16 @@ def _log_file(session: Session, params: object) -> Json:
 
 
 @contextlib.contextmanager
-def _refusing_on_failure(session: Session) -> Iterator[None]:
-    """Tell the user of a failure, and turn it into the request's error."""
+def _refusing_on_failure(session: Session | None = None) -> Iterator[None]:
+    """Turn a failure into the request's error. With a session, also tell the user of it."""
     try:
         yield
     except (WorktidyError, OSError) as error:
-        raise _refusal(session.runner.fail(error)) from None
+        raise _refusal(session.runner.fail(error) if session else error) from None
 
 
-def _refusal(error: WorktidyError) -> JsonRpcException:
-    message = phrases.plain(wording.sentence(str(error)))
+def _refusal(error: WorktidyError | OSError) -> JsonRpcException:
+    message = phrases.plain(wording.sentence(wording.cause(error)))
     if isinstance(error, BadRequest):
         return JsonRpcInvalidParams(message)
     return JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value)

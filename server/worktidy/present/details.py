@@ -84,14 +84,19 @@ def _sections(shown: Details, *sections: Callable[[Details], Iterator[Line]]) ->
             yield from members
 
 
-def _facts(shown: Details) -> Iterator[Line]:
-    item, row = shown.item, Row(shown.item, shown.branch)
-    owners = "; ".join(map(_owner, shown.units))
+class Fact(NamedTuple):
+    name: str
+    text: str
+    is_prose: bool = False
+
+
+def facts(shown: Details) -> list[Fact]:
+    """List whose the item is, where it lies, and what is known of it elsewhere."""
+    item = shown.item
+    owners = "; ".join(map(owner, shown.units))
     remarks = phrases.clauses(remark for remark in shown.remarks if remark.code not in _ABOUT_PUSHING)
     request = item.pull_request
-    facts = (
-        ("verdict", phrases.VERDICTS[row.verdict], True),
-        ("item", phrases.named(item), False),
+    known = (
         ("owner", owners or "none", True),
         ("path", item.path and str(item.path), False),
         ("branch", item.kind is Kind.WORKTREE and (item.branch or "none: its HEAD is detached"), False),
@@ -102,10 +107,16 @@ def _facts(shown: Details) -> Iterator[Line]:
         ("", request and request.url, False),
         ("note", remarks, True),
     )
-    yield from (Line(text, f"  {name:<9}", Tone.FAINT, is_prose) for name, text, is_prose in facts if text)
+    return [Fact(name, text, is_prose) for name, text, is_prose in known if text]
 
 
-def _owner(unit: Unit) -> str:
+def _facts(shown: Details) -> Iterator[Line]:
+    verdict = Fact("verdict", phrases.VERDICTS[Row(shown.item, shown.branch).verdict], is_prose=True)
+    for fact in (verdict, Fact("item", phrases.named(shown.item)), *facts(shown)):
+        yield Line(fact.text, f"  {fact.name:<9}", Tone.FAINT, fact.is_prose)
+
+
+def owner(unit: Unit) -> str:
     names_its_tool = unit.label.lower().replace(" ", "").startswith(unit.owner.tool.replace("-", ""))
     return unit.label if names_its_tool else f"{unit.owner.tool}, {unit.label}"
 
@@ -182,11 +193,11 @@ def _diffstat(shown: Details) -> Iterator[Line]:
         return
     added, removed = sum(f.added or 0 for f in shown.diffstat), sum(f.removed or 0 for f in shown.diffstat)
     yield _heading(f"Committed: {wording.count(len(shown.diffstat), 'file')}, +{added:,} -{removed:,}")
-    width = max(len(_amount(file)) for file in shown.diffstat)
-    yield from (Line(f.name, f"  {_amount(f):<{width}}  ", Tone.FAINT) for f in shown.diffstat)
+    width = max(len(lines_changed(file)) for file in shown.diffstat)
+    yield from (Line(f.name, f"  {lines_changed(f):<{width}}  ", Tone.FAINT) for f in shown.diffstat)
 
 
-def _amount(file: FileStat) -> str:
+def lines_changed(file: FileStat) -> str:
     return "binary" if file.added is None else f"+{file.added} -{file.removed}"
 
 

@@ -9,7 +9,14 @@ from worktidy.app.flow import Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import FileKind
-from worktidy.core.results import FileContent, PastOperation, TrashContents, TrashedItem, TrashListing
+from worktidy.core.results import (
+    FileContent,
+    PastOperation,
+    TrashContents,
+    TrashedItem,
+    TrashListing,
+    UnreadableOperation,
+)
 from worktidy.core.settings import Settings
 from worktidy.system.files import disk_space
 from worktidy.trash import lookup
@@ -44,8 +51,15 @@ class ListTrash(Request):
             listed.append(
                 PastOperation(each.id, each.title, each.time, each.automatic, held, tuple(items), each.agent)
             )
-        explained = {problem.path: problem for problem in (*problems, *damage.problems(store))}
-        return TrashListing(tuple(listed), tuple(explained.values()))
+        found = tuple(damage.problems(store))
+        unreadable = (
+            UnreadableOperation(
+                each.id, each.problem, disk_space.taken_by(each.paths) if self.sizes else None
+            )
+            for each in (damage.find(store) if found else ())
+        )
+        explained = {problem.path: problem for problem in (*problems, *found)}
+        return TrashListing(tuple(listed), tuple(explained.values()), tuple(unreadable))
 
 
 class ShowTrashed(Request):

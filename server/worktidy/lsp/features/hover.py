@@ -1,24 +1,25 @@
-"""What a hover, or a tooltip in the view, says about a claim."""
+"""The hover of a row in the view, and of a line that claims a worktree or a branch."""
 
-import re
 import time
 from collections.abc import Sequence
 
 from lsprotocol import types
 
-from worktidy.core import wording
-from worktidy.core.model import Item, Kind, Unit, Verdict
+from worktidy.core import rows, wording
+from worktidy.core.model import Item, Kind, Owner, Unit
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
+from worktidy.core.rows import Row
+from worktidy.lsp.features.markup import Markdown, PlainText
 from worktidy.lsp.workspace.sizes import Sizes
 from worktidy.lsp.workspace.snapshot import Page
-from worktidy.present import phrases
+from worktidy.present import details, phrases
 
 ITEMS_SHOWN = 8
 
 
 def items_at(page: Page, row: int, inventory: Inventory) -> list[Item]:
-    """The items claimed on this line, with their branches; on a unit's line, all of its items."""
+    """Return the items claimed on this line, with their branches; on a unit's line, all of its items."""
     ids = {item.id for item in page.items if item.anchor and page.row(item.anchor.line) == row}
     ids |= {i.id for each in page.findings if page.row(each.anchor.line) == row for i in each.items}
     owners = {unit.owner for unit in page.units if unit.anchor and page.row(unit.anchor.line) == row}
@@ -29,53 +30,59 @@ def items_at(page: Page, row: int, inventory: Inventory) -> list[Item]:
     return sorted(items, key=phrases.beside_its_branch)
 
 
-def text(items: Sequence[Item], inventory: Inventory, sizes: Sizes) -> str:
-    units = {unit.owner: unit for unit in inventory.units}
-    parts = []
-    for item in items[:ITEMS_SHOWN]:
-        known = sizes.of(item)
-        size = (
-            wording.size(known)
-            if known is not None
-            else "being measured"
-            if sizes.is_measuring(item)
-            else None
-        )
-        parts.append(describe(item, units.get(item.owner) if item.owner else None, size))
+def contents(
+    items: Sequence[Item], inventory: Inventory, sizes: Sizes, client: types.ClientCapabilities
+) -> types.MarkupContent:
+    """Describe these items, in Markdown unless the client has none."""
+    wishes = client.text_document and client.text_document.hover and client.text_document.hover.content_format
+    is_plain = wishes and types.MarkupKind.Markdown not in wishes
+    markup = PlainText() if is_plain else Markdown()
+    units: dict[Owner | None, Unit] = {unit.owner: unit for unit in inventory.units}
+    parts = [
+        describe(row, units.get(row.lead.owner), _size(row.lead, sizes), markup)
+        for row in rows.from_items(items[:ITEMS_SHOWN])
+    ]
     if len(items) > ITEMS_SHOWN:
         parts.append(f"and {len(items) - ITEMS_SHOWN:,} more")
-    return "\n\n".join(parts)
+    kind = types.MarkupKind.PlainText if is_plain else types.MarkupKind.Markdown
+    return types.MarkupContent(kind, "\n\n---\n\n".join(parts))
 
 
-def contents(plain: str, client: types.ClientCapabilities) -> types.MarkupContent:
-    wishes = client.text_document and client.text_document.hover and client.text_document.hover.content_format
-    if wishes and types.MarkupKind.Markdown not in wishes:
-        return types.MarkupContent(types.MarkupKind.PlainText, plain)
-    # Inside a fence nothing becomes a link, not even a bare address.
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", plain))])
-    return types.MarkupContent(types.MarkupKind.Markdown, f"{fence}text\n{plain}\n{fence}")
-
-
-def describe(item: Item, unit: Unit | None, size: str | None) -> str:
-    merged = item.merged
-    rows = {
-        "Title": item.title,
-        "Why": phrases.clauses(
-            reason for reason in item.reasons if reason not in item.work and reason.code != Why.MERGED
+def describe(row: Row, unit: Unit | None, size: str | None, markup: PlainText) -> str:
+    """Say what a row is, its verdict with the reasons, and then whose it is and where."""
+    lead = row.lead
+    reasons = dict.fromkeys((*row.reasons, *row.work))
+    merged = None if any(reason.code is Why.MERGED for reason in reasons) else lead.merged
+    facts = (
+        unit and details.owner(unit),
+        merged and f"merged into {merged.target} at {merged.commit[:7]}",
+        lead.touched and f"touched {_ago(lead.touched)}",
+        size,
+    )
+    return markup.paragraphs(
+        markup.lines(markup.strong(row.title) if row.title != lead.name else None, _names(row, markup)),
+        markup.strong(wording.capitalize(phrases.VERDICTS[row.verdict])),
+        markup.bullets(reason.message for reason in reasons),
+        markup.lines(
+            markup.text(" · ".join(fact for fact in facts if fact)),
+            markup.code(str(lead.path)) if lead.path else None,
         ),
-        "Owner": f"{item.owner.tool}, {unit.label if unit else item.owner.unit}" if item.owner else "none",
-        "Path": item.path,
-        "Branch": item.branch if item.kind is not Kind.BRANCH else None,
-        "Merged": f"into {merged.target} at {merged.commit[:7]}" if merged else None,
-        "Touched": _ago(item.touched) if item.touched else None,
-        "Size": size,
-        "Would lose": phrases.clauses(item.work) or "nothing",
-    }
-    if item.verdict is Verdict.PROTECTED and not item.work:
-        del rows["Would lose"]  # its contents may not have been read
-    title = f"{wording.capitalize(phrases.named(item))}: {phrases.VERDICTS[item.verdict]}"
-    lines = [title, *(f"{label + ':':<12}{value}" for label, value in rows.items() if value)]
-    return "\n".join(map(wording.printable, lines))
+    )
+
+
+def _names(row: Row, markup: PlainText) -> str:
+    lead = row.lead
+    if lead.kind is Kind.STATE:
+        return markup.text(lead.name)
+    noun = f"Deleted {lead.kind}" if lead.gone else wording.capitalize(lead.kind)
+    branch = f" on branch {markup.code(lead.branch)}" if lead.branch and lead.kind is Kind.WORKTREE else ""
+    return f"{noun} {markup.code(lead.name)}{branch}"
+
+
+def _size(item: Item, sizes: Sizes) -> str | None:
+    if (known := sizes.of(item)) is not None:
+        return wording.size(known)
+    return "being measured" if sizes.is_measuring(item) else None
 
 
 def _ago(moment: float) -> str:

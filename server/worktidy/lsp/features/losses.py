@@ -8,16 +8,24 @@ from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Json
+from worktidy.core.results import Details
 from worktidy.lsp.commands import messages
 
 
-def of(project: Project, identity: str, compare: bool) -> Json:
+def of(project: Project, identity: str, *, compare: bool) -> Json:
     if not compare:
         return {"text": diffs.loss_text(project, identity)}
-    shown = ShowItem(identity, project.root).begin(project)
+    shown, changes = with_changes(project, ShowItem(identity, project.root).begin(project))
+    return {"text": messages.report_of(shown), "changes": list(map(change_json, changes))}
+
+
+def with_changes(project: Project, shown: Details) -> tuple[Details, list[diffs.FileChange]]:
+    """Read an item's changes. If that fails, the details that are returned say so."""
     try:
-        pairs = diffs.file_changes(project, shown)
+        return shown, diffs.file_changes(project, shown)
     except WorktidyError as error:
-        pairs, shown = [], replace(shown, gaps=(*shown.gaps, f"its changes could not be read: {error}"))
-    changes = [each._asdict() | {"name": wording.printable(each.name)} for each in pairs]
-    return {"text": messages.report_of(shown), "changes": changes}
+        return replace(shown, gaps=(*shown.gaps, f"its changes could not be read: {error}")), []
+
+
+def change_json(change: diffs.FileChange) -> Json:
+    return change._asdict() | {"name": wording.printable(change.name)}

@@ -10,7 +10,7 @@ from worktidy.app.commands.browse_trash import ListTrash
 from worktidy.app.project import Project
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Item, Kind
-from worktidy.core.results import PastOperation
+from worktidy.core.results import TrashListing
 from worktidy.core.value import Value
 from worktidy.lsp.tasks import Tasks
 from worktidy.lsp.workspace.snapshot import Snapshot
@@ -33,7 +33,7 @@ class _Measure(Value):
 
 class Sizes:
     def __init__(self, project: Project, tasks: Tasks, on_change: Callable[[], None]) -> None:
-        self.held: dict[str, int | None] = {}  # the bytes in the trash, by operation
+        self.trash = TrashListing(())  # with sizes
         self._project = project
         self._tasks = tasks
         self._on_change = on_change
@@ -41,7 +41,7 @@ class Sizes:
         self._snapshot: Snapshot | None = None
         self._measures: dict[str, _Measure] = {}
         self._measuring: dict[str, asyncio.Task[None]] = {}
-        self._measured_operations: Sequence[PastOperation] = ()
+        self._measured_trash = self.trash  # the listing, without sizes, that was last measured
         self._task: asyncio.Task[None] | None = None
 
     def of(self, item: Item) -> int | None:
@@ -63,7 +63,7 @@ class Sizes:
         self.want(wanted=self._wanted)
 
     def forget(self) -> None:
-        self._measures, self._measured_operations = {}, ()
+        self._measures, self._measured_trash = {}, TrashListing(())
 
     async def measure(self, items: Sequence[Item], seconds: float | None = None) -> None:
         """Measure the items whose size is unknown or outdated. After `seconds`, that goes on unawaited."""
@@ -100,11 +100,8 @@ class Sizes:
                 if time.monotonic() - shown > _SECONDS_BETWEEN_UPDATES:
                     shown = time.monotonic()
                     self._on_change()
-            if self._wanted and snapshot.operations != self._measured_operations:
-                self._measured_operations = snapshot.operations
-                self.held = await asyncio.to_thread(self._measure_trash)
+            if self._wanted and snapshot.trash != self._measured_trash:
+                self._measured_trash = snapshot.trash
+                self.trash = await asyncio.to_thread(ListTrash(sizes=True).begin, self._project)
             self._on_change()
             done = snapshot
-
-    def _measure_trash(self) -> dict[str, int | None]:
-        return {each.id: each.held for each in ListTrash(sizes=True).begin(self._project).operations}

@@ -12,7 +12,7 @@ from worktidy.app.commands.browse_trash import ListTrash
 from worktidy.app.project import Project
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Anchor, Item, Kind, Problem, Records, Unit
-from worktidy.core.results import Inventory, PastOperation
+from worktidy.core.results import Inventory, TrashListing
 from worktidy.core.value import Value
 from worktidy.lsp.workspace.findings import Finding, findings_in
 from worktidy.system.files import textfile
@@ -36,7 +36,7 @@ class Snapshot(Value):
     inventory: Inventory
     findings: tuple[Finding, ...] = ()
     pages: Mapping[Path, Page] = field(default_factory=dict)
-    operations: Sequence[PastOperation] = ()
+    trash: TrashListing = TrashListing(())
     plans: Sequence[tuple[Path, str]] = ()  # the file and title of each that waits to be started
 
     @property
@@ -67,12 +67,10 @@ def take(project: Project, inventory: Inventory) -> Snapshot:
     for problem in inventory.problems:
         # Editors offer no quick fix on a folder, a missing file or a database.
         if not os.path.isfile(problem.path) or problem.path.suffix == ".db":
-            problem = Problem(git_dir / "HEAD", f"{problem.path}: " + problem.message)
+            problem = Problem(git_dir / "HEAD", f"{problem.path}: {problem.message}", hint=problem.hint)
         pages[problem.path].problems.append(problem)
     read = {path: replace(page, lines=_read(path)) for path, page in pages.items()}
-    return Snapshot(
-        inventory, found, read, ListTrash().begin(project).operations, start.startable_plans(project)
-    )
+    return Snapshot(inventory, found, read, ListTrash().begin(project), start.startable_plans(project))
 
 
 def edited(page: Page, path: Path, text: str, project: Project) -> Page:

@@ -1,0 +1,152 @@
+"""The sections of an editor's pages: the details of one row, and the reasons why a command kept items."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from worktidy.app.commands import diffs
+from worktidy.app.commands.show import ShowItem
+from worktidy.core import wording
+from worktidy.core.errors import UnknownName
+from worktidy.core.model import Json, Kind, Verdict
+from worktidy.core.results import Check, Details, FileAtRisk, FileState
+from worktidy.core.rows import Row
+from worktidy.core.value import Value
+from worktidy.lsp.features import losses, row_json
+from worktidy.lsp.workspace.live_repository import LiveRepository
+from worktidy.present import details, phrases
+
+_MOST_ENTRIES = 2000
+_FILE_TONES = {
+    FileState.STAGED: "modified",
+    FileState.MODIFIED: "modified",
+    FileState.HIDDEN_EDIT: "modified",
+    FileState.DELETED: "deleted",
+    FileState.STATE: "plain",
+}
+
+
+class Entry(Value):
+    """One line of a section. client-vscode/src/protocol.ts explains its fields."""
+
+    kind: str
+    label: str
+    description: str = ""
+    status: str = ""
+    tone: str = "plain"
+    change: int | None = None
+    row: Json | None = None
+
+
+def section(
+    identity: str, title: str, entries: Sequence[Entry], note: str = "", *, is_open: bool = True
+) -> Json:
+    if len(entries) > _MOST_ENTRIES:
+        note = f"{note} Only the first {_MOST_ENTRIES:,} are listed.".lstrip()
+    is_list = any(each.kind not in ("fact", "quote", "command") for each in entries)
+    return {
+        "id": identity,
+        "title": title,
+        "count": len(entries) if is_list else None,
+        "note": note or None,
+        "isOpen": is_open,
+        "entries": [
+            asdict(each)
+            | {
+                "label": wording.printable(each.label),
+                "description": "\n".join(map(wording.printable, each.description.expandtabs(4).split("\n"))),
+            }
+            for each in entries[:_MOST_ENTRIES]
+        ],
+    }
+
+
+async def details_of(live: LiveRepository, identity: str) -> Json | None:
+    """Answer `worktidy/details`. Return None if the item has gone."""
+    project = live.project
+    try:
+        shown = await live.call(ShowItem(identity, project.root).begin, project)
+    except UnknownName:
+        return None
+    shown, changes = await live.call(losses.with_changes, project, shown)
+    item = shown.item
+    listed = (each for each in (live.snapshot.items if live.snapshot else ()) if each.id == item.id)
+    if item.path and any((each.verdict, each.work) != (item.verdict, item.work) for each in listed):
+        live.touch([item.path])  # so that the view does not contradict the page
+    unit = next((each for each in shown.units if each.owner == item.owner), None)
+    return {
+        "row": row_json.describe(Row(item, shown.branch), unit, project.root),
+        "sections": [each for each in _sections(shown, changes) if each["entries"] or each["note"]],
+        "changes": list(map(losses.change_json, changes)),
+    }
+
+
+def _sections(shown: Details, changes: Sequence[diffs.FileChange]) -> Iterator[Json]:
+    """Yield the sections, beginning with what decides whether the row can go."""
+    yield section("gaps", "Not read", [Entry("unknown", phrases.note(gap)) for gap in shown.gaps])
+    if shown.item.kind is not Kind.BRANCH:
+        yield _files(shown, changes)
+    yield section("commits", "Commits", _commits(shown))
+    yield section("committed", "Committed changes", _committed(shown, changes), is_open=not shown.files)
+    yield section("asked", "What the agent was asked", list(_conversation(shown)))
+    stashes = [Entry("stash", each.message, each.name) for each in shown.stashes]
+    yield section("stashes", "Stashes made here", stashes, "They stay when this goes." if stashes else "")
+    yield section("open", "Checks not passed", [_check(each) for each in shown.checks if not each.passed])
+    passed = [_check(each) for each in shown.checks if each.passed]
+    yield section("passed", "Checks passed", passed, is_open=False)
+    facts = [Entry("fact", wording.capitalize(fact.name), fact.text) for fact in details.facts(shown)]
+    yield section("about", "About", facts)
+
+
+def _files(shown: Details, changes: Sequence[diffs.FileChange]) -> Json:
+    places = {(each.layer, each.name): index for index, each in enumerate(changes)}
+
+    def entry(file: FileAtRisk) -> Entry:
+        folder, _, name = file.name.rstrip("/").rpartition("/")
+        about = " · ".join(filter(None, (folder, "" if file.size is None else wording.size(file.size))))
+        change = places.get(("not committed", file.name), places.get(("staged", file.name)))
+        state, tone = file.state.replace("-", " "), _FILE_TONES.get(file.state, "added")
+        return Entry("file", name, about, "" if file.state is FileState.STATE else state, tone, change)
+
+    entries = list(map(entry, shown.files))
+    if shown.item.kind is Kind.STATE and not shown.item.work:
+        return section("files", "Files", entries)
+    if not entries:
+        return section("files", "Files at risk", [], "Not known." if shown.has_unread_files else "None.")
+    is_safe = shown.item.verdict is Verdict.SAFE
+    note = "These do not keep it from being removed, but the trash saves them as work." if is_safe else ""
+    return section("files", "Files at risk", entries, note)
+
+
+def _commits(shown: Details) -> list[Entry]:
+    return [
+        Entry(
+            "commit",
+            each.subject,
+            f"{each.author}, {wording.age(shown.time - each.time)} ago",
+            f"on no branch · {each.id[:7]}" if each.is_loose else each.id[:7],
+            "caution" if each.is_loose else "plain",
+        )
+        for each in shown.commits
+    ]
+
+
+def _committed(shown: Details, changes: Sequence[diffs.FileChange]) -> list[Entry]:
+    places = {each.name: index for index, each in enumerate(changes) if each.layer.startswith("committed")}
+    entries = []
+    for file in shown.diffstat:
+        folder, _, name = file.name.rpartition("/")
+        entries.append(Entry("file", name, folder, details.lines_changed(file), change=places.get(file.name)))
+    return entries
+
+
+def _conversation(shown: Details) -> Iterator[Entry]:
+    if said := shown.conversation:
+        quotes = {"First prompt": said.first_prompt, f"Last words of {said.app}": said.last_words}
+        yield from (Entry("quote", label, text) for label, text in quotes.items() if text)
+        if said.resume:
+            yield Entry("command", said.resume)
+
+
+def _check(check: Check) -> Entry:
+    kind = {True: "passed", False: "failed", None: "unknown"}[check.passed]
+    return Entry(kind, wording.capitalize(details.finding(check)))
