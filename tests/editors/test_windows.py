@@ -85,3 +85,42 @@ def test_a_worktree_is_kept_from_other_windows_and_closed_from_its_own(vscode, r
     own.press("Remove")
     expect(own.page).to_have_url(at_main)
     assert not other.path.exists()
+
+
+def test_an_unsaved_edit_outlasts_a_reload_a_restart_and_a_crash(vscode, repo, tmp_path):
+    tree = repo.worktree("login", phase=3)
+    (notes := tmp_path / "notes").mkdir()
+    main = vscode(repo.path, settings={"worktidy.autoCleanup": True})
+    [main_server] = wait_for(main.server.language_servers)
+    other = second_window(main, notes)
+    other.open_file(tree.path / "login.txt")
+    other.editor.click()
+    other.page.keyboard.type("unsaved")
+    expect_use(other, repo, tree, "unsaved-buffer")
+
+    def others_server():
+        return next((each for each in main.server.language_servers() if each != main_server), None)
+
+    def verdict():
+        return repo.item(tree.path)["verdict"]
+
+    # The first window would now clean up as soon as nothing keeps the worktree.
+    sibling = repo.worktree("search", phase=3, merged="squash")
+    repo.land(tree.branch)
+    repo.complete(3)
+    wait_for(lambda: not sibling.path.exists())
+
+    for end_it in (
+        lambda: other.run("Developer: Reload Window"),
+        lambda: other.run("Worktidy: Restart server"),
+        lambda: others_server().kill(),
+    ):
+        before = others_server()
+        end_it()
+        wait_for(lambda before=before: verdict() != "safe" and others_server() not in (None, before))
+        wait_for(lambda: verdict() == "in-use")
+        assert (tree.path / "login.txt").exists()
+
+    expect(other.line("unsaved")).to_be_visible()
+    other.run("File: Revert File")
+    wait_for(lambda: not tree.path.exists())

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import time
@@ -92,6 +93,57 @@ async def test_a_window_keeps_nothing_once_it_has_gone(repo, editor, sleeper, ho
     await until(lambda: repo.item(tree.path)["verdict"] == "safe")
 
 
+@pytest.mark.parametrize("end", ["reload", "crash"])
+async def test_an_unsaved_edit_outlasts_its_server(repo, editor, home, end):
+    tree, other = (repo.worktree(name, phase=3) for name in ("login", "other"))
+    first = await editor(repo, custom=True, settings={"autoCleanup": True})
+    second = await editor(home, custom=True, wait=False)
+    second.notify("worktidy/unsaved", {"uris": [(tree.path / "login.txt").as_uri()]})
+    await until(lambda: "unsaved-buffer" in reasons(repo, tree))
+    if end == "crash":
+        second.process.kill()
+        await until(lambda: second.process.returncode is not None)
+    await second.stop()
+
+    for each in (tree, other):
+        repo.land(each.branch)
+    repo.complete(3)
+
+    await until(lambda: not other.path.exists())
+    await first.run("cleanupPhase", phase=3, force=True)
+    assert repo.item(tree.path)["verdict"] == "active"
+    assert "unsaved changes to login.txt" in reasons(repo, tree)["unsaved-buffer"]
+    await first.run("remove", ids=["login"])
+    assert not tree.path.exists()
+
+
+async def test_it_counts_for_a_day_or_until_that_workspace_reports_again(repo, editor, home):
+    trees = [repo.worktree(name, phase=3, merged="squash") for name in ("login", "search")]
+    for folder, tree in zip((home, repo), trees, strict=True):
+        ended = await editor(folder, wait=False, settings=QUIET)
+        ended.open(file := tree.path / f"{tree.branch}.txt")
+        ended.type(file, "x")
+        await ended.stop()
+    assert [repo.item(tree.path)["verdict"] for tree in trees] == ["active", "active"]
+
+    again = await editor(repo, custom=True, settings=QUIET)
+    again.notify("worktidy/unsaved", {"uris": []})
+
+    await until(lambda: again.row("search")["verdict"] == "safe")
+    assert again.row("login")["verdict"] == "active"
+    [copy] = home.rglob("unsaved/*.json")
+    assert json.loads(copy.read_text())["version"] == 1
+    os.utime(copy, (time.time() - 86500,) * 2)
+    assert repo.item(trees[0].path)["verdict"] == "safe"
+
+
+async def test_a_window_is_seen_from_a_run_without_its_variables(repo, editor, tmp_path):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    await editor(tree, settings=QUIET, env={"XDG_STATE_HOME": str(tmp_path / "state")})
+
+    assert "open-window" in reasons(repo, tree)
+
+
 async def test_the_record_has_a_version_and_dead_ones_are_cleared(repo, editor, home):
     tree = repo.worktree("login", phase=3, merged="squash")
     crashed = await editor(tree, settings=QUIET)
@@ -137,7 +189,7 @@ def child():
 WAIT = (sys.executable, "-c", "input()")
 
 
-async def test_only_the_asking_windows_helpers_and_idle_terminals_are_passed_over(repo, editor, child):
+async def test_only_the_asking_windows_helpers_are_passed_over(repo, editor, child):
     commands = {
         "markdown": (*WAIT, "--node-ipc"),
         "git": ("git", "cat-file", "--batch"),
@@ -157,16 +209,32 @@ async def test_only_the_asking_windows_helpers_and_idle_terminals_are_passed_ove
     assert {repo.item(tree.path)["verdict"] for tree in trees.values()} == {"in-use"}
     await user.run("cleanup", free=True)
 
-    assert [name for name, tree in trees.items() if tree.path.exists()] == ["agent", "script", "running"]
+    assert [name for name, tree in trees.items() if tree.path.exists()] == [
+        "idle",
+        "agent",
+        "script",
+        "running",
+    ]
 
 
-async def test_an_idle_terminal_stops_an_automatic_cleanup_but_not_the_users(repo, child, editor, home):
-    tree = repo.worktree("login", phase=3)
-    shell = child(tree.path, "bash")
-    user = await editor(repo, custom=True, settings={"autoCleanup": True}, process_id=child(home, *WAIT).pid)
+async def test_an_idle_terminal_keeps_any_worktree_but_the_windows_own(repo, child, editor, home):
+    own, other = (repo.worktree(name, phase=3, merged="squash") for name in ("login", "search"))
+    pids = [child(tree.path, "bash").pid for tree in (own, other)]
+    user = await editor(own, custom=True, settings=QUIET, process_id=child(home, *WAIT).pid)
     assert user.row("login")["verdict"] == "in-use"
-    user.notify("worktidy/terminals", {"pids": [shell.pid]})
-    await until(lambda: user.row("login")["verdict"] == "active")
+    user.notify("worktidy/terminals", {"pids": pids, "names": ["bash", "scratch"]})
+
+    result = await user.run("cleanupPhase", phase=3)
+
+    assert (own.path.exists(), other.path.exists()) == (False, True)
+    assert 'terminal "scratch"' in result["kept"][0]["reasons"][0]["message"]
+
+
+async def test_an_editors_helper_stops_an_automatic_cleanup_but_not_the_users(repo, child, editor):
+    tree = repo.worktree("login", phase=3)
+    child(tree.path, *WAIT, "--node-ipc")
+    user = await editor(repo, custom=True, settings={"autoCleanup": True})
+    assert user.row("login")["verdict"] == "active"
 
     repo.land(tree.branch)
     repo.complete(3)

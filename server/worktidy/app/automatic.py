@@ -9,6 +9,7 @@ from pathlib import Path
 
 from worktidy.app.online import Online
 from worktidy.app.project import Project
+from worktidy.app.restored import without_restored
 from worktidy.core.dependencies import without_followers
 from worktidy.core.facts import Facts
 from worktidy.core.model import Item, Kind, Owner, Unit, UnitStatus, Verdict
@@ -16,7 +17,6 @@ from worktidy.core.results import Inventory, Outcome
 from worktidy.core.selection import OwnedAmong, Selection
 from worktidy.core.value import Value
 from worktidy.system.files import own_folders
-from worktidy.trash.store.journal import State
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +37,8 @@ def trash_deleted_worktrees(project: Project) -> Outcome:
             and (bool(facts.claims) or is_idle)
         )
 
-    deleted = [f for f in project.list_items().facts if f.kind is Kind.WORKTREE and f.gone and is_due(f)]
-    if not (only := _never_restored(project, deleted)):
-        return Outcome()
-    plan = project.plan(Selection(OwnedAmong(only)))
-    return project.apply(plan, lambda _: "Clear the entries of deleted worktrees", automatic=True)
+    deleted = [f.id for f in project.list_items().facts if f.kind is Kind.WORKTREE and f.gone and is_due(f)]
+    return _clean_up(project, deleted, "Clear the entries of deleted worktrees") if deleted else Outcome()
 
 
 def is_enabled_for(project: Project, unit: Unit) -> bool:
@@ -55,17 +52,14 @@ def clean_up_unit(project: Project, owner: Owner) -> Outcome:
     scan = project.list_items()
     if owner not in scan.units or not is_enabled_for(project, scan.units[owner]):
         return Outcome()
-    only = _never_restored(project, (facts for facts in scan.facts if owner in facts.owners))
-    Online(fetch=False).update_from_network(project, sorted(only))  # an open pull request keeps its branch
-    plan = project.plan(Selection(OwnedAmong(only)))
-    return project.apply(plan, lambda _: f"Clean up {scan.units[owner].label}", automatic=True)
+    ids = [facts.id for facts in scan.facts if owner in facts.owners]
+    Online(fetch=False).update_from_network(project, ids)  # an open pull request keeps its branch
+    return _clean_up(project, ids, f"Clean up {scan.units[owner].label}")
 
 
-def _never_restored(project: Project, candidates: Iterable[Facts]) -> frozenset[str]:
-    if not (ids := frozenset(facts.id for facts in candidates)):
-        return ids
-    records = (record for operation in project.store.operations()[0] for record in operation.records)
-    return ids - {record.item.id for record in records if record.state is State.RESTORED}
+def _clean_up(project: Project, ids: Iterable[str], title: str) -> Outcome:
+    plan = without_restored(project.plan(Selection(OwnedAmong(frozenset(ids)))), project.store)
+    return project.apply(plan, lambda _: title, automatic=True)
 
 
 class FinishedUnit(Value):

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from worktidy import agents
 from worktidy.app import before_remove, leftovers
 from worktidy.app.batch.undo_log import BatchUndoLog
+from worktidy.app.restored import without_restored
 from worktidy.app.strays import Strays
 from worktidy.core import plan, wording
 from worktidy.core.errors import BadInput, DamagedFile
@@ -175,6 +176,9 @@ class Project:
     def plan(self, selection: Selection, *, reuse: bool = False) -> Plan:
         scan, settings = self.examine(selection, reuse=reuse), self.settings()
         made = plan.make_plan(scan, settings.idle_days, selection)
+        is_forced_by_name = selection.force and isinstance(selection.scope, Items)
+        if (self.context.is_unattended or self.context.agent) and not is_forced_by_name:
+            made = without_restored(made, self.store)
         if selection.stop and isinstance(selection.scope, AllOwned) and not self.strays:
             made = replace(
                 made, other_leftovers=leftovers.of_removed_worktrees(scan, self.store, self.context.busy())

@@ -71,6 +71,7 @@ class Facts(Value):
     uses: tuple[Obstacle, ...] = ()  # why it is in use
     dependents: tuple[Dependent, ...] = ()
     only_when_named: Reason | None = None  # why it is removed only if the user names it
+    left_unsaved: Reason | None = None  # an editor that has ended may still bring back an edit in it
     examined: bool = False  # its work and merges have been looked for
     work: tuple[Reason, ...] = ()  # what exists only here
     remarks: tuple[Reason, ...] = ()

@@ -80,6 +80,8 @@ class Judge(Value):
         progress = self._state_progress(facts, named) if facts.state else self._owners_progress(facts, named)
         if facts.only_when_named and not named:
             progress = _Progress(False, (facts.only_when_named, *_merge_reasons(facts)))
+        if facts.left_unsaved and named is not True:  # naming its phase or task is not enough
+            progress = _Progress(False, (facts.left_unsaved, *_merge_reasons(facts)))
         if facts.pull_request and facts.pull_request.is_open and not facts.gone:
             if named is not True:
                 progress = _Progress(False, (facts.pull_request.reason,))

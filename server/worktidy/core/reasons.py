@@ -51,6 +51,7 @@ class Why(StrEnum):
     LONG_LIVED = "long-lived"
     TOOL_BRANCH = "tool-branch"
     HOME_CHECKOUT = "home-checkout"
+    RESTORED = "restored"
 
     # Work
     UNMERGED_COMMITS = "unmerged-commits"

@@ -109,6 +109,7 @@ class Listing:
             _anchor(claims),
             protections=tuple(self.protection.of(branch, path)),
             uses=(*self.usage.executors(units), *uses),
+            left_unsaved=self.usage.left_unsaved(path),
             remarks=tuple(remarks),
             targets=_targets(units),
             entry=entry,

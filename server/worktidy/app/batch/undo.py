@@ -1,7 +1,8 @@
-"""Makes the batch that undoes the last cleanup of many repositories, as far as it lies within a scope."""
+"""Makes the batch that undoes a cleanup in all the repositories that it changed."""
 
+import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from worktidy.app.commands.undo import Undo, trashed_as
 from worktidy.app.flow import Request
 from worktidy.app.project import Context, Project
 from worktidy.core import wording
-from worktidy.core.errors import BadInput
+from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.hints import Note
 from worktidy.core.model import Problem
 from worktidy.core.results import UndoOutcome
@@ -52,16 +53,34 @@ def of_last_batch(request: Undo, scope: SearchScope, context: Context) -> Batch:
     """Return the undos for the newest batch that changed something within the scope."""
     scope.check()
     for operations in undo_log.batches():
-        found = [
-            or_problem(root, partial(_find_part, root, name, scope, context))
-            for root, name in operations.items()
-            if root == strays.root() or scope.covers(root)
-        ]
-        problems = tuple(each for each in found if isinstance(each, Problem))
-        parts = [each for each in found if isinstance(each, _LoggedOperation)]
+        within = {root: n for root, n in operations.items() if root == strays.root() or scope.covers(root)}
+        parts, problems = _find_parts(within, scope, context)
         if parts or problems:
             return Batch(_requests(request, parts, scope), problems)
     return Batch({}, notes=(_NO_BATCH,))
+
+
+def of_last_cleanup(request: Undo, projects: Sequence[Project], context: Context) -> Batch | None:
+    """Return the undos for the user's newest cleanup in any of the projects, or None if there is none.
+
+    If that was a cleanup of many repositories, they cover all of those, among the projects or not.
+    """
+    cleanups = (
+        (operation, project)
+        for project in projects
+        for operation in project.store.operations()[0]
+        if operation.trashed and not (operation.automatic or operation.is_slim)
+    )
+    if not (newest := max(cleanups, key=lambda each: each[0].time, default=None)):
+        return None
+    last, project = newest
+    with contextlib.suppress(DamagedFile):  # each repository's own undo needs no log
+        for operations in undo_log.batches():
+            if len(operations) > 1 and operations.get(project.root, "").startswith(last.name):
+                parts, problems = _find_parts(operations, SearchScope(), context)
+                left = [part for part in parts if any(r.state is State.TRASHED for r in part.records)]
+                return Batch(_requests(request, left, SearchScope()), problems)
+    return Batch.of_one(project, request)
 
 
 def require_one_repository(name: str, roots: Sequence[Path]) -> None:
@@ -69,6 +88,16 @@ def require_one_repository(name: str, roots: Sequence[Path]) -> None:
     if len(roots) > 1:
         places = wording.short_list(sorted(map(str, roots)))
         raise BadInput(f"{name} could mean an item of more than one repository ({places}): give its old path")
+
+
+def _find_parts(
+    operations: Mapping[Path, str], scope: SearchScope, context: Context
+) -> tuple[list[_LoggedOperation], tuple[Problem, ...]]:
+    found = [
+        or_problem(root, partial(_find_part, root, name, scope, context)) for root, name in operations.items()
+    ]
+    problems = tuple(each for each in found if isinstance(each, Problem))
+    return [each for each in found if isinstance(each, _LoggedOperation)], problems
 
 
 def _find_part(root: Path, logged_name: str, scope: SearchScope, context: Context) -> _LoggedOperation | None:

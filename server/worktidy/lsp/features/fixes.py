@@ -7,6 +7,7 @@ from pygls.workspace import PositionCodec
 
 from worktidy.core import rows, wording
 from worktidy.core.model import Item, Kind, Owner, StateRole, Unit, Verdict
+from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
 from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Parked
@@ -81,21 +82,18 @@ def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Comma
         noun = next(unit.noun for unit in inventory.units if unit.owner == subject.owner)
         yield _command(f"Remove the {noun}'s state files", definitions.cleanup_state, inventory)
         return
+    if subject.has(Why.LEFTOVER_PROCESS):
+        title = f"Stop and remove {phrases.named(subject)}"
+        yield _command(title, definitions.remove, inventory, ids=[subject.id], stop=True)
+    if subject.verdict is Verdict.IN_USE:
+        return
     safe = [item for item in finding.items if item.verdict is Verdict.SAFE]
     if safe and (subject in safe or finding.code is Code.ORPHANED_BRANCH):
         yield _command(
             f"Remove {phrases.these(safe)}", definitions.remove, inventory, ids=_ids(safe, inventory)
         )
     if len(safe) < len(finding.items):
-        title = f"Force remove {phrases.these(finding.items)}"
-        yield _command(title, definitions.remove, inventory, ids=_ids(finding.items, inventory), force=True)
-        if rows.Row(subject).is_archivable:
-            yield _command(
-                f"Archive {phrases.named(subject)}", definitions.archive, inventory, ids=[subject.id]
-            )
-        if subject.kind is not Kind.STATE and len(rows.from_items(finding.items)) == 1:
-            title = f"Show what would be lost in {subject.name}"
-            yield _command(title, definitions.show, inventory, item=subject.id, open=True)
+        yield from _for_work(finding.items, inventory)
     if all(item.owner == finding.owner for item in finding.items):
         yield from _for_unit_of(finding, inventory)
     if unit := inventory.registrable.get(subject.id):
@@ -103,6 +101,17 @@ def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Comma
         yield _command(
             f"Register in {unit.label}", definitions.registry_add, inventory, phase=unit.owner.unit, item=name
         )
+
+
+def _for_work(items: Sequence[Item], inventory: Inventory) -> Iterator[types.Command]:
+    subject = items[0]
+    if rows.Row(subject).is_archivable:
+        yield _command(f"Archive {phrases.named(subject)}", definitions.archive, inventory, ids=[subject.id])
+    title = f"Force remove {phrases.these(items)}"
+    yield _command(title, definitions.remove, inventory, ids=_ids(items, inventory), force=True)
+    if subject.kind is not Kind.STATE and len(rows.from_items(items)) == 1:
+        title = f"Show what would be lost in {subject.name}"
+        yield _command(title, definitions.show, inventory, item=subject.id, open=True)
 
 
 def _for_unit_of(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
@@ -125,22 +134,12 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
             continue
         line = items[0].anchor.line
         if any(item.is_cleanable for item in items):
-            yield (
-                line,
-                _cleanup(f"Clean up this {unit.noun} ({phrases.tally_of_rows(items)})", unit, inventory),
-            )
+            title = f"Clean up this {unit.noun} ({phrases.tally_of_rows(items)})"
+            yield line, _cleanup(title, unit, inventory)
         if not all(item.verdict is Verdict.SAFE for item in items):
-            for item in (item for item in items if is_closable(item, unit)):
-                title = f"Close this {unit.noun}: squash-merge and clean up"
-                yield (
-                    line,
-                    _command(
-                        title,
-                        definitions.close,
-                        inventory,
-                        subject=uris.reference(item.path or inventory.root),
-                    ),
-                )
+            title = f"Close this {unit.noun}: squash-merge and clean up"
+            for path in (item.path for item in items if item.path and is_closable(item, unit)):
+                yield line, _command(title, definitions.close, inventory, subject=uris.reference(path))
 
 
 def _cleanup(title: str, unit: Unit, inventory: Inventory) -> types.Command:
@@ -154,7 +153,7 @@ def _items_of(owner: Owner, inventory: Inventory) -> list[Item]:
 
 
 def _ids(items: Sequence[Item], inventory: Inventory) -> list[str]:
-    """A unit's last worktree takes its signals along, or they would be the next warning."""
+    """Return the ids to remove. A unit's last worktree takes its signal files, or they would warn next."""
     ids = [item.id for item in items]
     owner = items[0].owner
     rest = [item for item in _items_of(owner, inventory) if item.id not in ids] if owner else []

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.model import Anchor, Item, Kind, Owner, StateRole, Verdict
+from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
 from worktidy.core.value import Value
 from worktidy.lsp.protocol import Code
@@ -45,6 +46,7 @@ def findings_in(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
         return Finding(_code(items[0]), message, tuple(items), items[0].anchor or head)
 
     found = [finding(items) for items in _checkouts_with_branches(inventory.items)]
+    found += [finding([item]) for item in inventory.items if _is_held_only_by_leftovers(item)]
     covered = {item.id for each in found for item in each.items}
     cleanable = [item for item in inventory.items if item.is_cleanable and item.id not in covered]
     branches = [item for item in cleanable if item.kind is Kind.BRANCH and item.owner]
@@ -69,6 +71,11 @@ def _checkouts_with_branches(items: Sequence[Item]) -> Iterator[list[Item]]:
             if item.kind is Kind.WORKTREE and item.verdict is Verdict.HAS_WORK:
                 branch = branch or held_back.get(item.branch)
             yield [item, branch] if branch else [item]
+
+
+def _is_held_only_by_leftovers(item: Item) -> bool:
+    """Return whether the worktree would be safe once its leftover processes were stopped."""
+    return item.verdict is Verdict.IN_USE and item.has(Why.LEFTOVER_PROCESS) and not item.work
 
 
 def _has_record(item: Item, git_dir: Path) -> bool:
@@ -103,6 +110,8 @@ def _statement(items: Sequence[Item]) -> str:
         return f"its state files can go: {_names(items)}."
     if subject.verdict is Verdict.SAFE:
         text = f"{phrases.named(subject)} can go ({phrases.clauses(subject.reasons)})."
+    elif subject.verdict is Verdict.IN_USE:
+        text = f"{phrases.named(subject)} can go once it is stopped ({phrases.clauses(subject.reasons)})."
     else:
         text = f"{phrases.named(subject)} is finished, but holds work ({phrases.clauses(subject.work)})."
     for branch in rest:

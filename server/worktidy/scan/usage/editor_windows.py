@@ -71,7 +71,7 @@ class OwnWindow:
         copy = own_folders.in_home("state") / _UNSAVED / self.file.path.name
         self.file.write(content)
         if not window.unsaved:
-            process_files._delete(copy)
+            process_files.delete(copy)
         elif window == before and copy.exists():
             os.utime(copy)
         else:
@@ -88,12 +88,13 @@ class OwnWindow:
         for file in _left_behind(_running()):
             window = _read(file)
             if _has_expired(file) or (window and (window.program, set(window.folders)) == own):
-                process_files._delete(file)
+                process_files.delete(file)
 
     def without_helpers(self, pids: Iterable[int], checkout: Path | None = None) -> list[int]:
         """Return the pids without this editor's own processes.
 
         An idle terminal is one of those only in the window's own folder, where every terminal starts.
+        Without a `checkout`, as in the trash, it always is.
         """
         if not (self.process or self.terminals):
             return list(pids)

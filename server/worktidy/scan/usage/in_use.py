@@ -47,10 +47,10 @@ class UsageCheck:
         """Return what keeps a worktree or folder in use, and remarks on stale locks."""
         uses = [Obstacle(reason) for reason in self.unsaved([path])]
         uses += [Obstacle(reason) for window in self._windows for reason in window.uses(path)]
-        inside = editor_windows.own_window.without_helpers(self._inside.get(path, ()))
+        inside = editor_windows.own_window.without_helpers(self._inside.get(path, ()), path)
         if pids := tuple(pid for pid in inside if pid not in self._spared):
             self.alive.update(pids)
-            names = wording.short_list([naming.describe(pid) for pid in pids[:5]], len(pids))
+            names = wording.short_list([_describe(pid) for pid in pids[:5]], len(pids))
             reason = Reason(Why.LIVE_PROCESS, f"in use by {names}")
             uses.append(Obstacle(reason, pids=() if path == self._called_from else pids))
         elif path == self._called_from:
@@ -81,6 +81,9 @@ class UsageCheck:
     def unsaved(self, paths: Iterable[Path]) -> list[Reason]:
         clauses = [clause for path in paths for file, clause in self._busy if fs.is_inside(file, path)]
         return [Reason(Why.UNSAVED_BUFFER, wording.short_list(clauses))] if clauses else []
+
+    def left_unsaved(self, checkout: Path) -> Reason | None:
+        return editor_windows.left_unsaved(self._windows, checkout)
 
     def executors(self, units: Iterable[Unit]) -> list[Obstacle]:
         uses = []
@@ -119,6 +122,10 @@ class UsageCheck:
             return []
         message = f"{subject} that a sandbox or container may hide (pid {pid})"
         return [Obstacle(Reason(Why.UNSEEN_PROCESS, message))]
+
+
+def _describe(pid: int) -> str:
+    return editor_windows.own_window.terminal_name(pid) or naming.describe(pid)
 
 
 def after_long_quiet(facts: Facts, idle_days: float) -> Facts:

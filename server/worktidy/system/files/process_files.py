@@ -43,7 +43,7 @@ class ProcessFile:
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
-            _delete(self.path)
+            delete(self.path)
 
 
 def list_others(folder: Path, suffix: str, own: ProcessFile | None) -> list[Path]:
@@ -97,10 +97,11 @@ def _delete_abandoned(folder: Path, suffix: str) -> None:
     # A file is written only once its lock is held, so a free lock means that its writer is gone.
     for file in folder.glob(f"*{suffix}"):
         if not _is_held(file):
-            _delete(file)
+            delete(file)
 
 
-def _delete(file: Path) -> None:
+def delete(file: Path) -> None:
+    """Delete a process's file and its lock, as far as they exist."""
     for path in (file, file.with_suffix(_LOCK_SUFFIX)):
         with contextlib.suppress(OSError):
             path.unlink()

@@ -49,6 +49,8 @@ def undo(
         pending = store.begin_undo(operation)
         outcome = Restore(store, operation, control).run(pending)
         _finish(store, operation, pending)
+    if identity is None and not (outcome.restored or outcome.cancelled):  # the next undo would stop here too
+        outcome = replace(outcome, notes=(*outcome.notes, *_cleanup_before(store, operation)))
     back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
     names = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)
     lost = f"no longer restorable: {wording.short_list(list(names))}"
@@ -126,6 +128,15 @@ def _still_restorable(store: Store) -> tuple[Note, ...]:
         Note(f'"{each.title}" is still in the trash', (UndoHint(each.id, effect="can still restore it"),))
         for each in others[:1]
     )
+
+
+def _cleanup_before(store: Store, operation: Operation) -> list[Note]:
+    earlier = (each for each in store.operations()[0] if int(each.id) < int(operation.id))
+    return [
+        Note(f'the cleanup before it is "{each.title}"', (UndoHint(each.id, effect="restores that one"),))
+        for each in earlier
+        if each.trashed and not (each.automatic or each.is_slim)
+    ][:1]
 
 
 def _finish(store: Store, operation: Operation, pending: Path) -> None:

@@ -1,0 +1,82 @@
+"""Commands that cover every repository of the window, or concern the window's own folder."""
+
+import pytest
+
+from lsp.client import FIRST, line_of, names, until
+from support.repo import Repo, days_ago
+
+pytestmark = pytest.mark.slow
+
+QUIET = {"autoCleanup": False}
+
+
+async def test_a_deep_clean_asks_once_and_one_undo_restores_it_all(repo, editor, tmp_path):
+    blog = Repo.create(tmp_path / "blog")
+    trees = [
+        repo.worktree("login", phase=3, merged="squash"),
+        blog.worktree("by-hand", merged="squash", env=days_ago(9)),
+    ]
+    user = await editor(repo, blog, settings=QUIET)
+
+    result = await user.run("cleanup", deep=True)
+
+    assert [each["repository"] for each in result["repositories"]] == [str(blog.path), str(repo.path)]
+    assert (len(user.questions), [tree.path.exists() for tree in trees]) == (1, [False, False])
+    await user.run("undo")
+    assert all(tree.path.exists() for tree in trees)
+
+
+async def test_undo_goes_back_cleanup_by_cleanup_and_beyond_the_workspace(repo, editor, tmp_path):
+    blog, away = (Repo.create(tmp_path / name) for name in ("blog", "away"))
+    swept = [each.worktree(f"{each.path.name}-a", phase=3, merged="squash") for each in (repo, blog, away)]
+    user = await editor(repo, blog, settings=QUIET)
+    await user.run("cleanup", under=str(tmp_path))
+    later = blog.worktree("later", phase=3, merged="squash")
+    await user.run("cleanup", root=str(blog.path))
+
+    assert "worktree later" in names(await user.run("undo"), "restored")
+    assert (later.path.exists(), [tree.path.exists() for tree in swept]) == (True, [False] * 3)
+    await user.run("undo", root=str(blog.path))
+    assert [tree.path.exists() for tree in swept] == [False, True, False]
+    await user.run("undo")
+    assert all(tree.path.exists() for tree in swept)
+    assert (await user.run("undo"))["restored"] == []
+
+
+async def test_an_undo_that_is_blocked_offers_the_cleanup_before(repo, editor):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    repo.worktree("search", phase=4)
+    user = await editor(repo, custom=True, settings=QUIET)
+    await user.run("cleanup")
+    repo.registry_file.write_text(repo.registry_file.read_text()[:-3])
+    await user.run("registry.repair")
+    repo.worktree("later", phase=5)
+
+    assert (await user.run("undo"))["restored"] == []
+
+    offer, press = await user.offer("before it")
+    press(offer.actions[-1].title)
+    await until(tree.path.exists)
+    await user.run("refresh")
+
+
+@pytest.mark.parametrize("custom", [True, False])
+async def test_resolving_in_the_worktrees_own_window_opens_the_conflict(repo, editor, custom):
+    tree = repo.worktree("login", phase=3)
+    repo.commit({"login.txt": "another login\n"})
+    user = await editor(tree, custom=custom, settings=QUIET, answer=FIRST)
+
+    await user.run("close")
+
+    shown = await until(lambda: user.client.shown_documents)
+    assert [each.uri for each in shown] == [(tree.path / "login.txt").as_uri()]
+    assert "<<<<<<<" in (tree.path / "login.txt").read_text()
+    assert "Open in new window" not in [action.title for offer, _ in user.offers for action in offer.actions]
+
+
+async def test_a_worktree_with_work_offers_archive_first(repo, phase, editor):
+    user = await editor(repo, settings=QUIET)
+
+    fixes = await user.fixes(repo.registry_file, line_of(repo.registry_file, str(phase[1].path)))
+
+    assert [title.split()[0] for title in fixes][:3] == ["Archive", "Force", "Show"]
