@@ -10,7 +10,7 @@ import pytest
 # The tools keep the user's own HOME, since it may name their registries and toolchains.
 USER_ENVIRONMENT = dict(os.environ)
 NODE_TOOLS = ("pnpm@10.34.10", "yarn@1.22.22", "berry@npm:@yarnpkg/cli-dist@4.19.0", "bun@1.5.0")
-POETRY = "poetry==2.5.4"
+PYTHON_TOOLS = ("poetry==2.5.4", "pipenv==2026.14.2")
 UV = Path(sys.executable).with_name("uv")
 
 
@@ -28,15 +28,16 @@ def shell(tmp_path_factory):
     top = tmp_path_factory.mktemp("tools")
     (top / "package.json").write_text('{"allowScripts": {"bun": true}}')
     _run(["npm", "install", "--no-audit", "--no-fund", *NODE_TOOLS], top, {})
-    _run([UV, "venv", "--python", sys.executable, top / "poetry"], top, {})
-    _run([UV, "pip", "install", "--python", top / "poetry", POETRY], top, {})
+    _run([UV, "venv", "--python", sys.executable, top / "python"], top, {})
+    _run([UV, "pip", "install", "--python", top / "python", *PYTHON_TOOLS], top, {})
     (top / "bin").mkdir()
     for name, target in {
         "pnpm": top / "node_modules/pnpm/bin/pnpm.cjs",
         "yarn": top / "node_modules/yarn/bin/yarn.js",
         "berry": top / "node_modules/berry/bin/yarn.js",
         "bun": top / "node_modules/.bin/bun",
-        "poetry": top / "poetry/bin/poetry",
+        "poetry": top / "python/bin/poetry",
+        "pipenv": top / "python/bin/pipenv",
         "uv": UV,
     }.items():
         (top / "bin" / name).symlink_to(target)

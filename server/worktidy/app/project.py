@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
-from worktidy.app import before_remove, leftovers
+from worktidy.app import before_remove, folders_elsewhere, leftovers
 from worktidy.app.batch.undo_log import BatchUndoLog
 from worktidy.app.restored import without_restored
 from worktidy.app.strays import Strays
@@ -183,6 +183,8 @@ class Project:
             made = replace(
                 made, other_leftovers=leftovers.of_removed_worktrees(scan, self.store, self.context.busy())
             )
+        if selection.folders_elsewhere and not self.strays:
+            made = folders_elsewhere.add_to(made, scan, self.store)
         return replace(made, before_remove=settings.before_remove)
 
     def run_hook(self, approved: Plan, control: Control) -> Plan:

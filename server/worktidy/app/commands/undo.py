@@ -15,7 +15,7 @@ from worktidy.core.results import UndoOutcome
 from worktidy.trash import lookup
 from worktidy.trash.free import packing
 from worktidy.trash.restore.undo import undo
-from worktidy.trash.store.journal import BranchRecord, Record, WorktreeRecord
+from worktidy.trash.store.journal import BranchRecord, Record, ToolFolderRecord, WorktreeRecord
 
 
 class Undo(Request):
@@ -52,7 +52,11 @@ class Undo(Request):
                 raise BadInput(f"nothing was restored: {error}") from None
             operation, records = lookup.best_match(found)
             identity = operation.id
-            # A worktree brings its branch.
+            # A worktree brings its branch, and the folders that tools kept for it.
+            paths = {record.item.path for record in records}
+            records += [
+                r for r in operation.trashed if isinstance(r, ToolFolderRecord) and r.worktree in paths
+            ]
             refs = {record.ref for record in records if isinstance(record, WorktreeRecord)}
             records += [r for r in operation.trashed if isinstance(r, BranchRecord) and r.ref in refs]
             ids += [record.id for record in records]

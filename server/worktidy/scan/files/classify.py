@@ -3,11 +3,12 @@
 import contextlib
 import errno
 import functools
+import itertools
 import os
 import posixpath
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from worktidy.scan.files.installs import Install
 from worktidy.scan.files.origins import USERS_TOOL, Explainer, ToolFolder
 from worktidy.scan.files.rules import FileRules
 from worktidy.scan.files.tool_lookup import Purpose
+from worktidy.scan.files.tools import Tool
 from worktidy.scan.files.tracked import GitView
 from worktidy.system.files import fs, storage
 
@@ -41,6 +43,31 @@ def classify_leftover(folder: Path, rules: FileRules) -> Iterator[ClassifiedFile
     yield from _Classifier(Git(folder), None, replace(rules, targets=())).walk()
 
 
+def classify_elsewhere(folder: Path, tool: Tool, rules: FileRules) -> Iterator[ClassifiedFile]:
+    """Likewise for a folder that a tool keeps outside a worktree, by its row in `elsewhere.py`."""
+    # It is classified from the folder above, where it has a name like any other folder of a tool.
+    top = folder.name
+    purposes = {
+        tool.incidental: Purpose.INCIDENTAL,
+        ".": Purpose.BUILD,
+        tool.dependencies: Purpose.DEPENDENCIES,
+    }
+    owners = {
+        name: ToolFolder(
+            name, tool, purpose, has_sign=True, is_exclusive=True, writes=tool.writes, own=tool.own
+        )
+        for subfolder, purpose in purposes.items()
+        if subfolder and (name := posixpath.normpath(f"{top}/{subfolder}"))
+    }
+    above = replace(rules, home=rules.home.parent, main=None, targets=())
+    output = ToolOutput(rules.home.name, tool.remake)
+    for file in itertools.islice(
+        _Classifier(Git(folder.parent), None, above, top, owners=owners).walk(), 1, None
+    ):
+        dependencies = file.dependencies and rules.home.name + file.dependencies.removeprefix(top)
+        yield replace(file, name=file.name[len(top) + 1 :], output=output, dependencies=dependencies)
+
+
 class _Region(Value):
     """What holds for everything in a folder."""
 
@@ -56,8 +83,15 @@ class _Classifier:
     """Classifies one checkout: the worktree, or a submodule in it. Names are relative to that checkout."""
 
     def __init__(
-        self, git: Git, entry: Path | None, rules: FileRules, under: str = "", module: str = ""
+        self,
+        git: Git,
+        entry: Path | None,
+        rules: FileRules,
+        under: str = "",
+        module: str = "",
+        owners: Mapping[str, ToolFolder] | None = None,
     ) -> None:
+        self._owners = owners or {}  # the tools' folders that need no sign
         self._git, self._top = git, os.fspath(git.folder)
         self._entry, self._rules, self._under, self._module = entry, rules, under, module
         self._view = view = tracked.read(git, entry / module, under) if entry else GitView()
@@ -140,10 +174,7 @@ class _Classifier:
             outer = replace(outer, is_ignored=True)
         if outer.owner and not outer.owner.covers(name):
             outer = _Region(is_ignored=outer.is_ignored, output=outer.output)
-        found = self._explainer.tool_folder(name)
-        if found is None or (outer.owner and not _refines(found, outer.owner)):
-            return outer
-        if self._entry is None and found.output is None:
+        if (found := self._owners.get(name) or self._tool_folder(name, outer.owner)) is None:
             return outer
         if outer.owner is None and self._explainer.is_shared(name):
             return _Region(is_work=True)
@@ -157,8 +188,16 @@ class _Classifier:
             dependencies=outer.dependencies or (name if is_install else ""),
         )
 
+    def _tool_folder(self, name: str, outer: ToolFolder | None) -> ToolFolder | None:
+        found = self._explainer.tool_folder(name)
+        if found is None or (outer and not _refines(found, outer)):
+            return None
+        return found if self._entry or found.output else None
+
     def _is_repository(self, name: str) -> bool:
         members = self._members(name)
+        if self._owners and ".git" in members and os.path.islink(self._path(f"{name}/.git")):
+            return False  # Bazel links to everything at the top of the worktree
         if name in self._view.submodules:  # uninitialised, or its only git folder is inside it
             return bool(members)
         if name == ".git" or (".git" in members and origins.is_repository(self._path(name))):

@@ -103,8 +103,11 @@ class Install:
             return
         for listed, checksum, _ in (row for row in rows if len(row) == 3):
             name = posixpath.normpath(posixpath.join(site_packages, listed))
-            if posixpath.isabs(name):  # as Poetry lists the project's own files
-                name = name.rpartition(f"/{self._folder}/")[2]
+            if posixpath.isabs(
+                name
+            ):  # as Poetry lists the project's own files, from where the folder was then
+                tails = (name[at + 1 :] for at, character in enumerate(name) if character == "/")
+                name = next(filter(self._files.__contains__, tails), name)
             if (status := self._files.get(name)) is None:
                 continue
             if name == record or self._has_checksum(name, checksum):

@@ -59,7 +59,7 @@ _TOOL_CACHES = (
     ".cache/jiti .cache/vite .cache/clangd .cache/ccache .cache/go-build .cache/pip .cache/uv .cache/ruff"
 )
 _NODE_LOCKS = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock deno.lock"
-_VENV = (
+VENV_FILES = (
     "pyvenv.cfg .gitignore CACHEDIR.TAG .lock .tox-info.json [Aa]ctivate [Aa]ctivate.* activate_this.py "
     "deactivate.* pydoc.bat python python[0-9w]* python.exe lib64 _virtualenv.*"
 )
@@ -142,12 +142,12 @@ TOOLS = (
     Tool("Husky", incidental=".husky/_/!"),
     Tool("Elm", "elm.json", cache="elm-stuff/!", own="elm-stuff/[0-9]* elm-stuff/generated-code"),
     # Python
-    Tool("uv", "uv.lock", remake="uv sync", dependencies=".venv/!", writes=_VENV),
-    Tool("Poetry", "poetry.lock", remake="poetry install", dependencies=".venv/!", writes=_VENV),
+    Tool("uv", "uv.lock", remake="uv sync", dependencies=".venv/!", writes=VENV_FILES),
+    Tool("Poetry", "poetry.lock", remake="poetry install", dependencies=".venv/!", writes=VENV_FILES),
     Tool("venv", remake="python -m venv, then pip install", dependencies=".venv/!", marks="pyvenv.cfg",
          members="bin Scripts lib Lib lib64 include Include share etc man pyvenv.cfg .gitignore "
                  "CACHEDIR.TAG .lock .tox-info.json log tmp",
-         writes=_VENV),
+         writes=VENV_FILES),
     Tool("conda", remake="conda env create", dependencies=".conda/", marks="conda-meta",
          installed="conda-meta/history"),
     Tool("Pixi", "pixi.toml pixi.lock", remake="pixi install", build=".pixi/!",

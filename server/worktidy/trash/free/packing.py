@@ -411,7 +411,7 @@ def dropped_of(record: Record) -> list[DroppedFolder]:
 def _dropped_from(item: Item, outputs: Sequence[tuple[str, str | None]]) -> list[DroppedFolder]:
     if item.path is None:
         return []
-    if item.has(Why.REBUILDABLE):  # a folder that was slimmed by itself, and is named after its worktree
+    if item.has(Why.REBUILDABLE):  # the item is the tool's folder itself, named after its worktree
         return [
             DroppedFolder(item.name.removesuffix(f"/{name}"), name, item.path, remake)
             for name, remake in outputs

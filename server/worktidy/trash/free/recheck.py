@@ -17,11 +17,12 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan import git_state
 from worktidy.scan.commits.merges import MergeFinder, MergeQuery
-from worktidy.scan.files import classify
+from worktidy.scan.files import classify, elsewhere
 from worktidy.scan.files.rules import FileRules, litter_of, target_tips
+from worktidy.scan.files.tools import Tool
 from worktidy.system.files import fs, storage
 from worktidy.trash.store import moves, object_packs
-from worktidy.trash.store.journal import BranchRecord, Part, Record, WorktreeRecord
+from worktidy.trash.store.journal import BranchRecord, Part, Record, ToolFolderRecord, WorktreeRecord
 
 
 class TrashRecheck:
@@ -65,6 +66,10 @@ class TrashRecheck:
         if isinstance(record, WorktreeRecord) and entry:
             git = Git.for_git_dir(entry, tree).reading_from(filter(Path.is_dir, [_object_pack_of(entry)]))
             return classify.classify_files(git, entry, self._rules(part.files.origin, record.litter))
+        if isinstance(record, ToolFolderRecord):
+            # Of a tool that only a later release knows, all is saved.
+            tool = row.tool if (row := elsewhere.ROWS.get(record.tool)) else Tool(record.tool)
+            return classify.classify_elsewhere(tree, tool, self._rules(part.files.origin, Litter()))
         if record.item.kind is Kind.FOLDER and record.item.work:
             return classify.classify_leftover(tree, self._rules(part.files.origin, Litter()))
         return _all_as(FileKind.WORK if record.item.work else FileKind.INCIDENTAL, tree)
@@ -74,6 +79,8 @@ class TrashRecheck:
         assert step.facts.path
         path, entry = step.facts.path, step.facts.entry
         rules = self._rules(path, step.facts.litter)
+        if isinstance(step, elsewhere.TrashToolFolder):
+            return list(classify.classify_elsewhere(path, elsewhere.ROWS[step.tool].tool, rules))
         if entry:
             return list(classify.classify_files(Git.for_git_dir(entry, path), entry, rules, under))
         return list(classify.classify_leftover(path, rules))

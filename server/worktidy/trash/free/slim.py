@@ -104,7 +104,9 @@ class Slimming:
             files = _relative_to(folder, named)
             packer.low_disk.free_at_least(item.id, folder.path, files, packing.room_for_pack(files))
             operation = self._begin()
-            move = recording.to_trash(self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}")
+            move = recording.to_trash(
+                self._store, folder.path, f"{operation.name}-{os.urandom(4).hex()}", may_hide=False
+            )
             record = FilesRecord(item=RecordedItem.of(item), moves=[move])
             if work := recheck.work_among(named):
                 record.mark_as_work(work)

@@ -31,6 +31,7 @@ from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan import git_state
+from worktidy.scan.files import elsewhere
 from worktidy.trash.remove import recording
 from worktidy.trash.store import (
     atomic_writes,
@@ -122,6 +123,7 @@ class _Run:
             self._move([step for step in steps if step.facts.kind is Kind.STATE])
             self._release_entries()
             self._verify()
+            self._remove_empty_wrappers()
         if not self._pending.exists():
             return
         operation.records = [record for record in operation.records if record.id in self._taken]
@@ -158,12 +160,17 @@ class _Run:
     def _unchanged(self, steps: Sequence[Step]) -> Iterator[Step]:
         for start in range(0, len(steps), _CHECKED_TOGETHER):
             group = steps[start : start + _CHECKED_TOGETHER]
-            changes = {} if self._cancelled else self._recheck([step.facts for step in group])
+            changes = {} if self._cancelled else self._changes_in(group)
             for step in self._ready(group):
                 if step.id in changes:
                     self._keep(step, changes[step.id])
                 else:
                     yield step
+
+    def _changes_in(self, steps: Sequence[Step]) -> Mapping[str, Reason]:
+        folders = [step for step in steps if isinstance(step, elsewhere.TrashToolFolder)]
+        uses = {step.id: use for step in folders if (use := elsewhere.use_of(step))}
+        return {**uses, **self._recheck([step.facts for step in steps if step not in folders])}
 
     def _move(self, steps: Sequence[Step]) -> None:
         for step in self._unchanged(steps):
@@ -314,6 +321,13 @@ class _Run:
                 os.path.lexists(move.origin) for move in record.moves
             ):
                 self._fail(step, "it went to the trash, but something has made its path anew")
+
+    def _remove_empty_wrappers(self) -> None:
+        """Remove the folders that agent apps made round the worktrees. An undo makes them again."""
+        for record in (self._records[identity] for identity in self._taken):
+            for wrapper in filter(None, (recording.wrapper_of(move.origin) for move in record.moves)):
+                with contextlib.suppress(OSError):
+                    wrapper.rmdir()
 
     def _has_gone(self, identity: str) -> bool:
         return identity in self._taken and identity not in self._failed

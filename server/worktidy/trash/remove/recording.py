@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from worktidy import agents
 from worktidy.core.model import Verdict
 from worktidy.core.plan import DeleteBranch, DropEntry, MoveFile, RewriteFile, Step, TrashFiles, TrashWorktree
 from worktidy.core.reasons import Reason, Why
@@ -16,6 +17,7 @@ from worktidy.git.objects import reachability
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
+from worktidy.scan.files.elsewhere import TrashToolFolder
 from worktidy.system.files import fs, path_identity
 from worktidy.system.threads import PoolTasks
 from worktidy.trash.store import hiding
@@ -31,6 +33,7 @@ from worktidy.trash.store.journal import (
     Record,
     RecordedItem,
     RewriteRecord,
+    ToolFolderRecord,
     WorktreeRecord,
     digest,
 )
@@ -131,6 +134,9 @@ def _record(store: Store, name: str, step: Step) -> Record:
             )
         case DeleteBranch():
             return BranchRecord(item=item, entries=entries, tip=step.tip, targets=list(facts.targets))
+        case TrashToolFolder():
+            moves = [to_trash(store, step.paths[0], name, may_hide=False)]
+            return ToolFolderRecord(item=item, moves=moves, tool=step.tool, worktree=step.worktree)
         case TrashFiles():
             moves = [to_trash(store, path, f"{name}-{index}") for index, path in enumerate(step.paths)]
             return FilesRecord(item=item, entries=entries, moves=moves)
@@ -144,7 +150,7 @@ def _record(store: Store, name: str, step: Step) -> Record:
     raise TypeError(step)
 
 
-def to_trash(store: Store, path: Path, name: str) -> Move:
+def to_trash(store: Store, path: Path, name: str, *, may_hide: bool = True) -> Move:
     """Plan a move to the repository's own trash or, from another file system, to a side trash."""
     # A side trash inside another worktree would go wherever that one goes.
     entries = store.repository.git_dir / "worktrees"
@@ -153,11 +159,18 @@ def to_trash(store: Store, path: Path, name: str) -> Move:
         for p in reversed(path.parents)
         if (entry := worktrees.entry_of(p)) and path_identity.is_same(entry.parent, entries)
     )
-    own, side = store.folder / "files", next(around, path).parent / SIDE_TRASH
-    if hiding.has_tests(path):
+    own, side = store.folder / "files", next(around, wrapper_of(path) or path).parent / SIDE_TRASH
+    if may_hide and hiding.has_tests(path):
         own, side = store.folder / HIDDEN, side / HIDDEN
         store.make_private(own)
     return Move(path, (own / name, side / name))
+
+
+def wrapper_of(worktree: Path) -> Path | None:
+    """Return the folder that an agent app made round a worktree, such as ~/.codex/worktrees/b2c3."""
+    homes = agents.home_worktree_folders()
+    is_wrapper = worktree.parent.parent in homes and worktree.parent not in homes
+    return worktree.parent if is_wrapper and not os.path.ismount(worktree.parent) else None
 
 
 def note_branches(repository: Repository, records: Sequence[BranchRecord]) -> bool:

@@ -186,8 +186,8 @@ class Restore:
             self._notes.append(Note(f"git no longer has these files of {record.item.name}: {names}"))
 
     def _discard_if_empty(self, record: Record) -> bool:
-        """Remove a slimmed folder of which nothing returns, and say whether it was one."""
-        place = moves.place_of(record.moves[0]) if self._operation.is_slim else None
+        """Remove a tool's folder of which nothing returns, and say whether it was one."""
+        place = moves.place_of(record.moves[0]) if record.item.shown().has(Why.REBUILDABLE) else None
         if place is None or fs.children(place):
             return False
         place.rmdir()

@@ -31,6 +31,7 @@ _RECORDS: dict[str, type[Record]] = {
     "worktree": journal.WorktreeRecord,
     "branch": journal.BranchRecord,
     "files": journal.FilesRecord,
+    "tool-folder": journal.ToolFolderRecord,
     "move": journal.MoveRecord,
     "rewrite": journal.RewriteRecord,
     "entry": journal.EntryRecord,

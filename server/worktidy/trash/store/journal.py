@@ -213,6 +213,14 @@ class FilesRecord(Record):
 
 
 @dataclass(kw_only=True)
+class ToolFolderRecord(Record):
+    """A folder that a tool kept for a worktree, outside it."""
+
+    tool: str
+    worktree: Path
+
+
+@dataclass(kw_only=True)
 class MoveRecord(Record):
     """A file that was moved to another place among the user's files, from where it is never deleted."""
 

@@ -1,0 +1,97 @@
+"""Adds to a plan the folders that tools keep elsewhere for its worktrees, and for those deleted earlier."""
+
+import contextlib
+import functools
+import os
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from worktidy.core.errors import DamagedFile
+from worktidy.core.facts import Facts, Scan, item_id
+from worktidy.core.hints import Note
+from worktidy.core.model import Item, Kind, Verdict
+from worktidy.core.plan import Plan, TrashWorktree
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
+from worktidy.git.checkouts import index
+from worktidy.git.runner import Git, GitError
+from worktidy.scan.files.elsewhere import ROWS, Row, TrashToolFolder
+from worktidy.system.files import fs, path_identity
+from worktidy.trash.remove import recording
+from worktidy.trash.store.journal import State, WorktreeRecord
+from worktidy.trash.store.trash_folder import Store
+
+
+class _Worktree(Value):
+    name: str
+    needs: frozenset[str] = frozenset()  # its id, if it has yet to go
+
+
+def add_to(plan: Plan, scan: Scan, store: Store) -> Plan:
+    """Return the plan with a step for each such folder. One that is in use or unreadable is only named."""
+    going = dict(_deleted_worktrees(scan, store))
+    removals = [step for step in plan.steps if isinstance(step, TrashWorktree) and not step.facts.gone]
+    going |= {step.path: _Worktree(step.item.name, frozenset([step.id])) for step in removals}
+    # A worktree may lie inside another checkout, and a project belongs to the innermost.
+    checkouts = {scan.root, *going, *(f.path for f in scan.facts if f.path and f.kind is not Kind.STATE)}
+    gits = [store.repository.git, *(Git.for_git_dir(step.entry, step.path) for step in removals)]
+
+    @functools.cache
+    def python_projects() -> list[Path]:
+        folders = {"", *(folder for git in gits for folder in _with_pyproject(git))}
+        return [worktree / folder for worktree in going for folder in folders]
+
+    steps, kept, notes = list(plan.steps), list(plan.kept), list(plan.notes)
+    found = [(row, folder) for row in ROWS.values() for folder in row.folders()] if going else []
+    for row, folder in found:
+        try:
+            project = row.project_of(folder, python_projects)
+            worktree = project and path_identity.innermost(project, checkouts)
+            if worktree is None or worktree not in going or fs.is_inside(folder, worktree):
+                continue
+            step = _step(row, folder, worktree, going[worktree])
+            if server := row.server_in(folder):
+                kept.append(step.stopped_by(server))
+            else:
+                steps.append(step)
+        except DamagedFile as error:
+            notes.append(
+                Note(f"a folder of {row.tool.name}'s stays, since its record is unreadable: {error}")
+            )
+    return replace(plan, steps=tuple(steps), kept=tuple(kept), notes=tuple(notes))
+
+
+def _deleted_worktrees(scan: Scan, store: Store) -> Iterator[tuple[Path, _Worktree]]:
+    """Yield the worktrees that git or the trash still knows, and whose folders are gone."""
+    names = {
+        record.item.path: record.item.name
+        for operation in store.operations()[0]
+        for record in operation.records
+        if isinstance(record, WorktreeRecord) and record.state is not State.RESTORED
+        if not store.belongs_to_original(operation, record)
+    }
+    for facts in (facts for facts in scan.facts if facts.kind is Kind.WORKTREE):
+        names[facts.path] = facts.name
+        if facts.protections or facts.uses:
+            del names[facts.path]
+    for path, name in names.items():
+        # Where the folder above is missing too, a disk may only be unmounted.
+        if path and not os.path.lexists(path) and os.path.isdir((recording.wrapper_of(path) or path).parent):
+            yield path, _Worktree(name)
+
+
+def _with_pyproject(git: Git) -> list[str]:
+    with contextlib.suppress(GitError):
+        names = map(posixpath.split, index.tracked(git))
+        return [folder for folder, file in names if file == "pyproject.toml"]
+    return []
+
+
+def _step(row: Row, folder: Path, path: Path, worktree: _Worktree) -> TrashToolFolder:
+    facts = Facts(item_id(Kind.FOLDER, folder), Kind.FOLDER, f"{worktree.name}/{folder.name}", folder)
+    whose = worktree.name if worktree.needs else f"{worktree.name}, which is gone"
+    why = (Reason(Why.REBUILDABLE, f"{row.tool.name} keeps it for {whose}"),)
+    item = Item(facts.id, facts.kind, facts.name, Verdict.SAFE, why, folder)
+    return TrashToolFolder(facts, item, worktree.needs, (folder,), row.tool.name, path)
