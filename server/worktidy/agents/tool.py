@@ -114,7 +114,7 @@ class Assignments(ABC):
         """Return the assignment of this name or path. With no name, return the only one in progress."""
 
     @abstractmethod
-    def of(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None:
+    def owned_by(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None:
         """Return the assignment of one of these owners, if there is one."""
 
 

@@ -295,9 +295,9 @@ def _complaint(stderr: bytes, code: int) -> str:
     return (errors or rows or [f"exit code {code}"])[0]
 
 
-def require_output(is_as_expected: bool, command: str) -> None:
+def require_output(condition: object, command: str) -> None:
     """Raise GitError unless a check of the output of `git <command>` holds."""
-    if not is_as_expected:
+    if not condition:
         raise _unreadable(command)
 
 

@@ -61,21 +61,21 @@ class OfflineProofs:
         return set()
 
     def containing_tips(
-        self, tips: Set[str], head: str, *, branches: Set[str], pins: Set[str], lasting: Set[str]
+        self, tips: Set[str], head: str, *, branches: Set[str], in_trash: Set[str], lasting: Set[str]
     ) -> dict[str, list[str]]:
         """Return, for each tip that `head` may lack, the live and trashed branch tips that contain it.
 
-        `pins` are the objects that the trash holds. A tip that a lasting branch contains needs none, and
-        might have thousands.
+        `in_trash` are the objects that the trash holds. A tip that a lasting branch contains gets [], since
+        it needs no other proof, and thousands may contain it.
         """
         cached = self._cache.by_head.get(head, {})
         asked = [tip for tip in sorted(tips) if not (tip in cached and cached[tip].merged_at)]
-        survey = self._cache.survey("containers", [*sorted(pins), *sorted(lasting)])
+        survey = self._cache.survey("containers", [*sorted(in_trash), *sorted(lasting)])
         among = set(survey.among)
         if asked and not (branches <= among and survey.found.keys() >= set(asked)):
             if branches != among:
                 survey, among = Survey(survey.key, sorted(branches)), set(branches)
-            trashed = self._commits_with_history(pins, head)
+            trashed = self._commits_with_history(in_trash, head)
             graph = self.outside({*asked, *branches, *trashed}, head)
             settled = set(ancestry.reachable_from(graph, lasting)[0])
             open_tips = [tip for tip in asked if tip in graph and tip not in settled]
@@ -84,7 +84,7 @@ class OfflineProofs:
             if not self._shallow:
                 self._cache.set_survey("containers", survey)
         deleted = among - branches
-        if remembered := {oid for tip in asked for oid in survey.found.get(tip, ())} & (pins - branches):
+        if remembered := {oid for tip in asked for oid in survey.found.get(tip, ())} & (in_trash - branches):
             deleted |= remembered - self._commits_with_history(remembered, head)
         return {tip: [oid for oid in survey.found.get(tip, ()) if oid not in deleted] for tip in asked}
 

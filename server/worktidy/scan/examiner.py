@@ -96,7 +96,7 @@ class Examiner:
             finding = tasks.begin(self._dependents.find, wanted, every, state, reuse=reuse)
             pending = {f.id: tasks.begin(self._read_cached, f, rebuildable, reuse=reuse) for f in checkouts}
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
-            first_subjects = self._subjects.of(wanted, state, merges)
+            first_subjects = self._subjects.find(wanted, state, merges)
             tasks.finish()
         dependents = finding.result()
         readings = {identity: task.result() for identity, task in pending.items()}

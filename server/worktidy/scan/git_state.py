@@ -34,7 +34,7 @@ class GitState:
     linked: list[Worktree]
     logs: Mapping[str, list[LogEntry]]  # of HEAD, each branch, and each linked worktree's HEAD
     config_rows: Config  # with every value of a key that has several
-    pins: frozenset[str] = frozenset()  # the objects that the trash holds; only a caller can know them
+    trashed_objects: frozenset[str] = frozenset()  # their ids, which only a caller can know
 
     @property
     def branches(self) -> dict[str, Ref]:

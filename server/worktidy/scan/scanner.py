@@ -105,7 +105,7 @@ class Scanner:
             (state, settings.target_branch, tuple(requests.values()), trashed),
             lambda: MergeFinder(
                 repository.reading_from(trashed.stores),
-                replace(state, pins=trashed.ids),
+                replace(state, trashed_objects=trashed.ids),
                 settings.target_branch,
                 requests.values(),
             ),

@@ -28,7 +28,7 @@ class Plans(Assignments):
             return None
         return _assignment(plan, _item_of(plan, scan))
 
-    def of(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None:
+    def owned_by(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None:
         copies = [plan for plan in find_plans(scan.root) if Owner(NAME, plan.name) in owners]
         return _assignment(_current_copy(copies), None) if copies else None
 

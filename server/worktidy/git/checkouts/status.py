@@ -64,12 +64,6 @@ def _parse_status(output: str, *, staged: bool) -> Status:
     return status
 
 
-def is_ignored(git: Git, name: str) -> bool:
-    """Return whether the ignore rules match a path, which need not exist. A folder ends in "/"."""
-    asked = fs.encode(f"./{name}\0")
-    return bool(git.run("check-ignore", "--no-index", "-z", "--stdin", input=asked, ok=(0, 1)))
-
-
 def _keeps_modes(folder: Path) -> bool:
     """Return whether the disk stores execute bits. One that does not shows the bit even on `.git`."""
     try:

@@ -126,7 +126,7 @@ class MergeFinder:
         names = frozenset(self._refs_containing(commit))
         if not names:
             loose = history.unreferenced_commits(self._git, [commit])
-            require_output(bool(loose), "rev-list")
+            require_output(loose, "rev-list")
             return names, [f"{each.id[:7]} {each.subject}" for each in loose]
         deployed = {
             head.ref
@@ -155,7 +155,7 @@ class MergeFinder:
             {query.tip for query in queries},
             first.tip,
             branches={ref.tip for ref in self._state.refs.values()},
-            pins=self._state.pins,
+            in_trash=self._state.trashed_objects,
             lasting={head.tip for head in self._lasting},
         )
         for head, asking in by_head.items():

@@ -91,9 +91,8 @@ class OwnHistory:
         targets = filter(None, (self._target, *facts.targets))
         tips = [tip for name in targets for tip in target_tips(self._state.refs, name).values()]
         others = (ref.tip for name, ref in self._state.branches.items() if name != facts.branch)
-        tips += reachability.resolve_objects(
-            self._git, [merged.commit] if merged else []
-        )  # it may not have been fetched
+        # The commit of a pull request may not have been fetched.
+        tips += reachability.resolve_objects(self._git, [merged.commit] if merged else [])
         return list(dict.fromkeys(tips or others))
 
     def _bases_after_merge(self, target: str) -> list[str]:
@@ -125,7 +124,7 @@ class FirstSubjects:
         self._key: object = None
         self._by_tip: dict[str, str | None] = {}
 
-    def of(self, items: Sequence[Facts], state: GitState, merges: MergeFinder) -> dict[str, str | None]:
+    def find(self, items: Sequence[Facts], state: GitState, merges: MergeFinder) -> dict[str, str | None]:
         """Return the subject of each item's own first commit, by item id."""
         logged = {facts.id: _subject_from_reflog(_log_of(facts, state)) for facts in items if facts.tip}
         if self._key != (key := frozenset(merges.lasting_tips())):

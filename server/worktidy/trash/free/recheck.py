@@ -49,7 +49,9 @@ class TrashRecheck:
             return {}
         try:
             known = (request for record in safe for request in record.merged_by)
-            state = replace(self._state, pins=frozenset(oid for record in records for oid in record.objects))
+            state = replace(
+                self._state, trashed_objects=frozenset(oid for record in records for oid in record.objects)
+            )
             repository = self._repository.reading_from([object_pack])
             merges = MergeFinder(repository, state, self._settings.target_branch, known)
         except GitError as error:

@@ -78,7 +78,7 @@ def _of_item(scan: Scan, item: Facts, assignment: Assignment | None = None) -> S
     worktree = item if item.kind is Kind.WORKTREE else next(holders, None)
     branch = next((f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == item.branch), None)
     owners = {owner for facts in (worktree, branch) if facts for owner in facts.owners}
-    found = (assignments.of(scan, owners) for assignments in agents.ASSIGNMENTS)
+    found = (assignments.owned_by(scan, owners) for assignments in agents.ASSIGNMENTS)
     subject = Subject(assignment or next(filter(None, found), None), worktree, branch)
     for facts in subject.items:
         if facts.protections:
