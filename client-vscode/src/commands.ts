@@ -1,4 +1,6 @@
 // The commands of the palette and the views. Each works out its subject and forwards it to the server.
+import { basename } from "node:path";
+
 import * as vscode from "vscode";
 
 import { showFailure } from "./failure";
@@ -7,7 +9,7 @@ import { pickMany, pickOne, pickRoot } from "./pickers";
 import { Command, type Row } from "./protocol";
 import { type Node, rowIcon, type Subject } from "./rows";
 import type { Session } from "./session";
-import { age, dotted, size } from "./text";
+import { dotted, size } from "./text";
 
 /** From a row, a command gets that row and the selection. From the palette it gets neither. */
 type Handler = (node?: Node, selection?: Node[]) => Promise<unknown>;
@@ -24,7 +26,9 @@ export function registerCommands(session: Session): vscode.Disposable {
   const jobs: Record<string, Handler> = {
     cleanupPhase: () => cleanupPhase(session),
     cleanupAll: () => cleanupAll(session),
-    undo: () => undo(session),
+    // Without a root, these two cover every repository that the view shows.
+    deepClean: () => session.execute(Command.cleanup, { deep: true }),
+    undo: () => session.execute(Command.undo, {}),
     start: () => start(session),
     freeSpace: () => freeSpace(session),
     refresh,
@@ -39,6 +43,8 @@ export function registerCommands(session: Session): vscode.Disposable {
     choose: (node, selection) => pickAndRemove(session, "Remove", selected(node, selection)),
     remove: (node, selection) => removeSelection(session, node, selection, "remove"),
     forceRemove: (node, selection) => removeSelection(session, node, selection, "forceRemove"),
+    stop: async (node) =>
+      node?.row && session.execute(Command.remove, { root: node.root, ids: [node.row.id], stop: true }),
     archive: (node, selection) => archive(session, node, selection),
     close: (node) => close(session, node),
     open: async (node) => node?.row?.path && openFolder(node.row.path),
@@ -164,41 +170,46 @@ async function archive(session: Session, node?: Node, selection?: Node[]): Promi
   if (rows.length > 0) await session.execute(Command.rowsArchive, { root: subjects[0]?.root, rows });
 }
 
+/** Phases that are read around a damaged registry may be wrong, so its repair is offered in their place. */
 async function cleanupPhase(session: Session): Promise<void> {
   const { repositories } = session;
-  const rows = repositories.flatMap(({ root, name, phases }) =>
-    phases.map(({ phase, label, tally, names }) => ({
-      root,
-      phase,
-      label,
-      description: dotted(repositories.length > 1 && name, tally),
-      detail: names.join(", "),
-    })),
+  const named = (name: string) => repositories.length > 1 && name;
+  const repairs = repositories.flatMap(({ root, name, problems }) =>
+    problems
+      .filter(({ isRepairable }) => isRepairable)
+      .map(({ path, message }) => ({
+        label: "Repair the registry",
+        description: dotted(named(name), "it is damaged, so its phases are not known"),
+        detail: `${basename(path)}: ${message}`,
+        iconPath: new vscode.ThemeIcon("error"),
+        run: () => session.execute(Command.registryRepair, { root }),
+      })),
   );
+  const phases = repositories
+    .filter(({ problems }) => !problems.some(({ isRepairable }) => isRepairable))
+    .flatMap(({ root, name, phases }) =>
+      phases.map(({ phase, label, tally, names }) => ({
+        label,
+        description: dotted(named(name), tally),
+        detail: names.join(", "),
+        run: () => session.execute(Command.cleanupPhase, { root, phase }),
+      })),
+    );
+  const rows = [...repairs, ...phases];
   if (rows.length === 0) return tell("No phase has anything to clean.");
-  const picked = await pickOne("Clean up phase", rows, "Which phase? You will see what goes before it does.");
-  if (picked) await session.execute(Command.cleanupPhase, { root: picked.root, phase: picked.phase });
-}
-
-/** Asks only if several repositories have something to restore, and then offers the newest first. */
-async function undo(session: Session): Promise<void> {
-  const rows = session.repositories
-    .flatMap(({ root, name, trash }) => {
-      const last = trash.find(({ automatic }) => !automatic);
-      return last ? [{ root, last, label: name, description: dotted(age(last.time), last.title) }] : [];
-    })
-    .sort((one, other) => other.last.time.localeCompare(one.last.time));
-  if (rows.length < 2) {
-    await session.execute(Command.undo, { root: (rows[0] ?? session.repositories[0])?.root });
-    return;
-  }
-  const picked = await pickOne("Undo last cleanup", rows, "In which repository?");
-  if (picked) await session.execute(Command.undo, { root: picked.root, operation: picked.last.id });
+  await (await pickOne("Clean up phase", rows, "Which phase? You will see what goes before it does."))?.run();
 }
 
 async function close(session: Session, node?: Node): Promise<void> {
-  const rows = choices(session, offering(everything(session), "close"));
-  if (rows.length === 0) return tell("There is no worktree to close.");
+  const own = new Set(session.repositories.flatMap(({ ownRows }) => ownRows));
+  const all = choices(session, offering(everything(session), "close"));
+  const rows = [
+    ...all
+      .filter(({ row }) => own.has(row.id))
+      .map((each) => ({ ...each, description: dotted("this window", each.description) })),
+    ...all.filter(({ row }) => !own.has(row.id)),
+  ];
+  if (rows.length === 0) return tell("No worktree has anything to merge.");
   const picked =
     node ?? (await pickOne("Close worktree", rows, "Which one should be squash-merged and cleaned up?"));
   if (picked?.row) await session.execute(Command.close, { root: picked.root, subject: picked.row.path });

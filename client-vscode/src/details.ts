@@ -16,6 +16,7 @@ const PAUSE_PER_READING = 10;
 const BUTTONS: Record<Row["actions"][number], { icon: string; title: string }> = {
   remove: { icon: "trash", title: "Remove" },
   forceRemove: { icon: "trash", title: "Force remove" },
+  stop: { icon: "debug-stop", title: "Stop and remove" },
   archive: { icon: "archive", title: "Archive" },
   open: { icon: "empty-window", title: "Open in new window" },
   close: { icon: "git-merge", title: "Merge and close" },

@@ -85,11 +85,12 @@ export interface Repository {
   byOwner: Section[];
   phases: Phase[]; // those with something to clean come first
   plans: { file: string; title: string }[]; // for worktidy.start, oldest first
+  ownRows: string[]; // the ids of the rows in which a folder of this window lies
   nests: string[]; // URIs of the folders inside the workspace that hold worktrees
   trash: Operation[]; // those with something left to restore, newest first
   remains: Operation[]; // those of which only saved files are left
   unreadableTrash: UnreadableOperation[];
-  problems: { path: string; line: number | null; message: string }[];
+  problems: { path: string; line: number | null; message: string; isRepairable: boolean }[]; // by worktidy.registry.repair
 }
 
 export interface Row {
@@ -111,7 +112,7 @@ export interface Row {
   isReady: boolean; // it may come ticked
   isChecking: boolean; // it was safe, but has not been read since the view became visible
   isDeleted: boolean; // its folder has gone
-  actions: ("remove" | "archive" | "forceRemove" | "open" | "close")[]; // the first is the one to prefer
+  actions: ("remove" | "archive" | "forceRemove" | "stop" | "open" | "close")[]; // the first is the one to prefer
 }
 
 export interface Section {

@@ -14,14 +14,23 @@ export function followWindow(session: Session, storage: vscode.Uri): vscode.Disp
   // Moving ends this extension host. A file, unlike `globalState`, is sure to be written by then.
   const note = vscode.Uri.joinPath(storage, "handover.json");
   const reportTerminals = async () => {
-    const pids = await Promise.all(vscode.window.terminals.map(({ processId }) => processId));
-    session.announce(Method.terminals, { pids: pids.filter((pid) => pid !== undefined && pid > 0) });
+    const all = await Promise.all(
+      vscode.window.terminals.map(async (each) => ({ pid: (await each.processId) ?? 0, name: each.name })),
+    );
+    const running = all.filter(({ pid }) => pid > 0);
+    session.announce(Method.terminals, {
+      pids: running.map(({ pid }) => pid),
+      names: running.map(({ pid, name }) => name.trim() || `pid ${pid}`),
+    });
   };
   void reportTerminals();
   void arrive(session, note);
   return vscode.Disposable.from(
     vscode.window.onDidOpenTerminal(reportTerminals),
     vscode.window.onDidCloseTerminal(reportTerminals),
+    // No event tells of a terminal's new name.
+    vscode.window.onDidChangeTerminalState(reportTerminals),
+    vscode.window.onDidChangeActiveTerminal(reportTerminals),
     session.onDidLoseFolders((params) => leave(params, note)),
     // If a window has the main checkout open already, VS Code brings that one forward.
     vscode.window.onDidChangeWindowState(({ focused }) => focused && arrive(session, note)),

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from editors.code_server import wait_for
 from editors.workbench import Workbench, retried
+from support.repo import days_ago
 
 
 def second_window(first, folder=None):
@@ -87,10 +88,12 @@ def test_a_worktree_is_kept_from_other_windows_and_closed_from_its_own(vscode, r
     assert not other.path.exists()
 
 
-def test_an_unsaved_edit_outlasts_a_reload_a_restart_and_a_crash(vscode, repo, tmp_path):
+def test_unsaved_edits_outlast_their_server_and_terminals_keep_their_worktree(vscode, repo, tmp_path):
     tree = repo.worktree("login", phase=3)
     (notes := tmp_path / "notes").mkdir()
-    main = vscode(repo.path, settings={"worktidy.autoCleanup": True})
+    main = vscode(
+        repo.path, settings={"worktidy.autoCleanup": True, "terminal.integrated.defaultProfile.linux": "bash"}
+    )
     [main_server] = wait_for(main.server.language_servers)
     other = second_window(main, notes)
     other.open_file(tree.path / "login.txt")
@@ -124,3 +127,22 @@ def test_an_unsaved_edit_outlasts_a_reload_a_restart_and_a_crash(vscode, repo, t
     expect(other.line("unsaved")).to_be_visible()
     other.run("File: Revert File")
     wait_for(lambda: not tree.path.exists())
+
+    # A terminal keeps its worktree, even from a deep clean.
+    other.page.close()
+    held, free = (repo.worktree(name, merged="squash", env=days_ago(9)) for name in ("held", "free"))
+    main.run("Terminal: Create New Terminal")
+    wait_for(lambda: "bash" in commands_in(main, repo.path))
+    main.page.locator(".terminal-wrapper.active .xterm").click()
+    main.page.keyboard.type(f"cd {held.path}\n")
+    wait_for(lambda: "bash" in commands_in(main, held.path))
+    main.show_view()
+    expect(main.view.get_by_role("treeitem", name=re.compile("held.*terminal"))).to_be_visible()
+    main.use_title_button("Deep clean")
+    expect(main.dialog).to_contain_text("free")
+    main.screenshot("deep-clean")
+    main.dialog.locator(".monaco-button:not(.secondary)").click()
+    main.expect_told("Removed")
+    assert (held.path.exists(), free.path.exists()) == (True, False)
+    main.run("Worktidy: Undo last cleanup")
+    wait_for((free.path / "free.txt").exists)

@@ -80,3 +80,21 @@ async def test_a_worktree_with_work_offers_archive_first(repo, phase, editor):
     fixes = await user.fixes(repo.registry_file, line_of(repo.registry_file, str(phase[1].path)))
 
     assert [title.split()[0] for title in fixes][:3] == ["Archive", "Force", "Show"]
+
+
+async def test_the_inventory_says_what_can_be_closed_and_which_row_is_this_window(repo, editor):
+    repo.worktree("merged", phase=3, merged="squash")
+    repo.worktree("empty", phase=3, commit=False)
+    repo.worktree("another", phase=3)
+    user = await editor(repo.worktree("own", phase=3), custom=True, settings=QUIET)
+
+    [shown] = user.repositories
+    assert {row["name"] for row in shown["rows"] if "close" in row["actions"]} == {"another", "own"}
+    assert shown["ownRows"] == [user.row("own")["id"]]
+
+
+async def test_a_damaged_registry_is_marked_for_the_phase_picker(repo, phase, editor):
+    repo.registry_file.write_text(repo.registry_file.read_text()[:-3])
+    user = await editor(repo, custom=True, settings=QUIET)
+
+    assert [problem["isRepairable"] for problem in user.repositories[0]["problems"]] == [True]

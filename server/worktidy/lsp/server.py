@@ -139,8 +139,8 @@ def _unsaved(session: Session, *, uris: list[str]) -> None:
 
 
 @_with_keys(Method.TERMINALS)
-def _terminals(session: Session, *, pids: list[int]) -> None:
-    editor_windows.own_window.terminals = frozenset(pids)
+def _terminals(session: Session, *, pids: list[int], names: list[str] | None = None) -> None:
+    editor_windows.own_window.terminals = dict.fromkeys(pids, "") | dict(zip(pids, names or (), strict=False))
     for live in session.workspace.lives:
         live.outdate()
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from worktidy.app.editor_windows import own_window
 from worktidy.core import wording
 from worktidy.core.model import Json, Kind
 from worktidy.lsp.client.editor import Editor
@@ -105,9 +106,10 @@ class Publisher:
         else:
             return None
         items = taken.items if taken else []
-        paths = [item.path for item in items if item.kind is Kind.WORKTREE and item.path and not item.gone]
+        worktrees = {i.id: i.path for i in items if i.kind is Kind.WORKTREE and i.path and not i.gone}
         return row | {
             "name": wording.printable(self._editor.places.get(live.project.root, row["name"])),
             "isElsewhere": live.origin is Origin.ELSEWHERE,
-            "nests": self._workspace.nests(paths),
+            "ownRows": [key for key, path in worktrees.items() if own_window.window.has_open(path)],
+            "nests": self._workspace.nests(worktrees.values()),
         }

@@ -10,6 +10,7 @@ from worktidy.lsp.client import uris
 from worktidy.lsp.commands import tickets
 from worktidy.lsp.features import hover
 from worktidy.lsp.features.markup import Markdown, PlainText
+from worktidy.lsp.workspace import findings
 from worktidy.present import item_json, phrases
 
 _CONCLUSIONS = {
@@ -120,11 +121,13 @@ def _actions(row: Row) -> list[str]:
     if lead.has(Why.NOT_CHECKED):
         return []
     has_folder = row.is_archivable
-    is_unmerged = lead.kind is Kind.WORKTREE and lead.branch and not lead.merged
+    has_commits_to_merge = any(reason.code in (Why.UNMERGED_COMMITS, Why.NO_PROOF) for reason in row.work)
+    is_unmerged = lead.kind is Kind.WORKTREE and lead.branch and has_commits_to_merge
     offered = {
         "remove": row.may_go and not row.work,
         "archive": has_folder and Row(lead).may_go,
         "forceRemove": row.may_go and row.work,
+        "stop": findings.is_held_only_by_leftovers(row.lead),
         "open": has_folder,
         "close": has_folder and is_unmerged and row.verdict is not Verdict.PROTECTED,
     }

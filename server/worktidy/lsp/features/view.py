@@ -7,6 +7,7 @@ from pathlib import Path
 
 from worktidy.app.project import Project
 from worktidy.core import rows, wording
+from worktidy.core.hints import RepairHint
 from worktidy.core.model import Json, Kind, Owner, Problem, Unit, Verdict
 from worktidy.core.results import Inventory
 from worktidy.core.rows import Group, Row
@@ -66,6 +67,7 @@ def repository(snapshot: Snapshot, sizes: Sizes, is_unsettled: Callable[[Path | 
                 "path": wording.printable(str(p.path)),
                 "line": p.line,
                 "message": wording.printable(next_steps.worded(p)),
+                "isRepairable": isinstance(p.hint, RepairHint),
             }
             for p in inventory.problems
         ],

@@ -46,7 +46,7 @@ def findings_in(inventory: Inventory, git_dir: Path) -> tuple[Finding, ...]:
         return Finding(_code(items[0]), message, tuple(items), items[0].anchor or head)
 
     found = [finding(items) for items in _checkouts_with_branches(inventory.items)]
-    found += [finding([item]) for item in inventory.items if _is_held_only_by_leftovers(item)]
+    found += [finding([item]) for item in inventory.items if is_held_only_by_leftovers(item)]
     covered = {item.id for each in found for item in each.items}
     cleanable = [item for item in inventory.items if item.is_cleanable and item.id not in covered]
     branches = [item for item in cleanable if item.kind is Kind.BRANCH and item.owner]
@@ -73,7 +73,7 @@ def _checkouts_with_branches(items: Sequence[Item]) -> Iterator[list[Item]]:
             yield [item, branch] if branch else [item]
 
 
-def _is_held_only_by_leftovers(item: Item) -> bool:
+def is_held_only_by_leftovers(item: Item) -> bool:
     """Return whether the worktree would be safe once its leftover processes were stopped."""
     return item.verdict is Verdict.IN_USE and item.has(Why.LEFTOVER_PROCESS) and not item.work
 

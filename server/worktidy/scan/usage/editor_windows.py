@@ -10,7 +10,7 @@ a copy of the record, which counts for a day after the server has ended.
 import json
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,8 +57,7 @@ class OwnWindow:
     """The window that this process serves, if it is a language server."""
 
     process: "EditorProcess | None" = None
-    terminals: Collection[int] = ()  # the pids of their shells
-    terminal_names: Mapping[int, str] = field(default_factory=dict)
+    terminals: Mapping[int, str] = field(default_factory=dict)  # their names, by the pids of their shells
     window: Window = field(default_factory=lambda: Window("an editor"))
     file: process_files.ProcessFile | None = None
 
@@ -112,7 +111,7 @@ class OwnWindow:
         """Return what to call this process, if it is the shell of one of this window's terminals."""
         if pid not in self.terminals:
             return None
-        name = wording.one_line(self.terminal_names.get(pid, ""))
+        name = wording.one_line(self.terminals[pid])
         return f'this window\'s terminal "{name}"' if name else f"a terminal of this window (pid {pid})"
 
 
