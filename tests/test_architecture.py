@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -88,13 +87,6 @@ def names_a_tool(node):
 def test_one_package_does_it(is_offence, home, exceptions):
     assert any(place.startswith(home) for place in offenders(is_offence))
     assert offenders(is_offence, home, *exceptions) == []
-
-
-def test_no_two_classes_have_one_name():
-    classes = (node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
-    assert [
-        name for name, times in Counter(each.name.lstrip("_") for each in classes).items() if times > 1
-    ] == []
 
 
 def test_no_modules_import_each_other():

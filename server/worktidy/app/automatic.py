@@ -5,6 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app.online import Online
@@ -53,7 +54,8 @@ def clean_up_unit(project: Project, owner: Owner) -> Outcome:
     if owner not in scan.units or not is_enabled_for(project, scan.units[owner]):
         return Outcome()
     ids = [facts.id for facts in scan.facts if owner in facts.owners]
-    Online(fetch=False).update_from_network(project, ids)  # an open pull request keeps its branch
+    # An open pull request keeps its branch.
+    project.with_context(replace(project.context, online=Online(fetch=False))).update_from_network(ids)
     return _clean_up(project, ids, f"Clean up {scan.units[owner].label}")
 
 

@@ -69,24 +69,18 @@ class Online:
         )
 
     def update_from_network(
-        self,
-        project: Project,
-        names: Sequence[str] | None = None,
-        cwd: Path | None = None,
-        *,
-        wants_fetch: bool = False,
-    ) -> None:
+        self, project: Project, names: Sequence[str] | None, cwd: Path | None, *, wants_fetch: bool
+    ) -> dict[str, PullRequest] | None:
         """Fetch and ask about pull requests, as enabled. With `names`, ask only about those items."""
-        if self._stop.is_set() or project.strays:
-            return
+        if self._stop.is_set():
+            return None
         if project.git_dir not in self._known:
             fetches, asks = self.enabled_lookups(project, wants_fetch=wants_fetch)
             if fetches:
                 self._fetch(project)
             answers = self._pull_requests(project, names, cwd or project.root) if asks else None
             self._known[project.git_dir] = answers
-        if (known := self._known[project.git_dir]) is not None:
-            project.pull_requests = known
+        return self._known[project.git_dir]
 
     def warnings(self) -> list[str]:
         """Return at most one warning about fetching and one about gh, however many repositories failed."""

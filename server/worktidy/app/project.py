@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
-from worktidy.app import before_remove, folders_elsewhere, leftovers
+from worktidy.app import before_remove
 from worktidy.app.batch.undo_log import BatchUndoLog
+from worktidy.app.repository_items import RepositoryItems
 from worktidy.app.restored import without_restored
 from worktidy.app.strays import Strays
 from worktidy.core import plan, wording
@@ -23,7 +24,7 @@ from worktidy.core.model import Control, Kind, Problem, PullRequest, Records, Un
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory, Outcome, UndoOutcome
-from worktidy.core.selection import AllOwned, Items, Selection
+from worktidy.core.selection import Items, Selection
 from worktidy.core.settings import Settings
 from worktidy.core.value import Value
 from worktidy.git.checkouts import worktrees
@@ -37,15 +38,14 @@ from worktidy.trash.restore.undo import recover
 from worktidy.trash.store import damage
 from worktidy.trash.store.trash_folder import FormerWorktrees, Store
 
-_SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
 _UNWATCHED = Control()
 
 
 class Network(Protocol):
     def update_from_network(
         self, project: "Project", names: Sequence[str] | None, cwd: Path | None, *, wants_fetch: bool
-    ) -> None:
-        """Fetch and ask about pull requests, as far as that is asked for or set."""
+    ) -> Mapping[str, PullRequest] | None:
+        """Fetch and ask about pull requests, as enabled. Return the latter, if they were asked about."""
 
 
 class Context(Value):
@@ -81,11 +81,11 @@ class Project:
         self.context = context
         self.strays = strays
         self.store = Store(repository, lock_timeout)
-        self.outputs: Mapping[Path, tuple[str, ...]] = {}  # tools' folders, by checkout, at the last scan
         self.watched_records = agents.WATCHED
         self._scanner = Scanner(repository, context.busy, FormerWorktrees(self.store))
         self._scanner.pull_requests = context.pull_requests.get(self.git_dir, {})
-        self._last_refresh: tuple[WatchedScan | None, Watch] | None = None
+        self._items = strays or RepositoryItems(self._scanner, self.store, context.busy)
+        self._is_outdated: Callable[[], bool] = lambda: True
 
     @classmethod
     def open(cls, folder: Path, context: Context = _NO_FRONT_END) -> "Project":
@@ -109,17 +109,29 @@ class Project:
         self, names: Sequence[str] | None = None, cwd: Path | None = None, *, wants_fetch: bool = False
     ) -> None:
         """Go to the network, if that is asked for or set. Nothing else here does."""
-        if self.context.online:
-            self.context.online.update_from_network(self, names, cwd, wants_fetch=wants_fetch)
+        if self.context.online and not self.strays:
+            answers = self.context.online.update_from_network(self, names, cwd, wants_fetch=wants_fetch)
+            self._scanner.pull_requests = self.pull_requests if answers is None else answers
+
+    def update_in_background(self, online: Network) -> None:
+        """Like `update_from_network`, but another thread may scan meanwhile."""
+        known = {self.git_dir: self.pull_requests}
+        twin = Project(self.repository, replace(self.context, online=online, busy=dict, pull_requests=known))
+        twin.update_from_network()
+        self._scanner.pull_requests = twin.pull_requests
 
     @property
     def pull_requests(self) -> Mapping[str, PullRequest]:
         """The pull requests that the network last reported, which every later scan and plan goes by."""
         return self._scanner.pull_requests
 
-    @pull_requests.setter
-    def pull_requests(self, known: Mapping[str, PullRequest]) -> None:
-        self._scanner.pull_requests = known
+    def forget_pull_requests(self) -> None:
+        self._scanner.pull_requests = {}
+
+    @property
+    def outputs(self) -> Mapping[Path, tuple[str, ...]]:
+        """The folders that tools fill, by checkout, as of the last status."""
+        return self._items.outputs
 
     def status(self) -> Inventory:
         """Read everything anew, and return every item with its verdict."""
@@ -131,21 +143,16 @@ class Project:
         """Like `status`, but it reads again only what has changed, or holds one of these paths."""
         self._scanner.forget(changed)
         started = time.time_ns()
-        inventory, watched = self._scan(reuse=True, on_cheap_facts=on_cheap_facts)
-        own_files = (*settings_files.files(self.root), self.store.journals, self.store.pending_folder)
-        stray_folders = self.strays.folders if self.strays else ()
-        self._last_refresh = watched, Watch((*own_files, *stray_folders), started)
+        inventory, is_outdated = self._scan(reuse=True, on_cheap_facts=on_cheap_facts)
+        watch = Watch(
+            (*settings_files.files(self.root), self.store.journals, self.store.pending_folder), started
+        )
+        self._is_outdated = lambda: watch.changed() or is_outdated()
         return inventory
 
     def has_changed(self) -> bool:
-        """Whether the last `refresh` is outdated. It runs no git."""
-        if self._last_refresh is None:
-            return True
-        watched, own_files = self._last_refresh
-        if watched is None:
-            return own_files.changed()
-        is_old = time.time() - watched.result.time > _SECONDS_BETWEEN_JUDGINGS
-        return is_old or own_files.changed() or watched.is_outdated()
+        """Return whether the last `refresh` is outdated. It runs no git."""
+        return self._is_outdated()
 
     def claims_in(self, path: Path, unsaved_text: str) -> Records | None:
         """Return what an agent tool's file would record if it had this text, or None for any other file."""
@@ -153,7 +160,7 @@ class Project:
 
     def list_items(self) -> Scan:
         """Return every item with its cheap facts alone."""
-        return self.strays.list_items(self.settings()) if self.strays else self.listing().result
+        return self._items.list_items(self.settings())
 
     def listing(self) -> WatchedScan:
         """Like `list_items`, with the refs and config that were read. Strays have none."""
@@ -161,13 +168,7 @@ class Project:
 
     def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
         """Return every item with its cheap facts, and the selected ones with their costly facts too."""
-        settings = self.settings()
-        if self.strays:
-            return self.strays.examine(settings, selection)
-        watched = self._scanner.list_items(
-            settings, reuse=reuse, spare_caller=selection.spare_caller, extra=selection.edits
-        )
-        return self._scanner.examine(watched, settings, selection.among(watched.result), reuse=reuse).result
+        return self._items.examine(self.settings(), selection, reuse=reuse)
 
     def inspect(self) -> Inspection:
         """Begin a fresh scan, in which single items can then be read in full."""
@@ -179,13 +180,7 @@ class Project:
         is_forced_by_name = selection.force and isinstance(selection.scope, Items)
         if (self.context.is_unattended or self.context.agent) and not is_forced_by_name:
             made = without_restored(made, self.store)
-        if selection.stop and isinstance(selection.scope, AllOwned) and not self.strays:
-            made = replace(
-                made, other_leftovers=leftovers.of_removed_worktrees(scan, self.store, self.context.busy())
-            )
-        if selection.folders_elsewhere and not self.strays:
-            made = folders_elsewhere.add_to(made, scan, self.store)
-        return replace(made, before_remove=settings.before_remove)
+        return replace(self._items.with_extras(made, scan), before_remove=settings.before_remove)
 
     def run_hook(self, approved: Plan, control: Control) -> Plan:
         """Run the user's `before_remove` command, and return the plan without the steps that it stopped."""
@@ -263,7 +258,7 @@ class Project:
         with self.store.locked(control) as is_outermost:
             yield recover(self.store, self.discard) if is_outermost else None
 
-    def discard(self, worktree: Path, force: bool) -> bool:
+    def discard(self, worktree: Path, *, force: bool) -> bool:
         """Move the worktree of a `start` that failed to the trash. Return whether it went."""
         scope = Items((item_id(Kind.WORKTREE, worktree),))
         made = self.plan(Selection(scope, force, keep_branches=True, even_if_in_use=force))
@@ -272,7 +267,7 @@ class Project:
 
     def _scan(
         self, *, reuse: bool, on_cheap_facts: Callable[[Inventory], None] | None = None
-    ) -> tuple[Inventory, WatchedScan | None]:
+    ) -> tuple[Inventory, Callable[[], bool]]:
         try:
             current, fault = self.settings(), None
         except BadInput as error:
@@ -282,16 +277,13 @@ class Project:
                 if isinstance(error, DamagedFile)
                 else Problem(self.root, str(error))
             )
-        if self.strays:
-            scan = self.strays.examine(current, Selection(AllOwned(unowned_too=True)))
-            return replace(self._inventory(scan, current, fault), of_strays=True), None
-        watched = self._scanner.list_items(current, reuse=reuse)
-        if on_cheap_facts:
-            on_cheap_facts(self._inventory(watched.result, current, fault))
-        watched = self._scanner.examine(watched, current, watched.result.facts, reuse=reuse)
-        checkouts = (f for f in watched.result.facts if f.kind is not Kind.STATE and not f.gone)
-        self.outputs = {f.path: f.rebuildable for f in checkouts if f.path}
-        return self._inventory(watched.result, current, fault), watched
+
+        def report_early(scan: Scan) -> None:
+            if on_cheap_facts:
+                on_cheap_facts(self._inventory(scan, current, fault))
+
+        scan, is_outdated = self._items.examine_all(current, report_early, reuse=reuse)
+        return replace(self._inventory(scan, current, fault), of_strays=self.strays is not None), is_outdated
 
     def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:
         problems = [*filter(None, [fault]), *scan.problems]

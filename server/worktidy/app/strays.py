@@ -20,8 +20,9 @@ from worktidy.core.model import (
     Unit,
     UnitStatus,
 )
+from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.selection import Selection
+from worktidy.core.selection import AllOwned, Selection
 from worktidy.core.settings import Settings
 from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import Repository
@@ -30,6 +31,7 @@ from worktidy.scan.checkouts.search import FoundCheckout
 from worktidy.scan.usage import in_use
 from worktidy.scan.usage.in_use import UsageCheck
 from worktidy.scan.usage.protection import by_pattern
+from worktidy.scan.watch import Watch
 from worktidy.system.files import fs, own_folders, path_identity
 
 _ANOTHERS = Obstacle(Reason(Why.OUT_OF_REACH, "it belongs to another user"))
@@ -45,17 +47,29 @@ def repository() -> Repository:
 
 
 class Strays:
-    """A source of items: those of these folders that are strays when it looks."""
+    """A source of items, like `RepositoryItems`: those of these folders that are strays when it looks."""
 
     def __init__(self, folders: Sequence[Path], busy: Callable[[], Mapping[Path, str]]) -> None:
         self.folders = folders
+        self.outputs: Mapping[Path, tuple[str, ...]] = {}  # none are looked for
         self._busy = busy
 
-    def examine(self, settings: Settings, selection: Selection) -> Scan:
+    def examine(self, settings: Settings, selection: Selection, *, reuse: bool) -> Scan:
         """Return the cheap facts of all, with the costly ones of those that are selected."""
         scan = self.list_items(settings, spare_caller=selection.spare_caller)
         wanted = {facts.id for facts in selection.among(scan) if not facts.protections}
         return replace(scan, facts=tuple(_examined(f) if f.id in wanted else f for f in scan.facts))
+
+    def examine_all(
+        self, settings: Settings, on_cheap_facts: Callable[[Scan], None], *, reuse: bool
+    ) -> tuple[Scan, Callable[[], bool]]:
+        """Return all of them with all their facts, and a function that tells when those are outdated."""
+        started = time.time_ns()
+        scan = self.examine(settings, Selection(AllOwned(unowned_too=True)), reuse=reuse)
+        return scan, Watch(self.folders, started).changed
+
+    def with_extras(self, plan: Plan, scan: Scan) -> Plan:
+        return plan
 
     def list_items(self, settings: Settings, *, spare_caller: bool = False) -> Scan:
         found = [each for each in map(search.checkout_at, self.folders) if each and each.is_orphaned]
@@ -80,7 +94,7 @@ class Strays:
                     anchor=Anchor(path / ".git"),
                     protections=_protections(path, settings.protect),
                     uses=tuple(liveness.in_checkout(path, None)[0]),
-                    only_when_named=_doubt(each),
+                    only_when_named=_why_only_by_name(each),
                     remarks=(Reason(Why.STRAY, f"its repository is gone: {each.root}"),),
                 )
             )
@@ -101,7 +115,7 @@ def _protections(path: Path, protect: Sequence[str]) -> tuple[Obstacle, ...]:
 
 
 def _records_by_former_root(found: Sequence[FoundCheckout]) -> dict[Path, Records]:
-    """A session outlives its repository, which may only have been moved."""
+    """Read the agents' records, since a session may still be at work in a stray."""
     checkouts: dict[Path, list[Checkout]] = defaultdict(list)
     for each in found:
         checkouts[each.root].append(Checkout(each.folder, None, None))
@@ -133,7 +147,7 @@ def _examined(facts: Facts) -> Facts:
     )
 
 
-def _doubt(stray: FoundCheckout) -> Reason | None:
+def _why_only_by_name(stray: FoundCheckout) -> Reason | None:
     pointer = (worktrees.read_small_file(stray.folder / ".git") or "").removeprefix("gitdir: ")
     if worktrees.is_from_another_system(pointer) or location.may_be_unmounted(stray.root):
         return Reason(Why.OUT_OF_REACH, "its repository may be unmounted, or in a container")

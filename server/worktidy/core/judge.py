@@ -94,6 +94,7 @@ class Judge(Value):
         reasons = (*_merge_reasons(facts), *progress.reasons, *facts.remarks)
         if item.work:
             force = remove_hint(facts, force=True)
+            item = replace(item, has_fresh_work=self.recent_work(facts) is not None)
             return replace(item, verdict=Verdict.HAS_WORK, reasons=(*item.work, *reasons), hint=force)
         nothing = Reason(Why.NOTHING_UNIQUE, "it holds nothing that exists only here")
         return replace(item, reasons=tuple(dict.fromkeys(reasons)) or (nothing,), hint=remove_hint(facts))

@@ -318,6 +318,7 @@ class Item(Value):
     title: str | None = None  # what it was for, where that is known
     pull_request: PullRequest | None = None
     processes: tuple[LeftoverProcess, ...] = ()
+    has_fresh_work: bool = False  # it was touched in the last day, so it is archived only by name
 
     def has(self, *codes: Why) -> bool:
         return any(reason.code in codes for reason in self.reasons)

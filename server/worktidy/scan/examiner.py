@@ -160,6 +160,7 @@ def _with_reading(facts: Facts, reading: Reading) -> Facts:
         facts,
         work=reading.contents.work,
         work_files=reading.contents.files,
+        work_touched=reading.contents.work_touched,
         rebuildable=reading.contents.rebuildable,
         touched=max(filter(None, (facts.touched, reading.contents.touched)), default=None),
         fingerprint=reading.contents.fingerprint,

@@ -6,9 +6,10 @@ that was never made does nothing.
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from worktidy.core import wording
 from worktidy.core.changes import AdvanceBranch, Change, CreateWorktree, MakeFolder, Rename, WriteFile
@@ -24,7 +25,11 @@ from worktidy.trash.store import atomic_writes, codec, moves
 from worktidy.trash.store.trash_folder import Action, Pending, Store, read_journal
 
 # Sends a worktree to the trash, by force or only if it holds nothing, and says whether it went.
-Discard = Callable[[Path, bool], bool]
+
+
+class Discard(Protocol):
+    def __call__(self, worktree: Path, *, force: bool) -> bool:
+        """Move a worktree to the trash, and return whether it went."""
 
 
 def advance_branch(repository: Repository, change: AdvanceBranch) -> None:
@@ -128,7 +133,9 @@ def _is_at_work(repository: Repository, new: CreateWorktree, discard: Discard) -
     entry = worktrees.entry_of(new.path)
     if entry is None or not (entry / "index").exists():
         return False
-    return refs.resolve(repository.git, HEADS + new.branch) != new.commit or not discard(new.path, False)
+    return refs.resolve(repository.git, HEADS + new.branch) != new.commit or not discard(
+        new.path, force=False
+    )
 
 
 def _completed(wanted: Sequence[Change]) -> list[Change]:
@@ -179,7 +186,7 @@ def _take_back(repository: Repository, changes: Sequence[Change], discard: Disca
                 _unwrite(change)
             case CreateWorktree():
                 # Git clears a checkout that failed, but not one whose hook did. That may have made files.
-                if os.path.lexists(change.path / ".git") and not discard(change.path, True):
+                if os.path.lexists(change.path / ".git") and not discard(change.path, force=True):
                     raise WorktidyError(f"{change.path} was left")
                 if refs.resolve(repository.git, HEADS + change.branch) == change.commit:
                     refs.delete(repository.git, {HEADS + change.branch: change.commit})

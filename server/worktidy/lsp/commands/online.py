@@ -3,12 +3,10 @@
 import asyncio
 import contextlib
 import threading
-from dataclasses import replace
 
 from lsprotocol import types
 
 from worktidy.app.online import Online
-from worktidy.app.project import Project
 from worktidy.core.errors import WorktidyError
 from worktidy.lsp.client.editor import Editor, show_progress
 from worktidy.lsp.workspace.live_repository import LiveRepository
@@ -18,21 +16,14 @@ from worktidy.present import phrases
 async def update(editor: Editor, live: LiveRepository, online: Online) -> None:
     """Fetch and look up pull requests, in a thread of its own, so that no scan or command waits."""
     shown = live.project
-
-    def consult() -> None:
-        aside = Project(shown.repository, replace(shown.context, busy=dict))
-        aside.pull_requests = shown.pull_requests
-        online.update_from_network(aside)
-        shown.pull_requests = aside.pull_requests
-
     fetches, asks = await asyncio.to_thread(online.enabled_lookups, shown)
     if not asks:
-        shown.pull_requests = {}  # nothing would ever bring them up to date
+        shown.forget_pull_requests()  # nothing would ever bring them up to date
     if not (fetches or asks):
         return
     async with show_progress(editor, f"Updating {shown.root.name}", threading.Event()) as online.control:
         try:
-            await asyncio.to_thread(consult)
+            await asyncio.to_thread(shown.update_in_background, online)
         finally:
             online.stop()
 
