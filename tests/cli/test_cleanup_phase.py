@@ -211,7 +211,7 @@ def test_bare_cleanup_takes_every_owned_safe_item(repo, phase):
 
 def test_it_says_how_to_undo_and_how_to_free_the_space(repo, phase):
     run = repo.run("cleanup", "3", "--yes")
-    assert "Removed 2 worktrees, 2 branches and 1 state item." in run.out
+    assert "Removed 2 worktrees, 2 branches and 1 agent record." in run.out
     assert all(words in run.err for words in ("worktidy undo", "still held", "worktidy slim"))
 
 

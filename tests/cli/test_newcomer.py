@@ -21,18 +21,18 @@ def dirty(repo):
 
 
 def test_kept_work_is_looked_at_or_archived_before_it_is_forced(repo, dirty):
-    (look,) = re.findall(r"try: worktidy (.*)", repo.run("cleanup", "--dry-run").out)
-    assert look == "show worktree-vat"
-    shown = repo.run(*shlex.split(look)).out
-    assert f"next     worktidy archive worktree-vat\n  or       worktidy remove --force {dirty.path}" in shown
+    assert "--force" not in repo.run("cleanup", "--dry-run").out
+    shown = repo.run("show", "vat").out
+    assert "next     worktidy archive vat\n  or       worktidy remove --force vat" in shown
     assert "owner    Claude Code session vat\n" in shown
-    assert "try: worktidy remove --force" in repo.run("remove", "vat").out
+    assert "try: worktidy archive vat\n     or: worktidy remove --force vat" in repo.run("remove", "vat").out
+    assert repo.item(dirty)["next_command"] == f"worktidy archive --yes {shlex.quote(str(dirty.path))}"
 
 
 def test_freeing_space_says_how_to_free_that_of_kept_work(repo, dirty):
     session(repo, "done", merged="squash")
-    said = repo.run("cleanup", "--free", "--yes").err
-    assert "1 finished worktree holds work: `worktidy cleanup --archive`" in said
+    said = repo.run("cleanup", "--free", "--yes").out
+    assert "Kept: 1 worktree and 1 branch, with work" in said and "`worktidy cleanup --archive`" in said
 
 
 def test_an_abandoned_worktree_is_followed_into_the_trash(repo):

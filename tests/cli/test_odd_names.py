@@ -29,6 +29,8 @@ def test_an_odd_folder_name_is_found_removed_and_restored(tmp_path, name):
     kept = repo.run("cleanup", "3", "--yes", "--json")
     [command] = [item["next_command"] for item in kept.json["kept"] if item["kind"] == "worktree"]
     assert repo.run(*shlex.split(command)[1:]).code == 0
+    assert not tree.path.exists() and repo.run("undo").code == 0
+    assert repo.run("remove", "--force", tree.path).code == 0
     assert not tree.path.exists() and repo.registry == {"version": 1}
 
     assert repo.run("undo").code == 0

@@ -183,6 +183,25 @@ async def test_search_sorting_and_archiving(repo):
     assert [(item["name"], item["archived"]) for item in operation["items"]] == [("big", True)]
 
 
+async def test_titles_are_whole_merged_work_is_told_from_abandoned_and_a_key_frees_space(repo):
+    title = "Round the VAT of credit notes for each line"
+    repo.worktree("old", commit=False, env=days_ago(40)).commit({"a.txt": "a\n"}, title, days_ago(40))
+    with_work(repo, "vat")
+    repo.worktree("done", merged="merge")
+    repo.write(".worktidy.toml", "idle_days = 0\n")
+
+    async with picking(repo.path) as user:
+        await user.sees(f"unmerged    {title}")
+        await user.sees("merged+work Add vat")
+        await user.ask("r")
+        await user.finish("y")
+        await user.ask("f")
+        await user.finish("y")
+        assert "Freed " in user.app.news
+
+    assert repo.run("trash", "list", "--json").json["operations"][-1]["items"][0]["packed"]
+
+
 async def test_one_question_and_one_undo_for_several_repositories(tmp_path):
     top = tmp_path / "code"
     repos = [Repo.create(top / name / name) for name in ("blog", "shop", "lost")]

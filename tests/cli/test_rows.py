@@ -102,11 +102,13 @@ def test_what_will_be_removed_stands_beside_the_question(repo):
     for number in range(3):
         repo.worktree(f"done{number}", phase=3, merged="squash")
 
-    lines = at_terminal("cleanup", cwd=repo.path, typed="n\n", env={"NO_COLOR": "1"}).out.splitlines()
+    lines = at_terminal(
+        "cleanup", "--all", cwd=repo.path, typed="n\n", env={"NO_COLOR": "1"}
+    ).out.splitlines()
 
     question = next(index for index, line in enumerate(lines) if "[y/N]" in line)
     assert question > 24
-    assert [line.split()[1] for line in lines[question - 4 : question - 1]] == ["done0", "done1", "done2"]
+    assert [line.split()[1] for line in lines[question - 7 : question - 1 : 2]] == ["done0", "done1", "done2"]
 
 
 def test_the_largest_comes_first(repo):

@@ -46,7 +46,7 @@ def test_it_says_what_a_bare_cleanup_leaves(repo):
     owned, unowned = repo.run().out.split("Ready to remove, with cleanup --unowned")
     assert "Add owned" in owned and "Add mine" in unowned
     repo.run("cleanup", "--yes")
-    assert "2 items have no owner" in repo.run("cleanup").err
+    assert "Kept: 1 worktree and 1 branch, with no owner" in repo.run("cleanup").out
 
 
 def test_colour_is_for_terminals_without_no_color(repo):

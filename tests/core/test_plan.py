@@ -112,12 +112,12 @@ def test_dependency(facts, goes, stays):
     assert (going(made), {item.name: item.reasons[0].code for item in made.kept}) == (goes, stays)
 
 
-def test_what_is_in_use_goes_only_with_both_flags_and_counts_as_work():
+def test_what_is_in_use_goes_only_with_both_flags_and_claims_no_work():
     facts, named = [worktree("a", **USED)], Items(("a",))
     assert going(make(facts, Selection(named, force=True))) == ""
     assert going(make(facts, Selection(named, even_if_in_use=True))) == ""
     [step] = make(facts, Selection(named, force=True, even_if_in_use=True)).steps
-    assert step.item.work
+    assert not step.item.work
 
 
 def test_each_kind_of_change_is_a_step_of_its_own():

@@ -24,18 +24,27 @@ class Terminal:
     async def open(self, repo, editor):
         self._repo = repo
 
-    async def perform(self, step):
-        words = [*step.use_case.split(), "--json"]
+    @classmethod
+    def words_of(cls, step):
+        words = step.use_case.split()
         for key, value in step.options.items():
-            if key not in self._POSITIONAL:
+            if key not in cls._POSITIONAL:
                 flag = f"--{'no-' * (value is False)}{key.replace('_', '-')}"
                 words += [flag] if isinstance(value, bool) else [flag, value]
-        for value in (step.options[key] for key in self._POSITIONAL if key in step.options):
+        for value in (step.options[key] for key in cls._POSITIONAL if key in step.options):
             words += value if isinstance(value, list) else [value]
+        return words
+
+    @classmethod
+    def approval(cls, step):
+        return ["--yes"] * (step.use_case in cls._ASKING)
+
+    async def perform(self, step):
+        words = [*self.words_of(step), "--json"]
         if step.answers:
             run = converse(self._repo, *words, answers=step.answers)
         else:
-            run = self._repo.run(*words, *["--yes"] * (step.use_case in self._ASKING))
+            run = self._repo.run(*words, *self.approval(step))
         return run.code if "error" in run.json else run.json
 
     async def settle(self, is_done):

@@ -174,7 +174,7 @@ async def test_a_parent_folder_shows_what_is_below_with_one_question_and_one_und
     assert user.questions[0]["title"].startswith("theirs/shop: Archive")
     await user.offer("theirs/shop: Archived")
     await user.run("rows.remove", rows=tickets(user, "a", "b"))
-    assert "(mine/shop)" in user.questions[1]["summary"]
+    assert "mine/shop: 1 worktree" in user.questions[1]["summary"]
     assert not any(tree.path.exists() for tree in trees)
     _, press = await user.offer("Removed 2 worktrees")
     press("Undo")
@@ -277,8 +277,34 @@ async def test_a_terminal_command_becomes_a_button(repo, editor):
 
     offer, press = await user.offer("there is an automatic cleanup")
     assert "worktidy" not in offer.message
-    press("Restore cleanup 1")
+    press("Restore")
     await until(entry.exists)
+
+
+async def test_an_undo_that_meets_a_clash_offers_to_try_again(repo, editor):
+    tree = repo.worktree("login", merged="squash")
+    repo.run("remove", "login", "--yes")
+    tree.write("newer.txt")
+    user = await editor(repo, custom=True)
+
+    await user.run("undo")
+
+    offer, press = await user.offer("exists again")
+    assert "worktidy " not in offer.message
+    shutil.rmtree(tree.path)
+    press("Restore")
+    await until((tree.path / "login.txt").exists)
+
+
+async def test_the_force_dialog_has_a_line_for_each_file_with_its_state(repo, editor):
+    tree = repo.worktree("login", merged="squash")
+    tree.write("notes.md")
+    (tree.path / "login.txt").unlink()
+    user = await editor(repo, custom=True)
+
+    await user.run("remove", ids=["login"], force=True)
+
+    assert "\n    login.txt (deleted)\n    notes.md (untracked)\n" in user.questions[0]["summary"]
 
 
 async def test_a_refusal_offers_its_way_on_without_a_flag(repo, editor):

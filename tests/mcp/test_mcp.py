@@ -23,6 +23,13 @@ def why(result, kind="worktree"):
     return {i["name"]: i["reasons"][0]["code"] for i in result["kept"] if i["kind"] == kind}
 
 
+async def test_geminis_own_argument_is_ignored_and_a_diff_has_no_control_characters(repo):
+    repo.worktree("w").write("notes.md", "a\u009bb\u202ec\n\td\n")
+    async with agent_of(repo) as agent:
+        shown = await agent("show", item="w", diff=True, wait_for_previous=True)
+    assert "+a\\x9bb\\u202ec\n+\td\n" in shown["diff"]
+
+
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_an_agent_looks_cleans_up_and_undoes(repo, mode):
     done = repo.worktree("done", phase=3, merged="squash")

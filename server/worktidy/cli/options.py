@@ -18,7 +18,6 @@ from worktidy.app.project import Context, Project
 from worktidy.core.errors import BadInput, NoRepository, WorktidyError
 from worktidy.core.model import Kind
 from worktidy.core.wording import printable
-from worktidy.system import shell
 
 F = TypeVar("F", bound=Callable[..., Any])
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
@@ -36,7 +35,8 @@ class Invocation:
     names_items: bool = False  # each item was asked for, so each gets a row
     everywhere: bool = False
     under: Path | None = None
-    is_on_strays: bool = False
+    has_shared_undo: bool = False  # it names strays, or items of several repositories
+    hint_folder: Path | None = None  # the -C that a suggested command needs
     fetch: bool | None = None
     pull_requests: bool | None = None
 
@@ -60,11 +60,11 @@ class Invocation:
         return SearchScope.from_options(everywhere=self.everywhere, under=under)
 
     @property
-    def reach_flags(self) -> str:
-        """What a suggested command needs in order to reach as far, with a space before it."""
+    def reach(self) -> tuple[str, ...]:
+        """The options that a suggested command needs in order to reach as far."""
         if self.under:
-            return f" {shell.command('--under', self.path_of(self.under))}"
-        return " --everywhere" * (self.everywhere or self.is_on_strays)
+            return "--under", str(self.path_of(self.under))
+        return ("--everywhere",) if self.everywhere or self.has_shared_undo else ()
 
     @property
     def is_approved(self) -> bool:
@@ -78,7 +78,7 @@ class Invocation:
     @functools.cached_property
     def cwd(self) -> Path:
         try:
-            return Path(os.path.abspath(self.folder or os.curdir))
+            return Path(os.path.abspath(os.path.expanduser(self.folder or os.curdir)))
         except FileNotFoundError:
             raise BadInput("the current folder has been deleted; name the repository with -C") from None
 

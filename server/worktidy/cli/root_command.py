@@ -14,6 +14,7 @@ from worktidy.cli.options import Invocation, common_options, pass_invocation
 from worktidy.cli.output import terminal
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
+from worktidy.core.hints import Note
 from worktidy.present import hints
 from worktidy.system.files import fs
 from worktidy.system.processes import programs
@@ -90,6 +91,7 @@ def worktidy(call: Invocation, folder: Path | None) -> None:
       worktidy undo                 put it all back
     """
     call.folder = folder
+    call.hint_folder = folder and call.cwd
     context = click.get_current_context()
     if context.invoked_subcommand is None:
         from worktidy.cli.commands.status import status
@@ -112,7 +114,7 @@ def run() -> int:
     except BadRequest as error:
         code = _fail(call, error.format_options(_spelled), error.exit_code)
     except WorktidyError as error:
-        code = _fail(call, hints.of_error(error, call.folder and call.cwd), error.exit_code)
+        code = _fail(call, hints.of_error(error), error.exit_code)
     except OSError as error:
         code = _fail(call, wording.cause(error), 1)
     except MemoryError:
@@ -139,9 +141,10 @@ def _spelled(option: str) -> str:
     return "PHASE" if option == "phase" else f"--{option.replace('_', '-')}"
 
 
-def _fail(call: Invocation, message: str, code: int) -> int:
+def _fail(call: Invocation, message: str | Note, code: int) -> int:
+    note = hints.in_folder(Note(message) if isinstance(message, str) else message, call.hint_folder)
     log.debug("The command failed", exc_info=True)
     if call.json or "--json" in sys.argv:
-        terminal.print_json({"schema": 1, "error": {"message": message}})
-    terminal.error(message)
+        terminal.print_json({"schema": 1, "error": {"message": hints.of_note(note)}})
+    terminal.error(hints.of_note(note, for_display=True))
     return code

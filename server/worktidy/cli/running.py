@@ -1,25 +1,33 @@
 """Takes a request through its flow, asking at the terminal."""
 
+import contextlib
 import os
+from dataclasses import replace
+from pathlib import Path
 
 from worktidy.app.batch import named_strays
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
 from worktidy.app.commands.browse_trash import is_restorable
 from worktidy.app.commands.cleanup import CleanUp
+from worktidy.app.commands.status import ShowStatus
 from worktidy.app.flow import Answer, AnswerOption, Request
 from worktidy.app.project import Project
 from worktidy.cli.options import Invocation
-from worktidy.cli.output import batch_output, quiet_output, result_output, terminal
+from worktidy.cli.output import result_output, status_output, summary_output, terminal
 from worktidy.core.errors import BadInput, NoRepository, UnknownName
-from worktidy.core.results import BatchResult, Closed, FileContent, Outcome, Report, Result, Started
-from worktidy.present import json_output
-from worktidy.system import shell
+from worktidy.core.hints import CommandHint, Note, ShellHint
+from worktidy.core.model import Control, Kind
+from worktidy.core.results import BatchResult, Closed, DiskOutcome, Inventory, Outcome, Report
+from worktidy.present import hints, json_output, phrases
+from worktidy.present.summary import Summary, summarize
+from worktidy.system import processes
+from worktidy.system.files import fs
 
 FAILED = 1
 NAMED_ITEM_KEPT = 3
-_INTO_THE_TRASH = (("trash", "show"), ("undo", "--only"))
 _NO_TERMINAL = "nothing was changed, since there is no terminal to ask in; pass --yes to go ahead"
+_WAYS_OUT_OF_A_CONFLICT = {"resolve": AnswerOption.RESOLVE, "keep": AnswerOption.KEEP_BRANCH}
 
 
 def carry_out(call: Invocation, request: Request) -> int:
@@ -40,60 +48,101 @@ def carry_out(call: Invocation, request: Request) -> int:
             state = state.accept(answer) if answer else state.unchanged
         elif call.is_approved:
             state = state.accept(Answer())
-        elif answer := _confirm(call, state):
-            shown, state = state.preview.unwrapped, state.accept(answer)
         else:
-            return _declined(call, state)
-    _print(call, state.unwrapped, shown)
+            shown = summarize(_located(state.preview, call), is_question=True, reach=call.reach)
+            if not (answer := _confirm(call, state, shown)):
+                return _declined(call, state)
+            state = state.accept(answer)
+    _print(call, state, shown)
     return _exit_code(state, request)
 
 
 def _begin(call: Invocation, request: Request) -> tuple[BatchState, Project | None]:
     """Return the request's first state, and its repository if it is for just one."""
     if call.scope:
-        return batch_output.begin(call, InScope(request, call.scope)), None
+        call.hint_folder = None
+        return _begin_in_scope(call, InScope(request, call.scope)), None
     with terminal.working("Scanning", stoppable=False) as call.online.control:
-        strays = named_strays.batch_for(request, call.project, call.context)
-        call.is_on_strays = strays is not None
+        elsewhere = named_strays.batch_for(request, call.project, call.context)
+        call.has_shared_undo = bool(elsewhere and elsewhere.shared_undo)
         try:
-            batch = strays or Batch.of_one(call.project(), request)
+            batch = elsewhere or Batch.of_one(call.project(), request)
         except NoRepository:
             if call.quiet and isinstance(request, CleanUp):  # a hook runs in any folder
                 return BatchResult.of_one(call.cwd, Outcome(dry_run=call.dry_run)), None
             raise
+        if elsewhere:
+            call.hint_folder = elsewhere.project.root if elsewhere.project else None
         try:
             return batch.begin(call.context, call.online.control), batch.project
         except UnknownName as error:
             if not (batch.project and is_restorable(batch.project, error.name, call.cwd)):
                 raise
-            look, back = (shell.command("worktidy", *words, error.name) for words in _INTO_THE_TRASH)
             raise BadInput(
-                f"{error.name} is in the trash: `{look}` looks inside, and `{back}` restores it"
+                f"{error.name} is in the trash",
+                CommandHint(("trash", "show", error.name), effect="looks inside"),
+                CommandHint(("undo", "--only", error.name), effect="restores it"),
             ) from None
 
 
-def _print(call: Invocation, result: Result, shown: Result | None) -> None:
+def _begin_in_scope(call: Invocation, request: InScope) -> BatchState:
+    """Print each repository's status as it is read, unless they have to be sorted by size."""
+    with contextlib.ExitStack() as bar:
+        control = bar.enter_context(terminal.working("Looking for repositories", stoppable=False))
+
+        def show(found: Inventory) -> None:
+            nonlocal control
+            is_streamed = request.request == ShowStatus() and not (call.json or call.quiet)
+            if is_streamed and (lines := list(status_output.of_member(found, call))):
+                bar.close()  # it would draw over them
+                terminal.write(lines)
+                control = bar.enter_context(terminal.working("Scanning", stoppable=False))
+
+        try:
+            return request.begin(call.context, Control(lambda *state: control.progress(*state)), show)
+        except KeyboardInterrupt:
+            bar.close()
+            processes.exit_with_children(terminal.INTERRUPTED)  # a normal exit waits for the slowest scan
+            raise
+
+
+def _located(batch: BatchResult, call: Invocation) -> BatchResult:
+    """Return the result with hints that work from where the user stands."""
+    members = {root: hints.in_folder(each, call.hint_folder) for root, each in batch.by_repository.items()}
+    return replace(batch, by_repository=members) if batch.is_single else batch
+
+
+def _print(call: Invocation, batch: BatchResult, shown: Summary | None) -> None:
+    root = _root_if_folder_is_gone(batch, call.cwd)
+    call.hint_folder = root or call.hint_folder
+    batch = _located(batch, call)
     if call.json:
-        terminal.print_json(json_output.result_to_json(result))
-    if call.quiet and not isinstance(result, Started | FileContent):  # which scripts read
-        quiet_output.tell(result)
-    elif isinstance(result, BatchResult):
-        batch_output.tell(result, call, shown)
-    elif not call.json or isinstance(result, Report):
-        result_output.tell(result, call, shown)
+        terminal.print_json(json_output.result_to_json(batch))
+    result_output.print_result(batch, call, shown)
+    if root and not (call.quiet or call.folder):
+        leave = ShellHint(("cd", str(root)), effect="leaves it")
+        summary_output.notes([Note("this folder is in the trash now", (leave,))], call)
 
 
-def _confirm(call: Invocation, proposal: BatchProposal) -> Answer | None:
-    if call.quiet and not terminal.can_ask():
-        raise BadInput(_NO_TERMINAL)
-    preview = proposal.preview.unwrapped
-    if isinstance(preview, BatchResult):
-        question = batch_output.preview(preview, call)
-    else:
-        question = result_output.preview(preview, call)
+def _root_if_folder_is_gone(batch: BatchResult, folder: Path) -> Path | None:
+    for root, each in batch.by_repository.items():
+        removed = each.removed if isinstance(each, Outcome) and not each.dry_run else ()
+        if any(
+            item.kind is Kind.WORKTREE and item.path and fs.is_inside(folder, item.path) for item in removed
+        ):
+            return root
+    return None
+
+
+def _confirm(call: Invocation, proposal: BatchProposal, summary: Summary) -> Answer | None:
+    if terminal.can_ask() or not call.quiet:
+        summary_output.preview(summary, call)
     if not terminal.can_ask():
         raise BadInput(_NO_TERMINAL)
-    said = terminal.ask(f"{question} [y/N{', or c to choose' if proposal.choices else ''}]")
+    preview = next(iter(proposal.preview.by_repository.values()))
+    if isinstance(preview, DiskOutcome) or getattr(preview, "freed", None) is not None:
+        terminal.hint(phrases.consequence(preview))
+    said = terminal.ask(f"{summary.question} [y/N{', or c to choose' if proposal.choices else ''}]")
     if not (proposal.choices and said in ("c", "choose")):
         return Answer() if terminal.is_yes(said) else None
     listed = (item for item in proposal.choices if item in getattr(preview, "removed", ()))
@@ -106,19 +155,18 @@ def _confirm(call: Invocation, proposal: BatchProposal) -> Answer | None:
 def _choose_a_way(call: Invocation, proposal: BatchProposal) -> Answer | None:
     if call.yes or call.force or not terminal.can_ask():
         return None
-    said = terminal.ask(result_output.preview(proposal.preview.unwrapped, call))
-    way = {
-        "r": AnswerOption.RESOLVE,
-        "resolve": AnswerOption.RESOLVE,
-        "k": AnswerOption.KEEP_BRANCH,
-        "keep": AnswerOption.KEEP_BRANCH,
-    }.get(said)
-    return way and Answer(way)
+    closed = proposal.preview.unwrapped
+    assert isinstance(closed, Closed)
+    summary_output.conflicts(closed, err=call.json or terminal.is_redirected())
+    said = terminal.ask("[r]esolve in the worktree, close and [k]eep the branch unmerged, or [C]ancel?")
+    return next(
+        (Answer(way) for name, way in _WAYS_OUT_OF_A_CONFLICT.items() if said in (name, name[0])), None
+    )
 
 
 def _declined(call: Invocation, proposal: BatchProposal) -> int:
     if call.json:
-        terminal.print_json(json_output.result_to_json(proposal.unchanged, declined=True))
+        terminal.print_json(json_output.result_to_json(_located(proposal.unchanged, call), declined=True))
     else:
         terminal.say("Nothing was changed.")
     return 0

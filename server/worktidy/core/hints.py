@@ -42,6 +42,7 @@ class RemoveHint(Hint):
     name: str | None  # its path or branch
     force: bool = False
     stop: bool = False
+    short_name: str | None = field(default=None, kw_only=True, compare=False)  # if no other item has it
 
 
 class CleanupHint(Hint):

@@ -1,12 +1,13 @@
 """Turns verdicts and a selection into the ordered steps of a cleanup, which `trash/` carries out."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import field, replace
 from pathlib import Path
 
 from worktidy.core.dependencies import Dependencies, order_of_removal
 from worktidy.core.facts import Facts, Scan
-from worktidy.core.hints import CleanupHint, Hint, Note, StatusHint, UnregisterHint
+from worktidy.core.hints import CleanupHint, Hint, Note, RemoveHint, StatusHint, UnregisterHint
 from worktidy.core.judge import Judge, retry_hint
 from worktidy.core.model import (
     EntryDrop,
@@ -109,7 +110,7 @@ class Plan(Value):
     notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
     claimed: tuple[Facts, ...] = ()  # all that has a registry entry, which stays until its last item goes
-    unowned: int = 0  # how many of the repository's items have no owner, and are not protected
+    passed_over: tuple[Item, ...] = ()  # what a cleanup of all owned items leaves for having no owner
     before_remove: str | None = None  # the user's command, while it has yet to run
     target: str | None = None  # the branch that work is merged into
     other_leftovers: tuple[LeftoverProcess, ...] = ()  # to stop, in worktrees that were removed earlier
@@ -208,7 +209,8 @@ def judge_all(scan: Scan, idle_days: float) -> list[Item]:
     """Return every item with its verdict, assuming that all safe items are removed."""
     judge = Judge(scan, idle_days)
     items = {facts.id: judge.judge(facts) for facts in scan.facts}
-    return list(Dependencies(scan, Selection(AllOwned()).takes).resolve(items).values())
+    resolved = Dependencies(scan, Selection(AllOwned()).takes).resolve(items)
+    return list(_with_short_names(resolved, scan).values())
 
 
 def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
@@ -227,6 +229,7 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
         if archived_branches <= spared:
             break
         spared |= archived_branches
+    items = _with_short_names(items, scan)
     chosen = [facts for facts in scan.facts if facts.id in items]
     checkouts = [facts for facts in scan.facts if facts.kind is Kind.WORKTREE]
     steps = tuple(
@@ -240,10 +243,49 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
         if not selection.takes(items[facts.id])
     )
     claimed = tuple(facts for facts in scan.facts if any(claim.entry for claim in facts.claims))
-    unowned = sum(not facts.owner and not facts.protections for facts in scan.facts)
-    return Plan(
-        selection, steps, left, problems=scan.problems, claimed=claimed, unowned=unowned, target=scan.target
+    ignored = (facts for facts in scan.facts if not facts.owner and facts.id not in judged)
+    passed_over = (
+        tuple(filter(None, map(_passed_over, ignored))) if isinstance(selection.scope, AllOwned) else ()
     )
+    return Plan(
+        selection,
+        steps,
+        left,
+        problems=scan.problems,
+        claimed=claimed,
+        passed_over=passed_over,
+        target=scan.target,
+    )
+
+
+def _passed_over(facts: Facts) -> Item | None:
+    """Return an item that is left for having no owner. The main checkout and a lasting branch are none."""
+    reasons = tuple(each.reason for each in facts.protections)
+    if reasons and (facts.kind is not Kind.WORKTREE or reasons[0].code is Why.MAIN_CHECKOUT):
+        return None
+    verdict = Verdict.PROTECTED if reasons else Verdict.ACTIVE
+    unchecked = Reason(Why.NOT_CHECKED, "no agent tool made it")
+    return Item(facts.id, facts.kind, facts.name, verdict, reasons or (unchecked,), facts.path, facts.branch)
+
+
+def _with_short_names(items: Mapping[str, Item], scan: Scan) -> dict[str, Item]:
+    """Let each hint call a worktree by its row's name, unless that name could also mean another item."""
+    checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
+    times = Counter(facts.name.casefold() for facts in checkouts)
+    branches = {facts.name.casefold() for facts in scan.facts if facts.kind is Kind.BRANCH}
+    names = {
+        facts.id: facts.name
+        for facts in checkouts
+        if times[facts.name.casefold()] == 1
+        and (facts.name == facts.branch or facts.name.casefold() not in branches)
+        and not facts.name.startswith("~")
+    }
+    return {
+        key: replace(item, hint=replace(item.hint, short_name=names.get(item.hint.id)))
+        if isinstance(item.hint, RemoveHint)
+        else item
+        for key, item in items.items()
+    }
 
 
 def _step(
@@ -266,8 +308,8 @@ def _judge_selected(judge: Judge, facts: Facts, selection: Selection) -> Item:
     if facts.leftovers and selection.stop:
         facts = replace(facts, uses=())
     if facts.uses and selection.even_if_in_use and selection.force and facts.kind is not Kind.STATE:
-        # What is in use may gain work at any moment, so it is held like work.
-        facts = replace(facts, uses=(), work=(*facts.work, *(use.reason for use in facts.uses)))
+        # Work that is written later is found by the check before anything is deleted from the trash.
+        facts = replace(facts, uses=(), remarks=(*(use.reason for use in facts.uses), *facts.remarks))
     item = judge.judge(facts, named)
     if (
         isinstance(scope, OfUnit)

@@ -57,7 +57,8 @@ class Outcome(Report, kw_only=True):
     removed: tuple[Item, ...] = ()
     problems: tuple[Problem, ...] = ()
     subject: str | None = None  # "phase 3"
-    unowned: int = 0  # how many items a sweep that found nothing passed over, for having no owner
+    passed_over: tuple[Item, ...] = ()  # what a cleanup did not look at, since no agent tool owns it
+    left_to_git: tuple[Note, ...] = ()  # stashes and merged remote branches, which are never touched
 
 
 class Unregistered(Outcome):

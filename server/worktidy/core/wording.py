@@ -21,6 +21,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(spell, text)
 
 
+def printable_lines(text: str) -> str:
+    """Like `printable`, but line ends and tabs stay."""
+    parts = re.split(r"(\r?\n|\t)", text)
+    return "".join(part if number % 2 else printable(part) for number, part in enumerate(parts))
+
+
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
@@ -74,4 +80,8 @@ def one_line(text: str | None) -> str | None:
     line = " ".join((text or "")[: _LONGEST_TITLE * 10].split())
     if all(unicodedata.category(each) in ("Cf", "Mn", "Zs") for each in line):  # nothing of it would be seen
         return None
+    return shortened(line)
+
+
+def shortened(line: str) -> str:
     return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 3]}..."

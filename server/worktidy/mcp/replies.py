@@ -104,6 +104,7 @@ class ShowReply(ToolReply):
 
 
 class ChangeReply(ToolReply):
+    summary: str
     operation: str | None = Field(None, description="What to give to undo. Absent if nothing was changed.")
     dry_run: bool
     kept: list[ListedItem] = Field(description="What stays where it is. Its reasons say why.")
@@ -138,8 +139,7 @@ def of(shape: type[ToolReply], usual: Json, more: str, offset: int = 0) -> CallT
     if left_out := {key: len(value) - PAGE for key, value in lists.items() if len(value) > PAGE}:
         fields |= {"left_out": left_out, "more": more}
     if diff := usual.get("diff"):
-        # Only bytes that are not UTF-8 need spelling out; line ends and tabs stay.
-        fields["diff"] = diff[:_LONGEST_DIFF].encode(errors="backslashreplace").decode()
+        fields["diff"] = wording.printable_lines(diff[:_LONGEST_DIFF])
         if len(diff) > _LONGEST_DIFF:
             fields["gaps"].append("the diff is cut short: `worktidy show --diff` prints all of it")
     reply = shape(**fields).model_dump(mode="json", exclude_none=True)

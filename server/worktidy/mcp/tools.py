@@ -25,10 +25,11 @@ from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Control, Json, Verdict
-from worktidy.core.results import Report, Result
+from worktidy.core.results import BatchResult, Report, Result
 from worktidy.mcp import replies
 from worktidy.mcp.replies import PAGE, RemovalReply, ShowReply, StatusReply, UndoReply
 from worktidy.present import hints, json_output
+from worktidy.present.summary import summarize
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 Folder = Annotated[str, Field(description="The absolute path of a folder in the repository.")]
@@ -56,7 +57,7 @@ async def carry_out(context: Context, path: str, request_in: Callable[[Path], Re
             _run, path, request_in, agent, Control(_progress(context), stop.is_set)
         )
     except (WorktidyError, OSError) as error:
-        raise ToolError(wording.printable(hints.of_error(error))) from None
+        raise ToolError(wording.printable(hints.of_note(hints.of_error(error)))) from None
     finally:
         stop.set()
 
@@ -76,6 +77,16 @@ def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: 
         "repository": str(project.root),
         "warnings": online.warnings() or None,
         **json_output.result_to_json(state),
+        **(_in_words(project.root, state) if isinstance(state, Report) else {}),
+    }
+
+
+def _in_words(root: Path, report: Report) -> Json:
+    """The notes come without their hints, since a hint may force."""
+    summary = summarize(BatchResult.of_one(root, report))
+    return {
+        "summary": " ".join([summary.sentence, *summary.effects]),
+        "notes": [note.text for note in report.notes],
     }
 
 
@@ -144,7 +155,7 @@ async def archive(
     ids: Annotated[list[str], Field(description=_IDS)],
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, RemovalReply]:
-    """Pack finished worktrees, with any work in them, and take them off the disk. Their branches stay.
+    """Archive finished worktrees: save any work in them, and free their space. Their branches stay.
 
     An archive never expires. undo restores it, but for dependencies, caches and large build output. What is
     active, in use or protected is kept, and so is the worktree that `path` lies in. The result says why.

@@ -5,7 +5,6 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from worktidy.core import wording
-from worktidy.core.hints import RemoveHint
 from worktidy.core.model import Kind, Unit, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Check, CheckTopic, Details, FileStat
@@ -122,16 +121,8 @@ def owner(unit: Unit) -> str:
 
 
 def _commands(shown: Details) -> Iterator[Line]:
-    item, row = shown.item, Row(shown.item, shown.branch)
-    decisive = next((each for each in row.items if each.verdict is row.verdict), item)
-    hint = decisive.hint
-    if isinstance(hint, RemoveHint) and decisive is not item and item.path:  # the worktree brings its branch
-        hint = RemoveHint(item.id, str(item.path), hint.force)
-    is_on_disk = item.kind is Kind.WORKTREE and not item.gone
-    safer = hints.safer_command("archive", row) if is_on_disk else None
-    ways = (safer, hints.command(hint) if hint else None)
-    for name, way in zip(("next", "or"), filter(None, ways), strict=False):
-        yield Line(way, f"  {name:<9}", Tone.FAINT)
+    for name, hint in zip(("next", "or"), hints.for_row(Row(shown.item, shown.branch)), strict=False):
+        yield Line(hints.command(hint, for_display=True), f"  {name:<9}", Tone.FAINT)
 
 
 def _pushed(shown: Details) -> str | None:

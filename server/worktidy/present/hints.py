@@ -1,24 +1,42 @@
 """Hints as commands that can be pasted into a shell."""
 
-from collections.abc import Iterable
+import os
+import shlex
+import string
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from worktidy.core import hints, wording
 from worktidy.core.errors import WorktidyError
-from worktidy.core.hints import Hint, Note, RemoveHint
+from worktidy.core.hints import CommandHint, Hint, Note, RemoveHint, ShellHint, StatusHint
 from worktidy.core.model import Item, Kind, Problem, Verdict
+from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
 from worktidy.system import shell
 
 T = TypeVar("T")
 
-_FIELDS_WITH_HINTS = ("items", "removed", "restored", "kept", "failed", "item", "branch", "notes", "problems")
+_NEVER_ESCAPED = f"{string.ascii_letters}{string.digits}/._ "
+_FIELDS_WITH_HINTS = (
+    "items",
+    "removed",
+    "restored",
+    "kept",
+    "failed",
+    "item",
+    "branch",
+    "notes",
+    "problems",
+    "left_to_git",
+)
 
 
-def in_folder(subject: T, folder: Path) -> T:
+def in_folder(subject: T, folder: Path | None) -> T:
     """Return a result, or a part of one, whose hints work from outside its repository."""
+    if folder is None:
+        return subject
     changes: dict[str, Any]
     match subject:
         case tuple():
@@ -35,36 +53,46 @@ def in_folder(subject: T, folder: Path) -> T:
     return replace(subject, **changes) if changes else subject  # type: ignore[type-var]
 
 
-def with_commands(text: str, suggested: Iterable[Hint]) -> str:
-    """Return the text, and after it each hint's command and what that does."""
-    for number, hint in enumerate(suggested):
-        lead = "; " if hint.effect else ", or " if number else "; try "
-        text += f"{lead}`{command(hint)}` {hint.effect}".rstrip()
+def of_note(note: Note, *, for_display: bool = False) -> str:
+    """Return the note's text, and after it each hint's command and what that does."""
+    text = note.text
+    for number, hint in enumerate(note.hints):
+        lead = "" if not text else "; " if hint.effect else ", or " if number else "; try "
+        text += f"{lead}`{command(hint, for_display=for_display)}` {hint.effect}".rstrip()
     return text
 
 
-def of_note(note: Note) -> str:
-    return with_commands(note.text, note.hints)
+def of_error(error: BaseException) -> Note:
+    return Note(wording.cause(error), error.hints if isinstance(error, WorktidyError) else ())
 
 
-def of_error(error: BaseException, folder: Path | None = None) -> str:
-    suggested = error.hints if isinstance(error, WorktidyError) else ()
-    return with_commands(wording.cause(error), in_folder(suggested, folder) if folder else suggested)
+def command(hint: Hint, *, for_display: bool = False) -> str:
+    """Return the command. It has several lines only on Windows, whose shells cannot all chain commands.
 
-
-def lines(hint: Hint) -> list[str]:
-    """Return the lines to run. There are several only on Windows, whose shells chain commands differently."""
+    One `for_display` is short and printable, and needs a shell. Any other can also be split into arguments.
+    """
     if isinstance(hint, hints.UndoHint) and hint.first:
-        first = replace(hint.first, folder=hint.folder)
-        return shell.chain_commands(*lines(first), *lines(replace(hint, first=None)))
-    if isinstance(hint, hints.ShellHint):
-        return [shell.command(*hint.words)]
-    place = ("-C", hint.folder) if hint.folder else ()
-    return [shell.command("worktidy", *place, *filter(None, _arguments(hint)))]
+        steps = (replace(hint.first, folder=hint.folder), replace(hint, first=None))
+        return "\n".join(shell.chain_commands(*(command(step, for_display=for_display) for step in steps)))
+    if isinstance(hint, RemoveHint) and hint.short_name and for_display:
+        hint = replace(hint, name=hint.short_name)
+    program, *arguments = hint.words if isinstance(hint, ShellHint) else ("worktidy", *_arguments(hint))
+    if hint.folder and program in ("worktidy", "git") and "-C" not in arguments:
+        arguments = ["-C", str(hint.folder), *arguments]
+    words = [word for word in (program, *arguments) if word]
+    return (
+        " ".join(map(_displayed, words)) if for_display and sys.platform != "win32" else shell.command(*words)
+    )
 
 
-def command(hint: Hint) -> str:
-    return "\n".join(lines(hint))
+def _displayed(word: str) -> str:
+    """Quote a word for a POSIX shell, with ~ for the home folder and escapes for what cannot be printed."""
+    if word != wording.printable(word):
+        escaped = "".join(chr(b) if chr(b) in _NEVER_ESCAPED else f"\\{b:03o}" for b in os.fsencode(word))
+        # Command substitution drops a last newline, and not every shell has $'...'.
+        return f"$'{escaped}'" if word.endswith("\n") else f"\"$(printf '{escaped}')\""
+    home, _, rest = word.partition(f"{Path.home()}/")
+    return f"~/{shlex.quote(rest)}" if rest and not home else shlex.quote(word)
 
 
 def _arguments(hint: Hint) -> tuple[str | None, ...]:
@@ -92,7 +120,7 @@ def _arguments(hint: Hint) -> tuple[str | None, ...]:
 
 
 def argument(identity: str, name: str | None) -> str:
-    """An item's name, unless a shell would mangle it."""
+    """Return an item's name, or its id if a shell would mangle the name."""
     if (
         name
         and name == wording.printable(name)
@@ -107,17 +135,49 @@ def _flags(**given: bool) -> list[str]:
     return [f"--{name}" for name, is_given in given.items() if is_given]
 
 
-# What a person should try before forcing work away. The JSON has only the forced removal.
+# What to try with a row that stays. Whatever saves its work comes before force.
 
 
-def safer_command(verb: str, row: Row) -> str | None:
-    """`show` or `archive` for a row that is kept for its work alone."""
+def next_command(item: Item) -> str | None:
+    """Return the one command that a program may run for an item."""
+    hint = _for_work(Row(item), "archive", "--yes", short=False) if _is_on_disk(item) else None
+    return command(hint or item.hint) if item.hint else None
+
+
+def for_row(row: Row) -> list[Hint]:
+    """Return the ways to take a row that was refused, the gentlest first."""
     hint = row.hint
+    if (
+        isinstance(hint, RemoveHint) and row.branch and hint.id == row.branch.id
+    ):  # a worktree brings its branch
+        own = row.lead.hint
+        hint = replace(own, force=hint.force) if isinstance(own, RemoveHint) else hint
+    archive = _for_work(row, "archive") if _is_on_disk(row.lead) else None
+    return [each for each in (archive, hint) if each and not isinstance(each, StatusHint)]
+
+
+def for_skipped(row: Row) -> list[Hint]:
+    """Return what a row needs besides the way on for its whole kind. Nobody named it, so nothing forces."""
+    if row.lead.has(Why.RECENTLY_TOUCHED) and row.verdict is Verdict.HAS_WORK:
+        return for_row(row)[:1]
+    return [hint for hint in for_row(row)[-1:] if not isinstance(hint, RemoveHint)]
+
+
+def look_at(row: Row) -> Hint | None:
+    hint = _for_work(row, "show")
+    return hint and replace(hint, effect="shows what it holds")
+
+
+def _for_work(row: Row, *words: str, short: bool = True) -> Hint | None:
+    """Return this command on a row, if the row is kept for its work alone."""
     is_kept_for_work = row.verdict is Verdict.HAS_WORK and row.reasons[0] in row.work
-    if not (
-        is_kept_for_work and isinstance(hint, RemoveHint) and row.lead.kind in (Kind.WORKTREE, Kind.BRANCH)
-    ):
+    hint = row.lead.hint
+    if not (is_kept_for_work and isinstance(hint, RemoveHint) and hint.id == row.lead.id):
         return None
-    return command(
-        hints.CommandHint((verb, argument(row.lead.id, row.lead.branch or hint.name)), folder=hint.folder)
+    return CommandHint(
+        (*words, argument(hint.id, (short and hint.short_name) or hint.name)), folder=hint.folder
     )
+
+
+def _is_on_disk(item: Item) -> bool:
+    return item.kind is Kind.WORKTREE and not item.gone

@@ -23,7 +23,7 @@ def item(subject: Item) -> Json:
         "verdict": subject.verdict.value,
         "reasons": _reasons(subject.reasons),
         "work": _reasons(subject.work),
-        "next_command": subject.hint and hints.command(subject.hint),
+        "next_command": hints.next_command(subject),
         "landed": subject.merged and {"target": subject.merged.target, "commit": subject.merged.commit},
         "pull_request": subject.pull_request and _pull_request(subject.pull_request),
         "touched": timestamp(subject.touched),

@@ -1,15 +1,27 @@
 """How items are named to people."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from worktidy.core import rows, wording
 from worktidy.core.dependencies import without_followers
+from worktidy.core.hints import Note
 from worktidy.core.model import Item, Kind, Problem, Verdict
-from worktidy.core.reasons import Reason
-from worktidy.core.results import Closed, DroppedFolder, Outcome, Repaired, TrashedItem, Unregistered
+from worktidy.core.reasons import Reason, Why
+from worktidy.core.results import (
+    Closed,
+    DiskOutcome,
+    DroppedFolder,
+    Outcome,
+    Repaired,
+    Result,
+    Slimmed,
+    TrashedItem,
+)
+from worktidy.core.rows import Row
 from worktidy.present import hints
 
 VERDICTS = {
@@ -23,7 +35,7 @@ _NOUNS = {
     Kind.WORKTREE: ("worktree", "worktrees"),
     Kind.BRANCH: ("branch", "branches"),
     Kind.FOLDER: ("folder", "folders"),
-    Kind.STATE: ("state item", "state items"),
+    Kind.STATE: ("agent record", "agent records"),
 }
 
 
@@ -34,6 +46,11 @@ def plain(text: str) -> str:
 
 def plain_lines(lines: Iterable[str]) -> str:
     return "\n".join(map(plain, lines))
+
+
+def markdown(text: str) -> str:
+    """Return one line of Markdown that shows just this text."""
+    return re.sub(r"([\\`*_\[\]<>#|~&!])", r"\\\1", wording.printable(text))
 
 
 def named(item: Item) -> str:
@@ -47,10 +64,22 @@ def clauses(reasons: Iterable[Reason]) -> str:
 
 
 def explained(item: Item) -> str:
-    reasons = item.reasons
-    if item.verdict is Verdict.HAS_WORK:
-        reasons = tuple(reason for reason in reasons if reason in item.work) or reasons
+    reasons = decisive_reasons(Row(item))
     return f"{named(item)}: {clauses(reasons)}" if reasons else named(item)
+
+
+def decisive_reasons(row: Row) -> Sequence[Reason]:
+    """Return why a row stays: its work if it is finished, and otherwise all but its work."""
+    if row.verdict is Verdict.HAS_WORK:
+        found = [each for each in row.reasons if each in row.work or each.code is Why.RECENTLY_TOUCHED]
+    else:
+        found = [each for each in row.reasons if each not in row.work]
+    return found or row.reasons
+
+
+def titled(row: Row) -> str:
+    """Such as "Add login (worktree login and branch fix/login)"."""
+    return these(row.items) if row.title == row.lead.name else f"{row.title} ({these(row.items)})"
 
 
 def these(items: Sequence[Item]) -> str:
@@ -89,7 +118,7 @@ def note(clause: str) -> str:
 
 
 def with_remedy(problem: Problem) -> str:
-    return hints.with_commands(problem.message, (hint for hint in problem.hints if hint.effect))
+    return hints.of_note(Note(problem.message, tuple(hint for hint in problem.hints if hint.effect)))
 
 
 def located(problem: Problem) -> str:
@@ -109,7 +138,7 @@ def merge_of(closed: Closed) -> str:
         return f"{source} conflicts with {closed.base} in {files}; nothing was changed."
     if squash:
         what = f"{wording.count(squash.commits, 'commit')} of {source} into {closed.base}"
-        title = squash.message.partition("\n")[0]
+        title = wording.shortened(squash.message.partition("\n")[0])
         return (
             f"Squashed {what} as {squash.commit[:7]}: {title}" if squash.commit else f"Squash {what}: {title}"
         )
@@ -121,26 +150,31 @@ def merge_of(closed: Closed) -> str:
     return f"{source} is not merged{', and stays' if closed.branch else ''}."
 
 
-def nothing_to_do(outcome: Outcome) -> str:
-    if isinstance(outcome, Repaired):
-        return "The registry needs no repair."
-    verb = "drop" if isinstance(outcome, Unregistered) else "clean"
-    return f"Nothing to {verb}{f' in {outcome.subject}' if outcome.subject else ''}."
+def consequence(preview: Result) -> str:
+    """Return a sentence on what an undo can do after this preview is approved."""
+    match preview:
+        case Closed():
+            return "Uncommitted files are not merged. Undo brings everything back, but keeps a squash commit."
+        case Repaired():
+            return "The damaged file goes to the trash, and Undo brings it back."
+        case Slimmed() | Outcome(freed=int()):
+            return "Only what a tool can make again is deleted. Undo brings back all the rest."
+        case DiskOutcome():
+            return "This cannot be undone."
+    return "What is removed goes to the trash, and Undo brings it back."
 
 
 def to_remake(dropped: Sequence[DroppedFolder]) -> list[str]:
-    """A sentence for each command that must be run again, and one for the caches."""
-    by_command: dict[str | None, list[DroppedFolder]] = {}
-    for each in sorted(dropped, key=lambda each: each.remake is None):
-        by_command.setdefault(each.remake, []).append(each)
+    """Return a sentence for each command that must be run again. A cache needs none."""
+    by_command: dict[str, list[DroppedFolder]] = {}
+    for each in dropped:
+        if each.remake:
+            by_command.setdefault(each.remake, []).append(each)
     sentences = []
     for command, outputs in by_command.items():
         folders = wording.short_list(list(dict.fromkeys(each.folder for each in outputs)))
         places = wording.short_list(list(dict.fromkeys(each.item for each in outputs)))
-        if command:
-            sentences.append(f"An undo does not bring back {folders} in {places}; `{command}` does.")
-        else:
-            sentences.append(f"Caches that refill themselves: {folders}, in {places}.")
+        sentences.append(f"An undo does not bring back {folders} in {places}; `{command}` does.")
     return sentences
 
 
@@ -152,13 +186,18 @@ def stage(trashed: TrashedItem, now: float) -> str:
         return f"{trashed.state}; its edits to dependencies stay here, and never expire"
     if trashed.state != "trashed":
         return "restored" if trashed.state == "restored" else "deleted for good"
-    place = "archived" if trashed.archived else "packed" if trashed.packed else "in the trash"
+    place = (
+        "archived"
+        if trashed.archived
+        else "in the trash, its space freed"
+        if trashed.packed
+        else "in the trash"
+    )
     if trashed.expires is None:
         return f"{place}; {'holds work, so it ' if trashed.item.work else ''}never expires"
     left = trashed.expires - now
     return f"{place}; expires {f'in {wording.age(left + 60)}' if left > 0 else 'at the next cleanup'}"
 
 
-def space(freed: int, held: int | None, *, dry_run: bool) -> str:
-    said = f"{'Would free' if dry_run else 'Freed'} {wording.size(freed)}."
-    return said if held is None else f"{said} Held in the trash: {wording.size(held)}."
+def held(size: int) -> str:
+    return f"Held in the trash: {wording.size(size)}."

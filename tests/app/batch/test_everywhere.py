@@ -20,7 +20,8 @@ def test_one_question_with_what_goes_beside_it(home, finished):
 
     declined = at_terminal("cleanup", "--everywhere", "--force", cwd=home, typed="n\n")
     assert exist(*trees) == [True, True]
-    assert "1 holds work. Remove 2 worktrees and 2 branches in 2 repositories?" in declined.out
+    assert "Force remove 2 worktrees and 2 branches in 2 repositories?" in declined.out
+    assert "with work that exists nowhere else:" in declined.out
 
     done = at_terminal("cleanup", "--everywhere", cwd=home, typed="y\n")
     assert (done.code, done.out.count("[y/N]"), exist(*trees)) == (0, 1, [True, False])

@@ -86,8 +86,8 @@ def test_only_both_flags_take_a_worktree_that_is_in_use(repo, sleeper):
     sleeper(tree.path)
     assert repo.run("remove", "--force", tree.path).code == 3
     run = repo.run("remove", "--force", "--even-if-in-use", "--json", tree.path)
-    assert find(run.json["removed"], tree)["verdict"] == "has-work"
-    assert not tree.path.exists()
+    assert find(run.json["removed"], tree)["work"] == [] and "in use by" in run.out
+    assert not tree.path.exists() and "work," not in repo.run("trash", "list").out
 
 
 def test_the_caller_keeps_a_worktree_from_cleanup_but_not_from_remove(repo, monkeypatch):

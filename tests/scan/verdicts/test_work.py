@@ -280,7 +280,7 @@ def assert_kept(repo, name):
     item = find(result["kept"], tree)
     assert item["verdict"] == "has-work"
     assert named in reasons(item)[code]
-    assert "--force" in item["next_command"]
+    assert item["next_command"].startswith(f"worktidy {'remove --force' if item['gone'] else 'archive'} ")
     assert all(item["kind"] == "branch" for item in result["removed"])
     assert tree.path.as_posix() in repo.git("worktree", "list")
 

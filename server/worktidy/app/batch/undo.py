@@ -111,7 +111,7 @@ def _find_part(root: Path, logged_name: str, scope: SearchScope, context: Contex
     if not journal.exists() or (operation := store.read(journal)).name != name:
         if logged_name.endswith(undo_log.BEGUN):
             return _LoggedOperation(project, number)
-        raise BadInput("its trash no longer has its part of the sweep")
+        raise BadInput("its trash no longer has its part of the cleanup")
     records = operation.records
     if project.strays:  # they share one trash, wherever they lay
         records = [record for record in records if record.item.path and scope.covers(record.item.path)]
@@ -125,7 +125,9 @@ def _requests(request: Undo, parts: Sequence[_LoggedOperation], scope: SearchSco
     for name in request.only:
         holders = [part for part in parts if part.has(name, request.cwd)]
         if not holders:
-            raise BadInput(f"nothing was restored: {name} is not among what the last sweep left in the trash")
+            raise BadInput(
+                f"nothing was restored: {name} is not among what the last cleanup left in the trash"
+            )
         require_one_repository(name, [part.project.root for part in holders])
         [part] = holders
         only = [each for each in request.only if part.has(each, request.cwd)]

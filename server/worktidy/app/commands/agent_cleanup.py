@@ -63,10 +63,8 @@ class AgentCleanup(Request):
         notes = project.recover(self.dry_run)
         project.update_from_network(self.names, self.cwd)
         plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
-        if self.names is None and plan.unowned:
-            notes += (
-                Note(f"items that no agent tool owns go only by their ids, and there are {plan.unowned:,}"),
-            )
+        if unowned := sum(item.has(Why.NOT_CHECKED) for item in plan.passed_over):
+            notes += (Note(f"items that no agent tool owns go only by their ids, and there are {unowned:,}"),)
         here = path_identity.real(self.cwd)
         own = (
             step for step in plan.steps if step.item.path and path_identity.is_within(here, step.item.path)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.app import item_names
-from worktidy.app.commands import free_space
+from worktidy.app.commands import free_space, left_to_git
 from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core import wording
@@ -18,7 +18,7 @@ from worktidy.core.errors import BadRequest
 from worktidy.core.facts import Facts
 from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, Kind, Owner, StateRole
-from worktidy.core.plan import Plan
+from worktidy.core.plan import DeleteBranch, Plan
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, Archiving, Items, OwnedAmong, Scope, Selection, StateOnRequest
 from worktidy.core.value import Value
@@ -102,14 +102,12 @@ class CleanUp(Request):
         project.update_from_network(wants_fetch=self.deep)
         scope, subject, remarks = self._resolve(project)
         plan = project.plan(self._selection(scope))
-        found_nothing = self.wanted == AllOwned() and not plan.steps
         removal = Removal(
             project,
             plan.with_notes(*notes, *remarks),
             lambda items: f"Clean up {subject or names_of(items)}",
             free=self.free or self.archive or self.deep,
             subject=subject,
-            unowned=plan.unowned if found_nothing else 0,
         )
         return removal.propose(dry_run=self.dry_run)
 
@@ -161,8 +159,7 @@ class Removal(Value):
     free: bool = False  # also give the space back
     menu: Plan | None = None  # a larger plan, among whose steps the user may pick
     outcome_type: type[Outcome] = Outcome
-    subject: str | None = None  # these two are passed on to each outcome
-    unowned: int = 0
+    subject: str | None = None  # what to call its scope: "phase 3"
 
     def propose(self, *, dry_run: bool = False) -> FlowState:
         """Return the question to ask, or the result if this is a dry run or there is nothing to remove."""
@@ -190,7 +187,12 @@ class Removal(Value):
         return self._described(outcome)
 
     def _described(self, outcome: Outcome) -> Outcome:
-        return self.outcome_type(**vars(replace(outcome, subject=self.subject, unowned=self.unowned)))
+        tips = {step.branch: step.tip for step in self.plan.steps if isinstance(step, DeleteBranch)}
+        left = left_to_git.notes(self.project.repository, outcome, tips)
+        described = replace(
+            outcome, subject=self.subject, passed_over=self.plan.passed_over, left_to_git=left
+        )
+        return self.outcome_type(**vars(described))
 
 
 class Remove(Request):

@@ -16,8 +16,8 @@ from worktidy.cli.running import carry_out
 def archive(call: Invocation, names: tuple[str, ...]) -> int:
     """Take worktrees off the disk, and keep their work.
 
-    Each is packed, whatever it holds, and never expires. Its branch stays, and detached commits get a branch
-    archive/NAME. `worktidy undo --only ITEM` brings one back.
+    All that a person made there is saved and never expires, and the rest of its space is freed. Its branch
+    is left, and detached commits get a branch archive/NAME. `worktidy undo --only ITEM` brings one back.
 
     \b
     Example:

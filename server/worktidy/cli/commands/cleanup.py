@@ -31,7 +31,7 @@ from worktidy.cli.running import carry_out
 @click.option("--unowned", is_flag=True, help="Also take what no agent tool owns.")
 @click.option("--state", is_flag=True, help="Clear a finished Ralph cycle's state files.")
 @click.option("--memory", is_flag=True, help="With --state: Ralph's memory too.")
-@click.option("--free", is_flag=True, help="Give the space back at once, and keep the undo.")
+@click.option("--free", is_flag=True, help="Free the space at once, and keep the undo.")
 @click.option(
     "--archive", is_flag=True, help="Also archive finished worktrees that hold work. Implies --free."
 )

@@ -33,6 +33,6 @@ def demo(call: Invocation, folder: Path | None) -> None:
     if call.json:
         terminal.print_json(json_output.result_to_json(found))
     else:
-        terminal.write(status_output.lines(found, prefix=shell.command("worktidy", "-C", root)))
+        terminal.write(status_output.lines(found, root))
         both = shell.command("worktidy", "status", "--under", root.parent)
         terminal.hint(f"A second repository lies beside it: {both}")

@@ -17,8 +17,8 @@ from worktidy.core.errors import BadInput
 def pick(call: Invocation) -> int:
     """Choose what goes, on a full screen.
 
-    Safe rows come ticked, and a side pane shows what each one holds. Space ticks a row, r removes the ticked
-    ones after a preview, a archives them, u undoes that, and ? lists the other keys.
+    Safe rows come ticked, and a pane shows what each one holds. Space ticks a row, r removes the ticked ones
+    after a preview, a archives them, f frees space, u undoes, and ? lists the other keys.
 
     \b
     Examples:

@@ -11,7 +11,7 @@ from worktidy.cli.running import carry_out
 @click.command()
 @click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=options.items)
 @click.option("--even-if-in-use", is_flag=True, help="With --force: take a worktree that is in use.")
-@click.option("--free", is_flag=True, help="Give the space back at once, and keep the undo.")
+@click.option("--free", is_flag=True, help="Free the space at once, and keep the undo.")
 @click.option("--keep-branch", is_flag=True, help="Take the worktree alone.")
 @online_options
 @removal_options()

@@ -15,10 +15,10 @@ from worktidy.cli.running import carry_out
 @removal_options("The same as --yes.")
 @pass_invocation
 def slim(call: Invocation, names: tuple[str, ...]) -> int:
-    """Give the space back, and keep the undo.
+    """Free space, and keep the undo.
 
-    It packs the trash, and takes dependencies, caches and build output from finished worktrees. With an ITEM
-    it slims that worktree, finished or not. All that a person could have made is saved.
+    It deletes dependencies, caches and build output from the trash and from finished worktrees, or from the
+    ITEMs that you name, finished or not. All that a person could have made is saved.
 
     \b
     Examples:

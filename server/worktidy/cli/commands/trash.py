@@ -45,7 +45,7 @@ def list_operations(call: Invocation, sizes: bool) -> int:
 def empty(call: Invocation, operation: str | None) -> int:
     """Delete what is in the trash, for good.
 
-    Without --force, what holds work stays, and incidental files such as logs stay for 90 days. An archive
+    Without --force, what holds work stays, and logs and small outputs stay for 90 days. An archive
     goes only with --force and its OPERATION. With --everywhere or --under, --force does not imply --yes.
 
     \b
@@ -91,7 +91,7 @@ def show(call: Invocation, item: str, operation: str | None) -> int:
 @common_options
 @pass_invocation
 def get(call: Invocation, item: str, file: str, operation: str | None) -> int:
-    """Print one file of an item, at any stage.
+    """Print one file of a removed or archived item.
 
     FILE is a name that `trash show` lists. .git/NAME is a file of git's entry.
 

@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
+from worktidy.cli.options import Invocation
 from worktidy.cli.output import table
-from worktidy.cli.output.terminal import styled
+from worktidy.cli.output.terminal import styled, wrapped
 from worktidy.core import rows, wording
-from worktidy.core.hints import EmptyHint, Hint
+from worktidy.core.hints import CommandHint, EmptyHint, Hint
 from worktidy.core.model import Item, Kind, StateRole, UnitStatus, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import Inventory
+from worktidy.core.results import BatchResult, Inventory
 from worktidy.core.rows import Group, Row
-from worktidy.present import hints, phrases
+from worktidy.present import batch_results, hints, phrases
 
 _ALWAYS_THERE = (Why.MAIN_CHECKOUT, Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
 _TALLY = {
@@ -23,18 +25,20 @@ _TALLY = {
 }
 
 
-def lines(inventory: Inventory, *, everything: bool = False, prefix: str = "worktidy") -> Iterator[str]:
+def lines(inventory: Inventory, folder: Path | None, *, everything: bool = False) -> Iterator[str]:
+    """`folder` is where its commands must run, if that is not the current one."""
+    inventory = hints.in_folder(inventory, folder)
     items = shown(inventory, everything=everything)
     merged = f"work is merged into {inventory.target}" if inventory.target else "no target branch was found"
     yield f"{table.heading(str(inventory.root))} {styled(f'({merged})', dim=True)}"
     yield from groups(items, everything=everything)
     for problem in inventory.problems:
         yield ""
-        yield from (styled(row, fg="red") for row in table.wrapped(f"Problem: {phrases.located(problem)}"))
+        yield from (styled(row, fg="red") for row in wrapped(f"Problem: {phrases.located(problem)}"))
     yield ""
-    yield from table.wrapped(" ".join(summary(items)))
-    if command := _next_command(inventory, items):
-        yield f"Next: {table.heading(prefix + command.removeprefix('worktidy'))}"
+    yield from wrapped(" ".join(summary(items)))
+    if step := _next_step(inventory, items):
+        yield _next(hints.in_folder(step, folder))
     elif not inventory.problems:
         yield "Nothing to clean."
 
@@ -48,12 +52,12 @@ def groups(items: Sequence[Item], *, everything: bool) -> Iterator[str]:
     every = rows.from_items(items)
     layout = table.RowTable(every, in_full=everything)
     for group, members in rows.grouped(every).items():
-        by_flag: dict[str, list[Row]] = defaultdict(list)
+        by_flag: dict[tuple[str, ...], list[Row]] = defaultdict(list)
         for row in members:
-            by_flag[_flag_needed(row.lead) if group is Group.READY else ""].append(row)
+            by_flag[_flag_needed(row.lead) if group is Group.READY else ()].append(row)
         for flag, alike in sorted(by_flag.items()):
             yield ""
-            yield table.heading(f"{group.value}{f', with cleanup{flag}' if flag else ''}")
+            yield table.heading(f"{group.value}, with cleanup {' '.join(flag)}" if flag else group.value)
             yield from layout.lines(alike)
 
 
@@ -71,10 +75,10 @@ def summary(items: Sequence[Item]) -> Iterator[str]:
         yield "Ignored files that do not matter can be listed under `litter` in .worktidy.toml."
 
 
-def _flag_needed(item: Item) -> str:
+def _flag_needed(item: Item) -> tuple[str, ...]:
     if item.needs_request:
-        return " --state" if item.role is StateRole.ON_REQUEST else " --state --memory"
-    return "" if item.owner else " --unowned"
+        return ("--state",) if item.role is StateRole.ON_REQUEST else ("--state", "--memory")
+    return () if item.owner else ("--unowned",)
 
 
 def _is_always_there(item: Item) -> bool:
@@ -82,20 +86,103 @@ def _is_always_there(item: Item) -> bool:
     return item.owner is None and not is_linked and item.reasons[0].code in _ALWAYS_THERE
 
 
-def _is_harmless(hint: Hint | None) -> bool:
-    return hint is not None and not isinstance(hint, EmptyHint)
+def _next(step: Hint) -> str:
+    return f"Next: {table.heading(hints.command(step, for_display=True))}"
 
 
-def _next_command(inventory: Inventory, items: Sequence[Item]) -> str | None:
-    if remedy := next((problem.hint for problem in inventory.problems if _is_harmless(problem.hint)), None):
-        return hints.command(remedy)
+def _next_step(inventory: Inventory, items: Sequence[Item]) -> Hint | None:
+    remedies = (hint for problem in inventory.problems for hint in problem.hints)
+    if remedy := next((hint for hint in remedies if not isinstance(hint, EmptyHint)), None):
+        return remedy
     flags = {_flag_needed(item) for item in items if item.verdict is Verdict.SAFE}
-    if flags := flags - {" --state --memory"}:
-        return f"worktidy cleanup{min(flags)}"
+    if flags := flags - {("--state", "--memory")}:
+        return CommandHint(("cleanup", *min(flags)))
     owners = {item.owner for item in items}
     if any(unit.stage is UnitStatus.FAILED and unit.owner in owners for unit in inventory.units):
-        return "worktidy cleanup --failed"
+        return CommandHint(("cleanup", "--failed"))
     with_work = [item for item in items if item.verdict is Verdict.HAS_WORK]
     if flags := {_flag_needed(item) for item in with_work if item.kind is Kind.WORKTREE and not item.gone}:
-        return f"worktidy cleanup{min(flags)} --archive"
-    return next((f"{hints.command(item.hint)} --dry-run" for item in with_work if item.hint), None)
+        return CommandHint(("cleanup", *min(flags), "--archive"))
+    return next(filter(None, (hints.look_at(Row(item)) for item in with_work)), None)
+
+
+# The status of many repositories
+
+
+def of_member(found: Inventory, call: Invocation) -> Iterator[str]:
+    items = shown(hints.in_folder(found, found.root), everything=call.lists_all)
+    if every := rows.from_items(items):
+        yield table.heading(batch_results.STRAYS if found.of_strays else batch_results.place(found.root))
+        layout = table.RowTable(every, in_full=call.lists_all)
+        for group in rows.grouped(every).values():
+            yield from layout.lines(group)
+        yield ""
+
+
+def of_many(batch: BatchResult, call: Invocation) -> Iterator[str]:
+    """Yield the totals. Unless they are sorted by size, the repositories were printed as they were read."""
+    found = [each for each in batch.by_repository.values() if isinstance(each, Inventory)]
+    if any(each.freeable is not None for each in found):
+        for each in sorted(found, key=lambda each: -sum(item.size or 0 for item in each.items)):
+            yield from of_member(each, call)
+        yield from _space(found)
+    listed = {each.root: rows.from_items(shown(each, everything=False)) for each in found}
+    every = [row for members in listed.values() for row in members]
+    tidy = sum(not listed[each.root] for each in found if not each.of_strays)
+    said = f"Only strays were found: {tally(every)}" if every else "No repository was found"
+    if batch.repositories:
+        where = wording.count(len(batch.repositories), "repository", "repositories")
+        rest = f" ({tidy:,} with nothing to show)" if tidy and every else ""
+        said = f"In {where}{rest}: {tally(every) or 'no other worktrees or branches'}"
+    if batch.problems:
+        said += f"; skipped {wording.count(len(batch.problems), 'repository', 'repositories')}"
+    yield from wrapped(f"{said}.")
+    safe = [row.lead for row in every if row.is_ready]
+    unowned = sum(item.owner is None for item in safe)
+    if 0 < unowned < len(safe):
+        yield f"Of the safe ones, {wording.count(unowned, 'has', 'have')} no owner: add --unowned."
+    if (flags := _flags_for_many(found, every)) is not None:
+        yield _next(CommandHint(("cleanup", *call.reach, *flags)))
+
+
+def _flags_for_many(found: Sequence[Inventory], every: Sequence[Row]) -> list[str] | None:
+    """Return the flags of the cleanup to suggest, or None if none would take anything."""
+    if safe := [row.lead for row in every if row.is_ready]:
+        is_owned = any(item.owner for item in safe)
+        return ["--free"] * any(each.freeable for each in found) if is_owned else ["--unowned"]
+    has_strays = any(item.is_cleanable for each in found if each.of_strays for item in each.items)
+    has_work = any(row.verdict is Verdict.HAS_WORK and row.lead.owner and row.lead.path for row in every)
+    return ["--archive"] if has_strays or has_work else None
+
+
+def _space(found: Sequence[Inventory]) -> Iterator[str]:
+    def line(size: int, freeable: int | None, label: str) -> str:
+        back = "" if freeable is None else wording.size(freeable)
+        return wording.printable(f"{wording.size(size):>9}  {back:>12}  {label}")
+
+    uses = [(each, tools) for each in found if (tools := _size_by_tool(each))]
+    if not uses:
+        return
+    yield table.heading(f"{'Takes':>9}  {'--free gives':>12}  Where")
+    for each, tools in sorted(uses, key=lambda use: -use[1].total()):
+        place = batch_results.STRAYS if each.of_strays else batch_results.place(each.root)
+        yield line(tools.total(), each.freeable or 0, f"{place} ({min(tools)})" if len(tools) == 1 else place)
+        if len(tools) > 1:
+            yield from (styled(line(size, None, f"  {tool}"), dim=True) for tool, size in tools.most_common())
+    in_all = sum((tools for _, tools in uses), Counter[str]())
+    freeable = sum(each.freeable or 0 for each, _ in uses)
+    yield table.heading(line(in_all.total(), freeable, "in all"))
+    yield from (line(size, None, f"  {tool}") for tool, size in in_all.most_common())
+    if freeable < in_all.total() / 2:
+        yield from wrapped("The rest is in use, holds work, or is shared, as with a package manager's cache.")
+    yield ""
+
+
+def _size_by_tool(inventory: Inventory) -> Counter[str]:
+    """A worktree inside another is counted with that one."""
+    tools: Counter[str] = Counter()
+    checkouts = {item.path for item in inventory.items if item.size and item.kind is not Kind.STATE}
+    for item in inventory.items:
+        if item.size and item.path and checkouts.isdisjoint(item.path.parents):
+            tools[item.owner.tool if item.owner else "no owner"] += item.size
+    return tools

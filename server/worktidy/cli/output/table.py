@@ -1,20 +1,19 @@
 """Lays rows out in columns that fit the terminal."""
 
-import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from worktidy.cli.output import terminal
-from worktidy.cli.output.terminal import styled
+from worktidy.cli.output.terminal import styled, wrapped
 from worktidy.core import wording
-from worktidy.core.hints import Hint, StatusHint
+from worktidy.core.hints import Hint
 from worktidy.core.model import Kind, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
 from worktidy.core.wording import printable
-from worktidy.present import hints
+from worktidy.present import hints, phrases
 
-_COLOURS = {
+COLOURS = {
     Verdict.SAFE: "green",
     Verdict.HAS_WORK: "yellow",
     Verdict.ACTIVE: "cyan",
@@ -37,9 +36,17 @@ class RowTable:
     A name is never cut, so that it can be copied. Reasons that do not fit go below their row.
     """
 
-    def __init__(self, rows: Sequence[Row], *, in_full: bool = False, were_named: bool = False) -> None:
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        *,
+        in_full: bool = False,
+        shows_verdicts: bool = True,
+        first_reason_only: bool = False,
+    ) -> None:
         self._in_full = in_full
-        self._were_named = were_named  # whoever names work means it, and is told how to force it
+        self._shows_verdicts = shows_verdicts
+        self._first_reason_only = first_reason_only
         self._width = terminal.width()
         self._has_sizes = any(row.size is not None for row in rows)
         room = self._width - self._has_sizes * (_SIZE_WIDTH + _GAP)
@@ -57,8 +64,14 @@ class RowTable:
         needed = max((width for width in leading if width <= spare), default=0)
         self._title = min(longest, self._title + max(spare - needed, 0))
 
-    def lines(self, rows: Sequence[Row], *, fold: bool = True, commands: bool = False) -> Iterator[str]:
-        """With `fold`, loose branches share one row. With `commands`, rows say what to try."""
+    def lines(
+        self,
+        rows: Sequence[Row],
+        *,
+        fold: bool = True,
+        suggest: Callable[[Row], Sequence[Hint]] | None = None,
+    ) -> Iterator[str]:
+        """With `fold`, loose branches share one row. `suggest` returns what to try with a row."""
         loose = [row for row in rows if _is_foldable(row)]
         is_folded = fold and not self._in_full and len(loose) >= _LEAST_FOLDED
         laid_out = [(row, *self._line(row)) for row in rows if not (is_folded and _is_foldable(row))]
@@ -66,17 +79,15 @@ class RowTable:
             clause for row, _, rest in laid_out for clause in rest if row.verdict is Verdict.SAFE
         )
         shared = {} if self._in_full else {clause: n for clause, n in repeats.items() if n >= _LEAST_SHARED}
-        advised = set()
+        advised: set[Hint] = set()
         for row, line, rest in laid_out:
             yield from line.split("\n")
             own = [clause for clause in rest if row.verdict is not Verdict.SAFE or clause not in shared]
             yield from wrapped("; ".join(own), _INDENT)
-            hint = row.hint if commands or row.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY) else None
-            if hint and hint not in advised and not _is_only_a_look(hint):
-                advised.add(hint)
-                look = None if self._were_named else hints.safer_command("show", row)
-                for number, step in enumerate([look] if look else hints.lines(hint)):
-                    yield " " * _INDENT + styled(f"{'then' if number else 'try'}: {step}", dim=True)
+            is_misplaced = row.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY)
+            ways = suggest(row) if suggest else hints.for_row(row) if is_misplaced else ()
+            yield from _suggestions([hint for hint in ways if hint not in advised])
+            advised.update(ways)
         if is_folded:
             yield from self._folded(loose)
         for clause, number in shared.items():
@@ -86,7 +97,7 @@ class RowTable:
 
     def _line(self, row: Row) -> tuple[str, list[str]]:
         """With the clauses that did not fit on it."""
-        title, name, colour = printable(row.title), _handle(row), _COLOURS[row.verdict]
+        title, name, colour = printable(row.title), _handle(row), COLOURS[row.verdict]
         if row.title == row.lead.name:
             cells = [(name, self._title + _GAP + self._name if self._title else self._name, colour)]
         else:
@@ -118,8 +129,12 @@ class RowTable:
         return (line + " " * (start - used) + said).rstrip(), clauses
 
     def _clauses(self, row: Row) -> list[str]:
-        clauses = [reason.message for reason in row.reasons]
-        if clauses and row.verdict is not Verdict.SAFE:
+        reasons = [
+            reason for reason in row.reasons if self._shows_verdicts or reason.code is not Why.ARCHIVED
+        ]
+        clauses = [reason.message for reason in reasons[: 1 if self._first_reason_only else None]]
+        is_unsaid = clauses and not clauses[0].startswith(phrases.VERDICTS[row.verdict])
+        if self._shows_verdicts and row.verdict is not Verdict.SAFE and is_unsaid:
             clauses[0] = f"{row.verdict}: {clauses[0]}"
         if row.branch and self._in_full:
             clauses.append(f"with branch {row.branch.name}")
@@ -130,8 +145,14 @@ class RowTable:
         label = wording.count(len(rows), "branch", "branches")
         names = wording.short_list([row.lead.name for row in rows])
         first, *rest = wrapped(f"{label}: {names} (--all says more)", _GAP, hanging=_INDENT)
-        yield first.replace(label, styled(label, fg=_COLOURS[worst], bold=True), 1)
+        yield first.replace(label, styled(label, fg=COLOURS[worst], bold=True), 1)
         yield from rest
+
+
+def _suggestions(ways: Sequence[Hint]) -> Iterator[str]:
+    for label, hint in zip(("try", " or"), ways, strict=False):
+        for number, step in enumerate(hints.command(hint, for_display=True).split("\n")):
+            yield " " * _INDENT + styled(f"{'then' if number else label}: {step}", dim=True)
 
 
 def _is_foldable(row: Row) -> bool:
@@ -139,26 +160,10 @@ def _is_foldable(row: Row) -> bool:
     return row.is_loose_branch and not row.lead.pull_request
 
 
-def _is_only_a_look(hint: Hint) -> bool:
-    """The status would say no more than the row has."""
-    return isinstance(hint, StatusHint)
-
-
 def _handle(row: Row) -> str:
     """What names it in a command, and its kind where that is not the usual one."""
     kind = row.lead.kind
     return printable(f"{kind} {row.lead.name}" if kind in (Kind.BRANCH, Kind.FOLDER) else row.lead.name)
-
-
-def wrapped(text: str, indent: int = 0, *, hanging: int | None = None) -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        terminal.width(),
-        initial_indent=" " * indent,
-        subsequent_indent=" " * (hanging or indent),
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
 
 
 def heading(text: str) -> str:

@@ -7,8 +7,10 @@ import json
 import logging
 import os
 import re
+import shutil
 import signal
 import sys
+import textwrap
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -17,7 +19,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from worktidy.core.model import Control, Json
-from worktidy.core.wording import printable
+from worktidy.core.wording import printable, printable_lines
 from worktidy.system import shell
 from worktidy.system.files import fs
 
@@ -44,9 +46,7 @@ class _LogFormat(logging.Formatter):
 
 
 def width() -> int:
-    from shutil import get_terminal_size
-
-    return max(get_terminal_size().columns, 40)
+    return max(shutil.get_terminal_size().columns, 40)
 
 
 def styled(text: str, **style: Any) -> str:
@@ -76,30 +76,52 @@ def write_bytes(pieces: Iterable[bytes]) -> None:
     try:
         for piece in pieces:
             if shell.is_terminal(sys.stdout):
-                parts = re.split(r"(\r?\n|\t)", decoder.decode(piece))
-                piece = "".join(
-                    part if odd % 2 else printable(part) for odd, part in enumerate(parts)
-                ).encode()
+                piece = printable_lines(decoder.decode(piece)).encode()
             sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
     except OSError as error:
         _go_on_unread(sys.stdout, error)
 
 
+def wrapped(text: str, indent: int = 0, *, hanging: int | None = None) -> list[str]:
+    """Break text between words, but never inside a name or a `command`, so that it can be copied."""
+    whole = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), printable(text))
+    lines = textwrap.wrap(
+        whole,
+        width(),
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (hanging or indent),
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+    return [line.replace("\0", " ") for line in lines]
+
+
+def paragraph(text: str) -> list[str]:
+    """Wrap the text if a person reads it. A log or a program gets one line."""
+    is_read = can_ask() or shell.is_terminal(sys.stdout)
+    return wrapped(text) if is_read or not text else [printable(text)]
+
+
 def say(text: str) -> None:
-    write([printable(text)])
+    write(paragraph(text))
 
 
 def hint(text: str) -> None:
-    write([styled(text, dim=True)], err=True)
+    write((styled(line, dim=True) for line in paragraph(text)), err=True)
 
 
 def warn(text: str) -> None:
-    write([f"{styled('warning:', fg='yellow', bold=True)} {printable(text)}"], err=True)
+    _complain("warning:", text, "yellow")
 
 
 def error(text: str) -> None:
-    write([f"{styled('error:', fg='red', bold=True)} {printable(text)}"], err=True)
+    _complain("error:", text, "red")
+
+
+def _complain(label: str, text: str, colour: str) -> None:
+    first, *rest = paragraph(f"{label} {text}")
+    write([styled(label, fg=colour, bold=True) + first.removeprefix(label), *rest], err=True)
 
 
 def print_json(result: Json) -> None:
@@ -117,7 +139,7 @@ def is_redirected() -> bool:
 
 def ask(question: str) -> str:
     """The answer in lower case. The end of input is an empty one."""
-    click.echo(f"{printable(question)} ", nl=False, err=True)
+    click.echo("\n".join(wrapped(question)) + " ", nl=False, err=True)
     answer = fs.decode(sys.stdin.buffer.readline())
     if not answer.endswith("\n"):
         click.echo(err=True)

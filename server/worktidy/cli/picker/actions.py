@@ -7,6 +7,7 @@ from pathlib import Path
 
 from worktidy.app.batch.discovery import RepositorySearch, SearchScope, open_project
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState, in_each, or_problem
+from worktidy.app.commands.free_space import Slim
 from worktidy.app.commands.rows import ArchiveRows, RemoveRows
 from worktidy.app.commands.status import ShowStatus
 from worktidy.app.commands.undo import Undo
@@ -15,19 +16,20 @@ from worktidy.app.project import Project
 from worktidy.cli.options import Invocation
 from worktidy.cli.picker.row_state import Candidate, RowKey, candidates
 from worktidy.core.model import Control, Kind, Problem
-from worktidy.core.results import BatchResult, Inventory, Outcome, Report
+from worktidy.core.results import BatchResult, Inventory, Outcome
 from worktidy.core.rows import Consent, RowChoice
-from worktidy.present import phrases
+from worktidy.present import batch_results, phrases
 
 
 class Verb(Enum):
     REMOVE = "Remove"
     ARCHIVE = "Archive"
+    FREE = "Free"
 
 
 @dataclass
 class Offer:
-    """What would happen to the ticked rows."""
+    """What an action would do, for the user to approve."""
 
     verb: Verb
     scans: list[Inventory | Problem] = field(default_factory=list)  # made just before
@@ -35,6 +37,11 @@ class Offer:
     left_out: list[tuple[Candidate, str]] = field(default_factory=list)
     preview: BatchResult = field(default_factory=lambda: BatchResult({}))
     proposal: BatchProposal | None = None  # None if nothing can go
+
+    def take(self, state: BatchState) -> None:
+        assert not isinstance(state, BatchJob)
+        self.proposal = state if isinstance(state, BatchProposal) else None
+        self.preview = state.preview if isinstance(state, BatchProposal) else state
 
     def leave_out(self, each: Candidate, why: str) -> None:
         self.chosen.pop(each.key, None)
@@ -45,14 +52,9 @@ class Offer:
 class Deed:
     """One approved action, in all of its repositories."""
 
-    verb: Verb
     result: BatchResult
     undoable: dict[Path, str]  # the operations that have yet to be undone
     undos: list[BatchResult] = field(default_factory=list)
-
-
-def reports(result: BatchResult) -> dict[Path, Report]:
-    return {root: each for root, each in result.by_repository.items() if isinstance(each, Report)}
 
 
 def outcomes(result: BatchResult) -> dict[Path, Outcome]:
@@ -97,20 +99,23 @@ class Actions:
             else:
                 offer.chosen[each.key] = now
         while True:
-            state = self._begin(offer, by_hand)
-            assert not isinstance(state, BatchJob)
-            offer.proposal = state if isinstance(state, BatchProposal) else None
-            offer.preview = state.preview if isinstance(state, BatchProposal) else state
+            offer.take(self._begin(offer, by_hand))
             if not (late := list(_with_new_work(offer))):
                 return offer
             for each, why in late:
                 offer.leave_out(each, why)
 
+    def offer_to_free(self, roots: Sequence[Path]) -> Offer:
+        offer = Offer(Verb.FREE)
+        batch = Batch({root: Slim(None, root) for root in roots}, stray_folders=self._stray_folders)
+        offer.take(batch.begin(self._context, Control()))
+        return offer
+
     def accept(self, offer: Offer, control: Control) -> Deed:
         assert offer.proposal
         result = _finish(offer.proposal.accept(Answer()), control)
         made = {root: o.operation for root, o in outcomes(result).items() if o.operation and o.removed}
-        self.deeds.append(Deed(offer.verb, result, made))
+        self.deeds.append(Deed(result, made))
         return self.deeds[-1]
 
     @property
@@ -121,7 +126,7 @@ class Actions:
         """By number, so that it never takes back what another command has done since."""
         batch = Batch({root: Undo(each) for root, each in deed.undoable.items()})
         result = _finish(batch.begin(self._context, Control()), control)
-        for root, report in reports(result).items():
+        for root, report in batch_results.reports(result).items():
             if not (report.kept or report.failed or report.cancelled):
                 del deed.undoable[root]
         deed.undos.append(result)

@@ -16,8 +16,8 @@ from worktidy.cli.running import FAILED
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.model import Control, Problem
-from worktidy.core.results import Inventory
-from worktidy.present import phrases
+from worktidy.core.results import BatchResult, Inventory
+from worktidy.present import batch_results, phrases
 
 
 def picker_for(call: Invocation) -> Picker:
@@ -52,7 +52,11 @@ def run(call: Invocation) -> int:
             terminal.warn(warning)
         terminal.write(map(wording.printable, words.farewell(picker.actions.deeds, here)))
     results = (result for deed in picker.actions.deeds for result in (deed.result, *deed.undos))
-    return FAILED if picker.return_code or any(map(words.has_failed, results)) else 0
+    return FAILED if picker.return_code or any(map(_has_failed, results)) else 0
+
+
+def _has_failed(result: BatchResult) -> bool:
+    return bool(result.problems) or any(report.failed for report in batch_results.reports(result).values())
 
 
 @contextlib.contextmanager

@@ -16,6 +16,13 @@ from worktidy.core.value import Value
 from worktidy.present import phrases
 
 _BEST_FIRST = list(reversed(Verdict))
+_LABELS = {
+    Verdict.SAFE: "safe",
+    Verdict.ACTIVE: "active",
+    Verdict.IN_USE: "in use",
+    Verdict.PROTECTED: "kept",
+}
+_UNMERGED = (Why.UNMERGED_COMMITS, Why.NO_PROOF, Why.DETACHED_COMMITS)
 
 
 class RowKey(NamedTuple):
@@ -46,12 +53,21 @@ class Candidate(Value):
     def touched(self) -> float | None:
         return max(filter(None, (item.touched for item in self.row.items)), default=None)
 
+    @property
+    def label(self) -> str:
+        """Its verdict in a word or two. Work in a merged worktree is told from abandoned work."""
+        if self.verdict is not Verdict.HAS_WORK:
+            return _LABELS[self.verdict]
+        if any(reason.code in _UNMERGED for reason in self.row.work):
+            return "unmerged"
+        return "merged+work" if any(item.merged for item in self.row.items) else "work"
+
     @cached_property
     def words(self) -> str:
         """What a search looks through."""
         lead = self.row.lead
         owner = f"{lead.owner.tool} {lead.owner.unit}" if lead.owner else None
-        verdicts = (self.verdict, phrases.VERDICTS[self.verdict])
+        verdicts = (self.label, self.verdict, phrases.VERDICTS[self.verdict])
         parts = (self.row.title, lead.name, lead.branch, lead.kind, owner, self.place, *verdicts)
         return "\n".join(filter(None, parts)).casefold()
 
@@ -82,8 +98,8 @@ class Board:
         return [each for root in sorted(self._by_root) for each in self._by_root[root].values()]
 
     @property
-    def repositories(self) -> int:
-        return len(self._by_root)
+    def roots(self) -> list[Path]:
+        return list(self._by_root)
 
     @property
     def problems(self) -> list[Problem]:
@@ -115,7 +131,7 @@ class Board:
     def is_ticked(self, each: Candidate) -> bool:
         return each.row.may_go and self._choices.get(each.key, each.row.is_ready)
 
-    def set_ticks(self, keys: Iterable[RowKey], is_ticked: bool) -> None:
+    def set_ticks(self, keys: Iterable[RowKey], *, is_ticked: bool) -> None:
         self._choices |= dict.fromkeys(keys, is_ticked)
 
     def tick_the_safe(self) -> None:

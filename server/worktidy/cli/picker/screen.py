@@ -17,7 +17,7 @@ from worktidy.app.batch.running import or_problem
 from worktidy.app.commands import status
 from worktidy.app.commands.show import ShowItem
 from worktidy.cli.picker import words
-from worktidy.cli.picker.actions import Actions, Verb
+from worktidy.cli.picker.actions import Actions, Offer, Verb
 from worktidy.cli.picker.row_state import Board, Candidate, Order, RowKey
 from worktidy.cli.picker.widgets import QuestionPage, ReadingPage, RowList, TextPane
 from worktidy.core import wording
@@ -26,20 +26,24 @@ from worktidy.core.results import BatchResult, Inventory
 from worktidy.present import details, phrases
 from worktidy.present.details import Line, Tone
 
-KEY_LINE = "space tick  / search  s sort  r remove  a archive  u undo  ? keys  q quit"
+KEY_LINE = "space tick  r remove  a archive  f free space  u undo  / search  ? keys  q quit"
 SCREEN_CSS = """
 RowList { width: 4fr; scrollbar-size: 0 1; overflow-x: hidden; }
 TextPane { height: 1fr; padding: 0 1; scrollbar-gutter: stable; scrollbar-size: 0 1; overflow-x: hidden; }
 Horizontal { height: 1fr; }
 Horizontal > TextPane { width: 3fr; padding: 0; border-left: solid $panel; }
 Horizontal > TextPane:focus { border-left: heavy $primary; }
+.-narrow Horizontal { layout: vertical; }
+.-narrow RowList { width: 1fr; height: 3fr; }
+.-narrow Horizontal > TextPane { width: 1fr; height: 2fr; border: none; border-top: solid $panel; }
+.-narrow Horizontal > TextPane:focus { border: none; border-top: heavy $primary; }
 ModalScreen { background: $background; }
 Input { display: none; }
 .bar, .keys, .news { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
 .bar, .question { background: $panel; text-style: bold; }
 .question { height: auto; padding: 0 1; }
 .news { height: auto; max-height: 2; text-wrap: wrap; }
-.keys { color: $text-muted; }
+.keys { color: $text-muted; padding: 0 0 0 1; }
 """
 KEY_BINDINGS: list[BindingType] = [
     Binding("space", "tick"),
@@ -52,12 +56,14 @@ KEY_BINDINGS: list[BindingType] = [
     Binding("p", "toggle_pane"),
     Binding("r", "remove"),
     Binding("a", "archive"),
+    Binding("f", "free"),
     Binding("u", "undo"),
     Binding("g", "scan"),
     Binding("exclamation_mark", "problems"),
     Binding("question_mark", "keys"),
     Binding("q,ctrl+c", "quit"),
 ]
+_LAYOUTS = [(0, "-narrow"), (130, "-wide")]  # if it is narrow, the details go below, so that titles fit
 T = TypeVar("T")
 Source = Callable[[Control], Iterable[Inventory | Problem]]
 
@@ -86,6 +92,7 @@ class Picker(App[None]):
     ENABLE_COMMAND_PALETTE = False
     CSS = SCREEN_CSS
     BINDINGS = KEY_BINDINGS
+    HORIZONTAL_BREAKPOINTS = _LAYOUTS
 
     def __init__(self, source: Source, actions: Actions, place: str) -> None:
         super().__init__()
@@ -215,7 +222,7 @@ class Picker(App[None]):
         if not each.row.may_go:
             self._say(f"It is {phrases.VERDICTS[each.verdict]}: {phrases.clauses(each.row.reasons)}.")
             return
-        self.board.set_ticks([each.key], not self.board.is_ticked(each))
+        self.board.set_ticks([each.key], is_ticked=not self.board.is_ticked(each))
         self._say("")
         self._arrange()
 
@@ -224,7 +231,7 @@ class Picker(App[None]):
         self._arrange()
 
     def action_tick_none(self) -> None:
-        self.board.set_ticks((each.key for each in self.board.shown), False)
+        self.board.set_ticks((each.key for each in self.board.shown), is_ticked=False)
         self._arrange()
 
     def action_sort(self) -> None:
@@ -279,7 +286,7 @@ class Picker(App[None]):
         self._leaving.set()
         self._stop_job.set()
         if isinstance(self.screen, ReadingPage):
-            self.screen.dismiss(False)
+            self.screen.dismiss(result=False)
         if not self.is_busy:
             self.exit()
 
@@ -290,6 +297,9 @@ class Picker(App[None]):
 
     def action_archive(self) -> None:
         self._one_at_a_time(partial(self._act, Verb.ARCHIVE, self.board.ticked, self.board.ticked_by_hand))
+
+    def action_free(self) -> None:
+        self._one_at_a_time(self._free)
 
     def action_undo(self) -> None:
         self._one_at_a_time(self._undo)
@@ -315,25 +325,34 @@ class Picker(App[None]):
         offer = await run_in_thread(partial(self.actions.offer, verb, ticked, by_hand))
         for scan in offer.scans:
             self._load(scan)
+        await self._propose(offer)
+
+    async def _free(self) -> None:
+        self._activity = "Measuring what can be freed..."
+        await self._propose(await run_in_thread(partial(self.actions.offer_to_free, self.board.roots)))
+
+    async def _propose(self, offer: Offer) -> None:
         self._say("Nothing was changed.")
         if self._stop_job.is_set():
             return
-        preview = words.Preview(offer, names_places=self.board.repositories > 1)
+        question, lines, needs_force = words.question(offer, names_places=len(self.board.roots) > 1)
         if offer.proposal is None:
-            self.push_screen(ReadingPage(f"Nothing to {verb.value.lower()}", preview.lines()))
+            self.push_screen(ReadingPage(f"Nothing to {offer.verb.value.lower()}", lines))
             return
-        question = QuestionPage(preview.question, preview.lines(), needs_force=preview.needs_force)
-        if await self.push_screen_wait(question):
+        afterwards = "no work is lost" if offer.verb is Verb.FREE else "u undoes it afterwards"
+        if await self.push_screen_wait(QuestionPage(question, lines, afterwards, needs_force=needs_force)):
             deed = await self._job(partial(self.actions.accept, offer))
-            self.board.set_ticks(offer.chosen, False)  # so that what an undo brings back is not ticked
-            await self._report(deed.result, words.of_deed(deed) + " u undoes it." * bool(deed.undoable))
+            self.board.set_ticks(
+                offer.chosen, is_ticked=False
+            )  # so that what an undo brings back is not ticked
+            await self._report(deed.result, " u undoes it." * bool(deed.undoable))
 
     async def _undo(self) -> None:
         if (deed := self.actions.last_undoable) is None:
             self._say("Nothing that was done here is left to undo. `worktidy undo` reaches further back.")
             return
         result = await self._job(partial(self.actions.undo, deed))
-        await self._report(result, " ".join([words.of_undo(result), *words.remakes(result)]))
+        await self._report(result)
 
     async def _job(self, work: Callable[[Control], T]) -> T:
         def progress(message: str, done: int, total: int) -> None:
@@ -342,8 +361,10 @@ class Picker(App[None]):
         self._activity = "Working..."
         return await run_in_thread(partial(work, Control(progress, self._stop_job.is_set)), must_finish=True)
 
-    async def _report(self, result: BatchResult, summary: str) -> None:
-        self.news = self._activity = summary
+    async def _report(self, result: BatchResult, ending: str = "") -> None:
+        summary = self.news = words.news(result, ending)
+        self._activity = "Scanning again..."  # the news would invite a key, which is ignored until then
+        self._measured.clear()
         changed: list[Path] = [*result.by_repository, *(problem.path for problem in result.problems)]
         for root in changed:
             if not self._leaving.is_set():

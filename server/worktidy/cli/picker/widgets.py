@@ -17,9 +17,10 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widgets import Static
 
+from worktidy.cli.output import table
 from worktidy.cli.picker.row_state import Board, Candidate
 from worktidy.core import wording
-from worktidy.core.model import Kind, Verdict
+from worktidy.core.model import Kind
 from worktidy.core.wording import printable
 from worktidy.present.details import Line, Tone
 
@@ -31,15 +32,9 @@ _TONES = {
     Tone.CAUTION: Style(color="yellow"),
     Tone.BAD: Style(color="red"),
 }
-_VERDICTS = {
-    Verdict.SAFE: ("safe", Style(color="green")),
-    Verdict.HAS_WORK: ("work", Style(color="yellow")),
-    Verdict.ACTIVE: ("active", Style(color="cyan")),
-    Verdict.IN_USE: ("in use", Style(color="blue")),
-    Verdict.PROTECTED: ("kept", Style(color="magenta")),
-}
-_TICK_WIDTH, _VERDICT_WIDTH, _SIZE_WIDTH, _AGE_WIDTH = 4, 7, 9, 5
-_ROOM_FOR_NAMES = 56  # with less, a row has its title alone
+_COLOURS = {verdict: Style(color=colour) for verdict, colour in table.COLOURS.items()}
+_TICK_WIDTH, _LEAST_LABEL_WIDTH, _SIZE_WIDTH, _AGE_WIDTH = 4, 7, 9, 5
+_ROOM_FOR_NAMES = 80  # with less, a row has its title alone
 
 
 class RowList(ScrollView, can_focus=True):
@@ -48,8 +43,8 @@ class RowList(ScrollView, can_focus=True):
         Binding("down,j", "move(1)"),
         Binding("pageup", "turn(-1)"),
         Binding("pagedown", "turn(1)"),
-        Binding("home", "jump(False)"),
-        Binding("end", "jump(True)"),
+        Binding("home", "move(-1_000_000)"),
+        Binding("end", "move(1_000_000)"),
     ]
 
     class Moved(Message):
@@ -60,6 +55,7 @@ class RowList(ScrollView, can_focus=True):
         self._board = board
         self._rows: list[Candidate] = []
         self._cursor = 0
+        self._label_width = self._place_width = 0
         self.if_empty = ""
 
     @property
@@ -70,6 +66,9 @@ class RowList(ScrollView, can_focus=True):
         """The cursor stays on its row, wherever that has gone."""
         key = self.current.key if self.current else None
         self._rows = self._board.shown
+        self._label_width = max([_LEAST_LABEL_WIDTH, *(len(each.label) + 1 for each in self._rows)])
+        places = [cell_len(each.place) + 1 for each in self._rows] if len(self._board.roots) > 1 else []
+        self._place_width = max(places, default=0)
         self.virtual_size = Size(0, len(self._rows))
         found = (index for index, each in enumerate(self._rows) if each.key == key)
         self._go(0 if to_top else next(found, self._cursor))
@@ -79,9 +78,6 @@ class RowList(ScrollView, can_focus=True):
 
     def action_turn(self, pages: int) -> None:
         self._go(self._cursor + pages * self.size.height)
-
-    def action_jump(self, to_end: bool) -> None:
-        self._go(len(self._rows) if to_end else 0)
 
     def on_click(self, event: events.Click) -> None:
         self._go(self.scroll_offset.y + event.y)
@@ -105,11 +101,10 @@ class RowList(ScrollView, can_focus=True):
     def _segments(self, each: Candidate, width: int) -> Iterator[Segment]:
         board, lead, faint = self._board, each.row.lead, _TONES[Tone.FAINT]
         yield Segment("[x] " if board.is_ticked(each) else "[ ] " if each.row.may_go else " -  ", Style())
-        word, colour = _VERDICTS[each.verdict]
-        yield Segment(word.ljust(_VERDICT_WIDTH), colour)
-        room = max(width - _TICK_WIDTH - _VERDICT_WIDTH - _SIZE_WIDTH - _AGE_WIDTH, 1)
-        if board.repositories > 1:
-            place = _fitted(each.place, min(room // 3, 16) - 1) + " "
+        yield Segment(each.label.ljust(self._label_width), _COLOURS[each.verdict])
+        room = max(width - _TICK_WIDTH - self._label_width - _SIZE_WIDTH - _AGE_WIDTH, 1)
+        if self._place_width:
+            place = _fitted(each.place, min(room // 4, self._place_width) - 1) + " "
             room -= cell_len(place)
             yield Segment(place, faint)
         name_room = room * 2 // 5 if room >= _ROOM_FOR_NAMES else 0
@@ -212,19 +207,24 @@ class QuestionPage(ReadingPage, inherit_bindings=False):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,n,ctrl+c", "dismiss(False)"),
-        Binding("y", "agree(False)"),
-        Binding("f", "agree(True)"),
+        Binding("y", "agree"),
+        Binding("f", "force"),
     ]
 
-    def __init__(self, question: str, lines: Iterable[Line], *, needs_force: bool) -> None:
+    def __init__(self, question: str, lines: Iterable[Line], afterwards: str, *, needs_force: bool) -> None:
         super().__init__(question, lines, f"{'f force' if needs_force else 'y yes'}   n no")
         self._needs_force = needs_force
+        self._afterwards = afterwards
 
     def compose(self) -> ComposeResult:
         yield self.pane
         yield Static(self.heading, markup=False, classes="question")
-        yield Static(f"{self._keys}   (u undoes it afterwards)", markup=False, classes="keys")
+        yield Static(f"{self._keys}   ({self._afterwards})", markup=False, classes="keys")
 
-    def action_agree(self, forced: bool) -> None:
-        if forced == self._needs_force:
-            self.dismiss(True)
+    def action_agree(self) -> None:
+        if not self._needs_force:
+            self.dismiss(result=True)
+
+    def action_force(self) -> None:
+        if self._needs_force:
+            self.dismiss(result=True)

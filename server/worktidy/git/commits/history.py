@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from worktidy.core import wording
 from worktidy.core.results import FileStat, OwnCommit, Stash
 from worktidy.git.objects import reachability
 from worktidy.git.runner import LONG, Git, object_ids, parsing, require_output, stdin_lines
@@ -39,7 +40,7 @@ def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> dict[str, Gra
     for ids, separator, subject in (row.partition("\0") for row in text.split("\n") if text):
         require_output(bool(separator), "rev-list")
         oid, *parents = object_ids(ids, "rev-list")
-        graph[oid] = GraphNode(parents, subject)
+        graph[oid] = GraphNode(parents, wording.shortened(subject))
     return graph
 
 
@@ -227,7 +228,7 @@ def _list_commits(
     rows = git.rows(*_LIST, *options, "--", input=stdin_lines(revisions), timeout_factor=LONG)
     with parsing("rev-list"):
         return [
-            OwnCommit(oid, subject, author, float(time or 0), is_loose)
+            OwnCommit(oid, wording.shortened(subject), author, float(time or 0), is_loose)
             for oid, author, time, subject in (row.split("\0", 3) for row in rows)
         ]
 
@@ -269,6 +270,8 @@ def stashes(git: Git) -> list[Stash]:
     )
     with parsing("log"):
         return [
-            Stash(f"stash@{{{number}}}", oid, parents.partition(" ")[0], message, float(time))
+            Stash(
+                f"stash@{{{number}}}", oid, parents.partition(" ")[0], wording.shortened(message), float(time)
+            )
             for number, (oid, parents, time, message) in enumerate(row.split("\0", 3) for row in rows)
         ]

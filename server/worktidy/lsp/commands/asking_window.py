@@ -70,7 +70,7 @@ class AskingWindow:
                     "to": home and home.as_uri(),
                     "root": uris.reference(live.project.root),
                     "operation": outcome.operation,
-                    "message": phrases.plain(messages.of(result.unwrapped) or ""),
+                    "message": phrases.plain(messages.of(result) or ""),
                 }
                 self._editor.server.protocol.notify(Method.LEAVE.value, params)
             else:

@@ -1,6 +1,7 @@
 """Takes one request through its flow, asking in the editor."""
 
 import asyncio
+import contextlib
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,11 +11,13 @@ from lsprotocol import types
 
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
+from worktidy.app.commands.show import ShowItem
 from worktidy.app.flow import Answer, AnswerOption, Request
 from worktidy.app.online import Online
-from worktidy.app.project import Context
+from worktidy.app.project import Context, Project
+from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Json
-from worktidy.core.results import BatchResult
+from worktidy.core.results import BatchResult, Outcome
 from worktidy.lsp.client import editor
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.commands import dialogs, online
@@ -23,6 +26,7 @@ from worktidy.lsp.tasks import first_of
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import json_output
 
+_WORKTREES_READ = 8
 _WAYS = {"resolve": AnswerOption.RESOLVE, "keep": AnswerOption.KEEP_BRANCH}
 
 
@@ -111,7 +115,9 @@ class Call:
         if self._withdrawn.done():
             return None
         shown = [live.snapshot.inventory for live in self.lives if live.snapshot]
-        question = dialogs.question_of(proposal, self.preface, shown)
+        files = await asyncio.to_thread(self._files_at_risk, proposal.preview)
+        proposal_with_sizes = replace(proposal, preview=self._with_known_sizes(proposal.preview))
+        question = dialogs.question_of(proposal_with_sizes, self.preface, shown, files)
         if self.place:
             question = replace(question, title=f"{self.place}: {question.title}")
         question = self.window.amended(question, proposal) if self.window else question
@@ -126,6 +132,25 @@ class Call:
         return Answer(
             _WAYS.get(pressed.action, AnswerOption.GO_AHEAD), pressed.choices if question.choices else None
         )
+
+    def _with_known_sizes(self, preview: BatchResult) -> BatchResult:
+        """Add the sizes that the view has measured already."""
+        members = dict(preview.by_repository)
+        for live in self.lives:
+            if isinstance(outcome := members.get(live.project.root), Outcome):
+                sized = (replace(item, size=item.size or live.sizes.of(item)) for item in outcome.removed)
+                members[live.project.root] = replace(outcome, removed=tuple(sized))
+        return replace(preview, by_repository=members)
+
+    def _files_at_risk(self, preview: BatchResult) -> dialogs.FilesAtRisk:
+        """Read the files of the first few worktrees that go by force. Without them, a row has its reasons."""
+        found = {}
+        at_risk = [(root, row.lead.id) for root, row in dialogs.rows_at_risk(preview) if row.lead.path]
+        for root, identity in at_risk[:_WORKTREES_READ]:
+            with contextlib.suppress(WorktidyError, OSError):
+                project = Project.open(root, replace(self.context, online=None))
+                found[root, identity] = ShowItem(identity, root).begin(project).files
+        return found
 
     async def _work(self, job: BatchJob) -> BatchState:
         # A client's token serves once, and only while its request is open.

@@ -1,191 +1,170 @@
-"""The words of questions."""
+"""Lays a preview out as an editor's question."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from worktidy.app.batch.running import BatchProposal
-from worktidy.core import rows, wording
-from worktidy.core.dependencies import without_followers
-from worktidy.core.model import Item, Kind, UnitStatus, Verdict
+from worktidy.core import wording
+from worktidy.core.model import Item, Kind, UnitStatus
 from worktidy.core.reasons import Why
-from worktidy.core.results import Closed, DiskOutcome, Inventory, Outcome, Repaired, Slimmed
+from worktidy.core.results import (
+    BatchResult,
+    Closed,
+    DiskOutcome,
+    FileAtRisk,
+    Inventory,
+    Outcome,
+    Result,
+    Slimmed,
+)
+from worktidy.core.rows import Row
 from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Choice, Inspectable, Question
-from worktidy.present import batch_results, phrases
+from worktidy.present import batch_results, phrases, repository_names
+from worktidy.present.summary import Fate, Section, Summary, summarize
 
-_LINES_PER_SECTION = 8
-_UNDO = "What is removed goes to the trash, and Undo brings it back."
-_PACKED = "What can be made again, such as dependencies, is dropped at once. Undo brings back all the rest."
-Section = tuple[str, Sequence[str]]
+FilesAtRisk = Mapping[tuple[Path, str], Sequence[FileAtRisk]]  # by root and item id
+
+_LINES_PER_LIST = 8
+_SKIPPED_ROWS_SHOWN = 3
+_ABOUT_FILES = (
+    Why.STAGED_FILES,
+    Why.MODIFIED_FILES,
+    Why.HIDDEN_EDITS,
+    Why.UNTRACKED_FILES,
+    Why.IGNORED_FILES,
+)
 
 
-def _question(
-    title: str,
-    actions: dict[str, str],
-    sections: Sequence[Section],
-    notes: Sequence[str] = (),
-    choices: Sequence[Choice] = (),
+def rows_at_risk(preview: BatchResult) -> list[tuple[Path, Row]]:
+    """Return the worktrees, folders and branches that would be removed with their work."""
+    if not any(isinstance(each, Outcome) for each in preview.by_repository.values()):
+        return []
+    forced = (each for section in summarize(preview).sections_of(Fate.FORCED) for each in section.every_row)
+    return [(root, row) for root, row in forced if row.lead.kind is not Kind.STATE]
+
+
+def question_of(
+    proposal: BatchProposal, preface: str | None, seen: Sequence[Inventory], files: FilesAtRisk
 ) -> Question:
-    summary: list[str] = []
-    whole: list[str] = []
-    for heading, lines in (section for section in sections if section[1]):
-        bullets = [f"• {line}" for line in lines]
-        rest = len(lines) - _LINES_PER_SECTION
-        summary += [heading, *bullets[:_LINES_PER_SECTION], *([f"  and {rest:,} more"] * (rest > 0)), ""]
-        whole += [heading, *bullets, ""]
-    ending = [phrases.note(note) for note in notes]
-    return Question(title, summary + ending, actions, whole + ending if whole != summary else (), choices)
-
-
-def _work_in(items: Sequence[Item]) -> Section:
-    lines = [f"{phrases.named(item)}: {phrases.clauses(item.work)}" for item in items if item.work]
-    return "Work that exists nowhere else:", lines
-
-
-def _listed(items: Iterable[Item]) -> list[str]:
-    lines = []
-    for row in rows.from_items(items):
-        names = wording.join_with_and([phrases.named(item) for item in row.items])
-        what = names if row.title == row.lead.name else f"{row.title} ({names})"
-        warning = phrases.clauses(reason for reason in row.reasons if reason.code is Why.NEEDED_TO_RESUME)
-        lines.append(f"{what}: {warning}" if warning else what)
-    return lines
-
-
-def _sections(preview: Outcome) -> list[Section]:
-    return [
-        _work_in([item for item in preview.removed if not item.has(Why.ARCHIVED)]),
-        ("To archive:", _listed(item for item in preview.removed if item.has(Why.ARCHIVED))),
-        ("To remove:", _listed(item for item in preview.removed if not item.has(Why.ARCHIVED))),
-        ("To keep:", [phrases.explained(item) for item in without_followers(preview.kept)]),
-    ]
-
-
-def question_of(proposal: BatchProposal, preface: str | None, shown: Sequence[Inventory]) -> Question:
-    """`shown` is what the user has been told. Naming an item makes a plan forget that it is unfinished."""
-    members = proposal.preview.by_repository
-    outcomes = {place: each for place, each in members.items() if isinstance(each, Outcome)}
-    asked = _worded(proposal, preface)
-    for inventory in shown:
-        if (outcome := outcomes.get(inventory.root)) and not isinstance(outcome, Closed):
-            asked = _with_unfinished(asked, outcome, inventory)
-    at_risk = [
-        Inspectable(uris.reference(place), row.lead.id, row.title)
-        for place, outcome in outcomes.items()
-        for row in rows.from_items(outcome.removed)
-        if row.work and row.lead.kind is not Kind.STATE and not row.lead.has(Why.ARCHIVED)
-    ]
-    return replace(asked, at_risk=at_risk)
-
-
-def _with_unfinished(asked: Question, preview: Outcome, inventory: Inventory) -> Question:
-    going, staying = ({item.id for item in each} for each in (preview.removed, preview.kept))
-    active = [row for row in rows.countable_rows(inventory.items) if row.verdict is Verdict.ACTIVE]
-    lines = [f"{row.title}: {phrases.clauses(row.reasons)}" for row in active if row.lead.id in going]
-    stages = {unit.stage for unit in inventory.units if unit.label == preview.subject}
-    is_running = UnitStatus.UNFINISHED in stages or lines or any(row.lead.id in staying for row in active)
-    if preview.subject and is_running and UnitStatus.FAILED not in stages:
-        asked = replace(asked, title=f"{wording.capitalize(preview.subject)} is still running. {asked.title}")
-    lead = _question("", {}, [("Not finished, so an agent may still need it:", lines)])
-    summary = [*lead.summary, *asked.summary]
-    whole = [*(lead.details or lead.summary), *(asked.details or asked.summary)]
-    return replace(asked, summary=summary, details=whole if whole != summary else ())
-
-
-def _worded(proposal: BatchProposal, preface: str | None) -> Question:
-    preview = (
-        proposal.preview.unwrapped if proposal.preview.is_single else batch_results.summed(proposal.preview)
+    """`preface` is news that comes before the question, and `seen` is what the view has shown."""
+    first = next(iter(proposal.preview.by_repository.values()))
+    if isinstance(first, Closed) and first.conflicts:
+        title = f"{first.branch or first.name} conflicts with {first.base}."
+        actions = {"resolve": "Resolve in the worktree", "keep": "Clean up, and keep the branch"}
+        lines = [
+            "Conflicts:",
+            *_capped([f"• {name}" for name in first.conflicts]),
+            "",
+            "Nothing was changed.",
+        ]
+        return Question(title, lines, actions)
+    summary = summarize(proposal.preview, is_question=True, stands_alone=True, seen=seen)
+    short, whole = (list(_body(summary, first, files, in_full=in_full)) for in_full in (False, True))
+    asked = Question(
+        _title(summary, proposal.preview, preface, seen),
+        short,
+        {_action_id(first): summary.heading},
+        whole if whole != short else (),
+        at_risk=[
+            Inspectable(uris.reference(root), row.lead.id, row.title)
+            for root, row in rows_at_risk(proposal.preview)
+        ],
+        is_final=isinstance(first, DiskOutcome) and not isinstance(first, Slimmed),
     )
-    assert isinstance(preview, Outcome | DiskOutcome)
-    match preview:
-        case Slimmed():
-            return _slimming(preview)
-        case DiskOutcome():
-            return _deletion(preview)
-        case Closed():
-            return _conflict(preview) if preview.conflicts else _closing(preview)
-        case Repaired():
-            ending = "The damaged file goes to the trash, and Undo brings it back."
-            return _question(
-                "Repair the registry?",
-                {"repair": "Repair"},
-                [],
-                [*(note.text for note in preview.notes), ending],
-            )
-    return _choice(preview, proposal.choices, preface) if proposal.choices else _removal(preview, preface)
+    return _with_choices(asked, proposal.choices, first, preface) if proposal.choices else asked
 
 
-def _removal(preview: Outcome, preface: str | None) -> Question:
-    others = [item for item in preview.removed if not item.has(Why.ARCHIVED)]
-    verb = "Force remove" if any(item.work for item in others) else "Remove" if others else "Archive"
-    what = f"{phrases.these(preview.removed)}?"
-    title = f"Clean up {preview.subject}: {verb.lower()} {what}" if preview.subject else f"{verb} {what}"
-    title = f"{preface} {verb} {what}" if preface else title
-    return _question(
-        title,
-        {"remove": verb},
-        _sections(preview),
-        [*(note.text for note in preview.notes), _UNDO if preview.freed is None else _PACKED],
-    )
+def _action_id(first: Result) -> str:
+    names = {"Closed": "close", "Repaired": "repair", "Slimmed": "delete", "DiskOutcome": "delete"}
+    return names.get(type(first).__name__, "remove")
 
 
-def _choice(preview: Outcome, items: Sequence[Item], preface: str | None) -> Question:
-    choices = [Choice(i.id, i.name, phrases.clauses(i.reasons), i in preview.removed) for i in items]
-    lists = [
-        ("To remove:", [f"{c.label}: {c.description}" for c in choices if c.picked]),
-        ("To keep, unless you choose it:", [c.label for c in choices if not c.picked]),
+def _title(summary: Summary, preview: BatchResult, preface: str | None, seen: Sequence[Inventory]) -> str:
+    title, first = summary.question, next(iter(preview.by_repository.values()))
+    subject = first.subject if type(first) is Outcome else None
+    if preface:
+        title = f"{preface} {title}"
+    elif subject:
+        title = f"Clean up {subject}: {title[0].lower()}{title[1:]}"
+    if subject and _is_running(subject, summary, [e for e in seen if e.root in preview.by_repository]):
+        title = f"{wording.capitalize(subject)} is still running. {title}"
+    return title
+
+
+def _is_running(label: str, summary: Summary, seen: Sequence[Inventory]) -> bool:
+    stages = {unit.stage for inventory in seen for unit in inventory.units if unit.label == label}
+    listed = (row for section in summary.sections for _, row in section.every_row)
+    has_unfinished = any(reason.code is Why.UNFINISHED for row in listed for reason in row.work)
+    return UnitStatus.FAILED not in stages and (UnitStatus.UNFINISHED in stages or has_unfinished)
+
+
+def _with_choices(asked: Question, items: Sequence[Item], preview: Result, preface: str | None) -> Question:
+    going = getattr(preview, "removed", ())
+    choices = [Choice(item.id, item.name, phrases.clauses(item.reasons), item in going) for item in items]
+    lines = [
+        f"• {each.label}: {each.description if each.picked else 'it stays, unless you choose it'}"
+        for each in choices
     ]
+    notes = (phrases.note(note.text) for note in getattr(preview, "notes", ()))
     title = " ".join(filter(None, (preface, "Remove the state files?")))
-    return _question(
-        title, {"remove": "Remove"}, lists, [*(note.text for note in preview.notes), _UNDO], choices
-    )
-
-
-def _closing(preview: Closed) -> Question:
-    ending = "Uncommitted files are not merged. Undo brings everything back, but keeps a squash commit."
-    action = "Merge and clean up" if preview.squash else "Clean up"
-    asked = _question(
-        f"Close {preview.name}?",
-        {"close": action},
-        _sections(preview),
-        [*(note.text for note in preview.notes), ending],
-    )
-    lead = [phrases.merge_of(preview), ""]
-    return replace(asked, summary=[*lead, *asked.summary], details=asked.details and [*lead, *asked.details])
-
-
-def _conflict(closed: Closed) -> Question:
-    title = f"{closed.branch or closed.name} conflicts with {closed.base}."
-    actions = {"resolve": "Resolve in the worktree", "keep": "Clean up, and keep the branch"}
-    return _question(title, actions, [("Conflicts:", closed.conflicts)], ["Nothing was changed."])
-
-
-def _slimming(preview: Slimmed) -> Question:
-    lists = [
-        ("In the trash, to pack:", _sized([item for item in preview.removed if item.has(Why.PACKED)])),
-        (
-            "In worktrees that stay in place, to take out:",
-            _sized([item for item in preview.removed if not item.has(Why.PACKED)]),
-        ),
-        ("To keep:", [phrases.explained(item) for item in preview.kept]),
-    ]
-    ending = "What can be made again is dropped, which cannot be undone. All else is saved in the trash."
-    notes = [*(note.text for note in preview.notes), *phrases.to_remake(preview.dropped), ending]
-    asked = _question(f"Free {wording.size(preview.freed)}?", {"delete": "Free the space"}, lists, notes)
-    return replace(asked, is_final=True)
-
-
-def _sized(items: Sequence[Item]) -> list[str]:
-    return [phrases.named(item) + (f" ({wording.size(item.size)})" if item.size else "") for item in items]
-
-
-def _deletion(preview: DiskOutcome) -> Question:
-    title = f"Delete {phrases.these(preview.removed)} from the trash?"
-    lists = [
-        _work_in(preview.removed),
-        ("To delete:", _sized(preview.removed)),
-        ("To keep:", [phrases.explained(item) for item in preview.kept]),
-    ]
+    lines += ["", *notes, phrases.consequence(preview)]
     return replace(
-        _question(title, {"delete": "Delete for good"}, lists, ["This cannot be undone."]), is_final=True
+        asked, title=title, summary=lines, details=(), actions={"remove": "Remove"}, choices=choices
     )
+
+
+def _body(summary: Summary, first: Result, files: FilesAtRisk, *, in_full: bool) -> Iterator[str]:
+    yield from [summary.lead, ""] if summary.lead else ()
+    names = repository_names.unique_folder_names(summary.places)
+    names |= {root: "strays" for root, place in summary.places.items() if place == batch_results.STRAYS}
+    for section in summary.sections_of(Fate.FORCED, Fate.TAKEN, Fate.REFUSED, Fate.SKIPPED):
+        yield section.heading
+        if section.fate is Fate.SKIPPED:
+            yield from _skipped(section, names, in_full=in_full)
+        elif not in_full and len(section.rows) > 1 and len(section.every_row) > _LINES_PER_LIST:
+            yield from _capped([f"• {names[root]}: {_total(rows)}" for root, rows in section.rows.items()])
+        else:
+            for root, rows in section.rows.items():
+                yield from [f"{names[root]}: {_total(rows)}"] if names else ()
+                shown = rows if in_full else rows[:_LINES_PER_LIST]
+                for row in shown:
+                    yield from _entry(section, row, files.get((root, row.lead.id), ()), in_full=in_full)
+                yield from [f"  and {len(rows) - len(shown):,} more"] if len(rows) > len(shown) else ()
+        yield ""
+    yield from (phrases.note(note.text).replace("`", "") for note in summary.notes)
+    yield from (effect.replace("`", "") for effect in summary.effects)
+    yield phrases.consequence(first)
+
+
+def _skipped(section: Section, names: Mapping[Path, str], *, in_full: bool) -> Iterator[str]:
+    """What stays needs no decision, so the count in its heading will do unless there is little of it."""
+    if in_full or len(section.every_row) <= _SKIPPED_ROWS_SHOWN:
+        for root, row in section.every_row:
+            yield f"• {f'{names[root]}: ' if names else ''}{row.title}: {phrases.clauses(section.why(row))}"
+
+
+def _entry(section: Section, row: Row, files: Sequence[FileAtRisk], *, in_full: bool) -> Iterator[str]:
+    name, reasons = f"• {phrases.titled(row)}{_size([row])}", section.why(row)
+    if section.fate is not Fate.FORCED:
+        yield f"{name}: {phrases.clauses(reasons)}" if reasons else name
+        return
+    yield name
+    yield from (f"    {each.message}" for each in reasons if not (files and each.code in _ABOUT_FILES))
+    listed = [f"    {file.name} ({file.state.replace('-', ' ')})" for file in files]
+    yield from listed if in_full else _capped(listed)
+
+
+def _total(rows: Sequence[Row]) -> str:
+    return phrases.counted(item for row in rows for item in row.items) + _size(rows)
+
+
+def _size(rows: Sequence[Row]) -> str:
+    size = sum(row.size or 0 for row in rows)
+    return f", {wording.size(size)}" if size else ""
+
+
+def _capped(lines: Sequence[str]) -> list[str]:
+    rest = len(lines) - _LINES_PER_LIST
+    return [*lines[:_LINES_PER_LIST], *([f"  and {rest:,} more"] if rest > 0 else [])]

@@ -9,7 +9,7 @@ from worktidy.app.flow import Request
 from worktidy.core import hints, wording
 from worktidy.core.hints import Hint
 from worktidy.core.model import Json, Problem
-from worktidy.core.results import BatchResult, Closed, Outcome, Report, Started
+from worktidy.core.results import BatchResult, Closed, Outcome, Report, Started, UndoOutcome
 from worktidy.core.value import Value
 from worktidy.lsp.client import uris
 from worktidy.lsp.commands import definitions, messages
@@ -66,9 +66,12 @@ def after(batch: BatchResult) -> list[Button]:
     buttons = undo([(place, each.operation) for place, each in done.items() if each.operation])
     for place, each in members.items():
         notes = each.notes if isinstance(each, Report) else ()
+        retries = [item.hint for item in (*each.kept, *each.failed)] if isinstance(each, UndoOutcome) else []
         problems = each.problems if isinstance(each, Outcome) else ()
-        buttons += of_hints([*(h for note in notes for h in note.hints), *(p.hint for p in problems)], place)
-    if text := messages.in_full(result):
+        buttons += of_hints(
+            [*(h for note in notes for h in note.hints), *(p.hint for p in problems), *retries], place
+        )
+    if text := messages.in_full(batch):
         buttons.append(Button("Show all reasons", text=text))
     if isinstance(result, Started):
         buttons.append(Button("Open in new window", folder=result.path))
@@ -94,7 +97,7 @@ def _step_of(hint: Hint | None) -> tuple[str, definitions.Command, Json] | None:
         case hints.UndoHint(None):
             return _UNDO, definitions.undo, {}
         case hints.UndoHint(operation):
-            return f"Restore cleanup {operation}", definitions.undo, {"operation": operation}
+            return "Restore", definitions.undo, {"operation": operation}
         case hints.SlimHint():
             return "Free space", definitions.slim, {}
         case hints.RepairHint():

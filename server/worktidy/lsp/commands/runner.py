@@ -20,6 +20,7 @@ from worktidy.lsp.commands.call import Call
 from worktidy.lsp.commands.next_steps import Button
 from worktidy.lsp.tasks import Tasks, first_of
 from worktidy.present import json_output
+from worktidy.present.summary import is_trouble
 
 log = logging.getLogger(__name__)
 
@@ -106,8 +107,8 @@ class Runner:
             batch = await call.run()
             result, members = batch.unwrapped, batch.by_repository.values()
             only_looked = isinstance(result, Details | TrashContents | FileContent)
-            if not call.was_declined and (message := messages.of(result)):
-                level = types.MessageType.Warning if messages.is_warning(result) else types.MessageType.Info
+            if not call.was_declined and (message := messages.of(batch)):
+                level = types.MessageType.Warning if is_trouble(batch) else types.MessageType.Info
                 self.announce(call, message, next_steps.after(batch), level)
             if isinstance(call.single[1], definitions.ShowInEditor) and isinstance(result, Details):
                 await self._editor.show_text(*messages.document_of(result))
@@ -133,7 +134,7 @@ class Runner:
         if pressed is None:
             return
         if pressed.text:
-            await self._editor.show_text("What was kept.txt", pressed.text)
+            await self._editor.show_text("What was kept.md", pressed.text)
         if pressed.save:
             await self._window.hear_of_save(pressed.save)
             await self.run(call.followed_by(call.batch))

@@ -1,0 +1,77 @@
+"""A cleanup says what stays, why, and how to go on."""
+
+import re
+import shlex
+from collections import Counter
+
+from support.repo import days_ago
+
+
+def session(repo, name, **options):
+    return repo.worktree(name, f"worktree-{name}", at=repo.path / ".claude/worktrees" / name, **options)
+
+
+def numbers(text):
+    found = Counter()
+    for number, noun in re.findall(r"(\d+) (worktree|branch)", text):
+        found[noun] += int(number)
+    return found
+
+
+def test_each_kind_has_a_heading_and_the_counts_add_up(repo, sleeper):
+    session(repo, "done", merged="squash")
+    session(repo, "vat", merged="squash").write("PR_BODY.md")
+    session(repo, "fresh")
+    sleeper(session(repo, "busy", merged="squash").path)
+    repo.worktree("mine", merged="squash")
+    repo.worktree("guarded")
+    repo.git("branch", "idea", "main~", env=days_ago(20))
+    repo.write(".worktidy.toml", 'protect = ["guarded"]\n')
+
+    out = repo.run("cleanup", "--yes").out
+
+    headings = re.findall(r"^Kept: (.*), (.*)$", out, re.M)
+    assert [why for _, why in headings] == [
+        "protected",
+        "with no owner",
+        "in use",
+        "not finished",
+        "with work",
+    ]
+    assert "`worktidy cleanup --unowned`" in out and "`worktidy cleanup --archive`" in out
+    left = {
+        "worktree": len(repo.git("worktree", "list").splitlines()) - 1,
+        "branch": len(repo.branches()) - 1,
+    }
+    assert numbers(" ".join(counts for counts, _ in headings)) == numbers(out.partition("; kept")[2]) == left
+
+
+def test_the_stashes_and_remote_branches_of_what_went_are_named_with_their_commands(repo, tmp_path):
+    repo.git("init", "-q", "--bare", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
+    trees = [session(repo, name, merged="squash") for name in ("cart", "vat")]
+    repo.git("push", "-q", "origin", "main", "worktree-cart")
+    for checkout in (trees[0], repo, trees[1]):
+        checkout.write("README.md", "an idea\n")
+        checkout.git("stash")
+
+    said = repo.run("cleanup", "--yes").err
+
+    assert len(repo.git("stash", "list").splitlines()) == 3 and "cart" in repo.git("ls-remote", "origin")
+    for command in re.findall(r"`git ([^`]*)`", said):
+        repo.git(*shlex.split(command))
+    assert re.findall(r"WIP on (.*?):", repo.git("stash", "list")) == ["main"]
+    assert "cart" not in repo.git("ls-remote", "origin")
+
+
+def test_a_refused_archive_speaks_of_no_removal(repo):
+    repo.git("worktree", "lock", repo.worktree("w").path)
+    assert repo.run("archive", "w").out.endswith("\nKept 1 worktree.\n")
+
+
+def test_a_huge_subject_is_cut(repo):
+    tree = repo.worktree("w", commit=False)
+    tree.git("switch", "--detach")
+    tree.git("commit", "-q", "--allow-empty", "-F", "-", input="x" * 3_000_000)
+    for words in (["status"], ["show", "w"], ["show", "w", "--json"], ["remove", "w"]):
+        assert 0 < repo.run(*words).out.count("xxx") < 1000
