@@ -99,13 +99,15 @@ def test_what_a_person_put_there_is_kept_for_ever(repo, tool):
     kinds.next_tick(max(folder.rglob("*"), key=lambda path: path.lstat().st_ctime_ns))
     mine = {"scan.stl": os.urandom(360_000)}
     if tool in (poetry, pipenv):
-        mine["lib/python3.11/site-packages/six/core.so"] = b"patched"
+        mine["lib/python3.11/site-packages/mine.py"] = b"added"
     for name, content in mine.items():
         write(folder / name, content)
 
     deep(repo), trash.empty(repo), trash.expire(repo, 1000)
 
     assert {name: trash.get(repo, folder, name) for name in mine} == mine
+    assert [each.path for each in trash.undo_all(repo).dropped] == [folder]
+    assert folder.exists() == (tool in (xcode, bazel))
 
 
 def test_a_plain_cleanup_leaves_it_and_a_later_deep_one_finds_it(repo):

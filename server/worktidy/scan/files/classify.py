@@ -18,11 +18,11 @@ from worktidy.git.checkouts import index
 from worktidy.git.runner import Git
 from worktidy.scan.files import origins, shapes, tracked
 from worktidy.scan.files.duplicates import Copies
+from worktidy.scan.files.elsewhere import Row
 from worktidy.scan.files.installs import Install
 from worktidy.scan.files.origins import USERS_TOOL, Explainer, ToolFolder
 from worktidy.scan.files.rules import FileRules
 from worktidy.scan.files.tool_lookup import Purpose
-from worktidy.scan.files.tools import Tool
 from worktidy.scan.files.tracked import GitView
 from worktidy.system.files import fs, storage
 
@@ -43,10 +43,10 @@ def classify_leftover(folder: Path, rules: FileRules) -> Iterator[ClassifiedFile
     yield from _Classifier(Git(folder), None, replace(rules, targets=())).walk()
 
 
-def classify_elsewhere(folder: Path, tool: Tool, rules: FileRules) -> Iterator[ClassifiedFile]:
-    """Likewise for a folder that a tool keeps outside a worktree, by its row in `elsewhere.py`."""
+def classify_elsewhere(folder: Path, row: Row, rules: FileRules) -> Iterator[ClassifiedFile]:
+    """Likewise for a folder that a tool keeps outside a worktree."""
     # It is classified from the folder above, where it has a name like any other folder of a tool.
-    top = folder.name
+    top, tool = folder.name, row.tool
     purposes = {
         tool.incidental: Purpose.INCIDENTAL,
         ".": Purpose.BUILD,
@@ -65,7 +65,9 @@ def classify_elsewhere(folder: Path, tool: Tool, rules: FileRules) -> Iterator[C
         _Classifier(Git(folder.parent), None, above, top, owners=owners).walk(), 1, None
     ):
         dependencies = file.dependencies and rules.home.name + file.dependencies.removeprefix(top)
-        yield replace(file, name=file.name[len(top) + 1 :], output=output, dependencies=dependencies)
+        name = file.name[len(top) + 1 :]
+        kind = FileKind.INCIDENTAL if name == row.record else file.kind
+        yield replace(file, name=name, kind=kind, output=output, dependencies=dependencies)
 
 
 class _Region(Value):

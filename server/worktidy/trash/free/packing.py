@@ -377,7 +377,9 @@ class Packer:
             (f for f in files if f.kind is not FileKind.RECREATABLE), key=lambda f: -f.status.st_size
         )
         if (size := sum(file.status.st_size for file in saved)) >= _WORTH_EXPLAINING:
-            largest = wording.short_list([file.name or item.name for file in saved])
+            largest = wording.short_list(
+                list(dict.fromkeys(f.dependencies or f.name or item.name for f in saved))
+            )
             self.notes.append(
                 Note(f"{wording.size(size)} of {item.name} cannot be made again, so it is saved: {largest}")
             )

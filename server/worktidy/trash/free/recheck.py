@@ -70,8 +70,8 @@ class TrashRecheck:
             return classify.classify_files(git, entry, self._rules(part.files.origin, record.litter))
         if isinstance(record, ToolFolderRecord):
             # Of a tool that only a later release knows, all is saved.
-            tool = row.tool if (row := elsewhere.ROWS.get(record.tool)) else Tool(record.tool)
-            return classify.classify_elsewhere(tree, tool, self._rules(part.files.origin, Litter()))
+            row = elsewhere.ROWS.get(record.tool) or elsewhere.Row(Tool(record.tool), parents=list)
+            return classify.classify_elsewhere(tree, row, self._rules(part.files.origin, Litter()))
         if record.item.kind is Kind.FOLDER and record.item.work:
             return classify.classify_leftover(tree, self._rules(part.files.origin, Litter()))
         return _all_as(FileKind.WORK if record.item.work else FileKind.INCIDENTAL, tree)
@@ -82,7 +82,7 @@ class TrashRecheck:
         path, entry = step.facts.path, step.facts.entry
         rules = self._rules(path, step.facts.litter)
         if isinstance(step, elsewhere.TrashToolFolder):
-            return list(classify.classify_elsewhere(path, elsewhere.ROWS[step.tool].tool, rules))
+            return list(classify.classify_elsewhere(path, elsewhere.ROWS[step.tool], rules))
         if entry:
             return list(classify.classify_files(Git.for_git_dir(entry, path), entry, rules, under))
         return list(classify.classify_leftover(path, rules))

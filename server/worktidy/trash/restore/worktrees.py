@@ -227,8 +227,8 @@ def note_on_dependencies(operation: Operation, record: Record, saved: SavedDepen
     name, _, prefix = record.item.name.partition("/") if operation.is_slim else (record.item.name, "", "")
     files = [posixpath.join(prefix, file) for file in saved.work]
     return Note(
-        f"{wording.short_list(saved.folders)} of {name} must be installed again, so what you changed there "
-        f"stays in the trash: {wording.short_list(files)}",
+        f"what you changed in {name} stays in the trash, since {wording.short_list(saved.folders)} must be "
+        f"installed again: {wording.short_list(files)}",
         (CommandHint(("trash", "get", name, files[0]), effect="prints it"),),
     )
 

@@ -28,7 +28,7 @@ from worktidy.core.model import (
     StateRole,
     Verdict,
 )
-from worktidy.core.reasons import Reason
+from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git.refs import HEADS
 
@@ -166,7 +166,10 @@ class Record:
 
     def mark_as_work(self, work: tuple[Reason, ...]) -> None:
         """Record that it has turned out to hold work, so that it never expires."""
-        self.item = replace(self.item, verdict=Verdict.HAS_WORK, reasons=work, work=work)
+        kind = [
+            each for each in self.item.reasons if each.code is Why.REBUILDABLE
+        ]  # it marks a tool's folder
+        self.item = replace(self.item, verdict=Verdict.HAS_WORK, reasons=(*work, *kind), work=work)
 
 
 @dataclass(kw_only=True)
