@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
-from worktidy.app import before_remove
+from worktidy.app import before_remove, leftovers
 from worktidy.app.batch.undo_log import BatchUndoLog
 from worktidy.app.repository_items import RepositoryItems
 from worktidy.app.restored import without_restored
@@ -283,7 +283,12 @@ class Project:
                 on_cheap_facts(self._inventory(scan, current, fault))
 
         scan, is_outdated = self._items.examine_all(current, report_early, reuse=reuse)
-        return replace(self._inventory(scan, current, fault), of_strays=self.strays is not None), is_outdated
+        inventory = self._inventory(scan, current, fault)
+        if self.strays:
+            return replace(inventory, of_strays=True), is_outdated
+        of_items = (process for item in inventory.items for process in item.processes)
+        others = leftovers.of_removed_worktrees(scan, self.store, self.context.busy())
+        return replace(inventory, processes=(*of_items, *others)), is_outdated
 
     def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:
         problems = [*filter(None, [fault]), *scan.problems]

@@ -112,6 +112,11 @@ def _flag(*names: str, help: str) -> Callable[[F], F]:
     return click.option(*names, is_flag=True, expose_value=False, callback=keep, help=help)
 
 
+stop_option = click.option(
+    "--stop", is_flag=True, help="Stop the servers and watchers that an agent left running in what goes."
+)
+
+
 def all_option(what: str) -> Callable[[F], F]:
     return _flag("--all", "lists_all", help=f"List every {what}, however many.")
 

@@ -41,7 +41,6 @@ class RemoveHint(Hint):
     id: str
     name: str | None  # its path or branch
     force: bool = False
-    stop: bool = False
     short_name: str | None = field(default=None, kw_only=True, compare=False)  # if no other item has it
 
 

@@ -131,6 +131,7 @@ class Plan(Value):
         hook = f"first `{self.before_remove}` (before_remove) runs in each worktree. Undo cannot reverse that"
         return Outcome(
             removed=tuple(step.item for step in self.steps),
+            stopped=self.to_stop,
             kept=self.kept,
             dry_run=True,
             named_kept=self.selection.names_something and bool(self.kept),

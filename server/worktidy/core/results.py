@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktidy.core.facts import FileKind
 from worktidy.core.hints import Note
-from worktidy.core.model import Conversation, Item, Owner, Problem, Registered, Unit
+from worktidy.core.model import Conversation, Item, LeftoverProcess, Owner, Problem, Registered, Unit
 from worktidy.core.reasons import Reason
 from worktidy.core.value import Value
 
@@ -27,6 +27,7 @@ class Inventory(Result):
     )  # where each of these ids could be registered
     freeable: int | None = None  # what a cleanup that frees space would give back, if that was asked
     of_strays: bool = False  # its root is no repository of the user's
+    processes: tuple[LeftoverProcess, ...] = ()  # of its items, and of worktrees that were removed earlier
 
 
 class DroppedFolder(Value):
@@ -55,6 +56,7 @@ class Outcome(Report, kw_only=True):
     freed: int | None = None  # None unless space was to be freed
     held: int | None = None
     removed: tuple[Item, ...] = ()
+    stopped: tuple[LeftoverProcess, ...] = ()
     problems: tuple[Problem, ...] = ()
     subject: str | None = None  # "phase 3"
     passed_over: tuple[Item, ...] = ()  # what a cleanup did not look at, since no agent tool owns it

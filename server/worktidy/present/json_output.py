@@ -18,7 +18,7 @@ from functools import singledispatch
 
 from worktidy.core import results
 from worktidy.core.errors import BadInput
-from worktidy.core.model import Json, Problem, Registered
+from worktidy.core.model import Json, LeftoverProcess, Problem, Registered
 from worktidy.core.results import Details
 from worktidy.core.rows import Row
 from worktidy.present import batch_results, details, hints, item_json, phrases
@@ -89,6 +89,7 @@ def _inventory(result: results.Inventory) -> Json:
         "repository": str(result.root),
         "target": result.target,
         "items": items(result.items),
+        "processes": _processes(result.processes),
         "units": [
             {"owner": owner(unit.owner), "label": unit.label, "stage": unit.stage.value, "note": unit.note}
             for unit in result.units
@@ -113,6 +114,7 @@ def _report(result: results.Report, done: Json) -> Json:
 @_fields.register
 def _outcome(result: results.Outcome) -> Json:
     return _report(result, {"removed": items(result.removed)}) | {
+        "stopped": _processes(result.stopped),
         "problems": _problems(result.problems),
         "freed": result.freed,
         "held": result.held,
@@ -253,6 +255,10 @@ def _trashed(each: results.TrashedItem) -> Json:
         "kept_until": timestamp(each.kept_until),
         "remains": list(map(str, each.remains)),
     }
+
+
+def _processes(processes: Iterable[LeftoverProcess]) -> list[Json]:
+    return [{"pid": each.pid, "command": each.command, "path": str(each.path)} for each in processes]
 
 
 def _dropped(outputs: Iterable[results.DroppedFolder]) -> list[Json]:

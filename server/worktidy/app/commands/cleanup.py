@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.app import item_names
+from worktidy.app import item_names, leftovers
 from worktidy.app.commands import free_space, left_to_git
 from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
@@ -17,7 +17,7 @@ from worktidy.core import wording
 from worktidy.core.errors import BadRequest
 from worktidy.core.facts import Facts
 from worktidy.core.hints import Note
-from worktidy.core.model import Control, Item, Kind, Owner, StateRole
+from worktidy.core.model import Control, Item, Kind, LeftoverProcess, Owner, StateRole
 from worktidy.core.plan import DeleteBranch, Plan
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, Archiving, Items, OwnedAmong, Scope, Selection, StateOnRequest
@@ -78,6 +78,7 @@ class CleanUp(Request):
     subject: str | None = None  # what to call a scope that has no name of its own
     deep: bool = False  # fetch, archive, take the user's merged work, stop leftovers, and free all space
     finished: bool = False  # narrow to the unit without naming it, so that it stays unless it is finished
+    stop: bool = False  # stop the leftover processes of what it takes
 
     def __post_init__(self) -> None:
         if self.deep and self.force:
@@ -89,8 +90,8 @@ class CleanUp(Request):
         if self.finished and not isinstance(self.wanted, UnitName | Owner):
             raise BadRequest("{} needs a phase or {}", "finished", "task")
         if isinstance(self.wanted, StateOnRequest):
-            for option, given in (("free", self.free), ("archive", self.archive), ("failed", self.failed)):
-                if given:
+            for option in ("free", "archive", "failed", "stop"):
+                if getattr(self, option):
                     raise BadRequest(
                         "{0} and {1} cannot be used together: {1} is for worktrees", "state", option
                     )
@@ -118,7 +119,7 @@ class CleanUp(Request):
             self.failed,
             archiving=Archiving.WITH_WORK if self.archive or self.deep else Archiving.NONE,
             all_merged=self.deep,
-            stop=self.deep,
+            stop=self.stop or self.deep,
             folders_elsewhere=self.deep,
         )
 
@@ -166,8 +167,8 @@ class Removal(Value):
         preview = self._described(replace(self.plan.preview, freed=0 if self.free else None))
         if dry_run:
             return free_space.estimate_space(self.project, self.plan, preview) if self.free else preview
-        unchanged = replace(preview, removed=(), dry_run=False)
-        if not self.plan.steps:
+        unchanged = replace(preview, removed=(), stopped=(), notes=self.plan.notes, dry_run=False)
+        if not (self.plan.steps or self.plan.to_stop):
             self.project.start_expiry()
             return unchanged
         choices = self.menu.preview.removed if self.menu else ()
@@ -179,12 +180,15 @@ class Removal(Value):
 
     def run(self, approved: Plan, control: Control) -> Outcome:
         """Lock, plan again, and move to the trash what both plans have. Then pack it, if asked to."""
+        stopped: tuple[LeftoverProcess, ...] = ()
+        if approved.to_stop:
+            approved, stopped = leftovers.stop(approved, self.project.plan(approved.selection), control)
         if self.free:
             outcome = free_space.apply_and_pack(self.project, approved, self.title, control)
         else:
             outcome = self.project.apply(approved, self.title, control)
         self.project.start_expiry()
-        return self._described(outcome)
+        return self._described(replace(outcome, stopped=stopped))
 
     def _described(self, outcome: Outcome) -> Outcome:
         tips = {step.branch: step.tip for step in self.plan.steps if isinstance(step, DeleteBranch)}
@@ -204,6 +208,7 @@ class Remove(Request):
     dry_run: bool = False
     free: bool = False
     keep_branch: bool = False
+    stop: bool = False
 
     def __post_init__(self) -> None:
         if self.even_if_in_use and not self.force:
@@ -229,6 +234,7 @@ class Remove(Request):
             keep_branches=self.keep_branch,
             even_if_in_use=self.even_if_in_use,
             spare_caller=self.spare_caller,
+            stop=self.stop,
         )
 
         def title(items: Sequence[Item]) -> str:

@@ -35,6 +35,7 @@ from worktidy.cli.running import carry_out
 @click.option(
     "--archive", is_flag=True, help="Also archive finished worktrees that hold work. Implies --free."
 )
+@options.stop_option
 @all_option("item")
 @reach_options
 @online_options
@@ -52,6 +53,7 @@ def cleanup(
     memory: bool,
     free: bool,
     archive: bool,
+    stop: bool,
 ) -> int:
     """Move what is finished to the trash.
 
@@ -68,5 +70,7 @@ def cleanup(
       worktidy cleanup --state --memory
     """
     scope = scope_from_options(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
-    request = CleanUp(scope, call.force, failed, call.dry_run, free, archive, deep=deep, finished=finished)
+    request = CleanUp(
+        scope, call.force, failed, call.dry_run, free, archive, deep=deep, finished=finished, stop=stop
+    )
     return carry_out(call, request)

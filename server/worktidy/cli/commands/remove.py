@@ -13,11 +13,12 @@ from worktidy.cli.running import carry_out
 @click.option("--even-if-in-use", is_flag=True, help="With --force: take a worktree that is in use.")
 @click.option("--free", is_flag=True, help="Free the space at once, and keep the undo.")
 @click.option("--keep-branch", is_flag=True, help="Take the worktree alone.")
+@options.stop_option
 @online_options
 @removal_options()
 @pass_invocation
 def remove(
-    call: Invocation, names: tuple[str, ...], even_if_in_use: bool, free: bool, keep_branch: bool
+    call: Invocation, names: tuple[str, ...], even_if_in_use: bool, free: bool, keep_branch: bool, stop: bool
 ) -> int:
     """Move the named items to the trash.
 
@@ -40,5 +41,6 @@ def remove(
         dry_run=call.dry_run,
         free=free,
         keep_branch=keep_branch,
+        stop=stop,
     )
     return carry_out(call, request)

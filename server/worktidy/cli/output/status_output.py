@@ -32,6 +32,8 @@ def lines(inventory: Inventory, folder: Path | None, *, everything: bool = False
     merged = f"work is merged into {inventory.target}" if inventory.target else "no target branch was found"
     yield f"{table.heading(str(inventory.root))} {styled(f'({merged})', dim=True)}"
     yield from groups(items, everything=everything)
+    if running := _running_in_removed(inventory):
+        yield from ("", table.heading("Leftover processes"), *running)
     for problem in inventory.problems:
         yield ""
         yield from (styled(row, fg="red") for row in wrapped(f"Problem: {phrases.located(problem)}"))
@@ -61,6 +63,16 @@ def groups(items: Sequence[Item], *, everything: bool) -> Iterator[str]:
             yield from layout.lines(alike)
 
 
+def _running_in_removed(inventory: Inventory) -> list[str]:
+    """Return a line for each leftover process that no row shows."""
+    in_rows = {process for item in inventory.items for process in item.processes}
+    others = (each for each in inventory.processes if each not in in_rows)
+    return [
+        wording.printable(f"  {each.path.name}: removed, but {each.label} still runs in it")
+        for each in others
+    ]
+
+
 def tally(every: Iterable[Row]) -> str:
     counts = Counter(row.verdict for row in every)
     return ", ".join(f"{counts[verdict]:,} {words}" for verdict, words in _TALLY.items() if counts[verdict])
@@ -86,6 +98,14 @@ def _is_always_there(item: Item) -> bool:
     return item.owner is None and not is_linked and item.reasons[0].code in _ALWAYS_THERE
 
 
+def _flags_to_stop(items: Iterable[Item]) -> list[str]:
+    """Return the flags of the mildest cleanup that takes the worktrees which have leftover processes."""
+    held = [item for item in items if item.processes]
+    if any(item.work for item in held):
+        return ["--deep"]
+    return ["--stop"] if all(item.owner for item in held) else ["--unowned", "--stop"]
+
+
 def _next(step: Hint) -> str:
     return f"Next: {table.heading(hints.command(step, for_display=True))}"
 
@@ -97,6 +117,8 @@ def _next_step(inventory: Inventory, items: Sequence[Item]) -> Hint | None:
     flags = {_flag_needed(item) for item in items if item.verdict is Verdict.SAFE}
     if flags := flags - {("--state", "--memory")}:
         return CommandHint(("cleanup", *min(flags)))
+    if inventory.processes:
+        return CommandHint(("cleanup", *_flags_to_stop(items)))
     owners = {item.owner for item in items}
     if any(unit.stage is UnitStatus.FAILED and unit.owner in owners for unit in inventory.units):
         return CommandHint(("cleanup", "--failed"))
@@ -111,11 +133,13 @@ def _next_step(inventory: Inventory, items: Sequence[Item]) -> Hint | None:
 
 def of_member(found: Inventory, call: Invocation) -> Iterator[str]:
     items = shown(hints.in_folder(found, found.root), everything=call.lists_all)
-    if every := rows.from_items(items):
+    every, running = rows.from_items(items), _running_in_removed(found)
+    if every or running:
         yield table.heading(batch_results.STRAYS if found.of_strays else batch_results.place(found.root))
         layout = table.RowTable(every, in_full=call.lists_all)
         for group in rows.grouped(every).values():
             yield from layout.lines(group)
+        yield from running
         yield ""
 
 
@@ -150,6 +174,8 @@ def _flags_for_many(found: Sequence[Inventory], every: Sequence[Row]) -> list[st
     if safe := [row.lead for row in every if row.is_ready]:
         is_owned = any(item.owner for item in safe)
         return ["--free"] * any(each.freeable for each in found) if is_owned else ["--unowned"]
+    if any(each.processes for each in found):
+        return _flags_to_stop(row.lead for row in every)
     has_strays = any(item.is_cleanable for each in found if each.of_strays for item in each.items)
     has_work = any(row.verdict is Verdict.HAS_WORK and row.lead.owner and row.lead.path for row in every)
     return ["--archive"] if has_strays or has_work else None

@@ -99,10 +99,13 @@ def cleanup_phase(
     force: bool = False,
     free: bool = False,
     archive: bool = False,
+    stop: bool = False,
     dry_run: bool = False,
 ) -> Request:
     wanted = cleaning.scope_from_options(phase=phase)
-    return cleaning.CleanUp(wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished)
+    return cleaning.CleanUp(
+        wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished, stop=stop
+    )
 
 
 @_command("cleanup", _search_keys, _network_keys)
@@ -117,11 +120,14 @@ def cleanup(
     force: bool = False,
     free: bool = False,
     archive: bool = False,
+    stop: bool = False,
     deep: bool = False,
     dry_run: bool = False,
 ) -> Request:
     wanted = cleaning.scope_from_options(task=task, owner=owner, unowned=unowned)
-    return cleaning.CleanUp(wanted, force, failed, dry_run, free, archive, deep=deep, finished=finished)
+    return cleaning.CleanUp(
+        wanted, force, failed, dry_run, free, archive, deep=deep, finished=finished, stop=stop
+    )
 
 
 @_command("cleanupState")
@@ -138,10 +144,11 @@ def remove(
     even_if_in_use: bool = False,
     free: bool = False,
     keep_branch: bool = False,
+    stop: bool = False,
     dry_run: bool = False,
 ) -> Request:
     return cleaning.Remove(
-        ids, at.root, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch
+        ids, at.root, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch, stop=stop
     )
 
 

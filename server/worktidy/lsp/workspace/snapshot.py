@@ -1,5 +1,6 @@
 """The last scan of a repository, from which requests are answered without waiting for the next."""
 
+import json
 import os
 import re
 from collections import defaultdict
@@ -115,4 +116,4 @@ def _read(path: Path) -> list[str]:
         raw = textfile.read_bytes(path) or b""
     except DamagedFile:
         return [""]
-    return _split_lines(raw.decode(textfile.detect_encoding(raw)[1], "replace"))
+    return _split_lines(raw.decode(json.detect_encoding(raw), "replace"))

@@ -109,11 +109,6 @@ def decode(raw: bytes, path: Path) -> Document:
     return document
 
 
-def detect_encoding(raw: bytes) -> tuple[bytes, str]:
-    """Return `json.detect_encoding` in the shape that lsp/workspace/snapshot.py expects."""
-    return b"", json.detect_encoding(raw)
-
-
 def _has_settled(path: Path) -> bool:
     try:
         return abs(time.time() - os.stat(path).st_mtime) > _SETTLE_SECONDS
