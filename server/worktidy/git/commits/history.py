@@ -38,7 +38,7 @@ def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> dict[str, Gra
     )
     graph = {}
     for ids, separator, subject in (row.partition("\0") for row in text.split("\n") if text):
-        require_output(bool(separator), "rev-list")
+        require_output(separator, "rev-list")
         oid, *parents = object_ids(ids, "rev-list")
         graph[oid] = GraphNode(parents, wording.shortened(subject))
     return graph
@@ -79,7 +79,7 @@ def independent_heads(git: Git, heads: Sequence[str]) -> set[str]:
     if len(set(heads)) < 2:
         return set(heads)
     newest = set(git.rows("merge-base", "--independent", *heads, timeout_factor=LONG))
-    require_output(bool(newest) and newest <= set(heads), "merge-base")
+    require_output(newest and newest <= set(heads), "merge-base")
     return newest
 
 
@@ -141,7 +141,7 @@ class FirstParentLine:
             row.split()
             for row in git.rows("rev-list", "--first-parent", "--parents", head, "--", timeout_factor=LONG)
         ]
-        require_output(bool(rows) and all(rows) and rows[0][0] == head, "rev-list")
+        require_output(rows and all(rows) and rows[0][0] == head, "rev-list")
         self.commits = [row[0] for row in rows]
         self.parents = [row[1:] for row in rows]
         self.position = {commit: index for index, commit in enumerate(self.commits)}

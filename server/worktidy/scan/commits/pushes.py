@@ -49,6 +49,8 @@ class Pushes:
 
         It counts as merged, however it got there, if one of the commits `kept` contains it.
         """
+        if self._has_only_been_fetched(ref) and self._was_fetched(ref, commit, self._log(ref)[:1]):
+            return Arrival.MERGED
         graph = self._graph(ref, kept)
         if commit not in graph:
             return Arrival.MERGED
@@ -64,6 +66,12 @@ class Pushes:
         while (parents := graph[merge].parents) and parents[0] in containing:
             merge = parents[0]
         return Arrival.MERGED if self._is_by_someone_else(merge, tip) else Arrival.UNKNOWN
+
+    def _has_only_been_fetched(self, ref: str) -> bool:
+        """Return whether the reflog has nothing but fetches, without a gap, from the ref's creation on."""
+        log, tip = self._log(ref), self._state.refs[ref].tip
+        is_whole = ["0" * len(tip), *(entry.new for entry in log)] == [*(entry.old for entry in log), tip]
+        return is_whole and all(entry.message.startswith(_FETCH) for entry in log)
 
     def _was_fetched(self, ref: str, commit: str, bringing: Sequence[LogEntry]) -> bool:
         """Return whether a fetch or the clone is known to have brought `commit` to `ref`.

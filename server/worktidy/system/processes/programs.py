@@ -59,7 +59,8 @@ class ShortLivedProcess(subprocess.Popen[bytes]):
             try:
                 if _ending.is_set():
                     raise InterruptedError("worktidy is ending")
-                super().__init__(*args, **options)
+                with _delaying_ctrl_c():  # or it could come before the new process's id is known
+                    super().__init__(*args, **options)
             except Exception:
                 _unfinished.discard(self)
                 raise
@@ -67,6 +68,22 @@ class ShortLivedProcess(subprocess.Popen[bytes]):
     def __exit__(self, *error: Any) -> None:
         super().__exit__(*error)
         _unfinished.discard(self)
+
+
+@contextlib.contextmanager
+def _delaying_ctrl_c() -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if pressed:
+            raise KeyboardInterrupt
 
 
 _unfinished: set[ShortLivedProcess] = set()
