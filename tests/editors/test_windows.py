@@ -137,7 +137,7 @@ def test_unsaved_edits_outlast_their_server_and_terminals_keep_their_worktree(vs
     main.page.keyboard.type(f"cd {held.path}\n")
     wait_for(lambda: "bash" in commands_in(main, held.path))
     main.show_view()
-    expect(main.view.get_by_role("treeitem", name=re.compile("held.*terminal"))).to_be_visible()
+    main.hover(main.view.get_by_role("treeitem", name=re.compile("held, in use")), "window's terminal")
     main.use_title_button("Deep clean")
     expect(main.dialog).to_contain_text("free")
     main.screenshot("deep-clean")

@@ -3,7 +3,9 @@
 import pytest
 
 from lsp.client import FIRST, line_of, names, until
+from support.orphans import Orphans, quiet_worktree, runs
 from support.repo import Repo, days_ago
+from worktidy.lsp.client import uris
 
 pytestmark = pytest.mark.slow
 
@@ -98,3 +100,20 @@ async def test_a_damaged_registry_is_marked_for_the_phase_picker(repo, phase, ed
     user = await editor(repo, custom=True, settings=QUIET)
 
     assert [problem["isRepairable"] for problem in user.repositories[0]["problems"]] == [True]
+
+
+@pytest.mark.needs("scripts")
+async def test_a_leftover_process_has_the_quick_fix_stop_and_remove(repo, editor):
+    tree = quiet_worktree(repo)
+    with Orphans() as orphans:
+        server = orphans.start(tree.path)
+        user = await editor(repo, custom=True, settings=QUIET)
+        assert user.row("done")["actions"][0] == "stop"
+        [(uri, [warning])] = [each for each in user.client.diagnostics.items() if each[1]]
+        assert "leftover" in warning.message
+
+        fixes = await user.fixes(uris.to_path(uri), warning.range.start.line)
+        result = await user.take(fixes["Stop and remove worktree done"])
+
+        assert [each["pid"] for each in result["stopped"]] == [server.pid]
+        assert (runs(server), tree.path.exists()) == (False, False)

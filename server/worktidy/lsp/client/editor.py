@@ -135,12 +135,17 @@ class Editor:
     async def show_text(self, name: str, text: str) -> None:
         """Open the text in the editor, as a temporary file: standard LSP has no other way."""
         path = await asyncio.to_thread(write_temporary_file, name, text)
+        if not await self.show_document(path.as_uri()):
+            self.tell(f"This editor cannot be asked to open a file. The text is in {path}")
+
+    async def show_document(self, uri: str, row: int | None = None) -> bool:
+        """Ask the editor to open a file, and return whether it did."""
         if self.supports("window.show_document.support"):
+            at = None if row is None else types.Range(types.Position(row, 0), types.Position(row, 0))
             with contextlib.suppress(JsonRpcException):
-                params = types.ShowDocumentParams(uri=path.as_uri(), take_focus=True)
-                if (await self.server.window_show_document_async(params)).success:
-                    return
-        self.tell(f"This editor cannot be asked to open a file. The text is in {path}")
+                params = types.ShowDocumentParams(uri=uri, take_focus=True, selection=at)
+                return (await self.server.window_show_document_async(params)).success
+        return False
 
     async def ask(self, question: Question, on_parked: OnParked) -> Pressed | None:
         """Ask in the best way that the client has. Return None if the user declines."""

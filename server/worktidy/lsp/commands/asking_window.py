@@ -1,6 +1,8 @@
 """Guards the window that gives a command: its unsaved registry, and the removal of its own folder."""
 
 import asyncio
+import contextlib
+import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +15,7 @@ from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Item, Kind
 from worktidy.core.reasons import Why
-from worktidy.core.results import BatchResult, Outcome
+from worktidy.core.results import BatchResult, Closed, Outcome
 from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Editor, Question
 from worktidy.lsp.commands import messages
@@ -76,6 +78,17 @@ class AskingWindow:
             else:
                 self._editor.tell("This window's folder is gone." + (f" Go on in {home}." if home else ""))
 
+    async def show_conflict(self, result: BatchResult) -> None:
+        """Open the first conflict that a close has left to resolve, unless a button offers another window."""
+        closed = result.unwrapped
+        if not (isinstance(closed, Closed) and closed.is_resolving and closed.worktree):
+            return
+        if self._folders_in([closed.worktree]) or not self._editor.custom_messages:
+            files = (closed.worktree / name for name in closed.conflicts)
+            if file := next(filter(os.path.isfile, files), None):
+                row = await asyncio.to_thread(_first_conflict_in, file)
+                await self._editor.show_document(self._workspace.uri_of(file), row)
+
     def amended(self, question: Question, proposal: BatchProposal) -> Question:
         """Return the question with a warning, if this window's own folder would go."""
         items = [item for outcome in _outcomes(proposal.preview) for item in outcome.removed]
@@ -119,6 +132,12 @@ def _has_only_helpers(checkout: Path) -> bool:
     """Return whether processes stand in the checkout, and all of them are this editor's own."""
     pids = folder_users.processes_in([checkout]).get(checkout, [])
     return bool(pids) and not editor_windows.own_window.without_helpers(pids, checkout)
+
+
+def _first_conflict_in(file: Path) -> int | None:
+    with contextlib.suppress(OSError), file.open("rb") as lines:
+        return next((row for row, line in enumerate(lines) if line.startswith(b"<<<<<<<")), None)
+    return None
 
 
 def _outcomes(result: BatchResult) -> list[Outcome]:

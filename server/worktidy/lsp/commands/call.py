@@ -95,6 +95,7 @@ class Call:
                 state, self.was_declined = state.unchanged, True
         if self.window:
             self.window.move_on(state)
+            await self.window.show_conflict(state)
         return state
 
     async def _begin(self) -> BatchState:
