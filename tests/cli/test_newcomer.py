@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from support.repo import days_ago
+from support.verdicts import backdate
 
 
 def session(repo, name, **options):
@@ -16,7 +17,7 @@ def session(repo, name, **options):
 @pytest.fixture
 def dirty(repo):
     tree = session(repo, "vat", merged="squash")
-    tree.write("notes.md")
+    backdate(tree.write("notes.md"), days=2)
     return tree
 
 

@@ -75,7 +75,7 @@ TABLE = {
 
 
 def judge(facts, named=False, **options):
-    return Judge(scan(facts), IDLE_DAYS, **options).judge(facts, named)
+    return Judge(scan(facts), IDLE_DAYS, **options).judge(facts, named=named)
 
 
 @pytest.mark.parametrize(("facts", "verdict", "code", "if_named"), TABLE.values(), ids=TABLE)

@@ -31,7 +31,7 @@ _USUAL_BASES = ("origin", "upstream", "github")
 class Online:
     """One command's use of the network: once for each repository, however often that is scanned."""
 
-    def __init__(self, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
+    def __init__(self, *, fetch: bool | None = None, pull_requests: bool | None = None) -> None:
         """For each of the two, None leaves the choice to the settings."""
         self.control = Control()  # the front end replaces it whenever it shows progress
         self._fetch_option = fetch

@@ -242,7 +242,7 @@ class Project:
         if self.has_trash and not self.strays:  # a stray holds work, and never expires
             self.context.start_expiry(self)
 
-    def recover(self, dry_run: bool = False) -> tuple[Note, ...]:
+    def recover(self, *, dry_run: bool = False) -> tuple[Note, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
         if self.strays and not (dry_run or self.has_trash):
             # Every request that changes something comes here first.

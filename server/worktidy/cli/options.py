@@ -42,7 +42,7 @@ class Invocation:
 
     @functools.cached_property
     def online(self) -> Online:
-        return Online(self.fetch, self.pull_requests)
+        return Online(fetch=self.fetch, pull_requests=self.pull_requests)
 
     @functools.cached_property
     def context(self) -> Context:

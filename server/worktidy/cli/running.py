@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.app.batch import named_strays
+from worktidy.app.batch import named_items
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
 from worktidy.app.commands.browse_trash import is_restorable
@@ -63,7 +63,7 @@ def _begin(call: Invocation, request: Request) -> tuple[BatchState, Project | No
         call.hint_folder = None
         return _begin_in_scope(call, InScope(request, call.scope)), None
     with terminal.working("Scanning", stoppable=False) as call.online.control:
-        elsewhere = named_strays.batch_for(request, call.project, call.context)
+        elsewhere = named_items.batch_for(request, call.project, call.context)
         call.has_shared_undo = bool(elsewhere and elsewhere.shared_undo)
         try:
             batch = elsewhere or Batch.of_one(call.project(), request)

@@ -58,9 +58,9 @@ class Judge(Value):
     idle_days: float
     failed_is_finished: bool = False
 
-    def judge(self, facts: Facts, named: Owner | bool = False) -> Item:
+    def judge(self, facts: Facts, *, named: Owner | bool = False) -> Item:
         """Return the item with its verdict. `named` is True if the user named it, or the owner they named."""
-        item = self._verdict(facts, named)
+        item = self._verdict(facts, named=named)
         if item.pull_request is None:
             return item
         # The pull request is the first reason, unless something else keeps the item.
@@ -69,7 +69,7 @@ class Judge(Value):
             item, reasons=tuple(dict.fromkeys(request + item.reasons if is_first else item.reasons + request))
         )
 
-    def _verdict(self, facts: Facts, named: Owner | bool) -> Item:
+    def _verdict(self, facts: Facts, *, named: Owner | bool) -> Item:
         item = _unjudged(facts, self._work(facts), self._title(facts))
         if facts.protections:
             return kept(item, Verdict.PROTECTED, facts.protections)
@@ -77,7 +77,11 @@ class Judge(Value):
             return kept(item, Verdict.IN_USE, facts.uses)
         if not facts.examined:
             return kept(item, Verdict.ACTIVE, [_NOT_CHECKED])
-        progress = self._state_progress(facts, named) if facts.state else self._owners_progress(facts, named)
+        progress = (
+            self._state_progress(facts, named=named)
+            if facts.state
+            else self._owners_progress(facts, named=named)
+        )
         if facts.only_when_named and not named:
             progress = _Progress(False, (facts.only_when_named, *_merge_reasons(facts)))
         if facts.left_unsaved and named is not True:  # naming its phase or task is not enough
@@ -123,7 +127,7 @@ class Judge(Value):
             return () if unit.stage is UnitStatus.FINISHED else (Reason(Why.UNFINISHED, unit.note),)
         return facts.work
 
-    def _state_progress(self, facts: Facts, named: Owner | bool) -> _Progress:
+    def _state_progress(self, facts: Facts, *, named: Owner | bool) -> _Progress:
         assert facts.state
         unit = self.scan.units.get(facts.state.owner)
         if facts.gone:
@@ -146,7 +150,7 @@ class Judge(Value):
             return _Progress(True, ()) if has_items else self._inferred_progress(facts, unit)
         return _Progress(False, (note,))
 
-    def _owners_progress(self, facts: Facts, named: Owner | bool) -> _Progress:
+    def _owners_progress(self, facts: Facts, *, named: Owner | bool) -> _Progress:
         """Return the progress of a worktree, branch or folder. It is finished when all its owners are."""
         units = [self.scan.units[owner] for owner in facts.owners]
         deleted = (Reason(Why.FOLDER_DELETED, "its folder was deleted"),) if facts.gone else ()

@@ -311,7 +311,7 @@ def _judge_selected(judge: Judge, facts: Facts, selection: Selection) -> Item:
     if facts.uses and selection.even_if_in_use and selection.force and facts.kind is not Kind.STATE:
         # Work that is written later is found by the check before anything is deleted from the trash.
         facts = replace(facts, uses=(), remarks=(*(use.reason for use in facts.uses), *facts.remarks))
-    item = judge.judge(facts, named)
+    item = judge.judge(facts, named=named)
     if (
         isinstance(scope, OfUnit)
         and facts.id in scope.lookalikes

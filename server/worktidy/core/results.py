@@ -16,6 +16,17 @@ class Result(Value):
     pass
 
 
+class UnattendedCleanup(Value):
+    """What a hook or a nightly job did."""
+
+    time: float
+    operation: str | None  # None if nothing of it is in the trash
+    removed: tuple[Item, ...]
+    archived: tuple[Item, ...]
+    freed: int | None
+    failed: int  # how many items
+
+
 class Inventory(Result):
     root: Path
     target: str | None
@@ -27,6 +38,7 @@ class Inventory(Result):
     )  # where each of these ids could be registered
     freeable: int | None = None  # what a cleanup that frees space would give back, if that was asked
     of_strays: bool = False  # its root is no repository of the user's
+    last_unattended: UnattendedCleanup | None = None
     processes: tuple[LeftoverProcess, ...] = ()  # of its items, and of worktrees that were removed earlier
 
 

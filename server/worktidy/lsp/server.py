@@ -228,7 +228,7 @@ async def _execute(session: Session, params: types.ExecuteCommandParams) -> Json
         if command is definitions.answer:
             session.editor.answer(values["question"], values["action"])
             return None
-        network = Online(values.get("fetch"), values.get("pull_requests"))
+        network = Online(fetch=values.get("fetch"), pull_requests=values.get("pull_requests"))
         if command is definitions.refresh:
             await _refresh(session, values.get("root"), network, params.work_done_token)
             return None

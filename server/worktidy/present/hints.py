@@ -168,6 +168,11 @@ def look_at(row: Row) -> Hint | None:
     return hint and replace(hint, effect="shows what it holds")
 
 
+def archive(row: Row) -> Hint | None:
+    hint = _for_work(row, "archive")
+    return hint and replace(hint, effect="archives it now")
+
+
 def _for_work(row: Row, *words: str, short: bool = True) -> Hint | None:
     """Return this command on a row, if the row is kept for its work alone."""
     is_kept_for_work = row.verdict is Verdict.HAS_WORK and row.reasons[0] in row.work

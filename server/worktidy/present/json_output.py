@@ -95,6 +95,18 @@ def _inventory(result: results.Inventory) -> Json:
             for unit in result.units
         ],
         "problems": _problems(result.problems),
+        "last_unattended": result.last_unattended and _unattended(result.last_unattended),
+    }
+
+
+def _unattended(cleanup: results.UnattendedCleanup) -> Json:
+    return {
+        "time": timestamp(cleanup.time),
+        "operation": cleanup.operation,
+        "removed": items(cleanup.removed),
+        "archived": items(cleanup.archived),
+        "freed": cleanup.freed,
+        "failed": cleanup.failed,
     }
 
 

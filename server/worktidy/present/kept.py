@@ -24,6 +24,10 @@ def _can_be_archived(row: Row) -> bool:
     return row.verdict is Verdict.HAS_WORK and row.is_archivable
 
 
+def _has_fresh_work(row: Row) -> bool:
+    return _can_be_archived(row) and row.lead.has_fresh_work
+
+
 def _has_leftovers(row: Row) -> bool:
     return row.lead.has(Why.LEFTOVER_PROCESS)
 
@@ -49,7 +53,7 @@ _KINDS = (
         None,
         "each can go once it is merged or idle, or now if you name it",
     ),
-    _Kind("with work from the last day", lambda row: row.lead.has(Why.RECENTLY_TOUCHED), None, ""),
+    _Kind("with work from the last day", _has_fresh_work, None, ""),
     _Kind("with work", _can_be_archived, "--archive", "saves the work, and frees the rest"),
     _Kind("with unmerged or unique work", lambda row: True, None, ""),
 )
@@ -82,5 +86,7 @@ def _way_on(kind: _Kind, first: Row, reach: Sequence[str]) -> Note | None:
         return Note("", (CommandHint(("cleanup", *reach, kind.option), effect=kind.effect),))
     if kind.effect:
         return Note(kind.effect)
+    if kind.fits is _has_fresh_work and (archive := hints.archive(first)):
+        return Note("", (archive,))
     look = hints.look_at(first) if kind is _KINDS[-1] else None
     return Note("", (look,)) if look else None

@@ -8,6 +8,7 @@ import pytest
 
 from support import apps
 from support.terminal import at_terminal
+from support.verdicts import backdate_files
 
 
 def exist(*trees):
@@ -143,6 +144,7 @@ def test_a_worktree_stays_while_another_repositorys_worktree_in_it_is_in_use(run
         blog.git("worktree", "lock", inner.path)
     elif hold:
         apps.record("codex", blog.path, inner, "Fix the feed", hold)
+    backdate_files(outer.path, days=2)
 
     run("cleanup", "--everywhere", "--archive", "--yes")
 

@@ -41,7 +41,7 @@ def settings_at_startup() -> Settings:
 def network() -> Online:
     """Return the network access for one request. It goes no further than agents were told at the start."""
     told = settings_at_startup()
-    return Online(None if told.fetch else False, None if told.pull_requests else False)
+    return Online(fetch=None if told.fetch else False, pull_requests=None if told.pull_requests else False)
 
 
 class _AgentsRemoval(Removal):
@@ -60,7 +60,7 @@ class AgentCleanup(Request):
     dry_run: bool = False
 
     def begin(self, project: Project) -> FlowState:
-        notes = project.recover(self.dry_run)
+        notes = project.recover(dry_run=self.dry_run)
         project.update_from_network(self.names, self.cwd)
         plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
         if unowned := sum(item.has(Why.NOT_CHECKED) for item in plan.passed_over):

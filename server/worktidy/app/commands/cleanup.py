@@ -1,6 +1,7 @@
 """Moves what is finished, or what is named, to the trash.
 
-A request selects items and plans their removal. `Removal` then previews that plan, asks, and carries it out.
+`CleanUp.begin` fetches, selects items and plans their removal. `Removal.propose` previews that plan and asks,
+and `Removal.run` carries it out. `Remove` and `Archive` differ only in what they select.
 """
 
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.app import item_names, leftovers
+from worktidy.app import item_names, leftovers, unattended
 from worktidy.app.commands import free_space, left_to_git
 from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
@@ -23,6 +24,8 @@ from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, Archiving, Items, OwnedAmong, Scope, Selection, StateOnRequest
 from worktidy.core.value import Value
 from worktidy.trash.remove.apply import Title
+
+_EARLIER_TRASH = Note("the space of earlier cleanups is freed too; they can still be undone")
 
 
 class UnitName(Value):
@@ -43,7 +46,7 @@ def scope_from_options(
     memory: bool = False,
     **units: str | None,
 ) -> CleanupScope:
-    """What a cleanup's options ask for. `units` are by noun."""
+    """Return the scope that a cleanup's options ask for. `units` are by noun, such as phase="3"."""
     options: dict[str, CleanupScope | None] = {
         **{noun: UnitName(noun, text) for noun, text in units.items() if text is not None},
         "owner": owner,
@@ -97,7 +100,7 @@ class CleanUp(Request):
                     )
 
     def begin(self, project: Project) -> FlowState:
-        notes = project.recover(self.dry_run)
+        notes = project.recover(dry_run=self.dry_run)
         if isinstance(self.wanted, StateOnRequest):
             return self._of_state(project, self.wanted, notes)
         project.update_from_network(wants_fetch=self.deep)
@@ -108,6 +111,7 @@ class CleanUp(Request):
             plan.with_notes(*notes, *remarks),
             lambda items: f"Clean up {subject or names_of(items)}",
             free=self.free or self.archive or self.deep,
+            free_earlier=self.deep,
             subject=subject,
         )
         return removal.propose(dry_run=self.dry_run)
@@ -158,6 +162,7 @@ class Removal(Value):
     plan: Plan
     title: Title  # names the operation after the items that it takes
     free: bool = False  # also give the space back
+    free_earlier: bool = False  # and that of earlier cleanups too
     menu: Plan | None = None  # a larger plan, among whose steps the user may pick
     outcome_type: type[Outcome] = Outcome
     subject: str | None = None  # what to call its scope: "phase 3"
@@ -165,10 +170,16 @@ class Removal(Value):
     def propose(self, *, dry_run: bool = False) -> FlowState:
         """Return the question to ask, or the result if this is a dry run or there is nothing to remove."""
         preview = self._described(replace(self.plan.preview, freed=0 if self.free else None))
-        if dry_run:
-            return free_space.estimate_space(self.project, self.plan, preview) if self.free else preview
         unchanged = replace(preview, removed=(), stopped=(), notes=self.plan.notes, dry_run=False)
-        if not (self.plan.steps or self.plan.to_stop):
+        has_earlier = self.free_earlier and free_space.has_space_to_free(self.project)
+        # Working out the sizes takes about as long as freeing the space.
+        if self.free and (dry_run or not self.project.context.is_approved):
+            preview = free_space.estimate_space(self.project, self.plan, preview, whole_trash=has_earlier)
+        if has_earlier:
+            preview = replace(preview, notes=(*preview.notes, _EARLIER_TRASH))
+        if dry_run:
+            return preview
+        if not (self.plan.steps or self.plan.to_stop or has_earlier):
             self.project.start_expiry()
             return unchanged
         choices = self.menu.preview.removed if self.menu else ()
@@ -176,17 +187,22 @@ class Removal(Value):
 
     def _accept(self, answer: Answer) -> Job:
         approved = self.menu.narrowed(answer.picked) if self.menu and answer.picked is not None else self.plan
-        return Job(self.title(approved.preview.removed), partial(self.run, approved))
+        title = self.title(approved.preview.removed) if approved.steps else "Clean up"
+        return Job(title, partial(self.run, approved))
 
     def run(self, approved: Plan, control: Control) -> Outcome:
-        """Lock, plan again, and move to the trash what both plans have. Then pack it, if asked to."""
+        """Stop leftover processes, move to the trash what has not changed since the preview, and free it."""
         stopped: tuple[LeftoverProcess, ...] = ()
         if approved.to_stop:
             approved, stopped = leftovers.stop(approved, self.project.plan(approved.selection), control)
         if self.free:
-            outcome = free_space.apply_and_pack(self.project, approved, self.title, control)
+            outcome = free_space.apply_and_pack(
+                self.project, approved, self.title, control, whole_trash=self.free_earlier
+            )
         else:
             outcome = self.project.apply(approved, self.title, control)
+        if self.project.context.is_unattended:
+            unattended.remember(self.project, outcome)
         self.project.start_expiry()
         return self._described(replace(outcome, stopped=stopped))
 
@@ -215,7 +231,7 @@ class Remove(Request):
             raise BadRequest("{0} needs {1}: it works only together with {1}", "even_if_in_use", "force")
 
     def begin(self, project: Project) -> FlowState:
-        notes = project.recover(self.dry_run)
+        notes = project.recover(dry_run=self.dry_run)
         project.update_from_network(self.names, self.cwd)
         scan = project.list_items()
         resolve = item_names.worktree if self.keep_branch else item_names.resolve
@@ -246,7 +262,7 @@ class Remove(Request):
 
 
 class Archive(Request):
-    """Packs worktrees, whatever they hold, to be kept. Their branches stay."""
+    """Takes the named worktrees off the disk, and keeps all their work. It leaves their branches."""
 
     names: Sequence[str]
     cwd: Path
@@ -254,7 +270,7 @@ class Archive(Request):
     dry_run: bool = False
 
     def begin(self, project: Project) -> FlowState:
-        notes = project.recover(self.dry_run)
+        notes = project.recover(dry_run=self.dry_run)
         project.update_from_network(self.names, self.cwd)
         scan = project.list_items()
         scope = Items(tuple(item_names.worktree(scan, name, self.cwd).id for name in self.names))

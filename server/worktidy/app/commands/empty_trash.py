@@ -30,7 +30,7 @@ class EmptyTrash(Request):
     is_approved: bool = False
 
     def begin(self, project: Project) -> FlowState:
-        notes, store = project.recover(self.dry_run), project.store
+        notes, store = project.recover(dry_run=self.dry_run), project.store
         if self.operation is None:
             notes += damage.notes(store)
         run = partial(self._run, project, self._plan(store), notes)
@@ -53,7 +53,7 @@ class EmptyTrash(Request):
     def _run(
         self, project: Project, plan: FreePlan, notes: tuple[Note, ...], packer: Packer, _: DiskOutcome | None
     ) -> DiskOutcome:
-        project.recover(packer.dry_run)  # a command may have been killed while the question was open
+        project.recover(dry_run=packer.dry_run)  # a command may have been killed while the question was open
         done = free(plan, packer)
         if not self.force:
             notes += tuple(_notes_on_saved_files(packer.store, self.operation, done))

@@ -53,6 +53,11 @@ def propose(
     return Proposal(preview, unchanged, lambda _: job(preview))
 
 
+def has_space_to_free(project: Project) -> bool:
+    """Return whether anything in the trash still takes its full space."""
+    return bool(packable(project.store, project.store.operations()[0]))
+
+
 def estimate_space(project: Project, plan: Plan, preview: Outcome, *, whole_trash: bool = False) -> Outcome:
     """Add to a cleanup's preview what packing would free. `whole_trash` counts the earlier trash too."""
     earlier = packable(project.store, project.store.operations()[0]) if whole_trash else {}
@@ -138,7 +143,7 @@ class Slim(Request):
     is_approved: bool = False
 
     def begin(self, project: Project) -> FlowState:
-        notes = project.recover(self.dry_run)
+        notes = project.recover(dry_run=self.dry_run)
         if self.names is None:
             notes += damage.notes(project.store)
         project.update_from_network(self.names, self.cwd)

@@ -69,7 +69,7 @@ class Unregister(Request):
     dry_run: bool = False
 
     def begin(self, project: Project) -> FlowState:
-        notes = project.recover(self.dry_run)
+        notes = project.recover(dry_run=self.dry_run)
         registry = agents.registry(project.root)
         chosen = registry.entries(self.unit)
         label = f"{registry.noun} {self.unit}"
@@ -102,7 +102,7 @@ class RepairRegistry(Request):
     dry_run: bool = False
 
     def begin(self, project: Project) -> FlowState:
-        plan = _NOTHING.with_notes(*project.recover(self.dry_run))
+        plan = _NOTHING.with_notes(*project.recover(dry_run=self.dry_run))
         if repair := agents.registry(project.root).repair():
             made = project.plan(Selection(Items(edits=repair[:1]), force=True))
             plan = replace(made, notes=(*plan.notes, *map(Note, repair[1])), problems=())

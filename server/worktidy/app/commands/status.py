@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
 
+from worktidy.app import unattended
 from worktidy.app.commands import free_space
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
@@ -21,7 +22,7 @@ class ShowStatus(Request):
 
     def begin(self, project: Project) -> Inventory:
         project.update_from_network()
-        inventory = project.status()
+        inventory = replace(project.status(), last_unattended=unattended.last_in(project))
         if self.sizes:
             measured = measure_sizes(inventory.items)
             items = tuple(replace(item, size=measured.get(item.id)) for item in inventory.items)

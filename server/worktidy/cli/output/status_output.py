@@ -1,5 +1,6 @@
 """The status, as text."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from worktidy.core.rows import Group, Row
 from worktidy.present import batch_results, hints, phrases
 
 _ALWAYS_THERE = (Why.MAIN_CHECKOUT, Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
+_SECONDS_OF_ONE_JOB = 3600
 _TALLY = {
     Verdict.SAFE: "safe to remove",
     Verdict.HAS_WORK: "with work",
@@ -39,6 +41,7 @@ def lines(inventory: Inventory, folder: Path | None, *, everything: bool = False
         yield from (styled(row, fg="red") for row in wrapped(f"Problem: {phrases.located(problem)}"))
     yield ""
     yield from wrapped(" ".join(summary(items)))
+    yield from _last_unattended([inventory])
     if step := _next_step(inventory, items):
         yield _next(hints.in_folder(step, folder))
     elif not inventory.problems:
@@ -87,6 +90,27 @@ def summary(items: Sequence[Item]) -> Iterator[str]:
         yield "Ignored files that do not matter can be listed under `litter` in .worktidy.toml."
 
 
+def _last_unattended(found: Sequence[Inventory]) -> Iterator[str]:
+    """Yield a sentence on the last cleanup that nobody watched. One job reaches its repositories in turn."""
+    every = [each.last_unattended for each in found if each.last_unattended]
+    if not every:
+        return
+    latest = max(each.time for each in every)
+    parts = [each for each in every if latest - each.time < _SECONDS_OF_ONE_JOB]
+    removed = [item for each in parts for item in each.removed]
+    archived = [item for each in parts for item in each.archived]
+    freed, failed = sum(each.freed or 0 for each in parts), sum(each.failed for each in parts)
+    deeds = {
+        f"removed {phrases.counted(removed)}": removed,
+        f"archived {phrases.counted(archived)}": archived,
+        f"freed {wording.size(freed)}": freed > 0,
+        f"failed on {wording.count(failed, 'item')}": failed,
+    }
+    said = f"The last unattended cleanup, {wording.age(time.time() - latest)} ago, "
+    said += ", ".join(deed for deed, happened in deeds.items() if happened)
+    yield from wrapped(f"{said}.")
+
+
 def _flag_needed(item: Item) -> tuple[str, ...]:
     if item.needs_request:
         return ("--state",) if item.role is StateRole.ON_REQUEST else ("--state", "--memory")
@@ -123,7 +147,8 @@ def _next_step(inventory: Inventory, items: Sequence[Item]) -> Hint | None:
     if any(unit.stage is UnitStatus.FAILED and unit.owner in owners for unit in inventory.units):
         return CommandHint(("cleanup", "--failed"))
     with_work = [item for item in items if item.verdict is Verdict.HAS_WORK]
-    if flags := {_flag_needed(item) for item in with_work if item.kind is Kind.WORKTREE and not item.gone}:
+    archivable = (i for i in with_work if i.kind is Kind.WORKTREE and not (i.gone or i.has_fresh_work))
+    if flags := set(map(_flag_needed, archivable)):
         return CommandHint(("cleanup", *min(flags), "--archive"))
     return next(filter(None, (hints.look_at(Row(item)) for item in with_work)), None)
 
@@ -161,6 +186,7 @@ def of_many(batch: BatchResult, call: Invocation) -> Iterator[str]:
     if batch.problems:
         said += f"; skipped {wording.count(len(batch.problems), 'repository', 'repositories')}"
     yield from wrapped(f"{said}.")
+    yield from _last_unattended(found)
     safe = [row.lead for row in every if row.is_ready]
     unowned = sum(item.owner is None for item in safe)
     if 0 < unowned < len(safe):
@@ -176,9 +202,11 @@ def _flags_for_many(found: Sequence[Inventory], every: Sequence[Row]) -> list[st
         return ["--free"] * any(each.freeable for each in found) if is_owned else ["--unowned"]
     if any(each.processes for each in found):
         return _flags_to_stop(row.lead for row in every)
-    has_strays = any(item.is_cleanable for each in found if each.of_strays for item in each.items)
-    has_work = any(row.verdict is Verdict.HAS_WORK and row.lead.owner and row.lead.path for row in every)
-    return ["--archive"] if has_strays or has_work else None
+    strays = [item for each in found if each.of_strays for item in each.items if item.is_cleanable]
+    owned = [
+        row.lead for row in every if row.verdict is Verdict.HAS_WORK and row.lead.owner and row.lead.path
+    ]
+    return ["--archive"] if any(not item.has_fresh_work for item in (*strays, *owned)) else None
 
 
 def _space(found: Sequence[Inventory]) -> Iterator[str]:

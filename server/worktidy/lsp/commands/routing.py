@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from worktidy.app.batch import named_strays, undo
+from worktidy.app.batch import named_items, undo
 from worktidy.app.batch.discovery import SearchScope
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch
@@ -80,7 +80,7 @@ async def _beyond_one_repository(
             raise (BadInput if values.get("root") else NoRepository)("no repository is meant")
         return Project.open(own)
 
-    return await asyncio.to_thread(named_strays.batch_for, request, open_own, workspace.context())
+    return await asyncio.to_thread(named_items.batch_for, request, open_own, workspace.context())
 
 
 async def _of_rows(command: Command, values: Json, workspace: Workspace) -> Batch:

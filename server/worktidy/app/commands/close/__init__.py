@@ -77,7 +77,7 @@ class Close(Request):
             raise BadInput("the commit message is empty, or is not text")
 
     def begin(self, project: Project) -> FlowState:
-        notes = project.recover(self.dry_run)
+        notes = project.recover(dry_run=self.dry_run)
         closing = self._plan_merge_and_cleanup(project)
         closing = replace(closing, cleanup=closing.cleanup.with_notes(*notes))
         outcome = closing.cleanup.preview
