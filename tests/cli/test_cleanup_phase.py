@@ -50,7 +50,7 @@ def test_what_is_kept_stays_registered_with_the_signals(repo, phase):
 
     assert run.code == 3
     assert "notes.md" in run.out
-    assert f"worktidy remove --force {phase[1].path}" in run.out
+    assert f"worktidy remove --force {phase[1].path.name}" in run.out
     assert [entry["branch"] for entry in repo.registry["3"]] == ["phase/3/plan-02"]
     assert rollback.exists() and (repo.path / ".ralph/merge-signals/phase-3-complete").exists()
 

@@ -108,7 +108,7 @@ def test_what_will_be_removed_stands_beside_the_question(repo):
 
     question = next(index for index, line in enumerate(lines) if "[y/N]" in line)
     assert question > 24
-    assert [line.split()[1] for line in lines[question - 7 : question - 1 : 2]] == ["done0", "done1", "done2"]
+    assert [line.split()[1] for line in lines[question - 4 : question - 1]] == ["done0", "done1", "done2"]
 
 
 def test_the_largest_comes_first(repo):

@@ -77,7 +77,7 @@ def test_the_undo_of_a_close_by_path_works_outside_the_repository(repo, tmp_path
 @pytest.mark.parametrize("name", ["a\nb", "it's \x1b%s"], ids=ascii)
 def test_a_path_that_cannot_be_printed_is_moved_out_of_an_undos_way(repo, name):
     tree = repo.worktree("odd", at=repo.path.parent / name, merged="squash")
-    repo.run("remove", "odd", "--yes")
+    repo.run("remove", tree.path, "--yes")
     tree.write("newer.txt")
 
     [way_on] = printed(repo.run("undo"))
@@ -92,6 +92,6 @@ def test_a_hint_uses_its_rows_name_unless_two_worktrees_have_it(repo):
     for tree in trees:
         tree.write("notes.md")
 
-    assert printed(repo.run("remove", "fix/vat")) == ["worktidy archive vat", "worktidy remove --force vat"]
-    assert follow(printed(repo.run("remove", "b"))[0], repo.path, "--yes").code == 0
+    assert printed(repo.run("remove", "vat")) == ["worktidy archive vat", "worktidy remove --force vat"]
+    assert follow(printed(repo.run("remove", trees[1].path))[0], repo.path, "--yes").code == 0
     assert [tree.path.exists() for tree in trees] == [True, False, True]

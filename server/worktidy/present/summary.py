@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from worktidy.core import rows, wording
 from worktidy.core.hints import CommandHint, Note
@@ -28,6 +28,8 @@ from worktidy.present import batch_results, kept, phrases
 
 RowsByRoot = Mapping[Path, Sequence[Row]]
 ItemsByRoot = Mapping[Path, Sequence[Item]]
+
+_ROWS_IN_A_SENTENCE = 2
 
 
 class Verb(NamedTuple):
@@ -104,7 +106,7 @@ def summarize(
     sections. `reach` has the options that a suggested command needs, such as --everywhere. `seen` is what
     the user chose from: a plan forgets that an item which was named is not finished.
     """
-    return _Writer(batch, is_question, stands_alone, tuple(reach), tuple(seen)).summary()
+    return _Writer(batch, reach, seen, is_question=is_question, stands_alone=stands_alone).summary()
 
 
 def is_trouble(batch: BatchResult) -> bool:
@@ -119,10 +121,11 @@ class _Writer:
     def __init__(
         self,
         batch: BatchResult,
+        reach: Sequence[str],
+        seen: Iterable[Inventory],
+        *,
         is_question: bool,
         stands_alone: bool,
-        reach: tuple[str, ...],
-        seen: Sequence[Inventory],
     ) -> None:
         self._batch, self._is_question, self._stands_alone = batch, is_question, stands_alone
         self._reach = reach
@@ -143,12 +146,11 @@ class _Writer:
         self._sections = [each for each in self._all_sections() if each.rows]
 
     def summary(self) -> Summary:
-        notes = self._notes()
-        sentence = self._sentence()
-        if not sentence:  # a note may say why there was nothing to do
-            sentence = self._nothing() or (phrases.note(notes[-1].text) if notes else "")
-            if not self._nothing() and notes:
-                notes[-1:] = [Note("", notes[-1].hints)] if notes[-1].hints else []
+        notes, sentence = self._notes(), self._sentence() or self._nothing()
+        if notes and not sentence:  # the last note says why there was nothing to do
+            last = notes.pop()
+            sentence = phrases.note(last.text)
+            notes += [Note("", last.hints)] if last.hints else []
         return Summary(
             self._heading(),
             self._question(),
@@ -341,9 +343,6 @@ class _Writer:
             yield space_still_held(self._reach)
 
 
-_ROWS_IN_A_SENTENCE = 2
-
-
 def holds_space(outcome: Outcome) -> bool:
     """Return whether it moved folders to the trash, and left them whole there."""
     return outcome.freed is None and any(i.path and not i.gone and i.role is None for i in outcome.removed)
@@ -354,7 +353,7 @@ def space_still_held(reach: Sequence[str]) -> Note:
     return Note("the space is still held", (slim,))
 
 
-def _named_nothing(report: Report) -> bool:
+def _named_nothing(report: Report) -> TypeGuard[Outcome]:
     return type(report) is Outcome and not report.named_kept
 
 

@@ -45,6 +45,7 @@ def cleanup(
     call: Invocation,
     phase: str | None,
     task: str | None,
+    *,
     deep: bool,
     finished: bool,
     failed: bool,

@@ -14,7 +14,7 @@ from worktidy.cli.running import carry_out
 @click.option("--no-merge", is_flag=True, help="Close, and keep the branch unmerged.")
 @removal_options("The same as --yes: a close always takes a dirty worktree.")
 @pass_invocation
-def close(call: Invocation, subject: str | None, message: str | None, no_merge: bool) -> int:
+def close(call: Invocation, subject: str | None, message: str | None, *, no_merge: bool) -> int:
     """Squash-merge a worktree's branch, and then clean up.
 
     By default it closes the current worktree, or else the only plan in progress. Uncommitted files are not

@@ -18,7 +18,13 @@ from worktidy.cli.running import carry_out
 @removal_options()
 @pass_invocation
 def remove(
-    call: Invocation, names: tuple[str, ...], even_if_in_use: bool, free: bool, keep_branch: bool, stop: bool
+    call: Invocation,
+    names: tuple[str, ...],
+    *,
+    even_if_in_use: bool,
+    free: bool,
+    keep_branch: bool,
+    stop: bool,
 ) -> int:
     """Move the named items to the trash.
 

@@ -14,7 +14,7 @@ from worktidy.cli.running import carry_out
 @online_options
 @common_options
 @pass_invocation
-def show(call: Invocation, name: str, diff: bool) -> int:
+def show(call: Invocation, name: str, *, diff: bool) -> int:
     """Show what an item was for, and what it holds.
 
     It gives each check behind the verdict, the commits, the stashes made there, and every file that exists

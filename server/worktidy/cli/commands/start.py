@@ -14,7 +14,7 @@ from worktidy.cli.running import carry_out
 )
 @common_options
 @pass_invocation
-def start(call: Invocation, words: tuple[str, ...], of_plan: bool) -> int:
+def start(call: Invocation, words: tuple[str, ...], *, of_plan: bool) -> int:
     """Start work in a new worktree.
 
     It creates a branch and a worktree, and prints only the path. With a PHASE or a plan, it records them

@@ -21,7 +21,7 @@ from worktidy.cli.running import carry_out
 @online_options
 @common_options
 @pass_invocation
-def status(call: Invocation, sizes: bool = False) -> int:
+def status(call: Invocation, *, sizes: bool = False) -> int:
     """Show what is there, and what can go.
 
     Unless it fetches, it writes nothing in the repository.

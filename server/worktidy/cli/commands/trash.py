@@ -27,7 +27,7 @@ def trash() -> None:
 @reach_options
 @common_options
 @pass_invocation
-def list_operations(call: Invocation, sizes: bool) -> int:
+def list_operations(call: Invocation, *, sizes: bool) -> int:
     """Show the operations, newest first.
 
     \b

@@ -96,7 +96,7 @@ class RowTable:
             )
 
     def _line(self, row: Row) -> tuple[str, list[str]]:
-        """With the clauses that did not fit on it."""
+        """Return a row's line, and the clauses that did not fit on it."""
         title, name, colour = printable(row.title), _handle(row), COLOURS[row.verdict]
         if row.title == row.lead.name:
             cells = [(name, self._title + _GAP + self._name if self._title else self._name, colour)]
@@ -156,12 +156,12 @@ def _suggestions(ways: Sequence[Hint]) -> Iterator[str]:
 
 
 def _is_foldable(row: Row) -> bool:
-    """Whoever asks about pull requests wants to see them."""
+    """Return whether a row may be folded with others. One with a pull request never is."""
     return row.is_loose_branch and not row.lead.pull_request
 
 
 def _handle(row: Row) -> str:
-    """What names it in a command, and its kind where that is not the usual one."""
+    """Return the name to use in a command. A branch or a folder is led by its kind."""
     kind = row.lead.kind
     return printable(f"{kind} {row.lead.name}" if kind in (Kind.BRANCH, Kind.FOLDER) else row.lead.name)
 
@@ -171,7 +171,7 @@ def heading(text: str) -> str:
 
 
 def _cells(text: str) -> int:
-    """Of printable text. Plain text never waits for the import of rich."""
+    """Return how many columns printable text takes. ASCII is spared the import of rich."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len

@@ -54,24 +54,24 @@ def styled(text: str, **style: Any) -> str:
 
 
 def write(lines: Iterable[str], *, err: bool = False) -> None:
-    """The lines must be printable already."""
+    """Write lines that are printable already."""
     stream = sys.stderr if err else sys.stdout
     text = "".join(f"{line}\n" for line in lines)
     try:
         click.echo(text, file=stream, nl=False, color=_wants_colour(stream))
     except OSError as error:
-        _go_on_unread(stream, error)
+        _ignore_broken_pipe(stream, error)
 
 
-def _go_on_unread(stream: TextIO, error: OSError) -> None:
-    """If the reader has seen enough, the work goes on, and the exit code stays its own."""
+def _ignore_broken_pipe(stream: TextIO, error: OSError) -> None:
+    """Discard further output after a broken pipe, so that the command still finishes."""
     if not shell.is_broken_pipe(error):
         raise error
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def write_bytes(pieces: Iterable[bytes]) -> None:
-    """Exactly, unless they would go to a terminal, which would act on control characters."""
+    """Write bytes as they are, but spell out control characters for a terminal, which would act on them."""
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     try:
         for piece in pieces:
@@ -80,7 +80,7 @@ def write_bytes(pieces: Iterable[bytes]) -> None:
             sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
     except OSError as error:
-        _go_on_unread(sys.stdout, error)
+        _ignore_broken_pipe(sys.stdout, error)
 
 
 def wrapped(text: str, indent: int = 0, *, hanging: int | None = None) -> list[str]:
@@ -138,7 +138,7 @@ def is_redirected() -> bool:
 
 
 def ask(question: str) -> str:
-    """The answer in lower case. The end of input is an empty one."""
+    """Ask, and return the answer in lower case. At the end of the input it is empty."""
     click.echo("\n".join(wrapped(question)) + " ", nl=False, err=True)
     answer = fs.decode(sys.stdin.buffer.readline())
     if not answer.endswith("\n"):
@@ -176,7 +176,7 @@ def working(message: str, *, stoppable: bool = True) -> Iterator[Control]:
 
 
 class _Bar:
-    """Rich takes longer to import than most commands take to run, so it comes in only for slow ones."""
+    """A progress bar that appears only if the work is slow, since importing rich takes long."""
 
     def __init__(self, message: str) -> None:
         self._state: tuple[str, int, int] = message, 0, 0

@@ -94,7 +94,7 @@ class Actions:
             now = current.get(each.key)
             if now is None:
                 offer.leave_out(each, "it is gone, or can no longer be read")
-            elif refusal := _refusal(verb, now, each.key in by_hand):
+            elif refusal := _refusal(verb, now, is_by_hand=each.key in by_hand):
                 offer.leave_out(now, refusal)
             else:
                 offer.chosen[each.key] = now
@@ -151,7 +151,7 @@ def _finish(state: BatchState, control: Control) -> BatchResult:
     return state
 
 
-def _refusal(verb: Verb, now: Candidate, is_by_hand: bool) -> str | None:
+def _refusal(verb: Verb, now: Candidate, *, is_by_hand: bool) -> str | None:
     if not now.row.may_go or not (is_by_hand or now.row.is_ready):
         return f"it is no longer safe to remove: {phrases.clauses(now.row.reasons)}"
     if verb is Verb.ARCHIVE and now.row.lead.kind not in (Kind.WORKTREE, Kind.FOLDER):
