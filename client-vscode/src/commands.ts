@@ -164,7 +164,7 @@ async function archive(session: Session, node?: Node, selection?: Node[]): Promi
   if (subjects.length === 0) return tell("Only a worktree or folder that is not in use can be archived.");
   if (!node) {
     const rows = choices(session, subjects).map((choice) => ({ ...choice, picked: false }));
-    subjects = await pickMany("Archive", rows, "Each is packed with all its work, and its branch stays.");
+    subjects = await pickMany("Archive", rows, "Each is saved with all its work, and its branch stays.");
   }
   const rows = subjects.map(({ row }) => row.ticket);
   if (rows.length > 0) await session.execute(Command.rowsArchive, { root: subjects[0]?.root, rows });
@@ -239,7 +239,7 @@ async function freeSpace(session: Session): Promise<void> {
   if (!root) return;
   const way = await pickOne(title, [
     {
-      label: "Pack the trash, and slim finished worktrees",
+      label: "Free the space of the trash and of finished worktrees",
       detail: "Drops only what can be made again, such as node_modules. Undo still works.",
       run: () => session.execute(Command.slim, { root }),
     },

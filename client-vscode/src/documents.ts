@@ -124,7 +124,9 @@ function sourceOf(uri: vscode.Uri): Source {
 }
 
 function sidesOf({ root, id }: Address, { layer, name }: Change): vscode.Uri[] {
-  return (["before", "after"] as const).map((side) => uriOf(name, { side: { root, id, layer, name, side } }));
+  return (["before", "after"] as const).map((side) =>
+    uriOf(`${layer}/${name}`, { side: { root, id, layer, name, side } }),
+  );
 }
 
 /** The stable API knows the tab of several diffs only by its label. */

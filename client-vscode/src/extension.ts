@@ -6,6 +6,7 @@ import { Documents } from "./documents";
 import { offerExclusion } from "./exclusion";
 import { reportMissingPython } from "./failure";
 import { PROGRAM_SETTINGS } from "./programs";
+import { registerReasons } from "./reasons";
 import { Session } from "./session";
 import { reportUnsaved } from "./unsaved";
 import { registerViews } from "./views";
@@ -22,6 +23,7 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     documents.register(),
     registerDetails(session, documents, context.extensionUri),
+    registerReasons(context.extensionUri),
     registerViews(session, documents, context.workspaceState),
     registerCommands(session),
     offerExclusion(session, context.workspaceState),

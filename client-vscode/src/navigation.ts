@@ -11,6 +11,7 @@ export interface ShowOptions {
 }
 
 export const SHOW_DETAILS = "worktidy.ui.show";
+export const SHOW_REASONS = "worktidy.ui.showReasons";
 
 export async function showDetails(address: Address, options?: ShowOptions): Promise<void> {
   await vscode.commands.executeCommand(SHOW_DETAILS, address, options);

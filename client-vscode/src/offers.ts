@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { type MessageActionItem, MessageType, type ShowMessageRequestParams } from "vscode-languageclient";
 
-import { openFolder } from "./navigation";
+import { openFolder, SHOW_REASONS } from "./navigation";
 import type { Button } from "./protocol";
 
 export async function offer(
@@ -19,7 +19,11 @@ export async function offer(
         : showInformationMessage;
   const pressed = await show(message, ...actions);
   if (!pressed) return null;
-  const { commands = [], folder, save } = pressed as Partial<Button>;
+  const { commands = [], folder, save, reasons } = pressed as Partial<Button>;
+  if (reasons) {
+    await vscode.commands.executeCommand(SHOW_REASONS, reasons);
+    return null;
+  }
   if (save && !(await vscode.workspace.save(vscode.Uri.parse(save)))) return null;
   if (folder) await openFolder(folder);
   else if (!isStillAsked()) {

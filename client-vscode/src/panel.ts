@@ -64,7 +64,7 @@ export class Panel {
     if (!entry) return;
     if (entry.row) return showDetails(entry.row);
     if (entry.change !== null) return onChange?.(entry.change);
-    await vscode.env.clipboard.writeText(entry.label);
+    await vscode.env.clipboard.writeText(entry.description);
     vscode.window.setStatusBarMessage("Copied the command", 3000);
   }
 }

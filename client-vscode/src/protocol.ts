@@ -138,12 +138,11 @@ export interface Phase {
 export interface Operation {
   id: string;
   title: string; // "Clean up phase 3"
-  label: string; // the titles of its first rows
   time: string; // ISO 8601
   automatic: boolean;
   held: number | null; // bytes
   markdown: string; // for a hover
-  rows: TrashRow[];
+  rows: TrashRow[]; // those with work come first, and then the largest
 }
 
 export interface TrashRow {
@@ -190,9 +189,9 @@ export interface PageSection {
 
 type CheckResult = "passed" | "failed" | "unknown";
 
-/** A fact or a quote has its name in `label`. A command is a shell's, for the user to copy. */
+/** A fact, a quote or a shell command has its name in `label`, and its text in `description`. */
 export interface Entry {
-  kind: Row["kind"] | CheckResult | "file" | "commit" | "stash" | "fact" | "quote" | "command";
+  kind: Row["kind"] | CheckResult | "file" | "commit" | "stash" | "fact" | "quote" | "command" | "note";
   label: string;
   description: string; // may have several lines
   status: string;
@@ -220,4 +219,11 @@ export interface Button {
   commands: { command: string; argument: object }[]; // run these only if the server has restarted since
   folder: string | null; // a URI to open in a new window
   save: string | null; // the URI of a file to save before the answer
+  reasons: Reasons | null; // show these and answer null, or the server opens them as a file
+}
+
+export interface Reasons {
+  title: string;
+  sentence: string;
+  sections: PageSection[];
 }

@@ -24,7 +24,7 @@ export interface Node extends vscode.TreeItem {
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 const MOST_REPOSITORIES_EXPANDED = 3;
 /** About what fits on a line of the side bar, at its default width. */
-const CHARACTERS_IN_A_LINE = 33;
+const CHARACTERS_IN_A_LINE = 31;
 const SHORTEST_LABEL = 18;
 
 export const HOLDS_WORK = vscode.Uri.from({ scheme: "worktidy-work", path: "/" });
@@ -177,8 +177,8 @@ function sectionNode(root: string, section: Section, rows: Map<string, Row>): No
 }
 
 function rowNode(root: string, row: Row): Node {
-  const facts = [size(row.size), age(row.touched), row.name !== row.title && row.name];
-  const { label, description } = labelled(row.title, row.isChecking ? "checking…" : row.brief, ...facts);
+  const measure = size(row.size) || age(row.touched);
+  const { label, description } = labelled(row.title, row.isChecking ? "checking…" : row.brief, measure);
   const verdict = row.isChecking ? "being checked" : VERDICTS[row.verdict].words;
   return {
     root,
@@ -189,7 +189,9 @@ function rowNode(root: string, row: Row): Node {
     tooltip: new vscode.MarkdownString(row.markdown),
     iconPath: row.isDeleted ? icon("circle-slash") : rowIcon(row.isChecking ? { kind: row.kind } : row),
     resourceUri: row.verdict === "has-work" ? HOLDS_WORK : row.isDeleted ? DELETED : undefined,
-    accessibilityInformation: { label: `${row.title}, ${verdict}, ${row.kind}, ${description}` },
+    accessibilityInformation: {
+      label: `${row.title}, ${verdict}, ${row.kind} ${row.name}, ${dotted(row.reason, measure)}`,
+    },
     contextValue: ["row", ...row.actions].join(" "),
     subjects: () => [{ root, row }],
     command: {

@@ -92,39 +92,41 @@ export class Trash {
     }
   }
 
+  /** A cleanup goes by its first row. If that is its only one, they share a line. */
   private operationNode(root: string, operation: Operation): Node {
-    const { id, label, time, held, automatic, rows, markdown } = operation;
+    const { id, time, held, automatic, rows, markdown } = operation;
+    const items = () => rows.map((row) => this.itemNode(root, operation, row));
     const isRestorable = rows.some(({ stage }) => stage !== "saved");
-    const facts = [
-      size(held),
-      !isRestorable && STAGES.saved,
-      rows.length > 1 && count(rows.length, "item"),
-      age(time),
-      automatic && "automatic",
-    ];
-    return {
+    const more = rows.length > 1 && `+${(rows.length - 1).toLocaleString("en")} more`;
+    const leading = dotted(more, size(held));
+    const facts = [leading, !isRestorable && STAGES.saved, age(time), automatic && "automatic"];
+    const node = {
       root,
       operation,
       id: JSON.stringify([root, id]),
-      ...labelled(label, ...facts),
+      ...labelled(rows[0]?.title ?? "", ...facts),
+      contextValue: isRestorable ? "operation restorable" : "operation",
+    };
+    if (rows.length === 1) return { ...items()[0], ...node };
+    return {
+      ...node,
       tooltip: new vscode.MarkdownString(markdown),
       iconPath: new vscode.ThemeIcon(rows.every(({ stage }) => stage === "archived") ? "archive" : "history"),
       resourceUri: rows.some(({ work }) => work) ? HOLDS_WORK : undefined,
-      contextValue: isRestorable ? "operation restorable" : "operation",
       collapsibleState: Collapsed,
-      children: () => rows.map((row) => this.itemNode(root, operation, row)),
+      children: items,
     };
   }
 
   private itemNode(root: string, operation: Operation, trashed: TrashRow): Node {
-    const { title, name, kind, work, stage } = trashed;
+    const { title, kind, work, stage } = trashed;
     const id = JSON.stringify([root, operation.id, operation.time, trashed.id, stage]);
     return {
       root,
       operation,
       trashed,
       id,
-      ...labelled(title, size(trashed.size), STAGES[stage], work && "holds work", name),
+      ...labelled(title, size(trashed.size), STAGES[stage]),
       tooltip: new vscode.MarkdownString(trashed.markdown),
       iconPath: rowIcon({ kind, verdict: work ? "has-work" : undefined }),
       resourceUri: work ? HOLDS_WORK : undefined,

@@ -20,6 +20,7 @@ const ICONS: Partial<Record<Entry["kind"], string>> = {
   failed: "warning",
   unknown: "question",
   command: "terminal",
+  note: "info",
   worktree: "root-folder",
   branch: "git-branch",
   folder: "folder",
@@ -85,7 +86,8 @@ function entryOf(section: PageSection, entry: Entry, index: number): HTMLElement
     " ",
     element("span", "description", entry.description),
   );
-  const status = entry.kind === "command" ? "Copy" : entry.status;
+  if (entry.kind === "command") made.title = entry.description;
+  const status = entry.kind === "command" ? "Copy the command" : entry.status;
   made.append(...(name ? [icon(name)] : []), text, element("span", `status ${entry.tone}`, status));
   return element("li", "", made);
 }

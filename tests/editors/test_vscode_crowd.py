@@ -15,6 +15,7 @@ from support.trash import with_modules
 
 VERBS = ("Speed up", "Add tests for", "Translate", "Refactor")
 THINGS = ("the cart", "product search", "the checkout", "order emails", "invoices", "the login page")
+LAST_WORDS = "Totals now round to whole cents. I began a test, and have not committed it."
 VAT = """RATE = Decimal("0.19")
 
 
@@ -45,6 +46,13 @@ def crowd(repo):
         vat.commit({"shop/vat.py": VAT.format("round(net * (1 + RATE), 2)")}, "Round to cents", old), "merge"
     )
     vat.write("tests/test_vat.py", "def test_half_a_cent():\n    assert gross(D('0.5')) == D('0.60')\n")
+    said = {"role": "assistant", "content": [{"type": "text", "text": LAST_WORDS}]}
+    apps.transcript(
+        vat.path,
+        apps.prompt(vat.path, "Invoices are a cent off when the VAT ends in half a cent. Please fix it."),
+        {"type": "assistant", "cwd": str(vat.path), "message": said},
+        {"type": "ai-title", "aiTitle": "Fix the VAT rounding"},
+    )
     session(31, "Try a new price table", merged="merge").write("notes.md", "only here\n")
     session(32, "Dark mode", env=None)
     start = repo.git("rev-list", "--max-parents=0", "main")
@@ -66,19 +74,26 @@ def test_dozens_of_sessions_and_hundreds_of_branches(vscode, repo, home):
     wait_for(lambda: settings.exists() and "watcherExclude" in settings.read_text())
     assert json.loads(settings.read_text())["search.exclude"] == {".claude/worktrees/**": True}
     code.page.keyboard.press("Escape")
-    expect(code.row("Ready to remove")).to_contain_text(re.compile(r"224 · \d.* MB"))
+    expect(code.row("Ready to remove")).to_contain_text(re.compile(r"224 items · \d.* MB"))
     expect(code.row("Still in use")).to_be_in_viewport()
 
-    code.click(code.row("Fix the VAT rounding"), code.changes)
+    file = code.details.get_by_role("button", name="test_vat.py")
+    code.click(code.row("Fix the VAT rounding"), file)
+    expect(code.details).to_contain_text(LAST_WORDS)
+    expect(code.details.get_by_role("status")).to_contain_text("holds work")
+    code.hover(code.row("Try a new price table"), "notes.md")
+    code.screenshot("crowd-dark")
+    code.page.mouse.move(1000, 700)
+    code.use_theme("Default High Contrast", "hc-black")
+    expect(code.webview.locator("body.vscode-high-contrast")).to_be_visible()
+    code.screenshot("crowd-contrast")
+    code.use_theme("Light Modern", "vs")
+    expect(code.webview.locator("body.vscode-light")).to_be_visible()
+    code.screenshot("crowd-light")
+    code.press("All changes", code.details)
     expect(code.changes).to_contain_text("test_half_a_cent")
     expect(code.changes).to_contain_text("round(net")
-    expect(code.editor).to_contain_text("holds")
-    expect(code.page.locator(".codelens-decoration")).to_contain_text("Archive")
-    code.page.mouse.move(1000, 700)
-    code.screenshot("crowd-dark")
-    code.server.configure({"workbench.colorTheme": "Light Modern"})
-    expect(code.page.locator(".monaco-workbench.vs")).to_be_visible()
-    code.screenshot("crowd-light")
+    code.screenshot("crowd-changes")
 
     code.use_title_button("Clean up all")
     expect(code.picker).to_contain_text("224 Selected")
@@ -94,7 +109,7 @@ def test_dozens_of_sessions_and_hundreds_of_branches(vscode, repo, home):
     code.press("Archive")
     code.expect_told("Archived")
     expect(code.changes).to_be_hidden()
-    item = code.row("Fix the VAT rounding", code.trash)
+    item = code.row("Fix the VAT rounding", code.trash).and_(code.page.locator("[aria-level='2']"))
     code.click(code.trash.get_by_role("treeitem").first, item)
     code.click(item, code.row("test_vat.py", code.trash))
     code.click(code.row("test_vat.py", code.trash), code.line("test_half_a_cent"))
@@ -102,10 +117,10 @@ def test_dozens_of_sessions_and_hundreds_of_branches(vscode, repo, home):
     code.act(item, "Restore", code.row("Needs a look"))
     code.expect_told("Restored")
     assert (vat.path / "tests/test_vat.py").exists()
-    expect(code.row("Try a new price table", code.trash)).to_be_visible()
+    expect(code.row("Try a new price table", code.trash).first).to_be_visible()
 
-    code.use_title_button("Group by owner")
+    code.run("Worktidy: Group by owner")
     expect(code.row("claude-code")).to_be_visible()
     code.use_title_button("Show the whole machine")
-    expect(code.row("Add draft")).to_be_visible()
+    expect(code.row("draft")).to_be_visible()
     code.screenshot("crowd-machine")

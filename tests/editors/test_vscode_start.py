@@ -25,8 +25,7 @@ def test_a_missing_python_is_named_once_and_the_setting_mends_it(vscode, repo, t
     code.expect_told("does not exist")
 
     assert len(code.notifications()) == 1
-    with code.page.expect_event("load"):
-        code.run("Developer: Reload Window")
+    code.reload()
     expect(code.view).to_contain_text("found none that works")
     assert code.notifications() == []
 
@@ -98,7 +97,7 @@ def test_folders_with_no_repository_or_nothing_to_clean_stay_quiet(vscode, repo,
 
     set_folders("notes", "shop")
     expect(code.view).to_contain_text("Nothing to clean")
-    expect(code.trash).to_contain_text("The trash is empty")
+    expect(code.trash).to_be_hidden()
     expect(code.status_item).to_be_hidden()
     expect(code.icon.locator(".badge")).to_be_hidden()
     assert code.notifications() == []

@@ -20,7 +20,7 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     expect(code.icon.locator(".badge")).to_have_text(re.compile("[1-9]"))
     code.show_view()
 
-    expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"2(\.\d)? MB · (now|\d+ min)"))
+    expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"merged · 2(\.\d)? MB"))
     code.hover(code.row("shop-p3-03"), "notes.md")
     code.screenshot("view-tooltip")
 
@@ -31,7 +31,7 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     code.press("Back to the question", code.notification("Force remove"))
     code.press("Cancel")
 
-    code.click(code.row("shop-p3-01"), code.page.locator(".tab", has_text="Worktidy: Add shop-p3-01"))
+    code.click(code.row("shop-p3-01"), code.details.get_by_role("heading", name="Add shop-p3-01"))
     code.select(code.row("shop-p3-01"), code.row("shop-p3-02"))
     code.act(code.row("shop-p3-02"), "Remove", code.dialog)
     expect(code.dialog).to_contain_text("shop-p3-01")
@@ -42,18 +42,18 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     operation = code.trash.get_by_role("treeitem").first
     expect(operation).to_contain_text("MB")
     operation.click(position={"x": 60, "y": 10})
-    expect(code.row("Add shop-p3-02", code.trash)).to_be_visible()
+    expect(code.row("Add shop-p3-02", code.trash).last).to_have_attribute("aria-level", "2")
 
     code.run("Worktidy: Free space")
     expect(code.choices).to_have_count(3)
     code.screenshot("free-space")
-    code.choice("Pack the trash, and slim finished worktrees").click()
-    expect(code.dialog).to_contain_text("cannot be undone")
-    expect(code.dialog.locator(".monaco-button:not(.secondary)")).to_have_text("Keep everything")
-    code.press("Free the space")
+    code.choice("Free the space of the trash and of finished worktrees").click()
+    expect(code.dialog).to_contain_text("Undo brings back all the rest")
+    code.dialog.get_by_role("button", name=re.compile(r"^Free \d")).click()
     expect(operation).to_contain_text("kB")
 
-    code.act(operation, "Restore", code.trash.get_by_text("The trash is empty"))
+    code.act(operation, "Restore", code.row("shop-p3-01"))
+    expect(code.trash).to_be_hidden()
     code.expect_warnings(3)
     assert (one.path / "shop-p3-01.txt").exists()
     assert not (one.path / "node_modules/left-pad/index.js").exists()
@@ -62,8 +62,10 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     code.press("Remove")
     code.expect_warnings(1)
     code.act(operation, "Delete for good", code.dialog)
+    expect(code.dialog).to_contain_text("cannot be undone")
+    expect(code.dialog.locator(".monaco-button:not(.secondary)")).to_have_text("Keep everything")
     code.press("Delete for good")
-    expect(code.trash).to_contain_text("The trash is empty")
+    expect(code.trash).to_be_hidden()
     assert not one.path.exists()
 
     def open_window():
@@ -120,15 +122,14 @@ def test_names_stay_plain_text(vscode, repo):
 
     def expect_plain(place):
         expect(place).to_contain_text(re.compile(r"\$\W?\(bug\)\[x\] ?\(command:.*\*\*b\*\*"))
-        expect(
-            place.locator(".codicon-bug, strong, a[href*=openSettings], a[data-href*=openSettings]")
-        ).to_have_count(0)
+        links = "a[href*=openSettings], a[data-href*=openSettings]"
+        expect(place.locator(f".codicon-bug, strong:text-is('b'), {links}")).to_have_count(0)
 
     row = code.view.get_by_role("treeitem").filter(has_text="[x]").first
     expect_plain(row)
-    expect_plain(code.hover(row, "Owner"))
+    expect_plain(code.hover(row, "Safe to remove"))
     code.open_file(repo.registry_file)
-    expect_plain(code.hover(code.line("worktree_path"), "Merged"))
+    expect_plain(code.hover(code.line("worktree_path"), "Safe to remove"))
     code.screenshot("editor-hover")
 
     code.run("Worktidy: Remove")

@@ -45,6 +45,10 @@ class Workbench:
         self.trash = self._pane("Trash")
         self.editor = page.locator(".editor-instance .view-lines").first
         self.changes = page.locator(".multiDiffEditor")
+        self.diff = page.locator(".monaco-diff-editor .editor.modified .view-lines").first
+        outer = page.locator("iframe.webview").filter(visible=True).first.content_frame
+        self.webview = outer.locator("#active-frame").content_frame
+        self.details = self.webview.locator("main")
         self._told = []
         page.expose_function("told", lambda text: self._told.append(text))
         page.add_init_script(RECORD_NOTIFICATIONS)
@@ -54,6 +58,14 @@ class Workbench:
 
     def screenshot(self, name):
         self.page.screenshot(path=self.screenshots / f"{name}.png")
+
+    def reload(self):
+        with self.page.expect_event("load"):
+            self.run("Developer: Reload Window")
+
+    def use_theme(self, name, css_class):
+        self.server.configure({"workbench.colorTheme": name})
+        expect(self.page.locator(f".monaco-workbench.{css_class}")).to_be_visible()
 
     def run(self, title):
         """Run a command from the palette."""
@@ -65,6 +77,7 @@ class Workbench:
 
     def _quick_open(self, query, label):
         def find():
+            self.page.evaluate("document.activeElement.blur()")  # a webview that is loading swallows keys
             self.page.keyboard.press("F1")
             self.picker.locator("input[type=text]").fill(query, timeout=ATTEMPT_MS)
             self.choice(label).first.click(timeout=ATTEMPT_MS)
@@ -120,10 +133,11 @@ class Workbench:
         expect(self.view).to_be_visible()
 
     def row(self, label, within=None):
-        """By its label, or by the name that follows a title."""
-        name = self.page.locator(".label-name").get_by_text(label, exact=True)
-        after = self.page.locator(".label-description").get_by_text(re.compile(f"· {re.escape(label)}$"))
-        return (within or self.view).get_by_role("treeitem").filter(has=name.or_(after))
+        """By its label, or by the whole title or the name that a screen reader hears."""
+        rows = (within or self.view).get_by_role("treeitem")
+        named = rows.filter(has=self.page.locator(".label-name").get_by_text(label, exact=True))
+        heard = re.compile(f"(^|, worktree ){re.escape(label)}, ")
+        return named.or_(rows.and_(self.page.get_by_role("treeitem", name=heard)))
 
     def click(self, row, until, **options):
         """VS Code loses a click that comes while the view is being redrawn."""
@@ -146,9 +160,9 @@ class Workbench:
         retried(lambda: [add(row) for row in rows])
 
     def use_title_button(self, title, within=None):
-        header = (within or self.view).locator(".pane-header")
-        header.hover()
-        self.press(title, header)
+        """While the trash is hidden, the side bar's own title has the view's buttons."""
+        (within or self.view).hover()
+        self.press(title, self.page.locator(".part.sidebar").locator(".pane-header, .composite.title"))
 
     def expect_verdict(self, label, words):
         expect(self.row(label)).to_have_attribute("aria-label", re.compile(f", {words}, "))

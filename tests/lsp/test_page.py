@@ -8,6 +8,9 @@ from pygls.exceptions import JsonRpcException
 from lsp.client import until
 from support import apps, trash
 from support.repo import days_ago
+from worktidy.core.results import BatchResult
+from worktidy.lsp.features import reasons
+from worktidy.present.summary import summarize
 
 
 async def details(user, name):
@@ -69,6 +72,20 @@ async def test_a_worktree_that_was_deleted_by_hand_says_so(repo, editor):
     assert row["conclusion"].startswith("What is left of this deleted worktree can be removed")
 
 
+async def test_all_reasons_come_as_a_page_whose_rows_have_details(repo, editor):
+    for name in "abc":
+        repo.worktree(name, phase=3, merged="squash").write(f"{name}.md")
+    page = reasons.as_page(summarize(BatchResult.of_one(repo.path, trash.cleanup(repo, "3", force=False))))
+    user = await editor(repo, custom=True)
+
+    entries = [entry for section in page["sections"] for entry in section["entries"]]
+
+    assert [(each["label"], each["description"].split("\n")[0]) for each in entries] == [
+        (f"Add {name}", f"1 untracked file: {name}.md") for name in "abc"
+    ]
+    assert (await user.request("worktidy/details", entries[0]["row"]))["row"]["name"] == "a"
+
+
 async def test_the_trash_lists_all_that_takes_space(repo, editor):
     emptied, orphaned, kept = (
         repo.worktree(n, phase=3, merged="squash") for n in ("emptied", "lost", "kept")
@@ -87,7 +104,7 @@ async def test_the_trash_lists_all_that_takes_space(repo, editor):
 
     [shop] = user.repositories
     [restorable], [remains], [unreadable] = shop["trash"], shop["remains"], shop["unreadableTrash"]
-    assert [(each["label"], each["rows"][0]["stage"]) for each in (restorable, remains)] == [
+    assert [(each["rows"][0]["title"], each["rows"][0]["stage"]) for each in (restorable, remains)] == [
         ("Add kept", "trashed"),
         ("Add emptied", "saved"),
     ]

@@ -1,6 +1,6 @@
 """What each use case gives back, for every front end to show."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
@@ -189,7 +189,7 @@ class TrashContents(Result):
 
 class FileContent(Result):
     name: str
-    pieces: Iterator[bytes]  # it may be of any size, so it is read as it is shown
+    pieces: Generator[bytes, None, None]  # of any size; close it if it is not read to its end
 
 
 class RegistryListing(Result):

@@ -210,6 +210,7 @@ def _file(result: results.FileContent) -> Json:
     for piece in result.pieces:
         content += piece
         if len(content) > _LARGEST_FILE:
+            result.pieces.close()
             raise BadInput(f"{result.name} is too large for JSON; without JSON, a file may have any size")
     try:
         return {"name": result.name, "encoding": "utf-8", "content": content.decode()}

@@ -1,7 +1,6 @@
 """How items are named to people."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -46,11 +45,6 @@ def plain(text: str) -> str:
 
 def plain_lines(lines: Iterable[str]) -> str:
     return "\n".join(map(plain, lines))
-
-
-def markdown(text: str) -> str:
-    """Return one line of Markdown that shows just this text."""
-    return re.sub(r"([\\`*_\[\]<>#|~&!])", r"\\\1", wording.printable(text))
 
 
 def named(item: Item) -> str:

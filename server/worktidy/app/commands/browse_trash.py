@@ -1,7 +1,6 @@
 """Lists the trash, and reads its files."""
 
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -99,12 +98,17 @@ class GetTrashed(Request):
         for operation, record in lookup.find(project.store, self.name, self.cwd, self.operation):
             try:
                 pieces = lookup.read(project.store, operation, record, self.file)
-                return FileContent(self.file, itertools.chain([next(pieces, b"")], pieces))
+                return FileContent(self.file, _rejoined(next(pieces, b""), pieces))
             except DamagedFile:
                 raise
             except BadInput as refusal:
                 refusals.append(refusal)
         raise refusals[0]
+
+
+def _rejoined(first: bytes, rest: Iterator[bytes]) -> Generator[bytes, None, None]:
+    yield first
+    yield from rest
 
 
 def is_restorable(project: Project, name: str, cwd: Path) -> bool:

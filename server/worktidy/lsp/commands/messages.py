@@ -5,7 +5,7 @@ from dataclasses import replace
 from worktidy.core import results, wording
 from worktidy.core.results import BatchResult, Closed, Details, Report
 from worktidy.present import details, phrases
-from worktidy.present.summary import Fate, summarize
+from worktidy.present.summary import Fate, Summary, summarize
 
 _NOTES_SHOWN = 3
 _ROWS_SHOWN = 2
@@ -36,22 +36,10 @@ def of(batch: BatchResult) -> str | None:
     return None
 
 
-def in_full(batch: BatchResult) -> str | None:
-    """Return every reason and note as Markdown, if the message has to leave some out."""
-    summary = summarize(batch)
-    sections = summary.sections_of(Fate.FAILED, Fate.REFUSED, Fate.SKIPPED)
-    if sum(len(each.every_row) for each in sections) <= _ROWS_SHOWN and len(summary.notes) <= _NOTES_SHOWN:
-        return None
-    lines = []
-    for section in sections:
-        lines += [f"## {section.heading.removesuffix(':')}", ""]
-        for root, row in section.every_row:
-            place = f"{summary.places[root]}: " if summary.places else ""
-            lines.append(f"- {phrases.markdown(place + phrases.titled(row))}")
-            lines += (f"  - {phrases.markdown(reason.message)}" for reason in row.reasons)
-        lines.append("")
-    lines += (f"{phrases.markdown(phrases.note(note.text))}\n" for note in summary.notes)
-    return "\n".join(lines)
+def leaves_out_reasons(summary: Summary) -> bool:
+    """Return whether a result has more rows that stayed, or more notes, than its message names."""
+    kept = summary.sections_of(Fate.FAILED, Fate.REFUSED, Fate.SKIPPED)
+    return sum(len(each.every_row) for each in kept) > _ROWS_SHOWN or len(summary.notes) > _NOTES_SHOWN
 
 
 def report_of(shown: Details) -> str:

@@ -13,6 +13,8 @@ from worktidy.core.results import BatchResult, Closed, Outcome, Report, Started,
 from worktidy.core.value import Value
 from worktidy.lsp.client import uris
 from worktidy.lsp.commands import definitions, messages
+from worktidy.lsp.features import reasons
+from worktidy.present.summary import Summary, summarize
 
 _UNDO = "Undo"
 
@@ -32,7 +34,7 @@ class NextCommand(Value):
 class Button(Value):
     title: str
     steps: Sequence[NextCommand] = ()
-    text: str | None = None  # to show
+    reasons: Summary | None = None  # of a result whose every reason is to be shown
     folder: Path | None = None  # for the client to open
     save: str | None = None  # the URI of a file for the client to save, after which the command runs again
     reverses: bool = False  # what its message tells of
@@ -44,7 +46,12 @@ class Button(Value):
             {"command": step.command.name, "argument": {"root": uris.reference(step.root), **step.values}}
             for step in self.steps
         ]
-        return {"commands": steps, "folder": self.folder and self.folder.as_uri(), "save": self.save}
+        return {
+            "commands": steps,
+            "folder": self.folder and self.folder.as_uri(),
+            "save": self.save,
+            "reasons": self.reasons and reasons.as_page(self.reasons),
+        }
 
     @property
     def in_words(self) -> str:
@@ -71,8 +78,8 @@ def after(batch: BatchResult) -> list[Button]:
         buttons += of_hints(
             [*(h for note in notes for h in note.hints), *(p.hint for p in problems), *retries], place
         )
-    if text := messages.in_full(batch):
-        buttons.append(Button("Show all reasons", text=text))
+    if messages.leaves_out_reasons(summary := summarize(batch)):
+        buttons.append(Button("Show all reasons", reasons=summary))
     if isinstance(result, Started):
         buttons.append(Button("Open in new window", folder=result.path))
     if isinstance(result, Closed) and result.is_resolving and result.worktree:

@@ -18,6 +18,7 @@ from worktidy.lsp.commands.arguments import camel_case
 from worktidy.lsp.commands.asking_window import AskingWindow, SaveFirst
 from worktidy.lsp.commands.call import Call
 from worktidy.lsp.commands.next_steps import Button
+from worktidy.lsp.features import reasons
 from worktidy.lsp.tasks import Tasks, first_of
 from worktidy.present import json_output
 from worktidy.present.summary import is_trouble
@@ -133,8 +134,8 @@ class Runner:
         pressed = by_title.get(await self._editor.offer(message, list(by_title), level, more) or "")
         if pressed is None:
             return
-        if pressed.text:
-            await self._editor.show_text("What was kept.md", pressed.text)
+        if pressed.reasons:
+            await self._editor.show_text(f"{reasons.TITLE}.md", reasons.as_markdown(pressed.reasons))
         if pressed.save:
             await self._window.hear_of_save(pressed.save)
             await self.run(call.followed_by(call.batch))

@@ -45,7 +45,7 @@ def section(
     is_list = any(each.kind not in ("fact", "quote", "command") for each in entries)
     return {
         "id": identity,
-        "title": title,
+        "title": wording.printable(title),
         "count": len(entries) if is_list else None,
         "note": note or None,
         "isOpen": is_open,
@@ -53,6 +53,7 @@ def section(
             asdict(each)
             | {
                 "label": wording.printable(each.label),
+                "status": wording.printable(each.status),
                 "description": "\n".join(map(wording.printable, each.description.expandtabs(4).split("\n"))),
             }
             for each in entries[:_MOST_ENTRIES]
@@ -144,7 +145,7 @@ def _conversation(shown: Details) -> Iterator[Entry]:
         quotes = {"First prompt": said.first_prompt, f"Last words of {said.app}": said.last_words}
         yield from (Entry("quote", label, text) for label, text in quotes.items() if text)
         if said.resume:
-            yield Entry("command", said.resume)
+            yield Entry("command", "Resume this session", said.resume)
 
 
 def _check(check: Check) -> Entry:

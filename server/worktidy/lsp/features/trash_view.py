@@ -1,5 +1,6 @@
 """Serves an editor's view of the trash: all that takes space there, and copies of its files."""
 
+import contextlib
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -44,8 +45,7 @@ def save_file(project: Project, request: GetTrashed, target: Path) -> None:
     """Copy a file of any size out of the trash. The target must not exist."""
     if not target.is_absolute():
         raise BadRequest(f"to must be an absolute path, not {target}")
-    pieces = request.begin(project).pieces
-    with target.open("xb") as file:
+    with contextlib.closing(request.begin(project).pieces) as pieces, target.open("xb") as file:
         file.writelines(pieces)
 
 
@@ -60,7 +60,6 @@ def _operation(operation: PastOperation, measured: PastOperation | None) -> Json
     return {
         "id": operation.id,
         "title": wording.printable(operation.title),
-        "label": titles,
         "time": item_json.timestamp(operation.time),
         "automatic": operation.automatic,
         "held": measured and measured.held,
