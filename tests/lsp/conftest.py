@@ -11,8 +11,11 @@ from lsp.client import FIRST, Editor
 
 
 @pytest.fixture
-async def editor(home):
-    """Start editors on folders. Each waits for the first scan, unless `wait` is false."""
+async def editor(home, sleeper):
+    """Start editors on folders. Each waits for the first scan, unless `wait` is false.
+
+    They stop before the sleepers do, since a server whose editor's process has ended exits with 1.
+    """
     started = []
 
     async def start(
