@@ -75,6 +75,19 @@ def test_an_agents_records_in_a_moved_folder_keep_their_worktree(repo, home, tmp
     assert (item["verdict"], item["title"], bool(item["owner"])) == ("in-use", "Fix VAT rounding", True)
 
 
+def test_the_shell_can_undo_what_a_bare_run_cleaned_everywhere(repo, tmp_path, monkeypatch):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    (state := tmp_path / "state").mkdir()
+    run_once_with(repo, "XDG_STATE_HOME", state)
+
+    repo.run("cleanup", "--everywhere", "--yes", "--quiet")
+
+    assert not tree.path.exists()
+    monkeypatch.setenv("XDG_STATE_HOME", str(state))
+    repo.run("undo", "--everywhere")
+    assert tree.path.exists()
+
+
 @pytest.mark.parametrize("content", ["{", "[]", '{"version": 1, "folders": {"XDG_CONFIG_HOME": [7]}}'])
 def test_damaged_notes_are_begun_anew(repo, home, moved, content):
     repo.write(home / NOTES, content)

@@ -22,7 +22,9 @@ class StateFile(Value):
 
     @property
     def path(self) -> Path:
-        return own_folders.in_home("state") / f"{self.key}.json"
+        """The file that was written last, so that the shell and cron share it if XDG_STATE_HOME is moved."""
+        paths = (folder / f"{self.key}.json" for folder in own_folders.everywhere("state"))
+        return max(paths, key=lambda path: fs.modified_at(path) or 0)
 
     def read(self) -> list[Any]:
         if not os.path.isfile(self.path):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import field
 from pathlib import Path
 
+from worktidy.app.editor_windows import own_window
 from worktidy.app.flow import Request
 from worktidy.core import hints, wording
 from worktidy.core.hints import Hint
@@ -26,9 +27,7 @@ class NextCommand(Value):
 
     @property
     def request(self) -> Request:
-        request = self.command.make(definitions.Places(self.root, self.root), **self.values)
-        assert request
-        return request
+        return self.command.make(definitions.Places(self.root, self.root), **self.values)
 
 
 class Button(Value):
@@ -82,8 +81,9 @@ def after(batch: BatchResult) -> list[Button]:
         buttons.append(Button("Show all reasons", reasons=summary))
     if isinstance(result, Started):
         buttons.append(Button("Open in new window", folder=result.path))
-    if isinstance(result, Closed) and result.is_resolving and result.worktree:
-        buttons.append(Button("Open in new window", folder=result.worktree))
+    resolving = result.worktree if isinstance(result, Closed) and result.is_resolving else None
+    if resolving and not own_window.window.has_open(resolving):
+        buttons.append(Button("Open in new window", folder=resolving))
     return buttons
 
 

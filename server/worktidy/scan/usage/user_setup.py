@@ -217,8 +217,9 @@ def _installs_in_use(search: LinkSearch) -> Iterator[tuple[str, Reader]]:
     npmrc = os.path.expanduser("~/.npmrc")
     search.read[npmrc] = None
     prefixes = re.findall(r"(?m)^prefix\s*=\s*(.+?)\s*$", read_small_file(npmrc) or "")
-    prefixes += [os.environ.get(name, "") for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix")]
-    environments = [os.environ.get("VIRTUAL_ENV", "")]
+    for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix"):
+        prefixes += map(str, moved_folders.places(name))
+    environments = list(map(str, moved_folders.places("VIRTUAL_ENV")))
     for folder in filter(os.path.isabs, map(os.path.normpath, os.get_exec_path())):
         if os.path.lexists(os.path.join(folder, "npm")):
             prefixes.append(os.path.dirname(folder))
