@@ -11,6 +11,7 @@ import pytest
 
 from contract import sample
 from support.repo import WORKTIDY, Repo
+from support.verdicts import backdate
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -67,12 +68,18 @@ def test_the_nightly_job_clears_the_machine_and_can_be_undone(home):
     repos = [Repo.create(home / "code" / name) for name in ("shop", "blog")]
     trees = [each.worktree(f"{each.path.name}-done", phase=3, merged="squash") for each in repos]
     running = repos[0].worktree("running", phase=4)
+    backdate(trees[0].write("PR_BODY.md"), days=2)
+    trees.append(repos[1].worktree("merged-on-the-server", phase=5))
+    repos[1].git("clone", "-q", ".", home / ".server")
+    Repo(home / ".server").land("origin/merged-on-the-server")
+    repos[1].git("remote", "add", "origin", home / ".server")
     command = recipe("crontab").split(maxsplit=5)[5]
     assert "%" not in command  # cron would end the command there
 
     assert in_a_shell(command, home, {"HOME": str(home), "PATH": "/usr/bin:/bin"}) == (0, b"")
 
-    assert [tree.path.exists() for tree in (*trees, running)] == [False, False, True]
+    assert [tree.path.exists() for tree in (*trees, running)] == [False, False, False, True]
+    assert "The last unattended cleanup" in repos[0].run("status").out
     assert repos[0].run("undo", "--everywhere").code == 0 and all(tree.path.exists() for tree in trees)
 
 

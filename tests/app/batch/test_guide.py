@@ -1,4 +1,4 @@
-"""docs/guide.md, run from top to bottom on a sample machine.
+"""docs/guide.md, run on a sample machine: its first section, and then the rest on a fresh one.
 
 With RENEW_DOCS=1, these tests write the page's output and the picker's screenshot anew, at full size.
 """
@@ -53,11 +53,13 @@ def steady(text):
     return text
 
 
-def test_each_command_prints_what_the_guide_shows(home, monkeypatch):
+@pytest.mark.parametrize(("part", "least_blocks", "removed"), [(0, 1, 5), (2, 5, 4)], ids=["deep", "steps"])
+def test_each_command_prints_what_the_guide_shows(home, monkeypatch, part, least_blocks, removed):
     Tree(home).write(".local/bin/worktidy", f'#!/bin/sh\nexec {shlex.join(WORKTIDY)} "$@"\n').chmod(0o755)
     monkeypatch.setenv("PATH", str(home / ".local/bin"), prepend=os.pathsep)
     monkeypatch.setenv("COLUMNS", "100")
-    page, folder = (DOCS / "guide.md").read_text("utf-8"), home
+    parts = list((DOCS / "guide.md").read_text("utf-8").partition("## Take smaller steps"))
+    page, folder = parts[part], home
 
     def run(block):
         nonlocal folder
@@ -72,11 +74,12 @@ def test_each_command_prints_what_the_guide_shows(home, monkeypatch):
 
     real, blocks = BLOCK.subn(run, page)
 
-    assert blocks >= 5
+    assert blocks >= least_blocks
     undone = typed("worktidy undo --everywhere", home)  # as the page says that one still can
-    assert "Restored 4 worktrees" in undone and "npm install" in undone
+    assert f"Restored {removed} worktrees" in undone and "npm install" in undone
     if RENEW:
-        (DOCS / "guide.md").write_text(real, "utf-8")
+        parts[part] = real
+        (DOCS / "guide.md").write_text("".join(parts), "utf-8")
     else:
         assert steady(real) == steady(page)
 
