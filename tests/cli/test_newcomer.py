@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from support.repo import days_ago
-from support.verdicts import backdate
+from support.verdicts import backdate, backdate_files
 
 
 def session(repo, name, **options):
@@ -51,6 +51,7 @@ def test_an_undo_names_what_an_earlier_slim_dropped(repo, dirty):
     dirty.commit({"package.json": "{}", ".gitignore": "node_modules\n"})
     dirty.write("node_modules/.package-lock.json", '{"packages": {"node_modules/a": {}}}')
     dirty.write("node_modules/a/package.json", '{"name": "a"}')
+    backdate_files(dirty.path / "node_modules", 30)
     repo.run("slim", "vat", "--yes")
     assert not (dirty.path / "node_modules").exists()
     repo.run("archive", "vat", "--yes")

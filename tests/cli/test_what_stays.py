@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 
 from support.repo import days_ago
+from support.verdicts import backdate
 
 
 def session(repo, name, **options):
@@ -20,7 +21,7 @@ def numbers(text):
 
 def test_each_kind_has_a_heading_and_the_counts_add_up(repo, sleeper):
     session(repo, "done", merged="squash")
-    session(repo, "vat", merged="squash").write("PR_BODY.md")
+    backdate(session(repo, "vat", merged="squash").write("PR_BODY.md"), days=2)
     session(repo, "fresh")
     sleeper(session(repo, "busy", merged="squash").path)
     repo.worktree("mine", merged="squash")

@@ -260,9 +260,9 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
 
 
 def _passed_over(facts: Facts) -> Item | None:
-    """Return an item that is left for having no owner. The main checkout and a lasting branch are none."""
+    """Return an item that is left for having no owner. The main checkout and its target are none."""
     reasons = tuple(each.reason for each in facts.protections)
-    if reasons and (facts.kind is not Kind.WORKTREE or reasons[0].code is Why.MAIN_CHECKOUT):
+    if any(each.code in (Why.MAIN_CHECKOUT, Why.TARGET_BRANCH, Why.DEFAULT_BRANCH) for each in reasons):
         return None
     verdict = Verdict.PROTECTED if reasons else Verdict.ACTIVE
     unchecked = Reason(Why.NOT_CHECKED, "no agent tool made it")

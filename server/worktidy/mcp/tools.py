@@ -42,11 +42,8 @@ _OPERATION = (
 _THE_REST = "status lists all that is in the repository, and `worktidy trash list --json` all in the trash."
 
 
-# Takes a request through its states. The agent's app has asked the user, so nothing is asked here.
-
-
 async def carry_out(context: Context, path: str, request_in: Callable[[Path], Request]) -> Json:
-    """The usual JSON of the result. A call that is cancelled stops between items."""
+    """Run a request, and return its result as JSON. The agent's app has asked the user, so this does not."""
     if not path or "\0" in path:
         raise ToolError(f"path must be a folder in the repository, not {path!r}")
     client = context.session.client_params
@@ -122,6 +119,7 @@ async def show(
     context: Context,
     path: Folder,
     item: Annotated[str, Field(description="An id from status, a worktree's path or a branch.")],
+    *,
     diff: Annotated[bool, Field(description="Also give its commits and files at risk as a diff.")] = False,
     offset: Offset = 0,
 ) -> Annotated[CallToolResult, ShowReply]:
@@ -138,6 +136,7 @@ async def cleanup(
         list[str],
         Field(default_factory=lambda: None, description=f"{_IDS} Omit it for all that agent tools own."),
     ],
+    *,
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, RemovalReply]:
     """Move safe worktrees, branches and state files to the trash, from where undo restores them exactly.
@@ -153,6 +152,7 @@ async def archive(
     context: Context,
     path: Folder,
     ids: Annotated[list[str], Field(description=_IDS)],
+    *,
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, RemovalReply]:
     """Archive finished worktrees: save any work in them, and free their space. Their branches stay.
@@ -168,6 +168,7 @@ async def undo(
     context: Context,
     path: Folder,
     operation: Annotated[str, Field(description=_OPERATION)] = "",
+    *,
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, UndoReply]:
     """Put back what a cleanup or an archive took. It overwrites nothing newer."""

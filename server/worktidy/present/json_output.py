@@ -1,6 +1,4 @@
-"""The JSON that every front end gives. docs/commands.md describes it.
-
-The JSON of `show`.
+"""The JSON that every front end gives. docs/commands.md describes it, but for these values of `show`.
 
 `verdict` is the worse of `item`'s and `branch`'s, and `branch` is null unless it goes with a worktree. `diff`
 is null without --diff. `gaps` has a sentence for each thing that could not be read, or that the diff leaves

@@ -8,7 +8,7 @@ from worktidy.core import rows
 from worktidy.core.hints import CommandHint, Note
 from worktidy.core.model import Item, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import Report
+from worktidy.core.results import Outcome
 from worktidy.core.rows import Row
 from worktidy.present import hints
 
@@ -51,7 +51,7 @@ _KINDS = (
         "not finished",
         lambda row: row.verdict is Verdict.ACTIVE,
         None,
-        "each can go once it is merged or idle, or now if you name it",
+        "each can go by name, or once it is idle or merged; a fetch shows new merges",
     ),
     _Kind("with work from the last day", _has_fresh_work, None, ""),
     _Kind("with work", _can_be_archived, "--archive", "saves the work, and frees the rest"),
@@ -69,11 +69,11 @@ class KeptGroup(NamedTuple):
         return [item for listed in self.rows.values() for row in listed for item in row.items]
 
 
-def groups(cleanups: Mapping[Path, Report], reach: Sequence[str]) -> Iterator[KeptGroup]:
+def groups(cleanups: Mapping[Path, Outcome], reach: Sequence[str]) -> Iterator[KeptGroup]:
     """Yield a group for each kind that has rows. Every item that stays is in exactly one."""
     by_kind: dict[_Kind, dict[Path, list[Row]]] = {kind: {} for kind in _KINDS}
     for root, report in cleanups.items():
-        for row in rows.from_items((*report.kept, *getattr(report, "passed_over", ()))):
+        for row in rows.from_items((*report.kept, *report.passed_over)):
             kind = next(kind for kind in _KINDS if kind.fits(row))
             by_kind[kind].setdefault(root, []).append(row)
     for kind, members in by_kind.items():

@@ -36,11 +36,11 @@ class Button(Value):
     reasons: Summary | None = None  # of a result whose every reason is to be shown
     folder: Path | None = None  # for the client to open
     save: str | None = None  # the URI of a file for the client to save, after which the command runs again
-    reverses: bool = False  # what its message tells of
+    reverses: bool = False  # it undoes what its message reports
 
     @property
     def for_the_client(self) -> Json:
-        """With the commands, a button outlives the server that offered it."""
+        """The button's commands, so that the client can run them even after the server has restarted."""
         steps = [
             {"command": step.command.name, "argument": {"root": uris.reference(step.root), **step.values}}
             for step in self.steps
@@ -54,7 +54,7 @@ class Button(Value):
 
     @property
     def in_words(self) -> str:
-        """For an editor in which a button would block."""
+        """A sentence that names its commands, for an editor in which a button would block."""
         calls = (
             f"{s.command.name} {json.dumps(s.values)}" if s.values else s.command.name for s in self.steps
         )
@@ -88,7 +88,7 @@ def after(batch: BatchResult) -> list[Button]:
 
 
 def of_hints(found: Iterable[Hint | None], root: Path | None) -> list[Button]:
-    """What a button starts asks as usual."""
+    """Return a button for each hint that has a command in an editor."""
     steps = filter(None, map(_step_of, dict.fromkeys(found)))
     return [Button(title, [NextCommand(command, root, values)]) for title, command, values in steps if root]
 

@@ -65,7 +65,7 @@ class Runner:
         buttons: Sequence[Button],
         level: types.MessageType = types.MessageType.Info,
     ) -> None:
-        """The call says where the buttons act."""
+        """Show a message, with buttons that act on the call's repositories."""
         message = f"{call.place}: {message}" if call.place else message
         undo = next((button for button in buttons if button.reverses), None)
         if self._editor.custom_messages:
