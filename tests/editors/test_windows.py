@@ -130,7 +130,7 @@ def test_unsaved_edits_outlast_their_server_and_terminals_keep_their_worktree(vs
 
     # A terminal keeps its worktree, even from a deep clean.
     other.page.close()
-    held, free = (repo.worktree(name, merged="squash", env=days_ago(9)) for name in ("held", "free"))
+    held, done = (repo.worktree(name, merged="squash", env=days_ago(9)) for name in ("held", "done"))
     main.run("Terminal: Create New Terminal")
     wait_for(lambda: "bash" in commands_in(main, repo.path))
     main.page.locator(".terminal-wrapper.active .xterm").click()
@@ -139,10 +139,10 @@ def test_unsaved_edits_outlast_their_server_and_terminals_keep_their_worktree(vs
     main.show_view()
     main.hover(main.view.get_by_role("treeitem", name=re.compile("held, in use")), "window's terminal")
     main.use_title_button("Deep clean")
-    expect(main.dialog).to_contain_text("free")
+    expect(main.dialog).to_contain_text("worktree done")
     main.screenshot("deep-clean")
     main.dialog.locator(".monaco-button:not(.secondary)").click()
-    main.expect_told("Removed")
-    assert (held.path.exists(), free.path.exists()) == (True, False)
+    main.expect_told("Removed worktree done")
+    assert (held.path.exists(), done.path.exists()) == (True, False)
     main.run("Worktidy: Undo last cleanup")
-    wait_for((free.path / "free.txt").exists)
+    wait_for((done.path / "done.txt").exists)
