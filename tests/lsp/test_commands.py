@@ -6,6 +6,7 @@ from pygls.exceptions import JsonRpcException
 from lsp import records
 from lsp.client import FIRST, UNABLE, names, until
 from support import apps
+from support.orphans import Orphans, quiet_worktree, runs
 from support.trash import with_modules
 
 INVALID_PARAMS, REQUEST_FAILED = -32602, -32803
@@ -175,6 +176,21 @@ async def test_what_is_in_use_goes_only_on_express_request(repo, editor, sleeper
     assert names(await user.run("remove", ids=["busy"], force=True)) == []
     assert "in use by" in user.messages[-1]
     assert "worktree busy" in names(await user.run("remove", ids=["busy"], force=True, evenIfInUse=True))
+
+
+@pytest.mark.needs("posix")
+async def test_leftover_processes_end_only_with_the_key_stop(repo, editor):
+    tree = quiet_worktree(repo)
+    with Orphans() as orphans:
+        process = orphans.start(tree.path)
+        user = await editor(repo)
+
+        assert (await user.run("cleanup"))["stopped"] == [] and runs(process)
+        result = await user.run("remove", ids=["done"], stop=True)
+
+        assert [each["pid"] for each in result["stopped"]] == [process.pid]
+        assert f"pid {process.pid}" in str(user.questions[-1])
+        assert not runs(process) and not tree.path.exists()
 
 
 async def test_undo_takes_the_named_operation(repo, editor):

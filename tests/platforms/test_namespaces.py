@@ -12,6 +12,7 @@ import pytest
 from support import faults
 from support.mounts import in_namespace
 from support.orc import Orc
+from support.orphans import quiet_worktree
 from support.repo import WORKTIDY, days_ago
 from support.verdicts import backdate, dead_pid, find, finished, reasons, verdict
 from worktidy.system import processes
@@ -186,3 +187,23 @@ def test_a_locked_worktree_inside_another_is_seen_through_a_mount(repo, tmp_path
         worktidy -C shop remove --force outer --json || true"""
     assert json.loads(in_namespace(tmp_path, script))["removed"] == []
     assert (outer.path / "inner").is_dir()
+
+
+@pytest.mark.parametrize(
+    ("pid_1", "start", "is_leftover"),
+    [
+        ("entrypoint", "sleep 600 &", False),
+        ("claude", "setsid sleep 600 &", False),
+        ("entrypoint", "setsid sh -c 'sleep 600 &' &", True),
+    ],
+    ids=["its own child", "an agent's detached child", "an orphan"],
+)
+def test_a_pid_1_that_is_no_init_may_be_the_parent_that_started_it(repo, home, pid_1, start, is_leftover):
+    tree = quiet_worktree(repo)
+    script = home / pid_1
+    script.write_text(
+        f"cd '{tree.path}'\n{{ {start} }} </dev/null >/dev/null 2>&1\ncd '{repo.path}'\n"
+        'until grep -qs "(sleep)" /proc/[0-9]*/stat; do :; done\n"$@"; :\n'
+    )
+    status = sandboxed(repo, "status", prefix=[*OWN_PIDS, "sh", script])
+    assert verdict(find(status["items"], tree))[1] == ("leftover-process" if is_leftover else "live-process")

@@ -98,14 +98,14 @@ def _start_of(pid: int) -> str:
 
 def _described(process: psutil.Process, folder: Path, worktree: Path) -> LeftoverProcess:
     # A program that sets its own title, as npm does, has it all in one word.
-    words = list(filter(None, process.cmdline()))
-    command = (shlex.join(words) if words[1:] else "".join(words)).replace(f"{worktree}{os.sep}", "")
+    first, *rest = filter(None, process.cmdline())
+    command = shlex.join([os.path.basename(first), *rest]) if rest else first
     connections = processes.ask(process.pid, lambda each: each.net_connections("tcp")) or ()
     return LeftoverProcess(
         process.pid,
         _start_of(process.pid),
         naming.program_of(process.pid),
-        command[:_LONGEST_COMMAND],
+        command.replace(f"{worktree}{os.sep}", "")[:_LONGEST_COMMAND],
         worktree,
         folder,
         is_server=any(each.status == psutil.CONN_LISTEN for each in connections),
@@ -123,7 +123,8 @@ def _has_lost_its_parent(process: psutil.Process) -> bool:
     parents_session, parents_group = _session_and_group(parent.pid)
     if session not in (process.pid, parents_session):  # it has inherited that from another parent
         return True
-    if parent.pid != 1 and not parent.name().startswith(_ADOPTERS):
+    is_plain_pid_1 = parent.pid == 1 and not _is_never_stopped(naming.program_of(1))  # it may be an agent
+    if not (is_plain_pid_1 or parent.name().startswith(_ADOPTERS)):
         return False
     return session == process.pid or group not in (process.pid, parents_group)
 
@@ -194,7 +195,11 @@ def _is_meant_to_last(process: psutil.Process, folder: Path) -> bool:
     paths = [path.replace(str(folder), "") for path in (process.exe(), *words)]
     packages = ("".join(found) for path in paths for found in _INSTALLED_AS.findall(path))
     names = (process.name(), naming.program_of(process.pid), *map(os.path.basename, paths), *packages)
-    return any(re.split(r"[^a-z0-9]", name.lower())[0] in _NEVER_STOPPED_NAMES for name in names)
+    return any(map(_is_never_stopped, names))
+
+
+def _is_never_stopped(program: str) -> bool:
+    return re.split(r"[^a-z0-9]", program.lower())[0] in _NEVER_STOPPED_NAMES
 
 
 def _writes_outside(process: psutil.Process, folder: Path) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from support.orc import Orc
 from support.orphans import Orphans, family_of, make_quiet, quiet_worktree, runs
 from support.repo import Tree, days_ago
 from support.trash import perform, wait_until
@@ -16,6 +17,7 @@ from support.verdicts import backdate, cases, clean_up, find, reasons, scan, ver
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.project import Project
 from worktidy.core.selection import AllOwned
+from worktidy.system import processes
 from worktidy.system.processes import orphans as stopping
 
 pytestmark = pytest.mark.needs("posix")
@@ -251,14 +253,19 @@ def test_programs_that_are_meant_to_last(repo, orphans, script):
     assert len(list(filter(runs, family_of(shell)))) == 3
 
 
-@pytest.mark.parametrize("merged", [None, "merge"])
-def test_unfinished_work_has_no_leftovers_even_if_it_is_named(repo, orphans, merged):
-    tree = make_quiet(repo.worktree("login", env=days_ago(20), phase=merged and 2, merged=merged))
-    if merged:
-        tree.write(".ralph/status.json", '{"phase": 2, "status": "running"}')
-    process = orphans.start(make_quiet(tree).path)
-    assert repo.run("remove", "--stop", "--force", tree.path).code == 3
-    assert runs(process)
+def test_unfinished_work_has_no_leftovers_even_if_it_is_named(repo, home, orphans):
+    trees = [repo.worktree("unmerged", env=days_ago(20)), Orc(repo, home).task("TASK-001", "running")]
+    started = [orphans.start(make_quiet(tree).path) for tree in trees]
+    assert repo.run("remove", "--stop", "--force", *(tree.path for tree in trees)).code == 3
+    assert all(map(runs, started))
+
+
+def test_without_proc_as_on_macos(repo, orphans, monkeypatch):
+    monkeypatch.setattr(processes, "HAS_PROC", False)
+    goes, stays = quiet_worktree(repo, "goes"), quiet_worktree(repo, "stays")
+    leftover, in_a_terminal = orphans.start(goes.path), it_has_a_terminal(repo, stays, orphans)
+    assert [each.pid for each in perform(repo, STOP).stopped] == [leftover.pid]
+    assert (runs(leftover), runs(in_a_terminal)) == (False, True)
 
 
 def test_a_quiet_log_elsewhere_keeps_nothing(repo, orphans, tmp_path):
