@@ -63,7 +63,7 @@ class Row(Value):
         if not self.record:
             name = _POETRY_ENVIRONMENT.fullmatch(folder.name)
             return (
-                next((path for path in candidates() if _poetry_hash(path) == name[1]), None) if name else None
+                next((path for path in candidates() if poetry_hash(path) == name[1]), None) if name else None
             )
         if (content := textfile.read_bytes(folder / self.record)) is None:
             return None
@@ -103,7 +103,7 @@ def _workspace_path(info_plist: bytes) -> object:
     return None
 
 
-def _poetry_hash(project: Path) -> str:
+def poetry_hash(project: Path) -> str:
     digest = hashlib.sha256(fs.encode(os.path.normcase(os.path.realpath(project)))).digest()
     return base64.urlsafe_b64encode(digest).decode()[:8]
 

@@ -1,9 +1,7 @@
 """Finds the links, and the paths in files, by which a checkout or a Python environment uses another place."""
 
-import base64
 import contextlib
 import glob
-import hashlib
 import itertools
 import json
 import os
@@ -15,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from worktidy.git.checkouts.worktrees import read_small_file
+from worktidy.scan.files.elsewhere import poetry_hash
 from worktidy.system import traits
 from worktidy.system.files import fs, macos_privacy, path_identity
 
@@ -208,12 +207,8 @@ def _project_of(environment: str, installed: str) -> str | None:
     """Return the project that Pipenv or Poetry made an environment for, by that tool's own record."""
     if recorded := read_small_file(os.path.join(environment, ".project")):
         return recorded
-    source = Path(os.path.realpath(installed))
-    for folder in (source, *source.parents):
-        digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(os.path.normcase(folder))).digest())
-        if f"-{digest[:8].decode()}-py" in os.path.basename(environment):
-            return str(folder)
-    return None
+    source, name = Path(os.path.realpath(installed)), os.path.basename(environment)
+    return next((str(each) for each in (source, *source.parents) if f"-{poetry_hash(each)}-py" in name), None)
 
 
 def _editable_source(metadata: str) -> str | None:
