@@ -73,6 +73,7 @@ class SlimHint(Hint):
 class UndoHint(Hint):
     operation: str | None = None
     first: Hint | None = None  # what clears the way
+    move_aside: bool = False  # or the undo does, by renaming what stands in a worktree's place
 
 
 class EmptyHint(Hint):

@@ -141,6 +141,7 @@ class TrashedItem(Value):
     kept_until: float | None = None  # of a deleted one, when its incidental files go
     remains: tuple[Path, ...] = ()  # what could not be deleted
     has_saved_files: bool = False  # of a restored or deleted one: `trash get` still reads some
+    commits_until: float | None = None  # of a deleted one, when its commits go
 
     @property
     def holds_space(self) -> bool:

@@ -111,7 +111,7 @@ def _arguments(hint: Hint) -> tuple[str | None, ...]:
         case hints.SlimHint():
             return ("slim",)
         case hints.UndoHint(operation):
-            return "undo", operation
+            return "undo", "--move-aside" if hint.move_aside else None, operation
         case hints.EmptyHint(operation, force):
             return "trash", "empty", *_flags(force=force), operation
         case hints.CloseUnmergedHint(subject):

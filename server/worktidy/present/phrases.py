@@ -178,6 +178,8 @@ def stage(trashed: TrashedItem, now: float) -> str:
         return f"{trashed.state}; its saved files stay for {wording.age(trashed.kept_until - now + 60)}"
     if trashed.has_saved_files:
         return f"{trashed.state}; its edits to dependencies stay here, and never expire"
+    if trashed.commits_until:
+        return f"deleted; its commits stay for {wording.age(max(trashed.commits_until - now, 0) + 60)}"
     if trashed.state != "trashed":
         return "restored" if trashed.state == "restored" else "deleted for good"
     place = (

@@ -192,3 +192,14 @@ def test_it_starts_from_a_python_that_finds_worktidy_only_in_the_editors_bundle(
     subprocess.run([python, "-I", "-S", "-c", script, bundle], cwd=repo.path, check=True)
 
     trash.wait_until(lambda: trash.states(repo)["worktree done"] == "deleted")
+
+
+def test_an_expired_branch_says_that_its_commits_stay(repo):
+    tree = repo.worktree("cart", merged="squash")
+    repo.git("worktree", "remove", tree.path)
+    trash.remove_all(repo, "cart", force=False)
+    trash.expire(repo, 8)
+    assert "its commits stay for" in " ".join(repo.run("trash", "list").out.split())
+    assert "still has its saved commits" in trash.undo(repo).failed[0].reasons[0].message
+    trash.expire(repo, 90)
+    assert trash.undo(repo).failed[0].reasons[0].message == "it was deleted for good"

@@ -45,6 +45,28 @@ def test_path_is_taken(repo, removed, make):
     snapshot.assert_sound(tree)
 
 
+@pytest.mark.parametrize("stage", trash.STAGES)
+def test_a_stub_that_an_editor_saved_is_moved_aside(repo, stage):
+    tree = trash.add_work(repo.worktree("cart"))
+    before, taken = snapshot.contents(tree.path), tree.path.with_name("cart-new")
+    trash.take_to(stage, repo, tree)
+    tree.write("README.md", "saved too late\n"), taken.mkdir()
+    assert repo.run("undo", "--move-aside", "--dry-run").code == 0 and not (tree.path / ".git").exists()
+
+    [kept] = trash.undo(repo).kept
+    assert hints.command(kept.hint) == "worktidy undo --move-aside 1"
+    follow_advice(repo, kept)
+
+    assert snapshot.contents(tree.path) == before and list(taken.iterdir()) == []
+    assert (tree.path.with_name("cart-new1") / "README.md").read_text() == "saved too late\n"
+
+
+def test_a_checkout_is_never_moved_aside(repo, removed):
+    tree, _ = removed
+    inner = repo.worktree("inner", at=tree.path / "inner")
+    assert repo.run("undo", "--move-aside").code == 3 and (inner.path / ".git").exists()
+
+
 def test_clash_exits_3_and_the_rest_is_restored(repo):
     cart, login = repo.worktree("cart"), repo.worktree("login")
     trash.remove_all(repo, cart, login)

@@ -23,6 +23,7 @@ from worktidy.trash.free import packing, recheck, retention
 from worktidy.trash.free.recheck import TrashRecheck
 from worktidy.trash.store import damage, garbage
 from worktidy.trash.store.journal import BranchRecord, Operation, Record, State, WorktreeRecord
+from worktidy.trash.store.trash_folder import Store
 
 
 class ListTrash(Request):
@@ -36,7 +37,7 @@ class ListTrash(Request):
         for each in (operation for operation in operations if operation.records):
             meter, items, times = disk_space.SpaceCounter(), [], _expiry_times(each, settings)
             for record in each.records:
-                described = _described(each, record, times, remains.get((each.id, record.id), ()))
+                described = _described(store, each, record, times, remains.get((each.id, record.id), ()))
                 if self.sizes and (
                     record.state is State.TRASHED or record.has_saved_files or described.remains
                 ):
@@ -77,7 +78,7 @@ class ShowTrashed(Request):
             record.mark_as_work(recheck.work_in(work))  # as expiry will; nothing is saved here
         return TrashContents(
             operation.id,
-            _described(operation, record, _expiry_times(operation, settings)),
+            _described(store, operation, record, _expiry_times(operation, settings)),
             tuple(sorted(files, key=lambda file: file.name)),
             tuple(dropped for each in records for dropped in packing.dropped_of(each)),
             next(iter(store.all_packs_of(record)), None),
@@ -129,19 +130,24 @@ def _expiry_times(operation: Operation, settings: Settings) -> Mapping[str, floa
 
 
 def _described(
-    operation: Operation, record: Record, times: Mapping[str, float], remains: Sequence[Path] = ()
+    store: Store,
+    operation: Operation,
+    record: Record,
+    times: Mapping[str, float],
+    remains: Sequence[Path] = (),
 ) -> TrashedItem:
     has_leftovers = record.state is not State.TRASHED and record.has_saved_files
+    has_commits = record.state is State.DELETED and store.has_commits_of(operation, record)
+    end = retention.incidentals_end(operation)
     return TrashedItem(
         record.item.shown(),
         record.state.value,
         packed=record.state is State.TRASHED and bool(record.packs),
         archived=record.archived,
         expires=times.get(record.id),
-        kept_until=retention.incidentals_end(operation)
-        if has_leftovers and not record.has_edited_dependencies
-        else None,
+        kept_until=end if has_leftovers and not record.has_edited_dependencies else None,
         has_saved_files=has_leftovers,
+        commits_until=end if has_commits else None,
         remains=tuple(remains),
     )
 

@@ -23,6 +23,7 @@ class Undo(Request):
     only: Sequence[str] = ()
     cwd: Path = Path()
     dry_run: bool = False
+    move_aside: bool = False  # rename what stands in a worktree's place, unless that is a checkout
 
     def begin(self, project: Project) -> FlowState:
         if not self.dry_run:
@@ -60,7 +61,9 @@ class Undo(Request):
             refs = {record.ref for record in records if isinstance(record, WorktreeRecord)}
             records += [r for r in operation.trashed if isinstance(r, BranchRecord) and r.ref in refs]
             ids += [record.id for record in records]
-        outcome = undo(project.store, identity, control, ids, dry_run=self.dry_run)
+        outcome = undo(
+            project.store, identity, control, ids, dry_run=self.dry_run, move_aside=self.move_aside
+        )
         return outcome if self.dry_run else _with_what_was_slimmed(project, outcome)
 
 

@@ -17,12 +17,13 @@ from worktidy.cli.running import carry_out
     shell_complete=options.trashed,
     help="Restore just this item.",
 )
+@click.option("--move-aside", is_flag=True, help="Rename what stands in a worktree's place to NAME-new.")
 @dry_run_option
 @click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)  # it never asks
 @reach_options
 @common_options
 @pass_invocation
-def undo(call: Invocation, operation: str | None, only: tuple[str, ...]) -> int:
+def undo(call: Invocation, operation: str | None, only: tuple[str, ...], *, move_aside: bool) -> int:
     """Put back what a cleanup took.
 
     It restores your last operation, or the one named, and overwrites nothing newer. With --everywhere or
@@ -35,4 +36,4 @@ def undo(call: Invocation, operation: str | None, only: tuple[str, ...]) -> int:
       worktidy undo --only ../shop-login
     """
     call.names_items = True
-    return carry_out(call, Undo(operation, only, call.cwd, call.dry_run))
+    return carry_out(call, Undo(operation, only, call.cwd, call.dry_run, move_aside=move_aside))

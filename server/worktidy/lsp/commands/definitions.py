@@ -172,9 +172,14 @@ def rows_archive(at: Places, *, rows: list[str]) -> Request:
 
 @_command("undo", _search_keys)
 def undo(
-    at: Places, *, operation: str | None = None, only: OneOrMore | None = None, dry_run: bool = False
+    at: Places,
+    *,
+    operation: str | None = None,
+    only: OneOrMore | None = None,
+    aside: bool = False,
+    dry_run: bool = False,
 ) -> Request:
-    return Undo(operation, only or (), at.root, dry_run)
+    return Undo(operation, only or (), at.root, dry_run, move_aside=aside)
 
 
 @_command("start")

@@ -30,6 +30,10 @@ class Clash(Exception):
         self.obstacle = Obstacle(Reason(Why.CLASH, message), hint)
 
 
+class PathTaken(Clash):
+    """Something new stands at an item's path."""
+
+
 class Branches:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository

@@ -27,13 +27,15 @@ from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
 from worktidy.system.files import fs
 from worktidy.trash.free import low_disk, packing
-from worktidy.trash.restore.branches import Branches, Clash
+from worktidy.trash.restore.branches import Branches, Clash, PathTaken
 from worktidy.trash.restore.worktrees import (
     note_on_dependencies,
+    place_aside,
     require_free_places,
     restore_files,
     restore_worktree,
     saved_in_packages,
+    stub_of,
     unpack,
 )
 from worktidy.trash.store import garbage, moves, object_packs, registry_edits
@@ -47,8 +49,15 @@ _BRANCHES_AT_ONCE = 50
 
 class Restore:
     def __init__(
-        self, store: Store, operation: Operation, control: Control, crash: Pending | None = None
+        self,
+        store: Store,
+        operation: Operation,
+        control: Control,
+        crash: Pending | None = None,
+        *,
+        move_aside: bool = False,
     ) -> None:
+        self._move_aside = move_aside
         self._store = store
         self._repository = store.repository
         self._operation = operation
@@ -62,6 +71,7 @@ class Restore:
         self._thrown_away: list[str] = []
         self._dropped = {record.id: packing.dropped_of(record) for record in self._records}
         self._cancelled = False
+        self._checkouts: list[Worktree] = []  # as they were before any worktree returned
         for record in self._records:
             if store.belongs_to_original(operation, record):
                 self._stop(
@@ -70,12 +80,13 @@ class Restore:
 
     def preview(self) -> UndoOutcome:
         """Return what `run` would do, and change nothing."""
+        self._read_checkouts()
         branches = Branches(self._repository)
-        main, linked = worktrees.list_worktrees(self._repository)
         for record in filter(self._is_back, reversed(self._records)):
             try:
                 self._require_parent(record)
-                self._require_a_free_way(record, branches, [main, *linked])
+                if not self._clear_the_way(record, dry_run=True):
+                    self._require_a_free_way(record, branches)
                 self._store.require_sound_packs(record)
             except (Clash, WorktidyError, OSError) as error:
                 self._stop(record, error)
@@ -86,16 +97,17 @@ class Restore:
         objects = self._bring_back_objects()
         branches = Branches(self._repository)
         self._restore_branches(branches, objects)
-        main, linked = worktrees.list_worktrees(self._repository)
+        self._read_checkouts()
         # In reverse, so that an outer worktree is back before those that were inside it.
         for record in self._turns([r for r in reversed(self._records) if not isinstance(r, BranchRecord)]):
             try:
                 self._require_parent(record)
+                self._clear_the_way(record, dry_run=False)
                 if record.packs:
-                    self._require_a_free_way(_following(record, objects), branches, [main, *linked])
+                    self._require_a_free_way(_following(record, objects), branches)
                 self._unpack(record, journal)
                 if isinstance(record, WorktreeRecord):
-                    self._restore_worktree(record, objects, branches, [main, *linked])
+                    self._restore_worktree(record, objects, branches)
                 elif not self._discard_if_empty(record):
                     restore_files(record, recovering=self._recovering)
             except (Clash, WorktidyError, OSError) as error:
@@ -104,6 +116,21 @@ class Restore:
         for record in filter(self._is_back, self._records):
             self._mark_restored(record)
         return self._outcome()
+
+    def _read_checkouts(self) -> None:
+        main, linked = worktrees.list_worktrees(self._repository)
+        self._checkouts = [main, *linked]
+
+    def _clear_the_way(self, record: Record, *, dry_run: bool) -> bool:
+        """If the user asked for it, rename the stub in a worktree's place. Return whether there was one."""
+        if not (self._move_aside and (stub := stub_of(record, self._checkouts))):
+            return False
+        aside = place_aside(stub)
+        if not dry_run:
+            moves.rename(stub, aside)
+        did = "would move" if dry_run else "has moved"
+        self._notes.append(Note(f"what stood in the place of {record.item.name} {did} to {aside}"))
+        return True
 
     def _mark_restored(self, record: Record) -> None:
         record.state = State.RESTORED
@@ -194,9 +221,7 @@ class Restore:
         moves.tidy(place)
         return True
 
-    def _restore_worktree(
-        self, record: WorktreeRecord, objects: Restored, branches: Branches, checkouts: Sequence[Worktree]
-    ) -> None:
+    def _restore_worktree(self, record: WorktreeRecord, objects: Restored, branches: Branches) -> None:
         def mend(entry: Path) -> None:
             if any(objects.current(oid) != oid for oid in record.objects) and (
                 unstaged := object_packs.mend_entry(self._repository, entry, record.objects, objects)
@@ -211,19 +236,19 @@ class Restore:
         required = None if self._rolling_back else branches
         try:
             restore_worktree(
-                _following(record, objects), required, checkouts, mend, recovering=self._recovering
+                _following(record, objects), required, self._checkouts, mend, recovering=self._recovering
             )
         except GitError as error:
             tree = moves.place_of(record.moves[0]) if record.moves else None
             raise GitError(f"{error}; its files are in {tree}" if tree else str(error)) from None
-        in_use = {HEADS + name for checkout in checkouts for name in checkout.branches}
+        in_use = {HEADS + name for checkout in self._checkouts for name in checkout.branches}
         spare = {name: tip for name, tip in record.new_branches.items() if name not in in_use}
         refs.change_where_possible(refs.delete, self._repository.git, spare)
 
-    def _require_a_free_way(self, record: Record, branches: Branches, checkouts: Sequence[Worktree]) -> None:
+    def _require_a_free_way(self, record: Record, branches: Branches) -> None:
         if isinstance(record, BranchRecord | WorktreeRecord):
             branches.check(record)
-        require_free_places(record, checkouts, branches)
+        require_free_places(record, self._checkouts, branches)
 
     @functools.cached_property
     def _elsewhere(self) -> list[tuple[str, Record]]:
@@ -267,6 +292,8 @@ class Restore:
         if isinstance(error, Clash):
             first = error.obstacle.hint
             way_on = UndoHint(self._operation.id, None if first == self._again else first)
+            if isinstance(error, PathTaken) and stub_of(record, self._checkouts):
+                way_on = UndoHint(self._operation.id, move_aside=True)
             self._kept[record.id] = replace(
                 record.item.shown(), reasons=(error.obstacle.reason,), hint=way_on
             )

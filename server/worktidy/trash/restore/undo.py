@@ -23,7 +23,13 @@ _SECONDS_FOR_ORPHANED_GIT = 60
 
 
 def undo(
-    store: Store, identity: str | None, control: Control, only: Collection[str] = (), *, dry_run: bool = False
+    store: Store,
+    identity: str | None,
+    control: Control,
+    only: Collection[str] = (),
+    *,
+    dry_run: bool = False,
+    move_aside: bool = False,
 ) -> UndoOutcome:
     """Restore an operation, or the items with the ids in `only`. Outside a dry run, hold the lock."""
     damaged = {each.id: each for each in damage.find(store)}
@@ -44,10 +50,10 @@ def undo(
     if not operation.trashed:
         return UndoOutcome(notes=(Note(f"operation {operation.id} has been undone already"),))
     if dry_run:
-        outcome = Restore(store, operation, control).preview()
+        outcome = Restore(store, operation, control, move_aside=move_aside).preview()
     else:
         pending = store.begin_undo(operation)
-        outcome = Restore(store, operation, control).run(pending)
+        outcome = Restore(store, operation, control, move_aside=move_aside).run(pending)
         _finish(store, operation, pending)
     if identity is None and not (outcome.restored or outcome.cancelled):  # the next undo would stop here too
         outcome = replace(outcome, notes=(*outcome.notes, *_cleanup_before(store, operation)))

@@ -17,7 +17,7 @@ from worktidy.git.objects import reachability
 from worktidy.system import shell
 from worktidy.system.files import folder_users, fs, path_identity
 from worktidy.trash import packs
-from worktidy.trash.restore.branches import Branches, Clash
+from worktidy.trash.restore.branches import Branches, Clash, PathTaken
 from worktidy.trash.store import atomic_writes, garbage, moves
 from worktidy.trash.store.erase import erase
 from worktidy.trash.store.journal import (
@@ -84,7 +84,7 @@ def restore_worktree(
         branches.require(record)
     _drop_ref_locks(entry)
     mend_entry(entry)
-    home = _free_id(record.entry.origin)
+    home = _free_name(record.entry.origin)
     if tree or is_waiting:
         # First, so that the folder never stands in its place while it points at another's entry.
         _relink(tree or path, path, entry, home)
@@ -137,7 +137,24 @@ def _missing(move: Move) -> WorktidyError:
 def _require_free(path: Path) -> None:
     if os.path.lexists(path):
         mover = ("git", "worktree", "move") if worktrees.entry_of(path) else (shell.MOVE,)
-        raise Clash(f"{path} exists again", ShellHint.from_words(*mover, path, f"{path}-new"))
+        raise PathTaken(f"{path} exists again", ShellHint.from_words(*mover, path, f"{path}-new"))
+
+
+def stub_of(record: Record, checkouts: Sequence[Worktree]) -> Path | None:
+    """Return a trashed worktree's path, if something that holds no checkout stands there.
+
+    An editor makes such a folder when it saves a file of a worktree that has been removed.
+    """
+    path = record.item.path
+    if not (isinstance(record, WorktreeRecord) and record.moves and path and os.path.lexists(path)):
+        return None
+    is_trashed = bool(record.packs) or moves.place_of(record.moves[0]) is not None
+    has_checkout = os.path.lexists(path / ".git") or any(fs.is_inside(each.path, path) for each in checkouts)
+    return path if is_trashed and not has_checkout else None
+
+
+def place_aside(path: Path) -> Path:
+    return _free_name(path.with_name(f"{path.name}-new"))
 
 
 def _lacks_entry(path: Path) -> bool:
@@ -160,7 +177,7 @@ def _drop_ref_locks(entry: Path) -> None:
             os.unlink(file)
 
 
-def _free_id(wanted: Path) -> Path:
+def _free_name(wanted: Path) -> Path:
     numbered = (wanted.with_name(f"{wanted.name}{number}") for number in itertools.count(1))
     return next(each for each in itertools.chain([wanted], numbered) if not os.path.lexists(each))
 
