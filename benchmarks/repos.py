@@ -80,6 +80,8 @@ def fleet(folder: Path, count: int, *, refreshed: bool = True) -> tuple[Path, di
             (path / f"node_modules/package{package}").mkdir(parents=True)
             for number in range(20):
                 (path / f"node_modules/package{package}/file{number}.js").write_text("export {};\n")
+        installed = {f"node_modules/package{package}": {} for package in range(150)}
+        (path / "node_modules/.package-lock.json").write_text(json.dumps({"packages": installed}))
     entries = [{"worktree_path": str(path), "branch": branch} for path, branch in worktrees.items()]
     _complete_phase(root, entries)
     if refreshed:

@@ -296,6 +296,20 @@ async def test_an_undo_that_meets_a_clash_offers_to_try_again(repo, editor):
     await until((tree.path / "login.txt").exists)
 
 
+async def test_an_undo_offers_to_move_aside_what_the_editor_saved(repo, editor):
+    tree = repo.worktree("login", merged="squash")
+    repo.run("remove", "login", "--yes")
+    tree.write("login.txt", "saved too late")
+    user = await editor(repo, custom=True)
+
+    await user.run("undo")
+
+    _, press = await user.offer("exists again")
+    press("Move it aside and restore")
+    await until((tree.path / ".git").exists)
+    assert (tree.path.with_name("login-new") / "login.txt").read_text() == "saved too late"
+
+
 async def test_the_force_dialog_has_a_line_for_each_file_with_its_state(repo, editor):
     tree = repo.worktree("login", merged="squash")
     tree.write("notes.md")

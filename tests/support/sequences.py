@@ -1,7 +1,7 @@
 """Random sequences of work, cleanups, crashes and passing time, checked against a model of what must last.
 
 Without `trash empty --force`, each file made by hand is in place or can be read from the trash, until it has
-been held as incidental for 90 days. Work can be restored for ever.
+been held as incidental for 90 days. Work can be restored, or read from the trash, for ever.
 """
 
 import itertools
@@ -16,8 +16,9 @@ from worktidy.app.project import Project
 from worktidy.core.errors import BadInput
 
 WORK_PLACES = ("src/{}.py", "src/app/build/{}.py", "target/deploy/{}-keypair.json", "library/{}.c")
-OTHER_PLACES = ("target/{}.bin", "node_modules/left-pad/{}.js", "{}.log", "library/{}.log", ".git/{}")
+OTHER_PLACES = ("target/debug/{}.d", "node_modules/left-pad/{}.log", "{}.log", "library/{}.log", ".git/{}")
 HIDDEN_WORK = "node_modules/left-pad/lib/{}-keypair.json"  # too deep for a scan, so its worktree seems safe
+IN_OUTPUT = "target/{}.bin"  # work too, which `slim` moves to the trash
 PLAIN = ("edit", "hide_work", "stage", "commit", "merge", "gc")
 CHANGING = ("remove", "remove_free", "archive", "slim", "undo", "undo_only", "trash_empty", "expiry")
 EVERYTHING = {
@@ -26,6 +27,7 @@ EVERYTHING = {
     *(f"crash in {name}" for name in CHANGING),
     *WORK_PLACES,
     HIDDEN_WORK,
+    IN_OUTPUT,
     *OTHER_PLACES,
     "read from the trash",
     "read after its deletion",
@@ -38,6 +40,7 @@ EVERYTHING = {
 class Planted:
     content: bytes
     is_work: bool
+    returns: bool  # with the undo of its worktree; other work is read from the trash
     left_on: int | None = None  # the day since which it has not been in place
 
 
@@ -122,7 +125,7 @@ class Sequence:
         states = trash.states(self.repo)
         for subject in self.subjects:
             if states.get(f"worktree {subject.tree.branch}") == "deleted":
-                assert not any(file.is_work for file in subject.files.values())
+                assert not any(file.returns for file in subject.files.values())
                 self.reached["read after its deletion"] += len(subject.files)
         wanted = [oid for each in self.subjects for oid in (*each.objects, each.unmerged) if oid]
         assert "missing" not in self.repo.git("cat-file", "--batch-check", input="\n".join([*wanted, ""]))
@@ -139,7 +142,7 @@ class Sequence:
                 assert not trash.undo(self.repo, operation.id).failed
         self.check()
         for subject in self.subjects:
-            assert all(file.left_on is None for file in subject.files.values() if file.is_work)
+            assert all(file.left_on is None for file in subject.files.values() if file.returns)
             assert not subject.unmerged or self.repo.git("rev-parse", subject.tree.branch) == subject.unmerged
         snapshot.assert_sound(self.repo, *(each.tree for each in self.subjects if each.is_present))
 
@@ -167,7 +170,9 @@ class Sequence:
             trash.with_modules(subject.tree, 10)
         name = place.format(f"hand{next(self.numbers)}")
         subject.files[name] = file = Planted(
-            f"{name} {self.chance.random()}\n".encode(), place not in OTHER_PLACES
+            f"{name} {self.chance.random()}\n".encode(),
+            place not in OTHER_PLACES,
+            place not in (*OTHER_PLACES, HIDDEN_WORK, IN_OUTPUT),
         )
         subject.tree.write(subject.place(name), file.content)
         self.reached[place] += 1
@@ -220,7 +225,7 @@ class Sequence:
 
     def slim(self):
         subject = self._present(without_work=True)
-        self._plant(subject, "target/{}.bin")
+        self._plant(subject, IN_OUTPUT)
         named = self.chance.choice([[], [subject.tree]])
         return lambda: trash.slim(self.repo, *named)
 

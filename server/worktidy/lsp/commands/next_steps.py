@@ -73,6 +73,8 @@ def after(batch: BatchResult) -> list[Button]:
     for place, each in members.items():
         notes = each.notes if isinstance(each, Report) else ()
         retries = [item.hint for item in (*each.kept, *each.failed)] if isinstance(each, UndoOutcome) else []
+        # The user may also clear the way by hand.
+        retries += [hints.UndoHint(h.operation) for h in retries if isinstance(h, hints.UndoHint)]
         problems = each.problems if isinstance(each, Outcome) else ()
         buttons += of_hints(
             [*(h for note in notes for h in note.hints), *(p.hint for p in problems), *retries], place
@@ -103,6 +105,8 @@ def _step_of(hint: Hint | None) -> tuple[str, definitions.Command, Json] | None:
     match hint:
         case hints.UndoHint(None):
             return _UNDO, definitions.undo, {}
+        case hints.UndoHint(operation, move_aside=True):
+            return "Move it aside and restore", definitions.undo, {"operation": operation, "aside": True}
         case hints.UndoHint(operation):
             return "Restore", definitions.undo, {"operation": operation}
         case hints.SlimHint():
