@@ -105,7 +105,11 @@ class Judge(Value):
 
     def recent_work(self, facts: Facts) -> Reason | None:
         """Return why someone may still want a worktree's work at hand: it was touched in the last day."""
-        topics = {_TOPIC_OF_WORK.get(reason.code) for reason in facts.work}
+        topics = {
+            _TOPIC_OF_WORK.get(reason.code)
+            for reason in facts.work
+            if reason.code is not Why.NESTED_REPOSITORY
+        }
         is_in_files = topics <= {CheckTopic.EDITS, CheckTopic.NEW_FILES}
         touched = (is_in_files and facts.work_touched) or facts.touched
         if touched is None or (quiet := max(self.scan.time - touched, 0)) >= _DAY:

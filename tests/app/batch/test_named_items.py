@@ -1,5 +1,8 @@
 """A path names its item from any folder. Outside a repository, so does a name that only one has."""
 
+import os
+import re
+import shlex
 import shutil
 
 import pytest
@@ -30,10 +33,17 @@ def test_every_command_takes_a_path(run, home, shop, blog, where, is_relative):
     assert run("slim", path, "--yes", cwd=cwd).code == 0
     for command in (["archive", "--yes"], ["remove", "--force"]):
         assert (run(*command, path, cwd=cwd).code, tree.path.exists()) == (0, False)
-        assert "is in the trash" in run("show", path, cwd=cwd).err
+        [look] = re.findall(r"`worktidy ([^`]*trash show[^`]*)`", run("show", path, cwd=cwd).err)
+        assert run(*map(os.path.expanduser, shlex.split(look)), cwd=cwd).code == 0
         assert "notes.md" in run("trash", "show", path, cwd=cwd).out
         assert run("trash", "get", path, "notes.md", cwd=cwd).out == "only here\n"
         assert (run("undo", "--only", path, cwd=cwd).code, tree.path.exists()) == (0, True)
+
+
+def test_the_undo_that_is_printed_works_from_where_it_was_printed(run, shop):
+    tree = shop.worktree("vat", merged="squash")
+    [command] = re.findall(r"`worktidy ([^`]*undo)`", run("remove", tree.path, "--yes").err)
+    assert (run(*map(os.path.expanduser, shlex.split(command))).code, tree.path.exists()) == (0, True)
 
 
 def test_a_worktree_that_was_deleted_by_hand_is_found_by_its_path(run, shop):

@@ -105,6 +105,18 @@ def test_work_of_the_last_day_is_archived_only_by_name(repo, flag, change):
     assert (repo.run("archive", "vat", "--yes").code, tree.path.exists()) == (0, False)
 
 
+def test_an_edit_deep_in_a_nested_repository_is_work_of_the_last_day(repo):
+    tree = sample.agent_worktree(repo, "vat")
+    nested = Repo.create(tree.path / "lib")
+    nested.commit({"src/tax.py": "1\n"})
+    sample.backdate(tree.path, 9)
+    assert "vat" in deep(repo, "--dry-run").names("removed")
+
+    nested.write("src/tax.py", "2\n")
+
+    assert deep(repo).json["removed"] == []
+
+
 def test_a_recent_commit_does_not_keep_a_merged_worktree_with_old_work(repo):
     tree = sample.with_old_notes(repo)
     tree.commit({"more.txt": "more\n"})

@@ -50,16 +50,21 @@ def batch_for(request: Request, current: OpenCurrent, context: Context) -> Batch
     projects = {project.root: project for project in homes.values()}
     for project in (each for each in projects.values() if not each.strays):
         known_repositories.remember(project.root)
+    requests = {
+        root: _with_names(request, [finder.spelled_for(project, n) for n in homes if homes[n].root == root])
+        for root, project in projects.items()
+    }
     if len(projects) == 1:
         [project] = projects.values()
-        return Batch.of_one(project, request, shared_undo=project.strays is not None)
+        return Batch.of_one(project, requests[project.root], shared_undo=project.strays is not None)
+    if isinstance(request, Undo) and request.operation:
+        raise BadInput("these items are in several repositories, so one operation cannot have them all")
     # One wrong name must stop the whole command, and not just its own repository's part.
     for name, project in homes.items():
         if project.strays and not isinstance(request, Undo):
             raise BadInput(f"{name} has lost its repository, so it cannot be named along with other items")
         if not (item_names.has_wildcard(name) or finder.has(project, name)):
             raise UnknownName(name, "")
-    requests = {root: _with_names(request, [n for n in homes if homes[n].root == root]) for root in projects}
     return Batch(requests, shared_undo=True)
 
 
@@ -74,12 +79,14 @@ def _names(request: _Naming) -> Sequence[str]:
 
 
 def _with_names(request: _Naming, names: Sequence[str]) -> Request:
-    if isinstance(request, Undo):
-        if request.operation:
-            raise BadInput("these items are in several repositories, so one operation cannot have them all")
-        return replace(request, only=names)
-    assert isinstance(request, Remove | Archive | Slim)
-    return replace(request, names=names)
+    match request:
+        case Remove() | Archive() | Slim():
+            return replace(request, names=names)
+        case Undo():
+            return replace(request, only=names)
+        case Register() | Unregister():
+            return replace(request, item=names[0])
+    return replace(request, name=names[0])
 
 
 class _Finder:
@@ -130,6 +137,11 @@ class _Finder:
                 f"{request.cwd} is not inside a git repository, and no known repository has {name}"
             )
         return None
+
+    def spelled_for(self, project: Project, name: str) -> str:
+        """Make a relative path absolute, since a hint may repeat it in a command for that repository."""
+        path = str(self._path(name))
+        return path if not os.path.isabs(name) and self.has(project, path) else name
 
     def has(self, project: Project, name: str) -> bool:
         return self._lists(project, name) or self._has_trashed(project, name)

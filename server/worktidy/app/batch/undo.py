@@ -87,7 +87,7 @@ def require_one_repository(name: str, roots: Sequence[Path]) -> None:
     """Refuse a name that fits an item in more than one repository."""
     if len(roots) > 1:
         places = wording.short_list(sorted(map(str, roots)))
-        raise BadInput(f"{name} could mean an item of more than one repository ({places}): give its old path")
+        raise BadInput(f"{name} could mean an item of more than one repository ({places}): give its path")
 
 
 def _find_parts(

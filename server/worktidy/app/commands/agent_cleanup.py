@@ -103,7 +103,7 @@ class AgentUndo(Undo):
 
 
 def _left_to_a_person(project: Project, ids: tuple[str, ...]) -> list[Item]:
-    """No sweep covers these, so no plan of one says that they stay."""
+    """Return as kept the named items that need a person's request, since the plan does not list them."""
     if not ids:
         return []
     preview = project.plan(Selection(Items(ids)), reuse=True).preview

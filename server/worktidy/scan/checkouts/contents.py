@@ -166,7 +166,15 @@ def _with_fingerprint(found: Contents, folder: Path) -> Contents:
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
     written = max((stamp[0] / 1e9 for _, stamp in stamps if stamp), default=None)
     touched = max(filter(None, (found.touched, written)), default=None)
+    written = max(filter(None, (written, *_times_in_folders(folder, found.files))), default=None)
     return replace(found, touched=touched, work_touched=written, fingerprint=hash((found.work, *stamps)))
+
+
+def _times_in_folders(top: Path, names: Sequence[str]) -> Iterator[float | None]:
+    """Yield when the files were written in each nested repository, which counts as one piece of work."""
+    for folder in (top / name for name in names if os.path.lexists(f"{top}/{name}/.git")):
+        files = itertools.islice(_files_outside_output(folder), _MAX_LEFTOVER_FILES)
+        yield from (fs.modified_at(folder / file) for file in files)
 
 
 def _stamp_or_parents(path: str) -> tuple[int, int] | None:
