@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worktidy.app.batch.running import BatchProposal
 from worktidy.core import wording
-from worktidy.core.model import Item, Kind, UnitStatus
+from worktidy.core.model import Item, Kind, UnitStatus, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import (
     BatchResult,
@@ -18,7 +18,7 @@ from worktidy.core.results import (
     Result,
     Slimmed,
 )
-from worktidy.core.rows import Row
+from worktidy.core.rows import Row, countable_rows
 from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Choice, Inspectable, Question
 from worktidy.present import batch_results, phrases, repository_names
@@ -95,8 +95,9 @@ def _title(summary: Summary, preview: BatchResult, preface: str | None, seen: Se
 
 def _is_running(label: str, summary: Summary, seen: Sequence[Inventory]) -> bool:
     stages = {unit.stage for inventory in seen for unit in inventory.units if unit.label == label}
-    listed = (row for section in summary.sections for _, row in section.every_row)
-    has_unfinished = any(reason.code is Why.UNFINISHED for row in listed for reason in row.work)
+    listed = {row.lead.id for section in summary.sections for _, row in section.every_row}
+    shown = (row for inventory in seen for row in countable_rows(inventory.items))
+    has_unfinished = any(row.verdict is Verdict.ACTIVE and row.lead.id in listed for row in shown)
     return UnitStatus.FAILED not in stages and (UnitStatus.UNFINISHED in stages or has_unfinished)
 
 
