@@ -224,7 +224,7 @@ async def test_slim_and_empty_ask_before_they_delete_for_good(repo, phase, edito
     user = await editor(repo, custom=True, answer=None)
 
     assert (await user.run("slim"))["declined"]
-    assert "cannot be undone" in user.questions[0]["summary"]
+    assert "Only what a tool can make again is deleted" in user.questions[0]["summary"]
     assert (await user.run("slim", dryRun=True))["freed"] >= 100_000
     assert (login.path / "node_modules").exists()
     user.answer = FIRST

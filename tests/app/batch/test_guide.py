@@ -86,7 +86,7 @@ def test_each_command_prints_what_the_guide_shows(home, monkeypatch, part, least
 
 async def test_the_picker_shows_what_its_screenshot_does(home):
     image = DOCS / "images/pick.svg"
-    async with launch.picker_for(Invocation(home, everywhere=True)).run_test(size=(100, 16)) as pilot:
+    async with launch.picker_for(Invocation(home, everywhere=True)).run_test(size=(80, 24)) as pilot:
         app = pilot.app
 
         async def until(is_so):

@@ -88,7 +88,7 @@ def apply_and_pack(
             packer.give_back(step.item, step.path)
     done = packer.outcome(held)
     unpacked = (
-        Note(f"{item.kind} {item.name} is in the trash, but was not packed: {item.reasons[0].message}")
+        Note(f"{item.kind} {item.name} is in the trash, but holds its space: {item.reasons[0].message}")
         for item in done.kept
     )
     outcome = replace(

@@ -218,7 +218,7 @@ class Packer:
                 current = now.record(record.id)
                 present = (self.low_disk.without_dropped(record.id, files) for files in by_part)
                 if current.state is not State.TRASHED or not all(map(packs.unchanged, trees, present)):
-                    raise Stays(Reason(Why.CHANGED, "it changed while it was being packed"))
+                    raise Stays(Reason(Why.CHANGED, "it changed while it was being saved"))
                 current.packs, current.dependencies = record.packs, record.dependencies
                 if work and not current.item.work:
                     current.mark_as_work(work)
@@ -358,7 +358,7 @@ class Packer:
 
     def _report_packing(self, item: Item) -> None:
         self._check_for_stop()
-        self._report(f"Packing {item.name}")
+        self._report(f"Saving the files of {item.name}")
 
     def erase(self, name: str, places: Sequence[Path]) -> None:
         if self.dry_run:

@@ -151,7 +151,7 @@ class Slimming:
             dependencies, record.dependencies = record.dependencies, None
             operation = replace(before, records=[*before.records, record])
             worktrees = dict.fromkeys(each.item.name.partition("/")[0] for each in operation.records)
-            operation.title = f"Slim {wording.short_list(list(worktrees))}"
+            operation.title = f"Free space in {wording.short_list(list(worktrees))}"
             store.save(operation)
             try:
                 place = moves.take(move)

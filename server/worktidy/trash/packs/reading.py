@@ -102,10 +102,10 @@ def _in_manifest(pack: archive.ArchiveReader, name: str, shown: str) -> GitFile:
                 return file
         elif "output" not in (fields := json.loads(row)):
             if fields["dropped"] == name:
-                why = f"{shown} was dropped: it counted as output of a tool"
+                why = f"{shown} was deleted to free space: it counted as output of a tool"
         elif f"{shown}/".startswith(f"{fields['output']['folder']}/"):
             folder, remake = fields["output"]["folder"], fields["output"]["remake"]
-            why = f"{shown} was not kept: {folder} was dropped, and " + (
+            why = f"{shown} was not kept: {folder} was deleted to free space, and " + (
                 f"`{remake}` makes it again" if remake else "it refills itself"
             )
     raise BadInput(why)

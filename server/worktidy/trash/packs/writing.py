@@ -30,7 +30,7 @@ _LARGEST_SPARSE_DATA = 7 * 1024**3  # tarfile misreads a sparse member whose siz
 
 class ChangedMeanwhile(WorktidyError):
     def __init__(self, path: str) -> None:
-        super().__init__(f"{path} changed while it was being packed")
+        super().__init__(f"{path} changed while it was being saved")
 
 
 def require_same(path: str, then: os.stat_result) -> None:
