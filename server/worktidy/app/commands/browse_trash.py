@@ -66,7 +66,6 @@ class ShowTrashed(Request):
     name: str
     cwd: Path
     operation: str | None = None
-    may_name_strays = True
 
     def begin(self, project: Project) -> TrashContents:
         store, settings = project.store, _settings(project)
@@ -91,7 +90,6 @@ class GetTrashed(Request):
     file: str
     cwd: Path
     operation: str | None = None
-    may_name_strays = True
 
     def begin(self, project: Project) -> FileContent:
         """Read the file from the newest item of that name that has it."""

@@ -27,14 +27,13 @@ class EmptyTrash(Request):
     operation: str | None = None
     force: bool = False
     dry_run: bool = False
-    is_approved: bool = False
 
     def begin(self, project: Project) -> FlowState:
         notes, store = project.recover(dry_run=self.dry_run), project.store
         if self.operation is None:
             notes += damage.notes(store)
         run = partial(self._run, project, self._plan(store), notes)
-        return free_space.propose(project, run, notes, dry_run=self.dry_run, is_approved=self.is_approved)
+        return free_space.propose(project, run, notes, dry_run=self.dry_run)
 
     def _plan(self, store: Store) -> FreePlan:
         """Plan to delete what is in the trash now. Nothing that comes later is deleted."""

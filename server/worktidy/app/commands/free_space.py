@@ -37,14 +37,13 @@ def propose(
     notes: tuple[Note, ...],
     *,
     dry_run: bool,
-    is_approved: bool,
 ) -> FlowState:
     """Preview, ask and carry out one function. Its second argument is the preview, once there is one."""
 
     def job(preview: DiskOutcome | None) -> Job:
         return Job("Free space", lambda control: run(new_packer(project, control), preview))
 
-    if is_approved and not dry_run:  # a preview would take as long as the work
+    if project.context.is_approved and not dry_run:  # a preview would take as long as the work
         return job(None)
     preview = run(new_packer(project, dry_run=True), None)
     if dry_run or not preview.removed:
@@ -140,7 +139,6 @@ class Slim(Request):
     cwd: Path
     spare_caller: bool = False
     dry_run: bool = False
-    is_approved: bool = False
 
     def begin(self, project: Project) -> FlowState:
         notes = project.recover(dry_run=self.dry_run)
@@ -148,7 +146,7 @@ class Slim(Request):
             notes += damage.notes(project.store)
         project.update_from_network(self.names, self.cwd)
         run = partial(self._run, project, *self._plan(project), notes)
-        return propose(project, run, notes, dry_run=self.dry_run, is_approved=self.is_approved)
+        return propose(project, run, notes, dry_run=self.dry_run)
 
     def _plan(self, project: Project) -> tuple[FreePlan, tuple[Item, ...]]:
         """Return what to free, and the named worktrees that may not be slimmed."""

@@ -25,4 +25,4 @@ def slim(call: Invocation, names: tuple[str, ...]) -> int:
       worktidy slim --dry-run
       worktidy slim ../shop-login
     """
-    return carry_out(call, Slim(names or None, call.cwd, True, call.dry_run, call.is_approved))
+    return carry_out(call, Slim(names or None, call.cwd, True, call.dry_run))

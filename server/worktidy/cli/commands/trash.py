@@ -53,7 +53,7 @@ def empty(call: Invocation, operation: str | None) -> int:
       worktidy trash empty --dry-run
       worktidy trash empty --force 7
     """
-    return carry_out(call, EmptyTrash(operation, call.force, call.dry_run, call.is_approved))
+    return carry_out(call, EmptyTrash(operation, call.force, call.dry_run))
 
 
 _operation_option = click.option(
