@@ -24,7 +24,7 @@ def test_cleanup_and_undo_fail_midway(repo, fault):
 @pytest.mark.parametrize("command", ["slim in place", "remove --free", "undo"])
 def test_freeing_space_fails_midway(repo, command, fault):
     freeing = Freeing(repo, command)
-    freeing.fail(fault, freeing.number_of("by-hand.txt" if command == "undo" else ".tar.gz"))
+    freeing.fail(fault, freeing.number_of("by-hand.log" if command == "undo" else ".tar.gz"))
 
 
 def test_folder_that_may_not_be_moved_fails_alone(repo, tmp_path):

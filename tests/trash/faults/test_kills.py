@@ -35,7 +35,7 @@ def test_cleanup_and_undo_killed_midway(repo):
 def test_freeing_space_killed_midway(repo, command):
     freeing = Freeing(repo, command)
     if command == "undo":
-        freeing.kill(freeing.number_of("by-hand.txt"))
+        freeing.kill(freeing.number_of("by-hand.log"))
     else:
         freeing.kill(freeing.number_of(".gone-") - 1)
         freeing.kill(freeing.number_of(".gone-"), then_slim=True)

@@ -138,6 +138,7 @@ FIELDS_OF_VERSION_3 = {
     "WorktreeRecord": f"{RECORD} entry tip loose_tips targets litter sharers new_branches borrowed",
     "BranchRecord": f"{RECORD} tip targets reflog config",
     "FilesRecord": RECORD,
+    "ToolFolderRecord": f"{RECORD} tool worktree",
     "MoveRecord": RECORD,
     "RewriteRecord": f"{RECORD} replacement",
     "EntryRecord": RECORD,
