@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from support.repo import days_ago
-from support.verdicts import backdate, backdate_files
+from support.verdicts import backdate
 
 
 def session(repo, name, **options):
@@ -49,9 +49,8 @@ def test_an_abandoned_worktree_is_followed_into_the_trash(repo):
 
 def test_an_undo_names_what_an_earlier_slim_dropped(repo, dirty):
     dirty.commit({"package.json": "{}", ".gitignore": "node_modules\n"})
-    dirty.write("node_modules/.package-lock.json", '{"packages": {"node_modules/a": {}}}')
     dirty.write("node_modules/a/package.json", '{"name": "a"}')
-    backdate_files(dirty.path / "node_modules", 30)
+    dirty.write("node_modules/.package-lock.json", '{"packages": {"node_modules/a": {}}}')
     repo.run("slim", "vat", "--yes")
     assert not (dirty.path / "node_modules").exists()
     repo.run("archive", "vat", "--yes")
