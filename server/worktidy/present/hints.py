@@ -3,7 +3,6 @@
 import os
 import shlex
 import string
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +13,7 @@ from worktidy.core.hints import CommandHint, Hint, Note, RemoveHint, ShellHint, 
 from worktidy.core.model import Item, Kind, Problem, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
-from worktidy.system import shell
+from worktidy.system import shell, traits
 
 T = TypeVar("T")
 
@@ -81,7 +80,7 @@ def command(hint: Hint, *, for_display: bool = False) -> str:
         arguments = ["-C", str(hint.folder), *arguments]
     words = [word for word in (program, *arguments) if word]
     return (
-        " ".join(map(_displayed, words)) if for_display and sys.platform != "win32" else shell.command(*words)
+        " ".join(map(_displayed, words)) if for_display and traits.HAS_POSIX_SHELL else shell.command(*words)
     )
 
 

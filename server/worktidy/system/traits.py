@@ -6,6 +6,7 @@ import sys
 _IS_WINDOWS = sys.platform == "win32"
 
 HAS_DRIVES = _IS_WINDOWS
+HAS_POSIX_SHELL = not _IS_WINDOWS
 HAS_MODES = not _IS_WINDOWS
 LIMITS_PATHS = _IS_WINDOWS  # to 260 characters
 SHOWS_OUTPUT_SO_FAR = not _IS_WINDOWS  # when the wait for a process times out
