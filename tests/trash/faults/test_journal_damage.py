@@ -91,7 +91,8 @@ def test_what_a_missing_journal_leaves_is_named_and_goes_only_by_force(archived)
 def test_files_under_a_number_that_was_given_out_again_are_told_apart(archived):
     stray = trash.folder(archived) / "packs/1-0123abcd-1.tar.gz"
     stray.write_bytes(b"work")
-    assert "trash empty --force 1-0123abcd`" in trash.problems(archived)[0]
+    [problem] = archived.run("status", "--json").json["problems"]
+    assert "trash empty --force 1-0123abcd`" in problem["message"]
 
     trash.empty(archived, "1-0123abcd", force=True)
 
