@@ -240,7 +240,7 @@ async function freeSpace(session: Session): Promise<void> {
   const way = await pickOne(title, [
     {
       label: "Free the space of the trash and of finished worktrees",
-      detail: "Drops only what can be made again, such as node_modules. Undo still works.",
+      detail: "Deletes only what can be made again, such as node_modules. Undo still works.",
       run: () => session.execute(Command.slim, { root }),
     },
     {

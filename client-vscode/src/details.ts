@@ -48,7 +48,8 @@ export function registerDetails(
       void documents.closeChanges();
     }
     const wanted = page;
-    shown.tab.reveal(undefined, keepsFocus);
+    // A page takes the focus late, and would draw the changes into its own editor group.
+    shown.tab.reveal(undefined, keepsFocus ?? withChanges);
     await wanted.read();
     if (withChanges && wanted === page) await wanted.showAllChanges();
   }

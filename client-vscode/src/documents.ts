@@ -1,5 +1,6 @@
 // Read-only files from the server: both sides of a change, and the files in the trash.
 // Each address says all that is needed to read it, so its tab works again after a reload.
+import { createHash } from "node:crypto";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -13,7 +14,6 @@ const SCHEME = "worktidy";
 const ALL_CHANGES = "Worktidy: ";
 
 type Side = Address & { layer: string; name: string; side: "before" | "after" };
-type Source = { side: Side } | { trashed: TrashedFile; size: number };
 
 export class Documents implements vscode.FileSystemProvider {
   private readonly changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
@@ -64,21 +64,25 @@ export class Documents implements vscode.FileSystemProvider {
     );
   }
 
-  /** VS Code picks the editor, such as its picture viewer. */
-  async openTrashed(trashed: TrashedFile, size: number): Promise<void> {
-    const uri = uriOf(trashed.file, { trashed, size });
+  /** VS Code picks the editor. Its picture viewer cannot load an address that has a query, so this has none. */
+  async openTrashed({ root, operation, item, file }: TrashedFile, size: number): Promise<void> {
+    const authority = `${digest(root)}-${size}`;
+    const uri = vscode.Uri.from({ scheme: SCHEME, authority, path: `/${operation}/${item}/${file}` });
     await vscode.commands.executeCommand("vscode.open", uri, { preserveFocus: true });
   }
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
-    const source = sourceOf(uri);
-    const size = "size" in source ? source.size : (await this.readFile(uri)).length;
-    return { type: vscode.FileType.File, ctime: 0, mtime: "size" in source ? 0 : this.time, size };
+    const size = uri.authority ? Number(uri.authority.split("-")[1]) : (await this.readFile(uri)).length;
+    return { type: vscode.FileType.File, ctime: 0, mtime: uri.authority ? 0 : this.time, size };
   }
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
-    const source = sourceOf(uri);
-    return "side" in source ? this.readSide(source.side) : this.readTrashed(source.trashed);
+    if (!uri.authority) return this.readSide(JSON.parse(uri.query) as Side);
+    await this.session.settled();
+    const repository = this.session.repositories.find(({ root }) => uri.authority.startsWith(digest(root)));
+    const [, operation, item, ...file] = uri.path.split("/");
+    if (!repository || !operation || !item) throw vscode.FileSystemError.FileNotFound(uri);
+    return this.readTrashed({ root: repository.root, operation, item, file: file.join("/") });
   }
 
   private async readSide({ root, id, layer, name, side }: Side): Promise<Uint8Array> {
@@ -114,19 +118,15 @@ function refuse(uri: vscode.Uri): never {
   throw vscode.FileSystemError.NoPermissions(uri);
 }
 
-function uriOf(name: string, source: Source): vscode.Uri {
-  return vscode.Uri.from({ scheme: SCHEME, path: path.posix.join("/", name), query: JSON.stringify(source) });
-}
-
-function sourceOf(uri: vscode.Uri): Source {
-  if (!uri.query) throw vscode.FileSystemError.FileNotFound(uri);
-  return JSON.parse(uri.query) as Source;
+function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
 function sidesOf({ root, id }: Address, { layer, name }: Change): vscode.Uri[] {
-  return (["before", "after"] as const).map((side) =>
-    uriOf(`${layer}/${name}`, { side: { root, id, layer, name, side } }),
-  );
+  return (["before", "after"] as const).map((side) => {
+    const query = JSON.stringify({ root, id, layer, name, side } satisfies Side);
+    return vscode.Uri.from({ scheme: SCHEME, path: `/${layer}/${name}`, query });
+  });
 }
 
 /** The stable API knows the tab of several diffs only by its label. */

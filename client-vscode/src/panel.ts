@@ -6,6 +6,7 @@ import { showDetails } from "./navigation";
 import { shortened } from "./text";
 
 const LONGEST_TAB = 32;
+const PAGES_KEPT = 10;
 
 export interface Listeners {
   onButton?: (id: string) => unknown;
@@ -13,7 +14,8 @@ export interface Listeners {
 }
 
 export class Panel {
-  private shown?: ToPage & Listeners;
+  /** The newest first. A click may come from a page that has just been replaced. */
+  private pages: (ToPage & Listeners)[] = [];
 
   constructor(
     readonly tab: vscode.WebviewPanel,
@@ -42,24 +44,27 @@ export class Panel {
   }
 
   show(page: Page, listeners: Listeners = {}): void {
-    const before = this.shown;
+    const [before, ...older] = this.pages;
     const isSame = before !== undefined && JSON.stringify(before.page) === JSON.stringify(page);
-    this.shown = { page, serial: (before?.serial ?? 0) + Number(!isSame), ...listeners };
+    const shown = { page, serial: (before?.serial ?? 0) + Number(!isSame), ...listeners };
+    this.pages = [shown, ...(isSame ? older : this.pages)].slice(0, PAGES_KEPT);
     if (isSame) return;
     this.tab.title = shortened(page.title, LONGEST_TAB);
     this.post();
   }
 
   private post(): void {
-    const { page, serial } = this.shown ?? {};
+    const { page, serial } = this.pages[0] ?? {};
     if (page) void this.tab.webview.postMessage({ page, serial });
   }
 
   private async receive(message: FromPage): Promise<unknown> {
     if (message === "ready") return this.post();
-    if (message.serial !== this.shown?.serial) return;
-    const { page, onButton, onChange } = this.shown;
-    if ("button" in message) return onButton?.(message.button);
+    const [current] = this.pages;
+    const clicked = this.pages.find(({ serial }) => serial === message.serial);
+    if (!current || !clicked) return;
+    const { page, onChange } = clicked;
+    if ("button" in message) return offer(page) === offer(current.page) && current.onButton?.(message.button);
     const entry = page.sections?.find(({ id }) => id === message.section)?.entries[message.entry];
     if (!entry) return;
     if (entry.row) return showDetails(entry.row);
@@ -67,4 +72,9 @@ export class Panel {
     await vscode.env.clipboard.writeText(entry.description);
     vscode.window.setStatusBarMessage("Copied the command", 3000);
   }
+}
+
+/** What the user agrees to by pressing a button. If it has changed since, the press does nothing. */
+function offer({ subject, banner, buttons }: Page): string {
+  return JSON.stringify([subject, banner.tone, buttons[0]]);
 }

@@ -99,7 +99,11 @@ export function inventoryNodes(repositories: Repository[], byOwner: boolean): No
   return byRepository(
     repositories,
     (repository) => {
-      const { root, problems } = repository;
+      const { root, unreadableTrash } = repository;
+      // The Trash view lists those.
+      const problems = repository.problems.filter(
+        (each) => !unreadableTrash.some(({ path }) => path === each.path),
+      );
       const rows = new Map(repository.rows.map((row) => [row.id, row]));
       const sections = byOwner ? repository.byOwner : repository.byAction;
       return [

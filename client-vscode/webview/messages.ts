@@ -13,7 +13,7 @@ export interface Page {
   sections: PageSection[] | null;
 }
 
-/** `serial` names the page that was on the screen, so that a click never acts on a newer one. */
+/** `serial` names the page that was on the screen, which a newer one may have replaced since. */
 export type Click = { serial: number } & ({ button: string } | { section: string; entry: number });
 
 export type FromPage = Click | "ready";

@@ -1,4 +1,4 @@
-"""The commonest case, at the default size. Its screenshot crowd-light.png is the one in docs/images."""
+"""The commonest case, at the default size. Its screenshot crowd-changes.png is the one in docs/images."""
 
 import itertools
 import json

@@ -13,7 +13,7 @@ from support.repo import Repo, days_ago
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
-MARKUP = "<img src=x><b>bold [link](command:workbench.action.openSettings) $(bug) &amp;"
+MARKUP = "a <img src=x><b>bold [link](command:workbench.action.openSettings) $(bug) &amp;"
 
 
 def session(repo, name, title, prompt="Please do it"):

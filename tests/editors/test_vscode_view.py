@@ -99,6 +99,8 @@ def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
     code.expect_told("Phase 4 has finished")
 
     code.server.configure({"worktidy.protect": ["phase/3/*"]})
+    expect(code.row("Protected")).to_be_visible()
+    code.click(code.row("Protected"), code.row("shop-p3-01"))
     code.expect_verdict("shop-p3-01", "protected")
 
     repo.registry_file.write_text(repo.registry_file.read_text()[:-3])
@@ -115,7 +117,8 @@ def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
 
 def test_names_stay_plain_text(vscode, repo):
     name = "$(bug)[x](command:workbench.action.openSettings)**b**"
-    tree = repo.worktree("odd", "phase/3/$(bug)", phase=3, merged="squash", at=repo.path.parent / name)
+    tree = repo.worktree("odd", "phase/3/$(bug)", phase=3, commit=False, at=repo.path.parent / name)
+    repo.land(tree.commit({"odd.txt": "odd\n"}, name), "merge")
     code = vscode(repo.path)
     code.expect_warnings(1)
     code.show_view()
@@ -126,7 +129,8 @@ def test_names_stay_plain_text(vscode, repo):
         expect(place.locator(f".codicon-bug, strong:text-is('b'), {links}")).to_have_count(0)
 
     row = code.view.get_by_role("treeitem").filter(has_text="[x]").first
-    expect_plain(row)
+    expect(row).to_contain_text("$(bug)[x](command:")
+    expect(row.locator(".codicon-bug")).to_have_count(0)
     expect_plain(code.hover(row, "Safe to remove"))
     code.open_file(repo.registry_file)
     expect_plain(code.hover(code.line("worktree_path"), "Safe to remove"))

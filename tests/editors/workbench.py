@@ -45,7 +45,7 @@ class Workbench:
         self.trash = self._pane("Trash")
         self.editor = page.locator(".editor-instance .view-lines").first
         self.changes = page.locator(".multiDiffEditor")
-        self.diff = page.locator(".monaco-diff-editor .editor.modified .view-lines").first
+        self.diff = page.locator(".monaco-diff-editor .editor.modified").first
         outer = page.locator("iframe.webview").filter(visible=True).first.content_frame
         self.webview = outer.locator("#active-frame").content_frame
         self.details = self.webview.locator("main")
