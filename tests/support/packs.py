@@ -73,7 +73,7 @@ class Removed:
 
     def undo(self):
         """Returns its notes. Afterwards, and after a collection, git must find nothing amiss."""
-        notes = [note.text for note in trash.undo_all(self.repo).notes]
+        notes = tuple(note.text for note in trash.undo_all(self.repo).notes)
         snapshot.assert_sound(self.repo, self.tree)
         self.repo.git("gc", "--quiet", "--prune=now")
         snapshot.assert_sound(self.repo, self.tree)

@@ -23,7 +23,7 @@ def test_cleanup_says_that_the_space_is_held_and_its_advice_frees_it(repo):
 
     said = repo.run("remove", "--force", tree.path).err
     [operation] = repo.run("trash", "list", "--sizes", "--json").json["operations"]
-    advice = said.partition("still held: `worktidy ")[2].partition("`")[0]
+    advice = " ".join(said.split()).partition("still held; `worktidy ")[2].partition("`")[0]
     done = repo.run(*advice.split(), "--yes", "--json").json
 
     assert operation["held"] // 10**6 == done["freed"] // 10**6 == 1
