@@ -12,6 +12,7 @@ import pytest
 from lsprotocol import types
 
 from lsp.client import until
+from support.orphans import Orphans, quiet_worktree, runs
 from support.trash import with_modules
 
 pytestmark = pytest.mark.slow
@@ -115,6 +116,26 @@ async def test_an_unsaved_edit_outlasts_its_server(repo, editor, home, end):
     assert "unsaved changes to login.txt" in reasons(repo, tree)["unsaved-buffer"]
     await first.run("remove", ids=["login"])
     assert not tree.path.exists()
+
+
+@pytest.mark.needs("posix")
+@pytest.mark.parametrize("hold", ["a window", "an unsaved edit", "an unsaved edit of an ended window"])
+async def test_no_process_is_stopped_in_a_worktree_that_an_editor_holds(repo, editor, home, hold):
+    tree = quiet_worktree(repo)
+    with Orphans() as orphans:
+        process = orphans.start(tree.path)
+        assert "leftover-process" in reasons(repo, tree)
+        user = await editor(tree if hold == "a window" else home, wait=hold == "a window", settings=QUIET)
+        if hold != "a window":
+            user.open(file := tree.path / "done.txt")
+            user.type(file, "x")
+        await until(lambda: "leftover-process" not in reasons(repo, tree))
+        if "ended" in hold:
+            await user.stop()
+
+        result = repo.run("remove", "--stop", "--force", "--json", tree.path).json
+
+        assert (result["stopped"], runs(process), tree.path.exists()) == ([], True, True)
 
 
 async def test_it_counts_for_a_day_or_until_that_workspace_reports_again(repo, editor, home):

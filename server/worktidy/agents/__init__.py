@@ -137,7 +137,7 @@ def last_conversation(root: Path, item: Facts) -> Conversation | None:
     if not (item.path and item.entry) or item.path == root:
         return None
     checkout = Checkout(item.path, item.branch, item.entry)
-    layout = RepositoryLayout(root, (checkout,), frozenset(), tracks=lambda folder, name: False)
+    layout = RepositoryLayout(root, (checkout,))
 
     def read(tool: AgentTool) -> Conversation | None:
         with contextlib.suppress(DamagedFile):  # read_all reports it

@@ -4,7 +4,6 @@ import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote
 
 from worktidy.agents import app_files, app_folders, databases, sessions
 from worktidy.agents.paths import has_no_symlink, home
@@ -13,7 +12,7 @@ from worktidy.agents.sessions import AppNaming, AppSession, RepositoryIndex
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Owner, Records, RepositoryLayout, Unit
-from worktidy.system.files import moved_folders, path_identity
+from worktidy.system.files import fs, moved_folders, path_identity
 
 _NAME = "copilot"
 _STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}-[0-9]{2}-[0-9]{2}"
@@ -74,10 +73,10 @@ def _read_sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
                 }
                 title, path, branch, root = (values.get(key, "") for key in _KEYS)
                 yield AppSession(
-                    _path_from_uri(path),
+                    fs.path_of_url(path),
                     title,
                     branch,
-                    _path_from_uri(root),
+                    fs.path_of_url(root),
                     made_worktree=True,
                     made_branch=True,
                     needs_branch=True,
@@ -91,11 +90,6 @@ def _user_data() -> list[Path]:
         *(folder / name for folder in moved_folders.places("VSCODE_APPDATA") for name in names),
         *(folder for name in names for folder in app_folders.electron_data(name)),
     ]
-
-
-def _path_from_uri(uri: str) -> str:
-    path = unquote(uri.removeprefix("file://"), errors="surrogateescape")
-    return path[1:] if re.match("/[A-Za-z]:", path) else path
 
 
 def _session(name: str) -> Unit:

@@ -119,10 +119,7 @@ def _records_by_former_root(found: Sequence[FoundCheckout]) -> dict[Path, Record
     checkouts: dict[Path, list[Checkout]] = defaultdict(list)
     for each in found:
         checkouts[each.root].append(Checkout(each.folder, None, None))
-    return {
-        root: agents.read_all(RepositoryLayout(root, tuple(its), frozenset(), lambda checkout, name: False))
-        for root, its in checkouts.items()
-    }
+    return {root: agents.read_all(RepositoryLayout(root, tuple(its))) for root, its in checkouts.items()}
 
 
 def _unit(owner: Owner, path: Path, records: Records) -> Unit:

@@ -261,8 +261,9 @@ class RepositoryLayout(Value):
 
     root: Path
     checkouts: tuple[Checkout, ...]
-    branches: frozenset[str]
-    tracks: Callable[[Path, str], bool]  # whether git tracks this relative path in that checkout
+    branches: frozenset[str] = frozenset()
+    # Whether git tracks this relative path in that checkout
+    tracks: Callable[[Path, str], bool] = lambda checkout, name: False
     renamed: Mapping[str, str] = field(default_factory=dict)  # from a branch's former name to today's
     caller: Path | None = None  # the folder that worktidy was called from
     branch_as_listed: Callable[[str], str] = str  # a record may spell it in another case

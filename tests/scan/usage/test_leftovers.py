@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from support import apps
 from support.orc import Orc
 from support.orphans import Orphans, family_of, make_quiet, quiet_worktree, runs
 from support.repo import Tree, days_ago
@@ -242,8 +243,30 @@ def test_if_one_condition_fails_none_is_signalled(repo, orphans, case):
     assert all(map(runs, (innocent, *family)))
 
 
+@pytest.mark.needs("proc")
+def test_a_pinned_session_spares_the_processes_of_a_worktree_in_the_trash(repo, orphans):
+    tree = make_quiet(apps.merged_worktree(repo, "codex"))
+    process = orphans.start(tree.path)
+    forced_into_the_trash(repo, tree)
+    assert listed(repo.run("status", "--json").json["processes"]) == [(process.pid, str(tree.path))]
+
+    apps.record("codex", repo.path, tree, "Fix VAT rounding", "pinned")
+
+    assert clean_up(repo, "--stop").json["stopped"] == [] and runs(process)
+
+
 @pytest.mark.parametrize(
-    "script", ["zellij", "nvim", "ssh-agent", "claude", "@google/gemini-cli/index.js", "ralph_loop.sh"]
+    "script",
+    [
+        "zellij",
+        "nvim",
+        "emacs29",
+        "ssh-agent",
+        "claude",
+        "share/claude/versions/2.1.358",
+        "@google/gemini-cli/index.js",
+        "ralph_loop.sh",
+    ],
 )
 def test_programs_that_are_meant_to_last(repo, orphans, script):
     tree = quiet_worktree(repo)

@@ -29,6 +29,11 @@ NEEDS = {
     ".local/bin/shop": '#!/bin/sh\r\nexec "$HOME"/code/done/done.txt "$@" # SECRET\r\n',
     ".local/bin/installed": "#!TREE/done.txt\nimport shop\n",
     "bin/job": "TREE/$1.sh>/dev/null\n",
+    "bin/with-default": 'exec "${SHOP:-TREE/done.txt}"\n',
+    "bin/by-variable": 'CODE="$HOME/code"\nexec "$CODE"/done/done.txt\n',
+    "bin/after-cd": "cd ~/code || exit\nsh done/done.txt\n",
+    ".kiro/settings/mcp.json": '{"mcpServers": {"a": {"cwd": "~/code", "args": ["./done/done.txt"]}}}',
+    ".qwen/settings.json": '{"mcpServers": {"half-edited": {"command": "TREE/done.txt"',
     ".zshrc": "source ~/code/done/done.txt\n",
     f".pyenv/versions/3.12.1/{SITE}/_shop.pth": "TREE\n",
 }
@@ -91,6 +96,37 @@ def test_a_launchd_job_whose_path_has_a_space(repo, home, form):
     assert (need_of(repo, tree), need_of(repo, namesake)) == (f"{file} points into it", None)
 
 
+@pytest.mark.parametrize("name", ["shop(2)", "a,b", "señal"])
+def test_a_path_with_punctuation_or_accents_even_in_an_ascii_locale(repo, home, name):
+    tree = finished(repo, at=home / name)
+    file = Tree(home).write(".cursor/mcp.json", json.dumps({"mcpServers": {"a": {"args": [str(tree.path)]}}}))
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    items = repo.run("status", "--json", env=ascii_only).json["items"]
+    assert f"{file} points into it" in [reasons(item).get("needed") for item in items]
+
+
+def test_the_settings_of_the_main_checkout_and_paths_relative_to_it(repo, home):
+    tree = finished(repo, at=repo.path / ".claude/worktrees/done")
+    servers = {"mcpServers": {"a": {"args": [".claude/worktrees/done/done.txt"]}}}
+    hook = {"hooks": {"Stop": [{"command": '"$CLAUDE_PROJECT_DIR"/.claude/worktrees/done/done.txt'}]}}
+    repo.write(".claude/settings.json", json.dumps({"permissions": {"allow": [f"Read({tree.path})"]}}))
+    repo.write("pyproject.toml", 'exclude = [".claude/worktrees/done"]\n')
+    assert need_of(repo, tree) is None
+    for file, content in (
+        (repo.path / ".mcp.json", servers),
+        (repo.path / ".claude/settings.local.json", hook),
+        (home / ".claude.json", {"projects": {str(repo.path): servers}}),
+    ):
+        file.write_text(json.dumps(content))
+        assert need_of(repo, tree).endswith(f"{file.name} points into it")
+        file.unlink()
+
+
+def test_a_job_runs_a_path_relative_to_the_home(repo, home, tree, monkeypatch):
+    program(home, monkeypatch, "fake/bin/crontab", "echo '@daily sh code/done/done.txt'")
+    assert need_of(repo, tree) == "your crontab points into it"
+
+
 def test_the_crontab_is_read_once_for_all_repositories(repo, home, tree, monkeypatch, tmp_path):
     finished(Repo.create(tmp_path / "other"), "other-done")
     jobs = "0 3 * * * cd code/done && make sync"
@@ -121,6 +157,14 @@ def test_an_editable_install_in_the_python_on_the_path(repo, home, tree, monkeyp
     file = Tree(tmp_path).write(f"conda/{SITE}/_shop.pth", f"{tree.path}\n")
     assert need_of(repo, tree) is None
     program(home, monkeypatch, "conda/bin/python3", "")
+    assert need_of(repo, tree) == f"{file} points into it"
+
+
+def test_a_run_with_a_bare_path_still_knows_the_users_python(repo, home, tree):
+    file = Tree(home).write(f"envs/work/{SITE}/_shop.pth", f"{tree.path}\n")
+    with pytest.MonkeyPatch.context() as shell:
+        program(home, shell, f"{home.name}/envs/work/bin/python3", "")
+        repo.run("status")
     assert need_of(repo, tree) == f"{file} points into it"
 
 

@@ -19,7 +19,6 @@ from worktidy.system.files import fs, textfile
 _THREADS = Table(
     "sidebar_threads", "folder_paths", "title title_override archived updated_at", newest_by="updated_at"
 )
-_STRING = r'("(?:[^"\\]++|\\.)*+"?)'
 
 
 def _data() -> list[Path]:
@@ -45,9 +44,7 @@ def _setting(file: Path) -> str | None:
     if b"worktree_directory" not in (raw := app_files.read_or_empty(file)):
         return None
     with contextlib.suppress(DamagedFile):
-        source = textfile.decode(raw, file).source
-        for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[]}])"):  # comments, then trailing commas
-            source = re.sub(f"{_STRING}|{extra}", r"\1", source, flags=re.DOTALL)
+        source = textfile.without_json_comments(textfile.decode(raw, file).source)
         settings = json_object(textfile.Document(file, source))
         value = app_files.first_text(value_at(settings, "git", "worktree_directory"))
         return value if is_path(value) and not os.path.isabs(value) else None  # Zed refuses an absolute one

@@ -17,9 +17,9 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.git_state import GitState
 from worktidy.scan.usage import user_setup
-from worktidy.scan.usage.links import Link, LinkSearch, path_of_url, places_along
+from worktidy.scan.usage.links import Link, LinkSearch, places_along
 from worktidy.scan.watch import Memo
-from worktidy.system.files import path_identity
+from worktidy.system.files import fs, path_identity
 
 _NO_ITEM = "outside"  # the id of a dependent that no cleanup can take
 _Reference = tuple[list[str], Dependent]  # the places along a path, and what needs that path
@@ -67,11 +67,8 @@ class DependentFinder:
         for folder, facts in checkouts.items():
             if needed == {facts.id} or any(o.reason.code == Why.NOT_A_WORKTREE for o in facts.protections):
                 continue
-            look = (
-                LinkSearch.in_checkout
-                if facts.entry or facts.kind is Kind.FOLDER
-                else LinkSearch.in_main_checkout
-            )
+            is_main = not facts.entry and facts.kind is not Kind.FOLDER
+            look = user_setup.in_main_checkout if is_main else LinkSearch.in_checkout
             search = functools.partial(look, LinkSearch(folders), folder)
             for link in self._links(folder, checkouts, search, reuse=reuse):
                 name = link.source.removeprefix(folder + os.sep)
@@ -84,7 +81,7 @@ class DependentFinder:
                     own = config_files.read_worktree_config(repository, facts.entry)
                     for key, path in config_files.paths_in(own, Path(folder), facts.entry):
                         yield (
-                            places_along(path_of_url(path)),
+                            places_along(fs.path_of_url(path)),
                             Dependent(facts.id, f"{facts.name}'s {key} points into it"),
                         )
 
@@ -111,7 +108,7 @@ class DependentFinder:
             elif link.project:
                 yield places, Dependent(holder.id, clause)
         for key, path in config_files.paths_in(state.config_rows, repository.root, repository.git_dir):
-            yield places_along(path_of_url(path)), Dependent(_NO_ITEM, f"git's {key} points into it")
+            yield places_along(fs.path_of_url(path)), Dependent(_NO_ITEM, f"git's {key} points into it")
         for path in config_files.alternates(repository):
             clause = "the repository borrows objects from it (objects/info/alternates)"
             yield places_along(path), Dependent(_NO_ITEM, clause)

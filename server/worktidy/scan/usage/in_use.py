@@ -170,16 +170,16 @@ def add_nested_worktrees(facts: Facts, git_dir: Path) -> Facts:
         Obstacle(replace(use.reason, message=f"it holds the worktree {nested.folder}: {use.reason.message}"))
         for nested in search.foreign_worktrees_in(facts.path)
         if not path_identity.is_same(nested.git_dir, git_dir)
-        for use in _uses(nested)
+        for use in uses_of_unlisted(nested.root, nested.folder, nested.entry)
     )
     return replace(facts, uses=(*facts.uses, *uses))
 
 
-def _uses(nested: search.FoundCheckout) -> Iterator[Obstacle]:
-    usage = UsageCheck((), {}, spare_caller=False)  # a process in it is in the checkout too
-    checkout = Checkout(nested.folder, None, nested.entry)
-    records = agents.read_all(
-        RepositoryLayout(nested.root, (checkout,), frozenset(), lambda checkout, name: False)
-    )
-    yield from usage.in_checkout(nested.folder, nested.entry)[0]
-    yield from usage.obstacles_from(each for each in records.activities if each.subject == nested.folder)
+def uses_of_unlisted(
+    root: Path, folder: Path, entry: Path | None, busy: Mapping[Path, str] | None = None
+) -> Iterator[Obstacle]:
+    """Yield the editors, locks and sessions, but no processes, that hold a worktree which is no item."""
+    usage = UsageCheck((), busy or {}, spare_caller=False)
+    records = agents.read_all(RepositoryLayout(root, (Checkout(folder, None, entry),)))
+    yield from usage.in_checkout(folder, entry)[0]
+    yield from usage.obstacles_from(each for each in records.activities if each.subject == folder)

@@ -12,7 +12,7 @@ from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan
 from worktidy.core.model import Kind, LeftoverProcess, Owner, Unit, UnitStatus
 from worktidy.core.reasons import Reason, Why
-from worktidy.scan.usage.in_use import UsageCheck
+from worktidy.scan.usage.in_use import uses_of_unlisted
 from worktidy.system import processes
 from worktidy.system.files import folder_users, fs
 
@@ -42,7 +42,7 @@ def add_to(facts: Facts, units: Mapping[Owner, Unit]) -> Facts:
 
 def _how_it_ended(facts: Facts, units: Mapping[Owner, Unit]) -> str | None:
     """Return the word for how the work in a worktree ended, or None if it must stay anyway."""
-    if facts.protections or facts.dependents or facts.only_when_named:
+    if facts.protections or facts.dependents or facts.only_when_named or facts.left_unsaved:
         return None
     if facts.gone:
         return "deleted"
@@ -79,7 +79,7 @@ def of_removed_worktrees(
     others = folder_users.processes_in(by_folder)
     for folder, pids in by_folder.items():
         path = known.get(folder, folder)
-        if not UsageCheck((), busy, spare_caller=False).in_checkout(path, None)[0]:
+        if not any(uses_of_unlisted(scan.root, path, None, busy)):
             yield from _find({*pids, *others.get(folder, ())}, folder, path)
 
 

@@ -10,11 +10,9 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from worktidy.git.checkouts.worktrees import read_small_file
 from worktidy.scan.files.elsewhere import poetry_hash
-from worktidy.system import traits
 from worktidy.system.files import fs, macos_privacy, path_identity
 
 _MAX_ENTRIES = 5000
@@ -34,9 +32,14 @@ _HOME = re.compile(r"""(?:"?\$(?:HOME|\{(?:HOME|env:HOME|userHome)\})"?|%h)(?=/)
 _COMMENT = re.compile(r"^\s*(?:#(?!!)|//).*|\s#\s.*")
 # A path, as far as a shell would read it, and then all up to a quote, in case it has spaces.
 _PATH = re.compile(
-    r"""(?<![\w./}$)~])(?=((?:~/|\.{0,2}/(?!/\w)|\w:[/\\](?!/))(?:\\ |[^\s"'`;,:()<>|&])*)([^"'`]*))"""
+    r"""(?<![\w./}$)~])(?=((?:~/|\.{0,2}/(?!/\w)|\w:[/\\](?!/))(?:\\ |[^\s"'`;,:()<>|&}])*)([^"'`]*))"""
 )
 _VARIABLE_PART = re.compile(r"/[^/]*[$*?].*")
+# A relative path: what follows a variable, the folder after a `cd`, or a word with a slash.
+_RELATIVE_PATH = re.compile(
+    r"""(?:\$\{?\w+\}?"?/|\bcd +|(?<![\w./$~@+{}-])(?=[\w.@+-]+/))([\w.@+-][\w./@+-]*)"""
+)
+_MAX_BASES = 10
 _LINK_HOPS = 40
 
 
@@ -135,24 +138,24 @@ class LinkSearch:
         self._subfolders += others
         return others
 
-    def in_file(self, file: str, base: str | None = None) -> None:
+    def in_file(self, file: str, base: str = "") -> None:
         self.in_text(self._text(file), file, base)
 
-    def in_text(self, text: str, source: str, base: str | None = None, project: str | None = None) -> None:
-        """Note the paths in a script or command. Relative ones count only if `base` is given."""
-        rows = (
+    def in_text(self, text: str, source: str, base: str = "", project: str | None = None) -> None:
+        """Note the paths in a script or command. `base` is where its `./` and `../` start, if that is known.
+
+        A `cd`, a working folder or a variable may make any folder that the text names the start of its
+        relative paths, so each of those is tried, and so is the `project` that the text serves.
+        """
+        rows = [
             _HOME.sub("~", _COMMENT.sub("", row)) for row in text.splitlines() if "/" in row or ":\\" in row
-        )
-        for word, rest in dict.fromkeys(found for row in rows for found in _PATH.findall(row)):
-            short, long = (
-                os.path.join(
-                    base or "", os.path.expanduser(_VARIABLE_PART.sub("/", each.replace("\\ ", " ")))
-                )
-                for each in (word, word + rest.rstrip())
-            )
-            if os.path.isabs(short):
-                target = long if rest.startswith(" ") and os.path.exists(long) else short
-                self.links.append(Link(source, target, is_text=True, project=project))
+        ]
+        found = dict.fromkeys(each for row in rows for each in _PATH.findall(row))
+        named = [_whole_path(word, rest, base) for word, rest in found]
+        targets = [os.path.join(base, path) for path in named]
+        for folder in list(filter(_may_hold_worktrees, (project or "", *named)))[:_MAX_BASES]:
+            targets += (os.path.join(folder, path) for row in rows for path in _RELATIVE_PATH.findall(row))
+        self.links += (Link(source, each, is_text=True, project=project) for each in targets)
 
     def in_node_modules(self, folder: str) -> None:
         for entry in self.in_folder(folder):
@@ -203,6 +206,22 @@ class LinkSearch:
         return read_small_file(file) or ""
 
 
+def _whole_path(word: str, rest: str, base: str) -> str:
+    """Return the path that begins with a word. It goes on into `rest` if such a path exists."""
+    short, long = (
+        os.path.expanduser(_VARIABLE_PART.sub("/", each.replace("\\ ", " ")))
+        for each in (word, word + rest.rstrip())
+    )
+    return long if os.path.exists(os.path.join(base, long)) else short
+
+
+def _may_hold_worktrees(path: str) -> bool:
+    """Return whether the path is a checkout or a folder in the home, unlike the system's many folders."""
+    if fs.is_inside(path, os.path.expanduser("~")):
+        return os.path.isdir(path)
+    return os.path.isabs(path) and os.path.exists(os.path.join(path, ".git"))
+
+
 def _project_of(environment: str, installed: str) -> str | None:
     """Return the project that Pipenv or Poetry made an environment for, by that tool's own record."""
     if recorded := read_small_file(os.path.join(environment, ".project")):
@@ -215,16 +234,8 @@ def _editable_source(metadata: str) -> str | None:
     with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
         origin = json.loads(read_small_file(os.path.join(metadata, "direct_url.json")) or "")
         if origin["dir_info"]["editable"]:
-            return path_of_url(origin["url"])
+            return fs.path_of_url(origin["url"])
     return None
-
-
-def path_of_url(url: str) -> str:
-    """Return the path of a `file:` URL, and any other text unchanged."""
-    if not url.startswith("file://"):
-        return url
-    path = unquote(url.removeprefix("file://").removeprefix("localhost"), errors="surrogateescape")
-    return path.removeprefix("/") if traits.HAS_DRIVES else path
 
 
 def places_along(path: str) -> list[str]:

@@ -14,25 +14,24 @@ import re
 import threading
 import time
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from worktidy.core.value import Value
 from worktidy.git.checkouts.worktrees import read_small_file
 from worktidy.scan.usage.links import Link, LinkSearch, places_along
 from worktidy.scan.watch import Memo
-from worktidy.system.files import fs, moved_folders
+from worktidy.system.files import fs, moved_folders, textfile
 from worktidy.system.processes import programs
 
 Reader = Callable[[LinkSearch, str], object]  # notes the links of one file or folder
 
 _SECONDS_OF_ONE_COMMAND = 10
-_MAX_MATCHES = 200
 _MAX_SETTINGS_BYTES = 64 * 2**20
-_JSON_STRING = r'("(?:\\.|[^"\\])*")'
-_JSON_COMMENT = re.compile(rf"{_JSON_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_JSON_STRING}|,(?=\s*[]}}])")
 _NOT_RUN = re.compile(r"(?m)^\s*(;|(Description|Documentation|Comment|Name)=|alias \S+=.cd [^;&\n]*$).*")
+_UNREADABLE = (OSError, ValueError, RecursionError)  # such a file runs nothing
 _PYTHONS = ("python", "python3", "python.exe")
 _CRON_SPOOLS = ("/var/spool/cron", "/var/spool/cron/crontabs", "/var/at/tabs")
 
@@ -54,36 +53,39 @@ def _commands(search: LinkSearch, file: str) -> None:
     search.in_text(_NOT_RUN.sub("", read_small_file(file) or ""), file)
 
 
-def _settings(keys: str) -> Reader:
-    """Return a reader for a JSON, TOML or plist file, in which only these dotted keys run things."""
+class _Settings(Value):
+    """Reads a JSON, TOML or plist file, in which only some keys run things."""
 
-    def read(search: LinkSearch, file: str) -> None:
-        stored = _parse(Path(file))
-        for key in keys.split():
-            for text, project in _texts_under(stored, key.split(".")):
-                search.in_text(text, file, project=project)
+    keys: str  # dotted, and separated by spaces
 
-    return read
+    def __call__(self, search: LinkSearch, file: str, project: str | None = None) -> None:
+        if not os.path.isfile(file) or os.path.getsize(file) > _MAX_SETTINGS_BYTES:
+            return
+        raw = Path(file).read_bytes()
+        text = raw.decode(json.detect_encoding(raw), "surrogateescape")
+        try:
+            stored = plistlib.loads(raw) if file.endswith(".plist") else _parse(text, file)
+        except Exception:  # the parsers raise errors of many kinds
+            search.in_text(text, file, project=project)  # it may be mended soon, so any path in it counts
+            return
+        texts = defaultdict(list)
+        for key in self.keys.split():
+            for each, folder in _texts_under(stored, key.split("."), project):
+                texts[folder].append(each)
+        for folder, rows in texts.items():
+            search.in_text(fs.as_name("\n".join(rows)), file, project=folder)
 
 
-def _parse(file: Path) -> object:
-    if not file.is_file() or file.stat().st_size > _MAX_SETTINGS_BYTES:
-        return None
-    raw = file.read_bytes()
-    if file.suffix == ".plist":
-        return plistlib.loads(raw)
-    text = raw.decode(json.detect_encoding(raw), "surrogateescape")
-    if file.suffix == ".toml":
+def _parse(text: str, file: str) -> object:
+    if file.endswith(".toml"):
         return tomllib.loads(text)
     try:
         return json.loads(text)
-    except ValueError:  # several tools allow comments and trailing commas
-        return json.loads(_TRAILING_COMMA.sub(r"\1", _JSON_COMMENT.sub(r"\1", text)))
+    except ValueError:
+        return json.loads(textfile.without_json_comments(text))
 
 
-def _texts_under(
-    value: object, keys: Sequence[str], project: str | None = None
-) -> Iterator[tuple[str, str | None]]:
+def _texts_under(value: object, keys: Sequence[str], project: str | None) -> Iterator[tuple[str, str | None]]:
     """Yield each string below these keys, with its project. `*` stands for a project's path."""
     if isinstance(value, str) and not keys:
         yield value, project
@@ -105,7 +107,7 @@ _PLACES = (
     # Jobs and services
     _Place(
         "~/Library/LaunchAgents/*.plist, /Library/LaunchAgents/*.plist, /Library/LaunchDaemons/*.plist",
-        _settings("Program ProgramArguments WorkingDirectory EnvironmentVariables WatchPaths"),
+        _Settings("Program ProgramArguments WorkingDirectory EnvironmentVariables WatchPaths"),
     ),
     _Place(
         "~/.config/systemd/user/*, ~/.local/share/systemd/user/*, /etc/systemd/system/*.service", _commands
@@ -115,26 +117,28 @@ _PLACES = (
     # Agent tools' hooks and MCP servers
     _Place(
         "~/.claude/settings.json, ~/.claude/settings.local.json",
-        _settings("hooks mcpServers statusLine apiKeyHelper env extraKnownMarketplaces"),
+        _Settings("hooks mcpServers statusLine fileSuggestion apiKeyHelper env extraKnownMarketplaces"),
     ),
-    _Place("~/.claude.json, ~/.claude/.claude.json", _settings("mcpServers projects.*.mcpServers")),
-    _Place("~/.codex/config.toml, ~/.codex/hooks.json", _settings("mcp_servers notify hooks")),
-    _Place("~/.cursor/mcp.json, ~/.cursor/hooks.json", _settings("mcpServers hooks")),
-    _Place("~/.gemini/settings.json, ~/.qwen/settings.json", _settings("mcpServers hooks")),
-    _Place("~/.copilot/mcp-config.json, ~/.copilot/hooks/*.json", _settings("mcpServers hooks")),
+    _Place("~/.claude.json, ~/.claude/.claude.json", _Settings("mcpServers projects.*.mcpServers")),
+    _Place("~/.codex/config.toml, ~/.codex/hooks.json", _Settings("mcp_servers notify hooks")),
+    _Place("~/.cursor/mcp.json, ~/.cursor/hooks.json", _Settings("mcpServers hooks")),
+    _Place("~/.gemini/settings.json, ~/.qwen/settings.json", _Settings("mcpServers hooks")),
+    _Place("~/.copilot/mcp-config.json, ~/.copilot/hooks/*.json", _Settings("mcpServers hooks")),
     _Place(
-        "~/.codeium/windsurf/mcp_config.json, ~/.codeium/windsurf/hooks.json", _settings("mcpServers hooks")
+        "~/.codeium/windsurf/mcp_config.json, ~/.codeium/windsurf/hooks.json", _Settings("mcpServers hooks")
     ),
-    _Place("~/.config/opencode/opencode.json, ~/.config/opencode/opencode.jsonc", _settings("mcp plugin")),
-    _Place("~/.config/zed/settings.json", _settings("context_servers agent_servers")),
-    _Place("APP_DATA/Claude/claude_desktop_config.json", _settings("mcpServers")),
-    _Place("APP_DATA/Code/User/mcp.json, APP_DATA/Code/User/settings.json", _settings("servers mcp")),
+    _Place("~/.config/opencode/opencode.json, ~/.config/opencode/opencode.jsonc", _Settings("mcp plugin")),
+    _Place("~/.config/zed/settings.json", _Settings("context_servers agent_servers")),
+    _Place("APP_DATA/Claude/claude_desktop_config.json", _Settings("mcpServers")),
+    _Place("APP_DATA/Code/User/mcp.json, APP_DATA/Code - Insiders/User/mcp.json", _Settings("servers")),
+    _Place("APP_DATA/Code/User/settings.json, ~/.vscode/mcp.json", _Settings("servers mcp")),
+    _Place("~/.mcp.json, ~/.kiro/settings/mcp.json, ~/.factory/mcp.json", _Settings("mcpServers")),
     _Place("~/.claude, ~/.claude/skills, ~/.claude/agents, ~/.claude/commands", LinkSearch.in_folder),
     _Place("~/.codex/skills, ~/.agents/skills", LinkSearch.in_folder),
     # Scripts and dotfiles
-    _Place("~/bin, ~/.bin, ~/.local/bin, /usr/local/bin, ~/.claude/hooks", _scripts),
+    _Place("~/bin, ~/.bin, ~/.local/bin, ~/scripts, /usr/local/bin, ~/.claude/hooks", _scripts),
     _Place("~/.profile, ~/.bashrc, ~/.bash_profile, ~/.zshrc, ~/.zshenv, ~/.zprofile", _commands),
-    _Place("~/.config/fish/config.fish", _commands),
+    _Place("~/.bash_aliases, ~/.config/fish/config.fish, ~/.config/fish/conf.d/*.fish", _commands),
     _Place("~", _dotfiles),
     _Place("~/.config", LinkSearch.in_folder),
     # Editable installs and `npm link`. Those on the PATH are added to these.
@@ -162,6 +166,7 @@ _MOVED_BY = {
     "~/.local/share": "XDG_DATA_HOME",
     "~/.claude": "CLAUDE_CONFIG_DIR",
     "~/.codex": "CODEX_HOME",
+    "~/.copilot": "COPILOT_HOME",
     "~/.pyenv": "PYENV_ROOT",
     "~/.virtualenvs": "WORKON_HOME",
     "~/AppData/Roaming": "APPDATA",
@@ -179,13 +184,23 @@ def _search_files() -> LinkSearch:
         for path in _paths_matching(pattern, moved, search)
     ]
     for path, read in dict.fromkeys((*readings, *_installs_in_use(search))):
-        # The parsers raise errors of many kinds, and a file that cannot be read runs nothing.
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(*_UNREADABLE):
             read(search, path)
         search.read[path] = None
         if os.path.islink(path):
             search.links.append(Link(path, path))
     return search
+
+
+def in_main_checkout(search: LinkSearch, root: str) -> LinkSearch:
+    """Search the main checkout. Agent tools read the same settings files there as in the home folder."""
+    for place in _PLACES:
+        for pattern in place.patterns.split(", "):
+            if isinstance(place.read, _Settings) and pattern.startswith("~/.") and "*" not in pattern:
+                search.read[file := os.path.join(root, *pattern.split("/")[1:])] = None
+                with contextlib.suppress(*_UNREADABLE):
+                    place.read(search, file, root)
+    return search.in_main_checkout(root)
 
 
 def _paths_matching(pattern: str, moved: Mapping[str, list[Path]], search: LinkSearch) -> Iterator[str]:
@@ -209,7 +224,7 @@ def _expand(top: str, pattern: str, search: LinkSearch) -> list[str]:
             paths = [entry.path for entry in entries if fnmatch.fnmatch(entry.name, name)]
         else:
             paths = [os.path.join(path, name) for path in paths]
-    return paths[:_MAX_MATCHES]
+    return paths
 
 
 def _installs_in_use(search: LinkSearch) -> Iterator[tuple[str, Reader]]:
@@ -220,7 +235,7 @@ def _installs_in_use(search: LinkSearch) -> Iterator[tuple[str, Reader]]:
     for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix"):
         prefixes += map(str, moved_folders.places(name))
     environments = list(map(str, moved_folders.places("VIRTUAL_ENV")))
-    for folder in filter(os.path.isabs, map(os.path.normpath, os.get_exec_path())):
+    for folder in _path_folders():
         if os.path.lexists(os.path.join(folder, "npm")):
             prefixes.append(os.path.dirname(folder))
         for python in filter(os.path.exists, (os.path.join(folder, name) for name in _PYTHONS)):
@@ -231,11 +246,19 @@ def _installs_in_use(search: LinkSearch) -> Iterator[tuple[str, Reader]]:
     yield from ((folder, LinkSearch.in_environment) for folder in environments if os.path.isabs(folder))
 
 
+def _path_folders() -> list[str]:
+    """Return the PATH's folders, and the user's own ones with a Python that an earlier run had on it."""
+    folders = list(filter(os.path.isabs, map(os.path.normpath, os.get_exec_path())))
+    own = (Path(each) for each in folders if fs.is_inside(each, os.path.expanduser("~")))
+    with_python = [each for each in own if any(os.path.exists(each / name) for name in _PYTHONS)]
+    return [*folders, *map(str, moved_folders.remember("PATH", with_python))]
+
+
 def _search_crontab() -> LinkSearch:
     search = LinkSearch()
     # A job starts in the home folder.
-    jobs = re.sub(r"\bcd +(?=\w)", "cd ./", programs.output_of("crontab", "-l"))
-    search.in_text(jobs, "your crontab", base=os.path.expanduser("~"))
+    jobs = re.sub(r"\bcd +(?=\w)", "cd ~/", programs.output_of("crontab", "-l"))
+    search.in_text(f"cd ~/\n{jobs}", "your crontab")
     search.read |= dict.fromkeys(_CRON_SPOOLS)
     return search
 

@@ -7,6 +7,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from worktidy.system.files import folder_users
 from worktidy.system.files.path_identity import canonical as canonical
@@ -36,6 +37,14 @@ def encode(text: str) -> bytes:
         return text.encode(sys.getfilesystemencoding(), "surrogateescape")
     except UnicodeEncodeError:  # a name on Windows may hold half of a surrogate pair
         return os.fsencode(text)
+
+
+def path_of_url(url: str) -> str:
+    """Return the path of a `file:` URL, and any other text unchanged."""
+    if not url.startswith("file://"):
+        return url
+    path = unquote(url.removeprefix("file://").removeprefix("localhost"), errors="surrogateescape")
+    return path[1:] if re.match("/[A-Za-z]:", path) else path
 
 
 def long_path(path: Path | str) -> str:

@@ -8,7 +8,7 @@ versions only add fields, and a file of one is read but never written.
 import contextlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
@@ -28,12 +28,19 @@ _choices: ContextVar[tuple[_Choice, list[_Choice]]] = ContextVar("choices")
 def places(variable: str, usual: Path | None = None) -> list[Path]:
     """Return the folder of this run, and then those that exist of the ones noted earlier and `usual`."""
     current = _named_by(variable) or usual
+    noted = remember(variable, [current] if current and current != usual else [])
+    others = [*noted, usual] if usual and os.path.exists(usual) else noted
+    return list(dict.fromkeys(filter(None, [current, *others])))
+
+
+def remember(variable: str, folders: Iterable[Path]) -> list[Path]:
+    """Note folders that a variable names now, and return all that were ever noted for it and still exist."""
     version, noted = _read()
     earlier = [path for path in map(Path, noted.get(variable, ())) if os.path.exists(path)]
-    if current and current not in (usual, *earlier) and version <= _VERSION and os.path.exists(current):
-        _write(noted | {variable: list(map(str, [current, *earlier][:_MOST_PER_VARIABLE]))})
-    others = [*earlier, usual] if usual and os.path.exists(usual) else earlier
-    return list(dict.fromkeys(filter(None, [current, *others])))
+    new = [path for path in folders if path not in earlier and os.path.exists(path)]
+    if new and version <= _VERSION:
+        _write(noted | {variable: list(map(str, [*new, *earlier][:_MOST_PER_VARIABLE]))})
+    return [*new, *earlier]
 
 
 def from_variable(variable: str, usual: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ MAX_BYTES = 8 * 2**20
 _SETTLE_SECONDS = 1.0  # a file that changed more recently may still be in the middle of a write
 _POLL_SECONDS = 0.05
 _BYTE_ORDER_MARK = "\ufeff"
+_JSON_STRING = r'("(?:[^"\\]++|\\.)*+"?)'
 
 
 class Document(Value):
@@ -107,6 +109,13 @@ def decode(raw: bytes, path: Path) -> Document:
     if "\0" in source:
         raise document.damaged("it holds a NUL byte, so it is not text", source.index("\0"))
     return document
+
+
+def without_json_comments(text: str) -> str:
+    """Drop the comments and trailing commas that editors and agent tools allow in their JSON settings."""
+    for extra in (r"//[^\r\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[]}])"):
+        text = re.sub(f"{_JSON_STRING}|{extra}", r"\1", text, flags=re.DOTALL)
+    return text
 
 
 def _has_settled(path: Path) -> bool:

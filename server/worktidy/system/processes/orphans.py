@@ -28,14 +28,15 @@ _UNREADABLE = (psutil.Error, OSError, SystemError, RuntimeError, ValueError, Loo
 # Programs that are meant to outlive what started them, by the first word of their name.
 _NEVER_STOPPED = {
     "multiplexers": "tmux screen zellij dtach abduco byobu tmate mosh wezterm kitty alacritty ghostty ttyd",
-    "editors": "vi vim gvim nvim mvim neovide emacs kak hx helix code codium vscode windsurf zed subl "
-    "sublime idea pycharm webstorm goland rubymine phpstorm clion rustrover jetbrains xcode electron jupyter",
+    "editors": "vi vim gvim nvim mvim neovide emacs nano micro kak hx helix code codium vscode windsurf zed "
+    "subl sublime idea pycharm webstorm goland rubymine phpstorm clion rustrover jetbrains xcode electron "
+    "jupyter",
     "key agents": "ssh sshd gpg dirmngr keyboxd scdaemon keychain gnome 1password op",
     "coding agents": "claude codex gemini copilot cursor opencode aider goose amp qwen crush droid kilo "
-    "kilocode cline kiro auggie ralph orc conductor t3 vibe",
+    "kilocode cline kiro auggie ralph orc conductor t3 vibe openhands pi",
 }
 _NEVER_STOPPED_NAMES = frozenset(" ".join(_NEVER_STOPPED.values()).split())
-_INSTALLED_AS = re.compile(r"(?<=/node_modules/)(?:@[^/]+/)?([^/]+)|/\.([a-z]+)-server/")
+_INSTALLED_AS = re.compile(r"(?<=/node_modules/)(?:@[^/]+/)?([^/]+)|/\.([a-z]+)-server/|/([a-z-]+)/versions/")
 # A container's init starts one child, which is the container's own program, and adopts all others.
 _CONTAINER_INITS = ("tini", "docker-init", "dumb-init", "catatonit", "podman-init")
 _ADOPTERS = ("systemd", "launchd", "init", "Relay(", *_CONTAINER_INITS)
@@ -190,16 +191,17 @@ def _systemd_unit(pid: int) -> str:
 
 def _is_meant_to_last(process: psutil.Process, folder: Path) -> bool:
     """Return whether the process is a multiplexer, an editor, a key agent or a coding agent."""
-    # Only its program and script count, and not the folders above them: a worktree may lie in `.claude`.
-    words = [word for word in process.cmdline() if not word.startswith("-")][:2]
+    # Only names and packages count, and not the folders above them: a worktree may lie in `.claude`.
+    words = (word for word in process.cmdline() if not word.startswith("-"))
     paths = [path.replace(str(folder), "") for path in (process.exe(), *words)]
     packages = ("".join(found) for path in paths for found in _INSTALLED_AS.findall(path))
-    names = (process.name(), naming.program_of(process.pid), *map(os.path.basename, paths), *packages)
+    names = (process.name(), naming.program_of(process.pid), *map(os.path.basename, paths[:3]), *packages)
     return any(map(_is_never_stopped, names))
 
 
 def _is_never_stopped(program: str) -> bool:
-    return re.split(r"[^a-z0-9]", program.lower())[0] in _NEVER_STOPPED_NAMES
+    word = re.split(r"[^a-z0-9]", program.lower())[0]
+    return not _NEVER_STOPPED_NAMES.isdisjoint((word, word.rstrip("0123456789")))  # as in emacs29
 
 
 def _writes_outside(process: psutil.Process, folder: Path) -> bool:
