@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, parsing, stdin_lines
+from worktidy.git.runner import Git, GitError, parsing, stdin_lines
 from worktidy.system.files import fs, path_identity
 from worktidy.system.files.path_identity import Key
 
@@ -93,7 +93,6 @@ def read_reflogs_through_git(git: Git, names: Iterable[str]) -> dict[str, list[L
         *("log", "--walk-reflogs", "--no-show-signature", "--no-color", "--date=raw", "--ignore-missing"),
         *("--format=%gD%x00%H%x00%gn <%ge>%x00%gs", "--stdin"),
         input=stdin_lines(logs),
-        timeout_factor=LONG,
     )
     with parsing("log"):
         for row in reversed(rows):
@@ -107,8 +106,7 @@ def read_reflogs_through_git(git: Git, names: Iterable[str]) -> dict[str, list[L
 
 def refs_containing(git: Git, commit: str) -> list[str]:
     """Return the branches, remote-tracking branches and tags whose history holds a commit."""
-    among = (HEADS, REMOTES, "refs/tags/")
-    return git.rows("for-each-ref", "--format=%(refname)", "--contains", commit, *among, timeout_factor=LONG)
+    return git.rows("for-each-ref", "--contains", commit, "--format=%(refname)", HEADS, REMOTES, "refs/tags/")
 
 
 def create(git: Git, tips: Mapping[str, str]) -> None:
@@ -148,12 +146,7 @@ def _transact(git: Git, commands: Iterable[str]) -> None:
     if script := "".join(commands):
         # With start and commit, git drops a script that was cut short.
         git.configured("core.logAllRefUpdates=false", "core.fsync=reference").run(
-            "update-ref",
-            "--no-deref",
-            "-z",
-            "--stdin",
-            input=fs.encode(f"start\0{script}commit\0"),
-            timeout_factor=LONG,
+            "update-ref", "--no-deref", "-z", "--stdin", input=fs.encode(f"start\0{script}commit\0")
         )
 
 

@@ -24,8 +24,9 @@ from worktidy.system.processes import programs
 log = logging.getLogger(__name__)
 
 OLDEST_GIT = (2, 39)
-LONG = 10  # how many times the time limit a call gets if its time grows with the history
 _DEFAULT_TIMEOUT = 60.0
+# Every other command takes longer as the history grows, and gets ten times the time limit.
+_QUICK = re.compile("config|for-each-ref(?! --contains)|ls-files|rev-parse|status|version|worktree list")
 
 # A git hook passes these on, and they would override -C.
 INHERITED = re.compile(
@@ -114,16 +115,15 @@ class Git(Value):
         input: bytes = b"",
         env: Mapping[str, str] | None = None,
         ok: tuple[int, ...] = (0,),
-        timeout_factor: int = 1,
         interactive: bool = False,
         fatal_warning: bytes | None = None,
     ) -> bytes:
         """Run git and return its output. Raise GitError unless its exit code is among `ok`.
 
-        `timeout_factor` multiplies the time limit. An `interactive` call keeps the terminal, for a signing
-        prompt. If git's errors contain `fatal_warning`, the call has failed, whatever its exit code.
+        An `interactive` call keeps the terminal, for a signing prompt. If git's errors contain
+        `fatal_warning`, the call has failed, whatever its exit code.
         """
-        timeout = time_limit() * timeout_factor
+        timeout = _time_limit_for(args)
         with self._start(args, env, interactive=interactive) as process:
             try:
                 stdout, stderr = process.communicate(input, timeout)
@@ -140,9 +140,9 @@ class Git(Value):
         return stdout
 
     @contextlib.contextmanager
-    def stream(self, *args: str, input: Iterable[bytes] = (), timeout_factor: int = 1) -> Iterator[GitOutput]:
+    def stream(self, *args: str, input: Iterable[bytes] = ()) -> Iterator[GitOutput]:
         """Run git, and give its output to be read in pieces. The time limit applies to each read."""
-        timeout = time_limit() * timeout_factor
+        timeout = _time_limit_for(args)
         finished = threading.Event()
         with self._start(args) as process, ThreadPoolExecutor(3) as pool:
             assert process.stdin and process.stdout and process.stderr
@@ -195,25 +195,19 @@ class Git(Value):
         )
 
     def text(
-        self,
-        *args: str,
-        input: bytes = b"",
-        env: Mapping[str, str] | None = None,
-        ok: tuple[int, ...] = (0,),
-        timeout_factor: int = 1,
+        self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None, ok: tuple[int, ...] = (0,)
     ) -> str:
         """Run git, and return its output as text, without the last newline."""
-        output = self.run(*args, input=input, env=env, ok=ok, timeout_factor=timeout_factor)
-        return fs.decode(output).removesuffix("\n")
+        return fs.decode(self.run(*args, input=input, env=env, ok=ok)).removesuffix("\n")
 
-    def rows(self, *args: str, input: bytes = b"", timeout_factor: int = 1) -> list[str]:
+    def rows(self, *args: str, input: bytes = b"") -> list[str]:
         """Run git, and return the lines of its output."""
-        text = self.text(*args, input=input, timeout_factor=timeout_factor)
+        text = self.text(*args, input=input)
         return text.split("\n") if text else []
 
-    def fields(self, *args: str, input: bytes = b"", timeout_factor: int = 1) -> list[str]:
+    def fields(self, *args: str, input: bytes = b"") -> list[str]:
         """Run git with `-z` among the arguments, and return the fields of its output."""
-        return self.text(*args, input=input, timeout_factor=timeout_factor).split("\0")[:-1]
+        return self.text(*args, input=input).split("\0")[:-1]
 
 
 @contextlib.contextmanager
@@ -270,6 +264,10 @@ def time_limit() -> float:
         if 0 < float(text) < math.inf:
             return min(float(text), 86400)
     raise BadInput(f"WORKTIDY_GIT_TIMEOUT must be a positive number of seconds, not {text!r}")
+
+
+def _time_limit_for(args: tuple[str, ...]) -> float:
+    return time_limit() * (1 if _QUICK.match(" ".join(args[:2])) else 10)
 
 
 def _feed(pipe: IO[bytes], pieces: Iterable[bytes]) -> None:

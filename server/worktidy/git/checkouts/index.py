@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from worktidy.core.value import Value
-from worktidy.git.runner import LONG, Git, quoted, stdin_lines
+from worktidy.git.runner import Git, quoted, stdin_lines
 from worktidy.system.files import fs
 
 _UNUSUAL_ENTRY = re.compile(rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)")
@@ -83,7 +83,7 @@ def hash_files(git: Git, names: Iterable[str]) -> dict[str, str]:
     found = {name: git.text("hash-object", "--stdin", input=target) for name, target in links.items()}
     if files := [name for name, path in paths.items() if name not in links and os.path.isfile(path)]:
         asked = stdin_lines(map(quoted, files))
-        oids = git.rows("hash-object", "--stdin-paths", input=asked, timeout_factor=LONG)
+        oids = git.rows("hash-object", "--stdin-paths", input=asked)
         found.update(zip(files, oids, strict=True))
     return found
 
@@ -102,7 +102,7 @@ def files_of_index(git: Git) -> dict[str, str]:
 def files_of_commit(git: Git, commit: str) -> dict[str, Blob]:
     """Return the mode and blob of each path in a commit."""
     files = {}
-    for row in git.fields("ls-tree", "-r", "-z", "--full-tree", commit, timeout_factor=LONG):
+    for row in git.fields("ls-tree", "-r", "-z", "--full-tree", commit):
         details, _, name = row.partition("\t")
         mode, _, oid = details.split(" ")
         files[name] = Blob(mode, oid)

@@ -11,7 +11,7 @@ from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError
+from worktidy.git.runner import Git, GitError
 from worktidy.system.files import fs, own_folders, path_identity
 
 _GITLINK = "160000"
@@ -27,8 +27,8 @@ class PartialSwitch(Value):
 
 
 def switch_files(git: Git, old: str, new: str) -> None:
-    git.run("update-index", "-q", "--refresh", ok=(0, 1), timeout_factor=LONG)
-    git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new, timeout_factor=LONG)
+    git.run("update-index", "-q", "--refresh", ok=(0, 1))
+    git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
 
 
 def deleted_files(git: Git) -> tuple[str, ...]:
@@ -39,9 +39,7 @@ def deleted_files(git: Git) -> tuple[str, ...]:
 
 def differing(git: Git, command: str, *args: str) -> frozenset[str]:
     """Return the paths that a command of git's `diff-*` family lists."""
-    return frozenset(
-        git.fields(command, "-z", "--name-only", "--no-renames", *args, "--", timeout_factor=LONG)
-    )
+    return frozenset(git.fields(command, "-z", "--name-only", "--no-renames", *args, "--"))
 
 
 def name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
@@ -78,11 +76,9 @@ def finish_at_head(git: Git, half_way: PartialSwitch) -> None:
     """Reset the index entries that a switch left behind, and check out the files that are missing."""
     if half_way.staged:
         options = ("--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git.run(
-            "reset", *options, "HEAD", input=_zero_ended(half_way.staged), env=_LITERAL, timeout_factor=LONG
-        )
+        git.run("reset", *options, "HEAD", input=_zero_ended(half_way.staged), env=_LITERAL)
     if half_way.wanted:  # without --force, it overwrites nothing
-        git.run("checkout-index", "-z", "--stdin", input=_zero_ended(half_way.wanted), timeout_factor=LONG)
+        git.run("checkout-index", "-z", "--stdin", input=_zero_ended(half_way.wanted))
 
 
 def _blobs(git: Git, commit: str) -> dict[str, str]:
@@ -94,9 +90,7 @@ def _is_written_from(git: Git, name: str, oid: str, blob: str) -> bool:
     path = git.folder / name
     if oid == blob or path.is_symlink():
         return oid == blob
-    return git.run("cat-file", "--filters", f"--path={name}", blob, timeout_factor=LONG).startswith(
-        path.read_bytes()
-    )
+    return git.run("cat-file", "--filters", f"--path={name}", blob).startswith(path.read_bytes())
 
 
 def _zero_ended(names: Iterable[str]) -> bytes:
@@ -120,7 +114,7 @@ def commits_between(git: Git, base: str, tip: str, since: str | None = None) -> 
     """Return the commits of `tip` that `base` and `since` lack, oldest first and without merges."""
     span = (tip, f"^{base}", f"^{since or base}")
     options = ("--reverse", "--no-merges", "--no-commit-header", "--encoding=UTF-8")
-    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--", timeout_factor=LONG)
+    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--")
     entries = (entry.strip().partition("\n") for entry in text.split("\0")[:-1])
     return [Commit(author, message.strip()) for author, _, message in entries]
 
@@ -132,8 +126,8 @@ def earlier_tips(git: Git, base: str, tip: str, most: int) -> list[str]:
 
 def count_shared(git: Git, one: str, other: str, base: str) -> int:
     """Return how many commits `one` and `other` have in common that `base` lacks."""
-    forks = git.text("merge-base", "--all", one, other, ok=(0, 1), timeout_factor=LONG).split()
-    return int(git.text("rev-list", "--count", *forks, f"^{base}", "--", timeout_factor=LONG)) if forks else 0
+    forks = git.text("merge-base", "--all", one, other, ok=(0, 1)).split()
+    return int(git.text("rev-list", "--count", *forks, f"^{base}", "--")) if forks else 0
 
 
 def own_identity(git: Git) -> str:
@@ -176,7 +170,6 @@ def commit(
     output = git.configured("i18n.commitEncoding=UTF-8").run(
         *("commit-tree", *(["-S"] if signs else []), "-p", base, tree),
         input=fs.encode(f"{message}\n"),
-        timeout_factor=LONG,
         interactive=signs,
     )
     new, subject = output.decode().strip(), message.partition("\n")[0]
@@ -193,7 +186,7 @@ def move_branch(git: Git, change: AdvanceBranch) -> None:
 def merge_into(repository: Repository, worktree: Worktree, branch: str) -> None:
     """Merge a branch as the user would, and leave any conflicts in the worktree's files."""
     options = ("--ff", "--no-overwrite-ignore", "-m", f"Merge branch '{branch}'")
-    _git_in(repository, worktree).run("merge", *options, HEADS + branch, ok=(0, 1), timeout_factor=LONG)
+    _git_in(repository, worktree).run("merge", *options, HEADS + branch, ok=(0, 1))
 
 
 def _git_in(repository: Repository, checkout: Worktree | None) -> Git:
@@ -211,7 +204,7 @@ def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple
         base = anybody.text("commit-tree", "-m", "Stand-in", "-p", base, "-p", since, f"{base}^{{tree}}")
     options = ("--write-tree", "-z", "--name-only", "--no-messages")
     try:
-        return git.text("merge-tree", *options, base, tip, timeout_factor=LONG).rstrip("\0"), ()
+        return git.text("merge-tree", *options, base, tip).rstrip("\0"), ()
     except GitError as error:
         if not error.stdout:
             raise

@@ -16,7 +16,7 @@ from worktidy.core.value import Value
 from worktidy.git import refs
 from worktidy.git.refs import HEADS, Ref, read_refs, short_name
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, require_output, stdin_lines
+from worktidy.git.runner import Git, require_output, stdin_lines
 from worktidy.system import traits
 from worktidy.system.files import fs, macos_privacy, path_identity
 
@@ -261,9 +261,7 @@ def create_worktree(repository: Repository, new: CreateWorktree) -> None:
         "update-ref", "-m", f"branch: Created from {new.base}", HEADS + new.branch, new.commit, ""
     )
     # A post-checkout hook is the user's, and may fetch submodules.
-    repository.git_for_hooks.run(
-        "worktree", "add", "--quiet", "--", str(new.path), new.branch, timeout_factor=LONG
-    )
+    repository.git_for_hooks.run("worktree", "add", "--quiet", "--", str(new.path), new.branch)
 
 
 def create_bare_repository(git_dir: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from worktidy.git import refs
 from worktidy.git.commits import history
 from worktidy.git.objects import reachability
-from worktidy.git.runner import LONG, Git, parsing, stdin_lines
+from worktidy.git.runner import Git, parsing, stdin_lines
 
 _PATCH = ("--patch", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=all")
@@ -15,15 +15,15 @@ ChangedBlob = tuple[str, str | None, str | None]  # a file's name, and its blobs
 
 def commits_patch(git: Git, commits: Sequence[str]) -> str:
     options = ("--no-walk=unsorted", "--root", "--format=medium", "--no-show-signature", *_PATCH)
-    return git.text("log", *options, "--stdin", "--", input=stdin_lines(commits), timeout_factor=LONG)
+    return git.text("log", *options, "--stdin", "--", input=stdin_lines(commits))
 
 
 def staged_patch(git: Git, head: str) -> str:
-    return git.text("diff-index", "--cached", *_PATCH, head, "--", timeout_factor=LONG)
+    return git.text("diff-index", "--cached", *_PATCH, head, "--")
 
 
 def unstaged_patch(git: Git) -> str:
-    return git.text("diff-files", *_PATCH, timeout_factor=LONG)
+    return git.text("diff-files", *_PATCH)
 
 
 def committed_blobs(git: Git, commits: Sequence[str]) -> dict[str, list[ChangedBlob]]:
@@ -34,27 +34,24 @@ def committed_blobs(git: Git, commits: Sequence[str]) -> dict[str, list[ChangedB
     changed = {}
     for tip in (commit for commit in commits if commit not in parents):
         base = (history.merge_base(git, tip, *outside) if outside else None) or reachability.empty_tree(git)
-        changed[tip] = _parse_raw(git.fields("diff-tree", "-r", *_RAW, base, tip, "--", timeout_factor=LONG))
+        changed[tip] = _parse_raw(git.fields("diff-tree", "-r", *_RAW, base, tip, "--"))
     return changed
 
 
 def staged_blobs(git: Git) -> list[ChangedBlob]:
     head = refs.resolve(git, "HEAD") or reachability.empty_tree(git)
-    return _parse_raw(git.fields("diff-index", "--cached", *_RAW, head, "--", timeout_factor=LONG))
+    return _parse_raw(git.fields("diff-index", "--cached", *_RAW, head, "--"))
 
 
 def index_blobs(git: Git) -> dict[str, str]:
     """Return the blob of each file in the index. A file in conflict gets the first of its versions."""
-    rows = git.fields("ls-files", "--stage", "-z", timeout_factor=LONG)
+    rows = git.fields("ls-files", "--stage", "-z")
     return {name: about.split()[1] for about, name in (row.split("\t", 1) for row in reversed(rows))}
 
 
 def blob_sizes(git: Git, blobs: Collection[str]) -> dict[str, int]:
     """Return the size of each blob that this clone has."""
-    rows = (
-        row.split()
-        for row in git.rows("cat-file", "--batch-check", input=stdin_lines(blobs), timeout_factor=LONG)
-    )
+    rows = (row.split() for row in git.rows("cat-file", "--batch-check", input=stdin_lines(blobs)))
     return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from worktidy.core import wording
 from worktidy.core.results import FileStat, OwnCommit, Stash
 from worktidy.git.objects import reachability
-from worktidy.git.runner import LONG, Git, object_ids, parsing, require_output, stdin_lines
+from worktidy.git.runner import Git, object_ids, parsing, require_output, stdin_lines
 
 NO_GRAFTS = {"GIT_GRAFT_FILE": os.devnull}  # like a replace ref, a graft can make up ancestry
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
@@ -34,7 +34,6 @@ def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> dict[str, Gra
         *("rev-list", "--no-commit-header", "--format=%H %P%x00%s", "--stdin"),
         input=stdin_lines([*tips, *(f"^{head}" for head in heads)]),
         env=NO_GRAFTS,
-        timeout_factor=LONG,
     )
     graph = {}
     for ids, separator, subject in (row.partition("\0") for row in text.split("\n") if text):
@@ -71,14 +70,14 @@ def former_tip(git: Git, ref: str, updates_ago: int) -> str:
 
 
 def merge_base(git: Git, one: str, *others: str) -> str:
-    return object_ids(git.text("merge-base", one, *others, timeout_factor=LONG), "merge-base")[0]
+    return object_ids(git.text("merge-base", one, *others), "merge-base")[0]
 
 
 def independent_heads(git: Git, heads: Sequence[str]) -> set[str]:
     """Return those of the heads that no other one contains."""
     if len(set(heads)) < 2:
         return set(heads)
-    newest = set(git.rows("merge-base", "--independent", *heads, timeout_factor=LONG))
+    newest = set(git.rows("merge-base", "--independent", *heads))
     require_output(newest and newest <= set(heads), "merge-base")
     return newest
 
@@ -88,7 +87,7 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, PathChang
     if not requests:
         return []
     answers: list[dict[str, PathChange]] = []
-    fields = iter(git.fields(*_DIFF, "--raw", "-z", input=stdin_lines(requests), timeout_factor=LONG))
+    fields = iter(git.fields(*_DIFF, "--raw", "-z", input=stdin_lines(requests)))
     with parsing("diff-tree"):
         for field in fields:
             if field[0] == ":":
@@ -104,7 +103,7 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, PathChang
 def deleted_paths(git: Git, old: str, new: str) -> list[str]:
     """Return the paths that were deleted between two commits, and not just renamed."""
     options = ("-r", "-z", "--name-only", "--find-renames", "--diff-filter=D")
-    return git.fields("diff-tree", *options, old, new, timeout_factor=LONG)
+    return git.fields("diff-tree", *options, old, new)
 
 
 def changed_hunks(
@@ -116,7 +115,6 @@ def changed_hunks(
         *(*_DIFF, "--patch", "--unified=0", "--format=tformat:@@@", *options, "--", *pathspec),
         input=stdin_lines(requests),
         env={"GIT_LITERAL_PATHSPECS": "1"},
-        timeout_factor=LONG,
     )
     answers: list[list[Hunk]] = []
     with parsing("diff-tree"):
@@ -137,10 +135,7 @@ class FirstParentLine:
     def __init__(self, git: Git, head: str) -> None:
         self._git = git
         self.head = head
-        rows = [
-            row.split()
-            for row in git.rows("rev-list", "--first-parent", "--parents", head, "--", timeout_factor=LONG)
-        ]
+        rows = [row.split() for row in git.rows("rev-list", "--first-parent", "--parents", head, "--")]
         require_output(rows and all(rows) and rows[0][0] == head, "rev-list")
         self.commits = [row[0] for row in rows]
         self.parents = [row[1:] for row in rows]
@@ -159,9 +154,7 @@ class FirstParentLine:
         """Return how many of the commits descend from `commit`, which the head must contain."""
         if commit in self.position:
             return self.position[commit]
-        later = self._git.rows(
-            "rev-list", "--ancestry-path", self.head, f"^{commit}", "--", timeout_factor=LONG
-        )
+        later = self._git.rows("rev-list", "--ancestry-path", self.head, f"^{commit}", "--")
         return sum(each in self.position for each in later)
 
     def request(self, position: int) -> str:
@@ -204,7 +197,7 @@ class FirstParentLine:
         if all(len(parents) < 2 for parents in self.parents[:depth]):
             return []
         floor = [f"^{commit}" for commit in self.commits[depth : depth + 1]]
-        every = self._git.rows("rev-list", "--no-merges", self.head, *floor, "--", timeout_factor=LONG)
+        every = self._git.rows("rev-list", "--no-merges", self.head, *floor, "--")
         return [commit for commit in every if commit not in self.position]
 
 
@@ -225,7 +218,7 @@ def unreferenced_commits(git: Git, tips: Iterable[str]) -> list[OwnCommit]:
 def _list_commits(
     git: Git, revisions: Iterable[str], *options: str, is_loose: bool = False
 ) -> list[OwnCommit]:
-    rows = git.rows(*_LIST, *options, "--", input=stdin_lines(revisions), timeout_factor=LONG)
+    rows = git.rows(*_LIST, *options, "--", input=stdin_lines(revisions))
     with parsing("rev-list"):
         return [
             OwnCommit(oid, wording.shortened(subject), author, float(time or 0), is_loose)
@@ -235,8 +228,8 @@ def _list_commits(
 
 def before_merge(git: Git, tip: str, head: str) -> str | None:
     """Return where `head` stood before a merge commit brought `tip` in, or None after a fast-forward."""
-    later = set(git.rows("rev-list", "--ancestry-path", head, f"^{tip}", "--", timeout_factor=LONG))
-    line = git.rows("rev-list", "--first-parent", "--parents", head, f"^{tip}", "--", timeout_factor=LONG)
+    later = set(git.rows("rev-list", "--ancestry-path", head, f"^{tip}", "--"))
+    line = git.rows("rev-list", "--first-parent", "--parents", head, f"^{tip}", "--")
     parents = [ids[1] for ids in map(str.split, line) if ids[0] in later]
     return parents[-1] if parents and parents[-1] != tip else None
 
@@ -246,15 +239,15 @@ def is_first_parent_of(git: Git, commit: str, heads: Collection[str]) -> bool:
     if commit in heads:
         return True
     asked = stdin_lines([*heads, f"^{commit}"])
-    rows = git.rows("rev-list", "--first-parent", "--parents", "--stdin", input=asked, timeout_factor=LONG)
+    rows = git.rows("rev-list", "--first-parent", "--parents", "--stdin", input=asked)
     return any(row.split()[1:2] == [commit] for row in rows)
 
 
 def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
     """Return the lines that `tip` has added and removed in each file since it parted from `known`."""
-    base = git.text("merge-base", tip, *known, ok=(0, 1), timeout_factor=LONG) if known else ""
+    base = git.text("merge-base", tip, *known, ok=(0, 1)) if known else ""
     base = base or reachability.empty_tree(git)
-    rows = git.fields("diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip, timeout_factor=LONG)
+    rows = git.fields("diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip)
     with parsing("diff-tree"):
         return [
             FileStat(name, None, None) if added == "-" else FileStat(name, int(added), int(removed))

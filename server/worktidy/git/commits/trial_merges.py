@@ -11,7 +11,7 @@ from pathlib import Path
 from worktidy.git.commits.history import NO_GRAFTS
 from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, GitTimeout, require_output, stdin_lines
+from worktidy.git.runner import Git, GitError, GitTimeout, require_output, stdin_lines
 from worktidy.system import threads
 from worktidy.system.files import fs, own_folders, storage
 
@@ -104,7 +104,6 @@ class Merger:
             output = self.git.run(
                 *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
                 input=stdin_lines(f"{ours} {theirs}" for ours, theirs in pairs),
-                timeout_factor=LONG,
             )
         except GitTimeout:
             raise

@@ -7,7 +7,7 @@ from pathlib import Path
 from worktidy.core.value import Value
 from worktidy.git import refs
 from worktidy.git.repository import Repository, is_partial_clone, read_config
-from worktidy.git.runner import LONG, Git, GitError, GitTimeout, stdin_lines
+from worktidy.git.runner import Git, GitError, GitTimeout, stdin_lines
 from worktidy.system.files import fs
 
 _HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
@@ -49,7 +49,6 @@ def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]
         git.rows(
             *("rev-list", "--single-worktree", "--objects", "--no-object-names", "--missing=allow-any"),
             *("--indexed-objects", *(("--not", f"{head}^{{tree}}") if head else ())),
-            timeout_factor=LONG,
         )
     )
     return {name for name in names if name.strip("0")}
@@ -69,11 +68,7 @@ def resolve_objects(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]
         return {}
     spelled = asked if len(asked) > _FEW and not may_lack_objects(git) else map(as_prefix, asked)
     rows = git.rows(
-        "cat-file",
-        "--buffer",
-        "--batch-check=%(objectname) %(objecttype)",
-        input=stdin_lines(spelled),
-        timeout_factor=LONG,
+        "cat-file", "--buffer", "--batch-check=%(objectname) %(objecttype)", input=stdin_lines(spelled)
     )
     answers = zip(asked, (row.partition(" ") for row in rows), strict=True)
     return {name: (oid, kind) for name, (oid, _, kind) in answers if kind in _KINDS and oid.startswith(name)}
@@ -114,9 +109,7 @@ def unreferenced_objects(
     if not kinds:
         return UnreferencedObjects([], set())
     lasting = [f"^{tip}" for tip in boundary.lasting]
-    rows = git.rows(
-        "rev-list", "--parents", "--stdin", input=stdin_lines([*kinds, *lasting]), timeout_factor=LONG
-    )
+    rows = git.rows("rev-list", "--parents", "--stdin", input=stdin_lines([*kinds, *lasting]))
     if boundary.merged:
         rows += git.rows("rev-list", "--parents", "--no-walk", "--stdin", input=stdin_lines(boundary.merged))
     commits = dict.fromkeys(row.partition(" ")[0] for row in rows)
@@ -136,14 +129,12 @@ def unreferenced_objects(
 
 def commits_since(git: Git, start: str, tip: str) -> list[str]:
     """List the newest commits that lead to `tip` and not to `start`."""
-    return git.rows(
-        "rev-list", f"--max-count={_MERGED_COMMITS_KEPT}", tip, f"^{start}", "--", timeout_factor=LONG
-    )
+    return git.rows("rev-list", f"--max-count={_MERGED_COMMITS_KEPT}", tip, f"^{start}", "--")
 
 
 def _walk(git: Git, revisions: Collection[str]) -> list[str]:
     options = ("--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
-    return git.rows("rev-list", *options, input=stdin_lines(revisions), timeout_factor=LONG)
+    return git.rows("rev-list", *options, input=stdin_lines(revisions))
 
 
 def _added_by(git: Git, commits: Collection[str]) -> list[str]:
@@ -155,7 +146,7 @@ def _added_by(git: Git, commits: Collection[str]) -> list[str]:
         return []
     options = ("-r", "-t", "-c", "--raw", "--root", "--always", "--no-renames", "--no-abbrev", "--format=%T")
     try:
-        rows = git.rows("diff-tree", "--stdin", *options, input=stdin_lines(commits), timeout_factor=LONG)
+        rows = git.rows("diff-tree", "--stdin", *options, input=stdin_lines(commits))
     except GitError as error:
         if isinstance(error, GitTimeout) or not may_lack_objects(git):
             raise
@@ -175,9 +166,7 @@ def parent_rows(git: Git, commits: Collection[str]) -> list[str]:
     wanting = sorted(commits)
     while wanting:
         limit = f"--max-count={2 * _ANCESTORS_NOTED + len(wanting)}"
-        rows = git.rows(
-            "rev-list", "--parents", limit, "--stdin", input=stdin_lines(wanting), timeout_factor=LONG
-        )
+        rows = git.rows("rev-list", "--parents", limit, "--stdin", input=stdin_lines(wanting))
         parents |= {commit: its for commit, *its in map(str.split, rows)}
         # Git lists the newest first, which may leave no room for the older ones.
         newest = rows[0].partition(" ")[0]

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from worktidy.git import refs
 from worktidy.git.objects import reachability, stores
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, ignoring_failure
+from worktidy.git.runner import Git, ignoring_failure
 from worktidy.system.files import fs
 
 _GITLINK = b"160000"
@@ -240,9 +240,7 @@ def repair_index(git: Git, staged: Collection[str] | None) -> list[str]:
     ]
     rows = b"".join(b"%s %s %s\t%s\0" % (e.mode, e.oid.encode(), e.stage, e.name) for e in changes)
     forget = ["--clear-resolve-undo"] if any(entry.oid in missing for entry in undone) else []
-    git.run(
-        "update-index", "--force-write-index", *forget, "-z", "--index-info", input=rows, timeout_factor=LONG
-    )
+    git.run("update-index", "--force-write-index", *forget, "-z", "--index-info", input=rows)
     if skipped:  # or a sparse checkout would show them as deleted
         git.run("update-index", "--skip-worktree", "-z", "--stdin", input=b"\0".join([*skipped, b""]))
     return sorted(map(fs.decode, harmed))
@@ -257,6 +255,6 @@ def _entries(git: Git, *options: str) -> list[_IndexEntry]:
 def _has_all_objects(git: Git) -> bool:
     with ignoring_failure():
         walk = ("--single-worktree", "--objects", "--indexed-objects", "--missing=allow-promisor")
-        git.run("rev-list", "--quiet", *walk, timeout_factor=LONG)
+        git.run("rev-list", "--quiet", *walk)
         return True
     return False

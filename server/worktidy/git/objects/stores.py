@@ -9,7 +9,7 @@ from pathlib import Path
 
 from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository
-from worktidy.git.runner import LONG, Git, GitError, GitOutput, stdin_lines
+from worktidy.git.runner import Git, GitError, GitOutput, stdin_lines
 
 _PIECE = 256 * 1024
 # Without these, git holds a blob of up to 512 MB in memory, and maps a whole pack.
@@ -27,7 +27,7 @@ def contents(git: Git, ids: Iterable[str]) -> Generator[Iterator[bytes] | None, 
     """Yield each object's raw bytes, or None if it is missing. Read each before asking for the next."""
     spelled = map(reachability.as_prefix, ids) if reachability.may_lack_objects(git) else ids
     asked = (f"{oid}\n".encode() for oid in spelled)
-    with git.stream("cat-file", "--batch", "--buffer", input=asked, timeout_factor=LONG) as output:
+    with git.stream("cat-file", "--batch", "--buffer", input=asked) as output:
         while header := output.line().split():
             yield _pieces(output, int(header[2])) if len(header) == 3 else None
 
@@ -43,14 +43,12 @@ def _pieces(output: GitOutput, left: int) -> Iterator[bytes]:
 
 def object_types(git: Git) -> dict[str, str]:
     """Return the type of every object that this git sees."""
-    rows = git.rows("cat-file", "--batch-all-objects", "--batch-check", timeout_factor=LONG)
+    rows = git.rows("cat-file", "--batch-all-objects", "--batch-check")
     return {oid: kind for oid, kind, *_ in map(str.split, rows)}
 
 
 def disk_size(git: Git, ids: Iterable[str]) -> int:
-    rows = git.rows(
-        "cat-file", "--batch-check=%(objectsize:disk)", input=stdin_lines(ids), timeout_factor=LONG
-    )
+    rows = git.rows("cat-file", "--batch-check=%(objectsize:disk)", input=stdin_lines(ids))
     return sum(int(row) for row in rows if row.isdigit())
 
 
@@ -59,14 +57,13 @@ def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
     git.configured("core.fsync=pack,pack-metadata", "pack.windowMemory=32m").run(
         *("pack-objects", "--quiet", "--delta-base-offset", os.path.abspath(store / "pack" / "pack")),
         input=stdin_lines(ids),
-        timeout_factor=LONG,
     )
 
 
 def verify(git: Git, store: Path) -> None:
     """Raise GitError if a pack there is damaged. Other commands would just call its objects missing."""
     for index in (store / "pack").glob("*.idx"):
-        git.run("verify-pack", os.path.abspath(index), timeout_factor=LONG)
+        git.run("verify-pack", os.path.abspath(index))
 
 
 def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> str:
@@ -80,7 +77,7 @@ def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> 
 
 def tree_entries(git: Git, commit: str) -> dict[bytes, tuple[bytes, str]]:
     """Return the mode and id at every path of a commit, folders too."""
-    rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit, timeout_factor=LONG).split(b"\0")[:-1]
+    rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit).split(b"\0")[:-1]
     split = ((facts.split(), path) for facts, _, path in (row.partition(b"\t") for row in rows))
     return {path: (mode.lstrip(b"0"), oid.decode()) for (mode, _, oid), path in split}
 
@@ -97,7 +94,7 @@ def lfs_object_path(objects: Path, oid: str) -> Path:
 def lfs_ids_in(repository: Repository, ids: Iterable[str]) -> set[str]:
     """Return the LFS ids in those of these git objects that are pointers."""
     git = git_for_store(repository, *repository.stores)
-    rows = map(str.split, git.rows("cat-file", "--batch-check", input=stdin_lines(ids), timeout_factor=LONG))
+    rows = map(str.split, git.rows("cat-file", "--batch-check", input=stdin_lines(ids)))
     small = [row[0] for row in rows if row[1] == "blob" and int(row[2]) <= _LARGEST_POINTER]
     matches = (_POINTER.match(b"".join(pieces or ())) for pieces in contents(git, small))
     return {match[1].decode() for match in matches if match}

@@ -20,7 +20,7 @@ from worktidy.git.refs import HEADS, REMOTES, Ref
 from worktidy.git.remotes.connection import FETCH_NOTHING_ELSE, Connection
 from worktidy.git.remotes.network import NetworkError
 from worktidy.git.repository import Config, Repository, is_true, remote_urls
-from worktidy.git.runner import LONG, Git, GitError, stdin_lines
+from worktidy.git.runner import Git, GitError, stdin_lines
 
 _LISTED_REF = re.compile(r"^([0-9a-f]{40,64})\t([^\n^]+)$", re.MULTILINE)
 
@@ -159,7 +159,6 @@ def _write_refs(git: Git, tips: Mapping[str, str]) -> None:
         *("fetch", *FETCH_NOTHING_ELSE, "--quiet", "--stdin", "."),
         input=stdin_lines(f"+{tip}:{name}" for name, tip in tips.items()),
         env={"GIT_REFLOG_ACTION": "fetch by worktidy"},
-        timeout_factor=LONG,
     )
 
 
