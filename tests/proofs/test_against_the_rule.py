@@ -136,7 +136,10 @@ def test_the_prover_agrees_with_the_rule(repo, home, seed):
     older, head = repo.git("rev-parse", "main~6", "main").split()
 
     def prove(at):
-        return OfflineProofs(discover(repo.path), {}).prove(tips, at)
+        proofs = OfflineProofs(discover(repo.path), {})
+        found = proofs.prove(tips, at)
+        proofs.save()
+        return found
 
     prove(older)
     updated = prove(head)

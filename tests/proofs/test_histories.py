@@ -303,6 +303,25 @@ def rebase_then_the_commit_with_its_new_file_is_reverted(repo, topic):
 
 
 @not_landed
+def squash_then_revert_then_another_file_of_that_name(repo, topic):
+    topic.commit({"new.txt": "new\n"})
+    revert(repo, repo.land("topic"))
+    repo.commit({"new.txt": "another way\n"})
+
+
+@not_landed
+def squash_then_revert_then_another_way_in_the_same_files(repo, topic):
+    revert(repo, squash(repo, topic))
+    repo.commit({"app.txt": text(l5="another way"), "new.txt": "another way\n"})
+
+
+@not_landed
+def squash_then_revert_then_another_way_with_a_similar_file(repo, topic):
+    revert(repo, squash(repo, topic))
+    repo.commit({"app.txt": text(l5="another way"), "similar.txt": "new\n"})
+
+
+@not_landed
 def target_deleted_its_own_file_of_that_name(repo, topic):
     two_commits(topic)
     repo.commit({"app.txt": text(l5="topic"), "new.txt": "other\n"})

@@ -2,7 +2,7 @@
 
 Each repository has one file, named by a hash of the version, the git folder and the custom merge drivers. Its
 first line is the SHA-256 of the rest, which is JSON: `proofs` is {target commit: {tip: Proof}}, and `surveys`
-holds each Survey. A result for which a shallow or partial clone lacked the history is not stored.
+is {name: {key, found}}. A result for which a shallow or partial clone lacked history is not stored.
 """
 
 import contextlib
@@ -10,15 +10,17 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from worktidy.system.files import fs, own_folders
 
-_VERSION = 6  # raise it whenever a proof could come out differently
+_VERSION = 7  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 128
 _FULL_HEADS_KEPT = 4  # the target's have a row for every branch, and would make the file slow to read
+
+Survey = dict[str, list[str]]  # the commits that a search found for each tip
+SurveyKey = list[list[str]]  # the commits on which all of its answers depend
 
 
 class Proof(NamedTuple):
@@ -30,15 +32,6 @@ class Proof(NamedTuple):
     certain: bool = True  # False if the history needed for a proof is not here
 
 
-@dataclass
-class Survey:
-    """The commits that a search found for each tip."""
-
-    key: list[str]  # the commits on which all the answers depend
-    among: list[str] = field(default_factory=list)
-    found: dict[str, list[str]] = field(default_factory=dict)
-
-
 class ProofCache:
     def __init__(self, git_dir: Path, drivers: Sequence[str]) -> None:
         name = hashlib.sha256(os.fsencode(repr((_VERSION, str(git_dir), list(drivers))))).hexdigest()[:32]
@@ -48,7 +41,7 @@ class ProofCache:
             head: {tip: Proof(*row) for tip, row in rows.items()}
             for head, rows in stored.get("proofs", {}).items()
         }
-        self._surveys = {name: Survey(**survey) for name, survey in stored.get("surveys", {}).items()}
+        self._surveys: dict[str, Any] = stored.get("surveys", {})
         self._is_saved = True
 
     def _load(self) -> dict[str, Any]:
@@ -62,13 +55,13 @@ class ProofCache:
         self.by_head[head] = self.by_head.pop(head, {}) | {t: p for t, p in proofs.items() if p.certain}
         self._is_saved = False
 
-    def survey(self, name: str, key: list[str]) -> Survey:
+    def survey(self, name: str, key: SurveyKey) -> Survey:
         """Return the last survey of that name, or an empty one if that had another key."""
         last = self._surveys.get(name)
-        return last if last and last.key == key else Survey(key)
+        return last["found"] if last and last["key"] == key else {}
 
-    def set_survey(self, name: str, survey: Survey) -> None:
-        self._surveys[name] = survey
+    def set_survey(self, name: str, key: SurveyKey, found: Survey) -> None:
+        self._surveys[name] = {"key": key, "found": found}
         self._is_saved = False
 
     def save(self) -> None:
@@ -76,8 +69,7 @@ class ProofCache:
             return
         self._is_saved = True
         self._drop_old_heads()
-        surveys = {name: vars(survey) for name, survey in self._surveys.items()}
-        body = json.dumps({"proofs": self.by_head, "surveys": surveys}).encode()
+        body = json.dumps({"proofs": self.by_head, "surveys": self._surveys}).encode()
         with contextlib.suppress(OSError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
             fs.write_atomically(self._file, _checksum(body) + b"\n" + body, durable=False)

@@ -4,7 +4,7 @@ A row is a line of a patch with its sign. Files are not told apart, which errs o
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from worktidy.git.commits.history import (
     FirstParentLine,
@@ -116,11 +116,3 @@ def has_undone_an_edit(git: Git, net: Mapping[str, PathChange], request: str, be
         git, [request, f"{head} {before}"], "--histogram", "--diff-filter=M", paths=net
     )
     return not {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))
-
-
-def reverts_a_commit(line: FirstParentLine, position: int, deleted: Set[str]) -> bool:
-    """Return whether a commit before `position` did nothing but add some of the deleted files."""
-    return any(
-        changes and all(change.status == "A" and path in deleted for path, change in changes.items())
-        for changes in line.changes[position + 1 :]
-    )

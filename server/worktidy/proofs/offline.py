@@ -1,7 +1,6 @@
 """Proves, offline, whether commits have been merged into a branch, and caches the answers."""
 
-import contextlib
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 
 from worktidy.git.commits import history, trial_merges
 from worktidy.git.commits.history import FirstParentLine
@@ -10,7 +9,7 @@ from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository, is_partial_clone
 from worktidy.git.runner import Git, ignoring_failure
 from worktidy.proofs import ancestry, prover
-from worktidy.proofs.cache import Proof, ProofCache, Survey
+from worktidy.proofs.cache import Proof, ProofCache
 from worktidy.proofs.line_evidence import net_rows
 
 _EXAMPLES = 3
@@ -26,32 +25,24 @@ class OfflineProofs:
         self._cache = ProofCache(repository.git_dir, self._drivers)
         self._shallow = repository.is_shallow
         self._partial = is_partial_clone(config)
-        self._in_batch = False
         self._graphs: dict[tuple[str, ...], tuple[Set[str], ancestry.Graph]] = {}
 
     @property
     def is_clone_incomplete(self) -> bool:
         return self._shallow or self._partial
 
-    @contextlib.contextmanager
-    def batch(self) -> Iterator[None]:
-        """Let the questions in the block share one reading of the graph, and one writing of the cache."""
-        self._in_batch = True
-        try:
-            yield
-        finally:
-            self._in_batch = False
-            self._graphs = {heads: each for heads, each in self._graphs.items() if len(each[1]) < _GRAPH_KEPT}
-            self._cache.save()
+    def save(self) -> None:
+        """Write the new answers to the cache, and forget the large graphs that led to them."""
+        self._graphs = {heads: each for heads, each in self._graphs.items() if len(each[1]) < _GRAPH_KEPT}
+        self._cache.save()
 
     def prove(self, tips: Collection[str], head: str) -> dict[str, Proof]:
+        """Return, for each tip, where it was merged into `head`, or which of its commits were not."""
         cached = self._cache.by_head.get(head, {})
         proofs = {tip: cached[tip] for tip in tips if tip in cached}
         if missing := [tip for tip in tips if tip not in proofs]:
             proofs |= self._prove_afresh(missing, head)
             self._cache.add(head, proofs)
-            if not self._in_batch:
-                self._cache.save()
         return proofs
 
     def undone(self, commits: Collection[str], heads: Collection[str]) -> set[str]:
@@ -70,23 +61,21 @@ class OfflineProofs:
         """
         cached = self._cache.by_head.get(head, {})
         asked = [tip for tip in sorted(tips) if not (tip in cached and cached[tip].merged_at)]
-        survey = self._cache.survey("containers", [*sorted(in_trash), *sorted(lasting)])
-        among = set(survey.among)
-        if asked and not (branches <= among and survey.found.keys() >= set(asked)):
-            if branches != among:
-                survey, among = Survey(survey.key, sorted(branches)), set(branches)
+        key = [sorted(branches), sorted(in_trash), sorted(lasting)]
+        found = self._cache.survey("containers", key)
+        if not found.keys() >= set(asked):
             trashed = self._commits_with_history(in_trash, head)
             graph = self.outside({*asked, *branches, *trashed}, head)
             settled = set(ancestry.reachable_from(graph, lasting)[0])
             open_tips = [tip for tip in asked if tip in graph and tip not in settled]
-            survey.found |= {tip: [] for tip in asked if tip in settled}
-            survey.found |= ancestry.descendants(graph, open_tips, {*branches, *trashed})
+            found |= {tip: [] for tip in asked if tip in settled}
+            found |= ancestry.descendants(graph, open_tips, {*branches, *trashed})
             if not self._shallow:
-                self._cache.set_survey("containers", survey)
-        deleted = among - branches
-        if remembered := {oid for tip in asked for oid in survey.found.get(tip, ())} & (in_trash - branches):
-            deleted |= remembered - self._commits_with_history(remembered, head)
-        return {tip: [oid for oid in survey.found.get(tip, ()) if oid not in deleted] for tip in asked}
+                self._cache.set_survey("containers", key, found)
+        # Git may have pruned a trashed commit's history since the survey.
+        remembered = {oid for tip in asked for oid in found.get(tip, ())} - branches
+        pruned = remembered - self._commits_with_history(remembered, head)
+        return {tip: [oid for oid in found.get(tip, ()) if oid not in pruned] for tip in asked}
 
     def _commits_with_history(self, trashed: Set[str], head: str) -> set[str]:
         """Return the commits among trashed objects, or none if git has pruned what one of them builds on."""
@@ -104,15 +93,16 @@ class OfflineProofs:
         A proof takes several git processes for each head. This takes a few in all, but proves nothing.
         """
         heads = sorted(set(heads))
-        survey = self._cache.survey("shortlist", [target, *heads])
-        if not (missing := sorted(tips - survey.found.keys())):
-            return survey.found
+        key = [[target], heads]
+        found = self._cache.survey("shortlist", key)
+        if not (missing := sorted(tips - found.keys())):
+            return found
         graph = self.outside({*missing, *heads}, target)
         with ignoring_failure(when=self._partial):
-            survey.found |= _possible_heads(self._repository.git, graph, target, missing, heads)
+            found |= _possible_heads(self._repository.git, graph, target, missing, heads)
             if not self._shallow:
-                self._cache.set_survey("shortlist", survey)
-            return survey.found
+                self._cache.set_survey("shortlist", key, found)
+            return found
         return {tip: list(heads) for tip in tips}  # trees are missing, but ancestry can be proved
 
     def outside(self, tips: Set[str], *heads: str) -> ancestry.Graph:
@@ -120,8 +110,7 @@ class OfflineProofs:
         known, graph = self._graphs.get(heads, (frozenset[str](), {}))
         if not tips <= known | graph.keys():
             graph = history.commits_outside(self._repository.git, sorted(tips), *heads)
-            if self._in_batch:
-                self._graphs[heads] = tips, graph
+            self._graphs[heads] = tips, graph
         return graph
 
     def _prove_afresh(self, tips: Sequence[str], head: str) -> dict[str, Proof]:
@@ -142,19 +131,13 @@ class OfflineProofs:
                 )
                 steps = {oid: graph[oid].parents[0] for oid in commits if len(graph[oid].parents) == 1}
                 branches.append(prover.Branch(tip, base, set(commits), steps))
-        earlier = {
-            tip: prover.Earlier(old_head, proof.merged_at)
-            for old_head, cached in self._cache.by_head.items()
-            for tip, proof in cached.items()
-            if proof.merged_at and proof.merged_at != tip
-        }
         found_at: Mapping[str, prover.Found] = {branch.tip: prover.UNKNOWN for branch in branches}
         # A partial clone may lack the trees.
         with (
             ignoring_failure(when=self._partial),
             trial_merges.merger(self._repository, self._drivers) as merger,
         ):
-            found_at = prover.Prover(self._repository.git, merger, head).find(branches, earlier)
+            found_at = prover.Prover(self._repository.git, merger, head).find(branches)
         for tip, found in found_at.items():
             if found == prover.UNKNOWN:
                 proofs[tip] = proofs[tip]._replace(certain=False)

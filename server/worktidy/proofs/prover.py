@@ -11,10 +11,9 @@ merged, unless it was checked out for review and then squashed.
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from worktidy.core.value import Value
 from worktidy.git.commits.history import (
     FirstParentLine,
     PathChange,
@@ -65,13 +64,6 @@ class Branch:
         return {self.steps[step] for step in rework} & self.commits
 
 
-class Earlier(Value):
-    """A branch was proved to be merged at `commit`, when the target stood at `head`."""
-
-    head: str
-    commit: str
-
-
 class Prover:
     """Proves branches against one commit, `head`. `nesting` counts the provers that wait for this one."""
 
@@ -81,20 +73,24 @@ class Prover:
         self._head = head
         self._nesting = nesting
 
-    def find(self, branches: Sequence[Branch], earlier: Mapping[str, Earlier]) -> dict[str, Found]:
+    @functools.cached_property
+    def _line(self) -> FirstParentLine:
+        return FirstParentLine(self._git, self._head)
+
+    def find(self, branches: Sequence[Branch]) -> dict[str, Found]:
         """Return the commit at which each tip was merged, None if it was not, or UNKNOWN."""
-        line = functools.cache(lambda: FirstParentLine(self._git, self._head))
-        found = self._find_by_merges(branches, earlier, line)
+        found = self._find_by_merges(branches)
         unproved = [branch for branch in branches if found[branch.tip] is None and branch.base != self._head]
         if unproved and self._nesting == 0:
-            found |= self._find_before_deletions(line(), unproved)
+            found |= self._find_before_deletions(unproved)
         return found
 
-    def _find_before_deletions(self, line: FirstParentLine, branches: Sequence[Branch]) -> dict[str, Found]:
+    def _find_before_deletions(self, branches: Sequence[Branch]) -> dict[str, Found]:
         """Prove branches against the target as it was before it moved or deleted files that they added.
 
         To a merge, such a file looks reverted.
         """
+        line = self._line
         depths = {branch.tip: line.position.get(branch.base, len(line.commits) - 1) for branch in branches}
         depths = {tip: min(depth, _DELETIONS_FOLLOWED) for tip, depth in depths.items()}
         depth = max(depths.values())
@@ -113,38 +109,33 @@ class Prover:
                 path: deleted_at[path] for path in added if deleted_at.get(path, depth) < depths[branch.tip]
             }
             with ignoring_failure():  # a partial clone lacks the blobs
-                if gone and self._has_lost_only_new_files(line, branch, gone):
+                if gone and self._has_lost_only_new_files(branch, gone):
                     before = line.parents[max(gone.values())][0]
-                    found |= Prover(self._git, self._merger, before, 1).find([branch], {})
+                    found |= Prover(self._git, self._merger, before, 1).find([branch])
         return found
 
-    def _has_lost_only_new_files(
-        self, line: FirstParentLine, branch: Branch, gone: Mapping[str, int]
-    ) -> bool:
+    def _has_lost_only_new_files(self, branch: Branch, gone: Mapping[str, int]) -> bool:
         """Return whether the target has kept a branch's other changes, since its new files `gone` left it."""
-        position = max(gone.values())
+        line, position = self._line, max(gone.values())
         before = line.parents[position][0]
         if line_evidence.has_undone_an_edit(self._git, branch.net, branch.request, before, self._head):
             return False
-        deleted = branch.net.keys() & deleted_paths(self._git, before, self._head)
+        # Over the whole span alone, a revert and then a similar file would look like a move.
+        spans = {(before, self._head), *((line.parents[at][0], line.commits[at]) for at in gone.values())}
+        deleted = branch.net.keys() & {path for span in spans for path in deleted_paths(self._git, *span)}
         if not deleted:
             return True  # they were only moved
-        if branch.net.keys() == gone.keys() or line_evidence.reverts_a_commit(line, position, deleted):
-            return False
+        line.load_changes(depth := line.depth(branch.base))
+        earlier = line.changes[position + 1 : depth]
+        if branch.net.keys() == gone.keys() or any(_only_adds(changes, deleted) for changes in earlier):
+            return False  # the deletion is a revert, of the branch or of one of its commits
         # A revert deletes new files too, so the rest of the branch needs a proof of its own.
         rest = self._merger.graft_without(branch.tip, branch.base, gone)
         prover = Prover(self._merger.git, self._merger, self._head, 1)
-        return prover.find([Branch(rest, branch.base, {rest}, {rest: branch.base})], {})[rest] not in (
-            None,
-            UNKNOWN,
-        )
+        found = prover.find([Branch(rest, branch.base, {rest}, {rest: branch.base})])[rest]
+        return found not in (None, UNKNOWN)
 
-    def _find_by_merges(
-        self,
-        branches: Sequence[Branch],
-        earlier: Mapping[str, Earlier],
-        read_line: Callable[[], FirstParentLine],
-    ) -> dict[str, Found]:
+    def _find_by_merges(self, branches: Sequence[Branch]) -> dict[str, Found]:
         merges = self._merger.merge([(self._head, branch.tip) for branch in branches])
         at_head = {branch.tip: merge for branch, merge in zip(branches, merges, strict=True)}
         found: dict[str, Found] = {
@@ -155,11 +146,8 @@ class Prover:
         ]
         if not candidates:
             return found
-        line = read_line()
-        self._load_changes(line, candidates)
-        searches = self._confirmations(line, candidates, at_head, earlier)
-        searches |= self._searches(line, [b for b in candidates if b.tip not in searches], at_head)
-        return found | self._run_searches(searches)
+        self._load_changes(candidates)
+        return found | self._run_searches(self._searches(candidates, at_head))
 
     def _run_searches(self, searches: dict[str, Search]) -> dict[str, Found]:
         """Run all the searches to their ends, with one batch of merges for each round."""
@@ -177,30 +165,9 @@ class Prover:
             searches = {tip: searches[tip] for tip in asked}
         return found
 
-    def _confirmations(
-        self,
-        line: FirstParentLine,
-        branches: Sequence[Branch],
-        at_head: Mapping[str, MergeEffect],
-        earlier: Mapping[str, Earlier],
-    ) -> dict[str, Search]:
-        """Return a short search for each branch that was proved lately, unless a revert may be hidden."""
-        ages = {tip: line.position.get(known.head, _RECENT_COMMITS) for tip, known in earlier.items()}
-        recent = [branch for branch in branches if ages.get(branch.tip, _RECENT_COMMITS) < _RECENT_COMMITS]
-        line.load_changes(max((ages[branch.tip] for branch in recent), default=0))
-        return {
-            branch.tip: self._confirm(line, branch, at_head[branch.tip], earlier[branch.tip])
-            for branch in recent
-            if at_head[branch.tip] is MergeEffect.CHANGES_NOTHING
-            or not any(line.touched_since(path, ages[branch.tip]) for path in branch.net)
-        }
-
-    def _searches(
-        self, line: FirstParentLine, branches: Sequence[Branch], at_head: Mapping[str, MergeEffect]
-    ) -> dict[str, Search]:
+    def _searches(self, branches: Sequence[Branch], at_head: Mapping[str, MergeEffect]) -> dict[str, Search]:
         """Return a search for each branch that may be merged, over the commits that touch its paths."""
-        if not branches:
-            return {}
+        line = self._line
         depths = {base: line.depth(base) for base in {branch.base for branch in branches}}
         line.load_changes(max(depths.values()))
         searches = {}
@@ -215,72 +182,60 @@ class Prover:
                     conflicting.append((branch, positions))
                     watched |= names
                 else:
-                    searches[branch.tip] = self._search(line, branch, at_head[branch.tip], positions)
-        return searches | self._conflict_searches(line, conflicting, watched) if conflicting else searches
+                    searches[branch.tip] = self._search(branch, at_head[branch.tip], positions)
+        return searches | self._conflict_searches(conflicting, watched) if conflicting else searches
 
-    def _load_changes(self, line: FirstParentLine, branches: Sequence[Branch]) -> None:
+    def _load_changes(self, branches: Sequence[Branch]) -> None:
         """Fill in `net` and `touches` of each branch."""
         steps = list({step for branch in branches if len(branch.steps) > 1 for step in branch.steps})
-        depth = max(line.position.get(branch.base, 0) for branch in branches)
+        depth = max(self._line.position.get(branch.base, 0) for branch in branches)
         requests = [*steps, *(branch.request for branch in branches)]
         # A few of the target's commits cost less now, even if not needed, than a process of their own.
-        answers = line.load_changes(depth if depth < _RECENT_COMMITS else 0, requests)
+        answers = self._line.load_changes(depth if depth < _RECENT_COMMITS else 0, requests)
         by_step = dict(zip(steps, answers, strict=False))
         for branch, net in zip(branches, answers[len(steps) :], strict=True):
             branch.net = net
             branch.touches = {step: by_step[step] for step in branch.steps if step in by_step}
 
-    def _conflict_searches(
-        self, line: FirstParentLine, walks: list[tuple[Branch, list[int]]], paths: set[str]
-    ) -> dict[str, Search]:
+    def _conflict_searches(self, walks: list[tuple[Branch, list[int]]], paths: set[str]) -> dict[str, Search]:
         """Return a search for each conflicting branch that its changed lines do not rule out."""
         with ignoring_failure():  # a partial clone lacks the blobs
-            evidence = LineEvidence(self._git, line, {each for _, walk in walks for each in walk}, paths)
+            evidence = LineEvidence(
+                self._git, self._line, {each for _, walk in walks for each in walk}, paths
+            )
             requests = [branch.request for branch, _ in walks]
             patches = changed_hunks(self._git, requests, "--diff-filter=M", "--histogram")  # as a merge does
             return {
                 branch.tip: self._search_from_likely_squash(
-                    line, branch, walk, evidence.lasting_merge(hunks, branch.net, walk)
+                    branch, walk, evidence.lasting_merge(hunks, branch.net, walk)
                 )
                 for (branch, walk), hunks in zip(walks, patches, strict=True)
                 if evidence.may_be_merged(hunks) and not evidence.was_reverted(hunks, walk)
             }
-        return {branch.tip: self._search(line, branch, MergeEffect.CONFLICTS, walk) for branch, walk in walks}
+        return {branch.tip: self._search(branch, MergeEffect.CONFLICTS, walk) for branch, walk in walks}
 
     def _search_from_likely_squash(
-        self, line: FirstParentLine, branch: Branch, positions: list[int], merged_at: int | None
+        self, branch: Branch, positions: list[int], merged_at: int | None
     ) -> Search:
         """Try the likely squash and the commits that a rebase would put after it, and then all others."""
         if merged_at is not None:
             tried = range(max(merged_at - len(branch.steps), 0), merged_at + 1)
-            merges = yield [(line.commits[positions[index]], branch.tip) for index in tried]
+            merges = yield [(self._line.commits[positions[index]], branch.tip) for index in tried]
             if merges[-1] is MergeEffect.CHANGES_NOTHING and {*merges} <= {
                 MergeEffect.CHANGES_NOTHING,
                 MergeEffect.CONFLICTS,
             }:
                 newest = tried[merges.index(MergeEffect.CHANGES_NOTHING)]
-                if found := (yield from self._identify_squash(line, branch, positions[newest:])):
+                if found := (yield from self._identify_squash(branch, positions[newest:])):
                     return found
-        return (yield from self._search(line, branch, MergeEffect.CONFLICTS, positions))
+        return (yield from self._search(branch, MergeEffect.CONFLICTS, positions))
 
-    def _confirm(self, line: FirstParentLine, branch: Branch, at_head: MergeEffect, known: Earlier) -> Search:
-        """Check an earlier proof against the commits that are new since, which alone can overturn it."""
-        merges = [at_head]
-        if at_head is MergeEffect.CONFLICTS:
-            merges += yield [(commit, branch.tip) for commit in line.commits[1 : line.position[known.head]]]
-        newest = next(
-            (merge for merge in merges if merge is not MergeEffect.CONFLICTS), MergeEffect.CHANGES_NOTHING
-        )
-        return {MergeEffect.CHANGES_NOTHING: known.commit, MergeEffect.UNKNOWN: UNKNOWN}.get(newest)
-
-    def _search(
-        self, line: FirstParentLine, branch: Branch, at_head: MergeEffect, positions: list[int]
-    ) -> Search:
+    def _search(self, branch: Branch, at_head: MergeEffect, positions: list[int]) -> Search:
         """Walk back through `positions` to the newest commit into which the branch merges cleanly."""
         merges = [at_head]  # nothing newer than the first position touches the branch's paths
         while merges[-1] is MergeEffect.CONFLICTS and len(merges) < len(positions):
             batch = positions[len(merges) : len(merges) * 4]
-            answers = yield [(line.commits[position], branch.tip) for position in batch]
+            answers = yield [(self._line.commits[position], branch.tip) for position in batch]
             clean = next(
                 (i for i, merge in enumerate(answers) if merge is not MergeEffect.CONFLICTS), len(answers)
             )
@@ -288,23 +243,24 @@ class Prover:
         if merges[-1] is MergeEffect.UNKNOWN:
             return UNKNOWN
         if merges[-1] is MergeEffect.CHANGES_NOTHING:
-            return (yield from self._identify_squash(line, branch, positions[len(merges) - 1 :]))
+            return (yield from self._identify_squash(branch, positions[len(merges) - 1 :]))
         conflicts = merges.count(MergeEffect.CONFLICTS)
-        return self._search_second_parent(line, branch, positions[conflicts - 1])
+        return self._search_second_parent(branch, positions[conflicts - 1])
 
-    def _search_second_parent(self, line: FirstParentLine, branch: Branch, position: int) -> Found:
+    def _search_second_parent(self, branch: Branch, position: int) -> Found:
         """Search what a merge commit brought in, which may hold the squash under later edits."""
-        parents = line.parents[position]
+        parents = self._line.parents[position]
         if (
             len(parents) < 2
             or self._nesting == _MAX_NESTING
-            or not branch.net.keys() <= line.changes[position].keys()
+            or not branch.net.keys() <= self._line.changes[position].keys()
         ):
             return None
-        return Prover(self._git, self._merger, parents[1], self._nesting + 1).find([branch], {})[branch.tip]
+        return Prover(self._git, self._merger, parents[1], self._nesting + 1).find([branch])[branch.tip]
 
-    def _identify_squash(self, line: FirstParentLine, branch: Branch, positions: list[int]) -> Search:
+    def _identify_squash(self, branch: Branch, positions: list[int]) -> Search:
         """Find the squash among `positions`, the first of which is known to contain the net change."""
+        line = self._line
         newest = line.commits[positions[0]]
         merged_at = _exact_copy(line, branch, positions)
         if merged_at is None:
@@ -338,6 +294,11 @@ class Prover:
     def _rework_merges(self, branch: Branch, commit: str) -> list[Pair]:
         """Return the merges that show whether `commit` also has the branch's later rework of its files."""
         return [(self._merger.graft(commit, start), branch.tip) for start in branch.before_rework]
+
+
+def _only_adds(changes: Mapping[str, PathChange], paths: set[str]) -> bool:
+    """Return whether a commit does nothing but add some of these paths."""
+    return bool(changes) and all(change.status == "A" and path in paths for path, change in changes.items())
 
 
 def _exact_copy(line: FirstParentLine, branch: Branch, positions: list[int]) -> Found:

@@ -114,8 +114,10 @@ class MergeFinder:
         asked = dict.fromkeys(queries)
         with self._lock:
             if new := [query for query in asked if query not in self._statuses]:
-                with self._proofs.batch():
+                try:
                     self._statuses |= self._find(new)
+                finally:
+                    self._proofs.save()
             return {query: self._statuses[query] for query in asked}
 
     def _find_holders(self, commit: str) -> tuple[frozenset[str], list[str]]:
