@@ -72,7 +72,7 @@ def test_a_worktree_and_its_branch_are_one_and_nothing_changes(repo, tmp_path):
     stat = {file["name"]: (file["added"], file["removed"]) for file in result["diffstat"]}
     assert stat == {"README.md": (2, 1), "logo.bin": (None, None), "vat.txt": (1, 0)}
     assert (result["verdict"], failed(result), result["pushed"]) == ("has-work", {"commits"}, False)
-    assert f"worktidy remove --force {tree.path}" in result["text"]
+    assert "worktidy remove --force vat" in result["text"]
     assert result["item"]["size"] > 0 and "+vat" in result["diff"]
     tree.git("push", "-q", "origin", "fix/vat")
     assert shown(repo, tree)["pushed_to"] == ["origin/fix/vat"]

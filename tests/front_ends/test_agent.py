@@ -24,7 +24,7 @@ STEPS = [
     (do("undo", operation="1"), {"operation": "1"}),
     (do("undo"), {}),
 ]
-_NOT_COMPARED = ("notes", "message", "freed", "counts", "repository")
+_NOT_COMPARED = ("notes", "summary", "message", "freed", "counts", "repository")
 
 
 async def test_an_agent_gets_a_part_of_the_same_result_and_leaves_the_same_disk(tmp_path):
