@@ -11,9 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from worktidy.agents import apps, claude_code, claude_pilot, copilot, gsd_ralph, orc, ralph, treehouse
+from worktidy.agents.claude_pilot import closing, starting
+from worktidy.agents.gsd_ralph.actions import PhaseRegistry
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.sessions import RepositoryIndex
-from worktidy.agents.tool import AgentTool, Holder, Registry
+from worktidy.agents.tool import AgentTool, Holder
 from worktidy.core.errors import DamagedFile
 from worktidy.core.facts import Facts
 from worktidy.core.model import (
@@ -45,22 +47,23 @@ TOOLS = (
 )
 
 COMMON_LITTER = Litter(untracked=tuple(pattern for tool in TOOLS for pattern in tool.litter.untracked))
-ASSIGNMENTS = tuple(tool.assignments for tool in TOOLS if tool.assignments)
 WATCHED = tuple(glob for tool in TOOLS for glob in tool.watched)
+
+# The actions that only one tool has
+registry = PhaseRegistry
+assignment_named = closing.plan_named
+assignment_owned_by = closing.plan_owned_by
+startable_plans = starting.pending
 
 
 def named(name: str) -> AgentTool:
     """Return the tool of this name. An unknown name gives a tool that owns nothing."""
-    return next((tool for tool in TOOLS if tool.name == name), AgentTool(name, lambda layout: Records()))
+    return next((tool for tool in TOOLS if tool.name == name), AgentTool(name, lambda found, layout: None))
 
 
 def with_noun(noun: str) -> AgentTool:
     """Return the tool whose units commands call by this word, such as "phase"."""
     return next(tool for tool in TOOLS if tool.noun == noun)
-
-
-def registry(root: Path) -> Registry:
-    return next(tool.registry(root) for tool in TOOLS if tool.registry)
 
 
 def lock_holder(reason: str) -> Holder | None:
@@ -73,10 +76,8 @@ def read_all(layout: RepositoryLayout) -> Records:
     found = RecordsBuilder()
     layout = replace(layout, branches=layout.branches.union(layout.renamed))
     for tool in TOOLS:
-        first, *others = moved_folders.in_every_place(partial(_read, tool, layout))
-        found.add(first)
-        for records in others:
-            found.add_missing(records)
+        for records in moved_folders.in_every_place(partial(_read, tool, layout)):
+            found.add(records)
     _follow_links_to_worktrees(found, layout)
     for index, claim in enumerate(found.claims):
         branch = claim.branch and layout.branch_as_listed(claim.branch)
@@ -86,8 +87,10 @@ def read_all(layout: RepositoryLayout) -> Records:
 
 
 def _read(tool: AgentTool, layout: RepositoryLayout) -> Records:
+    found = RecordsBuilder()
     try:
-        return tool.read(layout)
+        tool.read(found, layout)
+        return found.build()
     except DamagedFile as error:
         return Records(problems=(Problem.from_error(error),), sources=(error.path,))
     except Exception as error:

@@ -5,12 +5,12 @@ import json
 import os
 import time
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from worktidy.agents import app_folders
+from worktidy.agents import paths
 from worktidy.agents.structured import json_object, value_at
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Json
@@ -35,18 +35,11 @@ def read_ends(path: Path, head: int = _END_BYTES, tail: int = _END_BYTES) -> lis
 def json_lines(parts: Iterable[bytes], *keywords: bytes) -> list[Json]:
     """Parse the lines that hold one of the keywords, and skip those that are not whole JSON objects."""
     found = []
-    for part in parts:
-        for start, end in sorted({span for word in keywords for span in _lines_with(word, part)}):
+    for line in (line for part in parts for line in part.split(b"\n")):
+        if any(word in line for word in keywords):
             with contextlib.suppress(ValueError, RecursionError):
-                found.append(json.loads(part[start:end].removeprefix(BOM_UTF8).decode(errors="replace")))
+                found.append(json.loads(line.removeprefix(BOM_UTF8).decode(errors="replace")))
     return objects_in(found)
-
-
-def _lines_with(word: bytes, part: bytes) -> Iterator[tuple[int, int]]:
-    end = 0
-    while (position := part.find(word, end)) >= 0:
-        end = part.find(b"\n", position) + 1 or len(part)
-        yield part.rfind(b"\n", 0, position) + 1, end
 
 
 def read_or_empty(path: Path) -> bytes:
@@ -65,7 +58,7 @@ def read_json_or_empty(path: Path) -> Json:
 
 def folder_setting(file: Path, *keys: str) -> list[Path]:
     """Return the absolute folder that a JSON file has under these nested keys, as a list of none or one."""
-    folder = app_folders.from_setting(value_at(read_json_or_empty(file), *keys))
+    folder = paths.folder_from_setting(value_at(read_json_or_empty(file), *keys))
     return [folder] if folder else []
 
 
@@ -89,16 +82,21 @@ def first_text(*values: object) -> str:
 
 def typed_prompt(content: object) -> str:
     """Return what the user typed in a message. Text that the app adds begins with a tag or a bracket."""
-    texts = (first_text(content), *(first_text(block.get("text")) for block in objects_in(content)))
+    texts = _message_parts(content)
     return first_text(
         *(each for each in texts if not each.lstrip().startswith(("<", "[Request interrupted")))
     )
 
 
 def message_text(content: object) -> str:
-    """Return all the text of a message, which is a string or a list of blocks."""
-    texts = (first_text(content), *(first_text(block.get("text")) for block in objects_in(content)))
-    return "\n".join(filter(None, texts))
+    return "\n".join(_message_parts(content))
+
+
+def _message_parts(content: object) -> list[str]:
+    """Return the texts of a message, which is a string or a list of blocks."""
+    return list(
+        filter(None, map(first_text, (content, *(block.get("text") for block in objects_in(content)))))
+    )
 
 
 def is_set(value: str | None) -> bool:

@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders, databases, sessions
-from worktidy.agents.paths import has_no_symlink, home
+from worktidy.agents import app_files, databases, paths, sessions
 from worktidy.agents.records import RecordsBuilder, session_unit
 from worktidy.agents.sessions import AppNaming, AppSession, RepositoryIndex
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Owner, Records, RepositoryLayout, Unit
+from worktidy.core.model import Owner, RepositoryLayout, Unit
 from worktidy.system.files import fs, moved_folders, path_identity
 
 _NAME = "copilot"
@@ -29,16 +28,15 @@ def _folder(root: Path) -> Path:
 
 
 def _home_folders() -> list[Path]:
-    return [app_folders.from_variable("COPILOT_HOME", home() / ".copilot") / "copilot-worktrees"]
+    return [paths.from_variable("COPILOT_HOME", paths.home() / ".copilot") / "copilot-worktrees"]
 
 
 def _worktree_folders(root: Path) -> list[Path]:
-    in_home = [path_identity.real(folder) / root.name for folder in app_folders.existing(*_home_folders())]
-    return [_folder(root), *in_home] if has_no_symlink(_folder(root)) else in_home
+    in_home = [path_identity.real(folder) / root.name for folder in paths.existing(*_home_folders())]
+    return [_folder(root), *in_home] if paths.has_no_symlink(_folder(root)) else in_home
 
 
-def _read(layout: RepositoryLayout) -> Records:
-    found = RecordsBuilder()
+def _read(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     folder = path_identity.real(_folder(layout.root))
     in_home = [path_identity.real(each) for each in _home_folders()]
     checkouts = [c for c in layout.checkouts if c.path.parent == folder or c.path.parent.parent in in_home]
@@ -56,9 +54,7 @@ def _read(layout: RepositoryLayout) -> Records:
         if layout.renamed.get(branch, branch) not in claimed:
             found.claim(_session(branch.replace("/", "-")), None, branch)
     if checkouts or any(map(_BRANCH.search, layout.branches)):
-        naming = AppNaming("VS Code", _session, _makes_branch)
-        sessions.add_sessions(found, layout, naming, _read_sessions, may_keep=False)
-    return found.build()
+        sessions.add_sessions(found, layout, _NAMING, _read_sessions, may_keep=False)
 
 
 def _read_sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
@@ -67,10 +63,8 @@ def _read_sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
         repository.sources.append(folder)
         for each in app_files.newest_first(folder, most=_MOST_SESSIONS):
             with contextlib.suppress(DamagedFile):
-                values = {
-                    row["key"]: row["value"]
-                    for row in databases.read_tables(each / "session.db", _METADATA)[0]
-                }
+                [rows] = databases.read_tables(each / "session.db", _METADATA)
+                values = {row["key"]: row["value"] for row in rows}
                 title, path, branch, root = (values.get(key, "") for key in _KEYS)
                 yield AppSession(
                     fs.path_of_url(path),
@@ -88,7 +82,7 @@ def _user_data() -> list[Path]:
     return [
         *(folder / "user-data" for folder in moved_folders.places("VSCODE_PORTABLE")),
         *(folder / name for folder in moved_folders.places("VSCODE_APPDATA") for name in names),
-        *(folder for name in names for folder in app_folders.electron_data(name)),
+        *(folder for name in names for folder in paths.electron_data(name)),
     ]
 
 
@@ -103,10 +97,11 @@ def _makes_branch(name: str, branch: str) -> bool:
     return bool(is_topic or is_dated)
 
 
+_NAMING = AppNaming("VS Code", _session, _makes_branch)
 TOOL = AgentTool(
     _NAME,
     _read,
     worktree_folders=_worktree_folders,
     home_folders=_home_folders,
-    unit_for_branch=lambda name, branch: _session(name) if _makes_branch(name, branch) else None,
+    unit_for_branch=_NAMING.unit_for_branch,
 )

@@ -12,7 +12,6 @@ from worktidy.core.errors import DamagedFile
 from worktidy.core.model import (
     Anchor,
     Owner,
-    Records,
     RepositoryLayout,
     StateFiles,
     StateRole,
@@ -36,29 +35,16 @@ _LASTING_FILES = ("config.yaml", "session_history")  # these outlive a cycle
 _USUAL_KEYS = {"current_phase", "iteration_count", "circuit_breaker", "completion_signals", "paused"}
 
 
-def _read(layout: RepositoryLayout) -> Records:
-    found = RecordsBuilder()
+def _read(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     project = _project_of_caller(found, layout)
     folder = project / ".ralph"
     found.sources += [folder / name for name in _FILES]
     present = [folder / name for name in _FILES if os.path.lexists(folder / name)]
     if not present or not has_no_symlink(folder):
-        return found.build()
+        return
     state = found.read(folder / "state.json", json_object)
     if state is not None and not _is_ralphs(state):
-        return found.build()
-    _add_cycle(found, layout, project, present, state)
-    return found.build()
-
-
-def _add_cycle(
-    found: RecordsBuilder,
-    layout: RepositoryLayout,
-    project: Path,
-    present: list[Path],
-    state: dict[str, Any] | None,
-) -> None:
-    """Add a state item for each file that is present, and the cycle that owns them."""
+        return
     is_main = project == layout.root
     owner = Owner(_NAME, "cycle" if is_main else f"cycle in {project}")
     cycle = "the Ralph cycle" if is_main else f"the Ralph cycle in {project.name}"

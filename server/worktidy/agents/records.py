@@ -48,20 +48,15 @@ class RecordsBuilder:
             return None
 
     def add(self, records: Records) -> None:
-        self.units.update((unit.owner, unit) for unit in records.units)
-        self.claims += records.claims
-        self.state += records.state
+        """Add another reading. A tool whose folder was moved is read in each place, so some may be known."""
+        for unit in records.units:
+            self.units[unit.owner] = max(self.units.get(unit.owner, unit), unit, key=_caution)
+        known = {*self.claims, *self.state} if records.units else ()
+        self.claims += (claim for claim in records.claims if claim not in known)
+        self.state += (each for each in records.state if each not in known)
         self.problems += records.problems
         self.sources += records.sources
         self.activities += records.activities
-
-    def add_missing(self, records: Records) -> None:
-        """Add what a tool that was read already has recorded in another of its folders."""
-        for unit in records.units:
-            self.units[unit.owner] = max(self.units.get(unit.owner, unit), unit, key=_caution)
-        claims = tuple(claim for claim in records.claims if claim not in self.claims)
-        state = tuple(each for each in records.state if each not in self.state)
-        self.add(replace(records, units=(), claims=claims, state=state))
 
     def claim(self, unit: Unit, worktree: Path | None, branch: str | None) -> None:
         self.units[unit.owner] = unit

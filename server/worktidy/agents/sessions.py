@@ -44,24 +44,22 @@ class RepositoryIndex:
         self.sources = found.sources
         self.owners = {claim.worktree: claim.owner for claim in found.claims if claim.worktree}
         self._checkouts = {checkout.path: checkout for checkout in layout.checkouts}
-        self._paths: dict[str, Path | None] = {}
-        self._checkout_by_folder: dict[str, Checkout | None] = {}
+        self.path = functools.cache(self._resolve)  # thousands of sessions share a few folders
+        self.checkout_at = functools.cache(self._checkout_at)
 
     @functools.cached_property
     def _names(self) -> set[str]:
         ways = (way for path in self._checkouts for way in path_identity.all_paths_to(path))
         return {path_identity.fold_name(os.path.basename(way)) for way in ways}
 
-    def checkout_at(self, folder: str) -> Checkout | None:
+    def _checkout_at(self, folder: str) -> Checkout | None:
         """Return the innermost linked worktree that holds this folder, if any does."""
         # Most records are other projects'. Comparing names first saves resolving their paths.
         names = path_identity.fold_name(os.path.normcase(folder)).split(os.sep)
         if self._names.isdisjoint(names) or not (path := self.path(folder)):
             return None
-        if folder not in self._checkout_by_folder:
-            around = path_identity.innermost(path_identity.real(path), self._checkouts)
-            self._checkout_by_folder[folder] = self._checkouts[around] if around else None
-        return self._checkout_by_folder[folder]
+        around = path_identity.innermost(path_identity.real(path), self._checkouts)
+        return self._checkouts[around] if around else None
 
     def read_tables(self, database: Path, *tables: databases.Table) -> list[list[databases.Row]]:
         """Return each table's rows, and have the database watched for changes."""
@@ -82,10 +80,8 @@ class RepositoryIndex:
         path = self.path(folder)
         return path is not None and path_identity.is_same(path_identity.real(path), self.layout.root)
 
-    def path(self, folder: str) -> Path | None:
-        if folder not in self._paths:
-            self._paths[folder] = recorded_path(path_identity.without_prefix(folder), self.layout.root)
-        return self._paths[folder]
+    def _resolve(self, folder: str) -> Path | None:
+        return recorded_path(path_identity.without_prefix(folder), self.layout.root)
 
 
 # Of the sessions of one worktree or branch, the first that has a title gives it.
@@ -100,6 +96,9 @@ class AppNaming(NamedTuple):
     makes_branch: Callable[[str, str], bool]  # given a unit's name and a branch
     name_at: Callable[[Path], str | None] = lambda folder: folder.name  # a unit's name from its folder
 
+    def unit_for_branch(self, name: str, branch: str) -> Unit | None:
+        return self.unit(name) if self.makes_branch(name, branch) else None
+
 
 def add_sessions(
     found: RecordsBuilder, layout: RepositoryLayout, naming: AppNaming, read: SessionReader, *, may_keep: bool
@@ -111,11 +110,7 @@ def add_sessions(
     repository = RepositoryIndex(layout, found)
     try:
         for session in read(repository):
-            if match := _match(repository, naming, session):
-                owner = _claim(found, repository, naming, session, match)
-                if owner and session.title and not found.units[owner].title:
-                    found.units[owner] = replace(found.units[owner], title=session.title)
-                found.activities += _activities(found, naming.product, session, owner, match)
+            _add_session(found, repository, naming, session)
     except DamagedFile as error:
         if may_keep and found.claims:
             found.problems.append(Problem.from_error(error))
@@ -123,34 +118,42 @@ def add_sessions(
             found.mark_all_unfinished(note)
 
 
-class _Match(NamedTuple):
-    """The worktree and the branch of a session, as far as they still exist in this repository."""
-
-    worktree: Path | None
-    branch: str | None
-    owner: Owner | None  # who owns the worktree already
-    unit_name: str | None
-    is_generated: bool  # the branch is named as the app would name it
-
-
-def _match(repository: RepositoryIndex, naming: AppNaming, session: AppSession) -> _Match | None:
-    """Find a session's worktree and branch. Return None if this repository has neither."""
+def _add_session(
+    found: RecordsBuilder, repository: RepositoryIndex, naming: AppNaming, session: AppSession
+) -> None:
+    """Claim what the app made for a session, and add its title and activity, if it is this repository's."""
     layout = repository.layout
     worktree, branch = _worktree_of(repository, session), _branch_of(layout, session)
     if not (worktree or branch):
-        return None
+        return
     owner = repository.owners.get(worktree) if worktree else None
     folder = worktree or repository.path(session.folder)
     name = owner.unit if owner else naming.name_at(folder) if folder else None
     is_generated = bool(name and branch and _is_generated(layout, naming, name, branch))
-    # With its worktree gone, the session may be that of another repository with a branch of the same name.
-    if worktree:
-        is_here = True
-    elif session.repository:
-        is_here = repository.is_root(session.repository)
-    else:
-        is_here = is_generated and layout.root.name in Path(session.folder).parts
-    return _Match(worktree, branch, owner, name, is_generated) if is_here else None
+    if not (worktree or _was_here(repository, session, is_generated=is_generated)):
+        return
+    made_branch = is_generated if session.made_branch is None else session.made_branch
+    own_branch = branch if made_branch else None
+    # A session that only ran in someone else's worktree owns nothing.
+    if not owner and (session.made_worktree if worktree else own_branch):
+        unit = naming.unit(name or (worktree.name if worktree else str(branch)))
+        holders = (claim.owner for claim in found.claims if own_branch and claim.branch == own_branch)
+        owner = next(holders, None) or found.units.setdefault(unit.owner, unit).owner
+        if worktree:
+            found.claims.append(Claim(owner, worktree, None))
+            repository.owners[worktree] = owner
+    if owner and own_branch and own_branch not in _branches_of(found, owner):
+        found.claims.append(Claim(owner, None, own_branch))
+    if owner and session.title and not found.units[owner].title:
+        found.units[owner] = replace(found.units[owner], title=session.title)
+    found.activities += _activities(found, naming.product, session, owner, worktree, branch)
+
+
+def _was_here(repository: RepositoryIndex, session: AppSession, *, is_generated: bool) -> bool:
+    """Say whether a session without a worktree was here. Another repository may have a branch of its name."""
+    if session.repository:
+        return repository.is_root(session.repository)
+    return is_generated and repository.layout.root.name in Path(session.folder).parts
 
 
 def _worktree_of(repository: RepositoryIndex, session: AppSession) -> Path | None:
@@ -175,52 +178,26 @@ def _is_generated(layout: RepositoryLayout, naming: AppNaming, name: str, branch
     return any(naming.makes_branch(name, each) for each in (branch, *former))
 
 
-def _claim(
-    found: RecordsBuilder, repository: RepositoryIndex, naming: AppNaming, session: AppSession, match: _Match
-) -> Owner | None:
-    """Claim what the app made for this session, and return the session's owner if it has one."""
-    worktree = match.worktree
-    if worktree and not match.owner and not session.made_worktree:
-        return None  # the session only ran in someone else's worktree
-    made_branch = match.is_generated if session.made_branch is None else session.made_branch
-    own_branch = match.branch if made_branch else None
-    if not (worktree or own_branch):
-        return None
-    owner = match.owner or _find_or_add_owner(found, naming, match, own_branch)
-    if worktree and not match.owner:
-        found.claims.append(Claim(owner, worktree, None))
-        repository.owners[worktree] = owner
-    if own_branch and own_branch not in _branches_of(found, owner):
-        found.claims.append(Claim(owner, None, own_branch))
-    return owner
-
-
-def _find_or_add_owner(
-    found: RecordsBuilder, naming: AppNaming, match: _Match, own_branch: str | None
-) -> Owner:
-    """Return the owner that has the session's own branch already, or else that of a new unit."""
-    for claim in found.claims:
-        if own_branch and claim.branch == own_branch:
-            return claim.owner
-    unit = naming.unit(match.unit_name or (match.worktree.name if match.worktree else str(match.branch)))
-    return found.units.setdefault(unit.owner, unit).owner
-
-
 def _branches_of(found: RecordsBuilder, owner: Owner | None) -> list[str]:
     return [claim.branch for claim in found.claims if claim.owner == owner and claim.branch]
 
 
 def _activities(
-    found: RecordsBuilder, product: str, session: AppSession, owner: Owner | None, match: _Match
+    found: RecordsBuilder,
+    product: str,
+    session: AppSession,
+    owner: Owner | None,
+    worktree: Path | None,
+    branch: str | None,
 ) -> Iterable[AgentActivity]:
     """Yield the session's activity on its worktree and its branches. A live session keeps them all."""
     state = session.state
     hold = Reason(_CODES[state], f"its session is {state} in {product}") if state else None
     seen = AgentActivity("", hold, session.pid, session.active_at, started=session.started)
-    if match.worktree:
-        yield seen._replace(subject=match.worktree, title=None if owner else session.title)
+    if worktree:
+        yield seen._replace(subject=worktree, title=None if owner else session.title)
     remark = Reason(Why.NEEDED_TO_RESUME, f"{product} cannot resume its session without this branch")
     kept = _branches_of(found, owner) if hold else ()
-    for name in filter(None, dict.fromkeys((match.branch, *kept))):
-        is_needed = session.needs_branch and name == match.branch
+    for name in filter(None, dict.fromkeys((branch, *kept))):
+        is_needed = session.needs_branch and name == branch
         yield seen._replace(subject=name, remark=remark if is_needed else None)

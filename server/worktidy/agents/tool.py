@@ -4,31 +4,27 @@ An app that is known by where it puts its worktrees needs only a row in `apps.AP
 function like the one in `apps/kilo.py`. To add any other tool:
 
 1. Write a module that defines `TOOL = AgentTool(name, read)`. `ralph.py` is the smallest example.
-2. `read` gets a RepositoryLayout and returns Records: a Unit for each piece of work, a Claim for what it
-   owns, and any StateFiles. It runs no git and writes nothing; actions, too, only describe their changes.
+2. `read` adds to a RecordsBuilder a Unit for each piece of work, a Claim for what it owns, and any
+   StateFiles. It runs no git and writes nothing; actions, too, only describe their changes.
 3. Read files with `RecordsBuilder.read`, which handles encodings, limits and damage, and has them watched.
 4. Match a worktree's branch by `Checkout.branch_names`, which holds its former names too.
 5. Add it to `TOOLS` in `__init__.py`, and test it in tests/agents/.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field
 from pathlib import Path
 
+from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.sessions import RepositoryIndex
 from worktidy.core.changes import Change
 from worktidy.core.facts import Facts, Scan
 from worktidy.core.model import (
     Conversation,
-    EntryDrop,
     FileMove,
-    FileRewrite,
     Litter,
     Owner,
     Records,
-    Registered,
-    RegistryEntry,
     RepositoryLayout,
     Unit,
 )
@@ -36,47 +32,6 @@ from worktidy.core.results import Started
 from worktidy.core.selection import OfUnit
 from worktidy.core.value import Value
 from worktidy.system.files.textfile import Document
-
-
-class Registry(ABC):
-    """A file that says which worktrees and branches each unit has.
-
-    Edits are returned, not written. A method that reads the file raises DamagedFile if it cannot.
-    """
-
-    path: Path
-    noun: str  # what its units are called
-
-    @abstractmethod
-    def entries(self, unit: str | None = None) -> Sequence[Registered]:
-        """Return all entries, or those of the unit as a user spelled it."""
-
-    @abstractmethod
-    def new_entry(self, unit: str, worktree: Path | None, branch: str | None) -> RegistryEntry:
-        """Make an entry, without adding it."""
-
-    @abstractmethod
-    def with_entries(self, entries: Sequence[RegistryEntry], before: bytes | None = None) -> bytes:
-        """Return the file's content with these entries added.
-
-        `before` is an earlier content. If entries have only been dropped since, each gets its old place back.
-        """
-
-    @abstractmethod
-    def without_entries(self, entries: Sequence[RegistryEntry]) -> bytes:
-        """Return the file's content without these entries."""
-
-    @abstractmethod
-    def drop(self, registered: Registered) -> EntryDrop:
-        """Describe the removal of an entry, as an item that a plan can hold."""
-
-    @abstractmethod
-    def repair(self) -> tuple[FileRewrite, Sequence[str]] | None:
-        """Return a rewrite with what can be salvaged, and notes for the user. None means no damage."""
-
-    @abstractmethod
-    def unit_for(self, worktree: Facts, units: Collection[Unit]) -> Unit | None:
-        """Guess the unit to which an unregistered worktree belongs."""
 
 
 class Holder(Value):
@@ -106,23 +61,11 @@ class Assignment(Value):
     item: Facts | None = None  # its worktree or branch, where the assignment was looked up first
 
 
-class Assignments(ABC):
-    """Finds a tool's assignments for `close`."""
-
-    @abstractmethod
-    def named(self, scan: Scan, name: str | None, cwd: Path) -> Assignment | None:
-        """Return the assignment of this name or path. With no name, return the only one in progress."""
-
-    @abstractmethod
-    def owned_by(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None:
-        """Return the assignment of one of these owners, if there is one."""
-
-
 class AgentTool(Value):
     """How to read one agent tool's records, and the actions that it offers."""
 
     name: str
-    read: Callable[[RepositoryLayout], Records]
+    read: Callable[[RecordsBuilder, RepositoryLayout], None]
     noun: str | None = None  # what commands call its units: "phase", "plan" or "task"
 
     # Where to look
@@ -140,8 +83,4 @@ class AgentTool(Value):
     # Its own actions
     unit_name: Callable[[str], str] | None = None  # normalises a user's spelling, such as 03 to 3
     select: Callable[[Scan, Owner], OfUnit] = lambda scan, owner: OfUnit(owner)
-    registry: Callable[[Path], Registry] | None = None
     start: Callable[[Scan, Sequence[str], Path], Beginning] | None = None  # given arguments and cwd
-    assignments: Assignments | None = None
-    # The plans that `start` could begin, each with its title
-    waiting: Callable[[Path], Iterable[tuple[Path, str]]] = lambda root: ()

@@ -10,7 +10,7 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import json_object
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import AgentActivity, Json, Records, RepositoryLayout
+from worktidy.core.model import AgentActivity, Json, RepositoryLayout
 from worktidy.core.reasons import Reason, Why
 from worktidy.system.files.textfile import Document
 
@@ -19,8 +19,7 @@ _BORROWED = Reason(Why.LIVE_SESSION, "a running program has it from treehouse")
 _UNKNOWN = Reason(Why.LIVE_SESSION, "treehouse's records cannot be read, so it may be leased")
 
 
-def _read(layout: RepositoryLayout) -> Records:
-    found = RecordsBuilder()
+def _read(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     pools: dict[Path, list[Path]] = {}
     for checkout in layout.checkouts:
         pools.setdefault(checkout.path.parent.parent, []).append(checkout.path)
@@ -35,7 +34,6 @@ def _read(layout: RepositoryLayout) -> Records:
                 found.activities.append(AgentActivity(worktree, _LEASED))
             elif isinstance(pid := slot.get("owner_pid"), int) and pid > 0:
                 found.activities.append(AgentActivity(worktree, _BORROWED, pid))
-    return found.build()
 
 
 def _parse_slots(document: Document) -> dict[tuple[str, ...], Json]:

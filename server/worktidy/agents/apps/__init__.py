@@ -46,7 +46,7 @@ from worktidy.agents.paths import has_no_symlink, home
 from worktidy.agents.records import RecordsBuilder, session_unit
 from worktidy.agents.sessions import AppNaming, RepositoryIndex, SessionReader
 from worktidy.agents.tool import AgentTool
-from worktidy.core.model import Checkout, Conversation, Litter, Owner, Records, RepositoryLayout, Unit
+from worktidy.core.model import Checkout, Conversation, Litter, Owner, RepositoryLayout, Unit
 from worktidy.system.files import fs, path_identity
 
 _BY_REPOSITORY = "[^/]+/([^/]+)"  # <repository>/<name>
@@ -77,19 +77,16 @@ class App(NamedTuple):
             worktree_folders=self._worktree_folders,
             home_folders=self.home_folders,
             conversation=self.conversation,
-            unit_for_branch=lambda name, branch: (
-                self._unit(name) if self.makes_branch(name, branch) else None
-            ),
+            unit_for_branch=AppNaming(self.product, self._unit, self.makes_branch).unit_for_branch,
         )
 
     def _unit(self, name: str) -> Unit:
         unit = session_unit(Owner(self.name, name), f"{self.product} {self.noun} {name}")
         return replace(unit, litter=self.litter)
 
-    def _read(self, layout: RepositoryLayout) -> Records:
-        found = RecordsBuilder()
+    def _read(self, found: RecordsBuilder, layout: RepositoryLayout) -> None:
         if not layout.has_worktrees_or_branches:
-            return found.build()
+            return
         inner = (layout.root / folder for folder in self.inner_folders)
         folders = list(
             map(path_identity.real, (*self.home_folders(), *inner, *self.shared_folders(layout.root)))
@@ -104,7 +101,6 @@ class App(NamedTuple):
                 self.product, self._unit, self.makes_branch, lambda at: self._name_at(at, folders)
             )
             sessions.add_sessions(found, layout, naming, self.read_sessions, may_keep=self.may_keep)
-        return found.build()
 
     def _name_at(self, worktree: Path, folders: Sequence[Path]) -> str | None:
         parent = os.path.dirname(worktree)

@@ -7,11 +7,10 @@ import tomllib
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders
+from worktidy.agents import app_files, paths
 from worktidy.agents.app_files import first_text, is_set
 from worktidy.agents.conversations import TranscriptFormat
 from worktidy.agents.databases import Table
-from worktidy.agents.paths import home, recorded_path
 from worktidy.agents.sessions import OPEN, PINNED, AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
 from worktidy.core.errors import DamagedFile
@@ -29,14 +28,14 @@ _STATE_BYTES = 64 * 2**20
 
 
 def _home() -> Path:
-    return app_folders.from_variable("CODEX_HOME", home() / ".codex")
+    return paths.from_variable("CODEX_HOME", paths.home() / ".codex")
 
 
 def _setting(*keys: str) -> Path | None:
     with contextlib.suppress(ValueError, RecursionError):
         raw = app_files.read_or_empty(_home() / "config.toml")
         if keys[-1].encode() in raw:  # parsing it for every repository would be slow
-            return app_folders.from_setting(value_at(tomllib.loads(raw.decode("utf-8-sig")), *keys))
+            return paths.folder_from_setting(value_at(tomllib.loads(raw.decode("utf-8-sig")), *keys))
     return None
 
 
@@ -74,7 +73,7 @@ def _owner_threads(repository: RepositoryIndex) -> dict[str, dict[str, str]]:
 def _thread_rows(
     repository: RepositoryIndex, owner_threads: Container[str], table: Table = _THREADS
 ) -> list[dict[str, str]]:
-    folder = _setting("sqlite_home") or app_folders.from_variable("CODEX_SQLITE_HOME", _home())
+    folder = _setting("sqlite_home") or paths.from_variable("CODEX_SQLITE_HOME", _home())
     names = (re.fullmatch(r"state_([0-9]+)\.sqlite", entry.name) for entry in fs.children(folder))
     database = folder / f"state_{max((int(name[1]) for name in names if name), default=5)}.sqlite"
     [rows] = repository.read_tables(database, table)
@@ -130,7 +129,7 @@ def conversation(repository: RepositoryIndex) -> Conversation | None:
     [worktree] = (checkout.path for checkout in repository.layout.checkouts)
     rows = _thread_rows(repository, _owner_threads(repository), _ROLLOUTS)
     for row in sorted(rows, key=lambda row: "subagent" in row.get("source", "")):
-        file = recorded_path(row.get("rollout_path", ""), _home()) or _home()
+        file = paths.recorded_path(row.get("rollout_path", ""), _home()) or _home()
         prompt = first_text(row.get("first_user_message"), row.get("title"))
         time = app_files.timestamp(row.get("updated_at")) or fs.modified_at(file) or 0
         if found := _FORMAT.read(file, worktree, row["id"], time, prompt):

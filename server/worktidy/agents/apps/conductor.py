@@ -5,9 +5,8 @@ import functools
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders, databases
+from worktidy.agents import app_files, databases, paths
 from worktidy.agents.databases import Table
-from worktidy.agents.paths import home
 from worktidy.agents.sessions import PINNED, RUNNING, AppSession, RepositoryIndex
 from worktidy.core.errors import DamagedFile
 from worktidy.system.files import fs
@@ -21,20 +20,20 @@ _TABLES = (
 
 
 def _database() -> Path:
-    return app_folders.mac_support() / "com.conductor.app/conductor.db"
+    return paths.mac_support() / "com.conductor.app/conductor.db"
 
 
 def folders() -> list[Path]:
     database = _database()
     roots = _chosen_roots(database, *map(fs.stamp, databases.with_wal(database)))
-    return [root / "workspaces" for root in (*roots, home() / "conductor") if root]
+    return [root / "workspaces" for root in (*roots, paths.home() / "conductor") if root]
 
 
 @functools.lru_cache(maxsize=1)
 def _chosen_roots(database: Path, *version: fs.Stamp) -> list[Path | None]:
     """Return the root folder from its settings. `version` only makes the cache forget an old answer."""
     with contextlib.suppress(DamagedFile):  # `workspaces` reports it
-        return [app_folders.from_setting(row["value"]) for row in databases.read_tables(database, _ROOT)[0]]
+        return [paths.folder_from_setting(row["value"]) for row in databases.read_tables(database, _ROOT)[0]]
     return []
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from worktidy.agents import app_files, app_folders, databases
+from worktidy.agents import app_files, databases, paths
 from worktidy.agents.sessions import AppSession, RepositoryIndex
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _NEWEST_CHATS = """
 
 
 def chats(repository: RepositoryIndex) -> Iterator[AppSession]:
-    files = (folder / "User/globalStorage/state.vscdb" for folder in app_folders.electron_data("Cursor"))
+    files = (folder / "User/globalStorage/state.vscdb" for folder in paths.electron_data("Cursor"))
     for database in filter(os.path.isfile, files):
         for folder, name, updated in databases.read(database, _newest_chats):
             yield AppSession(

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders
+from worktidy.agents import app_files, paths
 from worktidy.agents.app_files import first_text
-from worktidy.agents.paths import home, is_path
 from worktidy.agents.sessions import AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
 from worktidy.core.model import Checkout, RepositoryLayout
@@ -23,10 +22,10 @@ def confirms(checkout: Checkout, name: str, layout: RepositoryLayout) -> bool:
 
 
 def chats(repository: RepositoryIndex) -> Iterator[AppSession]:
-    data = app_folders.from_variable("GEMINI_CLI_HOME", home()) / ".gemini"
+    data = paths.from_variable("GEMINI_CLI_HOME", paths.home()) / ".gemini"
     projects = app_files.read_json_or_empty(data / "projects.json").get("projects")
     for folder, slug in projects.items() if isinstance(projects, dict) else ():
-        if repository.checkout_at(folder) and is_path(first_text(slug)) and Path(slug).name == slug:
+        if repository.checkout_at(folder) and paths.is_path(first_text(slug)) and Path(slug).name == slug:
             files = app_files.newest_first(data / "tmp" / slug / "chats", "session-", ".jsonl", _MOST_CHATS)
             yield from (_chat(folder, file) for file in files)
 

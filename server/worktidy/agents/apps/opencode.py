@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders
+from worktidy.agents import app_files, paths
 from worktidy.agents.databases import Table
 from worktidy.agents.sessions import AppSession, RepositoryIndex
 
@@ -15,15 +15,13 @@ _UNTITLED = "New session - "
 
 
 def folders() -> list[Path]:
-    return [app_folders.data_home() / "opencode/worktree"]
+    return [paths.data_home() / "opencode/worktree"]
 
 
 def sessions(repository: RepositoryIndex) -> Iterator[AppSession]:
     name = os.environ.get("OPENCODE_DB", "")  # either a whole path, or a name in the data folder
-    usual = (
-        app_folders.data_home() / "opencode" / (name if name and not os.path.isabs(name) else "opencode.db")
-    )
-    database = app_folders.from_variable("OPENCODE_DB", usual)
+    usual = paths.data_home() / "opencode" / (name if name and not os.path.isabs(name) else "opencode.db")
+    database = paths.from_variable("OPENCODE_DB", usual)
     [rows] = repository.read_tables(database, _SESSIONS)
     for row in rows:
         title = row.get("title", "")

@@ -3,9 +3,8 @@
 from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders
+from worktidy.agents import app_files, paths
 from worktidy.agents.databases import Row, Table
-from worktidy.agents.paths import home
 from worktidy.agents.sessions import PINNED, RUNNING, AppSession, RepositoryIndex
 
 _PROJECTS = Table("projection_projects", "project_id workspace_root")
@@ -33,7 +32,7 @@ _DATABASES = {
 
 
 def _home() -> Path:
-    return app_folders.from_variable("T3CODE_HOME", home() / ".t3")
+    return paths.from_variable("T3CODE_HOME", paths.home() / ".t3")
 
 
 def folders() -> list[Path]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders
+from worktidy.agents import app_files, paths
 from worktidy.agents.app_files import is_set
 from worktidy.agents.databases import Table
 from worktidy.agents.sessions import PINNED, RUNNING, AppSession, RepositoryIndex
@@ -18,10 +18,10 @@ _TABLES = (
 
 
 def _data() -> list[Path]:
-    return app_folders.existing(
-        app_folders.data_home() / "vibe-kanban",
-        app_folders.mac_support() / "ai.bloop.vibe-kanban",
-        app_folders.roaming() / "bloop/vibe-kanban/data",
+    return paths.existing(
+        paths.data_home() / "vibe-kanban",
+        paths.mac_support() / "ai.bloop.vibe-kanban",
+        paths.roaming() / "bloop/vibe-kanban/data",
     )
 
 

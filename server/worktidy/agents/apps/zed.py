@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders, databases
+from worktidy.agents import app_files, databases, paths
 from worktidy.agents.app_files import is_set
 from worktidy.agents.databases import Table
-from worktidy.agents.paths import home, is_path
 from worktidy.agents.sessions import AppSession, RepositoryIndex
 from worktidy.agents.structured import json_object, value_at
 from worktidy.core.errors import DamagedFile
@@ -22,14 +21,12 @@ _THREADS = Table(
 
 
 def _data() -> list[Path]:
-    local = app_folders.from_variable("LOCALAPPDATA", home() / "AppData/Local")
-    return app_folders.existing(
-        app_folders.data_home() / "zed", app_folders.mac_support() / "Zed", local / "Zed"
-    )
+    local = paths.from_variable("LOCALAPPDATA", paths.home() / "AppData/Local")
+    return paths.existing(paths.data_home() / "zed", paths.mac_support() / "Zed", local / "Zed")
 
 
 def _user_settings() -> list[Path]:
-    return app_folders.existing(app_folders.config_home() / "zed", app_folders.roaming() / "Zed")
+    return paths.existing(paths.config_home() / "zed", paths.roaming() / "Zed")
 
 
 def folders(root: Path) -> list[Path]:
@@ -47,7 +44,9 @@ def _setting(file: Path) -> str | None:
         source = textfile.without_json_comments(textfile.decode(raw, file).source)
         settings = json_object(textfile.Document(file, source))
         value = app_files.first_text(value_at(settings, "git", "worktree_directory"))
-        return value if is_path(value) and not os.path.isabs(value) else None  # Zed refuses an absolute one
+        return (
+            value if paths.is_path(value) and not os.path.isabs(value) else None
+        )  # Zed refuses an absolute one
     return None
 
 

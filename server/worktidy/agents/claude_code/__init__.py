@@ -17,7 +17,6 @@ from worktidy.core.model import (
     Checkout,
     Litter,
     Owner,
-    Records,
     RepositoryLayout,
     StateFiles,
     StateRole,
@@ -41,8 +40,7 @@ def _lock_holder(reason: str) -> Holder | None:
     return Holder(int(match[1]), (match[2] or "").strip()) if match else None
 
 
-def _read(layout: RepositoryLayout) -> Records:
-    found = RecordsBuilder()
+def _read(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     usual = path_identity.real(layout.root / _FOLDER)  # it may be a link to another disk
     desktop_folders = [
         path_identity.real(folder / layout.root.name) for folder in desktop.folders() if layout.checkouts
@@ -58,18 +56,16 @@ def _read(layout: RepositoryLayout) -> Records:
     if layout.has_worktrees_or_branches:
         _add_sessions(found, layout)
     _add_ralph_loop(found, layout)
-    return found.build()
 
 
 def _add_sessions(found: RecordsBuilder, layout: RepositoryLayout) -> None:
-    naming = AppNaming("Claude Desktop", _session, _makes_branch)
-    sessions.add_sessions(found, layout, naming, desktop.read, may_keep=True)
+    sessions.add_sessions(
+        found, layout, _NAMING._replace(product="Claude Desktop"), desktop.read, may_keep=True
+    )
     subagents = [owner.unit for owner in found.units if re.fullmatch(_SUBAGENT, owner.unit)]
     for name, title in transcripts.subagent_titles(layout.root, subagents).items():
         found.units[Owner(_NAME, name)] = replace(found.units[Owner(_NAME, name)], title=title)
-    sessions.add_sessions(
-        found, layout, naming._replace(product="Claude Code"), transcripts.read, may_keep=False
-    )
+    sessions.add_sessions(found, layout, _NAMING, transcripts.read, may_keep=False)
 
 
 def _name_of(worktree: Path, root: Path, usual: Path) -> str | None:
@@ -104,10 +100,6 @@ def _makes_branch(name: str, branch: str) -> bool:
     return branch in _usual_branches(name) or branch.startswith("claude/")
 
 
-def _unit_for_branch(name: str, branch: str) -> Unit | None:
-    return _session(name) if _makes_branch(name, branch) else None
-
-
 def _session(name: str) -> Unit:
     return session_unit(Owner(_NAME, name), f"Claude Code session {name}", has_liveness_signs=True)
 
@@ -137,24 +129,19 @@ def _add_ralph_loop(found: RecordsBuilder, layout: RepositoryLayout) -> None:
 
 
 def _live_pids_in_main_checkout(found: RecordsBuilder, layout: RepositoryLayout) -> Iterator[int]:
-    lifetimes = Lifetimes()
+    lifetimes, checkouts = Lifetimes(), {layout.root, *(each.path for each in layout.checkouts)}
     for session in transcripts.running(found.sources):
         cwd = recorded_path(session.folder, home())
-        pid = session.pid if cwd and _is_in_main_checkout(path_identity.real(cwd), layout) else None
-        if running := pid and lifetimes.find(pid, session.started):
-            yield running
-
-
-def _is_in_main_checkout(folder: Path, layout: RepositoryLayout) -> bool:
-    return fs.is_inside(folder, layout.root) and not any(
-        fs.is_inside(folder, each.path) for each in layout.checkouts
-    )
+        around = cwd and path_identity.innermost(path_identity.real(cwd), checkouts)
+        if around == layout.root and session.pid and (pid := lifetimes.find(session.pid, session.started)):
+            yield pid
 
 
 def _worktree_folders(root: Path) -> list[Path]:
     return [root / _FOLDER] if has_no_symlink(root / _FOLDER) else []
 
 
+_NAMING = AppNaming("Claude Code", _session, _makes_branch)
 TOOL = AgentTool(
     _NAME,
     _read,
@@ -163,7 +150,7 @@ TOOL = AgentTool(
     watched=(_LOOP_FILE,),
     conversation=transcripts.conversation,
     lock_holder=_lock_holder,
-    unit_for_branch=_unit_for_branch,
+    unit_for_branch=_NAMING.unit_for_branch,
     litter=Litter(
         untracked=(
             ".claude/settings.local.json",

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders
+from worktidy.agents import app_files, paths
 from worktidy.agents.app_files import first_text
 from worktidy.agents.sessions import OPEN, PAUSED, PINNED, AppSession, RepositoryIndex
 from worktidy.core.model import Json
@@ -18,13 +18,13 @@ _FOLDER_FIELD = rb'"(?:cwd|originCwd|worktreePath)"\s*:\s*("(?:[^"\\]|\\.)*+")'
 
 def folders() -> list[Path]:
     """Return the folder that the user chose for its worktrees. By default they lie in each repository."""
-    files = (data / "claude_desktop_config.json" for data in app_folders.electron_data("Claude"))
+    files = (data / "claude_desktop_config.json" for data in paths.electron_data("Claude"))
     keys = ("preferences", "chillingSlothLocation", "customPath")
     return [folder for file in files for folder in app_files.folder_setting(file, *keys)]
 
 
 def read(repository: RepositoryIndex) -> Iterator[AppSession]:
-    for data in app_folders.electron_data("Claude"):
+    for data in paths.electron_data("Claude"):
         listed = app_files.objects_in(repository.require_json(data / "git-worktrees.json").get("worktrees"))
         entries = [each for each in listed if _is_here(repository, each.get("path"), each.get("baseRepo"))]
         sessions = _sessions(repository, data, {first_text(entry.get("leasedBy")) for entry in entries})

@@ -6,10 +6,9 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from worktidy.agents import app_files, app_folders
+from worktidy.agents import app_files, paths
 from worktidy.agents.app_files import first_text
 from worktidy.agents.conversations import TranscriptFormat
-from worktidy.agents.paths import home
 from worktidy.agents.sessions import RUNNING, AppSession, RepositoryIndex
 from worktidy.agents.structured import value_at
 from worktidy.core.model import Conversation, Json
@@ -22,7 +21,7 @@ _FALLBACK_TITLES = ("lastPrompt", "summary")
 
 
 def _home() -> Path:
-    return app_folders.from_variable("CLAUDE_CONFIG_DIR", home() / ".claude")
+    return paths.from_variable("CLAUDE_CONFIG_DIR", paths.home() / ".claude")
 
 
 def running(sources: list[Path]) -> Iterator[AppSession]:

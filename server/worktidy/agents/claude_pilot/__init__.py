@@ -1,6 +1,6 @@
 """claude-pilot: Markdown plans that name their worktree, and that move to `done/` when they are closed."""
 
-from worktidy.agents.claude_pilot import closing, reading, starting
+from worktidy.agents.claude_pilot import reading, starting
 from worktidy.agents.tool import AgentTool
 
 TOOL = AgentTool(
@@ -11,6 +11,4 @@ TOOL = AgentTool(
     claims_in=reading.claims_in,
     unit_for_branch=reading.unit_for_branch,
     start=starting.start,
-    waiting=starting.pending,
-    assignments=closing.Plans(),
 )

@@ -9,7 +9,7 @@ from worktidy.agents.claude_pilot import sections
 from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PlanFile, find_plans, plans_named
 from worktidy.agents.claude_pilot.reading import ACTIVE_OWNER, NAME
 from worktidy.agents.paths import has_no_symlink
-from worktidy.agents.tool import Assignment, Assignments
+from worktidy.agents.tool import Assignment
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Facts, Scan
@@ -17,20 +17,21 @@ from worktidy.core.model import Anchor, FileMove, Kind, Owner, StateRole, UnitSt
 from worktidy.system.files import textfile
 
 
-class Plans(Assignments):
-    def named(self, scan: Scan, name: str | None, cwd: Path) -> Assignment | None:
-        plans = find_plans(scan.root)
-        if name is None:
-            plan = _only_one_in_progress(plans)
-        elif matching := plans_named(name, cwd, scan.root, plans):
-            plan = _current_copy([plan for plan in plans if plan.name == matching[0].name])
-        else:
-            return None
-        return _assignment(plan, _item_of(plan, scan))
+def plan_named(scan: Scan, name: str | None, cwd: Path) -> Assignment | None:
+    """Return the plan of this name or path. With no name, return the only one in progress."""
+    plans = find_plans(scan.root)
+    if name is None:
+        plan = _only_one_in_progress(plans)
+    elif matching := plans_named(name, cwd, scan.root, plans):
+        plan = _current_copy([plan for plan in plans if plan.name == matching[0].name])
+    else:
+        return None
+    return _assignment(plan, _item_of(plan, scan))
 
-    def owned_by(self, scan: Scan, owners: Collection[Owner]) -> Assignment | None:
-        copies = [plan for plan in find_plans(scan.root) if Owner(NAME, plan.name) in owners]
-        return _assignment(_current_copy(copies), None) if copies else None
+
+def plan_owned_by(scan: Scan, owners: Collection[Owner]) -> Assignment | None:
+    copies = [plan for plan in find_plans(scan.root) if Owner(NAME, plan.name) in owners]
+    return _assignment(_current_copy(copies), None) if copies else None
 
 
 def _only_one_in_progress(plans: Sequence[PlanFile]) -> PlanFile:

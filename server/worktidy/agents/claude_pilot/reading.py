@@ -44,8 +44,7 @@ _ACTIVE_LABEL = "claude-pilot's active worktree"
 _LITTER = Litter(untracked=(".pilot/plan/active/*", ".pilot/plan/.locks/*", _ACTIVE_FILE))
 
 
-def read(layout: RepositoryLayout) -> Records:
-    found = RecordsBuilder()
+def read(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     # Marks first: a plan is there before its marks are, so a fresh mark never looks stale.
     marks = find_marks(found, layout.root)
     plans = find_plans(layout.root, found.sources)
@@ -60,17 +59,16 @@ def read(layout: RepositoryLayout) -> Records:
     _add_active_worktree(found, layout, plans, marks_by_owner, without_section)
     in_use = {claim.owner for claim in found.claims} | {state.owner for state in found.state}
     claiming = {claim.owner.unit for claim in found.claims}
-    titles = {plan.name: _title(plan) for plan in plans if plan.name in claiming}
+    titles = {plan.name: title_of(plan) for plan in plans if plan.name in claiming}
     found.units = {
         owner: replace(unit, noun="plan", is_closable=True, title=titles.get(owner.unit))
         for owner, unit in found.units.items()
         if owner in in_use
     }
-    return found.build()
 
 
-def _title(plan: PlanFile) -> str | None:
-    with contextlib.suppress(DamagedFile):  # it is a problem already
+def title_of(plan: PlanFile) -> str | None:
+    with contextlib.suppress(DamagedFile):  # a scan reports it
         return sections.title(textfile.decode(app_files.read_or_empty(plan.file), plan.file))
     return None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from worktidy.agents.claude_pilot import marks, sections
 from worktidy.agents.claude_pilot.plans import DONE, IN_PROGRESS, PENDING, PlanFile, find_plans, plans_named
-from worktidy.agents.claude_pilot.reading import NAME
+from worktidy.agents.claude_pilot.reading import NAME, title_of
 from worktidy.agents.paths import beside, has_no_symlink
 from worktidy.agents.tool import Beginning
 from worktidy.core import wording
@@ -60,10 +60,7 @@ def pending(root: Path) -> Iterator[tuple[Path, str]]:
     """Yield the pending plans and their titles, oldest first. Errors are left for `start` to report."""
     with contextlib.suppress(BadInput):
         for plan in _candidates(root, None, root):
-            title = None
-            with contextlib.suppress(BadInput):
-                title = wording.one_line(textfile.read_parsed(plan.file, sections.title))
-            yield plan.file, title or plan.name
+            yield plan.file, wording.one_line(title_of(plan)) or plan.name
 
 
 def _candidates(root: Path, named: str | None, cwd: Path) -> list[PlanFile]:

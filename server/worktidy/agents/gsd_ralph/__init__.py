@@ -12,6 +12,5 @@ TOOL = AgentTool(
     unit_for_branch=phases.unit_for_branch,
     unit_name=registry_file.phase_unit,
     select=actions.select,
-    registry=actions.PhaseRegistry,
     start=actions.start,
 )

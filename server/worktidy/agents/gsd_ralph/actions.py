@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 from worktidy.agents.gsd_ralph import registry_file
@@ -10,7 +11,7 @@ from worktidy.agents.gsd_ralph.phases import NAME, phase_named, phase_of_branch
 from worktidy.agents.gsd_ralph.salvage import salvage
 from worktidy.agents.paths import beside
 from worktidy.agents.records import entry_drop
-from worktidy.agents.tool import Beginning, Registry
+from worktidy.agents.tool import Beginning
 from worktidy.core import wording
 from worktidy.core.changes import WriteFile
 from worktidy.core.errors import BadInput, DamagedFile
@@ -79,7 +80,12 @@ def _merge_warning(root: Path, phase: str, branch: str) -> str | None:
     return f"`gsd-ralph merge {phase}` will not find {branch}, since {cause}"
 
 
-class PhaseRegistry(Registry):
+class PhaseRegistry:
+    """The file that says which worktrees and branches each phase has.
+
+    Edits are returned as the file's new content, and not written. Reading the file may raise DamagedFile.
+    """
+
     noun = "phase"
 
     def __init__(self, root: Path) -> None:
@@ -91,9 +97,20 @@ class PhaseRegistry(Registry):
         return [each for each in registry_file.load(self._root).entries if phase in (None, each.unit)]
 
     def new_entry(self, unit: str, worktree: Path | None, branch: str | None) -> RegistryEntry:
-        return registry_file.new_entry(registry_file.load(self._root), unit, worktree, branch)
+        """Make an entry, without adding it. Its phase is spelled as the file already spells it."""
+        phase = registry_file.phase_unit(unit)
+        keys = (member.key for member in registry_file.load(self._root).top.members)
+        fields = {
+            "worktree_path": str(worktree) if worktree else registry_file.MAIN_WORKTREE,
+            "branch": branch or "",
+            "created_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        }
+        return RegistryEntry(
+            next((key for key in keys if registry_file.as_phase(key) == phase), phase), fields
+        )
 
     def with_entries(self, entries: Sequence[RegistryEntry], before: bytes | None = None) -> bytes:
+        """Add entries. If some were only dropped since the content `before`, each gets its old place back."""
         now = registry_file.load(self._root)
         if before is None:
             return now.with_entries(entries)
@@ -121,6 +138,7 @@ class PhaseRegistry(Registry):
         )
 
     def repair(self) -> tuple[FileRewrite, Sequence[str]] | None:
+        """Return a rewrite with what can be salvaged, and notes for the user. None means no damage."""
         path = self.path
         try:
             if not (registry_file.load(self._root).is_blank and path.exists()):
@@ -149,6 +167,7 @@ class PhaseRegistry(Registry):
         return rewrite, [f"a registry with the {entries} takes its place", *left_out]
 
     def unit_for(self, worktree: Facts, units: Collection[Unit]) -> Unit | None:
+        """Guess the phase to which an unregistered worktree belongs."""
         if worktree.owner:
             return phase_named(worktree.owner.unit) if worktree.owner.tool == NAME else None
         if named := phase_of_branch(worktree.branch or ""):

@@ -93,8 +93,7 @@ def unit_for_branch(phase: str, branch: str) -> Unit | None:
     return phase_named(phase) if is_own else None
 
 
-def read(layout: RepositoryLayout) -> Records:
-    found = RecordsBuilder()
+def read(found: RecordsBuilder, layout: RepositoryLayout) -> None:
     path = registry.registry_path(layout.root)
     if known := found.read(path, lambda document: registry.parse(document, layout.root), RepairHint()):
         found.claims += _registered_claims(known)
@@ -107,7 +106,6 @@ def read(layout: RepositoryLayout) -> Records:
     found.activities += _plan_titles(found.claims, layout.root)
     if registry_is_damaged:
         found.mark_all_unfinished("the registry cannot be read")
-    return found.build()
 
 
 def claims_in(document: Document, root: Path) -> Records | None:

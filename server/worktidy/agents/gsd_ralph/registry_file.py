@@ -8,7 +8,6 @@ branch. A write keeps every byte that it does not change: layout, encoding and u
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -236,17 +235,6 @@ def version_fault(version: object) -> str | None:
     if is_newer(version):
         return f"it is version {version}, and this worktidy reads only version 1"
     return None if version is None or str(version) in ("1", "1.0") else "its version should be 1"
-
-
-def new_entry(registry: RegistryFile, phase: str, worktree: Path | None, branch: str | None) -> RegistryEntry:
-    unit = phase_unit(phase)
-    keys = (member.key for member in registry.top.members if as_phase(member.key) == unit)
-    fields = {
-        "worktree_path": str(worktree) if worktree else MAIN_WORKTREE,
-        "branch": branch or "",
-        "created_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-    }
-    return RegistryEntry(next(keys, unit), fields)
 
 
 def entry_identity(entry: RegistryEntry) -> tuple[str | None, str]:

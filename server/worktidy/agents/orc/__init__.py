@@ -16,7 +16,7 @@ from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import value_at
 from worktidy.agents.tool import AgentTool
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, Litter, Owner, Problem, Records, RepositoryLayout, Unit, UnitStatus
+from worktidy.core.model import Claim, Litter, Owner, Problem, RepositoryLayout, Unit, UnitStatus
 from worktidy.system.files import path_identity
 
 _NAME = "orc"
@@ -28,30 +28,21 @@ _SETTINGS = ".claude/settings.json"
 _SERVERS = ".mcp.json"
 
 
-def _read(layout: RepositoryLayout) -> Records:
-    found = RecordsBuilder(sources=[layout.root / ".orc", projects_file()])
+def _read(found: RecordsBuilder, layout: RepositoryLayout) -> None:
+    found.sources += [layout.root / ".orc", projects_file()]
     project = find_project(layout.root)
     if project is None:
-        return found.build()
+        return
     config = read_config(found, project)
-    tasks = _tasks_if_readable(found, project, config)
+    try:
+        tasks = read_tasks(found, project, config)
+    except DamagedFile as error:
+        found.problems.append(Problem.from_error(error))
+        tasks = None
     _claim_items(found, layout, project, config, tasks or {})
     for owner in (claim.owner for claim in found.claims):
         task = Task(owner.unit, None) if tasks is None else tasks.get(owner.unit)
         found.units[owner] = _unit(owner, task, config)
-    return found.build()
-
-
-def _tasks_if_readable(
-    found: RecordsBuilder, project: OrcProject, config: OrcConfig
-) -> dict[str, Task] | None:
-    try:
-        if config.unsupported_store:
-            raise config.unsupported_store
-        return read_tasks(found, project)
-    except DamagedFile as error:
-        found.problems.append(Problem.from_error(error))
-        return None
 
 
 def _claim_items(
@@ -93,13 +84,10 @@ def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
         return _forgotten_task(owner)
     if task.status in _FINISHED_STATUSES:
         stage, cleans_up = UnitStatus.FINISHED, config.cleanup_on_complete
-    elif task.status == "failed":
-        stage, cleans_up = (
-            UnitStatus.FINISHED if config.cleanup_on_fail else UnitStatus.FAILED,
-            config.cleanup_on_fail,
-        )
+    elif task.status == "failed" and config.cleanup_on_fail:
+        stage, cleans_up = UnitStatus.FINISHED, True
     else:
-        stage, cleans_up = UnitStatus.UNFINISHED, False
+        stage, cleans_up = UnitStatus.FAILED if task.status == "failed" else UnitStatus.UNFINISHED, False
     verb = "has" if task.status == "failed" else "is"
     target = task.target_branch or config.target_branch
     return Unit(

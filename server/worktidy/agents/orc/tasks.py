@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from worktidy.agents import databases
 from worktidy.agents.databases import Row, Table
-from worktidy.agents.orc.project import OrcProject
+from worktidy.agents.orc.project import OrcConfig, OrcProject
 from worktidy.agents.paths import branch_name, list_folder, recorded_worktree
 from worktidy.agents.records import RecordsBuilder
 from worktidy.agents.structured import Scalar, value_at, yaml_mapping
@@ -62,8 +62,10 @@ def task_unit(text: str) -> str:
     return f"TASK-{name.zfill(3)}" if re.fullmatch("[0-9]+", name) else name
 
 
-def read_tasks(found: RecordsBuilder, project: OrcProject) -> dict[str, Task]:
+def read_tasks(found: RecordsBuilder, project: OrcProject, config: OrcConfig) -> dict[str, Task]:
     """Return the tasks by id. Raises DamagedFile if the database or the folder cannot be read."""
+    if config.unsupported_store:
+        raise config.unsupported_store
     found.sources += [file for path in project.databases for file in databases.with_wal(path)]
     tasks = {}
     if path := next((path for path in project.databases if os.path.lexists(path)), None):

@@ -55,7 +55,7 @@ class Start(Request):
 
 def startable_plans(project: Project) -> list[tuple[Path, str]]:
     """Return the file and title of each plan that could be started."""
-    return [each for tool in agents.TOOLS for each in tool.waiting(project.root)]
+    return list(agents.startable_plans(project.root))
 
 
 def _of_no_unit(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:

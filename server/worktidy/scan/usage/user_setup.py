@@ -16,6 +16,7 @@ import time
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ from worktidy.system.files import fs, moved_folders, textfile
 from worktidy.system.processes import programs
 
 Reader = Callable[[LinkSearch, str], object]  # notes the links of one file or folder
+ResolvedLink = tuple[Link, list[str]]  # with the places along its target
 
 _SECONDS_OF_ONE_COMMAND = 10
 _MAX_SETTINGS_BYTES = 64 * 2**20
@@ -263,41 +265,35 @@ def _search_crontab() -> LinkSearch:
     return search
 
 
-class _ResolvedLinks(NamedTuple):
-    links: list[tuple[Link, list[str]]]
-    sources: list[str]
-
-
 class _SharedSearch:
     """A search whose result serves every repository of a command, for as long as its files stay the same."""
 
     def __init__(self, search: Callable[[], LinkSearch]) -> None:
         self._search = search
-        self._memo: Memo[_ResolvedLinks] = Memo()
+        self._memo: Memo[tuple[list[ResolvedLink], list[str]]] = Memo()
         self._lock = threading.Lock()
         self._read_at = -math.inf
 
-    def links(self, *, reuse: bool) -> list[tuple[Link, list[str]]]:
+    def links(self, *, reuse: bool) -> list[ResolvedLink]:
         with self._lock:
             is_same_command = time.monotonic() - self._read_at < _SECONDS_OF_ONE_COMMAND
             variables = frozenset(os.environ.items())
-            found, _ = self._memo.get(
-                variables, self._read, lambda read: read.sources, reuse=reuse or is_same_command
+            (found, _), _ = self._memo.get(
+                variables, self._read, itemgetter(1), reuse=reuse or is_same_command
             )
-            return found.links
+            return found
 
-    def _read(self) -> _ResolvedLinks:
+    def _read(self) -> tuple[list[ResolvedLink], list[str]]:
+        """Return the links, and the files and folders that they came from."""
         self._read_at = time.monotonic()
         search = self._search()
         places = {target: places_along(target) for target in {link.target for link in search.links}}
-        return _ResolvedLinks(
-            [(link, places[link.target]) for link in dict.fromkeys(search.links)], list(search.read)
-        )
+        return [(link, places[link.target]) for link in dict.fromkeys(search.links)], list(search.read)
 
 
 _SEARCHES = (_SharedSearch(_search_files), _SharedSearch(_search_crontab))
 
 
-def links(*, reuse: bool) -> list[tuple[Link, list[str]]]:
-    """Return every link of the user's set-up, each with the places along its target."""
+def links(*, reuse: bool) -> list[ResolvedLink]:
+    """Return every link of the user's set-up."""
     return [each for search in _SEARCHES for each in search.links(reuse=reuse)]

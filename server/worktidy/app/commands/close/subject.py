@@ -44,10 +44,9 @@ class Subject(Value):
 def find(scan: Scan, named: str | None, cwd: Path) -> Subject:
     if named is None and (worktree := _worktree_around(scan, path_identity.real(cwd))):
         return _of_item(scan, worktree)
-    for assignments in agents.ASSIGNMENTS:
-        if assignment := assignments.named(scan, named, cwd):
-            item = assignment.item
-            return _of_item(scan, item, assignment) if item else Subject(assignment, None, None)
+    if assignment := agents.assignment_named(scan, named, cwd):
+        item = assignment.item
+        return _of_item(scan, item, assignment) if item else Subject(assignment, None, None)
     return _of_item(scan, item_names.resolve(scan, named or "", cwd))
 
 
@@ -78,8 +77,7 @@ def _of_item(scan: Scan, item: Facts, assignment: Assignment | None = None) -> S
     worktree = item if item.kind is Kind.WORKTREE else next(holders, None)
     branch = next((f for f in scan.facts if f.kind is Kind.BRANCH and f.branch == item.branch), None)
     owners = {owner for facts in (worktree, branch) if facts for owner in facts.owners}
-    found = (assignments.owned_by(scan, owners) for assignments in agents.ASSIGNMENTS)
-    subject = Subject(assignment or next(filter(None, found), None), worktree, branch)
+    subject = Subject(assignment or agents.assignment_owned_by(scan, owners), worktree, branch)
     for facts in subject.items:
         if facts.protections:
             raise BadInput(f"{facts.name} cannot be closed: {facts.protections[0].reason.message}")
