@@ -10,6 +10,7 @@ from support.repo import Repo
 APP_VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "OPENCODE_DB", "T3CODE_HOME", "COPILOT_HOME"),
     *("VSCODE_PORTABLE", "VSCODE_APPDATA", "APPDATA", "LOCALAPPDATA"),
+    *("PYENV_ROOT", "VIRTUAL_ENV", "WORKON_HOME", "NPM_CONFIG_PREFIX", "npm_config_prefix"),
 )
 XDG_FOLDERS = {"CONFIG": ".config", "CACHE": ".cache", "DATA": ".local/share", "STATE": ".local/state"}
 
