@@ -14,7 +14,7 @@ _VARYING = {
     r"\b[0-9a-f]{40}\b": "<commit>",
     r"(?<=-)[0-9a-f]{10}\b": "<its-hash>",
     r"(?<=-)[0-9a-f]{8}(?=-)": "<random>",
-    r"\b[0-9a-f]{7}\b\\?": "<short>",  # Markdown escapes a bracket only after a digit
+    r"\b[0-9a-f]{7}\b(\\(?=\)))?": "<short>",  # Markdown escapes a bracket only after a digit
     r" {2,}(\d+\.\d [kM]|0 )B\b": lambda column: "<size>".rjust(len(column[0])),
     r"\b(\d+\.\d [kM]|0 )B\b": "<size>",
     r"(?<=Git's entry )\(.*\)": "(<files>)",
