@@ -76,6 +76,7 @@ export class Trash {
     const name = path.posix.basename(file.file);
     const folder = vscode.workspace.workspaceFolders?.[0]?.uri;
     const target = await vscode.window.showSaveDialog({
+      title: "Save As",
       defaultUri: folder && vscode.Uri.joinPath(folder, name),
     });
     if (!target) return;

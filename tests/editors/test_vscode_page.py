@@ -77,7 +77,7 @@ def test_the_page_follows_its_row_survives_a_reload_and_works_by_keyboard(vscode
     code.click(code.row("a1"), page.get_by_text("this deleted worktree"))
 
 
-def test_any_file_in_the_trash_opens_and_is_saved(vscode, repo, tmp_path):
+def test_any_file_in_the_trash_opens_and_is_saved(vscode, repo):
     tree, latin = session(repo, "a1", "Draw a logo"), "café au lait\n".encode("latin-1")
     tree.write("logo.png", PNG)
     tree.write("menu.txt", latin)
@@ -96,7 +96,9 @@ def test_any_file_in_the_trash_opens_and_is_saved(vscode, repo, tmp_path):
     code.screenshot("trash-picture")
 
     code.act(code.row("menu.txt", code.trash), "Save As…", code.picker)
-    code.type_answer("Save As", str(copy := tmp_path / "copy.txt"))
+    expect(code.choices.filter(has_text="README.md")).to_be_visible()
+    code.press("OK", code.picker)
+    copy = repo.path / "menu.txt"
     wait_for(copy.exists)
     assert copy.read_bytes() == latin
 

@@ -82,10 +82,9 @@ async def test_an_idle_server_runs_no_git_and_says_nothing(repo, phase, editor, 
 
     async def pass_two_polls():
         """A changed setting shows up at a poll and needs no git, so it marks the polls as they pass."""
-        for protected, verdict in [("phase-3/login", "protected"), ("nothing", None)]:
+        for protected, verdict in [("phase-3/login", "protected"), ("nothing", "safe")]:
             fs.write_atomically(repo.path / ".worktidy.toml", f'protect = ["{protected}"]'.encode())
-            # A branch has a row of its own only while its worktree may go without it.
-            await until(lambda verdict=verdict: user.row("phase-3/login", "branch").get("verdict") == verdict)
+            await until(lambda verdict=verdict: user.row("login")["verdict"] == verdict)
 
     await pass_two_polls()
     calls = git_spy.calls
