@@ -173,7 +173,8 @@ async def test_the_trash_expires_in_the_background_but_work_does_not(repo, phase
     user = await editor(repo, custom=True, settings={"trashDays": 0})
 
     def trashed():
-        return {row["title"] for operation in user.repositories[0]["trash"] for row in operation["rows"]}
+        rows = (row for operation in user.repositories[0]["trash"] for row in operation["rows"])
+        return {row["title"] for row in rows if row["kind"] == "worktree" and row["stage"] != "saved"}
 
     await until(lambda: "Add login" not in trashed())
     assert "Add search" in trashed()
