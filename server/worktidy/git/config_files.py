@@ -16,6 +16,7 @@ MANY_SECTIONS = 10  # git rewrites its whole config for each, so these are bette
 _PLAIN = re.compile(r"[\w./-]+")
 
 Section = list[tuple[str, str]]  # variable names with their values, in file order
+
 # Not every value that is a path is a need: safe.directory and maintenance.repo only mention one.
 _INCLUDE = re.compile(r"include\.path|includeif\..*\.path")
 _PATH = re.compile(

@@ -12,7 +12,6 @@ from worktidy.git import runner
 from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.system import shell
 from worktidy.system.files import fs, macos_privacy, path_identity
-from worktidy.system.threads import PoolTask
 
 Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
 _DANGLING = re.compile("not a git repository:|gitfile does not point to")
@@ -67,14 +66,7 @@ def discover(folder: Path) -> Repository:
     """Return the repository that a folder belongs to, or raise BadInput with the reason."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
-    version = PoolTask(runner.version)
-    try:
-        return _discover(folder)
-    finally:
-        version.result()  # a git that is too old explains any other failure
-
-
-def _discover(folder: Path) -> Repository:
+    runner.version()  # a git that is too old would explain any later failure
     macos_privacy.allow_checkout(os.path.realpath(folder))
     git = Git(folder)
     try:

@@ -24,6 +24,8 @@ from worktidy.system.processes import programs
 log = logging.getLogger(__name__)
 
 OLDEST_GIT = (2, 39)
+GITLINK = "160000"  # the mode of a submodule
+LITERAL_PATHS = {"GIT_LITERAL_PATHSPECS": "1"}  # with this `env`, no path is taken for a pattern
 _DEFAULT_TIMEOUT = 60.0
 # Every other command takes longer as the history grows, and gets ten times the time limit.
 _QUICK = re.compile("config|for-each-ref(?! --contains)|ls-files|rev-parse|status|version|worktree list")
@@ -177,6 +179,7 @@ class Git(Value):
         argv = [program(), "-C", str(self.folder), *_SETTINGS, *_LONG_PATHS, *self.options, *args]
         log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
         offline = _OFFLINE if self.is_offline else {}
+        inherited = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
         own = {**_FIXED, **processes.child_mark(), **offline, **self.env, **(env or {})}
         # In its own session, git finishes its step when the user presses Ctrl-C.
         return programs.ShortLivedProcess(
@@ -184,7 +187,7 @@ class Git(Value):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=programs.environment(INHERITED, own),
+            env=inherited | own,
             **({} if interactive else programs.detached_options()),
         )
 

@@ -1,1 +1,1 @@
-"""Has it been merged? The offline prover and its cache."""
+"""Proves that commits were merged, from the repository's objects or from pull requests."""

@@ -19,6 +19,8 @@ _FEW_HEADS = 2  # for so few, the proofs are cheaper than reading their patches
 
 
 class OfflineProofs:
+    """Proves merges from one repository's own objects. Call `save` after a round of questions."""
+
     def __init__(self, repository: Repository, config: Mapping[str, str | None]) -> None:
         self._repository = repository
         self._drivers = sorted(key for key in config if key.startswith("merge.") and key.endswith(".driver"))
@@ -47,9 +49,26 @@ class OfflineProofs:
 
     def undone(self, commits: Collection[str], heads: Collection[str]) -> set[str]:
         """Return those of the commits that a branch, of which `heads` are the copies, reverted or dropped."""
+        git = self._repository.git
         with ignoring_failure(when=self._partial):  # trees are missing
-            return _reverted_commits(self._repository, self._drivers, commits, heads)
+            here = self._commits_among(commits)  # one that was not fetched is neither
+            if not here or not heads:
+                return set()
+            reverted, missing = set(), set(here)
+            with trial_merges.merger(self._repository, self._drivers) as merger:
+                for head in history.independent_heads(git, list(heads)):
+                    held = here - history.commits_outside(git, here, head).keys()
+                    missing -= held
+                    reverted |= _reverted_in(git, merger, sorted(held), head) if held else set()
+            # A copy that is merely behind will get it. If none is, the branch was rewritten without it.
+            dropped = {c for c in missing if set(heads) <= history.commits_outside(git, heads, c).keys()}
+            return reverted | dropped
         return set()
+
+    def _commits_among(self, ids: Collection[str]) -> set[str]:
+        """Return those of the ids that are commits in this clone."""
+        objects = reachability.resolve_objects(self._repository.git, ids).values()
+        return {oid for oid, kind in objects if kind == "commit"}
 
     def containing_tips(
         self, tips: Set[str], head: str, *, branches: Set[str], in_trash: Set[str], lasting: Set[str]
@@ -79,12 +98,9 @@ class OfflineProofs:
 
     def _commits_with_history(self, trashed: Set[str], head: str) -> set[str]:
         """Return the commits among trashed objects, or none if git has pruned what one of them builds on."""
-        git = self._repository.git
-        commits = {
-            oid for oid, kind in reachability.resolve_objects(git, trashed).values() if kind == "commit"
-        }
-        with ignoring_failure():
-            return commits & history.commits_outside(git, commits, head).keys() if commits else set()
+        if commits := self._commits_among(trashed):
+            with ignoring_failure():
+                return commits & history.commits_outside(self._repository.git, commits, head).keys()
         return set()
 
     def shortlist(self, tips: Set[str], target: str, heads: Sequence[str]) -> dict[str, list[str]]:
@@ -144,28 +160,6 @@ class OfflineProofs:
             elif found:
                 proofs[tip] = Proof(found)
         return proofs
-
-
-def _reverted_commits(
-    repository: Repository, drivers: Sequence[str], commits: Collection[str], heads: Collection[str]
-) -> set[str]:
-    """Return the commits that the heads have reverted or dropped. One that was not fetched is neither."""
-    git = repository.git
-    here = {
-        name for name, (_, kind) in reachability.resolve_objects(git, commits).items() if kind == "commit"
-    }
-    if not here or not heads:
-        return set()
-    found, missing = set(), set(here)
-    with trial_merges.merger(repository, drivers) as merger:
-        for head in history.independent_heads(git, list(heads)):
-            held = here - history.commits_outside(git, here, head).keys()
-            missing -= held
-            found |= _reverted_in(git, merger, sorted(held), head) if held else set()
-    # A copy that is merely behind will get it. If none is, the branch was rewritten without it.
-    return found | {
-        each for each in missing if set(heads) <= history.commits_outside(git, heads, each).keys()
-    }
 
 
 def _reverted_in(git: Git, merger: Merger, commits: Sequence[str], head: str) -> set[str]:

@@ -17,10 +17,9 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.checkouts import contents
 from worktidy.scan.checkouts.contents import Contents
-from worktidy.scan.commits import reflogs
+from worktidy.scan.commits import own_history, reflogs
 from worktidy.scan.commits.merge_facts import MergeFacts
 from worktidy.scan.commits.merges import MergeFinder, MergeQuery, MergeStatus
-from worktidy.scan.commits.own_history import FirstSubjects
 from worktidy.scan.files.rules import FileRules, target_tips
 from worktidy.scan.git_state import GitState
 from worktidy.scan.usage import in_use
@@ -46,7 +45,6 @@ class Examiner:
         self._main: Path | None = None  # where the checkouts' ignored files may have their originals
         self._readings: dict[Path, Memo[Reading]] = {}
         self._targets: dict[str, str] = {}
-        self._subjects = FirstSubjects()
         self._dependents = DependentFinder(repository)
 
     def set_checkouts(self, main: Path | None, paths: Iterable[Path]) -> None:
@@ -90,13 +88,14 @@ class Examiner:
         *,
         reuse: bool,
     ) -> tuple[list[Facts], list[Watch]]:
+        """Return the `wanted` items with their costly facts, and watches on the files that were read."""
         checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
         self._targets = target_tips(state.refs, merges.target)
         with PoolTasks() as tasks:
             finding = tasks.begin(self._dependents.find, wanted, every, state, reuse=reuse)
             pending = {f.id: tasks.begin(self._read_cached, f, rebuildable, reuse=reuse) for f in checkouts}
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
-            first_subjects = self._subjects.find(wanted, state, merges)
+            first_subjects = own_history.first_subjects(wanted, state, merges)
             tasks.finish()
         dependents = finding.result()
         readings = {identity: task.result() for identity, task in pending.items()}
@@ -183,7 +182,7 @@ def _with_loose_commits(facts: Facts, statuses: Mapping[str, MergeStatus], merge
     unreferenced: dict[str, None] = {}
     for tip in (tip for tip, status in statuses.items() if not status.merged):
         try:
-            holders, commits = merges.refs_containing(tip)
+            holders, commits = merges.holders_of(tip)
         except GitError as error:
             return _unreadable(facts, str(error))
         unreferenced |= dict.fromkeys(commits)

@@ -40,7 +40,7 @@ from worktidy.scan.usage.in_use import UsageCheck
 from worktidy.scan.usage.protection import NamedOnly, Protection
 from worktidy.scan.watch import Memo, Watch
 from worktidy.system import processes, threads
-from worktidy.system.files import fs, path_identity, textfile
+from worktidy.system.files import fs, textfile
 
 
 class WatchedScan(Value):
@@ -57,7 +57,7 @@ class WatchedScan(Value):
 
 
 class EarlierCleanups(Protocol):
-    """What the trash can tell a scan."""
+    """What earlier cleanups took: calling it gives their worktrees, and `trashed` their objects."""
 
     def __call__(self) -> Iterable[FormerWorktree]: ...
 
@@ -71,22 +71,21 @@ class Scanner:
         self,
         repository: Repository,
         busy: Callable[[], Mapping[Path, str]],
-        former_worktrees: EarlierCleanups,
+        earlier: EarlierCleanups,
     ) -> None:
         self.pull_requests: Mapping[str, PullRequest] = {}  # by branch, or by a detached HEAD's commit
-        self._former_worktrees = former_worktrees
+        self._earlier = earlier
         self._repository = repository
         self._busy = busy
         self._examiner = Examiner(repository)
         self._state: Memo[GitState] = Memo()
         self._merges: Memo[MergeFinder] = Memo()
         self._records: Memo[Records] = Memo()
-        self._tracked: Memo[list[str]] = Memo()
 
     def forget(self, changed: Iterable[Path]) -> None:
+        """Have the next scan read the checkouts around these paths again."""
         self._examiner.forget(changed)
 
-    @path_identity.cached_resolution()
     def list_items(
         self,
         settings: Settings,
@@ -100,7 +99,7 @@ class Scanner:
         started = time.time_ns()
         state, state_watch = git_state.recall(self._state, repository, reuse=reuse)
         requests = self.pull_requests
-        trashed = self._former_worktrees.trashed()
+        trashed = self._earlier.trashed()
         merges, _ = self._merges.get(
             (state, settings.target_branch, tuple(requests.values()), trashed),
             lambda: MergeFinder(
@@ -126,7 +125,7 @@ class Scanner:
         facts = [_with_pull_request(each, requests) for each in facts]
         facts += list(listing.stale_entries(records.claims, facts, root, usage))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
-        tracked = self._tracked_among([path for group in groups for path in group.paths], reuse=reuse)
+        tracked = self._tracked_among([path for group in groups for path in group.paths])
         facts += [
             listing.state_facts(group, root, tracked, usage, units.get(group.owner)) for group in groups
         ]
@@ -184,6 +183,7 @@ class Scanner:
         return changes
 
     def _change_in(self, facts: Facts, settings: Settings, *, even_if_in_use: bool) -> Reason | None:
+        """Return how an item differs from its scan, or None if it does not."""
         if facts.state:
             same = listing.state_fingerprint(facts.state) == facts.fingerprint
             return None if same else Reason(Why.CHANGED, "it changed after the preview")
@@ -227,7 +227,7 @@ class Scanner:
             reuse=reuse,
         )
         if branches - {state.main.branch} - {claim.branch for claim in records.claims}:
-            records = agents.with_left_branches(records, reflogs.survivors(self._former_worktrees(), state))
+            records = agents.with_left_branches(records, reflogs.survivors(self._earlier(), state))
         nearby.include(claim.worktree for claim in records.claims if claim.worktree)
         return nearby, records, watch
 
@@ -240,18 +240,12 @@ class Scanner:
         except GitError:
             return False
 
-    def _tracked_among(self, paths: Sequence[Path], *, reuse: bool) -> list[str]:
+    def _tracked_among(self, paths: Sequence[Path]) -> list[str]:
+        """Return the main checkout's tracked files at or near these paths."""
         root = self._repository.root
         # By top folder, since a command line cannot hold every path.
         tops = sorted({path.relative_to(root).parts[0] for path in paths if fs.is_inside(path, root)})
-        if not tops or self._repository.bare:
-            return []
-        return self._tracked.get(
-            tuple(tops),
-            lambda: index.tracked(self._repository.git, *tops),
-            lambda _: [self._repository.git_dir / "index"],
-            reuse=reuse,
-        )[0]
+        return index.tracked(self._repository.git, *tops) if tops and not self._repository.bare else []
 
 
 def _with_pull_request(facts: Facts, known: Mapping[str, PullRequest]) -> Facts:

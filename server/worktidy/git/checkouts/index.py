@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from worktidy.core.value import Value
-from worktidy.git.runner import Git, quoted, stdin_lines
+from worktidy.git.runner import GITLINK, LITERAL_PATHS, Git, quoted, stdin_lines
 from worktidy.system.files import fs
 
 _UNUSUAL_ENTRY = re.compile(rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)")
-_GITLINK = "160000"
 _SYMLINK = "120000"
 _SPARSE_FOLDER = "040000"
 
@@ -56,7 +55,7 @@ def read_special_entries(git: Git, entry: Path) -> SpecialEntries:
     unwatched = []
     for match in _UNUSUAL_ENTRY.finditer(b"\0" + git.run("ls-files", "-z", "-v", "--stage", "--sparse")):
         tag, mode, oid, name = map(fs.decode, match.groups())
-        if mode == _GITLINK:
+        if mode == GITLINK:
             submodules.append(name)
         elif mode != _SPARSE_FOLDER and tag in "hsS":
             unwatched.append(UnwatchedFile(name, mode, oid, may_be_absent=tag != "h"))
@@ -94,7 +93,7 @@ def files_of_index(git: Git) -> dict[str, str]:
     for row in git.fields("ls-files", "-z", "--stage", "--sparse"):
         details, _, name = row.partition("\t")
         mode, oid, stage = details.split(" ")
-        if mode not in (_GITLINK, _SPARSE_FOLDER):
+        if mode not in (GITLINK, _SPARSE_FOLDER):
             files[name] = oid if stage == "0" else ""
     return files
 
@@ -111,7 +110,7 @@ def files_of_commit(git: Git, commit: str) -> dict[str, Blob]:
 
 def tracked(git: Git, *names: str) -> list[str]:
     """Return the tracked files at or under these paths."""
-    return git.text("ls-files", "-z", "--", *names, env={"GIT_LITERAL_PATHSPECS": "1"}).split("\0")[:-1]
+    return git.text("ls-files", "-z", "--", *names, env=LITERAL_PATHS).split("\0")[:-1]
 
 
 def with_lossy_filter(git: Git) -> list[str]:

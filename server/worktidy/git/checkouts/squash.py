@@ -11,11 +11,8 @@ from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, GitError
+from worktidy.git.runner import GITLINK, LITERAL_PATHS, Git, GitError
 from worktidy.system.files import fs, own_folders, path_identity
-
-_GITLINK = "160000"
-_LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 
 class PartialSwitch(Value):
@@ -27,40 +24,38 @@ class PartialSwitch(Value):
 
 
 def switch_files(git: Git, old: str, new: str) -> None:
+    """Change a checkout's files and index from one commit to another, keeping uncommitted edits."""
     git.run("update-index", "-q", "--refresh", ok=(0, 1))
     git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
 
 
-def deleted_files(git: Git) -> tuple[str, ...]:
+def _deleted_files(git: Git) -> tuple[str, ...]:
     """Return the tracked files that are missing from the disk."""
-    missing = differing(git, "diff-files", "--diff-filter=D")
+    missing = _differing(git, "diff-files", "--diff-filter=D")
     return tuple(sorted(name for name in missing if not os.path.lexists(git.folder / name)))
 
 
-def differing(git: Git, command: str, *args: str) -> frozenset[str]:
+def _differing(git: Git, command: str, *args: str) -> frozenset[str]:
     """Return the paths that a command of git's `diff-*` family lists."""
     return frozenset(git.fields(command, "-z", "--name-only", "--no-renames", *args, "--"))
 
 
-def name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
+def _name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
     """Return the spelling that a file has on the disk, where a rename changed only its letter case."""
     path = fs.canonical(git.folder / name)
     stored = path.relative_to(git.folder).as_posix() if fs.is_inside(path, git.folder) else name
-    return (
-        stored
-        if stored in changed and path_identity.fold_name(stored) == path_identity.fold_name(name)
-        else name
-    )
+    is_respelled = stored in changed and path_identity.fold_name(stored) == path_identity.fold_name(name)
+    return stored if is_respelled else name
 
 
 def find_partial_switch(git: Git, old: str, new: str, absent: Collection[str]) -> PartialSwitch:
     """Find what a switch from `old` to `new` left half done. The `absent` files are to stay missing."""
     changed = history.changed_paths(git, [f"{new} {old}"])[0]
     versions = [_blobs(git, commit) for commit in ("HEAD", old, new)]
-    from_head, from_old, from_new = (differing(git, "diff-index", "--cached", c) for c in ("HEAD", old, new))
+    from_head, from_old, from_new = (_differing(git, "diff-index", "--cached", c) for c in ("HEAD", old, new))
     staged_by_user = from_head & from_old & from_new
     names = [name for name in changed if name not in staged_by_user]
-    on_disk = index.hash_files(git, (name for name in names if name_on_disk(git, name, changed) == name))
+    on_disk = index.hash_files(git, (name for name in names if _name_on_disk(git, name, changed) == name))
     files = [
         name
         for name, oid in on_disk.items()
@@ -76,13 +71,13 @@ def finish_at_head(git: Git, half_way: PartialSwitch) -> None:
     """Reset the index entries that a switch left behind, and check out the files that are missing."""
     if half_way.staged:
         options = ("--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git.run("reset", *options, "HEAD", input=_zero_ended(half_way.staged), env=_LITERAL)
+        git.run("reset", *options, "HEAD", input=_zero_ended(half_way.staged), env=LITERAL_PATHS)
     if half_way.wanted:  # without --force, it overwrites nothing
         git.run("checkout-index", "-z", "--stdin", input=_zero_ended(half_way.wanted))
 
 
 def _blobs(git: Git, commit: str) -> dict[str, str]:
-    return {name: oid for name, (mode, oid) in index.files_of_commit(git, commit).items() if mode != _GITLINK}
+    return {name: oid for name, (mode, oid) in index.files_of_commit(git, commit).items() if mode != GITLINK}
 
 
 def _is_written_from(git: Git, name: str, oid: str, blob: str) -> bool:
@@ -145,7 +140,7 @@ def preview(
         tree, conflicts = _merge(git, base, tip, since)
         if conflicts:
             return SquashPreview(conflicts=conflicts)
-        changed = differing(git, "diff-tree", "-r", base, tree)
+        changed = _differing(git, "diff-tree", "-r", base, tree)
         return SquashPreview(
             changed, in_the_way=_files_in_the_way(git, base, tree, changed) if checkout else ()
         )
@@ -175,7 +170,7 @@ def commit(
     new, subject = output.decode().strip(), message.partition("\n")[0]
     if checkout is None:
         return AdvanceBranch(branch, base, new, subject, None, None, ())
-    return AdvanceBranch(branch, base, new, subject, checkout.path, checkout.entry, deleted_files(git))
+    return AdvanceBranch(branch, base, new, subject, checkout.path, checkout.entry, _deleted_files(git))
 
 
 def move_branch(git: Git, change: AdvanceBranch) -> None:
@@ -219,8 +214,8 @@ def _files_in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -
     """
     local = status.read_status(git, submodules=False)
     # What is staged exactly as it would be committed is left from a close that was cut short.
-    pending = changed & differing(git, "diff-index", "--cached", tree)
-    added = pending & differing(git, "diff-tree", "-r", "--diff-filter=A", base, tree)
+    pending = changed & _differing(git, "diff-index", "--cached", tree)
+    added = pending & _differing(git, "diff-tree", "-r", "--diff-filter=A", base, tree)
     edited = (name for name in local.modified if os.path.lexists(git.folder / name))
     strays = (name.rstrip("/") for name in (*local.untracked, *local.ignored))
     found = {
@@ -240,7 +235,7 @@ def _occupied_paths(git: Git, added: frozenset[str], changed: frozenset[str]) ->
         if not os.path.lexists(path) or _parent_folders([name]) & changed:
             continue
         gives_way = name in emptied and fs.is_folder(path)
-        if not gives_way and name_on_disk(git, name, changed) == name:
+        if not gives_way and _name_on_disk(git, name, changed) == name:
             yield name
 
 

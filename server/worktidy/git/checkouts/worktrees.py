@@ -1,11 +1,10 @@
 """Lists and creates linked worktrees, and reads the two pointers that tie git's entry to its folder."""
 
-import functools
 import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,7 +56,6 @@ class Worktree(Value):
         return f"worktrees/{self.entry.name}/HEAD"
 
 
-@path_identity.cached_resolution()
 def list_worktrees(
     repository: Repository, known: Mapping[str, Ref] | None = None
 ) -> tuple[Worktree, list[Worktree]]:
@@ -65,10 +63,9 @@ def list_worktrees(
     root, git_dir = repository.root, repository.git_dir
     entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
     recorded = {entry: text for entry in entries if (text := read_small_file(entry / "gitdir"))}
-    resolve_parents = _parent_resolver()
     for entry, text in recorded.items():
         macos_privacy.allow_checkout(os.path.normpath(os.path.join(entry, text, "..")))
-    paths = {entry: resolve_parents((entry / text).parent) for entry, text in recorded.items()}
+    paths = {entry: _resolve_parents((entry / text).parent) for entry, text in recorded.items()}
     heads = _heads_in_files([git_dir, *paths], known or {}) or _heads_from_git(repository, paths)
     prefixes = {git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in paths}}
     pseudo_refs = _pseudo_refs(repository.git, prefixes.values()) if repository.reftable else set()
@@ -79,10 +76,11 @@ def list_worktrees(
     return first, others
 
 
-def _parent_resolver() -> Callable[[Path], Path]:
-    """Return a caching function that resolves the links among a path's parents, but not the path itself."""
-    real = functools.cache(os.path.realpath)
-    return lambda path: Path(real(path)) if path.name in ("", "..") else Path(real(path.parent), path.name)
+def _resolve_parents(path: Path) -> Path:
+    """Resolve the links among a path's parents, but not the path itself."""
+    if path.name in ("", ".."):
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(path.parent), path.name)
 
 
 def _heads_in_files(entries: Iterable[Path], known: Mapping[str, Ref]) -> dict[Path, _Head] | None:
@@ -108,9 +106,9 @@ def _heads_from_git(repository: Repository, paths: Mapping[Path, Path]) -> dict[
     """
     blocks = repository.git.text("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
     main, *linked = [dict(field.partition(" ")[::2] for field in block.split("\0")) for block in blocks]
-    by_path, resolve_parents = defaultdict(list), _parent_resolver()
+    by_path = defaultdict(list)
     for fields in linked:
-        by_path[resolve_parents(Path(fields["worktree"]))].append(fields)
+        by_path[_resolve_parents(Path(fields["worktree"]))].append(fields)
     listed = {entry: by_path[path][0] for entry, path in paths.items() if len(by_path[path]) == 1}
     listed |= {} if "bare" in main else {repository.git_dir: main}
     return {e: listed.get(e) or _ask_for_head(e) for e in (repository.git_dir, *paths)}
@@ -125,10 +123,8 @@ def _with_consistent_names(repository: Repository, checkouts: list[Worktree]) ->
     paths = {each.path for each in checkouts}
     for each in checkouts:
         aliases = path_identity.aliases(each.path) if each.entry != repository.git_dir else []
-        if nested := [
-            alias for alias in (each.path, *aliases) if aliases and not paths.isdisjoint(alias.parents)
-        ]:
-            each = replace(each, path=nested[0])
+        nested = (alias for alias in (each.path, *aliases) if not paths.isdisjoint(alias.parents))
+        each = replace(each, path=next(nested, each.path)) if aliases else each
         if is_folded:
             each = replace(
                 each,

@@ -1,6 +1,6 @@
 """Asks git what has changed: as patches that ignore the user's diff config, or as pairs of blobs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 
 from worktidy.git import refs
 from worktidy.git.commits import history
@@ -49,7 +49,7 @@ def index_blobs(git: Git) -> dict[str, str]:
     return {name: about.split()[1] for about, name in (row.split("\t", 1) for row in reversed(rows))}
 
 
-def blob_sizes(git: Git, blobs: Collection[str]) -> dict[str, int]:
+def blob_sizes(git: Git, blobs: Iterable[str]) -> dict[str, int]:
     """Return the size of each blob that this clone has."""
     rows = (row.split() for row in git.rows("cat-file", "--batch-check", input=stdin_lines(blobs)))
     return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from worktidy.core import wording
 from worktidy.core.results import FileStat, OwnCommit, Stash
 from worktidy.git.objects import reachability
-from worktidy.git.runner import Git, object_ids, parsing, require_output, stdin_lines
+from worktidy.git.runner import LITERAL_PATHS, Git, object_ids, parsing, require_output, stdin_lines
 
 NO_GRAFTS = {"GIT_GRAFT_FILE": os.devnull}  # like a replace ref, a graft can make up ancestry
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
@@ -114,7 +114,7 @@ def changed_hunks(
     output = git.run(
         *(*_DIFF, "--patch", "--unified=0", "--format=tformat:@@@", *options, "--", *pathspec),
         input=stdin_lines(requests),
-        env={"GIT_LITERAL_PATHSPECS": "1"},
+        env=LITERAL_PATHS,
     )
     answers: list[list[Hunk]] = []
     with parsing("diff-tree"):

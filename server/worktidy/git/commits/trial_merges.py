@@ -32,6 +32,8 @@ class MergeEffect(Enum):
 
 
 class Merger:
+    """Tries merges without a checkout. The objects that they make go to a temporary folder."""
+
     def __init__(self, repository: Repository, drivers: Sequence[str], folder: Path) -> None:
         self._scratch = folder
         self._repository = repository

@@ -7,7 +7,7 @@ from pathlib import Path
 from worktidy.core.value import Value
 from worktidy.git import refs
 from worktidy.git.repository import Repository, is_partial_clone, read_config
-from worktidy.git.runner import Git, GitError, GitTimeout, stdin_lines
+from worktidy.git.runner import GITLINK, Git, GitError, GitTimeout, stdin_lines
 from worktidy.system.files import fs
 
 _HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
@@ -18,7 +18,6 @@ _KINDS = ("commit", "tree", "blob", "tag")
 _STATE_FILE_LIMIT = 64 * 1024 * 1024
 _ANCESTORS_NOTED = 200
 _MERGED_COMMITS_KEPT = 1000  # an old branch that kept up with the target would bring all of its history
-_GITLINK = "160000"
 
 
 def state_files(entry: Path) -> list[str]:
@@ -155,7 +154,7 @@ def _added_by(git: Git, commits: Collection[str]) -> list[str]:
     for row in (row for row in rows if row.startswith(":")):
         # A colon, a mode and an id for each parent; the commit's own mode and id follow theirs.
         fields = row.partition("\t")[0].split()
-        if fields[len(fields) // 2 - 1] != _GITLINK and fields[-2].strip("0"):
+        if fields[len(fields) // 2 - 1] != GITLINK and fields[-2].strip("0"):
             found.add(fields[-2])
     return list(resolve_objects(git, found))
 

@@ -27,6 +27,8 @@ _FOLDER = b"40000"
 
 
 class ObjectRecovery:
+    """Restores objects that git has pruned, from the copy that a cleanup saved."""
+
     def __init__(
         self, repository: Repository, copy: Path | None, ancestry: Mapping[str, list[str]], scratch: Path
     ) -> None:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
+from worktidy.git.commits import diffs
 from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError, GitOutput, stdin_lines
@@ -94,7 +95,6 @@ def lfs_object_path(objects: Path, oid: str) -> Path:
 def lfs_ids_in(repository: Repository, ids: Iterable[str]) -> set[str]:
     """Return the LFS ids in those of these git objects that are pointers."""
     git = git_for_store(repository, *repository.stores)
-    rows = map(str.split, git.rows("cat-file", "--batch-check", input=stdin_lines(ids)))
-    small = [row[0] for row in rows if row[1] == "blob" and int(row[2]) <= _LARGEST_POINTER]
+    small = [oid for oid, size in diffs.blob_sizes(git, ids).items() if size <= _LARGEST_POINTER]
     matches = (_POINTER.match(b"".join(pieces or ())) for pieces in contents(git, small))
     return {match[1].decode() for match in matches if match}

@@ -33,6 +33,8 @@ _REFUSED_TIP = re.compile(r"warning: rejected ([0-9a-f]+) because shallow roots"
 
 
 class Connection:
+    """Lists the refs of one remote, and downloads its objects."""
+
     def __init__(self, repository: Repository, config: Config, remote: str, control: Control) -> None:
         self._objects = repository.objects
         self._remote = remote

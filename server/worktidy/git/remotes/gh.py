@@ -39,6 +39,8 @@ class GitHubRepository(NamedTuple):
 
 
 class Gh:
+    """Finds out which remotes are on GitHub, and sends queries there."""
+
     def __init__(self, cancelled: Callable[[], bool]) -> None:
         self._cancelled = cancelled
         self._hosts: dict[tuple[str, bool], str | None] = {}

@@ -39,13 +39,14 @@ def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
 
 
 def read_deleted_worktree(entry: Path, head: str | None) -> Contents:
-    has_index = head and (entry / "index").exists()
+    has_index = (entry / "index").exists()
     staged = status.staged_without_folder(Git.for_git_dir(entry), head) if head and has_index else []
     work = (*_reason_for(Why.STAGED_FILES, "staged file", staged), *_work_in_git_dir(entry))
     return Contents(work, head=head, fingerprint=hash(work))
 
 
 def read_leftover(folder: Path) -> Contents:
+    """Return the contents of a folder that git has forgotten, all of which count as work."""
     files = sorted(itertools.islice(_files_outside_output(folder), _MAX_LEFTOVER_FILES))
     held = f"; it holds {wording.short_list(files)}" if files else ""
     work = Reason(Why.LEFTOVER_FOLDER, f"git has forgotten it, so its files cannot be compared{held}")
@@ -128,16 +129,10 @@ def _submodule_git_dirs(folder: Path) -> Iterator[Path]:
 
 
 def _unpushed(module: Path) -> tuple[Reason, ...]:
+    git = Git.for_git_dir(module, module)  # the work tree in its config may be gone
     # `git submodule update` leaves a commit that was made on the detached HEAD in the reflog alone.
-    abandoned = reflogs.abandoned_commits(refs.read_reflogs_through_git(_git_in(module), ["HEAD"])["HEAD"])
-    return _reason_for(
-        Why.SUBMODULE_WORK, "unpushed commit", status.unpushed_commits(_git_in(module), abandoned)
-    )
-
-
-def _git_in(module: Path) -> Git:
-    """Return git for a submodule's git folder, ignoring the configured work tree, which may be gone."""
-    return Git.for_git_dir(module, module)
+    abandoned = reflogs.abandoned_commits(refs.read_reflogs_through_git(git, ["HEAD"])["HEAD"])
+    return _reason_for(Why.SUBMODULE_WORK, "unpushed commit", status.unpushed_commits(git, abandoned))
 
 
 def _reason_for(
@@ -163,6 +158,7 @@ def _files_outside_output(folder: Path) -> Iterator[str]:
 
 
 def _with_fingerprint(found: Contents, folder: Path) -> Contents:
+    """Add when the work was last written, and a hash that changes when it does."""
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
     written = max((stamp[0] / 1e9 for _, stamp in stamps if stamp), default=None)
     touched = max(filter(None, (found.touched, written)), default=None)

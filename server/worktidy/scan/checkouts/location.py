@@ -105,7 +105,7 @@ class NearbyFolders:
             for parent in parents
             if not macos_privacy.is_off_limits(parent)
             for child in fs.children(parent)
-            if _leads_to_folder(child)
+            if os.path.isdir(child)
         ]
         self.include(nearby)
         self._lost = _find_lost_folders(repository, self.folders, {worktree.path for worktree in linked})
@@ -142,13 +142,14 @@ class NearbyFolders:
             for folder, entry in self._entry_by_folder.items()
             if path_identity.is_same(entry.parent, entries)
             and (
-                not _may_exist(entry)
+                not fs.may_exist(entry)
                 or path_identity.is_same(worktrees.entry_of(worktrees.folder_of(entry)), entry)
             )
         ]
         return [*pointing_here, *self._lost]
 
     def locate(self, worktree: Worktree) -> Location:
+        """Return whether a worktree is in place, deleted, or in doubt."""
         path = worktree.path
         if worktrees.is_from_another_system(worktree.recorded_path):
             spelled = worktree.recorded_path.removesuffix("/.git")
@@ -174,7 +175,7 @@ class NearbyFolders:
         points_at = worktrees.entry_of(path)
         if points_at is None and not os.path.lexists(path / ".git"):
             return _uncertain(Why.NOT_THIS_REPOSITORY, "its .git file is missing", self._repair_hint())
-        if points_at is None or _may_exist(points_at):
+        if points_at is None or fs.may_exist(points_at):
             return _uncertain(
                 Why.NOT_THIS_REPOSITORY, f"its .git leads to {points_at or 'another repository'}"
             )
@@ -188,7 +189,7 @@ class NearbyFolders:
         for folder, entry in self._entry_by_folder.items():
             moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
             if path_identity.is_same(entry, worktree.entry) or (
-                moved_with_project and not _may_exist(entry.parent.parent)
+                moved_with_project and not fs.may_exist(entry.parent.parent)
             ):
                 return folder
         return None
@@ -209,7 +210,7 @@ class NearbyFolders:
         """Return the `git worktree repair` hint, or None in a copy of a repository."""
         # There, a repair would take over the original's worktrees.
         for entry in filter(None, (worktrees.entry_of(worktree.path) for worktree in self._linked)):
-            if _may_exist(entry) and not path_identity.is_within(entry, self._repository.git_dir):
+            if fs.may_exist(entry) and not path_identity.is_within(entry, self._repository.git_dir):
                 return None
         return ShellHint.from_words("git", "-C", self._repository.root, "worktree", "repair", *folder)
 
@@ -220,21 +221,6 @@ def may_be_unmounted(missing: Path) -> bool:
     if fs.is_inside(nearest, path_identity.real(Path.home())):
         return nearest != missing.parent and not fs.children(nearest)  # as a mount point would be
     return nearest != missing.parent or nearest == nearest.parent or bool(_MOUNT_POINT.match(str(nearest)))
-
-
-def _leads_to_folder(child: os.DirEntry[str]) -> bool:
-    try:
-        return child.is_dir()
-    except OSError:  # a link in a loop, or into a forbidden folder
-        return False
-
-
-def _may_exist(path: Path) -> bool:
-    try:
-        os.stat(path)
-    except OSError as error:
-        return not isinstance(error, FileNotFoundError | NotADirectoryError)
-    return True
 
 
 def _uncertain(code: Why, message: str, hint: Hint | None = None) -> Location:

@@ -32,12 +32,9 @@ class FoundCheckout(Value):
     @property
     def is_orphaned(self) -> bool:
         """Return whether it is a worktree whose repository is provably gone, and not merely unreadable."""
-        try:
-            os.stat(self.git_dir / "HEAD")
-        except OSError as error:
-            is_missing = isinstance(error, FileNotFoundError | NotADirectoryError)
-            return is_missing and self.entry is not None and not os.path.lexists(self.entry)
-        return False
+        return self.entry is not None and not (
+            fs.may_exist(self.git_dir / "HEAD") or os.path.lexists(self.entry)
+        )
 
 
 def checkout_at(folder: Path) -> FoundCheckout | None:

@@ -53,7 +53,7 @@ class _Head(NamedTuple):
 
 
 class MergeFinder:
-    """Answers for one state of the refs, and remembers each answer."""
+    """Finds where commits were merged. It remembers each answer, so it serves one state of the refs."""
 
     def __init__(
         self, repository: Repository, state: GitState, setting: str | None, known: Iterable[PullRequest] = ()
@@ -64,12 +64,12 @@ class MergeFinder:
         self._repository = repository
         self._pushes = Pushes(repository, state)
         self._lock = threading.Lock()
-        self._heads: dict[str, list[_Head]] = {}
         self._statuses: dict[MergeQuery, MergeStatus] = {}
-        self._unpushed: dict[str, Collection[str]] = {}
+        self._heads_of = functools.cache(self._find_heads)
+        self._unpushed_on = functools.cache(self._find_unpushed)
         self._refs_containing = functools.cache(functools.partial(refs.refs_containing, self._git))
         self.came_by_merge_commit = functools.cache(self._came_by_merge_commit)
-        self.refs_containing = functools.cache(self._find_holders)
+        self.holders_of = functools.cache(self._find_holders)
         guess = branch_roles.guess_target(
             state.refs, state.config, state.main.branch, state.logs["HEAD"], bare=repository.bare
         )
@@ -299,25 +299,18 @@ class MergeFinder:
         holding = (ref for ref in copies if ref in self._refs_containing(commit))
         return Arrival.MERGED if Arrival.MERGED in map(arrival_on, holding) else arrival
 
-    def _unpushed_on(self, head: _Head) -> Collection[str]:
+    def _find_unpushed(self, head: _Head) -> Collection[str]:
         """Return the commits of a local branch that its remote copies lack, if it has such copies."""
-        if head.ref not in self._unpushed:
-            names = [*self.remotes.copies_of(head.branch), self.remotes.upstream_of(head.branch)]
-            copies = [self._state.refs[name].tip for name in names if name in self._state.refs and name]
-            is_pushed = head.ref.startswith(REMOTES) or not copies or head.tip in copies
-            self._unpushed[head.ref] = (
-                () if is_pushed else history.commits_outside(self._git, [head.tip], *copies).keys()
-            )
-        return self._unpushed[head.ref]
+        names = [*self.remotes.copies_of(head.branch), self.remotes.upstream_of(head.branch)]
+        copies = [self._state.refs[name].tip for name in names if name in self._state.refs and name]
+        is_pushed = head.ref.startswith(REMOTES) or not copies or head.tip in copies
+        return () if is_pushed else history.commits_outside(self._git, [head.tip], *copies).keys()
 
-    def _heads_of(self, setting: str) -> list[_Head]:
+    def _find_heads(self, setting: str) -> list[_Head]:
         """Return the newest copies of a target, which is spelled as in the settings."""
-        if setting not in self._heads:
-            branch = branch_roles.local_target_name(setting, self._state.refs)
-            names = branch_roles.target_refs(setting, self._state.refs, self._state.config)
-            heads = [_Head(self._state.refs[name].tip, name, branch) for name in names]
-            self._heads[setting] = self._newest_of_each_branch(heads)
-        return self._heads[setting]
+        branch = branch_roles.local_target_name(setting, self._state.refs)
+        names = branch_roles.target_refs(setting, self._state.refs, self._state.config)
+        return self._newest_of_each_branch([_Head(self._state.refs[n].tip, n, branch) for n in names])
 
     def _newest_of_each_branch(self, heads: Sequence[_Head], rivals: Sequence[_Head] = ()) -> list[_Head]:
         """Leave out each head that a newer copy of its branch, among `heads` or `rivals`, contains.

@@ -4,6 +4,7 @@ Git records a stash's branch and commit, and not its worktree, so one made on a 
 each worktree that stood there. After a fast-forward, only the reflog tells which commits were a branch's own.
 """
 
+import contextlib
 import functools
 import itertools
 import re
@@ -117,30 +118,16 @@ def _heads_at(head_log: Sequence[LogEntry], time: float) -> set[str]:
     return {*before[-1:], *(entry.new for entry in head_log if entry.time == time)}
 
 
-class FirstSubjects:
-    """Finds first subjects in the reflogs, which are already read, or else in the history."""
-
-    def __init__(self) -> None:
-        self._key: object = None
-        self._by_tip: dict[str, str | None] = {}
-
-    def find(self, items: Sequence[Facts], state: GitState, merges: MergeFinder) -> dict[str, str | None]:
-        """Return the subject of each item's own first commit, by item id."""
-        logged = {facts.id: _subject_from_reflog(_log_of(facts, state)) for facts in items if facts.tip}
-        if self._key != (key := frozenset(merges.lasting_tips())):
-            self._key, self._by_tip = key, {}
-        tips = {f.tip for f in items if f.tip and not logged[f.id]} - self._by_tip.keys() - key
-        if tips and key:
-            self._by_tip |= self._from_history(tips, merges, state)
-        return {f.id: logged[f.id] or self._by_tip.get(f.tip) for f in items if f.tip}
-
-    def _from_history(self, tips: set[str], merges: MergeFinder, state: GitState) -> dict[str, str | None]:
-        try:
+def first_subjects(items: Sequence[Facts], state: GitState, merges: MergeFinder) -> dict[str, str | None]:
+    """Return the subject of each item's own first commit by item id, from its reflog or else its history."""
+    logged = {facts.id: _subject_from_reflog(_log_of(facts, state)) for facts in items}
+    lasting = merges.lasting_tips()
+    graph: Mapping[str, history.GraphNode] = {}
+    if lasting and (tips := {f.tip for f in items if f.tip and not logged[f.id]} - lasting):
+        with contextlib.suppress(GitError):  # a title is not worth a failure
             graph = merges.commits_of(tips)
-        except GitError:
-            return {}  # a title is not worth a failure
-        others = {ref.tip for ref in state.branches.values()}
-        return {tip: _oldest_subject(graph, tip, others) for tip in tips}
+    others = {ref.tip for ref in state.branches.values()}
+    return {f.id: logged[f.id] or _oldest_subject(graph, f.tip, others) for f in items if f.tip}
 
 
 def _log_of(facts: Facts, state: GitState) -> Sequence[LogEntry]:

@@ -35,7 +35,7 @@ class Arrival(enum.Enum):
 
 
 class Pushes:
-    """Answers for one state of the refs."""
+    """Finds how commits got onto remote branches. It serves one state of the refs."""
 
     def __init__(self, repository: Repository, state: GitState) -> None:
         self._repository = repository

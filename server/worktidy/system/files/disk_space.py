@@ -52,13 +52,8 @@ def freed_by_deleting(paths: Iterable[Path]) -> int:
 
 def taken_by(paths: Iterable[Path]) -> int:
     """Return the bytes that the paths take up, freeable or not. A hard-linked file counts once."""
-    alone, linked = 0, {}
-    for status in _statuses(paths):
-        if status.st_nlink > 1:
-            linked[status.st_dev, status.st_ino] = fs.allocated_bytes(status)
-        else:
-            alone += fs.allocated_bytes(status)
-    return alone + sum(linked.values())
+    counter = SpaceCounter()
+    return counter.add(_statuses(paths)) + counter.shared
 
 
 def available(folder: Path) -> int:

@@ -84,6 +84,15 @@ def modified_at(path: Path | str) -> float | None:
         return None
 
 
+def may_exist(path: Path) -> bool:
+    """Return False only if the path is known to lead nowhere, and not if it merely cannot be read."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
 def is_folder(path: Path | str) -> bool:
     """Return whether the path is a real folder, and not a symlink or a Windows junction."""
     try:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -41,11 +40,6 @@ def on_path(name: str) -> str | None:
 
 def is_program(path: str) -> bool:
     return os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.X_OK)
-
-
-def environment(without: re.Pattern[str], more: Mapping[str, str]) -> dict[str, str]:
-    """Return this process's environment, minus the names that match `without`, plus `more`."""
-    return {name: value for name, value in os.environ.items() if not without.fullmatch(name)} | dict(more)
 
 
 class ShortLivedProcess(subprocess.Popen[bytes]):

@@ -122,7 +122,7 @@ def unreadable(error: Exception) -> Reason:
 def _unmerged(record: BranchRecord | WorktreeRecord, merges: MergeFinder) -> Iterator[Reason]:
     try:
         for query, found in merges.statuses(_queries(record)).items():
-            if isinstance(record, BranchRecord) or not (found.merged or merges.refs_containing(query.tip)[0]):
+            if isinstance(record, BranchRecord) or not (found.merged or merges.holders_of(query.tip)[0]):
                 yield from found.work
     except GitError as error:
         yield unreadable(error)

@@ -61,13 +61,13 @@ class Pending(Value):
 class Store:
     """One repository's trash."""
 
-    def __init__(self, repository: Repository, timeout_factor: float | None = None) -> None:
+    def __init__(self, repository: Repository, lock_timeout: float | None = None) -> None:
         self.repository = repository
         self.folder = repository.git_dir / FOLDER
         self.journals = self.folder / "journal"
         self.pending_folder = self.folder / "pending"
         self.packs = self.folder / "packs"
-        self.timeout_factor = timeout_factor
+        self.lock_timeout = lock_timeout
         self._locks: dict[str, BaseFileLock] = {}
 
     @contextlib.contextmanager
@@ -139,7 +139,7 @@ class Store:
                         "a hook ran worktidy while the worktidy that ran the hook holds the lock; "
                         "nothing was changed"
                     )
-                if self.timeout_factor is not None and time.monotonic() - began > self.timeout_factor:
+                if self.lock_timeout is not None and time.monotonic() - began > self.lock_timeout:
                     raise WorktidyError("another cleanup holds its lock")
                 if control.cancelled():
                     raise WorktidyError("stopped while waiting for another cleanup; nothing was changed")
