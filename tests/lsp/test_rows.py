@@ -292,7 +292,7 @@ async def test_an_undo_that_meets_a_clash_offers_to_try_again(repo, editor):
     offer, press = await user.offer("exists again")
     assert "worktidy " not in offer.message
     shutil.rmtree(tree.path)
-    press("Restore")
+    press("Try again")
     await until((tree.path / "login.txt").exists)
 
 

@@ -28,6 +28,36 @@ async def test_a_deep_clean_asks_once_and_one_undo_restores_it_all(repo, editor,
     assert all(tree.path.exists() for tree in trees)
 
 
+async def test_a_deep_clean_says_first_what_it_cannot_read_and_last_what_it_deletes(repo, editor, tmp_path):
+    blog, zoo = (Repo.create(tmp_path / name) for name in ("blog", "zoo"))  # blog has nothing to clean
+    repo.worktree("login", phase=3, merged="squash")
+    user = await editor(repo, blog, zoo, custom=True, settings=QUIET, answer=None)
+    zoo.write(".worktidy.toml", "protect = [")
+
+    await user.run("cleanup", deep=True)
+
+    lines = user.questions[0]["summary"].splitlines()
+    assert ".worktidy.toml" in lines[0]
+    assert lines[-1].startswith("Only what a tool can make again is deleted.")
+
+
+async def test_one_button_clears_the_way_of_an_undo_in_every_repository(repo, editor, tmp_path):
+    blog = Repo.create(tmp_path / "blog")
+    trees = [each.worktree(f"{each.path.name}-login", phase=3, merged="squash") for each in (repo, blog)]
+    user = await editor(repo, blog, custom=True, settings=QUIET)
+    await user.run("cleanup", under=str(tmp_path))
+    for tree in trees:
+        tree.write("newer.txt")
+
+    await user.run("undo")
+
+    offer, press = await user.offer("exists again")
+    assert [action.title for action in offer.actions][:2] == ["Move it aside and restore", "Try again"]
+    press("Move it aside and restore")
+    await until(lambda: all((tree.path / ".git").exists() for tree in trees))
+    await user.run("refresh", root=str(blog.path))
+
+
 async def test_undo_goes_back_cleanup_by_cleanup_and_beyond_the_workspace(repo, editor, tmp_path):
     blog, away = (Repo.create(tmp_path / name) for name in ("blog", "away"))
     swept = [each.worktree(f"{each.path.name}-a", phase=3, merged="squash") for each in (repo, blog, away)]
@@ -57,7 +87,8 @@ async def test_an_undo_that_is_blocked_offers_the_cleanup_before(repo, editor):
     assert (await user.run("undo"))["restored"] == []
 
     offer, press = await user.offer("before it")
-    press(offer.actions[-1].title)
+    assert [action.title for action in offer.actions] == ["Restore", "Try again"]
+    press("Restore")
     await until(tree.path.exists)
     await user.run("refresh")
 

@@ -6,7 +6,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -47,15 +47,23 @@ def _handles(method: str, options: object = None) -> Callable[[Handler], Handler
     return register
 
 
-def _with_keys(method: Method) -> Callable[[Callable[..., None]], Callable[[Session, object], None]]:
+def _notification(method: Method) -> Callable[[Callable[..., None]], object]:
     """Register the handler of a custom notification, whose keys are its keyword-only parameters."""
+    return lambda handler: _handles(method)(
+        lambda session, params: handler(session, **arguments.checked(method, params, handler))
+    )
 
-    def register(handler: Callable[..., None]) -> Callable[[Session, object], None]:
-        return _handles(method)(
-            lambda session, params: handler(session, **arguments.checked(method, params, handler))
-        )
 
-    return register
+def _request(
+    method: Method, *, tells_user: bool = False
+) -> Callable[[Callable[..., Awaitable[object]]], object]:
+    """Register the handler of a custom request, as `_notification` does. A failure becomes its error."""
+
+    async def answer(handler: Callable[..., Awaitable[object]], session: Session, params: object) -> object:
+        with _refusing_on_failure(session if tells_user else None):
+            return await handler(session, **arguments.checked(method, params, handler))
+
+    return lambda handler: _handles(method)(partial(answer, handler))
 
 
 def create_server() -> Session:
@@ -124,13 +132,12 @@ def _files_changed(session: Session, params: types.DidChangeWatchedFilesParams) 
         live.touch(paths)
 
 
-@_with_keys(Method.WANT_SIZES)
+@_notification(Method.WANT_SIZES)
 def _want_sizes(session: Session, *, wanted: bool, everywhere: bool = False) -> None:
-    session.want_sizes(wanted=wanted)
-    session.workspace.want_everywhere(wanted=everywhere)
+    session.workspace.change_view(wants_sizes=wanted, everywhere=everywhere)
 
 
-@_with_keys(Method.UNSAVED)
+@_notification(Method.UNSAVED)
 def _unsaved(session: Session, *, uris: list[str]) -> None:
     session.buffers.report(uris)
     session.presence.record()
@@ -138,7 +145,7 @@ def _unsaved(session: Session, *, uris: list[str]) -> None:
         live.poll_now()
 
 
-@_with_keys(Method.TERMINALS)
+@_notification(Method.TERMINALS)
 def _terminals(session: Session, *, pids: list[int], names: list[str] | None = None) -> None:
     editor_windows.own_window.terminals = dict.fromkeys(pids, "") | dict(zip(pids, names or (), strict=False))
     for live in session.workspace.lives:
@@ -232,7 +239,7 @@ async def _execute(session: Session, params: types.ExecuteCommandParams) -> Json
         if command is definitions.refresh:
             await _refresh(session, values.get("root"), network, params.work_done_token)
             return None
-        call = await routing.call_for(command, values, session.workspace, session.editor)
+        call = await routing.call_for(command, values, session.workspace)
     reply = await session.runner.run(replace(call, token=params.work_done_token, online=network))
     if isinstance(reply, WorktidyError):
         raise _refusal(reply)
@@ -251,34 +258,24 @@ async def _refresh(
     await session.publisher.flush()
 
 
-@_handles(Method.DETAILS)
-async def _details(session: Session, params: object) -> Json | None:
-    async def answer(*, id: str, root: str | None = None) -> Json | None:
-        return await page.details_of(await session.workspace.find(root), id)
-
-    with _refusing_on_failure():
-        return await answer(**arguments.checked(Method.DETAILS, params, answer))
+@_request(Method.DETAILS)
+async def _details(session: Session, *, id: str, root: str | None = None) -> Json | None:
+    return await page.details_of(await session.workspace.find(root), id)
 
 
-@_handles(Method.SAVE_TRASHED)
-async def _save_trashed(session: Session, params: object) -> None:
-    async def answer(*, operation: str, item: str, file: str, to: str, root: str | None = None) -> None:
-        live = await session.workspace.find(root)
-        request = GetTrashed(item, file, live.project.root, operation)
-        await live.call(trash_view.save_file, live.project, request, Path(to))
-
-    with _refusing_on_failure():
-        await answer(**arguments.checked(Method.SAVE_TRASHED, params, answer))
+@_request(Method.SAVE_TRASHED)
+async def _save_trashed(
+    session: Session, *, operation: str, item: str, file: str, to: str, root: str | None = None
+) -> None:
+    live = await session.workspace.find(root)
+    request = GetTrashed(item, file, live.project.root, operation)
+    await live.call(trash_view.save_file, live.project, request, Path(to))
 
 
-@_handles(Method.LOSS)
-async def _loss(session: Session, params: object) -> Json:
-    async def answer(*, id: str, root: str | None = None, compare: bool = False) -> Json:
-        live = await session.workspace.find(root)
-        return await live.call(losses.of, live.project, id, compare=compare)
-
-    with _refusing_on_failure(session):
-        return await answer(**arguments.checked(Method.LOSS, params, answer))
+@_request(Method.LOSS, tells_user=True)
+async def _loss(session: Session, *, id: str, root: str | None = None, compare: bool = False) -> Json:
+    live = await session.workspace.find(root)
+    return await live.call(losses.of, live.project, id, compare=compare)
 
 
 @_handles(Method.LOG_FILE)
@@ -287,7 +284,7 @@ def _log_file(session: Session, params: object) -> Json:
 
 
 @contextlib.contextmanager
-def _refusing_on_failure(session: Session | None = None) -> Iterator[None]:
+def _refusing_on_failure(session: Session | None) -> Iterator[None]:
     """Turn a failure into the request's error. With a session, also tell the user of it."""
     try:
         yield

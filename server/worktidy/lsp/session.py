@@ -7,17 +7,13 @@ from pathlib import Path
 
 from pygls.lsp.server import LanguageServer
 
-from worktidy.core import wording
-from worktidy.core.results import Inventory
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.commands import online
-from worktidy.lsp.commands.asking_window import AskingWindow
 from worktidy.lsp.commands.automatic import AutomaticWork
 from worktidy.lsp.commands.runner import Runner
 from worktidy.lsp.features.publisher import Publisher
 from worktidy.lsp.tasks import Tasks
 from worktidy.lsp.workspace import watching
-from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.folders import Workspace
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.lsp.workspace.presence import Presence
@@ -31,14 +27,12 @@ class Session:
         self.is_closed = False
         self.server = server
         self.editor = Editor(server)
-        self.buffers = Buffers()
-        self.workspace = Workspace(self.editor, self.buffers, self._open, lambda: self.publisher.outdate())
+        self.workspace: Workspace = Workspace(self.editor, self._open, lambda: self.publisher.outdate())
+        self.buffers = self.workspace.buffers
         self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers)
-        self.presence = Presence(self.editor, self.workspace, self.buffers)
-        self._window = AskingWindow(self.editor, self.workspace)
-        self.runner = Runner(self.editor, self.publisher.flush, self._window)
+        self.presence = Presence(self.workspace)
+        self.runner = Runner(self.editor, self.publisher.flush)
         self.tasks = Tasks()
-        self._wants_sizes = False
 
     def start(self) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
@@ -67,26 +61,10 @@ class Session:
         if any(live.is_record(path) for live in self.workspace.lives):
             self.publisher.outdate()
 
-    def want_sizes(self, *, wanted: bool) -> None:
-        self._wants_sizes = wanted
-        for live in self.workspace.lives:
-            live.sizes.want(wanted=wanted)
-
     def _open(self, live: LiveRepository) -> None:
-        automatic = AutomaticWork(live, self.editor, self.runner, self._window)
-        scanned = asyncio.Event()
-
-        def on_scan(inventory: Inventory) -> None:
-            automatic.scanned(inventory)
-            scanned.set()
-
-        live.on_scan = on_scan
-        live.on_failure = lambda cause: self.editor.warn_once(
-            wording.sentence(f"worktidy cannot read {live.project.root.name}: {cause}")
-        )
-        live.sizes.want(wanted=self._wants_sizes)
+        """Start the background work for a repository that has joined the workspace."""
+        is_visible = (lambda: self.workspace.wants_sizes) if self.editor.custom_messages else None
         live.tasks.spawn(live.follow())
-        live.tasks.spawn(automatic.follow())
-        live.tasks.spawn(online.follow_settings(self.editor, live, scanned))
-        is_visible = (lambda: self._wants_sizes) if self.editor.custom_messages else None
+        live.tasks.spawn(AutomaticWork(live, self.workspace, self.runner).follow())
+        live.tasks.spawn(online.follow_settings(self.editor, live))
         live.tasks.spawn(watching.follow_deep_edits(live, is_visible))

@@ -17,7 +17,7 @@ from worktidy.core.model import Item, Kind
 from worktidy.core.reasons import Why
 from worktidy.core.results import BatchResult, Closed, Outcome
 from worktidy.lsp.client import uris
-from worktidy.lsp.client.editor import Editor, Question
+from worktidy.lsp.client.editor import Question
 from worktidy.lsp.commands import messages
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.workspace.folders import Workspace
@@ -35,97 +35,101 @@ class SaveFirst(WorktidyError):
         self.uri = uri  # None if another window has the changes
 
 
-class AskingWindow:
-    def __init__(self, editor: Editor, workspace: Workspace) -> None:
-        self._editor = editor
-        self._workspace = workspace
+def needs_consent(workspace: Workspace, root: Path, checkout: Path) -> bool:
+    """Return whether this window keeps a checkout from an automatic cleanup, though not from its user."""
+    return bool(
+        _folders_in(workspace, [checkout])
+        or editor_windows.registry_file(root) in workspace.busy() | _unsaved_elsewhere()
+        or _has_only_helpers(checkout)
+    )
 
-    def needs_consent(self, root: Path, checkout: Path) -> bool:
-        """Return whether this window keeps a checkout from an automatic cleanup, though not from its user."""
-        return bool(
-            self._folders_in([checkout])
-            or editor_windows.registry_file(root) in self._unsaved()
-            or _has_only_helpers(checkout)
-        )
 
-    def check(self, request: object, live: LiveRepository | None) -> None:
-        """Raise SaveFirst if the request edits a registry that has unsaved changes."""
-        if live and isinstance(request, _EDITS_OF_THE_REGISTRY):
-            self._require_saved({editor_windows.registry_file(live.project.root)})
+def require_saved_registry(workspace: Workspace, request: object, live: LiveRepository | None) -> None:
+    """Raise SaveFirst if the request edits a registry that has unsaved changes."""
+    if live and isinstance(request, _EDITS_OF_THE_REGISTRY):
+        _require_saved(workspace, {editor_windows.registry_file(live.project.root)})
 
-    async def hear_of_save(self, uri: str) -> None:
-        """Wait until the client reports the file as saved, which it may do after its answer."""
-        deadline = time.monotonic() + _SECONDS_FOR_A_SAVE
-        while uris.to_file(uri) in self._workspace.busy() and time.monotonic() < deadline:
-            await asyncio.sleep(0.05)
 
-    def move_on(self, result: BatchResult) -> None:
-        """Tell the window where to go if its folder was removed. Call this before the next scan."""
-        for outcome in _outcomes(result):
-            gone = self._folders_in(_checkouts(outcome.removed))
-            if outcome.dry_run or not gone or not (live := self._live_of(gone)):
-                continue
-            home = _home(live)
-            if self._editor.custom_messages:
-                params = {
-                    "folders": gone,
-                    "to": home and home.as_uri(),
-                    "root": uris.reference(live.project.root),
-                    "operation": outcome.operation,
-                    "message": phrases.plain(messages.of(result) or ""),
-                }
-                self._editor.server.protocol.notify(Method.LEAVE.value, params)
-            else:
-                self._editor.tell("This window's folder is gone." + (f" Go on in {home}." if home else ""))
+async def wait_for_save(workspace: Workspace, uri: str) -> None:
+    """Wait until the client reports the file as saved, which it may do after its answer."""
+    deadline = time.monotonic() + _SECONDS_FOR_A_SAVE
+    while uris.to_file(uri) in workspace.busy() and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
 
-    async def show_conflict(self, result: BatchResult) -> None:
-        """Open the first conflict that a close has left to resolve, unless a button offers another window."""
-        closed = result.unwrapped
-        if not (isinstance(closed, Closed) and closed.is_resolving and closed.worktree):
-            return
-        if self._folders_in([closed.worktree]) or not self._editor.custom_messages:
-            files = (closed.worktree / name for name in closed.conflicts)
-            if file := next(filter(os.path.isfile, files), None):
-                row = await asyncio.to_thread(_first_conflict_in, file)
-                await self._editor.show_document(self._workspace.uri_of(file), row)
 
-    def amended(self, question: Question, proposal: BatchProposal) -> Question:
-        """Return the question with a warning, if this window's own folder would go."""
-        items = [item for outcome in _outcomes(proposal.preview) for item in outcome.removed]
-        registries = {editor_windows.registry_file(live.project.root) for live in self._workspace.lives}
-        self._require_saved(registries & {item.anchor.path for item in items if item.anchor})
-        own = [item for item in items if self._folders_in(_checkouts([item]))]
-        if not own:
-            return question
-        gone = self._folders_in(_checkouts(own))
-        home = (live := self._live_of(gone)) and _home(live)
-        names = wording.short_list(list(dict.fromkeys(item.name for item in own)))
-        said = f"This window's folder, {names}, will go."
-        if home and self._editor.custom_messages:
-            said += f" The window then moves to the main checkout, {home.name}."
-        elif home:
-            said += f" The main checkout is {home}."
-        details = question.details and [said, "", *question.details]
-        return replace(question, summary=[said, "", *question.summary], details=details)
+def leave_if_removed(workspace: Workspace, result: BatchResult) -> None:
+    """Tell the window where to go if its folder was removed. Call this before the next scan."""
+    for outcome in _outcomes(result):
+        gone = _folders_in(workspace, _checkouts(outcome.removed))
+        if outcome.dry_run or not gone or not (live := _live_of(workspace, gone)):
+            continue
+        home = _home(live)
+        if workspace.editor.custom_messages:
+            params = {
+                "folders": gone,
+                "to": home and home.as_uri(),
+                "root": uris.reference(live.project.root),
+                "operation": outcome.operation,
+                "message": phrases.plain(messages.of(result) or ""),
+            }
+            workspace.editor.server.protocol.notify(Method.LEAVE.value, params)
+        else:
+            workspace.editor.tell("This window's folder is gone." + (f" Go on in {home}." if home else ""))
 
-    def _require_saved(self, files: set[Path]) -> None:
-        # worktidy would edit the old text, and the user's save would then conflict with that.
-        elsewhere = editor_windows.unsaved_in(editor_windows.other_windows())
-        for file, clause in (self._workspace.busy() | elsewhere).items():
-            if file in files:
-                raise SaveFirst(clause, None if file in elsewhere else self._workspace.uri_of(file))
 
-    def _unsaved(self) -> dict[Path, str]:
-        return editor_windows.unsaved_in(editor_windows.other_windows()) | self._workspace.busy()
+async def show_conflict(workspace: Workspace, result: BatchResult) -> None:
+    """Open the first conflict that a close has left to resolve, unless a button offers another window."""
+    closed = result.unwrapped
+    if not (isinstance(closed, Closed) and closed.is_resolving and closed.worktree):
+        return
+    if _folders_in(workspace, [closed.worktree]) or not workspace.editor.custom_messages:
+        files = (closed.worktree / name for name in closed.conflicts)
+        if file := next(filter(os.path.isfile, files), None):
+            row = await asyncio.to_thread(_first_conflict_in, file)
+            await workspace.editor.show_document(workspace.uri_of(file), row)
 
-    def _folders_in(self, checkouts: Sequence[Path]) -> list[str]:
-        folders = self._workspace.folders.items()
-        return [
-            uri for uri, folder in folders if any(path_identity.is_within(folder, each) for each in checkouts)
-        ]
 
-    def _live_of(self, folders: Sequence[str]) -> LiveRepository | None:
-        return next((x for x in self._workspace.lives if x.holds(self._workspace.folders[folders[0]])), None)
+def with_warning(workspace: Workspace, question: Question, proposal: BatchProposal) -> Question:
+    """Return the question with a warning, if this window's own folder would go. It may raise SaveFirst."""
+    items = [item for outcome in _outcomes(proposal.preview) for item in outcome.removed]
+    registries = {editor_windows.registry_file(live.project.root) for live in workspace.lives}
+    _require_saved(workspace, registries & {item.anchor.path for item in items if item.anchor})
+    own = [item for item in items if _folders_in(workspace, _checkouts([item]))]
+    if not own:
+        return question
+    gone = _folders_in(workspace, _checkouts(own))
+    home = (live := _live_of(workspace, gone)) and _home(live)
+    names = wording.short_list(list(dict.fromkeys(item.name for item in own)))
+    said = f"This window's folder, {names}, will go."
+    if home and workspace.editor.custom_messages:
+        said += f" The window then moves to the main checkout, {home.name}."
+    elif home:
+        said += f" The main checkout is {home}."
+    details = question.details and [said, "", *question.details]
+    return replace(question, summary=[said, "", *question.summary], details=details)
+
+
+def _require_saved(workspace: Workspace, files: set[Path]) -> None:
+    # worktidy would edit the old text, and the user's save would then conflict with that.
+    own, elsewhere = workspace.busy(), _unsaved_elsewhere()
+    for file, clause in (own | elsewhere).items():
+        if file in files:
+            raise SaveFirst(clause, None if file in elsewhere else workspace.uri_of(file))
+
+
+def _unsaved_elsewhere() -> dict[Path, str]:
+    return editor_windows.unsaved_in(editor_windows.other_windows())
+
+
+def _folders_in(workspace: Workspace, checkouts: Sequence[Path]) -> list[str]:
+    folders = workspace.folders.items()
+    return [
+        uri for uri, folder in folders if any(path_identity.is_within(folder, each) for each in checkouts)
+    ]
+
+
+def _live_of(workspace: Workspace, folders: Sequence[str]) -> LiveRepository | None:
+    return next((x for x in workspace.lives if x.holds(workspace.folders[folders[0]])), None)
 
 
 def _has_only_helpers(checkout: Path) -> bool:

@@ -9,12 +9,12 @@ import contextlib
 import logging
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from lsprotocol import types
 
 from worktidy.app import automatic, expiry
 from worktidy.app.automatic import FinishedUnit, FinishTracker
+from worktidy.app.batch.running import Batch
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.commands.undo import Undo
 from worktidy.app.flow import Request
@@ -23,12 +23,12 @@ from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Control, StateRole, UnitStatus, Verdict
 from worktidy.core.results import Inventory, Outcome
 from worktidy.core.selection import OwnedAmong, StateOnRequest
-from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.commands import next_steps
-from worktidy.lsp.commands.asking_window import AskingWindow
+from worktidy.lsp.commands.asking_window import needs_consent
 from worktidy.lsp.commands.call import Call
 from worktidy.lsp.commands.runner import Runner
 from worktidy.lsp.tasks import wait_at_most
+from worktidy.lsp.workspace.folders import Workspace
 from worktidy.lsp.workspace.live_repository import LiveRepository, Origin
 from worktidy.present import phrases
 
@@ -39,22 +39,17 @@ _CLEAN_UP = "Clean up…"
 
 
 class AutomaticWork:
-    def __init__(self, live: LiveRepository, editor: Editor, runner: Runner, window: AskingWindow) -> None:
+    def __init__(self, live: LiveRepository, workspace: Workspace, runner: Runner) -> None:
         self._live = live
-        self._editor = editor
+        self._workspace = workspace
         self._runner = runner
-        self._window = window
         self._tracker = FinishTracker()
-        self._scans: asyncio.Queue[Inventory] = asyncio.Queue()
         self._state_was_offered = False
-
-    def scanned(self, inventory: Inventory) -> None:
-        self._scans.put_nowait(inventory)
 
     async def follow(self) -> None:
         has_started = False
         while True:
-            inventory = await self._scans.get()
+            inventory = await self._live.scans.get()
             finished = self._tracker.newly_finished(inventory)
             if not await self._is_allowed():
                 self._tracker.mark_handled(item for each in finished for item in each.items)
@@ -109,7 +104,7 @@ class AutomaticWork:
         if finished.needs_consent:
             return False
         root = self._live.project.root
-        if any(item.path and self._window.needs_consent(root, item.path) for item in finished.items):
+        if any(item.path and needs_consent(self._workspace, root, item.path) for item in finished.items):
             return False  # the user is looking at it
         return await asyncio.to_thread(automatic.is_enabled_for, self._live.project, finished.unit)
 
@@ -126,15 +121,17 @@ class AutomaticWork:
                 self._offer(phrases.note(unit.note), "Its state files can go.", CleanUp(StateOnRequest()))
 
     def _call(self, request: Request) -> Call:
-        return replace(Call.in_repository(self._editor, self._live, request), was_asked_for=False)
+        return Call(
+            self._workspace, Batch.of_one(self._live.project, request), self._live, was_asked_for=False
+        )
 
     def _offer(self, news: str, benefit: str, cleanup: CleanUp) -> None:
         async def offer() -> None:
             call = self._call(cleanup)
             said = f"{call.place}: {news} {benefit}" if call.place else f"{news} {benefit}"
-            if not self._editor.custom_messages:
+            if not self._workspace.editor.custom_messages:
                 call.preface = news  # the question is only a message there, so it serves as the offer
-            elif not await self._editor.offer(said, [_CLEAN_UP], types.MessageType.Info):
+            elif not await self._workspace.editor.offer(said, [_CLEAN_UP], types.MessageType.Info):
                 return
             await self._runner.run(call)
 

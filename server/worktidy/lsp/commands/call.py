@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,11 +18,10 @@ from worktidy.app.project import Context, Project
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Json
 from worktidy.core.results import BatchResult, Outcome
-from worktidy.lsp.client import editor
-from worktidy.lsp.client.editor import Editor
-from worktidy.lsp.commands import dialogs, online
-from worktidy.lsp.commands.asking_window import AskingWindow
+from worktidy.lsp.client.editor import show_progress
+from worktidy.lsp.commands import asking_window, dialogs, online
 from worktidy.lsp.tasks import first_of
+from worktidy.lsp.workspace.folders import Workspace
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import json_output
 
@@ -32,15 +31,12 @@ _WAYS = {"resolve": AnswerOption.RESOLVE, "keep": AnswerOption.KEEP_BRANCH}
 
 @dataclass(eq=False)
 class Call:
-    editor: Editor
+    workspace: Workspace
     batch: Batch | InScope
-    context: Context
-    lives: Sequence[LiveRepository]  # the workspace's repositories that it may change
-    live: LiveRepository | None = None  # the one that it is for, unless it opens its own
+    live: LiveRepository | None = None  # the repository that it is for, unless it opens its own
     token: types.ProgressToken | None = None
     was_asked_for: bool = True
     preface: str | None = None  # news to put before the question
-    window: AskingWindow | None = None
     online: Online = field(default_factory=Online)
     was_declined: bool = False
     # For the client, which should not be kept waiting on a question that it could not show.
@@ -48,13 +44,10 @@ class Call:
     _stop: threading.Event = field(default_factory=threading.Event)
     _withdrawn: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
-    @classmethod
-    def in_repository(cls, editor: Editor, live: LiveRepository, request: Request) -> "Call":
-        return cls(editor, Batch.of_one(live.project, request), live.project.context, [live], live)
-
-    def followed_by(self, batch: Batch | InScope) -> "Call":
-        """Return the call that a button on this one's message makes."""
-        return Call(self.editor, batch, self.context, self.lives, self.live)
+    @property
+    def lives(self) -> list[LiveRepository]:
+        """The workspace's repositories that it may change."""
+        return [self.live] if self.live else self.workspace.lives
 
     @property
     def single(self) -> tuple[Path, Request] | tuple[None, None]:
@@ -66,7 +59,7 @@ class Call:
     @property
     def place(self) -> str | None:
         """What to call its repository, if the user could take it for another."""
-        return self.editor.places.get(self.live.project.root) if self.live else None
+        return self.workspace.editor.places.get(self.live.project.root) if self.live else None
 
     def withdraw(self) -> None:
         """Take any open question, and every later one, as answered with no."""
@@ -79,13 +72,12 @@ class Call:
         self._stop.set()
 
     async def run(self) -> BatchResult:
-        if self.window:
-            self.window.check(self.single[1], self.live)
+        asking_window.require_saved_registry(self.workspace, self.single[1], self.live)
         try:
             state = await self._begin()
         finally:
             self.online.stop()  # it goes to the network only before it asks
-        online.warn(self.editor, self.online)
+        online.warn(self.workspace.editor, self.online)
         while not isinstance(state, BatchResult):
             if isinstance(state, BatchJob):
                 state = await self._work(state)
@@ -93,20 +85,21 @@ class Call:
                 state = state.accept(answer)
             else:
                 state, self.was_declined = state.unchanged, True
-        if self.window:
-            self.window.move_on(state)
-            await self.window.show_conflict(state)
+        asking_window.leave_if_removed(self.workspace, state)
+        await asking_window.show_conflict(self.workspace, state)
         return state
 
     async def _begin(self) -> BatchState:
         title, is_stoppable = "Looking for repositories", True
+        context = self.live.project.context if self.live else self.workspace.context()
         if self.live:
             title = f"Checking {self.live.project.root.name}"
             is_stoppable = any(await asyncio.to_thread(self.online.enabled_lookups, self.live.project))
-        async with editor.show_progress(self.editor, title, self._stop if is_stoppable else None) as control:
+        async with show_progress(
+            self.workspace.editor, title, self._stop if is_stoppable else None
+        ) as control:
             self.online.control = control
-            in_thread = self.live.call if self.live else asyncio.to_thread
-            return await in_thread(self.batch.begin, replace(self.context, online=self.online), control)
+            return await self._in_thread(self.batch.begin, replace(context, online=self.online), control)
 
     async def _ask(self, proposal: BatchProposal) -> Answer | None:
         def reply_early() -> None:
@@ -116,13 +109,15 @@ class Call:
         if self._withdrawn.done():
             return None
         shown = [live.snapshot.inventory for live in self.lives if live.snapshot]
-        files = await asyncio.to_thread(self._files_at_risk, proposal.preview)
+        files = await asyncio.to_thread(_files_at_risk, proposal.preview, self.workspace.context())
         proposal_with_sizes = replace(proposal, preview=self._with_known_sizes(proposal.preview))
         question = dialogs.question_of(proposal_with_sizes, self.preface, shown, files)
         if self.place:
             question = replace(question, title=f"{self.place}: {question.title}")
-        question = self.window.amended(question, proposal) if self.window else question
-        asking = asyncio.create_task(self.editor.ask(question, reply_early if self.was_asked_for else None))
+        question = asking_window.with_warning(self.workspace, question, proposal)
+        asking = asyncio.create_task(
+            self.workspace.editor.ask(question, reply_early if self.was_asked_for else None)
+        )
         try:
             await first_of(asking, self._withdrawn)
             pressed = None if self._withdrawn.done() else asking.result()
@@ -143,22 +138,22 @@ class Call:
                 members[live.project.root] = replace(outcome, removed=tuple(sized))
         return replace(preview, by_repository=members)
 
-    def _files_at_risk(self, preview: BatchResult) -> dialogs.FilesAtRisk:
-        """Read the files of the first few worktrees that go by force. Without them, a row has its reasons."""
-        found = {}
-        at_risk = [(root, row.lead.id) for root, row in dialogs.rows_at_risk(preview) if row.lead.path]
-        for root, identity in at_risk[:_WORKTREES_READ]:
-            with contextlib.suppress(WorktidyError, OSError):
-                project = Project.open(root, replace(self.context, online=None))
-                found[root, identity] = ShowItem(identity, root).begin(project).files
-        return found
-
     async def _work(self, job: BatchJob) -> BatchState:
         # A client's token serves once, and only while its request is open.
         token, self.token = None if self.early_reply.done() else self.token, None
-        async with editor.show_progress(
-            self.editor, job.title, self._stop if job.stoppable else None, token
-        ) as control:
-            return await (
-                self.live.call(job.run, control) if self.live else asyncio.to_thread(job.run, control)
-            )
+        stop = self._stop if job.stoppable else None
+        async with show_progress(self.workspace.editor, job.title, stop, token) as control:
+            return await self._in_thread(job.run, control)
+
+    async def _in_thread(self, work: Callable[..., BatchState], *args: object) -> BatchState:
+        return await (self.live.call(work, *args) if self.live else asyncio.to_thread(work, *args))
+
+
+def _files_at_risk(preview: BatchResult, context: Context) -> dialogs.FilesAtRisk:
+    """Read the files of the first few worktrees that go by force. Without them, a row has its reasons."""
+    found = {}
+    at_risk = [(root, row.lead.id) for root, row in dialogs.rows_at_risk(preview) if row.lead.path]
+    for root, identity in at_risk[:_WORKTREES_READ]:
+        with contextlib.suppress(WorktidyError, OSError):
+            found[root, identity] = ShowItem(identity, root).begin(Project.open(root, context)).files
+    return found

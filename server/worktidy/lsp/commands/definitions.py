@@ -24,19 +24,15 @@ from worktidy.lsp.commands import arguments, tickets
 from worktidy.lsp.commands.arguments import Name, Names, Number, OneOrMore
 
 
-class Places(Value):
-    root: Path  # the main checkout, from which relative names count
-    folder: Path  # the folder that the command runs in
-
-
 class Command(Value):
     name: str
     function: Callable[..., Request | None]
     shared_keys: tuple[Callable[..., None], ...]
 
-    def make(self, at: Places, **values: object) -> Request:
+    def make(self, cwd: Path, **values: object) -> Request:
+        """Return the request for these checked arguments. Relative names count from `cwd`."""
         own = {parameter.name for parameter in arguments.keys_of(self.function).values()}
-        request = self.function(at, **{name: value for name, value in values.items() if name in own})
+        request = self.function(cwd, **{name: value for name, value in values.items() if name in own})
         assert request, f"the server itself handles {self.name}"
         return request
 
@@ -76,23 +72,23 @@ def _command(name: str, *shared: Callable[..., None]) -> Callable[[Callable[...,
 
 
 @_command("status", _search_keys, _network_keys)
-def status(at: Places, *, sizes: bool = False) -> Request:
+def status(cwd: Path, *, sizes: bool = False) -> Request:
     return ShowStatus(sizes)
 
 
 @_command("show", _network_keys)
-def show(at: Places, *, item: Name, diff: bool = False, open: bool = False) -> Request:
-    return (ShowInEditor if open else ShowItem)(item, at.root, diff or open)
+def show(cwd: Path, *, item: Name, diff: bool = False, open: bool = False) -> Request:
+    return (ShowInEditor if open else ShowItem)(item, cwd, diff or open)
 
 
 @_command("refresh", _network_keys)
-def refresh(at: Places) -> None:
+def refresh(cwd: Path) -> None:
     """Reads everything again."""
 
 
 @_command("cleanupPhase", _network_keys)
 def cleanup_phase(
-    at: Places,
+    cwd: Path,
     *,
     phase: Number,
     finished: bool = False,
@@ -110,7 +106,7 @@ def cleanup_phase(
 
 @_command("cleanup", _search_keys, _network_keys)
 def cleanup(
-    at: Places,
+    cwd: Path,
     *,
     task: str | None = None,
     owner: Owner | None = None,
@@ -131,13 +127,13 @@ def cleanup(
 
 
 @_command("cleanupState")
-def cleanup_state(at: Places, *, memory: bool = False, force: bool = False, dry_run: bool = False) -> Request:
+def cleanup_state(cwd: Path, *, memory: bool = False, force: bool = False, dry_run: bool = False) -> Request:
     return cleaning.CleanUp(cleaning.scope_from_options(state=True, memory=memory), force, dry_run=dry_run)
 
 
 @_command("remove", _network_keys)
 def remove(
-    at: Places,
+    cwd: Path,
     *,
     ids: Names,
     force: bool = False,
@@ -148,17 +144,17 @@ def remove(
     dry_run: bool = False,
 ) -> Request:
     return cleaning.Remove(
-        ids, at.root, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch, stop=stop
+        ids, cwd, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch, stop=stop
     )
 
 
 @_command("archive", _network_keys)
-def archive(at: Places, *, ids: Names, dry_run: bool = False) -> Request:
-    return cleaning.Archive(ids, at.root, dry_run=dry_run)
+def archive(cwd: Path, *, ids: Names, dry_run: bool = False) -> Request:
+    return cleaning.Archive(ids, cwd, dry_run=dry_run)
 
 
 @_command("rows.remove")
-def rows_remove(at: Places, *, rows: list[str], only_safe: bool = False) -> Request:
+def rows_remove(cwd: Path, *, rows: list[str], only_safe: bool = False) -> Request:
     choices = [tickets.read(ticket) for ticket in rows]
     if only_safe:
         choices = [replace(choice, consent=Consent.IF_SAFE) for choice in choices]
@@ -166,25 +162,25 @@ def rows_remove(at: Places, *, rows: list[str], only_safe: bool = False) -> Requ
 
 
 @_command("rows.archive")
-def rows_archive(at: Places, *, rows: list[str]) -> Request:
+def rows_archive(cwd: Path, *, rows: list[str]) -> Request:
     return ArchiveRows([tickets.read(ticket) for ticket in rows])
 
 
 @_command("undo", _search_keys)
 def undo(
-    at: Places,
+    cwd: Path,
     *,
     operation: str | None = None,
     only: OneOrMore | None = None,
     aside: bool = False,
     dry_run: bool = False,
 ) -> Request:
-    return Undo(operation, only or (), at.root, dry_run, move_aside=aside)
+    return Undo(operation, only or (), cwd, dry_run, move_aside=aside)
 
 
 @_command("start")
 def start(
-    at: Places,
+    cwd: Path,
     *,
     phase: Number | None = None,
     name: str | None = None,
@@ -192,71 +188,71 @@ def start(
     file: Name | None = None,
 ) -> Request:
     if plan and not (phase or name):
-        return Start("plan", [file] if file else [], at.root)
+        return Start("plan", [file] if file else [], cwd)
     if name and not (plan or file):
-        return Start("phase", [phase, name], at.root) if phase else Start(None, [name], at.root)
+        return Start("phase", [phase, name], cwd) if phase else Start(None, [name], cwd)
     raise BadRequest("worktidy.start takes name, phase and name, or plan: true with an optional file")
 
 
 @_command("close")
 def close(
-    at: Places,
+    cwd: Path,
     *,
     subject: Name | None = None,
     message: str | None = None,
     merge: bool = True,
     dry_run: bool = False,
 ) -> Request:
-    return Close(subject, at.folder, message, merge, dry_run)
+    return Close(subject, cwd, message, merge, dry_run)
 
 
 @_command("slim", _search_keys, _network_keys)
-def slim(at: Places, *, ids: Names | None = None, dry_run: bool = False) -> Request:
-    return Slim(ids, at.root, dry_run=dry_run)
+def slim(cwd: Path, *, ids: Names | None = None, dry_run: bool = False) -> Request:
+    return Slim(ids, cwd, dry_run=dry_run)
 
 
 @_command("trash.list", _search_keys)
-def trash_list(at: Places, *, sizes: bool = False) -> Request:
+def trash_list(cwd: Path, *, sizes: bool = False) -> Request:
     return ListTrash(sizes)
 
 
 @_command("trash.show", _search_keys)
-def trash_show(at: Places, *, item: Name, operation: str | None = None) -> Request:
-    return ShowTrashed(item, at.root, operation)
+def trash_show(cwd: Path, *, item: Name, operation: str | None = None) -> Request:
+    return ShowTrashed(item, cwd, operation)
 
 
 @_command("trash.get", _search_keys)
-def trash_get(at: Places, *, item: Name, file: str, operation: str | None = None) -> Request:
-    return GetTrashed(item, file, at.root, operation)
+def trash_get(cwd: Path, *, item: Name, file: str, operation: str | None = None) -> Request:
+    return GetTrashed(item, file, cwd, operation)
 
 
 @_command("trash.empty", _search_keys)
 def trash_empty(
-    at: Places, *, operation: str | None = None, force: bool = False, dry_run: bool = False
+    cwd: Path, *, operation: str | None = None, force: bool = False, dry_run: bool = False
 ) -> Request:
     return EmptyTrash(operation, force, dry_run)
 
 
 @_command("registry.list")
-def registry_list(at: Places) -> Request:
+def registry_list(cwd: Path) -> Request:
     return registry.ListRegistry()
 
 
 @_command("registry.add")
-def registry_add(at: Places, *, phase: Number, item: Name) -> Request:
-    return registry.Register(phase, item, at.root)
+def registry_add(cwd: Path, *, phase: Number, item: Name) -> Request:
+    return registry.Register(phase, item, cwd)
 
 
 @_command("registry.remove")
-def registry_remove(at: Places, *, phase: Number, item: Name | None = None, dry_run: bool = False) -> Request:
-    return registry.Unregister(phase, item, at.root, dry_run)
+def registry_remove(cwd: Path, *, phase: Number, item: Name | None = None, dry_run: bool = False) -> Request:
+    return registry.Unregister(phase, item, cwd, dry_run)
 
 
 @_command("registry.repair")
-def registry_repair(at: Places, *, dry_run: bool = False) -> Request:
+def registry_repair(cwd: Path, *, dry_run: bool = False) -> Request:
     return registry.RepairRegistry(dry_run)
 
 
 @_command("answer")
-def answer(at: Places, *, question: str, action: str) -> None:
+def answer(cwd: Path, *, question: str, action: str) -> None:
     """Answers a question that the client could not show."""

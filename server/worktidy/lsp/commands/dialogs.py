@@ -15,12 +15,14 @@ from worktidy.core.results import (
     FileAtRisk,
     Inventory,
     Outcome,
+    Repaired,
     Result,
     Slimmed,
 )
 from worktidy.core.rows import Row, countable_rows
 from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Choice, Inspectable, Question
+from worktidy.lsp.commands import messages
 from worktidy.present import batch_results, phrases, repository_names
 from worktidy.present.summary import Fate, Section, Summary, summarize
 
@@ -49,7 +51,8 @@ def question_of(
     proposal: BatchProposal, preface: str | None, seen: Sequence[Inventory], files: FilesAtRisk
 ) -> Question:
     """`preface` is news that comes before the question, and `seen` is what the view has shown."""
-    first = next(iter(proposal.preview.by_repository.values()))
+    # A repository in which nothing changes does not show what kind of change this is.
+    first = max(proposal.preview.by_repository.values(), key=_changes_something)
     if isinstance(first, Closed) and first.conflicts:
         title = f"{first.branch or first.name} conflicts with {first.base}."
         actions = {"resolve": "Resolve in the worktree", "keep": "Clean up, and keep the branch"}
@@ -74,6 +77,10 @@ def question_of(
         is_final=isinstance(first, DiskOutcome) and not isinstance(first, Slimmed),
     )
     return _with_choices(asked, proposal.choices, first, preface) if proposal.choices else asked
+
+
+def _changes_something(preview: Result) -> bool:
+    return bool(getattr(preview, "removed", None) or getattr(preview, "freed", None))
 
 
 def _action_id(first: Result) -> str:
@@ -117,6 +124,9 @@ def _with_choices(asked: Question, items: Sequence[Item], preview: Result, prefa
 
 
 def _body(summary: Summary, first: Result, files: FilesAtRisk, *, in_full: bool) -> Iterator[str]:
+    # Damage comes first, since what follows may be wrong or incomplete because of it.
+    if damage := [] if isinstance(first, Repaired) else messages.problems_in(summary):
+        yield from [*(damage if in_full else _capped(damage)), ""]
     yield from [summary.lead, ""] if summary.lead else ()
     names = repository_names.unique_folder_names(summary.places)
     names |= {root: "strays" for root, place in summary.places.items() if place == batch_results.STRAYS}
@@ -124,19 +134,27 @@ def _body(summary: Summary, first: Result, files: FilesAtRisk, *, in_full: bool)
         yield section.heading
         if section.fate is Fate.SKIPPED:
             yield from _skipped(section, names, in_full=in_full)
-        elif not in_full and len(section.rows) > 1 and len(section.every_row) > _LINES_PER_LIST:
-            yield from _capped([f"• {names[root]}: {_total(rows)}" for root, rows in section.rows.items()])
         else:
-            for root, rows in section.rows.items():
-                yield from [f"{names[root]}: {_total(rows)}"] if names else ()
-                shown = rows if in_full else rows[:_LINES_PER_LIST]
-                for row in shown:
-                    yield from _entry(section, row, files.get((root, row.lead.id), ()), in_full=in_full)
-                yield from [f"  and {len(rows) - len(shown):,} more"] if len(rows) > len(shown) else ()
+            yield from _listed(section, names, files, in_full=in_full)
         yield ""
     yield from (phrases.note(note.text).replace("`", "") for note in summary.notes)
     yield from (effect.replace("`", "") for effect in summary.effects)
     yield phrases.consequence(first)
+
+
+def _listed(
+    section: Section, names: Mapping[Path, str], files: FilesAtRisk, *, in_full: bool
+) -> Iterator[str]:
+    """List the rows under their repositories, or only each repository's total if they are many."""
+    if not in_full and len(section.rows) > 1 and len(section.every_row) > _LINES_PER_LIST:
+        yield from _capped([f"• {names[root]}: {_total(rows)}" for root, rows in section.rows.items()])
+        return
+    for root, rows in section.rows.items():
+        yield from [f"{names[root]}: {_total(rows)}"] if names else ()
+        shown = rows if in_full else rows[:_LINES_PER_LIST]
+        for row in shown:
+            yield from _entry(section, row, files.get((root, row.lead.id), ()), in_full=in_full)
+        yield from [f"  and {len(rows) - len(shown):,} more"] if len(rows) > len(shown) else ()
 
 
 def _skipped(section: Section, names: Mapping[Path, str], *, in_full: bool) -> Iterator[str]:

@@ -26,14 +26,16 @@ def of(batch: BatchResult) -> str | None:
             return phrases.merge_of(closed)
         case Report(dry_run=False) | None:
             summary = summarize(batch, stands_alone=True)
-            remarks = [
-                *(note.text for note in summary.notes),
-                *(phrases.located(replace(problem, hint=None)) for problem in summary.problems),
-            ]
+            remarks = [*(note.text for note in summary.notes), *problems_in(summary)]
             effects = (effect.replace("`", "") for effect in summary.effects)
             parts = (summary.lead, summary.sentence, *effects, *remarks[:_NOTES_SHOWN])
             return " ".join(phrases.note(part) for part in parts if part) or None
     return None
+
+
+def problems_in(summary: Summary) -> list[str]:
+    """Return a sentence for each damaged record and skipped repository, with no command for a terminal."""
+    return [phrases.note(phrases.located(replace(problem, hint=None))) for problem in summary.problems]
 
 
 def leaves_out_reasons(summary: Summary) -> bool:

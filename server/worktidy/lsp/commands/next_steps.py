@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
 
 from worktidy.app.editor_windows import own_window
-from worktidy.app.flow import Request
 from worktidy.core import hints, wording
 from worktidy.core.hints import Hint
 from worktidy.core.model import Json, Problem
@@ -24,10 +23,6 @@ class NextCommand(Value):
     command: definitions.Command
     root: Path
     values: Json = field(default_factory=dict)  # with keys of one word, which a client spells the same
-
-    @property
-    def request(self) -> Request:
-        return self.command.make(definitions.Places(self.root, self.root), **self.values)
 
 
 class Button(Value):
@@ -72,13 +67,9 @@ def after(batch: BatchResult) -> list[Button]:
     buttons = undo([(place, each.operation) for place, each in done.items() if each.operation])
     for place, each in members.items():
         notes = each.notes if isinstance(each, Report) else ()
-        retries = [item.hint for item in (*each.kept, *each.failed)] if isinstance(each, UndoOutcome) else []
-        # The user may also clear the way by hand.
-        retries += [hints.UndoHint(h.operation) for h in retries if isinstance(h, hints.UndoHint)]
         problems = each.problems if isinstance(each, Outcome) else ()
-        buttons += of_hints(
-            [*(h for note in notes for h in note.hints), *(p.hint for p in problems), *retries], place
-        )
+        buttons += of_hints([*(h for note in notes for h in note.hints), *(p.hint for p in problems)], place)
+        buttons += _retries(each, place) if isinstance(each, UndoOutcome) else []
     if messages.leaves_out_reasons(summary := summarize(batch)):
         buttons.append(Button("Show all reasons", reasons=summary))
     if isinstance(result, Started):
@@ -87,6 +78,26 @@ def after(batch: BatchResult) -> list[Button]:
     if resolving and not own_window.window.has_open(resolving):
         buttons.append(Button("Open in new window", folder=resolving))
     return buttons
+
+
+def _retries(outcome: UndoOutcome, root: Path) -> list[Button]:
+    """Return the buttons for what an undo could not restore."""
+    found = [item.hint for item in (*outcome.kept, *outcome.failed)]
+    # The user may also clear the way by hand.
+    found += [hints.UndoHint(each.operation) for each in found if isinstance(each, hints.UndoHint)]
+    # Beside these, "Restore" stands for another cleanup.
+    same = {"operation": outcome.operation}
+    return [replace(b, title="Try again") if b.steps[0].values == same else b for b in of_hints(found, root)]
+
+
+def one_per_title(buttons: Iterable[Button]) -> list[Button]:
+    """Join buttons of the same title, so that one press acts in each of their repositories."""
+    joined: dict[str, Button] = {}
+    for button in buttons:
+        first = joined.setdefault(button.title, button)
+        others = [step for step in button.steps if all(step.root != each.root for each in first.steps)]
+        joined[button.title] = replace(first, steps=[*first.steps, *others])
+    return list(joined.values())
 
 
 def of_hints(found: Iterable[Hint | None], root: Path | None) -> list[Button]:

@@ -28,11 +28,11 @@ async def update(editor: Editor, live: LiveRepository, online: Online) -> None:
             online.stop()
 
 
-async def follow_settings(editor: Editor, live: LiveRepository, scanned: asyncio.Event) -> None:
+async def follow_settings(editor: Editor, live: LiveRepository) -> None:
     """Go online once whenever a scan finds that the network settings have changed."""
     last = (False, False)
-    while await scanned.wait():
-        scanned.clear()
+    while await live.was_scanned.wait():
+        live.was_scanned.clear()
         online = Online()
         if last != (last := await asyncio.to_thread(online.enabled_lookups, live.project)):
             with contextlib.suppress(WorktidyError, OSError):  # it was stopped, or the scan reports it

@@ -15,7 +15,7 @@ from worktidy.core.results import Details, DiskOutcome, FileContent, Outcome, Tr
 from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.commands import definitions, messages, next_steps
 from worktidy.lsp.commands.arguments import camel_case
-from worktidy.lsp.commands.asking_window import AskingWindow, SaveFirst
+from worktidy.lsp.commands.asking_window import SaveFirst, wait_for_save
 from worktidy.lsp.commands.call import Call
 from worktidy.lsp.commands.next_steps import Button
 from worktidy.lsp.features import reasons
@@ -27,8 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, editor: Editor, publish: Callable[[], Awaitable[None]], window: AskingWindow) -> None:
-        self._window = window
+    def __init__(self, editor: Editor, publish: Callable[[], Awaitable[None]]) -> None:
         self._editor = editor
         self._publish = publish
         self._calls: list[Call] = []
@@ -38,7 +37,6 @@ class Runner:
 
     async def run(self, call: Call) -> Json | WorktidyError | None:
         """Cancelling this stops the command between items, and the user still hears what it did."""
-        call.window = self._window
         self._calls.append(call)
         if self._is_closed:
             call.withdraw()
@@ -69,7 +67,7 @@ class Runner:
         message = f"{call.place}: {message}" if call.place else message
         undo = next((button for button in buttons if button.reverses), None)
         if self._editor.custom_messages:
-            buttons = list({button.title: button for button in (*buttons, *filter(None, [undo]))}.values())
+            buttons = next_steps.one_per_title(buttons)
         elif undo and not (call.was_asked_for or call.preface):
             buttons = [Button("OK"), undo]
         else:
@@ -137,11 +135,11 @@ class Runner:
         if pressed.reasons:
             await self._editor.show_text(f"{reasons.TITLE}.md", reasons.as_markdown(pressed.reasons))
         if pressed.save:
-            await self._window.hear_of_save(pressed.save)
-            await self.run(call.followed_by(call.batch))
-        requests = [(step.root, step.request) for step in pressed.steps]
+            await wait_for_save(call.workspace, pressed.save)
+            await self.run(Call(call.workspace, call.batch, call.live))
+        requests = [(step.root, step.command.make(step.root, **step.values)) for step in pressed.steps]
         if isinstance(call.batch, Batch) and call.batch.project:
             for root, request in requests:  # in turn, since they are all for the one repository
-                await self.run(call.followed_by(replace(call.batch, requests={root: request})))
+                await self.run(Call(call.workspace, replace(call.batch, requests={root: request}), call.live))
         elif requests:
-            await self.run(call.followed_by(Batch(dict(requests), shared_undo=True)))
+            await self.run(Call(call.workspace, Batch(dict(requests), shared_undo=True)))

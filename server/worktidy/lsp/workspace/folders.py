@@ -62,16 +62,13 @@ class _Folder:
 
 class Workspace:
     def __init__(
-        self,
-        editor: Editor,
-        buffers: Buffers,
-        on_open: Callable[[LiveRepository], None],
-        on_change: Callable[[], None],
+        self, editor: Editor, on_open: Callable[[LiveRepository], None], on_change: Callable[[], None]
     ) -> None:
         self.initial_settings: Json = {}
         self.ready = asyncio.Event()  # clear while folders or settings are being read
-        self._editor = editor
-        self._buffers = buffers
+        self.editor = editor
+        self.buffers = Buffers()
+        self.wants_sizes = False  # it is set while the client's view is visible
         self._on_change = on_change
         self._on_open = on_open
         self._folders: dict[Path, _Folder] = {}
@@ -129,9 +126,12 @@ class Workspace:
             )
         self._outdate()
 
-    def want_everywhere(self, *, wanted: bool) -> None:
-        if wanted != self._wants_everywhere:
-            self._wants_everywhere, self._everywhere = wanted, None
+    def change_view(self, *, wants_sizes: bool, everywhere: bool) -> None:
+        self.wants_sizes = wants_sizes
+        for live in self.lives:
+            live.sizes.want(wanted=wants_sizes)
+        if everywhere != self._wants_everywhere:
+            self._wants_everywhere, self._everywhere = everywhere, None
             self._outdate()
 
     def nests(self, worktrees: Iterable[Path]) -> list[str]:
@@ -154,7 +154,7 @@ class Workspace:
 
     def uri_of(self, path: Path) -> str:
         """Return a file's URI as the client spells it, which may be through a symlink."""
-        if buffer := self._buffers.get(path):
+        if buffer := self.buffers.get(path):
             return buffer.uri
         for folder in list(self._folders.values()):
             if fs.is_inside(path, folder.real):
@@ -227,7 +227,7 @@ class Workspace:
             live.configure(editor_settings.merged(settings) if settings else self._protection())
         roots = [live.project.root for live in self.lives]
         names = repository_names.unique_folder_names(roots) if len(roots) > 1 else {}
-        self._editor.places = names | {
+        self.editor.places = names | {
             live.project.root: batch_results.STRAYS for live in self.lives if live.project.strays
         }
 
@@ -235,11 +235,14 @@ class Workspace:
         """Stop following all other repositories, and start following the projects that are new."""
         for git_dir in self._lives.keys() - git_dirs:
             self._lives.pop(git_dir).tasks.cancel()
-            self._tasks.spawn(watching.unregister_watchers(self._editor, git_dir))
+            self._tasks.spawn(watching.unregister_watchers(self.editor, git_dir))
         for project in projects:
             if project.git_dir not in self._lives:
-                live = self._lives[project.git_dir] = LiveRepository(project, self._buffers, self._on_change)
-                self._tasks.spawn(watching.register_watchers(self._editor, project))
+                live = self._lives[project.git_dir] = LiveRepository(
+                    project, self.editor, self.buffers, self._on_change
+                )
+                live.sizes.want(wanted=self.wants_sizes)
+                self._tasks.spawn(watching.register_watchers(self.editor, project))
                 self._on_open(live)
 
     def _protection(self) -> Json:
@@ -252,7 +255,7 @@ class Workspace:
         try:
             return await asyncio.to_thread(find, self.context())
         except (WorktidyError, OSError) as error:
-            self._editor.warn_once(wording.sentence(f"worktidy cannot look for repositories: {error}"))
+            self.editor.warn_once(wording.sentence(f"worktidy cannot look for repositories: {error}"))
             return []
 
     async def _open(self, folder: _Folder) -> Project | None:
@@ -267,9 +270,7 @@ class Workspace:
                 if folder.real.is_dir():
                     folder.below = await self._search(partial(nearby.projects_below, folder.real))
             else:
-                self._editor.warn_once(
-                    wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}")
-                )
+                self.editor.warn_once(wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}"))
             return None
         await asyncio.to_thread(known_repositories.remember, project.root)
         folder.git_dir, folder.refusal, folder.marker = project.git_dir, None, True
@@ -278,19 +279,19 @@ class Workspace:
     def busy(self) -> dict[Path, str]:
         """Map each unsaved file of this window to a clause that says so."""
         return {
-            path: f"{path.name} has unsaved changes in the editor" for path in sorted(self._buffers.unsaved())
+            path: f"{path.name} has unsaved changes in the editor" for path in sorted(self.buffers.unsaved())
         }
 
     async def _read_settings(self, folders: list[_Folder]) -> None:
         answers: list[object] = []
-        if folders and self._editor.supports("workspace.configuration"):
+        if folders and self.editor.supports("workspace.configuration"):
             items = [
                 types.ConfigurationItem(scope_uri=folder.uri, section=editor_settings.SECTION)
                 for folder in folders
             ]
             try:
                 answers += (
-                    await self._editor.server.workspace_configuration_async(types.ConfigurationParams(items))
+                    await self.editor.server.workspace_configuration_async(types.ConfigurationParams(items))
                     or ()
                 )
             except JsonRpcException as error:
@@ -301,4 +302,4 @@ class Workspace:
                 self._pushed_settings if answer is None else editor_settings.read(answer)
             )
             for complaint in editor_settings.complaints(folder.settings):
-                self._editor.warn_once(complaint)
+                self.editor.warn_once(complaint)

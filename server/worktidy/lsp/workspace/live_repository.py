@@ -16,6 +16,7 @@ from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.results import Inventory
 from worktidy.core.value import Value
+from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.tasks import Tasks, wait_at_most
 from worktidy.lsp.workspace import snapshot
 from worktidy.lsp.workspace.buffers import Buffers
@@ -44,7 +45,9 @@ class Origin(Enum):
 
 
 class LiveRepository:
-    def __init__(self, project: Project, buffers: Buffers, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, project: Project, editor: Editor, buffers: Buffers, on_change: Callable[[], None]
+    ) -> None:
         self.project = project
         self.origin = Origin.OPEN
         self.settings: Mapping[str, Any] = {}  # the editor's
@@ -53,8 +56,9 @@ class LiveRepository:
         self.failure: str | None = None
         self.tasks = Tasks()
         self.sizes = Sizes(project, self.tasks, on_change)
-        self.on_scan: Callable[[Inventory], None] = lambda inventory: None
-        self.on_failure: Callable[[str], None] = lambda cause: None
+        self.scans: asyncio.Queue[Inventory] = asyncio.Queue()  # for the automatic work, which must miss none
+        self.was_scanned = asyncio.Event()
+        self._editor = editor
         self.buffers = buffers
         self._watched: set[Path] = set()
         self._settled: Set[Path] = frozenset()  # watched, and read since the watch began
@@ -142,7 +146,7 @@ class LiveRepository:
                 await asyncio.sleep(_within(self.scan_cost, _DEBOUNCE_SECONDS))
                 self._wake.clear()
 
-    async def scan(self, *, everything: bool = False) -> Inventory:
+    async def scan(self, *, everything: bool = False) -> None:
         touched, self._touched, self._outdated = self._touched, set(), False
         watched = frozenset(self._watched)
         loop = asyncio.get_running_loop()
@@ -173,8 +177,8 @@ class LiveRepository:
         self.snapshot, self.failure, self._settled = taken, None, watched & self._watched
         self.sizes.follow(taken)
         self._on_change()
-        self.on_scan(taken.inventory)
-        return taken.inventory
+        self.scans.put_nowait(taken.inventory)
+        self.was_scanned.set()
 
     async def catch_up(self) -> None:
         """Scan after a change of our own. A failure is left to the next round."""
@@ -212,7 +216,9 @@ class LiveRepository:
             self.snapshot, self.failure = None, cause
             self._on_change()
             if fs.is_folder(self.project.git_dir):
-                self.on_failure(cause)
+                self._editor.warn_once(
+                    wording.sentence(f"worktidy cannot read {self.project.root.name}: {cause}")
+                )
 
 
 def _within(seconds: float, limits: tuple[float, float]) -> float:

@@ -7,9 +7,7 @@ from lsprotocol import types
 
 from worktidy.app.editor_windows import Window, own_window
 from worktidy.core import wording
-from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.tasks import wait_at_most
-from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.folders import Workspace
 from worktidy.system.processes.editor_processes import EditorProcess
 
@@ -18,9 +16,7 @@ _SECONDS_TO_RESTORE = 10  # for an editor to bring back its unsaved files, and r
 
 
 class Presence:
-    def __init__(self, editor: Editor, workspace: Workspace, buffers: Buffers) -> None:
-        self._buffers = buffers
-        self._editor = editor
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._name = "an editor"
         self._outdated = asyncio.Event()
@@ -43,7 +39,7 @@ class Presence:
         try:
             own_window.record(window)
         except OSError as error:
-            self._editor.warn_once(
+            self._workspace.editor.warn_once(
                 "Other windows and the terminal cannot see what this window has open or unsaved: "
                 f"worktidy cannot write to its state folder ({error.strerror})."
             )
@@ -55,7 +51,7 @@ class Presence:
 
     async def replace_earlier_windows(self) -> None:
         """Once this window has reported its unsaved files, forget those of its earlier servers."""
-        while self._editor.custom_messages and not self._buffers.is_reported:
+        while self._workspace.editor.custom_messages and not self._workspace.buffers.is_reported:
             await asyncio.sleep(_POLL_SECONDS)
         await asyncio.sleep(_SECONDS_TO_RESTORE)
         self.record()
