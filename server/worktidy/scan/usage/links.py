@@ -153,8 +153,9 @@ class LinkSearch:
         found = dict.fromkeys(each for row in rows for each in _PATH.findall(row))
         named = [_whole_path(word, rest, base) for word, rest in found]
         targets = [os.path.join(base, path) for path in named]
-        for folder in list(filter(_may_hold_worktrees, (project or "", *named)))[:_MAX_BASES]:
-            targets += (os.path.join(folder, path) for row in rows for path in _RELATIVE_PATH.findall(row))
+        if folders := list(filter(_may_hold_worktrees, dict.fromkeys((project or "", *named)))):
+            relative = dict.fromkeys(path for row in rows for path in _RELATIVE_PATH.findall(row))
+            targets += (os.path.join(folder, path) for folder in folders[:_MAX_BASES] for path in relative)
         self.links += (Link(source, each, is_text=True, project=project) for each in targets)
 
     def in_node_modules(self, folder: str) -> None:
