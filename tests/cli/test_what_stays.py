@@ -4,6 +4,9 @@ import re
 import shlex
 from collections import Counter
 
+import pytest
+
+from contract import sample
 from support.repo import days_ago
 from support.verdicts import backdate
 
@@ -45,6 +48,21 @@ def test_each_kind_has_a_heading_and_the_counts_add_up(repo, sleeper):
         "branch": len(repo.branches()) - 1,
     }
     assert numbers(" ".join(counts for counts, _ in headings)) == numbers(out.partition("; kept")[2]) == left
+
+
+@pytest.mark.parametrize("flag", ["--deep", "--archive"])
+def test_the_branches_of_archives_and_the_worktree_of_a_trunk_are_counted(repo, flag):
+    for name, merged in (("vat", "squash"), ("idea", None)):
+        tree = session(repo, name, merged=merged, env=days_ago(9))
+        tree.write("notes.md")
+        sample.backdate(tree.path, 9)
+    repo.worktree("next", "develop")
+
+    out = repo.run("cleanup", flag, "--yes").out
+
+    branches = set(repo.branches()) - {"main", "develop"}
+    assert "archived 2 worktrees" in out.lower() and "worktree-idea" in branches
+    assert numbers(out.partition("; kept")[2].partition(".")[0]) == {"worktree": 1, "branch": len(branches)}
 
 
 def test_the_stashes_and_remote_branches_of_what_went_are_named_with_their_commands(repo, tmp_path):

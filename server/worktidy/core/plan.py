@@ -110,7 +110,7 @@ class Plan(Value):
     notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
     claimed: tuple[Facts, ...] = ()  # all that has a registry entry, which stays until its last item goes
-    passed_over: tuple[Item, ...] = ()  # what a cleanup of all owned items leaves for having no owner
+    passed_over: tuple[Item, ...] = ()  # what a cleanup of everything leaves without having tried to take it
     before_remove: str | None = None  # the user's command, while it has yet to run
     target: str | None = None  # the branch that work is merged into
     other_leftovers: tuple[LeftoverProcess, ...] = ()  # to stop, in worktrees that were removed earlier
@@ -244,9 +244,10 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
         if not selection.takes(items[facts.id])
     )
     claimed = tuple(facts for facts in scan.facts if any(claim.entry for claim in facts.claims))
-    ignored = (facts for facts in scan.facts if not facts.owner and facts.id not in judged)
     passed_over = (
-        tuple(filter(None, map(_passed_over, ignored))) if isinstance(selection.scope, AllOwned) else ()
+        judged.get(facts.id) or _unowned(facts)
+        for facts in scan.facts
+        if facts.id not in items and (facts.id in judged or not (facts.owner or _is_always_there(facts)))
     )
     return Plan(
         selection,
@@ -254,16 +255,20 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
         left,
         problems=scan.problems,
         claimed=claimed,
-        passed_over=passed_over,
+        passed_over=tuple(passed_over) if isinstance(selection.scope, AllOwned) else (),
         target=scan.target,
     )
 
 
-def _passed_over(facts: Facts) -> Item | None:
-    """Return an item that is left for having no owner. The main checkout and its target are none."""
+def _is_always_there(facts: Facts) -> bool:
+    """Return whether it is the main checkout or a trunk branch, which nobody expects to be cleaned up."""
+    codes = {each.reason.code for each in facts.protections}
+    is_trunk = facts.kind is Kind.BRANCH and bool(codes & {Why.TARGET_BRANCH, Why.DEFAULT_BRANCH})
+    return is_trunk or Why.MAIN_CHECKOUT in codes
+
+
+def _unowned(facts: Facts) -> Item:
     reasons = tuple(each.reason for each in facts.protections)
-    if any(each.code in (Why.MAIN_CHECKOUT, Why.TARGET_BRANCH, Why.DEFAULT_BRANCH) for each in reasons):
-        return None
     verdict = Verdict.PROTECTED if reasons else Verdict.ACTIVE
     unchecked = Reason(Why.NOT_CHECKED, "no agent tool made it")
     return Item(facts.id, facts.kind, facts.name, verdict, reasons or (unchecked,), facts.path, facts.branch)

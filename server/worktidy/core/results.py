@@ -71,7 +71,7 @@ class Outcome(Report, kw_only=True):
     stopped: tuple[LeftoverProcess, ...] = ()
     problems: tuple[Problem, ...] = ()
     subject: str | None = None  # "phase 3"
-    passed_over: tuple[Item, ...] = ()  # what a cleanup did not look at, since no agent tool owns it
+    passed_over: tuple[Item, ...] = ()  # it stays too: no agent tool owns it, or it is an archive's branch
     left_to_git: tuple[Note, ...] = ()  # stashes and merged remote branches, which are never touched
 
 

@@ -36,6 +36,10 @@ def _has_only_leftovers(row: Row) -> bool:
     return _has_leftovers(row) and not row.lead.work
 
 
+def _is_safe_branch(row: Row) -> bool:
+    return row.verdict is Verdict.SAFE and row.is_loose_branch
+
+
 _LATE = (Why.CHANGED, Why.CANCELLED, Why.FAILED)
 # A row belongs to the first kind that fits.
 _KINDS = (
@@ -53,6 +57,7 @@ _KINDS = (
         None,
         "each can go by name, or once it is idle or merged; a fetch shows new merges",
     ),
+    _Kind("whose worktree is archived", _is_safe_branch, None, "a later cleanup takes what is merged"),
     _Kind("with work from the last day", _has_fresh_work, None, ""),
     _Kind("with work", _can_be_archived, "--archive", "saves the work, and frees the rest"),
     _Kind("with unmerged or unique work", lambda row: True, None, ""),
