@@ -47,7 +47,11 @@ SELECTIONS = {
     "a worktree brings its branch": (Selection(Items(("busy",)), force=True), "busy b-busy", ""),
     "or leaves it": (Selection(Items(("done",)), keep_branches=True), "done", ""),
     "a branch does not bring its worktree": (Selection(Items(("b-done",)), force=True), "", "b-done"),
-    "nothing overrides a protection": (Selection(Items(("main",)), True, even_if_in_use=True), "", "main"),
+    "nothing overrides a protection": (
+        Selection(Items(("main",)), force=True, even_if_in_use=True),
+        "",
+        "main",
+    ),
     "state": (Selection(StateOnRequest()), "cycle", ""),
     "state, opting in": (Selection(StateOnRequest(opt_in=True)), "cycle memory", ""),
     "archives spare their branches": (

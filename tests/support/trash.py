@@ -47,7 +47,7 @@ def names_of(subjects):
 
 def remove(repo, *subjects, force=True, **options):
     """Remove worktrees (each a Tree or a Path) and branches (each a name)."""
-    return perform(repo, Remove(names_of(subjects), repo.path, force, **options))
+    return perform(repo, Remove(names_of(subjects), repo.path, force=force, **options))
 
 
 def remove_all(repo, *subjects, **options):
@@ -87,11 +87,11 @@ def problems(repo):
 
 
 def cleanup(repo, phase, force=True):
-    return perform(repo, CleanUp(scope_from_options(phase=str(phase)), force))
+    return perform(repo, CleanUp(scope_from_options(phase=str(phase)), force=force))
 
 
 def empty(repo, operation=None, force=False, **options):
-    return perform(repo, EmptyTrash(operation, force), **options)
+    return perform(repo, EmptyTrash(operation, force=force), **options)
 
 
 def slim(repo, *subjects, **options):
@@ -114,7 +114,7 @@ def operations(repo):
 
 
 def undo(repo, operation=None, only=(), dry_run=False):
-    return perform(repo, Undo(operation, names_of(only), repo.path, dry_run))
+    return perform(repo, Undo(operation, names_of(only), repo.path, dry_run=dry_run))
 
 
 def undo_all(repo, operation=None, only=()):

@@ -23,9 +23,36 @@ from worktidy.proofs import pull_requests
 from worktidy.proofs.pull_requests import GitHub, LocalWork
 from worktidy.scan.scanner import WatchedScan
 
-Failures = list[tuple[str, str]]  # what failed, and why
-
 _USUAL_BASES = ("origin", "upstream", "github")
+
+
+class _Failures:
+    """The failures of one kind of request, in all repositories."""
+
+    def __init__(self, lead: str) -> None:
+        self._lead = lead  # "could not fetch"
+        self._causes: dict[str, str] = {}  # by what failed
+        self._unreachable: dict[str, NetworkError] = {}  # so that fifty repositories do not each wait for it
+
+    @contextlib.contextmanager
+    def recording(self, what: str, host: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except (NetworkError, GitError, OSError) as error:
+            self._causes[what] = wording.cause(error)
+            if host and isinstance(error, NetworkError) and error.is_of_host:
+                self._unreachable[host] = error
+
+    def raise_if_unreachable(self, host: str) -> None:
+        if host in self._unreachable:
+            raise self._unreachable[host]
+
+    def as_one_warning(self) -> list[str]:
+        if not (names := sorted(self._causes)):
+            return []
+        which = f"{names[0]}: " if len(set(self._causes.values())) > 1 else ""
+        cause = which + self._causes[names[0]]
+        return [f"{self._lead} {wording.short_list(names)}, so the verdicts may be out of date: {cause}"]
 
 
 class Online:
@@ -43,12 +70,9 @@ class Online:
         )
         self._gh = Gh(self._control.cancelled)
         self._known: dict[Path, dict[str, PullRequest] | None] = {}  # by git folder; None if not asked
-        self._unfetched: Failures = []
-        self._unasked: Failures = []
+        self._unfetched = _Failures("could not fetch")
+        self._unasked = _Failures("could not ask gh about")
         self._has_met_github: bool | None = None  # None until a repository is asked about
-        # By host, so that fifty repositories do not each wait for one that is down.
-        self._unreachable_by_git: dict[str, NetworkError] = {}
-        self._unreachable_by_gh: dict[str, NetworkError] = {}
 
     def stop(self) -> None:
         """End any call that is under way, from any thread, and make no more."""
@@ -84,10 +108,10 @@ class Online:
 
     def warnings(self) -> list[str]:
         """Return at most one warning about fetching and one about gh, however many repositories failed."""
-        about_gh = _one_warning("could not ask gh about", self._unasked)
+        about_gh = self._unasked.as_one_warning()
         if self._pull_requests_option and self._has_met_github is False and not about_gh:
             about_gh = ["there are no pull requests to ask about: no remote is on a GitHub that gh knows"]
-        return [*_one_warning("could not fetch", self._unfetched), *about_gh]
+        return [*self._unfetched.as_one_warning(), *about_gh]
 
     def _fetch(self, project: Project) -> None:
         listed = project.listing()
@@ -96,11 +120,8 @@ class Online:
         for remote, url in fetch.remotes(config).items():
             address = network.address(url)
             host = address.host if address else url
-            with _recording_failure(
-                f"{remote} of {project.root.name}", self._unfetched, host, self._unreachable_by_git
-            ):
-                if host in self._unreachable_by_git:
-                    raise self._unreachable_by_git[host]
+            with self._unfetched.recording(f"{remote} of {project.root.name}", host):
+                self._unfetched.raise_if_unreachable(host)
                 if not fetch.is_mirrored(config, remote):
                     fetch.fetch(project.repository, config, remote, lasting, self._control)
                 elif listed.state.linked:  # one that nobody works in is a backup
@@ -114,7 +135,7 @@ class Online:
         What was known before stays, unless every server has answered.
         """
         known = dict(project.pull_requests)
-        with _recording_failure(project.root.name, self._unasked, "", {}):
+        with self._unasked.recording(project.root.name):
             listed = project.listing()
             urls = remote_urls(listed.state.config_rows).items()
             hosted = {
@@ -142,9 +163,8 @@ class Online:
         found: dict[LocalWork, list[PullRequest]] = defaultdict(list)
         answered = 0
         for each in queue:
-            with _recording_failure(each.name, self._unasked, each.host, self._unreachable_by_gh):
-                if each.host in self._unreachable_by_gh:
-                    raise self._unreachable_by_gh[each.host]
+            with self._unasked.recording(each.name, each.host):
+                self._unasked.raise_if_unreachable(each.host)
                 server = GitHub(self._gh, each, self._control)
                 for work, requests in pull_requests.find(server, works, lasting, ours).items():
                     found[work] += requests
@@ -155,28 +175,6 @@ class Online:
                     raise server.failure
                 answered += 1
         return found, answered == len(queue)
-
-
-def _one_warning(lead: str, failures: Sequence[tuple[str, str]]) -> list[str]:
-    if not failures:
-        return []
-    causes = dict(sorted(failures))
-    first, cause = next(iter(causes.items()))
-    which = f"{first}: " if len(set(causes.values())) > 1 else ""
-    return [f"{lead} {wording.short_list(list(causes))}, so the verdicts may be out of date: {which}{cause}"]
-
-
-@contextlib.contextmanager
-def _recording_failure(
-    what: str, failures: Failures, host: str, hosts: dict[str, NetworkError]
-) -> Iterator[None]:
-    """Add an error to `failures`, and also to `hosts` if any request to that host would meet it."""
-    try:
-        yield
-    except (NetworkError, GitError, OSError) as error:
-        failures.append((what, wording.cause(error)))
-        if isinstance(error, NetworkError) and error.is_of_host:
-            hosts[host] = error
 
 
 def _likely_bases(listed: WatchedScan, hosted: Mapping[str, GitHubRepository]) -> list[GitHubRepository]:

@@ -11,23 +11,20 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
-from worktidy.app import before_remove, leftovers
+from worktidy.app import before_remove, folders_elsewhere, leftovers
 from worktidy.app.batch.undo_log import BatchUndoLog
-from worktidy.app.repository_items import RepositoryItems
 from worktidy.app.restored import without_restored
-from worktidy.app.strays import Strays
 from worktidy.core import plan, wording
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Obstacle, Scan, item_id
 from worktidy.core.hints import Note, UndoHint
-from worktidy.core.model import Control, Kind, Problem, PullRequest, Records, Unit
+from worktidy.core.model import Control, Kind, LeftoverProcess, Problem, PullRequest, Records, Unit
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory, Outcome, UndoOutcome
-from worktidy.core.selection import Items, Selection
+from worktidy.core.selection import AllOwned, Items, Selection
 from worktidy.core.settings import Settings
 from worktidy.core.value import Value
-from worktidy.git.checkouts import worktrees
 from worktidy.git.repository import Repository, discover
 from worktidy.scan import settings_files
 from worktidy.scan.inspection import Inspection
@@ -39,6 +36,7 @@ from worktidy.trash.store import damage
 from worktidy.trash.store.trash_folder import FormerWorktrees, Store
 
 _UNWATCHED = Control()
+_SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
 
 
 class Network(Protocol):
@@ -66,25 +64,22 @@ _NO_FRONT_END = Context()
 
 
 class Project:
-    """A trash, and the items that can go into it. They are the repository's own, unless `strays` is given."""
+    """A repository's items, and the trash that they can go into."""
 
-    def __init__(
-        self,
-        repository: Repository,
-        context: Context,
-        lock_timeout: float | None = None,
-        strays: Strays | None = None,
-    ) -> None:
+    of_strays = False  # see `strays.py`
+    stray_folders: Sequence[Path] = ()
+    watched_records = agents.WATCHED
+
+    def __init__(self, repository: Repository, context: Context, lock_timeout: float | None = None) -> None:
         self.repository = repository
         self.root = repository.root
         self.git_dir = repository.git_dir
         self.context = context
-        self.strays = strays
         self.store = Store(repository, lock_timeout)
-        self.watched_records = agents.WATCHED
+        self.outputs: Mapping[Path, tuple[str, ...]] = {}  # tools' folders, by checkout, at the last status
+        self._busy = context.busy
         self._scanner = Scanner(repository, context.busy, FormerWorktrees(self.store))
         self._scanner.pull_requests = context.pull_requests.get(self.git_dir, {})
-        self._items = strays or RepositoryItems(self._scanner, self.store, context.busy)
         self._is_outdated: Callable[[], bool] = lambda: True
 
     @classmethod
@@ -109,7 +104,7 @@ class Project:
         self, names: Sequence[str] | None = None, cwd: Path | None = None, *, wants_fetch: bool = False
     ) -> None:
         """Go to the network, if that is asked for or set. Nothing else here does."""
-        if self.context.online and not self.strays:
+        if self.context.online:
             answers = self.context.online.update_from_network(self, names, cwd, wants_fetch=wants_fetch)
             self._scanner.pull_requests = self.pull_requests if answers is None else answers
 
@@ -127,11 +122,6 @@ class Project:
 
     def forget_pull_requests(self) -> None:
         self._scanner.pull_requests = {}
-
-    @property
-    def outputs(self) -> Mapping[Path, tuple[str, ...]]:
-        """The folders that tools fill, by checkout, as of the last status."""
-        return self._items.outputs
 
     def status(self) -> Inventory:
         """Read everything anew, and return every item with its verdict."""
@@ -160,7 +150,7 @@ class Project:
 
     def list_items(self) -> Scan:
         """Return every item with its cheap facts alone."""
-        return self._items.list_items(self.settings())
+        return self.listing().result
 
     def listing(self) -> WatchedScan:
         """Like `list_items`, with the refs and config that were read. Strays have none."""
@@ -168,7 +158,11 @@ class Project:
 
     def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
         """Return every item with its cheap facts, and the selected ones with their costly facts too."""
-        return self._items.examine(self.settings(), selection, reuse=reuse)
+        settings = self.settings()
+        listed = self._scanner.list_items(
+            settings, reuse=reuse, spare_caller=selection.spare_caller, extra=selection.edits
+        )
+        return self._scanner.examine(listed, settings, selection.among(listed.result), reuse=reuse).result
 
     def inspect(self) -> Inspection:
         """Begin a fresh scan, in which single items can then be read in full."""
@@ -180,7 +174,11 @@ class Project:
         is_forced_by_name = selection.force and isinstance(selection.scope, Items)
         if (self.context.is_unattended or self.context.agent) and not is_forced_by_name:
             made = without_restored(made, self.store)
-        return replace(self._items.with_extras(made, scan), before_remove=settings.before_remove)
+        if selection.stop and isinstance(selection.scope, AllOwned):
+            made = replace(made, other_leftovers=self._leftovers_of_removed_worktrees(scan))
+        if selection.folders_elsewhere:
+            made = folders_elsewhere.add_to(made, scan, self.store)
+        return replace(made, before_remove=settings.before_remove)
 
     def run_hook(self, approved: Plan, control: Control) -> Plan:
         """Run the user's `before_remove` command, and return the plan without the steps that it stopped."""
@@ -239,14 +237,11 @@ class Project:
 
     def start_expiry(self) -> None:
         """Have the front end delete, in the background, what has expired in the trash."""
-        if self.has_trash and not self.strays:  # a stray holds work, and never expires
+        if self.has_trash:
             self.context.start_expiry(self)
 
     def recover(self, *, dry_run: bool = False) -> tuple[Note, ...]:
         """Deal with an interrupted command, if there is one, and say what was done."""
-        if self.strays and not (dry_run or self.has_trash):
-            # Every request that changes something comes here first.
-            worktrees.create_bare_repository(self.git_dir)
         if dry_run or not self.store.pending():
             return ()
         with self.locked() as recovered:
@@ -261,7 +256,7 @@ class Project:
     def discard(self, worktree: Path, *, force: bool) -> bool:
         """Move the worktree of a `start` that failed to the trash. Return whether it went."""
         scope = Items((item_id(Kind.WORKTREE, worktree),))
-        made = self.plan(Selection(scope, force, keep_branches=True, even_if_in_use=force))
+        made = self.plan(Selection(scope, force=force, keep_branches=True, even_if_in_use=force))
         made = replace(made, before_remove=None)  # nothing was started in it
         return bool(self.apply(made, lambda _: f"Failed start of {worktree.name}", automatic=True).removed)
 
@@ -282,13 +277,26 @@ class Project:
             if on_cheap_facts:
                 on_cheap_facts(self._inventory(scan, current, fault))
 
-        scan, is_outdated = self._items.examine_all(current, report_early, reuse=reuse)
+        scan, is_outdated = self._examine_all(current, report_early, reuse=reuse)
         inventory = self._inventory(scan, current, fault)
-        if self.strays:
-            return replace(inventory, of_strays=True), is_outdated
         of_items = (process for item in inventory.items for process in item.processes)
-        others = leftovers.of_removed_worktrees(scan, self.store, self.context.busy())
-        return replace(inventory, processes=(*of_items, *others)), is_outdated
+        processes = (*of_items, *self._leftovers_of_removed_worktrees(scan))
+        return replace(inventory, processes=processes, of_strays=self.of_strays), is_outdated
+
+    def _examine_all(
+        self, settings: Settings, on_cheap_facts: Callable[[Scan], None], *, reuse: bool
+    ) -> tuple[Scan, Callable[[], bool]]:
+        """Return every item with all its facts, and a function that tells when those are outdated."""
+        listed = self._scanner.list_items(settings, reuse=reuse)
+        on_cheap_facts(listed.result)
+        watched = self._scanner.examine(listed, settings, listed.result.facts, reuse=reuse)
+        scan = watched.result
+        checkouts = (facts for facts in scan.facts if facts.kind is not Kind.STATE and not facts.gone)
+        self.outputs = {facts.path: facts.rebuildable for facts in checkouts if facts.path}
+        return scan, lambda: time.time() - scan.time > _SECONDS_BETWEEN_JUDGINGS or watched.is_outdated()
+
+    def _leftovers_of_removed_worktrees(self, scan: Scan) -> tuple[LeftoverProcess, ...]:
+        return leftovers.of_removed_worktrees(scan, self.store, self._busy())
 
     def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:
         problems = [*filter(None, [fault]), *scan.problems]

@@ -2,25 +2,27 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
+from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan, item_id
+from worktidy.core.hints import Note
 from worktidy.core.model import (
     Anchor,
     Checkout,
     Claim,
     Kind,
+    LeftoverProcess,
     Owner,
     Records,
     RepositoryLayout,
     Unit,
     UnitStatus,
 )
-from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.selection import AllOwned, Selection
 from worktidy.core.settings import Settings
@@ -41,38 +43,44 @@ def root() -> Path:
     return path_identity.real(own_folders.in_home("data") / "strays.git")
 
 
-def repository() -> Repository:
-    """Return the repository that holds the strays' trash. It is created when the first stray is removed."""
-    return Repository(root(), root(), "sha1", root())
+class StraysProject(Project):
+    """A project whose items are those of some folders that are strays when it looks."""
 
+    of_strays = True
 
-class Strays:
-    """A source of items, like `RepositoryItems`: those of these folders that are strays when it looks."""
+    def __init__(self, folders: Sequence[Path], context: Context, lock_timeout: float | None) -> None:
+        super().__init__(Repository(root(), root(), "sha1", root()), context, lock_timeout)
+        self.stray_folders = folders
 
-    def __init__(self, folders: Sequence[Path], busy: Callable[[], Mapping[Path, str]]) -> None:
-        self.folders = folders
-        self.outputs: Mapping[Path, tuple[str, ...]] = {}  # none are looked for
-        self._busy = busy
+    def update_from_network(self, *args: object, **options: object) -> None:
+        """Do nothing, since a stray has no remote."""
 
-    def examine(self, settings: Settings, selection: Selection, *, reuse: bool) -> Scan:
-        """Return the cheap facts of all, with the costly ones of those that are selected."""
-        scan = self.list_items(settings, spare_caller=selection.spare_caller)
-        wanted = {facts.id for facts in selection.among(scan) if not facts.protections}
-        return replace(scan, facts=tuple(_examined(f) if f.id in wanted else f for f in scan.facts))
+    def start_expiry(self) -> None:
+        """Do nothing, since a stray holds work, and never expires."""
 
-    def examine_all(
+    def recover(self, *, dry_run: bool = False) -> tuple[Note, ...]:
+        if not (dry_run or self.has_trash):  # every request that changes something comes here first
+            worktrees.create_bare_repository(self.git_dir)
+        return super().recover(dry_run=dry_run)
+
+    def list_items(self) -> Scan:
+        return self._list(self.settings(), spare_caller=False)
+
+    def examine(self, selection: Selection, *, reuse: bool = False) -> Scan:
+        return _with_contents(self._list(self.settings(), spare_caller=selection.spare_caller), selection)
+
+    def _examine_all(
         self, settings: Settings, on_cheap_facts: Callable[[Scan], None], *, reuse: bool
     ) -> tuple[Scan, Callable[[], bool]]:
-        """Return all of them with all their facts, and a function that tells when those are outdated."""
         started = time.time_ns()
-        scan = self.examine(settings, Selection(AllOwned(unowned_too=True)), reuse=reuse)
-        return scan, Watch(self.folders, started).changed
+        scan = _with_contents(self._list(settings, spare_caller=False), Selection(AllOwned(unowned_too=True)))
+        return scan, Watch(self.stray_folders, started).changed
 
-    def with_extras(self, plan: Plan, scan: Scan) -> Plan:
-        return plan
+    def _leftovers_of_removed_worktrees(self, scan: Scan) -> tuple[LeftoverProcess, ...]:
+        return ()
 
-    def list_items(self, settings: Settings, *, spare_caller: bool = False) -> Scan:
-        found = [each for each in map(search.checkout_at, self.folders) if each and each.is_orphaned]
+    def _list(self, settings: Settings, *, spare_caller: bool) -> Scan:
+        found = [each for each in map(search.checkout_at, self.stray_folders) if each and each.is_orphaned]
         liveness = UsageCheck([each.folder for each in found], self._busy(), spare_caller=spare_caller)
         names = Counter(each.folder.name for each in found)
         recorded = _records_by_former_root(found)
@@ -127,6 +135,11 @@ def _unit(owner: Owner, path: Path, records: Records) -> Unit:
     unknown = Unit(owner, owner.unit, UnitStatus.SILENT, by_location=True)
     unit = next((each for each in records.units if each.owner in claimants), unknown)
     return replace(unknown, label=unit.label, stage=unit.stage, note=unit.note, title=unit.title)
+
+
+def _with_contents(scan: Scan, selection: Selection) -> Scan:
+    wanted = {facts.id for facts in selection.among(scan) if not facts.protections}
+    return replace(scan, facts=tuple(_examined(f) if f.id in wanted else f for f in scan.facts))
 
 
 def _examined(facts: Facts) -> Facts:

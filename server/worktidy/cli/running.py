@@ -39,7 +39,7 @@ def carry_out(call: Invocation, request: Request) -> int:
         terminal.warn(warning)
     while not isinstance(state, BatchResult):
         if isinstance(state, BatchJob):
-            if project and not project.strays:
+            if project and not project.of_strays:
                 os.chdir(project.root)  # Windows cannot move a folder that a process stands in
             with terminal.working(state.title, stoppable=state.stoppable) as control:
                 state = state.run(control)

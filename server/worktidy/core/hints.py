@@ -47,7 +47,6 @@ class RemoveHint(Hint):
 class CleanupHint(Hint):
     unit: str | None = None
     failed: bool = False
-    unowned: bool = False
     state: bool = False
     opt_in: bool = False
     force: bool = False

@@ -45,12 +45,20 @@ _WORK_TOPICS = {
 _ABOUT_COMMITS = (Why.PULL_REQUEST, Why.MERGED, Why.NOTHING_UNIQUE)
 
 
-class _Progress(Value):
+class _Progress(Value, kw_only=True):
     """Whether the work on an item is finished, and why."""
 
     finished: bool
     reasons: tuple[Reason, ...]
     hint: Hint | None = None
+
+
+def _finished(*reasons: Reason) -> _Progress:
+    return _Progress(finished=True, reasons=reasons)
+
+
+def _unfinished(*reasons: Reason, hint: Hint | None = None) -> _Progress:
+    return _Progress(finished=False, reasons=reasons, hint=hint)
 
 
 class Judge(Value):
@@ -83,12 +91,12 @@ class Judge(Value):
             else self._owners_progress(facts, named=named)
         )
         if facts.only_when_named and not named:
-            progress = _Progress(False, (facts.only_when_named, *_merge_reasons(facts)))
+            progress = _unfinished(facts.only_when_named, *_merge_reasons(facts))
         if facts.left_unsaved and named is not True:  # naming its phase or task is not enough
-            progress = _Progress(False, (facts.left_unsaved, *_merge_reasons(facts)))
+            progress = _unfinished(facts.left_unsaved, *_merge_reasons(facts))
         if facts.pull_request and facts.pull_request.is_open and not facts.gone:
             if named is not True:
-                progress = _Progress(False, (facts.pull_request.reason,))
+                progress = _unfinished(facts.pull_request.reason)
             elif facts.kind is Kind.BRANCH:  # it takes force, even if all of its commits are merged
                 item = replace(item, work=item.work or (facts.pull_request.reason,))
         if not progress.finished:
@@ -135,66 +143,62 @@ class Judge(Value):
         assert facts.state
         unit = self.scan.units.get(facts.state.owner)
         if facts.gone:
-            return _Progress(True, (Reason(Why.STALE_ENTRY, "what it names is gone"),))
-        if unit is None:
-            return _Progress(True, (Reason(Why.NAMED, "it was asked for"),))
-        note = Reason(
-            Why.FINISHED if unit.stage is UnitStatus.FINISHED else Why.UNFINISHED, unit.note or unit.label
-        )
+            return _finished(Reason(Why.STALE_ENTRY, "what it names is gone"))
+        if unit is None or (facts.state.role is StateRole.STALE and isinstance(facts.state, EntryDrop)):
+            return _finished(Reason(Why.NAMED, "it was asked for"))
+        code = Why.FINISHED if unit.stage is UnitStatus.FINISHED else Why.UNFINISHED
+        note = Reason(code, unit.note or unit.label)
         if facts.state.role is StateRole.STALE:
-            if isinstance(facts.state, EntryDrop):
-                return _Progress(True, (Reason(Why.NAMED, "it was asked for"),))
-            return _Progress(True, (replace(note, code=Why.STALE_STATE),))
+            return _finished(replace(note, code=Why.STALE_STATE))
         if unit.stage is UnitStatus.FINISHED:
-            return _Progress(True, (note,))
+            return _finished(note)
         if named:
-            return _Progress(True, ())
+            return _finished()
         if facts.state.role is StateRole.FOLLOWS_UNIT and unit.stage is UnitStatus.SILENT:
             has_items = any(claim.owner == unit.owner for other in self.scan.facts for claim in other.claims)
-            return _Progress(True, ()) if has_items else self._inferred_progress(facts, unit)
-        return _Progress(False, (note,))
+            return _finished() if has_items else self._inferred_progress(facts, unit)
+        return _unfinished(note)
 
     def _owners_progress(self, facts: Facts, *, named: Owner | bool) -> _Progress:
         """Return the progress of a worktree, branch or folder. It is finished when all its owners are."""
         units = [self.scan.units[owner] for owner in facts.owners]
         deleted = (Reason(Why.FOLDER_DELETED, "its folder was deleted"),) if facts.gone else ()
         if facts.gone and units:
-            return _Progress(True, deleted)
+            return _finished(*deleted)
         found = [self._unit_progress(facts, unit) for unit in units] or [self._inferred_progress(facts, None)]
         waived = [named is True or (named and (u.owner == named or u.by_location)) for u in units] or [named]
         for progress, is_waived in zip(found, waived, strict=True):
             if not progress.finished and not is_waived:
                 return replace(progress, reasons=(*deleted, *progress.reasons))
-        return _Progress(True, (*deleted, *(reason for p in found if p.finished for reason in p.reasons)))
+        return _finished(*deleted, *(reason for p in found if p.finished for reason in p.reasons))
 
     def _unit_progress(self, facts: Facts, unit: Unit) -> _Progress:
         if unit.stage is UnitStatus.SILENT:
             return self._inferred_progress(facts, unit)
         if unit.stage is UnitStatus.FINISHED or (unit.stage is UnitStatus.FAILED and self.failed_is_finished):
-            return _Progress(True, (Reason(Why.FINISHED, unit.note),))
+            return _finished(Reason(Why.FINISHED, unit.note))
         reasons = [Reason(Why.UNFINISHED, unit.note)]
         if unit.owner in self.scan.dead_executors:
             reasons.append(Reason(Why.DEAD_EXECUTOR, "but the process that ran it has ended"))
         elif self._is_idle(facts):
             reasons.append(self._idle_reason(facts))
-        return _Progress(
-            False, tuple(reasons), CleanupHint(failed=True) if unit.stage is UnitStatus.FAILED else None
-        )
+        hint = CleanupHint(failed=True) if unit.stage is UnitStatus.FAILED else None
+        return _unfinished(*reasons, hint=hint)
 
     def _inferred_progress(self, facts: Facts, unit: Unit | None) -> _Progress:
         """Return the progress where no tool reports any, so that a merge or idleness decides."""
         quiet = self._quiet_seconds(facts)
         recent = Reason(Why.RECENTLY_TOUCHED, f"touched {wording.age(quiet)} ago")
         if unit and (unit.gives_no_sign_of_life or facts.is_reopened) and quiet < _QUIET_SECONDS:
-            return _Progress(False, (recent, Reason(Why.MAY_BE_RUNNING, "its agent may still be running")))
+            return _unfinished(recent, Reason(Why.MAY_BE_RUNNING, "its agent may still be running"))
         if (facts.merged and facts.made_commits) or facts.kind is Kind.FOLDER:
-            return _Progress(True, ())
+            return _finished()
         if self._is_idle(facts):
-            return _Progress(True, (self._idle_reason(facts),))
+            return _finished(self._idle_reason(facts))
         if facts.merged and facts.kind is Kind.BRANCH and unit and self._has_session_ended(unit):
-            return _Progress(True, ())  # an empty branch that the agent has left for another
+            return _finished()  # an empty branch that the agent has left for another
         fresh = (Reason(Why.NO_COMMITS, "no commit has been made on it"),) if facts.merged else ()
-        return _Progress(False, (recent, *fresh))
+        return _unfinished(recent, *fresh)
 
     def _has_session_ended(self, unit: Unit) -> bool:
         """Return whether an app's session has worktrees, and they are all finished and unused."""
@@ -229,7 +233,7 @@ def kept(item: Item, verdict: Verdict, obstacles: Sequence[Obstacle]) -> Item:
 def remove_hint(facts: Facts, *, force: bool = False) -> Hint:
     if facts.state and facts.needs_request:
         return CleanupHint(state=True, opt_in=facts.state.role is StateRole.OPT_IN, force=force)
-    return RemoveHint(facts.id, None if facts.state else str(facts.path or facts.branch), force)
+    return RemoveHint(facts.id, None if facts.state else str(facts.path or facts.branch), force=force)
 
 
 def retry_hint(facts: Facts, stopped_by: Reason, *, was_forced: bool) -> Hint:
@@ -298,10 +302,14 @@ def list_checks(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[C
     waiting = _with_codes(lead_item.reasons, Why.WAITING)
     progress = [r for r in (active or if_unblocked)[0].reasons if r not in shown_elsewhere]
     if waiting or active:
-        yield Check(CheckTopic.FINISHED, False, tuple(waiting or progress or active[0].reasons))
+        yield Check(
+            CheckTopic.FINISHED, passed=False, reasons=tuple(waiting or progress or active[0].reasons)
+        )
     else:
         signs = [reason for reason in progress if reason.code not in _ABOUT_COMMITS]
-        yield Check(CheckTopic.FINISHED, True, tuple(signs or _with_codes(progress, Why.MERGED)))
+        yield Check(
+            CheckTopic.FINISHED, passed=True, reasons=tuple(signs or _with_codes(progress, Why.MERGED))
+        )
 
     topics = {reason: _TOPIC_OF_WORK.get(reason.code, CheckTopic.OTHER_WORK) for reason in work}
     for topic in dict.fromkeys((*_WORK_TOPICS[lead.kind], *topics.values())):

@@ -84,7 +84,7 @@ class DropEntry(Step):
     entry: RegistryEntry
 
 
-def step_for(facts: Facts, item: Item, needs: frozenset[str], checkouts: Sequence[Facts]) -> Step:
+def _step_for(facts: Facts, item: Item, needs: frozenset[str], checkouts: Sequence[Facts]) -> Step:
     match facts.state:
         case FileMove() as move:
             return MoveFile(facts, item, needs, move.paths[0], move.destination)
@@ -298,14 +298,14 @@ def _step(
     facts: Facts, item: Item, needs: frozenset[str], checkouts: list[Facts], selection: Selection
 ) -> Step:
     if not selection.archives(item):
-        return step_for(facts, replace(item, hint=None), needs, checkouts)
+        return _step_for(facts, replace(item, hint=None), needs, checkouts)
     # A merged branch is left too, but the next cleanup takes it.
     branch_lasts = item.branch and not facts.merged
     reason = Reason(
         Why.ARCHIVED, "kept as an archive" + (f", and {item.branch} stays" if branch_lasts else "")
     )
     shown = replace(item, hint=None, reasons=(reason, *item.reasons))
-    return replace(step_for(facts, shown, needs, checkouts), is_archive=True)
+    return replace(_step_for(facts, shown, needs, checkouts), is_archive=True)
 
 
 def _judge_selected(judge: Judge, facts: Facts, selection: Selection) -> Item:

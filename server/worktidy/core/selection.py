@@ -1,6 +1,6 @@
 """What a cleanup asks for. The type says what is wanted, and an empty list selects nothing."""
 
-from dataclasses import field
+from dataclasses import KW_ONLY
 from enum import Enum, auto
 from typing import assert_never
 
@@ -49,6 +49,7 @@ class Archiving(Enum):
 
 class Selection(Value):
     scope: Scope
+    _: KW_ONLY
     force: bool = False
     failed: bool = False  # failed units count as finished
     keep_branches: bool = False
@@ -56,7 +57,7 @@ class Selection(Value):
     spare_caller: bool = False  # the calling shell or agent does not make a worktree in-use
     archiving: Archiving = Archiving.NONE
     all_merged: bool = False  # also what no tool owns, and an archive's branch, if its own commits are merged
-    stop: bool = field(default=False, kw_only=True)  # stop the leftover processes of what it takes
+    stop: bool = False  # stop the leftover processes of what it takes
     folders_elsewhere: bool = False  # also take the folders that tools keep for a worktree outside it
 
     def takes(self, item: Item) -> bool:

@@ -172,5 +172,5 @@ async def undo(
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, UndoReply]:
     """Put back what a cleanup or an archive took. It overwrites nothing newer."""
-    usual = await carry_out(context, path, lambda cwd: AgentUndo(operation or None, (), cwd, dry_run))
+    usual = await carry_out(context, path, lambda cwd: AgentUndo(operation or None, (), cwd, dry_run=dry_run))
     return replies.of(UndoReply, usual, _THE_REST)

@@ -100,8 +100,8 @@ def _arguments(hint: Hint) -> tuple[str | None, ...]:
             return words
         case hints.RemoveHint(identity, name, force):
             return "remove", *_flags(force=force), argument(identity, name)
-        case hints.CleanupHint(unit, failed, unowned, state, opt_in, force):
-            flags = _flags(failed=failed, unowned=unowned, state=state, memory=opt_in, force=force)
+        case hints.CleanupHint(unit, failed, state, opt_in, force):
+            flags = _flags(failed=failed, state=state, memory=opt_in, force=force)
             return "cleanup", unit, *flags
         case hints.UnregisterHint(unit, identity):
             return "registry", "remove", unit, identity

@@ -126,7 +126,7 @@ def test_one_branch_in_two_worktrees_of_which_one_stays(repo, tmp_path, free):
 def test_cancelled_cleanup_is_called_by_what_really_went(repo):
     trees = [repo.worktree(name) for name in ("one", "two", "three")]
     control = Control(cancelled=lambda: not all(tree.path.exists() for tree in trees))
-    trash.perform(repo, Remove(trash.names_of(trees), repo.path, True), control=control)
+    trash.perform(repo, Remove(trash.names_of(trees), repo.path, force=True), control=control)
     [gone] = [tree.branch for tree in trees if not tree.path.exists()]
     assert trash.operations(repo)[0].title == f"Remove {gone}"
 

@@ -99,7 +99,7 @@ def open_project(
 ) -> Project:
     """Open a root that a search gave, the strays' too. By default a held lock is soon given up on."""
     if root == strays.root():
-        return Project(strays.repository(), context, lock_timeout, strays.Strays(stray_folders, context.busy))
+        return strays.StraysProject(stray_folders, context, lock_timeout)
     # Git passes over a broken .git, and would answer for whatever repository lies around it.
     with contextlib.suppress(NoRepository):
         repository, expected = discover(root), search.checkout_at(root)

@@ -17,14 +17,13 @@ from worktidy.app.commands.close import Close
 from worktidy.app.commands.free_space import Slim
 from worktidy.app.commands.registry import Register, Unregister
 from worktidy.app.commands.show import ShowItem
-from worktidy.app.commands.undo import Undo
+from worktidy.app.commands.undo import Undo, trashed_as
 from worktidy.app.flow import Request
 from worktidy.app.project import Context, Project
 from worktidy.core.errors import BadInput, NoRepository, UnknownName, WorktidyError
 from worktidy.core.model import Control
 from worktidy.scan.checkouts import search
 from worktidy.system.files import fs, path_identity
-from worktidy.trash import lookup
 
 OpenCurrent = Callable[[], Project]  # opens the repository that the user is in, or raises `BadInput`
 
@@ -48,7 +47,7 @@ def batch_for(request: Request, current: OpenCurrent, context: Context) -> Batch
         return None
     homes = {name: project or current() for name, project in found.items()}
     projects = {project.root: project for project in homes.values()}
-    for project in (each for each in projects.values() if not each.strays):
+    for project in (each for each in projects.values() if not each.of_strays):
         known_repositories.remember(project.root)
     requests = {
         root: _with_names(request, [finder.spelled_for(project, n) for n in homes if homes[n].root == root])
@@ -56,12 +55,12 @@ def batch_for(request: Request, current: OpenCurrent, context: Context) -> Batch
     }
     if len(projects) == 1:
         [project] = projects.values()
-        return Batch.of_one(project, requests[project.root], shared_undo=project.strays is not None)
+        return Batch.of_one(project, requests[project.root], shared_undo=project.of_strays)
     if isinstance(request, Undo) and request.operation:
         raise BadInput("these items are in several repositories, so one operation cannot have them all")
     # One wrong name must stop the whole command, and not just its own repository's part.
     for name, project in homes.items():
-        if project.strays and not isinstance(request, Undo):
+        if project.of_strays and not isinstance(request, Undo):
             raise BadInput(f"{name} has lost its repository, so it cannot be named along with other items")
         if not (item_names.has_wildcard(name) or finder.has(project, name)):
             raise UnknownName(name, "")
@@ -74,8 +73,7 @@ def _names(request: _Naming) -> Sequence[str]:
             return request.names or ()
         case Undo():
             return request.only
-    name = request.item if isinstance(request, Register | Unregister) else request.name
-    return [name] if name else []
+    return [request.name] if request.name else []
 
 
 def _with_names(request: _Naming, names: Sequence[str]) -> Request:
@@ -84,8 +82,6 @@ def _with_names(request: _Naming, names: Sequence[str]) -> Request:
             return replace(request, names=names)
         case Undo():
             return replace(request, only=names)
-        case Register() | Unregister():
-            return replace(request, item=names[0])
     return replace(request, name=names[0])
 
 
@@ -121,13 +117,13 @@ class _Finder:
         is_pattern = not exists and isinstance(request, Remove) and item_names.has_wildcard(name)
         if self.own and (is_pattern or not is_path or self.has(self.own, name)):
             return None
-        if not (is_path or (self._is_outside and isinstance(request, _TakesNothingAway))):
+        is_by_name_too = self._is_outside and isinstance(request, _TakesNothingAway)
+        if not (is_path or is_by_name_too):
             return None
         around = self._project_around(path) if is_path else None
         if around and (is_pattern or self.has(around, str(path))):
             return around
         # A deleted or trashed worktree no longer says which repository it belongs to.
-        is_by_name_too = self._is_outside and isinstance(request, _TakesNothingAway)
         if found := self._search(name if is_by_name_too else str(path)):
             return found
         if around and (exists or not self.own):
@@ -156,9 +152,7 @@ class _Finder:
         request = self._request
         operation = request.operation if isinstance(request, _ForTrash) else None
         restorable = not isinstance(request, ShowTrashed | GetTrashed)
-        with contextlib.suppress(BadInput):
-            return bool(lookup.find(project.store, name, request.cwd, operation, restorable=restorable))
-        return False
+        return bool(trashed_as(project, name, request.cwd, operation, restorable=restorable))
 
     def _project_around(self, path: Path) -> Project | None:
         """Return the project that the path lies in, unless it is the current one."""

@@ -14,7 +14,7 @@ _EDITOR_LEVELS = 3  # enough for host/owner/name. Nobody asked for this search, 
 
 def projects_below(folder: Path, context: Context) -> list[Project]:
     found = RepositorySearch.among(search.checkouts_below(folder, _EDITOR_LEVELS), SearchScope(folder))
-    return [project for project in _opened(found, context) if not project.strays]
+    return [project for project in _opened(found, context) if not project.of_strays]
 
 
 def projects_everywhere(context: Context) -> list[Project]:
@@ -32,4 +32,4 @@ def _opened(found: RepositorySearch, context: Context) -> list[Project]:
         return open_project(root, context, found.stray_folders, lock_timeout=None)
 
     projects = (each for _, each in in_each(found.roots, open_at, Control()) if isinstance(each, Project))
-    return sorted(projects, key=lambda project: (project.strays is not None, project.root))
+    return sorted(projects, key=lambda project: (project.of_strays, project.root))

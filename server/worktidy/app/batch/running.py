@@ -113,21 +113,16 @@ def in_each(
 
 def _as_batch_of_one(root: Path, state: FlowState) -> BatchState:
     """Put each of the flow's results into a `BatchResult`, and change nothing else."""
-    if isinstance(state, Job):
-        return _job_of_one(root, state)
+
+    def wrapped(job: Job) -> BatchJob:
+        return BatchJob(job.title, lambda control: _as_batch_of_one(root, job.run(control)), job.stoppable)
+
     if isinstance(state, Proposal):
+        preview, unchanged = (BatchResult.of_one(root, each) for each in (state.preview, state.unchanged))
         return BatchProposal(
-            BatchResult.of_one(root, state.preview),
-            BatchResult.of_one(root, state.unchanged),
-            lambda answer: _job_of_one(root, state.accept(answer)),
-            state.choices,
-            state.ways,
+            preview, unchanged, lambda said: wrapped(state.accept(said)), state.choices, state.ways
         )
-    return BatchResult.of_one(root, state)
-
-
-def _job_of_one(root: Path, job: Job) -> BatchJob:
-    return BatchJob(job.title, lambda control: _as_batch_of_one(root, job.run(control)), job.stoppable)
+    return wrapped(state) if isinstance(state, Job) else BatchResult.of_one(root, state)
 
 
 def _combine(states: Mapping[Path, FlowState | Problem], notes: tuple[Note, ...]) -> BatchState:

@@ -113,7 +113,7 @@ def _find_part(root: Path, logged_name: str, scope: SearchScope, context: Contex
             return _LoggedOperation(project, number)
         raise BadInput("its trash no longer has its part of the cleanup")
     records = operation.records
-    if project.strays:  # they share one trash, wherever they lay
+    if project.of_strays:  # they share one trash, wherever they lay
         records = [record for record in records if record.item.path and scope.covers(record.item.path)]
     return _LoggedOperation(project, number, records, is_interrupted=pending is not None) if records else None
 
@@ -139,7 +139,7 @@ def _undo_of(part: _LoggedOperation, request: Undo, scope: SearchScope) -> Reque
     if not part.records:
         return _NothingToUndo(request.dry_run, (_LEFT_NOTHING,))
     whole = replace(request, operation=part.operation)
-    if part.is_interrupted or not (part.project.strays and scope.under):  # the former is rolled back whole
+    if part.is_interrupted or not (part.project.of_strays and scope.under):  # the former is rolled back whole
         return whole
     only = [record.id for record in part.records if record.state is State.TRASHED]
     return replace(whole, only=only) if only else _NothingToUndo(request.dry_run)

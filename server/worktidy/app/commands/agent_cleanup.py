@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from pathlib import Path
 
 from worktidy.app import item_names
-from worktidy.app.commands.cleanup import Removal, names_of
+from worktidy.app.commands.cleanup import Removal, RemovalRequest, names_of
 from worktidy.app.commands.undo import Undo
-from worktidy.app.flow import FlowState, Request
+from worktidy.app.flow import FlowState
 from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput
@@ -53,18 +53,18 @@ class _AgentsRemoval(Removal):
         return outcome
 
 
-class AgentCleanup(Request):
+class AgentCleanup(RemovalRequest):
     names: Sequence[str] | None  # None for all that agent tools own
     cwd: Path  # where the agent says that it is, although none of its processes may stand there
+    _: KW_ONLY
     archive: bool = False
-    dry_run: bool = False
 
-    def begin(self, project: Project) -> FlowState:
-        notes = project.recover(dry_run=self.dry_run)
+    def removal(self, project: Project) -> Removal:
         project.update_from_network(self.names, self.cwd)
         plan = project.plan(Selection(AllOwned())) if self.names is None else self._of(self.names, project)
         if unowned := sum(item.has(Why.NOT_CHECKED) for item in plan.passed_over):
-            notes += (Note(f"items that no agent tool owns go only by their ids, and there are {unowned:,}"),)
+            said = f"items that no agent tool owns go only by their ids, and there are {unowned:,}"
+            plan = plan.with_notes(Note(said))
         here = path_identity.real(self.cwd)
         own = (
             step for step in plan.steps if step.item.path and path_identity.is_within(here, step.item.path)
@@ -73,10 +73,7 @@ class AgentCleanup(Request):
         if not self.dry_run:
             _made.setdefault(project.git_dir, set())
         verb = "Archive" if self.archive else "Clean up"
-        removal = _AgentsRemoval(
-            project, plan.with_notes(*notes), lambda items: f"{verb} {names_of(items)}", free=self.archive
-        )
-        return removal.propose(dry_run=self.dry_run)
+        return _AgentsRemoval(project, plan, lambda items: f"{verb} {names_of(items)}", free=self.archive)
 
     def _of(self, names: Sequence[str], project: Project) -> Plan:
         scan = project.list_items()

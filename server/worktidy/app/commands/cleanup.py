@@ -1,11 +1,12 @@
 """Moves what is finished, or what is named, to the trash.
 
-`CleanUp.begin` fetches, selects items and plans their removal. `Removal.propose` previews that plan and asks,
-and `Removal.run` carries it out. `Remove` and `Archive` differ only in what they select.
+`CleanUp.removal` fetches, selects items and plans their removal. `Removal.propose` previews that plan and
+asks, and `Removal.run` carries it out. `Remove` and `Archive` differ only in what they select.
 """
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
@@ -50,7 +51,7 @@ def scope_from_options(
     options: dict[str, CleanupScope | None] = {
         **{noun: UnitName(noun, text) for noun, text in units.items() if text is not None},
         "owner": owner,
-        "state": StateOnRequest(memory) if state else None,
+        "state": StateOnRequest(opt_in=memory) if state else None,
         "unowned": AllOwned(unowned_too=True) if unowned else None,
     }
     given = {name: each for name, each in options.items() if each}
@@ -71,11 +72,27 @@ def narrowing_option(wanted: CleanupScope) -> str | None:
     return "state" if isinstance(wanted, StateOnRequest) else "owner"
 
 
-class CleanUp(Request):
+class RemovalRequest(Request, kw_only=True):
+    """A request that moves items to the trash. Each kind says only what its removal is."""
+
+    dry_run: bool = False
+
+    @abstractmethod
+    def removal(self, project: Project) -> "Removal":
+        """Plan the removal, without changing anything."""
+
+    def begin(self, project: Project) -> FlowState:
+        notes = project.recover(dry_run=self.dry_run)
+        removal = self.removal(project)
+        plan = replace(removal.plan, notes=(*notes, *removal.plan.notes))
+        return replace(removal, plan=plan).propose(dry_run=self.dry_run)
+
+
+class CleanUp(RemovalRequest):
     wanted: CleanupScope
+    _: KW_ONLY
     force: bool = False
     failed: bool = False
-    dry_run: bool = False
     free: bool = False
     archive: bool = False  # what is finished but holds work; it frees the space too
     subject: str | None = None  # what to call a scope that has no name of its own
@@ -99,32 +116,27 @@ class CleanUp(Request):
                         "{0} and {1} cannot be used together: {1} is for worktrees", "state", option
                     )
 
-    def begin(self, project: Project) -> FlowState:
-        notes = project.recover(dry_run=self.dry_run)
+    def removal(self, project: Project) -> "Removal":
         if isinstance(self.wanted, StateOnRequest):
-            return self._of_state(project, self.wanted, notes)
+            return self._of_state(project, self.wanted)
         project.update_from_network(wants_fetch=self.deep)
-        scope, subject, remarks = self._resolve(project)
-        plan = project.plan(self._selection(scope))
-        removal = Removal(
-            project,
-            plan.with_notes(*notes, *remarks),
-            lambda items: f"Clean up {subject or names_of(items)}",
-            free=self.free or self.archive or self.deep,
-            free_earlier=self.deep,
-            subject=subject,
-        )
-        return removal.propose(dry_run=self.dry_run)
-
-    def _selection(self, scope: Scope) -> Selection:
-        return Selection(
+        scope, subject, notes = self._resolve(project)
+        selection = Selection(
             scope,
-            self.force,
-            self.failed,
+            force=self.force,
+            failed=self.failed,
             archiving=Archiving.WITH_WORK if self.archive or self.deep else Archiving.NONE,
             all_merged=self.deep,
             stop=self.stop or self.deep,
             folders_elsewhere=self.deep,
+        )
+        return Removal(
+            project,
+            project.plan(selection).with_notes(*notes),
+            lambda items: f"Clean up {subject or names_of(items)}",
+            free=self.free or self.archive or self.deep,
+            free_earlier=self.deep,
+            subject=subject,
         )
 
     def _resolve(self, project: Project) -> tuple[Scope, str | None, tuple[Note, ...]]:
@@ -137,22 +149,16 @@ class CleanUp(Request):
         scope, noun = tool.select(scan, owner), tool.noun or owner.tool
         subject = scan.units[owner].label if owner in scan.units else f"{noun} {owner.unit}"
         notes = () if scope.lookalikes else item_names.note_if_unknown(scan, owner, noun)
-        if self.finished:
-            return (
-                OwnedAmong(frozenset(facts.id for facts in scan.facts if owner in facts.owners)),
-                subject,
-                notes,
-            )
-        return scope, subject, notes
+        of_unit = OwnedAmong(frozenset(facts.id for facts in scan.facts if owner in facts.owners))
+        return of_unit if self.finished else scope, subject, notes
 
-    def _of_state(self, project: Project, scope: StateOnRequest, notes: Sequence[Note]) -> FlowState:
+    def _of_state(self, project: Project, scope: StateOnRequest) -> "Removal":
         """Plan the files that need opting in too, so that the user can pick them."""
-        menu = plan = project.plan(Selection(StateOnRequest(opt_in=True), self.force)).with_notes(*notes)
+        menu = plan = project.plan(Selection(StateOnRequest(opt_in=True), force=self.force))
         if not scope.opt_in:
             menu = replace(menu, kept=tuple(item for item in menu.kept if item.role is not StateRole.OPT_IN))
             plan = menu.narrowed([step.id for step in menu.steps if step.item.role is not StateRole.OPT_IN])
-        removal = Removal(project, plan, lambda _: "Clean up the state files", menu=menu)
-        return removal.propose(dry_run=self.dry_run)
+        return Removal(project, plan, lambda _: "Clean up the state files", menu=menu)
 
 
 class Removal(Value):
@@ -167,7 +173,7 @@ class Removal(Value):
     outcome_type: type[Outcome] = Outcome
     subject: str | None = None  # what to call its scope: "phase 3"
 
-    def propose(self, *, dry_run: bool = False) -> FlowState:
+    def propose(self, *, dry_run: bool) -> FlowState:
         """Return the question to ask, or the result if this is a dry run or there is nothing to remove."""
         preview = self._described(replace(self.plan.preview, freed=0 if self.free else None))
         unchanged = replace(preview, removed=(), stopped=(), notes=self.plan.notes, dry_run=False)
@@ -186,7 +192,9 @@ class Removal(Value):
         return Proposal(preview, replace(unchanged, named_kept=False), self._accept, choices)
 
     def _accept(self, answer: Answer) -> Job:
-        approved = self.menu.narrowed(answer.picked) if self.menu and answer.picked is not None else self.plan
+        approved = self.plan
+        if self.menu and answer.picked is not None:
+            approved = replace(self.menu, notes=self.plan.notes).narrowed(answer.picked)
         title = self.title(approved.preview.removed) if approved.steps else "Clean up"
         return Job(title, partial(self.run, approved))
 
@@ -215,13 +223,13 @@ class Removal(Value):
         return self.outcome_type(**vars(described))
 
 
-class Remove(Request):
+class Remove(RemovalRequest):
     names: Sequence[str]  # ids, paths, branches or patterns
     cwd: Path
+    _: KW_ONLY
     force: bool = False
     even_if_in_use: bool = False
     spare_caller: bool = False
-    dry_run: bool = False
     free: bool = False
     keep_branch: bool = False
     stop: bool = False
@@ -230,12 +238,12 @@ class Remove(Request):
         if self.even_if_in_use and not self.force:
             raise BadRequest("{0} needs {1}: it works only together with {1}", "even_if_in_use", "force")
 
-    def begin(self, project: Project) -> FlowState:
-        notes = project.recover(dry_run=self.dry_run)
+    def removal(self, project: Project) -> Removal:
         project.update_from_network(self.names, self.cwd)
         scan = project.list_items()
         resolve = item_names.worktree if self.keep_branch else item_names.resolve
         named: list[Facts] = []
+        notes: list[Note] = []
         for name in self.names:
             if item_names.is_pattern(scan, name, self.cwd):
                 found, spared = item_names.matching(scan, name, self.cwd)
@@ -246,7 +254,7 @@ class Remove(Request):
         ids = tuple(dict.fromkeys(facts.id for facts in named))
         selection = Selection(
             Items(ids),
-            self.force,
+            force=self.force,
             keep_branches=self.keep_branch,
             even_if_in_use=self.even_if_in_use,
             spare_caller=self.spare_caller,
@@ -257,29 +265,29 @@ class Remove(Request):
             verb = "Force remove" if any(item.work for item in items) else "Remove"
             return f"{verb} {names_of([item for item in items if item.id in ids] or items)}"
 
-        plan = project.plan(selection).with_notes(*notes)
-        return Removal(project, plan, title, free=self.free).propose(dry_run=self.dry_run)
+        return Removal(project, project.plan(selection).with_notes(*notes), title, free=self.free)
 
 
-class Archive(Request):
+class Archive(RemovalRequest):
     """Takes the named worktrees off the disk, and keeps all their work. It leaves their branches."""
 
     names: Sequence[str]
     cwd: Path
+    _: KW_ONLY
     spare_caller: bool = False
-    dry_run: bool = False
 
-    def begin(self, project: Project) -> FlowState:
-        notes = project.recover(dry_run=self.dry_run)
+    def removal(self, project: Project) -> Removal:
         project.update_from_network(self.names, self.cwd)
         scan = project.list_items()
         scope = Items(tuple(item_names.worktree(scan, name, self.cwd).id for name in self.names))
         selection = Selection(
             scope, keep_branches=True, spare_caller=self.spare_caller, archiving=Archiving.ALL
         )
-        plan = project.plan(selection).with_notes(*notes)
-        removal = Removal(project, plan, lambda items: f"Archive {names_of(items)}", free=True)
-        return removal.propose(dry_run=self.dry_run)
+        return Removal(project, project.plan(selection), archive_title, free=True)
+
+
+def archive_title(items: Sequence[Item]) -> str:
+    return f"Archive {names_of(items)}"
 
 
 def names_of(items: Sequence[Item]) -> str:

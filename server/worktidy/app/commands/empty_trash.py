@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 
 from worktidy.app.commands import free_space
@@ -25,6 +25,7 @@ class EmptyTrash(Request):
     """What holds work stays, unless forced. An archive also needs its operation to be named."""
 
     operation: str | None = None
+    _: KW_ONLY
     force: bool = False
     dry_run: bool = False
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
@@ -137,6 +137,7 @@ class Slim(Request):
 
     names: Sequence[str] | None
     cwd: Path
+    _: KW_ONLY
     spare_caller: bool = False
     dry_run: bool = False
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worktidy import agents
 from worktidy.app import item_names
-from worktidy.app.commands.cleanup import Removal
+from worktidy.app.commands.cleanup import Removal, RemovalRequest
 from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput
@@ -32,7 +32,7 @@ class Register(Request):
     """Adds an entry for a worktree with its branch, or a branch alone. An existing entry stays as it is."""
 
     unit: str
-    item: str
+    name: str
     cwd: Path
 
     def begin(self, project: Project) -> Job:
@@ -40,9 +40,9 @@ class Register(Request):
 
     def _run(self, project: Project) -> Registration:
         registry = agents.registry(project.root)
-        facts = item_names.resolve(project.list_items(), self.item, self.cwd)
+        facts = item_names.resolve(project.list_items(), self.name, self.cwd)
         if facts.kind not in (Kind.WORKTREE, Kind.BRANCH):
-            raise BadInput(f"{self.item} is no worktree or branch, so it cannot be registered")
+            raise BadInput(f"{self.name} is no worktree or branch, so it cannot be registered")
         worktree = facts.path if facts.entry else None
         if not (worktree or facts.branch):
             raise BadInput("the main checkout is on no branch, so there is nothing to register")
@@ -60,27 +60,28 @@ class Register(Request):
             return Registration(matching()[0], is_new)
 
 
-class Unregister(Request):
+class Unregister(RemovalRequest):
     """Drops entries. Their worktrees and branches stay, so it does not ask."""
 
     unit: str
-    item: str | None
+    name: str | None  # None for all of the unit's entries
     cwd: Path
-    dry_run: bool = False
 
     def begin(self, project: Project) -> FlowState:
-        notes = project.recover(dry_run=self.dry_run)
+        state = super().begin(project)
+        return state.accept(Answer()) if isinstance(state, Proposal) else state
+
+    def removal(self, project: Project) -> Removal:
         registry = agents.registry(project.root)
         chosen = registry.entries(self.unit)
         label = f"{registry.noun} {self.unit}"
-        if self.item is not None and not (chosen := self._entries_for(project, chosen, self.item)):
-            raise BadInput(f"{label} has no registry entry for {self.item}")
+        if self.name is not None and not (chosen := self._entries_for(project, chosen, self.name)):
+            raise BadInput(f"{label} has no registry entry for {self.name}")
         edits = tuple(map(registry.drop, chosen))
         plan = project.plan(Selection(Items(edits=edits))) if edits else _NOTHING
-        plan, title = plan.with_notes(*notes), f"Unregister from {label}"
-        removal = Removal(project, plan, lambda _: title, outcome_type=Unregistered, subject=label)
-        state = removal.propose(dry_run=self.dry_run)
-        return state.accept(Answer()) if isinstance(state, Proposal) else state
+        return Removal(
+            project, plan, lambda _: f"Unregister from {label}", outcome_type=Unregistered, subject=label
+        )
 
     def _entries_for(self, project: Project, candidates: Sequence[Registered], item: str) -> list[Registered]:
         """Return the entries for an item. It may be gone, so their own paths and branches are tried first."""
@@ -96,15 +97,12 @@ class Unregister(Request):
         return [each for each in candidates if each.entry in named]
 
 
-class RepairRegistry(Request):
+class RepairRegistry(RemovalRequest):
     """Moves a damaged registry to the trash, and writes a new one with the entries that can be read."""
 
-    dry_run: bool = False
-
-    def begin(self, project: Project) -> FlowState:
-        plan = _NOTHING.with_notes(*project.recover(dry_run=self.dry_run))
+    def removal(self, project: Project) -> Removal:
+        plan = _NOTHING
         if repair := agents.registry(project.root).repair():
             made = project.plan(Selection(Items(edits=repair[:1]), force=True))
-            plan = replace(made, notes=(*plan.notes, *map(Note, repair[1])), problems=())
-        removal = Removal(project, plan, lambda _: "Repair the registry", outcome_type=Repaired)
-        return removal.propose(dry_run=self.dry_run)
+            plan = replace(made, notes=tuple(map(Note, repair[1])), problems=())
+        return Removal(project, plan, lambda _: "Repair the registry", outcome_type=Repaired)

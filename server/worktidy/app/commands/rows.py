@@ -1,10 +1,9 @@
 """Removes or archives rows that a user chose in a list, which may be out of date by now."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 
-from worktidy.app.commands.cleanup import Removal, names_of
-from worktidy.app.flow import FlowState, Request
+from worktidy.app.commands.cleanup import Removal, RemovalRequest, archive_title
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput
@@ -17,36 +16,34 @@ from worktidy.core.selection import Archiving, Items, OwnedAmong, Selection
 _Consents = dict[str, Consent]  # by item id
 
 
-class RemoveRows(Request):
+class RemoveRows(RemovalRequest):
     """Removes each item only as far as its consent goes, and no item that was not chosen."""
 
     choices: Sequence[RowChoice]
+    _: KW_ONLY
     with_signals: bool = False  # for a list in which a unit's signal files have no rows of their own
 
-    def begin(self, project: Project) -> FlowState:
-        notes = project.recover()
+    def removal(self, project: Project) -> Removal:
         chosen = _consents(self.choices)
         project.update_from_network(sorted(chosen))
         signals = _signals_of(project.list_items(), chosen) if self.with_signals else ()
         plan = _plan(project, dict.fromkeys(signals, Consent.IF_SAFE) | chosen)
         plan = replace(plan, kept=tuple(item for item in plan.kept if item.id in chosen))
-        return Removal(project, plan.with_notes(*notes), _title).propose()
+        return Removal(project, plan, _title)
 
 
-class ArchiveRows(Request):
+class ArchiveRows(RemovalRequest):
     """Archives the chosen worktrees and folders, each only as far as its consent goes."""
 
     choices: Sequence[RowChoice]
 
-    def begin(self, project: Project) -> FlowState:
-        notes = project.recover()
+    def removal(self, project: Project) -> Removal:
         checkouts = {f.id for f in project.list_items().facts if f.kind in (Kind.WORKTREE, Kind.FOLDER)}
         chosen = {each: consent for each, consent in _consents(self.choices).items() if each in checkouts}
         if not chosen:
             raise BadInput("only a worktree or a folder can be archived, and there is none among these")
         project.update_from_network(sorted(chosen))
-        plan = _plan(project, chosen, archive=True).with_notes(*notes)
-        return Removal(project, plan, lambda items: f"Archive {names_of(items)}", free=True).propose()
+        return Removal(project, _plan(project, chosen, archive=True), archive_title, free=True)
 
 
 def _consents(choices: Iterable[RowChoice]) -> _Consents:

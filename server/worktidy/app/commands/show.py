@@ -30,7 +30,7 @@ class ShowItem(Request):
     diff: bool = False
 
     def begin(self, project: Project) -> Details:
-        if project.strays:
+        if project.of_strays:
             return self._of_stray(project)
         project.update_from_network([self.name], self.cwd)
         inspected = project.inspect()

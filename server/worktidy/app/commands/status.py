@@ -16,7 +16,7 @@ from worktidy.core.selection import AllOwned, Selection
 from worktidy.system.files import disk_space
 
 
-class ShowStatus(Request):
+class ShowStatus(Request, kw_only=True):
     sizes: bool = False
     estimate_freeable: bool = False  # how much `cleanup --free` would give back
 

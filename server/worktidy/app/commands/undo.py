@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +22,7 @@ class Undo(Request):
     operation: str | None = None  # by default the user's last, or the last that holds the first of `only`
     only: Sequence[str] = ()
     cwd: Path = Path()
+    _: KW_ONLY
     dry_run: bool = False
     move_aside: bool = False  # rename what stands in a worktree's place, unless that is a checkout
 
@@ -67,10 +68,14 @@ class Undo(Request):
         return outcome if self.dry_run else _with_what_was_slimmed(project, outcome)
 
 
-def trashed_as(project: Project, name: str, cwd: Path, operation: str | None = None) -> list[Record]:
+def trashed_as(
+    project: Project, name: str, cwd: Path, operation: str | None = None, *, restorable: bool = False
+) -> list[Record]:
     """Return the records in the trash that a name fits, or [] if it fits none."""
     try:
-        return [record for _, record in lookup.find(project.store, name, cwd, operation)]
+        return [
+            record for _, record in lookup.find(project.store, name, cwd, operation, restorable=restorable)
+        ]
     except BadInput:
         return []
 

@@ -72,6 +72,14 @@ def cleanup(
     """
     scope = scope_from_options(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
     request = CleanUp(
-        scope, call.force, failed, call.dry_run, free, archive, deep=deep, finished=finished, stop=stop
+        scope,
+        force=call.force,
+        failed=failed,
+        dry_run=call.dry_run,
+        free=free,
+        archive=archive,
+        deep=deep,
+        finished=finished,
+        stop=stop,
     )
     return carry_out(call, request)

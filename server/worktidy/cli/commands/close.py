@@ -26,4 +26,4 @@ def close(call: Invocation, subject: str | None, message: str | None, *, no_merg
       worktidy close ../shop-p3-login -m "Add login" --yes
       worktidy close add_login.md --no-merge
     """
-    return carry_out(call, Close(subject, call.cwd, message, not no_merge, call.dry_run))
+    return carry_out(call, Close(subject, call.cwd, message, merge=not no_merge, dry_run=call.dry_run))

@@ -53,7 +53,7 @@ def remove(call: Invocation, phase: str, item: str | None) -> int:
     Example:
       worktidy registry remove 3 ../shop-login
     """
-    return carry_out(call, Unregister(phase, item, call.cwd, call.dry_run))
+    return carry_out(call, Unregister(phase, item, call.cwd, dry_run=call.dry_run))
 
 
 @registry.command()
@@ -64,4 +64,4 @@ def repair(call: Invocation) -> int:
 
     The damaged file goes to the trash, and stays there until you empty it by force.
     """
-    return carry_out(call, RepairRegistry(call.dry_run))
+    return carry_out(call, RepairRegistry(dry_run=call.dry_run))

@@ -41,8 +41,8 @@ def remove(
     request = Remove(
         names,
         call.cwd,
-        call.force,
-        even_if_in_use,
+        force=call.force,
+        even_if_in_use=even_if_in_use,
         spare_caller=True,
         dry_run=call.dry_run,
         free=free,

@@ -25,4 +25,4 @@ def slim(call: Invocation, names: tuple[str, ...]) -> int:
       worktidy slim --dry-run
       worktidy slim ../shop-login
     """
-    return carry_out(call, Slim(names or None, call.cwd, True, call.dry_run))
+    return carry_out(call, Slim(names or None, call.cwd, spare_caller=True, dry_run=call.dry_run))

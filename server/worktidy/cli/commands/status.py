@@ -32,4 +32,4 @@ def status(call: Invocation, *, sizes: bool = False) -> int:
       worktidy status --everywhere
       worktidy status --json
     """
-    return carry_out(call, ShowStatus(sizes))
+    return carry_out(call, ShowStatus(sizes=sizes))

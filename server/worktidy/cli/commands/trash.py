@@ -53,7 +53,7 @@ def empty(call: Invocation, operation: str | None) -> int:
       worktidy trash empty --dry-run
       worktidy trash empty --force 7
     """
-    return carry_out(call, EmptyTrash(operation, call.force, call.dry_run))
+    return carry_out(call, EmptyTrash(operation, force=call.force, dry_run=call.dry_run))
 
 
 _operation_option = click.option(

@@ -36,4 +36,4 @@ def undo(call: Invocation, operation: str | None, only: tuple[str, ...], *, move
       worktidy undo --only ../shop-login
     """
     call.names_items = True
-    return carry_out(call, Undo(operation, only, call.cwd, call.dry_run, move_aside=move_aside))
+    return carry_out(call, Undo(operation, only, call.cwd, dry_run=call.dry_run, move_aside=move_aside))

@@ -73,7 +73,7 @@ def _command(name: str, *shared: Callable[..., None]) -> Callable[[Callable[...,
 
 @_command("status", _search_keys, _network_keys)
 def status(cwd: Path, *, sizes: bool = False) -> Request:
-    return ShowStatus(sizes)
+    return ShowStatus(sizes=sizes)
 
 
 @_command("show", _network_keys)
@@ -100,7 +100,7 @@ def cleanup_phase(
 ) -> Request:
     wanted = cleaning.scope_from_options(phase=phase)
     return cleaning.CleanUp(
-        wanted, force, dry_run=dry_run, free=free, archive=archive, finished=finished, stop=stop
+        wanted, force=force, dry_run=dry_run, free=free, archive=archive, finished=finished, stop=stop
     )
 
 
@@ -122,13 +122,23 @@ def cleanup(
 ) -> Request:
     wanted = cleaning.scope_from_options(task=task, owner=owner, unowned=unowned)
     return cleaning.CleanUp(
-        wanted, force, failed, dry_run, free, archive, deep=deep, finished=finished, stop=stop
+        wanted,
+        force=force,
+        failed=failed,
+        dry_run=dry_run,
+        free=free,
+        archive=archive,
+        deep=deep,
+        finished=finished,
+        stop=stop,
     )
 
 
 @_command("cleanupState")
 def cleanup_state(cwd: Path, *, memory: bool = False, force: bool = False, dry_run: bool = False) -> Request:
-    return cleaning.CleanUp(cleaning.scope_from_options(state=True, memory=memory), force, dry_run=dry_run)
+    return cleaning.CleanUp(
+        cleaning.scope_from_options(state=True, memory=memory), force=force, dry_run=dry_run
+    )
 
 
 @_command("remove", _network_keys)
@@ -144,7 +154,14 @@ def remove(
     dry_run: bool = False,
 ) -> Request:
     return cleaning.Remove(
-        ids, cwd, force, even_if_in_use, dry_run=dry_run, free=free, keep_branch=keep_branch, stop=stop
+        ids,
+        cwd,
+        force=force,
+        even_if_in_use=even_if_in_use,
+        dry_run=dry_run,
+        free=free,
+        keep_branch=keep_branch,
+        stop=stop,
     )
 
 
@@ -175,7 +192,7 @@ def undo(
     aside: bool = False,
     dry_run: bool = False,
 ) -> Request:
-    return Undo(operation, only or (), cwd, dry_run, move_aside=aside)
+    return Undo(operation, only or (), cwd, dry_run=dry_run, move_aside=aside)
 
 
 @_command("start")
@@ -203,7 +220,7 @@ def close(
     merge: bool = True,
     dry_run: bool = False,
 ) -> Request:
-    return Close(subject, cwd, message, merge, dry_run)
+    return Close(subject, cwd, message, merge=merge, dry_run=dry_run)
 
 
 @_command("slim", _search_keys, _network_keys)
@@ -230,7 +247,7 @@ def trash_get(cwd: Path, *, item: Name, file: str, operation: str | None = None)
 def trash_empty(
     cwd: Path, *, operation: str | None = None, force: bool = False, dry_run: bool = False
 ) -> Request:
-    return EmptyTrash(operation, force, dry_run)
+    return EmptyTrash(operation, force=force, dry_run=dry_run)
 
 
 @_command("registry.list")
@@ -245,12 +262,12 @@ def registry_add(cwd: Path, *, phase: Number, item: Name) -> Request:
 
 @_command("registry.remove")
 def registry_remove(cwd: Path, *, phase: Number, item: Name | None = None, dry_run: bool = False) -> Request:
-    return registry.Unregister(phase, item, cwd, dry_run)
+    return registry.Unregister(phase, item, cwd, dry_run=dry_run)
 
 
 @_command("registry.repair")
 def registry_repair(cwd: Path, *, dry_run: bool = False) -> Request:
-    return registry.RepairRegistry(dry_run)
+    return registry.RepairRegistry(dry_run=dry_run)
 
 
 @_command("answer")

@@ -81,5 +81,5 @@ async def _beyond_one_repository(
 def _with_one_undo(command: Command, parts: list[tuple[Project, Json]]) -> Batch:
     """Return the batch that runs the command in each project, with that project's arguments."""
     requests = {project.root: command.make(project.root, **values) for project, values in parts}
-    stray_folders = [folder for project, _ in parts if project.strays for folder in project.strays.folders]
+    stray_folders = [folder for project, _ in parts for folder in project.stray_folders]
     return Batch(requests, shared_undo=True, stray_folders=stray_folders)

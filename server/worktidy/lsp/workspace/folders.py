@@ -228,7 +228,7 @@ class Workspace:
         roots = [live.project.root for live in self.lives]
         names = repository_names.unique_folder_names(roots) if len(roots) > 1 else {}
         self.editor.places = names | {
-            live.project.root: batch_results.STRAYS for live in self.lives if live.project.strays
+            live.project.root: batch_results.STRAYS for live in self.lives if live.project.of_strays
         }
 
     def _follow_only(self, git_dirs: Set[Path], projects: Iterable[Project]) -> None:

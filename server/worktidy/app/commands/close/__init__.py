@@ -6,7 +6,7 @@ In a worktree that was closed, removed or moved, it needs a name, and does not t
 """
 
 import contextlib
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
@@ -65,6 +65,7 @@ class Close(Request):
     name: str | None  # a plan, worktree or branch; by default the one at `cwd`
     cwd: Path
     message: str | None = None
+    _: KW_ONLY
     merge: bool = True  # without it, the branch stays as it is
     dry_run: bool = False
 
