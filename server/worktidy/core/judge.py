@@ -119,7 +119,12 @@ class Judge(Value):
             if reason.code is not Why.NESTED_REPOSITORY
         }
         is_in_files = topics <= {CheckTopic.EDITS, CheckTopic.NEW_FILES}
-        touched = (is_in_files and facts.work_touched) or facts.touched
+        times = (
+            [facts.work_touched]
+            if is_in_files and facts.work_touched
+            else [facts.work_touched, facts.touched]
+        )
+        touched = max(filter(None, times), default=None)
         if touched is None or (quiet := max(self.scan.time - touched, 0)) >= _DAY:
             return None
         said = f"its work was touched {wording.age(quiet)} ago, so it is archived only by name"

@@ -84,7 +84,7 @@ def test_a_merged_branch_is_not_said_to_stay(repo):
 
 
 @pytest.mark.parametrize("flag", ["--deep", "--archive"])
-@pytest.mark.parametrize("change", ["new", "edited", "deleted", "committed on no branch"])
+@pytest.mark.parametrize("change", ["new", "edited", "deleted", "committed on no branch", "bisect"])
 def test_work_of_the_last_day_is_archived_only_by_name(repo, flag, change):
     tree = repo.worktree("vat", phase=3, merged="squash", env=days_ago(9))
     tree.write("notes.md")
@@ -92,6 +92,8 @@ def test_work_of_the_last_day_is_archived_only_by_name(repo, flag, change):
     repo.complete(3)
     if change == "deleted":
         (tree.path / "vat.txt").unlink()
+    elif change == "bisect":
+        tree.git("bisect", "start")
     elif change == "committed on no branch":
         tree.git("switch", "-q", "--detach")
         tree.commit({"more.txt": "more\n"})

@@ -170,6 +170,11 @@ def paused_operation(entry: Path) -> str | None:
     return _paused(entry, _pseudo_refs(git, [""]) if os.path.isdir(entry / "reftable") else set(), "")
 
 
+def paused_at(entry: Path) -> float | None:
+    """Return when the operation that is paused in a worktree's entry last moved on, if there is one."""
+    return max(filter(None, (fs.modified_at(entry / name) for name in _PAUSED)), default=None)
+
+
 def _paused(entry: Path, pseudo_refs: set[str], prefix: str) -> str | None:
     files = {child.name for child in fs.children(entry)}
     return next(

@@ -29,13 +29,18 @@ class Contents(Value):
     compared: tuple[str, ...] = ()  # files whose verdict depends on the main checkout or the target branch
     touched: float | None = None
     fingerprint: int = 0
-    work_touched: float | None = None  # when the newest of `files` was written
+    work_touched: float | None = (
+        None  # when the newest of `files` was written, or a paused operation moved on
+    )
 
 
 def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
     git = Git.for_git_dir(entry, folder)
     found = _read_checkout(git, entry, rules)
-    return _with_fingerprint(replace(found, work=(*found.work, *_work_in_git_dir(entry))), folder)
+    found = replace(
+        found, work=(*found.work, *_work_in_git_dir(entry)), work_touched=worktrees.paused_at(entry)
+    )
+    return _with_fingerprint(found, folder)
 
 
 def read_deleted_worktree(entry: Path, head: str | None) -> Contents:
@@ -162,8 +167,9 @@ def _with_fingerprint(found: Contents, folder: Path) -> Contents:
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
     written = max((stamp[0] / 1e9 for _, stamp in stamps if stamp), default=None)
     touched = max(filter(None, (found.touched, written)), default=None)
-    written = max(filter(None, (written, *_times_in_folders(folder, found.files))), default=None)
-    return replace(found, touched=touched, work_touched=written, fingerprint=hash((found.work, *stamps)))
+    of_work = (found.work_touched, written, *_times_in_folders(folder, found.files))
+    work_touched = max(filter(None, of_work), default=None)
+    return replace(found, touched=touched, work_touched=work_touched, fingerprint=hash((found.work, *stamps)))
 
 
 def _times_in_folders(top: Path, names: Sequence[str]) -> Iterator[float | None]:
