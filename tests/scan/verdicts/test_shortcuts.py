@@ -1,7 +1,6 @@
 """Each shortcut that a scan takes for speed gives what the long way would."""
 
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -18,7 +17,6 @@ from worktidy.git.objects import reachability
 from worktidy.git.repository import discover
 from worktidy.scan.files import shapes
 from worktidy.system import processes, threads
-from worktidy.system.files import path_identity
 
 HEADS = {
     "on a branch": lambda repo, tree: None,
@@ -39,25 +37,6 @@ def test_worktrees_from_their_files_are_as_git_lists_them(any_repo, head):
     repository = discover(any_repo.path)
     known = refs.read_refs(repository.git, refs.HEADS)
     assert worktrees.list_worktrees(repository, known) == worktrees.list_worktrees(repository)
-
-
-@pytest.mark.needs("symlinks")
-def test_paths_at_one_moment_resolve_as_ever(tmp_path):
-    (tmp_path / "a/b").mkdir(parents=True)
-    for link, target in {
-        "up": "..",
-        "a/in": "b",
-        "a/b/far": tmp_path,
-        "a/loop": "loop",
-        "gone": "x/y",
-    }.items():
-        (tmp_path / link).symlink_to(target)
-    chance, names = random.Random(1), ("a", "b", "up", "in", "far", "gone", "new", "..", ".", "")
-    paths = ["/".join([str(tmp_path), *chance.choices(names, k=chance.randrange(6))]) for _ in range(2000)]
-    paths += ["a/in", "/", str(tmp_path / "a/loop/x"), str(tmp_path) + "/a" * 1500]
-    with path_identity.cached_resolution():
-        quick = list(map(path_identity.real, paths))
-    assert quick == list(map(path_identity.real, paths))
 
 
 @pytest.mark.needs("sh")

@@ -16,7 +16,6 @@ from worktidy.agents.structured import json_object
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Registered, RegistryEntry
 from worktidy.core.value import Value
-from worktidy.system.files import path_identity
 from worktidy.system.files.textfile import Document, read_parsed
 
 MAIN_WORKTREE = "__MAIN_WORKTREE__"
@@ -176,7 +175,6 @@ def load(root: Path) -> RegistryFile:
     return read_parsed(path, lambda document: parse(document, root)) or parse(Document(path, ""), root)
 
 
-@path_identity.cached_resolution()
 def parse(document: Document, root: Path) -> RegistryFile:
     has_content = document.source.strip() and json_object(document)
     source = document.source if has_content else _EMPTY.replace("\n", document.newline)

@@ -3,7 +3,6 @@
 Mounts are known from the mount table alone, so a dead network disk cannot hang it.
 """
 
-import contextlib
 import functools
 import os
 import re
@@ -12,7 +11,6 @@ import time
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +19,6 @@ from worktidy.system.files import macos_privacy
 Key = Callable[[str], str]  # gives equal results for two names of one file
 
 _LONG_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
-_MAX_DEPTH = 100  # a record may name a path that would exhaust the stack
-_resolved: ContextVar[dict[str, str] | None] = ContextVar("resolved", default=None)
 
 
 class Mount(NamedTuple):
@@ -111,43 +107,14 @@ def key_at(path: Path) -> Key:
     return fold_name if ignores_case(path) else str
 
 
-@contextlib.contextmanager
-def cached_resolution() -> Iterator[None]:
-    """Cache the results of `real` in this block and thread.
-
-    They may go stale, so do not use it for the last check before a removal.
-    """
-    token = _resolved.set({} if _resolved.get() is None else _resolved.get())
-    try:
-        yield
-    finally:
-        _resolved.reset(token)
-
-
 def real(path: Path | str) -> Path:
     """Return the path with all links resolved, and each name spelled as it is on disk."""
     if sys.platform == "win32":  # which looks the names up
         return Path(without_prefix(os.path.realpath(path)))
-    known = _resolved.get()
-    return Path(_real(os.fspath(path)) if known is None else _real_cached(os.fspath(path), known))
-
-
-def _real(path: str) -> str:
-    """Resolve a POSIX path as `real` does. The result ends in a slash."""
     folder = "/"
     for name in filter(None, os.path.realpath(path).split("/")):
         folder = f"{folder}{_stored_name(folder, name)}/"
-    return folder
-
-
-def _real_cached(path: str, known: dict[str, str]) -> str:
-    if path not in known:
-        parent, _, name = path.rpartition("/")
-        is_plain = parent.startswith("/") and name not in ("", ".", "..") and parent.count("/") < _MAX_DEPTH
-        folder = _real_cached(parent, known) if is_plain else ""
-        is_direct = is_plain and not os.path.islink(folder + name)
-        known[path] = f"{folder}{_stored_name(folder, name)}/" if is_direct else _real(path)
-    return known[path]
+    return Path(folder)
 
 
 def canonical(path: Path) -> Path:
