@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import kinds, snapshot, trash
+from support import faults, kinds, snapshot, trash
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.core.selection import AllOwned
 
@@ -88,8 +88,11 @@ def test_it_goes_with_its_worktree_and_no_other_does(repo, tool):
     assert not folder.exists() and all(other.exists() for other in others)
     assert outcome.freed > 0.95 * SIZE and preview.freed == pytest.approx(outcome.freed, rel=0.1)
     assert "work" not in trash.show(repo, folder).values()
-    assert [each.path for each in trash.undo_all(repo).dropped] == [folder]
+    foreseen, undone = repo.run("undo", "--dry-run", "--json").json, trash.undo_all(repo)
+    assert [each.path for each in undone.dropped] == [folder]
     assert folder.exists() == (tool in (xcode, bazel))  # an environment returns whole or not at all
+    assert (folder in [item.path for item in undone.restored]) == folder.exists()
+    assert [item["id"] for item in foreseen["restored"]] == [item.id for item in undone.restored]
     assert trash.problems(repo) == []
 
 
@@ -108,6 +111,37 @@ def test_what_a_person_put_there_is_kept_for_ever(repo, tool):
     assert {name: trash.get(repo, folder, name) for name in mine} == mine
     assert [each.path for each in trash.undo_all(repo).dropped] == [folder]
     assert folder.exists() == (tool in (xcode, bazel))
+
+
+@pytest.mark.parametrize(
+    ("tool", "name"),
+    [
+        (bazel, "external/grpc/server/main.go"),
+        (bazel, "mine/sandbox/try.c"),
+        (xcode, "mine/Index/cover.png"),
+        (xcode, "takes.noindex/1.aiff"),
+    ],
+)
+def test_a_folder_that_is_only_named_like_the_tools_own_is_saved(repo, tool, name):
+    folder = tool(merged(repo, "cart").path)
+    write(folder / name, "mine")
+
+    deep(repo), trash.empty(repo), trash.expire(repo, 1000)
+
+    assert trash.get(repo, folder, name) == b"mine"
+
+
+@pytest.mark.parametrize("step", ["update-ref", ".tar.gz", ".gone-"])
+def test_a_killed_deep_cleanup_is_undone(repo, step):
+    tree = merged(repo, "cart", at=Path.home() / ".codex/worktrees/b2c3/shop")
+    folder = xcode(tree.path)
+    write(folder / "scan.stl", "mine")
+
+    assert faults.died_at(step, lambda: deep(repo))
+    trash.undo_all(repo)
+
+    assert (folder / "scan.stl").read_text() == "mine"
+    snapshot.assert_sound(tree)
 
 
 def test_a_plain_cleanup_leaves_it_and_a_later_deep_one_finds_it(repo):

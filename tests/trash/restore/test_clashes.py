@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import snapshot, trash
+from support import faults, snapshot, trash
 from support.repo import WORKTIDY, Repo, Tree
 from worktidy.present import hints
 
@@ -59,6 +59,23 @@ def test_a_stub_that_an_editor_saved_is_moved_aside(repo, stage):
 
     assert snapshot.contents(tree.path) == before and list(taken.iterdir()) == []
     assert (tree.path.with_name("cart-new1") / "README.md").read_text() == "saved too late\n"
+
+
+def test_a_stub_stays_where_it_is_if_the_worktree_cannot_return(repo, removed):
+    tree, _ = removed
+    repo.git("branch", "--force", tree.branch, repo.git("commit-tree", "-m", "Other", "HEAD^{tree}"))
+    tree.write("README.md", "saved too late\n")
+    assert [repo.run("undo", "--move-aside", *flag).code for flag in (["--dry-run"], [])] == [3, 3]
+    assert (tree.path / "README.md").exists() and not tree.path.with_name("cart-new").exists()
+
+
+def test_an_undo_killed_after_it_moved_a_stub_aside_is_finished_by_the_next(repo, removed):
+    tree, before = removed
+    tree.write("README.md", "saved too late\n")
+    assert faults.killed_at(repo, f"-> {tree.entry}", "undo", "--move-aside")
+    trash.undo_all(repo)
+    assert snapshot.worktree(repo, tree) == before
+    assert (tree.path.with_name("cart-new") / "README.md").read_text() == "saved too late\n"
 
 
 def test_a_checkout_is_never_moved_aside(repo, removed):

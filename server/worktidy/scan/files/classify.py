@@ -53,17 +53,17 @@ def classify_elsewhere(folder: Path, row: Row, rules: FileRules) -> Iterator[Cla
         tool.dependencies: Purpose.DEPENDENCIES,
     }
     owners = {
-        name: ToolFolder(
-            name, tool, purpose, has_sign=True, is_exclusive=True, writes=tool.writes, own=tool.own
-        )
+        name: ToolFolder(name, tool, purpose, has_sign=True, is_exclusive=True, writes=tool.writes)
         for subfolder, purpose in purposes.items()
         if subfolder and (name := posixpath.normpath(f"{top}/{subfolder}"))
     }
+    # A "*" would span folders, and so take a package's own `server` for the tool's.
+    any_top = "?" * len(top)
+    owners[top] = replace(owners[top], own=" ".join(f"{any_top}/{each}" for each in tool.own.split()))
     above = replace(rules, home=rules.home.parent, main=None, targets=())
     output = ToolOutput(rules.home.name, tool.remake)
-    for file in itertools.islice(
-        _Classifier(Git(folder.parent), None, above, top, owners=owners).walk(), 1, None
-    ):
+    files = _Classifier(Git(folder.parent), None, above, top, owners=owners).walk()
+    for file in itertools.islice(files, 1, None):
         dependencies = file.dependencies and rules.home.name + file.dependencies.removeprefix(top)
         name = file.name[len(top) + 1 :]
         kind = FileKind.INCIDENTAL if name == row.record else file.kind
@@ -268,21 +268,15 @@ class _Classifier:
             return FileKind.INCIDENTAL
         start = shapes.first_bytes(self._path(name))
         if owner.is_precious(name, start):
-            return (
-                FileKind.INCIDENTAL
-                if self._explainer.explains_precious(owner, name, status)
-                else FileKind.WORK
-            )
+            is_explained = self._explainer.explains_precious(owner, name, status)
+            return FileKind.INCIDENTAL if is_explained else FileKind.WORK
         if owner.purpose is Purpose.INCIDENTAL or shapes.is_log(name):
             return FileKind.INCIDENTAL
         is_own, is_users = owner.is_in_own_subfolder(name), self._rules.calls_rebuildable(owner.name)
         is_of_type = owner.is_of_a_written_type(name, start)
         if not (is_own or is_of_type or is_users):
-            return (
-                FileKind.INCIDENTAL
-                if self._explainer.explains(name, status, is_ignored=True)
-                else FileKind.WORK
-            )
+            is_explained = self._explainer.explains(name, status, is_ignored=True)
+            return FileKind.INCIDENTAL if is_explained else FileKind.WORK
         if shapes.is_precious(name, start) and not owner.is_own_database(name):
             return FileKind.INCIDENTAL  # probably a sample, but that is no proof
         if shapes.is_document(name) and not is_of_type:

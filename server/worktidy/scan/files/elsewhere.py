@@ -2,7 +2,7 @@
 
 Each is tied to its project by the tool's own record, never by a similar name. That record stands in for git's
 ignoring the folder. A row's `Tool` says what is output, as in `tools.py`, and all else is saved. Its
-`dependencies` and `incidental` name a subfolder, and "." is the whole folder.
+`dependencies`, `incidental` and `own` name subfolders from the top, and "." is the whole folder.
 """
 
 import base64
@@ -147,7 +147,8 @@ _TABLE = (
             "Xcode",
             remake="xcodebuild",
             incidental="Logs",
-            own="*/Build/Products */*.noindex */Index */TextIndex */SymbolCache */SourcePackages/artifacts",
+            own="Build/Products Build/Intermediates.noindex Index Index.noindex ModuleCache.noindex "
+            "CompilationCache.noindex SDKStatCaches.noindex TextIndex SymbolCache SourcePackages/artifacts",
             databases=".noindex/* .xcresult/* /TextIndex/*",
         ),
         lambda: [Path.home() / "Library/Developer/Xcode/DerivedData"],
@@ -160,7 +161,7 @@ _TABLE = (
             remake="bazel build",
             dependencies="external",
             writes="README lock java.log* javalog.properties command*.profile.gz *.marker",
-            own="*/execroot */action_cache */server */sandbox */bazel-workers */modextwd",
+            own="execroot action_cache server sandbox bazel-workers modextwd",
         ),
         _bazel_parents,
         "DO_NOT_BUILD_HERE",

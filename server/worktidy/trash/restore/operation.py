@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
-from worktidy.core.hints import Hint, Note, UndoHint
+from worktidy.core.hints import Note, UndoHint
 from worktidy.core.model import Control, Item
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
@@ -26,12 +26,13 @@ from worktidy.git.objects.reachability import resolve_objects
 from worktidy.git.refs import HEADS
 from worktidy.git.runner import GitError
 from worktidy.system.files import fs
+from worktidy.trash import packs
 from worktidy.trash.free import low_disk, packing
 from worktidy.trash.restore.branches import Branches, Clash, PathTaken
 from worktidy.trash.restore.worktrees import (
     note_on_dependencies,
     place_aside,
-    require_free_places,
+    require_free_way,
     restore_files,
     restore_worktree,
     saved_in_packages,
@@ -70,6 +71,8 @@ class Restore:
         self._notes: list[Note] = []
         self._thrown_away: list[str] = []
         self._dropped = {record.id: packing.dropped_of(record) for record in self._records}
+        self._emptied: set[str] = set()  # tools' folders of which nothing returns
+        self._again = UndoHint(operation.id)
         self._cancelled = False
         self._checkouts: list[Worktree] = []  # as they were before any worktree returned
         for record in self._records:
@@ -85,9 +88,13 @@ class Restore:
         for record in filter(self._is_back, reversed(self._records)):
             try:
                 self._require_parent(record)
-                if not self._clear_the_way(record, dry_run=True):
-                    self._require_a_free_way(record, branches)
+                stub = self._stub_to_move(record)
+                require_free_way(record, self._checkouts, branches, stub)
                 self._store.require_sound_packs(record)
+                if stub:
+                    self._note_stub(record, f"would move to {place_aside(stub)}")
+                if record.packs and _is_tools_folder(record):
+                    self._note_if_pack_is_empty(record)
             except (Clash, WorktidyError, OSError) as error:
                 self._stop(record, error)
         return replace(self._outcome(), dry_run=True)
@@ -102,9 +109,11 @@ class Restore:
         for record in self._turns([r for r in reversed(self._records) if not isinstance(r, BranchRecord)]):
             try:
                 self._require_parent(record)
-                self._clear_the_way(record, dry_run=False)
-                if record.packs:
-                    self._require_a_free_way(_following(record, objects), branches)
+                if (stub := self._stub_to_move(record)) or record.packs:
+                    require_free_way(_following(record, objects), self._checkouts, branches, stub)
+                if stub:
+                    self._store.require_sound_packs(record)
+                    self._note_stub(record, f"has moved to {moves.rename(stub, place_aside(stub))}")
                 self._unpack(record, journal)
                 if isinstance(record, WorktreeRecord):
                     self._restore_worktree(record, objects, branches)
@@ -121,16 +130,15 @@ class Restore:
         main, linked = worktrees.list_worktrees(self._repository)
         self._checkouts = [main, *linked]
 
-    def _clear_the_way(self, record: Record, *, dry_run: bool) -> bool:
-        """If the user asked for it, rename the stub in a worktree's place. Return whether there was one."""
-        if not (self._move_aside and (stub := stub_of(record, self._checkouts))):
-            return False
-        aside = place_aside(stub)
-        if not dry_run:
-            moves.rename(stub, aside)
-        did = "would move" if dry_run else "has moved"
-        self._notes.append(Note(f"what stood in the place of {record.item.name} {did} to {aside}"))
-        return True
+    def _stub_to_move(self, record: Record) -> Path | None:
+        return stub_of(record, self._checkouts) if self._move_aside else None
+
+    def _note_stub(self, record: Record, fate: str) -> None:
+        self._notes.append(Note(f"what stood in the place of {record.item.name} {fate}"))
+
+    def _note_if_pack_is_empty(self, record: Record) -> None:
+        if not packs.listing(self._store.pack_of(record.parts[0])).files:
+            self._emptied.add(record.id)
 
     def _mark_restored(self, record: Record) -> None:
         record.state = State.RESTORED
@@ -151,7 +159,7 @@ class Restore:
         restored = list(filter(self._is_back, self._records))
         return UndoOutcome(
             operation=self._operation.id,
-            restored=tuple(record.item.shown() for record in restored),
+            restored=tuple(record.item.shown() for record in restored if record.id not in self._emptied),
             kept=tuple(self._kept.values()),
             failed=tuple(self._failed.values()),
             named_kept=bool(self._kept),
@@ -214,11 +222,12 @@ class Restore:
 
     def _discard_if_empty(self, record: Record) -> bool:
         """Remove a tool's folder of which nothing returns, and say whether it was one."""
-        place = moves.place_of(record.moves[0]) if record.item.shown().has(Why.REBUILDABLE) else None
+        place = moves.place_of(record.moves[0]) if _is_tools_folder(record) else None
         if place is None or fs.children(place):
             return False
         place.rmdir()
         moves.tidy(place)
+        self._emptied.add(record.id)
         return True
 
     def _restore_worktree(self, record: WorktreeRecord, objects: Restored, branches: Branches) -> None:
@@ -244,11 +253,6 @@ class Restore:
         in_use = {HEADS + name for checkout in self._checkouts for name in checkout.branches}
         spare = {name: tip for name, tip in record.new_branches.items() if name not in in_use}
         refs.change_where_possible(refs.delete, self._repository.git, spare)
-
-    def _require_a_free_way(self, record: Record, branches: Branches) -> None:
-        if isinstance(record, BranchRecord | WorktreeRecord):
-            branches.check(record)
-        require_free_places(record, self._checkouts, branches)
 
     @functools.cached_property
     def _elsewhere(self) -> list[tuple[str, Record]]:
@@ -301,9 +305,9 @@ class Restore:
             reason = Reason(Why.FAILED, wording.cause(error))
             self._failed[record.id] = replace(record.item.shown(), reasons=(reason,), hint=self._again)
 
-    @property
-    def _again(self) -> Hint:
-        return UndoHint(self._operation.id)
+
+def _is_tools_folder(record: Record) -> bool:
+    return record.item.shown().has(Why.REBUILDABLE)
 
 
 def _following(record: R, objects: Restored) -> R:

@@ -55,7 +55,8 @@ def undo(
         pending = store.begin_undo(operation)
         outcome = Restore(store, operation, control, move_aside=move_aside).run(pending)
         _finish(store, operation, pending)
-    if identity is None and not (outcome.restored or outcome.cancelled):  # the next undo would stop here too
+    is_stuck = bool(outcome.kept or outcome.failed) and not (outcome.restored or outcome.cancelled)
+    if identity is None and is_stuck:  # the next undo would stop here too
         outcome = replace(outcome, notes=(*outcome.notes, *_cleanup_before(store, operation)))
     back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
     names = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)

@@ -21,6 +21,7 @@ from worktidy.trash.restore.branches import Branches, Clash, PathTaken
 from worktidy.trash.store import atomic_writes, garbage, moves
 from worktidy.trash.store.erase import erase
 from worktidy.trash.store.journal import (
+    BranchRecord,
     Move,
     Operation,
     Record,
@@ -98,10 +99,14 @@ def restore_worktree(
         raise
 
 
-def require_free_places(record: Record, checkouts: Sequence[Worktree], branches: Branches) -> None:
-    """Raise Clash if something newer is in an item's way."""
+def require_free_way(
+    record: Record, checkouts: Sequence[Worktree], branches: Branches, stub: Path | None
+) -> None:
+    """Raise Clash if something newer is in an item's way, other than a `stub` that will be moved aside."""
+    if isinstance(record, BranchRecord | WorktreeRecord):
+        branches.check(record)
     for move in record.moves:
-        if not _is_replacement(move.origin, record):
+        if move.origin != stub and not _is_replacement(move.origin, record):
             _require_free(move.origin)
     if isinstance(record, WorktreeRecord):
         _require_no_rival(record, checkouts, branches)
