@@ -42,7 +42,7 @@ def write(top, held=None, entry=None, files=None, on_progress=lambda: None):
 
 def unpack(repo, path):
     tree, entry = path.parent / "tree", path.parent / "entry"
-    return tree, entry, packs.unpack(path, tree, entry, discover(repo.path), lambda: None)
+    return tree, entry, packs.unpack(path, tree, entry, discover(repo.path), lambda _: None)
 
 
 def picture(top):

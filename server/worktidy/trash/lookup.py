@@ -1,6 +1,5 @@
 """Finds an item in the trash, and reads its files at any stage. It changes nothing."""
 
-import itertools
 import os
 import stat
 from collections.abc import Iterator
@@ -78,14 +77,13 @@ def files_of(store: Store, recheck: TrashRecheck, operation: Operation, record: 
     staged = set(record.objects) if record.item.work else set()
     for part in record.parts:
         if record.packs:
-            found = iter(packs.listing(store.pack_of(part), staged).files)
+            found = packs.listing(store.pack_of(part), staged).files
         else:
-            found = (
-                _unpacked_files(recheck, record, part, staged) if record.state is State.TRASHED else iter(())
-            )
+            is_trashed = record.state is State.TRASHED
+            found = list(_unpacked_files(recheck, record, part, staged)) if is_trashed else []
         if record.dependencies:
             saved = packs.listing(store.dependencies_pack_of(record)).files
-            found = itertools.chain(found, (file for file in saved if file.name != ".git"))
+            found += [file for file in saved if file.name != ".git"]
         prefix = _prefix(operation, record, part)
         yield from (replace(file, name=f"{prefix}/{file.name}".strip("/")) for file in found)
 

@@ -24,12 +24,10 @@ from worktidy.system.files import fs
 from worktidy.trash.store import atomic_writes, codec, moves
 from worktidy.trash.store.trash_folder import Action, Pending, Store, read_journal
 
-# Sends a worktree to the trash, by force or only if it holds nothing, and says whether it went.
-
 
 class Discard(Protocol):
     def __call__(self, worktree: Path, *, force: bool) -> bool:
-        """Move a worktree to the trash, and return whether it went."""
+        """Trash a worktree, by force or only if it holds nothing, and return whether it went."""
 
 
 def advance_branch(repository: Repository, change: AdvanceBranch) -> None:

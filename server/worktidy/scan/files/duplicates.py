@@ -64,6 +64,8 @@ def _compare_bytes(first: str, second: str) -> bool:
 
 
 class Copies:
+    """Looks for a checkout's files in the main checkout, in their templates and on the target branch."""
+
     def __init__(self, git: Git, rules: FileRules, *, from_memory: bool = False) -> None:
         """`from_memory` allows cached comparisons: enough for a verdict, but not for destroying bytes."""
         self._are_equal = functools.partial(are_equal, from_memory=from_memory)

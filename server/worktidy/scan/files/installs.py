@@ -34,7 +34,9 @@ class Install:
         """Read the whole folder. `folder` and the argument of `path_of` are relative to the checkout."""
         self._folder, self._tool, self._path_of = folder, tool, path_of
         self._is_node = posixpath.basename(folder) == "node_modules"
-        self._files, self._folder_times = _list_tree(path_of(folder))
+        found = {"": storage.lstat(path_of(folder)), **dict(storage.statuses_under(path_of(folder)))}
+        self._folder_times = {name: s.st_mtime_ns for name, s in found.items() if fs.is_folder_status(s)}
+        self._files = {name: status for name, status in found.items() if name not in self._folder_times}
         self._kinds: dict[str, FileKind] = {}
         if "pyvenv.cfg" in self._files:
             self._check_python_environment()
@@ -103,9 +105,8 @@ class Install:
             return
         for listed, checksum, _ in (row for row in rows if len(row) == 3):
             name = posixpath.normpath(posixpath.join(site_packages, listed))
-            if posixpath.isabs(
-                name
-            ):  # as Poetry lists the project's own files, from where the folder was then
+            # Poetry lists the project's own files by where the folder was then.
+            if posixpath.isabs(name):
                 tails = (name[at + 1 :] for at, character in enumerate(name) if character == "/")
                 name = next(filter(self._files.__contains__, tails), name)
             if (status := self._files.get(name)) is None:
@@ -201,20 +202,3 @@ class Install:
         """Return whether a Node package runs a script, or a compiler, when it is installed."""
         manifest = self._read(f"{self._folder}/{folder}/package.json") if self._is_node else ""
         return f"{folder}/binding.gyp" in self._files or bool(_INSTALL_SCRIPT.search(manifest))
-
-
-def _list_tree(top: str) -> tuple[dict[str, os.stat_result], dict[str, int]]:
-    """Return the status of each file and link below a folder, and each folder's mtime, by relative name."""
-    start = storage.lstat(top)
-    files, folders, pending = {}, {"": start.st_mtime_ns}, [""]
-    while pending:
-        prefix = pending.pop()
-        with os.scandir(fs.long_path_if_needed(f"{top}/{prefix}")) as entries:
-            for entry in entries:
-                status = storage.lstat(entry.path)
-                if not fs.is_folder_status(status):
-                    files[prefix + entry.name] = status
-                elif status.st_dev == start.st_dev and not getattr(status, "st_reparse_tag", 0):
-                    folders[prefix + entry.name] = status.st_mtime_ns
-                    pending.append(f"{prefix}{entry.name}/")
-    return files, folders

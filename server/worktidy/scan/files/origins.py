@@ -41,15 +41,6 @@ _CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 _PLACEHOLDERS = (".gitignore", ".gitkeep", ".keep")
 
 
-def is_generated(name: str, path_of: Callable[[str], str]) -> bool:
-    if shapes.is_precious(name):
-        return False
-    if any(os.path.isfile(path_of(source)) for source in _sources(name)):
-        return True
-    header = shapes.first_bytes(path_of(name), _HEADER_BYTES)
-    return bool(_FORBIDS_EDITS.search(header) and _SAYS_GENERATED.search(header))
-
-
 def _sources(name: str) -> Iterator[str]:
     """Yield the names that the file's source may have, beside it or at the same place under `src`."""
     # For example, `lib/esm/a/b.js` may be made from `src/a/b.ts`.
@@ -279,17 +270,20 @@ class Explainer:
         if not (status.st_mode & stat.S_IXUSR or name.endswith(".exe")):
             return False
         places = ancestors(name) if is_ignored else (name.rpartition("/")[0],)
-        try:
-            has_compiler = self._has_manifest(tool_lookup.compiler_manifests(), places)
-            return has_compiler and shapes.is_program(self.path_of(name))
-        except OSError:
-            return False
+        has_compiler = self._has_manifest(tool_lookup.compiler_manifests(), places)
+        return has_compiler and shapes.first_bytes(self.path_of(name)).startswith(shapes.PROGRAM_STARTS)
 
     def _is_generated(self, name: str) -> bool:
+        """Return whether a file has a source nearby, or a first comment that forbids editing it."""
+        if shapes.is_precious(name):
+            return False
+        if any(os.path.isfile(self.path_of(source)) for source in _sources(name)):
+            return True
         try:
-            return is_generated(name, self.path_of)
+            header = shapes.first_bytes(self.path_of(name), _HEADER_BYTES)
         except OSError:
             return False
+        return bool(_FORBIDS_EDITS.search(header) and _SAYS_GENERATED.search(header))
 
     def _has_manifest(self, manifests: str, folders: Iterable[str]) -> bool:
         return any(any_among(manifests, self.members_of(folder)) for folder in folders)
@@ -297,9 +291,8 @@ class Explainer:
     def _is_valid_marker(self, folder: str, mark: str) -> bool:
         if mark != "CACHEDIR.TAG":
             return True
-        return (worktrees.read_small_file(self.path_of(f"{folder}/{mark}")) or "").startswith(
-            _CACHE_SIGNATURE
-        )
+        content = worktrees.read_small_file(self.path_of(f"{folder}/{mark}")) or ""
+        return content.startswith(_CACHE_SIGNATURE)
 
 
 def _tool_folder(

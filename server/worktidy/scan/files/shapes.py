@@ -118,10 +118,6 @@ def is_among_samples(name: str) -> bool:
     return _compiled(_SAMPLES).fullmatch(name) is not None
 
 
-def is_program(path: str) -> bool:
-    return first_bytes(path).startswith(PROGRAM_STARTS)
-
-
 def first_bytes(path: str, count: int = 64) -> bytes:
     with storage.open_plain(path) as file:
         return file.read(count)

@@ -70,7 +70,7 @@ def glob_pattern(globs: str, each: str = "{}") -> re.Pattern[str]:
 def any_among(globs: str, names: Collection[str]) -> bool:
     """Return whether any of the space-separated globs matches one of the names."""
     return any(
-        any(_matches_glob(name, glob) for name in names) if _is_glob(glob) else glob in names
+        any(fnmatchcase(name, glob) for name in names) if _is_glob(glob) else glob in names
         for glob in globs.split()
     )
 
@@ -82,7 +82,7 @@ def look_up(name: str, *, is_folder: bool) -> Iterator[tuple[ToolName, str]]:
     keys = {last, f"{last[0]}*", f"*{last[-1]}", "*"}
     for row in sorted(row for key in keys for row in rows.get(key, ())):
         depth = len(row.parts)
-        if depth <= len(parts) and all(map(_matches_glob, parts[-depth:], row.parts)):
+        if depth <= len(parts) and all(map(fnmatchcase, parts[-depth:], row.parts)):
             yield row, "/".join(parts[:-depth])
 
 
@@ -105,8 +105,7 @@ def compiler_manifests() -> str:
 def _index(*, is_folder: bool) -> dict[str, list[ToolName]]:
     """Index the rows by name, or by a glob's first or last letter, so that few globs need trying."""
     rows = defaultdict(list)
-    fields = [(purpose, purpose.value) for purpose in Purpose]
-    words = ((t, purpose, word) for t in TOOLS for purpose, key in fields for word in getattr(t, key).split())
+    words = ((t, each, word) for t in TOOLS for each in Purpose for word in getattr(t, each.value).split())
     for order, (tool, purpose, word) in enumerate(words):
         if word.endswith(("/", "/!")) == is_folder:
             parts = word.rstrip("/!").split("/")
@@ -124,13 +123,3 @@ def _index_key(glob: str) -> str:
 
 def _is_glob(word: str) -> bool:
     return "*" in word or "[" in word
-
-
-def _matches_glob(name: str, glob: str) -> bool:
-    """Match like `fnmatchcase`, without compiling a pattern for the usual shapes of glob."""
-    if not _is_glob(glob):
-        return name == glob
-    start, _, end = glob.partition("*")
-    if _is_glob(start + end):
-        return fnmatchcase(name, glob)
-    return len(name) >= len(glob) - 1 and name.startswith(start) and name.endswith(end)

@@ -5,6 +5,7 @@ import errno
 import os
 import stat
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,6 +31,19 @@ def lstat(path: Path | str) -> os.stat_result:
         fields["st_ctime_ns"] = ntfs.changed_at_ns(path) or status.st_mtime_ns
         return os.stat_result(tuple(status), fields)
     return os.lstat(path)
+
+
+def statuses_under(top: Path | str) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield each relative name with its status, parents first. Raise at a folder that cannot be listed."""
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        folder = os.path.join(fs.long_path(os.path.join(top, prefix)), "")
+        for member in os.listdir(folder):
+            status = lstat(folder + member)
+            yield prefix + member, status
+            if fs.is_folder_status(status):
+                pending.append(f"{prefix}{member}/")
 
 
 def open_plain(path: str) -> BinaryIO:

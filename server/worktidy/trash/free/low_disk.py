@@ -23,6 +23,8 @@ MARGIN = 256 * 1024  # for a journal and a few folders
 
 
 class LowDisk:
+    """The files that one command has dropped early, to make room."""
+
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self.dropped: dict[str, list[ClassifiedFile]] = {}  # by item

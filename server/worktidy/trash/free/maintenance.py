@@ -8,7 +8,6 @@ from pathlib import Path
 
 from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.hints import CommandHint, Note
-from worktidy.core.model import Control
 from worktidy.system.files import disk_space, fs
 from worktidy.trash.free import retention
 from worktidy.trash.free.packing import Packer
@@ -51,7 +50,7 @@ def run(packer: Packer, *, expire: bool) -> None:
     if packer.dry_run:
         _erase_garbage(packer, store.operations()[0])
         return
-    with store.locked(Control()):
+    with store.locked():
         operations = store.operations()[0]
         for operation in operations:
             with contextlib.suppress(OSError):
@@ -135,9 +134,8 @@ def _unneeded(store: Store, operations: Iterable[Operation], *, expire: bool = T
             # Packing was killed before it could be written down, so the files must all still be there.
             if record.state is not State.TRASHED or all(map(moves.place_of, record.all_moves)):
                 found += map(store.pack_of, record.parts)
-                found += (
-                    [store.dependencies_pack_of(record)] if record.parts and not record.dependencies else []
-                )
+                if record.parts and not record.dependencies:
+                    found.append(store.dependencies_pack_of(record))
         has_deleted = any(record.state is State.DELETED for record in operation.records)
         if not operation.trashed and (not has_deleted or (expire and _is_old(operation))):
             found.append(store.object_pack_of(operation))

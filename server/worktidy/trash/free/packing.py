@@ -107,7 +107,7 @@ class Packer:
             try:
                 work()
             except (WorktidyError, OSError):
-                with contextlib.nullcontext() if self.dry_run else self.store.locked(Control()):
+                with contextlib.nullcontext() if self.dry_run else self.store.locked():
                     if self.store.find(operation.id).record(record.id).state is State.RESTORED:
                         raise Stays(Reason(Why.CHANGED, "it was restored meanwhile")) from None
                 raise
@@ -144,9 +144,7 @@ class Packer:
         self, item: Item, files: Sequence[ClassifiedFile], tree: Path, entry: Path | None = None
     ) -> None:
         """Count what packing these files of `tree`, and git's `entry`, would free."""
-        taken = self._meter.add(file.status for file in files) + disk_space.freed_by_deleting(
-            filter(None, [entry])
-        )
+        taken = self._meter.add(file.status for file in files) + _size_of_entry(entry)
         self.freed += taken - packs.estimate_size(tree, files, entry)
         self._explain(item, files)
         lost = (f for f in files if f.kind is FileKind.RECREATABLE and not stat.S_ISDIR(f.status.st_mode))
@@ -213,7 +211,7 @@ class Packer:
         had_dependencies = record.dependencies
         try:
             record.packs = self._write_packs(operation, record, trees, by_part)
-            with self.store.locked(Control()):
+            with self.store.locked():
                 now = self.store.find(operation.id)
                 current = now.record(record.id)
                 present = (self.low_disk.without_dropped(record.id, files) for files in by_part)
@@ -277,13 +275,13 @@ class Packer:
         self, operation: Operation, record: Record, tree: Path, files: Sequence[ClassifiedFile], needed: int
     ) -> None:
         if self.low_disk.is_short(needed):
-            with self.store.locked(Control()):  # so that no undo comes between the drop and the note of it
+            with self.store.locked():  # so that no undo comes between the drop and the note of it
                 self.low_disk.free_at_least(record.id, tree, files, needed)
                 self.note_borrowed(operation.id)
 
     def note_borrowed(self, identity: str) -> None:
         """Record the tracked files that were dropped to make room. If even that fails, write them back."""
-        with self.store.locked(Control()):
+        with self.store.locked():
             operation = self.store.find(identity)
             worktrees = [each for each in operation.trashed if isinstance(each, WorktreeRecord)]
             for record in worktrees:
@@ -397,7 +395,11 @@ class Packer:
 def room_for_pack(files: Sequence[ClassifiedFile], entry: Path | None = None) -> int:
     """Return the most room that a pack of these files can take."""
     saved = sum(fs.allocated_bytes(file.status) for file in files if file.kind is not FileKind.RECREATABLE)
-    return saved + (disk_space.freed_by_deleting([entry]) if entry else 0) + 100 * len(files)
+    return saved + _size_of_entry(entry) + 100 * len(files)
+
+
+def _size_of_entry(entry: Path | None) -> int:
+    return disk_space.freed_by_deleting([entry]) if entry else 0
 
 
 def notes_on_thrown_away(names: Sequence[str]) -> list[Note]:

@@ -78,9 +78,8 @@ def _free_trash(plan: FreePlan, packer: Packer) -> None:
         records = [r for r in operation.trashed if r.id in asked and _is_packable(store, operation, r)]
         packer.save_objects_of_all(operation, records)
         for record in records:
-            if (
-                freed := packer.attempt_on(operation, record, partial(packer.pack, operation, record))
-            ) is not None:
+            freed = packer.attempt_on(operation, record, partial(packer.pack, operation, record))
+            if freed is not None:
                 packer.removed.append(replace(record.item.shown(), reasons=(_PACKED,), size=freed))
         if (ids := plan.delete.get(operation.id)) and plan.force:
             Purge(packer, operation).forced(ids, archives_too=plan.archives_too)

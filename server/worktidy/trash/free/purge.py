@@ -10,7 +10,7 @@ from pathlib import Path
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.hints import EmptyHint
-from worktidy.core.model import Control, Item, Verdict
+from worktidy.core.model import Item, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.trash.free import recheck
 from worktidy.trash.free.packing import Packer, Stays
@@ -68,9 +68,8 @@ class Purge:
         groups = [*([record] for record in records if record.parts), [r for r in records if not r.parts]]
         for group in filter(None, groups):
             done: list[Record] = []
-            if (
-                freed := packer.attempt(group[0].item.shown(), partial(self._destroy, group, done))
-            ) is not None:
+            freed = packer.attempt(group[0].item.shown(), partial(self._destroy, group, done))
+            if freed is not None:
                 packer.removed += [replace(r.item.shown(), size=freed) for r in done if _is_listed(r)]
         if not (spared if packer.dry_run else self._still_trashed()):
             with contextlib.suppress(OSError):
@@ -108,8 +107,10 @@ class Purge:
     def _keep_as_work(self, record: Record, work: tuple[Reason, ...]) -> None:
         """Record that an item has turned out to hold work, and raise Stays."""
         if not self._packer.dry_run and work[0].code not in _PASSING_DOUBTS:
-            with contextlib.suppress(OSError), self._store.editing(self._operation.id) as operation:
+            with contextlib.suppress(OSError), self._store.locked():
+                operation = self._store.find(self._operation.id)
                 operation.record(record.id).mark_as_work(work)
+                self._store.save(operation)
         record.mark_as_work(work)
         raise Stays(*work)
 
@@ -125,7 +126,7 @@ class Purge:
             return list(wanted), [
                 p for r in wanted for p in (*store.places_of(self._operation, r), *store.all_packs_of(r))
             ]
-        with store.locked(Control()):
+        with store.locked():
             operation = store.find(self._operation.id)
             was_restored = {record.id for record in wanted if record.state is State.RESTORED}
             records = [r for r in operation.records if r.id in ids]
@@ -173,9 +174,6 @@ def _is_listed(record: Record) -> bool:
 
 def _kept(item: Item, record: Record, operation: Operation) -> Item:
     verdict = Verdict.HAS_WORK if record.item.work or item.has(Why.WAITING) else item.verdict
-    hint = (
-        None
-        if item.has(Why.LIVE_PROCESS, Why.CANCELLED, Why.CHANGED)
-        else EmptyHint(operation.id, force=True)
-    )
+    is_passing = item.has(Why.LIVE_PROCESS, Why.CANCELLED, Why.CHANGED)
+    hint = None if is_passing else EmptyHint(operation.id, force=True)
     return replace(item, verdict=verdict, work=record.item.work, hint=hint)

@@ -26,6 +26,8 @@ from worktidy.trash.store.journal import BranchRecord, Part, Record, ToolFolderR
 
 
 class TrashRecheck:
+    """Classifies a trashed item's files, and checks that its commits are still merged."""
+
     def __init__(self, repository: Repository, settings: Settings) -> None:
         self._repository = repository
         self._settings = settings

@@ -9,7 +9,7 @@ from pathlib import Path
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import ClassifiedFile, item_id
-from worktidy.core.model import Control, Item, Kind, Verdict
+from worktidy.core.model import Item, Kind, Verdict
 from worktidy.core.plan import Plan, TrashWorktree
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
@@ -126,7 +126,7 @@ class Slimming:
 
     def _begin(self) -> Operation:
         if self._operation is None:
-            with self._store.locked(Control()):
+            with self._store.locked():
                 operation = replace(self._store.new_operation("Slim"), is_slim=True)
                 self._store.save(operation)
             self._operation = operation
@@ -143,7 +143,7 @@ class Slimming:
         """Move a packed folder to the trash, record its packs, and return what is to be erased."""
         # It counts as packed only once it has left, so that after a kill it is in one place or the other.
         store, tree, [move] = self._store, folder.worktree.path, record.moves
-        with store.locked(Control()):
+        with store.locked():
             users, _ = UsageCheck([tree], {}, spare_caller=folder.spare_caller).in_checkout(tree, None)
             if users or not folder.is_reached_directly or not packs.unchanged(folder.path, files):
                 raise Stays(CHANGED)
@@ -155,10 +155,8 @@ class Slimming:
             store.save(operation)
             try:
                 place = moves.take(move)
-                record.packs, record.dependencies = (
-                    [replace(packed, place=move.places.index(place))],
-                    dependencies,
-                )
+                record.packs = [replace(packed, place=move.places.index(place))]
+                record.dependencies = dependencies
                 for draft, pack in zip(drafts, store.all_packs_of(record), strict=False):
                     moves.rename(draft, pack)
                 storage.sync(store.packs)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.system.files import fs, storage
-from worktidy.trash.packs.writing import statuses_under
 
 _BYTES_PER_MEMBER = 60  # its header, or its row in the manifest, once compressed
 _SAMPLES, _SAMPLE_SIZE = 8, 32 * 1024
@@ -19,7 +18,7 @@ def estimate_size(tree: Path, files: Iterable[ClassifiedFile], entry: Path | Non
     """Return about how much disk a pack of these files, and of git's entry, would take."""
     packed = [file for file in files if file.kind is not FileKind.RECREATABLE or file.blob]
     saved = [(tree / file.name, file.status) for file in packed if file.kind is not FileKind.RECREATABLE]
-    saved += [(entry / name, status) for name, status in statuses_under(entry)] if entry else []
+    saved += [(entry / name, status) for name, status in storage.statuses_under(entry)] if entry else []
     # A pack holds a file with several hard links once.
     by_inode = {
         status.st_ino or path: (path, status) for path, status in saved if stat.S_ISREG(status.st_mode)

@@ -113,16 +113,15 @@ def _in_manifest(pack: archive.ArchiveReader, name: str, shown: str) -> GitFile:
 
 def _from_git(path: Path, file: GitFile, repository: Repository, *copies: Path) -> Iterator[bytes]:
     with contextlib.ExitStack() as stack:
-        builder = Builder({}, lambda: None)
+        builder = Builder({})
         if file.module:  # a submodule's objects are inside the pack
             folder = stack.enter_context(own_folders.temporary())
-            builder = Builder({TREE: None, ENTRY: folder / ENTRY}, lambda: None)
+            builder = Builder({TREE: None, ENTRY: folder / ENTRY})
             with archive.read(path) as pack:
                 for member in pack.members():
                     builder.add(member, pack)
-        for pieces in stack.enter_context(
-            contextlib.closing(blobs(repository, builder, file.module, [file.blob], *copies))
-        ):
+        found = blobs(repository, builder, file.module, [file.blob], *copies)
+        for pieces in stack.enter_context(contextlib.closing(found)):
             if pieces is None:
                 raise WorktidyError(f"git no longer has the content of {file.name} (blob {file.blob})")
             yield from pieces

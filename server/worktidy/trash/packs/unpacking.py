@@ -25,14 +25,13 @@ def unpack(
     tree: Path,
     entry: Path | None,
     repository: Repository,
-    on_progress: Callable[[], None],
-    on_dropped: Callable[[str], None] = lambda _: None,
+    on_dropped: Callable[[str], None],
 ) -> list[str]:
     """Make `tree` and `entry`, which must not exist yet. Return the files whose blobs git no longer has.
 
     `on_dropped` is told each file that was dropped outside the tools' folders.
     """
-    builder = Builder({TREE: tree, ENTRY: entry}, on_progress)
+    builder = Builder({TREE: tree, ENTRY: entry})
     by_module: dict[str, list[bytes]] = {}  # rows take less memory unparsed
     lost: list[str] = []
     with archive.read(path) as pack:
@@ -83,13 +82,12 @@ def blobs(
 class Builder:
     """Creates a pack's members, only in folders that it made itself, so that no link is ever followed."""
 
-    def __init__(self, tops: Mapping[str, Path | None], on_progress: Callable[[], None]) -> None:
+    def __init__(self, tops: Mapping[str, Path | None]) -> None:
         """The members of a part whose top is None are passed over."""
         for top in filter(None, tops.values()):
             if os.path.lexists(top):
                 raise FileExistsError(f"{top} exists already")
         self._tops = tops
-        self._on_progress = on_progress
         self._folders: dict[str, tuple[str, int, int]] = {}
 
     def folder(self, name: str) -> Path | None:
@@ -146,7 +144,6 @@ class Builder:
         return os.path.join(self._folders[parent][0], last)
 
     def _new(self, name: str) -> str:
-        self._on_progress()
         if os.path.lexists(path := self._place(name)):
             raise ValueError(f"it holds {name!r} twice")
         return path
@@ -160,7 +157,6 @@ class Builder:
                     file.seek(offset)
                     file.write(piece)
                 end = offset + len(piece)
-                self._on_progress()
             file.truncate(size)
         return end
 

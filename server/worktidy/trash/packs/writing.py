@@ -61,32 +61,19 @@ def unchanged(tree: Path, files: Iterable[ClassifiedFile]) -> bool:
         if not fs.is_folder(tree):
             is_same = (_is_same(then, storage.lstat(tree)) for then in unseen.values())
             return all(is_same) if unseen else not os.path.lexists(tree)
-        unsorted = folders_of(unseen) | ({".git"} if has_pointer(tree) else set())
-        for name, now in statuses_under(tree):
+        unclassified = folders_of(unseen) | ({".git"} if _has_git_file(tree) else set())
+        for name, now in storage.statuses_under(tree):
             then = unseen.pop(name, None)
-            if not (_is_same(then, now) if then else name in unsorted):
+            if not (_is_same(then, now) if then else name in unclassified):
                 return False
     except OSError:
         return False
     return not unseen
 
 
-def has_pointer(tree: Path) -> bool:
+def _has_git_file(tree: Path) -> bool:
     """Return whether a tree has a `.git` file, which is saved whether or not it was classified."""
     return os.path.lexists(tree / ".git") and not fs.is_folder(tree / ".git")
-
-
-def statuses_under(top: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Yield each relative name with its status, parents first. Raise at a folder that cannot be listed."""
-    pending = [""]
-    while pending:
-        prefix = pending.pop()
-        folder = os.path.join(fs.long_path(os.path.join(top, prefix)), "")
-        for member in os.listdir(folder):
-            status = storage.lstat(folder + member)
-            yield prefix + member, status
-            if fs.is_folder_status(status):
-                pending.append(f"{prefix}{member}/")
 
 
 def write(
@@ -105,7 +92,7 @@ def write(
         ):
             archive = ArchiveWriter(file)
             writer = _FileAdder(archive, manifest, on_progress)
-            writer.everything(tree, files, entry)
+            writer.add_all(tree, files, entry)
             file.flush()
             os.fsync(file.fileno())
             storage.forget_cached(file)
@@ -134,20 +121,21 @@ def _read_back(draft: Path, on_progress: Callable[[], None]) -> bytes | None:
 
 
 class _FileAdder:
+    """Adds the saved files to an archive, and lists the others in its manifest."""
+
     def __init__(self, archive: ArchiveWriter, manifest: IO[bytes], on_progress: Callable[[], None]) -> None:
         self._archive = archive
         self._manifest = manifest
-        self._rows: list[str] = []  # of the manifest, yet to be written
         self._on_progress = on_progress
         self._folders: set[str] = set()
         self._first_links: dict[tuple[str, int, int], str] = {}
         self._outputs: dict[str, DroppedOutput] = {}
 
-    def everything(self, tree: Path, files: Iterable[ClassifiedFile], entry: Path | None) -> None:
+    def add_all(self, tree: Path, files: Iterable[ClassifiedFile], entry: Path | None) -> None:
         version = b"%d\n" % layout.VERSION
         self._archive.add(_own_member(layout.VERSION_FILE, len(version)), [version])
         if entry:
-            for name, status in (("", storage.lstat(entry)), *statuses_under(entry)):
+            for name, status in (("", storage.lstat(entry)), *storage.statuses_under(entry)):
                 self._save(ENTRY, entry, name, status, "entry")
         if fs.is_folder(tree):
             self._folder(tree, files)
@@ -158,7 +146,6 @@ class _FileAdder:
             self._save(TREE, tree, "", storage.lstat(tree), "work")
         for output in self._outputs.values():
             self._note("output", output)
-        self._write_rows()
         member = _own_member(layout.MANIFEST, self._manifest.tell())
         self._manifest.seek(0)
         self._archive.add(member, iter(lambda: self._manifest.read(PIECE), b""))
@@ -170,14 +157,13 @@ class _FileAdder:
 
     def _folder(self, tree: Path, files: Iterable[ClassifiedFile]) -> None:
         self._save(TREE, tree, "", storage.lstat(tree), "incidental")
-        if pointer := has_pointer(tree):
+        if has_git_file := _has_git_file(tree):
             self._save(TREE, tree, ".git", storage.lstat(tree / ".git"), "incidental")
         for number, file in enumerate(files):
             if number % _FILES_PER_REPORT == 0:
                 self._on_progress()
-                self._write_rows()
             name, status = file.name, file.status
-            if pointer and name == ".git":
+            if has_git_file and name == ".git":
                 continue
             if file.kind is not FileKind.RECREATABLE:
                 self._save(TREE, tree, name, status, file.kind.value)
@@ -202,11 +188,7 @@ class _FileAdder:
         total["bytes"] += file.status.st_size
 
     def _note(self, key: str, value: object) -> None:
-        self._rows.append(json.dumps({key: value}, separators=(",", ":")) + "\n")
-
-    def _write_rows(self) -> None:
-        self._manifest.write("".join(self._rows).encode())
-        self._rows.clear()
+        self._manifest.write(json.dumps({key: value}, separators=(",", ":")).encode() + b"\n")
 
     def _save_parents(self, part: str, top: Path, name: str) -> None:
         if f"{part}/{name}".rpartition("/")[0] in self._folders:

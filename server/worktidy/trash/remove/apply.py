@@ -76,6 +76,8 @@ def apply(
 
 
 class _Run:
+    """One cleanup, with what has become of each item so far."""
+
     def __init__(
         self, store: Store, plan: Plan, operation: Operation, title: Title, control: Control, recheck: Recheck
     ) -> None:

@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from worktidy.core.facts import Obstacle
 from worktidy.core.hints import Hint, ShellHint
-from worktidy.core.reasons import Reason, Why
 from worktidy.git import config_files, refs, runner
 from worktidy.git.checkouts import status
 from worktidy.git.commits import history
@@ -27,7 +25,7 @@ class Clash(Exception):
 
     def __init__(self, message: str, hint: Hint | None = None) -> None:
         super().__init__(message)
-        self.obstacle = Obstacle(Reason(Why.CLASH, message), hint)
+        self.hint = hint
 
 
 class PathTaken(Clash):
@@ -35,6 +33,8 @@ class PathTaken(Clash):
 
 
 class Branches:
+    """The repository's branches during one undo."""
+
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}

@@ -49,6 +49,8 @@ _BRANCHES_AT_ONCE = 50
 
 
 class Restore:
+    """One undo, or the recovery from a `crash` during a cleanup or an undo."""
+
     def __init__(
         self,
         store: Store,
@@ -110,7 +112,7 @@ class Restore:
             try:
                 self._require_parent(record)
                 if (stub := self._stub_to_move(record)) or record.packs:
-                    require_free_way(_following(record, objects), self._checkouts, branches, stub)
+                    require_free_way(_on_new_commits(record, objects), self._checkouts, branches, stub)
                 if stub:
                     self._store.require_sound_packs(record)
                     self._note_stub(record, f"has moved to {moves.rename(stub, place_aside(stub))}")
@@ -199,7 +201,7 @@ class Restore:
         turns = self._turns([record for record in self._records if isinstance(record, BranchRecord)])
         while batch := list(itertools.islice(turns, _BRANCHES_AT_ONCE)):
             errors = branches.restore(
-                [_following(record, objects) for record in batch], recovering=self._recovering
+                [_on_new_commits(record, objects) for record in batch], recovering=self._recovering
             )
             for record in (record for record in batch if record.id in errors):
                 self._stop(record, errors[record.id])
@@ -235,17 +237,17 @@ class Restore:
             if any(objects.current(oid) != oid for oid in record.objects) and (
                 unstaged := object_packs.mend_entry(self._repository, entry, record.objects, objects)
             ):
-                self._notes.append(
-                    Note(
-                        f"worktree {record.item.name} has lost what was staged of "
-                        f"{wording.short_list(unstaged)}"
-                    )
-                )
+                names = wording.short_list(unstaged)
+                self._notes.append(Note(f"worktree {record.item.name} has lost what was staged of {names}"))
 
         required = None if self._rolling_back else branches
         try:
             restore_worktree(
-                _following(record, objects), required, self._checkouts, mend, recovering=self._recovering
+                _on_new_commits(record, objects),
+                required,
+                self._checkouts,
+                mend,
+                recovering=self._recovering,
             )
         except GitError as error:
             tree = moves.place_of(record.moves[0]) if record.moves else None
@@ -255,7 +257,7 @@ class Restore:
         refs.change_where_possible(refs.delete, self._repository.git, spare)
 
     @functools.cached_property
-    def _elsewhere(self) -> list[tuple[str, Record]]:
+    def _trashed_by_others(self) -> list[tuple[str, Record]]:
         others = (each for each in self._store.operations()[0] if each.id != self._operation.id)
         return [(each.id, record) for each in others for record in each.trashed if record.moves]
 
@@ -274,7 +276,7 @@ class Restore:
         coming = {each.id for each in self._records if self._is_back(each)}
         here = [(self._operation.id, each) for each in self._operation.trashed if each.id not in coming]
         for move in record.moves:
-            for identity, outer in (*here, *self._elsewhere):
+            for identity, outer in (*here, *self._trashed_by_others):
                 path = outer.item.path
                 if outer.moves and path and fs.is_inside(move.origin.parent, path) and not path.exists():
                     raise Clash(f"it was inside {path}, which is in the trash", UndoHint(identity))
@@ -290,17 +292,16 @@ class Restore:
                 )
 
     def _is_back(self, record: Record) -> bool:
+        """Return whether nothing has stopped the item so far."""
         return record.id not in self._kept and record.id not in self._failed
 
     def _stop(self, record: Record, error: Exception) -> None:
         if isinstance(error, Clash):
-            first = error.obstacle.hint
-            way_on = UndoHint(self._operation.id, None if first == self._again else first)
+            way_on = UndoHint(self._operation.id, None if error.hint == self._again else error.hint)
             if isinstance(error, PathTaken) and stub_of(record, self._checkouts):
                 way_on = UndoHint(self._operation.id, move_aside=True)
-            self._kept[record.id] = replace(
-                record.item.shown(), reasons=(error.obstacle.reason,), hint=way_on
-            )
+            reason = Reason(Why.CLASH, str(error))
+            self._kept[record.id] = replace(record.item.shown(), reasons=(reason,), hint=way_on)
         else:
             reason = Reason(Why.FAILED, wording.cause(error))
             self._failed[record.id] = replace(record.item.shown(), reasons=(reason,), hint=self._again)
@@ -310,7 +311,7 @@ def _is_tools_folder(record: Record) -> bool:
     return record.item.shown().has(Why.REBUILDABLE)
 
 
-def _following(record: R, objects: Restored) -> R:
+def _on_new_commits(record: R, objects: Restored) -> R:
     """Return a copy of the record with the commits that stand for its own after a rewrite of history."""
     if isinstance(record, BranchRecord) and (objects.stand_ins or objects.lost):
         return replace(

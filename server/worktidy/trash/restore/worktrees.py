@@ -230,7 +230,7 @@ def unpack(
             tree = part.files.places[facts.place] if part.files else store.packs / "none"
             moves.make_folder_for(tree)
             entry = part.entry.places[0] if part.entry else None
-            lost += packs.unpack(pack, tree, entry, store.repository, lambda: None, on_dropped=on_dropped)
+            lost += packs.unpack(pack, tree, entry, store.repository, on_dropped)
         record.packs = []
         save_journal()
     except (WorktidyError, OSError):

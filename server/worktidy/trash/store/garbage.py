@@ -16,10 +16,6 @@ from worktidy.trash.store.trash_folder import Store
 _GARBAGE = re.compile(r"(.+)\.gone-[0-9a-f]{8}")
 
 
-def name_for(place: Path) -> Path:
-    return place.with_name(f"{place.name}.gone-{os.urandom(4).hex()}")
-
-
 def original_name(path: Path) -> str:
     """Return the name that a file or folder had before it was renamed for deletion, if it was."""
     match = _GARBAGE.fullmatch(path.name)
@@ -31,7 +27,7 @@ def rename_for_deletion(places: Iterable[Path]) -> list[Path]:
     aside = []
     for place in places:
         try:
-            aside.append(moves.rename(place, name_for(place)))
+            aside.append(moves.rename(place, place.with_name(f"{place.name}.gone-{os.urandom(4).hex()}")))
         except OSError:  # a full disk has no room for the longer name
             discard(place)
             aside.append(place)

@@ -166,9 +166,8 @@ class Record:
 
     def mark_as_work(self, work: tuple[Reason, ...]) -> None:
         """Record that it has turned out to hold work, so that it never expires."""
-        kind = [
-            each for each in self.item.reasons if each.code is Why.REBUILDABLE
-        ]  # it marks a tool's folder
+        # This reason marks a tool's folder, so it stays.
+        kind = [each for each in self.item.reasons if each.code is Why.REBUILDABLE]
         self.item = replace(self.item, verdict=Verdict.HAS_WORK, reasons=(*work, *kind), work=work)
 
 

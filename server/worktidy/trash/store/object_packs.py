@@ -189,9 +189,9 @@ def restore(repository: Repository, folder: Path, objects: Collection[str]) -> R
     copy = folder if (folder / "pack").is_dir() else None
     with own_folders.temporary() as workspace:
         with _as_damage(folder):
-            salvage = ObjectRecovery(repository, copy, _ancestry(folder), workspace)
-        _add_ids(repository.git_dir / "shallow", salvage.cut_history(_ids_in(folder / "shallow")))
-        stand_ins, lost = salvage.bring_back(missing)
+            recovered = ObjectRecovery(repository, copy, _ancestry(folder), workspace)
+        _add_ids(repository.git_dir / "shallow", recovered.cut_history(_ids_in(folder / "shallow")))
+        stand_ins, lost = recovered.bring_back(missing)
     return Restored(stand_ins, frozenset(lost), lost_lfs)
 
 

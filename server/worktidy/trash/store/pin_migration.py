@@ -10,7 +10,6 @@ from collections import defaultdict
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile, WorktidyError
-from worktidy.core.model import Control
 from worktidy.git import refs
 from worktidy.git.objects import reachability
 from worktidy.git.objects.reachability import Boundary
@@ -35,7 +34,7 @@ def migrate(store: Store) -> None:
     """Save what each pin holds, and then delete it. One that cannot be saved stays until the next try."""
     if not find(store):
         return
-    with store.locked(Control()):
+    with store.locked():
         state = git_state.read(store.repository)
         journals = _readable_journals(store)
         for name, pins in find(store).items():
@@ -43,9 +42,8 @@ def migrate(store: Store) -> None:
                 if name in journals:
                     _save_claimed(store, state, *journals[name], set(pins.values()))
                 else:  # the pack is reported as unclaimed, and goes only by force
-                    _save(
-                        store, name, set(pins.values()), object_packs.find_boundary(store.repository, state)
-                    )
+                    boundary = object_packs.find_boundary(store.repository, state)
+                    _save(store, name, set(pins.values()), boundary)
                 refs.delete(store.repository.git, pins)
 
 
@@ -64,15 +62,11 @@ def _save_claimed(
     if needed := {oid for record in operation.trashed for oid in record.objects}:
         if len(reachability.resolve_objects(store.repository.git, needed)) < len(needed):
             needed |= pins  # history was rewritten, and the pins hold what stands for the missing ones
-        _save(
-            store,
-            operation.name,
-            needed,
-            object_packs.find_boundary(store.repository, state, None, operation.trashed),
-        )
+        boundary = object_packs.find_boundary(store.repository, state, None, operation.trashed)
+        _save(store, operation.name, needed, boundary)
     store.save(operation, journal)
 
 
-def _save(store: Store, name: str, needed: set[str], limit: Boundary) -> None:
+def _save(store: Store, name: str, needed: set[str], boundary: Boundary) -> None:
     store.make_private(store.packs)
-    object_packs.save(store.repository, store.objects_named(name), needed, limit)
+    object_packs.save(store.repository, store.objects_named(name), needed, boundary)

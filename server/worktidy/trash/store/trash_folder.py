@@ -70,11 +70,9 @@ class Store:
         self.lock_timeout = lock_timeout
         self._locks: dict[str, BaseFileLock] = {}
 
-    @contextlib.contextmanager
-    def locked(self, control: Control) -> Iterator[bool]:
+    def locked(self, control: Control | None = None) -> contextlib.AbstractContextManager[bool]:
         """Lock the journals and the repository. Yield whether this is the thread's outermost hold."""
-        with self._holding(_LOCK, control) as is_outermost:
-            yield is_outermost
+        return self._holding(_LOCK, control or Control())
 
     @contextlib.contextmanager
     def locked_for_freeing(self, control: Control) -> Iterator[None]:
@@ -111,14 +109,6 @@ class Store:
             return False
         is_ours = lock in self._locks and self._locks[lock].is_locked
         return (is_ours or not process_files.is_locked(self.folder / lock)) and file.exists()
-
-    @contextlib.contextmanager
-    def editing(self, identity: str) -> Iterator[Operation]:
-        """Yield an operation as it is now, under the lock, and save it unless the block raises."""
-        with self.locked(Control()):
-            operation = self.find(identity)
-            yield operation
-            self.save(operation)
 
     @contextlib.contextmanager
     def _holding(self, name: str, control: Control) -> Iterator[bool]:
