@@ -109,8 +109,9 @@ def test_what_a_person_put_there_is_kept_for_ever(repo, tool):
     deep(repo), trash.empty(repo), trash.expire(repo, 1000)
 
     assert {name: trash.get(repo, folder, name) for name in mine} == mine
-    assert [each.path for each in trash.undo_all(repo).dropped] == [folder]
-    assert folder.exists() == (tool in (xcode, bazel))
+    undone = trash.undo(repo)
+    assert [each.path for each in undone.dropped] == [folder] and not (undone.kept or undone.failed)
+    assert folder.exists() == bool(undone.restored) == (tool in (xcode, bazel))
 
 
 @pytest.mark.parametrize(
@@ -133,7 +134,7 @@ def test_a_folder_that_is_only_named_like_the_tools_own_is_saved(repo, tool, nam
 
 @pytest.mark.parametrize("step", ["update-ref", ".tar.gz", ".gone-"])
 def test_a_killed_deep_cleanup_is_undone(repo, step):
-    tree = merged(repo, "cart", at=Path.home() / ".codex/worktrees/b2c3/shop")
+    tree = merged(repo, "cart")
     folder = xcode(tree.path)
     write(folder / "scan.stl", "mine")
 
@@ -141,6 +142,14 @@ def test_a_killed_deep_cleanup_is_undone(repo, step):
     trash.undo_all(repo)
 
     assert (folder / "scan.stl").read_text() == "mine"
+    snapshot.assert_sound(tree)
+
+
+def test_a_removal_killed_after_the_apps_empty_folder_went_is_undone(repo):
+    tree = merged(repo, "cart", at=Path.home() / ".codex/worktrees/b2c3/shop")
+    assert faults.died_at("/journal/1.json", lambda: trash.remove_all(repo, tree))
+    assert not tree.path.parent.exists()
+    trash.undo_all(repo)
     snapshot.assert_sound(tree)
 
 

@@ -72,7 +72,7 @@ def test_a_stub_stays_where_it_is_if_the_worktree_cannot_return(repo, removed):
 def test_an_undo_killed_after_it_moved_a_stub_aside_is_finished_by_the_next(repo, removed):
     tree, before = removed
     tree.write("README.md", "saved too late\n")
-    assert faults.killed_at(repo, f"-> {tree.entry}", "undo", "--move-aside")
+    assert faults.killed_at(repo, "/entry-", "undo", "--move-aside")
     trash.undo_all(repo)
     assert snapshot.worktree(repo, tree) == before
     assert (tree.path.with_name("cart-new") / "README.md").read_text() == "saved too late\n"
