@@ -81,7 +81,7 @@ def test_listing_and_single_files(repo):
     assert get(repo, path, ".git/index") == (tree.entry / "index").read_bytes()
     refusals = {
         "node_modules/a/index.js": "npm install",
-        "x.pyc": "dropped",
+        "x.pyc": "deleted to free space",
         "src": "folder",
         "no": "no file",
     }
