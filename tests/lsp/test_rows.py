@@ -321,6 +321,16 @@ async def test_the_force_dialog_has_a_line_for_each_file_with_its_state(repo, ed
     assert "\n    login.txt (deleted)\n    notes.md (untracked)\n" in user.questions[0]["summary"]
 
 
+async def test_the_dialog_shows_the_before_remove_command_as_it_will_run(repo, editor):
+    repo.worktree("login", phase=3, merged="squash")
+    settings = {"autoCleanup": False, "beforeRemove": "echo `pwd`"}
+    user = await editor(repo, custom=True, settings=settings, answer=None, env={"WORKTIDY_TRUST_EDITOR": "1"})
+
+    await user.run("cleanup")
+
+    assert "First echo `pwd` (before_remove) runs" in user.questions[0]["summary"]
+
+
 async def test_a_refusal_offers_its_way_on_without_a_flag(repo, editor):
     tree = pilot.started(repo, "login")
     tree.git("switch", "-c", "other")

@@ -137,8 +137,8 @@ def _body(summary: Summary, first: Result, files: FilesAtRisk, *, in_full: bool)
         else:
             yield from _listed(section, names, files, in_full=in_full)
         yield ""
-    yield from (phrases.note(note.text).replace("`", "") for note in summary.notes)
-    yield from (effect.replace("`", "") for effect in summary.effects)
+    notes = (phrases.note(note.text) for note in summary.notes)
+    yield from map(messages.without_backticks, (*notes, *summary.effects))
     yield phrases.consequence(first)
 
 

@@ -1,5 +1,6 @@
 """Lays a result out as an editor's message."""
 
+import re
 from dataclasses import replace
 
 from worktidy.core import results, wording
@@ -27,10 +28,15 @@ def of(batch: BatchResult) -> str | None:
         case Report(dry_run=False) | None:
             summary = summarize(batch, stands_alone=True)
             remarks = [*(note.text for note in summary.notes), *problems_in(summary)]
-            effects = (effect.replace("`", "") for effect in summary.effects)
-            parts = (summary.lead, summary.sentence, *effects, *remarks[:_NOTES_SHOWN])
+            afterwards = map(without_backticks, (*summary.effects, *remarks[:_NOTES_SHOWN]))
+            parts = (summary.lead, summary.sentence, *afterwards)
             return " ".join(phrases.note(part) for part in parts if part) or None
     return None
+
+
+def without_backticks(sentence: str) -> str:
+    """Remove the pair that marks a command for a terminal. Any within the command are a part of it."""
+    return re.sub(r"(?<!\S)`(.+)`(?!\w)", r"\1", sentence)
 
 
 def problems_in(summary: Summary) -> list[str]:
