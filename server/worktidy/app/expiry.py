@@ -35,7 +35,7 @@ def _due(project: Project) -> FreePlan | None:
         return None
     expired = {
         operation.id: ids
-        for operation in project.store.operations()[0]
+        for operation in project.store.operations()
         if (ids := retention.expired_ids(operation, settings.trash_days, time.time()))
     }
     is_due = expired or maintenance.is_needed(project.store)

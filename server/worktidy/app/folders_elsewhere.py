@@ -67,7 +67,7 @@ def _deleted_worktrees(scan: Scan, store: Store) -> Iterator[tuple[Path, _Worktr
     """Yield the worktrees that git or the trash still knows, and whose folders are gone."""
     names = {
         record.item.path: record.item.name
-        for operation in store.operations()[0]
+        for operation in store.operations()
         for record in operation.records
         if isinstance(record, WorktreeRecord) and record.state is not State.RESTORED
         if not store.belongs_to_original(operation, record)

@@ -28,7 +28,7 @@ def of_removed_worktrees(scan: Scan, store: Store, busy: Mapping[Path, str]) -> 
 
 
 def _former_places(store: Store) -> dict[Path, Path]:
-    records = (record for operation in store.operations()[0] for record in operation.records)
+    records = (record for operation in store.operations() for record in operation.records)
     removed = (each for each in records if each.item.kind is Kind.WORKTREE and each.state != State.RESTORED)
     return {
         place: record.item.path

@@ -28,7 +28,7 @@ def _restored_ids(store: Store) -> set[str]:
     """Return the items that were restored, and not removed since: a new one may take an old one's name."""
     restored_at: dict[str, float] = {}
     removed_at: dict[str, float] = {}
-    for operation in store.operations()[0]:
+    for operation in store.operations():
         # No journal records the time of its undo, but that cannot be later than its last change.
         changed = fs.modified_at(store.journal_of(operation.id)) or operation.time
         for record in operation.records:

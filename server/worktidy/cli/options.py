@@ -190,7 +190,7 @@ def complete_units(noun: str) -> Completer:
 
 operations = _offering(lambda project: project.store.ids())
 trashed = _offering(
-    lambda project: (r.item.name for each in project.store.operations()[0] for r in each.trashed)
+    lambda project: (r.item.name for each in project.store.operations() for r in each.trashed)
 )
 items = _offering(
     lambda project: (

@@ -27,7 +27,7 @@ def find(
     store: Store, name: str, cwd: Path, identity: str | None = None, *, restorable: bool = False
 ) -> list[Found]:
     """Find items by id, old path, name or branch: the newest first, and a worktree before its branch."""
-    operations = store.operations()[0] if identity is None else [store.find(identity)]
+    operations = store.operations() if identity is None else [store.find(identity)]
     everything = [
         (each, record)
         for each in operations

@@ -74,7 +74,7 @@ class InScope(Value):
             case ListTrash(sizes) if self.scope.under:
                 request = _ListTrashInScope(self.scope, sizes)
             case EmptyTrash() | Slim() if self.scope.under:
-                operations = open_project(root, context).store.operations()[0]
+                operations = open_project(root, context).store.operations()
                 held = [r for each in operations for r in each.records if r.state is State.TRASHED or r.packs]
                 if not _all_within(self.scope, held):
                     is_partly_within = any(_all_within(self.scope, [record]) for record in held)

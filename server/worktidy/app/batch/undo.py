@@ -68,7 +68,7 @@ def of_last_cleanup(request: Undo, projects: Sequence[Project], context: Context
     cleanups = (
         (operation, project)
         for project in projects
-        for operation in project.store.operations()[0]
+        for operation in project.store.operations()
         if operation.trashed and not (operation.automatic or operation.is_slim)
     )
     if not (newest := max(cleanups, key=lambda each: each[0].time, default=None)):

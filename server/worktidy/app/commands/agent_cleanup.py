@@ -93,7 +93,7 @@ class AgentUndo(Undo):
     def begin(self, project: Project) -> FlowState:
         if self.operation or project.git_dir not in _made:
             return super().begin(project)
-        for operation in project.store.operations()[0]:
+        for operation in project.store.operations():
             if operation.id in _made[project.git_dir] and operation.trashed:
                 return replace(self, operation=operation.id).begin(project)
         return UndoOutcome(notes=(_NONE_OF_ITS_OWN,), dry_run=self.dry_run)

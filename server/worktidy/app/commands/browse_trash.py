@@ -31,7 +31,7 @@ class ListTrash(Request):
 
     def begin(self, project: Project) -> TrashListing:
         store, settings = project.store, _settings(project)
-        operations, problems = store.operations()
+        operations, problems = store.operations_and_problems()
         remains = garbage.by_record(store, operations)
         listed = []
         for each in (operation for operation in operations if operation.records):

@@ -43,7 +43,7 @@ class EmptyTrash(Request):
             if not self.force or isinstance(damaged.error, NewerFormat):
                 raise BadInput(damaged.note.text, *damaged.note.hints)
             return replace(plan, damaged=damaged.id)
-        operations = store.operations()[0] if self.operation is None else [store.find(self.operation)]
+        operations = store.operations() if self.operation is None else [store.find(self.operation)]
         holding = {
             each.id: {r.id for r in each.records if r.state is not State.RESTORED or r.has_saved_files}
             for each in operations
@@ -64,7 +64,7 @@ class EmptyTrash(Request):
 def _notes_on_saved_files(store: Store, number: str | None, done: DiskOutcome) -> Iterator[Note]:
     """Name the items whose saved files stay in the trash, although they can no longer be restored."""
     ending = {item.id for item in done.removed}
-    for operation in (each for each in store.operations()[0] if number in (None, each.id)):
+    for operation in (each for each in store.operations() if number in (None, each.id)):
         records = [r for r in operation.records if r.state is not State.TRASHED or r.id in ending]
         if saved := [record for record in records if record.has_saved_files]:
             size = disk_space.freed_by_deleting(

@@ -54,12 +54,12 @@ def propose(
 
 def has_space_to_free(project: Project) -> bool:
     """Return whether anything in the trash still takes its full space."""
-    return bool(packable(project.store, project.store.operations()[0]))
+    return bool(packable(project.store, project.store.operations()))
 
 
 def estimate_space(project: Project, plan: Plan, preview: Outcome, *, whole_trash: bool = False) -> Outcome:
     """Add to a cleanup's preview what packing would free. `whole_trash` counts the earlier trash too."""
-    earlier = packable(project.store, project.store.operations()[0]) if whole_trash else {}
+    earlier = packable(project.store, project.store.operations()) if whole_trash else {}
     return _with_space(
         preview, free(FreePlan(pack=earlier, removing=plan.steps), new_packer(project, dry_run=True))
     )
@@ -80,7 +80,7 @@ def apply_and_pack(
                     packer.note_borrowed(operation.id)
                 packer.freed -= disk_space.freed_by_deleting([store.object_pack_of(operation)])
             held = free(
-                FreePlan(pack=packable(store, store.operations()[0] if whole_trash else new)), packer
+                FreePlan(pack=packable(store, store.operations() if whole_trash else new)), packer
             ).held
     finally:
         for step in (step for step in _worktrees(approved) if step.id in dropped and step.path.exists()):
@@ -153,7 +153,7 @@ class Slim(Request):
         """Return what to free, and the named worktrees that may not be slimmed."""
         if self.names is None:  # a finished worktree is one that a forced cleanup of everything would take
             plan = project.plan(Selection(AllOwned(unowned_too=True), force=True, keep_branches=True))
-            trashed = packable(project.store, project.store.operations()[0])
+            trashed = packable(project.store, project.store.operations())
             return FreePlan(pack=trashed, slim=slim.output_folders(plan), tidy=True), ()
         scan, ids = project.list_items(), []
         named: dict[str, set[str]] = {}

@@ -83,7 +83,7 @@ def trashed_as(
 def _with_what_was_slimmed(project: Project, outcome: UndoOutcome) -> UndoOutcome:
     """Add the folders that an earlier `slim` dropped from the restored worktrees."""
     trees = {item.path for item in outcome.restored if item.kind is Kind.WORKTREE}
-    slims = (each for each in project.store.operations()[0] if each.is_slim) if trees else ()
+    slims = (each for each in project.store.operations() if each.is_slim) if trees else ()
     missing = {
         dropped.path: dropped
         for operation in slims

@@ -20,7 +20,7 @@ _SET_ASIDE_BY_VERSION_1 = "slimmed"
 
 def trash_size(store: Store) -> int:
     """Return what the disk would get back if all of the trash went."""
-    operations = store.operations()[0]
+    operations = store.operations()
     places = [
         place for each in operations for record in each.records for place in store.places_of(each, record)
     ]
@@ -32,7 +32,7 @@ def trash_size(store: Store) -> int:
 
 
 def is_needed(store: Store) -> bool:
-    operations = store.operations()[0]
+    operations = store.operations()
     return bool(
         store.interrupted_freeing()
         or garbage.by_record(store, operations)
@@ -48,10 +48,10 @@ def run(packer: Packer, *, expire: bool) -> None:
     """Erase what no journal needs any more. What cannot be erased is listed as failed."""
     store = packer.store
     if packer.dry_run:
-        _erase_garbage(packer, store.operations()[0])
+        _erase_garbage(packer, store.operations())
         return
     with store.locked():
-        operations = store.operations()[0]
+        operations = store.operations()
         for operation in operations:
             with contextlib.suppress(OSError):
                 _release(packer, operation, expire=expire)

@@ -73,7 +73,7 @@ def _free_trash(plan: FreePlan, packer: Packer) -> None:
     if not packer.dry_run:
         pin_migration.migrate(store)  # a full disk may have stopped it before
     packer.total += len(plan.slim) + sum(map(len, (*plan.pack.values(), *plan.delete.values())))
-    for operation in store.operations()[0]:
+    for operation in store.operations():
         asked = plan.pack.get(operation.id, ())
         records = [r for r in operation.trashed if r.id in asked and _is_packable(store, operation, r)]
         packer.save_objects_of_all(operation, records)

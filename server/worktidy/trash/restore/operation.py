@@ -258,7 +258,7 @@ class Restore:
 
     @functools.cached_property
     def _trashed_by_others(self) -> list[tuple[str, Record]]:
-        others = (each for each in self._store.operations()[0] if each.id != self._operation.id)
+        others = (each for each in self._store.operations() if each.id != self._operation.id)
         return [(each.id, record) for each in others for record in each.trashed if record.moves]
 
     def _turns(self, records: Sequence[R]) -> Iterator[R]:

@@ -130,7 +130,7 @@ def _last(store: Store, damaged: Mapping[str, damage.Damage]) -> Operation | Not
 
 
 def _still_restorable(store: Store) -> tuple[Note, ...]:
-    others = [each for each in store.operations()[0] if each.trashed]
+    others = [each for each in store.operations() if each.trashed]
     return tuple(
         Note(f'"{each.title}" is still in the trash', (UndoHint(each.id, effect="can still restore it"),))
         for each in others[:1]
@@ -138,7 +138,7 @@ def _still_restorable(store: Store) -> tuple[Note, ...]:
 
 
 def _cleanup_before(store: Store, operation: Operation) -> list[Note]:
-    earlier = (each for each in store.operations()[0] if int(each.id) < int(operation.id))
+    earlier = (each for each in store.operations() if int(each.id) < int(operation.id))
     return [
         Note(f'the cleanup before it is "{each.title}"', (UndoHint(each.id, effect="restores that one"),))
         for each in earlier

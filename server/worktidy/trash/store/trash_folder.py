@@ -227,7 +227,11 @@ class Store:
             )
         return self.read(self.journal_of(identity))
 
-    def operations(self) -> tuple[list[Operation], list[Problem]]:
+    def operations(self) -> list[Operation]:
+        """Return the operations whose journals can be read, newest first."""
+        return self.operations_and_problems()[0]
+
+    def operations_and_problems(self) -> tuple[list[Operation], list[Problem]]:
         """Return the operations, newest first, and a problem for each journal that cannot be read."""
         operations, problems = [], []
         for path in map(self.journal_of, self.ids()):
