@@ -84,7 +84,7 @@ def test_a_merged_branch_is_not_said_to_stay(repo):
 
 
 @pytest.mark.parametrize("flag", ["--deep", "--archive"])
-@pytest.mark.parametrize("change", ["new", "edited", "deleted", "committed on no branch", "bisect"])
+@pytest.mark.parametrize("change", ["new", "edited", "deleted", "committed on no branch", "bisect", "staged"])
 def test_work_of_the_last_day_is_archived_only_by_name(repo, flag, change):
     tree = repo.worktree("vat", phase=3, merged="squash", env=days_ago(9))
     tree.write("notes.md")
@@ -92,6 +92,8 @@ def test_work_of_the_last_day_is_archived_only_by_name(repo, flag, change):
     repo.complete(3)
     if change == "deleted":
         (tree.path / "vat.txt").unlink()
+    elif change == "staged":
+        tree.git("add", "notes.md")
     elif change == "bisect":
         tree.git("bisect", "start")
     elif change == "committed on no branch":
@@ -117,6 +119,14 @@ def test_an_edit_deep_in_a_nested_repository_is_work_of_the_last_day(repo):
     nested.write("src/tax.py", "2\n")
 
     assert deep(repo).json["removed"] == []
+
+
+def test_looking_at_old_staged_work_does_not_make_it_recent(repo):
+    tree = sample.with_old_notes(repo)
+    tree.git("add", "notes.md")
+    sample.backdate(repo.path / ".git/worktrees", 9)
+    repo.run("status"), repo.run("show", "vat", "--diff")
+    assert "vat" in deep(repo).names("removed")
 
 
 def test_a_recent_commit_does_not_keep_a_merged_worktree_with_old_work(repo):

@@ -30,16 +30,18 @@ class Contents(Value):
     touched: float | None = None
     fingerprint: int = 0
     work_touched: float | None = (
-        None  # when the newest of `files` was written, or a paused operation moved on
+        None  # when the newest of `files` was written or staged, or a paused operation moved on
     )
 
 
 def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
     git = Git.for_git_dir(entry, folder)
     found = _read_checkout(git, entry, rules)
-    found = replace(
-        found, work=(*found.work, *_work_in_git_dir(entry)), work_touched=worktrees.paused_at(entry)
-    )
+    # Staging a file and pausing an operation change only git's own files.
+    is_staged = any(reason.code is Why.STAGED_FILES for reason in found.work)
+    times = (worktrees.paused_at(entry), fs.modified_at(entry / "index") if is_staged else None)
+    work = (*found.work, *_work_in_git_dir(entry))
+    found = replace(found, work=work, work_touched=max(filter(None, times), default=None))
     return _with_fingerprint(found, folder)
 
 
