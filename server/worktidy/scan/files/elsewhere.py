@@ -9,10 +9,13 @@ import base64
 import contextlib
 import hashlib
 import os
+import plistlib
 import re
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 import platformdirs
 
@@ -95,9 +98,6 @@ def use_of(step: TrashToolFolder) -> Reason | None:
 
 
 def _workspace_path(info_plist: bytes) -> object:
-    import plistlib
-    from xml.parsers.expat import ExpatError
-
     with contextlib.suppress(ValueError, ExpatError, LookupError, TypeError, AttributeError):
         return plistlib.loads(info_plist)["WorkspacePath"]
     return None
@@ -118,8 +118,6 @@ def _bazel_parents() -> list[Path]:
 
 
 def _poetry_parents() -> list[Path]:
-    import tomllib
-
     usual = platformdirs.user_cache_path("pypoetry", appauthor=False)
     caches = [*moved_folders.places("POETRY_CACHE_DIR", usual), *(each / "pypoetry" for each in _caches())]
     parents = moved_folders.places("POETRY_VIRTUALENVS_PATH")
