@@ -41,7 +41,7 @@ export function heldBy(repositories: Repository[]): string {
 
 export class Trash {
   /** By node. The view is redrawn far more often than an item changes. */
-  private readonly listings = new Map<string, Promise<KeptFile[]>>();
+  private readonly listings = new Map<string, Promise<KeptFile[] | undefined>>();
 
   constructor(
     private readonly session: Session,
@@ -142,6 +142,10 @@ export class Trash {
     const listing = this.listings.get(id) ?? this.list(item);
     this.listings.set(id, listing);
     const files = await listing;
+    if (!files) {
+      this.listings.delete(id); // so that it is asked for again
+      return [];
+    }
     const nodes = (some: KeptFile[]) => some.map((file) => fileNode(item, file));
     const work = files.filter(({ kind }) => kind === "work");
     const others = files.filter(({ kind }) => kind !== "work");
@@ -156,8 +160,8 @@ export class Trash {
     return [...nodes(work), folded];
   }
 
-  private async list(item: Item): Promise<KeptFile[]> {
-    return (await this.session.execute<{ files: KeptFile[] }>(Command.trashShow, item))?.files ?? [];
+  private async list(item: Item): Promise<KeptFile[] | undefined> {
+    return (await this.session.execute<{ files: KeptFile[] }>(Command.trashShow, item))?.files;
   }
 }
 

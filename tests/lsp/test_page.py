@@ -8,7 +8,9 @@ from pygls.exceptions import JsonRpcException
 from lsp.client import until
 from support import apps, trash
 from support.repo import days_ago
+from worktidy.core.model import Problem
 from worktidy.core.results import BatchResult
+from worktidy.lsp.commands import next_steps
 from worktidy.lsp.features import reasons
 from worktidy.present.summary import summarize
 
@@ -84,6 +86,19 @@ async def test_all_reasons_come_as_a_page_whose_rows_have_details(repo, editor):
         (f"Add {name}", f"1 untracked file: {name}.md") for name in "abc"
     ]
     assert (await user.request("worktidy/details", entries[0]["row"]))["row"]["name"] == "a"
+
+
+def test_all_reasons_name_every_repository_that_was_skipped(tmp_path):
+    skipped = tuple(Problem(tmp_path / name, f"{name} cannot be read") for name in "abcd")
+    batch = BatchResult({}, skipped)
+
+    [button] = next_steps.after(batch)
+
+    [notes] = button.for_the_client["reasons"]["sections"]
+    assert [each["label"].split(": ")[-1] for each in notes["entries"]] == [
+        f"{name} cannot be read." for name in "abcd"
+    ]
+    assert "d cannot be read" in reasons.as_markdown(button.reasons)
 
 
 async def test_the_trash_lists_all_that_takes_space(repo, editor):

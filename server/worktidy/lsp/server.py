@@ -25,7 +25,7 @@ from worktidy.lsp import log
 from worktidy.lsp.client import editor, uris
 from worktidy.lsp.commands import arguments, definitions, online, routing
 from worktidy.lsp.connection import Server
-from worktidy.lsp.features import fixes, hover, losses, page, trash_view
+from worktidy.lsp.features import fixes, hover, page, trash_view
 from worktidy.lsp.features.diagnostics import line_range
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.session import Session
@@ -275,7 +275,7 @@ async def _save_trashed(
 @_request(Method.LOSS, tells_user=True)
 async def _loss(session: Session, *, id: str, root: str | None = None, compare: bool = False) -> Json:
     live = await session.workspace.find(root)
-    return await live.call(losses.of, live.project, id, compare=compare)
+    return await live.call(page.loss_of, live.project, id, compare=compare)
 
 
 @_handles(Method.LOG_FILE)

@@ -29,7 +29,7 @@ class Session:
         self.editor = Editor(server)
         self.workspace: Workspace = Workspace(self.editor, self._open, lambda: self.publisher.outdate())
         self.buffers = self.workspace.buffers
-        self.publisher: Publisher = Publisher(self.editor, self.workspace, self.buffers)
+        self.publisher: Publisher = Publisher(self.workspace)
         self.presence = Presence(self.workspace)
         self.runner = Runner(self.editor, self.publisher.flush)
         self.tasks = Tasks()

@@ -6,9 +6,9 @@ from dataclasses import replace
 from worktidy.core import results, wording
 from worktidy.core.results import BatchResult, Closed, Details, Report
 from worktidy.present import details, phrases
-from worktidy.present.summary import Fate, Summary, summarize
+from worktidy.present.summary import Fate, Section, Summary, summarize
 
-_NOTES_SHOWN = 3
+_REMARKS_SHOWN = 3
 _ROWS_SHOWN = 2
 
 
@@ -27,9 +27,8 @@ def of(batch: BatchResult) -> str | None:
             return phrases.merge_of(closed)
         case Report(dry_run=False) | None:
             summary = summarize(batch, stands_alone=True)
-            remarks = [*(note.text for note in summary.notes), *problems_in(summary)]
-            afterwards = map(without_backticks, (*summary.effects, *remarks[:_NOTES_SHOWN]))
-            parts = (summary.lead, summary.sentence, *afterwards)
+            effects = map(without_backticks, summary.effects)
+            parts = (summary.lead, summary.sentence, *effects, *remarks_in(summary)[:_REMARKS_SHOWN])
             return " ".join(phrases.note(part) for part in parts if part) or None
     return None
 
@@ -44,10 +43,20 @@ def problems_in(summary: Summary) -> list[str]:
     return [phrases.note(phrases.located(replace(problem, hint=None))) for problem in summary.problems]
 
 
+def remarks_in(summary: Summary) -> list[str]:
+    """Return a sentence for each note and each problem."""
+    notes = (without_backticks(phrases.note(note.text)) for note in summary.notes if note.text)
+    return [*notes, *problems_in(summary)]
+
+
+def kept_in(summary: Summary) -> list[Section]:
+    return summary.sections_of(Fate.FAILED, Fate.REFUSED, Fate.SKIPPED)
+
+
 def leaves_out_reasons(summary: Summary) -> bool:
-    """Return whether a result has more rows that stayed, or more notes, than its message names."""
-    kept = summary.sections_of(Fate.FAILED, Fate.REFUSED, Fate.SKIPPED)
-    return sum(len(each.every_row) for each in kept) > _ROWS_SHOWN or len(summary.notes) > _NOTES_SHOWN
+    """Return whether a result has more rows that stayed, or more remarks, than its message names."""
+    kept = sum(len(section.every_row) for section in kept_in(summary))
+    return kept > _ROWS_SHOWN or len(remarks_in(summary)) > _REMARKS_SHOWN
 
 
 def report_of(shown: Details) -> str:
@@ -55,8 +64,3 @@ def report_of(shown: Details) -> str:
     if (path := shown.item.path) and shown.root in path.parents:
         shown = replace(shown, item=replace(shown.item, path=path.relative_to(shown.root)))
     return "".join(f"{wording.printable(line.label + line.text)}\n" for line in details.lines(shown))
-
-
-def document_of(shown: Details) -> tuple[str, str]:
-    """Return a file name, and its text."""
-    return f"{shown.item.name}.diff", report_of(shown)

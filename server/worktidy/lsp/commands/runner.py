@@ -110,7 +110,7 @@ class Runner:
                 level = types.MessageType.Warning if is_trouble(batch) else types.MessageType.Info
                 self.announce(call, message, next_steps.after(batch), level)
             if isinstance(call.single[1], definitions.ShowInEditor) and isinstance(result, Details):
-                await self._editor.show_text(*messages.document_of(result))
+                await self._editor.show_text(f"{result.item.name}.diff", messages.report_of(result))
             if any(isinstance(e, DiskOutcome) or (isinstance(e, Outcome) and e.freed) for e in members):
                 for live in call.lives:
                     live.sizes.forget()

@@ -65,15 +65,9 @@ def lenses(page: Page, inventory: Inventory, codec: PositionCodec) -> list[types
     ]
 
 
-def is_closable(item: Item, unit: Unit | None) -> bool:
-    return (
-        item.kind is Kind.WORKTREE
-        and unit is not None
-        and unit.is_closable
-        and item.verdict is not Verdict.PROTECTED
-        and item.branch is not None
-        and not item.gone
-    )
+def _is_closable(item: Item) -> bool:
+    is_on_a_branch = item.kind is Kind.WORKTREE and item.branch is not None and not item.gone
+    return is_on_a_branch and item.verdict is not Verdict.PROTECTED
 
 
 def _for_finding(finding: Finding, inventory: Inventory) -> Iterator[types.Command]:
@@ -138,7 +132,7 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
             yield line, _cleanup(title, unit, inventory)
         if not all(item.verdict is Verdict.SAFE for item in items):
             title = f"Close this {unit.noun}: squash-merge and clean up"
-            for path in (item.path for item in items if item.path and is_closable(item, unit)):
+            for path in (item.path for item in items if item.path and _is_closable(item)):
                 yield line, _command(title, definitions.close, inventory, subject=uris.reference(path))
 
 

@@ -1,17 +1,19 @@
 """The sections of an editor's pages: the details of one row, and the reasons why a command kept items."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from worktidy.app.commands import diffs
 from worktidy.app.commands.show import ShowItem
+from worktidy.app.project import Project
 from worktidy.core import wording
-from worktidy.core.errors import UnknownName
+from worktidy.core.errors import UnknownName, WorktidyError
 from worktidy.core.model import Json, Kind, Verdict
 from worktidy.core.results import Check, Details, FileAtRisk, FileState
 from worktidy.core.rows import Row
 from worktidy.core.value import Value
-from worktidy.lsp.features import losses, row_json
+from worktidy.lsp.commands import messages
+from worktidy.lsp.features import row_json
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import details, phrases
 
@@ -65,10 +67,9 @@ async def details_of(live: LiveRepository, identity: str) -> Json | None:
     """Answer `worktidy/details`. Return None if the item has gone."""
     project = live.project
     try:
-        shown = await live.call(ShowItem(identity, project.root).begin, project)
+        shown, changes = await live.call(_read, project, identity)
     except UnknownName:
         return None
-    shown, changes = await live.call(losses.with_changes, project, shown)
     item = shown.item
     listed = (each for each in (live.snapshot.items if live.snapshot else ()) if each.id == item.id)
     if item.path and any((each.verdict, each.work) != (item.verdict, item.work) for each in listed):
@@ -77,8 +78,29 @@ async def details_of(live: LiveRepository, identity: str) -> Json | None:
     return {
         "row": row_json.describe(Row(item, shown.branch), unit, project.root),
         "sections": [each for each in _sections(shown, changes) if each["entries"] or each["note"]],
-        "changes": list(map(losses.change_json, changes)),
+        "changes": list(map(_change_json, changes)),
     }
+
+
+def loss_of(project: Project, identity: str, *, compare: bool) -> Json:
+    """Answer `worktidy/loss`, for a client that shows the details as text."""
+    if not compare:
+        return {"text": diffs.loss_text(project, identity)}
+    shown, changes = _read(project, identity)
+    return {"text": messages.report_of(shown), "changes": list(map(_change_json, changes))}
+
+
+def _read(project: Project, identity: str) -> tuple[Details, list[diffs.FileChange]]:
+    """Read an item's details and changes. If its changes cannot be read, the details say so."""
+    shown = ShowItem(identity, project.root).begin(project)
+    try:
+        return shown, diffs.file_changes(project, shown)
+    except WorktidyError as error:
+        return replace(shown, gaps=(*shown.gaps, f"its changes could not be read: {error}")), []
+
+
+def _change_json(change: diffs.FileChange) -> Json:
+    return change._asdict() | {"name": wording.printable(change.name)}
 
 
 def _sections(shown: Details, changes: Sequence[diffs.FileChange]) -> Iterator[Json]:

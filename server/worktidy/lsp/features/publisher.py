@@ -11,11 +11,9 @@ from pygls.exceptions import JsonRpcException
 from worktidy.app.editor_windows import own_window
 from worktidy.core import wording
 from worktidy.core.model import Json, Kind
-from worktidy.lsp.client.editor import Editor
 from worktidy.lsp.features import diagnostics, fixes, view
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.tasks import Tasks
-from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.folders import Workspace
 from worktidy.lsp.workspace.live_repository import LiveRepository, Origin, pages_at
 
@@ -32,10 +30,9 @@ class _Published:
 
 
 class Publisher:
-    def __init__(self, editor: Editor, workspace: Workspace, buffers: Buffers) -> None:
-        self._editor = editor
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._buffers = buffers
+        self._editor = workspace.editor
         self._sent = _Published()
         self._outdated = asyncio.Event()
         self._sending = asyncio.Lock()
@@ -65,14 +62,16 @@ class Publisher:
         codec = self._editor.server.workspace.position_codec
         near = [live for live in lives if live.origin is not Origin.ELSEWHERE]
         anchored = [path for live in near if (taken := live.snapshot) for path in taken.pages]
-        for path in dict.fromkeys((*anchored, *self._buffers.paths())):
+        for path in dict.fromkeys((*anchored, *self._workspace.buffers.paths())):
             uri = self._workspace.uri_of(path)
             for shown in pages_at(path, near):
                 known = state.diagnostics.get(uri, [])
                 found = diagnostics.of_page(shown.page, codec)
                 if new := [each for each in found if each not in known]:
                     state.diagnostics[uri] = known + new
-                if self._buffers.get(path) and (lenses := fixes.lenses(shown.page, shown.inventory, codec)):
+                if self._workspace.buffers.get(path) and (
+                    lenses := fixes.lenses(shown.page, shown.inventory, codec)
+                ):
                     state.lenses[uri] = [lens.command for lens in lenses]
         rows = [self._row(live) for live in lives] if self._editor.custom_messages else [None]
         # Until a repository is read, an empty list would say that there is none.

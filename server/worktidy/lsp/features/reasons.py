@@ -6,30 +6,27 @@ from pathlib import Path
 from worktidy.core.model import Json
 from worktidy.core.rows import Row
 from worktidy.lsp.client import uris
+from worktidy.lsp.commands import messages
 from worktidy.lsp.features import page, row_json
 from worktidy.lsp.features.markup import Markdown
 from worktidy.present import phrases
-from worktidy.present.summary import Fate, Section, Summary
+from worktidy.present.summary import Summary
 
 TITLE = "What was kept"
-
-
-def sections_of(summary: Summary) -> list[Section]:
-    return summary.sections_of(Fate.FAILED, Fate.REFUSED, Fate.SKIPPED)
 
 
 def as_markdown(summary: Summary) -> str:
     """For an editor with only standard messages, which can only open a file."""
     text = Markdown().text
     lines = [f"# {TITLE}", ""]
-    for section in sections_of(summary):
+    for section in messages.kept_in(summary):
         lines += [f"## {text(section.heading.removesuffix(':'))}", ""]
         for root, row in section.every_row:
             place = f"{summary.places[root]}: " if summary.places else ""
             lines.append(f"- {text(place + phrases.titled(row))}")
             lines += (f"  - {text(reason)}" for reason in _reasons(row))
         lines.append("")
-    lines += (f"{text(phrases.note(note.text))}\n" for note in summary.notes)
+    lines += (f"{text(remark)}\n" for remark in messages.remarks_in(summary))
     return "\n".join(lines)
 
 
@@ -44,13 +41,11 @@ def _sections(summary: Summary) -> Iterator[Json]:
         reasons, place = "\n".join(_reasons(row)), summary.places.get(root, "")
         return page.Entry(row.lead.kind.value, row_json.title(row), reasons, place, row=address)
 
-    for number, section in enumerate(sections_of(summary)):
+    for number, section in enumerate(messages.kept_in(summary)):
         entries = [entry(root, row) for root, row in section.every_row]
         yield page.section(str(number), section.heading.removesuffix(":"), entries)
-    if summary.notes:
-        yield page.section(
-            "notes", "Notes", [page.Entry("note", phrases.note(n.text)) for n in summary.notes]
-        )
+    if remarks := messages.remarks_in(summary):
+        yield page.section("notes", "Notes", [page.Entry("note", remark) for remark in remarks])
 
 
 def _reasons(row: Row) -> list[str]:
