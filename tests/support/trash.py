@@ -119,7 +119,7 @@ def undo(repo, operation=None, only=(), dry_run=False):
 
 def undo_all(repo, operation=None, only=()):
     outcome = undo(repo, operation, only)
-    assert outcome.restored and not outcome.kept and not outcome.failed, outcome
+    assert (outcome.restored or outcome.dropped) and not outcome.kept and not outcome.failed, outcome
     return outcome
 
 

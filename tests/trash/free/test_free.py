@@ -153,7 +153,9 @@ def test_named_worktree_is_slimmed_though_it_is_not_finished(repo):
     ]
     assert {"target/by-hand.txt", "node_modules/by-hand.js"} <= trash.show(repo, tree).keys()
     assert trash.get(repo, tree, "target/by-hand.txt") == b"by hand\n"
-    assert len(trash.undo_all(repo, only=[tree]).restored) == 2
+    undone = trash.undo_all(repo, only=[tree])
+    assert [item.name for item in undone.restored] == ["cart/target"]
+    assert {each.folder for each in undone.dropped} == {"target", "node_modules"}
     assert (tree.path / "target/by-hand.txt").exists()
 
 
