@@ -84,10 +84,11 @@ def test_the_nightly_job_clears_the_machine_and_can_be_undone(home):
 
 
 # Two containers of one Compose project, as with `name: shop`. Compose labels each with its folder.
+# The script holds no whole path, or the worktree would stay as one that a script needs.
 DOCKER = """#!/bin/sh
 case "$*" in
-  "ps -q --filter label=com.docker.compose.project.working_dir={main}") echo in-main;;
-  "ps -q --filter label=com.docker.compose.project.working_dir={web}") echo in-web;;
+  "ps -q --filter label=com.docker.compose.project.working_dir="*/{main}) echo in-main;;
+  "ps -q --filter label=com.docker.compose.project.working_dir="*/{web}) echo in-web;;
   "ps -q --filter label=com.docker.compose.project.working_dir="*) ;;
   *) echo "$*" >> ~/calls;;
 esac
@@ -98,7 +99,7 @@ def test_the_sample_before_remove_stops_only_what_the_worktree_started(repo, hom
     repo.commit({"compose.yaml": "name: shop\nservices: {}\n"})
     repo.worktree("plain", phase=3, merged="merge")
     web = repo.worktree("web", phase=3, merged="merge")
-    repo.write(programs / "docker", DOCKER.format(main=repo.path, web=web.path)).chmod(0o755)
+    repo.write(programs / "docker", DOCKER.format(main=repo.path.name, web=web.path.name)).chmod(0o755)
     sample.user_settings(recipe("toml", "settings.md", "before_remove"))
 
     assert repo.run("cleanup", "--yes").code == 0

@@ -164,7 +164,7 @@ def test_any_folder_name_survives_start_and_close(tmp_path, name):
 def test_a_start_in_a_complete_phase_warns_of_its_cleanup(repo):
     repo.complete(3)
 
-    assert "phase 3 is complete, so a cleanup takes" in repo.run("start", "3", "fix").err
+    assert "Phase 3 is complete, so a cleanup takes" in repo.run("start", "3", "fix").err
     assert repo.run("start", "4", "next", "--json").json["notes"] == []
 
 
