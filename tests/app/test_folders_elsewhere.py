@@ -96,6 +96,18 @@ def test_it_goes_with_its_worktree_and_no_other_does(repo, tool):
     assert trash.problems(repo) == []
 
 
+def test_an_environment_that_the_main_checkout_links_to_stays(repo):
+    tree = merged(repo, "cart")
+    folder = poetry(tree.path)
+    (repo.path / ".venv").symlink_to(folder)
+
+    outcome = deep(repo)
+
+    assert folder.exists() and not tree.path.exists()
+    [kept] = [item for item in outcome.kept if item.path == folder]
+    assert ".venv links into it" in kept.reasons[0].message
+
+
 @pytest.mark.parametrize("tool", TOOLS)
 def test_what_a_person_put_there_is_kept_for_ever(repo, tool):
     folder = tool(merged(repo, "cart").path)

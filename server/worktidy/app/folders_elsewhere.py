@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,8 +52,8 @@ def add_to(plan: Plan, scan: Scan, store: Store) -> Plan:
             if worktree is None or worktree not in going or fs.is_inside(folder, worktree):
                 continue
             step = _step(row, folder, worktree, going[worktree])
-            if server := row.server_in(folder):
-                kept.append(step.stopped_by(server))
+            if reason := row.server_in(folder) or _link_into(folder, checkouts - going.keys()):
+                kept.append(step.stopped_by(reason))
             else:
                 steps.append(step)
         except DamagedFile as error:
@@ -80,6 +80,15 @@ def _deleted_worktrees(scan: Scan, store: Store) -> Iterator[tuple[Path, _Worktr
         # Where the folder above is missing too, a disk may only be unmounted.
         if path and not os.path.lexists(path) and os.path.isdir((recording.wrapper_of(path) or path).parent):
             yield path, _Worktree(name)
+
+
+def _link_into(folder: Path, checkouts: Iterable[Path]) -> Reason | None:
+    """Return why a folder stays, if a link at the top of a checkout, such as `.venv`, leads into it."""
+    for checkout in sorted(checkouts):
+        for child in fs.children(checkout):
+            if child.is_symlink() and fs.is_inside(path_identity.real(child.path), folder):
+                return Reason(Why.NEEDED, f"{checkout.name}'s {child.name} links into it")
+    return None
 
 
 def _with_pyproject(git: Git) -> list[str]:

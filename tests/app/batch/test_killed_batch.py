@@ -85,7 +85,7 @@ def test_a_later_operation_with_the_same_number_is_not_taken_for_it(run, earlier
     result = run("undo", "--under", "src")
 
     assert (result.code, tree.path.exists(), earlier.path.exists()) == (0, False, False)
-    assert "interrupted" in result.err
+    assert "interrupted" in result.out
 
 
 def test_a_cleanup_that_took_nothing_does_not_hide_the_one_before(home, earlier, finished):

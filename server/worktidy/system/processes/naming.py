@@ -30,7 +30,7 @@ def _script_among(arguments: Sequence[str]) -> str:
         if _INLINE_CODE.fullmatch(word):
             break
         if not word.startswith("-"):
-            return os.path.basename(word)
+            return "" if word.startswith("/dev/") else os.path.basename(word)  # a piped script has no name
     return ""
 
 
