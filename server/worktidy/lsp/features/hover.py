@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lsprotocol import types
 
 from worktidy.core import rows, wording
-from worktidy.core.model import Item, Kind, Owner, Unit
+from worktidy.core.model import Item, Kind, Owner, Unit, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
 from worktidy.core.rows import Row
@@ -51,7 +51,9 @@ def contents(
 def describe(row: Row, unit: Unit | None, size: str | None, markup: PlainText) -> str:
     """Say what a row is, its verdict with the reasons, and then whose it is and where."""
     lead = row.lead
-    reasons = dict.fromkeys((*row.reasons, *row.work))
+    reasons = list(dict.fromkeys((*row.reasons, *row.work)))
+    if row.verdict is not Verdict.SAFE and lead.merged:  # being merged is no reason to stay
+        reasons = [reason for reason in reasons if reason.code is not Why.MERGED]
     merged = None if any(reason.code is Why.MERGED for reason in reasons) else lead.merged
     facts = (
         unit and details.owner(unit),
