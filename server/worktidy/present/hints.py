@@ -11,7 +11,6 @@ from worktidy.core import hints, wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.hints import CommandHint, Hint, Note, RemoveHint, ShellHint, StatusHint
 from worktidy.core.model import Item, Kind, Problem, Verdict
-from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
 from worktidy.system import shell, traits
 
@@ -157,7 +156,7 @@ def for_row(row: Row) -> list[Hint]:
 
 def for_skipped(row: Row) -> list[Hint]:
     """Return what a row needs besides the way on for its whole kind. Nobody named it, so nothing forces."""
-    if row.lead.has(Why.RECENTLY_TOUCHED) and row.verdict is Verdict.HAS_WORK:
+    if row.lead.has_fresh_work and row.verdict is Verdict.HAS_WORK:
         return for_row(row)[:1]
     return [hint for hint in for_row(row)[-1:] if not isinstance(hint, RemoveHint)]
 
@@ -165,11 +164,6 @@ def for_skipped(row: Row) -> list[Hint]:
 def look_at(row: Row) -> Hint | None:
     hint = _for_work(row, "show")
     return hint and replace(hint, effect="shows what it holds")
-
-
-def archive(row: Row) -> Hint | None:
-    hint = _for_work(row, "archive")
-    return hint and replace(hint, effect="archives it now")
 
 
 def _for_work(row: Row, *words: str, short: bool = True) -> Hint | None:

@@ -58,7 +58,7 @@ _KINDS = (
         "each can go by name, or once it is idle or merged; a fetch shows new merges",
     ),
     _Kind("whose worktree is archived", _is_safe_branch, None, "a later cleanup takes what is merged"),
-    _Kind("with work from the last day", _has_fresh_work, None, ""),
+    _Kind("with work from the last day", _has_fresh_work, None, "each can be archived by name"),
     _Kind("with work", _can_be_archived, "--archive", "saves the work, and frees the rest"),
     _Kind("with unmerged or unique work", lambda row: True, None, ""),
 )
@@ -91,7 +91,5 @@ def _way_on(kind: _Kind, first: Row, reach: Sequence[str]) -> Note | None:
         return Note("", (CommandHint(("cleanup", *reach, kind.option), effect=kind.effect),))
     if kind.effect:
         return Note(kind.effect)
-    if kind.fits is _has_fresh_work and (archive := hints.archive(first)):
-        return Note("", (archive,))
     look = hints.look_at(first) if kind is _KINDS[-1] else None
     return Note("", (look,)) if look else None

@@ -23,6 +23,7 @@ from worktidy.core.rows import Row, countable_rows
 from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Choice, Inspectable, Question
 from worktidy.lsp.commands import messages
+from worktidy.lsp.features import row_json
 from worktidy.present import batch_results, phrases, repository_names
 from worktidy.present.summary import Fate, Section, Summary, summarize
 
@@ -71,7 +72,7 @@ def question_of(
         {_action_id(first): summary.heading},
         whole if whole != short else (),
         at_risk=[
-            Inspectable(uris.reference(root), row.lead.id, row.title)
+            Inspectable(uris.reference(root), row.lead.id, row_json.title(row))
             for root, row in rows_at_risk(proposal.preview)
         ],
         is_final=isinstance(first, DiskOutcome) and not isinstance(first, Slimmed),
@@ -161,7 +162,8 @@ def _skipped(section: Section, names: Mapping[Path, str], *, in_full: bool) -> I
     """What stays needs no decision, so the count in its heading will do unless there is little of it."""
     if in_full or len(section.every_row) <= _SKIPPED_ROWS_SHOWN:
         for root, row in section.every_row:
-            yield f"• {f'{names[root]}: ' if names else ''}{row.title}: {phrases.clauses(section.why(row))}"
+            place = f"{names[root]}: " if names else ""
+            yield f"• {place}{row_json.title(row)}: {phrases.clauses(section.why(row))}"
 
 
 def _entry(section: Section, row: Row, files: Sequence[FileAtRisk], *, in_full: bool) -> Iterator[str]:

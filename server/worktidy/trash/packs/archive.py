@@ -68,7 +68,9 @@ class ArchiveReader:
         if not first or first.name != VERSION_FILE:
             raise ValueError("it does not begin with its version")
         if (version := int(next(self.pieces(first), (0, b""))[1])) != VERSION:
-            raise DamagedFile(self._path, f"this pack has version {version}, and needs a newer worktidy")
+            raise DamagedFile(
+                self._path, f"this saved copy has version {version}, and needs a newer worktidy"
+            )
         while member := self._tar.next():
             self._tar.members.clear()  # type: ignore[attr-defined]
             if member.name == MANIFEST and member.isreg():
@@ -106,9 +108,9 @@ class ArchiveReader:
 def read(path: Path) -> Iterator[ArchiveReader]:
     """Open a pack. Whatever is wrong with it, or with a value in it, comes out as a DamagedFile."""
     if not path.is_file():
-        raise DamagedFile(path, "this pack is missing")
+        raise DamagedFile(path, "this saved copy is missing")
     try:
         with gzip.GzipFile(path) as file, tarfile.TarFile(fileobj=file) as tar:
             yield ArchiveReader(path, file, tar)
     except (*_MALFORMED, *_BAD_VALUES) as error:
-        raise DamagedFile(path, f"this pack is damaged: {error}") from None
+        raise DamagedFile(path, f"this saved copy is damaged: {error}") from None

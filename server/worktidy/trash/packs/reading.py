@@ -65,7 +65,7 @@ def stream(path: Path, name: str, repository: Repository, *copies: Path, prefix:
     with archive.read(path) as pack:  # a hard link's bytes came earlier
         first = next((each for each in pack.members() if each.name == member.linkname), None)
         if first is None or not first.isreg():
-            raise ValueError(f"{name!r} is a hard link to no file of the pack")
+            raise ValueError(f"{name!r} is a hard link to no saved file")
         yield from _saved_bytes(pack, first)
 
 

@@ -116,7 +116,7 @@ class Builder:
         elif member.islnk():
             first = self._place(member.linkname)
             if os.path.islink(first) or not os.path.isfile(first):
-                raise ValueError(f"{member.name!r} is a hard link to no file of the pack")
+                raise ValueError(f"{member.name!r} is a hard link to no saved file")
             os.link(first, path)
         else:
             raise ValueError(f"{member.name!r} is a device, or of an unknown type")
@@ -140,7 +140,7 @@ class Builder:
             return fs.long_path(top)
         parent, _, last = name.rpartition("/")
         if parent not in self._folders or not storage.is_plain_name(last):
-            raise ValueError(f"{name!r} lies outside the pack's own folders")
+            raise ValueError(f"{name!r} lies outside the saved folders")
         return os.path.join(self._folders[parent][0], last)
 
     def _new(self, name: str) -> str:

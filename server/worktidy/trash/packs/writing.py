@@ -225,7 +225,7 @@ class _FileAdder:
             member.type = tarfile.FIFOTYPE
             self._archive.add(member)
         else:
-            raise WorktidyError(f"{source} is a device or a junction, which a pack cannot hold")
+            raise WorktidyError(f"{source} is a device or a junction, which cannot be saved")
         require_same(source, status)
 
     def _save_file(self, part: str, member: tarfile.TarInfo, source: str, status: os.stat_result) -> None:

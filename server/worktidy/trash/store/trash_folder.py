@@ -168,9 +168,9 @@ class Store:
                 with path.open("rb") as file:
                     is_sound = hashlib.file_digest(file, "sha256").hexdigest() == packed.sha256
             except OSError as error:
-                raise DamagedFile(path, f"this pack cannot be read ({error.strerror})") from None
+                raise DamagedFile(path, f"this saved copy cannot be read ({error.strerror})") from None
             if not is_sound:
-                raise DamagedFile(path, "this pack is damaged; `tar -xzf` may still get some files out of it")
+                raise DamagedFile(path, "this saved copy is damaged; `tar -xzf` may still get some files out")
 
     def object_pack_of(self, operation: Operation) -> Path:
         """Return the folder of an operation's object pack."""
