@@ -94,9 +94,8 @@ class Facts(Value):
     reachable_commits: tuple[ReachableCommit, ...] = ()
     leftovers: tuple[LeftoverProcess, ...] = ()  # if it has any, nothing else uses it
     work_files: tuple[str, ...] = ()
-    work_touched: float | None = (
-        None  # when the newest of those was written or staged, or a paused operation moved on
-    )
+    # When the newest of those was written or staged, or a paused operation moved on.
+    work_touched: float | None = None
     rebuildable: tuple[str, ...] = ()
     litter: Litter = field(default_factory=Litter)
     fingerprint: int = 0  # changes when its work does

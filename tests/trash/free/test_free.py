@@ -8,7 +8,7 @@ import pytest
 
 from support import snapshot, trash
 from support.packs import files_for
-from support.verdicts import backdate_files
+from support.verdicts import backdate, backdate_files
 from worktidy.app.commands.cleanup import CleanUp, scope_from_options
 from worktidy.app.commands.empty_trash import EmptyTrash
 from worktidy.app.commands.free_space import Slim
@@ -123,6 +123,7 @@ def test_archive_refuses_what_is_in_use_or_is_no_worktree(repo, sleeper):
 def test_cleanup_archives_what_is_finished_but_holds_work(repo):
     cart, login = trash.finished_phase(repo)
     backdate_files(cart.path, days=2)
+    backdate(cart.git("rev-parse", "--path-format=absolute", "--git-path", "index").strip(), days=2)
     active, before = trash.add_work(repo.worktree("active")), work_of(cart)
 
     run = repo.run("cleanup", "--archive", "--yes", "--json")

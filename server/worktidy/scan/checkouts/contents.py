@@ -29,9 +29,8 @@ class Contents(Value):
     compared: tuple[str, ...] = ()  # files whose verdict depends on the main checkout or the target branch
     touched: float | None = None
     fingerprint: int = 0
-    work_touched: float | None = (
-        None  # when the newest of `files` was written or staged, or a paused operation moved on
-    )
+    # When the newest of `files` was written or staged, or a paused operation moved on.
+    work_touched: float | None = None
 
 
 def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
