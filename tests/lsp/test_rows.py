@@ -105,7 +105,7 @@ async def test_each_row_goes_on_the_terms_that_the_user_saw(repo, editor):
     ]
     assert repo.branches() == ["develop", "edited", "main", "resumed"]
     [question] = user.questions
-    assert [each["title"] for each in question["atRisk"]] == ["Add dirty"]
+    assert [each["title"] for each in question["atRisk"]] == ["dirty"]
     assert "new.md" in question["summary"]
 
 

@@ -81,6 +81,7 @@ class Scanner:
         self._state: Memo[GitState] = Memo()
         self._merges: Memo[MergeFinder] = Memo()
         self._records: Memo[Records] = Memo()
+        self._tracked: Memo[list[str]] = Memo()
 
     def forget(self, changed: Iterable[Path]) -> None:
         """Have the next scan read the checkouts around these paths again."""
@@ -125,7 +126,7 @@ class Scanner:
         facts = [_with_pull_request(each, requests) for each in facts]
         facts += list(listing.stale_entries(records.claims, facts, root, usage))
         groups = list({state_id(group): group for group in (*records.state, *extra)}.values())
-        tracked = self._tracked_among([path for group in groups for path in group.paths])
+        tracked = self._tracked_among([path for group in groups for path in group.paths], reuse=reuse)
         facts += [
             listing.state_facts(group, root, tracked, usage, units.get(group.owner)) for group in groups
         ]
@@ -240,12 +241,19 @@ class Scanner:
         except GitError:
             return False
 
-    def _tracked_among(self, paths: Sequence[Path]) -> list[str]:
+    def _tracked_among(self, paths: Sequence[Path], *, reuse: bool) -> list[str]:
         """Return the main checkout's tracked files at or near these paths."""
         root = self._repository.root
         # By top folder, since a command line cannot hold every path.
         tops = sorted({path.relative_to(root).parts[0] for path in paths if fs.is_inside(path, root)})
-        return index.tracked(self._repository.git, *tops) if tops and not self._repository.bare else []
+        if not tops or self._repository.bare:
+            return []
+        return self._tracked.get(
+            tuple(tops),
+            lambda: index.tracked(self._repository.git, *tops),
+            lambda _: [self._repository.git_dir / "index"],
+            reuse=reuse,
+        )[0]
 
 
 def _with_pull_request(facts: Facts, known: Mapping[str, PullRequest]) -> Facts:

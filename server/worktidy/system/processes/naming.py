@@ -30,7 +30,7 @@ def _script_among(arguments: Sequence[str]) -> str:
         if _INLINE_CODE.fullmatch(word):
             break
         if not word.startswith("-"):
-            return "" if word.startswith("/dev/") else os.path.basename(word)  # a piped script has no name
+            return "" if word.startswith("/dev/fd/") else os.path.basename(word)  # a pipe has no name
     return ""
 
 
