@@ -114,6 +114,7 @@ export async function layOut(target) {
     format: "iife",
     target: "chrome120",
     loader: { ".ttf": "file" },
+    assetNames: "[name]",
     minify: true,
     metafile: true,
   });

@@ -44,11 +44,13 @@ def test_a_package_holds_the_server_and_its_locked_libraries(target, root, sourc
     assert {name for name in names if name.startswith("extension/") and not name.startswith(LIBS)} == {
         "extension/ThirdPartyNotices.txt",
         "extension/extension.js",
-        "extension/media/report.tmLanguage.json",
         "extension/media/worktidy.svg",
         "extension/package.json",
         "extension/readme.md",
         "extension/server/launch.py",
+        "extension/webview/codicon.ttf",
+        "extension/webview/page.css",
+        "extension/webview/page.js",
     }
     assert {name.removeprefix(LIBS) for name in names if name.startswith(f"{LIBS}worktidy/")} == source_files
     assert not [name for name in names if name.endswith(".pyc")]
