@@ -75,7 +75,7 @@ def test_state_file_before_and_after_its_deletion(repo):
         trash.empty(repo)
     assert set(trash.states(repo).values()) == {"deleted"}
     trash.empty(repo, force=True)
-    with pytest.raises(BadInput, match="for good"):
+    with pytest.raises(BadInput, match="none of its files is left"):
         trash.get(repo, signal, signal.name)
 
 
@@ -190,19 +190,14 @@ def test_list_fits_the_terminal(repo):
     assert max(map(len, repo.run("trash", "list", env={"COLUMNS": "80"}).out.splitlines())) <= 80
 
 
-def test_large_log_is_not_dropped_in_silence(repo):
+def test_large_log_is_saved_and_comes_back(repo):
     repo.commit({".gitignore": "*.log\n"})
     tree = repo.worktree("cart")
-    tree.write("train.log", "loss 0.1\n" * 50_000)
-    foreseen, done = (repo.run("archive", "cart", flag, "--json") for flag in ("--dry-run", "--yes"))
-    with pytest.raises(BadInput, match="large log"):
-        trash.get(repo, tree, "train.log")
-    for notes in (
-        foreseen.json["notes"],
-        done.json["notes"],
-        [note.text for note in trash.undo_all(repo).notes],
-    ):
-        assert any(note.endswith(": cart/train.log") for note in notes)
+    content = tree.write("train.log", "loss 0.1\n" * 50_000).read_bytes()
+    assert repo.run("archive", "cart", "--yes").code == 0
+    assert trash.get(repo, tree, "train.log") == content
+    trash.undo_all(repo)
+    assert (tree.path / "train.log").read_bytes() == content
 
 
 def test_file_that_slim_dropped_is_called_by_the_name_that_was_asked_for(repo):
