@@ -201,6 +201,9 @@ async function cleanupPhase(session: Session): Promise<void> {
 }
 
 async function close(session: Session, node?: Node): Promise<void> {
+  // The rows may not show a commit that was made a moment ago.
+  const near = node ? [] : session.repositories.filter(({ isElsewhere }) => !isElsewhere);
+  await Promise.all(near.map(({ root }) => session.execute(Command.refresh, { root })));
   const own = new Set(session.repositories.flatMap(({ ownRows }) => ownRows));
   const all = choices(session, offering(everything(session), "close"));
   const rows = [
