@@ -10,6 +10,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
 
 from support import trash
@@ -327,6 +328,8 @@ def test_a_silent_server_meets_the_time_limit(repo, hanging):
 def test_nothing_outlives_the_command(repo, hanging, name, flags):
     with subprocess.Popen([*WORKTIDY, "status", "--fetch", *flags], cwd=repo.path) as command:
         ssh = hanging()
+        # git, and the watchdog that starts a moment after it.
+        trash.wait_until(lambda: len(psutil.Process(command.pid).children()) >= 2)
         command.send_signal(getattr(signal, name))
     assert command.returncode == (130 if name == "SIGINT" else -signal.SIGKILL)
     trash.wait_until(lambda: not is_alive(ssh))

@@ -140,8 +140,9 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 @contextlib.contextmanager
 def stopped_on_failure(process: subprocess.Popen[bytes]) -> Iterator[None]:
     """Stop the process if the block raises, or, except on Windows, if this process is killed."""
-    with _if_killed(_STOP_GROUP, str(process.pid)):
+    with contextlib.ExitStack() as watchdog:
         try:
+            watchdog.enter_context(_if_killed(_STOP_GROUP, str(process.pid)))
             yield
         except BaseException:
             stop(process)
