@@ -5,6 +5,7 @@ been held as incidental for 90 days. Work can be restored, or read from the tras
 """
 
 import itertools
+import os
 import random
 from collections import Counter
 from dataclasses import dataclass, field
@@ -127,8 +128,14 @@ class Sequence:
             if states.get(f"worktree {subject.tree.branch}") == "deleted":
                 assert not any(file.returns for file in subject.files.values())
                 self.reached["read after its deletion"] += len(subject.files)
-        wanted = [oid for each in self.subjects for oid in (*each.objects, each.unmerged) if oid]
-        assert "missing" not in self.repo.git("cat-file", "--batch-check", input="\n".join([*wanted, ""]))
+        # The objects of what is in the trash may be in its object packs alone.
+        packs = os.pathsep.join(map(str, self.project.store.packs.glob("*-objects")))
+        for each in self.subjects:
+            wanted = "".join(f"{oid}\n" for oid in (*each.objects, each.unmerged) if oid)
+            env = {} if each.is_present else {"GIT_ALTERNATE_OBJECT_DIRECTORIES": packs}
+            assert not wanted or "missing" not in self.repo.git(
+                "cat-file", "--batch-check", input=wanted, env=env
+            )
         self.reached = +self.reached
 
     def _end(self):
