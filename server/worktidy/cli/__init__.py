@@ -3,10 +3,13 @@
 import gc
 import sys
 
-from worktidy.cli.root_command import run
-
 
 def main() -> None:
     """Run the command that the arguments name, and exit with its code."""
-    gc.set_threshold(100_000)  # at the default of 700, collecting takes a tenth of a command's time
-    sys.exit(run())
+    # Collecting garbage during the imports and at the exit would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    from worktidy.cli.root_command import run
+
+    code = run()
+    gc.freeze()
+    sys.exit(code)
