@@ -322,6 +322,13 @@ def squash_then_revert_then_another_way_with_a_similar_file(repo, topic):
 
 
 @not_landed
+def squash_then_a_move_then_revert_then_another_way_with_a_similar_file(repo, topic):
+    squash_then_its_new_file_is_moved(repo, topic)
+    repo.commit({"app.txt": text(), "src/new.txt": None})
+    repo.commit({"app.txt": text(l5="another way"), "similar.txt": "new\n"})
+
+
+@not_landed
 def target_deleted_its_own_file_of_that_name(repo, topic):
     two_commits(topic)
     repo.commit({"app.txt": text(l5="topic"), "new.txt": "other\n"})

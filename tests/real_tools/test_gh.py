@@ -134,7 +134,32 @@ def test_a_merge_that_was_taken_back_proves_nothing(shop, github):
     found = status(shop)
 
     assert {name for name, item in found.items() if item["work"]} == {"reverted", "rewritten", "dropped"}
-    assert found["reverted"]["reasons"][1]["message"] == "main has since undone pull request #1"
+    assert (
+        found["reverted"]["reasons"][1]["message"] == "main has since undone all or part of pull request #1"
+    )
+
+
+def test_a_merge_that_was_partly_taken_back_proves_nothing(shop, github):
+    def merge(name, *, by_rebase=False):
+        shop.commit({f"{name}.txt": text()})
+        branch(shop, name)
+        shop.git("switch", "-q", name)
+        shop.commit({f"{name}.txt": text(l5="mine")}, env=days_ago(10))
+        shop.git("switch", "-q", "main")
+        edit = {f"{name}.txt": text(l5="mine")}
+        if by_rebase:
+            shop.commit(edit)
+        github.add(shop, name, mergeCommit={"oid": shop.commit(edit | {f"{name}-0.txt": "reviewed\n"})})
+
+    for name in ("squashed", "rebased", "restored", "edited", "tidied"):
+        merge(name, by_rebase=name == "rebased")
+    for name in ("squashed", "rebased", "restored"):
+        shop.commit({f"{name}.txt": text()})
+    shop.commit({"restored.txt": text(l5="mine")})
+    shop.commit({"edited.txt": text(l15="later")})
+    shop.commit({"tidied-0.txt": None})
+
+    assert {name for name, item in status(shop).items() if item["work"]} == {"squashed", "rebased"}
 
 
 def test_a_commit_from_before_the_merge_arrived_is_no_revert(shop, github):

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from worktidy.system.files import fs, own_folders
 
-_VERSION = 7  # raise it whenever a proof could come out differently
+_VERSION = 8  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 128
 _FULL_HEADS_KEPT = 4  # the target's have a row for every branch, and would make the file slow to read
 

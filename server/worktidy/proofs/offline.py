@@ -47,8 +47,11 @@ class OfflineProofs:
             self._cache.add(head, proofs)
         return proofs
 
-    def undone(self, commits: Collection[str], heads: Collection[str]) -> set[str]:
-        """Return those of the commits that a branch, of which `heads` are the copies, reverted or dropped."""
+    def undone(self, commits: Mapping[str, str], heads: Collection[str]) -> set[str]:
+        """Return those of the commits that a branch dropped, or reverted in whole or in part.
+
+        Each commit comes with the tip that it merged. `heads` are the copies of the branch.
+        """
         git = self._repository.git
         with ignoring_failure(when=self._partial):  # trees are missing
             here = self._commits_among(commits)  # one that was not fetched is neither
@@ -59,7 +62,9 @@ class OfflineProofs:
                 for head in history.independent_heads(git, list(heads)):
                     held = here - history.commits_outside(git, here, head).keys()
                     missing -= held
-                    reverted |= _reverted_in(git, merger, sorted(held), head) if held else set()
+                    if held:
+                        line = FirstParentLine(git, head)
+                        reverted |= _reverted_in(git, merger, {each: commits[each] for each in held}, line)
             # A copy that is merely behind will get it. If none is, the branch was rewritten without it.
             dropped = {c for c in missing if set(heads) <= history.commits_outside(git, heads, c).keys()}
             return reverted | dropped
@@ -162,13 +167,12 @@ class OfflineProofs:
         return proofs
 
 
-def _reverted_in(git: Git, merger: Merger, commits: Sequence[str], head: str) -> set[str]:
-    """Return those of the commits that `head` has reverted.
+def _reverted_in(git: Git, merger: Merger, commits: Mapping[str, str], line: FirstParentLine) -> set[str]:
+    """Return those of the commits that `line` has reverted, or of whose tips it has taken back a part.
 
     Each is reverted on trial in the newest commit where that is clean. If that changes nothing, the revert
     has been made.
     """
-    line = FirstParentLine(git, head)
     parents = {each: line.parents[line.position[each]] for each in commits if each in line.position}
     parents |= {each: history.parents(git, each) for each in commits if each not in parents}
     before = {each: found[0] for each, found in parents.items() if found}
@@ -185,7 +189,38 @@ def _reverted_in(git: Git, merger: Merger, commits: Sequence[str], head: str) ->
     for (commit, _), effect in zip(trials, merger.merge([pair for _, pair in trials]), strict=True):
         if effect is not MergeEffect.CONFLICTS:
             newest.setdefault(commit, effect)
-    return {commit for commit, effect in newest.items() if effect is MergeEffect.CHANGES_NOTHING}
+    reverted = {commit for commit, effect in newest.items() if effect is MergeEffect.CHANGES_NOTHING}
+    for commit, parent in before.items():
+        with ignoring_failure():  # a shallow clone may lack the merge base
+            # After a rebase, the commit has only the last of the tip's changes.
+            spans = (parent, commit), (history.merge_base(git, commits[commit], parent), commits[commit])
+            if any(_has_lost_a_part(git, merger, line, line.after(commit), *span) for span in spans):
+                reverted.add(commit)
+    return reverted
+
+
+def _has_lost_a_part(git: Git, merger: Merger, line: FirstParentLine, depth: int, old: str, new: str) -> bool:
+    """Return whether a recent commit only takes back changes from `old` to `new`, and none restores them.
+
+    A commit that also does something else is a later edit, and no revert.
+    """
+    [net] = line.load_changes(line.depth(old), [f"{new} {old}"])
+    for position in line.following(net, depth)[0]:
+        changes, commit, parent = line.changes[position], line.commits[position], line.parents[position][0]
+        if not changes.keys() <= net.keys():
+            continue
+        # Deleting a new file, such as a plan, is a revert only of a commit that had nothing else.
+        only_deletes = all(change.status == "D" for change in changes.values())
+        if only_deletes and changes.keys() not in (each.keys() for each in line.changes[position + 1 :]):
+            continue
+        onto_old, onto_new = (merger.graft(each, parent) for each in (old, new))
+        inverse = merger.graft(parent, commit)
+        restorations = [(line.commits[later], inverse) for later in line.following(changes, position)[0]]
+        on_old, on_new, *since = merger.merge([(onto_old, commit), (onto_new, commit), *restorations])
+        takes_back = on_old is MergeEffect.CHANGES_NOTHING and on_new is MergeEffect.CHANGES_SOMETHING
+        if takes_back and MergeEffect.CHANGES_NOTHING not in since:
+            return True
+    return False
 
 
 def _possible_heads(

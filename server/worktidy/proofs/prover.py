@@ -11,7 +11,7 @@ merged, unless it was checked out for review and then squashed.
 
 import functools
 from collections import Counter
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from worktidy.git.commits.history import (
@@ -19,7 +19,7 @@ from worktidy.git.commits.history import (
     PathChange,
     changed_hunks,
     changed_paths,
-    deleted_paths,
+    vanished_paths,
 )
 from worktidy.git.commits.trial_merges import MergeEffect, Merger, Pair
 from worktidy.git.runner import Git, ignoring_failure
@@ -120,9 +120,7 @@ class Prover:
         before = line.parents[position][0]
         if line_evidence.has_undone_an_edit(self._git, branch.net, branch.request, before, self._head):
             return False
-        # Over the whole span alone, a revert and then a similar file would look like a move.
-        spans = {(before, self._head), *((line.parents[at][0], line.commits[at]) for at in gone.values())}
-        deleted = branch.net.keys() & {path for span in spans for path in deleted_paths(self._git, *span)}
+        deleted = self._deleted_since(position, branch.net)
         if not deleted:
             return True  # they were only moved
         line.load_changes(depth := line.depth(branch.base))
@@ -134,6 +132,21 @@ class Prover:
         prover = Prover(self._merger.git, self._merger, self._head, 1)
         found = prover.find([Branch(rest, branch.base, {rest}, {rest: branch.base})])[rest]
         return found not in (None, UNKNOWN)
+
+    def _deleted_since(self, start: int, paths: Collection[str]) -> set[str]:
+        """Return those of the paths that the target deleted from position `start` on, under any later name.
+
+        Moves are followed commit by commit. Over the whole span, a revert and then a similar file would look
+        like a move.
+        """
+        line = self._line
+        names: dict[str, str | None] = {path: path for path in paths}
+        for position in range(start, -1, -1):
+            changes = line.changes[position]
+            if any(name in changes and changes[name].status == "D" for name in names.values()):
+                fates = vanished_paths(self._git, line.parents[position][0], line.commits[position])
+                names = {path: name and fates.get(name, name) for path, name in names.items()}
+        return {path for path, name in names.items() if name is None}
 
     def _find_by_merges(self, branches: Sequence[Branch]) -> dict[str, Found]:
         merges = self._merger.merge([(self._head, branch.tip) for branch in branches])

@@ -100,10 +100,11 @@ def changed_paths(git: Git, requests: Sequence[str]) -> list[dict[str, PathChang
     return answers
 
 
-def deleted_paths(git: Git, old: str, new: str) -> list[str]:
-    """Return the paths that were deleted between two commits, and not just renamed."""
-    options = ("-r", "-z", "--name-only", "--find-renames", "--diff-filter=D")
-    return git.fields("diff-tree", *options, old, new)
+def vanished_paths(git: Git, old: str, new: str) -> dict[str, str | None]:
+    """Return each path that went between two commits, with its new name, or None if it was deleted."""
+    options = ("-r", "-z", "--name-status", "--find-renames", "--diff-filter=DR")
+    fields = iter(git.fields("diff-tree", *options, old, new))
+    return {next(fields, ""): None if status == "D" else next(fields, None) for status in fields}
 
 
 def changed_hunks(

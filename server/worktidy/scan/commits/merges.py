@@ -199,7 +199,9 @@ class MergeFinder:
                 part_of = None if request.tip == query.tip else request.tip
                 found[query] = MergeStatus(merged, (), part_of, pull_request=replace(request, tip=query.tip))
             elif requests and not found[query].merged:
-                said = f"{requests[0].base} has since undone pull request #{requests[0].number}"
+                said = (
+                    f"{requests[0].base} has since undone all or part of pull request #{requests[0].number}"
+                )
                 work = (*found[query].work, Reason(Why.UNMERGED_COMMITS, said))
                 found[query] = replace(found[query], work=work)
 
@@ -207,7 +209,11 @@ class MergeFinder:
         """Return the merge commits of the pull requests that their bases have taken back."""
         undone: set[str] = set()
         for base in {request.base for request in requests}:
-            commits = {each.merged_as for each in requests if each.base == base and each.merged_as}
+            commits = {
+                each.merged_as: each.tip or each.head
+                for each in requests
+                if each.base == base and each.merged_as
+            }
             copies = (*self._heads_of(base), *(head for head in self._lasting if head.branch == base))
             undone |= self._proofs.undone(commits, {head.tip for head in copies})
         return undone
