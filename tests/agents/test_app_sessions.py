@@ -304,7 +304,9 @@ def test_a_closed_or_huge_database_is_read_in_place(tmp_path, monkeypatch):
 
     writer = apps.connect(file, threads=[{"title": "Only in the log"}])
     monkeypatch.setattr(databases, "LARGEST_COPY", 1)
-    assert databases.read_tables(file, databases.Table("threads", "title")) == [[{"title": TITLE}]]
+    monkeypatch.delattr("shutil.copyfile")
+    [rows] = databases.read_tables(file, databases.Table("threads", "title"))
+    assert {"title": "Only in the log"} in rows
     writer.close()
 
 

@@ -19,7 +19,7 @@ T = TypeVar("T")
 Row = dict[str, str]
 Query = Callable[["Connection"], T]
 
-LARGEST_COPY = 64 * 2**20
+LARGEST_COPY = 64 * 2**20  # a larger database is read under a reader's lock, while its app has it open
 _LONGEST_VALUE = 4097  # one more than a path may have
 _LOG_HEADER_BYTES = 32
 _BUSY_SECONDS = 2
@@ -61,11 +61,11 @@ def read(path: Path, query: Query[T], label: str = "the database", *, may_lock: 
 def _read_while_unchanged(path: Path, query: Query[T], *, may_lock: bool) -> T:
     for _ in range(_ATTEMPTS):
         before = _change_marks(path)
-        is_shared = may_lock and all(os.path.isfile(_beside(path, end)) for end in ("-wal", "-shm"))
+        is_open = all(os.path.isfile(_beside(path, end)) for end in ("-wal", "-shm"))
         try:
-            if is_shared:
+            if is_open and (may_lock or os.path.getsize(path) > LARGEST_COPY):
                 return _run(path, "mode=ro&readonly_shm=1", query)
-            answer = _read_unlocked(path, query, None if may_lock else LARGEST_COPY)
+            answer = _read_unlocked(path, query)
         except OSError:
             if _change_marks(path) == before:
                 raise
@@ -75,10 +75,10 @@ def _read_while_unchanged(path: Path, query: Query[T], *, may_lock: bool) -> T:
     raise OSError("it keeps changing")
 
 
-def _read_unlocked(path: Path, query: Query[T], largest_copy: int | None) -> T:
+def _read_unlocked(path: Path, query: Query[T]) -> T:
     beside = (_beside(path, "-wal"), _beside(path, "-journal"))
     logs = [log for log in beside if os.path.isfile(log) and os.path.getsize(log)]
-    if not logs or (largest_copy and sum(map(os.path.getsize, (path, *logs))) > largest_copy):
+    if not logs:
         # Opened in any other way, even read-only, it would be locked and gain a -wal and a -shm file.
         return _run(path, "immutable=1", query)
     # SQLite must replay the log, which it can do only by writing.
