@@ -217,11 +217,13 @@ ADDRESSES = (
         "DATABASE_URL=postgres://shop:secret@localhost:5433/shop",
         "ORIGINS='http://[::1]:1,http://a.localhost'",
     ),
+    *("# KEY=1", "#PORT=4321"),
 )
 OTHER_LINES = (
     *("PIN=4321", "SUPPORT=4321", "PORT=4321 # keep KEY=2", "API=http://localhost.example.invalid:1"),
     *("DATABASE_URL=postgres://shop:other@localhost:5433/shop", "API=http://localhost:1/?token=a"),
     "HOOK=http://localhost:1/0123456789abcdef0123456789abcdef",
+    *("# KEY=2", "# ask Ann for the new key"),
 )
 
 

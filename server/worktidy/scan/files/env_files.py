@@ -29,9 +29,9 @@ def adds_only_addresses(path: str, original: str | None = None) -> bool:
     ours, theirs = _lines(path), _lines(original) if original else set()
     if ours is None or theirs is None:
         return False
-    return all(
-        len(line) < _LONGEST_ADDRESS_LINE and _SETS_AN_ADDRESS.fullmatch(line) for line in ours - theirs
-    )
+    # A comment may be a person's note or an old key, so it is held to the same rule as a setting.
+    added = {line.lstrip(b"# ") for line in ours - theirs} - theirs - {b""}
+    return all(len(line) < _LONGEST_ADDRESS_LINE and _SETS_AN_ADDRESS.fullmatch(line) for line in added)
 
 
 def _lines(path: str) -> set[bytes] | None:
