@@ -178,6 +178,16 @@ def test_a_plain_cleanup_leaves_it_and_a_later_deep_one_finds_it(repo):
     assert [folder.exists() for folder in folders] == [False, False, True]
 
 
+def test_no_undo_is_promised_if_only_an_environment_goes(repo):
+    tree = merged(repo, "cart")
+    poetry(tree.path)
+    trash.remove_all(repo, tree, free=True)
+
+    run = repo.run("cleanup", "--deep", "--yes")
+
+    assert "does not bring back" in run.out and "puts it back" not in run.err
+
+
 def test_a_project_in_a_subfolder_and_poetrys_own_settings(repo, tmp_path):
     repo.commit({"backend/pyproject.toml": ""})
     write(Path.home() / ".config/pypoetry/config.toml", f"[virtualenvs]\npath = '{tmp_path / 'envs'}'\n")

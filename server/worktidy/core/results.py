@@ -74,6 +74,13 @@ class Outcome(Report, kw_only=True):
     passed_over: tuple[Item, ...] = ()  # it stays too: no agent tool owns it, or it is an archive's branch
     left_to_git: tuple[Note, ...] = ()  # stashes and merged remote branches, which are never touched
 
+    @property
+    def has_something_to_undo(self) -> bool:
+        """Whether it changed anything but tools' folders, which an undo does not bring back."""
+        dropped = {each.path for each in self.dropped}
+        only_dropped = bool(self.removed) and all(item.path in dropped for item in self.removed)
+        return bool(self.operation) and not only_dropped
+
 
 class Unregistered(Outcome):
     pass

@@ -336,7 +336,7 @@ class _Writer:
     def _next_steps(self) -> Iterator[Note]:
         outcomes = [each for each in self._reports.values() if isinstance(each, Outcome)]
         yield from (note for each in outcomes for note in each.left_to_git)
-        if any(each.operation for each in outcomes):
+        if any(each.has_something_to_undo for each in outcomes):
             stays = "; the squash commit stays" if getattr(self._first, "squash", None) else ""
             yield Note("", (CommandHint(("undo", *self._reach), effect=f"puts it back{stays}"),))
         if any(each.operation and holds_space(each) for each in outcomes):

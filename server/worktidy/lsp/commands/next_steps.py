@@ -64,7 +64,13 @@ def undo(operations: Sequence[tuple[Path, str]]) -> list[Button]:
 def after(batch: BatchResult) -> list[Button]:
     members, result = batch.by_repository, batch.unwrapped
     done = {place: each for place, each in members.items() if isinstance(each, Outcome) and each.removed}
-    buttons = undo([(place, each.operation) for place, each in done.items() if each.operation])
+    buttons = undo(
+        [
+            (place, each.operation)
+            for place, each in done.items()
+            if each.operation and each.has_something_to_undo
+        ]
+    )
     for place, each in members.items():
         notes = each.notes if isinstance(each, Report) else ()
         problems = each.problems if isinstance(each, Outcome) else ()
