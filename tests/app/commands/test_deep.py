@@ -1,5 +1,7 @@
 """`cleanup --deep`: one command, one question and one undo for all that is finished."""
 
+import shutil
+
 import pytest
 
 from contract import sample
@@ -77,6 +79,12 @@ def test_an_unmerged_branch_stays_when_its_idle_worktree_is_archived(repo):
     assert deep(repo).json["removed"] == [] and "worktree-idea" in repo.branches()
 
 
+def test_the_note_on_saved_files_names_only_the_users(repo):
+    sample.agent_worktree(repo, "vat").write("models/vat.bin", bytes(2_000_000))
+    [note] = repo.run("archive", "vat", "--yes", "--json").json["notes"]
+    assert note.endswith("so it is saved: models/vat.bin")
+
+
 def test_a_merged_branch_is_not_said_to_stay(repo):
     sample.with_old_notes(repo)
     assert "stays" not in repo.run("cleanup", "--archive", "--yes").out
@@ -109,6 +117,19 @@ def test_work_of_the_last_day_is_archived_only_by_name(repo, flag, change):
     assert (repo.run("archive", "vat", "--yes").code, tree.path.exists()) == (0, False)
 
 
+@pytest.mark.needs("posix")
+@pytest.mark.parametrize("bring", [shutil.move, shutil.copy2, shutil.copytree])
+def test_an_old_file_that_was_brought_in_today_is_work_of_the_last_day(repo, home, bring):
+    tree = sample.agent_worktree(repo, "vat")
+    old = repo.write(home / "drafts/idea.md", "only here\n")
+    for folder in (tree.path, tree.entry, old.parent):
+        sample.backdate(folder, 9)
+    source = old.parent if bring is shutil.copytree else old
+    bring(source, tree.path / source.name)
+
+    assert deep(repo).json["removed"] == []
+
+
 def test_an_edit_deep_in_a_nested_repository_is_work_of_the_last_day(repo):
     tree = sample.agent_worktree(repo, "vat")
     nested = Repo.create(tree.path / "lib")
@@ -133,6 +154,7 @@ def test_a_recent_commit_does_not_keep_a_merged_worktree_with_old_work(repo):
     tree = sample.with_old_notes(repo)
     tree.commit({"more.txt": "more\n"})
     repo.land(tree.branch)
+    sample.backdate(tree.path, 9)
     assert "vat" in deep(repo).names("removed")
 
 

@@ -1,5 +1,6 @@
 """Finds the work in a checkout's files."""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Iterator, Sequence
@@ -166,11 +167,25 @@ def _files_outside_output(folder: Path) -> Iterator[str]:
 def _with_fingerprint(found: Contents, folder: Path) -> Contents:
     """Add when the work was last written, and a hash that changes when it does."""
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
-    written = max((stamp[0] / 1e9 for _, stamp in stamps if stamp), default=None)
+    modified = (stamp[0] / 1e9 for _, stamp in stamps if stamp)
+    arrived = (_arrived_at(f"{folder}/{name}") for name in {*found.files, *folders_of(found.files)} if name)
+    written = max(filter(None, (*modified, *arrived)), default=None)
     touched = max(filter(None, (found.touched, written)), default=None)
     of_work = (found.work_touched, written, *_times_in_folders(folder, found.files))
     work_touched = max(filter(None, of_work), default=None)
     return replace(found, touched=touched, work_touched=work_touched, fingerprint=hash((found.work, *stamps)))
+
+
+def _arrived_at(path: str) -> float | None:
+    """Return when a file or folder may have been moved or copied here with its old modification time.
+
+    That changes both its ctime and its folder's mtime. Either also changes alone, as by a chmod.
+    """
+    with contextlib.suppress(OSError):
+        status = os.lstat(path)
+        if status.st_ctime > status.st_mtime:
+            return min(status.st_ctime, os.lstat(os.path.dirname(path)).st_mtime)
+    return None
 
 
 def _times_in_folders(top: Path, names: Sequence[str]) -> Iterator[float | None]:

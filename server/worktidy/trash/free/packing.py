@@ -375,9 +375,8 @@ class Packer:
             (f for f in files if f.kind is not FileKind.RECREATABLE), key=lambda f: -f.status.st_size
         )
         if (size := sum(file.status.st_size for file in saved)) >= _WORTH_EXPLAINING:
-            largest = wording.short_list(
-                list(dict.fromkeys(f.dependencies or f.name or item.name for f in saved))
-            )
+            own = (f for f in saved if f.name != ".git" and not stat.S_ISDIR(f.status.st_mode))
+            largest = wording.short_list(list(dict.fromkeys(f.dependencies or f.name for f in own)))
             self.notes.append(
                 Note(f"{wording.size(size)} of {item.name} cannot be made again, so it is saved: {largest}")
             )
