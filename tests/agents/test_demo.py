@@ -23,6 +23,14 @@ def test_the_sample_shows_each_agent_tool_and_its_readme_works(tmp_path, home):
     assert sample.run("close", "--yes").code == 0
 
 
+def test_a_deep_cleanup_archives_the_samples_old_notes(tmp_path):
+    worktidy("demo", tmp_path / "sample", cwd=tmp_path)
+    removed = worktidy("cleanup", "--deep", "--dry-run", "--json", cwd=tmp_path / "sample/shop").json[
+        "removed"
+    ]
+    assert [item["name"] for item in removed if item["work"]] == ["shop-p3-03"]
+
+
 def test_a_folder_that_holds_something_is_refused(repo):
     before = picture(repo.path)
 
