@@ -10,7 +10,6 @@ from pathlib import Path
 
 from worktidy.app.online import Online
 from worktidy.app.project import Project
-from worktidy.app.restored import without_restored
 from worktidy.core.dependencies import without_followers
 from worktidy.core.facts import Facts
 from worktidy.core.model import Item, Kind, Owner, Unit, UnitStatus, Verdict
@@ -18,6 +17,7 @@ from worktidy.core.results import Inventory, Outcome
 from worktidy.core.selection import OwnedAmong, Selection
 from worktidy.core.value import Value
 from worktidy.system.files import own_folders
+from worktidy.trash.history import without_restored
 
 log = logging.getLogger(__name__)
 

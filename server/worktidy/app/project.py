@@ -6,14 +6,12 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
 from worktidy.app import before_remove, folders_elsewhere, leftovers
 from worktidy.app.batch.undo_log import BatchUndoLog
-from worktidy.app.restored import without_restored
 from worktidy.core import plan, wording
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Obstacle, Scan, item_id
@@ -30,10 +28,11 @@ from worktidy.scan import settings_files
 from worktidy.scan.inspection import Inspection
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
-from worktidy.trash.remove.apply import Recheck, Title, apply
-from worktidy.trash.restore.undo import recover
+from worktidy.trash.history import FormerWorktrees, without_restored
+from worktidy.trash.remove.apply import Recheck, Title, Trashing
+from worktidy.trash.restore.operation import recover
 from worktidy.trash.store import damage
-from worktidy.trash.store.trash_folder import FormerWorktrees, Store
+from worktidy.trash.store.trash_folder import Store
 
 _UNWATCHED = Control()
 _SECONDS_BETWEEN_JUDGINGS = 30  # items grow idle, and processes come and go, with no file changing
@@ -216,17 +215,11 @@ class Project:
                 approved if just_confirmed else approved.confirmed_by(self.plan(selection, reuse=True))
             )
             ready = self.run_hook(confirmed, control)
-            log = None if automatic else self.context.undo_log
-            done = apply(
-                self.store,
-                ready.with_notes(*recovery_notes(recovered)),
-                title,
-                control,
-                self._recheck(selection, just_confirmed),
-                automatic=automatic,
-                agent=self.context.agent,
-                on_begin=partial(log.begin, self.root) if log else lambda _: None,
-            )
+            ready = ready.with_notes(*recovery_notes(recovered))
+            trashing = Trashing(self.store, ready, title, control, self._recheck(selection, just_confirmed))
+            if log := None if automatic else self.context.undo_log:
+                log.begin(self.root, trashing.operation.name)
+            done = trashing.run(automatic=automatic, agent=self.context.agent)
             notes = [*done.notes, *(log.end(self.root, took_something=bool(done.operation)) if log else ())]
             ran = {step.id for step in confirmed.before_remove_steps} & {step.id for step in ready.steps}
             if staying := [item.name for item in (*done.kept, *done.failed) if item.id in ran]:

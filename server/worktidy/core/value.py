@@ -23,13 +23,13 @@ class Value:
     """An immutable record. Use it in place of `@dataclass(frozen=True)`.
 
     That would take a third of a command's start-up. Here only `__init__` is compiled, on first use, and only
-    mypy refuses an assignment.
+    mypy refuses an assignment, unless the class says `frozen=False`.
     """
 
     _kw_only: ClassVar[bool]
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
 
-    def __init_subclass__(cls, *, kw_only: bool = False) -> None:
+    def __init_subclass__(cls, *, kw_only: bool = False, frozen: bool = True) -> None:
         super().__init_subclass__()
         cls._kw_only = kw_only
         cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would work one out

@@ -34,7 +34,7 @@ def find(
         for record in (each.trashed if restorable else each.records)
         if record.state is not State.RESTORED or record.dependencies
     ]
-    paths = _meant_paths(name, cwd)
+    paths = {fs.canonical(cwd / os.path.expanduser(name))} if name and "\0" not in name else set()
     is_exact = any(name in (record.item.name, record.item.branch) for _, record in everything)
     key = str if is_exact else path_identity.key_at(store.folder)
 
@@ -57,9 +57,8 @@ def find(
         raise BadInput(f"{name} has been {was}, from operation {last[0].id}", *look * bool(last[1].packs))
     guess = wording.did_you_mean(os.path.basename(name), (record.item.name for _, record in everything))
     where = "the trash" if identity is None else f"operation {identity}"
-    if guess:
-        raise BadInput(f"{name} is not in {where}{guess}")
-    raise BadInput(f"{name} is not in {where}", CommandHint(("trash", "list"), effect="shows what is"))
+    hints = [] if guess else [CommandHint(("trash", "list"), effect="shows what is")]
+    raise BadInput(f"{name} is not in {where}{guess}", *hints)
 
 
 def best_match(found: list[Found]) -> tuple[Operation, list[Record]]:
@@ -68,19 +67,15 @@ def best_match(found: list[Found]) -> tuple[Operation, list[Record]]:
     return operation, [r for each, r in found if each is operation] if operation.is_slim else [record]
 
 
-def _meant_paths(name: str, cwd: Path) -> set[Path]:
-    return {fs.canonical(cwd / os.path.expanduser(name))} if name and "\0" not in name else set()
-
-
 def files_of(store: Store, recheck: TrashRecheck, operation: Operation, record: Record) -> Iterator[KeptFile]:
     # The blobs among its objects are those that its index held beyond HEAD.
     staged = set(record.objects) if record.item.work else set()
     for part in record.parts:
+        found = []
         if record.packs:
-            found = packs.listing(store.pack_of(part), staged).files
-        else:
-            is_trashed = record.state is State.TRASHED
-            found = list(_unpacked_files(recheck, record, part, staged)) if is_trashed else []
+            found += packs.listing(store.pack_of(part), staged).files
+        elif record.state is State.TRASHED:
+            found += _unpacked_files(recheck, record, part, staged)
         if record.dependencies:
             saved = packs.listing(store.dependencies_pack_of(record)).files
             found += [file for file in saved if file.name != ".git"]
@@ -91,16 +86,17 @@ def files_of(store: Store, recheck: TrashRecheck, operation: Operation, record: 
 def read(store: Store, operation: Operation, record: Record, name: str) -> Iterator[bytes]:
     """Return the bytes of a file that `files_of` names. A link gives its target, and is never followed."""
     for part in record.parts:
-        inner = _inner_name(operation, record, part, name)
-        if inner not in (None, ".git") and record.dependencies:
+        prefix = _prefix(operation, record, part)
+        if (inner := _inner_name(record, part, prefix, name)) is None:
+            continue
+        if record.dependencies and inner != ".git":
             pack = store.dependencies_pack_of(record)
-            if saved := next((file.name for file in packs.listing(pack).files if file.name == inner), None):
-                return packs.stream(pack, saved, store.repository)
-        if inner is not None and record.packs:
+            if any(file.name == inner for file in packs.listing(pack).files):
+                return packs.stream(pack, inner, store.repository)
+        if record.packs:
             copies = filter(Path.is_dir, [store.object_pack_of(operation)])
-            prefix = _prefix(operation, record, part)
             return packs.stream(store.pack_of(part), inner, store.repository, *copies, prefix=prefix)
-        if inner is not None and record.state is State.TRASHED:
+        if record.state is State.TRASHED:
             return _read_unpacked(part, inner, name)
     if record.state is State.DELETED and not record.packs:
         raise BadInput(f"{record.item.name} was deleted, and none of its files is left")
@@ -114,12 +110,12 @@ def _prefix(operation: Operation, record: Record, part: Part) -> str:
     return part.files.origin.name if part.files and record.item.kind is Kind.STATE else ""
 
 
-def _inner_name(operation: Operation, record: Record, part: Part, name: str) -> str | None:
+def _inner_name(record: Record, part: Part, prefix: str, name: str) -> str | None:
     """Return a file's name within a part. `name` may begin at a folder above, such as the main checkout."""
     words = Path(name).parts
     if ".." in words or not words:
         return None
-    shortest = len(Path(_prefix(operation, record, part)).parts)
+    shortest = len(Path(prefix).parts)
     if part.files and (shortest or Path(name).is_absolute()):
         origin = part.files.origin.parts
         for length in range(min(len(words), len(origin)), max(shortest, 1) - 1, -1):
@@ -137,9 +133,8 @@ def _unpacked_files(
             yield KeptFile(file.name, kind, file.status.st_size, from_git=file.blob is not None)
     if entry := moves.place_of(part.entry):
         for member in (each for each in fs.walk(entry) if not each.is_dir(follow_symlinks=False)):
-            yield KeptFile(
-                f".git/{Path(member).relative_to(entry).as_posix()}", None, os.lstat(member).st_size
-            )
+            name = Path(member).relative_to(entry).as_posix()
+            yield KeptFile(f".git/{name}", None, os.lstat(member).st_size)
 
 
 def _read_unpacked(part: Part, inner: str, shown: str) -> Iterator[bytes]:

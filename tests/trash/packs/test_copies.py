@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 
 def copied(repo, folder):
-    return set(stores.object_types(stores.git_for_store(discover(repo.path), folder)))
+    return set(stores.verified_objects(discover(repo.path), folder))
 
 
 def below(repo, branch):

@@ -1,21 +1,16 @@
 """Lists the trash, and reads its files."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app.flow import Request
 from worktidy.app.project import Project
+from worktidy.core import results
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import FileKind
-from worktidy.core.results import (
-    FileContent,
-    PastOperation,
-    TrashContents,
-    TrashedItem,
-    TrashListing,
-    UnreadableOperation,
-)
+from worktidy.core.model import Problem
+from worktidy.core.results import FileContent, PastOperation, TrashContents, TrashedItem, TrashListing
 from worktidy.core.settings import Settings
 from worktidy.system.files import disk_space
 from worktidy.trash import lookup
@@ -31,35 +26,31 @@ class ListTrash(Request):
 
     def begin(self, project: Project) -> TrashListing:
         store, settings = project.store, _settings(project)
-        operations, problems = store.operations_and_problems()
+        problems: list[Problem] = []
+        operations = store.operations(problems.append)
         remains = garbage.by_record(store, operations)
-        listed = []
-        for each in (operation for operation in operations if operation.records):
-            meter, items, times = disk_space.SpaceCounter(), [], _expiry_times(each, settings)
-            for record in each.records:
-                described = _described(store, each, record, times, remains.get((each.id, record.id), ()))
-                if self.sizes and (
-                    record.state is State.TRASHED or record.has_saved_files or described.remains
-                ):
-                    size = meter.add_paths(
-                        [*record.trash_places, *store.all_packs_of(record), *described.remains]
-                    )
-                    described = replace(described, item=replace(described.item, size=size))
-                items.append(described)
-            sizes = (member.item.size or 0 for member in items)
-            held = sum(sizes) + meter.add_paths([store.object_pack_of(each)]) if self.sizes else None
-            listed.append(
-                PastOperation(each.id, each.title, each.time, each.automatic, held, tuple(items), each.agent)
-            )
-        found = tuple(damage.problems(store))
-        unreadable = (
-            UnreadableOperation(
-                each.id, each.problem, disk_space.taken_by(each.paths) if self.sizes else None
-            )
-            for each in (damage.find(store) if found else ())
-        )
-        explained = {problem.path: problem for problem in (*problems, *found)}
-        return TrashListing(tuple(listed), tuple(explained.values()), tuple(unreadable))
+        listed = tuple(self._listed(store, each, settings, remains) for each in operations if each.records)
+        explained = {problem.path: problem for problem in (*problems, *damage.problems(store))}
+        unreadable = []
+        for damaged in damage.find(store) if explained else ():
+            held = disk_space.taken_by(damaged.paths) if self.sizes else None
+            unreadable.append(results.UnreadableOperation(damaged.id, damaged.problem, held))
+        return TrashListing(listed, tuple(explained.values()), tuple(unreadable))
+
+    def _listed(
+        self, store: Store, each: Operation, settings: Settings, remains: Mapping[tuple[str, str], list[Path]]
+    ) -> PastOperation:
+        meter, items, times = disk_space.SpaceCounter(), [], _expiry_times(each, settings)
+        for record in each.records:
+            left = remains.get((each.id, record.id), [])
+            described = replace(_described(store, each, record, times), remains=tuple(left))
+            if self.sizes and (described.holds_space or left):
+                size = meter.add_paths([*record.trash_places, *store.all_packs_of(record), *left])
+                described = replace(described, item=replace(described.item, size=size))
+            items.append(described)
+        sizes = (member.item.size or 0 for member in items)
+        held = sum(sizes) + meter.add_paths([store.object_pack_of(each)]) if self.sizes else None
+        return PastOperation(each.id, each.title, each.time, each.automatic, held, tuple(items), each.agent)
 
 
 class ShowTrashed(Request):
@@ -127,13 +118,7 @@ def _expiry_times(operation: Operation, settings: Settings) -> Mapping[str, floa
     return {} if settings.auto_cleanup is False else retention.expiry_times(operation, settings.trash_days)
 
 
-def _described(
-    store: Store,
-    operation: Operation,
-    record: Record,
-    times: Mapping[str, float],
-    remains: Sequence[Path] = (),
-) -> TrashedItem:
+def _described(store: Store, operation: Operation, record: Record, times: Mapping[str, float]) -> TrashedItem:
     has_leftovers = record.state is not State.TRASHED and record.has_saved_files
     has_commits = record.state is State.DELETED and store.has_commits_of(operation, record)
     end = retention.incidentals_end(operation)
@@ -146,7 +131,6 @@ def _described(
         kept_until=end if has_leftovers and not record.has_edited_dependencies else None,
         has_saved_files=has_leftovers,
         commits_until=end if has_commits else None,
-        remains=tuple(remains),
     )
 
 

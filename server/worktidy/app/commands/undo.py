@@ -1,21 +1,25 @@
 """Puts back what a cleanup took."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
 from worktidy.app.flow import FlowState, Job, Request
 from worktidy.app.project import Project, recovery_notes
+from worktidy.core import wording
 from worktidy.core.errors import BadInput
-from worktidy.core.hints import Note
+from worktidy.core.hints import Note, UndoHint
 from worktidy.core.model import Control, Kind
+from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
 from worktidy.trash import lookup
 from worktidy.trash.free import packing
-from worktidy.trash.restore.undo import undo
-from worktidy.trash.store.journal import BranchRecord, Record, ToolFolderRecord, WorktreeRecord
+from worktidy.trash.restore.operation import Restore
+from worktidy.trash.store import damage, journal
+from worktidy.trash.store.journal import BranchRecord, Operation, Record, State, WorktreeRecord
+from worktidy.trash.store.trash_folder import Store
 
 
 class Undo(Request):
@@ -30,42 +34,66 @@ class Undo(Request):
         if not self.dry_run:
             return Job("Undo", partial(self._run, project))
         if project.store.pending():
-            return UndoOutcome(
-                dry_run=True, notes=(Note("a command is under way or was interrupted, and comes first"),)
-            )
-        return replace(self._undo(project, Control()), dry_run=True)
+            note = Note("a command is under way or was interrupted, and comes first")
+            return UndoOutcome(dry_run=True, notes=(note,))
+        return replace(self._undo(project.store, Control()), dry_run=True)
 
     def _run(self, project: Project, control: Control) -> UndoOutcome:
         if not project.store.folder.exists():
-            return self._undo(project, control)
+            return self._undo(project.store, control)
         with project.locked(control) as recovered:
             project.store.forget_interrupted_freeing()
             if recovered and not self.only and self.operation in (None, recovered.operation):
                 return recovered
-            outcome = self._undo(project, control)
+            outcome = _with_what_was_slimmed(project.store, self._undo(project.store, control))
         return replace(outcome, notes=(*recovery_notes(recovered), *outcome.notes))
 
-    def _undo(self, project: Project, control: Control) -> UndoOutcome:
+    def _undo(self, store: Store, control: Control) -> UndoOutcome:
+        identity, only = self._named_items(store)
+        damaged = {each.id: each.note for each in damage.find(store)}
+        if identity in damaged:
+            raise BadInput(damaged[identity].text, *damaged[identity].hints)
+        operation = _last(store, damaged) if identity is None else store.find(identity)
+        if isinstance(operation, Note):
+            return UndoOutcome(notes=(operation,))
+        deleted = [
+            replace(record.item.shown(), reasons=(_deletion_reason(store, operation, record),))
+            for record in operation.records
+            if record.state is State.DELETED and not isinstance(record, journal.MoveRecord)
+        ]
+        if not operation.trashed and deleted:
+            return UndoOutcome(operation=operation.id, failed=tuple(deleted), notes=_still_restorable(store))
+        if not operation.trashed:
+            return UndoOutcome(notes=(Note(f"operation {operation.id} has been undone already"),))
+        restore = Restore(store, replace(operation, only=only), control)
+        outcome = (restore.preview if self.dry_run else restore.run)(move_aside=self.move_aside)
+        notes = list(outcome.notes)
+        is_stuck = bool(outcome.kept or outcome.failed) and not (outcome.restored or outcome.cancelled)
+        if identity is None and is_stuck:  # the next undo would stop here too
+            notes += _cleanup_before(store, operation)
+        back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
+        lost = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)
+        if lost and not only:
+            notes.append(Note(f"no longer restorable: {wording.short_list(list(lost))}"))
+        return replace(outcome, notes=tuple(notes))
+
+    def _named_items(self, store: Store) -> tuple[str | None, list[str]]:
+        """Return the operation that is meant, if one is, and the ids of the items that `only` names."""
         identity, ids = self.operation, []
         for name in self.only:
             try:
-                found = lookup.find(project.store, name, self.cwd, identity, restorable=True)
+                found = lookup.find(store, name, self.cwd, identity, restorable=True)
             except BadInput as error:
                 raise BadInput(f"nothing was restored: {error}") from None
             operation, records = lookup.best_match(found)
-            identity = operation.id
+            identity, trashed = operation.id, operation.trashed
             # A worktree brings its branch, and the folders that tools kept for it.
             paths = {record.item.path for record in records}
-            records += [
-                r for r in operation.trashed if isinstance(r, ToolFolderRecord) and r.worktree in paths
-            ]
+            records += [r for r in trashed if isinstance(r, journal.ToolFolderRecord) and r.worktree in paths]
             refs = {record.ref for record in records if isinstance(record, WorktreeRecord)}
-            records += [r for r in operation.trashed if isinstance(r, BranchRecord) and r.ref in refs]
+            records += [r for r in trashed if isinstance(r, BranchRecord) and r.ref in refs]
             ids += [record.id for record in records]
-        outcome = undo(
-            project.store, identity, control, ids, dry_run=self.dry_run, move_aside=self.move_aside
-        )
-        return outcome if self.dry_run else _with_what_was_slimmed(project, outcome)
+        return identity, ids
 
 
 def trashed_as(
@@ -73,24 +101,65 @@ def trashed_as(
 ) -> list[Record]:
     """Return the records in the trash that a name fits, or [] if it fits none."""
     try:
-        return [
-            record for _, record in lookup.find(project.store, name, cwd, operation, restorable=restorable)
-        ]
+        return [each for _, each in lookup.find(project.store, name, cwd, operation, restorable=restorable)]
     except BadInput:
         return []
 
 
-def _with_what_was_slimmed(project: Project, outcome: UndoOutcome) -> UndoOutcome:
+def _last(store: Store, damaged: Mapping[str, Note]) -> Operation | Note:
+    """Return the user's last operation that has something to restore, or why there is none."""
+    automatic = deleted = slim = None
+    # Passing over a damaged operation would restore an older one than the user means.
+    pending = {each.id for each in store.pending()}
+    numbers = {*store.ids(), *(number for number in damaged.keys() - pending if number.isdigit())}
+    for identity in sorted(numbers, key=int, reverse=True):
+        if identity in damaged:
+            notes = (damaged[identity], *_still_restorable(store))
+            hints = (hint for note in notes for hint in note.hints)
+            raise BadInput("; ".join(note.text for note in notes), *hints)
+        operation = store.find(identity)
+        if operation.is_slim:  # it took nothing that the user would miss first
+            slim = slim or (operation if operation.trashed else None)
+        elif operation.automatic:
+            automatic = automatic or (operation if operation.trashed else None)
+        elif operation.trashed:
+            return operation
+        elif all(record.state is State.DELETED for record in operation.records):
+            deleted = deleted or operation
+    if automatic and not (slim or deleted):
+        restore = UndoHint(automatic.id, effect="restores it")
+        return Note("nothing of yours to undo, but there is an automatic cleanup", (restore,))
+    return slim or deleted or Note("nothing to undo")
+
+
+def _deletion_reason(store: Store, operation: Operation, record: Record) -> Reason:
+    saved = {"files": record.has_saved_files, "commits": store.has_commits_of(operation, record)}
+    if left := " and ".join(noun for noun, is_saved in saved.items() if is_saved):
+        return Reason(Why.DELETED, f"it can no longer be restored, but the trash still has its saved {left}")
+    return Reason(Why.DELETED, "it was deleted for good")
+
+
+def _still_restorable(store: Store) -> tuple[Note, ...]:
+    if newest := next((each for each in store.operations() if each.trashed), None):
+        hint = UndoHint(newest.id, effect="can still restore it")
+        return (Note(f'"{newest.title}" is still in the trash', (hint,)),)
+    return ()
+
+
+def _cleanup_before(store: Store, operation: Operation) -> list[Note]:
+    for each in store.operations():
+        if int(each.id) < int(operation.id) and each.trashed and not (each.automatic or each.is_slim):
+            hint = UndoHint(each.id, effect="restores that one")
+            return [Note(f'the cleanup before it is "{each.title}"', (hint,))]
+    return []
+
+
+def _with_what_was_slimmed(store: Store, outcome: UndoOutcome) -> UndoOutcome:
     """Add the folders that an earlier `slim` dropped from the restored worktrees."""
     trees = {item.path for item in outcome.restored if item.kind is Kind.WORKTREE}
-    slims = (each for each in project.store.operations() if each.is_slim) if trees else ()
-    missing = {
-        dropped.path: dropped
-        for operation in slims
-        for record in operation.records
-        for dropped in packing.dropped_of(record)
-        if not trees.isdisjoint(dropped.path.parents) and not os.path.lexists(dropped.path)
-    }
+    slimmed = (r for each in store.operations() if each.is_slim for r in each.records) if trees else ()
+    folders = (each for record in slimmed for each in packing.dropped_of(record))
+    missing = {f.path: f for f in folders if trees & {*f.path.parents} and not os.path.lexists(f.path)}
     for dropped in outcome.dropped:
         missing.pop(dropped.path, None)
     return replace(outcome, dropped=(*outcome.dropped, *missing.values()))

@@ -10,11 +10,11 @@ from worktidy.git.repository import Repository, is_partial_clone, read_config
 from worktidy.git.runner import GITLINK, Git, GitError, GitTimeout, stdin_lines
 from worktidy.system.files import fs
 
-_HEX_WORD = re.compile(rb"\b[0-9a-f]{7,64}\b")
 _NOT_STATE = ("index", "sharedindex.", "modules", "reftable", "gitdir", "lfs", "fsmonitor")
 _ID_LENGTHS = (40, 64)
 _FEW = 40  # so many prefixes take as long as one more process
 _KINDS = ("commit", "tree", "blob", "tag")
+_ALL_OBJECTS = ("--objects", "--no-object-names", "--missing=allow-any")
 _STATE_FILE_LIMIT = 64 * 1024 * 1024
 _ANCESTORS_NOTED = 200
 _MERGED_COMMITS_KEPT = 1000  # an old branch that kept up with the target would bring all of its history
@@ -36,20 +36,16 @@ def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]
     names = {head} if head else set()
     for file in state_files(entry):
         with open(file, "rb") as stream:
-            names.update(word.decode() for word in _HEX_WORD.findall(stream.read(_STATE_FILE_LIMIT)))
+            words = re.findall(rb"\b[0-9a-f]{7,64}\b", stream.read(_STATE_FILE_LIMIT))
+        names.update(word.decode() for word in words)
     if repository.reftable:
         names.update(private_refs(repository, entry))
-        names.update(
-            git.rows("for-each-ref", "--include-root-refs", "--format=%(objectname)", "--exclude=refs/")
-        )
+        only_root_refs = ("--include-root-refs", "--exclude=refs/")
+        names.update(git.rows("for-each-ref", *only_root_refs, "--format=%(objectname)"))
         names.update(e.new for e in refs.read_reflogs_through_git(git, ["HEAD"])["HEAD"])
     # Unlike ls-files, this includes the cache-tree and the resolve-undo data.
-    names.update(
-        git.rows(
-            *("rev-list", "--single-worktree", "--objects", "--no-object-names", "--missing=allow-any"),
-            *("--indexed-objects", *(("--not", f"{head}^{{tree}}") if head else ())),
-        )
-    )
+    beyond_head = ("--not", f"{head}^{{tree}}") if head else ()
+    names.update(git.rows("rev-list", "--single-worktree", *_ALL_OBJECTS, "--indexed-objects", *beyond_head))
     return {name for name in names if name.strip("0")}
 
 
@@ -66,9 +62,8 @@ def resolve_objects(git: Git, names: Iterable[str]) -> dict[str, tuple[str, str]
     if not asked:
         return {}
     spelled = asked if len(asked) > _FEW and not may_lack_objects(git) else map(as_prefix, asked)
-    rows = git.rows(
-        "cat-file", "--buffer", "--batch-check=%(objectname) %(objecttype)", input=stdin_lines(spelled)
-    )
+    command = ("cat-file", "--buffer", "--batch-check=%(objectname) %(objecttype)")
+    rows = git.rows(*command, input=stdin_lines(spelled))
     answers = zip(asked, (row.partition(" ") for row in rows), strict=True)
     return {name: (oid, kind) for name, (oid, _, kind) in answers if kind in _KINDS and oid.startswith(name)}
 
@@ -94,19 +89,17 @@ class Boundary(Value):
     merged: frozenset[str] = frozenset()  # except for these
 
 
-class UnreferencedObjects(Value):
-    objects: list[str]
-    bases: set[str]  # the commits beyond the boundary that they build on, or that were asked about
-
-
 def unreferenced_objects(
     repository: Repository, ids: Collection[str], boundary: Boundary
-) -> UnreferencedObjects:
-    """Find all that `ids` lead to, down to the boundary. Objects that are not here are passed over."""
+) -> tuple[list[str], set[str]]:
+    """Find all that `ids` lead to, down to the boundary. Objects that are not here are passed over.
+
+    Also return the bases: the commits beyond the boundary that they build on, or that were asked about.
+    """
     git = repository.git
     kinds = dict(resolve_objects(git, ids).values())
     if not kinds:
-        return UnreferencedObjects([], set())
+        return [], set()
     lasting = [f"^{tip}" for tip in boundary.lasting]
     rows = git.rows("rev-list", "--parents", "--stdin", input=stdin_lines([*kinds, *lasting]))
     if boundary.merged:
@@ -114,16 +107,14 @@ def unreferenced_objects(
     commits = dict.fromkeys(row.partition(" ")[0] for row in rows)
     named = {oid for row in rows for oid in row.split()} | {o for o, k in kinds.items() if k == "commit"}
     bases = named - commits.keys()
-    # The next fetch of a shallow clone cuts the bases off, so they are saved too, with all their files.
-    saved_bases = bases if repository.is_shallow else set()
     trees = [f"{base}^{{tree}}" for base in bases]
     loose = [oid for oid, kind in kinds.items() if kind != "commit"]
-    found = [*commits, *_added_by(git, commits), *saved_bases, *loose]
-    if saved_bases:
-        found += _walk(git, trees)
+    found = [*commits, *_added_by(git, commits), *loose]
+    if bases and repository.is_shallow:  # its next fetch cuts the bases off, so they are saved whole
+        found += [*bases, *_walk(git, trees)]
     if loose:  # without the bases' trees, a staged tree would bring the whole checkout
         found += _walk(git, [*(f"^{tree}" for tree in trees), *loose, *lasting])
-    return UnreferencedObjects(list(dict.fromkeys(found)), bases)
+    return list(dict.fromkeys(found)), bases
 
 
 def commits_since(git: Git, start: str, tip: str) -> list[str]:
@@ -132,8 +123,7 @@ def commits_since(git: Git, start: str, tip: str) -> list[str]:
 
 
 def _walk(git: Git, revisions: Collection[str]) -> list[str]:
-    options = ("--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
-    return git.rows("rev-list", *options, input=stdin_lines(revisions))
+    return git.rows("rev-list", *_ALL_OBJECTS, "--ignore-missing", "--stdin", input=stdin_lines(revisions))
 
 
 def _added_by(git: Git, commits: Collection[str]) -> list[str]:

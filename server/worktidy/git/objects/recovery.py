@@ -11,8 +11,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
+from worktidy.core.value import Value
 from worktidy.git import refs
 from worktidy.git.objects import reachability, stores
 from worktidy.git.repository import Repository
@@ -20,9 +20,8 @@ from worktidy.git.runner import Git, ignoring_failure
 from worktidy.system.files import fs
 
 _GITLINK = b"160000"
-_LINK = re.compile(rb"^(?:tree|parent|object) ([0-9a-f]+)$", re.MULTILINE)
-_REPLACED_HEADERS = re.compile(rb"^(?:tree|parent|gpgsig\S*|mergetag) .*\n(?: .*\n)*", re.MULTILINE)
-_MAP_ROW = re.compile(r"^([0-9a-f]{40,64}) ([0-9a-f]{40,64})$", re.MULTILINE)
+_LINK = rb"(?m)^(?:tree|parent|object) ([0-9a-f]+)$"
+_REPLACED_HEADERS = rb"(?m)^(?:tree|parent|gpgsig\S*|mergetag) .*\n(?: .*\n)*"
 _FOLDER = b"40000"
 
 
@@ -36,16 +35,13 @@ class ObjectRecovery:
         self._repository = repository
         self._scratch = scratch
         self._git = stores.git_for_store(repository, repository.objects, scratch, *filter(None, [copy]))
-        self._kinds: dict[str, str] = {}
+        self._kinds = stores.verified_objects(repository, copy) if copy else {}
         self._bodies: dict[str, bytes] = {}
         self._cut: set[str] = set()
         if copy:
-            git = stores.git_for_store(repository, copy)
-            stores.verify(git, copy)
-            self._kinds = stores.object_types(git)
             linking = [oid for oid, kind in self._kinds.items() if kind != "blob"]
-            bodies = (b"".join(pieces or ()) for pieces in stores.contents(git, linking))
-            self._bodies = dict(zip(linking, bodies, strict=True))
+            found = stores.contents(stores.git_for_store(repository, copy), linking)
+            self._bodies = dict(zip(linking, (b"".join(pieces or ()) for pieces in found), strict=True))
         commits = (oid for oid, kind in self._kinds.items() if kind == "commit")
         self._parents = {**ancestry, **{oid: self._links(oid)[1:] for oid in commits}}
         self._whole: set[str] = set()
@@ -56,7 +52,7 @@ class ObjectRecovery:
         """Take those of these commits whose parents are gone as having none, and return them."""
         parents = {oid: self._parents[oid] for oid in ends if oid in self._kinds}
         outside = {parent for each in parents.values() for parent in each} - self._kinds.keys()
-        gone = outside - reachability.resolve_objects(self._repository.git, outside).keys()
+        gone = outside - self._present(outside)
         self._cut = {oid for oid, each in parents.items() if not gone.isdisjoint(each)}
         return self._cut
 
@@ -66,11 +62,7 @@ class ObjectRecovery:
         commits = {*missing, *self._parents, *(p for parents in self._parents.values() for p in parents)}
         rewritten = self._rewritten(commits)
         linked = {link for each in links.values() for link in each}
-        present = set(
-            reachability.resolve_objects(
-                self._repository.git, {*links, *linked, *commits, *rewritten.values()}
-            )
-        )
+        present = self._present({*links, *linked, *commits, *rewritten.values()})
         absent = linked - present - links.keys()
         if absent.isdisjoint(commits) and any((self._repository.objects / "pack").glob("*.promisor")):
             absent = set()  # a partial clone never had them
@@ -82,27 +74,30 @@ class ObjectRecovery:
         gone = set(missing) - self._whole
         return {oid: stand_ins[oid] for oid in gone & stand_ins.keys()}, gone - stand_ins.keys()
 
+    def _present(self, ids: set[str]) -> set[str]:
+        return set(reachability.resolve_objects(self._repository.git, ids))
+
     def _links(self, oid: str) -> list[str]:
+        """Return the objects that an object of the copy names. A commit's tree comes first."""
         body = self._bodies.get(oid, b"")
         if self._kinds[oid] == "tree":
             return [member for mode, _, member in _members(body, len(oid)) if mode != _GITLINK]
-        links = [link.decode() for link in _LINK.findall(body.partition(b"\n\n")[0])]
+        links = [link.decode() for link in re.findall(_LINK, body.partition(b"\n\n")[0])]
         return links[:1] if oid in self._cut else links
 
     def _rewritten(self, commits: Collection[str]) -> dict[str, str]:
         """Return the new id of each of these commits that git-filter-repo has rewritten."""
         # It keeps its map in the entry of the checkout where it ran.
-        git_dir = self._repository.git_dir
         found: dict[str, str] = {}
-        for file in (
-            *git_dir.glob("worktrees/*/filter-repo/commit-map"),
-            *git_dir.glob("filter-repo/commit-map"),
-        ):
-            with file.open(encoding="latin-1") as rows:
-                found |= {m[1]: m[2] for m in map(_MAP_ROW.match, rows) if m and m[1] in commits}
+        for pattern in ("worktrees/*/filter-repo/commit-map", "filter-repo/commit-map"):
+            for file in self._repository.git_dir.glob(pattern):
+                with file.open(encoding="latin-1") as rows:
+                    pairs = (re.match(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64})$", row) for row in rows)
+                    found |= {pair[1]: pair[2] for pair in pairs if pair and pair[1] in commits}
         return found
 
     def _stand_ins(self, missing: Collection[str], rewritten: Mapping[str, str]) -> dict[str, str]:
+        """Return a commit with a whole history for each missing commit that can have one."""
         graph: dict[str, list[str]] = {}
         pending = list(missing)
         while pending:
@@ -129,7 +124,7 @@ class ObjectRecovery:
             tree = self._git.text("rev-parse", f"{base}^{{tree}}") if base else self._write("tree", b"")
         headers, _, message = self._bodies[oid].partition(b"\n\n")
         links = f"tree {tree}\n" + "".join(f"parent {parent}\n" for parent in parents)
-        kept = _REPLACED_HEADERS.sub(b"", headers + b"\n")
+        kept = re.sub(_REPLACED_HEADERS, b"", headers + b"\n")
         return self._write("commit", links.encode() + kept + b"\n" + message)
 
     def _mended_tree(self, oid: str, prefix: bytes, base: str | None) -> str | None:
@@ -174,7 +169,7 @@ def _reaching(targets: set[str], links: Mapping[str, list[str]]) -> set[str]:
     return found
 
 
-class _IndexEntry(NamedTuple):
+class _IndexEntry(Value):
     mode: bytes
     oid: str
     stage: bytes
@@ -204,8 +199,11 @@ def repair_index(git: Git, staged: Collection[str] | None) -> list[str]:
     If HEAD was rewritten, `staged` has the blobs that the index held beyond the old HEAD. Any other that the
     new HEAD lacks was taken out on purpose, such as a secret, and the next commit must not bring it back.
     """
-    if staged is None and _has_all_objects(git):
-        return []
+    if staged is None:
+        with ignoring_failure():  # it succeeds if the index names no missing object
+            walk = ("--single-worktree", "--objects", "--indexed-objects", "--missing=allow-promisor")
+            git.run("rev-list", "--quiet", *walk)
+            return []
     commit = head_commit(git)
     in_head = stores.tree_entries(git, commit) if commit else {}
     files = {name: facts for name, facts in in_head.items() if facts[0] != _FOLDER}
@@ -252,11 +250,3 @@ def _entries(git: Git, *options: str) -> list[_IndexEntry]:
     rows = (row.partition(b"\t") for row in git.run("ls-files", "-z", *options).split(b"\0")[:-1])
     split = ((facts.split(), name) for facts, _, name in rows)
     return [_IndexEntry(mode, oid.decode(), stage, name) for (mode, oid, stage), name in split]
-
-
-def _has_all_objects(git: Git) -> bool:
-    with ignoring_failure():
-        walk = ("--single-worktree", "--objects", "--indexed-objects", "--missing=allow-promisor")
-        git.run("rev-list", "--quiet", *walk)
-        return True
-    return False

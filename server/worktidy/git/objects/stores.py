@@ -16,7 +16,7 @@ _PIECE = 256 * 1024
 # Without these, git holds a blob of up to 512 MB in memory, and maps a whole pack.
 _FRUGAL = ("core.bigFileThreshold=8m", "core.packedGitWindowSize=8m", "core.packedGitLimit=32m")
 _LARGEST_POINTER = 1024
-_POINTER = re.compile(rb"\s*version https?://\S+\s(?:.*\n)*?oid sha256:([0-9a-f]{64})\s")
+_POINTER = rb"\s*version https?://\S+\s(?:.*\n)*?oid sha256:([0-9a-f]{64})\s"
 
 
 def git_for_store(repository: Repository, store: Path, *others: Path) -> Git:
@@ -42,9 +42,10 @@ def _pieces(output: GitOutput, left: int) -> Iterator[bytes]:
     output.line()
 
 
-def object_types(git: Git) -> dict[str, str]:
-    """Return the type of every object that this git sees."""
-    rows = git.rows("cat-file", "--batch-all-objects", "--batch-check")
+def verified_objects(repository: Repository, store: Path) -> dict[str, str]:
+    """Verify a store, and return the type of each object in it."""
+    verify(repository, store)
+    rows = git_for_store(repository, store).rows("cat-file", "--batch-all-objects", "--batch-check")
     return {oid: kind for oid, kind, *_ in map(str.split, rows)}
 
 
@@ -61,10 +62,10 @@ def write_pack(git: Git, ids: Iterable[str], store: Path) -> None:
     )
 
 
-def verify(git: Git, store: Path) -> None:
+def verify(repository: Repository, store: Path) -> None:
     """Raise GitError if a pack there is damaged. Other commands would just call its objects missing."""
     for index in (store / "pack").glob("*.idx"):
-        git.run("verify-pack", os.path.abspath(index))
+        git_for_store(repository, store).run("verify-pack", os.path.abspath(index))
 
 
 def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> str:
@@ -96,5 +97,5 @@ def lfs_ids_in(repository: Repository, ids: Iterable[str]) -> set[str]:
     """Return the LFS ids in those of these git objects that are pointers."""
     git = git_for_store(repository, *repository.stores)
     small = [oid for oid, size in diffs.blob_sizes(git, ids).items() if size <= _LARGEST_POINTER]
-    matches = (_POINTER.match(b"".join(pieces or ())) for pieces in contents(git, small))
+    matches = (re.match(_POINTER, b"".join(pieces or ())) for pieces in contents(git, small))
     return {match[1].decode() for match in matches if match}

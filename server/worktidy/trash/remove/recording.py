@@ -1,59 +1,47 @@
-"""Writes down, before anything moves, where each item will go and all that its return will need."""
+"""Decides where each item will lie in the trash, and writes down all that its return will need.
 
+Test runners must not find a trashed test. Most skip a folder whose name begins with a dot, but `node --test`
+before Node 21 walks even `.git`, and Jest and Vitest walk a side trash. The only name that all of them skip
+is `node_modules`, so a folder with JavaScript tests is hidden in one of that name.
+
+People delete every `node_modules` to free space. So each hidden file that git does not hold, and that lies in
+no folder of dependencies, gets a hard link outside it, with a suffix that no runner takes for a test.
+"""
+
+import contextlib
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
+from worktidy.core import plan
 from worktidy.core.model import Verdict
-from worktidy.core.plan import DeleteBranch, DropEntry, MoveFile, RewriteFile, Step, TrashFiles, TrashWorktree
+from worktidy.core.plan import DeleteBranch, Step, TrashWorktree
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import config_files, refs
-from worktidy.git.checkouts import worktrees
+from worktidy.git.checkouts import index, worktrees
 from worktidy.git.objects import reachability
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
+from worktidy.scan.files import tool_lookup
 from worktidy.scan.files.elsewhere import TrashToolFolder
 from worktidy.system.files import fs, path_identity
 from worktidy.system.threads import PoolTasks
-from worktidy.trash.store import hiding
-from worktidy.trash.store.journal import (
-    HIDDEN,
-    SIDE_TRASH,
-    BranchRecord,
-    EntryRecord,
-    FilesRecord,
-    Move,
-    MoveRecord,
-    Operation,
-    Record,
-    RecordedItem,
-    RewriteRecord,
-    ToolFolderRecord,
-    WorktreeRecord,
-    digest,
-)
+from worktidy.trash.store import journal, moves
+from worktidy.trash.store.journal import HIDDEN, SIDE_TRASH, BranchRecord, Move, Part, Record, WorktreeRecord
 from worktidy.trash.store.trash_folder import Store
 
 
 def prepare(
-    store: Store, repository: Repository, operation: Operation, steps: Sequence[Step]
+    store: Store, repository: Repository, operation_name: str, steps: Sequence[Step]
 ) -> tuple[dict[str, Record], dict[str, str]]:
     """Return each step's record by item id, and the reason for each step that could get none."""
     tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
-    records = {step.id: _record(store, f"{operation.name}-{n}", step) for n, step in enumerate(steps, 1)}
-    for step in (step for step in steps if step.is_archive):
-        records[step.id].archived = True
     doomed = {HEADS + step.branch for step in steps if isinstance(step, DeleteBranch)}
-    for record in records.values():
-        if isinstance(record, WorktreeRecord) and record.archived:
-            _name_loose_commits(repository, record, tips, doomed)
-    note_branches(repository, [record for record in records.values() if isinstance(record, BranchRecord)])
-    failures = {}
     with PoolTasks() as tasks:
         needs = {
             step.id: tasks.begin(reachability.needed_by, repository, step.entry, step.facts.tip)
@@ -61,24 +49,62 @@ def prepare(
             if isinstance(step, TrashWorktree)
         }
         tasks.finish()
-    for identity, task in needs.items():
-        record = records[identity]
-        assert isinstance(record, WorktreeRecord)
-        record.tip = tips.get(record.ref or "")
-        try:
-            record.objects = [*task.result(), *filter(None, [record.tip])]
-        except (GitError, OSError) as error:
-            failures[identity] = f"its commits could not be saved: {error}"
-            del records[identity]
-    for step in (step for step in steps if step.id in records):
-        records[step.id].objects += step.facts.merged_with  # expiry judges it again
-        records[step.id].merged_by += step.facts.merged_by
-    found = reachability.resolve_objects(
-        repository.git, {name for record in records.values() for name in record.objects}
-    )
+    records, failures = {}, {}
+    for number, step in enumerate(steps, 1):
+        record = _record(store, f"{operation_name}-{number}", step)
+        record.archived = step.is_archive
+        record.objects += step.facts.merged_with  # expiry judges it again
+        record.merged_by += step.facts.merged_by
+        if isinstance(record, WorktreeRecord):
+            record.tip = tips.get(record.ref or "")
+            try:
+                record.objects += [*needs[step.id].result(), *filter(None, [record.tip])]
+            except (GitError, OSError) as error:
+                failures[step.id] = f"its commits could not be saved: {error}"
+                continue
+            if record.archived:
+                _name_loose_commits(repository, record, tips, doomed)
+        records[step.id] = record
+    note_branches(repository, records.values())
+    named = {name for record in records.values() for name in record.objects}
+    found = reachability.resolve_objects(repository.git, named)
     for record in records.values():
         record.objects = sorted({found[name][0] for name in record.objects if name in found})
     return records, failures
+
+
+def _record(store: Store, name: str, step: Step) -> Record:
+    facts, item = step.facts, journal.RecordedItem.of(step.item)
+    entries, targets = [claim.entry for claim in facts.claims if claim.entry], list(facts.targets)
+    match step:
+        case TrashWorktree():
+            return WorktreeRecord(
+                item=item,
+                entries=entries,
+                moves=[] if facts.gone else [to_trash(store, step.path, name)],
+                # Two levels below .git, its `commondir` still resolves, so git can read it there.
+                entry=Move(step.entry, (store.folder / f"entry-{name}",)),
+                loose_tips=list(facts.loose_tips),
+                targets=targets,
+                litter=facts.litter,
+                sharers=list(step.sharers),
+            )
+        case DeleteBranch():
+            return BranchRecord(item=item, entries=entries, tip=step.tip, objects=[step.tip], targets=targets)
+        case TrashToolFolder():
+            move = to_trash(store, step.paths[0], name, may_hide=False)
+            return journal.ToolFolderRecord(item=item, moves=[move], tool=step.tool, worktree=step.worktree)
+        case plan.TrashFiles():
+            planned = [to_trash(store, path, f"{name}-{number}") for number, path in enumerate(step.paths)]
+            return journal.FilesRecord(item=item, entries=entries, moves=planned)
+        case plan.MoveFile():
+            return journal.MoveRecord(item=item, moves=[Move(step.source, (step.destination,))])
+        case plan.RewriteFile():
+            move = to_trash(store, step.path, f"{name}-0")
+            return journal.RewriteRecord(item=item, moves=[move], replacement=journal.digest(step.content))
+        case plan.DropEntry():
+            return journal.EntryRecord(item=item, entries=[step.entry])
+    raise TypeError(step)
 
 
 def _name_loose_commits(
@@ -94,6 +120,23 @@ def _name_loose_commits(
             names = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
             name = next(n for n in names if not any(f"{other}/".startswith(f"{n}/") for other in taken))
             taken[name] = record.new_branches[name] = tip
+
+
+def note_branches(repository: Repository, records: Iterable[Record]) -> bool:
+    """Note the reflogs and config of the branches among these. Return whether any of it has changed."""
+    if not (branches := [record for record in records if isinstance(record, BranchRecord)]):
+        return False
+    sections = config_files.read_sections(repository)
+    logs = refs.read_reflogs(repository, [record.ref for record in branches])
+    has_changed = False
+    for record in branches:
+        reflog = refs.raw_reflog(repository, record.ref) or refs.format_reflog(logs[record.ref])
+        config = sections.get(record.item.branch or "", [])
+        if (reflog, config) != (record.reflog, record.config):
+            logged = (oid for entry in logs[record.ref] for oid in (entry.old, entry.new) if oid.strip("0"))
+            record.objects = sorted({*record.objects, *logged})
+            record.reflog, record.config, has_changed = reflog, config, True
+    return has_changed
 
 
 def signature(entry: Path) -> list[tuple[str, fs.Stamp]]:
@@ -116,51 +159,15 @@ def note_late_writes(repository: Repository, record: WorktreeRecord, entry: Path
         record.item = replace(record.item, verdict=Verdict.HAS_WORK, work=(*record.item.work, late))
 
 
-def _record(store: Store, name: str, step: Step) -> Record:
-    facts, item = step.facts, RecordedItem.of(step.item)
-    entries = [claim.entry for claim in facts.claims if claim.entry]
-    match step:
-        case TrashWorktree():
-            return WorktreeRecord(
-                item=item,
-                entries=entries,
-                moves=[] if facts.gone else [to_trash(store, step.path, name)],
-                # Two levels below .git, its `commondir` still resolves, so git can read it there.
-                entry=Move(step.entry, (store.folder / f"entry-{name}",)),
-                loose_tips=list(facts.loose_tips),
-                targets=list(facts.targets),
-                litter=facts.litter,
-                sharers=list(step.sharers),
-            )
-        case DeleteBranch():
-            return BranchRecord(item=item, entries=entries, tip=step.tip, targets=list(facts.targets))
-        case TrashToolFolder():
-            moves = [to_trash(store, step.paths[0], name, may_hide=False)]
-            return ToolFolderRecord(item=item, moves=moves, tool=step.tool, worktree=step.worktree)
-        case TrashFiles():
-            moves = [to_trash(store, path, f"{name}-{index}") for index, path in enumerate(step.paths)]
-            return FilesRecord(item=item, entries=entries, moves=moves)
-        case MoveFile():
-            return MoveRecord(item=item, moves=[Move(step.source, (step.destination,))])
-        case RewriteFile():
-            moves = [to_trash(store, step.path, f"{name}-0")]
-            return RewriteRecord(item=item, moves=moves, replacement=digest(step.content))
-        case DropEntry():
-            return EntryRecord(item=item, entries=[step.entry])
-    raise TypeError(step)
-
-
 def to_trash(store: Store, path: Path, name: str, *, may_hide: bool = True) -> Move:
     """Plan a move to the repository's own trash or, from another file system, to a side trash."""
-    # A side trash inside another worktree would go wherever that one goes.
-    entries = store.repository.git_dir / "worktrees"
-    around = (
-        p
-        for p in reversed(path.parents)
-        if (entry := worktrees.entry_of(p)) and path_identity.is_same(entry.parent, entries)
-    )
-    own, side = store.folder / "files", next(around, wrapper_of(path) or path).parent / SIDE_TRASH
-    if may_hide and hiding.has_tests(path):
+    outermost = wrapper_of(path) or path
+    for folder in path.parents:  # a side trash inside another worktree would go wherever that one goes
+        entry = worktrees.entry_of(folder)
+        if entry and path_identity.is_same(entry.parent, store.repository.git_dir / "worktrees"):
+            outermost = folder
+    own, side = store.folder / "files", outermost.parent / SIDE_TRASH
+    if may_hide and _has_tests(path):
         own, side = store.folder / HIDDEN, side / HIDDEN
         store.make_private(own)
     return Move(path, (own / name, side / name))
@@ -173,19 +180,45 @@ def wrapper_of(worktree: Path) -> Path | None:
     return worktree.parent if is_wrapper and not os.path.ismount(worktree.parent) else None
 
 
-def note_branches(repository: Repository, records: Sequence[BranchRecord]) -> bool:
-    """Note the reflogs and config that go with these branches. Return whether any of it has changed."""
-    if not records:
-        return False
-    sections = config_files.read_sections(repository)
-    logs = refs.read_reflogs(repository, [record.ref for record in records])
-    has_changed = False
-    for record in records:
-        name = record.ref
-        reflog = refs.raw_reflog(repository, name) or refs.format_reflog(logs[name])
-        config = sections.get(record.item.branch or "", [])
-        if not record.objects or (reflog, config) != (record.reflog, record.config):
-            logged = (oid for entry in logs[name] for oid in (entry.old, entry.new) if oid.strip("0"))
-            record.objects = sorted({*record.objects, record.tip, *logged})
-            record.reflog, record.config, has_changed = reflog, config, True
-    return has_changed
+def _has_tests(folder: Path) -> bool:
+    """Return whether a folder has JavaScript or TypeScript that a runner could take for a test."""
+    names = _files_in(folder, lambda name: os.path.basename(name) == HIDDEN)
+    return fs.is_folder(folder) and any(map(re.compile(r"(?:test|spec).*\.[cm]?[jt]sx?$").search, names))
+
+
+def link_own_files(part: Part, work: Collection[str]) -> None:
+    """Hard-link the files of a hidden item that exist nowhere else. `work` names those that a scan found."""
+    place, entry = moves.place_of(part.files), moves.place_of(part.entry)
+    if not (part.files and place and place.parent.name == HIDDEN):
+        return
+    names = set(_files_in(place, lambda name: _holds_dependencies(place, name))) - {".git"}
+    with contextlib.suppress(GitError):
+        names -= set(index.tracked(Git.for_git_dir(entry, place)) if entry else ())
+    for top in work:
+        inner = _files_in(place / top, lambda _: False)
+        names.update((f"{top}/{name}" for name in inner) if fs.is_folder(place / top) else [top])
+    links = part.files.link_folders[part.files.places.index(place)]
+    for name in (name for name in names if not os.path.islink(place / name)):
+        with contextlib.suppress(OSError):  # the file system may have no hard links
+            links.mkdir(0o700, exist_ok=True)
+            (links / name).parent.mkdir(parents=True, exist_ok=True)
+            os.link(place / name, links / f"{name}.saved")
+
+
+def _holds_dependencies(top: Path, name: str) -> bool:
+    """Return whether a folder may hold packages, whose edits a new link would hide by changing its times."""
+    named = (row.purpose for row, _ in tool_lookup.look_up(name, is_folder=True))
+    marked = (use for mark, (_, use) in tool_lookup.marks().items() if os.path.exists(top / name / mark))
+    return tool_lookup.Purpose.DEPENDENCIES in (*named, *marked)
+
+
+def _files_in(top: Path, is_skipped: Callable[[str], bool]) -> Iterator[str]:
+    """Yield the relative name of all that is not a folder, leaving out what lies in the skipped folders."""
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        for child in fs.children(top / prefix):
+            if not child.is_dir(follow_symlinks=False):
+                yield prefix + child.name
+            elif fs.is_folder(child.path) and not is_skipped(prefix + child.name):
+                pending.append(f"{prefix}{child.name}/")

@@ -10,10 +10,9 @@ from pathlib import Path
 from worktidy.system.files import folder_users, fs, storage
 
 
-def write(path: Path, content: bytes, *, is_cleared: bool = False) -> None:
-    """Replace a file unless it has this content. `is_cleared` says that its folder has no old drafts."""
-    if not is_cleared:
-        clear(path.parent)
+def write(path: Path, content: bytes) -> None:
+    """Replace a file, unless it has this content."""
+    clear(path.parent)
     if not path.is_file() or path.read_bytes() != content:
         fs.write_atomically(path, content)
 
@@ -34,7 +33,7 @@ def rewrite_under_gits_lock(path: Path, change: Callable[[bytes], bytes]) -> Non
     """Change a file of git's, holding its `.lock` file as git would."""
     # The lock is a hard link to the draft, so one that a kill left can be told from git's own.
     release_gits_lock(path)
-    before, draft, lock = path.read_bytes(), fs.temporary_name_for(path), _lock_of(path)
+    before, draft, lock = path.read_bytes(), fs.temporary_name_for(path), Path(f"{path}.lock")
     try:
         with storage.create_private(draft) as file:
             file.write(change(before))
@@ -54,17 +53,14 @@ def rewrite_under_gits_lock(path: Path, change: Callable[[bytes], bytes]) -> Non
 
 def release_gits_lock(path: Path) -> None:
     """Delete the lock and the drafts that a killed `rewrite_under_gits_lock` left."""
-    lock = _lock_of(path)
+    lock = Path(f"{path}.lock")
     if lock.exists() and any(map(lock.samefile, left_in(path.parent))):
         lock.unlink()
     clear(path.parent)
 
 
-def _lock_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}.lock")
-
-
 def left_in(folder: Path) -> list[str]:
+    """Return the drafts in a folder."""
     return [child.path for child in fs.children(folder) if fs.is_temporary_name(child.name)]
 
 

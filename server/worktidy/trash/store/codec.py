@@ -1,22 +1,28 @@
-"""Journals as they are stored. Paths inside the repository are relative, so the trash survives a move."""
+"""Journals as they are stored. Paths inside the repository are relative, so the trash survives a move.
+
+A journal of version 1 or 2 is turned into the current shape as it is read. Those have no checksum, so damage
+shows only as a wrong key or a contradiction.
+"""
 
 import contextlib
 import functools
+import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import astuple, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from worktidy.core.changes import Change
 from worktidy.core.errors import DamagedFile, NewerFormat
-from worktidy.core.model import Json, Litter, Merged, Owner, RegistryEntry
+from worktidy.core.model import Json, Kind, Litter, Merged, Owner, PullRequest, RegistryEntry
 from worktidy.core.reasons import Reason
 from worktidy.git.repository import Repository
 from worktidy.system.files import fs
 from worktidy.trash import FOLDER
-from worktidy.trash.store import journal, old_journals
+from worktidy.trash.store import journal
 from worktidy.trash.store.journal import HIDDEN, SIDE_TRASH, Operation, Record, State
 
 if TYPE_CHECKING:
@@ -26,7 +32,9 @@ VERSION = 3
 _CHECKSUM = b', "sha256": "'
 _OWN_TRASH = rf"git:{FOLDER}/(?:files/|{HIDDEN}/|entry-)"
 _SIDE_TRASH = rf".*[:/\\]{re.escape(SIDE_TRASH)}[/\\](?:{HIDDEN}[/\\])?"
-_PLACE = re.compile(rf"(?s)(?:{_OWN_TRASH}|{_SIDE_TRASH})([0-9]+-[0-9a-f]+)-[0-9a-f-]+")
+_PLACE = rf"(?s)(?:{_OWN_TRASH}|{_SIDE_TRASH})([0-9]+-[0-9a-f]+)-[0-9a-f-]+"
+_ONLY_WHILE_TRASHED = ("objects", "reflog", "config")  # they are bulky, and only an undo needs them
+_YEAR_3000 = 32503680000
 _RECORDS: dict[str, type[Record]] = {
     "worktree": journal.WorktreeRecord,
     "branch": journal.BranchRecord,
@@ -38,6 +46,10 @@ _RECORDS: dict[str, type[Record]] = {
 }
 _CHANGES: dict[str, type[Change]] = {kind.__name__: kind for kind in get_args(Change)}
 _TAGS = {kind: tag for tag, kind in (_RECORDS | _CHANGES).items()}
+_ADDED_SINCE_VERSION_2 = ("agent", "dependencies", "merged_by", "pull_request", "title")
+_KEYS_OF_VERSION_1 = (
+    "item state moves entry tip objects loose_tips targets reflog config entries litter replacement relocated"
+)
 
 
 def encode(operation: Operation, repository: Repository) -> bytes:
@@ -46,9 +58,9 @@ def encode(operation: Operation, repository: Repository) -> bytes:
     stored = converter.unstructure(replace(operation, records=[], registry_before=before))
     root = operation.git_dir if operation.root == repository.git_dir else operation.root
     records = [_tagged(record, converter) for record in operation.records]
-    for record in (record for record in records if record["state"] != State.TRASHED):
-        for bulky in ("objects", "reflog", "config"):  # only its return would need these
-            record.pop(bulky, None)
+    for record in records:
+        for key in () if record["state"] == State.TRASHED else _ONLY_WHILE_TRASHED:
+            record.pop(key, None)
     return _dump(stored | {"git_dir": str(operation.git_dir), "root": str(root), "records": records})
 
 
@@ -59,9 +71,9 @@ def decode(content: bytes, path: Path, repository: Repository) -> Operation:
         is_root_unknown = repository.bare and stored["root"] != stored["git_dir"]
         root = Path(stored["root"]) if is_root_unknown else repository.root
         converter = _converter(repository.git_dir, root)
+        records = [converter.structure(each, _RECORDS[each["type"]]) for each in stored["records"]]
         operation = converter.structure(stored | {"root": str(root), "records": []}, Operation)
-        operation.records = [converter.structure(each, _RECORDS[each["type"]]) for each in stored["records"]]
-    return operation
+        return replace(operation, records=records)
 
 
 def encode_changes(changes: Sequence[Change], repository: Repository) -> bytes:
@@ -82,31 +94,34 @@ def parse(content: bytes, path: Path) -> Json:
         version = stored["version"]
         if version > VERSION:
             raise NewerFormat(path, f"it has format version {version}, so it needs a newer worktidy")
-        if version in old_journals.VERSIONS:
-            stored = old_journals.upgrade(stored)
+        if version in (1, 2):
+            stored = _upgrade(stored)
         elif content != _with_checksum(content.rpartition(_CHECKSUM)[0]):
             raise ValueError("it does not match its checksum")
         if "changes" not in stored:
-            _require_own_name(stored, path)
-            _require_own_places(stored)
+            _require_own_places(stored, path)
         return stored
 
 
-def _require_own_name(stored: Json, path: Path) -> None:
-    """Refuse a journal under another operation's number, since saving it would overwrite that one's."""
+def moves_of(record: Json) -> list[Json]:
+    """Return a stored record's moves, with that of git's entry for a worktree."""
+    return [*record["moves"], record["entry"]] if "entry" in record else record["moves"]
+
+
+def _trash_places_of(record: Json) -> list[str]:
+    return [place for move in moves_of(record) for place in move["places"] if record["type"] != "move"]
+
+
+def _require_own_places(stored: Json, path: Path) -> None:
+    """Refuse a journal that would overwrite another, or have anything deleted but its operation's files."""
     if stored["id"] != re.findall(r"[0-9]+", path.name)[0]:
         raise ValueError(f"it says that it is operation {stored['id']}")
     if not re.fullmatch(r"[0-9a-f]{8}", stored["token"]):
         raise ValueError(f"{stored['token']!r} is not a token")
-
-
-def _require_own_places(stored: Json) -> None:
-    """Refuse a journal that would have anything deleted outside the trash, or of another operation."""
-    for record in (record for record in stored["records"] if record["type"] != "move"):
-        for place in (place for move in old_journals.moves_of(record) for place in move["places"]):
-            match = _PLACE.fullmatch(place)
-            if not match or match[1] != f"{stored['id']}-{stored['token']}":
-                raise ValueError(f"{place} is not in a trash folder of this operation")
+    for place in (place for record in stored["records"] for place in _trash_places_of(record)):
+        match = re.fullmatch(_PLACE, place)
+        if not match or match[1] != f"{stored['id']}-{stored['token']}":
+            raise ValueError(f"{place} is not in a trash folder of this operation")
 
 
 def _tagged(value: Record | Change, converter: "Converter") -> Json:
@@ -139,10 +154,10 @@ def _converter(git_dir: Path, root: Path) -> "Converter":
     bases = {"git:": git_dir, "root:": root}
 
     def spell(path: Path) -> str:
-        within = (
-            p + path.relative_to(base).as_posix() for p, base in bases.items() if fs.is_inside(path, base)
-        )
-        return next(within, str(path))
+        for prefix, base in bases.items():
+            if fs.is_inside(path, base):
+                return prefix + path.relative_to(base).as_posix()
+        return str(path)
 
     def locate(spelled: str, _: Any) -> Path:
         within = (base / spelled.removeprefix(p) for p, base in bases.items() if spelled.startswith(p))
@@ -157,3 +172,82 @@ def _converter(git_dir: Path, root: Path) -> "Converter":
         converter.register_unstructure_hook(short, astuple)
         converter.register_structure_hook(short, converter.structure_attrs_fromtuple)
     return converter
+
+
+def _upgrade(stored: Json) -> Json:
+    """Check a journal of version 1 or 2, and return it in the current shape. It keeps its `version`."""
+    if "changes" in stored:
+        _require_keys(stored, ("version", "changes"))
+        for change in stored["changes"]:
+            _require_keys(change, _keys_of(_CHANGES[change["type"]], "type"))
+        return stored
+    if stored["version"] == 1:
+        stored |= {"is_slim": False, "only": [], "records": list(map(_from_version_1, stored["records"]))}
+    _require_keys(stored, _keys_of(Operation, "version"))
+    if not 0 <= stored["time"] < _YEAR_3000:
+        raise ValueError(f"{stored['time']} is not a time")
+    # Deleting one item must not delete the files or the pack of another.
+    names: Counter[str] = Counter()
+    for record in stored["records"]:
+        _check_old_record(record)
+        own = {re.split(r"[/\\]", place)[-1].removeprefix("entry-") for place in _trash_places_of(record)}
+        names.update([*own, record["item"]["id"]] if record["type"] != "move" else [])
+    if shared := [name for name, count in names.items() if count > 1]:
+        raise ValueError(f"two of its items are both {shared[0]}")
+    return stored
+
+
+def _keys_of(kind: Any, *more: str) -> list[str]:
+    return [*(each.name for each in fields(kind)), *more]
+
+
+def _require_keys(stored: Json, known: Collection[str], optional: Collection[str] = ()) -> None:
+    if unknown := stored.keys() - known:
+        raise ValueError(f"it has the unknown key {min(unknown)!r}")
+    if missing := set(known).difference(stored, optional, _ADDED_SINCE_VERSION_2):
+        raise ValueError(f"it lacks the key {min(missing)!r}")
+
+
+def _check_old_record(record: Json) -> None:
+    left_out = () if record["state"] == State.TRASHED else _ONLY_WHILE_TRASHED
+    _require_keys(record, _keys_of(_RECORDS[record["type"]], "type"), left_out)
+    nested = {
+        journal.RecordedItem: [record["item"]],
+        journal.Move: moves_of(record),
+        journal.Packed: record["packs"],
+        journal.Borrowed: record.get("borrowed", ()),
+        PullRequest: filter(None, [record["item"].get("pull_request"), *record.get("merged_by", ())]),
+    }
+    for kind, values in nested.items():
+        for value in values:
+            _require_keys(value, _keys_of(kind))
+    if wrong := [packed["place"] for packed in record["packs"] if packed["place"] not in (0, 1)]:
+        raise ValueError(f"a pack has the place {wrong[0]}")
+    if "entry" in record and not record["entry"]["origin"].startswith("git:worktrees/"):
+        raise ValueError(f"{record['entry']['origin']} is not where git keeps a worktree's entry")
+
+
+def _from_version_1(record: Json) -> Json:
+    """Give its type to a record of version 1, which had one type with the fields of all."""
+    _require_keys(record, _KEYS_OF_VERSION_1.split())
+    item = {"merged" if key == "landing" else key: value for key, value in record["item"].items()}
+    signs = {
+        "worktree": record["entry"],
+        "branch": item["kind"] == Kind.BRANCH,
+        "move": record["relocated"],
+        "rewrite": record["replacement"],
+        "files": record["moves"],
+    }
+    tag = next((tag for tag, sign in signs.items() if sign), "entry")
+    added = {"packs": [], "archived": False, "sharers": [], "new_branches": {}, "borrowed": []}
+    whole = record | added | {"type": tag, "item": item, "litter": _split_litter(*record["litter"])}
+    return {key: whole[key] for key in _keys_of(_RECORDS[tag], "type") if key in whole}
+
+
+def _split_litter(untracked: list[str], modified: list[str]) -> list[list[str]]:
+    """Set apart the patterns that a repository may have set. Version 1 put them at the end of both lists."""
+    pairs = zip(reversed(untracked), reversed(modified), strict=False)
+    doubtful = [one for one, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    # One agent tool's list ends alike too, with a settings file that it rewrites.
+    doubtful = [pattern for pattern in doubtful if not re.fullmatch(r"\.[\w-]+/[\w-]+\.json", pattern)]
+    return [*([p for p in patterns if p not in doubtful] for patterns in (untracked, modified)), doubtful]

@@ -9,12 +9,12 @@ from worktidy.core import wording
 from worktidy.core.errors import DamagedFile, NewerFormat
 from worktidy.core.facts import item_id
 from worktidy.core.hints import EmptyHint, Note, SlimHint, UndoHint
-from worktidy.core.model import Item, Json, Kind, Problem, Verdict
+from worktidy.core.model import Item, Kind, Problem, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git.checkouts import worktrees
 from worktidy.system.files import fs
-from worktidy.trash.store import codec, garbage, old_journals
+from worktidy.trash.store import codec, garbage
 from worktidy.trash.store.journal import HIDDEN, SIDE_TRASH
 from worktidy.trash.store.trash_folder import DEPENDENCIES_PACK, Action, Store, read_journal
 
@@ -90,7 +90,7 @@ def _find_once(store: Store) -> list[Damage]:
     errors: list[tuple[str, DamagedFile]] = []
     for number, journal in store.all_journals():
         try:
-            claimed.update(_claims(_parse(store, journal)))
+            claimed.update(_claims(store, journal))
             readable.add(number)
         except DamagedFile as error:
             if journal.exists():
@@ -104,21 +104,16 @@ def _find_once(store: Store) -> list[Damage]:
     return [*found, *(Damage(name, tuple(files)) for name, files in unclaimed.items())]
 
 
-def _parse(store: Store, journal: Path) -> Json:
-    """Read a journal as stored. Only an old one is decoded too, which is slow, since it has no checksum."""
+def _claims(store: Store, journal: Path) -> Iterator[str]:
+    """Yield the name of each folder and pack that a journal's operation may have in the trash."""
     content = read_journal(journal)
     stored = codec.parse(content, journal)
-    if stored["version"] != codec.VERSION:
+    if stored["version"] != codec.VERSION:  # it has no checksum, so it gets the slow check too
         decode = codec.decode_changes if "changes" in stored else codec.decode
         decode(content, journal, store.repository)
-    return stored
-
-
-def _claims(stored: Json) -> Iterator[str]:
-    """Yield the name of each folder and pack that a journal's operation may have in the trash."""
     for record in stored.get("records", ()):
         yield f"{stored['id']}-{stored['token']}-objects"
-        for move in old_journals.moves_of(record):
+        for move in codec.moves_of(record):
             name = Path(move["places"][0]).name
             yield from (name, f"{name}-work", f"{name}.tar.gz", f"{name}{DEPENDENCIES_PACK}")
 

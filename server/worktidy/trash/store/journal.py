@@ -13,27 +13,18 @@ for 90 days. A journal of only deleted items is dropped after that, unless it is
 """
 
 import hashlib
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from enum import StrEnum
 from pathlib import Path
 
-from worktidy.core.model import (
-    Item,
-    Kind,
-    Litter,
-    Merged,
-    Owner,
-    PullRequest,
-    RegistryEntry,
-    StateRole,
-    Verdict,
-)
+from worktidy.core import model
+from worktidy.core.model import Item, Kind, Litter, PullRequest, RegistryEntry, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git.refs import HEADS
 
 SIDE_TRASH = ".worktidy-trash"  # for what is on another file system than the repository
-HIDDEN = "node_modules"  # in either trash, the folder for what test runners must not find; see `hiding`
+HIDDEN = "node_modules"  # in either trash, the folder for what test runners must not find; see `recording`
 
 
 class State(StrEnum):
@@ -48,14 +39,11 @@ class Move(Value):
     origin: Path
     places: tuple[Path, ...]
 
-    @staticmethod
-    def links_of(place: Path) -> Path:
-        """Return the folder with hard links to the files that lie at a hidden place."""
-        return place.parent.with_name(f"{place.name}-work")
-
     @property
     def link_folders(self) -> list[Path]:
-        return [self.links_of(place) for place in self.places if place.parent.name == HIDDEN]
+        """For each hidden place, the folder with hard links to the files that lie there."""
+        hidden = (place for place in self.places if place.parent.name == HIDDEN)
+        return [place.parent.with_name(f"{place.name}-work") for place in hidden]
 
 
 class RecordedItem(Value):
@@ -69,12 +57,12 @@ class RecordedItem(Value):
     work: tuple[Reason, ...]
     path: Path | None
     branch: str | None
-    owner: Owner | None
-    merged: Merged | None
+    owner: model.Owner | None
+    merged: model.Merged | None
     touched: float | None
     gone: bool
     files: tuple[Path, ...]
-    role: StateRole | None
+    role: model.StateRole | None
     title: str | None = None
     pull_request: PullRequest | None = None
 
@@ -122,8 +110,7 @@ class Borrowed(Value):
     mtime_ns: int
 
 
-@dataclass(kw_only=True)
-class Record:
+class Record(Value, kw_only=True, frozen=False):
     item: RecordedItem
     state: State = State.TRASHED
     moves: list[Move] = field(default_factory=list)
@@ -171,8 +158,7 @@ class Record:
         self.item = replace(self.item, verdict=Verdict.HAS_WORK, reasons=(*work, *kind), work=work)
 
 
-@dataclass(kw_only=True)
-class WorktreeRecord(Record):
+class WorktreeRecord(Record, kw_only=True, frozen=False):
     """A worktree and git's entry for it. It has no move if its folder was gone already."""
 
     entry: Move
@@ -197,8 +183,7 @@ class WorktreeRecord(Record):
         return [Part(next(iter(self.moves), None), self.entry)]
 
 
-@dataclass(kw_only=True)
-class BranchRecord(Record):
+class BranchRecord(Record, kw_only=True, frozen=False):
     tip: str
     targets: list[str] = field(default_factory=list)
     reflog: str = ""
@@ -209,21 +194,18 @@ class BranchRecord(Record):
         return f"{HEADS}{self.item.branch}"
 
 
-@dataclass(kw_only=True)
-class FilesRecord(Record):
+class FilesRecord(Record, kw_only=True, frozen=False):
     """A folder that git has forgotten, or state files."""
 
 
-@dataclass(kw_only=True)
-class ToolFolderRecord(Record):
+class ToolFolderRecord(Record, kw_only=True, frozen=False):
     """A folder that a tool kept for a worktree, outside it."""
 
     tool: str
     worktree: Path
 
 
-@dataclass(kw_only=True)
-class MoveRecord(Record):
+class MoveRecord(Record, kw_only=True, frozen=False):
     """A file that was moved to another place among the user's files, from where it is never deleted."""
 
     @property
@@ -235,18 +217,15 @@ class MoveRecord(Record):
         return []
 
 
-@dataclass(kw_only=True)
-class RewriteRecord(Record):
+class RewriteRecord(Record, kw_only=True, frozen=False):
     replacement: str  # the SHA-256 of what was written in the place of its one file
 
 
-@dataclass(kw_only=True)
-class EntryRecord(Record):
+class EntryRecord(Record, kw_only=True, frozen=False):
     """Only a registry entry was dropped."""
 
 
-@dataclass
-class Operation:
+class Operation(Value, frozen=False):
     id: str
     token: str  # repositories that share a folder must not share names in it
     time: float

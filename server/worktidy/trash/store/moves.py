@@ -43,9 +43,8 @@ def rename(source: Path, target: Path) -> Path:
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(target))
     if not target.parent.is_dir():
         target.parent.mkdir(parents=True)
-    folder_users.retry_while_open(
-        lambda: os.rename(fs.long_path_if_needed(str(source)), fs.long_path_if_needed(str(target))), source
-    )
+    old, new = fs.long_path_if_needed(str(source)), fs.long_path_if_needed(str(target))
+    folder_users.retry_while_open(lambda: os.rename(old, new), source)
     return target
 
 

@@ -12,7 +12,7 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import field
 from pathlib import Path
 
@@ -22,18 +22,18 @@ from worktidy.git import branch_roles, refs
 from worktidy.git.objects import reachability, recovery, stores
 from worktidy.git.objects.reachability import Boundary, resolve_objects, state_files
 from worktidy.git.objects.recovery import ObjectRecovery
-from worktidy.git.refs import HEADS, LogEntry
+from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError, GitTimeout, stdin_lines
 from worktidy.scan.commits.merges import MergeFinder
 from worktidy.scan.git_state import GitState
 from worktidy.system.files import fs, own_folders, storage
-from worktidy.system.threads import PoolTasks
+from worktidy.system.threads import map_in_pool
 from worktidy.trash.store import atomic_writes
 from worktidy.trash.store.erase import erase
 from worktidy.trash.store.journal import BranchRecord, Record, WorktreeRecord
 
-_ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
+_ID = r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b"
 _LARGE = 2**20
 
 
@@ -41,14 +41,12 @@ class Restored(Value):
     """The objects that could not be put back exactly."""
 
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # for commits that could not return exactly
-    lost: frozenset[str] = frozenset()  # git objects that are gone and have no stand-in
-    lost_lfs: frozenset[str] = frozenset()  # LFS objects whose copy is damaged
-
-    def current(self, oid: str) -> str | None:
-        return None if oid in self.lost else self.stand_ins.get(oid, oid)
+    lost: Set[str] = frozenset()  # git objects that are gone and have no stand-in
+    lost_lfs: Set[str] = frozenset()  # LFS objects whose copy is damaged
 
     def renamed(self, text: str) -> str:
-        return _ID.sub(lambda match: self.stand_ins.get(match[0], match[0]), text)
+        """Return a text with the stand-in in the place of each commit that has one."""
+        return re.sub(_ID, lambda match: self.stand_ins.get(match[0], match[0]), text)
 
     def reflog(self, text: str) -> str:
         """Return a reflog, in git's file format, without the rows that name a missing object."""
@@ -58,8 +56,7 @@ class Restored(Value):
 
 def size(repository: Repository, objects: Collection[str], boundary: Boundary) -> int:
     """Estimate how much a new object pack would take."""
-    unheld = reachability.unreferenced_objects(repository, objects, boundary).objects
-    return _size_to_pack(repository, unheld)
+    return _size_to_pack(repository, reachability.unreferenced_objects(repository, objects, boundary)[0])
 
 
 def _size_to_pack(repository: Repository, ids: Collection[str]) -> int:
@@ -81,12 +78,13 @@ def save(
     make_room: Callable[[int], None] | None = None,
 ) -> None:
     """Add what `folder` lacks of all that the objects need. Raise if what it holds already is damaged."""
-    held = _verified_inventory(repository, folder)
-    unheld = reachability.unreferenced_objects(repository, objects, boundary)
-    new = [oid for oid in unheld.objects if oid not in held]
+    with _as_damage(folder):
+        held = stores.verified_objects(repository, folder) if (folder / "pack").is_dir() else {}
+    needed, bases = reachability.unreferenced_objects(repository, objects, boundary)
+    new = [oid for oid in needed if oid not in held]
     ancestry = _ancestry(folder)
-    new_bases = unheld.bases - ancestry.keys()
-    if not (unheld.objects or new_bases):
+    new_bases = bases - ancestry.keys()
+    if not (needed or new_bases):
         return
     if make_room and (new or new_bases):
         make_room(_size_to_pack(repository, new))
@@ -96,26 +94,15 @@ def save(
         rows = dict.fromkeys([*known, *reachability.parent_rows(repository.git, new_bases)])
         atomic_writes.write(folder / "ancestry", stdin_lines(rows))
     if repository.is_shallow:
-        ends = _ids_in(repository.git_dir / "shallow").intersection(unheld.objects)
-        _add_ids(folder / "shallow", ends | unheld.bases)
+        _add_ids(folder / "shallow", _ids_in(repository.git_dir / "shallow").intersection(needed) | bases)
     if new:
-        linked = _link_large_loose(repository, folder, new)
-        _add_pack(repository, folder, [oid for oid in new if oid not in linked])
+        _add_objects(repository, folder, new)
     if (large := stores.lfs_store(repository)).is_dir():
-        for oid in stores.lfs_ids_in(repository, unheld.objects):
+        for oid in stores.lfs_ids_in(repository, needed):
             if stores.lfs_object_path(large, oid).is_file() and not (folder / "lfs" / oid).exists():
                 _link(stores.lfs_object_path(large, oid), folder / "lfs" / oid)
-    for each in (folder / "lfs", folder / "pack", folder, folder.parent):
-        if each.is_dir():
-            storage.sync(each)
-
-
-def _verified_inventory(repository: Repository, folder: Path) -> Collection[str]:
-    if not (folder / "pack").is_dir():
-        return ()
-    with _as_damage(folder):
-        stores.verify(stores.git_for_store(repository, folder), folder)
-        return stores.object_types(stores.git_for_store(repository, folder))
+    for each in filter(Path.is_dir, (folder / "lfs", folder / "pack", folder, folder.parent)):
+        storage.sync(each)
 
 
 @contextlib.contextmanager
@@ -128,8 +115,16 @@ def _as_damage(folder: Path) -> Iterator[None]:
         raise DamagedFile(folder, f"this copy of git's objects is damaged: {error}") from None
 
 
+def _rows_of_ids(file: Path) -> list[list[str]]:
+    return [re.findall(_ID, row) for row in file.read_text("latin-1").splitlines()] if file.is_file() else []
+
+
+def _ancestry(folder: Path) -> dict[str, list[str]]:
+    return {row[0]: row[1:] for row in _rows_of_ids(folder / "ancestry") if row}
+
+
 def _ids_in(file: Path) -> set[str]:
-    return set(_ID.findall(file.read_text("latin-1"))) if file.is_file() else set()
+    return {oid for row in _rows_of_ids(file) for oid in row}
 
 
 def _add_ids(file: Path, ids: set[str]) -> None:
@@ -137,8 +132,8 @@ def _add_ids(file: Path, ids: set[str]) -> None:
         atomic_writes.write(file, stdin_lines(sorted(known | ids)))
 
 
-def _link_large_loose(repository: Repository, folder: Path, ids: Collection[str]) -> set[str]:
-    """Hard-link the large loose objects where that is possible, and return their ids."""
+def _add_objects(repository: Repository, folder: Path, ids: list[str]) -> None:
+    """Hard-link the large loose objects where that is possible, and write the others as a pack."""
     linked = set()
     for oid, file in _large_loose(repository, ids).items():
         with contextlib.suppress(OSError):
@@ -146,16 +141,12 @@ def _link_large_loose(repository: Repository, folder: Path, ids: Collection[str]
             os.link(file, folder / oid[:2] / oid[2:])
             storage.sync(folder / oid[:2])
             linked.add(oid)
-    return linked
-
-
-def _add_pack(repository: Repository, folder: Path, ids: list[str]) -> None:
-    draft = folder / "draft"
+    draft, others = folder / "draft", [oid for oid in ids if oid not in linked]
     erase(draft)  # what a kill left
     try:
         (draft / "pack").mkdir(parents=True)
-        stores.write_pack(stores.git_for_store(repository, draft, *repository.stores), ids, draft)
-        stores.verify(stores.git_for_store(repository, draft), draft)
+        stores.write_pack(stores.git_for_store(repository, draft, *repository.stores), others, draft)
+        stores.verify(repository, draft)
         (folder / "pack").mkdir(exist_ok=True)
         for pattern in ("*.pack", "*.idx"):  # git sees a pack once it has an index
             for file in (draft / "pack").glob(pattern):
@@ -174,12 +165,6 @@ def _link(source: Path, target: Path) -> None:
             storage.sync(draft)
 
 
-def _ancestry(folder: Path) -> dict[str, list[str]]:
-    file = folder / "ancestry"
-    rows = map(_ID.findall, file.read_text("latin-1").splitlines()) if file.is_file() else ()
-    return {row[0]: row[1:] for row in rows if row}
-
-
 def restore(repository: Repository, folder: Path, objects: Collection[str]) -> Restored:
     """Put the objects that git has pruned back into the repository. `folder` need not exist."""
     lost_lfs = _restore_lfs(repository, folder)
@@ -192,12 +177,13 @@ def restore(repository: Repository, folder: Path, objects: Collection[str]) -> R
             recovered = ObjectRecovery(repository, copy, _ancestry(folder), workspace)
         _add_ids(repository.git_dir / "shallow", recovered.cut_history(_ids_in(folder / "shallow")))
         stand_ins, lost = recovered.bring_back(missing)
-    return Restored(stand_ins, frozenset(lost), lost_lfs)
+    return Restored(stand_ins, lost, lost_lfs)
 
 
-def _restore_lfs(repository: Repository, folder: Path) -> frozenset[str]:
+def _restore_lfs(repository: Repository, folder: Path) -> set[str]:
+    """Put back the LFS objects that were pruned, and return those whose copy is damaged."""
     damaged = set()
-    if kept := [Path(each) for each in fs.children(folder / "lfs") if _ID.fullmatch(each.name)]:
+    if kept := [Path(each) for each in fs.children(folder / "lfs") if re.fullmatch(_ID, each.name)]:
         large = stores.lfs_store(repository)
         for file in (each for each in kept if not stores.lfs_object_path(large, each.name).exists()):
             with file.open("rb") as content:
@@ -205,7 +191,7 @@ def _restore_lfs(repository: Repository, folder: Path) -> frozenset[str]:
                     _link(file, stores.lfs_object_path(large, file.name))
                 else:
                     damaged.add(file.name)
-    return frozenset(damaged)
+    return damaged
 
 
 def mend_entry(
@@ -217,6 +203,8 @@ def mend_entry(
     `objects` are those that were saved for it. Returns the files whose content left the index. The
     worktree's own files are not touched.
     """
+    if restored.lost.isdisjoint(objects) and restored.stand_ins.keys().isdisjoint(objects):
+        return []
     git = Git.for_git_dir(entry)
     is_adrift = not refs.head_ref(git) and refs.resolve(git, "HEAD") in restored.lost
     if is_adrift and (main := recovery.head_commit(repository.git)):
@@ -242,19 +230,12 @@ def find_boundary(
 ) -> Boundary:
     """Find the boundary for these records. `setting` names the target branch, which is otherwise guessed."""
     lasting = _lasting_refs(repository, state, setting) or _lasting_refs(repository, state, None)
-    spans = {span for record in records for span in _merged_spans(state, record)}
+    with_commits = (record for record in records if isinstance(record, BranchRecord | WorktreeRecord))
+    spans = {span for record in with_commits for span in _merged_spans(state, record)}
     present = reachability.resolve_objects(repository.git, {commit for span in spans for commit in span})
-    with PoolTasks() as tasks:
-        merged = [
-            tasks.begin(reachability.commits_since, repository.git, start, tip)
-            for start, tip in spans
-            if start in present and tip in present
-        ]
-        tasks.finish()
-    return Boundary(
-        frozenset(state.refs[name].tip for name in lasting),
-        frozenset(commit for each in merged for commit in each.result()),
-    )
+    readable = [span for span in spans if all(commit in present for commit in span)]
+    merged = map_in_pool(lambda span: reachability.commits_since(repository.git, *span), readable)
+    return Boundary(frozenset(state.refs[name].tip for name in lasting), frozenset().union(*merged))
 
 
 def _lasting_refs(repository: Repository, state: GitState, setting: str | None) -> list[str]:
@@ -266,23 +247,19 @@ def _lasting_refs(repository: Repository, state: GitState, setting: str | None) 
     return upstream or [name for name in [HEADS + target] if name in state.refs]
 
 
-def _merged_spans(state: GitState, record: Record) -> Iterator[tuple[str, str]]:
-    """Yield the start and the tip of what an item brought into the target, which may yet drop it again."""
+def _merged_spans(state: GitState, record: BranchRecord | WorktreeRecord) -> set[tuple[str, str]]:
+    """Return the start and the tip of what an item brought into the target, which may yet drop it again."""
     merged = record.item.merged
     if not (merged and merged.by_ancestry):
-        return
+        return set()
     starts = {
         entry.old
         for entry in state.logs.get(HEADS + merged.target, ())
         if entry.new == merged.commit and entry.message.startswith(f"merge {record.item.branch}:")
     }
-    starts.update(entry.old if entry.old.strip("0") else entry.new for entry in _log(state, record)[:1])
-    yield from ((start, merged.commit) for start in starts - {merged.commit})
-
-
-def _log(state: GitState, record: Record) -> Sequence[LogEntry]:
     if isinstance(record, BranchRecord):
-        return refs.parse_reflog(record.reflog)
-    if isinstance(record, WorktreeRecord):
-        return state.logs.get(record.ref or f"worktrees/{record.entry.origin.name}/HEAD", ())
-    return ()
+        log = refs.parse_reflog(record.reflog)
+    else:
+        log = list(state.logs.get(record.ref or f"worktrees/{record.entry.origin.name}/HEAD", ()))
+    starts.update(entry.old if entry.old.strip("0") else entry.new for entry in log[:1])
+    return {(start, merged.commit) for start in starts - {merged.commit}}

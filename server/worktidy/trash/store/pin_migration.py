@@ -7,25 +7,22 @@ commit whose parents and tree hold all that the operation needs.
 import contextlib
 import re
 from collections import defaultdict
-from pathlib import Path
 
 from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.git import refs
 from worktidy.git.objects import reachability
-from worktidy.git.objects.reachability import Boundary
 from worktidy.scan import git_state
+from worktidy.scan.git_state import GitState
 from worktidy.trash.store import object_packs
-from worktidy.trash.store.journal import Operation
+from worktidy.trash.store.journal import Record
 from worktidy.trash.store.trash_folder import Store
-
-_PIN = re.compile(r"refs/worktidy/([0-9]+-[0-9a-f]{8})/(?:pin|tag-[0-9a-f]+)")
 
 
 def find(store: Store) -> dict[str, dict[str, str]]:
     """Return the tip of each pin by its ref, grouped by the name of its operation."""
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for name, ref in refs.read_refs(store.repository.git, "refs/worktidy/").items():
-        if match := _PIN.fullmatch(name):
+        if match := re.fullmatch(r"refs/worktidy/([0-9]+-[0-9a-f]{8})/(?:pin|tag-[0-9a-f]+)", name):
             found[match[1]][name] = ref.tip
     return found
 
@@ -35,38 +32,28 @@ def migrate(store: Store) -> None:
     if not find(store):
         return
     with store.locked():
+        journals = {}
+        for _, path in store.all_journals():
+            with contextlib.suppress(DamagedFile):
+                operation = store.read(path)
+                journals[operation.name] = operation, path
         state = git_state.read(store.repository)
-        journals = _readable_journals(store)
         for name, pins in find(store).items():
             with contextlib.suppress(WorktidyError, OSError):
                 if name in journals:
-                    _save_claimed(store, state, *journals[name], set(pins.values()))
+                    _save(store, state, name, set(pins.values()), journals[name][0].trashed)
+                    store.save(*journals[name])
                 else:  # the pack is reported as unclaimed, and goes only by force
-                    boundary = object_packs.find_boundary(store.repository, state)
-                    _save(store, name, set(pins.values()), boundary)
+                    _save(store, state, name, set(pins.values()), None)
                 refs.delete(store.repository.git, pins)
 
 
-def _readable_journals(store: Store) -> dict[str, tuple[Operation, Path]]:
-    found = {}
-    for _, path in store.all_journals():
-        with contextlib.suppress(DamagedFile):
-            operation = store.read(path)
-            found[operation.name] = operation, path
-    return found
-
-
-def _save_claimed(
-    store: Store, state: git_state.GitState, operation: Operation, journal: Path, pins: set[str]
-) -> None:
-    if needed := {oid for record in operation.trashed for oid in record.objects}:
-        if len(reachability.resolve_objects(store.repository.git, needed)) < len(needed):
-            needed |= pins  # history was rewritten, and the pins hold what stands for the missing ones
-        boundary = object_packs.find_boundary(store.repository, state, None, operation.trashed)
-        _save(store, operation.name, needed, boundary)
-    store.save(operation, journal)
-
-
-def _save(store: Store, name: str, needed: set[str], boundary: Boundary) -> None:
-    store.make_private(store.packs)
-    object_packs.save(store.repository, store.objects_named(name), needed, boundary)
+def _save(store: Store, state: GitState, name: str, pins: set[str], records: list[Record] | None) -> None:
+    """Write an operation's object pack. Without its `records`, all that the pins hold is needed."""
+    needed = pins if records is None else {oid for record in records for oid in record.objects}
+    if len(reachability.resolve_objects(store.repository.git, needed)) < len(needed):
+        needed |= pins  # history was rewritten, and the pins hold what stands for the missing ones
+    if needed:
+        boundary = object_packs.find_boundary(store.repository, state, None, records or ())
+        store.make_private(store.packs)
+        object_packs.save(store.repository, store.objects_named(name), needed, boundary)

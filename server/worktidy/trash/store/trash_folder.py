@@ -15,33 +15,27 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worktidy.core.errors import BadInput, DamagedFile, WorktidyError
 from worktidy.core.hints import CommandHint
-from worktidy.core.model import Control, FormerWorktree, Json, Kind, Owner, Problem
+from worktidy.core.model import Control, Problem
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
-from worktidy.scan.git_state import TrashedObjects
 from worktidy.system import processes
 from worktidy.system.files import folder_users, fs, path_identity, process_files
 from worktidy.trash import FOLDER
 from worktidy.trash.store import atomic_writes, codec
-from worktidy.trash.store.journal import HIDDEN, BranchRecord, Operation, Part, Record, State, WorktreeRecord
+from worktidy.trash.store.journal import HIDDEN, BranchRecord, Operation, Part, Record, WorktreeRecord
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 DEPENDENCIES_PACK = "-dependencies.tar.gz"
 _LOCK, _FREEING_LOCK = "lock", "lock-freeing"
-_PENDING = re.compile(r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
-_FREEING = re.compile(r"free-([0-9]+)")
-_JOURNAL = re.compile(r"([0-9]+)\.json")
-_CONTENT = re.compile(r"(?:entry-)?([0-9]+-[0-9a-f]{8})-.+")
-_STORES_READ = 50  # git is told of them in one environment variable, whose length is limited
 
 
 class Action(StrEnum):
@@ -96,9 +90,8 @@ class Store:
             mark.unlink(missing_ok=True)
 
     def interrupted_freeing(self) -> list[Path]:
-        matches = (_FREEING.fullmatch(child.name) for child in fs.children(self.pending_folder))
-        marks = ((self.pending_folder / match[0], int(match[1])) for match in matches if match)
-        return [mark for mark, pid in marks if self._is_abandoned(mark, pid, _FREEING_LOCK)]
+        marks = _matching(self.pending_folder, r"free-([0-9]+)")
+        return [mark for mark, match in marks if self._is_abandoned(mark, int(match[1]), _FREEING_LOCK)]
 
     def interrupted(self) -> list[Pending]:
         return [each for each in self.pending() if self._is_abandoned(each.path, each.pid, _LOCK)]
@@ -125,19 +118,16 @@ class Store:
                     lock.acquire(timeout=0.25, poll_interval=0.01)
                     break
                 if processes.is_under_a_worktidy():  # the lock's holder waits for this process
-                    raise WorktidyError(
-                        "a hook ran worktidy while the worktidy that ran the hook holds the lock; "
-                        "nothing was changed"
-                    )
+                    fact = "a hook ran worktidy while the worktidy that ran the hook holds the lock"
+                    raise WorktidyError(f"{fact}; nothing was changed")
                 if self.lock_timeout is not None and time.monotonic() - began > self.lock_timeout:
                     raise WorktidyError("another cleanup holds its lock")
                 if control.cancelled():
                     raise WorktidyError("stopped while waiting for another cleanup; nothing was changed")
                 control.progress("Waiting for another cleanup", 0, 0)
         except OSError as error:
-            raise WorktidyError(
-                f"cannot write in {self.folder}: {error.strerror}; nothing was changed"
-            ) from None
+            fact = f"cannot write in {self.folder}: {error.strerror}; nothing was changed"
+            raise WorktidyError(fact) from None
         try:
             yield lock.lock_counter == 1
         finally:
@@ -186,8 +176,8 @@ class Store:
     def contents(self) -> dict[Path, str]:
         """Return every trashed folder, entry and pack on the disk, each with the name of its operation."""
         tops = (self.packs, self.folder / "files", self.folder / HIDDEN, self.folder)
-        paths = (path for top in tops for path in sorted(map(Path, fs.children(top)), reverse=True))
-        return {path: match[1] for path in paths if (match := _CONTENT.fullmatch(path.name))}
+        pattern = r"(?:entry-)?([0-9]+-[0-9a-f]{8})-.+"
+        return {path: match[1] for top in tops for path, match in _matching(top, pattern)}
 
     def new_operation(self, title: str, *, automatic: bool = False, not_before: float = 0) -> Operation:
         # What a missing journal left behind keeps its number.
@@ -195,19 +185,14 @@ class Store:
         numbers += [number for number, _ in self.all_journals()]
         number = max(map(int, numbers), default=0) + 1
         git_dir, root = self.repository.git_dir, self.repository.root
-        return Operation(
-            str(number), os.urandom(4).hex(), self._now(not_before), title, automatic, git_dir, root
-        )
-
-    def _now(self, not_before: float) -> float:
-        """Return the latest time that there is a sign of, since a slow clock would hasten expiry."""
-        written = (fs.modified_at(child.path) or 0 for child in fs.children(self.repository.git_dir))
-        return max(time.time(), not_before, *written)
+        # It is the latest time that there is a sign of, since a slow clock would hasten expiry.
+        now = max(time.time(), not_before, *(fs.modified_at(each.path) or 0 for each in fs.children(git_dir)))
+        return Operation(str(number), os.urandom(4).hex(), now, title, automatic, git_dir, root)
 
     def ids(self) -> list[str]:
         """Return the numbers of the filed journals, newest first."""
-        matches = (_JOURNAL.fullmatch(child.name) for child in fs.children(self.journals))
-        return sorted((match[1] for match in matches if match), key=int, reverse=True)
+        numbers = (match[1] for _, match in _matching(self.journals, r"([0-9]+)\.json"))
+        return sorted(numbers, key=int, reverse=True)
 
     def journal_of(self, identity: str) -> Path:
         return self.journals / f"{identity}.json"
@@ -222,37 +207,33 @@ class Store:
 
     def find(self, identity: str) -> Operation:
         if identity not in self.ids():
-            raise BadInput(
-                f"there is no operation {identity}", CommandHint(("trash", "list"), effect="shows them all")
-            )
+            show = CommandHint(("trash", "list"), effect="shows them all")
+            raise BadInput(f"there is no operation {identity}", show)
         return self.read(self.journal_of(identity))
 
-    def operations(self) -> list[Operation]:
+    def operations(self, on_problem: Callable[[Problem], None] = lambda _: None) -> list[Operation]:
         """Return the operations whose journals can be read, newest first."""
-        return self.operations_and_problems()[0]
-
-    def operations_and_problems(self) -> tuple[list[Operation], list[Problem]]:
-        """Return the operations, newest first, and a problem for each journal that cannot be read."""
-        operations, problems = [], []
+        operations = []
         for path in map(self.journal_of, self.ids()):
             try:
                 operations.append(self.read(path))
             except DamagedFile as error:
                 if path.exists():  # else it is being undone
-                    problems.append(Problem.from_error(error))
-        return operations, problems
+                    on_problem(Problem.from_error(error))
+        return operations
 
     def save(self, operation: Operation, path: Path | None = None) -> None:
         atomic_writes.write(path or self.journal_of(operation.id), codec.encode(operation, self.repository))
 
     def pending(self) -> list[Pending]:
-        matches = (_PENDING.fullmatch(child.name) for child in fs.children(self.pending_folder))
-        return [Pending(self.pending_folder / m[0], Action(m[1]), m[2], int(m[3])) for m in matches if m]
+        found = _matching(self.pending_folder, r"(apply|undo|start|close)-([0-9]+)-([0-9]+)\.json")
+        return [Pending(path, Action(match[1]), match[2], int(match[3])) for path, match in found]
 
     def pending_path(self, action: Action, identity: str = "0") -> Path:
         return self.pending_folder / f"{action}-{identity}-{os.getpid()}.json"
 
     def begin_undo(self, operation: Operation) -> Path:
+        """Move an operation's journal to `pending/`, and return its path there."""
         if operation.only != self.find(operation.id).only:  # also one that a kill left there
             self.save(operation)
         journal, pending = self.journal_of(operation.id), self.pending_path(Action.UNDO, operation.id)
@@ -275,7 +256,7 @@ class Store:
             return False
         origins = (move.origin for move in record.moves)
         is_within = all(fs.is_inside(path, self.repository.root) for path in origins)
-        return not is_within and _has_journal(operation.git_dir / "worktidy", operation)
+        return not is_within and _has_journal(operation.git_dir / FOLDER, operation)
 
     def places_of(self, operation: Operation, record: Record) -> list[Path]:
         """Return the places where this repository's trash holds something of an item."""
@@ -292,6 +273,12 @@ def read_journal(path: Path) -> bytes:
         raise DamagedFile(path, f"it cannot be read ({error.strerror})") from None
 
 
+def _matching(folder: Path, pattern: str) -> list[tuple[Path, re.Match[str]]]:
+    """Return the paths in a folder whose names fit a pattern, in falling order, each with its match."""
+    names = sorted((child.name for child in fs.children(folder)), reverse=True)
+    return [(folder / name, match) for name in names if (match := re.fullmatch(pattern, name))]
+
+
 def _has_journal(folder: Path, operation: Operation) -> bool:
     """Return whether a trash has this very operation. A new repository at that path has other tokens."""
     pending = (Path(child.path) for child in fs.children(folder / "pending"))
@@ -304,55 +291,3 @@ def _has_journal(folder: Path, operation: Operation) -> bool:
         except OSError:
             continue
     return False
-
-
-class _Taken(Value):
-    operation: str
-    worktrees: tuple[FormerWorktree, ...]
-    objects: tuple[str, ...]
-
-
-class FormerWorktrees:
-    """Tells a scan what earlier cleanups took. Every scan asks, so no journal is decoded in full."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._known: dict[tuple[Path, fs.Stamp], _Taken] = {}
-
-    def __call__(self) -> list[FormerWorktree]:
-        """Return the owned worktrees that are gone, newest first."""
-        return [former for taken in self._read_all() for former in taken.worktrees]
-
-    def trashed(self) -> TrashedObjects:
-        """Return the objects of the newest operations that can be undone, and their object packs."""
-        newest = [taken for taken in self._read_all() if taken.objects][:_STORES_READ]
-        return TrashedObjects(
-            frozenset(oid for taken in newest for oid in taken.objects),
-            tuple(self._store.objects_named(taken.operation) for taken in newest),
-        )
-
-    def _read_all(self) -> Iterable[_Taken]:
-        """Read each journal, newest first, unless it is unchanged since the last time."""
-        keys = [(path, fs.stamp(path)) for path in map(self._store.journal_of, self._store.ids())]
-        before = self._known
-        self._known = known = {key: before[key] if key in before else _read(key[0]) for key in keys}
-        return known.values()
-
-
-def _read(path: Path) -> _Taken:
-    try:
-        stored = codec.parse(read_journal(path), path)
-        trashed = (record for record in stored["records"] if record["state"] == State.TRASHED)
-        objects = tuple(str(oid) for record in trashed for oid in record["objects"])
-        return _Taken(f"{stored['id']}-{stored['token']}", tuple(_owned_worktrees(stored)), objects)
-    except (DamagedFile, LookupError, TypeError, ValueError):  # the trash reports damage
-        return _Taken("", (), ())
-
-
-def _owned_worktrees(stored: Json) -> Iterator[FormerWorktree]:
-    for record in stored["records"]:
-        item = record["item"]
-        is_gone = item["kind"] == Kind.WORKTREE and record["state"] != State.RESTORED
-        if is_gone and item["owner"] and item["branch"] and record["tip"]:
-            owner = Owner(*map(str, item["owner"]))
-            yield FormerWorktree(owner, str(item["branch"]), str(record["tip"]), float(stored["time"]))
