@@ -11,6 +11,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import astuple, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from cattrs import Converter
 
 VERSION = 3
+_BASES: ContextVar[dict[str, Path]] = ContextVar("bases")  # by the prefix that stands for each
 _CHECKSUM = b', "sha256": "'
 _OWN_TRASH = rf"git:{FOLDER}/(?:files/|{HIDDEN}/|entry-)"
 _SIDE_TRASH = rf".*[:/\\]{re.escape(SIDE_TRASH)}[/\\](?:{HIDDEN}[/\\])?"
@@ -53,7 +55,7 @@ _KEYS_OF_VERSION_1 = (
 
 
 def encode(operation: Operation, repository: Repository) -> bytes:
-    converter = _converter(repository.git_dir, operation.root)
+    converter = _converter_for(repository.git_dir, operation.root)
     before = operation.registry_before if operation.trashed else None
     stored = converter.unstructure(replace(operation, records=[], registry_before=before))
     root = operation.git_dir if operation.root == repository.git_dir else operation.root
@@ -70,19 +72,19 @@ def decode(content: bytes, path: Path, repository: Repository) -> Operation:
         # Under --separate-git-dir, a linked worktree cannot tell where the main checkout is.
         is_root_unknown = repository.bare and stored["root"] != stored["git_dir"]
         root = Path(stored["root"]) if is_root_unknown else repository.root
-        converter = _converter(repository.git_dir, root)
+        converter = _converter_for(repository.git_dir, root)
         records = [converter.structure(each, _RECORDS[each["type"]]) for each in stored["records"]]
         operation = converter.structure(stored | {"root": str(root), "records": []}, Operation)
         return replace(operation, records=records)
 
 
 def encode_changes(changes: Sequence[Change], repository: Repository) -> bytes:
-    converter = _converter(repository.git_dir, repository.root)
+    converter = _converter_for(repository.git_dir, repository.root)
     return _dump({"changes": [_tagged(change, converter) for change in changes]})
 
 
 def decode_changes(content: bytes, path: Path, repository: Repository) -> list[Change]:
-    converter = _converter(repository.git_dir, repository.root)
+    converter = _converter_for(repository.git_dir, repository.root)
     with _as_damage(path):
         return [converter.structure(each, _CHANGES[each["type"]]) for each in parse(content, path)["changes"]]
 
@@ -147,25 +149,30 @@ def _as_damage(path: Path) -> Iterator[None]:
         raise DamagedFile(path, f"this journal is damaged ({type(error).__name__}: {error})") from None
 
 
-@functools.lru_cache(maxsize=16)
-def _converter(git_dir: Path, root: Path) -> "Converter":
+def _converter_for(git_dir: Path, root: Path) -> "Converter":
+    """Return the converter, which from now on spells this thread's paths relative to these folders."""
+    _BASES.set({"git:": git_dir, "root:": root})
+    return converter()
+
+
+def _spell(path: Path) -> str:
+    within = (p + path.relative_to(b).as_posix() for p, b in _BASES.get().items() if fs.is_inside(path, b))
+    return next(within, str(path))
+
+
+def _locate(spelled: str, _: Any) -> Path:
+    within = (base / spelled.removeprefix(p) for p, base in _BASES.get().items() if spelled.startswith(p))
+    return next(within, None) or Path(spelled)
+
+
+@functools.cache
+def converter() -> "Converter":
+    """Return the one converter. It takes 30 ms to compile its classes, so all repositories share it."""
     from cattrs import Converter
 
-    bases = {"git:": git_dir, "root:": root}
-
-    def spell(path: Path) -> str:
-        for prefix, base in bases.items():
-            if fs.is_inside(path, base):
-                return prefix + path.relative_to(base).as_posix()
-        return str(path)
-
-    def locate(spelled: str, _: Any) -> Path:
-        within = (base / spelled.removeprefix(p) for p, base in bases.items() if spelled.startswith(p))
-        return next(within, None) or Path(spelled)
-
     converter = Converter(detailed_validation=False)
-    converter.register_unstructure_hook(Path, spell)
-    converter.register_structure_hook(Path, locate)
+    converter.register_unstructure_hook(Path, _spell)
+    converter.register_structure_hook(Path, _locate)
     converter.register_unstructure_hook(bytes, lambda content: content.decode("latin-1"))
     converter.register_structure_hook(bytes, lambda text, _: text.encode("latin-1"))
     for short in (Reason, Owner, Merged, RegistryEntry, Litter):
