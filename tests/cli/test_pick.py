@@ -15,8 +15,9 @@ import pytest
 from support import snapshot
 from support.repo import WORKTIDY, Repo, days_ago, worktidy
 from worktidy.cli.options import Invocation
-from worktidy.cli.picker import actions, launch, words
+from worktidy.cli.picker import actions, words
 from worktidy.cli.picker.row_state import candidates
+from worktidy.cli.picker.screen import Picker
 from worktidy.cli.picker.widgets import QuestionPage
 
 pytestmark = pytest.mark.slow
@@ -69,7 +70,7 @@ class User:
 
 @contextlib.asynccontextmanager
 async def picking(folder, **reach):
-    async with launch.picker_for(Invocation(folder, **reach)).run_test(size=(80, 24)) as pilot:
+    async with Picker(actions.Actions(Invocation(folder, **reach))).run_test(size=(80, 24)) as pilot:
         user = User(pilot)
         await user.until(lambda: not user.app.is_scanning)
         yield user

@@ -11,7 +11,7 @@ from support.terminal import at_terminal
 from worktidy.app.commands import diffs
 from worktidy.app.commands.show import ShowItem
 from worktidy.app.project import Project
-from worktidy.cli.output import show_output
+from worktidy.cli.commands import show
 from worktidy.present import json_output
 
 ESCAPE = "\x1b]0;owned\x07\x1b[2J\x9b31m"
@@ -20,7 +20,7 @@ ESCAPE = "\x1b]0;owned\x07\x1b[2J\x9b31m"
 def shown(repo, name, diff=False):
     """In this process, as JSON. The text is made too, and is in `text`."""
     result = ShowItem(str(getattr(name, "path", name)), repo.path, diff).begin(Project.open(repo.path))
-    return json_output.result_to_json(result) | {"text": "\n".join(show_output.lines(result))}
+    return json_output.result_to_json(result) | {"text": "\n".join(show.lines(result))}
 
 
 def files(result):

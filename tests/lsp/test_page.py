@@ -12,7 +12,7 @@ from worktidy.core.model import Problem
 from worktidy.core.results import BatchResult
 from worktidy.lsp.commands import next_steps
 from worktidy.lsp.features import reasons
-from worktidy.present.summary import summarize
+from worktidy.present.summary import Summary
 
 
 async def details(user, name):
@@ -77,7 +77,7 @@ async def test_a_worktree_that_was_deleted_by_hand_says_so(repo, editor):
 async def test_all_reasons_come_as_a_page_whose_rows_have_details(repo, editor):
     for name in "abc":
         repo.worktree(name, phase=3, merged="squash").write(f"{name}.md")
-    page = reasons.as_page(summarize(BatchResult.of_one(repo.path, trash.cleanup(repo, "3", force=False))))
+    page = reasons.as_page(Summary(BatchResult.of_one(repo.path, trash.cleanup(repo, "3", force=False))))
     user = await editor(repo, custom=True)
 
     entries = [entry for section in page["sections"] for entry in section["entries"]]

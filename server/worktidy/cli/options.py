@@ -4,13 +4,11 @@ import functools
 import logging
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from worktidy.app import expiry
 from worktidy.app.batch import known_repositories
 from worktidy.app.batch.discovery import SearchScope
 from worktidy.app.online import Online
@@ -19,61 +17,25 @@ from worktidy.core.errors import BadInput, NoRepository, WorktidyError
 from worktidy.core.model import Kind
 from worktidy.core.wording import printable
 
-F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
-@dataclass(eq=False, repr=False)
 class Invocation:
-    folder: Path | None = None
-    json: bool = False
-    quiet: bool = False
-    dry_run: bool = False
-    yes: bool = False
-    force: bool = False
-    lists_all: bool = False
-    names_items: bool = False  # each item was asked for, so each gets a row
-    everywhere: bool = False
+    """One run of the command line: the shared options that it was given, and where it works."""
+
+    json = quiet = verbose = dry_run = yes = force = lists_all = everywhere = False
     under: Path | None = None
-    has_shared_undo: bool = False  # it names strays, or items of several repositories
-    hint_folder: Path | None = None  # the -C that a suggested command needs
     fetch: bool | None = None
     pull_requests: bool | None = None
+    names_items = False  # each item was asked for, so each gets a row
+    has_shared_undo = False  # it names strays, or items of several repositories
+    hint_folder: Path | None = None  # the -C that a suggested command needs
+    root: Path | None = None  # of its repository, once it has begun in just one
 
-    @functools.cached_property
-    def online(self) -> Online:
-        return Online(fetch=self.fetch, pull_requests=self.pull_requests)
-
-    @functools.cached_property
-    def context(self) -> Context:
-        return Context(
-            self.online,
-            start_expiry=expiry.expire_in_background,
-            is_approved=self.is_approved,
-            is_unattended=self.is_approved and self.quiet,
-        )
-
-    @functools.cached_property
-    def scope(self) -> SearchScope | None:
-        """None for the current repository alone."""
-        under = self.under and self.path_of(self.under)
-        return SearchScope.from_options(everywhere=self.everywhere, under=under)
-
-    @property
-    def reach(self) -> tuple[str, ...]:
-        """The options that a suggested command needs in order to reach as far."""
-        if self.under:
-            return "--under", str(self.path_of(self.under))
-        return ("--everywhere",) if self.everywhere or self.has_shared_undo else ()
-
-    @property
-    def is_approved(self) -> bool:
-        """Across repositories, --force is too much to do unseen."""
-        return self.yes or (self.force and not (self.everywhere or self.under))
-
-    def path_of(self, given: Path | str) -> Path:
-        path = Path(os.path.expanduser(given))
-        return path if path.is_absolute() else self.cwd / path
+    def __init__(self, folder: Path | None = None, **options: object) -> None:
+        self.folder = folder
+        vars(self).update(options)
 
     @functools.cached_property
     def cwd(self) -> Path:
@@ -82,90 +44,95 @@ class Invocation:
         except FileNotFoundError:
             raise BadInput("the current folder has been deleted; name the repository with -C") from None
 
+    @functools.cached_property
+    def online(self) -> Online:
+        return Online(fetch=self.fetch, pull_requests=self.pull_requests)
+
+    @functools.cached_property
+    def context(self) -> Context:
+        return Context(
+            self.online, is_approved=self.is_approved, is_unattended=self.is_approved and self.quiet
+        )
+
+    @functools.cached_property
+    def scope(self) -> SearchScope | None:
+        """None for the current repository alone."""
+        under = self.under and Path(os.path.expanduser(self.under))
+        if under and not under.is_absolute():
+            under = self.cwd / under
+        return SearchScope.from_options(everywhere=self.everywhere, under=under)
+
+    @property
+    def reach(self) -> tuple[str, ...]:
+        """The options that a suggested command needs in order to reach as far."""
+        if self.scope and self.scope.under:
+            return "--under", str(self.scope.under)
+        return ("--everywhere",) if self.everywhere or self.has_shared_undo else ()
+
+    @property
+    def is_approved(self) -> bool:
+        """Whether nobody is to be asked. Across repositories, --force is too much to do unseen."""
+        return self.yes or (self.force and not (self.everywhere or self.under))
+
     def project(self) -> Project:
         try:
             project = Project.open(self.cwd, self.context)
         except NoRepository as error:
-            flags = (
+            way = (
                 "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
             )
-            raise NoRepository(f"{error}; {flags}") from None
+            raise NoRepository(f"{error}; {way}") from None
         known_repositories.remember(project.root)
         return project
 
 
-pass_invocation = click.make_pass_decorator(Invocation, ensure=True)
+def _keep(context: click.Context, option: click.Parameter, given: object) -> None:
+    if given == "":  # an unset shell variable must not mean the current folder
+        raise click.BadParameter("it is empty")
+    call = context.ensure_object(Invocation)
+    if given is not None and option.name:
+        setattr(call, option.name, Path(given) if isinstance(given, str) else given)
+    if call.verbose or call.quiet:
+        logging.getLogger("worktidy").setLevel("DEBUG" if call.verbose else "ERROR")
 
 
-def _flag(*names: str, help: str) -> Callable[[F], F]:
-    """A flag that is kept in the invocation."""
-
-    def keep(context: click.Context, option: click.Parameter, given: bool) -> None:
-        logger = logging.getLogger("worktidy")
-        if given and option.name == "verbose":
-            logger.setLevel("DEBUG")
-        elif given and option.name:
-            setattr(context.ensure_object(Invocation), option.name, True)
-        if given and option.name == "quiet":
-            logger.setLevel(logger.level or "ERROR")
-
-    return click.option(*names, is_flag=True, expose_value=False, callback=keep, help=help)
+# An option whose value goes to the invocation, and not to the command's function
+_option = functools.partial(click.option, default=None, expose_value=False, callback=_keep)
+_flag = functools.partial(_option, is_flag=True)
 
 
-stop_option = click.option(
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+common = _together(
+    _flag("--json", help="Print the result as JSON."),
+    _flag("-q", "--quiet", help="Print only failures."),
+    _flag("-v", "--verbose", help="Log each step and git call to stderr."),
+    click.make_pass_decorator(Invocation, ensure=True),  # as the function's first argument
+)
+reach = _together(
+    _flag("--everywhere", help="In every repository that worktidy can find."),
+    _option("--under", metavar="DIR", type=click.Path(readable=False), help="In every repository below DIR."),
+)
+online = _together(
+    _flag("--fetch/--no-fetch", help="Fetch first."),
+    _flag("--pull-requests/--no-pull-requests", help="Ask gh about pull requests."),
+)
+dry_run = _flag("-n", "--dry-run", help="Show what would happen, and change nothing.")
+stop = click.option(
     "--stop", is_flag=True, help="Stop the servers and watchers that an agent left running in what goes."
 )
+free = click.option("--free", is_flag=True, help="Free the space at once, and keep the undo.")
 
 
-def all_option(what: str) -> Callable[[F], F]:
+def list_all(what: str) -> Decorator:
     return _flag("--all", "lists_all", help=f"List every {what}, however many.")
 
 
-def common_options(command: F) -> F:
-    command = _flag("-v", "--verbose", help="Log each step and git call to stderr.")(command)
-    command = _flag("-q", "--quiet", help="Print only failures.")(command)
-    return _flag("--json", help="Print the result as JSON.")(command)
-
-
-def reach_options(command: F) -> F:
-    def keep(context: click.Context, _: click.Parameter, given: str | None) -> None:
-        if given == "":  # an unset shell variable must not mean the current folder
-            raise click.BadParameter("it is empty")
-        if given:
-            context.ensure_object(Invocation).under = Path(given)
-
-    under = click.option(
-        "--under",
-        metavar="DIR",
-        type=click.Path(readable=False),
-        expose_value=False,
-        callback=keep,
-        help="In every repository below DIR.",
-    )
-    return _flag("--everywhere", help="In every repository that worktidy can find.")(under(command))
-
-
-def online_options(command: F) -> F:
-    def keep(context: click.Context, option: click.Parameter, given: bool | None) -> None:
-        setattr(context.ensure_object(Invocation), option.name or "", given)
-
-    for name, help in (("pull-requests", "Ask gh about pull requests."), ("fetch", "Fetch first.")):
-        flags = f"--{name}/--no-{name}"
-        command = click.option(flags, default=None, expose_value=False, callback=keep, help=help)(command)
-    return command
-
-
-def dry_run_option(command: F) -> F:
-    return _flag("-n", "--dry-run", help="Show what would happen, and change nothing.")(command)
-
-
-def removal_options(force_help: str = "Also take what holds work. Implies --yes.") -> Callable[[F], F]:
-    def decorate(command: F) -> F:
-        command = _flag("-f", "--force", help=force_help)(common_options(command))
-        command = _flag("-y", "--yes", help="Do not ask.")(command)
-        return dry_run_option(command)
-
-    return decorate
+def removal(force_help: str = "Also take what holds work. Implies --yes.") -> Decorator:
+    yes, force = _flag("-y", "--yes", help="Do not ask."), _flag("-f", "--force", help=force_help)
+    return _together(dry_run, yes, force, common)
 
 
 # What a shell offers for an argument. A repository that cannot be read offers nothing.
@@ -182,18 +149,12 @@ def _offering(candidates: Callable[[Project], Iterable[str]]) -> Completer:
     return complete
 
 
-def complete_units(noun: str) -> Completer:
-    return _offering(
-        lambda project: (u.owner.unit for u in project.list_items().units.values() if u.noun == noun)
-    )
+def units(noun: str) -> Completer:
+    return _offering(lambda here: (u.owner.unit for u in here.list_items().units.values() if u.noun == noun))
 
 
-operations = _offering(lambda project: project.store.ids())
-trashed = _offering(
-    lambda project: (r.item.name for each in project.store.operations() for r in each.trashed)
-)
+operations = _offering(lambda here: here.store.ids())
+trashed = _offering(lambda here: (r.item.name for each in here.store.operations() for r in each.trashed))
 items = _offering(
-    lambda project: (
-        f.name for f in project.list_items().facts if f.kind is not Kind.STATE and not f.protections
-    )
+    lambda here: (f.name for f in here.list_items().facts if f.kind is not Kind.STATE and not f.protections)
 )

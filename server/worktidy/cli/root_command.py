@@ -2,83 +2,68 @@
 
 import importlib
 import logging
-import re
 import sys
 from pathlib import Path
 
 import click
 
 from worktidy import __version__
-from worktidy.cli import commands
-from worktidy.cli.options import Invocation, common_options, pass_invocation
-from worktidy.cli.output import terminal
+from worktidy.cli import options, terminal
+from worktidy.cli.options import Invocation
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.hints import Note
 from worktidy.present import hints
-from worktidy.system.files import fs
 from worktidy.system.processes import programs
-
-log = logging.getLogger(__name__)
 
 _SECTIONS = {
     "Look and clean up": ("status", "show", "pick", "cleanup", "remove", "archive", "undo"),
     "Space and the trash": ("slim", "trash"),
     "Start and finish work": ("start", "close"),
     "For gsd-ralph": ("registry",),
+    "Set up and try out": ("completion", "demo", "mcp", "serve"),
 }
+_NAMES = sorted(name for names in _SECTIONS.values() for name in names)
+# The commands that are not in a module of their own name
+_MODULES = {"archive": "remove", "slim": "remove", "completion": "setup", "mcp": "setup", "serve": "setup"}
+
+
+def _load(name: str) -> click.Command:
+    module = importlib.import_module(f"worktidy.cli.commands.{_MODULES.get(name, name)}")
+    command: click.Command = getattr(module, name)
+    return command
 
 
 class _Commands(click.Group):
-    """Each module of `commands` is one command, and is imported only when it is called."""
+    """Imports a command only when it is called, and lists the commands in sections."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        files = fs.children(commands.__path__[0])
-        return sorted(
-            file.name.removesuffix(".py") for file in files if re.fullmatch(r"[a-z]+\.py", file.name)
-        )
+        return _NAMES
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = getattr(importlib.import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        known = self.list_commands(ctx)
-        others = [name for name in known if not any(name in names for names in _SECTIONS.values())]
-        width = max(map(len, known))
-        for title, names in (*_SECTIONS.items(), ("Set up and try out", others)):
-            found = filter(None, (self.get_command(ctx, name) for name in names))
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{c.name:<{width}}", c.get_short_help_str(formatter.width)) for c in found]
-                )
+        if cmd_name in _NAMES:
+            return _load(cmd_name)
+        if not (cmd_name.startswith("-") or ctx.resilient_parsing):
+            ctx.fail(f"there is no command {cmd_name!r}{wording.did_you_mean(cmd_name, _NAMES)}")
+        return None
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """The commands come first."""
-        self.format_commands(ctx, formatter)
+        """Write the commands, and then the options."""
+        width = max(map(len, _NAMES))
+        for title, names in _SECTIONS.items():
+            rows = [(name.ljust(width), _load(name).get_short_help_str(formatter.width)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl(rows)
         click.Command.format_options(self, ctx, formatter)
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        known = self.list_commands(ctx)
-        if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
-            ctx.fail(f"there is no command {args[0]!r}{wording.did_you_mean(args[0], known)}")
-        return super().resolve_command(ctx, args)
 
 
 @click.group(
     cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
 )
-@click.option(
-    "-C", "folder", metavar="DIR", type=click.Path(path_type=Path), help="Run as if started in DIR."
-)
-@common_options
+@click.option("-C", "folder", metavar="DIR", type=click.Path(), help="Run as if started in DIR.")
+@options.common
 @click.version_option(__version__, message="worktidy %(version)s")
-@pass_invocation
-def worktidy(call: Invocation, folder: Path | None) -> None:
+def worktidy(call: Invocation, folder: str | None) -> None:
     """Find the worktrees, branches and state files that coding agents leave behind, and clear them.
 
     Every cleanup can be undone, a forced one too. With no command, it shows the status.
@@ -90,17 +75,16 @@ def worktidy(call: Invocation, folder: Path | None) -> None:
       worktidy cleanup              preview, ask, and move it to the trash
       worktidy undo                 put it all back
     """
-    call.folder = folder
-    call.hint_folder = folder and call.cwd
+    if folder is not None:
+        call.folder = Path(folder)
+        call.hint_folder = call.cwd
     context = click.get_current_context()
     if context.invoked_subcommand is None:
-        from worktidy.cli.commands.status import status
-
-        context.invoke(status)
+        context.invoke(_load("status"))
 
 
 def run() -> int:
-    """Returns the exit code."""
+    """Run the command line, and return its exit code."""
     terminal.prepare()
     call = Invocation()
     try:
@@ -143,8 +127,8 @@ def _spelled(option: str) -> str:
 
 def _fail(call: Invocation, message: str | Note, code: int) -> int:
     note = hints.in_folder(Note(message) if isinstance(message, str) else message, call.hint_folder)
-    log.debug("The command failed", exc_info=True)
+    logging.getLogger(__name__).debug("The command failed", exc_info=True)
     if call.json or "--json" in sys.argv:
         terminal.print_json({"schema": 1, "error": {"message": hints.of_note(note)}})
-    terminal.error(hints.of_note(note, for_display=True))
+    terminal.warn(hints.of_note(note, for_display=True), is_error=True)
     return code

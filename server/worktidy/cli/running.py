@@ -1,185 +1,125 @@
-"""Takes a request through its flow, asking at the terminal."""
+"""Begins a request, runs its jobs, and prints what is the same for every command."""
 
-import contextlib
 import os
+import signal
+import threading
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 
-from worktidy.app.batch import named_items
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
-from worktidy.app.commands.browse_trash import is_restorable
-from worktidy.app.commands.cleanup import CleanUp
-from worktidy.app.commands.status import ShowStatus
-from worktidy.app.flow import Answer, AnswerOption, Request
-from worktidy.app.project import Project
+from worktidy.app.flow import Request
+from worktidy.cli import terminal
 from worktidy.cli.options import Invocation
-from worktidy.cli.output import result_output, status_output, summary_output, terminal
-from worktidy.core.errors import BadInput, NoRepository, UnknownName
-from worktidy.core.hints import CommandHint, Note, ShellHint
-from worktidy.core.model import Control, Kind
-from worktidy.core.results import BatchResult, Closed, DiskOutcome, Inventory, Outcome, Report
-from worktidy.present import hints, json_output, phrases
-from worktidy.present.summary import Summary, summarize
+from worktidy.core.hints import Note
+from worktidy.core.model import Control, Problem
+from worktidy.core.results import BatchResult, Inventory, Result
+from worktidy.present import batch_results, hints, json_output, phrases
 from worktidy.system import processes
-from worktidy.system.files import fs
 
-FAILED = 1
-NAMED_ITEM_KEPT = 3
-_NO_TERMINAL = "nothing was changed, since there is no terminal to ask in; pass --yes to go ahead"
-_WAYS_OUT_OF_A_CONFLICT = {"resolve": AnswerOption.RESOLVE, "keep": AnswerOption.KEEP_BRANCH}
+Begin = Callable[[Invocation, Request], BatchState]
 
 
-def carry_out(call: Invocation, request: Request) -> int:
-    """Begin the request, ask its questions, run its jobs and print its result. Return the exit code."""
-    shown = None
-    terminal.shows_progress = not call.quiet
-    state, project = _begin(call, request)
-    for warning in call.online.warnings():
-        terminal.warn(warning)
-    while not isinstance(state, BatchResult):
-        if isinstance(state, BatchJob):
-            if project and not project.of_strays:
-                os.chdir(project.root)  # Windows cannot move a folder that a process stands in
-            with terminal.working(state.title, stoppable=state.stoppable) as control:
-                state = state.run(control)
-        elif AnswerOption.GO_AHEAD not in state.ways:
-            answer = _choose_a_way(call, state)
-            state = state.accept(answer) if answer else state.unchanged
-        elif call.is_approved:
-            state = state.accept(Answer())
-        else:
-            shown = summarize(_located(state.preview, call), is_question=True, reach=call.reach)
-            if not (answer := _confirm(call, state, shown)):
-                return _declined(call, state)
-            state = state.accept(answer)
-    _print(call, state, shown)
-    return _exit_code(state, request)
+def begin(
+    call: Invocation, request: Request, stream: Callable[[Inventory], Iterable[str]] | None = None
+) -> BatchState:
+    """Begin it here, or in the scope. There, `stream` gives lines to print as each status is ready."""
+    if not call.scope:
+        return begin_batch(call, Batch.of_one(call.project(), request))
+    call.hint_folder = None
+    spinner = terminal.Spinner("Looking for repositories")
+
+    def show(found: Inventory) -> None:
+        if stream and (lines := list(stream(found))):
+            spinner.write(lines)
+
+    try:
+        with spinner as control:
+            return InScope(request, call.scope).begin(call.context, control, show)
+    except KeyboardInterrupt:
+        processes.exit_with_children(terminal.INTERRUPTED)  # a normal exit waits for the slowest scan
+        raise
 
 
-def _begin(call: Invocation, request: Request) -> tuple[BatchState, Project | None]:
-    """Return the request's first state, and its repository if it is for just one."""
-    if call.scope:
-        call.hint_folder = None
-        return _begin_in_scope(call, InScope(request, call.scope)), None
-    with terminal.working("Scanning", stoppable=False) as call.online.control:
-        elsewhere = named_items.batch_for(request, call.project, call.context)
-        call.has_shared_undo = bool(elsewhere and elsewhere.shared_undo)
-        try:
-            batch = elsewhere or Batch.of_one(call.project(), request)
-        except NoRepository:
-            if call.quiet and isinstance(request, CleanUp):  # a hook runs in any folder
-                return BatchResult.of_one(call.cwd, Outcome(dry_run=call.dry_run)), None
-            raise
-        if elsewhere:
-            call.hint_folder = elsewhere.project.root if elsewhere.project else None
-        try:
-            return batch.begin(call.context, call.online.control), batch.project
-        except UnknownName as error:
-            if not (batch.project and is_restorable(batch.project, error.name, call.cwd)):
-                raise
-            raise BadInput(
-                f"{error.name} is in the trash",
-                CommandHint(("trash", "show", error.name), effect="looks inside"),
-                CommandHint(("undo", "--only", error.name), effect="restores it"),
-            ) from None
+def begin_batch(call: Invocation, batch: Batch) -> BatchState:
+    if batch.project and not batch.project.of_strays:
+        call.root = batch.project.root
+    with terminal.Spinner("Scanning") as call.online.control:
+        return batch.begin(call.context, call.online.control)
 
 
-def _begin_in_scope(call: Invocation, request: InScope) -> BatchState:
-    """Print each repository's status as it is read, unless they have to be sorted by size."""
-    with contextlib.ExitStack() as bar:
-        control = bar.enter_context(terminal.working("Looking for repositories", stoppable=False))
-
-        def show(found: Inventory) -> None:
-            nonlocal control
-            is_streamed = request.request == ShowStatus() and not (call.json or call.quiet)
-            if is_streamed and (lines := list(status_output.of_member(found, call))):
-                bar.close()  # it would draw over them
-                terminal.write(lines)
-                control = bar.enter_context(terminal.working("Scanning", stoppable=False))
-
-        try:
-            return request.begin(call.context, Control(lambda *state: control.progress(*state)), show)
-        except KeyboardInterrupt:
-            bar.close()
-            processes.exit_with_children(terminal.INTERRUPTED)  # a normal exit waits for the slowest scan
-            raise
+def run_jobs(call: Invocation, state: BatchState) -> BatchProposal | BatchResult:
+    while isinstance(state, BatchJob):
+        if call.root:
+            os.chdir(call.root)  # Windows cannot move a folder that a process stands in
+        state = _run(state)
+    return state
 
 
-def _located(batch: BatchResult, call: Invocation) -> BatchResult:
+def _run(job: BatchJob) -> BatchState:
+    """Run a job, and show its progress. If it is stoppable, the first Ctrl-C only asks it to stop."""
+    stop = threading.Event()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if job.stoppable}
+
+    def stop_and_restore_handlers(*_: object) -> None:
+        stop.set()
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    for number in usual:
+        signal.signal(number, stop_and_restore_handlers)
+    try:
+        with terminal.Spinner(job.title) as control:
+            return job.run(Control(control.progress, stop.is_set))
+    finally:
+        stop_and_restore_handlers()
+
+
+def look(call: Invocation, state: BatchState, *, even_if_quiet: bool = False) -> Result | None:
+    """Finish a request that asks nothing, and print its JSON and warnings. Return what is left to print."""
+    warn_of(call.online.warnings())
+    batch = run_jobs(call, state)
+    assert isinstance(batch, BatchResult)
+    batch = located(call, batch)
+    if call.json:
+        terminal.print_json(json_output.result_to_json(batch))
+    if call.quiet:
+        warn_of(batch_results.problems(batch))
+    elif not batch.is_single:
+        print_search_remarks(call, batch)
+    is_wanted = not call.json and (even_if_quiet or not call.quiet)
+    return batch.unwrapped if is_wanted and batch.by_repository else None
+
+
+def located(call: Invocation, batch: BatchResult) -> BatchResult:
     """Return the result with hints that work from where the user stands."""
     members = {root: hints.in_folder(each, call.hint_folder) for root, each in batch.by_repository.items()}
     return replace(batch, by_repository=members) if batch.is_single else batch
 
 
-def _print(call: Invocation, batch: BatchResult, shown: Summary | None) -> None:
-    root = _root_if_folder_is_gone(batch, call.cwd)
-    call.hint_folder = root or call.hint_folder
-    batch = _located(batch, call)
-    if call.json:
-        terminal.print_json(json_output.result_to_json(batch))
-    result_output.print_result(batch, call, shown)
-    if root and not (call.quiet or call.folder):
-        leave = ShellHint(("cd", str(root)), effect="leaves it")
-        summary_output.notes([Note("this folder is in the trash now", (leave,))], call)
+def print_search_remarks(call: Invocation, batch: BatchResult) -> None:
+    """Print what a search for repositories passed over, or that it found none."""
+    warn_of(batch_results.problems(batch))
+    print_notes(call, batch.notes)
+    if call.json or batch.problems or batch.repositories:
+        return
+    if batch.notes and call.under:
+        terminal.hint("--under goes by where a repository is; --everywhere also follows apps' worktrees.")
+    elif not (batch.by_repository or batch.notes or batch.cancelled):
+        terminal.say(f"No repository was found{f' under {call.under}' if call.under else ''}.")
+        if not call.under:
+            terminal.hint("Name their folder with --under DIR, or with `roots` in your config.toml.")
 
 
-def _root_if_folder_is_gone(batch: BatchResult, folder: Path) -> Path | None:
-    for root, each in batch.by_repository.items():
-        removed = each.removed if isinstance(each, Outcome) and not each.dry_run else ()
-        if any(
-            item.kind is Kind.WORKTREE and item.path and fs.is_inside(folder, item.path) for item in removed
-        ):
-            return root
-    return None
+def warn_of(troubles: Iterable[Problem | str]) -> None:
+    for each in troubles:
+        terminal.warn(phrases.located(each) if isinstance(each, Problem) else each)
 
 
-def _confirm(call: Invocation, proposal: BatchProposal, summary: Summary) -> Answer | None:
-    if terminal.can_ask() or not call.quiet:
-        summary_output.preview(summary, call)
-    if not terminal.can_ask():
-        raise BadInput(_NO_TERMINAL)
-    preview = next(iter(proposal.preview.by_repository.values()))
-    if isinstance(preview, DiskOutcome) or getattr(preview, "freed", None) is not None:
-        terminal.hint(phrases.consequence(preview))
-    said = terminal.ask(f"{summary.question} [y/N{', or c to choose' if proposal.choices else ''}]")
-    if not (proposal.choices and said in ("c", "choose")):
-        return Answer() if terminal.is_yes(said) else None
-    listed = (item for item in proposal.choices if item in getattr(preview, "removed", ()))
-    picked = frozenset(
-        item.id for item in listed if terminal.is_yes(terminal.ask(f"Remove {item.name}? [y/N]"))
-    )
-    return Answer(picked=picked) if picked else None
+def print_notes(call: Invocation, notes: Iterable[Note]) -> None:
+    for note in notes:
+        terminal.hint(sentence(call, note))
 
 
-def _choose_a_way(call: Invocation, proposal: BatchProposal) -> Answer | None:
-    if call.yes or call.force or not terminal.can_ask():
-        return None
-    closed = proposal.preview.unwrapped
-    assert isinstance(closed, Closed)
-    summary_output.conflicts(closed, err=call.json or terminal.is_redirected())
-    said = terminal.ask("[r]esolve in the worktree, close and [k]eep the branch unmerged, or [C]ancel?")
-    return next(
-        (Answer(way) for name, way in _WAYS_OUT_OF_A_CONFLICT.items() if said in (name, name[0])), None
-    )
-
-
-def _declined(call: Invocation, proposal: BatchProposal) -> int:
-    if call.json:
-        terminal.print_json(json_output.result_to_json(_located(proposal.unchanged, call), declined=True))
-    else:
-        terminal.say("Nothing was changed.")
-    return 0
-
-
-def _exit_code(result: BatchResult, request: Request) -> int:
-    reports = [each for each in result.by_repository.values() if isinstance(each, Report)]
-    if result.cancelled or any(report.cancelled for report in reports):
-        terminal.hint("Stopped early, as you asked.")
-        return terminal.INTERRUPTED
-    was_to_change = not getattr(request, "dry_run", True)  # what only looks has no dry run
-    if result.problems and was_to_change:
-        return FAILED
-    if any(report.failed or (isinstance(report, Closed) and report.conflicts) for report in reports):
-        return FAILED
-    return NAMED_ITEM_KEPT if any(report.named_kept for report in reports) else 0
+def sentence(call: Invocation, note: Note) -> str:
+    return phrases.note(hints.of_note(hints.in_folder(note, call.hint_folder), for_display=True))

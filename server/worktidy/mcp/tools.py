@@ -29,7 +29,7 @@ from worktidy.core.results import BatchResult, Report, Result
 from worktidy.mcp import replies
 from worktidy.mcp.replies import PAGE, RemovalReply, ShowReply, StatusReply, UndoReply
 from worktidy.present import hints, json_output
-from worktidy.present.summary import summarize
+from worktidy.present.summary import Summary
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 Folder = Annotated[str, Field(description="The absolute path of a folder in the repository.")]
@@ -80,7 +80,7 @@ def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: 
 
 def _in_words(root: Path, report: Report) -> Json:
     """The notes come without their hints, since a hint may force."""
-    summary = summarize(BatchResult.of_one(root, report))
+    summary = Summary(BatchResult.of_one(root, report))
     return {
         "summary": " ".join([summary.sentence, *summary.effects]),
         "notes": [note.text for note in report.notes],

@@ -3,52 +3,40 @@
 import os
 import shlex
 import string
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from worktidy.core import hints, wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.hints import CommandHint, Hint, Note, RemoveHint, ShellHint, StatusHint
 from worktidy.core.model import Item, Kind, Problem, Verdict
+from worktidy.core.results import Result
 from worktidy.core.rows import Row
 from worktidy.system import shell, traits
 
 T = TypeVar("T")
 
 _NEVER_ESCAPED = f"{string.ascii_letters}{string.digits}/._ "
-_FIELDS_WITH_HINTS = (
-    "items",
-    "removed",
-    "restored",
-    "kept",
-    "failed",
-    "item",
-    "branch",
-    "notes",
-    "problems",
-    "left_to_git",
-)
 
 
 def in_folder(subject: T, folder: Path | None) -> T:
     """Return a result, or a part of one, whose hints work from outside its repository."""
-    if folder is None:
-        return subject
-    changes: dict[str, Any]
+    return cast(T, _in_folder(subject, folder)) if folder else subject
+
+
+def _in_folder(subject: object, folder: Path) -> object:
     match subject:
-        case tuple():
-            return tuple(in_folder(each, folder) for each in subject)  # type: ignore[return-value]
-        case Hint():
-            changes = {"folder": subject.folder or folder}
-        case Item() | Problem():
-            changes = {"hint": in_folder(subject.hint, folder)}
-        case Note():
-            changes = {"hints": in_folder(subject.hints, folder)}
-        case _:
-            parts = {key: getattr(subject, key, None) for key in _FIELDS_WITH_HINTS}
-            changes = {key: in_folder(part, folder) for key, part in parts.items() if part}
-    return replace(subject, **changes) if changes else subject  # type: ignore[type-var]
+        case Hint(folder=None):
+            return replace(subject, folder=folder)
+        case Item(hint=Hint()) | Problem(hint=Hint()):
+            return replace(subject, hint=in_folder(subject.hint, folder))
+        case [Hint() | Item() | Problem() | Note(), *_]:
+            return tuple(in_folder(each, folder) for each in subject)
+        case Note() | Result():
+            parts = {each.name: in_folder(getattr(subject, each.name), folder) for each in fields(subject)}
+            return replace(subject, **parts)
+    return subject
 
 
 def of_note(note: Note, *, for_display: bool = False) -> str:
@@ -78,9 +66,9 @@ def command(hint: Hint, *, for_display: bool = False) -> str:
     if hint.folder and program in ("worktidy", "git") and "-C" not in arguments:
         arguments = ["-C", str(hint.folder), *arguments]
     words = [word for word in (program, *arguments) if word]
-    return (
-        " ".join(map(_displayed, words)) if for_display and traits.HAS_POSIX_SHELL else shell.command(*words)
-    )
+    if for_display and traits.HAS_POSIX_SHELL:
+        return " ".join(map(_displayed, words))
+    return shell.command(*words)
 
 
 def _displayed(word: str) -> str:
@@ -98,10 +86,9 @@ def _arguments(hint: Hint) -> tuple[str | None, ...]:
         case hints.CommandHint(words):
             return words
         case hints.RemoveHint(identity, name, force):
-            return "remove", *_flags(force=force), argument(identity, name)
+            return "remove", *_flags(force=force), _name_or_id(name, identity)
         case hints.CleanupHint(unit, failed, state, opt_in, force):
-            flags = _flags(failed=failed, state=state, memory=opt_in, force=force)
-            return "cleanup", unit, *flags
+            return "cleanup", unit, *_flags(failed=failed, state=state, memory=opt_in, force=force)
         case hints.UnregisterHint(unit, identity):
             return "registry", "remove", unit, identity
         case hints.RepairHint():
@@ -117,16 +104,11 @@ def _arguments(hint: Hint) -> tuple[str | None, ...]:
     return ("status",)
 
 
-def argument(identity: str, name: str | None) -> str:
+def _name_or_id(name: str | None, identity: str) -> str:
     """Return an item's name, or its id if a shell would mangle the name."""
-    if (
-        name
-        and name == wording.printable(name)
-        and not name.startswith("-")
-        and shell.suits_every_shell(name)
-    ):
-        return name
-    return identity
+    if not name or name.startswith("-") or name != wording.printable(name):
+        return identity
+    return name if shell.suits_every_shell(name) else identity
 
 
 def _flags(**given: bool) -> list[str]:
@@ -138,20 +120,15 @@ def _flags(**given: bool) -> list[str]:
 
 def next_command(item: Item) -> str | None:
     """Return the one command that a program may run for an item."""
-    hint = _for_work(Row(item), "archive", "--yes", short=False) if _is_on_disk(item) else None
-    return command(hint or item.hint) if item.hint else None
+    return command(_archive(Row(item), "--yes", short=False) or item.hint) if item.hint else None
 
 
 def for_row(row: Row) -> list[Hint]:
     """Return the ways to take a row that was refused, the gentlest first."""
-    hint = row.hint
-    if (
-        isinstance(hint, RemoveHint) and row.branch and hint.id == row.branch.id
-    ):  # a worktree brings its branch
-        own = row.lead.hint
-        hint = replace(own, force=hint.force) if isinstance(own, RemoveHint) else hint
-    archive = _for_work(row, "archive") if _is_on_disk(row.lead) else None
-    return [each for each in (archive, hint) if each and not isinstance(each, StatusHint)]
+    hint, own, branch_id = row.hint, row.lead.hint, row.branch and row.branch.id
+    if isinstance(hint, RemoveHint) and isinstance(own, RemoveHint) and hint.id == branch_id:
+        hint = replace(own, force=hint.force)  # a worktree brings its branch
+    return [each for each in (_archive(row), hint) if each and not isinstance(each, StatusHint)]
 
 
 def for_skipped(row: Row) -> list[Hint]:
@@ -166,16 +143,16 @@ def look_at(row: Row) -> Hint | None:
     return hint and replace(hint, effect="shows what it holds")
 
 
+def _archive(row: Row, *flags: str, short: bool = True) -> Hint | None:
+    is_on_disk = row.lead.kind is Kind.WORKTREE and not row.lead.gone
+    return _for_work(row, "archive", *flags, short=short) if is_on_disk else None
+
+
 def _for_work(row: Row, *words: str, short: bool = True) -> Hint | None:
     """Return this command on a row, if the row is kept for its work alone."""
     is_kept_for_work = row.verdict is Verdict.HAS_WORK and row.reasons[0] in row.work
     hint = row.lead.hint
     if not (is_kept_for_work and isinstance(hint, RemoveHint) and hint.id == row.lead.id):
         return None
-    return CommandHint(
-        (*words, argument(hint.id, (short and hint.short_name) or hint.name)), folder=hint.folder
-    )
-
-
-def _is_on_disk(item: Item) -> bool:
-    return item.kind is Kind.WORKTREE and not item.gone
+    name = _name_or_id((short and hint.short_name) or hint.name, hint.id)
+    return CommandHint((*words, name), folder=hint.folder)

@@ -11,242 +11,158 @@ The diffstat's counts are null for a binary file, and `pushed` for an item with 
 """
 
 import base64
-from collections.abc import Iterable
-from functools import singledispatch
+from collections.abc import Callable
+from datetime import UTC, datetime
+from enum import Enum
+from pathlib import Path
+from typing import Any
 
-from worktidy.core import results
+from worktidy.core import model, results
 from worktidy.core.errors import BadInput
-from worktidy.core.model import Json, LeftoverProcess, Problem, Registered
-from worktidy.core.results import Details
+from worktidy.core.hints import Note
+from worktidy.core.model import Json
+from worktidy.core.reasons import Reason
 from worktidy.core.rows import Row
-from worktidy.present import batch_results, details, hints, item_json, phrases
-from worktidy.present.item_json import item, items, owner, path_text, timestamp
+from worktidy.present import batch_results, hints, phrases
 
 SCHEMA = 1
-_OF_STRAYS = ("operation", "dry_run", "cancelled", "notes", "dropped", "freed", "held", "freeable")
 _LARGEST_FILE = 16 * 2**20
-
-
-def details_fields(shown: Details) -> Json:
-    row = Row(shown.item, shown.branch)
-    return {
-        "repository": str(shown.root),
-        "title": row.title,
-        "verdict": row.verdict.value,
-        "item": item_json.item(shown.item),
-        "branch": shown.branch and item_json.item(shown.branch),
-        "checks": [
-            {
-                "check": check.topic.value,
-                "passed": check.passed,
-                "codes": [reason.code.value for reason in check.reasons],
-                "message": details.finding(check),
-            }
-            for check in shown.checks
-        ],
-        "commits": [
-            {
-                "id": each.id,
-                "subject": each.subject,
-                "author": each.author,
-                "time": timestamp(each.time),
-                "on_no_branch": each.is_loose,
-            }
-            for each in shown.commits
-        ],
-        "diffstat": [{"name": f.name, "added": f.added, "removed": f.removed} for f in shown.diffstat],
-        "pushed": None if shown.pushed_to is None else bool(shown.pushed_to),
-        "pushed_to": list(shown.pushed_to or ()),
-        "stashes": [
-            {"name": each.name, "commit": each.commit, "message": each.message, "time": timestamp(each.time)}
-            for each in shown.stashes
-        ],
-        "conversation": shown.conversation
-        and vars(shown.conversation) | {"time": timestamp(shown.conversation.time)},
-        "files_at_risk": [{"name": f.name, "state": f.state.value, "size": f.size} for f in shown.files],
-        "diff": shown.diff,
-        "gaps": list(shown.gaps),
-    }
+_LAST_DATE = 253402300799
+_TIMES = ("time", "touched", "expires", "kept_until")  # the keys whose seconds are given as a date
+_OF_STRAYS = ("operation", "dry_run", "cancelled", "notes", "dropped", "freed", "held", "freeable")
 
 
 def result_to_json(result: results.Result, *, declined: bool = False) -> Json:
-    return {"schema": SCHEMA, **_fields(result), **({"declined": True} if declined else {})}
+    """Return the whole object that a command prints."""
+    result = result.unwrapped if isinstance(result, results.BatchResult) else result
+    return {"schema": SCHEMA, **to_json(result), **({"declined": True} if declined else {})}
 
 
-@singledispatch
-def _fields(result: results.Result) -> Json:
-    raise TypeError(result)
+def to_json(value: object) -> Any:
+    """Convert a record of the two tables below, or any value in one."""
+    kind = type(value)
+    if kind in _PLAIN or kind in _COMPUTED:
+        keys = _COMPUTED[kind](value) if kind in _COMPUTED else _fields(value, *_PLAIN[kind])
+        return {key: timestamp(part) if key in _TIMES else to_json(part) for key, part in keys.items()}
+    match value:
+        case tuple() | list():
+            return [to_json(each) for each in value]
+        case Enum():
+            return value.value
+        case Path():
+            return str(value)
+        case Note():
+            return hints.of_note(value)
+    return value
 
 
-_fields.register(Details, details_fields)
+def timestamp(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(min(max(seconds, 0), _LAST_DATE), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-@_fields.register
-def _inventory(result: results.Inventory) -> Json:
+def _fields(record: object, *names: str) -> Json:
+    """Return those fields of a record that keep their names in JSON."""
+    return {name: getattr(record, name) for name in names}
+
+
+def _item(item: model.Item) -> Json:
     return {
-        "repository": str(result.root),
-        "target": result.target,
-        "items": items(result.items),
-        "processes": _processes(result.processes),
-        "units": [
-            {"owner": owner(unit.owner), "label": unit.label, "stage": unit.stage.value, "note": unit.note}
-            for unit in result.units
-        ],
-        "problems": _problems(result.problems),
-        "last_unattended": result.last_unattended and _unattended(result.last_unattended),
+        **_fields(item, "id", "kind", "name"),
+        "title": item.title or item.name,
+        **_fields(item, "path", "branch", "owner", "verdict", "reasons", "work"),
+        "next_command": hints.next_command(item),
+        "landed": item.merged,
+        **_fields(item, "pull_request", "touched", "size", "gone", "files", "role", "anchor"),
     }
 
 
-def _unattended(cleanup: results.UnattendedCleanup) -> Json:
+def _status(found: results.Inventory) -> Json:
+    fields = _fields(found, "target", "items", "processes", "units", "problems", "last_unattended")
+    return {"repository": found.root, **fields}
+
+
+def _details(shown: results.Details) -> Json:
     return {
-        "time": timestamp(cleanup.time),
-        "operation": cleanup.operation,
-        "removed": items(cleanup.removed),
-        "archived": items(cleanup.archived),
-        "freed": cleanup.freed,
-        "failed": cleanup.failed,
+        "repository": shown.root,
+        **_fields(Row(shown.item, shown.branch), "title", "verdict"),
+        **_fields(shown, "item", "branch", "checks", "commits", "diffstat"),
+        "pushed": None if shown.pushed_to is None else bool(shown.pushed_to),
+        "pushed_to": shown.pushed_to or (),
+        **_fields(shown, "stashes", "conversation"),
+        "files_at_risk": shown.files,
+        **_fields(shown, "diff", "gaps"),
     }
 
 
-def _report(result: results.Report, done: Json) -> Json:
-    return {
-        "operation": result.operation,
-        "dry_run": result.dry_run,
-        **done,
-        "kept": items(result.kept),
-        "failed": items(result.failed),
-        "cancelled": result.cancelled,
-        "notes": list(map(hints.of_note, result.notes)),
-        "dropped": _dropped(result.dropped),
+def _check(check: results.Check) -> Json:
+    codes = [reason.code for reason in check.reasons]
+    return {"check": check.topic, "passed": check.passed, "codes": codes, "message": phrases.finding(check)}
+
+
+def _report(report: results.Report, done: str, *more: str) -> Json:
+    """`done` names the field that has the items which it took or restored."""
+    names = ("operation", "dry_run", done, "kept", "failed", "cancelled", "notes", "dropped")
+    return _fields(report, *names, *more)
+
+
+def _removal(outcome: results.Outcome) -> Json:
+    return _report(outcome, "removed", "stopped", "problems", "freed", "held")
+
+
+def _closed(closed: results.Closed) -> Json:
+    return _removal(closed) | {
+        **_fields(closed, "base", "branch"),
+        "commit": closed.squash and closed.squash.commit,
+        "message": closed.squash and closed.squash.message,
+        "conflicts": closed.conflicts,
     }
 
 
-@_fields.register
-def _outcome(result: results.Outcome) -> Json:
-    return _report(result, {"removed": items(result.removed)}) | {
-        "stopped": _processes(result.stopped),
-        "problems": _problems(result.problems),
-        "freed": result.freed,
-        "held": result.held,
-    }
+def _trashed(each: results.TrashedItem) -> Json:
+    return _item(each.item) | _fields(each, "state", "packed", "archived", "expires", "kept_until", "remains")
 
 
-@_fields.register
-def _closed(result: results.Closed) -> Json:
-    return _outcome(result) | {
-        "base": result.base,
-        "branch": result.branch,
-        "commit": result.squash and result.squash.commit,
-        "message": result.squash and result.squash.message,
-        "conflicts": list(result.conflicts),
-    }
+def _contents(found: results.TrashContents) -> Json:
+    fields = _fields(found, "commit", "pack", "files", "dropped")
+    return {"operation": found.operation, "item": found.subject, **fields}
 
 
-@_fields.register
-def _undone(result: results.UndoOutcome) -> Json:
-    return _report(result, {"restored": items(result.restored)})
-
-
-@_fields.register
-def _deleted(result: results.DiskOutcome) -> Json:
-    return _report(result, {"removed": items(result.removed)}) | {"freed": result.freed, "held": result.held}
-
-
-@_fields.register
-def _started(result: results.Started) -> Json:
-    return {
-        "path": str(result.path),
-        "branch": result.branch,
-        "base": result.base,
-        "owner": owner(result.owner),
-        "plan": path_text(result.plan),
-        "notes": list(map(hints.of_note, result.notes)),
-    }
-
-
-@_fields.register
-def _trash(result: results.TrashListing) -> Json:
-    listed = [
-        {
-            "id": each.id,
-            "title": each.title,
-            "time": timestamp(each.time),
-            "automatic": each.automatic,
-            "agent": each.agent,
-            "held": each.held,
-            "items": list(map(_trashed, each.items)),
-        }
-        for each in result.operations
-    ]
-    return {"operations": listed, "problems": _problems(result.problems)}
-
-
-@_fields.register
-def _contents(result: results.TrashContents) -> Json:
-    files = [
-        {
-            "name": file.name,
-            "kind": file.kind.value if file.kind else "git-entry",
-            "size": file.size,
-            "from_git": file.from_git,
-        }
-        for file in result.files
-    ]
-    return {
-        "operation": result.operation,
-        "item": _trashed(result.subject),
-        "commit": result.commit,
-        "pack": path_text(result.pack),
-        "files": files,
-        "dropped": _dropped(result.dropped),
-    }
-
-
-@_fields.register
-def _file(result: results.FileContent) -> Json:
+def _file(file: results.FileContent) -> Json:
     content = bytearray()
-    for piece in result.pieces:
+    for piece in file.pieces:
         content += piece
         if len(content) > _LARGEST_FILE:
-            result.pieces.close()
-            raise BadInput(f"{result.name} is too large for JSON; without JSON, a file may have any size")
+            file.pieces.close()
+            raise BadInput(f"{file.name} is too large for JSON; without JSON, a file may have any size")
     try:
-        return {"name": result.name, "encoding": "utf-8", "content": content.decode()}
+        return {"name": file.name, "encoding": "utf-8", "content": content.decode()}
     except UnicodeDecodeError:
-        return {"name": result.name, "encoding": "base64", "content": base64.b64encode(content).decode()}
+        return {"name": file.name, "encoding": "base64", "content": base64.b64encode(content).decode()}
 
 
-@_fields.register
-def _registry(result: results.RegistryListing) -> Json:
-    return {"path": str(result.path), "entries": list(map(_registered, result.entries))}
+def _registered(entry: model.Registered) -> Json:
+    return {"phase": entry.unit, "path": entry.worktree, **_fields(entry, "branch", "created_at", "line")}
 
 
-@_fields.register
-def _registration(result: results.Registration) -> Json:
-    return {"added": result.is_new, "entry": _registered(result.entry)}
-
-
-@_fields.register
-def _batch(result: results.BatchResult) -> Json:
-    if result.is_single:
-        return _fields(result.unwrapped)
-    each = {root: result_to_json(member) for root, member in batch_results.members(result).items()}
-    for root, member in result.by_repository.items():
+def _many(batch: results.BatchResult) -> Json:
+    each = {root: result_to_json(member) for root, member in batch_results.members(batch).items()}
+    for root, member in batch.by_repository.items():
         if isinstance(member, results.Inventory) and member.freeable is not None:
             each[root]["freeable"] = member.freeable
-    strays = each.pop(result.strays_root, {}) if result.strays_root else {}
+    strays = each.pop(batch.strays_root, {}) if batch.strays_root else {}
     return {
         "repositories": [member | {"repository": str(root)} for root, member in each.items()],
         "strays": _strays(strays),
         "strays_report": {key: strays[key] for key in _OF_STRAYS if key in strays} or None,
-        "problems": _problems(result.problems) + strays.get("problems", []),
-        "notes": list(map(hints.of_note, result.notes)),
-        "cancelled": result.cancelled,
+        "problems": [*batch.problems, *strays.get("problems", ())],
+        **_fields(batch, "notes", "cancelled"),
     }
 
 
 def _strays(usual: Json) -> list[Json]:
-    """The items of a usual result, each with what that says of it."""
+    """Return the items in the strays' JSON, each with what that says of it."""
     if "item" in usual:
         return [usual["item"] | {"contents": usual}]
     outcomes = ("removed", "restored", "kept", "failed")
@@ -257,36 +173,52 @@ def _strays(usual: Json) -> list[Json]:
     ]
 
 
-def _trashed(each: results.TrashedItem) -> Json:
-    return item(each.item) | {
-        "state": each.state,
-        "packed": each.packed,
-        "archived": each.archived,
-        "expires": timestamp(each.expires),
-        "kept_until": timestamp(each.kept_until),
-        "remains": list(map(str, each.remains)),
-    }
-
-
-def _processes(processes: Iterable[LeftoverProcess]) -> list[Json]:
-    return [{"pid": each.pid, "command": each.command, "path": str(each.path)} for each in processes]
-
-
-def _dropped(outputs: Iterable[results.DroppedFolder]) -> list[Json]:
-    return [{"path": str(each.path), "remake": each.remake} for each in outputs]
-
-
-def _registered(each: Registered) -> Json:
-    return {
-        "phase": each.unit,
-        "path": path_text(each.worktree),
-        "branch": each.branch,
-        "created_at": each.created_at,
-        "line": each.line,
-    }
-
-
-def _problems(problems: Iterable[Problem]) -> list[Json]:
-    return [
-        {"path": str(each.path), "line": each.line, "message": phrases.with_remedy(each)} for each in problems
-    ]
+# The records whose keys are just these fields of theirs.
+_PLAIN: dict[type, tuple[str, ...]] = {
+    Reason: ("code", "message"),
+    model.Anchor: ("path", "line"),
+    model.Conversation: ("app", "first_prompt", "last_words", "resume", "time"),
+    model.LeftoverProcess: ("pid", "command", "path"),
+    model.Merged: ("target", "commit"),
+    model.PullRequest: ("number", "state", "title", "url"),
+    model.Unit: ("owner", "label", "stage", "note"),
+    results.DroppedFolder: ("path", "remake"),
+    results.FileAtRisk: ("name", "state", "size"),
+    results.FileStat: ("name", "added", "removed"),
+    results.PastOperation: ("id", "title", "time", "automatic", "agent", "held", "items"),
+    results.RegistryListing: ("path", "entries"),
+    results.Started: ("path", "branch", "base", "owner", "plan", "notes"),
+    results.Stash: ("name", "commit", "message", "time"),
+    results.TrashListing: ("operations", "problems"),
+    results.UnattendedCleanup: ("time", "operation", "removed", "archived", "freed", "failed"),
+}
+# How to find the keys of each other record. `to_json` converts their values in turn.
+_COMPUTED: dict[type, Callable[[Any], Json]] = {
+    model.Item: _item,
+    model.Owner: lambda it: {"harness": it.tool, "unit": it.unit},
+    model.Problem: lambda it: _fields(it, "path", "line") | {"message": phrases.with_remedy(it)},
+    model.Registered: _registered,
+    results.BatchResult: _many,
+    results.Check: _check,
+    results.Closed: _closed,
+    results.Details: _details,
+    results.DiskOutcome: lambda it: _report(it, "removed", "freed", "held"),
+    results.FileContent: _file,
+    results.Inventory: _status,
+    results.KeptFile: lambda it: {
+        "name": it.name,
+        "kind": it.kind or "git-entry",
+        **_fields(it, "size", "from_git"),
+    },
+    results.Outcome: _removal,
+    results.OwnCommit: lambda it: (
+        _fields(it, "id", "subject", "author", "time") | {"on_no_branch": it.is_loose}
+    ),
+    results.Registration: lambda it: {"added": it.is_new, "entry": it.entry},
+    results.Repaired: _removal,
+    results.Slimmed: lambda it: _report(it, "removed", "freed", "held"),
+    results.TrashContents: _contents,
+    results.TrashedItem: _trashed,
+    results.UndoOutcome: lambda it: _report(it, "restored"),
+    results.Unregistered: _removal,
+}

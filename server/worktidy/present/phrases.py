@@ -1,25 +1,16 @@
-"""How items are named to people."""
+"""The words for items, their reasons and their checks, which all front ends share."""
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from worktidy.core import rows, wording
+from worktidy.core import results, rows, wording
 from worktidy.core.dependencies import without_followers
 from worktidy.core.hints import Note
 from worktidy.core.model import Item, Kind, Problem, Verdict
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.results import (
-    Closed,
-    DiskOutcome,
-    DroppedFolder,
-    Outcome,
-    Repaired,
-    Result,
-    Slimmed,
-    TrashedItem,
-)
+from worktidy.core.results import CheckTopic
 from worktidy.core.rows import Row
 from worktidy.present import hints
 
@@ -36,10 +27,22 @@ _NOUNS = {
     Kind.FOLDER: ("folder", "folders"),
     Kind.STATE: ("agent record", "agent records"),
 }
+_IF_PASSED = {
+    CheckTopic.PROTECTION: "nothing protects it",
+    CheckTopic.USE: "nothing is using it",
+    CheckTopic.FINISHED: "it is finished",
+    CheckTopic.COMMITS: "no commit exists only here",
+    CheckTopic.EDITS: "no uncommitted edit exists only here",
+    CheckTopic.NEW_FILES: "no untracked or ignored file is work",
+    CheckTopic.NESTED: "no submodule or nested repository holds work",
+    CheckTopic.PAUSED: "no merge, rebase or bisect is under way",
+    CheckTopic.OTHER_WORK: "it holds no unfinished work",
+}
+_IF_FAILED = {CheckTopic.PROTECTION: "protected: ", CheckTopic.FINISHED: "not finished: "}
 
 
 def plain(text: str) -> str:
-    """One line that no client can turn into a link: VS Code does so with `[a](b)` in notifications."""
+    """Return one line that no client can turn into a link, as VS Code does with `[a](b)`."""
     return wording.printable(text).replace("](", "] (")
 
 
@@ -71,27 +74,35 @@ def decisive_reasons(row: Row) -> Sequence[Reason]:
     return found or row.reasons
 
 
+def finding(check: results.Check) -> str:
+    """Return what one of the checks behind a verdict found."""
+    said = clauses(check.reasons)
+    if check.passed is None:
+        return f"not checked whether {_IF_PASSED[check.topic]}"
+    if check.passed:
+        return _IF_PASSED[check.topic] + (f": {said}" if said else "")
+    return _IF_FAILED.get(check.topic, "") + said
+
+
 def titled(row: Row) -> str:
-    """Such as "Add login (worktree login and branch fix/login)"."""
+    """Name a row, as in "Add login (worktree login and branch fix/login)"."""
     return these(row.items) if row.title == row.lead.name else f"{row.title} ({these(row.items)})"
 
 
 def these(items: Sequence[Item]) -> str:
-    """One or two items by name, more by number."""
+    """Name one or two items, and count more."""
     return wording.join_with_and([named(item) for item in items]) if len(items) <= 2 else counted(items)
 
 
 def counted(items: Iterable[Item]) -> str:
-    """Such as "2 worktrees and 1 branch"."""
+    """Count items by kind, as in "2 worktrees and 1 branch"."""
     kinds = Counter(item.kind for item in items)
-    return (
-        wording.join_with_and([wording.count(kinds[kind], *_NOUNS[kind]) for kind in Kind if kinds[kind]])
-        or "nothing"
-    )
+    counts = [wording.count(kinds[kind], *_NOUNS[kind]) for kind in Kind if kinds[kind]]
+    return wording.join_with_and(counts) or "nothing"
 
 
 def tally(items: Iterable[Item]) -> str:
-    """Such as "4 safe to remove, 1 holds work"."""
+    """Count items by verdict, as in "4 safe to remove, 1 holds work"."""
     counts = Counter(item.verdict for item in without_followers(list(items)))
     words = VERDICTS | ({Verdict.HAS_WORK: "hold work"} if counts[Verdict.HAS_WORK] > 1 else {})
     return ", ".join(f"{counts[verdict]:,} {word}" for verdict, word in words.items() if counts[verdict])
@@ -122,8 +133,8 @@ def located(problem: Problem) -> str:
     return f"{problem.path}{f':{problem.line}' if problem.line else ''}: {message}"
 
 
-def merge_of(closed: Closed) -> str:
-    """One sentence on what a close merges."""
+def merge_of(closed: results.Closed) -> str:
+    """Return one sentence on what a close merges."""
     source, squash = closed.branch or closed.name, closed.squash
     if closed.is_resolving:
         return f"Resolve the conflicts in {closed.argument}, commit, and close again."
@@ -133,9 +144,8 @@ def merge_of(closed: Closed) -> str:
     if squash:
         what = f"{wording.count(squash.commits, 'commit')} of {source} into {closed.base}"
         title = wording.shortened(squash.message.partition("\n")[0])
-        return (
-            f"Squashed {what} as {squash.commit[:7]}: {title}" if squash.commit else f"Squash {what}: {title}"
-        )
+        deed = f"Squashed {what} as {squash.commit[:7]}" if squash.commit else f"Squash {what}"
+        return f"{deed}: {title}"
     if not closed.has_commits:
         return f"There is nothing to merge: {source} has no worktree or branch."
     if closed.wants_merge:
@@ -144,36 +154,33 @@ def merge_of(closed: Closed) -> str:
     return f"{source} is not merged{', and stays' if closed.branch else ''}."
 
 
-def consequence(preview: Result) -> str:
+def consequence(preview: results.Result) -> str:
     """Return a sentence on what an undo can do after this preview is approved."""
     match preview:
-        case Closed():
+        case results.Closed():
             return "Uncommitted files are not merged. Undo brings everything back, but keeps a squash commit."
-        case Repaired():
+        case results.Repaired():
             return "The damaged file goes to the trash, and Undo brings it back."
-        case Slimmed() | Outcome(freed=int()):
+        case results.Slimmed() | results.Outcome(freed=int()):
             return "Only what a tool can make again is deleted. Undo brings back all the rest."
-        case DiskOutcome():
+        case results.DiskOutcome():
             return "This cannot be undone."
     return "What is removed goes to the trash, and Undo brings it back."
 
 
-def to_remake(dropped: Sequence[DroppedFolder]) -> list[str]:
+def to_remake(dropped: Sequence[results.DroppedFolder]) -> list[str]:
     """Return a sentence for each command that must be run again. A cache needs none."""
-    by_command: dict[str, list[DroppedFolder]] = {}
-    for each in dropped:
-        if each.remake:
-            by_command.setdefault(each.remake, []).append(each)
     sentences = []
-    for command, outputs in by_command.items():
+    for command in dict.fromkeys(each.remake for each in dropped if each.remake):
+        outputs = [each for each in dropped if each.remake == command]
         folders = wording.short_list(list(dict.fromkeys(each.folder for each in outputs)))
         places = wording.short_list(list(dict.fromkeys(each.item for each in outputs)))
         sentences.append(f"An undo does not bring back {folders} in {places}; `{command}` does.")
     return sentences
 
 
-def stage(trashed: TrashedItem, now: float) -> str:
-    """Where an item of the trash stands, and for how long."""
+def stage(trashed: results.TrashedItem, now: float) -> str:
+    """Say where an item of the trash stands, and for how long."""
     if trashed.kept_until:
         return f"{trashed.state}; its saved files stay for {wording.age(trashed.kept_until - now + 60)}"
     if trashed.has_saved_files:
@@ -182,18 +189,9 @@ def stage(trashed: TrashedItem, now: float) -> str:
         return f"deleted; its commits stay for {wording.age(max(trashed.commits_until - now, 0) + 60)}"
     if trashed.state != "trashed":
         return "restored" if trashed.state == "restored" else "deleted for good"
-    place = (
-        "archived"
-        if trashed.archived
-        else "in the trash, its space freed"
-        if trashed.packed
-        else "in the trash"
-    )
+    in_trash = "in the trash, its space freed" if trashed.packed else "in the trash"
+    place = "archived" if trashed.archived else in_trash
     if trashed.expires is None:
         return f"{place}; {'holds work, so it ' if trashed.item.work else ''}never expires"
     left = trashed.expires - now
     return f"{place}; expires {f'in {wording.age(left + 60)}' if left > 0 else 'at the next cleanup'}"
-
-
-def held(size: int) -> str:
-    return f"Held in the trash: {wording.size(size)}."

@@ -1,48 +1,56 @@
 """Words a preview or a result once. The terminal, the picker, the editor and MCP only lay it out."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, replace
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeGuard
 
-from worktidy.core import rows, wording
+from worktidy.core import results, rows, wording
 from worktidy.core.hints import CommandHint, Note
 from worktidy.core.model import Item, Problem, Verdict
 from worktidy.core.reasons import Reason, Why
-from worktidy.core.results import (
-    BatchResult,
-    Closed,
-    DiskOutcome,
-    Inventory,
-    Outcome,
-    Repaired,
-    Report,
-    Slimmed,
-    UndoOutcome,
-    Unregistered,
-)
+from worktidy.core.results import BatchResult, Closed, DiskOutcome, Outcome, Repaired, Report, Slimmed
 from worktidy.core.rows import Row
 from worktidy.core.value import Value
-from worktidy.present import batch_results, kept, phrases
-
-RowsByRoot = Mapping[Path, Sequence[Row]]
-ItemsByRoot = Mapping[Path, Sequence[Item]]
+from worktidy.present import batch_results, hints, phrases
 
 _ROWS_IN_A_SENTENCE = 2
-
-
-class Verb(NamedTuple):
-    to_do: str
-    did: str
-    will: str
-
-
-REMOVE = Verb("remove", "removed", "Will go to the trash")
-ARCHIVE = Verb("archive", "archived", "Will be archived")
-FREE = Verb("free the space of", "freed the space of", "Will give back their space")
-DELETE = Verb("delete", "deleted", "Will be deleted for good")
-RESTORE = Verb("restore", "restored", "Will be restored")
+_FREE = "free the space of"
+# Each verb's past tense, and its heading in a preview, in the order in which they are named.
+_VERBS = {
+    "remove": ("removed", "Will go to the trash"),
+    "archive": ("archived", "Will be archived"),
+    _FREE: ("freed the space of", "Will give back their space"),
+    "delete": ("deleted", "Will be deleted for good"),
+    "restore": ("restored", "Will be restored"),
+}
+# Why a cleanup leaves a row. The first that fits counts.
+_WHY_KEPT: dict[str, Callable[[Row], bool]] = {
+    "after the preview": lambda row: row.lead.has(Why.CHANGED, Why.CANCELLED, Why.FAILED),
+    "protected": lambda row: row.verdict is Verdict.PROTECTED,
+    "with no owner": lambda row: row.lead.has(Why.NOT_CHECKED),
+    "held by leftover processes": lambda row: row.lead.has(Why.LEFTOVER_PROCESS) and not row.lead.work,
+    "with work and leftover processes": lambda row: row.lead.has(Why.LEFTOVER_PROCESS),
+    "in use": lambda row: row.verdict is Verdict.IN_USE,
+    "not finished": lambda row: row.verdict is Verdict.ACTIVE,
+    "whose worktree is archived": lambda row: row.verdict is Verdict.SAFE and row.is_loose_branch,
+    "with work from the last day": lambda row: _can_be_archived(row) and row.lead.has_fresh_work,
+    "with work": lambda row: _can_be_archived(row),
+    "with unmerged or unique work": lambda row: True,
+}
+# The option of the cleanup that takes such rows and what it does, or with no option, a piece of advice.
+_WAYS_ON = {
+    "with no owner": ("--unowned", "takes those that are safe"),
+    "held by leftover processes": ("--stop", "stops them, and goes on"),
+    "with work and leftover processes": ("--deep", "stops them, and archives it"),
+    "in use": (None, "clean up again once that has ended"),
+    "not finished": (None, "each can go by name, or once it is idle or merged; a fetch shows new merges"),
+    "whose worktree is archived": (None, "a later cleanup takes what is merged"),
+    "with work from the last day": (None, "each can be archived by name"),
+    "with work": ("--archive", "saves the work, and frees the rest"),
+}
 
 
 class Fate(Enum):
@@ -58,223 +66,233 @@ class Fate(Enum):
 class Section(Value):
     heading: str
     fate: Fate
-    rows: RowsByRoot
+    every_row: Sequence[tuple[Path, Row]]  # each with its repository
     way_on: Note | None = None
 
     @property
-    def every_row(self) -> list[tuple[Path, Row]]:
-        return [(root, row) for root, listed in self.rows.items() for row in listed]
+    def rows(self) -> Mapping[Path, Sequence[Row]]:
+        by_root = defaultdict(list)
+        for root, row in self.every_row:
+            by_root[root].append(row)
+        return by_root
 
     def why(self, row: Row) -> Sequence[Reason]:
         """Return the reasons to give beside a row, in a front end that has little room."""
-        match self.fate:
-            case Fate.TAKEN:
-                warnings = [reason for reason in row.reasons if reason.code is Why.NEEDED_TO_RESUME]
-                return [*warnings, *(row.work if row.lead.has(Why.ARCHIVED) else ())]
-            case Fate.FORCED:
-                return row.work
-        return phrases.decisive_reasons(row)
+        if self.fate is Fate.TAKEN:
+            warnings = [reason for reason in row.reasons if reason.code is Why.NEEDED_TO_RESUME]
+            return [*warnings, *(row.work if row.lead.has(Why.ARCHIVED) else ())]
+        return row.work if self.fate is Fate.FORCED else phrases.decisive_reasons(row)
 
 
 class Summary(Value):
-    heading: str  # names the action, as a button does: "Force remove"
-    question: str  # for a preview
-    sentence: str  # for a result or a dry run
-    sections: Sequence[Section]  # what stays, what goes, and what failed
-    notes: Sequence[Note]
-    lead: str  # what a close merges, which comes before all else
-    effects: Sequence[str]  # sentences on the space, and on what must be installed again
-    next_steps: Sequence[Note]
-    problems: Sequence[Problem]
-    places: Mapping[Path, str]  # what to call each repository; empty if the user asked about one
+    """The words for a batch of reports. Each part is worked out when a front end asks for it."""
+
+    batch: BatchResult
+    _: KW_ONLY
+    is_question: bool = False
+    stands_alone: bool = False  # its question and sentence name things, to be read without the sections
+    reach: Sequence[str] = ()  # the options that a suggested command needs, such as --everywhere
+    seen: Sequence[results.Inventory] = ()  # what the user chose from, which says what is not finished
+
+    @cached_property
+    def _reports(self) -> dict[Path, Report]:
+        return batch_results.reports(self.batch)
+
+    @property
+    def _first(self) -> Report | None:
+        """All reports are of one class, so any of them tells which command this is."""
+        return next(iter(self._reports.values()), None)
+
+    @cached_property
+    def _taken(self) -> dict[str, list[tuple[Path, Item]]]:
+        """The items that go or come back, each with its repository, by verb."""
+        taken: dict[str, list[tuple[Path, Item]]] = {verb: [] for verb in _VERBS}
+        for root, report in self._reports.items():
+            for verb, item in _taken_in(report):
+                taken[verb].append((root, item))
+        return {verb: items for verb, items in taken.items() if items}
+
+    def _size(self, field: str) -> int | None:
+        """Return the total that is "freed" or "held", or None if no report says."""
+        sizes = [size for each in self._reports.values() if (size := getattr(each, field, None)) is not None]
+        return sum(sizes) if sizes else None
+
+    # The sections
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """What stays, what goes, and what failed. Every item is in exactly one."""
+        skipped, refused, failed = [], [], []
+        for root, report in self._reports.items():
+            if type(report) is Outcome and not report.named_kept:
+                skipped += [(root, row) for row in rows.from_items((*report.kept, *report.passed_over))]
+            else:
+                refused += [(root, row) for row in rows.from_items(report.kept)]
+            failed += [(root, row) for row in rows.from_items(report.failed)]
+        sections = (
+            *self._skipped_sections(skipped),
+            Section("Kept:", Fate.REFUSED, refused),
+            *(section for verb in self._taken for section in self._taken_sections(verb)),
+            Section("Failed:", Fate.FAILED, failed),
+        )
+        return [section for section in sections if section.every_row]
 
     def sections_of(self, *fates: Fate) -> list[Section]:
         return [section for fate in fates for section in self.sections if section.fate is fate]
 
+    def _skipped_sections(self, skipped: Sequence[tuple[Path, Row]]) -> Iterator[Section]:
+        by_why = defaultdict(list)
+        for root, row in skipped:
+            by_why[next(why for why, fits in _WHY_KEPT.items() if fits(row))].append((root, row))
+        for why in sorted(by_why, key=list(_WHY_KEPT).index):
+            members = by_why[why]
+            counted = phrases.counted(item for _, row in members for item in row.items)
+            yield Section(f"Kept: {counted}, {why}", Fate.SKIPPED, members, self._way_on(why, members[0][1]))
 
-def summarize(
-    batch: BatchResult,
-    *,
-    is_question: bool = False,
-    stands_alone: bool = False,
-    reach: Sequence[str] = (),
-    seen: Iterable[Inventory] = (),
-) -> Summary:
-    """Word a batch of reports.
+    def _way_on(self, why: str, first: Row) -> Note | None:
+        if why == "with unmerged or unique work" and (look := hints.look_at(first)):
+            return Note("", (look,))
+        option, effect = _WAYS_ON.get(why, (None, ""))
+        if option:
+            return Note("", (CommandHint(("cleanup", *self.reach, option), effect=effect),))
+        return Note(effect) if effect else None
 
-    With `stands_alone`, the question and the sentence name things, since they may be read without the
-    sections. `reach` has the options that a suggested command needs, such as --everywhere. `seen` is what
-    the user chose from: a plan forgets that an item which was named is not finished.
-    """
-    return _Writer(batch, reach, seen, is_question=is_question, stands_alone=stands_alone).summary()
-
-
-def is_trouble(batch: BatchResult) -> bool:
-    """Return whether something failed, or nothing that was asked for by name could be done."""
-    return bool(batch.problems) or any(
-        report.failed or (report.named_kept and not getattr(report, "removed", ()))
-        for report in batch_results.reports(batch).values()
-    )
-
-
-class _Writer:
-    def __init__(
-        self,
-        batch: BatchResult,
-        reach: Sequence[str],
-        seen: Iterable[Inventory],
-        *,
-        is_question: bool,
-        stands_alone: bool,
-    ) -> None:
-        self._batch, self._is_question, self._stands_alone = batch, is_question, stands_alone
-        self._reach = reach
-        self._reports = batch_results.reports(batch)
-        self._first = next(iter(self._reports.values()), None)
-        self._is_dry = any(report.dry_run for report in self._reports.values())
-        self._taken: dict[Verb, dict[Path, list[Item]]] = {}
-        for root, report in self._reports.items():
-            for verb, item in _taken_in(report):
-                self._taken.setdefault(verb, {}).setdefault(root, []).append(item)
-        self._taken = dict(sorted(self._taken.items(), key=lambda each: each[0] is ARCHIVE))
-        self._unfinished = {
+    def _taken_sections(self, verb: str) -> Iterator[Section]:
+        # A plan forgets that an item which was named is not finished.
+        unfinished = {
             (inventory.root, row.lead.id): row
-            for inventory in seen
+            for inventory in self.seen
             for row in rows.countable_rows(inventory.items)
             if row.verdict is Verdict.ACTIVE and not isinstance(self._first, Closed)
         }
-        self._sections = [each for each in self._all_sections() if each.rows]
-
-    def summary(self) -> Summary:
-        notes, sentence = self._notes(), self._sentence() or self._nothing()
-        if notes and not sentence:  # the last note says why there was nothing to do
-            last = notes.pop()
-            sentence = phrases.note(last.text)
-            notes += [Note("", last.hints)] if last.hints else []
-        return Summary(
-            self._heading(),
-            self._question(),
-            sentence,
-            self._sections,
-            notes,
-            phrases.merge_of(self._first) if isinstance(self._first, Closed) else "",
-            list(self._effects()),
-            [] if self._is_question else list(self._next_steps()),
-            batch_results.problems(self._batch),
-            {} if self._batch.is_single else {r: batch_results.place(r, self._batch) for r in self._reports},
-        )
-
-    # The sections
-
-    def _all_sections(self) -> Iterator[Section]:
-        cleanups = {r: each for r, each in self._reports.items() if _named_nothing(each)}
-        for group in kept.groups(cleanups, self._reach):
-            heading = f"Kept: {phrases.counted(group.items)}, {group.why}"
-            yield Section(heading, Fate.SKIPPED, group.rows, group.way_on)
-        refused = {root: each.kept for root, each in self._reports.items() if root not in cleanups}
-        yield Section("Kept:", Fate.REFUSED, _as_rows(refused))
-        for verb, taken in self._taken.items():
-            yield from self._taken_sections(verb, taken)
-        yield Section("Failed:", Fate.FAILED, _as_rows({r: each.failed for r, each in self._reports.items()}))
-
-    def _taken_sections(self, verb: Verb, taken: ItemsByRoot) -> Iterator[Section]:
-        plain: dict[Path, list[Row]] = {}
-        forced: dict[Path, list[Row]] = {}
-        for root, items in taken.items():
-            for row in rows.from_removed(items, self._reports[root].kept):
-                before = self._unfinished.get((root, row.lead.id))
-                is_forced = before or (row.work and verb in (REMOVE, DELETE))
-                (forced if is_forced else plain).setdefault(root, []).append(_with_warning(row, before))
-        heading = verb.will if self._is_question else wording.capitalize(self._tense(verb))
+        plain, forced, risk = [], [], "with work that exists nowhere else"
+        for root, report in self._reports.items():
+            items = (item for its_verb, item in _taken_in(report) if its_verb == verb)
+            for row in rows.from_removed(items, report.kept):
+                if before := unfinished.get((root, row.lead.id)):
+                    forced.append((root, _with_warning(row, before)))
+                    risk = "although not finished or with work"
+                elif row.work and verb in ("remove", "delete"):
+                    forced.append((root, row))
+                else:
+                    plain.append((root, row))
+        heading = _VERBS[verb][1] if self.is_question else wording.capitalize(self._did(verb))
         yield Section(f"{heading}:", Fate.TAKEN, plain)
-        is_unfinished = any((r, row.lead.id) in self._unfinished for r in forced for row in forced[r])
-        risk = "although not finished or with work" if is_unfinished else "with work that exists nowhere else"
         yield Section(f"{heading}, {risk}:", Fate.FORCED, forced)
+
+    @cached_property
+    def places(self) -> dict[Path, str]:
+        """What to call each repository. It is empty if the user asked about one."""
+        roots = () if self.batch.is_single else self._reports
+        return {root: batch_results.place(root, of_strays=root == self.batch.strays_root) for root in roots}
 
     # The question
 
-    def _heading(self) -> str:
+    @property
+    def lead(self) -> str:
+        """What a close merges, which comes before all else."""
+        return phrases.merge_of(self._first) if isinstance(self._first, Closed) else ""
+
+    @property
+    def heading(self) -> str:
+        """The name of the action, as on a button: "Force remove"."""
         match self._first:
             case Closed(squash=squash):
                 return "Merge and clean up" if squash else "Clean up"
             case Repaired():
                 return "Repair"
             case Slimmed():
-                return f"Free {wording.size(self._freed or 0)}"
+                return f"Free {wording.size(self._size('freed') or 0)}"
             case DiskOutcome():
                 return "Delete for good"
-        if not self._taken:
-            return "Clean up"
-        return wording.capitalize(" and ".join(map(self._to_do, self._taken)))
+        return wording.capitalize(" and ".join(map(self._to_do, self._taken))) or "Clean up"
 
-    def _to_do(self, verb: Verb) -> str:
-        has_work = any(item.work for items in self._taken[verb].values() for item in items)
-        return "force remove" if verb is REMOVE and has_work else verb.to_do
-
-    def _question(self) -> str:
+    @property
+    def question(self) -> str:
         match self._first:
             case Closed(name=name):
                 return f"Close {name}?"
             case Repaired():
                 return "Repair the registry?"
             case Slimmed():
-                return f"{self._heading()}{self._in_how_many()}?"
-        deeds = self._deeds(self._to_do, "stop")
-        if self._freed or isinstance(self._first, DiskOutcome):
-            deeds.append(f"free {wording.size(self._freed or 0)}")
-        return f"{wording.capitalize(self._joined(deeds))}?"
+                return f"{self.heading}{self._in_how_many}?"
+        freed = self._size("freed") or 0
+        freeing = [f"free {wording.size(freed)}"] if freed or isinstance(self._first, DiskOutcome) else []
+        return f"{wording.capitalize(self._deeds(self._to_do, 'stop', *freeing))}?"
 
-    def _deeds(self, form: Callable[[Verb], str], stop: str) -> list[str]:
-        """Return clauses such as "remove 2 worktrees"."""
-        deeds = [f"{form(verb)} {self._describe(taken)}" for verb, taken in self._taken.items()]
-        if stopped := sum(len(getattr(each, "stopped", ())) for each in self._reports.values()):
+    def _to_do(self, verb: str) -> str:
+        has_work = any(item.work for _, item in self._taken[verb])
+        return "force remove" if verb == "remove" and has_work else verb
+
+    def _deeds(self, form_of: Callable[[str], str], stop: str, *more: str) -> str:
+        """Return a clause such as "remove 2 worktrees, and stop 1 process"."""
+        where = self._in_how_many
+        describe = phrases.these if self.stands_alone and not where else phrases.counted
+        deeds = [f"{form_of(verb)} {describe([i for _, i in taken])}" for verb, taken in self._taken.items()]
+        if stopped := sum(len(each.stopped) for each in self._reports.values() if isinstance(each, Outcome)):
             deeds.append(f"{stop} {wording.count(stopped, 'process', 'processes')}")
-        return deeds
-
-    def _joined(self, deeds: Sequence[str]) -> str:
-        where = self._in_how_many()
+        deeds += more
         if len(deeds) <= 1:
             return "".join(deeds) + where
         return f"{f'{where.strip()}, ' if where else ''}{', '.join(deeds[:-1])}, and {deeds[-1]}"
 
-    def _describe(self, by_root: ItemsByRoot) -> str:
-        items = [item for each in by_root.values() for item in each]
-        names_them = self._stands_alone and not self._in_how_many()
-        return phrases.these(items) if names_them else phrases.counted(items)
-
+    @property
     def _in_how_many(self) -> str:
-        roots = {root for taken in self._taken.values() for root in taken} - {self._batch.strays_root}
+        roots = {root for taken in self._taken.values() for root, _ in taken} - {self.batch.strays_root}
         return f" in {len(roots):,} repositories" if len(roots) > 1 else ""
 
-    # The result
+    # The result, or a dry run
 
-    def _tense(self, verb: Verb) -> str:
-        return f"would {verb.to_do}" if self._is_dry else verb.did
+    @property
+    def sentence(self) -> str:
+        """What happened. If nothing did, the last note may have to say why."""
+        if self._what_happened or not self._all_notes:
+            return self._what_happened
+        return phrases.note(self._all_notes[-1].text)
 
-    def _sentence(self) -> str:
-        deeds = self._joined(self._deeds(self._tense, "would stop" if self._is_dry else "stopped"))
+    @property
+    def notes(self) -> list[Note]:
+        """The notes, without the text of one that is the sentence."""
+        if self._what_happened or not self._all_notes:
+            return self._all_notes
+        *earlier, last = self._all_notes
+        return [*earlier, Note("", last.hints)] if last.hints else earlier
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return batch_results.problems(self.batch)
+
+    def _tense(self, to_do: str, did: str) -> str:
+        return f"would {to_do}" if any(report.dry_run for report in self._reports.values()) else did
+
+    def _did(self, verb: str) -> str:
+        return self._tense(verb, _VERBS[verb][0])
+
+    @cached_property
+    def _what_happened(self) -> str:
+        deeds = self._deeds(self._did, self._tense("stop", "stopped"))
         if isinstance(self._first, Slimmed):
-            deeds = deeds.replace("the space of", f"{wording.size(self._freed or 0)} from", 1)
+            deeds = deeds.replace("the space of", f"{wording.size(self._size('freed') or 0)} from", 1)
         if isinstance(self._first, Repaired) and deeds:
-            deeds = f"{'would repair' if self._is_dry else 'repaired'} the registry"
-        exceptions = [
-            *self._exceptions("kept", Fate.SKIPPED, Fate.REFUSED),
-            *self._exceptions("failed on", Fate.FAILED),
-        ]
-        if skipped := len(self._batch.problems):
-            exceptions.append(f"skipped {wording.count(skipped, 'repository', 'repositories')}")
-        if not deeds and any(section.fate is Fate.SKIPPED for section in self._sections):
-            deeds = self._nothing().removesuffix(".")
-        clauses = list(filter(None, (deeds, *exceptions)))
-        if self._stands_alone:
-            is_cancelled = self._batch.cancelled or any(each.cancelled for each in self._reports.values())
-            return " ".join(map(phrases.note, ["cancelled"] * is_cancelled + clauses))
-        return phrases.note("; ".join(clauses)) if clauses else ""
+            deeds = f"{self._tense('repair', 'repaired')} the registry"
+        if not deeds and self.sections_of(Fate.SKIPPED):
+            deeds = self._nothing_to_do().removesuffix(".")
+        clauses = [deeds] if deeds else []
+        clauses += self._exceptions("kept", Fate.SKIPPED, Fate.REFUSED)
+        clauses += self._exceptions("failed on", Fate.FAILED)
+        if skipped := len(self.batch.problems):
+            clauses.append(f"skipped {wording.count(skipped, 'repository', 'repositories')}")
+        if self.stands_alone and (self.batch.cancelled or any(r.cancelled for r in self._reports.values())):
+            clauses.insert(0, "cancelled")
+        if not clauses:
+            return self._nothing_to_do()
+        return " ".join(map(phrases.note, clauses)) if self.stands_alone else phrases.note("; ".join(clauses))
 
     def _exceptions(self, verb: str, *fates: Fate) -> list[str]:
-        listed = [row for each in self._sections if each.fate in fates for _, row in each.every_row]
+        """Return clauses such as "kept 2 worktrees"."""
+        listed = [row for section in self.sections_of(*fates) for _, row in section.every_row]
         counted = f"{verb} {phrases.counted(item for row in listed for item in row.items)}"
-        if not (listed and self._stands_alone):
+        if not (listed and self.stands_alone):
             return [counted] if listed else []
         explained = [
             f"{phrases.named(row.lead)}: {phrases.clauses(phrases.decisive_reasons(row))}"
@@ -284,63 +302,68 @@ class _Writer:
             return [f"{counted}, such as {explained[0]}"]
         return [f"{verb} {each}" for each in explained]
 
-    def _nothing(self) -> str:
-        """Return the sentence for a command that found nothing to do, or "" if a note has to say why."""
+    def _nothing_to_do(self) -> str:
         match self._first:
             case Repaired():
                 return "The registry needs no repair."
             case Outcome(subject=subject):
-                verb = "drop" if isinstance(self._first, Unregistered) else "clean"
+                verb = "drop" if isinstance(self._first, results.Unregistered) else "clean"
                 return f"Nothing to {verb}{f' in {subject}' if subject else ''}."
             case Slimmed():
                 return "There is no space to free."
             case DiskOutcome():
-                held = self._total("held")
-                return f"Nothing to delete. {phrases.held(held)}" if held else "The trash is empty."
+                held = self._size("held")
+                return f"Nothing to delete. {_held(held)}" if held else "The trash is empty."
         return ""
 
-    def _total(self, key: str) -> int | None:
-        numbers = [n for each in self._reports.values() if (n := getattr(each, key, None)) is not None]
-        return sum(numbers) if numbers else None
-
-    @property
-    def _freed(self) -> int | None:
-        return self._total("freed")
-
-    def _effects(self) -> Iterator[str]:
-        if self._freed is not None and (self._taken or self._freed) and not self._is_question:
-            freed, held = wording.size(self._freed), self._total("held")
-            said = f"{'Would free' if self._is_dry else 'Freed'} {freed}."
-            parts = [said] * (FREE not in self._taken) + ([] if held is None else [phrases.held(held)])
-            yield " ".join(parts)
-        yield from phrases.to_remake(
-            [
-                replace(each, item=f"{root.name}/{each.item}") if len(self._reports) > 1 else each
-                for root, report in self._reports.items()
-                for each in report.dropped
-            ]
-        )
-
-    def _notes(self) -> list[Note]:
-        """Return each note once. One that is about some repositories only is led by their names."""
-        places: dict[Note, list[str]] = {}
+    @cached_property
+    def _all_notes(self) -> list[Note]:
+        """Each note once. One that is about some repositories only is led by their names."""
+        roots_of = defaultdict(list)
         for root, report in self._reports.items():
             for note in report.notes:
-                places.setdefault(note, []).append(batch_results.place(root, self._batch))
-        of_members = [
-            note.about(wording.short_list(names)) if len(self._reports) > len(names) or note.hints else note
-            for note, names in places.items()
-        ]
-        return [*self._batch.notes, *(places if self._batch.is_single else of_members)]
+                roots_of[note].append(root)
+        notes = list(self.batch.notes)
+        for note, roots in roots_of.items():
+            is_led = self.places and (note.hints or len(roots) < len(self._reports))
+            notes.append(note.about(wording.short_list([self.places[r] for r in roots])) if is_led else note)
+        return notes
 
-    def _next_steps(self) -> Iterator[Note]:
+    @cached_property
+    def effects(self) -> list[str]:
+        """Sentences on the space, and on what must be installed again."""
+        freed, held = self._size("freed"), self._size("held")
+        dropped = [
+            replace(each, item=f"{root.name}/{each.item}") if len(self._reports) > 1 else each
+            for root, report in self._reports.items()
+            for each in report.dropped
+        ]
+        if freed is None or self.is_question or not (self._taken or freed):
+            return phrases.to_remake(dropped)
+        said = "" if _FREE in self._taken else f"{self._tense('free', 'freed')} {wording.size(freed)}."
+        space = f"{wording.capitalize(said)} {'' if held is None else _held(held)}".strip()
+        return [space, *phrases.to_remake(dropped)]
+
+    @property
+    def next_steps(self) -> list[Note]:
+        if self.is_question:
+            return []
         outcomes = [each for each in self._reports.values() if isinstance(each, Outcome)]
-        yield from (note for each in outcomes for note in each.left_to_git)
+        steps = [note for each in outcomes for note in each.left_to_git]
         if any(each.has_something_to_undo for each in outcomes):
             stays = "; the squash commit stays" if getattr(self._first, "squash", None) else ""
-            yield Note("", (CommandHint(("undo", *self._reach), effect=f"puts it back{stays}"),))
+            steps.append(Note("", (CommandHint(("undo", *self.reach), effect=f"puts it back{stays}"),)))
         if any(each.operation and holds_space(each) for each in outcomes):
-            yield space_still_held(self._reach)
+            steps.append(space_still_held(self.reach))
+        return steps
+
+
+def is_trouble(batch: BatchResult) -> bool:
+    """Return whether something failed, or nothing that was asked for by name could be done."""
+    return bool(batch.problems) or any(
+        report.failed or (report.named_kept and not getattr(report, "removed", ()))
+        for report in batch_results.reports(batch).values()
+    )
 
 
 def holds_space(outcome: Outcome) -> bool:
@@ -353,28 +376,27 @@ def space_still_held(reach: Sequence[str]) -> Note:
     return Note("the space is still held", (slim,))
 
 
-def _named_nothing(report: Report) -> TypeGuard[Outcome]:
-    return type(report) is Outcome and not report.named_kept
+def _held(size: int) -> str:
+    return f"Held in the trash: {wording.size(size)}."
 
 
-def _taken_in(report: Report) -> Iterator[tuple[Verb, Item]]:
+def _can_be_archived(row: Row) -> bool:
+    return row.verdict is Verdict.HAS_WORK and row.is_archivable
+
+
+def _taken_in(report: Report) -> Iterator[tuple[str, Item]]:
+    """Yield each item that goes or comes back, with its verb."""
     match report:
-        case UndoOutcome():  # without the reasons for which it once went
-            restored = (replace(i, verdict=Verdict.SAFE, reasons=(), work=()) for i in report.restored)
-            yield from ((RESTORE, item) for item in restored)
+        case results.UndoOutcome():  # without the reasons for which it once went
+            for item in report.restored:
+                yield "restore", replace(item, verdict=Verdict.SAFE, reasons=(), work=())
         case DiskOutcome():
-            yield from ((FREE if isinstance(report, Slimmed) else DELETE, item) for item in report.removed)
+            yield from ((_FREE if isinstance(report, Slimmed) else "delete", item) for item in report.removed)
         case Outcome():
-            yield from ((ARCHIVE if item.has(Why.ARCHIVED) else REMOVE, item) for item in report.removed)
+            yield from (("archive" if item.has(Why.ARCHIVED) else "remove", item) for item in report.removed)
 
 
-def _as_rows(by_root: ItemsByRoot) -> RowsByRoot:
-    return {root: rows.from_items(items) for root, items in by_root.items() if items}
-
-
-def _with_warning(row: Row, unfinished: Row | None) -> Row:
-    if unfinished is None:
-        return row
+def _with_warning(row: Row, unfinished: Row) -> Row:
     why = phrases.clauses(reason for reason in unfinished.reasons if reason not in unfinished.work)
     warning = Reason(Why.UNFINISHED, f"not finished: {why}")
     return replace(row, lead=replace(row.lead, work=(warning, *row.lead.work)))

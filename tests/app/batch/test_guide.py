@@ -15,7 +15,8 @@ import pytest
 from support import sample_machine
 from support.repo import WORKTIDY, Tree
 from worktidy.cli.options import Invocation
-from worktidy.cli.picker import launch
+from worktidy.cli.picker import actions
+from worktidy.cli.picker.screen import Picker
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("linux", "terminal")]
 
@@ -86,7 +87,7 @@ def test_each_command_prints_what_the_guide_shows(home, monkeypatch, part, least
 
 async def test_the_picker_shows_what_its_screenshot_does(home):
     image = DOCS / "images/pick.svg"
-    async with launch.picker_for(Invocation(home, everywhere=True)).run_test(size=(80, 24)) as pilot:
+    async with Picker(actions.Actions(Invocation(home, everywhere=True))).run_test(size=(80, 24)) as pilot:
         app = pilot.app
 
         async def until(is_so):

@@ -1,1 +1,1 @@
-"""One module a command. It defines a function of its own name, which turns its options into a request."""
+"""Each command is a function that turns its options into a request. root_command.py lists them."""

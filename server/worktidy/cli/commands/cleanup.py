@@ -1,25 +1,22 @@
 """`worktidy cleanup`."""
 
+from typing import Any
+
 import click
 
+from worktidy.app.batch.running import BatchState
 from worktidy.app.commands.cleanup import CleanUp, scope_from_options
-from worktidy.cli import options
-from worktidy.cli.options import (
-    Invocation,
-    all_option,
-    online_options,
-    pass_invocation,
-    reach_options,
-    removal_options,
-)
-from worktidy.cli.running import carry_out
+from worktidy.app.flow import Request
+from worktidy.cli import options, running
+from worktidy.cli.changing import carry_out
+from worktidy.cli.options import Invocation
+from worktidy.core.errors import NoRepository
+from worktidy.core.results import BatchResult, Outcome
 
 
 @click.command()
-@click.argument("phase", required=False, shell_complete=options.complete_units("phase"))
-@click.option(
-    "--task", metavar="ID", shell_complete=options.complete_units("task"), help="Clean up one orc task."
-)
+@click.argument("phase", required=False, shell_complete=options.units("phase"))
+@click.option("--task", metavar="ID", shell_complete=options.units("task"), help="Clean up one orc task.")
 @click.option(
     "--deep",
     is_flag=True,
@@ -31,31 +28,16 @@ from worktidy.cli.running import carry_out
 @click.option("--unowned", is_flag=True, help="Also take what no agent tool owns.")
 @click.option("--state", is_flag=True, help="Clear a finished Ralph cycle's state files.")
 @click.option("--memory", is_flag=True, help="With --state: Ralph's memory too.")
-@click.option("--free", is_flag=True, help="Free the space at once, and keep the undo.")
+@options.free
 @click.option(
     "--archive", is_flag=True, help="Also archive finished worktrees that hold work. Implies --free."
 )
-@options.stop_option
-@all_option("item")
-@reach_options
-@online_options
-@removal_options()
-@pass_invocation
-def cleanup(
-    call: Invocation,
-    phase: str | None,
-    task: str | None,
-    *,
-    deep: bool,
-    finished: bool,
-    failed: bool,
-    unowned: bool,
-    state: bool,
-    memory: bool,
-    free: bool,
-    archive: bool,
-    stop: bool,
-) -> int:
+@options.stop
+@options.list_all("item")
+@options.reach
+@options.online
+@options.removal()
+def cleanup(call: Invocation, phase: str | None, task: str | None, **flags: Any) -> int:
     """Move what is finished to the trash.
 
     By default it takes every safe item that an agent tool owns. Give a PHASE for one gsd-ralph phase.
@@ -70,16 +52,15 @@ def cleanup(
       worktidy cleanup --everywhere --deep
       worktidy cleanup --state --memory
     """
-    scope = scope_from_options(phase=phase, task=task, state=state, memory=memory, unowned=unowned)
-    request = CleanUp(
-        scope,
-        force=call.force,
-        failed=failed,
-        dry_run=call.dry_run,
-        free=free,
-        archive=archive,
-        deep=deep,
-        finished=finished,
-        stop=stop,
-    )
-    return carry_out(call, request)
+    of_scope = {name: flags.pop(name) for name in ("state", "memory", "unowned")}
+    scope = scope_from_options(phase=phase, task=task, **of_scope)
+    return carry_out(call, CleanUp(scope, force=call.force, dry_run=call.dry_run, **flags), _begin)
+
+
+def _begin(call: Invocation, request: Request) -> BatchState:
+    try:
+        return running.begin(call, request)
+    except NoRepository:
+        if call.quiet:  # a hook runs in any folder
+            return BatchResult.of_one(call.cwd, Outcome(dry_run=call.dry_run))
+        raise

@@ -3,17 +3,16 @@
 import click
 
 from worktidy.app.commands.close import Close
-from worktidy.cli import options
-from worktidy.cli.options import Invocation, pass_invocation, removal_options
-from worktidy.cli.running import carry_out
+from worktidy.cli import naming, options
+from worktidy.cli.changing import carry_out
+from worktidy.cli.options import Invocation
 
 
 @click.command()
 @click.argument("subject", required=False, metavar="[PLAN_OR_WORKTREE]", shell_complete=options.items)
 @click.option("-m", "--message", metavar="TEXT", help="The message of the squash commit.")
 @click.option("--no-merge", is_flag=True, help="Close, and keep the branch unmerged.")
-@removal_options("The same as --yes: a close always takes a dirty worktree.")
-@pass_invocation
+@options.removal("The same as --yes: a close always takes a dirty worktree.")
 def close(call: Invocation, subject: str | None, message: str | None, *, no_merge: bool) -> int:
     """Squash-merge a worktree's branch, and then clean up.
 
@@ -26,4 +25,5 @@ def close(call: Invocation, subject: str | None, message: str | None, *, no_merg
       worktidy close ../shop-p3-login -m "Add login" --yes
       worktidy close add_login.md --no-merge
     """
-    return carry_out(call, Close(subject, call.cwd, message, merge=not no_merge, dry_run=call.dry_run))
+    request = Close(subject, call.cwd, message, merge=not no_merge, dry_run=call.dry_run)
+    return carry_out(call, request, naming.begin)

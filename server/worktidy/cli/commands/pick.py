@@ -1,19 +1,26 @@
-"""`worktidy pick`."""
+"""`worktidy pick`: runs the picker, and then leaves on the terminal what was done."""
 
+import contextlib
+import logging.handlers
 import os
 import sys
+from collections.abc import Iterator
 
 import click
 
-from worktidy.cli.options import Invocation, common_options, online_options, pass_invocation, reach_options
+from worktidy.cli import options, running, terminal
+from worktidy.cli.changing import FAILED
+from worktidy.cli.options import Invocation
+from worktidy.cli.picker import words
+from worktidy.cli.picker.actions import Actions
 from worktidy.core.errors import BadInput
+from worktidy.core.wording import printable
 
 
 @click.command()
-@reach_options
-@online_options
-@common_options
-@pass_invocation
+@options.reach
+@options.online
+@options.common
 def pick(call: Invocation) -> int:
     """Choose what goes, on a full screen.
 
@@ -32,8 +39,29 @@ def pick(call: Invocation) -> int:
     if not is_at_terminal or os.environ.get("TERM") == "dumb":
         raise BadInput(f"pick needs a terminal that can show a full screen; {instead}")
     try:
-        from worktidy.cli.picker import launch
+        from worktidy.cli.picker import screen
     except ModuleNotFoundError as error:
         raise BadInput(f"pick needs Textual, and this Python has no {error.name}; {instead}") from None
+    actions = Actions(call)  # it refuses a bad call before the screen is taken
+    picker = screen.Picker(actions)
+    try:
+        with _log_held_back():
+            picker.run()
+    finally:
+        running.warn_of((*picker.board.problems, *call.online.warnings()))
+        terminal.write(map(printable, words.farewell(actions.deeds, None if call.folder else actions.root)))
+    return FAILED if picker.return_code or any(deed.has_failed for deed in actions.deeds) else 0
 
-    return launch.run(call)
+
+@contextlib.contextmanager
+def _log_held_back() -> Iterator[None]:
+    """Keep the log until the end, since it would be written across the screen."""
+    logger = logging.getLogger("worktidy")
+    handlers, held = logger.handlers, logging.handlers.BufferingHandler(sys.maxsize)
+    logger.handlers = [held]
+    try:
+        yield
+    finally:
+        logger.handlers = handlers
+        for record in held.buffer:
+            logger.handle(record)

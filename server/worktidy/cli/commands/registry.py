@@ -3,9 +3,12 @@
 import click
 
 from worktidy.app.commands.registry import ListRegistry, Register, RepairRegistry, Unregister
-from worktidy.cli import options
-from worktidy.cli.options import Invocation, common_options, pass_invocation, removal_options
-from worktidy.cli.running import carry_out
+from worktidy.cli import naming, options, running, terminal
+from worktidy.cli.changing import carry_out
+from worktidy.cli.options import Invocation
+from worktidy.core.model import Registered
+from worktidy.core.results import Registration, RegistryListing
+from worktidy.core.wording import printable
 
 
 @click.group()
@@ -17,33 +20,33 @@ def registry() -> None:
 
 
 @registry.command("list")
-@common_options
-@pass_invocation
-def list_entries(call: Invocation) -> int:
+@options.common
+def list_entries(call: Invocation) -> None:
     """Show each phase's worktrees and branches."""
-    return carry_out(call, ListRegistry())
+    if isinstance(listing := running.look(call, running.begin(call, ListRegistry())), RegistryListing):
+        terminal.write([*map(_line, listing.entries)] or ["The registry is empty."])
 
 
 @registry.command()
-@click.argument("phase", shell_complete=options.complete_units("phase"))
+@click.argument("phase", shell_complete=options.units("phase"))
 @click.argument("item", shell_complete=options.items)
-@common_options
-@pass_invocation
-def add(call: Invocation, phase: str, item: str) -> int:
+@options.common
+def add(call: Invocation, phase: str, item: str) -> None:
     """Give a worktree or a branch to a phase.
 
     \b
     Example:
       worktidy registry add 3 ../shop-login
     """
-    return carry_out(call, Register(phase, item, call.cwd))
+    added = running.look(call, naming.begin(call, Register(phase, item, call.cwd)))
+    if isinstance(added, Registration):
+        terminal.write([f"{'Registered' if added.is_new else 'Already registered'}: {_line(added.entry)}"])
 
 
 @registry.command()
-@click.argument("phase", shell_complete=options.complete_units("phase"))
+@click.argument("phase", shell_complete=options.units("phase"))
 @click.argument("item", required=False, shell_complete=options.items)
-@removal_options("The same as --yes.")
-@pass_invocation
+@options.removal("The same as --yes.")
 def remove(call: Invocation, phase: str, item: str | None) -> int:
     """Drop a phase's entries, or one of them.
 
@@ -53,15 +56,19 @@ def remove(call: Invocation, phase: str, item: str | None) -> int:
     Example:
       worktidy registry remove 3 ../shop-login
     """
-    return carry_out(call, Unregister(phase, item, call.cwd, dry_run=call.dry_run))
+    return carry_out(call, Unregister(phase, item, call.cwd, dry_run=call.dry_run), naming.begin)
 
 
 @registry.command()
-@removal_options("The same as --yes.")
-@pass_invocation
+@options.removal("The same as --yes.")
 def repair(call: Invocation) -> int:
     """Salvage a damaged registry.
 
     The damaged file goes to the trash, and stays there until you empty it by force.
     """
     return carry_out(call, RepairRegistry(dry_run=call.dry_run))
+
+
+def _line(entry: Registered) -> str:
+    branch, worktree = entry.branch or "(no branch)", entry.worktree or "(main checkout)"
+    return printable(f"phase {entry.unit}  {branch}  {worktree}")

@@ -1,31 +1,23 @@
-"""`worktidy remove`."""
+"""`worktidy remove`, `archive` and `slim`, which take the items that the user names."""
 
 import click
 
-from worktidy.app.commands.cleanup import Remove
-from worktidy.cli import options
-from worktidy.cli.options import Invocation, online_options, pass_invocation, removal_options
-from worktidy.cli.running import carry_out
+from worktidy.app.commands.cleanup import Archive, Remove
+from worktidy.app.commands.free_space import Slim
+from worktidy.cli import naming, options
+from worktidy.cli.changing import carry_out
+from worktidy.cli.options import Invocation
 
 
 @click.command()
 @click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=options.items)
 @click.option("--even-if-in-use", is_flag=True, help="With --force: take a worktree that is in use.")
-@click.option("--free", is_flag=True, help="Free the space at once, and keep the undo.")
+@options.free
 @click.option("--keep-branch", is_flag=True, help="Take the worktree alone.")
-@options.stop_option
-@online_options
-@removal_options()
-@pass_invocation
-def remove(
-    call: Invocation,
-    names: tuple[str, ...],
-    *,
-    even_if_in_use: bool,
-    free: bool,
-    keep_branch: bool,
-    stop: bool,
-) -> int:
+@options.stop
+@options.online
+@options.removal()
+def remove(call: Invocation, names: tuple[str, ...], **flags: bool) -> int:
     """Move the named items to the trash.
 
     An ITEM is a worktree's path or name, a branch, an id from `status --json`, or a pattern in quotes.
@@ -38,15 +30,42 @@ def remove(
       worktidy remove --force old-experiment
     """
     call.names_items = True
-    request = Remove(
-        names,
-        call.cwd,
-        force=call.force,
-        even_if_in_use=even_if_in_use,
-        spare_caller=True,
-        dry_run=call.dry_run,
-        free=free,
-        keep_branch=keep_branch,
-        stop=stop,
-    )
-    return carry_out(call, request)
+    request = Remove(names, call.cwd, force=call.force, spare_caller=True, dry_run=call.dry_run, **flags)
+    return carry_out(call, request, naming.begin)
+
+
+@click.command()
+@click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=options.items)
+@options.online
+@options.removal("The same as --yes: an archive loses nothing.")
+def archive(call: Invocation, names: tuple[str, ...]) -> int:
+    """Take worktrees off the disk, and keep their work.
+
+    All that a person made there is saved and never expires, and the rest of its space is freed. Its branch
+    is left, and detached commits get a branch archive/NAME. `worktidy undo --only ITEM` brings one back.
+
+    \b
+    Example:
+      worktidy archive ../shop-login
+    """
+    return carry_out(call, Archive(names, call.cwd, spare_caller=True, dry_run=call.dry_run), naming.begin)
+
+
+@click.command()
+@click.argument("names", metavar="[ITEM]...", nargs=-1, shell_complete=options.items)
+@options.reach
+@options.online
+@options.removal("The same as --yes.")
+def slim(call: Invocation, names: tuple[str, ...]) -> int:
+    """Free space, and keep the undo.
+
+    It deletes dependencies, caches and build output from the trash and from finished worktrees, or from the
+    ITEMs that you name, finished or not. All that a person could have made is saved.
+
+    \b
+    Examples:
+      worktidy slim --dry-run
+      worktidy slim ../shop-login
+    """
+    request = Slim(names or None, call.cwd, spare_caller=True, dry_run=call.dry_run)
+    return carry_out(call, request, naming.begin)

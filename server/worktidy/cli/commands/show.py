@@ -1,20 +1,24 @@
 """`worktidy show`."""
 
+import textwrap
+from collections.abc import Iterator
+
 import click
 
 from worktidy.app.commands.show import ShowItem
-from worktidy.cli import options
-from worktidy.cli.options import Invocation, common_options, online_options, pass_invocation
-from worktidy.cli.running import carry_out
+from worktidy.cli import naming, options, running, terminal
+from worktidy.cli.options import Invocation
+from worktidy.core.results import Details
+from worktidy.core.wording import printable
+from worktidy.present import details
 
 
 @click.command()
 @click.argument("name", metavar="ITEM", shell_complete=options.items)
 @click.option("--diff", is_flag=True, help="Also print its files at risk and its commits, as a diff.")
-@online_options
-@common_options
-@pass_invocation
-def show(call: Invocation, name: str, *, diff: bool) -> int:
+@options.online
+@options.common
+def show(call: Invocation, name: str, *, diff: bool) -> None:
     """Show what an item was for, and what it holds.
 
     It gives each check behind the verdict, the commits, the stashes made there, and every file that exists
@@ -25,4 +29,17 @@ def show(call: Invocation, name: str, *, diff: bool) -> int:
       worktidy show ../shop-login
       worktidy show old-experiment --diff | less
     """
-    return carry_out(call, ShowItem(name, call.cwd, diff))
+    if isinstance(shown := running.look(call, naming.begin(call, ShowItem(name, call.cwd, diff))), Details):
+        terminal.write(lines(shown))
+
+
+def lines(shown: Details) -> Iterator[str]:
+    """A name or a path is never broken, so that it can be copied."""
+    width = terminal.width()
+    for text, label, tone, is_prose in details.lines(shown, commands=True):
+        rows = [printable(text)]
+        if is_prose:
+            rows = textwrap.wrap(rows[0], width - len(label), break_on_hyphens=False, break_long_words=False)
+        for number, row in enumerate(rows or [""]):
+            margin = " " * len(label) if number else terminal.styled(label, tone)
+            yield margin + row if label else terminal.styled(row, tone)

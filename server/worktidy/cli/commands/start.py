@@ -1,10 +1,15 @@
 """`worktidy start`."""
 
+import os
+import sys
+
 import click
 
 from worktidy.app.commands.start import Start
-from worktidy.cli.options import Invocation, common_options, pass_invocation
-from worktidy.cli.running import carry_out
+from worktidy.cli import options, running, terminal
+from worktidy.cli.options import Invocation
+from worktidy.core.results import Started
+from worktidy.core.wording import printable
 
 
 @click.command(options_metavar="[OPTIONS] [PHASE] NAME | --plan [FILE]")
@@ -12,9 +17,8 @@ from worktidy.cli.running import carry_out
 @click.option(
     "--plan", "of_plan", is_flag=True, help="Start this claude-pilot plan, or the oldest pending one."
 )
-@common_options
-@pass_invocation
-def start(call: Invocation, words: tuple[str, ...], *, of_plan: bool) -> int:
+@options.common
+def start(call: Invocation, words: tuple[str, ...], *, of_plan: bool) -> None:
     """Start work in a new worktree.
 
     It creates a branch and a worktree, and prints only the path. With a PHASE or a plan, it records them
@@ -30,4 +34,12 @@ def start(call: Invocation, words: tuple[str, ...], *, of_plan: bool) -> int:
     if len(words) not in ((0, 1) if of_plan else (1, 2)):
         raise click.UsageError("give a NAME, a PHASE and a NAME, or --plan with at most one FILE")
     noun = "plan" if of_plan else "phase" if len(words) == 2 else None
-    return carry_out(call, Start(noun, words, call.cwd))
+    started = running.look(call, running.begin(call, Start(noun, words, call.cwd)), even_if_quiet=True)
+    if not isinstance(started, Started):
+        return
+    path = str(started.path)
+    click.echo(printable(path) if sys.stdout.isatty() else os.fsencode(path))  # `cd` needs the very bytes
+    if not call.quiet:
+        way_back = "There, `worktidy close` merges it back."
+        terminal.hint(f"Started {started.branch} from {started.base}. {way_back}")
+        running.print_notes(call, started.notes)

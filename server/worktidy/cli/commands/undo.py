@@ -3,26 +3,21 @@
 import click
 
 from worktidy.app.commands.undo import Undo
-from worktidy.cli import options
-from worktidy.cli.options import Invocation, common_options, dry_run_option, pass_invocation, reach_options
-from worktidy.cli.running import carry_out
+from worktidy.cli import naming, options
+from worktidy.cli.changing import carry_out
+from worktidy.cli.options import Invocation
 
 
 @click.command()
 @click.argument("operation", required=False, shell_complete=options.operations)
 @click.option(
-    "--only",
-    metavar="ITEM",
-    multiple=True,
-    shell_complete=options.trashed,
-    help="Restore just this item.",
+    "--only", metavar="ITEM", multiple=True, shell_complete=options.trashed, help="Restore just this item."
 )
 @click.option("--move-aside", is_flag=True, help="Rename what stands in a worktree's place to NAME-new.")
-@dry_run_option
+@options.dry_run
 @click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)  # it never asks
-@reach_options
-@common_options
-@pass_invocation
+@options.reach
+@options.common
 def undo(call: Invocation, operation: str | None, only: tuple[str, ...], *, move_aside: bool) -> int:
     """Put back what a cleanup took.
 
@@ -36,4 +31,5 @@ def undo(call: Invocation, operation: str | None, only: tuple[str, ...], *, move
       worktidy undo --only ../shop-login
     """
     call.names_items = True
-    return carry_out(call, Undo(operation, only, call.cwd, dry_run=call.dry_run, move_aside=move_aside))
+    request = Undo(operation, only, call.cwd, dry_run=call.dry_run, move_aside=move_aside)
+    return carry_out(call, request, naming.begin)

@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from enum import Enum
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from worktidy.core import rows
 from worktidy.core.model import Kind, Problem, Verdict
@@ -15,25 +13,11 @@ from worktidy.core.rows import Row
 from worktidy.core.value import Value
 from worktidy.present import phrases
 
+RowKey = tuple[Path, str]  # its repository, and its leading item's id
+
+NEXT_ORDER = {"verdict": "size", "size": "age", "age": "verdict"}
 _BEST_FIRST = list(reversed(Verdict))
-_LABELS = {
-    Verdict.SAFE: "safe",
-    Verdict.ACTIVE: "active",
-    Verdict.IN_USE: "in use",
-    Verdict.PROTECTED: "kept",
-}
 _UNMERGED = (Why.UNMERGED_COMMITS, Why.NO_PROOF, Why.DETACHED_COMMITS)
-
-
-class RowKey(NamedTuple):
-    root: Path
-    id: str
-
-
-class Order(Enum):
-    VERDICT = "verdict"
-    SIZE = "size"
-    AGE = "age"
 
 
 class Candidate(Value):
@@ -43,21 +27,17 @@ class Candidate(Value):
 
     @cached_property
     def key(self) -> RowKey:
-        return RowKey(self.root, self.row.lead.id)
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        return self.row.verdict
+        return self.root, self.row.lead.id
 
     @property
     def touched(self) -> float | None:
         return max(filter(None, (item.touched for item in self.row.items)), default=None)
 
-    @property
+    @cached_property
     def label(self) -> str:
         """Its verdict in a word or two. Work in a merged worktree is told from abandoned work."""
-        if self.verdict is not Verdict.HAS_WORK:
-            return _LABELS[self.verdict]
+        if (verdict := self.row.verdict) is not Verdict.HAS_WORK:
+            return {Verdict.IN_USE: "in use", Verdict.PROTECTED: "kept"}.get(verdict, verdict.value)
         if any(reason.code in _UNMERGED for reason in self.row.work):
             return "unmerged"
         return "merged+work" if any(item.merged for item in self.row.items) else "work"
@@ -67,7 +47,7 @@ class Candidate(Value):
         """What a search looks through."""
         lead = self.row.lead
         owner = f"{lead.owner.tool} {lead.owner.unit}" if lead.owner else None
-        verdicts = (self.label, self.verdict, phrases.VERDICTS[self.verdict])
+        verdicts = (self.label, self.row.verdict, phrases.VERDICTS[self.row.verdict])
         parts = (self.row.title, lead.name, lead.branch, lead.kind, owner, self.place, *verdicts)
         return "\n".join(filter(None, parts)).casefold()
 
@@ -79,41 +59,33 @@ def candidates(inventory: Inventory) -> dict[RowKey, Candidate]:
 
 
 def _is_always_there(row: Row) -> bool:
-    is_trunk = row.lead.kind is Kind.BRANCH and row.lead.has(Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
+    is_trunk = row.is_loose_branch and row.lead.has(Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
     return is_trunk or row.lead.has(Why.MAIN_CHECKOUT)
 
 
 class Board:
     def __init__(self) -> None:
-        self.order = Order.VERDICT
-        self.search = ""
+        self.order, self.search = "verdict", ""
         self.sizes: dict[RowKey, int] = {}
+        self.by_root: dict[Path, list[Candidate]] = {}
+        self.every: list[Candidate] = []
         self.shown: list[Candidate] = []
-        self._by_root: dict[Path, dict[RowKey, Candidate]] = {}
         self._problems: dict[Path, tuple[Problem, ...]] = {}
         self._choices: dict[RowKey, bool] = {}  # the user's own
 
-    @property
-    def every(self) -> list[Candidate]:
-        return [each for root in sorted(self._by_root) for each in self._by_root[root].values()]
-
-    @property
-    def roots(self) -> list[Path]:
-        return list(self._by_root)
+    def load(self, found: Inventory | Problem) -> None:
+        """Put it in the place of what was known of that repository."""
+        if isinstance(found, Problem):
+            self.by_root.pop(found.path, None)
+            self._problems[found.path] = (found,)
+        else:
+            self.by_root[found.root] = list(candidates(found).values())
+            self._problems[found.root] = found.problems
+        self.every = [each for root in sorted(self.by_root) for each in self.by_root[root]]
 
     @property
     def problems(self) -> list[Problem]:
         return [problem for problems in self._problems.values() for problem in problems]
-
-    def load(self, found: Inventory | Problem) -> None:
-        """It takes the place of what was known of that repository."""
-        if isinstance(found, Problem):
-            self._by_root.pop(found.path, None)
-            self._problems[found.path] = (found,)
-        else:
-            self._by_root[found.root] = candidates(found)
-            self._problems[found.root] = found.problems
-        self.arrange()
 
     def arrange(self) -> None:
         words = self.search.casefold().split()
@@ -121,12 +93,12 @@ class Board:
         self.shown = sorted(found, key=self._rank)
 
     def _rank(self, each: Candidate) -> tuple[float, ...]:
-        """The largest or the oldest first. By verdict, no row moves when its size arrives."""
-        if self.order is Order.SIZE:
+        """The largest or the oldest comes first. By verdict, no row moves when its size arrives."""
+        if self.order == "size":
             return (-self.sizes.get(each.key, -1),)
-        if self.order is Order.AGE:
+        if self.order == "age":
             return (each.touched or math.inf,)
-        return _BEST_FIRST.index(each.verdict), each.row.is_loose_branch, each.row.lead.kind is Kind.STATE
+        return _BEST_FIRST.index(each.row.verdict), each.row.is_loose_branch, each.row.lead.kind is Kind.STATE
 
     def is_ticked(self, each: Candidate) -> bool:
         return each.row.may_go and self._choices.get(each.key, each.row.is_ready)
@@ -135,7 +107,7 @@ class Board:
         self._choices |= dict.fromkeys(keys, is_ticked)
 
     def tick_the_safe(self) -> None:
-        """As at the start. It is no tick by hand, so it can never lead to force."""
+        """Tick as at the start. That is no tick by hand, so it can never lead to force."""
         for each in self.shown:
             self._choices.pop(each.key, None)
 

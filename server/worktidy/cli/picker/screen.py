@@ -2,29 +2,31 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
-from pathlib import Path
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
+from textual import work
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from worktidy.app.batch.running import or_problem
+from worktidy.app.batch.running import BatchProposal
 from worktidy.app.commands import status
-from worktidy.app.commands.show import ShowItem
+from worktidy.cli import terminal
 from worktidy.cli.picker import words
 from worktidy.cli.picker.actions import Actions, Offer, Verb
-from worktidy.cli.picker.row_state import Board, Candidate, Order, RowKey
+from worktidy.cli.picker.row_state import NEXT_ORDER, Board, Candidate, RowKey
 from worktidy.cli.picker.widgets import QuestionPage, ReadingPage, RowList, TextPane
 from worktidy.core import wording
-from worktidy.core.model import Control, Kind, Problem
+from worktidy.core.model import Control, Problem
 from worktidy.core.results import BatchResult, Inventory
 from worktidy.present import details, phrases
 from worktidy.present.details import Line, Tone
+
+T = TypeVar("T")
 
 KEY_LINE = "space tick  r remove  a archive  f free space  u undo  / search  ? keys  q quit"
 SCREEN_CSS = """
@@ -45,42 +47,43 @@ Input { display: none; }
 .news { height: auto; max-height: 2; text-wrap: wrap; }
 .keys { color: $text-muted; padding: 0 0 0 1; }
 """
-KEY_BINDINGS: list[BindingType] = [
-    Binding("space", "tick"),
-    Binding("t", "tick_the_safe"),
+# The page of keys lists those that have a description.
+KEYS = [
+    Binding("space", "tick", "tick or untick the row. What is in use or protected cannot be ticked"),
+    Binding("t", "tick_the_safe", "tick just the safe rows; tick none", key_display="t  n"),
     Binding("n", "tick_none"),
-    Binding("slash", "search", priority=True),  # or what is typed right after it would be commands
+    Binding(
+        "/",
+        "search",
+        "search titles, names, branches, owners and verdicts. Escape clears it",
+        priority=True,  # or what is typed right after it would be commands
+    ),
     Binding("escape", "escape"),
-    Binding("s", "sort"),
-    Binding("enter", "open_row"),
-    Binding("p", "toggle_pane"),
-    Binding("r", "remove"),
-    Binding("a", "archive"),
-    Binding("f", "free"),
-    Binding("u", "undo"),
-    Binding("g", "scan"),
-    Binding("exclamation_mark", "problems"),
-    Binding("question_mark", "keys"),
-    Binding("q,ctrl+c", "quit"),
+    Binding("s", "sort", "sort by verdict, size or age"),
+    Binding("enter", "open_row", "show the row in full, with its diff"),
+    Binding("p", "toggle_pane", "scroll the details; hide or show them", key_display="tab  p"),
+    Binding("r", "take('remove')", "remove the ticked rows that are shown, after a preview"),
+    Binding("a", "take('archive')", "archive them instead: their work is saved, and their branches stay"),
+    Binding("f", "free", "free the space of the trash and of finished worktrees, after a preview"),
+    Binding("u", "undo", "undo the last removal or archive made here, in every repository"),
+    Binding("g", "scan", "scan again"),
+    Binding("!", "problems", "list what could not be read"),
+    Binding("?", "keys"),
+    Binding("q,ctrl+c", "quit", "quit", key_display="q"),
 ]
 _LAYOUTS = [(0, "-narrow"), (130, "-wide")]  # if it is narrow, the details go below, so that titles fit
-T = TypeVar("T")
-Source = Callable[[Control], Iterable[Inventory | Problem]]
-
 _SECONDS_BEFORE_DETAILS = 0.15  # the cursor passes over most rows
 _SECONDS_BETWEEN_UPDATES = 0.2
 
 
-# Slow work, off the screen's loop. Textual's own threads would keep the process alive until they end.
-
-
-async def run_in_thread(work: Callable[[], T], *, must_finish: bool = False) -> T:
+async def _in_thread(call: Callable[[], T], *, must_finish: bool = False) -> T:
+    """Run slow work off the screen's loop. Textual's threads would keep the process alive until they end."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            future.set_result(work())
+            future.set_result(call())
         except BaseException as error:
             future.set_exception(error)
 
@@ -91,32 +94,27 @@ async def run_in_thread(work: Callable[[], T], *, must_finish: bool = False) -> 
 class Picker(App[None]):
     ENABLE_COMMAND_PALETTE = False
     CSS = SCREEN_CSS
-    BINDINGS = KEY_BINDINGS
+    BINDINGS: ClassVar[list[BindingType]] = [*KEYS]
     HORIZONTAL_BREAKPOINTS = _LAYOUTS
 
-    def __init__(self, source: Source, actions: Actions, place: str) -> None:
+    def __init__(self, actions: Actions) -> None:
         super().__init__()
         self.animation_level = "none"
         self.board, self.actions = Board(), actions
         self.rows, self.pane = RowList(self.board), TextPane()
-        self.news = ""
-        self.is_scanning = self.is_busy = False
-        self._source, self._place = source, place
-        self._bar = Static(markup=False, classes="bar")
-        self._news = Static(markup=False, classes="news")
+        self.news = self._activity = ""  # the activity is written from threads, and shown while it is busy
+        self.is_scanning = self.is_busy = self._has_new_sizes = False
+        self._bar, self._news = Static(markup=False, classes="bar"), Static(markup=False, classes="news")
         self._search = Input(placeholder="Search", compact=True, select_on_focus=False)
-        self._activity = ""  # written from threads
         self._stop_job, self._leaving = threading.Event(), threading.Event()
-        self._has_new_sizes = self._is_measuring = self._is_describing = False
+        # Each reads one row at a time, so that a held key does not start a walk of every worktree.
+        self._measuring, self._describing = asyncio.Lock(), asyncio.Lock()
         self._described: Candidate | None = None
         self._measured: set[RowKey] = set()
 
     def compose(self) -> ComposeResult:
-        yield self._bar
-        yield Horizontal(self.rows, self.pane)
-        yield self._search
-        yield self._news
-        yield Static(KEY_LINE, markup=False, classes="keys")
+        yield from (self._bar, Horizontal(self.rows, self.pane), self._search, self._news)
+        yield Static(KEY_LINE, classes="keys")
 
     def on_mount(self) -> None:
         self.rows.focus()
@@ -141,61 +139,46 @@ class Picker(App[None]):
             self._news.update(said)
 
     def _arrange(self, *, to_top: bool = False) -> None:
-        board = self.board
-        board.arrange()
-        nothing = "No row matches." if board.search else "There is nothing to pick."
+        self.board.arrange()
+        nothing = "No row matches." if self.board.search else "There is nothing to pick."
         self.rows.if_empty = "Scanning..." if self.is_scanning else nothing
         self.rows.follow_board(to_top=to_top)
-        self._bar.update(words.bar(board, self._place, is_scanning=self.is_scanning))
+        self._bar.update(words.bar(self.board, self.actions.place, is_scanning=self.is_scanning))
 
     def _load(self, found: Inventory | Problem) -> None:
         self.board.load(found)
         self._arrange()
-        if not self._is_measuring:
-            self._is_measuring = True
-            self.run_worker(self._measure())
+        self._measure()
 
+    @work
     async def _measure(self) -> None:
-        sizes, tried = self.board.sizes, self._measured
-        while pending := [
-            each
-            for each in self.board.every
-            if each.key not in tried and each.row.lead.kind is not Kind.BRANCH
-        ]:
-            for each in pending:
-                tried.add(each.key)
-                measured = await run_in_thread(partial(status.measure_sizes, [each.row.lead]))
-                sizes |= {RowKey(each.root, identity): size for identity, size in measured.items()}
-                self._has_new_sizes = True
-        self._is_measuring = False
+        async with self._measuring:
+            for each in self.board.every:
+                if each.key not in self._measured and not each.row.is_loose_branch:
+                    self._measured.add(each.key)
+                    measured = await _in_thread(partial(status.measure_sizes, [each.row.lead]))
+                    self.board.sizes |= {(each.root, identity): size for identity, size in measured.items()}
+                    self._has_new_sizes = True
 
     def on_row_list_moved(self) -> None:
-        current = self.rows.current
-        if current is not self._described:
+        if (current := self.rows.current) is not self._described:
             self._described = current
-            self.pane.show(words.at_a_glance(current) if current else ())
-            if not self._is_describing:
-                self._is_describing = True
-                self.run_worker(self._describe())
+            self.pane.show(words.at_a_glance(current.row) if current else ())
+            if current and self.pane.display:
+                self._describe(current)
 
-    async def _describe(self) -> None:
-        """One row at a time, so that a held key does not start a walk of every worktree."""
-        done = None
-        while (wanted := self._described) and wanted is not done and self.pane.display:
-            await asyncio.sleep(_SECONDS_BEFORE_DETAILS)
-            done = None
-            if wanted is self._described:
-                lines = await run_in_thread(partial(self._details, wanted, diff=False))
-                if wanted is self._described:
-                    self.pane.show(lines)
-                    done = wanted
-        self._is_describing = False
+    @work
+    async def _describe(self, each: Candidate) -> None:
+        await asyncio.sleep(_SECONDS_BEFORE_DETAILS)
+        async with self._describing:
+            lines = await self._details(each, diff=False) if each is self._described else None
+            if lines and each is self._described:
+                self.pane.show(lines)
 
-    def _details(self, each: Candidate, *, diff: bool) -> list[Line]:
-        request = ShowItem(each.key.id, each.root, diff)
-        found = or_problem(each.root, lambda: request.begin(self.actions.open(each.root)))
+    async def _details(self, each: Candidate, *, diff: bool) -> list[Line]:
+        found = await _in_thread(partial(self.actions.details, each, diff=diff))
         if isinstance(found, Problem):
-            return [*words.at_a_glance(each), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
+            return [*words.at_a_glance(each.row), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
         return list(details.lines(found) if diff else details.for_a_pane(found))
 
     # Keys that change nothing on the disk
@@ -205,11 +188,12 @@ class Picker(App[None]):
             self.is_scanning = True
             self._measured.clear()
             self._arrange()
-            self.run_worker(self._scan())
+            self._scan()
 
+    @work
     async def _scan(self) -> None:
-        results = await run_in_thread(lambda: iter(self._source(Control(cancelled=self._leaving.is_set))))
-        while found := await run_in_thread(lambda: next(results, None)):
+        results = self.actions.scan_all(Control(cancelled=self._leaving.is_set))
+        while found := await _in_thread(lambda: next(results, None)):
             self._load(found)
         if warnings := self.actions.online.warnings():
             self._say(" ".join(map(phrases.note, warnings)))
@@ -217,14 +201,12 @@ class Picker(App[None]):
         self._arrange()
 
     def action_tick(self) -> None:
-        if (each := self.rows.current) is None:
-            return
-        if not each.row.may_go:
-            self._say(f"It is {phrases.VERDICTS[each.verdict]}: {phrases.clauses(each.row.reasons)}.")
-            return
-        self.board.set_ticks([each.key], is_ticked=not self.board.is_ticked(each))
-        self._say("")
-        self._arrange()
+        if (each := self.rows.current) and each.row.may_go:
+            self.board.set_ticks([each.key], is_ticked=not self.board.is_ticked(each))
+            self._say("")
+            self._arrange()
+        elif each:
+            self._say(f"It is {phrases.VERDICTS[each.row.verdict]}: {phrases.clauses(each.row.reasons)}.")
 
     def action_tick_the_safe(self) -> None:
         self.board.tick_the_safe()
@@ -235,8 +217,7 @@ class Picker(App[None]):
         self._arrange()
 
     def action_sort(self) -> None:
-        orders = list(Order)
-        self.board.order = orders[(orders.index(self.board.order) + 1) % len(orders)]
+        self.board.order = NEXT_ORDER[self.board.order]
         self._arrange(to_top=True)
 
     def action_search(self) -> None:
@@ -268,7 +249,7 @@ class Picker(App[None]):
         async def show(each: Candidate) -> None:
             page = ReadingPage(each.row.lead.name, [Line("Reading...", tone=Tone.FAINT)])
             await self.push_screen(page)
-            lines = await run_in_thread(partial(self._details, each, diff=True))
+            lines = await self._details(each, diff=True)
             if page.is_attached:
                 page.pane.show(lines)
 
@@ -276,7 +257,10 @@ class Picker(App[None]):
             self.run_worker(show(self.rows.current))
 
     def action_keys(self) -> None:
-        self.push_screen(ReadingPage("Keys", words.keys()))
+        keys = {"up down": "move; j, k, PageUp, PageDown, Home and End work too"}
+        keys |= {each.key_display or each.key: each.description for each in KEYS if each.description}
+        lines = (Line(text, f"{key:<9}", Tone.HEADING, is_prose=True) for key, text in keys.items())
+        self.push_screen(ReadingPage("Keys", lines))
 
     def action_problems(self) -> None:
         self.push_screen(ReadingPage("Problems", words.problems(self.board.problems) or [Line("None.")]))
@@ -292,19 +276,29 @@ class Picker(App[None]):
 
     # Keys that do
 
-    def action_remove(self) -> None:
-        self._one_at_a_time(partial(self._act, Verb.REMOVE, self.board.ticked, self.board.ticked_by_hand))
-
-    def action_archive(self) -> None:
-        self._one_at_a_time(partial(self._act, Verb.ARCHIVE, self.board.ticked, self.board.ticked_by_hand))
+    def action_take(self, verb: str) -> None:
+        if ticked := self.board.ticked:
+            offer = partial(self.actions.offer, Verb(verb), ticked, self.board.ticked_by_hand)
+            self._start("Checking the ticked rows again...", partial(self._propose, offer))
+        elif not self.is_busy:
+            self._say("No row that is shown is ticked. Space ticks one.")
 
     def action_free(self) -> None:
-        self._one_at_a_time(self._free)
+        offer = partial(self.actions.offer_to_free, list(self.board.by_root))
+        self._start("Measuring what can be freed...", partial(self._propose, offer))
 
     def action_undo(self) -> None:
-        self._one_at_a_time(self._undo)
+        async def undo() -> None:
+            if deed := next((each for each in reversed(self.actions.deeds) if each.undoable), None):
+                await self._report(await self._job(partial(self.actions.undo, deed)))
+            else:
+                self._say("Nothing that was done here is left to undo. `worktidy undo` reaches further back.")
 
-    def _one_at_a_time(self, action: Callable[[], Awaitable[None]]) -> None:
+        self._start("", undo)
+
+    def _start(self, activity: str, action: Callable[[], Awaitable[None]]) -> None:
+        """Start an action, unless another is under way."""
+
         async def run() -> None:
             await action()
             self.is_busy = False
@@ -313,61 +307,39 @@ class Picker(App[None]):
             self._catch_up()
 
         if not self.is_busy:
-            self.is_busy, self._activity = True, ""
+            self.is_busy, self._activity = True, activity
             self._stop_job.clear()
             self.run_worker(run())
 
-    async def _act(self, verb: Verb, ticked: list[Candidate], by_hand: frozenset[RowKey]) -> None:
-        if not ticked:
-            self._say("No row that is shown is ticked. Space ticks one.")
-            return
-        self._activity = "Checking the ticked rows again..."
-        offer = await run_in_thread(partial(self.actions.offer, verb, ticked, by_hand))
+    async def _propose(self, make_offer: Callable[[], Offer]) -> None:
+        offer = await _in_thread(make_offer)
         for scan in offer.scans:
             self._load(scan)
-        await self._propose(offer)
-
-    async def _free(self) -> None:
-        self._activity = "Measuring what can be freed..."
-        await self._propose(await run_in_thread(partial(self.actions.offer_to_free, self.board.roots)))
-
-    async def _propose(self, offer: Offer) -> None:
         self._say("Nothing was changed.")
         if self._stop_job.is_set():
             return
-        question, lines, needs_force = words.question(offer, names_places=len(self.board.roots) > 1)
-        if offer.proposal is None:
-            self.push_screen(ReadingPage(f"Nothing to {offer.verb.value.lower()}", lines))
-            return
+        question, lines, needs_force = words.question(offer, names_places=len(self.board.by_root) > 1)
         afterwards = "no work is lost" if offer.verb is Verb.FREE else "u undoes it afterwards"
-        if await self.push_screen_wait(QuestionPage(question, lines, afterwards, needs_force=needs_force)):
-            deed = await self._job(partial(self.actions.accept, offer))
-            self.board.set_ticks(
-                offer.chosen, is_ticked=False
-            )  # so that what an undo brings back is not ticked
-            await self._report(deed.result, " u undoes it." * bool(deed.undoable))
+        if not isinstance(offer.state, BatchProposal):
+            self.push_screen(ReadingPage(f"Nothing to {offer.verb}", lines))
+        elif await self.push_screen_wait(QuestionPage(question, lines, afterwards, needs_force=needs_force)):
+            deed = await self._job(partial(self.actions.accept, offer.state))
+            self.board.set_ticks(offer.chosen, is_ticked=False)  # or an undo would bring them back ticked
+            await self._report(deed.result, " u undoes it." if deed.undoable else "")
 
-    async def _undo(self) -> None:
-        if (deed := self.actions.last_undoable) is None:
-            self._say("Nothing that was done here is left to undo. `worktidy undo` reaches further back.")
-            return
-        result = await self._job(partial(self.actions.undo, deed))
-        await self._report(result)
-
-    async def _job(self, work: Callable[[Control], T]) -> T:
+    async def _job(self, run: Callable[[Control], T]) -> T:
         def progress(message: str, done: int, total: int) -> None:
-            self._activity = message + (f" ({done + 1:,} of {total:,})" if total > 1 else "") + "; esc stops"
+            self._activity = f"{terminal.progress_text(message, done, total)}; esc stops"
 
         self._activity = "Working..."
-        return await run_in_thread(partial(work, Control(progress, self._stop_job.is_set)), must_finish=True)
+        return await _in_thread(partial(run, Control(progress, self._stop_job.is_set)), must_finish=True)
 
     async def _report(self, result: BatchResult, ending: str = "") -> None:
         summary = self.news = words.news(result, ending)
         self._activity = "Scanning again..."  # the news would invite a key, which is ignored until then
         self._measured.clear()
-        changed: list[Path] = [*result.by_repository, *(problem.path for problem in result.problems)]
-        for root in changed:
+        for root in (*result.by_repository, *(problem.path for problem in result.problems)):
             if not self._leaving.is_set():
-                self._load(await run_in_thread(partial(self.actions.scan, root)))
+                self._load(await _in_thread(partial(self.actions.scan, root)))
         if (lines := words.surprises(result)) and not self._leaving.is_set():
             self.push_screen(ReadingPage(summary, lines))

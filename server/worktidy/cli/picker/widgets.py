@@ -7,9 +7,10 @@ from typing import ClassVar
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.screen import ModalScreen
@@ -17,34 +18,33 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widgets import Static
 
-from worktidy.cli.output import table
+from worktidy.cli import table
 from worktidy.cli.picker.row_state import Board, Candidate
 from worktidy.core import wording
-from worktidy.core.model import Kind
 from worktidy.core.wording import printable
-from worktidy.present.details import Line, Tone
+from worktidy.present.details import Line
 
-_TONES = {
-    Tone.PLAIN: Style(),
-    Tone.HEADING: Style(bold=True),
-    Tone.FAINT: Style(dim=True),
-    Tone.GOOD: Style(color="green"),
-    Tone.CAUTION: Style(color="yellow"),
-    Tone.BAD: Style(color="red"),
-}
-_COLOURS = {verdict: Style(color=colour) for verdict, colour in table.COLOURS.items()}
+_Piece = tuple[str, str]  # a text, and the name of its style
 _TICK_WIDTH, _LEAST_LABEL_WIDTH, _SIZE_WIDTH, _AGE_WIDTH = 4, 7, 9, 5
 _ROOM_FOR_NAMES = 80  # with less, a row has its title alone
 
 
+def _strip(view: ScrollView, pieces: Iterable[_Piece]) -> Strip:
+    """Return one line of a view, in its full width."""
+    strip = Strip(Segment(text, Style.parse(style)) for text, style in pieces).apply_style(view.rich_style)
+    return strip.crop_extend(0, view.scrollable_content_region.width, view.rich_style)
+
+
 class RowList(ScrollView, can_focus=True):
+    """Draws only the rows that are in sight, so that thousands cost nothing."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup", "turn(-1)"),
-        Binding("pagedown", "turn(1)"),
-        Binding("home", "move(-1_000_000)"),
-        Binding("end", "move(1_000_000)"),
+        ("up,k", "move(-1)"),
+        ("down,j", "move(1)"),
+        ("pageup", "turn(-1)"),
+        ("pagedown", "turn(1)"),
+        ("home", "move(-1_000_000)"),
+        ("end", "move(1_000_000)"),
     ]
 
     class Moved(Message):
@@ -53,24 +53,18 @@ class RowList(ScrollView, can_focus=True):
     def __init__(self, board: Board) -> None:
         super().__init__()
         self._board = board
-        self._rows: list[Candidate] = []
-        self._cursor = 0
-        self._label_width = self._place_width = 0
+        self._cursor = self._label_width = self._place_width = 0
+        self.current: Candidate | None = None
         self.if_empty = ""
 
-    @property
-    def current(self) -> Candidate | None:
-        return self._rows[self._cursor] if self._rows else None
-
-    def follow_board(self, *, to_top: bool = False) -> None:
+    def follow_board(self, *, to_top: bool) -> None:
         """The cursor stays on its row, wherever that has gone."""
-        key = self.current.key if self.current else None
-        self._rows = self._board.shown
-        self._label_width = max([_LEAST_LABEL_WIDTH, *(len(each.label) + 1 for each in self._rows)])
-        places = [cell_len(each.place) + 1 for each in self._rows] if len(self._board.roots) > 1 else []
+        shown = self._board.shown
+        self._label_width = max([_LEAST_LABEL_WIDTH, *(len(each.label) + 1 for each in shown)])
+        places = [cell_len(each.place) + 1 for each in shown] if len(self._board.by_root) > 1 else []
         self._place_width = max(places, default=0)
-        self.virtual_size = Size(0, len(self._rows))
-        found = (index for index, each in enumerate(self._rows) if each.key == key)
+        self.virtual_size = Size(0, len(shown))
+        found = (index for index, each in enumerate(shown) if self.current and each.key == self.current.key)
         self._go(0 if to_top else next(found, self._cursor))
 
     def action_move(self, rows: int) -> None:
@@ -83,40 +77,42 @@ class RowList(ScrollView, can_focus=True):
         self._go(self.scroll_offset.y + event.y)
 
     def _go(self, index: int) -> None:
-        self._cursor = max(min(index, len(self._rows) - 1), 0)
+        shown = self._board.shown
+        self._cursor = max(min(index, len(shown) - 1), 0)
+        self.current = shown[self._cursor] if shown else None
         self.scroll_to_region(Region(0, self._cursor, 1, 1), animate=False, force=True, immediate=True)
         self.refresh()
         self.post_message(self.Moved())
 
     def render_line(self, y: int) -> Strip:
-        index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
-        segments = [Segment(f" {self.if_empty}", _TONES[Tone.FAINT])] if y == 0 else []
-        if self._rows:
-            segments = list(self._segments(self._rows[index], width)) if index < len(self._rows) else []
-        if self._rows and index == self._cursor:
-            mark = Style(reverse=True) if self.has_focus else Style(underline=True)
-            segments = [Segment(segment.text, mark) for segment in segments]
-        return Strip(segments).apply_style(self.rich_style).crop_extend(0, width, self.rich_style)
+        index = self.scroll_offset.y + y
+        if index >= len(self._board.shown):
+            return _strip(self, [(f" {self.if_empty}", "dim")] if y == 0 and not self.current else [])
+        mark = ("reverse" if self.has_focus else "underline") if index == self._cursor else None
+        return _strip(self, ((text, mark or style) for text, style in self._pieces(self._board.shown[index])))
 
-    def _segments(self, each: Candidate, width: int) -> Iterator[Segment]:
-        board, lead, faint = self._board, each.row.lead, _TONES[Tone.FAINT]
-        yield Segment("[x] " if board.is_ticked(each) else "[ ] " if each.row.may_go else " -  ", Style())
-        yield Segment(each.label.ljust(self._label_width), _COLOURS[each.verdict])
+    def _pieces(self, each: Candidate) -> Iterator[_Piece]:
+        row, lead, width = each.row, each.row.lead, self.scrollable_content_region.width
+        yield "[x] " if self._board.is_ticked(each) else "[ ] " if row.may_go else " -  ", ""
+        yield each.label.ljust(self._label_width), table.COLOURS[row.verdict]
         room = max(width - _TICK_WIDTH - self._label_width - _SIZE_WIDTH - _AGE_WIDTH, 1)
         if self._place_width:
             place = _fitted(each.place, min(room // 4, self._place_width) - 1) + " "
             room -= cell_len(place)
-            yield Segment(place, faint)
+            yield place, "dim"
         name_room = room * 2 // 5 if room >= _ROOM_FOR_NAMES else 0
         request = lead.pull_request
-        title = f"#{request.number} {request.state}: {request.title}" if request else each.row.title
-        yield Segment(_fitted(title, room - name_room), Style())
+        title = f"#{request.number} {request.state}: {request.title}" if request else row.title
+        yield _fitted(title, room - name_room), ""
         if name_room:
-            yield Segment(" " + _fitted("" if lead.name == title else lead.name, name_room - 1), faint)
-        size = board.sizes.get(each.key)
-        unmeasured = "branch" if lead.kind is Kind.BRANCH else ""
+            yield " " + _fitted("" if lead.name == title else lead.name, name_room - 1), "dim"
+        size = self._board.sizes.get(each.key)
+        unmeasured = "branch" if row.is_loose_branch else ""
         amount = "gone" if lead.gone else unmeasured if size is None else wording.size(size)
-        yield Segment(amount.rjust(_SIZE_WIDTH) + _age(each.touched).rjust(_AGE_WIDTH), faint)
+        yield (
+            amount.rjust(_SIZE_WIDTH) + (_age(each.touched) if each.touched else "").rjust(_AGE_WIDTH),
+            "dim",
+        )
 
 
 def _fitted(text: str, width: int) -> str:
@@ -124,21 +120,19 @@ def _fitted(text: str, width: int) -> str:
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
-def _age(touched: float | None) -> str:
-    if touched is None:
-        return ""
-    seconds = max(time.time() - touched, 0)
+def _age(touched: float) -> str:
+    seconds = time.time() - touched
     units = ((365 * 86400, "y"), (86400, "d"), (3600, "h"), (60, "m"))
     return next((f"{int(seconds // length)}{unit}" for length, unit in units if seconds >= length), "now")
 
 
 class TextPane(ScrollView, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("k", "scroll_up"), Binding("j", "scroll_down")]
+    BINDINGS: ClassVar[list[BindingType]] = [("k", "scroll_up"), ("j", "scroll_down")]
 
     def __init__(self, lines: Iterable[Line] = ()) -> None:
         super().__init__()
         self.lines = list(lines)
-        self._rows: list[tuple[str, str, Tone]] = []
+        self._rows: list[list[_Piece]] = []
         self._width = 0
 
     def show(self, lines: Iterable[Line]) -> None:
@@ -152,79 +146,58 @@ class TextPane(ScrollView, can_focus=True):
 
     def _wrap(self) -> None:
         self._width = self.scrollable_content_region.width
-        self._rows = (
-            [row for line in self.lines for row in _wrapped(line, self._width)] if self._width else []
-        )
+        self._rows = [row for line in self.lines for row in self._rows_of(line)] if self._width else []
         self.virtual_size = Size(0, len(self._rows))
         self.refresh()
 
+    def _rows_of(self, line: Line) -> Iterator[list[_Piece]]:
+        label, text = printable(line.label), printable(line.text)
+        room, rows = max(self._width - len(label), 8), [text]
+        if cell_len(text) > room and line.is_prose:
+            rows = [row.plain for row in Text(text).wrap(self.app.console, room)]
+        elif cell_len(text) > room:
+            rows = chop_cells(text, room)
+        for number, row in enumerate(rows):
+            yield [(" " * len(label) if number else label, line.tone), (row, "" if label else line.tone)]
+
     def render_line(self, y: int) -> Strip:
-        index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
-        label, text, tone = self._rows[index] if index < len(self._rows) else ("", "", Tone.PLAIN)
-        segments = [Segment(label, _TONES[tone]), Segment(text, _TONES[Tone.PLAIN if label else tone])]
-        return Strip(segments).apply_style(self.rich_style).crop_extend(0, width, self.rich_style)
-
-
-def _wrapped(line: Line, width: int) -> Iterator[tuple[str, str, Tone]]:
-    label, text = printable(line.label), printable(line.text)
-    room = max(width - len(label), 8)
-    rows = [text]
-    if cell_len(text) > room:
-        rows = _by_word(text, room) if line.is_prose else chop_cells(text, room)
-    return ((" " * len(label) if number else label, row, line.tone) for number, row in enumerate(rows))
-
-
-def _by_word(text: str, width: int) -> list[str]:
-    rows: list[str] = []
-    for word in text.split():
-        if rows and cell_len(rows[-1]) + 1 + cell_len(word) <= width:
-            rows[-1] += f" {word}"
-        else:
-            rows += chop_cells(word, width)
-    return rows
-
-
-# What is laid over the list: a page to read, and a preview with its question.
+        index = self.scroll_offset.y + y
+        return _strip(self, self._rows[index] if index < len(self._rows) else [])
 
 
 class ReadingPage(ModalScreen[bool]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,enter,ctrl+c", "dismiss(False)")]
+    """A page that is laid over the list."""
 
-    def __init__(self, heading: str, lines: Iterable[Line], keys: str = "esc back") -> None:
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,q,enter,ctrl+c", "dismiss(False)")]
+
+    def __init__(self, heading: str, lines: Iterable[Line]) -> None:
         super().__init__()
-        self.heading = printable(heading)
-        self.pane = TextPane(lines)
-        self._keys = f"{keys}   up down scroll"
+        self.heading, self.pane = printable(heading), TextPane(lines)
 
     def compose(self) -> ComposeResult:
         yield Static(self.heading, markup=False, classes="bar")
         yield self.pane
-        yield Static(self._keys, markup=False, classes="keys")
+        yield Static("esc back   up down scroll", classes="keys")
 
 
 class QuestionPage(ReadingPage, inherit_bindings=False):
-    """Force has a key of its own, so that a habitual `y` never takes work."""
+    """A preview with its question. Force has a key of its own, so that a habitual `y` never takes work."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q,n,ctrl+c", "dismiss(False)"),
-        Binding("y", "agree"),
-        Binding("f", "force"),
+        ("escape,q,n,ctrl+c", "dismiss(False)"),
+        ("y", "agree('y yes')"),
+        ("f", "agree('f force')"),
     ]
 
     def __init__(self, question: str, lines: Iterable[Line], afterwards: str, *, needs_force: bool) -> None:
-        super().__init__(question, lines, f"{'f force' if needs_force else 'y yes'}   n no")
-        self._needs_force = needs_force
-        self._afterwards = afterwards
+        super().__init__(question, lines)
+        self._consent, self._afterwards = "f force" if needs_force else "y yes", afterwards
 
     def compose(self) -> ComposeResult:
         yield self.pane
         yield Static(self.heading, markup=False, classes="question")
-        yield Static(f"{self._keys}   ({self._afterwards})", markup=False, classes="keys")
+        yield Static(f"{self._consent}   n no   up down scroll   ({self._afterwards})", classes="keys")
 
-    def action_agree(self) -> None:
-        if not self._needs_force:
-            self.dismiss(result=True)
-
-    def action_force(self) -> None:
-        if self._needs_force:
+    def action_agree(self, consent: str) -> None:
+        if consent == self._consent:
             self.dismiss(result=True)

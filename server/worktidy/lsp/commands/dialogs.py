@@ -24,8 +24,8 @@ from worktidy.lsp.client import uris
 from worktidy.lsp.client.editor import Choice, Inspectable, Question
 from worktidy.lsp.commands import messages
 from worktidy.lsp.features import row_json
-from worktidy.present import batch_results, phrases, repository_names
-from worktidy.present.summary import Fate, Section, Summary, summarize
+from worktidy.present import batch_results, phrases
+from worktidy.present.summary import Fate, Section, Summary
 
 FilesAtRisk = Mapping[tuple[Path, str], Sequence[FileAtRisk]]  # by root and item id
 
@@ -44,7 +44,7 @@ def rows_at_risk(preview: BatchResult) -> list[tuple[Path, Row]]:
     """Return the worktrees, folders and branches that would be removed with their work."""
     if not any(isinstance(each, Outcome) for each in preview.by_repository.values()):
         return []
-    forced = (each for section in summarize(preview).sections_of(Fate.FORCED) for each in section.every_row)
+    forced = (each for section in Summary(preview).sections_of(Fate.FORCED) for each in section.every_row)
     return [(root, row) for root, row in forced if row.lead.kind is not Kind.STATE]
 
 
@@ -64,7 +64,7 @@ def question_of(
             "Nothing was changed.",
         ]
         return Question(title, lines, actions)
-    summary = summarize(proposal.preview, is_question=True, stands_alone=True, seen=seen)
+    summary = Summary(proposal.preview, is_question=True, stands_alone=True, seen=seen)
     short, whole = (list(_body(summary, first, files, in_full=in_full)) for in_full in (False, True))
     asked = Question(
         _title(summary, proposal.preview, preface, seen),
@@ -129,7 +129,7 @@ def _body(summary: Summary, first: Result, files: FilesAtRisk, *, in_full: bool)
     if damage := [] if isinstance(first, Repaired) else messages.problems_in(summary):
         yield from [*(damage if in_full else _capped(damage)), ""]
     yield from [summary.lead, ""] if summary.lead else ()
-    names = repository_names.unique_folder_names(summary.places)
+    names = batch_results.unique_folder_names(summary.places)
     names |= {root: "strays" for root, place in summary.places.items() if place == batch_results.STRAYS}
     for section in summary.sections_of(Fate.FORCED, Fate.TAKEN, Fate.REFUSED, Fate.SKIPPED):
         yield section.heading

@@ -6,7 +6,7 @@ from dataclasses import replace
 from worktidy.core import results, wording
 from worktidy.core.results import BatchResult, Closed, Details, Report
 from worktidy.present import details, phrases
-from worktidy.present.summary import Fate, Section, Summary, summarize
+from worktidy.present.summary import Fate, Section, Summary
 
 _REMARKS_SHOWN = 3
 _ROWS_SHOWN = 2
@@ -26,7 +26,7 @@ def of(batch: BatchResult) -> str | None:
         case Closed(dry_run=False) as closed if closed.conflicts:
             return phrases.merge_of(closed)
         case Report(dry_run=False) | None:
-            summary = summarize(batch, stands_alone=True)
+            summary = Summary(batch, stands_alone=True)
             effects = map(without_backticks, summary.effects)
             parts = (summary.lead, summary.sentence, *effects, *remarks_in(summary)[:_REMARKS_SHOWN])
             return " ".join(phrases.note(part) for part in parts if part) or None

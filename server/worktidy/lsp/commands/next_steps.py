@@ -14,7 +14,7 @@ from worktidy.core.value import Value
 from worktidy.lsp.client import uris
 from worktidy.lsp.commands import definitions, messages
 from worktidy.lsp.features import reasons
-from worktidy.present.summary import Summary, summarize
+from worktidy.present.summary import Summary
 
 _UNDO = "Undo"
 
@@ -76,7 +76,7 @@ def after(batch: BatchResult) -> list[Button]:
         problems = each.problems if isinstance(each, Outcome) else ()
         buttons += of_hints([*(h for note in notes for h in note.hints), *(p.hint for p in problems)], place)
         buttons += _retries(each, place) if isinstance(each, UndoOutcome) else []
-    if messages.leaves_out_reasons(summary := summarize(batch)):
+    if messages.leaves_out_reasons(summary := Summary(batch)):
         buttons.append(Button("Show all reasons", reasons=summary))
     if isinstance(result, Started):
         buttons.append(Button("Open in new window", folder=result.path))

@@ -16,7 +16,7 @@ from worktidy.lsp.features import diagnostics
 from worktidy.lsp.protocol import PHASE, Code
 from worktidy.lsp.workspace.findings import Finding
 from worktidy.lsp.workspace.snapshot import Page
-from worktidy.present import item_json, phrases
+from worktidy.present import json_output, phrases
 
 
 def quick_fixes(
@@ -139,7 +139,7 @@ def _lenses(page: Page, inventory: Inventory) -> Iterator[tuple[int, types.Comma
 def _cleanup(title: str, unit: Unit, inventory: Inventory) -> types.Command:
     if unit.noun == PHASE:
         return _command(title, definitions.cleanup_phase, inventory, phase=unit.owner.unit)
-    return _command(title, definitions.cleanup, inventory, owner=item_json.owner(unit.owner))
+    return _command(title, definitions.cleanup, inventory, owner=json_output.to_json(unit.owner))
 
 
 def _items_of(owner: Owner, inventory: Inventory) -> list[Item]:

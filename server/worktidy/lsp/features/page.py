@@ -172,4 +172,4 @@ def _conversation(shown: Details) -> Iterator[Entry]:
 
 def _check(check: Check) -> Entry:
     kind = {True: "passed", False: "failed", None: "unknown"}[check.passed]
-    return Entry(kind, wording.capitalize(details.finding(check)))
+    return Entry(kind, wording.capitalize(phrases.finding(check)))

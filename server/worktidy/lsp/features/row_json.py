@@ -11,7 +11,7 @@ from worktidy.lsp.commands import tickets
 from worktidy.lsp.features import hover
 from worktidy.lsp.features.markup import Markdown, PlainText
 from worktidy.lsp.workspace import findings
-from worktidy.present import item_json, phrases
+from worktidy.present import json_output, phrases
 
 _CONCLUSIONS = {
     Verdict.SAFE: "can be removed",
@@ -68,7 +68,7 @@ def describe(row: Row, unit: Unit | None, root: Path, *, is_checking: bool = Fal
         "conclusion": wording.printable(_conclusion(row)),
         "path": lead.path and uris.reference(lead.path),
         "size": row.size,
-        "touched": item_json.timestamp(lead.touched),
+        "touched": json_output.timestamp(lead.touched),
         "tooltip": hover.describe(row, unit, size, PlainText()),
         "markdown": hover.describe(row, unit, size, Markdown()),
         "isReady": row.is_ready,

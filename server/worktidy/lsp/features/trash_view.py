@@ -14,7 +14,7 @@ from worktidy.core.results import PastOperation, TrashedItem, TrashListing
 from worktidy.core.rows import Row
 from worktidy.lsp.features import row_json
 from worktidy.lsp.features.markup import Markdown
-from worktidy.present import item_json, phrases
+from worktidy.present import json_output, phrases
 
 _MARKDOWN = Markdown()
 
@@ -60,7 +60,7 @@ def _operation(operation: PastOperation, measured: PastOperation | None) -> Json
     return {
         "id": operation.id,
         "title": wording.printable(operation.title),
-        "time": item_json.timestamp(operation.time),
+        "time": json_output.timestamp(operation.time),
         "automatic": operation.automatic,
         "held": measured and measured.held,
         "markdown": _MARKDOWN.paragraphs(

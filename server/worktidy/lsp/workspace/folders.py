@@ -23,7 +23,7 @@ from worktidy.lsp.tasks import Tasks, wait_at_most
 from worktidy.lsp.workspace import editor_settings, watching
 from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.live_repository import LiveRepository, Origin
-from worktidy.present import batch_results, repository_names
+from worktidy.present import batch_results
 from worktidy.system.files import fs, path_identity
 
 log = logging.getLogger(__name__)
@@ -226,7 +226,7 @@ class Workspace:
             settings = [folder.settings for folder in folders if git_dir in folder.git_dirs]
             live.configure(editor_settings.merged(settings) if settings else self._protection())
         roots = [live.project.root for live in self.lives]
-        names = repository_names.unique_folder_names(roots) if len(roots) > 1 else {}
+        names = batch_results.unique_folder_names(roots) if len(roots) > 1 else {}
         self.editor.places = names | {
             live.project.root: batch_results.STRAYS for live in self.lives if live.project.of_strays
         }

@@ -1,1 +1,0 @@
-"""Prints previews, results and tables in the terminal."""
