@@ -17,7 +17,7 @@ from typing import IO
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.value import Value
-from worktidy.system import processes, traits
+from worktidy.system import processes, threads, traits
 from worktidy.system.files import fs
 from worktidy.system.processes import programs
 
@@ -179,15 +179,13 @@ class Git(Value):
         argv = [program(), "-C", str(self.folder), *_SETTINGS, *_LONG_PATHS, *self.options, *args]
         log.debug("git -C %s %s", self.folder, " ".join(args[:12]))
         offline = _OFFLINE if self.is_offline else {}
-        inherited = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
-        own = {**_FIXED, **processes.child_mark(), **offline, **self.env, **(env or {})}
         # In its own session, git finishes its step when the user presses Ctrl-C.
         return programs.ShortLivedProcess(
             argv,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=inherited | own,
+            env={**_environment(), **offline, **self.env, **(env or {})},
             **({} if interactive else programs.detached_options()),
         )
 
@@ -267,6 +265,12 @@ def time_limit() -> float:
         if 0 < float(text) < math.inf:
             return min(float(text), 86400)
     raise BadInput(f"WORKTIDY_GIT_TIMEOUT must be a positive number of seconds, not {text!r}")
+
+
+@threads.shared
+def _environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
+    return inherited | _FIXED | processes.child_mark()
 
 
 def _time_limit_for(args: tuple[str, ...]) -> float:

@@ -1,27 +1,31 @@
-"""One thread pool for all repositories.
+"""One thread pool for all repositories, and the readings that their scans share.
 
 Unlike with an executor, a caller that needs the result of an unstarted task runs it itself. So tasks may wait
 for tasks, and a repository that hangs every thread of the pool blocks no other.
 """
 
 import contextlib
+import contextvars
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Hashable, Iterable
 from queue import SimpleQueue
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, ParamSpec, Self, TypeVar
 
 T = TypeVar("T")
 A = TypeVar("A")
+P = ParamSpec("P")
 _MAX_THREADS = 7
+_SECONDS_SHARED = 2
 
 
 class PoolTask(Generic[T]):
     """A task that is queued for the pool as soon as it is created."""
 
     def __init__(self, work: Callable[[], T]) -> None:
-        self._work = [work]  # whoever pops it does it
+        self._work = [functools.partial(contextvars.copy_context().run, work)]  # whoever pops it does it
         self._ended = threading.Event()
         self._error: BaseException | None = None
         _pool_queue(os.getpid()).put(self)
@@ -93,6 +97,41 @@ def map_in_pool(work: Callable[[A], T], subjects: Iterable[A]) -> list[T]:
         begun = [tasks.begin(work, subject) for subject in subjects]
         tasks.finish()
     return [task.result() for task in begun]
+
+
+class SharedReadings:
+    """Lets the scans of many repositories share recent results of the functions marked `@shared`.
+
+    Those may be stale, so do not use it for the last check before a removal.
+    """
+
+    def __init__(self) -> None:
+        self._recent: dict[Hashable, tuple[float, PoolTask[Any]]] = {}
+
+    def use_in_this_thread(self) -> None:
+        _readings.set(self)
+
+    def get(self, key: Hashable, read: Callable[[], T]) -> T:
+        known = self._recent.get(key)
+        if known is None or time.monotonic() - known[0] > _SECONDS_SHARED:
+            known = self._recent[key] = time.monotonic(), PoolTask(read)
+        task: PoolTask[T] = known[1]
+        return task.result()
+
+
+_readings: contextvars.ContextVar[SharedReadings | None] = contextvars.ContextVar("readings", default=None)
+
+
+def shared(read: Callable[P, T]) -> Callable[P, T]:
+    """Mark a function that reads something of the whole machine. Its callers must not change the result."""
+
+    @functools.wraps(read)
+    def read_or_share(*args: P.args, **kwargs: P.kwargs) -> T:
+        if readings := _readings.get():
+            return readings.get((read, args, *kwargs.items()), lambda: read(*args, **kwargs))
+        return read(*args, **kwargs)
+
+    return read_or_share
 
 
 @functools.cache

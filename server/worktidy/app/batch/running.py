@@ -18,7 +18,7 @@ from worktidy.core.hints import Note
 from worktidy.core.model import Control, Problem
 from worktidy.core.results import BatchResult, Inventory, Report, Result
 from worktidy.core.value import Value
-from worktidy.system.files import folder_users
+from worktidy.system import threads
 
 T = TypeVar("T")
 OnStatus = Callable[[Inventory], None]
@@ -94,9 +94,7 @@ def in_each(
 ) -> Iterator[tuple[Path, T | Problem]]:
     """Run `work` for several roots at once, and yield each result when it is ready. The strays come last."""
     roots, strays_root = list(roots), strays.root()
-    pool = ThreadPoolExecutor(
-        _REPOSITORIES_AT_ONCE, initializer=folder_users.SharedProcessTable().use_in_this_thread
-    )
+    pool = ThreadPoolExecutor(_REPOSITORIES_AT_ONCE, initializer=threads.SharedReadings().use_in_this_thread)
     pending = {pool.submit(or_problem, r, partial(work, r)): r for r in roots if r != strays_root}
     total = len(pending)
     try:

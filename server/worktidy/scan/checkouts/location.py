@@ -15,7 +15,7 @@ from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.checkouts.search import is_git_folder
-from worktidy.system import processes
+from worktidy.system import processes, threads
 from worktidy.system.files import fs, macos_privacy, path_identity
 
 _MAX_DEPTH = 3  # a worktree may be named team/topic/name
@@ -29,7 +29,7 @@ def _find_lost_folders(
     """Return the untracked folders under `places` that hold files, but have lost their `.git`."""
     # A place outside the repository may hold the user's folders, or those of a project with the same name.
     root = repository.root
-    own = [path_identity.real(place) for place in places if place != root]
+    own = [path_identity.real(place) for place in places if place != root and os.path.isdir(place)]
     own = [place for place in own if fs.is_inside(place, root)]
     search = _LostFolderSearch(root, linked)
     lost = [folder for place in own for folder in search.under(place, _MAX_DEPTH)]
@@ -82,6 +82,11 @@ def _subfolders(parent: Path) -> list[Path]:
     return sorted(Path(child.path) for child in children if fs.is_folder(child.path))
 
 
+@threads.shared  # every repository in a folder searches that folder
+def _with_git_file(parent: Path) -> list[str]:
+    return [child.path for child in fs.children(parent) if os.path.isfile(os.path.join(child, ".git"))]
+
+
 class Location(Value):
     gone: bool = False
     doubt: Obstacle | None = None  # why it is neither provably in place nor provably deleted
@@ -99,22 +104,17 @@ class NearbyFolders:
         root = repository.root
         self.folders = agents.worktree_folders(root)
         usual = (root, root.parent, root / ".worktrees", root / "worktrees", root.parent / "worktrees")
-        parents = set(map(path_identity.real, {*usual, *self.folders, *(w.path.parent for w in linked)}))
-        nearby = [
-            child.path
-            for parent in parents
-            if not macos_privacy.is_off_limits(parent)
-            for child in fs.children(parent)
-            if os.path.isdir(child)
-        ]
-        self.include(nearby)
+        existing = filter(os.path.isdir, {*usual, *self.folders, *(w.path.parent for w in linked)})
+        resolved = map(path_identity.real, existing)
+        parents = {each for each in resolved if not macos_privacy.is_off_limits(each)}
+        self.include(folder for parent in parents for folder in _with_git_file(parent))
         self._lost = _find_lost_folders(repository, self.folders, {worktree.path for worktree in linked})
         if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
-            self._search_for_moved(nearby, missing)
+            self._search_for_moved(parents, missing)
 
-    def _search_for_moved(self, nearby: Sequence[str], names: Set[str]) -> None:
+    def _search_for_moved(self, parents: Set[Path], names: Set[str]) -> None:
         """Search for missing worktrees one level deeper, and around every process's working folder."""
-        for folder in nearby:
+        for folder in (child.path for each in parents for child in fs.children(each) if os.path.isdir(child)):
             if macos_privacy.leads_off_limits(folder):
                 self.include(os.path.join(folder, name) for name in names)
             else:

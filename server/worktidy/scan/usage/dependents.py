@@ -97,8 +97,9 @@ class DependentFinder:
             (link, places_along(link.target))
             for link in self._links(_NO_ITEM, checkouts, search, reuse=reuse)
         ]
+        folders = tuple(checkouts)
         for link, places in (*user_setup.links(reuse=reuse), *hooks):
-            if not any(_innermost(place, checkouts) for place in places):
+            if not any(way.startswith(folders) for at in places for way in path_identity.all_paths_to(at)):
                 continue
             # What lies in a worktree, or serves only that, needs nothing once the worktree has gone.
             holder = _innermost(str(path_identity.canonical(Path(link.project or link.source))), checkouts)

@@ -7,16 +7,13 @@ paths leave this module, and never anything else that a file holds.
 import contextlib
 import fnmatch
 import json
-import math
 import os
 import plistlib
 import re
-import threading
-import time
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from operator import itemgetter
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,13 +21,12 @@ from worktidy.core.value import Value
 from worktidy.git.checkouts.worktrees import read_small_file
 from worktidy.scan.usage.links import Link, LinkSearch, places_along
 from worktidy.scan.watch import Memo
+from worktidy.system import threads
 from worktidy.system.files import fs, moved_folders, textfile
 from worktidy.system.processes import programs
 
 Reader = Callable[[LinkSearch, str], object]  # notes the links of one file or folder
-ResolvedLink = tuple[Link, list[str]]  # with the places along its target
 
-_SECONDS_OF_ONE_COMMAND = 10
 _MAX_SETTINGS_BYTES = 64 * 2**20
 _NOT_RUN = re.compile(r"(?m)^\s*(;|(Description|Documentation|Comment|Name)=|alias \S+=.cd [^;&\n]*$).*")
 _UNREADABLE = (OSError, ValueError, RecursionError)  # such a file runs nothing
@@ -265,35 +261,24 @@ def _search_crontab() -> LinkSearch:
     return search
 
 
-class _SharedSearch:
-    """A search whose result serves every repository of a command, for as long as its files stay the same."""
+class _Resolved:
+    """The links of a search, each with the places along its target, and the files that they came from."""
 
     def __init__(self, search: Callable[[], LinkSearch]) -> None:
-        self._search = search
-        self._memo: Memo[tuple[list[ResolvedLink], list[str]]] = Memo()
-        self._lock = threading.Lock()
-        self._read_at = -math.inf
-
-    def links(self, *, reuse: bool) -> list[ResolvedLink]:
-        with self._lock:
-            is_same_command = time.monotonic() - self._read_at < _SECONDS_OF_ONE_COMMAND
-            variables = frozenset(os.environ.items())
-            (found, _), _ = self._memo.get(
-                variables, self._read, itemgetter(1), reuse=reuse or is_same_command
-            )
-            return found
-
-    def _read(self) -> tuple[list[ResolvedLink], list[str]]:
-        """Return the links, and the files and folders that they came from."""
-        self._read_at = time.monotonic()
-        search = self._search()
-        places = {target: places_along(target) for target in {link.target for link in search.links}}
-        return [(link, places[link.target]) for link in dict.fromkeys(search.links)], list(search.read)
+        found = search()
+        places = {target: places_along(target) for target in {link.target for link in found.links}}
+        self.links = [(link, places[link.target]) for link in dict.fromkeys(found.links)]
+        self.sources = found.read
 
 
-_SEARCHES = (_SharedSearch(_search_files), _SharedSearch(_search_crontab))
+_SEARCHES = {search: Memo[_Resolved]() for search in (_search_files, _search_crontab)}
 
 
-def links(*, reuse: bool) -> list[ResolvedLink]:
-    """Return every link of the user's set-up."""
-    return [each for search in _SEARCHES for each in search.links(reuse=reuse)]
+@threads.shared
+def links(*, reuse: bool) -> list[tuple[Link, list[str]]]:
+    """Return every link of the user's set-up, with the places along its target."""
+    variables, found = frozenset(os.environ.items()), []
+    for search, memo in _SEARCHES.items():
+        resolved, _ = memo.get(variables, partial(_Resolved, search), lambda done: done.sources, reuse=reuse)
+        found += resolved.links
+    return found

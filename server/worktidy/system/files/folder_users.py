@@ -4,23 +4,19 @@ import contextlib
 import ctypes
 import errno
 import itertools
-import math
 import os
 import sys
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
-from worktidy.system import processes
+from worktidy.system import processes, threads
 from worktidy.system.files import path_identity
 from worktidy.system.processes import naming
 
 _COMMAND_LIMIT = 8192
-_SECONDS_SHARED = 2
 
 _Row = tuple[str, str, int]  # the case-folded path, the path, and the pid that uses it
 _Table = list[tuple[path_identity.MountTable, list[_Row]]]  # for each mount namespace
@@ -41,7 +37,7 @@ def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
     if not folders:
         return {}
     found: dict[Path, set[int]] = defaultdict(set)
-    for table, rows in _read_table.get()():
+    for table, rows in _scan_processes():
         lookup = _FolderLookup(folders, table)
         for folded, path, pid in rows:
             if folded.startswith(lookup.prefixes) and (folder := lookup.folder_of(path)):
@@ -50,6 +46,7 @@ def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
     return {folder: sorted(pids & counted) for folder, pids in found.items() if pids & counted}
 
 
+@threads.shared
 def _scan_processes() -> _Table:
     own = processes.link("/proc/self/ns/mnt") if processes.HAS_PROC else ""
     by_namespace: dict[str, tuple[path_identity.MountTable, list[_Row]]] = {}
@@ -59,30 +56,6 @@ def _scan_processes() -> _Table:
             by_namespace[namespace] = path_identity.MountTable("self" if namespace == own else pid), []
         by_namespace[namespace][1].extend((path_identity.fold_name(path), path, pid) for path in set(paths))
     return list(by_namespace.values())
-
-
-_read_table: ContextVar[Callable[[], _Table]] = ContextVar("read_table", default=_scan_processes)
-
-
-class SharedProcessTable:
-    """Lets the scans of many repositories share one recent reading of the process table.
-
-    It may be stale, so do not use it for the last check before a removal.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._table: _Table = []
-        self._expires_at = -math.inf
-
-    def use_in_this_thread(self) -> None:
-        _read_table.set(self._read)
-
-    def _read(self) -> _Table:
-        with self._lock:
-            if time.monotonic() > self._expires_at:
-                self._table, self._expires_at = _scan_processes(), time.monotonic() + _SECONDS_SHARED
-            return self._table
 
 
 class _FolderLookup:

@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
+from worktidy.system import threads
 from worktidy.system.files import fs
 
 T = TypeVar("T")
@@ -25,6 +26,7 @@ _Choice = dict[str, Path]  # a place for each of some variables
 _choices: ContextVar[tuple[_Choice, list[_Choice]]] = ContextVar("choices")
 
 
+@threads.shared
 def places(variable: str, usual: Path | None = None) -> list[Path]:
     """Return the folder of this run, and then those that exist of the ones noted earlier and `usual`."""
     current = _named_by(variable) or usual

@@ -9,6 +9,7 @@ from typing import Literal
 
 import platformdirs
 
+from worktidy.system import threads
 from worktidy.system.files import fs, moved_folders, process_files
 
 _PREFIX = "worktidy-"
@@ -52,6 +53,7 @@ def in_home(kind: Literal["config", "cache", "data", "state", "log"]) -> Path:
     return found
 
 
+@threads.shared
 def everywhere(kind: Literal["config", "state"]) -> list[Path]:
     """Return this run's folder, and then those that runs with another environment use."""
     usual = Path(os.path.expanduser("~/.config" if kind == "config" else "~/.local/state"))

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from worktidy.system import threads
+
 if TYPE_CHECKING:
     from psutil import Process
 
@@ -136,6 +138,7 @@ def link(path: str) -> str:
         return ""
 
 
+@threads.shared
 def working_folders() -> dict[int, str]:
     """Return each readable process's working folder. One that is gone may end in `DELETED`."""
     found = (
