@@ -1,10 +1,11 @@
+import gc
 import os
 import subprocess
 import sys
 
 import pytest
 
-from support import forked, needs, systems
+from support import needs, systems
 from support.repo import Repo
 
 APP_VARIABLES = (
@@ -34,7 +35,11 @@ def pytest_runtest_setup(item):
 
 def pytest_sessionstart():
     systems.skip_at_calls_that_cannot_work()
-    forked.start_server()
+    gc.set_threshold(100_000)  # or collecting garbage would take a tenth of the time
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_generate_tests(metafunc):
@@ -43,6 +48,11 @@ def pytest_generate_tests(metafunc):
         if metafunc.config.getoption("--run-reftable"):
             formats["reftable"] = ("--ref-format=reftable",)
         metafunc.parametrize("init_options", formats.values(), ids=formats.keys())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def templates(tmp_path_factory):
+    Repo.templates = tmp_path_factory.mktemp("templates")
 
 
 @pytest.fixture
@@ -62,6 +72,7 @@ def home(tmp_path, monkeypatch):
     for name in APP_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each command would compile anew
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     # Windows finds these folders without the home. On each system, the settings are then in .config/worktidy.
@@ -97,7 +108,11 @@ def sleeper():
     def start(folder, **options):
         wait = "import sys; print(flush=True); sys.stdin.read()"
         process = subprocess.Popen(
-            [sys.executable, "-c", wait], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
+            [sys.executable, "-c", wait],
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            **options,
         )
         process.stdout.readline()
         started.append(process)

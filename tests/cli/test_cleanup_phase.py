@@ -1,6 +1,6 @@
 import json
+import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -216,7 +216,8 @@ def test_it_says_how_to_undo_and_how_to_free_the_space(repo, phase):
 
 
 def test_the_plan_is_shown_before_the_question_when_stdout_is_redirected(repo, phase):
-    run = at_terminal("cleanup", "3", cwd=repo.path, typed="n\n", stdout=subprocess.DEVNULL)
+    with open(os.devnull, "w") as nowhere:
+        run = at_terminal("cleanup", "3", cwd=repo.path, typed="n\n", stdout=nowhere)
     assert run.out.index("shop-p3-01") < run.out.index("[y/N]")
 
 

@@ -1,16 +1,20 @@
 """An editor for tests: pytest-lsp's client on a real server process, with a scripted user."""
 
 import asyncio
+import copy
+import functools
 import inspect
 import os
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest_lsp
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcMethodNotFound
 from pytest_lsp.client import register_lsp_features
 
+from support import forked
 from support.repo import WORKTIDY
 
 PATIENCE = 180
@@ -25,7 +29,7 @@ async def until(condition):
         if value := await value if inspect.isawaitable(value) else value:
             return value
         assert time.monotonic() < deadline, f"never came true: {inspect.getsource(condition).strip()}"
-        await asyncio.sleep(0.03)
+        await asyncio.sleep(0.02)
 
 
 def line_of(file, text):
@@ -38,6 +42,14 @@ def names(result, key="removed"):
     return sorted(f"{item['kind']} {item['name']}" for item in result[key])
 
 
+_capabilities = functools.cache(pytest_lsp.client_capabilities)
+
+
+def capabilities_of(client):
+    return copy.deepcopy(_capabilities(client))
+
+
+@functools.cache
 def _converter():
     """Keeps custom messages as dictionaries, and mends lsprotocol's reading of a CodeAction."""
     converter = converters.get_converter()
@@ -58,6 +70,7 @@ class Editor:
         self.registrations = []
         self.lens_refreshes = 0
         self._version = 0
+        self._sockets = []
         client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)(self._bound(self._on_message_request))
         client.feature("worktidy/confirm")(self._bound(self._on_confirm))
         client.feature("worktidy/inventory")(lambda params: self.inventories.append(params))
@@ -75,9 +88,7 @@ class Editor:
     async def start(self, folders, *, capabilities, custom, settings, env, options, process_id=None):
         self.custom = custom
         self.client.set_configuration(settings, section="worktidy")
-        await self.client.start_io(
-            *WORKTIDY, "serve", env=os.environ | env, cwd=folders[0] if folders else None
-        )
+        await self._start_server([*WORKTIDY, "serve"], folders[0] if folders else None, os.environ | env)
         self.process = self.client._server
         self.initialized = await self.client.initialize_session(
             types.InitializeParams(
@@ -88,6 +99,19 @@ class Editor:
             )
         )
 
+    async def _start_server(self, command, cwd, env):
+        if not forked.is_possible(env):
+            return await self.client.start_io(*command, env=env, cwd=cwd)
+        server = await forked.Server.start("lsp", command, cwd, env, self._connect)
+        with mock.patch("asyncio.create_subprocess_exec", return_value=server):
+            return await self.client.start_io(*command)
+
+    async def _connect(self, requests, replies):
+        _, writer = await asyncio.open_connection(sock=requests)
+        reader, unused = await asyncio.open_connection(sock=replies)
+        self._sockets = [writer, unused]
+        return writer, reader
+
     async def stop(self):
         try:
             if self.process.returncode is None:
@@ -97,6 +121,8 @@ class Editor:
             if self.process.returncode is None:
                 self.process.kill()
             await self.client.stop()
+            for each in self._sockets:
+                each.close()
 
     async def shut_down(self):
         await self.request(types.SHUTDOWN)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-import pytest_lsp
 
-from lsp.client import FIRST, Editor
+from lsp.client import FIRST, Editor, capabilities_of
 
 
 @pytest.fixture
@@ -35,7 +34,7 @@ async def editor(home, sleeper):
         started.append(opened)
         await opened.start(
             folders,
-            capabilities=capabilities or pytest_lsp.client_capabilities("visual-studio-code"),
+            capabilities=capabilities or capabilities_of("visual-studio-code"),
             custom=custom,
             settings=settings,
             env=env or {},

@@ -1,16 +1,15 @@
 """The main job, in an editor that has no code of ours, and in one that has."""
 
 import pytest
-import pytest_lsp
 from lsprotocol import types
 
-from lsp.client import line_of, names, until
+from lsp.client import capabilities_of, line_of, names, until
 
 
 @pytest.mark.parametrize("profile", ["visual-studio-code", "neovim", "emacs"])
 async def test_clean_up_a_phase_force_the_rest_and_undo(repo, phase, editor, profile):
     login, search = phase
-    user = await editor(repo, wait=False, capabilities=pytest_lsp.client_capabilities(profile))
+    user = await editor(repo, wait=False, capabilities=capabilities_of(profile))
     await until(lambda: len(user.diagnostics(repo.registry_file)) == 2)
 
     result = await user.run("cleanupPhase", phase=3)

@@ -120,8 +120,8 @@ def test_a_cleanup_that_a_sandbox_hides_was_not_interrupted(repo, step):
         assert os.listdir(repo.path / ".git/worktidy/pending")
         assert sandboxed(repo, "status")["problems"] == []
     finally:
-        running.send_signal(signal.SIGKILL)
-        faults.finish(running)
+        running.process.send_signal(signal.SIGKILL)
+        running.finish()
 
     assert {"interrupted" in each["message"] for each in sandboxed(repo, "status")["problems"]} == {True}
 

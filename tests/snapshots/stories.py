@@ -6,8 +6,9 @@ import re
 import shlex
 import time
 
-from support import apps, forked, pilot
+from support import apps, pilot
 from support.repo import Repo, days_ago
+from support.terminal import at_keyboard
 
 HOME = "/home/a-developer"  # as long as the real one
 _VARYING = {
@@ -42,7 +43,8 @@ class Transcript:
     def run(self, command, answer=None):
         """Run `worktidy COMMAND`. Without an answer, a question meets the end of the input."""
         words = shlex.split(command.replace("~", str(self.home)))
-        code, shown = forked.run_at_keyboard(words, self.folder, f"{answer}\n" if answer else "")
+        run = at_keyboard(*words, cwd=self.folder, typed=f"{answer}\n" if answer else "")
+        code, shown = run.code, run.out
         assert "Traceback" not in shown, shown
         if command == "status --everywhere":  # each repository is printed as soon as it has been read
             *repositories, total = shown.split("\n\n")

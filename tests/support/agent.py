@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
+from unittest import mock
 
+from support import forked
 from support.repo import WORKTIDY
 
 
@@ -35,6 +37,23 @@ async def agent_of(repo, cwd=None, command=WORKTIDY, **options):
     program, *words = map(str, command)
     server = StdioServerParameters(command=program, args=[*words, "mcp"], env=dict(os.environ), cwd=cwd)
     name = Implementation(name="test-agent", version="1")
-    async with Client(server, client_info=name, message_handler=heard, **options) as client:
+    async with contextlib.AsyncExitStack() as stack:
+        with _forking(command is WORKTIDY):
+            client = Client(server, client_info=name, message_handler=heard, **options)
+            await stack.enter_async_context(client)
         yield Agent(client, repo.path)
     assert noise == [], "something other than the protocol was on stdout"
+
+
+def _forking(is_wanted):
+    """Inside it, the SDK gets a fork for the process that it starts."""
+    from anyio.abc import UNIXSocketStream
+
+    async def connect(*sockets):
+        return [await UNIXSocketStream.from_socket(each) for each in sockets]
+
+    async def open_process(command, *, cwd, env, **_):
+        return await forked.Server.start("mcp", command, cwd, env, connect)
+
+    forks = is_wanted and forked.is_possible(os.environ)
+    return mock.patch("anyio.open_process", open_process) if forks else contextlib.nullcontext()

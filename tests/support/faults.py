@@ -15,6 +15,8 @@ import subprocess
 import sys
 import traceback
 
+import psutil
+
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
 _WRITING_GIT = {
     *("update-ref", "pack-objects", "hash-object", "--add", "--remove-section", "write"),
@@ -107,23 +109,15 @@ def full_disk_from(which):
 def start(repo, number, which, *args):
     """Start the command line, which sends itself the signal before that step."""
     _require("posix")
-    command = [sys.executable, "-P", __file__, int(number), which, *args]
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(list(map(str, command)), cwd=repo.path, text=True, **pipes)
+    from support.repo import Running
 
-
-def finish(process):
-    from support.repo import Run
-
-    out, err = process.communicate(timeout=120)
-    assert "Traceback" not in err, err
-    return Run(process.returncode, out, err)
+    return Running([sys.executable, "-P", __file__, int(number), which, *args], repo.path)
 
 
 def killed_at(repo, which, *args):
     """Whether the command came as far as that step, and was killed there."""
     _require("posix")
-    run = finish(start(repo, signal.SIGKILL, which, *args))
+    run = start(repo, signal.SIGKILL, which, *args).finish()
     assert run.code in (0, -signal.SIGKILL), run
     return run.code != 0
 
@@ -156,21 +150,31 @@ def steps_of(action):
 
 def paused_at(repo, which, *args):
     """A command that stands still before that step, until it gets SIGCONT."""
-    _require("posix")
-    process = start(repo, signal.SIGSTOP, which, *args)
-    assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1]), finish(process)
-    return process
+    from support.trash import wait_until
+
+    running = start(repo, signal.SIGSTOP, which, *args)
+
+    def is_paused():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return psutil.Process(running.process.pid).status() == psutil.STATUS_STOPPED
+        raise AssertionError(running.finish())
+
+    wait_until(lambda: is_paused() or running.process.poll() is not None)
+    assert is_paused()
+    return running
 
 
 def run_bound_by_permissions(repo, *args):
     """Run the command line. Root first gives up its right to ignore file modes."""
-    from support.repo import WORKTIDY
+    from support.repo import WORKTIDY, Run
 
     _require("modes")
     rights = "-dac_override,-dac_read_search,-fowner"
     prefix = ["setpriv", f"--bounding-set={rights}", f"--inh-caps={rights}"] if os.geteuid() == 0 else []
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return finish(subprocess.Popen([*prefix, *WORKTIDY, *map(str, args)], cwd=repo.path, text=True, **pipes))
+    command = [*prefix, *WORKTIDY, *map(str, args)]
+    done = subprocess.run(command, cwd=repo.path, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr, done.stderr
+    return Run(done.returncode, done.stdout, done.stderr)
 
 
 if __name__ == "__main__":

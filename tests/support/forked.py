@@ -1,77 +1,133 @@
-"""Runs the command line in a real process that is forked with its modules already imported.
+"""Starts worktidy in a real process that is forked with its modules already imported.
 
-Starting Python takes longer than most commands do. tests/contract starts it afresh, so it covers the imports.
+Starting Python takes longer than most commands do. The slow half of tests/contract starts it afresh, so it
+covers the imports.
 """
 
-import multiprocessing
-import multiprocessing.forkserver
+import asyncio
+import functools
 import os
-import pkgutil
+import pickle
+import select
+import signal
+import socket
+import subprocess
 import sys
-import tempfile
-import traceback
-from unittest import mock
+from pathlib import Path
 
-import worktidy
+AFRESH = "TEST_STARTS_PYTHON_AFRESH"  # set it to do without forks
 
-IS_POSSIBLE = hasattr(os, "fork")
-_CONTEXT = multiprocessing.get_context("forkserver" if IS_POSSIBLE else "spawn")
-_LIBRARIES = ("cattrs", "filelock", "psutil", "rich.cells", "yaml", "markdown_it", "tomllib")
-
-
-def start_server():
-    """Call it before any test changes the folder or the environment."""
-    if not IS_POSSIBLE:
-        return
-    own = (module.name for module in pkgutil.walk_packages(worktidy.__path__, "worktidy."))
-    unwanted = ("worktidy.lsp", "worktidy.mcp", "worktidy.cli.picker", "worktidy.__main__")
-    wanted = [name for name in own if not name.startswith(unwanted)]
-    _CONTEXT.set_forkserver_preload([*wanted, *_LIBRARIES, __name__, "support.warm_up"])
-    # The server does not inherit sys.path, and says nothing of a module that it cannot find.
-    with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        multiprocessing.forkserver.ensure_running()
+_FIRST_ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if name not in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
+}
 
 
-def run(arguments, cwd):
-    """The exit code, stdout and stderr."""
-    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
-        code = _run(arguments, cwd, (os.devnull, out.name, err.name))
-        return code, out.read(), err.read()
+def is_possible(environment):
+    return (
+        hasattr(os, "fork")
+        and AFRESH not in environment
+        and _read_at_start(environment) == _read_at_start(_FIRST_ENVIRONMENT)
+    )
 
 
-def run_at_keyboard(arguments, cwd, typed):
-    """The exit code, and stdout mixed with stderr. Only stdin is a terminal, so no progress bar is drawn."""
-    keyboard, terminal = os.openpty()
-    try:
-        os.write(keyboard, typed.encode() + b"\x04")
-        with tempfile.NamedTemporaryFile("r") as shown:
-            code = _run(arguments, cwd, (os.ttyname(terminal), shown.name, shown.name))
-            return code, shown.read()
-    finally:
-        os.close(keyboard)
-        os.close(terminal)
+def _read_at_start(environment):
+    return {name: environment[name] for name in environment if name.startswith(("PYTHON", "LC_", "LANG"))}
 
 
-def _run(arguments, cwd, streams):
-    process = _CONTEXT.Process(target=_command, args=(arguments, os.fspath(cwd), dict(os.environ), streams))
-    process.start()
-    process.join()
-    return process.exitcode
+def start(command, cwd, streams, env=None):
+    """Start `python -m`, `-c` or `-P` on these three files or descriptors. Returns a Popen, or its like."""
+    command, environment = list(map(str, command)), os.environ | (env or {})
+    if is_possible(environment):
+        return Fork("cli", command, cwd, streams, environment)
+    stdin, stdout, stderr = streams
+    return subprocess.Popen(command, cwd=cwd, env=environment, stdin=stdin, stdout=stdout, stderr=stderr)
 
 
-def _command(arguments, cwd, environment, streams):
-    from worktidy.cli import main
+@functools.cache
+def _server(front_end):
+    """There is one for each front end, since a fork costs more the more has been imported."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        script = Path(__file__).with_name("fork_server.py")
+        process = subprocess.Popen(
+            [sys.executable, "-P", script, front_end, str(theirs.fileno())],
+            cwd="/",
+            env=_FIRST_ENVIRONMENT,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+        )
+    return ours, process
 
-    os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update(environment)
-    for number, name in enumerate(streams):
-        os.dup2(os.open(name, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
-    sys.stdin = open(0)  # noqa: SIM115 (multiprocessing has replaced it)
-    sys.argv = ["worktidy", *arguments]
-    try:
-        main()
-    except Exception:
-        traceback.print_exc()
-        sys.exit(1)
+
+class Fork:
+    """As much of a Popen as tests need."""
+
+    def __init__(self, front_end, command, cwd, streams, environment):
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            descriptors = [each if isinstance(each, int) else each.fileno() for each in (theirs, *streams)]
+            socket.send_fds(_server(front_end)[0], [b"."], descriptors)
+        self._socket.sendall(pickle.dumps((command[1:], os.path.abspath(cwd or "."), environment)))
+        self.pid, self._code = self._number(), None
+
+    def _number(self):
+        said = self._socket.recv(8, socket.MSG_WAITALL)
+        assert said, "the fork server has ended"
+        return int(said)
+
+    def wait(self, timeout=None):
+        if self._code is None:
+            if not select.select([self._socket], [], [], timeout)[0]:
+                raise subprocess.TimeoutExpired("worktidy", timeout)
+            with self._socket:
+                self._code = self._number()
+        return self._code
+
+    def poll(self):
+        try:
+            return self.wait(0)
+        except subprocess.TimeoutExpired:
+            return None
+
+    returncode = property(poll)
+
+    def send_signal(self, number):
+        try:
+            if self.returncode is None:
+                os.kill(self.pid, number)
+        except ProcessLookupError:
+            self.wait()
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+
+class Server:
+    """A forked server, in place of the process that a client library would start.
+
+    `connect` turns our sockets to its input and its output into the library's streams.
+    """
+
+    stderr = None  # it writes to ours
+
+    @classmethod
+    async def start(cls, front_end, command, cwd, environment, connect):
+        server, (requests, stdin), (replies, stdout) = cls(), socket.socketpair(), socket.socketpair()
+        with stdin, stdout:
+            server._fork = Fork(front_end, command, cwd, (stdin, stdout, 2), environment)
+        server.stdin, server.stdout = await connect(requests, replies)
+        return server
+
+    def __getattr__(self, name):
+        return getattr(self._fork, name)
+
+    async def wait(self):
+        while self.returncode is None:
+            await asyncio.sleep(0.01)
+        return self.returncode

@@ -1,19 +1,25 @@
 """Real repositories, and the real command line, for tests."""
 
+import functools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from support import forked
 from support.systems import require, require_name
 
 WORKTIDY = [sys.executable, "-m", "worktidy"]
-AFRESH = "TEST_STARTS_PYTHON_AFRESH"  # set it to do without `forked`
+AFRESH = forked.AFRESH
+PATIENCE = 600  # seconds
+_GIT_SETTINGS = ("GIT_CONFIG", "GIT_DEFAULT", "GIT_TEMPLATE", "GIT_TEST")
 _STARTS_A_SHELL = re.compile(r"clone|fetch|push|pull|submodule|--exec|filter\.\w+\.(clean|smudge)")
 
 
@@ -34,26 +40,32 @@ class Run:
         )
 
 
+class Running:
+    """A command that has been started. What it prints goes to files, so that it never waits for a reader."""
+
+    def __init__(self, command, cwd, env=None, stdin=None):
+        self._out, self._err = (tempfile.TemporaryFile("a+") for _ in range(2))  # noqa: SIM115
+        with open(os.devnull) as nothing:
+            self.process = forked.start(command, cwd, (stdin or nothing, self._out, self._err), env)
+
+    def errors_so_far(self):
+        return os.pread(self._err.fileno(), 2**20, 0)
+
+    def finish(self):
+        with self._out, self._err:
+            try:
+                code = self.process.wait(PATIENCE)
+            finally:
+                self.process.kill()
+            self._out.seek(0)
+            self._err.seek(0)
+            run = Run(code, self._out.read(), self._err.read())
+        assert "Traceback" not in run.err, run.err
+        return run
+
+
 def worktidy(*args, cwd, env=None):
-    run = (
-        _afresh(args, cwd, env)
-        if env or AFRESH in os.environ or not forked.IS_POSSIBLE
-        else Run(*forked.run(list(map(str, args)), cwd))
-    )
-    assert "Traceback" not in run.err, run.err
-    return run
-
-
-def _afresh(args, cwd, env):
-    done = subprocess.run(
-        [*WORKTIDY, *map(str, args)],
-        cwd=cwd,
-        env={**os.environ, **(env or {})},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    return Run(done.returncode, done.stdout, done.stderr)
+    return Running([*WORKTIDY, *args], cwd, env).finish()
 
 
 def days_ago(days):
@@ -101,10 +113,11 @@ class Tree:
                 self.write(name, content)
         self.git("add", "--force", "--", *files)
         # In this zone, it cannot be the very commit that a squash of it makes within the same second.
-        self.git(
-            "commit", "-qm", message, env={"GIT_AUTHOR_DATE": f"{int(time.time())} +0001", **(env or {})}
-        )
-        return self.git("rev-parse", "HEAD")
+        return self.commit_staged(message, {"GIT_AUTHOR_DATE": f"{int(time.time())} +0001", **(env or {})})
+
+    def commit_staged(self, message, env=None):
+        said = self.git("-c", "core.abbrev=no", "commit", "-m", message, env=env)
+        return re.search(r"(?m)^\[.*? ([0-9a-f]{40,})\] ", said)[1]
 
     @property
     def entry(self):
@@ -112,11 +125,30 @@ class Tree:
 
 
 class Repo(Tree):
+    templates: ClassVar[Path]  # a folder that lasts for the session
+
     @classmethod
     def create(cls, path, *init_options):
+        """A repository with one commit. Without options, it is a copy of one made under this git config."""
         require_name(path).mkdir(parents=True)
-        repo = cls(path.resolve())
+        if init_options:
+            return cls._begin(path.resolve(), *init_options)
+        settings = [value for name, value in os.environ.items() if name.startswith(_GIT_SETTINGS)]
+        template = cls._template((Path.home() / ".gitconfig").read_bytes(), *settings)
+        shutil.copytree(template.path, path, copy_function=shutil.copy, dirs_exist_ok=True)
+        return cls(path.resolve(), template.branch)
+
+    @classmethod
+    @functools.cache
+    def _template(cls, *settings):
+        return cls._begin(Path(tempfile.mkdtemp(dir=cls.templates)))
+
+    @classmethod
+    def _begin(cls, path, *init_options):
+        repo = cls(path)
         repo.git("init", "-q", *init_options)
+        for sample in path.glob(".git/hooks/*.sample"):
+            sample.unlink()
         repo.commit({"README.md": "shop\n", ".gitignore": "node_modules/\n.env\n"}, "Begin", days_ago(30))
         repo.branch = repo.git("branch", "--show-current")
         return repo
@@ -136,9 +168,8 @@ class Repo(Tree):
     def land(self, branch, how="squash"):
         if how == "squash":
             self.git("merge", "-q", "--squash", branch)
-            self.git("commit", "-qm", f"Squash {branch}")
-        else:
-            self.git("merge", "-q", "--no-ff", "-m", f"Merge {branch}", branch)
+            return self.commit_staged(f"Squash {branch}")
+        self.git("merge", "-q", "--no-ff", "-m", f"Merge {branch}", branch)
         return self.git("rev-parse", "HEAD")
 
     @property

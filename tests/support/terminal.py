@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-import subprocess
+import tempfile
 
+from support import forked
 from support.repo import WORKTIDY, Run
 from support.systems import require
 
@@ -12,14 +13,8 @@ def at_terminal(*args, cwd, typed="", env=None, stdout=None):
     """All that the terminal showed is in `out`."""
     require("terminal")
     ours, theirs = os.openpty()
-    process = subprocess.Popen(
-        [*WORKTIDY, *map(str, args)],
-        cwd=cwd,
-        env={**os.environ, "TERM": "xterm", "COLUMNS": "80", **(env or {})},
-        stdin=theirs,
-        stdout=stdout or theirs,
-        stderr=theirs,
-    )
+    variables = {"TERM": "xterm", "COLUMNS": "80", **(env or {})}
+    process = forked.start([*WORKTIDY, *args], cwd, (theirs, stdout or theirs, theirs), variables)
     os.close(theirs)
     os.write(ours, typed.encode())
     shown = b""
@@ -29,3 +24,13 @@ def at_terminal(*args, cwd, typed="", env=None, stdout=None):
     code = process.wait()
     os.close(ours)
     return Run(code, shown.decode().replace("\r\n", "\n"), "")
+
+
+def at_keyboard(*args, cwd, typed):
+    """Only stdin is a terminal, so no progress bar is drawn. Both stdout and stderr are in `out`."""
+    ours, theirs = os.openpty()
+    with open(ours, "wb", 0) as keyboard, open(theirs) as terminal, tempfile.TemporaryFile("a+") as shown:
+        keyboard.write(typed.encode() + b"\x04")
+        code = forked.start([*WORKTIDY, *args], cwd, (terminal, shown, shown)).wait()
+        shown.seek(0)
+        return Run(code, shown.read(), "")

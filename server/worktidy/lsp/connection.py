@@ -1,5 +1,6 @@
 """Adapts pygls, so that JSON arrives as it was sent and every request gets an answer."""
 
+import functools
 import json
 import logging
 import re
@@ -39,7 +40,7 @@ _LENGTH = re.compile(rb"\s*content-length\s*:\s*(\d+)\s*", re.IGNORECASE)
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__(SOURCE, __version__, protocol_cls=_Protocol, converter_factory=_converter)
+        super().__init__(SOURCE, __version__, protocol_cls=_Protocol, converter_factory=message_converter)
         for method in _HANDLED_HERE:
             del self.protocol.fm.builtin_features[method]
 
@@ -115,7 +116,8 @@ class _Protocol(LanguageServerProtocol):
             self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
 
 
-def _converter() -> Converter:
+@functools.cache
+def message_converter() -> Converter:
     converter: Converter = converters.get_converter()
     # The JSON of custom messages stays dictionaries, where pygls would make named tuples.
     converter.register_structure_hook(

@@ -48,11 +48,11 @@ def test_killed_at_random_moments_even_while_git_runs(any_repo):
     for command in (CLEANUP, ("undo",)) * 2:
         if command != CLEANUP:
             trash.cleanup(any_repo, 3)
-        process = faults.paused_at(any_repo, chance.randint(1, 10), *command)
-        process.send_signal(signal.SIGCONT)
+        running = faults.paused_at(any_repo, chance.randint(1, 10), *command)
+        running.process.send_signal(signal.SIGCONT)
         time.sleep(chance.uniform(0, 0.02))  # any moment must do
-        process.kill()
-        faults.finish(process)
+        running.process.kill()
+        running.finish()
         trash.undo(any_repo)
         assert snapshot.project(any_repo, *trees) == before
 

@@ -27,12 +27,12 @@ def test_second_cleanup_queues_up_and_finds_nothing_left(repo):
 
     def let_the_first_go_on(message, done, total):
         told.append(message)
-        first.send_signal(signal.SIGCONT)
+        first.process.send_signal(signal.SIGCONT)
 
     outcome = second.apply(plan, lambda _: "second", Control(let_the_first_go_on))
-    first.send_signal(signal.SIGCONT)
+    first.process.send_signal(signal.SIGCONT)
 
-    assert len(faults.finish(first).json["removed"]) == 5
+    assert len(first.finish().json["removed"]) == 5
     assert set(told) == {"Waiting for another cleanup"}
     assert (outcome.operation, outcome.removed, outcome.failed) == (None, (), ())
     trash.undo_all(repo)
@@ -42,7 +42,7 @@ def test_second_cleanup_queues_up_and_finds_nothing_left(repo):
 def test_cleanups_of_different_phases_lose_no_registry_edit(repo):
     trees = [repo.worktree(f"tree-{phase}", phase=phase) for phase in (1, 2, 3)]
     processes = [faults.start(repo, 0, 0, "cleanup", phase, "--force", "--json") for phase in (1, 2, 3)]
-    runs = [faults.finish(process) for process in processes]
+    runs = [process.finish() for process in processes]
 
     assert sorted((run.code, run.json["operation"]) for run in runs) == [(0, "1"), (0, "2"), (0, "3")]
     assert repo.registry == {"version": 1}
