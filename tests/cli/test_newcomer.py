@@ -70,3 +70,11 @@ def test_sizes_stay_in_their_column_beside_a_long_name(repo, dirty):
     sizes = [re.search(r"\d\.\d kB", line) for line in repo.run("status", "--sizes").out.splitlines()]
     ends = [size.end() for size in sizes if size]
     assert len(ends) == 2 and len(set(ends)) == 1
+
+
+def test_a_long_name_without_a_size_leaves_its_reason_in_line(repo, dirty):
+    session(repo, "cart", merged="squash")
+    repo.git("branch", "worktree-agent-a41c07e9", "main~", env=days_ago(9))
+    out = repo.run("status", "--sizes").out
+    starts = [len(start) for start in re.findall("(?m)^(  \\S.*  )(?:merged into|it has no)", out)]
+    assert len(starts) == 2 and len(set(starts)) == 1, out

@@ -70,10 +70,10 @@ def worktidy(call: Invocation, folder: str | None) -> None:
 
     \b
     Examples:
-      worktidy                      what is there, and what can go
-      worktidy status --everywhere  the same for the whole machine
-      worktidy cleanup              preview, ask, and move it to the trash
-      worktidy undo                 put it all back
+      worktidy                              what is there, and what can go
+      worktidy cleanup                      preview, ask, and remove it
+      worktidy undo                         put it all back
+      worktidy cleanup --everywhere --deep  clear the machine, and free space
     """
     if folder is not None:
         call.folder = Path(folder)

@@ -98,9 +98,11 @@ class RowTable:
         for number, (text, width) in enumerate(columns, 1):
             if number == len(columns) and row.size is not None and used > edge:  # sizes stay in their column
                 line, used = f"{line}\n", 0
-            start = max(edge, used) + _GAP
-            line += " " * (start - used) + (text if line else styled(text, COLOURS[row.verdict], "bold"))
-            used, edge = start + _cells(text), edge + _GAP + width
+            if text.strip():  # a long name may run on through an empty column
+                start = max(edge, used) + _GAP
+                line += " " * (start - used) + (text if line else styled(text, COLOURS[row.verdict], "bold"))
+                used = start + _cells(text)
+            edge += _GAP + width
         start = max(edge, used) + _GAP
         said: list[str] = []
         rest = self._clauses(row)

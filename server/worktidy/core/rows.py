@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import Enum
 from pathlib import Path
 
-from worktidy.core.hints import Hint
+from worktidy.core.hints import CleanupHint, Hint
 from worktidy.core.model import Item, Kind, StateRole, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
@@ -78,7 +78,9 @@ class Row(Value):
         if self.verdict is Verdict.SAFE:
             return Group.READY
         is_broken = self.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY, Why.UNREADABLE, Why.DEAD_EXECUTOR)
-        return Group.NEEDS_A_LOOK if is_broken or self.verdict is Verdict.HAS_WORK else Group.IN_USE
+        has_failed = self.lead.hint == CleanupHint(failed=True)
+        needs_a_look = is_broken or has_failed or self.verdict is Verdict.HAS_WORK
+        return Group.NEEDS_A_LOOK if needs_a_look else Group.IN_USE
 
     @property
     def work(self) -> tuple[Reason, ...]:

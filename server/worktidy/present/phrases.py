@@ -189,7 +189,7 @@ def stage(trashed: results.TrashedItem, now: float) -> str:
         return f"deleted; its commits stay for {wording.age(max(trashed.commits_until - now, 0) + 60)}"
     if trashed.state != "trashed":
         return "restored" if trashed.state == "restored" else "deleted for good"
-    in_trash = "in the trash, its space freed" if trashed.packed else "in the trash"
+    in_trash = "in the trash, with the space freed" if trashed.packed else "in the trash"
     place = "archived" if trashed.archived else in_trash
     if trashed.expires is None:
         return f"{place}; {'holds work, so it ' if trashed.item.work else ''}never expires"

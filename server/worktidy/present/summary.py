@@ -46,7 +46,7 @@ _WAYS_ON = {
     "held by leftover processes": ("--stop", "stops them, and goes on"),
     "with work and leftover processes": ("--deep", "stops them, and archives it"),
     "in use": (None, "clean up again once that has ended"),
-    "not finished": (None, "each can go by name, or once it is idle or merged; a fetch shows new merges"),
+    "not finished": (None, "each can go by name, or once it is finished; a fetch shows new merges"),
     "whose worktree is archived": (None, "a later cleanup takes what is merged"),
     "with work from the last day": (None, "each can be archived by name"),
     "with work": ("--archive", "saves the work, and frees the rest"),

@@ -54,8 +54,12 @@ def steady(text):
     return text
 
 
-@pytest.mark.parametrize(("part", "least_blocks", "removed"), [(0, 1, 5), (2, 5, 4)], ids=["deep", "steps"])
-def test_each_command_prints_what_the_guide_shows(home, monkeypatch, part, least_blocks, removed):
+@pytest.mark.parametrize(
+    ("part", "least_blocks", "undo", "restored"),
+    [(0, 1, "undo --everywhere", "5 worktrees"), (2, 4, "undo", "1 worktree")],
+    ids=["deep", "steps"],
+)
+def test_each_command_prints_what_the_guide_shows(home, monkeypatch, part, least_blocks, undo, restored):
     Tree(home).write(".local/bin/worktidy", f'#!/bin/sh\nexec {shlex.join(WORKTIDY)} "$@"\n').chmod(0o755)
     monkeypatch.setenv("PATH", str(home / ".local/bin"), prepend=os.pathsep)
     monkeypatch.setenv("COLUMNS", "100")
@@ -76,8 +80,8 @@ def test_each_command_prints_what_the_guide_shows(home, monkeypatch, part, least
     real, blocks = BLOCK.subn(run, page)
 
     assert blocks >= least_blocks
-    undone = typed("worktidy undo --everywhere", home)  # as the page says that one still can
-    assert f"Restored {removed} worktrees" in undone and "npm install" in undone
+    undone = typed(f"worktidy {undo}", folder)  # as the page says that one still can
+    assert f"Restored {restored}" in undone and "npm install" in undone
     if RENEW:
         parts[part] = real
         (DOCS / "guide.md").write_text("".join(parts), "utf-8")

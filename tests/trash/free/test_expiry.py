@@ -200,6 +200,6 @@ def test_an_expired_branch_says_that_its_commits_stay(repo):
     trash.remove_all(repo, "cart", force=False)
     trash.expire(repo, 8)
     assert "its commits stay for" in " ".join(repo.run("trash", "list").out.split())
-    assert "still has its saved commits" in trash.undo(repo).failed[0].reasons[0].message
+    assert "still has its saved commits" in trash.undo(repo).failed[0].reasons[-1].message
     trash.expire(repo, 90)
     assert trash.undo(repo).failed[0].reasons[0].message == "it was deleted for good"

@@ -57,7 +57,7 @@ class Undo(Request):
         if isinstance(operation, Note):
             return UndoOutcome(notes=(operation,))
         deleted = [
-            replace(record.item.shown(), reasons=(_deletion_reason(store, operation, record),))
+            replace(record.item.shown(), reasons=_deletion_reasons(store, operation, record))
             for record in operation.records
             if record.state is State.DELETED and not isinstance(record, journal.MoveRecord)
         ]
@@ -132,11 +132,11 @@ def _last(store: Store, damaged: Mapping[str, Note]) -> Operation | Note:
     return slim or deleted or Note("nothing to undo")
 
 
-def _deletion_reason(store: Store, operation: Operation, record: Record) -> Reason:
+def _deletion_reasons(store: Store, operation: Operation, record: Record) -> tuple[Reason, ...]:
     saved = {"files": record.has_saved_files, "commits": store.has_commits_of(operation, record)}
-    if left := " and ".join(noun for noun, is_saved in saved.items() if is_saved):
-        return Reason(Why.DELETED, f"it can no longer be restored, but the trash still has its saved {left}")
-    return Reason(Why.DELETED, "it was deleted for good")
+    left = [f"the trash still has its saved {noun}" for noun, is_saved in saved.items() if is_saved]
+    clauses = ["it can no longer be restored", *left] if left else ["it was deleted for good"]
+    return tuple(Reason(Why.DELETED, clause) for clause in clauses)
 
 
 def _still_restorable(store: Store) -> tuple[Note, ...]:

@@ -40,8 +40,9 @@ from worktidy.core.results import BatchResult, Outcome
 def cleanup(call: Invocation, phase: str | None, task: str | None, **flags: Any) -> int:
     """Move what is finished to the trash.
 
-    By default it takes every safe item that an agent tool owns. Give a PHASE for one gsd-ralph phase.
-    With --everywhere or --under, --force does not imply --yes.
+    By default it takes the worktrees, branches and state files that agents have finished with, unless they
+    hold work. Give a PHASE for one gsd-ralph phase. With --everywhere or --under, --force does not imply
+    --yes.
 
     \b
     Examples:

@@ -27,6 +27,9 @@ def pick(call: Invocation) -> int:
     Safe rows come ticked, and a pane shows what each one holds. Space ticks a row, r removes the ticked ones
     after a preview, a archives them, f frees space, u undoes, and ? lists the other keys.
 
+    A row that is unfinished or holds work goes only if you tick it yourself, and then confirm with f in place
+    of y. "merged+work" marks files that were left in a merged worktree.
+
     \b
     Examples:
       worktidy pick
