@@ -55,6 +55,10 @@ class RowTable:
         leading = (_cells(clause) + _GAP for row in rows for clause in self._clauses(row)[:1])
         needed = max((width for width in leading if width <= spare), default=0)
         self._title = min(longest, share + max(spare - needed, 0))
+        # A row with no title has both columns for its name, and may widen them to almost half of the room.
+        handles = (_cells(_handle(row)) for row in rows if row.title == row.lead.name)
+        widest = max((width for width in handles if width <= room * 9 // 20), default=0)
+        self._name = max(self._name, widest - (self._title and self._title + _GAP))
 
     def lines(
         self, rows: Sequence[Row], *, fold: bool = True, suggest: Callable[[Row], list[Hint]] | None = None
