@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from support.files import SAVED_AS, settled
 from worktidy import agents
 from worktidy.agents.claude_pilot import sections
-from worktidy.agents.gsd_ralph import registry_file as registry
+from worktidy.agents.gsd_ralph.registry_file import RegistryFile
 from worktidy.agents.gsd_ralph.salvage import salvage
-from worktidy.agents.orc.tasks import Matcher, Task
+from worktidy.agents.orc import Matcher
+from worktidy.agents.orc.store import Task
 from worktidy.core.model import Checkout, RegistryEntry, RepositoryLayout
 from worktidy.system.files import textfile
 from worktidy.system.files.textfile import Document
@@ -132,7 +133,7 @@ def test_decoding_and_encoding_again_changes_no_byte(content, saved_as):
 
 
 def parsed(raw):
-    return registry.parse(textfile.decode(raw, FILE), ROOT)
+    return RegistryFile(textfile.decode(raw, FILE), ROOT)
 
 
 def saved(known, indent):

@@ -3,24 +3,47 @@
 import contextlib
 import json
 import os
-import time
+import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-from worktidy.agents import paths
-from worktidy.agents.structured import json_object, value_at
+from worktidy.agents.structured import first_text, json_object, objects_in
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Json
+from worktidy.core.model import Conversation, Json
+from worktidy.core.value import Value
+from worktidy.system import shell
 from worktidy.system.files import fs, textfile
 
 _END_BYTES = 64 * 2**10
+_CONVERSATION_END_BYTES = 4 * 2**20  # a pasted image or a tool's output can fill megabytes
+_LONGEST_QUOTE = 2000
+_SESSION_ID = r"[0-9A-Za-z][0-9A-Za-z_-]{0,99}"
+
+
+def read_or_empty(path: Path) -> textfile.Document:
+    """Return a text file, which counts as empty if it is missing, too large or unreadable."""
+    with contextlib.suppress(DamagedFile):
+        return textfile.decode(textfile.read_bytes(path) or b"", path)
+    return textfile.Document(path, "")
+
+
+def json_or_empty(path: Path) -> Json:
+    """Return the JSON object in a file, or {} if the file is missing or damaged."""
+    with contextlib.suppress(DamagedFile):
+        return json_object(read_or_empty(path))
+    return {}
+
+
+def newest_first(folder: Path, prefix: str = "", suffix: str = "", most: int | None = None) -> list[Path]:
+    """Return a folder's entries with this prefix and suffix, the last modified first."""
+    files = (e.path for e in fs.children(folder) if e.name.startswith(prefix) and e.name.endswith(suffix))
+    dated = sorted(((fs.modified_at(file) or 0, file) for file in files), reverse=True)
+    return [Path(file) for _, file in dated[:most]]
 
 
 def read_ends(path: Path, head: int = _END_BYTES, tail: int = _END_BYTES) -> list[bytes]:
-    """Return a short file whole, or the start and end of a long one. Anything else gives []."""
+    """Return a short file whole, or the start and end of a long one. Anything else gives [b""]."""
     if os.path.isfile(path):
         with contextlib.suppress(OSError), open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -29,7 +52,7 @@ def read_ends(path: Path, head: int = _END_BYTES, tail: int = _END_BYTES) -> lis
             first = file.read(head)
             file.seek(size - tail)
             return [first, file.read(tail)]
-    return []
+    return [b""]
 
 
 def json_lines(parts: Iterable[bytes], *keywords: bytes) -> list[Json]:
@@ -42,77 +65,42 @@ def json_lines(parts: Iterable[bytes], *keywords: bytes) -> list[Json]:
     return objects_in(found)
 
 
-def read_or_empty(path: Path) -> bytes:
-    """Return a file's bytes, or b"" if it is missing, too large or unreadable."""
-    with contextlib.suppress(DamagedFile):
-        return textfile.read_bytes(path) or b""
-    return b""
-
-
-def read_json_or_empty(path: Path) -> Json:
-    """Return the JSON object in a file, or {} if the file is missing or damaged."""
-    with contextlib.suppress(DamagedFile):
-        return json_object(textfile.decode(read_or_empty(path), path))
-    return {}
-
-
-def folder_setting(file: Path, *keys: str) -> list[Path]:
-    """Return the absolute folder that a JSON file has under these nested keys, as a list of none or one."""
-    folder = paths.folder_from_setting(value_at(read_json_or_empty(file), *keys))
-    return [folder] if folder else []
-
-
-def newest_first(folder: Path, prefix: str = "", suffix: str = "", most: int | None = None) -> list[Path]:
-    """Return a folder's entries with this prefix and suffix, the last modified first."""
-    files = (e.path for e in fs.children(folder) if e.name.startswith(prefix) and e.name.endswith(suffix))
-    dated = sorted(((fs.modified_at(file) or 0, file) for file in files), reverse=True)
-    return [Path(file) for _, file in dated[:most]]
-
-
-def objects_in(value: Any) -> list[Json]:
-    """Return the JSON objects in a list, or among the values of an object."""
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [member for member in members if isinstance(member, dict)]
-
-
-def first_text(*values: object) -> str:
-    """Return the first value that is a string and not blank, or else an empty one."""
-    return next((value for value in values if isinstance(value, str) and value.strip()), "")
+def message_parts(content: object) -> list[str]:
+    """Return the texts of a message, which is a string or a list of blocks."""
+    candidates = (content, *(block.get("text") for block in objects_in(content)))
+    return list(filter(None, map(first_text, candidates)))
 
 
 def typed_prompt(content: object) -> str:
     """Return what the user typed in a message. Text that the app adds begins with a tag or a bracket."""
-    texts = _message_parts(content)
-    return first_text(
-        *(each for each in texts if not each.lstrip().startswith(("<", "[Request interrupted")))
-    )
+    added = ("<", "[Request interrupted")
+    return first_text(*(text for text in message_parts(content) if not text.lstrip().startswith(added)))
 
 
-def message_text(content: object) -> str:
-    return "\n".join(_message_parts(content))
+class TranscriptFormat(Value):
+    """How one app writes its transcripts in JSON lines, and resumes a session."""
+
+    app: str
+    resume: tuple[str, ...]  # the words before the session's id
+    prompt: Callable[[Json], str]  # what the user typed in this line, or ""
+    reply: Callable[[Json], str]  # what the agent said in this line, or ""
+
+    def read(
+        self, file: Path, worktree: Path, session: str = "", time: float = 0, known_prompt: str = ""
+    ) -> Iterator[Conversation]:
+        """Yield a session's conversation, unless nothing was said. The transcript may be missing."""
+        ends = read_ends(file, _CONVERSATION_END_BYTES, _CONVERSATION_END_BYTES)
+        parts = [json_lines([end], b"{") for end in ends]
+        prompt = first_text(*map(self.prompt, parts[0]), known_prompt)
+        reply = first_text(*map(self.reply, reversed(parts[-1])))
+        resume = None
+        if re.fullmatch(_SESSION_ID, session) and os.path.isdir(worktree):
+            commands = shell.command("cd", worktree), shell.command(*self.resume, session)
+            resume = "; ".join(shell.chain_commands(*commands))
+        if prompt or reply:
+            yield Conversation(self.app, _cut(prompt), _cut(reply), resume, time or fs.modified_at(file) or 0)
 
 
-def _message_parts(content: object) -> list[str]:
-    """Return the texts of a message, which is a string or a list of blocks."""
-    return list(
-        filter(None, map(first_text, (content, *(block.get("text") for block in objects_in(content)))))
-    )
-
-
-def is_set(value: str | None) -> bool:
-    """Say whether a column that holds a flag or a date is true or filled in."""
-    return (value or "").lower() not in ("", "0", "false")
-
-
-def timestamp(value: object) -> float:
-    """Convert seconds, milliseconds or an ISO date to seconds. Anything else, or the future, gives 0."""
-    try:
-        seconds = float(str(value))
-        seconds /= 1000 if seconds > 1e11 else 1
-    except ValueError:
-        try:
-            date = datetime.fromisoformat(str(value))
-            seconds = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
-        except (ValueError, OverflowError):
-            return 0
-    return seconds if 0 < seconds < time.time() + 60 else 0
+def _cut(text: str) -> str:
+    text = text.strip()
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."

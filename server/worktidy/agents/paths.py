@@ -1,13 +1,15 @@
 """Checks the paths and branch names in records, and finds the folders in which apps keep their data."""
 
+import functools
 import os
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile
-from worktidy.system.files import fs, path_identity
-from worktidy.system.files.moved_folders import from_variable as from_variable
+from worktidy.system.files import fs, moved_folders, path_identity
 
 _LONGEST_PATH = 4096
+MAC_SUPPORT = "Library/Application Support"  # in the home folder
+_joined = functools.cache(Path)  # every repository's scan asks for the same few dozen paths in the home
 
 
 def is_path(text: str) -> bool:
@@ -36,10 +38,6 @@ def branch_name(text: str) -> str | None:
     return fs.as_name(text).strip().removeprefix("refs/heads/") or None
 
 
-def home() -> Path:
-    return Path(os.path.expanduser("~"))
-
-
 def beside(root: Path, suffix: str) -> Path:
     """Return the path for a new, visible worktree: next to the main checkout, with a suffix to its name."""
     name = root.name.removesuffix(".git").lstrip(".")
@@ -52,8 +50,9 @@ def has_no_symlink(path: Path) -> bool:
     return Path(os.path.realpath(path)) == path
 
 
-def list_folder(folder: Path) -> list[os.DirEntry[str]]:
-    """Return a folder's sorted entries. It may be missing, but raises DamagedFile if it is unreadable."""
+def list_folder(folder: Path, sources: list[Path]) -> list[os.DirEntry[str]]:
+    """Note a folder as a source, and return its sorted entries. An unreadable one raises DamagedFile."""
+    sources.append(folder)
     try:
         with os.scandir(folder) as entries:
             return sorted(entries, key=lambda entry: entry.name)
@@ -63,28 +62,30 @@ def list_folder(folder: Path) -> list[os.DirEntry[str]]:
         raise DamagedFile(folder, f"it cannot be listed ({error.strerror})") from None
 
 
-def folder_from_setting(value: object) -> Path | None:
-    """Return the absolute folder that a setting names. A relative one gives None: its base is unknown."""
+def folder_setting(value: object) -> list[Path]:
+    """Return the folder that a setting names, as a list. A relative one gives []: its base is unknown."""
     if not isinstance(value, str) or not is_path(value):
-        return None
+        return []
     path = Path(os.path.expanduser(value.strip()))
-    return path if path.is_absolute() else None
+    return [path] if path.is_absolute() else []
+
+
+def home(below: str = "", moved_by: str | None = None) -> Path:
+    """Return a path in the home folder, or the folder that the environment variable `moved_by` names."""
+    usual = _joined(os.path.expanduser("~"), below)
+    return moved_folders.from_variable(moved_by, usual) if moved_by else usual
 
 
 def config_home() -> Path:
-    return from_variable("XDG_CONFIG_HOME", home() / ".config")
+    return home(".config", "XDG_CONFIG_HOME")
 
 
 def data_home() -> Path:
-    return from_variable("XDG_DATA_HOME", home() / ".local/share")
-
-
-def mac_support() -> Path:
-    return home() / "Library/Application Support"
+    return home(".local/share", "XDG_DATA_HOME")
 
 
 def roaming() -> Path:
-    return from_variable("APPDATA", home() / "AppData/Roaming")
+    return home("AppData/Roaming", "APPDATA")
 
 
 def existing(*folders: Path) -> list[Path]:
@@ -93,4 +94,4 @@ def existing(*folders: Path) -> list[Path]:
 
 def electron_data(name: str) -> list[Path]:
     """Return an Electron app's data folders, wherever Linux, macOS or Windows has them."""
-    return existing(config_home() / name, mac_support() / name, roaming() / name)
+    return existing(config_home() / name, home(MAC_SUPPORT) / name, roaming() / name)

@@ -1,10 +1,14 @@
-"""Parses JSON and YAML records within limits, and reports the line of each fault."""
+"""Parses JSON and YAML records within limits, and picks values out of them whatever their shape."""
 
 import json
 import re
+import time
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from worktidy.core.errors import DamagedFile
+from worktidy.core.model import Json
 from worktidy.system.files.textfile import Document
 
 if TYPE_CHECKING:
@@ -14,8 +18,7 @@ MAX_DEPTH = 100
 MAX_VALUES = 200_000
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
 _TOO_MANY = f"it holds more than the limit of {MAX_VALUES:,} values"
-
-_JSON_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{},]')
+_JSON_STRUCTURE = r'"(?:[^"\\]++|\\.)*+"?|[][{},]'
 
 # YAML refuses the surrogates that stand for bytes that are not UTF-8, so they pass as private-use characters.
 _HIDE_BYTES = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
@@ -28,7 +31,7 @@ class Scalar(str):
     line: int
 
 
-def json_object(document: Document) -> dict[str, Any]:
+def json_object(document: Document) -> Json:
     """Parse a JSON object. Any fault raises DamagedFile, with its line."""
     if not document.source.strip():
         raise DamagedFile(document.path, "it is empty", 1)
@@ -47,7 +50,7 @@ def json_object(document: Document) -> dict[str, Any]:
 
 def _check_json_limits(document: Document) -> None:
     depth = values = 0
-    for token in _JSON_STRUCTURE.finditer(document.source):
+    for token in re.finditer(_JSON_STRUCTURE, document.source):
         first = document.source[token.start()]
         depth += (first in "[{") - (first in "]}")
         values += first in "[{,"
@@ -57,7 +60,7 @@ def _check_json_limits(document: Document) -> None:
             return  # the parser names this fault
 
 
-def yaml_mapping(document: Document) -> dict[str, Any]:
+def yaml_mapping(document: Document) -> Json:
     """Parse YAML into dicts and lists of Scalars, with None for null. An empty file gives {}."""
     import yaml  # slow to import, and only orc needs it
 
@@ -121,3 +124,36 @@ def value_at(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def list_at(record: Json, key: str, file: Path) -> list[Any]:
+    """Return the list under a key, which may be missing. Any other value raises DamagedFile."""
+    listed = record.get(key) or []
+    if not isinstance(listed, list):
+        raise DamagedFile(file, f"its {key} should be a list", 1)
+    return listed
+
+
+def objects_in(value: Any) -> list[Json]:
+    """Return the JSON objects in a list, or among the values of an object."""
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [member for member in members if isinstance(member, dict)]
+
+
+def first_text(*values: object) -> str:
+    """Return the first value that is a string and not blank, or else an empty one."""
+    return next((value for value in values if isinstance(value, str) and value.strip()), "")
+
+
+def timestamp(value: object) -> float:
+    """Convert seconds, milliseconds or an ISO date to seconds. Anything else, or the future, gives 0."""
+    try:
+        seconds = float(str(value))
+        seconds /= 1000 if seconds > 1e11 else 1
+    except ValueError:
+        try:
+            date = datetime.fromisoformat(str(value))
+            seconds = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+        except (ValueError, OverflowError):
+            return 0
+    return seconds if 0 < seconds < time.time() + 60 else 0

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.agents.records import entry_drop
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, item_id, state_id
 from worktidy.core.model import Anchor, Claim, FileRewrite, Kind, Litter, Owner, StateFiles, Unit
@@ -226,7 +225,7 @@ def stale_entries(
         if claim.entry and id(claim) not in in_force:
             worktree = claim.worktree if claim.worktree != root else None
             name = claim.branch or (worktree.name if worktree else "the main checkout")
-            state = entry_drop(claim.owner, claim.entry, name, claim.anchor)
+            state = agents.entry_drop(claim.owner, claim.entry, name, claim.anchor)
             if (identity := state_id(state)) not in seen:
                 seen.add(identity)
                 yield replace(

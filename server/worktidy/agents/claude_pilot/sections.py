@@ -16,13 +16,15 @@ from worktidy.system.files.textfile import Document
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
-_HEADING = re.compile(r"worktree[ \t\xa0]{1,9}(?:info|metadata)", re.IGNORECASE)
-_WHOLE_HEADING = re.compile(r"[\W\d_]*+worktree\s++(?:info(?:rmation)?|metadata)[\W_]*+", re.IGNORECASE)
-_BULLET = re.compile(r"\s*+(?:[-*+•]|[0-9]{1,3}[.)])\s++")
-_FIELD = re.compile(r"\s*+[*_`]*+([A-Za-z][A-Za-z _\xa0-]{0,30})[*`]*+\s*+[:：](?:[*_`]++(?=\s|$))?(.*)")  # noqa: RUF001
-_TABLE_ROW = re.compile(r"\s*+\|\s*+[*_`]*+([A-Za-z][A-Za-z _-]{0,30})[*`:\s]*+\|(.*)\|\s*+")
-_LOOKS_LIKE_A_PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:)?[/\\]")
+_HEADING = r"(?i)worktree[ \t\xa0]{1,9}(?:info|metadata)"
+_WHOLE_HEADING = r"(?i)[\W\d_]*+worktree\s++(?:info(?:rmation)?|metadata)[\W_]*+"
+_BULLET = r"\s*+(?:[-*+•]|[0-9]{1,3}[.)])\s++"
+_FIELD_BODY = r"\s*+[*_`]*+([A-Za-z][A-Za-z _\xa0-]{0,30})[*`]*+\s*+[:：](?:[*_`]++(?=\s|$))?(.*)"  # noqa: RUF001
+_FIELD = f"(?:{_BULLET})?+{_FIELD_BODY}"
+_TABLE_ROW = r"\s*+\|\s*+[*_`]*+([A-Za-z][A-Za-z _-]{0,30})[*`:\s]*+\|(.*)\|\s*+"
+_LOOKS_LIKE_A_PATH = r"(?:~|\.\.?|[A-Za-z]:)?[/\\]"
 _KEYS = {
     **dict.fromkeys(("branch", "branch name", "worktree branch"), "branch"),
     **dict.fromkeys(("worktree path", "worktree", "worktree directory", "worktree dir", "path"), "path"),
@@ -32,9 +34,8 @@ _KEYS = {
 _MAX_LINES = 20_000
 _LONGEST_LINE = 5_000  # more than any path; the rest of a line is ignored
 # A tag would hide the heading that follows it, and a pile of bullets would cost much memory.
-_TREATED_AS_TEXT = re.compile(r"^(\s*+)(?:<(?!!--)|(?:(?:[-*+]|[0-9]++[.)])\s++){3})")
-# Pasted text has no-break spaces, with which a heading or a bullet would be none.
-_LINE_START = re.compile(r"[\s#*+-]*+")
+_TREATED_AS_TEXT = r"^(\s*+)(?:<(?!!--)|(?:(?:[-*+]|[0-9]++[.)])\s++){3})"
+_LINE_START = r"^[\s#*+-]*+"
 
 
 class Section(Value):
@@ -43,24 +44,28 @@ class Section(Value):
     base: str | None
     line: int
 
+    @property
+    def target_branch(self) -> str | None:
+        return self.base if self.base != self.branch else None
+
 
 def parse(document: Document, root: Path) -> list[Section]:
     """Return the worktree sections outside code blocks and comments, in the order of the file."""
-    if not _HEADING.search(document.source):
+    if not re.search(_HEADING, document.source):
         return []
-    chapters = (each for each in _outline(document).chapters if _WHOLE_HEADING.fullmatch(each.heading))
+    chapters = (each for each in _chapters(document) if re.fullmatch(_WHOLE_HEADING, each.heading))
     return list(filter(None, (_section(chapter.lines, root) for chapter in chapters)))
 
 
 def mentions(document: Document, root: Path) -> Iterator[Section]:
     """Yield every path and branch that `parse` could find, and quoted ones too. It is far quicker."""
-    if heading := _HEADING.search(document.text):
+    if heading := re.search(_HEADING, document.text):
         lines = document.text[heading.end() :].split("\n", _MAX_LINES)
         for key, number, text in _fields({n: line[:_LONGEST_LINE] for n, line in enumerate(lines) if line}):
             if key == "path":
-                yield Section(recorded_worktree(_unquote(text), root), None, None, number)
+                yield Section(recorded_worktree(text, root), None, None, number)
             elif key == "branch":
-                yield Section(None, _first_word(_unquote(text)), None, number)
+                yield Section(None, _first_word(text), None, number)
 
 
 def parse_active_worktree(document: Document, root: Path) -> Section | None:
@@ -72,19 +77,15 @@ def parse_active_worktree(document: Document, root: Path) -> Section | None:
 
 def title(document: Document) -> str | None:
     """Return the text of a plan's top heading."""
-    return next((each.heading for each in _outline(document).chapters if each.level == 1), None) or None
+    return next((each.heading for each in _chapters(document) if each.level == 1), None) or None
 
 
 def appended(document: Document, fields: Mapping[str, str]) -> bytes:
     """Return the plan with a new section at its end, in its own encoding and line ends."""
-    lines = [
-        "",
-        "## Worktree Info",
-        "",
-        *(f"- {key}: {_quote_if_needed(value)}" for key, value in fields.items()),
-    ]
-    if closer := _outline(document).closer:
-        lines.insert(0, closer)
+    lines = ["", "## Worktree Info", "", *(f"- {key}: {_quoted(value)}" for key, value in fields.items())]
+    last = _tokens(document)[0][-1]
+    if closer := {"fence": last.markup, "html_block": "-->"}.get(last.type):
+        lines.insert(0, closer)  # the plan ends inside a code block or a comment
     if document.source and not document.source.endswith("\n"):
         lines.insert(0, "")
     source = document.source + "".join(line + document.newline for line in lines)
@@ -94,44 +95,33 @@ def appended(document: Document, fields: Mapping[str, str]) -> bytes:
     return document.encode(source)
 
 
-def _quote_if_needed(value: str) -> str:
+def _quoted(value: str) -> str:
+    """Quote a value if it would not be read back as it is."""
     return value if value.isprintable() and _unquote(value) == value else json.dumps(value)
 
 
 def _section(body: Mapping[int, str], root: Path) -> Section | None:
-    fields: dict[str, tuple[int, str]] = {}
-    for key, number, text in _fields(body):
-        fields.setdefault(key, (number, _unquote(text)))
-    path_line, path = fields.get("path", (0, ""))
-    branch_line, branch = fields.get("branch", (0, ""))
-    section = Section(
-        recorded_worktree(path, root),
-        _first_word(branch),
-        _first_word(fields.get("base", (0, ""))[1]),
-        path_line or branch_line,
-    )
-    return section if section.worktree or section.branch else None
+    first = {key: (number, text) for key, number, text in reversed(list(_fields(body)))}
+    path_line, path = first.get("path", (0, ""))
+    branch_line, branch_text = first.get("branch", (0, ""))
+    worktree, branch = recorded_worktree(path, root), _first_word(branch_text)
+    base = _first_word(first.get("base", (0, ""))[1])
+    return Section(worktree, branch, base, path_line or branch_line) if worktree or branch else None
 
 
 def _fields(body: Mapping[int, str]) -> Iterator[tuple[str, int, str]]:
+    """Yield the key, the line's number and the unquoted text of each field that is known."""
     for number, line in body.items():
-        bullet = _BULLET.match(line)
-        field = _FIELD.fullmatch(line, bullet.end() if bullet else 0) or _TABLE_ROW.fullmatch(line)
-        key = _KEYS.get(" ".join(re.findall("[a-z]+", field[1].lower()))) if field else None
-        if field and key:
-            yield (key, *(_path_line(body, number, field[2]) if key == "path" else (number, field[2])))
-
-
-def _path_line(body: Mapping[int, str], number: int, text: str) -> tuple[int, str]:
-    """Return the line that holds the path. claude-pilot may write git's progress lines before it."""
-    chosen = number, text
-    for following in range(number + 1, number + 20):
-        line = body.get(following)
-        if line is None or _BULLET.match(line):
-            break
-        if _LOOKS_LIKE_A_PATH.match(_unquote(line)):
-            chosen = following, line
-    return chosen
+        field = re.fullmatch(_FIELD, line) or re.fullmatch(_TABLE_ROW, line)
+        if field and (key := _KEYS.get(" ".join(re.findall("[a-z]+", field[1].lower())))):
+            chosen = number, _unquote(field[2])
+            # claude-pilot may write git's progress lines before the path.
+            for following in range(number + 1, number + 20) if key == "path" else ():
+                if following not in body or re.match(_BULLET, body[following]):
+                    break
+                if re.match(_LOOKS_LIKE_A_PATH, text := _unquote(body[following])):
+                    chosen = following, text
+            yield key, *chosen
 
 
 def _unquote(text: str) -> str:
@@ -154,31 +144,30 @@ class _Chapter(Value):
     lines: dict[int, str]  # by number, up to the next heading, without blank and quoted ones
 
 
-class _Outline(Value):
-    chapters: list[_Chapter]
-    closer: str | None  # what would end the code block or comment in which the file ends
-
-
-def _outline(document: Document) -> _Outline:
+def _chapters(document: Document) -> list[_Chapter]:
     """Split Markdown at its headings, leaving out what code blocks and comments only quote."""
-    lines = [_with_plain_spaces(line[:_LONGEST_LINE]) for line in document.text.split("\n", _MAX_LINES)]
-    if len(lines) > _MAX_LINES:
-        raise DamagedFile(document.path, f"it is longer than the limit of {_MAX_LINES:,} lines", _MAX_LINES)
-    tokens = _parser().parse("\n".join((*(_TREATED_AS_TEXT.sub(r"\1x", line) for line in lines), "", "#")))
+    tokens, lines = _tokens(document)
     chapters: list[_Chapter] = []
     for previous, token in pairwise(tokens):
         if previous.type == "heading_open":
             chapters.append(_Chapter(len(previous.markup), token.content, {}))
         elif chapters and token.map and token.type in ("inline", "code_block"):
             chapters[-1].lines.update((index + 1, lines[index]) for index in range(*token.map))
-    # The heading that was added above is the last token, unless something swallowed it.
-    return _Outline(chapters, {"fence": tokens[-1].markup, "html_block": "-->"}.get(tokens[-1].type))
+    return chapters
+
+
+def _tokens(document: Document) -> tuple[list["Token"], list[str]]:
+    """Return the tokens and the lines. An added heading is the last token, unless a block swallows it."""
+    lines = [_with_plain_spaces(line[:_LONGEST_LINE]) for line in document.text.split("\n", _MAX_LINES)]
+    if len(lines) > _MAX_LINES:
+        raise DamagedFile(document.path, f"it is longer than the limit of {_MAX_LINES:,} lines", _MAX_LINES)
+    text = "\n".join((*(re.sub(_TREATED_AS_TEXT, r"\1x", line) for line in lines), "", "#"))
+    return _parser().parse(text), lines
 
 
 def _with_plain_spaces(line: str) -> str:
-    return (
-        _LINE_START.sub(lambda lead: lead[0].replace("\xa0", " "), line, count=1) if "\xa0" in line else line
-    )
+    """Replace the no-break spaces of pasted text, with which a heading or a bullet would be none."""
+    return re.sub(_LINE_START, lambda lead: lead[0].replace("\xa0", " "), line) if "\xa0" in line else line
 
 
 @functools.cache

@@ -16,19 +16,15 @@ from worktidy.agents.structured import json_object
 from worktidy.core.errors import BadInput
 from worktidy.core.model import Registered, RegistryEntry
 from worktidy.core.value import Value
-from worktidy.system.files.textfile import Document, read_parsed
+from worktidy.system.files.textfile import Document
 
+PATH = ".ralph/worktree-registry.json"
 MAIN_WORKTREE = "__MAIN_WORKTREE__"
 PHASE = r"[0-9]{1,9}[A-Za-z]?(?:\.[0-9]{1,9}){0,9}"
 BLANK = "it is empty, so any entries that it had are lost"
 _EMPTY = '{\n  "version": 1\n}\n'
 
-_DECODER = json.JSONDecoder()
-_FILLER = re.compile(r"[ \t\r\n,:]*")
-
-
-def registry_path(root: Path) -> Path:
-    return root / ".ralph" / "worktree-registry.json"
+_Edit = tuple[int, int, str]  # the start and end of a piece of the source, and what takes its place
 
 
 def as_phase(text: str) -> str | None:
@@ -39,77 +35,94 @@ def as_phase(text: str) -> str | None:
 
 def phase_unit(text: str) -> str:
     """Normalise a phase that a user typed, or refuse it."""
-    phase = as_phase(text)
-    if phase is None:
-        raise BadInput(f"{text!r} is not a phase: give a number such as 3 or 3.1.")
-    return phase
+    if phase := as_phase(text):
+        return phase
+    raise BadInput(f"{text!r} is not a phase: give a number such as 3 or 3.1.")
 
 
-class _JsonMember(Value):
+class _Member(Value):
+    """A member of a JSON object or array, and its place in the source."""
+
     key: str  # empty in an array
     value: Any
+    lead: str  # the white space, and any comma, before it
     start: int
     value_start: int
     end: int
 
 
-class _JsonContainer(Value):
-    """An object or array in valid JSON text, whose members can be replaced without touching the rest."""
-
-    source: str
-    start: int
-    end: int
-    members: tuple[_JsonMember, ...]
-
-    @classmethod
-    def at(cls, source: str, start: int) -> "_JsonContainer":
-        members = []
-        position = _skip_filler(source, start + 1)
-        while source[position] not in "]}":
-            key, value_start = "", position
-            if source[start] == "{":
-                key, key_end = _DECODER.raw_decode(source, position)
-                value_start = _skip_filler(source, key_end)
-            value, end = _DECODER.raw_decode(source, value_start)
-            members.append(_JsonMember(key, value, position, value_start, end))
-            position = _skip_filler(source, end)
-        return cls(source, start, position + 1, tuple(members))
-
-    @property
-    def lead(self) -> str:
-        """Return the white space before the first member."""
-        return self.source[self.start + 1 : self.members[0].start] if self.members else ""
-
-    def text_of(self, member: _JsonMember) -> str:
-        return self.source[member.start : member.end]
-
-    def rewritten(self, texts: Sequence[str | None], added: Sequence[str] = ()) -> str:
-        """Return its text with each member replaced, or dropped for None, and with `added` at the end."""
-        pieces: list[str] = []
-        previous_end = self.start + 1
-        for member, text in zip(self.members, texts, strict=True):
-            if text is not None:
-                pieces.append((self.source[previous_end : member.start] if pieces else self.lead) + text)
-            previous_end = member.end
-        for text in added:
-            pieces.append(("," if pieces else "") + self.lead + text)
-        return self.source[self.start] + "".join(pieces) + self.source[previous_end : self.end]
+def _members(source: str, bracket: int) -> list[_Member]:
+    """Return the members of the object or array that opens at this offset of valid JSON."""
+    decode = json.JSONDecoder().raw_decode
+    members, end = [], bracket + 1
+    while source[start := _skip_filler(source, end)] not in "]}":
+        key, lead, value_start = "", source[end:start], start
+        if source[bracket] == "{":
+            key, key_end = decode(source, start)
+            value_start = _skip_filler(source, key_end)
+        value, end = decode(source, value_start)
+        members.append(_Member(key, value, lead, start, value_start, end))
+    return members
 
 
 def _skip_filler(source: str, position: int) -> int:
-    filler = _FILLER.match(source, position)
+    filler = re.compile(r"[ \t\r\n,:]*").match(source, position)
     return filler.end() if filler else position
 
 
-class RegistryFile(Value):
-    document: Document
-    top: _JsonContainer
-    entries: tuple[Registered, ...]
+def _removals(members: Sequence[_Member], doomed: Sequence[bool]) -> Iterator[_Edit]:
+    """Remove each doomed member with the comma before it, or with the one after it if none stays before."""
+    first_kept = next((index for index, is_doomed in enumerate(doomed) if not is_doomed), None)
+    if first_kept is None:
+        yield members[0].start - len(members[0].lead), members[-1].end, ""
+        return
+    yield members[0].start, members[first_kept].start, ""
+    later = zip(members[first_kept:], doomed[first_kept:], strict=True)
+    yield from ((each.start - len(each.lead), each.end, "") for each, is_doomed in later if is_doomed)
 
-    @property
-    def is_blank(self) -> bool:
-        """Say whether the file is empty, as after a write that was cut short. It can still be used."""
-        return not self.document.source.strip()
+
+class RegistryFile:
+    """One version of the registry's content. Making it raises DamagedFile."""
+
+    def __init__(self, document: Document, root: Path) -> None:
+        self.document = document
+        self.is_blank = not document.source.strip()  # as after a write that was cut short. It can be used
+        has_content = not self.is_blank and json_object(document)
+        self._source = document.source if has_content else _EMPTY.replace("\n", document.newline)
+        self.members = _members(self._source, self._source.index("{"))
+        for member in self.members:
+            if member.key == "version" and (fault := version_fault(member.value)):
+                raise document.damaged(fault, member.value_start)
+        self.entries = tuple(self._read_entries(root))
+
+    def _phases(self) -> Iterator[tuple[_Member, list[_Member]]]:
+        """Yield each phase that is not null, with its entries."""
+        for phase in (each for each in self.members if as_phase(each.key) and each.value is not None):
+            if not isinstance(phase.value, list):
+                cause = f"phase {phase.key} should hold a list of entries"
+                raise self.document.damaged(cause, phase.value_start)
+            yield phase, _members(self._source, phase.value_start)
+
+    def _read_entries(self, root: Path) -> Iterator[Registered]:
+        line, counted = 1, 0
+        for phase, elements in self._phases():
+            for element in elements:
+                if fault := entry_fault(element.value):
+                    raise self.document.damaged(f"an entry of phase {phase.key} {fault}", element.start)
+                path, branch = _path_and_branch(element.value)
+                worktree = recorded_worktree(path, root) if path != MAIN_WORKTREE else None
+                # The line that names the item says more than the line with the brace.
+                field = re.compile('"worktree_path"' if worktree else '"branch(_name)?"')
+                named = field.search(self._source, element.start, element.end)
+                offset = named.start() if named else element.start
+                line, counted = line + self._source.count("\n", counted, offset), offset
+                entry, created = RegistryEntry(phase.key, element.value), element.value.get("created_at")
+                yield Registered(phase_unit(phase.key), worktree, branch_name(branch), created, line, entry)
+
+    def phase_lines(self) -> dict[str | None, int]:
+        """Return the line of each phase's first key."""
+        last_first = reversed(self.members)
+        return {as_phase(each.key): self._source.count("\n", 0, each.start) + 1 for each in last_first}
 
     def with_entries(self, entries: Iterable[RegistryEntry]) -> bytes:
         """Return the file's content with those of the entries added that it lacks."""
@@ -120,92 +133,49 @@ class RegistryFile(Value):
                 present.add(entry_identity(entry))
                 missing.setdefault(entry.key, []).append(entry.fields)
 
-        texts = [self.top.text_of(member) for member in self.top.members]
-        # Of two equal keys, gsd-ralph sees the last.
-        for index, member in reversed(list(enumerate(self.top.members))):
-            if added := missing.pop(member.key, None):
-                value = self._dump(added, self.top.lead)
-                if member.value:
-                    array = _JsonContainer.at(self.top.source, member.value_start)
-                    old = [array.text_of(element) for element in array.members]
-                    value = array.rewritten(old, [self._dump(fields, array.lead) for fields in added])
-                texts[index] = self.top.source[member.start : member.value_start] + value
-        phases = [f"{json.dumps(key)}: {self._dump(added, self.top.lead)}" for key, added in missing.items()]
-        return self._file(self.top.rewritten(texts, phases))
+        by_key = {member.key: member for member in self.members}  # of two equal keys, gsd-ralph sees the last
+        edits: list[_Edit] = []
+        for key, added in missing.items():
+            if not (phase := by_key.get(key)):
+                edits.append(self._appending(self.members, added, f"{json.dumps(key)}: "))
+            elif phase.value:
+                elements = _members(self._source, phase.value_start)
+                edits += (self._appending(elements, fields) for fields in added)
+            else:
+                edits.append((phase.value_start, phase.end, self._dump(added, self.members[0].lead)))
+        return self._edited(edits)
 
     def without_entries(self, entries: Iterable[RegistryEntry]) -> bytes:
         """Return the file's content without these entries. A phase that has none left loses its key."""
-        doomed = {entry_identity(entry) for entry in entries}
-        texts: list[str | None] = []
-        for member in self.top.members:
-            if as_phase(member.key) is None or not member.value:
-                texts.append(self.top.text_of(member))
-                continue
-            array = _JsonContainer.at(self.top.source, member.value_start)
-            kept = [
-                None
-                if entry_identity(RegistryEntry(member.key, each.value)) in doomed
-                else array.text_of(each)
-                for each in array.members
-            ]
-            label = self.top.source[member.start : member.value_start]
-            texts.append(label + array.rewritten(kept) if any(kept) else None)
-        return self._file(self.top.rewritten(texts))
+        identities = set(map(entry_identity, entries))
+        edits: list[_Edit] = []
+        emptied = set()
+        for phase, elements in self._phases():
+            doomed = [entry_identity(RegistryEntry(phase.key, each.value)) in identities for each in elements]
+            if not all(doomed):
+                edits += _removals(elements, doomed)
+            elif elements:
+                emptied.add(phase.start)
+        edits += _removals(self.members, [each.start in emptied for each in self.members])
+        return self._edited(edits)
 
-    def phase_lines(self) -> dict[str | None, int]:
-        """Return the line of each phase's first key."""
-        keys = reversed(self.top.members)
-        return {as_phase(key.key): self.top.source.count("\n", 0, key.start) + 1 for key in keys}
+    def _appending(self, siblings: Sequence[_Member], value: object, label: str = "") -> _Edit:
+        lead, end = siblings[0].lead, siblings[-1].end
+        return end, end, f",{lead}{label}{self._dump(value, lead)}"
 
     def _dump(self, value: object, lead: str) -> str:
         """Format a value like its neighbours, which follow the white space `lead`."""
         if "\n" not in lead:
             return to_json(value, None)
         margin = self.document.newline + lead.rpartition("\n")[2]
-        return to_json(value, self.top.lead.rpartition("\n")[2]).replace("\n", margin)
+        return to_json(value, self.members[0].lead.rpartition("\n")[2]).replace("\n", margin)
 
-    def _file(self, top: str) -> bytes:
-        source = self.top.source
-        return self.document.encode(source[: self.top.start] + top + source[self.top.end :])
-
-
-def load(root: Path) -> RegistryFile:
-    """Read the registry, which is empty if its file is missing. Raises DamagedFile."""
-    path = registry_path(root)
-    return read_parsed(path, lambda document: parse(document, root)) or parse(Document(path, ""), root)
-
-
-def parse(document: Document, root: Path) -> RegistryFile:
-    has_content = document.source.strip() and json_object(document)
-    source = document.source if has_content else _EMPTY.replace("\n", document.newline)
-    top = _JsonContainer.at(source, source.index("{"))
-    for member in top.members:
-        if member.key == "version" and (fault := version_fault(member.value)):
-            raise document.damaged(fault, member.value_start)
-    return RegistryFile(document, top, tuple(_entries(document, top, root)))
-
-
-def _entries(document: Document, top: _JsonContainer, root: Path) -> Iterator[Registered]:
-    line, counted = 1, 0
-    for member in top.members:
-        phase = as_phase(member.key)
-        if phase is None or member.value is None:
-            continue
-        if not isinstance(member.value, list):
-            raise document.damaged(f"phase {member.key} should hold a list of entries", member.value_start)
-        for element in _JsonContainer.at(top.source, member.value_start).members:
-            if fault := entry_fault(element.value):
-                raise document.damaged(f"an entry of phase {member.key} {fault}", element.start)
-            path, branch = _path_and_branch(element.value)
-            worktree = recorded_worktree(path, root) if path != MAIN_WORKTREE else None
-            # The line that names the item says more than the line with the brace.
-            named = re.search('"worktree_path"' if worktree else '"branch(_name)?"', top.text_of(element))
-            offset = element.start + (named.start() if named else 0)
-            line, counted = line + top.source.count("\n", counted, offset), offset
-            entry = RegistryEntry(member.key, element.value)
-            yield Registered(
-                phase, worktree, branch_name(branch), entry.fields.get("created_at"), line, entry
-            )
+    def _edited(self, edits: Iterable[_Edit]) -> bytes:
+        pieces, position = [], 0
+        for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
+            pieces += [self._source[position:start], text]
+            position = end
+        return self.document.encode("".join(pieces) + self._source[position:])
 
 
 def _path_and_branch(fields: Mapping[str, Any]) -> tuple[Any, Any]:

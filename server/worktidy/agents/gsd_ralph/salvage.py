@@ -2,34 +2,25 @@
 
 import json
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from worktidy.agents.gsd_ralph.registry_file import (
-    MAIN_WORKTREE,
-    PHASE,
-    entry_fault,
-    entry_identity,
-    is_newer,
-    to_json,
-    version_fault,
-)
+from worktidy.agents.gsd_ralph import registry_file
+from worktidy.agents.gsd_ralph.registry_file import MAIN_WORKTREE, PHASE
 from worktidy.agents.structured import MAX_VALUES, json_object
 from worktidy.core.errors import BadInput
-from worktidy.core.model import RegistryEntry
+from worktidy.core.model import Json, RegistryEntry
 from worktidy.system.files.textfile import Document, check_size
 
 _FIELDS = ("worktree_path", "branch_name", "branch", "created_at")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 # The keys that gsd-ralph writes are known even without a quote or the colon.
-_TOKEN = re.compile(
+_TOKEN = (
     rf'(?<![\w./-])"?(?P<phase>{PHASE})(?:"?\s*+:?\s*+\[|"\s*+:(?:\s*+null)?)'
     rf'|"?\b(?P<field>{"|".join(_FIELDS)})"?+\s*+:?\s*+(?P<text>{_STRING})(?![^\s,}}\]])'
     rf"|(?P<key>{_STRING})\s*+:\s*+"
     rf"|(?P<bracket>[][{{}}])|{_STRING}"
 )
-_WORD = re.compile(r"\w")
 _LONGEST_VALUE = 2**14
 _MOST_NAMED = 20
 
@@ -42,11 +33,8 @@ def salvage(raw: bytes, path: Path) -> tuple[bytes, list[str]]:
     errors = "surrogateescape" if encoding.startswith("utf-8") else "ignore"
     document = Document(path, raw.decode(encoding, errors).replace("\0", ""))
     found = _Recovery(document)
-    phases: dict[str, list[Mapping[str, Any]]] = {}
-    for entry in found.entries.values():
-        phases.setdefault(entry.key, []).append(entry.fields)
-    content = document.encode(to_json({"version": 1, **found.unknown, **phases}, "  ") + "\n")
-    return content, _describe_spans(document.source, found.dropped)
+    content = registry_file.to_json({"version": 1, **found.unknown, **found.phases}, "  ") + "\n"
+    return document.encode(content), _describe_spans(document.source, found.dropped)
 
 
 class _Recovery:
@@ -55,15 +43,16 @@ class _Recovery:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._source = source = document.source
-        self.entries: dict[object, RegistryEntry] = {}
-        self.unknown: dict[str, Any] = {}
+        self._seen: set[object] = set()
+        self.phases: dict[str, list[Json]] = {}
+        self.unknown: Json = {}
         self.dropped: list[tuple[int, int]] = []
         self._phase: str | None = None  # whose list is open
-        self._fields: dict[str, Any] = {}  # of a broken entry, read one by one
+        self._fields: Json = {}  # of a broken entry, read one by one
         self._span = 0, 0  # of those fields
         position = 0
         for _ in range(MAX_VALUES):
-            if not (token := _TOKEN.search(source, position)):
+            if not (token := re.compile(_TOKEN).search(source, position)):
                 break
             self._drop(position, token.start())
             position = self._read(token)
@@ -97,8 +86,9 @@ class _Recovery:
             self._drop(start, value_start)
             return value_start
         if name == "version" and not self._fields:
-            if is_newer(value):
-                raise self._document.damaged(f"{version_fault(value)}, so it is left as it is", value_start)
+            if registry_file.is_newer(value):
+                cause = f"{registry_file.version_fault(value)}, so it is left as it is"
+                raise self._document.damaged(cause, value_start)
         elif self._phase:
             self._add_field(name, value, start, end)
         else:
@@ -118,15 +108,15 @@ class _Recovery:
         elif fields:
             self._add_entry(fields, *self._span)
 
-    def _add_entry(self, fields: dict[str, Any], start: int, end: int) -> None:
-        if self._phase is None or entry_fault(fields):
+    def _add_entry(self, fields: Json, start: int, end: int) -> None:
+        if self._phase is None or registry_file.entry_fault(fields):
             self._drop(start, end)
-        else:
-            entry = RegistryEntry(self._phase, fields)
-            self.entries.setdefault(entry_identity(entry), entry)
+        elif (identity := registry_file.entry_identity(RegistryEntry(self._phase, fields))) not in self._seen:
+            self._seen.add(identity)
+            self.phases.setdefault(self._phase, []).append(fields)
 
     def _drop(self, start: int, end: int) -> None:
-        if _WORD.search(self._source, start, end):
+        if re.search(r"\w", self._source[start:end]):
             self.dropped.append((start, end))
 
 

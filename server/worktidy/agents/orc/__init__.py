@@ -6,21 +6,29 @@ target_branch, its workflow's, its initiative's branch_base, the enabled staging
 completion.target_branch.
 """
 
+import functools
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-from worktidy.agents import app_files
-from worktidy.agents.orc.project import OrcConfig, OrcProject, find_project, projects_file, read_config
-from worktidy.agents.orc.tasks import Matcher, Task, read_tasks, task_unit
-from worktidy.agents.records import RecordsBuilder
+from worktidy.agents import app_files, paths
+from worktidy.agents.orc import store
+from worktidy.agents.orc.store import Config, Task
 from worktidy.agents.structured import value_at
-from worktidy.agents.tool import AgentTool
+from worktidy.agents.tool import AgentTool, Reading
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import Claim, Litter, Owner, Problem, RepositoryLayout, Unit, UnitStatus
-from worktidy.system.files import path_identity
+from worktidy.core.model import Checkout, Claim, Json, Litter, Owner, Problem, Unit, UnitStatus
+from worktidy.core.wording import printable
+from worktidy.system.files import fs, path_identity
+
+log = logging.getLogger(__name__)
 
 _NAME = "orc"
 _FINISHED_STATUSES = ("completed", "closed", "finished", "resolved")
+_USUAL_ID = r"TASK(-[A-Z][A-Z0-9]{0,15})?-[0-9]{3,}"
+_MOST_WORDS_IN_AN_ID = 5
 
 _HOOKS = ".claude/hooks/orc-*"
 _EARLY_HOOK = ".claude/hooks/worktree-isolation.py"
@@ -28,70 +36,106 @@ _SETTINGS = ".claude/settings.json"
 _SERVERS = ".mcp.json"
 
 
-def _read(found: RecordsBuilder, layout: RepositoryLayout) -> None:
-    found.sources += [layout.root / ".orc", projects_file()]
-    project = find_project(layout.root)
-    if project is None:
+def _read(reading: Reading) -> None:
+    reading.sources += [reading.root / ".orc", paths.home(store.PROJECTS_FILE)]
+    if not (project := store.find_project(reading.root)):
         return
-    config = read_config(found, project)
+    config = store.read_config(reading, project)
     try:
-        tasks = read_tasks(found, project, config)
+        tasks = store.read_tasks(reading, project, config)
     except DamagedFile as error:
-        found.problems.append(Problem.from_error(error))
+        reading.problems.append(Problem.from_error(error))
         tasks = None
-    _claim_items(found, layout, project, config, tasks or {})
-    for owner in (claim.owner for claim in found.claims):
+    _claim_items(reading, project.own_folders, config, tasks or {})
+    for owner in (claim.owner for claim in reading.claims):
         task = Task(owner.unit, None) if tasks is None else tasks.get(owner.unit)
-        found.units[owner] = _unit(owner, task, config)
+        reading.units[owner] = _unit(task, config) if task else _forgotten_task(owner.unit)
 
 
-def _claim_items(
-    found: RecordsBuilder,
-    layout: RepositoryLayout,
-    project: OrcProject,
-    config: OrcConfig,
-    tasks: dict[str, Task],
-) -> None:
-    configured = [path_identity.real(config.folder)] if config.folder else []
-    matcher = Matcher(tasks, layout.root, [*project.own_folders, *configured])
-    for checkout in layout.checkouts:
-        if checkout.entry is None and checkout.path.parent not in project.own_folders:
+def _claim_items(reading: Reading, own_folders: list[Path], config: Config, tasks: dict[str, Task]) -> None:
+    chosen = paths.recorded_path(config["worktree.dir"], reading.root)
+    folders = [*own_folders, path_identity.real(chosen)] if chosen else own_folders
+    matcher = Matcher(tasks, reading.root, folders)
+    for checkout in reading.layout.checkouts:
+        path, names = checkout.path, checkout.branch_names
+        if checkout.entry is None and path.parent not in own_folders:
             continue
-        for name in matcher.owners(checkout):
-            task, branch = tasks.get(name, Task(name, None)), checkout.branch
-            if not any(
-                each in task.branches or name in matcher.ids_in(each) for each in checkout.branch_names
-            ):
-                branch = None  # someone switched to a branch of their own
-            litter = _litter(found, layout.root, checkout.path)
-            found.claims.append(Claim(Owner(_NAME, name), checkout.path, branch, task.anchor, litter=litter))
-    claimed = {(claim.owner.unit, claim.branch) for claim in found.claims}
-    found.claims += [
+        for task in (tasks.get(name, Task(name, None)) for name in matcher.owners(checkout)):
+            is_own = any(name in task.branches or task.id in _ids_in(name, tasks) for name in names)
+            branch = checkout.branch if is_own else None  # someone may have switched to their own
+            claim = Claim(Owner(_NAME, task.id), path, branch, task.anchor, litter=_litter(reading, path))
+            reading.claims.append(claim)
+    claimed = {(claim.owner.unit, claim.branch) for claim in reading.claims}
+    reading.claims += [
         Claim(Owner(_NAME, task.id), None, branch, task.anchor)
         for task in tasks.values()
         for branch in task.branches
-        if branch in layout.branches and (task.id, branch) not in claimed
+        if branch in reading.layout.branches and (task.id, branch) not in claimed
     ]
 
 
-def _forgotten_task(owner: Owner) -> Unit:
-    return Unit(owner, f"task {owner.unit}", UnitStatus.SILENT, f"orc has no task {owner.unit}", noun="task")
+class Matcher:
+    """Finds a worktree's tasks: by stored path and by branch, or else by an id in its name."""
+
+    def __init__(self, tasks: Mapping[str, Task], root: Path, folders: Collection[Path]) -> None:
+        self._tasks = tasks
+        self._folders = folders
+        self._by_path: dict[Path, list[str]] = defaultdict(list)
+        self._by_branch: dict[str, list[str]] = defaultdict(list)
+        self._by_folder_name: dict[str, list[str]] = defaultdict(list)
+        for task in tasks.values():
+            if path := paths.recorded_worktree(task.stored_path, root):
+                self._by_path[path_identity.real(path)].append(task.id)
+            for branch in task.branches:
+                self._by_branch[branch].append(task.id)
+                self._by_folder_name[branch.replace("/", "-")].append(task.id)
+
+    def owners(self, checkout: Checkout) -> list[str]:
+        """Return the ids of a worktree's tasks, even of those that orc has forgotten."""
+        path = checkout.path
+        ids = self._by_path[path] + [task for name in checkout.branch_names for task in self._by_branch[name]]
+        if any(fs.is_inside(path.parent, folder) for folder in self._folders):
+            ids += self._by_folder_name[path.name]
+            if not ids:
+                ids += _ids_in(path.name, self._tasks)
+                for task in filter(self._tasks.get, ids):
+                    _warn_once(task, path)
+        return list(dict.fromkeys(ids))
 
 
-def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
-    label = f"task {owner.unit}"
-    if task is None:
-        return _forgotten_task(owner)
+def _ids_in(name: str, known_ids: Container[str]) -> Iterator[str]:
+    """Yield the ids that a name holds as whole words, so that TASK-002 is not found in TASK-0021."""
+    name = name.upper()
+    words = list(re.finditer(r"[^\W_]+", name))
+    for index, first in enumerate(words):
+        runs = [name[first.start() : last.end()] for last in words[index : index + _MOST_WORDS_IN_AN_ID]]
+        known = [run for run in runs if run in known_ids]
+        fitting = known or [run for run in runs if re.fullmatch(_USUAL_ID, run)]
+        yield from fitting[-1:]
+
+
+@functools.cache
+def _warn_once(task: str, path: Path) -> None:
+    message = f"no stored path or branch of {task} leads to {path}; it was matched by the id in its name"
+    log.warning("%s", printable(message))
+
+
+def _forgotten_task(name: str) -> Unit:
+    return Unit(Owner(_NAME, name), f"task {name}", UnitStatus.SILENT, f"orc has no task {name}", noun="task")
+
+
+def _unit(task: Task, config: Config) -> Unit:
+    label, verb = f"task {task.id}", "has" if task.status == "failed" else "is"
+    stage, cleans_up = UnitStatus.UNFINISHED, False
     if task.status in _FINISHED_STATUSES:
-        stage, cleans_up = UnitStatus.FINISHED, config.cleanup_on_complete
-    elif task.status == "failed" and config.cleanup_on_fail:
-        stage, cleans_up = UnitStatus.FINISHED, True
-    else:
-        stage, cleans_up = UnitStatus.FAILED if task.status == "failed" else UnitStatus.UNFINISHED, False
-    verb = "has" if task.status == "failed" else "is"
-    target = task.target_branch or config.target_branch
+        stage, cleans_up = UnitStatus.FINISHED, config["worktree.cleanup_on_complete"]
+    elif task.status == "failed":
+        cleans_up = config["worktree.cleanup_on_fail"]
+        stage = UnitStatus.FINISHED if cleans_up else UnitStatus.FAILED
+    staging = config["developer.staging_enabled"] and paths.branch_name(config["developer.staging_branch"])
+    target = task.target_branch or staging or paths.branch_name(config["completion.target_branch"])
     return Unit(
-        owner,
+        Owner(_NAME, task.id),
         label,
         stage,
         f"{label} {verb} {task.status}" if task.status else f"the status of {label} cannot be read",
@@ -104,53 +148,37 @@ def _unit(owner: Owner, task: Task | None, config: OrcConfig) -> Unit:
     )
 
 
-def _litter(found: RecordsBuilder, root: Path, worktree: Path) -> Litter:
+def _litter(reading: Reading, worktree: Path) -> Litter:
     """Return the files that orc wrote into a worktree. One with other content is someone's work."""
-    found.sources += [worktree / _SETTINGS, worktree / _SERVERS, root / _SERVERS]
-    settings = app_files.read_or_empty(worktree / _SETTINGS)
-    hooks = [_HOOKS, _EARLY_HOOK] if b"/worktree-isolation.py" in settings else [_HOOKS]
-    rewritten = [_SETTINGS] if b"worktree-isolation" in settings else []
-    if _adds_only_playwright(worktree / _SERVERS, root / _SERVERS):
+    reading.sources.append(worktree / _SETTINGS)
+    settings = app_files.read_or_empty(worktree / _SETTINGS).source
+    hooks = [_HOOKS, _EARLY_HOOK] if "/worktree-isolation.py" in settings else [_HOOKS]
+    rewritten = [_SETTINGS] if "worktree-isolation" in settings else []
+    if _adds_only_playwright(reading.json(worktree / _SERVERS), reading.json(reading.root / _SERVERS)):
         rewritten.append(_SERVERS)
     return Litter((*hooks, *rewritten), tuple(rewritten))
 
 
-def _adds_only_playwright(file: Path, original: Path) -> bool:
+def _adds_only_playwright(copy: Json, original: Json) -> bool:
     """Say whether a `.mcp.json` is orc's: copies of the project's servers, and a browser for the task."""
-    servers = _servers(file)
-    if servers is None:
-        return False
-    known = _servers(original)
-    return all(
+    servers = copy.get("mcpServers")
+    return isinstance(servers, dict) and all(
         isinstance(fields, dict)
-        and all(value == value_at(known, name, key) for key, value in fields.items() if value)
+        and all(
+            value == value_at(original, "mcpServers", name, key) for key, value in fields.items() if value
+        )
         for name, fields in servers.items()
         if name != "playwright"
     )
-
-
-def _servers(file: Path) -> dict[str, Any] | None:
-    servers = app_files.read_json_or_empty(file).get("mcpServers")
-    return servers if isinstance(servers, dict) else None
-
-
-def _unit_for_branch(task: str, branch: str) -> Unit | None:
-    """Return a forgotten task's unit, if the branch is named after it. A known task names its branch."""
-    is_own = task in Matcher({}, Path(), ()).ids_in(branch)
-    return _forgotten_task(Owner(_NAME, task)) if is_own else None
-
-
-def _worktree_folders(root: Path) -> list[Path]:
-    project = find_project(root)
-    return project.own_folders if project else []
 
 
 TOOL = AgentTool(
     _NAME,
     _read,
     noun="task",
-    worktree_folders=_worktree_folders,
+    worktree_folders=lambda root: project.own_folders if (project := store.find_project(root)) else (),
     watched=(".orc/*.yaml", ".orc/orc.db", ".orc/orc.db-wal", ".orc/tasks/**"),
-    unit_for_branch=_unit_for_branch,
-    unit_name=task_unit,
+    # A task that orc still knows names its branch itself.
+    unit_for_branch=lambda task, branch: _forgotten_task(task) if task in _ids_in(branch, ()) else None,
+    unit_name=store.task_unit,
 )
