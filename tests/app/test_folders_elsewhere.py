@@ -96,10 +96,12 @@ def test_it_goes_with_its_worktree_and_no_other_does(repo, tool):
     assert trash.problems(repo) == []
 
 
-def test_an_environment_that_the_main_checkout_links_to_stays(repo):
+@pytest.mark.parametrize("link", [".venv", "services/api/.venv"])
+def test_an_environment_that_the_main_checkout_links_to_stays(repo, link):
     tree = merged(repo, "cart")
     folder = poetry(tree.path)
-    (repo.path / ".venv").symlink_to(folder)
+    (repo.path / link).parent.mkdir(parents=True, exist_ok=True)
+    (repo.path / link).symlink_to(folder)
 
     outcome = deep(repo)
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from worktidy.core.value import Value
 from worktidy.git.checkouts import index
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files.elsewhere import ROWS, Row, TrashToolFolder
+from worktidy.scan.usage import dependents
 from worktidy.system.files import fs, path_identity
 from worktidy.trash.remove import recording
 from worktidy.trash.store.journal import State, WorktreeRecord
@@ -43,6 +44,15 @@ def add_to(plan: Plan, scan: Scan, store: Store) -> Plan:
         folders = {"", *(folder for git in gits for folder in _with_pyproject(git))}
         return [worktree / folder for worktree in going for folder in folders]
 
+    @functools.cache
+    def needed_places() -> list[tuple[str, str]]:
+        staying = (facts for facts in scan.facts if facts.path not in going)
+        return dependents.places_needed_by(staying, scan.facts)
+
+    def link_into(folder: Path) -> Reason | None:
+        real = path_identity.canonical(folder)
+        return next((Reason(Why.NEEDED, why) for to, why in needed_places() if fs.is_inside(to, real)), None)
+
     steps, kept, notes = list(plan.steps), list(plan.kept), list(plan.notes)
     found = [(row, folder) for row in ROWS.values() for folder in row.folders()] if going else []
     for row, folder in found:
@@ -52,7 +62,7 @@ def add_to(plan: Plan, scan: Scan, store: Store) -> Plan:
             if worktree is None or worktree not in going or fs.is_inside(folder, worktree):
                 continue
             step = _step(row, folder, worktree, going[worktree])
-            if reason := row.server_in(folder) or _link_into(folder, checkouts - going.keys()):
+            if reason := row.server_in(folder) or link_into(folder):
                 kept.append(step.stopped_by(reason))
             else:
                 steps.append(step)
@@ -80,15 +90,6 @@ def _deleted_worktrees(scan: Scan, store: Store) -> Iterator[tuple[Path, _Worktr
         # Where the folder above is missing too, a disk may only be unmounted.
         if path and not os.path.lexists(path) and os.path.isdir((recording.wrapper_of(path) or path).parent):
             yield path, _Worktree(name)
-
-
-def _link_into(folder: Path, checkouts: Iterable[Path]) -> Reason | None:
-    """Return why a folder stays, if a link at the top of a checkout, such as `.venv`, leads into it."""
-    for checkout in sorted(checkouts):
-        for child in fs.children(checkout):
-            if child.is_symlink() and fs.is_inside(path_identity.real(child.path), folder):
-                return Reason(Why.NEEDED, f"{checkout.name}'s {child.name} links into it")
-    return None
 
 
 def _with_pyproject(git: Git) -> list[str]:

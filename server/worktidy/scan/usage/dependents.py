@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from worktidy.core.facts import Dependent, Facts, item_id
@@ -67,15 +67,9 @@ class DependentFinder:
         for folder, facts in checkouts.items():
             if needed == {facts.id} or any(o.reason.code == Why.NOT_A_WORKTREE for o in facts.protections):
                 continue
-            is_main = not facts.entry and facts.kind is not Kind.FOLDER
-            look = user_setup.in_main_checkout if is_main else LinkSearch.in_checkout
-            search = functools.partial(look, LinkSearch(folders), folder)
+            search = functools.partial(_search, facts, folders)
             for link in self._links(folder, checkouts, search, reuse=reuse):
-                name = link.source.removeprefix(folder + os.sep)
-                yield (
-                    places_along(link.target),
-                    Dependent(facts.id, f"{facts.name}'s {name} {link.verb} into it"),
-                )
+                yield places_along(link.target), Dependent(facts.id, _clause(facts, link))
             if facts.entry:
                 with contextlib.suppress(GitError):  # then the worktree cannot be read either
                     own = config_files.read_worktree_config(repository, facts.entry)
@@ -113,6 +107,28 @@ class DependentFinder:
         for path in config_files.alternates(repository):
             clause = "the repository borrows objects from it (objects/info/alternates)"
             yield places_along(path), Dependent(_NO_ITEM, clause)
+
+
+def places_needed_by(items: Iterable[Facts], every: Iterable[Facts]) -> list[tuple[str, str]]:
+    """Return each place that the links of these items' checkouts lead to, with a clause that says so."""
+    folders = {str(facts.path) for facts in every if _is_checkout(facts)}
+    return [
+        (place, _clause(facts, link))
+        for facts in filter(_is_checkout, items)
+        for link in _search(facts, folders).links
+        for place in places_along(link.target)
+    ]
+
+
+def _search(checkout: Facts, folders: Collection[str]) -> LinkSearch:
+    is_main = not checkout.entry and checkout.kind is not Kind.FOLDER
+    look = user_setup.in_main_checkout if is_main else LinkSearch.in_checkout
+    return look(LinkSearch(folders), str(checkout.path))
+
+
+def _clause(checkout: Facts, link: Link) -> str:
+    name = link.source.removeprefix(f"{checkout.path}{os.sep}")
+    return f"{checkout.name}'s {name} {link.verb} into it"
 
 
 def _is_checkout(facts: Facts) -> bool:
