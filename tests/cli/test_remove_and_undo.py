@@ -96,20 +96,14 @@ def test_json_has_the_promised_fields(repo):
     assert item["id"] == repo.item(tree)["id"]
 
 
-def test_status_does_not_load_what_it_does_not_use(repo):
+@pytest.mark.parametrize("command", ["--json", "cleanup --yes --quiet"])
+def test_status_and_a_hook_do_not_load_what_they_do_not_use(repo, command):
     script = "import sys, worktidy.cli\ntry: worktidy.cli.main()\nfinally: print(*sys.modules)"
     loaded = subprocess.run(
-        [sys.executable, "-c", script, "--json"], cwd=repo.path, capture_output=True, text=True
+        [sys.executable, "-c", script, *command.split()], cwd=repo.path, capture_output=True, text=True
     ).stdout.split()
     assert "worktidy.core.judge" in loaded
     assert not {
-        "pygls",
-        "rich",
-        "yaml",
-        "sqlite3",
-        "markdown_it",
-        "filelock",
-        "asyncio",
-        "cattrs",
-        "git",
+        *("pygls", "rich", "yaml", "sqlite3", "markdown_it", "filelock", "asyncio", "cattrs", "git"),
+        *("tarfile", "gzip", "decimal", "pickle", "multiprocessing", "concurrent.futures.process"),
     } & set(loaded)

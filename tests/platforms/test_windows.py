@@ -14,7 +14,7 @@ from worktidy.core.hints import RemoveHint, ShellHint, UndoHint
 from worktidy.present import hints
 from worktidy.system import shell
 from worktidy.system.files import fs, storage
-from worktidy.trash.packs import unchanged
+from worktidy.trash.packs.contents import Contents
 from worktidy.trash.store import moves
 
 on_windows = pytest.mark.skipif(not systems.WINDOWS, reason="only Windows behaves so")
@@ -131,12 +131,13 @@ def test_an_edit_whose_time_was_put_back_is_seen(tmp_path):
     (top := tmp_path / "tree").mkdir()
     (file := top / "notes").write_bytes(b"old")
     [sorted_file] = packs.sort(top)
-    assert unchanged(top, [sorted_file])
+    contents = Contents(top, None, [sorted_file])
+    assert contents.is_unchanged()
 
     def edit_shows():
         file.write_bytes(b"new")
         os.utime(file, ns=(sorted_file.status.st_atime_ns, sorted_file.status.st_mtime_ns))
-        return not unchanged(top, [sorted_file])
+        return not contents.is_unchanged()
 
     trash.wait_until(edit_shows)  # until the clock has ticked
     assert file.stat().st_mtime_ns == sorted_file.status.st_mtime_ns

@@ -8,7 +8,8 @@ from support import snapshot, trash
 from worktidy.core.facts import ClassifiedFile, FileKind, ToolOutput
 from worktidy.git.repository import discover
 from worktidy.system.files import fs, storage
-from worktidy.trash import packs
+from worktidy.trash.packs import unpacking, writing
+from worktidy.trash.packs.contents import Contents
 
 MODULES = ToolOutput("node_modules", "npm install")
 
@@ -34,15 +35,16 @@ def tracked(tree, prefix="", module=""):
     return {prefix + name: (oid, module) for mode, oid, _, name in rows if mode != "160000"}
 
 
-def write(top, held=None, entry=None, files=None, on_progress=lambda: None):
+def write(top, held=None, entry=None, files=None, on_progress=lambda amount: None):
     path = top.parent / "packs" / "item.tar.gz"
     path.parent.mkdir(exist_ok=True)
-    return path, packs.write(path, top, sort(top, held) if files is None else files, entry, on_progress)
+    contents = Contents(top, entry, sort(top, held) if files is None else files)
+    return path, writing.write(path, contents, on_progress)
 
 
 def unpack(repo, path):
     tree, entry = path.parent / "tree", path.parent / "entry"
-    return tree, entry, packs.unpack(path, tree, entry, discover(repo.path), lambda _: None)
+    return tree, entry, unpacking.unpack(path, tree, entry, discover(repo.path), lambda _: None)
 
 
 def picture(top):

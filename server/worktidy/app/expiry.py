@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from worktidy.app.commands.free_space import new_packer
+from worktidy.app.commands.free_space import new_freeing
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.model import Control
@@ -19,7 +19,7 @@ from worktidy.trash.free.plan import FreePlan, free
 def expire(project: Project, control: Control | None = None) -> DiskOutcome:
     """Delete each item whose time is up and that still holds no work."""
     plan = _due(project)
-    return free(plan, new_packer(project, control)) if plan else DiskOutcome()
+    return free(plan, new_freeing(project, control)) if plan else DiskOutcome()
 
 
 def expire_in_background(project: Project) -> None:

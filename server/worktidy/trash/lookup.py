@@ -13,9 +13,8 @@ from worktidy.core.hints import CommandHint
 from worktidy.core.model import Kind
 from worktidy.core.results import KeptFile
 from worktidy.system.files import fs, path_identity, storage
-from worktidy.trash import packs
 from worktidy.trash.free.recheck import TrashRecheck
-from worktidy.trash.packs.layout import PIECE
+from worktidy.trash.packs import PIECE
 from worktidy.trash.store import moves
 from worktidy.trash.store.journal import BranchRecord, Operation, Part, Record, State
 from worktidy.trash.store.trash_folder import Store
@@ -68,16 +67,18 @@ def best_match(found: list[Found]) -> tuple[Operation, list[Record]]:
 
 
 def files_of(store: Store, recheck: TrashRecheck, operation: Operation, record: Record) -> Iterator[KeptFile]:
+    from worktidy.trash.packs import reading
+
     # The blobs among its objects are those that its index held beyond HEAD.
     staged = set(record.objects) if record.item.work else set()
     for part in record.parts:
         found = []
         if record.packs:
-            found += packs.listing(store.pack_of(part), staged).files
+            found += reading.listing(store.pack_of(part), staged)
         elif record.state is State.TRASHED:
             found += _unpacked_files(recheck, record, part, staged)
         if record.dependencies:
-            saved = packs.listing(store.dependencies_pack_of(record)).files
+            saved = reading.listing(store.dependencies_pack_of(record))
             found += [file for file in saved if file.name != ".git"]
         prefix = _prefix(operation, record, part)
         yield from (replace(file, name=f"{prefix}/{file.name}".strip("/")) for file in found)
@@ -85,17 +86,19 @@ def files_of(store: Store, recheck: TrashRecheck, operation: Operation, record: 
 
 def read(store: Store, operation: Operation, record: Record, name: str) -> Iterator[bytes]:
     """Return the bytes of a file that `files_of` names. A link gives its target, and is never followed."""
+    from worktidy.trash.packs import reading
+
     for part in record.parts:
         prefix = _prefix(operation, record, part)
         if (inner := _inner_name(record, part, prefix, name)) is None:
             continue
         if record.dependencies and inner != ".git":
             pack = store.dependencies_pack_of(record)
-            if any(file.name == inner for file in packs.listing(pack).files):
-                return packs.stream(pack, inner, store.repository)
+            if any(file.name == inner for file in reading.listing(pack)):
+                return reading.stream(pack, inner, store.repository)
         if record.packs:
             copies = filter(Path.is_dir, [store.object_pack_of(operation)])
-            return packs.stream(store.pack_of(part), inner, store.repository, *copies, prefix=prefix)
+            return reading.stream(store.pack_of(part), inner, store.repository, *copies, prefix=prefix)
         if record.state is State.TRASHED:
             return _read_unpacked(part, inner, name)
     if record.state is State.DELETED and not record.packs:
@@ -127,7 +130,7 @@ def _inner_name(record: Record, part: Part, prefix: str, name: str) -> str | Non
 def _unpacked_files(
     recheck: TrashRecheck, record: Record, part: Part, staged: set[str]
 ) -> Iterator[KeptFile]:
-    for file in recheck.files_in_trash(record, part):
+    for file in recheck.in_trash(record, part).files():
         if not stat.S_ISDIR(file.status.st_mode):
             kind = FileKind.WORK if file.blob in staged else file.kind
             yield KeptFile(file.name, kind, file.status.st_size, from_git=file.blob is not None)

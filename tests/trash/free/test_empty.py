@@ -1,6 +1,7 @@
 """`trash empty` deletes for good what the trash holds, and nothing else."""
 
 import os
+import re
 
 import pytest
 
@@ -143,7 +144,10 @@ def test_progress_is_told_while_a_folder_is_deleted(repo):
     trash.remove_all(repo, tree)
     told = []
     empty(repo, control=Control(lambda *progress: told.append(progress)))
-    assert told.count(("Deleting cart", 0, 2)) > 20
+    deleting = [re.fullmatch(r"Deleting cart: (.+) of (.+ kB)", said) for said, *_ in told]
+    sizes = [match.groups() for match in deleting if match]
+    assert len(set(sizes)) > 20 and sizes[0][0] == "0 B"
+    assert {tuple(count) for _, *count in told} == {(0, 2)}
 
 
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a file away")

@@ -1,99 +1,202 @@
-"""A tree of thousands of files is deleted on several threads, with the same care and the same count."""
+"""Large jobs are shared among worker processes, with the same care and the same count."""
 
-import itertools
 import os
 import signal
-import threading
-import time
-from functools import partial
+import subprocess
+import sys
+from pathlib import Path
 
+import psutil
 import pytest
 
-from support import faults, trash
-from support.snapshot import contents
+from support import faults, snapshot, trash
+from worktidy.app.commands.empty_trash import EmptyTrash
+from worktidy.core.model import Control
+from worktidy.system import processes
 from worktidy.system.files import disk_space
-from worktidy.trash.store import erase
-from worktidy.trash.store.erase import Eraser
+from worktidy.system.processes import programs, workers
+from worktidy.trash.free import tasks
 
-pytestmark = pytest.mark.needs("symlinks", "posix")
+pytestmark = pytest.mark.slow
+NAMES = ("cart", "tax", "login")
+
+
+def workers_of(pid):
+    children = psutil.Process(pid).children()
+    return [
+        each
+        for each in children
+        if workers.__name__ in (processes.ask(each.pid, psutil.Process.cmdline) or ())
+    ]
 
 
 @pytest.fixture
-def large(tmp_path, monkeypatch):
-    """Each folder has a second name of the same ten files, and a link that leads out."""
-    monkeypatch.setattr(erase, "_SLOW_ENTRY", 0)  # as on a disk
-    top, outside = tmp_path / "large", tmp_path / "outside"
-    outside.mkdir()
-    (outside / "mine.txt").write_text("mine")
-    for number in range(40):
-        (folder := top / f"package{number}/lib").mkdir(parents=True)
-        for each in range(40):
-            (folder / f"{number}-{each}.js").write_text("text")
-        for each in range(10):
-            os.link(top / f"package0/lib/0-{each}.js", folder / f"shared{each}")
-        os.link(outside / "mine.txt", folder / "also-outside")
-        (folder / "out").symlink_to(outside)
-    return top
+def started(monkeypatch):
+    """The worker processes, which now start for any job of several items, even on one core."""
+    found, start = [], programs.start_with_pipes
+    monkeypatch.setattr(tasks, "_FILES_FOR_WORKERS", 0)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    monkeypatch.setattr(programs, "start_with_pipes", lambda name: found.append(start(name)) or found[-1])
+    yield found
+    assert found and all(process.poll() is not None for process in found)
 
 
-def test_each_file_counts_once_and_nothing_outside_goes(large):
-    expected, threads = disk_space.freed_by_deleting([large]), set()
-    eraser = Eraser(lambda: threads.add(threading.get_ident()))
-
-    eraser.erase(large)
-
-    assert (large.exists(), eraser.freed) == (False, expected)
-    assert (large.parent / "outside/mine.txt").read_text() == "mine"
-    assert len(threads) > 1
+@pytest.fixture
+def trees(repo):
+    trees = [trash.with_build(repo.worktree(name, merged="squash")) for name in NAMES]
+    for tree in trees:
+        tree.write("target/build.log", tree.path.name)
+    return trees
 
 
-def test_a_quick_file_system_gets_one_thread(large, monkeypatch):
-    monkeypatch.setattr(erase, "_SLOW_ENTRY", 3600)
-    threads = set()
-
-    Eraser(lambda: threads.add(threading.get_ident())).erase(large)
-
-    assert (large.exists(), threads) == (False, {threading.get_ident()})
+def pictures(trees):
+    return [snapshot.contents(tree.path, skip=[tree.path / "target/debug"]) for tree in trees]
 
 
-def test_a_failure_on_another_thread_is_raised_and_counted(large):
-    before, eraser = disk_space.freed_by_deleting([large]), Eraser()
-    last = os.listdir(large)[-1].removeprefix("package")
-    with faults.refusal_at(f"os.remove {last}-20.js"), pytest.raises(PermissionError):
-        eraser.erase(large)
-    assert (large / f"package{last}/lib/{last}-20.js").exists()
-    assert eraser.freed == pytest.approx(before - disk_space.freed_by_deleting([large]), rel=0.01)
-
-
-def test_ctrl_c_stops_every_thread(large, monkeypatch, request):
-    for number, package in enumerate(sorted(large.iterdir())):  # so that a thread holds half of the tree
-        (half := large / f"half{number % 2}").mkdir(exist_ok=True)
-        package.rename(half / package.name)
-    monkeypatch.setattr(erase, "_ENTRIES_ALONE", -1)
-    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    folders = itertools.count()
-
-    def on_progress():
-        if next(folders) == 0:
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        time.sleep(0.2)
-
-    with pytest.raises(KeyboardInterrupt):
-        Eraser(on_progress).erase(large)
-    assert len(list(large.glob("*/*/lib/*.js"))) > 40 * 40 / 2
-
-
-@pytest.mark.slow
-def test_large_worktrees_come_back_whole(repo):
-    repo.commit({f"src/part{n % 30}/file{n}.txt": f"{n}\n" for n in range(1200)})
-    trees = [repo.worktree(name, merged="squash") for name in ("cart", "tax", "login")]
-    trees[1].write("src/part7/file7.txt", "edited\n")
-    before = [contents(tree.path) for tree in trees]
-
-    trash.remove_all(repo, *trees, free=True)
-    assert not list(trash.folder(repo).glob("files/*"))
-    repo.git("gc", "--prune=now", "--quiet")
+def assert_undo_restores(repo, trees, before):
+    snapshot.collect_garbage(repo)
     trash.undo_all(repo)
+    assert pictures(trees) == before
+    trash.empty(repo)
+    assert trash.stored(repo) == []
 
-    assert [contents(tree.path) for tree in trees] == before
+
+def test_worktrees_come_back_whole(repo, started):
+    repo.commit({f"src/part{n % 30}/file{n}.txt": f"{n}\n" for n in range(1200)})
+    trees = [repo.worktree(name, merged="squash") for name in NAMES]
+    trees[1].write("src/part7/file7.txt", "edited\n")
+    before = pictures(trees)
+
+    outcome = trash.remove(repo, *trees, free=True)
+
+    assert not (outcome.kept or outcome.failed or list(trash.folder(repo).glob("files/*")))
+    assert_undo_restores(repo, trees, before)
+
+
+@pytest.mark.needs("symlinks")
+@pytest.mark.parametrize("force", [False, True])
+def test_each_file_counts_once_and_nothing_outside_goes(repo, tmp_path, trees, started, force):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "mine.txt").write_text("mine")
+    for tree in trees:
+        os.link(trees[0].path / "target/debug/app", tree.path / "target/debug/twin")
+        os.link(outside / "mine.txt", tree.path / "target/also-outside.log")
+        (tree.path / "target/out").symlink_to(outside)
+    for tree in trees:
+        trash.remove_all(repo, tree)
+    before = disk_space.freed_by_deleting([trash.folder(repo)])
+
+    foreseen, done = (trash.perform(repo, EmptyTrash(force=force, dry_run=dry)) for dry in (True, False))
+
+    after = disk_space.freed_by_deleting([trash.folder(repo)])
+    assert done.freed == pytest.approx(before - after, abs=20_000)
+    assert done.freed == pytest.approx(foreseen.freed, rel=0.02)
+    assert [item.name for item in done.removed if item.path] == list(reversed(NAMES))
+    assert not [note for note in done.notes if "shared with" in note.text]
+    assert (outside / "mine.txt").read_text() == "mine"
+
+
+def test_work_and_changes_that_a_worker_finds_keep_their_items(repo, trees, started):
+    trash.remove_all(repo, *trees)
+    places = {log.read_text(): log.parents[1] for log in trash.folder(repo).glob("files/*/target/build.log")}
+    cart, tax = places["cart"], places["tax"]
+
+    def write_late(said, *count):
+        if said.startswith("Saving tax"):
+            (tax / "late.txt").write_text("late")
+
+    outcome = trash.empty(
+        repo, meanwhile=lambda: (cart / "notes.md").write_text("new"), control=Control(write_late)
+    )
+
+    assert {item.name: item.verdict for item in outcome.kept if item.path} == {
+        "cart": "has-work",
+        "tax": "active",
+    }
+    assert trash.names(outcome.removed) == ["branch login", "worktree login"]
+    assert (cart / "notes.md").exists() and (tax / "late.txt").exists()
+
+
+def test_undo_while_workers_pack(repo, trees, started):
+    before, undos = pictures(trees), []
+    trash.remove_all(repo, *trees)
+
+    def undo(said, *count):
+        if said.startswith("Saving cart") and not undos:
+            undos.append(repo.run("undo").code)
+
+    assert (trash.slim(repo, control=Control(undo)).failed, undos) == ((), [0])
+    assert pictures(trees) == before and trash.stored(repo) == []
+
+
+def test_cancel_leaves_the_other_items_whole(repo, trees, started):
+    before, told = pictures(trees), []
+    trash.remove_all(repo, *trees)
+    control = Control(lambda said, *count: told.append(said), lambda: any("Saving" in said for said in told))
+
+    outcome = trash.slim(repo, control=control)
+
+    assert outcome.cancelled and outcome.kept and not outcome.failed
+    assert_undo_restores(repo, trees, before)
+
+
+def test_a_killed_worker_fails_only_its_item(repo, trees, started):
+    before = pictures(trees)
+    trash.remove_all(repo, *trees)
+
+    def kill_all(said, *count):
+        for worker in started if said.startswith("Saving") else ():
+            worker.kill()
+
+    outcome = trash.slim(repo, control=Control(kill_all))
+
+    assert {item.reasons[0].message for item in outcome.failed} == {
+        "the process that worked on it ended too soon"
+    }
+    assert len(outcome.removed) == len(trees) - len(outcome.failed) > 0
+    assert_undo_restores(repo, trees, before)
+
+
+def test_the_work_is_done_even_if_no_worker_can_start(repo, trees, started, monkeypatch):
+    monkeypatch.setattr(programs, "_RUN_MODULE", "print('broken')")
+    outcome = trash.remove(repo, *trees, free=True)
+    assert outcome.freed > 3_000_000 and not outcome.failed
+
+
+def test_a_small_job_starts_no_worker(repo, trees, monkeypatch):
+    monkeypatch.setattr(programs, "start_with_pipes", pytest.fail)
+    assert trash.remove(repo, *trees, free=True).freed > 3_000_000
+
+
+@pytest.fixture
+def large_trash(repo, trees):
+    """What the trees looked like before they went to the trash, with enough files for workers."""
+    if workers.cores() < 2:
+        pytest.skip("one core gets no workers")
+    for number in range(tasks._FILES_FOR_WORKERS):
+        trees[number % 3].write(f"target/debug/incremental/{number}.o")
+    before = pictures(trees)
+    trash.remove_all(repo, *trees)
+    return before
+
+
+@pytest.mark.parametrize("number", ["SIGKILL", "SIGINT"])
+def test_workers_end_with_their_parent(repo, trees, large_trash, number):
+    command = faults.paused_at(repo, ".tar.gz", "slim", "--yes")
+    its_workers = workers_of(command.process.pid)
+    command.process.send_signal(getattr(signal, number))
+    command.process.send_signal(signal.SIGCONT)
+
+    assert command.finish().code in (130, -signal.SIGKILL) and len(its_workers) > 1
+    trash.wait_until(lambda: not any(processes.is_alive(worker.pid) for worker in its_workers))
+    assert_undo_restores(repo, trees, large_trash)
+
+
+def test_a_worker_starts_from_an_isolated_python_that_has_only_a_bundle(tmp_path):
+    code = (
+        "import sys; sys.path.insert(0, sys.argv[1]); from worktidy.system.processes import workers;"
+        "workers.cores = lambda: 2; pool = workers.Workers(id); pool.start(2);"
+        "pool.share([lambda worker: print(worker is pool.local)]); pool.stop()"
+    )
+    bundle = Path(workers.__file__).parents[3]
+    assert subprocess.check_output([sys.executable, "-I", "-S", "-c", code, bundle]).strip() == b"False"

@@ -7,10 +7,14 @@ import tarfile
 
 import pytest
 
+from support import trash
 from support.packs import picture, sort, tracked, unpack, write
-from worktidy.core.errors import DamagedFile, WorktidyError
+from worktidy.core.errors import BadInput, DamagedFile
+from worktidy.core.model import Control
+from worktidy.git.repository import discover
 from worktidy.system.files import storage
-from worktidy.trash import packs
+from worktidy.trash.packs import VERSION, reading
+from worktidy.trash.packs.contents import ChangedMeanwhile, Contents
 
 pytestmark = pytest.mark.slow
 
@@ -24,57 +28,62 @@ def edit_and_hide(file):
 
 @pytest.mark.parametrize("name", ["notes.md", "README.md"])
 @pytest.mark.parametrize("change", [edit_and_hide, os.unlink, lambda file: file.chmod(0o700)])
-def test_change_after_sorting(repo, tmp_path, name, change):
+def test_change_after_sorting(repo, name, change):
     tree = repo.worktree("cart")
     tree.write("notes.md")
     files = list(sort(tree.path, tracked(tree)))
-    assert packs.unchanged(tree.path, files)
+    contents = Contents(tree.path, None, files)
+    assert contents.is_unchanged()
     change(tree.path / name)
-    assert not packs.unchanged(tree.path, files)
+    assert not contents.is_unchanged()
     if name == "notes.md":  # what git holds is not read, and may have been dropped to make room
-        with pytest.raises(packs.ChangedMeanwhile, match=name):
+        with pytest.raises(ChangedMeanwhile, match=name):
             write(tree.path, files=files)
-        assert not os.listdir(tmp_path / "packs")
 
 
 def test_new_file_among_dropped_ones_is_a_change(repo):
     tree = repo.worktree("cart")
     tree.write("node_modules/a/index.js")
-    files = list(sort(tree.path))
+    contents = Contents(tree.path, None, sort(tree.path))
     tree.write("node_modules/a/patch.js")
-    assert not packs.unchanged(tree.path, files)
+    assert not contents.is_unchanged()
+
+
+@pytest.fixture
+def noisy(repo):
+    """A trashed worktree with a file that does not compress. It must come back, and leave no draft."""
+    noise = os.urandom(900_000)
+    file = repo.worktree("cart").write("noise", noise)
+    trash.remove_all(repo, file.parent)
+    yield trash.folder(repo) / "packs"
+    assert not [name for name in trash.stored(repo) if ".tar.gz" in name]
+    trash.undo_all(repo)
+    assert file.read_bytes() == noise
 
 
 @pytest.mark.needs("posix")
-def test_write_that_fails_leaves_no_draft(repo, tmp_path):
+def test_write_that_fails_leaves_no_draft(repo, noisy):
     import resource
 
-    tree = repo.worktree("cart")
-    tree.write("noise", os.urandom(600_000))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:
-        with pytest.raises(OSError, match="too large"):
-            write(tree.path)
+        [failed] = trash.slim(repo).failed
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert not os.listdir(tmp_path / "packs")
+    assert "too large" in failed.reasons[0].message
 
 
-def test_draft_that_does_not_read_back_is_refused(repo, tmp_path):
-    tree = repo.worktree("cart")
-    tree.write("noise", os.urandom(900_000))
+def test_draft_that_does_not_read_back_is_refused(repo, noisy):
+    def spoil(*progress):
+        for draft in noisy.glob(".*.tar.gz.*"):
+            if draft.stat().st_size > 200_000:
+                with draft.open("r+b") as file:
+                    file.seek(100_000)
+                    file.write(b"spoilt")
 
-    def spoil():
-        [draft] = (tmp_path / "packs").iterdir()
-        if draft.stat().st_size > 200_000:
-            with draft.open("r+b") as file:
-                file.seek(100_000)
-                file.write(b"spoilt")
-
-    with pytest.raises(WorktidyError, match="read back"):
-        write(tree.path, on_progress=spoil)
-    assert not os.listdir(tmp_path / "packs")
+    [failed] = trash.slim(repo, control=Control(spoil)).failed
+    assert "read back" in failed.reasons[0].message
 
 
 @pytest.mark.parametrize(
@@ -86,7 +95,7 @@ def test_damage_is_named(repo, damage):
     tree.write("noise", os.urandom(300_000))
     path, _ = write(tree.path)
     path.write_bytes(damage(path.read_bytes()))
-    for read in (packs.listing, lambda path: unpack(repo, path)):
+    for read in (reading.listing, lambda path: unpack(repo, path)):
         with pytest.raises(DamagedFile, match=r"item\.tar\.gz"):
             read(path)
 
@@ -132,14 +141,43 @@ def test_nothing_is_written_outside(repo, tmp_path):
         ([], [{"git": {**held, "name": "new", "mode": "text"}}]),
         ([], [{"git": {**held, "name": "new", "blob": repo.git("rev-parse", "HEAD")}}]),
     ]
+    cases += [
+        ([link], [{"folder": [["link/new", 0o40755, 0]]}], b"2\n"),
+        ([], [{"folder": [["../../outside/new", 0o40755, 0]]}], b"2\n"),
+        ([link], [{"git": [["link/new", *held.values()]]}], b"2\n"),
+        ([], [{"git": [["new"]]}], b"2\n"),
+        ([], [["git"]], b"2\n"),
+    ]
     for number, case in enumerate(cases):
         with pytest.raises(DamagedFile, match="damaged"):
             unpack(repo, made_up(tmp_path / str(number) / "pack", *case))
         assert picture(outside) == before and (outside / "precious").stat().st_nlink == 1
 
 
+def test_version_1_opens(repo, tmp_path):
+    blob = repo.git("rev-parse", "HEAD:README.md")
+    held = {
+        "name": "src/README.md",
+        "mode": 0o100600,
+        "mtime_ns": 7000,
+        "size": 5,
+        "blob": blob,
+        "module": "",
+    }
+    output = {"folder": "dist", "remake": "make", "count": 1, "bytes": 9}
+    members = [("worktree/src", tarfile.DIRTYPE, "")]
+    path = made_up(tmp_path / "old/pack", members, [{"git": held}, {"output": output}, {"dropped": "a.pyc"}])
+
+    file = unpack(repo, path)[0] / "src/README.md"
+
+    assert (file.read_bytes(), file.stat().st_mtime_ns) == ((repo.path / "README.md").read_bytes(), 7000)
+    for name, said in (("dist/app.js", "`make` makes it again"), ("a.pyc", "deleted to free space")):
+        with pytest.raises(BadInput, match=said):
+            next(reading.stream(path, name, discover(repo.path)))
+
+
 def test_newer_version_is_refused_before_anything_is_made(repo, tmp_path):
-    path = made_up(tmp_path / "new/pack", [], version=b"2\n")
+    path = made_up(tmp_path / "new/pack", [], version=b"%d\n" % (VERSION + 1))
     with pytest.raises(DamagedFile, match="newer worktidy"):
         unpack(repo, path)
     assert os.listdir(path.parent) == ["pack"]

@@ -12,13 +12,14 @@ from support.repo import Repo, Tree
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.git.repository import discover
-from worktidy.trash import packs
+from worktidy.trash.packs import archive, reading
+from worktidy.trash.packs.contents import Contents
 
 MB = 1024 * 1024
 
 
 def get(repo, path, name):
-    return b"".join(packs.stream(path, name, discover(repo.path)))
+    return b"".join(reading.stream(path, name, discover(repo.path)))
 
 
 def odd_tree(repo):
@@ -43,14 +44,14 @@ def odd_tree(repo):
 
 def test_everything_returns_exactly(any_repo):
     tree = odd_tree(any_repo)
-    path, summary = write(tree.path, tracked(tree), tree.entry)
+    path, checksum = write(tree.path, tracked(tree), tree.entry)
     new_tree, new_entry, lost = unpack(any_repo, path)
 
     assert (picture(new_tree), picture(new_entry), lost) == (picture(tree.path), picture(tree.entry), [])
     assert (new_tree / "noise").samefile(new_tree / "src/same-noise")
     assert path.stat().st_mode & 0o777 == 0o600 and path.stat().st_size < 1.1 * MB
-    assert summary.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
-    assert sum(file.from_git for file in packs.listing(path).files) == len(tracked(tree))
+    assert checksum == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert sum(file.from_git for file in reading.listing(path)) == len(tracked(tree))
 
 
 def test_plain_tar_opens_it(repo, tmp_path):
@@ -66,15 +67,17 @@ def test_listing_and_single_files(repo):
     tree = odd_tree(repo)
     for name in ("node_modules/a/index.js", "node_modules/b/index.js", "node_modules/b/npm.log", "x.pyc"):
         tree.write(name, "12345")
-    path, summary = write(tree.path, tracked(tree), tree.entry)
+    path, _ = write(tree.path, tracked(tree), tree.entry)
 
-    found = packs.listing(path)
-    files = {file.name: (file.kind, file.size, file.from_git) for file in found.files}
+    with archive.read(path) as pack:
+        assert list(pack.members())
+        manifest = pack.manifest()
+    files = {file.name: (file.kind, file.size, file.from_git) for file in reading.listing(path)}
     assert files["noise"] == files["src/same-noise"] == (FileKind.WORK, MB, False)
     assert files["node_modules/b/npm.log"] == (FileKind.INCIDENTAL, 5, False)
     assert files["README.md"] == (FileKind.RECREATABLE, 5, True) and files[".git/HEAD"][0] is None
     dropped = [{"folder": "node_modules", "remake": "npm install", "count": 2, "bytes": 10}]
-    assert (found.outputs, summary.outputs, found.dropped) == (dropped, dropped, ["x.pyc"])
+    assert (manifest.output, manifest.dropped) == (dropped, ["x.pyc"])
     for name in ("noise", "src/same-noise", "README.md", "src/empty", ".git"):
         assert get(repo, path, name) == (tree.path / name).read_bytes()
     assert (get(repo, path, "to-readme"), get(repo, path, "dangling")) == (b"README.md", b"/no/such/\xff")
@@ -115,17 +118,17 @@ def test_sparse_files_stay_sparse_and_sockets_are_skipped(repo, tmp_path):
 @pytest.mark.parametrize("make", [lambda p: p.write_text("done\n"), lambda p: p.symlink_to("shop")])
 def test_single_file_or_link(repo, tmp_path, make):
     make(signal := tmp_path / "signal")
-    files = [ClassifiedFile("signal", signal.lstat(), FileKind.WORK)]
+    files = [ClassifiedFile("", signal.lstat(), FileKind.WORK)]
     path, _ = write(signal, files=files)
     assert picture(unpack(repo, path)[0]) == picture(signal)
-    assert packs.unchanged(signal, files)
+    assert Contents(signal, None, files).is_unchanged()
 
 
 def test_entry_alone(repo, tmp_path):
     entry = repo.worktree("cart").entry
     tree, new_entry, _ = unpack(repo, write(tmp_path / "gone", entry=entry)[0])
     assert not tree.exists() and picture(new_entry) == picture(entry)
-    assert packs.unchanged(tmp_path / "gone", [])
+    assert Contents(tmp_path / "gone", None, []).is_unchanged()
 
 
 def test_submodule_files_come_from_the_entry(repo, tmp_path):
@@ -157,7 +160,7 @@ def test_large_files_stream(repo):
         path, _ = write(tree.path, tracked(tree))
         made = unpack(repo, path)[0]
         for name in ("held.bin", "saved.bin"):
-            assert sum(map(len, packs.stream(path, name, discover(repo.path)))) == 24 * MB
+            assert sum(map(len, reading.stream(path, name, discover(repo.path)))) == 24 * MB
         assert tracemalloc.get_traced_memory()[1] < 8 * MB
     finally:
         tracemalloc.stop()

@@ -14,8 +14,8 @@ from worktidy.core.hints import EmptyHint, Note
 from worktidy.core.results import DiskOutcome
 from worktidy.system.files import disk_space
 from worktidy.trash.free import retention
-from worktidy.trash.free.packing import Packer
 from worktidy.trash.free.plan import FreePlan, free
+from worktidy.trash.free.tasks import Freeing
 from worktidy.trash.store import damage
 from worktidy.trash.store.journal import State
 from worktidy.trash.store.trash_folder import Store
@@ -51,12 +51,17 @@ class EmptyTrash(Request):
         return replace(plan, delete={number: ids for number, ids in holding.items() if ids})
 
     def _run(
-        self, project: Project, plan: FreePlan, notes: tuple[Note, ...], packer: Packer, _: DiskOutcome | None
+        self,
+        project: Project,
+        plan: FreePlan,
+        notes: tuple[Note, ...],
+        freeing: Freeing,
+        _: DiskOutcome | None,
     ) -> DiskOutcome:
-        project.recover(dry_run=packer.dry_run)  # a command may have been killed while the question was open
-        done = free(plan, packer)
+        project.recover(dry_run=freeing.dry_run)  # a command may have been killed while the question was open
+        done = free(plan, freeing)
         if not self.force:
-            notes += tuple(_notes_on_saved_files(packer.store, self.operation, done))
+            notes += tuple(_notes_on_saved_files(freeing.store, self.operation, done))
         named_kept = self.operation is not None and bool(done.kept)
         return replace(done, named_kept=named_kept, dropped=(), notes=(*notes, *done.notes))
 

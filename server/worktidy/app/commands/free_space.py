@@ -18,22 +18,19 @@ from worktidy.core.selection import AllOwned, Items, Selection
 from worktidy.system.files import disk_space
 from worktidy.trash import lookup
 from worktidy.trash.free import maintenance, slim
-from worktidy.trash.free.low_disk import LowDisk
-from worktidy.trash.free.packing import Packer
-from worktidy.trash.free.plan import FreePlan, free, packable
-from worktidy.trash.free.recheck import TrashRecheck
+from worktidy.trash.free.plan import FreePlan, folders_of, free, packable, size_of_object_pack
+from worktidy.trash.free.tasks import Freeing
 from worktidy.trash.remove.apply import Title
 from worktidy.trash.store import damage
 
 
-def new_packer(project: Project, control: Control | None = None, *, dry_run: bool = False) -> Packer:
-    recheck = TrashRecheck(project.repository, project.settings())
-    return Packer(project.store, recheck, LowDisk(project.repository), control or Control(), dry_run)
+def new_freeing(project: Project, control: Control | None = None, *, dry_run: bool = False) -> Freeing:
+    return Freeing(project.store, project.settings(), control or Control(), dry_run=dry_run)
 
 
 def propose(
     project: Project,
-    run: Callable[[Packer, DiskOutcome | None], DiskOutcome],
+    run: Callable[[Freeing, DiskOutcome | None], DiskOutcome],
     notes: tuple[Note, ...],
     *,
     dry_run: bool,
@@ -41,11 +38,11 @@ def propose(
     """Preview, ask and carry out one function. Its second argument is the preview, once there is one."""
 
     def job(preview: DiskOutcome | None) -> Job:
-        return Job("Free space", lambda control: run(new_packer(project, control), preview))
+        return Job("Free space", lambda control: run(new_freeing(project, control), preview))
 
     if project.context.is_approved and not dry_run:  # a preview would take as long as the work
         return job(None)
-    preview = run(new_packer(project, dry_run=True), None)
+    preview = run(new_freeing(project, dry_run=True), None)
     if dry_run or not preview.removed:
         return preview if dry_run else job(preview)
     unchanged = type(preview)(kept=preview.kept, held=maintenance.trash_size(project.store), notes=notes)
@@ -61,7 +58,7 @@ def estimate_space(project: Project, plan: Plan, preview: Outcome, *, whole_tras
     """Add to a cleanup's preview what packing would free. `whole_trash` counts the earlier trash too."""
     earlier = packable(project.store, project.store.operations()) if whole_trash else {}
     return _with_space(
-        preview, free(FreePlan(pack=earlier, removing=plan.steps), new_packer(project, dry_run=True))
+        preview, free(FreePlan(pack=earlier, removing=plan.steps), new_freeing(project, dry_run=True))
     )
 
 
@@ -69,23 +66,24 @@ def apply_and_pack(
     project: Project, approved: Plan, title: Title, control: Control, *, whole_trash: bool = False
 ) -> Outcome:
     """Move a plan's items to the trash and pack them, and with `whole_trash` the earlier ones too."""
-    packer, store = new_packer(project, control), project.store
-    approved, dropped = _with_room(project, approved, packer), packer.low_disk.dropped
+    freeing, store = new_freeing(project, control), project.store
+    approved, dropped = _with_room(project, approved, freeing), freeing.low_disk.dropped
     try:
-        with store.locked_for_freeing(control) if approved.steps else contextlib.nullcontext():
+        with freeing, store.locked_for_freeing(control) if approved.steps else contextlib.nullcontext():
+            freeing.start_workers_for(folders_of(approved.steps))  # they get ready while the items move
             outcome = project.apply(approved, title, control, just_confirmed=set(dropped))
             new = [store.find(outcome.operation)] if outcome.operation else []
             for operation in new:
                 if dropped:
-                    packer.note_borrowed(operation.id)
-                packer.freed -= disk_space.freed_by_deleting([store.object_pack_of(operation)])
+                    freeing.low_disk.note_borrowed(operation.id)
+                freeing.freed -= disk_space.freed_by_deleting([store.object_pack_of(operation)])
             held = free(
-                FreePlan(pack=packable(store, store.operations() if whole_trash else new)), packer
+                FreePlan(pack=packable(store, store.operations() if whole_trash else new)), freeing
             ).held
     finally:
         for step in (step for step in _worktrees(approved) if step.id in dropped and step.path.exists()):
-            packer.give_back(step.item, step.path)
-    done = packer.outcome(held)
+            freeing.low_disk.give_back(step.item, step.path)
+    done = freeing.outcome(held)
     unpacked = (
         Note(f"{item.kind} {item.name} is in the trash, but holds its space: {item.reasons[0].message}")
         for item in done.kept
@@ -100,19 +98,19 @@ def apply_and_pack(
     return _with_space(outcome, done)
 
 
-def _with_room(project: Project, approved: Plan, packer: Packer) -> Plan:
+def _with_room(project: Project, approved: Plan, freeing: Freeing) -> Plan:
     """On a full disk, drop re-creatable files until the cleanup can save its way back."""
-    if packer.low_disk.is_short(needed := packer.size_of_object_pack(approved.steps)):
+    if freeing.low_disk.is_short(needed := size_of_object_pack(approved.steps, freeing)):
         approved = approved.confirmed_by(project.plan(approved.selection))
         if approved.before_remove_steps:  # the hook may need the files that are dropped
-            approved = project.run_hook(approved, packer.control).confirmed_by(
+            approved = project.run_hook(approved, freeing.control).confirmed_by(
                 project.plan(approved.selection)
             )
         for step in _worktrees(approved):
             with contextlib.suppress(WorktidyError, OSError):
-                if packer.low_disk.is_short(needed):
-                    packer.low_disk.free_at_least(
-                        step.id, step.path, packer.recheck.files_in_place(step), needed
+                if freeing.low_disk.is_short(needed):
+                    freeing.low_disk.free_at_least(
+                        step.id, step.path, freeing.recheck.in_place(step).files(), needed
                     )
     return approved
 
@@ -177,7 +175,7 @@ class Slim(Request):
         plan: FreePlan,
         refused: tuple[Item, ...],
         notes: tuple[Note, ...],
-        packer: Packer,
+        freeing: Freeing,
         preview: DiskOutcome | None,
     ) -> Slimmed:
         if preview and preview.removed and plan.slim:  # the question may have stood open for hours
@@ -185,10 +183,14 @@ class Slim(Request):
             asked = [folder for folder in plan.slim if folder.item.id in approved]
             now = {folder.path: folder for folder in self._plan(project)[0].slim}
             lapsed = (folder.item for folder in asked if folder.path not in now)
-            packer.kept += [item for item in preview.kept if item.kind is Kind.FOLDER and item not in refused]
-            packer.kept += [replace(item, verdict=Verdict.ACTIVE, reasons=(slim.CHANGED,)) for item in lapsed]
+            refused += tuple(
+                item for item in preview.kept if item.kind is Kind.FOLDER and item not in refused
+            )
+            refused += tuple(
+                replace(item, verdict=Verdict.ACTIVE, reasons=(slim.CHANGED,)) for item in lapsed
+            )
             plan = replace(plan, slim=[now[folder.path] for folder in asked if folder.path in now])
-        done = free(plan, packer)
+        done = free(plan, freeing)
         kept = (*refused, *done.kept)
         named_kept = self.names is not None and bool(kept)
         return Slimmed(**vars(replace(done, kept=kept, named_kept=named_kept, notes=(*notes, *done.notes))))

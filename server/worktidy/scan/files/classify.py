@@ -16,35 +16,40 @@ from worktidy.core.facts import ClassifiedFile, FileKind, ToolOutput
 from worktidy.core.value import Value
 from worktidy.git.checkouts import index
 from worktidy.git.runner import Git
-from worktidy.scan.files import origins, shapes, tracked
+from worktidy.scan.files import elsewhere, origins, shapes, tracked
 from worktidy.scan.files.duplicates import Copies
-from worktidy.scan.files.elsewhere import Row
 from worktidy.scan.files.installs import Install
 from worktidy.scan.files.origins import USERS_TOOL, Explainer, ToolFolder
 from worktidy.scan.files.rules import FileRules
 from worktidy.scan.files.tool_lookup import Purpose
+from worktidy.scan.files.tools import Tool
 from worktidy.scan.files.tracked import GitView
 from worktidy.system.files import fs, storage
 
 _LISTINGS_KEPT = 256
 
 
-def classify_files(git: Git, entry: Path, rules: FileRules, under: str = "") -> Iterator[ClassifiedFile]:
+def classify_files(
+    git: Git, entry: Path, rules: FileRules, under: str = "", present: set[str] | None = None
+) -> Iterator[ClassifiedFile]:
     """Classify all that is in a worktree, in place or in the trash. A folder comes before its members.
 
     `under` limits it to one folder, which comes first. It raises OSError at a folder that it cannot list or
-    that is another file system, and GitError if git cannot answer.
+    that is another file system, and GitError if git cannot answer. Worktrees that read the same objects may
+    share one set `present`, so that git is asked about each blob only once.
     """
-    yield from _Classifier(git, entry, rules, under.strip("/")).walk()
+    return _Classifier(git, entry, rules, under.strip("/"), present=present).walk()
 
 
 def classify_leftover(folder: Path, rules: FileRules) -> Iterator[ClassifiedFile]:
     """Classify a folder that git has forgotten. All is work but what a tool is proved to have written."""
-    yield from _Classifier(Git(folder), None, replace(rules, targets=())).walk()
+    return _Classifier(Git(folder), None, replace(rules, targets=())).walk()
 
 
-def classify_elsewhere(folder: Path, row: Row, rules: FileRules) -> Iterator[ClassifiedFile]:
+def classify_elsewhere(folder: Path, tool_name: str, rules: FileRules) -> Iterator[ClassifiedFile]:
     """Likewise for a folder that a tool keeps outside a worktree."""
+    # Of a tool that only a later release knows, all is saved.
+    row = elsewhere.ROWS.get(tool_name) or elsewhere.Row(Tool(tool_name), parents=list)
     # It is classified from the folder above, where it has a name like any other folder of a tool.
     top, tool = folder.name, row.tool
     purposes = {
@@ -92,11 +97,13 @@ class _Classifier:
         under: str = "",
         module: str = "",
         owners: Mapping[str, ToolFolder] | None = None,
+        present: set[str] | None = None,
     ) -> None:
         self._owners = owners or {}  # the tools' folders that need no sign
         self._git, self._top = git, os.fspath(git.folder)
         self._entry, self._rules, self._under, self._module = entry, rules, under, module
-        self._view = view = tracked.read(git, entry / module, under) if entry else GitView()
+        present = set() if present is None else present
+        self._view = view = tracked.read(git, entry / module, under, present) if entry else GitView()
         self._members = functools.lru_cache(_LISTINGS_KEPT)(self._list)
         self._explainer = Explainer(
             rules,
@@ -104,32 +111,27 @@ class _Classifier:
             self._path,
             self._members,
             lambda name: entry is None or name in view.unignored_folders,
-            view.source_folders.__contains__,
+            lambda name: name in view.source_folders,
         )
 
     def walk(self) -> Iterator[ClassifiedFile]:
         device = os.lstat(self._top).st_dev
-        region = _Region()
-        pending = [(name, region) for name in reversed(list(self._members("")))]
-        if self._under:
-            parts = self._under.split("/")
-            if {"", ".", ".."} & set(parts):
-                raise OSError(errno.EINVAL, "it is not a folder of the worktree", self._under)
-            for depth in range(1, len(parts)):
-                above = "/".join(parts[:depth])
-                self._require_folder(above, device)
-                if module := self._module_at(above):
-                    yield from self._submodule(above, module, "/".join(parts[depth:]))
-                    return
-                region = self._enter(above, region)
-            pending = [(self._under, region)]
+        region, parts = _Region(), self._under.split("/")
+        if self._under and {"", ".", ".."} & set(parts):
+            raise OSError(errno.EINVAL, "it is not a folder of the worktree", self._under)
+        for depth in range(1, len(parts)):
+            above = "/".join(parts[:depth])
+            self._require_folder(above, device)
+            if module := self._module_at(above):
+                yield from self._submodule(above, module, "/".join(parts[depth:]))
+                return
+            region = self._enter(above, region)
+        members = parts[-1:] if self._under else self._members("")
+        files, pending = self._read_folder("/".join(parts[:-1]), members, region)
+        yield from files
         while pending:
             name, region = pending.pop()
-            status = storage.lstat(self._path(name))
-            if not fs.is_folder_status(status):
-                yield self._classify(name, status, region)
-                continue
-            self._require_folder(name, device)
+            status = self._require_folder(name, device)
             if module := self._module_at(name):
                 yield ClassifiedFile(name, status, FileKind.INCIDENTAL)
                 yield from self._submodule(name, module)
@@ -138,7 +140,29 @@ class _Classifier:
             is_tools = region.owner is not None and region.owner.output is not None
             kind = FileKind.RECREATABLE if is_tools else FileKind.INCIDENTAL
             yield _in_region(name, status, FileKind.WORK if region.is_work else kind, region)
-            pending += [(f"{name}/{member}", region) for member in reversed(list(self._members(name)))]
+            files, folders = self._read_folder(name, self._members(name), region)
+            yield from files
+            pending += folders
+
+    def _read_folder(
+        self, folder: str, members: Collection[str], region: _Region
+    ) -> tuple[list[ClassifiedFile], list[tuple[str, _Region]]]:
+        """Classify the files among a folder's members. Also return its subfolders, the last one first."""
+        files, folders, prefix = [], [], f"{folder}/" if folder else ""
+        blobs, edited = {} if region.is_work else self._view.blobs, self._view.edited
+        with storage.opened(self._path(folder)) as (descriptor, start):
+            for member in members:
+                name, status = prefix + member, storage.lstat(start + member, descriptor)
+                blob = blobs.get(name) if stat.S_ISREG(status.st_mode) and name not in edited else None
+                if blob and shapes.blob_id(start + member, status.st_size, blob, descriptor) == blob:
+                    files.append(
+                        ClassifiedFile(name, status, FileKind.RECREATABLE, blob, self._module, region.output)
+                    )
+                elif fs.is_folder_status(status):
+                    folders.append((name, region))
+                else:
+                    files.append(self._classify(name, status, region))
+        return files, folders[::-1]
 
     def _path(self, name: str) -> str:
         return fs.long_path_if_needed(f"{self._top}/{name}")
@@ -146,12 +170,13 @@ class _Classifier:
     def _list(self, folder: str) -> Collection[str]:
         return dict.fromkeys(sorted(os.listdir(self._path(folder))))
 
-    def _require_folder(self, name: str, device: int) -> None:
-        status = os.lstat(path := self._path(name))
+    def _require_folder(self, name: str, device: int) -> os.stat_result:
+        status = storage.lstat(path := self._path(name))
         if not fs.is_folder_status(status):
             raise OSError(errno.ENOTDIR, "it is not a folder", path)
         if status.st_dev != device:
             raise OSError(errno.EXDEV, "another file system is mounted there", path)
+        return status
 
     def _module_at(self, name: str) -> str | None:
         is_submodule = name in self._view.submodules
@@ -207,12 +232,13 @@ class _Classifier:
         return origins.is_bare_repository(members) and name not in self._view.source_folders
 
     def _classify(self, name: str, status: os.stat_result, region: _Region) -> ClassifiedFile:
+        """Classify a file that does not have the bytes which the index names for it."""
         if region.is_work:
             return _in_region(name, status, FileKind.WORK, region)
         if name == ".git":
             return ClassifiedFile(name, status, FileKind.INCIDENTAL)
         if name in self._view.blobs:
-            return self._classify_tracked(name, status, region.output)
+            return ClassifiedFile(name, status, self._kind_of_tracked(name), output=region.output)
         if region.owner and region.owner.covers(name):
             return self._classify_in_tool_folder(name, status, region.owner, region)
         kind = self._kind_of_stray(name, status) if self._entry else FileKind.WORK
@@ -220,21 +246,12 @@ class _Classifier:
         output = region.output or (ToolOutput(name, USERS_TOOL.remake) if is_users else None)
         return ClassifiedFile(name, status, kind, output=output)
 
-    def _classify_tracked(
-        self, name: str, status: os.stat_result, output: ToolOutput | None
-    ) -> ClassifiedFile:
-        blob = self._view.blobs[name]
+    def _kind_of_tracked(self, name: str) -> FileKind:
         if name in self._view.edited:
-            kind = FileKind.INCIDENTAL if self._explainer.explains_edit(name) else FileKind.WORK
-            return ClassifiedFile(name, status, kind, output=output)
-        is_regular = stat.S_ISREG(status.st_mode)
-        if blob and is_regular and shapes.blob_id(self._path(name), status.st_size, blob) == blob:
-            return ClassifiedFile(name, status, FileKind.RECREATABLE, blob, self._module, output)
+            return FileKind.INCIDENTAL if self._explainer.explains_edit(name) else FileKind.WORK
         # Git has the rest in another form, such as with other line endings, or in LFS.
-        is_only_here = not blob or name in self._with_lossy_filter
-        return ClassifiedFile(
-            name, status, FileKind.WORK if is_only_here else FileKind.INCIDENTAL, output=output
-        )
+        is_only_here = not self._view.blobs[name] or name in self._with_lossy_filter
+        return FileKind.WORK if is_only_here else FileKind.INCIDENTAL
 
     def _kind_of_stray(self, name: str, status: os.stat_result) -> FileKind:
         """Return the kind of an untracked file outside the tools' folders."""

@@ -8,7 +8,6 @@ marker anew, and Bun writes none, so each file must also fit the install of its 
 import bisect
 import os
 import posixpath
-import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -152,7 +151,7 @@ class _Timeline:
     def _birth(self, package: Package) -> int:
         """Return when the install of a package began, even if most of its files have been replaced since."""
         times = sorted(self._times[name] for name in package.files)
-        usual = statistics.median_low(times)
+        usual = times[(len(times) - 1) // 2]  # the median; `statistics` is slow to import
         known = min(usual, self._times.get(f"{package.folder}/package.json", usual))
         return next(moment for moment in times if known - moment <= _LONGEST_STALL)
 

@@ -34,7 +34,7 @@ class Install:
         """Read the whole folder. `folder` and the argument of `path_of` are relative to the checkout."""
         self._folder, self._tool, self._path_of = folder, tool, path_of
         self._is_node = posixpath.basename(folder) == "node_modules"
-        found = {"": storage.lstat(path_of(folder)), **dict(storage.statuses_under(path_of(folder)))}
+        found = dict(storage.statuses_at(path_of(folder)))
         self._folder_times = {name: s.st_mtime_ns for name, s in found.items() if fs.is_folder_status(s)}
         self._files = {name: status for name, status in found.items() if name not in self._folder_times}
         self._kinds: dict[str, FileKind] = {}

@@ -1,6 +1,7 @@
 """Tells where a file came from, by rules that the quick check and the full classification share."""
 
 import contextlib
+import functools
 import os
 import posixpath
 import re
@@ -76,7 +77,7 @@ class ToolFolder(Value):
     writes: str = ""  # globs of the files of every tool with a sign here: several share names such as dist
     own: str = ""  # globs of the subfolders that only those tools use
 
-    @property
+    @functools.cached_property
     def output(self) -> ToolOutput | None:
         if not self.has_sign or self.purpose is Purpose.INCIDENTAL:
             return None

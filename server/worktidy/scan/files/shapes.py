@@ -123,9 +123,12 @@ def first_bytes(path: str, count: int = 64) -> bytes:
         return file.read(count)
 
 
-def digest(path: str, size: int, algorithm: str, prefix: bytes = b"") -> bytes:
-    hashed = hashlib.new(algorithm, prefix)
-    descriptor = os.open(path, storage.PLAIN_READING)  # a file object would cost as much as the hash
+def digest(path: str, size: int, algorithm: str, prefix: bytes = b"", folder: int | None = None) -> bytes:
+    """Hash a prefix and a file. `path` starts at the descriptor `folder`, if there is one."""
+    hashed = getattr(hashlib, algorithm)(prefix)
+    descriptor = os.open(
+        path, storage.PLAIN_READING, dir_fd=folder
+    )  # a file object costs as much as the hash
     try:
         while chunk := os.read(descriptor, _CHUNK):
             hashed.update(chunk)
@@ -134,9 +137,9 @@ def digest(path: str, size: int, algorithm: str, prefix: bytes = b"") -> bytes:
             size -= len(chunk)
     finally:
         os.close(descriptor)
-    return hashed.digest()
+    return hashed.digest()  # type: ignore[no-any-return]
 
 
-def blob_id(path: str, size: int, like: str) -> str:
+def blob_id(path: str, size: int, like: str, folder: int | None = None) -> str:
     """Return git's id for the file's unfiltered bytes, with the hash algorithm of the id `like`."""
-    return digest(path, size, "sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size).hex()
+    return digest(path, size, "sha1" if len(like) == 40 else "sha256", b"blob %d\0" % size, folder).hex()

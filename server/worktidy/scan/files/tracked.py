@@ -1,5 +1,6 @@
 """Reads what git knows of a checkout's files, to classify them. It needs the index, but no HEAD."""
 
+import functools
 import os
 import re
 from dataclasses import field
@@ -20,19 +21,23 @@ class GitView(Value):
     edited: frozenset[str] = frozenset()
     ignored: frozenset[str] = frozenset()  # files and folders that a rule names
     unignored_folders: set[str] = field(default_factory=set)
-    source_folders: set[str] = field(default_factory=set)
+
+    @functools.cached_property
+    def source_folders(self) -> set[str]:
+        return folders_of(filter(is_source, self.blobs))
 
     def ignores(self, name: str) -> bool:
         return name in self.ignored or not self.ignored.isdisjoint(ancestors(name))
 
 
-def read(git: Git, entry: Path, under: str = "") -> GitView:
+def read(git: Git, entry: Path, under: str, present: set[str]) -> GitView:
+    """Read a checkout. `present` has the blobs that this git is known to hold, and gains those it finds."""
     with PoolTasks() as tasks:
         reading = tasks.begin(status.read_status, git, submodules=False, staged=False)
         special = index.read_special_entries(git, entry)
         files = index.files_of_index(git)
         wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
-        present = reachability.resolve_objects(git, wanted - {""})
+        present.update(reachability.resolve_objects(git, wanted - present - {""}))
         tasks.finish()
     try:
         listed = reading.result()
@@ -47,7 +52,6 @@ def read(git: Git, entry: Path, under: str = "") -> GitView:
         frozenset(edited),
         frozenset(name.removesuffix("/") for name in listed.ignored),
         folders_of(listed.untracked),
-        folders_of(filter(is_source, files)),
     )
 
 

@@ -12,6 +12,13 @@ from worktidy.system.files import fs
 
 _COPY_ON_WRITE = {"apfs", "bcachefs", "btrfs", "refs", "xfs", "zfs"}
 
+Usage = tuple[int, int, int, int]  # a file's device, inode, number of names, and bytes on the disk
+
+
+def usage_of(status: os.stat_result) -> Usage:
+    names = 1 if stat.S_ISDIR(status.st_mode) else status.st_nlink
+    return status.st_dev, status.st_ino, names, fs.allocated_bytes(status)
+
 
 class SpaceCounter:
     """Counts the bytes that deleting files would free.
@@ -20,6 +27,7 @@ class SpaceCounter:
     """
 
     def __init__(self) -> None:
+        self.files = 0
         self._links_left: dict[tuple[int, int], tuple[int, int]] = {}  # by inode: how many, and its size
 
     @property
@@ -27,14 +35,14 @@ class SpaceCounter:
         """Return the bytes of the added files that a hard link elsewhere still holds."""
         return sum(size for _, size in self._links_left.values())
 
-    def add(self, statuses: Iterable[os.stat_result]) -> int:
+    def add(self, files: Iterable[Usage]) -> int:
         """Return what deleting these as well would free."""
         total = 0
-        for status in statuses:
-            inode, size = (status.st_dev, status.st_ino), fs.allocated_bytes(status)
-            links, _ = self._links_left.pop(inode, (status.st_nlink, size))
-            if links > 1 and not stat.S_ISDIR(status.st_mode):
-                self._links_left[inode] = links - 1, size
+        for device, inode, names, size in files:
+            self.files += 1
+            links, _ = self._links_left.pop((device, inode), (names, size))
+            if links > 1:
+                self._links_left[device, inode] = links - 1, size
             else:
                 total += size
         return total
@@ -42,7 +50,7 @@ class SpaceCounter:
     def add_paths(self, paths: Iterable[Path]) -> int:
         """Return what deleting these paths as well would free. They may overlap or be missing."""
         given = {fs.canonical(path) for path in paths}
-        return self.add(_statuses(path for path in given if given.isdisjoint(path.parents)))
+        return self.add(usage_under(path for path in given if given.isdisjoint(path.parents)))
 
 
 def freed_by_deleting(paths: Iterable[Path]) -> int:
@@ -53,19 +61,19 @@ def freed_by_deleting(paths: Iterable[Path]) -> int:
 def taken_by(paths: Iterable[Path]) -> int:
     """Return the bytes that the paths take up, freeable or not. A hard-linked file counts once."""
     counter = SpaceCounter()
-    return counter.add(_statuses(paths)) + counter.shared
+    return counter.add(usage_under(paths)) + counter.shared
 
 
 def available(folder: Path) -> int:
     return shutil.disk_usage(folder).free
 
 
-def _statuses(tops: Iterable[Path]) -> Iterator[os.stat_result]:
+def usage_under(tops: Iterable[Path]) -> Iterator[Usage]:
     for top in map(fs.long_path, tops):
         below = (each.path for each in fs.walk(top)) if fs.is_folder(top) else ()
         for member in itertools.chain([top], below):
             with contextlib.suppress(OSError):
-                yield os.lstat(member)
+                yield usage_of(os.lstat(member))
 
 
 def may_share_blocks(path: Path) -> bool:

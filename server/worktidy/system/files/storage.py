@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from worktidy.system import traits
 from worktidy.system.files import fs, path_identity
 
 if sys.platform == "win32":
@@ -23,27 +24,46 @@ _SHARED_MEMORY = "/dev/shm"
 PLAIN_READING = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
-def lstat(path: Path | str) -> os.stat_result:
+def lstat(path: Path | str, folder: int | None = None) -> os.stat_result:
     """Return `os.lstat`, with the last change in `st_ctime_ns` on Windows too, not the creation."""
     if sys.platform == "win32":
         status = os.lstat(path := fs.long_path_if_needed(os.fspath(path)))
         fields = {name: getattr(status, name) for name in _NAMED_FIELDS}
         fields["st_ctime_ns"] = ntfs.changed_at_ns(path) or status.st_mtime_ns
         return os.stat_result(tuple(status), fields)
-    return os.lstat(path)
+    return os.lstat(path, dir_fd=folder)
 
 
-def statuses_under(top: Path | str) -> Iterator[tuple[str, os.stat_result]]:
-    """Yield each relative name with its status, parents first. Raise at a folder that cannot be listed."""
-    pending = [""]
+@contextlib.contextmanager
+def opened(folder: str) -> Iterator[tuple[int | None, str]]:
+    """Yield a folder's descriptor, and what to put before a member's name. That is quicker than a path."""
+    if not traits.HAS_FOLDER_DESCRIPTORS:
+        yield None, os.path.join(fs.long_path(folder), "")
+        return
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor, ""
+    except OSError as error:
+        error.filename = error.filename and os.path.join(folder, error.filename)
+        raise
+    finally:
+        os.close(descriptor)
+
+
+def statuses_at(top: Path | str) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the status of `top` under the name "", if it exists, and of all in it, parents first.
+
+    It raises at a folder that cannot be listed.
+    """
+    with contextlib.suppress(FileNotFoundError):
+        yield "", lstat(top)
+    pending = [""] if fs.is_folder(top) else []
     while pending:
         prefix = pending.pop()
-        folder = os.path.join(fs.long_path(os.path.join(top, prefix)), "")
-        for member in os.listdir(folder):
-            status = lstat(folder + member)
-            yield prefix + member, status
-            if fs.is_folder_status(status):
-                pending.append(f"{prefix}{member}/")
+        with opened(os.path.join(top, prefix)) as (folder, start):
+            found = [(prefix + name, lstat(start + name, folder)) for name in os.listdir(start or folder)]
+        pending += [f"{name}/" for name, s in found if stat.S_ISDIR(s.st_mode) and fs.is_folder_status(s)]
+        yield from found
 
 
 def open_plain(path: str) -> BinaryIO:

@@ -102,17 +102,23 @@ def detached_options() -> dict[str, Any]:
 
 
 def start_detached(name: str, arguments: Sequence[str | Path], folder: Path) -> None:
-    """Start a module of this package in a process that outlives this one, and is as isolated as this one."""
+    """Start a module of this package in a process that outlives this one."""
+    _start_module(name, arguments, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+
+def start_with_pipes(name: str) -> subprocess.Popen[bytes]:
+    """Start a module of this package as a child, which no scan takes for a process at work."""
+    env = os.environ | processes.child_mark()
+    return _start_module(name, (), env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def _start_module(name: str, arguments: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
+    """Start a Python that is as isolated as this one."""
     isolation = ["-I"] * sys.flags.isolated + ["-S"] * sys.flags.no_site
     libraries = Path(worktidy.__file__).parent.parent  # the editor's bundle is on no path that Python knows
-    subprocess.Popen(
-        [sys.executable, "-P", *isolation, "-c", _RUN_MODULE, libraries, name, *arguments],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        **detached_options(),
-    )
+    command = [sys.executable, "-P", *isolation, "-c", _RUN_MODULE, str(libraries), name, *arguments]
+    options = {"cwd": libraries.anchor, "stderr": subprocess.DEVNULL, **detached_options(), **options}
+    return subprocess.Popen(command, **options)
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:

@@ -11,13 +11,16 @@ from pathlib import Path
 
 from worktidy.core import wording
 from worktidy.core.facts import ClassifiedFile, FileKind
+from worktidy.core.hints import Note
+from worktidy.core.model import Item
 from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.system.files import disk_space, fs, storage
-from worktidy.trash.packs.writing import ChangedMeanwhile, require_same
-from worktidy.trash.store import atomic_writes
-from worktidy.trash.store.journal import Borrowed
+from worktidy.trash.packs.contents import ChangedMeanwhile, require_same
+from worktidy.trash.store import atomic_writes, moves
+from worktidy.trash.store.journal import Borrowed, WorktreeRecord
+from worktidy.trash.store.trash_folder import Store
 
 MARGIN = 256 * 1024  # for a journal and a few folders
 
@@ -25,8 +28,9 @@ MARGIN = 256 * 1024  # for a journal and a few folders
 class LowDisk:
     """The files that one command has dropped early, to make room."""
 
-    def __init__(self, repository: Repository) -> None:
-        self._repository = repository
+    def __init__(self, store: Store) -> None:
+        self._store, self._repository = store, store.repository
+        self.notes: list[Note] = []
         self.dropped: dict[str, list[ClassifiedFile]] = {}  # by item
         self.freed = 0
 
@@ -58,25 +62,36 @@ class LowDisk:
                     self.dropped.setdefault(identity, []).append(file)
                     self.freed += fs.allocated_bytes(file.status)
 
-    def without_dropped(self, identity: str, files: Iterable[ClassifiedFile]) -> list[ClassifiedFile]:
-        gone = {file.name for file in self.dropped.get(identity, ())}
-        return [file for file in files if file.name not in gone]
-
-    def borrowed(self, identity: str) -> list[Borrowed]:
+    def _borrowed(self, identity: str) -> list[Borrowed]:
         files = self.dropped.get(identity, ())
         return [Borrowed(f.name, f.blob, f.status.st_mode, f.status.st_mtime_ns) for f in files if f.blob]
 
-    def give_back(self, identity: str, tree: Path) -> str | None:
-        """Write back the files of an item that stays after all. Return a note on those that are gone."""
+    def note_borrowed(self, number: str) -> None:
+        """Record in a journal the tracked files that were dropped. If even that fails, write them back."""
+        with self._store.locked():
+            operation = self._store.find(number)
+            lenders = [r for r in operation.trashed if isinstance(r, WorktreeRecord) and self._borrowed(r.id)]
+            for record in lenders:
+                record.borrowed = list(dict.fromkeys([*record.borrowed, *self._borrowed(record.id)]))
+            try:
+                self._store.save(operation)
+            except OSError:
+                for record in lenders:
+                    if tree := moves.place_of(record.parts[0].files):
+                        self.give_back(record.item.shown(), tree)
+
+    def give_back(self, item: Item, tree: Path) -> None:
+        """Write back the files of an item that stays after all, and add a note on those that are gone."""
         with contextlib.suppress(OSError, GitError):
-            write_back(self._repository, tree, self.borrowed(identity))
-        dropped = self.dropped.pop(identity, [])
+            write_back(self._repository, tree, self._borrowed(item.id))
+        dropped = self.dropped.pop(item.id, [])
         missing = [file for file in dropped if not os.path.lexists(tree / file.name)]
         self.freed -= sum(fs.allocated_bytes(f.status) for f in dropped if os.path.lexists(tree / f.name))
+        said = f"{wording.count(len(missing), 'file')} that can be made again had to go"
         if tracked := [file.name for file in missing if file.blob]:
-            return f"to make room, {wording.short_list(tracked)} had to go; `git restore` writes them again"
-        said = f"to make room, {wording.count(len(missing), 'file')} that can be made again had to go"
-        return said if missing else None
+            said = f"{wording.short_list(tracked)} had to go; `git restore` writes them again"
+        if missing:
+            self.notes.append(Note(f"in {item.name}, to make room, {said}"))
 
 
 def write_back(repository: Repository, tree: Path, files: Iterable[Borrowed]) -> list[str]:

@@ -10,7 +10,7 @@ from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.hints import CommandHint, Note
 from worktidy.system.files import disk_space, fs
 from worktidy.trash.free import retention
-from worktidy.trash.free.packing import Packer
+from worktidy.trash.free.tasks import Ending, Freeing, Task
 from worktidy.trash.store import atomic_writes, damage, garbage, moves, pin_migration
 from worktidy.trash.store.journal import Operation, Record, State
 from worktidy.trash.store.trash_folder import Store
@@ -44,38 +44,38 @@ def is_needed(store: Store) -> bool:
     )
 
 
-def run(packer: Packer, *, expire: bool) -> None:
+def run(freeing: Freeing, *, expire: bool) -> None:
     """Erase what no journal needs any more. What cannot be erased is listed as failed."""
-    store = packer.store
-    if packer.dry_run:
-        _erase_garbage(packer, store.operations())
+    store = freeing.store
+    if freeing.dry_run:
+        _erase_garbage(freeing, store.operations())
         return
     with store.locked():
         operations = store.operations()
         for operation in operations:
             with contextlib.suppress(OSError):
-                _release(packer, operation, expire=expire)
+                _release(freeing, operation, expire=expire)
         unneeded = _unneeded(store, operations, expire=expire)
-        atomic_writes.clear(store.packs)
-    _erase_garbage(packer, operations)
+    _erase_garbage(freeing, operations)
     old = (Path(child.path) for child in fs.children(store.folder / _SET_ASIDE_BY_VERSION_1))
-    packer.freed += garbage.collect([*unneeded, *old], lambda: None)[0]
+    freeing.discard([*unneeded, *old])
     if expire:
         with contextlib.suppress(WorktidyError, OSError):
             _delete_spent_journals(store, operations)
 
 
-def _erase_garbage(packer: Packer, operations: Sequence[Operation]) -> None:
-    failed = {item.id for item in packer.failed}
+def _erase_garbage(freeing: Freeing, operations: Sequence[Operation]) -> None:
+    failed, removed = ({item.id for item in freeing.items(each)} for each in (Ending.FAILED, Ending.REMOVED))
     by_id = {operation.id: operation for operation in operations}
-    for (number, identity), places in garbage.by_record(packer.store, operations).items():
+    for (number, identity), places in garbage.by_record(freeing.store, operations).items():
         if identity not in failed:
-            item = by_id[number].record(identity).item.shown()
-            erase = partial(packer.erase, item.name, places)
-            if any(each.id == identity for each in packer.removed):
-                packer.attempt(item, erase)
-            else:
-                packer.count(item, erase)
+            task = freeing.add(
+                by_id[number].record(identity).item.shown(), partial(Task.erase, places=places)
+            )
+            task.run()
+            if identity in removed and task.ending is Ending.REMOVED:
+                task.ending = Ending.UNLISTED
+            removed.add(identity)
 
 
 def _delete_spent_journals(store: Store, operations: Sequence[Operation]) -> None:
@@ -88,27 +88,27 @@ def _delete_spent_journals(store: Store, operations: Sequence[Operation]) -> Non
             store.journal_of(operation.id).unlink(missing_ok=True)
 
 
-def _release(packer: Packer, operation: Operation, *, expire: bool) -> None:
+def _release(freeing: Freeing, operation: Operation, *, expire: bool) -> None:
     """Mark an operation's left-over folders, and its outlived packs, for erasing."""
-    store = packer.store
-    for record in _sound(packer, _left_over(store, operation)):
+    store = freeing.store
+    for record in _sound(freeing, _left_over(store, operation)):
         garbage.rename_for_deletion(store.places_of(operation, record))
-    if expire and (outlived := _sound(packer, _outlived(operation))):
+    if expire and (outlived := _sound(freeing, _outlived(operation))):
         for record in outlived:
             record.packs, record.dependencies = [], None
         store.save(operation)
 
 
-def _sound(packer: Packer, records: Iterable[Record]) -> list[Record]:
+def _sound(freeing: Freeing, records: Iterable[Record]) -> list[Record]:
     """Return the records whose packs are undamaged, and add a note on each of the others."""
     sound = []
     for record in records:
         try:
-            packer.store.require_sound_packs(record)
+            freeing.store.require_sound_packs(record)
             sound.append(record)
         except DamagedFile as error:
             empty = CommandHint(("trash", "empty", "--force"), effect="does that")
-            packer.notes.append(Note(f"{error}. It stays until the whole trash is emptied", (empty,)))
+            freeing.notes.append(Note(f"{error}. It stays until the whole trash is emptied", (empty,)))
     return sound
 
 

@@ -1,20 +1,23 @@
 """What a command frees, and the one function that estimates it or carries it out."""
 
+import contextlib
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import field, replace
 from functools import partial
+from pathlib import Path
 
-from worktidy.core.errors import NewerFormat
+from worktidy.core.errors import NewerFormat, WorktidyError
 from worktidy.core.model import Kind
 from worktidy.core.plan import Step
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome
 from worktidy.core.value import Value
-from worktidy.trash.free import maintenance
-from worktidy.trash.free.packing import Packer
+from worktidy.system.files import fs
+from worktidy.trash.free import maintenance, packing, slim
 from worktidy.trash.free.purge import Purge
-from worktidy.trash.free.slim import OutputFolder, Slimming
-from worktidy.trash.store import damage, pin_migration
+from worktidy.trash.free.slim import OutputFolder
+from worktidy.trash.free.tasks import Freeing, Task
+from worktidy.trash.store import atomic_writes, damage, moves, object_packs, pin_migration
 from worktidy.trash.store.journal import Operation, Record
 from worktidy.trash.store.trash_folder import Store
 
@@ -36,24 +39,33 @@ class FreePlan(Value, kw_only=True):
     expire: bool = False  # and delete the saved files whose 90 days are over
 
 
-def free(plan: FreePlan, packer: Packer) -> DiskOutcome:
-    """Carry out a plan. If the packer is a dry run's, count what that would free and change nothing."""
-    store = packer.store
-    if packer.dry_run:
-        _free_trash(plan, packer)
-        _tidy(plan, packer)
-        held = maintenance.trash_size(store) - packer.freed
-        _slim(plan, packer)
-        packer.estimate_removal(plan.removing)
-        return packer.outcome(held)
-    if plan.pack or plan.delete or plan.damaged or plan.slim or (plan.tidy and maintenance.is_needed(store)):
-        for folder in () if store.folder.exists() else plan.slim:
-            Slimming(packer).make_room(folder)
-        with store.locked_for_freeing(packer.control):
-            _free_trash(plan, packer)
-            _slim(plan, packer)
-            _tidy(plan, packer)
-    return packer.outcome(maintenance.trash_size(store))
+def free(plan: FreePlan, freeing: Freeing) -> DiskOutcome:
+    """Carry out a plan. In a dry run, count what that would free and change nothing."""
+    store = freeing.store
+    freeing.total = len(plan.slim) + sum(map(len, (*plan.pack.values(), *plan.delete.values())))
+    with freeing:
+        if freeing.dry_run:
+            _free_trash(plan, freeing)
+            _tidy(plan, freeing)
+            held = maintenance.trash_size(store) - freeing.total_freed
+            slim.run(freeing, plan.slim)
+            _estimate_removal(plan.removing, freeing)
+            return freeing.outcome(held)
+        if (
+            plan.pack
+            or plan.delete
+            or plan.damaged
+            or plan.slim
+            or (plan.tidy and maintenance.is_needed(store))
+        ):
+            slim.make_room_for_the_trash(freeing, plan.slim)
+            with store.locked_for_freeing(freeing.control):
+                atomic_writes.clear(store.packs)  # the drafts that a killed command left
+                pin_migration.migrate(store)  # a full disk may have stopped it before
+                _free_trash(plan, freeing)
+                slim.run(freeing, plan.slim)
+                _tidy(plan, freeing)
+    return freeing.outcome(maintenance.trash_size(store))
 
 
 def packable(store: Store, operations: Collection[Operation]) -> ItemIds:
@@ -68,34 +80,65 @@ def _is_packable(store: Store, operation: Operation, record: Record) -> bool:
     return is_folder and not record.packs and not store.belongs_to_original(operation, record)
 
 
-def _free_trash(plan: FreePlan, packer: Packer) -> None:
-    store = packer.store
-    if not packer.dry_run:
-        pin_migration.migrate(store)  # a full disk may have stopped it before
-    packer.total += len(plan.slim) + sum(map(len, (*plan.pack.values(), *plan.delete.values())))
+def _free_trash(plan: FreePlan, freeing: Freeing) -> None:
+    """Work on the folders of all operations at once, and then finish each operation."""
+    store = freeing.store
+    tasks: dict[Task, Record] = {}
+    purges = []
     for operation in store.operations():
-        asked = plan.pack.get(operation.id, ())
-        records = [r for r in operation.trashed if r.id in asked and _is_packable(store, operation, r)]
-        packer.save_objects_of_all(operation, records)
-        for record in records:
-            freed = packer.attempt_on(operation, record, partial(packer.pack, operation, record))
-            if freed is not None:
-                packer.removed.append(replace(record.item.shown(), reasons=(_PACKED,), size=freed))
-        if (ids := plan.delete.get(operation.id)) and plan.force:
-            Purge(packer, operation).forced(ids, archives_too=plan.archives_too)
-        elif ids:
-            Purge(packer, operation).unforced(ids)
+        for record in operation.trashed:
+            if record.id in plan.pack.get(operation.id, ()) and _is_packable(store, operation, record):
+                tasks[packing.add_task(freeing, operation, record, partial(_pack, operation, record))] = (
+                    record
+                )
+        if ids := plan.delete.get(operation.id):
+            purges.append(
+                purge := Purge(freeing, operation, ids, force=plan.force, archives_too=plan.archives_too)
+            )
+            tasks |= purge.with_files
+    places = (moves.place_of(part.files) for record in tasks.values() for part in record.parts)
+    freeing.run_together(list(tasks), [place for place in places if place and fs.is_folder(place)])
+    for purge in purges:
+        purge.finish()
     for each in damage.find(store) if plan.damaged else ():
         if each.id == plan.damaged and not isinstance(each.error, NewerFormat):
-            packer.count(each.item, partial(packer.erase, each.item.name, each.paths))
+            freeing.add(each.item, partial(Task.erase, places=each.paths)).run()
 
 
-def _slim(plan: FreePlan, packer: Packer) -> None:
-    slimming = Slimming(packer)
-    for folder in plan.slim:
-        packer.count(folder.item, partial(slimming.slim, folder))
+def _pack(operation: Operation, record: Record, task: Task) -> None:
+    packing.pack(operation, record, task)
+    task.item = replace(task.item, reasons=(_PACKED,))
 
 
-def _tidy(plan: FreePlan, packer: Packer) -> None:
-    if plan.tidy and not packer.control.cancelled():
-        maintenance.run(packer, expire=plan.expire)
+def folders_of(steps: Sequence[Step]) -> dict[Path, Step]:
+    """Return the steps that move a worktree or another folder to the trash, by that folder."""
+    there = (
+        step for step in steps if step.facts.kind in (Kind.WORKTREE, Kind.FOLDER) and not step.facts.gone
+    )
+    return {step.facts.path: step for step in there if step.facts.path}
+
+
+def _estimate_removal(steps: Sequence[Step], freeing: Freeing) -> None:
+    """Count what packing would free once a cleanup has moved these items to the trash."""
+
+    def estimate(step: Step, task: Task) -> None:
+        packing.Packing(task, [freeing.recheck.in_place(step)]).estimate()
+
+    folders = folders_of(steps)
+    freeing.run_together(
+        [freeing.add(each.item, partial(estimate, each)) for each in folders.values()], folders
+    )
+    freeing.freed -= size_of_object_pack(steps, freeing)
+
+
+def size_of_object_pack(steps: Sequence[Step], freeing: Freeing) -> int:
+    """Estimate the size of the object pack, which a cleanup writes before it moves anything."""
+    tips = {step.facts.tip for step in steps if step.facts.tip}
+    with contextlib.suppress(WorktidyError):
+        return object_packs.size(freeing.store.repository, tips, freeing.recheck.boundary) if tips else 0
+    return 0
+
+
+def _tidy(plan: FreePlan, freeing: Freeing) -> None:
+    if plan.tidy and not freeing.control.cancelled():
+        maintenance.run(freeing, expire=plan.expire)

@@ -2,31 +2,30 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.facts import ClassifiedFile, FileKind
+from worktidy.core.facts import FileKind
 from worktidy.core.model import Kind, Litter
 from worktidy.core.plan import Step
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.settings import Settings
 from worktidy.git.objects.reachability import Boundary
 from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, GitError
+from worktidy.git.runner import GitError
 from worktidy.scan import git_state
 from worktidy.scan.commits.merges import MergeFinder, MergeQuery
-from worktidy.scan.files import classify, elsewhere
+from worktidy.scan.files.elsewhere import TrashToolFolder
 from worktidy.scan.files.rules import FileRules, litter_of, target_tips
-from worktidy.scan.files.tools import Tool
-from worktidy.system.files import fs, storage
+from worktidy.trash.free.file_work import Source
 from worktidy.trash.store import moves, object_packs
 from worktidy.trash.store.journal import BranchRecord, Part, Record, ToolFolderRecord, WorktreeRecord
 
 
 class TrashRecheck:
-    """Classifies a trashed item's files, and checks that its commits are still merged."""
+    """Says how to classify a trashed item's files, and checks that its commits are still merged."""
 
     def __init__(self, repository: Repository, settings: Settings) -> None:
         self._repository = repository
@@ -62,32 +61,27 @@ class TrashRecheck:
             merges.statuses(queries)
         return {record.id: work for record in safe if (work := tuple(_unmerged(record, merges)))}
 
-    def files_in_trash(self, record: Record, part: Part) -> Iterator[ClassifiedFile]:
-        """Classify the files of a part that is in the trash, and not packed."""
+    def in_trash(self, record: Record, part: Part) -> Source:
+        """Return the files of a part that is in the trash, and not packed."""
         tree, entry = moves.place_of(part.files), moves.place_of(part.entry)
         if not (tree and part.files):
-            return iter(())
+            return Source(part.moves[0].places[0].with_name("none"), entry)
+        origin = part.files.origin
         if isinstance(record, WorktreeRecord) and entry:
-            git = Git.for_git_dir(entry, tree).reading_from(filter(Path.is_dir, [_object_pack_of(entry)]))
-            return classify.classify_files(git, entry, self._rules(part.files.origin, record.litter))
+            stores = tuple(filter(Path.is_dir, [_object_pack_of(entry)]))
+            return Source(tree, entry, self._rules(origin, record.litter), stores=stores)
         if isinstance(record, ToolFolderRecord):
-            # Of a tool that only a later release knows, all is saved.
-            row = elsewhere.ROWS.get(record.tool) or elsewhere.Row(Tool(record.tool), parents=list)
-            return classify.classify_elsewhere(tree, row, self._rules(part.files.origin, Litter()))
+            return Source(tree, rules=self._rules(origin, Litter()), tool=record.tool)
         if record.item.kind is Kind.FOLDER and record.item.work:
-            return classify.classify_leftover(tree, self._rules(part.files.origin, Litter()))
-        return _all_as(FileKind.WORK if record.item.work else FileKind.INCIDENTAL, tree)
+            return Source(tree, rules=self._rules(origin, Litter()))
+        return Source(tree, kind=FileKind.WORK if record.item.work else FileKind.INCIDENTAL)
 
-    def files_in_place(self, step: Step, under: str = "") -> list[ClassifiedFile]:
-        """Classify the files of a worktree or folder that has not been moved, or those `under` one name."""
+    def in_place(self, step: Step, under: str = "") -> Source:
+        """Return the files of a worktree or folder that has not been moved, or those `under` one name."""
         assert step.facts.path
-        path, entry = step.facts.path, step.facts.entry
-        rules = self._rules(path, step.facts.litter)
-        if isinstance(step, elsewhere.TrashToolFolder):
-            return list(classify.classify_elsewhere(path, elsewhere.ROWS[step.tool], rules))
-        if entry:
-            return list(classify.classify_files(Git.for_git_dir(entry, path), entry, rules, under))
-        return list(classify.classify_leftover(path, rules))
+        tool = step.tool if isinstance(step, TrashToolFolder) else ""
+        rules = self._rules(step.facts.path, step.facts.litter)
+        return Source(step.facts.path, step.facts.entry, rules, tool=tool, under=under)
 
     def _rules(self, home: Path, litter: Litter) -> FileRules:
         own = litter_of(self._settings).untracked
@@ -103,10 +97,6 @@ def _object_pack_of(entry: Path) -> Path:
     """Return the object pack of the operation that trashed this entry, whose name says which that is."""
     operation = entry.name.removeprefix("entry-").rpartition("-")[0]
     return entry.parent / "packs" / f"{operation}-objects"
-
-
-def work_among(files: Iterable[ClassifiedFile]) -> tuple[Reason, ...]:
-    return work_in([file.name for file in files if file.kind is FileKind.WORK])
 
 
 def work_in(names: Sequence[str]) -> tuple[Reason, ...]:
@@ -134,11 +124,3 @@ def _queries(record: BranchRecord | WorktreeRecord) -> list[MergeQuery]:
     if isinstance(record, BranchRecord):
         return [MergeQuery(record.tip, record.item.branch, tuple(record.targets))]
     return [MergeQuery(tip, None, tuple(record.targets)) for tip in record.loose_tips]
-
-
-def _all_as(kind: FileKind, top: Path) -> Iterator[ClassifiedFile]:
-    if not fs.is_folder(top):
-        yield ClassifiedFile("", storage.lstat(top), kind)
-        return
-    for member in fs.walk(top):
-        yield ClassifiedFile(Path(member).relative_to(top).as_posix(), storage.lstat(member.path), kind)

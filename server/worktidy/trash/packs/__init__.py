@@ -1,16 +1,39 @@
-"""A pack: one tar.gz with all of a worktree that cannot be made again, and a list of the rest."""
+"""A pack: one tar.gz with all of a worktree that cannot be made again, and a list of the rest.
 
-from worktidy.trash.packs.estimate import estimate_size
-from worktidy.trash.packs.reading import listing, stream
-from worktidy.trash.packs.unpacking import unpack
-from worktidy.trash.packs.writing import ChangedMeanwhile, unchanged, write
+It is a gzipped POSIX tar (PAX) of: the version file; `git-entry/`, with the submodules' repositories;
+`worktree/`, the work and the incidental files (for a state file, that file); and the manifest.
 
-__all__ = [
-    "ChangedMeanwhile",
-    "estimate_size",
-    "listing",
-    "stream",
-    "unchanged",
-    "unpack",
-    "write",
-]
+Each member has its mode, its time to the nanosecond, and a PAX `comment` of work, incidental or entry. Links,
+hard links and pipes are kept, and sparse files use GNU's format 1.0. Sockets are not kept, and an item with a
+device in it is not packed. Only its owner may read a pack.
+
+The manifest names what was left out. Each line is a JSON object with one key, whose value is a list:
+
+    git      files whose bytes git holds: [name, mode, mtime_ns, size, blob, submodule's git folder]
+    folder   the folders above those, parents first: [name, mode, mtime_ns]
+    output   tools' folders that were dropped: {folder, remake, count, bytes}
+    dropped  the names of dropped files outside a tool's folder
+
+In version 1 each line has one value in place of a list, a `git` value is an object with the keys name, mode,
+mtime_ns, size, blob and module, and all folders are in the tar.
+
+Only `contents` is quick to import, so the other modules are imported where they are used.
+"""
+
+from typing import TypedDict
+
+VERSION = 2
+VERSION_FILE = "worktidy-pack-version"  # the first member
+ENTRY = "git-entry"
+TREE = "worktree"
+MANIFEST = "manifest.jsonl"  # the last member
+
+LINK_KIND = "LIBARCHIVE.symlinktype"  # "dir" for Windows's link to a folder, as its own tar writes it
+PIECE = 256 * 1024
+
+
+class DroppedOutput(TypedDict):
+    folder: str
+    remake: str | None
+    count: int
+    bytes: int

@@ -1,59 +1,43 @@
-"""Writes and reads a tar.gz one member at a time. Left to itself, `tarfile` keeps them all in memory."""
+"""Reads a pack one member at a time. Left to itself, `tarfile` keeps them all in memory."""
 
 import contextlib
 import gzip
-import hashlib
-import struct
+import json
+import re
 import tarfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import field
 from pathlib import Path
-from typing import BinaryIO
+from typing import NamedTuple
 
 from worktidy.core.errors import DamagedFile
-from worktidy.trash.packs.layout import MANIFEST, PIECE, VERSION, VERSION_FILE
+from worktidy.core.value import Value
+from worktidy.trash.packs import MANIFEST, PIECE, VERSION, VERSION_FILE, DroppedOutput
 
-_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\x04\xff"
-_LAST_BLOCK = b"\x03\0"
-_SAMPLE = 4096
+_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _MALFORMED = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
-_BAD_VALUES = (ValueError, TypeError, LookupError, ArithmeticError)
+_BAD_VALUES = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
 
 
-class ArchiveWriter:
-    """Writes a tar.gz. Unlike `gzip`, it spends no time on the pieces that would not shrink."""
+class GitFile(NamedTuple):
+    """A file or link whose bytes git holds."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self.digest = hashlib.sha256()  # of the tar inside the gzip
-        self._file = file
-        self._waiting = bytearray()
-        self._crc = self._length = 0
-        file.write(_GZIP_HEADER)
+    name: str
+    mode: int
+    mtime_ns: int
+    size: int
+    blob: str
+    module: str
 
-    def add(self, member: tarfile.TarInfo, pieces: Iterable[bytes] = ()) -> None:
-        self._write(member.tobuf(tarfile.PAX_FORMAT))
-        for piece in pieces:
-            self._write(piece)
-        self._write(bytes(-member.size % tarfile.BLOCKSIZE))
 
-    def finish(self) -> None:
-        self._write(bytes(2 * tarfile.BLOCKSIZE))
-        self._deflate()
-        self._file.write(_LAST_BLOCK + struct.pack("<II", self._crc, self._length % 2**32))
+class Manifest(Value):
+    """What a pack leaves out. Its fields are the keys of the manifest's lines."""
 
-    def _write(self, data: bytes) -> None:
-        self._waiting += data
-        if len(self._waiting) >= PIECE:
-            self._deflate()
-
-    def _deflate(self) -> None:
-        data, self._waiting = self._waiting, bytearray()
-        self.digest.update(data)
-        self._crc, self._length = zlib.crc32(data, self._crc), self._length + len(data)
-        sample = data[len(data) // 2 :][:_SAMPLE]
-        shrinks = len(zlib.compress(sample, 1)) < 0.9 * len(sample)
-        deflater = zlib.compressobj(1 if shrinks else 0, wbits=-zlib.MAX_WBITS)
-        self._file.write(deflater.compress(data) + deflater.flush(zlib.Z_SYNC_FLUSH))
+    git: list[GitFile] = field(default_factory=list)
+    folder: list[tuple[str, int, int]] = field(default_factory=list)
+    output: list[DroppedOutput] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
 
 
 class ArchiveReader:
@@ -67,10 +51,10 @@ class ArchiveReader:
         first = self._tar.next()
         if not first or first.name != VERSION_FILE:
             raise ValueError("it does not begin with its version")
-        if (version := int(next(self.pieces(first), (0, b""))[1])) != VERSION:
-            raise DamagedFile(
-                self._path, f"this saved copy has version {version}, and needs a newer worktidy"
-            )
+        self._version = int(next(self.pieces(first), (0, b""))[1])
+        if self._version > VERSION:
+            cause = f"this saved copy has version {self._version}, and needs a newer worktidy"
+            raise DamagedFile(self._path, cause)
         while member := self._tar.next():
             self._tar.members.clear()  # type: ignore[attr-defined]
             if member.name == MANIFEST and member.isreg():
@@ -79,14 +63,19 @@ class ArchiveReader:
             yield member
         raise ValueError("it has no manifest")
 
-    def manifest(self) -> Iterator[bytes]:
-        """Yield the manifest's rows. Reading past the last one checks the whole archive's checksum."""
+    def manifest(self) -> Manifest:
+        """Read the manifest, and check the whole archive's checksum."""
+        manifest = Manifest()
         self._file.seek(self._manifest.offset_data)
-        left = self._manifest.size
-        while left > 0 and (row := self._file.readline(left)):
-            left -= len(row)
-            yield row
+        for line in self._file.read(self._manifest.size).splitlines():
+            [(key, rows)] = json.loads(line).items()
+            if self._version == 1:
+                rows = [GitFile(**rows) if key == "git" else rows]
+            vars(manifest)[key] += [GitFile(*row) for row in rows] if key == "git" else rows
         self.check_rest()
+        if odd := [file.blob for file in manifest.git if not _ID.fullmatch(file.blob)]:
+            raise ValueError(f"{odd[0]!r} is not an object id")
+        return manifest
 
     def check_rest(self) -> None:
         while self._file.read(PIECE):

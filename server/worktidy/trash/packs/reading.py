@@ -1,32 +1,23 @@
 """Looks into a pack without unpacking it."""
 
 import contextlib
-import json
 import tarfile
 from collections.abc import Container, Iterator
-from dataclasses import field
 from pathlib import Path
 
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.facts import FileKind
 from worktidy.core.results import KeptFile
-from worktidy.core.value import Value
 from worktidy.git.repository import Repository
 from worktidy.system.files import fs, own_folders
-from worktidy.trash.packs import archive
-from worktidy.trash.packs.layout import ENTRY, PIECE, TREE, DroppedOutput, GitFile
-from worktidy.trash.packs.unpacking import Builder, blobs, git_file
+from worktidy.trash.packs import ENTRY, PIECE, TREE, archive
+from worktidy.trash.packs.archive import GitFile
+from worktidy.trash.packs.unpacking import Builder, blobs
 
 
-class PackListing(Value):
-    files: list[KeptFile] = field(default_factory=list)  # all but folders
-    outputs: list[DroppedOutput] = field(default_factory=list)
-    dropped: list[str] = field(default_factory=list)  # outside any output
-
-
-def listing(path: Path, staged: Container[str] = ()) -> PackListing:
-    """List a pack, and check all of it. A file with a `staged` blob counts as work."""
-    found = PackListing()
+def listing(path: Path, staged: Container[str] = ()) -> list[KeptFile]:
+    """List all in a pack but its folders, and check all of it. A file with a `staged` blob counts as work."""
+    files = []
     sizes: dict[str, int] = {}
     with archive.read(path) as pack:
         for member in pack.members():
@@ -35,16 +26,11 @@ def listing(path: Path, staged: Container[str] = ()) -> PackListing:
                 sizes[member.name] = size = size or len(fs.encode(member.linkname * member.issym()))
                 is_entry = member.name.startswith(f"{ENTRY}/")
                 kind = None if is_entry else FileKind(member.pax_headers["comment"])
-                found.files.append(KeptFile(_shown(member), kind, size))
-        for row in pack.manifest():
-            if file := git_file(row):
-                kind = FileKind.WORK if file.blob in staged else FileKind.RECREATABLE
-                found.files.append(KeptFile(file.name, kind, file.size, from_git=True))
-            elif "output" in (fields := json.loads(row)):
-                found.outputs.append(fields["output"])
-            else:
-                found.dropped.append(fields["dropped"])
-    return found
+                files.append(KeptFile(_shown(member), kind, size))
+        for file in pack.manifest().git:
+            kind = FileKind.WORK if file.blob in staged else FileKind.RECREATABLE
+            files.append(KeptFile(file.name, kind, file.size, from_git=True))
+    return files
 
 
 def stream(path: Path, name: str, repository: Repository, *copies: Path, prefix: str = "") -> Iterator[bytes]:
@@ -55,7 +41,7 @@ def stream(path: Path, name: str, repository: Repository, *copies: Path, prefix:
     with archive.read(path) as pack:
         member = next((each for each in pack.members() if _shown(each) == name), None)
         if member is None:
-            file = _in_manifest(pack, name, f"{prefix}/{name}".strip("/"))
+            file = _in_manifest(pack.manifest(), name, f"{prefix}/{name}".strip("/"))
         elif not member.islnk():
             yield from _saved_bytes(pack, member)
             return
@@ -93,22 +79,16 @@ def _zeros(count: int) -> Iterator[bytes]:
     return (bytes(min(PIECE, count - done)) for done in range(0, count, PIECE))
 
 
-def _in_manifest(pack: archive.ArchiveReader, name: str, shown: str) -> GitFile:
-    why = f"no file named {shown} was kept"
-    for row in pack.manifest():
-        if file := git_file(row):
-            if file.name == name:
-                pack.check_rest()
-                return file
-        elif "output" not in (fields := json.loads(row)):
-            if fields["dropped"] == name:
-                why = f"{shown} was deleted to free space: it counted as output of a tool"
-        elif f"{shown}/".startswith(f"{fields['output']['folder']}/"):
-            folder, remake = fields["output"]["folder"], fields["output"]["remake"]
-            why = f"{shown} was not kept: {folder} was deleted to free space, and " + (
-                f"`{remake}` makes it again" if remake else "it refills itself"
-            )
-    raise BadInput(why)
+def _in_manifest(manifest: archive.Manifest, name: str, shown: str) -> GitFile:
+    if file := next((file for file in manifest.git if file.name == name), None):
+        return file
+    for output in manifest.output:
+        if f"{shown}/".startswith(f"{output['folder']}/"):
+            again = f"`{output['remake']}` makes it again" if output["remake"] else "it refills itself"
+            raise BadInput(f"{shown} was not kept: {output['folder']} was deleted to free space, and {again}")
+    if name in manifest.dropped:
+        raise BadInput(f"{shown} was deleted to free space: it counted as output of a tool")
+    raise BadInput(f"no file named {shown} was kept")
 
 
 def _from_git(path: Path, file: GitFile, repository: Repository, *copies: Path) -> Iterator[bytes]:

@@ -1,9 +1,7 @@
 """Makes a worktree and its entry again. It trusts no name in the pack."""
 
 import contextlib
-import json
 import os
-import re
 import stat
 import tarfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
@@ -13,10 +11,9 @@ from pathlib import Path
 from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.system.files import fs, path_identity, storage
-from worktidy.trash.packs import archive
-from worktidy.trash.packs.layout import ENTRY, LINK_KIND, PIECE, TREE, GitFile
+from worktidy.trash.packs import ENTRY, LINK_KIND, PIECE, TREE, archive
+from worktidy.trash.packs.archive import GitFile
 
-_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ZEROS = bytes(PIECE)
 
 
@@ -32,39 +29,26 @@ def unpack(
     `on_dropped` is told each file that was dropped outside the tools' folders.
     """
     builder = Builder({TREE: tree, ENTRY: entry})
-    by_module: dict[str, list[bytes]] = {}  # rows take less memory unparsed
     lost: list[str] = []
     with archive.read(path) as pack:
         for member in pack.members():
             builder.add(member, pack)
-        for row in pack.manifest():
-            if file := git_file(row):
-                by_module.setdefault(file.module, []).append(row)
-            elif row.startswith(b'{"dropped":'):
-                on_dropped(json.loads(row)["dropped"])
-        for module, rows in by_module.items():
-            found = blobs(repository, builder, module, (file.blob for file in _git_files(rows)))
-            with contextlib.closing(found):
-                for file, pieces in zip(_git_files(rows), found, strict=True):
+        manifest = pack.manifest()
+        for name in manifest.dropped:
+            on_dropped(name)
+        for name, mode, mtime_ns in manifest.folder:
+            if not builder.folder(f"{TREE}/{name}"):  # the tar has those that hold a saved file
+                builder.add_folder(f"{TREE}/{name}", mode, mtime_ns)
+        for module in dict.fromkeys(file.module for file in manifest.git):
+            files = [file for file in manifest.git if file.module == module]
+            with contextlib.closing(blobs(repository, builder, module, (f.blob for f in files))) as found:
+                for file, pieces in zip(files, found, strict=True):
                     if pieces is None:
                         lost.append(file.name)
                     else:
                         builder.add_from_git(file, pieces)
         builder.finish()
     return lost
-
-
-def git_file(row: bytes) -> GitFile | None:
-    if not (fields := json.loads(row).get("git") if row.startswith(b"{") else None):
-        return None
-    file = GitFile(**fields)
-    if not _ID.fullmatch(file.blob):
-        raise ValueError(f"{file.blob!r} is not an object id")
-    return file
-
-
-def _git_files(rows: Iterable[bytes]) -> Iterator[GitFile]:
-    return filter(None, map(git_file, rows))
 
 
 def blobs(
@@ -97,13 +81,12 @@ class Builder:
         part = member.name.partition("/")[0]
         if part in self._tops and not self._tops[part]:
             return
-        path = self._new(member.name)
         mtime_ns = int(Decimal(member.pax_headers.get("mtime", member.mtime)).scaleb(9))
         mode = stat.S_IMODE(member.mode)
         if member.isdir():
-            os.mkdir(path, 0o700)
-            self._folders[member.name] = path, mode, mtime_ns
+            self.add_folder(member.name, mode, mtime_ns)
             return
+        path = self._new(member.name)
         if member.isreg():
             self._write(path, pack.pieces(member), member.size)
             if member.pax_headers.get("comment") in ("work", "entry"):  # the pack is about to go
@@ -121,6 +104,10 @@ class Builder:
         else:
             raise ValueError(f"{member.name!r} is a device, or of an unknown type")
         storage.set_mode_and_time(path, mode, mtime_ns)
+
+    def add_folder(self, name: str, mode: int, mtime_ns: int) -> None:
+        os.mkdir(path := self._new(name), 0o700)
+        self._folders[name] = path, mode, mtime_ns
 
     def add_from_git(self, file: GitFile, pieces: Iterator[bytes]) -> None:
         path = self._new(f"{TREE}/{file.name}")

@@ -29,8 +29,8 @@ from worktidy.git.objects.reachability import resolve_objects
 from worktidy.git.runner import GitError
 from worktidy.system import processes
 from worktidy.system.files import fs
-from worktidy.trash import packs, transactions
-from worktidy.trash.free import low_disk, packing
+from worktidy.trash import transactions
+from worktidy.trash.free import low_disk, packing, tasks
 from worktidy.trash.restore import files
 from worktidy.trash.restore.branches import Branches, Clash
 from worktidy.trash.store import atomic_writes, garbage, moves, object_packs, pin_migration, registry_edits
@@ -113,12 +113,14 @@ class Restore:
 
     def preview(self, *, move_aside: bool) -> UndoOutcome:
         """Return what `run` would do, and change nothing."""
+        from worktidy.trash.packs import reading
+
         for record in self._turns(self._records[::-1]):
             try:
                 if stub := self._check(record, move_aside=move_aside):
                     self._note(f"what stood in the place of {record.item.name} would move to {_aside(stub)}")
                 is_packed_output = record.packs and _is_tools_folder(record)
-                if is_packed_output and not packs.listing(self._store.pack_of(record.parts[0])).files:
+                if is_packed_output and not reading.listing(self._store.pack_of(record.parts[0])):
                     self._emptied.add(record.id)
             except (WorktidyError, OSError) as error:
                 self._stop(record, error)
@@ -159,7 +161,7 @@ class Restore:
             kept=kept,
             failed=tuple(item for item in self._stopped.values() if item.has(Why.FAILED)),
             named_kept=bool(kept),
-            notes=(*self._notes, *packing.notes_on_thrown_away(self._thrown_away)),
+            notes=(*self._notes, *tasks.notes_on_thrown_away(self._thrown_away)),
             dropped=tuple(each for record in self._returning for each in self._dropped[record.id]),
             cancelled=self._cancelled,
         )
@@ -261,6 +263,8 @@ class Restore:
 
         Return the files whose content git no longer has. If it fails, the item stays packed.
         """
+        from worktidy.trash.packs import unpacking
+
         store, packed, lost = self._store, record.packs, []
         dropped: list[str] = []
         try:
@@ -270,7 +274,7 @@ class Restore:
                 tree = part.files.places[facts.place] if part.files else store.packs / "none"
                 moves.make_folder_for(tree)
                 entry = part.entry.places[0] if part.entry else None
-                lost += packs.unpack(store.pack_of(part), tree, entry, store.repository, dropped.append)
+                lost += unpacking.unpack(store.pack_of(part), tree, entry, store.repository, dropped.append)
             record.packs = []
             store.save(self._operation, journal)
         except (WorktidyError, OSError):

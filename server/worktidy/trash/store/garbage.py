@@ -9,7 +9,7 @@ from pathlib import Path
 
 from worktidy.system.files import fs
 from worktidy.trash.store import moves
-from worktidy.trash.store.erase import Eraser, erase
+from worktidy.trash.store.erase import erase
 from worktidy.trash.store.journal import Operation, Record, State
 from worktidy.trash.store.trash_folder import Store
 
@@ -55,16 +55,17 @@ def by_record(store: Store, operations: Iterable[Operation]) -> dict[tuple[str, 
     return found
 
 
-def collect(places: Iterable[Path], on_progress: Callable[[], None]) -> tuple[int, OSError | None]:
-    """Erase these places. Return the bytes freed, and the last error if some of it is still there."""
-    eraser, failure = Eraser(on_progress), None
+def collect(places: Iterable[Path], on_progress: Callable[[int], None] = lambda count: None) -> None:
+    """Erase these places. If some of it is still there at the end, raise the last error."""
+    failure = None
     for place in places:
         try:
-            eraser.erase(place)
+            erase(place, on_progress)
         except OSError as error:
             failure = OSError(error.errno, f"{error.strerror}, so a part of it remains", os.fspath(place))
         moves.tidy(place)
-    return eraser.freed, failure
+    if failure:
+        raise failure
 
 
 def discard(path: Path) -> None:
