@@ -133,6 +133,6 @@ def press(*args):
 functools.cached_property.__set_name__ = press
 worktidy.cli.main()
 """
-    command = [sys.executable, "-c", script, "status"]
+    command = [sys.executable, "-c", script, "cleanup"]  # it imports Summary, which has such properties
     run = subprocess.run(command, cwd=repo.path, capture_output=True, text=True, check=False)
     assert (run.returncode, run.stderr.strip()) == (130, "")
