@@ -128,10 +128,10 @@ def value_at(value: Any, *keys: str) -> Any:
 
 def list_at(record: Json, key: str, file: Path) -> list[Any]:
     """Return the list under a key, which may be missing. Any other value raises DamagedFile."""
-    listed = record.get(key) or []
-    if not isinstance(listed, list):
+    listed = record.get(key)
+    if not isinstance(listed, list | None):
         raise DamagedFile(file, f"its {key} should be a list", 1)
-    return listed
+    return listed or []
 
 
 def objects_in(value: Any) -> list[Json]:

@@ -45,6 +45,7 @@ class PlanFile(Value):
 
     @property
     def places(self) -> set[Path]:
+        """Return the canonical paths by which a user or a mark may name it."""
         return {fs.canonical(self.file), fs.canonical(self.path)}
 
     @property

@@ -22,7 +22,7 @@ _HEADING = r"(?i)worktree[ \t\xa0]{1,9}(?:info|metadata)"
 _WHOLE_HEADING = r"(?i)[\W\d_]*+worktree\s++(?:info(?:rmation)?|metadata)[\W_]*+"
 _BULLET = r"\s*+(?:[-*+•]|[0-9]{1,3}[.)])\s++"
 _FIELD_BODY = r"\s*+[*_`]*+([A-Za-z][A-Za-z _\xa0-]{0,30})[*`]*+\s*+[:：](?:[*_`]++(?=\s|$))?(.*)"  # noqa: RUF001
-_FIELD = f"(?:{_BULLET})?+{_FIELD_BODY}"
+_FIELD = f"(?:{_BULLET})?{_FIELD_BODY}"
 _TABLE_ROW = r"\s*+\|\s*+[*_`]*+([A-Za-z][A-Za-z _-]{0,30})[*`:\s]*+\|(.*)\|\s*+"
 _LOOKS_LIKE_A_PATH = r"(?:~|\.\.?|[A-Za-z]:)?[/\\]"
 _KEYS = {
