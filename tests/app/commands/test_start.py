@@ -7,7 +7,7 @@ import pytest
 from support import pilot
 from support.files import SAVED_AS, picture, settled
 from support.repo import WORKTIDY, Repo
-from support.verdicts import add_submodule
+from support.verdicts import add_submodule, backdate
 
 
 def test_a_phase_gets_a_registered_worktree_that_git_status_does_not_show(any_repo):
@@ -161,11 +161,16 @@ def test_any_folder_name_survives_start_and_close(tmp_path, name):
     assert (repo.path / ".pilot/plan/done/a.md").exists()
 
 
-def test_a_start_in_a_complete_phase_warns_of_its_cleanup(repo):
-    repo.complete(3)
+def test_what_is_started_in_a_complete_phase_is_not_finished(repo):
+    repo.worktree("done", phase=3, merged="squash")
+    backdate(repo.complete(3), days=1)
 
-    assert "Phase 3 is complete, so a cleanup takes" in repo.run("start", "3", "fix").err
-    assert repo.run("start", "4", "next", "--json").json["notes"] == []
+    assert repo.run("start", "3", "fix", "--json").json["notes"] == []
+
+    assert "shop-p3-fix" in repo.run("cleanup", "--yes", "--json").names("kept")
+    assert "done" not in repo.branches()
+    repo.complete(3)
+    assert "shop-p3-fix" in repo.run("cleanup", "--yes", "--json").names("removed")
 
 
 @pytest.mark.parametrize("named", [(), ("fix.md",)])

@@ -28,7 +28,6 @@ from worktidy.core.model import (
     RegistryEntry,
     StateRole,
     Unit,
-    UnitStatus,
 )
 from worktidy.core.results import Started
 from worktidy.core.selection import OfUnit
@@ -57,8 +56,6 @@ def _start(scan: Scan, words: Sequence[str], cwd: Path) -> Beginning:
     notes = []
     if cause := _why_merge_misses(scan.root, owner.unit, branch):
         notes.append(f"`gsd-ralph merge {owner.unit}` will not find {branch}, since {cause}")
-    if (unit := scan.units.get(owner)) and unit.stage is UnitStatus.FINISHED:
-        notes.append(f"{unit.note}, so a cleanup takes this worktree whenever it is unused and holds no work")
     registry = PhaseRegistry(scan.root)
     content = registry.with_entries([registry.new_entry(owner.unit, path, branch)])
     return Beginning(

@@ -17,7 +17,7 @@ from worktidy.agents import app_files
 from worktidy.agents.gsd_ralph import registry_file
 from worktidy.agents.gsd_ralph.registry_file import PHASE, RegistryFile, as_phase, phase_unit
 from worktidy.agents.paths import has_no_symlink, list_folder, recorded_path
-from worktidy.agents.structured import json_object
+from worktidy.agents.structured import json_object, timestamp
 from worktidy.agents.tool import Reading
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import RepairHint
@@ -54,7 +54,7 @@ _TRACES = tuple(name for name in _RUNTIME_FILES if "*" not in name)  # any one s
 _LITTER = Litter(_RUNTIME_FILES, tuple(f".ralph/{name}" for name in _LOOP_STATE))
 _NOTES = {
     UnitStatus.FINISHED: "phase {} is complete",
-    UnitStatus.SILENT: "phase {} is not marked complete",
+    UnitStatus.SILENT: "phase {} is not known to be complete",
     UnitStatus.UNFINISHED: "the merge of phase {} has begun, and is not complete",
 }
 
@@ -84,7 +84,7 @@ def read(reading: Reading) -> None:
         reading.problems.append(Problem(path, registry_file.BLANK, 1, hint=RepairHint()))
     reading.claims += _registered_claims(registry) if registry else ()
     reading.claims += filter(None, (_unregistered_claim(reading, each) for each in reading.layout.checkouts))
-    _add_units(reading, _read_merge_state(reading), registry)
+    _add_units(reading, _read_merge_state(reading, registry), registry)
     for index, claim in enumerate(reading.claims):
         if claim.worktree:
             reading.claims[index] = replace(claim, litter=_copied_files(reading, claim.worktree))
@@ -102,7 +102,7 @@ def claims_in(document: Document, root: Path) -> Records | None:
         return Records(problems=(Problem.from_error(error, RepairHint()),))
     reading = Reading(RepositoryLayout(root, ()))
     reading.claims += _registered_claims(registry)
-    _add_units(reading, _read_merge_state(Reading(reading.layout)), registry)
+    _add_units(reading, _read_merge_state(Reading(reading.layout), registry), registry)
     return reading.records()
 
 
@@ -146,7 +146,7 @@ def _text_field(file: Path, key: str) -> str:
     return match[1] if match else ""
 
 
-def _read_merge_state(reading: Reading) -> dict[str, UnitStatus]:
+def _read_merge_state(reading: Reading, registry: RegistryFile | None) -> dict[str, UnitStatus]:
     """Add the signals and the rollback file, and return the stages that they show."""
     signals: dict[str, list[Path]] = {}
     complete: dict[str, Path] = {}
@@ -160,6 +160,10 @@ def _read_merge_state(reading: Reading) -> dict[str, UnitStatus]:
         _add_state(reading, phase, "signals", f"merge signals of phase {phase}", files)
     reading.sources += complete.values()
     stages = dict.fromkeys(complete, UnitStatus.FINISHED)
+    for entry in registry.entries if registry else ():
+        signalled = fs.modified_at(complete[entry.unit]) if entry.unit in complete else None
+        if signalled and timestamp(entry.created_at) > signalled:  # it says nothing of work begun after it
+            stages[entry.unit] = UnitStatus.SILENT
     rollback = reading.root / ".ralph/merge-rollback.json"
     if merged := reading.parse(rollback, _rollback_phase):
         _add_state(reading, merged, "rollback", f"rollback file of phase {merged}", [rollback])
