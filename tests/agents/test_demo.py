@@ -17,7 +17,8 @@ def test_the_sample_shows_each_agent_tool_and_its_readme_works(tmp_path, home):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a sample", "home"]
     sample = Repo(tmp_path / "a sample/shop")
     assert sample.git("status", "--porcelain") == ""
-    assert "TASK-008 has failed" in sample.run("status").out.partition("Still in use")[0]
+    shown = worktidy("-C", sample.path, "status", cwd=tmp_path).out
+    assert "TASK-008 has failed" in shown.partition("Still in use")[0]
     assert sample.run("cleanup", "3", "--yes", "--json").names("kept")[-1] == "shop-p3-03"
     assert sample.run("remove", "--force", "../shop-p3-03").code == 0
     assert sample.run("undo").code == 0

@@ -78,7 +78,7 @@ class Row(Value):
         if self.verdict is Verdict.SAFE:
             return Group.READY
         is_broken = self.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY, Why.UNREADABLE, Why.DEAD_EXECUTOR)
-        has_failed = self.lead.hint == CleanupHint(failed=True)
+        has_failed = isinstance(self.lead.hint, CleanupHint) and self.lead.hint.failed
         needs_a_look = is_broken or has_failed or self.verdict is Verdict.HAS_WORK
         return Group.NEEDS_A_LOOK if needs_a_look else Group.IN_USE
 

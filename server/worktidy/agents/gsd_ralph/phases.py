@@ -160,10 +160,10 @@ def _read_merge_state(reading: Reading, registry: RegistryFile | None) -> dict[s
         _add_state(reading, phase, "signals", f"merge signals of phase {phase}", files)
     reading.sources += complete.values()
     stages = dict.fromkeys(complete, UnitStatus.FINISHED)
-    for entry in registry.entries if registry else ():
-        signalled = fs.modified_at(complete[entry.unit]) if entry.unit in complete else None
-        if signalled and timestamp(entry.created_at) > signalled:  # it says nothing of work begun after it
-            stages[entry.unit] = UnitStatus.SILENT
+    for each in registry.entries if registry else ():
+        signalled = fs.modified_at(complete[each.unit]) if each.unit in complete else None
+        if signalled and timestamp(each.created_at) > signalled:  # it says nothing of work begun after it
+            stages[each.unit] = UnitStatus.SILENT
     rollback = reading.root / ".ralph/merge-rollback.json"
     if merged := reading.parse(rollback, _rollback_phase):
         _add_state(reading, merged, "rollback", f"rollback file of phase {merged}", [rollback])
