@@ -17,9 +17,12 @@ import socket
 import sys
 import time
 import traceback
+from typing import get_args
 
 import worktidy
+from worktidy.core.changes import Change
 from worktidy.core.value import Value
+from worktidy.trash.store import codec, journal
 
 _LIBRARIES = ("cattrs", "filelock", "markdown_it", "psutil", "rich.cells", "sqlite3", "tomllib", "yaml")
 
@@ -31,12 +34,19 @@ def warm_up(front_end):
     for name in (*_LIBRARIES, *own):
         if not name.removeprefix("worktidy.").startswith(tuple(unwanted)):
             importlib.import_module(name)
-    pending = Value.__subclasses__()
-    while pending:
-        dataclasses.fields(kind := pending.pop())
-        pending += kind.__subclasses__()
+    for kind in _descendants(Value):
+        dataclasses.fields(kind)
+    for kind in (journal.Operation, *_descendants(journal.Record), *get_args(Change)):
+        codec.converter().get_structure_hook(kind)
+        codec.converter().get_unstructure_hook(kind)
     if front_end == "lsp":
         _warm_up_the_protocol()
+
+
+def _descendants(kind):
+    for child in kind.__subclasses__():
+        yield child
+        yield from _descendants(child)
 
 
 def _warm_up_the_protocol():

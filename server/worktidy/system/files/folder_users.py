@@ -113,11 +113,13 @@ def _linux_paths() -> Iterator[tuple[int, list[str]]]:
     # psutil would also stat every open file, which is slow, and hangs on a dead network mount.
     for pid, folder in processes.working_folders().items():
         paths = [folder, processes.link(f"/proc/{pid}/exe")]
+        if paths == ["/", ""]:  # a thread of the kernel
+            continue
         with contextlib.suppress(OSError):
             with open(f"/proc/{pid}/cmdline", "rb") as file:
                 paths += _program_paths(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
             paths += [processes.link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
-        yield pid, paths
+        yield pid, [path for path in paths if path.startswith("/")]  # not pipes and sockets
 
 
 def _program_paths(command: Sequence[str]) -> list[str]:
