@@ -1,11 +1,12 @@
 """docs/protocol.md, the server and the VS Code client name the same things."""
 
+import json
 import re
 from pathlib import Path
 
 from lsp.client import until
-from worktidy.lsp.commands import arguments
-from worktidy.lsp.commands.definitions import COMMANDS
+from worktidy.app.flow import Request
+from worktidy.lsp.commands.definitions import COMMANDS, parse
 from worktidy.lsp.protocol import Code, Method
 
 ROOT = Path(__file__).parents[2]
@@ -32,15 +33,27 @@ def interfaces(source):
 def test_commands_and_their_arguments():
     documented = {name: re.findall(r"`(\w+\??)`", row[0]) for name, row in table("Commands").items()}
 
-    assert documented == {
-        name: [
-            key + "?" * (p.default is not p.empty)
-            for each in (command.function, *command.shared_keys)
-            for key, p in arguments.keys_of(each).items()
-        ]
-        for name, command in COMMANDS.items()
-    }
+    assert documented == {name: list(command.keys) for name, command in COMMANDS.items()}
     assert set(re.findall(r'"(worktidy\.[\w.]+)"', CLIENT)) == set(COMMANDS)
+
+
+def test_every_key_reaches_its_request(tmp_path):
+    samples = {
+        **dict.fromkeys(("file", "item", "message", "name", "operation", "phase", "subject", "task"), "x"),
+        "ids": ["x"],
+        "only": "x",
+        "owner": {"harness": "orc", "unit": "x"},
+        "rows": [json.dumps([str(tmp_path), "safe", "x"])],
+        "under": str(tmp_path),
+    }
+    for name, command in COMMANDS.items():
+        needed = [key for key in command.keys if not key.endswith("?")]
+        for key in command.keys if command.function else ():
+            given = {each: samples.get(each, False) for each in (*needed, key.removesuffix("?"))}
+            if name == "worktidy.start":
+                given |= {"plan": True} if "file" in given else {"name": "x"}
+
+            assert isinstance(command.make(tmp_path, parse(name, [given])[1]), Request)
 
 
 def test_codes_and_custom_messages():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from worktidy.lsp.features.markup import Markdown
+from worktidy.lsp.features.hover import Markdown
 
 PIECES = [*"\\`*_[]()<>&~|#@!-+=.:/ a1é", "www.", "http://", "&amp;", "$(bug)", "command:quit", "<b>"]
 TEXTS = st.lists(st.sampled_from(PIECES), min_size=1).map("".join).map(str.strip).filter(bool)

@@ -10,8 +10,7 @@ from support import apps, trash
 from support.repo import days_ago
 from worktidy.core.model import Problem
 from worktidy.core.results import BatchResult
-from worktidy.lsp.commands import next_steps
-from worktidy.lsp.features import reasons
+from worktidy.lsp.commands import messages
 from worktidy.present.summary import Summary
 
 
@@ -77,7 +76,9 @@ async def test_a_worktree_that_was_deleted_by_hand_says_so(repo, editor):
 async def test_all_reasons_come_as_a_page_whose_rows_have_details(repo, editor):
     for name in "abc":
         repo.worktree(name, phase=3, merged="squash").write(f"{name}.md")
-    page = reasons.as_page(Summary(BatchResult.of_one(repo.path, trash.cleanup(repo, "3", force=False))))
+    page = messages.reasons_as_page(
+        Summary(BatchResult.of_one(repo.path, trash.cleanup(repo, "3", force=False)))
+    )
     user = await editor(repo, custom=True)
 
     entries = [entry for section in page["sections"] for entry in section["entries"]]
@@ -92,13 +93,13 @@ def test_all_reasons_name_every_repository_that_was_skipped(tmp_path):
     skipped = tuple(Problem(tmp_path / name, f"{name} cannot be read") for name in "abcd")
     batch = BatchResult({}, skipped)
 
-    [button] = next_steps.after(batch)
+    [button] = messages.buttons_after(batch)
 
-    [notes] = button.for_the_client["reasons"]["sections"]
+    [notes] = button.fields["reasons"]["sections"]
     assert [each["label"].split(": ")[-1] for each in notes["entries"]] == [
         f"{name} cannot be read." for name in "abcd"
     ]
-    assert "d cannot be read" in reasons.as_markdown(button.reasons)
+    assert "d cannot be read" in messages.reasons_as_markdown(button.reasons)
 
 
 async def test_the_trash_lists_all_that_takes_space(repo, editor):

@@ -68,6 +68,17 @@ async def test_files_are_chosen_in_a_list(repo, editor):
     assert left(repo) == EVERYTHING
 
 
+async def test_files_come_ticked_even_after_the_view_has_measured_them(repo, editor):
+    records.ralph_cycle(repo, complete=True)
+    user = await editor(repo, custom=True, settings=QUIET)
+    user.notify("worktidy/wantSizes", {"wanted": True})
+    await until(lambda: all(row["size"] is not None for row in user.repositories[0]["rows"]))
+
+    await user.run("cleanupState")
+
+    assert left(repo) == ["MEMORY.md"]
+
+
 async def test_files_are_chosen_one_by_one_in_any_editor(repo, editor):
     def pick(question):
         if "Choose file by file" in [action.title for action in question.actions]:

@@ -5,7 +5,7 @@ import pytest
 from lsp.client import FIRST, line_of, names, until
 from support.orphans import Orphans, quiet_worktree, runs
 from support.repo import Repo, days_ago
-from worktidy.lsp.client import uris
+from worktidy.lsp import uris
 
 pytestmark = pytest.mark.slow
 

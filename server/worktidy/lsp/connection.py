@@ -4,7 +4,6 @@ import functools
 import json
 import logging
 import re
-import sys
 from collections.abc import Generator
 from typing import Any, BinaryIO, cast
 
@@ -12,13 +11,8 @@ from cattrs import Converter
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import (
-    JsonRPCNotification,
-    JsonRPCRequestMessage,
-    JsonRPCResponseMessage,
-    LanguageServerProtocol,
-    lsp_method,
-)
+from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.protocol.json_rpc import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage
 
 from worktidy import __version__
 from worktidy.core import wording
@@ -34,8 +28,6 @@ _HANDLED_HERE = (
     types.TEXT_DOCUMENT_DID_CHANGE,
     types.TEXT_DOCUMENT_DID_CLOSE,
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_LENGTH = re.compile(rb"\s*content-length\s*:\s*(\d+)\s*", re.IGNORECASE)
 
 
 class Server(LanguageServer):
@@ -44,8 +36,8 @@ class Server(LanguageServer):
         for method in _HANDLED_HERE:
             del self.protocol.fm.builtin_features[method]
 
-    def start_io(self, stdin: BinaryIO | None = None, stdout: BinaryIO | None = None) -> None:
-        super().start_io(cast(BinaryIO, _LenientHeaders(stdin or sys.stdin.buffer)), stdout)
+    def serve(self, requests: BinaryIO, replies: BinaryIO) -> None:
+        self.start_io(cast(BinaryIO, _LenientHeaders(requests)), replies)
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """Log the error. pygls would show it to the user, who can do nothing about it."""
@@ -62,7 +54,8 @@ class _LenientHeaders:
 
     def readline(self) -> bytes:
         line = self._stream.readline()
-        return b"Content-Length: %s\r\n" % match[1] if (match := _LENGTH.fullmatch(line)) else line
+        match = re.fullmatch(rb"\s*content-length\s*:\s*(\d+)\s*", line, re.IGNORECASE)
+        return b"Content-Length: %s\r\n" % match[1] if match else line
 
 
 class _Protocol(LanguageServerProtocol):
@@ -82,6 +75,10 @@ class _Protocol(LanguageServerProtocol):
             commands=list(COMMANDS), work_done_progress=True
         )
         return result
+
+    def get_message_type(self, method: str) -> type[Any] | None:
+        # This goes out as plain JSON, since lsprotocol has no place for the further fields of a button.
+        return None if method == types.WINDOW_SHOW_MESSAGE_REQUEST else super().get_message_type(method)
 
     def handle_message(self, message: Any) -> None:
         method, request_id = getattr(message, "method", None), getattr(message, "id", None)
@@ -120,22 +117,12 @@ class _Protocol(LanguageServerProtocol):
 def message_converter() -> Converter:
     converter: Converter = converters.get_converter()
     # The JSON of custom messages stays dictionaries, where pygls would make named tuples.
-    converter.register_structure_hook(
-        JsonRPCRequestMessage, lambda m, cls: cls(m["id"], m["method"], m["jsonrpc"], m.get("params"))
-    )
-    converter.register_structure_hook(
-        JsonRPCNotification, lambda m, cls: cls(m["method"], m["jsonrpc"], m.get("params"))
-    )
-    converter.register_structure_hook(
-        JsonRPCResponseMessage, lambda m, cls: cls(m["id"], m["jsonrpc"], m.get("result"))
-    )
-    converter.register_unstructure_hook(
-        types.MessageActionItem, lambda action: converter.unstructure(action.fields)
-    )
+    for kind in (JsonRPCRequestMessage, JsonRPCNotification, JsonRPCResponseMessage):
+        converter.register_structure_hook(kind, lambda sent, cls: cls(*map(sent.get, cls.__match_args__)))
     converter.register_unstructure_hook(str, _encodable)
     return converter
 
 
 def _encodable(text: str) -> str:
     """Spell out the bytes of a name that is not UTF-8. Strict JSON readers would drop the whole message."""
-    return text if text.isascii() else _SURROGATE.sub(lambda match: wording.printable(match[0]), text)
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", lambda m: wording.printable(m[0]), text)

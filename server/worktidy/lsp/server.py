@@ -3,74 +3,41 @@
 import asyncio
 import contextlib
 import gc
+import logging
 import os
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import TypeVar
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.exceptions import JsonRpcException
 
-from worktidy.app import editor_windows
 from worktidy.app.commands.browse_trash import GetTrashed
+from worktidy.app.editor_windows import own_window
 from worktidy.app.online import Online
 from worktidy.core import wording
-from worktidy.core.errors import BadRequest, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp import log
-from worktidy.lsp.client import editor, uris
-from worktidy.lsp.commands import arguments, definitions, online, routing
-from worktidy.lsp.connection import Server
-from worktidy.lsp.features import fixes, hover, page, trash_view
-from worktidy.lsp.features.diagnostics import line_range
+from worktidy.core.results import FileContent
+from worktidy.lsp import uris
+from worktidy.lsp.commands import arguments, definitions, routing
+from worktidy.lsp.commands.automatic import AutomaticWork
+from worktidy.lsp.commands.call import Call
+from worktidy.lsp.editor import Editor, refusal
+from worktidy.lsp.features import annotations, hover, page
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.session import Session
-from worktidy.lsp.workspace import editor_settings
-from worktidy.lsp.workspace.live_repository import Shown, pages_at
+from worktidy.lsp.workspace import buffers, editor_settings
 from worktidy.present import phrases
+from worktidy.system.files import own_folders
+from worktidy.system.processes.editor_processes import EditorProcess
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
-_SECONDS_FOR_SIZES = 0.3
 _HANDLERS: dict[str, tuple[Callable[..., object], object]] = {}  # by method, each with its options
-
-
-def _handles(method: str, options: object = None) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        _HANDLERS[str(method)] = handler, options
-        return handler
-
-    return register
-
-
-def _notification(method: Method) -> Callable[[Callable[..., None]], object]:
-    """Register the handler of a custom notification, whose keys are its keyword-only parameters."""
-    return lambda handler: _handles(method)(
-        lambda session, params: handler(session, **arguments.checked(method, params, handler))
-    )
-
-
-def _request(
-    method: Method, *, tells_user: bool = False
-) -> Callable[[Callable[..., Awaitable[object]]], object]:
-    """Register the handler of a custom request, as `_notification` does. A failure becomes its error."""
-
-    async def answer(handler: Callable[..., Awaitable[object]], session: Session, params: object) -> object:
-        with _refusing_on_failure(session if tells_user else None):
-            return await handler(session, **arguments.checked(method, params, handler))
-
-    return lambda handler: _handles(method)(partial(answer, handler))
-
-
-def create_server() -> Session:
-    session = Session(Server())
-    for method, (handler, options) in _HANDLERS.items():
-        session.server.feature(method, options)(partial(handler, session))
-    return session
 
 
 def serve() -> None:
@@ -82,22 +49,73 @@ def serve() -> None:
     os.dup2(2, 1)
     # Editors start a server in the workspace, which may be a worktree that the user wants gone.
     os.chdir(Path(sys.executable).anchor or os.sep)
-    log.start()
-    session = create_server()
+    _start_log(_log_file())
+    session = Session(on_open=AutomaticWork)
+    for method, (handler, options) in _HANDLERS.items():
+        session.editor.server.feature(method, options)(partial(handler, session))
     gc.freeze()  # or each full collection would stall a request to walk the protocol's many types
-    session.server.start_io(requests, replies)
+    session.editor.server.serve(requests, replies)
     if not session.is_closed:
         sys.exit(1)  # as the protocol asks, where no `shutdown` came first
+
+
+def _log_file() -> Path:
+    return own_folders.in_home("log") / "server.log"
+
+
+def _start_log(file: Path) -> None:
+    """Log to a rotating file, and warnings to stderr as well."""
+    stderr = logging.StreamHandler()
+    stderr.setLevel(logging.WARNING)
+    logging.basicConfig(format="%(levelname)s %(message)s", handlers=[stderr], force=True)
+    ours = logging.getLogger("worktidy")
+    ours.handlers.clear()  # the command line's
+    ours.setLevel(min(ours.getEffectiveLevel(), logging.INFO))
+    # pygls logs a traceback for each refused request. Its real errors reach `report_server_error`.
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        rotating = RotatingFileHandler(
+            file, maxBytes=1_000_000, backupCount=3, encoding="utf-8", errors="backslashreplace"
+        )
+    except OSError as error:
+        ours.warning("The log cannot be written: %s", error)
+        return
+    rotating.setFormatter(logging.Formatter("%(asctime)s [%(process)d] %(levelname)s %(message)s"))
+    logging.getLogger().addHandler(rotating)
+
+
+def _handles(method: str, options: object = None) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        _HANDLERS[str(method)] = handler, options
+        return handler
+
+    return register
+
+
+@contextlib.contextmanager
+def _refusing_on_failure(editor_to_tell: Editor | None = None) -> Iterator[None]:
+    """Turn a failure into the request's error."""
+    try:
+        yield
+    except Exception as error:
+        refused = refusal(error)
+        if editor_to_tell:
+            editor_to_tell.tell(refused.message, types.MessageType.Error)
+        raise refused from None
 
 
 @_handles(types.INITIALIZE)
 def _initialize(session: Session, params: types.InitializeParams) -> None:
     given = params.initialization_options if isinstance(params.initialization_options, dict) else {}
     session.editor.custom_messages = given.get("customMessages") is True
-    session.workspace.initial_settings = editor_settings.read(editor_settings.section(given.get("settings")))
+    session.workspace.initial_settings = editor_settings.read_initial(given.get("settings"))
     folders = [folder.uri for folder in params.workspace_folders or ()]
-    session.workspace.change_folders(folders or filter(None, [session.server.workspace.root_uri]))
-    session.presence.begin(params)
+    session.workspace.change_folders(folders or filter(None, [session.editor.server.workspace.root_uri]))
+    own_window.process = process = EditorProcess.find(params.process_id)
+    name = params.client_info and wording.one_line(params.client_info.name)
+    session.window_name = f"{name or 'an editor'} (pid {process.pid if process else os.getpid()})"
+    session.record_window()
 
 
 @_handles(types.INITIALIZED)
@@ -117,7 +135,7 @@ async def _shutdown(session: Session, params: None) -> None:
 def _folders_changed(session: Session, params: types.DidChangeWorkspaceFoldersParams) -> None:
     event = params.event
     session.workspace.change_folders([f.uri for f in event.added], [f.uri for f in event.removed])
-    session.presence.record()
+    session.record_window()
 
 
 @_handles(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
@@ -132,168 +150,141 @@ def _files_changed(session: Session, params: types.DidChangeWatchedFilesParams) 
         live.touch(paths)
 
 
-@_notification(Method.WANT_SIZES)
-def _want_sizes(session: Session, *, wanted: bool, everywhere: bool = False) -> None:
-    session.workspace.change_view(wants_sizes=wanted, everywhere=everywhere)
+@_handles(types.TEXT_DOCUMENT_DID_OPEN)
+@_handles(types.TEXT_DOCUMENT_DID_CHANGE)
+@_handles(types.TEXT_DOCUMENT_DID_SAVE)
+@_handles(types.TEXT_DOCUMENT_DID_CLOSE)
+def _document_changed(session: Session, event: buffers.DocumentEvent) -> None:
+    if path := uris.to_file(event.text_document.uri):
+        session.editor.buffers.apply(path, event, session.editor.server.workspace.position_codec)
+        session.window_changed.set()
+        for live in session.workspace.lives:
+            if isinstance(event, types.DidSaveTextDocumentParams):
+                live.touch([path])
+            elif live.is_record(path):
+                session.workspace.changed.set()
 
 
-@_notification(Method.UNSAVED)
-def _unsaved(session: Session, *, uris: list[str]) -> None:
-    session.buffers.report(uris)
-    session.presence.record()
+@_handles(Method.WANT_SIZES)
+def _want_sizes(session: Session, params: object) -> None:
+    given = arguments.checked(Method.WANT_SIZES, params, "wanted", "everywhere?")
+    session.workspace.change_view(is_visible=given["wanted"], everywhere=given.get("everywhere", False))
+
+
+@_handles(Method.UNSAVED)
+def _unsaved(session: Session, params: object) -> None:
+    given = arguments.checked(Method.UNSAVED, params, "uris")
+    session.editor.buffers.reported = frozenset(filter(None, map(uris.to_file, given["uris"])))
+    session.record_window()
     for live in session.workspace.lives:
         live.poll_now()
 
 
-@_notification(Method.TERMINALS)
-def _terminals(session: Session, *, pids: list[int], names: list[str] | None = None) -> None:
-    editor_windows.own_window.terminals = dict.fromkeys(pids, "") | dict(zip(pids, names or (), strict=False))
+@_handles(Method.TERMINALS)
+def _terminals(session: Session, params: object) -> None:
+    given = arguments.checked(Method.TERMINALS, params, "pids", "names?")
+    named = zip(given["pids"], given.get("names", ()), strict=False)
+    own_window.terminals = dict.fromkeys(given["pids"], "") | dict(named)
     for live in session.workspace.lives:
         live.outdate()
 
 
-@_handles(types.TEXT_DOCUMENT_DID_OPEN)
-def _opened(session: Session, params: types.DidOpenTextDocumentParams) -> None:
-    document = params.text_document
-    if path := uris.to_file(document.uri):
-        session.buffers.opened(path, document.uri, document.text)
-        session.buffer_changed(path)
-
-
-@_handles(types.TEXT_DOCUMENT_DID_CHANGE)
-def _changed(session: Session, params: types.DidChangeTextDocumentParams) -> None:
-    uri = params.text_document.uri
-    if path := uris.to_file(uri):
-        session.buffers.changed(path, uri, params.content_changes, session.server.workspace.position_codec)
-        session.buffer_changed(path)
-
-
-@_handles(types.TEXT_DOCUMENT_DID_SAVE)
-def _saved(session: Session, params: types.DidSaveTextDocumentParams) -> None:
-    if path := uris.to_file(params.text_document.uri):
-        session.buffers.saved(path)
-        session.presence.outdate()
-        for live in session.workspace.lives:
-            live.touch([path])
-
-
-@_handles(types.TEXT_DOCUMENT_DID_CLOSE)
-def _closed(session: Session, params: types.DidCloseTextDocumentParams) -> None:
-    if path := uris.to_file(params.text_document.uri):
-        session.buffers.closed(path)
-        session.buffer_changed(path)
-
-
-async def _pages_of(session: Session, document: types.TextDocumentIdentifier) -> list[Shown]:
+async def _annotations(session: Session, document: types.TextDocumentIdentifier) -> list[annotations.OfFile]:
     path = uris.to_file(document.uri)
-    return await asyncio.to_thread(pages_at, path, session.workspace.lives) if path else []
+    return await asyncio.to_thread(annotations.of, path, session.workspace.lives) if path else []
 
 
 @_handles(types.TEXT_DOCUMENT_HOVER)
 async def _hover(session: Session, params: types.HoverParams) -> types.Hover | None:
-    row, server = params.position.line, session.server
-    for shown in await _pages_of(session, params.text_document):
-        if items := hover.items_at(shown.page, row, shown.inventory):
-            await shown.live.sizes.measure(items[: hover.ITEMS_SHOWN], _SECONDS_FOR_SIZES)
-            contents = hover.contents(items, shown.inventory, shown.live.sizes, server.client_capabilities)
-            return types.Hover(contents, line_range(shown.page, row + 1, server.workspace.position_codec))
+    for file in await _annotations(session, params.text_document):
+        if items := file.items_at(params.position.line):
+            contents = await hover.contents(items, file.inventory, file.live)
+            return types.Hover(contents, file.range_of(params.position.line + 1))
     return None
 
 
 @_handles(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
-async def _code_actions(
-    session: Session, params: types.CodeActionParams
-) -> Sequence[types.CodeAction | types.Command]:
+async def _code_actions(session: Session, params: types.CodeActionParams) -> Sequence[object]:
     if params.context.only and not {"", types.CodeActionKind.QuickFix} & set(params.context.only):
         return []
     start, end = params.range.start, params.range.end
     # A selection of whole lines ends at the start of the next.
     rows = range(start.line, end.line + (end.character > 0 or end.line == start.line))
     # The answers to a command's question come alone, since editors sort a diagnostic's fixes to the top.
-    actions = fixes.answers(session.editor.parked, asked_for=True)
+    actions = annotations.answers(session.editor.parked, asked_for=True)
     if not actions:
-        codec = session.server.workspace.position_codec
-        for shown in await _pages_of(session, params.text_document):
-            actions += fixes.quick_fixes(shown.page, rows, shown.inventory, codec)
+        for file in await _annotations(session, params.text_document):
+            actions += file.quick_fixes(rows)
         # Last, so that nobody accepts an offer when they reach for a quick fix.
-        actions += fixes.answers(session.editor.parked, asked_for=False)
-    if session.editor.supports("text_document.code_action.code_action_literal_support"):
+        actions += annotations.answers(session.editor.parked, asked_for=False)
+    if session.editor.capability("text_document.code_action.code_action_literal_support"):
         return actions
-    return [action.command for action in actions if action.command]
+    return [action.command for action in actions]
 
 
 @_handles(types.TEXT_DOCUMENT_CODE_LENS)
 async def _code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
-    pages, codec = await _pages_of(session, params.text_document), session.server.workspace.position_codec
-    return [lens for shown in pages for lens in fixes.lenses(shown.page, shown.inventory, codec)]
+    return [lens for file in await _annotations(session, params.text_document) for lens in file.lenses()]
 
 
 @_handles(types.WORKSPACE_EXECUTE_COMMAND)
 async def _execute(session: Session, params: types.ExecuteCommandParams) -> Json | None:
-    with _refusing_on_failure(session):
+    with _refusing_on_failure(session.editor):
         command, values = definitions.parse(params.command, params.arguments)
-        if command is definitions.answer:
-            session.editor.answer(values["question"], values["action"])
+        online = Online(fetch=values.get("fetch"), pull_requests=values.get("pull_requests"))
+        if command is definitions.ANSWER:
+            session.editor.answer_parked(values["question"], values["action"])
             return None
-        network = Online(fetch=values.get("fetch"), pull_requests=values.get("pull_requests"))
-        if command is definitions.refresh:
-            await _refresh(session, values.get("root"), network, params.work_done_token)
+        if command is definitions.REFRESH:
+            await _refresh(session, values.get("root"), online, params.work_done_token)
             return None
-        call = await routing.call_for(command, values, session.workspace)
-    reply = await session.runner.run(replace(call, token=params.work_done_token, online=network))
-    if isinstance(reply, WorktidyError):
-        raise _refusal(reply)
+        batch = await routing.batch_for(command, values, session.workspace)
+    reply = await Call(session, batch, params.work_done_token, online).run()
+    if isinstance(reply, JsonRpcException):
+        raise reply
     return reply
 
 
-async def _refresh(
-    session: Session, root: str | None, network: Online, token: types.ProgressToken | None
-) -> None:
+async def _refresh(session: Session, root: Path | None, online: Online, token: int | str | None) -> None:
     live = await session.workspace.find(root)
-    await online.update(session.editor, live, network)
-    online.warn(session.editor, network)
+    await live.update_from_network(online)
+    for warning in online.warnings():
+        session.editor.tell(phrases.note(warning), types.MessageType.Warning)
     live.sizes.forget()
-    async with editor.show_progress(session.editor, f"Checking {live.project.root.name}", None, token):
+    async with session.editor.progress(f"Checking {live.project.root.name}", None, token):
         await live.scan(everything=True)
     await session.publisher.flush()
 
 
-@_request(Method.DETAILS)
-async def _details(session: Session, *, id: str, root: str | None = None) -> Json | None:
-    return await page.details_of(await session.workspace.find(root), id)
+@_handles(Method.DETAILS)
+async def _details(session: Session, params: object) -> Json | None:
+    with _refusing_on_failure():
+        given = arguments.checked(Method.DETAILS, params, "id", "root?")
+        return await page.details_of(await session.workspace.find(given.get("root")), given["id"])
 
 
-@_request(Method.SAVE_TRASHED)
-async def _save_trashed(
-    session: Session, *, operation: str, item: str, file: str, to: str, root: str | None = None
-) -> None:
-    live = await session.workspace.find(root)
-    request = GetTrashed(item, file, live.project.root, operation)
-    await live.call(trash_view.save_file, live.project, request, Path(to))
+@_handles(Method.LOSS)
+async def _loss(session: Session, params: object) -> Json:
+    with _refusing_on_failure(session.editor):
+        given = arguments.checked(Method.LOSS, params, "id", "root?", "compare?")
+        live = await session.workspace.find(given.get("root"))
+        return await live.call(page.loss_of, live.project, given["id"], compare=given.get("compare", False))
 
 
-@_request(Method.LOSS, tells_user=True)
-async def _loss(session: Session, *, id: str, root: str | None = None, compare: bool = False) -> Json:
-    live = await session.workspace.find(root)
-    return await live.call(page.loss_of, live.project, id, compare=compare)
+@_handles(Method.SAVE_TRASHED)
+async def _save_trashed(session: Session, params: object) -> None:
+    with _refusing_on_failure():
+        given = arguments.checked(Method.SAVE_TRASHED, params, "operation", "item", "file", "to", "root?")
+        live = await session.workspace.find(given.get("root"))
+        request = GetTrashed(given["item"], given["file"], live.project.root, given["operation"])
+        await live.call(lambda: _write_new_file(given["to"], request.begin(live.project)))
+
+
+def _write_new_file(path: Path, content: FileContent) -> None:
+    with contextlib.closing(content.pieces) as pieces, path.open("xb") as file:
+        file.writelines(pieces)
 
 
 @_handles(Method.LOG_FILE)
-def _log_file(session: Session, params: object) -> Json:
-    return {"uri": log.file().as_uri()}
-
-
-@contextlib.contextmanager
-def _refusing_on_failure(session: Session | None) -> Iterator[None]:
-    """Turn a failure into the request's error. With a session, also tell the user of it."""
-    try:
-        yield
-    except (WorktidyError, OSError) as error:
-        raise _refusal(session.runner.fail(error) if session else error) from None
-
-
-def _refusal(error: WorktidyError | OSError) -> JsonRpcException:
-    message = phrases.plain(wording.sentence(wording.cause(error)))
-    if isinstance(error, BadRequest):
-        return JsonRpcInvalidParams(message)
-    return JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value)
+def _log_file_uri(session: Session, params: object) -> Json:
+    return {"uri": _log_file().as_uri()}

@@ -1,70 +1,90 @@
-"""The parts of a running server, joined together."""
+"""A running server: its parts, its record of this window for every other worktidy, and its end."""
 
 import asyncio
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import partial
 
-from pygls.lsp.server import LanguageServer
-
-from worktidy.lsp.client.editor import Editor
-from worktidy.lsp.commands import online
-from worktidy.lsp.commands.automatic import AutomaticWork
-from worktidy.lsp.commands.runner import Runner
+from worktidy.app.editor_windows import Window, own_window
+from worktidy.lsp.editor import Editor
 from worktidy.lsp.features.publisher import Publisher
-from worktidy.lsp.tasks import Tasks
-from worktidy.lsp.workspace import watching
+from worktidy.lsp.tasks import Tasks, wait_at_most
 from worktidy.lsp.workspace.folders import Workspace
 from worktidy.lsp.workspace.live_repository import LiveRepository
-from worktidy.lsp.workspace.presence import Presence
 
-# Threads start only when needed. With too few, a hover could queue behind slow work.
-_THREADS = 64
+_THREADS = 64  # they start only when needed. With too few, a hover could queue behind slow work.
+_POLL_SECONDS = 1.0
+_SECONDS_TO_RESTORE = 10  # for an editor to bring back its unsaved files, and report them
 
 
 class Session:
-    def __init__(self, server: LanguageServer) -> None:
-        self.is_closed = False
-        self.server = server
-        self.editor = Editor(server)
-        self.workspace: Workspace = Workspace(self.editor, self._open, lambda: self.publisher.outdate())
-        self.buffers = self.workspace.buffers
-        self.publisher: Publisher = Publisher(self.workspace)
-        self.presence = Presence(self.workspace)
-        self.runner = Runner(self.editor, self.publisher.flush)
+    def __init__(self, on_open: "Callable[[Session, LiveRepository], object]") -> None:
+        """`on_open` is called for each repository that joins the workspace."""
+        self.editor = Editor()
+        self.workspace = Workspace(self.editor, partial(on_open, self))
+        self.publisher = Publisher(self.workspace)
         self.tasks = Tasks()
+        self.commands = Tasks()  # these run to their end when the server closes
+        self.on_close: set[Callable[[], None]] = set()
+        self.is_closed = False
+        self.window_name: str | None = None  # set while the window is on record
+        self.window_changed = asyncio.Event()  # for changes that come with every key press
 
     def start(self) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         self.tasks.spawn(self.workspace.follow())
         self.tasks.spawn(self.publisher.follow())
-        self.tasks.spawn(self.presence.replace_earlier_windows())
-        self.tasks.spawn(self._end_with_the_editor())
+        self.tasks.spawn(self._replace_earlier_windows())
+        self.tasks.spawn(self._follow_window())
 
     async def close(self) -> None:
+        """Withdraw the open questions, and let what was approved run to its end."""
         self.is_closed = True
-        await self.runner.close()
+        for withdraw in self.on_close:
+            withdraw()
+        while self.commands:
+            await asyncio.wait(self.commands)
         self.tasks.cancel()
-        self.presence.release()
+        self._release_window()
         await asyncio.gather(*(live.close() for live in self.workspace.lives))
 
     def end(self, code: int) -> None:
         """Close, and then exit. The thread that reads stdin would block a normal exit."""
         asyncio.create_task(self.close()).add_done_callback(lambda _: os._exit(code))
 
-    async def _end_with_the_editor(self) -> None:
-        await self.presence.follow()  # a child of the editor may keep this server's input open
+    def record_window(self) -> None:
+        """Write down what this window has open and unsaved."""
+        folders, unsaved = self.workspace.folders.values(), self.editor.buffers.unsaved()
+        try:
+            if self.window_name:
+                own_window.record(Window(self.window_name, tuple(folders), unsaved))
+        except OSError as error:
+            self.editor.warn_once(
+                "Other windows and the terminal cannot see what this window has open or unsaved: "
+                f"worktidy cannot write to its state folder ({error.strerror})."
+            )
+
+    def _release_window(self) -> None:
+        self.record_window()  # the last key press may not be in it yet
+        self.window_name = None
+        own_window.release()
+
+    async def _follow_window(self) -> None:
+        """Keep the record current, and end with the editor, whose children may keep our input open."""
+        try:
+            while not (own_window.process and own_window.process.has_ended()):
+                await wait_at_most(_POLL_SECONDS, self.window_changed)
+                self.window_changed.clear()
+                self.record_window()  # a file may have come to match its buffer, too
+        finally:
+            self._release_window()  # also when the input ends, and every task is cancelled
         self.end(1)
 
-    def buffer_changed(self, path: Path) -> None:
-        self.presence.outdate()
-        if any(live.is_record(path) for live in self.workspace.lives):
-            self.publisher.outdate()
-
-    def _open(self, live: LiveRepository) -> None:
-        """Start the background work for a repository that has joined the workspace."""
-        is_visible = (lambda: self.workspace.wants_sizes) if self.editor.custom_messages else None
-        live.tasks.spawn(live.follow())
-        live.tasks.spawn(AutomaticWork(live, self.workspace, self.runner).follow())
-        live.tasks.spawn(online.follow_settings(self.editor, live))
-        live.tasks.spawn(watching.follow_deep_edits(live, is_visible))
+    async def _replace_earlier_windows(self) -> None:
+        """Once this window has reported its unsaved files, forget those of its earlier servers."""
+        while self.editor.custom_messages and self.editor.buffers.reported is None:
+            await asyncio.sleep(_POLL_SECONDS)
+        await asyncio.sleep(_SECONDS_TO_RESTORE)
+        self.record_window()
+        own_window.replace_earlier_windows()

@@ -1,159 +1,204 @@
-"""Takes one request through its flow, asking in the editor."""
+"""Takes one request through its flow: it asks in the editor, shows the progress, and tells how it went."""
 
 import asyncio
-import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from lsprotocol import types
+from lsprotocol.types import MessageType, ProgressToken
+from pygls.exceptions import JsonRpcException
 
 from worktidy.app.batch.in_scope import InScope
 from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
-from worktidy.app.commands.show import ShowItem
-from worktidy.app.flow import Answer, AnswerOption, Request
+from worktidy.app.flow import Answer
 from worktidy.app.online import Online
-from worktidy.app.project import Context, Project
-from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Json
-from worktidy.core.results import BatchResult, Outcome
-from worktidy.lsp.client.editor import show_progress
-from worktidy.lsp.commands import asking_window, dialogs, online
+from worktidy.core.results import BatchResult, Details, DiskOutcome, FileContent, TrashContents
+from worktidy.lsp.commands import asking_window, definitions, dialogs, messages
+from worktidy.lsp.commands.messages import Button
+from worktidy.lsp.editor import refusal
+from worktidy.lsp.features import page
+from worktidy.lsp.session import Session
 from worktidy.lsp.tasks import first_of
-from worktidy.lsp.workspace.folders import Workspace
 from worktidy.lsp.workspace.live_repository import LiveRepository
-from worktidy.present import json_output
-
-_WORKTREES_READ = 8
-_WAYS = {"resolve": AnswerOption.RESOLVE, "keep": AnswerOption.KEEP_BRANCH}
+from worktidy.present import json_output, phrases
+from worktidy.present.summary import is_trouble
 
 
 @dataclass(eq=False)
 class Call:
-    workspace: Workspace
+    session: Session
     batch: Batch | InScope
-    live: LiveRepository | None = None  # the repository that it is for, unless it opens its own
-    token: types.ProgressToken | None = None
-    was_asked_for: bool = True
-    preface: str | None = None  # news to put before the question
+    token: ProgressToken | None = None
     online: Online = field(default_factory=Online)
-    was_declined: bool = False
-    # For the client, which should not be kept waiting on a question that it could not show.
-    early_reply: asyncio.Future[Json] = field(default_factory=asyncio.Future)
-    _stop: threading.Event = field(default_factory=threading.Event)
-    _withdrawn: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    was_asked_for: bool = field(default=True, kw_only=True)
+    preface: str | None = None  # news to put before the question
 
-    @property
-    def lives(self) -> list[LiveRepository]:
-        """The workspace's repositories that it may change."""
-        return [self.live] if self.live else self.workspace.lives
-
-    @property
-    def single(self) -> tuple[Path, Request] | tuple[None, None]:
-        """The root and the request, if the call is for just one repository."""
+    def __post_init__(self) -> None:
+        self._editor, self._workspace = self.session.editor, self.session.workspace
+        # These are set if the call is for just one repository, and `_live` only if the workspace has that.
+        self._project, self._request = None, None
         if isinstance(self.batch, Batch) and self.batch.project:
-            return next(iter(self.batch.requests.items()))
-        return None, None
+            self._project, self._request = self.batch.project, self.batch.requests[self.batch.project.root]
+        self._live = next((live for live in self._workspace.lives if live.project is self._project), None)
+        self._was_declined = False
+        self._stop = threading.Event()
+        self._withdrawn: asyncio.Future[None] = asyncio.Future()
+        # For the client, which should not be kept waiting on a question that it could not show.
+        self._early_reply: asyncio.Future[Json] = asyncio.Future()
+
+    async def run(self) -> Json | JsonRpcException:
+        """Return the reply. Cancelling this stops it between items, and the user still hears the result."""
+        self.session.on_close.add(self._withdraw)
+        if self.session.is_closed:
+            self._withdraw()
+        task = self.session.commands.spawn(self._run_and_tell())
+        try:
+            await first_of(task, self._early_reply)
+        except asyncio.CancelledError:
+            self._withdraw()
+            self._stop.set()
+            raise
+        return task.result() if task.done() else self._early_reply.result()
+
+    def located(self, text: str) -> str:
+        """Put the repository's name before a text, if the user could take it for another."""
+        name = self._live and self._workspace.names.get(self._live.project.root)
+        return f"{name}: {text}" if name else text
+
+    def announce(self, message: str, buttons: Sequence[Button], level: MessageType) -> None:
+        """Show a message, with buttons that act on the call's repositories."""
+        message = self.located(message)
+        undo = next((button for button in buttons if button.reverses), None)
+        if self._editor.custom_messages:
+            buttons = messages.one_per_title(buttons)
+        elif undo and not (self.was_asked_for or self.preface):
+            buttons = [Button("OK"), undo]
+        else:
+            # In other editors an offer is a prompt that blocks, right after the one just answered.
+            where = "" if self._live else " with everywhere"
+            message += f" To bring it back, run {definitions.UNDO.name}{where}." if undo else ""
+            message += "".join(button.in_words for button in buttons if button is not undo)
+            buttons = []
+        if buttons:
+            self.session.tasks.spawn(self._offer(message, buttons, level))
+        else:
+            self._editor.tell(message, level)
 
     @property
-    def place(self) -> str | None:
-        """What to call its repository, if the user could take it for another."""
-        return self.workspace.editor.places.get(self.live.project.root) if self.live else None
+    def _lives(self) -> list[LiveRepository]:
+        """The workspace's repositories that it may change."""
+        return [self._live] if self._live else self._workspace.lives
 
-    def withdraw(self) -> None:
+    def _withdraw(self) -> None:
         """Take any open question, and every later one, as answered with no."""
         self.online.stop()
-        if not self._withdrawn.done():
-            self._withdrawn.set_result(None)
+        self._withdrawn.cancel()
 
-    def cancel(self) -> None:
-        self.withdraw()
-        self._stop.set()
+    async def _run_and_tell(self) -> Json | JsonRpcException:
+        reply: Json | JsonRpcException
+        result = None
+        try:
+            batch = await self._follow_flow()
+            result = batch.unwrapped
+            await self._tell(batch)
+            reply = await asyncio.to_thread(json_output.result_to_json, result, declined=self._was_declined)
+        except Exception as error:
+            reply = refusal(error)
+            if isinstance(error, asking_window.SaveFirst) and error.uri:
+                self.announce(reply.message, [Button("Save and go on", save=error.uri)], MessageType.Warning)
+            else:
+                hints = getattr(error, "hints", ())
+                buttons = messages.buttons_for(hints, self._project.root) if self._project else []
+                self.announce(reply.message, buttons, MessageType.Error)
+        self.session.on_close.remove(self._withdraw)
+        # So that the client's diagnostics are current by the time it has the reply.
+        if not (self.session.is_closed or isinstance(result, Details | TrashContents | FileContent)):
+            for live in self._lives:
+                await live.catch_up()
+        await self.session.publisher.flush()
+        return reply
 
-    async def run(self) -> BatchResult:
-        asking_window.require_saved_registry(self.workspace, self.single[1], self.live)
+    async def _follow_flow(self) -> BatchResult:
+        if self._live:
+            asking_window.require_saved_registry(self._workspace, self._request, self._live.project.root)
         try:
             state = await self._begin()
         finally:
             self.online.stop()  # it goes to the network only before it asks
-        online.warn(self.workspace.editor, self.online)
+        for warning in self.online.warnings():
+            self._editor.tell(phrases.note(warning), MessageType.Warning)
         while not isinstance(state, BatchResult):
             if isinstance(state, BatchJob):
                 state = await self._work(state)
             elif answer := await self._ask(state):
                 state = state.accept(answer)
             else:
-                state, self.was_declined = state.unchanged, True
-        asking_window.leave_if_removed(self.workspace, state)
-        await asking_window.show_conflict(self.workspace, state)
+                state, self._was_declined = state.unchanged, True
         return state
 
     async def _begin(self) -> BatchState:
         title, is_stoppable = "Looking for repositories", True
-        context = self.live.project.context if self.live else self.workspace.context()
-        if self.live:
-            title = f"Checking {self.live.project.root.name}"
-            is_stoppable = any(await asyncio.to_thread(self.online.enabled_lookups, self.live.project))
-        async with show_progress(
-            self.workspace.editor, title, self._stop if is_stoppable else None
-        ) as control:
-            self.online.control = control
-            return await self._in_thread(self.batch.begin, replace(context, online=self.online), control)
+        if self._live:
+            title = f"Checking {self._live.project.root.name}"
+            is_stoppable = any(await asyncio.to_thread(self.online.enabled_lookups, self._live.project))
+        context = replace(self._workspace.context(), online=self.online)
+        async with self._editor.progress(title, self._stop if is_stoppable else None) as self.online.control:
+            return await self._in_thread(self.batch.begin, context, self.online.control)
 
     async def _ask(self, proposal: BatchProposal) -> Answer | None:
         def reply_early() -> None:
-            if not self.early_reply.done():
-                self.early_reply.set_result(json_output.result_to_json(proposal.unchanged, declined=True))
+            if not self._early_reply.done():
+                self._early_reply.set_result(json_output.result_to_json(proposal.unchanged, declined=True))
 
         if self._withdrawn.done():
             return None
-        shown = [live.snapshot.inventory for live in self.lives if live.snapshot]
-        files = await asyncio.to_thread(_files_at_risk, proposal.preview, self.workspace.context())
-        proposal_with_sizes = replace(proposal, preview=self._with_known_sizes(proposal.preview))
-        question = dialogs.question_of(proposal_with_sizes, self.preface, shown, files)
-        if self.place:
-            question = replace(question, title=f"{self.place}: {question.title}")
-        question = asking_window.with_warning(self.workspace, question, proposal)
-        asking = asyncio.create_task(
-            self.workspace.editor.ask(question, reply_early if self.was_asked_for else None)
-        )
+        context = self._workspace.context()
+        question = await asyncio.to_thread(dialogs.question_of, proposal, self.preface, self._lives, context)
+        question = replace(question, title=self.located(question.title))
+        question = asking_window.with_warning(self._workspace, question, proposal.preview)
+        asking = asyncio.create_task(question.ask(self._editor, reply_early if self.was_asked_for else None))
         try:
             await first_of(asking, self._withdrawn)
-            pressed = None if self._withdrawn.done() else asking.result()
+            return None if self._withdrawn.done() else asking.result()
         finally:
             asking.cancel()
-        if pressed is None or (question.choices and not pressed.choices):
-            return None
-        return Answer(
-            _WAYS.get(pressed.action, AnswerOption.GO_AHEAD), pressed.choices if question.choices else None
-        )
-
-    def _with_known_sizes(self, preview: BatchResult) -> BatchResult:
-        """Add the sizes that the view has measured already."""
-        members = dict(preview.by_repository)
-        for live in self.lives:
-            if isinstance(outcome := members.get(live.project.root), Outcome):
-                sized = (replace(item, size=item.size or live.sizes.of(item)) for item in outcome.removed)
-                members[live.project.root] = replace(outcome, removed=tuple(sized))
-        return replace(preview, by_repository=members)
 
     async def _work(self, job: BatchJob) -> BatchState:
         # A client's token serves once, and only while its request is open.
-        token, self.token = None if self.early_reply.done() else self.token, None
-        stop = self._stop if job.stoppable else None
-        async with show_progress(self.workspace.editor, job.title, stop, token) as control:
+        token, self.token = None if self._early_reply.done() else self.token, None
+        async with self._editor.progress(job.title, self._stop if job.stoppable else None, token) as control:
             return await self._in_thread(job.run, control)
 
     async def _in_thread(self, work: Callable[..., BatchState], *args: object) -> BatchState:
-        return await (self.live.call(work, *args) if self.live else asyncio.to_thread(work, *args))
+        return await (self._live.call(work, *args) if self._live else asyncio.to_thread(work, *args))
 
+    async def _tell(self, batch: BatchResult) -> None:
+        result, members = batch.unwrapped, batch.by_repository.values()
+        asking_window.leave_if_removed(self._workspace, batch)
+        await asking_window.show_conflict(self._workspace, result)
+        if not self._was_declined and (message := messages.of(batch)):
+            level = MessageType.Warning if is_trouble(batch) else MessageType.Info
+            self.announce(message, messages.buttons_after(batch), level)
+        if isinstance(self._request, definitions.ShowInEditor) and isinstance(result, Details):
+            await self._editor.show_text(f"{result.item.name}.diff", page.report_of(result))
+        if any(isinstance(each, DiskOutcome) or getattr(each, "freed", None) for each in members):
+            for live in self._lives:
+                live.sizes.forget()
 
-def _files_at_risk(preview: BatchResult, context: Context) -> dialogs.FilesAtRisk:
-    """Read the files of the first few worktrees that go by force. Without them, a row has its reasons."""
-    found = {}
-    at_risk = [(root, row.lead.id) for root, row in dialogs.rows_at_risk(preview) if row.lead.path]
-    for root, identity in at_risk[:_WORKTREES_READ]:
-        with contextlib.suppress(WorktidyError, OSError):
-            found[root, identity] = ShowItem(identity, root).begin(Project.open(root, context)).files
-    return found
+    async def _offer(self, message: str, buttons: Sequence[Button], level: MessageType) -> None:
+        title = await self._editor.offer(message, {each.title: each.fields for each in buttons}, level)
+        pressed = next((each for each in buttons if each.title == title), None)
+        if pressed is None:
+            return
+        if pressed.reasons:
+            await self._editor.show_text(f"{messages.KEPT}.md", messages.reasons_as_markdown(pressed.reasons))
+        if pressed.save:
+            await asking_window.wait_for_save(self._workspace, pressed.save)
+            await Call(self.session, self.batch).run()
+        requests = [(step.root, step.command.make(step.root, step.values)) for step in pressed.steps]
+        if isinstance(self.batch, Batch) and self._project:
+            for root, request in requests:  # in turn, since they are all for the one repository
+                await Call(self.session, replace(self.batch, requests={root: request})).run()
+        elif requests:
+            await Call(self.session, Batch(dict(requests), shared_undo=True)).run()

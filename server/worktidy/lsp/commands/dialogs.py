@@ -1,29 +1,29 @@
-"""Lays a preview out as an editor's question."""
+"""Lays a preview out as an editor's question, and asks it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import contextlib
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from lsprotocol import types
+
 from worktidy.app.batch.running import BatchProposal
-from worktidy.core import wording
-from worktidy.core.model import Item, Kind, UnitStatus, Verdict
+from worktidy.app.commands.show import ShowItem
+from worktidy.app.flow import Answer, AnswerOption
+from worktidy.app.project import Context, Project
+from worktidy.core import results, wording
+from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Item, Json, Kind, UnitStatus, Verdict
 from worktidy.core.reasons import Why
-from worktidy.core.results import (
-    BatchResult,
-    Closed,
-    DiskOutcome,
-    FileAtRisk,
-    Inventory,
-    Outcome,
-    Repaired,
-    Result,
-    Slimmed,
-)
+from worktidy.core.results import BatchResult, Closed, DiskOutcome, FileAtRisk, Inventory, Outcome, Result
 from worktidy.core.rows import Row, countable_rows
-from worktidy.lsp.client import uris
-from worktidy.lsp.client.editor import Choice, Inspectable, Question
+from worktidy.core.value import Value
+from worktidy.lsp import uris
 from worktidy.lsp.commands import messages
+from worktidy.lsp.editor import Editor, OnParked
 from worktidy.lsp.features import row_json
+from worktidy.lsp.protocol import Method
+from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import batch_results, phrases
 from worktidy.present.summary import Fate, Section, Summary
 
@@ -31,16 +31,129 @@ FilesAtRisk = Mapping[tuple[Path, str], Sequence[FileAtRisk]]  # by root and ite
 
 _LINES_PER_LIST = 8
 _SKIPPED_ROWS_SHOWN = 3
-_ABOUT_FILES = (
-    Why.STAGED_FILES,
-    Why.MODIFIED_FILES,
-    Why.HIDDEN_EDITS,
-    Why.UNTRACKED_FILES,
-    Why.IGNORED_FILES,
-)
+_WORKTREES_READ = 8
+_ONE_BY_ONE = "Choose file by file"
+_WAYS = {"resolve": AnswerOption.RESOLVE, "keep": AnswerOption.KEEP_BRANCH}
+_ACTION_IDS = {Closed: "close", results.Repaired: "repair", results.Slimmed: "delete", DiskOutcome: "delete"}
+_ABOUT_FILES = Why.STAGED_FILES, Why.MODIFIED_FILES, Why.HIDDEN_EDITS, Why.UNTRACKED_FILES, Why.IGNORED_FILES
 
 
-def rows_at_risk(preview: BatchResult) -> list[tuple[Path, Row]]:
+class Question(Value):
+    """The `ConfirmParams` of client-vscode/src/protocol.ts, which explains the fields."""
+
+    title: str
+    summary: Sequence[str]
+    actions: dict[str, str]  # titles by id; the first goes ahead
+    details: Sequence[str] = ()
+    choices: Sequence[Json] = ()
+    at_risk: Sequence[Json] = ()
+    is_final: bool = False
+
+    async def ask(self, editor: Editor, on_parked: OnParked) -> Answer | None:
+        """Ask in the best way that the client has. Return None if the user declines."""
+        if editor.custom_messages:
+            return await self._ask_in_dialog(editor)
+        if self.details:
+            whole = phrases.plain_lines([self.title, *self.details])
+            editor.server.window_log_message(types.LogMessageParams(types.MessageType.Info, whole))
+        titles = [*self.actions.values(), *([_ONE_BY_ONE] if self.choices else []), "Cancel"]
+        title = await editor.pick([self.title, *self.summary], titles, on_parked)
+        if title != _ONE_BY_ONE:
+            action = next((action for action in self.actions if self.actions[action] == title), None)
+            return self._answer(action, [each["id"] for each in self.choices if each["picked"]])
+        picked = []
+        for choice in self.choices:
+            lines = [f"Remove {choice['label']}?", choice["description"]]
+            title = await editor.pick(lines, ["Remove", "Keep", "Cancel"], on_parked)
+            if title == "Remove":
+                picked.append(choice["id"])
+            elif title != "Keep":
+                return None
+        return self._answer(next(iter(self.actions)), picked)
+
+    async def _ask_in_dialog(self, editor: Editor) -> Answer | None:
+        params = {
+            "title": phrases.plain(self.title),
+            "summary": phrases.plain_lines(self.summary),
+            "details": phrases.plain_lines(self.details) or None,
+            "actions": [{"id": action, "title": title} for action, title in self.actions.items()],
+            "choices": self.choices or None,
+            "atRisk": self.at_risk,
+            "isFinal": self.is_final,
+        }
+        match await editor.request(Method.CONFIRM.value, params):
+            case {"action": str(action), "choices": list(picked)}:
+                return self._answer(action, picked)
+            case {"action": str(action)}:
+                return self._answer(action, ())
+        return None
+
+    def _answer(self, action: str | None, picked: Container[str]) -> Answer | None:
+        """An action that was not offered declines, and so does picking none of the choices."""
+        chosen = frozenset(each["id"] for each in self.choices if each["id"] in picked)
+        if action not in self.actions or (self.choices and not chosen):
+            return None
+        return Answer(_WAYS.get(action, AnswerOption.GO_AHEAD), chosen or None)
+
+
+def question_of(
+    proposal: BatchProposal, preface: str | None, lives: Sequence[LiveRepository], context: Context
+) -> Question:
+    """Word the question, after the news in `preface`. This reads files, so call it from a thread."""
+    preview = _with_known_sizes(proposal.preview, lives)
+    # A repository in which nothing changes does not show what kind of change this is.
+    first = max(proposal.preview.by_repository.values(), key=_changes_something)
+    if isinstance(first, Closed) and first.conflicts:
+        files = _capped([f"• {name}" for name in first.conflicts])
+        actions = {"resolve": "Resolve in the worktree", "keep": "Clean up, and keep the branch"}
+        title = f"{first.branch or first.name} conflicts with {first.base}."
+        return Question(title, ["Conflicts:", *files, "", "Nothing was changed."], actions)
+    if isinstance(first, Outcome) and proposal.choices:
+        return _question_with_choices(proposal.choices, first, preface)
+    seen = [taken.inventory for live in lives if (taken := live.snapshot)]
+    summary = Summary(preview, is_question=True, stands_alone=True, seen=seen)
+    at_risk = _rows_at_risk(preview)
+    read = _read_files(at_risk, context)
+    short, whole = (list(_body(summary, first, read, in_full=in_full)) for in_full in (False, True))
+    return Question(
+        _title(summary, preview, preface, seen),
+        short,
+        {_ACTION_IDS.get(type(first), "remove"): summary.heading},
+        whole if whole != short else (),
+        at_risk=[
+            {"root": uris.reference(root), "id": row.lead.id, "title": phrases.plain(row_json.title(row))}
+            for root, row in at_risk
+        ],
+        is_final=type(first) is DiskOutcome,
+    )
+
+
+def _question_with_choices(items: Sequence[Item], preview: Outcome, preface: str | None) -> Question:
+    choices, lines = [], []
+    for item in items:
+        name, why = phrases.plain(item.name), phrases.plain(phrases.clauses(item.reasons))
+        choices.append({"id": item.id, "label": name, "description": why, "picked": item in preview.removed})
+        lines.append(f"• {name}: {why if item in preview.removed else 'it stays, unless you choose it'}")
+    lines += ["", *(phrases.note(note.text) for note in preview.notes), phrases.consequence(preview)]
+    title = " ".join(filter(None, (preface, "Remove the state files?")))
+    return Question(title, lines, {"remove": "Remove"}, choices=choices)
+
+
+def _with_known_sizes(preview: BatchResult, lives: Sequence[LiveRepository]) -> BatchResult:
+    """Add the sizes that the view has measured already."""
+    members = dict(preview.by_repository)
+    for live in lives:
+        if isinstance(outcome := members.get(live.project.root), Outcome):
+            sized = (replace(item, size=item.size or live.sizes.of(item)) for item in outcome.removed)
+            members[live.project.root] = replace(outcome, removed=tuple(sized))
+    return replace(preview, by_repository=members)
+
+
+def _changes_something(preview: Result) -> bool:
+    return bool(getattr(preview, "removed", None) or getattr(preview, "freed", None))
+
+
+def _rows_at_risk(preview: BatchResult) -> list[tuple[Path, Row]]:
     """Return the worktrees, folders and branches that would be removed with their work."""
     if not any(isinstance(each, Outcome) for each in preview.by_repository.values()):
         return []
@@ -48,45 +161,13 @@ def rows_at_risk(preview: BatchResult) -> list[tuple[Path, Row]]:
     return [(root, row) for root, row in forced if row.lead.kind is not Kind.STATE]
 
 
-def question_of(
-    proposal: BatchProposal, preface: str | None, seen: Sequence[Inventory], files: FilesAtRisk
-) -> Question:
-    """`preface` is news that comes before the question, and `seen` is what the view has shown."""
-    # A repository in which nothing changes does not show what kind of change this is.
-    first = max(proposal.preview.by_repository.values(), key=_changes_something)
-    if isinstance(first, Closed) and first.conflicts:
-        title = f"{first.branch or first.name} conflicts with {first.base}."
-        actions = {"resolve": "Resolve in the worktree", "keep": "Clean up, and keep the branch"}
-        lines = [
-            "Conflicts:",
-            *_capped([f"• {name}" for name in first.conflicts]),
-            "",
-            "Nothing was changed.",
-        ]
-        return Question(title, lines, actions)
-    summary = Summary(proposal.preview, is_question=True, stands_alone=True, seen=seen)
-    short, whole = (list(_body(summary, first, files, in_full=in_full)) for in_full in (False, True))
-    asked = Question(
-        _title(summary, proposal.preview, preface, seen),
-        short,
-        {_action_id(first): summary.heading},
-        whole if whole != short else (),
-        at_risk=[
-            Inspectable(uris.reference(root), row.lead.id, row_json.title(row))
-            for root, row in rows_at_risk(proposal.preview)
-        ],
-        is_final=isinstance(first, DiskOutcome) and not isinstance(first, Slimmed),
-    )
-    return _with_choices(asked, proposal.choices, first, preface) if proposal.choices else asked
-
-
-def _changes_something(preview: Result) -> bool:
-    return bool(getattr(preview, "removed", None) or getattr(preview, "freed", None))
-
-
-def _action_id(first: Result) -> str:
-    names = {"Closed": "close", "Repaired": "repair", "Slimmed": "delete", "DiskOutcome": "delete"}
-    return names.get(type(first).__name__, "remove")
+def _read_files(at_risk: Sequence[tuple[Path, Row]], context: Context) -> FilesAtRisk:
+    """Read the files of the first few worktrees that go by force. Without them, a row has its reasons."""
+    found = {}
+    for root, identity in [(root, row.lead.id) for root, row in at_risk if row.lead.path][:_WORKTREES_READ]:
+        with contextlib.suppress(WorktidyError, OSError):
+            found[root, identity] = ShowItem(identity, root).begin(Project.open(root, context)).files
+    return found
 
 
 def _title(summary: Summary, preview: BatchResult, preface: str | None, seen: Sequence[Inventory]) -> str:
@@ -109,24 +190,9 @@ def _is_running(label: str, summary: Summary, seen: Sequence[Inventory]) -> bool
     return UnitStatus.FAILED not in stages and (UnitStatus.UNFINISHED in stages or has_unfinished)
 
 
-def _with_choices(asked: Question, items: Sequence[Item], preview: Result, preface: str | None) -> Question:
-    going = getattr(preview, "removed", ())
-    choices = [Choice(item.id, item.name, phrases.clauses(item.reasons), item in going) for item in items]
-    lines = [
-        f"• {each.label}: {each.description if each.picked else 'it stays, unless you choose it'}"
-        for each in choices
-    ]
-    notes = (phrases.note(note.text) for note in getattr(preview, "notes", ()))
-    title = " ".join(filter(None, (preface, "Remove the state files?")))
-    lines += ["", *notes, phrases.consequence(preview)]
-    return replace(
-        asked, title=title, summary=lines, details=(), actions={"remove": "Remove"}, choices=choices
-    )
-
-
 def _body(summary: Summary, first: Result, files: FilesAtRisk, *, in_full: bool) -> Iterator[str]:
     # Damage comes first, since what follows may be wrong or incomplete because of it.
-    if damage := [] if isinstance(first, Repaired) else messages.problems_in(summary):
+    if damage := [] if isinstance(first, results.Repaired) else messages.problems_in(summary):
         yield from [*(damage if in_full else _capped(damage)), ""]
     yield from [summary.lead, ""] if summary.lead else ()
     names = batch_results.unique_folder_names(summary.places)

@@ -1,57 +1,85 @@
 """The hover of a row in the view, and of a line that claims a worktree or a branch."""
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from lsprotocol import types
 
 from worktidy.core import rows, wording
 from worktidy.core.model import Item, Kind, Owner, Unit, Verdict
-from worktidy.core.reasons import Why
+from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Inventory
 from worktidy.core.rows import Row
-from worktidy.lsp.features.markup import Markdown, PlainText
-from worktidy.lsp.workspace.sizes import Sizes
-from worktidy.lsp.workspace.snapshot import Page
+from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import details, phrases
 
-ITEMS_SHOWN = 8
+_ITEMS_SHOWN = 8
+_SECONDS_FOR_SIZES = 0.3
+# What can begin emphasis, a link, HTML, an entity or a block, and what makes a bare address a link.
+_SPECIAL = re.compile(
+    r"[\\`*\[\]<>&~|#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)", re.I
+)
 
 
-def items_at(page: Page, row: int, inventory: Inventory) -> list[Item]:
-    """Return the items claimed on this line, with their branches; on a unit's line, all of its items."""
-    ids = {item.id for item in page.items if item.anchor and page.row(item.anchor.line) == row}
-    ids |= {i.id for each in page.findings if page.row(each.anchor.line) == row for i in each.items}
-    owners = {unit.owner for unit in page.units if unit.anchor and page.row(unit.anchor.line) == row}
-    branches = {item.branch for item in inventory.items if item.id in ids and item.branch}
-    items = [
-        item for item in inventory.items if item.id in ids or item.owner in owners or item.branch in branches
-    ]
-    return sorted(items, key=phrases.beside_its_branch)
+class PlainText:
+    """Writes a hover. Here and in Markdown, a name or a title stays text."""
+
+    def text(self, text: str) -> str:
+        return wording.printable(text)
+
+    strong = code = text
+
+    def lines(self, *lines: str | None) -> str:
+        return "\n".join(filter(None, lines))
+
+    def bullets(self, texts: Iterable[str]) -> str:
+        return "\n".join(f"- {self.text(text)}" for text in texts)
+
+    def paragraphs(self, *paragraphs: str | None) -> str:
+        return "\n\n".join(filter(None, paragraphs))
 
 
-def contents(
-    items: Sequence[Item], inventory: Inventory, sizes: Sizes, client: types.ClientCapabilities
-) -> types.MarkupContent:
+class Markdown(PlainText):
+    def text(self, text: str) -> str:
+        return _SPECIAL.sub(r"\\\g<0>", wording.printable(text).strip())
+
+    def strong(self, text: str) -> str:
+        return f"**{self.text(text)}**"
+
+    def code(self, text: str) -> str:
+        fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+        padding = " " if "`" in text else ""
+        return f"{fence}{padding}{wording.printable(text)}{padding}{fence}"
+
+    def lines(self, *lines: str | None) -> str:
+        return "  \n".join(filter(None, lines))
+
+
+async def contents(items: Sequence[Item], inventory: Inventory, live: LiveRepository) -> types.MarkupContent:
     """Describe these items, in Markdown unless the client has none."""
-    wishes = client.text_document and client.text_document.hover and client.text_document.hover.content_format
+    wishes = live.editor.capability("text_document.hover.content_format")
     is_plain = wishes and types.MarkupKind.Markdown not in wishes
-    markup = PlainText() if is_plain else Markdown()
     units: dict[Owner | None, Unit] = {unit.owner: unit for unit in inventory.units}
-    parts = [
-        describe(row, units.get(row.lead.owner), _size(row.lead, sizes), markup)
-        for row in rows.from_items(items[:ITEMS_SHOWN])
-    ]
-    if len(items) > ITEMS_SHOWN:
-        parts.append(f"and {len(items) - ITEMS_SHOWN:,} more")
+    await live.sizes.measure(items[:_ITEMS_SHOWN], _SECONDS_FOR_SIZES)
+    parts = []
+    for row in rows.from_items(replace(item, size=live.sizes.of(item)) for item in items[:_ITEMS_SHOWN]):
+        unit, is_measuring = units.get(row.lead.owner), live.sizes.is_measuring(row.lead)
+        parts.append(describe(row, unit, PlainText() if is_plain else Markdown(), is_measuring=is_measuring))
+    if len(items) > _ITEMS_SHOWN:
+        parts.append(f"and {len(items) - _ITEMS_SHOWN:,} more")
     kind = types.MarkupKind.PlainText if is_plain else types.MarkupKind.Markdown
     return types.MarkupContent(kind, "\n\n---\n\n".join(parts))
 
 
-def describe(row: Row, unit: Unit | None, size: str | None, markup: PlainText) -> str:
+def every_reason(row: Row) -> list[Reason]:
+    return list(dict.fromkeys((*row.reasons, *row.work)))
+
+
+def describe(row: Row, unit: Unit | None, markup: PlainText, *, is_measuring: bool = False) -> str:
     """Say what a row is, its verdict with the reasons, and then whose it is and where."""
-    lead = row.lead
-    reasons = list(dict.fromkeys((*row.reasons, *row.work)))
+    lead, reasons = row.lead, every_reason(row)
     if row.verdict is not Verdict.SAFE and lead.merged:  # being merged is no reason to stay
         reasons = [reason for reason in reasons if reason.code is not Why.MERGED]
     merged = None if any(reason.code is Why.MERGED for reason in reasons) else lead.merged
@@ -59,7 +87,7 @@ def describe(row: Row, unit: Unit | None, size: str | None, markup: PlainText) -
         unit and details.owner(unit),
         merged and f"merged into {merged.target} at {merged.commit[:7]}",
         lead.touched and f"touched {_ago(lead.touched)}",
-        size,
+        wording.size(row.size) if row.size is not None else "being measured" if is_measuring else None,
     )
     return markup.paragraphs(
         markup.lines(markup.strong(row.title) if row.title != lead.name else None, _names(row, markup)),
@@ -79,12 +107,6 @@ def _names(row: Row, markup: PlainText) -> str:
     noun = f"Deleted {lead.kind}" if lead.gone else wording.capitalize(lead.kind)
     branch = f" on branch {markup.code(lead.branch)}" if lead.branch and lead.kind is Kind.WORKTREE else ""
     return f"{noun} {markup.code(lead.name)}{branch}"
-
-
-def _size(item: Item, sizes: Sizes) -> str | None:
-    if (known := sizes.of(item)) is not None:
-        return wording.size(known)
-    return "being measured" if sizes.is_measuring(item) else None
 
 
 def _ago(moment: float) -> str:

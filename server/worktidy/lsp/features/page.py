@@ -1,7 +1,7 @@
-"""The sections of an editor's pages: the details of one row, and the reasons why a command kept items."""
+"""The details of one row, as the sections of a page or as text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from worktidy.app.commands import diffs
 from worktidy.app.commands.show import ShowItem
@@ -9,10 +9,8 @@ from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import UnknownName, WorktidyError
 from worktidy.core.model import Json, Kind, Verdict
-from worktidy.core.results import Check, Details, FileAtRisk, FileState
+from worktidy.core.results import Check, Details, FileState, OwnCommit
 from worktidy.core.rows import Row
-from worktidy.core.value import Value
-from worktidy.lsp.commands import messages
 from worktidy.lsp.features import row_json
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.present import details, phrases
@@ -27,39 +25,30 @@ _FILE_TONES = {
 }
 
 
-class Entry(Value):
-    """One line of a section. client-vscode/src/protocol.ts explains its fields."""
+def entry(kind: str, label: str, description: str = "", status: str = "", tone: str = "plain") -> Json:
+    """Return one line of a section: the `Entry` of client-vscode/src/protocol.ts."""
+    return {
+        "kind": kind,
+        "label": wording.printable(label),
+        "description": "\n".join(map(wording.printable, description.expandtabs(4).split("\n"))),
+        "status": wording.printable(status),
+        "tone": tone,
+        "change": None,
+        "row": None,
+    }
 
-    kind: str
-    label: str
-    description: str = ""
-    status: str = ""
-    tone: str = "plain"
-    change: int | None = None
-    row: Json | None = None
 
-
-def section(
-    identity: str, title: str, entries: Sequence[Entry], note: str = "", *, is_open: bool = True
-) -> Json:
+def section(identity: str, title: str, entries: list[Json], note: str = "", *, is_open: bool = True) -> Json:
     if len(entries) > _MOST_ENTRIES:
         note = f"{note} Only the first {_MOST_ENTRIES:,} are listed.".lstrip()
-    is_list = any(each.kind not in ("fact", "quote", "command") for each in entries)
+    is_list = any(each["kind"] not in ("fact", "quote", "command") for each in entries)
     return {
         "id": identity,
         "title": wording.printable(title),
         "count": len(entries) if is_list else None,
         "note": note or None,
         "isOpen": is_open,
-        "entries": [
-            asdict(each)
-            | {
-                "label": wording.printable(each.label),
-                "status": wording.printable(each.status),
-                "description": "\n".join(map(wording.printable, each.description.expandtabs(4).split("\n"))),
-            }
-            for each in entries[:_MOST_ENTRIES]
-        ],
+        "entries": entries[:_MOST_ENTRIES],
     }
 
 
@@ -87,7 +76,14 @@ def loss_of(project: Project, identity: str, *, compare: bool) -> Json:
     if not compare:
         return {"text": diffs.loss_text(project, identity)}
     shown, changes = _read(project, identity)
-    return {"text": messages.report_of(shown), "changes": list(map(_change_json, changes))}
+    return {"text": report_of(shown), "changes": list(map(_change_json, changes))}
+
+
+def report_of(shown: Details) -> str:
+    """Return what `show` prints, without its commands for a terminal."""
+    if (path := shown.item.path) and shown.root in path.parents:
+        shown = replace(shown, item=replace(shown.item, path=path.relative_to(shown.root)))
+    return "".join(f"{wording.printable(line.label + line.text)}\n" for line in details.lines(shown))
 
 
 def _read(project: Project, identity: str) -> tuple[Details, list[diffs.FileChange]]:
@@ -105,32 +101,31 @@ def _change_json(change: diffs.FileChange) -> Json:
 
 def _sections(shown: Details, changes: Sequence[diffs.FileChange]) -> Iterator[Json]:
     """Yield the sections, beginning with what decides whether the row can go."""
-    yield section("gaps", "Not read", [Entry("unknown", phrases.note(gap)) for gap in shown.gaps])
+    yield section("gaps", "Not read", [entry("unknown", phrases.note(gap)) for gap in shown.gaps])
     if shown.item.kind is not Kind.BRANCH:
         yield _files(shown, changes)
-    yield section("commits", "Commits", _commits(shown))
+    yield section("commits", "Commits", [_commit(each, shown.time) for each in shown.commits])
     yield section("committed", "Committed changes", _committed(shown, changes), is_open=not shown.files)
     yield section("asked", "What the agent was asked", list(_conversation(shown)))
-    stashes = [Entry("stash", each.message, each.name) for each in shown.stashes]
+    stashes = [entry("stash", each.message, each.name) for each in shown.stashes]
     yield section("stashes", "Stashes made here", stashes, "They stay when this goes." if stashes else "")
     yield section("open", "Checks not passed", [_check(each) for each in shown.checks if not each.passed])
     passed = [_check(each) for each in shown.checks if each.passed]
     yield section("passed", "Checks passed", passed, is_open=False)
-    facts = [Entry("fact", wording.capitalize(fact.name), fact.text) for fact in details.facts(shown)]
+    facts = [entry("fact", wording.capitalize(fact.name), fact.text) for fact in details.facts(shown)]
     yield section("about", "About", facts)
 
 
 def _files(shown: Details, changes: Sequence[diffs.FileChange]) -> Json:
     places = {(each.layer, each.name): index for index, each in enumerate(changes)}
-
-    def entry(file: FileAtRisk) -> Entry:
+    entries = []
+    for file in shown.files:
         folder, _, name = file.name.rstrip("/").rpartition("/")
         about = " · ".join(filter(None, (folder, "" if file.size is None else wording.size(file.size))))
+        state = "" if file.state is FileState.STATE else file.state.replace("-", " ")
+        line = entry("file", name, about, state, _FILE_TONES.get(file.state, "added"))
         change = places.get(("not committed", file.name), places.get(("staged", file.name)))
-        state, tone = file.state.replace("-", " "), _FILE_TONES.get(file.state, "added")
-        return Entry("file", name, about, "" if file.state is FileState.STATE else state, tone, change)
-
-    entries = list(map(entry, shown.files))
+        entries.append(line | {"change": change})
     if shown.item.kind is Kind.STATE and not shown.item.work:
         return section("files", "Files", entries)
     if not entries:
@@ -140,36 +135,31 @@ def _files(shown: Details, changes: Sequence[diffs.FileChange]) -> Json:
     return section("files", "Files at risk", entries, note)
 
 
-def _commits(shown: Details) -> list[Entry]:
-    return [
-        Entry(
-            "commit",
-            each.subject,
-            f"{each.author}, {wording.age(shown.time - each.time)} ago",
-            f"on no branch · {each.id[:7]}" if each.is_loose else each.id[:7],
-            "caution" if each.is_loose else "plain",
-        )
-        for each in shown.commits
-    ]
+def _commit(commit: OwnCommit, now: float) -> Json:
+    about = f"{commit.author}, {wording.age(now - commit.time)} ago"
+    if commit.is_loose:
+        return entry("commit", commit.subject, about, f"on no branch · {commit.id[:7]}", "caution")
+    return entry("commit", commit.subject, about, commit.id[:7])
 
 
-def _committed(shown: Details, changes: Sequence[diffs.FileChange]) -> list[Entry]:
+def _committed(shown: Details, changes: Sequence[diffs.FileChange]) -> list[Json]:
     places = {each.name: index for index, each in enumerate(changes) if each.layer.startswith("committed")}
     entries = []
     for file in shown.diffstat:
         folder, _, name = file.name.rpartition("/")
-        entries.append(Entry("file", name, folder, details.lines_changed(file), change=places.get(file.name)))
+        line = entry("file", name, folder, details.lines_changed(file))
+        entries.append(line | {"change": places.get(file.name)})
     return entries
 
 
-def _conversation(shown: Details) -> Iterator[Entry]:
+def _conversation(shown: Details) -> Iterator[Json]:
     if said := shown.conversation:
         quotes = {"First prompt": said.first_prompt, f"Last words of {said.app}": said.last_words}
-        yield from (Entry("quote", label, text) for label, text in quotes.items() if text)
+        yield from (entry("quote", label, text) for label, text in quotes.items() if text)
         if said.resume:
-            yield Entry("command", "Resume this session", said.resume)
+            yield entry("command", "Resume this session", said.resume)
 
 
-def _check(check: Check) -> Entry:
+def _check(check: Check) -> Json:
     kind = {True: "passed", False: "failed", None: "unknown"}[check.passed]
-    return Entry(kind, wording.capitalize(phrases.finding(check)))
+    return entry(kind, wording.capitalize(phrases.finding(check)))

@@ -6,11 +6,10 @@ from worktidy.core import wording
 from worktidy.core.model import Json, Kind, Unit, UnitStatus, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
-from worktidy.lsp.client import uris
-from worktidy.lsp.commands import tickets
+from worktidy.lsp import uris
+from worktidy.lsp.commands.arguments import write_ticket
 from worktidy.lsp.features import hover
-from worktidy.lsp.features.markup import Markdown, PlainText
-from worktidy.lsp.workspace import findings
+from worktidy.lsp.workspace.snapshot import is_held_only_by_leftovers
 from worktidy.present import json_output, phrases
 
 _CONCLUSIONS = {
@@ -54,10 +53,9 @@ _BRIEF_OF = {code: brief for brief, codes in _BRIEFS.items() for code in codes}
 
 def describe(row: Row, unit: Unit | None, root: Path, *, is_checking: bool = False) -> Json:
     lead = row.lead
-    size = None if row.size is None else wording.size(row.size)
     return {
         "id": lead.id,
-        "ticket": tickets.write(row.choice(root)),
+        "ticket": write_ticket(row.choice(root)),
         "title": title(row),
         "name": wording.printable(lead.name),
         "branch": lead.branch and wording.printable(lead.branch),
@@ -69,8 +67,8 @@ def describe(row: Row, unit: Unit | None, root: Path, *, is_checking: bool = Fal
         "path": lead.path and uris.reference(lead.path),
         "size": row.size,
         "touched": json_output.timestamp(lead.touched),
-        "tooltip": hover.describe(row, unit, size, PlainText()),
-        "markdown": hover.describe(row, unit, size, Markdown()),
+        "tooltip": hover.describe(row, unit, hover.PlainText()),
+        "markdown": hover.describe(row, unit, hover.Markdown()),
         "isReady": row.is_ready,
         "isChecking": is_checking,
         "isDeleted": lead.gone,
@@ -105,12 +103,8 @@ def _conclusion(row: Row) -> str:
     subject = "This" if lead.kind is Kind.STATE else f"This {lead.kind}"
     if lead.gone:
         subject = f"What is left of this deleted {lead.kind}"
-    if row.verdict is Verdict.HAS_WORK:
-        reasons = list(row.work)
-    else:
-        reasons = [
-            each for each in row.reasons if each not in row.work and each.code is not Why.FOLDER_DELETED
-        ]
+    others = [each for each in row.reasons if each not in row.work and each.code is not Why.FOLDER_DELETED]
+    reasons = row.work if row.verdict is Verdict.HAS_WORK else others
     because = f": {phrases.clauses(dict.fromkeys(reasons))}" if reasons else ""
     return wording.sentence(f"{subject} {_CONCLUSIONS[row.verdict]}{because}")
 
@@ -127,7 +121,7 @@ def _actions(row: Row) -> list[str]:
         "remove": row.may_go and not row.work,
         "archive": has_folder and Row(lead).may_go,
         "forceRemove": row.may_go and row.work,
-        "stop": findings.is_held_only_by_leftovers(row.lead),
+        "stop": is_held_only_by_leftovers(lead),
         "open": has_folder,
         "close": has_folder and is_unmerged and row.verdict is not Verdict.PROTECTED,
     }

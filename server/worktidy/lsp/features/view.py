@@ -1,23 +1,26 @@
-"""Turns a snapshot into one repository of `worktidy/inventory`, and nests its rows in sections."""
+"""Describes one repository of `worktidy/inventory`: its rows, the sections that nest them, and its trash."""
 
+import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.app.project import Project
+from worktidy.app.editor_windows import own_window
 from worktidy.core import rows, wording
 from worktidy.core.hints import RepairHint
 from worktidy.core.model import Json, Kind, Owner, Problem, Unit, Verdict
-from worktidy.core.results import Inventory
+from worktidy.core.results import Inventory, PastOperation, TrashedItem, TrashListing
 from worktidy.core.rows import Group, Row
-from worktidy.lsp.client import uris
-from worktidy.lsp.commands import next_steps
-from worktidy.lsp.features import row_json, trash_view
+from worktidy.lsp import uris
+from worktidy.lsp.commands import messages
+from worktidy.lsp.features import hover, row_json
 from worktidy.lsp.protocol import PHASE
-from worktidy.lsp.workspace.sizes import Sizes
+from worktidy.lsp.workspace.folders import Workspace
+from worktidy.lsp.workspace.live_repository import LiveRepository, Origin
 from worktidy.lsp.workspace.snapshot import Snapshot
-from worktidy.present import phrases
+from worktidy.present import json_output, phrases
+from worktidy.system.files import fs
 
 Units = Mapping[Owner | None, Unit]
 
@@ -31,54 +34,60 @@ _HEADINGS = {
 _CLOSED_AT_FIRST = ("branches", "more", "protected")
 _FEWEST_FOLDED = 4
 _MOST_ROWS_OPEN = 10
+_MARKDOWN = hover.Markdown()
 
 
-def repository(snapshot: Snapshot, sizes: Sizes, is_unsettled: Callable[[Path | None], bool]) -> Json:
-    inventory = snapshot.inventory
-    units: Units = {unit.owner: unit for unit in inventory.units}
-    listed = rows.countable_rows(replace(item, size=sizes.of(item)) for item in snapshot.items)
+def repository(live: LiveRepository, workspace: Workspace) -> Json | None:
+    """Return the `Repository` of client-vscode/src/protocol.ts, or None until it has been read."""
+    root, snapshot, empty_summary = live.project.root, live.snapshot, "nothing to clean"
+    if snapshot is None and (cause := live.failure):
+        problem = Problem(live.project.git_dir / "HEAD", cause)
+        snapshot, empty_summary = Snapshot(Inventory(root, None, (), (), (problem,))), "cannot be read"
+    if snapshot is None:
+        return None
+    units: Units = {unit.owner: unit for unit in snapshot.inventory.units}
+    listed = rows.countable_rows(replace(item, size=live.sizes.of(item)) for item in snapshot.items)
+    unsettled = {r.lead.id for r in listed if r.verdict is Verdict.SAFE and live.is_unsettled(r.lead.path)}
+    worktrees = {i.id: i.path for i in snapshot.items if i.kind is Kind.WORKTREE and i.path and not i.gone}
     # The user's own merged branches are listed, but alone they are no reason for a badge.
     finished = [r for r in listed if r.verdict in (Verdict.SAFE, Verdict.HAS_WORK) and snapshot.findings]
     verdicts = Counter(row.verdict for row in finished)
     return {
-        "root": uris.reference(inventory.root),
-        "name": wording.printable(inventory.root.name),
+        "root": uris.reference(root),
+        "name": wording.printable(workspace.names.get(root, root.name)),
         "cleanable": verdicts[Verdict.SAFE],
         "withWork": verdicts[Verdict.HAS_WORK],
-        "summary": _tally(finished) or "nothing to clean",
+        "summary": _tally(finished) or empty_summary,
+        "isElsewhere": live.origin is Origin.ELSEWHERE,
         "rows": [
-            row_json.describe(
-                row,
-                units.get(row.lead.owner),
-                inventory.root,
-                is_checking=row.verdict is Verdict.SAFE and is_unsettled(row.lead.path),
-            )
+            row_json.describe(row, units.get(row.lead.owner), root, is_checking=row.lead.id in unsettled)
             for row in listed
         ],
         "byAction": _nest_by_action(listed, units),
         "byOwner": _nest_by_owner(listed, units),
         "phases": _phases(listed, units),
-        "plans": [
-            {"file": uris.reference(file), "title": wording.printable(title)}
-            for file, title in snapshot.plans
-        ],
+        "plans": [{"file": uris.reference(f), "title": wording.printable(t)} for f, t in snapshot.plans],
+        "ownRows": [identity for identity, path in worktrees.items() if own_window.window.has_open(path)],
+        "nests": _nests(worktrees.values(), workspace),
         "problems": [
             {
-                "path": wording.printable(str(p.path)),
-                "line": p.line,
-                "message": wording.printable(next_steps.worded(p)),
-                "isRepairable": isinstance(p.hint, RepairHint),
+                "path": wording.printable(str(problem.path)),
+                "line": problem.line,
+                "message": wording.printable(messages.with_remedy(problem)),
+                "isRepairable": isinstance(problem.hint, RepairHint),
             }
-            for p in inventory.problems
+            for problem in snapshot.inventory.problems
         ],
-        **trash_view.describe(snapshot.trash, sizes.trash),
+        **_trash(snapshot.trash, live.sizes.trash),
     }
 
 
-def unreadable(project: Project, cause: str, sizes: Sizes) -> Json:
-    problem = Problem(project.git_dir / "HEAD", cause)
-    inventory = Inventory(project.root, None, (), (), (problem,))
-    return repository(Snapshot(inventory), sizes, lambda path: False) | {"summary": "cannot be read"}
+def _nests(worktrees: Iterable[Path], workspace: Workspace) -> list[str]:
+    """Return the URIs of the folders inside the workspace that are these worktrees, or only hold them."""
+    opened = workspace.folders.values()
+    places = {path.parent if path.parent.name.endswith("worktrees") else path for path in worktrees}
+    inside = (place for place in places if any(top in place.parents for top in opened))
+    return sorted(workspace.uri_of(p) for p in inside if not any(fs.is_inside(top, p) for top in opened))
 
 
 def _phases(listed: Sequence[Row], units: Units) -> list[Json]:
@@ -122,10 +131,8 @@ def _nest_by_owner(listed: Sequence[Row], units: Units) -> list[Json]:
     for row in sorted(listed, key=lambda row: row.lead.owner is None):
         tools.setdefault(row.lead.owner.tool if row.lead.owner else "", []).append(row)
     return [
-        _section(
-            f"owner/{tool}", "owner", tool or "No owner", members, _children(f"owner/{tool}", members, units)
-        )
-        for tool, members in tools.items()
+        _section(f"owner/{tool}", "owner", tool or "No owner", own, _children(f"owner/{tool}", own, units))
+        for tool, own in tools.items()
     ]
 
 
@@ -192,7 +199,79 @@ def _action(kind: str, members: Sequence[Row]) -> str:
         return "cleanup"
     if any(row.verdict is Verdict.HAS_WORK and row.is_archivable for row in members):
         return "archive"
-    is_choosable = any(row.verdict in (Verdict.SAFE, Verdict.HAS_WORK) for row in members)
-    return (
-        "choose" if is_choosable or (kind == "needsALook" and any(r.may_go for r in members)) else "refresh"
-    )
+    if any(row.verdict in (Verdict.SAFE, Verdict.HAS_WORK) for row in members):
+        return "choose"
+    return "choose" if kind == "needsALook" and any(row.may_go for row in members) else "refresh"
+
+
+def _trash(listing: TrashListing, measured: TrashListing) -> Json:
+    """Return the inventory's fields on the trash. `measured` is the last listing that had sizes."""
+    sized = {each.id: each for each in measured.operations}
+    held = {each.id: each.held for each in measured.unreadable}
+    holding = [each for each in listing.operations if any(item.holds_space for item in each.items)]
+    restorable = {each.id for each in holding if any(item.state == "trashed" for item in each.items)}
+    described = [_operation(each, sized.get(each.id)) for each in holding]
+    return {
+        "trash": [each for each in described if each["id"] in restorable],
+        "remains": [each for each in described if each["id"] not in restorable],
+        "unreadableTrash": [
+            {
+                "id": each.id,
+                "path": wording.printable(str(each.problem.path)),
+                "message": wording.printable(phrases.note(each.problem.message)),
+                "held": held.get(each.id),
+            }
+            for each in listing.unreadable
+        ],
+    }
+
+
+def _operation(operation: PastOperation, measured: PastOperation | None) -> Json:
+    holding = {each.item.id: each for each in operation.items if each.holds_space}
+    sizes = {each.item.id: each.item.size for each in measured.items} if measured else {}
+    listed = rows.from_items(each.item for each in holding.values())
+    listed.sort(key=lambda row: (not row.work, row.is_loose_branch, -(sizes.get(row.lead.id) or 0)))
+    titles = wording.short_list([row_json.title(row) for row in listed])
+    by = f"by the agent {operation.agent}" if operation.agent else "automatic" * operation.automatic
+    when = time.strftime("%d %b %Y, %H:%M", time.localtime(operation.time))
+    return {
+        "id": operation.id,
+        "title": wording.printable(operation.title),
+        "time": json_output.timestamp(operation.time),
+        "automatic": operation.automatic,
+        "held": measured and measured.held,
+        "markdown": _MARKDOWN.paragraphs(
+            _MARKDOWN.strong(operation.title),
+            _MARKDOWN.text(titles),
+            _MARKDOWN.text(" · ".join(filter(None, (f"Cleanup {operation.id}", when, by)))),
+        ),
+        "rows": [_trashed_row(row, holding[row.lead.id], sizes) for row in listed],
+    }
+
+
+def _trashed_row(row: Row, trashed: TrashedItem, sizes: Mapping[str, int | None]) -> Json:
+    lead, title = row.lead, row_json.title(row)
+    names = wording.join_with_and([phrases.named(item) for item in row.items])
+    work = row.work if trashed.state == "trashed" else ()
+    return {
+        "id": lead.id,
+        "title": title,
+        "name": wording.printable(names),
+        "kind": lead.kind.value,
+        "work": wording.printable(phrases.clauses(work)) or None,
+        "stage": _stage(trashed),
+        "size": sizes.get(lead.id) or None,
+        "hasFiles": lead.kind is not Kind.BRANCH and bool(lead.path or lead.files) and not lead.gone,
+        "markdown": _MARKDOWN.paragraphs(
+            _MARKDOWN.lines(_MARKDOWN.strong(title), _MARKDOWN.text(wording.capitalize(names))),
+            _MARKDOWN.text(phrases.note(phrases.stage(trashed, time.time()))),
+            _MARKDOWN.bullets(reason.message for reason in work),
+            _MARKDOWN.code(str(lead.path)) if lead.path else None,
+        ),
+    }
+
+
+def _stage(trashed: TrashedItem) -> str:
+    if trashed.state != "trashed":
+        return "saved"
+    return "archived" if trashed.archived else "packed" if trashed.packed else "trashed"

@@ -1,11 +1,11 @@
 """The editor's settings, spelt as `app/` reads them."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 
 from worktidy.core.model import Json
 from worktidy.core.settings import Settings
+from worktidy.lsp.commands.arguments import snake_case
 
 SECTION = "worktidy"
 _KEYS = frozenset(field.name for field in fields(Settings)) - {"roots", "repository_litter"}
@@ -14,26 +14,22 @@ _CLIENTS_OWN = frozenset({"python_path", "trace"})
 
 def read(given: object) -> Json:
     """Return the settings that are set, with keys in snake case. `app/` checks their values."""
-    if not isinstance(given, dict):
-        return {}
-    values = {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): value for key, value in given.items()}
+    values = {snake_case(key): value for key, value in given.items()} if isinstance(given, dict) else {}
     return {key: value for key, value in values.items() if value is not None and key not in _CLIENTS_OWN}
 
 
-def section(given: object) -> object:
-    """Return our section of the settings. Some clients send only that, without its name."""
-    return given[SECTION] if isinstance(given, dict) and SECTION in given else given
+def read_initial(given: object) -> Json:
+    """Read the settings of `initializationOptions`, which may come with or without their section's name."""
+    return read(given.get(SECTION, given) if isinstance(given, dict) else None)
 
 
-def complaints(settings: Json) -> list[str]:
-    """Return a warning for each key that an editor cannot set."""
-    return [_complaint(key) for key in settings if key not in _KEYS]
-
-
-def _complaint(key: str) -> str:
-    if key == "roots":
-        return "roots can be set in your own config.toml, but not in the editor."
-    return f"{key} is not a setting of worktidy; there are {', '.join(sorted(_KEYS))}."
+def complaints(settings: Json) -> Iterator[str]:
+    """Yield a warning for each key that an editor cannot set."""
+    for key in settings:
+        if key == "roots":
+            yield "roots can be set in your own config.toml, but not in the editor."
+        elif key not in _KEYS:
+            yield f"{key} is not a setting of worktidy; there are {', '.join(sorted(_KEYS))}."
 
 
 def merged(of_folders: Iterable[Json]) -> Json:

@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
 from worktidy.app import expiry
 from worktidy.app.batch import known_repositories, nearby
@@ -17,11 +15,10 @@ from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
 from worktidy.core.model import Json
-from worktidy.lsp.client import uris
-from worktidy.lsp.client.editor import Editor
-from worktidy.lsp.tasks import Tasks, wait_at_most
+from worktidy.lsp import uris
+from worktidy.lsp.editor import Editor
+from worktidy.lsp.tasks import logging_failure, wait_at_most
 from worktidy.lsp.workspace import editor_settings, watching
-from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.live_repository import LiveRepository, Origin
 from worktidy.present import batch_results
 from worktidy.system.files import fs, path_identity
@@ -36,40 +33,32 @@ class _Folder:
     uri: str
     spelt: Path
     real: Path
-    git_dir: Path | None = None
-    refusal: str | None = None
-    marker: object = None  # the state of its .git when it was last looked at
+    project: Project | None = None  # the one that it lies in
+    refusal: str | None = None  # why there is none
+    below: list[Project] = field(default_factory=list)  # what it has instead
+    stamp: object = None  # as it was when the folder was last read
     settings: Json = field(default_factory=dict)
-    below: list[Project] = field(default_factory=list)  # if it lies in no repository itself
 
     @property
     def git_dirs(self) -> list[Path]:
-        return [self.git_dir] if self.git_dir else [project.git_dir for project in self.below]
+        return [self.project.git_dir] if self.project else [each.git_dir for each in self.below]
 
-    def read_marker(self) -> object:
+    def read_stamp(self) -> object:
         """Return a value that changes when the folder gains or loses a repository."""
-        marker = self.real / ".git"
+        if self.project:
+            return self.project.git_dir.is_dir()
         # A half-made repository is refused, so watch it until git accepts it.
-        if self.git_dir is None:
-            return (
-                fs.stamp(marker),
-                fs.stamp(marker / "HEAD"),
-                self.real.is_dir(),
-                nearby.folder_stamp(self.real),
-            )
-        return self.git_dir.is_dir()
+        git = self.real / ".git"
+        return fs.stamp(git), fs.stamp(git / "HEAD"), self.real.is_dir(), nearby.folder_stamp(self.real)
 
 
 class Workspace:
-    def __init__(
-        self, editor: Editor, on_open: Callable[[LiveRepository], None], on_change: Callable[[], None]
-    ) -> None:
-        self.initial_settings: Json = {}
-        self.ready = asyncio.Event()  # clear while folders or settings are being read
+    def __init__(self, editor: Editor, on_open: Callable[[LiveRepository], object]) -> None:
         self.editor = editor
-        self.buffers = Buffers()
-        self.wants_sizes = False  # it is set while the client's view is visible
-        self._on_change = on_change
+        self.initial_settings: Json = {}
+        self.names: dict[Path, str] = {}  # what to call each repository, while there are several
+        self.ready = asyncio.Event()  # clear while folders or settings are being read
+        self.changed = asyncio.Event()  # set while the client may lack something that is known here
         self._on_open = on_open
         self._folders: dict[Path, _Folder] = {}
         self._lives: dict[Path, LiveRepository] = {}  # by git folder
@@ -77,7 +66,6 @@ class Workspace:
         self._wants_everywhere = False
         self._everywhere: list[Project] | None = None
         self._outdated = asyncio.Event()
-        self._tasks = Tasks()
 
     @property
     def lives(self) -> list[LiveRepository]:
@@ -87,6 +75,29 @@ class Workspace:
     def folders(self) -> dict[str, Path]:
         """The real path of each workspace folder, by the client's URI."""
         return {folder.uri: folder.real for folder in list(self._folders.values())}
+
+    def folders_in(self, checkout: Path) -> list[str]:
+        """Return the URIs of the workspace folders that lie in a checkout."""
+        return [uri for uri, folder in self.folders.items() if path_identity.is_within(folder, checkout)]
+
+    def only_folder_in(self, project: Project) -> Path | None:
+        """Return the workspace folder that lies in a repository, if just one does."""
+        folders = [f.real for f in self._folders.values() if f.project and project.git_dir in f.git_dirs]
+        return folders[0] if len(folders) == 1 else None
+
+    def uri_of(self, path: Path) -> str:
+        """Return a file's URI as the client spells it, which may be through a symlink."""
+        if buffer := self.editor.buffers.get(path):
+            return buffer.uri
+        for folder in list(self._folders.values()):
+            if fs.is_inside(path, folder.real):
+                return (folder.spelt / path.relative_to(folder.real)).as_uri()
+        return path.as_uri()
+
+    def busy(self) -> dict[Path, str]:
+        """Map each unsaved file of this window to a clause that says so."""
+        unsaved = self.editor.buffers.unsaved()
+        return {path: f"{path.name} has unsaved changes in the editor" for path in unsaved}
 
     def context(self) -> Context:
         """Return what the editor supplies to every repository, in the workspace or beyond it."""
@@ -107,9 +118,27 @@ class Workspace:
             start_expiry=start_expiry,
         )
 
-    def _settings_of(self, git_dir: Path) -> Mapping[str, Any]:
-        live = self._lives.get(git_dir)
-        return live.settings if live else self._protection()
+    def live_at(self, root: Path) -> LiveRepository | None:
+        return next((live for live in self.lives if live.project.root == root), None)
+
+    async def find(self, root: Path | None) -> LiveRepository:
+        """Return the repository that a command's `root` names."""
+        while not self.ready.is_set():
+            await self.ready.wait()
+        if root:
+            if live := self.live_at(root):
+                return live
+            if live := self._lives.get((await asyncio.to_thread(Project.open, root)).git_dir):
+                return live
+            raise BadInput(f"{root} is not in a repository of this workspace")
+        lives = [live for live in self.lives if live.origin is not Origin.ELSEWHERE]
+        if len(lives) > 1:
+            names = ", ".join(str(live.project.root) for live in lives)
+            raise BadRequest(f"the workspace has several repositories, so root must name one of {names}")
+        if not lives:
+            refusals = (folder.refusal for folder in self._folders.values() if folder.refusal)
+            raise BadInput(next(refusals, "no folder of this workspace is in a git repository"))
+        return lives[0]
 
     def change_folders(self, added: Iterable[str], removed: Iterable[str] = ()) -> None:
         for path in filter(None, map(uris.to_path, removed)):
@@ -121,135 +150,83 @@ class Workspace:
 
     def change_settings(self, pushed: object) -> None:
         if pushed is not None:
-            self._pushed_settings = editor_settings.read(
-                pushed.get(editor_settings.SECTION) if isinstance(pushed, dict) else None
-            )
+            section = pushed.get(editor_settings.SECTION) if isinstance(pushed, dict) else None
+            self._pushed_settings = editor_settings.read(section)
         self._outdate()
 
-    def change_view(self, *, wants_sizes: bool, everywhere: bool) -> None:
-        self.wants_sizes = wants_sizes
+    def change_view(self, *, is_visible: bool, everywhere: bool) -> None:
+        self.editor.is_view_visible = is_visible
         for live in self.lives:
-            live.sizes.want(wanted=wants_sizes)
+            live.sizes_are_outdated.set()
         if everywhere != self._wants_everywhere:
             self._wants_everywhere, self._everywhere = everywhere, None
             self._outdate()
-
-    def nests(self, worktrees: Iterable[Path]) -> list[str]:
-        """Return the URIs of the folders inside the workspace that are these worktrees, or only hold them."""
-        opened = self.folders.values()
-        places = {path.parent if path.parent.name.endswith("worktrees") else path for path in worktrees}
-        return sorted(
-            self.uri_of(place)
-            for place in places
-            if any(top in place.parents for top in opened)
-            and not any(fs.is_inside(top, place) for top in opened)
-        )
-
-    def folder_of(self, live: LiveRepository, root: str | None) -> Path | None:
-        """Return the folder that a command runs in, as a terminal's current folder would be."""
-        if root is not None:
-            return Path(uris.dereference(root))
-        folders = [folder.real for folder in self._folders.values() if folder.git_dir == live.project.git_dir]
-        return folders[0] if len(folders) == 1 else None
-
-    def uri_of(self, path: Path) -> str:
-        """Return a file's URI as the client spells it, which may be through a symlink."""
-        if buffer := self.buffers.get(path):
-            return buffer.uri
-        for folder in list(self._folders.values()):
-            if fs.is_inside(path, folder.real):
-                return (folder.spelt / path.relative_to(folder.real)).as_uri()
-        return path.as_uri()
-
-    async def find(self, root: str | None) -> LiveRepository:
-        """Return the repository that a command's `root` names."""
-        while not self.ready.is_set():
-            await self.ready.wait()
-        if root is None:
-            return self._only_repository()
-        path = Path(uris.dereference(root))
-        if not path.is_absolute():
-            raise BadRequest(f"root must be an absolute path or a file: URI, not {root}")
-        for live in self.lives:
-            if live.project.root == path:
-                return live
-        git_dir = (await asyncio.to_thread(Project.open, path)).git_dir
-        if git_dir not in self._lives:
-            raise BadInput(f"{path} is not in a repository of this workspace")
-        return self._lives[git_dir]
-
-    async def follow(self) -> None:
-        while True:
-            if self._outdated.is_set() or await asyncio.to_thread(self._has_changed):
-                self._outdated.clear()
-                try:
-                    await self._update()
-                except Exception:
-                    log.exception("Reading the workspace failed")
-                if not self._outdated.is_set():
-                    self.ready.set()
-                self._on_change()
-            await wait_at_most(_POLL_SECONDS, self._outdated)
 
     def _outdate(self) -> None:
         self.ready.clear()
         self._outdated.set()
 
-    def _has_changed(self) -> bool:
-        return any(folder.read_marker() != folder.marker for folder in list(self._folders.values()))
+    async def follow(self) -> None:
+        """Read the folders again whenever they have changed, until cancelled."""
+        while True:
+            if self._outdated.is_set() or await asyncio.to_thread(lambda: bool(self._changed_folders())):
+                self._outdated.clear()
+                with logging_failure("Reading the workspace"):
+                    await self._update()
+                if not self._outdated.is_set():
+                    self.ready.set()
+                self.changed.set()
+            await wait_at_most(_POLL_SECONDS, self._outdated)
 
-    def _only_repository(self) -> LiveRepository:
-        lives = [live for live in self.lives if live.origin is not Origin.ELSEWHERE]
-        if len(lives) > 1:
-            names = ", ".join(str(live.project.root) for live in lives)
-            raise BadRequest(f"the workspace has several repositories, so root must name one of {names}")
-        if not lives:
-            refusals = (folder.refusal for folder in self._folders.values() if folder.refusal)
-            raise BadInput(next(refusals, "no folder of this workspace is in a git repository"))
-        return lives[0]
+    def _changed_folders(self) -> list[_Folder]:
+        return [folder for folder in list(self._folders.values()) if folder.read_stamp() != folder.stamp]
 
     async def _update(self) -> None:
         folders = list(self._folders.values())
-        opened = [await self._open(folder) for folder in folders if folder.read_marker() != folder.marker]
+        for folder in self._changed_folders():
+            await self._open(folder)
         # Before the first scan, since they may protect something or stop what is automatic.
         await self._read_settings([folder for folder in folders if folder.git_dirs])
         if self._wants_everywhere and self._everywhere is None:
             self._everywhere = await self._search(nearby.projects_everywhere)
-        everywhere = (self._everywhere or []) if self._wants_everywhere else []
-        below = [project for folder in folders for project in folder.below]
-        origins = {project.git_dir: Origin.ELSEWHERE for project in everywhere}
-        origins |= {project.git_dir: Origin.BELOW for project in below}
-        origins |= {folder.git_dir: Origin.OPEN for folder in folders if folder.git_dir}
-        self._follow_only(origins.keys(), [*filter(None, opened), *everywhere, *below])
-        for git_dir, live in self._lives.items():
-            live.origin = origins[git_dir]
-            settings = [folder.settings for folder in folders if git_dir in folder.git_dirs]
+        found = [(folder.project, Origin.OPEN) for folder in folders if folder.project]
+        found += [(project, Origin.BELOW) for folder in folders for project in folder.below]
+        found += [(project, Origin.ELSEWHERE) for project in self._everywhere or () if self._wants_everywhere]
+        origins = {project.git_dir: origin for project, origin in reversed(found)}  # the first one counts
+        for git_dir in self._lives.keys() - origins.keys():
+            self._lives.pop(git_dir).tasks.cancel()
+            watching.unregister_watchers(self.editor, git_dir)
+        for project, _ in found:
+            live = self._lives.get(project.git_dir) or self._start_following(project)
+            live.origin = origins[project.git_dir]
+            settings = [folder.settings for folder in folders if project.git_dir in folder.git_dirs]
             live.configure(editor_settings.merged(settings) if settings else self._protection())
         roots = [live.project.root for live in self.lives]
         names = batch_results.unique_folder_names(roots) if len(roots) > 1 else {}
-        self.editor.places = names | {
-            live.project.root: batch_results.STRAYS for live in self.lives if live.project.of_strays
-        }
+        self.names = names | {project.root: batch_results.STRAYS for project, _ in found if project.of_strays}
 
-    def _follow_only(self, git_dirs: Set[Path], projects: Iterable[Project]) -> None:
-        """Stop following all other repositories, and start following the projects that are new."""
-        for git_dir in self._lives.keys() - git_dirs:
-            self._lives.pop(git_dir).tasks.cancel()
-            self._tasks.spawn(watching.unregister_watchers(self.editor, git_dir))
-        for project in projects:
-            if project.git_dir not in self._lives:
-                live = self._lives[project.git_dir] = LiveRepository(
-                    project, self.editor, self.buffers, self._on_change
-                )
-                live.sizes.want(wanted=self.wants_sizes)
-                self._tasks.spawn(watching.register_watchers(self.editor, project))
-                self._on_open(live)
+    def _start_following(self, project: Project) -> LiveRepository:
+        live = self._lives[project.git_dir] = LiveRepository(project, self.editor, self.changed.set)
+        live.tasks.spawn(watching.follow_deep_edits(live))
+        watching.register_watchers(self.editor, project)
+        self._on_open(live)
+        return live
 
-    def _protection(self) -> Json:
-        """Return the settings for repositories beyond the workspace: what the editor protects anywhere."""
-        folders = list(self._folders.values())
-        settings = editor_settings.merged([self.initial_settings, *(folder.settings for folder in folders)])
-        return {"protect": settings["protect"]} if "protect" in settings else {}
+    async def _open(self, folder: _Folder) -> None:
+        folder.project, folder.below = None, []
+        folder.stamp = folder.read_stamp()
+        try:
+            project = await asyncio.to_thread(Project.open, folder.real, self.context())
+        except (WorktidyError, OSError) as error:
+            folder.refusal = str(error)
+            log.info("%s", error)
+            if folder.real.is_dir() and isinstance(error, NoRepository):
+                folder.below = await self._search(partial(nearby.projects_below, folder.real))
+            elif folder.real.is_dir():
+                self.editor.warn_once(wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}"))
+            return
+        await asyncio.to_thread(known_repositories.remember, project.root)
+        folder.project, folder.refusal, folder.stamp = project, None, True
 
     async def _search(self, find: Callable[[Context], list[Project]]) -> list[Project]:
         try:
@@ -258,48 +235,25 @@ class Workspace:
             self.editor.warn_once(wording.sentence(f"worktidy cannot look for repositories: {error}"))
             return []
 
-    async def _open(self, folder: _Folder) -> Project | None:
-        folder.git_dir, folder.below = None, []
-        folder.marker = folder.read_marker()
-        try:
-            project = await asyncio.to_thread(Project.open, folder.real, self.context())
-        except (WorktidyError, OSError) as error:
-            folder.refusal = str(error)
-            if isinstance(error, NoRepository) or not folder.real.is_dir():
-                log.info("%s", error)
-                if folder.real.is_dir():
-                    folder.below = await self._search(partial(nearby.projects_below, folder.real))
-            else:
-                self.editor.warn_once(wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}"))
-            return None
-        await asyncio.to_thread(known_repositories.remember, project.root)
-        folder.git_dir, folder.refusal, folder.marker = project.git_dir, None, True
-        return project
-
-    def busy(self) -> dict[Path, str]:
-        """Map each unsaved file of this window to a clause that says so."""
-        return {
-            path: f"{path.name} has unsaved changes in the editor" for path in sorted(self.buffers.unsaved())
-        }
-
     async def _read_settings(self, folders: list[_Folder]) -> None:
         answers: list[object] = []
-        if folders and self.editor.supports("workspace.configuration"):
-            items = [
-                types.ConfigurationItem(scope_uri=folder.uri, section=editor_settings.SECTION)
-                for folder in folders
-            ]
-            try:
-                answers += (
-                    await self.editor.server.workspace_configuration_async(types.ConfigurationParams(items))
-                    or ()
-                )
-            except JsonRpcException as error:
-                log.warning("The client gave no settings: %s", error)
-        for index, folder in enumerate(folders):
-            answer = answers[index] if index < len(answers) else None
-            folder.settings = self.initial_settings | (
-                self._pushed_settings if answer is None else editor_settings.read(answer)
-            )
+        if folders and self.editor.capability("workspace.configuration"):
+            items = [types.ConfigurationItem(folder.uri, editor_settings.SECTION) for folder in folders]
+            params = types.ConfigurationParams(items)
+            answers += await self.editor.request(types.WORKSPACE_CONFIGURATION, params) or ()
+        for folder in folders:
+            answer = answers.pop(0) if answers else None
+            own = self._pushed_settings if answer is None else editor_settings.read(answer)
+            folder.settings = self.initial_settings | own
             for complaint in editor_settings.complaints(folder.settings):
                 self.editor.warn_once(complaint)
+
+    def _settings_of(self, git_dir: Path) -> Json:
+        live = self._lives.get(git_dir)
+        return live.settings if live else self._protection()
+
+    def _protection(self) -> Json:
+        """Return the settings for repositories beyond the workspace: what the editor protects anywhere."""
+        folders = list(self._folders.values())
+        settings = editor_settings.merged([self.initial_settings, *(folder.settings for folder in folders)])
+        return {"protect": settings["protect"]} if "protect" in settings else {}

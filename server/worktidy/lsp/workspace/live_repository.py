@@ -1,27 +1,28 @@
-"""Keeps one repository's snapshot up to date, and applies the editor's unsaved changes to it."""
+"""Keeps one repository's snapshot up to date."""
 
 import asyncio
 import logging
+import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Set
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
-from worktidy.app import editor_windows
+from worktidy.app.editor_windows import Window, other_windows
+from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
+from worktidy.core.model import Json
 from worktidy.core.results import Inventory
-from worktidy.core.value import Value
-from worktidy.lsp.client.editor import Editor
+from worktidy.lsp.editor import Editor
 from worktidy.lsp.tasks import Tasks, wait_at_most
 from worktidy.lsp.workspace import snapshot
-from worktidy.lsp.workspace.buffers import Buffers
 from worktidy.lsp.workspace.sizes import Sizes
-from worktidy.lsp.workspace.snapshot import Page, Snapshot
+from worktidy.lsp.workspace.snapshot import Snapshot
 from worktidy.system.files import fs
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ _POLL_SHARE_OF_A_CORE = 0.004
 _DEBOUNCE_SECONDS = (0.15, 1.5)  # least and most
 _RETRY_SECONDS = (2.0, 60.0)  # first and longest
 _SECONDS_BEFORE_CHEAP_FACTS = 1.0  # a first scan that takes longer shows what it has so far
+_SECONDS_BETWEEN_SIZES = 1.0  # while it measures, the client hears no more often
 
 
 class Origin(Enum):
@@ -45,34 +47,31 @@ class Origin(Enum):
 
 
 class LiveRepository:
-    def __init__(
-        self, project: Project, editor: Editor, buffers: Buffers, on_change: Callable[[], None]
-    ) -> None:
-        self.project = project
+    def __init__(self, project: Project, editor: Editor, on_change: Callable[[], None]) -> None:
+        """Start following the repository. `on_change` is called whenever there is something new to show."""
+        self.project, self.editor, self._on_change = project, editor, on_change
         self.origin = Origin.OPEN
-        self.settings: Mapping[str, Any] = {}  # the editor's
-        self.expiry_is_wanted = asyncio.Event()
+        self.settings: Json = {}  # the editor's
         self.snapshot: Snapshot | None = None
         self.failure: str | None = None
+        self.scan_cost = 0.0
         self.tasks = Tasks()
-        self.sizes = Sizes(project, self.tasks, on_change)
+        self.sizes = Sizes(self.tasks)
         self.scans: asyncio.Queue[Inventory] = asyncio.Queue()  # for the automatic work, which must miss none
         self.was_scanned = asyncio.Event()
-        self._editor = editor
-        self.buffers = buffers
-        self._watched: set[Path] = set()
-        self._settled: Set[Path] = frozenset()  # watched, and read since the watch began
-        self._on_change = on_change
-        # One thread, so that a scan never sees a cleanup half done.
-        self._worker = ThreadPoolExecutor(1)
+        self.sizes_are_outdated = asyncio.Event()
+        self.expiry_is_wanted = asyncio.Event()
+        self._worker = ThreadPoolExecutor(1)  # one thread, so that a scan never sees a cleanup half done
         self._wake = asyncio.Event()
         self._outdated = True
         self._touched: set[Path] = set()
-        self._unsaved: frozenset[Path] = frozenset()
-        self._windows: list[tuple[str, bool, Path]] = []
-        self._checkouts: frozenset[Path] = frozenset()
+        self._watched: set[Path] = set()
+        self._settled: Set[Path] = frozenset()  # watched, and read since the watch began
+        self._checkouts: Set[Path] = frozenset()
+        self._window_stamp: object = None  # at the last scan
         self._poll_cost = 0.0
-        self.scan_cost = 0.0
+        self.tasks.spawn(self._follow())
+        self.tasks.spawn(self._follow_sizes())
 
     async def call(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run blocking work on the project, after what is already queued."""
@@ -83,9 +82,9 @@ class LiveRepository:
         self.tasks.cancel()
         await self.call(lambda: None)
 
-    def configure(self, settings: Mapping[str, Any]) -> None:
+    def configure(self, settings: Json) -> None:
         if settings != self.settings:
-            self.settings = dict(settings)
+            self.settings = settings
             self.outdate()
 
     def outdate(self) -> None:
@@ -99,7 +98,7 @@ class LiveRepository:
 
     def touch(self, paths: Iterable[Path]) -> None:
         """Have the checkouts that hold these files read again. The poll cannot see deep into them."""
-        self._touched.update(filter(self.holds, paths))
+        self._touched.update(filter(self._holds, paths))
         self.poll_now()
 
     def touch_watched(self, checkout: Path) -> None:
@@ -118,17 +117,64 @@ class LiveRepository:
         """Return whether the path is a checkout that may have been edited unseen."""
         return path in self.project.outputs and path not in self._settled
 
-    def holds(self, path: Path) -> bool:
-        """Return whether the path lies in one of the items."""
-        return not self._checkouts.isdisjoint((path, *path.parents))
-
     def is_record(self, path: Path) -> bool:
         """Return whether typing in this file can change the diagnostics."""
         folders = {self.project.root / glob.partition("/")[0] for glob in self.project.watched_records}
         return bool(self.snapshot and path in self.snapshot.pages) or not folders.isdisjoint(path.parents)
 
-    async def follow(self) -> None:
-        """Scan whenever something has changed, until cancelled."""
+    async def update_from_network(self, online: Online) -> None:
+        """Fetch and look up pull requests, in a thread of its own, so that no scan or command waits."""
+        fetches, asks = await asyncio.to_thread(online.enabled_lookups, self.project)
+        if not asks:
+            self.project.forget_pull_requests()  # nothing would ever bring them up to date
+        if fetches or asks:
+            title = f"Updating {self.project.root.name}"
+            try:
+                async with self.editor.progress(title, threading.Event()) as online.control:
+                    await asyncio.to_thread(self.project.update_in_background, online)
+            finally:
+                online.stop()
+
+    async def scan(self, *, everything: bool = False) -> None:
+        touched, self._touched, self._outdated = self._touched, set(), False
+        watched = frozenset(self._watched)
+        loop, began = asyncio.get_running_loop(), time.monotonic()
+
+        def on_cheap_facts(inventory: Inventory) -> None:
+            early = Snapshot(inventory)
+            loop.call_soon_threadsafe(loop.call_later, _SECONDS_BEFORE_CHEAP_FACTS, self._show_early, early)
+
+        def read() -> Snapshot:
+            windows = self._windows()
+            if everything:
+                inventory = self.project.status()
+            else:
+                inventory = self.project.refresh(touched, None if self.snapshot else on_cheap_facts)
+            self._checkouts = {item.path for item in inventory.items if item.path} - {inventory.root}
+            self._window_stamp = self._stamp_of(windows)
+            return snapshot.take(self.project, inventory)
+
+        taken = await self.call(read)
+        self.scan_cost = time.monotonic() - began
+        if self.snapshot is None or taken.findings != self.snapshot.findings:
+            found = wording.count(len(taken.findings), "finding")
+            log.info("Scanned %s in %.3f s: %s", self.project.root, self.scan_cost, found)
+        self.snapshot, self.failure, self._settled = taken, None, watched & self._watched
+        self.sizes.keep_only(taken.inventory.items)
+        self.sizes_are_outdated.set()
+        self._on_change()
+        self.scans.put_nowait(taken.inventory)
+        self.was_scanned.set()
+
+    async def catch_up(self) -> None:
+        """Scan after a change of our own. A failure is left to the next round."""
+        try:
+            await self.scan()
+        except (WorktidyError, OSError):
+            self._outdated = True
+
+    async def _follow(self) -> None:
+        """Scan whenever something has changed."""
         retry = _RETRY_SECONDS[0]
         while True:
             try:
@@ -146,60 +192,38 @@ class LiveRepository:
                 await asyncio.sleep(_within(self.scan_cost, _DEBOUNCE_SECONDS))
                 self._wake.clear()
 
-    async def scan(self, *, everything: bool = False) -> None:
-        touched, self._touched, self._outdated = self._touched, set(), False
-        watched = frozenset(self._watched)
-        loop = asyncio.get_running_loop()
-        began = time.monotonic()
-
-        def on_cheap_facts(inventory: Inventory) -> None:
-            early = Snapshot(inventory)
-            loop.call_soon_threadsafe(loop.call_later, _SECONDS_BEFORE_CHEAP_FACTS, self._show_early, early)
-
-        def read() -> Snapshot:
-            unsaved, others = self.buffers.unsaved(), editor_windows.other_windows()
-            if everything:
-                inventory = self.project.status()
-            else:
-                inventory = self.project.refresh(touched, None if self.snapshot else on_cheap_facts)
-            self._checkouts = frozenset(
-                i.path for i in inventory.items if i.path and i.path != inventory.root
-            )
-            self._unsaved = frozenset(filter(self.holds, unsaved))
-            self._windows = self._held_by(others)
-            return snapshot.take(self.project, inventory)
-
-        taken = await self.call(read)
-        self.scan_cost = time.monotonic() - began
-        if self.snapshot is None or taken.findings != self.snapshot.findings:
-            found = wording.count(len(taken.findings), "finding")
-            log.info("Scanned %s in %.3f s: %s", self.project.root, self.scan_cost, found)
-        self.snapshot, self.failure, self._settled = taken, None, watched & self._watched
-        self.sizes.follow(taken)
-        self._on_change()
-        self.scans.put_nowait(taken.inventory)
-        self.was_scanned.set()
-
-    async def catch_up(self) -> None:
-        """Scan after a change of our own. A failure is left to the next round."""
-        try:
-            await self.scan()
-        except (WorktidyError, OSError):
-            self._outdated = True
+    async def _follow_sizes(self) -> None:
+        """Measure what each scan has found, but only while the view is visible."""
+        while await self.sizes_are_outdated.wait():
+            self.sizes_are_outdated.clear()
+            taken, shown = self.snapshot, time.monotonic()
+            for item in taken.items if taken else ():
+                if self.editor.is_view_visible:
+                    await self.sizes.measure([item])
+                if time.monotonic() - shown > _SECONDS_BETWEEN_SIZES:
+                    shown = time.monotonic()
+                    self._on_change()
+            if taken and self.editor.is_view_visible:
+                await self.sizes.measure_trash(self.project, taken.trash)
+                self._on_change()
 
     def _poll(self) -> bool:
         began = time.thread_time()
-        changed = (
-            self.project.has_changed()
-            or self.buffers.unsaved(self.holds) != self._unsaved
-            or self._held_by(editor_windows.other_windows()) != self._windows
-        )
+        changed = self.project.has_changed() or self._stamp_of(self._windows()) != self._window_stamp
         self._poll_cost = time.thread_time() - began
         return changed
 
-    def _held_by(self, others: Iterable[editor_windows.Window]) -> list[tuple[str, bool, Path]]:
-        held = ((w, path) for w in others for path in (*w.folders, *w.unsaved, w.unreadable) if path)
-        return [(w.editor, w.has_ended, path) for w, path in held if w.unreadable or self.holds(path)]
+    def _windows(self) -> list[Window]:
+        return [Window("this editor", unsaved=self.editor.buffers.unsaved()), *other_windows()]
+
+    def _stamp_of(self, windows: Iterable[Window]) -> object:
+        """Return a value that changes when one of the windows takes or lets go of an item."""
+        held = ((w, path) for w in windows for path in (*w.folders, *w.unsaved, w.unreadable) if path)
+        return [(w.editor, w.has_ended, path) for w, path in held if w.unreadable or self._holds(path)]
+
+    def _holds(self, path: Path) -> bool:
+        """Return whether the path lies in one of the items."""
+        return not self._checkouts.isdisjoint((path, *path.parents))
 
     def _show_early(self, early: Snapshot) -> None:
         if self.snapshot is None and self.failure is None:
@@ -208,36 +232,16 @@ class LiveRepository:
 
     def _report(self, error: Exception) -> None:
         expected = isinstance(error, WorktidyError | OSError)
-        cause = str(error) if expected else repr(error)
+        root, cause = self.project.root, str(error) if expected else repr(error)
         if cause != self.failure:
             if not expected:
-                log.error("The scan of %s failed", self.project.root, exc_info=error)
+                log.error("The scan of %s failed", root, exc_info=error)
             # An old verdict must not pass for a current one.
             self.snapshot, self.failure = None, cause
             self._on_change()
             if fs.is_folder(self.project.git_dir):
-                self._editor.warn_once(
-                    wording.sentence(f"worktidy cannot read {self.project.root.name}: {cause}")
-                )
+                self.editor.warn_once(wording.sentence(f"worktidy cannot read {root.name}: {cause}"))
 
 
 def _within(seconds: float, limits: tuple[float, float]) -> float:
     return max(limits[0], min(seconds, limits[1]))
-
-
-class Shown(Value):
-    page: Page
-    inventory: Inventory
-    live: LiveRepository
-
-
-def pages_at(path: Path, lives: Iterable[LiveRepository]) -> list[Shown]:
-    """Return each repository's page for a file. This may parse its buffer, so call it from a thread."""
-    found = []
-    for live in lives:
-        if (taken := live.snapshot) and live.is_record(path):
-            page = taken.pages.get(path, Page())
-            if buffer := live.buffers.get(path):
-                page = snapshot.edited(page, path, buffer.text, live.project)
-            found.append(Shown(page, taken.inventory, live))
-    return found

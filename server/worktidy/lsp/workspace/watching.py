@@ -1,19 +1,17 @@
 """Notices changed files sooner or deeper than the poll does, through the client and the system."""
 
 import asyncio
-import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
 from worktidy.app.project import Project
 from worktidy.core.model import Verdict
-from worktidy.lsp.client.editor import Editor
+from worktidy.lsp.editor import Editor
 from worktidy.lsp.workspace.live_repository import LiveRepository
 from worktidy.system.files.tree_watcher import TreeWatcher
 
@@ -25,21 +23,21 @@ _SHARE_OF_A_VIEW = 1 / 4
 _SHARE_WITHOUT_A_VIEW = 1 / 16
 
 Trees = Mapping[Path, Collection[str]]
-log = logging.getLogger(__name__)
 
 _METHOD = types.WORKSPACE_DID_CHANGE_WATCHED_FILES
 _IN_GIT_DIR = "{HEAD,packed-refs,refs/**,reftable/*,worktrees,worktrees/*,worktrees/*/*}"
 
 
-async def follow_deep_edits(live: LiveRepository, is_visible: Callable[[], bool] | None) -> None:
+async def follow_deep_edits(live: LiveRepository) -> None:
     """Watch the finished checkouts at every depth, while the view is visible.
 
-    An editor without a view passes None. Then the safe ones are always watched, and read only after a change.
+    In an editor without a view, the safe ones are always watched, and read only after a change.
     """
+    has_view = live.editor.custom_messages
     # With a view, a checkout is read whenever its watch begins.
-    read_since_ns = None if is_visible else time.time_ns()
-    verdicts = (Verdict.SAFE, Verdict.HAS_WORK) if is_visible else (Verdict.SAFE,)
-    watcher = TreeWatcher(_SHARE_OF_A_VIEW if is_visible else _SHARE_WITHOUT_A_VIEW)
+    read_since_ns = None if has_view else time.time_ns()
+    verdicts = (Verdict.SAFE, Verdict.HAS_WORK) if has_view else (Verdict.SAFE,)
+    watcher = TreeWatcher(_SHARE_OF_A_VIEW if has_view else _SHARE_WITHOUT_A_VIEW)
     loop, worker, stop = asyncio.get_running_loop(), ThreadPoolExecutor(1), threading.Event()
 
     def report_changes(trees: Trees) -> None:
@@ -57,12 +55,12 @@ async def follow_deep_edits(live: LiveRepository, is_visible: Callable[[], bool]
                 seen, outputs = live.snapshot, live.project.outputs
                 paths = (i.path for i in (seen.inventory.items if seen else ()) if i.verdict in verdicts)
                 finished = {path: outputs[path] for path in paths if path and path in outputs}
-            before, trees = trees, finished if is_visible is None or is_visible() else {}
+            before, trees = trees, finished if live.editor.is_view_visible or not has_view else {}
             live.watch_only(trees.keys())
             if trees or before:
                 await loop.run_in_executor(worker, report_changes, trees)
             pause = max(_SECONDS_BETWEEN_READINGS, live.scan_cost / _READINGS_SHARE_OF_THE_TIME)
-            if is_visible and time.monotonic() - last_reading > pause and watcher.unwatched:
+            if has_view and time.monotonic() - last_reading > pause and watcher.unwatched:
                 last_reading = time.monotonic()
                 live.touch(watcher.unwatched)
             await asyncio.sleep(_TICK_SECONDS)
@@ -72,14 +70,14 @@ async def follow_deep_edits(live: LiveRepository, is_visible: Callable[[], bool]
         worker.shutdown(wait=False)
 
 
-async def register_watchers(editor: Editor, project: Project) -> None:
+def register_watchers(editor: Editor, project: Project) -> None:
     """Ask the client to watch git's and the agents' records. An event only brings the next poll forward."""
-    if not editor.supports("workspace.did_change_watched_files.dynamic_registration"):
+    if not editor.capability("workspace.did_change_watched_files.dynamic_registration"):
         return
     root, git_dir = project.root, project.git_dir
     in_root = f"{{{','.join(dict.fromkeys(('.worktidy.toml', *project.watched_records)))}}}"
     patterns: Sequence[types.GlobPattern]
-    if editor.supports("workspace.did_change_watched_files.relative_pattern_support"):
+    if editor.capability("workspace.did_change_watched_files.relative_pattern_support"):
         # Only these fire outside the workspace, where a linked worktree's repository lies.
         patterns = [
             types.RelativePattern(base_uri=git_dir.as_uri(), pattern=_IN_GIT_DIR),
@@ -87,20 +85,13 @@ async def register_watchers(editor: Editor, project: Project) -> None:
         ]
     else:
         patterns = [f"**/.git/{_IN_GIT_DIR}", f"**/{in_root}"]
-    options = types.DidChangeWatchedFilesRegistrationOptions(
-        watchers=[types.FileSystemWatcher(glob_pattern=pattern) for pattern in patterns]
-    )
-    registration = types.Registration(id=git_dir.as_uri(), method=_METHOD, register_options=options)
-    try:
-        await editor.server.client_register_capability_async(types.RegistrationParams([registration]))
-    except JsonRpcException as error:
-        log.info("The client watches no files, so the poll does it all: %s", error)
+    options = types.DidChangeWatchedFilesRegistrationOptions(list(map(types.FileSystemWatcher, patterns)))
+    registration = types.Registration(git_dir.as_uri(), _METHOD, options)
+    # Nothing waits for the answer: if the client refuses, the poll does it all.
+    editor.server.client_register_capability(types.RegistrationParams([registration]))
 
 
-async def unregister_watchers(editor: Editor, git_dir: Path) -> None:
-    if editor.supports("workspace.did_change_watched_files.dynamic_registration"):
-        params = types.UnregistrationParams([types.Unregistration(id=git_dir.as_uri(), method=_METHOD)])
-        try:
-            await editor.server.client_unregister_capability_async(params)
-        except JsonRpcException as error:
-            log.info("The client goes on watching %s: %s", git_dir, error)
+def unregister_watchers(editor: Editor, git_dir: Path) -> None:
+    if editor.capability("workspace.did_change_watched_files.dynamic_registration"):
+        unregistration = types.Unregistration(git_dir.as_uri(), _METHOD)
+        editor.server.client_unregister_capability(types.UnregistrationParams([unregistration]))

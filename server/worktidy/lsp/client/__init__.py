@@ -1,1 +1,0 @@
-"""Talks to the editor: its messages, questions and progress, and its URIs."""
