@@ -19,11 +19,16 @@ from measure import (
     report,
     require,
     seconds,
+    seconds_and_megabytes,
     seconds_to_first_row,
     side_by_side,
     verdicts,
     worktidy,
 )
+
+from worktidy.app.commands.cleanup import Remove
+from worktidy.app.project import Project
+from worktidy.core.model import Control
 
 
 def machine(folder: Path, peer: Peer) -> None:
@@ -71,6 +76,34 @@ def undo(folder: Path, peer: Peer) -> None:
                 require(len(repos.git(root, "branch").splitlines()) == count + 1, "every branch to be back")
             taken[count] = statistics.median(turns)
         report(f"undo of 4,000 {label} / 400", taken[4000], taken[400], "at most 11x")
+
+
+def freeing(folder: Path, peer: Peer) -> None:
+    def of_files(top: Path, times: int) -> Path:
+        root, _ = repos.fleet(top, 4, scale=times)
+        return root
+
+    def of_operations(top: Path, times: int) -> Path:
+        root, worktrees = repos.fleet(top, 10 * times, scale=0.04)
+        for path in worktrees:
+            removal = Remove([str(path)], root).removal(Project.open(root))
+            require(len(removal.run(removal.plan, Control()).removed) == 2, "a worktree and its branch to go")
+        return root
+
+    cases = {
+        "--free, 4 worktrees of 50,000 files": (of_files, ("cleanup", "3", "--yes", "--free")),
+        "trash empty, 100 operations": (of_operations, ("trash", "empty", "--yes")),
+    }
+    for label, (make, command) in cases.items():
+        taken = []
+        for times in (1, 10):
+            root = make(folder / str(times), times)
+            taken.append(seconds_and_megabytes(root, *command))
+            left = (*root.parent.glob("shop-*"), *root.glob(".git/worktidy/files/*/src"))
+            require(not left, "all the space to be freed")
+            shutil.rmtree(root.parent)
+        report(f"{label} / a tenth", taken[1][0], taken[0][0], "at most 11x")
+        print(f"  peak memory of all processes: {taken[1][1]:.0f} MB; target: under 200 MB")
 
 
 def litter(folder: Path, peer: Peer) -> None:

@@ -1,5 +1,6 @@
 """Timing, and the commands that are timed."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 from repos import git
 
 from worktidy.system.files import own_folders
@@ -88,6 +90,23 @@ def peak_megabytes(root: Path, *args: str) -> float:
     )
     used = int(subprocess.check_output([sys.executable, "-c", launcher, *WORKTIDY, *args], cwd=root))
     return used / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def seconds_and_megabytes(root: Path, *args: str) -> tuple[float, float]:
+    """The peak is that of worktidy, its workers and its gits together, with shared pages counted in each."""
+    forget_proofs()
+    started, peak, before = time.perf_counter(), 0, set()
+    with psutil.Popen(
+        [*WORKTIDY, *args], cwd=root, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as top:
+        while top.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                # For a moment, a process that is just starting shows its parent's memory.
+                now = {top, *top.children(recursive=True)}
+                peak, before = max(peak, sum(each.memory_info().rss for each in now & before)), now
+            time.sleep(0.04)
+    require(top.returncode == 0, f"worktidy {args[0]} to succeed")
+    return time.perf_counter() - started, peak / 1e6
 
 
 class Peer:

@@ -61,10 +61,16 @@ def _source(seed: object, lines: int = 20) -> str:
     return "".join(f"value_{line} = '{seed} {line}'\n" for line in range(lines))
 
 
-def fleet(folder: Path, count: int, *, refreshed: bool = True) -> tuple[Path, dict[Path, str]]:
-    """Phase 3: squash-merged worktrees of 5,000 files, a third of them with 3,000 more in node_modules."""
+def fleet(
+    folder: Path, count: int, *, refreshed: bool = True, scale: float = 1
+) -> tuple[Path, dict[Path, str]]:
+    """Phase 3: squash-merged worktrees of 5,000 files, a third of them with 3,000 more in node_modules.
+
+    `scale` multiplies both numbers.
+    """
+    tracked, packages = round(5000 * scale), round(150 * scale)
     history = History()
-    files = {f"src/part{number // 50}/file{number}.py": _source(number) for number in range(4999)}
+    files = {f"src/part{number // 50}/file{number}.py": _source(number) for number in range(tracked - 1)}
     base = history.commit("main", {**files, ".gitignore": "node_modules/\n.ralph/\n"})
     worktrees = {folder / f"shop-p3-{n:03}": f"phase/3/plan-{n:03}" for n in range(count)}
     for name, branch in zip(files, worktrees.values(), strict=False):
@@ -76,11 +82,11 @@ def fleet(folder: Path, count: int, *, refreshed: bool = True) -> tuple[Path, di
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda path: git(path, "reset", "--quiet", "--hard"), worktrees))
     for path in list(worktrees)[::3]:
-        for package in range(150):
+        for package in range(packages):
             (path / f"node_modules/package{package}").mkdir(parents=True)
             for number in range(20):
                 (path / f"node_modules/package{package}/file{number}.js").write_text("export {};\n")
-        installed = {f"node_modules/package{package}": {} for package in range(150)}
+        installed = {f"node_modules/package{package}": {} for package in range(packages)}
         (path / "node_modules/.package-lock.json").write_text(json.dumps({"packages": installed}))
     entries = [{"worktree_path": str(path), "branch": branch} for path, branch in worktrees.items()]
     _complete_phase(root, entries)

@@ -19,6 +19,7 @@ _CASES = {
     "fresh": ("The same, with indexes that were never refreshed", partial(cases.status, refreshed=False)),
     "cleanup": ("Cleaning up those 30", partial(cases.cleanup, target="under 1x")),
     "cleanup-on-disk": ("Cleaning up 6 of them, on disk", partial(cases.cleanup, count=6)),
+    "freeing": ("Freeing ten times the files, and ten times the operations", growth.freeing),
     "branches": (
         "200 loose branches over 1,200 commits",
         partial(cases.branches, count=200, commits=1200, targets=("", "over 20x")),
