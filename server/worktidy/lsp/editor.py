@@ -3,12 +3,15 @@
 import asyncio
 import atexit
 import contextlib
+import functools
 import logging
 import re
+import tempfile
 import threading
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -53,8 +56,6 @@ class Editor:
         self.is_view_visible = False
         self.parked: dict[str, Parked] = {}
         self._warnings: set[str] = set()
-        self._temporary_folders = contextlib.ExitStack()
-        atexit.register(self._temporary_folders.close)
 
     def capability(self, dotted_name: str) -> Any:
         """Return what the client has declared under this name, or None."""
@@ -131,10 +132,7 @@ class Editor:
 
     async def show_text(self, name: str, text: str) -> None:
         """Open the text in the editor, as a temporary file: standard LSP has no other way."""
-        # The path is new, or an editor would show an earlier text.
-        folder = await asyncio.to_thread(self._temporary_folders.enter_context, own_folders.temporary())
-        path = folder / re.sub(r"[^\w .-]", "_", name)[-60:]
-        await asyncio.to_thread(path.write_text, text, encoding="utf-8")
+        path = await asyncio.to_thread(_write_temporary_file, name, text)
         if not await self.show_document(path.as_uri()):
             self.tell(f"This editor cannot be asked to open a file. The text is in {path}")
 
@@ -185,6 +183,20 @@ class Editor:
                 await asyncio.wait_for(self.server.work_done_progress.create_async(token), _SECONDS_TO_CREATE)
                 return token
         return None
+
+
+@functools.cache
+def _temporary_folder() -> Path:
+    """Return a folder that only the user can read, and that is deleted when the server ends."""
+    atexit.register((stack := contextlib.ExitStack()).close)
+    return stack.enter_context(own_folders.temporary())
+
+
+def _write_temporary_file(name: str, text: str) -> Path:
+    # The path is new, or an editor would show an earlier text.
+    path = Path(tempfile.mkdtemp(dir=_temporary_folder()), re.sub(r"[^\w .-]", "_", name)[-60:])
+    path.write_text(text, encoding="utf-8")
+    return path
 
 
 def refusal(error: Exception) -> JsonRpcException:

@@ -30,7 +30,7 @@ from worktidy.lsp.editor import Editor, refusal
 from worktidy.lsp.features import annotations, hover, page
 from worktidy.lsp.protocol import Method
 from worktidy.lsp.session import Session
-from worktidy.lsp.workspace import buffers, editor_settings
+from worktidy.lsp.workspace import buffers
 from worktidy.present import phrases
 from worktidy.system.files import own_folders
 from worktidy.system.processes.editor_processes import EditorProcess
@@ -109,7 +109,7 @@ def _refusing_on_failure(editor_to_tell: Editor | None = None) -> Iterator[None]
 def _initialize(session: Session, params: types.InitializeParams) -> None:
     given = params.initialization_options if isinstance(params.initialization_options, dict) else {}
     session.editor.custom_messages = given.get("customMessages") is True
-    session.workspace.initial_settings = editor_settings.read_initial(given.get("settings"))
+    session.workspace.set_initial_settings(given.get("settings"))
     folders = [folder.uri for folder in params.workspace_folders or ()]
     session.workspace.change_folders(folders or filter(None, [session.editor.server.workspace.root_uri]))
     own_window.process = process = EditorProcess.find(params.process_id)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,16 +56,15 @@ async def wait_for_save(workspace: Workspace, uri: str) -> None:
 
 def with_warning(workspace: Workspace, question: Question, preview: BatchResult) -> Question:
     """Return the question with a warning, if this window's own folder would go. It may raise SaveFirst."""
-    outcomes = list(_outcomes(workspace, preview))
-    records = {item.anchor.path for _, outcome in outcomes for item in outcome.removed if item.anchor}
+    items = [item for outcome in _outcomes(preview) for item in outcome.removed]
+    records = {item.anchor.path for item in items if item.anchor}
     for registry in records & {editor_windows.registry_file(live.project.root) for live in workspace.lives}:
         if error := _unsaved(workspace, registry):
             raise error
-    own = [(live, item) for live, each in outcomes for item in _holders(workspace, each.removed).values()]
-    if not own:
+    if not (own := _own_checkouts(workspace, items)):
         return question
-    home = (live := own[0][0]) and live.snapshot and live.snapshot.home
-    names = wording.short_list(list(dict.fromkeys(item.name for _, item in own)))
+    home = (live := _live_of(workspace, own)) and live.snapshot and live.snapshot.home
+    names = wording.short_list(list(dict.fromkeys(item.name for item in own.values())))
     said = f"This window's folder, {names}, will go."
     if home and workspace.editor.custom_messages:
         said += f" The window then moves to the main checkout, {home.name}."
@@ -77,8 +76,9 @@ def with_warning(workspace: Workspace, question: Question, preview: BatchResult)
 
 def leave_if_removed(workspace: Workspace, result: BatchResult) -> None:
     """Tell the window where to go if its folder was removed. Call this before the next scan."""
-    for live, outcome in _outcomes(workspace, result):
-        if not live or outcome.dry_run or not (gone := _holders(workspace, outcome.removed)):
+    for outcome in _outcomes(result):
+        gone = _own_checkouts(workspace, outcome.removed)
+        if outcome.dry_run or not (live := _live_of(workspace, gone)):
             continue
         home = live.snapshot and live.snapshot.home
         if workspace.editor.custom_messages:
@@ -119,13 +119,15 @@ def _unsaved(workspace: Workspace, file: Path) -> SaveFirst | None:
     return SaveFirst(clause, workspace.uri_of(file)) if clause else None
 
 
-def _outcomes(workspace: Workspace, result: BatchResult) -> Iterator[tuple[LiveRepository | None, Outcome]]:
-    for root, each in result.by_repository.items():
-        if isinstance(each, Outcome):
-            yield workspace.live_at(root), each
+def _outcomes(result: BatchResult) -> list[Outcome]:
+    return [each for each in result.by_repository.values() if isinstance(each, Outcome)]
 
 
-def _holders(workspace: Workspace, items: Iterable[Item]) -> dict[str, Item]:
+def _own_checkouts(workspace: Workspace, items: Iterable[Item]) -> dict[str, Item]:
     """Map the URI of each workspace folder that lies in one of these checkouts to that checkout."""
     checkouts = (item for item in items if item.kind in (Kind.WORKTREE, Kind.FOLDER))
     return {uri: item for item in checkouts if item.path for uri in workspace.folders_in(item.path)}
+
+
+def _live_of(workspace: Workspace, folders: Iterable[str]) -> LiveRepository | None:
+    return next((x for uri in folders for x in workspace.lives if x.holds(workspace.folders[uri])), None)

@@ -1,9 +1,9 @@
-"""The workspace's folders, and the repositories that they lie in."""
+"""The workspace's folders, their settings, and the repositories that they lie in."""
 
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
 
@@ -15,10 +15,12 @@ from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
 from worktidy.core.model import Json
+from worktidy.core.settings import Settings
 from worktidy.lsp import uris
+from worktidy.lsp.commands.arguments import snake_case
 from worktidy.lsp.editor import Editor
 from worktidy.lsp.tasks import logging_failure, wait_at_most
-from worktidy.lsp.workspace import editor_settings, watching
+from worktidy.lsp.workspace import watching
 from worktidy.lsp.workspace.live_repository import LiveRepository, Origin
 from worktidy.present import batch_results
 from worktidy.system.files import fs, path_identity
@@ -26,6 +28,9 @@ from worktidy.system.files import fs, path_identity
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 2
+_SECTION = "worktidy"
+_SETTINGS = frozenset(each.name for each in fields(Settings)) - {"roots", "repository_litter"}
+_FOR_THE_CLIENT = frozenset({"python_path", "trace"})
 
 
 @dataclass
@@ -55,13 +60,13 @@ class _Folder:
 class Workspace:
     def __init__(self, editor: Editor, on_open: Callable[[LiveRepository], object]) -> None:
         self.editor = editor
-        self.initial_settings: Json = {}
         self.names: dict[Path, str] = {}  # what to call each repository, while there are several
         self.ready = asyncio.Event()  # clear while folders or settings are being read
         self.changed = asyncio.Event()  # set while the client may lack something that is known here
         self._on_open = on_open
         self._folders: dict[Path, _Folder] = {}
         self._lives: dict[Path, LiveRepository] = {}  # by git folder
+        self._initial_settings: Json = {}
         self._pushed_settings: Json = {}
         self._wants_everywhere = False
         self._everywhere: list[Project] | None = None
@@ -118,18 +123,16 @@ class Workspace:
             start_expiry=start_expiry,
         )
 
-    def live_at(self, root: Path) -> LiveRepository | None:
-        return next((live for live in self.lives if live.project.root == root), None)
-
     async def find(self, root: Path | None) -> LiveRepository:
         """Return the repository that a command's `root` names."""
         while not self.ready.is_set():
             await self.ready.wait()
         if root:
-            if live := self.live_at(root):
-                return live
-            if live := self._lives.get((await asyncio.to_thread(Project.open, root)).git_dir):
-                return live
+            for live in self.lives:
+                if live.project.root == root:
+                    return live
+            if (git_dir := (await asyncio.to_thread(Project.open, root)).git_dir) in self._lives:
+                return self._lives[git_dir]
             raise BadInput(f"{root} is not in a repository of this workspace")
         lives = [live for live in self.lives if live.origin is not Origin.ELSEWHERE]
         if len(lives) > 1:
@@ -148,10 +151,14 @@ class Workspace:
                 self._folders[spelt] = _Folder(uri, spelt, path_identity.real(spelt))
         self._outdate()
 
+    def set_initial_settings(self, given: object) -> None:
+        """Take the settings of `initializationOptions`, with or without their section's name."""
+        if isinstance(given, dict):
+            self._initial_settings = _spelt_for_app(given.get(_SECTION, given))
+
     def change_settings(self, pushed: object) -> None:
         if pushed is not None:
-            section = pushed.get(editor_settings.SECTION) if isinstance(pushed, dict) else None
-            self._pushed_settings = editor_settings.read(section)
+            self._pushed_settings = _spelt_for_app(pushed.get(_SECTION) if isinstance(pushed, dict) else None)
         self._outdate()
 
     def change_view(self, *, is_visible: bool, everywhere: bool) -> None:
@@ -169,7 +176,8 @@ class Workspace:
     async def follow(self) -> None:
         """Read the folders again whenever they have changed, until cancelled."""
         while True:
-            if self._outdated.is_set() or await asyncio.to_thread(lambda: bool(self._changed_folders())):
+            changed = [] if self._outdated.is_set() else await asyncio.to_thread(self._changed_folders)
+            if changed or self._outdated.is_set():
                 self._outdated.clear()
                 with logging_failure("Reading the workspace"):
                     await self._update()
@@ -200,7 +208,7 @@ class Workspace:
             live = self._lives.get(project.git_dir) or self._start_following(project)
             live.origin = origins[project.git_dir]
             settings = [folder.settings for folder in folders if project.git_dir in folder.git_dirs]
-            live.configure(editor_settings.merged(settings) if settings else self._protection())
+            live.configure(_merged(settings) if settings else self._protection())
         roots = [live.project.root for live in self.lives]
         names = batch_results.unique_folder_names(roots) if len(roots) > 1 else {}
         self.names = names | {project.root: batch_results.STRAYS for project, _ in found if project.of_strays}
@@ -238,15 +246,15 @@ class Workspace:
     async def _read_settings(self, folders: list[_Folder]) -> None:
         answers: list[object] = []
         if folders and self.editor.capability("workspace.configuration"):
-            items = [types.ConfigurationItem(folder.uri, editor_settings.SECTION) for folder in folders]
+            items = [types.ConfigurationItem(folder.uri, _SECTION) for folder in folders]
             params = types.ConfigurationParams(items)
             answers += await self.editor.request(types.WORKSPACE_CONFIGURATION, params) or ()
         for folder in folders:
             answer = answers.pop(0) if answers else None
-            own = self._pushed_settings if answer is None else editor_settings.read(answer)
-            folder.settings = self.initial_settings | own
-            for complaint in editor_settings.complaints(folder.settings):
-                self.editor.warn_once(complaint)
+            own = self._pushed_settings if answer is None else _spelt_for_app(answer)
+            folder.settings = self._initial_settings | own
+            for key in (key for key in folder.settings if key not in _SETTINGS):
+                self.editor.warn_once(_complaint(key))
 
     def _settings_of(self, git_dir: Path) -> Json:
         live = self._lives.get(git_dir)
@@ -255,5 +263,31 @@ class Workspace:
     def _protection(self) -> Json:
         """Return the settings for repositories beyond the workspace: what the editor protects anywhere."""
         folders = list(self._folders.values())
-        settings = editor_settings.merged([self.initial_settings, *(folder.settings for folder in folders)])
+        settings = _merged([self._initial_settings, *(folder.settings for folder in folders)])
         return {"protect": settings["protect"]} if "protect" in settings else {}
+
+
+def _spelt_for_app(settings: object) -> Json:
+    """Return the editor's settings that are set, with keys in snake case. `app/` checks their values."""
+    values = {snake_case(key): value for key, value in settings.items()} if isinstance(settings, dict) else {}
+    return {key: each for key, each in values.items() if each is not None and key not in _FOR_THE_CLIENT}
+
+
+def _complaint(key: str) -> str:
+    if key == "roots":
+        return "roots can be set in your own config.toml, but not in the editor."
+    return f"{key} is not a setting of worktidy; there are {', '.join(sorted(_SETTINGS))}."
+
+
+def _merged(of_folders: Iterable[Json]) -> Json:
+    """Merge the settings of folders that share a repository. The first wins, but all protections add up."""
+    settings: Json = {}
+    for each in of_folders:
+        if "protect" in each and "protect" in settings and each["protect"] != settings["protect"]:
+            settings["protect"] = [*_as_list(settings["protect"]), *_as_list(each["protect"])]
+        settings = each | settings
+    return settings
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]

@@ -1,27 +1,29 @@
-"""Keeps one repository's snapshot up to date."""
+"""Keeps one repository's snapshot and sizes up to date."""
 
 import asyncio
 import logging
+import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
+from worktidy.app.commands import status
+from worktidy.app.commands.browse_trash import ListTrash
 from worktidy.app.editor_windows import Window, other_windows
 from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
-from worktidy.core.model import Json
-from worktidy.core.results import Inventory
+from worktidy.core.model import Item, Json, Kind
+from worktidy.core.results import Inventory, TrashListing
 from worktidy.lsp.editor import Editor
-from worktidy.lsp.tasks import Tasks, wait_at_most
+from worktidy.lsp.tasks import Tasks, logging_failure, wait_at_most
 from worktidy.lsp.workspace import snapshot
-from worktidy.lsp.workspace.sizes import Sizes
 from worktidy.lsp.workspace.snapshot import Snapshot
 from worktidy.system.files import fs
 
@@ -35,6 +37,7 @@ _POLL_SHARE_OF_A_CORE = 0.004
 _DEBOUNCE_SECONDS = (0.15, 1.5)  # least and most
 _RETRY_SECONDS = (2.0, 60.0)  # first and longest
 _SECONDS_BEFORE_CHEAP_FACTS = 1.0  # a first scan that takes longer shows what it has so far
+_SECONDS_BETWEEN_MEASURES = 60  # of an item that keeps changing
 _SECONDS_BETWEEN_SIZES = 1.0  # while it measures, the client hears no more often
 
 
@@ -98,7 +101,7 @@ class LiveRepository:
 
     def touch(self, paths: Iterable[Path]) -> None:
         """Have the checkouts that hold these files read again. The poll cannot see deep into them."""
-        self._touched.update(filter(self._holds, paths))
+        self._touched.update(filter(self.holds, paths))
         self.poll_now()
 
     def touch_watched(self, checkout: Path) -> None:
@@ -116,6 +119,10 @@ class LiveRepository:
     def is_unsettled(self, path: Path | None) -> bool:
         """Return whether the path is a checkout that may have been edited unseen."""
         return path in self.project.outputs and path not in self._settled
+
+    def holds(self, path: Path) -> bool:
+        """Return whether the path lies in one of the items."""
+        return not self._checkouts.isdisjoint((path, *path.parents))
 
     def is_record(self, path: Path) -> bool:
         """Return whether typing in this file can change the diagnostics."""
@@ -219,11 +226,7 @@ class LiveRepository:
     def _stamp_of(self, windows: Iterable[Window]) -> object:
         """Return a value that changes when one of the windows takes or lets go of an item."""
         held = ((w, path) for w in windows for path in (*w.folders, *w.unsaved, w.unreadable) if path)
-        return [(w.editor, w.has_ended, path) for w, path in held if w.unreadable or self._holds(path)]
-
-    def _holds(self, path: Path) -> bool:
-        """Return whether the path lies in one of the items."""
-        return not self._checkouts.isdisjoint((path, *path.parents))
+        return [(w.editor, w.has_ended, path) for w, path in held if w.unreadable or self.holds(path)]
 
     def _show_early(self, early: Snapshot) -> None:
         if self.snapshot is None and self.failure is None:
@@ -245,3 +248,58 @@ class LiveRepository:
 
 def _within(seconds: float, limits: tuple[float, float]) -> float:
     return max(limits[0], min(seconds, limits[1]))
+
+
+class _Measure:
+    """Measures one item in the background. Until that ends, it has the earlier size."""
+
+    def __init__(self, item: Item, earlier_size: int | None, tasks: Tasks) -> None:
+        self.item, self.size, self.ended = item, earlier_size, math.inf
+        self.task = tasks.spawn(self._run())
+
+    async def _run(self) -> None:
+        with logging_failure(f"Measuring {self.item.name}"):
+            self.size = (await asyncio.to_thread(status.measure_sizes, [self.item])).get(self.item.id)
+        self.ended = time.monotonic()
+
+    def is_outdated_by(self, item: Item) -> bool:
+        has_changed = (self.item.touched, self.item.work) != (item.touched, item.work)
+        return has_changed and time.monotonic() - self.ended > _SECONDS_BETWEEN_MEASURES
+
+
+class Sizes:
+    """The sizes of a repository's items and of its trash, as far as they have been measured."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self.trash = TrashListing(())  # with sizes
+        self._measured_trash = self.trash  # the same without sizes
+        self._measures: dict[str, _Measure] = {}
+        self._tasks = tasks
+
+    def of(self, item: Item) -> int | None:
+        measure = self._measures.get(item.id)
+        return measure.size if measure and not item.gone else None
+
+    def is_measuring(self, item: Item) -> bool:
+        return item.id in self._measures and not self._measures[item.id].task.done()
+
+    def keep_only(self, items: Iterable[Item]) -> None:
+        self._measures = {item.id: self._measures[item.id] for item in items if item.id in self._measures}
+
+    def forget(self) -> None:
+        self._measures, self._measured_trash = {}, TrashListing(())
+
+    async def measure(self, items: Sequence[Item], seconds: float | None = None) -> None:
+        """Measure the items whose size is unknown or outdated. After `seconds`, that goes on unawaited."""
+        for item in (item for item in items if item.kind is not Kind.BRANCH and not item.gone):
+            if item.id not in self._measures or self._measures[item.id].is_outdated_by(item):
+                self._measures[item.id] = _Measure(item, self.of(item), self._tasks)
+        if running := [self._measures[item.id].task for item in items if self.is_measuring(item)]:
+            await asyncio.wait(running, timeout=seconds)
+
+    async def measure_trash(self, project: Project, listing: TrashListing) -> None:
+        """Measure the trash, unless it had this listing the last time."""
+        if listing != self._measured_trash:
+            self._measured_trash = listing
+            with logging_failure("Measuring the trash"):
+                self.trash = await asyncio.to_thread(ListTrash(sizes=True).begin, project)
