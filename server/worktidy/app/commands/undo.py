@@ -70,7 +70,10 @@ class Undo(Request):
         notes = list(outcome.notes)
         is_stuck = bool(outcome.kept or outcome.failed) and not (outcome.restored or outcome.cancelled)
         if identity is None and is_stuck:  # the next undo would stop here too
-            notes += _cleanup_before(store, operation)
+            by_user = (each for each in store.operations() if not (each.automatic or each.is_slim))
+            if before := next((o for o in by_user if o.trashed and int(o.id) < int(operation.id)), None):
+                hint = UndoHint(before.id, effect="restores that one")
+                notes.append(Note(f'the cleanup before it is "{before.title}"', (hint,)))
         back = {item.branch for item in outcome.restored}  # a worktree makes its branch again
         lost = dict.fromkeys(i.name for i in deleted if i.kind is not Kind.BRANCH or i.branch not in back)
         if lost and not only:
@@ -144,14 +147,6 @@ def _still_restorable(store: Store) -> tuple[Note, ...]:
         hint = UndoHint(newest.id, effect="can still restore it")
         return (Note(f'"{newest.title}" is still in the trash', (hint,)),)
     return ()
-
-
-def _cleanup_before(store: Store, operation: Operation) -> list[Note]:
-    for each in store.operations():
-        if int(each.id) < int(operation.id) and each.trashed and not (each.automatic or each.is_slim):
-            hint = UndoHint(each.id, effect="restores that one")
-            return [Note(f'the cleanup before it is "{each.title}"', (hint,))]
-    return []
 
 
 def _with_what_was_slimmed(store: Store, outcome: UndoOutcome) -> UndoOutcome:

@@ -9,7 +9,7 @@ import graphlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from worktidy.core.value import Value
@@ -61,14 +61,17 @@ class ObjectRecovery:
         links = {oid: self._links(oid) for oid in self._kinds}
         commits = {*missing, *self._parents, *(p for parents in self._parents.values() for p in parents)}
         rewritten = self._rewritten(commits)
-        linked = {link for each in links.values() for link in each}
-        present = self._present({*links, *linked, *commits, *rewritten.values()})
-        absent = linked - present - links.keys()
+        users = defaultdict(list)
+        for oid, linked in links.items():
+            for link in linked:
+                users[link].append(oid)
+        present = self._present({*links, *users, *commits, *rewritten.values()})
+        absent = users.keys() - present - links.keys()
         if absent.isdisjoint(commits) and any((self._repository.objects / "pack").glob("*.promisor")):
             absent = set()  # a partial clone never had them
-        self._whole = present | (links.keys() - _reaching(absent, links))
-        usable = {old: new for old, new in rewritten.items() if new in self._whole}
-        stand_ins = self._stand_ins(missing, usable)
+        broken = _reachable(absent, lambda oid: users[oid])
+        self._whole = present | (links.keys() - broken.keys())
+        stand_ins = self._stand_ins(missing, rewritten)
         if new := (self._whole | self._made) - present:
             stores.write_pack(self._git, sorted(new), self._repository.objects)
         gone = set(missing) - self._whole
@@ -98,18 +101,15 @@ class ObjectRecovery:
 
     def _stand_ins(self, missing: Collection[str], rewritten: Mapping[str, str]) -> dict[str, str]:
         """Return a commit with a whole history for each missing commit that can have one."""
-        graph: dict[str, list[str]] = {}
-        pending = list(missing)
-        while pending:
-            if (oid := pending.pop()) not in graph:
-                graph[oid] = [] if oid in self._whole or oid in rewritten else self._parents.get(oid, [])
-                pending += graph[oid]
+        usable = {oid: new for oid, new in rewritten.items() if new in self._whole}
+        ends = self._whole | usable.keys()
+        graph = _reachable(missing, lambda oid: [] if oid in ends else self._parents.get(oid, []))
         found: dict[str, str] = {}
         bases: dict[str, str | None] = {}  # of a new commit, the surviving one that it builds on
         for oid in graphlib.TopologicalSorter(graph).static_order():
             parents = list(dict.fromkeys(found[parent] for parent in graph[oid] if parent in found))
-            if oid in self._whole or oid in rewritten:
-                found[oid] = oid if oid in self._whole else rewritten[oid]
+            if oid in ends:
+                found[oid] = oid if oid in self._whole else usable[oid]
             elif self._kinds.get(oid) == "commit":
                 base = bases.get(parents[0], parents[0]) if parents else None
                 found[oid] = self._commit_again(oid, parents, base)
@@ -149,24 +149,21 @@ class ObjectRecovery:
         return oid
 
 
-def _members(tree: bytes, digits: int) -> Iterator[tuple[bytes, bytes, str]]:
-    for mode, name, oid in re.findall(rb"(\d+) ([^\0]+)\0(.{%d})" % (digits // 2), tree, re.DOTALL):
-        yield mode, name, oid.hex()
+def _members(tree: bytes, digits: int) -> list[tuple[bytes, bytes, str]]:
+    """Return the mode, name and id of each member of a raw tree."""
+    found = re.findall(rb"(\d+) ([^\0]+)\0(.{%d})" % (digits // 2), tree, re.DOTALL)
+    return [(mode, name, oid.hex()) for mode, name, oid in found]
 
 
-def _reaching(targets: set[str], links: Mapping[str, list[str]]) -> set[str]:
-    """Return the objects from which one of the targets can be reached."""
-    users = defaultdict(list)
-    for oid, linked in links.items() if targets else ():
-        for link in linked:
-            users[link].append(oid)
-    found: set[str] = set()
-    pending = list(targets)
+def _reachable(starts: Iterable[str], successors: Callable[[str], list[str]]) -> dict[str, list[str]]:
+    """Return all that can be reached from the starts, each with its successors."""
+    graph: dict[str, list[str]] = {}
+    pending = list(starts)
     while pending:
-        fresh = set(users.pop(pending.pop(), ())) - found
-        found |= fresh
-        pending += fresh
-    return found
+        if (oid := pending.pop()) not in graph:
+            graph[oid] = successors(oid)
+            pending += graph[oid]
+    return graph
 
 
 class _IndexEntry(Value):

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 DEPENDENCIES_PACK = "-dependencies.tar.gz"
 _LOCK, _FREEING_LOCK = "lock", "lock-freeing"
+_UNWATCHED = Control()
 
 
 class Action(StrEnum):
@@ -64,14 +65,41 @@ class Store:
         self.lock_timeout = lock_timeout
         self._locks: dict[str, BaseFileLock] = {}
 
-    def locked(self, control: Control | None = None) -> contextlib.AbstractContextManager[bool]:
+    @contextlib.contextmanager
+    def locked(self, control: Control = _UNWATCHED, name: str = _LOCK) -> Iterator[bool]:
         """Lock the journals and the repository. Yield whether this is the thread's outermost hold."""
-        return self._holding(_LOCK, control or Control())
+        import filelock
+
+        lock = self._locks.setdefault(name, filelock.FileLock(self.folder / name))
+        try:
+            for folder in (self.folder, self.journals, self.pending_folder):
+                folder.mkdir(exist_ok=True)
+            self.make_private(self.folder / "files")
+            began = time.monotonic()
+            while True:
+                with contextlib.suppress(filelock.Timeout):
+                    lock.acquire(timeout=0.25, poll_interval=0.01)
+                    break
+                if processes.is_under_a_worktidy():  # the lock's holder waits for this process
+                    fact = "a hook ran worktidy while the worktidy that ran the hook holds the lock"
+                    raise WorktidyError(f"{fact}; nothing was changed")
+                if self.lock_timeout is not None and time.monotonic() - began > self.lock_timeout:
+                    raise WorktidyError("another cleanup holds its lock")
+                if control.cancelled():
+                    raise WorktidyError("stopped while waiting for another cleanup; nothing was changed")
+                control.progress("Waiting for another cleanup", 0, 0)
+        except OSError as error:
+            fact = f"cannot write in {self.folder}: {error.strerror}; nothing was changed"
+            raise WorktidyError(fact) from None
+        try:
+            yield lock.lock_counter == 1
+        finally:
+            lock.release()
 
     @contextlib.contextmanager
     def locked_for_freeing(self, control: Control) -> Iterator[None]:
         """Lock out other packing and deleting, but no cleanup. Take it before the other lock."""
-        with self._holding(_FREEING_LOCK, control) as is_outermost:
+        with self.locked(control, _FREEING_LOCK) as is_outermost:
             if not is_outermost:
                 yield
                 return
@@ -102,36 +130,6 @@ class Store:
             return False
         is_ours = lock in self._locks and self._locks[lock].is_locked
         return (is_ours or not process_files.is_locked(self.folder / lock)) and file.exists()
-
-    @contextlib.contextmanager
-    def _holding(self, name: str, control: Control) -> Iterator[bool]:
-        import filelock
-
-        lock = self._locks.setdefault(name, filelock.FileLock(self.folder / name))
-        try:
-            for folder in (self.folder, self.journals, self.pending_folder):
-                folder.mkdir(exist_ok=True)
-            self.make_private(self.folder / "files")
-            began = time.monotonic()
-            while True:
-                with contextlib.suppress(filelock.Timeout):
-                    lock.acquire(timeout=0.25, poll_interval=0.01)
-                    break
-                if processes.is_under_a_worktidy():  # the lock's holder waits for this process
-                    fact = "a hook ran worktidy while the worktidy that ran the hook holds the lock"
-                    raise WorktidyError(f"{fact}; nothing was changed")
-                if self.lock_timeout is not None and time.monotonic() - began > self.lock_timeout:
-                    raise WorktidyError("another cleanup holds its lock")
-                if control.cancelled():
-                    raise WorktidyError("stopped while waiting for another cleanup; nothing was changed")
-                control.progress("Waiting for another cleanup", 0, 0)
-        except OSError as error:
-            fact = f"cannot write in {self.folder}: {error.strerror}; nothing was changed"
-            raise WorktidyError(fact) from None
-        try:
-            yield lock.lock_counter == 1
-        finally:
-            lock.release()
 
     def make_private(self, folder: Path) -> None:
         """Make a folder that others cannot enter, since a worktree may be more private than `.git`."""
@@ -254,8 +252,7 @@ class Store:
         """Return whether this repository is a copy, and the item lay outside what was copied."""
         if path_identity.is_same(operation.git_dir, self.repository.git_dir):
             return False
-        origins = (move.origin for move in record.moves)
-        is_within = all(fs.is_inside(path, self.repository.root) for path in origins)
+        is_within = all(fs.is_inside(move.origin, self.repository.root) for move in record.moves)
         return not is_within and _has_journal(operation.git_dir / FOLDER, operation)
 
     def places_of(self, operation: Operation, record: Record) -> list[Path]:
@@ -281,8 +278,7 @@ def _matching(folder: Path, pattern: str) -> list[tuple[Path, re.Match[str]]]:
 
 def _has_journal(folder: Path, operation: Operation) -> bool:
     """Return whether a trash has this very operation. A new repository at that path has other tokens."""
-    pending = (Path(child.path) for child in fs.children(folder / "pending"))
-    for path in (folder / "journal" / f"{operation.id}.json", *pending):
+    for path in (folder / "journal" / f"{operation.id}.json", *map(Path, fs.children(folder / "pending"))):
         try:
             if operation.token.encode() in path.read_bytes():
                 return True
