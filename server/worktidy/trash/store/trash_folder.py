@@ -177,15 +177,15 @@ class Store:
         pattern = r"(?:entry-)?([0-9]+-[0-9a-f]{8})-.+"
         return {path: match[1] for top in tops for path, match in _matching(top, pattern)}
 
-    def new_operation(self, title: str, *, automatic: bool = False, not_before: float = 0) -> Operation:
+    def new_operation(self, title: str, *, not_before: float = 0) -> Operation:
         # What a missing journal left behind keeps its number.
         numbers = [name.partition("-")[0] for name in self.contents().values()]
         numbers += [number for number, _ in self.all_journals()]
-        number = max(map(int, numbers), default=0) + 1
+        number, token = str(max(map(int, numbers), default=0) + 1), os.urandom(4).hex()
         git_dir, root = self.repository.git_dir, self.repository.root
         # It is the latest time that there is a sign of, since a slow clock would hasten expiry.
         now = max(time.time(), not_before, *(fs.modified_at(each.path) or 0 for each in fs.children(git_dir)))
-        return Operation(str(number), os.urandom(4).hex(), now, title, automatic, git_dir, root)
+        return Operation(number, token, now, title, automatic=False, git_dir=git_dir, root=root)
 
     def ids(self) -> list[str]:
         """Return the numbers of the filed journals, newest first."""
