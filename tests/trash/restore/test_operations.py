@@ -65,6 +65,14 @@ def test_files_are_pointed_out_when_the_entry_was_deleted_from_the_trash(repo):
     assert str(trash.trashed_tree(repo)) in failed.reasons[0].message
 
 
+@pytest.mark.parametrize("gone", ["entry-*", "files/*"])
+def test_dry_run_foresees_what_is_missing_from_the_trash(repo, gone):
+    trash.remove_all(repo, repo.worktree("cart"))
+    shutil.rmtree(*trash.folder(repo).glob(gone))
+    foreseen, real = (repo.run("undo", "--json", *flag).json["failed"] for flag in (["--dry-run"], []))
+    assert foreseen == real != []
+
+
 def lead_out_of_the_trash(journal):
     journal["records"][0]["moves"][0]["places"] = ["root:README.md"]
     return trash.journal_text(journal)

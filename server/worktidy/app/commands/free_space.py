@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from worktidy.app import item_names
+from worktidy.app.commands.browse_trash import find_trashed
 from worktidy.app.flow import FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
@@ -16,7 +17,6 @@ from worktidy.core.plan import Plan, TrashWorktree
 from worktidy.core.results import DiskOutcome, Outcome, Slimmed
 from worktidy.core.selection import AllOwned, Items, Selection
 from worktidy.system.files import disk_space
-from worktidy.trash import lookup
 from worktidy.trash.free import maintenance, slim
 from worktidy.trash.free.plan import FreePlan, folders_of, free, packable, size_of_object_pack
 from worktidy.trash.free.tasks import Freeing
@@ -160,7 +160,7 @@ class Slim(Request):
                 ids.append(item_names.worktree(scan, name, self.cwd).id)
             except BadInput as refusal:
                 try:
-                    operation, record = lookup.find(project.store, name, self.cwd, restorable=True)[0]
+                    operation, record = find_trashed(project.store, name, self.cwd, restorable=True)[0]
                 except BadInput:
                     raise refusal from None
                 named.setdefault(operation.id, set()).add(record.id)

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
+from worktidy.app.commands.browse_trash import best_match, find_trashed
 from worktidy.app.flow import FlowState, Job, Request
 from worktidy.app.project import Project, recovery_notes
 from worktidy.core import wording
@@ -14,7 +15,6 @@ from worktidy.core.hints import Note, UndoHint
 from worktidy.core.model import Control, Kind
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
-from worktidy.trash import lookup
 from worktidy.trash.free import packing
 from worktidy.trash.restore.operation import Restore
 from worktidy.trash.store import damage, journal
@@ -85,10 +85,10 @@ class Undo(Request):
         identity, ids = self.operation, []
         for name in self.only:
             try:
-                found = lookup.find(store, name, self.cwd, identity, restorable=True)
+                found = find_trashed(store, name, self.cwd, identity, restorable=True)
             except BadInput as error:
                 raise BadInput(f"nothing was restored: {error}") from None
-            operation, records = lookup.best_match(found)
+            operation, records = best_match(found)
             identity, trashed = operation.id, operation.trashed
             # A worktree brings its branch, and the folders that tools kept for it.
             paths = {record.item.path for record in records}
@@ -104,7 +104,7 @@ def trashed_as(
 ) -> list[Record]:
     """Return the records in the trash that a name fits, or [] if it fits none."""
     try:
-        return [each for _, each in lookup.find(project.store, name, cwd, operation, restorable=restorable)]
+        return [each for _, each in find_trashed(project.store, name, cwd, operation, restorable=restorable)]
     except BadInput:
         return []
 

@@ -11,7 +11,7 @@ from worktidy.core.hints import CommandHint, Note
 from worktidy.system.files import disk_space, fs
 from worktidy.trash.free import retention
 from worktidy.trash.free.tasks import Ending, Freeing, Task
-from worktidy.trash.store import atomic_writes, damage, garbage, moves, pin_migration
+from worktidy.trash.store import atomic_writes, damage, garbage, moves, object_packs
 from worktidy.trash.store.journal import Operation, Record, State
 from worktidy.trash.store.trash_folder import Store
 
@@ -40,7 +40,7 @@ def is_needed(store: Store) -> bool:
         or fs.children(store.folder / _SET_ASIDE_BY_VERSION_1)
         or any(_left_over(store, each) or _outlived(each) for each in operations)
         or _unneeded(store, operations)
-        or pin_migration.find(store)
+        or object_packs.find_pins(store)
     )
 
 

@@ -17,7 +17,7 @@ from worktidy.trash.free import maintenance, packing, slim
 from worktidy.trash.free.purge import Purge
 from worktidy.trash.free.slim import OutputFolder
 from worktidy.trash.free.tasks import Freeing, Task
-from worktidy.trash.store import atomic_writes, damage, moves, object_packs, pin_migration
+from worktidy.trash.store import atomic_writes, damage, moves, object_packs
 from worktidy.trash.store.journal import Operation, Record
 from worktidy.trash.store.trash_folder import Store
 
@@ -61,7 +61,7 @@ def free(plan: FreePlan, freeing: Freeing) -> DiskOutcome:
             slim.make_room_for_the_trash(freeing, plan.slim)
             with store.locked_for_freeing(freeing.control):
                 atomic_writes.clear(store.packs)  # the drafts that a killed command left
-                pin_migration.migrate(store)  # a full disk may have stopped it before
+                object_packs.migrate_pins(store)  # a full disk may have stopped it before
                 _free_trash(plan, freeing)
                 slim.run(freeing, plan.slim)
                 _tidy(plan, freeing)

@@ -33,7 +33,7 @@ from worktidy.trash import transactions
 from worktidy.trash.free import low_disk, packing, tasks
 from worktidy.trash.restore import files
 from worktidy.trash.restore.branches import Branches, Clash
-from worktidy.trash.store import atomic_writes, garbage, moves, object_packs, pin_migration, registry_edits
+from worktidy.trash.store import atomic_writes, garbage, moves, object_packs, registry_edits
 from worktidy.trash.store.erase import erase
 from worktidy.trash.store.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.store.object_packs import Restored
@@ -47,28 +47,23 @@ _IN_A_PACKAGE = r"(?s)(?:.*/)?(?:node_modules|site-packages)/[^./][^/]*/(?!.*\.b
 
 def recover(store: Store, discard: transactions.Discard) -> UndoOutcome | None:
     """Migrate an earlier release's pins, and roll back or finish each command that was interrupted."""
-    pin_migration.migrate(store)
-    outcome = None
+    object_packs.migrate_pins(store)
+    outcome, notes = None, []
     for pending in store.pending():
         processes.wait_for_children_of(pending.pid, _SECONDS_FOR_ORPHANED_GIT)
         with contextlib.suppress(DamagedFile):  # every scan reports it, and it holds up nothing else
-            done = _recover(store, pending, discard)
-            outcome = replace(done, notes=(*outcome.notes, *done.notes)) if outcome else done
-    return outcome
-
-
-def _recover(store: Store, pending: Pending, discard: transactions.Discard) -> UndoOutcome:
-    if pending.action in (Action.START, Action.CLOSE):
-        return UndoOutcome(notes=(Note(transactions.recover(store, pending, discard)),))
-    with contextlib.suppress(OSError):
-        atomic_writes.release_gits_lock(config_files.config_file(store.repository))
-    operation = store.read(pending.path)
-    outcome = Restore(store, operation, Control(), crash=pending).run()
-    if pending.action is Action.UNDO:
-        note = f"finished the interrupted undo of operation {operation.id}"
-    else:
-        note = f'rolled back the interrupted "{operation.title}"'
-    return replace(outcome, notes=(Note(note), *outcome.notes))
+            if pending.action in (Action.START, Action.CLOSE):
+                said, outcome = transactions.recover(store, pending, discard), UndoOutcome()
+            else:
+                with contextlib.suppress(OSError):
+                    atomic_writes.release_gits_lock(config_files.config_file(store.repository))
+                operation = store.read(pending.path)
+                outcome = Restore(store, operation, Control(), crash=pending).run()
+                said = f'rolled back the interrupted "{operation.title}"'
+                if pending.action is Action.UNDO:
+                    said = f"finished the interrupted undo of operation {operation.id}"
+            notes += [Note(said), *outcome.notes]
+    return outcome and replace(outcome, notes=tuple(notes))
 
 
 class Restore:
@@ -131,7 +126,10 @@ class Restore:
         operation = self._operation
         journal = self._crash.path if self._crash else self._store.begin_undo(operation)
         self._objects = self._bring_back_objects()
-        self._restore_branches()
+        branches = self._turns([record for record in self._records if isinstance(record, BranchRecord)])
+        while batch := list(map(self._on_new_commits, itertools.islice(branches, _BRANCHES_AT_ONCE))):
+            for branch, obstacle in self._branches.restore(batch):
+                self._stop(branch, obstacle)
         # In reverse, so that an outer worktree is back before those that were inside it.
         for record in self._turns([r for r in reversed(self._records) if not isinstance(r, BranchRecord)]):
             try:
@@ -231,12 +229,6 @@ class Restore:
         if isinstance(record, WorktreeRecord) and record.tip:
             return replace(record, tip=objects.renamed(record.tip))
         return record
-
-    def _restore_branches(self) -> None:
-        turns = self._turns([record for record in self._records if isinstance(record, BranchRecord)])
-        while batch := list(map(self._on_new_commits, itertools.islice(turns, _BRANCHES_AT_ONCE))):
-            for record, error in self._branches.restore(batch):
-                self._stop(record, error)
 
     def _restore(self, record: Record, journal: Path, *, move_aside: bool) -> None:
         """Restore an item that is no branch."""

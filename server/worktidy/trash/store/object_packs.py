@@ -5,6 +5,9 @@ to the `boundary`. It is a git object directory with `pack/`, hard links to larg
 (hard links where possible), `ancestry` and, in a shallow clone, `shallow`. `ancestry` has lines of
 "commit parent..." with which an undo finds the new base after a rewrite of history. `shallow` lists the
 commits whose parents the pack may lack.
+
+Earlier releases kept these objects with refs, the pins: `refs/worktidy/OPERATION/pin`, a commit whose parents
+and tree hold all that the operation needs, and `refs/worktidy/OPERATION/tag-ID`.
 """
 
 import contextlib
@@ -12,19 +15,20 @@ import hashlib
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import field
 from pathlib import Path
 
-from worktidy.core.errors import DamagedFile
+from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.value import Value
 from worktidy.git import branch_roles, refs
 from worktidy.git.objects import reachability, recovery, stores
 from worktidy.git.objects.reachability import Boundary, resolve_objects, state_files
-from worktidy.git.objects.recovery import ObjectRecovery
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError, GitTimeout, stdin_lines
+from worktidy.scan import git_state
 from worktidy.scan.commits.merges import MergeFinder
 from worktidy.scan.git_state import GitState
 from worktidy.system.files import fs, own_folders, storage
@@ -32,6 +36,7 @@ from worktidy.system.threads import map_in_pool
 from worktidy.trash.store import atomic_writes
 from worktidy.trash.store.erase import erase
 from worktidy.trash.store.journal import BranchRecord, Record, WorktreeRecord
+from worktidy.trash.store.trash_folder import Store
 
 _ID = r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b"
 _LARGE = 2**20
@@ -174,7 +179,7 @@ def restore(repository: Repository, folder: Path, objects: Collection[str]) -> R
     copy = folder if (folder / "pack").is_dir() else None
     with own_folders.temporary() as workspace:
         with _as_damage(folder):
-            recovered = ObjectRecovery(repository, copy, _ancestry(folder), workspace)
+            recovered = recovery.ObjectRecovery(repository, copy, _ancestry(folder), workspace)
         _add_ids(repository.git_dir / "shallow", recovered.cut_history(_ids_in(folder / "shallow")))
         stand_ins, lost = recovered.bring_back(missing)
     return Restored(stand_ins, lost, lost_lfs)
@@ -194,9 +199,7 @@ def _restore_lfs(repository: Repository, folder: Path) -> set[str]:
     return damaged
 
 
-def mend_entry(
-    repository: Repository, entry: Path, objects: Collection[str], restored: Restored
-) -> list[str]:
+def mend_entry(repository: Repository, entry: Path, objects: list[str], restored: Restored) -> list[str]:
     """Make a worktree's entry name no missing object. It can be repeated.
 
     Its branch must be back, and the entry still two levels below .git, where it cannot trouble git.
@@ -232,7 +235,7 @@ def find_boundary(
     lasting = _lasting_refs(repository, state, setting) or _lasting_refs(repository, state, None)
     with_commits = (record for record in records if isinstance(record, BranchRecord | WorktreeRecord))
     spans = {span for record in with_commits for span in _merged_spans(state, record)}
-    present = reachability.resolve_objects(repository.git, {commit for span in spans for commit in span})
+    present = resolve_objects(repository.git, {commit for span in spans for commit in span})
     readable = [span for span in spans if all(commit in present for commit in span)]
     merged = map_in_pool(lambda span: reachability.commits_since(repository.git, *span), readable)
     return Boundary(frozenset(state.refs[name].tip for name in lasting), frozenset().union(*merged))
@@ -263,3 +266,39 @@ def _merged_spans(state: GitState, record: BranchRecord | WorktreeRecord) -> set
         log = list(state.logs.get(record.ref or f"worktrees/{record.entry.origin.name}/HEAD", ()))
     starts.update(entry.old if entry.old.strip("0") else entry.new for entry in log[:1])
     return {(start, merged.commit) for start in starts - {merged.commit}}
+
+
+def find_pins(store: Store) -> dict[str, dict[str, str]]:
+    """Return the tip of each pin by its ref, grouped by the name of its operation."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, ref in refs.read_refs(store.repository.git, "refs/worktidy/").items():
+        if match := re.fullmatch(r"refs/worktidy/([0-9]+-[0-9a-f]{8})/(?:pin|tag-[0-9a-f]+)", name):
+            found[match[1]][name] = ref.tip
+    return found
+
+
+def migrate_pins(store: Store) -> None:
+    """Save what each pin holds, and then delete it. One that cannot be saved stays until the next try."""
+    if not find_pins(store):
+        return
+    with store.locked():
+        state, journals = git_state.read(store.repository), {}
+        for _, path in store.all_journals():
+            with contextlib.suppress(DamagedFile):
+                readable = store.read(path)
+                journals[readable.name] = readable, path
+        for name, pins in find_pins(store).items():
+            with contextlib.suppress(WorktidyError, OSError):
+                operation, journal = journals.get(name, (None, None))
+                records, tips = operation.trashed if operation else [], set(pins.values())
+                # Without a journal, the pack is reported as unclaimed, and goes only by force.
+                needed = {oid for record in records for oid in record.objects} if operation else tips
+                if len(resolve_objects(store.repository.git, needed)) < len(needed):
+                    needed |= tips  # history was rewritten, and the pins hold what stands for the missing
+                if needed:
+                    boundary = find_boundary(store.repository, state, None, records)
+                    store.make_private(store.packs)
+                    save(store.repository, store.objects_named(name), needed, boundary)
+                if operation:
+                    store.save(operation, journal)
+                refs.delete(store.repository.git, pins)
