@@ -33,6 +33,7 @@ QUIET = {
     "json.schemaDownload.enable": False,
     "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
+    "workbench.colorTheme": "Dark Modern",
     "workbench.enableExperiments": False,
     "workbench.quickOpen.closeOnFocusLost": False,
     "workbench.reduceMotion": "on",
@@ -60,11 +61,15 @@ def install(folder):
 
 
 class CodeServer:
-    def __init__(self, folder, extensions, *, ask_trust=False, env=None):
+    def __init__(self, folder, extensions, port, *, ask_trust=False, env=None):
         self.folder = folder
-        self.settings = dict(QUIET)
-        self.configure({})
-        options = ["--bind-addr=127.0.0.1:0", "--auth=none", "--disable-telemetry", "--disable-update-check"]
+        self.reset_settings()
+        options = [
+            f"--bind-addr=127.0.0.1:{port}",
+            "--auth=none",
+            "--disable-telemetry",
+            "--disable-update-check",
+        ]
         options += ["--disable-proxy", *([] if ask_trust else ["--disable-workspace-trust"])]
         self.log = folder / "code-server.log"
         self._command = _arguments(folder, extensions, *options, "--session-socket", folder / "s")
@@ -92,6 +97,10 @@ class CodeServer:
             return re.search(r"listening on (http://127\.0\.0\.1:\d+)", said)
 
         return wait_for(listening)[1]
+
+    def reset_settings(self):
+        self.settings = {}
+        self.configure(QUIET)
 
     def configure(self, settings):
         """Change the user's settings. With a remote host, VS Code reads the machine's from a second file."""
@@ -128,5 +137,6 @@ def _environment(folder):
     return inherited | {
         "CODE_SERVER_CONFIG": str(folder / "config.yaml"),
         "EXTENSIONS_GALLERY": "{}",
+        "NODE_COMPILE_CACHE": str(folder.parent / "compiled"),
         "XDG_DATA_HOME": str(folder / "share"),
     }

@@ -9,10 +9,10 @@ from editors.code_server import wait_for
 from support.repo import Tree
 
 
-def test_a_long_plan_is_summarised_can_be_read_whole_and_can_be_cancelled(vscode, repo):
+def test_a_long_plan_is_summarised_can_be_read_whole_and_can_be_cancelled(workspace, repo):
     for number in range(12):
         repo.worktree(f"shop-p3-{number:02}", f"phase/3/plan-{number:02}", phase=3, merged="merge")
-    code = vscode(repo.path, dark=False)
+    code = workspace(repo.path)
     code.expect_warnings(12)
     code.open_file(repo.registry_file)
 
@@ -45,10 +45,9 @@ def test_a_long_plan_is_summarised_can_be_read_whole_and_can_be_cancelled(vscode
     assert len(repo.branches()) == 13
 
 
-def test_start_and_close(vscode, repo):
+def test_start_and_close(workspace, repo):
     repo.commit({".pilot/plan/pending/20260301_090000_add_cart.md": "# Add a cart\n"})
-    code = vscode(repo.path)
-    code.show_view()
+    code = workspace(repo.path)
     expect(code.view).to_contain_text("Nothing to clean")
 
     code.run("Worktidy: Start worktree")
@@ -87,18 +86,19 @@ def test_start_and_close(vscode, repo):
     expect(code.notification("Resolve the conflicts")).to_contain_text("Open in new window")
 
 
-def test_state_files_are_chosen_one_by_one(vscode, repo):
+def test_state_files_are_chosen_one_by_one(workspace, repo):
     signals = {"validation": {"complete": True}}
     cycle = {"project_root": str(repo.path), "current_phase": "validation", "completion_signals": signals}
     task = {"id": "1", "description": "Cart", "priority": 1, "status": "complete"}
     state = repo.write(".ralph/state.json", json.dumps(cycle))
     plan = repo.write(".ralph/implementation_plan.json", json.dumps({"tasks": [task]}))
     memory = repo.write(".ralph/MEMORY.md", "Remember\n")
-    code = vscode(repo.path)
+    code = workspace(repo.path)
     code.expect_warnings(1)
 
     code.run("Worktidy: Clean up state")
     expect(code.choices.filter(has_text="MEMORY.md")).to_be_visible()
+    expect(code.picker).to_contain_text("2 Selected")
     code.screenshot("state")
     code.choices.filter(has_text="implementation_plan.json").click()
     code.press("OK", code.picker)

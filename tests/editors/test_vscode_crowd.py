@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from contract.sample import backdate
 from editors.code_server import wait_for
+from editors.workbench import FOR_DOCS
 from support import apps
 from support.repo import Repo, days_ago
 from support.trash import with_modules
@@ -66,7 +67,7 @@ def crowd(repo):
 def test_dozens_of_sessions_and_hundreds_of_branches(vscode, repo, home):
     trees, vat = crowd(repo)
     Repo.create(home / "src/blog").worktree("draft", merged="squash")
-    code = vscode(repo.path, scale=1.5)
+    code = vscode(repo.path)
     code.show_view()
 
     code.press("Exclude", code.notification("Exclude them from search"))
@@ -84,12 +85,13 @@ def test_dozens_of_sessions_and_hundreds_of_branches(vscode, repo, home):
     code.hover(code.row("Try a new price table"), "notes.md")
     code.screenshot("crowd-dark")
     code.page.mouse.move(1000, 700)
-    code.use_theme("Default High Contrast", "hc-black")
-    expect(code.webview.locator("body.vscode-high-contrast")).to_be_visible()
-    code.screenshot("crowd-contrast")
-    code.use_theme("Light Modern", "vs")
-    expect(code.webview.locator("body.vscode-light")).to_be_visible()
-    code.screenshot("crowd-light")
+    if FOR_DOCS:
+        code.use_theme("Default High Contrast", "hc-black")
+        expect(code.webview.locator("body.vscode-high-contrast")).to_be_visible()
+        code.screenshot("crowd-contrast")
+        code.use_theme("Light Modern", "vs")
+        expect(code.webview.locator("body.vscode-light")).to_be_visible()
+        code.screenshot("crowd-light")
     code.press("All changes", code.details)
     expect(code.changes).to_contain_text("test_half_a_cent")
     expect(code.changes).to_contain_text("round(net")

@@ -3,6 +3,7 @@
 import base64
 import re
 import shutil
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -77,15 +78,14 @@ def test_the_page_follows_its_row_survives_a_reload_and_works_by_keyboard(vscode
     code.click(code.row("a1"), page.get_by_text("this deleted worktree"))
 
 
-def test_any_file_in_the_trash_opens_and_is_saved(vscode, repo):
+def test_any_file_in_the_trash_opens_and_is_saved(workspace, repo):
     tree, latin = session(repo, "a1", "Draw a logo"), "café au lait\n".encode("latin-1")
     tree.write("logo.png", PNG)
     tree.write("menu.txt", latin)
     trash.archive(repo, tree)
     number = trash.archive(repo, repo.worktree("lost"))
     next(trash.folder(repo).glob(f"journal/*{number}.json")).unlink()
-    code = vscode(repo.path, dark=False)
-    code.show_view()
+    code = workspace(repo.path)
 
     item = code.row("Draw a logo", code.trash)
     expect(item).to_contain_text(re.compile(r"\d kB"))
@@ -96,9 +96,10 @@ def test_any_file_in_the_trash_opens_and_is_saved(vscode, repo):
     code.screenshot("trash-picture")
 
     code.act(code.row("menu.txt", code.trash), "Save As…", code.picker)
-    expect(code.choices.filter(has_text="README.md")).to_be_visible()
+    expect(code.choice("..")).to_be_visible()
+    expect(field := code.picker.locator("input[type=text]")).to_have_value(re.compile("/menu.txt$"))
+    copy = Path(field.input_value())
     code.press("OK", code.picker)
-    copy = repo.path / "menu.txt"
     wait_for(copy.exists)
     assert copy.read_bytes() == latin
 
@@ -107,10 +108,10 @@ def test_any_file_in_the_trash_opens_and_is_saved(vscode, repo):
     expect(code.row("Unreadable cleanup", code.trash)).to_have_count(0)
 
 
-def test_all_reasons_are_a_page_that_leads_to_each_row(vscode, repo):
+def test_all_reasons_are_a_page_that_leads_to_each_row(workspace, repo):
     for name in ("cart", "login", "search"):
         repo.worktree(name, phase=3, merged="squash").write(f"{name}.md")
-    code = vscode(repo.path)
+    code = workspace(repo.path)
     code.expect_warnings(3)
 
     code.run("Worktidy: Clean up phase")

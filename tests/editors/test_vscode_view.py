@@ -9,16 +9,15 @@ from editors.workbench import PATIENCE_MS, retried
 from support.trash import with_modules
 
 
-def test_inspect_remove_restore_and_free_space(vscode, repo):
+def test_inspect_remove_restore_and_free_space(workspace, repo):
     one, two, dirty = (
         repo.worktree(f"shop-p3-0{n}", f"phase/3/plan-0{n}", phase=3, merged="squash") for n in "123"
     )
     with_modules(one, 2_000_000)
     notes = dirty.write("notes.md", "only-here\n")
-    code = vscode(repo.path)
+    code = workspace(repo.path)
     code.expect_warnings(3)
     expect(code.icon.locator(".badge")).to_have_text(re.compile("[1-9]"))
-    code.show_view()
 
     expect(code.row("shop-p3-01")).to_contain_text(re.compile(r"merged · 2(\.\d)? MB"))
     code.hover(code.row("shop-p3-03"), "notes.md")
@@ -79,12 +78,11 @@ def test_inspect_remove_restore_and_free_space(vscode, repo):
     assert unquote(window.url).endswith(f"folder={dirty.path}")
 
 
-def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
+def test_unsaved_files_merges_and_settings_show_by_themselves(workspace, repo):
     merged = repo.worktree("shop-p3-01", "phase/3/plan-01", phase=3, merged="squash")
     running = repo.worktree("shop-p4-01", "phase/4/plan-01", phase=4)
-    code = vscode(repo.path, dark=False)
+    code = workspace(repo.path)
     code.expect_warnings(1)
-    code.show_view()
 
     code.open_file(merged.path / "README.md")
     code.line("shop").click()
@@ -115,13 +113,12 @@ def test_unsaved_files_merges_and_settings_show_by_themselves(vscode, repo):
     assert len(code.notifications()) == 2
 
 
-def test_names_stay_plain_text(vscode, repo):
+def test_names_stay_plain_text(workspace, repo):
     name = "$(bug)[x](command:workbench.action.openSettings)**b**"
     tree = repo.worktree("odd", "phase/3/$(bug)", phase=3, commit=False, at=repo.path.parent / name)
     repo.land(tree.commit({"odd.txt": "odd\n"}, name), "merge")
-    code = vscode(repo.path)
+    code = workspace(repo.path)
     code.expect_warnings(1)
-    code.show_view()
 
     def expect_plain(place):
         expect(place).to_contain_text(re.compile(r"\$\W?\(bug\)\[x\] ?\(command:.*\*\*b\*\*"))
@@ -146,7 +143,7 @@ def test_names_stay_plain_text(vscode, repo):
     assert not tree.path.exists()
 
 
-def test_a_selection_forces_only_what_is_ticked_and_the_registry_is_saved_first(vscode, repo):
+def test_a_selection_forces_only_what_is_ticked_and_the_registry_is_saved_first(workspace, repo):
     trees = {
         f"shop-p{phase}-0{n}": repo.worktree(f"shop-p{phase}-0{n}", phase=phase, merged="squash")
         for phase in (3, 4, 5)
@@ -154,9 +151,8 @@ def test_a_selection_forces_only_what_is_ticked_and_the_registry_is_saved_first(
     }
     for name in ("shop-p5-01", "shop-p5-02"):
         trees[name].write("notes.md", "only here\n")
-    code = vscode(repo.path)
+    code = workspace(repo.path)
     code.expect_warnings(6)
-    code.show_view()
     code.expect_verdict("shop-p4-02", "safe to remove")
 
     def left():

@@ -14,7 +14,7 @@ from support.repo import days_ago
 
 def second_window(first, folder=None):
     page = first.page.context.new_page()
-    window = Workbench(page, first.server, first.screenshots)
+    window = Workbench(page, first.server)
     page.goto(f"{first.server.url}/?" + (f"folder={quote(str(folder))}" if folder else "ew=true"))
     expect(window.problems).to_be_visible()
     return window
@@ -61,7 +61,6 @@ def test_a_worktree_is_kept_from_other_windows_and_closed_from_its_own(vscode, r
         expect(main.status_item).to_be_visible()
     without_folder.page.close()
     main.page.close()
-    main.page = own.page  # for the last screenshot
 
     own.run("Terminal: Create New Terminal")
     wait_for(lambda: "bash" in commands_in(own, tree.path))

@@ -1,10 +1,15 @@
 """What a user does and sees in VS Code. Every step waits for a condition, never for a time."""
 
+import os
 import re
 import time
 
 from playwright.sync_api import Error, expect
 
+from editors.code_server import ROOT
+
+SCREENSHOTS = ROOT / "build/screenshots"
+FOR_DOCS = "RENEW_DOCS" in os.environ
 PATIENCE_MS = 90_000
 ATTEMPT_MS = 5_000
 # A toast hides itself after a while, but each is also announced to screen readers, exactly once.
@@ -31,10 +36,9 @@ def retried(step):
 
 
 class Workbench:
-    def __init__(self, page, server, screenshots):
+    def __init__(self, page, server):
         self.page = page
         self.server = server
-        self.screenshots = screenshots
         self.dialog = page.locator(".monaco-dialog-box")
         self.picker = page.locator(".quick-input-widget")
         self.choices = self.picker.locator(".monaco-list-row")
@@ -57,7 +61,9 @@ class Workbench:
         return self.page.locator(".pane", has=self.page.locator("h3.title", has_text=title))
 
     def screenshot(self, name):
-        self.page.screenshot(path=self.screenshots / f"{name}.png")
+        """No test looks at these, so they are taken only on request."""
+        if FOR_DOCS:
+            self.page.screenshot(path=SCREENSHOTS / f"{name}.png")
 
     def reload(self):
         with self.page.expect_event("load"):
