@@ -56,12 +56,20 @@ sys.addaudithook(_audit)
 
 @contextlib.contextmanager
 def before_step(which, action):
-    """Call `action(step)` once, before the step with this number or text. Yields a list that will hold it."""
+    """Call `action(step)` once, before the step with this number or text, or that this function picks.
+
+    Yields a list that will hold the step.
+    """
     hit = []
     numbers = itertools.count(1)
 
+    def is_meant(step):
+        if callable(which):
+            return which(step)
+        return which in step if isinstance(which, str) else next(numbers) == which
+
     def listen(step):
-        if not hit and (which in step if isinstance(which, str) else next(numbers) == which):
+        if not hit and is_meant(step):
             hit.append(step)
             action(step)
 
@@ -138,9 +146,9 @@ def died_at(which, action):
     return code != 0
 
 
-def steps_of(action):
+def steps_of(action, describe=str):
     steps = []
-    _listeners.append(steps.append)
+    _listeners.append(lambda step: steps.append(describe(step)))
     try:
         action()
     finally:

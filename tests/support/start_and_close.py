@@ -84,7 +84,7 @@ def _assert_closed(repo, tree):
 def kill_close(repo, step, *, undo_first):
     tree = _with_feature(repo)
     base, before = repo.git("rev-parse", "main"), picture(repo.path)
-    if not faults.killed_at(repo, step, "close", "--yes"):
+    if not faults.died_at(step, lambda: _close(repo)):
         return False
     assert_reported(repo, "close", picture(repo.path) != before)
     if undo_first:
@@ -125,35 +125,46 @@ def commit_during_close(repo, step):
     return True
 
 
-def fill_the_disk(repo, command, kilobytes):
-    """Run a command with this little room. If it fails, all is as it was, and it works once there is room."""
+def fill_the_disk(repo, command, *kilobytes):
+    """Run a command with each amount of room, until it fits. Returns how often it failed.
+
+    After a failure all is as it was, and the command works once there is room.
+    """
     repo.commit({"big.txt": "old\n" * 40_000})
     said = in_namespace(
         repo.path.parent,
         f"""
-        mkdir small && mount -t tmpfs -o size=3m tmpfs small
-        git clone -q shop small/shop && cd small/shop
+        top=$PWD
+        mkdir small; mount -t tmpfs -o size=3m tmpfs small
+        git clone -q shop small/shop; cd small/shop
         mkdir -p .pilot/plan/pending
         for plan in login cart; do seq 3000 >.pilot/plan/pending/$plan.md; done
-        worktidy start 2 search && tree=$(worktidy start --plan login)
+        worktidy start 2 search; tree=$(worktidy start --plan login)
         yes new | head -n 100000 | tee "$tree/big.txt" >"$tree/added.txt"
-        git -C "$tree" add . && git -C "$tree" commit -qm Feature
+        git -C "$tree" add .; git -C "$tree" commit -qm Feature
         state() {{
             git for-each-ref refs/heads && git worktree list && git --no-optional-locks status --porcelain
             find .. -name .git -prune -o -type f -exec cksum {{}} + | sort && cksum .git/info/exclude
         }}
         before=$(state)
-        cat /dev/zero >../.git || true  # `state` skips this name
-        truncate -s -{kilobytes}K ../.git
+        cp -a .. "$top/saved"
 
-        if worktidy {command}; then exit; fi
+        for room in {" ".join(map(str, kilobytes))}; do
+            cd "$top"; find small -mindepth 1 -delete; cp -a saved/. small; cd small/shop
+            git update-index --refresh
+            cat /dev/zero >../.git || true  # `state` skips this name
+            truncate -s -"$room"K ../.git
 
-        echo "it failed"
-        rm ../.git
-        if git cat-file -e main:added.txt; then git diff --exit-code HEAD
-        else test "$(state)" = "$before"; fi
-        worktidy {command}
-        git diff --exit-code HEAD && git fsck --no-dangling
+            if worktidy {command}; then exit; fi
+
+            echo "it failed"
+            rm ../.git
+            if git cat-file -e main:added.txt; then git diff --exit-code HEAD
+            else test "$(state)" = "$before"; fi
+            worktidy {command}
+            git diff --exit-code HEAD
+            git fsck --no-dangling
+        done
         """,
     )
-    return "it failed" in said
+    return said.count("it failed")

@@ -3,12 +3,15 @@
 import pytest
 
 from support.interruptions import FREEING, Freeing
+from sweeps.steps import distinct_steps
 
 
 @pytest.mark.parametrize("command", FREEING)
 def test_killed(repo, command):
     freeing = Freeing(repo, command)
-    assert len(freeing.steps) > 15
-    for number, step in enumerate(freeing.steps, 1):
-        print(number, step)
+    freeing.reset()
+    numbers = distinct_steps(freeing.run)
+    assert len(numbers) > 15
+    for number in numbers:
+        print(number, freeing.steps[number - 1])
         freeing.kill(number)
