@@ -42,7 +42,7 @@ def sources(tmp_path_factory, installer):
     copy.git("--work-tree", ROOT, "add", "--all", env=env)
     copy.git("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-qmCopy", env=env)
     copy.git("checkout", "--", ".", env=env)
-    installer("build", "--outdir", folder / "dist", copy.path)
+    installer("build", "--installer=uv", "--outdir", folder / "dist", copy.path)
     [wheel], [sdist] = folder.glob("dist/*.whl"), folder.glob("dist/*.tar.gz")
     return {"wheel": wheel, "sdist": sdist, "git": f"git+{copy.path.as_uri()}"}
 

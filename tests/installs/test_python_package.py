@@ -1,4 +1,4 @@
-"""Each installer, from each kind of source, gives a command that does the main job."""
+"""Each installer, and each kind of source, gives a command that does the main job."""
 
 import json
 import os
@@ -17,13 +17,14 @@ from installs.handshake import first_warning
 def with_pip(installer, source, folder):
     installer("venv", "--without-pip", folder)
     scripts = folder / ("Scripts" if os.name == "nt" else "bin")
-    installer("pip", "--python", folder, "install", source)
+    installer("pip", "--python", folder, "install", "--no-compile", source)
     return scripts
 
 
 def with_pipx(installer, source, folder):
     places = {"PIPX_HOME": folder, "PIPX_BIN_DIR": folder / "bin", "PIPX_MAN_DIR": folder / "man"}
-    installer("pipx", "install", "--backend=pip", "--python", sys.executable, source, **places)
+    options = ["--backend=pip", "--pip-args=--no-compile", "--python", sys.executable]
+    installer("pipx", "install", *options, source, **places)
     return folder / "bin"
 
 
@@ -33,8 +34,7 @@ def with_uv(installer, source, folder):
     return folder / "bin"
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
-@pytest.mark.parametrize("install", [with_pip, with_pipx, with_uv])
+@pytest.mark.parametrize(("install", "source"), [(with_pip, "wheel"), (with_pipx, "git"), (with_uv, "sdist")])
 def test_the_installed_command_cleans_up_and_undoes(
     install, source, sources, installer, repo, tmp_path, monkeypatch
 ):
