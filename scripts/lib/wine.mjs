@@ -12,11 +12,14 @@ const WINE = "/usr/lib/wine/wine64";
 const WINESERVER = "/usr/lib/wine/wineserver";
 const MINGW = "x86_64-w64-mingw32";
 const MAKE_GIT = [
-  ...["git.exe", "uname_S=MINGW", "uname_R=3.0", "MSYSTEM=MINGW64", "CFLAGS=-O0", "LDFLAGS=-static -s"],
+  ...["--silent", "uname_S=MINGW", "uname_R=3.0", "MSYSTEM=MINGW64", "CFLAGS=-O0", "LDFLAGS=-static -s"],
   ...[`CC=${MINGW}-gcc`, `AR=${MINGW}-ar`, `RC=${MINGW}-windres -O coff`],
   ...["GETTEXT", "OPENSSL", "CURL", "EXPAT", "ICONV", "PERL", "TCLTK"].map((part) => `NO_${part}=1`),
   ...["USE_GETTEXT_SCHEME=", "USE_LIBPCRE=", "HAVE_LIBCHARSET_H=", "USE_NED_ALLOCATOR="],
 ];
+// Each of git's files includes windows.h through this header, and reading that takes longer than all the rest.
+const PRECOMPILE = "--eval=header: ; $(CC) $(ALL_CFLAGS) -x c-header git-compat-util.h";
+const USE_PRECOMPILED = "CFLAGS=-O0 -include git-compat-util.h";
 const NO_WINDOW_MESSAGES = `
 #define MsgWaitForMultipleObjects(count, handles, all, ms, mask) WaitForMultipleObjects(count, handles, all, ms)
 #define PeekMessageA(...) 0
@@ -74,7 +77,9 @@ function buildGit(folder) {
   // Loading the window system and a cryptography provider would take most of each start under Wine.
   edit("compat/poll/poll.c", (text) => text.replace(/(?=^#include <time\.h>)/m, `${NO_WINDOW_MESSAGES}\n`));
   edit("config.mak.uname", (text) => text.replaceAll("-fstack-protector-strong", ""));
-  run("make", [`-j${availableParallelism()}`, ...MAKE_GIT], { cwd: source, ...quiet });
+  run("make", [PRECOMPILE, "header", ...MAKE_GIT], { cwd: source, ...quiet });
+  const jobs = `-j${availableParallelism()}`;
+  run("make", [jobs, "git.exe", ...MAKE_GIT, USE_PRECOMPILED], { cwd: source, ...quiet });
   for (const place of ["bin", "libexec/git-core"]) {
     cpSync(path.join(source, "git.exe"), path.join(folder, "mingw64", place, "git.exe"));
   }
