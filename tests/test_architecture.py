@@ -67,7 +67,6 @@ def names_a_tool(node):
             "trash/",
             (
                 "system/files/fs.py",
-                "system/files/process_files.py",
                 "system/files/own_folders.py",
                 "git/remotes/connection.py",
                 "git/objects/recovery.py",

@@ -11,7 +11,7 @@ from support import systems
 from support.repo import WORKTIDY
 from support.verdicts import dead_pid, find, finished, reasons, scan, verdict
 from worktidy.system import processes
-from worktidy.system.processes.lifetimes import Lifetimes, ProcessState
+from worktidy.system.processes import Lifetimes, ProcessState
 
 
 def as_ps_prints(moment):

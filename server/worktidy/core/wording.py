@@ -1,6 +1,5 @@
 """Small helpers for messages."""
 
-import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -71,6 +70,8 @@ def cause(error: BaseException) -> str:
 
 def did_you_mean(text: str, known: Iterable[str]) -> str:
     """Return a "did you mean" clause to append to an error, or "" if nothing is close."""
+    import difflib
+
     close = difflib.get_close_matches(text, list(known), 1, 0.5)
     return f"; did you mean {close[0]}?" if close else ""
 

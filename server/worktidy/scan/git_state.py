@@ -11,7 +11,6 @@ from worktidy.git.checkouts import worktrees
 from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
 from worktidy.git.repository import Config, Repository, read_config
-from worktidy.scan.watch import Memo, Watch
 from worktidy.system.files import fs
 from worktidy.system.threads import PoolTasks
 
@@ -53,21 +52,12 @@ def read(repository: Repository) -> GitState:
         known = refs.read_refs(repository.git, HEADS, REMOTES)
         main, linked = worktrees.list_worktrees(repository, known)
         tasks.finish()
-    logged = [
-        "HEAD",
-        *(name for name in known if name.startswith(HEADS)),
-        *(each.head_ref for each in linked),
-    ]
-    logs = refs.read_reflogs(repository, logged)
+    branches = (name for name in known if name.startswith(HEADS))
+    logs = refs.read_reflogs(repository, ["HEAD", *branches, *(each.head_ref for each in linked)])
     return GitState(dict(config.result()), known, main, linked, logs, config.result())
 
 
-def recall(memo: Memo[GitState], repository: Repository, *, reuse: bool) -> tuple[GitState, Watch]:
-    """Read the state, or with `reuse` return the memo's if git's files have not changed."""
-    return memo.get(None, lambda: read(repository), lambda _: _sources(repository), reuse=reuse)
-
-
-def _sources(repository: Repository) -> Iterator[Path | str]:
+def sources(repository: Repository) -> Iterator[Path | str]:
     """Yield the paths whose change outdates a GitState."""
     # Git replaces a file by a rename, so a folder's stamp covers all the refs in it.
     yield from (f"{repository.git_dir}/{name}" for name in (*_SHARED_FILES, *_PAUSED_FILES))

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,45 +36,28 @@ class FilesAtRisk(Value):
     gaps: tuple[str, ...] = ()  # a clause for each reason why the list may be incomplete
 
 
-def state_files_at_risk(paths: Iterable[Path], root: Path) -> FilesAtRisk:
-    files = (
-        FileAtRisk(
-            (file.relative_to(root) if fs.is_inside(file, root) else file).as_posix(),
-            FileState.STATE,
-            _size(file),
-        )
-        for path in paths
-        for file in _files_at(path)
-    )
-    return FilesAtRisk(root, tuple(sorted(files, key=lambda file: file.name)))
-
-
 def files_at_risk(repository: Repository, facts: Facts, rules: FileRules) -> FilesAtRisk:
+    """Return the files that exist only in a checkout. What was found before an error is kept."""
     folder, entry = rules.home, facts.entry
-    gaps = []
-    names = dict.fromkeys(facts.work_files)
-    default_state = FileState.FORGOTTEN if entry is None else FileState.STAGED
-    states = None
+    names, gaps = set(facts.work_files), []
+    usual = FileState.FORGOTTEN if entry is None else FileState.STAGED if facts.gone else FileState.UNTRACKED
+    state_of = None
     try:
         if entry is None:
-            _add_work(names, classify.classify_leftover(folder, rules), rules)
+            names.update(_work_among(classify.classify_leftover(folder, rules), rules))
         elif facts.gone:
-            if facts.tip and (entry / "index").exists():
-                names = dict.fromkeys(status.staged_without_folder(Git.for_git_dir(entry), facts.tip))
+            names.update(contents.staged_in_deleted(entry, facts.tip))
         else:
             git = Git.for_git_dir(entry, folder)
-            default_state = FileState.UNTRACKED
-            states = _FileStates(git, entry)
+            state_of = _read_file_states(git, entry)
             if entry == repository.git_dir:  # classifying would walk the git folder, and the trash in it
                 gaps.append("the main checkout is never removed, so its files had only the quick look")
             else:
-                _add_work(names, classify.classify_files(git, entry, rules), rules)
+                names.update(_work_among(classify.classify_files(git, entry, rules), rules))
     except (GitError, OSError) as error:
         gaps.append(f"there may be more files at risk: {wording.cause(error)}")
-    files = tuple(
-        FileAtRisk(name, states.of(name) if states else default_state, size)
-        for name, size in _sizes(folder, names).items()
-    )
+    sizes = _sizes(folder, names)
+    files = tuple(FileAtRisk(name, state_of(name) if state_of else usual, sizes[name]) for name in sizes)
     return FilesAtRisk(folder, files, tuple(gaps))
 
 
@@ -89,47 +72,40 @@ def _sizes(folder: Path, names: Collection[str]) -> dict[str, int | None]:
     return sizes
 
 
-def _add_work(names: dict[str, None], files: Iterable[ClassifiedFile], rules: FileRules) -> None:
-    """Add the files that are work to `names`, except those of nested worktrees, which are separate items."""
-    # `names` is changed in place, so that what was found before an error is kept.
+def _work_among(files: Iterable[ClassifiedFile], rules: FileRules) -> Iterator[str]:
+    """Yield the names of the files that are work, except in nested worktrees, which are separate items."""
     inner = tuple(f"{path.relative_to(rules.home).as_posix()}/" for path in rules.inner)
     for file in files:
         is_file = not fs.is_folder_status(file.status)
         if file.kind is FileKind.WORK and is_file and not file.name.startswith(inner):
-            names[file.name] = None
+            yield file.name
 
 
-class _FileStates:
-    """Tells how each file of a checkout stands with git."""
+def _read_file_states(git: Git, entry: Path) -> Callable[[str], FileState]:
+    """Return a function that tells how a file of the checkout stands with git."""
+    listed, special = status.read_status(git), index.read_special_entries(git, entry)
+    known = dict.fromkeys((file.name for file in special.unwatched), FileState.HIDDEN_EDIT)
+    known |= dict.fromkeys(listed.staged, FileState.STAGED)
+    for name in listed.modified:
+        known[name] = FileState.MODIFIED if os.path.lexists(git.folder / name) else FileState.DELETED
+    known |= dict.fromkeys(listed.ignored, FileState.IGNORED)
+    known |= dict.fromkeys(listed.untracked, FileState.UNTRACKED)
+    nested = {*special.submodules, *(name[:-1] for name in listed.untracked if name.endswith("/"))}
 
-    def __init__(self, git: Git, entry: Path) -> None:
-        self._folder = git.folder
-        listed, special = status.read_status(git), index.read_special_entries(git, entry)
-        self._known = {
-            **dict.fromkeys((file.name for file in special.unwatched), FileState.HIDDEN_EDIT),
-            **dict.fromkeys(listed.staged, FileState.STAGED),
-            **dict.fromkeys(listed.modified, FileState.MODIFIED),
-            **dict.fromkeys(listed.ignored, FileState.IGNORED),
-            **dict.fromkeys(listed.untracked, FileState.UNTRACKED),
-        }
-        nested = (*special.submodules, *(name[:-1] for name in listed.untracked if name.endswith("/")))
-        self._nested = set(nested)
+    def state_of(name: str) -> FileState:
+        is_nested = not nested.isdisjoint((name, *ancestors(name)))
+        return known.get(name, FileState.NESTED if is_nested else FileState.IGNORED)
 
-    def of(self, name: str) -> FileState:
-        state = self._known.get(name)
-        if state is FileState.MODIFIED and not os.path.lexists(self._folder / name):
-            return FileState.DELETED
-        if state:
-            return state
-        is_nested = name in self._nested or not self._nested.isdisjoint(ancestors(name))
-        return FileState.NESTED if is_nested else FileState.IGNORED
+    return state_of
 
 
-def _files_at(path: Path) -> Iterator[Path]:
-    if not fs.is_folder(path):
-        yield path
-        return
-    yield from (Path(entry) for entry in fs.walk(path) if not entry.is_dir(follow_symlinks=False))
+def _state_files_at_risk(paths: Iterable[Path], root: Path) -> FilesAtRisk:
+    files = []
+    for path in paths:
+        for file in map(Path, fs.files_under(path)) if fs.is_folder(path) else [path]:
+            name = file.relative_to(root) if fs.is_inside(file, root) else file
+            files.append(FileAtRisk(name.as_posix(), FileState.STATE, _size(file)))
+    return FilesAtRisk(root, tuple(sorted(files, key=lambda file: file.name)))
 
 
 def _size(path: Path) -> int | None:
@@ -167,9 +143,8 @@ class Inspection:
         for facts in (facts for facts in self.scan.facts if facts.id in ids):
             yield from dependencies.needs_of(facts)
             yield from (dependent.id for dependent in facts.dependents)
-            yield from (
-                branches[ref] for held in facts.reachable_commits for ref in held.refs if ref in branches
-            )
+            holders = (ref for held in facts.reachable_commits for ref in held.refs)
+            yield from (branches[ref] for ref in holders if ref in branches)
 
     def facts_of(self, identity: str) -> Facts:
         """Return an item's full facts, examining it now if the scan skipped it as protected."""
@@ -194,7 +169,7 @@ class Inspection:
 
     def risks(self, facts: Facts) -> FilesAtRisk:
         if facts.state:
-            return state_files_at_risk(facts.state.paths, self.repository.root)
+            return _state_files_at_risk(facts.state.paths, self.repository.root)
         if facts.path is None:
             return FilesAtRisk()
         if _is_protected_by(facts, *_MISPLACED):

@@ -3,14 +3,16 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from worktidy import agents
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, item_id, state_id
-from worktidy.core.model import Anchor, Claim, FileRewrite, Kind, Litter, Owner, StateFiles, Unit
+from worktidy.core.model import Anchor, Claim, FileRewrite, Kind, Litter, Owner, PullRequest, StateFiles, Unit
 from worktidy.core.reasons import Reason, Why
+from worktidy.core.value import Value
 from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
@@ -22,8 +24,7 @@ from worktidy.scan.usage.protection import Protection
 from worktidy.system.files import fs, path_identity
 
 
-@dataclass(eq=False, repr=False)
-class Listing:
+class Listing(Value):
     """Makes the cheap facts of every worktree, forgotten folder and branch."""
 
     repository: Repository
@@ -35,11 +36,13 @@ class Listing:
     usage: UsageCheck
     litter: Litter  # from the settings
 
-    def __post_init__(self) -> None:
-        self._claims_by_subject: dict[Path | str | None, list[Claim]] = defaultdict(list)
+    @cached_property
+    def _claims_by_subject(self) -> dict[Path | str | None, list[Claim]]:
+        found: dict[Path | str | None, list[Claim]] = defaultdict(list)
         for claim in self.claims:  # they come in order of precedence
-            self._claims_by_subject[claim.worktree].append(claim)
-            self._claims_by_subject[claim.branch].append(claim)
+            found[claim.worktree].append(claim)
+            found[claim.branch].append(claim)
+        return found
 
     def facts(self) -> list[Facts]:
         leftovers = self.nearby.leftovers()
@@ -106,8 +109,8 @@ class Listing:
             branch,
             claims,
             _anchor(claims),
-            protections=tuple(self.protection.of(branch, path)),
-            uses=(*self.usage.executors(units), *uses),
+            protections=self.protection.of(branch, path),
+            uses=(*(use for unit in units for use in self.usage.by_executor(unit)), *uses),
             left_unsaved=self.usage.left_unsaved(path),
             remarks=tuple(remarks),
             targets=_targets(units),
@@ -121,19 +124,14 @@ class Listing:
 
     def _plain_folders(self, known: set[Path]) -> Iterator[Facts]:
         """Yield protected items for the folders that a record claims but that are not worktrees."""
-        refusal = Obstacle(
-            Reason(Why.NOT_A_WORKTREE, "a record names it, but it is no worktree of this repository")
-        )
-        listed = path_identity.by_name(known)
+        reason = Reason(Why.NOT_A_WORKTREE, "a record names it, but it is no worktree of this repository")
+        refusal, listed = (Obstacle(reason),), path_identity.by_name(known)
         for path, claims in self._claims_by_subject.items():
             if not isinstance(path, Path) or path in known:
                 continue
             if os.path.lexists(path) and not path_identity.find_same(path, listed):
-                name = path.name or str(path)
-                identity = item_id(Kind.FOLDER, path)
-                yield Facts(
-                    identity, Kind.FOLDER, name, path, None, tuple(claims), _anchor(claims), (refusal,)
-                )
+                facts = Facts(item_id(Kind.FOLDER, path), Kind.FOLDER, path.name or str(path), path)
+                yield replace(facts, claims=tuple(claims), anchor=_anchor(claims), protections=refusal)
 
     def _branches(self) -> Iterator[Facts]:
         made_in_worktrees = {
@@ -143,7 +141,7 @@ class Listing:
         }
         for name, ref in self.state.branches.items():
             claims = tuple(self._claims_by_subject.get(name, ()))
-            log = self.state.logs[HEADS + name]
+            units, log = self._units_of(claims), self.state.logs[HEADS + name]
             yield Facts(
                 item_id(Kind.BRANCH, name),
                 Kind.BRANCH,
@@ -151,9 +149,9 @@ class Listing:
                 branch=name,
                 claims=claims,
                 anchor=_anchor(claims),
-                protections=tuple(self.protection.of(name)),
-                uses=tuple(self.usage.executors(self._units_of(claims))),
-                targets=_targets(self._units_of(claims)),
+                protections=self.protection.of(name),
+                uses=tuple(use for unit in units for use in self.usage.by_executor(unit)),
+                targets=_targets(units),
                 made_commits=(name, ref.tip) in made_in_worktrees or ref.tip in reflogs.own_tips(log),
                 touched=reflogs.last_time(log) or ref.committed_at,
                 tip=ref.tip,
@@ -185,6 +183,13 @@ def _with_unique_names(checkouts: list[Facts]) -> Iterator[Facts]:
         yield facts
 
 
+def with_pull_request(facts: Facts, known: Mapping[str, PullRequest]) -> Facts:
+    """Attach the item's pull request: an open one always, any other only if its commit is the tip."""
+    request = known.get(facts.branch or facts.tip or "")
+    applies = request and facts.tip and (request.is_open or request.tip == facts.tip)
+    return replace(facts, pull_request=request) if applies else facts
+
+
 def state_fingerprint(state: StateFiles) -> int:
     members = (entry.path for path in state.paths if fs.is_folder(path) for entry in fs.walk(path))
     return hash(tuple(fs.stamp(path) for path in (*map(str, state.paths), *sorted(members))))
@@ -194,16 +199,15 @@ def state_facts(
     state: StateFiles, root: Path, tracked: Collection[str], usage: UsageCheck, unit: Unit | None = None
 ) -> Facts:
     in_git = [name for name in tracked if any(fs.is_inside(root / name, path) for path in state.paths)]
-    remark = Reason(
-        Why.TRACKED_BY_GIT, f"tracked by git, which will show the change: {wording.short_list(in_git)}"
-    )
+    names = wording.short_list(in_git)
+    remark = Reason(Why.TRACKED_BY_GIT, f"tracked by git, which will show the change: {names}")
     return Facts(
         state_id(state),
         Kind.STATE,
         state.label,
         path=state.paths[0] if state.paths else None,
         anchor=state.anchor,
-        uses=(*map(Obstacle, usage.unsaved(state.paths)), *usage.executors([unit] if unit else [])),
+        uses=(*map(Obstacle, usage.unsaved(state.paths)), *(usage.by_executor(unit) if unit else ())),
         # Its removal would leave the checkout dirty. What needs a request is never swept anyway.
         only_when_named=remark if in_git and not state.role.needs_request else None,
         examined=True,
@@ -228,6 +232,5 @@ def stale_entries(
             state = agents.entry_drop(claim.owner, claim.entry, name, claim.anchor)
             if (identity := state_id(state)) not in seen:
                 seen.add(identity)
-                yield replace(
-                    state_facts(state, root, (), usage), path=worktree, branch=claim.branch, gone=True
-                )
+                facts = state_facts(state, root, (), usage)
+                yield replace(facts, path=worktree, branch=claim.branch, gone=True)

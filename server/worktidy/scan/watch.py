@@ -34,7 +34,7 @@ class Memo(Generic[T]):
         self,
         inputs: Hashable,
         read: Callable[[], T],
-        sources: Callable[[T], Iterable[Path | str]],
+        sources: Callable[[T], Iterable[Path | str]] = lambda value: (),
         *,
         reuse: bool,
     ) -> tuple[T, Watch]:

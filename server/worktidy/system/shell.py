@@ -10,9 +10,9 @@ if sys.platform == "win32":
     import ctypes
     import msvcrt
 
-_NEEDS_NO_QUOTES = re.compile(r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*")
-_READ_BY_POWERSHELL = re.compile('[$`"\u201c-\u201e]')  # even between double quotes
-_READ_BY_CMD = re.compile("[%!]")
+_NEEDS_NO_QUOTES = r"[\w/:+=-][\w./:+=-]*|\.|\./[\w./-]*"
+_READ_BY_POWERSHELL = frozenset('$`"\u201c\u201d\u201e')  # even between double quotes
+_READ_BY_CMD = frozenset("%!")
 
 MOVE = "move" if sys.platform == "win32" else "mv"
 
@@ -25,7 +25,7 @@ def command(*words: object) -> str:
 
 def suits_every_shell(word: str) -> bool:
     """Return whether one quoting of the word works in every shell. If not, PowerShell's is used."""
-    return sys.platform != "win32" or not (_READ_BY_POWERSHELL.search(word) or _READ_BY_CMD.search(word))
+    return sys.platform != "win32" or (_READ_BY_POWERSHELL | _READ_BY_CMD).isdisjoint(word)
 
 
 def chain_commands(*commands: str) -> list[str]:
@@ -35,9 +35,9 @@ def chain_commands(*commands: str) -> list[str]:
 
 
 def _quote_for_windows(word: str) -> str:
-    if _NEEDS_NO_QUOTES.fullmatch(word):
+    if re.fullmatch(_NEEDS_NO_QUOTES, word):
         return word
-    if _READ_BY_POWERSHELL.search(word):
+    if _READ_BY_POWERSHELL.intersection(word):
         return "'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'"
     return '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"'
 

@@ -4,7 +4,6 @@ Unlike with an executor, a caller that needs the result of an unstarted task run
 for tasks, and a repository that hangs every thread of the pool blocks no other.
 """
 
-import contextlib
 import contextvars
 import functools
 import os
@@ -25,43 +24,36 @@ class PoolTask(Generic[T]):
     """A task that is queued for the pool as soon as it is created."""
 
     def __init__(self, work: Callable[[], T]) -> None:
-        self._work = [functools.partial(contextvars.copy_context().run, work)]  # whoever pops it does it
-        self._ended = threading.Event()
+        self._work: Callable[[], T] = functools.partial(contextvars.copy_context().run, work)
+        self._claim = threading.Lock()  # whoever takes it runs the task, or drops it
         self._error: BaseException | None = None
+        self.ended = threading.Event()
         _pool_queue(os.getpid()).put(self)
 
     def run_if_unstarted(self) -> None:
         """Run the task in this thread, unless it has been started or cancelled."""
-        if work := self._claim():
+        if self._claim.acquire(blocking=False):
             try:
-                self._value = work()
+                self._value = self._work()
             except BaseException as error:
                 self._error = error
                 if isinstance(error, KeyboardInterrupt):
                     raise
             finally:
-                self._ended.set()
+                self.ended.set()
 
     def result(self) -> T:
         self.run_if_unstarted()
-        self.wait()
+        self.ended.wait()
         if self._error:
             raise self._error
         return self._value
 
     def drop(self) -> None:
         """Cancel the task, unless it has been started."""
-        if self._claim():
+        if self._claim.acquire(blocking=False):
             self._error = RuntimeError("this task was dropped")
-            self._ended.set()
-
-    def wait(self) -> None:
-        self._ended.wait()
-
-    def _claim(self) -> Callable[[], T] | None:
-        with contextlib.suppress(IndexError):
-            return self._work.pop()
-        return None
+            self.ended.set()
 
 
 class PoolTasks:
@@ -77,7 +69,7 @@ class PoolTasks:
         for task in self._tasks:
             task.drop()
         for task in self._tasks:
-            task.wait()
+            task.ended.wait()
 
     def begin(self, work: Callable[..., T], *args: Any, **kwargs: Any) -> PoolTask[T]:
         self._tasks.append(task := PoolTask(functools.partial(work, *args, **kwargs)))
@@ -88,7 +80,7 @@ class PoolTasks:
         for task in self._tasks:
             task.run_if_unstarted()
         for task in self._tasks:
-            task.wait()
+            task.ended.wait()
 
 
 def map_in_pool(work: Callable[[A], T], subjects: Iterable[A]) -> list[T]:

@@ -13,7 +13,7 @@ from worktidy.agents.structured import first_text, value_at
 from worktidy.agents.tool import Holder, Reading
 from worktidy.core.model import Anchor, Checkout, Conversation, Json, StateFiles, StateRole, UnitStatus
 from worktidy.system.files import fs, path_identity
-from worktidy.system.processes.lifetimes import Lifetimes
+from worktidy.system.processes import Lifetimes
 
 _FOLDER = ".claude/worktrees"
 _LOOP_FILE = ".claude/ralph-loop.local.md"

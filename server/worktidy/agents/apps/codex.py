@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import tomllib
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +31,8 @@ def _folder_setting(*keys: str) -> list[Path]:
     source = app_files.read_or_empty(_home() / "config.toml").source
     with contextlib.suppress(ValueError, RecursionError):
         if keys[-1] in source:  # parsing it for every repository would be slow
+            import tomllib
+
             return paths.folder_setting(value_at(tomllib.loads(source), *keys))
     return []
 

@@ -8,11 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core import wording
+from worktidy.core.facts import Facts, Obstacle
+from worktidy.core.hints import ShellHint
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git import refs
 from worktidy.git.checkouts import index, status, worktrees
-from worktidy.git.runner import Git
+from worktidy.git.objects import reachability
+from worktidy.git.repository import Repository
+from worktidy.git.runner import Git, GitError
 from worktidy.scan.commits import reflogs
 from worktidy.scan.files.quick_check import QuickCheck
 from worktidy.scan.files.rules import FileRules
@@ -32,24 +36,61 @@ class Contents(Value):
     fingerprint: int = 0
     # When the newest of `files` was written or staged, or a paused operation moved on.
     work_touched: float | None = None
+    private_tips: tuple[str, ...] = ()  # the commits of refs that only this worktree has
+    failure: str | None = None  # why it could not be read
+
+
+def read(repository: Repository, facts: Facts, rules: FileRules) -> Contents:
+    """Read a worktree, the entry of a deleted one, or a forgotten folder."""
+    try:
+        if facts.entry is None:
+            return read_leftover(rules.home)
+        if facts.gone:
+            staged = _reason_for(Why.STAGED_FILES, "staged file", staged_in_deleted(facts.entry, facts.tip))
+            work = (*staged, *_work_in_git_dir(facts.entry))
+            found = Contents(work, head=facts.tip, fingerprint=hash(work))
+        else:
+            found = read_worktree(facts.entry, rules.home, rules)
+        return replace(found, private_tips=tuple(reachability.private_refs(repository, facts.entry)))
+    except (GitError, OSError) as error:
+        return Contents(failure=str(error))
+
+
+def add_to(facts: Facts, found: Contents) -> Facts:
+    if found.failure:
+        return as_unreadable(facts, found.failure)
+    return replace(
+        facts,
+        work=found.work,
+        work_files=found.files,
+        work_touched=found.work_touched,
+        rebuildable=found.rebuildable,
+        touched=_latest(facts.touched, found.touched),
+        fingerprint=found.fingerprint,
+    )
+
+
+def as_unreadable(facts: Facts, cause: str) -> Facts:
+    """Return a checkout's facts with the protection of one that could not be read."""
+    is_there = facts.path and fs.is_folder(facts.path)
+    hint = ShellHint.from_words("git", "-C", facts.path, "status") if is_there else None
+    obstacle = Obstacle(Reason(Why.UNREADABLE, f"it could not be read: {cause}"), hint)
+    return replace(facts, protections=(*facts.protections, obstacle))
 
 
 def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
-    git = Git.for_git_dir(entry, folder)
-    found = _read_checkout(git, entry, rules)
+    found = _read_checkout(Git.for_git_dir(entry, folder), entry, rules)
     # Staging a file and pausing an operation change only git's own files.
     is_staged = any(reason.code is Why.STAGED_FILES for reason in found.work)
-    times = (worktrees.paused_at(entry), fs.modified_at(entry / "index") if is_staged else None)
+    changed_at = _latest(worktrees.paused_at(entry), fs.modified_at(entry / "index") if is_staged else None)
     work = (*found.work, *_work_in_git_dir(entry))
-    found = replace(found, work=work, work_touched=max(filter(None, times), default=None))
-    return _with_fingerprint(found, folder)
+    return _with_fingerprint(replace(found, work=work, work_touched=changed_at), folder)
 
 
-def read_deleted_worktree(entry: Path, head: str | None) -> Contents:
+def staged_in_deleted(entry: Path, head: str | None) -> Sequence[str]:
+    """Return the files that are still staged in the entry of a worktree whose folder is gone."""
     has_index = (entry / "index").exists()
-    staged = status.staged_without_folder(Git.for_git_dir(entry), head) if head and has_index else []
-    work = (*_reason_for(Why.STAGED_FILES, "staged file", staged), *_work_in_git_dir(entry))
-    return Contents(work, head=head, fingerprint=hash(work))
+    return status.staged_without_folder(Git.for_git_dir(entry), head) if head and has_index else []
 
 
 def read_leftover(folder: Path) -> Contents:
@@ -65,14 +106,12 @@ def _read_checkout(git: Git, entry: Path, rules: FileRules) -> Contents:
     found = _read_files(git, changes, special, rules)
     for name in special.submodules:
         inner = _read_submodule(git.folder / name, rules.inside(name))
+        work = (Reason(Why.SUBMODULE_WORK, f"submodule {name}: {reason.message}") for reason in inner.work)
         found = replace(
             found,
-            work=(
-                *found.work,
-                *(Reason(Why.SUBMODULE_WORK, f"submodule {name}: {r.message}") for r in inner.work),
-            ),
+            work=(*found.work, *work),
             files=(*found.files, *(f"{name}/{file}" for file in inner.files)),
-            touched=max(filter(None, (found.touched, inner.touched)), default=None),
+            touched=_latest(found.touched, inner.touched),
         )
     return found
 
@@ -96,8 +135,7 @@ def _read_files(git: Git, listed: status.Status, special: index.SpecialEntries, 
     files = tuple(dict.fromkeys((*edits, *check.ignored, *check.repositories)))
     outputs = sorted(set(check.outputs) - folders_of(edits))
     # These date the worktree, but stay out of its fingerprint.
-    times = (check.built_at, *(fs.modified_at(git.folder / name) for name in check.excused))
-    touched = max(filter(None, times), default=None)
+    touched = _latest(check.built_at, *(fs.modified_at(git.folder / name) for name in check.excused))
     return Contents(work, files, tuple(outputs), listed.head, tuple(check.copies.compared), touched)
 
 
@@ -106,9 +144,8 @@ def _read_submodule(folder: Path, rules: FileRules) -> Contents:
         return Contents()
     if not os.path.lexists(folder / ".git"):
         names = sorted(child.name for child in fs.children(folder))
-        return Contents(
-            _reason_for(Why.UNTRACKED_FILES, "file", names, " in its uninitialised folder"), tuple(names)
-        )
+        work = _reason_for(Why.UNTRACKED_FILES, "file", names, " in its uninitialised folder")
+        return Contents(work, tuple(names))
     module = worktrees.entry_of(folder) or folder / ".git"
     git = Git.for_git_dir(module, folder)
     found = _read_checkout(git, module, rules)
@@ -169,11 +206,14 @@ def _with_fingerprint(found: Contents, folder: Path) -> Contents:
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
     modified = (stamp[0] / 1e9 for _, stamp in stamps if stamp)
     arrived = (_arrived_at(f"{folder}/{name}") for name in {*found.files, *folders_of(found.files)} if name)
-    written = max(filter(None, (*modified, *arrived)), default=None)
-    touched = max(filter(None, (found.touched, written)), default=None)
-    of_work = (found.work_touched, written, *_times_in_folders(folder, found.files))
-    work_touched = max(filter(None, of_work), default=None)
+    written = _latest(*modified, *arrived)
+    touched = _latest(found.touched, written)
+    work_touched = _latest(found.work_touched, written, *_times_in_folders(folder, found.files))
     return replace(found, touched=touched, work_touched=work_touched, fingerprint=hash((found.work, *stamps)))
+
+
+def _latest(*times: float | None) -> float | None:
+    return max(filter(None, times), default=None)
 
 
 def _arrived_at(path: str) -> float | None:
@@ -199,10 +239,8 @@ def _stamp_or_parents(path: str) -> tuple[int, int] | None:
     """Return the mtime and size of the path, or of its nearest parent that exists."""
     # That parent's time shows when the path was deleted.
     while path != os.path.dirname(path):
-        try:
+        with contextlib.suppress(OSError):
             found = os.lstat(path)
-        except OSError:
-            path = os.path.dirname(path)
-        else:
             return found.st_mtime_ns, found.st_size
+        path = os.path.dirname(path)
     return None

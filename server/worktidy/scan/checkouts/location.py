@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 
 from worktidy import agents
@@ -20,71 +20,7 @@ from worktidy.system.files import fs, macos_privacy, path_identity
 
 _MAX_DEPTH = 3  # a worktree may be named team/topic/name
 _IGNORED_NAMES = {".DS_Store", "Thumbs.db", ".git"}
-_MOUNT_POINT = re.compile(r"/(mnt|media|run/media|Volumes|net)(/|$)")
-
-
-def _find_lost_folders(
-    repository: Repository, places: Iterable[Path], linked: Collection[Path]
-) -> list[Path]:
-    """Return the untracked folders under `places` that hold files, but have lost their `.git`."""
-    # A place outside the repository may hold the user's folders, or those of a project with the same name.
-    root = repository.root
-    own = [path_identity.real(place) for place in places if place != root and os.path.isdir(place)]
-    own = [place for place in own if fs.is_inside(place, root)]
-    search = _LostFolderSearch(root, linked)
-    lost = [folder for place in own for folder in search.under(place, _MAX_DEPTH)]
-    if not lost or repository.bare:
-        return lost
-    try:
-        tracked = index.tracked(repository.git, *{place.relative_to(root).as_posix() for place in own})
-    except (GitError, ValueError):
-        return []
-    return [folder for folder in lost if not any(fs.is_inside(root / name, folder) for name in tracked)]
-
-
-class _LostFolderSearch:
-    def __init__(self, root: Path, worktrees: Collection[Path]) -> None:
-        self._root = root
-        self._worktrees = worktrees
-
-    def under(self, parent: Path, depth: int) -> Iterator[Path]:
-        for folder in _subfolders(parent):
-            if self._is_checkout(folder):
-                continue
-            if not self._has_project_files(folder) and self._leads_to_checkout(folder, depth):
-                yield from self.under(folder, depth - 1)
-            elif any(
-                not e.is_dir(follow_symlinks=False) and e.name not in _IGNORED_NAMES for e in fs.walk(folder)
-            ):
-                yield folder
-
-    def _is_checkout(self, folder: Path) -> bool:
-        return folder in self._worktrees or os.path.lexists(folder / ".git") or is_git_folder(folder)
-
-    def _has_project_files(self, folder: Path) -> bool:
-        """Return whether the folder has a name that is a file at the top of the main checkout."""
-        names = (child.name for child in fs.children(folder) if child.name not in _IGNORED_NAMES)
-        return any(os.path.isfile(self._root / name) for name in names)
-
-    def _leads_to_checkout(self, folder: Path, depth: int) -> bool:
-        return depth > 0 and any(
-            self._is_checkout(child)
-            or self._has_project_files(child)
-            or self._leads_to_checkout(child, depth - 1)
-            for child in _subfolders(folder)
-            if child.name != "node_modules"
-        )
-
-
-def _subfolders(parent: Path) -> list[Path]:
-    """Return the subfolders, except hidden ones, which are a tool's own, such as its trash."""
-    children = (child for child in fs.children(parent) if not child.name.startswith("."))
-    return sorted(Path(child.path) for child in children if fs.is_folder(child.path))
-
-
-@threads.shared  # every repository in a folder searches that folder
-def _with_git_file(parent: Path) -> list[str]:
-    return [child.path for child in fs.children(parent) if os.path.isfile(os.path.join(child, ".git"))]
+_MOUNT_POINT = r"/(mnt|media|run/media|Volumes|net)(/|$)"
 
 
 class Location(Value):
@@ -98,7 +34,8 @@ class NearbyFolders:
     def __init__(self, repository: Repository, linked: Sequence[Worktree]) -> None:
         self._repository = repository
         self._linked = linked
-        self._seen = {os.fspath(worktree.path) for worktree in linked}
+        self._listed = {worktree.path for worktree in linked}
+        self._seen = set(map(os.fspath, self._listed))
         self._known = path_identity.by_name(worktree.path for worktree in linked)
         self._entry_by_folder: dict[Path, Path] = {}
         root = repository.root
@@ -108,9 +45,48 @@ class NearbyFolders:
         resolved = map(path_identity.real, existing)
         parents = {each for each in resolved if not macos_privacy.is_off_limits(each)}
         self.include(folder for parent in parents for folder in _with_git_file(parent))
-        self._lost = _find_lost_folders(repository, self.folders, {worktree.path for worktree in linked})
-        if missing := {worktree.path.name for worktree in linked if not os.path.lexists(worktree.path)}:
+        self._lost = self._find_lost()
+        if missing := {path.name for path in self._listed if not os.path.lexists(path)}:
             self._search_for_moved(parents, missing)
+
+    def _find_lost(self) -> list[Path]:
+        """Return the untracked folders in the tools' places that hold files, but have lost their `.git`."""
+        # A place outside the repository may hold the user's folders, or those of a project of the same name.
+        root = self._repository.root
+        places = (path_identity.real(each) for each in self.folders if each != root and os.path.isdir(each))
+        own = [place for place in places if fs.is_inside(place, root)]
+        lost = [folder for place in own for folder in self._lost_under(place, _MAX_DEPTH)]
+        if not lost or self._repository.bare:
+            return lost
+        try:
+            tracked = index.tracked(self._repository.git, *{at.relative_to(root).as_posix() for at in own})
+        except (GitError, ValueError):
+            return []
+        return [folder for folder in lost if not any(fs.is_inside(root / name, folder) for name in tracked)]
+
+    def _lost_under(self, parent: Path, depth: int) -> Iterator[Path]:
+        for folder in _subfolders(parent):
+            if self._is_checkout(folder):
+                continue
+            if not self._has_project_files(folder) and self._leads_to_checkout(folder, depth):
+                yield from self._lost_under(folder, depth - 1)
+            elif any(entry.name not in _IGNORED_NAMES for entry in fs.files_under(folder)):
+                yield folder
+
+    def _is_checkout(self, folder: Path) -> bool:
+        return folder in self._listed or os.path.lexists(folder / ".git") or is_git_folder(folder)
+
+    def _has_project_files(self, folder: Path) -> bool:
+        """Return whether the folder has a name that is a file at the top of the main checkout."""
+        names = (child.name for child in fs.children(folder) if child.name not in _IGNORED_NAMES)
+        return any(os.path.isfile(self._repository.root / name) for name in names)
+
+    def _leads_to_checkout(self, folder: Path, depth: int) -> bool:
+        return depth > 0 and any(
+            self._is_checkout(sub) or self._has_project_files(sub) or self._leads_to_checkout(sub, depth - 1)
+            for sub in _subfolders(folder)
+            if sub.name != "node_modules"
+        )
 
     def _search_for_moved(self, parents: Set[Path], names: Set[str]) -> None:
         """Search for missing worktrees one level deeper, and around every process's working folder."""
@@ -137,16 +113,11 @@ class NearbyFolders:
     def leftovers(self) -> list[Path]:
         """Return the folders whose git entry is gone or belongs to another folder, but not moved ones."""
         entries = self._repository.git_dir / "worktrees"
-        pointing_here = [
-            folder
-            for folder, entry in self._entry_by_folder.items()
-            if path_identity.is_same(entry.parent, entries)
-            and (
-                not fs.may_exist(entry)
-                or path_identity.is_same(worktrees.entry_of(worktrees.folder_of(entry)), entry)
-            )
-        ]
-        return [*pointing_here, *self._lost]
+        found = []
+        for folder, entry in self._entry_by_folder.items():
+            if path_identity.is_same(entry.parent, entries) and _is_gone_or_taken(entry):
+                found.append(folder)
+        return [*found, *self._lost]
 
     def locate(self, worktree: Worktree) -> Location:
         """Return whether a worktree is in place, deleted, or in doubt."""
@@ -167,30 +138,22 @@ class NearbyFolders:
         except OSError as error:
             return _uncertain(Why.UNREADABLE, f"it cannot be read: {error.strerror}")
         if not fs.is_folder(path):
-            return _uncertain(
-                Why.MOVED,
-                "a link or a file stands in its place",
-                self._repair_hint(Path(os.path.realpath(path))),
-            )
+            hint = self._repair_hint(Path(os.path.realpath(path)))
+            return _uncertain(Why.MOVED, "a link or a file stands in its place", hint)
         points_at = worktrees.entry_of(path)
         if points_at is None and not os.path.lexists(path / ".git"):
             return _uncertain(Why.NOT_THIS_REPOSITORY, "its .git file is missing", self._repair_hint())
         if points_at is None or fs.may_exist(points_at):
-            return _uncertain(
-                Why.NOT_THIS_REPOSITORY, f"its .git leads to {points_at or 'another repository'}"
-            )
-        return _uncertain(
-            Why.MOVED,
-            "the project was moved, and this still points at its old place",
-            self._repair_hint(path),
-        )
+            message = f"its .git leads to {points_at or 'another repository'}"
+            return _uncertain(Why.NOT_THIS_REPOSITORY, message)
+        message = "the project was moved, and this still points at its old place"
+        return _uncertain(Why.MOVED, message, self._repair_hint(path))
 
     def _moved_to(self, worktree: Worktree) -> Path | None:
         for folder, entry in self._entry_by_folder.items():
-            moved_with_project = entry.name == worktree.entry.name and folder.name == worktree.path.name
-            if path_identity.is_same(entry, worktree.entry) or (
-                moved_with_project and not fs.may_exist(entry.parent.parent)
-            ):
+            is_alike = entry.name == worktree.entry.name and folder.name == worktree.path.name
+            moved_with_project = is_alike and not fs.may_exist(entry.parent.parent)
+            if moved_with_project or path_identity.is_same(entry, worktree.entry):
                 return folder
         return None
 
@@ -202,7 +165,7 @@ class NearbyFolders:
             message = f"{parent} is missing: unmounted, or in a container? If it was deleted, make it anew"
             # No hint: on an unmounted disk, it would lift the protection.
             return _uncertain(Why.OUT_OF_REACH, message)
-        if parent == parent.parent or (_MOUNT_POINT.match(str(parent)) and not fs.children(parent)):
+        if parent == parent.parent or (re.match(_MOUNT_POINT, str(parent)) and not fs.children(parent)):
             return _uncertain(Why.OUT_OF_REACH, f"{path} is missing: it may be unmounted, or in a container")
         return Location(gone=True)
 
@@ -218,9 +181,28 @@ class NearbyFolders:
 def may_be_unmounted(missing: Path) -> bool:
     """Return whether a missing folder may be on an unmounted disk or in a container, not deleted."""
     nearest = next((parent for parent in missing.parents if os.path.isdir(parent)), missing)
+    is_parent_missing = nearest != missing.parent
     if fs.is_inside(nearest, path_identity.real(Path.home())):
-        return nearest != missing.parent and not fs.children(nearest)  # as a mount point would be
-    return nearest != missing.parent or nearest == nearest.parent or bool(_MOUNT_POINT.match(str(nearest)))
+        return is_parent_missing and not fs.children(nearest)  # as a mount point would be
+    return is_parent_missing or nearest == nearest.parent or bool(re.match(_MOUNT_POINT, str(nearest)))
+
+
+def _is_gone_or_taken(entry: Path) -> bool:
+    """Return whether git's entry for a worktree is gone, or has a folder that points back at it."""
+    if not fs.may_exist(entry):
+        return True
+    return path_identity.is_same(worktrees.entry_of(worktrees.folder_of(entry)), entry)
+
+
+def _subfolders(parent: Path) -> list[Path]:
+    """Return the subfolders, except hidden ones, which are a tool's own, such as its trash."""
+    children = (child for child in fs.children(parent) if not child.name.startswith("."))
+    return sorted(Path(child.path) for child in children if fs.is_folder(child.path))
+
+
+@threads.shared  # every repository in a folder searches that folder
+def _with_git_file(parent: Path) -> list[str]:
+    return [child.path for child in fs.children(parent) if os.path.isfile(os.path.join(child, ".git"))]
 
 
 def _uncertain(code: Why, message: str, hint: Hint | None = None) -> Location:

@@ -13,7 +13,7 @@ from worktidy.system.files import fs, path_identity
 
 _LEVELS_IN_A_CHECKOUT = 3  # one may hold clones of others, but not deep among its sources
 # These hold other people's code or no code at all, unless they are checkouts themselves.
-_NOT_ENTERED = re.compile(
+_NOT_ENTERED = (
     r"vendor|third[_-]party|_?deps|(site|dist)-packages|Pods|Carthage|bower_components|target|build"
     r"|Library|AppData"
 )
@@ -32,9 +32,9 @@ class FoundCheckout(Value):
     @property
     def is_orphaned(self) -> bool:
         """Return whether it is a worktree whose repository is provably gone, and not merely unreadable."""
-        return self.entry is not None and not (
-            fs.may_exist(self.git_dir / "HEAD") or os.path.lexists(self.entry)
-        )
+        if self.entry is None:
+            return False
+        return not (fs.may_exist(self.git_dir / "HEAD") or os.path.lexists(self.entry))
 
 
 def checkout_at(folder: Path) -> FoundCheckout | None:
@@ -76,26 +76,18 @@ def checkouts_below(
             outer, levels_left = found.folder, min(levels_left, _LEVELS_IN_A_CHECKOUT)
         elif folder != os.fspath(top) and _is_skipped(os.path.basename(folder), names):
             continue
-        pending += [
-            (subfolder, levels_left - 1, outer) for subfolder in _subfolders_to_search(children)[::-1]
-        ]
+        pending += [(each, levels_left - 1, outer) for each in reversed(_subfolders_to_search(children))]
 
 
-def foreign_worktrees_in(folder: Path) -> list[FoundCheckout]:
-    """Return the worktrees inside a checkout that a repository outside it still lists."""
-    tops = map(Path, _subfolders_to_search(fs.children(folder)))
-    found = (each for top in tops for each in checkouts_below(top, _LEVELS_IN_A_CHECKOUT))
-    return [
-        each
-        for each in found
-        if each.entry
-        and not path_identity.is_within(each.entry, folder)
-        and _entry_points_to(each.entry, each.folder)
-    ]
-
-
-def _entry_points_to(entry: Path, folder: Path) -> bool:
-    return os.path.isdir(entry) and path_identity.is_same(worktrees.folder_of(entry), folder)
+def foreign_worktrees_in(folder: Path) -> Iterator[FoundCheckout]:
+    """Yield the worktrees inside a checkout that a repository outside it still lists."""
+    for top in _subfolders_to_search(fs.children(folder)):
+        for each in checkouts_below(Path(top), _LEVELS_IN_A_CHECKOUT):
+            if not each.entry or path_identity.is_within(each.entry, folder):
+                continue
+            listed_at = worktrees.folder_of(each.entry) if os.path.isdir(each.entry) else None
+            if path_identity.is_same(listed_at, each.folder):
+                yield each
 
 
 def _subfolders_to_search(children: list[os.DirEntry[str]]) -> list[str]:
@@ -114,7 +106,7 @@ def _subfolders_to_search(children: list[os.DirEntry[str]]) -> list[str]:
 
 def _is_skipped(name: str, names: set[str]) -> bool:
     is_mirror = {"HEAD", "objects", "refs"} <= names
-    return is_mirror or bool(_NOT_ENTERED.fullmatch(name)) or not names.isdisjoint(marks())
+    return is_mirror or bool(re.fullmatch(_NOT_ENTERED, name)) or not names.isdisjoint(marks())
 
 
 def _is_part_of(outer: Path, inner: FoundCheckout) -> bool:

@@ -9,13 +9,10 @@ import base64
 import contextlib
 import hashlib
 import os
-import plistlib
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from xml.parsers.expat import ExpatError
 
 import platformdirs
 
@@ -28,7 +25,6 @@ from worktidy.core.value import Value
 from worktidy.scan.files.tools import VENV_FILES, Tool
 from worktidy.system import processes
 from worktidy.system.files import folder_users, fs, moved_folders, path_identity, textfile
-from worktidy.system.processes import naming
 
 _POETRY_ENVIRONMENT = re.compile(r".*-([\w-]{8})-py\d+\.\d+\w*")
 
@@ -82,7 +78,8 @@ class Row(Value):
         if not re.fullmatch(rb"[1-9]\d{0,8}", content.strip()):
             raise DamagedFile(folder / self.pid_file, "it names no process")
         if processes.is_alive(pid := int(content)):
-            return Reason(Why.LIVE_PROCESS, f"{self.tool.name}'s server still runs: {naming.describe(pid)}")
+            server = folder_users.describe(pid)
+            return Reason(Why.LIVE_PROCESS, f"{self.tool.name}'s server still runs: {server}")
         return None
 
 
@@ -90,7 +87,7 @@ def use_of(step: TrashToolFolder) -> Reason | None:
     """Return why a folder may not be moved now, if a process uses it."""
     [folder] = step.paths
     if pids := folder_users.processes_in([folder]).get(folder):
-        return Reason(Why.LIVE_PROCESS, f"{naming.describe(pids[0])} uses it")
+        return Reason(Why.LIVE_PROCESS, f"{folder_users.describe(pids[0])} uses it")
     try:
         return ROWS[step.tool].server_in(folder)
     except DamagedFile as error:
@@ -98,6 +95,9 @@ def use_of(step: TrashToolFolder) -> Reason | None:
 
 
 def _workspace_path(info_plist: bytes) -> object:
+    import plistlib
+    from xml.parsers.expat import ExpatError
+
     with contextlib.suppress(ValueError, ExpatError, LookupError, TypeError, AttributeError):
         return plistlib.loads(info_plist)["WorkspacePath"]
     return None
@@ -118,6 +118,8 @@ def _bazel_parents() -> list[Path]:
 
 
 def _poetry_parents() -> list[Path]:
+    import tomllib
+
     usual = platformdirs.user_cache_path("pypoetry", appauthor=False)
     caches = [*moved_folders.places("POETRY_CACHE_DIR", usual), *(each / "pypoetry" for each in _caches())]
     parents = moved_folders.places("POETRY_VIRTUALENVS_PATH")

@@ -17,9 +17,10 @@ from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.git_state import GitState
 from worktidy.scan.usage import user_setup
-from worktidy.scan.usage.links import Link, LinkSearch, places_along
+from worktidy.scan.usage.links import Link, LinkSearch
 from worktidy.scan.watch import Memo
 from worktidy.system.files import fs, path_identity
+from worktidy.system.files.path_identity import places_along
 
 _NO_ITEM = "outside"  # the id of a dependent that no cleanup can take
 _Reference = tuple[list[str], Dependent]  # the places along a path, and what needs that path
@@ -74,25 +75,18 @@ class DependentFinder:
                 with contextlib.suppress(GitError):  # then the worktree cannot be read either
                     own = config_files.read_worktree_config(repository, facts.entry)
                     for key, path in config_files.paths_in(own, Path(folder), facts.entry):
-                        yield (
-                            places_along(fs.path_of_url(path)),
-                            Dependent(facts.id, f"{facts.name}'s {key} points into it"),
-                        )
+                        clause = f"{facts.name}'s {key} points into it"
+                        yield places_along(fs.path_of_url(path)), Dependent(facts.id, clause)
 
     def _references_from_outside(
         self, checkouts: Mapping[str, Facts], state: GitState, *, reuse: bool
     ) -> Iterator[_Reference]:
         """Yield each path that the user's set-up, git's hooks or the repository's config lead to."""
-        repository = self._repository
-        search = functools.partial(
-            LinkSearch().in_hooks, str(repository.git_dir / "hooks"), str(repository.root)
-        )
-        hooks = [
-            (link, places_along(link.target))
-            for link in self._links(_NO_ITEM, checkouts, search, reuse=reuse)
-        ]
-        folders = tuple(checkouts)
-        for link, places in (*user_setup.links(reuse=reuse), *hooks):
+        repository, folders = self._repository, tuple(checkouts)
+        root, hooks = str(repository.root), str(repository.git_dir / "hooks")
+        found = self._links(_NO_ITEM, checkouts, lambda: LinkSearch().in_hooks(hooks, root), reuse=reuse)
+        of_hooks = [(link, places_along(link.target)) for link in found]
+        for link, places in (*user_setup.links(reuse=reuse), *of_hooks):
             if not any(way.startswith(folders) for at in places for way in path_identity.all_paths_to(at)):
                 continue
             # What lies in a worktree, or serves only that, needs nothing once the worktree has gone.

@@ -10,15 +10,16 @@ a copy of the record, which counts for a day after the server has ended.
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worktidy.core import wording
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
-from worktidy.system.files import fs, own_folders, path_identity, process_files
+from worktidy.system import processes
+from worktidy.system.files import fs, own_folders, path_identity
 
 if TYPE_CHECKING:
     from worktidy.system.processes.editor_processes import EditorProcess
@@ -52,25 +53,25 @@ class Window(Value):
         return [Reason(Why.OPEN_WINDOW, f"open in a window of {self.editor}")] if is_open else []
 
 
-@dataclass(eq=False, repr=False)
 class OwnWindow:
     """The window that this process serves, if it is a language server."""
 
-    process: "EditorProcess | None" = None
-    terminals: Mapping[int, str] = field(default_factory=dict)  # their names, by the pids of their shells
-    window: Window = field(default_factory=lambda: Window("an editor"))
-    file: process_files.ProcessFile | None = None
+    def __init__(self) -> None:
+        self.process: EditorProcess | None = None
+        self.terminals: Mapping[int, str] = {}  # their names, by the pids of their shells
+        self.window = Window("an editor")
+        self.file: own_folders.ProcessFile | None = None
 
     def record(self, window: Window) -> None:
         """Write the record. Call this every few seconds, since that dates the copy of it."""
-        self.file = self.file or process_files.ProcessFile(own_folders.in_home("state") / _WINDOWS, _SUFFIX)
+        self.file = self.file or own_folders.ProcessFile(own_folders.in_home("state") / _WINDOWS, _SUFFIX)
         before, self.window = self.window, window
         paths = {"folders": list(map(str, window.folders)), "unsaved": list(map(str, window.unsaved))}
         content = json.dumps({"version": _VERSION, "editor": window.editor, **paths}).encode()
         copy = own_folders.in_home("state") / _UNSAVED / self.file.path.name
         self.file.write(content)
         if not window.unsaved:
-            process_files.delete(copy)
+            own_folders.delete(copy)
         elif window == before and copy.exists():
             os.utime(copy)
         else:
@@ -87,7 +88,7 @@ class OwnWindow:
         for file in _left_behind(_running()):
             window = _read(file)
             if _has_expired(file) or (window and (window.program, set(window.folders)) == own):
-                process_files.delete(file)
+                own_folders.delete(file)
 
     def without_helpers(self, pids: Iterable[int], checkout: Path | None = None) -> list[int]:
         """Return the pids without this editor's own processes.
@@ -97,14 +98,14 @@ class OwnWindow:
         """
         if not (self.process or self.terminals):
             return list(pids)
-        from worktidy.system.processes import editor_processes  # it loads psutil
+        from worktidy.system.processes.editor_processes import is_idle_shell  # it loads psutil
 
         pids = list(pids)
-        helpers = {pid for pid in pids if self.process and self.process.is_served_by(pid)}
+        helpers = {pid for pid in pids if self.process and processes.ask(pid, self.process.is_served_by)}
         if checkout is None or self.window.has_open(checkout):
-            helpers |= editor_processes.idle_shells([pid for pid in pids if pid in self.terminals])
+            helpers |= {pid for pid in pids if pid in self.terminals and processes.ask(pid, is_idle_shell)}
         else:
-            helpers -= editor_processes.idle_shells(helpers)
+            helpers -= {pid for pid in helpers if processes.ask(pid, is_idle_shell)}
         return [pid for pid in pids if pid not in helpers]
 
     def terminal_name(self, pid: int) -> str | None:
@@ -132,27 +133,22 @@ def unsaved_in(windows: Iterable[Window]) -> dict[Path, str]:
     return {file: f"{file.name} has unsaved changes in {w.editor}" for w in running for file in w.unsaved}
 
 
-def left_unsaved(windows: Iterable[Window], checkout: Path) -> Reason | None:
-    """Return a reason if an editor may still bring back an unsaved edit in the checkout."""
-    for window in (window for window in windows if window.has_ended):
-        if names := [file.name for file in window.unsaved if path_identity.is_within(file, checkout)]:
-            clause = f"{window.program} was last seen with unsaved changes to {wording.short_list(names)}"
-            return Reason(Why.UNSAVED_BUFFER, clause)
-    return None
+def _records_in(subfolder: str) -> list[Path]:
+    """Return the records, or their copies, of all servers but this one."""
+    # Where locks belong to a process, as on NFS, testing our own lock would release it.
+    own = own_window.file and own_window.file.path.name
+    entries = (each for state in own_folders.everywhere("state") for each in fs.children(state / subfolder))
+    return sorted(Path(each.path) for each in entries if each.name.endswith(_SUFFIX) and each.name != own)
 
 
-def _running() -> Iterator[Path]:
-    for state in own_folders.everywhere("state"):
-        yield from process_files.list_others(state / _WINDOWS, _SUFFIX, own_window.file)
+def _running() -> list[Path]:
+    return list(filter(own_folders.is_held, _records_in(_WINDOWS)))
 
 
 def _left_behind(running: Iterable[Path]) -> list[Path]:
     """Return the copies whose server is not among the running ones."""
-    names = {file.name for file in running} | ({own_window.file.path.name} if own_window.file else set())
-    copies = (each for state in own_folders.everywhere("state") for each in fs.children(state / _UNSAVED))
-    return sorted(
-        Path(each.path) for each in copies if each.name.endswith(_SUFFIX) and each.name not in names
-    )
+    names = {file.name for file in running}
+    return [copy for copy in _records_in(_UNSAVED) if copy.name not in names]
 
 
 def _has_expired(copy: Path) -> bool:

@@ -25,9 +25,7 @@ def add_to(facts: Facts, units: Mapping[Owner, Unit]) -> Facts:
         return facts
     pids = {pid for use in facts.uses for pid in use.pids}
     if facts.gone:
-        pids.update(
-            pid for pid, at in processes.deleted_working_folders().items() if fs.is_inside(at, facts.path)
-        )
+        pids.update(pid for pid, at in _displaced_processes().items() if fs.is_inside(at, facts.path))
     ending = pids and _how_it_ended(facts, units)
     if not (ending and (found := _find(pids, facts.path, facts.path))):
         return facts
@@ -62,25 +60,32 @@ def of_removed_worktrees(
 
     `former_places` maps each place of a removed worktree, in the trash or not, to the path that it had.
     """
-    displaced = processes.deleted_working_folders(also=is_in_trash)
+    displaced = _displaced_processes(is_in_trash)
     if not displaced:
         return
     listed = {facts.path for facts in scan.facts if facts.entry}
-    known = {facts.path: facts.path for facts in scan.facts if facts.gone and facts.path} | dict(
-        former_places()
-    )
+    known = {facts.path: facts.path for facts in scan.facts if facts.gone and facts.path}
+    known.update(former_places())
     by_folder: dict[Path, set[int]] = defaultdict(set)
     for pid, at in displaced.items():
-        folder = next((each for each in (at, *at.parents) if each in known), None) or _deleted_worktree(
-            at, scan.root
-        )
+        folder = next((each for each in (at, *at.parents) if each in known), None)
+        folder = folder or _deleted_worktree(at, scan.root)
         if folder and folder not in listed and (is_in_trash(str(folder)) or not os.path.lexists(folder)):
             by_folder[folder].add(pid)
     others = folder_users.processes_in(by_folder)
     for folder, pids in by_folder.items():
         path = known.get(folder, folder)
-        if not any(uses_of_unlisted(scan.root, path, None, busy)):
+        if not uses_of_unlisted(scan.root, path, None, busy):
             yield from _find({*pids, *others.get(folder, ())}, folder, path)
+
+
+def _displaced_processes(is_in_trash: Callable[[str], bool] = lambda folder: False) -> dict[int, Path]:
+    """Return, by pid, the working folders that have been deleted or lie in the trash."""
+    return {
+        pid: Path(folder.removesuffix(processes.DELETED))
+        for pid, folder in processes.working_folders().items()
+        if is_in_trash(folder) or processes.is_deleted(folder)
+    }
 
 
 def _deleted_worktree(inside: Path, root: Path) -> Path | None:
@@ -95,12 +100,9 @@ def _deleted_worktree(inside: Path, root: Path) -> Path | None:
 
 
 def _find(pids: Collection[int], folder: Path, worktree: Path) -> tuple[LeftoverProcess, ...]:
+    """Return the processes if they may all be stopped, and no file in the folder has changed lately."""
     from worktidy.system.processes import orphans  # it imports psutil
 
-    found = orphans.find(pids, folder, worktree)
-    return found if found and not _has_changed(folder, time.time() - orphans.QUIET_SECONDS) else ()
-
-
-def _has_changed(folder: Path, since: float) -> bool:
-    files = (entry for entry in fs.walk(folder) if not entry.is_dir(follow_symlinks=False))
-    return any((fs.modified_at(file.path) or 0) > since for file in files if file.name != ".git")
+    found, since = orphans.find(pids, folder, worktree), time.time() - orphans.QUIET_SECONDS
+    times = (fs.modified_at(file.path) or 0 for file in fs.files_under(folder) if file.name != ".git")
+    return found if found and not any(each > since for each in times) else ()

@@ -8,9 +8,10 @@ import os
 import re
 from collections import deque
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
+from worktidy.core.value import Value
 from worktidy.git.checkouts.worktrees import read_small_file
 from worktidy.scan.files.elsewhere import poetry_hash
 from worktidy.system.files import fs, macos_privacy, path_identity
@@ -18,40 +19,28 @@ from worktidy.system.files import fs, macos_privacy, path_identity
 _MAX_ENTRIES = 5000
 _MAX_FOLDERS = 200
 _PACKAGE_PARENTS = ("packages", "apps", "libs", "services", "plugins", "modules", "crates", "vendor")
-_LISTED_PACKAGE = re.compile(r"""^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$""", re.MULTILINE)
+_LISTED_PACKAGE = r"""(?m)^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$"""
 # pnpm, its relatives and Homebrew link every package to their own store. Following them all would be slow.
-_INTO_OWN_STORE = re.compile(r"(\.\./)*((node_modules/)?\.(pnpm|bun|deno|store)|Cellar)/")
+_INTO_OWN_STORE = r"(\.\./)*((node_modules/)?\.(pnpm|bun|deno|store)|Cellar)/"
 _PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every environment has one
 
 # Where a person points the main checkout at a local copy of something.
-_FILES_WITH_PATHS = (
-    "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml package.json .mcp.json .envrc"
-)
-_SITES = ("lib/*/site-packages", "lib/*/dist-packages", "local/lib/*/dist-packages", "Lib/site-packages")
-_HOME = re.compile(r"""(?:"?\$(?:HOME|\{(?:HOME|env:HOME|userHome)\})"?|%h)(?=/)""")
-_COMMENT = re.compile(r"^\s*(?:#(?!!)|//).*|\s#\s.*")
+_MANIFESTS = "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml package.json .mcp.json .envrc"
+_HOME = r"""(?:"?\$(?:HOME|\{(?:HOME|env:HOME|userHome)\})"?|%h)(?=/)"""
+_COMMENT = r"^\s*(?:#(?!!)|//).*|\s#\s.*"
 # A path, as far as a shell would read it, and then all up to a quote, in case it has spaces.
-_PATH = re.compile(
-    r"""(?<![\w./}$)~])(?=((?:~/|\.{0,2}/(?!/\w)|\w:[/\\](?!/))(?:\\ |[^\s"'`;,:()<>|&}])*)([^"'`]*))"""
-)
-_VARIABLE_PART = re.compile(r"/[^/]*[$*?].*")
+_PATH = r"""(?<![\w./}$)~])(?=((?:~/|\.{0,2}/(?!/\w)|\w:[/\\](?!/))(?:\\ |[^\s"'`;,:()<>|&}])*)([^"'`]*))"""
+_VARIABLE_PART = r"/[^/]*[$*?].*"
 # A relative path: what follows a variable, the folder after a `cd`, or a word with a slash.
-_RELATIVE_PATH = re.compile(
-    r"""(?:\$\{?\w+\}?"?/|\bcd +|(?<![\w./$~@+{}-])(?=[\w.@+-]+/))([\w.@+-][\w./@+-]*)"""
-)
+_RELATIVE_PATH = r"""(?:\$\{?\w+\}?"?/|\bcd +|(?<![\w./$~@+{}-])(?=[\w.@+-]+/))([\w.@+-][\w./@+-]*)"""
 _MAX_BASES = 10
-_LINK_HOPS = 40
 
 
-class Link(NamedTuple):
+class Link(Value):
     source: str  # the link, or the file that names a path
     target: str  # absolute, and not yet resolved
-    is_text: bool = False
+    verb: str = "links"  # a file "points"
     project: str | None = None  # the folder that the source only serves, if it lies outside that
-
-    @property
-    def verb(self) -> str:
-        return "points" if self.is_text else "links"
 
 
 class LinkSearch:
@@ -83,7 +72,7 @@ class LinkSearch:
         for _ in range(_MAX_FOLDERS):
             if pending:
                 pending += self._in_project(pending.popleft())
-        for name in _FILES_WITH_PATHS.split():
+        for name in _MANIFESTS.split():
             self.in_file(os.path.join(root, name), root)
         return self
 
@@ -108,13 +97,10 @@ class LinkSearch:
         except OSError:
             return []
         for entry in fs.links_among(entries):
-            try:
-                if not _INTO_OWN_STORE.match(target := os.readlink(entry.path)):
-                    self.links.append(
-                        Link(entry.path, os.path.join(folder, path_identity.without_prefix(target)))
-                    )
-            except OSError:  # it has just gone
-                continue
+            with contextlib.suppress(OSError):  # it has just gone
+                target = path_identity.without_prefix(os.readlink(entry.path))
+                if not re.match(_INTO_OWN_STORE, target):
+                    self.links.append(Link(entry.path, os.path.join(folder, target)))
         return entries
 
     def _in_project(self, folder: str) -> list[str]:
@@ -147,16 +133,15 @@ class LinkSearch:
         A `cd`, a working folder or a variable may make any folder that the text names the start of its
         relative paths, so each of those is tried, and so is the `project` that the text serves.
         """
-        rows = [
-            _HOME.sub("~", _COMMENT.sub("", row)) for row in text.splitlines() if "/" in row or ":\\" in row
-        ]
-        found = dict.fromkeys(each for row in rows for each in _PATH.findall(row))
+        with_paths = (row for row in text.splitlines() if "/" in row or ":\\" in row)
+        rows = [re.sub(_HOME, "~", re.sub(_COMMENT, "", row)) for row in with_paths]
+        found = dict.fromkeys(each for row in rows for each in re.findall(_PATH, row))
         named = [_whole_path(word, rest, base) for word, rest in found]
         targets = [os.path.join(base, path) for path in named]
         if folders := list(filter(_may_hold_worktrees, dict.fromkeys((project or "", *named)))):
-            relative = dict.fromkeys(path for row in rows for path in _RELATIVE_PATH.findall(row))
+            relative = dict.fromkeys(path for row in rows for path in re.findall(_RELATIVE_PATH, row))
             targets += (os.path.join(folder, path) for folder in folders[:_MAX_BASES] for path in relative)
-        self.links += (Link(source, each, is_text=True, project=project) for each in targets)
+        self.links += (Link(source, each, "points", project) for each in targets)
 
     def in_node_modules(self, folder: str) -> None:
         for entry in self.in_folder(folder):
@@ -166,11 +151,10 @@ class LinkSearch:
     def in_environment(self, folder: str) -> None:
         """Note the editable installs of a Python environment."""
         first = len(self.links)
-        for site in (site for pattern in _SITES for site in glob.glob(pattern, root_dir=folder)):
-            self._in_site_packages(os.path.join(folder, site))
-        self.links[first:] = [
-            link._replace(project=_project_of(folder, link.target)) for link in self.links[first:]
-        ]
+        for site in filter(os.path.isdir, _package_folders(folder)):
+            self._in_site_packages(site)
+        installs = self.links[first:]
+        self.links[first:] = [replace(each, project=_project_of(folder, each.target)) for each in installs]
 
     def _in_site_packages(self, site: str) -> None:
         entries = self.in_folder(site)
@@ -182,14 +166,14 @@ class LinkSearch:
                 if row.startswith(("import ", "import\t")):
                     has_import_hook = True
                 elif row.strip() and not row.startswith("#"):
-                    self.links.append(Link(entry.path, os.path.join(site, row.rstrip()), is_text=True))
+                    self.links.append(Link(entry.path, os.path.join(site, row.rstrip()), "points"))
         # An install that uses an import hook names its source only in its metadata.
         for entry in entries if has_import_hook else ():
             if entry.name.endswith(".dist-info") and (source := _editable_source(entry.path)):
-                self.links.append(Link(entry.path, source, is_text=True))
+                self.links.append(Link(entry.path, source, "points"))
 
     def _workspaces(self, root: str) -> Iterator[str]:
-        patterns = _LISTED_PACKAGE.findall(self._text(os.path.join(root, "pnpm-workspace.yaml")))
+        patterns = re.findall(_LISTED_PACKAGE, self._text(os.path.join(root, "pnpm-workspace.yaml")))
         with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
             listed = json.loads(self._text(os.path.join(root, "package.json")))["workspaces"]
             patterns += map(str, listed["packages"] if isinstance(listed, dict) else listed)
@@ -207,10 +191,19 @@ class LinkSearch:
         return read_small_file(file) or ""
 
 
+def _package_folders(environment: str) -> Iterator[str]:
+    """Yield the folders in which a Python environment may keep its packages."""
+    for lib in ("lib", os.path.join("local", "lib")):
+        for entry in fs.children(os.path.join(environment, lib)):
+            if "py" in entry.name:  # such as python3.12 or pypy3.10
+                yield from (os.path.join(entry.path, name) for name in ("site-packages", "dist-packages"))
+    yield os.path.join(environment, "Lib", "site-packages")
+
+
 def _whole_path(word: str, rest: str, base: str) -> str:
     """Return the path that begins with a word. It goes on into `rest` if such a path exists."""
     short, long = (
-        os.path.expanduser(_VARIABLE_PART.sub("/", each.replace("\\ ", " ")))
+        os.path.expanduser(re.sub(_VARIABLE_PART, "/", each.replace("\\ ", " ")))
         for each in (word, word + rest.rstrip())
     )
     return long if os.path.exists(os.path.join(base, long)) else short
@@ -237,21 +230,3 @@ def _editable_source(metadata: str) -> str | None:
         if origin["dir_info"]["editable"]:
             return fs.path_of_url(origin["url"])
     return None
-
-
-def places_along(path: str) -> list[str]:
-    """Return the canonical paths of each link on the way to a path, and of its target, if that exists."""
-    if not os.path.isabs(path) or not os.path.exists(path):
-        return []
-    here, *rest = Path(path).parts
-    links_passed: list[str] = []
-    while rest and len(links_passed) < _LINK_HOPS:
-        step = os.path.normpath(os.path.join(here, rest.pop(0)))
-        try:
-            here, *ahead = Path(here, path_identity.without_prefix(os.readlink(step))).parts
-        except (OSError, ValueError):
-            here = step
-        else:
-            links_passed.append(step)
-            rest = [*ahead, *rest]
-    return [str(path_identity.canonical(Path(place))) for place in (*links_passed, here)]

@@ -8,27 +8,23 @@ import contextlib
 import fnmatch
 import json
 import os
-import plistlib
 import re
-import tomllib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from worktidy.core.value import Value
 from worktidy.git.checkouts.worktrees import read_small_file
-from worktidy.scan.usage.links import Link, LinkSearch, places_along
+from worktidy.scan.usage.links import Link, LinkSearch
 from worktidy.scan.watch import Memo
 from worktidy.system import threads
-from worktidy.system.files import fs, moved_folders, textfile
+from worktidy.system.files import fs, moved_folders, path_identity, textfile
 from worktidy.system.processes import programs
 
 Reader = Callable[[LinkSearch, str], object]  # notes the links of one file or folder
 
 _MAX_SETTINGS_BYTES = 64 * 2**20
-_NOT_RUN = re.compile(r"(?m)^\s*(;|(Description|Documentation|Comment|Name)=|alias \S+=.cd [^;&\n]*$).*")
+_NOT_RUN = r"(?m)^\s*(;|(Description|Documentation|Comment|Name)=|alias \S+=.cd [^;&\n]*$).*"
 _UNREADABLE = (OSError, ValueError, RecursionError)  # such a file runs nothing
 _PYTHONS = ("python", "python3", "python.exe")
 _CRON_SPOOLS = ("/var/spool/cron", "/var/spool/cron/crontabs", "/var/at/tabs")
@@ -48,13 +44,14 @@ def _scripts(search: LinkSearch, folder: str) -> None:
 
 
 def _commands(search: LinkSearch, file: str) -> None:
-    search.in_text(_NOT_RUN.sub("", read_small_file(file) or ""), file)
+    search.in_text(re.sub(_NOT_RUN, "", read_small_file(file) or ""), file)
 
 
-class _Settings(Value):
+class _Settings:
     """Reads a JSON, TOML or plist file, in which only some keys run things."""
 
-    keys: str  # dotted, and separated by spaces
+    def __init__(self, keys: str) -> None:
+        self._keys = keys.split()  # each is dotted
 
     def __call__(self, search: LinkSearch, file: str, project: str | None = None) -> None:
         if not os.path.isfile(file) or os.path.getsize(file) > _MAX_SETTINGS_BYTES:
@@ -62,20 +59,26 @@ class _Settings(Value):
         raw = Path(file).read_bytes()
         text = raw.decode(json.detect_encoding(raw), "surrogateescape")
         try:
-            stored = plistlib.loads(raw) if file.endswith(".plist") else _parse(text, file)
+            stored = _parse(file, raw, text)
         except Exception:  # the parsers raise errors of many kinds
             search.in_text(text, file, project=project)  # it may be mended soon, so any path in it counts
             return
         texts = defaultdict(list)
-        for key in self.keys.split():
+        for key in self._keys:
             for each, folder in _texts_under(stored, key.split("."), project):
                 texts[folder].append(each)
         for folder, rows in texts.items():
             search.in_text(fs.as_name("\n".join(rows)), file, project=folder)
 
 
-def _parse(text: str, file: str) -> object:
+def _parse(file: str, raw: bytes, text: str) -> object:
+    if file.endswith(".plist"):
+        import plistlib
+
+        return plistlib.loads(raw)
     if file.endswith(".toml"):
+        import tomllib
+
         return tomllib.loads(text)
     try:
         return json.loads(text)
@@ -96,68 +99,54 @@ def _texts_under(value: object, keys: Sequence[str], project: str | None) -> Ite
                 yield from _texts_under(each, keys[1:], key if keys and keys[0] == "*" else project)
 
 
-class _Place(NamedTuple):
-    patterns: str  # separated by commas; `*` matches within one name
-    read: Reader
+_JOB = _Settings("Program ProgramArguments WorkingDirectory EnvironmentVariables WatchPaths")
+_CLAUDE = _Settings("hooks mcpServers statusLine fileSuggestion apiKeyHelper env extraKnownMarketplaces")
+_SERVERS_AND_HOOKS = _Settings("mcpServers hooks")
+_links, _python, _npm = LinkSearch.in_folder, LinkSearch.in_environment, LinkSearch.in_node_modules
 
-
-_PLACES = (
+# Patterns, separated by commas, and what reads their matches. `*` matches within one name.
+_PLACES: dict[str, Reader] = {
     # Jobs and services
-    _Place(
-        "~/Library/LaunchAgents/*.plist, /Library/LaunchAgents/*.plist, /Library/LaunchDaemons/*.plist",
-        _Settings("Program ProgramArguments WorkingDirectory EnvironmentVariables WatchPaths"),
-    ),
-    _Place(
-        "~/.config/systemd/user/*, ~/.local/share/systemd/user/*, /etc/systemd/system/*.service", _commands
-    ),
-    _Place("~/.config/systemd/user/*.d/*.conf, ~/.config/containers/systemd/*", _commands),
-    _Place("/etc/crontab, /etc/cron.d/*, ~/.config/autostart/*.desktop", _commands),
+    "~/Library/LaunchAgents/*.plist, /Library/LaunchAgents/*.plist, /Library/LaunchDaemons/*.plist": _JOB,
+    "~/.config/systemd/user/*, ~/.local/share/systemd/user/*, /etc/systemd/system/*.service": _commands,
+    "~/.config/systemd/user/*.d/*.conf, ~/.config/containers/systemd/*": _commands,
+    "/etc/crontab, /etc/cron.d/*, ~/.config/autostart/*.desktop": _commands,
     # Agent tools' hooks and MCP servers
-    _Place(
-        "~/.claude/settings.json, ~/.claude/settings.local.json",
-        _Settings("hooks mcpServers statusLine fileSuggestion apiKeyHelper env extraKnownMarketplaces"),
-    ),
-    _Place("~/.claude.json, ~/.claude/.claude.json", _Settings("mcpServers projects.*.mcpServers")),
-    _Place("~/.codex/config.toml, ~/.codex/hooks.json", _Settings("mcp_servers notify hooks")),
-    _Place("~/.cursor/mcp.json, ~/.cursor/hooks.json", _Settings("mcpServers hooks")),
-    _Place("~/.gemini/settings.json, ~/.qwen/settings.json", _Settings("mcpServers hooks")),
-    _Place("~/.copilot/mcp-config.json, ~/.copilot/hooks/*.json", _Settings("mcpServers hooks")),
-    _Place(
-        "~/.codeium/windsurf/mcp_config.json, ~/.codeium/windsurf/hooks.json", _Settings("mcpServers hooks")
-    ),
-    _Place("~/.config/opencode/opencode.json, ~/.config/opencode/opencode.jsonc", _Settings("mcp plugin")),
-    _Place("~/.config/zed/settings.json", _Settings("context_servers agent_servers")),
-    _Place("APP_DATA/Claude/claude_desktop_config.json", _Settings("mcpServers")),
-    _Place("APP_DATA/Code/User/mcp.json, APP_DATA/Code - Insiders/User/mcp.json", _Settings("servers")),
-    _Place("APP_DATA/Code/User/settings.json, ~/.vscode/mcp.json", _Settings("servers mcp")),
-    _Place("~/.mcp.json, ~/.kiro/settings/mcp.json, ~/.factory/mcp.json", _Settings("mcpServers")),
-    _Place("~/.claude, ~/.claude/skills, ~/.claude/agents, ~/.claude/commands", LinkSearch.in_folder),
-    _Place("~/.codex/skills, ~/.agents/skills", LinkSearch.in_folder),
+    "~/.claude/settings.json, ~/.claude/settings.local.json": _CLAUDE,
+    "~/.claude.json, ~/.claude/.claude.json": _Settings("mcpServers projects.*.mcpServers"),
+    "~/.codex/config.toml, ~/.codex/hooks.json": _Settings("mcp_servers notify hooks"),
+    "~/.cursor/mcp.json, ~/.cursor/hooks.json": _SERVERS_AND_HOOKS,
+    "~/.gemini/settings.json, ~/.qwen/settings.json": _SERVERS_AND_HOOKS,
+    "~/.copilot/mcp-config.json, ~/.copilot/hooks/*.json": _SERVERS_AND_HOOKS,
+    "~/.codeium/windsurf/mcp_config.json, ~/.codeium/windsurf/hooks.json": _SERVERS_AND_HOOKS,
+    "~/.config/opencode/opencode.json, ~/.config/opencode/opencode.jsonc": _Settings("mcp plugin"),
+    "~/.config/zed/settings.json": _Settings("context_servers agent_servers"),
+    "APP_DATA/Claude/claude_desktop_config.json": _Settings("mcpServers"),
+    "APP_DATA/Code/User/mcp.json, APP_DATA/Code - Insiders/User/mcp.json": _Settings("servers"),
+    "APP_DATA/Code/User/settings.json, ~/.vscode/mcp.json": _Settings("servers mcp"),
+    "~/.mcp.json, ~/.kiro/settings/mcp.json, ~/.factory/mcp.json": _Settings("mcpServers"),
+    "~/.claude, ~/.claude/skills, ~/.claude/agents, ~/.claude/commands": _links,
+    "~/.codex/skills, ~/.agents/skills": _links,
     # Scripts and dotfiles
-    _Place("~/bin, ~/.bin, ~/.local/bin, ~/scripts, /usr/local/bin, ~/.claude/hooks", _scripts),
-    _Place("~/.profile, ~/.bashrc, ~/.bash_profile, ~/.zshrc, ~/.zshenv, ~/.zprofile", _commands),
-    _Place("~/.bash_aliases, ~/.config/fish/config.fish, ~/.config/fish/conf.d/*.fish", _commands),
-    _Place("~", _dotfiles),
-    _Place("~/.config", LinkSearch.in_folder),
+    "~/bin, ~/.bin, ~/.local/bin, ~/scripts, /usr/local/bin, ~/.claude/hooks": _scripts,
+    "~/.profile, ~/.bashrc, ~/.bash_profile, ~/.zshrc, ~/.zshenv, ~/.zprofile": _commands,
+    "~/.bash_aliases, ~/.config/fish/config.fish, ~/.config/fish/conf.d/*.fish": _commands,
+    "~": _dotfiles,
+    "~/.config": _links,
     # Editable installs and `npm link`. Those on the PATH are added to these.
-    _Place("~/.local, ~/Library/Python/*, ~/.virtualenvs/*", LinkSearch.in_environment),
-    _Place(
-        "~/.local/share/uv/tools/*, ~/.local/share/pipx/venvs/*, ~/.local/pipx/venvs/*",
-        LinkSearch.in_environment,
-    ),
-    _Place(
-        "~/.pyenv/versions/*, ~/.asdf/installs/python/*, ~/.local/share/mise/installs/python/*",
-        LinkSearch.in_environment,
-    ),
-    _Place(
-        "~/.conda/envs/*, ~/miniconda3/envs/*, ~/miniforge3/envs/*, ~/anaconda3/envs/*",
-        LinkSearch.in_environment,
-    ),
-    _Place(
-        "~/.config/yarn/link, ~/.bun/install/global/node_modules, ~/AppData/Roaming/npm/node_modules",
-        LinkSearch.in_node_modules,
-    ),
-)
+    "~/.local, ~/Library/Python/*, ~/.virtualenvs/*": _python,
+    "~/.local/share/uv/tools/*, ~/.local/share/pipx/venvs/*, ~/.local/pipx/venvs/*": _python,
+    "~/.pyenv/versions/*, ~/.asdf/installs/python/*, ~/.local/share/mise/installs/python/*": _python,
+    "~/.conda/envs/*, ~/miniconda3/envs/*, ~/miniforge3/envs/*, ~/anaconda3/envs/*": _python,
+    "~/.config/yarn/link, ~/.bun/install/global/node_modules, ~/AppData/Roaming/npm/node_modules": _npm,
+}
+_PATTERNS = [(pattern, read) for patterns, read in _PLACES.items() for pattern in patterns.split(", ")]
+# Agent tools read the same settings files in the main checkout as in the home folder.
+_SETTINGS_OF_A_PROJECT = [
+    (pattern.removeprefix("~/"), read)
+    for pattern, read in _PATTERNS
+    if isinstance(read, _Settings) and pattern.startswith("~/.") and "*" not in pattern
+]
 # The variables that move a folder. The usual place is read as well.
 _MOVED_BY = {
     "~/.config": "XDG_CONFIG_HOME",
@@ -174,13 +163,11 @@ _APP_DATA = ("~/.config", "~/Library/Application Support", "~/AppData/Roaming")
 
 def _search_files() -> LinkSearch:
     search = LinkSearch()
-    moved = {usual: moved_folders.places(variable) for usual, variable in _MOVED_BY.items()}
-    readings = [
-        (path, place.read)
-        for place in _PLACES
-        for pattern in place.patterns.split(", ")
-        for path in _paths_matching(pattern, moved, search)
-    ]
+    # What a pattern may begin with, and each folder that this stands for.
+    tops = [(f"{usual}/", str(at)) for usual, name in _MOVED_BY.items() for at in moved_folders.places(name)]
+    tops += [("~/", os.path.expanduser("~")), ("/", os.sep)]
+    tops += [("APP_DATA/", path) for folder in _APP_DATA for path in _matches(folder, tops, search)]
+    readings = [(path, read) for pattern, read in _PATTERNS for path in _matches(pattern, tops, search)]
     for path, read in dict.fromkeys((*readings, *_installs_in_use(search))):
         with contextlib.suppress(*_UNREADABLE):
             read(search, path)
@@ -191,29 +178,23 @@ def _search_files() -> LinkSearch:
 
 
 def in_main_checkout(search: LinkSearch, root: str) -> LinkSearch:
-    """Search the main checkout. Agent tools read the same settings files there as in the home folder."""
-    for place in _PLACES:
-        for pattern in place.patterns.split(", "):
-            if isinstance(place.read, _Settings) and pattern.startswith("~/.") and "*" not in pattern:
-                search.read[file := os.path.join(root, *pattern.split("/")[1:])] = None
-                with contextlib.suppress(*_UNREADABLE):
-                    place.read(search, file, root)
+    """Search the main checkout, and the agent tools' settings in it."""
+    for name, read in _SETTINGS_OF_A_PROJECT:
+        for file in _existing(root, name, search):
+            search.read[file] = None
+            with contextlib.suppress(*_UNREADABLE):
+                read(search, file, root)
     return search.in_main_checkout(root)
 
 
-def _paths_matching(pattern: str, moved: Mapping[str, list[Path]], search: LinkSearch) -> Iterator[str]:
-    """Yield the paths that a pattern of the table stands for, and have `search` watch the folders listed."""
-    if pattern.startswith("APP_DATA"):
-        for folder in _APP_DATA:
-            yield from _paths_matching(pattern.replace("APP_DATA", folder), moved, search)
-        return
-    for usual, others in moved.items():
-        for other in others if f"{pattern}/".startswith(f"{usual}/") else ():
-            yield from _expand(str(other), pattern.removeprefix(usual), search)
-    yield from _expand(os.path.expanduser("~") if pattern[0] == "~" else os.sep, pattern[1:], search)
+def _matches(pattern: str, tops: Iterable[tuple[str, str]], search: LinkSearch) -> Iterator[str]:
+    for start, top in tops:
+        if f"{pattern}/".startswith(start):
+            yield from _existing(top, pattern[len(start) :], search)
 
 
-def _expand(top: str, pattern: str, search: LinkSearch) -> list[str]:
+def _existing(top: str, pattern: str, search: LinkSearch) -> list[str]:
+    """Return the paths under `top` that match, and have `search` watch the places where more may appear."""
     paths = [top]
     for name in filter(None, pattern.split("/")):
         if "*" in name:
@@ -221,7 +202,9 @@ def _expand(top: str, pattern: str, search: LinkSearch) -> list[str]:
             entries = (entry for folder in filter(os.path.isdir, paths) for entry in fs.children(folder))
             paths = [entry.path for entry in entries if fnmatch.fnmatch(entry.name, name)]
         else:
-            paths = [os.path.join(path, name) for path in paths]
+            named = [os.path.join(path, name) for path in paths]
+            paths = list(filter(os.path.lexists, named))
+            search.read |= dict.fromkeys(set(named).difference(paths))
     return paths
 
 
@@ -240,8 +223,8 @@ def _installs_in_use(search: LinkSearch) -> Iterator[tuple[str, Reader]]:
             for at in (folder, os.path.dirname(os.path.realpath(python))):
                 environments += [at, os.path.dirname(at)]  # on Windows, it may lie at the top
     for prefix in filter(os.path.isabs, map(os.path.expanduser, prefixes)):
-        yield os.path.join(prefix, "lib", "node_modules"), LinkSearch.in_node_modules
-    yield from ((folder, LinkSearch.in_environment) for folder in environments if os.path.isabs(folder))
+        yield os.path.join(prefix, "lib", "node_modules"), _npm
+    yield from ((folder, _python) for folder in environments if os.path.isabs(folder))
 
 
 def _path_folders() -> list[str]:
@@ -262,12 +245,12 @@ def _search_crontab() -> LinkSearch:
 
 
 class _Resolved:
-    """The links of a search, each with the places along its target, and the files that they came from."""
+    """The links of a search that lead somewhere, and the files that they came from."""
 
     def __init__(self, search: Callable[[], LinkSearch]) -> None:
         found = search()
-        places = {target: places_along(target) for target in {link.target for link in found.links}}
-        self.links = [(link, places[link.target]) for link in dict.fromkeys(found.links)]
+        places = {each: path_identity.places_along(each) for each in {link.target for link in found.links}}
+        self.links = [(link, places[link.target]) for link in found.links if places[link.target]]
         self.sources = found.read
 
 

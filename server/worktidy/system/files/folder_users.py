@@ -1,10 +1,10 @@
-"""Finds the processes that use a folder, and waits for them where Windows requires it."""
+"""Finds and names the processes that use a folder, and waits for them where Windows requires it."""
 
 import contextlib
-import ctypes
 import errno
 import itertools
 import os
+import re
 import sys
 import time
 from collections import defaultdict
@@ -14,14 +14,15 @@ from typing import TypeVar
 
 from worktidy.system import processes, threads
 from worktidy.system.files import path_identity
-from worktidy.system.processes import naming
+from worktidy.system.processes import programs
+
+T = TypeVar("T")
+_Row = tuple[str, str, int]  # the case-folded path, the path, and the pid that uses it
+_Names = dict[str, dict[str, Path]]  # by case-folded path, and then by path: the folder that it counts for
 
 _COMMAND_LIMIT = 8192
-
-_Row = tuple[str, str, int]  # the case-folded path, the path, and the pid that uses it
-_Table = list[tuple[path_identity.MountTable, list[_Row]]]  # for each mount namespace
-T = TypeVar("T")
-
+_INTERPRETER = r"(?i)(node|nodejs|bun|deno|python|ruby|perl|php|(ba|da|z|k)?sh)[\d.]*(\.exe)?"
+_INLINE_CODE = r"-[a-z]*[ce]|--eval"
 # "Access is denied", which is all that a folder with an open file gives, and the two sharing violations.
 _IN_USE_ERRORS = (5, 32, 33)
 _PAUSES = (0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.5, 0.8)  # a virus scanner or an indexer lets go within these
@@ -38,16 +39,18 @@ def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
         return {}
     found: dict[Path, set[int]] = defaultdict(set)
     for table, rows in _scan_processes():
-        lookup = _FolderLookup(folders, table)
+        names = _names_under(table, folders)
+        prefixes = tuple(names)
         for folded, path, pid in rows:
-            if folded.startswith(lookup.prefixes) and (folder := lookup.folder_of(path)):
+            if folded.startswith(prefixes) and (folder := _folder_around(path, names)):
                 found[folder].add(pid)
     counted = set(filter(_is_other_work, set().union(*found.values())))
     return {folder: sorted(pids & counted) for folder, pids in found.items() if pids & counted}
 
 
 @threads.shared
-def _scan_processes() -> _Table:
+def _scan_processes() -> list[tuple[path_identity.MountTable, list[_Row]]]:
+    """Return the mounts of each mount namespace, and the paths that its processes use."""
     own = processes.link("/proc/self/ns/mnt") if processes.HAS_PROC else ""
     by_namespace: dict[str, tuple[path_identity.MountTable, list[_Row]]] = {}
     for pid, paths in _linux_paths() if processes.HAS_PROC else _portable_paths():
@@ -58,30 +61,24 @@ def _scan_processes() -> _Table:
     return list(by_namespace.values())
 
 
-class _FolderLookup:
-    """Maps a path, as a process with these mounts names it, to the given folder that contains it."""
+def _names_under(table: path_identity.MountTable, folders: Collection[Path]) -> _Names:
+    """Return the paths at which a process with these mounts sees the folders, or parts of them."""
+    names: _Names = defaultdict(dict)
+    for folder in sorted(folders, key=lambda folder: len(folder.parts)):  # so that the innermost wins
+        place = path_identity.own_mount_table().locate(os.fspath(folder))
+        for name in (*table.showing_parts_of(*place), os.fspath(folder), *table.showing(*place)):
+            names[path_identity.fold_name(name)][name] = folder
+    return names
 
-    def __init__(self, folders: Collection[Path], table: path_identity.MountTable) -> None:
-        names: dict[str, Path] = {}
-        for folder in sorted(folders, key=lambda folder: len(folder.parts)):  # so that the innermost wins
-            place = path_identity.own_mount_table().locate(os.fspath(folder))
-            names |= {
-                mount.point.rstrip("/"): folder for mount in table.parts_of(*place) if mount.point != "/"
-            }
-            names |= dict.fromkeys((os.fspath(folder), *table.showing(*place)), folder)
-        self._by_fold: dict[str, dict[str, Path]] = defaultdict(dict)
-        for name, folder in names.items():
-            self._by_fold[path_identity.fold_name(name)][name] = folder
-        self.prefixes = tuple(self._by_fold)
 
-    def folder_of(self, path: str) -> Path | None:
-        while path != os.path.dirname(path):
-            alike = self._by_fold.get(path_identity.fold_name(path), {})
-            matches = (each for name, each in alike.items() if path_identity.is_same(Path(name), Path(path)))
-            if folder := alike.get(path) or next(matches, None):
-                return folder
-            path = os.path.dirname(path)
-        return None
+def _folder_around(path: str, names: _Names) -> Path | None:
+    while path != os.path.dirname(path):
+        alike = names.get(path_identity.fold_name(path), {})
+        matches = (each for name, each in alike.items() if path_identity.is_same(Path(name), Path(path)))
+        if folder := alike.get(path) or next(matches, None):
+            return folder
+        path = os.path.dirname(path)
+    return None
 
 
 def own_folder_among(folders: Collection[Path]) -> Path | None:
@@ -96,7 +93,7 @@ def _is_other_work(pid: int) -> bool:
     """Return whether the process is running and is not worktidy, its child or git's file monitor."""
     if pid == processes.own_pid():
         return False
-    command = processes.ask(pid, lambda process: process.cmdline())
+    command = processes.command_of(pid)
     if command is None:
         return processes.is_alive(pid)
     if any(word.endswith("fsmonitor--daemon") for word in command[:4]):
@@ -105,7 +102,7 @@ def _is_other_work(pid: int) -> bool:
     if (mark := processes.mark_of(pid)) and mark in map(str, processes.ancestors(pid)):
         return False
     # A process that is ending has lost its environment, and its command line with it.
-    return bool(processes.ask(pid, lambda process: process.cmdline()))
+    return bool(processes.command_of(pid))
 
 
 def _linux_paths() -> Iterator[tuple[int, list[str]]]:
@@ -130,18 +127,48 @@ def _program_paths(command: Sequence[str]) -> list[str]:
 
 def _portable_paths() -> Iterator[tuple[int, list[str]]]:
     for pid in processes.pids():
-        paths = [
-            processes.ask(pid, lambda process: process.cwd()),
-            processes.ask(pid, lambda process: process.exe()),
-        ]
-        paths += _program_paths(processes.ask(pid, lambda process: process.cmdline()) or ())
+        folder = processes.ask(pid, lambda process: process.cwd())
+        program = processes.ask(pid, lambda process: process.exe())
+        paths = [*filter(None, (folder, program)), *_program_paths(processes.command_of(pid) or ())]
         if sys.platform == "win32":
             # Windows gives paths as typed. Open files are slow to list, and it refuses to move them anyway.
-            typed = (path_identity.without_prefix(path) for path in paths if path)
+            typed = map(path_identity.without_prefix, paths)
             yield pid, [path if path.startswith("\\\\") else str(path_identity.real(path)) for path in typed]
         else:
             files = processes.ask(pid, lambda process: process.open_files()) or ()
-            yield pid, [*filter(None, paths), *(file.path for file in files)]
+            yield pid, [*paths, *(file.path for file in files)]
+
+
+def describe(pid: int) -> str:
+    """Return a clause such as "vite (pid 42) in tmux session shop"."""
+    called = program_of(pid)
+    named = f"{called} (pid {pid})" if called else f"pid {pid}"
+    return f"{named} in {session}" if (session := _session_of(pid)) else named
+
+
+def program_of(pid: int) -> str:
+    """Return the name of the process's program, or of the script or module if that is an interpreter."""
+    program, *arguments = processes.command_of(pid) or [""]
+    for word in arguments if re.fullmatch(_INTERPRETER, os.path.basename(program)) else ():
+        if re.fullmatch(_INLINE_CODE, word) or word.startswith("/dev/fd/"):  # neither has a name
+            break
+        if not word.startswith("-"):
+            return os.path.basename(word) or processes.name(pid)
+    return processes.name(pid)
+
+
+def _session_of(pid: int) -> str | None:
+    """Return the multiplexer's session that the process runs in, unless worktidy runs there too."""
+    variables = processes.ask(pid, lambda process: process.environ()) or {}
+    theirs = {name: value for name, value in variables.items() if os.environ.get(name) != value}
+    tmux = re.fullmatch(r"(?P<socket>.+),(?P<server>[0-9]+),(?P<session>[0-9]+)", theirs.get("TMUX", ""))
+    if tmux and int(tmux["server"]) in processes.ancestors(pid):
+        question = ("display-message", "-p", "-t", f"${tmux['session']}", "#S")
+        if session := programs.output_of("tmux", "-S", tmux["socket"], *question).strip():
+            return f"tmux session {session}"
+    if "STY" in theirs:
+        return f"screen session {theirs['STY']}"
+    return f"Zellij session {theirs['ZELLIJ_SESSION_NAME']}" if "ZELLIJ_SESSION_NAME" in theirs else None
 
 
 def retry_while_open(change: Callable[[], T], path: Path | str) -> T:
@@ -154,7 +181,7 @@ def retry_while_open(change: Callable[[], T], path: Path | str) -> T:
             if getattr(error, "winerror", None) not in _IN_USE_ERRORS:
                 raise
             if (pause := next(pauses, None)) is None:
-                if names := ", ".join(map(naming.describe, _holders(path_identity.canonical(Path(path))))):
+                if names := ", ".join(map(describe, _holders(path_identity.canonical(Path(path))))):
                     raise PermissionError(errno.EACCES, f"It is held by {names}", os.fspath(path)) from error
                 raise
         if own := own_folder_among([path_identity.canonical(Path(path))]):
@@ -176,6 +203,7 @@ def _pids_with_open(files: list[str]) -> list[int]:
     # Listing every process's handles instead can hang.
     if sys.platform != "win32" or not files:
         return []
+    import ctypes
 
     class ProcessInfo(ctypes.Structure):  # RM_PROCESS_INFO
         _fields_ = (("pid", ctypes.c_uint32), ("rest", ctypes.c_byte * 664))
@@ -185,12 +213,11 @@ def _pids_with_open(files: list[str]) -> list[int]:
         return []
     try:
         names, holders = (ctypes.c_wchar_p * len(files))(*files), (ProcessInfo * 64)()
-        needed, count, reasons = ctypes.c_uint32(), ctypes.c_uint32(len(holders)), ctypes.c_uint32()
-        failed = manager.RmRegisterResources(
-            session, len(files), names, 0, None, 0, None
-        ) or manager.RmGetList(
-            session, ctypes.byref(needed), ctypes.byref(count), holders, ctypes.byref(reasons)
-        )
-        return [] if failed else [holder.pid for holder in holders[: count.value] if holder.pid]
+        needed, count, why = ctypes.c_uint32(), ctypes.c_uint32(len(holders)), ctypes.c_uint32()
+        if manager.RmRegisterResources(session, len(files), names, 0, None, 0, None):
+            return []
+        if manager.RmGetList(session, ctypes.byref(needed), ctypes.byref(count), holders, ctypes.byref(why)):
+            return []
+        return [holder.pid for holder in holders[: count.value] if holder.pid]
     finally:
         manager.RmEndSession(session)

@@ -14,7 +14,6 @@ from worktidy.system.files.path_identity import canonical as canonical
 
 Stamp = tuple[int, int, int] | None
 CLOCK_TICK_NS = 20_000_000  # how far a file's time may lag behind the clock
-_TEMPORARY_NAME = re.compile(r"(?s)\..*\.[0-9a-f]{8}\.worktidy")
 _SHORT_PATH = 240
 _JUNCTION = 0xA0000003
 
@@ -146,6 +145,11 @@ def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
                 pending.append(entry.path)
 
 
+def files_under(folder: Path | str) -> Iterator[os.DirEntry[str]]:
+    """Yield every entry under a folder that is no folder itself."""
+    return (entry for entry in walk(folder) if not entry.is_dir(follow_symlinks=False))
+
+
 def allocated_bytes(status: os.stat_result) -> int:
     blocks: int | None = getattr(status, "st_blocks", None)
     return status.st_size if blocks is None else blocks * 512
@@ -157,7 +161,7 @@ def temporary_name_for(path: Path) -> Path:
 
 
 def is_temporary_name(name: str) -> bool:
-    return _TEMPORARY_NAME.fullmatch(name) is not None
+    return re.fullmatch(r"(?s)\..*\.[0-9a-f]{8}\.worktidy", name) is not None
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:

@@ -18,6 +18,7 @@ from worktidy.system.files import fs
 
 T = TypeVar("T")
 
+_FILE = "~/.local/state/worktidy/moved-folders.json"
 _VERSION = 1
 _MOST_PER_VARIABLE = 8
 
@@ -75,14 +76,11 @@ def _named_by(variable: str) -> Path | None:
     return Path(named) if os.path.isabs(named) else None
 
 
-def _file() -> Path:
-    return Path(os.path.expanduser("~"), ".local/state/worktidy/moved-folders.json")
-
-
 def _read() -> tuple[int, dict[str, list[str]]]:
     """Return the file's version and its folders. A damaged file counts as empty, and is begun anew."""
-    with contextlib.suppress(OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        stored = json.loads(_file().read_bytes())
+    damage = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
+    with contextlib.suppress(*damage), open(os.path.expanduser(_FILE), "rb") as file:
+        stored = json.load(file)
         folders = stored["folders"].items()
         return int(stored["version"]), {name: list(filter(os.path.isabs, paths)) for name, paths in folders}
     return _VERSION, {}
@@ -91,6 +89,7 @@ def _read() -> tuple[int, dict[str, list[str]]]:
 def _write(folders: dict[str, list[str]]) -> None:
     # A note that is lost, to a race or to a read-only home, is made again by the next run.
     with contextlib.suppress(OSError):
-        _file().parent.mkdir(0o700, parents=True, exist_ok=True)
+        file = Path(os.path.expanduser(_FILE))
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
         content = json.dumps({"version": _VERSION, "folders": folders}, indent=1) + "\n"
-        fs.write_atomically(_file(), content.encode())
+        fs.write_atomically(file, content.encode())

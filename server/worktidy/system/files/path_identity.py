@@ -3,6 +3,7 @@
 Mounts are known from the mount table alone, so a dead network disk cannot hang it.
 """
 
+import contextlib
 import functools
 import os
 import re
@@ -12,55 +13,48 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from worktidy.system.files import macos_privacy
 
 Key = Callable[[str], str]  # gives equal results for two names of one file
+_Mounts = dict[str, tuple[str, str]]  # by mount point: its device, and the folder of that which it shows
 
-_LONG_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))")
-
-
-class Mount(NamedTuple):
-    device: str
-    source: str  # the folder of its file system that it shows; this and `point` end in "/"
-    point: str
-
-
-# macOS shows its data volume twice.
-_FIRMLINKS = (Mount("data", "/", "/System/Volumes/Data/"), Mount("data", "/Users/", "/Users/"))
+# macOS shows its data volume twice. Every folder in a mount table ends in "/".
+_FIRMLINKS = {"/System/Volumes/Data/": ("data", "/"), "/Users/": ("data", "/Users/")}
+_LONG_PREFIX = r"[\\/]{2}\?[\\/](?:(UNC[\\/])|(?=[A-Za-z]:))"
+_LINK_HOPS = 40
 
 
 class MountTable:
     """The mounts as one process sees them. The table is empty if the system has none."""
 
     def __init__(self, process: int | str = "self") -> None:
-        mounts = _FIRMLINKS if sys.platform == "darwin" else tuple(_read_mounts(process))
-        self._by_point = {mount.point: mount for mount in mounts}  # the later hides the earlier
-        self._by_device: dict[str, list[Mount]] = defaultdict(list)
-        for mount in self._by_point.values():
-            self._by_device[mount.device].append(mount)
+        self._by_point = _FIRMLINKS if sys.platform == "darwin" else _read_mounts(process)
+        self._by_device: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for point, (device, source) in self._by_point.items():
+            self._by_device[device].append((point, source))
 
     def locate(self, path: str) -> tuple[str, str]:
         """Return a resolved path's device and its path on that device."""
         point = path = path.rstrip("/") + "/"
         while point and point not in self._by_point:
             point = point[: point.rfind("/", 0, -1) + 1]
-        mount = self._by_point.get(point)
-        return (mount.device, mount.source + path[len(point) :]) if mount else ("", path)
+        device, source = self._by_point.get(point, ("", ""))
+        return device, source + path[len(point) :]
 
     def showing(self, device: str, place: str) -> Iterator[str]:
         """Yield each mounted path that leads to `place` on the device."""
-        for mount in self._by_device.get(device, ()):
-            if place.startswith(mount.source):
-                path = (mount.point + place[len(mount.source) :]).rstrip("/") or "/"
+        for point, source in self._by_device.get(device, ()):
+            if place.startswith(source):
+                path = (point + place[len(source) :]).rstrip("/") or "/"
                 if self.locate(path) == (device, place):
                     yield path
 
-    def parts_of(self, device: str, place: str) -> Iterator[Mount]:
-        """Return the mounts whose source lies inside `place` on the device."""
-        mounts = self._by_device.get(device, ())
-        return (mount for mount in mounts if mount.source.startswith(place) and mount.source != place)
+    def showing_parts_of(self, device: str, place: str) -> Iterator[str]:
+        """Yield each mount point, except the root, that shows something inside `place` on the device."""
+        for point, source in self._by_device.get(device, ()):
+            if source.startswith(place) and source != place and point != "/":
+                yield point.rstrip("/")
 
 
 def own_mount_table() -> MountTable:
@@ -73,15 +67,12 @@ def _own_table_at(second: int) -> MountTable:
     return MountTable()
 
 
-def _read_mounts(process: int | str) -> Iterator[Mount]:
-    if sys.platform != "linux":
-        return
-    try:
-        with open(f"/proc/{process}/mountinfo", "rb") as file:
-            rows = [row.split(b" ", 5) for row in file]
-    except OSError:
-        return
-    yield from (Mount(row[2].decode(), _unescape_folder(row[3]), _unescape_folder(row[4])) for row in rows)
+def _read_mounts(process: int | str) -> _Mounts:
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError), open(f"/proc/{process}/mountinfo", "rb") as file:
+            rows = (row.split(b" ", 5) for row in file)  # of two at one point, the later hides the earlier
+            return {_unescape_folder(row[4]): (row[2].decode(), _unescape_folder(row[3])) for row in rows}
+    return {}
 
 
 def _unescape_folder(escaped: bytes) -> str:
@@ -111,18 +102,32 @@ def real(path: Path | str) -> Path:
     """Return the path with all links resolved, and each name spelled as it is on disk."""
     if sys.platform == "win32":  # which looks the names up
         return Path(without_prefix(os.path.realpath(path)))
-    folder = "/"
-    for name in filter(None, os.path.realpath(path).split("/")):
-        folder = f"{folder}{_stored_name(folder, name)}/"
-    return Path(folder)
+    return Path(_as_stored(os.path.realpath(path)))
 
 
 def canonical(path: Path) -> Path:
     """Resolve a path like `real`, but do not follow a link in its last part."""
-    if path.name in ("", "..") or (sys.platform == "win32" and _is_no_link(path)):
+    if path.name in ("", "..") or (sys.platform == "win32" and _link_target(path) is None):
         return real(path)
     folder = real(path.parent)
     return folder / _stored_name(os.path.join(folder, ""), path.name)
+
+
+def places_along(path: str) -> list[str]:
+    """Return the canonical paths of each link on the way to a path, and of its target, if that exists."""
+    if not os.path.isabs(path) or not os.path.exists(path):
+        return []
+    here, *rest = Path(path).parts
+    links_passed: list[str] = []
+    while rest and len(links_passed) < _LINK_HOPS:
+        step = os.path.normpath(os.path.join(here, rest.pop(0)))
+        if target := _link_target(step):
+            links_passed.append(step)
+            here, *rest = Path(here, without_prefix(target), *rest).parts
+        else:
+            here = step
+    places = (*links_passed, here)
+    return [str(canonical(Path(each))) if sys.platform == "win32" else _as_stored(each) for each in places]
 
 
 def is_same(one: Path | None, other: Path | None) -> bool:
@@ -179,15 +184,22 @@ def innermost(path: Path, folders: Collection[Path]) -> Path | None:
 
 def without_prefix(path: str) -> str:
     r"""Remove Windows's `\\?\` prefix, which only lifts the limit on a path's length."""
-    prefix = _LONG_PREFIX.match(path)
+    prefix = re.match(_LONG_PREFIX, path) if "?" in path else None
     return ("\\\\" if prefix[1] else "") + path[prefix.end() :] if prefix else path
+
+
+def _as_stored(path: str) -> str:
+    """Return a POSIX path that leads through no link, with each name spelled as it is on disk."""
+    found = ""
+    for name in filter(None, path.split("/")):
+        found += "/" + _stored_name(found + "/", name)
+    return found or "/"
 
 
 def _stored_name(folder: str, name: str) -> str:
     """Return `name` as it is spelled on disk in `folder`, which must end in a separator."""
     # The folder is listed only if another spelling of the name exists too.
-    has_variant = any(os.path.lexists(folder + other) for other in _variants(name))
-    if not has_variant or macos_privacy.is_off_limits(folder[:-1]):
+    if not _has_variant(folder, name, int(time.monotonic())) or macos_privacy.is_off_limits(folder[:-1]):
         return name
     try:
         status = os.stat(folder)
@@ -197,12 +209,13 @@ def _stored_name(folder: str, name: str) -> str:
     return name if name in names or not os.path.lexists(folder + name) else by_fold.get(fold_name(name), name)
 
 
-def _variants(name: str) -> Iterator[str]:
-    if name.swapcase() != name:
-        yield name.swapcase()
+@functools.lru_cache(maxsize=4096)
+def _has_variant(folder: str, name: str, second: int) -> bool:
+    """Return whether the name exists in another case or Unicode form. The answer is kept for a second."""
+    variants = {name.swapcase()}
     if not name.isascii():
-        forms = {unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name), name.lower()}
-        yield from forms - {name}
+        variants |= {unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name), name.lower()}
+    return any(os.path.lexists(folder + other) for other in variants - {name})
 
 
 @functools.lru_cache(maxsize=256)
@@ -219,9 +232,9 @@ def _is_one_entry(one: Path | str, other: Path | str) -> bool:
         return False
 
 
-def _is_no_link(path: Path) -> bool:
+def _link_target(path: Path | str) -> str | None:
+    """Return where a symlink or a junction points, or None if the path is neither."""
     try:
-        os.readlink(path)  # a junction too
+        return os.readlink(path)
     except (OSError, ValueError):
-        return True
-    return False
+        return None

@@ -13,7 +13,10 @@ from worktidy.system import traits
 from worktidy.system.files import fs, path_identity
 
 if sys.platform == "win32":
-    from worktidy.system.files import ntfs
+    import ctypes
+
+    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+    _kernel.CreateFileW.restype = ctypes.c_ssize_t
 else:
     import fcntl
 
@@ -21,6 +24,8 @@ Region = tuple[int, int]  # offset and length
 FOLDER_ITSELF = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)  # for `os.open`
 _NAMED_FIELDS = ("st_mtime", "st_atime_ns", "st_mtime_ns", "st_file_attributes", "st_reparse_tag")
 _SHARED_MEMORY = "/dev/shm"
+_READ_ATTRIBUTES, _SHARE_ALL, _OPEN_EXISTING, _FOLDERS_AND_LINKS_TOO = 0x80, 7, 3, 0x02200000
+_TICKS_BEFORE_1970 = 116444736 * 10**9
 PLAIN_READING = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
@@ -29,9 +34,25 @@ def lstat(path: Path | str, folder: int | None = None) -> os.stat_result:
     if sys.platform == "win32":
         status = os.lstat(path := fs.long_path_if_needed(os.fspath(path)))
         fields = {name: getattr(status, name) for name in _NAMED_FIELDS}
-        fields["st_ctime_ns"] = ntfs.changed_at_ns(path) or status.st_mtime_ns
+        fields["st_ctime_ns"] = _changed_at_ns(path) or status.st_mtime_ns
         return os.stat_result(tuple(status), fields)
     return os.lstat(path, dir_fd=folder)
+
+
+if sys.platform == "win32":
+
+    def _changed_at_ns(path: str) -> int | None:
+        """Return the time of the last change, or None on a file system without one, such as FAT."""
+        opened = _kernel.CreateFileW(
+            path, _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, _FOLDERS_AND_LINKS_TOO, None
+        )
+        if opened == -1:
+            code = ctypes.get_last_error()
+            raise OSError(None, ctypes.FormatError(code), path, code)
+        handle, info = ctypes.c_void_p(opened), (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO
+        _kernel.GetFileInformationByHandleEx(handle, 0, info, ctypes.sizeof(info))
+        _kernel.CloseHandle(handle)
+        return (info[3] - _TICKS_BEFORE_1970) * 100 if info[3] else None
 
 
 @contextlib.contextmanager

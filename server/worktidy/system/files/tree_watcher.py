@@ -11,9 +11,9 @@ import struct
 import sys
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from worktidy.core.value import Value
 from worktidy.system.files import fs
 
 _CHANGES = 0x3CE  # written, attributes, closed after writing, moved out, moved in, created, deleted
@@ -25,7 +25,7 @@ _MAX_BULK_ENTRIES = 500
 _watches_taken: dict[Path, int] = {}  # by tree, of all the watchers in this process
 
 
-class Inotify:
+class _Inotify:
     """An inotify instance. Creating one raises OSError if the system has no inotify, or none left."""
 
     def __init__(self) -> None:
@@ -33,11 +33,17 @@ class Inotify:
             raise OSError(errno.ENOSYS, "only Linux has inotify")
         self.limit: int = int(Path("/proc/sys/fs/inotify/max_user_watches").read_text())
         self._libc: ctypes.CDLL = ctypes.CDLL(None, use_errno=True)
-        self._descriptor: int = _checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
+        self._descriptor: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        if self._descriptor < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
-    def add(self, folder: str) -> int:
+    def add(self, folder: str, watches: set[int]) -> bool:
+        """Watch the folder and add the watch to `watches`. Return False if the system has none left."""
         flags = _CHANGES | _ONLY_REAL_FOLDERS
-        return _checked(self._libc.inotify_add_watch(self._descriptor, os.fsencode(folder), flags))
+        if (watch := self._libc.inotify_add_watch(self._descriptor, os.fsencode(folder), flags)) < 0:
+            return ctypes.get_errno() not in (errno.ENOSPC, errno.ENOMEM)
+        watches.add(watch)
+        return True
 
     def drop(self, watch: int) -> None:
         self._libc.inotify_rm_watch(self._descriptor, watch)
@@ -55,17 +61,10 @@ class Inotify:
         os.close(self._descriptor)
 
 
-def _checked(result: int) -> int:
-    if result < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return result
-
-
-@dataclass
-class _Tree:
+class _Tree(Value, frozen=False):
     path: Path
     bulk: Collection[str]
-    watches: set[int] = field(default_factory=set)
+    watches: set[int]
 
 
 class TreeWatcher:
@@ -74,7 +73,7 @@ class TreeWatcher:
     def __init__(self, share: float) -> None:
         self._share = share
         self._trees: dict[Path, _Tree] = {}
-        self._inotify: Inotify | None = None
+        self._inotify: _Inotify | None = None
 
     @property
     def unwatched(self) -> list[Path]:
@@ -94,8 +93,8 @@ class TreeWatcher:
         for path in [path for path in wanted if path not in self._trees]:
             if self._inotify is None:
                 with contextlib.suppress(OSError):
-                    self._inotify = Inotify()
-            tree = self._trees[path] = _Tree(path, wanted[path])
+                    self._inotify = _Inotify()
+            tree = self._trees[path] = _Tree(path, wanted[path], set())
             self._watch(tree)
             if since_ns is None or (tree.watches and _has_changed(tree, since_ns)):
                 yield path
@@ -121,12 +120,11 @@ class TreeWatcher:
         """Watch every folder of the tree, or none if there are not enough watches."""
         if self._inotify is None:
             return
-        max_watches = (
-            self._share * self._inotify.limit - sum(_watches_taken.copy().values()) + len(tree.watches)
-        )
+        of_others = sum(_watches_taken.copy().values()) - len(tree.watches)
+        allowed = self._share * self._inotify.limit - of_others
         watches: set[int] = set()
         for folder in _folders(tree):
-            if len(watches) >= max_watches or not _add_watch(self._inotify, folder, watches):
+            if len(watches) >= allowed or not self._inotify.add(folder, watches):
                 tree.watches, watches = tree.watches | watches, set()
                 break
         self._set_watches(tree, watches)
@@ -153,15 +151,6 @@ def _folders(tree: _Tree) -> Iterator[str]:
         bulk_entries_left -= len(entries) * is_bulk
         inner = (each.path for each in entries if each.is_dir(follow_symlinks=False) and each.name != ".git")
         pending += ((path, is_bulk or path in bulk) for path in inner)
-
-
-def _add_watch(inotify: Inotify, folder: str, watches: set[int]) -> bool:
-    """Watch the folder and add the watch to `watches`. Return False if the system has none left."""
-    try:
-        watches.add(inotify.add(folder))
-    except OSError as error:
-        return error.errno not in (errno.ENOSPC, errno.ENOMEM)
-    return True
 
 
 def _has_changed(tree: _Tree, since_ns: int) -> bool:

@@ -1,13 +1,15 @@
 """Answers questions about running processes, and recognises worktidy's own callers and children."""
 
 import contextlib
+import functools
 import os
+import re
 import stat
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
+from enum import Enum, auto
 from typing import TYPE_CHECKING, TypeVar
 
 from worktidy.system import threads
@@ -22,6 +24,17 @@ CHILD_MARK = "WORKTIDY_CHILD"
 DELETED = " (deleted)"  # what Linux adds to a process's path that is gone
 HAS_PROC = sys.platform == "linux"
 _SECONDS_TO_START_A_PIPELINE = 2
+
+_HOST_PID_NAMESPACE = "pid:[4026531836]"  # Linux gives its first namespace this number
+_TICK = r"[0-9]{1,11}"  # how Linux counts from its boot
+_FILETIME = r"1[0-9]{17}"  # how Windows counts
+_WINDOWS_EPOCH = -11644473600
+_SLACK_SECONDS = 3
+_MARGIN_SECONDS = 60
+_TIME_ZONE_STEP = 900
+_DAY = 86400
+# Linux works a process's date out from its boot's, which slips for as long as a virtual machine is paused.
+_LONGEST_PAUSE = 30 * _DAY
 
 
 def is_alive(pid: int) -> bool:
@@ -81,6 +94,10 @@ def by_inner_pid() -> dict[int, list[int]]:
 
 def name(pid: int) -> str:
     return ask(pid, lambda process: process.name()) or ""
+
+
+def command_of(pid: int) -> list[str] | None:
+    return ask(pid, lambda process: process.cmdline())
 
 
 def own_pid() -> int:
@@ -148,13 +165,8 @@ def working_folders() -> dict[int, str]:
     return {pid: folder for pid, folder in found if folder}
 
 
-def deleted_working_folders(also: Callable[[str], bool] = lambda folder: False) -> dict[int, Path]:
-    """Return, by pid, the working folders that have been deleted, and those that `also` accepts."""
-    return {
-        pid: Path(folder.removesuffix(DELETED))
-        for pid, folder in working_folders().items()
-        if also(folder) or (folder.endswith(DELETED) if HAS_PROC else not os.path.isdir(folder))
-    }
+def is_deleted(working_folder: str) -> bool:
+    return working_folder.endswith(DELETED) if HAS_PROC else not os.path.isdir(working_folder)
 
 
 def wait_for_children_of(pid: int, seconds: float) -> None:
@@ -230,3 +242,71 @@ def _process_group(pid: int) -> int | None:
         with contextlib.suppress(OSError):
             return os.getpgid(pid)
     return None
+
+
+class ProcessState(Enum):
+    RUNNING = auto()
+    ENDED = auto()
+    UNSEEN = auto()  # not found, but it may run outside this container or sandbox
+
+
+class Lifetimes:
+    """Tells one scan whether the processes that locks and records name still run.
+
+    `started` is the recorded start time, in any system's format.
+    """
+
+    def state_of(self, pid: int, started: str = "") -> ProcessState:
+        if pid <= 0:
+            return ProcessState.ENDED
+        if self.find(pid, started):
+            return ProcessState.RUNNING
+        return ProcessState.ENDED if _can_see_all_processes(started) else ProcessState.UNSEEN
+
+    def find(self, pid: int, started: str = "") -> int | None:
+        """Return the process's pid as seen from here, or None. In a container it knows itself by another."""
+        if is_alive(pid) and not _is_pid_reused(pid, started):
+            return pid
+        candidates = self._in_containers.get(pid, ())
+        return next((each for each in candidates if not _is_pid_reused(each, started)), None)
+
+    @functools.cached_property
+    def _in_containers(self) -> dict[int, list[int]]:
+        return by_inner_pid()
+
+
+def _can_see_all_processes(started: str) -> bool:
+    if os.environ.get("WORKTIDY_SEES_ALL_PROCESSES") == "1":
+        return True
+    if not HAS_PROC:
+        return not re.fullmatch(_TICK, started)  # or it was written in a virtual machine, such as Docker's
+    if link("/proc/self/ns/pid") == _HOST_PID_NAMESPACE:
+        return True
+    # WSL and system containers have their own ids too, but are whole machines to those who work in them.
+    return name(1).startswith(("systemd", "init(", "init-systemd"))
+
+
+def _is_pid_reused(pid: int, started: str) -> bool:
+    """Return whether a later process now has the pid. An unknown format of `started` gives False."""
+    if not started or (tick := start_tick(pid)) == started:
+        return False
+    if (began := start_time(pid)) is None:
+        return False
+    if re.fullmatch(_TICK, started):
+        return not began - _MARGIN_SECONDS <= int(started) <= time.time()  # as it would in seconds since 1970
+    later_by = _seconds_after_record(began, started)
+    return later_by > (_MARGIN_SECONDS if tick is None else _LONGEST_PAUSE)
+
+
+def _seconds_after_record(began: float, started: str) -> float:
+    import calendar
+
+    if re.fullmatch(_FILETIME, started):
+        return began - (int(started) / 1e7 + _WINDOWS_EPOCH)
+    try:
+        date = time.strptime(started, "%a %b %d %H:%M:%S %Y")  # as `ps` prints it, in a zone it does not name
+        later_by = began - max(calendar.timegm(date), time.mktime(date))
+    except (ValueError, OverflowError):
+        return 0
+    may_be_a_zone = later_by < _DAY and (later_by + _SLACK_SECONDS) % _TIME_ZONE_STEP <= 2 * _SLACK_SECONDS
+    return 0 if may_be_a_zone else later_by

@@ -1,13 +1,12 @@
 """Tells an editor's own processes from the user's work in it. An unknown process counts as work."""
 
-import contextlib
 import os
 import re
-from collections.abc import Collection
 
 import psutil
 
-_PROCESS_ERRORS = (psutil.Error, OSError, SystemError, RuntimeError)
+from worktidy.system import processes
+
 _SHELL = re.compile(r"(ba|da|z|k|mk|a|c|tc|fi)?sh|nu|elvish|pwsh|powershell|cmd")
 _SHELL_OPTIONS_WITH_A_VALUE = {"--init-file", "--rcfile", "--init-command", "-C", "-o", "--execute"}
 _LANGUAGE_SERVER = re.compile(
@@ -28,26 +27,20 @@ class EditorProcess:
     @classmethod
     def find(cls, pid: int | None) -> "EditorProcess | None":
         """Return the process with this pid, or None if it is gone or not visible, as from a container."""
-        with contextlib.suppress(*_PROCESS_ERRORS, ValueError, OverflowError):
-            return cls(psutil.Process(pid)) if pid else None
-        return None
+        return processes.ask(pid, cls) if pid else None
 
     def has_ended(self) -> bool:
         try:
             return not self._process.is_running() or self._process.status() == psutil.STATUS_ZOMBIE
-        except _PROCESS_ERRORS as error:
+        except (psutil.Error, OSError, SystemError, RuntimeError) as error:
             return isinstance(error, psutil.NoSuchProcess)
 
-    def is_served_by(self, pid: int) -> bool:
-        """Return whether `pid` is the editor, its launcher, one of its helpers, or an idle terminal in it."""
-        with contextlib.suppress(*_PROCESS_ERRORS):
-            # From a container, the pid that a client gives may be anybody's.
-            if self._process in psutil.Process().parents():
-                process = psutil.Process(pid)
-                return (
-                    process == self._process or self._is_ui_or_launcher(process) or self._is_helper(process)
-                )
-        return False
+    def is_served_by(self, process: psutil.Process) -> bool:
+        """Return whether the process is the editor, its launcher, a helper, or an idle terminal in it."""
+        # From a container, the pid that a client gives may be anybody's.
+        if self._process not in psutil.Process().parents():
+            return False
+        return process == self._process or self._is_ui_or_launcher(process) or self._is_helper(process)
 
     def _is_ui_or_launcher(self, process: psutil.Process) -> bool:
         """Return whether the process is the editor's user interface, file watcher or launching shell."""
@@ -58,9 +51,8 @@ class EditorProcess:
         command = " ".join(process.cmdline())
         if not (is_same_program and " --type=" in command and self._process.parent() in process.parents()):
             return False
-        return "extensionHost" not in command + process.environ().get(
-            "VSCODE_CRASH_REPORTER_PROCESS_TYPE", ""
-        )
+        role = process.environ().get("VSCODE_CRASH_REPORTER_PROCESS_TYPE", "")
+        return "extensionHost" not in command + role
 
     def _is_helper(self, process: psutil.Process) -> bool:
         """Return whether the process is a language server, git or idle shell that the editor started."""
@@ -71,23 +63,12 @@ class EditorProcess:
         if _is_language_server(below[-1]):
             return True
         # A hook that its git runs is work.
-        return all(_program_name(each.name()) == "git" for each in below) or all(map(_is_idle_shell, below))
+        return all(_program_name(each.name()) == "git" for each in below) or all(map(is_idle_shell, below))
 
 
-def idle_shells(pids: Collection[int]) -> set[int]:
-    idle = set()
-    for pid in pids:
-        with contextlib.suppress(*_PROCESS_ERRORS):
-            if _is_idle_shell(psutil.Process(pid)):
-                idle.add(pid)
-    return idle
-
-
-def _is_idle_shell(process: psutil.Process) -> bool:
+def is_idle_shell(process: psutil.Process) -> bool:
     """Return whether the process is a shell at its prompt: with no script, no child and no busy loop."""
-    if not _is_shell(process) or any(
-        _program_name(child.name()) != "conhost" for child in process.children()
-    ):
+    if not _is_shell(process) or any(_program_name(each.name()) != "conhost" for each in process.children()):
         return False
     words = process.cmdline()
     if _program_name(process.name()) in ("pwsh", "powershell", "cmd"):

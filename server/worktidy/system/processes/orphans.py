@@ -17,8 +17,7 @@ import psutil
 
 from worktidy.core.model import LeftoverProcess
 from worktidy.system import processes
-from worktidy.system.files import path_identity
-from worktidy.system.processes import naming
+from worktidy.system.files import folder_users, path_identity
 
 QUIET_SECONDS = 3600
 _SECONDS_TO_END = 5
@@ -36,7 +35,7 @@ _NEVER_STOPPED = {
     "kilocode cline kiro auggie ralph orc conductor t3 vibe openhands pi",
 }
 _NEVER_STOPPED_NAMES = frozenset(" ".join(_NEVER_STOPPED.values()).split())
-_INSTALLED_AS = re.compile(r"(?<=/node_modules/)(?:@[^/]+/)?([^/]+)|/\.([a-z]+)-server/|/([a-z-]+)/versions/")
+_INSTALLED_AS = r"(?<=/node_modules/)(?:@[^/]+/)?([^/]+)|/\.([a-z]+)-server/|/([a-z-]+)/versions/"
 # A container's init starts one child, which is the container's own program, and adopts all others.
 _CONTAINER_INITS = ("tini", "docker-init", "dumb-init", "catatonit", "podman-init")
 _ADOPTERS = ("systemd", "launchd", "init", "Relay(", *_CONTAINER_INITS)
@@ -65,7 +64,7 @@ def find(pids: Collection[int], folder: Path, worktree: Path) -> tuple[LeftoverP
 
 def terminate(approved: Collection[LeftoverProcess]) -> bool:
     """Check one worktree's processes again, and send SIGTERM to all or none. Return whether to all."""
-    running = list(filter(is_running, approved))
+    running = list(filter(_is_running, approved))
     if not running:
         return True
     try:
@@ -84,12 +83,12 @@ def terminate(approved: Collection[LeftoverProcess]) -> bool:
 def wait_for(signalled: Iterable[LeftoverProcess], cancelled: Callable[[], bool]) -> list[LeftoverProcess]:
     """Give the processes a few seconds to end, and return those that still run."""
     deadline, left = time.monotonic() + _SECONDS_TO_END, list(signalled)
-    while (left := list(filter(is_running, left))) and time.monotonic() < deadline and not cancelled():
+    while (left := list(filter(_is_running, left))) and time.monotonic() < deadline and not cancelled():
         time.sleep(0.02)
     return left
 
 
-def is_running(process: LeftoverProcess) -> bool:
+def _is_running(process: LeftoverProcess) -> bool:
     return processes.is_alive(process.pid) and _start_of(process.pid) == process.started
 
 
@@ -105,7 +104,7 @@ def _described(process: psutil.Process, folder: Path, worktree: Path) -> Leftove
     return LeftoverProcess(
         process.pid,
         _start_of(process.pid),
-        naming.program_of(process.pid),
+        folder_users.program_of(process.pid),
         command.replace(f"{worktree}{os.sep}", "")[:_LONGEST_COMMAND],
         worktree,
         folder,
@@ -124,7 +123,7 @@ def _has_lost_its_parent(process: psutil.Process) -> bool:
     parents_session, parents_group = _session_and_group(parent.pid)
     if session not in (process.pid, parents_session):  # it has inherited that from another parent
         return True
-    is_plain_pid_1 = parent.pid == 1 and not _is_never_stopped(naming.program_of(1))  # it may be an agent
+    is_plain_pid_1 = parent.pid == 1 and not _is_never_stopped(folder_users.program_of(1))  # such as an agent
     if not (is_plain_pid_1 or parent.name().startswith(_ADOPTERS)):
         return False
     return session == process.pid or group not in (process.pid, parents_group)
@@ -194,9 +193,9 @@ def _is_meant_to_last(process: psutil.Process, folder: Path) -> bool:
     # Only names and packages count, and not the folders above them: a worktree may lie in `.claude`.
     words = (word for word in process.cmdline() if not word.startswith("-"))
     paths = [path.replace(str(folder), "") for path in (process.exe(), *words)]
-    packages = ("".join(found) for path in paths for found in _INSTALLED_AS.findall(path))
-    names = (process.name(), naming.program_of(process.pid), *map(os.path.basename, paths[:3]), *packages)
-    return any(map(_is_never_stopped, names))
+    packages = ("".join(found) for path in paths for found in re.findall(_INSTALLED_AS, path))
+    names = (process.name(), folder_users.program_of(process.pid), *map(os.path.basename, paths[:3]))
+    return any(map(_is_never_stopped, (*names, *packages)))
 
 
 def _is_never_stopped(program: str) -> bool:

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -158,6 +157,8 @@ def stopped_on_failure(process: subprocess.Popen[bytes]) -> Iterator[None]:
 @contextlib.contextmanager
 def temporary_folder(parent: Path, prefix: str) -> Iterator[Path]:
     """Make a folder that is deleted after the block, or, except on Windows, if this process is killed."""
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as path, _if_killed(_DELETE_FOLDER, path):
         yield Path(path)
 

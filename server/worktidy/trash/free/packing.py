@@ -23,7 +23,7 @@ from worktidy.core.results import DroppedFolder
 from worktidy.scan.usage import editor_windows
 from worktidy.system import processes
 from worktidy.system.files import disk_space, folder_users, fs, storage
-from worktidy.system.processes import naming, workers
+from worktidy.system.processes import workers
 from worktidy.trash.free.file_work import FileWork, Source
 from worktidy.trash.free.recheck import work_in
 from worktidy.trash.free.tasks import WORTH_EXPLAINING, Freeing, Stays, Task
@@ -182,7 +182,8 @@ def _is_in_the_trash(record: Record) -> bool:
     inside = folder_users.processes_in([place for place in places if place and fs.is_folder(place)])
     users = set(editor_windows.own_window.without_helpers(pid for pids in inside.values() for pid in pids))
     if users and (users := users - processes.callers()):
-        raise Stays(Reason(Why.LIVE_PROCESS, f"{naming.describe(min(users))} still uses it in the trash"))
+        user = folder_users.describe(min(users))
+        raise Stays(Reason(Why.LIVE_PROCESS, f"{user} still uses it in the trash"))
     return True
 
 

@@ -26,7 +26,7 @@ from worktidy.core.model import Control, Problem
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
 from worktidy.system import processes
-from worktidy.system.files import folder_users, fs, path_identity, process_files
+from worktidy.system.files import folder_users, fs, own_folders, path_identity
 from worktidy.trash import FOLDER
 from worktidy.trash.store import atomic_writes, codec
 from worktidy.trash.store.journal import HIDDEN, BranchRecord, Operation, Part, Record, WorktreeRecord
@@ -129,7 +129,7 @@ class Store:
         if processes.is_alive(pid):
             return False
         is_ours = lock in self._locks and self._locks[lock].is_locked
-        return (is_ours or not process_files.is_locked(self.folder / lock)) and file.exists()
+        return (is_ours or not own_folders.is_locked(self.folder / lock)) and file.exists()
 
     def make_private(self, folder: Path) -> None:
         """Make a folder that others cannot enter, since a worktree may be more private than `.git`."""
