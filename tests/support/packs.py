@@ -8,7 +8,7 @@ from support import snapshot, trash
 from worktidy.core.facts import ClassifiedFile, FileKind, ToolOutput
 from worktidy.git.repository import discover
 from worktidy.system.files import fs, storage
-from worktidy.trash.packs import unpacking, writing
+from worktidy.trash.packs import reading, writing
 from worktidy.trash.packs.contents import Contents
 
 MODULES = ToolOutput("node_modules", "npm install")
@@ -44,7 +44,7 @@ def write(top, held=None, entry=None, files=None, on_progress=lambda amount: Non
 
 def unpack(repo, path):
     tree, entry = path.parent / "tree", path.parent / "entry"
-    return tree, entry, unpacking.unpack(path, tree, entry, discover(repo.path), lambda _: None)
+    return tree, entry, reading.unpack(path, tree, entry, discover(repo.path), lambda _: None)
 
 
 def picture(top):

@@ -12,7 +12,7 @@ from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.model import Control
 from worktidy.core.results import DiskOutcome
 from worktidy.system.processes import CHILD_MARK, programs
-from worktidy.trash.free import maintenance, retention
+from worktidy.trash.free import maintenance
 from worktidy.trash.free.plan import FreePlan, free
 
 
@@ -33,11 +33,11 @@ def _due(project: Project) -> FreePlan | None:
     settings = project.settings()
     if settings.auto_cleanup is False:
         return None
-    expired = {
-        operation.id: ids
-        for operation in project.store.operations()
-        if (ids := retention.expired_ids(operation, settings.trash_days, time.time()))
-    }
+    expired: dict[str, set[str]] = {}
+    for operation in project.store.operations():
+        for identity, moment in maintenance.expiry_times(operation, settings.trash_days).items():
+            if moment <= time.time():
+                expired.setdefault(operation.id, set()).add(identity)
     is_due = expired or maintenance.is_needed(project.store)
     return FreePlan(delete=expired, tidy=True, expire=True) if is_due else None
 

@@ -12,7 +12,7 @@ from support.repo import Repo, Tree
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.git.repository import discover
-from worktidy.trash.packs import archive, reading
+from worktidy.trash.packs import reading
 from worktidy.trash.packs.contents import Contents
 
 MB = 1024 * 1024
@@ -69,14 +69,14 @@ def test_listing_and_single_files(repo):
         tree.write(name, "12345")
     path, _ = write(tree.path, tracked(tree), tree.entry)
 
-    with archive.read(path) as pack:
+    with reading.read(path) as pack:
         assert list(pack.members())
-        manifest = pack.manifest()
+        manifest = pack.manifest
     files = {file.name: (file.kind, file.size, file.from_git) for file in reading.listing(path)}
     assert files["noise"] == files["src/same-noise"] == (FileKind.WORK, MB, False)
     assert files["node_modules/b/npm.log"] == (FileKind.INCIDENTAL, 5, False)
     assert files["README.md"] == (FileKind.RECREATABLE, 5, True) and files[".git/HEAD"][0] is None
-    dropped = [{"folder": "node_modules", "remake": "npm install", "count": 2, "bytes": 10}]
+    dropped = [["node_modules", "npm install"]]
     assert (manifest.output, manifest.dropped) == (dropped, ["x.pyc"])
     for name in ("noise", "src/same-noise", "README.md", "src/empty", ".git"):
         assert get(repo, path, name) == (tree.path / name).read_bytes()

@@ -16,7 +16,7 @@ from worktidy.core.model import Kind, Problem
 from worktidy.core.results import FileContent, KeptFile, PastOperation, TrashContents, TrashedItem
 from worktidy.core.settings import Settings
 from worktidy.system.files import disk_space, fs, path_identity, storage
-from worktidy.trash.free import packing, recheck, retention
+from worktidy.trash.free import maintenance, packing, recheck
 from worktidy.trash.free.recheck import TrashRecheck
 from worktidy.trash.packs import PIECE
 from worktidy.trash.store import damage, garbage, moves
@@ -164,13 +164,13 @@ def _commit_of(record: Record) -> str | None:
 
 
 def _expiry_times(operation: Operation, settings: Settings) -> Mapping[str, float]:
-    return {} if settings.auto_cleanup is False else retention.expiry_times(operation, settings.trash_days)
+    return {} if settings.auto_cleanup is False else maintenance.expiry_times(operation, settings.trash_days)
 
 
 def _described(store: Store, operation: Operation, record: Record, times: Mapping[str, float]) -> TrashedItem:
     has_leftovers = record.state is not State.TRASHED and record.has_saved_files
     has_commits = record.state is State.DELETED and store.has_commits_of(operation, record)
-    end = retention.incidentals_end(operation)
+    end = maintenance.incidentals_end(operation)
     return TrashedItem(
         record.item.shown(),
         record.state.value,

@@ -13,7 +13,7 @@ from worktidy.core.errors import BadInput, NewerFormat
 from worktidy.core.hints import EmptyHint, Note
 from worktidy.core.results import DiskOutcome
 from worktidy.system.files import disk_space
-from worktidy.trash.free import retention
+from worktidy.trash.free import maintenance
 from worktidy.trash.free.plan import FreePlan, free
 from worktidy.trash.free.tasks import Freeing
 from worktidy.trash.store import damage
@@ -75,7 +75,7 @@ def _notes_on_saved_files(store: Store, number: str | None, done: DiskOutcome) -
             size = disk_space.freed_by_deleting(
                 pack for record in saved for pack in store.all_packs_of(record)
             )
-            days_left = wording.age(retention.incidentals_end(operation) - time.time() + 60)
+            days_left = wording.age(maintenance.incidentals_end(operation) - time.time() + 60)
             is_work = any(record.has_edited_dependencies for record in saved)
             names = wording.short_list([record.item.name for record in saved])
             until = "until you delete them, since they hold edits" if is_work else f"for {days_left}"

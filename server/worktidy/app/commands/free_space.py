@@ -57,9 +57,8 @@ def has_space_to_free(project: Project) -> bool:
 def estimate_space(project: Project, plan: Plan, preview: Outcome, *, whole_trash: bool = False) -> Outcome:
     """Add to a cleanup's preview what packing would free. `whole_trash` counts the earlier trash too."""
     earlier = packable(project.store, project.store.operations()) if whole_trash else {}
-    return _with_space(
-        preview, free(FreePlan(pack=earlier, removing=plan.steps), new_freeing(project, dry_run=True))
-    )
+    space = free(FreePlan(pack=earlier, removing=plan.steps), new_freeing(project, dry_run=True))
+    return _with_space(preview, space)
 
 
 def apply_and_pack(
@@ -77,9 +76,8 @@ def apply_and_pack(
                 if dropped:
                     freeing.low_disk.note_borrowed(operation.id)
                 freeing.freed -= disk_space.freed_by_deleting([store.object_pack_of(operation)])
-            held = free(
-                FreePlan(pack=packable(store, store.operations() if whole_trash else new)), freeing
-            ).held
+            plan = FreePlan(pack=packable(store, store.operations() if whole_trash else new))
+            held = free(plan, freeing).held
     finally:
         for step in (step for step in _worktrees(approved) if step.id in dropped and step.path.exists()):
             freeing.low_disk.give_back(step.item, step.path)
@@ -100,18 +98,16 @@ def apply_and_pack(
 
 def _with_room(project: Project, approved: Plan, freeing: Freeing) -> Plan:
     """On a full disk, drop re-creatable files until the cleanup can save its way back."""
-    if freeing.low_disk.is_short(needed := size_of_object_pack(approved.steps, freeing)):
-        approved = approved.confirmed_by(project.plan(approved.selection))
-        if approved.before_remove_steps:  # the hook may need the files that are dropped
-            approved = project.run_hook(approved, freeing.control).confirmed_by(
-                project.plan(approved.selection)
-            )
-        for step in _worktrees(approved):
-            with contextlib.suppress(WorktidyError, OSError):
-                if freeing.low_disk.is_short(needed):
-                    freeing.low_disk.free_at_least(
-                        step.id, step.path, freeing.recheck.in_place(step).files(), needed
-                    )
+    low_disk, needed = freeing.low_disk, size_of_object_pack(approved.steps, freeing)
+    if not low_disk.is_short(needed):
+        return approved
+    approved = approved.confirmed_by(project.plan(approved.selection))
+    if approved.before_remove_steps:  # the hook may need the files that are dropped
+        approved = project.run_hook(approved, freeing.control).confirmed_by(project.plan(approved.selection))
+    for step in _worktrees(approved):
+        with contextlib.suppress(WorktidyError, OSError):
+            if low_disk.is_short(needed):
+                low_disk.free_at_least(step.id, step.path, freeing.recheck.in_place(step).files(), needed)
     return approved
 
 
@@ -182,13 +178,10 @@ class Slim(Request):
             approved = {item.id for item in preview.removed}
             asked = [folder for folder in plan.slim if folder.item.id in approved]
             now = {folder.path: folder for folder in self._plan(project)[0].slim}
+            stayed = [item for item in preview.kept if item.kind is Kind.FOLDER and item not in refused]
             lapsed = (folder.item for folder in asked if folder.path not in now)
-            refused += tuple(
-                item for item in preview.kept if item.kind is Kind.FOLDER and item not in refused
-            )
-            refused += tuple(
-                replace(item, verdict=Verdict.ACTIVE, reasons=(slim.CHANGED,)) for item in lapsed
-            )
+            stayed += [replace(item, verdict=Verdict.ACTIVE, reasons=(slim.CHANGED,)) for item in lapsed]
+            refused += tuple(stayed)
             plan = replace(plan, slim=[now[folder.path] for folder in asked if folder.path in now])
         done = free(plan, freeing)
         kept = (*refused, *done.kept)

@@ -6,27 +6,30 @@ import functools
 import itertools
 import os
 import posixpath
+import re
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import field, replace
 from pathlib import Path
 
 from worktidy.core.facts import ClassifiedFile, FileKind, ToolOutput
 from worktidy.core.value import Value
-from worktidy.git.checkouts import index
-from worktidy.git.runner import Git
-from worktidy.scan.files import elsewhere, origins, shapes, tracked
+from worktidy.git.checkouts import index, worktrees
+from worktidy.git.checkouts.status import read_status
+from worktidy.git.objects import reachability
+from worktidy.git.runner import Git, GitError
+from worktidy.scan.files import elsewhere, origins, shapes
 from worktidy.scan.files.duplicates import Copies
 from worktidy.scan.files.installs import Install
 from worktidy.scan.files.origins import USERS_TOOL, Explainer, ToolFolder
 from worktidy.scan.files.rules import FileRules
-from worktidy.scan.files.tool_lookup import Purpose
+from worktidy.scan.files.tool_lookup import Purpose, ancestors, folders_of
 from worktidy.scan.files.tools import Tool
-from worktidy.scan.files.tracked import GitView
 from worktidy.system.files import fs, storage
 
 _LISTINGS_KEPT = 256
+_BLOBS_PER_QUESTION = 10_000  # git's answer takes much memory
 
 
 def classify_files(
@@ -75,6 +78,40 @@ def classify_elsewhere(folder: Path, tool_name: str, rules: FileRules) -> Iterat
         yield replace(file, name=name, kind=kind, output=output, dependencies=dependencies)
 
 
+class _GitView(Value):
+    """What git knows of a checkout's files."""
+
+    blobs: dict[str, str] = field(default_factory=dict)  # of each tracked file, or "" if git lacks the object
+    submodules: Collection[str] = ()
+    edited: Collection[str] = ()
+    ignored: Collection[str] = ()  # files and folders that a rule names
+    unignored_folders: Collection[str] = ()
+
+    @functools.cached_property
+    def source_folders(self) -> set[str]:
+        return folders_of(filter(origins.is_source, self.blobs))
+
+
+def _ask_git(git: Git, entry: Path, under: str, present: set[str]) -> _GitView:
+    """Read a checkout, which needs no HEAD. `present` gains the blobs that git is found to hold."""
+    try:
+        listed = read_status(git, submodules=False, staged=False)
+    except GitError as error:
+        raise OSError(str(error)) if "could not open directory" in str(error) else error from None
+    special, files = index.read_special_entries(git, entry), index.files_of_index(git)
+    wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
+    unknown = list(wanted - present - {""})
+    for start in range(0, len(unknown), _BLOBS_PER_QUESTION):
+        present.update(reachability.resolve_objects(git, unknown[start : start + _BLOBS_PER_QUESTION]))
+    return _GitView(
+        {name: oid if oid in present else "" for name, oid in files.items()},
+        set(special.submodules),
+        {*listed.modified, *index.hidden_edits(git, special.unwatched)},
+        {name.removesuffix("/") for name in listed.ignored},
+        folders_of(listed.untracked),
+    )
+
+
 class _Region(Value):
     """What holds for everything in a folder."""
 
@@ -100,11 +137,14 @@ class _Classifier:
         present: set[str] | None = None,
     ) -> None:
         self._owners = owners or {}  # the tools' folders that need no sign
-        self._git, self._top = git, os.fspath(git.folder)
-        self._entry, self._rules, self._under, self._module = entry, rules, under, module
+        self._git, self._entry, self._rules, self._under, self._module = git, entry, rules, under, module
         present = set() if present is None else present
-        self._view = view = tracked.read(git, entry / module, under, present) if entry else GitView()
-        self._members = functools.lru_cache(_LISTINGS_KEPT)(self._list)
+        self._view = view = _ask_git(git, entry / module, under, present) if entry else _GitView()
+        # As methods, these would keep all of the above in memory until the next garbage collection.
+        self._path = path = functools.partial(_path_in, os.fspath(git.folder))
+        self._members: Callable[[str], Collection[str]] = functools.lru_cache(_LISTINGS_KEPT)(
+            lambda folder: dict.fromkeys(sorted(os.listdir(path(folder))))
+        )
         self._explainer = Explainer(
             rules,
             Copies(git, rules),
@@ -115,7 +155,7 @@ class _Classifier:
         )
 
     def walk(self) -> Iterator[ClassifiedFile]:
-        device = os.lstat(self._top).st_dev
+        device = os.lstat(self._git.folder).st_dev
         region, parts = _Region(), self._under.split("/")
         if self._under and {"", ".", ".."} & set(parts):
             raise OSError(errno.EINVAL, "it is not a folder of the worktree", self._under)
@@ -155,20 +195,13 @@ class _Classifier:
                 name, status = prefix + member, storage.lstat(start + member, descriptor)
                 blob = blobs.get(name) if stat.S_ISREG(status.st_mode) and name not in edited else None
                 if blob and shapes.blob_id(start + member, status.st_size, blob, descriptor) == blob:
-                    files.append(
-                        ClassifiedFile(name, status, FileKind.RECREATABLE, blob, self._module, region.output)
-                    )
+                    kind = FileKind.RECREATABLE
+                    files.append(ClassifiedFile(name, status, kind, blob, self._module, region.output))
                 elif fs.is_folder_status(status):
                     folders.append((name, region))
                 else:
                     files.append(self._classify(name, status, region))
         return files, folders[::-1]
-
-    def _path(self, name: str) -> str:
-        return fs.long_path_if_needed(f"{self._top}/{name}")
-
-    def _list(self, folder: str) -> Collection[str]:
-        return dict.fromkeys(sorted(os.listdir(self._path(folder))))
 
     def _require_folder(self, name: str, device: int) -> os.stat_result:
         status = storage.lstat(path := self._path(name))
@@ -179,8 +212,12 @@ class _Classifier:
         return status
 
     def _module_at(self, name: str) -> str | None:
-        is_submodule = name in self._view.submodules
-        return tracked.module_of(self._path(name), self._entry) if self._entry and is_submodule else None
+        """Return a submodule's git folder relative to the entry, even if the worktree has moved."""
+        if not (entry := self._entry) or name not in self._view.submodules:
+            return None
+        pointer = (worktrees.read_small_file(self._path(f"{name}/.git")) or "").replace("\\", "/")
+        tails = (pointer[match.start() + 1 :] for match in re.finditer("/(?=modules/)", pointer))
+        return next((t for t in tails if ".." not in t.split("/") and (entry / t / "HEAD").is_file()), None)
 
     def _submodule(self, name: str, module: str, under: str = "") -> Iterator[ClassifiedFile]:
         assert self._entry
@@ -255,7 +292,7 @@ class _Classifier:
 
     def _kind_of_stray(self, name: str, status: os.stat_result) -> FileKind:
         """Return the kind of an untracked file outside the tools' folders."""
-        is_ignored = self._view.ignores(name)
+        is_ignored = any(each in self._view.ignored for each in (name, *ancestors(name)))
         if not self._explainer.explains(name, status, is_ignored=is_ignored):
             return FileKind.WORK
         if is_ignored and stat.S_ISREG(status.st_mode) and status.st_size > shapes.LARGE:
@@ -320,6 +357,10 @@ class _Classifier:
     @functools.cached_property
     def _with_lossy_filter(self) -> set[str]:
         return set(index.with_lossy_filter(self._git))
+
+
+def _path_in(top: str, name: str) -> str:
+    return fs.long_path_if_needed(f"{top}/{name}")
 
 
 def _in_region(name: str, status: os.stat_result, kind: FileKind, region: _Region) -> ClassifiedFile:

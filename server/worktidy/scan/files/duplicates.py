@@ -1,19 +1,21 @@
-"""Finds out whether a file's bytes exist outside its checkout."""
+"""Finds out whether a file's bytes exist outside its checkout, or for a `.env`, all but its ports."""
 
 import contextlib
 import functools
 import hashlib
 import os
+import re
 import stat
 import threading
 import time
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 
 from worktidy.git.checkouts import index
 from worktidy.git.checkouts.index import Blob
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.files import env_files, shapes
+from worktidy.scan.files import shapes
 from worktidy.scan.files.rules import FileRules
 from worktidy.system.files import fs, own_folders, path_identity
 
@@ -25,6 +27,22 @@ _LARGEST_HASHED = 16 * 1024 * 1024
 _TREES_KEPT = 4
 _trees: dict[str, tuple[dict[str, Blob], frozenset[str]]] = {}  # by commit, so every worktree shares them
 _trees_lock = threading.Lock()
+
+_HOST = (
+    rb"(?:(?:[a-z0-9-]{1,63}\.){0,3}localhost|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1\]|host\.docker\.internal)"
+)
+_PORT_OF_HOST = re.compile(rb"(?<![\w.-])(%s):\d{1,5}\b" % _HOST)
+# A password, a query or a long part of a path could be a secret, so an address that has one does not match.
+_ADDRESS = rb"(?:[a-z0-9+]{1,20}://)?%s(?::\d{1,5})?(?:/[a-z0-9_.-]{0,20}){0,3}" % _HOST
+_SETS_AN_ADDRESS = re.compile(
+    rb"""(?:export\s+)?(?:
+        (?:\w*_|PG|DB|HTTP)?PORT(?:_\w*|\d*)\s*=\s*(["']?)\d{1,5}\1
+        |\w+\s*=\s*(["']?)%s(?:,\s*%s)*\2
+    )"""
+    % (_ADDRESS, _ADDRESS),
+    re.VERBOSE | re.IGNORECASE,
+)
+_LONGEST_ADDRESS_LINE = 300
 
 
 def are_equal(first: str, second: str, *, from_memory: bool = False) -> bool:
@@ -39,7 +57,8 @@ def are_equal(first: str, second: str, *, from_memory: bool = False) -> bool:
     if not (from_memory and is_settled and statuses[0].st_size >= _MIN_CACHED_SIZE):
         return _compare_bytes(first, second)
     stamps = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses]
-    cache_file, key = _cache_file(first, second), repr((_VERSION, stamps)).encode()
+    name = hashlib.sha256(fs.encode(f"{first}\0{second}")).hexdigest()[:32]
+    cache_file, key = own_folders.in_home("cache") / "copies" / name, repr((_VERSION, stamps)).encode()
     with contextlib.suppress(OSError):
         if (known := cache_file.read_bytes()) in (key + b" True", key + b" False"):
             return known.endswith(b"True")
@@ -48,11 +67,6 @@ def are_equal(first: str, second: str, *, from_memory: bool = False) -> bool:
         cache_file.parent.mkdir(parents=True, exist_ok=True)
         fs.write_atomically(cache_file, b"%s %r" % (key, answer), durable=False)
     return answer
-
-
-def _cache_file(first: str, second: str) -> Path:
-    name = hashlib.sha256(fs.encode(f"{first}\0{second}")).hexdigest()[:32]
-    return own_folders.in_home("cache") / "copies" / name
 
 
 def _compare_bytes(first: str, second: str) -> bool:
@@ -91,7 +105,7 @@ class Copies:
         if status.st_size == 0 or self.is_in_main(name, path) or _equals_its_original(path, self._are_equal):
             return True
         if shapes.is_environment(name) and (
-            env_files.adds_only_addresses(path) or _equals_its_original(path, env_files.adds_only_addresses)
+            _adds_only_addresses(path) or _equals_its_original(path, _adds_only_addresses)
         ):
             return True
         oid = self._blob_id(path, status) if self._targets else None
@@ -115,7 +129,7 @@ class Copies:
             return False  # a link into this checkout would be left with nothing
         try:
             return (os.path.isfile(path) and self._are_equal(path, in_main)) or (
-                shapes.is_environment(name) and env_files.adds_only_addresses(path, in_main)
+                shapes.is_environment(name) and _adds_only_addresses(path, in_main)
             )
         except OSError:
             return False
@@ -159,3 +173,24 @@ def _equals_its_original(path: str, are_equal: Callable[[str, str], bool]) -> bo
             os.path.isfile(each) and not os.path.islink(each) and are_equal(path, each) for each in originals
         )
     return False
+
+
+def _adds_only_addresses(path: str, original: str | None = None) -> bool:
+    """Return whether each line is the original's but for a local port, or sets a port or a local address."""
+    ours, theirs = _lines(path), _lines(original) if original else set()
+    if ours is None or theirs is None:
+        return False
+    # A comment may be a person's note or an old key, so it is held to the same rule as a setting.
+    added = {line.lstrip(b"# ") for line in ours - theirs} - theirs - {b""}
+    return all(len(line) < _LONGEST_ADDRESS_LINE and _SETS_AN_ADDRESS.fullmatch(line) for line in added)
+
+
+def _lines(path: str) -> set[bytes] | None:
+    """Return a file's lines without the ports of local hosts, or None if it is large or unreadable."""
+    try:
+        if not os.path.isfile(path) or os.path.getsize(path) > shapes.LARGE:
+            return None
+        content = Path(path).read_bytes().removeprefix(BOM_UTF8)
+    except OSError:
+        return None
+    return {line.strip() for line in _PORT_OF_HOST.sub(rb"\1", content).splitlines()} - {b""}

@@ -83,23 +83,20 @@ class FileWork:
         """Classify an item's parts. `links` are folders of hard links to its files, which go with it."""
         self._parts = []
         for source in sources:
-            files = itertools.chain(
-                self._reported(source.files(self._blobs_in(source.stores))), dropped_early
-            )
-            self._parts.append(Contents(source.tree, None if source.under else source.entry, files))
-        self._others = list(disk_space.usage_under([*links, *(p.entry for p in self._parts if p.entry)]))
-        saved = [file for part in self._parts for file in part.saved]
-        own = [file for file in saved if file.name != ".git" and not stat.S_ISDIR(file.status.st_mode)]
+            files = itertools.chain(source.files(self._blobs_in(source.stores)), dropped_early)
+            entry = None if source.under else source.entry
+            self._parts.append(Contents(source.tree, entry, self._reported(files)))
+        first = self._parts[0]  # only state files have more, and those are all saved
+        self._others = list(disk_space.usage_under([*links, *filter(None, [first.entry])]))
+        own = [file for file in first.saved if file.name != ".git" and not stat.S_ISDIR(file.status.st_mode)]
         own.sort(key=lambda file: -file.status.st_size)
-        outputs = sorted(
-            self._parts[0].outputs.values(), key=lambda each: (not each["remake"], -each["bytes"])
-        )
+        outputs = sorted(first.outputs, key=lambda each: (not each[1], -first.outputs[each]))
         return Survey(
-            work=[file.name for file in saved if file.kind is FileKind.WORK],
+            work=[file.name for file in first.saved if file.kind is FileKind.WORK],
             saved_bytes=sum(file.status.st_size for file in own),
             largest=list(dict.fromkeys(file.dependencies or file.name for file in own)),
-            outputs=tuple((each["folder"], each["remake"]) for each in outputs[:_OUTPUTS_NAMED]),
-            dropped=self._parts[0].dropped,
+            outputs=tuple(outputs[:_OUTPUTS_NAMED]),
+            dropped=first.dropped,
             room=sum(part.largest_size() for part in self._parts),
         )
 
@@ -114,26 +111,21 @@ class FileWork:
     def likely_size_of_packs(self) -> int:
         return sum(part.likely_size() for part in self._parts)
 
-    def write_dependencies(self, draft: Path) -> SavedDependencies | None:
-        """Pack what is saved from folders of dependencies that lose files, if anything is."""
-        from worktidy.trash.packs import writing
+    def write(self, drafts: list[Path], extra: Path | None) -> tuple[list[str], SavedDependencies | None]:
+        """Pack each part, and return the checksums. Incomplete folders of dependencies go to `extra`."""
+        from worktidy.trash.packs.writing import write
 
-        if not (apart := self._parts[0].split_off_dependencies()).saved:
-            return None
-        writing.write(draft, apart, self._on_progress)
-        folders = dict.fromkeys(file.dependencies for file in apart.saved)
-        work = [file.name for file in apart.saved if file.kind is FileKind.WORK]
-        return SavedDependencies(tuple(folders), tuple(work[:_NAMES_NOTED]))
-
-    def write_parts(self, drafts: Sequence[Path]) -> list[str]:
-        """Pack the rest, and return each pack's checksum."""
-        from worktidy.trash.packs import writing
-
-        return [writing.write(*pair, self._on_progress) for pair in zip(drafts, self._parts, strict=True)]
+        dependencies = None
+        if extra and (apart := self._parts[0].split_off_dependencies()).saved:
+            write(extra, apart, self._on_progress)
+            folders = dict.fromkeys(file.dependencies for file in apart.saved)
+            work = [file.name for file in apart.saved if file.kind is FileKind.WORK]
+            dependencies = SavedDependencies(tuple(folders), tuple(work[:_NAMES_NOTED]))
+        checksums = [write(*each, self._on_progress) for each in zip(drafts, self._parts, strict=True)]
+        return checksums, dependencies
 
     def is_unchanged(self, dropped_early: Collection[str]) -> bool:
-        self._parts[0].forget(dropped_early)
-        return all(part.is_unchanged() for part in self._parts)
+        return all(part.is_unchanged(dropped_early) for part in self._parts)
 
     def count(self, counter: SpaceCounter, paths: Sequence[Path] | None) -> tuple[int, SpaceCounter]:
         """Return what deleting these paths, or else the classified item, would free. And the counter."""

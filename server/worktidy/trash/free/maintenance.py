@@ -1,4 +1,4 @@
-"""Finishes what freeing space left undone, and deletes the saved files whose 90 days are over."""
+"""Says how long the trash keeps things, and erases what it no longer needs or a command left behind."""
 
 import contextlib
 import time
@@ -9,13 +9,33 @@ from pathlib import Path
 from worktidy.core.errors import DamagedFile, WorktidyError
 from worktidy.core.hints import CommandHint, Note
 from worktidy.system.files import disk_space, fs
-from worktidy.trash.free import retention
 from worktidy.trash.free.tasks import Ending, Freeing, Task
 from worktidy.trash.store import atomic_writes, damage, garbage, moves, object_packs
-from worktidy.trash.store.journal import Operation, Record, State
+from worktidy.trash.store.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.store.trash_folder import Store
 
 _SET_ASIDE_BY_VERSION_1 = "slimmed"
+_DAY = 86400
+_INCIDENTAL_DAYS = 90
+_ENTRY_DAYS = 90  # the folder may only have been moved, and its entry is all that ties it to git
+
+
+def expiry_times(operation: Operation, trash_days: float) -> dict[str, float]:
+    """Return, by id, when each trashed item expires. Those that never do are left out."""
+    records = operation.trashed
+    held = {record.ref for record in records if isinstance(record, WorktreeRecord) and record.item.work}
+    times = {}
+    for record in records:
+        if record.item.work or record.archived or (isinstance(record, BranchRecord) and record.ref in held):
+            continue
+        is_bare_entry = isinstance(record, WorktreeRecord) and not record.moves
+        times[record.id] = operation.time + max(_ENTRY_DAYS if is_bare_entry else 0, trash_days) * _DAY
+    return times
+
+
+def incidentals_end(operation: Operation) -> float:
+    """Return until when the saved files and commits of a deleted item stay."""
+    return operation.time + _INCIDENTAL_DAYS * _DAY
 
 
 def trash_size(store: Store) -> int:
@@ -69,10 +89,9 @@ def _erase_garbage(freeing: Freeing, operations: Sequence[Operation]) -> None:
     by_id = {operation.id: operation for operation in operations}
     for (number, identity), places in garbage.by_record(freeing.store, operations).items():
         if identity not in failed:
-            task = freeing.add(
-                by_id[number].record(identity).item.shown(), partial(Task.erase, places=places)
-            )
-            task.run()
+            item = by_id[number].record(identity).item.shown()
+            task = freeing.add(item, partial(Task.erase, places=places))
+            freeing.run()
             if identity in removed and task.ending is Ending.REMOVED:
                 task.ending = Ending.UNLISTED
             removed.add(identity)
@@ -122,7 +141,7 @@ def _outlived(operation: Operation) -> list[Record]:
 
 
 def _is_old(operation: Operation) -> bool:
-    return time.time() >= retention.incidentals_end(operation)
+    return time.time() >= incidentals_end(operation)
 
 
 def _unneeded(store: Store, operations: Iterable[Operation], *, expire: bool = True) -> list[Path]:

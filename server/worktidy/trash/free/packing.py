@@ -31,6 +31,7 @@ from worktidy.trash.store import garbage, moves, object_packs
 from worktidy.trash.store.journal import Operation, Packed, Record, State
 
 _AMPLE_ROOM = 64 * 2**20
+OnWork = Callable[[tuple[Reason, ...]], None]
 
 
 class Packing:
@@ -71,10 +72,9 @@ class Packing:
         store.make_private(store.packs)
         try:
             task.begin_step("Saving", self.survey.saved_bytes)
-            self._dependencies = None
-            if not record.dependencies:  # or an undo has unpacked it, and its dependencies are in their pack
-                self._dependencies = task.worker.call(FileWork.write_dependencies, of_dependencies)
-            self._checksums = task.worker.call(FileWork.write_parts, of_parts)
+            # It has a pack of dependencies already if an undo has unpacked it.
+            extra = None if record.dependencies else of_dependencies
+            self._checksums, self._dependencies = task.worker.call(FileWork.write, of_parts, extra)
             self._drafts = dict(zip(drafts if self._dependencies else of_parts, packs, strict=False))
             yield
         except BaseException:
@@ -107,9 +107,8 @@ class Packing:
         """Note what was found and what holds back the space, and erase the folders that were set `aside`."""
         task, item, survey = self._task, self._task.item, self.survey
         if self.work and not item.work:
-            task.notes.append(
-                Note(f"work turned up in {item.name}, so it never expires: {self.work[0].message}")
-            )
+            found = self.work[0].message
+            task.notes.append(Note(f"work turned up in {item.name}, so it never expires: {found}"))
         if survey.saved_bytes >= WORTH_EXPLAINING:
             size, largest = wording.size(survey.saved_bytes), wording.short_list(survey.largest)
             task.notes.append(Note(f"{size} of {item.name} cannot be made again, so it is saved: {largest}"))
@@ -126,19 +125,16 @@ def add_task(freeing: Freeing, operation: Operation, record: Record, work: Calla
             work(task)
         except (WorktidyError, OSError):
             with contextlib.nullcontext() if freeing.dry_run else freeing.locked():
-                if freeing.store.find(operation.id).record(record.id).state is State.RESTORED:
-                    raise Stays(Reason(Why.CHANGED, "it was restored meanwhile")) from None
+                now = freeing.store.find(operation.id).record(record.id)
+            if now.state is State.RESTORED and record.state is State.TRASHED:
+                raise Stays(Reason(Why.CHANGED, "it was restored meanwhile")) from None
             raise
 
-    return freeing.add(record.item.shown(), unless_restored)
+    place = moves.place_of(record.parts[0].files) if record.parts else None
+    return freeing.add(record.item.shown(), unless_restored, place if place and fs.is_folder(place) else None)
 
 
-def pack(
-    operation: Operation,
-    record: Record,
-    task: Task,
-    on_work: Callable[[tuple[Reason, ...]], None] | None = None,
-) -> None:
+def pack(operation: Operation, record: Record, task: Task, on_work: OnWork = lambda work: None) -> None:
     """Pack a trashed item and erase its folders.
 
     Work that turns up is recorded, and then never expires. `on_work` gets it first, and may raise.
@@ -147,7 +143,7 @@ def pack(
     if not _is_in_the_trash(record):
         return
     packing = Packing(task, [freeing.recheck.in_trash(record, p) for p in record.parts], record.link_folders)
-    if packing.work and on_work:
+    if packing.work:
         on_work(packing.work)
     if freeing.dry_run:
         packing.estimate()
@@ -210,12 +206,10 @@ def save_objects(
         finally:
             freeing.freed -= disk_space.freed_by_deleting([folder])
 
+    if freeing.dry_run or not any(record.objects for record in records):
+        return
     with freeing.writing:
-        if (
-            freeing.dry_run
-            or operation.id in freeing.with_saved_objects
-            or not any(r.objects for r in records)
-        ):
+        if operation.id in freeing.with_saved_objects:
             return
         try:
             save(operation.trashed, require_room)  # all cost no more than one
@@ -230,11 +224,8 @@ def dropped_of(record: Record) -> list[DroppedFolder]:
 
 
 def _dropped_from(item: Item, outputs: Sequence[tuple[str, str | None]]) -> list[DroppedFolder]:
-    if item.path is None:
+    if (path := item.path) is None:
         return []
     if item.has(Why.REBUILDABLE):  # the item is the tool's folder itself, named after its worktree
-        return [
-            DroppedFolder(item.name.removesuffix(f"/{name}"), name, item.path, remake)
-            for name, remake in outputs
-        ]
-    return [DroppedFolder(item.name, name, item.path / name, remake) for name, remake in outputs]
+        return [DroppedFolder(item.name.removesuffix(f"/{name}"), name, path, how) for name, how in outputs]
+    return [DroppedFolder(item.name, name, path / name, how) for name, how in outputs]

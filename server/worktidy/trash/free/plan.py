@@ -12,16 +12,16 @@ from worktidy.core.plan import Step
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome
 from worktidy.core.value import Value
-from worktidy.system.files import fs
 from worktidy.trash.free import maintenance, packing, slim
 from worktidy.trash.free.purge import Purge
 from worktidy.trash.free.slim import OutputFolder
 from worktidy.trash.free.tasks import Freeing, Task
-from worktidy.trash.store import atomic_writes, damage, moves, object_packs
+from worktidy.trash.store import atomic_writes, damage, object_packs
 from worktidy.trash.store.journal import Operation, Record
 from worktidy.trash.store.trash_folder import Store
 
 ItemIds = Mapping[str, Set[str]]  # by the number of their operation
+_FOLDERS = (Kind.WORKTREE, Kind.FOLDER)
 _PACKED = Reason(Why.PACKED, "it is in the trash, and an undo still restores its work")
 
 
@@ -46,25 +46,17 @@ def free(plan: FreePlan, freeing: Freeing) -> DiskOutcome:
     with freeing:
         if freeing.dry_run:
             _free_trash(plan, freeing)
-            _tidy(plan, freeing)
             held = maintenance.trash_size(store) - freeing.total_freed
             slim.run(freeing, plan.slim)
             _estimate_removal(plan.removing, freeing)
             return freeing.outcome(held)
-        if (
-            plan.pack
-            or plan.delete
-            or plan.damaged
-            or plan.slim
-            or (plan.tidy and maintenance.is_needed(store))
-        ):
+        if freeing.total or plan.damaged or (plan.tidy and maintenance.is_needed(store)):
             slim.make_room_for_the_trash(freeing, plan.slim)
             with store.locked_for_freeing(freeing.control):
                 atomic_writes.clear(store.packs)  # the drafts that a killed command left
                 object_packs.migrate_pins(store)  # a full disk may have stopped it before
                 _free_trash(plan, freeing)
                 slim.run(freeing, plan.slim)
-                _tidy(plan, freeing)
     return freeing.outcome(maintenance.trash_size(store))
 
 
@@ -76,33 +68,27 @@ def packable(store: Store, operations: Collection[Operation]) -> ItemIds:
 
 def _is_packable(store: Store, operation: Operation, record: Record) -> bool:
     # State files, and git's entry for a deleted worktree, are too small to gain by it.
-    is_folder = record.item.kind in (Kind.WORKTREE, Kind.FOLDER) and bool(record.moves)
+    is_folder = record.item.kind in _FOLDERS and bool(record.moves)
     return is_folder and not record.packs and not store.belongs_to_original(operation, record)
 
 
 def _free_trash(plan: FreePlan, freeing: Freeing) -> None:
-    """Work on the folders of all operations at once, and then finish each operation."""
-    store = freeing.store
-    tasks: dict[Task, Record] = {}
-    purges = []
+    """Work on the items of all operations at once, and then finish each operation."""
+    store, purges = freeing.store, []
     for operation in store.operations():
         for record in operation.trashed:
             if record.id in plan.pack.get(operation.id, ()) and _is_packable(store, operation, record):
-                tasks[packing.add_task(freeing, operation, record, partial(_pack, operation, record))] = (
-                    record
-                )
+                packing.add_task(freeing, operation, record, partial(_pack, operation, record))
         if ids := plan.delete.get(operation.id):
-            purges.append(
-                purge := Purge(freeing, operation, ids, force=plan.force, archives_too=plan.archives_too)
-            )
-            tasks |= purge.with_files
-    places = (moves.place_of(part.files) for record in tasks.values() for part in record.parts)
-    freeing.run_together(list(tasks), [place for place in places if place and fs.is_folder(place)])
-    for purge in purges:
-        purge.finish()
+            purges.append(Purge(freeing, operation, ids, force=plan.force, archives_too=plan.archives_too))
     for each in damage.find(store) if plan.damaged else ():
         if each.id == plan.damaged and not isinstance(each.error, NewerFormat):
-            freeing.add(each.item, partial(Task.erase, places=each.paths)).run()
+            freeing.add(each.item, partial(Task.erase, places=each.paths))
+    freeing.run()
+    for purge in purges:
+        purge.finish()
+    if plan.tidy and not freeing.control.cancelled():
+        maintenance.run(freeing, expire=plan.expire)
 
 
 def _pack(operation: Operation, record: Record, task: Task) -> None:
@@ -112,9 +98,7 @@ def _pack(operation: Operation, record: Record, task: Task) -> None:
 
 def folders_of(steps: Sequence[Step]) -> dict[Path, Step]:
     """Return the steps that move a worktree or another folder to the trash, by that folder."""
-    there = (
-        step for step in steps if step.facts.kind in (Kind.WORKTREE, Kind.FOLDER) and not step.facts.gone
-    )
+    there = (step for step in steps if step.facts.kind in _FOLDERS and not step.facts.gone)
     return {step.facts.path: step for step in there if step.facts.path}
 
 
@@ -124,10 +108,9 @@ def _estimate_removal(steps: Sequence[Step], freeing: Freeing) -> None:
     def estimate(step: Step, task: Task) -> None:
         packing.Packing(task, [freeing.recheck.in_place(step)]).estimate()
 
-    folders = folders_of(steps)
-    freeing.run_together(
-        [freeing.add(each.item, partial(estimate, each)) for each in folders.values()], folders
-    )
+    for folder, step in folders_of(steps).items():
+        freeing.add(step.item, partial(estimate, step), folder)
+    freeing.run()
     freeing.freed -= size_of_object_pack(steps, freeing)
 
 
@@ -137,8 +120,3 @@ def size_of_object_pack(steps: Sequence[Step], freeing: Freeing) -> int:
     with contextlib.suppress(WorktidyError):
         return object_packs.size(freeing.store.repository, tips, freeing.recheck.boundary) if tips else 0
     return 0
-
-
-def _tidy(plan: FreePlan, freeing: Freeing) -> None:
-    if plan.tidy and not freeing.control.cancelled():
-        maintenance.run(freeing, expire=plan.expire)

@@ -23,7 +23,7 @@ _ARCHIVE = Reason(Why.ARCHIVED, "it is an archive, which goes only when its oper
 
 
 class Purge:
-    """Deletes items of one operation from the trash. Run the tasks `with_files` first, and then `finish`.
+    """Deletes items of one operation from the trash. Call `finish` once its tasks have run.
 
     Without force, an item that holds no work is packed and marked as deleted, and its packs stay for 90 days.
     """
@@ -38,23 +38,15 @@ class Purge:
             for record in operation.records
             if record.id in ids and (record.state is State.TRASHED or (force and record.has_saved_files))
         ]
-        self._tasks = {
-            r.id: freeing.add(r.item.shown(), partial(self._destroy, r))
-            if force
-            else packing.add_task(freeing, operation, r, partial(self._prepare, r))
-            for r in self._records
-        }
+        work = self._destroy if force else self._prepare
+        self._tasks = {r.id: packing.add_task(freeing, operation, r, partial(work, r)) for r in self._records}
         self._deleted: set[str] = set()
-        self.with_files = {self._tasks[record.id]: record for record in self._records if record.parts}
 
     def finish(self) -> None:
-        """Judge the items without files, and mark all that may go as deleted, in one write of the journal."""
+        """Mark all that may go as deleted, in one write of the journal."""
         freeing, tasks = self._freeing, self._tasks
-        for record in (record for record in self._records if not record.parts):
-            tasks[record.id].run()
-        going = [
-            r for r in self._records if tasks[r.id].ending is Ending.REMOVED and not (self._force and r.parts)
-        ]
+        passed = (record for record in self._records if tasks[record.id].ending is Ending.REMOVED)
+        going = [record for record in passed if not (self._force and record.parts)]
         try:
             if going and not self._force:
                 packing.save_objects(freeing, self._operation, going)
@@ -64,12 +56,11 @@ class Purge:
             for record in going:
                 tasks[record.id].fail(error)
         for record in self._records:
-            if (task := tasks[record.id]).ending is Ending.KEPT:
+            task = tasks[record.id]
+            is_gone = record.id in self._deleted and not isinstance(record, MoveRecord)  # its file stays
+            if task.ending is Ending.KEPT:
                 task.item = _kept(task.item, record, self._operation)
-            # A file that was only moved stays where it is.
-            elif task.ending is Ending.REMOVED and (
-                record.id not in self._deleted or isinstance(record, MoveRecord)
-            ):
+            elif task.ending is Ending.REMOVED and not is_gone:
                 task.ending = Ending.UNLISTED
         if self._force and not self._has_trashed_items():
             freeing.discard([self._store.object_pack_of(self._operation)])
@@ -147,9 +138,8 @@ class Purge:
                 if force:
                     record.packs, record.dependencies = [], None
                 # Forget a side trash that only the original may empty, or that was not there to be looked at.
-                if store.belongs_to_original(operation, record) or (
-                    record.parts and not (force or record.packs)
-                ):
+                was_not_there = record.parts and not force and not record.packs
+                if was_not_there or store.belongs_to_original(operation, record):
                     record.moves = [replace(move, places=move.places[:1]) for move in record.moves]
             try:
                 store.save(operation)

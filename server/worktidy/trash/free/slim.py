@@ -83,7 +83,8 @@ def run(freeing: Freeing, folders: Sequence[OutputFolder]) -> None:
         return operation
 
     for folder in folders:
-        freeing.add(folder.item, functools.partial(_slim, folder, begin)).run()
+        freeing.add(folder.item, functools.partial(_slim, folder, begin))
+    freeing.run()
 
 
 def _classify(folder: OutputFolder, task: Task) -> Packing:

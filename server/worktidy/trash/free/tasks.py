@@ -12,7 +12,7 @@ from typing import Self
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.hints import Note
-from worktidy.core.model import Control, Item, Verdict
+from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome, DroppedFolder
 from worktidy.core.settings import Settings
@@ -57,7 +57,8 @@ class Freeing:
         self.recheck = TrashRecheck(store.repository, settings)
         self.low_disk = LowDisk(store)
         self.workers = Workers(FileWork)
-        self.tasks: list[Task] = []
+        self.tasks: list[Task] = []  # the result lists their items in this order
+        self._waiting: dict[Task, Path | None] = {}
         self.notes: list[Note] = []
         self.freed = 0  # apart from what the tasks count
         self.done = self.total = 0  # items, for the progress
@@ -78,9 +79,10 @@ class Freeing:
         with self._locking, self.store.locked(Control(cancelled=lambda: self.workers.is_interrupted)):
             yield
 
-    def add(self, item: Item, work: "Callable[[Task], object]") -> "Task":
-        """Add a task. The result lists the items in this order."""
+    def add(self, item: Item, work: "Callable[[Task], object]", folder: Path | None = None) -> "Task":
+        """Add a task for `run`. With the `folder` that it works on, it may run beside others."""
         self.tasks.append(task := Task(self, item, work))
+        self._waiting[task] = folder
         return task
 
     def start_workers_for(self, folders: Collection[Path]) -> None:
@@ -91,10 +93,17 @@ class Freeing:
             if next(itertools.islice(files, enough, None), None):
                 self.workers.start(len(folders))
 
-    def run_together(self, tasks: "Sequence[Task]", folders: Collection[Path]) -> None:
-        """Do tasks that do not depend on each other. `folders` hold the files that they work on."""
-        self.start_workers_for(folders)
-        self.workers.share(task.run for task in tasks)
+    def run(self) -> None:
+        """Do the new tasks: first those with a folder, and last the branches, which follow a worktree."""
+        waiting, self._waiting = self._waiting, {}
+        # `low_disk` goes by the id, which a worktree has in each operation that took it.
+        together: dict[str, Task] = {}
+        for task in filter(waiting.get, waiting):
+            together.setdefault(task.item.id, task)
+        self.start_workers_for([folder for task in together.values() if (folder := waiting.pop(task))])
+        self.workers.share(task.run for task in together.values())
+        for task in sorted(waiting, key=lambda task: task.item.kind is Kind.BRANCH):
+            task.run(self.workers.local)
 
     def discard(self, places: Sequence[Path]) -> None:
         """Erase what belongs to no item, and leave a failure to the next command."""
@@ -114,9 +123,8 @@ class Freeing:
     def outcome(self, held: int) -> DiskOutcome:
         notes = [*(note for task in self.tasks for note in task.notes), *self.notes, *self.low_disk.notes]
         if self.total_freed > 0 and disk_space.may_share_blocks(self.store.repository.git_dir):
-            notes.append(
-                Note("this file system lets copies share their blocks, so the disk may get back less")
-            )
+            why = "this file system lets copies share their blocks"
+            notes.append(Note(f"{why}, so the disk may get back less"))
         if (shared := self.counter.shared) >= WORTH_EXPLAINING:
             why = "it is shared with files elsewhere, such as a package manager's cache"
             notes.append(Note(f"{wording.size(shared)} is not freed, since {why}"))
@@ -147,9 +155,9 @@ class Task:
         self.dropped: list[DroppedFolder] = []
         self.thrown_away: list[str] = []
 
-    def run(self, worker: Worker[FileWork] | None = None) -> None:
+    def run(self, worker: Worker[FileWork]) -> None:
         """Do the work. If it raises, the item is listed as kept or failed instead of removed."""
-        self.worker = worker or self.worker
+        self.worker = worker
         try:
             self._check_for_stop()
             self._work(self)
@@ -186,12 +194,10 @@ class Task:
 
     def erase(self, places: Sequence[Path], *, is_classified: bool = False) -> None:
         """Count these places and erase them. `is_classified` says that the worker has their sizes."""
-        freeing = self.freeing
+        freeing, unmeasured = self.freeing, None if is_classified else places
         with freeing.counting:  # a file with several names is freed by the task that counts the last of them
             before = freeing.counter.files
-            size, freeing.counter = self.worker.call(
-                FileWork.count, freeing.counter, None if is_classified else places
-            )
+            size, freeing.counter = self.worker.call(FileWork.count, freeing.counter, unmeasured)
             files = freeing.counter.files - before
         self.freed += size
         if not freeing.dry_run:

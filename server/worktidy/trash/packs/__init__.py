@@ -1,6 +1,6 @@
 """A pack: one tar.gz with all of a worktree that cannot be made again, and a list of the rest.
 
-It is a gzipped POSIX tar (PAX) of: the version file; `git-entry/`, with the submodules' repositories;
+It is a POSIX tar (PAX), gzipped in pieces, of: the version file; `git-entry/`, with submodules' repositories;
 `worktree/`, the work and the incidental files (for a state file, that file); and the manifest.
 
 Each member has its mode, its time to the nanosecond, and a PAX `comment` of work, incidental or entry. Links,
@@ -11,16 +11,14 @@ The manifest names what was left out. Each line is a JSON object with one key, w
 
     git      files whose bytes git holds: [name, mode, mtime_ns, size, blob, submodule's git folder]
     folder   the folders above those, parents first: [name, mode, mtime_ns]
-    output   tools' folders that were dropped: {folder, remake, count, bytes}
+    output   tools' folders that were dropped: [folder, the command that makes it again]
     dropped  the names of dropped files outside a tool's folder
 
-In version 1 each line has one value in place of a list, a `git` value is an object with the keys name, mode,
-mtime_ns, size, blob and module, and all folders are in the tar.
+In version 1, all folders are in the tar, and each line has one row in place of a list. A row of `git` or
+`output` is an object there, with the keys of `reading.GitFile`, or with `folder` and `remake`.
 
 Only `contents` is quick to import, so the other modules are imported where they are used.
 """
-
-from typing import TypedDict
 
 VERSION = 2
 VERSION_FILE = "worktidy-pack-version"  # the first member
@@ -30,10 +28,3 @@ MANIFEST = "manifest.jsonl"  # the last member
 
 LINK_KIND = "LIBARCHIVE.symlinktype"  # "dir" for Windows's link to a folder, as its own tar writes it
 PIECE = 256 * 1024
-
-
-class DroppedOutput(TypedDict):
-    folder: str
-    remake: str | None
-    count: int
-    bytes: int

@@ -7,6 +7,7 @@ import operator
 import os
 import stat
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.scan.files.tool_lookup import folders_of
 from worktidy.system.files import disk_space, fs, storage
-from worktidy.trash.packs import DroppedOutput
 
 _ROWS_PER_LINE = 1000
 _BYTES_PER_MEMBER = 60  # its header, once compressed
@@ -56,7 +56,7 @@ class Contents:
     def __init__(self, tree: Path, entry: Path | None, files: Iterable[ClassifiedFile]) -> None:
         self.tree, self.entry = tree, entry
         self.saved: list[ClassifiedFile] = []
-        self.outputs: dict[str, DroppedOutput] = {}
+        self.outputs = Counter[tuple[str, str | None]]()  # the bytes dropped, by folder and its remake
         self.dropped: list[str] = []  # outside any tool's folder
         self._incomplete: set[str] = set()  # the folders of dependencies that lose files
         self._git_lines: list[bytes] = []
@@ -65,19 +65,23 @@ class Contents:
         self._facts = {"": _facts_of(storage.lstat(tree))} if os.path.lexists(tree) else {}
         rows = []
         for file in files:
-            status = file.status
-            self._facts[file.name] = _facts_of(status)
-            if file.blob:
-                rows.append(
-                    (file.name, status.st_mode, status.st_mtime_ns, status.st_size, file.blob, file.module)
-                )
+            name, status, blob = file.name, file.status, file.blob
+            self._facts[name] = _facts_of(status)
+            if blob:
+                rows.append((name, status.st_mode, status.st_mtime_ns, status.st_size, blob, file.module))
                 if len(rows) == _ROWS_PER_LINE:
                     self._add_git_rows(rows)
             elif file.kind is not FileKind.RECREATABLE:
                 self.saved.append(file)
             elif not stat.S_ISDIR(status.st_mode):
-                self._drop(file)
+                self._incomplete.add(file.dependencies)
+                if file.output:
+                    self.outputs[file.output.folder, file.output.remake] += status.st_size
+                else:
+                    self.dropped.append(name)
         self._add_git_rows(rows)
+        if not self._git_folders <= self._facts.keys():  # the folder of a file that was dropped early is gone
+            raise ChangedMeanwhile(os.fspath(tree))
         self.saved = [file for file in self.saved if file.name not in self._git_folders]
 
     def _add_git_rows(self, rows: list[tuple[str, int, int, int, str, str]]) -> None:
@@ -85,24 +89,12 @@ class Contents:
         self._git_folders |= folders_of([row[0] for row in rows])
         rows.clear()
 
-    def _drop(self, file: ClassifiedFile) -> None:
-        self._incomplete.add(file.dependencies)
-        if not (output := file.output):
-            self.dropped.append(file.name)
-            return
-        if not (total := self.outputs.get(folder := output.folder)):
-            total = self.outputs[folder] = DroppedOutput(
-                folder=folder, remake=output.remake, count=0, bytes=0
-            )
-        total["count"] += 1
-        total["bytes"] += file.status.st_size
-
     def manifest(self) -> list[bytes]:
         stamps = ((name, marshal.loads(self._facts[name])[0]) for name in sorted(self._git_folders) if name)
         return [
             _line("folder", [(name, mode, mtime_ns) for name, (mode, mtime_ns, *_) in stamps]),
             *self._git_lines,
-            _line("output", list(self.outputs.values())),
+            _line("output", list(self.outputs)),
             _line("dropped", self.dropped),
         ]
 
@@ -116,13 +108,10 @@ class Contents:
     def usage(self) -> Iterator[disk_space.Usage]:
         return (marshal.loads(facts)[1] for facts in self._facts.values())
 
-    def forget(self, names: Iterable[str]) -> None:
-        """Expect these files no longer, since they were dropped early."""
-        for name in names:
+    def is_unchanged(self, dropped_early: Iterable[str] = ()) -> bool:
+        """Return whether nothing in the tree is new, missing, changed or unreadable, but for those named."""
+        for name in dropped_early:
             self._facts.pop(name, None)
-
-    def is_unchanged(self) -> bool:
-        """Return whether nothing in the tree is new, missing, changed or unreadable."""
         unseen = self._facts.copy()
         try:
             for name, status in storage.statuses_at(self.tree):
@@ -139,9 +128,8 @@ class Contents:
 
     def largest_size(self) -> int:
         """Return the most room that the pack can take."""
-        return sum(fs.allocated_bytes(status) + 100 for _, status in self._all_saved()) + sum(
-            map(len, self._git_lines)
-        )
+        saved = sum(fs.allocated_bytes(status) + 100 for _, status in self._all_saved())
+        return saved + sum(map(len, self._git_lines))
 
     def likely_size(self) -> int:
         """Return about how much room the pack would take."""

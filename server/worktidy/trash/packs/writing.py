@@ -5,7 +5,6 @@ import hashlib
 import itertools
 import os
 import stat
-import struct
 import tarfile
 import time
 import zlib
@@ -20,8 +19,6 @@ from worktidy.trash.packs import ENTRY, LINK_KIND, MANIFEST, PIECE, TREE, VERSIO
 from worktidy.trash.packs.contents import ChangedMeanwhile, Contents, require_same
 
 _LARGEST_SPARSE_DATA = 7 * 1024**3  # tarfile misreads a sparse member whose size needs a PAX field
-_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\x04\xff"
-_LAST_BLOCK = b"\x03\0"
 _SAMPLE = 4096
 
 
@@ -58,14 +55,12 @@ def _read_back(draft: Path, on_progress: Callable[[int], None]) -> bytes | None:
 
 
 class _Archive:
-    """Writes a tar.gz. `tarfile` would keep each header in memory, and `gzip` work on what cannot shrink."""
+    """Writes a tar.gz. `tarfile` would keep each header in memory, and work on what cannot shrink."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.digest = hashlib.sha256()  # of the tar inside the gzip
         self._file = file
         self._waiting = bytearray()
-        self._crc = self._length = 0
-        file.write(_GZIP_HEADER)
 
     def add(self, member: tarfile.TarInfo, pieces: Iterable[bytes] = ()) -> None:
         self._write(member.tobuf(tarfile.PAX_FORMAT))
@@ -79,23 +74,16 @@ class _Archive:
         self.add(member, lines)
 
     def finish(self) -> None:
-        self._write(bytes(2 * tarfile.BLOCKSIZE))
-        self._deflate()
-        self._file.write(_LAST_BLOCK + struct.pack("<II", self._crc, self._length % 2**32))
+        self._write(bytes(2 * tarfile.BLOCKSIZE), is_last=True)
 
-    def _write(self, data: bytes) -> None:
+    def _write(self, data: bytes, *, is_last: bool = False) -> None:
         self._waiting += data
-        if len(self._waiting) >= PIECE:
-            self._deflate()
-
-    def _deflate(self) -> None:
-        data, self._waiting = self._waiting, bytearray()
-        self.digest.update(data)
-        self._crc, self._length = zlib.crc32(data, self._crc), self._length + len(data)
-        sample = data[len(data) // 2 :][:_SAMPLE]
-        shrinks = len(zlib.compress(sample, 1)) < 0.9 * len(sample)
-        deflater = zlib.compressobj(1 if shrinks else 0, wbits=-zlib.MAX_WBITS)
-        self._file.write(deflater.compress(data) + deflater.flush(zlib.Z_SYNC_FLUSH))
+        if is_last or len(self._waiting) >= PIECE:
+            sample = self._waiting[len(self._waiting) // 2 :][:_SAMPLE]
+            shrinks = len(zlib.compress(sample, 1)) < 0.9 * len(sample)
+            self._file.write(gzip.compress(self._waiting, 1 if shrinks else 0, mtime=0))
+            self.digest.update(self._waiting)
+            self._waiting.clear()
 
 
 class _FileAdder:

@@ -34,7 +34,6 @@ from worktidy.trash.free import low_disk, packing, tasks
 from worktidy.trash.restore import files
 from worktidy.trash.restore.branches import Branches, Clash
 from worktidy.trash.store import atomic_writes, garbage, moves, object_packs, registry_edits
-from worktidy.trash.store.erase import erase
 from worktidy.trash.store.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.store.object_packs import Restored
 from worktidy.trash.store.trash_folder import Action, Pending, Store
@@ -255,18 +254,18 @@ class Restore:
 
         Return the files whose content git no longer has. If it fails, the item stays packed.
         """
-        from worktidy.trash.packs import unpacking
+        from worktidy.trash.packs import reading
 
         store, packed, lost = self._store, record.packs, []
         dropped: list[str] = []
         try:
             for part, facts in zip(record.parts, packed, strict=True):
                 for place in filter(os.path.lexists, (p for move in part.moves for p in move.places)):
-                    erase(place)  # what a kill left
+                    garbage.erase(place)  # what a kill left
                 tree = part.files.places[facts.place] if part.files else store.packs / "none"
                 moves.make_folder_for(tree)
                 entry = part.entry.places[0] if part.entry else None
-                lost += unpacking.unpack(store.pack_of(part), tree, entry, store.repository, dropped.append)
+                lost += reading.unpack(store.pack_of(part), tree, entry, store.repository, dropped.append)
             record.packs = []
             store.save(self._operation, journal)
         except (WorktidyError, OSError):

@@ -33,8 +33,7 @@ from worktidy.scan.commits.merges import MergeFinder
 from worktidy.scan.git_state import GitState
 from worktidy.system.files import fs, own_folders, storage
 from worktidy.system.threads import map_in_pool
-from worktidy.trash.store import atomic_writes
-from worktidy.trash.store.erase import erase
+from worktidy.trash.store import atomic_writes, garbage
 from worktidy.trash.store.journal import BranchRecord, Record, WorktreeRecord
 from worktidy.trash.store.trash_folder import Store
 
@@ -147,7 +146,7 @@ def _add_objects(repository: Repository, folder: Path, ids: list[str]) -> None:
             storage.sync(folder / oid[:2])
             linked.add(oid)
     draft, others = folder / "draft", [oid for oid in ids if oid not in linked]
-    erase(draft)  # what a kill left
+    garbage.erase(draft)  # what a kill left
     try:
         (draft / "pack").mkdir(parents=True)
         stores.write_pack(stores.git_for_store(repository, draft, *repository.stores), others, draft)
@@ -157,7 +156,7 @@ def _add_objects(repository: Repository, folder: Path, ids: list[str]) -> None:
             for file in (draft / "pack").glob(pattern):
                 file.replace(folder / "pack" / file.name)
     finally:
-        erase(draft)
+        garbage.erase(draft)
 
 
 def _link(source: Path, target: Path) -> None:
