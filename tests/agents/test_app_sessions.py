@@ -307,6 +307,13 @@ def test_a_closed_or_huge_database_is_read_in_place(tmp_path, monkeypatch):
     monkeypatch.delattr("shutil.copyfile")
     [rows] = databases.read_tables(file, databases.Table("threads", "title"))
     assert {"title": "Only in the log"} in rows
+
+    writer.execute("PRAGMA journal_mode = PERSIST")
+    writer.execute("UPDATE threads SET title = 'Beside a journal'")
+    assert (file.parent / "state.sqlite-journal").stat().st_size
+    assert databases.read_tables(file, databases.Table("threads", "title")) == [
+        [{"title": "Beside a journal"}]
+    ]
     writer.close()
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, str]  # every value as text, and "" for NULL or a column that is missing
 
-LARGEST_COPY = 64 * 2**20  # a larger database is read under a reader's lock, while its app has it open
+LARGEST_COPY = 64 * 2**20  # a larger database is copied only if nothing else gives all its committed rows
 _LONGEST_VALUE = 4097  # one more than a path may have
 _LOG_HEADER_BYTES = 32
 _BUSY_SECONDS = 2
@@ -78,7 +78,9 @@ def _read_while_unchanged(path: Path, tables: Sequence[Table], *, may_lock: bool
 
 
 def _read_unlocked(path: Path, tables: Sequence[Table]) -> list[list[Row]]:
-    logs = [log for log in (f"{path}-wal", f"{path}-journal") if os.path.isfile(log) and os.path.getsize(log)]
+    # Only a write-ahead log holds committed rows. A rollback journal is no reason to copy gigabytes.
+    beside = [f"{path}-wal"] if os.path.getsize(path) > LARGEST_COPY else [f"{path}-wal", f"{path}-journal"]
+    logs = [log for log in beside if os.path.isfile(log) and os.path.getsize(log)]
     if not logs:
         # Opened in any other way, even read-only, it would be locked and gain a -wal and a -shm file.
         return _query(path, "immutable=1", tables)
