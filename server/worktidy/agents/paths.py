@@ -77,15 +77,15 @@ def home(below: str = "", moved_by: str | None = None) -> Path:
 
 
 def config_home() -> Path:
-    return home(".config", "XDG_CONFIG_HOME")
+    return home(".config", moved_by="XDG_CONFIG_HOME")
 
 
 def data_home() -> Path:
-    return home(".local/share", "XDG_DATA_HOME")
+    return home(".local/share", moved_by="XDG_DATA_HOME")
 
 
 def roaming() -> Path:
-    return home("AppData/Roaming", "APPDATA")
+    return home("AppData/Roaming", moved_by="APPDATA")
 
 
 def existing(*folders: Path) -> list[Path]:

@@ -59,6 +59,8 @@ class Reading:
         self.problems: list[Problem] = []
         self.sources: list[Path] = []
         self.activities: list[AgentActivity] = []
+        self._checkouts = {checkout.path: checkout for checkout in layout.checkouts}
+        self._owners: dict[Path | None, Owner] = {}
         self.resolve = functools.cache(self._resolve)  # thousands of sessions share a few folders
         self.checkout_at = functools.cache(self._checkout_at)
 
@@ -97,21 +99,22 @@ class Reading:
         names = path_identity.fold_name(os.path.normcase(folder)).split(os.sep)
         if self._checkout_names.isdisjoint(names) or not (path := self.resolve(folder)):
             return None
-        checkouts = {checkout.path: checkout for checkout in self.layout.checkouts}
-        around = path_identity.innermost(path, checkouts)
-        return checkouts[around] if around else None
+        around = path_identity.innermost(path, self._checkouts)
+        return self._checkouts[around] if around else None
 
     @functools.cached_property
     def _checkout_names(self) -> set[str]:
-        ways = (way for each in self.layout.checkouts for way in path_identity.all_paths_to(each.path))
+        ways = (way for path in self._checkouts for way in path_identity.all_paths_to(path))
         return {path_identity.fold_name(os.path.basename(way)) for way in ways}
 
     def claim(self, unit: Unit, worktree: Path | None, branch: str | None) -> None:
         self.units[unit.owner] = unit
         self.claims.append(Claim(unit.owner, worktree, branch))
+        self._owners.setdefault(worktree, unit.owner)
 
     def owner_of(self, worktree: Path | None) -> Owner | None:
-        return next((claim.owner for claim in self.claims if worktree and claim.worktree == worktree), None)
+        """Return the owner that `claim` first gave this worktree to."""
+        return self._owners.get(worktree) if worktree else None
 
     def mark_all_unfinished(self, note: str) -> None:
         """Keep every unit's items, because the record that says what is finished cannot be read."""

@@ -166,12 +166,27 @@ class App(Value):
             holders = (claim.owner for claim in reading.claims if own_branch and claim.branch == own_branch)
             owner = next(holders, None) or reading.units.setdefault(unit.owner, unit).owner
             if worktree:
-                reading.claims.append(Claim(owner, worktree, None))
+                reading.claim(reading.units[owner], worktree, None)
         if owner and own_branch and own_branch not in _branches_of(reading, owner):
             reading.claims.append(Claim(owner, None, own_branch))
         if owner and session.title and not reading.units[owner].title:
             reading.units[owner] = replace(reading.units[owner], title=session.title)
-        reading.activities += _activities(reading, self.product, session, owner, worktree, branch)
+        reading.activities += self._activities(reading, session, owner, worktree, branch)
+
+    def _activities(
+        self, reading: Reading, session: Session, owner: Owner | None, tree: Path | None, branch: str | None
+    ) -> Iterator[AgentActivity]:
+        """Yield the session's activity on its worktree and its branches. A live session keeps them all."""
+        state = session.state
+        hold = Reason(_CODES[state], f"its session is {state} in {self.product}") if state else None
+        seen = AgentActivity("", hold, session.pid, session.active_at, started=session.started)
+        if tree:
+            yield seen._replace(subject=tree, title=None if owner else session.title)
+        remark = Reason(Why.NEEDED_TO_RESUME, f"{self.product} cannot resume its session without this branch")
+        kept = _branches_of(reading, owner) if hold else ()
+        for name in filter(None, dict.fromkeys((branch, *kept))):
+            is_needed = session.needs_branch and name == branch
+            yield seen._replace(subject=name, remark=remark if is_needed else None)
 
 
 def ends_in_name(name: str, branch: str) -> bool:
@@ -206,24 +221,3 @@ def _was_here(reading: Reading, session: Session, *, is_generated: bool) -> bool
 
 def _branches_of(reading: Reading, owner: Owner | None) -> list[str]:
     return [claim.branch for claim in reading.claims if claim.owner == owner and claim.branch]
-
-
-def _activities(
-    reading: Reading,
-    app: str,
-    session: Session,
-    owner: Owner | None,
-    worktree: Path | None,
-    branch: str | None,
-) -> Iterator[AgentActivity]:
-    """Yield the session's activity on its worktree and its branches. A live session keeps them all."""
-    state = session.state
-    hold = Reason(_CODES[state], f"its session is {state} in {app}") if state else None
-    seen = AgentActivity("", hold, session.pid, session.active_at, started=session.started)
-    if worktree:
-        yield seen._replace(subject=worktree, title=None if owner else session.title)
-    remark = Reason(Why.NEEDED_TO_RESUME, f"{app} cannot resume its session without this branch")
-    kept = _branches_of(reading, owner) if hold else ()
-    for name in filter(None, dict.fromkeys((branch, *kept))):
-        is_needed = session.needs_branch and name == branch
-        yield seen._replace(subject=name, remark=remark if is_needed else None)

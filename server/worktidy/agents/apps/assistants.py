@@ -87,7 +87,7 @@ def _copilot_sessions(reading: Reading) -> Iterator[Session]:
 def _cursor_sessions(reading: Reading) -> Iterator[Session]:
     """Yield the newest chats, from the database that holds all of the editor's state."""
     columns = "folder=value.gitWorktree.worktreePath name=value.name updated=value.lastUpdatedAt"
-    chats = Table("cursorDiskKV", "key", columns, _NEWEST_CURSOR_CHATS)
+    chats = Table("cursorDiskKV", "key", columns, where=_NEWEST_CURSOR_CHATS)
     for data in paths.electron_data("Cursor"):
         for row in read_tables(data / "User/globalStorage/state.vscdb", chats)[0]:
             yield Session(row["folder"], first_text(row["name"]), active_at=timestamp(row["updated"]))
@@ -126,7 +126,7 @@ def _opencode_sessions(reading: Reading) -> Iterator[Session]:
 
 
 def _zed_data() -> list[Path]:
-    local = paths.home("AppData/Local", "LOCALAPPDATA")
+    local = paths.home("AppData/Local", moved_by="LOCALAPPDATA")
     return paths.existing(paths.data_home() / "zed", paths.home(paths.MAC_SUPPORT) / "Zed", local / "Zed")
 
 
@@ -181,8 +181,8 @@ def _kilo_sessions(reading: Reading) -> Iterator[Session]:
 _COPILOT = App(
     "copilot",
     "VS Code",
-    _is_copilots_branch,
-    lambda: [paths.home(".copilot", "COPILOT_HOME") / "copilot-worktrees"],
+    makes_branch=_is_copilots_branch,
+    home_folders=lambda: [paths.home(".copilot", moved_by="COPILOT_HOME") / "copilot-worktrees"],
     sessions=_copilot_sessions,
     label="Copilot session",
 )
@@ -191,15 +191,15 @@ TOOLS = (
     App(
         "cursor",
         "Cursor",
-        lambda name, branch: branch.startswith("cursor/") or branch.endswith(f"-{name}"),
-        lambda: [paths.home(".cursor/worktrees")],
+        makes_branch=lambda name, branch: branch.startswith("cursor/") or branch.endswith(f"-{name}"),
+        home_folders=lambda: [paths.home(".cursor/worktrees")],
         sessions=_cursor_sessions,
         label="Cursor agent",
     ).tool(),
     App(
         "gemini-cli",
         "Gemini CLI",
-        lambda name, branch: branch == f"worktree-{name}",
+        makes_branch=lambda name, branch: branch == f"worktree-{name}",
         inner_folders=(".gemini/worktrees",),
         path_pattern="([^/]+)",
         confirms=lambda reading, tree, name: f"worktree-{name}" in {*reading.layout.branches, *tree.visited},
@@ -208,8 +208,8 @@ TOOLS = (
     App(
         "opencode",
         "OpenCode",
-        lambda name, branch: branch.startswith("opencode/"),
-        lambda: [paths.data_home() / "opencode/worktree"],  # the same on every system
+        makes_branch=lambda name, branch: branch.startswith("opencode/"),
+        home_folders=lambda: [paths.data_home() / "opencode/worktree"],  # the same on every system
         sessions=_opencode_sessions,
     ).tool(),
     App(
@@ -225,7 +225,7 @@ TOOLS = (
     App(
         "kilo",
         "Kilo",
-        ends_in_name,
+        makes_branch=ends_in_name,
         inner_folders=(".kilo/worktrees", ".kilocode/worktrees"),
         path_pattern="([^/]+)",
         sessions=_kilo_sessions,

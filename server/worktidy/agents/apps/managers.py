@@ -137,7 +137,7 @@ def _t3_code_sessions(reading: Reading) -> Iterator[Session]:
     """Yield the threads of the newer database, and those that only the older one has."""
     copied: set[str] = set()
     for name, tables in _T3_DATABASES.items():
-        database = paths.home(".t3", "T3CODE_HOME") / "userdata" / name
+        database = paths.home(".t3", moved_by="T3CODE_HOME") / "userdata" / name
         projects, threads, runs = reading.tables(database, _T3_PROJECTS, *tables)
         roots = {project["project_id"]: project["workspace_root"] for project in projects}
         running = {run["thread_id"] for run in runs}
@@ -187,8 +187,8 @@ TOOLS = (
     App(
         "conductor",
         "Conductor",
-        ends_in_name,
-        _conductor_folders,
+        makes_branch=ends_in_name,
+        home_folders=_conductor_folders,
         sessions=_conductor_sessions,
         may_keep=True,
         label="Conductor workspace",
@@ -204,8 +204,8 @@ TOOLS = (
     App(
         "vibe-kanban",
         "vibe-kanban",
-        ends_in_name,
-        _vibe_kanban_folders,
+        makes_branch=ends_in_name,
+        home_folders=_vibe_kanban_folders,
         path_pattern="((?:vk-)?[0-9a-f]{4}-[^/]*)(?:/[^/]+)?",
         sessions=_vibe_kanban_sessions,
         may_keep=True,
@@ -215,8 +215,8 @@ TOOLS = (
     App(
         "t3-code",
         "T3 Code",
-        lambda name, branch: branch.startswith("t3code/"),
-        lambda: [paths.home(".t3", "T3CODE_HOME") / "worktrees"],
+        makes_branch=lambda name, branch: branch.startswith("t3code/"),
+        home_folders=lambda: [paths.home(".t3", moved_by="T3CODE_HOME") / "worktrees"],
         sessions=_t3_code_sessions,
         may_keep=True,
         label="T3 Code thread",

@@ -173,10 +173,11 @@ def _add_active_worktree(reading: Reading, running: list[PlanFile], without_sect
     is_stale = not worktree and not branch
     # Its owner is the plan that claims the worktree, or points at the branch, or alone names no worktree.
     pointer = plans.pointer_path(file.parent / "plan", section.branch or "")
-    owners = [reading.owner_of(worktree), *(marks.owner for marks in reading.state if pointer in marks.paths)]
+    owners = [claim.owner for claim in reading.claims if worktree and claim.worktree == worktree]
+    owners += [marks.owner for marks in reading.state if pointer in marks.paths]
     if len(without_section) == 1 and (without_section[0].dated or 0) <= (fs.modified_at(file) or 0) + _DAY:
         owners.append(without_section[0].owner)
-    owner = ACTIVE_OWNER if is_stale else next(filter(None, owners), ACTIVE_OWNER)
+    owner = owners[0] if owners and not is_stale else ACTIVE_OWNER
     if owner == ACTIVE_OWNER:
         stage, note = _unowned_stage(reading, running, is_stale=is_stale)
         reading.units[owner] = Unit(owner, _ACTIVE_LABEL, stage, note, Anchor(file), litter=_LITTER)

@@ -161,12 +161,10 @@ def _litter(reading: Reading, worktree: Path) -> Litter:
 
 def _adds_only_playwright(copy: Json, original: Json) -> bool:
     """Say whether a `.mcp.json` is orc's: copies of the project's servers, and a browser for the task."""
-    servers = copy.get("mcpServers")
+    servers, known = copy.get("mcpServers"), original.get("mcpServers")
     return isinstance(servers, dict) and all(
         isinstance(fields, dict)
-        and all(
-            value == value_at(original, "mcpServers", name, key) for key, value in fields.items() if value
-        )
+        and all(value == value_at(known, name, key) for key, value in fields.items() if value)
         for name, fields in servers.items()
         if name != "playwright"
     )
