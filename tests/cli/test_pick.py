@@ -232,8 +232,8 @@ async def test_one_question_and_one_undo_for_several_repositories(tmp_path):
         await user.finish("y")
         assert not stray.path.exists()
 
-    farewell = words.farewell(user.app.actions.deeds, None)
-    commands = [shlex.split(line)[1:] for line in farewell if line.startswith("  worktidy ")]
+    closing_report = words.closing_report(user.app.actions.history, None)
+    commands = [shlex.split(line)[1:] for line in closing_report if line.startswith("  worktidy ")]
     assert [worktidy(*command, cwd=tmp_path).code for command in commands] == [0, 0, 0]
     assert all((top / name).is_dir() for name in ("blog/done", "shop/done", "lost/stray"))
 
@@ -253,7 +253,7 @@ async def test_everywhere_goes_on_past_a_broken_repository_and_leaving_is_no_yes
         await user.finish("ctrl+q")
         assert user.app.return_code == 0
 
-    assert tree.path.exists() and user.app.actions.deeds == []
+    assert tree.path.exists() and user.app.actions.history == []
 
 
 async def test_two_thousand_rows(repo):

@@ -78,7 +78,7 @@ def _declined(call: Invocation, unchanged: BatchResult) -> int:
 
 
 def _exit_code(call: Invocation, result: BatchResult) -> int:
-    reports = [each for each in result.by_repository.values() if isinstance(each, Report)]
+    reports = result.all_of(Report).values()
     if result.cancelled or any(report.cancelled for report in reports):
         terminal.hint("Stopped early, as you asked.")
         return terminal.INTERRUPTED
@@ -103,7 +103,7 @@ def _print_result(call: Invocation, batch: BatchResult, preview: Summary | None)
     elif isinstance(closed := batch.unwrapped, Closed) and (closed.conflicts or closed.is_resolving):
         _print_ways_out(call, closed)
     elif batch.by_repository:
-        _print_summary(call, Summary(batch, reach=call.reach), preview or Summary(BatchResult({})))
+        _print_summary(call, Summary(batch, reach=call.reach), preview)
     else:
         running.print_search_remarks(call, batch)
     if way_out and not (call.quiet or call.folder):
@@ -112,15 +112,16 @@ def _print_result(call: Invocation, batch: BatchResult, preview: Summary | None)
 
 
 def _root_if_folder_is_gone(batch: BatchResult, folder: Path) -> Path | None:
-    for root, each in batch.by_repository.items():
-        removed = each.removed if isinstance(each, Outcome) and not each.dry_run else ()
+    for root, each in batch.all_of(Outcome).items():
+        removed = () if each.dry_run else each.removed
         if any(i.kind is Kind.WORKTREE and i.path and fs.is_inside(folder, i.path) for i in removed):
             return root
     return None
 
 
-def _print_summary(call: Invocation, summary: Summary, read: Summary) -> None:
-    """Print it, without what the user has just `read` in the preview. JSON leaves only the remarks."""
+def _print_summary(call: Invocation, summary: Summary, preview: Summary | None) -> None:
+    """Print it, without what the user has just read in the preview. JSON leaves only the remarks."""
+    read = preview or Summary(BatchResult({}))
     if not call.json:
         listed = [_listed(section) for section in read.sections]
         terminal.say(summary.lead)

@@ -15,27 +15,34 @@ from worktidy.app.online import Online
 from worktidy.app.project import Context, Project
 from worktidy.core.errors import BadInput, NoRepository, WorktidyError
 from worktidy.core.model import Kind
+from worktidy.core.value import Value
 from worktidy.core.wording import printable
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
+_LOOK_FURTHER = "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
 
-class Invocation:
+
+class Invocation(Value, frozen=False):
     """One run of the command line: the shared options that it was given, and where it works."""
 
-    json = quiet = verbose = dry_run = yes = force = lists_all = everywhere = False
+    folder: Path | None = None  # of -C
+    json: bool = False
+    quiet: bool = False
+    verbose: bool = False
+    dry_run: bool = False
+    yes: bool = False
+    force: bool = False
+    lists_all: bool = False
+    everywhere: bool = False
     under: Path | None = None
     fetch: bool | None = None
     pull_requests: bool | None = None
-    names_items = False  # each item was asked for, so each gets a row
-    has_shared_undo = False  # it names strays, or items of several repositories
+    names_items: bool = False  # each item was asked for, so each gets a row
+    has_shared_undo: bool = False  # it names strays, or items of several repositories
     hint_folder: Path | None = None  # the -C that a suggested command needs
     root: Path | None = None  # of its repository, once it has begun in just one
-
-    def __init__(self, folder: Path | None = None, **options: object) -> None:
-        self.folder = folder
-        vars(self).update(options)
 
     @functools.cached_property
     def cwd(self) -> Path:
@@ -78,15 +85,13 @@ class Invocation:
         try:
             project = Project.open(self.cwd, self.context)
         except NoRepository as error:
-            way = (
-                "`worktidy status --everywhere` looks in all of your repositories, and `--under DIR` in some"
-            )
-            raise NoRepository(f"{error}; {way}") from None
+            raise NoRepository(f"{error}; {_LOOK_FURTHER}") from None
         known_repositories.remember(project.root)
         return project
 
 
 def _keep(context: click.Context, option: click.Parameter, given: object) -> None:
+    """Store an option in the invocation's attribute of its name. One that was not given is None."""
     if given == "":  # an unset shell variable must not mean the current folder
         raise click.BadParameter("it is empty")
     call = context.ensure_object(Invocation)
@@ -102,6 +107,7 @@ _flag = functools.partial(_option, is_flag=True)
 
 
 def _together(*decorators: Decorator) -> Decorator:
+    """Return one decorator that does what these do when they are stacked in this order."""
     return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 

@@ -23,7 +23,7 @@ Begin = Callable[[Invocation, Request], BatchState]
 def begin(
     call: Invocation, request: Request, stream: Callable[[Inventory], Iterable[str]] | None = None
 ) -> BatchState:
-    """Begin it here, or in the scope. There, `stream` gives lines to print as each status is ready."""
+    """Begin a request in one repository or in many. `stream` words each one's status as it arrives."""
     if not call.scope:
         return begin_batch(call, Batch.of_one(call.project(), request))
     call.hint_folder = None

@@ -152,7 +152,7 @@ class Spinner:
         self._stopped = threading.Event()
         self._thread = threading.Timer(_SECONDS_BEFORE_PROGRESS, self._spin)
         self._thread.daemon = True
-        is_quiet_or_verbose = logging.getLogger("worktidy").level != logging.NOTSET
+        is_quiet_or_verbose = logging.getLogger("worktidy").level != logging.NOTSET  # only -q and -v set it
         if shell.is_terminal(sys.stderr) and not is_quiet_or_verbose:
             self._thread.start()
         return Control(self._update)

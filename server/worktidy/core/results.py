@@ -4,12 +4,15 @@ from collections.abc import Generator, Mapping
 from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
+from typing import TypeVar
 
 from worktidy.core.facts import FileKind
 from worktidy.core.hints import Note
 from worktidy.core.model import Conversation, Item, LeftoverProcess, Owner, Problem, Registered, Unit
 from worktidy.core.reasons import Reason
 from worktidy.core.value import Value
+
+R = TypeVar("R")
 
 
 class Result(Value):
@@ -228,6 +231,10 @@ class BatchResult(Result):
     def unwrapped(self) -> Result:
         """The one repository's own result if the user asked about no other, and otherwise the whole batch."""
         return next(iter(self.by_repository.values())) if self.is_single else self
+
+    def all_of(self, kind: type[R]) -> dict[Path, R]:
+        """Return the results of one class, by repository."""
+        return {root: each for root, each in self.by_repository.items() if isinstance(each, kind)}
 
     @property
     def repositories(self) -> list[Result]:

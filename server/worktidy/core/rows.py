@@ -78,9 +78,13 @@ class Row(Value):
         if self.verdict is Verdict.SAFE:
             return Group.READY
         is_broken = self.lead.has(Why.MOVED, Why.NOT_THIS_REPOSITORY, Why.UNREADABLE, Why.DEAD_EXECUTOR)
-        has_failed = isinstance(self.lead.hint, CleanupHint) and self.lead.hint.failed
-        needs_a_look = is_broken or has_failed or self.verdict is Verdict.HAS_WORK
+        needs_a_look = is_broken or self.has_failed or self.verdict is Verdict.HAS_WORK
         return Group.NEEDS_A_LOOK if needs_a_look else Group.IN_USE
+
+    @property
+    def has_failed(self) -> bool:
+        hint = self.lead.hint
+        return self.verdict is Verdict.ACTIVE and isinstance(hint, CleanupHint) and hint.failed
 
     @property
     def work(self) -> tuple[Reason, ...]:

@@ -116,7 +116,7 @@ class _Protocol(LanguageServerProtocol):
 @functools.cache
 def message_converter() -> Converter:
     converter: Converter = converters.get_converter()
-    # The JSON of custom messages stays dictionaries, where pygls would make named tuples.
+    # These get their fields as sent, so that custom JSON stays dictionaries. pygls would make named tuples.
     for kind in (JsonRPCRequestMessage, JsonRPCNotification, JsonRPCResponseMessage):
         converter.register_structure_hook(kind, lambda sent, cls: cls(*map(sent.get, cls.__match_args__)))
     converter.register_unstructure_hook(str, _encodable)

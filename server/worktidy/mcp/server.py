@@ -205,7 +205,5 @@ async def undo(
     dry_run: DryRun = False,
 ) -> Annotated[CallToolResult, UndoReply]:
     """Put back what a cleanup or an archive took. It overwrites nothing newer."""
-    usual = await _carry_out(
-        context, path, lambda cwd: AgentUndo(operation or None, (), cwd, dry_run=dry_run)
-    )
+    usual = await _carry_out(context, path, lambda at: AgentUndo(operation or None, (), at, dry_run=dry_run))
     return replies.of(UndoReply, usual, _THE_REST)

@@ -211,9 +211,7 @@ _COMPUTED: dict[type, Callable[[Any], Json]] = {
         **_fields(it, "size", "from_git"),
     },
     results.Outcome: _removal,
-    results.OwnCommit: lambda it: (
-        _fields(it, "id", "subject", "author", "time") | {"on_no_branch": it.is_loose}
-    ),
+    results.OwnCommit: lambda c: _fields(c, "id", "subject", "author", "time") | {"on_no_branch": c.is_loose},
     results.Registration: lambda it: {"added": it.is_new, "entry": it.entry},
     results.Repaired: _removal,
     results.Slimmed: lambda it: _report(it, "removed", "freed", "held"),

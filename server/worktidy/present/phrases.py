@@ -60,9 +60,9 @@ def clauses(reasons: Iterable[Reason]) -> str:
     return "; ".join(reason.message for reason in reasons)
 
 
-def explained(item: Item) -> str:
-    reasons = decisive_reasons(Row(item))
-    return f"{named(item)}: {clauses(reasons)}" if reasons else named(item)
+def explained(row: Row) -> str:
+    reasons = decisive_reasons(row)
+    return f"{named(row.lead)}: {clauses(reasons)}" if reasons else named(row.lead)
 
 
 def decisive_reasons(row: Row) -> Sequence[Reason]:

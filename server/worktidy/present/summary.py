@@ -26,31 +26,22 @@ _VERBS = {
     "delete": ("deleted", "Will be deleted for good"),
     "restore": ("restored", "Will be restored"),
 }
-# Why a cleanup leaves a row. The first that fits counts.
-_WHY_KEPT: dict[str, Callable[[Row], bool]] = {
-    "after the preview": lambda row: row.lead.has(Why.CHANGED, Why.CANCELLED, Why.FAILED),
-    "protected": lambda row: row.verdict is Verdict.PROTECTED,
-    "with no owner": lambda row: row.lead.has(Why.NOT_CHECKED),
-    "held by leftover processes": lambda row: row.lead.has(Why.LEFTOVER_PROCESS) and not row.lead.work,
-    "with work and leftover processes": lambda row: row.lead.has(Why.LEFTOVER_PROCESS),
-    "in use": lambda row: row.verdict is Verdict.IN_USE,
-    "not finished": lambda row: row.verdict is Verdict.ACTIVE,
-    "whose worktree is archived": lambda row: row.verdict is Verdict.SAFE and row.is_loose_branch,
-    "with work from the last day": lambda row: _can_be_archived(row) and row.lead.has_fresh_work,
-    "with work": lambda row: _can_be_archived(row),
-    "with unmerged or unique work": lambda row: True,
-}
-# The option of the cleanup that takes such rows and what it does, or with no option, a piece of advice.
-_WAYS_ON = {
-    "with no owner": ("--unowned", "takes those that are safe"),
-    "held by leftover processes": ("--stop", "stops them, and goes on"),
-    "with work and leftover processes": ("--deep", "stops them, and archives it"),
-    "in use": (None, "clean up again once that has ended"),
-    "not finished": (None, "each can go by name, or once it is finished; a fetch shows new merges"),
-    "whose worktree is archived": (None, "a later cleanup takes what is merged"),
-    "with work from the last day": (None, "each can be archived by name"),
-    "with work": ("--archive", "saves the work, and frees the rest"),
-}
+
+
+class _Kept(Enum):
+    """Why a cleanup leaves rows. Then the option that takes them and what it does, or else some advice."""
+
+    LATE = "after the preview", None, ""
+    PROTECTED = "protected", None, ""
+    UNOWNED = "with no owner", "--unowned", "takes those that are safe"
+    PROCESSES = "held by leftover processes", "--stop", "stops them, and goes on"
+    PROCESSES_AND_WORK = "with work and leftover processes", "--deep", "stops them, and archives it"
+    IN_USE = "in use", None, "clean up again once that has ended"
+    ACTIVE = "not finished", None, "each can go by name, or once it is finished; a fetch shows new merges"
+    OF_AN_ARCHIVE = "whose worktree is archived", None, "a later cleanup takes what is merged"
+    FRESH_WORK = "with work from the last day", None, "each can be archived by name"
+    WORK = "with work", "--archive", "saves the work, and frees the rest"
+    OTHER = "with unmerged or unique work", None, ""
 
 
 class Fate(Enum):
@@ -141,21 +132,18 @@ class Summary(Value):
         return [section for fate in fates for section in self.sections if section.fate is fate]
 
     def _skipped_sections(self, skipped: Sequence[tuple[Path, Row]]) -> Iterator[Section]:
-        by_why = defaultdict(list)
+        groups = defaultdict(list)
         for root, row in skipped:
-            by_why[next(why for why, fits in _WHY_KEPT.items() if fits(row))].append((root, row))
-        for why in sorted(by_why, key=list(_WHY_KEPT).index):
-            members = by_why[why]
+            groups[_why_kept(row)].append((root, row))
+        for kept in sorted(groups, key=list(_Kept).index):
+            members, (why, option, effect) = groups[kept], kept.value
+            way_on = Note(effect) if effect else None
+            if option:
+                way_on = Note("", (CommandHint(("cleanup", *self.reach, option), effect=effect),))
+            elif kept is _Kept.OTHER and (look := hints.look_at(members[0][1])):
+                way_on = Note("", (look,))
             counted = phrases.counted(item for _, row in members for item in row.items)
-            yield Section(f"Kept: {counted}, {why}", Fate.SKIPPED, members, self._way_on(why, members[0][1]))
-
-    def _way_on(self, why: str, first: Row) -> Note | None:
-        if why == "with unmerged or unique work" and (look := hints.look_at(first)):
-            return Note("", (look,))
-        option, effect = _WAYS_ON.get(why, (None, ""))
-        if option:
-            return Note("", (CommandHint(("cleanup", *self.reach, option), effect=effect),))
-        return Note(effect) if effect else None
+            yield Section(f"Kept: {counted}, {why}", Fate.SKIPPED, members, way_on)
 
     def _taken_sections(self, verb: str) -> Iterator[Section]:
         # A plan forgets that an item which was named is not finished.
@@ -294,13 +282,10 @@ class Summary(Value):
         counted = f"{verb} {phrases.counted(item for row in listed for item in row.items)}"
         if not (listed and self.stands_alone):
             return [counted] if listed else []
-        explained = [
-            f"{phrases.named(row.lead)}: {phrases.clauses(phrases.decisive_reasons(row))}"
-            for row in [row for row in listed if not row.lead.has(Why.WAITING, Why.NOT_CHECKED)] or listed
-        ]
-        if len(explained) > _ROWS_IN_A_SENTENCE:
-            return [f"{counted}, such as {explained[0]}"]
-        return [f"{verb} {each}" for each in explained]
+        examples = [row for row in listed if not row.lead.has(Why.WAITING, Why.NOT_CHECKED)] or listed
+        if len(examples) > _ROWS_IN_A_SENTENCE:
+            return [f"{counted}, such as {phrases.explained(examples[0])}"]
+        return [f"{verb} {phrases.explained(row)}" for row in examples]
 
     def _nothing_to_do(self) -> str:
         match self._first:
@@ -380,8 +365,21 @@ def _held(size: int) -> str:
     return f"Held in the trash: {wording.size(size)}."
 
 
-def _can_be_archived(row: Row) -> bool:
-    return row.verdict is Verdict.HAS_WORK and row.is_archivable
+def _why_kept(row: Row) -> _Kept:
+    lead, verdict = row.lead, row.verdict
+    applies = {  # the first counts
+        _Kept.LATE: lead.has(Why.CHANGED, Why.CANCELLED, Why.FAILED),
+        _Kept.PROTECTED: verdict is Verdict.PROTECTED,
+        _Kept.UNOWNED: lead.has(Why.NOT_CHECKED),
+        _Kept.PROCESSES: lead.has(Why.LEFTOVER_PROCESS) and not lead.work,
+        _Kept.PROCESSES_AND_WORK: lead.has(Why.LEFTOVER_PROCESS),
+        _Kept.IN_USE: verdict is Verdict.IN_USE,
+        _Kept.ACTIVE: verdict is Verdict.ACTIVE,
+        _Kept.OF_AN_ARCHIVE: verdict is Verdict.SAFE and row.is_loose_branch,
+        _Kept.FRESH_WORK: verdict is Verdict.HAS_WORK and row.is_archivable and lead.has_fresh_work,
+        _Kept.WORK: verdict is Verdict.HAS_WORK and row.is_archivable,
+    }
+    return next((kept for kept in applies if applies[kept]), _Kept.OTHER)
 
 
 def _taken_in(report: Report) -> Iterator[tuple[str, Item]]:

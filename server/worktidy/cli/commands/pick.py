@@ -52,8 +52,9 @@ def pick(call: Invocation) -> int:
             picker.run()
     finally:
         running.warn_of((*picker.board.problems, *call.online.warnings()))
-        terminal.write(map(printable, words.farewell(actions.deeds, None if call.folder else actions.root)))
-    return FAILED if picker.return_code or any(deed.has_failed for deed in actions.deeds) else 0
+        here = None if call.folder else actions.root
+        terminal.write(map(printable, words.closing_report(actions.history, here)))
+    return FAILED if picker.return_code or any(done.has_failed for done in actions.history) else 0
 
 
 @contextlib.contextmanager

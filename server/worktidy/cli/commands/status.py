@@ -192,7 +192,7 @@ def _of_member(found: Inventory, *, everything: bool) -> Iterator[str]:
 
 def _of_many(batch: BatchResult, call: Invocation) -> Iterator[str]:
     """Yield the totals, and before them the repositories if they are sorted by size."""
-    found = [each for each in batch.by_repository.values() if isinstance(each, Inventory)]
+    found = list(batch.all_of(Inventory).values())
     if any(each.freeable is not None for each in found):
         for each in sorted(found, key=lambda each: -sum(item.size or 0 for item in each.items)):
             yield from _of_member(each, everything=call.lists_all)

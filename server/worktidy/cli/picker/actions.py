@@ -19,10 +19,10 @@ from worktidy.app.project import Project
 from worktidy.cli.options import Invocation
 from worktidy.cli.picker.row_state import Candidate, RowKey, candidates
 from worktidy.core.model import Control, Kind, Problem
-from worktidy.core.results import BatchResult, Details, Inventory, Outcome
+from worktidy.core.results import BatchResult, Details, Inventory, Outcome, Report
 from worktidy.core.rows import Consent
 from worktidy.core.value import Value
-from worktidy.present import batch_results, phrases
+from worktidy.present import phrases
 
 
 class Verb(StrEnum):
@@ -46,7 +46,7 @@ class Offer(Value):
         return self.state.preview if isinstance(self.state, BatchProposal) else self.state
 
 
-class Deed(Value):
+class Done(Value):
     """One approved action, in all of its repositories."""
 
     result: BatchResult
@@ -56,12 +56,8 @@ class Deed(Value):
     @property
     def has_failed(self) -> bool:
         every = (self.result, *self.undos)
-        reports = (report for result in every for report in batch_results.reports(result).values())
+        reports = (report for result in every for report in result.all_of(Report).values())
         return any(result.problems for result in every) or any(report.failed for report in reports)
-
-
-def outcomes(result: BatchResult) -> dict[Path, Outcome]:
-    return {root: each for root, each in result.by_repository.items() if isinstance(each, Outcome)}
 
 
 class Actions:
@@ -70,7 +66,7 @@ class Actions:
     def __init__(self, call: Invocation) -> None:
         self.online, self.scope = call.online, call.scope
         self.root = None if self.scope else call.project().root
-        self.deeds: list[Deed] = []
+        self.history: list[Done] = []
         self._context = replace(call.context, start_expiry=expiry.expire_in_background)
         self._stray_folders: Sequence[Path] = ()
         self.place = self.root.name if self.root else "everywhere"  # what to call all that it lists
@@ -137,20 +133,20 @@ class Actions:
         batch = Batch({root: Slim(None, root) for root in roots}, stray_folders=self._stray_folders)
         return Offer(Verb.FREE, batch.begin(self._context, Control()))
 
-    def accept(self, proposal: BatchProposal, control: Control) -> Deed:
+    def accept(self, proposal: BatchProposal, control: Control) -> Done:
         result = _finish(proposal.accept(Answer()), control)
-        made = {root: o.operation for root, o in outcomes(result).items() if o.operation and o.removed}
-        self.deeds.append(Deed(result, made, undos=[]))
-        return self.deeds[-1]
+        made = {root: o.operation for root, o in result.all_of(Outcome).items() if o.operation and o.removed}
+        self.history.append(Done(result, made, undos=[]))
+        return self.history[-1]
 
-    def undo(self, deed: Deed, control: Control) -> BatchResult:
+    def undo(self, done: Done, control: Control) -> BatchResult:
         """Undo by number, so that it never takes back what another command has done since."""
-        batch = Batch({root: Undo(each) for root, each in deed.undoable.items()})
+        batch = Batch({root: Undo(each) for root, each in done.undoable.items()})
         result = _finish(batch.begin(self._context, Control()), control)
-        for root, report in batch_results.reports(result).items():
+        for root, report in result.all_of(Report).items():
             if not (report.kept or report.failed or report.cancelled):
-                del deed.undoable[root]
-        deed.undos.append(result)
+                del done.undoable[root]
+        done.undos.append(result)
         return result
 
 
@@ -173,7 +169,7 @@ def _refusal(verb: Verb, now: Candidate | None, *, is_by_hand: bool) -> str | No
 
 def _with_new_work(preview: BatchResult, chosen: dict[RowKey, Candidate]) -> Iterator[tuple[Candidate, str]]:
     """Yield the rows that the plan keeps, because they have gained work since the scan a moment ago."""
-    for root, outcome in outcomes(preview).items():
+    for root, outcome in preview.all_of(Outcome).items():
         for item in outcome.kept:
             each = chosen.get((root, item.id))
             if each and item.work and not each.row.work:

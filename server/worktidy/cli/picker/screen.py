@@ -163,7 +163,7 @@ class Picker(App[None]):
     def on_row_list_moved(self) -> None:
         if (current := self.rows.current) is not self._described:
             self._described = current
-            self.pane.show(words.at_a_glance(current.row) if current else ())
+            self.pane.show(words.brief_details(current.row) if current else ())
             if current and self.pane.display:
                 self._describe(current)
 
@@ -178,7 +178,7 @@ class Picker(App[None]):
     async def _details(self, each: Candidate, *, diff: bool) -> list[Line]:
         found = await _in_thread(partial(self.actions.details, each, diff=diff))
         if isinstance(found, Problem):
-            return [*words.at_a_glance(each.row), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
+            return [*words.brief_details(each.row), Line(), Line(found.message, tone=Tone.BAD, is_prose=True)]
         return list(details.lines(found) if diff else details.for_a_pane(found))
 
     # Keys that change nothing on the disk
@@ -289,8 +289,8 @@ class Picker(App[None]):
 
     def action_undo(self) -> None:
         async def undo() -> None:
-            if deed := next((each for each in reversed(self.actions.deeds) if each.undoable), None):
-                await self._report(await self._job(partial(self.actions.undo, deed)))
+            if done := next((each for each in reversed(self.actions.history) if each.undoable), None):
+                await self._report(await self._job(partial(self.actions.undo, done)))
             else:
                 self._say("Nothing that was done here is left to undo. `worktidy undo` reaches further back.")
 
@@ -323,9 +323,9 @@ class Picker(App[None]):
         if not isinstance(offer.state, BatchProposal):
             self.push_screen(ReadingPage(f"Nothing to {offer.verb}", lines))
         elif await self.push_screen_wait(QuestionPage(question, lines, afterwards, needs_force=needs_force)):
-            deed = await self._job(partial(self.actions.accept, offer.state))
+            done = await self._job(partial(self.actions.accept, offer.state))
             self.board.set_ticks(offer.chosen, is_ticked=False)  # or an undo would bring them back ticked
-            await self._report(deed.result, " u undoes it." if deed.undoable else "")
+            await self._report(done.result, " u undoes it." if done.undoable else "")
 
     async def _job(self, run: Callable[[Control], T]) -> T:
         def progress(message: str, done: int, total: int) -> None:
@@ -341,5 +341,5 @@ class Picker(App[None]):
         for root in (*result.by_repository, *(problem.path for problem in result.problems)):
             if not self._leaving.is_set():
                 self._load(await _in_thread(partial(self.actions.scan, root)))
-        if (lines := words.surprises(result)) and not self._leaving.is_set():
+        if (lines := words.exceptions_of(result)) and not self._leaving.is_set():
             self.push_screen(ReadingPage(summary, lines))

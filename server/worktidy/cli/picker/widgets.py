@@ -109,10 +109,8 @@ class RowList(ScrollView, can_focus=True):
         size = self._board.sizes.get(each.key)
         unmeasured = "branch" if row.is_loose_branch else ""
         amount = "gone" if lead.gone else unmeasured if size is None else wording.size(size)
-        yield (
-            amount.rjust(_SIZE_WIDTH) + (_age(each.touched) if each.touched else "").rjust(_AGE_WIDTH),
-            "dim",
-        )
+        age = _age(each.touched) if each.touched else ""
+        yield amount.rjust(_SIZE_WIDTH) + age.rjust(_AGE_WIDTH), "dim"
 
 
 def _fitted(text: str, width: int) -> str:
@@ -185,19 +183,20 @@ class QuestionPage(ReadingPage, inherit_bindings=False):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         ("escape,q,n,ctrl+c", "dismiss(False)"),
-        ("y", "agree('y yes')"),
-        ("f", "agree('f force')"),
+        ("y", "agree('y')"),
+        ("f", "agree('f')"),
     ]
 
     def __init__(self, question: str, lines: Iterable[Line], afterwards: str, *, needs_force: bool) -> None:
         super().__init__(question, lines)
-        self._consent, self._afterwards = "f force" if needs_force else "y yes", afterwards
+        self._key = "f" if needs_force else "y"
+        self._keys = f"{'f force' if needs_force else 'y yes'}   n no   up down scroll   ({afterwards})"
 
     def compose(self) -> ComposeResult:
         yield self.pane
         yield Static(self.heading, markup=False, classes="question")
-        yield Static(f"{self._consent}   n no   up down scroll   ({self._afterwards})", classes="keys")
+        yield Static(self._keys, classes="keys")
 
-    def action_agree(self, consent: str) -> None:
-        if consent == self._consent:
+    def action_agree(self, key: str) -> None:
+        if key == self._key:
             self.dismiss(result=True)

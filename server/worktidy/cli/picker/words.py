@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from worktidy.cli.picker.actions import Deed, Offer, outcomes
+from worktidy.cli.picker.actions import Done, Offer
 from worktidy.cli.picker.row_state import Board
 from worktidy.core import wording
 from worktidy.core.hints import UndoHint
 from worktidy.core.model import Problem
-from worktidy.core.results import BatchResult, Inventory
+from worktidy.core.results import BatchResult, Inventory, Outcome
 from worktidy.core.rows import Row
 from worktidy.present import hints, phrases
 from worktidy.present.details import Line, Tone, heading, section
@@ -19,7 +19,7 @@ def problems(found: Iterable[Problem]) -> list[Line]:
     return [Line(phrases.located(problem), "  ") for problem in found]
 
 
-def at_a_glance(row: Row) -> list[Line]:
+def brief_details(row: Row) -> list[Line]:
     """Return what the scan knows of a row, to show until its details are read."""
     return [heading(row.title), *(Line(r.message, "  - ", Tone.FAINT, is_prose=True) for r in row.reasons)]
 
@@ -60,34 +60,34 @@ def news(result: BatchResult, ending: str = "") -> str:
     return " ".join(filter(None, parts)).strip()
 
 
-def surprises(result: BatchResult) -> list[Line]:
-    """Return what the news of a result leaves unsaid."""
+def exceptions_of(result: BatchResult) -> list[Line]:
+    """Return what was kept or failed, and the notes. The one line of `news` has no room for them."""
     return _exceptions(Summary(result), names_places=len(result.by_repository) > 1)[1:]
 
 
-def farewell(deeds: Sequence[Deed], here: Path | None) -> Iterator[str]:
+def closing_report(history: Sequence[Done], here: Path | None) -> Iterator[str]:
     """Yield all that was done, and how to undo it. `here` is the repository that needs no `-C`."""
     is_space_held = False
-    for deed in deeds:
-        yield news(deed.result)
-        taken = _sections(Summary(deed.result), Fate.TAKEN, Fate.FORCED, names_places=not here)
+    for done in history:
+        yield news(done.result)
+        taken = _sections(Summary(done.result), Fate.TAKEN, Fate.FORCED, names_places=not here)
         yield from (line.label + line.text for line in taken if line.label)
-        for result in (deed.result, *deed.undos):
-            if result is not deed.result:
+        for result in (done.result, *done.undos):
+            if result is not done.result:
                 yield f"Undone: {news(result)}"
-            yield from (f"  {line.label}{line.text}" for line in surprises(result) if line.text)
-        removals = outcomes(deed.result)  # there are none if it freed space, the earlier deeds' too
-        is_space_held = bool(removals and is_space_held) or any(
-            holds_space(removals[r]) for r in deed.undoable
-        )
-    if operations := [each for deed in reversed(deeds) for each in deed.undoable.items()]:
+            yield from (f"  {line.label}{line.text}" for line in exceptions_of(result) if line.text)
+        if removals := done.result.all_of(Outcome):
+            is_space_held |= any(holds_space(removals[root]) for root in done.undoable)
+        else:  # it freed space, that of the earlier removals too
+            is_space_held = False
+    if operations := [each for done in reversed(history) for each in done.undoable.items()]:
         yield "To undo it:"
     for root, operation in operations:
         restore = UndoHint(operation, folder=None if root == here else root)
         yield f"  {hints.command(restore, for_display=True)}"
     if is_space_held:
         yield phrases.note(hints.of_note(space_still_held(() if here else ("--everywhere",))))
-    if not deeds:
+    if not history:
         yield "Nothing was changed."
 
 

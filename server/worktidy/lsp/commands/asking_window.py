@@ -56,7 +56,7 @@ async def wait_for_save(workspace: Workspace, uri: str) -> None:
 
 def with_warning(workspace: Workspace, question: Question, preview: BatchResult) -> Question:
     """Return the question with a warning, if this window's own folder would go. It may raise SaveFirst."""
-    items = [item for outcome in _outcomes(preview) for item in outcome.removed]
+    items = [item for outcome in preview.all_of(Outcome).values() for item in outcome.removed]
     records = {item.anchor.path for item in items if item.anchor}
     for registry in records & {editor_windows.registry_file(live.project.root) for live in workspace.lives}:
         if error := _unsaved(workspace, registry):
@@ -76,7 +76,7 @@ def with_warning(workspace: Workspace, question: Question, preview: BatchResult)
 
 def leave_if_removed(workspace: Workspace, result: BatchResult) -> None:
     """Tell the window where to go if its folder was removed. Call this before the next scan."""
-    for outcome in _outcomes(result):
+    for outcome in result.all_of(Outcome).values():
         gone = _own_checkouts(workspace, outcome.removed)
         if outcome.dry_run or not (live := _live_of(workspace, gone)):
             continue
@@ -117,10 +117,6 @@ def _unsaved(workspace: Workspace, file: Path) -> SaveFirst | None:
         return SaveFirst(clause, None)
     clause = workspace.busy().get(file)
     return SaveFirst(clause, workspace.uri_of(file)) if clause else None
-
-
-def _outcomes(result: BatchResult) -> list[Outcome]:
-    return [each for each in result.by_repository.values() if isinstance(each, Outcome)]
 
 
 def _own_checkouts(workspace: Workspace, items: Iterable[Item]) -> dict[str, Item]:

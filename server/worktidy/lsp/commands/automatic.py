@@ -22,6 +22,7 @@ from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Control, StateRole, UnitStatus, Verdict
 from worktidy.core.results import Inventory, Outcome
+from worktidy.core.rows import Row
 from worktidy.core.selection import OwnedAmong, StateOnRequest
 from worktidy.lsp.commands import messages
 from worktidy.lsp.commands.asking_window import needs_consent
@@ -62,11 +63,12 @@ class AutomaticWork:
 
     async def _follow_network_settings(self) -> None:
         """Go online once whenever a scan finds that the network settings have changed."""
-        last = (False, False)
+        lookups = (False, False)
         while await self._live.was_scanned.wait():
             self._live.was_scanned.clear()
             online = Online()
-            if last != (last := await asyncio.to_thread(online.enabled_lookups, self._project)):
+            before, lookups = lookups, await asyncio.to_thread(online.enabled_lookups, self._project)
+            if lookups != before:
                 with contextlib.suppress(WorktidyError, OSError):  # it was stopped, or the scan reports it
                     await self._live.update_from_network(online)
                 for warning in online.warnings():
@@ -137,7 +139,7 @@ class AutomaticWork:
 
     async def _announce(self, news: str, outcomes: Sequence[Outcome]) -> None:
         for item in (item for outcome in outcomes for item in outcome.failed):
-            log.warning("Could not remove %s", wording.printable(phrases.explained(item)))
+            log.warning("Could not remove %s", wording.printable(phrases.explained(Row(item))))
         if removed := [item for outcome in outcomes for item in outcome.removed]:
             undo = messages.undo_button((self._project.root, each) for each in reversed(outcomes))
             call = Call(self._session, Batch.of_one(self._project, Undo()), was_asked_for=False)

@@ -155,7 +155,7 @@ def _changes_something(preview: Result) -> bool:
 
 def _rows_at_risk(preview: BatchResult) -> list[tuple[Path, Row]]:
     """Return the worktrees, folders and branches that would be removed with their work."""
-    if not any(isinstance(each, Outcome) for each in preview.by_repository.values()):
+    if not preview.all_of(Outcome):
         return []
     forced = (each for section in Summary(preview).sections_of(Fate.FORCED) for each in section.every_row)
     return [(root, row) for root, row in forced if row.lead.kind is not Kind.STATE]

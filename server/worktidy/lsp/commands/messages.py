@@ -115,7 +115,7 @@ def undo_button(outcomes: Iterable[tuple[Path, Report]]) -> list[Button]:
 
 
 def buttons_after(batch: BatchResult) -> list[Button]:
-    reports = {root: each for root, each in batch.by_repository.items() if isinstance(each, Report)}
+    reports = batch.all_of(Report)
     buttons = undo_button(reports.items())
     for root, each in reports.items():
         found = [hint for note in each.notes for hint in note.hints]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from worktidy.core import wording
-from worktidy.core.model import Json, Kind, Unit, UnitStatus, Verdict
+from worktidy.core.model import Json, Kind, Unit, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.rows import Row
 from worktidy.lsp import uris
@@ -61,7 +61,7 @@ def describe(row: Row, unit: Unit | None, root: Path, *, is_checking: bool = Fal
         "branch": lead.branch and wording.printable(lead.branch),
         "kind": lead.kind.value,
         "verdict": row.verdict.value,
-        "brief": _brief(row, unit),
+        "brief": _brief(row),
         "reason": wording.printable(row.reasons[0].message) if row.reasons else "",
         "conclusion": wording.printable(_conclusion(row)),
         "path": lead.path and uris.reference(lead.path),
@@ -81,14 +81,10 @@ def title(row: Row) -> str:
     return wording.printable((row.lead.owner is None and row.lead.branch) or row.title)
 
 
-def has_failed(row: Row, unit: Unit | None) -> bool:
-    return row.verdict is Verdict.ACTIVE and unit is not None and unit.stage is UnitStatus.FAILED
-
-
-def _brief(row: Row, unit: Unit | None) -> str:
+def _brief(row: Row) -> str:
     if row.lead.gone:
         return "deleted"
-    if has_failed(row, unit):
+    if row.has_failed:
         return "failed"
     reasons = row.work if row.verdict is Verdict.HAS_WORK else row.reasons
     if row.verdict is not Verdict.SAFE:

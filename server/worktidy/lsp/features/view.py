@@ -110,7 +110,7 @@ def _phases(listed: Sequence[Row], units: Units) -> list[Json]:
 def _nest_by_action(listed: Sequence[Row], units: Units) -> list[Json]:
     groups: dict[str, list[Row]] = {kind: [] for kind in _HEADINGS}
     for row in listed:
-        groups[_heading_kind(row, units.get(row.lead.owner))].append(row)
+        groups[_heading_kind(row)].append(row)
     return [
         _section(kind, kind, _HEADINGS[kind], members, _children(kind, members, units))
         for kind, members in groups.items()
@@ -118,10 +118,10 @@ def _nest_by_action(listed: Sequence[Row], units: Units) -> list[Json]:
     ]
 
 
-def _heading_kind(row: Row, unit: Unit | None) -> str:
+def _heading_kind(row: Row) -> str:
     if row.group is Group.READY:
         return "ready" if row.is_ready else "state"
-    if row.group is Group.NEEDS_A_LOOK or row_json.has_failed(row, unit):
+    if row.group is Group.NEEDS_A_LOOK:
         return "needsALook"
     return "protected" if row.verdict is Verdict.PROTECTED else "inUse"
 
