@@ -19,7 +19,7 @@ ESCAPE = "\x1b]0;owned\x07\x1b[2J\x9b31m"
 
 def shown(repo, name, diff=False):
     """In this process, as JSON. The text is made too, and is in `text`."""
-    result = ShowItem(str(getattr(name, "path", name)), repo.path, diff).begin(Project.open(repo.path))
+    result = ShowItem(str(getattr(name, "path", name)), repo.path, diff=diff).begin(Project.open(repo.path))
     return json_output.result_to_json(result) | {"text": "\n".join(show.lines(result))}
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from types import NoneType
 
 import pytest
 
@@ -21,7 +22,7 @@ from core.facts import (
 )
 from worktidy.core import plan
 from worktidy.core.facts import Dependent, ReachableCommit
-from worktidy.core.model import EntryDrop, FileMove, FileRewrite, RegistryEntry, StateRole
+from worktidy.core.model import EntryDrop, FileMove, FileRewrite, RegistryEntry, StateFiles, StateRole
 from worktidy.core.selection import AllOwned, Archiving, Items, OfUnit, OwnedAmong, Selection, StateOnRequest
 
 SHOP = (
@@ -41,7 +42,11 @@ SELECTIONS = {
     "among none": (Selection(OwnedAmong(frozenset()), force=True), "", ""),
     "all owned": (Selection(AllOwned()), "done b-done", "dirty b-dirty busy b-busy signal"),
     "by force": (Selection(AllOwned(), force=True), "done dirty b-done b-dirty signal", "busy b-busy"),
-    "unowned too": (Selection(AllOwned(True)), "done mine b-done b-mine", "dirty b-dirty busy b-busy signal"),
+    "unowned too": (
+        Selection(AllOwned(unowned_too=True)),
+        "done mine b-done b-mine",
+        "dirty b-dirty busy b-busy signal",
+    ),
     "a sweep names nothing": (Selection(OwnedAmong(frozenset({"busy", "done"}))), "done", "busy"),
     "a unit": (Selection(OfUnit(UNFINISHED.owner)), "busy", "b-busy"),
     "a worktree brings its branch": (Selection(Items(("busy",)), force=True), "busy b-busy", ""),
@@ -131,15 +136,10 @@ def test_each_kind_of_change_is_a_step_of_its_own():
         state("entry", FINISHED, StateRole.STALE, EntryDrop, entry=RegistryEntry("3", {})),
     ]
     facts = [*edits, state("signal", FINISHED), branch("a", FINISHED), worktree("a", FINISHED)]
-    assert [type(step) for step in make(facts, Selection(PHASE)).steps] == [
-        *(
-            plan.TrashWorktree,
-            plan.DeleteBranch,
-            plan.MoveFile,
-            plan.RewriteFile,
-            plan.DropEntry,
-            plan.TrashFiles,
-        ),
+    assert [(type(step), type(step.facts.state)) for step in make(facts, Selection(PHASE)).steps] == [
+        (plan.TrashWorktree, NoneType),
+        (plan.DeleteBranch, NoneType),
+        *((plan.TrashFiles, kind) for kind in (FileMove, FileRewrite, EntryDrop, StateFiles)),
     ]
 
 

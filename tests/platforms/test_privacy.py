@@ -8,9 +8,9 @@ import pytest
 
 from support.repo import Repo
 from support.verdicts import find, scan, verdict
-from worktidy.app.batch.discovery import SearchScope
-from worktidy.app.batch.in_scope import InScope
 from worktidy.app.commands.status import ShowStatus
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import InScope
 from worktidy.app.project import Context
 from worktidy.core.model import Control
 from worktidy.system.files import macos_privacy

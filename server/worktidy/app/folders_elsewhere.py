@@ -12,7 +12,7 @@ from worktidy.core.errors import DamagedFile
 from worktidy.core.facts import Facts, Scan, item_id
 from worktidy.core.hints import Note
 from worktidy.core.model import Item, Kind, Verdict
-from worktidy.core.plan import Plan, TrashWorktree
+from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git.checkouts import index
@@ -33,10 +33,10 @@ class _Worktree(Value):
 def add_to(plan: Plan, scan: Scan, store: Store) -> Plan:
     """Return the plan with a step for each such folder. One that is in use or unreadable is only named."""
     going = dict(_deleted_worktrees(scan, store))
-    removals = [step for step in plan.steps if isinstance(step, TrashWorktree) and not step.facts.gone]
+    removals = plan.worktree_steps
     going |= {step.path: _Worktree(step.item.name, frozenset([step.id])) for step in removals}
     # A worktree may lie inside another checkout, and a project belongs to the innermost.
-    checkouts = {scan.root, *going, *(f.path for f in scan.facts if f.path and f.kind is not Kind.STATE)}
+    checkouts = {scan.root, *going, *(facts.path for facts in scan.checkouts if facts.path)}
     gits = [store.repository.git, *(Git.for_git_dir(step.entry, step.path) for step in removals)]
 
     @functools.cache
@@ -67,9 +67,8 @@ def add_to(plan: Plan, scan: Scan, store: Store) -> Plan:
             else:
                 steps.append(step)
         except DamagedFile as error:
-            notes.append(
-                Note(f"a folder of {row.tool.name}'s stays, since its record is unreadable: {error}")
-            )
+            said = f"a folder of {row.tool.name}'s stays, since its record is unreadable: {error}"
+            notes.append(Note(said))
     return replace(plan, steps=tuple(steps), kept=tuple(kept), notes=tuple(notes))
 
 
@@ -82,7 +81,7 @@ def _deleted_worktrees(scan: Scan, store: Store) -> Iterator[tuple[Path, _Worktr
         if isinstance(record, WorktreeRecord) and record.state is not State.RESTORED
         if not store.belongs_to_original(operation, record)
     }
-    for facts in (facts for facts in scan.facts if facts.kind is Kind.WORKTREE):
+    for facts in scan.of_kind(Kind.WORKTREE):
         names[facts.path] = facts.name
         if facts.protections or facts.uses:
             del names[facts.path]

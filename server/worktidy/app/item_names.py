@@ -27,10 +27,8 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
         raise BadInput(f"{name} could mean more than one item: use {choices}")
     if not found:
         known = (each for f in scan.facts if f.kind is not Kind.STATE for each in (f.name, f.branch) if each)
-        hint = wording.did_you_mean(
-            os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name, known
-        )
-        raise UnknownName(name, hint)
+        short = os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name
+        raise UnknownName(name, wording.did_you_mean(short, known))
     return found[0]
 
 
@@ -38,8 +36,7 @@ def called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
     """Return every item that the name could mean."""
     if by_id := [facts for facts in scan.facts if facts.id == name]:
         return by_id
-    checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
-    path = cwd / os.path.expanduser(name)
+    path, checkouts = cwd / os.path.expanduser(name), scan.checkouts
     place, known = fs.canonical(path), path_identity.by_name(f.path for f in checkouts if f.path)
     meant = path_identity.find_same(place, known) or path_identity.find_same(path_identity.real(path), known)
     at_path = [f for f in checkouts if meant and f.path == meant]
@@ -57,8 +54,8 @@ def called(scan: Scan, name: str, cwd: Path) -> list[Facts]:
 def _by_name(scan: Scan, name: str, key: Key) -> tuple[list[Facts], list[Facts]]:
     """Return the branches, and the checkouts, that have this name once `key` has folded it."""
     wanted, branch = key(name), key(name.removeprefix(HEADS))
-    branches = [f for f in scan.facts if f.kind is Kind.BRANCH and key(f.name) == branch]
-    checkouts = (f for f in scan.facts if f.kind in (Kind.WORKTREE, Kind.FOLDER) and key(f.name) == wanted)
+    branches = [facts for facts in scan.of_kind(Kind.BRANCH) if key(facts.name) == branch]
+    checkouts = (facts for facts in scan.checkouts if key(facts.name) == wanted)
     return branches, [f for f in checkouts if not branches or key(f.branch or "") == wanted]
 
 
@@ -73,40 +70,33 @@ def is_pattern(scan: Scan, name: str, cwd: Path) -> bool:
 
 def matching(scan: Scan, pattern: str, cwd: Path) -> tuple[list[Facts], tuple[Note, ...]]:
     """Return the items whose name, branch or path fits, and a note on those that no pattern may take."""
-    as_path = os.path.normpath(
-        os.path.join(glob.escape(str(path_identity.real(cwd))), os.path.expanduser(pattern))
-    )
+    as_path = os.path.join(glob.escape(str(path_identity.real(cwd))), os.path.expanduser(pattern))
     is_path = os.path.isabs(pattern) or pattern.startswith(("~", "."))
     key = path_identity.key_at(scan.root / ".git")
-    found = [
-        facts
-        for facts in scan.facts
-        if facts.kind is not Kind.STATE
-        and (
-            any(fnmatchcase(key(name), key(pattern)) for name in (facts.name, facts.branch) if name)
-            or (
-                is_path
-                and facts.path
-                and any(fnmatchcase(key(way), key(as_path)) for way in path_identity.all_paths_to(facts.path))
-            )
-        )
-    ]
-    if not found:
+
+    def fits(facts: Facts) -> bool:
+        if any(fnmatchcase(key(name), key(pattern)) for name in (facts.name, facts.branch) if name):
+            return True
+        ways = path_identity.all_paths_to(facts.path) if is_path and facts.path else ()
+        return any(fnmatchcase(key(way), key(os.path.normpath(as_path))) for way in ways)
+
+    if not (found := [facts for facts in scan.facts if facts.kind is not Kind.STATE and fits(facts)]):
         raise BadInput(f"no worktree or branch of this repository fits the pattern {pattern}")
     spared = {facts.id: facts.name for facts in found if facts.protections or facts.only_when_named}
-    note = (
-        f"a pattern does not take what is protected or long-lived: {wording.short_list([*spared.values()])}"
-    )
-    return [facts for facts in found if facts.id not in spared], (Note(note),) if spared else ()
+    names = wording.short_list([*spared.values()])
+    note = Note(f"a pattern does not take what is protected or long-lived: {names}")
+    return [facts for facts in found if facts.id not in spared], (note,) if spared else ()
 
 
 def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
     """Return the named worktree or folder. A branch stands for the worktree that it is checked out in."""
     found = resolve(scan, name, cwd)
-    if found.kind in (Kind.WORKTREE, Kind.FOLDER):
+    if found.kind.is_checkout:
         return found
-    holders = [f for f in scan.facts if f.kind is Kind.WORKTREE and found.branch and f.branch == found.branch]
-    holders = holders or [f for f in scan.facts if f.kind is Kind.WORKTREE and f.name == name]
+    holders = [
+        facts for facts in scan.of_kind(Kind.WORKTREE) if found.branch and facts.branch == found.branch
+    ]
+    holders = holders or [facts for facts in scan.of_kind(Kind.WORKTREE) if facts.name == name]
     if not holders and found.kind is Kind.BRANCH:
         raise BadInput(
             f"{name} is only a branch: it has no worktree, and its commits last as long as it does"
@@ -130,10 +120,8 @@ def note_if_unknown(scan: Scan, owner: Owner, noun: str) -> tuple[Note, ...]:
     known = [each.unit for each in scan.units if each.tool == owner.tool]
     if owner in scan.units or not known:
         return ()
-    hint = (
-        wording.did_you_mean(owner.unit, known)
-        or f"; there are records of {noun} {wording.short_list(known)}"
-    )
+    recorded = f"; there are records of {noun} {wording.short_list(known)}"
+    hint = wording.did_you_mean(owner.unit, known) or recorded
     return (Note(f"nothing is recorded for {noun} {owner.unit}{hint}"),)
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from worktidy import agents
-from worktidy.app import before_remove, folders_elsewhere, leftovers
-from worktidy.app.batch.undo_log import BatchUndoLog
+from worktidy.app import before_remove, folders_elsewhere
+from worktidy.app.state_files import BatchUndoLog
 from worktidy.core import plan, wording
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import Obstacle, Scan, item_id
@@ -28,7 +28,7 @@ from worktidy.scan import settings_files
 from worktidy.scan.inspection import Inspection
 from worktidy.scan.scanner import Scanner, WatchedScan
 from worktidy.scan.watch import Watch
-from worktidy.trash.history import FormerWorktrees, without_restored
+from worktidy.trash import history
 from worktidy.trash.remove.apply import Recheck, Title, Trashing
 from worktidy.trash.restore.operation import recover
 from worktidy.trash.store import damage
@@ -59,7 +59,7 @@ class Context(Value):
     is_unattended: bool = False  # nobody reads the result either, as in a hook or a nightly job
 
 
-_NO_FRONT_END = Context()
+NO_FRONT_END = Context()
 
 
 class Project:
@@ -77,12 +77,12 @@ class Project:
         self.store = Store(repository, lock_timeout)
         self.outputs: Mapping[Path, tuple[str, ...]] = {}  # tools' folders, by checkout, at the last status
         self._busy = context.busy
-        self._scanner = Scanner(repository, context.busy, FormerWorktrees(self.store))
+        self._scanner = Scanner(repository, context.busy, history.FormerWorktrees(self.store))
         self._scanner.pull_requests = context.pull_requests.get(self.git_dir, {})
         self._is_outdated: Callable[[], bool] = lambda: True
 
     @classmethod
-    def open(cls, folder: Path, context: Context = _NO_FRONT_END) -> "Project":
+    def open(cls, folder: Path, context: Context = NO_FRONT_END) -> "Project":
         """Open the repository that the folder lies in."""
         return cls(discover(folder), context)
 
@@ -133,9 +133,8 @@ class Project:
         self._scanner.forget(changed)
         started = time.time_ns()
         inventory, is_outdated = self._scan(reuse=True, on_cheap_facts=on_cheap_facts)
-        watch = Watch(
-            (*settings_files.files(self.root), self.store.journals, self.store.pending_folder), started
-        )
+        own_files = (*settings_files.files(self.root), self.store.journals, self.store.pending_folder)
+        watch = Watch(own_files, started)
         self._is_outdated = lambda: watch.changed() or is_outdated()
         return inventory
 
@@ -172,7 +171,7 @@ class Project:
         made = plan.make_plan(scan, settings.idle_days, selection)
         is_forced_by_name = selection.force and isinstance(selection.scope, Items)
         if (self.context.is_unattended or self.context.agent) and not is_forced_by_name:
-            made = without_restored(made, self.store)
+            made = history.without_restored(made, self.store)
         if selection.stop and isinstance(selection.scope, AllOwned):
             made = replace(made, other_leftovers=self._leftovers_of_removed_worktrees(scan))
         if selection.folders_elsewhere:
@@ -183,7 +182,7 @@ class Project:
         """Run the user's `before_remove` command, and return the plan without the steps that it stopped."""
         if not approved.before_remove_steps:
             return approved
-        return before_remove.run(approved, control, self._recheck(approved.selection))
+        return before_remove.run_command(approved, control, self._recheck(approved.selection))
 
     def _recheck(self, selection: Selection, exempt: Set[str] = frozenset()) -> Recheck:
         settings = self.settings()
@@ -209,24 +208,22 @@ class Project:
         """
         if not approved.steps:
             return replace(approved.preview, dry_run=False)
-        selection = approved.selection
         with self.locked(control) as recovered:
-            confirmed = (
-                approved if just_confirmed else approved.confirmed_by(self.plan(selection, reuse=True))
-            )
-            ready = self.run_hook(confirmed, control)
-            ready = ready.with_notes(*recovery_notes(recovered))
-            trashing = Trashing(self.store, ready, title, control, self._recheck(selection, just_confirmed))
+            if not just_confirmed:
+                approved = approved.confirmed_by(self.plan(approved.selection, reuse=True))
+            ready = self.run_hook(approved, control).with_notes(*recovery_notes(recovered))
+            recheck = self._recheck(approved.selection, just_confirmed)
+            trashing = Trashing(self.store, ready, title, control, recheck)
             if log := None if automatic else self.context.undo_log:
                 log.begin(self.root, trashing.operation.name)
             done = trashing.run(automatic=automatic, agent=self.context.agent)
             notes = [*done.notes, *(log.end(self.root, took_something=bool(done.operation)) if log else ())]
-            ran = {step.id for step in confirmed.before_remove_steps} & {step.id for step in ready.steps}
-            if staying := [item.name for item in (*done.kept, *done.failed) if item.id in ran]:
-                notes.append(
-                    Note(f"your before_remove command had already run in {wording.short_list(staying)}")
-                )
-            return replace(done, notes=tuple(notes))
+        ran = {step.id for step in approved.before_remove_steps} & {step.id for step in ready.steps}
+        if staying := wording.short_list(
+            [item.name for item in (*done.kept, *done.failed) if item.id in ran]
+        ):
+            notes.append(Note(f"your before_remove command had already run in {staying}"))
+        return replace(done, notes=tuple(notes))
 
     def start_expiry(self) -> None:
         """Have the front end delete, in the background, what has expired in the trash."""
@@ -256,22 +253,20 @@ class Project:
     def _scan(
         self, *, reuse: bool, on_cheap_facts: Callable[[Inventory], None] | None = None
     ) -> tuple[Inventory, Callable[[], bool]]:
+        settings, faults = Settings(), []
         try:
-            current, fault = self.settings(), None
+            settings = self.settings()
+        except DamagedFile as error:
+            faults.append(Problem.from_error(error))
         except BadInput as error:
-            current = Settings()
-            fault = (
-                Problem.from_error(error)
-                if isinstance(error, DamagedFile)
-                else Problem(self.root, str(error))
-            )
+            faults.append(Problem(self.root, str(error)))
 
         def report_early(scan: Scan) -> None:
             if on_cheap_facts:
-                on_cheap_facts(self._inventory(scan, current, fault))
+                on_cheap_facts(self._inventory(scan, settings, faults))
 
-        scan, is_outdated = self._examine_all(current, report_early, reuse=reuse)
-        inventory = self._inventory(scan, current, fault)
+        scan, is_outdated = self._examine_all(settings, report_early, reuse=reuse)
+        inventory = self._inventory(scan, settings, faults)
         of_items = (process for item in inventory.items for process in item.processes)
         processes = (*of_items, *self._leftovers_of_removed_worktrees(scan))
         return replace(inventory, processes=processes, of_strays=self.of_strays), is_outdated
@@ -284,39 +279,35 @@ class Project:
         on_cheap_facts(listed.result)
         watched = self._scanner.examine(listed, settings, listed.result.facts, reuse=reuse)
         scan = watched.result
-        checkouts = (facts for facts in scan.facts if facts.kind is not Kind.STATE and not facts.gone)
+        checkouts = (facts for facts in scan.checkouts if not facts.gone)
         self.outputs = {facts.path: facts.rebuildable for facts in checkouts if facts.path}
         return scan, lambda: time.time() - scan.time > _SECONDS_BETWEEN_JUDGINGS or watched.is_outdated()
 
     def _leftovers_of_removed_worktrees(self, scan: Scan) -> tuple[LeftoverProcess, ...]:
-        return leftovers.of_removed_worktrees(scan, self.store, self._busy())
+        return history.leftovers_of_removed_worktrees(scan, self.store, self._busy())
 
-    def _inventory(self, scan: Scan, current: Settings, fault: Problem | None) -> Inventory:
-        problems = [*filter(None, [fault]), *scan.problems]
-        if fault:
-            blocked = Obstacle(Reason(Why.UNREADABLE, "the settings cannot be read, and may protect it"))
-            scan = replace(
-                scan, facts=tuple(replace(f, protections=f.protections or (blocked,)) for f in scan.facts)
-            )
-        problems += damage.problems(self.store) if self.has_trash else ()
-        items, units = tuple(plan.judge_all(scan, current.idle_days)), tuple(scan.units.values())
-        return Inventory(self.root, scan.target, items, units, tuple(problems), _registrable(scan))
+    def _inventory(self, scan: Scan, settings: Settings, faults: Sequence[Problem]) -> Inventory:
+        """Judge every item. While the settings have `faults`, all are protected."""
+        if faults:
+            blocked = (Obstacle(Reason(Why.UNREADABLE, "the settings cannot be read, and may protect it")),)
+            protected = (replace(facts, protections=facts.protections or blocked) for facts in scan.facts)
+            scan = replace(scan, facts=tuple(protected))
+        problems = (*faults, *scan.problems, *(damage.problems(self.store) if self.has_trash else ()))
+        items, units = tuple(plan.judge_all(scan, settings.idle_days)), tuple(scan.units.values())
+        return Inventory(self.root, scan.target, items, units, problems, _registrable(scan))
 
 
 def _registrable(scan: Scan) -> dict[str, Unit]:
     """Return, by id, the unit under which each unregistered worktree could be registered."""
     registry = agents.registry(scan.root)
     unregistered = (f for f in scan.facts if f.entry and not f.gone and not any(c.entry for c in f.claims))
-    return {
-        facts.id: unit for facts in unregistered if (unit := registry.unit_for(facts, scan.units.values()))
-    }
+    units = scan.units.values()
+    return {facts.id: unit for facts in unregistered if (unit := registry.unit_for(facts, units))}
 
 
 def recovery_notes(recovered: UndoOutcome | None) -> tuple[Note, ...]:
     """Return the notes that tell the user what became of an interrupted command."""
-    if recovered and (recovered.kept or recovered.failed):
-        return (
-            *recovered.notes,
-            Note("a part of it is still in the trash", (UndoHint(recovered.operation),)),
-        )
-    return recovered.notes if recovered else ()
+    if not recovered:
+        return ()
+    remains = Note("a part of it is still in the trash", (UndoHint(recovered.operation),))
+    return (*recovered.notes, remains) if recovered.kept or recovered.failed else recovered.notes

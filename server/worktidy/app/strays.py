@@ -81,34 +81,31 @@ class StraysProject(Project):
 
     def _list(self, settings: Settings, *, spare_caller: bool) -> Scan:
         found = [each for each in map(search.checkout_at, self.stray_folders) if each and each.is_orphaned]
-        liveness = UsageCheck([each.folder for each in found], self._busy(), spare_caller=spare_caller)
+        usage = UsageCheck([each.folder for each in found], self._busy(), spare_caller=spare_caller)
         names = Counter(each.folder.name for each in found)
         recorded = _records_by_former_root(found)
         facts = []
         units: dict[Owner, Unit] = {}
         for each in found:
-            path = each.folder
+            path, tool = each.folder, agents.tool_at(each.folder)
             name = path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}"
-            records = recorded[each.root]
-            owners = [Owner(tool, name) for tool in [agents.tool_at(path)] if tool]
-            units |= {owner: _unit(owner, path, records) for owner in owners}
+            if owner := Owner(tool, name) if tool else None:
+                units[owner] = _unit(owner, path, recorded[each.root])
             facts.append(
                 Facts(
                     item_id(Kind.FOLDER, path),
                     Kind.FOLDER,
                     name,
                     path,
-                    claims=tuple(Claim(owner, path) for owner in owners),
+                    claims=(Claim(owner, path),) if owner else (),
                     anchor=Anchor(path / ".git"),
                     protections=_protections(path, settings.protect),
-                    uses=tuple(liveness.in_checkout(path, None)[0]),
+                    uses=tuple(usage.in_checkout(path, None)[0]),
                     only_when_named=_why_only_by_name(each),
                     remarks=(Reason(Why.STRAY, f"its repository is gone: {each.root}"),),
                 )
             )
-        facts = in_use.add_agent_activity(
-            facts, (seen for r in recorded.values() for seen in r.activities), liveness
-        )
+        facts = in_use.add_agent_activity(facts, (a for r in recorded.values() for a in r.activities), usage)
         problems = tuple(dict.fromkeys(problem for r in recorded.values() for problem in r.problems))
         return Scan(root(), time.time(), None, tuple(facts), units, frozenset(), problems)
 
@@ -117,7 +114,7 @@ def _protections(path: Path, protect: Sequence[str]) -> tuple[Obstacle, ...]:
     if not fs.is_owned_by_user(path):
         return (_ANOTHERS,)
     guests = (
-        f"it holds another repository's worktree: {each.folder}" for each in search.foreign_worktrees_in(path)
+        f"it holds another repository's worktree: {g.folder}" for g in search.foreign_worktrees_in(path)
     )
     return (*by_pattern(protect, path), *(Obstacle(Reason(Why.HOLDS_WORKTREE, said)) for said in guests))
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.app import expiry
-from worktidy.app.batch.running import BatchProposal
-from worktidy.app.flow import Answer, AnswerOption, Request
+from worktidy.app.flow import Answer, AnswerOption, BatchProposal, Request
 from worktidy.cli import running, table, terminal
 from worktidy.cli.options import Invocation
 from worktidy.cli.terminal import styled

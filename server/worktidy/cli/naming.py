@@ -1,9 +1,8 @@
 """Begins a request that names items. They may lie in any repository, or in the trash."""
 
-from worktidy.app.batch import named_items
-from worktidy.app.batch.running import Batch, BatchState
+from worktidy.app import named_items
 from worktidy.app.commands.browse_trash import is_restorable
-from worktidy.app.flow import Request
+from worktidy.app.flow import Batch, BatchState, Request
 from worktidy.cli import running, terminal
 from worktidy.cli.options import Invocation
 from worktidy.core.errors import BadInput, UnknownName

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from worktidy.app.batch import known_repositories
-from worktidy.app.batch.discovery import SearchScope
+from worktidy.app import state_files
+from worktidy.app.discovery import SearchScope
 from worktidy.app.online import Online
 from worktidy.app.project import Context, Project
 from worktidy.core.errors import BadInput, NoRepository, WorktidyError
@@ -86,7 +86,7 @@ class Invocation(Value, frozen=False):
             project = Project.open(self.cwd, self.context)
         except NoRepository as error:
             raise NoRepository(f"{error}; {_LOOK_FURTHER}") from None
-        known_repositories.remember(project.root)
+        state_files.remember_repository(project.root)
         return project
 
 

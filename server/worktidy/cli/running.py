@@ -6,9 +6,7 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from worktidy.app.batch.in_scope import InScope
-from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
-from worktidy.app.flow import Request
+from worktidy.app.flow import Batch, BatchJob, BatchProposal, BatchState, InScope, Request
 from worktidy.cli import terminal
 from worktidy.cli.options import Invocation
 from worktidy.core.hints import Note

@@ -11,12 +11,10 @@ from worktidy.core.judge import kept, remove_hint
 from worktidy.core.model import Item, Kind, StateRole, Verdict
 from worktidy.core.reasons import Reason, Why
 
-_CHECKOUTS = (Kind.WORKTREE, Kind.FOLDER)
-
 
 def order_of_removal(facts: Facts) -> tuple[int, int]:
     """Return a sort key that puts inner checkouts first, then outer ones, branches and state."""
-    if facts.kind in _CHECKOUTS and facts.path:
+    if facts.kind.is_checkout and facts.path:
         return 0, -len(facts.path.parts)
     return (1 if facts.kind is Kind.BRANCH else 2), 0
 
@@ -24,12 +22,11 @@ def order_of_removal(facts: Facts) -> tuple[int, int]:
 def without_followers(items: Sequence[Item]) -> list[Item]:
     """Return the items without the branches and state that stay only because another of them does."""
     checked_out = {item.branch for item in items if item.kind is Kind.WORKTREE}
-    follows = (
-        item.is_held_back
-        and (item.kind is Kind.STATE or (item.kind is Kind.BRANCH and item.branch in checked_out))
-        for item in items
-    )
-    return [item for item, is_follower in zip(items, follows, strict=True) if not is_follower] or list(items)
+
+    def follows(item: Item) -> bool:
+        return item.kind is Kind.STATE or (item.kind is Kind.BRANCH and item.branch in checked_out)
+
+    return [item for item in items if not (item.is_held_back and follows(item))] or list(items)
 
 
 class Dependencies:
@@ -40,26 +37,18 @@ class Dependencies:
         self._goes = goes
         self._facts = {facts.id: facts for facts in scan.facts}
         self._needs: dict[str, list[str]] = defaultdict(list)
-        checkouts = [facts for facts in scan.facts if facts.kind in _CHECKOUTS and facts.path]
-        by_path = {facts.path: facts for facts in checkouts if not facts.gone}
-        branches = {facts.branch: facts for facts in scan.facts if facts.kind is Kind.BRANCH}
-        for inner in checkouts:
+        by_path = {facts.path: facts for facts in scan.checkouts if not facts.gone}
+        branches = {facts.branch: facts for facts in scan.of_kind(Kind.BRANCH)}
+        for inner in scan.checkouts:
             for parent in inner.path.parents if inner.path and not inner.gone else ():
                 if parent in by_path:
                     self._needs[by_path[parent].id].append(inner.id)
             for name in inner.holds_branches & branches.keys():
                 self._needs[branches[name].id].append(inner.id)
-        self._add_needs_of_state(scan, spared)
-
-    def _add_needs_of_state(self, scan: Scan, spared: Set[str]) -> None:
-        by_owner = defaultdict(list)
-        for facts in scan.facts:
-            if facts.id not in spared:
-                for claim in facts.claims:
-                    by_owner[claim.owner].append(facts.id)
         for facts in scan.facts:
             if facts.state and facts.state.role is StateRole.FOLLOWS_UNIT:
-                self._needs[facts.id] += by_owner[facts.state.owner]
+                owned = scan.claimed_by.get(facts.state.owner, ())
+                self._needs[facts.id] += (each.id for each in owned if each.id not in spared)
 
     def needs_of(self, facts: Facts) -> Sequence[str]:
         """Return the ids of the items that must be removed before this one."""
@@ -81,24 +70,20 @@ class Dependencies:
 
     def _settle(self, items: Mapping[str, Item]) -> dict[str, Item]:
         """Keep each item that waits for one that stays, or that one that stays depends on."""
-        settled = self._hold_back(items)
+        settled = dict(items)
+
+        def stays(identity: str) -> bool:
+            return identity not in settled or not self._goes(settled[identity])
+
+        for facts in sorted((self._facts[i] for i in items if i in self._needs), key=order_of_removal):
+            if blockers := [self._facts[i] for i in self.needs_of(facts) if stays(i)]:
+                settled[facts.id] = _held_back(settled[facts.id], blockers, settled)
         needed = {}
-        for identity in (identity for identity in items if self._goes(settled[identity])):
-            dependents = self._facts[identity].dependents
-            if staying := [d for d in dependents if d.id not in settled or not self._goes(settled[d.id])]:
-                reason = Reason(Why.NEEDED, wording.short_list([each.clause for each in staying]))
+        for identity in (identity for identity in items if not stays(identity)):
+            if clauses := [each.clause for each in self._facts[identity].dependents if stays(each.id)]:
+                reason = Reason(Why.NEEDED, wording.short_list(clauses))
                 needed[identity] = kept(items[identity], Verdict.IN_USE, [Obstacle(reason)])
         return self._settle({**items, **needed}) if needed else settled
-
-    def _hold_back(self, items: Mapping[str, Item]) -> dict[str, Item]:
-        settled = dict(items)
-        for facts in sorted((self._facts[i] for i in items if i in self._needs), key=order_of_removal):
-            staying = [
-                self._facts[i] for i in self.needs_of(facts) if i not in settled or not self._goes(settled[i])
-            ]
-            if staying:
-                settled[facts.id] = _held_back(settled[facts.id], staying, settled)
-        return settled
 
     def _with_orphaned_commits(self, item: Item, deleted_refs: set[str]) -> Item:
         """Mark a worktree as having work if only branches that are also removed reach its commits."""
@@ -107,13 +92,8 @@ class Dependencies:
         if not labels:
             return item
         work = Reason(Why.DETACHED_COMMITS, f"only a branch that goes too holds {wording.short_list(labels)}")
-        return replace(
-            item,
-            verdict=Verdict.HAS_WORK,
-            reasons=(work, *item.reasons),
-            work=(work, *item.work),
-            hint=remove_hint(facts, force=True),
-        )
+        item = replace(item, reasons=(work, *item.reasons), work=(work, *item.work))
+        return replace(item, verdict=Verdict.HAS_WORK, hint=remove_hint(facts, force=True))
 
 
 def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) -> Item:
@@ -131,11 +111,8 @@ def _held_back(item: Item, staying: Sequence[Facts], items: Mapping[str, Item]) 
         return replace(item, verdict=Verdict.IN_USE, reasons=reasons, hint=hint)
     if item.kind is Kind.STATE:
         return kept(item, Verdict.ACTIVE, [Obstacle(Reason(Why.WAITING, f"it stays with {names}"), hint)])
-    return kept(
-        item,
-        Verdict.PROTECTED,
-        [Obstacle(Reason(Why.HOLDS_WORKTREE, f"it holds {names}, which stays"), hint)],
-    )
+    holds = Reason(Why.HOLDS_WORKTREE, f"it holds {names}, which stays")
+    return kept(item, Verdict.PROTECTED, [Obstacle(holds, hint)])
 
 
 def _unblocking_hint(staying: Iterable[Facts], items: Mapping[str, Item]) -> Hint | None:

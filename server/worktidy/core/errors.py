@@ -30,6 +30,10 @@ class BadRequest(BadInput):
         self.template = template
         self.options = options
 
+    @classmethod
+    def clash(cls, first: str, second: str, why: str = "give one, not both") -> "BadRequest":
+        return cls(f"{{0}} and {{1}} cannot be used together: {why}", first, second)
+
     def format_options(self, spell: Callable[[str], str]) -> str:
         """Return the message with each option written as this front end names it."""
         return self.template.format(*map(spell, self.options)) if self.options else self.template

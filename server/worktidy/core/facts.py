@@ -1,5 +1,6 @@
 """What a scan found about items and their files, before any of it is judged."""
 
+import functools
 import hashlib
 import os
 from collections.abc import Mapping
@@ -125,6 +126,22 @@ class Scan(Value):
     units: Mapping[Owner, Unit]
     dead_executors: frozenset[Owner]
     problems: tuple[Problem, ...]
+
+    def of_kind(self, kind: Kind) -> list[Facts]:
+        return [facts for facts in self.facts if facts.kind is kind]
+
+    @property
+    def checkouts(self) -> list[Facts]:
+        return [facts for facts in self.facts if facts.kind.is_checkout]
+
+    @functools.cached_property
+    def claimed_by(self) -> Mapping[Owner, list[Facts]]:
+        """The worktrees, branches and folders of each owner that has any."""
+        found: dict[Owner, list[Facts]] = {}
+        for facts in self.facts:
+            for claim in facts.claims:
+                found.setdefault(claim.owner, []).append(facts)
+        return found
 
     def base_for_new_work(self, preferred: str | None = None) -> str:
         if base := preferred or self.target:

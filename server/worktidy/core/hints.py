@@ -52,11 +52,6 @@ class CleanupHint(Hint):
     force: bool = False
 
 
-class UnregisterHint(Hint):
-    unit: str
-    id: str
-
-
 class RepairHint(Hint):
     pass
 

@@ -1,6 +1,5 @@
 """Gives each item its verdict from its facts, and lists the checks behind that verdict."""
 
-import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -31,13 +30,7 @@ _TOPIC_OF_WORK = {
     Why.PAUSED_OPERATION: CheckTopic.PAUSED,
 }
 _WORK_TOPICS = {
-    Kind.WORKTREE: (
-        CheckTopic.COMMITS,
-        CheckTopic.EDITS,
-        CheckTopic.NEW_FILES,
-        CheckTopic.NESTED,
-        CheckTopic.PAUSED,
-    ),
+    Kind.WORKTREE: tuple(dict.fromkeys(_TOPIC_OF_WORK.values())),
     Kind.BRANCH: (CheckTopic.COMMITS,),
     Kind.FOLDER: (CheckTopic.NEW_FILES,),
     Kind.STATE: (CheckTopic.OTHER_WORK,),
@@ -72,10 +65,9 @@ class Judge(Value):
         if item.pull_request is None:
             return item
         # The pull request is the first reason, unless something else keeps the item.
-        request, is_first = (item.pull_request.reason,), item.verdict is Verdict.SAFE
-        return replace(
-            item, reasons=tuple(dict.fromkeys(request + item.reasons if is_first else item.reasons + request))
-        )
+        request = (item.pull_request.reason,)
+        reasons = request + item.reasons if item.verdict is Verdict.SAFE else item.reasons + request
+        return replace(item, reasons=tuple(dict.fromkeys(reasons)))
 
     def _verdict(self, facts: Facts, *, named: Owner | bool) -> Item:
         item = _unjudged(facts, self._work(facts), self._title(facts))
@@ -85,11 +77,8 @@ class Judge(Value):
             return kept(item, Verdict.IN_USE, facts.uses)
         if not facts.examined:
             return kept(item, Verdict.ACTIVE, [_NOT_CHECKED])
-        progress = (
-            self._state_progress(facts, named=named)
-            if facts.state
-            else self._owners_progress(facts, named=named)
-        )
+        find_progress = self._state_progress if facts.state else self._owners_progress
+        progress = find_progress(facts, named=named)
         if facts.only_when_named and not named:
             progress = _unfinished(facts.only_when_named, *_merge_reasons(facts))
         if facts.left_unsaved and named is not True:  # naming its phase or task is not enough
@@ -113,18 +102,11 @@ class Judge(Value):
 
     def recent_work(self, facts: Facts) -> Reason | None:
         """Return why someone may still want a worktree's work at hand: it was touched in the last day."""
-        topics = {
-            _TOPIC_OF_WORK.get(reason.code)
-            for reason in facts.work
-            if reason.code is not Why.NESTED_REPOSITORY
-        }
-        is_in_files = topics <= {CheckTopic.EDITS, CheckTopic.NEW_FILES}
-        times = (
-            [facts.work_touched]
-            if is_in_files and facts.work_touched
-            else [facts.work_touched, facts.touched]
-        )
-        touched = max(filter(None, times), default=None)
+        codes = {reason.code for reason in facts.work} - {Why.NESTED_REPOSITORY}
+        is_in_files = set(map(_TOPIC_OF_WORK.get, codes)) <= {CheckTopic.EDITS, CheckTopic.NEW_FILES}
+        touched = facts.work_touched
+        if not (is_in_files and touched):
+            touched = max(filter(None, [touched, facts.touched]), default=None)
         if touched is None or (quiet := max(self.scan.time - touched, 0)) >= _DAY:
             return None
         said = f"its work was touched {wording.age(quiet)} ago, so it is archived only by name"
@@ -160,8 +142,7 @@ class Judge(Value):
         if named:
             return _finished()
         if facts.state.role is StateRole.FOLLOWS_UNIT and unit.stage is UnitStatus.SILENT:
-            has_items = any(claim.owner == unit.owner for other in self.scan.facts for claim in other.claims)
-            return _finished() if has_items else self._inferred_progress(facts, unit)
+            return _finished() if unit.owner in self.scan.claimed_by else self._inferred_progress(facts, unit)
         return _unfinished(note)
 
     def _owners_progress(self, facts: Facts, *, named: Owner | bool) -> _Progress:
@@ -207,16 +188,9 @@ class Judge(Value):
 
     def _has_session_ended(self, unit: Unit) -> bool:
         """Return whether an app's session has worktrees, and they are all finished and unused."""
-        worktrees = self._worktrees_by_owner.get(unit.owner, []) if unit.by_location else []
+        claimed = self.scan.claimed_by.get(unit.owner, []) if unit.by_location else []
+        worktrees = [f for f in claimed if f.kind is Kind.WORKTREE and not f.gone and f.owner == unit.owner]
         return bool(worktrees) and all(self.judge(each).is_cleanable for each in worktrees)
-
-    @functools.cached_property
-    def _worktrees_by_owner(self) -> dict[Owner | None, list[Facts]]:
-        found: dict[Owner | None, list[Facts]] = {}
-        for facts in self.scan.facts:
-            if facts.kind is Kind.WORKTREE and not facts.gone:
-                found.setdefault(facts.owner, []).append(facts)
-        return found
 
     def _quiet_seconds(self, facts: Facts) -> float:
         """Return the time since the item was last touched, or 0 if that is unknown."""
@@ -239,15 +213,6 @@ def remove_hint(facts: Facts, *, force: bool = False) -> Hint:
     if facts.state and facts.needs_request:
         return CleanupHint(state=True, opt_in=facts.state.role is StateRole.OPT_IN, force=force)
     return RemoveHint(facts.id, None if facts.state else str(facts.path or facts.branch), force=force)
-
-
-def retry_hint(facts: Facts, stopped_by: Reason, *, was_forced: bool) -> Hint:
-    """Return the hint for retrying a step that was approved but not carried out."""
-    if stopped_by.code not in (Why.FAILED, Why.CANCELLED):
-        return remove_hint(facts)
-    if facts.needs_request:  # the files that showed its unit to be finished may have gone without it
-        return RemoveHint(facts.id, None, force=True)
-    return remove_hint(facts, force=was_forced)
 
 
 def _unjudged(facts: Facts, work: tuple[Reason, ...], title: str | None) -> Item:
@@ -279,12 +244,8 @@ def _merge_reasons(facts: Facts) -> tuple[Reason, ...]:
     target, commit = facts.merged.target, facts.merged.commit[:7]
     if not facts.made_commits:
         return (Reason(Why.NOTHING_UNIQUE, f"it has no commit that {target} lacks"),)
-    message = (
-        f"merged into {target} ({commit})"
-        if facts.merged.by_ancestry
-        else f"merged into {target} as {commit}"
-    )
-    return (Reason(Why.MERGED, message),)
+    where = f"({commit})" if facts.merged.by_ancestry else f"as {commit}"
+    return (Reason(Why.MERGED, f"merged into {target} {where}"),)
 
 
 def list_checks(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[Check]:
@@ -292,9 +253,8 @@ def list_checks(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[C
     lead, lead_item = parts[0]
     protections = [each.reason for facts, _ in parts for each in facts.protections]
     uses = [each.reason for facts, _ in parts for each in facts.uses]
-    yield _check_from(
-        CheckTopic.PROTECTION, [*protections, *_with_codes(lead_item.reasons, Why.HOLDS_WORKTREE)]
-    )
+    protections += _with_codes(lead_item.reasons, Why.HOLDS_WORKTREE)
+    yield _check_from(CheckTopic.PROTECTION, protections)
     yield _check_from(CheckTopic.USE, [*uses, *_with_codes(lead_item.reasons, Why.NEEDED, Why.CHECKED_OUT)])
     if not lead.examined:
         yield from (Check(topic, None) for topic in (CheckTopic.FINISHED, *_WORK_TOPICS[lead.kind]))
@@ -307,14 +267,10 @@ def list_checks(judge: Judge, parts: Sequence[tuple[Facts, Item]]) -> Iterator[C
     waiting = _with_codes(lead_item.reasons, Why.WAITING)
     progress = [r for r in (active or if_unblocked)[0].reasons if r not in shown_elsewhere]
     if waiting or active:
-        yield Check(
-            CheckTopic.FINISHED, passed=False, reasons=tuple(waiting or progress or active[0].reasons)
-        )
+        signs = waiting or progress or list(active[0].reasons)
     else:
-        signs = [reason for reason in progress if reason.code not in _ABOUT_COMMITS]
-        yield Check(
-            CheckTopic.FINISHED, passed=True, reasons=tuple(signs or _with_codes(progress, Why.MERGED))
-        )
+        signs = [r for r in progress if r.code not in _ABOUT_COMMITS] or _with_codes(progress, Why.MERGED)
+    yield Check(CheckTopic.FINISHED, passed=not (waiting or active), reasons=tuple(signs))
 
     topics = {reason: _TOPIC_OF_WORK.get(reason.code, CheckTopic.OTHER_WORK) for reason in work}
     for topic in dict.fromkeys((*_WORK_TOPICS[lead.kind], *topics.values())):

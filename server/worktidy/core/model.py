@@ -49,6 +49,10 @@ class Kind(StrEnum):
     FOLDER = "folder"
     STATE = "state"
 
+    @property
+    def is_checkout(self) -> bool:
+        return self in (Kind.WORKTREE, Kind.FOLDER)
+
 
 class Verdict(StrEnum):
     PROTECTED = "protected"

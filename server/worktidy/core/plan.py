@@ -1,25 +1,15 @@
 """Turns verdicts and a selection into the ordered steps of a cleanup, which `trash/` carries out."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import field, replace
 from pathlib import Path
 
 from worktidy.core.dependencies import Dependencies, order_of_removal
 from worktidy.core.facts import Facts, Scan
-from worktidy.core.hints import CleanupHint, Hint, Note, RemoveHint, StatusHint, UnregisterHint
-from worktidy.core.judge import Judge, retry_hint
-from worktidy.core.model import (
-    EntryDrop,
-    FileMove,
-    FileRewrite,
-    Item,
-    Kind,
-    LeftoverProcess,
-    Problem,
-    RegistryEntry,
-    Verdict,
-)
+from worktidy.core.hints import CleanupHint, CommandHint, Hint, Note, RemoveHint, StatusHint
+from worktidy.core.judge import Judge, remove_hint
+from worktidy.core.model import Item, Kind, LeftoverProcess, Problem, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, Archiving, OfUnit, Selection
@@ -42,15 +32,21 @@ class Step(Value):
         """Return the step's item as kept for this reason, with a hint for retrying."""
         verdict = self.item.verdict if reason.code in _NO_SIGN_OF_USE else Verdict.IN_USE
         verdict = Verdict.ACTIVE if reason.code is Why.CHANGED else verdict
-        hint = retry_hint(self.facts, reason, was_forced=bool(self.item.work) and not self.is_archive)
+        if reason.code not in (Why.FAILED, Why.CANCELLED):
+            hint = remove_hint(self.facts)
+        elif (
+            self.facts.needs_request
+        ):  # the files that showed its unit to be finished may have gone without it
+            hint = RemoveHint(self.id, None, force=True)
+        else:
+            hint = remove_hint(self.facts, force=bool(self.item.work) and not self.is_archive)
         return replace(self.item, verdict=verdict, reasons=(reason,), hint=hint)
 
     def waiting(self) -> Item:
         """Return the step's item as kept because an item that it needs was kept."""
         messages = {Kind.BRANCH: "its worktree was kept", Kind.STATE: "it stays with what was kept"}
-        return self.stopped_by(
-            Reason(Why.WAITING, messages.get(self.facts.kind, "a worktree inside it was kept"))
-        )
+        said = messages.get(self.facts.kind, "a worktree inside it was kept")
+        return self.stopped_by(Reason(Why.WAITING, said))
 
 
 class TrashWorktree(Step):
@@ -60,7 +56,7 @@ class TrashWorktree(Step):
 
 
 class TrashFiles(Step):
-    """Moves a folder that git has forgotten, or an agent tool's state files, to the trash."""
+    """Removes a folder that git has forgotten, or state. A `FileMove` and the like say how."""
 
     paths: tuple[Path, ...]
 
@@ -68,39 +64,6 @@ class TrashFiles(Step):
 class DeleteBranch(Step):
     branch: str
     tip: str
-
-
-class MoveFile(Step):
-    source: Path
-    destination: Path
-
-
-class RewriteFile(Step):
-    path: Path
-    content: bytes
-
-
-class DropEntry(Step):
-    entry: RegistryEntry
-
-
-def _step_for(facts: Facts, item: Item, needs: frozenset[str], checkouts: Sequence[Facts]) -> Step:
-    match facts.state:
-        case FileMove() as move:
-            return MoveFile(facts, item, needs, move.paths[0], move.destination)
-        case FileRewrite() as rewrite:
-            return RewriteFile(facts, item, needs, rewrite.paths[0], rewrite.content)
-        case EntryDrop() as drop:
-            return DropEntry(facts, item, needs, drop.entry)
-    if facts.state:
-        return TrashFiles(facts, item, needs, facts.state.paths)
-    if facts.path is None:
-        assert facts.branch and facts.tip
-        return DeleteBranch(facts, item, needs, facts.branch, facts.tip)
-    if facts.entry:
-        sharers = (c.path for c in checkouts if facts.branch in c.holds_branches and c is not facts)
-        return TrashWorktree(facts, item, needs, facts.path, facts.entry, tuple(filter(None, sharers)))
-    return TrashFiles(facts, item, needs, (facts.path,))
 
 
 class Plan(Value):
@@ -121,25 +84,29 @@ class Plan(Value):
         return (*of_steps, *self.other_leftovers) if self.selection.stop else ()
 
     @property
+    def worktree_steps(self) -> list[TrashWorktree]:
+        """The steps of the worktrees whose folders are still there."""
+        return [step for step in self.steps if isinstance(step, TrashWorktree) and not step.facts.gone]
+
+    @property
     def before_remove_steps(self) -> list[TrashWorktree]:
-        """Return the steps before which the `before_remove` command runs."""
-        worktrees = (step for step in self.steps if isinstance(step, TrashWorktree) and not step.facts.gone)
-        return list(worktrees) if self.before_remove else []
+        return self.worktree_steps if self.before_remove else []
 
     @property
     def preview(self) -> Outcome:
-        hook = f"first `{self.before_remove}` (before_remove) runs in each worktree. Undo cannot reverse that"
+        warnings = [f"stops pid {p.pid}, left over in {p.path.name}: {p.command}" for p in self.to_stop]
+        if warnings:
+            warnings.append(f"undo cannot start {'them' if warnings[1:] else 'it'} again")
+        if self.before_remove_steps:
+            hook = f"first `{self.before_remove}` (before_remove) runs in each worktree"
+            warnings.append(f"{hook}. Undo cannot reverse that")
         return Outcome(
             removed=tuple(step.item for step in self.steps),
             stopped=self.to_stop,
             kept=self.kept,
             dry_run=True,
             named_kept=self.selection.names_something and bool(self.kept),
-            notes=(
-                *self.notes,
-                *_notes_on_stopping(self.to_stop),
-                *([Note(hook)] if self.before_remove_steps else []),
-            ),
+            notes=(*self.notes, *map(Note, warnings)),
             problems=self.problems,
         )
 
@@ -167,9 +134,8 @@ class Plan(Value):
                 since = "".join(f"; {reason.message}" for reason in now.item.work)
                 stopped[step.id] = now.stopped_by(Reason(Why.CHANGED, f"it changed after the preview{since}"))
         others = tuple(each for each in self.other_leftovers if each in current.other_leftovers)
-        return replace(self, steps=tuple(remaining), claimed=current.claimed, other_leftovers=others).without(
-            stopped
-        )
+        plan = replace(self, steps=tuple(remaining), claimed=current.claimed, other_leftovers=others)
+        return plan.without(stopped)
 
     def without(self, stopped: Mapping[str, Item]) -> "Plan":
         """Return the plan with the stopped steps, and the steps that need them, moved to `kept`."""
@@ -185,13 +151,6 @@ class Plan(Value):
                 steps.append(step)
                 going.add(step.id)
         return replace(self, steps=tuple(steps), kept=tuple(left))
-
-
-def _notes_on_stopping(processes: Sequence[LeftoverProcess]) -> list[Note]:
-    notes = [
-        Note(f"stops pid {each.pid}, left over in {each.path.name}: {each.command}") for each in processes
-    ]
-    return [*notes, Note(f"undo cannot start {'them' if notes[1:] else 'it'} again")] if notes else []
 
 
 def _differs(approved: Step, now: Step) -> bool:
@@ -217,7 +176,7 @@ def judge_all(scan: Scan, idle_days: float) -> list[Item]:
 def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
     judge = Judge(scan, idle_days, selection.failed)
     judged = {facts.id: _judge_selected(judge, facts, selection) for facts in selection.among(scan)}
-    branches = {facts.branch: facts.id for facts in scan.facts if facts.kind is Kind.BRANCH}
+    branches = {facts.branch: facts.id for facts in scan.of_kind(Kind.BRANCH)}
     spared = set(branches.values()) - judged.keys() if selection.keep_branches else set()
     while True:  # a branch that goes can leave a worktree with work, which then spares its own branch
         dependencies = Dependencies(scan, selection.takes, spared)
@@ -232,9 +191,9 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
         spared |= archived_branches
     items = _with_short_names(items, scan)
     chosen = [facts for facts in scan.facts if facts.id in items]
-    checkouts = [facts for facts in scan.facts if facts.kind is Kind.WORKTREE]
+    worktrees = scan.of_kind(Kind.WORKTREE)
     steps = tuple(
-        _step(facts, items[facts.id], frozenset(dependencies.needs_of(facts)), checkouts, selection)
+        _step(facts, items[facts.id], frozenset(dependencies.needs_of(facts)), worktrees, selection)
         for facts in sorted(chosen, key=order_of_removal)
         if selection.takes(items[facts.id])
     )
@@ -276,12 +235,11 @@ def _unowned(facts: Facts) -> Item:
 
 def _with_short_names(items: Mapping[str, Item], scan: Scan) -> dict[str, Item]:
     """Let each hint call a worktree by its row's name, unless that name could also mean another item."""
-    checkouts = [facts for facts in scan.facts if facts.kind in (Kind.WORKTREE, Kind.FOLDER)]
-    times = Counter(facts.name.casefold() for facts in checkouts)
-    branches = {facts.name.casefold() for facts in scan.facts if facts.kind is Kind.BRANCH}
+    times = Counter(facts.name.casefold() for facts in scan.checkouts)
+    branches = {facts.name.casefold() for facts in scan.of_kind(Kind.BRANCH)}
     names = {
         facts.id: facts.name
-        for facts in checkouts
+        for facts in scan.checkouts
         if times[facts.name.casefold()] == 1
         and (facts.name == facts.branch or facts.name.casefold() not in branches)
         and not facts.name.startswith("~")
@@ -295,17 +253,22 @@ def _with_short_names(items: Mapping[str, Item], scan: Scan) -> dict[str, Item]:
 
 
 def _step(
-    facts: Facts, item: Item, needs: frozenset[str], checkouts: list[Facts], selection: Selection
+    facts: Facts, item: Item, needs: frozenset[str], worktrees: list[Facts], selection: Selection
 ) -> Step:
-    if not selection.archives(item):
-        return _step_for(facts, replace(item, hint=None), needs, checkouts)
-    # A merged branch is left too, but the next cleanup takes it.
-    branch_lasts = item.branch and not facts.merged
-    reason = Reason(
-        Why.ARCHIVED, "kept as an archive" + (f", and {item.branch} stays" if branch_lasts else "")
-    )
-    shown = replace(item, hint=None, reasons=(reason, *item.reasons))
-    return replace(_step_for(facts, shown, needs, checkouts), is_archive=True)
+    item = replace(item, hint=None)
+    if is_archive := selection.archives(item):
+        # A merged branch is left too, but the next cleanup takes it.
+        lasts = f", and {item.branch} stays" if item.branch and not facts.merged else ""
+        item = replace(item, reasons=(Reason(Why.ARCHIVED, f"kept as an archive{lasts}"), *item.reasons))
+    if facts.kind is Kind.BRANCH:
+        assert facts.branch and facts.tip
+        return DeleteBranch(facts, item, needs, facts.branch, facts.tip)
+    if facts.entry and facts.path:
+        others = (each for each in worktrees if facts.branch in each.holds_branches and each is not facts)
+        sharers = tuple(each.path for each in others if each.path)
+        return TrashWorktree(facts, item, needs, facts.path, facts.entry, sharers, is_archive=is_archive)
+    paths = facts.state.paths if facts.state else tuple(filter(None, [facts.path]))
+    return TrashFiles(facts, item, needs, paths, is_archive=is_archive)
 
 
 def _judge_selected(judge: Judge, facts: Facts, selection: Selection) -> Item:
@@ -320,13 +283,11 @@ def _judge_selected(judge: Judge, facts: Facts, selection: Selection) -> Item:
     if (
         isinstance(scope, OfUnit)
         and facts.id in scope.lookalikes
-        and not selection.force
         and item.is_cleanable
+        and not selection.force
     ):
-        reason = Reason(
-            Why.NOT_REGISTERED, "only its name ties it to what was asked for: it is not registered"
-        )
-        hint = CleanupHint(scope.owner.unit, force=True)
+        said = "only its name ties it to what was asked for: it is not registered"
+        reason, hint = Reason(Why.NOT_REGISTERED, said), CleanupHint(scope.owner.unit, force=True)
         return replace(item, verdict=Verdict.ACTIVE, reasons=(reason, *item.work), hint=hint)
     is_chosen_by_user = selection.names_something or selection.force or selection.archiving is Archiving.ALL
     if selection.archives(item) and not is_chosen_by_user and (recent := judge.recent_work(facts)):
@@ -338,5 +299,5 @@ def _fallback_hint(facts: Facts) -> Hint:
     """Return the hint for a kept item that has none: to unregister it if it is protected, else status."""
     claim = next((claim for claim in facts.claims if claim.entry), None)
     if claim and facts.protections:
-        return UnregisterHint(claim.owner.unit, facts.id)
+        return CommandHint(("registry", "remove", claim.owner.unit, facts.id))
     return StatusHint()

@@ -36,9 +36,7 @@ class Inventory(Result):
     items: tuple[Item, ...]
     units: tuple[Unit, ...]
     problems: tuple[Problem, ...]
-    registrable: Mapping[str, Unit] = field(
-        default_factory=dict
-    )  # where each of these ids could be registered
+    registrable: Mapping[str, Unit] = field(default_factory=dict)  # by id, the unit that could register it
     freeable: int | None = None  # what a cleanup that frees space would give back, if that was asked
     of_strays: bool = False  # its root is no repository of the user's
     last_unattended: UnattendedCleanup | None = None
@@ -317,6 +315,6 @@ class Details(Result, kw_only=True):
     stashes: tuple[Stash, ...] = ()
     conversation: Conversation | None = None  # never passed to another agent
     files: tuple[FileAtRisk, ...]
-    diff: str | None
+    diff: str | None = None
     gaps: tuple[str, ...]  # a clause for each thing that could not be read, or that the diff leaves out
     has_unread_files: bool = False

@@ -10,7 +10,7 @@ from worktidy.core.reasons import Why
 from worktidy.core.value import Value
 
 
-class AllOwned(Value):
+class AllOwned(Value, kw_only=True):
     unowned_too: bool = False
 
 
@@ -65,10 +65,8 @@ class Selection(Value):
 
     def archives(self, item: Item) -> bool:
         has_old_work = bool(item.work) and not item.has(Why.RECENTLY_TOUCHED)
-        is_wanted = self.archiving is Archiving.ALL or (
-            self.archiving is Archiving.WITH_WORK and has_old_work
-        )
-        return is_wanted and item.is_cleanable and item.kind in (Kind.WORKTREE, Kind.FOLDER)
+        is_wanted = has_old_work if self.archiving is Archiving.WITH_WORK else self.archiving is Archiving.ALL
+        return is_wanted and item.is_cleanable and item.kind.is_checkout
 
     @property
     def names_something(self) -> bool:
@@ -96,9 +94,8 @@ class Selection(Value):
 
 def _covers(scope: AllOwned | OwnedAmong | OfUnit | StateOnRequest, facts: Facts) -> bool:
     if facts.state and facts.needs_request:
-        return isinstance(scope, StateOnRequest) and (
-            scope.opt_in or facts.state.role is not StateRole.OPT_IN
-        )
+        needs_opt_in = facts.state.role is StateRole.OPT_IN
+        return isinstance(scope, StateOnRequest) and (scope.opt_in or not needs_opt_in)
     match scope:
         case AllOwned():
             return facts.owner is not None or (scope.unowned_too and not facts.protections)

@@ -16,7 +16,7 @@ from mcp.types import CallToolResult, Tool, ToolAnnotations
 from pydantic import Field
 
 from worktidy import __version__
-from worktidy.app.batch import known_repositories
+from worktidy.app import state_files
 from worktidy.app.commands import agent_cleanup
 from worktidy.app.commands.agent_cleanup import AgentCleanup, AgentUndo
 from worktidy.app.commands.show import ShowItem
@@ -114,7 +114,7 @@ def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: 
     if not isinstance(state, Report):
         return usual
     if state.operation and not state.dry_run:
-        known_repositories.remember(project.root)
+        state_files.remember_repository(project.root)
     summary = Summary(BatchResult.of_one(project.root, state))
     notes = [note.text for note in state.notes]  # without their hints, since a hint may force
     return usual | {"summary": " ".join([summary.sentence, *summary.effects]), "notes": notes}
@@ -157,7 +157,7 @@ async def show(
     offset: Offset = 0,
 ) -> Annotated[CallToolResult, ShowReply]:
     """Explain one item: each check behind its verdict, its commits, and the files that exist only there."""
-    usual = await _carry_out(context, path, lambda cwd: ShowItem(item, cwd, diff))
+    usual = await _carry_out(context, path, lambda cwd: ShowItem(item, cwd, diff=diff))
     return replies.of(ShowReply, usual, f"Call show again with offset {offset + PAGE}.", offset)
 
 

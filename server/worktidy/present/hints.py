@@ -89,8 +89,6 @@ def _arguments(hint: Hint) -> tuple[str | None, ...]:
             return "remove", *_flags(force=force), _name_or_id(name, identity)
         case hints.CleanupHint(unit, failed, state, opt_in, force):
             return "cleanup", unit, *_flags(failed=failed, state=state, memory=opt_in, force=force)
-        case hints.UnregisterHint(unit, identity):
-            return "registry", "remove", unit, identity
         case hints.RepairHint():
             return "registry", "repair"
         case hints.SlimHint():

@@ -1,18 +1,21 @@
 """Tells a scan and a plan what earlier cleanups took, and what the user has restored."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.errors import DamagedFile
-from worktidy.core.model import FormerWorktree, Kind, Owner, Verdict
+from worktidy.core.facts import Scan
+from worktidy.core.model import FormerWorktree, Kind, LeftoverProcess, Owner, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.scan.git_state import TrashedObjects
+from worktidy.scan.usage import leftovers
 from worktidy.system.files import fs
 from worktidy.trash.store import codec
-from worktidy.trash.store.journal import State
+from worktidy.trash.store.journal import SIDE_TRASH, State
 from worktidy.trash.store.trash_folder import Store, read_journal
 
 _STORES_READ = 50  # git is told of them in one environment variable, whose length is limited
@@ -62,6 +65,26 @@ def _read(path: Path) -> _Taken:
         return taken
     except (DamagedFile, LookupError, TypeError, ValueError):  # the trash reports damage
         return _Taken("", [], [])
+
+
+def leftovers_of_removed_worktrees(
+    scan: Scan, store: Store, busy: Mapping[Path, str]
+) -> tuple[LeftoverProcess, ...]:
+    """Return the leftover processes of the worktrees that are in the trash, or gone for good."""
+
+    def is_in_trash(folder: str) -> bool:
+        return fs.is_inside(folder, store.folder) or SIDE_TRASH in folder.split(os.sep)
+
+    def former_places() -> dict[Path, Path]:
+        records = (record for operation in store.operations() for record in operation.records)
+        return {
+            place: record.item.path
+            for record in records
+            if record.item.kind is Kind.WORKTREE and record.state is not State.RESTORED and record.item.path
+            for place in (record.item.path, *(place for move in record.moves for place in move.places))
+        }
+
+    return tuple(leftovers.of_removed_worktrees(scan, busy, is_in_trash, former_places))
 
 
 def without_restored(plan: Plan, store: Store) -> Plan:

@@ -4,11 +4,10 @@ import pytest
 
 from support import trash
 from support.repo import Repo
-from worktidy.app.batch.discovery import SearchScope
-from worktidy.app.batch.in_scope import InScope
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.commands.undo import Undo
-from worktidy.app.flow import Answer
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Answer, InScope
 from worktidy.app.project import Context
 from worktidy.core.model import Control
 from worktidy.core.selection import AllOwned

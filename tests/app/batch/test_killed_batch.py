@@ -5,13 +5,11 @@ import itertools
 import pytest
 
 from support import faults
-from worktidy.app.batch.discovery import SearchScope
-from worktidy.app.batch.in_scope import InScope
-from worktidy.app.batch.running import Batch, BatchJob
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.commands.rows import RemoveRows
 from worktidy.app.commands.undo import Undo
-from worktidy.app.flow import Answer
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Answer, Batch, BatchJob, InScope
 from worktidy.app.project import Context, Project
 from worktidy.core import rows
 from worktidy.core.model import Control

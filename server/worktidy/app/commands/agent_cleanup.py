@@ -13,7 +13,7 @@ from worktidy.app.online import Online
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput
 from worktidy.core.hints import Note
-from worktidy.core.model import Control, Item, Verdict
+from worktidy.core.model import Control, Verdict
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome, UndoOutcome
@@ -66,9 +66,7 @@ class AgentCleanup(RemovalRequest):
             said = f"items that no agent tool owns go only by their ids, and there are {unowned:,}"
             plan = plan.with_notes(Note(said))
         here = path_identity.real(self.cwd)
-        own = (
-            step for step in plan.steps if step.item.path and path_identity.is_within(here, step.item.path)
-        )
+        own = (s for s in plan.steps if s.item.path and path_identity.is_within(here, s.item.path))
         plan = plan.without({step.id: step.stopped_by(_ASKED_FROM) for step in own})
         if not self.dry_run:
             _made.setdefault(project.git_dir, set())
@@ -83,8 +81,12 @@ class AgentCleanup(RemovalRequest):
         scope = OwnedAmong(frozenset(facts.id for facts in wanted))
         archiving = Archiving.ALL if self.archive else Archiving.NONE
         plan = project.plan(Selection(scope, keep_branches=self.archive, archiving=archiving))
-        on_request = tuple(facts.id for facts in wanted if facts.needs_request)
-        return replace(plan, kept=(*plan.kept, *_left_to_a_person(project, on_request)))
+        if not (on_request := tuple(facts.id for facts in wanted if facts.needs_request)):
+            return plan
+        # These need a person's request, so the plan does not list them.
+        preview = project.plan(Selection(Items(on_request)), reuse=True).preview
+        unasked = (replace(i, verdict=Verdict.ACTIVE, reasons=(_FOR_A_PERSON,)) for i in preview.removed)
+        return replace(plan, kept=(*plan.kept, *unasked, *preview.kept))
 
 
 class AgentUndo(Undo):
@@ -97,12 +99,3 @@ class AgentUndo(Undo):
             if operation.id in _made[project.git_dir] and operation.trashed:
                 return replace(self, operation=operation.id).begin(project)
         return UndoOutcome(notes=(_NONE_OF_ITS_OWN,), dry_run=self.dry_run)
-
-
-def _left_to_a_person(project: Project, ids: tuple[str, ...]) -> list[Item]:
-    """Return as kept the named items that need a person's request, since the plan does not list them."""
-    if not ids:
-        return []
-    preview = project.plan(Selection(Items(ids)), reuse=True).preview
-    unasked = (replace(i, verdict=Verdict.ACTIVE, reasons=(_FOR_A_PERSON,)) for i in preview.removed)
-    return [*unasked, *preview.kept]

@@ -6,13 +6,15 @@ from collections.abc import Generator, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.app.flow import Request
+from worktidy.app import discovery, strays
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Batch, Request
 from worktidy.app.project import Project
 from worktidy.core import results, wording
 from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.facts import FileKind
 from worktidy.core.hints import CommandHint
-from worktidy.core.model import Kind, Problem
+from worktidy.core.model import Control, Kind, Problem
 from worktidy.core.results import FileContent, KeptFile, PastOperation, TrashContents, TrashedItem
 from worktidy.core.settings import Settings
 from worktidy.system.files import disk_space, fs, path_identity, storage
@@ -28,12 +30,15 @@ Found = tuple[Operation, Record]
 
 class ListTrash(Request):
     sizes: bool = False
+    within: SearchScope | None = None  # list only the operations whose items all lay there
 
     def begin(self, project: Project) -> results.TrashListing:
         store, settings = project.store, _settings(project)
         problems: list[Problem] = []
         operations = store.operations(problems.append)
         remains = garbage.by_record(store, operations)
+        if scope := self.within:
+            operations = [each for each in operations if all(scope.covers(r.item.path) for r in each.records)]
         listed = tuple(self._listed(store, each, settings, remains) for each in operations if each.records)
         explained = {problem.path: problem for problem in (*problems, *damage.problems(store))}
         unreadable = []
@@ -41,6 +46,10 @@ class ListTrash(Request):
             held = disk_space.taken_by(damaged.paths) if self.sizes else None
             unreadable.append(results.UnreadableOperation(damaged.id, damaged.problem, held))
         return results.TrashListing(listed, tuple(explained.values()), tuple(unreadable))
+
+    def batch_in(self, scope: SearchScope, control: Control) -> Batch:
+        """All strays share one trash, wherever they lay, so `--under` may reach only a part of it."""
+        return Batch.of_all(scope, control, self, replace(self, within=scope) if scope.under else self)
 
     def _listed(
         self, store: Store, each: Operation, settings: Settings, remains: Mapping[tuple[str, str], list[Path]]
@@ -80,6 +89,9 @@ class ShowTrashed(Request):
             _commit_of(record),
         )
 
+    def batch_in(self, scope: SearchScope, control: Control) -> Batch:
+        return _batch_of_holders(self, scope, control)
+
 
 class GetTrashed(Request):
     name: str
@@ -99,6 +111,30 @@ class GetTrashed(Request):
             except BadInput as refusal:
                 refusals.append(refusal)
         raise refusals[0]
+
+    def batch_in(self, scope: SearchScope, control: Control) -> Batch:
+        holders = list(_batch_of_holders(self, scope, control).requests)
+        discovery.require_one_repository(self.name, holders)
+        return Batch.of_one(discovery.open_project(holders[0]), self)
+
+
+def _batch_of_holders(request: ShowTrashed | GetTrashed, scope: SearchScope, control: Control) -> Batch:
+    """Return the batch for just those repositories whose trash has the named item."""
+    scope.refuse_operation(request.operation)
+
+    def holds_it(root: Path) -> bool:
+        records = trashed_as(discovery.open_project(root), request.name, request.cwd)
+        is_shared = root == strays.root() and scope.under
+        return bool(records) and (not is_shared or all(scope.covers(each.item.path) for each in records))
+
+    batch = Batch.of_all(scope, control, request)
+    answers = dict(discovery.in_each(batch.requests, holds_it, control))
+    discovery.raise_if_cancelled(control)
+    problems = tuple(answer for answer in answers.values() if isinstance(answer, Problem))
+    if not (holders := [root for root, answer in answers.items() if answer is True]):
+        causes = (f"{problem.path}: {problem.message}" for problem in problems)
+        raise BadInput("; ".join([f"{request.name} is in no trash within reach", *causes]))
+    return replace(batch, requests=dict.fromkeys(holders, request), problems=problems)
 
 
 def _rejoined(first: bytes, rest: Iterator[bytes]) -> Generator[bytes, None, None]:
@@ -148,6 +184,16 @@ def best_match(found: list[Found]) -> tuple[Operation, list[Record]]:
     """Return the first item found. All that one `slim` took from a worktree counts as one."""
     operation, record = found[0]
     return operation, [r for each, r in found if each is operation] if operation.is_slim else [record]
+
+
+def trashed_as(
+    project: Project, name: str, cwd: Path, operation: str | None = None, *, restorable: bool = False
+) -> list[Record]:
+    """Return the records in the trash that a name fits, or [] if it fits none."""
+    try:
+        return [each for _, each in find_trashed(project.store, name, cwd, operation, restorable=restorable)]
+    except BadInput:
+        return []
 
 
 def is_restorable(project: Project, name: str, cwd: Path) -> bool:

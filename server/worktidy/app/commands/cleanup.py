@@ -4,26 +4,32 @@
 asks, and `Removal.run` carries it out. `Remove` and `Archive` differ only in what they select.
 """
 
+import contextlib
+import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.app import item_names, leftovers, unattended
-from worktidy.app.commands import free_space, left_to_git
-from worktidy.app.flow import Answer, FlowState, Job, Proposal, Request
+from worktidy.app import before_remove, item_names, state_files
+from worktidy.app.commands import free_space
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Answer, Batch, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadRequest
 from worktidy.core.facts import Facts
-from worktidy.core.hints import Note
+from worktidy.core.hints import Note, ShellHint
 from worktidy.core.model import Control, Item, Kind, LeftoverProcess, Owner, StateRole
 from worktidy.core.plan import DeleteBranch, Plan
 from worktidy.core.results import Outcome
 from worktidy.core.selection import AllOwned, Archiving, Items, OwnedAmong, Scope, Selection, StateOnRequest
 from worktidy.core.value import Value
+from worktidy.git import refs
+from worktidy.git.commits import history
+from worktidy.git.runner import Git, GitError
 from worktidy.trash.remove.apply import Title
 
 _EARLIER_TRASH = Note("the space of earlier cleanups is freed too; they can still be undone")
@@ -56,20 +62,10 @@ def scope_from_options(
     }
     given = {name: each for name, each in options.items() if each}
     if len(given) > 1:
-        raise BadRequest("{} and {} cannot be used together: give one, not both", *list(given)[:2])
+        raise BadRequest.clash(*list(given)[:2])
     if memory and not state:
         raise BadRequest("{} needs {}", "memory", "state")
     return next(iter(given.values()), AllOwned())
-
-
-def narrowing_option(wanted: CleanupScope) -> str | None:
-    """Return the option that narrows a cleanup to a part of one repository, if there is one."""
-    match wanted:
-        case AllOwned():
-            return None
-        case UnitName(noun):
-            return noun
-    return "state" if isinstance(wanted, StateOnRequest) else "owner"
 
 
 class RemovalRequest(Request, kw_only=True):
@@ -102,19 +98,34 @@ class CleanUp(RemovalRequest):
 
     def __post_init__(self) -> None:
         if self.deep and self.force:
-            raise BadRequest(
-                "{0} and {1} cannot be used together: {0} archives work instead", "deep", "force"
-            )
-        if self.deep and (narrowing := narrowing_option(self.wanted)):
-            raise BadRequest("{0} and {1} cannot be used together: {0} cleans everything", "deep", narrowing)
+            raise BadRequest.clash("deep", "force", "{0} archives work instead")
+        if self.deep and self._narrowing_option:
+            raise BadRequest.clash("deep", self._narrowing_option, "{0} cleans everything")
         if self.finished and not isinstance(self.wanted, UnitName | Owner):
             raise BadRequest("{} needs a phase or {}", "finished", "task")
-        if isinstance(self.wanted, StateOnRequest):
-            for option in ("free", "archive", "failed", "stop"):
-                if getattr(self, option):
-                    raise BadRequest(
-                        "{0} and {1} cannot be used together: {1} is for worktrees", "state", option
-                    )
+        for option in ("free", "archive", "failed", "stop"):
+            if getattr(self, option) and isinstance(self.wanted, StateOnRequest):
+                raise BadRequest.clash("state", option, "{1} is for worktrees")
+
+    @property
+    def _narrowing_option(self) -> str | None:
+        """The option that narrows it to a part of one repository, if there is one."""
+        match self.wanted:
+            case AllOwned():
+                return None
+            case UnitName(noun):
+                return noun
+        return "state" if isinstance(self.wanted, StateOnRequest) else "owner"
+
+    def batch_in(self, scope: SearchScope, control: Control) -> Batch:
+        if self._narrowing_option:
+            raise scope.refusal("{}", self._narrowing_option)
+        everything = AllOwned(unowned_too=True)
+        if self.force and self.wanted == everything:
+            said = "{} and {} take unmerged work of your own, so they cannot go with {}"
+            raise BadRequest(said, "unowned", "force", scope.option)
+        # A stray is a leftover, whoever made it.
+        return Batch.of_all(scope, control, self, self if self.deep else replace(self, wanted=everything))
 
     def removal(self, project: Project) -> "Removal":
         if isinstance(self.wanted, StateOnRequest):
@@ -202,7 +213,8 @@ class Removal(Value):
         """Stop leftover processes, move to the trash what has not changed since the preview, and free it."""
         stopped: tuple[LeftoverProcess, ...] = ()
         if approved.to_stop:
-            approved, stopped = leftovers.stop(approved, self.project.plan(approved.selection), control)
+            current = self.project.plan(approved.selection)
+            approved, stopped = before_remove.stop_leftovers(approved, current, control)
         if self.free:
             outcome = free_space.apply_and_pack(
                 self.project, approved, self.title, control, whole_trash=self.free_earlier
@@ -210,17 +222,34 @@ class Removal(Value):
         else:
             outcome = self.project.apply(approved, self.title, control)
         if self.project.context.is_unattended:
-            unattended.remember(self.project, outcome)
+            state_files.remember_unattended(self.project.store, outcome)
         self.project.start_expiry()
         return self._described(replace(outcome, stopped=stopped))
 
     def _described(self, outcome: Outcome) -> Outcome:
-        tips = {step.branch: step.tip for step in self.plan.steps if isinstance(step, DeleteBranch)}
-        left = left_to_git.notes(self.project.repository, outcome, tips)
-        described = replace(
-            outcome, subject=self.subject, passed_over=self.plan.passed_over, left_to_git=left
-        )
-        return self.outcome_type(**vars(described))
+        left: tuple[Note, ...] = ()
+        if any(item.branch for item in outcome.removed):
+            with contextlib.suppress(GitError):  # the cleanup itself went well
+                left = tuple(_left_to_git(self.project.repository.git, self.plan, outcome.removed))
+        outcome = replace(outcome, subject=self.subject, passed_over=self.plan.passed_over, left_to_git=left)
+        return self.outcome_type(**vars(outcome))
+
+
+def _left_to_git(git: Git, plan: Plan, removed: Sequence[Item]) -> Iterator[Note]:
+    """Name the stashes and remote branches of what is removed, which a cleanup never touches."""
+    branches = {item.branch for item in removed}
+    for stash in reversed(history.stashes(git)):  # so that dropping one does not renumber the next
+        if (found := re.match(r"(?:WIP on|On) ([^:]+):", stash.message)) and found[1] in branches:
+            drop = ShellHint(("git", "stash", "drop", stash.name), effect="deletes it")
+            yield Note(f"the stash that was made on {found[1]} stays", (drop,))
+    # A remote's branch of the same name counts only at the very commit that was proved merged.
+    merged = {item.id for item in removed if item.merged}
+    tips = {s.branch: s.tip for s in plan.steps if isinstance(s, DeleteBranch) and s.id in merged}
+    for name, ref in refs.read_refs(git, refs.REMOTES).items() if tips else ():
+        remote, _, branch = refs.short_name(name).partition("/")
+        if ref.tip == tips.get(branch):
+            delete = ShellHint(("git", "push", remote, "--delete", branch), effect="deletes it")
+            yield Note(f"the merged branch {remote}/{branch} stays", (delete,))
 
 
 class Remove(RemovalRequest):
@@ -280,10 +309,8 @@ class Archive(RemovalRequest):
         project.update_from_network(self.names, self.cwd)
         scan = project.list_items()
         scope = Items(tuple(item_names.worktree(scan, name, self.cwd).id for name in self.names))
-        selection = Selection(
-            scope, keep_branches=True, spare_caller=self.spare_caller, archiving=Archiving.ALL
-        )
-        return Removal(project, project.plan(selection), archive_title, free=True)
+        wanted = Selection(scope, keep_branches=True, spare_caller=self.spare_caller, archiving=Archiving.ALL)
+        return Removal(project, project.plan(wanted), archive_title, free=True)
 
 
 def archive_title(items: Sequence[Item]) -> str:
@@ -291,7 +318,6 @@ def archive_title(items: Sequence[Item]) -> str:
 
 
 def names_of(items: Sequence[Item]) -> str:
-    branches = {item.branch for item in items if item.path}
-    return wording.short_list(
-        [item.name for item in items if item.path or item.branch not in branches or not item.branch]
-    )
+    """List the items, but no branch whose worktree is among them."""
+    checked_out = {item.branch for item in items if item.path and item.branch}
+    return wording.short_list([item.name for item in items if item.path or item.branch not in checked_out])

@@ -6,11 +6,13 @@ from dataclasses import KW_ONLY, replace
 from functools import partial
 
 from worktidy.app.commands import free_space
-from worktidy.app.flow import FlowState, Request
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Batch, FlowState, Request
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, NewerFormat
 from worktidy.core.hints import EmptyHint, Note
+from worktidy.core.model import Control
 from worktidy.core.results import DiskOutcome
 from worktidy.system.files import disk_space
 from worktidy.trash.free import maintenance
@@ -35,6 +37,10 @@ class EmptyTrash(Request):
             notes += damage.notes(store)
         run = partial(self._run, project, self._plan(store), notes)
         return free_space.propose(project, run, notes, dry_run=self.dry_run)
+
+    def batch_in(self, scope: SearchScope, control: Control) -> Batch:
+        scope.refuse_operation(self.operation)
+        return free_space.batch_for_whole_trashes(self, scope, control)
 
     def _plan(self, store: Store) -> FreePlan:
         """Plan to delete what is in the trash now. Nothing that comes later is deleted."""

@@ -6,14 +6,15 @@ from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
-from worktidy.app import item_names
+from worktidy.app import discovery, item_names, strays
 from worktidy.app.commands.browse_trash import find_trashed
-from worktidy.app.flow import FlowState, Job, Proposal, Request
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Batch, FlowState, Job, Proposal, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, WorktidyError
 from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, Kind, Verdict
-from worktidy.core.plan import Plan, TrashWorktree
+from worktidy.core.plan import Plan
 from worktidy.core.results import DiskOutcome, Outcome, Slimmed
 from worktidy.core.selection import AllOwned, Items, Selection
 from worktidy.system.files import disk_space
@@ -22,6 +23,7 @@ from worktidy.trash.free.plan import FreePlan, folders_of, free, packable, size_
 from worktidy.trash.free.tasks import Freeing
 from worktidy.trash.remove.apply import Title
 from worktidy.trash.store import damage
+from worktidy.trash.store.journal import State
 
 
 def new_freeing(project: Project, control: Control | None = None, *, dry_run: bool = False) -> Freeing:
@@ -47,6 +49,20 @@ def propose(
         return preview if dry_run else job(preview)
     unchanged = type(preview)(kept=preview.kept, held=maintenance.trash_size(project.store), notes=notes)
     return Proposal(preview, unchanged, lambda _: job(preview))
+
+
+def batch_for_whole_trashes(request: Request, scope: SearchScope, control: Control) -> Batch:
+    """All strays share one trash, so it is left out unless all that it holds lay within the scope."""
+    batch, root = Batch.of_all(scope, control, request), strays.root()
+    if not (scope.under and root in batch.requests):
+        return batch
+    records = (record for each in discovery.open_project(root).store.operations() for record in each.records)
+    within = [scope.covers(each.item.path) for each in records if each.state is State.TRASHED or each.packs]
+    if all(within):
+        return batch
+    left_alone = Note("the trash of strays was left alone, since it holds some from elsewhere")
+    others = {each: request for each in batch.requests if each != root}
+    return replace(batch, requests=others, notes=(left_alone, *batch.notes) if any(within) else batch.notes)
 
 
 def has_space_to_free(project: Project) -> bool:
@@ -79,7 +95,7 @@ def apply_and_pack(
             plan = FreePlan(pack=packable(store, store.operations() if whole_trash else new))
             held = free(plan, freeing).held
     finally:
-        for step in (step for step in _worktrees(approved) if step.id in dropped and step.path.exists()):
+        for step in (step for step in approved.worktree_steps if step.id in dropped and step.path.exists()):
             freeing.low_disk.give_back(step.item, step.path)
     done = freeing.outcome(held)
     unpacked = (
@@ -104,7 +120,7 @@ def _with_room(project: Project, approved: Plan, freeing: Freeing) -> Plan:
     approved = approved.confirmed_by(project.plan(approved.selection))
     if approved.before_remove_steps:  # the hook may need the files that are dropped
         approved = project.run_hook(approved, freeing.control).confirmed_by(project.plan(approved.selection))
-    for step in _worktrees(approved):
+    for step in approved.worktree_steps:
         with contextlib.suppress(WorktidyError, OSError):
             if low_disk.is_short(needed):
                 low_disk.free_at_least(step.id, step.path, freeing.recheck.in_place(step).files(), needed)
@@ -120,10 +136,6 @@ def _with_space(outcome: Outcome, space: DiskOutcome) -> Outcome:
         dropped=space.dropped,
         notes=(*outcome.notes, *space.notes),
     )
-
-
-def _worktrees(plan: Plan) -> list[TrashWorktree]:
-    return [step for step in plan.steps if isinstance(step, TrashWorktree) and not step.facts.gone]
 
 
 class Slim(Request):
@@ -142,6 +154,11 @@ class Slim(Request):
         project.update_from_network(self.names, self.cwd)
         run = partial(self._run, project, *self._plan(project), notes)
         return propose(project, run, notes, dry_run=self.dry_run)
+
+    def batch_in(self, scope: SearchScope, control: Control) -> Batch:
+        if self.names:
+            raise scope.refusal("an item's name")
+        return batch_for_whole_trashes(self, scope, control)
 
     def _plan(self, project: Project) -> tuple[FreePlan, tuple[Item, ...]]:
         """Return what to free, and the named worktrees that may not be slimmed."""

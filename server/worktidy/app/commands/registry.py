@@ -43,20 +43,16 @@ class Register(Request):
         facts = item_names.resolve(project.list_items(), self.name, self.cwd)
         if facts.kind not in (Kind.WORKTREE, Kind.BRANCH):
             raise BadInput(f"{self.name} is no worktree or branch, so it cannot be registered")
-        worktree = facts.path if facts.entry else None
-        if not (worktree or facts.branch):
+        worktree, branch = facts.path if facts.entry else None, facts.branch
+        if not (worktree or branch):
             raise BadInput("the main checkout is on no branch, so there is nothing to register")
 
         def matching() -> list[Registered]:
-            return [
-                e for e in registry.entries(self.unit) if (e.worktree, e.branch) == (worktree, facts.branch)
-            ]
+            return [e for e in registry.entries(self.unit) if (e.worktree, e.branch) == (worktree, branch)]
 
         with project.locked():
             if is_new := not matching():
-                registry_edits.add(
-                    project.repository, [registry.new_entry(self.unit, worktree, facts.branch)]
-                )
+                registry_edits.add(project.repository, [registry.new_entry(self.unit, worktree, branch)])
             return Registration(matching()[0], is_new)
 
 

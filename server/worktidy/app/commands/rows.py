@@ -38,7 +38,7 @@ class ArchiveRows(RemovalRequest):
     choices: Sequence[RowChoice]
 
     def removal(self, project: Project) -> Removal:
-        checkouts = {f.id for f in project.list_items().facts if f.kind in (Kind.WORKTREE, Kind.FOLDER)}
+        checkouts = {facts.id for facts in project.list_items().checkouts}
         chosen = {each: consent for each, consent in _consents(self.choices).items() if each in checkouts}
         if not chosen:
             raise BadInput("only a worktree or a folder can be archived, and there is none among these")
@@ -78,11 +78,8 @@ def _plan(project: Project, chosen: _Consents, *, archive: bool = False) -> Plan
 def _signals_of(scan: Scan, chosen: _Consents) -> list[str]:
     """Return the signal files of the chosen items' units. Left behind, they would be the next warning."""
     owners = {owner for facts in scan.facts if facts.id in chosen for owner in facts.owners}
-    return [
-        facts.id
-        for facts in scan.facts
-        if facts.state and facts.state.role is StateRole.FOLLOWS_UNIT and facts.owner in owners
-    ]
+    signals = (f for f in scan.facts if f.state and f.state.role is StateRole.FOLLOWS_UNIT)
+    return [facts.id for facts in signals if facts.owner in owners]
 
 
 def _title(items: Sequence[Item]) -> str:

@@ -1,7 +1,7 @@
 """All about one piece of work: what it was, and whether anything in it is worth keeping."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,37 +18,42 @@ from worktidy.core.model import Item, Kind, Litter
 from worktidy.core.results import Details
 from worktidy.core.selection import Items, Selection
 from worktidy.git.runner import GitError
-from worktidy.scan import inspection
 from worktidy.scan.files.rules import FileRules
+from worktidy.scan.inspection import FilesAtRisk, files_at_risk
 
 T = TypeVar("T")
+_Parts = list[tuple[Facts, Item]]  # an item, and then the branch that goes with it, if any
 
 
 class ShowItem(Request):
     name: str  # an id, a path or a branch
     cwd: Path
+    _: KW_ONLY
     diff: bool = False
 
     def begin(self, project: Project) -> Details:
-        if project.of_strays:
-            return self._of_stray(project)
+        facts, risks, details = self._read_stray(project) if project.of_strays else self._read(project)
+        if not self.diff:
+            return details
+        diff = Diff(project.repository, facts, details.commits, risks)
+        left_out = [f"the diff leaves out {wording.short_list(diff.left_out)}"] if diff.left_out else []
+        return replace(details, diff=diff.text, gaps=(*details.gaps, *left_out))
+
+    def _read(self, project: Project) -> tuple[Facts, FilesAtRisk, Details]:
         project.update_from_network([self.name], self.cwd)
         inspected = project.inspect()
         named = item_names.resolve(inspected.scan, self.name, self.cwd)
         ids = _worktree_and_branch(inspected.scan, named)
         inspected.examine(ids)
-        scan, idle_days = inspected.scan, inspected.settings.idle_days
-        verdicts = {item.id: item for item in plan.judge_all(scan, idle_days)}
+        judge = Judge(inspected.scan, inspected.settings.idle_days)
+        verdicts = {item.id: item for item in plan.judge_all(judge.scan, judge.idle_days)}
         if not rows.is_one_row(verdicts[ids[0]], verdicts[ids[-1]]):
             ids = [named.id]
         parts = [(inspected.facts_of(identity), verdicts[identity]) for identity in ids]
-        facts, item = parts[0]
+        facts, branch = parts[0][0], parts[-1][0]
         # The branch has the commits that are older than its worktree, and those that a rebase has set aside.
-        branch = parts[-1][0]
-        made_commits = facts.made_commits or branch.made_commits
-        history = inspected.history(
-            replace(facts, tip=branch.tip, merged=branch.merged, made_commits=made_commits)
-        )
+        made = facts.made_commits or branch.made_commits
+        history = inspected.history(replace(facts, tip=branch.tip, merged=branch.merged, made_commits=made))
         risks = inspected.risks(facts)
         gaps = list(risks.gaps)
 
@@ -59,59 +64,41 @@ class ShowItem(Request):
                 gaps.append(f"{what} could not be read: {error}")
                 return None
 
-        commits = read("its commits", history.commits) or ()
-        diffstat = read("its diffstat", history.diffstat) or ()
-        pushed_to = read("the remote branches", history.pushed_to) if facts.tip else None
-        stashes = read("the stashes", history.stashes) or ()
-        diff = Diff(project.repository, facts, commits, risks) if self.diff else None
-        return Details(
-            root=project.root,
-            time=scan.time,
-            item=_measured(item),
-            branch=parts[1][1] if len(parts) > 1 else None,
-            units=tuple(scan.units[owner] for owner in facts.owners if owner in scan.units),
-            checks=tuple(list_checks(Judge(scan, idle_days), parts)),
+        details = replace(
+            _without_history(judge, parts, risks),
             remarks=tuple(dict.fromkeys(remark for each, _ in parts for remark in each.remarks)),
-            commits=commits,
-            diffstat=diffstat,
-            pushed_to=pushed_to,
-            stashes=stashes,
+            commits=read("its commits", history.commits) or (),
+            diffstat=read("its diffstat", history.diffstat) or (),
+            pushed_to=read("the remote branches", history.pushed_to) if facts.tip else None,
+            stashes=read("the stashes", history.stashes) or (),
             conversation=agents.last_conversation(project.root, facts),
-            files=risks.files,
-            diff=diff.text if diff else None,
-            gaps=(*gaps, *_left_out(diff)),
-            has_unread_files=bool(risks.gaps),
         )
+        return facts, risks, replace(details, gaps=tuple(gaps))
 
-    def _of_stray(self, project: Project) -> Details:
-        """Describe a worktree whose repository is gone. It has files, but no commits."""
+    def _read_stray(self, project: Project) -> tuple[Facts, FilesAtRisk, Details]:
+        """Read a worktree whose repository is gone. It has files, but no commits."""
         identity = item_names.resolve(project.list_items(), self.name, self.cwd).id
         scan, settings = project.examine(Selection(Items((identity,)))), project.settings()
         facts, judge = item_names.resolve(scan, identity, self.cwd), Judge(scan, settings.idle_days)
         assert facts.path
-        item = judge.judge(facts)
         rules = FileRules(facts.path, None, Litter(), settings.rebuildable)
-        risks = inspection.files_at_risk(project.repository, facts, rules)
-        diff = Diff(project.repository, facts, (), risks) if self.diff else None
-        return Details(
-            root=project.root,
-            time=scan.time,
-            item=_measured(item),
-            units=tuple(scan.units[owner] for owner in facts.owners),
-            checks=tuple(list_checks(judge, [(facts, item)])),
-            files=risks.files,
-            diff=diff.text if diff else None,
-            gaps=(*risks.gaps, *_left_out(diff)),
-            has_unread_files=bool(risks.gaps),
-        )
+        risks = files_at_risk(project.repository, facts, rules)
+        return facts, risks, _without_history(judge, [(facts, judge.judge(facts))], risks)
 
 
-def _measured(item: Item) -> Item:
-    return replace(item, size=status.measure_sizes([item]).get(item.id))
-
-
-def _left_out(diff: Diff | None) -> list[str]:
-    return [f"the diff leaves out {wording.short_list(diff.left_out)}"] if diff and diff.left_out else []
+def _without_history(judge: Judge, parts: _Parts, risks: FilesAtRisk) -> Details:
+    scan, (facts, item) = judge.scan, parts[0]
+    return Details(
+        root=scan.root,
+        time=scan.time,
+        item=replace(item, size=status.measure_sizes([item]).get(item.id)),
+        branch=parts[1][1] if len(parts) > 1 else None,
+        units=tuple(scan.units[owner] for owner in facts.owners if owner in scan.units),
+        checks=tuple(list_checks(judge, parts)),
+        files=risks.files,
+        gaps=risks.gaps,
+        has_unread_files=bool(risks.gaps),
+    )
 
 
 def _worktree_and_branch(scan: Scan, named: Facts) -> list[str]:

@@ -4,12 +4,13 @@ import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
 
-from worktidy.app import unattended
+from worktidy.app import state_files
 from worktidy.app.commands import free_space
-from worktidy.app.flow import Request
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Batch, Request
 from worktidy.app.project import Project
 from worktidy.core.errors import WorktidyError
-from worktidy.core.model import Item, Kind
+from worktidy.core.model import Control, Item, Kind
 from worktidy.core.reasons import Why
 from worktidy.core.results import Inventory
 from worktidy.core.selection import AllOwned, Selection
@@ -22,7 +23,7 @@ class ShowStatus(Request, kw_only=True):
 
     def begin(self, project: Project) -> Inventory:
         project.update_from_network()
-        inventory = replace(project.status(), last_unattended=unattended.last_in(project))
+        inventory = replace(project.status(), last_unattended=state_files.last_unattended(project.store))
         if self.sizes:
             measured = measure_sizes(inventory.items)
             items = tuple(replace(item, size=measured.get(item.id)) for item in inventory.items)
@@ -30,10 +31,12 @@ class ShowStatus(Request, kw_only=True):
         if self.estimate_freeable:
             with contextlib.suppress(WorktidyError):  # the status has said why
                 plan = project.plan(Selection(AllOwned()), reuse=True)
-                return replace(
-                    inventory, freeable=free_space.estimate_space(project, plan, plan.preview).freed
-                )
+                estimate = free_space.estimate_space(project, plan, plan.preview)
+                return replace(inventory, freeable=estimate.freed)
         return inventory
+
+    def batch_in(self, scope: SearchScope, control: Control) -> Batch:
+        return Batch.of_all(scope, control, replace(self, estimate_freeable=self.sizes))
 
 
 def measure_sizes(items: Iterable[Item]) -> dict[str, int]:

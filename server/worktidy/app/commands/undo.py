@@ -1,25 +1,33 @@
-"""Puts back what a cleanup took."""
+"""Puts back what a cleanup took, in one repository or in all that it changed."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 
-from worktidy.app.commands.browse_trash import best_match, find_trashed
-from worktidy.app.flow import FlowState, Job, Request
+from worktidy.app import discovery, state_files, strays
+from worktidy.app.commands.browse_trash import best_match, find_trashed, trashed_as
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Batch, FlowState, Job, Request
 from worktidy.app.project import Project, recovery_notes
 from worktidy.core import wording
-from worktidy.core.errors import BadInput
+from worktidy.core.errors import BadInput, DamagedFile
 from worktidy.core.hints import Note, UndoHint
-from worktidy.core.model import Control, Kind
+from worktidy.core.model import Control, Kind, Problem
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
+from worktidy.core.value import Value
 from worktidy.trash.free import packing
 from worktidy.trash.restore.operation import Restore
 from worktidy.trash.store import damage, journal
 from worktidy.trash.store.journal import BranchRecord, Operation, Record, State, WorktreeRecord
 from worktidy.trash.store.trash_folder import Store
+
+_NO_BATCH = (
+    "there is no cleanup of many repositories to undo; a plain undo restores one repository's last cleanup"
+)
 
 
 class Undo(Request):
@@ -37,6 +45,17 @@ class Undo(Request):
             note = Note("a command is under way or was interrupted, and comes first")
             return UndoOutcome(dry_run=True, notes=(note,))
         return replace(self._undo(project.store, Control()), dry_run=True)
+
+    def batch_in(self, scope: SearchScope, control: Control) -> Batch:
+        """Return the undos for the newest batch that changed something within the scope."""
+        scope.refuse_operation(self.operation)
+        scope.check()
+        for operations in state_files.logged_batches():
+            within = {r: name for r, name in operations.items() if r == strays.root() or scope.covers(r)}
+            parts, problems = _read_parts(within, scope)
+            if parts or problems:
+                return Batch(_undos(self, parts), problems)
+        return Batch({}, notes=(Note(_NO_BATCH),))
 
     def _run(self, project: Project, control: Control) -> UndoOutcome:
         if not project.store.folder.exists():
@@ -99,16 +118,6 @@ class Undo(Request):
         return identity, ids
 
 
-def trashed_as(
-    project: Project, name: str, cwd: Path, operation: str | None = None, *, restorable: bool = False
-) -> list[Record]:
-    """Return the records in the trash that a name fits, or [] if it fits none."""
-    try:
-        return [each for _, each in find_trashed(project.store, name, cwd, operation, restorable=restorable)]
-    except BadInput:
-        return []
-
-
 def _last(store: Store, damaged: Mapping[str, Note]) -> Operation | Note:
     """Return the user's last operation that has something to restore, or why there is none."""
     automatic = deleted = slim = None
@@ -158,3 +167,100 @@ def _with_what_was_slimmed(store: Store, outcome: UndoOutcome) -> UndoOutcome:
     for dropped in outcome.dropped:
         missing.pop(dropped.path, None)
     return replace(outcome, dropped=(*outcome.dropped, *missing.values()))
+
+
+# A cleanup of many repositories
+
+
+class _Part(Value):
+    """What a batch did in one repository."""
+
+    project: Project
+    operation: str
+    records: Sequence[Record] = ()  # those within the scope; none if it was killed and left no journal
+    is_whole: bool = True  # or else only those records are to be restored
+
+    def has(self, name: str, cwd: Path) -> bool:
+        within = {record.id for record in self.records}
+        return any(record.id in within for record in trashed_as(self.project, name, cwd, self.operation))
+
+    @property
+    def trashed(self) -> list[str]:
+        return [record.id for record in self.records if record.state is State.TRASHED]
+
+    def undo(self, request: Undo) -> Request:
+        if not self.records:
+            note = Note("the last cleanup was interrupted, and nothing of it is in the trash")
+            return _NothingToUndo(UndoOutcome(dry_run=request.dry_run, notes=(note,)))
+        if not (self.is_whole or self.trashed):
+            return _NothingToUndo(UndoOutcome(dry_run=request.dry_run))
+        return replace(request, operation=self.operation, only=() if self.is_whole else self.trashed)
+
+
+class _NothingToUndo(Request):
+    outcome: UndoOutcome
+
+    def begin(self, project: Project) -> UndoOutcome:
+        return self.outcome
+
+
+def of_last_cleanup(request: Undo, projects: Sequence[Project]) -> Batch:
+    """Return the undo for the user's newest cleanup in any of the projects, or else for the first project.
+
+    If that was a cleanup of many repositories, it covers all of those, among the projects or not.
+    """
+    cleanups = (
+        (operation, project)
+        for project in projects
+        for operation in project.store.operations()
+        if operation.trashed and not (operation.automatic or operation.is_slim)
+    )
+    last, project = max(cleanups, key=lambda each: each[0].time, default=(None, projects[0]))
+    with contextlib.suppress(DamagedFile):  # each repository's own undo needs no log
+        for operations in state_files.logged_batches():
+            if last and len(operations) > 1 and operations.get(project.root, "").startswith(last.name):
+                parts, problems = _read_parts(operations, SearchScope())
+                return Batch(_undos(request, [part for part in parts if part.trashed]), problems)
+    return Batch.of_one(project, request)
+
+
+def _read_parts(names: Mapping[Path, str], scope: SearchScope) -> tuple[list[_Part], tuple[Problem, ...]]:
+    found = [
+        discovery.or_problem(root, partial(_read_part, root, name, scope)) for root, name in names.items()
+    ]
+    problems = tuple(each for each in found if isinstance(each, Problem))
+    return [each for each in found if isinstance(each, _Part)], problems
+
+
+def _read_part(root: Path, logged_name: str, scope: SearchScope) -> _Part | None:
+    """Read the logged operation. Return None if it took only strays from outside the scope."""
+    if not os.path.lexists(root):
+        raise BadInput("it was moved or deleted; run a plain undo wherever it is now")
+    project, name = discovery.open_project(root), logged_name.removesuffix(state_files.BEGUN)
+    store, number = project.store, name.partition("-")[0]
+    pending = next((each.path for each in store.pending() if each.id == number), None)
+    file = pending or store.journal_of(number)
+    if not file.exists() or (operation := store.read(file)).name != name:
+        if logged_name.endswith(state_files.BEGUN):
+            return _Part(project, number)
+        raise BadInput("its trash no longer has its part of the cleanup")
+    # Strays share one trash, wherever they lay. What was interrupted is rolled back whole.
+    records = [each for each in operation.records if not project.of_strays or scope.covers(each.item.path)]
+    is_whole = pending is not None or not (project.of_strays and scope.under)
+    return _Part(project, number, records, is_whole=is_whole) if records else None
+
+
+def _undos(request: Undo, parts: Sequence[_Part]) -> dict[Path, Request]:
+    if not request.only:
+        return {part.project.root: part.undo(request) for part in parts}
+    requests: dict[Path, Request] = {}
+    for name in request.only:
+        if not (holders := [part for part in parts if part.has(name, request.cwd)]):
+            raise BadInput(
+                f"nothing was restored: {name} is not among what the last cleanup left in the trash"
+            )
+        discovery.require_one_repository(name, [part.project.root for part in holders])
+        [part] = holders
+        only = [each for each in request.only if part.has(each, request.cwd)]
+        requests[part.project.root] = replace(request, operation=part.operation, only=only)
+    return requests

@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from worktidy.app.batch.running import BatchState
 from worktidy.app.commands.cleanup import CleanUp, scope_from_options
-from worktidy.app.flow import Request
+from worktidy.app.flow import BatchState, Request
 from worktidy.cli import options, running
 from worktidy.cli.changing import carry_out
 from worktidy.cli.options import Invocation

@@ -29,7 +29,9 @@ def show(call: Invocation, name: str, *, diff: bool) -> None:
       worktidy show ../shop-login
       worktidy show old-experiment --diff | less
     """
-    if isinstance(shown := running.look(call, naming.begin(call, ShowItem(name, call.cwd, diff))), Details):
+    if isinstance(
+        shown := running.look(call, naming.begin(call, ShowItem(name, call.cwd, diff=diff))), Details
+    ):
         terminal.write(lines(shown))
 
 

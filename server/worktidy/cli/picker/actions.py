@@ -7,14 +7,13 @@ from enum import StrEnum, auto
 from pathlib import Path
 
 from worktidy.app import expiry
-from worktidy.app.batch.discovery import RepositorySearch, open_project
-from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState, in_each, or_problem
 from worktidy.app.commands.free_space import Slim
 from worktidy.app.commands.rows import ArchiveRows, RemoveRows
 from worktidy.app.commands.show import ShowItem
 from worktidy.app.commands.status import ShowStatus
 from worktidy.app.commands.undo import Undo
-from worktidy.app.flow import Answer
+from worktidy.app.discovery import RepositorySearch, in_each, open_project, or_problem
+from worktidy.app.flow import Answer, Batch, BatchJob, BatchProposal, BatchState
 from worktidy.app.project import Project
 from worktidy.cli.options import Invocation
 from worktidy.cli.picker.row_state import Candidate, RowKey, candidates
@@ -98,7 +97,7 @@ class Actions:
                 yield each
 
     def details(self, each: Candidate, *, diff: bool) -> Details | Problem:
-        request = ShowItem(each.row.lead.id, each.root, diff)
+        request = ShowItem(each.row.lead.id, each.root, diff=diff)
         return or_problem(each.root, lambda: request.begin(self._open(each.root)))
 
     def offer(self, verb: Verb, ticked: Sequence[Candidate], by_hand: Collection[RowKey]) -> Offer:

@@ -13,8 +13,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from worktidy.app.batch.running import BatchProposal
 from worktidy.app.commands import status
+from worktidy.app.flow import BatchProposal
 from worktidy.cli import terminal
 from worktidy.cli.picker import words
 from worktidy.cli.picker.actions import Actions, Offer, Verb

@@ -14,9 +14,9 @@ from lsprotocol.types import MessageType
 
 from worktidy.app import automatic, expiry
 from worktidy.app.automatic import FinishedUnit, FinishTracker
-from worktidy.app.batch.running import Batch
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.commands.undo import Undo
+from worktidy.app.flow import Batch
 from worktidy.app.online import Online
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError

@@ -8,9 +8,7 @@ from dataclasses import dataclass, field, replace
 from lsprotocol.types import MessageType, ProgressToken
 from pygls.exceptions import JsonRpcException
 
-from worktidy.app.batch.in_scope import InScope
-from worktidy.app.batch.running import Batch, BatchJob, BatchProposal, BatchState
-from worktidy.app.flow import Answer
+from worktidy.app.flow import Answer, Batch, BatchJob, BatchProposal, BatchState, InScope
 from worktidy.app.online import Online
 from worktidy.core.model import Json
 from worktidy.core.results import BatchResult, Details, DiskOutcome, FileContent, TrashContents

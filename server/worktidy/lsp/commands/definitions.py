@@ -75,7 +75,7 @@ def _command(name: str, function: Callable[..., Request] | None, *keys: str) -> 
 
 
 def _show(*, name: str, cwd: Path, diff: bool = False, open: bool = False) -> Request:
-    return (ShowInEditor if open else ShowItem)(name, cwd, diff or open)
+    return (ShowInEditor if open else ShowItem)(name, cwd, diff=diff or open)
 
 
 def _cleanup(*, unit: str | None = None, **others: Any) -> Request:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from worktidy.app.batch.running import BatchProposal
 from worktidy.app.commands.show import ShowItem
-from worktidy.app.flow import Answer, AnswerOption
+from worktidy.app.flow import Answer, AnswerOption, BatchProposal
 from worktidy.app.project import Context, Project
 from worktidy.core import results, wording
 from worktidy.core.errors import WorktidyError

@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from worktidy.app.batch import named_items, undo
-from worktidy.app.batch.discovery import SearchScope
-from worktidy.app.batch.in_scope import InScope
-from worktidy.app.batch.running import Batch
+from worktidy.app import named_items
+from worktidy.app.commands import undo
 from worktidy.app.commands.undo import Undo
+from worktidy.app.discovery import SearchScope
+from worktidy.app.flow import Batch, InScope
 from worktidy.app.project import Project
 from worktidy.core.errors import BadInput, NoRepository
 from worktidy.core.model import Json
@@ -43,8 +43,7 @@ async def batch_for(command: Command, values: Json, workspace: Workspace) -> Bat
         batch = None if list(parts) == [own] else _with_one_undo(command, parts)
     # Without `root`, a plain undo and a deep clean cover every repository that is shown.
     elif isinstance(request, Undo) and shown and not (root or request.operation):
-        batch = await asyncio.to_thread(undo.of_last_cleanup, request, shown, workspace.context())
-        batch = batch or Batch.of_one(shown[0], request)
+        batch = await asyncio.to_thread(undo.of_last_cleanup, request, shown)
     elif values.get("deep") and len(shown) > 1 and not root:
         batch = _with_one_undo(command, dict.fromkeys(shown, values))
     if batch:

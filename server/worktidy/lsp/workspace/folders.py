@@ -9,8 +9,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from worktidy.app import expiry
-from worktidy.app.batch import known_repositories, nearby
+from worktidy.app import discovery, expiry, state_files
 from worktidy.app.project import Context, Project
 from worktidy.core import wording
 from worktidy.core.errors import BadInput, BadRequest, NoRepository, WorktidyError
@@ -54,7 +53,7 @@ class _Folder:
             return self.project.git_dir.is_dir()
         # A half-made repository is refused, so watch it until git accepts it.
         git = self.real / ".git"
-        return fs.stamp(git), fs.stamp(git / "HEAD"), self.real.is_dir(), nearby.folder_stamp(self.real)
+        return fs.stamp(git), fs.stamp(git / "HEAD"), self.real.is_dir(), discovery.folder_stamp(self.real)
 
 
 class Workspace:
@@ -196,7 +195,7 @@ class Workspace:
         # Before the first scan, since they may protect something or stop what is automatic.
         await self._read_settings([folder for folder in folders if folder.git_dirs])
         if self._wants_everywhere and self._everywhere is None:
-            self._everywhere = await self._search(nearby.projects_everywhere)
+            self._everywhere = await self._search(discovery.projects_everywhere)
         found = [(folder.project, Origin.OPEN) for folder in folders if folder.project]
         found += [(project, Origin.BELOW) for folder in folders for project in folder.below]
         found += [(project, Origin.ELSEWHERE) for project in self._everywhere or () if self._wants_everywhere]
@@ -229,11 +228,11 @@ class Workspace:
             folder.refusal = str(error)
             log.info("%s", error)
             if folder.real.is_dir() and isinstance(error, NoRepository):
-                folder.below = await self._search(partial(nearby.projects_below, folder.real))
+                folder.below = await self._search(partial(discovery.projects_below, folder.real))
             elif folder.real.is_dir():
                 self.editor.warn_once(wording.sentence(f"worktidy leaves {folder.spelt.name} alone: {error}"))
             return
-        await asyncio.to_thread(known_repositories.remember, project.root)
+        await asyncio.to_thread(state_files.remember_repository, project.root)
         folder.project, folder.refusal, folder.stamp = project, None, True
 
     async def _search(self, find: Callable[[Context], list[Project]]) -> list[Project]:

@@ -17,8 +17,8 @@ from worktidy import agents
 from worktidy.core.errors import WorktidyError
 from worktidy.core.facts import Facts, item_id
 from worktidy.core.hints import CleanupHint, Note, UndoHint
-from worktidy.core.model import Control, Item, Kind, Verdict
-from worktidy.core.plan import DeleteBranch, DropEntry, Plan, RewriteFile, Step
+from worktidy.core.model import Control, EntryDrop, FileRewrite, Item, Kind, Verdict
+from worktidy.core.plan import DeleteBranch, Plan, Step
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import Outcome
 from worktidy.core.wording import cause
@@ -160,8 +160,8 @@ class Trashing:
                 moves.take(move)
             if isinstance(record, WorktreeRecord):
                 self._save_commits(record)
-            if isinstance(step, RewriteFile):
-                atomic_writes.write(step.path, step.content)
+            if isinstance(state := step.facts.state, FileRewrite):
+                atomic_writes.write(state.paths[0], state.content)
             for part in record.parts:
                 recording.link_own_files(part, step.facts.work_files)
         except (GitError, OSError) as error:
@@ -232,9 +232,9 @@ class Trashing:
     def _release_entries(self) -> None:
         """Drop the registry entries whose items have all gone, and those that are items themselves."""
         has_gone, plan = self._has_gone, self._plan
-        asked = [step for step in plan.steps if isinstance(step, DropEntry)]
+        asked = [step for step in plan.steps if isinstance(step.facts.state, EntryDrop)]
         staying = {claim.entry for facts in plan.claimed if not has_gone(facts.id) for claim in facts.claims}
-        staying -= {step.entry for step in asked}
+        staying -= {step.facts.state.entry for step in asked if isinstance(step.facts.state, EntryDrop)}
         going = (entry for each in self.operation.records if has_gone(each.id) for entry in each.entries)
         try:
             if entries := [entry for entry in going if entry not in staying]:
@@ -253,7 +253,8 @@ class Trashing:
     def _look_behind(self, step: Step) -> None:
         """Check that nothing is left where an item was, and remove an agent app's empty folder round it."""
         for origin in (move.origin for move in self._records[step.id].moves):
-            if os.path.lexists(origin) and self._has_gone(step.id) and not isinstance(step, RewriteFile):
+            is_rewritten = isinstance(step.facts.state, FileRewrite)
+            if os.path.lexists(origin) and self._has_gone(step.id) and not is_rewritten:
                 self._fail(step, "it went to the trash, but something has made its path anew")
             if wrapper := recording.wrapper_of(origin):
                 with contextlib.suppress(OSError):

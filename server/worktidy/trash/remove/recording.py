@@ -17,9 +17,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy import agents
-from worktidy.core import plan
-from worktidy.core.model import Verdict
-from worktidy.core.plan import DeleteBranch, Step, TrashWorktree
+from worktidy.core.model import EntryDrop, FileMove, FileRewrite, Verdict
+from worktidy.core.plan import DeleteBranch, Step, TrashFiles, TrashWorktree
 from worktidy.core.reasons import Reason, Why
 from worktidy.git import config_files, refs
 from worktidy.git.checkouts import index, worktrees
@@ -94,17 +93,17 @@ def _record(store: Store, name: str, step: Step) -> Record:
         case TrashToolFolder():
             move = to_trash(store, step.paths[0], name, may_hide=False)
             return journal.ToolFolderRecord(item=item, moves=[move], tool=step.tool, worktree=step.worktree)
-        case plan.TrashFiles():
-            planned = [to_trash(store, path, f"{name}-{number}") for number, path in enumerate(step.paths)]
-            return journal.FilesRecord(item=item, entries=entries, moves=planned)
-        case plan.MoveFile():
-            return journal.MoveRecord(item=item, moves=[Move(step.source, (step.destination,))])
-        case plan.RewriteFile():
-            move = to_trash(store, step.path, f"{name}-0")
-            return journal.RewriteRecord(item=item, moves=[move], replacement=journal.digest(step.content))
-        case plan.DropEntry():
-            return journal.EntryRecord(item=item, entries=[step.entry])
-    raise TypeError(step)
+    assert isinstance(step, TrashFiles)
+    match state := facts.state:
+        case FileMove():
+            return journal.MoveRecord(item=item, moves=[Move(state.paths[0], (state.destination,))])
+        case FileRewrite():
+            move = to_trash(store, state.paths[0], f"{name}-0")
+            return journal.RewriteRecord(item=item, moves=[move], replacement=journal.digest(state.content))
+        case EntryDrop():
+            return journal.EntryRecord(item=item, entries=[state.entry])
+    planned = [to_trash(store, path, f"{name}-{number}") for number, path in enumerate(step.paths)]
+    return journal.FilesRecord(item=item, entries=entries, moves=planned)
 
 
 def _name_loose_commits(

@@ -7,18 +7,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.app import item_names, strays
-from worktidy.app.batch import known_repositories, undo, undo_log
-from worktidy.app.batch.discovery import RepositorySearch, SearchScope, open_project, strays_among
-from worktidy.app.batch.running import Batch, in_each
-from worktidy.app.commands.browse_trash import GetTrashed, ShowTrashed
+from worktidy.app import discovery, item_names, state_files, strays
+from worktidy.app.commands.browse_trash import GetTrashed, ShowTrashed, trashed_as
 from worktidy.app.commands.cleanup import Archive, Remove
 from worktidy.app.commands.close import Close
 from worktidy.app.commands.free_space import Slim
 from worktidy.app.commands.registry import Register, Unregister
 from worktidy.app.commands.show import ShowItem
-from worktidy.app.commands.undo import Undo, trashed_as
-from worktidy.app.flow import Request
+from worktidy.app.commands.undo import Undo
+from worktidy.app.discovery import RepositorySearch, SearchScope, in_each, open_project, strays_among
+from worktidy.app.flow import Batch, Request
 from worktidy.app.project import Context, Project
 from worktidy.core.errors import BadInput, NoRepository, UnknownName, WorktidyError
 from worktidy.core.model import Control
@@ -39,7 +37,7 @@ def batch_for(request: Request, current: OpenCurrent, context: Context) -> Batch
         return None
     finder = _Finder(request, current, context)
     if isinstance(request, Undo) and not (request.only or request.operation):
-        last = undo_log.batches()[:1] if strays.root().exists() and not finder.own else []
+        last = state_files.logged_batches()[:1] if strays.root().exists() and not finder.own else []
         is_for_strays = [set(each) for each in last] == [{strays.root()}]
         return Batch.of_one(finder.of_strays, request, shared_undo=True) if is_for_strays else None
     found = {name: finder.other_project_of(name) for name in _names(request)}
@@ -48,7 +46,7 @@ def batch_for(request: Request, current: OpenCurrent, context: Context) -> Batch
     homes = {name: project or current() for name, project in found.items()}
     projects = {project.root: project for project in homes.values()}
     for project in (each for each in projects.values() if not each.of_strays):
-        known_repositories.remember(project.root)
+        state_files.remember_repository(project.root)
     requests = {
         root: _with_names(request, [finder.spelled_for(project, n) for n in homes if homes[n].root == root])
         for root, project in projects.items()
@@ -175,7 +173,7 @@ class _Finder:
         answers = [answer for _, answer in in_each(roots, look_in, Control()) if isinstance(answer, tuple)]
         holders = [project for project, is_listed, _ in answers if is_listed]
         holders = holders or [project for project, _, is_trashed in answers if is_trashed]
-        undo.require_one_repository(name, [project.root for project in holders])
+        discovery.require_one_repository(name, [project.root for project in holders])
         return next(iter(holders), None)
 
     def _path(self, name: str) -> Path | None:
