@@ -44,7 +44,7 @@ def write(top, held=None, entry=None, files=None, on_progress=lambda amount: Non
 
 def unpack(repo, path):
     tree, entry = path.parent / "tree", path.parent / "entry"
-    return tree, entry, reading.unpack(path, tree, entry, discover(repo.path), lambda _: None)
+    return tree, entry, reading.unpack(path, tree, entry, discover(repo.path), lambda _: None)[0]
 
 
 def picture(top):

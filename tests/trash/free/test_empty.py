@@ -7,6 +7,7 @@ import pytest
 
 from support import faults, snapshot, trash
 from support.trash import empty
+from worktidy.app.commands.undo import Undo
 from worktidy.core.model import Control
 
 
@@ -148,6 +149,24 @@ def test_progress_is_told_while_a_folder_is_deleted(repo):
     sizes = [match.groups() for match in deleting if match]
     assert len(set(sizes)) > 20 and sizes[0][0] == "0 B"
     assert {tuple(count) for _, *count in told} == {(0, 2)}
+
+
+def test_an_undo_tells_how_many_bytes_are_unpacked(repo):
+    tree, told = repo.worktree("cart"), []
+    for name in ("one", "two"):
+        tree.write(f"{name}.bin", bytes(1_000_000))
+    trash.remove_all(repo, tree, free=True)
+    trash.perform(repo, Undo(), control=Control(lambda *progress: told.append(progress)))
+    assert {("Restoring cart: 1.0 MB", 0, 1), ("Restoring cart: 2.0 MB", 0, 1)} < set(told)
+
+
+def test_a_large_state_file_that_is_saved_is_named(repo):
+    repo.worktree("cart", phase=3, merged="squash")
+    signal = repo.complete(3)
+    signal.write_text(signal.read_text() + " " * 2_000_000)
+    trash.cleanup(repo, 3)
+    [note] = [note.text for note in empty(repo).notes if "cannot be made again" in note.text]
+    assert note.endswith("it is saved: merge signals of phase 3")
 
 
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a file away")

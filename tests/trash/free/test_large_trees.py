@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import psutil
@@ -11,7 +12,8 @@ import pytest
 
 from support import faults, snapshot, trash
 from worktidy.app.commands.empty_trash import EmptyTrash
-from worktidy.core.model import Control
+from worktidy.app.commands.free_space import new_freeing
+from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.system import processes
 from worktidy.system.files import disk_space
 from worktidy.system.processes import programs, workers
@@ -117,6 +119,25 @@ def test_work_and_changes_that_a_worker_finds_keep_their_items(repo, trees, star
     assert (cart / "notes.md").exists() and (tax / "late.txt").exists()
 
 
+def test_the_progress_stays_with_one_item_until_a_step_begins(repo):
+    told = []
+    freeing = new_freeing(trash.project(repo), Control(lambda *progress: told.append(progress)))
+    cart, tax = (freeing.add(Item(name, Kind.FOLDER, name, Verdict.SAFE, (), None), id) for name in NAMES[:2])
+    for task in (cart, tax):
+        task.worker = workers.Worker(id)
+        task.begin_step("Saving", 900)
+    for task in (cart, tax, cart, tax):
+        task.worker.on_progress(100)
+    tax.run(tax.worker)
+    cart.worker.on_progress(100)
+
+    assert told == [
+        ("Saving cart: 0 B of 900 B", 0, 2),
+        *((f"Saving tax: {done} B of 900 B", 0, 2) for done in (0, 100, 200)),
+        ("Saving cart: 300 B of 900 B", 1, 2),
+    ]
+
+
 def test_undo_while_workers_pack(repo, trees, started):
     before, undos = pictures(trees), []
     trash.remove_all(repo, *trees)
@@ -192,11 +213,32 @@ def test_workers_end_with_their_parent(repo, trees, large_trash, number):
     assert_undo_restores(repo, trees, large_trash)
 
 
-def test_a_worker_starts_from_an_isolated_python_that_has_only_a_bundle(tmp_path):
+@pytest.mark.parametrize("options", ["-I -S", "-E"], ids=["the editor's bundle", "pipx"])
+def test_a_worker_is_as_isolated_as_its_parent(tmp_path, options):
+    (tmp_path / "queue.py").write_text("raise SystemExit")  # a module of the user's project
     code = (
         "import sys; sys.path.insert(0, sys.argv[1]); from worktidy.system.processes import workers;"
         "workers.cores = lambda: 2; pool = workers.Workers(id); pool.start(2);"
         "pool.share([lambda worker: print(worker is pool.local)]); pool.stop()"
     )
-    bundle = Path(workers.__file__).parents[3]
-    assert subprocess.check_output([sys.executable, "-I", "-S", "-c", code, bundle]).strip() == b"False"
+    command = [sys.executable, "-P", *options.split(), "-c", code, Path(workers.__file__).parents[3]]
+    said = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert said.strip() == b"False"
+
+
+@pytest.mark.needs("posix")
+def test_ctrl_c_is_heard_even_if_it_does_not_wake_the_waiting_thread(started, request):
+    """That is so on Windows, and wherever the system gives the signal to another thread."""
+    heard, was_in_time = threading.Event(), []
+    usual = signal.signal(signal.SIGINT, lambda *_: heard.set())
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
+
+    def job(worker):
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        was_in_time.append(heard.wait(60))
+
+    pool = workers.Workers(id)
+    pool.start(2)
+    pool.share([job])
+    pool.stop()
+    assert was_in_time == [True]

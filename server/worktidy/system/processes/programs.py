@@ -26,6 +26,7 @@ import runpy, sys
 sys.path.append(sys.argv.pop(1))
 runpy.run_module(sys.argv.pop(1), run_name="__main__")
 """
+_ISOLATION = {"-I": "isolated", "-E": "ignore_environment", "-s": "no_user_site", "-S": "no_site"}
 _BYTES_KEPT = 2000
 _CHARACTERS_SHOWN = 300
 _SECONDS_FOR_LAST_OUTPUT = 2
@@ -113,7 +114,7 @@ def start_with_pipes(name: str) -> subprocess.Popen[bytes]:
 
 def _start_module(name: str, arguments: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
     """Start a Python that is as isolated as this one."""
-    isolation = ["-I"] * sys.flags.isolated + ["-S"] * sys.flags.no_site
+    isolation = [option for option, flag in _ISOLATION.items() if getattr(sys.flags, flag)]
     libraries = Path(worktidy.__file__).parent.parent  # the editor's bundle is on no path that Python knows
     command = [sys.executable, "-P", *isolation, "-c", _RUN_MODULE, str(libraries), name, *arguments]
     options = {"cwd": libraries.anchor, "stderr": subprocess.DEVNULL, **detached_options(), **options}

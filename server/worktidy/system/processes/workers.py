@@ -12,7 +12,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from queue import SimpleQueue
 from typing import IO, Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -111,7 +111,11 @@ class Workers(Generic[S]):
 
         with ThreadPoolExecutor(MOST) as pool:
             try:
-                list(pool.map(serve, self._processes))
+                serving = {pool.submit(serve, worker) for worker in self._processes}
+                while serving:  # on Windows, Ctrl-C does not reach a wait that has no time limit
+                    ended, serving = wait(serving, _SECONDS_BETWEEN_REPORTS)
+                    for each in ended:
+                        each.result()
             except BaseException:
                 self.is_interrupted = True
                 self.stop()

@@ -110,7 +110,8 @@ class Packing:
             found = self.work[0].message
             task.notes.append(Note(f"work turned up in {item.name}, so it never expires: {found}"))
         if survey.saved_bytes >= WORTH_EXPLAINING:
-            size, largest = wording.size(survey.saved_bytes), wording.short_list(survey.largest)
+            size = wording.size(survey.saved_bytes)
+            largest = wording.short_list([name or item.name for name in survey.largest])
             task.notes.append(Note(f"{size} of {item.name} cannot be made again, so it is saved: {largest}"))
         task.thrown_away += [f"{item.name}/{name}" for name in survey.dropped]
         task.dropped += _dropped_from(item, survey.outputs)

@@ -42,7 +42,6 @@ class FreePlan(Value, kw_only=True):
 def free(plan: FreePlan, freeing: Freeing) -> DiskOutcome:
     """Carry out a plan. In a dry run, count what that would free and change nothing."""
     store = freeing.store
-    freeing.total = len(plan.slim) + sum(map(len, (*plan.pack.values(), *plan.delete.values())))
     with freeing:
         if freeing.dry_run:
             _free_trash(plan, freeing)
@@ -50,7 +49,13 @@ def free(plan: FreePlan, freeing: Freeing) -> DiskOutcome:
             slim.run(freeing, plan.slim)
             _estimate_removal(plan.removing, freeing)
             return freeing.outcome(held)
-        if freeing.total or plan.damaged or (plan.tidy and maintenance.is_needed(store)):
+        if (
+            plan.pack
+            or plan.delete
+            or plan.slim
+            or plan.damaged
+            or (plan.tidy and maintenance.is_needed(store))
+        ):
             slim.make_room_for_the_trash(freeing, plan.slim)
             with store.locked_for_freeing(freeing.control):
                 atomic_writes.clear(store.packs)  # the drafts that a killed command left

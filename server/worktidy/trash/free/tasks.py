@@ -50,7 +50,10 @@ class Ending(Enum):
 
 
 class Freeing:
-    """The end of its `with` block stops the workers. A dry run counts the same, and changes nothing."""
+    """What one command's tasks share. A dry run counts the same, and changes nothing.
+
+    The end of its `with` block stops the workers.
+    """
 
     def __init__(self, store: Store, settings: Settings, control: Control, *, dry_run: bool = False) -> None:
         self.store, self.control, self.dry_run = store, control, dry_run
@@ -61,10 +64,12 @@ class Freeing:
         self._waiting: dict[Task, Path | None] = {}
         self.notes: list[Note] = []
         self.freed = 0  # apart from what the tasks count
-        self.done = self.total = 0  # items, for the progress
+        self.done = 0  # tasks that have ended
+        self.shown: Task | None = None  # the one whose progress is shown
         self.counter = disk_space.SpaceCounter()
-        self.with_saved_objects: set[str] = set()  # operations
-        self.counting, self.writing = threading.Lock(), threading.RLock()
+        self.with_saved_objects: set[str] = set()  # the operations whose object packs are complete
+        self.counting = threading.Lock()  # held while a worker has the counter
+        self.writing = threading.RLock()  # held to write an object pack, or any pack on a full disk
         self._locking = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -169,28 +174,34 @@ class Task:
         else:
             self.ending, self.item = Ending.REMOVED, replace(self.item, size=max(self.freed, 0))
         self.freeing.done += 1
+        if self.freeing.shown is self:
+            self.freeing.shown = None
 
     def fail(self, error: Exception) -> None:
         failure = Reason(Why.FAILED, wording.cause(error))
         self.ending, self.item = Ending.FAILED, replace(self.item, reasons=(failure,), size=None)
 
     def begin_step(self, verb: str, total: int = 0, *, unit: float = 1, may_stop: bool = True) -> None:
-        """Show the progress of the worker's next calls in bytes. Each that it reports stands for `unit`."""
+        """Show the progress of the worker's next calls. Each 1 that it reports stands for `unit` bytes."""
         freeing, done = self.freeing, 0.0
-        earlier = 0 if freeing.dry_run else freeing.total_freed - self.freed
+
+        def show() -> None:
+            freeing.shown, size = self, wording.size(round(min(done, total or done)))
+            said = f"{verb} {self.item.name}: {size}" + (f" of {wording.size(total)}" if total else "")
+            freeing.control.progress(said, freeing.done, len(freeing.tasks))
 
         def on_progress(amount: int) -> None:
             nonlocal done
+            done += amount * unit
             if may_stop:
                 self._check_for_stop()
-            done += amount * unit
-            size = wording.size(round(min(done, total or done)))
-            said = f"{verb} {self.item.name}: {size}" + (f" of {wording.size(total)}" if total else "")
-            said += f"; {wording.size(earlier)} freed" if earlier > 0 else ""
-            freeing.control.progress(said, freeing.done, freeing.total)
+            if freeing.shown in (self, None):  # or the line would flicker between the workers' items
+                show()
 
         self.worker.on_progress = on_progress
-        on_progress(0)
+        show()
+        if may_stop:
+            self._check_for_stop()
 
     def erase(self, places: Sequence[Path], *, is_classified: bool = False) -> None:
         """Count these places and erase them. `is_classified` says that the worker has their sizes."""

@@ -188,19 +188,18 @@ def _from_git(path: Path, file: GitFile, repository: Repository, *copies: Path) 
 
 
 def unpack(
-    path: Path, tree: Path, entry: Path | None, repository: Repository, on_dropped: Callable[[str], None]
-) -> list[str]:
-    """Make `tree` and `entry`, which must not exist yet. Return the files whose blobs git no longer has.
+    path: Path, tree: Path, entry: Path | None, repository: Repository, on_progress: Callable[[int], None]
+) -> tuple[list[str], list[str]]:
+    """Make `tree` and `entry`, which must not exist yet. `on_progress` is told the size of each file.
 
-    `on_dropped` is told each file that was dropped outside the tools' folders.
+    Return the files whose blobs git no longer has, and those that were dropped outside the tools' folders.
     """
     builder = _Builder({TREE: tree, ENTRY: entry})
     lost: list[str] = []
     with read(path) as pack:
         for member in pack.members():
             builder.add(member, pack)
-        for name in pack.manifest.dropped:
-            on_dropped(name)
+            on_progress(member.size)
         for name, mode, mtime_ns in pack.manifest.folder:
             if not builder.folder(f"{TREE}/{name}"):  # the tar has those that hold a saved file
                 builder.add_folder(f"{TREE}/{name}", mode, mtime_ns)
@@ -212,8 +211,9 @@ def unpack(
                         lost.append(file.name)
                     else:
                         builder.add_from_git(file, pieces)
+                        on_progress(file.size)
         builder.finish()
-    return lost
+    return lost, pack.manifest.dropped
 
 
 def _blobs(

@@ -12,7 +12,7 @@ import itertools
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -22,7 +22,7 @@ from worktidy.core.hints import CommandHint, Hint, Note, UndoHint
 from worktidy.core.model import Control, Item
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import UndoOutcome
-from worktidy.core.wording import cause, count, short_list
+from worktidy.core.wording import cause, count, short_list, size
 from worktidy.git import config_files, refs
 from worktidy.git.checkouts import worktrees
 from worktidy.git.objects.reachability import resolve_objects
@@ -86,6 +86,7 @@ class Restore:
         self._emptied: set[str] = set()  # tools' folders of which nothing returns
         self._again = UndoHint(operation.id)
         self._cancelled = False
+        self._turn = 0, 0  # how many items are done, and of how many
         copied = Clash(f"it belongs to {operation.git_dir}, of which this repository is a copy")
         for record in (record for record in self._records if store.belongs_to_original(operation, record)):
             self._stop(record, copied)
@@ -170,7 +171,8 @@ class Restore:
             if self._cancelled:
                 self._leave(record, Why.CANCELLED, "the undo was stopped before its turn", self._again)
             else:
-                self._control.progress(f"Restoring {record.item.name}", done, len(records))
+                self._turn = done, len(records)
+                self._control.progress(f"Restoring {record.item.name}", *self._turn)
                 yield record
 
     def _check(self, record: Record, *, move_aside: bool) -> Path | None:
@@ -256,8 +258,7 @@ class Restore:
         """
         from worktidy.trash.packs import reading
 
-        store, packed, lost = self._store, record.packs, []
-        dropped: list[str] = []
+        store, packed, lost, thrown_away = self._store, record.packs, [], []
         try:
             for part, facts in zip(record.parts, packed, strict=True):
                 for place in filter(os.path.lexists, (p for move in part.moves for p in move.places)):
@@ -265,7 +266,10 @@ class Restore:
                 tree = part.files.places[facts.place] if part.files else store.packs / "none"
                 moves.make_folder_for(tree)
                 entry = part.entry.places[0] if part.entry else None
-                lost += reading.unpack(store.pack_of(part), tree, entry, store.repository, dropped.append)
+                pack, on_progress = store.pack_of(part), self._progress_of(record)
+                missing, dropped = reading.unpack(pack, tree, entry, store.repository, on_progress)
+                lost += missing
+                thrown_away += [f"{record.item.name}/{name}" for name in dropped]
             record.packs = []
             store.save(self._operation, journal)
         except (WorktidyError, OSError):
@@ -273,8 +277,19 @@ class Restore:
             _discard(record.trash_places)
             raise
         _discard([store.pack_of(part) for part in record.parts])
-        self._thrown_away += [f"{record.item.name}/{name}" for name in dropped]
+        self._thrown_away += thrown_away
         return lost
+
+    def _progress_of(self, record: Record) -> Callable[[int], None]:
+        """Return a function that is told how many more bytes of an item are back, and shows their sum."""
+        done = 0
+
+        def on_progress(amount: int) -> None:
+            nonlocal done
+            done += amount
+            self._control.progress(f"Restoring {record.item.name}: {size(done)}", *self._turn)
+
+        return on_progress
 
     def _restore_worktree(self, record: WorktreeRecord, tree: Path | None) -> None:
         """Put back a worktree whose files lie at `tree`, and delete the branches made for its archive."""
