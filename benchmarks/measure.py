@@ -93,7 +93,7 @@ def peak_megabytes(root: Path, *args: str) -> float:
 
 
 def seconds_and_megabytes(root: Path, *args: str) -> tuple[float, float]:
-    """The peak is that of worktidy, its workers and its gits together, with shared pages counted in each."""
+    """The peak is that of worktidy, its workers and its gits together. On Linux, shared pages count once."""
     forget_proofs()
     started, peak, before = time.perf_counter(), 0, set()
     with psutil.Popen(
@@ -103,8 +103,10 @@ def seconds_and_megabytes(root: Path, *args: str) -> tuple[float, float]:
             with contextlib.suppress(psutil.Error):
                 # For a moment, a process that is just starting shows its parent's memory.
                 now = {top, *top.children(recursive=True)}
-                peak, before = max(peak, sum(each.memory_info().rss for each in now & before)), now
-            time.sleep(0.04)
+                sizes, before = [each.memory_full_info() for each in now & before], now
+                peak = max(peak, sum(getattr(size, "pss", size.rss) for size in sizes))
+            with contextlib.suppress(psutil.TimeoutExpired):
+                top.wait(0.1)
     require(top.returncode == 0, f"worktidy {args[0]} to succeed")
     return time.perf_counter() - started, peak / 1e6
 
