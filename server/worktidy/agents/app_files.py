@@ -12,6 +12,7 @@ from worktidy.agents.structured import first_text, json_object, objects_in
 from worktidy.core.errors import DamagedFile
 from worktidy.core.model import Conversation, Json
 from worktidy.core.value import Value
+from worktidy.core.wording import shortened
 from worktidy.system import shell
 from worktidy.system.files import fs, textfile
 
@@ -98,9 +99,5 @@ class TranscriptFormat(Value):
             commands = shell.command("cd", worktree), shell.command(*self.resume, session)
             resume = "; ".join(shell.chain_commands(*commands))
         if prompt or reply:
-            yield Conversation(self.app, _cut(prompt), _cut(reply), resume, time or fs.modified_at(file) or 0)
-
-
-def _cut(text: str) -> str:
-    text = text.strip()
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."
+            prompt, reply = (shortened(text.strip(), _LONGEST_QUOTE) for text in (prompt, reply))
+            yield Conversation(self.app, prompt, reply, resume, time or fs.modified_at(file) or 0)

@@ -84,5 +84,5 @@ def one_line(text: str | None) -> str | None:
     return shortened(line)
 
 
-def shortened(line: str) -> str:
-    return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 3]}..."
+def shortened(line: str, longest: int = _LONGEST_TITLE) -> str:
+    return line if len(line) <= longest else f"{line[: longest - 3]}..."

@@ -28,7 +28,7 @@ _FILE_MANAGERS_FILES = (".DS_Store", "*/.DS_Store", "Thumbs.db", "*/Thumbs.db")
 
 
 def _home() -> Path:
-    return paths.home(".claude", "CLAUDE_CONFIG_DIR")
+    return paths.home(".claude", moved_by="CLAUDE_CONFIG_DIR")
 
 
 def _lock_holder(reason: str) -> Holder | None:
@@ -212,8 +212,8 @@ def _reply(line: Json) -> str:
 _APP = App(
     "claude-code",
     "Claude Code",
-    _makes_branch,
-    claude_desktop.folders,
+    makes_branch=_makes_branch,
+    home_folders=claude_desktop.folders,
     sessions=_sessions,
     label="Claude Code session",
     gives_no_sign_of_life=False,

@@ -24,7 +24,7 @@ _STATE_BYTES = 64 * 2**20
 
 
 def _home() -> Path:
-    return paths.home(".codex", "CODEX_HOME")
+    return paths.home(".codex", moved_by="CODEX_HOME")
 
 
 def _folder_setting(*keys: str) -> list[Path]:
@@ -140,9 +140,9 @@ def _event_text(event: object, event_type: str, item_type: str) -> str:
 _APP = App(
     "codex",
     "Codex",
-    lambda name, branch: branch.startswith("codex/"),
+    makes_branch=lambda name, branch: branch.startswith("codex/"),
     # Older worktrees stay in the usual folder when the setting changes.
-    lambda: [*_folder_setting("desktop", "git-worktree-root"), _home() / "worktrees"],
+    home_folders=lambda: [*_folder_setting("desktop", "git-worktree-root"), _home() / "worktrees"],
     path_pattern="([^/]+)/.+",
     confirms=_confirms,
     sessions=_sessions,

@@ -29,9 +29,8 @@ def show(call: Invocation, name: str, *, diff: bool) -> None:
       worktidy show ../shop-login
       worktidy show old-experiment --diff | less
     """
-    if isinstance(
-        shown := running.look(call, naming.begin(call, ShowItem(name, call.cwd, diff=diff))), Details
-    ):
+    shown = running.look(call, naming.begin(call, ShowItem(name, call.cwd, diff=diff)))
+    if isinstance(shown, Details):
         terminal.write(lines(shown))
 
 
