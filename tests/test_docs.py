@@ -75,6 +75,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
+def test_the_architecture_page_names_files_and_folders_that_exist():
+    page = (CHECKOUT / "docs/architecture.md").read_text("utf-8")
+    named = set(re.findall(r"`(\w[\w-]*/[\w/.]*)`", page))
+    tops = (CHECKOUT, CHECKOUT / "server/worktidy")
+    assert named and [name for name in named if not any((top / name).exists() for top in tops)] == []
+
+
 def test_the_source_points_at_pages_that_exist():
     sources = [*CHECKOUT.glob("server/**/*.py"), *CHECKOUT.glob("client-vscode/src/*.ts")]
     named = {name for file in sources for name in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8"))}
