@@ -68,7 +68,7 @@ def names_a_tool(node):
             (
                 "system/files/fs.py",
                 "system/files/own_folders.py",
-                "git/remotes/connection.py",
+                "git/remotes/fetch.py",
                 "git/objects/recovery.py",
             ),
         ),

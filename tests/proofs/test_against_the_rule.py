@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from worktidy.git.repository import discover
+from worktidy.git.repository import Config, discover
 from worktidy.proofs.offline import OfflineProofs
 
 pytestmark = pytest.mark.slow
@@ -136,7 +136,7 @@ def test_the_prover_agrees_with_the_rule(repo, home, seed):
     older, head = repo.git("rev-parse", "main~6", "main").split()
 
     def prove(at):
-        proofs = OfflineProofs(discover(repo.path), {})
+        proofs = OfflineProofs(discover(repo.path), Config())
         found = proofs.prove(tips, at)
         proofs.save()
         return found

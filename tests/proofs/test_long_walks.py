@@ -3,7 +3,7 @@
 import pytest
 
 from worktidy.git.commits.trial_merges import Merger
-from worktidy.git.repository import discover
+from worktidy.git.repository import Config, discover
 from worktidy.proofs.offline import OfflineProofs
 
 pytestmark = pytest.mark.slow
@@ -26,7 +26,7 @@ def prove(repo, monkeypatch):
 
     def prove():
         tip, head = repo.git("rev-parse", "topic", "main").split()
-        return OfflineProofs(discover(repo.path), {}).prove([tip], head)[tip].merged_at, len(pairs)
+        return OfflineProofs(discover(repo.path), Config()).prove([tip], head)[tip].merged_at, len(pairs)
 
     return prove
 

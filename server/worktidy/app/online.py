@@ -17,7 +17,6 @@ from worktidy.git.refs import HEADS
 from worktidy.git.remotes import fetch, network
 from worktidy.git.remotes.gh import Gh, GitHubRepository
 from worktidy.git.remotes.network import NetworkError
-from worktidy.git.repository import remote_urls
 from worktidy.git.runner import GitError
 from worktidy.proofs import pull_requests
 from worktidy.proofs.pull_requests import GitHub, LocalWork
@@ -115,7 +114,7 @@ class Online:
 
     def _fetch(self, project: Project) -> None:
         listed = project.listing()
-        config, branches = listed.state.config_rows, listed.merges.remotes
+        config, branches = listed.state.config, listed.merges.remotes
         lasting = {name for branch in branches.lasting for name in branches.copies_of(branch)}
         for remote, url in fetch.remotes(config).items():
             address = network.address(url)
@@ -137,7 +136,7 @@ class Online:
         known = dict(project.pull_requests)
         with self._unasked.recording(project.root.name):
             listed = project.listing()
-            urls = remote_urls(listed.state.config_rows).items()
+            urls = listed.state.config.remote_urls.items()
             hosted = {
                 name: at for name, url in urls if (at := self._gh.hosted(project.repository, name, url))
             }

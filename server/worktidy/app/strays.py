@@ -155,7 +155,7 @@ def _examined(facts: Facts) -> Facts:
 
 
 def _why_only_by_name(stray: FoundCheckout) -> Reason | None:
-    pointer = (worktrees.read_small_file(stray.folder / ".git") or "").removeprefix("gitdir: ")
+    pointer = (fs.read_small_file(stray.folder / ".git") or "").removeprefix("gitdir: ")
     if worktrees.is_from_another_system(pointer) or location.may_be_unmounted(stray.root):
         return Reason(Why.OUT_OF_REACH, "its repository may be unmounted, or in a container")
     return None

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
+from worktidy.core.value import Value
 from worktidy.git.refs import HEADS, REMOTES, LogEntry, Ref
-from worktidy.git.repository import Config, remote_urls
+from worktidy.git.repository import Config
 
 USUAL_TARGETS = ("main", "master", "trunk", "develop")
 _CHANNELS = (
@@ -17,11 +18,10 @@ _LINES = "releases|release|rel|stable|maintenance|maint|support|lts"
 _VERSION = r"(?:v?\d+(?:\.\d+)*\.(?:\d+|[xy])|v\d+)"
 _NUMBER = r"v?\d+(?:[-_.](?:\d+|[xy]))*"  # by itself, it could be a ticket or a date
 _LINE = rf"(?:{_LINES})(?:-branch)?"
-_LONG_LIVED = re.compile(
+_LONG_LIVED = (
     rf"{_CHANNELS}|{_LINES}"
     rf"|(?:(?:{_CHANNELS}|branch|version)[-_/])?{_VERSION}(?:[-_/](?:{_CHANNELS}|branch))?"
-    rf"|{_LINE}[-_/.]?{_NUMBER}(?:[-_/.]{_LINE})?|{_NUMBER}[-_/.]{_LINE}",
-    re.IGNORECASE,
+    rf"|{_LINE}[-_/.]?{_NUMBER}(?:[-_/.]{_LINE})?|{_NUMBER}[-_/.]{_LINE}"
 )
 _TOOL_BRANCHES = {
     "gitbutler/*": "GitButler",
@@ -40,90 +40,61 @@ _TOOL_BRANCHES = {
 }
 
 
+class Target(Value):
+    """A branch that work is merged into, with those of its refs that exist."""
+
+    name: str  # without a remote's
+    refs: list[str]  # its local branch and its remote-tracking branches
+    upstreams: list[str]  # its upstream, or else origin's copy, and any remote ref that the setting names
+
+
+def find_target(setting: str, refs: Mapping[str, Ref], config: Config) -> Target:
+    """Return the branch that a user means by "main", "refs/heads/main" or "origin/main"."""
+    name, named = setting.removeprefix(HEADS), ""
+    if HEADS + setting not in refs and (full := REMOTES + setting.removeprefix(REMOTES)) in refs:
+        named = refs[full].points_to or full
+        name = named.removeprefix(REMOTES).partition("/")[2]
+    remote, merge = config.get(f"branch.{name}.remote"), config.get(f"branch.{name}.merge")
+    upstream = f"{REMOTES}{remote}/{merge.removeprefix(HEADS)}" if remote and merge else ""
+    usual_remote = next(iter(config.remote_urls)) if len(config.remote_urls) == 1 else "origin"
+    copies = dict.fromkeys((HEADS + name, named, upstream, f"{REMOTES}{usual_remote}/{name}"))
+    upstreams = (named, upstream or f"{REMOTES}origin/{name}")
+    return Target(name, [ref for ref in copies if ref in refs], [ref for ref in upstreams if ref in refs])
+
+
 def default_branches(refs: Mapping[str, Ref]) -> list[str]:
     """Return the names of the remotes' default branches, origin's first."""
-    heads = sorted(
-        (
-            name
-            for name, ref in refs.items()
-            if name.startswith(REMOTES) and name.endswith("/HEAD") and ref.points_to
-        ),
-        key=lambda name: name != f"{REMOTES}origin/HEAD",
-    )
+    heads = [n for n, ref in refs.items() if ref.points_to and n.startswith(REMOTES) and n.endswith("/HEAD")]
+    heads.sort(key=lambda name: name != f"{REMOTES}origin/HEAD")
     return [refs[name].points_to.removeprefix(name.removesuffix("HEAD")) for name in heads]
 
 
 def guess_target(
-    refs: Mapping[str, Ref],
-    config: Mapping[str, str | None],
-    current: str | None,
-    head_log: Sequence[LogEntry],
-    *,
-    bare: bool,
+    refs: Mapping[str, Ref], config: Config, current: str | None, head_log: Sequence[LogEntry], *, bare: bool
 ) -> str | None:
     """Return the branch that work is most likely merged into.
 
     `current` and `head_log` are the main checkout's. Its branch counts only if it was the first.
     """
     usual = [name for name in (config.get("init.defaultbranch"), *USUAL_TARGETS) if name]
-    first = _first_branch(current, head_log)
+    first = None  # unknown in a clone, and once the start of the log has expired
+    if head_log and head_log[0].message.startswith("commit (initial)"):
+        first = next((entry.switch[0] for entry in head_log if entry.switch), current)
     # Nobody works in a bare repository, so its HEAD is a choice and not a feature in progress.
     chosen = current if bare else first if first in usual else None
     candidates = [*default_branches(refs), chosen, *usual, first]
-    return next((name for name in candidates if name and target_refs(name, refs, config)), None)
-
-
-def _first_branch(current: str | None, head_log: Sequence[LogEntry]) -> str | None:
-    """Return the branch on which the repository's first commit was made, if the reflog tells."""
-    if not head_log or not head_log[0].message.startswith("commit (initial)"):
-        return None  # a clone, or the start of the log has expired
-    moves = (
-        entry.message.split() for entry in head_log if entry.message.startswith("checkout: moving from ")
-    )
-    return next((words[3] for words in moves), current)
-
-
-def target_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
-    """Return those of the target's local branch and remote-tracking branches that exist."""
-    branch = local_target_name(setting, refs)
-    remotes = {key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")}
-    namesake = f"{REMOTES}{remotes.pop() if len(remotes) == 1 else 'origin'}/{branch}"
-    names = (HEADS + branch, _remote_ref(setting, refs), _configured_upstream(branch, config), namesake)
-    return [name for name in dict.fromkeys(names) if name and name in refs]
-
-
-def upstream_refs(setting: str, refs: Mapping[str, Ref], config: Mapping[str, str | None]) -> list[str]:
-    """Return the target's upstream, or else origin's copy of it, and any remote ref that `setting` names."""
-    branch = local_target_name(setting, refs)
-    names = (_remote_ref(setting, refs), _configured_upstream(branch, config) or f"{REMOTES}origin/{branch}")
-    return [name for name in names if name and name in refs]
-
-
-def _configured_upstream(branch: str, config: Mapping[str, str | None]) -> str | None:
-    remote, merge = config.get(f"branch.{branch}.remote"), config.get(f"branch.{branch}.merge")
-    return f"{REMOTES}{remote}/{merge.removeprefix(HEADS)}" if remote and merge else None
-
-
-def local_target_name(setting: str, refs: Mapping[str, Ref]) -> str:
-    """Return the branch that a user means by "main", "refs/heads/main" or "origin/main"."""
-    if remote := _remote_ref(setting, refs):
-        return remote.removeprefix(REMOTES).partition("/")[2]
-    return setting.removeprefix(HEADS)
-
-
-def _remote_ref(setting: str, refs: Mapping[str, Ref]) -> str | None:
-    """Return the remote-tracking ref that a setting such as "origin/main" names."""
-    name = REMOTES + setting.removeprefix(REMOTES)
-    return (refs[name].points_to or name) if HEADS + setting not in refs and name in refs else None
+    return next((name for name in candidates if name and find_target(name, refs, config).refs), None)
 
 
 def is_long_lived(name: str) -> bool:
     """Return whether a name is just a channel or a release line: `develop`, `release/8.1`, `4.x`."""
-    return _LONG_LIVED.fullmatch(name) is not None
+    return re.fullmatch(_LONG_LIVED, name, re.IGNORECASE) is not None
 
 
 def tool_that_owns(name: str) -> str | None:
-    return next((tool for pattern, tool in _TOOL_BRANCHES.items() if fnmatchcase(name, pattern)), None)
+    # Few patterns begin like the name, and each that is tried must be compiled.
+    likely = (pattern for pattern in _TOOL_BRANCHES if name.startswith(pattern.partition("*")[0]))
+    return next((_TOOL_BRANCHES[pattern] for pattern in likely if fnmatchcase(name, pattern)), None)
 
 
 class RemoteBranches:
@@ -134,30 +105,26 @@ class RemoteBranches:
 
     def __init__(self, refs: Mapping[str, Ref], config: Config, target_name: str | None) -> None:
         self._refs = refs
-        self._config = dict(config)
-        remotes = list(remote_urls(config))
+        self._config = config
         self._fully_tracked = {
             remote
-            for remote in remotes
-            for key, value in config
-            if key == f"remote.{remote}.fetch"
-            and (value or "").lstrip("+") == f"{HEADS}*:{REMOTES}{remote}/*"
+            for remote in config.remote_urls
+            if f"{HEADS}*:{REMOTES}{remote}/*" in (spec.lstrip("+") for spec in config.refspecs(remote))
         }
-        self.names: dict[str, str] = {}  # each remote-tracking ref, with the name that it has on its remote
-        self.prefixes = tuple(f"{REMOTES}{remote}/" for remote in remotes)
-        for prefix in self.prefixes:
-            self.names |= {
-                name: name.removeprefix(prefix)
-                for name, ref in refs.items()
-                if name.startswith(prefix) and not ref.points_to
-            }
+        self.prefixes = tuple(f"{REMOTES}{remote}/" for remote in config.remote_urls)
+        self.names = {  # each remote-tracking ref, with the name that it has on its remote
+            name: name.removeprefix(prefix)
+            for prefix in self.prefixes
+            for name, ref in refs.items()
+            if name.startswith(prefix) and not ref.points_to
+        }
         self._copies: dict[str, list[str]] = defaultdict(list)
         for full, name in self.names.items():
             self._copies[name].append(full)
         # A remote with no HEAD is taken to call its default branch what the others do.
         defaults = [name for name in (target_name, *default_branches(refs)) if name in self._copies]
-        long_lived = sorted(filter(is_long_lived, self._copies), key=lambda n: (_has_number(n), n))
-        self.lasting = dict.fromkeys(filter(None, (*defaults, *long_lived))).keys()
+        channels_first = sorted(filter(is_long_lived, self._copies), key=lambda n: (_has_number(n), n))
+        self.lasting = dict.fromkeys(filter(None, (*defaults, *channels_first))).keys()
 
     def copies_of(self, branch: str) -> list[str]:
         """Return the remote-tracking refs of the branches that have this name on their remotes."""
@@ -180,3 +147,39 @@ class RemoteBranches:
 
 def _has_number(name: str) -> bool:
     return any(map(str.isdigit, name))
+
+
+class TrackedRefs:
+    """Says which refs of a remote are tracked here, and under which names."""
+
+    def __init__(self, config: Config, remote: str) -> None:
+        configured = config.refspecs(remote)
+        own = [
+            (source if source.startswith("refs/") or source == "HEAD" else HEADS + source, local)
+            for source, _, local in (spec.removeprefix("+").partition(":") for spec in configured)
+            if local.startswith(REMOTES)
+        ]
+        self.follow_pushes = bool(own)  # in a bare clone, `git push` moves no remote-tracking ref
+        self._specs = own or [(f"{HEADS}*", f"{REMOTES}{remote}/*")]
+        self._excluded = [spec[1:] for spec in configured if spec.startswith("^")]
+        self.are_all_branches = all(source.startswith(HEADS) for source, _ in self._specs)
+
+    def local_names(self, on_remote: str) -> list[str]:
+        """Return the remote-tracking refs that follow this ref of the remote."""
+        if any(_translate(on_remote, pattern, pattern) for pattern in self._excluded):
+            return []
+        return [name for source, local in self._specs if (name := _translate(on_remote, source, local))]
+
+    def cover(self, name: str) -> bool:
+        """Return whether a remote-tracking ref follows some ref of this remote."""
+        sources = (_translate(name, local, source) for source, local in self._specs)
+        return any(map(self.local_names, filter(None, sources)))
+
+
+def _translate(name: str, pattern: str, to: str) -> str | None:
+    """Map a name from one side of a refspec to the other, or return None if it does not match."""
+    start, star, end = pattern.partition("*")
+    if not star:
+        return to if name == pattern else None
+    fits = name.startswith(start) and name[len(start) :].endswith(end)
+    return to.replace("*", name[len(start) :].removesuffix(end)) if fits else None

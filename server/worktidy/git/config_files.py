@@ -1,5 +1,6 @@
 """Reads the paths that git's config names, and drops and restores its `branch.<name>` sections."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -7,24 +8,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from worktidy.git.checkouts.worktrees import read_small_file
-from worktidy.git.repository import Config, Repository, parse_config, read_config
+from worktidy.git.repository import Config, Repository, read_config
 from worktidy.git.runner import GitError, stdin_lines
 from worktidy.system.files import fs
 
 MANY_SECTIONS = 10  # git rewrites its whole config for each, so these are better changed at once
-_PLAIN = re.compile(r"[\w./-]+")
 
 Section = list[tuple[str, str]]  # variable names with their values, in file order
 
 # Not every value that is a path is a need: safe.directory and maintenance.repo only mention one.
-_INCLUDE = re.compile(r"include\.path|includeif\..*\.path")
-_PATH = re.compile(
+_INCLUDE = r"include\.path|includeif\..*\.path"
+_PATH = (
     r"core\.(hookspath|excludesfile|attributesfile)|commit\.template|init\.templatedir|lfs\.(storage|url)"
     r"|(remote|submodule)\..*\.(url|pushurl)|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile"
     r"|user\.signingkey|gpg\.ssh\.(allowedsigners|revocation)file|http\.(.*\.)?ssl(cainfo|capath|cert|key)"
 )
-_COMMAND = re.compile(
+_COMMAND = (
     r"core\.(editor|pager|sshcommand|askpass|fsmonitor)|sequence\.editor|diff\.external|(alias|pager)\..*"
     r"|(filter|diff|merge|difftool|mergetool|hook|gpg|credential)\.(.*\.)?"
     r"(clean|smudge|process|command|textconv|driver|cmd|path|program|helper)"
@@ -39,7 +38,7 @@ def config_file(repository: Repository) -> Path:
 def read_sections(repository: Repository) -> dict[str, Section]:
     """Return each branch's section, by branch name."""
     sections: dict[str, Section] = defaultdict(list)
-    for key, value in read_config(repository.git, "--local"):
+    for key, value in read_config(repository.git, "--local").rows:
         branch, _, variable = key.removeprefix("branch.").rpartition(".")
         if key.startswith("branch.") and branch:
             sections[branch].append((variable, "true" if value is None else value))
@@ -59,10 +58,7 @@ def without_sections(repository: Repository, branches: Iterable[str], text: byte
     headers = {fs.encode(f"[branch {_quoted(branch)}]") for branch in doomed}
     blocks = re.split(rb"(?m)^(?=[ \t]*\[)", text)
     rest = b"".join(block for block in blocks if block.partition(b"\n")[0].strip() not in headers)
-    before, after = (
-        parse_config(repository.git.run("config", "-z", "--file", "-", "--list", input=each))
-        for each in (text, rest)
-    )
+    before, after = (read_config(repository.git, "--file", "-", input=each).rows for each in (text, rest))
     sections = {f"branch.{branch}" for branch in doomed}
     if after != [row for row in before if row[0].rpartition(".")[0] not in sections]:
         raise GitError("the config is not laid out as git writes it")
@@ -74,9 +70,9 @@ def as_text(sections: Mapping[str, Section]) -> bytes:
     rows = []
     for branch, section in sections.items():
         rows.append(f"[branch {_quoted(branch)}]")
-        rows += [
-            f"\t{name} = {value if _PLAIN.fullmatch(value) else _quoted(value)}" for name, value in section
-        ]
+        for name, value in section:
+            is_plain = re.fullmatch(r"[\w./-]+", value)
+            rows.append(f"\t{name} = {value if is_plain else _quoted(value)}")
     return stdin_lines(["", *rows])
 
 
@@ -94,33 +90,28 @@ def restore_section(repository: Repository, branch: str, saved: Section, current
 
 def paths_in(config: Config, checkout: Path, config_folder: Path) -> Iterator[tuple[str, str]]:
     """Yield each key with each path that it needs. A path may be a `file:` URL, and need not exist."""
-    for key, value in config:
+    for key, value in config.rows:
         if not value or key.startswith("branch."):
             continue
-        if _INCLUDE.fullmatch(key):
+        if re.fullmatch(_INCLUDE, key):
             yield key, os.path.join(config_folder, os.path.expanduser(value))
-        elif _PATH.fullmatch(key):
+        elif re.fullmatch(_PATH, key):
             yield key, value if "://" in value else os.path.join(checkout, os.path.expanduser(value))
-        elif _COMMAND.fullmatch(key):
-            for path in _paths_in_command(value):
-                yield key, os.path.join(checkout, os.path.expanduser(path))
-
-
-def _paths_in_command(command: str) -> list[str]:
-    try:
-        return [word for word in shlex.split(command.removeprefix("!")) if "/" in word]
-    except ValueError:  # a quote is not closed
-        return []
+        elif re.fullmatch(_COMMAND, key):
+            with contextlib.suppress(ValueError):  # a quote is not closed
+                paths = [word for word in shlex.split(value.removeprefix("!")) if "/" in word]
+                yield from ((key, os.path.join(checkout, os.path.expanduser(path))) for path in paths)
 
 
 def read_worktree_config(repository: Repository, entry: Path) -> Config:
-    """Return a worktree's own config, or [] without running git if it can name no path."""
+    """Return a worktree's own config, or an empty one without running git if it can name no path."""
     file = entry / "config.worktree"
-    return read_config(repository.git, f"--file={file}") if "/" in (read_small_file(file) or "") else []
+    has_path = "/" in (fs.read_small_file(file) or "")
+    return read_config(repository.git, f"--file={file}") if has_path else Config()
 
 
 def alternates(repository: Repository) -> list[str]:
     """Return the other object stores that the repository borrows from."""
     objects = repository.objects
-    rows = (read_small_file(objects / "info" / "alternates") or "").splitlines()
+    rows = (fs.read_small_file(objects / "info" / "alternates") or "").splitlines()
     return [os.path.join(objects, row.strip('"')) for row in rows if row and not row.startswith("#")]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from worktidy.core.value import Value
 from worktidy.git.repository import Repository
@@ -13,7 +13,8 @@ from worktidy.system.files.path_identity import Key
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
 PRIVATE = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")  # each worktree has its own
-_REFLOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$", re.MULTILINE)
+_CHECKOUT = "checkout: moving from "
+_REFLOG_LINE = r"(?m)^([0-9a-f]+) ([0-9a-f]+) (.*?>) (\d+) ([-+]\d+)(?:\t(.*))?$"
 
 
 class Ref(Value):
@@ -30,16 +31,24 @@ class LogEntry(Value):
     zone: str
     message: str
 
+    @property
+    def switch(self) -> tuple[str, ...]:
+        """The names or ids that a checkout moved HEAD from and to, or () for any other entry."""
+        if not self.message.startswith(_CHECKOUT):
+            return ()
+        return self.message.removeprefix(_CHECKOUT).partition(" to ")[::2]
+
+
+Log = Sequence[LogEntry]  # oldest first
+
 
 def short_name(name: str) -> str:
     return name.removeprefix(HEADS if name.startswith(HEADS) else REMOTES)
 
 
 def read_refs(git: Git, *prefixes: str) -> dict[str, Ref]:
-    rows = git.rows(
-        "for-each-ref", "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00%(symref)", *prefixes
-    )
-    fields = (row.split("\0") for row in rows)
+    layout = "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00%(symref)"
+    fields = (row.split("\0") for row in git.rows("for-each-ref", layout, *prefixes))
     with parsing("for-each-ref"):
         return {name: Ref(tip, float(date or 0), target) for name, tip, date, target in fields}
 
@@ -75,10 +84,8 @@ def raw_reflog(repository: Repository, name: str) -> str:
 
 
 def parse_reflog(text: str) -> list[LogEntry]:
-    return [
-        LogEntry(o, n, who, int(time), zone, said)
-        for o, n, who, time, zone, said in _REFLOG_LINE.findall(text)
-    ]
+    rows = re.findall(_REFLOG_LINE, text)
+    return [LogEntry(old, new, who, int(time), zone, said) for old, new, who, time, zone, said in rows]
 
 
 def format_reflog(entries: Iterable[LogEntry]) -> str:
@@ -134,11 +141,10 @@ def change_where_possible(
         # A complaint that names none of the refs, such as one about a full disk, holds for them all.
         if len(names) == 1 or not any(name in str(error) for name in names):
             return dict.fromkeys(names, str(error))
-        halves = names[: len(names) // 2], names[len(names) // 2 :]
-        first, second = (
-            change_where_possible(change, git, {name: tips[name] for name in half}) for half in halves
-        )
-        return first | second
+        complaints: dict[str, str] = {}
+        for half in (names[: len(names) // 2], names[len(names) // 2 :]):
+            complaints |= change_where_possible(change, git, {name: tips[name] for name in half})
+        return complaints
     return {}
 
 

@@ -1,5 +1,6 @@
 """Finds the repository that a folder belongs to, and reads its config."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -13,8 +14,41 @@ from worktidy.git.runner import Git, GitError, GitTimeout
 from worktidy.system import shell
 from worktidy.system.files import fs, macos_privacy, path_identity
 
-Config = list[tuple[str, str | None]]  # in file order; None is a key with no "="
-_DANGLING = re.compile("not a git repository:|gitfile does not point to")
+_DANGLING = "not a git repository:|gitfile does not point to"
+
+
+class Config(dict[str, str | None]):
+    """Git's config, with the last value of each key. None stands for a key with no "="."""
+
+    def __init__(self, listing: bytes = b"") -> None:
+        parts = (entry.partition("\n") for entry in fs.decode(listing).split("\0")[:-1])
+        self.rows = [(key, value if separator else None) for key, separator, value in parts]  # in file order
+        super().__init__(self.rows)
+
+    def is_on(self, key: str, *, default: bool = False) -> bool:
+        """Read a value as git reads a boolean."""
+        value = self.get(key, str(default))
+        return value is None or value.lower() not in ("false", "no", "off", "0", "")
+
+    def refspecs(self, remote: str) -> list[str]:
+        return [value for key, value in self.rows if key == f"remote.{remote}.fetch" and value]
+
+    @property
+    def is_partial_clone(self) -> bool:
+        return any(key.endswith((".promisor", ".partialclone", ".partialclonefilter")) for key in self)
+
+    @functools.cached_property
+    def remote_urls(self) -> dict[str, str]:
+        """Each remote's URL by name, origin first, without a remote that is this very repository."""
+        urls: dict[str, str] = {}
+        for key, value in self.rows:
+            if (found := re.fullmatch(r"remote\.(.+)\.url", key)) and value and value != ".":
+                urls.setdefault(found[1], value)
+        return dict(sorted(urls.items(), key=lambda each: each[0] != "origin"))
+
+
+def read_config(git: Git, *scope: str, input: bytes = b"") -> Config:
+    return Config(git.run("config", "-z", *scope, "--list", input=input))
 
 
 class Repository(Value):
@@ -68,25 +102,25 @@ def discover(folder: Path) -> Repository:
         raise BadInput(f"{folder} is not a folder")
     runner.version()  # a git that is too old would explain any later failure
     macos_privacy.allow_checkout(os.path.realpath(folder))
-    git = Git(folder)
+    git, real = Git(folder), path_identity.real(folder)
     try:
         questions = ("--show-object-format", "--is-bare-repository", "--git-common-dir")
         answer = git.text("rev-parse", "--path-format=absolute", *questions)
     except GitTimeout:
         raise
     except GitError as error:
-        if _DANGLING.search(str(error)) and (former := _repository_of_trashed_worktree(folder)):
+        if re.search(_DANGLING, str(error)) and (former := _repository_of_trashed_worktree(real)):
             return discover(former)
-        if "safe.bareRepository" in str(error) and (linked := _folder_linked_to(path_identity.real(folder))):
-            return replace(discover(linked), found_from=path_identity.real(folder))
+        if "safe.bareRepository" in str(error) and (linked := _folder_linked_to(real)):
+            return replace(discover(linked), found_from=real)
         raise _explain_failure(folder, str(error)) from None
     object_format, _, rest = answer.partition("\n")
     is_bare, _, common = rest.partition("\n")
     macos_privacy.allow_checkout(common)
-    git_dir, folder = path_identity.real(common), path_identity.real(folder)
+    git_dir = path_identity.real(common)
     _check_ref_storage(git, git_dir)
-    is_at_top = git_dir == folder / ".git" and is_bare == "false"
-    return Repository(folder if is_at_top else _main_checkout(git, git_dir), git_dir, object_format, folder)
+    is_at_top = git_dir == real / ".git" and is_bare == "false"
+    return Repository(real if is_at_top else _main_checkout(git, git_dir), git_dir, object_format, real)
 
 
 def _check_ref_storage(git: Git, git_dir: Path) -> None:
@@ -112,30 +146,22 @@ def _folder_linked_to(git_dir: Path) -> Path | None:
     No clone brings such a file, so the user has made it, and trusts the repository.
     """
     entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
-    pairs = [
-        (git_dir.parent, git_dir),
-        *((_pointer_target(entry / "gitdir").parent, entry) for entry in entries),
-    ]
-    return next((folder for folder, expected in pairs if _pointer_target(folder / ".git") == expected), None)
+    pairs = [(git_dir.parent, git_dir), *((_target_of(entry / "gitdir").parent, entry) for entry in entries)]
+    return next((folder for folder, expected in pairs if _target_of(folder / ".git") == expected), None)
 
 
-def _pointer_target(file: Path) -> Path:
+def _target_of(file: Path) -> Path:
     """Return where a .git or gitdir file points, or the path itself if it is no such file."""
-    try:
-        text = fs.decode(file.read_bytes()) if file.is_file() else file.name
-        return path_identity.real(file.parent / text.removeprefix("gitdir: ").rstrip("\r\n"))
-    except (OSError, ValueError):
-        return file
+    return path_identity.real(file.parent / (fs.read_small_file(file) or file.name).removeprefix("gitdir: "))
 
 
 def _repository_of_trashed_worktree(folder: Path) -> Path | None:
     """Return the repository of a worktree that went to the trash while a shell stood in it."""
-    real = path_identity.real(folder)
-    tree = next((each for each in (real, *real.parents) if (each / ".git").is_file()), None)
+    tree = next((each for each in (folder, *folder.parents) if (each / ".git").is_file()), None)
     if tree is None:
         return None
     # A relative pointer leads nowhere from the trash, but the trash lies inside the git folder.
-    for git_dir in (_pointer_target(tree / ".git").parent.parent, tree.parent.parent.parent):
+    for git_dir in (_target_of(tree / ".git").parent.parent, tree.parent.parent.parent):
         if (git_dir / "HEAD").is_file() and (git_dir / "objects").is_dir():
             return git_dir.parent if git_dir.name == ".git" else git_dir
     return None
@@ -146,7 +172,7 @@ def _explain_failure(folder: Path, complaint: str) -> BadInput:
         place = complaint.partition(" at '")[2].removesuffix("'") or folder
         allow = shell.command("git", "config", "--global", "--add", "safe.directory", place)
         return BadInput(f"git reports dubious ownership of {place}; if you trust it, run: {allow}")
-    if _DANGLING.search(complaint):
+    if re.search(_DANGLING, complaint):
         return NoRepository(
             f"{folder} is in a worktree that has lost its repository; run worktidy from the main checkout"
         )
@@ -160,8 +186,8 @@ def _explain_failure(folder: Path, complaint: str) -> BadInput:
 
 def _main_checkout(git: Git, git_dir: Path) -> Path:
     """Return the folder of the main checkout, or the git folder if there is none."""
-    core = dict(parse_config(git.run("config", "-z", "--get-regexp", r"^core\.(bare|worktree)$", ok=(0, 1))))
-    if is_true(core.get("core.bare", "false")):
+    core = Config(git.run("config", "-z", "--get-regexp", r"^core\.(bare|worktree)$", ok=(0, 1)))
+    if core.is_on("core.bare"):
         return git_dir.parent if git_dir.name == ".git" and _is_checked_out(git_dir) else git_dir
     if git_dir.name == ".git":
         return git_dir.parent
@@ -175,35 +201,6 @@ def _main_checkout(git: Git, git_dir: Path) -> Path:
 
 def _is_checked_out(git_dir: Path) -> bool:
     """Return whether the files of the index lie beside .git. Some tools set `core.bare` by mistake."""
-    if not (git_dir / "index").is_file():
-        return False
-    folder = git_dir.parent
-    names = Git.for_git_dir(git_dir, folder).fields("ls-files", "-z")
-    return any(os.path.isfile(folder / name) for name in names)
-
-
-def read_config(git: Git, *scope: str) -> Config:
-    return parse_config(git.run("config", "-z", *scope, "--list"))
-
-
-def is_true(value: str | None) -> bool:
-    """Read a config value as git reads a boolean."""
-    return value is None or value.lower() not in ("false", "no", "off", "0", "")
-
-
-def is_partial_clone(config_keys: Iterable[str]) -> bool:
-    return any(key.endswith((".promisor", ".partialclone", ".partialclonefilter")) for key in config_keys)
-
-
-def remote_urls(config: Config) -> dict[str, str]:
-    """Return each remote's URL by name, origin first, without a remote that is this very repository."""
-    urls: dict[str, str] = {}
-    for key, value in config:
-        if (found := re.fullmatch(r"remote\.(.+)\.url", key)) and value and value != ".":
-            urls.setdefault(found[1], value)
-    return dict(sorted(urls.items(), key=lambda each: each[0] != "origin"))
-
-
-def parse_config(output: bytes) -> Config:
-    parts = (entry.partition("\n") for entry in fs.decode(output).split("\0")[:-1])
-    return [(key, value if separator else None) for key, separator, value in parts]
+    git = Git.for_git_dir(git_dir, git_dir.parent)
+    names = git.fields("ls-files", "-z") if (git_dir / "index").is_file() else []
+    return any(os.path.isfile(git.folder / name) for name in names)

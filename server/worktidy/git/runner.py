@@ -28,7 +28,7 @@ GITLINK = "160000"  # the mode of a submodule
 LITERAL_PATHS = {"GIT_LITERAL_PATHSPECS": "1"}  # with this `env`, no path is taken for a pattern
 _DEFAULT_TIMEOUT = 60.0
 # Every other command takes longer as the history grows, and gets ten times the time limit.
-_QUICK = re.compile("config|for-each-ref(?! --contains)|ls-files|rev-parse|status|version|worktree list")
+_QUICK = ("config", "for-each-ref --format", "ls-files", "rev-parse", "status", "version", "worktree list")
 
 # A git hook passes these on, and they would override -C.
 INHERITED = re.compile(
@@ -48,7 +48,7 @@ _FIXED = {
     "GIT_FLUSH": "0",
     "LANGUAGE": "en",
 }
-_OBJECT_IDS = re.compile(r"(?:[0-9a-f]{40}(?:[0-9a-f]{24})?(?: |$))+")
+OBJECT_ID = "[0-9a-f]{40}(?:[0-9a-f]{24})?"  # a pattern for SHA-1 and SHA-256
 
 
 class GitError(WorktidyError):
@@ -136,7 +136,7 @@ class Git(Value):
                 programs.stop(process)
                 raise
         if process.returncode not in ok:
-            raise GitError(f"git {args[0]} failed: {_complaint(stderr, process.returncode)}", stdout)
+            raise GitError(_failure(args[0], stderr, process.returncode), stdout)
         if fatal_warning and fatal_warning in stderr:
             raise GitError(fs.decode(stderr[stderr.index(fatal_warning) :].splitlines()[0]), stdout)
         return stdout
@@ -149,18 +149,23 @@ class Git(Value):
         with self._start(args) as process, ThreadPoolExecutor(3) as pool:
             assert process.stdin and process.stdout and process.stderr
 
+            def stop_if_silent() -> None:
+                while not finished.wait(timeout / 10):
+                    if time.monotonic() - output.waiting_since > timeout:
+                        programs.stop(process)
+                        raise self._no_answer(args, timeout)
+
             def check_end() -> None:
                 code = process.wait()
                 finished.set()
-                if timed_out.result():
-                    raise self._no_answer(args, timeout)
+                watchdog.result()
                 if code:
-                    raise GitError(f"git {args[0]} failed: {_complaint(stderr.result(), code)}")
+                    raise GitError(_failure(args[0], stderr.result(), code))
                 fed.result()
 
             output = GitOutput(process.stdout, check_end)
             try:
-                timed_out = pool.submit(_stop_if_silent, process, output, timeout, finished)
+                watchdog = pool.submit(stop_if_silent)
                 stderr = pool.submit(process.stderr.read)
                 fed = pool.submit(_feed, process.stdin, input)
                 yield output
@@ -274,7 +279,7 @@ def _environment() -> dict[str, str]:
 
 
 def _time_limit_for(args: tuple[str, ...]) -> float:
-    return time_limit() * (1 if _QUICK.match(" ".join(args[:2])) else 10)
+    return time_limit() * (1 if " ".join(args[:2]).startswith(_QUICK) else 10)
 
 
 def _feed(pipe: IO[bytes], pieces: Iterable[bytes]) -> None:
@@ -282,28 +287,17 @@ def _feed(pipe: IO[bytes], pieces: Iterable[bytes]) -> None:
         pipe.writelines(pieces)
 
 
-def _stop_if_silent(
-    process: subprocess.Popen[bytes], output: GitOutput, timeout: float, finished: threading.Event
-) -> bool:
-    """Stop git once a read has waited for `timeout` seconds, and return whether that happened."""
-    while not finished.wait(timeout / 10):
-        if time.monotonic() - output.waiting_since > timeout:
-            programs.stop(process)
-            return True
-    return False
-
-
-def _complaint(stderr: bytes, code: int) -> str:
-    """Return the line of git's errors that names the cause, joined with a list that it introduces."""
+def _failure(command: str, stderr: bytes, code: int) -> str:
+    """Word a failure by the line of git's errors that names the cause, with a list that it introduces."""
     rows = [row for row in fs.decode(stderr).replace(":\n\t", ": ").splitlines() if row.strip()]
     errors = [row.partition(": ")[2] for row in rows if row.startswith(("fatal: ", "error: "))]
-    return (errors or rows or [f"exit code {code}"])[0]
+    return f"git {command} failed: {(errors or rows or [f'exit code {code}'])[0]}"
 
 
 def require_output(condition: object, command: str) -> None:
     """Raise GitError unless a check of the output of `git <command>` holds."""
     if not condition:
-        raise _unreadable(command)
+        raise GitError(f"git {command} gave an answer that cannot be read") from None
 
 
 @contextlib.contextmanager
@@ -312,14 +306,4 @@ def parsing(command: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, StopIteration):
-        raise _unreadable(command) from None
-
-
-def object_ids(row: str, command: str) -> list[str]:
-    """Return the one or more full object ids that make up a row."""
-    require_output(_OBJECT_IDS.fullmatch(row) is not None, command)
-    return row.split()
-
-
-def _unreadable(command: str) -> GitError:
-    return GitError(f"git {command} gave an answer that cannot be read")
+        require_output(False, command)

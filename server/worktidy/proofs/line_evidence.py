@@ -6,33 +6,26 @@ A row is a line of a patch with its sign. Files are not told apart, which errs o
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from worktidy.git.commits.history import (
-    FirstParentLine,
-    Hunk,
-    PathChange,
-    changed_hunks,
-    changed_paths,
-)
-from worktidy.git.runner import Git
+from worktidy.git.commits import history
+from worktidy.git.commits.history import FirstParentLine, Graph, Hunk, PathChange
+from worktidy.git.runner import Git, ignoring_failure
+
+_FEW_HEADS = 2  # for so few, the proofs are cheaper than reading their patches
 
 
 class LineEvidence:
     """The rows that the target's commits at `positions` added to and removed from `paths`."""
 
-    def __init__(
-        self, git: Git, line: FirstParentLine, positions: Collection[int], paths: Collection[str]
-    ) -> None:
+    def __init__(self, line: FirstParentLine, positions: Collection[int], paths: Collection[str]) -> None:
         self._line = line
         oldest_first = sorted(positions, reverse=True)
         requests = [*map(line.request, oldest_first), *line.merged_in(len(line.changes))]
-        changes = changed_hunks(git, requests, "--histogram", paths=paths)
-        patches = [{row for hunk in hunks for row in hunk} for hunks in changes]
-        self._hunks_at = {
-            p: set(map(frozenset, hunks)) for p, hunks in zip(oldest_first, changes, strict=False)
-        }
-        self._rows_at = dict(zip(oldest_first, patches, strict=False))
+        patches = history.changed_hunks(line.git, requests, paths=paths)
+        patch_at = dict(zip(oldest_first, patches, strict=False))
+        self._hunks_at = {position: set(map(frozenset, hunks)) for position, hunks in patch_at.items()}
+        self._rows_at = {position: set[bytes]().union(*hunks) for position, hunks in patch_at.items()}
         self._newest_position = {row: position for position, rows in self._rows_at.items() for row in rows}
-        self._all_rows = set().union(*patches)
+        self._all_rows = {row for hunks in patches for hunk in hunks for row in hunk}
 
     def may_be_merged(self, hunks: Sequence[Hunk]) -> bool:
         """Return False if the branch adds or removes a line which the target never did."""
@@ -73,16 +66,13 @@ class LineEvidence:
 
     def _hunk_survives(self, hunk: Hunk, merged_at: int) -> bool:
         """Return whether the hunk has a row that no commit newer than the position `merged_at` undid."""
-        return any(
-            self._newest_position.get(opposite(row), merged_at) >= merged_at for row in net_rows([hunk])
-        )
+        undone_at = (self._newest_position.get(opposite(row), merged_at) for row in net_rows([hunk]))
+        return any(position >= merged_at for position in undone_at)
 
     def _undoes_a_file(self, net: Mapping[str, PathChange], position: int) -> bool:
         """Return whether a commit may have undone the branch's change to a file as a whole."""
         later = self._line.changes[position]
-        return any(
-            net[path].status in "DT" or later[path].status != "M" for path in net.keys() & later.keys()
-        )
+        return any(net[name].status in "DT" or later[name].status != "M" for name in net.keys() & later)
 
 
 def net_rows(hunks: Iterable[Hunk]) -> set[bytes]:
@@ -96,23 +86,54 @@ def opposite(row: bytes) -> bytes:
     return (b"-" if row[:1] == b"+" else b"+") + row[1:]
 
 
-def deletions(line: FirstParentLine, depth: int) -> dict[str, int]:
-    """Return each path that a recent commit deleted or moved, with the position of the newest such commit."""
-    found: dict[str, int] = {}
-    for position in reversed(range(depth)):
-        found |= {path: position for path, change in line.changes[position].items() if change.status == "D"}
+def has_undone_an_edit(git: Git, net: Mapping[str, PathChange], request: str, later: str) -> bool:
+    """Return whether the target has undone one of a branch's deletions or hunks.
+
+    `net` is the branch's change by path, `request` asks git for its patch, and `later` for the target's.
+    """
+    [since] = history.changed_paths(git, [later])
+    if any(change.status == "D" and path in since for path, change in net.items()):
+        return True
+    ours, theirs = history.changed_hunks(git, [request, later], "--diff-filter=M", paths=net)
+    return not {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))
+
+
+def possible_heads(
+    git: Git, graph: Graph, target: str, tips: Collection[str], heads: Sequence[str]
+) -> dict[str, list[str]]:
+    """Return, for each tip, the heads that it may have been merged into.
+
+    `graph` holds the tips' and the heads' commits outside `target`.
+    """
+    commits = {head: set(graph.reachable_from([head])[0]) for head in heads if head in graph}
+    lasting = set().union(*commits.values())
+    found = {tip: [head for head in commits if tip in commits[head]] for tip in tips}
+    own = {}
+    for tip in tips:
+        if tip not in lasting and (boundary := graph.reachable_from([tip], lasting)[1]):
+            base = boundary.pop() if len(boundary) == 1 else history.merge_base(git, tip, target, *commits)
+            own[tip] = f"{tip} {base}"
+    if not own or not commits:
+        return found
+    requests = own | {head: f"{head} {graph.fork_point(head)}" for head in commits}
+    changed = dict(zip(requests, map(set, history.changed_paths(git, [*requests.values()])), strict=True))
+    found |= {tip: [head for head in commits if changed[tip] <= changed[head]] for tip in own if changed[tip]}
+    open_tips = [tip for tip in own if found[tip]]
+    open_heads = {head: commits[head] for tip in open_tips for head in found[tip]}
+    if len(open_heads) > _FEW_HEADS:
+        with ignoring_failure():  # a partial clone lacks the blobs
+            rows = _rows_by_head(git, graph, open_heads, {path for tip in open_tips for path in changed[tip]})
+            patches = history.changed_hunks(git, [own[tip] for tip in open_tips])
+            for tip, needed in zip(open_tips, map(net_rows, patches), strict=True):
+                found[tip] = [head for head in found[tip] if needed <= rows[head]]
     return found
 
 
-def has_undone_an_edit(git: Git, net: Mapping[str, PathChange], request: str, before: str, head: str) -> bool:
-    """Return whether the target undid one of a branch's deletions or hunks between `before` and `head`.
-
-    `net` is the branch's change by path, and `request` asks git for its patch.
-    """
-    [since] = changed_paths(git, [f"{head} {before}"])
-    if any(change.status == "D" and path in since for path, change in net.items()):
-        return True
-    ours, theirs = changed_hunks(
-        git, [request, f"{head} {before}"], "--histogram", "--diff-filter=M", paths=net
-    )
-    return not {frozenset(map(opposite, hunk)) for hunk in ours}.isdisjoint(map(frozenset, theirs))
+def _rows_by_head(
+    git: Git, graph: Graph, commits: Mapping[str, set[str]], paths: Collection[str]
+) -> dict[str, set[bytes]]:
+    """Return every row that each head's commits added to these paths, or removed from them."""
+    every = list(set().union(*commits.values()))
+    requests = [" ".join([oid, *graph[oid].parents[:1]]) for oid in every]
+    patches = dict(zip(every, history.changed_hunks(git, requests, paths=paths), strict=True))
+    return {head: {row for oid in commits[head] for hunk in patches[oid] for row in hunk} for head in commits}

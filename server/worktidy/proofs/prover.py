@@ -12,19 +12,14 @@ merged, unless it was checked out for review and then squashed.
 import functools
 from collections import Counter
 from collections.abc import Collection, Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
-from worktidy.git.commits.history import (
-    FirstParentLine,
-    PathChange,
-    changed_hunks,
-    changed_paths,
-    vanished_paths,
-)
+from worktidy.core.value import Value
+from worktidy.git.commits import history
+from worktidy.git.commits.history import FirstParentLine, PathChange
 from worktidy.git.commits.trial_merges import MergeEffect, Merger, Pair
 from worktidy.git.runner import Git, ignoring_failure
-from worktidy.proofs import line_evidence
-from worktidy.proofs.line_evidence import LineEvidence
+from worktidy.proofs.line_evidence import LineEvidence, has_undone_an_edit
 
 UNKNOWN = "unknown"  # in place of a commit: objects are missing
 _RECENT_COMMITS = 64
@@ -36,8 +31,7 @@ Found = str | None
 Search = Generator[list[Pair], list[MergeEffect], Found]
 
 
-@dataclass
-class Branch:
+class Branch(Value, frozen=False):
     """A branch to prove: its commits since the merge base, and what they change."""
 
     tip: str
@@ -95,19 +89,22 @@ class Prover:
         depths = {tip: min(depth, _DELETIONS_FOLLOWED) for tip, depth in depths.items()}
         depth = max(depths.values())
         line.load_changes(depth)
-        deleted_at = line_evidence.deletions(line, depth)
+        deleted_at = {  # the newest position at which each path was deleted or moved
+            path: position
+            for position in reversed(range(depth))
+            for path, change in line.changes[position].items()
+            if change.status == "D"
+        }
         if not deleted_at:
             return {}
         unread = [branch for branch in branches if not branch.net]
-        nets = changed_paths(self._git, [branch.request for branch in unread])
+        nets = history.changed_paths(self._git, [branch.request for branch in unread])
         for branch, net in zip(unread, nets, strict=True):
             branch.net = net
         found: dict[str, Found] = {}
         for branch in branches:
             added = (path for path, change in branch.net.items() if change.status == "A")
-            gone = {
-                path: deleted_at[path] for path in added if deleted_at.get(path, depth) < depths[branch.tip]
-            }
+            gone = {new: deleted_at[new] for new in added if deleted_at.get(new, depth) < depths[branch.tip]}
             with ignoring_failure():  # a partial clone lacks the blobs
                 if gone and self._has_lost_only_new_files(branch, gone):
                     before = line.parents[max(gone.values())][0]
@@ -117,8 +114,8 @@ class Prover:
     def _has_lost_only_new_files(self, branch: Branch, gone: Mapping[str, int]) -> bool:
         """Return whether the target has kept a branch's other changes, since its new files `gone` left it."""
         line, position = self._line, max(gone.values())
-        before = line.parents[position][0]
-        if line_evidence.has_undone_an_edit(self._git, branch.net, branch.request, before, self._head):
+        since = f"{self._head} {line.parents[position][0]}"
+        if has_undone_an_edit(self._git, branch.net, branch.request, since):
             return False
         deleted = self._deleted_since(position, branch.net)
         if not deleted:
@@ -144,23 +141,19 @@ class Prover:
         for position in range(start, -1, -1):
             changes = line.changes[position]
             if any(name in changes and changes[name].status == "D" for name in names.values()):
-                fates = vanished_paths(self._git, line.parents[position][0], line.commits[position])
+                fates = history.vanished_paths(self._git, line.parents[position][0], line.commits[position])
                 names = {path: name and fates.get(name, name) for path, name in names.items()}
         return {path for path, name in names.items() if name is None}
 
     def _find_by_merges(self, branches: Sequence[Branch]) -> dict[str, Found]:
-        merges = self._merger.merge([(self._head, branch.tip) for branch in branches])
-        at_head = {branch.tip: merge for branch, merge in zip(branches, merges, strict=True)}
-        found: dict[str, Found] = {
-            tip: UNKNOWN if m is MergeEffect.UNKNOWN else None for tip, m in at_head.items()
-        }
-        candidates = [
-            b for b in branches if at_head[b.tip] in (MergeEffect.CHANGES_NOTHING, MergeEffect.CONFLICTS)
-        ]
-        if not candidates:
-            return found
-        self._load_changes(candidates)
-        return found | self._run_searches(self._searches(candidates, at_head))
+        tips = [branch.tip for branch in branches]
+        at_head = dict(zip(tips, self._merger.merge([(self._head, tip) for tip in tips]), strict=True))
+        found = {tip: UNKNOWN if at_head[tip] is MergeEffect.UNKNOWN else None for tip in tips}
+        promising = (MergeEffect.CHANGES_NOTHING, MergeEffect.CONFLICTS)
+        if candidates := [branch for branch in branches if at_head[branch.tip] in promising]:
+            self._load_changes(candidates)
+            found |= self._run_searches(self._searches(candidates, at_head))
+        return found
 
     def _run_searches(self, searches: dict[str, Search]) -> dict[str, Found]:
         """Run all the searches to their ends, with one batch of merges for each round."""
@@ -194,8 +187,8 @@ class Prover:
                 if at_head[branch.tip] is MergeEffect.CONFLICTS:
                     conflicting.append((branch, positions))
                     watched |= names
-                else:
-                    searches[branch.tip] = self._search(branch, at_head[branch.tip], positions)
+                else:  # nothing newer than the first position touches the branch's paths
+                    searches[branch.tip] = self._identify_squash(branch, positions)
         return searches | self._conflict_searches(conflicting, watched) if conflicting else searches
 
     def _load_changes(self, branches: Sequence[Branch]) -> None:
@@ -213,61 +206,45 @@ class Prover:
     def _conflict_searches(self, walks: list[tuple[Branch, list[int]]], paths: set[str]) -> dict[str, Search]:
         """Return a search for each conflicting branch that its changed lines do not rule out."""
         with ignoring_failure():  # a partial clone lacks the blobs
-            evidence = LineEvidence(
-                self._git, self._line, {each for _, walk in walks for each in walk}, paths
-            )
+            evidence = LineEvidence(self._line, {each for _, walk in walks for each in walk}, paths)
             requests = [branch.request for branch, _ in walks]
-            patches = changed_hunks(self._git, requests, "--diff-filter=M", "--histogram")  # as a merge does
+            patches = history.changed_hunks(self._git, requests, "--diff-filter=M")
             return {
-                branch.tip: self._search_from_likely_squash(
-                    branch, walk, evidence.lasting_merge(hunks, branch.net, walk)
-                )
+                branch.tip: self._search(branch, walk, evidence.lasting_merge(hunks, branch.net, walk))
                 for (branch, walk), hunks in zip(walks, patches, strict=True)
                 if evidence.may_be_merged(hunks) and not evidence.was_reverted(hunks, walk)
             }
-        return {branch.tip: self._search(branch, MergeEffect.CONFLICTS, walk) for branch, walk in walks}
+        return {branch.tip: self._search(branch, walk, None) for branch, walk in walks}
 
-    def _search_from_likely_squash(
-        self, branch: Branch, positions: list[int], merged_at: int | None
-    ) -> Search:
-        """Try the likely squash and the commits that a rebase would put after it, and then all others."""
-        if merged_at is not None:
-            tried = range(max(merged_at - len(branch.steps), 0), merged_at + 1)
+    def _search(self, branch: Branch, positions: list[int], likely: int | None) -> Search:
+        """Find the newest of `positions` into which a branch that conflicts with the head merges cleanly.
+
+        It first tries the index `likely`, and the commits that a rebase would put after that.
+        """
+        if likely is not None:
+            tried = range(max(likely - len(branch.steps), 0), likely + 1)
             merges = yield [(self._line.commits[positions[index]], branch.tip) for index in tried]
-            if merges[-1] is MergeEffect.CHANGES_NOTHING and {*merges} <= {
-                MergeEffect.CHANGES_NOTHING,
-                MergeEffect.CONFLICTS,
-            }:
+            clean_merges = {*merges} - {MergeEffect.CONFLICTS}
+            if merges[-1] is MergeEffect.CHANGES_NOTHING and len(clean_merges) == 1:
                 newest = tried[merges.index(MergeEffect.CHANGES_NOTHING)]
                 if found := (yield from self._identify_squash(branch, positions[newest:])):
                     return found
-        return (yield from self._search(branch, MergeEffect.CONFLICTS, positions))
-
-    def _search(self, branch: Branch, at_head: MergeEffect, positions: list[int]) -> Search:
-        """Walk back through `positions` to the newest commit into which the branch merges cleanly."""
-        merges = [at_head]  # nothing newer than the first position touches the branch's paths
-        while merges[-1] is MergeEffect.CONFLICTS and len(merges) < len(positions):
+        merges = [MergeEffect.CONFLICTS]  # nothing newer than the first position touches the branch's paths
+        while {*merges} == {MergeEffect.CONFLICTS} and len(merges) < len(positions):
             batch = positions[len(merges) : len(merges) * 4]
-            answers = yield [(self._line.commits[position], branch.tip) for position in batch]
-            clean = next(
-                (i for i, merge in enumerate(answers) if merge is not MergeEffect.CONFLICTS), len(answers)
-            )
-            merges += answers[: clean + 1]
-        if merges[-1] is MergeEffect.UNKNOWN:
+            merges += yield [(self._line.commits[position], branch.tip) for position in batch]
+        clean = next((n for n, merge in enumerate(merges) if merge is not MergeEffect.CONFLICTS), len(merges))
+        if MergeEffect.UNKNOWN in merges[: clean + 1]:
             return UNKNOWN
-        if merges[-1] is MergeEffect.CHANGES_NOTHING:
-            return (yield from self._identify_squash(branch, positions[len(merges) - 1 :]))
-        conflicts = merges.count(MergeEffect.CONFLICTS)
-        return self._search_second_parent(branch, positions[conflicts - 1])
+        if MergeEffect.CHANGES_NOTHING in merges[: clean + 1]:
+            return (yield from self._identify_squash(branch, positions[clean:]))
+        return self._search_second_parent(branch, positions[clean - 1])
 
     def _search_second_parent(self, branch: Branch, position: int) -> Found:
         """Search what a merge commit brought in, which may hold the squash under later edits."""
         parents = self._line.parents[position]
-        if (
-            len(parents) < 2
-            or self._nesting == _MAX_NESTING
-            or not branch.net.keys() <= self._line.changes[position].keys()
-        ):
+        has_all_paths = branch.net.keys() <= self._line.changes[position].keys()
+        if len(parents) < 2 or self._nesting == _MAX_NESTING or not has_all_paths:
             return None
         return Prover(self._git, self._merger, parents[1], self._nesting + 1).find([branch])[branch.tip]
 
@@ -277,15 +254,11 @@ class Prover:
         newest = line.commits[positions[0]]
         merged_at = _exact_copy(line, branch, positions)
         if merged_at is None:
-            oldest_first = [line.commits[position] for position in reversed(positions[1:])][
-                :_SQUASH_CANDIDATES
-            ]
-            merges = yield [(commit, branch.tip) for commit in oldest_first]
-            pairs = zip(oldest_first, merges, strict=True)
-            merged_at = next(
-                (commit for commit, merge in pairs if merge is MergeEffect.CHANGES_NOTHING), newest
-            )
-            merged_at = yield from self._first_with_rework(branch, (merged_at, newest))
+            older = [line.commits[position] for position in reversed(positions[1:])][:_SQUASH_CANDIDATES]
+            merges = yield [(commit, branch.tip) for commit in older]
+            has_it = MergeEffect.CHANGES_NOTHING in merges
+            oldest = older[merges.index(MergeEffect.CHANGES_NOTHING)] if has_it else newest
+            merged_at = yield from self._first_with_rework(branch, (oldest, newest))
         if merged_at is None:
             return None
         # The target may have gone on to pick a commit, but not the one that undoes it. On a branch with

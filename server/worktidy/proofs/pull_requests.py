@@ -11,38 +11,33 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from worktidy.core import wording
 from worktidy.core.model import Control, PullRequest, PullState
+from worktidy.core.value import Value
 from worktidy.git.remotes.gh import Gh, GitHubRepository
 from worktidy.git.remotes.network import NetworkError
+from worktidy.git.runner import OBJECT_ID
 
 K = TypeVar("K", str, int)
 T = TypeVar("T")
 
 _BATCH = 100
 _PAGE_SIZES = (10, 100, 100, 100)  # most lists are short, and GitHub charges by what is asked for
-_FIELDS = (
-    "number state title url baseRefName headRefName headRefOid "
-    "headRepository { nameWithOwner } mergeCommit { oid }"
-)
 _MORE = "pageInfo { hasNextPage endCursor }"
+_REQUESTS = (
+    "{ nodes { number state title url baseRefName headRefName headRefOid "
+    f"headRepository {{ nameWithOwner }} mergeCommit {{ oid }} }} {_MORE} }}"
+)
 # Each takes a key and a page.
-_BY_NAME = (
-    "pullRequests(headRefName: %s, orderBy: {field: CREATED_AT, direction: DESC}, %s) "
-    f"{{ nodes {{ {_FIELDS} }} {_MORE} }}"
-)
-_BY_COMMIT = (
-    "object(oid: %s) { ... on Commit { found: associatedPullRequests(%s) "
-    f"{{ nodes {{ {_FIELDS} }} {_MORE} }} }} }}"
-)
+_BY_NAME = f"pullRequests(headRefName: %s, orderBy: {{field: CREATED_AT, direction: DESC}}, %s) {_REQUESTS}"
+_BY_COMMIT = f"object(oid: %s) {{ ... on Commit {{ found: associatedPullRequests(%s) {_REQUESTS} }} }}"
 _COMMITS = f"pullRequest(number: %s) {{ found: commits(%s) {{ nodes {{ commit {{ oid }} }} {_MORE} }} }}"
 _EMPTY_PAGE: Any = {"nodes": [], "pageInfo": {"hasNextPage": False}}
-_UNDECODABLE = re.compile("[\ud800-\udfff]")
 
 
-class ListedPullRequest(NamedTuple):
+class ListedPullRequest(Value):
     """A pull request, with the branch that it comes from."""
 
     request: PullRequest
@@ -62,38 +57,29 @@ class GitHub:
         self._gh = gh
         self._control = control
 
-    def named(self, branches: Iterable[str]) -> dict[str, list[ListedPullRequest]]:
-        """Return the pull requests that come from a branch of each name."""
-        return self._read_lists(_BY_NAME, branches, _parse_listed, _is_open)
-
-    def with_commit(self, commits: Iterable[str]) -> dict[str, list[ListedPullRequest]]:
-        """Return the pull requests that GitHub associates with each commit. Some may have dropped it."""
-        return self._read_lists(_BY_COMMIT, commits, _parse_listed, _is_open)
+    def requests(self, template: str, keys: Iterable[str]) -> dict[str, list[ListedPullRequest]]:
+        """Return the pull requests of each branch name or commit, or of an incomplete list the open ones."""
+        return {
+            key: [each for each in listed if each.request.is_open or key not in self.incomplete]
+            for key, listed in self._read_lists(template, keys, _parse_listed).items()
+        }
 
     def commits_of(self, numbers: Iterable[int]) -> dict[int, list[str]]:
-        """Return the commits of each pull request."""
-        return self._read_lists(
-            _COMMITS, numbers, lambda node: _oid(node["commit"]["oid"]), lambda oid: False
-        )
+        """Return the commits of each pull request whose list is complete."""
+        lists = self._read_lists(_COMMITS, numbers, lambda node: _matching(OBJECT_ID, node["commit"]["oid"]))
+        return {number: commits for number, commits in lists.items() if number not in self.incomplete}
 
-    def _read_lists(
-        self, template: str, keys: Iterable[K], read: Callable[[Any], T], counts_alone: Callable[[T], bool]
-    ) -> dict[K, list[T]]:
-        """Return the list that `template` asks for with each key, converting each node with `read`.
-
-        Of an incomplete list, only the members that pass `counts_alone` are returned.
-        """
+    def _read_lists(self, template: str, keys: Iterable[K], read: Callable[[Any], T]) -> dict[K, list[T]]:
+        """Return the list that `template` asks for with each key, converting each node with `read`."""
         found: dict[K, list[T]] = {key: [] for key in keys}
-        complete: set[K] = set()
+        incomplete = set(found)
         cursors: dict[K, str | None] = dict.fromkeys(found)
+        doing = f"Asking about pull requests in {self.hosted.name}"
         for size in _PAGE_SIZES:
             pending, cursors = list(cursors.items()), {}
             for start in range(0, len(pending), _BATCH):
-                self._control.progress(
-                    f"Asking about pull requests in {self.hosted.name}", start, len(pending)
-                )
-                batch = dict(pending[start : start + _BATCH])
-                answers, is_whole = self._ask(template, batch, size)
+                self._control.progress(doing, start, len(pending))
+                answers, is_whole = self._ask(template, dict(pending[start : start + _BATCH]), size)
                 for key, answer in answers.items():
                     with self._recording_failure():
                         # GitHub has no answer about a commit that it lacks.
@@ -102,25 +88,22 @@ class GitHub:
                         if is_whole and _of_type(bool, page["pageInfo"]["hasNextPage"]):
                             cursors[key] = _of_type(str, page["pageInfo"]["endCursor"])
                         elif is_whole:
-                            complete.add(key)
-        self.incomplete |= found.keys() - complete
+                            incomplete.remove(key)
+        self.incomplete |= incomplete
         if endless := wording.short_list(list(map(str, cursors))):
             self.failure = self.failure or NetworkError(f"the list for {endless} is too long to read")
-        return {
-            key: [m for m in members if key in complete or counts_alone(m)] for key, members in found.items()
-        }
+        return found
 
     def _ask(self, template: str, cursors: Mapping[K, str | None], size: int) -> tuple[dict[K, Any], bool]:
         """Ask for the next page of each key. Return the answers that came, and whether no error came too."""
         if self.failure and self.failure.is_of_host:
             return {}, False
         aliases = {f"q{number}": key for number, key in enumerate(cursors)}
-        questions: list[str] = [
-            f"{alias}: " + template % (_graphql_literal(key), _page_arguments(size, cursors[key]))
-            for alias, key in aliases.items()
-        ]
+        asked = "nameWithOwner parent { nameWithOwner }"
+        for alias, key in aliases.items():
+            page = f"first: {size}, after: {_graphql_literal(cursors[key])}"
+            asked += f"\n{alias}: {template % (_graphql_literal(key), page)}"
         owner, name = map(_graphql_literal, self.hosted.name.split("/"))
-        asked = "\n".join(["nameWithOwner parent { nameWithOwner }", *questions])
         query = f"query {{ repository(owner: {owner}, name: {name}) {{ {asked} }} }}"
         with self._recording_failure():
             data, error = self._gh.query(self.hosted.host, query)
@@ -129,9 +112,8 @@ class GitHub:
             self.names.add(_repository_name(reply))
             if reply["parent"]:
                 self.parent = GitHubRepository(self.hosted.host, _repository_name(reply["parent"]))
-            return {
-                key: reply.get(alias) if error else reply[alias] for alias, key in aliases.items()
-            }, not error
+            answers = {key: reply.get(alias) if error else reply[alias] for alias, key in aliases.items()}
+            return answers, not error
         return {}, False
 
     @contextlib.contextmanager
@@ -144,10 +126,6 @@ class GitHub:
             self.failure = self.failure or NetworkError("its reply is incomplete, or cannot be read")
 
 
-def _is_open(listed: ListedPullRequest) -> bool:
-    return listed.request.is_open
-
-
 def _parse_listed(node: Any) -> ListedPullRequest:
     request = PullRequest(
         _of_type(int, node["number"]),
@@ -155,15 +133,11 @@ def _parse_listed(node: Any) -> ListedPullRequest:
         wording.one_line(_of_type(str, node["title"])) or "",
         _of_type(str, node["url"]),
         _of_type(str, node["baseRefName"]),
-        _oid(node["headRefOid"]),
-        _oid(node["mergeCommit"]["oid"]) if node["mergeCommit"] else None,
+        _matching(OBJECT_ID, node["headRefOid"]),
+        _matching(OBJECT_ID, node["mergeCommit"]["oid"]) if node["mergeCommit"] else None,
     )
     source = _repository_name(node["headRepository"]) if node["headRepository"] else None
     return ListedPullRequest(request, _of_type(str, node["headRefName"]), source)
-
-
-def _page_arguments(size: int, cursor: str | None) -> str:
-    return f"first: {size}, after: {_graphql_literal(cursor)}"
 
 
 def _graphql_literal(value: str | int | None) -> str:
@@ -172,10 +146,6 @@ def _graphql_literal(value: str | int | None) -> str:
 
 def _repository_name(repository: Any) -> str:
     return _matching(r"[\w.-]+/[\w.-]+", repository["nameWithOwner"]).lower()
-
-
-def _oid(value: Any) -> str:
-    return _matching("[0-9a-f]{40}|[0-9a-f]{64}", value)
 
 
 def _matching(pattern: str, value: str) -> str:
@@ -190,7 +160,7 @@ def _of_type(kind: type[T], value: object) -> T:
     return value
 
 
-class LocalWork(NamedTuple):
+class LocalWork(Value):
     """A branch, or a detached HEAD."""
 
     tip: str
@@ -205,19 +175,21 @@ def find(
 
     `ours` are the repositories that the user pushes to. A branch of the same name elsewhere is unrelated.
     """
-    named = server.named(name for work in works for name in work.names if not _UNDECODABLE.search(name))
+    decodable = (name for work in works for name in work.names if not re.search("[\ud800-\udfff]", name))
+    named = server.requests(_BY_NAME, decodable)
     candidates = {work: [each for name in work.names for each in named.get(name, ())] for work in works}
     commits_by_number: dict[int, list[str]] = {}
     sources = {*ours, *server.names}
 
     def matches(work: LocalWork) -> Iterator[PullRequest]:
-        for request, branch, source in candidates[work]:
+        for each in candidates[work]:
+            request, has_its_name = each.request, each.branch in work.names
             if work.tip == request.head or work.tip in commits_by_number.get(request.number, ()):
                 # An open one of another branch that is further on is that branch's.
-                if branch in work.names or work.tip == request.head or not request.is_open:
+                if has_its_name or work.tip == request.head or not request.is_open:
                     is_proof = request.state is PullState.MERGED and request.base in lasting
                     yield replace(request, tip=work.tip, is_proof=is_proof)
-            elif request.is_open and branch in work.names and source in sources:
+            elif request.is_open and has_its_name and each.source in sources:
                 yield request
 
     def unsettled() -> list[LocalWork]:
@@ -226,7 +198,7 @@ def find(
         return [w for w in open_to_proof if not any(r.is_open or r.is_proof for r in matches(w))]
 
     asked = unsettled()
-    with_commit = server.with_commit(work.tip for work in asked)
+    with_commit = server.requests(_BY_COMMIT, (work.tip for work in asked))  # some may have dropped it
     for work in asked:
         candidates[work] += with_commit[work.tip]
     # Only the server can say what a head contains, since it may never have been fetched.
@@ -239,15 +211,10 @@ def find(
     return {work: list(matches(work)) for work in works}
 
 
-def _may_hold(
-    candidate: ListedPullRequest, work: LocalWork, associated: Collection[ListedPullRequest]
-) -> bool:
+def _may_hold(listed: ListedPullRequest, work: LocalWork, associated: Collection[ListedPullRequest]) -> bool:
     """Return whether a pull request with another head may have the work's tip among its commits."""
-    if candidate.request.head == work.tip:
-        return False
-    return candidate.request.state is PullState.MERGED or (
-        candidate in associated and candidate.branch in work.names
-    )
+    is_its_own = listed in associated and listed.branch in work.names
+    return listed.request.head != work.tip and (listed.request.state is PullState.MERGED or is_its_own)
 
 
 def most_relevant(requests: Iterable[PullRequest]) -> PullRequest | None:

@@ -27,12 +27,11 @@ class TrashedObjects(Value):
 
 @dataclass(frozen=True, eq=False)
 class GitState:
-    config: Mapping[str, str | None]
+    config: Config
     refs: Mapping[str, Ref]
     main: Worktree
     linked: list[Worktree]
     logs: Mapping[str, list[LogEntry]]  # of HEAD, each branch, and each linked worktree's HEAD
-    config_rows: Config  # with every value of a key that has several
     trashed_objects: frozenset[str] = frozenset()  # their ids, which only a caller can know
 
     @property
@@ -54,7 +53,7 @@ def read(repository: Repository) -> GitState:
         tasks.finish()
     branches = (name for name in known if name.startswith(HEADS))
     logs = refs.read_reflogs(repository, ["HEAD", *branches, *(each.head_ref for each in linked)])
-    return GitState(dict(config.result()), known, main, linked, logs, config.result())
+    return GitState(config.result(), known, main, linked, logs)
 
 
 def sources(repository: Repository) -> Iterator[Path | str]:

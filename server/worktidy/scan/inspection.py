@@ -15,7 +15,7 @@ from worktidy.core.results import FileAtRisk, FileState
 from worktidy.core.settings import Settings
 from worktidy.core.value import Value
 from worktidy.git import refs
-from worktidy.git.checkouts import index, status
+from worktidy.git.checkouts import index
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.checkouts import contents
@@ -83,7 +83,7 @@ def _work_among(files: Iterable[ClassifiedFile], rules: FileRules) -> Iterator[s
 
 def _read_file_states(git: Git, entry: Path) -> Callable[[str], FileState]:
     """Return a function that tells how a file of the checkout stands with git."""
-    listed, special = status.read_status(git), index.read_special_entries(git, entry)
+    listed, special = index.read_status(git), index.read_special_entries(git, entry)
     known = dict.fromkeys((file.name for file in special.unwatched), FileState.HIDDEN_EDIT)
     known |= dict.fromkeys(listed.staged, FileState.STAGED)
     for name in listed.modified:

@@ -60,7 +60,7 @@ def test_a_worktree_costs_one_git_process_and_a_branch_none(repo, caplog, home):
     few, many = scan_with([1]), scan_with([2, 3])
     assert (few.count("status"), many.count("status")) == (3, 9)
     assert len(many) - len(few) == 6
-    assert "merge-tree" in many
+    assert "merge-tree" in many and "cat-file" not in many
     assert "merge-tree" not in git_commands(caplog, Project.open(repo.path).status)
 
 

@@ -303,7 +303,8 @@ def _try_squash(repository: Repository, subject: _Subject, base: str | None, mes
     checkouts = linked if repository.bare else [main, *linked]
     checkout = next((each for each in checkouts if each.branch == base and each.path.is_dir()), None)
     since = _squashed_part(repository, base, ref.tip, tip)
-    trial = squash.preview(repository, ref.tip, tip, checkout, since)
+    merge = squash.SquashMerge(repository, ref.tip, tip, checkout, since)
+    trial = merge.preview()
     if not trial.changed and not trial.conflicts:
         return None
     for upstream in _upstreams(repository, base):  # the squash would take in their unpulled commits too
@@ -317,10 +318,9 @@ def _try_squash(repository: Repository, subject: _Subject, base: str | None, mes
             f"the merge would overwrite uncommitted files in {checkout.path}: "
             f"{wording.short_list(trial.in_the_way)}; commit or move them, and close again"
         )
-    commits = squash.commits_between(repository.git, ref.tip, tip, since)
-    message = message or _message(subject, commits, squash.own_identity(repository.git))
-    commit = partial(squash.commit, repository, base, ref.tip, tip, checkout, message, since)
-    return _Squash(Squashing(len(commits), message), trial.conflicts, commit)
+    commits = merge.commits()
+    message = message or _message(subject, commits, history.own_identity(repository.git, "AUTHOR"))
+    return _Squash(Squashing(len(commits), message), trial.conflicts, partial(merge.commit, base, message))
 
 
 def _require_recorded_branch(subject: _Subject) -> None:
@@ -371,7 +371,7 @@ def _message(subject: _Subject, commits: Sequence[squash.Commit], author: str) -
 def _upstreams(repository: Repository, base: str) -> list[str]:
     """Return the base branch's remote-tracking branches, such as origin/main."""
     known = refs.read_refs(repository.git, REMOTES)
-    names = branch_roles.target_refs(HEADS + base, known, dict(read_config(repository.git)))
+    names = branch_roles.find_target(HEADS + base, known, read_config(repository.git)).refs
     return [name.removeprefix(REMOTES) for name in names]
 
 
@@ -381,7 +381,7 @@ def _begin_resolving(repository: Repository, subject: _Subject, base: str) -> No
     worktree = next((each for each in linked if each.path == subject.folder), None)
     if worktree is None or not worktree.path.is_dir():
         raise BadInput(f"{subject.name} has no worktree; check its branch out, and merge {base} into it")
-    squash.merge_into(repository, worktree, base)
+    squash.merge_into(worktree, base)
     if worktrees.paused_operation(worktree.entry) is None:
         merge = shell.command("git", "-C", worktree.path, "merge", base)
         raise WorktidyError(f"no merge is waiting in {worktree.path}; see what `{merge}` says")

@@ -6,9 +6,8 @@ from pathlib import PurePosixPath
 
 from worktidy.core.changes import AdvanceBranch
 from worktidy.core.value import Value
-from worktidy.git.checkouts import index, status
+from worktidy.git.checkouts import index
 from worktidy.git.checkouts.worktrees import Worktree
-from worktidy.git.commits import history
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GITLINK, LITERAL_PATHS, Git, GitError
@@ -29,12 +28,6 @@ def switch_files(git: Git, old: str, new: str) -> None:
     git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
 
 
-def _deleted_files(git: Git) -> tuple[str, ...]:
-    """Return the tracked files that are missing from the disk."""
-    missing = _differing(git, "diff-files", "--diff-filter=D")
-    return tuple(sorted(name for name in missing if not os.path.lexists(git.folder / name)))
-
-
 def _differing(git: Git, command: str, *args: str) -> frozenset[str]:
     """Return the paths that a command of git's `diff-*` family lists."""
     return frozenset(git.fields(command, "-z", "--name-only", "--no-renames", *args, "--"))
@@ -50,11 +43,11 @@ def _name_on_disk(git: Git, name: str, changed: Collection[str]) -> str:
 
 def find_partial_switch(git: Git, old: str, new: str, absent: Collection[str]) -> PartialSwitch:
     """Find what a switch from `old` to `new` left half done. The `absent` files are to stay missing."""
-    changed = history.changed_paths(git, [f"{new} {old}"])[0]
+    changed = _differing(git, "diff-tree", "-r", "--ignore-submodules=none", old, new)
     versions = [_blobs(git, commit) for commit in ("HEAD", old, new)]
     from_head, from_old, from_new = (_differing(git, "diff-index", "--cached", c) for c in ("HEAD", old, new))
     staged_by_user = from_head & from_old & from_new
-    names = [name for name in changed if name not in staged_by_user]
+    names = sorted(changed - staged_by_user)
     on_disk = index.hash_files(git, (name for name in names if _name_on_disk(git, name, changed) == name))
     files = [
         name
@@ -105,13 +98,72 @@ class Commit(Value):
     message: str
 
 
-def commits_between(git: Git, base: str, tip: str, since: str | None = None) -> list[Commit]:
-    """Return the commits of `tip` that `base` and `since` lack, oldest first and without merges."""
-    span = (tip, f"^{base}", f"^{since or base}")
-    options = ("--reverse", "--no-merges", "--no-commit-header", "--encoding=UTF-8")
-    text = git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--")
-    entries = (entry.strip().partition("\n") for entry in text.split("\0")[:-1])
-    return [Commit(author, message.strip()) for author, _, message in entries]
+class SquashMerge(Value):
+    """The changes of the commit `tip`, made into one commit on top of the commit `base`."""
+
+    repository: Repository
+    base: str
+    tip: str
+    checkout: Worktree | None  # where the base is checked out
+    since: str | None  # the part of the branch that an earlier squash took
+
+    def commits(self) -> list[Commit]:
+        """Return the commits that it takes, oldest first and without merges."""
+        span = (self.tip, f"^{self.base}", f"^{self.since or self.base}")
+        options = ("--reverse", "--no-merges", "--no-commit-header", "--encoding=UTF-8")
+        text = self.repository.git.text("rev-list", *options, "--format=%aN <%aE>%n%B%x00", *span, "--")
+        entries = (entry.strip().partition("\n") for entry in text.split("\0")[:-1])
+        return [Commit(author, message.strip()) for author, _, message in entries]
+
+    def preview(self) -> SquashPreview:
+        """Find out what it would do, without writing."""
+        with own_folders.temporary() as folder:
+            git = self._git.writing_to(folder).reading_from(self.repository.stores)
+            tree, conflicts = self._merge(git)
+            if conflicts:
+                return SquashPreview(conflicts=conflicts)
+            changed = _differing(git, "diff-tree", "-r", self.base, tree)
+            in_the_way = _files_in_the_way(git, self.base, tree, changed) if self.checkout else ()
+            return SquashPreview(changed, in_the_way=in_the_way)
+
+    def commit(self, branch: str, message: str) -> AdvanceBranch:
+        """Write the commit, and return the step that moves the branch to it."""
+        git, checkout = self._git, self.checkout
+        tree, conflicts = self._merge(git)
+        if conflicts:
+            raise GitError(f"the merge conflicts in {conflicts[0]}")
+        # Unlike `git commit`, commit-tree does not look at this setting.
+        signs = git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
+        output = git.configured("i18n.commitEncoding=UTF-8").run(
+            *("commit-tree", *(["-S"] if signs else []), "-p", self.base, tree),
+            input=fs.encode(f"{message}\n"),
+            interactive=signs,
+        )
+        new, subject = output.decode().strip(), message.partition("\n")[0]
+        if checkout is None:
+            return AdvanceBranch(branch, self.base, new, subject, None, None, ())
+        deleted = _differing(git, "diff-files", "--diff-filter=D")
+        absent = tuple(sorted(name for name in deleted if not os.path.lexists(checkout.path / name)))
+        return AdvanceBranch(branch, self.base, new, subject, checkout.path, checkout.entry, absent)
+
+    @property
+    def _git(self) -> Git:
+        return self.checkout.git if self.checkout else self.repository.git
+
+    def _merge(self, git: Git) -> tuple[str, tuple[str, ...]]:
+        """Return the tree that the merge gives, and the paths that conflict."""
+        base, since = self.base, self.since
+        if since:  # as a parent of a stand-in for the base, it lets only later changes be merged
+            anybody = git.configured("user.name=worktidy", "user.email=worktidy@invalid")
+            base = anybody.text("commit-tree", "-m", "Stand-in", "-p", base, "-p", since, f"{base}^{{tree}}")
+        options = ("--write-tree", "-z", "--name-only", "--no-messages")
+        try:
+            return git.text("merge-tree", *options, base, self.tip).rstrip("\0"), ()
+        except GitError as error:
+            if not error.stdout:
+                raise
+            tree, *names = fs.decode(error.stdout).rstrip("\0").split("\0")
+            return tree, tuple(dict.fromkeys(names)) or ("a renamed folder",)
 
 
 def earlier_tips(git: Git, base: str, tip: str, most: int) -> list[str]:
@@ -125,86 +177,15 @@ def count_shared(git: Git, one: str, other: str, base: str) -> int:
     return int(git.text("rev-list", "--count", *forks, f"^{base}", "--")) if forks else 0
 
 
-def own_identity(git: Git) -> str:
-    """Return who would author a commit, as "name <email>", or "" if git does not know."""
-    name, bracket, _ = git.text("var", "GIT_AUTHOR_IDENT", ok=(0, 128)).rpartition(">")
-    return name + bracket
-
-
-def preview(
-    repository: Repository, base: str, tip: str, checkout: Worktree | None, since: str | None
-) -> SquashPreview:
-    """Find out what a squash would do, without writing. `checkout` is where the base is checked out."""
-    with own_folders.temporary() as folder:
-        git = _git_in(repository, checkout).writing_to(folder).reading_from(repository.stores)
-        tree, conflicts = _merge(git, base, tip, since)
-        if conflicts:
-            return SquashPreview(conflicts=conflicts)
-        changed = _differing(git, "diff-tree", "-r", base, tree)
-        return SquashPreview(
-            changed, in_the_way=_files_in_the_way(git, base, tree, changed) if checkout else ()
-        )
-
-
-def commit(
-    repository: Repository,
-    branch: str,
-    base: str,
-    tip: str,
-    checkout: Worktree | None,
-    message: str,
-    since: str | None,
-) -> AdvanceBranch:
-    """Write one commit with `tip`'s changes on top of `base`. No branch has it yet."""
-    git = _git_in(repository, checkout)
-    tree, conflicts = _merge(git, base, tip, since)
-    if conflicts:
-        raise GitError(f"the merge conflicts in {conflicts[0]}")
-    # Unlike `git commit`, commit-tree does not look at this setting.
-    signs = git.text("config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
-    output = git.configured("i18n.commitEncoding=UTF-8").run(
-        *("commit-tree", *(["-S"] if signs else []), "-p", base, tree),
-        input=fs.encode(f"{message}\n"),
-        interactive=signs,
-    )
-    new, subject = output.decode().strip(), message.partition("\n")[0]
-    if checkout is None:
-        return AdvanceBranch(branch, base, new, subject, None, None, ())
-    return AdvanceBranch(branch, base, new, subject, checkout.path, checkout.entry, _deleted_files(git))
-
-
 def move_branch(git: Git, change: AdvanceBranch) -> None:
     said = f"commit (squash): {change.subject}"
     git.run("update-ref", "-m", said, HEADS + change.branch, change.new, change.old)
 
 
-def merge_into(repository: Repository, worktree: Worktree, branch: str) -> None:
+def merge_into(worktree: Worktree, branch: str) -> None:
     """Merge a branch as the user would, and leave any conflicts in the worktree's files."""
     options = ("--ff", "--no-overwrite-ignore", "-m", f"Merge branch '{branch}'")
-    _git_in(repository, worktree).run("merge", *options, HEADS + branch, ok=(0, 1))
-
-
-def _git_in(repository: Repository, checkout: Worktree | None) -> Git:
-    return Git.for_git_dir(checkout.entry, checkout.path) if checkout else repository.git
-
-
-def _merge(git: Git, base: str, tip: str, since: str | None) -> tuple[str, tuple[str, ...]]:
-    """Return the tree that merging `tip` into `base` gives, and the paths that conflict.
-
-    `since` is a commit of the branch that was squashed before. It is made a parent of a stand-in for `base`,
-    so that only later changes are merged.
-    """
-    if since:
-        anybody = git.configured("user.name=worktidy", "user.email=worktidy@invalid")
-        base = anybody.text("commit-tree", "-m", "Stand-in", "-p", base, "-p", since, f"{base}^{{tree}}")
-    options = ("--write-tree", "-z", "--name-only", "--no-messages")
-    try:
-        return git.text("merge-tree", *options, base, tip).rstrip("\0"), ()
-    except GitError as error:
-        if not error.stdout:
-            raise
-        tree, *names = fs.decode(error.stdout).rstrip("\0").split("\0")
-        return tree, tuple(dict.fromkeys(names)) or ("a renamed folder",)
+    worktree.git.run("merge", *options, HEADS + branch, ok=(0, 1))
 
 
 def _files_in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -> tuple[str, ...]:
@@ -212,7 +193,7 @@ def _files_in_the_way(git: Git, base: str, tree: str, changed: frozenset[str]) -
 
     Git would refuse most of these itself, but it overwrites ignored files without a word.
     """
-    local = status.read_status(git, submodules=False)
+    local = index.read_status(git, submodules=False)
     # What is staged exactly as it would be committed is left from a close that was cut short.
     pending = changed & _differing(git, "diff-index", "--cached", tree)
     added = pending & _differing(git, "diff-tree", "-r", "--diff-filter=A", base, tree)

@@ -2,10 +2,8 @@
 
 import os
 import re
-import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from worktidy.core.changes import CreateWorktree, WriteFile
@@ -15,7 +13,7 @@ from worktidy.core.value import Value
 from worktidy.git import refs
 from worktidy.git.refs import HEADS, Ref, read_refs, short_name
 from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, require_output, stdin_lines
+from worktidy.git.runner import OBJECT_ID, Git, require_output, stdin_lines
 from worktidy.system import traits
 from worktidy.system.files import fs, macos_privacy, path_identity
 
@@ -30,10 +28,7 @@ _PAUSED = {
     "sequencer": "cherry-pick or revert",
 }
 _PSEUDO_REFS = ("MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")  # with reftable, these are no files
-_POINTER_LIMIT = 64 * 1024
-_OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _Head = Mapping[str, str]  # "HEAD" and "branch", as `git worktree list` gives them
-_SPECIAL = re.compile(rb"[\\*?\[ ]")  # in a pattern, these need a backslash
 
 
 class Worktree(Value):
@@ -55,6 +50,10 @@ class Worktree(Value):
     def head_ref(self) -> str:
         return f"worktrees/{self.entry.name}/HEAD"
 
+    @property
+    def git(self) -> Git:
+        return Git.for_git_dir(self.entry, self.path)
+
 
 def list_worktrees(
     repository: Repository, known: Mapping[str, Ref] | None = None
@@ -62,18 +61,43 @@ def list_worktrees(
     """Return the main checkout and the linked worktrees. Given the `known` refs, it seldom runs git."""
     root, git_dir = repository.root, repository.git_dir
     entries = sorted(Path(child.path) for child in fs.children(git_dir / "worktrees"))
-    recorded = {entry: text for entry in entries if (text := read_small_file(entry / "gitdir"))}
+    recorded = {entry: text for entry in entries if (text := fs.read_small_file(entry / "gitdir"))}
     for entry, text in recorded.items():
         macos_privacy.allow_checkout(os.path.normpath(os.path.join(entry, text, "..")))
     paths = {entry: _resolve_parents((entry / text).parent) for entry, text in recorded.items()}
+    folders = _true_folders(root, paths)
     heads = _heads_in_files([git_dir, *paths], known or {}) or _heads_from_git(repository, paths)
     prefixes = {git_dir: "", **{entry: f"worktrees/{entry.name}/" for entry in paths}}
     pseudo_refs = _pseudo_refs(repository.git, prefixes.values()) if repository.reftable else set()
-    paused = {entry: _paused(entry, pseudo_refs, prefix) for entry, prefix in prefixes.items()}
-    main = _describe(root, root, git_dir, heads[git_dir], str(root), paused[git_dir])
-    linked = (_describe(fs.canonical(p), p, e, heads[e], recorded[e], paused[e]) for e, p in paths.items())
-    first, *others = _with_consistent_names(repository, [main, *linked])
-    return first, others
+    branches = read_refs(repository.git, HEADS) if refs.branch_names_ignore_case(repository) else ()
+    as_listed = refs.branch_name_resolver(repository, map(short_name, branches))
+
+    def describe(entry: Path) -> Worktree:
+        head, paused = heads[entry].get("HEAD", ""), _paused(entry, pseudo_refs, prefixes[entry])
+        return Worktree(
+            path=folders.get(entry, root),
+            entry=entry,
+            head=head if head.strip("0") else None,
+            branch=as_listed(heads[entry].get("branch", "").removeprefix(HEADS)) or None,
+            lock_reason=lock_reason(entry),
+            paused=paused,
+            returns_to=frozenset(map(as_listed, _returns_to(entry) if paused else ())),
+            recorded_path=recorded.get(entry, str(root)),
+            listed_path=paths.get(entry, root),
+        )
+
+    return describe(git_dir), [describe(entry) for entry in paths]
+
+
+def _true_folders(root: Path, paths: Mapping[Path, Path]) -> dict[Path, Path]:
+    """Spell each entry's folder as the disk does, and a nested one through the mount of the outer one."""
+    folders = {entry: fs.canonical(path) for entry, path in paths.items()}
+    checkouts = {root, *folders.values()}
+    for entry, path in folders.items():
+        if aliases := path_identity.aliases(path):
+            nested = (alias for alias in (path, *aliases) if not checkouts.isdisjoint(alias.parents))
+            folders[entry] = next(nested, path)
+    return folders
 
 
 def _resolve_parents(path: Path) -> Path:
@@ -87,11 +111,11 @@ def _heads_in_files(entries: Iterable[Path], known: Mapping[str, Ref]) -> dict[P
     """Read each entry's HEAD file. Return None unless all are detached, or on a branch with commits."""
     heads: dict[Path, _Head] = {}
     for entry in entries:
-        text = read_small_file(file := os.path.join(entry, "HEAD")) or ""
+        text = fs.read_small_file(file := os.path.join(entry, "HEAD")) or ""
         name = text.removeprefix("ref: ")
         if text.startswith(f"ref: {HEADS}") and name in known and not known[name].points_to:
             heads[entry] = {"HEAD": known[name].tip, "branch": name}
-        elif known and _OBJECT_ID.fullmatch(text) and not os.path.islink(file):
+        elif known and re.fullmatch(OBJECT_ID, text) and not os.path.islink(file):
             heads[entry] = {"HEAD": text}
         else:
             return None
@@ -114,26 +138,6 @@ def _heads_from_git(repository: Repository, paths: Mapping[Path, Path]) -> dict[
     return {e: listed.get(e) or _ask_for_head(e) for e in (repository.git_dir, *paths)}
 
 
-def _with_consistent_names(repository: Repository, checkouts: list[Worktree]) -> Iterator[Worktree]:
-    """Spell branches as git lists them, and a nested checkout through the same mount as the outer one."""
-    is_folded = refs.branch_names_ignore_case(repository)
-    spell = refs.branch_name_resolver(
-        repository, map(short_name, read_refs(repository.git, HEADS) if is_folded else ())
-    )
-    paths = {each.path for each in checkouts}
-    for each in checkouts:
-        aliases = path_identity.aliases(each.path) if each.entry != repository.git_dir else []
-        nested = (alias for alias in (each.path, *aliases) if not paths.isdisjoint(alias.parents))
-        each = replace(each, path=next(nested, each.path)) if aliases else each
-        if is_folded:
-            each = replace(
-                each,
-                branch=each.branch and spell(each.branch),
-                returns_to=frozenset(map(spell, each.returns_to)),
-            )
-        yield each
-
-
 def _ask_for_head(entry: Path) -> _Head:
     git = Git.for_git_dir(entry)
     return {
@@ -142,26 +146,9 @@ def _ask_for_head(entry: Path) -> _Head:
     }
 
 
-def _describe(
-    path: Path, listed: Path, entry: Path, fields: _Head, recorded: str, paused: str | None
-) -> Worktree:
-    head = fields.get("HEAD", "")
-    return Worktree(
-        path=path,
-        entry=entry,
-        head=head if head.strip("0") else None,
-        branch=fields.get("branch", "").removeprefix(HEADS) or None,
-        lock_reason=lock_reason(entry),
-        paused=paused,
-        returns_to=_returns_to(entry) if paused else frozenset(),
-        recorded_path=recorded,
-        listed_path=listed,
-    )
-
-
 def lock_reason(entry: Path) -> str | None:
     """Return why a worktree is locked, "" if no reason was given, or None if it is not locked."""
-    return (read_small_file(entry / "locked") or "") if os.path.lexists(entry / "locked") else None
+    return (fs.read_small_file(entry / "locked") or "") if os.path.lexists(entry / "locked") else None
 
 
 def paused_operation(entry: Path) -> str | None:
@@ -177,9 +164,8 @@ def paused_at(entry: Path) -> float | None:
 
 def _paused(entry: Path, pseudo_refs: set[str], prefix: str) -> str | None:
     files = {child.name for child in fs.children(entry)}
-    return next(
-        (what for name, what in _PAUSED.items() if name in files or prefix + name in pseudo_refs), None
-    )
+    under_way = (what for name, what in _PAUSED.items() if name in files or prefix + name in pseudo_refs)
+    return next(under_way, None)
 
 
 def _pseudo_refs(git: Git, prefixes: Iterable[str]) -> set[str]:
@@ -190,22 +176,21 @@ def _pseudo_refs(git: Git, prefixes: Iterable[str]) -> set[str]:
     return {name for name, row in zip(names, rows, strict=True) if row != f"{name} missing"}
 
 
-def _returns_to(entry: Path) -> frozenset[str]:
+def _returns_to(entry: Path) -> list[str]:
     """Return the branches that a paused rebase or bisect will update or check out."""
     files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
-    return frozenset(
-        row.removeprefix(HEADS) for name in files for row in (read_small_file(entry / name) or "").split()
-    )
+    words = (word for name in files for word in (fs.read_small_file(entry / name) or "").split())
+    return [word.removeprefix(HEADS) for word in words]
 
 
 def folder_of(entry: Path) -> Path:
     """Return the folder where an entry says that its worktree is."""
-    return fs.canonical((entry / (read_small_file(entry / "gitdir") or "")).parent)
+    return fs.canonical((entry / (fs.read_small_file(entry / "gitdir") or "")).parent)
 
 
 def entry_of(folder: Path | str) -> Path | None:
     """Return the entry that a folder's .git file points to, if it has such a file."""
-    text = read_small_file(os.path.join(folder, ".git"))
+    text = fs.read_small_file(os.path.join(folder, ".git"))
     if text is None or not text.startswith("gitdir: "):
         return None
     return path_identity.real(os.path.join(folder, text.removeprefix("gitdir: ")))
@@ -215,7 +200,7 @@ def is_in_place(path: Path, entry: Path) -> bool:
     """Return whether a real folder and an entry of this repository point at each other."""
     if not fs.is_folder(path):
         return False
-    pointers = read_small_file(f"{path}/.git"), read_small_file(f"{entry}/gitdir")
+    pointers = fs.read_small_file(f"{path}/.git"), fs.read_small_file(f"{entry}/gitdir")
     if pointers == (f"gitdir: {entry.as_posix()}", f"{path.as_posix()}/.git"):  # as git writes them
         return True
     return path_identity.is_same(entry_of(path), entry) and path_identity.is_same(folder_of(entry), path)
@@ -228,23 +213,12 @@ def is_from_another_system(recorded_path: str) -> bool:
     return re.match(r"[A-Za-z]:[/\\]|//|\\\\", recorded_path) is not None
 
 
-def read_small_file(path: Path | str) -> str | None:
-    """Return the text of one of git's small files, or None if it is no readable file."""
-    try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            return None
-        with open(path, "rb", buffering=0) as file:
-            return fs.decode(file.read(_POINTER_LIMIT).partition(b"\0")[0]).rstrip("\r\n")
-    except (OSError, ValueError):
-        return None
-
-
 def check_new_worktree(repository: Repository, new: Started) -> CreateWorktree:
     """Return the step that creates this branch and worktree, or raise BadInput if it cannot be done."""
     git = repository.git
     if "\0" in new.branch or not git.text("check-ref-format", "--normalize", HEADS + new.branch, ok=(0, 1)):
         raise BadInput(f"git does not allow the branch name {new.branch}")
-    branches = refs.read_refs(git, HEADS)
+    branches = read_refs(git, HEADS)
     if HEADS + new.base not in branches:
         raise BadInput(f"there is no commit on a local branch {new.base} to start from")
     key = refs.branch_key(repository)
@@ -258,9 +232,8 @@ def check_new_worktree(repository: Repository, new: Started) -> CreateWorktree:
 
 
 def create_worktree(repository: Repository, new: CreateWorktree) -> None:
-    repository.git.run(
-        "update-ref", "-m", f"branch: Created from {new.base}", HEADS + new.branch, new.commit, ""
-    )
+    said = f"branch: Created from {new.base}"
+    repository.git.run("update-ref", "-m", said, HEADS + new.branch, new.commit, "")
     # A post-checkout hook is the user's, and may fetch submodules.
     repository.git_for_hooks.run("worktree", "add", "--quiet", "--", str(new.path), new.branch)
 
@@ -278,6 +251,6 @@ def exclude_file_change(repository: Repository, paths: Sequence[Path]) -> WriteF
     file = repository.git_dir / "info" / "exclude"
     old = file.read_bytes() if file.exists() else b""
     names = (fs.encode(path.relative_to(repository.root).as_posix()) for path in paths)
-    lines = (b"/" + _SPECIAL.sub(rb"\\\g<0>", name) for name in names)
+    lines = (b"/" + re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", name) for name in names)  # so that none is a pattern
     new = b"".join(line + b"\n" for line in lines if line not in old.splitlines())
     return WriteFile(file, old + (b"" if old[-1:] in (b"", b"\n") else b"\n") + new) if new else None

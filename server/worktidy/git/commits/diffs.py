@@ -1,9 +1,9 @@
-"""Asks git what has changed: as patches that ignore the user's diff config, or as pairs of blobs."""
+"""Asks git what has changed, whatever the user's diff config: as patches, pairs of blobs or line counts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
+from worktidy.core.results import FileStat
 from worktidy.git import refs
-from worktidy.git.commits import history
 from worktidy.git.objects import reachability
 from worktidy.git.runner import Git, parsing, stdin_lines
 
@@ -31,11 +31,27 @@ def committed_blobs(git: Git, commits: Sequence[str]) -> dict[str, list[ChangedB
     rows = git.rows("rev-list", "--no-walk=unsorted", "--parents", "--stdin", input=stdin_lines(commits))
     parents = {parent for row in rows for parent in row.split()[1:]}
     outside = sorted(parents.difference(commits))
-    changed = {}
-    for tip in (commit for commit in commits if commit not in parents):
-        base = (history.merge_base(git, tip, *outside) if outside else None) or reachability.empty_tree(git)
-        changed[tip] = _parse_raw(git.fields("diff-tree", "-r", *_RAW, base, tip, "--"))
-    return changed
+    return {
+        tip: _parse_raw(git.fields("diff-tree", "-r", *_RAW, _start_of(git, tip, outside), tip, "--"))
+        for tip in commits
+        if tip not in parents
+    }
+
+
+def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
+    """Return the lines that `tip` has added and removed in each file since it parted from `known`."""
+    rows = git.fields("diff-tree", "-r", "--numstat", "-z", "--no-renames", _start_of(git, tip, known), tip)
+    with parsing("diff-tree"):
+        return [
+            FileStat(name, None, None) if added == "-" else FileStat(name, int(added), int(removed))
+            for added, removed, name in (row.split("\t", 2) for row in rows)
+        ]
+
+
+def _start_of(git: Git, tip: str, known: Collection[str]) -> str:
+    """Return the commit at which `tip` parted from `known`, or else the empty tree."""
+    base = git.text("merge-base", tip, *known, ok=(0, 1)) if known else ""
+    return base or reachability.empty_tree(git)
 
 
 def staged_blobs(git: Git) -> list[ChangedBlob]:

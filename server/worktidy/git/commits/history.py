@@ -1,14 +1,15 @@
 """Reads commits and what they changed, for merge proofs and for people."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from worktidy.core import wording
-from worktidy.core.results import FileStat, OwnCommit, Stash
-from worktidy.git.objects import reachability
-from worktidy.git.runner import LITERAL_PATHS, Git, object_ids, parsing, require_output, stdin_lines
+from worktidy.core.results import OwnCommit, Stash
+from worktidy.git.runner import LITERAL_PATHS, OBJECT_ID, Git, parsing, require_output, stdin_lines
+from worktidy.system.files import fs
 
 NO_GRAFTS = {"GIT_GRAFT_FILE": os.devnull}  # like a replace ref, a graft can make up ancestry
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
@@ -28,17 +29,54 @@ class GraphNode(NamedTuple):
     subject: str
 
 
-def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> dict[str, GraphNode]:
+class Graph(dict[str, GraphNode]):
+    """A part of the history, which answers questions about ancestry without running git."""
+
+    def reachable_from(self, tips: Iterable[str], stop: Collection[str] = ()) -> tuple[list[str], set[str]]:
+        """Walk back from the tips, but not into `stop`. Return the commits met, and their other parents."""
+        commits = [tip for tip in dict.fromkeys(tips) if tip in self]
+        seen = set(commits)
+        for oid in commits:
+            for parent in self[oid].parents:
+                if parent not in seen and parent in self and parent not in stop:
+                    commits.append(parent)
+                seen.add(parent)
+        return commits, seen.difference(commits)
+
+    def fork_point(self, tip: str) -> str:
+        """Follow a tip's first parents, and return the first commit outside the graph, or else the root."""
+        while tip in self and self[tip].parents:
+            tip = self[tip].parents[0]
+        return tip
+
+    def descendants(self, tips: Iterable[str], among: Collection[str]) -> dict[str, list[str]]:
+        """Return, for each tip, those of the commits `among` that contain it, nearest first."""
+        children = defaultdict(list)
+        for oid, node in self.items():
+            for parent in node.parents:
+                children[parent].append(oid)
+        found = {}
+        for tip in tips:
+            above, seen = [tip], {tip}
+            for oid in above:
+                new = [child for child in children.get(oid, ()) if child not in seen]
+                seen.update(new)
+                above += new
+            found[tip] = [oid for oid in above[1:] if oid in among]
+        return found
+
+
+def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> Graph:
     """Return the commits in the history of these tips that none of the heads contains."""
     text = git.text(
         *("rev-list", "--no-commit-header", "--format=%H %P%x00%s", "--stdin"),
         input=stdin_lines([*tips, *(f"^{head}" for head in heads)]),
         env=NO_GRAFTS,
     )
-    graph = {}
+    graph, only_ids = Graph(), re.compile(f"(?:{OBJECT_ID}(?: |$))+")
     for ids, separator, subject in (row.partition("\0") for row in text.split("\n") if text):
-        require_output(separator, "rev-list")
-        oid, *parents = object_ids(ids, "rev-list")
+        require_output(separator and only_ids.fullmatch(ids), "rev-list")
+        oid, *parents = ids.split()
         graph[oid] = GraphNode(parents, wording.shortened(subject))
     return graph
 
@@ -59,9 +97,10 @@ def commit_time(git: Git, commit: str) -> int:
         return int(git.text("rev-list", "--no-walk", "--no-commit-header", "--format=%ct", commit, "--"))
 
 
-def own_committer(git: Git) -> str:
-    """Return who would commit here, as "name <email> time", or "" if git does not know."""
-    return git.text("var", "GIT_COMMITTER_IDENT", ok=(0, 128))
+def own_identity(git: Git, role: str) -> str:
+    """Return who would be the AUTHOR or COMMITTER here, as "name <email>", or "" if git does not know."""
+    name, bracket, _ = git.text("var", f"GIT_{role}_IDENT", ok=(0, 128)).rpartition(">")
+    return name + bracket
 
 
 def former_tip(git: Git, ref: str, updates_ago: int) -> str:
@@ -70,7 +109,9 @@ def former_tip(git: Git, ref: str, updates_ago: int) -> str:
 
 
 def merge_base(git: Git, one: str, *others: str) -> str:
-    return object_ids(git.text("merge-base", one, *others), "merge-base")[0]
+    base = git.text("merge-base", one, *others)
+    require_output(re.fullmatch(OBJECT_ID, base), "merge-base")
+    return base
 
 
 def independent_heads(git: Git, heads: Sequence[str]) -> set[str]:
@@ -110,10 +151,10 @@ def vanished_paths(git: Git, old: str, new: str) -> dict[str, str | None]:
 def changed_hunks(
     git: Git, requests: Sequence[str], *options: str, paths: Collection[str] = ()
 ) -> list[list[Hunk]]:
-    """Return the hunks of each request's patch. A binary or mode change is an empty hunk."""
+    """Return the hunks of each request's patch, as a merge finds them. A binary or mode change is empty."""
     pathspec = list(paths) if sum(len(path) + 3 for path in paths) < _PATHSPEC_LIMIT else []
     output = git.run(
-        *(*_DIFF, "--patch", "--unified=0", "--format=tformat:@@@", *options, "--", *pathspec),
+        *(*_DIFF, "--patch", "--unified=0", "--histogram", "--format=tformat:@@@", *options, "--", *pathspec),
         input=stdin_lines(requests),
         env=LITERAL_PATHS,
     )
@@ -134,9 +175,9 @@ class FirstParentLine:
     """A commit and its first parents, newest first. A position is an index into them."""
 
     def __init__(self, git: Git, head: str) -> None:
-        self._git = git
+        self.git = git
         self.head = head
-        rows = [row.split() for row in git.rows("rev-list", "--first-parent", "--parents", head, "--")]
+        rows = _first_parent_rows(git, head)
         require_output(rows and all(rows) and rows[0][0] == head, "rev-list")
         self.commits = [row[0] for row in rows]
         self.parents = [row[1:] for row in rows]
@@ -149,14 +190,13 @@ class FirstParentLine:
         if base in self.position:
             return self.position[base]
         with parsing("rev-list"):
-            return int(self._git.text("rev-list", "--first-parent", "--count", self.head, f"^{base}", "--"))
+            return int(self.git.text("rev-list", "--first-parent", "--count", self.head, f"^{base}", "--"))
 
     def after(self, commit: str) -> int:
         """Return how many of the commits descend from `commit`, which the head must contain."""
         if commit in self.position:
             return self.position[commit]
-        later = self._git.rows("rev-list", "--ancestry-path", self.head, f"^{commit}", "--")
-        return sum(each in self.position for each in later)
+        return len(self.position.keys() & _commits_after(self.git, commit, self.head))
 
     def request(self, position: int) -> str:
         """Return the request that makes `changed_paths` compare a commit with its first parent."""
@@ -165,7 +205,7 @@ class FirstParentLine:
     def load_changes(self, depth: int, others: Sequence[str] = ()) -> list[dict[str, PathChange]]:
         """Read what the newest `depth` commits changed, and return the answers to the requests `others`."""
         missing = range(len(self.changes), depth)
-        answers = changed_paths(self._git, [*others, *map(self.request, missing)])
+        answers = changed_paths(self.git, [*others, *map(self.request, missing)])
         self.changes += answers[len(others) :]
         for position in missing:
             for path in self.changes[position]:
@@ -198,8 +238,30 @@ class FirstParentLine:
         if all(len(parents) < 2 for parents in self.parents[:depth]):
             return []
         floor = [f"^{commit}" for commit in self.commits[depth : depth + 1]]
-        every = self._git.rows("rev-list", "--no-merges", self.head, *floor, "--")
+        every = self.git.rows("rev-list", "--no-merges", self.head, *floor, "--")
         return [commit for commit in every if commit not in self.position]
+
+
+def _first_parent_rows(git: Git, *revisions: str) -> list[list[str]]:
+    """Return the id and the parents of each commit along the first parents, newest first."""
+    rows = git.rows("rev-list", "--first-parent", "--parents", "--stdin", input=stdin_lines(revisions))
+    return [row.split() for row in rows]
+
+
+def _commits_after(git: Git, commit: str, head: str) -> set[str]:
+    return set(git.rows("rev-list", "--ancestry-path", head, f"^{commit}", "--"))
+
+
+def before_merge(git: Git, tip: str, head: str) -> str | None:
+    """Return where `head` stood before a merge commit brought `tip` in, or None after a fast-forward."""
+    later = _commits_after(git, tip, head)
+    parents = [ids[1] for ids in _first_parent_rows(git, head, f"^{tip}") if ids[0] in later]
+    return parents[-1] if parents and parents[-1] != tip else None
+
+
+def is_first_parent_of(git: Git, commit: str, heads: Collection[str]) -> bool:
+    """Return whether following first parents from one of the heads meets the commit."""
+    return commit in heads or any(commit in ids[1:2] for ids in _first_parent_rows(git, *heads, f"^{commit}"))
 
 
 def commits(git: Git, tip: str, known: Iterable[str]) -> list[OwnCommit]:
@@ -211,15 +273,14 @@ def first_parents(git: Git, tip: str, most: int) -> list[OwnCommit]:
     return _list_commits(git, [tip], "--first-parent", f"--max-count={most}")
 
 
-def unreferenced_commits(git: Git, tips: Iterable[str]) -> list[OwnCommit]:
-    """Return the commits of these tips that no branch, tag or remote branch contains."""
-    return _list_commits(git, tips, "--not", "--branches", "--tags", "--remotes", is_loose=True)
+def unreferenced_commits(git: Git, tips: Collection[str], ignoring: Iterable[str] = ()) -> list[OwnCommit]:
+    """Return the commits of these tips that are on no branch or tag. `ignoring` names remote branches."""
+    remotes = (*(f"--exclude={name}" for name in ignoring), "--remotes")
+    return _list_commits(git, tips, "--not", "--branches", "--tags", *remotes, is_loose=True) if tips else []
 
 
-def _list_commits(
-    git: Git, revisions: Iterable[str], *options: str, is_loose: bool = False
-) -> list[OwnCommit]:
-    rows = git.rows(*_LIST, *options, "--", input=stdin_lines(revisions))
+def _list_commits(git: Git, tips: Iterable[str], *options: str, is_loose: bool = False) -> list[OwnCommit]:
+    rows = git.rows(*_LIST, *options, "--", input=stdin_lines(tips))
     with parsing("rev-list"):
         return [
             OwnCommit(oid, wording.shortened(subject), author, float(time or 0), is_loose)
@@ -227,33 +288,15 @@ def _list_commits(
         ]
 
 
-def before_merge(git: Git, tip: str, head: str) -> str | None:
-    """Return where `head` stood before a merge commit brought `tip` in, or None after a fast-forward."""
-    later = set(git.rows("rev-list", "--ancestry-path", head, f"^{tip}", "--"))
-    line = git.rows("rev-list", "--first-parent", "--parents", head, f"^{tip}", "--")
-    parents = [ids[1] for ids in map(str.split, line) if ids[0] in later]
-    return parents[-1] if parents and parents[-1] != tip else None
-
-
-def is_first_parent_of(git: Git, commit: str, heads: Collection[str]) -> bool:
-    """Return whether following first parents from one of the heads meets the commit."""
-    if commit in heads:
-        return True
-    asked = stdin_lines([*heads, f"^{commit}"])
-    rows = git.rows("rev-list", "--first-parent", "--parents", "--stdin", input=asked)
-    return any(row.split()[1:2] == [commit] for row in rows)
-
-
-def diffstat(git: Git, tip: str, known: Collection[str]) -> list[FileStat]:
-    """Return the lines that `tip` has added and removed in each file since it parted from `known`."""
-    base = git.text("merge-base", tip, *known, ok=(0, 1)) if known else ""
-    base = base or reachability.empty_tree(git)
-    rows = git.fields("diff-tree", "-r", "--numstat", "-z", "--no-renames", base, tip)
-    with parsing("diff-tree"):
-        return [
-            FileStat(name, None, None) if added == "-" else FileStat(name, int(added), int(removed))
-            for added, removed, name in (row.split("\t", 2) for row in rows)
-        ]
+def unpushed_commits(git: Git, other_tips: Iterable[str]) -> list[str]:
+    """Return the commits of a submodule that came from none of its remotes, as "id subject"."""
+    # A commit that was fetched by its id, as in a shallow submodule, is on no remote-tracking branch.
+    fetched = re.findall(r"(?m)^([0-9a-f]+)\t", fs.read_small_file(git.folder / "FETCH_HEAD") or "")
+    return git.rows(
+        *("rev-list", "--oneline", "--no-color", "--ignore-missing", "--stdin", "HEAD", "refs/stash"),
+        *("--branches", "--not", "--remotes", "--"),
+        input=stdin_lines([*other_tips, *(f"^{oid}" for oid in fetched)]),
+    )
 
 
 def stashes(git: Git) -> list[Stash]:
@@ -262,10 +305,10 @@ def stashes(git: Git) -> list[Stash]:
         *("log", "--walk-reflogs", "--no-show-signature", "--no-color", "--ignore-missing"),
         *("--format=%H%x00%P%x00%ct%x00%gs", "refs/stash", "--"),
     )
+    found = []
     with parsing("log"):
-        return [
-            Stash(
-                f"stash@{{{number}}}", oid, parents.partition(" ")[0], wording.shortened(message), float(time)
-            )
-            for number, (oid, parents, time, message) in enumerate(row.split("\0", 3) for row in rows)
-        ]
+        for number, row in enumerate(rows):
+            oid, parents, time, message = row.split("\0", 3)
+            name, parent = f"stash@{{{number}}}", parents.partition(" ")[0]
+            found.append(Stash(name, oid, parent, wording.shortened(message), float(time)))
+    return found

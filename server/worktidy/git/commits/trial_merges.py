@@ -18,6 +18,7 @@ from worktidy.system.files import fs, own_folders, storage
 log = logging.getLogger(__name__)
 
 Pair = tuple[str, str]  # the commit merged into, and the commit merged
+_MERGE_TREE = ("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories")
 _MERGES_PER_PROCESS = 40
 _SCRATCH_BYTES = 2 * 2**30  # a container often has far less
 
@@ -49,17 +50,28 @@ class Merger:
 
     def merge(self, pairs: Sequence[Pair]) -> list[MergeEffect]:
         """Return the effect of each merge, in order."""
-        self._load_trees({ours for ours, _ in pairs})
+        # Merging a commit into itself gives its tree, which saves the process that would look that up.
+        unknown = list({ours for ours, _ in pairs} - self._trees.keys())
+        asked = [*((commit, commit) for commit in unknown), *pairs]
         workers = max(1, min(os.cpu_count() or 1, 8, len(pairs) // _MERGES_PER_PROCESS))
-        shares = threads.map_in_pool(
-            self._merge_in_order, (pairs[start::workers] for start in range(workers))
-        )
-        return [shares[index % workers][index // workers] for index in range(len(pairs))]
+        shares = threads.map_in_pool(self._merge_in_order, (asked[n::workers] for n in range(workers)))
+        results = [shares[index % workers][index // workers] for index in range(len(asked))]
+        self._trees |= {c: tree for c, tree in zip(unknown, results, strict=False) if isinstance(tree, str)}
+        merged = zip(pairs, results[len(unknown) :], strict=True)
+        return [self._effect(ours, result) for (ours, _), result in merged]
+
+    def _effect(self, ours: str, result: str | MergeEffect) -> MergeEffect:
+        if isinstance(result, MergeEffect):
+            return result
+        if ours not in self._trees:
+            return MergeEffect.UNKNOWN
+        return MergeEffect.CHANGES_NOTHING if result == self._trees[ours] else MergeEffect.CHANGES_SOMETHING
 
     def graft(self, commit: str, parent: str) -> str:
         """Return a copy of `commit` on `parent`, in place of --merge-base, which git 2.39 lacks."""
-        self._load_trees({commit})
-        return self._commit(self._trees[commit], parent)
+        tree = self._trees.get(commit) or self.git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+        self._trees[commit] = tree
+        return self._commit(tree, parent)
 
     def graft_without(self, commit: str, parent: str, files: Collection[str]) -> str:
         """Like `graft`, but leave these files out of the copy."""
@@ -82,46 +94,24 @@ class Merger:
         self._trees[oid] = tree
         return oid
 
-    def _load_trees(self, commits: set[str]) -> None:
-        if unknown := list(commits - self._trees.keys()):
-            trees = self.git.rows(
-                "cat-file", "--batch-check=%(objectname)", input=stdin_lines(f"{c}^{{tree}}" for c in unknown)
-            )
-            require_output(len(trees) == len(unknown), "cat-file")
-            self._trees.update(zip(unknown, trees, strict=True))
-
-    def _merge_in_order(self, pairs: Sequence[Pair]) -> list[MergeEffect]:
-        """Merge in one git process, and start another after each merge that git cannot make."""
-        effects: list[MergeEffect] = []
-        while rest := pairs[len(effects) :]:
-            answers = self._run_merge_tree(rest)
-            effects += map(self._effect, rest, answers)
-            if len(answers) < len(rest):
-                effects.append(MergeEffect.UNKNOWN)
-        return effects
-
-    def _run_merge_tree(self, pairs: Sequence[Pair]) -> list[bytes]:
-        """Return git's answer for each pair, up to the first merge that lacks an object."""
-        try:
-            output = self.git.run(
-                *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
-                input=stdin_lines(f"{ours} {theirs}" for ours, theirs in pairs),
-            )
-        except GitTimeout:
-            raise
-        except GitError as error:
-            log.debug("%s", error)
-            output = error.stdout
-        return output.split(b"\0\0")[:-1]
-
-    def _effect(self, pair: Pair, answer: bytes) -> MergeEffect:
-        ours, _ = pair
-        clean, _, rest = answer.partition(b"\0")
-        tree = rest.partition(b"\0")[0].decode("latin-1")
-        require_output(clean in (b"0", b"1") and len(tree) == len(ours), "merge-tree")
-        if clean == b"0":
-            return MergeEffect.CONFLICTS
-        return MergeEffect.CHANGES_NOTHING if tree == self._trees[ours] else MergeEffect.CHANGES_SOMETHING
+    def _merge_in_order(self, pairs: Sequence[Pair]) -> list[str | MergeEffect]:
+        """Return each merge's tree, or why there is none. A merge that lacks an object ends a git process."""
+        results: list[str | MergeEffect] = []
+        while rest := pairs[len(results) :]:
+            try:
+                output = self.git.run(*_MERGE_TREE, input=stdin_lines(map(" ".join, rest)))
+            except GitTimeout:
+                raise
+            except GitError as error:
+                log.debug("%s", error)
+                output = error.stdout
+            for answer in output.decode("latin-1").split("\0\0")[:-1]:
+                is_clean, tree = answer[:1], answer[2:].partition("\0")[0]
+                require_output(is_clean in ("0", "1") and len(tree) == len(rest[0][0]), "merge-tree")
+                results.append(tree if is_clean == "1" else MergeEffect.CONFLICTS)
+            if len(results) < len(pairs):
+                results.append(MergeEffect.UNKNOWN)
+        return results
 
 
 @contextlib.contextmanager

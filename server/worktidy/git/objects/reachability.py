@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worktidy.core.value import Value
 from worktidy.git import refs
-from worktidy.git.repository import Repository, is_partial_clone, read_config
+from worktidy.git.repository import Repository, read_config
 from worktidy.git.runner import GITLINK, Git, GitError, GitTimeout, stdin_lines
 from worktidy.system.files import fs
 
@@ -73,7 +73,7 @@ def empty_tree(git: Git) -> str:
 
 
 def may_lack_objects(git: Git) -> bool:
-    return is_partial_clone(key for key, _ in read_config(git))
+    return read_config(git).is_partial_clone
 
 
 def as_prefix(name: str) -> str:

@@ -8,81 +8,58 @@ since its next push would publish those refs. A deleted or rewritten remote bran
 holds its old commits; one that lasts always follows, and its reflog keeps them.
 """
 
+import contextlib
+import os
 import re
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Set
+from pathlib import Path
+from typing import IO, Any
 
 from worktidy.core import wording
 from worktidy.core.model import Control
-from worktidy.git import refs
+from worktidy.git import refs, runner
+from worktidy.git.branch_roles import TrackedRefs
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS, REMOTES, Ref
-from worktidy.git.remotes.connection import FETCH_NOTHING_ELSE, Connection
+from worktidy.git.remotes import network
 from worktidy.git.remotes.network import NetworkError
-from worktidy.git.repository import Config, Repository, is_true, remote_urls
+from worktidy.git.repository import Config, Repository
 from worktidy.git.runner import Git, GitError, stdin_lines
+from worktidy.system import processes
+from worktidy.system.files import fs
+from worktidy.system.processes import programs
 
-_LISTED_REF = re.compile(r"^([0-9a-f]{40,64})\t([^\n^]+)$", re.MULTILINE)
-
-
-class _Refspec(NamedTuple):
-    source: str
-    destination: str
-
-    def local_name(self, on_remote: str) -> str | None:
-        return _translate(on_remote, self.source, self.destination)
-
-    def remote_name(self, local: str) -> str | None:
-        return _translate(local, self.destination, self.source)
-
-
-class TrackedRefs:
-    """Says which refs of a remote are tracked here, and under which names."""
-
-    def __init__(self, config: Config, remote: str) -> None:
-        configured = _fetch_settings(config, remote)
-        pairs = (spec.removeprefix("+").partition(":") for spec in configured)
-        self._own = [
-            _Refspec(source if source.startswith("refs/") or source == "HEAD" else HEADS + source, local)
-            for source, _, local in pairs
-            if local.startswith(REMOTES)
-        ]
-        self._specs = self._own or [_Refspec(f"{HEADS}*", f"{REMOTES}{remote}/*")]
-        self._excluded = [spec[1:] for spec in configured if spec.startswith("^")]
-
-    @property
-    def are_all_branches(self) -> bool:
-        return all(spec.source.startswith(HEADS) for spec in self._specs)
-
-    def local_names(self, on_remote: str) -> list[str]:
-        """Return the remote-tracking refs that follow this ref of the remote."""
-        if any(_translate(on_remote, pattern, pattern) for pattern in self._excluded):
-            return []
-        return [name for spec in self._specs if (name := spec.local_name(on_remote))]
-
-    def covers(self, local: str) -> bool:
-        """Return whether a remote-tracking ref follows some ref of this remote."""
-        sources = filter(None, (spec.remote_name(local) for spec in self._specs))
-        return any(map(self.local_names, sources))
-
-    def follows_pushes(self, local: str) -> bool:
-        """Return whether `git push` moves this remote-tracking ref. In a bare clone it moves none."""
-        return bool(self._own) and self.covers(local)
+_ALL_REFS = (HEADS, REMOTES, "refs/tags/")
+_FETCH_NOTHING_ELSE = (
+    *("--refmap=", "--no-tags", "--no-prune", "--no-prune-tags", "--no-write-fetch-head"),
+    *("--no-recurse-submodules", "--no-auto-maintenance", "--no-write-commit-graph"),
+)
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "DISPLAY": "",  # ssh before 8.4 goes by this alone
+}
+# While git unpacks a small download into loose objects, it shows no sign of life.
+_KEEP_PACKS = ("fetch.unpackLimit=1", "transfer.unpackLimit=1")
+_PROGRESS = r"[A-Z][a-z]+ [a-z]+: +\d+%"
+_REFUSED_TIP = r"warning: rejected ([0-9a-f]+) because shallow roots"
+_LISTED_REF = r"(?m)^([0-9a-f]{40,64})\t([^\n^]+)$"
 
 
 def remotes(config: Config) -> dict[str, str]:
     """Return the address of each remote that `git fetch --all` takes, except push-only mirrors."""
     return {
         name: url
-        for name, url in remote_urls(config).items()
-        if not (_is_on(config, name, "skipfetchall") or _is_on(config, name, "skipdefaultupdate"))
-        and (_is_on(config, name, "fetch") or not _is_on(config, name, "mirror"))
+        for name, url in config.remote_urls.items()
+        if not any(config.is_on(f"remote.{name}.{key}") for key in ("skipfetchall", "skipdefaultupdate"))
+        and (config.is_on(f"remote.{name}.fetch") or not config.is_on(f"remote.{name}.mirror"))
     }
 
 
 def is_mirrored(config: Config, remote: str) -> bool:
     """Return whether every ref here is the remote's, so that a push would publish any that we add."""
-    return "+refs/*:refs/*" in _fetch_settings(config, remote) and _is_on(config, remote, "mirror")
+    return "+refs/*:refs/*" in config.refspecs(remote) and config.is_on(f"remote.{remote}.mirror")
 
 
 def fetch(
@@ -90,41 +67,16 @@ def fetch(
 ) -> None:
     """Fetch one remote. `lasting` are the refs that prove merges, and so must follow even a rewrite."""
     git = repository.git
-    connection = Connection(repository, config, remote, control)
-    before = _read_refs(git)
-    changes = _changes(connection, config, remote, before)
+    connection = _Connection(repository, config, remote, control)
+    before = refs.read_refs(git, *_ALL_REFS)
+    changes = connection.changes(before)
     refused = connection.download(set(filter(None, changes.values())))
-    now = _read_refs(git) if changes else before
+    now = refs.read_refs(git, *_ALL_REFS) if changes else before
     # A push or another fetch may have moved a ref during the download.
     due = {n: tip for n, tip in changes.items() if tip not in refused and now.get(n) == before.get(n)}
     _apply(git, now, _without_losses(git, now, due, lasting))
     if names := [refs.short_name(name) for name, tip in changes.items() if tip in refused]:
         raise NetworkError(f"it is a shallow clone, so git refuses to update {wording.short_list(names)}")
-
-
-def _read_refs(git: Git) -> dict[str, Ref]:
-    return refs.read_refs(git, HEADS, REMOTES, "refs/tags/")
-
-
-def _changes(connection: Connection, config: Config, remote: str, here: Mapping[str, Ref]) -> dict[str, str]:
-    """Return the new tip of each remote-tracking ref that is out of date, or "" if its branch is gone."""
-    tracked = TrackedRefs(config, remote)
-    others = [TrackedRefs(config, name) for name in remote_urls(config) if name != remote]
-    # A server may also have a ref for each of its pull requests.
-    listed = connection.list_refs(only_branches=tracked.are_all_branches)
-    offered = {name: tip for tip, ref in _LISTED_REF.findall(listed) for name in tracked.local_names(ref)}
-    symbolic = {name: ref.points_to for name, ref in here.items() if ref.points_to}
-    moved = {
-        name: tip
-        for name, tip in offered.items()
-        if name not in symbolic and (name not in here or here[name].tip != tip)
-    }
-    gone = [
-        name
-        for name in here.keys() - offered.keys() - symbolic.keys() - set(symbolic.values())
-        if tracked.covers(name) and not any(other.covers(name) for other in others)
-    ]
-    return moved | dict.fromkeys(gone, "")
 
 
 def _without_losses(
@@ -144,7 +96,12 @@ def _apply(git: Git, here: Mapping[str, Ref], changes: Mapping[str, str]) -> Non
     failures = refs.change_where_possible(refs.delete, git, gone)
     if moved := {name: tip for name, tip in changes.items() if tip}:
         try:
-            _write_refs(git, moved)
+            # Unlike `update-ref`, a fetch from this very repository refuses a tip with a broken history.
+            git.configured("core.logAllRefUpdates=true").run(
+                *("fetch", *_FETCH_NOTHING_ELSE, "--quiet", "--stdin", "."),
+                input=stdin_lines(f"+{tip}:{name}" for name, tip in moved.items()),
+                env={"GIT_REFLOG_ACTION": "fetch by worktidy"},
+            )
         except GitError as error:
             failures |= dict.fromkeys(moved, str(error))
     now = refs.read_refs(git, REMOTES) if failures else {}
@@ -153,27 +110,129 @@ def _apply(git: Git, here: Mapping[str, Ref], changes: Mapping[str, str]) -> Non
             raise NetworkError(complaint)
 
 
-def _write_refs(git: Git, tips: Mapping[str, str]) -> None:
-    """Fetch from this very repository. Unlike `update-ref`, that refuses a tip with a broken history."""
-    git.configured("core.logAllRefUpdates=true").run(
-        *("fetch", *FETCH_NOTHING_ELSE, "--quiet", "--stdin", "."),
-        input=stdin_lines(f"+{tip}:{name}" for name, tip in tips.items()),
-        env={"GIT_REFLOG_ACTION": "fetch by worktidy"},
-    )
+class _Connection:
+    """Lists the refs of one remote and downloads its objects, through GitPython and without a terminal."""
+
+    def __init__(self, repository: Repository, config: Config, remote: str, control: Control) -> None:
+        self._objects = repository.objects
+        self._config = config
+        self._remote = remote
+        self._control = control
+        # Scripts pass a token through GIT_ASKPASS. Empty, it turns off core.askPass and SSH_ASKPASS, which
+        # open dialogs.
+        askpass = os.environ.get("GIT_ASKPASS", "")
+        self._git = repository.git.configured(
+            "core.fsmonitor=false",
+            f"remote.{remote}.followRemoteHEAD=never",
+            *_KEEP_PACKS,
+            *([] if askpass else ["credential.interactive=false"]),
+        )
+        self._env = {**_NO_PROMPTS, **processes.child_mark(), "GIT_ASKPASS": askpass, "LANGUAGE": "en"}
+        if not (os.environ.keys() & {"GIT_SSH", "GIT_SSH_COMMAND"} or "core.sshcommand" in config):
+            self._env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
+
+    def changes(self, here: Mapping[str, Ref]) -> dict[str, str]:
+        """Return the new tip of each remote-tracking ref that is out of date, or "" if its branch is gone."""
+        others = {name: TrackedRefs(self._config, name) for name in self._config.remote_urls}
+        tracked = others.pop(self._remote)
+        options = ["--heads"] if tracked.are_all_branches else []  # each pull request may have a ref, too
+        listed = fs.decode(self._run(["ls-remote", *options, "--", self._remote], self._env).stdout)
+        offered = {n: tip for tip, ref in re.findall(_LISTED_REF, listed) for n in tracked.local_names(ref)}
+        symbolic = {name: ref.points_to for name, ref in here.items() if ref.points_to}
+        moved = {
+            name: tip
+            for name, tip in offered.items()
+            if name not in symbolic and (name not in here or here[name].tip != tip)
+        }
+        gone = [
+            name
+            for name in here.keys() - offered.keys() - symbolic.keys() - set(symbolic.values())
+            if tracked.cover(name) and not any(other.cover(name) for other in others.values())
+        ]
+        return moved | dict.fromkeys(gone, "")
+
+    def download(self, tips: Set[str]) -> set[str]:
+        """Download the history of these tips, and return those that git refuses as too shallow.
+
+        The objects arrive in a folder of their own, so a download that is stopped or fails leaves nothing.
+        """
+        if not tips:
+            return set()
+        # Should it outlast a power cut, `git gc` deletes a folder with this prefix.
+        with programs.temporary_folder(self._objects, "tmp_objdir-worktidy-") as incoming:
+            env = self._env | {
+                "GIT_OBJECT_DIRECTORY": str(incoming),
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": runner.quoted(self._objects),
+            }
+            command = ["fetch", *_FETCH_NOTHING_ELSE, "--progress", "--stdin", "--", self._remote]
+            ended = self._run(command, env, sorted(tips), incoming)
+            refused = set(re.findall(_REFUSED_TIP, fs.decode(ended.stderr)))  # git exits with 0 all the same
+            if refused != tips:
+                _move_objects(incoming, self._objects)
+        return refused
+
+    def _run(
+        self, args: list[str], env: Mapping[str, str], input: Iterable[str] = (), incoming: Path | None = None
+    ) -> network.Ended:
+        """Run git to its end. It is not silent as long as it prints, or the folder `incoming` grows."""
+        os.environ.setdefault("GIT_PYTHON_GIT_EXECUTABLE", runner.program())
+        try:
+            import git as gitpython
+        except ImportError as error:  # it runs git as it is imported
+            raise NetworkError(f"GitPython cannot start: {error}") from None
+        # GitPython cannot unset the variables that a git hook passed on, so `env -u` does.
+        inherited = [f"-u{name}" for name in os.environ.keys() - env if runner.INHERITED.fullmatch(name)]
+        prefix = [programs.ENV, *inherited] if inherited else []
+        command = [*prefix, runner.program(), *self._git.options, *args]
+        handles = []  # GitPython ends a process once its handle is dropped
+
+        def start(stdin: IO[bytes]) -> Any:
+            execute: Any = gitpython.Git(self._git.folder).execute
+            handles.append(execute(command, istream=stdin, as_process=True, env=env, start_new_session=True))
+            return handles[0].proc
+
+        self._show_progress(b"")
+        try:
+            ended = network.run(
+                start,
+                stdin_lines(input),
+                self._control.cancelled,
+                on_stderr=self._show_progress,
+                bytes_received=lambda: _size(incoming) if incoming else 0,
+            )
+        except gitpython.GitError as error:
+            raise NetworkError(str(error)) from None
+        if ended.returncode:
+            raise NetworkError(_complaint(ended))
+        return ended
+
+    def _show_progress(self, stderr: bytes) -> None:
+        last_step = re.findall(_PROGRESS, fs.decode(stderr[-500:]))[-1:]
+        self._control.progress(", ".join([f"Fetching {self._remote}", *map(str.lower, last_step)]), 0, 0)
 
 
-def _is_on(config: Config, remote: str, key: str) -> bool:
-    return is_true(dict(config).get(f"remote.{remote}.{key}", "false"))
+def _size(folder: Path) -> int:
+    size = 0
+    for entry in fs.walk(folder):
+        with contextlib.suppress(OSError):  # git has just renamed it
+            size += os.lstat(entry.path).st_size
+    return size
 
 
-def _fetch_settings(config: Config, remote: str) -> list[str]:
-    return [value for key, value in config if key == f"remote.{remote}.fetch" and value]
+def _move_objects(source: Path, destination: Path) -> None:
+    """Move what `destination` lacks. A pack's index goes last, since git uses the pack from then on."""
+    for each in sorted(source.iterdir(), key=lambda path: path.suffix == ".idx"):
+        if not (destination / each.name).exists():
+            each.rename(destination / each.name)
+        elif each.is_dir():
+            _move_objects(each, destination / each.name)
 
 
-def _translate(name: str, pattern: str, to: str) -> str | None:
-    """Map a name from one side of a refspec to the other, or return None if it does not match."""
-    start, star, end = pattern.partition("*")
-    if not star:
-        return to if name == pattern else None
-    fits = name.startswith(start) and name[len(start) :].endswith(end)
-    return to.replace("*", name[len(start) :].removesuffix(end)) if fits else None
+def _complaint(ended: network.Ended) -> str:
+    """Return the line of git's errors that names the cause."""
+    rows = [row.strip() for row in re.split("[\r\n]+", fs.decode(ended.stderr)) if row.strip()]
+    first = next((n for n, row in enumerate(rows) if row.startswith(("fatal: ", "error: "))), len(rows) - 1)
+    if first > 0 and "Could not read from remote" in rows[first]:  # ssh has given the cause just before
+        first -= 1
+    cause = rows[first] if rows else f"exit code {ended.returncode}"
+    return re.sub("^(fatal|error): ", "", cause).rstrip(".")

@@ -1,13 +1,15 @@
 """Runs the user's own `gh`, which has their login."""
 
 import contextlib
+import functools
 import json
 import os
 import re
 import subprocess
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
+from worktidy.core.value import Value
 from worktidy.git.remotes import network
 from worktidy.git.remotes.network import NetworkError
 from worktidy.git.repository import Repository
@@ -16,9 +18,7 @@ from worktidy.system.processes import programs
 
 _GITHUB = "github.com"
 # Any other host may be a GitHub Enterprise server. Only gh can tell, so without gh there is a warning.
-_OTHER_FORGES = re.compile(
-    r"(^|\.)(gitlab\.com|bitbucket\.org|codeberg\.org|sr\.ht|dev\.azure\.com|heroku\.com)$"
-)
+_OTHER_FORGES = r"(^|\.)(gitlab\.com|bitbucket\.org|codeberg\.org|sr\.ht|dev\.azure\.com|heroku\.com)$"
 _NO_LOGIN = 4
 _QUIET = {
     "GH_PROMPT_DISABLED": "1",
@@ -31,7 +31,7 @@ _QUIET = {
 }
 
 
-class GitHubRepository(NamedTuple):
+class GitHubRepository(Value):
     """A repository on GitHub."""
 
     host: str
@@ -43,7 +43,7 @@ class Gh:
 
     def __init__(self, cancelled: Callable[[], bool]) -> None:
         self._cancelled = cancelled
-        self._hosts: dict[tuple[str, bool], str | None] = {}
+        self._server_of = functools.cache(self._find_server)
 
     def hosted(self, repository: Repository, remote: str, url: str) -> GitHubRepository | None:
         """Return the GitHub repository of a remote, by its address as written or as `insteadOf` has it."""
@@ -58,14 +58,14 @@ class Gh:
         """
         body = json.dumps({"query": text}).encode()
         ended = self._run("gh", "api", "graphql", "--hostname", host, "--input", "-", input=body)
-        if not ended.code:
+        if not ended.returncode:
             reply = json.loads(ended.stdout)
             return reply["data"], NetworkError("its reply is incomplete") if reply.get("errors") else None
         complaint = fs.decode(ended.stderr).strip().partition("\n")[0].removeprefix("gh: ").rstrip(".")
-        if ended.code == _NO_LOGIN or "HTTP 401" in complaint:
+        if ended.returncode == _NO_LOGIN or "HTTP 401" in complaint:
             raise NetworkError(f"gh is not logged in to {host}; run `gh auth login`", is_of_host=True)
         is_limit = re.search("rate limit|HTTP 429", complaint, re.IGNORECASE)
-        error = NetworkError(complaint or f"gh ended with code {ended.code}", is_of_host=bool(is_limit))
+        error = NetworkError(complaint or f"gh ended with code {ended.returncode}", is_of_host=bool(is_limit))
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             return json.loads(ended.stdout)["data"], error
         raise error
@@ -74,12 +74,18 @@ class Gh:
         found = network.address(url)
         if not found or not re.fullmatch(r"[\w.-]+/[\w.-]+", found.path):
             return None
-        key = found.host, found.is_ssh
-        if key not in self._hosts:
-            host = self._known_host(found.host)
-            self._hosts[key] = host or (self._host_behind_ssh_alias(found.host) if found.is_ssh else None)
-        host = self._hosts[key]
+        host = self._server_of(found.host, is_ssh=found.is_ssh)
         return GitHubRepository(host, found.path.lower()) if host else None
+
+    def _find_server(self, host: str, *, is_ssh: bool) -> str | None:
+        """Return the GitHub server behind a host name or an ssh alias. `ssh -G` connects to nothing."""
+        if (server := self._known_host(host)) or not is_ssh:
+            return server
+        with contextlib.suppress(NetworkError):
+            said = fs.decode(self._run("ssh", "-G", host).stdout)
+            if (found := re.search(r"^hostname (\w\S*)", said, re.MULTILINE)) and found[1] != host:
+                return self._known_host(found[1].lower())
+        return None
 
     def _known_host(self, host: str) -> str | None:
         """Return the GitHub server that a host name stands for, or None if gh does not know it.
@@ -90,17 +96,9 @@ class Gh:
             return _GITHUB
         if host == os.environ.get("GH_HOST", "").lower():
             return host
-        if _OTHER_FORGES.search(host):
+        if re.search(_OTHER_FORGES, host):
             return None
-        return None if self._run("gh", "config", "get", "user", "--host", host).code else host
-
-    def _host_behind_ssh_alias(self, alias: str) -> str | None:
-        """Return the GitHub server that ssh's config maps an alias to. `ssh -G` connects to nothing."""
-        with contextlib.suppress(NetworkError):
-            said = fs.decode(self._run("ssh", "-G", alias).stdout)
-            if (found := re.search(r"^hostname (\w\S*)", said, re.MULTILINE)) and found[1] != alias:
-                return self._known_host(found[1].lower())
-        return None
+        return None if self._run("gh", "config", "get", "user", "--host", host).returncode else host
 
     def _run(self, name: str, *args: str, input: bytes = b"") -> network.Ended:
         if not (program := programs.on_path(name)):

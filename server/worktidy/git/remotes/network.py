@@ -2,19 +2,22 @@
 
 import re
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable
-from typing import IO, NamedTuple
+from typing import IO
 
 from worktidy.core.errors import WorktidyError
+from worktidy.core.value import Value
 from worktidy.git import runner
 from worktidy.system import traits
 from worktidy.system.processes import programs
 
-_URL = re.compile(r"(?P<scheme>[\w+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/(?P<path>.*)")
-_SCP = re.compile(r"(?P<scheme>)(?:[^/]*@)?(?P<host>\w[\w.-]+):(?!//|:)/?(?P<path>.*)")
+_URL = r"(?P<scheme>[\w+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/(?P<path>.*)"
+_SCP = r"(?P<scheme>)(?:[^/]*@)?(?P<host>\w[\w.-]+):(?!//|:)/?(?P<path>.*)"
 _POLL_SECONDS = 0.1
+_CANCELLED = "stopped before anything was removed"
+
+Ended = subprocess.CompletedProcess[bytes]
 
 
 class NetworkError(WorktidyError):
@@ -23,28 +26,15 @@ class NetworkError(WorktidyError):
         self.is_of_host = is_of_host  # asking it about another repository would go the same way
 
 
-class Stopped(WorktidyError):
-    """The user cancelled the command while it was waiting for the network."""
-
-    def __init__(self) -> None:
-        super().__init__("stopped before anything was removed")
-
-
-class Address(NamedTuple):
+class Address(Value):
     host: str
     path: str
     is_ssh: bool
 
 
-class Ended(NamedTuple):
-    code: int
-    stdout: bytes
-    stderr: bytes
-
-
 def address(url: str) -> Address | None:
     """Split a remote's URL into its host and path, or return None for a local path."""
-    found = _URL.fullmatch(url) or _SCP.fullmatch(url)
+    found = re.fullmatch(_URL, url) or re.fullmatch(_SCP, url)
     if not found:
         return None
     path = found["path"].strip("/").removesuffix(".git")
@@ -62,8 +52,10 @@ def run(
 
     `start` gets its standard input, and must begin a new session, which has no terminal to prompt on.
     """
+    import tempfile
+
     if cancelled():
-        raise Stopped
+        raise WorktidyError(_CANCELLED)
     limit = runner.time_limit()
     deadline, last_seen = time.monotonic() + limit, (0, 0, 0)
     with tempfile.TemporaryFile() as stdin:
@@ -72,25 +64,19 @@ def run(
         process = start(stdin)
     with programs.stopped_on_failure(process):
         while True:
-            code, stdout, stderr = _poll(process)
-            if code is not None:
-                return Ended(code, stdout, stderr)
+            had_ended = process.poll() is not None
+            try:
+                stdout, stderr = process.communicate(timeout=_POLL_SECONDS)
+                return Ended(process.args, process.returncode, stdout, stderr)
+            except subprocess.TimeoutExpired as so_far:
+                stdout, stderr = so_far.stdout or b"", so_far.stderr or b""
+            if had_ended and traits.SHOWS_OUTPUT_SO_FAR:  # a shared ssh connection keeps the pipes open
+                return Ended(process.args, process.returncode, stdout, stderr)
             on_stderr(stderr)
             if cancelled():
-                raise Stopped
+                raise WorktidyError(_CANCELLED)
             if (seen := (len(stdout), len(stderr), bytes_received())) != last_seen:
                 deadline, last_seen = time.monotonic() + limit, seen
             elif time.monotonic() > deadline:
                 said = f"it gave no answer in {limit:g} seconds (WORKTIDY_GIT_TIMEOUT sets the limit)"
                 raise NetworkError(said, is_of_host=not (stdout or stderr))
-
-
-def _poll(process: "subprocess.Popen[bytes]") -> tuple[int | None, bytes, bytes]:
-    """Wait a moment, and return the exit code, if the process has ended, and all its output so far."""
-    code = process.poll()
-    try:
-        stdout, stderr = process.communicate(timeout=_POLL_SECONDS)
-    except subprocess.TimeoutExpired as so_far:
-        # A shared ssh connection keeps the pipes open after the process has ended.
-        return code if traits.SHOWS_OUTPUT_SO_FAR else None, so_far.stdout or b"", so_far.stderr or b""
-    return process.returncode, stdout, stderr

@@ -13,7 +13,8 @@ from worktidy.core.hints import ShellHint
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git import refs
-from worktidy.git.checkouts import index, status, worktrees
+from worktidy.git.checkouts import index, worktrees
+from worktidy.git.commits import history
 from worktidy.git.objects import reachability
 from worktidy.git.repository import Repository
 from worktidy.git.runner import Git, GitError
@@ -90,7 +91,7 @@ def read_worktree(entry: Path, folder: Path, rules: FileRules) -> Contents:
 def staged_in_deleted(entry: Path, head: str | None) -> Sequence[str]:
     """Return the files that are still staged in the entry of a worktree whose folder is gone."""
     has_index = (entry / "index").exists()
-    return status.staged_without_folder(Git.for_git_dir(entry), head) if head and has_index else []
+    return index.staged_without_folder(Git.for_git_dir(entry), head) if head and has_index else []
 
 
 def read_leftover(folder: Path) -> Contents:
@@ -102,7 +103,7 @@ def read_leftover(folder: Path) -> Contents:
 
 
 def _read_checkout(git: Git, entry: Path, rules: FileRules) -> Contents:
-    special, changes = index.read_special_entries(git, entry), status.read_status(git)
+    special, changes = index.read_special_entries(git, entry), index.read_status(git)
     found = _read_files(git, changes, special, rules)
     for name in special.submodules:
         inner = _read_submodule(git.folder / name, rules.inside(name))
@@ -116,9 +117,9 @@ def _read_checkout(git: Git, entry: Path, rules: FileRules) -> Contents:
     return found
 
 
-def _read_files(git: Git, listed: status.Status, special: index.SpecialEntries, rules: FileRules) -> Contents:
+def _read_files(git: Git, listed: index.Status, special: index.SpecialEntries, rules: FileRules) -> Contents:
     check = QuickCheck(git, rules, listed)
-    staged = [name for name in listed.staged if not check.copies.has_staged(name, listed.staged_blobs[name])]
+    staged = [name for name, blob in listed.staged.items() if not check.copies.has_staged(name, blob)]
     modified = check.edits_among(listed.modified)
     hidden = check.edits_among(index.hidden_edits(git, special.unwatched))
     work = (
@@ -176,7 +177,7 @@ def _unpushed(module: Path) -> tuple[Reason, ...]:
     git = Git.for_git_dir(module, module)  # the work tree in its config may be gone
     # `git submodule update` leaves a commit that was made on the detached HEAD in the reflog alone.
     abandoned = reflogs.abandoned_commits(refs.read_reflogs_through_git(git, ["HEAD"])["HEAD"])
-    return _reason_for(Why.SUBMODULE_WORK, "unpushed commit", status.unpushed_commits(git, abandoned))
+    return _reason_for(Why.SUBMODULE_WORK, "unpushed commit", history.unpushed_commits(git, abandoned))
 
 
 def _reason_for(

@@ -26,13 +26,11 @@ class MergeFacts:
     def add(self, facts: Facts, status: MergeStatus) -> Facts:
         """Return the facts with what the merge status of their tip says."""
         has_commits, is_reopened = facts.made_commits, False
-        if status.merged and not has_commits:
-            if status.merged.by_ancestry:
-                has_commits = is_reopened = self._is_on_a_merged_branch(facts, status.merged.commit)
+        if (merged := status.merged) and not has_commits:
+            if merged.by_ancestry:
+                has_commits = is_reopened = self._is_on_a_merged_branch(facts, merged.commit)
             else:
-                has_commits = self._was_checked_out_for_review(facts) or self._predates_squash(
-                    facts, status.merged
-                )
+                has_commits = self._was_checked_out_for_review(facts) or self._predates_squash(facts, merged)
         remarks = [
             *self._merge_remarks(status, has_commits=has_commits),
             *self._remote_remarks(facts, status, has_commits=has_commits),
@@ -51,11 +49,7 @@ class MergeFacts:
 
     def _is_on_a_merged_branch(self, facts: Facts, tip: str) -> bool:
         """Return whether a worktree's branch came with commits of its own, which the target now has."""
-        if (
-            facts.branch is None
-            or facts.branch not in self._checked_out
-            or facts.branch in self._remotes.lasting
-        ):
+        if not facts.branch or facts.branch not in self._checked_out or facts.branch in self._remotes.lasting:
             return False
         if tip in reflogs.own_tips(self._state.logs.get(HEADS + facts.branch, ())):
             return True
@@ -64,11 +58,8 @@ class MergeFacts:
     def _was_checked_out_for_review(self, facts: Facts) -> bool:
         """Return whether the item exists for commits made elsewhere, and is no fresh start on them."""
         if facts.branch is None:
-            on_branch = any(
-                name.startswith(HEADS) or self._remotes.names.get(name) in self._remotes.lasting
-                for name in self._refs_at.get(facts.tip or "", ())
-            )
-            return not facts.claims and not on_branch
+            names = self._refs_at.get(facts.tip or "", ())
+            return not facts.claims and not any(n.startswith(HEADS) or self._lasts(n) for n in names)
         log = self._state.logs.get(HEADS + facts.branch)
         if not log or reflogs.was_fetched(log):
             return True
@@ -76,13 +67,13 @@ class MergeFacts:
         if source is None:  # it was pushed here, or imported
             return not reflogs.own_tips(log)
         full = REMOTES + source.removeprefix("refs/").removeprefix("remotes/")
-        if (
-            not full.startswith(self._remotes.prefixes)
-            or self._remotes.names.get(full) in self._remotes.lasting
-        ):
+        if not full.startswith(self._remotes.prefixes) or self._lasts(full):
             return False
         # An agent's own branch that starts from a remote one is yet to get its commits.
         return not facts.claims or full.endswith(f"/{facts.branch}")
+
+    def _lasts(self, remote_ref: str) -> bool:
+        return self._remotes.names.get(remote_ref) in self._remotes.lasting
 
     def _predates_squash(self, facts: Facts, merged: Merged) -> bool:
         """Return whether a worktree stood on another checkout's commits before they were squashed."""

@@ -13,13 +13,11 @@ from worktidy.core.model import Merged, PullRequest
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git import branch_roles, refs
-from worktidy.git.branch_roles import RemoteBranches
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError, require_output
-from worktidy.proofs.cache import Proof
-from worktidy.proofs.offline import OfflineProofs
+from worktidy.proofs.offline import OfflineProofs, Proof
 from worktidy.scan.commits.pushes import Arrival, Pushes
 from worktidy.scan.git_state import GitState
 
@@ -44,12 +42,17 @@ class MergeStatus(Value):
     pull_request: PullRequest | None = None  # the proof, where git alone has none
 
 
-class _Head(NamedTuple):
+class _Head(Value):
     """One copy, local or remote, of a branch that work may be merged into."""
 
     tip: str
     ref: str
     branch: str  # its name without the remote's
+
+
+_Found = dict[MergeQuery, MergeStatus]
+# A query's chain is its tip, and then the tips that contain it. The query is merged if one of them is.
+_Chains = Mapping[MergeQuery, Sequence[str]]
 
 
 class MergeFinder:
@@ -65,6 +68,9 @@ class MergeFinder:
         self._pushes = Pushes(repository, state)
         self._lock = threading.Lock()
         self._statuses: dict[MergeQuery, MergeStatus] = {}
+        self._target_named = functools.cache(
+            functools.partial(branch_roles.find_target, refs=state.refs, config=state.config)
+        )
         self._heads_of = functools.cache(self._find_heads)
         self._unpushed_on = functools.cache(self._find_unpushed)
         self._refs_containing = functools.cache(functools.partial(refs.refs_containing, self._git))
@@ -74,40 +80,37 @@ class MergeFinder:
             state.refs, state.config, state.main.branch, state.logs["HEAD"], bare=repository.bare
         )
         self._setting = setting or guess or ""  # the target as a user spells it, such as "origin/main"
-        self._target_refs = branch_roles.target_refs(self._setting, state.refs, state.config)
-        self.target = branch_roles.local_target_name(self._setting, state.refs) or None
-        self.remotes = RemoteBranches(state.refs, state.config_rows, self.target)
+        self._target = self._target_named(self._setting)
+        self.target = self._target.name or None
+        self.remotes = branch_roles.RemoteBranches(state.refs, state.config, self.target)
         self._lasting = [
             _Head(state.refs[name].tip, name, branch)
             for branch in self.remotes.lasting
             for name in (*self.remotes.copies_of(branch), HEADS + branch)
             if name in state.refs
         ]
+        lasting_refs = (*self._target.refs, *(head.ref for head in self._lasting))
+        self._lasting_tips = {state.refs[name].tip for name in lasting_refs}
 
     @functools.cached_property
     def _proofs(self) -> OfflineProofs:
         return OfflineProofs(self._repository, self._state.config)
 
     def target_exists(self) -> bool:
-        return bool(self._target_refs)
-
-    def lasting_tips(self) -> set[str]:
-        """Return the tips of the target and of every other branch that lasts."""
-        return {
-            *(self._state.refs[name].tip for name in self._target_refs),
-            *(head.tip for head in self._lasting),
-        }
+        return bool(self._target.refs)
 
     def _came_by_merge_commit(self, commit: str) -> bool:
         """Return whether a merged commit is a topic's, and no state that a lasting branch was once in."""
         with contextlib.suppress(GitError):
-            return not history.is_first_parent_of(self._git, commit, self.lasting_tips())
+            return not history.is_first_parent_of(self._git, commit, self._lasting_tips)
         return False
 
-    def commits_of(self, tips: set[str]) -> Mapping[str, history.GraphNode]:
+    def commits_of(self, tips: set[str]) -> history.Graph:
         """Return a graph with the commits of these tips that no lasting branch has, and perhaps more."""
+        if not self._lasting_tips:  # then the whole history would count
+            return history.Graph()
         with self._lock:
-            return self._proofs.outside(tips, *sorted(self.lasting_tips()))
+            return self._proofs.outside(tips - self._lasting_tips, *sorted(self._lasting_tips))
 
     def statuses(self, queries: Iterable[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
         """Return the status of each query. Queries that are asked together share git processes."""
@@ -126,23 +129,16 @@ class MergeFinder:
         A lasting remote branch to which it was only pushed does not count.
         """
         names = frozenset(self._refs_containing(commit))
-        if not names:
-            loose = history.unreferenced_commits(self._git, [commit])
-            require_output(loose, "rev-list")
-            return names, [f"{each.id[:7]} {each.subject}" for each in loose]
-        deployed = {
-            head.ref
-            for head in self._lasting
-            if head.ref in names and self._arrival(head, commit, MergeQuery(commit)) is not Arrival.MERGED
-        }
+        query, holders = MergeQuery(commit), (head for head in self._lasting if head.ref in names)
+        deployed = {head.ref for head in holders if self._arrival(head, commit, query) is not Arrival.MERGED}
         deployed |= {name for name, ref in self._state.refs.items() if ref.points_to in deployed}
         if names - deployed:
             return names - deployed, []
-        others = (ref.tip for name, ref in self._state.refs.items() if name not in names)
-        graph = history.commits_outside(self._git, [commit], *others)
-        return frozenset(), [f"{oid[:7]} {node.subject}" for oid, node in graph.items()]
+        loose = history.unreferenced_commits(self._git, [commit], ignoring=map(short_name, deployed))
+        require_output(loose, "rev-list")
+        return frozenset(), [f"{each.id[:7]} {each.subject}" for each in loose]
 
-    def _find(self, queries: Sequence[MergeQuery]) -> dict[MergeQuery, MergeStatus]:
+    def _find(self, queries: Sequence[MergeQuery]) -> _Found:
         """Try the targets, then the other lasting branches, and then the pull requests."""
         by_head = defaultdict(list)
         for query in queries:
@@ -152,24 +148,41 @@ class MergeFinder:
         found = dict.fromkeys(queries, _NO_TARGET)
         if not by_head:
             return found
-        first = next(iter(by_head))
         containers = self._proofs.containing_tips(
             {query.tip for query in queries},
-            first.tip,
+            next(iter(by_head)).tip,
             branches={ref.tip for ref in self._state.refs.values()},
             in_trash=self._state.trashed_objects,
             lasting={head.tip for head in self._lasting},
         )
+        chains = {query: [query.tip, *containers.get(query.tip, ())] for query in queries}
         for head, asking in by_head.items():
-            self._prove(head, {q: [q.tip, *containers.get(q.tip, ())] for q in asking}, found)
+            self._prove(head, {query: chains[query] for query in asking}, found)
         # With a mistyped target nothing counts as merged, since the user meant some other branch.
         if self.target_exists():
-            self._prove_on_other_lasting_branches(containers, found)
+            self._prove_on_other_lasting_branches(chains, found)
             self._prove_despite_pushes(found)
-            self._prove_by_pull_requests(containers, found)
+            self._prove_by_pull_requests(_unproved(chains, found), found)
         return found
 
-    def _prove_despite_pushes(self, found: dict[MergeQuery, MergeStatus]) -> None:
+    def _prove_on_other_lasting_branches(self, chains: _Chains, found: _Found) -> None:
+        """Try the other branches that last, for what the targets lack."""
+        heads = [head for head in self._lasting if head.ref not in self._target.refs]
+        chains = {query: chain for query, chain in chains.items() if not found[query].merged}
+        if not heads or not chains:
+            return
+        tips = {tip for chain in chains.values() for tip in chain}
+        possible = self._proofs.shortlist(tips, self._heads_of(self._setting)[0].tip, {h.tip for h in heads})
+        by_head: dict[str, dict[MergeQuery, list[str]]] = defaultdict(dict)
+        for query, chain in chains.items():
+            for tip in chain:
+                for head_tip in possible[tip]:
+                    by_head[head_tip].setdefault(query, []).append(tip)
+        for head in self._newest_of_each_branch([h for h in heads if h.tip in by_head], self._lasting):
+            asking = {q: chain for q, chain in by_head[head.tip].items() if self._counts_for(q, head)}
+            self._prove(head, asking, found)
+
+    def _prove_despite_pushes(self, found: _Found) -> None:
         """Look for squashes of what was pushed to a lasting branch, which the other searches skip."""
         containing = {q: self._refs_containing(q.tip) for q, status in found.items() if status.is_only_pushed}
         if not containing:
@@ -181,27 +194,18 @@ class MergeFinder:
             asking = (q for q in chains if head.ref not in containing[q] and self._counts_for(q, head))
             self._prove(head, {query: chains[query] for query in asking}, found)
 
-    def _prove_by_pull_requests(
-        self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
-    ) -> None:
+    def _prove_by_pull_requests(self, chains: _Chains, found: _Found) -> None:
         """Count a merged pull request as a proof where git has none, unless its base has undone it."""
-        requests_by_query = {
-            query: [*filter(None, map(self._pull_requests.get, (query.tip, *containers.get(query.tip, ()))))]
-            for query, status in found.items()
-            if not status.merged or status.is_only_local
-        }
-        undone = self._reverted_merges(
-            [request for requests in requests_by_query.values() for request in requests]
-        )
-        for query, requests in requests_by_query.items():
+        by_query = {q: [*filter(None, map(self._pull_requests.get, chain))] for q, chain in chains.items()}
+        undone = self._reverted_merges([request for requests in by_query.values() for request in requests])
+        for query, requests in by_query.items():
             if request := next((each for each in requests if each.merged_as not in undone), None):
                 merged = Merged(request.base, request.merged_as or request.head, by_ancestry=False)
                 part_of = None if request.tip == query.tip else request.tip
                 found[query] = MergeStatus(merged, (), part_of, pull_request=replace(request, tip=query.tip))
             elif requests and not found[query].merged:
-                said = (
-                    f"{requests[0].base} has since undone all or part of pull request #{requests[0].number}"
-                )
+                request = requests[0]
+                said = f"{request.base} has since undone all or part of pull request #{request.number}"
                 work = (*found[query].work, Reason(Why.UNMERGED_COMMITS, said))
                 found[query] = replace(found[query], work=work)
 
@@ -209,35 +213,10 @@ class MergeFinder:
         """Return the merge commits of the pull requests that their bases have taken back."""
         undone: set[str] = set()
         for base in {request.base for request in requests}:
-            commits = {
-                each.merged_as: each.tip or each.head
-                for each in requests
-                if each.base == base and each.merged_as
-            }
+            commits = {r.merged_as: r.tip or r.head for r in requests if r.base == base and r.merged_as}
             copies = (*self._heads_of(base), *(head for head in self._lasting if head.branch == base))
             undone |= self._proofs.undone(commits, {head.tip for head in copies})
         return undone
-
-    def _prove_on_other_lasting_branches(
-        self, containers: Mapping[str, Sequence[str]], found: dict[MergeQuery, MergeStatus]
-    ) -> None:
-        """Try the other branches that last, for what the targets lack."""
-        targets = self._heads_of(self._setting)
-        heads = [head for head in self._lasting if head.ref not in self._target_refs]
-        chains = {q: [q.tip, *containers.get(q.tip, ())] for q, status in found.items() if not status.merged}
-        if not heads or not chains:
-            return
-        tips = {tip for chain in chains.values() for tip in chain}
-        possible = self._proofs.shortlist(tips, targets[0].tip, [head.tip for head in heads])
-        by_head: dict[str, dict[MergeQuery, list[str]]] = defaultdict(dict)
-        for query, chain in chains.items():
-            for tip in chain:
-                for head_tip in possible[tip]:
-                    by_head[head_tip].setdefault(query, []).append(tip)
-        heads = [head for head in heads if head.tip in by_head]
-        for head in self._newest_of_each_branch(heads, self._lasting):
-            asking = {q: chain for q, chain in by_head[head.tip].items() if self._counts_for(q, head)}
-            self._prove(head, asking, found)
 
     def _counts_for(self, query: MergeQuery, head: _Head) -> bool:
         """Return whether a merge into `head` would count for this query.
@@ -248,14 +227,9 @@ class MergeFinder:
         is_mutual = head.ref.startswith(HEADS) and query.branch in self.remotes.lasting
         return head.branch != query.branch and not is_mutual
 
-    def _prove(
-        self, head: _Head, chains: Mapping[MergeQuery, Sequence[str]], found: dict[MergeQuery, MergeStatus]
-    ) -> None:
-        """Update `found` with what `head` proves.
-
-        A query's chain is its tip, and then the tips that contain it. The query is merged if one of them is.
-        """
-        chains = {q: chain for q, chain in chains.items() if not found[q].merged or found[q].is_only_local}
+    def _prove(self, head: _Head, chains: _Chains, found: _Found) -> None:
+        """Update `found` with what `head` proves."""
+        chains = _unproved(chains, found)
         tips = dict.fromkeys(tip for chain in chains.values() for tip in chain)
         proofs = self._proofs.prove(tips, head.tip)
         for query, chain in chains.items():
@@ -274,11 +248,8 @@ class MergeFinder:
         """Update a status with the finding that `head` has had the changes of `tip` since `commit`."""
         arrival = self._arrival(head, commit, query)
         if arrival is not Arrival.MERGED:
-            return (
-                status
-                if status.merged or status.is_only_pushed
-                else _only_pushed(status, head, arrival, has_tip=query.tip == commit)
-            )
+            is_settled = status.merged or status.is_only_pushed
+            return status if is_settled else _only_pushed(status, head, arrival, has_tip=query.tip == commit)
         is_only_local = commit in self._unpushed_on(head)
         if is_only_local and status.merged:
             return status
@@ -289,9 +260,8 @@ class MergeFinder:
         """Return how a commit got onto a lasting branch. A merge into any remote's copy of it counts."""
         known = self._state.refs
         trusted = {each.ref for each in self._lasting if each.ref.startswith(HEADS)}
-        for name in filter(None, (self._setting, *query.targets)):
-            trusted.add(HEADS + branch_roles.local_target_name(name, known))
-            trusted.update(branch_roles.upstream_refs(name, known, self._state.config))
+        for target in map(self._target_named, filter(None, (self._setting, *query.targets))):
+            trusted.update([HEADS + target.name, *target.upstreams])
         if head.ref in trusted:
             return Arrival.MERGED
         kept = tuple(sorted(known[n].tip for n in trusted if n in known and n != f"{HEADS}{query.branch}"))
@@ -314,9 +284,8 @@ class MergeFinder:
 
     def _find_heads(self, setting: str) -> list[_Head]:
         """Return the newest copies of a target, which is spelled as in the settings."""
-        branch = branch_roles.local_target_name(setting, self._state.refs)
-        names = branch_roles.target_refs(setting, self._state.refs, self._state.config)
-        return self._newest_of_each_branch([_Head(self._state.refs[n].tip, n, branch) for n in names])
+        target, known = self._target_named(setting), self._state.refs
+        return self._newest_of_each_branch([_Head(known[n].tip, n, target.name) for n in target.refs])
 
     def _newest_of_each_branch(self, heads: Sequence[_Head], rivals: Sequence[_Head] = ()) -> list[_Head]:
         """Leave out each head that a newer copy of its branch, among `heads` or `rivals`, contains.
@@ -337,6 +306,11 @@ class MergeFinder:
 _NO_TARGET = MergeStatus(
     work=(Reason(Why.NO_PROOF, "there is no target branch to compare it with; set target_branch"),)
 )
+
+
+def _unproved(chains: _Chains, found: _Found) -> _Chains:
+    """Leave out the queries whose merge is proved, unless it is only local."""
+    return {q: chain for q, chain in chains.items() if not found[q].merged or found[q].is_only_local}
 
 
 def _only_pushed(status: MergeStatus, head: _Head, arrival: Arrival, *, has_tip: bool) -> MergeStatus:

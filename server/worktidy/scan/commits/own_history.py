@@ -14,9 +14,9 @@ from worktidy.core.facts import Facts
 from worktidy.core.model import Kind
 from worktidy.core.results import FileStat, OwnCommit, Stash
 from worktidy.git import refs
-from worktidy.git.commits import history
+from worktidy.git.commits import diffs, history
 from worktidy.git.objects import reachability
-from worktidy.git.refs import HEADS, REMOTES, LogEntry
+from worktidy.git.refs import HEADS, REMOTES, Log
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.scan.commits import reflogs
@@ -24,10 +24,10 @@ from worktidy.scan.commits.merges import MergeFinder
 from worktidy.scan.files.rules import target_tips
 from worktidy.scan.git_state import GitState
 
-_STASHED_ON = re.compile(r"(?:WIP on|On) ([^:]+):")
+_STASHED_ON = r"(?:WIP on|On) ([^:]+):"
 _NO_BRANCH = "(no branch)"
-_COMMITS = re.compile(r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)")
-_STARTS_OVER = re.compile(r"reset: |branch: (Reset|Created)|checkout: ")
+_COMMITS = r"(?:commit(?: \((initial|amend)\))?|cherry-pick|revert|am): (?!fast-forward$)(.*)"
+_STARTS_OVER = r"reset: |branch: (Reset|Created)|checkout: "
 
 
 class OwnHistory:
@@ -35,14 +35,8 @@ class OwnHistory:
 
     def __init__(self, repository: Repository, state: GitState, facts: Facts, target: str | None) -> None:
         self._git, self._state, self._facts, self._target = repository.git, state, facts, target
-        checkouts = (state.main, *state.linked) if facts.kind is Kind.WORKTREE else ()
-        worktree = next((each for each in checkouts if each.entry == facts.entry), None)
-        head_ref = worktree and ("HEAD" if worktree is state.main else worktree.head_ref)
-        self._head_log = state.logs.get(head_ref or "", [])
         self._branch_log = state.logs.get(f"{HEADS}{facts.branch}", [])
-        is_linked = worktree is not state.main
-        self._visited = reflogs.describe_checkout(worktree, state).visited if worktree and is_linked else ()
-        self._renamed = reflogs.renames(state)
+        self._head_log = _head_log(facts, state) if facts.kind is Kind.WORKTREE else ()
 
     def commits(self) -> list[OwnCommit]:
         """Return the item's own commits, merged or not, and then those it left on no branch."""
@@ -52,12 +46,10 @@ class OwnHistory:
         return list(({commit.id: commit for commit in own} | loose).values())
 
     def loose_commits(self) -> list[OwnCommit]:
-        return (
-            history.unreferenced_commits(self._git, self._facts.loose_tips) if self._facts.loose_tips else []
-        )
+        return history.unreferenced_commits(self._git, self._facts.loose_tips)
 
     def diffstat(self) -> list[FileStat]:
-        return history.diffstat(self._git, self._facts.tip, self._bases) if self._facts.tip else []
+        return diffs.diffstat(self._git, self._facts.tip, self._bases) if self._facts.tip else []
 
     def pushed_to(self) -> list[str]:
         """Return the remote branches that had its tip at the last fetch or push, its namesake first."""
@@ -71,16 +63,19 @@ class OwnHistory:
     def stashes(self) -> list[Stash]:
         if self._facts.kind not in (Kind.WORKTREE, Kind.BRANCH):
             return []
-        return [stash for stash in history.stashes(self._git) if self._was_stashed_here(stash)]
+        renamed = reflogs.renames(self._state)
+        return [stash for stash in history.stashes(self._git) if self._was_stashed_here(stash, renamed)]
 
-    def _was_stashed_here(self, stash: Stash) -> bool:
+    def _was_stashed_here(self, stash: Stash, renamed: Mapping[str, str]) -> bool:
         """Judge by the stash's branch and commit, since git does not note its worktree."""
-        match = _STASHED_ON.match(stash.message)
+        match = re.match(_STASHED_ON, stash.message)
         name, branch = match[1] if match else _NO_BRANCH, self._facts.branch
-        if branch and branch in (name, self._renamed.get(name)):
-            born = self._branch_log and reflogs.created_from(self._branch_log) and self._branch_log[0].time
-            return stash.time >= (born or 0)  # an older one is a namesake's
-        return name in (_NO_BRANCH, *self._visited) and stash.parent in _heads_at(self._head_log, stash.time)
+        if branch and branch in (name, renamed.get(name)):
+            born = self._branch_log[0].time if reflogs.created_from(self._branch_log) else 0
+            return stash.time >= born  # an older one is a namesake's
+        is_linked = self._facts.entry != self._state.main.entry
+        was_on_it = name == _NO_BRANCH or (is_linked and any(name in e.switch for e in self._head_log))
+        return was_on_it and stash.parent in _heads_at(self._head_log, stash.time)
 
     @functools.cached_property
     def _bases(self) -> list[str]:
@@ -112,46 +107,45 @@ class OwnHistory:
         return [commit.id for commit in itertools.islice(older, 1)]
 
 
-def _heads_at(head_log: Sequence[LogEntry], time: float) -> set[str]:
+def _heads_at(head_log: Log, time: float) -> set[str]:
     """Return where HEAD stood at that time. Git's clock counts seconds, so there may be several."""
     before = [entry.new for entry in head_log if entry.time < time]
     return {*before[-1:], *(entry.new for entry in head_log if entry.time == time)}
 
 
+def _head_log(facts: Facts, state: GitState) -> Log:
+    """Return the reflog of the HEAD of an item's checkout, if it has one."""
+    name = facts.entry and f"worktrees/{facts.entry.name}/HEAD"
+    return state.logs.get("HEAD" if facts.entry == state.main.entry else name or "", ())
+
+
 def first_subjects(items: Sequence[Facts], state: GitState, merges: MergeFinder) -> dict[str, str | None]:
     """Return the subject of each item's own first commit by item id, from its reflog or else its history."""
-    logged = {facts.id: _subject_from_reflog(_log_of(facts, state)) for facts in items}
-    lasting = merges.lasting_tips()
-    graph: Mapping[str, history.GraphNode] = {}
-    if lasting and (tips := {f.tip for f in items if f.tip and not logged[f.id]} - lasting):
-        with contextlib.suppress(GitError):  # a title is not worth a failure
-            graph = merges.commits_of(tips)
+    logs = {f.id: state.logs.get(HEADS + f.branch, ()) if f.branch else _head_log(f, state) for f in items}
+    logged = {identity: _subject_from_reflog(log) for identity, log in logs.items()}
+    graph = history.Graph()
+    with contextlib.suppress(GitError):  # a title is not worth a failure
+        graph = merges.commits_of({facts.tip for facts in items if facts.tip and not logged[facts.id]})
     others = {ref.tip for ref in state.branches.values()}
     return {f.id: logged[f.id] or _oldest_subject(graph, f.tip, others) for f in items if f.tip}
 
 
-def _log_of(facts: Facts, state: GitState) -> Sequence[LogEntry]:
-    if facts.branch or facts.entry is None:
-        return state.logs.get(f"{HEADS}{facts.branch}", ())
-    return state.logs.get(f"worktrees/{facts.entry.name}/HEAD", ())
-
-
-def _subject_from_reflog(log: Sequence[LogEntry]) -> str | None:
+def _subject_from_reflog(log: Log) -> str | None:
     """Return the subject of the first commit of the ref's current work, according to its reflog."""
     subjects: dict[str, str] = {}  # for each tip of its own, the subject of the first commit below it
     first = subject = None
     for entry in log:
-        if made := _COMMITS.match(entry.message):
+        if made := re.match(_COMMITS, entry.message):
             if subject is None or (made[1] == "amend" and entry.old == first):
                 first, subject = entry.new, made[2]
-        elif _STARTS_OVER.match(entry.message):
+        elif re.match(_STARTS_OVER, entry.message):
             subject = subjects.get(entry.new)
         if subject:
             subjects[entry.new] = subject
     return subject
 
 
-def _oldest_subject(graph: Mapping[str, history.GraphNode], tip: str, others: Collection[str]) -> str | None:
+def _oldest_subject(graph: history.Graph, tip: str, others: Collection[str]) -> str | None:
     """Return the subject of the oldest commit below `tip`, stopping at a branch that it is stacked on."""
     node = graph.get(tip)
     while node and node.parents and node.parents[0] in graph and node.parents[0] not in others:

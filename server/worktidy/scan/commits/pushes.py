@@ -8,22 +8,19 @@ counts as merged only if someone else, such as a forge, made the commit that bro
 import enum
 import functools
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from worktidy.git import refs
+from worktidy.git.branch_roles import TrackedRefs
 from worktidy.git.commits import history
 from worktidy.git.objects import reachability
-from worktidy.git.refs import HEADS, LogEntry
-from worktidy.git.remotes.fetch import TrackedRefs
-from worktidy.git.repository import Repository, is_true, remote_urls
-from worktidy.proofs import ancestry
+from worktidy.git.refs import HEADS, Log
+from worktidy.git.repository import Repository
 from worktidy.scan.commits import reflogs
 from worktidy.scan.git_state import GitState
 
 _PUSH = "update by push"
 _FETCH = ("fetch", "pull")
-_EMAIL = re.compile("<(.*)>")
 
 
 class Arrival(enum.Enum):
@@ -54,13 +51,13 @@ class Pushes:
         graph = self._graph(ref, kept)
         if commit not in graph:
             return Arrival.MERGED
-        containing = {commit, *ancestry.descendants(graph, [commit], graph)[commit]}
-        bringing = [
-            entry for entry in self._log(ref) if entry.new in containing and entry.old not in containing
-        ]
+        containing = {commit, *graph.descendants([commit], graph)[commit]}
+        bringing = [e for e in self._log(ref) if e.new in containing and e.old not in containing]
         if any(entry.message == _PUSH for entry in bringing):
             return Arrival.PUSHED
-        if self._was_branched_from(ref, branch, tip) or self._was_fetched(ref, commit, bringing):
+        log = self._state.logs.get(f"{HEADS}{branch}", [])
+        is_fresh_start = reflogs.created_from(log) in (ref, refs.short_name(ref)) and log[0].new == tip
+        if is_fresh_start or self._was_fetched(ref, commit, bringing):
             return Arrival.MERGED
         merge = self._state.refs[ref].tip
         while (parents := graph[merge].parents) and parents[0] in containing:
@@ -73,33 +70,26 @@ class Pushes:
         is_whole = ["0" * len(tip), *(entry.new for entry in log)] == [*(entry.old for entry in log), tip]
         return is_whole and all(entry.message.startswith(_FETCH) for entry in log)
 
-    def _was_fetched(self, ref: str, commit: str, bringing: Sequence[LogEntry]) -> bool:
+    def _was_fetched(self, ref: str, commit: str, bringing: Log) -> bool:
         """Return whether a fetch or the clone is known to have brought `commit` to `ref`.
 
         That no push is logged proves nothing: `git gc` drops the entry of a forced one after 30 days.
         """
-        if not self._follows_pushes(ref):
+        config = self._state.config
+        remotes = (TrackedRefs(config, remote) for remote in config.remote_urls)
+        if not any(tracked.follow_pushes and tracked.cover(ref) for tracked in remotes):
             return False
         if any(entry.message.startswith(_FETCH) and entry.old.strip("0") for entry in bringing):
             return True
         # What the ref has had from its start may have been pushed before, if it was made here.
-        default = "false" if self._repository.bare else "true"
-        if not is_true(self._state.config.get("core.logallrefupdates", default)) or commit in self._made_here:
+        is_logged = config.is_on("core.logallrefupdates", default=not self._repository.bare)
+        if not is_logged or commit in self._made_here:
             return False
         if bringing:
             return any(entry.message.startswith(_FETCH) for entry in bringing)
         # Git does not log the refs that a clone creates.
         clones = (entry for entry in self._state.logs["HEAD"][:1] if entry.message.startswith("clone:"))
         return any(history.commit_time(self._git, commit) <= entry.time for entry in clones)
-
-    def _follows_pushes(self, ref: str) -> bool:
-        config = self._state.config_rows
-        return any(TrackedRefs(config, remote).follows_pushes(ref) for remote in remote_urls(config))
-
-    def _was_branched_from(self, ref: str, branch: str | None, tip: str) -> bool:
-        """Return whether the branch was started from `ref`, and has not moved since."""
-        log = self._state.logs.get(f"{HEADS}{branch}")
-        return bool(log and log[0].new == tip and reflogs.created_from(log) in (ref, refs.short_name(ref)))
 
     def _is_by_someone_else(self, commit: str, tip: str) -> bool:
         """Return whether a commit's committer is neither this clone's user nor the committer of `tip`."""
@@ -109,22 +99,21 @@ class Pushes:
     @functools.cached_property
     def _own_emails(self) -> set[str]:
         people = {entry.who for log in self._state.logs.values() for entry in log}
-        people.add(history.own_committer(self._git))
-        return {email for person in people for email in _EMAIL.findall(person)}
+        people.add(history.own_identity(self._git, "COMMITTER"))
+        return {email for person in people for email in re.findall("<(.*)>", person)}
 
     @functools.cached_property
     def _made_here(self) -> set[str]:
         return set().union(*map(reflogs.own_tips, self._state.logs.values()))
 
-    def _read_log(self, ref: str) -> Sequence[LogEntry]:
+    def _read_log(self, ref: str) -> Log:
         log = refs.read_reflogs(self._repository, [ref])[ref]
         if log and self._repository.reftable:  # the listing lacks the value before the oldest entry
             log[0] = replace(log[0], old=history.former_tip(self._git, ref, len(log)) or log[0].old)
         return log
 
-    def _read_graph(self, ref: str, kept: tuple[str, ...]) -> ancestry.Graph:
+    def _read_graph(self, ref: str, kept: tuple[str, ...]) -> history.Graph:
         """Return the commits that `ref` holds or once held, without the history of `kept`."""
-        former = reachability.resolve_objects(
-            self._git, {oid for e in self._log(ref) for oid in (e.old, e.new)}
-        )
+        logged = {oid for entry in self._log(ref) for oid in (entry.old, entry.new)}
+        former = reachability.resolve_objects(self._git, logged)
         return history.commits_outside(self._git, [self._state.refs[ref].tip, *former], *kept)

@@ -2,52 +2,47 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from worktidy.core.model import Checkout, FormerWorktree, Owner
 from worktidy.git.checkouts.worktrees import Worktree
-from worktidy.git.refs import HEADS, LogEntry
+from worktidy.git.refs import HEADS, Log, LogEntry
 from worktidy.scan.git_state import GitState
 
-_MAKES_A_COMMIT = re.compile(r"(commit|cherry-pick|revert|am)\b(?!: fast-forward$)")
-_KEEPS_COMMITS = re.compile(r"(rebase|pull|merge)\b|[bB]ranch: (renamed|copied)")
-_CHECKOUT = "checkout: moving from "
-_LEAVES_DETACHED_HEAD = re.compile(_CHECKOUT + r"([0-9a-f]{40,64}) to ")
-_REPLACES_COMMITS = re.compile(r"commit \(amend\)|rebase|reset|pull")
-_REBASE_STARTS = re.compile(r"rebase[^:]*: checkout ")
-_REBASE_ENDS_ON = re.compile(r"rebase(?:[^:]*: returning to refs/heads/|: checkout )(\S+)$")
+_MAKES_A_COMMIT = r"(commit|cherry-pick|revert|am)\b(?!: fast-forward$)"
+_KEEPS_COMMITS = r"(rebase|pull|merge)\b|[bB]ranch: (renamed|copied)"
+_REPLACES_COMMITS = ("commit (amend)", "rebase", "reset", "pull")
+_REBASE_STARTS = r"rebase[^:]*: checkout "
+_REBASE_ENDS_ON = r"rebase(?:[^:]*: returning to refs/heads/|: checkout )(\S+)$"
 _CREATED = "branch: Created from "
-_RENAME = re.compile(rf"[bB]ranch: (renamed|copied) {HEADS}(\S+) to {HEADS}\S+")
-_SWITCH = re.compile(r"checkout: moving from (\S+) to (\S+)")
+_RENAME = rf"[bB]ranch: (renamed|copied) {HEADS}(\S+) to {HEADS}\S+"
+_DETACHED = "[0-9a-f]{40,64}"  # in place of a branch's name
 
 
-def own_tips(log: Sequence[LogEntry]) -> set[str]:
+def own_tips(log: Log) -> set[str]:
     """Return the commits at which the ref held work that was committed on it, not just checked out."""
     tips: set[str] = set()
     has_own = False
     for entry in log:
-        if _MAKES_A_COMMIT.match(entry.message):
+        if re.match(_MAKES_A_COMMIT, entry.message):
             has_own = True
-        elif not _KEEPS_COMMITS.match(entry.message):
+        elif not re.match(_KEEPS_COMMITS, entry.message):
             has_own = entry.new in tips
         if has_own and "(start)" not in entry.message.partition(":")[0]:
             tips.add(entry.new)
     return tips
 
 
-def own_tips_on(branch: str | None, head_log: Sequence[LogEntry]) -> set[str]:
+def own_tips_on(branch: str | None, head_log: Log) -> set[str]:
     """Return `own_tips` of a worktree's HEAD reflog, since it last left another branch."""
     # A branch inherits the commits of the detached HEAD that it was made from.
     for index in reversed(range(len(head_log) if branch else 0)):
-        message = head_log[index].message
-        if message.startswith(_CHECKOUT) and not _LEAVES_DETACHED_HEAD.match(message):
+        if (switch := head_log[index].switch) and not re.fullmatch(_DETACHED, switch[0]):
             return own_tips(head_log[index:])
     return own_tips(head_log)
 
 
-def abandoned_commits(
-    head_log: Sequence[LogEntry], logs: Mapping[str, Sequence[LogEntry]] | None = None
-) -> list[str]:
+def abandoned_commits(head_log: Log, logs: Mapping[str, Log] | None = None) -> list[str]:
     """Return the commits that were made on a detached HEAD and then left behind for a branch.
 
     Commits that were replaced on purpose do not count. `logs` has the branches' reflogs, by full name.
@@ -57,31 +52,29 @@ def abandoned_commits(
     arrived_at = checked_out = None
     rebase: LogEntry | None = None  # the start of a rebase that left such a commit
     for entry in head_log:
-        if entry.message.startswith(_CHECKOUT):
-            match = _LEAVES_DETACHED_HEAD.match(entry.message)
+        if entry.switch:
+            left, checked_out = entry.switch
             # It was not left if a branch was made of it, and not made here if it was only visited.
-            if match and match[1] in own and match[1] not in (entry.new, arrived_at):
-                abandoned[match[1]] = None
-            if not match or match[1] != entry.new:
+            if left in own and left not in (entry.new, arrived_at):
+                abandoned[left] = None
+            if left != entry.new:
                 arrived_at = entry.new
-            checked_out, rebase = entry.message.rpartition(" ")[2], None
+            rebase = None
             continue
-        if _REBASE_STARTS.match(entry.message):
+        if re.match(_REBASE_STARTS, entry.message):
             is_own = entry.old in abandoned or (entry.old in own and entry.old != arrived_at)
             rebase = entry if is_own else None
-        if _REPLACES_COMMITS.match(entry.message) and entry.old != entry.new:
+        if entry.message.startswith(_REPLACES_COMMITS) and entry.old != entry.new:
             abandoned.pop(entry.old, None)
         # `git rebase main feat` switches to feat, and logs no checkout.
-        if match := _REBASE_ENDS_ON.match(entry.message):
+        if match := re.match(_REBASE_ENDS_ON, entry.message):
             if rebase and not _was_on_branch(rebase, match[1], checked_out, logs or {}):
                 abandoned[rebase.old] = None
             checked_out, rebase = match[1], None
     return list(abandoned)
 
 
-def _was_on_branch(
-    start: LogEntry, branch: str, checked_out: str | None, logs: Mapping[str, Sequence[LogEntry]]
-) -> bool:
+def _was_on_branch(start: LogEntry, branch: str, checked_out: str | None, logs: Mapping[str, Log]) -> bool:
     """Return whether any branch held the commit at which a rebase of `branch` started."""
     own_log = logs.get(HEADS + branch, ())
     others = (log for name, log in logs.items() if name.startswith(HEADS))
@@ -91,54 +84,40 @@ def _was_on_branch(
     return not (own_log and own_log[0].time <= start.time) and checked_out in (None, branch)
 
 
-def was_fetched(log: Sequence[LogEntry]) -> bool:
+def was_fetched(log: Log) -> bool:
     """Return whether a fetch or pull brought the branch's commits, as for a pull request's checkout."""
-    messages = (entry.message for entry in log)
-    return created_from(log) == "FETCH_HEAD" or any(
-        m.startswith(("fetch", "pull", "clone")) for m in messages
-    )
+    has_fetch = any(entry.message.startswith(("fetch", "pull", "clone")) for entry in log)
+    return has_fetch or created_from(log) == "FETCH_HEAD"
 
 
-def created_from(log: Sequence[LogEntry]) -> str | None:
+def created_from(log: Log) -> str | None:
     """Return the start point of a branch as it was typed, if its reflog has it."""
-    return log[0].message.removeprefix(_CREATED) if log[0].message.startswith(_CREATED) else None
+    return log[0].message.removeprefix(_CREATED) if log and log[0].message.startswith(_CREATED) else None
 
 
-def last_time(*logs: Sequence[LogEntry]) -> float | None:
+def last_time(*logs: Log) -> float | None:
     return max((entry.time for log in logs for entry in log[-1:]), default=None)
 
 
 def describe_checkout(worktree: Worktree, state: GitState) -> Checkout:
     """Describe a worktree, with its branch's former names and the branches that it has been on."""
-    switches = (_SWITCH.fullmatch(entry.message) for entry in state.logs[worktree.head_ref])
-    visited = dict.fromkeys(name for switch in switches if switch for name in switch.groups())
-    former = _former_names(state.logs.get(f"{HEADS}{worktree.branch}", ()))
-    created = (
-        name for name in (*visited, worktree.branch) if name and _was_created_in(worktree, name, state)
-    )
-    return Checkout(
-        worktree.path,
-        worktree.branch,
-        worktree.entry,
-        worktree.lock_reason,
-        tuple(former),
-        tuple(visited),
-        tuple(dict.fromkeys(created)),
-    )
+    head_log, branch = state.logs[worktree.head_ref], worktree.branch
+    visited = tuple(dict.fromkeys(name for entry in head_log for name in entry.switch if name))
+    former = tuple(_former_names(state.logs.get(f"{HEADS}{branch}", ())))
+    names = dict.fromkeys(filter(None, (*visited, branch)))
+    created = tuple(name for name in names if _was_created_in(head_log, name, state))
+    return Checkout(worktree.path, branch, worktree.entry, worktree.lock_reason, former, visited, created)
 
 
-def _was_created_in(worktree: Worktree, branch: str, state: GitState) -> bool:
+def _was_created_in(head_log: Log, branch: str, state: GitState) -> bool:
     """Return whether a worktree was switched to a branch as that was made, and not of a remote's namesake."""
-    log = state.logs.get(HEADS + branch)
-    source = created_from(log) if log else None
-    if not log or source is None or source.endswith(f"/{branch}"):
+    log = state.logs.get(HEADS + branch, [])
+    source = created_from(log)
+    if source is None or source.endswith(f"/{branch}"):
         return False
-    endings = tuple(f" to {name}" for name in (branch, *_former_names(log)))
-    return any(
-        entry.message.startswith(_CHECKOUT) and entry.message.endswith(endings) and entry.new == log[0].new
-        for entry in state.logs[worktree.head_ref]
-        if 0 <= entry.time - log[0].time <= 1  # the two entries may straddle a second
-    )
+    names = (branch, *_former_names(log))
+    at_its_birth = (e for e in head_log if 0 <= e.time - log[0].time <= 1)  # the two may straddle a second
+    return any(e.new == log[0].new and e.switch and e.switch[1] in names for e in at_its_birth)
 
 
 def renames(state: GitState) -> dict[str, str]:
@@ -166,10 +145,10 @@ def survivors(removed: Iterable[FormerWorktree], state: GitState) -> Iterator[tu
                 yield former.owner, [name, *_former_names(log)]
 
 
-def _former_names(log: Sequence[LogEntry]) -> Iterator[str]:
+def _former_names(log: Log) -> Iterator[str]:
     """Yield the names that a branch had before, the latest first."""
     for entry in reversed(log):
-        if match := _RENAME.fullmatch(entry.message):
+        if match := re.fullmatch(_RENAME, entry.message):
             if match[1] == "copied":  # the rest of the log is the original's
                 return
             yield match[2]

@@ -15,8 +15,7 @@ from pathlib import Path
 
 from worktidy.core.facts import ClassifiedFile, FileKind, ToolOutput
 from worktidy.core.value import Value
-from worktidy.git.checkouts import index, worktrees
-from worktidy.git.checkouts.status import read_status
+from worktidy.git.checkouts import index
 from worktidy.git.objects import reachability
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files import elsewhere, origins, shapes
@@ -95,7 +94,7 @@ class _GitView(Value):
 def _ask_git(git: Git, entry: Path, under: str, present: set[str]) -> _GitView:
     """Read a checkout, which needs no HEAD. `present` gains the blobs that git is found to hold."""
     try:
-        listed = read_status(git, submodules=False, staged=False)
+        listed = index.read_status(git, submodules=False, staged=False)
     except GitError as error:
         raise OSError(str(error)) if "could not open directory" in str(error) else error from None
     special, files = index.read_special_entries(git, entry), index.files_of_index(git)
@@ -215,7 +214,7 @@ class _Classifier:
         """Return a submodule's git folder relative to the entry, even if the worktree has moved."""
         if not (entry := self._entry) or name not in self._view.submodules:
             return None
-        pointer = (worktrees.read_small_file(self._path(f"{name}/.git")) or "").replace("\\", "/")
+        pointer = (fs.read_small_file(self._path(f"{name}/.git")) or "").replace("\\", "/")
         tails = (pointer[match.start() + 1 :] for match in re.finditer("/(?=modules/)", pointer))
         return next((t for t in tails if ".." not in t.split("/") and (entry / t / "HEAD").is_file()), None)
 

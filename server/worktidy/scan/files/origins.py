@@ -292,7 +292,7 @@ class Explainer:
     def _is_valid_marker(self, folder: str, mark: str) -> bool:
         if mark != "CACHEDIR.TAG":
             return True
-        content = worktrees.read_small_file(self.path_of(f"{folder}/{mark}")) or ""
+        content = fs.read_small_file(self.path_of(f"{folder}/{mark}")) or ""
         return content.startswith(_CACHE_SIGNATURE)
 
 

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from worktidy.git.checkouts import index
-from worktidy.git.checkouts.status import Status
+from worktidy.git.checkouts.index import Status
 from worktidy.git.runner import Git
 from worktidy.scan.files import origins, shapes
 from worktidy.scan.files.duplicates import Copies

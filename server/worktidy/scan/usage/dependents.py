@@ -96,7 +96,7 @@ class DependentFinder:
                 yield places, Dependent(_NO_ITEM, clause)
             elif link.project:
                 yield places, Dependent(holder.id, clause)
-        for key, path in config_files.paths_in(state.config_rows, repository.root, repository.git_dir):
+        for key, path in config_files.paths_in(state.config, repository.root, repository.git_dir):
             yield places_along(fs.path_of_url(path)), Dependent(_NO_ITEM, f"git's {key} points into it")
         for path in config_files.alternates(repository):
             clause = "the repository borrows objects from it (objects/info/alternates)"

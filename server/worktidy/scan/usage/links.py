@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.value import Value
-from worktidy.git.checkouts.worktrees import read_small_file
 from worktidy.scan.files.elsewhere import poetry_hash
 from worktidy.system.files import fs, macos_privacy, path_identity
 
@@ -188,7 +187,7 @@ class LinkSearch:
 
     def _text(self, file: str) -> str:
         self.read[file] = None
-        return read_small_file(file) or ""
+        return fs.read_small_file(file) or ""
 
 
 def _package_folders(environment: str) -> Iterator[str]:
@@ -218,7 +217,7 @@ def _may_hold_worktrees(path: str) -> bool:
 
 def _project_of(environment: str, installed: str) -> str | None:
     """Return the project that Pipenv or Poetry made an environment for, by that tool's own record."""
-    if recorded := read_small_file(os.path.join(environment, ".project")):
+    if recorded := fs.read_small_file(os.path.join(environment, ".project")):
         return recorded
     source, name = Path(os.path.realpath(installed)), os.path.basename(environment)
     return next((str(each) for each in (source, *source.parents) if f"-{poetry_hash(each)}-py" in name), None)
@@ -226,7 +225,7 @@ def _project_of(environment: str, installed: str) -> str | None:
 
 def _editable_source(metadata: str) -> str | None:
     with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        origin = json.loads(read_small_file(os.path.join(metadata, "direct_url.json")) or "")
+        origin = json.loads(fs.read_small_file(os.path.join(metadata, "direct_url.json")) or "")
         if origin["dir_info"]["editable"]:
             return fs.path_of_url(origin["url"])
     return None

@@ -58,7 +58,7 @@ class Protection:
                 message = f"this file system cannot tell the branches {twin} and {name} apart"
                 reasons.setdefault(name, Reason(Why.SYMBOLIC_BRANCH, message))
         for spelled in filter(None, (*(unit.target_branch for unit in units), self._target)):
-            name = branch_roles.local_target_name(spelled, state.refs)
+            name = branch_roles.find_target(spelled, state.refs, state.config).name
             reasons[name] = Reason(Why.TARGET_BRANCH, f"work is merged into {name}")
         self._branches = {self._key(name): reason for name, reason in reasons.items()}
 

@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from worktidy.git.checkouts.worktrees import read_small_file
 from worktidy.scan.usage.links import Link, LinkSearch
 from worktidy.scan.watch import Memo
 from worktidy.system import threads
@@ -44,7 +43,7 @@ def _scripts(search: LinkSearch, folder: str) -> None:
 
 
 def _commands(search: LinkSearch, file: str) -> None:
-    search.in_text(re.sub(_NOT_RUN, "", read_small_file(file) or ""), file)
+    search.in_text(re.sub(_NOT_RUN, "", fs.read_small_file(file) or ""), file)
 
 
 class _Settings:
@@ -212,7 +211,7 @@ def _installs_in_use(search: LinkSearch) -> Iterator[tuple[str, Reader]]:
     """Yield the Python environments and npm's global folders that the PATH and other variables lead to."""
     npmrc = os.path.expanduser("~/.npmrc")
     search.read[npmrc] = None
-    prefixes = re.findall(r"(?m)^prefix\s*=\s*(.+?)\s*$", read_small_file(npmrc) or "")
+    prefixes = re.findall(r"(?m)^prefix\s*=\s*(.+?)\s*$", fs.read_small_file(npmrc) or "")
     for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix"):
         prefixes += map(str, moved_folders.places(name))
     environments = list(map(str, moved_folders.places("VIRTUAL_ENV")))

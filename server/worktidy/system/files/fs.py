@@ -15,6 +15,7 @@ from worktidy.system.files.path_identity import canonical as canonical
 Stamp = tuple[int, int, int] | None
 CLOCK_TICK_NS = 20_000_000  # how far a file's time may lag behind the clock
 _SHORT_PATH = 240
+_SMALL_FILE = 64 * 1024
 _JUNCTION = 0xA0000003
 
 
@@ -148,6 +149,17 @@ def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
 def files_under(folder: Path | str) -> Iterator[os.DirEntry[str]]:
     """Yield every entry under a folder that is no folder itself."""
     return (entry for entry in walk(folder) if not entry.is_dir(follow_symlinks=False))
+
+
+def read_small_file(path: Path | str) -> str | None:
+    """Return the text of a file such as git's pointers, or None if it is no readable file."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            return None
+        with open(path, "rb", buffering=0) as file:
+            return decode(file.read(_SMALL_FILE).partition(b"\0")[0]).rstrip("\r\n")
+    except (OSError, ValueError):
+        return None
 
 
 def allocated_bytes(status: os.stat_result) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 from worktidy.core.errors import WorktidyError
 from worktidy.core.hints import Hint, ShellHint
 from worktidy.git import config_files, refs, runner
-from worktidy.git.checkouts import status
+from worktidy.git.checkouts import index
 from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.commits import history
 from worktidy.git.refs import HEADS, LogEntry
@@ -99,7 +99,7 @@ class Branches:
         if not (isinstance(record, WorktreeRecord) and record.tip and record.entry.places[0].exists()):
             return False
         git = Git.for_git_dir(record.entry.places[0])
-        return record.tip in history.parents(git, tip) and not status.staged_without_folder(git, tip)
+        return record.tip in history.parents(git, tip) and not index.staged_without_folder(git, tip)
 
     def _require_free_name(self, name: str) -> None:
         for other in self._tips:

@@ -135,7 +135,7 @@ def free_name(wanted: Path) -> Path:
 def _relink(tree: Path, path: Path, entry: Path, home: Path) -> None:
     """Make the pointers right for a `tree` that is about to move to `path`, and an `entry` to `home`."""
     # `git worktree repair` would rewrite the pointer of whichever worktree has taken the old id.
-    listed = fs.canonical((home / (worktrees.read_small_file(entry / "gitdir") or "")).parent)
+    listed = fs.canonical((home / (fs.read_small_file(entry / "gitdir") or "")).parent)
     if not path_identity.is_same(listed, fs.canonical(path)):
         atomic_writes.write(entry / "gitdir", fs.encode(f"{(path / '.git').as_posix()}\n"))
     if path_identity.is_same(path_identity.real(path / _pointer_in(tree / ".git")), home):
@@ -150,7 +150,7 @@ def _relink(tree: Path, path: Path, entry: Path, home: Path) -> None:
 
 
 def _pointer_in(git_file: Path) -> str:
-    return (worktrees.read_small_file(git_file) or "").removeprefix("gitdir: ")
+    return (fs.read_small_file(git_file) or "").removeprefix("gitdir: ")
 
 
 def _point(git_file: Path, target: Path) -> None:

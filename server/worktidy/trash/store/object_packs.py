@@ -245,7 +245,7 @@ def _lasting_refs(repository: Repository, state: GitState, setting: str | None) 
     if not (target := MergeFinder(repository, state, setting).target):
         return []
     # What has not been pushed is soon rebased or reset away, and the next deployment overwrites heroku/main.
-    upstream = branch_roles.upstream_refs(target, state.refs, state.config)
+    upstream = branch_roles.find_target(target, state.refs, state.config).upstreams
     return upstream or [name for name in [HEADS + target] if name in state.refs]
 
 
