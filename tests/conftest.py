@@ -47,7 +47,12 @@ def pytest_generate_tests(metafunc):
         formats = {"files": (), "sha256": ("--object-format=sha256",)}
         if metafunc.config.getoption("--run-reftable"):
             formats["reftable"] = ("--ref-format=reftable",)
-        metafunc.parametrize("init_options", formats.values(), ids=formats.keys())
+        is_table = metafunc.definition.get_closest_marker("parametrize")
+        cases = [
+            pytest.param(options, id=name, marks=pytest.mark.slow if is_table and name == "sha256" else ())
+            for name, options in formats.items()
+        ]
+        metafunc.parametrize("init_options", cases)
 
 
 @pytest.fixture(scope="session", autouse=True)

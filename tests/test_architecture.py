@@ -1,6 +1,7 @@
 """What docs/architecture.md promises, and the check of the imports cannot see."""
 
 import ast
+import functools
 import re
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -10,19 +11,31 @@ import pytest
 from worktidy import agents
 
 SOURCE = Path(__file__).parent.parent / "server/worktidy"
-TREES = {file.relative_to(SOURCE).as_posix(): ast.parse(file.read_bytes()) for file in SOURCE.rglob("*.py")}
+TOOL_NAMES = {tool.name for tool in agents.TOOLS}
+TOOL_FOLDERS = {glob.partition("/")[0] for glob in agents.WATCHED}
 
 
-def offenders(is_offence, *allowed):
+@functools.cache
+def nodes_by_file():
+    kinds = (ast.Attribute, ast.Call, ast.Constant, ast.ImportFrom)
+    trees = {
+        file.relative_to(SOURCE).as_posix(): ast.parse(file.read_bytes()) for file in SOURCE.rglob("*.py")
+    }
+    return {
+        name: [node for node in ast.walk(tree) if isinstance(node, kinds)] for name, tree in trees.items()
+    }
+
+
+def offenders(is_offence):
     return [
         f"{name}:{node.lineno}"
-        for name, tree in TREES.items()
-        if not name.startswith(allowed)
-        for node in ast.walk(tree)
+        for name, nodes in nodes_by_file().items()
+        for node in nodes
         if is_offence(node)
     ]
 
 
+@functools.cache
 def called(node):
     return ast.unparse(node.func) if isinstance(node, ast.Call) else ""
 
@@ -35,7 +48,8 @@ def runs_git(node):
 
 
 def removes(node):
-    name = called(node)
+    if not (name := called(node)):
+        return False
     is_path_replace = name.endswith(".replace") and len(node.args) == 1 and not node.keywords
     pattern = (
         r"\.(unlink|rmdir|rmtree|removedirs|rename|truncate)$|^(os\.(remove|replace|renames)|shutil\.move)$"
@@ -46,15 +60,12 @@ def removes(node):
 
 def asks_for_the_system(node):
     asking = ("sys.platform", "os.name", "os.killpg", "platform.system")
-    return isinstance(node, ast.Attribute) and ast.unparse(node) in asking
+    return isinstance(node, ast.Attribute) and f"{getattr(node.value, 'id', '')}.{node.attr}" in asking
 
 
 def names_a_tool(node):
-    texts = [node.value] if isinstance(node, ast.Constant) and isinstance(node.value, str) else []
-    records = {glob.partition("/")[0] for glob in agents.WATCHED}
-    return any(
-        text in {tool.name for tool in agents.TOOLS} or text.partition("/")[0] in records for text in texts
-    )
+    is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
+    return is_text and (node.value in TOOL_NAMES or node.value.partition("/")[0] in TOOL_FOLDERS)
 
 
 @pytest.mark.parametrize(
@@ -84,24 +95,25 @@ def names_a_tool(node):
     ],
 )
 def test_one_package_does_it(is_offence, home, exceptions):
-    assert any(place.startswith(home) for place in offenders(is_offence))
-    assert offenders(is_offence, home, *exceptions) == []
+    places = offenders(is_offence)
+    assert any(place.startswith(home) for place in places)
+    assert [place for place in places if not place.startswith((home, *exceptions))] == []
 
 
 def test_no_modules_import_each_other():
     """An import inside a function, or for types only, counts too."""
-    trees = {
-        f"worktidy/{name}".removesuffix(".py").removesuffix("/__init__").replace("/", "."): tree
-        for name, tree in TREES.items()
+    modules = {
+        f"worktidy/{name}".removesuffix(".py").removesuffix("/__init__").replace("/", "."): nodes
+        for name, nodes in nodes_by_file().items()
     }
     imports = {
         module: {
-            whole if (whole := f"{node.module}.{alias.name}") in trees else node.module
-            for node in ast.walk(tree)
+            whole if (whole := f"{node.module}.{alias.name}") in modules else node.module
+            for node in nodes
             if isinstance(node, ast.ImportFrom)
             for alias in node.names
         }
-        for module, tree in trees.items()
+        for module, nodes in modules.items()
     }
     assert "worktidy.core.plan" in imports["worktidy.app.project"]
     TopologicalSorter(imports).prepare()  # its CycleError names the modules

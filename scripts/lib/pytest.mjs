@@ -23,7 +23,9 @@ export function temporaryRoot() {
 }
 
 export function pytest(python, args) {
-  const env = { ...process.env, PYTEST_DEBUG_TEMPROOT: temporaryRoot() };
+  // Without the bytecode, each worker would compile every test on every run.
+  const env = { ...process.env, PYTEST_DEBUG_TEMPROOT: temporaryRoot(), PYTHONDONTWRITEBYTECODE: undefined };
   // The server's tests spend much of their time waiting.
-  run(python, ["-m", "pytest", `--numprocesses=${availableParallelism() + 1}`, "-rfEs", ...args], { env });
+  const workers = [`--numprocesses=${availableParallelism() + 1}`, "--dist=worksteal"];
+  run(python, ["-m", "pytest", ...workers, "-rfEs", ...args], { env });
 }

@@ -7,7 +7,7 @@ from support.repo import days_ago
 from support.verdicts import backdate, dead_pid, find
 from worktidy.system import processes
 
-STAMP = "2026-03-01T09-00-00"
+STAMP, LATER = "2026-03-01T09-00-00", "2026-03-01T10-00-00"
 GENERATED = [
     ("claude-code", "shop/.claude/worktrees/fix-login", "worktree-fix-login"),
     ("claude-code", "shop/.claude/worktrees/agent-a1b2c3d4", "worktree-agent-a1b2c3d4"),
@@ -15,27 +15,28 @@ GENERATED = [
     ("codex", "home/.codex/worktrees/0a1f/shop", "codex/fix-login"),
     ("cursor", "home/.cursor/worktrees/shop/abc", "cursor/abc"),
     ("copilot", f"shop.worktrees/copilot-worktree-{STAMP}", f"copilot-worktree-{STAMP}"),
-    ("copilot", f"shop.worktrees/copilot-worktree-{STAMP}", f"copilot/worktree-{STAMP}"),
+    ("copilot", f"shop.worktrees/copilot-worktree-{LATER}", f"copilot/worktree-{LATER}"),
     ("copilot", "shop.worktrees/agents-fix-login", "agents/fix-login"),
     ("copilot", "shop.worktrees/fix-login", "team/agents/fix-login"),
     ("copilot", "home/.copilot/copilot-worktrees/shop/dev-calm-owl", "dev/calm-owl"),
 ]
 
 
-@pytest.mark.parametrize(("tool", "place", "branch"), GENERATED)
-def test_a_generated_worktree_and_branch_go_once_merged(repo, tmp_path, tool, place, branch):
-    tree = repo.worktree("work", branch, at=tmp_path / place, merged="squash", env=days_ago(1))
-    before = picture(tree.path)
+def test_a_generated_worktree_and_branch_go_once_merged(repo, tmp_path):
+    paths = [
+        repo.worktree(f"w{number}", branch, at=tmp_path / place, merged="squash", env=days_ago(1)).path
+        for number, (_, place, branch) in enumerate(GENERATED)
+    ]
+    before = picture(*paths)
 
     removed = repo.run("cleanup", "--yes", "--json").json["removed"]
 
-    assert [(item["kind"], item["owner"]["harness"]) for item in removed] == [
-        ("worktree", tool),
-        ("branch", tool),
-    ]
-    assert (tree.path.exists(), repo.branches()) == (False, ["main"])
+    assert {(item["kind"], item["branch"], item["owner"]["harness"]) for item in removed} == {
+        (kind, branch, tool) for tool, _, branch in GENERATED for kind in ("worktree", "branch")
+    }
+    assert ([path for path in paths if path.exists()], repo.branches()) == ([], ["main"])
     assert repo.run("undo").code == 0
-    assert picture(tree.path) == before
+    assert picture(*paths) == before
 
 
 def test_what_the_user_made_stays_unowned(repo, tmp_path):
@@ -100,6 +101,7 @@ def test_claude_codes_lock_holds_only_while_its_process_lives(repo, home, sleepe
     assert repo.run("cleanup", "--yes", "--json").names("removed") == ["a", "worktree-a"]
 
 
+@pytest.mark.slow
 def test_thousands_of_loose_agent_branches_go_and_come_back(repo):
     unmerged = repo.git("commit-tree", "-p", "main", "-m", "Empty it", repo.git("mktree"), env=days_ago(9))
     tips = ["main"] * 2000 + [unmerged]

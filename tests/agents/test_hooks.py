@@ -10,6 +10,7 @@ from support import pilot
 from support.files import picture
 from support.orc import Orc
 from support.repo import WORKTIDY
+from support.tables import slow_but
 
 MANUAL = (Path(__file__).parents[2] / "docs/agent-tools.md").read_text("utf-8")
 PROGRAM = shlex.join(WORKTIDY)
@@ -48,7 +49,7 @@ def test_the_post_merge_hook_spares_the_worktree_that_merges(repo, hooked):
     assert (hooked(), tree.path.exists()) == (2, True)
 
 
-@pytest.mark.parametrize("earlier", ["first", "stashed", "signalled"])
+@pytest.mark.parametrize("earlier", slow_but(["first", "stashed", "signalled"], "first"))
 def test_the_post_merge_hook_leaves_gsd_ralphs_merge_what_it_needs(repo, hooked, earlier):
     branches = ["phase-3/auth", "phase/3/plan-01"]
     for number, branch in enumerate(branches):

@@ -9,6 +9,7 @@ import pytest
 from support.files import settled
 from support.orc import Orc
 from support.repo import WORKTIDY
+from support.verdicts import find
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +24,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" f
 HEADING = "## Worktree Info\n"
 
 
-def problems_under_a_cap(repo):
+def status_under_a_cap(repo):
     done = subprocess.run(
         [*WORKTIDY, "status", "--json"],
         cwd=repo.path,
@@ -32,7 +33,11 @@ def problems_under_a_cap(repo):
         timeout=120,
     )
     assert done.returncode == 0, done.stderr
-    problems = json.loads(done.stdout)["problems"]
+    return json.loads(done.stdout)
+
+
+def problems_under_a_cap(repo):
+    problems = status_under_a_cap(repo)["problems"]
     return {os.path.relpath(each["path"], repo.path): each["message"] for each in problems}
 
 
@@ -79,8 +84,9 @@ def test_the_largest_plans_are_read_whatever_they_hold(repo, line):
     tree = repo.worktree("work")
     repo.write(PLANS[0], HEADING + f"{line}\n" * 19_000 + f"\n{HEADING}- Worktree: {tree.path}\n")
 
-    assert problems_under_a_cap(repo) == {}
-    assert repo.item(tree)["owner"]["unit"] == "a"
+    status = status_under_a_cap(repo)
+
+    assert (status["problems"], find(status["items"], tree)["owner"]["unit"]) == ([], "a")
 
 
 @pytest.mark.parametrize(

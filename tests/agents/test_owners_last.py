@@ -11,7 +11,7 @@ from support.verdicts import find, scan, sweep, verdict
 
 APPS = [
     ("claude-code", "shop/.claude/worktrees/x", "worktree-x"),
-    ("claude-code", "shop/apps/web/.claude/worktrees/x", "worktree-x"),
+    ("claude-code", "shop/apps/web/.claude/worktrees/y", "worktree-y"),
     ("claude-code", "shop/.claude/worktrees/calm-owl", "claude/bold-fox"),
     ("codex", "home/.codex/worktrees/0a1f/shop", "codex/x"),
     ("cursor", "home/.cursor/worktrees/shop/abc", "cursor/x"),
@@ -24,38 +24,54 @@ def owners(repo, *subjects):
     return [(find(items, subject)["owner"] or {}).get("harness") for subject in subjects]
 
 
-def remove_only_the_worktree(repo, tree):
+def remove_only_the_worktree(repo, *trees):
     """As a cleanup does while the branch is not merged."""
-    assert [item.kind for item in trash.remove(repo, tree, force=False).removed] == ["worktree"]
+    assert [item.kind for item in trash.remove(repo, *trees, force=False).removed] == ["worktree"] * len(
+        trees
+    )
 
 
-@pytest.mark.parametrize(("tool", "place", "branch"), APPS)
-def test_an_apps_branch_stays_its_own(repo, tmp_path, tool, place, branch):
-    tree = repo.worktree("w", branch, at=tmp_path / place, env=days_ago(2))
-    assert owners(repo, tree, branch) == [tool, tool]
-    tree.git("branch", "-m", "login", env=days_ago(2))
-    tree.git("branch", "-m", "feat/login", env=days_ago(2))
-    assert owners(repo, tree, "feat/login") == [tool, tool]
-
-    remove_only_the_worktree(repo, tree)
-    repo.git("branch", "-m", "feat/login", "last", env=days_ago(2))
-    repo.land("last")
-
-    assert [(item["owner"]["harness"], item["branch"]) for item in sweep(repo)["removed"]] == [(tool, "last")]
+@pytest.fixture
+def trees(repo, tmp_path):
+    """One for each row of `APPS`."""
+    return [
+        repo.worktree(f"w{number}", branch, at=tmp_path / place, env=days_ago(2))
+        for number, (_, place, branch) in enumerate(APPS)
+    ]
 
 
-@pytest.mark.parametrize(("tool", "place", "branch"), APPS)
-def test_the_users_branch_in_an_apps_worktree_never_becomes_its_own(repo, tmp_path, tool, place, branch):
-    tree = repo.worktree("w", branch, at=tmp_path / place, env=days_ago(2))
-    repo.git("branch", "--copy", branch, "worktree-copy")
-    tree.git("switch", "worktree-copy")
-    repo.git("branch", "-D", branch)
+def test_an_apps_branch_stays_its_own(repo, trees):
+    tools = [tool for tool, _, _ in APPS]
+    assert owners(repo, *trees, *(tree.branch for tree in trees)) == tools * 2
+    renamed = [f"feat/login{number}" for number in range(len(trees))]
+    for tree, name in zip(trees, renamed, strict=True):
+        tree.git("branch", "-m", "login", env=days_ago(2))
+        tree.git("branch", "-m", name, env=days_ago(2))
+    assert owners(repo, *trees, *renamed) == tools * 2
+
+    remove_only_the_worktree(repo, *trees)
+    for name in renamed:
+        repo.git("branch", "-m", name, f"{name}-last", env=days_ago(2))
+        repo.land(f"{name}-last")
+
+    assert {item["branch"]: item["owner"]["harness"] for item in sweep(repo)["removed"]} == {
+        f"{name}-last": tool for name, tool in zip(renamed, tools, strict=True)
+    }
+
+
+def test_the_users_branch_in_an_apps_worktree_never_becomes_its_own(repo, trees):
+    copies = [f"worktree-copy{number}" for number in range(len(trees))]
+    for tree, copy in zip(trees, copies, strict=True):
+        repo.git("branch", "--copy", tree.branch, copy)
+        tree.git("switch", copy)
+        repo.git("branch", "-D", tree.branch)
     # Only its branch's name tells a worktree of Copilot's from the user's own beside it.
-    assert owners(repo, tree, "worktree-copy") == [None if tool == "copilot" else tool, None]
+    tools = [None if tool == "copilot" else tool for tool, _, _ in APPS]
+    assert owners(repo, *trees, *copies) == tools + [None] * len(copies)
 
-    remove_only_the_worktree(repo, tree)
+    remove_only_the_worktree(repo, *trees)
 
-    assert owners(repo, "worktree-copy") == [None]
+    assert owners(repo, *copies) == [None] * len(copies)
 
 
 def test_a_reused_folder_and_both_of_its_branches_are_claude_codes(repo):
@@ -101,8 +117,7 @@ def test_a_branch_that_no_record_names_keeps_its_worktrees_owner(repo, home):
     forgotten = Orc(repo, home).worktree("orc/TASK-009")
     active = repo.worktree("active", "wt/17")
     file = repo.write(".pilot/worktree_active.txt", f"{active.path}\n  Branch: wt/17\n")
-    for tree in (scripted, forgotten, active):
-        remove_only_the_worktree(repo, tree)
+    remove_only_the_worktree(repo, scripted, forgotten, active)
     file.unlink()
 
     assert owners(repo, "phase/3/plan-01", "orc/TASK-009", "wt/17") == ["gsd-ralph", "orc", "claude-pilot"]

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import faults, kinds, snapshot, trash
+from support.tables import slow_but
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.core.selection import AllOwned
 
@@ -110,43 +111,43 @@ def test_an_environment_that_the_main_checkout_links_to_stays(repo, link):
     assert ".venv links into it" in kept.reasons[0].message
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-def test_what_a_person_put_there_is_kept_for_ever(repo, tool):
-    folder = tool(merged(repo, "cart").path)
-    kinds.next_tick(max(folder.rglob("*"), key=lambda path: path.lstat().st_ctime_ns))
-    mine = {"scan.stl": os.urandom(360_000)}
-    if tool in (poetry, pipenv):
-        mine["lib/python3.11/site-packages/mine.py"] = b"added"
-    for name, content in mine.items():
+def test_what_a_person_put_there_is_kept_for_ever(repo):
+    tree = merged(repo, "cart")
+    folders, mine = {tool: tool(tree.path) for tool in TOOLS}, {}
+    kinds.next_tick(max(Path.home().rglob("*"), key=lambda path: path.lstat().st_ctime_ns))
+    for tool, folder in folders.items():
+        mine[folder, "scan.stl"] = os.urandom(360_000)
+        if tool in (poetry, pipenv):
+            mine[folder, "lib/python3.11/site-packages/mine.py"] = b"added"
+    for (folder, name), content in mine.items():
         write(folder / name, content)
 
     deep(repo), trash.empty(repo), trash.expire(repo, 1000)
 
-    assert {name: trash.get(repo, folder, name) for name in mine} == mine
+    assert [file for file, content in mine.items() if trash.get(repo, *file) != content] == []
     undone = trash.undo_all(repo)
-    assert [each.path for each in undone.dropped] == [folder]
-    assert folder.exists() == bool(undone.restored) == (tool in (xcode, bazel))
+    assert {each.path for each in undone.dropped} == set(folders.values())
+    assert {item.path for item in undone.restored} == {folders[xcode], folders[bazel]}
+    assert [tool for tool in TOOLS if folders[tool].exists()] == [xcode, bazel]
 
 
-@pytest.mark.parametrize(
-    ("tool", "name"),
-    [
-        (bazel, "external/grpc/server/main.go"),
-        (bazel, "mine/sandbox/try.c"),
-        (xcode, "mine/Index/cover.png"),
-        (xcode, "takes.noindex/1.aiff"),
-    ],
-)
-def test_a_folder_that_is_only_named_like_the_tools_own_is_saved(repo, tool, name):
-    folder = tool(merged(repo, "cart").path)
-    write(folder / name, "mine")
+def test_a_folder_that_is_only_named_like_the_tools_own_is_saved(repo):
+    tree = merged(repo, "cart")
+    names = {
+        bazel(tree.path): ["external/grpc/server/main.go", "mine/sandbox/try.c"],
+        xcode(tree.path): ["mine/Index/cover.png", "takes.noindex/1.aiff"],
+    }
+    files = [(folder, name) for folder in names for name in names[folder]]
+    for folder, name in files:
+        write(folder / name, name)
 
     deep(repo), trash.empty(repo), trash.expire(repo, 1000)
 
-    assert trash.get(repo, folder, name) == b"mine"
+    for folder, name in files:
+        assert trash.get(repo, folder, name) == name.encode()
 
 
-@pytest.mark.parametrize("step", ["update-ref", ".tar.gz", ".gone-"])
+@pytest.mark.parametrize("step", slow_but(["update-ref", ".tar.gz", ".gone-"], ".tar.gz"))
 def test_a_killed_deep_cleanup_is_undone(repo, step):
     tree = merged(repo, "cart")
     folder = xcode(tree.path)
@@ -231,17 +232,20 @@ def test_it_stays_if_its_worktree_does_or_a_process_uses_it(repo):
     assert {item.path for item in outcome.kept} >= {changed.path, folders[1]}
 
 
-@pytest.mark.parametrize("content", [b"", b"<plist><dict>", b"bplist00\xff", b"/a\0b", plistlib.dumps([1])])
-def test_an_unreadable_record_costs_only_its_own_folder(repo, content):
-    tree = merged(repo, "cart")
-    records = [xcode(tree.path) / "info.plist", pipenv(tree.path) / ".project"]
-    for record in records:
-        write(record, content)
+def test_an_unreadable_record_costs_only_its_own_folder(repo):
+    records = {}
+    for number, content in enumerate([b"", b"<plist><dict>", b"bplist00\xff", b"/a\0b", plistlib.dumps([1])]):
+        tree = merged(repo, f"cart{number}")
+        for record in (xcode(tree.path) / "info.plist", pipenv(tree.path) / ".project"):
+            write(record, content)
+            records[record] = content
     sound = poetry(tree.path)
 
     notes = " ".join(note.text for note in deep(repo).notes)
 
-    assert not sound.exists() and all(record.exists() and str(record) in notes for record in records)
+    assert not sound.exists()
+    for record, content in records.items():
+        assert record.exists() and str(record) in notes, content
 
 
 @pytest.mark.parametrize("stage", ["trashed", "packed"])

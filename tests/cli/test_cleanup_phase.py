@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 
@@ -34,12 +33,6 @@ def test_it_takes_what_the_phase_owns_and_nothing_that_looks_alike(repo, phase):
     assert repo.branches() == ["main", "phase/3/plan-09", "phase/30/plan-01"]
     assert "shop-p3-01" not in repo.git("worktree", "list")
     assert list(repo.registry) == ["version", "30"]
-
-
-def test_another_phases_rollback_file_stays(repo, phase):
-    rollback = repo.write(".ralph/merge-rollback.json", '{"phase": 30}')
-    assert repo.run("cleanup", "3", "--yes").code == 0
-    assert rollback.exists()
 
 
 def test_what_is_kept_stays_registered_with_the_signals(repo, phase):
@@ -80,14 +73,14 @@ def test_an_unmerged_branch_is_kept_and_its_clean_worktree_goes(repo):
     assert (repo.branches(), repo.registry) == (["main"], {"version": 1})
 
 
-@pytest.mark.parametrize("path", ["__MAIN_WORKTREE__", "{root}", "{root}/", "."])
-def test_an_entry_for_the_main_checkout_claims_only_its_branch(repo, path):
-    repo.git("branch", "phase-3/auth")
-    repo.register(3, path.format(root=repo.path), "phase-3/auth")
+def test_an_entry_for_the_main_checkout_claims_only_its_branch(repo):
+    for number, path in enumerate(["__MAIN_WORKTREE__", repo.path, f"{repo.path}/", "."]):
+        repo.git("branch", f"phase-3/auth{number}")
+        repo.register(3, path, f"phase-3/auth{number}")
 
     run = repo.run("cleanup", "3", "--force", "--json")
 
-    assert (run.code, run.names("removed")) == (0, ["phase-3/auth"])
+    assert (run.code, run.names("removed")) == (0, [f"phase-3/auth{number}" for number in range(4)])
     assert (repo.path / "README.md").exists() and repo.registry == {"version": 1}
 
 
@@ -180,22 +173,20 @@ def test_a_dry_run_shows_the_same_plan_with_the_same_exit_code(repo, phase):
     assert (dry.names("removed"), dry.names("kept")) == (real.names("removed"), real.names("kept"))
 
 
-@pytest.mark.parametrize("flags", [(), ("--json",)])
-def test_without_a_terminal_or_a_flag_nothing_changes(repo, phase, flags):
-    run = repo.run("cleanup", "3", *flags)
-    assert run.code == 2 and "--yes" in run.err
-    assert not flags or "--yes" in json.loads(run.out)["error"]["message"]
+def test_without_a_terminal_or_a_flag_nothing_changes(repo, phase):
+    plain, as_json = repo.run("cleanup", "3"), repo.run("cleanup", "3", "--json")
+    assert [(run.code, "--yes" in run.err) for run in (plain, as_json)] == [(2, True)] * 2
+    assert "--yes" in as_json.json["error"]["message"]
     assert phase[0].path.exists()
 
 
-@pytest.mark.parametrize(
-    ("typed", "goes"), [("y\n", True), ("YES\n", True), ("n\n", False), ("\n", False), ("\x04", False)]
-)
-def test_at_a_terminal_it_previews_and_asks(repo, phase, typed, goes):
-    run = at_terminal("cleanup", "3", cwd=repo.path, typed=typed)
-    assert run.code == 0
-    assert run.out.index("shop-p3-01") < run.out.index("[y/N]")
-    assert phase[0].path.exists() is not goes
+def test_at_a_terminal_it_previews_and_asks(repo):
+    for number, answers in enumerate([("n\n", "\n", "\x04", "y\n"), ("YES\n",)]):
+        tree = repo.worktree(f"login{number}", phase=3, merged="merge")
+        for typed in answers:
+            run = at_terminal("cleanup", "3", cwd=repo.path, typed=typed)
+            assert (run.code, tree.path.exists()) == (0, typed != answers[-1]), typed
+            assert run.out.index(tree.branch) < run.out.index("[y/N]")
 
 
 def test_bare_cleanup_takes_every_owned_safe_item(repo, phase):
@@ -207,12 +198,6 @@ def test_bare_cleanup_takes_every_owned_safe_item(repo, phase):
 
     assert repo.run("cleanup", "--force", "--unowned").code == 0
     assert running.path.exists() and not unowned.path.exists()
-
-
-def test_it_says_how_to_undo_and_how_to_free_the_space(repo, phase):
-    run = repo.run("cleanup", "3", "--yes")
-    assert "Removed 2 worktrees, 2 branches and 1 agent record." in run.out
-    assert all(words in run.err for words in ("worktidy undo", "still held", "worktidy slim"))
 
 
 def test_the_plan_is_shown_before_the_question_when_stdout_is_redirected(repo, phase):

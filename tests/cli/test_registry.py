@@ -1,9 +1,9 @@
 import json
-import subprocess
 
 import pytest
 
-from support.repo import WORKTIDY
+from support.files import settled
+from support.repo import WORKTIDY, Running
 
 
 def test_add_stores_an_absolute_path_that_gsd_ralph_can_read(repo):
@@ -43,9 +43,9 @@ def test_ten_writers_at_once_lose_no_entry_and_no_unknown_field(repo):
     for name in names:
         repo.git("branch", name)
 
-    writers = [subprocess.Popen([*WORKTIDY, "registry", "add", "3", name], cwd=repo.path) for name in names]
+    writers = [Running([*WORKTIDY, "registry", "add", "3", name], repo.path) for name in names]
 
-    assert [writer.wait() for writer in writers] == [0] * 10
+    assert [writer.finish().code for writer in writers] == [0] * 10
     assert sorted(entry["branch"] for entry in repo.registry["3"]) == names
     assert (repo.registry["owner"], repo.registry["9"]) == ({"team": "a"}, [{"branch": "x", "note": 1}])
 
@@ -74,13 +74,12 @@ def damaged(repo):
     return repo.registry_file.read_bytes()
 
 
-@pytest.mark.parametrize(
-    "command", ["cleanup 3 --force", "registry add 3 main", "registry remove 3", "registry list"]
-)
-def test_a_damaged_registry_is_never_overwritten(repo, damaged, command):
-    run = repo.run(*command.split())
-    assert run.code == 2 and "worktree-registry.json:10" in run.err
-    assert repo.registry_file.read_bytes() == damaged
+def test_a_damaged_registry_is_never_overwritten(repo, damaged):
+    settled(repo.registry_file)
+    for command in ("cleanup 3 --force", "registry add 3 main", "registry remove 3", "registry list"):
+        run = repo.run(*command.split())
+        assert run.code == 2 and "worktree-registry.json:10" in run.err, command
+        assert repo.registry_file.read_bytes() == damaged, command
 
 
 def test_repair_salvages_and_keeps_the_damaged_file_for_undo(repo, damaged):

@@ -7,14 +7,14 @@ import pytest
 from support.repo import WORKTIDY
 
 
-@pytest.mark.parametrize("name", ["../login", "../login/", "{path}", "login", "../link", "{id}"])
-def test_a_worktree_is_named_by_path_name_or_id_and_brings_its_branch(repo, name):
-    tree = repo.worktree("login", "feature/login", merged="merge")
-    (repo.path.parent / "link").symlink_to(tree.path)
+def test_a_worktree_is_named_by_path_name_or_id_and_brings_its_branch(repo):
+    trees = [repo.worktree(name, f"feature/{name}", merged="merge") for name in "abcdef"]
+    (repo.path.parent / "link").symlink_to(trees[4].path)
+    names = ["../a", "../b/", trees[2].path, "d", "../link", repo.item(trees[5])["id"]]
 
-    run = repo.run("remove", "--yes", "--json", name.format(path=tree.path, id=repo.item(tree)["id"]))
+    run = repo.run("remove", "--yes", "--json", *names)
 
-    assert (run.code, run.names("removed")) == (0, ["feature/login", "login"])
+    assert (run.code, run.names("removed")) == (0, sorted([*"abcdef", *(tree.branch for tree in trees)]))
 
 
 def test_a_branch_alone_does_not_take_its_worktree(repo):

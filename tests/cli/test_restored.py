@@ -13,16 +13,14 @@ def restored(repo):
     return tree
 
 
-@pytest.mark.parametrize(
-    "command", [["cleanup"], ["cleanup", "3"], ["cleanup", "--deep"], ["cleanup", "--under", ".."]]
-)
-def test_an_unattended_cleanup_leaves_it_with_its_branch(repo, restored, command):
-    other = repo.worktree("search", phase=3, merged="squash")
+def test_an_unattended_cleanup_leaves_it_with_its_branch(repo, restored):
+    for number, scope in enumerate([[], ["3"], ["--deep"], ["--under", ".."]]):
+        other = repo.worktree(f"search{number}", phase=3, merged="squash")
 
-    repo.run(*command, *UNATTENDED)
+        repo.run("cleanup", *scope, *UNATTENDED)
 
-    assert (restored.path.exists(), other.path.exists()) == (True, False)
-    assert repo.branches() == ["login", "main"]
+        assert (restored.path.exists(), other.path.exists()) == (True, False), scope
+        assert repo.branches() == ["login", "main"], scope
 
 
 def test_the_result_says_why_and_a_person_can_still_remove_it(repo, restored):

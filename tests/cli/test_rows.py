@@ -152,9 +152,9 @@ def test_start_needs_no_phase_and_close_merges_it_back(repo):
     assert (repo.path / "vat.py").exists() and not tree.path.exists()
 
 
-@pytest.mark.parametrize("name", ["3", "", "a..b", "HEAD", "main"])
-def test_start_refuses_what_is_no_new_name(repo, name):
-    assert repo.run("start", name).code == 2
+def test_start_refuses_what_is_no_new_name(repo):
+    for name in ("3", "", "a..b", "HEAD", "main"):
+        assert repo.run("start", name).code == 2, name
     assert len(repo.git("worktree", "list").splitlines()) == 1
 
 

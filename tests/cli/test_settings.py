@@ -24,20 +24,21 @@ def user_file(repo):
     return path
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        PROTECT.encode(),
-        PROTECT.rstrip().encode(),
-        PROTECT.replace("\n", "\r\n").encode(),
-        codecs.BOM_UTF8 + PROTECT.encode(),
-        PROTECT.replace("\n", "\r\n").encode("utf-16"),
-        b'protect = "keep/*"',
-    ],
-)
-def test_settings_are_read_however_they_were_saved(repo, kept, content):
-    repo.write(".worktidy.toml", content)
-    assert repo.item(kept)["verdict"] == "protected"
+SAVED = [
+    PROTECT.encode(),
+    PROTECT.rstrip().encode(),
+    PROTECT.replace("\n", "\r\n").encode(),
+    codecs.BOM_UTF8 + PROTECT.encode(),
+    PROTECT.replace("\n", "\r\n").encode("utf-16"),
+    b'protect = "keep/*"',
+]
+
+
+def test_settings_are_read_however_they_were_saved(repo, kept):
+
+    for content in SAVED:
+        repo.write(".worktidy.toml", content)
+        assert repo.item(kept)["verdict"] == "protected", content
 
 
 def test_an_empty_file_sets_nothing(repo, kept):
@@ -88,6 +89,7 @@ values = st.recursive(st.booleans() | st.integers() | st.text(max_size=5), st.li
 lines = st.builds("{} = {}".format, keys, values) | st.text(max_size=12)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(lines, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_any_file_gives_sound_settings_or_an_error_that_names_it(tmp_path, rows, encoding):

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from support.repo import WORKTIDY, days_ago
+from support.repo import WORKTIDY, days_ago, worktidy
 from support.terminal import at_terminal
 from worktidy import __version__
 
@@ -84,42 +84,40 @@ def test_version(repo):
     assert repo.run("--version").out == f"worktidy {__version__}\n"
 
 
-@pytest.mark.parametrize("command", ["", *COMMANDS])
-def test_help_has_examples(repo, command):
-    out = repo.run(*command.split(), "--help").out
-    assert "Example" in out and "--json" in out
+def test_help_has_examples(tmp_path):
+    for command in ("", *COMMANDS):
+        out = worktidy(*command.split(), "--help", cwd=tmp_path).out
+        assert "Example" in out and "--json" in out, command
 
 
-@pytest.mark.parametrize(
-    ("typed", "code", "said"),
-    [
-        ("cleanup 31", 0, "did you mean 3.1?"),
-        ("cleanup phase-3.1", 2, "did you mean 3.1?"),
-        ("cleanup login", 2, "try `worktidy remove login`"),
-        ("clenup", 2, "did you mean cleanup?"),
-        ("cleanup 3 --state", 2, "cannot be used together"),
-        ("cleanup --memory", 2, "--memory needs --state"),
-        ("remove --even-if-in-use login", 2, "needs --force"),
-    ],
-)
-def test_a_mistyped_call_gets_a_way_on(repo, typed, code, said):
+MISTYPED = [
+    ("cleanup 31", 0, "did you mean 3.1?"),
+    ("cleanup phase-3.1", 2, "did you mean 3.1?"),
+    ("cleanup login", 2, "try `worktidy remove login`"),
+    ("clenup", 2, "did you mean cleanup?"),
+    ("cleanup 3 --state", 2, "cannot be used together"),
+    ("cleanup --memory", 2, "--memory needs --state"),
+    ("remove --even-if-in-use login", 2, "needs --force"),
+]
+
+
+def test_a_mistyped_call_gets_a_way_on(repo):
     tree = repo.worktree("login", phase="3.1", merged="merge")
-    run = repo.run(*typed.split(), "--yes")
-    assert run.code == code and said in run.err
-    assert tree.path.exists()
+    for typed, code, said in MISTYPED:
+        run = repo.run(*typed.split(), "--yes")
+        assert (run.code, said in run.err, tree.path.exists()) == (code, True, True), (typed, run)
 
 
-@pytest.mark.parametrize(
-    ("words", "offered"), [("cle", "cleanup"), ("cleanup ''", "3"), ("remove lo", "login")]
-)
-def test_bash_completes_commands_phases_and_items(repo, tmp_path, words, offered):
+def test_bash_completes_commands_phases_and_items(repo, tmp_path):
     repo.worktree("login", phase=3)
     program = tmp_path / "worktidy"
     program.write_text(f'#!/bin/sh\nexec {subprocess.list2cmdline(WORKTIDY)} "$@"\n')
     program.chmod(0o755)
-    script = f"""
-        eval "$({program} completion bash)"
-        COMP_WORDS=(worktidy {words}); COMP_CWORD={len(words.split())}
-        _worktidy_completion {program}; echo "${{COMPREPLY[@]}}"
-    """
-    assert subprocess.check_output(["bash", "-c", script], cwd=repo.path, text=True).split() == [offered]
+    script = repo.run("completion", "bash").out
+    for words in ("cle", "cleanup ''", "remove lo"):
+        script += f"""
+            COMP_WORDS=(worktidy {words}); COMP_CWORD={len(words.split())}; COMPREPLY=()
+            _worktidy_completion {program}; echo "${{COMPREPLY[@]}}"
+        """
+    offered = subprocess.check_output(["bash", "-c", script], cwd=repo.path, text=True)
+    assert offered.splitlines() == ["cleanup", "3", "login"]

@@ -42,7 +42,7 @@ def old_branch_in_the_trash(repo):
 
 
 SCENARIOS = {
-    "looking, and dry runs": Scenario(
+    "looking, dry runs, and declining": Scenario(
         [sample.everything],
         [
             do("status").gives(target="main", problems=[]),
@@ -57,6 +57,11 @@ SCENARIOS = {
             do("cleanup", state=True, dry_run=True).gives(removed=CYCLE),
             do("remove", items=["../spike"], dry_run=True).gives(removed=SPIKE),
             do("close", subject="../cart", dry_run=True).gives(base="main", commit=None),
+            do("cleanup").declined(),
+            do("cleanup", phase="3").declined(),
+            do("cleanup", state=True).declined(),
+            do("remove", items=["../login"]).declined(),
+            do("close", subject="../cart").declined(),
         ],
         trashed=NOTHING,
     ),
@@ -110,6 +115,7 @@ SCENARIOS = {
             do("cleanup", phase="3", force=True).gives(operation="1"),
             do("trash list", sizes=True),
             do("trash empty", dry_run=True).gives(kept=SEARCH, dry_run=True),
+            do("trash empty").declined(),
             do("trash empty").gives(kept=SEARCH),
             do("trash empty", operation="1", force=True).gives(kept=NOTHING),
             do("undo", operation="1").gives(restored=NOTHING),
@@ -206,6 +212,7 @@ SCENARIOS = {
         [
             do("registry list").refused(IMPOSSIBLE),
             do("registry repair", dry_run=True).gives(removed={"state worktree-registry.json"}),
+            do("registry repair").declined(),
             do("registry repair").gives(removed={"state worktree-registry.json"}),
             do("registry add", phase="05", item="../spike").gives(added=True),
             do("registry add", phase="5", item="../spike").gives(added=False),
@@ -214,31 +221,13 @@ SCENARIOS = {
         ],
         trashed={"state worktree-registry.json", "entry of 4"},
     ),
-    "declining": Scenario(
-        [sample.complete_phase, sample.running_phase, sample.complete_cycle],
-        [
-            do("cleanup").declined(),
-            do("cleanup", phase="3").declined(),
-            do("cleanup", state=True).declined(),
-            do("remove", items=["../login"]).declined(),
-            do("close", subject="../cart").declined(),
-        ],
-        trashed=NOTHING,
-    ),
-    "declining to empty the trash": Scenario(
-        [sample.complete_phase],
-        [do("cleanup", phase="3", force=True), do("trash empty").declined()],
-        trashed=LOGIN | SEARCH | SIGNAL,
-    ),
-    "declining a repair": Scenario(
-        [sample.stale_entry, sample.damaged_registry], [do("registry repair").declined()], trashed=NOTHING
-    ),
     "bad requests": Scenario(
         [sample.running_phase, sample.tasks],
         [
             do("cleanup", phase="4", task="TASK-001").refused(MALFORMED),
             do("cleanup", phase="4", unowned=True).refused(MALFORMED),
             do("cleanup", state=True, task="TASK-001").refused(MALFORMED),
+            do("cleanup", task="TASK-001", unowned=True).refused(MALFORMED),
             do("cleanup", memory=True).refused(MALFORMED),
             do("remove", items=[], force=True).refused(MALFORMED),
             do("remove", items=["../cart"], even_if_in_use=True).refused(MALFORMED),
@@ -251,9 +240,6 @@ SCENARIOS = {
             do("start", plan=True).refused(IMPOSSIBLE),
         ],
         trashed=NOTHING,
-    ),
-    "a task together with unowned": Scenario(
-        [sample.tasks], [do("cleanup", task="TASK-001", unowned=True).refused(MALFORMED)], trashed=NOTHING
     ),
     "auto_cleanup = false stops expiry": Scenario(
         [old_branch_in_the_trash, sample.unowned, settings("trash_days = 0\nauto_cleanup = false\n")],

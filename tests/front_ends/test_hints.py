@@ -11,6 +11,7 @@ from front_ends.adapters import Terminal
 from front_ends.scenarios import SCENARIOS
 from front_ends.steps import Step
 from support.repo import Repo, worktidy
+from support.tables import slow_but
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the commands are given to a POSIX shell")
 
@@ -32,7 +33,15 @@ def follow(command, folder, *more):
     return worktidy(*map(os.fsdecode, words.split(b"\0")[:-1]), *more, cwd=folder) if ours else None
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize(
+    "name",
+    slow_but(
+        SCENARIOS,
+        "remove, and an undo that meets a clash",
+        "cleanup of a cycle's state",
+        "a conflict, which is then resolved",
+    ),
+)
 def test_each_hint_of_a_scenario_works_from_outside_its_repository(name, tmp_path):
     """A hint that lacks its -C finds no repository here. Each is tried as a dry run, to keep the scenario."""
     repo, outside = Repo.create(tmp_path / "world/shop"), tmp_path

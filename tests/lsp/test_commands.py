@@ -3,7 +3,6 @@
 import pytest
 from pygls.exceptions import JsonRpcException
 
-from lsp import records
 from lsp.client import FIRST, UNABLE, names, until
 from support import apps
 from support.orphans import Orphans, quiet_worktree, runs
@@ -18,22 +17,6 @@ async def refusal(request):
     return caught.value.code, caught.value.message
 
 
-async def test_results_are_the_command_lines_json(repo, phase, editor):
-    user = await editor(repo)
-
-    assert await user.execute("worktidy.status") == repo.run("status", "--json").json
-    assert await user.run("status", sizes=True) == repo.run("status", "--sizes", "--json").json
-    assert (
-        await user.run("cleanupPhase", phase="03", dryRun=True)
-        == repo.run("cleanup", 3, "--dry-run", "--json").json
-    )
-    assert await user.run("registry.list") == repo.run("registry", "list", "--json").json
-    assert (user.questions, user.messages) == ([], [])
-    assert not (repo.path / ".git/worktidy").exists()
-    await user.run("cleanup")
-    assert await user.run("trash.list") == repo.run("trash", "list", "--json").json
-
-
 async def test_bad_arguments_are_refused_with_their_cause(repo, phase, editor):
     user = await editor(repo)
     cases = [
@@ -46,6 +29,7 @@ async def test_bad_arguments_are_refused_with_their_cause(repo, phase, editor):
         ("cleanupPhase", [3], "takes an object, not 3"),
         ("cleanupPhase", [{"phase": 3}, {}], "not 2 arguments"),
         ("cleanup", [False], "takes an object, not false"),
+        ("cleanup", [{"task": None}], "task must be a string"),  # or a null would widen the cleanup
         ("cleanup", [{"task": ""}], "task must be a string that is not empty"),
         ("cleanup", [{"owner": {"harness": "orc"}}], "owner must be an object"),
         ("cleanup", [{"task": "TASK-001", "owner": {"harness": "orc", "unit": "x"}}], "not both"),
@@ -59,18 +43,9 @@ async def test_bad_arguments_are_refused_with_their_cause(repo, phase, editor):
         code, message = await refusal(user.execute(f"worktidy.{name}", *arguments))
         assert (code, cause in message, user.messages[-1]) == (INVALID_PARAMS, True, message)
 
+    assert (await user.run("cleanup", root=None, force=None, dryRun=True))["dry_run"]
     assert user.questions == []
     assert all(tree.path.exists() for tree in phase)
-
-
-async def test_a_null_does_not_widen_a_cleanup(repo, phase, editor):
-    user = await editor(repo)
-
-    code, message = await refusal(user.run("cleanup", task=None))
-
-    assert (code, user.questions) == (INVALID_PARAMS, [])
-    assert "task must be a string" in message
-    assert (await user.run("cleanup", root=None, force=None, dryRun=True))["dry_run"]
 
 
 async def test_other_failures_name_their_cause(repo, phase, editor):
@@ -154,20 +129,6 @@ async def test_nothing_to_do_asks_nothing(repo, editor):
     assert user.messages[-2:] == ["Nothing to undo.", "The registry needs no repair."]
 
 
-async def test_cleanup_takes_a_task_an_owner_failed_tasks_and_the_unowned(repo, editor):
-    for task, status in [("TASK-001", "completed"), ("TASK-002", "completed"), ("TASK-003", "failed")]:
-        records.orc_worktree(repo, task, status)
-    repo.worktree("mine", merged="squash")
-    user = await editor(repo)
-
-    assert names(await user.run("cleanup", task="TASK-001")) == ["worktree orc-TASK-001"]
-    owner = {"harness": "orc", "unit": "TASK-002"}
-    assert names(await user.run("cleanup", owner=owner)) == ["worktree orc-TASK-002"]
-    assert names(await user.run("cleanup")) == []
-    assert names(await user.run("cleanup", failed=True)) == ["worktree orc-TASK-003"]
-    assert names(await user.run("cleanup", unowned=True)) == ["branch mine", "worktree mine"]
-
-
 async def test_what_is_in_use_goes_only_on_express_request(repo, editor, sleeper):
     tree = repo.worktree("busy", merged="squash")
     sleeper(tree.path)
@@ -191,31 +152,6 @@ async def test_leftover_processes_end_only_with_the_key_stop(repo, editor):
         assert [each["pid"] for each in result["stopped"]] == [process.pid]
         assert f"pid {process.pid}" in str(user.questions[-1])
         assert not runs(process) and not tree.path.exists()
-
-
-async def test_undo_takes_the_named_operation(repo, editor):
-    first, second = (repo.worktree(name, merged="squash") for name in ("first", "second"))
-    user = await editor(repo)
-    operation = (await user.run("remove", ids=["first"]))["operation"]
-    await user.run("remove", ids=["second"])
-
-    result = await user.run("undo", operation=operation)
-
-    assert names(result, "restored") == ["branch first", "worktree first"]
-    assert (first.path.exists(), second.path.exists()) == (True, False)
-
-
-async def test_the_registry_is_edited_without_touching_what_it_names(repo, editor):
-    tree = repo.worktree("login")
-    user = await editor(repo)
-
-    assert (await user.run("registry.add", phase=3, item=str(tree.path)))["added"]
-    assert not (await user.run("registry.add", phase="3", item="login"))["added"]
-    assert [entry["branch"] for entry in (await user.run("registry.list"))["entries"]] == ["login"]
-    await user.run("registry.remove", phase=3, item="login")
-
-    assert repo.registry == {"version": 1}
-    assert tree.path.exists()
 
 
 async def test_slim_and_empty_ask_before_they_delete_for_good(repo, phase, editor):
@@ -249,6 +185,8 @@ async def test_finished_narrows_to_a_unit_without_naming_it(repo, editor):
     ):
         assert (await user.run(command, finished=True, dryRun=True, **unit))["removed"] == []
         assert f"worktree {running.path.name}" in names(await user.run(command, dryRun=True, **unit))
+    assert (user.questions, user.messages) == ([], [])
+    assert not (repo.path / ".git/worktidy").exists()
 
 
 async def test_a_question_leads_with_titles_and_says_what_an_app_would_miss(repo, editor):

@@ -38,7 +38,7 @@ async def test_clean_up_a_phase_force_the_rest_and_undo(repo, phase, editor, pro
     [warning] = user.diagnostics()
     assert warning.range.start.line == line_of(repo.registry_file, str(search.path))
     assert not login.path.exists()
-    assert (len(user.questions), user.offers) == (2, [])
+    assert (len(user.questions), user.offers, user.inventories) == (2, [], [])
 
 
 async def test_a_dialog_confirms_and_the_result_offers_undo(repo, phase, editor):

@@ -2,9 +2,6 @@
 
 from pathlib import Path
 
-import pytest
-from pygls.exceptions import JsonRpcException
-
 from lsp import records
 from lsp.client import until
 
@@ -44,14 +41,6 @@ async def test_a_tidy_repository_shows_nothing(repo, editor):
     assert (user.client.diagnostics, user.messages, user.offers) == ({}, [], [])
 
 
-async def test_other_clients_get_no_custom_messages(repo, phase, editor):
-    user = await editor(repo)
-
-    await user.run("cleanup")
-
-    assert user.inventories == []
-
-
 async def test_sizes_follow_once_they_are_wanted(repo, phase, editor):
     phase[0].write("node_modules/big.js", "x" * 500_000)
     user = await editor(repo, custom=True)
@@ -62,16 +51,6 @@ async def test_sizes_follow_once_they_are_wanted(repo, phase, editor):
     await user.run("remove", ids=["login"])
 
     assert await until(lambda: user.repositories[0]["trash"][0]["held"]) >= 500_000
-
-
-async def test_the_loss_is_a_diff(repo, phase, editor):
-    user = await editor(repo, custom=True)
-
-    loss = await user.request("worktidy/loss", {"root": str(repo.path), "id": user.row("search")["id"]})
-
-    assert "+only here" in loss["text"]
-    with pytest.raises(JsonRpcException, match="needs id"):
-        await user.request("worktidy/loss", {"root": str(repo.path)})
 
 
 async def test_the_log_lies_in_the_users_log_folder_and_rotates(repo, phase, editor, home):

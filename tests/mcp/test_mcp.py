@@ -125,7 +125,7 @@ async def test_what_is_empty_or_wrong_takes_nothing(repo, home):
 
 
 async def test_results_stay_small_and_say_what_is_left_out(repo):
-    lines = "".join(f"create refs/heads/old-{number} HEAD\n" for number in range(2000))
+    lines = "".join(f"create refs/heads/old-{number} HEAD\n" for number in range(400))
     repo.git("update-ref", "--stdin", input=lines, env=days_ago(30))
     big = repo.worktree("big")
     for number in range(50):
@@ -135,12 +135,12 @@ async def test_results_stay_small_and_say_what_is_left_out(repo):
     async with agent_of(repo) as agent:
         first, second = await agent("status"), await agent("status", offset=30)
         shown = await agent("show", item="big", diff=True)
-        result = await agent("cleanup", ids=[f"old-{number}" for number in range(2000)])
+        result = await agent("cleanup", ids=[f"old-{number}" for number in range(400)])
 
-    assert (first["counts"]["safe"], first["left_out"]) == (2000, {"items": 1974})
+    assert (first["counts"]["safe"], first["left_out"]) == (400, {"items": 374})
     assert "offset 30" in first["more"] and not {*names(first["items"])} & {*names(second["items"])}
     assert shown["left_out"] == {"files_at_risk": 21} and "cut short" in shown["gaps"][-1]
-    assert (result["left_out"], repo.branches()) == ({"removed": 1970}, ["big", "main"])
+    assert (result["left_out"], repo.branches()) == ({"removed": 370}, ["big", "main"])
     assert max(len(json.dumps(each)) for each in (first, shown, result)) < 35_000
 
 

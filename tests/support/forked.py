@@ -66,6 +66,8 @@ class Fork:
     """As much of a Popen as tests need."""
 
     def __init__(self, front_end, command, cwd, streams, environment):
+        # Python has read it already, and each git starts a fifth sooner without it.
+        environment = {name: value for name, value in environment.items() if name != "LANG"}
         self._socket, theirs = socket.socketpair()
         with theirs:
             descriptors = [each if isinstance(each, int) else each.fileno() for each in (theirs, *streams)]

@@ -87,7 +87,7 @@ class Tree:
             require("sh")
         done = subprocess.run(
             ["git", "-C", str(self.path), *words],
-            env={**os.environ, "GIT_EDITOR": "true", **(env or {})},
+            env={**os.environ, "GIT_EDITOR": "true", "LANG": "C", **(env or {})},
             input=(input or "").encode(errors="surrogateescape"),  # as text, Windows would add \r
             capture_output=True,
         )

@@ -71,25 +71,25 @@ def test_a_locked_repository_and_one_with_bad_settings_stop_no_other(run, finish
     assert [each["path"] for each in result.json["problems"]] == [str(locked.path), str(damaged.path)]
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        "cleanup 3 --everywhere -y",
-        "cleanup --task TASK-1 --under src -y",
-        "cleanup --state --everywhere -y",
-        "cleanup --unowned --force --everywhere -y",
-        "cleanup --everywhere --under src -y",
-        "cleanup --under '' -y",
-        "cleanup --under missing -y",
-        "cleanup --everywhere --force",
-        "slim fix --everywhere -y",
-        "undo 1 --everywhere",
-        "trash empty 1 --everywhere -y",
-    ],
-)
-def test_what_makes_no_sense_is_refused(run, finished, words):
+SENSELESS = [
+    "cleanup 3 --everywhere -y",
+    "cleanup --task TASK-1 --under src -y",
+    "cleanup --state --everywhere -y",
+    "cleanup --unowned --force --everywhere -y",
+    "cleanup --everywhere --under src -y",
+    "cleanup --under '' -y",
+    "cleanup --under missing -y",
+    "cleanup --everywhere --force",
+    "slim fix --everywhere -y",
+    "undo 1 --everywhere",
+    "trash empty 1 --everywhere -y",
+]
+
+
+def test_what_makes_no_sense_is_refused(run, finished):
     _, tree = finished("src/shop")
-    assert (run(*shlex.split(words)).code, tree.path.exists()) == (2, True)
+    for words in SENSELESS:
+        assert (run(*shlex.split(words)).code, tree.path.exists()) == (2, True), words
 
 
 def test_the_trash_of_all(run, finished):

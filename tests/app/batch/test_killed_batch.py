@@ -35,6 +35,7 @@ def earlier(run, finished):
     return tree
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step(home, earlier, finished, stray):
     shop, tree = finished("src/shop")
     lost = stray("src/idea")

@@ -20,8 +20,15 @@ def blog(home):
     return Repo.create(home / "code/blog")
 
 
-@pytest.mark.parametrize("where", ["home", "another repository"])
-@pytest.mark.parametrize("is_relative", [False, True])
+@pytest.mark.parametrize(
+    ("where", "is_relative"),
+    [
+        ("home", False),
+        ("another repository", True),
+        pytest.param("home", True, marks=pytest.mark.slow),
+        pytest.param("another repository", False, marks=pytest.mark.slow),
+    ],
+)
 def test_every_command_takes_a_path(run, home, shop, blog, where, is_relative):
     tree = shop.worktree("vat", merged="squash", at=home.resolve() / "trees/vat")
     tree.write("notes.md", "only here\n")

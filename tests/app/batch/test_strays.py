@@ -8,6 +8,7 @@ import pytest
 
 from support import apps
 from support.repo import Repo
+from support.tables import slow_but
 
 
 def files(folder):
@@ -85,7 +86,7 @@ def test_its_session_still_names_it_and_keeps_it(home, run, app, state, verdict)
     assert (item["title"] == "Fix the VAT") == (state != "half-written")
 
 
-@pytest.mark.parametrize("place", ["inner", ".claude/worktrees/inner", "a/b/inner"])
+@pytest.mark.parametrize("place", slow_but(["inner", ".claude/worktrees/inner", "a/b/inner"], "a/b/inner"))
 def test_it_stays_while_it_holds_a_worktree_of_a_repository_that_lives(repo, run, stray, place):
     path = stray("src/shop-idea")
     inner = repo.worktree("inner", at=path / place)

@@ -43,30 +43,29 @@ def test_a_dirty_worktree_is_squashed_and_cleaned_and_undo_restores_all_but_the_
     assert (again.code, again.json["commit"], tree.path.exists()) == (0, None, False)
 
 
-@pytest.mark.parametrize(
-    "how",
-    ["only-plan", "name", "file", "old-file", "path", "branch", "subfolder", "-C", "outside", "file-outside"],
-)
-def test_it_works_from_any_folder(repo, home, how):
+def test_it_works_from_any_folder(repo, home):
     tree = pilot.started(repo, files={"src/a.py": "pass\n"})
     other = repo.worktree("other")
-    args, cwd = {
-        "only-plan": (["close"], repo.path / ".pilot"),
-        "name": (["close", "add_login"], other.path),
-        "file": (["close", "in_progress/add_login.md"], repo.path / ".pilot/plan"),
-        "old-file": (["close", ".pilot/plan/pending/add_login.md"], other.path),
-        "path": (["close", f"../{tree.path.name}/"], other.path),
-        "branch": (["close", tree.branch], repo.path),
-        "subfolder": (["close"], tree.path / "src"),
-        "-C": (["-C", tree.path, "close"], home),
-        "outside": (["close", tree.path], home),
-        "file-outside": (["close", repo.path / ".pilot/plan/pending/add_login.md"], home),
-    }[how]
+    calls = [
+        (["close"], repo.path / ".pilot"),
+        (["close", "add_login"], other.path),
+        (["close", "in_progress/add_login.md"], repo.path / ".pilot/plan"),
+        (["close", ".pilot/plan/pending/add_login.md"], other.path),
+        (["close", f"../{tree.path.name}/"], other.path),
+        (["close", tree.branch], repo.path),
+        (["-C", tree.path, "close"], home),
+        (["close", tree.path], home),
+        (["close", repo.path / ".pilot/plan/pending/add_login.md"], home),
+    ]
+    previews = [repo.run(*args, "--dry-run", "--json", cwd=cwd) for args, cwd in calls]
 
-    assert repo.run(*args, "--yes", cwd=cwd).code == 0
+    run = repo.run("close", "--yes", "--json", cwd=tree.path / "src")
 
-    assert (plans(repo), repo.branches()) == (["done/add_login.md"], ["main", "other"])
+    assert (run.code, plans(repo), repo.branches()) == (0, ["done/add_login.md"], ["main", "other"])
     assert (repo.path / "src/a.py").exists()
+    for call, preview in zip(calls, previews, strict=True):
+        assert (preview.code, preview.json["base"]) == (0, "main"), call
+        assert preview.names("removed") == run.names("removed"), call
 
 
 def test_a_phases_worktree_is_closed_and_leaves_the_registry(repo):

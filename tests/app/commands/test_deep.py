@@ -8,6 +8,7 @@ from contract import sample
 from support import snapshot, trash
 from support.repo import Repo, days_ago
 from support.terminal import at_terminal
+from support.verdicts import find, reasons
 
 
 def deep(repo, *flags):
@@ -92,29 +93,28 @@ def test_a_merged_branch_is_not_said_to_stay(repo):
 
 
 @pytest.mark.parametrize("flag", ["--deep", "--archive"])
-@pytest.mark.parametrize("change", ["new", "edited", "deleted", "committed on no branch", "bisect", "staged"])
-def test_work_of_the_last_day_is_archived_only_by_name(repo, flag, change):
-    tree = repo.worktree("vat", phase=3, merged="squash", env=days_ago(9))
-    tree.write("notes.md")
-    sample.backdate(tree.path, 9)
+def test_work_of_the_last_day_is_archived_only_by_name(repo, flag):
+    changes = ("new", "edited", "deleted", "detached", "bisect", "staged")
+    trees = {name: repo.worktree(name, phase=3, merged="squash", env=days_ago(9)) for name in changes}
+    for tree in trees.values():
+        tree.write("notes.md", f"notes on {tree.branch}\n")
+        sample.backdate(tree.path, 9)
     repo.complete(3)
-    if change == "deleted":
-        (tree.path / "vat.txt").unlink()
-    elif change == "staged":
-        tree.git("add", "notes.md")
-    elif change == "bisect":
-        tree.git("bisect", "start")
-    elif change == "committed on no branch":
-        tree.git("switch", "-q", "--detach")
-        tree.commit({"more.txt": "more\n"})
-    else:
-        tree.write("idea.md" if change == "new" else "vat.txt", "a minute ago\n")
+    trees["new"].write("idea.md", "a minute ago\n")
+    trees["edited"].write("edited.txt", "a minute ago\n")
+    (trees["deleted"].path / "deleted.txt").unlink()
+    trees["detached"].git("switch", "-q", "--detach")
+    trees["detached"].commit({"more.txt": "more\n"})
+    trees["bisect"].git("bisect", "start")
+    trees["staged"].git("add", "notes.md")
 
     kept = repo.run("cleanup", flag, "--yes", "--json").json["kept"]
 
-    [item] = [each for each in kept if each["kind"] == "worktree"]
-    assert item["verdict"] == "has-work" and "recently-touched" in [r["code"] for r in item["reasons"]]
-    assert (repo.run("archive", "vat", "--yes").code, tree.path.exists()) == (0, False)
+    for name, tree in trees.items():
+        item = find(kept, tree)
+        assert item["verdict"] == "has-work" and "recently-touched" in reasons(item), name
+    assert repo.run("archive", *(tree.path for tree in trees.values()), "--yes").code == 0
+    assert not any(tree.path.exists() for tree in trees.values())
 
 
 @pytest.mark.needs("posix")
@@ -192,12 +192,15 @@ def test_the_one_question_has_the_size(repo, flag):
     assert (tree.path / "node_modules").exists()
 
 
-@pytest.mark.parametrize("other", ["--force", "--state", "--task T-1", "3", "--finished", "--memory"])
-def test_what_makes_no_sense_with_it_is_refused(repo, other):
+SENSELESS = ["--force", "--state", "--task T-1", "3", "--finished", "--memory"]
+
+
+def test_what_makes_no_sense_with_it_is_refused(repo):
     tree = sample.agent_worktree(repo, "done")
-    run = repo.run("cleanup", "--deep", "--yes", *other.split())
-    assert (run.code, tree.path.exists()) == (2, True)
-    assert ("PHASE" if other == "3" else other.split()[0]) in run.err
+    for other in SENSELESS:
+        run = repo.run("cleanup", "--deep", "--yes", *other.split())
+        assert (run.code, tree.path.exists()) == (2, True), other
+        assert ("PHASE" if other == "3" else other.split()[0]) in run.err
 
 
 def test_status_tells_of_the_last_unattended_cleanup_until_it_is_undone(repo, home):

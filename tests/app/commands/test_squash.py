@@ -6,6 +6,7 @@ from support import pilot
 from support.dialogue import converse
 from support.files import picture
 from support.repo import Repo, Tree
+from support.tables import slow_but
 
 
 def everything(repo, tree):
@@ -62,15 +63,20 @@ def test_the_users_staged_and_edited_files_are_left_alone(repo):
 
 @pytest.mark.parametrize(
     ("theirs", "ours"),
-    [
-        ("README.md", "README.md"),
-        ("new.txt", "new.txt"),
-        (".env", ".env"),
-        (".env/inner", ".env"),
-        ("node_modules/a/patched.js", "node_modules/a/patched.js"),
-        ("node_modules/a", "node_modules/a/mine.js"),
-        ("config", "config/.env"),
-    ],
+    slow_but(
+        [
+            ("README.md", "README.md"),
+            ("new.txt", "new.txt"),
+            (".env", ".env"),
+            (".env/inner", ".env"),
+            ("node_modules/a/patched.js", "node_modules/a/patched.js"),
+            ("node_modules/a", "node_modules/a/mine.js"),
+            ("config", "config/.env"),
+        ],
+        "README.md",
+        ".env",
+        "config",
+    ),
 )
 def test_an_uncommitted_file_in_the_way_stops_the_close(repo, theirs, ours):
     tree = pilot.started(repo, files={theirs: "theirs\n"})

@@ -1,10 +1,10 @@
 import os
-import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import pilot
+from support import forked, pilot
 from support.files import SAVED_AS, picture, settled
 from support.repo import WORKTIDY, Repo
 from support.verdicts import add_submodule, backdate
@@ -34,31 +34,30 @@ def test_ten_starts_at_once_lose_no_entry(repo):
     assert repo.git("worktree", "list").count("\n") == 10
 
 
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [
-        (["three", "login"], "not a phase"),
-        (["3", " "], "name is empty"),
-        (["3", "../../x"], "does not allow"),
-        (["3", "taken"], "branch phase-3/taken already"),
-        (["4", "login"], "rules out phase-4/login"),
-        (["3", "folder"], "exists already"),
-        (["3"], "a PHASE, which needs a name"),
-        (["--plan"], "no plan to start"),
-        (["--plan", "README.md"], "is no plan"),
-    ],
-)
-def test_a_bad_start_changes_nothing(repo, words, cause):
+BAD_STARTS = [
+    (["three", "login"], "not a phase"),
+    (["3", " "], "name is empty"),
+    (["3", "../../x"], "does not allow"),
+    (["3", "taken"], "branch phase-3/taken already"),
+    (["4", "login"], "rules out phase-4/login"),
+    (["3", "folder"], "exists already"),
+    (["3"], "a PHASE, which needs a name"),
+    (["--plan"], "no plan to start"),
+    (["--plan", "README.md"], "is no plan"),
+]
+
+
+def test_a_bad_start_changes_nothing(repo):
     repo.git("branch", "phase-3/taken")
     repo.git("branch", "phase-4")
     (repo.path.parent / "shop-p3-folder").mkdir()
     before = picture(repo.path), repo.branches()
 
-    run = repo.run("start", *words)
+    for words, cause in BAD_STARTS:
+        run = repo.run("start", *words)
 
-    assert (run.code, run.out) == (2, "")
-    assert cause in run.err
-    assert (picture(repo.path), repo.branches()) == before
+        assert (run.code, run.out, cause in run.err) == (2, "", True), (words, run)
+        assert (picture(repo.path), repo.branches()) == before, words
 
 
 def test_a_damaged_registry_or_no_commit_stops_a_start(repo, tmp_path):
@@ -152,7 +151,10 @@ def test_any_folder_name_survives_start_and_close(tmp_path, name):
     pilot.plan(repo, "a")
 
     for words in (["--plan"], ["3", "b"]):
-        printed = subprocess.run([*WORKTIDY, "start", *words], cwd=repo.path, capture_output=True).stdout
+        with tempfile.TemporaryFile() as out:
+            forked.start([*WORKTIDY, "start", *words], repo.path, (0, out, 2)).wait()
+            out.seek(0)
+            printed = out.read()
         tree = Repo(repo.path.parent / os.fsdecode(printed[:-1]))
         tree.commit({words[0].strip("-"): "text\n"})
         assert tree.run("close", "--yes").code == 0

@@ -255,25 +255,29 @@ def test_a_pinned_session_spares_the_processes_of_a_worktree_in_the_trash(repo, 
     assert clean_up(repo, "--stop").json["stopped"] == [] and runs(process)
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "zellij",
-        "nvim",
-        "emacs29",
-        "ssh-agent",
-        "claude",
-        "share/claude/versions/2.1.358",
-        "@google/gemini-cli/index.js",
-        "ralph_loop.sh",
-    ],
-)
-def test_programs_that_are_meant_to_last(repo, orphans, script):
-    tree = quiet_worktree(repo)
-    program = Tree(repo.path.parent).write(f"tools/node_modules/{script}", "sleep 600; :\n")
-    shell = with_child(orphans, tree, f"sh '{program}'")
-    assert repo.run("remove", "--stop", "--force", tree.path).code == 3
-    assert len(list(filter(runs, family_of(shell)))) == 3
+LASTING = [
+    "zellij",
+    "nvim",
+    "emacs29",
+    "ssh-agent",
+    "claude",
+    "share/claude/versions/2.1.358",
+    "@google/gemini-cli/index.js",
+    "ralph_loop.sh",
+]
+
+
+def test_programs_that_are_meant_to_last(repo, orphans):
+    trees = [quiet_worktree(repo, f"done{number}") for number in range(len(LASTING))]
+    shells = {}
+    for tree, script in zip(trees, LASTING, strict=True):
+        program = Tree(repo.path.parent).write(f"tools/node_modules/{script}", "sleep 600; :\n")
+        shells[script] = with_child(orphans, tree, f"sh '{program}'")
+
+    assert repo.run("remove", "--stop", "--force", *(tree.path for tree in trees)).code == 3
+
+    for script, shell in shells.items():
+        assert len(list(filter(runs, family_of(shell)))) == 3, script
 
 
 def test_unfinished_work_has_no_leftovers_even_if_it_is_named(repo, home, orphans):

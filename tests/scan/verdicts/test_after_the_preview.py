@@ -54,7 +54,7 @@ def inner_worktree(repo, tree, sleeper):
 
 @change
 def protection(repo, tree, sleeper):
-    repo.write(".worktidy.toml", "protect = ['done']\n")
+    repo.write(".worktidy.toml", f"protect = ['{tree.branch}']\n")
 
 
 def names(items):
@@ -62,22 +62,25 @@ def names(items):
 
 
 @pytest.mark.parametrize("force", [False, True], ids=["safe", "forced"])
-@pytest.mark.parametrize("name", CHANGES)
-def test_a_change_keeps_that_item_alone(repo, sleeper, name, force):
+def test_a_change_keeps_that_item_alone(repo, sleeper, force):
     repo.commit({"src/deep/app.py": "app\n"})
-    tree, _ = finished(repo), finished(repo, "other")
-    for checkout in (repo, tree):
+    trees = {name: finished(repo, name) for name in CHANGES}
+    finished(repo, "other")
+    for checkout in (repo, trees["env_file_lost_from_the_main_checkout"]):
         checkout.write(".env")
-    if force:
+    for tree in trees.values() if force else ():
         tree.write("src/deep/app.py", "edited\n")
     project = Project.open(repo.path)
     plan = project.plan(Selection(AllOwned(), force=force))
     assert plan.kept == ()
-    CHANGES[name][0](repo, tree, sleeper)
+    for name, (make_change,) in CHANGES.items():
+        make_change(repo, trees[name], sleeper)
     outcome = project.apply(plan, lambda _: "cleanup")
-    assert names(outcome.kept) == ["branch done", "worktree done"]
     assert names(outcome.removed) == ["branch other", "worktree other"]
-    assert tree.git("branch", "--show-current") == "done"
+    assert names(outcome.kept) == sorted(
+        f"{kind} {name}" for kind in ("branch", "worktree") for name in trees
+    )
+    assert [tree.git("branch", "--show-current") for tree in trees.values()] == list(trees)
 
 
 @pytest.mark.parametrize("what", ["moved", "checked out", "target rewound"])

@@ -12,18 +12,16 @@ def orc_task(repo, number, status, **options):
     return repo.worktree(task, f"orc/{task}", at=repo.path / f".orc/worktrees/orc-{task}", **options)
 
 
-@pytest.mark.parametrize(
-    "catch_up",
-    [(), ("rebase", "main"), ("merge", "main"), ("reset", "--hard", "main"), ("pull", ".", "main")],
-)
-def test_a_worktree_with_no_commit_is_not_merged(repo, catch_up):
-    tree = repo.worktree("fresh", phase=1, commit=False)
+def test_a_worktree_with_no_commit_is_not_merged(repo):
+    ways_to_catch_up = ["status", "rebase main", "merge main", "reset --hard main", "pull . main"]
+    trees = {way: repo.worktree(way.split()[0], phase=1, commit=False) for way in ways_to_catch_up}
     repo.commit({"other.py": "other\n"})
-    if catch_up:
-        tree.git(*catch_up)
-    item = find(clean_up(repo, "--force").json["kept"], tree)
-    assert (item["verdict"], item["landed"]) == ("active", None)
-    assert "no-commits" in reasons(item)
+    for way, tree in trees.items():
+        tree.git(*way.split())
+    kept = clean_up(repo, "--force").json["kept"]
+    for way, tree in trees.items():
+        item = find(kept, tree)
+        assert (item["verdict"], item["landed"], "no-commits" in reasons(item)) == ("active", None, True), way
 
 
 def test_a_new_worktree_on_a_landed_branch_is_not_merged(repo):

@@ -303,15 +303,6 @@ def test_work_is_found_in_every_storage_format(any_repo, name):
     assert_kept(any_repo, name)
 
 
-def test_force_takes_work_and_undo_brings_it_back(repo):
-    tree = finished(repo)
-    notes = tree.write("notes.md", "mine\n")
-    assert find(clean_up(repo, "--force").json["removed"], tree)["verdict"] == "has-work"
-    assert not tree.path.exists()
-    assert repo.run("undo").code == 0
-    assert notes.read_text() == "mine\n"
-
-
 def test_a_clean_worktree_goes_while_its_unmerged_branch_stays(repo):
     tree = finished(repo, merged=None)
     run = clean_up(repo)

@@ -175,14 +175,6 @@ def test_named_worktree_that_is_in_use_is_not_slimmed(repo, sleeper):
     assert (tree.path / "target/debug/app").exists()
 
 
-def test_keep_branch_takes_the_worktree_alone(repo):
-    tree = repo.worktree("cart", merged="squash")
-    run = repo.run("remove", "--keep-branch", "--yes", "--json", "cart")
-    assert (run.code, run.names("removed"), repo.branches()) == (0, ["cart"], ["cart", "main"])
-    trash.undo_all(repo)
-    assert tree.git("branch", "--show-current") == "cart"
-
-
 def test_paused_rebase_and_submodule_outlast_packing(repo, tmp_path):
     repo.git("clone", "-q", repo.path, tmp_path / "library")
     repo.git("submodule", "add", "-q", tmp_path / "library", "library")

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support import kinds, snapshot, trash
+from support.tables import slow_but
 from worktidy.app.commands.cleanup import CleanUp, scope_from_options
 from worktidy.app.commands.empty_trash import EmptyTrash
 from worktidy.core.errors import BadInput
@@ -53,7 +54,9 @@ MADE_BY_HAND = {
 }
 
 
-@pytest.mark.parametrize("command", ["cleanup --unowned --free", "slim cart", "archive cart"])
+@pytest.mark.parametrize(
+    "command", slow_but(["cleanup --unowned --free", "slim cart", "archive cart"], "cleanup --unowned --free")
+)
 def test_files_of_any_type_in_a_tools_folder_are_saved_as_work(repo, command):
     manifests = ("package.json", "Cargo.toml", "CMakeLists.txt", "next.config.js", "src/a.py")
     ignored = "\n".join([*{name.split("/")[-2] for name in MADE_BY_HAND}, "target"])

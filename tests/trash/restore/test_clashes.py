@@ -6,14 +6,18 @@ import subprocess
 import pytest
 
 from support import faults, snapshot, trash
-from support.repo import WORKTIDY, Repo, Tree
+from support.repo import Repo, Tree
 from worktidy.present import hints
 
 
 def follow_advice(repo, item):
-    script = f'worktidy() {{ {shlex.join(WORKTIDY)} "$@"; }}; {hints.command(item.hint)}'
-    done = subprocess.run(["sh", "-c", script], cwd=repo.path, capture_output=True, text=True)
-    assert done.returncode == 0, done
+    for command in hints.command(item.hint).split(" && "):
+        program, *arguments = shlex.split(command)
+        if program == "worktidy":
+            run = repo.run(*arguments)
+            assert run.code == 0, run
+        else:
+            subprocess.run(["sh", "-c", command], cwd=repo.path, check=True)
 
 
 @pytest.fixture

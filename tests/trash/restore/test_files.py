@@ -9,16 +9,16 @@ from support import snapshot, trash
 from support.repo import Repo
 
 
-def assert_round_trip(repo, tree):
-    before = snapshot.worktree(repo, tree)
-    trash.remove_all(repo, tree)
-    assert not tree.path.exists()
+def assert_round_trip(repo, *trees):
+    before = {tree.branch: snapshot.worktree(repo, tree) for tree in trees}
+    trash.remove_all(repo, *trees)
+    assert not any(tree.path.exists() for tree in trees)
     assert repo.branches() == ["main"]
     snapshot.collect_garbage(repo)
     trash.undo_all(repo)
-    assert snapshot.worktree(repo, tree) == before
+    assert {tree.branch: snapshot.worktree(repo, tree) for tree in trees} == before
     assert snapshot.pins(repo) == []
-    snapshot.assert_sound(repo, tree)
+    snapshot.assert_sound(repo, *trees)
 
 
 def test_common_work_comes_back_through_the_command_line(any_repo):
@@ -87,13 +87,18 @@ def test_undo_waits_for_a_disk_that_is_away(repo):
         assert snapshot.worktree(repo, tree) == before
 
 
-@pytest.mark.parametrize("name", ["with space", "-dash", "zoë", 'quo"te', "dot.ted/sla.sh", "None"])
-def test_odd_names_come_back(repo, name):
-    tree = repo.worktree("cart", at=repo.path.parent / name.replace("/", "\n"))
-    tree.branch = name.replace(" ", "_").replace("-", "x-")
-    tree.git("branch", "--move", tree.branch)
-    repo.git("config", f"branch.{tree.branch}.description", "two\nlines")
-    assert_round_trip(repo, trash.add_work(tree))
+@pytest.mark.parametrize(
+    "names", [("with space", "-dash", "zoë", "None"), ('quo"te', "dot.ted/sla.sh")], ids=["anywhere", "posix"]
+)
+def test_odd_names_come_back(repo, names):
+    trees = []
+    for name in names:
+        tree = repo.worktree("cart", at=repo.path.parent / name.replace("/", "\n"))
+        tree.branch = name.replace(" ", "_").replace("-", "x-")
+        tree.git("branch", "--move", tree.branch)
+        repo.git("config", f"branch.{tree.branch}.description", "two\nlines")
+        trees.append(trash.add_work(tree))
+    assert_round_trip(repo, *trees)
 
 
 def test_nested_worktrees_come_back_outer_first(repo):
