@@ -17,7 +17,9 @@ import socket
 import sys
 import time
 import traceback
-from typing import get_args
+from typing import ClassVar, get_args, get_origin, get_type_hints
+
+import attrs
 
 import worktidy
 from worktidy.core.changes import Change
@@ -36,9 +38,7 @@ def warm_up(front_end):
             importlib.import_module(name)
     for kind in _descendants(Value):
         dataclasses.fields(kind)
-    for kind in (journal.Operation, *_descendants(journal.Record), *get_args(Change)):
-        codec.converter().get_structure_hook(kind)
-        codec.converter().get_unstructure_hook(kind)
+    _compile_hooks(codec.converter(), journal.Operation, *_descendants(journal.Record), Change)
     if front_end == "lsp":
         _warm_up_the_protocol()
 
@@ -49,16 +49,25 @@ def _descendants(kind):
         yield from _descendants(child)
 
 
+def _compile_hooks(converter, *roots):
+    kinds = list(roots)
+    for kind in kinds:
+        is_record = dataclasses.is_dataclass(kind) or attrs.has(kind)
+        parts = get_type_hints(kind).values() if is_record else get_args(kind)
+        kinds += (part for part in parts if part not in kinds and get_origin(part) is not ClassVar)
+    for kind in kinds * 2:  # compiling some kinds makes cattrs forget the others
+        with contextlib.suppress(Exception):  # not every part of a hint is a type
+            converter.get_unstructure_hook(kind)
+            converter.get_structure_hook(kind)
+
+
 def _warm_up_the_protocol():
     from lsprotocol import types
 
     from worktidy.lsp import connection
 
-    converter = connection.message_converter()
-    for kind in (types.InitializeRequest, types.ExecuteCommandRequest):
-        converter.get_structure_hook(kind)
-    for kind in (types.InitializeResponse, types.PublishDiagnosticsNotification):
-        converter.get_unstructure_hook(kind)
+    requests = (types.InitializeRequest, types.ExecuteCommandRequest)
+    _compile_hooks(connection.message_converter(), *requests, types.PublishDiagnosticsNotification)
 
 
 def serve(requests):
