@@ -77,7 +77,7 @@ def merged(repo, name, **options):
     return repo.worktree(name, merged="squash", **options)
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", slow_but(TOOLS, poetry, xcode))
 def test_it_goes_with_its_worktree_and_no_other_does(repo, tool):
     done, live = merged(repo, "cart", at=repo.path / ".claude/worktrees/cart"), repo.worktree("live")
     folder = tool(done.path)

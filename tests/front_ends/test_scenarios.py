@@ -11,6 +11,7 @@ from front_ends.scenarios import SCENARIOS
 from front_ends.steps import Refusal, Step
 from support import snapshot
 from support.repo import Repo, days_ago
+from support.tables import slow_but
 
 # A reason's message may say how long ago something was, and each front end titles its own operations.
 _INCIDENTAL = {"reasons": "message", "operations": "title"}
@@ -18,7 +19,19 @@ _INCIDENTAL = {"reasons": "message", "operations": "title"}
 _VARYING = ("pack", "freed", "held", "size")
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize(
+    "name",
+    slow_but(
+        SCENARIOS,
+        "cleanup of a phase or a task",
+        "remove, and an undo that meets a clash",
+        "freeing space, and looking into the trash",
+        "start without a phase, and remove by pattern",
+        "a conflict, which is then resolved",
+        "the registry",
+        "bad requests",
+    ),
+)
 async def test_every_front_end_gives_the_same(name, tmp_path, monkeypatch, editor):
     scenario, world, original = SCENARIOS[name], tmp_path / "now/world", tmp_path / "before/world"
     repo = Repo.create(world / "shop")

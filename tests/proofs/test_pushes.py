@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from support.repo import Tree
+from support.tables import slow_but
 from support.verdicts import clean_up, clone, find, reasons, scan
 
 FORGE = {"GIT_COMMITTER_NAME": "Forge", "GIT_COMMITTER_EMAIL": "noreply@forge.invalid"}
@@ -131,7 +132,10 @@ def test_a_deployed_detached_head_is_work(local, tmp_path):
     assert work["code"] == "detached-commits" and "Try it" in work["message"]
 
 
-@pytest.mark.parametrize("loss", ["expired", "one deleted", "turned off", "bare", "bare with a refspec"])
+@pytest.mark.parametrize(
+    "loss",
+    slow_but(["expired", "one deleted", "turned off", "bare", "bare with a refspec"], "expired", "bare"),
+)
 def test_without_a_reflog_only_a_merge_by_someone_else_counts(any_repo, loss):
     local = with_remotes(any_repo, *["--bare"] * loss.startswith("bare"))
     if loss == "bare with a refspec":

@@ -7,6 +7,7 @@ import pytest
 from support import forked, pilot
 from support.files import SAVED_AS, picture, settled
 from support.repo import WORKTIDY, Repo
+from support.tables import slow_but
 from support.verdicts import add_submodule, backdate
 
 
@@ -145,7 +146,9 @@ def test_a_plan_is_saved_as_it_was(repo, saved_as):
     assert repo.item(tree)["owner"]["unit"] == "a"
 
 
-@pytest.mark.parametrize("name", ["my $shop [v2] 店", "two\nlines `x`", "caf\udce9"])
+@pytest.mark.parametrize(
+    "name", slow_but(["my $shop [v2] 店", "two\nlines `x`", "caf\udce9"], "my $shop [v2] 店")
+)
 def test_any_folder_name_survives_start_and_close(tmp_path, name):
     repo = Repo.create(tmp_path / name)
     pilot.plan(repo, "a")

@@ -1,21 +1,28 @@
 """The settings that change verdicts."""
 
-import pytest
-
 from support.repo import days_ago
 from support.verdicts import clean_up, exclude, find, finished, reasons, user_settings, verdict
 
 
-@pytest.mark.parametrize(
-    "pattern", ["release/*", "refs/heads/release/2", "kee?", "../keep", "../keep/", "{path}"]
-)
-def test_protect_names_a_branch_a_folder_or_a_path(repo, pattern):
-    kept, other = finished(repo, "keep", branch="release/2"), finished(repo)
-    repo.write(".worktidy.toml", f"protect = ['{pattern.format(path=kept.path)}']\n")
+def test_protect_names_a_branch_a_folder_or_a_path(repo):
+    patterns = {
+        "a": "held/*",
+        "b": "refs/heads/topic/b",
+        "keep": "kee?",
+        "c": "../c",
+        "d": "../d/",
+        "e": repo.path.parent / "e",
+    }
+    trees = {
+        name: finished(repo, name, branch="held/2" if name == "a" else f"topic/{name}") for name in patterns
+    }
+    other = finished(repo)
+    repo.write(".worktidy.toml", "protect = [" + ", ".join(f"'{each}'" for each in patterns.values()) + "]\n")
     run = clean_up(repo, "1", "--force")
-    assert verdict(find(run.json["kept"], kept)) == ("protected", "protected-by-setting")
+    for name, tree in trees.items():
+        assert verdict(find(run.json["kept"], tree)) == ("protected", "protected-by-setting"), patterns[name]
     assert find(run.json["removed"], other)
-    assert "release/2" in repo.branches()
+    assert set(repo.branches()) == {"main", *(tree.branch for tree in trees.values())}
 
 
 def test_the_repository_adds_to_the_users_protections(repo, home):

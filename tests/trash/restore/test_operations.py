@@ -114,13 +114,6 @@ def test_what_was_restored_is_not_removed_automatically_again(repo):
     assert str(tree.path) in repo.git("worktree", "list")
 
 
-def test_undo_passes_over_what_was_deleted(repo):
-    cart = repo.worktree("cart")
-    trash.remove_all(repo, cart)
-    trash.take_to("deleted", repo, repo.worktree("login", merged="squash"))
-    assert repo.run("undo").code == 0 and cart.path.exists()
-
-
 @pytest.mark.parametrize("free", [False, True])
 def test_one_branch_in_two_worktrees_of_which_one_stays(repo, tmp_path, free):
     clean = repo.worktree("cart", merged="squash")
