@@ -67,7 +67,7 @@ def _labels(processes: Iterable[LeftoverProcess]) -> str:
 def run_command(plan: Plan, control: Control, recheck: Recheck) -> Plan:
     """Run the user's command in each worktree, after one more check. Return the plan without the failures."""
     assert plan.before_remove
-    steps, seconds = plan.before_remove_steps, _timeout()
+    command, steps, seconds = plan.before_remove, plan.before_remove_steps, _timeout()
     inherited = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
     stopped: dict[str, Item] = {}
     for done, step in enumerate(steps):
@@ -78,9 +78,7 @@ def run_command(plan: Plan, control: Control, recheck: Recheck) -> Plan:
             env = inherited | {"WORKTIDY_PATH": str(step.path), "WORKTIDY_BRANCH": step.item.branch or ""}
             if change := recheck([step.facts]).get(step.id):
                 stopped[step.id] = step.stopped_by(change)
-            elif why := programs.run_user_command(
-                plan.before_remove, step.path, env, seconds, control.cancelled
-            ):
+            elif why := programs.run_user_command(command, step.path, env, seconds, control.cancelled):
                 failure = Reason(Why.FAILED, f"before_remove {why}")
                 stopped[step.id] = step.stopped_by(_CANCELLED if control.cancelled() else failure)
     return replace(plan, before_remove=None).without(stopped)

@@ -105,10 +105,11 @@ def remember_unattended(store: Store, outcome: Outcome) -> None:
             "freed": outcome.freed,
             "failed": len(outcome.failed),
         }
-        _update(
-            "unattended",
-            lambda old: [entry, *(e for e in filter(_is_recent, old) if e["repository"] != root)],
-        )
+
+        def with_this_first(before: list[Any]) -> list[Any]:
+            return [entry, *(each for each in before if _is_recent(each) and each["repository"] != root)]
+
+        _update("unattended", with_this_first)
 
 
 def last_unattended(store: Store) -> UnattendedCleanup | None:

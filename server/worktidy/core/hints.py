@@ -53,15 +53,15 @@ class CleanupHint(Hint):
 
 
 class RepairHint(Hint):
-    pass
+    """Repair the damaged registry."""
 
 
 class StatusHint(Hint):
-    pass
+    """Look at the status, where nothing else would help."""
 
 
 class SlimHint(Hint):
-    pass
+    """Free space, which also finishes an interrupted freeing."""
 
 
 class UndoHint(Hint):

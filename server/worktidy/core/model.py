@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from worktidy.core.errors import DamagedFile
 from worktidy.core.hints import Hint
@@ -159,7 +159,7 @@ class Claim(Value):
     litter: Litter = Litter()  # in this worktree alone, besides its unit's
 
 
-class AgentActivity(NamedTuple):
+class AgentActivity(Value):
     """An agent's recorded activity on a worktree or a branch, whoever owns that."""
 
     subject: Path | str

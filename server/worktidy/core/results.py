@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 
 class Result(Value):
-    pass
+    """The base of what a request ends in."""
 
 
 class UnattendedCleanup(Value):
@@ -84,11 +84,11 @@ class Outcome(Report, kw_only=True):
 
 
 class Unregistered(Outcome):
-    pass
+    """What is `removed` are registry entries."""
 
 
 class Repaired(Outcome):
-    pass
+    """What is `removed` is the damaged registry, which has been written anew."""
 
 
 class Squashing(Value):
@@ -128,7 +128,7 @@ class DiskOutcome(Report, kw_only=True):
 
 
 class Slimmed(DiskOutcome):
-    pass
+    """What is `removed` has given its space back, and can still be undone."""
 
 
 class Started(Result):

@@ -106,7 +106,7 @@ class Row(Value):
 
     @property
     def is_archivable(self) -> bool:
-        return self.lead.kind in (Kind.WORKTREE, Kind.FOLDER) and not self.lead.gone
+        return self.lead.kind.is_checkout and not self.lead.gone
 
     def choice(self, root: Path) -> RowChoice:
         """Return what choosing this row, as it is shown now, agrees to."""

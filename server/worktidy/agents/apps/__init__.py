@@ -181,12 +181,12 @@ class App(Value):
         hold = Reason(_CODES[state], f"its session is {state} in {self.product}") if state else None
         seen = AgentActivity("", hold, session.pid, session.active_at, started=session.started)
         if tree:
-            yield seen._replace(subject=tree, title=None if owner else session.title)
+            yield replace(seen, subject=tree, title=None if owner else session.title)
         remark = Reason(Why.NEEDED_TO_RESUME, f"{self.product} cannot resume its session without this branch")
         kept = _branches_of(reading, owner) if hold else ()
         for name in filter(None, dict.fromkeys((branch, *kept))):
             is_needed = session.needs_branch and name == branch
-            yield seen._replace(subject=name, remark=remark if is_needed else None)
+            yield replace(seen, subject=name, remark=remark if is_needed else None)
 
 
 def ends_in_name(name: str, branch: str) -> bool:

@@ -5,7 +5,6 @@ import stat
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from worktidy.app.project import Project
 from worktidy.core import wording
@@ -14,6 +13,7 @@ from worktidy.core.facts import Facts
 from worktidy.core.model import Kind
 from worktidy.core.results import Details, FileState, OwnCommit
 from worktidy.core.selection import Items, Selection
+from worktidy.core.value import Value
 from worktidy.git.checkouts import worktrees
 from worktidy.git.commits import diffs
 from worktidy.git.objects import stores
@@ -113,7 +113,7 @@ def _comments(lines: Iterable[str]) -> str:
     return "".join(f"# {wording.printable(line)}\n" for line in lines)
 
 
-class FileChange(NamedTuple):
+class FileChange(Value):
     """Both texts of one file. A side is None if it is missing, and a remark if it is binary or too long."""
 
     layer: str  # "not committed", "staged" or "committed"

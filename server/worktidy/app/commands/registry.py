@@ -75,9 +75,8 @@ class Unregister(RemovalRequest):
             raise BadInput(f"{label} has no registry entry for {self.name}")
         edits = tuple(map(registry.drop, chosen))
         plan = project.plan(Selection(Items(edits=edits))) if edits else _NOTHING
-        return Removal(
-            project, plan, lambda _: f"Unregister from {label}", outcome_type=Unregistered, subject=label
-        )
+        title = f"Unregister from {label}"
+        return Removal(project, plan, lambda _: title, outcome_type=Unregistered, subject=label)
 
     def _entries_for(self, project: Project, candidates: Sequence[Registered], item: str) -> list[Registered]:
         """Return the entries for an item. It may be gone, so their own paths and branches are tried first."""

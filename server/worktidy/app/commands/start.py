@@ -40,15 +40,10 @@ class Start(Request):
             with project.locked() as recovered:
                 beginning = start(project.list_items(), self.words, self.cwd)
                 hiding = filter(None, [worktrees.exclude_file_change(repository, beginning.unshared)])
-                wanted = [
-                    *beginning.changes,
-                    *hiding,
-                    worktrees.check_new_worktree(repository, beginning.started),
-                ]
+                started = beginning.started
+                wanted = [*beginning.changes, *hiding, worktrees.check_new_worktree(repository, started)]
                 with transactions.all_or_nothing(project.store, Action.START, wanted, project.discard):
-                    return replace(
-                        beginning.started, notes=(*recovery_notes(recovered), *beginning.started.notes)
-                    )
+                    return replace(started, notes=(*recovery_notes(recovered), *started.notes))
         except (OSError, GitError) as error:
             raise WorktidyError(f"nothing was started: {wording.cause(error)}") from None
 

@@ -96,7 +96,7 @@ def _read(project: Project, identity: str) -> tuple[Details, list[diffs.FileChan
 
 
 def _change_json(change: diffs.FileChange) -> Json:
-    return change._asdict() | {"name": wording.printable(change.name)}
+    return vars(change) | {"name": wording.printable(change.name)}
 
 
 def _sections(shown: Details, changes: Sequence[diffs.FileChange]) -> Iterator[Json]:
