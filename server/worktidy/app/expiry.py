@@ -19,7 +19,7 @@ from worktidy.trash.free.plan import FreePlan, free
 def expire(project: Project, control: Control | None = None) -> DiskOutcome:
     """Delete each item whose time is up and that still holds no work."""
     plan = _due(project)
-    return free(plan, new_freeing(project, control)) if plan else DiskOutcome()
+    return free(plan, new_freeing(project, control or Control())) if plan else DiskOutcome()
 
 
 def expire_in_background(project: Project) -> None:

@@ -122,8 +122,8 @@ class Batch(Value):
         """Begin every request. `on_status` is called with each repository's status as soon as it is ready."""
         context = replace(context, undo_log=BatchUndoLog() if self.shared_undo else None)
         if self.project:
-            root = self.project.root
-            return _as_batch_of_one(root, self.requests[root].begin(self.project.with_context(context)))
+            project = self.project.with_context(replace(context, progress=control.progress))
+            return _as_batch_of_one(project.root, self.requests[project.root].begin(project))
 
         def begin_in(root: Path) -> FlowState:
             return self.requests[root].begin(discovery.open_project(root, context, self.stray_folders))

@@ -53,6 +53,7 @@ class Context(Value):
     editor_settings: Callable[[Path], Mapping[str, Any]] = lambda git_dir: {}
     pull_requests: Mapping[Path, Mapping[str, PullRequest]] = field(default_factory=dict)  # by git folder
     start_expiry: "Callable[[Project], object]" = lambda project: None  # called after each cleanup
+    progress: Callable[[str, int, int], None] = Control().progress  # of working out a preview
     agent: str | None = None  # the agent that is asking, which the journal records
     undo_log: BatchUndoLog | None = None
     is_approved: bool = False  # nobody will be asked, so a preview needs no sizes

@@ -7,7 +7,11 @@ import pytest
 
 from support import faults, snapshot, trash
 from support.trash import empty
+from worktidy.app.commands.cleanup import Remove
+from worktidy.app.commands.empty_trash import EmptyTrash
 from worktidy.app.commands.undo import Undo
+from worktidy.app.flow import Batch
+from worktidy.app.project import Context
 from worktidy.core.model import Control
 
 
@@ -149,6 +153,17 @@ def test_progress_is_told_while_a_folder_is_deleted(repo):
     sizes = [match.groups() for match in deleting if match]
     assert len(set(sizes)) > 20 and sizes[0][0] == "0 B"
     assert {tuple(count) for _, *count in told} == {(0, 2)}
+
+
+@pytest.mark.parametrize("is_trashed", [False, True])
+def test_a_preview_tells_how_many_bytes_are_checked(repo, is_trashed):
+    tree, told = trash.with_build(repo.worktree("cart", merged="squash")), []
+    request = Remove(["cart"], repo.path, force=True, free=True, dry_run=True)
+    if is_trashed:
+        trash.remove_all(repo, tree)
+        request = EmptyTrash(dry_run=True)
+    Batch.of_one(trash.project(repo), request).begin(Context(), Control(lambda said, *_: told.append(said)))
+    assert "Checking cart: 1.0 MB" in told
 
 
 def test_an_undo_tells_how_many_bytes_are_unpacked(repo):

@@ -19,6 +19,7 @@ from worktidy.core.results import FileContent, KeptFile, PastOperation, TrashCon
 from worktidy.core.settings import Settings
 from worktidy.system.files import disk_space, fs, path_identity, storage
 from worktidy.trash.free import maintenance, packing, recheck
+from worktidy.trash.free.file_work import Source
 from worktidy.trash.free.recheck import TrashRecheck
 from worktidy.trash.packs import PIECE
 from worktidy.trash.store import damage, garbage, moves
@@ -75,8 +76,8 @@ class ShowTrashed(Request):
     def begin(self, project: Project) -> TrashContents:
         store, settings = project.store, _settings(project)
         operation, records = best_match(find_trashed(store, self.name, self.cwd, self.operation))
-        record, look = records[0], TrashRecheck(project.repository, settings)
-        files = [file for each in records for file in _files_of(store, look, operation, each)]
+        record, rules = records[0], TrashRecheck(project.repository, settings)
+        files = [file for each in records for file in _files_of(store, rules, operation, each)]
         work = sorted(file.name for file in files if file.kind is FileKind.WORK)
         if work and record.state is State.TRASHED and not record.item.work:
             record.mark_as_work(recheck.work_in(work))  # as expiry will; nothing is saved here
@@ -237,7 +238,7 @@ def _settings(project: Project) -> Settings:
         return Settings(auto_cleanup=False)
 
 
-def _files_of(store: Store, look: TrashRecheck, operation: Operation, record: Record) -> Iterator[KeptFile]:
+def _files_of(store: Store, rules: TrashRecheck, operation: Operation, record: Record) -> Iterator[KeptFile]:
     from worktidy.trash.packs import reading
 
     # The blobs among its objects are those that its index held beyond HEAD.
@@ -247,7 +248,7 @@ def _files_of(store: Store, look: TrashRecheck, operation: Operation, record: Re
         if record.packs:
             found += reading.listing(store.pack_of(part), staged)
         elif record.state is State.TRASHED:
-            found += _unpacked_files(look, record, part, staged)
+            found += _unpacked_files(rules.in_trash(record, part, store.object_pack_of(operation)), staged)
         if record.dependencies:
             saved = reading.listing(store.dependencies_pack_of(record))
             found += [file for file in saved if file.name != ".git"]
@@ -298,15 +299,14 @@ def _inner_name(record: Record, part: Part, prefix: str, name: str) -> str | Non
     return None if record.item.kind is Kind.STATE or Path(name).is_absolute() else "/".join(words)
 
 
-def _unpacked_files(look: TrashRecheck, record: Record, part: Part, staged: set[str]) -> Iterator[KeptFile]:
-    for file in look.in_trash(record, part).files():
+def _unpacked_files(source: Source, staged: set[str]) -> Iterator[KeptFile]:
+    for file in source.files():
         if not stat.S_ISDIR(file.status.st_mode):
             kind = FileKind.WORK if file.blob in staged else file.kind
             yield KeptFile(file.name, kind, file.status.st_size, from_git=file.blob is not None)
-    if entry := moves.place_of(part.entry):
-        for member in (each for each in fs.walk(entry) if not each.is_dir(follow_symlinks=False)):
-            name = Path(member).relative_to(entry).as_posix()
-            yield KeptFile(f".git/{name}", None, os.lstat(member).st_size)
+    for name, status in storage.statuses_at(source.entry) if source.entry else ():
+        if not stat.S_ISDIR(status.st_mode):
+            yield KeptFile(f".git/{name}", None, status.st_size)
 
 
 def _read_unpacked(part: Part, inner: str, shown: str) -> Iterator[bytes]:

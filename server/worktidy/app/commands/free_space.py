@@ -26,8 +26,13 @@ from worktidy.trash.store import damage
 from worktidy.trash.store.journal import State
 
 
-def new_freeing(project: Project, control: Control | None = None, *, dry_run: bool = False) -> Freeing:
-    return Freeing(project.store, project.settings(), control or Control(), dry_run=dry_run)
+def new_freeing(project: Project, control: Control) -> Freeing:
+    return Freeing(project.store, project.settings(), control)
+
+
+def _new_dry_run(project: Project) -> Freeing:
+    """It cannot be cancelled, since half a preview would pass for the whole."""
+    return Freeing(project.store, project.settings(), Control(project.context.progress), dry_run=True)
 
 
 def propose(
@@ -44,7 +49,7 @@ def propose(
 
     if project.context.is_approved and not dry_run:  # a preview would take as long as the work
         return job(None)
-    preview = run(new_freeing(project, dry_run=True), None)
+    preview = run(_new_dry_run(project), None)
     if dry_run or not preview.removed:
         return preview if dry_run else job(preview)
     unchanged = type(preview)(kept=preview.kept, held=maintenance.trash_size(project.store), notes=notes)
@@ -73,7 +78,7 @@ def has_space_to_free(project: Project) -> bool:
 def estimate_space(project: Project, plan: Plan, preview: Outcome, *, whole_trash: bool = False) -> Outcome:
     """Add to a cleanup's preview what packing would free. `whole_trash` counts the earlier trash too."""
     earlier = packable(project.store, project.store.operations()) if whole_trash else {}
-    space = free(FreePlan(pack=earlier, removing=plan.steps), new_freeing(project, dry_run=True))
+    space = free(FreePlan(pack=earlier, removing=plan.steps), _new_dry_run(project))
     return _with_space(preview, space)
 
 

@@ -58,7 +58,7 @@ def is_needed(store: Store) -> bool:
         or garbage.by_record(store, operations)
         or atomic_writes.left_in(store.packs)
         or fs.children(store.folder / _SET_ASIDE_BY_VERSION_1)
-        or any(_left_over(store, each) or _outlived(each) for each in operations)
+        or any(_left_over(store, each) or _with_outdated_packs(each) for each in operations)
         or _unneeded(store, operations)
         or object_packs.find_pins(store)
     )
@@ -74,7 +74,7 @@ def run(freeing: Freeing, *, expire: bool) -> None:
         operations = store.operations()
         for operation in operations:
             with contextlib.suppress(OSError):
-                _release(freeing, operation, expire=expire)
+                _mark_for_erasing(freeing, operation, expire=expire)
         unneeded = _unneeded(store, operations, expire=expire)
     _erase_garbage(freeing, operations)
     old = (Path(child.path) for child in fs.children(store.folder / _SET_ASIDE_BY_VERSION_1))
@@ -107,18 +107,18 @@ def _delete_spent_journals(store: Store, operations: Sequence[Operation]) -> Non
             store.journal_of(operation.id).unlink(missing_ok=True)
 
 
-def _release(freeing: Freeing, operation: Operation, *, expire: bool) -> None:
-    """Mark an operation's left-over folders, and its outlived packs, for erasing."""
+def _mark_for_erasing(freeing: Freeing, operation: Operation, *, expire: bool) -> None:
+    """Mark an operation's left-over folders, and its outdated packs, for erasing."""
     store = freeing.store
-    for record in _sound(freeing, _left_over(store, operation)):
+    for record in _with_sound_packs(freeing, _left_over(store, operation)):
         garbage.rename_for_deletion(store.places_of(operation, record))
-    if expire and (outlived := _sound(freeing, _outlived(operation))):
-        for record in outlived:
+    if expire and (outdated := _with_sound_packs(freeing, _with_outdated_packs(operation))):
+        for record in outdated:
             record.packs, record.dependencies = [], None
         store.save(operation)
 
 
-def _sound(freeing: Freeing, records: Iterable[Record]) -> list[Record]:
+def _with_sound_packs(freeing: Freeing, records: Iterable[Record]) -> list[Record]:
     """Return the records whose packs are undamaged, and add a note on each of the others."""
     sound = []
     for record in records:
@@ -132,10 +132,15 @@ def _sound(freeing: Freeing, records: Iterable[Record]) -> list[Record]:
 
 
 def _left_over(store: Store, operation: Operation) -> list[Record]:
-    return [r for r in operation.records if garbage.is_left_over(r) and store.places_of(operation, r)]
+    """Return the deleted and the packed items whose folders are still in the trash."""
+    ended = (
+        r for r in operation.records if r.state is State.DELETED or (r.state is State.TRASHED and r.packs)
+    )
+    return [record for record in ended if store.places_of(operation, record)]
 
 
-def _outlived(operation: Operation) -> list[Record]:
+def _with_outdated_packs(operation: Operation) -> list[Record]:
+    """Return the restored and the deleted items whose saved files have had their 90 days."""
     ended = (r for r in operation.records if r.state is not State.TRASHED and _is_old(operation))
     return [record for record in ended if record.has_saved_files and not record.has_edited_dependencies]
 

@@ -143,7 +143,8 @@ def pack(operation: Operation, record: Record, task: Task, on_work: OnWork = lam
     freeing, store = task.freeing, task.freeing.store
     if not _is_in_the_trash(record):
         return
-    packing = Packing(task, [freeing.recheck.in_trash(record, p) for p in record.parts], record.link_folders)
+    sources = [freeing.recheck.in_trash(record, p, store.object_pack_of(operation)) for p in record.parts]
+    packing = Packing(task, sources, record.link_folders)
     if packing.work:
         on_work(packing.work)
     if freeing.dry_run:

@@ -61,14 +61,14 @@ class TrashRecheck:
             merges.statuses(queries)
         return {record.id: work for record in safe if (work := tuple(_unmerged(record, merges)))}
 
-    def in_trash(self, record: Record, part: Part) -> Source:
-        """Return the files of a part that is in the trash, and not packed."""
+    def in_trash(self, record: Record, part: Part, object_pack: Path) -> Source:
+        """Return the files of a part that is in the trash, and not packed. `object_pack` need not exist."""
         tree, entry = moves.place_of(part.files), moves.place_of(part.entry)
         if not (tree and part.files):
             return Source(part.moves[0].places[0].with_name("none"), entry)
         origin = part.files.origin
         if isinstance(record, WorktreeRecord) and entry:
-            stores = tuple(filter(Path.is_dir, [_object_pack_of(entry)]))
+            stores = tuple(filter(Path.is_dir, [object_pack]))
             return Source(tree, entry, self._rules(origin, record.litter), stores=stores)
         if isinstance(record, ToolFolderRecord):
             return Source(tree, rules=self._rules(origin, Litter()), tool=record.tool)
@@ -91,12 +91,6 @@ class TrashRecheck:
         main = self._state.reference_checkout(self._merges.target)
         targets = tuple(target_tips(self._state.refs, self._merges.target).values())
         return FileRules(home, main, litter, self._settings.rebuildable, targets=targets)
-
-
-def _object_pack_of(entry: Path) -> Path:
-    """Return the object pack of the operation that trashed this entry, whose name says which that is."""
-    operation = entry.name.removeprefix("entry-").rpartition("-")[0]
-    return entry.parent / "packs" / f"{operation}-objects"
 
 
 def work_in(names: Sequence[str]) -> tuple[Reason, ...]:

@@ -108,7 +108,7 @@ class Trashing:
             self._take(step, self._records[step.id])
         self._release_entries()
         for step in (step for step in steps if step.id in self._taken):
-            self._look_behind(step)
+            self._check_old_place(step)
 
     def _save_way_back(self) -> None:
         self._store.save(self.operation, self._pending)
@@ -250,7 +250,7 @@ class Trashing:
                 item = Item(key, Kind.STATE, "registry entries", Verdict.SAFE, (reason,), path)
                 self._stopped[key] = replace(item, hint=CleanupHint())
 
-    def _look_behind(self, step: Step) -> None:
+    def _check_old_place(self, step: Step) -> None:
         """Check that nothing is left where an item was, and remove an agent app's empty folder round it."""
         for origin in (move.origin for move in self._records[step.id].moves):
             is_rewritten = isinstance(step.facts.state, FileRewrite)

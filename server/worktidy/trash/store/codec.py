@@ -48,7 +48,7 @@ _RECORDS: dict[str, type[Record]] = {
 }
 _CHANGES: dict[str, type[Change]] = {kind.__name__: kind for kind in get_args(Change)}
 _TAGS = {kind: tag for tag, kind in (_RECORDS | _CHANGES).items()}
-_ADDED_SINCE_VERSION_2 = ("agent", "dependencies", "merged_by", "pull_request", "title")
+_OPTIONAL_IN_OLD_VERSIONS = ("agent", "dependencies", "merged_by", "pull_request", "title")
 _KEYS_OF_VERSION_1 = (
     "item state moves entry tip objects loose_tips targets reflog config entries litter replacement relocated"
 )
@@ -211,7 +211,7 @@ def _keys_of(kind: Any, *more: str) -> list[str]:
 def _require_keys(stored: Json, known: Collection[str], optional: Collection[str] = ()) -> None:
     if unknown := stored.keys() - known:
         raise ValueError(f"it has the unknown key {min(unknown)!r}")
-    if missing := set(known).difference(stored, optional, _ADDED_SINCE_VERSION_2):
+    if missing := set(known).difference(stored, optional, _OPTIONAL_IN_OLD_VERSIONS):
         raise ValueError(f"it lacks the key {min(missing)!r}")
 
 

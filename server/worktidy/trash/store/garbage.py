@@ -18,7 +18,7 @@ from worktidy.system import traits
 from worktidy.system.files import folder_users, fs, path_identity, storage
 from worktidy.system.threads import PoolTasks
 from worktidy.trash.store import moves
-from worktidy.trash.store.journal import Operation, Record, State
+from worktidy.trash.store.journal import Operation
 from worktidy.trash.store.trash_folder import Store
 
 _GARBAGE = re.compile(r"(.+)\.gone-[0-9a-f]{8}")
@@ -43,11 +43,6 @@ def rename_for_deletion(places: Iterable[Path]) -> list[Path]:
             if os.path.lexists(place):  # once it is gone, its name may be an undo's to use
                 aside.append(place)
     return aside
-
-
-def is_left_over(record: Record) -> bool:
-    """Return whether what lies at a record's places is garbage."""
-    return record.state is State.DELETED or (record.state is State.TRASHED and bool(record.packs))
 
 
 def by_record(store: Store, operations: Iterable[Operation]) -> dict[tuple[str, str], list[Path]]:
