@@ -8,7 +8,7 @@ WHOLE = (
     *(f"tests/scan/verdicts/test_{name}.py" for name in ("git_state", "index", "submodules", "work")),
     *("tests/agents/test_demo.py", "tests/lsp/test_story.py", "tests/snapshots/test_mcp.py"),
 )
-# Of these, the first test of each file, and each test that can run on reftable.
+# Of these, the first quick test of each file, and each test that can run on reftable.
 SAMPLED = ("tests/scan", "tests/trash", "tests/app/commands", "tests/front_ends", "tests/cli/test_pick.py")
 
 
@@ -18,7 +18,7 @@ def pytest_configure(config):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    firsts = {item.path: item for item in reversed(items)}.values()
+    firsts = {item.path: item for item in reversed(items) if not item.get_closest_marker("slow")}.values()
 
     def is_wanted(item):
         if "init_options" in item.fixturenames:  # the oldest git runs the other formats
