@@ -98,12 +98,13 @@ def _ask_git(git: Git, entry: Path, under: str, present: set[str]) -> _GitView:
     except GitError as error:
         raise OSError(str(error)) if "could not open directory" in str(error) else error from None
     special, files = index.read_special_entries(git, entry), index.files_of_index(git)
-    wanted = {oid for name, oid in files.items() if not under or name.startswith(f"{under}/")}
-    unknown = list(wanted - present - {""})
+    wanted = (oid for name, oid in files.items() if not under or name.startswith(f"{under}/"))
+    unknown = [oid for oid in wanted if oid and oid not in present]
     for start in range(0, len(unknown), _BLOBS_PER_QUESTION):
         present.update(reachability.resolve_objects(git, unknown[start : start + _BLOBS_PER_QUESTION]))
+    files |= {name: "" for name, oid in files.items() if oid not in present}
     return _GitView(
-        {name: oid if oid in present else "" for name, oid in files.items()},
+        files,
         set(special.submodules),
         {*listed.modified, *index.hidden_edits(git, special.unwatched)},
         {name.removesuffix("/") for name in listed.ignored},
