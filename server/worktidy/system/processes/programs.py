@@ -59,6 +59,11 @@ class ShortLivedProcess(subprocess.Popen[bytes]):
                 _unfinished.discard(self)
                 raise
 
+    def wait(self, timeout: float | None = None) -> int:
+        # With a time limit, Popen polls between sleeps. A process that has closed both pipes is ending.
+        is_ending = all(pipe and pipe.closed for pipe in (self.stdout, self.stderr))
+        return super().wait(None if is_ending else timeout)
+
     def __exit__(self, *error: Any) -> None:
         super().__exit__(*error)
         _unfinished.discard(self)
