@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from support.repo import days_ago
-from support.verdicts import backdate_work
+from support.verdicts import backdate
 
 
 def session(repo, name, **options):
@@ -17,7 +17,7 @@ def session(repo, name, **options):
 @pytest.fixture
 def dirty(repo):
     tree = session(repo, "vat", merged="squash")
-    backdate_work(tree.write("notes.md"), days=2)
+    backdate(tree.write("notes.md"), days=2)
     return tree
 
 

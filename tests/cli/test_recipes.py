@@ -11,7 +11,7 @@ import pytest
 
 from contract import sample
 from support.repo import WORKTIDY, Repo
-from support.verdicts import backdate_work
+from support.verdicts import backdate
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -68,7 +68,7 @@ def test_the_nightly_job_clears_the_machine_and_can_be_undone(home):
     repos = [Repo.create(home / "code" / name) for name in ("shop", "blog")]
     trees = [each.worktree(f"{each.path.name}-done", phase=3, merged="squash") for each in repos]
     running = repos[0].worktree("running", phase=4)
-    backdate_work(trees[0].write("PR_BODY.md"), days=2)
+    backdate(trees[0].write("PR_BODY.md"), days=2)
     trees.append(repos[1].worktree("merged-on-the-server", phase=5))
     repos[1].git("clone", "-q", ".", home / ".server")
     Repo(home / ".server").land("origin/merged-on-the-server")

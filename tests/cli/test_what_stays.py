@@ -8,7 +8,7 @@ import pytest
 
 from contract import sample
 from support.repo import days_ago
-from support.verdicts import backdate_work
+from support.verdicts import backdate
 
 
 def session(repo, name, **options):
@@ -24,7 +24,7 @@ def numbers(text):
 
 def test_each_kind_has_a_heading_and_the_counts_add_up(repo, sleeper):
     session(repo, "done", merged="squash")
-    backdate_work(session(repo, "vat", merged="squash").write("PR_BODY.md"), days=2)
+    backdate(session(repo, "vat", merged="squash").write("PR_BODY.md"), days=2)
     session(repo, "fresh")
     sleeper(session(repo, "busy", merged="squash").path)
     repo.worktree("mine", merged="squash")

@@ -73,12 +73,6 @@ def backdate(path, days):
     os.utime(path, (moment, moment), follow_symlinks=os.utime not in os.supports_follow_symlinks)
 
 
-def backdate_work(file, days):
-    """Its folder too, or the file would seem to have been moved there just now."""
-    backdate(file, days)
-    backdate(file.parent, days)
-
-
 def backdate_files(folder, days):
     for path in (folder, *folder.rglob("*")):
         backdate(path, days)

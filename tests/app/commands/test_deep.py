@@ -1,7 +1,5 @@
 """`cleanup --deep`: one command, one question and one undo for all that is finished."""
 
-import shutil
-
 import pytest
 
 from contract import sample
@@ -117,19 +115,6 @@ def test_work_of_the_last_day_is_archived_only_by_name(repo, flag):
     assert not any(tree.path.exists() for tree in trees.values())
 
 
-@pytest.mark.needs("posix")
-@pytest.mark.parametrize("bring", [shutil.move, shutil.copy2, shutil.copytree])
-def test_an_old_file_that_was_brought_in_today_is_work_of_the_last_day(repo, home, bring):
-    tree = sample.agent_worktree(repo, "vat")
-    old = repo.write(home / "drafts/idea.md", "only here\n")
-    for folder in (tree.path, tree.entry, old.parent):
-        sample.backdate(folder, 9)
-    source = old.parent if bring is shutil.copytree else old
-    bring(source, tree.path / source.name)
-
-    assert deep(repo).json["removed"] == []
-
-
 def test_an_edit_deep_in_a_nested_repository_is_work_of_the_last_day(repo):
     tree = sample.agent_worktree(repo, "vat")
     nested = Repo.create(tree.path / "lib")
@@ -154,7 +139,6 @@ def test_a_recent_commit_does_not_keep_a_merged_worktree_with_old_work(repo):
     tree = sample.with_old_notes(repo)
     tree.commit({"more.txt": "more\n"})
     repo.land(tree.branch)
-    sample.backdate(tree.path, 9)
     assert "vat" in deep(repo).names("removed")
 
 

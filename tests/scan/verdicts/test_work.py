@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support.repo import Repo, Tree, days_ago
-from support.verdicts import backdate_work, cases, clean_up, exclude, find, finished, reasons, sweep, verdict
+from support.verdicts import backdate, cases, clean_up, exclude, find, finished, reasons, sweep, verdict
 
 WORK = {}
 work = cases(WORK)
@@ -313,7 +313,7 @@ def test_a_clean_worktree_goes_while_its_unmerged_branch_stays(repo):
 
 def test_an_edit_makes_an_old_worktree_recent(repo):
     trees = {name: repo.worktree(name, env=days_ago(9)) for name in ("old", "new", "deletion")}
-    backdate_work(trees["old"].write("notes.md"), 9)
+    backdate(trees["old"].write("notes.md"), 9)
     trees["new"].write("notes.md")
     trees["deletion"].commit({"src/deep/app.py": "app\n"}, env=days_ago(9))
     shutil.rmtree(trees["deletion"].path / "src")

@@ -68,14 +68,12 @@ class _Sample(SampleRepository):
 
     def write(self, files: Mapping[str, object], folder: Path | None = None) -> None:
         """What is not text is saved as JSON."""
-        top = folder or self.root
         for name, content in files.items():
-            path = top / name
+            path = (folder or self.root) / name
             path.parent.mkdir(parents=True, exist_ok=True)
             text = content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
             path.write_bytes(text.encode(errors="surrogateescape"))
-            for each in (path, *(top / parent for parent in Path(name).parents)):
-                os.utime(each, (self.clock, self.clock))
+            os.utime(path, (self.clock, self.clock))
 
     def worktree(self, place: str, branch: str, feature: str, *, merged: bool = False) -> Path:
         """A worktree with one commit. `place` is relative to the main checkout."""

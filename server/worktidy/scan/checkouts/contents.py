@@ -205,9 +205,7 @@ def _files_outside_output(folder: Path) -> Iterator[str]:
 def _with_fingerprint(found: Contents, folder: Path) -> Contents:
     """Add when the work was last written, and a hash that changes when it does."""
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
-    modified = (stamp[0] / 1e9 for _, stamp in stamps if stamp)
-    arrived = (_arrived_at(f"{folder}/{name}") for name in {*found.files, *folders_of(found.files)} if name)
-    written = _latest(*modified, *arrived)
+    written = _latest(*(stamp[0] / 1e9 for _, stamp in stamps if stamp))
     touched = _latest(found.touched, written)
     work_touched = _latest(found.work_touched, written, *_times_in_folders(folder, found.files))
     return replace(found, touched=touched, work_touched=work_touched, fingerprint=hash((found.work, *stamps)))
@@ -215,18 +213,6 @@ def _with_fingerprint(found: Contents, folder: Path) -> Contents:
 
 def _latest(*times: float | None) -> float | None:
     return max(filter(None, times), default=None)
-
-
-def _arrived_at(path: str) -> float | None:
-    """Return when a file or folder may have been moved or copied here with its old modification time.
-
-    That changes both its ctime and its folder's mtime. Either also changes alone, as by a chmod.
-    """
-    with contextlib.suppress(OSError):
-        status = os.lstat(path)
-        if status.st_ctime > status.st_mtime:
-            return min(status.st_ctime, os.lstat(os.path.dirname(path)).st_mtime)
-    return None
 
 
 def _times_in_folders(top: Path, names: Sequence[str]) -> Iterator[float | None]:

@@ -199,7 +199,7 @@ def _as_stored(path: str) -> str:
 def _stored_name(folder: str, name: str) -> str:
     """Return `name` as it is spelled on disk in `folder`, which must end in a separator."""
     # The folder is listed only if another spelling of the name exists too.
-    if not _has_variant(folder, name, int(time.monotonic())) or macos_privacy.is_off_limits(folder[:-1]):
+    if not _has_variant(folder, name) or macos_privacy.is_off_limits(folder[:-1]):
         return name
     try:
         status = os.stat(folder)
@@ -209,9 +209,8 @@ def _stored_name(folder: str, name: str) -> str:
     return name if name in names or not os.path.lexists(folder + name) else by_fold.get(fold_name(name), name)
 
 
-@functools.lru_cache(maxsize=4096)
-def _has_variant(folder: str, name: str, second: int) -> bool:
-    """Return whether the name exists in another case or Unicode form. The answer is kept for a second."""
+def _has_variant(folder: str, name: str) -> bool:
+    """Return whether the name exists in another case or Unicode form."""
     variants = {name.swapcase()}
     if not name.isascii():
         variants |= {unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name), name.lower()}
