@@ -19,8 +19,6 @@ const MAKE_GIT = [
 ];
 // Each of git's files includes windows.h through this header, and reading that takes longer than all the rest.
 const PRECOMPILE = "--eval=header: ; $(CC) $(ALL_CFLAGS) -x c-header git-compat-util.h";
-const WITHOUT_PRECOMPILED = "compat/winansi.o"; // it asks windows.h for more
-const USE_PRECOMPILED = ["CFLAGS=-O0 -include git-compat-util.h", `--old-file=${WITHOUT_PRECOMPILED}`];
 const NO_WINDOW_MESSAGES = `
 #define MsgWaitForMultipleObjects(count, handles, all, ms, mask) WaitForMultipleObjects(count, handles, all, ms)
 #define PeekMessageA(...) 0
@@ -78,9 +76,14 @@ function buildGit(folder) {
   // Loading the window system and a cryptography provider would take most of each start under Wine.
   edit("compat/poll/poll.c", (text) => text.replace(/(?=^#include <time\.h>)/m, `${NO_WINDOW_MESSAGES}\n`));
   edit("config.mak.uname", (text) => text.replaceAll("-fstack-protector-strong", ""));
-  run("make", [PRECOMPILE, WITHOUT_PRECOMPILED, "header", ...MAKE_GIT], { cwd: source, ...quiet });
-  const jobs = `-j${availableParallelism()}`;
-  run("make", [jobs, "git.exe", ...MAKE_GIT, ...USE_PRECOMPILED], { cwd: source, ...quiet });
+  // gcc uses a precompiled header only where a file includes it directly.
+  for (const place of [".", "builtin"]) {
+    for (const name of readdirSync(path.join(source, place)).filter((name) => name.endsWith(".c"))) {
+      edit(`${place}/${name}`, (text) => `#include "git-compat-util.h"\n${text}`);
+    }
+  }
+  run("make", [PRECOMPILE, "header", ...MAKE_GIT], { cwd: source, ...quiet });
+  run("make", [`-j${availableParallelism()}`, "git.exe", ...MAKE_GIT], { cwd: source, ...quiet });
   for (const place of ["bin", "libexec/git-core"]) {
     cpSync(path.join(source, "git.exe"), path.join(folder, "mingw64", place, "git.exe"));
   }
