@@ -52,3 +52,8 @@ def test_damaged_journal(repo, folder):
 
     assert repo.run("trash", "empty", "--force", "1").code == 0
     assert (trash.stored(repo), snapshot.pins(repo), trash.problems(repo)) == ([], [], [])
+
+
+def test_a_killed_command_is_reported_although_its_pid_has_a_new_owner(repo, sleeper):
+    repo.write(f".git/worktidy/pending/free-{sleeper(repo.path.parent).pid}", "")
+    assert "freeing space was interrupted" in repo.run("status", "--json").out

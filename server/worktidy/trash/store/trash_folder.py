@@ -125,8 +125,8 @@ class Store:
         return [each for each in self.pending() if self._is_abandoned(each.path, each.pid, _LOCK)]
 
     def _is_abandoned(self, file: Path, pid: int, lock: str) -> bool:
-        # A sandbox hides the process that is at work, but not its hold on the lock.
-        if processes.is_alive(pid):
+        # The lock decides, since a sandbox hides the process that is at work, and a pid can be reused.
+        if pid == os.getpid():
             return False
         is_ours = lock in self._locks and self._locks[lock].is_locked
         return (is_ours or not own_folders.is_locked(self.folder / lock)) and file.exists()
