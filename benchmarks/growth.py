@@ -31,22 +31,31 @@ from worktidy.app.project import Project
 from worktidy.core.model import Control
 
 
+def _status_under(top: Path, **options: bool) -> str:
+    return worktidy(top, "status", "--under", ".", "--json", **options)
+
+
+def _worktrees_under(top: Path) -> list[dict]:
+    items = (item for each in json.loads(_status_under(top))["repositories"] for item in each["items"])
+    return [item for item in items if item["kind"] == "worktree"]
+
+
+def under(folder: Path, peer: Peer) -> None:
+    repos.machine(folder, 30, all_merged=True)
+    merged = [item for item in _worktrees_under(folder) if item["verdict"] == "safe"]
+    require(len(merged) == 120 and len(peer.list_below(folder)) == 150, "both to find every worktree")
+    cold, warm = partial(_status_under, folder), partial(_status_under, folder, cold=False)
+    taken = side_by_side(9, peer=partial(peer.list_below, folder), cold=cold, warm=warm)
+    report("status --under / git-roost", taken["cold"], taken["peer"], "under 1x")
+    report("status --under, warm / git-roost", taken["warm"], taken["peer"], "under 1x")
+
+
 def machine(folder: Path, peer: Peer) -> None:
     small, large = folder / "30", folder / "300"
     repos.machine(small, 30)
     repos.machine(large, 300)
-
-    def status(top: Path, **options: bool) -> str:
-        return worktidy(top, "status", "--under", ".", "--json", **options)
-
-    items = [item for each in json.loads(status(small))["repositories"] for item in each["items"]]
-    with_work = [item for item in items if item["kind"] == "worktree" and item["work"]]
-    require(len(with_work) >= 30 and len(peer.list_below(small)) == 150, "both to find every worktree")
-    cold, warm = partial(status, small), partial(status, small, cold=False)
-    taken = side_by_side(5, peer=partial(peer.list_below, small), cold=cold, warm=warm)
-    report("status --under / git-roost", taken["cold"], taken["peer"], "under 1x")
-    report("status --under, warm / git-roost", taken["warm"], taken["peer"], "under 1x")
-    taken = side_by_side(3, small=cold, large=partial(status, large))
+    require(sum(bool(item["work"]) for item in _worktrees_under(small)) >= 30, "work in each repository")
+    taken = side_by_side(3, small=partial(_status_under, small), large=partial(_status_under, large))
     report("300 repositories / 30", taken["large"], taken["small"], "at most 11x")
     report(
         "the first row of 300 / the run", *seconds_to_first_row(large, "status", "--under", "."), "under 0.1x"

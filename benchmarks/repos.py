@@ -97,21 +97,25 @@ def fleet(
     return root, worktrees
 
 
-def machine(folder: Path, count: int) -> None:
-    """Each has four Claude Code worktrees: two squash-merged, one edited since, and one unmerged."""
+def machine(folder: Path, count: int, *, all_merged: bool = False) -> None:
+    """Repositories of 300 files, each with four squash-merged Claude Code worktrees.
+
+    Unless `all_merged`, the third has been edited since, and the fourth was never merged.
+    """
 
     def make(number: int) -> None:
         history = History()
-        files = {f"src/part{n // 20}/file{n}.py": _source((number, n)) for n in range(200)}
+        files = {f"src/part{n // 20}/file{n}.py": _source((number, n)) for n in range(299)}
         base = history.commit("main", {**files, ".gitignore": ".claude/\n"})
         for task, name in enumerate(list(files)[:4]):
             history.commit(f"worktree-task{task}", {name: _source(task)}, base)
-            if task < 3:
+            if task < 3 or all_merged:
                 history.commit("main", {name: _source(task)})
         root = history.write(folder / f"project{number:03}")
         for task in range(4):
             git(root, "worktree", "add", "--quiet", f".claude/worktrees/task{task}", f"worktree-task{task}")
-        (root / ".claude/worktrees/task2/notes.md").write_text("notes\n")
+        if not all_merged:
+            (root / ".claude/worktrees/task2/notes.md").write_text("notes\n")
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(make, range(count)))

@@ -36,6 +36,7 @@ _CASES = {
     "rescan": ("One of 30 worktrees changes", cases.rescan),
     "server": ("A running server with 30 worktrees", cases.server),
     "deep-edits": ("Deep edits in 30 worktrees, with the view visible", watching.deep_edits),
+    "under": ("30 repositories of 300 files, each with 4 squash-merged worktrees", growth.under),
     "machine": ("30 and 300 repositories with 4 worktrees each", growth.machine),
     "hook": ("A cleanup with nothing to do", growth.hook),
     "undo": ("Undoing a cleanup of many branches", growth.undo),
