@@ -31,17 +31,13 @@ _trees_lock = threading.Lock()
 _HOST = (
     rb"(?:(?:[a-z0-9-]{1,63}\.){0,3}localhost|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1\]|host\.docker\.internal)"
 )
-_PORT_OF_HOST = re.compile(rb"(?<![\w.-])(%s):\d{1,5}\b" % _HOST)
+_PORT_OF_HOST = rb"(?<![\w.-])(%s):\d{1,5}\b" % _HOST
 # A password, a query or a long part of a path could be a secret, so an address that has one does not match.
 _ADDRESS = rb"(?:[a-z0-9+]{1,20}://)?%s(?::\d{1,5})?(?:/[a-z0-9_.-]{0,20}){0,3}" % _HOST
-_SETS_AN_ADDRESS = re.compile(
-    rb"""(?:export\s+)?(?:
+_SETS_AN_ADDRESS = rb"""(?xi)(?:export\s+)?(?:
         (?:\w*_|PG|DB|HTTP)?PORT(?:_\w*|\d*)\s*=\s*(["']?)\d{1,5}\1
         |\w+\s*=\s*(["']?)%s(?:,\s*%s)*\2
-    )"""
-    % (_ADDRESS, _ADDRESS),
-    re.VERBOSE | re.IGNORECASE,
-)
+    )""" % (_ADDRESS, _ADDRESS)
 _LONGEST_ADDRESS_LINE = 300
 
 
@@ -182,7 +178,7 @@ def _adds_only_addresses(path: str, original: str | None = None) -> bool:
         return False
     # A comment may be a person's note or an old key, so it is held to the same rule as a setting.
     added = {line.lstrip(b"# ") for line in ours - theirs} - theirs - {b""}
-    return all(len(line) < _LONGEST_ADDRESS_LINE and _SETS_AN_ADDRESS.fullmatch(line) for line in added)
+    return all(len(line) < _LONGEST_ADDRESS_LINE and re.fullmatch(_SETS_AN_ADDRESS, line) for line in added)
 
 
 def _lines(path: str) -> set[bytes] | None:
@@ -193,4 +189,4 @@ def _lines(path: str) -> set[bytes] | None:
         content = Path(path).read_bytes().removeprefix(BOM_UTF8)
     except OSError:
         return None
-    return {line.strip() for line in _PORT_OF_HOST.sub(rb"\1", content).splitlines()} - {b""}
+    return {line.strip() for line in re.sub(_PORT_OF_HOST, rb"\1", content).splitlines()} - {b""}

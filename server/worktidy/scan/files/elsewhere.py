@@ -26,7 +26,7 @@ from worktidy.scan.files.tools import VENV_FILES, Tool
 from worktidy.system import processes
 from worktidy.system.files import folder_users, fs, moved_folders, path_identity, textfile
 
-_POETRY_ENVIRONMENT = re.compile(r".*-([\w-]{8})-py\d+\.\d+\w*")
+_POETRY_ENVIRONMENT = r".*-([\w-]{8})-py\d+\.\d+\w*"
 
 
 class TrashToolFolder(TrashFiles):
@@ -60,7 +60,7 @@ class Row(Value):
     def project_of(self, folder: Path, candidates: Callable[[], Iterable[Path]]) -> Path | None:
         """Return the path that a folder is kept for, if any. Raise DamagedFile at an unreadable record."""
         if not self.record:
-            name = _POETRY_ENVIRONMENT.fullmatch(folder.name)
+            name = re.fullmatch(_POETRY_ENVIRONMENT, folder.name)
             return (
                 next((path for path in candidates() if poetry_hash(path) == name[1]), None) if name else None
             )

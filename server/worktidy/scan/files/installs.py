@@ -19,9 +19,9 @@ from worktidy.system.files import fs, storage
 
 _NODE_PACKAGE = re.compile(r"(?:.*/)?node_modules/(?:@[^/]+/)?[^/.@][^/]*(?=/)", re.DOTALL)
 _NODE_LINK = re.compile(r"(?:.*/)?node_modules/(?:\.bin/|@[^/]+/)?[^/]+", re.DOTALL)
-_PACKAGE_NAME = re.compile(r"(?:@[\w.-]+/)?[\w.-]+")
-_INSTALL_SCRIPT = re.compile(r'"(?:pre|post)?install"\s*:|"gypfile"')
-_PROGRAM_SHIM = re.compile(r"basedir=|%~dp0")
+_PACKAGE_NAME = r"(?:@[\w.-]+/)?[\w.-]+"
+_INSTALL_SCRIPT = r'"(?:pre|post)?install"\s*:|"gypfile"'
+_PROGRAM_SHIM = r"basedir=|%~dp0"
 _RECORD = re.compile(r"(?:lib/[^/]+|Lib)/site-packages/[^/]+\.dist-info/RECORD")
 
 _Files = Mapping[str, os.stat_result]
@@ -156,7 +156,7 @@ class Install:
         """Return whether a file is a symbolic link, or the script that an installer writes instead of one."""
         if fs.is_link_status(self._files[link]):
             return True
-        return bool(_PROGRAM_SHIM.search(self._read(f"{self._folder}/{link}")))
+        return bool(re.search(_PROGRAM_SHIM, self._read(f"{self._folder}/{link}")))
 
     def _is_installers_link(self, name: str) -> bool:
         """Return whether a file is a link to a package, or stands for a package's program in .bin."""
@@ -173,7 +173,7 @@ class Install:
             for lock in self._tool.locks.split()
         )
         texts = map(self._read, (*lock_files, *(f"{self._folder}/{marker}" for marker in markers)))
-        return {word for text in texts for word in _PACKAGE_NAME.findall(text)}
+        return {word for text in texts for word in re.findall(_PACKAGE_NAME, text)}
 
     def _packages(self, files: _Files, listed: set[str]) -> list[Package]:
         """Group files by package. Where a lock file lists Node's packages, any other is a person's."""
@@ -201,4 +201,4 @@ class Install:
     def _has_script(self, folder: str) -> bool:
         """Return whether a Node package runs a script, or a compiler, when it is installed."""
         manifest = self._read(f"{self._folder}/{folder}/package.json") if self._is_node else ""
-        return f"{folder}/binding.gyp" in self._files or bool(_INSTALL_SCRIPT.search(manifest))
+        return f"{folder}/binding.gyp" in self._files or bool(re.search(_INSTALL_SCRIPT, manifest))

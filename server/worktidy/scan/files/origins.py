@@ -7,7 +7,7 @@ import posixpath
 import re
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from worktidy.core.facts import ToolOutput
 from worktidy.core.value import Value
@@ -33,8 +33,8 @@ _SOURCES = {made: sources.split() for endings, sources in _MADE_FROM.items() for
 _SCRIPTS = (".js", ".jsx")  # a build that only transpiles keeps the ending
 _OUTPUT_FOLDERS = {"lib", "es", "esm", "cjs", "umd", "out", "dist", "build", "types"}
 _HEADER_BYTES = 600
-_SAYS_GENERATED = re.compile(rb"(?im)^\W*(?:#|//|/?\*|<!--|--|;).*generated")
-_FORBIDS_EDITS = re.compile(
+_SAYS_GENERATED = rb"(?im)^\W*(?:#|//|/?\*|<!--|--|;).*generated"
+_FORBIDS_EDITS = (
     rb"(?i)@generated|(?:do not|don't|not be|should not|never)(?: \w+)? (?:edit|modif|change|make any change)"
 )
 USERS_TOOL = Tool("rebuildable", remake="the project's build")
@@ -126,8 +126,7 @@ class ToolFolder(Value):
         return matches(name, patterns) and not shapes.is_key_or_notes(name)
 
 
-@dataclass
-class Explainer:
+class Explainer(Value):
     """Decides which files are not work. Names are relative to the checkout, and use "/"."""
 
     rules: FileRules
@@ -284,7 +283,7 @@ class Explainer:
             header = shapes.first_bytes(self.path_of(name), _HEADER_BYTES)
         except OSError:
             return False
-        return bool(_FORBIDS_EDITS.search(header) and _SAYS_GENERATED.search(header))
+        return bool(re.search(_FORBIDS_EDITS, header) and re.search(_SAYS_GENERATED, header))
 
     def _has_manifest(self, manifests: str, folders: Iterable[str]) -> bool:
         return any(any_among(manifests, self.members_of(folder)) for folder in folders)
