@@ -70,6 +70,7 @@ def test_a_failure_keeps_that_worktree_and_its_branch_and_says_why(repo, done):
     assert repo.branches() == ["done", "main"]
 
 
+@pytest.mark.slow
 async def test_a_time_out_ends_all_that_it_started(repo, done, home):
     hook("trap '' TERM; sleep 600 & echo $! > ~/pid; wait")
 

@@ -200,6 +200,7 @@ def test_a_project_in_a_subfolder_and_poetrys_own_settings(repo, tmp_path):
     assert not any(folder.exists() for folder in folders)
 
 
+@pytest.mark.slow
 def test_it_may_lie_on_another_file_system_and_returns_with_its_worktree(repo, tmp_path, monkeypatch):
     with trash.other_file_system(tmp_path) as far:
         monkeypatch.setenv("WORKON_HOME", str(far))
@@ -232,6 +233,7 @@ def test_it_stays_if_its_worktree_does_or_a_process_uses_it(repo):
     assert {item.path for item in outcome.kept} >= {changed.path, folders[1]}
 
 
+@pytest.mark.slow
 def test_an_unreadable_record_costs_only_its_own_folder(repo):
     records = {}
     for number, content in enumerate([b"", b"<plist><dict>", b"bplist00\xff", b"/a\0b", plistlib.dumps([1])]):

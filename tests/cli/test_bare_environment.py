@@ -89,6 +89,7 @@ def test_the_shell_can_undo_what_a_bare_run_cleaned_everywhere(repo, tmp_path, m
 
 
 @pytest.mark.parametrize("content", ["{", "[]", '{"version": 1, "folders": {"XDG_CONFIG_HOME": [7]}}'])
+@pytest.mark.slow
 def test_damaged_notes_are_begun_anew(repo, home, moved, content):
     repo.write(home / NOTES, content)
 

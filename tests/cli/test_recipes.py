@@ -64,6 +64,7 @@ def test_a_pull_clears_what_was_merged_on_the_server(repo, tmp_path):
     assert (tree.path.exists(), repo.branches()) == (False, ["main"])
 
 
+@pytest.mark.slow
 def test_the_nightly_job_clears_the_machine_and_can_be_undone(home):
     repos = [Repo.create(home / "code" / name) for name in ("shop", "blog")]
     trees = [each.worktree(f"{each.path.name}-done", phase=3, merged="squash") for each in repos]

@@ -35,6 +35,7 @@ def subjects(result):
     return [commit["subject"] for commit in result["commits"]]
 
 
+@pytest.mark.slow
 def test_every_file_at_risk_is_named_in_the_text_and_the_json(repo):
     repo.commit({".gitignore": "node_modules/\nscratch/\n", "old.txt": "old\n", "local.conf": "a\n"})
     tree = repo.worktree("vat", merged="squash")
@@ -131,6 +132,7 @@ def test_stashes_and_loose_commits_belong_to_the_worktree_that_made_them(repo):
     ]
 
 
+@pytest.mark.slow
 def test_every_item_can_be_shown_and_has_the_verdict_of_the_status(repo, sleeper):
     sample.everything(repo)
     sample.user_settings('protect = ["kept"]\n')

@@ -64,11 +64,13 @@ def test_dubious_ownership(repo):
     assert_refused(run, f"safe.directory {repo.path}")
 
 
+@pytest.mark.slow
 def test_a_git_call_that_hangs(repo, wrapped_git):
     env = wrapped_git('case "$*" in *for-each-ref*) sleep 600;; esac')
     assert_refused(repo.run(env={**env, "WORKTIDY_GIT_TIMEOUT": "3"}), "gave no answer in 3 seconds", code=1)
 
 
+@pytest.mark.slow
 def test_a_hang_in_one_worktree_keeps_only_that_one(repo, wrapped_git):
     stuck, sound = (repo.worktree(name, phase=3, merged="merge") for name in ("stuck", "sound"))
     env = wrapped_git('case "$*" in *stuck*" status "*) sleep 600;; esac')

@@ -57,6 +57,7 @@ def test_colour_is_for_terminals_without_no_color(repo):
 
 
 @pytest.mark.parametrize("args", [["status"], ["status", "--json"], ["cleanup", "3", "--yes"], ["--help"]])
+@pytest.mark.slow
 def test_a_closed_pipe_is_quiet(repo, args):
     tree = repo.worktree("login", phase=3, merged="merge")
     reader, writer = os.pipe()
@@ -67,6 +68,7 @@ def test_a_closed_pipe_is_quiet(repo, args):
     assert tree.path.exists() is ("cleanup" not in args)
 
 
+@pytest.mark.slow
 def test_long_work_shows_progress_at_a_terminal(repo, tmp_path):
     repo.worktree("login", phase=3, merged="merge")
     repo.write(".git/hooks/reference-transaction", '#!/bin/sh\n[ "$1" != committed ] || sleep 1.5\n').chmod(
@@ -108,6 +110,7 @@ def test_a_mistyped_call_gets_a_way_on(repo):
         assert (run.code, said in run.err, tree.path.exists()) == (code, True, True), (typed, run)
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_phases_and_items(repo, tmp_path):
     repo.worktree("login", phase=3)
     program = tmp_path / "worktidy"

@@ -88,6 +88,7 @@ def test_a_refused_archive_speaks_of_no_removal(repo):
     assert repo.run("archive", "w").out.endswith("\nKept 1 worktree.\n")
 
 
+@pytest.mark.slow
 def test_a_huge_subject_is_cut(repo):
     tree = repo.worktree("w", commit=False)
     tree.git("switch", "--detach")

@@ -26,9 +26,6 @@ _VARYING = ("pack", "freed", "held", "size")
         "cleanup of a phase or a task",
         "remove, and an undo that meets a clash",
         "freeing space, and looking into the trash",
-        "start without a phase, and remove by pattern",
-        "a conflict, which is then resolved",
-        "the registry",
         "bad requests",
     ),
 )

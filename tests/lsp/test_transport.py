@@ -91,6 +91,7 @@ def test_malformed_messages_get_errors_and_the_server_goes_on(raw):
     assert server.ask("worktidy/logFile")["result"]["uri"].endswith("server.log")
 
 
+@pytest.mark.slow
 def test_the_server_ends_with_its_editor(raw):
     server = raw()
     server.ask("workspace/executeCommand", {"command": "worktidy.refresh"})

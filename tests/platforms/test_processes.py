@@ -87,6 +87,7 @@ def test_a_process_that_cannot_be_read_hides_no_other(repo, home, sleeper, monke
 
 @pytest.mark.skipif(systems.WINDOWS, reason="Windows will not move a folder in which a pipeline stands")
 @pytest.mark.parametrize("has_proc", [False, *([] if systems.lacks("proc") else [True])])
+@pytest.mark.slow
 def test_the_callers_pipeline_is_spared_and_its_background_job_is_not(repo, has_proc):
     switch = f"from worktidy.system import processes; processes.HAS_PROC = {has_proc}"
     program = [sys.executable, "-c", f"{switch}; import {WORKTIDY[-1]}.__main__"]

@@ -4,6 +4,8 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 from support.repo import Repo
 
 
@@ -56,6 +58,7 @@ def test_roots_replace_the_usual_folders_and_are_the_users_alone(home, run):
     assert "not by a repository" in blog.run("status").out.replace("\n", " ")
 
 
+@pytest.mark.slow
 def test_a_broken_or_slow_repository_is_one_problem(home, run, finished):
     finished("src/shop")
     (home / "src/shop/broken/.git").mkdir(parents=True)

@@ -59,6 +59,7 @@ def test_undo_does_not_take_another_operation_for_the_sweeps(run, finished):
     assert not tree.path.exists()
 
 
+@pytest.mark.slow
 def test_a_locked_repository_and_one_with_bad_settings_stop_no_other(run, finished):
     (locked, first), (damaged, second), (_, third) = (finished(f"src/{name}") for name in "abc")
     damaged.write(".worktidy.toml", "protect = 3")

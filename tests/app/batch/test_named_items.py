@@ -29,6 +29,7 @@ def blog(home):
         pytest.param("another repository", False, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_every_command_takes_a_path(run, home, shop, blog, where, is_relative):
     tree = shop.worktree("vat", merged="squash", at=home.resolve() / "trees/vat")
     tree.write("notes.md", "only here\n")

@@ -43,6 +43,7 @@ def test_a_dirty_worktree_is_squashed_and_cleaned_and_undo_restores_all_but_the_
     assert (again.code, again.json["commit"], tree.path.exists()) == (0, None, False)
 
 
+@pytest.mark.slow
 def test_it_works_from_any_folder(repo, home):
     tree = pilot.started(repo, files={"src/a.py": "pass\n"})
     other = repo.worktree("other")
@@ -80,6 +81,7 @@ def test_a_phases_worktree_is_closed_and_leaves_the_registry(repo):
     assert signal.exists()
 
 
+@pytest.mark.slow
 def test_three_plans_started_at_once_and_closed_at_once(repo):
     for name in "abc":
         pilot.plan(repo, name)
@@ -182,6 +184,7 @@ def test_a_tracked_plan_that_the_branch_ticked_off_ends_up_only_in_done(repo):
 
 
 @pytest.mark.parametrize("state", ["in_progress", "done"])
+@pytest.mark.slow
 def test_the_branch_may_edit_or_move_a_tracked_plan_in_progress(repo, state):
     tree = pilot.started(repo, "a")
     name = ".pilot/plan/in_progress/a.md"

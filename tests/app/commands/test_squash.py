@@ -33,6 +33,7 @@ def test_the_message_lists_the_commits_and_credits_their_authors(repo):
     )
 
 
+@pytest.mark.slow
 def test_the_users_message_and_signing_config_hold(repo, home):
     tree = pilot.started(repo)
     repo.git("config", "commit.gpgSign", "yes")
@@ -89,6 +90,7 @@ def test_an_uncommitted_file_in_the_way_stops_the_close(repo, theirs, ours):
     assert everything(repo, tree) == before
 
 
+@pytest.mark.slow
 def test_files_and_folders_may_trade_places(repo):
     repo.commit({"folder/a": "a\n", "file": "b\n"})
     tree = pilot.started(repo)
@@ -100,6 +102,7 @@ def test_files_and_folders_may_trade_places(repo):
 
 
 @pytest.mark.parametrize("lock", ["index.lock", "refs/heads/main.lock"])
+@pytest.mark.slow
 def test_a_step_that_git_refuses_changes_nothing(repo, lock):
     tree = pilot.started(repo)
     repo.write(f".git/{lock}", "")
@@ -112,6 +115,7 @@ def test_a_step_that_git_refuses_changes_nothing(repo, lock):
 
 
 @pytest.mark.parametrize("is_checked_out", [False, True])
+@pytest.mark.slow
 def test_the_plans_base_advances_wherever_the_main_checkout_is(repo, tmp_path, is_checked_out):
     repo.git("switch", "-c", "release")
     pilot.started(repo)

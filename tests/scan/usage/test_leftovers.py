@@ -318,6 +318,7 @@ def test_a_daemon_with_its_own_session(repo, orphans):
     assert verdict(find(scan(repo), tree)) == ("in-use", "leftover-process")
 
 
+@pytest.mark.slow
 def test_a_process_that_will_not_end_keeps_only_its_own_worktree(repo, orphans):
     stays, goes = quiet_worktree(repo, "stays"), quiet_worktree(repo, "goes")
     stubborn = orphans.start(stays.path, "sh", "-c", "trap '' TERM; exec sleep 600")

@@ -107,6 +107,7 @@ def hold_up(kind):
 @pytest.mark.needs("scripts", "posix")
 @pytest.mark.parametrize("word", ["rev-parse", "for-each-ref"])
 @pytest.mark.parametrize("where", HELD_UP)
+@pytest.mark.slow
 def test_no_git_outlasts_ctrl_c(repo, tmp_path, word, where):
     mark, slow = tmp_path / "pid", tmp_path / "slow-git"
     hang = f'case " $* " in *" {word} "*) echo $$ > {mark}.new; mv {mark}.new {mark}; exec sleep 60;; esac'

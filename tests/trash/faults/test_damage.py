@@ -37,6 +37,7 @@ def test_pack_that_is_damaged_after_the_deletion_outlasts_its_ninety_days(repo):
 
 
 @pytest.mark.parametrize("folder", ["journal", "pending"])
+@pytest.mark.slow
 def test_damaged_journal(repo, folder):
     cart, login = trash.add_work(repo.worktree("cart")), repo.worktree("login", merged="squash")
     trash.remove_all(repo, cart, free=True)

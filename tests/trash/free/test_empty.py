@@ -186,6 +186,7 @@ def test_a_large_state_file_that_is_saved_is_named(repo):
 
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a file away")
 @pytest.mark.parametrize("command", ["slim --yes", "trash empty --yes", "trash empty --force"])
+@pytest.mark.slow
 def test_another_users_files_are_listed_until_they_are_gone(repo, command):
     tree = trash.with_modules(repo.worktree("cart", merged="squash"))
     os.chown(tree.path / "node_modules/left-pad", 12345, 12345)

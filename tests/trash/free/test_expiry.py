@@ -119,6 +119,7 @@ def test_interrupted_delete_is_finished_and_never_restored_in_part(repo, landed)
     assert trash.stored(repo) == []
 
 
+@pytest.mark.slow
 def test_old_history_is_forgotten_but_not_what_was_restored(repo, landed):
     trash.remove_all(repo, repo.worktree("restored"))
     trash.undo_all(repo)
@@ -175,6 +176,7 @@ def test_branch_that_returns_with_its_worktree_is_not_called_lost(repo):
 
 
 @pytest.mark.needs("posix")
+@pytest.mark.slow
 def test_it_starts_from_a_python_that_finds_worktidy_only_in_the_editors_bundle(repo, tmp_path):
     trash.remove_all(repo, repo.worktree("done", merged="squash"))
     trash.age(repo, 8)

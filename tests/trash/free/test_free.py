@@ -68,6 +68,7 @@ def test_copy_of_unmerged_commits_is_not_called_freed(repo):
 
 @pytest.mark.parametrize("is_in_main", [False, True])
 @pytest.mark.parametrize("how", ["slim", "free", "empty"])
+@pytest.mark.slow
 def test_hard_links_count_only_when_the_last_goes(repo, tmp_path, how, is_in_main):
     trees = [trash.with_build(repo.worktree(name, merged="squash"), 2 * MB) for name in ("cart", "login")]
     (trees[1].path / "target/debug/app").unlink()

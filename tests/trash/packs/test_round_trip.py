@@ -151,6 +151,7 @@ def test_lost_blob_costs_only_its_file(repo):
         get(repo, path, "README.md")
 
 
+@pytest.mark.slow
 def test_large_files_stream(repo):
     tree = repo.worktree("cart")
     tree.commit({"held.bin": b"held" * 6 * MB})

@@ -8,6 +8,7 @@ def test_failure_raises_where_the_output_ends(repo):
         out.read(10)
 
 
+@pytest.mark.slow
 def test_silence_times_out(repo, monkeypatch):
     monkeypatch.setenv("WORKTIDY_GIT_TIMEOUT", "0.2")
     with pytest.raises(GitTimeout), Git(repo.path).configured("alias.nap=!sleep 600").stream("nap") as out:

@@ -64,6 +64,7 @@ def test_a_lock_of_gits_own_is_respected(repo, before):
     ],
     ids=["as git writes it", "twice", "on one line", "in a value"],
 )
+@pytest.mark.slow
 def test_what_is_left_is_what_git_would_leave(repo, branches, by_hand, processes):
     config = repo.path / ".git/config"
     config.write_bytes(config.read_bytes() + by_hand.replace("%s", FOLDER.replace('"', '\\"')).encode())
