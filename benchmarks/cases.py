@@ -46,8 +46,8 @@ def cleanup(folder: Path, peer: Peer, target: str = "", count: int = 30) -> None
         "peer": lambda root, _: peer.run(root, "gwp", "--yes", "--delete-ignored"),
     }
     times: dict[str, list[float]] = {name: [] for name in (*ways, "empty")}
-    # Each turn uses up its worktrees, so the ways that are far from a target get only one.
-    for name in ("ours", "peer", *("loop", "free", "deep") * (3 if target else 1)):
+    # Each turn uses up its worktrees, so a way that has no target gets only one.
+    for name in ("peer", *("ours", "loop", "free", "deep") * (3 if target else 1)):
         root, worktrees = repos.fleet(folder / name, count)
         os.sync()
         times[name].append(seconds(partial(ways[name], root, worktrees)))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from worktidy import agents
 from worktidy.core.errors import DamagedFile
 from worktidy.core.facts import Facts, Scan, item_id
 from worktidy.core.hints import Note
@@ -85,10 +86,12 @@ def _deleted_worktrees(scan: Scan, store: Store) -> Iterator[tuple[Path, _Worktr
         names[facts.path] = facts.name
         if facts.protections or facts.uses:
             del names[facts.path]
-    for path, name in names.items():
+    homes = agents.home_worktree_folders()
+    for path in filter(None, names):
+        outermost = recording.wrapper_of(path, homes) or path
         # Where the folder above is missing too, a disk may only be unmounted.
-        if path and not os.path.lexists(path) and os.path.isdir((recording.wrapper_of(path) or path).parent):
-            yield path, _Worktree(name)
+        if not os.path.lexists(path) and os.path.isdir(outermost.parent):
+            yield path, _Worktree(names[path])
 
 
 def _with_pyproject(git: Git) -> list[str]:

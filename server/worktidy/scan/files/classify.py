@@ -101,7 +101,9 @@ def _ask_git(git: Git, entry: Path, under: str, present: set[str]) -> _GitView:
     wanted = (oid for name, oid in files.items() if not under or name.startswith(f"{under}/"))
     unknown = [oid for oid in wanted if oid and oid not in present]
     for start in range(0, len(unknown), _BLOBS_PER_QUESTION):
-        present.update(reachability.resolve_objects(git, unknown[start : start + _BLOBS_PER_QUESTION]))
+        asked = unknown[start : start + _BLOBS_PER_QUESTION]
+        found = reachability.resolve_objects(git, asked)
+        present.update(oid for oid in asked if oid in found)  # git's own copies of the ids would take memory
     files |= {name: "" for name, oid in files.items() if oid not in present}
     return _GitView(
         files,

@@ -9,8 +9,9 @@ leaves first and returns last, because `git worktree prune` would delete one tha
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from worktidy import agents
@@ -107,8 +108,9 @@ class Trashing:
         for step in self._unchanged([step for step in steps if step.facts.kind is Kind.STATE]):
             self._take(step, self._records[step.id])
         self._release_entries()
+        homes = agents.home_worktree_folders()
         for step in (step for step in steps if step.id in self._taken):
-            self._check_old_place(step)
+            self._check_old_place(step, homes)
 
     def _save_way_back(self) -> None:
         self._store.save(self.operation, self._pending)
@@ -250,13 +252,13 @@ class Trashing:
                 item = Item(key, Kind.STATE, "registry entries", Verdict.SAFE, (reason,), path)
                 self._stopped[key] = replace(item, hint=CleanupHint())
 
-    def _check_old_place(self, step: Step) -> None:
+    def _check_old_place(self, step: Step, homes: Container[Path]) -> None:
         """Check that nothing is left where an item was, and remove an agent app's empty folder round it."""
         for origin in (move.origin for move in self._records[step.id].moves):
             is_rewritten = isinstance(step.facts.state, FileRewrite)
             if os.path.lexists(origin) and self._has_gone(step.id) and not is_rewritten:
                 self._fail(step, "it went to the trash, but something has made its path anew")
-            if wrapper := recording.wrapper_of(origin):
+            if wrapper := recording.wrapper_of(origin, homes):
                 with contextlib.suppress(OSError):
                     wrapper.rmdir()  # an undo makes it again
 

@@ -12,7 +12,7 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,9 +48,9 @@ def prepare(
             if isinstance(step, TrashWorktree)
         }
         tasks.finish()
-    records, failures = {}, {}
+    records, failures, homes = {}, {}, agents.home_worktree_folders()
     for number, step in enumerate(steps, 1):
-        record = _record(store, f"{operation_name}-{number}", step)
+        record = _record(store, f"{operation_name}-{number}", step, homes)
         record.archived = step.is_archive
         record.objects += step.facts.merged_with  # expiry judges it again
         record.merged_by += step.facts.merged_by
@@ -72,7 +72,7 @@ def prepare(
     return records, failures
 
 
-def _record(store: Store, name: str, step: Step) -> Record:
+def _record(store: Store, name: str, step: Step, homes: Container[Path]) -> Record:
     facts, item = step.facts, journal.RecordedItem.of(step.item)
     entries, targets = [claim.entry for claim in facts.claims if claim.entry], list(facts.targets)
     match step:
@@ -80,7 +80,7 @@ def _record(store: Store, name: str, step: Step) -> Record:
             return WorktreeRecord(
                 item=item,
                 entries=entries,
-                moves=[] if facts.gone else [to_trash(store, step.path, name)],
+                moves=[] if facts.gone else [to_trash(store, step.path, name, homes)],
                 # Two levels below .git, its `commondir` still resolves, so git can read it there.
                 entry=Move(step.entry, (store.folder / f"entry-{name}",)),
                 loose_tips=list(facts.loose_tips),
@@ -102,7 +102,7 @@ def _record(store: Store, name: str, step: Step) -> Record:
             return journal.RewriteRecord(item=item, moves=[move], replacement=journal.digest(state.content))
         case EntryDrop():
             return journal.EntryRecord(item=item, entries=[state.entry])
-    planned = [to_trash(store, path, f"{name}-{number}") for number, path in enumerate(step.paths)]
+    planned = [to_trash(store, path, f"{name}-{number}", homes) for number, path in enumerate(step.paths)]
     return journal.FilesRecord(item=item, entries=entries, moves=planned)
 
 
@@ -158,9 +158,11 @@ def note_late_writes(repository: Repository, record: WorktreeRecord, entry: Path
         record.item = replace(record.item, verdict=Verdict.HAS_WORK, work=(*record.item.work, late))
 
 
-def to_trash(store: Store, path: Path, name: str, *, may_hide: bool = True) -> Move:
+def to_trash(
+    store: Store, path: Path, name: str, homes: Container[Path] = (), *, may_hide: bool = True
+) -> Move:
     """Plan a move to the repository's own trash or, from another file system, to a side trash."""
-    outermost = wrapper_of(path) or path
+    outermost = wrapper_of(path, homes) or path
     for folder in path.parents:  # a side trash inside another worktree would go wherever that one goes
         entry = worktrees.entry_of(folder)
         if entry and path_identity.is_same(entry.parent, store.repository.git_dir / "worktrees"):
@@ -172,9 +174,8 @@ def to_trash(store: Store, path: Path, name: str, *, may_hide: bool = True) -> M
     return Move(path, (own / name, side / name))
 
 
-def wrapper_of(worktree: Path) -> Path | None:
-    """Return the folder that an agent app made round a worktree, such as ~/.codex/worktrees/b2c3."""
-    homes = agents.home_worktree_folders()
+def wrapper_of(worktree: Path, homes: Container[Path]) -> Path | None:
+    """Return the folder that an app made round a worktree in one of its `homes`: ~/.codex/worktrees/b2c3."""
     is_wrapper = worktree.parent.parent in homes and worktree.parent not in homes
     return worktree.parent if is_wrapper and not os.path.ismount(worktree.parent) else None
 
