@@ -100,7 +100,8 @@ async def test_the_picker_shows_what_its_screenshot_does(home):
                     await asyncio.sleep(0.05)
 
         def words(svg):
-            return " ".join(re.findall(r">([^<]+)</text>", svg)).replace("&#160;", " ")
+            text = " ".join(re.findall(r">([^<]+)</text>", svg)).replace("&#160;", " ")
+            return re.sub("[\u2580-\u259f]", "", text)  # a scroll bar's ends, which move as the rows arrive
 
         await until(lambda: app.board.shown and not app.is_scanning)
         # The cursor has stayed on whichever row came first.
