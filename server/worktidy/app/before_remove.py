@@ -1,24 +1,19 @@
 """What no undo reverses: stopping a worktree's leftover processes, and the user's `before_remove` command."""
 
-import contextlib
-import math
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from worktidy.core.errors import BadInput
 from worktidy.core.hints import Note
 from worktidy.core.model import Control, Item, LeftoverProcess
 from worktidy.core.plan import Plan
 from worktidy.core.reasons import Reason, Why
-from worktidy.git.runner import INHERITED
+from worktidy.git.runner import users_environment
 from worktidy.system.processes import programs
-from worktidy.trash.remove.apply import Recheck
+from worktidy.trash.remove.apply import CANCELLED, Recheck
 
 _DEFAULT_SECONDS = 120.0
-_CANCELLED = Reason(Why.CANCELLED, "the cleanup was stopped before its turn")
 
 
 def stop_leftovers(
@@ -40,7 +35,7 @@ def stop_leftovers(
         names = _labels(group)
         control.progress(f"Stopping {names}", done, len(by_folder))
         if control.cancelled():
-            refusals[folder] = _CANCELLED
+            refusals[folder] = CANCELLED
         elif orphans.terminate(group):
             signalled += group
         else:
@@ -67,12 +62,13 @@ def _labels(processes: Iterable[LeftoverProcess]) -> str:
 def run_command(plan: Plan, control: Control, recheck: Recheck) -> Plan:
     """Run the user's command in each worktree, after one more check. Return the plan without the failures."""
     assert plan.before_remove
-    command, steps, seconds = plan.before_remove, plan.before_remove_steps, _timeout()
-    inherited = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
+    command, steps = plan.before_remove, plan.before_remove_steps
+    seconds = programs.seconds_set_by("WORKTIDY_HOOK_TIMEOUT", _DEFAULT_SECONDS)
+    inherited = users_environment()
     stopped: dict[str, Item] = {}
     for done, step in enumerate(steps):
         if control.cancelled():
-            stopped[step.id] = step.stopped_by(_CANCELLED)
+            stopped[step.id] = step.stopped_by(CANCELLED)
         elif step.needs.isdisjoint(stopped):
             control.progress(f"Running before_remove in {step.item.name}", done, len(steps))
             env = inherited | {"WORKTIDY_PATH": str(step.path), "WORKTIDY_BRANCH": step.item.branch or ""}
@@ -80,13 +76,5 @@ def run_command(plan: Plan, control: Control, recheck: Recheck) -> Plan:
                 stopped[step.id] = step.stopped_by(change)
             elif why := programs.run_user_command(command, step.path, env, seconds, control.cancelled):
                 failure = Reason(Why.FAILED, f"before_remove {why}")
-                stopped[step.id] = step.stopped_by(_CANCELLED if control.cancelled() else failure)
+                stopped[step.id] = step.stopped_by(CANCELLED if control.cancelled() else failure)
     return replace(plan, before_remove=None).without(stopped)
-
-
-def _timeout() -> float:
-    text = os.environ.get("WORKTIDY_HOOK_TIMEOUT")
-    with contextlib.suppress(ValueError):
-        if 0 < (seconds := float(text or _DEFAULT_SECONDS)) < math.inf:
-            return seconds
-    raise BadInput(f"WORKTIDY_HOOK_TIMEOUT must be a positive number of seconds, not {text!r}")

@@ -263,19 +263,17 @@ def program() -> str:
 
 def time_limit() -> float:
     """Return the seconds that one call of git may take."""
-    text = os.environ.get("WORKTIDY_GIT_TIMEOUT")
-    if not text:
-        return _DEFAULT_TIMEOUT
-    with contextlib.suppress(ValueError):
-        if 0 < float(text) < math.inf:
-            return min(float(text), 86400)
-    raise BadInput(f"WORKTIDY_GIT_TIMEOUT must be a positive number of seconds, not {text!r}")
+    return min(programs.seconds_set_by("WORKTIDY_GIT_TIMEOUT", _DEFAULT_TIMEOUT), 86400)
+
+
+def users_environment() -> dict[str, str]:
+    """Return this process's variables, without those by which a git hook names its repository."""
+    return {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
 
 
 @threads.shared
 def _environment() -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
-    return inherited | _FIXED | processes.child_mark()
+    return users_environment() | _FIXED | processes.child_mark()
 
 
 def _time_limit_for(args: tuple[str, ...]) -> float:

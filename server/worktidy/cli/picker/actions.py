@@ -17,7 +17,7 @@ from worktidy.app.flow import Answer, Batch, BatchJob, BatchProposal, BatchState
 from worktidy.app.project import Project
 from worktidy.cli.options import Invocation
 from worktidy.cli.picker.row_state import Candidate, RowKey, candidates
-from worktidy.core.model import Control, Kind, Problem
+from worktidy.core.model import Control, Problem
 from worktidy.core.results import BatchResult, Details, Inventory, Outcome, Report
 from worktidy.core.rows import Consent
 from worktidy.core.value import Value
@@ -161,7 +161,7 @@ def _refusal(verb: Verb, now: Candidate | None, *, is_by_hand: bool) -> str | No
         return "it is gone, or can no longer be read"
     if not now.row.may_go or not (is_by_hand or now.row.is_ready):
         return f"it is no longer safe to remove: {phrases.clauses(now.row.reasons)}"
-    if verb is Verb.ARCHIVE and now.row.lead.kind not in (Kind.WORKTREE, Kind.FOLDER):
+    if verb is Verb.ARCHIVE and not now.row.lead.kind.is_checkout:
         return "only a worktree or a folder can be archived"
     return None
 

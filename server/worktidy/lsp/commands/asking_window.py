@@ -12,7 +12,7 @@ from worktidy.app import editor_windows
 from worktidy.app.commands.registry import Register, RepairRegistry, Unregister
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
-from worktidy.core.model import Item, Kind
+from worktidy.core.model import Item
 from worktidy.core.results import BatchResult, Closed, Outcome, Result
 from worktidy.lsp import uris
 from worktidy.lsp.commands import messages
@@ -121,7 +121,7 @@ def _unsaved(workspace: Workspace, file: Path) -> SaveFirst | None:
 
 def _own_checkouts(workspace: Workspace, items: Iterable[Item]) -> dict[str, Item]:
     """Map the URI of each workspace folder that lies in one of these checkouts to that checkout."""
-    checkouts = (item for item in items if item.kind in (Kind.WORKTREE, Kind.FOLDER))
+    checkouts = (item for item in items if item.kind.is_checkout)
     return {uri: item for item in checkouts if item.path for uri in workspace.folders_in(item.path)}
 
 

@@ -179,7 +179,7 @@ def _checkouts_with_branches(items: Sequence[Item]) -> Iterator[list[Item]]:
     branches = {item.branch: item for item in items if item.kind is Kind.BRANCH and item.is_cleanable}
     held_back = {item.branch: item for item in items if item.kind is Kind.BRANCH and item.is_held_back}
     for item in items:
-        if item.kind in (Kind.WORKTREE, Kind.FOLDER) and item.is_cleanable:
+        if item.kind.is_checkout and item.is_cleanable:
             branch = branches.pop(item.branch, None) if _code(item) is Code.ORPHANED_WORKTREE else None
             if item.kind is Kind.WORKTREE and item.verdict is Verdict.HAS_WORK:
                 branch = branch or held_back.get(item.branch)

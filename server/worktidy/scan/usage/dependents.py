@@ -126,7 +126,7 @@ def _clause(checkout: Facts, link: Link) -> str:
 
 
 def _is_checkout(facts: Facts) -> bool:
-    return facts.kind in (Kind.WORKTREE, Kind.FOLDER) and facts.path is not None and not facts.gone
+    return facts.kind.is_checkout and facts.path is not None and not facts.gone
 
 
 def _tracking_branches(state: GitState) -> Iterator[tuple[str, Dependent]]:

@@ -1,6 +1,7 @@
 """Finds, starts and stops other programs, apart from this process's terminal."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -13,6 +14,7 @@ from typing import Any
 
 import worktidy
 from worktidy.core import wording
+from worktidy.core.errors import BadInput
 from worktidy.system import processes
 
 ENV = "env" if sys.platform == "win32" else "/usr/bin/env"
@@ -40,6 +42,15 @@ def on_path(name: str) -> str | None:
 
 def is_program(path: str) -> bool:
     return os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def seconds_set_by(variable: str, default: float) -> float:
+    """Return the time limit that an environment variable sets, or raise BadInput if it is none."""
+    text = os.environ.get(variable)
+    with contextlib.suppress(ValueError):
+        if 0 < (seconds := float(text or default)) < math.inf:
+            return seconds
+    raise BadInput(f"{variable} must be a positive number of seconds, not {text!r}")
 
 
 class ShortLivedProcess(subprocess.Popen[bytes]):

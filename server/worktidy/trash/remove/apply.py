@@ -39,6 +39,7 @@ from worktidy.trash.store.trash_folder import Action, Store
 S = TypeVar("S", bound=Step)
 Recheck = Callable[[Sequence[Facts]], Mapping[str, Reason]]
 Title = Callable[[Sequence[Item]], str]  # of an operation that takes these
+CANCELLED = Reason(Why.CANCELLED, "the cleanup was stopped before its turn")
 _CHECKED_TOGETHER = 8
 
 
@@ -101,7 +102,7 @@ class Trashing:
             return
         for step in (step for step in steps if step.id in failures):
             self._fail(step, failures[step.id])
-        for step in self._unchanged([s for s in steps if s.facts.kind in (Kind.WORKTREE, Kind.FOLDER)]):
+        for step in self._unchanged([s for s in steps if s.facts.kind.is_checkout]):
             self._take(step, self._records[step.id])
         if branches := list(self._ready(step for step in steps if isinstance(step, DeleteBranch))):
             self._delete_branches(branches)
@@ -131,7 +132,7 @@ class Trashing:
             if step.id in self._stopped:
                 continue
             if self._cancelled:
-                self._keep(step, Reason(Why.CANCELLED, "the cleanup was stopped before its turn"))
+                self._keep(step, CANCELLED)
             elif not all(map(self._has_gone, step.needs)):
                 self._stopped[step.id] = step.waiting()
             else:
