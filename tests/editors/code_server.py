@@ -118,6 +118,12 @@ class CodeServer:
                     found.append(child)
         return found
 
+    def has_backed_up(self, text):
+        """VS Code backs an edit up a second after the last key. A reload before that loses the edit."""
+        with contextlib.suppress(FileNotFoundError):  # it replaces the backup by a rename
+            backups = (self.folder / "data/User/Backups").glob("*/*/*")
+            return any(text in file.read_text() for file in backups if not file.suffix)
+
     def stop(self):
         started = [self.process]
         with contextlib.suppress(psutil.NoSuchProcess):

@@ -100,8 +100,7 @@ def test_any_file_in_the_trash_opens_and_is_saved(workspace, repo):
     expect(field := code.picker.locator("input[type=text]")).to_have_value(re.compile("/menu.txt$"))
     copy = Path(field.input_value())
     code.press("OK", code.picker)
-    wait_for(copy.exists)
-    assert copy.read_bytes() == latin
+    wait_for(lambda: copy.exists() and copy.read_bytes() == latin)
 
     code.act(code.row("Unreadable cleanup", code.trash), "Delete for good", code.dialog)
     code.press("Delete for good")

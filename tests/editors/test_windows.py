@@ -99,6 +99,7 @@ def test_unsaved_edits_outlast_their_server_and_terminals_keep_their_worktree(vs
     other.editor.click()
     other.page.keyboard.type("unsaved")
     expect_use(other, repo, tree, "unsaved-buffer")
+    wait_for(lambda: main.server.has_backed_up("unsaved"))
 
     def others_server():
         return next((each for each in main.server.language_servers() if each != main_server), None)
