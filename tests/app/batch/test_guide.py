@@ -4,6 +4,7 @@ With RENEW_DOCS=1, these tests write the page's output and the picker's screensh
 """
 
 import asyncio
+import contextlib
 import os
 import re
 import shlex
@@ -90,6 +91,13 @@ def test_each_command_prints_what_the_guide_shows(home, monkeypatch, part, least
 
 
 async def test_the_picker_shows_what_its_screenshot_does(home):
+    def words(svg):
+        text = " ".join(re.findall(r">([^<]+)</text>", svg)).replace("&#160;", " ")
+        return re.sub("[\u2580-\u259f]", "", text)  # a scroll bar's ends, which move as the rows arrive
+
+    def compared(svg):
+        return steady(words(svg)).split()
+
     image = DOCS / "images/pick.svg"
     async with Picker(actions.Actions(Invocation(home, everywhere=True))).run_test(size=(80, 24)) as pilot:
         app = pilot.app
@@ -99,21 +107,18 @@ async def test_the_picker_shows_what_its_screenshot_does(home):
                 while not is_so():
                     await asyncio.sleep(0.05)
 
-        def words(svg):
-            text = " ".join(re.findall(r">([^<]+)</text>", svg)).replace("&#160;", " ")
-            return re.sub("[\u2580-\u259f]", "", text)  # a scroll bar's ends, which move as the rows arrive
+        def screenshot():
+            svg = app.export_screenshot(title="worktidy pick --everywhere")
+            return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.S)  # they would come from the network
 
         await until(lambda: app.board.shown and not app.is_scanning)
         # The cursor has stayed on whichever row came first.
         rows = [each.row.lead.name for each in app.board.shown]
         await pilot.press("home", *["down"] * rows.index("vat"))
         for sign in (r"Files at risk \(1\).*notes", r"(\d [kM]B.*){7}", "quit"):
-            await until(lambda sign=sign: re.search(sign, words(app.export_screenshot()), re.S))
-        # Its fonts would come from the network.
-        svg = re.sub(
-            r"@font-face \{.*?\}", "", app.export_screenshot(title="worktidy pick --everywhere"), flags=re.S
-        )
-
-    if RENEW:
-        image.write_text(svg, "utf-8")
-    assert steady(words(svg)).split() == steady(words(image.read_text("utf-8"))).split()
+            await until(lambda sign=sign: re.search(sign, words(screenshot()), re.S))
+        if RENEW:
+            image.write_text(screenshot(), "utf-8")
+        with contextlib.suppress(TimeoutError):  # the screen may still be settling
+            await until(lambda: compared(screenshot()) == compared(image.read_text("utf-8")))
+        assert compared(screenshot()) == compared(image.read_text("utf-8"))
