@@ -92,6 +92,7 @@ def test_a_refused_archive_speaks_of_no_removal(repo):
 def test_a_huge_subject_is_cut(repo):
     tree = repo.worktree("w", commit=False)
     tree.git("switch", "--detach")
-    tree.git("commit", "-q", "--allow-empty", "-F", "-", input="x" * 3_000_000)
+    author = f"--author={'x' * 20_000} <a@example.invalid>"
+    tree.git("commit", "-q", "--allow-empty", author, "-F", "-", input="x" * 3_000_000)
     for words in (["status"], ["show", tree.path], ["show", tree.path, "--json"], ["remove", tree.path]):
         assert 0 < repo.run(*words).out.count("xxx") < 1000

@@ -257,6 +257,15 @@ def squash_then_revert_under_later_edits(repo, topic):
 
 
 @not_landed
+def squash_then_revert_of_lines_that_look_like_a_patch_header(repo, topic):
+    topic.commit({"app.txt": text(l5="line 5\n-- an SQL comment\ntopic")})
+    commit = repo.land("topic")
+    repo.commit({"app.txt": text(l5="line 5\n-- an SQL comment\ntopic", l15="main")})
+    revert(repo, commit)
+    repo.commit({"app.txt": text(l5="later", l6="later", l15="main")})
+
+
+@not_landed
 def squash_then_partial_revert(repo, topic):
     squash(repo, topic)
     repo.commit({"app.txt": text()})

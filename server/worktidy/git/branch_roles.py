@@ -123,7 +123,8 @@ class RemoteBranches:
             self._copies[name].append(full)
         # A remote with no HEAD is taken to call its default branch what the others do.
         defaults = [name for name in (target_name, *default_branches(refs)) if name in self._copies]
-        channels_first = sorted(filter(is_long_lived, self._copies), key=lambda n: (_has_number(n), n))
+        long_lived = filter(is_long_lived, self._copies)
+        channels_first = sorted(long_lived, key=lambda name: (any(map(str.isdigit, name)), name))
         self.lasting = dict.fromkeys(filter(None, (*defaults, *channels_first))).keys()
 
     def copies_of(self, branch: str) -> list[str]:
@@ -143,10 +144,6 @@ class RemoteBranches:
         # Where a fetch would not bring it, as in a single-branch clone, its absence says nothing.
         is_fetched = name in self.names or (remote in self._fully_tracked and name not in self._refs)
         return name if merge.startswith(HEADS) and is_fetched else None
-
-
-def _has_number(name: str) -> bool:
-    return any(map(str.isdigit, name))
 
 
 class TrackedRefs:

@@ -136,7 +136,7 @@ class Git(Value):
                 programs.stop(process)
                 raise
         if process.returncode not in ok:
-            raise GitError(_failure(args[0], stderr, process.returncode), stdout)
+            raise GitError(f"git {args[0]} failed: {complaint(stderr, process.returncode)}", stdout)
         if fatal_warning and fatal_warning in stderr:
             raise GitError(fs.decode(stderr[stderr.index(fatal_warning) :].splitlines()[0]), stdout)
         return stdout
@@ -160,7 +160,7 @@ class Git(Value):
                 finished.set()
                 watchdog.result()
                 if code:
-                    raise GitError(_failure(args[0], stderr.result(), code))
+                    raise GitError(f"git {args[0]} failed: {complaint(stderr.result(), code)}")
                 fed.result()
 
             output = GitOutput(process.stdout, check_end)
@@ -215,6 +215,10 @@ class Git(Value):
         """Run git with `-z` among the arguments, and return the fields of its output."""
         return self.text(*args, input=input).split("\0")[:-1]
 
+    def entries(self, command: str, *args: str) -> list[tuple[str, str, str, str]]:
+        """List a tree as (mode, type, id, path) with `ls-tree`, or an index as (mode, id, stage, path)."""
+        return re.findall(r"(\d+) (\w+) (\w+)\t([^\0]+)\0", self.text(command, "-z", *args))
+
 
 @contextlib.contextmanager
 def ignoring_failure(*, when: bool = True) -> Iterator[None]:
@@ -229,6 +233,11 @@ def ignoring_failure(*, when: bool = True) -> Iterator[None]:
 def stdin_lines(rows: Iterable[str]) -> bytes:
     """Encode rows as git reads them from standard input."""
     return fs.encode("".join(f"{row}\n" for row in rows))
+
+
+def stdin_fields(fields: Iterable[str]) -> bytes:
+    """Encode fields as git reads them with `-z`."""
+    return fs.encode("".join(f"{each}\0" for each in fields))
 
 
 def quoted(path: Path | str) -> str:
@@ -285,11 +294,13 @@ def _feed(pipe: IO[bytes], pieces: Iterable[bytes]) -> None:
         pipe.writelines(pieces)
 
 
-def _failure(command: str, stderr: bytes, code: int) -> str:
-    """Word a failure by the line of git's errors that names the cause, with a list that it introduces."""
-    rows = [row for row in fs.decode(stderr).replace(":\n\t", ": ").splitlines() if row.strip()]
-    errors = [row.partition(": ")[2] for row in rows if row.startswith(("fatal: ", "error: "))]
-    return f"git {command} failed: {(errors or rows or [f'exit code {code}'])[0]}"
+def complaint(stderr: bytes, code: int) -> str:
+    """Return the line of git's errors that names the cause, with a list that it introduces."""
+    rows = [row.strip() for row in fs.decode(stderr).replace(":\n\t", ": ").splitlines() if row.strip()]
+    first = next((n for n, row in enumerate(rows) if row.startswith(("fatal: ", "error: "))), len(rows) - 1)
+    if first > 0 and "Could not read from remote" in rows[first]:  # ssh has given the cause just before
+        first -= 1
+    return re.sub("^(fatal|error): ", "", rows[first]) if rows else f"exit code {code}"
 
 
 def require_output(condition: object, command: str) -> None:

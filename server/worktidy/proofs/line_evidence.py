@@ -83,7 +83,7 @@ def net_rows(hunks: Iterable[Hunk]) -> set[bytes]:
 
 def opposite(row: bytes) -> bytes:
     """Return the row that undoes this one."""
-    return (b"-" if row[:1] == b"+" else b"+") + row[1:]
+    return (b"<" if row[:1] == b">" else b">") + row[1:]
 
 
 def has_undone_an_edit(git: Git, net: Mapping[str, PathChange], request: str, later: str) -> bool:

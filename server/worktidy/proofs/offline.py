@@ -23,7 +23,7 @@ from worktidy.git.runner import ignoring_failure
 from worktidy.proofs import line_evidence, prover
 from worktidy.system.files import fs, own_folders
 
-_VERSION = 8  # raise it whenever a proof could come out differently
+_VERSION = 9  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 128
 _FULL_HEADS_KEPT = 4  # the target's have a row for every branch, and would make the file slow to read
 _GRAPH_KEPT = 1000  # commits: a larger one is not worth its memory to a server

@@ -9,6 +9,8 @@ from support.dialogue import converse
 from support.files import picture
 from support.repo import Repo
 from support.verdicts import backdate
+from worktidy.git.checkouts import squash
+from worktidy.git.runner import Git
 
 
 def plans(repo):
@@ -262,3 +264,11 @@ def test_a_conflict_is_a_dry_run_only_if_one_was_asked_for(repo, flag):
     run = repo.run("close", flag, "--json")
 
     assert (run.code, run.json["conflicts"], run.json["dry_run"]) == (1, ["README.md"], flag == "--dry-run")
+
+
+def test_a_half_done_switch_is_taken_back_beside_a_file_named_head(repo):
+    old, new = repo.commit({"HEAD": "a file\n"}), repo.commit({"new.txt": "new\n"})
+    repo.git("reset", "--soft", old)
+    git = Git(repo.path)
+    squash.finish_at_head(git, squash.find_partial_switch(git, old, new, ()))
+    assert repo.git("diff", "--cached", "--name-only") == ""

@@ -42,3 +42,12 @@ def test_a_rebase_from_a_branch_leaves_nothing(any_repo, fate):
         tree.git("switch", "-qc", "fresh", "main")
         tree.git("branch", "-D", "done")
     assert find(scan(any_repo), tree)["work"] == []
+
+
+@pytest.mark.needs("sh")
+def test_a_paused_rebase_holds_a_branch_whose_name_has_a_wide_space(repo):
+    tree = repo.worktree("topic")
+    tree.git("branch", "-m", "fix\u3000vat")
+    tree.git("-c", "sequence.editor=echo break >", "rebase", "-i", "main")
+    _, [listed] = list_worktrees(discover(repo.path))
+    assert listed.branches == {"fix\u3000vat"}

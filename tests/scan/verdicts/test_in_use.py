@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -34,6 +35,18 @@ def test_a_program_that_was_started_through_a_link_inside(repo):
         assert_in_use(repo, tree, "live-process", f"pid {process.pid}")
 
 
+@pytest.mark.needs("posix")
+@pytest.mark.parametrize(("options", "is_relative"), [(["-u"], False), ([], True)])
+def test_a_script_inside_that_was_started_from_elsewhere(repo, options, is_relative):
+    tree = finished(repo)
+    script = tree.write("node_modules/job.py", "print(flush=True); input()\n")
+    command = [sys.executable, *options, os.path.relpath(script, repo.path) if is_relative else script]
+    with subprocess.Popen(command, cwd=repo.path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert_in_use(repo, tree, "live-process", f"job.py (pid {process.pid})")
+        process.communicate(b"\n")
+
+
 @pytest.mark.parametrize("folder", [".", "node_modules/deep/inside"])
 def test_a_process_anywhere_inside(repo, sleeper, folder):
     tree = finished(repo)
@@ -59,6 +72,12 @@ def test_a_hand_made_lock(repo, reason):
     tree = finished(repo)
     repo.git("worktree", "lock", "--reason", reason, tree.path)
     assert "unlock" not in assert_in_use(repo, tree, "locked", reason)["next_command"]
+
+
+def test_a_huge_reason_for_a_lock_is_cut(repo):
+    tree = finished(repo)
+    repo.git("worktree", "lock", "--reason", "x" * 20_000, tree.path)
+    assert len(reasons(assert_in_use(repo, tree, "locked", "xxx"))["locked"]) < 300
 
 
 def test_the_lock_of_a_live_agent(repo, sleeper, tmp_path):

@@ -10,7 +10,7 @@ from worktidy.git.checkouts import index
 from worktidy.git.checkouts.worktrees import Worktree
 from worktidy.git.refs import HEADS
 from worktidy.git.repository import Repository
-from worktidy.git.runner import GITLINK, LITERAL_PATHS, Git, GitError
+from worktidy.git.runner import GITLINK, LITERAL_PATHS, Git, GitError, stdin_fields
 from worktidy.system.files import fs, own_folders, path_identity
 
 
@@ -64,9 +64,9 @@ def finish_at_head(git: Git, half_way: PartialSwitch) -> None:
     """Reset the index entries that a switch left behind, and check out the files that are missing."""
     if half_way.staged:
         options = ("--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git.run("reset", *options, "HEAD", input=_zero_ended(half_way.staged), env=LITERAL_PATHS)
+        git.run("reset", *options, "HEAD", "--", input=stdin_fields(half_way.staged), env=LITERAL_PATHS)
     if half_way.wanted:  # without --force, it overwrites nothing
-        git.run("checkout-index", "-z", "--stdin", input=_zero_ended(half_way.wanted))
+        git.run("checkout-index", "-z", "--stdin", input=stdin_fields(half_way.wanted))
 
 
 def _blobs(git: Git, commit: str) -> dict[str, str]:
@@ -79,10 +79,6 @@ def _is_written_from(git: Git, name: str, oid: str, blob: str) -> bool:
     if oid == blob or path.is_symlink():
         return oid == blob
     return git.run("cat-file", "--filters", f"--path={name}", blob).startswith(path.read_bytes())
-
-
-def _zero_ended(names: Iterable[str]) -> bytes:
-    return fs.encode("".join(f"{name}\0" for name in names))
 
 
 class SquashPreview(Value):

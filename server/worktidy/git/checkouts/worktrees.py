@@ -179,8 +179,8 @@ def _pseudo_refs(git: Git, prefixes: Iterable[str]) -> set[str]:
 def _returns_to(entry: Path) -> list[str]:
     """Return the branches that a paused rebase or bisect will update or check out."""
     files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
-    words = (word for name in files for word in (fs.read_small_file(entry / name) or "").split())
-    return [word.removeprefix(HEADS) for word in words]
+    rows = (row for name in files for row in (fs.read_small_file(entry / name) or "").split("\n"))
+    return [row.removeprefix(HEADS) for row in rows if row]
 
 
 def folder_of(entry: Path) -> Path:

@@ -61,8 +61,7 @@ def staged_blobs(git: Git) -> list[ChangedBlob]:
 
 def index_blobs(git: Git) -> dict[str, str]:
     """Return the blob of each file in the index. A file in conflict gets the first of its versions."""
-    rows = git.fields("ls-files", "--stage", "-z")
-    return {name: about.split()[1] for about, name in (row.split("\t", 1) for row in reversed(rows))}
+    return {name: oid for _, oid, _, name in reversed(git.entries("ls-files", "--stage"))}
 
 
 def blob_sizes(git: Git, blobs: Iterable[str]) -> dict[str, int]:

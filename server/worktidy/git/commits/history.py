@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from worktidy.core import wording
@@ -13,10 +13,12 @@ from worktidy.system.files import fs
 
 NO_GRAFTS = {"GIT_GRAFT_FILE": os.devnull}  # like a replace ref, a graft can make up ancestry
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames", "--ignore-submodules=none")
+# With the usual signs, a removed line such as "-- comment" would look like a file's header.
+_HUNKS = ("--patch", "--unified=0", "--histogram", "--output-indicator-old=<", "--output-indicator-new=>")
+_LIST = ("rev-list", "--no-commit-header", "--format=%H%x00%an%x00%at%x00%s", "--topo-order", "--stdin")
 _PATHSPEC_LIMIT = 20_000  # characters: a command line on Windows holds 32,767
 
-Hunk = list[bytes]  # its removed and added lines, with their signs
-_LIST = ("rev-list", "--no-commit-header", "--format=%H%x00%an%x00%at%x00%s", "--topo-order", "--stdin")
+Hunk = list[bytes]  # its removed lines, each after a "<", and its added lines, each after a ">"
 
 
 class PathChange(NamedTuple):
@@ -34,14 +36,11 @@ class Graph(dict[str, GraphNode]):
 
     def reachable_from(self, tips: Iterable[str], stop: Collection[str] = ()) -> tuple[list[str], set[str]]:
         """Walk back from the tips, but not into `stop`. Return the commits met, and their other parents."""
-        commits = [tip for tip in dict.fromkeys(tips) if tip in self]
-        seen = set(commits)
-        for oid in commits:
-            for parent in self[oid].parents:
-                if parent not in seen and parent in self and parent not in stop:
-                    commits.append(parent)
-                seen.add(parent)
-        return commits, seen.difference(commits)
+        commits = breadth_first(
+            (tip for tip in tips if tip in self),
+            lambda oid: [parent for parent in self[oid].parents if parent in self and parent not in stop],
+        )
+        return commits, {parent for oid in commits for parent in self[oid].parents}.difference(commits)
 
     def fork_point(self, tip: str) -> str:
         """Follow a tip's first parents, and return the first commit outside the graph, or else the root."""
@@ -55,15 +54,20 @@ class Graph(dict[str, GraphNode]):
         for oid, node in self.items():
             for parent in node.parents:
                 children[parent].append(oid)
-        found = {}
-        for tip in tips:
-            above, seen = [tip], {tip}
-            for oid in above:
-                new = [child for child in children.get(oid, ()) if child not in seen]
-                seen.update(new)
-                above += new
-            found[tip] = [oid for oid in above[1:] if oid in among]
-        return found
+        above = ((tip, breadth_first([tip], lambda oid: children[oid])[1:]) for tip in tips)
+        return {tip: [oid for oid in commits if oid in among] for tip, commits in above}
+
+
+def breadth_first(starts: Iterable[str], successors: Callable[[str], Iterable[str]]) -> list[str]:
+    """Return the starts, and then all that can be reached from them, nearest first."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for each in found:
+        for successor in successors(each):
+            if successor not in seen:
+                seen.add(successor)
+                found.append(successor)
+    return found
 
 
 def commits_outside(git: Git, tips: Iterable[str], *heads: str) -> Graph:
@@ -154,7 +158,7 @@ def changed_hunks(
     """Return the hunks of each request's patch, as a merge finds them. A binary or mode change is empty."""
     pathspec = list(paths) if sum(len(path) + 3 for path in paths) < _PATHSPEC_LIMIT else []
     output = git.run(
-        *(*_DIFF, "--patch", "--unified=0", "--histogram", "--format=tformat:@@@", *options, "--", *pathspec),
+        *(*_DIFF, *_HUNKS, "--format=tformat:@@@", *options, "--", *pathspec),
         input=stdin_lines(requests),
         env=LITERAL_PATHS,
     )
@@ -165,7 +169,7 @@ def changed_hunks(
                 answers.append([])
             elif row.startswith((b"@@ ", b"Binary files ", b"old mode ")):
                 answers[-1].append([])
-            elif row[:1] in (b"+", b"-") and row[:4] not in (b"+++ ", b"--- "):
+            elif row.startswith((b"<", b">")):
                 answers[-1][-1].append(row)
     require_output(len(answers) == len(requests), "diff-tree")
     return answers
@@ -283,7 +287,7 @@ def _list_commits(git: Git, tips: Iterable[str], *options: str, is_loose: bool =
     rows = git.rows(*_LIST, *options, "--", input=stdin_lines(tips))
     with parsing("rev-list"):
         return [
-            OwnCommit(oid, wording.shortened(subject), author, float(time or 0), is_loose)
+            OwnCommit(oid, wording.shortened(subject), wording.shortened(author), float(time or 0), is_loose)
             for oid, author, time, subject in (row.split("\0", 3) for row in rows)
         ]
 

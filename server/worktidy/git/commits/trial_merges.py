@@ -11,9 +11,9 @@ from pathlib import Path
 from worktidy.git.commits.history import NO_GRAFTS
 from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, GitError, GitTimeout, require_output, stdin_lines
+from worktidy.git.runner import Git, GitError, GitTimeout, require_output, stdin_fields, stdin_lines
 from worktidy.system import threads
-from worktidy.system.files import fs, own_folders, storage
+from worktidy.system.files import own_folders, storage
 
 log = logging.getLogger(__name__)
 
@@ -78,14 +78,13 @@ class Merger:
         return self._commit(self._tree_without(commit, files) or self.git.text("mktree"), parent)
 
     def _tree_without(self, tree: str, files: Collection[str]) -> str | None:
+        """Write a copy of a tree without these files, and return its id, or None if nothing is left."""
         kept = []
-        for about, name in (row.split("\t", 1) for row in self.git.fields("ls-tree", "-z", tree)):
-            if inner := [file.removeprefix(f"{name}/") for file in files if file.startswith(f"{name}/")]:
-                subtree = self._tree_without(about.split()[2], inner)
-                kept += [f"040000 tree {subtree}\t{name}\0"] if subtree else []
-            elif name not in files:
-                kept.append(f"{about}\t{name}\0")
-        return self.git.text("mktree", "-z", "--missing", input=fs.encode("".join(kept))) if kept else None
+        for mode, kind, oid, name in self.git.entries("ls-tree", tree):
+            inner = [file.removeprefix(f"{name}/") for file in files if file.startswith(f"{name}/")]
+            if name not in files and (rest := self._tree_without(oid, inner) if inner else oid):
+                kept.append(f"{mode} {kind} {rest}\t{name}")
+        return self.git.text("mktree", "-z", "--missing", input=stdin_fields(kept)) if kept else None
 
     def _commit(self, tree: str, parent: str) -> str:
         author = "worktidy <worktidy@localhost> 4000000000 +0000"

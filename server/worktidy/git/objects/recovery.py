@@ -8,21 +8,22 @@ import functools
 import graphlib
 import os
 import re
+import stat
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from worktidy.core.value import Value
 from worktidy.git import refs
+from worktidy.git.checkouts import index
+from worktidy.git.commits.history import breadth_first
 from worktidy.git.objects import reachability, stores
 from worktidy.git.repository import Repository
-from worktidy.git.runner import Git, ignoring_failure
+from worktidy.git.runner import GITLINK, Git, ignoring_failure, stdin_fields
 from worktidy.system.files import fs
 
-_GITLINK = b"160000"
 _LINK = rb"(?m)^(?:tree|parent|object) ([0-9a-f]+)$"
 _REPLACED_HEADERS = rb"(?m)^(?:tree|parent|gpgsig\S*|mergetag) .*\n(?: .*\n)*"
-_FOLDER = b"40000"
 
 
 class ObjectRecovery:
@@ -46,7 +47,7 @@ class ObjectRecovery:
         self._parents = {**ancestry, **{oid: self._links(oid)[1:] for oid in commits}}
         self._whole: set[str] = set()
         self._made: set[str] = set()
-        self._entries_of = functools.lru_cache(4)(functools.partial(stores.tree_entries, self._git))
+        self._entries_of = functools.lru_cache(4)(self._read_entries)
 
     def cut_history(self, ends: Collection[str]) -> set[str]:
         """Take those of these commits whose parents are gone as having none, and return them."""
@@ -69,8 +70,8 @@ class ObjectRecovery:
         absent = users.keys() - present - links.keys()
         if absent.isdisjoint(commits) and any((self._repository.objects / "pack").glob("*.promisor")):
             absent = set()  # a partial clone never had them
-        broken = _reachable(absent, lambda oid: users[oid])
-        self._whole = present | (links.keys() - broken.keys())
+        broken = breadth_first(absent, lambda oid: users[oid])
+        self._whole = present | (links.keys() - broken)
         stand_ins = self._stand_ins(missing, rewritten)
         if new := (self._whole | self._made) - present:
             stores.write_pack(self._git, sorted(new), self._repository.objects)
@@ -84,7 +85,7 @@ class ObjectRecovery:
         """Return the objects that an object of the copy names. A commit's tree comes first."""
         body = self._bodies.get(oid, b"")
         if self._kinds[oid] == "tree":
-            return [member for mode, _, member in _members(body, len(oid)) if mode != _GITLINK]
+            return [member for mode, _, member in _members(body, len(oid)) if mode != GITLINK]
         links = [link.decode() for link in re.findall(_LINK, body.partition(b"\n\n")[0])]
         return links[:1] if oid in self._cut else links
 
@@ -103,7 +104,9 @@ class ObjectRecovery:
         """Return a commit with a whole history for each missing commit that can have one."""
         usable = {oid: new for oid, new in rewritten.items() if new in self._whole}
         ends = self._whole | usable.keys()
-        graph = _reachable(missing, lambda oid: [] if oid in ends else self._parents.get(oid, []))
+        parents_of = {oid: parents for oid, parents in self._parents.items() if oid not in ends}
+        needed = breadth_first(missing, lambda oid: parents_of.get(oid, ()))
+        graph = {oid: parents_of.get(oid, []) for oid in needed}
         found: dict[str, str] = {}
         bases: dict[str, str | None] = {}  # of a new commit, the surviving one that it builds on
         for oid in graphlib.TopologicalSorter(graph).static_order():
@@ -119,7 +122,7 @@ class ObjectRecovery:
         return found
 
     def _commit_again(self, oid: str, parents: list[str], base: str | None) -> str:
-        tree = self._mended_tree(self._links(oid)[0], b"", base)
+        tree = self._mended_tree(self._links(oid)[0], "", base)
         if tree is None:
             tree = self._git.text("rev-parse", f"{base}^{{tree}}") if base else self._write("tree", b"")
         headers, _, message = self._bodies[oid].partition(b"\n\n")
@@ -127,7 +130,7 @@ class ObjectRecovery:
         kept = re.sub(_REPLACED_HEADERS, b"", headers + b"\n")
         return self._write("commit", links.encode() + kept + b"\n" + message)
 
-    def _mended_tree(self, oid: str, prefix: bytes, base: str | None) -> str | None:
+    def _mended_tree(self, oid: str, prefix: str, base: str | None) -> str | None:
         """Rebuild a tree, taking each lost member from the commit `base`. Return None if none is left."""
         if oid in self._whole:
             return oid
@@ -135,13 +138,17 @@ class ObjectRecovery:
             return None
         body = b""
         for mode, name, member in _members(self._bodies[oid], len(oid)):
-            kept = member if mode == _GITLINK else self._mended_tree(member, prefix + name + b"/", base)
+            kept = member if mode == GITLINK else self._mended_tree(member, f"{prefix}{name}/", base)
             if kept is None and base:
-                other_mode, other = self._entries_of(base).get(prefix + name, (b"", None))
-                kept = other if other_mode[:2] == mode[:2] else None  # of the same type
+                kept = self._entries_of(base).get((prefix + name, _file_type(mode)))
             if kept:
-                body += b"%s %s\0%s" % (mode, name, bytes.fromhex(kept))
+                body += fs.encode(f"{mode} {name}\0") + bytes.fromhex(kept)
         return self._write("tree", body) if body else None
+
+    def _read_entries(self, commit: str) -> dict[tuple[str, int], str]:
+        """Return the id of each file and folder in a commit, by its path and its type."""
+        entries = self._git.entries("ls-tree", "-r", "-t", "--full-tree", commit)
+        return {(path, _file_type(mode)): oid for mode, _, oid, path in entries}
 
     def _write(self, kind: str, body: bytes) -> str:
         oid = stores.write_loose(self._repository, self._scratch, kind, body)
@@ -149,28 +156,21 @@ class ObjectRecovery:
         return oid
 
 
-def _members(tree: bytes, digits: int) -> list[tuple[bytes, bytes, str]]:
+def _members(tree: bytes, digits: int) -> list[tuple[str, str, str]]:
     """Return the mode, name and id of each member of a raw tree."""
     found = re.findall(rb"(\d+) ([^\0]+)\0(.{%d})" % (digits // 2), tree, re.DOTALL)
-    return [(mode, name, oid.hex()) for mode, name, oid in found]
+    return [(mode.decode(), fs.decode(name), oid.hex()) for mode, name, oid in found]
 
 
-def _reachable(starts: Iterable[str], successors: Callable[[str], list[str]]) -> dict[str, list[str]]:
-    """Return all that can be reached from the starts, each with its successors."""
-    graph: dict[str, list[str]] = {}
-    pending = list(starts)
-    while pending:
-        if (oid := pending.pop()) not in graph:
-            graph[oid] = successors(oid)
-            pending += graph[oid]
-    return graph
+def _file_type(mode: str) -> int:
+    return stat.S_IFMT(int(mode, 8))
 
 
 class _IndexEntry(Value):
-    mode: bytes
+    mode: str
     oid: str
-    stage: bytes
-    name: bytes
+    stage: str
+    name: str
 
 
 def head_commit(git: Git) -> str | None:
@@ -202,48 +202,45 @@ def repair_index(git: Git, staged: Collection[str] | None) -> list[str]:
             git.run("rev-list", "--quiet", *walk)
             return []
     commit = head_commit(git)
-    in_head = stores.tree_entries(git, commit) if commit else {}
-    files = {name: facts for name, facts in in_head.items() if facts[0] != _FOLDER}
-    sparse = [entry for entry in _entries(git, "--stage", "--sparse") if entry.name.endswith(b"/")]
-    present = reachability.resolve_objects(git, {folder.oid for folder in sparse})
-    vanished = tuple(folder.name for folder in sparse if folder.oid not in present)
+    in_head = index.files_of_commit(git, commit) if commit else {}
+    collapsed = git.entries("ls-files", "--stage", "--sparse")
+    sparse = {name: oid for _, oid, _, name in collapsed if name.endswith("/")}
+    present = reachability.resolve_objects(git, set(sparse.values()))
+    vanished = tuple(folder for folder, tree in sparse.items() if tree not in present)
     # Git now spells out a sparse index, but for the folders whose tree it lacks.
     git = git.configured("index.sparse=false")
-    entries, undone = _entries(git, "--stage"), _entries(git, "--resolve-undo")
-    ids = {entry.oid for entry in (*entries, *undone) if entry.mode != _GITLINK}
+    entries, undone = (
+        [_IndexEntry(*each) for each in git.entries("ls-files", option)]
+        for option in ("--stage", "--resolve-undo")
+    )
+    ids = {entry.oid for entry in (*entries, *undone) if entry.mode != GITLINK}
     missing = ids - reachability.resolve_objects(git, ids).keys()
     if staged is not None:
-        missing |= ids.difference(staged, (oid for _, oid in files.values()))
+        missing |= ids.difference(staged, (file.oid for file in in_head.values()))
     # HEAD's own blob may be one that a partial clone has yet to fetch.
-    bad = {e for e in entries if e.oid in missing and files.get(e.name) != (e.mode, e.oid)}
+    bad = {e for e in entries if e.oid in missing and in_head.get(e.name) != (e.mode, e.oid)}
     harmed = {entry.name for entry in bad}
-    refilled = {name for name in files if name.startswith(vanished)}
-    reset = refilled | {entry.name for entry in bad if entry.stage == b"0" and entry.name in files}
-    tagged = git.run("ls-files", "-z", "-t").split(b"\0") if reset else []
-    skipped = refilled | reset.intersection(row[2:] for row in tagged if row[:1] == b"S")
+    refilled = {name for name in in_head if name.startswith(vanished)}
+    reset = refilled | {entry.name for entry in bad if entry.stage == "0" and entry.name in in_head}
+    tagged = git.fields("ls-files", "-z", "-t") if reset else []
+    skipped = refilled | reset.intersection(row[2:] for row in tagged if row.startswith("S"))
 
     # Removing a name, though there is none such, makes git forget the cached trees of the folders above it.
-    unused = os.urandom(8).hex().encode()
-    folders = {b"", *vanished, *(entry.name[: entry.name.rfind(b"/") + 1] for entry in entries)}
+    unused = os.urandom(8).hex()
+    folders = {"", *vanished, *(entry.name[: entry.name.rfind("/") + 1] for entry in entries)}
     empty_tree = reachability.empty_tree(git)
     removed = harmed | {folder + unused for folder in folders}
     if sparse:  # git 2.39 garbles an index that it makes sparse again while a file is marked by `add -N`
-        added = git.run("diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", empty_tree)
-        removed |= {entry.name for entry in entries}.difference(added.split(b"\0"))
+        options = ("--cached", "--ita-invisible-in-index", "--name-only", "-z")
+        removed |= {e.name for e in entries}.difference(git.fields("diff-index", *options, empty_tree))
     changes = [
-        *(_IndexEntry(b"0", "0" * len(empty_tree), b"0", name) for name in removed),
+        *(_IndexEntry("0", "0" * len(empty_tree), "0", name) for name in removed),
         *(entry for entry in entries if entry.name in harmed and entry not in bad),  # sides of a conflict
-        *(_IndexEntry(*files[name], b"0", name) for name in sorted(reset)),
+        *(_IndexEntry(*in_head[name], "0", name) for name in sorted(reset)),
     ]
-    rows = b"".join(b"%s %s %s\t%s\0" % (e.mode, e.oid.encode(), e.stage, e.name) for e in changes)
+    rows = stdin_fields(f"{e.mode} {e.oid} {e.stage}\t{e.name}" for e in changes)
     forget = ["--clear-resolve-undo"] if any(entry.oid in missing for entry in undone) else []
     git.run("update-index", "--force-write-index", *forget, "-z", "--index-info", input=rows)
     if skipped:  # or a sparse checkout would show them as deleted
-        git.run("update-index", "--skip-worktree", "-z", "--stdin", input=b"\0".join([*skipped, b""]))
-    return sorted(map(fs.decode, harmed))
-
-
-def _entries(git: Git, *options: str) -> list[_IndexEntry]:
-    rows = (row.partition(b"\t") for row in git.run("ls-files", "-z", *options).split(b"\0")[:-1])
-    split = ((facts.split(), name) for facts, _, name in rows)
-    return [_IndexEntry(mode, oid.decode(), stage, name) for (mode, oid, stage), name in split]
+        git.run("update-index", "--skip-worktree", "-z", "--stdin", input=stdin_fields(skipped))
+    return sorted(harmed)

@@ -77,13 +77,6 @@ def write_loose(repository: Repository, store: Path, kind: str, body: bytes) -> 
     return oid
 
 
-def tree_entries(git: Git, commit: str) -> dict[bytes, tuple[bytes, str]]:
-    """Return the mode and id at every path of a commit, folders too."""
-    rows = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit).split(b"\0")[:-1]
-    split = ((facts.split(), path) for facts, _, path in (row.partition(b"\t") for row in rows))
-    return {path: (mode.lstrip(b"0"), oid.decode()) for (mode, _, oid), path in split}
-
-
 def lfs_store(repository: Repository) -> Path:
     storage = repository.git.text("config", "--get", "lfs.storage", ok=(0, 1))
     return repository.git_dir / (storage or "lfs") / "objects"

@@ -203,7 +203,7 @@ class _Connection:
         except gitpython.GitError as error:
             raise NetworkError(str(error)) from None
         if ended.returncode:
-            raise NetworkError(_complaint(ended))
+            raise NetworkError(runner.complaint(ended.stderr, ended.returncode).rstrip("."))
         return ended
 
     def _show_progress(self, stderr: bytes) -> None:
@@ -226,13 +226,3 @@ def _move_objects(source: Path, destination: Path) -> None:
             each.rename(destination / each.name)
         elif each.is_dir():
             _move_objects(each, destination / each.name)
-
-
-def _complaint(ended: network.Ended) -> str:
-    """Return the line of git's errors that names the cause."""
-    rows = [row.strip() for row in re.split("[\r\n]+", fs.decode(ended.stderr)) if row.strip()]
-    first = next((n for n, row in enumerate(rows) if row.startswith(("fatal: ", "error: "))), len(rows) - 1)
-    if first > 0 and "Could not read from remote" in rows[first]:  # ssh has given the cause just before
-        first -= 1
-    cause = rows[first] if rows else f"exit code {ended.returncode}"
-    return re.sub("^(fatal|error): ", "", cause).rstrip(".")

@@ -60,7 +60,7 @@ class UsageCheck:
         lock = worktrees.lock_reason(entry)
         if lock is None:
             return uses, []
-        holder = agents.lock_holder(lock)
+        holder, lock = agents.lock_holder(lock), wording.shortened(lock)
         if holder is None:  # it gets no hint to unlock it, since agents run hints
             message = f"locked by hand: {lock}" if lock else "locked by hand, with no reason given"
             return [*uses, Obstacle(Reason(Why.LOCKED, message))], []

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from worktidy.system import processes, threads
 from worktidy.system.files import path_identity
+from worktidy.system.files.path_identity import link_target
 from worktidy.system.processes import programs
 
 T = TypeVar("T")
@@ -51,10 +52,10 @@ def processes_in(folders: Collection[Path]) -> dict[Path, list[int]]:
 @threads.shared
 def _scan_processes() -> list[tuple[path_identity.MountTable, list[_Row]]]:
     """Return the mounts of each mount namespace, and the paths that its processes use."""
-    own = processes.link("/proc/self/ns/mnt") if processes.HAS_PROC else ""
+    own = link_target("/proc/self/ns/mnt") if processes.HAS_PROC else ""
     by_namespace: dict[str, tuple[path_identity.MountTable, list[_Row]]] = {}
     for pid, paths in _linux_paths() if processes.HAS_PROC else _portable_paths():
-        namespace = (own and processes.link(f"/proc/{pid}/ns/mnt")) or own
+        namespace = (own and link_target(f"/proc/{pid}/ns/mnt")) or own
         if namespace not in by_namespace:
             by_namespace[namespace] = path_identity.MountTable("self" if namespace == own else pid), []
         by_namespace[namespace][1].extend((path_identity.fold_name(path), path, pid) for path in set(paths))
@@ -109,27 +110,40 @@ def _linux_paths() -> Iterator[tuple[int, list[str]]]:
     """Yield each pid with the paths that it uses, from /proc."""
     # psutil would also stat every open file, which is slow, and hangs on a dead network mount.
     for pid, folder in processes.working_folders().items():
-        paths = [folder, processes.link(f"/proc/{pid}/exe")]
+        paths = [folder, link_target(f"/proc/{pid}/exe")]
         if paths == ["/", ""]:  # a thread of the kernel
             continue
         with contextlib.suppress(OSError):
             with open(f"/proc/{pid}/cmdline", "rb") as file:
-                paths += _program_paths(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"))
-            paths += [processes.link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
+                paths += _program_paths(os.fsdecode(file.read(_COMMAND_LIMIT)).split("\0"), folder)
+            paths += [link_target(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
         yield pid, [path for path in paths if path.startswith("/")]  # not pipes and sockets
 
 
-def _program_paths(command: Sequence[str]) -> list[str]:
-    """Return the program and the script of a command line, if their paths are absolute."""
+def _program_paths(command: Sequence[str], working_folder: str) -> list[str]:
+    """Return the paths of a command line's program and script, and its first argument if that is absolute."""
     # A virtual environment's Python is a link out of it, and a script is not held open.
-    return [os.path.normpath(word) for word in command[:2] if os.path.isabs(word)]
+    run = filter(os.path.dirname, (*command[:1], _script_of(command)))
+    paths = (*(os.path.join(working_folder, word) for word in run), *command[1:2])
+    return [os.path.normpath(path) for path in paths if os.path.isabs(path)]
+
+
+def _script_of(command: Sequence[str]) -> str:
+    """Return the script or module that a command line has an interpreter run, or else ""."""
+    if command and re.fullmatch(_INTERPRETER, os.path.basename(command[0])):
+        for word in command[1:]:
+            if re.fullmatch(_INLINE_CODE, word) or word.startswith("/dev/fd/"):  # neither has a name
+                break
+            if not word.startswith("-"):
+                return word
+    return ""
 
 
 def _portable_paths() -> Iterator[tuple[int, list[str]]]:
     for pid in processes.pids():
-        folder = processes.ask(pid, lambda process: process.cwd())
+        folder = processes.ask(pid, lambda process: process.cwd()) or ""
         program = processes.ask(pid, lambda process: process.exe())
-        paths = [*filter(None, (folder, program)), *_program_paths(processes.command_of(pid) or ())]
+        paths = [*filter(None, (folder, program)), *_program_paths(processes.command_of(pid) or (), folder)]
         if sys.platform == "win32":
             # Windows gives paths as typed. Open files are slow to list, and it refuses to move them anyway.
             typed = map(path_identity.without_prefix, paths)
@@ -148,13 +162,7 @@ def describe(pid: int) -> str:
 
 def program_of(pid: int) -> str:
     """Return the name of the process's program, or of the script or module if that is an interpreter."""
-    program, *arguments = processes.command_of(pid) or [""]
-    for word in arguments if re.fullmatch(_INTERPRETER, os.path.basename(program)) else ():
-        if re.fullmatch(_INLINE_CODE, word) or word.startswith("/dev/fd/"):  # neither has a name
-            break
-        if not word.startswith("-"):
-            return os.path.basename(word) or processes.name(pid)
-    return processes.name(pid)
+    return os.path.basename(_script_of(processes.command_of(pid) or ())) or processes.name(pid)
 
 
 def _session_of(pid: int) -> str | None:

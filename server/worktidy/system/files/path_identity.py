@@ -107,7 +107,7 @@ def real(path: Path | str) -> Path:
 
 def canonical(path: Path) -> Path:
     """Resolve a path like `real`, but do not follow a link in its last part."""
-    if path.name in ("", "..") or (sys.platform == "win32" and _link_target(path) is None):
+    if path.name in ("", "..") or (sys.platform == "win32" and not link_target(path)):
         return real(path)
     folder = real(path.parent)
     return folder / _stored_name(os.path.join(folder, ""), path.name)
@@ -121,13 +121,21 @@ def places_along(path: str) -> list[str]:
     links_passed: list[str] = []
     while rest and len(links_passed) < _LINK_HOPS:
         step = os.path.normpath(os.path.join(here, rest.pop(0)))
-        if target := _link_target(step):
+        if target := link_target(step):
             links_passed.append(step)
             here, *rest = Path(here, without_prefix(target), *rest).parts
         else:
             here = step
     places = (*links_passed, here)
     return [str(canonical(Path(each))) if sys.platform == "win32" else _as_stored(each) for each in places]
+
+
+def link_target(path: Path | str) -> str:
+    """Return where a symlink or a junction points, or "" if the path is neither or cannot be read."""
+    try:
+        return os.readlink(path)
+    except (OSError, ValueError):
+        return ""
 
 
 def is_same(one: Path | None, other: Path | None) -> bool:
@@ -229,11 +237,3 @@ def _is_one_entry(one: Path | str, other: Path | str) -> bool:
         return bool(status.st_ino) and os.path.samestat(status, os.lstat(other))
     except (OSError, ValueError):
         return False
-
-
-def _link_target(path: Path | str) -> str | None:
-    """Return where a symlink or a junction points, or None if the path is neither."""
-    try:
-        return os.readlink(path)
-    except (OSError, ValueError):
-        return None

@@ -13,6 +13,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, TypeVar
 
 from worktidy.system import threads
+from worktidy.system.files.path_identity import link_target
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -102,7 +103,7 @@ def command_of(pid: int) -> list[str] | None:
 
 def own_pid() -> int:
     """Return this process's pid in the process table, which in a sandbox may not be `os.getpid()`."""
-    shown = link("/proc/self") if HAS_PROC else ""
+    shown = link_target("/proc/self") if HAS_PROC else ""
     return int(shown) if shown.isdigit() else os.getpid()
 
 
@@ -147,19 +148,11 @@ def pids() -> list[int]:
     return []
 
 
-def link(path: str) -> str:
-    """Return a symlink's target, or "" if it cannot be read."""
-    try:
-        return os.readlink(path)
-    except OSError:
-        return ""
-
-
 @threads.shared
 def working_folders() -> dict[int, str]:
     """Return each readable process's working folder. One that is gone may end in `DELETED`."""
     found = (
-        (pid, link(f"/proc/{pid}/cwd") if HAS_PROC else ask(pid, lambda process: process.cwd()))
+        (pid, link_target(f"/proc/{pid}/cwd") if HAS_PROC else ask(pid, lambda process: process.cwd()))
         for pid in pids()
     )
     return {pid: folder for pid, folder in found if folder}
@@ -199,7 +192,7 @@ def callers() -> frozenset[int]:
 
 
 def _linux_pipeline() -> set[int]:
-    ends = {pid: (link(f"/proc/{pid}/fd/0"), link(f"/proc/{pid}/fd/1")) for pid in pids()}
+    ends = {pid: (link_target(f"/proc/{pid}/fd/0"), link_target(f"/proc/{pid}/fd/1")) for pid in pids()}
     found = {own_pid()}
     for near, far in ((1, 0), (0, 1)):  # those that read from it, and then those that feed it
         members = [own_pid()]
@@ -280,7 +273,7 @@ def _can_see_all_processes(started: str) -> bool:
         return True
     if not HAS_PROC:
         return not re.fullmatch(_TICK, started)  # or it was written in a virtual machine, such as Docker's
-    if link("/proc/self/ns/pid") == _HOST_PID_NAMESPACE:
+    if link_target("/proc/self/ns/pid") == _HOST_PID_NAMESPACE:
         return True
     # WSL and system containers have their own ids too, but are whole machines to those who work in them.
     return name(1).startswith(("systemd", "init(", "init-systemd"))

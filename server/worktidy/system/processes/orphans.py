@@ -153,7 +153,7 @@ def _lies_in(path: str, folder: Path) -> bool:
 def _may_have_a_terminal(process: psutil.Process) -> bool:
     # psutil lists the terminals only once, so in a language server it does not know the newer ones.
     if processes.HAS_PROC:
-        streams = (processes.link(f"/proc/{process.pid}/fd/{number}") for number in range(3))
+        streams = (path_identity.link_target(f"/proc/{process.pid}/fd/{number}") for number in range(3))
         return processes.has_terminal(process.pid) or any(
             re.fullmatch(r"/dev/(pts/|tty)[0-9]+", stream) for stream in streams
         )
