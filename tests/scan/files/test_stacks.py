@@ -129,6 +129,50 @@ def test_what_a_person_leaves_is_work(repo, name):
     assert work_in(sort(repo, tree)) == set(files)
 
 
+# A manifest, and large ignored files: a person's that are named much like its tool's, and then the tool's.
+LOOKALIKES = {
+    "Cargo.toml": (
+        "target/debug/deps/dump-20260101.bin target/ml/build/run-20260101120000/out.bin",
+        "target/debug/deps/shop-0123456789abcdef.bin target/debug/build/a-0123456789abcdef/out.bin",
+    ),
+    "pubspec.yaml": ("build/20260101/shop.zip", f"build/{'0a' * 16}/a.bin"),
+    "Gemfile": (
+        "tmp/cache/users-20260101.json",
+        f"public/packs/a-{'0a' * 10}.png public/assets/a-0123abcd.png",
+    ),
+    "manage.py": ("staticfiles/users.20260101.json", "staticfiles/logo.0123456789ab.png"),
+    "setup.py": (
+        "build/temp.json build/library/mine.py",
+        "build/temp.linux-x86_64-cpython-311/a.cpp build/lib.win-amd64/a.py",
+    ),
+    "a.xcodeproj/project.pbxproj": (
+        "build/Release-1.0.zip",
+        "build/Release-iphoneos/a.car build/Debug-iphonesimulator/a.car",
+    ),
+    "hugo.toml": ("public/rated_human_eval.json", "public/a_hu_0123456789abcdef.jpg"),
+    "package.json": (
+        "dist/train_manifest.json",
+        "dist/asset-manifest.json .wireit/6275696c64/fingerprint "
+        ".nyc_output/01234567-89ab-cdef-0123-456789abcdef.json",
+    ),
+}
+
+
+def test_a_name_that_only_resembles_a_tools_proves_nothing(repo):
+    exclude(repo, "/*/*/", "!*.xcodeproj/")
+    tree = repo.worktree("topic", commit=False)
+    tree.commit({f"{number}/{manifest}": "" for number, manifest in enumerate(LOOKALIKES)})
+    mine, its = (
+        {f"{number}/{name}" for number, row in enumerate(LOOKALIKES.values()) for name in row[side].split()}
+        for side in (0, 1)
+    )
+    for name in mine | its:
+        tree.write(name, BIG)
+    found = sort(repo, tree)
+    assert work_in(found) == mine
+    assert {name for name in its if found[name].kind != RECREATABLE} == set()
+
+
 def test_a_new_file_among_committed_dependencies_is_work(repo):
     repo.commit({".gitignore": ""})
     tree = lay_out(repo, "package.json node_modules/a/a.js", "", "node_modules/a/b.js")

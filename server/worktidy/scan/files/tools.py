@@ -41,12 +41,13 @@ _PYTHON = "pyproject.toml setup.py setup.cfg"
 _GRADLE = "build.gradle build.gradle.kts settings.gradle settings.gradle.kts"
 _MAKE = "Makefile makefile GNUmakefile configure.ac"
 _OBJECTS = "*.o *.a *.so *.so.[0-9]* *.dylib *.lo *.la *.d *.gch *.pch *.gcda *.gcno *.gcov *.dSYM/"
-_HASH = "[0-9a-f]" * 8 + "*"
+_HEX = "[0-9a-f]"
+_HASH = _HEX * 16 + "*"  # a shorter one would match the dates that people put in names
 _SCRIPTS = "*.js *.mjs *.cjs *.d.ts *.d.mts *.d.cts *.[cm]js.map *.js.map *.ts.map *.[cm]ts.map *.tsbuildinfo"
 _PAGES = (
     f"{_SCRIPTS} *.html *.css *.css.map *.woff *.woff2 *.eot *.js.gz *.js.br *.css.gz *.css.br *.html.gz "
-    "*.html.br *.LICENSE.txt *.webmanifest *manifest.json sitemap*.xml robots.txt .nojekyll "
-    f"*/assets/*-????????.svg */assets/*-????????.ttf */static/media/*.{_HASH}.*"
+    "*.html.br *.LICENSE.txt *.webmanifest manifest.json *[-.]manifest.json sitemap*.xml robots.txt "
+    f".nojekyll */assets/*-????????.svg */assets/*-????????.ttf */static/media/*.{_HEX * 8}*.*"
 )
 _NATIVE = (
     f"{PROGRAM} *.o *.a *.so *.so.[0-9]* *.dylib *.dll *.exe *.lib *.pdb *.ilk *.exp *.lo *.la *.d *.dwo "
@@ -102,7 +103,7 @@ TOOLS = (
              f"build/.vite .turbo/cache .turbo/daemon .turbo/cookies .turbo/runs .parcel-cache/{_HASH} "
              ".parcel-cache/*.mdb .parcel-cache/snapshot-* .vite/deps* .swc/plugins .angular/cache "
              f".nx/cache .nx/workspace-data .sass-cache/{_HASH} .rpt2_cache/rpt2_* .vscode-test/vscode-* "
-             f".vscode-test/user-data .vscode-test/extensions .wireit/{_HASH} .rollup.cache/*/* "
+             f".vscode-test/user-data .vscode-test/extensions .wireit/{_HEX}*/* .rollup.cache/*/* "
              f".jest-cache/jest-* .jest-cache/haste-map-* .tanstack/tmp {_TOOL_CACHES}"),
     Tool("VitePress", incidental=".vitepress/dist/! .vitepress/cache/! .vuepress/dist/! .vuepress/.temp/! "
                                  ".vuepress/.cache/!"),
@@ -135,8 +136,8 @@ TOOLS = (
                 "sort-arrow-sprite.png trace.zip video.webm video-[0-9]*.webm test-f*-[0-9]*.png "
                 "*-actual.png *-expected.png *-diff.png error-context.md *.cy.*.mp4 *(failed)*.png "
                 "report-*.zip mutation.json lhr-*.json",
-         own=f".nyc_output/{_HASH} .nyc_output/processinfo playwright-report/data playwright-report/trace "
-             ".stryker-tmp/sandbox*"),
+         own=".nyc_output/*-????-????-????-*.json .nyc_output/processinfo playwright-report/data "
+             "playwright-report/trace .stryker-tmp/sandbox*"),
     Tool("Wrangler", "wrangler.*", incidental=".wrangler/!", databases=".wrangler/state/*",
          state=".wrangler/state/*/d1 .wrangler/state/*/kv .wrangler/state/*/r2 .wrangler/state/*/do"),
     Tool("Husky", incidental=".husky/_/!"),
@@ -160,8 +161,9 @@ TOOLS = (
          unignored="uv.lock poetry.lock",
          writes="*.whl *-[0-9]*.[0-9]*.[0-9]*.tar.gz *.egg *.o *.so *.pyd PKG-INFO SOURCES.txt "
                 "requires.txt top_level.txt entry_points.txt dependency_links.txt not-zip-safe .gitignore "
-                "build/lib*/*.py",
-         own="build/bdist.* build/temp.* .eggs/*.egg .eggs/README.txt .pdm-build/*.dist-info"),
+                "build/lib/*.py build/lib.*/*.py",
+         own="build/bdist.* build/temp.linux-* build/temp.macosx-* build/temp.win* "
+             ".eggs/*.egg .eggs/README.txt .pdm-build/*.dist-info"),
     Tool("Python checkers", inside="CACHEDIR.TAG",
          cache=".pytest_cache/! .mypy_cache/! .ruff_cache/! .import_linter_cache/! .pytype/! .pyre/! "
                ".complexipy_cache/!",
@@ -175,7 +177,7 @@ TOOLS = (
          incidental=".coverage! .coverage.*.*[0-9]*! .coverage.* *.py,cover!",
          writes=f"{_PAGES} status.json .gitignore keybd_*.png favicon_32*.png"),
     Tool("Django", "manage.py", remake="manage.py collectstatic", build="staticfiles/",
-         incidental="celerybeat-schedule", writes=f"{_PAGES} staticfiles.json *.{_HASH}.*",
+         incidental="celerybeat-schedule", writes=f"{_PAGES} staticfiles.json *.{_HEX * 12}.*",
          own="staticfiles/admin staticfiles/rest_framework"),
     Tool("Jupyter", incidental=".ipynb_checkpoints/! .virtual_documents/!"),
     # Other languages
@@ -250,7 +252,8 @@ TOOLS = (
          cache="tmp/cache/", incidental="tmp/pids/ tmp/sockets/ tmp/screenshots/ tmp/restart.txt "
                                         "tmp/local_secret.txt! tmp/development_secret.txt! tmp/storage/ "
                                         "tmp/miniprofiler/",
-         writes=f"{_PAGES} .sprockets-manifest-*.json .resultset.json* .last_run.json *-{_HASH}.*",
+         writes=f"{_PAGES} .sprockets-manifest-*.json .resultset.json* .last_run.json *-{_HASH}.* "
+                f"assets/*-{_HEX * 8}.*",
          own="cache/bootsnap* cache/assets cache/webpacker cache/shakapacker coverage/assets"),
     Tool("Mix", "mix.exs", remake="mix deps.get, then mix compile", dependencies="deps/",
          build="_build/ cover/ priv/static/assets/ priv/plts/", cache=".elixir_ls/! .lexical/! .expert/!",
@@ -338,7 +341,7 @@ TOOLS = (
          incidental="xcuserdata/! *.xcuserstate! *.xcresult/! *.ipa fastlane/test_output/",
          databases="*/build.db*", writes=f"{_NATIVE} info.plist",
          own="*/Build/Intermediates.noindex */Build/Products */*.noindex */XCBuildData */*.build "
-             "build/Debug-* build/Release-*"),
+             "build/Debug-*os build/Release-*os build/*-*simulator build/*-maccatalyst"),
     Tool("SwiftPM", "Package.swift", "workspace-state.json", "swift build", build=".build/",
          incidental=".swiftpm/!", unignored="Package.resolved", databases="*/build.db*",
          writes="build.db* *.yaml workspace-state.json .lock",
@@ -386,7 +389,8 @@ TOOLS = (
          build="_site/", cache=".jekyll-cache/!", incidental=".jekyll-metadata!",
          writes=f"{_PAGES} feed.xml", own=".jekyll-cache/Jekyll"),
     Tool("Hugo", "hugo.toml hugo.yaml", remake="hugo", build="public/ resources/_gen/",
-         incidental=".hugo_build.lock!", writes=f"{_PAGES} index.xml *_hu*_*", own="_gen/assets _gen/images"),
+         incidental=".hugo_build.lock!", writes=f"{_PAGES} index.xml *_hu{_HASH} *_hu_{_HEX * 12}*",
+         own="_gen/assets _gen/images"),
     Tool("Quarto", "_quarto.yml", remake="quarto render", build="_site/ _book/", cache=".quarto/!",
          writes=f"{_PAGES} search.json",
          own="*/site_libs .quarto/idx .quarto/xref .quarto/cites .quarto/preview"),
