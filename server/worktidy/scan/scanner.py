@@ -201,12 +201,17 @@ class Scanner:
         checkouts = [facts for facts in wanted if facts.kind is not Kind.BRANCH]
         self._target_tips = target_tips(state.refs, merges.target)
         with threads.PoolTasks() as tasks:
-            finding = tasks.begin(self._dependents.find, wanted, watched.result.facts, state, reuse=reuse)
             readings = {f.id: tasks.begin(self._read_contents, f, settings, reuse=reuse) for f in checkouts}
+
+            def uncommitted_in(facts: Facts) -> Sequence[str] | None:
+                return readings[facts.id].result()[0].uncommitted if facts.id in readings else None
+
+            every = watched.result.facts
+            finding = tasks.begin(self._dependents.find, wanted, every, state, uncommitted_in, reuse=reuse)
             statuses = _statuses(merges, [_query(facts) for facts in wanted if facts.tip])
             first_subjects = own_history.first_subjects(wanted, state, merges)
+            dependents = finding.result()
             tasks.finish()
-        dependents = finding.result()
         found = {identity: task.result()[0] for identity, task in readings.items()}
         loose = {facts.id: _loose_tips(facts, found[facts.id], state) for facts in checkouts}
         statuses |= _statuses(merges, [q for queries in loose.values() for q in queries if q not in statuses])

@@ -1,12 +1,14 @@
 """`cleanup --deep`: one command, one question and one undo for all that is finished."""
 
+import shutil
+
 import pytest
 
 from contract import sample
 from support import snapshot, trash
 from support.repo import Repo, days_ago
 from support.terminal import at_terminal
-from support.verdicts import find, reasons
+from support.verdicts import backdate, find, reasons
 
 
 def deep(repo, *flags):
@@ -113,6 +115,28 @@ def test_work_of_the_last_day_is_archived_only_by_name(repo, flag):
         assert item["verdict"] == "has-work" and "recently-touched" in reasons(item), name
     assert repo.run("archive", *(tree.path for tree in trees.values()), "--yes").code == 0
     assert not any(tree.path.exists() for tree in trees.values())
+
+
+@pytest.mark.needs("posix")
+def test_an_old_file_that_was_brought_in_today_is_work_of_the_last_day(repo, home):
+    ways = {
+        "moved": (shutil.move, "idea.md"),
+        "copied": (shutil.copy2, "idea.md"),
+        "folder": (shutil.move, "a"),
+    }
+    for name, (bring, source) in ways.items():
+        tree = sample.agent_worktree(repo, name)
+        for file in ("idea.md", "a/b/idea.md"):
+            repo.write(home / name / file, "only here\n")
+        sample.backdate(home / name, 30)
+        sample.backdate(tree.path, 9)
+        bring(home / name / source, tree.path / source)
+    earlier = sample.agent_worktree(repo, "earlier")
+    idea = earlier.write("idea.md", "only here\n")
+    sample.backdate(earlier.path, 9)
+    backdate(idea, 30)  # its ctime alone is new, as after a chmod
+
+    assert deep(repo, "--dry-run").names("removed") == ["earlier", earlier.branch]
 
 
 def test_an_edit_deep_in_a_nested_repository_is_work_of_the_last_day(repo):

@@ -9,7 +9,7 @@ import pytest
 
 from support.repo import WORKTIDY, Repo, Tree, days_ago
 from support.trash import perform
-from support.verdicts import cases, clean_up, clone, find, finished, reasons, scan, sweep, verdict
+from support.verdicts import cases, clean_up, clone, exclude, find, finished, reasons, scan, sweep, verdict
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.app.project import Project
 from worktidy.core.selection import AllOwned
@@ -206,6 +206,28 @@ def test_what_is_no_need(repo, name):
     tree = finished(repo)
     HARMLESS[name][0](repo, tree)
     assert find(sweep(repo)["removed"], tree)
+
+
+@pytest.mark.parametrize("holder", ["shop", "busy"])
+def test_a_link_counts_at_any_depth_of_a_large_checkout(repo, holder):
+    repo.commit({f"src/part{number:03}/web/app.js": "" for number in range(250)})
+    exclude(repo, "data/", "dist/", ".venv/")
+    tree = finished(repo)
+    web = Tree((repo if holder == "shop" else repo.worktree("busy")).path / "src/part249/web")
+    names = ("link", ".env", "new/a/link", "data/a/b/link", "dist/link", "node_modules/@shop/lib")
+    for name in names:
+        link(web.path / name, tree.path)
+    web.write(".venv/pyvenv.cfg")
+    web.write(f"{SITE}/_shop.pth", f"{tree.path}\n")
+    sources = {web.path / name for name in (*names, f"{SITE}/_shop.pth")}
+    items = scan(repo)
+    identity = find(items, tree)["id"]
+    for examined in ([identity], [item["id"] for item in items]):  # without the holder's status, and with it
+        inspection = Project.open(repo.path).inspect()
+        inspection.examine(examined)
+        clauses = (each.clause for each in inspection.facts_of(identity).dependents)
+        assert {repo.path.parent / holder / clause.split()[1] for clause in clauses} == sources
+    assert sweep(repo)["removed"] == []
 
 
 def test_worktrees_that_need_each_other_go_together_but_not_alone(repo):

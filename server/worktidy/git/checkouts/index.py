@@ -162,6 +162,11 @@ def tracked(git: Git, *names: str) -> list[str]:
     return git.text("ls-files", "-z", "--", *names, env=LITERAL_PATHS).split("\0")[:-1]
 
 
+def not_in_index(git: Git) -> list[str]:
+    """Return the untracked and ignored files. A folder with no tracked file is one name, ending in "/"."""
+    return git.fields("ls-files", "-z", "--others", "--directory")
+
+
 def with_lossy_filter(git: Git) -> list[str]:
     """Return the tracked files whose clean filter may leave something out, as one for notebooks does."""
     harmless = ("!filter", "-filter", "filter=lfs", "filter=git-crypt")

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from worktidy.scan.files.tool_lookup import folders_of, look_up
 from worktidy.system.files import fs
 
 _MAX_LEFTOVER_FILES = 20_000
+_SET_UP_SECONDS = 600  # a new worktree's set-up may copy old files into it
 
 
 class Contents(Value):
@@ -34,6 +35,7 @@ class Contents(Value):
     head: str | None = None
     compared: tuple[str, ...] = ()  # files whose verdict depends on the main checkout or the target branch
     touched: float | None = None
+    uncommitted: tuple[str, ...] = ()  # all that git lists as changed, untracked or ignored, work or not
     fingerprint: int = 0
     # When the newest of `files` was written or staged, or a paused operation moved on.
     work_touched: float | None = None
@@ -137,7 +139,9 @@ def _read_files(git: Git, listed: index.Status, special: index.SpecialEntries, r
     outputs = sorted(set(check.outputs) - folders_of(edits))
     # These date the worktree, but stay out of its fingerprint.
     touched = _latest(check.built_at, *(fs.modified_at(git.folder / name) for name in check.excused))
-    return Contents(work, files, tuple(outputs), listed.head, tuple(check.copies.compared), touched)
+    uncommitted = (*listed.staged, *listed.modified, *listed.untracked, *listed.ignored)
+    compared = tuple(check.copies.compared)
+    return Contents(work, files, tuple(outputs), listed.head, compared, touched, uncommitted)
 
 
 def _read_submodule(folder: Path, rules: FileRules) -> Contents:
@@ -205,7 +209,8 @@ def _files_outside_output(folder: Path) -> Iterator[str]:
 def _with_fingerprint(found: Contents, folder: Path) -> Contents:
     """Add when the work was last written, and a hash that changes when it does."""
     stamps = [(name, _stamp_or_parents(os.path.join(folder, name))) for name in found.files]
-    written = _latest(*(stamp[0] / 1e9 for _, stamp in stamps if stamp))
+    times = {name: stamp[0] / 1e9 for name, stamp in stamps if stamp}
+    written = _latest(*times.values(), *_times_of_arrival(folder, times))
     touched = _latest(found.touched, written)
     work_touched = _latest(found.work_touched, written, *_times_in_folders(folder, found.files))
     return replace(found, touched=touched, work_touched=work_touched, fingerprint=hash((found.work, *stamps)))
@@ -213,6 +218,21 @@ def _with_fingerprint(found: Contents, folder: Path) -> Contents:
 
 def _latest(*times: float | None) -> float | None:
     return max(filter(None, times), default=None)
+
+
+def _times_of_arrival(top: Path, written: Mapping[str, float]) -> Iterator[float]:
+    """Yield when the files that are older than their worktree were moved or copied into it.
+
+    That changes the ctime of the file, or of a folder that it came in, and the mtime of the folder above.
+    Either also changes alone, as by a chmod or a new neighbour, so the earlier of the two counts.
+    """
+    made_at = fs.modified_at(top / ".git") or 0  # git writes that file once
+    older = [name for name, moment in written.items() if moment < made_at]
+    for path in (top / name for name in {*older, *folders_of(older)} if name):
+        with contextlib.suppress(OSError):
+            arrived_at = min(path.lstat().st_ctime, path.parent.lstat().st_mtime)
+            if arrived_at > made_at + _SET_UP_SECONDS:
+                yield arrived_at
 
 
 def _times_in_folders(top: Path, names: Sequence[str]) -> Iterator[float | None]:

@@ -1,24 +1,22 @@
 """Finds the links, and the paths in files, by which a checkout or a Python environment uses another place."""
 
 import contextlib
-import glob
 import itertools
 import json
 import os
 import re
-from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.value import Value
 from worktidy.scan.files.elsewhere import poetry_hash
+from worktidy.scan.files.tool_lookup import folders_of, look_up
 from worktidy.system.files import fs, macos_privacy, path_identity
 
 _MAX_ENTRIES = 5000
 _MAX_FOLDERS = 200
 _PACKAGE_PARENTS = ("packages", "apps", "libs", "services", "plugins", "modules", "crates", "vendor")
-_LISTED_PACKAGE = r"""(?m)^\s*-\s*["']?([\w@.*/-]+)["']?\s*(?:#.*)?$"""
 # pnpm, its relatives and Homebrew link every package to their own store. Following them all would be slow.
 _INTO_OWN_STORE = r"(\.\./)*((node_modules/)?\.(pnpm|bun|deno|store)|Cellar)/"
 _PLAIN_PTH_FILES = ("_virtualenv.pth", "distutils-precedence.pth")  # every environment has one
@@ -42,38 +40,59 @@ class Link(Value):
     project: str | None = None  # the folder that the source only serves, if it lies outside that
 
 
+ResolvedLink = tuple[Link, list[str]]  # with the places along its target
+
+
 class LinkSearch:
     """Collects links from the places that its `in_...` methods are given."""
 
     def __init__(self, checkouts: Collection[str] = ()) -> None:
         self._checkouts = checkouts  # each gets a search of its own
-        self._subfolders: list[str] = []
+        self._subfolders: list[str] = []  # all that were come across, but for installs and checkouts
         self._listed: set[str] = set()
         self.links: list[Link] = []
         self.read: dict[str, None] = {}  # the files and folders whose change outdates the links
 
-    def in_checkout(self, root: str) -> "LinkSearch":
-        """Search a checkout's top two levels and its monorepo packages."""
-        tops = self._in_project(root)
-        packages = [*self._workspaces(root)]
-        for top in tops[:_MAX_FOLDERS]:
-            inner = self._in_project(top)
-            if os.path.basename(top) in _PACKAGE_PARENTS:
-                packages += inner
-        for package in list(dict.fromkeys(packages))[:_MAX_FOLDERS]:
-            self._in_project(package)
-        return self
+    def resolved(self) -> list[ResolvedLink]:
+        """Return the links that lead somewhere now."""
+        places = {each: path_identity.places_along(each) for each in {link.target for link in self.links}}
+        return [(link, places[link.target]) for link in self.links if places[link.target]]
 
-    def in_main_checkout(self, root: str) -> "LinkSearch":
+    @property
+    def is_complete(self) -> bool:
+        """Whether every subfolder that was come across has been searched too."""
+        return self._listed.issuperset(self._subfolders)
+
+    def in_checkout(self, root: str) -> None:
+        """Search a checkout's top two levels and its monorepo packages."""
+        self._in_project(root)
+        self._descend(lambda folder: os.path.dirname(folder) == root)
+        self._descend(lambda folder: os.path.basename(os.path.dirname(folder)) in _PACKAGE_PARENTS)
+
+    def in_main_checkout(self, root: str) -> None:
         """Search the main checkout more deeply, and its manifests too, since it outlasts every worktree."""
         self.in_checkout(root)
-        pending = deque(folder for folder in self._subfolders if folder not in self.read)
-        for _ in range(_MAX_FOLDERS):
-            if pending:
-                pending += self._in_project(pending.popleft())
+        self._descend(lambda folder: True)
         for name in _MANIFESTS.split():
             self.in_file(os.path.join(root, name), root)
-        return self
+
+    def in_uncommitted(self, root: str, names: Collection[str]) -> None:
+        """Go on from a checkout's top to what git lists as uncommitted or ignored, however deep that lies.
+
+        A folder's name ends in "/". Of a folder that a tool fills, only the top is searched.
+        """
+        names = [name for name in names if not name.endswith("__pycache__/")]  # every package has one
+        on_the_way = {os.path.normpath(os.path.join(root, folder)) for folder in folders_of(names)}
+        self._descend(on_the_way.__contains__, limit=len(on_the_way))
+        own = (name for name in names if name.endswith("/") and not any(look_up(name[:-1], is_folder=True)))
+        tops = tuple(os.path.normpath(os.path.join(root, name)) + os.sep for name in own)
+        self._descend(lambda folder: folder.startswith(tops))
+
+    def _descend(self, is_wanted: Callable[[str], bool], limit: int = _MAX_FOLDERS) -> None:
+        """Search the wanted ones of the subfolders, including those that this comes across."""
+        wanted = (folder for folder in self._subfolders if folder not in self._listed and is_wanted(folder))
+        for folder in itertools.islice(wanted, limit):
+            self._in_project(folder)
 
     def in_hooks(self, folder: str, root: str) -> "LinkSearch":
         if os.path.islink(folder):
@@ -102,14 +121,12 @@ class LinkSearch:
                     self.links.append(Link(entry.path, os.path.join(folder, target)))
         return entries
 
-    def _in_project(self, folder: str) -> list[str]:
-        """Look at a folder and the installs in it, and return its other subfolders."""
-        if os.path.basename(folder) == "node_modules":
-            return []
+    def _in_project(self, folder: str) -> None:
+        """Search a folder and the installs in it, and note its other subfolders."""
         entries = self.in_folder(folder)
         if "pyvenv.cfg" in [entry.name for entry in entries]:
             self.in_environment(folder)
-            return []
+            return
         folders = []
         for entry in entries:
             if entry.name == "node_modules":
@@ -118,10 +135,9 @@ class LinkSearch:
                 self.in_environment(entry.path)
             elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
                 folders.append(entry)
-        junctions = fs.links_among(folders)
-        others = sorted(e.path for e in folders if e.path not in self._checkouts and e not in junctions)
-        self._subfolders += others
-        return others
+        paths = (entry.path for entry in set(folders).difference(fs.links_among(folders)))  # no junctions
+        others = (path for path in paths if path not in self._checkouts)
+        self._subfolders += sorted(itertools.filterfalse(macos_privacy.is_off_limits, others))
 
     def in_file(self, file: str, base: str = "") -> None:
         self.in_text(self._text(file), file, base)
@@ -170,20 +186,6 @@ class LinkSearch:
         for entry in entries if has_import_hook else ():
             if entry.name.endswith(".dist-info") and (source := _editable_source(entry.path)):
                 self.links.append(Link(entry.path, source, "points"))
-
-    def _workspaces(self, root: str) -> Iterator[str]:
-        patterns = re.findall(_LISTED_PACKAGE, self._text(os.path.join(root, "pnpm-workspace.yaml")))
-        with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
-            listed = json.loads(self._text(os.path.join(root, "package.json")))["workspaces"]
-            patterns += map(str, listed["packages"] if isinstance(listed, dict) else listed)
-        for pattern in patterns[:_MAX_FOLDERS]:
-            if os.path.isabs(pattern) or ".." in pattern or "\0" in pattern or pattern.count("*") > 3:
-                continue
-            for expanded in dict.fromkeys(pattern.replace("**", stars) for stars in ("*", "*/*")):
-                for name in itertools.islice(glob.iglob(f"{expanded}/", root_dir=root), _MAX_FOLDERS):
-                    path = os.path.normpath(os.path.join(root, name))
-                    if "node_modules" not in Path(name).parts and path not in self._checkouts:
-                        yield path
 
     def _text(self, file: str) -> str:
         self.read[file] = None

@@ -12,12 +12,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
-from worktidy.scan.usage.links import Link, LinkSearch
+from worktidy.scan.usage.links import Link, LinkSearch, ResolvedLink
 from worktidy.scan.watch import Memo
 from worktidy.system import threads
-from worktidy.system.files import fs, moved_folders, path_identity, textfile
+from worktidy.system.files import fs, moved_folders, textfile
 from worktidy.system.processes import programs
 
 Reader = Callable[[LinkSearch, str], object]  # notes the links of one file or folder
@@ -176,14 +177,14 @@ def _search_files() -> LinkSearch:
     return search
 
 
-def in_main_checkout(search: LinkSearch, root: str) -> LinkSearch:
+def in_main_checkout(search: LinkSearch, root: str) -> None:
     """Search the main checkout, and the agent tools' settings in it."""
     for name, read in _SETTINGS_OF_A_PROJECT:
         for file in _existing(root, name, search):
             search.read[file] = None
             with contextlib.suppress(*_UNREADABLE):
                 read(search, file, root)
-    return search.in_main_checkout(root)
+    search.in_main_checkout(root)
 
 
 def _matches(pattern: str, tops: Iterable[tuple[str, str]], search: LinkSearch) -> Iterator[str]:
@@ -243,24 +244,20 @@ def _search_crontab() -> LinkSearch:
     return search
 
 
-class _Resolved:
-    """The links of a search that lead somewhere, and the files that they came from."""
-
-    def __init__(self, search: Callable[[], LinkSearch]) -> None:
-        found = search()
-        places = {each: path_identity.places_along(each) for each in {link.target for link in found.links}}
-        self.links = [(link, places[link.target]) for link in found.links if places[link.target]]
-        self.sources = found.read
+_Reading = tuple[list[ResolvedLink], Iterable[str]]  # the links, and the files that they came from
+_SEARCHES = {search: Memo[_Reading]() for search in (_search_files, _search_crontab)}
 
 
-_SEARCHES = {search: Memo[_Resolved]() for search in (_search_files, _search_crontab)}
+def _read(search: Callable[[], LinkSearch]) -> _Reading:
+    done = search()
+    return done.resolved(), done.read
 
 
 @threads.shared
-def links(*, reuse: bool) -> list[tuple[Link, list[str]]]:
-    """Return every link of the user's set-up, with the places along its target."""
+def links(*, reuse: bool) -> list[ResolvedLink]:
+    """Return every link of the user's set-up."""
     variables, found = frozenset(os.environ.items()), []
     for search, memo in _SEARCHES.items():
-        resolved, _ = memo.get(variables, partial(_Resolved, search), lambda done: done.sources, reuse=reuse)
-        found += resolved.links
+        (resolved, _), _ = memo.get(variables, partial(_read, search), itemgetter(1), reuse=reuse)
+        found += resolved
     return found
