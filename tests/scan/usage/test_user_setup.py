@@ -34,6 +34,11 @@ NEEDS = {
     "bin/after-cd": "cd ~/code || exit\nsh done/done.txt\n",
     ".kiro/settings/mcp.json": '{"mcpServers": {"a": {"cwd": "~/code", "args": ["./done/done.txt"]}}}',
     ".qwen/settings.json": '{"mcpServers": {"half-edited": {"command": "TREE/done.txt"',
+    ".zprofile": 'export PATH="TREE:$PATH"\n',
+    "bin/with-arguments": "make -C TREE $@\n",
+    "bin/or-exit": "cd TREE || exit $?\n",
+    "bin/with-braces": "cat TREE/{a,b}.txt\n",
+    ".factory/mcp.json": '{"mcpServers": {"a": {"command": "uvx", "args": ["--from", "TREE[cli]"]}}}',
     ".zshrc": "source ~/code/done/done.txt\n",
     f".pyenv/versions/3.12.1/{SITE}/_shop.pth": "TREE\n",
 }

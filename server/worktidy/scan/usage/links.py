@@ -26,7 +26,8 @@ _MANIFESTS = "go.work go.mod Cargo.toml .cargo/config.toml pyproject.toml packag
 _HOME = r"""(?:"?\$(?:HOME|\{(?:HOME|env:HOME|userHome)\})"?|%h)(?=/)"""
 _COMMENT = r"^\s*(?:#(?!!)|//).*|\s#\s.*"
 # A path, as far as a shell would read it, and then all up to a quote, in case it has spaces.
-_PATH = r"""(?<![\w./}$)~])(?=((?:~/|\.{0,2}/(?!/\w)|\w:[/\\](?!/))(?:\\ |[^\s"'`;,:()<>|&}])*)([^"'`]*))"""
+_PATH_START = r"~/|\.{0,2}/(?!/\w)|\w:[/\\](?!/)"
+_PATH = rf"""(?<![\w./}}$)~])(?=((?:{_PATH_START})(?:\\ |[^\s"'`;,:()\[\]{{}}<>|&])*)([^"'`]*))"""
 _VARIABLE_PART = r"/[^/]*[$*?].*"
 # A relative path: what follows a variable, the folder after a `cd`, or a word with a slash.
 _RELATIVE_PATH = r"""(?:\$\{?\w+\}?"?/|\bcd +|(?<![\w./$~@+{}-])(?=[\w.@+-]+/))([\w.@+-][\w./@+-]*)"""
@@ -207,7 +208,8 @@ def _whole_path(word: str, rest: str, base: str) -> str:
         os.path.expanduser(re.sub(_VARIABLE_PART, "/", each.replace("\\ ", " ")))
         for each in (word, word + rest.rstrip())
     )
-    return long if os.path.exists(os.path.join(base, long)) else short
+    # A variable in the rest, as in `DIR:$PATH`, cuts the long path back to a folder above the word.
+    return long if long.startswith(short) and os.path.exists(os.path.join(base, long)) else short
 
 
 def _may_hold_worktrees(path: str) -> bool:
