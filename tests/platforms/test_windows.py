@@ -132,12 +132,12 @@ def test_an_edit_whose_time_was_put_back_is_seen(tmp_path):
     (file := top / "notes").write_bytes(b"old")
     [sorted_file] = packs.sort(top)
     contents = Contents(top, None, [sorted_file])
-    assert contents.is_unchanged()
+    assert contents.stamps.is_unchanged()
 
     def edit_shows():
         file.write_bytes(b"new")
         os.utime(file, ns=(sorted_file.status.st_atime_ns, sorted_file.status.st_mtime_ns))
-        return not contents.is_unchanged()
+        return not contents.stamps.is_unchanged()
 
     trash.wait_until(edit_shows)  # until the clock has ticked
     assert file.stat().st_mtime_ns == sorted_file.status.st_mtime_ns

@@ -88,6 +88,30 @@ def test_a_tracked_file_goes_only_if_git_holds_its_very_bytes(any_repo):
     assert [found[name].blob for name in files] == [None] * 5 + [tree.git("rev-parse", ":ok")]
 
 
+@pytest.mark.needs("posix")
+@pytest.mark.parametrize("setting", ["true", "false"])
+def test_a_new_mode_is_an_edit_though_git_holds_the_bytes(repo, tree, setting):
+    repo.git("config", "core.fileMode", setting)
+    (tree.path / "src/a.py").chmod(0o755)
+    assert kinds(sort(repo, tree), "src/a.py", "package.json") == [WORK, RECREATABLE]
+
+
+@pytest.mark.needs("posix")
+def test_each_tracked_file_gets_its_own_blob_whatever_its_name(repo, tree):
+    names = ["a", "a b/c\td", "a b/e/f", "a b/g\n", "a b.x", "160000 0 0\tb", "z/100644 0 0\tc/d"]
+    tree.commit({name: name for name in names})
+    found = sort(repo, tree)
+    assert [found[name].blob for name in names] == [tree.git("rev-parse", f":0:{name}") for name in names]
+
+
+def test_a_blob_that_git_lacks_is_missed_in_every_worktree(repo, tree):
+    lost, known = repo.git("rev-parse", ":src/a.py"), {}
+    trees = tree, repo.worktree("other")
+    (repo.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    for each in trees:
+        assert kinds(sort(repo, each, known=known), "src/a.py", "package.json") == [WORK, RECREATABLE]
+
+
 def test_in_the_trash_the_index_is_the_guide_in_submodules_too(repo, tmp_path):
     add_submodule(repo)
     tree = repo.worktree("topic")

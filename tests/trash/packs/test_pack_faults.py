@@ -14,7 +14,8 @@ from worktidy.core.model import Control
 from worktidy.git.repository import discover
 from worktidy.system.files import storage
 from worktidy.trash.packs import VERSION, reading
-from worktidy.trash.packs.contents import ChangedMeanwhile, Contents
+from worktidy.trash.packs.contents import Contents
+from worktidy.trash.packs.stamps import ChangedMeanwhile
 
 pytestmark = pytest.mark.slow
 
@@ -33,20 +34,24 @@ def test_change_after_sorting(repo, name, change):
     tree.write("notes.md")
     files = list(sort(tree.path, tracked(tree)))
     contents = Contents(tree.path, None, files)
-    assert contents.is_unchanged()
+    assert contents.stamps.is_unchanged()
     change(tree.path / name)
-    assert not contents.is_unchanged()
+    assert not contents.stamps.is_unchanged()
     if name == "notes.md":  # what git holds is not read, and may have been dropped to make room
         with pytest.raises(ChangedMeanwhile, match=name):
             write(tree.path, files=files)
 
 
-def test_new_file_among_dropped_ones_is_a_change(repo):
-    tree = repo.worktree("cart")
-    tree.write("node_modules/a/index.js")
-    contents = Contents(tree.path, None, sort(tree.path))
+@pytest.mark.parametrize("gone", ["", "unexpected", "dropped early"])
+def test_new_file_among_dropped_ones_is_a_change(repo, gone):
+    tree, name = repo.worktree("cart"), "node_modules/a/index.js"
+    file = tree.write(name)
+    stamps, early = Contents(tree.path, None, sort(tree.path)).stamps, [name] * (gone == "dropped early")
+    if gone:
+        file.unlink()
+    assert stamps.is_unchanged(early) == (gone != "unexpected")
     tree.write("node_modules/a/patch.js")
-    assert not contents.is_unchanged()
+    assert not stamps.is_unchanged(early)
 
 
 @pytest.fixture

@@ -121,14 +121,14 @@ def test_single_file_or_link(repo, tmp_path, make):
     files = [ClassifiedFile("", signal.lstat(), FileKind.WORK)]
     path, _ = write(signal, files=files)
     assert picture(unpack(repo, path)[0]) == picture(signal)
-    assert Contents(signal, None, files).is_unchanged()
+    assert Contents(signal, None, files).stamps.is_unchanged()
 
 
 def test_entry_alone(repo, tmp_path):
     entry = repo.worktree("cart").entry
     tree, new_entry, _ = unpack(repo, write(tmp_path / "gone", entry=entry)[0])
     assert not tree.exists() and picture(new_entry) == picture(entry)
-    assert Contents(tmp_path / "gone", None, []).is_unchanged()
+    assert Contents(tmp_path / "gone", None, []).stamps.is_unchanged()
 
 
 def test_submodule_files_come_from_the_entry(repo, tmp_path):

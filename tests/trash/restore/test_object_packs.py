@@ -51,6 +51,24 @@ def test_detached_commits_and_those_only_in_its_reflog(any_repo):
     assert tree.git("rev-parse", "HEAD", "HEAD@{2}").split() == [head, left_behind]
 
 
+@pytest.mark.parametrize("is_committed", [False, True], ids=["staged", "a side of a resolved conflict"])
+def test_blob_that_only_an_index_with_a_valid_tree_names(repo, is_committed):
+    tree = repo.worktree("cart")
+    tree.write("README.md", "only here\n")
+    blob = tree.git("hash-object", "-w", "README.md")
+    if is_committed:
+        rows = f"0 {'0' * len(blob)}\tREADME.md\n100644 {blob} 2\tREADME.md\n"
+        subprocess.run(
+            ["git", "update-index", "--index-info"], cwd=tree.path, input=rows.encode(), check=True
+        )
+        tree.commit({"README.md": "resolved\n"})
+    else:
+        tree.git("add", "README.md")
+        tree.git("write-tree")
+    round_trip(repo, tree)
+    assert snapshot.has_object(repo, blob)
+
+
 def test_commits_that_only_a_deployment_has(repo, tmp_path):
     repo.git("init", "-q", "--bare", tmp_path / "heroku.git")
     repo.git("remote", "add", "heroku", tmp_path / "heroku.git")

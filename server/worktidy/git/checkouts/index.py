@@ -136,17 +136,6 @@ def hash_files(git: Git, names: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def files_of_index(git: Git) -> dict[str, str]:
-    """Return the blob id of each file and link in the index, or "" for one that is in conflict."""
-    files = {}
-    for row in git.fields("ls-files", "-z", "--stage", "--sparse"):
-        details, _, name = row.partition("\t")
-        mode, oid, stage = details.split(" ")
-        if mode not in (GITLINK, _SPARSE_FOLDER):
-            files[name] = oid if stage == "0" else ""
-    return files
-
-
 def files_of_commit(git: Git, commit: str) -> dict[str, Blob]:
     """Return the mode and blob of each path in a commit."""
     files = {}

@@ -10,13 +10,13 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from worktidy.core.facts import ClassifiedFile, FileKind, ToolOutput
 from worktidy.core.value import Value
 from worktidy.git.checkouts import index
-from worktidy.git.objects import reachability
+from worktidy.git.checkouts.tracked_files import EXECUTABLE, PLAIN, KnownRows, TrackedFiles
 from worktidy.git.runner import Git, GitError
 from worktidy.scan.files import elsewhere, origins, shapes
 from worktidy.scan.files.duplicates import Copies
@@ -28,19 +28,19 @@ from worktidy.scan.files.tools import Tool
 from worktidy.system.files import fs, storage
 
 _LISTINGS_KEPT = 256
-_BLOBS_PER_QUESTION = 10_000  # git's answer takes much memory
+_UNTRACKED = None, None  # its mode and its blob
 
 
 def classify_files(
-    git: Git, entry: Path, rules: FileRules, under: str = "", present: set[str] | None = None
+    git: Git, entry: Path, rules: FileRules, under: str = "", known: KnownRows | None = None
 ) -> Iterator[ClassifiedFile]:
     """Classify all that is in a worktree, in place or in the trash. A folder comes before its members.
 
     `under` limits it to one folder, which comes first. It raises OSError at a folder that it cannot list or
     that is another file system, and GitError if git cannot answer. Worktrees that read the same objects may
-    share one set `present`, so that git is asked about each blob only once.
+    share `known`, so that git is asked about each blob only once.
     """
-    return _Classifier(git, entry, rules, under.strip("/"), present=present).walk()
+    return _Classifier(git, entry, rules, under.strip("/"), known=known).walk()
 
 
 def classify_leftover(folder: Path, rules: FileRules) -> Iterator[ClassifiedFile]:
@@ -77,48 +77,56 @@ def classify_elsewhere(folder: Path, tool_name: str, rules: FileRules) -> Iterat
         yield replace(file, name=name, kind=kind, output=output, dependencies=dependencies)
 
 
-class _GitView(Value):
-    """What git knows of a checkout's files."""
+class _GitView:
+    """What git knows of a checkout's files. It needs no HEAD. Without an `entry`, git knows nothing."""
 
-    blobs: dict[str, str] = field(default_factory=dict)  # of each tracked file, or "" if git lacks the object
-    submodules: Collection[str] = ()
-    edited: Collection[str] = ()
-    ignored: Collection[str] = ()  # files and folders that a rule names
-    unignored_folders: Collection[str] = ()
+    def __init__(self, git: Git, entry: Path | None, under: str, known: KnownRows) -> None:
+        self._git, self._entry = git, entry
+        self.tracked = TrackedFiles(git if entry else None, under and f"{under}/", known)
+
+    @functools.cached_property
+    def _status(self) -> index.Status:
+        """Git would look at every file once more, so it is asked only when one differs from the index."""
+        try:
+            return (
+                index.read_status(self._git, submodules=False, staged=False)
+                if self._entry
+                else index.Status()
+            )
+        except GitError as error:
+            raise OSError(str(error)) if "could not open directory" in str(error) else error from None
+
+    @functools.cached_property
+    def edited(self) -> set[str]:
+        unwatched = index.read_special_entries(self._git, self._entry).unwatched if self._entry else ()
+        return {*self._status.modified, *index.hidden_edits(self._git, unwatched)}
+
+    @functools.cached_property
+    def ignored(self) -> set[str]:
+        """The files and folders that a rule names."""
+        return {name.removesuffix("/") for name in self._status.ignored}
+
+    @functools.cached_property
+    def unignored_folders(self) -> set[str]:
+        return folders_of(self._status.untracked)
 
     @functools.cached_property
     def source_folders(self) -> set[str]:
-        return folders_of(filter(origins.is_source, self.blobs))
+        return folders_of(name for name, _ in self.tracked if origins.is_source(name))
 
+    @functools.cached_property
+    def with_lossy_filter(self) -> set[str]:
+        return set(index.with_lossy_filter(self._git))
 
-def _ask_git(git: Git, entry: Path, under: str, present: set[str]) -> _GitView:
-    """Read a checkout, which needs no HEAD. `present` gains the blobs that git is found to hold."""
-    try:
-        listed = index.read_status(git, submodules=False, staged=False)
-    except GitError as error:
-        raise OSError(str(error)) if "could not open directory" in str(error) else error from None
-    special, files = index.read_special_entries(git, entry), index.files_of_index(git)
-    wanted = (oid for name, oid in files.items() if not under or name.startswith(f"{under}/"))
-    unknown = [oid for oid in wanted if oid and oid not in present]
-    for start in range(0, len(unknown), _BLOBS_PER_QUESTION):
-        asked = unknown[start : start + _BLOBS_PER_QUESTION]
-        found = reachability.resolve_objects(git, asked)
-        present.update(oid for oid in asked if oid in found)  # git's own copies of the ids would take memory
-    files |= {name: "" for name, oid in files.items() if oid not in present}
-    return _GitView(
-        files,
-        set(special.submodules),
-        {*listed.modified, *index.hidden_edits(git, special.unwatched)},
-        {name.removesuffix("/") for name in listed.ignored},
-        folders_of(listed.untracked),
-    )
+    def ignores(self, name: str) -> bool:
+        return not self.ignored.isdisjoint((name, *ancestors(name)))
 
 
 class _Region(Value):
     """What holds for everything in a folder."""
 
     is_work: bool = False
-    is_ignored: bool = False
+    is_ignored: bool = False  # it is known only inside a tool's folder
     owner: ToolFolder | None = None  # the innermost
     output: ToolOutput | None = None  # the outermost
     install: Install | None = None
@@ -136,12 +144,11 @@ class _Classifier:
         under: str = "",
         module: str = "",
         owners: Mapping[str, ToolFolder] | None = None,
-        present: set[str] | None = None,
+        known: KnownRows | None = None,
     ) -> None:
         self._owners = owners or {}  # the tools' folders that need no sign
         self._git, self._entry, self._rules, self._under, self._module = git, entry, rules, under, module
-        present = set() if present is None else present
-        self._view = view = _ask_git(git, entry / module, under, present) if entry else _GitView()
+        self._view = view = _GitView(git, entry and entry / module, under, {} if known is None else known)
         # As methods, these would keep all of the above in memory until the next garbage collection.
         self._path = path = functools.partial(_path_in, os.fspath(git.folder))
         self._members: Callable[[str], Collection[str]] = functools.lru_cache(_LISTINGS_KEPT)(
@@ -191,18 +198,27 @@ class _Classifier:
     ) -> tuple[list[ClassifiedFile], list[tuple[str, _Region]]]:
         """Classify the files among a folder's members. Also return its subfolders, the last one first."""
         files, folders, prefix = [], [], f"{folder}/" if folder else ""
-        blobs, edited = {} if region.is_work else self._view.blobs, self._view.edited
+        tracked = {} if region.is_work else self._view.tracked.in_folder(prefix)
         with storage.opened(self._path(folder)) as (descriptor, start):
             for member in members:
                 name, status = prefix + member, storage.lstat(start + member, descriptor)
-                blob = blobs.get(name) if stat.S_ISREG(status.st_mode) and name not in edited else None
-                if blob and shapes.blob_id(start + member, status.st_size, blob, descriptor) == blob:
+                mode, blob = tracked.get(name, _UNTRACKED)
+                if (
+                    blob
+                    and stat.S_ISREG(status.st_mode)
+                    and shapes.blob_id(start + member, status.st_size, blob, descriptor) == blob
+                    # Git says whether another mode is an edit, since some disks store none.
+                    and (
+                        mode == (EXECUTABLE if status.st_mode & stat.S_IXUSR else PLAIN)
+                        or name not in self._view.edited
+                    )
+                ):
                     kind = FileKind.RECREATABLE
                     files.append(ClassifiedFile(name, status, kind, blob, self._module, region.output))
                 elif fs.is_folder_status(status):
                     folders.append((name, region))
                 else:
-                    files.append(self._classify(name, status, region))
+                    files.append(self._classify(name, status, region, blob))
         return files, folders[::-1]
 
     def _require_folder(self, name: str, device: int) -> os.stat_result:
@@ -215,7 +231,7 @@ class _Classifier:
 
     def _module_at(self, name: str) -> str | None:
         """Return a submodule's git folder relative to the entry, even if the worktree has moved."""
-        if not (entry := self._entry) or name not in self._view.submodules:
+        if not (entry := self._entry) or name not in self._view.tracked.submodules:
             return None
         pointer = (fs.read_small_file(self._path(f"{name}/.git")) or "").replace("\\", "/")
         tails = (pointer[match.start() + 1 :] for match in re.finditer("/(?=modules/)", pointer))
@@ -236,18 +252,17 @@ class _Classifier:
             return outer
         if self._is_repository(name):
             return _Region(is_work=True, output=outer.output)
-        if name in self._view.ignored:
-            outer = replace(outer, is_ignored=True)
         if outer.owner and not outer.owner.covers(name):
-            outer = _Region(is_ignored=outer.is_ignored, output=outer.output)
+            outer = _Region(output=outer.output)
         if (found := self._owners.get(name) or self._tool_folder(name, outer.owner)) is None:
-            return outer
+            is_newly_ignored = outer.owner and not outer.is_ignored and name in self._view.ignored
+            return replace(outer, is_ignored=True) if is_newly_ignored else outer
         if outer.owner is None and self._explainer.is_shared(name):
             return _Region(is_work=True)
         is_install = found.purpose is Purpose.DEPENDENCIES
         return _Region(
             # In a folder that git has forgotten, only a tool's marker makes an owner.
-            is_ignored=outer.is_ignored or self._entry is None,
+            is_ignored=self._entry is None or self._view.ignores(name),
             owner=found,
             output=outer.output or found.output,
             install=Install(name, found.tool, self._path) if is_install else None,
@@ -264,20 +279,22 @@ class _Classifier:
         members = self._members(name)
         if self._owners and ".git" in members and os.path.islink(self._path(f"{name}/.git")):
             return False  # Bazel links to everything at the top of the worktree
-        if name in self._view.submodules:  # uninitialised, or its only git folder is inside it
+        if name in self._view.tracked.submodules:  # uninitialised, or its only git folder is inside it
             return bool(members)
         if name == ".git" or (".git" in members and origins.is_repository(self._path(name))):
             return True
         return origins.is_bare_repository(members) and name not in self._view.source_folders
 
-    def _classify(self, name: str, status: os.stat_result, region: _Region) -> ClassifiedFile:
-        """Classify a file that does not have the bytes which the index names for it."""
+    def _classify(
+        self, name: str, status: os.stat_result, region: _Region, blob: str | None
+    ) -> ClassifiedFile:
+        """Classify a file that differs from its `blob` in the index, which is None if it is untracked."""
         if region.is_work:
             return _in_region(name, status, FileKind.WORK, region)
         if name == ".git":
             return ClassifiedFile(name, status, FileKind.INCIDENTAL)
-        if name in self._view.blobs:
-            return ClassifiedFile(name, status, self._kind_of_tracked(name), output=region.output)
+        if blob is not None:
+            return ClassifiedFile(name, status, self._kind_of_tracked(name, blob), output=region.output)
         if region.owner and region.owner.covers(name):
             return self._classify_in_tool_folder(name, status, region.owner, region)
         kind = self._kind_of_stray(name, status) if self._entry else FileKind.WORK
@@ -285,16 +302,16 @@ class _Classifier:
         output = region.output or (ToolOutput(name, USERS_TOOL.remake) if is_users else None)
         return ClassifiedFile(name, status, kind, output=output)
 
-    def _kind_of_tracked(self, name: str) -> FileKind:
+    def _kind_of_tracked(self, name: str, blob: str) -> FileKind:
         if name in self._view.edited:
             return FileKind.INCIDENTAL if self._explainer.explains_edit(name) else FileKind.WORK
         # Git has the rest in another form, such as with other line endings, or in LFS.
-        is_only_here = not self._view.blobs[name] or name in self._with_lossy_filter
+        is_only_here = not blob or name in self._view.with_lossy_filter
         return FileKind.WORK if is_only_here else FileKind.INCIDENTAL
 
     def _kind_of_stray(self, name: str, status: os.stat_result) -> FileKind:
         """Return the kind of an untracked file outside the tools' folders."""
-        is_ignored = any(each in self._view.ignored for each in (name, *ancestors(name)))
+        is_ignored = self._view.ignores(name)
         if not self._explainer.explains(name, status, is_ignored=is_ignored):
             return FileKind.WORK
         if is_ignored and stat.S_ISREG(status.st_mode) and status.st_size > shapes.LARGE:
@@ -350,15 +367,11 @@ class _Classifier:
     @functools.cached_property
     def _blobs_by_size(self) -> dict[int, list[str]]:
         found = defaultdict(list)
-        for name, blob in self._view.blobs.items():
+        for name, blob in self._view.tracked:
             with contextlib.suppress(OSError):
                 if blob:
                     found[storage.lstat(self._path(name)).st_size].append(blob)
         return found
-
-    @functools.cached_property
-    def _with_lossy_filter(self) -> set[str]:
-        return set(index.with_lossy_filter(self._git))
 
 
 def _path_in(top: str, name: str) -> str:

@@ -6,7 +6,6 @@ marker anew, and Bun writes none, so each file must also fit the install of its 
 """
 
 import bisect
-import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,11 +21,22 @@ _LONGEST_INSTALL = 600 * _SECOND
 _MANY_FILES = 30  # more than a person writes at once
 
 
+class Status(Value):
+    """The part of a file's `os.stat_result` that matters here, in under half of the memory."""
+
+    st_mode: int
+    st_size: int
+    st_ino: int
+    st_nlink: int
+    st_mtime_ns: int
+    st_ctime_ns: int
+
+
 class Package(Value):
     """One installed package."""
 
     folder: str
-    files: Mapping[str, os.stat_result]
+    files: Mapping[str, Status]
     is_listed: bool  # a lock file or the marker names it
     has_script: bool  # it runs one when it is installed
 
@@ -35,8 +45,8 @@ def unchanged_files(
     packages: Sequence[Package],
     folder_times: Mapping[str, int],
     *,
-    marker: os.stat_result | None,
-    links: Iterable[os.stat_result],
+    marker: Status | None,
+    links: Iterable[Status],
     shares_files: bool,
 ) -> set[str]:
     """Return the names of the files that are as they were installed.
@@ -65,7 +75,7 @@ def unchanged_files(
     return unchanged
 
 
-def _linked_from_a_store(files: Mapping[str, os.stat_result]) -> set[str]:
+def _linked_from_a_store(files: Mapping[str, Status]) -> set[str]:
     """Return the files that have a hard link outside the folder of dependencies."""
     links_here = Counter(status.st_ino for status in files.values())
     return {name for name, status in files.items() if status.st_nlink > max(links_here[status.st_ino], 1)}
@@ -98,8 +108,8 @@ class _Timeline:
         self,
         packages: Sequence[Package],
         folder_times: Mapping[str, int],
-        marker: os.stat_result | None,
-        links: Iterable[os.stat_result],
+        marker: Status | None,
+        links: Iterable[Status],
     ) -> None:
         self._packages, self._folder_times = packages, folder_times
         statuses = {name: status for package in packages for name, status in package.files.items()}
@@ -112,7 +122,7 @@ class _Timeline:
         self._times = {name: s.st_ctime_ns if by_ctime else s.st_mtime_ns for name, s in statuses.items()}
         self._births = {package.folder: self._birth(package) for package in packages}
         self._marker = None if marker is None or self._was_copied_first(marker) else marker
-        self._last_ctime = self._marker and self._marker.st_ctime_ns + (_LONGEST_STALL if is_copy else 0)
+        self._ctime_margin = _LONGEST_STALL if is_copy else 0
 
         own_moments = [status.st_mtime_ns for status in (*links, *filter(None, [marker]))]
         moments = sorted((*self._times.values(), *own_moments))
@@ -155,7 +165,7 @@ class _Timeline:
         known = min(usual, self._times.get(f"{package.folder}/package.json", usual))
         return next(moment for moment in times if known - moment <= _LONGEST_STALL)
 
-    def _was_copied_first(self, marker: os.stat_result) -> bool:
+    def _was_copied_first(self, marker: Status) -> bool:
         """Return whether a package was made just after the marker, as `cp -r` does. It then dates nothing."""
         return any(
             0 <= born - marker.st_mtime_ns <= PAUSE and self._folder_times[folder] > marker.st_mtime_ns
@@ -172,14 +182,16 @@ class _Timeline:
             or burst == self._burst_at(self._marker.st_mtime_ns)
         )
 
-    def _is_before_marker(self, status: os.stat_result) -> bool:
-        if self._marker is None or self._last_ctime is None:
+    def _is_before_marker(self, status: Status) -> bool:
+        if self._marker is None:
             return True
         # Each new hard link changes the ctime of all the others.
-        is_unmoved = status.st_nlink > 1 or status.st_ctime_ns <= self._last_ctime
+        is_unmoved = (
+            status.st_nlink > 1 or status.st_ctime_ns <= self._marker.st_ctime_ns + self._ctime_margin
+        )
         return is_unmoved and status.st_mtime_ns <= self._marker.st_mtime_ns
 
-    def _is_in_an_install(self, name: str, status: os.stat_result, age: int) -> bool:
+    def _is_in_an_install(self, name: str, status: Status, age: int) -> bool:
         burst = self._burst_at(self._times[name])
         if burst in self._installs or (self._sizes[burst] >= _MANY_FILES and age <= _LONGEST_STALL):
             return True
@@ -203,5 +215,5 @@ class _Timeline:
         ) and any(0 <= end - self._times[name] <= 3 * PAUSE for each in scripted for name in each.files)
 
 
-def _has_kept_its_mtime(status: os.stat_result, tolerance: int) -> bool:
+def _has_kept_its_mtime(status: Status, tolerance: int) -> bool:
     return abs(status.st_ctime_ns - status.st_mtime_ns) > tolerance

@@ -8,11 +8,11 @@ import posixpath
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from worktidy.core.facts import FileKind
 from worktidy.scan.files import install_times, shapes
-from worktidy.scan.files.install_times import PAUSE, Package
+from worktidy.scan.files.install_times import PAUSE, Package, Status
 from worktidy.scan.files.tool_lookup import ancestors, any_among
 from worktidy.scan.files.tools import Tool
 from worktidy.system.files import fs, storage
@@ -24,8 +24,6 @@ _INSTALL_SCRIPT = r'"(?:pre|post)?install"\s*:|"gypfile"'
 _PROGRAM_SHIM = r"basedir=|%~dp0"
 _RECORD = re.compile(r"(?:lib/[^/]+|Lib)/site-packages/[^/]+\.dist-info/RECORD")
 
-_Files = Mapping[str, os.stat_result]
-
 
 class Install:
     """One folder of dependencies, such as node_modules. File names are relative to that folder."""
@@ -34,9 +32,18 @@ class Install:
         """Read the whole folder. `folder` and the argument of `path_of` are relative to the checkout."""
         self._folder, self._tool, self._path_of = folder, tool, path_of
         self._is_node = posixpath.basename(folder) == "node_modules"
-        found = dict(storage.statuses_at(path_of(folder)))
-        self._folder_times = {name: s.st_mtime_ns for name, s in found.items() if fs.is_folder_status(s)}
-        self._files = {name: status for name, status in found.items() if name not in self._folder_times}
+        self._folder_times: dict[str, int] = {}
+        self._files: dict[str, Status] = {}
+        self._links: set[str] = set()
+        for name, s in storage.statuses_at(path_of(folder)):
+            if fs.is_folder_status(s):
+                self._folder_times[name] = s.st_mtime_ns
+                continue
+            self._files[name] = Status(
+                s.st_mode, s.st_size, s.st_ino, s.st_nlink, s.st_mtime_ns, s.st_ctime_ns
+            )
+            if fs.is_link_status(s):
+                self._links.add(name)
         self._kinds: dict[str, FileKind] = {}
         if "pyvenv.cfg" in self._files:
             self._check_python_environment()
@@ -134,7 +141,7 @@ class Install:
             for name in fnmatch.filter(self._files, pattern)
         }
         links = {name: status for name, status in self._files.items() if self._is_installers_link(name)}
-        others = {name: self._files[name] for name in self._files.keys() - markers.keys() - links.keys()}
+        others = (name for name in self._files if name not in markers and name not in links)
         packages = self._packages(others, self._listed_names(markers))
         unchanged = install_times.unchanged_files(
             packages,
@@ -154,18 +161,18 @@ class Install:
 
     def _holds_only_a_target(self, link: str) -> bool:
         """Return whether a file is a symbolic link, or the script that an installer writes instead of one."""
-        if fs.is_link_status(self._files[link]):
+        if link in self._links:
             return True
         return bool(re.search(_PROGRAM_SHIM, self._read(f"{self._folder}/{link}")))
 
     def _is_installers_link(self, name: str) -> bool:
         """Return whether a file is a link to a package, or stands for a package's program in .bin."""
-        is_link = fs.is_link_status(self._files[name])
+        is_link = name in self._links
         if not self._is_node:
             return is_link
         return (is_link or "/.bin/" in f"/{name}") and bool(_NODE_LINK.fullmatch(f"node_modules/{name}"))
 
-    def _listed_names(self, markers: _Files) -> set[str]:
+    def _listed_names(self, markers: Mapping[str, Status]) -> set[str]:
         """Return every word of the markers and the lock files. The names of the packages are among them."""
         lock_files = (
             posixpath.join(above, lock)
@@ -175,12 +182,12 @@ class Install:
         texts = map(self._read, (*lock_files, *(f"{self._folder}/{marker}" for marker in markers)))
         return {word for text in texts for word in re.findall(_PACKAGE_NAME, text)}
 
-    def _packages(self, files: _Files, listed: set[str]) -> list[Package]:
+    def _packages(self, names: Iterable[str], listed: set[str]) -> list[Package]:
         """Group files by package. Where a lock file lists Node's packages, any other is a person's."""
-        members: dict[str, dict[str, os.stat_result]] = defaultdict(dict)
-        for name, status in files.items():
+        members: dict[str, dict[str, Status]] = defaultdict(dict)
+        for name in names:
             if folder := self._package_folder(name):
-                members[folder][name] = status
+                members[folder][name] = self._files[name]
         known = {folder for folder in members if self._package_name(folder) in listed}
         return [
             Package(folder, members[folder], is_listed=folder in known, has_script=self._has_script(folder))

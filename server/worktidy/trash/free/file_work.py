@@ -12,6 +12,7 @@ from pathlib import Path
 
 from worktidy.core.facts import ClassifiedFile, FileKind
 from worktidy.core.value import Value
+from worktidy.git.checkouts.tracked_files import KnownRows
 from worktidy.git.runner import Git
 from worktidy.scan.files import classify
 from worktidy.scan.files.rules import FileRules
@@ -42,7 +43,7 @@ class Source(Value):
     def tree(self) -> Path:
         return self.top / self.under
 
-    def files(self, present: set[str] | None = None) -> Iterator[ClassifiedFile]:
+    def files(self, known: KnownRows | None = None) -> Iterator[ClassifiedFile]:
         """Classify its files, and name them from `tree`."""
         if not self.rules:
             return (ClassifiedFile(name, s, self.kind) for name, s in storage.statuses_at(self.top))
@@ -51,7 +52,7 @@ class Source(Value):
         if not self.entry:
             return classify.classify_leftover(self.top, self.rules)
         git = Git.for_git_dir(self.entry, self.top).reading_from(self.stores)
-        files = classify.classify_files(git, self.entry, self.rules, self.under, present)
+        files = classify.classify_files(git, self.entry, self.rules, self.under, known)
         if self.under:  # that folder itself comes first
             return (replace(f, name=f.name[len(self.under) + 1 :]) for f in itertools.islice(files, 1, None))
         return files
@@ -75,7 +76,7 @@ class FileWork:
         self._on_progress = on_progress
         self._parts: list[Contents] = []
         self._others: list[disk_space.Usage] = []
-        self._blobs_in = functools.lru_cache(1)(lambda stores: set[str]())  # those that git was found to hold
+        self._known_in = functools.lru_cache(1)(lambda stores: KnownRows())
 
     def classify(
         self, sources: Sequence[Source], dropped_early: Iterable[ClassifiedFile], links: Iterable[Path]
@@ -83,7 +84,7 @@ class FileWork:
         """Classify an item's parts. `links` are folders of hard links to its files, which go with it."""
         self._parts = []
         for source in sources:
-            files = itertools.chain(source.files(self._blobs_in(source.stores)), dropped_early)
+            files = itertools.chain(source.files(self._known_in(source.stores)), dropped_early)
             entry = None if source.under else source.entry
             self._parts.append(Contents(source.tree, entry, self._reported(files)))
         first = self._parts[0]  # only state files have more, and those are all saved
@@ -125,13 +126,13 @@ class FileWork:
         return checksums, dependencies
 
     def is_unchanged(self, dropped_early: Collection[str]) -> bool:
-        return all(part.is_unchanged(dropped_early) for part in self._parts)
+        return all(part.stamps.is_unchanged(dropped_early) for part in self._parts)
 
     def count(self, counter: SpaceCounter, paths: Sequence[Path] | None) -> tuple[int, SpaceCounter]:
         """Return what deleting these paths, or else the classified item, would free. And the counter."""
         if paths is not None:
             return counter.add_paths(paths), counter
-        return counter.add(itertools.chain(self._others, *(part.usage() for part in self._parts))), counter
+        return counter.add(self._others) + sum(part.stamps.count_in(counter) for part in self._parts), counter
 
     def erase(self, places: Sequence[Path]) -> None:
         garbage.collect(places, self._on_progress)

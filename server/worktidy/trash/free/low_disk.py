@@ -17,7 +17,7 @@ from worktidy.git.objects import stores
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError
 from worktidy.system.files import disk_space, fs, storage
-from worktidy.trash.packs.contents import ChangedMeanwhile, require_same
+from worktidy.trash.packs.stamps import ChangedMeanwhile, require_same
 from worktidy.trash.store import atomic_writes, moves
 from worktidy.trash.store.journal import Borrowed, WorktreeRecord
 from worktidy.trash.store.trash_folder import Store

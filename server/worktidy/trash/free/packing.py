@@ -141,7 +141,7 @@ def pack(operation: Operation, record: Record, task: Task, on_work: OnWork = lam
     Work that turns up is recorded, and then never expires. `on_work` gets it first, and may raise.
     """
     freeing, store = task.freeing, task.freeing.store
-    if not _is_in_the_trash(record):
+    if not _is_in_the_trash(record, freeing):
         return
     sources = [freeing.recheck.in_trash(record, p, store.object_pack_of(operation)) for p in record.parts]
     packing = Packing(task, sources, record.link_folders)
@@ -170,15 +170,15 @@ def pack(operation: Operation, record: Record, task: Task, on_work: OnWork = lam
     packing.finish(aside)
 
 
-def _is_in_the_trash(record: Record) -> bool:
+def _is_in_the_trash(record: Record, freeing: Freeing) -> bool:
     """Return whether there is anything to pack. Raise Stays if some of it is missing or in use."""
     places = [moves.place_of(move) for move in record.all_moves]
     if not record.parts or not (any(places) or any(map(os.path.lexists, record.link_folders))):
         return False
     if not all(places):
         raise Stays(Reason(Why.OUT_OF_REACH, "a part of it is missing from the trash; is a disk unmounted?"))
-    inside = folder_users.processes_in([place for place in places if place and fs.is_folder(place)])
-    users = set(editor_windows.own_window.without_helpers(pid for pids in inside.values() for pid in pids))
+    inside = freeing.processes_in([place for place in places if place and fs.is_folder(place)])
+    users = set(editor_windows.own_window.without_helpers(inside))
     if users and (users := users - processes.callers()):
         user = folder_users.describe(min(users))
         raise Stays(Reason(Why.LIVE_PROCESS, f"{user} still uses it in the trash"))

@@ -1,6 +1,7 @@
 """One command's freeing of space: a task for each item, the workers that do them, and what they count."""
 
 import contextlib
+import contextvars
 import itertools
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -16,8 +17,9 @@ from worktidy.core.model import Control, Item, Kind, Verdict
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome, DroppedFolder
 from worktidy.core.settings import Settings
-from worktidy.system.files import disk_space, fs
+from worktidy.system.files import disk_space, folder_users, fs
 from worktidy.system.processes.workers import Worker, Workers
+from worktidy.system.threads import SharedReadings
 from worktidy.trash.free.file_work import FileWork
 from worktidy.trash.free.low_disk import LowDisk
 from worktidy.trash.free.recheck import TrashRecheck
@@ -71,6 +73,7 @@ class Freeing:
         self.counting = threading.Lock()  # held while a worker has the counter
         self.writing = threading.RLock()  # held to write an object pack, or any pack on a full disk
         self._locking = threading.RLock()
+        self._readings = SharedReadings()
 
     def __enter__(self) -> Self:
         return self
@@ -83,6 +86,12 @@ class Freeing:
         """Hold the repository's lock. Our own threads queue up first, since waiting for that one polls."""
         with self._locking, self.store.locked(Control(cancelled=lambda: self.workers.is_interrupted)):
             yield
+
+    def processes_in(self, folders: Collection[Path]) -> set[int]:
+        """Return the processes that use trashed folders. Tasks that begin together share one reading."""
+        context = contextvars.Context()  # so that no other check in this thread gets that reading
+        context.run(self._readings.use_in_this_thread)
+        return set().union(*context.run(folder_users.processes_in, folders).values())
 
     def add(self, item: Item, work: "Callable[[Task], object]", folder: Path | None = None) -> "Task":
         """Add a task for `run`. With the `folder` that it works on, it may run beside others."""

@@ -17,7 +17,7 @@ The manifest names what was left out. Each line is a JSON object with one key, w
 In version 1, all folders are in the tar, and each line has one row in place of a list. A row of `git` or
 `output` is an object there, with the keys of `reading.GitFile`, or with `folder` and `remake`.
 
-Only `contents` is quick to import, so the other modules are imported where they are used.
+Only `contents` and `stamps` are quick to import, so the other modules are imported where they are used.
 """
 
 VERSION = 2

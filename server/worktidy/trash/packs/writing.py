@@ -16,7 +16,8 @@ from typing import BinaryIO
 from worktidy.core.errors import WorktidyError
 from worktidy.system.files import fs, storage
 from worktidy.trash.packs import ENTRY, LINK_KIND, MANIFEST, PIECE, TREE, VERSION, VERSION_FILE
-from worktidy.trash.packs.contents import ChangedMeanwhile, Contents, require_same
+from worktidy.trash.packs.contents import Contents
+from worktidy.trash.packs.stamps import ChangedMeanwhile, require_same
 
 _LARGEST_SPARSE_DATA = 7 * 1024**3  # tarfile misreads a sparse member whose size needs a PAX field
 _SAMPLE = 4096

@@ -41,11 +41,12 @@ def prepare(
     """Return each step's record by item id, and the reason for each step that could get none."""
     tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
     doomed = {HEADS + step.branch for step in steps if isinstance(step, DeleteBranch)}
+    heads = [(step, step.facts.tip) for step in steps if isinstance(step, TrashWorktree)]
+    trees = reachability.trees_of(repository.git, {head for _, head in heads if head})
     with PoolTasks() as tasks:
         needs = {
-            step.id: tasks.begin(reachability.needed_by, repository, step.entry, step.facts.tip)
-            for step in steps
-            if isinstance(step, TrashWorktree)
+            step.id: tasks.begin(reachability.needed_by, repository, step.entry, head, trees.get(head or ""))
+            for step, head in heads
         }
         tasks.finish()
     records, failures, homes = {}, {}, agents.home_worktree_folders()
@@ -183,7 +184,8 @@ def wrapper_of(worktree: Path, homes: Container[Path]) -> Path | None:
 def _has_tests(folder: Path) -> bool:
     """Return whether a folder has JavaScript or TypeScript that a runner could take for a test."""
     names = _files_in(folder, lambda name: os.path.basename(name) == HIDDEN)
-    return fs.is_folder(folder) and any(map(re.compile(r"(?:test|spec).*\.[cm]?[jt]sx?$").search, names))
+    scripts = (name for name in names if name.endswith(("js", "jsx", "ts", "tsx")))
+    return fs.is_folder(folder) and any(re.search(r"(?:test|spec).*\.[cm]?[jt]sx?$", s) for s in scripts)
 
 
 def link_own_files(part: Part, work: Collection[str]) -> None:
@@ -217,7 +219,7 @@ def _files_in(top: Path, is_skipped: Callable[[str], bool]) -> Iterator[str]:
     pending = [""]
     while pending:
         prefix = pending.pop()
-        for child in fs.children(top / prefix):
+        for child in fs.children(f"{top}/{prefix}"):
             if not child.is_dir(follow_symlinks=False):
                 yield prefix + child.name
             elif fs.is_folder(child.path) and not is_skipped(prefix + child.name):

@@ -12,7 +12,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import astuple, fields, replace
+from dataclasses import fields, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -30,7 +31,9 @@ if TYPE_CHECKING:
     from cattrs import Converter
 
 VERSION = 3
-_BASES: ContextVar[dict[str, Path]] = ContextVar("bases")  # by the prefix that stands for each
+_Bases = tuple[tuple[str, Path], ...]  # each folder with the prefix that stands for it
+_BASES: ContextVar[_Bases] = ContextVar("bases")
+_PATHS_KEPT = 4096  # freeing space reads and writes a journal once for each of its items
 _CHECKSUM = b', "sha256": "'
 _OWN_TRASH = rf"git:{FOLDER}/(?:files/|{HIDDEN}/|entry-)"
 _SIDE_TRASH = rf".*[:/\\]{re.escape(SIDE_TRASH)}[/\\](?:{HIDDEN}[/\\])?"
@@ -151,17 +154,21 @@ def _as_damage(path: Path) -> Iterator[None]:
 
 def _converter_for(git_dir: Path, root: Path) -> "Converter":
     """Return the converter, which from now on spells this thread's paths relative to these folders."""
-    _BASES.set({"git:": git_dir, "root:": root})
+    _BASES.set((("git:", git_dir), ("root:", root)))
     return converter()
 
 
-def _spell(path: Path) -> str:
-    within = (p + path.relative_to(b).as_posix() for p, b in _BASES.get().items() if fs.is_inside(path, b))
+@functools.lru_cache(_PATHS_KEPT)
+def _spell(path: Path, bases: _Bases) -> str:
+    within = (
+        prefix + path.relative_to(base).as_posix() for prefix, base in bases if fs.is_inside(path, base)
+    )
     return next(within, str(path))
 
 
-def _locate(spelled: str, _: Any) -> Path:
-    within = (base / spelled.removeprefix(p) for p, base in _BASES.get().items() if spelled.startswith(p))
+@functools.lru_cache(_PATHS_KEPT)
+def _locate(spelled: str, bases: _Bases) -> Path:
+    within = (base / spelled.removeprefix(prefix) for prefix, base in bases if spelled.startswith(prefix))
     return next(within, None) or Path(spelled)
 
 
@@ -171,12 +178,12 @@ def converter() -> "Converter":
     from cattrs import Converter
 
     converter = Converter(detailed_validation=False)
-    converter.register_unstructure_hook(Path, _spell)
-    converter.register_structure_hook(Path, _locate)
+    converter.register_unstructure_hook(Path, lambda path: _spell(path, _BASES.get()))
+    converter.register_structure_hook(Path, lambda spelled, _: _locate(spelled, _BASES.get()))
     converter.register_unstructure_hook(bytes, lambda content: content.decode("latin-1"))
     converter.register_structure_hook(bytes, lambda text, _: text.encode("latin-1"))
     for short in (Reason, Owner, Merged, RegistryEntry, Litter):
-        converter.register_unstructure_hook(short, astuple)
+        converter.register_unstructure_hook(short, attrgetter(*_keys_of(short)))
         converter.register_structure_hook(short, converter.structure_attrs_fromtuple)
     return converter
 
