@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from support import systems
 from support.repo import Repo, Tree, days_ago
 from support.verdicts import backdate, cases, clean_up, exclude, find, finished, reasons, sweep, verdict
 
@@ -23,6 +24,13 @@ def untracked_files(repo, tree):
 def untracked_file_that_config_hides(repo, tree):
     repo.git("config", "status.showUntrackedFiles", "no")
     tree.write("notes.md")
+
+
+@work("untracked-files", "readme.md")
+def untracked_file_that_the_config_of_another_disk_hides(repo, tree):
+    systems.require("case")
+    repo.git("config", "core.ignoreCase", "true")
+    tree.write("readme.md")
 
 
 @work("untracked-files", "build/rules.py")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from worktidy.core.value import Value
 from worktidy.git.runner import GITLINK, LITERAL_PATHS, Git, quoted, stdin_lines
 from worktidy.system import traits
-from worktidy.system.files import fs
+from worktidy.system.files import fs, path_identity
 
 _UNUSUAL_ENTRY = rb"\0(?!H 1[02])(\S) (\d+) ([0-9a-f]+) \d\t([^\0]*)"
 _SYMLINK = "120000"
@@ -70,6 +70,8 @@ def read_status(git: Git, *, submodules: bool = True, staged: bool = True) -> St
         # A disk that stores no execute bits shows one even on `.git`.
         if traits.HAS_MODES and not os.lstat(git.folder / ".git").st_mode & stat.S_IXUSR:
             settings.append("core.fileMode=true")
+    if not path_identity.ignores_case(git.folder / ".git"):  # the config may have come from another disk
+        settings.append("core.ignoreCase=false")
     output = git.configured(*settings).run(
         *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
         *("--untracked-files=all", "--ignored=matching"),
@@ -138,12 +140,8 @@ def hash_files(git: Git, names: Iterable[str]) -> dict[str, str]:
 
 def files_of_commit(git: Git, commit: str) -> dict[str, Blob]:
     """Return the mode and blob of each path in a commit."""
-    files = {}
-    for row in git.fields("ls-tree", "-r", "-z", "--full-tree", commit):
-        details, _, name = row.partition("\t")
-        mode, _, oid = details.split(" ")
-        files[name] = Blob(mode, oid)
-    return files
+    entries = git.entries("ls-tree", "-r", "--full-tree", commit)
+    return {name: Blob(mode, oid) for mode, _, oid, name in entries}
 
 
 def tracked(git: Git, *names: str) -> list[str]:

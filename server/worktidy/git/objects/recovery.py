@@ -174,6 +174,7 @@ class _IndexEntry(Value):
 
 
 def head_commit(git: Git) -> str | None:
+    """Return the commit at HEAD, or None if there is none or it is lost."""
     return git.text("rev-parse", "--quiet", "--verify", "HEAD^{commit}", ok=(0, 1, 128)) or None
 
 
