@@ -77,7 +77,7 @@ async def test_all_reasons_come_as_a_page_whose_rows_have_details(repo, editor):
     for name in "abc":
         repo.worktree(name, phase=3, merged="squash").write(f"{name}.md")
     page = messages.reasons_as_page(
-        Summary(BatchResult.of_one(repo.path, trash.cleanup(repo, "3", force=False)))
+        Summary(BatchResult({repo.path: trash.cleanup(repo, "3", force=False)}, is_single=True))
     )
     user = await editor(repo, custom=True)
 

@@ -235,9 +235,8 @@ def _code_folders() -> list[tuple[Path, float]]:
     home = Path.home()
     usual = sorted(Path(each) for each in fs.children(home) if re.fullmatch(_USUAL_ROOTS, each.name.lower()))
     roots = [*usual, *(home / name for name in _USUAL_SUBFOLDERS)]
-    if (
-        macos_privacy.is_enforced()
-    ):  # it would ask the user. A repository there is found once it has been used.
+    if macos_privacy.is_enforced():
+        # The system would ask the user. A repository there is found once worktidy has been used in it.
         roots = [root for root in roots if not macos_privacy.leads_off_limits(root)]
     return [*((root, _LEVELS) for root in roots), (home, 1)]
 

@@ -103,7 +103,7 @@ class Batch(Value):
 
     @classmethod
     def of_one(cls, project: Project, request: Request, *, shared_undo: bool = False) -> "Batch":
-        """Return the batch for one open repository. Its errors are raised, not listed as problems."""
+        """Return the batch for one open repository. Its errors are raised, and its name is never said."""
         return cls({project.root: request}, shared_undo=shared_undo, project=project)
 
     @classmethod
@@ -123,7 +123,7 @@ class Batch(Value):
         context = replace(context, undo_log=BatchUndoLog() if self.shared_undo else None)
         if self.project:
             project = self.project.with_context(replace(context, progress=control.progress))
-            return _as_batch_of_one(project.root, self.requests[project.root].begin(project))
+            return self._combine({project.root: self.requests[project.root].begin(project)})
 
         def begin_in(root: Path) -> FlowState:
             return self.requests[root].begin(discovery.open_project(root, context, self.stray_folders))
@@ -137,33 +137,34 @@ class Batch(Value):
         return self._combine(states)
 
     def _combine(self, states: Mapping[Path, FlowState | Problem]) -> BatchState:
-        """Merge the repositories' proposals into one question, or else their jobs into one job.
-
-        A proposal that needs more than a yes counts as declined. The user can take it up in its repository.
-        """
+        """Merge the repositories' proposals into one question, or else their jobs into one job."""
         strays_root = strays.root()
         asked, jobs = {}, {}
         unchanged: dict[Path, Result | Problem] = {}
         for root in sorted(states, key=lambda root: (root == strays_root, root)):
-            if isinstance(state := states[root], Job):
-                jobs[root] = state
-            else:
-                unchanged[root] = state.unchanged if isinstance(state, Proposal) else state
-            if isinstance(state, Proposal) and AnswerOption.GO_AHEAD in state.ways:
-                asked[root] = state
+            match state := states[root]:
+                case Proposal():
+                    asked[root], unchanged[root] = state, state.unchanged
+                case Job():
+                    jobs[root] = state
+                case _:
+                    unchanged[root] = state
         if not asked:
             return self._job(jobs, unchanged) if jobs else self._result(unchanged)
 
-        def accept(_: Answer) -> BatchJob:
-            return self._job(jobs | {root: each.accept(Answer()) for root, each in asked.items()}, unchanged)
+        def accept(answer: Answer) -> BatchJob:
+            return self._job(jobs | {root: each.accept(answer) for root, each in asked.items()}, unchanged)
 
-        previews = {root: proposal.preview for root, proposal in asked.items()}
-        return BatchProposal(self._result(unchanged | previews), self._result(unchanged), accept)
+        preview = self._result(unchanged | {root: each.preview for root, each in asked.items()})
+        first = next(iter(asked.values()))  # only a request for one repository asks for more than a yes
+        return BatchProposal(preview, self._result(unchanged), accept, first.choices, first.ways)
 
     def _job(self, jobs: Mapping[Path, Job], unchanged: Mapping[Path, Result | Problem]) -> BatchJob:
         """Return a job that runs these in turn. A repository that is skipped keeps its `unchanged` result."""
 
         def run(control: Control) -> BatchState:
+            if self.project:
+                return self._combine({root: job.run(control) for root, job in jobs.items()})
             states: dict[Path, FlowState | Problem] = dict(unchanged)
             for root, job in jobs.items():
                 if not control.cancelled():
@@ -180,21 +181,7 @@ class Batch(Value):
     def _result(self, members: Mapping[Path, Result | Problem]) -> BatchResult:
         results = {root: each for root, each in members.items() if isinstance(each, Result)}
         problems = tuple(each for each in members.values() if isinstance(each, Problem))
-        return BatchResult(results, problems, strays.root(), self.notes)
-
-
-def _as_batch_of_one(root: Path, state: FlowState) -> BatchState:
-    """Put each of the flow's results into a `BatchResult`. Its choices, errors and progress stay its own."""
-
-    def wrapped(job: Job) -> BatchJob:
-        return BatchJob(job.title, lambda control: _as_batch_of_one(root, job.run(control)), job.stoppable)
-
-    if isinstance(state, Proposal):
-        preview, unchanged = (BatchResult.of_one(root, each) for each in (state.preview, state.unchanged))
-        return BatchProposal(
-            preview, unchanged, lambda said: wrapped(state.accept(said)), state.choices, state.ways
-        )
-    return wrapped(state) if isinstance(state, Job) else BatchResult.of_one(root, state)
+        return BatchResult(results, problems, strays.root(), self.notes, is_single=self.project is not None)
 
 
 def _with_name(root: Path, control: Control) -> Control:

@@ -93,10 +93,9 @@ def worktree(scan: Scan, name: str, cwd: Path) -> Facts:
     found = resolve(scan, name, cwd)
     if found.kind.is_checkout:
         return found
-    holders = [
-        facts for facts in scan.of_kind(Kind.WORKTREE) if found.branch and facts.branch == found.branch
-    ]
-    holders = holders or [facts for facts in scan.of_kind(Kind.WORKTREE) if facts.name == name]
+    every = scan.of_kind(Kind.WORKTREE)
+    holders = [facts for facts in every if found.branch and facts.branch == found.branch]
+    holders = holders or [facts for facts in every if facts.name == name]
     if not holders and found.kind is Kind.BRANCH:
         raise BadInput(
             f"{name} is only a branch: it has no worktree, and its commits last as long as it does"
@@ -129,7 +128,7 @@ def _meant_instead(scan: Scan, noun: str, text: str) -> Note:
     for unit in scan.units.values():
         if unit.noun != noun and unit.owner.unit == text.upper() and agents.named(unit.owner.tool).unit_name:
             return Note(f"; it is {unit.label}", (CommandHint(("cleanup", f"--{unit.noun}", text)),))
-    if any(text in (facts.name, facts.branch) for facts in scan.facts):
+    if any(text in (facts.name, facts.branch) and not facts.protections for facts in scan.facts):
         return Note("; it is a worktree or a branch", (CommandHint(("remove", text)),))
     known = [unit.owner.unit for unit in scan.units.values() if unit.noun == noun]
     number = text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", ".")

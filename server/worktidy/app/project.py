@@ -220,10 +220,8 @@ class Project:
             done = trashing.run(automatic=automatic, agent=self.context.agent)
             notes = [*done.notes, *(log.end(self.root, took_something=bool(done.operation)) if log else ())]
         ran = {step.id for step in approved.before_remove_steps} & {step.id for step in ready.steps}
-        if staying := wording.short_list(
-            [item.name for item in (*done.kept, *done.failed) if item.id in ran]
-        ):
-            notes.append(Note(f"your before_remove command had already run in {staying}"))
+        if staying := [item.name for item in (*done.kept, *done.failed) if item.id in ran]:
+            notes.append(Note(f"your before_remove command had already run in {wording.short_list(staying)}"))
         return replace(done, notes=tuple(notes))
 
     def start_expiry(self) -> None:

@@ -1,4 +1,8 @@
-"""Worktrees whose repository is gone. An empty repository in the user's data folder holds their trash."""
+"""Worktrees whose repository is gone.
+
+Every trash lies in a git folder, so an empty repository in the user's data folder holds theirs. They are a
+`Project` on that repository with a scan of its own, and so share the code for removing, undoing and freeing.
+"""
 
 import time
 from collections import Counter, defaultdict

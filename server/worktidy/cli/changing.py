@@ -39,12 +39,16 @@ def carry_out(call: Invocation, request: Request, begin: running.Begin = running
         elif call.is_approved:
             state = state.accept(Answer())
         else:
-            preview = Summary(running.located(call, state.preview), is_question=True, reach=call.reach)
+            preview = _summary(call, running.located(call, state.preview), is_question=True)
             if not (answer := _confirm(call, state, preview)):
                 return _declined(call, state.unchanged)
             state = state.accept(answer)
     _print_result(call, state, None if terminal.is_redirected() else preview)
     return _exit_code(call, state)
+
+
+def _summary(call: Invocation, batch: BatchResult, *, is_question: bool = False) -> Summary:
+    return Summary(batch, is_question=is_question, reach=call.reach, widening=call.widening)
 
 
 def _confirm(call: Invocation, proposal: BatchProposal, preview: Summary) -> Answer | None:
@@ -102,7 +106,7 @@ def _print_result(call: Invocation, batch: BatchResult, preview: Summary | None)
     elif isinstance(closed := batch.unwrapped, Closed) and (closed.conflicts or closed.is_resolving):
         _print_ways_out(call, closed)
     elif batch.by_repository:
-        _print_summary(call, Summary(batch, reach=call.reach), preview)
+        _print_summary(call, _summary(call, batch), preview)
     else:
         running.print_search_remarks(call, batch)
     if way_out and not (call.quiet or call.folder):

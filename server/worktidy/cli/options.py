@@ -40,6 +40,7 @@ class Invocation(Value, frozen=False):
     fetch: bool | None = None
     pull_requests: bool | None = None
     names_items: bool = False  # each item was asked for, so each gets a row
+    widening: tuple[str, ...] = ()  # the flags by which a cleanup takes more than usual
     has_shared_undo: bool = False  # it names strays, or items of several repositories
     hint_folder: Path | None = None  # the -C that a suggested command needs
     root: Path | None = None  # of its repository, once it has begun in just one

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan
-from worktidy.core.hints import Hint, ShellHint
+from worktidy.core.hints import Hint, RemoveHint, ShellHint
 from worktidy.core.judge import kept, remove_hint
 from worktidy.core.model import Item, Kind, StateRole, Verdict
 from worktidy.core.reasons import Reason, Why
@@ -67,6 +67,16 @@ class Dependencies:
         if all(item is settled[identity] for identity, item in orphaned.items()):
             return settled
         return self._settle({**items, **orphaned})
+
+    def with_first_steps(self, items: Mapping[str, Item]) -> dict[str, Item]:
+        """Give each item that cannot be removed alone the hint of an item that must go before it."""
+        items = dict(items)
+        for facts in sorted((self._facts[i] for i in items if i in self._needs), key=order_of_removal):
+            item, needs = items[facts.id], self.needs_of(facts)
+            if item.is_cleanable and needs and isinstance(first := items[needs[0]].hint, RemoveHint):
+                brings_it = item.kind is Kind.BRANCH and first.id == needs[0]  # its own worktree does
+                items[facts.id] = replace(item, hint=replace(first, force=brings_it and bool(item.work)))
+        return items
 
     def _settle(self, items: Mapping[str, Item]) -> dict[str, Item]:
         """Keep each item that waits for one that stays, or that one that stays depends on."""

@@ -333,6 +333,12 @@ class Item(Value):
         return self.verdict in (Verdict.SAFE, Verdict.HAS_WORK)
 
     @property
+    def is_always_there(self) -> bool:
+        """Whether lists leave it out: it is the main checkout, or a trunk branch that no record names."""
+        is_trunk = self.kind is Kind.BRANCH and self.has(Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
+        return self.has(Why.MAIN_CHECKOUT) or (is_trunk and self.owner is None)
+
+    @property
     def is_held_back(self) -> bool:
         """Return whether the item stays only because another one does."""
         return self.has(Why.CHECKED_OUT, Why.WAITING)

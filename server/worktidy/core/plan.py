@@ -34,9 +34,8 @@ class Step(Value):
         verdict = Verdict.ACTIVE if reason.code is Why.CHANGED else verdict
         if reason.code not in (Why.FAILED, Why.CANCELLED):
             hint = remove_hint(self.facts)
-        elif (
-            self.facts.needs_request
-        ):  # the files that showed its unit to be finished may have gone without it
+        elif self.facts.needs_request:
+            # The files that showed its unit to be finished may have gone without it.
             hint = RemoveHint(self.id, None, force=True)
         else:
             hint = remove_hint(self.facts, force=bool(self.item.work) and not self.is_archive)
@@ -169,8 +168,9 @@ def judge_all(scan: Scan, idle_days: float) -> list[Item]:
     """Return every item with its verdict, assuming that all safe items are removed."""
     judge = Judge(scan, idle_days)
     items = {facts.id: judge.judge(facts) for facts in scan.facts}
-    resolved = Dependencies(scan, Selection(AllOwned()).takes).resolve(items)
-    return list(_with_short_names(resolved, scan).values())
+    dependencies = Dependencies(scan, Selection(AllOwned()).takes)
+    items = dependencies.with_first_steps(dependencies.resolve(items))
+    return list(_with_short_names(items, scan).values())
 
 
 def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
@@ -203,11 +203,9 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
         if not selection.takes(items[facts.id])
     )
     claimed = tuple(facts for facts in scan.facts if any(claim.entry for claim in facts.claims))
-    passed_over = (
-        judged.get(facts.id) or _unowned(facts)
-        for facts in scan.facts
-        if facts.id not in items and (facts.id in judged or not (facts.owner or _is_always_there(facts)))
-    )
+    others = (facts for facts in scan.facts if facts.id not in items)
+    untried = (judged.get(f.id) or _unowned(f) for f in others if f.id in judged or not f.owner)
+    passed_over = (item for item in untried if not item.is_always_there)
     return Plan(
         selection,
         steps,
@@ -219,13 +217,6 @@ def make_plan(scan: Scan, idle_days: float, selection: Selection) -> Plan:
     )
 
 
-def _is_always_there(facts: Facts) -> bool:
-    """Return whether it is the main checkout or a trunk branch, which nobody expects to be cleaned up."""
-    codes = {each.reason.code for each in facts.protections}
-    is_trunk = facts.kind is Kind.BRANCH and bool(codes & {Why.TARGET_BRANCH, Why.DEFAULT_BRANCH})
-    return is_trunk or Why.MAIN_CHECKOUT in codes
-
-
 def _unowned(facts: Facts) -> Item:
     reasons = tuple(each.reason for each in facts.protections)
     verdict = Verdict.PROTECTED if reasons else Verdict.ACTIVE
@@ -234,7 +225,10 @@ def _unowned(facts: Facts) -> Item:
 
 
 def _with_short_names(items: Mapping[str, Item], scan: Scan) -> dict[str, Item]:
-    """Let each hint call a worktree by its row's name, unless that name could also mean another item."""
+    """Let each hint call a worktree by its row's name, unless that name could also mean another item.
+
+    A stray keeps its path, since no repository knows its name.
+    """
     times = Counter(facts.name.casefold() for facts in scan.checkouts)
     branches = {facts.name.casefold() for facts in scan.of_kind(Kind.BRANCH)}
     names = {
@@ -243,6 +237,7 @@ def _with_short_names(items: Mapping[str, Item], scan: Scan) -> dict[str, Item]:
         if times[facts.name.casefold()] == 1
         and (facts.name == facts.branch or facts.name.casefold() not in branches)
         and not facts.name.startswith("~")
+        and not any(reason.code is Why.STRAY for reason in (*facts.work, *facts.remarks))
     }
     return {
         key: replace(item, hint=replace(item.hint, short_name=names.get(item.hint.id)))

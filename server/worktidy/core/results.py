@@ -221,10 +221,6 @@ class BatchResult(Result):
     cancelled: bool = False
     is_single: bool = False  # the user asked about one repository, so it need not be named
 
-    @classmethod
-    def of_one(cls, root: Path, result: Result) -> "BatchResult":
-        return cls({root: result}, is_single=True)
-
     @property
     def unwrapped(self) -> Result:
         """The one repository's own result if the user asked about no other, and otherwise the whole batch."""

@@ -21,13 +21,13 @@ from worktidy.app.commands import agent_cleanup
 from worktidy.app.commands.agent_cleanup import AgentCleanup, AgentUndo
 from worktidy.app.commands.show import ShowItem
 from worktidy.app.commands.status import ShowStatus
-from worktidy.app.flow import Answer, Job, Request
+from worktidy.app.flow import Answer, Batch, BatchJob, Request
 from worktidy.app.project import Context as ProjectContext
 from worktidy.app.project import Project
 from worktidy.core import wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.model import Control, Json, Verdict
-from worktidy.core.results import BatchResult, Report, Result
+from worktidy.core.results import BatchResult, Report
 from worktidy.mcp import replies
 from worktidy.mcp.replies import PAGE, RemovalReply, ShowReply, StatusReply, UndoReply
 from worktidy.present import hints, json_output
@@ -106,17 +106,17 @@ def _run(path: str, request_in: Callable[[Path], Request], agent: str, control: 
     online.control = control
     # It starts no expiry, which deletes for good.
     project = Project.open(folder, ProjectContext(online, agent=agent, is_approved=True))
-    state = request_in(folder).begin(project)
-    while not isinstance(state, Result):
-        state = state.run(control) if isinstance(state, Job) else state.accept(Answer())
+    state = Batch.of_one(project, request_in(folder)).begin(project.context, control)
+    while not isinstance(state, BatchResult):
+        state = state.run(control) if isinstance(state, BatchJob) else state.accept(Answer())
     usual: Json = {"repository": str(project.root), "warnings": online.warnings() or None}
     usual |= json_output.result_to_json(state)
-    if not isinstance(state, Report):
+    if not isinstance(report := state.unwrapped, Report):
         return usual
-    if state.operation and not state.dry_run:
+    if report.operation and not report.dry_run:
         state_files.remember_repository(project.root)
-    summary = Summary(BatchResult.of_one(project.root, state))
-    notes = [note.text for note in state.notes]  # without their hints, since a hint may force
+    summary = Summary(state)
+    notes = [note.text for note in report.notes]  # without their hints, since a hint may force
     return usual | {"summary": " ".join([summary.sentence, *summary.effects]), "notes": notes}
 
 

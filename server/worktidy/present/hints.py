@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 from worktidy.core import hints, wording
 from worktidy.core.errors import WorktidyError
 from worktidy.core.hints import CommandHint, Hint, Note, RemoveHint, ShellHint, StatusHint
-from worktidy.core.model import Item, Kind, Problem, Verdict
+from worktidy.core.model import Item, Problem, Verdict
 from worktidy.core.results import Result
 from worktidy.core.rows import Row
 from worktidy.system import shell, traits
@@ -18,6 +18,7 @@ from worktidy.system import shell, traits
 T = TypeVar("T")
 
 _NEVER_ESCAPED = f"{string.ascii_letters}{string.digits}/._ "
+_SAY_WHERE = {"-C", "--everywhere", "--under"}
 
 
 def in_folder(subject: T, folder: Path | None) -> T:
@@ -63,7 +64,7 @@ def command(hint: Hint, *, for_display: bool = False) -> str:
     if isinstance(hint, RemoveHint) and hint.short_name and for_display:
         hint = replace(hint, name=hint.short_name)
     program, *arguments = hint.words if isinstance(hint, ShellHint) else ("worktidy", *_arguments(hint))
-    if hint.folder and program in ("worktidy", "git") and "-C" not in arguments:
+    if hint.folder and program in ("worktidy", "git") and _SAY_WHERE.isdisjoint(arguments):
         arguments = ["-C", str(hint.folder), *arguments]
     words = [word for word in (program, *arguments) if word]
     if for_display and traits.HAS_POSIX_SHELL:
@@ -142,8 +143,7 @@ def look_at(row: Row) -> Hint | None:
 
 
 def _archive(row: Row, *flags: str, short: bool = True) -> Hint | None:
-    is_on_disk = row.lead.kind is Kind.WORKTREE and not row.lead.gone
-    return _for_work(row, "archive", *flags, short=short) if is_on_disk else None
+    return _for_work(row, "archive", *flags, short=short) if row.is_archivable else None
 
 
 def _for_work(row: Row, *words: str, short: bool = True) -> Hint | None:

@@ -83,6 +83,7 @@ class Summary(Value):
     is_question: bool = False
     stands_alone: bool = False  # its question and sentence name things, to be read without the sections
     reach: Sequence[str] = ()  # the options that a suggested command needs, such as --everywhere
+    widening: Sequence[str] = ()  # and those that a suggested cleanup needs too, such as --unowned
     seen: Sequence[results.Inventory] = ()  # what the user chose from, which says what is not finished
 
     @cached_property
@@ -139,7 +140,8 @@ class Summary(Value):
             members, (why, option, effect) = groups[kept], kept.value
             way_on = Note(effect) if effect else None
             if option:
-                way_on = Note("", (CommandHint(("cleanup", *self.reach, option), effect=effect),))
+                again = CommandHint(("cleanup", *self.reach, *self.widening, option), effect=effect)
+                way_on = Note("", (again,))
             elif kept is _Kept.OTHER and (look := hints.look_at(members[0][1])):
                 way_on = Note("", (look,))
             counted = phrases.counted(item for _, row in members for item in row.items)
@@ -206,7 +208,7 @@ class Summary(Value):
                 return f"{self.heading}{self._in_how_many}?"
         freed = self._size("freed") or 0
         freeing = [f"free {wording.size(freed)}"] if freed or isinstance(self._first, DiskOutcome) else []
-        return f"{wording.capitalize(self._deeds(self._to_do, 'stop', *freeing))}?"
+        return f"{wording.capitalize(self._deeds(self._to_do, 'stop', *freeing) or 'clean up')}?"
 
     def _to_do(self, verb: str) -> str:
         has_work = any(item.work for _, item in self._taken[verb])

@@ -291,8 +291,7 @@ class Remove(RemovalRequest):
         )
 
         def title(items: Sequence[Item]) -> str:
-            verb = "Force remove" if any(item.work for item in items) else "Remove"
-            return f"{verb} {names_of([item for item in items if item.id in ids] or items)}"
+            return f"{removal_verb(items)} {names_of([item for item in items if item.id in ids] or items)}"
 
         return Removal(project, project.plan(selection).with_notes(*notes), title, free=self.free)
 
@@ -315,6 +314,10 @@ class Archive(RemovalRequest):
 
 def archive_title(items: Sequence[Item]) -> str:
     return f"Archive {names_of(items)}"
+
+
+def removal_verb(items: Sequence[Item]) -> str:
+    return "Force remove" if any(item.work for item in items) else "Remove"
 
 
 def names_of(items: Sequence[Item]) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, replace
 
-from worktidy.app.commands.cleanup import Removal, RemovalRequest, archive_title
+from worktidy.app.commands.cleanup import Removal, RemovalRequest, archive_title, names_of, removal_verb
 from worktidy.app.project import Project
-from worktidy.core import wording
 from worktidy.core.errors import BadInput
 from worktidy.core.facts import Scan
-from worktidy.core.model import Item, Kind, StateRole
+from worktidy.core.model import Item, StateRole
 from worktidy.core.plan import Plan
 from worktidy.core.rows import Consent, RowChoice
 from worktidy.core.selection import Archiving, Items, OwnedAmong, Selection
@@ -83,7 +82,5 @@ def _signals_of(scan: Scan, chosen: _Consents) -> list[str]:
 
 
 def _title(items: Sequence[Item]) -> str:
-    checked_out = {item.branch for item in items if item.kind is Kind.WORKTREE}
-    leads = [i for i in items if not (i.kind is Kind.BRANCH and i.branch in checked_out)]
-    verb = "Force remove" if any(item.work for item in items) else "Remove"
-    return f"{verb} {wording.short_list([item.title or item.name for item in leads])}"
+    titled = [replace(item, name=item.title or item.name) for item in items]
+    return f"{removal_verb(items)} {names_of(titled)}"

@@ -52,6 +52,7 @@ def cleanup(call: Invocation, phase: str | None, task: str | None, **flags: Any)
       worktidy cleanup --everywhere --deep
       worktidy cleanup --state --memory
     """
+    call.widening = tuple(f"--{name}" for name in ("unowned", "failed") if flags[name])
     of_scope = {name: flags.pop(name) for name in ("state", "memory", "unowned")}
     scope = scope_from_options(phase=phase, task=task, **of_scope)
     return carry_out(call, CleanUp(scope, force=call.force, dry_run=call.dry_run, **flags), _begin)
@@ -62,5 +63,5 @@ def _begin(call: Invocation, request: Request) -> BatchState:
         return running.begin(call, request)
     except NoRepository:
         if call.quiet:  # a hook runs in any folder
-            return BatchResult.of_one(call.cwd, Outcome(dry_run=call.dry_run))
+            return BatchResult({call.cwd: Outcome(dry_run=call.dry_run)}, is_single=True)
         raise

@@ -14,13 +14,12 @@ from worktidy.cli.options import Invocation
 from worktidy.cli.terminal import styled, wrapped
 from worktidy.core import rows, wording
 from worktidy.core.hints import CommandHint, EmptyHint, Hint
-from worktidy.core.model import Item, Kind, StateRole, UnitStatus, Verdict
+from worktidy.core.model import Item, Kind, StateRole, Verdict
 from worktidy.core.reasons import Why
 from worktidy.core.results import BatchResult, Inventory
 from worktidy.core.rows import Group, Row
 from worktidy.present import batch_results, hints, phrases
 
-_ALWAYS_THERE = (Why.MAIN_CHECKOUT, Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
 _FOR_MEMORY = ("--state", "--memory")
 _SECONDS_OF_ONE_JOB = 3600
 
@@ -84,12 +83,7 @@ def lines(found: Inventory, folder: Path | None, *, everything: bool) -> Iterato
 
 
 def _shown(found: Inventory, *, everything: bool) -> list[Item]:
-    return [item for item in found.items if everything or not _is_always_there(item)]
-
-
-def _is_always_there(item: Item) -> bool:
-    is_linked = item.kind is Kind.WORKTREE and item.reasons[0].code != Why.MAIN_CHECKOUT
-    return item.owner is None and not is_linked and item.reasons[0].code in _ALWAYS_THERE
+    return [item for item in found.items if everything or not item.is_always_there]
 
 
 def _running_in_removed(found: Inventory) -> list[str]:
@@ -140,8 +134,7 @@ def _next_step(found: Inventory, items: Sequence[Item]) -> Hint | None:
         return CommandHint(("cleanup", *min(needed)))
     if found.processes:
         return CommandHint(("cleanup", *_flags_to_stop(items)))
-    owners = {item.owner for item in items}
-    if any(unit.stage is UnitStatus.FAILED and unit.owner in owners for unit in found.units):
+    if any(Row(item).has_failed and not (item.work or item.is_held_back) for item in items):
         return CommandHint(("cleanup", "--failed"))
     with_work = [item for item in items if item.verdict is Verdict.HAS_WORK]
     archivable = (i for i in with_work if i.kind is Kind.WORKTREE and not (i.gone or i.has_fresh_work))

@@ -54,13 +54,8 @@ class Candidate(Value):
 
 def candidates(inventory: Inventory) -> dict[RowKey, Candidate]:
     place = "strays" if inventory.of_strays else inventory.root.name
-    listed = (row for row in rows.from_items(inventory.items) if not _is_always_there(row))
+    listed = rows.from_items(item for item in inventory.items if not item.is_always_there)
     return {each.key: each for each in (Candidate(inventory.root, place, row) for row in listed)}
-
-
-def _is_always_there(row: Row) -> bool:
-    is_trunk = row.is_loose_branch and row.lead.has(Why.TARGET_BRANCH, Why.DEFAULT_BRANCH)
-    return is_trunk or row.lead.has(Why.MAIN_CHECKOUT)
 
 
 class Board:

@@ -61,14 +61,8 @@ class Snapshot(Value):
 
     @property
     def items(self) -> list[Item]:
-        """The items without the main checkout and the target branch, which every repository has."""
-        root, target = self.inventory.root, self.inventory.target
-        return [
-            item
-            for item in self.inventory.items
-            if not (item.kind is Kind.WORKTREE and item.path == root)
-            and not (item.kind is Kind.BRANCH and item.branch == target and item.owner is None)
-        ]
+        """The items that the view lists."""
+        return [item for item in self.inventory.items if not item.is_always_there]
 
     @property
     def home(self) -> Path | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -92,7 +93,7 @@ class Branches:
         elif not self._index_matches(record, self._tips[name]):
             then = f"was at {record.tip[:7]}" if record.tip else "had no commit"
             said = f"the branch {record.item.branch} is now at {self._tips[name][:7]}, and {then}"
-            raise Clash(said, _rename_hint(name))
+            raise Clash(said, self._rename_hint(name))
 
     def _index_matches(self, record: BranchRecord | WorktreeRecord, tip: str) -> bool:
         """Return whether `tip` is a commit that was under way in the worktree while it was removed."""
@@ -106,7 +107,13 @@ class Branches:
             one, two = self._key(name), self._key(other)
             if two.startswith(f"{one}/") or one.startswith(f"{two}/"):
                 said = f"git cannot have both it and the newer branch {other.removeprefix(HEADS)}"
-                raise Clash(said, _rename_hint(other))
+                raise Clash(said, self._rename_hint(other))
+
+    def _rename_hint(self, ref: str) -> Hint:
+        name = ref.removeprefix(HEADS)
+        wanted = (f"{name.replace('/', '-')}-new{number or ''}" for number in itertools.count())
+        free = next(each for each in wanted if self._spell(HEADS + each) not in self._tips)
+        return ShellHint.from_words("git", "branch", "--move", "--", name, free)
 
     def _grew_from(self, record: BranchRecord) -> bool:
         name = self._spell(record.ref)
@@ -135,8 +142,3 @@ class Branches:
 
 def _event(entry: LogEntry) -> tuple[str, int, str]:
     return entry.new, entry.time, entry.message
-
-
-def _rename_hint(ref: str) -> Hint:
-    name = ref.removeprefix(HEADS)
-    return ShellHint.from_words("git", "branch", "--move", "--", name, f"{name.replace('/', '-')}-new")

@@ -109,7 +109,8 @@ def _missing(move: Move) -> WorktidyError:
 def _require_free(path: Path) -> None:
     if os.path.lexists(path):
         mover = ("git", "worktree", "move") if worktrees.entry_of(path) else (shell.MOVE,)
-        raise Clash(f"{path} exists again", ShellHint.from_words(*mover, path, f"{path}-new"))
+        aside = free_name(path.with_name(f"{path.name}-new"))  # a move would overwrite a file of that name
+        raise Clash(f"{path} exists again", ShellHint.from_words(*mover, path, aside))
 
 
 def _lacks_entry(path: Path) -> bool:
