@@ -151,7 +151,7 @@ LOOKALIKES = {
     ),
     "hugo.toml": ("public/rated_human_eval.json", "public/a_hu_0123456789abcdef.jpg"),
     "package.json": (
-        "dist/train_manifest.json",
+        "dist/train_manifest.json dist/assets/logo-original.svg",
         "dist/asset-manifest.json .wireit/6275696c64/fingerprint "
         ".nyc_output/01234567-89ab-cdef-0123-456789abcdef.json",
     ),

@@ -47,7 +47,7 @@ _SCRIPTS = "*.js *.mjs *.cjs *.d.ts *.d.mts *.d.cts *.[cm]js.map *.js.map *.ts.m
 _PAGES = (
     f"{_SCRIPTS} *.html *.css *.css.map *.woff *.woff2 *.eot *.js.gz *.js.br *.css.gz *.css.br *.html.gz "
     "*.html.br *.LICENSE.txt *.webmanifest manifest.json *[-.]manifest.json sitemap*.xml robots.txt "
-    f".nojekyll */assets/*-????????.svg */assets/*-????????.ttf */static/media/*.{_HEX * 8}*.*"
+    f".nojekyll */assets/*-????????.ttf */static/media/*.{_HEX * 8}*.*"
 )
 _NATIVE = (
     f"{PROGRAM} *.o *.a *.so *.so.[0-9]* *.dylib *.dll *.exe *.lib *.pdb *.ilk *.exp *.lo *.la *.d *.dwo "
