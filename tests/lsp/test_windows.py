@@ -11,6 +11,7 @@ import psutil
 import pytest
 from lsprotocol import types
 
+from contract.sample import user_settings
 from lsp.client import until
 from support.orphans import Orphans, quiet_worktree, runs
 from support.trash import with_modules
@@ -116,6 +117,23 @@ async def test_an_unsaved_edit_outlasts_its_server(repo, editor, home, end):
     assert "unsaved changes to login.txt" in reasons(repo, tree)["unsaved-buffer"]
     await first.run("remove", ids=["login"])
     assert not tree.path.exists()
+
+
+@pytest.mark.needs("posix")
+async def test_an_edit_that_is_left_just_before_the_last_check_still_counts(repo, editor, home):
+    tree = repo.worktree("login", phase=3, merged="squash")
+    user_settings('before_remove = "touch ~/planned; until [ -e ~/left ]; do sleep 0.1; done"')
+    cleanup = asyncio.create_task(asyncio.to_thread(repo.run, "cleanup", "--yes", "--json"))
+    await until((home / "planned").exists)
+
+    ended = await editor(home, wait=False, settings=QUIET)
+    ended.open(file := tree.path / "login.txt")
+    ended.type(file, "x")
+    await ended.stop()
+    (home / "left").touch()
+
+    assert (await cleanup).json["removed"] == []
+    assert file.exists()
 
 
 @pytest.mark.needs("posix")

@@ -271,8 +271,10 @@ class Scanner:
             paths = [facts.path for facts in checkouts if facts.path]
             usage = UsageCheck(paths, self._busy(), spare_caller=spare_caller)
             for facts, path in zip(checkouts, paths, strict=True):
-                reasons = (use.reason for use in usage.in_checkout(path, facts.entry)[0])
-                if reason := next((each for each in reasons if each not in facts.remarks), None):
+                reasons = [use.reason for use in usage.in_checkout(path, facts.entry)[0]]
+                reasons += filter(None, [usage.left_unsaved(path)])
+                known = (*facts.remarks, facts.left_unsaved)
+                if reason := next((each for each in reasons if each not in known), None):
                     changes[facts.id] = reason
         return changes
 
