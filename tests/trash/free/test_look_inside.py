@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support import snapshot, trash
+from support import faults, snapshot, trash
 from support.repo import Tree
 from worktidy.core.errors import BadInput
 
@@ -205,3 +205,17 @@ def test_file_that_slim_dropped_is_called_by_the_name_that_was_asked_for(repo):
     trash.slim(repo, tree)
     with pytest.raises(BadInput, match=r"^node_modules/left-pad/index\.js was not kept.*npm install"):
         trash.get(repo, tree, "node_modules/left-pad/index.js")
+
+
+def test_a_tracked_file_that_cannot_be_read_is_listed_and_keeps_the_space(repo):
+    tree = repo.worktree("cart")
+    tree.write("README.md", "edited\n").chmod(0)
+    trash.remove_all(repo, tree)
+
+    shown = faults.run_bound_by_permissions(repo, "trash", "show", "cart")
+    freed = faults.run_bound_by_permissions(repo, "slim", "--yes")
+
+    assert (shown.code, "README.md" in shown.out, freed.code) == (0, True, 1)
+    trash.undo_all(repo)
+    (tree.path / "README.md").chmod(0o600)
+    assert (tree.path / "README.md").read_text() == "edited\n"

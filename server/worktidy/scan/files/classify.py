@@ -28,7 +28,7 @@ from worktidy.scan.files.tools import Tool
 from worktidy.system.files import fs, storage
 
 _LISTINGS_KEPT = 256
-_UNTRACKED = None, None  # its mode and its blob
+_UNTRACKED = "", None  # its mode and its blob
 
 
 def classify_files(
@@ -87,12 +87,10 @@ class _GitView:
     @functools.cached_property
     def _status(self) -> index.Status:
         """Git would look at every file once more, so it is asked only when one differs from the index."""
+        if not self._entry:
+            return index.Status()
         try:
-            return (
-                index.read_status(self._git, submodules=False, staged=False)
-                if self._entry
-                else index.Status()
-            )
+            return index.read_status(self._git, submodules=False, staged=False)
         except GitError as error:
             raise OSError(str(error)) if "could not open directory" in str(error) else error from None
 
@@ -120,6 +118,10 @@ class _GitView:
 
     def ignores(self, name: str) -> bool:
         return not self.ignored.isdisjoint((name, *ancestors(name)))
+
+    def has_mode(self, name: str, status: os.stat_result, mode: str) -> bool:
+        """Return whether a file has this mode. Git judges a difference, since some disks store no modes."""
+        return mode == (EXECUTABLE if status.st_mode & stat.S_IXUSR else PLAIN) or name not in self.edited
 
 
 class _Region(Value):
@@ -198,20 +200,18 @@ class _Classifier:
     ) -> tuple[list[ClassifiedFile], list[tuple[str, _Region]]]:
         """Classify the files among a folder's members. Also return its subfolders, the last one first."""
         files, folders, prefix = [], [], f"{folder}/" if folder else ""
-        tracked = {} if region.is_work else self._view.tracked.in_folder(prefix)
+        tracked, has_mode = (
+            {} if region.is_work else self._view.tracked.in_folder(prefix),
+            self._view.has_mode,
+        )
         with storage.opened(self._path(folder)) as (descriptor, start):
             for member in members:
                 name, status = prefix + member, storage.lstat(start + member, descriptor)
                 mode, blob = tracked.get(name, _UNTRACKED)
                 if (
                     blob
-                    and stat.S_ISREG(status.st_mode)
-                    and shapes.blob_id(start + member, status.st_size, blob, descriptor) == blob
-                    # Git says whether another mode is an edit, since some disks store none.
-                    and (
-                        mode == (EXECUTABLE if status.st_mode & stat.S_IXUSR else PLAIN)
-                        or name not in self._view.edited
-                    )
+                    and _has_bytes(start + member, descriptor, status, blob)
+                    and has_mode(name, status, mode)
                 ):
                     kind = FileKind.RECREATABLE
                     files.append(ClassifiedFile(name, status, kind, blob, self._module, region.output))
@@ -376,6 +376,14 @@ class _Classifier:
 
 def _path_in(top: str, name: str) -> str:
     return fs.long_path_if_needed(f"{top}/{name}")
+
+
+def _has_bytes(path: str, folder: int | None, status: os.stat_result, blob: str) -> bool:
+    """Return whether a file has the bytes of a blob. `path` starts at the descriptor `folder`, if any."""
+    try:
+        return stat.S_ISREG(status.st_mode) and shapes.blob_id(path, status.st_size, blob, folder) == blob
+    except PermissionError:  # then it is listed among the files to save
+        return False
 
 
 def _in_region(name: str, status: os.stat_result, kind: FileKind, region: _Region) -> ClassifiedFile:

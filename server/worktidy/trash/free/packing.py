@@ -78,8 +78,7 @@ class Packing:
             self._drafts = dict(zip(drafts if self._dependencies else of_parts, packs, strict=False))
             yield
         except BaseException:
-            for draft in drafts:
-                garbage.discard(draft)
+            garbage.discard(*drafts)
             raise
 
     def is_unchanged(self) -> bool:
@@ -98,8 +97,7 @@ class Packing:
             storage.sync(self._store.packs)
             self._store.save(operation)
         except OSError:
-            for pack in self._drafts.values():
-                garbage.discard(pack)
+            garbage.discard(*self._drafts.values())
             raise
         self._task.freed -= disk_space.freed_by_deleting(self._drafts.values())
 

@@ -123,8 +123,7 @@ class Freeing:
         """Erase what belongs to no item, and leave a failure to the next command."""
         self.freed += self.counter.add_paths(places)
         if not self.dry_run:
-            with contextlib.suppress(OSError):
-                garbage.collect(places)
+            garbage.discard(*places)
             self.freed -= disk_space.freed_by_deleting(places)
 
     def items(self, ending: Ending) -> tuple[Item, ...]:

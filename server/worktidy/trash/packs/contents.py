@@ -38,9 +38,7 @@ class Contents:
             self.stamps.add(batch)
             self._add_git_files([file for file in batch if file.blob])
             self._add_others(file for file in batch if not file.blob)
-        if (
-            not self._git_folders <= self.stamps.folders.keys()
-        ):  # that of a file that was dropped early is gone
+        if self._git_folders - self.stamps.folders.keys():  # that of a file that was dropped early is gone
             raise ChangedMeanwhile(os.fspath(tree))
         self.saved = [file for file in self.saved if file.name not in self._git_folders]
 

@@ -51,7 +51,7 @@ class Stamps:
         self.folders: dict[str, Stamp] = {}
         self._tree = tree
         self._top = storage.lstat(tree) if os.path.lexists(tree) else None
-        self._batches: list[bytes] = []  # each has names, stamps and sizes, in a tenth of the memory
+        self._batches: list[bytes] = []  # of names, stamps and sizes, which take far less memory as bytes
         self._files = self._size = 0
         self._has_hard_links = False
         if self._top and fs.is_folder_status(self._top):
@@ -59,10 +59,8 @@ class Stamps:
 
     def add(self, files: Iterable[ClassifiedFile]) -> None:
         statuses = {file.name: file.status for file in files if file.name}
-        stamps, sizes = (
-            list(map(_stamp_of, statuses.values())),
-            list(map(fs.allocated_bytes, statuses.values())),
-        )
+        stamps = list(map(_stamp_of, statuses.values()))
+        sizes = list(map(fs.allocated_bytes, statuses.values()))
         self._batches.append(marshal.dumps((list(statuses), stamps, sizes), 2))
         self._files += len(sizes)
         self._size += sum(sizes)
@@ -75,7 +73,8 @@ class Stamps:
     def count_in(self, counter: SpaceCounter) -> int:
         """Add the tree to a counter, and return what deleting it as well would free."""
         freed = counter.add([usage_of(self._top)] if self._top else [])
-        if self._has_hard_links or counter.shared:  # a file that it waits for may have lost its other names
+        # A file with one name may have had a second in a tree that was counted, and is deleted by now.
+        if self._has_hard_links or counter.shared:
             return freed + counter.add(self._usage())
         counter.files += self._files
         return freed + self._size
@@ -92,9 +91,8 @@ class Stamps:
         try:
             require_same(os.fspath(self._tree), self._top)
             # If each known name is still there afterwards, and they are as many as these, none is new.
-            listed = sum(
-                len(os.listdir(fs.long_path(os.path.join(self._tree, each)))) for each in self.folders
-            )
+            paths = (fs.long_path(os.path.join(self._tree, folder)) for folder in self.folders)
+            listed = sum(len(os.listdir(path)) for path in paths)
             return not self.folders or listed == self._count_unchanged(set(dropped_early))
         except (ChangedMeanwhile, OSError):
             return False

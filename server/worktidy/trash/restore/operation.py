@@ -274,9 +274,9 @@ class Restore:
             store.save(self._operation, journal)
         except (WorktidyError, OSError):
             record.packs = packed
-            _discard(record.trash_places)
+            garbage.discard(*record.trash_places)
             raise
-        _discard([store.pack_of(part) for part in record.parts])
+        garbage.discard(*map(store.pack_of, record.parts))
         self._thrown_away += thrown_away
         return lost
 
@@ -318,7 +318,7 @@ class Restore:
     def _mark_restored(self, record: Record) -> None:
         """Record that an item is back, and say what becomes of the user's edits to its dependencies."""
         record.state = State.RESTORED
-        _discard(record.link_folders)
+        garbage.discard(*record.link_folders)
         name, saved, dropped = record.item.name, record.dependencies, self._dropped[record.id]
         if saved and saved.work:
             name, _, prefix = name.partition("/") if self._operation.is_slim else (name, "", "")
@@ -361,9 +361,3 @@ def _is_tools_folder(record: Record) -> bool:
 
 def _aside(stub: Path) -> Path:
     return files.free_name(stub.with_name(f"{stub.name}-new"))
-
-
-def _discard(places: Sequence[Path]) -> None:
-    for place in places:
-        garbage.discard(place)
-        moves.tidy(place)

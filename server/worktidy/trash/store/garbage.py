@@ -74,10 +74,10 @@ def collect(places: Iterable[Path], on_progress: Callable[[int], None] = lambda 
         raise failure
 
 
-def discard(path: Path) -> None:
+def discard(*places: Path) -> None:
     """Erase what nobody needs, and leave a failure to `maintenance`."""
     with contextlib.suppress(OSError):
-        erase(path)
+        collect(places)
 
 
 def erase(path: Path, on_progress: Callable[[int], None] = lambda count: None) -> None:
