@@ -14,7 +14,7 @@ _BLOBS_PER_QUESTION = 5000  # git's answer takes much memory
 # A row of `ls-files --stage` has a mode, an id, a stage that is 0 unless there is a conflict, and a name.
 _ROW = r"([^ ]*) ([^ ]*) (.)\t([^\0]*)\0"
 # A row, whose folder is the group, and the rows after it that are in the same folder.
-_ROWS_OF_A_FOLDER = r"[^\t]*\t((?:[^\0]*/)?)[^\0]*\0(?:[^\t]*\t\1[^\0/]*\0)*+"
+_ROWS_OF_A_FOLDER = r"[^\t]*\t((?:[^\0]*/)?)[^\0]*\0(?:[^\t]*\t\1[^\0/]*\0)*"
 
 # By folder, rows whose blobs git was found to hold. Checkouts that read the same objects may share them.
 KnownRows = dict[str, str]

@@ -30,17 +30,8 @@ def state_files(entry: Path) -> list[str]:
     return found
 
 
-def trees_of(git: Git, commits: Collection[str]) -> dict[str, str]:
-    """Return the tree of each of these commits that is here."""
-    command = ("rev-list", "--no-walk", "--ignore-missing", "--no-commit-header", "--format=%H %T", "--stdin")
-    return dict(row.split() for row in git.rows(*command, input=stdin_lines(commits))) if commits else {}
-
-
-def needed_by(repository: Repository, entry: Path, head: str | None, its_tree: str | None = None) -> set[str]:
-    """Return the ids that a worktree's entry refers to, and the words in it that may be ids.
-
-    Knowing the tree of `head` saves a git process if nothing is staged.
-    """
+def needed_by(repository: Repository, entry: Path, head: str | None) -> set[str]:
+    """Return the ids that a worktree's entry refers to, and the words in it that may be ids."""
     git = Git.for_git_dir(entry)
     names = {head} if head else set()
     for file in state_files(entry):
@@ -52,23 +43,10 @@ def needed_by(repository: Repository, entry: Path, head: str | None, its_tree: s
         only_root_refs = ("--include-root-refs", "--exclude=refs/")
         names.update(git.rows("for-each-ref", *only_root_refs, "--format=%(objectname)"))
         names.update(e.new for e in refs.read_reflogs_through_git(git, ["HEAD"])["HEAD"])
-    if not (its_tree and _index_is_just(entry, its_tree)):
-        # Unlike ls-files, this includes the cache-tree and the resolve-undo data.
-        indexed = ("--single-worktree", *_ALL_OBJECTS, "--indexed-objects")
-        names.update(git.rows("rev-list", *indexed, *(("--not", f"{head}^{{tree}}") if head else ())))
+    # Unlike ls-files, this includes the cache-tree and the resolve-undo data.
+    beyond_head = ("--not", f"{head}^{{tree}}") if head else ()
+    names.update(git.rows("rev-list", "--single-worktree", *_ALL_OBJECTS, "--indexed-objects", *beyond_head))
     return {name for name in names if name.strip("0")}
-
-
-def _index_is_just(entry: Path, tree: str) -> bool:
-    """Return whether the index is known to hold this tree and no other object, without running git."""
-    try:
-        content = (entry / "index").read_bytes()
-    except OSError:
-        return False
-    # The cache of trees begins with the top one. Git puts -1 for its count as soon as an entry changes.
-    top = re.search(rb"(?s)TREE.{4}\0\d+ \d+\n(.{20,32})", content)
-    has_resolved_conflicts = b"REUC" in content
-    return top is not None and top[1].startswith(bytes.fromhex(tree)) and not has_resolved_conflicts
 
 
 def private_refs(repository: Repository, entry: Path) -> list[str]:

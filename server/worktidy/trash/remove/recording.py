@@ -41,12 +41,11 @@ def prepare(
     """Return each step's record by item id, and the reason for each step that could get none."""
     tips = {name: ref.tip for name, ref in refs.read_refs(repository.git, HEADS).items()}
     doomed = {HEADS + step.branch for step in steps if isinstance(step, DeleteBranch)}
-    heads = [(step, step.facts.tip) for step in steps if isinstance(step, TrashWorktree)]
-    trees = reachability.trees_of(repository.git, {head for _, head in heads if head})
     with PoolTasks() as tasks:
         needs = {
-            step.id: tasks.begin(reachability.needed_by, repository, step.entry, head, trees.get(head or ""))
-            for step, head in heads
+            step.id: tasks.begin(reachability.needed_by, repository, step.entry, step.facts.tip)
+            for step in steps
+            if isinstance(step, TrashWorktree)
         }
         tasks.finish()
     records, failures, homes = {}, {}, agents.home_worktree_folders()
