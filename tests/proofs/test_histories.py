@@ -227,6 +227,36 @@ def squash_of_a_file_that_has_a_merge_driver(repo, topic):
     return commit
 
 
+@landed
+def squash_then_the_branch_pulls_the_target_twice(repo, topic):
+    commit = squash_of_a_branch_that_merged_the_target(repo, topic)
+    topic.git("merge", "-q", "-X", "theirs", "main")
+    repo.commit({"other.txt": "other\n"})
+    topic.git("merge", "-q", "main")
+    return commit
+
+
+@not_landed
+def branch_pulls_the_target_and_drops_its_own_change(repo, topic):
+    topic.commit({"app.txt": text(l5="topic")})
+    repo.commit({"app.txt": text(l5="main")})
+    topic.git("merge", "-q", "-X", "theirs", "main")
+
+
+@not_landed
+def squash_then_a_pull_then_revert(repo, topic):
+    commit = squash(repo, topic)
+    topic.git("merge", "-q", "main")
+    revert(repo, commit)
+
+
+@not_landed
+def squash_then_a_pull_with_extra_content(repo, topic):
+    squash(repo, topic)
+    topic.git("merge", "--no-commit", "main")
+    topic.commit({"extra.txt": "extra\n"})
+
+
 @not_landed
 def never_merged(repo, topic):
     two_commits(topic)

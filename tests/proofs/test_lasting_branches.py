@@ -85,6 +85,37 @@ def test_a_squash_into_develop_outlasts_a_squashed_release_and_its_merge_back(re
     assert item(local, "fix")["landed"] == {"target": "origin/develop", "commit": commit}
 
 
+@pytest.mark.parametrize("line", ["main", "develop"])
+def test_a_pull_after_the_squash_leaves_a_branch_merged(repo, local, line):
+    start_line(repo, "develop")
+    local.git("fetch", "-q")
+    topic(local, "fix", f"origin/{line}", {"a.txt": "a\n"})
+    local.git("switch", "-q", "fix")
+    commit = merge_upstream(repo, local, "fix", line)
+    local.git("pull", "-q", "--no-rebase", "origin", line)
+    local.git("switch", "-q", "main")
+
+    assert item(local, "fix")["landed"] == {"target": f"origin/{line}", "commit": commit}
+    assert clean_up(local, "--unowned").names("removed") == ["fix"]
+    assert local.run("trash", "empty", "--yes", "--json").names("removed") == ["fix"]
+
+
+@pytest.mark.parametrize(("source", "line"), [("main", "release/8.1"), ("develop", "main")])
+def test_a_backport_is_not_merged_by_its_original(repo, local, source, line):
+    repo.git("branch", "release/8.1")
+    repo.git("switch", "-qC", source)
+    original = repo.commit({"fix.txt": "fix\n"}, env=days_ago(1))
+    local.git("fetch", "-q")
+    local.git("switch", "-qc", "backport", f"origin/{line}")
+    local.git("cherry-pick", "-x", original)
+    local.git("switch", "-q", "main")
+    assert [reason["code"] for reason in item(local, "backport")["work"]] == ["unmerged-commits"]
+
+    commit = merge_upstream(repo, local, "backport", line)
+
+    assert item(local, "backport")["landed"] == {"target": f"origin/{line}", "commit": commit}
+
+
 def test_a_scratch_branch_never_counts(repo, local):
     start_line(repo, "try-all")
     topic(local, "fix", "main")

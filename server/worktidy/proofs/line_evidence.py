@@ -119,6 +119,8 @@ def possible_heads(
     changed = dict(zip(requests, map(set, history.changed_paths(git, [*requests.values()])), strict=True))
     found |= {tip: [head for head in commits if changed[tip] <= changed[head]] for tip in own if changed[tip]}
     open_tips = [tip for tip in own if found[tip]]
+    # A tip without a change may have merged a head back in after its squash.
+    found |= {t: [h for h in commits if graph[t].parents[-1] in commits[h]] for t in own if not changed[t]}
     open_heads = {head: commits[head] for tip in open_tips for head in found[tip]}
     if len(open_heads) > _FEW_HEADS:
         with ignoring_failure():  # a partial clone lacks the blobs

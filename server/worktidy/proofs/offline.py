@@ -23,7 +23,7 @@ from worktidy.git.runner import ignoring_failure
 from worktidy.proofs import line_evidence, prover
 from worktidy.system.files import fs, own_folders
 
-_VERSION = 9  # raise it whenever a proof could come out differently
+_VERSION = 10  # raise it whenever a proof could come out differently
 _HEADS_KEPT = 128
 _FULL_HEADS_KEPT = 4  # the target's have a row for every branch, and would make the file slow to read
 _GRAPH_KEPT = 1000  # commits: a larger one is not worth its memory to a server
@@ -107,6 +107,7 @@ class OfflineProofs:
         proofs = self._cached(tips, head)
         if missing := [tip for tip in tips if tip not in proofs]:
             proofs |= self._prove_afresh(missing, head)
+            proofs |= self._prove_before_syncs({tip for tip in missing if not proofs[tip].merged_at}, head)
             self._proofs[head] = self._proofs.pop(head, {}) | {t: p for t, p in proofs.items() if p.certain}
             self._is_saved = False
         return proofs
@@ -132,6 +133,26 @@ class OfflineProofs:
         for tip, found in found_at.items():
             if found:
                 proofs[tip] = proofs[tip]._replace(certain=False) if found == prover.UNKNOWN else Proof(found)
+        return proofs
+
+    def _prove_before_syncs(self, tips: Set[str], head: str) -> dict[str, Proof]:
+        """Prove the tips that have only merged `head` back in since their squash, as `git pull` does.
+
+        Such a tip has no change left to look for, so the commits before those merges stand in for it.
+        """
+        graph = self.outside(tips, head)
+
+        def before_sync(commit: str) -> list[str]:
+            parents = graph[commit].parents
+            return parents[:1] if [parent in graph for parent in parents] == [True, False] else []
+
+        syncs, proofs = list(filter(before_sync, tips)), {}
+        with ignoring_failure(when=self._partial):  # trees are missing
+            changes = history.changed_paths(self._git, [f"{tip} {graph[tip].parents[1]}" for tip in syncs])
+            for tip in (tip for tip, changed in zip(syncs, changes, strict=True) if not changed):
+                earlier = self._prove_afresh(history.breadth_first(before_sync(tip), before_sync), head)
+                if proof := next((each for each in earlier.values() if each.merged_at), None):
+                    proofs[tip] = proof
         return proofs
 
     def containing_tips(

@@ -18,6 +18,7 @@ from worktidy.git.refs import HEADS, REMOTES, short_name
 from worktidy.git.repository import Repository
 from worktidy.git.runner import GitError, require_output
 from worktidy.proofs.offline import OfflineProofs, Proof
+from worktidy.scan.commits import reflogs
 from worktidy.scan.commits.pushes import Arrival, Pushes
 from worktidy.scan.git_state import GitState
 
@@ -246,6 +247,10 @@ class MergeFinder:
         self, status: MergeStatus, query: MergeQuery, head: _Head, tip: str, commit: str
     ) -> MergeStatus:
         """Update a status with the finding that `head` has had the changes of `tip` since `commit`."""
+        picked_at = commit != tip and reflogs.picked_at(self._state.logs.get(f"{HEADS}{query.branch}", ()))
+        if picked_at and history.commit_time(self._git, commit) < picked_at:  # a backport, and its original
+            said = f"it is a cherry-pick of {commit[:7]} on {short_name(head.ref)}, and has not been merged"
+            return MergeStatus(work=(Reason(Why.UNMERGED_COMMITS, said),)) if status is _NO_TARGET else status
         arrival = self._arrival(head, commit, query)
         if arrival is not Arrival.MERGED:
             is_settled = status.merged or status.is_only_pushed

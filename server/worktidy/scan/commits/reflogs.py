@@ -42,6 +42,12 @@ def own_tips_on(branch: str | None, head_log: Log) -> set[str]:
     return own_tips(head_log)
 
 
+def picked_at(log: Log) -> float | None:
+    """Return when a branch got its first commit, if all of its commits were cherry-picked."""
+    made = [entry for entry in log if re.match(_MAKES_A_COMMIT, entry.message)]
+    return made[0].time if made and all(entry.message.startswith("cherry-pick") for entry in made) else None
+
+
 def abandoned_commits(head_log: Log, logs: Mapping[str, Log] | None = None) -> list[str]:
     """Return the commits that were made on a detached HEAD and then left behind for a branch.
 
