@@ -41,6 +41,7 @@ class RemoveHint(Hint):
     id: str
     name: str | None  # its path or branch
     force: bool = False
+    stop: bool = False  # it ends processes, so only a person is told of it
     short_name: str | None = field(default=None, kw_only=True, compare=False)  # if no other item has it
 
 

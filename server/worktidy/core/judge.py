@@ -212,7 +212,8 @@ def kept(item: Item, verdict: Verdict, obstacles: Sequence[Obstacle]) -> Item:
 def remove_hint(facts: Facts, *, force: bool = False) -> Hint:
     if facts.state and facts.needs_request:
         return CleanupHint(state=True, opt_in=facts.state.role is StateRole.OPT_IN, force=force)
-    return RemoveHint(facts.id, None if facts.state else str(facts.path or facts.branch), force=force)
+    name = None if facts.state else str(facts.path or facts.branch)
+    return RemoveHint(facts.id, name, force=force, stop=bool(facts.leftovers) and not facts.gone)
 
 
 def _unjudged(facts: Facts, work: tuple[Reason, ...], title: str | None) -> Item:

@@ -86,8 +86,8 @@ def _arguments(hint: Hint) -> tuple[str | None, ...]:
     match hint:
         case hints.CommandHint(words):
             return words
-        case hints.RemoveHint(identity, name, force):
-            return "remove", *_flags(force=force), _name_or_id(name, identity)
+        case hints.RemoveHint(identity, name, force, stop):
+            return "remove", *_flags(stop=stop, force=force), _name_or_id(name, identity)
         case hints.CleanupHint(unit, failed, state, opt_in, force):
             return "cleanup", unit, *_flags(failed=failed, state=state, memory=opt_in, force=force)
         case hints.RepairHint():
@@ -119,7 +119,9 @@ def _flags(**given: bool) -> list[str]:
 
 def next_command(item: Item) -> str | None:
     """Return the one command that a program may run for an item."""
-    return command(_archive(Row(item), "--yes", short=False) or item.hint) if item.hint else None
+    if item.hint is None or _stops(item.hint):
+        return None
+    return command(_archive(Row(item), "--yes", short=False) or item.hint)
 
 
 def for_row(row: Row) -> list[Hint]:
@@ -132,8 +134,8 @@ def for_row(row: Row) -> list[Hint]:
 
 def for_skipped(row: Row) -> list[Hint]:
     """Return what a row needs besides the way on for its whole kind. Nobody named it, so nothing forces."""
-    if row.lead.has_fresh_work and row.verdict is Verdict.HAS_WORK:
-        return for_row(row)[:1]
+    if row.lead.has_fresh_work and (archive := _archive(row)):
+        return [archive]
     return [hint for hint in for_row(row)[-1:] if not isinstance(hint, RemoveHint)]
 
 
@@ -143,7 +145,12 @@ def look_at(row: Row) -> Hint | None:
 
 
 def _archive(row: Row, *flags: str, short: bool = True) -> Hint | None:
-    return _for_work(row, "archive", *flags, short=short) if row.is_archivable else None
+    is_possible = row.is_archivable and not _stops(row.lead.hint)
+    return _for_work(row, "archive", *flags, short=short) if is_possible else None
+
+
+def _stops(hint: Hint | None) -> bool:
+    return isinstance(hint, RemoveHint) and hint.stop
 
 
 def _for_work(row: Row, *words: str, short: bool = True) -> Hint | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -93,6 +94,23 @@ def test_only_the_processes_of_what_goes_are_stopped(repo, orphans):
     assert [runs(each) for each in (*family, with_work, other)] == [False, False, True, True]
     assert len(clean_up(repo, "--deep", "--no-fetch").json["stopped"]) == 4
     assert not any(tree.path.exists() for tree in trees)
+
+
+def test_a_person_is_told_the_command_that_gets_past_a_leftover_process(repo, orphans):
+    trees = [quiet_worktree(repo, name) for name in ("clean", "with-work")]
+    trees[1].write("PR_BODY.md")
+    for tree in trees:
+        orphans.start(make_quiet(tree).path)
+
+    def hints(*args):
+        return re.findall(r"(?:try: |or: |`)(worktidy [^`\n]*)", repo.run(*args, "--dry-run").out)
+
+    stop, force = "worktidy remove --stop clean", "worktidy remove --stop --force with-work"
+    assert hints("remove", "clean", "with-work") == [stop, force]
+    assert hints("remove", "--stop", "with-work") == [force]
+    assert hints("cleanup", "--stop") == ["worktidy cleanup --stop --archive"]
+    kept = repo.run("remove", "clean", "with-work", "--json").json["kept"]
+    assert [item["next_command"] for item in kept] == [None] * 4
 
 
 def test_a_worktree_that_its_tool_calls_finished_need_not_be_merged(repo, orphans):

@@ -52,7 +52,7 @@ def cleanup(call: Invocation, phase: str | None, task: str | None, **flags: Any)
       worktidy cleanup --everywhere --deep
       worktidy cleanup --state --memory
     """
-    call.widening = tuple(f"--{name}" for name in ("unowned", "failed") if flags[name])
+    call.widening = tuple(f"--{name}" for name in ("unowned", "failed", "stop") if flags[name])
     of_scope = {name: flags.pop(name) for name in ("state", "memory", "unowned")}
     scope = scope_from_options(phase=phase, task=task, **of_scope)
     return carry_out(call, CleanUp(scope, force=call.force, dry_run=call.dry_run, **flags), _begin)

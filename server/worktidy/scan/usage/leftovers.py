@@ -10,6 +10,7 @@ from pathlib import Path
 from worktidy import agents
 from worktidy.core import wording
 from worktidy.core.facts import Facts, Obstacle, Scan
+from worktidy.core.judge import remove_hint
 from worktidy.core.model import Kind, LeftoverProcess, Owner, Unit, UnitStatus
 from worktidy.core.reasons import Reason, Why
 from worktidy.scan.usage.in_use import uses_of_unlisted
@@ -31,11 +32,11 @@ def add_to(facts: Facts, units: Mapping[Owner, Unit]) -> Facts:
         return facts
     noun = "server" if any(each.is_server for each in found) else "process"
     names = wording.short_list([each.label for each in found])
-    reason = Reason(Why.LEFTOVER_PROCESS, f"{ending}; held by a leftover {noun}: {names}")
+    facts, held = replace(facts, leftovers=found), f"held by a leftover {noun}: {names}"
     if not facts.uses:  # a process that only stands in a deleted folder does not keep git's entry for it
-        return replace(facts, leftovers=found, remarks=(*facts.remarks, reason))
-    # It has no hint: programs run those, and only a person's `--stop` may end a process.
-    return replace(facts, leftovers=found, uses=(Obstacle(reason),))
+        return replace(facts, remarks=(*facts.remarks, Reason(Why.LEFTOVER_PROCESS, held)))
+    reason = Reason(Why.LEFTOVER_PROCESS, f"{ending}; {held}")
+    return replace(facts, uses=(Obstacle(reason, remove_hint(facts, force=bool(facts.work))),))
 
 
 def _how_it_ended(facts: Facts, units: Mapping[Owner, Unit]) -> str | None:
