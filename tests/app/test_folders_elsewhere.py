@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import faults, kinds, snapshot, trash
+from support.orphans import Orphans, quiet_worktree
 from support.tables import slow_but
 from worktidy.app.commands.cleanup import CleanUp
 from worktidy.core.selection import AllOwned
@@ -224,10 +225,21 @@ def test_a_live_bazel_server_keeps_its_folder(repo):
     assert not folder.exists()
 
 
+@pytest.mark.needs("posix")
+def test_a_bazel_server_that_is_left_over_is_stopped_and_its_folder_goes(repo):
+    tree = quiet_worktree(repo)
+    folder = bazel(tree.path)
+    with Orphans() as orphans:
+        write(folder / "server/server.pid.txt", orphans.start(tree.path).pid)
+        outcome = deep(repo)
+    assert outcome.stopped and not folder.exists()
+
+
 def test_it_stays_if_its_worktree_does_or_a_process_uses_it(repo):
     changed, used = merged(repo, "cart"), merged(repo, "login")
     folders = [poetry(changed.path), poetry(used.path)]
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=folders[1]):
+        assert folders[1] in [item.path for item in deep(repo, dry_run=True).kept]
         outcome = deep(repo, meanwhile=lambda: changed.write("new.txt"))
     assert all(folder.exists() for folder in folders) and not used.path.exists()
     assert {item.path for item in outcome.kept} >= {changed.path, folders[1]}

@@ -18,7 +18,7 @@ from worktidy.core.reasons import Reason, Why
 from worktidy.core.value import Value
 from worktidy.git.checkouts import index
 from worktidy.git.runner import Git, GitError
-from worktidy.scan.files.elsewhere import ROWS, Row, TrashToolFolder
+from worktidy.scan.files.elsewhere import ROWS, Row, TrashToolFolder, use_of
 from worktidy.scan.usage import dependents
 from worktidy.system.files import fs, path_identity
 from worktidy.trash.remove import recording
@@ -63,7 +63,7 @@ def add_to(plan: Plan, scan: Scan, store: Store) -> Plan:
             if worktree is None or worktree not in going or fs.is_inside(folder, worktree):
                 continue
             step = _step(row, folder, worktree, going[worktree])
-            if reason := row.server_in(folder) or link_into(folder):
+            if reason := use_of(step, {each.pid for each in plan.to_stop}) or link_into(folder):
                 kept.append(step.stopped_by(reason))
             else:
                 steps.append(step)

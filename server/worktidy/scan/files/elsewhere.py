@@ -10,7 +10,7 @@ import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,27 +71,26 @@ class Row(Value):
             raise DamagedFile(folder / self.record, "it names no project")
         return path_identity.real(path)
 
-    def server_in(self, folder: Path) -> Reason | None:
-        """Return why a folder stays, if its server is alive. Raise DamagedFile if that cannot be told."""
+    def server_in(self, folder: Path) -> int | None:
+        """Return the pid of a folder's server, if it is alive. Raise DamagedFile if that cannot be told."""
         if not self.pid_file or (content := textfile.read_bytes(folder / self.pid_file)) is None:
             return None
         if not re.fullmatch(rb"[1-9]\d{0,8}", content.strip()):
             raise DamagedFile(folder / self.pid_file, "it names no process")
-        if processes.is_alive(pid := int(content)):
-            server = folder_users.describe(pid)
-            return Reason(Why.LIVE_PROCESS, f"{self.tool.name}'s server still runs: {server}")
-        return None
+        return int(content) if processes.is_alive(int(content)) else None
 
 
-def use_of(step: TrashToolFolder) -> Reason | None:
-    """Return why a folder may not be moved now, if a process uses it."""
+def use_of(step: TrashToolFolder, stopping: Container[int] = ()) -> Reason | None:
+    """Return why a folder may not be moved, if a process uses it that is not about to be stopped."""
     [folder] = step.paths
-    if pids := folder_users.processes_in([folder]).get(folder):
-        return Reason(Why.LIVE_PROCESS, f"{folder_users.describe(pids[0])} uses it")
     try:
-        return ROWS[step.tool].server_in(folder)
+        server = ROWS[step.tool].server_in(folder)
     except DamagedFile as error:
         return Reason(Why.UNREADABLE, str(error))
+    if server and server not in stopping:
+        return Reason(Why.LIVE_PROCESS, f"{step.tool}'s server still runs: {folder_users.describe(server)}")
+    pids = [pid for pid in folder_users.processes_in([folder]).get(folder, ()) if pid not in stopping]
+    return Reason(Why.LIVE_PROCESS, f"{folder_users.describe(pids[0])} uses it") if pids else None
 
 
 def _workspace_path(info_plist: bytes) -> object:
