@@ -26,6 +26,11 @@ def resolve(scan: Scan, name: str, cwd: Path) -> Facts:
         choices = " or ".join(f"{f.id} for the {f.kind} {f.path or f.branch}" for f in found)
         raise BadInput(f"{name} could mean more than one item: use {choices}")
     if not found:
+        place = fs.canonical(cwd / os.path.expanduser(name))
+        names = {facts.path: facts.name for facts in scan.checkouts if facts.path}
+        around = path_identity.innermost(place, names) if os.path.lexists(place) else None
+        if around and around != scan.root:
+            raise UnknownName(name, f"; it lies inside {names[around]}")
         known = (each for f in scan.facts if f.kind is not Kind.STATE for each in (f.name, f.branch) if each)
         short = os.path.basename(name.rstrip("/")) if os.path.isabs(name) else name
         raise UnknownName(name, wording.did_you_mean(short, known))
@@ -128,7 +133,8 @@ def _meant_instead(scan: Scan, noun: str, text: str) -> Note:
     for unit in scan.units.values():
         if unit.noun != noun and unit.owner.unit == text.upper() and agents.named(unit.owner.tool).unit_name:
             return Note(f"; it is {unit.label}", (CommandHint(("cleanup", f"--{unit.noun}", text)),))
-    if any(text in (facts.name, facts.branch) and not facts.protections for facts in scan.facts):
+    names = {name for facts in scan.facts if not facts.protections for name in (facts.name, facts.branch)}
+    if text in names or Path(text).name in names:
         return Note("; it is a worktree or a branch", (CommandHint(("remove", text)),))
     known = [unit.owner.unit for unit in scan.units.values() if unit.noun == noun]
     number = text.lower().removeprefix(noun).strip(f"-/ {noun[0]}").replace(",", ".")

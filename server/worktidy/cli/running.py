@@ -104,7 +104,7 @@ def print_search_remarks(call: Invocation, batch: BatchResult) -> None:
     if batch.notes and call.under:
         terminal.hint("--under goes by where a repository is; --everywhere also follows apps' worktrees.")
     elif not (batch.by_repository or batch.notes or batch.cancelled):
-        terminal.say(f"No repository was found{f' under {call.under}' if call.under else ''}.")
+        terminal.say(f"No repository was found{f' under {call.reach[1]}' if call.under else ''}.")
         if not call.under:
             terminal.hint("Name their folder with --under DIR, or with `roots` in your config.toml.")
 

@@ -73,6 +73,13 @@ def test_a_name_that_one_repository_has_serves_to_look_and_restore_but_not_to_re
     assert (run("undo", "--only", "vat").code, tree.path.exists()) == (0, True)
 
 
+def test_a_path_that_is_no_item_or_phase_is_refused_with_what_it_is(shop):
+    tree = shop.worktree("vat", "fix/vat")
+    assert "it lies inside vat" in " ".join(shop.run("remove", "../vat/README.md").err.split())
+    assert "`worktidy remove ../vat/`" in " ".join(shop.run("cleanup", "../vat/").err.split())
+    assert tree.path.exists()
+
+
 def test_a_name_that_none_or_two_have_is_refused(run, shop, blog):
     for repo in (shop, blog):
         repo.git("branch", "vat")
