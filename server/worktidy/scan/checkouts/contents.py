@@ -227,7 +227,7 @@ def _times_of_arrival(top: Path, written: Mapping[str, float]) -> Iterator[float
     Either also changes alone, as by a chmod or a new neighbour, so the earlier of the two counts.
     """
     made_at = fs.modified_at(top / ".git") or 0  # git writes that file once
-    older = [name for name, moment in written.items() if moment < made_at]
+    older = [name for name, moment in written.items() if moment < made_at - _SET_UP_SECONDS]
     for path in (top / name for name in {*older, *folders_of(older)} if name):
         with contextlib.suppress(OSError):
             arrived_at = min(path.lstat().st_ctime, path.parent.lstat().st_mtime)
