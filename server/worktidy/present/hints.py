@@ -145,8 +145,8 @@ def look_at(row: Row) -> Hint | None:
 
 
 def _archive(row: Row, *flags: str, short: bool = True) -> Hint | None:
-    is_possible = row.is_archivable and not _stops(row.lead.hint)
-    return _for_work(row, "archive", *flags, short=short) if is_possible else None
+    stop = _flags(stop=_stops(row.lead.hint))
+    return _for_work(row, "archive", *stop, *flags, short=short) if row.is_archivable else None
 
 
 def _stops(hint: Hint | None) -> bool:
@@ -154,9 +154,10 @@ def _stops(hint: Hint | None) -> bool:
 
 
 def _for_work(row: Row, *words: str, short: bool = True) -> Hint | None:
-    """Return this command on a row, if the row is kept for its work alone."""
-    is_kept_for_work = row.verdict is Verdict.HAS_WORK and row.reasons[0] in row.work
+    """Return this command on a row, if only its work keeps it, or that and leftover processes."""
     hint = row.lead.hint
+    is_kept_for_work = row.verdict is Verdict.HAS_WORK and row.reasons[0] in row.work
+    is_kept_for_work |= _stops(hint) and bool(row.lead.work)
     if not (is_kept_for_work and isinstance(hint, RemoveHint) and hint.id == row.lead.id):
         return None
     name = _name_or_id((short and hint.short_name) or hint.name, hint.id)

@@ -105,12 +105,14 @@ def test_a_person_is_told_the_command_that_gets_past_a_leftover_process(repo, or
     def hints(*args):
         return re.findall(r"(?:try: |or: |`)(worktidy [^`\n]*)", repo.run(*args, "--dry-run").out)
 
-    stop, force = "worktidy remove --stop clean", "worktidy remove --stop --force with-work"
-    assert hints("remove", "clean", "with-work") == [stop, force]
-    assert hints("remove", "--stop", "with-work") == [force]
+    for_work = ["worktidy archive --stop with-work", "worktidy remove --stop --force with-work"]
+    assert hints("remove", "clean", "with-work") == ["worktidy remove --stop clean", *for_work]
+    assert hints("remove", "--stop", "with-work") == for_work
     assert hints("cleanup", "--stop") == ["worktidy cleanup --stop --archive"]
     kept = repo.run("remove", "clean", "with-work", "--json").json["kept"]
     assert [item["next_command"] for item in kept] == [None] * 4
+    assert repo.run(*for_work[0].split()[1:], "--yes", "--json").json["stopped"]
+    assert [tree.path.exists() for tree in trees] == [True, False]
 
 
 def test_a_worktree_that_its_tool_calls_finished_need_not_be_merged(repo, orphans):

@@ -303,12 +303,15 @@ class Archive(RemovalRequest):
     cwd: Path
     _: KW_ONLY
     spare_caller: bool = False
+    stop: bool = False
 
     def removal(self, project: Project) -> Removal:
         project.update_from_network(self.names, self.cwd)
         scan = project.list_items()
         scope = Items(tuple(item_names.worktree(scan, name, self.cwd).id for name in self.names))
-        wanted = Selection(scope, keep_branches=True, spare_caller=self.spare_caller, archiving=Archiving.ALL)
+        wanted = Selection(
+            scope, keep_branches=True, spare_caller=self.spare_caller, archiving=Archiving.ALL, stop=self.stop
+        )
         return Removal(project, project.plan(wanted), archive_title, free=True)
 
 

@@ -36,9 +36,10 @@ def remove(call: Invocation, names: tuple[str, ...], **flags: bool) -> int:
 
 @click.command()
 @click.argument("names", metavar="ITEM...", nargs=-1, required=True, shell_complete=options.items)
+@options.stop
 @options.online
 @options.removal("The same as --yes: an archive loses nothing.")
-def archive(call: Invocation, names: tuple[str, ...]) -> int:
+def archive(call: Invocation, names: tuple[str, ...], *, stop: bool) -> int:
     """Take worktrees off the disk, and keep their work.
 
     All that a person made there is saved and never expires, and the rest of its space is freed. Its branch
@@ -48,7 +49,8 @@ def archive(call: Invocation, names: tuple[str, ...]) -> int:
     Example:
       worktidy archive ../shop-login
     """
-    return carry_out(call, Archive(names, call.cwd, spare_caller=True, dry_run=call.dry_run), naming.begin)
+    request = Archive(names, call.cwd, spare_caller=True, stop=stop, dry_run=call.dry_run)
+    return carry_out(call, request, naming.begin)
 
 
 @click.command()
