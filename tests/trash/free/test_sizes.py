@@ -30,6 +30,16 @@ def test_cleanup_says_that_the_space_is_held_and_its_advice_frees_it(repo):
     assert done["freed"] + done["held"] == operation["held"]
 
 
+def test_the_estimate_allows_for_the_copy_of_what_is_staged(repo):
+    tree = repo.worktree("cart")
+    tree.write("photo.jpg", os.urandom(500_000))
+    tree.git("add", "photo.jpg")
+
+    foreseen, done = (repo.run("archive", "cart", "--json", flag).json for flag in ("--dry-run", "--yes"))
+
+    assert done["removed"] and abs(foreseen["freed"] - done["freed"]) < 100_000
+
+
 def test_trashed_files_are_closed_to_other_users(repo):
     trash.remove_all(repo, repo.worktree("cart"))
     assert (trash.folder(repo) / "files").stat().st_mode & stat.S_IRWXO == 0

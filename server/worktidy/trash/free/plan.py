@@ -12,6 +12,7 @@ from worktidy.core.plan import Step
 from worktidy.core.reasons import Reason, Why
 from worktidy.core.results import DiskOutcome
 from worktidy.core.value import Value
+from worktidy.git.objects import reachability
 from worktidy.trash.free import maintenance, packing, slim
 from worktidy.trash.free.purge import Purge
 from worktidy.trash.free.slim import OutputFolder
@@ -121,7 +122,10 @@ def _estimate_removal(steps: Sequence[Step], freeing: Freeing) -> None:
 
 def size_of_object_pack(steps: Sequence[Step], freeing: Freeing) -> int:
     """Estimate the size of the object pack, which a cleanup writes before it moves anything."""
-    tips = {step.facts.tip for step in steps if step.facts.tip}
-    with contextlib.suppress(WorktidyError):
-        return object_packs.size(freeing.store.repository, tips, freeing.recheck.boundary) if tips else 0
+    repository, objects = freeing.store.repository, {step.facts.tip for step in steps if step.facts.tip}
+    with contextlib.suppress(WorktidyError, OSError):
+        for step in steps:
+            if step.facts.entry and step.item.work:  # such as staged files
+                objects |= reachability.needed_by(repository, step.facts.entry, step.facts.tip)
+        return object_packs.size(repository, objects, freeing.recheck.boundary) if objects else 0
     return 0
