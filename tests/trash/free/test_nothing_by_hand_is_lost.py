@@ -185,6 +185,17 @@ def test_clock_that_is_behind_does_not_shorten_the_stay(repo, monkeypatch):
     assert trash.expire(repo, 2).removed
 
 
+def test_each_undo_names_the_command_for_its_own_edit(repo):
+    tree, name = repo.worktree("cart", merged="squash"), "node_modules/left-pad/dist/bundle.js"
+    for patch in ("first", "second"):
+        kinds.npm_install(tree, "left-pad")
+        tree.write(name, patch)
+        trash.slim(repo, tree)
+    for patch in ("second", "first"):
+        hint = re.search(r"`worktidy (trash get [^`]+)`", " ".join(repo.run("undo").err.split()))[1]
+        assert repo.run(*hint.split()).out == patch
+
+
 def test_edits_to_dependencies_from_two_cleanups_can_both_be_had(repo):
     tree, name = repo.worktree("cart", merged="squash"), "node_modules/left-pad/dist/bundle.js"
     operations = {}
@@ -195,3 +206,7 @@ def test_edits_to_dependencies_from_two_cleanups_can_both_be_had(repo):
         trash.undo_all(repo)
     for operation, patch in operations.items():
         assert repo.run("trash", "get", "cart", name, "--operation", operation).out.encode() == patch
+    kinds.npm_install(tree, "left-pad")
+    tree.write(name, "newest")
+    trash.slim(repo, tree)
+    assert trash.get(repo, tree, name) == b"newest"

@@ -169,7 +169,7 @@ def find_trashed(
         return operation.is_slim and bool(inside or item.name.startswith(f"{name}/"))
 
     if found := [each for each in everything if is_meant(*each)]:
-        return sorted(found, key=lambda each: (isinstance(each[1], BranchRecord), each[0].is_slim))
+        return sorted(found, key=lambda f: (isinstance(f[1], BranchRecord), restorable and f[0].is_slim))
     past = ((each, record) for each in operations for record in each.records if is_meant(each, record))
     if last := next(past, None):
         was = "restored already" if last[1].state is State.RESTORED else "deleted"

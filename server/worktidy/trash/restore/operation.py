@@ -324,7 +324,8 @@ class Restore:
             name, _, prefix = name.partition("/") if self._operation.is_slim else (name, "", "")
             edited = [posixpath.join(prefix, file) for file in saved.work]
             fact = f"what you changed in {name} stays in the trash, since {short_list(saved.folders)} must be"
-            get = CommandHint(("trash", "get", name, edited[0]), effect="prints it")
+            words = ("trash", "get", name, edited[0], "--operation", self._operation.id)
+            get = CommandHint(words, effect="prints it")
             self._note(f"{fact} installed again: {short_list(edited)}", get)
             return
         # An older release's pack brings such files back, without the rest of their package.
